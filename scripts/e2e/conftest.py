@@ -1,0 +1,234 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Fixtures that lend guests to tests; see Documentation/lab.md.
+
+A boot is slow, so tests are sorted by the guests that they need, and a guest
+lives for as long as the next test needs it too.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pytest
+
+from guest import Guest
+
+KERNELS = ("6.1", "6.12", "debug")
+MAX_GUESTS = 2
+
+# The guests behind each fixture.
+ROLES = {
+    "guest": ["loop"],
+    "bridged": ["bridge"],
+    "siw": ["siw"],
+    "pair": ["listen", "connect"],
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two joined guests. Either can take either part in a test."""
+
+    server: Guest
+    client: Guest
+
+    # On eth0, which carries no RDMA, and on eth1, which is under rxe0.
+    server_control: ClassVar = "192.0.2.1"
+    client_control: ClassVar = "192.0.2.2"
+    server_rdma: ClassVar = "198.51.100.1"
+    client_rdma: ClassVar = "198.51.100.2"
+
+
+class Pool:
+    """The guests that are up, by kernel and role."""
+
+    def __init__(self, options: list[str], socket: str) -> None:
+        self.guests: dict[tuple[str, str], Guest] = {}
+        self._options = options
+        self._socket = socket
+
+    def provide(self, wanted: list[tuple[str, str]]) -> None:
+        assert len(wanted) <= MAX_GUESTS, "this test asks for too many guests"
+        # A test that was skipped has not released the guests kept for it.
+        for key in self.guests.keys() - wanted:
+            self.guests.pop(key).close()
+        for kernel, role in wanted:
+            if (kernel, role) not in self.guests:
+                self.guests[kernel, role] = self._boot(kernel, role)
+        try:
+            for guest in self.guests.values():
+                guest.check("true")
+        except BaseException:
+            self.close()
+            raise
+
+    def check_warnings(self) -> None:
+        __tracebackhide__ = True
+        for guest in self.guests.values():
+            fail_on_warnings(guest)
+
+    def tidy(self, wanted_next: list[tuple[str, str]]) -> None:
+        """Clean up after a test. One guest's failure spares no other."""
+        with contextlib.ExitStack() as steps:
+            steps.callback(self._drop_spent)
+            for key, guest in self.guests.items():
+                steps.callback(tidy_guest, guest, keep=key in wanted_next)
+
+    def close(self) -> None:
+        while self.guests:
+            self.guests.popitem()[1].close()
+
+    def _boot(self, kernel: str, role: str) -> Guest:
+        if role in ROLES["pair"]:
+            network = [f"--{role}", self._socket, "--cpus", "1"]
+        else:
+            network = ["--net", role]
+        return Guest(kernel, *network, *self._options)
+
+    def _drop_spent(self) -> None:
+        # Most warnings come only once a boot, and lockdep stops at its first.
+        spent = {key for key, guest in self.guests.items()
+                 if guest.warned or not guest.alive()}
+        # QEMU accepts a new client, but does not connect to a new listener.
+        spent |= {(kernel, "connect") for kernel, role in spent
+                  if role == "listen"}
+        for key in spent & self.guests.keys():
+            self.guests.pop(key).close()
+
+
+POOL = pytest.StashKey[Pool]()
+NEXT_TEST = pytest.StashKey["pytest.Item | None"]()
+
+
+def fail_on_warnings(guest: Guest) -> None:
+    __tracebackhide__ = True
+    if warnings := guest.kernel_warnings():
+        pytest.fail(f"the {guest.kernel} kernel complained:\n{warnings}",
+                    pytrace=False)
+
+
+def tidy_guest(guest: Guest, keep: bool) -> None:
+    if guest.alive():
+        if guest.paused:
+            guest.resume()
+        guest.kill_processes()
+    fail_on_warnings(guest)
+    if guest.alive() and not guest.warned and not keep:
+        guest.shut_down()
+
+
+def kernel_of(item: pytest.Item | None) -> str:
+    callspec = getattr(item, "callspec", None)
+    return str(callspec.params.get("kernel", "")) if callspec else ""
+
+
+def guests_of(item: pytest.Item | None) -> list[tuple[str, str]]:
+    fixtures = getattr(item, "fixturenames", ())
+    return [(kernel_of(item), role) for fixture, roles in ROLES.items()
+            if fixture in fixtures for role in roles]
+
+
+def known_kernels(names: list[str], where: str) -> list[str]:
+    if not names or not set(names) <= set(KERNELS):
+        raise pytest.UsageError(
+            f"{where} takes some of {', '.join(KERNELS)}, not {names}")
+    return list(dict.fromkeys(names))
+
+
+def chosen_kernels(config: pytest.Config) -> list[str]:
+    return known_kernels(config.getoption("kernels").split(","), "--kernels")
+
+
+def is_selected(item: pytest.Item) -> bool:
+    kernel = kernel_of(item)
+    kernels = {kernel} if kernel else set(chosen_kernels(item.config))
+    for marker in item.iter_markers("kernels"):
+        kernels &= set(known_kernels(list(marker.args),
+                                     f"the marker on {item.nodeid}"))
+    return bool(kernels)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--kernels", default="6.1,6.12",
+                     help="the guests' kernels: any of 6.1,6.12,debug")
+    parser.addoption("--no-module", action="store_true",
+                     help="do not build or load rdmakperf in the guests")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    chosen_kernels(config)
+    config.addinivalue_line(
+        "markers", "kernels(*names): run only on these of the chosen kernels")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "kernel" in metafunc.fixturenames:
+        metafunc.parametrize("kernel", chosen_kernels(metafunc.config))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config,
+                                  items: list[pytest.Item]) -> None:
+    config.hook.pytest_deselected(
+        items=[item for item in items if not is_selected(item)])
+    items[:] = sorted(filter(is_selected, items), key=guests_of)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """After a test's body has passed, fail it if a kernel has warned."""
+    if POOL in item.stash:
+        item.stash[POOL].check_warnings()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item,
+                            nextitem: pytest.Item | None) -> None:
+    item.stash[NEXT_TEST] = nextitem
+
+
+@pytest.fixture(scope="session")
+def _pool(pytestconfig: pytest.Config) -> Iterator[Pool]:
+    options = ["--no-module"] if pytestconfig.getoption("no_module") else []
+    with tempfile.TemporaryDirectory(prefix="rdmakperf-e2e.") as directory:
+        with contextlib.closing(Pool(options, f"{directory}/net")) as pool:
+            yield pool
+
+
+@pytest.fixture
+def _guests(request: pytest.FixtureRequest, _pool: Pool,
+            kernel: str) -> Iterator[dict[str, Guest]]:
+    """This test's guests, by role."""
+    item = request.node
+    _pool.provide(guests_of(item))
+    item.stash[POOL] = _pool
+    yield {role: _pool.guests[kernel, role] for _, role in guests_of(item)}
+    _pool.tidy(guests_of(item.stash.get(NEXT_TEST, None)))
+
+
+@pytest.fixture
+def guest(_guests: dict[str, Guest]) -> Guest:
+    """A guest with rxe0, looped back."""
+    return _guests["loop"]
+
+
+@pytest.fixture
+def bridged(_guests: dict[str, Guest]) -> Guest:
+    """A guest with rxe0 and rxe1 on one bridge."""
+    return _guests["bridge"]
+
+
+@pytest.fixture
+def siw(_guests: dict[str, Guest]) -> Guest:
+    """A guest with siw0, looped back."""
+    return _guests["siw"]
+
+
+@pytest.fixture
+def pair(_guests: dict[str, Guest]) -> Pair:
+    """Two guests, each with one processor and rxe0."""
+    return Pair(_guests["listen"], _guests["connect"])
