@@ -198,7 +198,7 @@ class Guest:
     def shut_down(self) -> None:
         """Stop in order, which unloads the module and looks for leaks."""
         self._await_boot()
-        self._lab.communicate(timeout=COMMAND_TIMEOUT)
+        self._lab.communicate(timeout=BOOT_TIMEOUT)
         if self._lab.returncode:
             raise self._failure("did not shut down cleanly")
 
