@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+VERSION := 0.1.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+LIBRARIES := libibverbs librdmacm libnl-genl-3.0 libnl-route-3.0 json-c smartcols
+
+# Lazily, since "make demo" and "make test" install the libraries first.
+cppflags = -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/env -Ikmod -Iuapi \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
+cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
+	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
+ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lm $(LDLIBS)
+
+CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
+	env backends backends/kernel backends/verbs group run report cli)))
+CLI_OBJECTS := $(CLI_SOURCES:%.c=build/user/%.o)
+
+.PHONY: all cli module install clean uapi demo test lint kunit bench
+
+ifneq ($(wildcard $(KDIR)/Makefile),)
+all: cli module
+else
+all: cli
+	@echo "No kernel headers in $(KDIR), so only the CLI was built. Install them, or set KDIR."
+endif
+
+cli: build/rdmakperf
+
+build/rdmakperf: $(CLI_OBJECTS)
+	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs)
+
+build/user/%.o: %.c Makefile
+	@pkg-config --exists $(LIBRARIES) || \
+		{ echo "A library is missing: run scripts/setup" >&2; exit 1; }
+	@mkdir -p $(@D)
+	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
+
+-include $(CLI_OBJECTS:.o=.d)
+
+# Kbuild writes beside the sources, so each kernel gets a tree of links to them.
+release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
+module_dir = $(CURDIR)/build/kmod/$(release)
+
+module:
+	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR)" >&2; exit 1; }
+	@mkdir -p $(module_dir) build/kmod/uapi
+	@cp -rsf $(CURDIR)/kmod/. $(module_dir)
+	@cp -rsf $(CURDIR)/uapi/. build/kmod/uapi
+	$(MAKE) -C $(KDIR) M=$(module_dir) modules
+
+install: all
+	install -Dm755 build/rdmakperf $(DESTDIR)$(PREFIX)/bin/rdmakperf
+ifneq ($(wildcard $(KDIR)/Makefile),)
+	install -Dm644 $(module_dir)/rdmakperf.ko $(DESTDIR)/lib/modules/$(release)/extra/rdmakperf.ko
+	$(if $(DESTDIR),,depmod $(release))
+endif
+
+clean:
+	rm -rf build
+
+uapi:
+	scripts/uapi_header.py uapi/rdmakperf.yaml >uapi/rdmakperf.h
+
+demo:
+	@scripts/setup lab
+	@scripts/lab rdmakperf compare

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What differs between the kernels that the module builds on. */
+#ifndef RKP_COMPAT_H
+#define RKP_COMPAT_H
+
+#include <linux/mmzone.h>
+
+/* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
+#if defined(MAX_PAGE_ORDER)
+#define RKP_MAX_PAGE_ORDER MAX_PAGE_ORDER
+#else
+#define RKP_MAX_PAGE_ORDER ilog2(MAX_ORDER_NR_PAGES)
+#endif
+
+#endif /* RKP_COMPAT_H */

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a completion means, and the checks on what arrived. Needs the data path. */
+#ifndef RKP_ENGINE_COMPLETE_H
+#define RKP_ENGINE_COMPLETE_H
+
+#include "engine/patterns.h"
+
+static u32 rkp_arrival_slot(struct rkp_lane *lane, const struct rkp_completion *done, u64 number)
+{
+	if (rkp_op_is_send(lane->layout.op))
+		return rkp_id_number(done->id) % lane->layout.areas[RKP_SINK].slots;
+	return rkp_modulo(number, lane->layout.areas[RKP_SINK].slots);
+}
+
+static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_channel *ch,
+			   const struct rkp_completion *done, u64 number)
+{
+	struct rkp_mismatch unused;
+
+	if (lane->mode & RKP_MODE_IMM)
+		return be32_to_cpu(done->immediate) == rkp_immediate(ch->sink_key, number);
+	return !lane->spec.verify ||
+	       rkp_slot_holds(lane, ch, rkp_arrival_slot(lane, done, number), number,
+			      min_t(u32, lane->spec.size, sizeof(u64)), &unused);
+}
+
+/*
+ * After a loss, a message is a later one than expected, but one that credits
+ * allow. If it is none of those, the checks that follow will fail it.
+ */
+static noinline void rkp_find_place(struct rkp_lane *lane, struct rkp_channel *ch,
+				    struct rkp_completion done)
+{
+	u64 end = lane->layout.credits ? ch->granted + lane->spec.rx_depth : 0;
+
+	for (u64 number = ch->received; number < end; number++) {
+		if (rkp_arrival_is(lane, ch, &done, number)) {
+			rkp_give_up(lane, ch, number);
+			break;
+		}
+	}
+	ch->measured_arrival |= ch->received >= lane->spec.warmup;
+}
+
+static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
+					       const struct rkp_completion *done)
+{
+	u32 expected = rkp_immediate(ch->sink_key, ch->received);
+	u32 actual = be32_to_cpu(done->immediate);
+
+	if (unlikely(!done->has_immediate))
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_NO_IMMEDIATE, ch->received,
+					 expected, 0);
+	if (unlikely(actual != expected))
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received, expected,
+					 actual);
+	lane->counters.immediates += ch->received >= lane->spec.warmup;
+	return 0;
+}
+
+static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_channel *ch,
+					    const struct rkp_completion *done, unsigned int mode)
+{
+	int ret = 0;
+
+	if (mode & RKP_MODE_LOSSY)
+		rkp_find_place(lane, ch, *done);
+	if (mode & RKP_MODE_IMM)
+		ret = rkp_check_immediate(lane, ch, done);
+	if (!ret && (mode & RKP_MODE_VERIFY))
+		ret = rkp_check_slot(lane, ch, rkp_arrival_slot(lane, done, ch->received),
+				     ch->received, ch->received);
+	if (unlikely(ret))
+		return ret;
+
+	ch->received++;
+	if (mode & RKP_MODE_LATENCY)
+		return rkp_step(lane, ch, mode);
+	return unlikely(rkp_owes_credit(lane, ch)) ? rkp_grant(lane, ch) : 0;
+}
+
+/* Anything but a message of the expected length: a control message, or a fault. */
+static noinline int rkp_take_other(struct rkp_lane *lane, struct rkp_channel *ch, u32 length,
+				   __be32 immediate)
+{
+	length -= lane->layout.grh;
+	if (length != lane->layout.control_length)
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_LENGTH, ch->received,
+					 lane->spec.size, length);
+	return rkp_take_control(lane, ch, be32_to_cpu(immediate)) ?: rkp_step(lane, ch, lane->mode);
+}
+
+static noinline int rkp_control_sent(struct rkp_lane *lane, struct rkp_channel *ch, u64 id)
+{
+	ch->controls--;
+	if (rkp_id_kind(id) == RKP_ID_FENCE)
+		ch->fenced = true;
+	return rkp_grant(lane, ch) ?: rkp_step(lane, ch, lane->mode);
+}
+
+static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_channel *ch,
+					     u32 count, unsigned int mode)
+{
+	if ((mode & RKP_MODE_VERIFY) && lane->layout.op == RKP_OP_READ &&
+	    rkp_check_reads(lane, ch, count))
+		return -ECANCELED;
+	ch->completed += count;
+	lane->moved = true;
+	return rkp_step(lane, ch, mode);
+}
+
+static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_wc *wc,
+					unsigned int mode)
+{
+	struct rkp_completion done = rkp_wc_decode(wc);
+	struct rkp_channel *ch;
+
+	/* The id indexes an array, and a driver under test is not to be trusted. */
+	if (unlikely(rkp_id_qp(done.id) >= lane->spec.qps))
+		return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
+	ch = &lane->channels[rkp_id_qp(done.id)];
+	if (unlikely(done.status)) {
+		lane->job->error.detail = done.vendor_error;
+		return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_COMPLETION, done.status);
+	}
+
+	if (rkp_id_kind(done.id) == RKP_ID_MESSAGES)
+		return rkp_messages_sent(lane, ch, rkp_id_number(done.id), mode);
+	if (unlikely(rkp_id_kind(done.id) != RKP_ID_RECEIVE))
+		return rkp_control_sent(lane, ch, done.id);
+
+	ch->spent++;
+	lane->moved = true;
+	if (likely(done.written ? lane->takes_writes : done.length == lane->message_length))
+		return rkp_take_message(lane, ch, &done, mode);
+	return rkp_take_other(lane, ch, done.length, done.immediate);
+}
+
+/* A plain write completes nothing at its target, whose only sign is the last byte. */
+static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
+{
+	struct rkp_channel *ch = lane->turn;
+	u64 offset = (u64)ch->qp * lane->layout.stride + lane->spec.size - 1;
+	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, offset, 1);
+
+	/* Not handed back: that could overwrite the very byte that is awaited. */
+	if (READ_ONCE(*last) != rkp_marker(ch->received))
+		return 0;
+	if (mode & RKP_MODE_LOSSY)
+		ch->measured_arrival |= ch->received >= lane->spec.warmup;
+	ch->received++;
+	lane->moved = true;
+	if (!lane->layout.initiates)
+		lane->turn = rkp_next_channel(lane, ch);
+	return rkp_step(lane, ch, mode);
+}
+
+#endif /* RKP_ENGINE_COMPLETE_H */

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Control messages: greetings, credits and closing acknowledgements. They are
+ * sends on the test's own QPs, told from its messages by their length. Needs the
+ * data path.
+ *
+ * On RC they carry nothing, as iWARP has no immediates. The first in each
+ * direction is the greeting, and each later one is a quantum of credit.
+ *
+ * On UC and UD any of them may be lost, so each carries a running count as its
+ * immediate. A question says how many messages were posted; the target gives up
+ * on those that have not come, and answers with the same count. An answer is
+ * also a credit, and a question about 0 messages is the greeting.
+ */
+#ifndef RKP_ENGINE_CONTROL_H
+#define RKP_ENGINE_CONTROL_H
+
+#include "engine/post.h"
+
+#define RKP_QUESTION BIT(31)
+#define RKP_COUNT_MASK (RKP_QUESTION - 1)
+
+/* Questions back off by doubling, up to this many rounds of chores. */
+#define RKP_LONGEST_WAIT 32
+
+static inline bool rkp_control_fits(const struct rkp_lane *lane, const struct rkp_channel *ch)
+{
+	return ch->controls < lane->layout.control_slots;
+}
+
+static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum rkp_id_kind kind,
+			    u32 value)
+{
+	struct rkp_request request = {
+		.op = lane->layout.lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND,
+		.qp = ch->qp,
+		.area = RKP_SCRATCH,
+		.length = lane->layout.control_length,
+	};
+	struct rkp_send send;
+	int ret;
+
+	if (kind == RKP_ID_FENCE) {
+		request.op = RKP_OP_READ;
+		request.length = 0;
+	}
+	rkp_send_prepare(lane->path, &send, &request, true);
+	rkp_send_signal(&send, rkp_id(kind, ch->qp, 0));
+	if (lane->layout.lossy)
+		rkp_send_set_immediate(&send, cpu_to_be32(value));
+	ret = rkp_path_send(lane->path, ch->qp, &send);
+	if (ret)
+		return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_SYSTEM, -ret);
+	ch->controls++;
+	return 0;
+}
+
+/* On RC this is only ever the greeting. */
+static int rkp_ask(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	return rkp_post_control(lane, ch, RKP_ID_CONTROL,
+				RKP_QUESTION | (ch->posted & RKP_COUNT_MASK));
+}
+
+static inline bool rkp_owes_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
+{
+	return ch->received - ch->granted >= lane->layout.quantum;
+}
+
+/* The receives go up before the credit that promises them. */
+static noinline int rkp_grant(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	int ret = rkp_post_receives(lane, ch);
+
+	while (!ret && rkp_control_fits(lane, ch) &&
+	       (ch->owes_answer || (lane->layout.credits && rkp_owes_credit(lane, ch)))) {
+		if (lane->layout.lossy)
+			ch->granted = ch->received;
+		else
+			ch->granted += lane->layout.quantum;
+		ch->owes_answer = false;
+		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, ch->granted & RKP_COUNT_MASK);
+	}
+	return ret;
+}
+
+/* Everything before message @number that has not arrived never will. */
+static void rkp_give_up(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+{
+	u64 missing = number - ch->received, measured = max_t(u64, ch->received, lane->spec.warmup);
+
+	ch->received = number;
+	if (lane->layout.pattern == RKP_PING_PONG && !lane->layout.initiates) {
+		/* The pongs are skipped too. The initiator counts the round as lost. */
+		ch->posted += missing;
+		ch->completed += missing;
+		lane->turn = rkp_next_channel(lane, ch);
+	} else if (number > measured) {
+		lane->counters.lost += number - measured;
+	}
+}
+
+static void rkp_take_question(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+{
+	u32 missing = (count - ch->received) & RKP_COUNT_MASK;
+
+	/* Overtaken by later messages. */
+	if (missing > lane->spec.rx_depth)
+		return;
+	/* A pong that waits for a send slot would arrive after it was given up. */
+	if (lane->layout.pattern == RKP_PING_PONG && ch->posted != ch->received)
+		return;
+	if (missing)
+		rkp_give_up(lane, ch, ch->received + missing);
+	ch->owes_answer = true;
+}
+
+static void rkp_take_answer(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+{
+	u64 taken = ch->credited + ((count - ch->credited) & RKP_COUNT_MASK);
+
+	if (taken > ch->posted)
+		return;
+	ch->credited = taken;
+	if (lane->layout.pattern == RKP_PING_PONG && taken > ch->received) {
+		rkp_give_up(lane, ch, taken);
+		lane->sent_ns = 0;
+	}
+}
+
+static noinline int rkp_take_control(struct rkp_lane *lane, struct rkp_channel *ch, u32 value)
+{
+	bool greeting = !ch->greeted;
+	int ret;
+
+	ch->greeted = true;
+	lane->busy -= greeting;
+	if (lane->layout.lossy && (value & RKP_QUESTION))
+		rkp_take_question(lane, ch, value & RKP_COUNT_MASK);
+	else if (lane->layout.lossy)
+		rkp_take_answer(lane, ch, value);
+	else if (!greeting)
+		ch->credited += lane->layout.quantum;
+
+	/* This also replaces the receive, before a credit can lead to the next one. */
+	ret = rkp_grant(lane, ch);
+	if (!ret && greeting && !lane->layout.lossy && lane->job->place.rank)
+		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, 0);
+	return ret;
+}
+
+static bool rkp_waits_for_peer(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	if (!ch->greeted)
+		return !lane->job->place.rank;
+	if (lane->layout.pattern == RKP_PING_PONG)
+		return lane->awaiting && ch == lane->turn;
+	return !ch->settled && (ch->closing || ch->posted - ch->credited == lane->window);
+}
+
+/* On a lossy transport, silence may mean that what was awaited is lost. */
+static int rkp_ask_again(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	int ret;
+
+	rkp_for_each_channel(ch, lane) {
+		if (ch->posted != ch->posted_before || !rkp_waits_for_peer(lane, ch)) {
+			ch->posted_before = ch->posted;
+			ch->waited = 0;
+			continue;
+		}
+		ch->waited++;
+		if ((!is_power_of_2(ch->waited) && ch->waited % RKP_LONGEST_WAIT) ||
+		    !rkp_control_fits(lane, ch))
+			continue;
+		ret = rkp_ask(lane, ch);
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+#endif /* RKP_ENGINE_CONTROL_H */

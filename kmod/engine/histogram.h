@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Latencies, in memory that does not grow with time. Each power of two is split
+ * into 256 buckets, so the middle of one is within 0.2 % of any sample in it.
+ * The extremes and the sums are kept apart, and are exact.
+ */
+#ifndef RKP_ENGINE_HISTOGRAM_H
+#define RKP_ENGINE_HISTOGRAM_H
+
+#include "engine/messages.h"
+
+#define RKP_BUCKET_BITS 8
+/* 78 hours, which no time-out allows a sample to reach. */
+#define RKP_SAMPLE_BITS 48
+#define RKP_NR_BUCKETS ((RKP_SAMPLE_BITS - RKP_BUCKET_BITS + 1) << RKP_BUCKET_BITS)
+
+struct rkp_histogram {
+	u64 counts[RKP_NR_BUCKETS];
+};
+
+static inline u32 rkp_bucket_of(u64 ns)
+{
+	u32 shift;
+
+	ns = min(ns, BIT_ULL(RKP_SAMPLE_BITS) - 1);
+	shift = fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
+	return (shift << RKP_BUCKET_BITS) + (ns >> shift);
+}
+
+static inline u64 rkp_bucket_middle(u32 bucket)
+{
+	u32 shift = max_t(u32, bucket >> RKP_BUCKET_BITS, 1) - 1;
+
+	return ((u64)(bucket - (shift << RKP_BUCKET_BITS)) << shift) + (BIT_ULL(shift) >> 1);
+}
+
+static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 low)
+{
+	counters->squares_low += low;
+	counters->squares_high += high + (counters->squares_low < low);
+}
+
+static inline void rkp_histogram_add(struct rkp_histogram *histogram, struct rkp_counters *counters,
+				     u64 ns)
+{
+	u64 low = (u32)ns, high = ns >> 32;
+
+	histogram->counts[rkp_bucket_of(ns)]++;
+	if (!counters->samples++ || ns < counters->min_ns)
+		counters->min_ns = ns;
+	if (ns > counters->max_ns)
+		counters->max_ns = ns;
+	counters->sum_ns += ns;
+
+	/* By halves, since 32-bit kernels have no wider type. */
+	rkp_add_squares(counters, 0, low * low);
+	if (unlikely(high))
+		rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
+}
+
+#endif /* RKP_ENGINE_HISTOGRAM_H */

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A lane is what one polling thread drives: its QPs, their counters, and its clock. */
+#ifndef RKP_ENGINE_LANE_H
+#define RKP_ENGINE_LANE_H
+
+#include "engine/job.h"
+#include "engine/path.h"
+#include "engine/payload.h"
+
+#define RKP_POLL_BATCH 32
+#define RKP_RECV_BATCH 32
+
+/* Which way a loop runs. It is a constant in the basic loops, so the rest folds away. */
+enum rkp_mode {
+	RKP_MODE_PING_PONG = BIT(0),
+	RKP_MODE_REQUEST = BIT(1),
+	RKP_MODE_IMM = BIT(2),
+	RKP_MODE_WATCH = BIT(3),
+	RKP_MODE_VERIFY = BIT(4),
+	RKP_MODE_LOSSY = BIT(5),
+};
+
+#define RKP_MODE_LATENCY (RKP_MODE_PING_PONG | RKP_MODE_REQUEST)
+
+/* A request's id says what it is, on which QP, and one number more. */
+enum rkp_id_kind {
+	RKP_ID_RECEIVE, /* the number is its slot */
+	RKP_ID_MESSAGES, /* the number is how many messages it completes */
+	RKP_ID_CONTROL,
+	RKP_ID_FENCE,
+};
+
+static inline u64 rkp_id(enum rkp_id_kind kind, u32 qp, u32 number)
+{
+	return (u64)number << 32 | qp << 2 | kind;
+}
+
+#define rkp_id_kind(id) ((u32)(id) & 3)
+#define rkp_id_qp(id) ((u32)(id) >> 2)
+#define rkp_id_number(id) ((u32)((id) >> 32))
+
+/* One QP. Messages are numbered from the start of the warm-up. */
+struct rkp_channel {
+	u64 posted;
+	u64 completed;
+	u64 limit; /* where this phase ends */
+	u64 credited; /* how many the peer is known to have taken */
+	u64 received; /* on a lossy transport, received or given up */
+	u64 granted; /* how many of those the peer has been told of */
+	u64 source_key;
+	u64 sink_key;
+	u32 qp;
+	u32 unsignalled; /* messages since the last signalled one */
+	u32 spent; /* receives to post again */
+	u32 next_slot; /* of the next receive */
+	u32 controls; /* control messages in the send queue */
+	bool greeted;
+	bool closing; /* has asked whether this phase's messages are delivered */
+	bool fenced;
+	bool settled; /* has finished this phase */
+
+	/* For lossy transports. */
+	bool owes_answer;
+	bool measured_arrival;
+	u32 waited; /* rounds of chores since @posted_before changed */
+	u64 posted_before;
+};
+
+struct rkp_lane {
+	struct rkp_job *job;
+	struct rkp_path *path;
+	struct rkp_channel *channels;
+	/* Copies, a pointer nearer to the loop. */
+	struct rkp_spec spec;
+	struct rkp_layout layout;
+	unsigned int mode;
+
+	/* Requests are built once, and rewritten only when the QP changes. */
+	struct rkp_send *sends;
+	struct rkp_recv *recvs;
+	struct rkp_wc *wcs;
+	struct rkp_channel *sends_aimed_at;
+	struct rkp_channel *recvs_aimed_at;
+	u32 nr_sends;
+
+	u32 busy; /* the loop runs until this is 0 */
+	bool moved; /* something has happened since the last chores */
+	bool serving; /* has sent all it will, and waits for the peer to finish */
+	bool takes_writes; /* messages arrive as writes with immediate, or else... */
+	u64 message_length; /* ...as receives of this length, if any do */
+	u64 window; /* how far @posted may run ahead of @credited */
+
+	/* Latency tests visit the channels in turn, with one message out. */
+	struct rkp_channel *turn;
+	bool awaiting;
+	u64 sent_ns;
+	struct rkp_histogram *histogram; /* NULL off the clock */
+
+	u64 now_ns;
+	u64 started_ns; /* of the measurement; 0 outside it */
+	u64 deadline_ns;
+	u64 chores_ns;
+	u64 moved_ns;
+	u64 published_ns;
+
+	struct rkp_counters counters;
+};
+
+#define rkp_for_each_channel(ch, lane) \
+	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->spec.qps; (ch)++)
+
+static inline struct rkp_channel *rkp_next_channel(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	return ch->qp + 1 == lane->spec.qps ? lane->channels : ch + 1;
+}
+
+static inline u32 rkp_modulo(u64 number, u32 slots)
+{
+	u32 slot;
+
+	div_u64_rem(number, slots, &slot);
+	return slot;
+}
+
+int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path);
+void rkp_lane_destroy(struct rkp_lane *lane);
+u64 rkp_lane_received(struct rkp_lane *lane);
+void rkp_lane_publish(struct rkp_lane *lane);
+int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
+		  u32 code);
+int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
+		      u64 number, u64 expected, u64 actual);
+int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret);
+int rkp_lane_stalled(struct rkp_lane *lane);
+
+#endif /* RKP_ENGINE_LANE_H */

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The records, other than the spec, that pass between a job and its owner.
+ * uapi/rdmakperf.yaml says what their fields mean.
+ */
+#ifndef RKP_ENGINE_MESSAGES_H
+#define RKP_ENGINE_MESSAGES_H
+
+#include "engine/record.h"
+
+struct rkp_place {
+	char device[RKP_NAME_SIZE];
+	u8 ip[RKP_ADDRESS_SIZE];
+	u32 port;
+	u32 gid_index;
+	u32 pkey_index;
+	u32 ifindex;
+	u32 rank;
+	u32 cpu;
+};
+
+struct rkp_caps {
+	u64 max_region;
+	u32 iwarp;
+	u32 max_qps;
+	u32 max_depth;
+	u32 max_cqe;
+	u32 max_outs;
+};
+
+struct rkp_address {
+	u8 gid[RKP_ADDRESS_SIZE];
+	u8 ip[RKP_ADDRESS_SIZE];
+	u32 lid;
+	u32 psn;
+	u32 cm_port;
+	u32 token;
+};
+
+struct rkp_region {
+	u64 addr;
+	u32 rkey;
+	u32 page_size;
+};
+
+struct rkp_counters {
+	u64 sent;
+	u64 received;
+	u64 messages;
+	u64 lost;
+	u64 elapsed_ns;
+	u64 immediates;
+	u64 payloads;
+	u64 samples;
+	u64 min_ns;
+	u64 max_ns;
+	u64 sum_ns;
+	u64 squares_low;
+	u64 squares_high;
+};
+
+struct rkp_error {
+	u32 cause;
+	u32 step;
+	u32 code;
+	u32 detail;
+	u32 event;
+	u32 qp;
+	u32 offset;
+	u64 message;
+	u64 expected;
+	u64 actual;
+	u64 posted;
+	u64 completed;
+	u64 received;
+	u64 credits;
+};
+
+struct rkp_bucket {
+	u64 ns;
+	u64 count;
+};
+
+extern const struct rkp_record rkp_place_record, rkp_caps_record, rkp_address_record,
+	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record;
+
+#endif /* RKP_ENGINE_MESSAGES_H */

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The data path: what a back end gives the engine, as static inline functions,
+ * before it includes engine/drive.h. Nothing here is called indirectly.
+ *
+ * Types:
+ *   struct rkp_path   a job's queues and registered areas
+ *   struct rkp_send   one prepared send request
+ *   struct rkp_recv   one prepared receive request
+ *   struct rkp_wc     one completion, as the device gives it
+ *
+ * Requests lie in arrays. Preparing one links it to the next unless it is the
+ * last, and posting one posts it and all that follow:
+ *   void rkp_send_prepare(path, send, request, last)    unsignalled
+ *   void rkp_send_signal(send, id), rkp_send_silence(send)
+ *   void rkp_send_set_immediate(send, network_order_value)
+ *   void rkp_recv_prepare(path, recv, request, last)
+ *   int rkp_path_send(path, qp, first), rkp_path_receive(path, qp, first)
+ *   int rkp_path_poll(path, wcs, most)                  a count, or -errno
+ *   struct rkp_completion rkp_wc_decode(wc)
+ *
+ * Memory belongs to the device except between these two:
+ *   void *rkp_path_to_cpu(path, area, offset, length)
+ *   void rkp_path_to_device(path, area, offset, length)
+ */
+#ifndef RKP_ENGINE_PATH_H
+#define RKP_ENGINE_PATH_H
+
+#include "engine/layout.h"
+
+/* The Q_Key of every UD QP. Its top bit is clear, so it needs no privilege. */
+#define RKP_QKEY 0x726b7066
+
+/* 0.64 ms. Credits keep a receive posted, so this is only a safety net. */
+#define RKP_MIN_RNR_TIMER 12
+#define RKP_RNR_RETRY 6
+
+/* A job's QPs connect one at a time. */
+#define RKP_CM_BACKLOG 8
+
+struct rkp_request {
+	u64 id;
+	u64 offset;
+	u64 remote_offset;
+	enum rkp_op op;
+	enum rkp_area_id area;
+	u32 length;
+	u32 qp;
+	bool inlined;
+};
+
+/* With a @status other than 0, only @id and @vendor_error mean anything. */
+struct rkp_completion {
+	u64 id;
+	u32 status;
+	u32 vendor_error;
+	u32 length;
+	__be32 immediate;
+	bool has_immediate;
+	bool written; /* the receive was used up by a write with immediate */
+};
+
+#endif /* RKP_ENGINE_PATH_H */

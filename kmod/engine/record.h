@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A record is a flat struct with a table that describes its fields. Netlink
+ * policies and messages, JSON, command-line flags and range checks all derive
+ * from the table.
+ */
+#ifndef RKP_ENGINE_RECORD_H
+#define RKP_ENGINE_RECORD_H
+
+#include "env.h"
+#include "rdmakperf.h"
+
+#define RKP_NAME_SIZE 64
+#define RKP_ADDRESS_SIZE 16
+
+/* In every record, attribute 1 is padding and the fields follow. */
+#define RKP_A_PAD 1
+#define RKP_A_FIRST 2
+
+enum rkp_kind {
+	RKP_NUMBER, /* u32 or u64 */
+	RKP_BYTES, /* a number that people write with a unit */
+	RKP_NANOSECONDS,
+	RKP_FLAG, /* u32, 0 or 1 */
+	RKP_CHOICE, /* u32, an index into names */
+	RKP_ADDRESS, /* a GID, or an IPv6 or mapped IPv4 address */
+	RKP_NAME, /* char[RKP_NAME_SIZE], terminated */
+};
+
+struct rkp_field {
+	const char *name;
+	const char *help;
+	const char *const *names;
+	u64 min, max, initial;
+	u16 offset;
+	u8 width;
+	u8 kind;
+};
+
+struct rkp_record {
+	const struct rkp_field *fields; /* indexed by netlink attribute */
+	unsigned int max_attr;
+	size_t size;
+};
+
+#define RKP_FIELD(type, member, of_kind, ...)                   \
+	{ .name = #member,                                      \
+	  .offset = offsetof(struct type, member),              \
+	  .width = sizeof_field(struct type, member),           \
+	  .kind = (of_kind),                                    \
+	  __VA_ARGS__ }
+
+#define RKP_RANGE(least, most) .min = (least), .max = (most)
+#define RKP_NAMES(array) .names = (array), .max = ARRAY_SIZE(array) - 1
+#define RKP_RECORD(type, table) { table, ARRAY_SIZE(table) - 1, sizeof(struct type) }
+
+#define rkp_for_each_field(field, record)                \
+	for ((field) = (record)->fields + RKP_A_FIRST; \
+	     (field) <= (record)->fields + (record)->max_attr; (field)++)
+
+static inline unsigned int rkp_field_attr(const struct rkp_record *record,
+					  const struct rkp_field *field)
+{
+	return field - record->fields;
+}
+
+static inline bool rkp_field_is_numeric(const struct rkp_field *field)
+{
+	return field->kind != RKP_ADDRESS && field->kind != RKP_NAME;
+}
+
+u64 rkp_field_max(const struct rkp_field *field);
+u64 rkp_field_get(const struct rkp_field *field, const void *object);
+void rkp_field_set(const struct rkp_field *field, void *object, u64 value);
+void rkp_record_init(const struct rkp_record *record, void *object);
+
+#endif /* RKP_ENGINE_RECORD_H */

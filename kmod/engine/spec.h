@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The tests, and the parameters that describe one run of one. */
+#ifndef RKP_ENGINE_SPEC_H
+#define RKP_ENGINE_SPEC_H
+
+#include "engine/record.h"
+
+#define RKP_MAX_QPS 8192
+#define RKP_NR_TESTS (RDMAKPERF_TEST_READ_BW + 1)
+
+enum rkp_op {
+	RKP_OP_SEND,
+	RKP_OP_SEND_IMM,
+	RKP_OP_WRITE,
+	RKP_OP_WRITE_IMM,
+	RKP_OP_READ,
+};
+
+enum rkp_pattern {
+	RKP_STREAM, /* keep the send queue full */
+	RKP_PING_PONG, /* the target answers each message */
+	RKP_REQUEST, /* one operation at a time, until its completion */
+};
+
+struct rkp_test {
+	enum rkp_op op;
+	enum rkp_pattern pattern;
+};
+
+struct rkp_spec {
+	u64 iterations;
+	u64 duration_ns;
+	u64 timeout_ns;
+	u64 inject_at;
+	u32 test;
+	u32 size;
+	u32 warmup;
+	u32 tx_depth;
+	u32 rx_depth;
+	u32 post_list;
+	u32 cq_mod;
+	u32 inline_size;
+	u32 qps;
+	u32 bidirectional;
+	u32 connection;
+	u32 mtu;
+	u32 sl;
+	u32 tclass;
+	u32 hop_limit;
+	u32 outs;
+	u32 rdma_cm;
+	u32 qp_timeout;
+	u32 retry_count;
+	u32 poll;
+	u32 verify;
+	u32 inject;
+	u32 seed;
+};
+
+/**
+ * struct rkp_objection - why a spec cannot run
+ * @attr: the parameter to change
+ * @text: a static string
+ * @wanted: with @limit, the amount that @text speaks of; else 0
+ * @limit: the most that there is
+ */
+struct rkp_objection {
+	unsigned int attr;
+	const char *text;
+	u64 wanted;
+	u64 limit;
+};
+
+extern const struct rkp_test rkp_tests[RKP_NR_TESTS];
+extern const char *const rkp_test_names[RKP_NR_TESTS];
+extern const struct rkp_record rkp_spec_record;
+
+static inline bool rkp_op_has_imm(enum rkp_op op)
+{
+	return op == RKP_OP_SEND_IMM || op == RKP_OP_WRITE_IMM;
+}
+
+static inline bool rkp_op_is_send(enum rkp_op op)
+{
+	return op == RKP_OP_SEND || op == RKP_OP_SEND_IMM;
+}
+
+static inline bool rkp_test_is_latency(u32 test)
+{
+	return rkp_tests[test].pattern != RKP_STREAM;
+}
+
+/* Returns -EINVAL, so that a check can end with it. */
+static inline int rkp_object(struct rkp_objection *why, unsigned int attr, const char *text)
+{
+	*why = (struct rkp_objection){ .attr = attr, .text = text };
+	return -EINVAL;
+}
+
+int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why);
+
+#endif /* RKP_ENGINE_SPEC_H */

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kthread.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sched/task.h>
+
+#include "jobs.h"
+
+static unsigned int max_memory_mb;
+module_param(max_memory_mb, uint, 0644);
+MODULE_PARM_DESC(max_memory_mb, "Memory for all jobs together, in MiB (0: a quarter of RAM)");
+
+/*
+ * Closing a job only stops it and hands it to the reaper, as netlink handlers
+ * must not wait. It stays in the list, and counts against the limits, until its
+ * thread has gone.
+ */
+struct entry {
+	struct rkp_path path;
+	struct list_head node;
+	struct rkp_owner owner;
+	struct task_struct *thread;
+	struct completion ended;
+	struct work_struct reap;
+	u64 memory;
+	u32 id;
+	bool closed;
+};
+
+/* The lock guards the list, @closed and these totals. No job's thread takes it. */
+static DEFINE_MUTEX(jobs_lock);
+static LIST_HEAD(jobs);
+static unsigned int nr_jobs;
+static u64 total_memory;
+static u32 last_id;
+
+static struct workqueue_struct *reaper;
+
+static void notify_owner(struct rkp_job *job)
+{
+	struct entry *entry = container_of(job, struct entry, path.job);
+
+	if (!sock_flag(entry->owner.sock, SOCK_DEAD))
+		entry->owner.notify(&entry->owner, entry->id);
+}
+
+static int job_thread(void *data)
+{
+	struct entry *entry = data;
+
+	rkp_job_main(&entry->path.job);
+	complete(&entry->ended);
+	return 0;
+}
+
+static void free_entry(struct entry *entry)
+{
+	rkp_job_destroy(&entry->path.job);
+	sock_put(entry->owner.sock);
+	rkp_free(entry);
+}
+
+/*
+ * kthread_stop() would cut short the interruptible waits in a driver's teardown,
+ * so it comes last. It then only ensures that the thread has left this module.
+ */
+static void reap(struct work_struct *work)
+{
+	struct entry *entry = container_of(work, struct entry, reap);
+
+	wait_for_completion(&entry->ended);
+	kthread_stop(entry->thread);
+	put_task_struct(entry->thread);
+
+	mutex_lock(&jobs_lock);
+	list_del(&entry->node);
+	nr_jobs--;
+	total_memory -= entry->memory;
+	mutex_unlock(&jobs_lock);
+	free_entry(entry);
+}
+
+static void close_entry(struct entry *entry)
+{
+	lockdep_assert_held(&jobs_lock);
+	if (entry->closed)
+		return;
+	entry->closed = true;
+	rkp_job_stop(&entry->path.job, RDMAKPERF_CAUSE_STOPPED);
+	queue_work(reaper, &entry->reap);
+}
+
+static u64 memory_limit(void)
+{
+	return (u64)READ_ONCE(max_memory_mb) * SZ_1M ?: (u64)totalram_pages() * (PAGE_SIZE / 4);
+}
+
+static int launch(struct entry *entry)
+{
+	unsigned int cpu = entry->path.job.place.cpu;
+	struct task_struct *thread;
+	int ret;
+
+	if (cpu >= nr_cpu_ids || !cpu_online(cpu))
+		return -ENXIO;
+	thread = kthread_create_on_node(job_thread, entry, cpu_to_node(cpu), "rdmakperf/%u",
+					entry->id);
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	/* Unlike kthread_bind(), this copes with a CPU that has just gone offline. */
+	ret = set_cpus_allowed_ptr(thread, cpumask_of(cpu));
+	if (ret) {
+		kthread_stop(thread);
+		return ret == -EINVAL ? -ENXIO : ret;
+	}
+	entry->thread = get_task_struct(thread);
+	wake_up_process(thread);
+	return 0;
+}
+
+static int admit(struct entry *entry, u32 *id)
+{
+	int ret;
+
+	mutex_lock(&jobs_lock);
+	entry->id = ++last_id;
+	if (nr_jobs == RKP_MAX_JOBS)
+		ret = -EMFILE;
+	else if (total_memory + entry->memory > memory_limit())
+		ret = -EDQUOT;
+	else
+		ret = launch(entry);
+	if (!ret) {
+		list_add(&entry->node, &jobs);
+		nr_jobs++;
+		total_memory += entry->memory;
+		*id = entry->id;
+	}
+	mutex_unlock(&jobs_lock);
+	return ret;
+}
+
+/**
+ * rkp_jobs_open() - create a job and start its thread
+ * @owner: copied; its socket, and so its namespace, is held for the job's life
+ * @spec: the test
+ * @place: where to run it
+ * @id: the new job
+ * @why: set with -EINVAL and -EOPNOTSUPP
+ *
+ * Return: 0, one of those, -ENODEV, -ENXIO for a CPU that is not online, -EMFILE
+ * for too many jobs, -EDQUOT for too much memory, or another error.
+ */
+int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
+		  const struct rkp_place *place, u32 *id, struct rkp_objection *why)
+{
+	struct rkp_caps caps;
+	struct entry *entry;
+	struct rkp_job *job;
+	int ret;
+
+	ret = rkp_device_caps(place->device, sock_net(owner->sock), &caps);
+	if (ret)
+		return ret;
+	entry = rkp_calloc(1, sizeof(*entry));
+	if (!entry)
+		return -ENOMEM;
+	sock_hold(owner->sock);
+	entry->owner = *owner;
+	entry->path.net = sock_net(owner->sock);
+	init_completion(&entry->ended);
+	INIT_WORK(&entry->reap, reap);
+
+	job = &entry->path.job;
+	job->transport = &rkp_verbs_transport;
+	job->notify = notify_owner;
+	ret = rkp_job_init(job, spec, place, &caps, why);
+	if (!ret) {
+		entry->memory = rkp_layout_memory(&job->layout, spec->qps);
+		ret = admit(entry, id);
+	}
+	if (ret)
+		free_entry(entry);
+	return ret;
+}
+
+/* Another socket's job is not refused, but simply not found. */
+struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id)
+{
+	struct entry *entry;
+
+	mutex_lock(&jobs_lock);
+	list_for_each_entry(entry, &jobs, node)
+		if (entry->id == id && entry->owner.sock == owner && !entry->closed)
+			return &entry->path.job;
+	mutex_unlock(&jobs_lock);
+	return NULL;
+}
+
+void rkp_jobs_put(struct rkp_job *job)
+{
+	mutex_unlock(&jobs_lock);
+}
+
+int rkp_jobs_close(const struct sock *owner, u32 id)
+{
+	struct rkp_job *job = rkp_jobs_get(owner, id);
+
+	if (!job)
+		return -ESRCH;
+	close_entry(container_of(job, struct entry, path.job));
+	rkp_jobs_put(job);
+	return 0;
+}
+
+static void close_entries(bool all)
+{
+	struct entry *entry;
+
+	mutex_lock(&jobs_lock);
+	list_for_each_entry(entry, &jobs, node)
+		if (all || sock_flag(entry->owner.sock, SOCK_DEAD))
+			close_entry(entry);
+	mutex_unlock(&jobs_lock);
+}
+
+void rkp_jobs_close_orphans(void)
+{
+	close_entries(false);
+}
+
+int rkp_jobs_init(void)
+{
+	reaper = alloc_workqueue("rdmakperf_reap", WQ_UNBOUND, 0);
+	return reaper ? 0 : -ENOMEM;
+}
+
+/* Once nothing can open a job. Returns when every job's thread has gone. */
+void rkp_jobs_exit(void)
+{
+	close_entries(true);
+	destroy_workqueue(reaper);
+}

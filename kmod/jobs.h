@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's jobs: who owns each, their threads, and the limits on them. */
+#ifndef RKP_JOBS_H
+#define RKP_JOBS_H
+
+#include <net/sock.h>
+
+#include "verbs/verbs.h"
+
+#define RKP_MAX_JOBS 64
+
+/**
+ * struct rkp_owner - who a job belongs to
+ * @sock: the socket itself, because its port id can be reused once it closes
+ * @portid: where @notify sends
+ * @notify: called in the job's thread when the state has changed
+ */
+struct rkp_owner {
+	struct sock *sock;
+	u32 portid;
+	void (*notify)(const struct rkp_owner *owner, u32 id);
+};
+
+int rkp_jobs_init(void);
+void rkp_jobs_exit(void);
+
+int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
+		  const struct rkp_place *place, u32 *id, struct rkp_objection *why);
+int rkp_jobs_close(const struct sock *owner, u32 id);
+void rkp_jobs_close_orphans(void);
+
+/* A job that was found is the caller's alone until rkp_jobs_put(). */
+struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id);
+void rkp_jobs_put(struct rkp_job *job);
+
+#endif /* RKP_JOBS_H */

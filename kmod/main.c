@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "jobs.h"
+#include "netlink.h"
+
+/* Netlink comes up last and goes down first. */
+static int __init rkp_init(void)
+{
+	int ret;
+
+	ret = rkp_devices_init();
+	if (ret)
+		return ret;
+	ret = rkp_jobs_init();
+	if (ret)
+		goto exit_devices;
+	ret = rkp_netlink_init();
+	if (ret)
+		goto exit_jobs;
+	return 0;
+
+exit_jobs:
+	rkp_jobs_exit();
+exit_devices:
+	rkp_devices_exit();
+	return ret;
+}
+
+/* Jobs hold no reference on the module: unloading it stops them. */
+static void __exit rkp_exit(void)
+{
+	rkp_netlink_exit();
+	rkp_jobs_exit();
+	rkp_devices_exit();
+}
+
+module_init(rkp_init);
+module_exit(rkp_exit);
+
+MODULE_DESCRIPTION("RDMA latency and bandwidth tests through kernel verbs");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Connecting through rdma_cm. Rank 1 listens, and rank 0 connects its QPs one
+ * after another, which keeps them in the same order at both ends. The event
+ * handler only takes notes: the job's thread does the work.
+ */
+#include <rdma/ib_addr.h>
+
+#include "verbs/verbs.h"
+
+/* Some protocols pad private data, so there may be more than the token. */
+static bool take_request(struct rkp_path *path, struct rdma_cm_id *id,
+			 const struct rdma_conn_param *param)
+{
+	__be32 token = cpu_to_be32(path->job.local.address.token);
+	struct rkp_cm *cm = &path->cm;
+
+	if (param->private_data_len < sizeof(token) ||
+	    memcmp(param->private_data, &token, sizeof(token)) || id->device != path->ib ||
+	    cm->nr_ids == path->job.spec.qps)
+		return false;
+	cm->ids[cm->nr_ids++] = id;
+	return true;
+}
+
+static int handle_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rkp_path *path = id->context;
+	struct rkp_cm *cm = &path->cm;
+	int ret = 0;
+
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
+		rkp_job_stop(&path->job, RDMAKPERF_CAUSE_REMOVED);
+		return 0;
+	}
+
+	rkp_monitor_lock(&path->job.monitor);
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		/* An error makes rdma_cm reject the request and destroy its id. */
+		ret = take_request(path, id, &event->param.conn) ? 0 : -ECONNREFUSED;
+		break;
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+	case RDMA_CM_EVENT_ESTABLISHED:
+		cm->steps++;
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		break;
+	default:
+		if (!cm->failed) {
+			cm->failure = event->event;
+			cm->status = event->status;
+			cm->failed = true;
+		}
+	}
+	rkp_monitor_wake(&path->job.monitor);
+	rkp_monitor_unlock(&path->job.monitor);
+	return ret;
+}
+
+static bool may_go_on(struct rkp_path *path, const u32 *counter, u32 target)
+{
+	bool may;
+
+	rkp_monitor_lock(&path->job.monitor);
+	may = *counter >= target || path->cm.failed || path->job.stop;
+	rkp_monitor_unlock(&path->job.monitor);
+	return may;
+}
+
+/* Close a step that was started with @ret and ends when @counter reaches @target. */
+static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const u32 *counter,
+		 u32 target)
+{
+	struct rkp_job *job = &path->job;
+
+	if (!ret && !wait_event_idle_timeout(job->monitor.changed, may_go_on(path, counter, target),
+					     nsecs_to_jiffies(job->spec.timeout_ns)))
+		ret = -ETIMEDOUT;
+	if (rkp_job_check(job, step, ret))
+		return -ECANCELED;
+	if (READ_ONCE(*counter) >= target)
+		return 0;
+	job->error.detail = path->cm.status;
+	return rkp_job_fail(job, RDMAKPERF_CAUSE_CM, path->cm.failure);
+}
+
+static struct sockaddr *to_sockaddr(struct sockaddr_storage *storage, const struct rkp_path *path,
+				    const u8 *ip, u16 port)
+{
+	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)storage;
+	union ib_gid gid;
+
+	memcpy(gid.raw, ip, sizeof(gid.raw));
+	rdma_gid2ip((struct sockaddr *)storage, &gid);
+	if (storage->ss_family == AF_INET) {
+		((struct sockaddr_in *)storage)->sin_port = htons(port);
+	} else {
+		in6->sin6_port = htons(port);
+		in6->sin6_scope_id = path->job.place.ifindex;
+	}
+	return (struct sockaddr *)storage;
+}
+
+static int create_id(struct rkp_path *path, struct rdma_cm_id **result)
+{
+	struct rdma_cm_id *id = rdma_create_id(path->net, handle_event, path, RDMA_PS_TCP, IB_QPT_RC);
+	struct sockaddr_storage local;
+	int ret;
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	*result = id;
+	rdma_set_service_type(id, path->job.spec.tclass);
+	ret = rdma_bind_addr(id, to_sockaddr(&local, path, path->job.place.ip, 0));
+	if (ret)
+		return ret;
+	/* Unbound, a listener would take requests from every device. */
+	return id->device == path->ib ? 0 : -EADDRNOTAVAIL;
+}
+
+int rkp_cm_open(struct rkp_path *path)
+{
+	struct rkp_job *job = &path->job;
+	struct rkp_cm *cm = &path->cm;
+	struct sockaddr_storage *bound;
+	int ret;
+
+	if (rkp_qp_try(path))
+		return -ECANCELED;
+	cm->ids = rkp_calloc(job->spec.qps, sizeof(*cm->ids));
+	if (!cm->ids || !job->place.rank)
+		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, cm->ids ? 0 : -ENOMEM);
+
+	ret = create_id(path, &cm->listener) ?: rdma_listen(cm->listener, RKP_CM_BACKLOG);
+	if (rkp_job_check(job, RDMAKPERF_STEP_LISTEN, ret))
+		return -ECANCELED;
+	bound = &cm->listener->route.addr.src_addr;
+	job->local.address.cm_port = ntohs(bound->ss_family == AF_INET ?
+						   ((struct sockaddr_in *)bound)->sin_port :
+						   ((struct sockaddr_in6 *)bound)->sin6_port);
+	return 0;
+}
+
+static int create_qp(struct rkp_path *path, u32 index)
+{
+	struct rdma_cm_id *id = path->cm.ids[index];
+	struct rkp_job *job = &path->job;
+	struct ib_qp_init_attr init;
+	int ret;
+
+	rkp_qp_describe(path, &init);
+	/* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
+	ret = rdma_set_ack_timeout(id, job->spec.qp_timeout) ?:
+		      rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
+	ret = ret ?: rdma_create_qp(id, path->pd, &init);
+	path->qps[index] = id->qp;
+	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, ret);
+}
+
+static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
+{
+	return (struct rdma_conn_param){
+		.responder_resources = spec->outs,
+		.initiator_depth = spec->outs,
+		.retry_count = spec->retry_count,
+		.rnr_retry_count = RKP_RNR_RETRY,
+	};
+}
+
+static int connect_one(struct rkp_path *path, u32 index)
+{
+	const struct rkp_address *peer = &path->job.remote.address;
+	struct rdma_conn_param param = conn_param(&path->job.spec);
+	unsigned long ms = div_u64(path->job.spec.timeout_ns, 2 * NSEC_PER_MSEC);
+	__be32 token = cpu_to_be32(peer->token);
+	struct rkp_cm *cm = &path->cm;
+	struct sockaddr_storage remote;
+	u32 steps = 3 * index;
+	int ret;
+
+	ret = create_id(path, &cm->ids[index]);
+	ret = ret ?: rdma_resolve_addr(cm->ids[index], NULL,
+				       to_sockaddr(&remote, path, peer->ip, peer->cm_port), ms);
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
+		return -ECANCELED;
+
+	ret = rdma_resolve_route(cm->ids[index], ms);
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++steps) ||
+	    create_qp(path, index))
+		return -ECANCELED;
+
+	param.private_data = &token;
+	param.private_data_len = sizeof(token);
+	ret = rdma_connect(cm->ids[index], &param);
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++steps);
+}
+
+static int accept_one(struct rkp_path *path, u32 index)
+{
+	struct rdma_conn_param param = conn_param(&path->job.spec);
+	struct rkp_cm *cm = &path->cm;
+	int ret;
+
+	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) || create_qp(path, index))
+		return -ECANCELED;
+	rdma_lock_handler(cm->ids[index]);
+	ret = rdma_accept(cm->ids[index], &param);
+	rdma_unlock_handler(cm->ids[index]);
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, index + 1);
+}
+
+int rkp_cm_connect(struct rkp_path *path)
+{
+	int ret = 0;
+
+	for (u32 i = 0; i < path->job.spec.qps && !ret; i++)
+		ret = path->job.place.rank ? accept_one(path, i) : connect_one(path, i);
+	return ret;
+}
+
+/* The listener goes first, so that no more ids can appear. */
+void rkp_cm_destroy(struct rkp_path *path)
+{
+	struct rkp_cm *cm = &path->cm;
+
+	if (cm->listener)
+		rdma_destroy_id(cm->listener);
+	for (u32 i = 0; cm->ids && i < path->job.spec.qps && cm->ids[i]; i++) {
+		if (path->qps[i]) {
+			rdma_disconnect(cm->ids[i]);
+			rdma_destroy_qp(cm->ids[i]);
+		}
+		rdma_destroy_id(cm->ids[i]);
+		cond_resched();
+	}
+	rkp_free(cm->ids);
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "verbs/memory.h"
+
+/* The MR page sizes that the device takes, and that can be allocated and mapped whole. */
+static u64 usable_page_sizes(struct ib_device *ib)
+{
+	u64 largest = PAGE_SIZE << RKP_MAX_PAGE_ORDER;
+
+	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		return 0;
+	if (!ib_uses_virt_dma(ib))
+		largest = min_t(u64, largest, dma_max_mapping_size(ib->dma_device));
+	return ib->attrs.page_size_cap & GENMASK_ULL(ilog2(largest), PAGE_SHIFT);
+}
+
+/* The most bytes that one fast registration can cover. */
+u64 rkp_buffer_limit(struct ib_device *ib)
+{
+	u64 sizes = usable_page_sizes(ib);
+
+	if (!sizes)
+		return 0;
+	return min((u64)ib->attrs.max_fast_reg_page_list_len << ilog2(sizes), ib->attrs.max_mr_size);
+}
+
+/* The smallest page that keeps the page list within the advertised limit. */
+static int choose_chunks(struct rkp_buffer *buffer, u64 bytes)
+{
+	for (u64 sizes = usable_page_sizes(buffer->ib); sizes; sizes &= sizes - 1) {
+		u32 shift = __ffs64(sizes);
+		u64 count = (bytes + BIT_ULL(shift) - 1) >> shift;
+
+		if (count <= buffer->ib->attrs.max_fast_reg_page_list_len) {
+			buffer->chunk_shift = shift;
+			return min_t(u64, count, INT_MAX);
+		}
+	}
+	return -E2BIG;
+}
+
+static int add_chunk(struct rkp_buffer *buffer)
+{
+	struct rkp_chunk *chunk = &buffer->chunks[buffer->nr_chunks];
+	unsigned int order = buffer->chunk_shift - PAGE_SHIFT;
+	struct ib_device *ib = buffer->ib;
+
+	/* Zeroed for the peer to read; compound for providers that take page references. */
+	chunk->page = alloc_pages_node(ibdev_to_node(ib), RKP_GFP | __GFP_ZERO | __GFP_COMP, order);
+	if (!chunk->page)
+		return -ENOMEM;
+	chunk->dma = ib_dma_map_page(ib, chunk->page, 0, PAGE_SIZE << order, buffer->direction);
+	if (ib_dma_mapping_error(ib, chunk->dma)) {
+		__free_pages(chunk->page, order);
+		return -ENOMEM;
+	}
+	if (!ib_uses_virt_dma(ib) && dma_need_sync(ib->dma_device, chunk->dma))
+		buffer->needs_sync = true;
+	buffer->nr_chunks++;
+	return 0;
+}
+
+static int map_for_cpu(struct rkp_buffer *buffer)
+{
+	unsigned int order = buffer->chunk_shift - PAGE_SHIFT;
+	unsigned int count = buffer->nr_chunks << order;
+	struct page **pages = rkp_calloc(count, sizeof(*pages));
+
+	if (!pages)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < count; i++)
+		pages[i] = buffer->chunks[i >> order].page + (i & (BIT(order) - 1));
+	buffer->cpu = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	rkp_free(pages);
+	return buffer->cpu ? 0 : -ENOMEM;
+}
+
+/* rkp_buffer_free() undoes this and the registration, however far they got. */
+int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area)
+{
+	int count, ret;
+
+	buffer->ib = ib;
+	/* Not from the device only: the poison that we write must reach a bounce buffer. */
+	buffer->direction = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	count = choose_chunks(buffer, area->bytes);
+	if (count < 0)
+		return count;
+	buffer->chunks = rkp_calloc(count, sizeof(*buffer->chunks));
+	if (!buffer->chunks)
+		return -ENOMEM;
+	while (count--) {
+		ret = add_chunk(buffer);
+		if (ret)
+			return ret;
+		cond_resched();
+	}
+	return map_for_cpu(buffer);
+}
+
+/*
+ * The chunks are mapped one by one, so that any part of one can be synced. The
+ * list that ib_map_mr_sg() reads is therefore built by hand.
+ */
+static int load_page_list(struct rkp_buffer *buffer, u64 bytes)
+{
+	u32 chunk_size = BIT(buffer->chunk_shift);
+	struct scatterlist *list = rkp_calloc(buffer->nr_chunks, sizeof(*list));
+	int mapped;
+
+	if (!list)
+		return -ENOMEM;
+	sg_init_table(list, buffer->nr_chunks);
+	for (u32 i = 0; i < buffer->nr_chunks; i++) {
+		u32 length = min_t(u64, chunk_size, bytes - (u64)i * chunk_size);
+
+		sg_set_page(&list[i], buffer->chunks[i].page, length, 0);
+		sg_dma_address(&list[i]) = buffer->chunks[i].dma;
+		sg_dma_len(&list[i]) = length;
+	}
+	mapped = ib_map_mr_sg(buffer->mr, list, buffer->nr_chunks, NULL, chunk_size);
+	rkp_free(list);
+	if (mapped < 0)
+		return mapped;
+
+	/* A DMA address that is not aligned to the MR page cuts the list short. */
+	if (mapped != buffer->nr_chunks || buffer->mr->length != bytes ||
+	    !IS_ALIGNED(buffer->mr->iova, chunk_size))
+		return -ERANGE;
+	buffer->mr->iova = RKP_IOVA;
+	return 0;
+}
+
+static int access_flags(const struct rkp_area *area)
+{
+	return (area->access & RKP_LOCAL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0) |
+	       (area->access & RKP_REMOTE_WRITE ? IB_ACCESS_REMOTE_WRITE : 0) |
+	       (area->access & RKP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0);
+}
+
+/* Post the registration on a connected RC QP. The caller awaits its completion. */
+int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp)
+{
+	struct ib_mr *mr = ib_alloc_mr(qp->pd, IB_MR_TYPE_MEM_REG, buffer->nr_chunks);
+	struct ib_reg_wr request = {
+		.wr = { .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
+		.mr = mr,
+		.access = access_flags(area),
+	};
+	int ret;
+
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	buffer->mr = mr;
+	ret = load_page_list(buffer, area->bytes);
+	if (ret)
+		return ret;
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	request.key = mr->rkey;
+	buffer->lkey = mr->lkey;
+	return ib_post_send(qp, &request.wr, NULL);
+}
+
+void rkp_buffer_sync(struct rkp_buffer *buffer, u64 offset, u32 length, bool for_cpu)
+{
+	u32 chunk_size = BIT(buffer->chunk_shift);
+
+	while (length) {
+		u32 within = offset & (chunk_size - 1), part = min(length, chunk_size - within);
+		u64 dma = buffer->chunks[offset >> buffer->chunk_shift].dma + within;
+
+		if (for_cpu)
+			ib_dma_sync_single_for_cpu(buffer->ib, dma, part, buffer->direction);
+		else
+			ib_dma_sync_single_for_device(buffer->ib, dma, part, buffer->direction);
+		offset += part;
+		length -= part;
+	}
+}
+
+/* Only once no QP that could reach the memory is left. */
+void rkp_buffer_free(struct rkp_buffer *buffer)
+{
+	if (buffer->mr)
+		ib_dereg_mr(buffer->mr);
+	if (buffer->cpu)
+		vunmap(buffer->cpu);
+	for (u32 i = 0; i < buffer->nr_chunks; i++) {
+		struct rkp_chunk *chunk = &buffer->chunks[i];
+
+		ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
+				  buffer->direction);
+		__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
+		cond_resched();
+	}
+	rkp_free(buffer->chunks);
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The data path of engine/path.h, on kernel verbs. */
+#ifndef RKP_VERBS_PATH_H
+#define RKP_VERBS_PATH_H
+
+#include "verbs/verbs.h"
+
+struct rkp_send {
+	union {
+		struct ib_send_wr wr;
+		struct ib_rdma_wr rdma;
+		struct ib_ud_wr ud;
+	};
+	struct ib_sge sge;
+};
+
+struct rkp_recv {
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
+};
+
+struct rkp_wc {
+	struct ib_wc wc;
+};
+
+static inline struct ib_sge rkp_sge(struct rkp_path *path, const struct rkp_request *request)
+{
+	const struct rkp_buffer *buffer = &path->buffers[request->area];
+
+	/* The driver copies inline data itself, so it needs a CPU address. */
+	return (struct ib_sge){
+		.addr = (request->inlined ? (uintptr_t)buffer->cpu : RKP_IOVA) + request->offset,
+		.length = request->length,
+		.lkey = buffer->lkey,
+	};
+}
+
+static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
+				    const struct rkp_request *request, bool last)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		[RKP_OP_SEND] = IB_WR_SEND,
+		[RKP_OP_SEND_IMM] = IB_WR_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IB_WR_RDMA_WRITE,
+		[RKP_OP_WRITE_IMM] = IB_WR_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_READ] = IB_WR_RDMA_READ,
+	};
+	const struct rkp_end *remote = &path->job.remote;
+
+	*send = (struct rkp_send){ .sge = rkp_sge(path, request) };
+	send->wr = (struct ib_send_wr){
+		.next = last ? NULL : &send[1].wr,
+		.wr_id = request->id,
+		.sg_list = &send->sge,
+		/* iWARP wants an entry for any read, even an empty one. */
+		.num_sge = request->length || request->op == RKP_OP_READ,
+		.opcode = opcodes[request->op],
+		.send_flags = request->inlined ? IB_SEND_INLINE : 0,
+	};
+	if (path->ah) {
+		send->ud.ah = path->ah;
+		send->ud.remote_qpn = remote->qpns[request->qp];
+		send->ud.remote_qkey = RKP_QKEY;
+	} else {
+		send->rdma.remote_addr = remote->region.addr + request->remote_offset;
+		send->rdma.rkey = remote->region.rkey;
+	}
+}
+
+static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
+{
+	send->wr.wr_id = id;
+	send->wr.send_flags |= IB_SEND_SIGNALED;
+}
+
+static __always_inline void rkp_send_silence(struct rkp_send *send)
+{
+	send->wr.send_flags &= ~IB_SEND_SIGNALED;
+}
+
+static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32 value)
+{
+	send->wr.ex.imm_data = value;
+}
+
+static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
+				    const struct rkp_request *request, bool last)
+{
+	recv->sge = rkp_sge(path, request);
+	recv->wr = (struct ib_recv_wr){
+		.next = last ? NULL : &recv[1].wr,
+		.wr_id = request->id,
+		.sg_list = &recv->sge,
+		.num_sge = 1,
+	};
+}
+
+static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
+{
+	return ib_post_send(path->qps[qp], &first->wr, NULL);
+}
+
+static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
+{
+	return ib_post_recv(path->qps[qp], &first->wr, NULL);
+}
+
+static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
+{
+	return ib_poll_cq(path->cq, most, &wcs->wc);
+}
+
+static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *from)
+{
+	const struct ib_wc *wc = &from->wc;
+
+	return (struct rkp_completion){
+		.id = wc->wr_id,
+		.status = wc->status,
+		.vendor_error = wc->vendor_err,
+		.length = wc->byte_len,
+		.immediate = wc->ex.imm_data,
+		.has_immediate = wc->wc_flags & IB_WC_WITH_IMM,
+		.written = wc->opcode == IB_WC_RECV_RDMA_WITH_IMM,
+	};
+}
+
+static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
+					     u64 offset, u32 length)
+{
+	struct rkp_buffer *buffer = &path->buffers[area];
+
+	if (unlikely(buffer->needs_sync))
+		rkp_buffer_sync(buffer, offset, length, true);
+	return buffer->cpu + offset;
+}
+
+static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_area_id area,
+					       u64 offset, u32 length)
+{
+	struct rkp_buffer *buffer = &path->buffers[area];
+
+	if (unlikely(buffer->needs_sync))
+		rkp_buffer_sync(buffer, offset, length, false);
+}
+
+#endif /* RKP_VERBS_PATH_H */

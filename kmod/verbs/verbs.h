@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A job on kernel verbs. Everything here belongs to the job's thread. */
+#ifndef RKP_VERBS_VERBS_H
+#define RKP_VERBS_VERBS_H
+
+#include <rdma/rdma_cm.h>
+
+#include "engine/lane.h"
+#include "verbs/device.h"
+#include "verbs/memory.h"
+
+/* The state that rdma_cm's event handler shares, under the job's monitor. */
+struct rkp_cm {
+	struct rdma_cm_id *listener;
+	struct rdma_cm_id **ids; /* one for each QP */
+	u32 nr_ids;
+	u32 steps; /* addresses and routes resolved, and connections established */
+	bool failed;
+	enum rdma_cm_event_type failure;
+	int status;
+};
+
+struct rkp_path {
+	struct ib_cq *cq;
+	struct ib_qp **qps;
+	struct ib_ah *ah; /* for UD */
+	struct rkp_buffer buffers[RKP_NR_AREAS];
+	struct rkp_lane lane;
+
+	struct net *net;
+	struct rkp_claim claim;
+	struct ib_device *ib;
+	struct ib_pd *pd;
+	const struct ib_gid_attr *sgid;
+	struct ib_qp *registrar; /* UC and UD QPs cannot post a registration */
+	struct rkp_cm cm;
+
+	struct rkp_job job;
+};
+
+/* For the job of a zeroed struct rkp_path whose @net is set and outlives it. */
+extern const struct rkp_transport rkp_verbs_transport;
+
+/* Each returns 0, or has failed the job. */
+int rkp_qps_open(struct rkp_path *path);
+int rkp_qps_connect(struct rkp_path *path);
+int rkp_qp_try(struct rkp_path *path);
+int rkp_cm_open(struct rkp_path *path);
+int rkp_cm_connect(struct rkp_path *path);
+
+void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init);
+void rkp_qps_destroy(struct rkp_path *path);
+void rkp_cm_destroy(struct rkp_path *path);
+
+#endif /* RKP_VERBS_VERBS_H */

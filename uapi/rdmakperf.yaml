@@ -1,0 +1,265 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause)
+#
+# Numbers follow from the order of entries: append, and never reorder.
+# After a change, run "make uapi" to rewrite rdmakperf.h.
+---
+name: rdmakperf
+protocol: genetlink-legacy
+version: 1
+kernel-policy: per-op
+uapi-header: rdmakperf.h
+
+doc: |
+  Run one end of an RDMA test through kernel verbs. That end is a job. It
+  belongs to the socket that opened it, and ends when that socket closes.
+  Requests return at once; a kernel thread moves the job through its states.
+
+definitions:
+  - name: test
+    type: enum
+    entries: [send-lat, send-bw, send-imm-lat, send-imm-bw, write-lat, write-bw,
+              write-imm-lat, write-imm-bw, read-lat, read-bw]
+  - name: transport
+    type: enum
+    entries: [rc, uc, ud]
+  - name: poll
+    type: enum
+    entries: [spin, "yield"]
+  - name: inject
+    type: enum
+    entries: [none, payload, imm]
+  - name: state
+    type: enum
+    entries:
+      - {name: opening, doc: creating the queues}
+      - {name: open, doc: the address is known; waits for job-connect}
+      - {name: connecting, doc: connecting and registering memory}
+      - {name: ready, doc: the region is known; waits for job-start}
+      - {name: running, doc: sending}
+      - {name: sent, doc: the sent count is final; serves the peer until job-finish}
+      - {name: done, doc: the result is final; the queues stay up for the peer}
+      - {name: stopped, doc: only the result is left}
+  - name: step
+    type: enum
+    entries: [open-device, alloc-pd, create-cq, create-qp, alloc-memory, register-memory,
+              listen, resolve-address, resolve-route, connect, post-receives, greet,
+              warm-up, measure, finish]
+  - name: cause
+    type: enum
+    entries:
+      - {name: none, doc: nothing went wrong}
+      - {name: stopped, doc: the owner stopped the job}
+      - {name: removed, doc: the device is going away}
+      - {name: system, doc: a call failed with errno code}
+      - {name: refused, doc: the device does not take the operation; errno in code}
+      - {name: completion, doc: a completion had status code and vendor error detail}
+      - {name: cm, doc: rdma_cm gave event code with status detail}
+      - {name: stalled, doc: nothing moved for the time-out}
+      - {name: payload, doc: a byte was wrong}
+      - {name: immediate, doc: an immediate was wrong}
+      - {name: no-immediate, doc: a message lacked its immediate}
+      - {name: length, doc: a message had the wrong length}
+      - {name: count, doc: the wrong number of messages arrived}
+
+attribute-sets:
+  - name: job
+    attributes:
+      - {name: pad, type: pad}
+      - {name: id, type: u32}
+      - {name: spec, type: nest, nested-attributes: spec}
+      - {name: place, type: nest, nested-attributes: place}
+      - {name: caps, type: nest, nested-attributes: caps}
+      - {name: state, type: u32, enum: state}
+      - {name: address, type: nest, nested-attributes: address}
+      - {name: qpns, type: binary, sub-type: u32, doc: one number for each QP}
+      - {name: region, type: nest, nested-attributes: region}
+      - {name: peer-sent, type: u64, doc: the sent counter of the other end}
+      - {name: counters, type: nest, nested-attributes: counters}
+      - {name: error, type: nest, nested-attributes: error}
+      - {name: from-ns, type: u64, doc: the least latency to list}
+      - {name: bucket, type: nest, nested-attributes: bucket, multi-attr: true}
+
+  - name: spec
+    doc: The test, the same at both ends. An absent attribute takes its default.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: test, type: u32, enum: test}
+      - {name: size, type: u32}
+      - {name: iterations, type: u64, doc: 0 when the run is timed}
+      - {name: duration-ns, type: u64, doc: 0 when the run is counted}
+      - {name: warmup, type: u32}
+      - {name: tx-depth, type: u32}
+      - {name: rx-depth, type: u32}
+      - {name: post-list, type: u32}
+      - {name: cq-mod, type: u32}
+      - {name: inline-size, type: u32}
+      - {name: qps, type: u32}
+      - {name: bidirectional, type: u32}
+      - {name: connection, type: u32, enum: transport}
+      - {name: mtu, type: u32, doc: in bytes}
+      - {name: sl, type: u32}
+      - {name: tclass, type: u32}
+      - {name: hop-limit, type: u32}
+      - {name: outs, type: u32}
+      - {name: rdma-cm, type: u32}
+      - {name: qp-timeout, type: u32}
+      - {name: retry-count, type: u32}
+      - {name: poll, type: u32, enum: poll}
+      - {name: verify, type: u32}
+      - {name: inject, type: u32, enum: inject}
+      - {name: inject-at, type: u64}
+      - {name: seed, type: u32}
+      - {name: timeout-ns, type: u64}
+
+  - name: place
+    doc: Where one end runs.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: device, type: string}
+      - {name: port, type: u32}
+      - {name: gid-index, type: u32}
+      - {name: pkey-index, type: u32}
+      - {name: ip, type: binary, checks: {exact-len: 16}, doc: for rdma_cm; IPv4 is mapped}
+      - {name: ifindex, type: u32, doc: the scope of a link-local ip}
+      - {name: rank, type: u32, doc: rank 0 initiates}
+      - {name: cpu, type: u32}
+
+  - name: caps
+    doc: What a device offers a job.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: iwarp, type: u32}
+      - {name: max-qps, type: u32}
+      - {name: max-depth, type: u32}
+      - {name: max-cqe, type: u32}
+      - {name: max-outs, type: u32}
+      - {name: max-region, type: u64, doc: bytes in one registration}
+
+  - name: address
+    doc: How to reach one end.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: lid, type: u32}
+      - {name: gid, type: binary, checks: {exact-len: 16}}
+      - {name: psn, type: u32}
+      - {name: ip, type: binary, checks: {exact-len: 16}}
+      - {name: cm-port, type: u32}
+      - {name: token, type: u32, doc: what a connection request must carry}
+
+  - name: region
+    doc: The memory that the other end may read or write.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: addr, type: u64}
+      - {name: rkey, type: u32}
+      - {name: page-size, type: u32, doc: the largest MR page of the job}
+
+  - name: counters
+    doc: Only sent and received include the warm-up. A sample is a whole round trip.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: sent, type: u64}
+      - {name: received, type: u64}
+      - {name: messages, type: u64, doc: that this end initiated and saw through}
+      - {name: lost, type: u64}
+      - {name: elapsed-ns, type: u64}
+      - {name: immediates, type: u64, doc: checked}
+      - {name: payloads, type: u64, doc: checked}
+      - {name: samples, type: u64}
+      - {name: min-ns, type: u64}
+      - {name: max-ns, type: u64}
+      - {name: sum-ns, type: u64}
+      - {name: squares-low, type: u64, doc: the 128-bit sum of the squared samples}
+      - {name: squares-high, type: u64}
+
+  - name: error
+    doc: The first thing that went wrong.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: cause, type: u32, enum: cause}
+      - {name: step, type: u32, enum: step}
+      - {name: code, type: u32}
+      - {name: detail, type: u32}
+      - {name: event, type: u32, doc: the first asynchronous event plus 1; 0 for none}
+      - {name: qp, type: u32}
+      - {name: message, type: u64, doc: counted from the start of the warm-up}
+      - {name: offset, type: u32}
+      - {name: expected, type: u64}
+      - {name: actual, type: u64}
+      - {name: posted, type: u64, doc: this and the rest are the counters of that QP}
+      - {name: completed, type: u64}
+      - {name: received, type: u64}
+      - {name: credits, type: u64}
+
+  - name: bucket
+    attributes:
+      - {name: pad, type: pad}
+      - {name: ns, type: u64, doc: the middle of the bucket}
+      - {name: count, type: u64}
+
+operations:
+  list:
+    - name: device-get
+      doc: What the device that place names can do.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [place]}
+        reply: {attributes: [caps]}
+    - name: job-open
+      doc: Create a job.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [spec, place]}
+        reply: {attributes: [id]}
+    - name: job-connect
+      doc: Give an open job the address of the other end.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id, address, qpns]}
+    - name: job-start
+      doc: Give a ready job the region of the other end, which must be ready too.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id, region]}
+    - name: job-finish
+      doc: Tell a job in the state sent how much the other end sent.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id, peer-sent]}
+    - name: job-stop
+      doc: Have a job release everything but its result, whatever its state.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id]}
+    - name: job-get
+      doc: The state of a job, and what is known in that state.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id]}
+        reply: {attributes: [state, address, qpns, region, counters, error]}
+    - name: job-close
+      doc: Stop a job and forget it.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id]}
+    - name: histogram-get
+      doc: |
+        Buckets of a done or stopped job that are not empty, in rising order.
+        While the reply has from-ns, ask again with it for more.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id, from-ns]}
+        reply: {attributes: [bucket, from-ns]}
+    - name: job-ntf
+      doc: To the owner, when the state has changed. Only a hint, which may be dropped.
+      attribute-set: job
+      event: {attributes: [id]}
