@@ -205,6 +205,7 @@ static int rkp_serve(struct rkp_lane *lane)
 	int ret;
 
 	job->step = RDMAKPERF_STEP_MEASURE;
+	rkp_lane_publish(lane);
 	rkp_job_enter(job, RDMAKPERF_STATE_SENT);
 	if (lane->layout.arrivals && !pinged) {
 		lane->serving = true;

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A back end runs jobs. Its table mirrors the netlink family, command for command. */
+#ifndef RKP_BACKENDS_BACKEND_H
+#define RKP_BACKENDS_BACKEND_H
+
+#include "engine/job.h"
+#include "problem.h"
+
+enum rkp_backend_id {
+	RKP_BACKEND_KERNEL,
+	RKP_BACKEND_VERBS,
+	RKP_NR_BACKENDS,
+};
+
+/* An open job, inside the back end's own state. */
+struct rkp_handle {
+	const struct rkp_backend *backend;
+	int fd; /* becomes readable when the job's state may have changed */
+	struct rkp_problem problem; /* why a call returned -1 */
+};
+
+/*
+ * No call waits for the job, except that close waits for it to stop. A job that
+ * has failed ignores connect, start and finish; its status tells why.
+ */
+struct rkp_backend {
+	const char *name;
+	int (*probe)(const struct rkp_place *place, struct rkp_caps *caps,
+		     struct rkp_problem *problem);
+	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
+				   struct rkp_problem *problem);
+	int (*connect)(struct rkp_handle *handle, const struct rkp_end *remote);
+	int (*start)(struct rkp_handle *handle, const struct rkp_region *remote);
+	int (*finish)(struct rkp_handle *handle, u64 peer_sent);
+	int (*stop)(struct rkp_handle *handle);
+	/* Also fills in the parts of @local that this state publishes. */
+	int (*status)(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
+	int (*histogram)(struct rkp_handle *handle, struct rkp_histogram *histogram);
+	void (*close)(struct rkp_handle *handle);
+};
+
+extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend;
+extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
+
+const struct rkp_backend *rkp_find_backend(const char *name);
+int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outcome,
+			  struct rkp_problem *problem);
+const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size);
+
+#endif /* RKP_BACKENDS_BACKEND_H */

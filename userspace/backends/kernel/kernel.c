@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The kernel back end: each job is a socket, and the module does the rest. */
+#include "backends/backend.h"
+#include "backends/kernel/netlink.h"
+
+struct kernel_job {
+	struct rkp_handle handle;
+	struct rkp_netlink netlink;
+	u32 id;
+	u32 qps;
+};
+
+#define to_job(of_handle) container_of(of_handle, struct kernel_job, handle)
+
+static int explain(struct rkp_netlink *netlink, int ret, struct rkp_problem *problem)
+{
+	const char *text = *netlink->refusal ? netlink->refusal : strerror(-ret);
+
+	switch (-ret) {
+	case 0:
+		return 0;
+	case EPERM:
+		return rkp_problem(problem, RKP_UNSUPPORTED,
+				   "the module serves only the administrator; for kernel figures, "
+				   "run as root (CAP_NET_ADMIN, outside any user namespace)");
+	case ENOENT:
+	case ESRCH:
+		return rkp_problem(problem, RKP_ERROR, "the rdmakperf module was unloaded");
+	case ENODEV:
+	case ENXIO:
+	case EOPNOTSUPP:
+	case EDQUOT:
+	case EMFILE:
+		return rkp_problem(problem, RKP_UNSUPPORTED, "the module refuses: %s", text);
+	default:
+		return rkp_problem(problem, RKP_ERROR, "the module refuses: %s", text);
+	}
+}
+
+static int take_caps(struct nlattr *attributes, int length, void *caps)
+{
+	struct nlattr *nest = nla_find(attributes, length, RDMAKPERF_A_JOB_CAPS);
+
+	if (!nest)
+		return -EPROTO;
+	rkp_netlink_get_record(nest, &rkp_caps_record, caps);
+	return 0;
+}
+
+static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps,
+			struct rkp_problem *problem)
+{
+	struct rkp_netlink netlink;
+	struct nl_msg *request;
+	int ret = rkp_netlink_open(&netlink, problem);
+
+	if (!ret) {
+		request = rkp_netlink_request(&netlink, RDMAKPERF_CMD_DEVICE_GET);
+		rkp_netlink_put_record(request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, place);
+		ret = explain(&netlink, rkp_netlink_call(&netlink, request, take_caps, caps), problem);
+	}
+	rkp_netlink_close(&netlink);
+	return ret;
+}
+
+/* Closing the socket closes the job. */
+static void kernel_close(struct rkp_handle *handle)
+{
+	rkp_netlink_close(&to_job(handle)->netlink);
+	free(to_job(handle));
+}
+
+static int take_id(struct nlattr *attributes, int length, void *id)
+{
+	return nla_memcpy(id, nla_find(attributes, length, RDMAKPERF_A_JOB_ID), sizeof(u32)) ?
+		       0 :
+		       -EPROTO;
+}
+
+static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
+		    const struct rkp_place *place, struct rkp_problem *problem)
+{
+	struct nl_msg *request = rkp_netlink_request(&job->netlink, RDMAKPERF_CMD_JOB_OPEN);
+
+	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, spec);
+	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, place);
+	return explain(&job->netlink, rkp_netlink_call(&job->netlink, request, take_id, &job->id),
+		       problem);
+}
+
+static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct rkp_place *place,
+				      struct rkp_problem *problem)
+{
+	struct kernel_job *job = rkp_must(calloc(1, sizeof(*job)));
+
+	if (rkp_netlink_open(&job->netlink, problem) || open_job(job, spec, place, problem)) {
+		kernel_close(&job->handle);
+		return NULL;
+	}
+	job->qps = spec->qps;
+	job->handle.backend = &rkp_kernel_backend;
+	job->handle.fd = nl_socket_get_fd(job->netlink.socket);
+	return &job->handle;
+}
+
+static struct nl_msg *job_request(struct rkp_handle *handle, int command)
+{
+	struct nl_msg *request = rkp_netlink_request(&to_job(handle)->netlink, command);
+
+	nla_put_u32(request, RDMAKPERF_A_JOB_ID, to_job(handle)->id);
+	return request;
+}
+
+static int job_call(struct rkp_handle *handle, struct nl_msg *request, rkp_reply_fn *on_reply,
+		    void *context)
+{
+	struct rkp_netlink *netlink = &to_job(handle)->netlink;
+	int ret = rkp_netlink_call(netlink, request, on_reply, context);
+
+	return ret == -EBUSY ? 0 : explain(netlink, ret, &handle->problem);
+}
+
+static int kernel_connect(struct rkp_handle *handle, const struct rkp_end *remote)
+{
+	struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_JOB_CONNECT);
+
+	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
+			       &remote->address);
+	nla_put(request, RDMAKPERF_A_JOB_QPNS, (int)(to_job(handle)->qps * sizeof(u32)), remote->qpns);
+	return job_call(handle, request, NULL, NULL);
+}
+
+static int kernel_start(struct rkp_handle *handle, const struct rkp_region *remote)
+{
+	struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_JOB_START);
+
+	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_REGION, &rkp_region_record, remote);
+	return job_call(handle, request, NULL, NULL);
+}
+
+static int kernel_finish(struct rkp_handle *handle, u64 peer_sent)
+{
+	struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_JOB_FINISH);
+
+	nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, peer_sent);
+	return job_call(handle, request, NULL, NULL);
+}
+
+static int kernel_stop(struct rkp_handle *handle)
+{
+	return job_call(handle, job_request(handle, RDMAKPERF_CMD_JOB_STOP), NULL, NULL);
+}
+
+struct status_reply {
+	struct rkp_status *status;
+	struct rkp_end *local;
+	u32 qps;
+};
+
+static int take_status(struct nlattr *attributes, int length, void *context)
+{
+	struct status_reply *reply = context;
+	struct rkp_status *status = reply->status;
+	struct nlattr *attr;
+	int left;
+
+	nla_for_each_attr(attr, attributes, length, left) {
+		switch (nla_type(attr)) {
+		case RDMAKPERF_A_JOB_STATE:
+			status->state = nla_get_u32(attr);
+			break;
+		case RDMAKPERF_A_JOB_COUNTERS:
+			rkp_netlink_get_record(attr, &rkp_counters_record, &status->counters);
+			break;
+		case RDMAKPERF_A_JOB_ERROR:
+			rkp_netlink_get_record(attr, &rkp_error_record, &status->error);
+			break;
+		case RDMAKPERF_A_JOB_ADDRESS:
+			rkp_netlink_get_record(attr, &rkp_address_record, &reply->local->address);
+			break;
+		case RDMAKPERF_A_JOB_QPNS:
+			nla_memcpy(reply->local->qpns, attr, (int)(reply->qps * sizeof(u32)));
+			break;
+		case RDMAKPERF_A_JOB_REGION:
+			rkp_netlink_get_record(attr, &rkp_region_record, &reply->local->region);
+			break;
+		}
+	}
+	return 0;
+}
+
+static int kernel_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+{
+	struct status_reply reply = { status, local, to_job(handle)->qps };
+
+	return job_call(handle, job_request(handle, RDMAKPERF_CMD_JOB_GET), take_status, &reply);
+}
+
+struct histogram_reply {
+	struct rkp_histogram *histogram;
+	u64 from_ns;
+	bool more;
+};
+
+static int take_buckets(struct nlattr *attributes, int length, void *context)
+{
+	struct histogram_reply *reply = context;
+	struct rkp_bucket bucket;
+	struct nlattr *attr;
+	int left;
+
+	nla_for_each_attr(attr, attributes, length, left) {
+		if (nla_type(attr) == RDMAKPERF_A_JOB_BUCKET) {
+			rkp_netlink_get_record(attr, &rkp_bucket_record, &bucket);
+			reply->histogram->counts[rkp_bucket_of(bucket.ns)] = bucket.count;
+		} else if (nla_type(attr) == RDMAKPERF_A_JOB_FROM_NS) {
+			reply->from_ns = nla_get_u64(attr);
+			reply->more = true;
+		}
+	}
+	return 0;
+}
+
+static int kernel_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram)
+{
+	struct histogram_reply reply = { .histogram = histogram };
+	int ret;
+
+	memset(histogram, 0, sizeof(*histogram));
+	do {
+		struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_HISTOGRAM_GET);
+
+		nla_put_u64(request, RDMAKPERF_A_JOB_FROM_NS, reply.from_ns);
+		reply.more = false;
+		ret = job_call(handle, request, take_buckets, &reply);
+	} while (!ret && reply.more);
+	return ret;
+}
+
+const struct rkp_backend rkp_kernel_backend = {
+	.name = "kernel",
+	.probe = kernel_probe,
+	.open = kernel_open,
+	.connect = kernel_connect,
+	.start = kernel_start,
+	.finish = kernel_finish,
+	.stop = kernel_stop,
+	.status = kernel_status,
+	.histogram = kernel_histogram,
+	.close = kernel_close,
+};

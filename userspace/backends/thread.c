@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "backends/thread.h"
+#include "interrupt.h"
+
+static void notify(struct rkp_job *job)
+{
+	eventfd_write(container_of(job, struct rkp_thread_job, job)->handle.fd, 1);
+}
+
+static void *job_thread(void *job)
+{
+	pthread_setname_np(pthread_self(), "rdmakperf/job");
+	rkp_job_main(job);
+	return NULL;
+}
+
+/* Registration pins every page, so too much would end in the OOM killer, not in an error. */
+static int check_memory(const struct rkp_job *job, struct rkp_problem *problem)
+{
+	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3;
+	u64 wanted = rkp_layout_memory(&job->layout, job->spec.qps);
+
+	if (wanted <= limit)
+		return 0;
+	return rkp_problem(problem, RKP_UNSUPPORTED,
+			   "one end needs %llu MiB, and may have a third of RAM, %llu MiB",
+			   wanted / SZ_1M, limit / SZ_1M);
+}
+
+static int start_thread(struct rkp_thread_job *self, struct rkp_problem *problem)
+{
+	int ret;
+
+	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (self->handle.fd < 0)
+		return rkp_problem(problem, RKP_ERROR, "cannot make an eventfd: %m");
+	ret = rkp_start_thread(&self->thread, (int)self->job.place.cpu, job_thread, &self->job);
+	if (!ret)
+		return 0;
+	close(self->handle.fd);
+	return rkp_problem(problem, RKP_ERROR, "cannot start a thread on CPU %u: %s",
+			   self->job.place.cpu, strerror(-ret));
+}
+
+/* @self is zeroed, but for its back end and its job's transport. */
+int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
+		    const struct rkp_place *place, const struct rkp_caps *caps,
+		    struct rkp_problem *problem)
+{
+	struct rkp_objection why = {};
+	int ret = rkp_job_init(&self->job, spec, place, caps, &why);
+
+	self->job.notify = notify;
+	if (why.text)
+		rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+	else if (ret)
+		rkp_problem(problem, RKP_ERROR, "cannot set a job up: %s", strerror(-ret));
+	else
+		ret = check_memory(&self->job, problem) ?: start_thread(self, problem);
+	if (ret)
+		rkp_job_destroy(&self->job);
+	return ret ? -1 : 0;
+}
+
+int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote)
+{
+	rkp_job_connect(&rkp_to_thread_job(handle)->job, &remote->address, remote->qpns);
+	return 0;
+}
+
+int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote)
+{
+	rkp_job_start(&rkp_to_thread_job(handle)->job, remote);
+	return 0;
+}
+
+int rkp_thread_finish(struct rkp_handle *handle, u64 peer_sent)
+{
+	rkp_job_finish(&rkp_to_thread_job(handle)->job, peer_sent);
+	return 0;
+}
+
+int rkp_thread_stop(struct rkp_handle *handle)
+{
+	rkp_job_stop(&rkp_to_thread_job(handle)->job, RDMAKPERF_CAUSE_STOPPED);
+	return 0;
+}
+
+int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+{
+	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+	eventfd_t notifications;
+
+	eventfd_read(handle->fd, &notifications);
+	rkp_job_status(job, status);
+	if (status->state == RDMAKPERF_STATE_OPEN) {
+		local->address = job->local.address;
+		memcpy(local->qpns, job->local.qpns, job->spec.qps * sizeof(u32));
+	} else if (status->state == RDMAKPERF_STATE_READY) {
+		local->region = job->local.region;
+	}
+	return 0;
+}
+
+int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram)
+{
+	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+
+	if (job->histogram)
+		*histogram = *job->histogram;
+	else
+		memset(histogram, 0, sizeof(*histogram));
+	return 0;
+}
+
+/* Leaves the memory of the struct itself to the back end. */
+void rkp_thread_close(struct rkp_handle *handle)
+{
+	struct rkp_thread_job *self = rkp_to_thread_job(handle);
+
+	rkp_thread_stop(handle);
+	pthread_join(self->thread, NULL);
+	close(handle->fd);
+	rkp_job_destroy(&self->job);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A job whose thread is in this process. It provides most of a back end's table. */
+#ifndef RKP_BACKENDS_THREAD_H
+#define RKP_BACKENDS_THREAD_H
+
+#include "backends/backend.h"
+
+struct rkp_thread_job {
+	struct rkp_handle handle;
+	struct rkp_job job;
+	pthread_t thread;
+};
+
+#define rkp_to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)
+
+int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
+		    const struct rkp_place *place, const struct rkp_caps *caps,
+		    struct rkp_problem *problem);
+int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote);
+int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote);
+int rkp_thread_finish(struct rkp_handle *handle, u64 peer_sent);
+int rkp_thread_stop(struct rkp_handle *handle);
+int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
+int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram);
+void rkp_thread_close(struct rkp_handle *handle);
+
+#endif /* RKP_BACKENDS_THREAD_H */

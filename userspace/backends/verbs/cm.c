@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Connecting through rdma_cm. Rank 1 listens, and rank 0 connects its QPs one
+ * after another, which keeps them in the same order at both ends.
+ */
+#include <poll.h>
+
+#include "backends/verbs/verbs.h"
+#include "ip.h"
+
+#define STOP_CHECK_MS 20
+
+/* librdmacm returns -1 and sets errno. */
+static int result(int ret)
+{
+	return ret ? rkp_errno() : 0;
+}
+
+static int set_u8(struct rdma_cm_id *id, int option, u8 value)
+{
+	return result(rdma_set_option(id, RDMA_OPTION_ID, option, &value, sizeof(value)));
+}
+
+static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
+{
+	const struct rkp_job *job = &path->base.job;
+	struct sockaddr_storage local;
+	int ret;
+
+	ret = result(rdma_create_id(path->cm.channel, id, NULL, RDMA_PS_TCP));
+	ret = ret ?: set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.tclass);
+	ret = ret ?: result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
+								    job->place.ifindex)));
+	if (ret)
+		return ret;
+	if (!(*id)->verbs || strcmp(ibv_get_device_name((*id)->verbs->device), job->place.device) != 0)
+		return -EADDRNOTAVAIL;
+	return 0;
+}
+
+/* rdma_cm insists on its own device context, which binding an id reveals. */
+int rkp_cm_bind(struct rkp_path *path)
+{
+	struct rkp_cm *cm = &path->cm;
+	int ret;
+
+	cm->channel = rdma_create_event_channel();
+	ret = cm->channel ? create_id(path, &cm->anchor) : rkp_errno();
+	if (!ret)
+		path->context = cm->anchor->verbs;
+	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_LISTEN, ret);
+}
+
+int rkp_cm_open(struct rkp_path *path)
+{
+	struct rkp_job *job = &path->base.job;
+	struct rkp_cm *cm = &path->cm;
+
+	if (rkp_qp_try(path))
+		return -ECANCELED;
+	cm->ids = rkp_calloc(job->spec.qps, sizeof(struct rdma_cm_id *));
+	if (!cm->ids || !job->place.rank)
+		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, cm->ids ? 0 : -ENOMEM);
+	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->anchor));
+	return rkp_job_check(job, RDMAKPERF_STEP_LISTEN,
+			     result(rdma_listen(cm->anchor, RKP_CM_BACKLOG)));
+}
+
+/* Some protocols pad private data, so there may be more than the token. */
+static void take_request(struct rkp_path *path, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	__be32 token = cpu_to_be32(path->base.job.local.address.token);
+	struct rdma_cm_id *id = event->id;
+	struct rkp_cm *cm = &path->cm;
+	bool ours = param->private_data_len >= sizeof(token) &&
+		    !memcmp(param->private_data, &token, sizeof(token)) &&
+		    id->verbs == path->context && cm->nr_ids < path->base.job.spec.qps;
+
+	rdma_ack_cm_event(event);
+	if (ours) {
+		cm->ids[cm->nr_ids++] = id;
+	} else {
+		rdma_reject(id, NULL, 0);
+		rdma_destroy_id(id);
+	}
+}
+
+static int take_event(struct rkp_path *path)
+{
+	struct rkp_job *job = &path->base.job;
+	struct rdma_cm_event *event;
+	int ret = 0;
+
+	if (rdma_get_cm_event(path->cm.channel, &event))
+		return rkp_job_check(job, job->step, rkp_errno());
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		take_request(path, event);
+		return 0;
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+	case RDMA_CM_EVENT_ESTABLISHED:
+		path->cm.steps++;
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		ret = rkp_job_fail(job, RDMAKPERF_CAUSE_REMOVED, 0);
+		break;
+	default:
+		job->error.detail = event->status;
+		ret = rkp_job_fail(job, RDMAKPERF_CAUSE_CM, event->event);
+	}
+	rdma_ack_cm_event(event);
+	return ret;
+}
+
+/* Close a step that was started with @ret and ends when @counter reaches @target. */
+static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const u32 *counter,
+		 u32 target)
+{
+	struct pollfd events = { .fd = path->cm.channel->fd, .events = POLLIN };
+	struct rkp_job *job = &path->base.job;
+	u64 deadline = rkp_clock_ns() + job->spec.timeout_ns;
+
+	while (!rkp_job_check(job, step, ret)) {
+		if (*counter >= target)
+			return 0;
+		if (poll(&events, 1, STOP_CHECK_MS) > 0 && take_event(path))
+			break;
+		if (rkp_clock_ns() > deadline)
+			ret = -ETIMEDOUT;
+	}
+	return -ECANCELED;
+}
+
+static int create_qp(struct rkp_path *path, u32 index)
+{
+	struct rdma_cm_id *id = path->cm.ids[index];
+	struct rkp_job *job = &path->base.job;
+	struct ibv_qp_init_attr init;
+	int ret;
+
+	rkp_qp_describe(path, &init);
+	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.qp_timeout);
+	ret = ret ?: result(rdma_create_qp(id, path->pd, &init));
+	path->qps[index] = id->qp;
+	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, ret);
+}
+
+static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
+{
+	return (struct rdma_conn_param){
+		.responder_resources = spec->outs,
+		.initiator_depth = spec->outs,
+		.retry_count = spec->retry_count,
+		.rnr_retry_count = RKP_RNR_RETRY,
+	};
+}
+
+static int connect_one(struct rkp_path *path, u32 index)
+{
+	const struct rkp_job *job = &path->base.job;
+	const struct rkp_address *peer = &job->remote.address;
+	struct rdma_conn_param param = conn_param(&job->spec);
+	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
+	__be32 token = cpu_to_be32(peer->token);
+	struct rkp_cm *cm = &path->cm;
+	struct sockaddr_storage remote;
+	u32 steps = 3 * index;
+	int ret;
+
+	rkp_ip_to_sockaddr(&remote, peer->ip, peer->cm_port, job->place.ifindex);
+	ret = create_id(path, &cm->ids[index]);
+	ret = ret ?: result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
+					      (struct sockaddr *)&remote, ms));
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
+		return -ECANCELED;
+
+	ret = result(rdma_resolve_route(cm->ids[index], ms));
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++steps) ||
+	    create_qp(path, index))
+		return -ECANCELED;
+
+	param.private_data = &token;
+	param.private_data_len = sizeof(token);
+	ret = result(rdma_connect(cm->ids[index], &param));
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++steps);
+}
+
+static int accept_one(struct rkp_path *path, u32 index)
+{
+	struct rdma_conn_param param = conn_param(&path->base.job.spec);
+	struct rkp_cm *cm = &path->cm;
+
+	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) || create_qp(path, index))
+		return -ECANCELED;
+	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
+		     &cm->steps, index + 1);
+}
+
+/* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
+static int shorten_rnr_timer(struct rkp_path *path, u32 index)
+{
+	struct ibv_qp_attr attr = { .min_rnr_timer = RKP_MIN_RNR_TIMER };
+
+	if (path->context->device->transport_type == IBV_TRANSPORT_IWARP)
+		return 0;
+	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CONNECT,
+			     -abs(ibv_modify_qp(path->qps[index], &attr, IBV_QP_MIN_RNR_TIMER)));
+}
+
+int rkp_cm_connect(struct rkp_path *path)
+{
+	const struct rkp_job *job = &path->base.job;
+	int ret = 0;
+
+	for (u32 i = 0; i < job->spec.qps && !ret; i++) {
+		ret = job->place.rank ? accept_one(path, i) : connect_one(path, i);
+		ret = ret ?: shorten_rnr_timer(path, i);
+	}
+	return ret;
+}
+
+void rkp_cm_destroy_qps(struct rkp_path *path)
+{
+	struct rkp_cm *cm = &path->cm;
+
+	for (u32 i = 0; cm->ids && i < path->base.job.spec.qps && cm->ids[i]; i++) {
+		if (path->qps[i]) {
+			rdma_disconnect(cm->ids[i]);
+			rdma_destroy_qp(cm->ids[i]);
+		}
+		rdma_destroy_id(cm->ids[i]);
+	}
+	rkp_free(cm->ids);
+}
+
+/* Last, since the device context may go with the anchor. */
+void rkp_cm_unbind(struct rkp_path *path)
+{
+	if (path->cm.anchor)
+		rdma_destroy_id(path->cm.anchor);
+	if (path->cm.channel)
+		rdma_destroy_event_channel(path->cm.channel);
+}

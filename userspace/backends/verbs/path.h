@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The data path of engine/path.h, on libibverbs. */
+#ifndef RKP_BACKENDS_VERBS_PATH_H
+#define RKP_BACKENDS_VERBS_PATH_H
+
+#include "backends/verbs/verbs.h"
+
+struct rkp_send {
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+};
+
+struct rkp_recv {
+	struct ibv_recv_wr wr;
+	struct ibv_sge sge;
+};
+
+struct rkp_wc {
+	struct ibv_wc wc;
+};
+
+static inline struct ibv_sge rkp_sge(struct rkp_path *path, const struct rkp_request *request)
+{
+	const struct rkp_buffer *buffer = &path->buffers[request->area];
+
+	return (struct ibv_sge){ (uintptr_t)buffer->cpu + request->offset, request->length,
+				 buffer->lkey };
+}
+
+static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
+				    const struct rkp_request *request, bool last)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		[RKP_OP_SEND] = IBV_WR_SEND,
+		[RKP_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IBV_WR_RDMA_WRITE,
+		[RKP_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_READ] = IBV_WR_RDMA_READ,
+	};
+	const struct rkp_end *remote = &path->base.job.remote;
+
+	send->sge = rkp_sge(path, request);
+	send->wr = (struct ibv_send_wr){
+		.next = last ? NULL : &send[1].wr,
+		.wr_id = request->id,
+		.sg_list = &send->sge,
+		/* iWARP wants an entry for any read, even an empty one. */
+		.num_sge = request->length || request->op == RKP_OP_READ,
+		.opcode = opcodes[request->op],
+		.send_flags = request->inlined ? IBV_SEND_INLINE : 0,
+	};
+	if (path->ah) {
+		send->wr.wr.ud.ah = path->ah;
+		send->wr.wr.ud.remote_qpn = remote->qpns[request->qp];
+		send->wr.wr.ud.remote_qkey = RKP_QKEY;
+	} else {
+		send->wr.wr.rdma.remote_addr = remote->region.addr + request->remote_offset;
+		send->wr.wr.rdma.rkey = remote->region.rkey;
+	}
+}
+
+static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
+{
+	send->wr.wr_id = id;
+	send->wr.send_flags |= IBV_SEND_SIGNALED;
+}
+
+static __always_inline void rkp_send_silence(struct rkp_send *send)
+{
+	send->wr.send_flags &= ~IBV_SEND_SIGNALED;
+}
+
+static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32 value)
+{
+	send->wr.imm_data = value;
+}
+
+static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
+				    const struct rkp_request *request, bool last)
+{
+	recv->sge = rkp_sge(path, request);
+	recv->wr = (struct ibv_recv_wr){
+		.next = last ? NULL : &recv[1].wr,
+		.wr_id = request->id,
+		.sg_list = &recv->sge,
+		.num_sge = 1,
+	};
+}
+
+/* Providers disagree on the sign of an error. */
+static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
+{
+	struct ibv_send_wr *bad;
+	int ret = ibv_post_send(path->qps[qp], &first->wr, &bad);
+
+	return unlikely(ret) ? -abs(ret) : 0;
+}
+
+static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
+{
+	struct ibv_recv_wr *bad;
+
+	return -abs(ibv_post_recv(path->qps[qp], &first->wr, &bad));
+}
+
+static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
+{
+	return ibv_poll_cq(path->cq, most, &wcs->wc);
+}
+
+static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *from)
+{
+	const struct ibv_wc *wc = &from->wc;
+
+	return (struct rkp_completion){
+		.id = wc->wr_id,
+		.status = wc->status,
+		.vendor_error = wc->vendor_err,
+		.length = wc->byte_len,
+		.immediate = wc->imm_data,
+		.has_immediate = wc->wc_flags & IBV_WC_WITH_IMM,
+		.written = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM,
+	};
+}
+
+/* Registered user memory is always coherent. */
+static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
+					     u64 offset, u32 length)
+{
+	return path->buffers[area].cpu + offset;
+}
+
+static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_area_id area,
+					       u64 offset, u32 length)
+{
+}
+
+#endif /* RKP_BACKENDS_VERBS_PATH_H */

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Creating QPs and connecting them by hand, on InfiniBand and RoCE. */
+#include "backends/verbs/verbs.h"
+
+/* As long as the kernel's own neighbour discovery tries by default. */
+#define RESOLVE_NS (3 * NSEC_PER_SEC)
+
+void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init)
+{
+	static const enum ibv_qp_type types[] = {
+		[RDMAKPERF_TRANSPORT_RC] = IBV_QPT_RC,
+		[RDMAKPERF_TRANSPORT_UC] = IBV_QPT_UC,
+		[RDMAKPERF_TRANSPORT_UD] = IBV_QPT_UD,
+	};
+	const struct rkp_job *job = &path->base.job;
+
+	*init = (struct ibv_qp_init_attr){
+		.send_cq = path->cq,
+		.recv_cq = path->cq,
+		.cap = { job->layout.send_queue, job->layout.recv_queue, 1, 1, job->spec.inline_size },
+		.qp_type = types[job->spec.connection],
+	};
+}
+
+static int create_qp(struct rkp_path *path, struct ibv_qp **qp)
+{
+	struct ibv_qp_init_attr init;
+	int ret;
+
+	rkp_qp_describe(path, &init);
+	*qp = ibv_create_qp(path->pd, &init);
+	if (!*qp)
+		ret = rkp_errno();
+	else
+		ret = init.cap.max_inline_data < path->base.job.spec.inline_size ? -EINVAL : 0;
+	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
+}
+
+/* rdma_cm makes its QPs late. This finds out at once if the device will refuse them. */
+int rkp_qp_try(struct rkp_path *path)
+{
+	struct ibv_qp *qp;
+	int ret = create_qp(path, &qp);
+
+	if (qp)
+		ibv_destroy_qp(qp);
+	return ret;
+}
+
+static int find_address(struct rkp_path *path, struct ibv_port_attr *port)
+{
+	struct rkp_job *job = &path->base.job;
+	union ibv_gid gid;
+
+	if (ibv_query_port(path->context, job->place.port, port) ||
+	    ibv_query_gid(path->context, job->place.port, (int)job->place.gid_index, &gid))
+		return rkp_errno();
+	job->local.address.lid = port->lid;
+	memcpy(job->local.address.gid, gid.raw, sizeof(gid.raw));
+	return 0;
+}
+
+int rkp_qps_open(struct rkp_path *path)
+{
+	struct rkp_job *job = &path->base.job;
+
+	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path, &path->port)))
+		return -ECANCELED;
+	for (u32 i = 0; i < job->spec.qps; i++) {
+		if (create_qp(path, &path->qps[i]))
+			return -ECANCELED;
+		job->local.qpns[i] = path->qps[i]->qp_num;
+	}
+	return 0;
+}
+
+static struct ibv_ah_attr describe_peer(const struct rkp_path *path)
+{
+	const struct rkp_job *job = &path->base.job;
+	const u8 *dgid = job->remote.address.gid;
+	struct ibv_ah_attr ah = {
+		.grh.sgid_index = job->place.gid_index,
+		.grh.hop_limit = job->spec.hop_limit,
+		.grh.traffic_class = job->spec.tclass,
+		.dlid = job->remote.address.lid,
+		.sl = job->spec.sl,
+		.port_num = job->place.port,
+	};
+
+	memcpy(ah.grh.dgid.raw, dgid, sizeof(ah.grh.dgid.raw));
+	/* Within an InfiniBand subnet the LID is enough. */
+	ah.is_global = path->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
+		       (path->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
+		       memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix));
+	return ah;
+}
+
+/*
+ * Making an address handle resolves the peer's MAC, which tells an address that
+ * does not answer from any other failure. The kernel waits a second each time.
+ */
+static int resolve_peer(struct rkp_path *path, struct ibv_ah_attr *attr)
+{
+	struct rkp_job *job = &path->base.job;
+	u64 deadline = rkp_clock_ns() + min(RESOLVE_NS, job->spec.timeout_ns);
+	struct ibv_ah *ah;
+
+	do {
+		ah = ibv_create_ah(path->pd, attr);
+	} while (!ah && errno == ETIMEDOUT && !READ_ONCE(job->stop) &&
+		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
+	if (!ah)
+		return rkp_errno();
+	if (job->spec.connection == RDMAKPERF_TRANSPORT_UD)
+		path->ah = ah;
+	else
+		ibv_destroy_ah(ah);
+	return 0;
+}
+
+static int move_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
+{
+	attr->qp_state = state;
+	return -abs(ibv_modify_qp(qp, attr, IBV_QP_STATE | mask));
+}
+
+static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr *ah)
+{
+	const struct rkp_job *job = &path->base.job;
+	struct ibv_qp *qp = path->qps[index];
+	bool rc = qp->qp_type == IBV_QPT_RC, ud = qp->qp_type == IBV_QPT_UD;
+	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	int rtr = ud ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	int rts = IBV_QP_SQ_PSN;
+	struct ibv_qp_attr attr = {
+		.port_num = job->place.port,
+		.pkey_index = job->place.pkey_index,
+		.qkey = RKP_QKEY,
+		/* What the peer can reach is up to each MR. */
+		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | (rc ? IBV_ACCESS_REMOTE_READ : 0),
+		.ah_attr = *ah,
+		.path_mtu = IBV_MTU_256 + fls64(job->spec.mtu / 512),
+		.dest_qp_num = job->remote.qpns[index],
+		.rq_psn = job->remote.address.psn,
+		.sq_psn = job->local.address.psn,
+		.max_dest_rd_atomic = job->spec.outs,
+		.max_rd_atomic = job->spec.outs,
+		.min_rnr_timer = RKP_MIN_RNR_TIMER,
+		.rnr_retry = RKP_RNR_RETRY,
+		.timeout = job->spec.qp_timeout,
+		.retry_cnt = job->spec.retry_count,
+	};
+	int ret;
+
+	if (rc) {
+		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+	}
+	ret = move_qp(qp, &attr, IBV_QPS_INIT, init);
+	ret = ret ?: move_qp(qp, &attr, IBV_QPS_RTR, rtr);
+	return ret ?: move_qp(qp, &attr, IBV_QPS_RTS, rts);
+}
+
+int rkp_qps_connect(struct rkp_path *path)
+{
+	struct ibv_ah_attr ah = describe_peer(path);
+	struct rkp_job *job = &path->base.job;
+	int ret = rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
+
+	for (u32 i = 0; i < job->spec.qps && !ret; i++)
+		ret = rkp_job_check(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
+	return ret;
+}
+
+void rkp_qps_destroy(struct rkp_path *path)
+{
+	for (u32 i = 0; path->qps && i < path->base.job.spec.qps && path->qps[i]; i++)
+		ibv_destroy_qp(path->qps[i]);
+	if (path->ah)
+		ibv_destroy_ah(path->ah);
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The verbs back end: its devices, and a thread for each job. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "backends/verbs/verbs.h"
+
+#define RXE_VENDOR 0xffffff
+#define SIW_VENDOR 0x626d74
+
+struct ibv_context *rkp_verbs_open_device(const char *name)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = NULL;
+	int error = ENODEV;
+
+	for (int i = 0; devices && devices[i] && !context; i++) {
+		if (!strcmp(ibv_get_device_name(devices[i]), name)) {
+			context = ibv_open_device(devices[i]);
+			error = errno;
+		}
+	}
+	if (devices)
+		ibv_free_device_list(devices);
+	errno = error;
+	return context;
+}
+
+bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
+{
+	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
+}
+
+static int query(const char *name, struct rkp_caps *caps, char *sysfs, struct rkp_problem *problem)
+{
+	struct ibv_context *context = rkp_verbs_open_device(name);
+	struct ibv_device_attr attr;
+	int ret;
+
+	if (!context)
+		return rkp_problem(problem, errno == ENODEV ? RKP_ERROR : RKP_UNSUPPORTED,
+				   "cannot open %s: %m", name);
+	ret = ibv_query_device(context, &attr);
+	if (!ret) {
+		*caps = (struct rkp_caps){
+			.iwarp = context->device->transport_type == IBV_TRANSPORT_IWARP,
+			.max_qps = attr.max_qp,
+			.max_depth = attr.max_qp_wr,
+			.max_cqe = attr.max_cqe,
+			.max_outs = min(attr.max_qp_rd_atom, attr.max_qp_init_rd_atom),
+			/* Soft-RoCE advertises no limit, but past this one its kernel warns. */
+			.max_region = attr.vendor_id == RXE_VENDOR ? SZ_1G : attr.max_mr_size,
+		};
+		snprintf(sysfs, IBV_SYSFS_PATH_MAX, "%s", context->device->dev_path);
+	}
+	ibv_close_device(context);
+	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) : 0;
+}
+
+static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
+		       struct rkp_problem *problem)
+{
+	char sysfs[IBV_SYSFS_PATH_MAX];
+
+	return query(place->device, caps, sysfs, problem);
+}
+
+static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
+				     struct rkp_problem *problem)
+{
+	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
+	struct rkp_caps caps;
+
+	path->base.handle.backend = &rkp_verbs_backend;
+	path->base.job.transport = &rkp_verbs_transport;
+	if (query(place->device, &caps, path->sysfs, problem) ||
+	    rkp_thread_open(&path->base, spec, place, &caps, problem)) {
+		free(path);
+		return NULL;
+	}
+	return &path->base.handle;
+}
+
+/*
+ * A provider that cannot take a context away from its process blocks its own
+ * removal until the context is closed, and sends no event. Its uverbs entry in
+ * sysfs goes first, though.
+ */
+static int verbs_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+{
+	struct rkp_path *path = container_of(handle, struct rkp_path, base.handle);
+
+	if (access(path->sysfs, F_OK) && errno == ENOENT)
+		rkp_job_stop(&path->base.job, RDMAKPERF_CAUSE_REMOVED);
+	return rkp_thread_status(handle, status, local);
+}
+
+static void verbs_close(struct rkp_handle *handle)
+{
+	rkp_thread_close(handle);
+	free(container_of(handle, struct rkp_path, base.handle));
+}
+
+const struct rkp_backend rkp_verbs_backend = {
+	.name = "verbs",
+	.probe = verbs_probe,
+	.open = verbs_open,
+	.connect = rkp_thread_connect,
+	.start = rkp_thread_start,
+	.finish = rkp_thread_finish,
+	.stop = rkp_thread_stop,
+	.status = verbs_status,
+	.histogram = rkp_thread_histogram,
+	.close = verbs_close,
+};

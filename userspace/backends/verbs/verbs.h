@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A job on libibverbs. Everything here belongs to the job's thread. */
+#ifndef RKP_BACKENDS_VERBS_VERBS_H
+#define RKP_BACKENDS_VERBS_VERBS_H
+
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include "backends/thread.h"
+#include "engine/lane.h"
+
+struct rkp_buffer {
+	void *cpu;
+	u32 lkey;
+	struct ibv_mr *mr;
+};
+
+struct rkp_cm {
+	struct rdma_event_channel *channel;
+	struct rdma_cm_id *anchor; /* bound to our address; at rank 1, the listener */
+	struct rdma_cm_id **ids; /* one for each QP */
+	u32 nr_ids;
+	u32 steps; /* addresses and routes resolved, and connections established */
+};
+
+struct rkp_path {
+	struct ibv_cq *cq;
+	struct ibv_qp **qps;
+	struct ibv_ah *ah; /* for UD */
+	struct rkp_buffer buffers[RKP_NR_AREAS];
+	struct rkp_lane lane;
+
+	struct ibv_context *context;
+	struct ibv_port_attr port;
+	struct ibv_pd *pd;
+	struct rkp_cm cm;
+
+	struct rkp_thread_job base;
+	char sysfs[IBV_SYSFS_PATH_MAX]; /* constant; gone once the device is leaving */
+};
+
+extern const struct rkp_transport rkp_verbs_transport;
+
+/* For a call that has failed, and may not have said why. */
+static inline int rkp_errno(void)
+{
+	return errno > 0 ? -errno : -EINVAL;
+}
+
+struct ibv_context *rkp_verbs_open_device(const char *name);
+bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
+
+/* Each returns 0, or has failed the job. */
+int rkp_qps_open(struct rkp_path *path);
+int rkp_qps_connect(struct rkp_path *path);
+int rkp_qp_try(struct rkp_path *path);
+int rkp_cm_bind(struct rkp_path *path);
+int rkp_cm_open(struct rkp_path *path);
+int rkp_cm_connect(struct rkp_path *path);
+
+void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init);
+void rkp_qps_destroy(struct rkp_path *path);
+void rkp_cm_destroy_qps(struct rkp_path *path);
+void rkp_cm_unbind(struct rkp_path *path);
+
+#endif /* RKP_BACKENDS_VERBS_VERBS_H */

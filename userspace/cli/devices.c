@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/options.h"
+#include "report/document.h"
+#include "report/grid.h"
+
+static struct json_object *describe_port(const struct rkp_port *row, struct rkp_problem *hindrance)
+{
+	struct json_object *json = rkp_json_from_record(&rkp_port_record, row);
+	struct json_object *usable = rkp_json_put(json, "backends", rkp_json_array());
+	struct rkp_place place = rkp_port_place(row, 0, 0);
+	struct rkp_caps caps;
+
+	for (int i = 0; i < RKP_NR_BACKENDS; i++)
+		if (!rkp_backends[i]->probe(&place, &caps, hindrance))
+			rkp_json_append(usable, rkp_json_text(rkp_backends[i]->name));
+	return json;
+}
+
+static void put_row(struct rkp_grid *grid, struct json_object *port)
+{
+	rkp_grid_row(grid);
+	rkp_grid_cell(grid, "%s%s", rkp_json_get_text(port, "device"),
+		      json_object_get_boolean(rkp_json_get(port, "software_provider")) ? " (software)" : "");
+	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "port"));
+	rkp_grid_cell(grid, json_object_get_boolean(rkp_json_get(port, "active")) ? "active" : "down");
+	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "active_mtu"));
+	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "gid_index"));
+	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "link"));
+	rkp_grid_cell(grid, "%s",
+		      rkp_json_get_text(port, strcmp(rkp_json_get_text(port, "link"), "iWARP") ? "gid" : "ip"));
+	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "netdev"));
+	rkp_grid_words(grid, rkp_json_get(port, "backends"));
+}
+
+static void print_table(struct json_object *rows)
+{
+	struct json_object *port;
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "device", ">port", "state", ">MTU", ">GID", "type",
+						    "address", "interface", "back ends", NULL });
+	rkp_json_for_each(port, i, rows)
+		put_row(&grid, port);
+	rkp_grid_print(&grid, "", stdout);
+}
+
+static int list_devices(const struct rkp_command *command, char **argv, char *const *whole)
+{
+	enum rkp_format format = rkp_parse_listing_options(command, argv);
+	struct json_object *document = rkp_json_object(), *rows;
+	static struct rkp_ports ports;
+	const struct rkp_port *row;
+	struct rkp_problem problem;
+
+	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
+	rows = rkp_json_put(document, "devices", rkp_json_array());
+	rkp_ports_list(&ports, 0, &problem);
+	rkp_for_each_port(row, &ports)
+		rkp_json_append(rows, describe_port(row, &problem));
+
+	if (format == RKP_FORMAT_JSON)
+		rkp_print_json(document, stdout);
+	else
+		print_table(rows);
+	json_object_put(document);
+	fflush(stdout);
+	if (problem.outcome)
+		rkp_say("%s", problem.text);
+	return ports.count ? 0 : rkp_exit_status(RKP_UNSUPPORTED);
+}
+
+const struct rkp_command rkp_devices_command = {
+	"devices",
+	"",
+	"list devices, ports and GIDs, and the back ends that can use each",
+	list_devices,
+};

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/lists.h"
+#include "cli/options.h"
+#include "report/document.h"
+#include "report/grid.h"
+#include "run/tune.h"
+
+static const char *const descriptions[] = {
+	[RKP_STREAM] = "bandwidth and rate of a stream",
+	[RKP_PING_PONG] = "half the round trip of a ping-pong",
+	[RKP_REQUEST] = "time from a request to its completion",
+};
+
+static const struct {
+	const char *name;
+	u32 connection;
+	bool iwarp;
+} transports[] = {
+	{ "RC", RDMAKPERF_TRANSPORT_RC, false },
+	{ "UC", RDMAKPERF_TRANSPORT_UC, false },
+	{ "UD", RDMAKPERF_TRANSPORT_UD, false },
+	{ "iWARP", RDMAKPERF_TRANSPORT_RC, true },
+};
+
+/* Ask the check that a run would ask. */
+static struct json_object *list_transports(u32 test)
+{
+	struct json_object *names = rkp_json_array();
+	struct rkp_caps caps = rkp_unlimited.caps;
+	struct rkp_objection why;
+	struct rkp_layout layout;
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	spec.test = test;
+	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {
+		spec.connection = transports[i].connection;
+		spec.rdma_cm = transports[i].iwarp;
+		caps.iwarp = transports[i].iwarp;
+		rkp_layout_init(&layout, &spec, 0, caps.iwarp);
+		if (!rkp_layout_check(&layout, &spec, &caps, &why))
+			rkp_json_append(names, rkp_json_text(transports[i].name));
+	}
+	return names;
+}
+
+static struct json_object *list_groups(u32 test)
+{
+	struct json_object *names = rkp_json_array();
+	static struct rkp_request members;
+	struct rkp_problem unused;
+
+	for (const struct rkp_test_group *group = rkp_test_groups; group->name; group++) {
+		members.nr_tests = 0;
+		rkp_parse_tests(&members, group->name, &unused);
+		for (unsigned int i = 0; i < members.nr_tests; i++)
+			if (members.tests[i] == test)
+				rkp_json_append(names, rkp_json_text(group->name));
+	}
+	return names;
+}
+
+static struct json_object *describe_test(u32 test)
+{
+	struct json_object *json = rkp_json_object(), *backends;
+
+	rkp_json_put_text(json, "name", rkp_test_names[test]);
+	rkp_json_put_text(json, "measures", descriptions[rkp_tests[test].pattern]);
+	backends = rkp_json_put(json, "backends", rkp_json_array());
+	for (int i = 0; i < RKP_NR_BACKENDS; i++)
+		rkp_json_append(backends, rkp_json_text(rkp_backends[i]->name));
+	rkp_json_put(json, "transports", list_transports(test));
+	rkp_json_put(json, "groups", list_groups(test));
+	return json;
+}
+
+static void print_table(struct json_object *tests)
+{
+	struct json_object *test;
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", "measures", "back ends", "transports",
+						    "groups", NULL });
+	rkp_json_for_each(test, i, tests) {
+		rkp_grid_row(&grid);
+		rkp_grid_cell(&grid, "%s", rkp_json_get_text(test, "name"));
+		rkp_grid_cell(&grid, "%s", rkp_json_get_text(test, "measures"));
+		rkp_grid_words(&grid, rkp_json_get(test, "backends"));
+		rkp_grid_words(&grid, rkp_json_get(test, "transports"));
+		rkp_grid_words(&grid, rkp_json_get(test, "groups"));
+	}
+	rkp_grid_print(&grid, "", stdout);
+}
+
+static int list_tests(const struct rkp_command *command, char **argv, char *const *whole)
+{
+	enum rkp_format format = rkp_parse_listing_options(command, argv);
+	struct json_object *document = rkp_json_object(), *tests;
+
+	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
+	tests = rkp_json_put(document, "tests", rkp_json_array());
+	for (u32 test = 0; test < RKP_NR_TESTS; test++)
+		rkp_json_append(tests, describe_test(test));
+	if (format == RKP_FORMAT_JSON)
+		rkp_print_json(document, stdout);
+	else
+		print_table(tests);
+	json_object_put(document);
+	return 0;
+}
+
+const struct rkp_command rkp_list_command = {
+	"list",
+	"",
+	"list the tests, and where each can run",
+	list_tests,
+};

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/options.h"
+#include "interrupt.h"
+#include "run/server.h"
+
+#define YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
+
+enum setting { BIND, PORT, ONCE, ALLOW, MAX_MEMORY, MAX_TIME };
+
+static int take_network(void *list, const char *cidr, struct rkp_problem *problem)
+{
+	return rkp_access_add(list, cidr, problem);
+}
+
+static int take(void *context, const struct rkp_option *option, const char *text,
+		struct rkp_problem *problem)
+{
+	struct rkp_server_options *server = context;
+	u64 port;
+
+	switch (option->detail) {
+	case BIND:
+		server->bind = text;
+		return 0;
+	case PORT:
+		if (rkp_parse_number(text, 1, UINT16_MAX, &port, problem))
+			return -1;
+		server->port = port;
+		return 0;
+	case ONCE:
+		server->once = true;
+		server->access.attached_subnets = true;
+		return 0;
+	case ALLOW:
+		return rkp_parse_list(text, ',', take_network, &server->access, problem);
+	case MAX_MEMORY:
+		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->limits.memory, problem);
+	default:
+		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns, problem);
+	}
+}
+
+static const struct rkp_option options[] = {
+	{ 0, "allow", "CIDR", "also serve these addresses; repeatable", take, ALLOW },
+	{ 0, "once", NULL, "serve one client, also from an attached subnet, and exit as it does",
+	  take, ONCE },
+	{ 0, "bind", "ADDRESS", "listen on this address only", take, BIND },
+	{ 'p', "port", "N", "TCP port (18520)", take, PORT },
+	{ 0, "max-memory", "SIZE", "most memory for one test (1G)", take, MAX_MEMORY },
+	{ 0, "max-time", "SECONDS", "longest stay of one client (3600)", take, MAX_TIME },
+	{},
+};
+
+static int serve(const struct rkp_command *command, char **argv, char *const *whole)
+{
+	static struct rkp_server_options server = {
+		.port = RKP_DEFAULT_PORT,
+		.limits = { .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC },
+	};
+
+	rkp_parse_options(command, options, argv, &server, 0);
+	rkp_catch_interrupts();
+	return rkp_serve(&server);
+}
+
+const struct rkp_command rkp_serve_command = {
+	"serve",
+	"",
+	"wait for clients, which choose the tests",
+	serve,
+};

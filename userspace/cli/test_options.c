@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/test_options.h"
+#include "cli/lists.h"
+#include "group/group.h"
+#include "run/tune.h"
+
+#define COMPARE_ROUNDS 8
+
+#define TAKE(name)                                                                        \
+	static int name(void *context, const struct rkp_option *option, const char *text, \
+			struct rkp_problem *problem)
+
+static struct rkp_request *request_of(void *context)
+{
+	return &((struct rkp_test_options *)context)->request;
+}
+
+TAKE(take_parameter)
+{
+	struct rkp_request *request = request_of(context);
+
+	request->given |= BIT_ULL(option->detail);
+	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec, problem);
+}
+
+TAKE(take_sizes)
+{
+	return rkp_parse_sizes(request_of(context), option->value ? text : "2:8M", problem);
+}
+
+TAKE(take_injection)
+{
+	const struct rkp_field *fields = rkp_spec_record.fields;
+	struct rkp_spec *spec = &request_of(context)->spec;
+	const char *number = strchr(text, ':');
+
+	if (!strncasecmp(text, "payload:", strlen("payload:")))
+		spec->inject = RDMAKPERF_INJECT_PAYLOAD;
+	else if (!strncasecmp(text, "imm:", strlen("imm:")))
+		spec->inject = RDMAKPERF_INJECT_IMM;
+	else
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not payload:N or imm:N", text);
+	spec->verify = true;
+	return rkp_parse_field(number + 1, &fields[RDMAKPERF_A_SPEC_INJECT_AT], spec, problem);
+}
+
+TAKE(take_variants)
+{
+	request_of(context)->variants_named = true;
+	return rkp_parse_variants(request_of(context), text, problem);
+}
+
+/* One value, or the client's and the server's. */
+struct pair {
+	struct rkp_wish *wishes;
+	unsigned int attr; /* of a place */
+	unsigned int count;
+};
+
+static int take_end(void *context, const char *text, struct rkp_problem *problem)
+{
+	struct pair *pair = context;
+	struct rkp_place place = {};
+	struct rkp_wish *wish;
+
+	if (pair->count == 2)
+		return rkp_problem(problem, RKP_USAGE, "there are two ends, the client and the server");
+	wish = &pair->wishes[pair->count++];
+	if (pair->attr == RDMAKPERF_A_PLACE_DEVICE) {
+		if (strlen(text) >= sizeof(wish->device))
+			return rkp_problem(problem, RKP_USAGE, "no device has so long a name");
+		snprintf(wish->device, sizeof(wish->device), "%s", text);
+		return 0;
+	}
+	if (rkp_parse_field(text, &rkp_place_record.fields[pair->attr], &place, problem))
+		return -1;
+	if (pair->attr == RDMAKPERF_A_PLACE_PORT)
+		wish->port = place.port;
+	else if (pair->attr == RDMAKPERF_A_PLACE_GID_INDEX)
+		wish->gid_index = place.gid_index;
+	else
+		wish->cpu = place.cpu;
+	return 0;
+}
+
+TAKE(take_ends)
+{
+	struct rkp_test_options *options = context;
+	struct pair pair = { options->request.wishes, option->detail, 0 };
+	char separator = ':';
+
+	if (!*text)
+		return rkp_problem(problem, RKP_USAGE, "the value is empty");
+	if (option->detail == RDMAKPERF_A_PLACE_CPU)
+		separator = strchr(text + 1, '-') ? '-' : ',';
+	if (rkp_parse_list(text, separator, take_end, &pair, problem))
+		return -1;
+	if (separator == '-')
+		pair.wishes[1].cpu = min(pair.wishes[1].cpu, pair.wishes[0].cpu + 1);
+	options->unpaired &= ~BIT(option->detail);
+	options->unpaired |= pair.count == 1 ? BIT(option->detail) : 0;
+	return 0;
+}
+
+TAKE(take_u16)
+{
+	struct rkp_request *request = request_of(context);
+	u64 value = 0;
+	int ret = rkp_parse_number(text, 1, UINT16_MAX, &value, problem);
+
+	*(option->letter == 'p' ? &request->tcp_port : &request->pkey) = value;
+	return ret;
+}
+
+TAKE(take_rounds)
+{
+	u64 rounds = 0;
+	int ret = rkp_parse_number(text, 1, RKP_MAX_ROUNDS, &rounds, problem);
+
+	request_of(context)->rounds = rounds;
+	return ret;
+}
+
+TAKE(take_with_imm)
+{
+	((struct rkp_test_options *)context)->with_imm[option->detail] = true;
+	return 0;
+}
+
+TAKE(refuse_events)
+{
+	return rkp_problem(problem, RKP_USAGE, "waiting for events is not supported; see --poll");
+}
+
+TAKE(take_format)
+{
+	return rkp_parse_format(text, RKP_FORMAT_CSV, &((struct rkp_test_options *)context)->format,
+				problem);
+}
+
+TAKE(take_output)
+{
+	((struct rkp_test_options *)context)->output = text;
+	return 0;
+}
+
+/* clang-format off */
+static const struct rkp_option own_options[] = {
+	{ 0, "backend", "LIST", "kernel, verbs, or a pair such as kernel:verbs, client first",
+	  take_variants, 0 },
+	{ 0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", take_rounds, 0 },
+	{ 0, "format", "table|json|csv", "how to print the results", take_format, 0 },
+	{ 0, "output", "FILE", "also write them to FILE, as JSON", take_output, 0 },
+	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server", take_ends,
+	  RDMAKPERF_A_PLACE_DEVICE },
+	{ 'i', "ib-port", "N[:N]", "its port", take_ends, RDMAKPERF_A_PLACE_PORT },
+	{ 'x', "gid-index", "N[:N]", "its GID", take_ends, RDMAKPERF_A_PLACE_GID_INDEX },
+	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take_u16, 0 },
+	{ 0, "cpu", "N[,N]", "where the client and the server poll", take_ends, RDMAKPERF_A_PLACE_CPU },
+	{ 'p', "port", "N", "the server's TCP port (18520)", take_u16, 0 },
+	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
+	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
+	{ 0, "write-with-imm", NULL, "run write_imm for write", take_with_imm, 1 },
+	{ 'e', "events", NULL, NULL, refuse_events, 0 },
+	/* perftest's names, where ours differ. */
+	{ 0, "iters", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_ITERATIONS },
+	{ 0, "qp", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_QPS },
+	{ 'T', "tos", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_TCLASS },
+};
+
+/* perftest's letters. */
+static const char letters[RDMAKPERF_A_SPEC_MAX + 1] = {
+	[RDMAKPERF_A_SPEC_SIZE] = 's',		[RDMAKPERF_A_SPEC_ITERATIONS] = 'n',
+	[RDMAKPERF_A_SPEC_DURATION_NS] = 'D',	[RDMAKPERF_A_SPEC_TX_DEPTH] = 't',
+	[RDMAKPERF_A_SPEC_RX_DEPTH] = 'r',	[RDMAKPERF_A_SPEC_POST_LIST] = 'l',
+	[RDMAKPERF_A_SPEC_CQ_MOD] = 'Q',	[RDMAKPERF_A_SPEC_INLINE_SIZE] = 'I',
+	[RDMAKPERF_A_SPEC_QPS] = 'q',		[RDMAKPERF_A_SPEC_BIDIRECTIONAL] = 'b',
+	[RDMAKPERF_A_SPEC_CONNECTION] = 'c',	[RDMAKPERF_A_SPEC_MTU] = 'm',
+	[RDMAKPERF_A_SPEC_SL] = 'S',		[RDMAKPERF_A_SPEC_OUTS] = 'o',
+	[RDMAKPERF_A_SPEC_RDMA_CM] = 'R',	[RDMAKPERF_A_SPEC_QP_TIMEOUT] = 'u',
+};
+
+/* clang-format on */
+
+static struct rkp_option parameter_option(const struct rkp_field *field)
+{
+	static const char *const values[] = { [RKP_NUMBER] = "N", [RKP_BYTES] = "SIZE",
+					      [RKP_NANOSECONDS] = "SECONDS", [RKP_FLAG] = NULL };
+	static char names[RDMAKPERF_A_SPEC_MAX + 1][2][RKP_NAME_SIZE];
+	unsigned int attr = rkp_field_attr(&rkp_spec_record, field);
+	char *choices = names[attr][1];
+	struct rkp_option option = {
+		.letter = letters[attr],
+		.name = rkp_option_name(field, names[attr][0], RKP_NAME_SIZE),
+		.value = field->kind == RKP_CHOICE ? choices : values[field->kind],
+		.help = field->help,
+		.take = attr == RDMAKPERF_A_SPEC_SIZE ? take_sizes : take_parameter,
+		.detail = attr,
+	};
+
+	for (u64 i = 0; field->kind == RKP_CHOICE && i <= field->max; i++)
+		choices = stpcpy(stpcpy(choices, i ? "|" : ""), field->names[i]);
+	if (attr == RDMAKPERF_A_SPEC_INJECT) {
+		option.value = "payload:N|imm:N";
+		option.take = take_injection;
+	}
+	return option;
+}
+
+/* Every parameter of a spec that has a help text is an option. */
+static void build_options(struct rkp_option *options)
+{
+	const struct rkp_field *field;
+
+	_Static_assert(ARRAY_SIZE(own_options) + RDMAKPERF_A_SPEC_MAX <= RKP_MAX_OPTIONS, "room");
+	options = mempcpy(options, own_options, sizeof(own_options));
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (field->help)
+			*options++ = parameter_option(field);
+}
+
+static u32 with_immediate(const struct rkp_test_options *options, u32 test)
+{
+	enum rkp_op op = rkp_tests[test].op;
+
+	if (op == RKP_OP_SEND && options->with_imm[0])
+		op = RKP_OP_SEND_IMM;
+	if (op == RKP_OP_WRITE && options->with_imm[1])
+		op = RKP_OP_WRITE_IMM;
+	for (u32 other = 0; other < RKP_NR_TESTS; other++)
+		if (rkp_tests[other].op == op && rkp_tests[other].pattern == rkp_tests[test].pattern)
+			return other;
+	return test;
+}
+
+/* One value is for both ends here. On another host the route decides, but for the CPU. */
+static void complete_pairs(struct rkp_test_options *options)
+{
+	struct rkp_wish *client = &options->request.wishes[0], *server = client + 1;
+	unsigned int shared = options->unpaired;
+
+	if (options->request.host)
+		shared &= BIT(RDMAKPERF_A_PLACE_CPU);
+	if (shared & BIT(RDMAKPERF_A_PLACE_DEVICE))
+		memcpy(server->device, client->device, sizeof(server->device));
+	if (shared & BIT(RDMAKPERF_A_PLACE_PORT))
+		server->port = client->port;
+	if (shared & BIT(RDMAKPERF_A_PLACE_GID_INDEX))
+		server->gid_index = client->gid_index;
+	if (shared & BIT(RDMAKPERF_A_PLACE_CPU))
+		server->cpu = client->cpu;
+}
+
+/* An IPv6 address often comes in brackets. */
+static int take_host(struct rkp_test_options *options, const char *host, struct rkp_problem *problem)
+{
+	size_t length = strlen(host);
+	bool bracketed = length > 2 && *host == '[' && host[length - 1] == ']';
+	const char *colon = strchr(host, ':');
+
+	if (!length || length >= sizeof(options->host))
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not a host's name or address", host);
+	if (!bracketed && colon && (colon == strrchr(host, ':') || strstr(host, "]:")))
+		return rkp_problem(problem, RKP_USAGE, "'%s': give the TCP port with -p", host);
+	snprintf(options->host, length + 1 - 2UL * bracketed, "%s", host + bracketed);
+	options->request.host = options->host;
+	return 0;
+}
+
+static int take_operands(struct rkp_test_options *options, char **operands,
+			 struct rkp_problem *problem)
+{
+	struct rkp_request *request = &options->request;
+
+	if (!operands[0] && !request->compares)
+		return rkp_problem(problem, RKP_USAGE, "name a test; 'rdmakperf list' has them");
+	if (rkp_parse_tests(request, operands[0] ?: "core", problem))
+		return -1;
+	for (unsigned int i = 0; i < request->nr_tests; i++)
+		request->tests[i] = with_immediate(options, request->tests[i]);
+	return operands[0] && operands[1] ? take_host(options, operands[1], problem) : 0;
+}
+
+static int check_together(const struct rkp_request *request, struct rkp_problem *problem)
+{
+	if (!request->compares && request->nr_variants > 1)
+		return rkp_problem(problem, RKP_USAGE, "run takes one back end; compare takes a list");
+	if (rkp_given(request, ITERATIONS) && rkp_given(request, DURATION_NS))
+		return rkp_problem(problem, RKP_USAGE, "give either -n or -D, not both");
+	if (request->spec.rdma_cm && (rkp_given(request, MTU) || rkp_given(request, SL) ||
+				      rkp_given(request, HOP_LIMIT) || request->pkey))
+		return rkp_problem(problem, RKP_USAGE,
+				   "with -R the route sets the MTU, the service level, the hop limit "
+				   "and the P_Key");
+	return rkp_request_check(request, problem);
+}
+
+void rkp_parse_test_options(const struct rkp_command *command, char **argv,
+			    struct rkp_test_options *options)
+{
+	struct rkp_option table[RKP_MAX_OPTIONS + 1] = {};
+	struct rkp_request *request = &options->request;
+	struct rkp_problem problem;
+	char **operands;
+
+	request->compares = command == &rkp_compare_command;
+	request->rounds = request->compares ? COMPARE_ROUNDS : 1;
+	request->tcp_port = RKP_DEFAULT_PORT;
+	rkp_record_init(&rkp_spec_record, &request->spec);
+	request->spec.seed = rkp_random();
+	for (int rank = 0; rank < 2; rank++)
+		request->wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+
+	build_options(table);
+	operands = rkp_parse_options(command, table, argv, options, 2);
+	if (!request->nr_variants)
+		rkp_parse_variants(request, request->compares ? "verbs,kernel" : "kernel", &problem);
+	if (take_operands(options, operands, &problem) || check_together(request, &problem))
+		rkp_exit_with(&problem);
+	complete_pairs(options);
+}

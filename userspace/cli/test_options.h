@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The command line of "run" and "compare". */
+#ifndef RKP_CLI_TEST_OPTIONS_H
+#define RKP_CLI_TEST_OPTIONS_H
+
+#include "cli/options.h"
+
+struct rkp_test_options {
+	struct rkp_request request;
+	enum rkp_format format;
+	const char *output;
+	bool with_imm[2]; /* for sends, and for writes */
+	unsigned int unpaired; /* a bit for each attribute of a place that got one value */
+	char host[256];
+};
+
+/* Exits on bad usage. */
+void rkp_parse_test_options(const struct rkp_command *command, char **argv,
+			    struct rkp_test_options *options);
+
+#endif /* RKP_CLI_TEST_OPTIONS_H */

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
+#include <math.h>
+
+#include "cli/values.h"
+#include "report/units.h"
+
+static const char *skip_spaces(const char *text)
+{
+	while (isspace((u8)*text))
+		text++;
+	return text;
+}
+
+/* Whether @text is @word, in any case, and then at most spaces. */
+static bool is_word(const char *text, const char *word)
+{
+	return !strncasecmp(text, word, strlen(word)) && !*skip_spaces(text + strlen(word));
+}
+
+/* Case does not matter, and '-' is '_'. */
+bool rkp_same_name(const char *a, const char *b)
+{
+	for (; *a && *b; a++, b++)
+		if (tolower((u8)*a) != tolower((u8)*b) && !(strchr("-_", *a) && strchr("-_", *b)))
+			return false;
+	return *a == *b;
+}
+
+/* Decimal, even with a leading zero, or hexadecimal. Returns the rest, or NULL. */
+static const char *read_digits(const char *text, u64 *value, bool *overflow)
+{
+	char *end;
+
+	text = skip_spaces(text);
+	if (!isdigit((u8)*text))
+		return NULL;
+	errno = 0;
+	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) != 0 ? 10 : 16);
+	*overflow = errno == ERANGE;
+	return skip_spaces(end);
+}
+
+int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem)
+{
+	bool overflow;
+	const char *rest = read_digits(text, value, &overflow);
+
+	if (!rest || *rest || overflow || *value < least || *value > most)
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not a whole number from %llu to %llu",
+				   text, least, most);
+	return 0;
+}
+
+/* How far to shift for a unit, or -1. */
+static int unit_shift(const char *unit)
+{
+	static const char prefixes[] = "kmgt";
+	const char *prefix = *unit ? strchr(prefixes, tolower((u8)*unit)) : NULL;
+
+	if (!prefix)
+		return is_word(unit, "") || is_word(unit, "b") ? 0 : -1;
+	unit++;
+	if (!is_word(unit, "") && !is_word(unit, "b") && !is_word(unit, "i") && !is_word(unit, "ib"))
+		return -1;
+	return 10 * (int)(prefix - prefixes + 1);
+}
+
+int rkp_parse_bytes(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem)
+{
+	bool overflow;
+	const char *unit = read_digits(text, value, &overflow);
+	int shift = unit ? unit_shift(unit) : -1;
+
+	if (shift < 0)
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' is not a size; give a whole number of bytes, or of k, M or G "
+				   "(powers of 1024), such as 4096, 4k or 4KiB",
+				   text);
+	if (overflow || *value > most >> shift || *value << shift < least)
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not a size from %s to %s", text,
+				   rkp_format_size(least).text, rkp_format_size(most).text);
+	*value <<= shift;
+	return 0;
+}
+
+int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
+		      struct rkp_problem *problem)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "", 1e9 }, { "s", 1e9 }, { "ms", 1e6 }, { "m", 60e9 }, { "h", 3600e9 } };
+	char *end;
+	double number = strtod(text, &end), value = NAN;
+
+	for (size_t i = 0; end != text && i < ARRAY_SIZE(units); i++)
+		if (is_word(skip_spaces(end), units[i].name))
+			value = round(number * units[i].ns);
+	if (!(value >= (double)least_ns && value <= (double)most_ns))
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' is not a time from %.10g to %.10g seconds, such as 10, 0.5 or 200ms",
+				   text, (double)least_ns / NSEC_PER_SEC, (double)most_ns / NSEC_PER_SEC);
+	*ns = (u64)value;
+	return 0;
+}
+
+int rkp_parse_choice(const char *text, const char *const *names, u64 count, u64 *index,
+		     struct rkp_problem *problem)
+{
+	for (*index = 0; *index < count; ++*index)
+		if (rkp_same_name(text, names[*index]))
+			return 0;
+	rkp_problem(problem, RKP_USAGE, "'%s' is not one of", text);
+	for (u64 i = 0; i < count; i++)
+		rkp_problem_add(problem, "%s %s", i ? "," : "", names[i]);
+	return -1;
+}
+
+/* In a spec, 0 for a count or a duration means that it is not given, so it cannot be typed. */
+int rkp_parse_field(const char *text, const struct rkp_field *field, void *object,
+		    struct rkp_problem *problem)
+{
+	u64 least = field->min, most = rkp_field_max(field), value = 1;
+	int ret = 0;
+
+	if (field->kind == RKP_CHOICE)
+		ret = rkp_parse_choice(text, field->names, most + 1, &value, problem);
+	else if (field->kind == RKP_BYTES)
+		ret = rkp_parse_bytes(text, least, most, &value, problem);
+	else if (field->kind == RKP_NANOSECONDS)
+		ret = rkp_parse_seconds(text, least ?: NSEC_PER_MSEC, most, &value, problem);
+	else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_ITERATIONS])
+		ret = rkp_parse_number(text, 1, most, &value, problem);
+	else if (field->kind == RKP_NUMBER)
+		ret = rkp_parse_number(text, least, most, &value, problem);
+	if (!ret)
+		rkp_field_set(field, object, value);
+	return ret;
+}
+
+/* Each item, without the spaces around it. Empty ones are passed on too. */
+int rkp_parse_list(const char *text, char separator, rkp_item_fn *take, void *context,
+		   struct rkp_problem *problem)
+{
+	char *copy = rkp_must(strdup(text)), *rest = copy, *item;
+	int ret = 0;
+
+	while (!ret && (item = strsep(&rest, (char[]){ separator, '\0' }))) {
+		for (char *end = item + strlen(item); end > item && isspace((u8)end[-1]);)
+			*--end = '\0';
+		ret = take(context, skip_spaces(item), problem);
+	}
+	free(copy);
+	return ret;
+}

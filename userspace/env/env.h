@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What the engine needs from libc. kmod/env/env.h is its twin, and states the
+ * contract.
+ */
+#ifndef RKP_ENV_ENV_H
+#define RKP_ENV_ENV_H
+
+#include <endian.h>
+#include <errno.h>
+#include <linux/types.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+
+#define U32_MAX ((u32)~0U)
+#define U64_MAX ((u64)~0ULL)
+#define SZ_64K 0x10000
+#define SZ_1M 0x100000
+#define SZ_1G 0x40000000
+#define NSEC_PER_MSEC 1000000ULL
+#define NSEC_PER_SEC 1000000000ULL
+
+#define noinline __attribute__((__noinline__))
+#define __printf(string, first) __attribute__((__format__(printf, string, first)))
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+
+#define BIT(n) (1UL << (n))
+#define BIT_ULL(n) (1ULL << (n))
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define ALIGN(x, to) (((x) + (to) - 1) / (to) * (to))
+#define sizeof_field(type, member) sizeof(((type *)0)->member)
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+
+/* Unlike the kernel's, these evaluate their arguments twice. */
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define min_t(type, a, b) min((type)(a), (type)(b))
+#define max_t(type, a, b) max((type)(a), (type)(b))
+
+#define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define WRITE_ONCE(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELAXED)
+
+#define cpu_to_le64 htole64
+#define cpu_to_be32 htobe32
+#define be32_to_cpu be32toh
+
+static inline int fls64(u64 x)
+{
+	return x ? 64 - __builtin_clzll(x) : 0;
+}
+
+static inline bool is_power_of_2(u64 x)
+{
+	return x && !(x & (x - 1));
+}
+
+static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
+{
+	*remainder = dividend % divisor;
+	return dividend / divisor;
+}
+
+static inline void *rkp_calloc(size_t count, size_t size)
+{
+	return calloc(count, size);
+}
+
+static inline void rkp_free(void *memory)
+{
+	free(memory);
+}
+
+static inline u64 rkp_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static inline u32 rkp_random(void)
+{
+	u32 value;
+
+	if (getentropy(&value, sizeof(value)))
+		abort();
+	return value;
+}
+
+static inline void rkp_breathe(void)
+{
+}
+
+static inline void rkp_yield(void)
+{
+	sched_yield();
+}
+
+struct rkp_monitor {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+};
+
+static inline void rkp_monitor_init(struct rkp_monitor *monitor)
+{
+	pthread_mutex_init(&monitor->lock, NULL);
+	pthread_cond_init(&monitor->changed, NULL);
+}
+
+static inline void rkp_monitor_lock(struct rkp_monitor *monitor)
+{
+	pthread_mutex_lock(&monitor->lock);
+}
+
+static inline void rkp_monitor_unlock(struct rkp_monitor *monitor)
+{
+	pthread_mutex_unlock(&monitor->lock);
+}
+
+static inline void rkp_monitor_wake(struct rkp_monitor *monitor)
+{
+	pthread_cond_broadcast(&monitor->changed);
+}
+
+static inline void rkp_monitor_wait(struct rkp_monitor *monitor)
+{
+	pthread_cond_wait(&monitor->changed, &monitor->lock);
+}
+
+#endif /* RKP_ENV_ENV_H */

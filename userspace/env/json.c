@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
+
+#include "ip.h"
+#include "json.h"
+
+struct json_object *rkp_json_object(void)
+{
+	return rkp_must(json_object_new_object());
+}
+
+struct json_object *rkp_json_array(void)
+{
+	return rkp_must(json_object_new_array());
+}
+
+struct json_object *rkp_json_text(const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *printable = rkp_must(malloc(size));
+	struct json_object *json;
+
+	rkp_copy_printable(printable, size, text);
+	json = rkp_must(json_object_new_string(printable));
+	free(printable);
+	return json;
+}
+
+/* Returns @value, which @object now owns. */
+struct json_object *rkp_json_put(struct json_object *object, const char *key,
+				 struct json_object *value)
+{
+	if (json_object_object_add(object, key, value))
+		rkp_must(NULL);
+	return value;
+}
+
+void rkp_json_append(struct json_object *array, struct json_object *value)
+{
+	if (json_object_array_add(array, rkp_must(value)))
+		rkp_must(NULL);
+}
+
+void rkp_json_put_u64(struct json_object *object, const char *key, u64 value)
+{
+	rkp_json_put(object, key, rkp_must(json_object_new_uint64(value)));
+}
+
+/* JSON has no NaN or infinity, and a figure that is one was not measured. */
+void rkp_json_put_double(struct json_object *object, const char *key, double value)
+{
+	rkp_json_put(object, key, isfinite(value) ? rkp_must(json_object_new_double(value)) : NULL);
+}
+
+void rkp_json_put_bool(struct json_object *object, const char *key, bool value)
+{
+	rkp_json_put(object, key, rkp_must(json_object_new_boolean(value)));
+}
+
+void rkp_json_put_text(struct json_object *object, const char *key, const char *text)
+{
+	rkp_json_put(object, key, rkp_json_text(text));
+}
+
+struct json_object *rkp_json_get(struct json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+static const char *to_text(struct json_object *value)
+{
+	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+const char *rkp_json_get_text(struct json_object *object, const char *key)
+{
+	return to_text(rkp_json_get(object, key));
+}
+
+bool rkp_json_to_u64(struct json_object *value, u64 *result)
+{
+	if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0)
+		return false;
+	*result = json_object_get_uint64(value);
+	return true;
+}
+
+u64 rkp_json_get_u64(struct json_object *object, const char *key)
+{
+	u64 value = 0;
+
+	rkp_json_to_u64(rkp_json_get(object, key), &value);
+	return value;
+}
+
+size_t rkp_json_length(struct json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+static void put_field(struct json_object *json, const struct rkp_field *field, const void *object)
+{
+	const void *member = object + field->offset;
+
+	if (field->kind == RKP_NAME)
+		rkp_json_put_text(json, field->name, member);
+	else if (field->kind == RKP_ADDRESS)
+		rkp_json_put_text(json, field->name, rkp_ip_format(member).text);
+	else if (field->kind == RKP_CHOICE)
+		rkp_json_put_text(json, field->name, field->names[rkp_field_get(field, object)]);
+	else if (field->kind == RKP_FLAG)
+		rkp_json_put_bool(json, field->name, rkp_field_get(field, object));
+	else
+		rkp_json_put_u64(json, field->name, rkp_field_get(field, object));
+}
+
+struct json_object *rkp_json_from_record(const struct rkp_record *record, const void *object)
+{
+	struct json_object *json = rkp_json_object();
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, record)
+		put_field(json, field, object);
+	return json;
+}
+
+/* @count if it is none of them. */
+static u64 find_name(const char *const *names, u64 count, const char *name)
+{
+	u64 index = 0;
+
+	while (index < count && strcmp(names[index], name) != 0)
+		index++;
+	return index;
+}
+
+static bool get_field(struct json_object *json, const struct rkp_field *field, void *object)
+{
+	u64 value;
+
+	if (field->kind == RKP_ADDRESS)
+		return rkp_ip_parse(to_text(json), object + field->offset);
+	if (field->kind == RKP_NAME) {
+		rkp_copy_printable(object + field->offset, field->width, to_text(json));
+		return json_object_is_type(json, json_type_string);
+	}
+
+	if (field->kind == RKP_CHOICE)
+		value = find_name(field->names, field->max + 1, to_text(json));
+	else if (field->kind == RKP_FLAG && json_object_is_type(json, json_type_boolean))
+		value = json_object_get_boolean(json);
+	else if (!rkp_json_to_u64(json, &value))
+		return false;
+	if (value < field->min || value > rkp_field_max(field))
+		return false;
+	rkp_field_set(field, object, value);
+	return true;
+}
+
+/* Every field must be there and in range. */
+bool rkp_json_to_record(struct json_object *json, const struct rkp_record *record, void *object)
+{
+	const struct rkp_field *field;
+
+	rkp_record_init(record, object);
+	rkp_for_each_field(field, record)
+		if (!get_field(rkp_json_get(json, field->name), field, object))
+			return false;
+	return true;
+}
+
+void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *problem)
+{
+	enum rkp_outcome status = problem->outcome == RKP_USAGE ? RKP_UNSUPPORTED : problem->outcome;
+
+	rkp_json_put_text(object, "status", rkp_status_names[status]);
+	if (status != RKP_OK)
+		rkp_json_put_text(object, "reason", problem->text);
+}
+
+bool rkp_json_to_problem(struct json_object *object, struct rkp_problem *problem)
+{
+	u64 status = find_name(rkp_status_names, RKP_NR_STATUSES, rkp_json_get_text(object, "status"));
+
+	if (status == RKP_NR_STATUSES)
+		return false;
+	rkp_problem(problem, status, "%s", rkp_json_get_text(object, "reason"));
+	return true;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Control messages on a byte stream: "RKPF", then the version and the type in
+ * 16 bits each and the length in 32, all big-endian, then a JSON object.
+ */
+#ifndef RKP_GROUP_FRAME_H
+#define RKP_GROUP_FRAME_H
+
+#include "json.h"
+
+#define RKP_WIRE_VERSION 1
+#define RKP_FRAME_HEADER 12
+#define RKP_FRAME_LIMIT (256 * 1024)
+#define RKP_FRAME_DEPTH 8
+
+/* Documentation/protocol.md has their order and their bodies. */
+enum rkp_message_type {
+	RKP_MSG_HELLO,
+	RKP_MSG_BUSY,
+	RKP_MSG_HEARTBEAT,
+	RKP_MSG_BYE,
+	RKP_MSG_PORTS,
+	RKP_MSG_SURVEY,
+	RKP_MSG_RUN,
+	RKP_MSG_ADDRESS,
+	RKP_MSG_REGION,
+	RKP_MSG_SENT,
+	RKP_MSG_REPORT,
+	RKP_NR_MESSAGE_TYPES,
+};
+
+struct rkp_message {
+	enum rkp_message_type type;
+	struct json_object *body;
+};
+
+void rkp_frame_header(u8 *header, enum rkp_message_type type, u32 length);
+long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
+		     struct rkp_problem *problem);
+
+#endif /* RKP_GROUP_FRAME_H */

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "group/tcp.h"
+#include "interrupt.h"
+#include "ip.h"
+
+#define RETRY_MS 100
+
+/* So that one address that never answers does not use up the time of the others. */
+#define ATTEMPT_MS 2000
+
+static int resolve(const char *host, u16 port, int flags, struct addrinfo **list,
+		   struct rkp_problem *problem)
+{
+	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags | AI_NUMERICSERV };
+	char service[8];
+	int ret;
+
+	snprintf(service, sizeof(service), "%u", port);
+	ret = getaddrinfo(host, service, &hints, list);
+	if (ret)
+		return rkp_problem(problem, RKP_ERROR, "cannot find the host '%s': %s", host ?: "",
+				   gai_strerror(ret));
+	return 0;
+}
+
+static void enable(int fd, int level, int option)
+{
+	int on = 1;
+
+	setsockopt(fd, level, option, &on, sizeof(on));
+}
+
+static int open_socket(const struct addrinfo *address)
+{
+	return socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+/* Returns a socket or a negative errno. */
+static int try_address(const struct addrinfo *address, u64 patience_ns)
+{
+	struct pollfd done = { .fd = open_socket(address), .events = POLLOUT };
+	int error = ETIMEDOUT;
+	socklen_t size = sizeof(error);
+
+	if (done.fd < 0)
+		return -errno;
+	if (connect(done.fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS)
+		error = errno;
+	else if (poll(&done, 1, min_t(u64, ATTEMPT_MS, patience_ns / NSEC_PER_MSEC)) > 0)
+		getsockopt(done.fd, SOL_SOCKET, SO_ERROR, &error, &size);
+	if (error) {
+		close(done.fd);
+		return -error;
+	}
+	enable(done.fd, IPPROTO_TCP, TCP_NODELAY);
+	return done.fd;
+}
+
+static int give_up(const char *host, u16 port, const struct addrinfo *list, int error,
+		   struct rkp_problem *problem)
+{
+	u8 ip[RKP_IP_BITS / 8];
+
+	if (rkp_interrupted())
+		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
+	rkp_problem(problem, RKP_ERROR, "no server at %s", host);
+	for (; list; list = list->ai_next)
+		if (rkp_ip_from_sockaddr(list->ai_addr, ip) && strcmp(rkp_ip_format(ip).text, host) != 0)
+			rkp_problem_add(problem, " (%s)", rkp_ip_format(ip).text);
+	return rkp_problem_add(problem,
+			       " port %u: %s. Start 'rdmakperf serve' there, and check that no "
+			       "firewall drops the port",
+			       port, strerror(error));
+}
+
+/* Keep trying, since the server may have been started a moment later. */
+int rkp_tcp_connect(const char *host, u16 port, u64 patience_ns, struct rkp_problem *problem)
+{
+	u64 deadline = rkp_clock_ns() + patience_ns;
+	struct addrinfo *list;
+	bool told = false;
+	int fd = -ETIMEDOUT;
+
+	if (resolve(host, port, 0, &list, problem))
+		return -1;
+	for (;;) {
+		for (const struct addrinfo *at = list; at && fd < 0; at = at->ai_next)
+			fd = try_address(at, patience_ns);
+		if (fd >= 0 || rkp_interrupted() || rkp_clock_ns() >= deadline)
+			break;
+		if (!told)
+			rkp_say("waiting for a server at %s port %u", host, port);
+		told = true;
+		poll(NULL, 0, RETRY_MS);
+	}
+	if (fd < 0)
+		fd = give_up(host, port, list, -fd, problem);
+	freeaddrinfo(list);
+	return fd;
+}
+
+static int listen_at(const struct addrinfo *address)
+{
+	int error, fd = open_socket(address);
+
+	if (fd < 0)
+		return -errno;
+	enable(fd, SOL_SOCKET, SO_REUSEADDR);
+	if (address->ai_family == AF_INET6)
+		enable(fd, IPPROTO_IPV6, IPV6_V6ONLY);
+	if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, SOMAXCONN))
+		return fd;
+	error = errno;
+	close(fd);
+	return -error;
+}
+
+/* On every address of @host, or of this machine if it is NULL. Returns how many. */
+int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_problem *problem)
+{
+	int count = 0, error = EAFNOSUPPORT;
+	struct addrinfo *list;
+
+	if (resolve(host, port, AI_PASSIVE, &list, problem))
+		return -1;
+	for (const struct addrinfo *at = list; at && count < RKP_MAX_LISTENERS; at = at->ai_next) {
+		int fd = listen_at(at);
+
+		if (fd >= 0)
+			fds[count++] = fd;
+		else if (fd != -EAFNOSUPPORT)
+			error = -fd;
+	}
+	freeaddrinfo(list);
+	/* A kernel without IPv6 is no failure. */
+	if (count && error == EAFNOSUPPORT)
+		return count;
+	while (count)
+		close(fds[--count]);
+	return rkp_problem(problem, RKP_UNSUPPORTED, "cannot listen on %s port %u: %s",
+			   host ?: "this machine's", port, strerror(error));
+}
+
+int rkp_tcp_accept(int listener, u8 *peer_ip)
+{
+	struct sockaddr_storage peer = {};
+	socklen_t size = sizeof(peer);
+	int fd = accept4(listener, (struct sockaddr *)&peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (fd >= 0) {
+		rkp_ip_from_sockaddr((struct sockaddr *)&peer, peer_ip);
+		enable(fd, IPPROTO_TCP, TCP_NODELAY);
+	}
+	return fd;
+}
+
+void rkp_tcp_peer(int fd, u8 *ip)
+{
+	struct sockaddr_storage peer = {};
+	socklen_t size = sizeof(peer);
+
+	if (!getpeername(fd, (struct sockaddr *)&peer, &size))
+		rkp_ip_from_sockaddr((struct sockaddr *)&peer, ip);
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <json-c/json_pointer.h>
+
+#include "report/print.h"
+
+/* New columns go at the end. */
+static const struct column {
+	const char *heading;
+	const char *pointer; /* into the result, or into its comparison */
+	bool of_comparison;
+} columns[] = {
+	{ "test", "/test", false },
+	{ "backend", "/backend", false },
+	{ "variant", "/variant", false },
+	{ "size", "/size", false },
+	{ "status", "/status", false },
+	{ "messages", "/messages", false },
+	{ "seconds", "/seconds", false },
+	{ "messages_per_s", "/messages_per_s", false },
+	{ "bytes_per_s", "/bytes_per_s", false },
+	{ "lost", "/lost", false },
+	{ "latency_kind", "/latency_kind", false },
+	{ "min_ns", "/latency_ns/min", false },
+	{ "p50_ns", "/latency_ns/p50", false },
+	{ "p90_ns", "/latency_ns/p90", false },
+	{ "p99_ns", "/latency_ns/p99", false },
+	{ "p999_ns", "/latency_ns/p999", false },
+	{ "max_ns", "/latency_ns/max", false },
+	{ "mean_ns", "/latency_ns/mean", false },
+	{ "stdev_ns", "/latency_ns/stdev", false },
+	{ "metric", "/metric", true },
+	{ "ratio", "/ratio", true },
+	{ "ci95_low", "/ci95/0", true },
+	{ "ci95_high", "/ci95/1", true },
+	{ "verdict", "/verdict", true },
+	{ "client_device", "/endpoints/0/device", false },
+	{ "server_device", "/endpoints/1/device", false },
+	{ "software_provider", "/endpoints/0/software_provider", false },
+	{ "qps", "/spec/qps", false },
+	{ "bidirectional", "/spec/bidirectional", false },
+	{ "verify", "/spec/verify", false },
+	{ "seed", "/spec/seed", false },
+	{ "reason", "/reason", false },
+};
+
+/* The apostrophe keeps a spreadsheet from running text as a formula. */
+static void print_text(const char *text, FILE *out)
+{
+	bool quoted = strpbrk(text, "\",;");
+	char first = text[strspn(text, " ")];
+
+	fputs(quoted ? "\"" : "", out);
+	if (first && strchr("=+-@", first))
+		fputc('\'', out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputs(quoted ? "\"" : "", out);
+}
+
+static void print_value(struct json_object *object, const char *pointer, FILE *out)
+{
+	struct json_object *value;
+
+	if (json_pointer_get(object, pointer, &value) || !value)
+		return;
+	if (json_object_is_type(value, json_type_string))
+		print_text(json_object_get_string(value), out);
+	else
+		fputs(json_object_get_string(value), out);
+}
+
+void rkp_print_csv(struct json_object *document, FILE *out)
+{
+	const struct column *last = &columns[ARRAY_SIZE(columns) - 1], *column;
+	struct json_object *result;
+
+	for (column = columns; column <= last; column++)
+		fprintf(out, "%s%c", column->heading, column == last ? '\n' : ',');
+	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
+		struct json_object *comparison = rkp_find_comparison(document, id);
+
+		for (column = columns; column <= last; column++) {
+			print_value(column->of_comparison ? comparison : result, column->pointer, out);
+			fputc(column == last ? '\n' : ',', out);
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
+
+#include "report/result.h"
+#include "report/stats.h"
+
+/* No driver comes near these. They bound what a peer can make us keep. */
+#define MAX_PORT_COUNTERS 256
+
+struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end)
+{
+	struct json_object *json = rkp_json_object();
+
+	rkp_json_put_problem(json, &end->problem);
+	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
+	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
+	rkp_json_put_u64(json, "page_size", end->page_size);
+	rkp_json_put(json, "port_counters", json_object_get(end->port_counters));
+	return json;
+}
+
+/* Add the numbers in @from, which may be a peer's, to those of the same names in @to. */
+static void add_port_counters(struct json_object *to, struct json_object *from)
+{
+	char name[RKP_NAME_SIZE];
+	u64 amount;
+
+	if (!json_object_is_type(from, json_type_object))
+		return;
+	json_object_object_foreach(from, key, value) {
+		rkp_copy_printable(name, sizeof(name), key);
+		if (rkp_json_to_u64(value, &amount) &&
+		    (rkp_json_get(to, name) || json_object_object_length(to) < MAX_PORT_COUNTERS))
+			rkp_json_put_u64(to, name, rkp_json_get_u64(to, name) + amount);
+	}
+}
+
+/* Leaves @end alone unless all of @json is good. */
+bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end)
+{
+	struct rkp_end_report parsed = { .page_size = rkp_json_get_u64(json, "page_size") };
+
+	if (!rkp_json_to_problem(json, &parsed.problem) ||
+	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
+	    !rkp_json_to_record(rkp_json_get(json, "counters"), &rkp_counters_record,
+				&parsed.counters))
+		return false;
+	parsed.port_counters = rkp_json_object();
+	add_port_counters(parsed.port_counters, rkp_json_get(json, "port_counters"));
+	*end = parsed;
+	return true;
+}
+
+u64 rkp_run_delivered(const struct rkp_run *run)
+{
+	const struct rkp_counters *client = &run->ends[0].counters, *server = &run->ends[1].counters;
+	u64 sent = client->messages + server->messages, lost = client->lost + server->lost;
+
+	return sent > lost ? sent - lost : 0;
+}
+
+void rkp_run_release(struct rkp_run *run)
+{
+	json_object_put(run->ends[0].port_counters);
+	json_object_put(run->ends[1].port_counters);
+}
+
+/* Takes @endpoints, an array that is empty if they were never chosen. */
+void rkp_result_init(struct rkp_result *result, const char *variant, const struct rkp_spec *spec,
+		     u32 rounds, struct json_object *endpoints)
+{
+	*result = (struct rkp_result){ .variant = variant, .spec = *spec, .endpoints = endpoints };
+	result->rounds = rkp_must(calloc(rounds, sizeof(*result->rounds)));
+	if (rkp_test_is_latency(spec->test))
+		result->histogram = rkp_must(calloc(1, sizeof(*result->histogram)));
+}
+
+void rkp_result_release(struct rkp_result *result)
+{
+	json_object_put(result->error);
+	json_object_put(result->endpoints);
+	free(result->histogram);
+	free(result->rounds);
+}
+
+static void add_counters(struct rkp_counters *sum, const struct rkp_counters *more)
+{
+	if (more->samples && (!sum->samples || more->min_ns < sum->min_ns))
+		sum->min_ns = more->min_ns;
+	sum->max_ns = max(sum->max_ns, more->max_ns);
+	sum->sent += more->sent;
+	sum->received += more->received;
+	sum->messages += more->messages;
+	sum->lost += more->lost;
+	sum->elapsed_ns += more->elapsed_ns;
+	sum->immediates += more->immediates;
+	sum->payloads += more->payloads;
+	sum->samples += more->samples;
+	sum->sum_ns += more->sum_ns;
+	rkp_add_squares(sum, more->squares_high, more->squares_low);
+}
+
+/* The ends share no clock, so a two-way round lasts as long as its slower direction. */
+static void add_round(struct rkp_result *result, const struct rkp_run *run)
+{
+	struct rkp_round *round = &result->rounds[result->nr_rounds++];
+
+	round->messages = rkp_run_delivered(run);
+	round->elapsed_ns = max(run->ends[0].counters.elapsed_ns, run->ends[1].counters.elapsed_ns);
+	result->messages += round->messages;
+	result->elapsed_ns += round->elapsed_ns;
+	for (int rank = 0; rank < 2; rank++) {
+		add_counters(&result->ends[rank], &run->ends[rank].counters);
+		result->page_size = max(result->page_size, run->ends[rank].page_size);
+	}
+	if (!result->histogram)
+		return;
+	round->median_ns = rkp_percentile(run->histogram, &run->ends[0].counters, 500);
+	for (u32 i = 0; i < RKP_NR_BUCKETS; i++)
+		result->histogram->counts[i] += run->histogram->counts[i];
+}
+
+static struct json_object *describe_error(const struct rkp_spec *spec, const struct rkp_run *run)
+{
+	struct rkp_error error = run->culprit->error;
+	bool warm_up = error.message < spec->warmup;
+	struct json_object *json;
+
+	error.message -= warm_up ? 0 : spec->warmup;
+	json = rkp_json_from_record(&rkp_error_record, &error);
+	rkp_json_put_u64(json, "rank", run->culprit - run->ends);
+	if (run->problem.outcome == RKP_FAILED && error.cause != RDMAKPERF_CAUSE_COUNT)
+		rkp_json_put_bool(json, "warm_up", warm_up);
+	else
+		json_object_object_del(json, "message");
+	return json;
+}
+
+/* A run that failed adds no figures. An interrupted one adds those that it has. */
+void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
+{
+	struct json_object *end;
+
+	rkp_json_for_each(end, rank, result->endpoints)
+		add_port_counters(rkp_json_get(end, "port_counters") ?:
+					  rkp_json_put(end, "port_counters", rkp_json_object()),
+				  run->ends[rank].port_counters);
+	result->problem = run->problem;
+	if (run->culprit && run->culprit->error.cause)
+		result->error = describe_error(&result->spec, run);
+
+	result->partial = run->problem.outcome == RKP_INTERRUPTED && run->heard && rkp_run_delivered(run);
+	if (!run->problem.outcome || result->partial)
+		add_round(result, run);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
+
+#include "report/stats.h"
+
+/* A smaller difference than this is not worth a verdict. */
+#define SAME_WITHIN 0.01
+
+/* The smallest sample that this share of all samples does not exceed, to within its bucket. */
+double rkp_percentile(const struct rkp_histogram *histogram, const struct rkp_counters *counters,
+		      unsigned int per_mille)
+{
+	u64 samples = counters->samples, seen = 0;
+	u64 rank = samples / 1000 * per_mille + (samples % 1000 * per_mille + 999) / 1000;
+
+	for (u32 i = 0; samples && i < RKP_NR_BUCKETS; i++) {
+		seen += histogram->counts[i];
+		if (seen && seen >= rank)
+			return (double)min(max(rkp_bucket_middle(i), counters->min_ns),
+					   counters->max_ns);
+	}
+	return NAN;
+}
+
+double rkp_mean(const struct rkp_counters *counters)
+{
+	return counters->samples ? (double)counters->sum_ns / (double)counters->samples : NAN;
+}
+
+/* Of the samples themselves: the population form. */
+double rkp_deviation(const struct rkp_counters *counters)
+{
+	long double squares = ldexpl(counters->squares_high, 64) + counters->squares_low;
+	long double sum = counters->sum_ns, count = counters->samples;
+
+	return counters->samples ? (double)sqrtl(fmaxl(squares - sum * sum / count, 0) / count) : NAN;
+}
+
+double rkp_rate(double amount, u64 elapsed_ns)
+{
+	return elapsed_ns ? amount * NSEC_PER_SEC / (double)elapsed_ns : NAN;
+}
+
+/* Student's t for a two-sided 95 % interval. Past the table, its series is within 0.05 %. */
+static double t_quantile(unsigned int degrees)
+{
+	static const double table[] = { 12.706, 4.303, 3.182, 2.776, 2.571,
+					2.447,	2.365, 2.306, 2.262, 2.228 };
+	double n = degrees;
+
+	if (degrees <= ARRAY_SIZE(table))
+		return table[degrees - 1];
+	return 1.959964 + 2.372272 / n + 2.822499 / (n * n) + 2.555849 / (n * n * n);
+}
+
+/* On logarithms, so that swapping the two variants gives the reciprocal. */
+struct rkp_interval rkp_ratio_interval(const double *ratios, unsigned int count)
+{
+	double mean = 0, squares = 0, reach;
+
+	if (count < 2)
+		return (struct rkp_interval){ NAN, NAN };
+	for (unsigned int i = 0; i < count; i++)
+		mean += log(ratios[i]) / count;
+	for (unsigned int i = 0; i < count; i++)
+		squares += pow(log(ratios[i]) - mean, 2);
+	reach = t_quantile(count - 1) * sqrt(squares / (count - 1) / count);
+	return (struct rkp_interval){ exp(mean - reach), exp(mean + reach) };
+}
+
+const char *rkp_verdict(struct rkp_interval ratio, bool lower_is_better)
+{
+	if (ratio.high < 1 - SAME_WITHIN)
+		return lower_is_better ? "better" : "worse";
+	if (ratio.low > 1 + SAME_WITHIN)
+		return lower_is_better ? "worse" : "better";
+	if (ratio.low >= 1 - SAME_WITHIN && ratio.high <= 1 + SAME_WITHIN)
+		return "same";
+	return "unclear";
+}

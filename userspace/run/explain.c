@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+#include <sys/resource.h>
+
+#include "run/explain.h"
+
+static const char *const steps[] = {
+	[RDMAKPERF_STEP_OPEN_DEVICE] = "opening the device",
+	[RDMAKPERF_STEP_ALLOC_PD] = "allocating a protection domain",
+	[RDMAKPERF_STEP_CREATE_CQ] = "creating the completion queue",
+	[RDMAKPERF_STEP_CREATE_QP] = "creating a queue pair",
+	[RDMAKPERF_STEP_ALLOC_MEMORY] = "allocating memory",
+	[RDMAKPERF_STEP_REGISTER_MEMORY] = "registering memory",
+	[RDMAKPERF_STEP_LISTEN] = "binding with rdma_cm",
+	[RDMAKPERF_STEP_RESOLVE_ADDRESS] = "resolving the peer's address",
+	[RDMAKPERF_STEP_RESOLVE_ROUTE] = "resolving the route",
+	[RDMAKPERF_STEP_CONNECT] = "connecting",
+	[RDMAKPERF_STEP_POST_RECEIVES] = "posting receives",
+	[RDMAKPERF_STEP_GREET] = "greeting the peer",
+	[RDMAKPERF_STEP_WARM_UP] = "warming up",
+	[RDMAKPERF_STEP_MEASURE] = "measuring",
+	[RDMAKPERF_STEP_FINISH] = "finishing",
+};
+
+static const char *completion_hint(u32 status)
+{
+	switch (status) {
+	case IBV_WC_RETRY_EXC_ERR:
+		return "the peer acknowledges nothing: check the link, the GIDs, the path's MTU, "
+		       "and packet loss";
+	case IBV_WC_RNR_RETRY_EXC_ERR:
+		return "the peer had no receive posted, though it gave credit for one: suspect its "
+		       "driver";
+	case IBV_WC_WR_FLUSH_ERR:
+		return "the QP was broken from outside: check the link, the route, firewall rules "
+		       "on output, and both kernel logs";
+	case IBV_WC_REM_ACCESS_ERR:
+	case IBV_WC_REM_INV_REQ_ERR:
+	case IBV_WC_REM_OP_ERR:
+		return "the peer's device refused the request: check its kernel log and its IOMMU";
+	default:
+		return "check the kernel log for the driver's account of it";
+	}
+}
+
+static void describe_message(const struct rkp_spec *spec, const struct rkp_error *error,
+			     struct rkp_problem *problem)
+{
+	bool warm_up = error->message < spec->warmup;
+
+	rkp_problem(problem, RKP_FAILED, "wrong data in %smessage %llu on QP %u: ",
+		    warm_up ? "warm-up " : "", error->message - (warm_up ? 0 : spec->warmup),
+		    error->qp);
+	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD)
+		rkp_problem_add(problem, "offset %u, expected 0x%02llx, actual 0x%02llx",
+				error->offset, error->expected, error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_LENGTH)
+		rkp_problem_add(problem, "length expected %llu, actual %llu", error->expected,
+				error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_NO_IMMEDIATE)
+		rkp_problem_add(problem, "immediate expected 0x%08llx, but there is none",
+				error->expected);
+	else
+		rkp_problem_add(problem, "immediate expected 0x%08llx, actual 0x%08llx%s",
+				error->expected, error->actual,
+				error->actual == __builtin_bswap32(error->expected) ?
+					", which is the wrong byte order" :
+					"");
+}
+
+static void describe_queue(const struct rkp_order *order, const struct rkp_error *error,
+			   struct rkp_problem *problem)
+{
+	struct rkp_layout layout;
+
+	rkp_layout_init(&layout, &order->spec, order->place.rank, false);
+	rkp_problem_add(problem, " (QP %u: %llu posted, %llu completed, %llu received", error->qp,
+			error->posted, error->completed, error->received);
+	if (layout.credits && layout.initiates)
+		rkp_problem_add(problem, ", %llu credits", error->credits);
+	rkp_problem_add(problem, ")");
+}
+
+/* Only user memory counts against the limit, which shows as one of these errors. */
+static bool blame_memlock(const struct rkp_order *order, const struct rkp_error *error,
+			  struct rkp_problem *problem)
+{
+	struct rkp_layout layout;
+	struct rlimit limit;
+
+	if (order->backend != &rkp_verbs_backend || (error->code != ENOMEM && error->code != EPERM) ||
+	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return false;
+	rkp_layout_init(&layout, &order->spec, order->place.rank, false);
+	/* Both ends may be in this process. */
+	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout, order->spec.qps))
+		return false;
+	rkp_problem(problem, RKP_UNSUPPORTED,
+		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "
+		    "queues; raise it with 'ulimit -l unlimited', or use a smaller size",
+		    (u64)limit.rlim_cur / 1024);
+	return true;
+}
+
+static void describe_call(const struct rkp_order *order, const struct rkp_error *error,
+			  struct rkp_problem *problem)
+{
+	if (blame_memlock(order, error, problem))
+		return;
+	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step], strerror((int)error->code));
+	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
+		rkp_problem_add(problem, "; the peer's address does not answer on the interface of "
+					 "this GID: check the link, the VLAN, the route and -x");
+	else if (error->step == RDMAKPERF_STEP_LISTEN && error->code == ENODEV)
+		rkp_problem_add(problem, "; check that the module rdma_ucm is loaded");
+	else if (error->step == RDMAKPERF_STEP_CONNECT)
+		rkp_problem_add(problem, "; check the link, the route, and firewall rules");
+}
+
+static void describe_break(const struct rkp_order *order, const struct rkp_error *error,
+			   struct rkp_problem *problem)
+{
+	rkp_problem(problem, RKP_ERROR, "while %s, ", steps[error->step]);
+	if (error->cause == RDMAKPERF_CAUSE_COMPLETION) {
+		rkp_problem_add(problem, "a completion had the status '%s'",
+				ibv_wc_status_str(error->code));
+		if (error->detail)
+			rkp_problem_add(problem, " and the vendor error %#x", error->detail);
+		describe_queue(order, error, problem);
+		rkp_problem_add(problem, "; %s", completion_hint(error->code));
+	} else if (error->cause == RDMAKPERF_CAUSE_STALLED) {
+		rkp_problem_add(problem, "nothing moved for %g s",
+				(double)order->spec.timeout_ns / NSEC_PER_SEC);
+		describe_queue(order, error, problem);
+		rkp_problem_add(problem, "; check the link and packet loss, or raise --timeout if "
+					 "one message takes that long");
+	} else if (error->cause == RDMAKPERF_CAUSE_CM) {
+		rkp_problem_add(problem,
+				"rdma_cm reported %s with status %d; check the link, the route, "
+				"and firewall rules",
+				rdma_event_str(error->code), (int)error->detail);
+	} else if (error->cause == RDMAKPERF_CAUSE_REMOVED) {
+		rkp_problem_add(problem, "the device %s was removed", order->place.device);
+	} else {
+		rkp_problem_add(problem, "it was stopped, and had seen nothing wrong");
+	}
+}
+
+void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
+		 struct rkp_problem *problem)
+{
+	switch (error->cause) {
+	case RDMAKPERF_CAUSE_PAYLOAD:
+	case RDMAKPERF_CAUSE_IMMEDIATE:
+	case RDMAKPERF_CAUSE_NO_IMMEDIATE:
+	case RDMAKPERF_CAUSE_LENGTH:
+		describe_message(&order->spec, error, problem);
+		break;
+	case RDMAKPERF_CAUSE_COUNT:
+		rkp_problem(problem, RKP_FAILED,
+			    "wrong number of messages received: expected %llu, actual %llu",
+			    error->expected, error->actual);
+		break;
+	case RDMAKPERF_CAUSE_REFUSED:
+		rkp_problem(problem, RKP_UNSUPPORTED, "the device does not take this operation%s: %s",
+			    order->spec.inline_size ? ", or not inline" : "", strerror((int)error->code));
+		break;
+	case RDMAKPERF_CAUSE_SYSTEM:
+		describe_call(order, error, problem);
+		break;
+	default:
+		describe_break(order, error, problem);
+	}
+	if (error->event && problem->outcome == RKP_ERROR)
+		rkp_problem_add(problem, "; the device also reported '%s'",
+				ibv_event_type_str(error->event - 1));
+}
+
+/* When both ends fail, the heavier error is the likelier cause of the other. */
+unsigned int rkp_error_weight(const struct rkp_error *error)
+{
+	switch (error->cause) {
+	case RDMAKPERF_CAUSE_STOPPED:
+		return 1;
+	case RDMAKPERF_CAUSE_STALLED:
+		return 2;
+	case RDMAKPERF_CAUSE_COMPLETION:
+		return error->code == IBV_WC_WR_FLUSH_ERR ? 3 : 4;
+	case RDMAKPERF_CAUSE_CM:
+		return 4;
+	case RDMAKPERF_CAUSE_SYSTEM:
+		return 5;
+	default:
+		/* Wrong data, a removed device, or a back end that failed outside its job. */
+		return 6;
+	}
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Rank 1: it needs no options, and does what rank 0 asks, within its limits. */
+#ifndef RKP_RUN_FOLLOWER_H
+#define RKP_RUN_FOLLOWER_H
+
+#include "group/group.h"
+
+/* A client has this long to say who it is, and between two requests. */
+#define RKP_HELLO_NS (5 * NSEC_PER_SEC)
+#define RKP_IDLE_NS (30 * NSEC_PER_SEC)
+
+struct rkp_limits {
+	u64 memory; /* bytes for one job */
+	u64 time_ns; /* for one client */
+};
+
+bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
+		struct rkp_problem *ending);
+
+#endif /* RKP_RUN_FOLLOWER_H */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What this machine says of itself, in /proc and /sys. */
+#ifndef RKP_RUN_MACHINE_H
+#define RKP_RUN_MACHINE_H
+
+#include "engine/messages.h"
+#include "json.h"
+
+struct rkp_host {
+	char name[RKP_NAME_SIZE];
+	char kernel[RKP_NAME_SIZE];
+	char cpu[RKP_NAME_SIZE];
+	char version[RKP_NAME_SIZE]; /* of rdmakperf */
+	u32 emulated_cpu;
+};
+
+extern const struct rkp_record rkp_host_record;
+
+void rkp_describe_host(struct rkp_host *host);
+void rkp_choose_cpus(const char *device_path, u32 *client, u32 *server);
+int rkp_check_cpu(u32 cpu, struct rkp_problem *problem);
+
+/* Objects of counter names and values. */
+struct json_object *rkp_read_port_counters(const struct rkp_place *place);
+struct json_object *rkp_port_counters_since(const struct rkp_place *place,
+					    struct json_object *before);
+
+#endif /* RKP_RUN_MACHINE_H */

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ifaddrs.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <stdio.h>
+
+#include "backends/verbs/verbs.h"
+#include "ip.h"
+#include "run/machine.h"
+#include "run/ports.h"
+
+/* An address handle has eight bits for the index. */
+#define MAX_GIDS 256
+#define PKEY_PARTITION 0x7fff
+#define IPOIB_ADDRESS_LENGTH 20
+#define GUID_LENGTH 8
+
+const char *const rkp_link_names[RKP_LINK_IWARP + 1] = { "InfiniBand", "RoCE v1", "RoCE v2",
+							 "iWARP" };
+
+#define PORT(...) RKP_FIELD(rkp_port, __VA_ARGS__)
+
+static const struct rkp_field port_fields[] = {
+	[RKP_A_FIRST] = PORT(device, RKP_NAME),
+	PORT(port, RKP_NUMBER, RKP_RANGE(1, 255)),
+	PORT(gid_index, RKP_NUMBER, RKP_RANGE(0, MAX_GIDS - 1)),
+	PORT(gid, RKP_ADDRESS),
+	PORT(link, RKP_CHOICE, RKP_NAMES(rkp_link_names)),
+	PORT(netdev, RKP_NAME),
+	PORT(ifindex, RKP_NUMBER),
+	PORT(ip, RKP_ADDRESS),
+	PORT(lid, RKP_NUMBER),
+	PORT(pkey, RKP_NUMBER),
+	PORT(pkey_index, RKP_NUMBER),
+	PORT(active, RKP_FLAG),
+	PORT(active_mtu, RKP_BYTES, RKP_RANGE(256, 4096)),
+	PORT(max_message, RKP_BYTES),
+	PORT(software_provider, RKP_FLAG),
+	PORT(client_cpu, RKP_NUMBER),
+	PORT(server_cpu, RKP_NUMBER),
+};
+
+const struct rkp_record rkp_port_record = RKP_RECORD(rkp_port, port_fields);
+
+struct listing {
+	struct rkp_ports *ports;
+	struct ifaddrs *interfaces;
+	struct ibv_context *context;
+	struct ibv_gid_entry *gids;
+	ssize_t nr_gids;
+	u16 pkey;
+};
+
+static void add_row(struct listing *listing, const struct rkp_port *row)
+{
+	if (listing->ports->count < RKP_MAX_PORTS)
+		listing->ports->rows[listing->ports->count++] = *row;
+}
+
+/* An IPoIB interface's hardware address ends with its port's GUID. */
+static u32 find_ipoib(const struct listing *listing, const u8 *gid)
+{
+	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next) {
+		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
+		const u8 *address = (const u8 *)link + offsetof(struct sockaddr_ll, sll_addr);
+
+		if (link && link->sll_family == AF_PACKET && link->sll_halen == IPOIB_ADDRESS_LENGTH &&
+		    !memcmp(address + IPOIB_ADDRESS_LENGTH - GUID_LENGTH,
+			    gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH))
+			return link->sll_ifindex;
+	}
+	return 0;
+}
+
+/* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs the interface's. */
+static void add_for_each_ip(struct listing *listing, struct rkp_port row)
+{
+	unsigned int before = listing->ports->count;
+
+	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next)
+		if (row.ifindex && if_nametoindex(at->ifa_name) == row.ifindex &&
+		    rkp_ip_from_sockaddr(at->ifa_addr, row.ip))
+			add_row(listing, &row);
+	if (listing->ports->count == before)
+		add_row(listing, &row);
+}
+
+static void add_gid(struct listing *listing, struct rkp_port row, const struct ibv_gid_entry *gid)
+{
+	bool roce = row.link == RKP_LINK_ROCE_V2;
+
+	row.gid_index = gid->gid_index;
+	memcpy(row.gid, gid->gid.raw, sizeof(row.gid));
+	row.ifindex = row.link == RKP_LINK_INFINIBAND ? find_ipoib(listing, row.gid) :
+							gid->ndev_ifindex;
+	if_indextoname(row.ifindex, row.netdev);
+	if (!roce) {
+		add_for_each_ip(listing, row);
+		return;
+	}
+	if (gid->gid_type != IBV_GID_TYPE_ROCE_V2)
+		row.link = RKP_LINK_ROCE_V1;
+	memcpy(row.ip, row.gid, sizeof(row.ip));
+	add_row(listing, &row);
+}
+
+/* With none asked for, the first. Full membership is better than limited. */
+static void find_pkey(const struct listing *listing, struct rkp_port *row, int table_length)
+{
+	for (int i = 0; i < (listing->pkey ? table_length : min(table_length, 1)); i++) {
+		__be16 entry;
+		u16 pkey;
+
+		if (ibv_query_pkey(listing->context, row->port, i, &entry))
+			continue;
+		pkey = be16toh(entry);
+		if ((!listing->pkey || !((pkey ^ listing->pkey) & PKEY_PARTITION)) && pkey > row->pkey) {
+			row->pkey = pkey;
+			row->pkey_index = i;
+		}
+	}
+}
+
+static void add_port(struct listing *listing, struct rkp_port row)
+{
+	unsigned int before = listing->ports->count;
+	struct ibv_port_attr attr;
+
+	if (ibv_query_port(listing->context, row.port, &attr))
+		return;
+	if (listing->context->device->transport_type == IBV_TRANSPORT_IWARP)
+		row.link = RKP_LINK_IWARP;
+	else if (attr.link_layer == IBV_LINK_LAYER_ETHERNET)
+		row.link = RKP_LINK_ROCE_V2;
+	row.lid = attr.lid;
+	row.active = attr.state == IBV_PORT_ACTIVE;
+	row.active_mtu = 128 << min(max(attr.active_mtu, IBV_MTU_256), IBV_MTU_4096);
+	row.max_message = attr.max_msg_sz ?: U32_MAX;
+	find_pkey(listing, &row, attr.pkey_tbl_len);
+
+	for (ssize_t i = 0; i < listing->nr_gids; i++)
+		if (listing->gids[i].port_num == row.port && listing->gids[i].gid_index < MAX_GIDS)
+			add_gid(listing, row, &listing->gids[i]);
+	if (listing->ports->count == before)
+		add_row(listing, &row);
+}
+
+/* The query fails unless there is room for every entry. */
+static void read_gids(struct listing *listing, u32 nr_ports)
+{
+	struct ibv_port_attr attr;
+	size_t room = 1;
+
+	for (u32 port = 1; port <= nr_ports; port++)
+		if (!ibv_query_port(listing->context, port, &attr))
+			room += attr.gid_tbl_len;
+	/* The kernel takes the buffer's size in 16 bits. */
+	room = min(room, UINT16_MAX / sizeof(*listing->gids));
+	listing->gids = rkp_must(calloc(room, sizeof(*listing->gids)));
+	listing->nr_gids = ibv_query_gid_table(listing->context, listing->gids, room, 0);
+}
+
+static int add_device(struct listing *listing, struct ibv_device *device)
+{
+	struct ibv_device_attr attr;
+	struct rkp_port row = {};
+	int ret;
+
+	listing->context = ibv_open_device(device);
+	if (!listing->context)
+		return rkp_errno();
+	ret = -ibv_query_device(listing->context, &attr);
+	if (!ret) {
+		snprintf(row.device, sizeof(row.device), "%s", ibv_get_device_name(device));
+		row.software_provider = rkp_verbs_is_software(&attr);
+		rkp_choose_cpus(device->ibdev_path, &row.client_cpu, &row.server_cpu);
+		read_gids(listing, attr.phys_port_cnt);
+		for (row.port = 1; row.port <= attr.phys_port_cnt; row.port++)
+			add_port(listing, row);
+		free(listing->gids);
+	}
+	ibv_close_device(listing->context);
+	return ret;
+}
+
+/* Fails if there is none. No device stays open. */
+int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct listing listing = { .ports = ports, .pkey = pkey };
+
+	ports->count = 0;
+	rkp_problem(problem, RKP_UNSUPPORTED,
+		    "there is no RDMA device; load its driver and ib_uverbs, and install its "
+		    "libibverbs provider, or make one with 'rdma link add rxe0 type rxe netdev eth0'");
+	if (!devices)
+		return -1;
+	getifaddrs(&listing.interfaces);
+	for (int i = 0; devices[i]; i++) {
+		int ret = add_device(&listing, devices[i]);
+
+		if (ret)
+			rkp_problem(problem, RKP_UNSUPPORTED,
+				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
+				    ibv_get_device_name(devices[i]), strerror(-ret), devices[i]->dev_name);
+	}
+	freeifaddrs(listing.interfaces);
+	ibv_free_device_list(devices);
+	if (!ports->count)
+		return -1;
+	*problem = (struct rkp_problem){};
+	return 0;
+}
+
+struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank, u32 cpu)
+{
+	struct rkp_place place = {
+		.port = row->port,
+		.gid_index = row->gid_index,
+		.pkey_index = row->pkey_index,
+		.ifindex = row->ifindex,
+		.rank = rank,
+		.cpu = cpu,
+	};
+
+	memcpy(place.device, row->device, sizeof(place.device));
+	memcpy(place.ip, row->ip, sizeof(place.ip));
+	return place;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* This machine's RDMA ports: a row for each address that a port can send from. */
+#ifndef RKP_RUN_PORTS_H
+#define RKP_RUN_PORTS_H
+
+#include "engine/messages.h"
+#include "problem.h"
+
+#define RKP_MAX_PORTS 512
+
+enum rkp_link {
+	RKP_LINK_INFINIBAND,
+	RKP_LINK_ROCE_V1,
+	RKP_LINK_ROCE_V2,
+	RKP_LINK_IWARP,
+};
+
+struct rkp_port {
+	char device[RKP_NAME_SIZE];
+	char netdev[RKP_NAME_SIZE];
+	u8 gid[RKP_ADDRESS_SIZE]; /* unset in the one row of a port that has none */
+	u8 ip[RKP_ADDRESS_SIZE];
+	u32 port;
+	u32 gid_index;
+	u32 link;
+	u32 ifindex;
+	u32 lid;
+	u32 pkey; /* 0 if the port lacks the one asked for */
+	u32 pkey_index;
+	u32 active;
+	u32 active_mtu;
+	u32 max_message;
+	u32 software_provider;
+	/* Near the device, and different where possible, for two ranks on one machine. */
+	u32 client_cpu;
+	u32 server_cpu;
+};
+
+struct rkp_ports {
+	struct rkp_port rows[RKP_MAX_PORTS];
+	unsigned int count;
+};
+
+#define rkp_for_each_port(row, ports) \
+	for ((row) = (ports)->rows; (row) < (ports)->rows + (ports)->count; (row)++)
+
+extern const struct rkp_record rkp_port_record;
+extern const char *const rkp_link_names[RKP_LINK_IWARP + 1];
+
+int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem);
+struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank, u32 cpu);
+
+#endif /* RKP_RUN_PORTS_H */

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "group/tcp.h"
+#include "interrupt.h"
+#include "run/server.h"
+
+#define MAX_WAITING 32
+#define BUSY_MS 500
+
+/* A session's exit status when the peer was no client, which --once does not count. */
+#define NOT_A_CLIENT 100
+
+/*
+ * The server itself never opens a device and never parses a byte from the
+ * network. Whatever a client makes of its session, it outlives it.
+ */
+struct server {
+	const struct rkp_server_options *options;
+	int listeners[RKP_MAX_LISTENERS];
+	int nr_listeners;
+	struct rkp_group waiting[MAX_WAITING];
+	int nr_waiting;
+	pid_t session; /* 0 when idle */
+	int session_fd; /* hangs up when the session ends */
+};
+
+static void turn_away(struct rkp_group *client, const struct rkp_problem *reason)
+{
+	rkp_say("turned %s away: %s", client->peer, reason->text);
+	rkp_group_close(client, reason);
+}
+
+static void take_connection(struct server *server, int listener)
+{
+	u8 ip[RKP_ADDRESS_SIZE];
+	int fd = rkp_tcp_accept(listener, ip);
+	struct rkp_problem refusal = {};
+	struct rkp_group client;
+	char name[sizeof(client.peer)];
+
+	if (fd < 0)
+		return;
+	snprintf(name, sizeof(name), "the client %s", rkp_ip_format(ip).text);
+	rkp_group_init(&client, fd, name);
+	/* A client that does not read may not hold the others up. */
+	client.silence_ns = NSEC_PER_MSEC;
+	if (!rkp_access_allows(&server->options->access, ip))
+		rkp_problem(&refusal, RKP_UNSUPPORTED,
+			    "this address is not allowed; start the server with --allow %s",
+			    rkp_ip_format(ip).text);
+	else if (server->nr_waiting == MAX_WAITING)
+		rkp_problem(&refusal, RKP_ERROR, "%u clients are waiting already", MAX_WAITING);
+
+	if (refusal.outcome)
+		turn_away(&client, &refusal);
+	else
+		server->waiting[server->nr_waiting++] = client;
+}
+
+static void leave_queue(struct server *server, int index)
+{
+	rkp_group_close(&server->waiting[index], NULL);
+	server->nr_waiting--;
+	memmove(&server->waiting[index], &server->waiting[index + 1],
+		(server->nr_waiting - index) * sizeof(*server->waiting));
+}
+
+static void keep_waiting(struct server *server)
+{
+	for (int i = server->nr_waiting - 1; i >= 0; i--) {
+		struct rkp_group *client = &server->waiting[i];
+		struct pollfd gone = { .fd = client->fd, .events = POLLRDHUP };
+
+		if (poll(&gone, 1, 0) > 0 ||
+		    (rkp_clock_ns() - client->spoke_ns >= BUSY_MS * NSEC_PER_MSEC &&
+		     rkp_group_send(client, RKP_MSG_BUSY, rkp_json_object())))
+			leave_queue(server, i);
+	}
+}
+
+static int run_session(struct server *server)
+{
+	struct rkp_group *client = &server->waiting[0];
+	struct rkp_problem ending;
+	bool was_client;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (int i = 0; i < server->nr_listeners; i++)
+		close(server->listeners[i]);
+	while (server->nr_waiting > 1)
+		leave_queue(server, 1);
+
+	client->silence_ns = 0;
+	rkp_say("serving %s", client->peer);
+	was_client = rkp_follow(client, &server->options->limits, &ending);
+	rkp_say("%s", ending.text);
+	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
+}
+
+static void start_session(struct server *server)
+{
+	int fds[2] = { -1, -1 };
+	pid_t pid = pipe2(fds, O_CLOEXEC) ? -1 : fork();
+
+	if (!pid)
+		exit(run_session(server));
+	if (pid < 0) {
+		rkp_say("cannot start a session: %m");
+		close(fds[0]);
+	} else {
+		server->session = pid;
+		server->session_fd = fds[0];
+	}
+	close(fds[1]);
+	leave_queue(server, 0);
+}
+
+static int end_session(struct server *server)
+{
+	int status = 0;
+
+	waitpid(server->session, &status, 0);
+	close(server->session_fd);
+	server->session = 0;
+	server->session_fd = -1;
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	rkp_say("the session ended with: %s", strsignal(WTERMSIG(status)));
+	return rkp_exit_status(RKP_ERROR);
+}
+
+/* Returns whether the session has ended. */
+static bool await_news(struct server *server)
+{
+	struct pollfd fds[RKP_MAX_LISTENERS + 1] = { { .fd = server->session_fd } };
+
+	for (int i = 0; i < server->nr_listeners; i++)
+		fds[i + 1] = (struct pollfd){ .fd = server->listeners[i], .events = POLLIN };
+	poll(fds, server->nr_listeners + 1, BUSY_MS);
+	for (int i = 0; i < server->nr_listeners; i++)
+		if (fds[i + 1].revents)
+			take_connection(server, server->listeners[i]);
+	return fds[0].revents;
+}
+
+static int serve_clients(struct server *server)
+{
+	while (!rkp_interrupted()) {
+		if (await_news(server)) {
+			int status = end_session(server);
+
+			if (server->options->once && status != NOT_A_CLIENT)
+				return status;
+		}
+		if (!server->session && server->nr_waiting)
+			start_session(server);
+		keep_waiting(server);
+	}
+	return rkp_exit_status(RKP_INTERRUPTED);
+}
+
+static void shut_down(struct server *server)
+{
+	struct rkp_problem farewell;
+
+	rkp_problem(&farewell, RKP_ERROR, "it has stopped serving");
+	while (server->nr_waiting)
+		rkp_group_close(&server->waiting[--server->nr_waiting], &farewell);
+	if (!server->session)
+		return;
+	/* Not the signal that we got: from a terminal, the session has had that one. */
+	kill(server->session, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
+	kill(server->session, SIGCONT);
+	end_session(server);
+}
+
+int rkp_serve(const struct rkp_server_options *options)
+{
+	static struct server server;
+	struct rkp_problem text;
+	int status;
+
+	server.options = options;
+	server.session_fd = -1;
+	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &text);
+	if (server.nr_listeners < 0) {
+		rkp_say("%s", text.text);
+		return rkp_exit_status(RKP_UNSUPPORTED);
+	}
+	rkp_access_describe(&options->access, &text);
+	rkp_say("listening on %s%sport %u, for clients on %s", options->bind ?: "",
+		options->bind ? " " : "", options->port, text.text);
+
+	status = serve_clients(&server);
+	shut_down(&server);
+	return status;
+}

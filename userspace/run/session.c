@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "group/tcp.h"
+#include "interrupt.h"
+#include "run/follower.h"
+#include "run/session.h"
+
+/* A busy server repeats that it is, but not as often as a short time-out would want. */
+#define BUSY_SILENCE_NS (2 * NSEC_PER_SEC)
+
+static int group_failed(struct rkp_session *session)
+{
+	session->problem = session->group.problem;
+	if (!session->problem.outcome || (session->problem.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
+		session->problem.outcome = RKP_ERROR;
+	return -1;
+}
+
+static int misspoke(struct rkp_session *session)
+{
+	rkp_group_misspoke(&session->group);
+	return group_failed(session);
+}
+
+static void *follow_locally(void *group)
+{
+	struct rkp_problem ending;
+
+	rkp_follow(group, NULL, &ending);
+	return NULL;
+}
+
+static int join_locally(struct rkp_session *session)
+{
+	int fds[2], ret;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
+		return rkp_problem(&session->problem, RKP_ERROR, "cannot make a socket pair: %m");
+	rkp_group_init(&session->local_group, fds[1], "rank 0");
+	ret = rkp_start_thread(&session->local_thread, -1, follow_locally, &session->local_group);
+	if (ret) {
+		rkp_group_close(&session->local_group, NULL);
+		close(fds[0]);
+		return rkp_problem(&session->problem, RKP_ERROR, "cannot start a thread: %s",
+				   strerror(-ret));
+	}
+	rkp_group_init(&session->group, fds[0], "rank 1");
+	return 0;
+}
+
+static int join_server(struct rkp_session *session)
+{
+	const struct rkp_request *request = session->request;
+	char name[sizeof(session->group.peer)];
+	int fd = rkp_tcp_connect(request->host, request->tcp_port, request->spec.timeout_ns,
+				 &session->problem);
+
+	if (fd < 0)
+		return -1;
+	snprintf(name, sizeof(name), "the server at %s port %u", request->host, request->tcp_port);
+	rkp_group_init(&session->group, fd, name);
+	session->group.silence_ns = max(request->spec.timeout_ns, BUSY_SILENCE_NS);
+	return 0;
+}
+
+/* The server speaks first, once it is our turn. */
+static struct json_object *await_turn(struct rkp_group *group)
+{
+	struct rkp_message message;
+	bool told = false;
+
+	while (!rkp_group_receive(group, &message)) {
+		if (message.type == RKP_MSG_HELLO)
+			return message.body;
+		json_object_put(message.body);
+		if (message.type != RKP_MSG_BUSY)
+			rkp_group_misspoke(group);
+		else if (!told)
+			rkp_say("%s is busy with another client; waiting our turn", group->peer);
+		told = true;
+	}
+	if (!told && !group->parted && group->problem.outcome == RKP_ERROR)
+		rkp_problem_add(&group->problem, ". Is 'rdmakperf serve' what listens there?");
+	return NULL;
+}
+
+static int greet(struct rkp_session *session)
+{
+	u64 timeout_ns = session->request->spec.timeout_ns;
+	struct json_object *hello = await_turn(&session->group);
+	bool understood = rkp_json_to_record(hello, &rkp_host_record, &session->hosts[1]);
+
+	json_object_put(hello);
+	if (!understood)
+		return misspoke(session);
+	if (session->request->host) {
+		session->nr_hosts = 2;
+		session->group.silence_ns = timeout_ns;
+		session->group.beating = true;
+	}
+	hello = rkp_json_object();
+	rkp_json_put_u64(hello, "timeout_ns", timeout_ns);
+	return rkp_group_send(&session->group, RKP_MSG_HELLO, hello) ? group_failed(session) : 0;
+}
+
+static bool parse_ports(struct json_object *reply, struct rkp_ports *ports, struct rkp_problem *problem)
+{
+	struct json_object *rows = rkp_json_get(reply, "ports"), *row;
+
+	if (!rkp_json_to_problem(reply, problem) || rkp_json_length(rows) > RKP_MAX_PORTS)
+		return false;
+	rkp_json_for_each(row, i, rows)
+		if (!rkp_json_to_record(row, &rkp_port_record, &ports->rows[ports->count++]))
+			return false;
+	return ports->count || problem->outcome;
+}
+
+static int fetch_ports(struct rkp_session *session)
+{
+	struct json_object *request = rkp_json_object(), *reply;
+	struct rkp_problem theirs;
+	bool understood;
+
+	rkp_json_put_u64(request, "pkey", session->request->pkey);
+	reply = rkp_group_ask(&session->group, RKP_MSG_PORTS, request);
+	understood = parse_ports(reply, &session->ports[1], &theirs);
+	json_object_put(reply);
+	if (!understood)
+		return misspoke(session);
+	if (theirs.outcome)
+		return rkp_problem(&session->problem, RKP_UNSUPPORTED, "at %s, %s",
+				   session->group.peer, theirs.text);
+	return 0;
+}
+
+static int choose_places(struct rkp_session *session)
+{
+	const struct rkp_request *request = session->request;
+	u8 control_ip[RKP_ADDRESS_SIZE] = {};
+	struct rkp_choice choice = {
+		.ports = { &session->ports[0], &session->ports[1] },
+		.wishes = request->wishes,
+		.names = { "this machine", request->host ? session->group.peer : "this machine" },
+		.control_ip = request->host ? control_ip : NULL,
+		.route_to = rkp_route_to,
+		.pkey = request->pkey,
+		.needs_ip = request->spec.rdma_cm,
+	};
+
+	rkp_tcp_peer(session->group.fd, control_ip);
+	if (rkp_choose_ports(&choice, session->chosen, &session->problem))
+		return -1;
+	session->cpus[0] = session->chosen[0]->client_cpu;
+	session->cpus[1] = session->chosen[1]->server_cpu;
+	for (int rank = 0; rank < 2; rank++)
+		if (request->wishes[rank].cpu != RKP_ANY)
+			session->cpus[rank] = request->wishes[rank].cpu;
+	return rkp_check_cpu(session->cpus[0], &session->problem);
+}
+
+static int settle_link(struct rkp_session *session)
+{
+	const struct rkp_port *const *chosen = session->chosen;
+	const struct rkp_port *narrower = chosen[chosen[1]->active_mtu < chosen[0]->active_mtu];
+	const struct rkp_request *request = session->request;
+	struct rkp_common *common = &session->common;
+
+	common->mtu = narrower->active_mtu;
+	common->software = chosen[0]->software_provider || chosen[1]->software_provider;
+	common->caps.iwarp = chosen[0]->link == RKP_LINK_IWARP;
+	if (!is_power_of_2(common->mtu))
+		return misspoke(session);
+	if (rkp_given(request, MTU) && request->spec.mtu > common->mtu)
+		return rkp_problem(&session->problem, RKP_UNSUPPORTED,
+				   "the MTU %u is more than %s port %u has: the limit is %u",
+				   request->spec.mtu, narrower->device, narrower->port, common->mtu);
+	if (common->caps.iwarp && (rkp_given(request, MTU) || rkp_given(request, SL) ||
+				   request->spec.connection != RDMAKPERF_TRANSPORT_RC))
+		return rkp_problem(&session->problem, RKP_UNSUPPORTED,
+				   "iWARP runs over TCP: it has only RC, and no -m or -S");
+	return 0;
+}
+
+/* One small message on one QP, connected as the tests will be. */
+struct rkp_spec rkp_session_small_spec(const struct rkp_session *session)
+{
+	struct rkp_spec spec = rkp_tune(session->request, &session->common, RDMAKPERF_TEST_SEND_LAT, 0);
+
+	spec.size = 1;
+	spec.iterations = 1;
+	spec.duration_ns = 0;
+	spec.warmup = 0;
+	spec.qps = 1;
+	spec.tx_depth = 1;
+	spec.rx_depth = 1;
+	spec.post_list = 1;
+	spec.cq_mod = 1;
+	spec.outs = 1;
+	spec.inline_size = 0;
+	spec.bidirectional = false;
+	spec.verify = false;
+	spec.inject = RDMAKPERF_INJECT_NONE;
+	return spec;
+}
+
+static struct rkp_order own_order(const struct rkp_session *session, unsigned int variant,
+				  const struct rkp_spec *spec)
+{
+	return (struct rkp_order){ session->request->variants[variant].backends[0], *spec,
+				   rkp_port_place(session->chosen[0], 0, session->cpus[0]) };
+}
+
+static struct json_object *peer_order(const struct rkp_session *session, unsigned int variant,
+				      const struct rkp_spec *spec)
+{
+	struct json_object *body = rkp_json_object();
+
+	rkp_json_put_text(body, "backend", session->request->variants[variant].backends[1]->name);
+	rkp_json_put_u64(body, "row", session->chosen[1] - session->ports[1].rows);
+	rkp_json_put_u64(body, "cpu", session->cpus[1]);
+	rkp_json_put(body, "spec", rkp_json_from_record(&rkp_spec_record, spec));
+	return body;
+}
+
+static int survey_variant(struct rkp_session *session, unsigned int variant)
+{
+	const struct rkp_request *request = session->request;
+	struct rkp_survey *surveys = session->surveys[variant];
+	struct rkp_spec spec = rkp_session_small_spec(session);
+	struct json_object *reply;
+	struct rkp_order order;
+	bool understood;
+
+	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
+							     RKP_DEFAULT_INLINE;
+	order = own_order(session, variant, &spec);
+	rkp_survey(&order, &surveys[0]);
+	reply = rkp_group_ask(&session->group, RKP_MSG_SURVEY, peer_order(session, variant, &spec));
+	understood = rkp_survey_from_json(reply, &surveys[1]);
+	json_object_put(reply);
+	if (!understood)
+		return misspoke(session);
+	if (!surveys[0].problem.outcome && !surveys[1].problem.outcome)
+		for (int rank = 0; rank < 2; rank++)
+			rkp_common_narrow(&session->common, &surveys[rank].caps, surveys[rank].max_inline);
+	return 0;
+}
+
+int rkp_session_open(struct rkp_session *session, const struct rkp_request *request)
+{
+	int ret;
+
+	session->request = request;
+	session->common = rkp_unlimited;
+	session->nr_hosts = 1;
+	rkp_describe_host(&session->hosts[0]);
+	if (rkp_ports_list(&session->ports[0], request->pkey, &session->problem) ||
+	    (request->host ? join_server(session) : join_locally(session)))
+		return -1;
+	session->joined = true;
+
+	ret = greet(session) || fetch_ports(session) || choose_places(session) || settle_link(session);
+	for (unsigned int i = 0; i < request->nr_variants && !ret; i++)
+		ret = survey_variant(session, i);
+	return ret ? -1 : 0;
+}
+
+void rkp_session_close(struct rkp_session *session, const struct rkp_problem *farewell)
+{
+	if (!session->joined)
+		return;
+	rkp_group_close(&session->group, farewell);
+	if (!session->request->host)
+		pthread_join(session->local_thread, NULL);
+}
+
+static int end_admits(const struct rkp_session *session, const struct rkp_survey *survey, u32 rank,
+		      const struct rkp_spec *spec, struct rkp_problem *problem)
+{
+	struct rkp_objection why;
+	struct rkp_layout layout;
+
+	if (survey->problem.outcome) {
+		*problem = survey->problem;
+		return -1;
+	}
+	rkp_layout_init(&layout, spec, rank, survey->caps.iwarp);
+	if (spec->inline_size > survey->max_inline)
+		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_INLINE_SIZE,
+					      "more inline bytes than the device takes",
+					      spec->inline_size, survey->max_inline };
+	else if (spec->size > session->chosen[rank]->max_message)
+		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_SIZE,
+					      "more bytes than the port takes in a message", spec->size,
+					      session->chosen[rank]->max_message };
+	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
+		return 0;
+	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+}
+
+/* Whether both ends of a variant can run @spec. */
+int rkp_session_admits(const struct rkp_session *session, unsigned int variant,
+		       const struct rkp_spec *spec, struct rkp_problem *problem)
+{
+	struct rkp_objection why;
+	struct rkp_problem theirs;
+
+	if (rkp_spec_validate(spec, &why))
+		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+	if (end_admits(session, &session->surveys[variant][0], 0, spec, problem))
+		return -1;
+	if (end_admits(session, &session->surveys[variant][1], 1, spec, &theirs))
+		return rkp_problem(problem, theirs.outcome, "%s%s",
+				   session->request->host ? "at the server, " : "", theirs.text);
+	return 0;
+}
+
+void rkp_session_run(struct rkp_session *session, unsigned int variant, const struct rkp_spec *spec,
+		     struct rkp_watcher *watcher, struct rkp_run *run)
+{
+	struct rkp_order order = own_order(session, variant, spec);
+
+	rkp_group_send(&session->group, RKP_MSG_RUN, peer_order(session, variant, spec));
+	rkp_rank_run(&session->group, &order, watcher, run);
+}
+
+struct json_object *rkp_session_endpoints(const struct rkp_session *session, unsigned int variant)
+{
+	static const char *const private_keys[] = { "ifindex", "active", "max_message", "client_cpu",
+						    "server_cpu" };
+	struct json_object *endpoints = rkp_json_array();
+
+	for (u32 rank = 0; rank < 2 && session->chosen[rank]; rank++) {
+		struct json_object *end = rkp_json_from_record(&rkp_port_record, session->chosen[rank]);
+
+		for (size_t i = 0; i < ARRAY_SIZE(private_keys); i++)
+			json_object_object_del(end, private_keys[i]);
+		rkp_json_put_u64(end, "rank", rank);
+		rkp_json_put_u64(end, "host", session->request->host ? rank : 0);
+		rkp_json_put_text(end, "backend", session->request->variants[variant].backends[rank]->name);
+		rkp_json_put_u64(end, "cpu", session->cpus[rank]);
+		rkp_json_append(endpoints, end);
+	}
+	return endpoints;
+}

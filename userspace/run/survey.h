@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a back end can do at a place, found out once before any test. */
+#ifndef RKP_RUN_SURVEY_H
+#define RKP_RUN_SURVEY_H
+
+#include "json.h"
+#include "run/order.h"
+
+struct rkp_survey {
+	struct rkp_problem problem; /* why it can do nothing */
+	struct rkp_caps caps;
+	u32 max_inline; /* up to the inline size of the order */
+};
+
+void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey);
+struct json_object *rkp_survey_to_json(const struct rkp_survey *survey);
+bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey);
+
+#endif /* RKP_RUN_SURVEY_H */

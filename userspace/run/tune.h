@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A whole spec from a request: what the user left open gets its tuned default. */
+#ifndef RKP_RUN_TUNE_H
+#define RKP_RUN_TUNE_H
+
+#include "run/request.h"
+
+/* What every variant has at both ends, so that all of them do the same work. */
+struct rkp_common {
+	struct rkp_caps caps;
+	u32 max_inline;
+	u32 mtu;
+	bool software;
+};
+
+#define RKP_DEFAULT_INLINE 64
+
+/* Stands in until the devices are known. */
+extern const struct rkp_common rkp_unlimited;
+
+void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u32 max_inline);
+struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
+			 u32 test, unsigned int size_index);
+int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem);
+
+static inline unsigned int rkp_request_sizes(const struct rkp_request *request)
+{
+	return request->nr_sizes ?: 1;
+}
+
+#endif /* RKP_RUN_TUNE_H */
