@@ -8,7 +8,7 @@
 #include "engine/record.h"
 
 /* What the fields of a record that user space sends need for validation. */
-#define RKP_DEFINE_POLICY(name, max_attr)                         \
+#define RKP_DEFINE_POLICY(name, max_attr)                       \
 	static struct nla_policy name##_policy[(max_attr) + 1]; \
 	static struct netlink_range_validation name##_ranges[(max_attr) + 1]
 

@@ -96,10 +96,11 @@ static int refuse_open(struct genl_info *info, const struct rkp_objection *why, 
 	if (ret == -ENODEV || ret == -ENXIO)
 		return refuse_place(info, ret);
 	if (ret == -EMFILE)
-		return refuse(info, NULL, "the module runs " __stringify(RKP_MAX_JOBS) " jobs at most",
-			      ret);
+		return refuse(info, NULL,
+			      "the module runs " __stringify(RKP_MAX_JOBS) " jobs at most", ret);
 	if (ret == -EDQUOT)
-		return refuse(info, spec, "more memory than the module's max_memory_mb allows", ret);
+		return refuse(info, spec, "more memory than the module's max_memory_mb allows",
+			      ret);
 	return ret;
 }
 
@@ -177,15 +178,15 @@ static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct r
 
 	switch (status->state) {
 	case RDMAKPERF_STATE_OPEN:
-		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
-				     &local->address) ?:
+		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record, &local->address) ?:
 			       nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->spec.qps * sizeof(u32),
 				       local->qpns);
 	case RDMAKPERF_STATE_READY:
 		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
 				     &local->region);
 	case RDMAKPERF_STATE_STOPPED:
-		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ERROR, &rkp_error_record, &status->error);
+		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ERROR, &rkp_error_record,
+				     &status->error);
 	default:
 		return 0;
 	}
@@ -252,7 +253,7 @@ static int refuse_id(struct genl_info *info, int ret)
 
 static int job_command(struct sk_buff *skb, struct genl_info *info)
 {
-	static int (*const commands[])(struct rkp_job *job, struct genl_info *info) = {
+	static int (*const commands[])(struct rkp_job * job, struct genl_info * info) = {
 		[RDMAKPERF_CMD_JOB_CONNECT] = job_connect,
 		[RDMAKPERF_CMD_JOB_START] = job_start,
 		[RDMAKPERF_CMD_JOB_FINISH] = job_finish,
@@ -316,12 +317,11 @@ static const struct nla_policy id_policy[] = {
 };
 
 /* Not GENL_UNS_ADMIN_PERM, which anyone who can make a user namespace has. */
-#define OP(command, handler, attrs)            \
-	{ .cmd = RDMAKPERF_CMD_##command,      \
-	  .doit = (handler),                   \
-	  .policy = (attrs),                   \
-	  .maxattr = ARRAY_SIZE(attrs) - 1,    \
-	  .flags = GENL_ADMIN_PERM }
+#define OP(command, handler, attrs)                                                   \
+	{                                                                             \
+		.cmd = RDMAKPERF_CMD_##command, .doit = (handler), .policy = (attrs), \
+		.maxattr = ARRAY_SIZE(attrs) - 1, .flags = GENL_ADMIN_PERM            \
+	}
 
 static const struct genl_ops ops[] = {
 	OP(DEVICE_GET, device_get, device_get_policy),

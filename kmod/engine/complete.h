@@ -52,8 +52,8 @@ static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_NO_IMMEDIATE, ch->received,
 					 expected, 0);
 	if (unlikely(actual != expected))
-		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received, expected,
-					 actual);
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received,
+					 expected, actual);
 	lane->counters.immediates += ch->received >= lane->spec.warmup;
 	return 0;
 }

@@ -24,7 +24,8 @@ static int rkp_wind_down(struct rkp_lane *lane)
 		if (lane->mode & RKP_MODE_LATENCY) {
 			ch->limit = max(lane->channels->posted, lane->spec.warmup + 1ULL);
 		} else {
-			ch->limit = ch->posted + (ch->unsignalled || ch->posted == lane->spec.warmup);
+			ch->limit =
+				ch->posted + (ch->unsignalled || ch->posted == lane->spec.warmup);
 			ret = ret ?: rkp_step(lane, ch, lane->mode);
 		}
 	}
@@ -136,6 +137,7 @@ static int rkp_greet(struct rkp_lane *lane)
 
 	lane->job->step = RDMAKPERF_STEP_GREET;
 	lane->busy = lane->spec.qps;
+	lane->now_ns = rkp_clock_ns();
 	if (!lane->job->place.rank)
 		rkp_for_each_channel(ch, lane)
 			ret = ret ?: rkp_ask(lane, ch);

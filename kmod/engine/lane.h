@@ -35,7 +35,7 @@ static inline u64 rkp_id(enum rkp_id_kind kind, u32 qp, u32 number)
 	return (u64)number << 32 | qp << 2 | kind;
 }
 
-#define rkp_id_kind(id) ((u32)(id) & 3)
+#define rkp_id_kind(id) ((u32)(id)&3)
 #define rkp_id_qp(id) ((u32)(id) >> 2)
 #define rkp_id_number(id) ((u32)((id) >> 32))
 

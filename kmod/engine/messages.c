@@ -17,12 +17,9 @@ static const struct rkp_field place_fields[] = {
 #define CAPS(attr, ...) [RDMAKPERF_A_CAPS_##attr] = RKP_FIELD(rkp_caps, __VA_ARGS__)
 
 static const struct rkp_field caps_fields[] = {
-	CAPS(IWARP, iwarp, RKP_FLAG),
-	CAPS(MAX_QPS, max_qps, RKP_NUMBER),
-	CAPS(MAX_DEPTH, max_depth, RKP_NUMBER),
-	CAPS(MAX_CQE, max_cqe, RKP_NUMBER),
-	CAPS(MAX_OUTS, max_outs, RKP_NUMBER),
-	CAPS(MAX_REGION, max_region, RKP_BYTES),
+	CAPS(IWARP, iwarp, RKP_FLAG),		CAPS(MAX_QPS, max_qps, RKP_NUMBER),
+	CAPS(MAX_DEPTH, max_depth, RKP_NUMBER), CAPS(MAX_CQE, max_cqe, RKP_NUMBER),
+	CAPS(MAX_OUTS, max_outs, RKP_NUMBER),	CAPS(MAX_REGION, max_region, RKP_BYTES),
 };
 
 #define ADDRESS(attr, ...) [RDMAKPERF_A_ADDRESS_##attr] = RKP_FIELD(rkp_address, __VA_ARGS__)

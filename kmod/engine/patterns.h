@@ -22,7 +22,8 @@ static noinline int rkp_settle(struct rkp_lane *lane, struct rkp_channel *ch)
 		if (ch->closing || !rkp_control_fits(lane, ch))
 			return 0;
 		ch->closing = true;
-		return layout->lossy ? rkp_ask(lane, ch) : rkp_post_control(lane, ch, RKP_ID_FENCE, 0);
+		return layout->lossy ? rkp_ask(lane, ch) :
+				       rkp_post_control(lane, ch, RKP_ID_FENCE, 0);
 	}
 	ch->settled = true;
 	lane->busy--;

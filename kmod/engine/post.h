@@ -162,7 +162,8 @@ static void rkp_aim_receives(struct rkp_lane *lane, struct rkp_channel *ch, u32 
 		u32 slot = ch->next_slot;
 
 		if (payloads) {
-			request.offset = rkp_slot_offset(layout, RKP_SINK, ch->qp, slot) - layout->grh;
+			request.offset =
+				rkp_slot_offset(layout, RKP_SINK, ch->qp, slot) - layout->grh;
 			ch->next_slot = slot + 1 == layout->areas[RKP_SINK].slots ? 0 : slot + 1;
 		}
 		request.id = rkp_id(RKP_ID_RECEIVE, ch->qp, slot);

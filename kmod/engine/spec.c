@@ -139,7 +139,8 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_objection 
 	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
 		return OBJECT(INJECT, "an empty message has no payload to spoil");
 	if (spec->iterations && spec->inject_at >= spec->iterations)
-		return OBJECT(INJECT_AT, "the message to spoil is past the last; they count from 0");
+		return OBJECT(INJECT_AT,
+			      "the message to spoil is past the last; they count from 0");
 	return 0;
 }
 

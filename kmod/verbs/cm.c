@@ -106,7 +106,8 @@ static struct sockaddr *to_sockaddr(struct sockaddr_storage *storage, const stru
 
 static int create_id(struct rkp_path *path, struct rdma_cm_id **result)
 {
-	struct rdma_cm_id *id = rdma_create_id(path->net, handle_event, path, RDMA_PS_TCP, IB_QPT_RC);
+	struct rdma_cm_id *id =
+		rdma_create_id(path->net, handle_event, path, RDMA_PS_TCP, IB_QPT_RC);
 	struct sockaddr_storage local;
 	int ret;
 
@@ -182,8 +183,9 @@ static int connect_one(struct rkp_path *path, u32 index)
 	int ret;
 
 	ret = create_id(path, &cm->ids[index]);
-	ret = ret ?: rdma_resolve_addr(cm->ids[index], NULL,
-				       to_sockaddr(&remote, path, peer->ip, peer->cm_port), ms);
+	ret = ret   ?:
+		      rdma_resolve_addr(cm->ids[index], NULL,
+					to_sockaddr(&remote, path, peer->ip, peer->cm_port), ms);
 	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
 		return -ECANCELED;
 
@@ -204,7 +206,8 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rkp_cm *cm = &path->cm;
 	int ret;
 
-	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) || create_qp(path, index))
+	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) ||
+	    create_qp(path, index))
 		return -ECANCELED;
 	rdma_lock_handler(cm->ids[index]);
 	ret = rdma_accept(cm->ids[index], &param);

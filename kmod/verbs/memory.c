@@ -23,7 +23,8 @@ u64 rkp_buffer_limit(struct ib_device *ib)
 
 	if (!sizes)
 		return 0;
-	return min((u64)ib->attrs.max_fast_reg_page_list_len << ilog2(sizes), ib->attrs.max_mr_size);
+	return min((u64)ib->attrs.max_fast_reg_page_list_len << ilog2(sizes),
+		   ib->attrs.max_mr_size);
 }
 
 /* The smallest page that keeps the page list within the advertised limit. */

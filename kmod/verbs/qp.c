@@ -107,7 +107,8 @@ int rkp_qps_open(struct rkp_path *path)
 		return -ECANCELED;
 	for (u32 i = 0; i < job->spec.qps; i++) {
 		rkp_qp_describe(path, &init);
-		if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, create_qp(path, &init, &path->qps[i])))
+		if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP,
+				  create_qp(path, &init, &path->qps[i])))
 			return -ECANCELED;
 		job->local.qpns[i] = path->qps[i]->qp_num;
 		cond_resched();
@@ -149,10 +150,10 @@ static int resolve_mac(struct rkp_path *path, struct rdma_ah_attr *ah)
 		return -EAFNOSUPPORT;
 
 	init_completion(&resolution.done);
-	ret = rdma_resolve_ip((struct sockaddr *)&source, (struct sockaddr *)&target,
-			      &resolution.addr,
-			      min_t(u64, RESOLVE_MS, div_u64(path->job.spec.timeout_ns, NSEC_PER_MSEC)),
-			      resolved, true, &resolution);
+	ret = rdma_resolve_ip(
+		(struct sockaddr *)&source, (struct sockaddr *)&target, &resolution.addr,
+		min_t(u64, RESOLVE_MS, div_u64(path->job.spec.timeout_ns, NSEC_PER_MSEC)), resolved,
+		true, &resolution);
 	if (ret)
 		return ret;
 	while (!wait_for_completion_timeout(&resolution.done, msecs_to_jiffies(STOP_CHECK_MS))) {
@@ -180,7 +181,8 @@ static int describe_peer(struct rkp_path *path, struct rdma_ah_attr *ah)
 
 	/* Within an InfiniBand subnet the LID is enough. */
 	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE || rdma_is_grh_required(path->ib, port) ||
-	    job->place.gid_index || dgid.global.subnet_prefix != path->sgid->gid.global.subnet_prefix)
+	    job->place.gid_index ||
+	    dgid.global.subnet_prefix != path->sgid->gid.global.subnet_prefix)
 		rdma_ah_set_grh(ah, &dgid, 0, job->place.gid_index, job->spec.hop_limit,
 				job->spec.tclass);
 	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? resolve_mac(path, ah) : 0;
@@ -223,8 +225,9 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn,
 		rtr |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 		rts |= IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
 	}
-	return move_qp(qp, &attr, IB_QPS_INIT, init) ?: move_qp(qp, &attr, IB_QPS_RTR, rtr) ?:
-							move_qp(qp, &attr, IB_QPS_RTS, rts);
+	return move_qp(qp, &attr, IB_QPS_INIT, init)	   ?:
+		       move_qp(qp, &attr, IB_QPS_RTR, rtr) ?:
+							     move_qp(qp, &attr, IB_QPS_RTS, rts);
 }
 
 static int create_ah(struct rkp_path *path, struct rdma_ah_attr *attr)

@@ -107,7 +107,8 @@ static int register_memory(struct rkp_path *path)
 			continue;
 		if (register_area(path, i))
 			return -ECANCELED;
-		region->page_size = max_t(u32, region->page_size, BIT(path->buffers[i].chunk_shift));
+		region->page_size =
+			max_t(u32, region->page_size, BIT(path->buffers[i].chunk_shift));
 	}
 	if (layout->areas[layout->exposed].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) {
 		region->addr = RKP_IOVA;

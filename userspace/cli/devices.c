@@ -20,14 +20,19 @@ static void put_row(struct rkp_grid *grid, struct json_object *port)
 {
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, "%s%s", rkp_json_get_text(port, "device"),
-		      json_object_get_boolean(rkp_json_get(port, "software_provider")) ? " (software)" : "");
+		      json_object_get_boolean(rkp_json_get(port, "software_provider")) ?
+			      " (software)" :
+			      "");
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "port"));
-	rkp_grid_cell(grid, json_object_get_boolean(rkp_json_get(port, "active")) ? "active" : "down");
+	rkp_grid_cell(grid,
+		      json_object_get_boolean(rkp_json_get(port, "active")) ? "active" : "down");
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "active_mtu"));
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "gid_index"));
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "link"));
 	rkp_grid_cell(grid, "%s",
-		      rkp_json_get_text(port, strcmp(rkp_json_get_text(port, "link"), "iWARP") ? "gid" : "ip"));
+		      rkp_json_get_text(port, strcmp(rkp_json_get_text(port, "link"), "iWARP") ?
+						      "gid" :
+						      "ip"));
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "netdev"));
 	rkp_grid_words(grid, rkp_json_get(port, "backends"));
 }
@@ -37,8 +42,9 @@ static void print_table(struct json_object *rows)
 	struct json_object *port;
 	struct rkp_grid grid;
 
-	rkp_grid_init(&grid, (const char *const[]){ "device", ">port", "state", ">MTU", ">GID", "type",
-						    "address", "interface", "back ends", NULL });
+	rkp_grid_init(&grid,
+		      (const char *const[]){ "device", ">port", "state", ">MTU", ">GID", "type",
+					     "address", "interface", "back ends", NULL });
 	rkp_json_for_each(port, i, rows)
 		put_row(&grid, port);
 	rkp_grid_print(&grid, "", stdout);

@@ -45,7 +45,8 @@ static void build_tables(struct parser *parser)
 	for (i = 0; parser->options[i].name; i++) {
 		const struct rkp_option *option = &parser->options[i];
 
-		parser->longs[i] = (struct option){ option->name, !!option->value, NULL, FIRST_LONG + i };
+		parser->longs[i] =
+			(struct option){ option->name, !!option->value, NULL, FIRST_LONG + i };
 		if (option->letter) {
 			*letters++ = option->letter;
 			letters = stpcpy(letters, option->value ? ":" : "");
@@ -67,7 +68,8 @@ static char *respell(const struct parser *parser, char *word)
 	for (char *at = word; (at = memchr(at, '_', word + length - at));)
 		*at = '-';
 	for (const struct option *known = parser->longs; known->name; known++)
-		if (strlen(known->name) == length - 2 && !strncmp(known->name, word + 2, length - 2))
+		if (strlen(known->name) == length - 2 &&
+		    !strncmp(known->name, word + 2, length - 2))
 			return word;
 	rkp_problem(&problem, RKP_USAGE, "unknown option '%.*s'; see 'rdmakperf %s --help'",
 		    (int)length, word, parser->command->name);
@@ -85,8 +87,9 @@ static char **respell_all(const struct parser *parser, char **argv, int *argc)
 	copy = rkp_must(calloc(*argc + 1, sizeof(*copy)));
 	for (int i = 0; i < *argc; i++) {
 		operands_only |= !strcmp(argv[i], "--");
-		copy[i] = operands_only || strncmp(argv[i], "--", 2) != 0 ? argv[i] :
-									    respell(parser, argv[i]);
+		copy[i] = operands_only || strncmp(argv[i], "--", 2) != 0 ?
+				  argv[i] :
+				  respell(parser, argv[i]);
 	}
 	return copy;
 }
@@ -141,7 +144,8 @@ char **rkp_parse_options(const struct rkp_command *command, const struct rkp_opt
 		take_option(&parser, code, context);
 	}
 	if (argc - optind > (int)max_operands) {
-		rkp_problem(&problem, RKP_USAGE, "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
+		rkp_problem(&problem, RKP_USAGE,
+			    "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
 			    argv[optind + max_operands], command->name, command->operands);
 		rkp_exit_with(&problem);
 	}

@@ -24,7 +24,8 @@ static FILE *open_output(const char *path)
 static int save(struct json_object *document, FILE *file, const char *path)
 {
 	struct stat about;
-	bool bad = fstat(fileno(file), &about) || (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0));
+	bool bad = fstat(fileno(file), &about) ||
+		   (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0));
 
 	rkp_print_json(document, file);
 	bad |= ferror(file);
@@ -43,7 +44,8 @@ static void print(struct json_object *document, const struct rkp_test_options *o
 	else if (options->format == RKP_FORMAT_CSV)
 		rkp_print_csv(document, stdout);
 	else
-		rkp_print_table(document, request->nr_variants > 1 ? request->nr_variants : 0, stdout);
+		rkp_print_table(document, request->nr_variants > 1 ? request->nr_variants : 0,
+				stdout);
 	fflush(stdout);
 	rkp_print_reasons(document);
 }

@@ -5,7 +5,14 @@
 
 #define YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
 
-enum setting { BIND, PORT, ONCE, ALLOW, MAX_MEMORY, MAX_TIME };
+enum setting {
+	BIND,
+	PORT,
+	ONCE,
+	ALLOW,
+	MAX_MEMORY,
+	MAX_TIME
+};
 
 static int take_network(void *list, const char *cidr, struct rkp_problem *problem)
 {
@@ -36,7 +43,8 @@ static int take(void *context, const struct rkp_option *option, const char *text
 	case MAX_MEMORY:
 		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->limits.memory, problem);
 	default:
-		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns, problem);
+		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns,
+					 problem);
 	}
 }
 

@@ -20,7 +20,8 @@ TAKE(take_parameter)
 	struct rkp_request *request = request_of(context);
 
 	request->given |= BIT_ULL(option->detail);
-	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec, problem);
+	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec,
+			       problem);
 }
 
 TAKE(take_sizes)
@@ -64,7 +65,8 @@ static int take_end(void *context, const char *text, struct rkp_problem *problem
 	struct rkp_wish *wish;
 
 	if (pair->count == 2)
-		return rkp_problem(problem, RKP_USAGE, "there are two ends, the client and the server");
+		return rkp_problem(problem, RKP_USAGE,
+				   "there are two ends, the client and the server");
 	wish = &pair->wishes[pair->count++];
 	if (pair->attr == RDMAKPERF_A_PLACE_DEVICE) {
 		if (strlen(text) >= sizeof(wish->device))
@@ -184,8 +186,10 @@ static const char letters[RDMAKPERF_A_SPEC_MAX + 1] = {
 
 static struct rkp_option parameter_option(const struct rkp_field *field)
 {
-	static const char *const values[] = { [RKP_NUMBER] = "N", [RKP_BYTES] = "SIZE",
-					      [RKP_NANOSECONDS] = "SECONDS", [RKP_FLAG] = NULL };
+	static const char *const values[] = { [RKP_NUMBER] = "N",
+					      [RKP_BYTES] = "SIZE",
+					      [RKP_NANOSECONDS] = "SECONDS",
+					      [RKP_FLAG] = NULL };
 	static char names[RDMAKPERF_A_SPEC_MAX + 1][2][RKP_NAME_SIZE];
 	unsigned int attr = rkp_field_attr(&rkp_spec_record, field);
 	char *choices = names[attr][1];
@@ -228,7 +232,8 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 	if (op == RKP_OP_WRITE && options->with_imm[1])
 		op = RKP_OP_WRITE_IMM;
 	for (u32 other = 0; other < RKP_NR_TESTS; other++)
-		if (rkp_tests[other].op == op && rkp_tests[other].pattern == rkp_tests[test].pattern)
+		if (rkp_tests[other].op == op &&
+		    rkp_tests[other].pattern == rkp_tests[test].pattern)
 			return other;
 	return test;
 }
@@ -252,14 +257,16 @@ static void complete_pairs(struct rkp_test_options *options)
 }
 
 /* An IPv6 address often comes in brackets. */
-static int take_host(struct rkp_test_options *options, const char *host, struct rkp_problem *problem)
+static int take_host(struct rkp_test_options *options, const char *host,
+		     struct rkp_problem *problem)
 {
 	size_t length = strlen(host);
 	bool bracketed = length > 2 && *host == '[' && host[length - 1] == ']';
 	const char *colon = strchr(host, ':');
 
 	if (!length || length >= sizeof(options->host))
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not a host's name or address", host);
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not a host's name or address",
+				   host);
 	if (!bracketed && colon && (colon == strrchr(host, ':') || strstr(host, "]:")))
 		return rkp_problem(problem, RKP_USAGE, "'%s': give the TCP port with -p", host);
 	snprintf(options->host, length + 1 - 2UL * bracketed, "%s", host + bracketed);
@@ -284,14 +291,16 @@ static int take_operands(struct rkp_test_options *options, char **operands,
 static int check_together(const struct rkp_request *request, struct rkp_problem *problem)
 {
 	if (!request->compares && request->nr_variants > 1)
-		return rkp_problem(problem, RKP_USAGE, "run takes one back end; compare takes a list");
+		return rkp_problem(problem, RKP_USAGE,
+				   "run takes one back end; compare takes a list");
 	if (rkp_given(request, ITERATIONS) && rkp_given(request, DURATION_NS))
 		return rkp_problem(problem, RKP_USAGE, "give either -n or -D, not both");
 	if (request->spec.rdma_cm && (rkp_given(request, MTU) || rkp_given(request, SL) ||
 				      rkp_given(request, HOP_LIMIT) || request->pkey))
-		return rkp_problem(problem, RKP_USAGE,
-				   "with -R the route sets the MTU, the service level, the hop limit "
-				   "and the P_Key");
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"with -R the route sets the MTU, the service level, the hop limit "
+			"and the P_Key");
 	return rkp_request_check(request, problem);
 }
 
@@ -314,7 +323,8 @@ void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 	build_options(table);
 	operands = rkp_parse_options(command, table, argv, options, 2);
 	if (!request->nr_variants)
-		rkp_parse_variants(request, request->compares ? "verbs,kernel" : "kernel", &problem);
+		rkp_parse_variants(request, request->compares ? "verbs,kernel" : "kernel",
+				   &problem);
 	if (take_operands(options, operands, &problem) || check_together(request, &problem))
 		rkp_exit_with(&problem);
 	complete_pairs(options);

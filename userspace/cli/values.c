@@ -47,8 +47,9 @@ int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value, struct r
 	const char *rest = read_digits(text, value, &overflow);
 
 	if (!rest || *rest || overflow || *value < least || *value > most)
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not a whole number from %llu to %llu",
-				   text, least, most);
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' is not a whole number from %llu to %llu", text, least,
+				   most);
 	return 0;
 }
 
@@ -61,7 +62,8 @@ static int unit_shift(const char *unit)
 	if (!prefix)
 		return is_word(unit, "") || is_word(unit, "b") ? 0 : -1;
 	unit++;
-	if (!is_word(unit, "") && !is_word(unit, "b") && !is_word(unit, "i") && !is_word(unit, "ib"))
+	if (!is_word(unit, "") && !is_word(unit, "b") && !is_word(unit, "i") &&
+	    !is_word(unit, "ib"))
 		return -1;
 	return 10 * (int)(prefix - prefixes + 1);
 }
@@ -73,10 +75,11 @@ int rkp_parse_bytes(const char *text, u64 least, u64 most, u64 *value, struct rk
 	int shift = unit ? unit_shift(unit) : -1;
 
 	if (shift < 0)
-		return rkp_problem(problem, RKP_USAGE,
-				   "'%s' is not a size; give a whole number of bytes, or of k, M or G "
-				   "(powers of 1024), such as 4096, 4k or 4KiB",
-				   text);
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"'%s' is not a size; give a whole number of bytes, or of k, M or G "
+			"(powers of 1024), such as 4096, 4k or 4KiB",
+			text);
 	if (overflow || *value > most >> shift || *value << shift < least)
 		return rkp_problem(problem, RKP_USAGE, "'%s' is not a size from %s to %s", text,
 				   rkp_format_size(least).text, rkp_format_size(most).text);
@@ -98,9 +101,10 @@ int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
 		if (is_word(skip_spaces(end), units[i].name))
 			value = round(number * units[i].ns);
 	if (!(value >= (double)least_ns && value <= (double)most_ns))
-		return rkp_problem(problem, RKP_USAGE,
-				   "'%s' is not a time from %.10g to %.10g seconds, such as 10, 0.5 or 200ms",
-				   text, (double)least_ns / NSEC_PER_SEC, (double)most_ns / NSEC_PER_SEC);
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"'%s' is not a time from %.10g to %.10g seconds, such as 10, 0.5 or 200ms",
+			text, (double)least_ns / NSEC_PER_SEC, (double)most_ns / NSEC_PER_SEC);
 	*ns = (u64)value;
 	return 0;
 }

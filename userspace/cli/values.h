@@ -7,7 +7,8 @@
 
 typedef int rkp_item_fn(void *context, const char *item, struct rkp_problem *problem);
 
-int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem);
+int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value,
+		     struct rkp_problem *problem);
 int rkp_parse_bytes(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem);
 int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
 		      struct rkp_problem *problem);

@@ -13,7 +13,8 @@ static void note_signal(int number)
 void rkp_catch_interrupts(void)
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction action = { .sa_handler = note_signal,
+				    .sa_flags = SA_RESETHAND | SA_RESTART };
 	struct sigaction before;
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {

@@ -32,7 +32,8 @@ unsigned int rkp_ip_common_bits(const u8 *a, const u8 *b)
 bool rkp_ip_parse(const char *text, u8 *ip)
 {
 	memcpy(ip, mapped_prefix, sizeof(mapped_prefix));
-	return inet_pton(AF_INET, text, ip + MAPPED_BYTES) == 1 || inet_pton(AF_INET6, text, ip) == 1;
+	return inet_pton(AF_INET, text, ip + MAPPED_BYTES) == 1 ||
+	       inet_pton(AF_INET6, text, ip) == 1;
 }
 
 struct rkp_ip_text rkp_ip_format(const u8 *ip)

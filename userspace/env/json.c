@@ -171,7 +171,8 @@ bool rkp_json_to_record(struct json_object *json, const struct rkp_record *recor
 
 void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *problem)
 {
-	enum rkp_outcome status = problem->outcome == RKP_USAGE ? RKP_UNSUPPORTED : problem->outcome;
+	enum rkp_outcome status = problem->outcome == RKP_USAGE ? RKP_UNSUPPORTED :
+								  problem->outcome;
 
 	rkp_json_put_text(object, "status", rkp_status_names[status]);
 	if (status != RKP_OK)
@@ -180,7 +181,8 @@ void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *
 
 bool rkp_json_to_problem(struct json_object *object, struct rkp_problem *problem)
 {
-	u64 status = find_name(rkp_status_names, RKP_NR_STATUSES, rkp_json_get_text(object, "status"));
+	u64 status =
+		find_name(rkp_status_names, RKP_NR_STATUSES, rkp_json_get_text(object, "status"));
 
 	if (status == RKP_NR_STATUSES)
 		return false;

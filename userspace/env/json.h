@@ -8,9 +8,10 @@
 #include "engine/record.h"
 #include "problem.h"
 
-#define rkp_json_for_each(element, index, array)                             \
-	for (size_t index = 0; index < rkp_json_length(array) &&             \
-			       ((element) = json_object_array_get_idx(array, index), true); index++)
+#define rkp_json_for_each(element, index, array)                                            \
+	for (size_t index = 0; index < rkp_json_length(array) &&                            \
+			       ((element) = json_object_array_get_idx(array, index), true); \
+	     index++)
 
 struct json_object *rkp_json_object(void);
 struct json_object *rkp_json_array(void);

@@ -35,7 +35,8 @@ int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_pr
 				   RKP_MAX_NETWORKS);
 	if (!parse_network(cidr, &list->networks[list->count]))
 		return rkp_problem(problem, RKP_USAGE,
-				   "'%s' is not an address or a network, such as 192.0.2.0/24", cidr);
+				   "'%s' is not an address or a network, such as 192.0.2.0/24",
+				   cidr);
 	list->count++;
 	return 0;
 }

@@ -59,8 +59,9 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 				   "install the same release on both",
 				   be16toh(header.version), RKP_WIRE_VERSION);
 	if (body_length > RKP_FRAME_LIMIT)
-		return rkp_problem(problem, RKP_ERROR, "sent a message of %u bytes; the limit is %u",
-				   body_length, RKP_FRAME_LIMIT);
+		return rkp_problem(problem, RKP_ERROR,
+				   "sent a message of %u bytes; the limit is %u", body_length,
+				   RKP_FRAME_LIMIT);
 	if (be16toh(header.type) >= RKP_NR_MESSAGE_TYPES)
 		return rkp_problem(problem, RKP_ERROR, "sent a message of unknown type %u",
 				   be16toh(header.type));
@@ -70,8 +71,9 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 	message->type = be16toh(header.type);
 	message->body = parse_body(bytes + sizeof(header), body_length);
 	if (!message->body)
-		return rkp_problem(problem, RKP_ERROR,
-				   "sent a message that is not a JSON object nested at most %u deep",
-				   RKP_FRAME_DEPTH);
+		return rkp_problem(
+			problem, RKP_ERROR,
+			"sent a message that is not a JSON object nested at most %u deep",
+			RKP_FRAME_DEPTH);
 	return (long)sizeof(header) + body_length;
 }

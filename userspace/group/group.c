@@ -13,6 +13,8 @@
 /* The longest that one poll waits, and so how often a waiting rank looks around. */
 #define TICK_NS (250 * NSEC_PER_MSEC)
 
+#define BEATS_IN_SILENCE 4
+
 /* How long an interrupted rank still waits for the other's last word. */
 #define GRACE_NS NSEC_PER_SEC
 
@@ -79,7 +81,8 @@ static int send_frame(struct rkp_group *group, enum rkp_message_type type, struc
 	int ret;
 
 	rkp_frame_header(header, type, length);
-	ret = send_bytes(group, header, sizeof(header), MSG_MORE) ?: send_bytes(group, text, length, 0);
+	ret = send_bytes(group, header, sizeof(header), MSG_MORE) ?:
+		      send_bytes(group, text, length, 0);
 	json_object_put(body);
 	group->spoke_ns = rkp_clock_ns();
 	return ret;
@@ -168,14 +171,22 @@ static int check_deadlines(struct rkp_group *group)
 
 static int read_more(struct rkp_group *group)
 {
-	ssize_t got = recv(group->fd, group->buffer + group->buffered, BUFFER_SIZE - group->buffered,
-			   MSG_DONTWAIT);
+	ssize_t got = recv(group->fd, group->buffer + group->buffered,
+			   BUFFER_SIZE - group->buffered, MSG_DONTWAIT);
 
 	if (got > 0)
 		group->buffered += got;
 	else if (!got || errno != EAGAIN)
 		return lost(group, got ? errno : 0);
 	return 0;
+}
+
+/* Send a heartbeat if one is due. */
+int rkp_group_beat(struct rkp_group *group)
+{
+	if (!group->beating || rkp_clock_ns() - group->spoke_ns < group->silence_ns / BEATS_IN_SILENCE)
+		return 0;
+	return rkp_group_send(group, RKP_MSG_HEARTBEAT, rkp_json_object());
 }
 
 /*
@@ -185,13 +196,12 @@ static int read_more(struct rkp_group *group)
 int rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message)
 {
 	struct pollfd fds[] = { { group->fd, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
-	u64 beat_ns = group->silence_ns / 4, wait_ns = min(TICK_NS, beat_ns ?: TICK_NS);
+	u64 wait_ns = min(TICK_NS, group->silence_ns / BEATS_IN_SILENCE ?: TICK_NS);
 	int ret = group->broken ? -1 : take_buffered(group, message);
 
 	if (ret)
 		return ret;
-	if (group->beating && rkp_clock_ns() - group->spoke_ns >= beat_ns &&
-	    rkp_group_send(group, RKP_MSG_HEARTBEAT, rkp_json_object()))
+	if (rkp_group_beat(group))
 		return -1;
 	if (poll(fds, ARRAY_SIZE(fds), (int)(wait_ns / NSEC_PER_MSEC)) > 0 && fds[0].revents)
 		ret = read_more(group) ?: take_buffered(group, message);

@@ -34,6 +34,7 @@ void rkp_group_close(struct rkp_group *group, const struct rkp_problem *farewell
 
 /* These return -1 once the group is broken. Sending takes the reference to @body. */
 int rkp_group_send(struct rkp_group *group, enum rkp_message_type type, struct json_object *body);
+int rkp_group_beat(struct rkp_group *group);
 int rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message);
 int rkp_group_receive(struct rkp_group *group, struct rkp_message *message);
 __printf(2, 3) int rkp_group_break(struct rkp_group *group, const char *format, ...);

@@ -71,7 +71,8 @@ static int give_up(const char *host, u16 port, const struct addrinfo *list, int 
 		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
 	rkp_problem(problem, RKP_ERROR, "no server at %s", host);
 	for (; list; list = list->ai_next)
-		if (rkp_ip_from_sockaddr(list->ai_addr, ip) && strcmp(rkp_ip_format(ip).text, host) != 0)
+		if (rkp_ip_from_sockaddr(list->ai_addr, ip) &&
+		    strcmp(rkp_ip_format(ip).text, host) != 0)
 			rkp_problem_add(problem, " (%s)", rkp_ip_format(ip).text);
 	return rkp_problem_add(problem,
 			       " port %u: %s. Start 'rdmakperf serve' there, and check that no "

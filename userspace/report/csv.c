@@ -83,7 +83,8 @@ void rkp_print_csv(struct json_object *document, FILE *out)
 		struct json_object *comparison = rkp_find_comparison(document, id);
 
 		for (column = columns; column <= last; column++) {
-			print_value(column->of_comparison ? comparison : result, column->pointer, out);
+			print_value(column->of_comparison ? comparison : result, column->pointer,
+				    out);
 			fputc(column == last ? '\n' : ',', out);
 		}
 	}

@@ -31,7 +31,8 @@ static void put_rates(struct json_object *json, const struct rkp_spec *spec, u64
 	rkp_json_put_u64(json, "messages", messages);
 	rkp_json_put_double(json, "seconds", (double)elapsed_ns / NSEC_PER_SEC);
 	rkp_json_put_double(json, "messages_per_s", rkp_rate((double)messages, elapsed_ns));
-	rkp_json_put_double(json, "bytes_per_s", rkp_rate((double)messages * spec->size, elapsed_ns));
+	rkp_json_put_double(json, "bytes_per_s",
+			    rkp_rate((double)messages * spec->size, elapsed_ns));
 }
 
 static void put_latency(struct json_object *json, const struct rkp_result *result)
@@ -83,7 +84,8 @@ static void put_rounds(struct json_object *json, const struct rkp_result *result
 
 		put_rates(entry, &result->spec, round->messages, round->elapsed_ns);
 		if (result->histogram)
-			rkp_json_put_double(entry, "p50_ns", latency_scale(&result->spec) * round->median_ns);
+			rkp_json_put_double(entry, "p50_ns",
+					    latency_scale(&result->spec) * round->median_ns);
 		rkp_json_append(rounds, entry);
 	}
 }
@@ -121,7 +123,8 @@ static void put_checks(struct json_object *json, const struct rkp_result *result
 {
 	struct json_object *checked = rkp_json_put(json, "checked", rkp_json_object());
 
-	rkp_json_put_u64(checked, "immediates", result->ends[0].immediates + result->ends[1].immediates);
+	rkp_json_put_u64(checked, "immediates",
+			 result->ends[0].immediates + result->ends[1].immediates);
 	rkp_json_put_u64(checked, "payloads", result->ends[0].payloads + result->ends[1].payloads);
 	rkp_json_put_u64(checked, "errors", result->problem.outcome == RKP_FAILED);
 }
@@ -154,7 +157,8 @@ static double round_figure(const struct rkp_result *result, u32 index)
 {
 	const struct rkp_round *round = &result->rounds[index];
 
-	return result->histogram ? round->median_ns : rkp_rate((double)round->messages, round->elapsed_ns);
+	return result->histogram ? round->median_ns :
+				   rkp_rate((double)round->messages, round->elapsed_ns);
 }
 
 static double whole_figure(const struct rkp_result *result)
@@ -194,13 +198,16 @@ static struct json_object *list_differences(const struct rkp_result *baseline,
 	char text[256];
 
 	if (baseline->page_size != result->page_size) {
-		snprintf(text, sizeof(text), "memory is registered in pages of %u KiB for %s, %u KiB for %s",
+		snprintf(text, sizeof(text),
+			 "memory is registered in pages of %u KiB for %s, %u KiB for %s",
 			 baseline->page_size / 1024, baseline->variant, result->page_size / 1024,
 			 result->variant);
 		rkp_json_append(differences, rkp_json_text(text));
 	}
-	if (result->spec.hop_limit != hop_limit->initial && strcmp(baseline->variant, result->variant) != 0)
-		rkp_json_append(differences, rkp_json_text("on RoCE, user QPs take the route's hop limit"));
+	if (result->spec.hop_limit != hop_limit->initial &&
+	    strcmp(baseline->variant, result->variant) != 0)
+		rkp_json_append(differences,
+				rkp_json_text("on RoCE, user QPs take the route's hop limit"));
 	return differences;
 }
 
@@ -263,6 +270,7 @@ struct json_object *rkp_find_comparison(struct json_object *document, u64 result
 void rkp_print_json(struct json_object *document, FILE *out)
 {
 	fprintf(out, "%s\n",
-		json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+		json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY |
+								 JSON_C_TO_STRING_SPACED |
 								 JSON_C_TO_STRING_NOSLASHESCAPE));
 }

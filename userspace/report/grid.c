@@ -17,7 +17,8 @@ void rkp_grid_column(struct rkp_grid *grid, const char *heading)
 {
 	bool right = *heading == '>';
 
-	rkp_must(scols_table_new_column(grid->table, heading + right, 0, right ? SCOLS_FL_RIGHT : 0));
+	rkp_must(scols_table_new_column(grid->table, heading + right, 0,
+					right ? SCOLS_FL_RIGHT : 0));
 }
 
 void rkp_grid_row(struct rkp_grid *grid)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The words around a table: where it ran, how to read it, and what went wrong. */
+#include <ctype.h>
+
 #include "report/print.h"
 #include "report/units.h"
 
@@ -19,9 +21,9 @@ static void print_end(struct json_object *document, struct json_object *end, FIL
 							     rkp_json_get_u64(end, "host"));
 
 	fprintf(out, "%s: %s, %s port %llu, GID %llu (%s, %s)",
-		rkp_json_get_u64(end, "rank") ? "Server" : "Client", rkp_json_get_text(host, "name"),
-		rkp_json_get_text(end, "device"), rkp_json_get_u64(end, "port"),
-		rkp_json_get_u64(end, "gid_index"),
+		rkp_json_get_u64(end, "rank") ? "Server" : "Client",
+		rkp_json_get_text(host, "name"), rkp_json_get_text(end, "device"),
+		rkp_json_get_u64(end, "port"), rkp_json_get_u64(end, "gid_index"),
 		rkp_json_get_text(end, text_is(end, "link", "iWARP") ? "ip" : "gid"),
 		rkp_json_get_text(end, "link"));
 	if (rkp_json_get_u64(end, "lid"))
@@ -41,7 +43,7 @@ static bool any_flag(struct json_object *array, const char *key)
 	return false;
 }
 
-void rkp_print_setting(struct json_object *document, FILE *out)
+void rkp_print_setting(struct json_object *document, bool compares, FILE *out)
 {
 	struct json_object *result = rkp_first_measured(document), *end;
 	struct json_object *ends = rkp_json_get(result, "endpoints");
@@ -53,12 +55,13 @@ void rkp_print_setting(struct json_object *document, FILE *out)
 	rkp_json_for_each(end, i, ends)
 		print_end(document, end, out);
 	fprintf(out, "Method: ");
-	if (!rkp_json_length(rkp_json_get(document, "comparisons")))
+	if (!compares)
 		fprintf(out, "%s back end, ", rkp_json_get_text(result, "backend"));
 	fprintf(out, "%s%s, MTU %llu, %s polling, %zu round%s%s, seed %llu\n",
 		rkp_json_get_text(spec, "connection"), flag(spec, "rdma_cm") ? " by rdma_cm" : "",
 		rkp_json_get_u64(spec, "mtu"), rkp_json_get_text(spec, "poll"), rounds,
-		rounds == 1 ? "" : "s", flag(spec, "verify") ? ", every byte verified on the clock" : "",
+		rounds == 1 ? "" : "s",
+		flag(spec, "verify") ? ", every byte verified on the clock" : "",
 		rkp_json_get_u64(spec, "seed"));
 	if (software || emulated)
 		fprintf(out, "These are figures of %s%s%s, and say nothing about a NIC.\n",
@@ -77,12 +80,17 @@ static const char *label(struct json_object *result, char *buffer, size_t size)
 /* Drivers name their counters as they please, but trouble has few words. */
 static bool tells_of_trouble(const char *counter)
 {
-	static const char *const words[] = { "err",	"retr", "rnr",	   "seq",  "dup",
+	static const char *const words[] = { "err",	"retr", "rnr",	   "seq",   "dup",
 					     "discard", "drop", "timeout", "out_of" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strcasestr(counter, words[i]))
-			return true;
+	for (const char *at = counter; *at; at++) {
+		/* Only at the start of a word: "ack_deferred" is no error. */
+		if (at > counter && at[-1] != '_' && !isupper((u8)*at))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+			if (!strncasecmp(at, words[i], strlen(words[i])))
+				return true;
+	}
 	return false;
 }
 
@@ -107,12 +115,14 @@ static void print_trouble(struct json_object *end, const char *name, FILE *out)
 
 static double bytes_per_s(struct json_object *ends, size_t rank)
 {
-	return json_object_get_double(rkp_json_get(json_object_array_get_idx(ends, rank), "bytes_per_s"));
+	return json_object_get_double(
+		rkp_json_get(json_object_array_get_idx(ends, rank), "bytes_per_s"));
 }
 
 static void print_result_notes(struct json_object *document, struct json_object *result, FILE *out)
 {
-	struct json_object *comparison = rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
+	struct json_object *comparison =
+		rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
 	struct json_object *ends = rkp_json_get(result, "endpoints"), *element;
 	u64 lost = rkp_json_get_u64(result, "lost");
 	char name[3 * RKP_NAME_SIZE];
@@ -125,8 +135,8 @@ static void print_result_notes(struct json_object *document, struct json_object 
 			rkp_format_bandwidth(bytes_per_s(ends, 0)).text,
 			rkp_format_bandwidth(bytes_per_s(ends, 1)).text);
 	if (lost)
-		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n", name, lost,
-			lost + rkp_json_get_u64(result, "messages"));
+		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n", name,
+			lost, lost + rkp_json_get_u64(result, "messages"));
 	rkp_json_for_each(element, i, ends)
 		print_trouble(element, name, out);
 	rkp_json_for_each(element, i, rkp_json_get(comparison, "differences"))
@@ -143,10 +153,10 @@ static bool any_latency_is(struct json_object *results, const char *kind)
 	return false;
 }
 
-void rkp_print_notes(struct json_object *document, FILE *out)
+void rkp_print_notes(struct json_object *document, bool compares, FILE *out)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
-	const char *median = rkp_json_length(rkp_json_get(document, "comparisons")) ? "the median of " : "";
+	const char *median = compares ? "the median of " : "";
 
 	if (any_latency_is(results, "half_round_trip"))
 		fprintf(out, "\nSend and write latency is %shalf the round trip.\n", median);
@@ -174,7 +184,8 @@ void rkp_print_reasons(struct json_object *document)
 		const char *reason = rkp_json_get_text(result, "reason");
 		u64 count = rkp_json_get_u64(counts, reason);
 
-		if (!*reason || !count || text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
+		if (!*reason || !count ||
+		    text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
 			continue;
 		if (text_is(result, "status", rkp_status_names[RKP_FAILED]) ||
 		    (count == 1 && rkp_json_length(results) > 1)) {

@@ -7,8 +7,8 @@
 
 /* @nr_variants results in a row are of one test and size; 0 lists them one by one. */
 void rkp_print_table(struct json_object *document, unsigned int nr_variants, FILE *out);
-void rkp_print_setting(struct json_object *document, FILE *out);
-void rkp_print_notes(struct json_object *document, FILE *out);
+void rkp_print_setting(struct json_object *document, bool compares, FILE *out);
+void rkp_print_notes(struct json_object *document, bool compares, FILE *out);
 void rkp_print_reasons(struct json_object *document);
 void rkp_print_csv(struct json_object *document, FILE *out);
 

@@ -53,7 +53,8 @@ bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *e
 
 u64 rkp_run_delivered(const struct rkp_run *run)
 {
-	const struct rkp_counters *client = &run->ends[0].counters, *server = &run->ends[1].counters;
+	const struct rkp_counters *client = &run->ends[0].counters,
+				  *server = &run->ends[1].counters;
 	u64 sent = client->messages + server->messages, lost = client->lost + server->lost;
 
 	return sent > lost ? sent - lost : 0;
@@ -149,7 +150,8 @@ void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
 	if (run->culprit && run->culprit->error.cause)
 		result->error = describe_error(&result->spec, run);
 
-	result->partial = run->problem.outcome == RKP_INTERRUPTED && run->heard && rkp_run_delivered(run);
+	result->partial = run->problem.outcome == RKP_INTERRUPTED && run->heard &&
+			  rkp_run_delivered(run);
 	if (!run->problem.outcome || result->partial)
 		add_round(result, run);
 }

@@ -33,7 +33,8 @@ double rkp_deviation(const struct rkp_counters *counters)
 	long double squares = ldexpl(counters->squares_high, 64) + counters->squares_low;
 	long double sum = counters->sum_ns, count = counters->samples;
 
-	return counters->samples ? (double)sqrtl(fmaxl(squares - sum * sum / count, 0) / count) : NAN;
+	return counters->samples ? (double)sqrtl(fmaxl(squares - sum * sum / count, 0) / count) :
+				   NAN;
 }
 
 double rkp_rate(double amount, u64 elapsed_ns)

@@ -39,11 +39,13 @@ static void start_row(struct rkp_grid *grid, struct json_object *result)
 
 static void put_latencies(struct rkp_grid *grid, struct json_object *result)
 {
-	static const char *const keys[] = { "min", "p50", "p90", "p99", "p999", "max", "mean", "stdev" };
+	static const char *const keys[] = { "min",  "p50", "p90",  "p99",
+					    "p999", "max", "mean", "stdev" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		rkp_grid_cell(grid, "%s",
-			      rkp_format_time(number(rkp_json_get(result, "latency_ns"), keys[i])).text);
+		rkp_grid_cell(
+			grid, "%s",
+			rkp_format_time(number(rkp_json_get(result, "latency_ns"), keys[i])).text);
 }
 
 static void put_rates(struct rkp_grid *grid, struct json_object *result)
@@ -61,9 +63,9 @@ static void print_results(struct json_object *results, FILE *out)
 	struct rkp_grid latencies, rates;
 	struct json_object *result;
 
-	rkp_grid_init(&latencies, (const char *const[]){ "test", ">size", ">samples", ">min", ">p50",
-							 ">p90", ">p99", ">p99.9", ">max", ">mean",
-							 ">stdev", NULL });
+	rkp_grid_init(&latencies,
+		      (const char *const[]){ "test", ">size", ">samples", ">min", ">p50", ">p90",
+					     ">p99", ">p99.9", ">max", ">mean", ">stdev", NULL });
 	rkp_grid_init(&rates, (const char *const[]){ "test", ">size", ">messages", ">time",
 						     ">bandwidth", ">rate", NULL });
 	rkp_json_for_each(result, i, results) {
@@ -86,8 +88,9 @@ static void put_headline(struct rkp_grid *grid, struct json_object *result)
 	if (!has_figures(result))
 		rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
 	else if (is_latency(result))
-		rkp_grid_cell(grid, "%s",
-			      rkp_format_time(number(rkp_json_get(result, "latency_ns"), "p50")).text);
+		rkp_grid_cell(
+			grid, "%s",
+			rkp_format_time(number(rkp_json_get(result, "latency_ns"), "p50")).text);
 	else if (rkp_json_get_u64(result, "size"))
 		rkp_grid_cell(grid, "%s", rkp_format_bandwidth(number(result, "bytes_per_s")).text);
 	else
@@ -117,7 +120,8 @@ static void add_variant_columns(struct rkp_grid *grid, struct json_object *resul
 	char heading[3 * RKP_NAME_SIZE];
 
 	for (size_t i = 0; i < count; i++) {
-		const char *name = rkp_json_get_text(json_object_array_get_idx(results, i), "variant");
+		const char *name =
+			rkp_json_get_text(json_object_array_get_idx(results, i), "variant");
 
 		snprintf(heading, sizeof(heading), ">%s", name);
 		rkp_grid_column(grid, heading);
@@ -152,10 +156,10 @@ void rkp_print_table(struct json_object *document, unsigned int nr_variants, FIL
 {
 	if (!rkp_first_measured(document))
 		return;
-	rkp_print_setting(document, out);
+	rkp_print_setting(document, nr_variants, out);
 	if (nr_variants)
 		print_comparisons(document, nr_variants, out);
 	else
 		print_results(rkp_json_get(document, "results"), out);
-	rkp_print_notes(document, out);
+	rkp_print_notes(document, nr_variants, out);
 }

@@ -22,8 +22,8 @@ static struct rkp_text scale(double value, const char *const *units)
 
 	for (; value >= 999.5 && units[1]; units++)
 		value /= 1000;
-	snprintf(result.text, sizeof(result.text), "%.*f %s", (value < 99.95) + (value < 9.995), value,
-		 *units);
+	snprintf(result.text, sizeof(result.text), "%.*f %s", (value < 99.95) + (value < 9.995),
+		 value, *units);
 	return result;
 }
 

@@ -107,7 +107,8 @@ static u32 score(const struct rkp_choice *choice, const struct rkp_port *ours,
 	bool same_port = !strcmp(ours->device, theirs->device) && ours->port == theirs->port;
 	bool infiniband = ours->link == RKP_LINK_INFINIBAND, here = !choice->control_ip;
 	bool scoped = rkp_ip_is_link_local(ours->ip);
-	bool sourced = !scoped && route->ifindex && !memcmp(route->source, ours->ip, sizeof(ours->ip));
+	bool sourced = !scoped && route->ifindex &&
+		       !memcmp(route->source, ours->ip, sizeof(ours->ip));
 	bool routed = sourced && (route->local || route->ifindex == ours->ifindex);
 	const bool reasons[] = {
 		here && same_port,
@@ -132,8 +133,9 @@ static int explain_no_pair(const struct rkp_choice *choice, struct rkp_problem *
 {
 	const struct rkp_port *row;
 
-	rkp_problem(problem, RKP_UNSUPPORTED,
-		    "the two ends have no GIDs of the same type, address family, scope and partition");
+	rkp_problem(
+		problem, RKP_UNSUPPORTED,
+		"the two ends have no GIDs of the same type, address family, scope and partition");
 	for (int rank = 0; rank < 2; rank++) {
 		rkp_problem_add(problem, "; the %s may use", rank ? "server" : "client");
 		rkp_for_each_port(row, choice->ports[rank])

@@ -49,9 +49,9 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 {
 	bool warm_up = error->message < spec->warmup;
 
-	rkp_problem(problem, RKP_FAILED, "wrong data in %smessage %llu on QP %u: ",
-		    warm_up ? "warm-up " : "", error->message - (warm_up ? 0 : spec->warmup),
-		    error->qp);
+	rkp_problem(problem, RKP_FAILED,
+		    "wrong data in %smessage %llu on QP %u: ", warm_up ? "warm-up " : "",
+		    error->message - (warm_up ? 0 : spec->warmup), error->qp);
 	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD)
 		rkp_problem_add(problem, "offset %u, expected 0x%02llx, actual 0x%02llx",
 				error->offset, error->expected, error->actual);
@@ -89,7 +89,8 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 	struct rkp_layout layout;
 	struct rlimit limit;
 
-	if (order->backend != &rkp_verbs_backend || (error->code != ENOMEM && error->code != EPERM) ||
+	if (order->backend != &rkp_verbs_backend ||
+	    (error->code != ENOMEM && error->code != EPERM) ||
 	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, &limit) ||
 	    limit.rlim_cur == RLIM_INFINITY)
 		return false;
@@ -109,7 +110,8 @@ static void describe_call(const struct rkp_order *order, const struct rkp_error 
 {
 	if (blame_memlock(order, error, problem))
 		return;
-	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step], strerror((int)error->code));
+	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step],
+		    strerror((int)error->code));
 	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		rkp_problem_add(problem, "; the peer's address does not answer on the interface of "
 					 "this GID: check the link, the VLAN, the route and -x");
@@ -164,8 +166,10 @@ void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
 			    error->expected, error->actual);
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
-		rkp_problem(problem, RKP_UNSUPPORTED, "the device does not take this operation%s: %s",
-			    order->spec.inline_size ? ", or not inline" : "", strerror((int)error->code));
+		rkp_problem(problem, RKP_UNSUPPORTED,
+			    "the device does not take this operation%s: %s",
+			    order->spec.inline_size ? ", or not inline" : "",
+			    strerror((int)error->code));
 		break;
 	case RDMAKPERF_CAUSE_SYSTEM:
 		describe_call(order, error, problem);

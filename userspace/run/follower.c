@@ -70,7 +70,8 @@ static int list_ports(struct follower *follower, struct json_object *request)
 }
 
 /* The client names a row of our own list, so no name of its making reaches a path. */
-static bool parse_order(struct follower *follower, struct json_object *body, struct rkp_order *order)
+static bool parse_order(struct follower *follower, struct json_object *body,
+			struct rkp_order *order)
 {
 	struct rkp_objection why;
 	u64 row, cpu;
@@ -95,9 +96,10 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	rkp_layout_init(&layout, &order->spec, 1, false);
 	memory = rkp_layout_memory(&layout, order->spec.qps);
 	if (limits && memory > limits->memory)
-		return rkp_problem(problem, RKP_UNSUPPORTED,
-				   "the test needs %llu KiB, and the server's --max-memory is %llu KiB",
-				   memory / 1024, limits->memory / 1024);
+		return rkp_problem(
+			problem, RKP_UNSUPPORTED,
+			"the test needs %llu KiB, and the server's --max-memory is %llu KiB",
+			memory / 1024, limits->memory / 1024);
 	if (limits && order->spec.duration_ns > limits->time_ns)
 		return rkp_problem(problem, RKP_UNSUPPORTED,
 				   "the test is longer than the server's --max-time of %g s",
@@ -160,7 +162,8 @@ static void serve_requests(struct follower *follower)
  * Serve one client to the end, and close @group. @limits is NULL for the rank in
  * the client's own process. Returns whether it was a client at all.
  */
-bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct rkp_problem *ending)
+bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
+		struct rkp_problem *ending)
 {
 	struct follower *follower = rkp_must(calloc(1, sizeof(*follower)));
 	bool client;

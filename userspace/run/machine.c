@@ -120,7 +120,8 @@ int rkp_check_cpu(u32 cpu, struct rkp_problem *problem)
 		for (last = first; CPU_ISSET(last, &allowed);)
 			last++;
 		if (last > first)
-			rkp_problem_add(problem, last > first + 1 ? " %d-%d" : " %d", first, last - 1);
+			rkp_problem_add(problem, last > first + 1 ? " %d-%d" : " %d", first,
+					last - 1);
 	}
 	return -1;
 }

@@ -55,9 +55,10 @@ static void name_ends(struct rkp_session *session)
 	for (int rank = 0; rank < 2; rank++) {
 		const struct rkp_port *end = session->chosen[rank];
 
-		rkp_problem_add(&session->problem, " %s %s GID %u (%s)", rank ? "to" : "from",
-				end->device, end->gid_index,
-				rkp_ip_format(end->link == RKP_LINK_IWARP ? end->ip : end->gid).text);
+		rkp_problem_add(
+			&session->problem, " %s %s GID %u (%s)", rank ? "to" : "from", end->device,
+			end->gid_index,
+			rkp_ip_format(end->link == RKP_LINK_IWARP ? end->ip : end->gid).text);
 	}
 }
 

@@ -64,7 +64,8 @@ static u32 find_ipoib(const struct listing *listing, const u8 *gid)
 		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
 		const u8 *address = (const u8 *)link + offsetof(struct sockaddr_ll, sll_addr);
 
-		if (link && link->sll_family == AF_PACKET && link->sll_halen == IPOIB_ADDRESS_LENGTH &&
+		if (link && link->sll_family == AF_PACKET &&
+		    link->sll_halen == IPOIB_ADDRESS_LENGTH &&
 		    !memcmp(address + IPOIB_ADDRESS_LENGTH - GUID_LENGTH,
 			    gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH))
 			return link->sll_ifindex;
@@ -114,7 +115,8 @@ static void find_pkey(const struct listing *listing, struct rkp_port *row, int t
 		if (ibv_query_pkey(listing->context, row->port, i, &entry))
 			continue;
 		pkey = be16toh(entry);
-		if ((!listing->pkey || !((pkey ^ listing->pkey) & PKEY_PARTITION)) && pkey > row->pkey) {
+		if ((!listing->pkey || !((pkey ^ listing->pkey) & PKEY_PARTITION)) &&
+		    pkey > row->pkey) {
 			row->pkey = pkey;
 			row->pkey_index = i;
 		}
@@ -190,9 +192,10 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 	struct listing listing = { .ports = ports, .pkey = pkey };
 
 	ports->count = 0;
-	rkp_problem(problem, RKP_UNSUPPORTED,
-		    "there is no RDMA device; load its driver and ib_uverbs, and install its "
-		    "libibverbs provider, or make one with 'rdma link add rxe0 type rxe netdev eth0'");
+	rkp_problem(
+		problem, RKP_UNSUPPORTED,
+		"there is no RDMA device; load its driver and ib_uverbs, and install its "
+		"libibverbs provider, or make one with 'rdma link add rxe0 type rxe netdev eth0'");
 	if (!devices)
 		return -1;
 	getifaddrs(&listing.interfaces);
@@ -202,7 +205,8 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 		if (ret)
 			rkp_problem(problem, RKP_UNSUPPORTED,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
-				    ibv_get_device_name(devices[i]), strerror(-ret), devices[i]->dev_name);
+				    ibv_get_device_name(devices[i]), strerror(-ret),
+				    devices[i]->dev_name);
 	}
 	freeifaddrs(listing.interfaces);
 	ibv_free_device_list(devices);

@@ -7,7 +7,7 @@
 #include "run/rank.h"
 #include "run/verdict.h"
 
-#define RECHECK_MS 100
+#define RECHECK_MS 20
 
 struct rank {
 	struct rkp_group *group;
@@ -43,8 +43,8 @@ static bool peer_gave_up(const struct rank *rank)
 {
 	struct json_object *report = rank->mail[RKP_MSG_REPORT];
 
-	return report && (!rank->finishing ||
-			  strcmp(rkp_json_get_text(report, "status"), rkp_status_names[RKP_OK]) != 0);
+	return report && (!rank->finishing || strcmp(rkp_json_get_text(report, "status"),
+						     rkp_status_names[RKP_OK]) != 0);
 }
 
 /* Wait until anything happens, for a tick at most. Returns -1 if the run is over. */
@@ -150,7 +150,8 @@ static int finish_job(struct rank *rank)
 {
 	struct json_object *body = exchange(rank, RDMAKPERF_STATE_SENT, RKP_MSG_SENT, compose_sent);
 
-	if (!body || called(rank, rank->backend->finish(rank->handle, rkp_json_get_u64(body, "sent"))))
+	if (!body ||
+	    called(rank, rank->backend->finish(rank->handle, rkp_json_get_u64(body, "sent"))))
 		return -1;
 	return await_state(rank, RDMAKPERF_STATE_DONE);
 }
@@ -165,13 +166,9 @@ static void stop_job(struct rank *rank)
 		return;
 	while (!called(rank, rank->backend->status(handle, &rank->status, &rank->local)) &&
 	       rank->status.state != RDMAKPERF_STATE_STOPPED) {
-		struct rkp_message message;
-		int ret = rkp_group_poll(rank->group, handle->fd, &message);
-
-		if (ret > 0)
-			take_mail(rank, &message);
-		else if (ret)
-			poll(&(struct pollfd){ handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
+		/* Without reading: what comes next may be for the next run. */
+		rkp_group_beat(rank->group);
+		poll(&(struct pollfd){ handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
 		if (rkp_clock_ns() > deadline) {
 			called(rank, rkp_problem(&handle->problem, RKP_ERROR,
 						 "the job does not stop; its driver is stuck, so "

@@ -14,7 +14,8 @@
 static int group_failed(struct rkp_session *session)
 {
 	session->problem = session->group.problem;
-	if (!session->problem.outcome || (session->problem.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
+	if (!session->problem.outcome ||
+	    (session->problem.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
 		session->problem.outcome = RKP_ERROR;
 	return -1;
 }
@@ -106,7 +107,8 @@ static int greet(struct rkp_session *session)
 	return rkp_group_send(&session->group, RKP_MSG_HELLO, hello) ? group_failed(session) : 0;
 }
 
-static bool parse_ports(struct json_object *reply, struct rkp_ports *ports, struct rkp_problem *problem)
+static bool parse_ports(struct json_object *reply, struct rkp_ports *ports,
+			struct rkp_problem *problem)
 {
 	struct json_object *rows = rkp_json_get(reply, "ports"), *row;
 
@@ -176,7 +178,8 @@ static int settle_link(struct rkp_session *session)
 	if (rkp_given(request, MTU) && request->spec.mtu > common->mtu)
 		return rkp_problem(&session->problem, RKP_UNSUPPORTED,
 				   "the MTU %u is more than %s port %u has: the limit is %u",
-				   request->spec.mtu, narrower->device, narrower->port, common->mtu);
+				   request->spec.mtu, narrower->device, narrower->port,
+				   common->mtu);
 	if (common->caps.iwarp && (rkp_given(request, MTU) || rkp_given(request, SL) ||
 				   request->spec.connection != RDMAKPERF_TRANSPORT_RC))
 		return rkp_problem(&session->problem, RKP_UNSUPPORTED,
@@ -187,7 +190,8 @@ static int settle_link(struct rkp_session *session)
 /* One small message on one QP, connected as the tests will be. */
 struct rkp_spec rkp_session_small_spec(const struct rkp_session *session)
 {
-	struct rkp_spec spec = rkp_tune(session->request, &session->common, RDMAKPERF_TEST_SEND_LAT, 0);
+	struct rkp_spec spec =
+		rkp_tune(session->request, &session->common, RDMAKPERF_TEST_SEND_LAT, 0);
 
 	spec.size = 1;
 	spec.iterations = 1;
@@ -245,7 +249,8 @@ static int survey_variant(struct rkp_session *session, unsigned int variant)
 		return misspoke(session);
 	if (!surveys[0].problem.outcome && !surveys[1].problem.outcome)
 		for (int rank = 0; rank < 2; rank++)
-			rkp_common_narrow(&session->common, &surveys[rank].caps, surveys[rank].max_inline);
+			rkp_common_narrow(&session->common, &surveys[rank].caps,
+					  surveys[rank].max_inline);
 	return 0;
 }
 
@@ -262,7 +267,8 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_request *requ
 		return -1;
 	session->joined = true;
 
-	ret = greet(session) || fetch_ports(session) || choose_places(session) || settle_link(session);
+	ret = greet(session) || fetch_ports(session) || choose_places(session) ||
+	      settle_link(session);
 	for (unsigned int i = 0; i < request->nr_variants && !ret; i++)
 		ret = survey_variant(session, i);
 	return ret ? -1 : 0;
@@ -294,8 +300,8 @@ static int end_admits(const struct rkp_session *session, const struct rkp_survey
 					      spec->inline_size, survey->max_inline };
 	else if (spec->size > session->chosen[rank]->max_message)
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_SIZE,
-					      "more bytes than the port takes in a message", spec->size,
-					      session->chosen[rank]->max_message };
+					      "more bytes than the port takes in a message",
+					      spec->size, session->chosen[rank]->max_message };
 	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
 		return 0;
 	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
@@ -329,18 +335,20 @@ void rkp_session_run(struct rkp_session *session, unsigned int variant, const st
 
 struct json_object *rkp_session_endpoints(const struct rkp_session *session, unsigned int variant)
 {
-	static const char *const private_keys[] = { "ifindex", "active", "max_message", "client_cpu",
-						    "server_cpu" };
+	static const char *const private_keys[] = { "ifindex", "active", "max_message",
+						    "client_cpu", "server_cpu" };
 	struct json_object *endpoints = rkp_json_array();
 
 	for (u32 rank = 0; rank < 2 && session->chosen[rank]; rank++) {
-		struct json_object *end = rkp_json_from_record(&rkp_port_record, session->chosen[rank]);
+		struct json_object *end =
+			rkp_json_from_record(&rkp_port_record, session->chosen[rank]);
 
 		for (size_t i = 0; i < ARRAY_SIZE(private_keys); i++)
 			json_object_object_del(end, private_keys[i]);
 		rkp_json_put_u64(end, "rank", rank);
 		rkp_json_put_u64(end, "host", session->request->host ? rank : 0);
-		rkp_json_put_text(end, "backend", session->request->variants[variant].backends[rank]->name);
+		rkp_json_put_text(end, "backend",
+				  session->request->variants[variant].backends[rank]->name);
 		rkp_json_put_u64(end, "cpu", session->cpus[rank]);
 		rkp_json_append(endpoints, end);
 	}

@@ -20,7 +20,8 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, &rkp_caps_record)
-		if (field->kind != RKP_FLAG && rkp_field_get(field, caps) < rkp_field_get(field, &common->caps))
+		if (field->kind != RKP_FLAG &&
+		    rkp_field_get(field, caps) < rkp_field_get(field, &common->caps))
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
 	common->max_inline = min(common->max_inline, max_inline);
 }
@@ -82,7 +83,8 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *
 	for (u32 rank = 0; rank < 2 && !rkp_spec_validate(spec, &why); rank++) {
 		rkp_layout_init(&layout, spec, rank, false);
 		if (rkp_layout_check(&layout, spec, caps, &why) &&
-		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH || why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
+		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH ||
+		     why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
 		     (why.attr == RDMAKPERF_A_SPEC_SIZE && spec->verify)))
 			return true;
 	}
@@ -143,7 +145,8 @@ int rkp_request_check(const struct rkp_request *request, struct rkp_problem *pro
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
 		for (unsigned int s = 0; s < rkp_request_sizes(request); s++) {
-			struct rkp_spec spec = rkp_tune(request, &rkp_unlimited, request->tests[t], s);
+			struct rkp_spec spec =
+				rkp_tune(request, &rkp_unlimited, request->tests[t], s);
 
 			if (!rkp_spec_validate(&spec, &why))
 				return 0;

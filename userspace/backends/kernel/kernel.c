@@ -57,7 +57,8 @@ static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps,
 	if (!ret) {
 		request = rkp_netlink_request(&netlink, RDMAKPERF_CMD_DEVICE_GET);
 		rkp_netlink_put_record(request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, place);
-		ret = explain(&netlink, rkp_netlink_call(&netlink, request, take_caps, caps), problem);
+		ret = explain(&netlink, rkp_netlink_call(&netlink, request, take_caps, caps),
+			      problem);
 	}
 	rkp_netlink_close(&netlink);
 	return ret;
@@ -126,7 +127,8 @@ static int kernel_connect(struct rkp_handle *handle, const struct rkp_end *remot
 
 	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
 			       &remote->address);
-	nla_put(request, RDMAKPERF_A_JOB_QPNS, (int)(to_job(handle)->qps * sizeof(u32)), remote->qpns);
+	nla_put(request, RDMAKPERF_A_JOB_QPNS, (int)(to_job(handle)->qps * sizeof(u32)),
+		remote->qpns);
 	return job_call(handle, request, NULL, NULL);
 }
 
@@ -189,7 +191,8 @@ static int take_status(struct nlattr *attributes, int length, void *context)
 	return 0;
 }
 
-static int kernel_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+static int kernel_status(struct rkp_handle *handle, struct rkp_status *status,
+			 struct rkp_end *local)
 {
 	struct status_reply reply = { status, local, to_job(handle)->qps };
 

@@ -31,8 +31,10 @@ int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem)
 				   "the rdmakperf module is not loaded; for kernel figures, run "
 				   "'modprobe rdmakperf' or 'insmod rdmakperf.ko' as root");
 
-	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
-	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on,
+		   sizeof(on));
+	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on,
+		   sizeof(on));
 	nl_socket_set_msg_buf_size(netlink->socket, MESSAGE_SIZE);
 	nl_socket_set_buffer_size(netlink->socket, 2 * MESSAGE_SIZE, 2 * MESSAGE_SIZE);
 	/* Notifications come between the replies, and have no sequence number. */
@@ -61,8 +63,8 @@ static int take_reply(struct nl_msg *message, void *data)
 	struct call *call = data;
 
 	if (header->cmd != RDMAKPERF_CMD_JOB_NTF && call->on_reply)
-		call->error = call->on_reply(genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0),
-					     call->context);
+		call->error = call->on_reply(genlmsg_attrdata(header, 0),
+					     genlmsg_attrlen(header, 0), call->context);
 	return NL_OK;
 }
 

@@ -29,11 +29,13 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
 
 	ret = result(rdma_create_id(path->cm.channel, id, NULL, RDMA_PS_TCP));
 	ret = ret ?: set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.tclass);
-	ret = ret ?: result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
+	ret = ret   ?:
+		      result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
 								    job->place.ifindex)));
 	if (ret)
 		return ret;
-	if (!(*id)->verbs || strcmp(ibv_get_device_name((*id)->verbs->device), job->place.device) != 0)
+	if (!(*id)->verbs ||
+	    strcmp(ibv_get_device_name((*id)->verbs->device), job->place.device) != 0)
 		return -EADDRNOTAVAIL;
 	return 0;
 }
@@ -174,8 +176,9 @@ static int connect_one(struct rkp_path *path, u32 index)
 
 	rkp_ip_to_sockaddr(&remote, peer->ip, peer->cm_port, job->place.ifindex);
 	ret = create_id(path, &cm->ids[index]);
-	ret = ret ?: result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
-					      (struct sockaddr *)&remote, ms));
+	ret = ret   ?:
+		      result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
+					       (struct sockaddr *)&remote, ms));
 	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
 		return -ECANCELED;
 
@@ -195,7 +198,8 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rdma_conn_param param = conn_param(&path->base.job.spec);
 	struct rkp_cm *cm = &path->cm;
 
-	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) || create_qp(path, index))
+	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) ||
+	    create_qp(path, index))
 		return -ECANCELED;
 	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
 		     &cm->steps, index + 1);

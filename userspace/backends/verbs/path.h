@@ -31,10 +31,8 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 				    const struct rkp_request *request, bool last)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
-		[RKP_OP_SEND] = IBV_WR_SEND,
-		[RKP_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
-		[RKP_OP_WRITE] = IBV_WR_RDMA_WRITE,
-		[RKP_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_SEND] = IBV_WR_SEND,	    [RKP_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IBV_WR_RDMA_WRITE, [RKP_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
 		[RKP_OP_READ] = IBV_WR_RDMA_READ,
 	};
 	const struct rkp_end *remote = &path->base.job.remote;

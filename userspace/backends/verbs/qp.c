@@ -17,7 +17,8 @@ void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init)
 	*init = (struct ibv_qp_init_attr){
 		.send_cq = path->cq,
 		.recv_cq = path->cq,
-		.cap = { job->layout.send_queue, job->layout.recv_queue, 1, 1, job->spec.inline_size },
+		.cap = { job->layout.send_queue, job->layout.recv_queue, 1, 1,
+			 job->spec.inline_size },
 		.qp_type = types[job->spec.connection],
 	};
 }
@@ -89,9 +90,10 @@ static struct ibv_ah_attr describe_peer(const struct rkp_path *path)
 
 	memcpy(ah.grh.dgid.raw, dgid, sizeof(ah.grh.dgid.raw));
 	/* Within an InfiniBand subnet the LID is enough. */
-	ah.is_global = path->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
-		       (path->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
-		       memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix));
+	ah.is_global =
+		path->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
+		(path->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
+		memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix));
 	return ah;
 }
 
@@ -154,7 +156,8 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 
 	if (rc) {
 		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+		       IBV_QP_MAX_QP_RD_ATOMIC;
 	}
 	ret = move_qp(qp, &attr, IBV_QPS_INIT, init);
 	ret = ret ?: move_qp(qp, &attr, IBV_QPS_RTR, rtr);

@@ -30,8 +30,9 @@ static int create_queues(struct rkp_path *path)
 	path->pd = ibv_alloc_pd(path->context);
 	if (created(path, RDMAKPERF_STEP_ALLOC_PD, path->pd))
 		return -ECANCELED;
-	path->cq = ibv_create_cq(path->context, (int)rkp_layout_cq_entries(&job->layout, job->spec.qps),
-				 NULL, NULL, 0);
+	path->cq = ibv_create_cq(path->context,
+				 (int)rkp_layout_cq_entries(&job->layout, job->spec.qps), NULL,
+				 NULL, 0);
 	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq))
 		return -ECANCELED;
 	path->qps = rkp_calloc(job->spec.qps, sizeof(struct ibv_qp *));
@@ -53,7 +54,8 @@ static unsigned int access_flags(const struct rkp_area *area)
 static int register_area(struct rkp_path *path, struct rkp_buffer *buffer,
 			 const struct rkp_area *area)
 {
-	void *cpu = mmap(NULL, area->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *cpu =
+		mmap(NULL, area->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	buffer->cpu = cpu == MAP_FAILED ? NULL : cpu;
 	if (created(path, RDMAKPERF_STEP_ALLOC_MEMORY, buffer->cpu))
@@ -74,7 +76,8 @@ static int register_memory(struct rkp_path *path)
 	struct rkp_region *region = &path->base.job.local.region;
 
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (layout->areas[i].bytes && register_area(path, &path->buffers[i], &layout->areas[i]))
+		if (layout->areas[i].bytes &&
+		    register_area(path, &path->buffers[i], &layout->areas[i]))
 			return -ECANCELED;
 	region->page_size = sysconf(_SC_PAGESIZE);
 	if (layout->areas[layout->exposed].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) {

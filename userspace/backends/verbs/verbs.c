@@ -54,7 +54,8 @@ static int query(const char *name, struct rkp_caps *caps, char *sysfs, struct rk
 		snprintf(sysfs, IBV_SYSFS_PATH_MAX, "%s", context->device->dev_path);
 	}
 	ibv_close_device(context);
-	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) : 0;
+	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) :
+		     0;
 }
 
 static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
