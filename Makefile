@@ -5,6 +5,7 @@ VERSION := 0.1.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+BUILD ?= build
 
 LIBRARIES := libibverbs librdmacm libnl-genl-3.0 libnl-route-3.0 json-c smartcols
 
@@ -17,9 +18,9 @@ ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lm $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
 	env backends backends/kernel backends/verbs group run report cli)))
-CLI_OBJECTS := $(CLI_SOURCES:%.c=build/user/%.o)
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module install clean uapi demo test lint kunit bench
+.PHONY: all cli module install clean uapi demo test test-debug lint kunit bench print-flags
 
 ifneq ($(wildcard $(KDIR)/Makefile),)
 all: cli module
@@ -28,12 +29,12 @@ all: cli
 	@echo "No kernel headers in $(KDIR), so only the CLI was built. Install them, or set KDIR."
 endif
 
-cli: build/rdmakperf
+cli: $(BUILD)/rdmakperf
 
-build/rdmakperf: $(CLI_OBJECTS)
+$(BUILD)/rdmakperf: $(CLI_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs)
 
-build/user/%.o: %.c Makefile
+$(BUILD)/user/%.o: %.c Makefile
 	@pkg-config --exists $(LIBRARIES) || \
 		{ echo "A library is missing: run scripts/setup" >&2; exit 1; }
 	@mkdir -p $(@D)
@@ -43,17 +44,17 @@ build/user/%.o: %.c Makefile
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.
 release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
-module_dir = $(CURDIR)/build/kmod/$(release)
+module_dir = $(CURDIR)/$(BUILD)/kmod/$(release)
 
 module:
 	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR)" >&2; exit 1; }
-	@mkdir -p $(module_dir) build/kmod/uapi
+	@mkdir -p $(module_dir) $(BUILD)/kmod/uapi
 	@cp -rsf $(CURDIR)/kmod/. $(module_dir)
-	@cp -rsf $(CURDIR)/uapi/. build/kmod/uapi
+	@cp -rsf $(CURDIR)/uapi/. $(BUILD)/kmod/uapi
 	$(MAKE) -C $(KDIR) M=$(module_dir) modules
 
 install: all
-	install -Dm755 build/rdmakperf $(DESTDIR)$(PREFIX)/bin/rdmakperf
+	install -Dm755 $(BUILD)/rdmakperf $(DESTDIR)$(PREFIX)/bin/rdmakperf
 ifneq ($(wildcard $(KDIR)/Makefile),)
 	install -Dm644 $(module_dir)/rdmakperf.ko $(DESTDIR)/lib/modules/$(release)/extra/rdmakperf.ko
 	$(if $(DESTDIR),,depmod $(release))
@@ -68,3 +69,29 @@ uapi:
 demo:
 	@scripts/setup lab
 	@scripts/lab rdmakperf compare
+
+kunit:
+	@scripts/setup test
+	@scripts/kunit
+
+lint:
+	@scripts/setup test
+	@scripts/lint
+
+test:
+	@scripts/setup test
+	@scripts/test
+
+# The end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
+test-debug:
+	@scripts/setup test
+	pytest-3 scripts/e2e --kernels debug
+
+bench:
+	@scripts/setup test
+	@scripts/bench.py
+
+print-flags:
+	@echo $(cppflags) $(cflags)
+
+-include userspace/tests/tests.mk

@@ -162,12 +162,6 @@ static int job_finish(struct rkp_job *job, struct genl_info *info)
 	return rkp_job_finish(job, nla_get_u64(info->attrs[RDMAKPERF_A_JOB_PEER_SENT]));
 }
 
-static int job_stop(struct rkp_job *job, struct genl_info *info)
-{
-	rkp_job_stop(job, RDMAKPERF_CAUSE_STOPPED);
-	return 0;
-}
-
 static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct rkp_status *status)
 {
 	const struct rkp_end *local = &job->local;
@@ -178,9 +172,10 @@ static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct r
 
 	switch (status->state) {
 	case RDMAKPERF_STATE_OPEN:
-		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record, &local->address) ?:
-			       nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->spec.qps * sizeof(u32),
-				       local->qpns);
+		if (nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->spec.qps * sizeof(u32), local->qpns))
+			return -EMSGSIZE;
+		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
+				     &local->address);
 	case RDMAKPERF_STATE_READY:
 		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
 				     &local->region);
@@ -251,16 +246,29 @@ static int refuse_id(struct genl_info *info, int ret)
 	return ret;
 }
 
+static int dispatch(struct rkp_job *job, struct genl_info *info)
+{
+	switch (info->genlhdr->cmd) {
+	case RDMAKPERF_CMD_JOB_CONNECT:
+		return job_connect(job, info);
+	case RDMAKPERF_CMD_JOB_START:
+		return job_start(job, info);
+	case RDMAKPERF_CMD_JOB_FINISH:
+		return job_finish(job, info);
+	case RDMAKPERF_CMD_JOB_STOP:
+		rkp_job_stop(job, RDMAKPERF_CAUSE_STOPPED);
+		return 0;
+	case RDMAKPERF_CMD_JOB_GET:
+		return job_get(job, info);
+	case RDMAKPERF_CMD_HISTOGRAM_GET:
+		return histogram_get(job, info);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
 static int job_command(struct sk_buff *skb, struct genl_info *info)
 {
-	static int (*const commands[])(struct rkp_job * job, struct genl_info * info) = {
-		[RDMAKPERF_CMD_JOB_CONNECT] = job_connect,
-		[RDMAKPERF_CMD_JOB_START] = job_start,
-		[RDMAKPERF_CMD_JOB_FINISH] = job_finish,
-		[RDMAKPERF_CMD_JOB_STOP] = job_stop,
-		[RDMAKPERF_CMD_JOB_GET] = job_get,
-		[RDMAKPERF_CMD_HISTOGRAM_GET] = histogram_get,
-	};
 	struct rkp_job *job;
 	int ret;
 
@@ -269,7 +277,7 @@ static int job_command(struct sk_buff *skb, struct genl_info *info)
 	job = rkp_jobs_get(NETLINK_CB(skb).sk, nla_get_u32(info->attrs[RDMAKPERF_A_JOB_ID]));
 	if (!job)
 		return refuse_id(info, -ESRCH);
-	ret = commands[info->genlhdr->cmd](job, info);
+	ret = dispatch(job, info);
 	rkp_jobs_put(job);
 	return refuse_id(info, ret);
 }

@@ -79,10 +79,12 @@ static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
 	u64 victim = lane->spec.warmup + lane->spec.inject_at;
 	u32 ring = rkp_read_ring(lane);
 
-	for (u32 slot = 0; slot < ring; slot++)
+	for (u32 slot = 0; slot < ring; slot++) {
 		rkp_fill_slot(lane, ch, slot, slot, false);
-	if (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, victim))
-		rkp_fill_slot(lane, ch, ring, rkp_modulo(victim, ring), true);
+		if (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, victim) &&
+		    slot == rkp_modulo(victim, ring))
+			rkp_fill_slot(lane, ch, ring, slot, true);
+	}
 }
 
 /* A read is checked at its completion, which may stand for several. */

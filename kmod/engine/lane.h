@@ -35,9 +35,20 @@ static inline u64 rkp_id(enum rkp_id_kind kind, u32 qp, u32 number)
 	return (u64)number << 32 | qp << 2 | kind;
 }
 
-#define rkp_id_kind(id) ((u32)(id)&3)
-#define rkp_id_qp(id) ((u32)(id) >> 2)
-#define rkp_id_number(id) ((u32)((id) >> 32))
+static inline enum rkp_id_kind rkp_id_kind(u64 id)
+{
+	return id & 3;
+}
+
+static inline u32 rkp_id_qp(u64 id)
+{
+	return (u32)id >> 2;
+}
+
+static inline u32 rkp_id_number(u64 id)
+{
+	return id >> 32;
+}
 
 /* One QP. Messages are numbered from the start of the warm-up. */
 struct rkp_channel {

@@ -1,63 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/messages.h"
 
-#define PLACE(attr, ...) [RDMAKPERF_A_PLACE_##attr] = RKP_FIELD(rkp_place, __VA_ARGS__)
+#define PLACE(...) RKP_FIELD(rkp_place, __VA_ARGS__)
 
 static const struct rkp_field place_fields[] = {
-	PLACE(DEVICE, device, RKP_NAME),
-	PLACE(PORT, port, RKP_NUMBER, RKP_RANGE(1, 255), .initial = 1),
-	PLACE(GID_INDEX, gid_index, RKP_NUMBER, RKP_RANGE(0, 255)),
-	PLACE(PKEY_INDEX, pkey_index, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
-	PLACE(IP, ip, RKP_ADDRESS),
-	PLACE(IFINDEX, ifindex, RKP_NUMBER),
-	PLACE(RANK, rank, RKP_NUMBER, RKP_RANGE(0, 1)),
-	PLACE(CPU, cpu, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_PLACE_DEVICE] = PLACE(device, RKP_NAME),
+	[RDMAKPERF_A_PLACE_PORT] = PLACE(port, RKP_NUMBER, RKP_RANGE(1, 255), .initial = 1),
+	[RDMAKPERF_A_PLACE_GID_INDEX] = PLACE(gid_index, RKP_NUMBER, RKP_RANGE(0, 255)),
+	[RDMAKPERF_A_PLACE_PKEY_INDEX] = PLACE(pkey_index, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_PLACE_IP] = PLACE(ip, RKP_ADDRESS),
+	[RDMAKPERF_A_PLACE_IFINDEX] = PLACE(ifindex, RKP_NUMBER),
+	[RDMAKPERF_A_PLACE_RANK] = PLACE(rank, RKP_NUMBER, RKP_RANGE(0, 1)),
+	[RDMAKPERF_A_PLACE_CPU] = PLACE(cpu, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 };
 
-#define CAPS(attr, ...) [RDMAKPERF_A_CAPS_##attr] = RKP_FIELD(rkp_caps, __VA_ARGS__)
+#define CAPS(...) RKP_FIELD(rkp_caps, __VA_ARGS__)
 
 static const struct rkp_field caps_fields[] = {
-	CAPS(IWARP, iwarp, RKP_FLAG),		CAPS(MAX_QPS, max_qps, RKP_NUMBER),
-	CAPS(MAX_DEPTH, max_depth, RKP_NUMBER), CAPS(MAX_CQE, max_cqe, RKP_NUMBER),
-	CAPS(MAX_OUTS, max_outs, RKP_NUMBER),	CAPS(MAX_REGION, max_region, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_IWARP] = CAPS(iwarp, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_MAX_QPS] = CAPS(max_qps, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_DEPTH] = CAPS(max_depth, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_CQE] = CAPS(max_cqe, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_OUTS] = CAPS(max_outs, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_REGION] = CAPS(max_region, RKP_BYTES),
 };
 
-#define ADDRESS(attr, ...) [RDMAKPERF_A_ADDRESS_##attr] = RKP_FIELD(rkp_address, __VA_ARGS__)
+#define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
 
 static const struct rkp_field address_fields[] = {
-	ADDRESS(LID, lid, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
-	ADDRESS(GID, gid, RKP_ADDRESS),
-	ADDRESS(PSN, psn, RKP_NUMBER, RKP_RANGE(0, 0xffffff)),
-	ADDRESS(IP, ip, RKP_ADDRESS),
-	ADDRESS(CM_PORT, cm_port, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
-	ADDRESS(TOKEN, token, RKP_NUMBER),
+	[RDMAKPERF_A_ADDRESS_LID] = ADDRESS(lid, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_ADDRESS_GID] = ADDRESS(gid, RKP_ADDRESS),
+	[RDMAKPERF_A_ADDRESS_PSN] = ADDRESS(psn, RKP_NUMBER, RKP_RANGE(0, 0xffffff)),
+	[RDMAKPERF_A_ADDRESS_IP] = ADDRESS(ip, RKP_ADDRESS),
+	[RDMAKPERF_A_ADDRESS_CM_PORT] = ADDRESS(cm_port, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_ADDRESS_TOKEN] = ADDRESS(token, RKP_NUMBER),
 };
 
-#define REGION(attr, ...) [RDMAKPERF_A_REGION_##attr] = RKP_FIELD(rkp_region, __VA_ARGS__)
+#define REGION(...) RKP_FIELD(rkp_region, __VA_ARGS__)
 
 static const struct rkp_field region_fields[] = {
-	REGION(ADDR, addr, RKP_NUMBER),
-	REGION(RKEY, rkey, RKP_NUMBER),
-	REGION(PAGE_SIZE, page_size, RKP_BYTES),
+	[RDMAKPERF_A_REGION_ADDR] = REGION(addr, RKP_NUMBER),
+	[RDMAKPERF_A_REGION_RKEY] = REGION(rkey, RKP_NUMBER),
+	[RDMAKPERF_A_REGION_PAGE_SIZE] = REGION(page_size, RKP_BYTES),
 };
 
-#define COUNTER(attr, member) \
-	[RDMAKPERF_A_COUNTERS_##attr] = RKP_FIELD(rkp_counters, member, RKP_NUMBER)
+#define COUNTER(member) RKP_FIELD(rkp_counters, member, RKP_NUMBER)
 
 static const struct rkp_field counters_fields[] = {
-	COUNTER(SENT, sent),
-	COUNTER(RECEIVED, received),
-	COUNTER(MESSAGES, messages),
-	COUNTER(LOST, lost),
-	COUNTER(ELAPSED_NS, elapsed_ns),
-	COUNTER(IMMEDIATES, immediates),
-	COUNTER(PAYLOADS, payloads),
-	COUNTER(SAMPLES, samples),
-	COUNTER(MIN_NS, min_ns),
-	COUNTER(MAX_NS, max_ns),
-	COUNTER(SUM_NS, sum_ns),
-	COUNTER(SQUARES_LOW, squares_low),
-	COUNTER(SQUARES_HIGH, squares_high),
+	[RDMAKPERF_A_COUNTERS_SENT] = COUNTER(sent),
+	[RDMAKPERF_A_COUNTERS_RECEIVED] = COUNTER(received),
+	[RDMAKPERF_A_COUNTERS_MESSAGES] = COUNTER(messages),
+	[RDMAKPERF_A_COUNTERS_LOST] = COUNTER(lost),
+	[RDMAKPERF_A_COUNTERS_ELAPSED_NS] = COUNTER(elapsed_ns),
+	[RDMAKPERF_A_COUNTERS_IMMEDIATES] = COUNTER(immediates),
+	[RDMAKPERF_A_COUNTERS_PAYLOADS] = COUNTER(payloads),
+	[RDMAKPERF_A_COUNTERS_SAMPLES] = COUNTER(samples),
+	[RDMAKPERF_A_COUNTERS_MIN_NS] = COUNTER(min_ns),
+	[RDMAKPERF_A_COUNTERS_MAX_NS] = COUNTER(max_ns),
+	[RDMAKPERF_A_COUNTERS_SUM_NS] = COUNTER(sum_ns),
+	[RDMAKPERF_A_COUNTERS_SQUARES_LOW] = COUNTER(squares_low),
+	[RDMAKPERF_A_COUNTERS_SQUARES_HIGH] = COUNTER(squares_high),
 };
 
 static const char *const cause_names[] = {
@@ -71,23 +73,23 @@ static const char *const step_names[] = {
 	"post_receives",   "greet",    "warm_up",	  "measure",	   "finish",
 };
 
-#define ERROR(attr, ...) [RDMAKPERF_A_ERROR_##attr] = RKP_FIELD(rkp_error, __VA_ARGS__)
+#define ERROR(...) RKP_FIELD(rkp_error, __VA_ARGS__)
 
 static const struct rkp_field error_fields[] = {
-	ERROR(CAUSE, cause, RKP_CHOICE, RKP_NAMES(cause_names)),
-	ERROR(STEP, step, RKP_CHOICE, RKP_NAMES(step_names)),
-	ERROR(CODE, code, RKP_NUMBER),
-	ERROR(DETAIL, detail, RKP_NUMBER),
-	ERROR(EVENT, event, RKP_NUMBER),
-	ERROR(QP, qp, RKP_NUMBER),
-	ERROR(MESSAGE, message, RKP_NUMBER),
-	ERROR(OFFSET, offset, RKP_NUMBER),
-	ERROR(EXPECTED, expected, RKP_NUMBER),
-	ERROR(ACTUAL, actual, RKP_NUMBER),
-	ERROR(POSTED, posted, RKP_NUMBER),
-	ERROR(COMPLETED, completed, RKP_NUMBER),
-	ERROR(RECEIVED, received, RKP_NUMBER),
-	ERROR(CREDITS, credits, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_CAUSE] = ERROR(cause, RKP_CHOICE, RKP_NAMES(cause_names)),
+	[RDMAKPERF_A_ERROR_STEP] = ERROR(step, RKP_CHOICE, RKP_NAMES(step_names)),
+	[RDMAKPERF_A_ERROR_CODE] = ERROR(code, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_DETAIL] = ERROR(detail, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_EVENT] = ERROR(event, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_QP] = ERROR(qp, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_MESSAGE] = ERROR(message, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_OFFSET] = ERROR(offset, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_EXPECTED] = ERROR(expected, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_ACTUAL] = ERROR(actual, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_POSTED] = ERROR(posted, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_COMPLETED] = ERROR(completed, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_RECEIVED] = ERROR(received, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_CREDITS] = ERROR(credits, RKP_NUMBER),
 };
 
 static const struct rkp_field bucket_fields[] = {

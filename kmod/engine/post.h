@@ -164,7 +164,7 @@ static void rkp_aim_receives(struct rkp_lane *lane, struct rkp_channel *ch, u32 
 		if (payloads) {
 			request.offset =
 				rkp_slot_offset(layout, RKP_SINK, ch->qp, slot) - layout->grh;
-			ch->next_slot = slot + 1 == layout->areas[RKP_SINK].slots ? 0 : slot + 1;
+			ch->next_slot = slot < layout->areas[RKP_SINK].slots - 1 ? slot + 1 : 0;
 		}
 		request.id = rkp_id(RKP_ID_RECEIVE, ch->qp, slot);
 		rkp_recv_prepare(lane->path, &lane->recvs[i], &request, i + 1 == RKP_RECV_BATCH);

@@ -220,14 +220,15 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn,
 		.timeout = job->spec.qp_timeout,
 		.retry_cnt = job->spec.retry_count,
 	};
+	int ret;
 
 	if (rc) {
 		rtr |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 		rts |= IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
 	}
-	return move_qp(qp, &attr, IB_QPS_INIT, init)	   ?:
-		       move_qp(qp, &attr, IB_QPS_RTR, rtr) ?:
-							     move_qp(qp, &attr, IB_QPS_RTS, rts);
+	ret = move_qp(qp, &attr, IB_QPS_INIT, init);
+	ret = ret ?: move_qp(qp, &attr, IB_QPS_RTR, rtr);
+	return ret ?: move_qp(qp, &attr, IB_QPS_RTS, rts);
 }
 
 static int create_ah(struct rkp_path *path, struct rdma_ah_attr *attr)

@@ -9,7 +9,7 @@
 #include "report/print.h"
 #include "run/sweep.h"
 
-/* Before the run, so that a bad path costs no time; emptied after it, so that a kill loses nothing. */
+/* Opened before the run, to find a bad path early. Emptied after it, so a kill loses nothing. */
 static FILE *open_output(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);

@@ -158,7 +158,8 @@ static const struct rkp_option own_options[] = {
 	{ 'i', "ib-port", "N[:N]", "its port", take_ends, RDMAKPERF_A_PLACE_PORT },
 	{ 'x', "gid-index", "N[:N]", "its GID", take_ends, RDMAKPERF_A_PLACE_GID_INDEX },
 	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take_u16, 0 },
-	{ 0, "cpu", "N[,N]", "where the client and the server poll", take_ends, RDMAKPERF_A_PLACE_CPU },
+	{ 0, "cpu", "N[,N]", "where the client and the server poll", take_ends,
+	  RDMAKPERF_A_PLACE_CPU },
 	{ 'p', "port", "N", "the server's TCP port (18520)", take_u16, 0 },
 	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
@@ -216,7 +217,7 @@ static void build_options(struct rkp_option *options)
 {
 	const struct rkp_field *field;
 
-	_Static_assert(ARRAY_SIZE(own_options) + RDMAKPERF_A_SPEC_MAX <= RKP_MAX_OPTIONS, "room");
+	static_assert(ARRAY_SIZE(own_options) + RDMAKPERF_A_SPEC_MAX <= RKP_MAX_OPTIONS, "room");
 	options = mempcpy(options, own_options, sizeof(own_options));
 	rkp_for_each_field(field, &rkp_spec_record)
 		if (field->help)

@@ -6,6 +6,7 @@
 #ifndef RKP_ENV_ENV_H
 #define RKP_ENV_ENV_H
 
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <linux/types.h>
@@ -40,9 +41,11 @@ typedef __u64 u64;
 #define BIT(n) (1UL << (n))
 #define BIT_ULL(n) (1ULL << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define ALIGN(x, to) (((x) + (to)-1) / (to) * (to))
+/* clang-format off */
+#define ALIGN(x, to) (((x) + (to) - 1) / (to) * (to))
 #define sizeof_field(type, member) sizeof(((type *)0)->member)
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+/* clang-format on */
 
 /* Unlike the kernel's, these evaluate their arguments twice. */
 #define min(a, b) ((a) < (b) ? (a) : (b))

@@ -8,7 +8,7 @@ struct header {
 	__be32 length;
 };
 
-_Static_assert(sizeof(struct header) == RKP_FRAME_HEADER, "the header has no padding");
+static_assert(sizeof(struct header) == RKP_FRAME_HEADER, "the header has no padding");
 
 static const char magic[] = { 'R', 'K', 'P', 'F' };
 

@@ -184,7 +184,8 @@ static int read_more(struct rkp_group *group)
 /* Send a heartbeat if one is due. */
 int rkp_group_beat(struct rkp_group *group)
 {
-	if (!group->beating || rkp_clock_ns() - group->spoke_ns < group->silence_ns / BEATS_IN_SILENCE)
+	if (!group->beating ||
+	    rkp_clock_ns() - group->spoke_ns < group->silence_ns / BEATS_IN_SILENCE)
 		return 0;
 	return rkp_group_send(group, RKP_MSG_HEARTBEAT, rkp_json_object());
 }
@@ -196,7 +197,8 @@ int rkp_group_beat(struct rkp_group *group)
 int rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message)
 {
 	struct pollfd fds[] = { { group->fd, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
-	u64 wait_ns = min(TICK_NS, group->silence_ns / BEATS_IN_SILENCE ?: TICK_NS);
+	u64 beat_ns = group->silence_ns / BEATS_IN_SILENCE;
+	u64 wait_ns = beat_ns ? min(beat_ns, TICK_NS) : TICK_NS;
 	int ret = group->broken ? -1 : take_buffered(group, message);
 
 	if (ret)

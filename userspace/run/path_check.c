@@ -67,8 +67,8 @@ static void explain_no_path(struct rkp_session *session)
 	static const char *const suspects[] = {
 		[RKP_LINK_INFINIBAND] = "that both ports are in one subnet and partition (--pkey)",
 		[RKP_LINK_ROCE_V1] = "that both ports are on one Ethernet segment and VLAN",
-		[RKP_LINK_ROCE_V2] = "the GIDs (-x), the link, the VLAN, and that no firewall "
-				     "drops UDP port 4791",
+		[RKP_LINK_ROCE_V2] =
+			"the GIDs (-x), the link, and that nothing drops UDP port 4791",
 		[RKP_LINK_IWARP] = "the link, and that no firewall drops TCP to unprivileged ports",
 	};
 

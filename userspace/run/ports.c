@@ -57,24 +57,29 @@ static void add_row(struct listing *listing, const struct rkp_port *row)
 		listing->ports->rows[listing->ports->count++] = *row;
 }
 
-/* An IPoIB interface's hardware address ends with its port's GUID. */
+/* An IPoIB interface's hardware address, which overruns the struct, ends with its port's GUID. */
+static bool has_guid(const struct sockaddr_ll *link, const u8 *gid)
+{
+	const u8 *address = (const u8 *)link + offsetof(struct sockaddr_ll, sll_addr);
+
+	return link->sll_halen == IPOIB_ADDRESS_LENGTH &&
+	       !memcmp(address + IPOIB_ADDRESS_LENGTH - GUID_LENGTH,
+		       gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH);
+}
+
 static u32 find_ipoib(const struct listing *listing, const u8 *gid)
 {
 	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next) {
 		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
-		const u8 *address = (const u8 *)link + offsetof(struct sockaddr_ll, sll_addr);
 
-		if (link && link->sll_family == AF_PACKET &&
-		    link->sll_halen == IPOIB_ADDRESS_LENGTH &&
-		    !memcmp(address + IPOIB_ADDRESS_LENGTH - GUID_LENGTH,
-			    gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH))
+		if (link && link->sll_family == AF_PACKET && has_guid(link, gid))
 			return link->sll_ifindex;
 	}
 	return 0;
 }
 
 /* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs the interface's. */
-static void add_for_each_ip(struct listing *listing, struct rkp_port row)
+static void add_ip_rows(struct listing *listing, struct rkp_port row)
 {
 	unsigned int before = listing->ports->count;
 
@@ -96,7 +101,7 @@ static void add_gid(struct listing *listing, struct rkp_port row, const struct i
 							gid->ndev_ifindex;
 	if_indextoname(row.ifindex, row.netdev);
 	if (!roce) {
-		add_for_each_ip(listing, row);
+		add_ip_rows(listing, row);
 		return;
 	}
 	if (gid->gid_type != IBV_GID_TYPE_ROCE_V2)

@@ -93,7 +93,7 @@ static struct ibv_ah_attr describe_peer(const struct rkp_path *path)
 	ah.is_global =
 		path->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
 		(path->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
-		memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix));
+		memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix)) != 0;
 	return ah;
 }
 

@@ -31,7 +31,8 @@ bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
 	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
 }
 
-static int query(const char *name, struct rkp_caps *caps, char *sysfs, struct rkp_problem *problem)
+static int read_caps(const char *name, struct rkp_caps *caps, char *sysfs,
+		     struct rkp_problem *problem)
 {
 	struct ibv_context *context = rkp_verbs_open_device(name);
 	struct ibv_device_attr attr;
@@ -63,7 +64,7 @@ static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
 {
 	char sysfs[IBV_SYSFS_PATH_MAX];
 
-	return query(place->device, caps, sysfs, problem);
+	return read_caps(place->device, caps, sysfs, problem);
 }
 
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
@@ -74,7 +75,7 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 
 	path->base.handle.backend = &rkp_verbs_backend;
 	path->base.job.transport = &rkp_verbs_transport;
-	if (query(place->device, &caps, path->sysfs, problem) ||
+	if (read_caps(place->device, &caps, path->sysfs, problem) ||
 	    rkp_thread_open(&path->base, spec, place, &caps, problem)) {
 		free(path);
 		return NULL;
