@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -95,11 +96,24 @@ static u64 memory_limit(void)
 	return (u64)READ_ONCE(max_memory_mb) * SZ_1M ?: (u64)totalram_pages() * (PAGE_SIZE / 4);
 }
 
+static bool start_on_cpu(struct task_struct *thread, unsigned int cpu)
+{
+	bool online;
+
+	cpus_read_lock();
+	online = cpu_online(cpu);
+	if (online) {
+		kthread_bind(thread, cpu);
+		wake_up_process(thread);
+	}
+	cpus_read_unlock();
+	return online;
+}
+
 static int launch(struct entry *entry)
 {
 	unsigned int cpu = entry->path.job.place.cpu;
 	struct task_struct *thread;
-	int ret;
 
 	if (cpu >= nr_cpu_ids || !cpu_online(cpu))
 		return -ENXIO;
@@ -107,15 +121,12 @@ static int launch(struct entry *entry)
 					entry->id);
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
-	/* Unlike kthread_bind(), this copes with a CPU that has just gone offline. */
-	ret = set_cpus_allowed_ptr(thread, cpumask_of(cpu));
-	if (ret) {
-		kthread_stop(thread);
-		return ret == -EINVAL ? -ENXIO : ret;
-	}
 	entry->thread = get_task_struct(thread);
-	wake_up_process(thread);
-	return 0;
+	if (start_on_cpu(thread, cpu))
+		return 0;
+	kthread_stop(thread);
+	put_task_struct(thread);
+	return -ENXIO;
 }
 
 static int admit(struct entry *entry, u32 *id)

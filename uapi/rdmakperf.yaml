@@ -134,6 +134,7 @@ attribute-sets:
       - {name: max-cqe, type: u32}
       - {name: max-outs, type: u32}
       - {name: max-region, type: u64, doc: bytes in one registration}
+      - {name: signals-all, type: u32, doc: every request must ask for a completion}
 
   - name: address
     doc: How to reach one end.

@@ -24,22 +24,34 @@ static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_channel *ch,
 			      min_t(u32, lane->spec.size, sizeof(u64)), &unused);
 }
 
+static bool rkp_find_number(struct rkp_lane *lane, struct rkp_channel *ch,
+			    const struct rkp_completion *done, u64 *number, u64 end)
+{
+	while (*number < end && !rkp_arrival_is(lane, ch, done, *number))
+		++*number;
+	return *number < end;
+}
+
 /*
  * After a loss, a message is a later one than expected, but one that credits
- * allow. If it is none of those, the checks that follow will fail it.
+ * allow. UD may also deliver an earlier one, which was given up and stays so:
+ * then this returns false. Anything else will fail the checks that follow.
  */
-static noinline void rkp_find_place(struct rkp_lane *lane, struct rkp_channel *ch,
+static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *ch,
 				    struct rkp_completion done)
 {
+	u64 later = ch->received, earlier = later - min_t(u64, later, lane->spec.rx_depth);
 	u64 end = lane->layout.credits ? ch->granted + lane->spec.rx_depth : 0;
 
-	for (u64 number = ch->received; number < end; number++) {
-		if (rkp_arrival_is(lane, ch, &done, number)) {
-			rkp_give_up(lane, ch, number);
-			break;
-		}
+	if (rkp_find_number(lane, ch, &done, &later, max(end, later + 1))) {
+		if (later != ch->received)
+			rkp_give_up(lane, ch, later);
+	} else if (lane->spec.connection == RDMAKPERF_TRANSPORT_UD &&
+		   rkp_find_number(lane, ch, &done, &earlier, ch->received)) {
+		return false;
 	}
 	ch->measured_arrival |= ch->received >= lane->spec.warmup;
+	return true;
 }
 
 static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -63,8 +75,8 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 {
 	int ret = 0;
 
-	if (mode & RKP_MODE_LOSSY)
-		rkp_find_place(lane, ch, *done);
+	if ((mode & RKP_MODE_LOSSY) && !rkp_find_place(lane, ch, *done))
+		return rkp_post_receives(lane, ch);
 	if (mode & RKP_MODE_IMM)
 		ret = rkp_check_immediate(lane, ch, done);
 	if (!ret && (mode & RKP_MODE_VERIFY))

@@ -23,6 +23,15 @@
 /* Questions back off by doubling, up to this many rounds of chores. */
 #define RKP_LONGEST_WAIT 32
 
+/* A target that cannot see gaps is asked at least this many messages apart. */
+#define RKP_ASK_EVERY 64
+
+/* A lossy stream whose messages all look alike. */
+static inline bool rkp_is_unnumbered(unsigned int mode)
+{
+	return mode == RKP_MODE_LOSSY;
+}
+
 static inline bool rkp_control_fits(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
 	return ch->controls < lane->layout.control_slots;
@@ -58,8 +67,18 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 /* On RC this is only ever the greeting. */
 static int rkp_ask(struct rkp_lane *lane, struct rkp_channel *ch)
 {
+	ch->asked = ch->posted;
 	return rkp_post_control(lane, ch, RKP_ID_CONTROL,
 				RKP_QUESTION | (ch->posted & RKP_COUNT_MASK));
+}
+
+/* Each unseen loss narrows the window. Asking in time keeps it from closing. */
+static int rkp_ask_in_time(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	if (ch->posted - ch->asked < max_t(u32, lane->spec.rx_depth, RKP_ASK_EVERY) ||
+	    !rkp_control_fits(lane, ch))
+		return 0;
+	return rkp_ask(lane, ch);
 }
 
 static inline bool rkp_owes_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
@@ -103,7 +122,15 @@ static void rkp_give_up(struct rkp_lane *lane, struct rkp_channel *ch, u64 numbe
 static void rkp_take_question(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
 {
 	u32 missing = (count - ch->received) & RKP_COUNT_MASK;
+	u32 excess = (ch->received - count) & RKP_COUNT_MASK;
 
+	/* Messages that were given up have come after all, with nothing to tell them by. */
+	if (rkp_is_unnumbered(lane->mode) && excess &&
+	    excess <= min_t(u64, ch->received, lane->spec.rx_depth)) {
+		ch->received -= excess;
+		lane->counters.lost -= min_t(u64, lane->counters.lost, excess);
+		missing = 0;
+	}
 	/* Overtaken by later messages. */
 	if (missing > lane->spec.rx_depth)
 		return;

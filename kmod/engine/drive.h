@@ -42,7 +42,8 @@ static int rkp_check_total(struct rkp_lane *lane, bool timed_out)
 		return 0;
 	job->step = RDMAKPERF_STEP_FINISH;
 	received = rkp_lane_received(lane);
-	if (received == job->peer_sent)
+	if (received == job->peer_sent ||
+	    (rkp_is_unnumbered(lane->mode) && received > job->peer_sent))
 		lane->busy = 0;
 	else if (received > job->peer_sent || timed_out)
 		return rkp_lane_mismatch(lane, lane->channels, RDMAKPERF_CAUSE_COUNT, 0,

@@ -32,7 +32,7 @@ enum rkp_id_kind {
 
 static inline u64 rkp_id(enum rkp_id_kind kind, u32 qp, u32 number)
 {
-	return (u64)number << 32 | qp << 2 | kind;
+	return number * BIT_ULL(32) | qp << 2 | kind;
 }
 
 static inline enum rkp_id_kind rkp_id_kind(u64 id)
@@ -75,6 +75,7 @@ struct rkp_channel {
 	bool measured_arrival;
 	u32 waited; /* rounds of chores since @posted_before changed */
 	u64 posted_before;
+	u64 asked; /* @posted at the last question */
 };
 
 struct rkp_lane {

@@ -73,11 +73,14 @@ static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *s
 		layout->areas[RKP_SINK].slots = window;
 }
 
-/* A verified message keeps its slots until its credit, or its answer, comes back. */
+/*
+ * A verified message keeps its slots until its credit, or its answer, comes back.
+ * The rings are odd, so that even a payload of one byte differs from lap to lap.
+ */
 static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec *spec, bool target)
 {
 	bool ping_pong = layout->pattern == RKP_PING_PONG;
-	u32 window = spec->verify && !ping_pong ? spec->rx_depth : 1;
+	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : 1;
 	struct rkp_area *sink = &layout->areas[RKP_SINK];
 
 	layout->exposed = RKP_SINK;
@@ -87,14 +90,14 @@ static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec
 		return;
 
 	if (rkp_op_is_send(layout->op)) {
-		sink->slots = spec->verify ? layout->recv_queue : 1;
+		sink->slots = spec->verify ? layout->recv_queue | 1 : 1;
 	} else {
 		sink->slots = window;
 		sink->access = RKP_REMOTE_WRITE;
 	}
 }
 
-static void size_areas(struct rkp_layout *layout, const struct rkp_spec *spec, bool iwarp)
+static void size_areas(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	struct rkp_area *areas = layout->areas;
 
@@ -111,7 +114,7 @@ static void size_areas(struct rkp_layout *layout, const struct rkp_spec *spec, b
 	areas[RKP_SINK].access |= RKP_LOCAL_WRITE;
 	areas[RKP_SCRATCH].access = RKP_LOCAL_WRITE;
 	/* iWARP delivers the response to a read as a write. */
-	if (iwarp && layout->op == RKP_OP_READ)
+	if (layout->iwarp && layout->op == RKP_OP_READ)
 		areas[RKP_SINK].access |= RKP_REMOTE_WRITE;
 }
 
@@ -126,6 +129,7 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		.pattern = test->pattern,
 		.initiates = !rank || spec->bidirectional,
 		.lossy = spec->connection != RDMAKPERF_TRANSPORT_RC,
+		.iwarp = iwarp,
 		.fences = iwarp && test->pattern == RKP_STREAM && test->op != RKP_OP_READ,
 	};
 	choose_signals(layout, spec, target);
@@ -134,7 +138,7 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		count_read_slots(layout, spec, target);
 	else
 		count_message_slots(layout, spec, target);
-	size_areas(layout, spec, iwarp);
+	size_areas(layout, spec);
 }
 
 u64 rkp_layout_memory(const struct rkp_layout *layout, u32 qps)
@@ -175,6 +179,9 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 							    RDMAKPERF_A_SPEC_RX_DEPTH,
 		  "more entries, over all queues, than a completion queue holds",
 		  rkp_layout_cq_entries(layout, spec->qps), caps->max_cqe },
+		{ RDMAKPERF_A_SPEC_CQ_MOD,
+		  "more messages for each completion than the device allows",
+		  caps->signals_all ? spec->cq_mod : 0, 1 },
 		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
 		  rc ? spec->outs : 0, caps->max_outs },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",

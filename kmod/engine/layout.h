@@ -40,6 +40,7 @@ struct rkp_area {
  * @watches: it does so from the last byte, not from a completion
  * @notices: each write is followed by an empty send, as its arrival
  * @lossy: the transport may drop messages
+ * @iwarp: the transport is iWARP
  * @fences: a send completion is not delivery, but an empty read's is
  * @credits: messages wait for the peer to have room
  * @quantum: how many messages one credit stands for
@@ -61,6 +62,7 @@ struct rkp_layout {
 	bool watches;
 	bool notices;
 	bool lossy;
+	bool iwarp;
 	bool fences;
 	bool credits;
 	u32 quantum;

@@ -23,6 +23,7 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_CQE] = CAPS(max_cqe, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_OUTS] = CAPS(max_outs, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_REGION] = CAPS(max_region, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_SIGNALS_ALL] = CAPS(signals_all, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

@@ -26,6 +26,7 @@ struct rkp_caps {
 	u32 max_depth;
 	u32 max_cqe;
 	u32 max_outs;
+	u32 signals_all;
 };
 
 struct rkp_address {

@@ -49,6 +49,13 @@ struct rkp_request {
 	bool inlined;
 };
 
+/* To some NICs a length of 0 means 2 GiB, yet iWARP wants an entry for any read. */
+static inline int rkp_request_entries(const struct rkp_request *request,
+				      const struct rkp_layout *layout)
+{
+	return request->length || (layout->iwarp && request->op == RKP_OP_READ);
+}
+
 /* With a @status other than 0, only @id and @vendor_error mean anything. */
 struct rkp_completion {
 	u64 id;

@@ -44,6 +44,8 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 		if (!count || count > rkp_send_room(lane, ch))
 			break;
 		ret = rkp_post_messages(lane, ch, count, mode);
+		if (!ret && rkp_is_unnumbered(mode))
+			ret = rkp_ask_in_time(lane, ch);
 		if (unlikely(ret))
 			return ret;
 	}

@@ -18,14 +18,14 @@ static LIST_HEAD(devices);
 static DEFINE_MUTEX(devices_lock);
 static struct ib_client client;
 
+/* Not by dev_name(), whose string a rename frees. */
 static struct rkp_device *find_device(const char *name, const struct net *net)
 {
 	struct rkp_device *device;
 
 	lockdep_assert_held(&devices_lock);
 	list_for_each_entry(device, &devices, node)
-		if (!strcmp(dev_name(&device->ib->dev), name) &&
-		    rdma_dev_access_netns(device->ib, net))
+		if (!strcmp(device->ib->name, name) && rdma_dev_access_netns(device->ib, net))
 			return device;
 	return NULL;
 }

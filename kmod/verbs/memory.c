@@ -11,8 +11,9 @@ static u64 usable_page_sizes(struct ib_device *ib)
 
 	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
 		return 0;
-	if (!ib_uses_virt_dma(ib))
-		largest = min_t(u64, largest, dma_max_mapping_size(ib->dma_device));
+	/* A limit means bounce buffers, which are aligned only to a page. */
+	if (!ib_uses_virt_dma(ib) && dma_max_mapping_size(ib->dma_device) != SIZE_MAX)
+		largest = PAGE_SIZE;
 	return ib->attrs.page_size_cap & GENMASK_ULL(ilog2(largest), PAGE_SHIFT);
 }
 
@@ -130,8 +131,14 @@ static int load_page_list(struct rkp_buffer *buffer, u64 bytes)
 	if (mapped != buffer->nr_chunks || buffer->mr->length != bytes ||
 	    !IS_ALIGNED(buffer->mr->iova, chunk_size))
 		return -ERANGE;
-	buffer->mr->iova = RKP_IOVA;
 	return 0;
+}
+
+/* Other MRs keep their address, which rdmavt insists on in a local entry. */
+static bool address_is_sent(const struct rkp_area *area, struct ib_device *ib)
+{
+	return (area->access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) ||
+	       rdma_protocol_iwarp(ib, rdma_start_port(ib));
 }
 
 static int access_flags(const struct rkp_area *area)
@@ -158,6 +165,9 @@ int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, 
 	ret = load_page_list(buffer, area->bytes);
 	if (ret)
 		return ret;
+	if (address_is_sent(area, buffer->ib))
+		mr->iova = RKP_IOVA;
+	buffer->iova = mr->iova;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	request.key = mr->rkey;
 	buffer->lkey = mr->lkey;

@@ -7,8 +7,11 @@
 
 #include "engine/layout.h"
 
-/* Where every MR starts. A real address would tell the peer about this kernel. */
-#define RKP_IOVA BIT_ULL(32)
+/*
+ * Where an MR that the peer can see starts: a real address would tell it about
+ * this kernel. Aligned to any MR page, and within 32 bits for older drivers.
+ */
+#define RKP_IOVA BIT_ULL(30)
 
 struct rkp_chunk {
 	struct page *page;
@@ -17,6 +20,7 @@ struct rkp_chunk {
 
 struct rkp_buffer {
 	void *cpu;
+	u64 iova;
 	u32 lkey;
 	bool needs_sync;
 	enum dma_data_direction direction;

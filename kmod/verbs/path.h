@@ -3,6 +3,8 @@
 #ifndef RKP_VERBS_PATH_H
 #define RKP_VERBS_PATH_H
 
+#include <linux/highmem.h>
+
 #include "verbs/verbs.h"
 
 struct rkp_send {
@@ -29,7 +31,8 @@ static inline struct ib_sge rkp_sge(struct rkp_path *path, const struct rkp_requ
 
 	/* The driver copies inline data itself, so it needs a CPU address. */
 	return (struct ib_sge){
-		.addr = (request->inlined ? (uintptr_t)buffer->cpu : RKP_IOVA) + request->offset,
+		.addr = (request->inlined ? (uintptr_t)buffer->cpu : buffer->iova) +
+			request->offset,
 		.length = request->length,
 		.lkey = buffer->lkey,
 	};
@@ -50,8 +53,7 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 		.next = last ? NULL : &send[1].wr,
 		.wr_id = request->id,
 		.sg_list = &send->sge,
-		/* iWARP wants an entry for any read, even an empty one. */
-		.num_sge = request->length || request->op == RKP_OP_READ,
+		.num_sge = rkp_request_entries(request, &path->job.layout),
 		.opcode = opcodes[request->op],
 		.send_flags = request->inlined ? IB_SEND_INLINE : 0,
 	};
@@ -130,6 +132,8 @@ static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_are
 
 	if (unlikely(buffer->needs_sync))
 		rkp_buffer_sync(buffer, offset, length, true);
+	/* The CPU uses an alias of the pages, which matters to some caches. */
+	invalidate_kernel_vmap_range(buffer->cpu + offset, length);
 	return buffer->cpu + offset;
 }
 
@@ -138,6 +142,7 @@ static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_a
 {
 	struct rkp_buffer *buffer = &path->buffers[area];
 
+	flush_kernel_vmap_range(buffer->cpu + offset, length);
 	if (unlikely(buffer->needs_sync))
 		rkp_buffer_sync(buffer, offset, length, false);
 }

@@ -10,7 +10,7 @@
 #define WARM_UP_BYTES SZ_1M
 
 const struct rkp_common rkp_unlimited = {
-	.caps = { U64_MAX, false, U32_MAX, U32_MAX, U32_MAX, U32_MAX },
+	.caps = { U64_MAX, false, U32_MAX, U32_MAX, U32_MAX, U32_MAX, false },
 	.max_inline = U32_MAX,
 	.mtu = 4096,
 };
@@ -23,6 +23,7 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 		if (field->kind != RKP_FLAG &&
 		    rkp_field_get(field, caps) < rkp_field_get(field, &common->caps))
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
+	common->caps.signals_all |= caps->signals_all;
 	common->max_inline = min(common->max_inline, max_inline);
 }
 
@@ -99,6 +100,8 @@ static struct rkp_spec fit_queues(const struct rkp_request *request, const struc
 		struct rkp_spec attempt = *spec;
 
 		size_queues(request, &attempt, shrink);
+		if (caps->signals_all && !rkp_given(request, CQ_MOD))
+			attempt.cq_mod = 1;
 		if (shrink == 8 || !wants_shallower(&attempt, caps))
 			return attempt;
 	}

@@ -42,8 +42,7 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 		.next = last ? NULL : &send[1].wr,
 		.wr_id = request->id,
 		.sg_list = &send->sge,
-		/* iWARP wants an entry for any read, even an empty one. */
-		.num_sge = request->length || request->op == RKP_OP_READ,
+		.num_sge = rkp_request_entries(request, &path->base.job.layout),
 		.opcode = opcodes[request->op],
 		.send_flags = request->inlined ? IBV_SEND_INLINE : 0,
 	};

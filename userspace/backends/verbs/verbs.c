@@ -6,6 +6,7 @@
 #include "backends/verbs/verbs.h"
 
 #define RXE_VENDOR 0xffffff
+#define EFA_VENDOR 0x1d0f
 #define SIW_VENDOR 0x626d74
 
 struct ibv_context *rkp_verbs_open_device(const char *name)
@@ -49,6 +50,8 @@ static int read_caps(const char *name, struct rkp_caps *caps, char *sysfs,
 			.max_depth = attr.max_qp_wr,
 			.max_cqe = attr.max_cqe,
 			.max_outs = min(attr.max_qp_rd_atom, attr.max_qp_init_rd_atom),
+			/* No attribute tells. */
+			.signals_all = attr.vendor_id == EFA_VENDOR,
 			/* Soft-RoCE advertises no limit, but past this one its kernel warns. */
 			.max_region = attr.vendor_id == RXE_VENDOR ? SZ_1G : attr.max_mr_size,
 		};
