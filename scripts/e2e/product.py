@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Running rdmakperf in a guest, and what must hold of all that it prints."""
+
+import json
+import subprocess
+
+import pytest
+
+from guest import REPO
+
+BACKENDS = ["verbs", "kernel"]
+TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "read")
+         for kind in ("lat", "bw")]
+
+# What a failure may take beyond its time-out, on a busy emulated CPU.
+SLACK = 8
+
+each_backend = pytest.mark.parametrize("backend", BACKENDS)
+# For what no kernel version bears on.
+one_kernel = pytest.mark.kernels("6.12", "debug")
+
+
+def build_cli():
+    subprocess.run(["make", "-s", "-C", REPO, "cli"], check=True)
+    return str(REPO / "build" / "rdmakperf")
+
+
+def check_figures(result):
+    assert result["messages"] > 0
+    rate = result["messages"] / result["seconds"]
+    assert result["messages_per_s"] == pytest.approx(rate)
+    assert result["bytes_per_s"] == pytest.approx(rate * result["size"])
+    assert sum(r["messages"] for r in result["rounds"]) == result["messages"]
+    assert ("latency_ns" in result) == result["test"].endswith("_lat")
+    if "latency_ns" in result:
+        latency = result["latency_ns"]
+        ladder = [latency[key] for key in ("min", "p50", "p90", "p99", "p999", "max")]
+        assert ladder == sorted(ladder) and ladder[0] > 0
+        assert sum(count for _, count in result["histogram"]) == result["messages"]
+        trips = 2 if result["latency_kind"] == "half_round_trip" else 1
+        if not result.get("lost"):
+            total = latency["mean"] * trips * result["messages"] / 1e9
+            assert total == pytest.approx(result["seconds"])
+
+
+def document(ended, status=0):
+    assert ended.status == status, ended.stderr
+    parsed = json.loads(ended.stdout)
+    assert parsed["schema"] == 1
+    for index, result in enumerate(parsed["results"]):
+        assert result["id"] == index
+        assert bool(result.get("reason")) == (result["status"] != "ok")
+        if result["status"] == "ok":
+            check_figures(result)
+        if result["status"] in ("failed", "unsupported"):
+            assert "messages" not in result
+    return parsed
+
+
+def results(guest, arguments, status=0):
+    ended = guest.run(f"rdmakperf {arguments} --format json", timeout=600)
+    return document(ended, status)["results"]
+
+
+def passing(guest, arguments, count):
+    """Compare in one round, and expect that many results, all of them good."""
+    found = results(guest, f"compare --rounds 1 {arguments}")
+    assert [r.get("reason") for r in found] == [None] * count
+    return found
+
+
+def packets(guest, device="rxe0", counter="sent_pkts"):
+    listing = json.loads(guest.check(f"rdma -j statistic show link {device}/1"))
+    return listing[0][counter]
+
+
+def await_traffic(guest, device="rxe0"):
+    """Until far more has arrived or left than a probe and a warm-up send."""
+    counters = f"/sys/class/infiniband/{device}/ports/1/hw_counters"
+    total = f"$(( $(<{counters}/sent_pkts) + $(<{counters}/rcvd_pkts) ))"
+    guest.wait_until(f"[ {total} -gt {int(guest.check(f'echo {total}')) + 1500} ]")
+
+
+def assert_idle(guest):
+    """No QP, PD or thread of a job is left."""
+    guest.wait_until("! pgrep '^rdmakperf/' && ! rdma resource show pd | grep -v ib_core",
+                     timeout=30)
+    assert "type RC" not in guest.check("rdma resource show qp")

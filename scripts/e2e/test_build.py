@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""What needs no guest: the build, the netlink spec, and bad usage."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from guest import REPO, SCRIPTS
+from product import TESTS, build_cli
+
+
+def output(*command):
+    return subprocess.run(command, cwd=REPO, check=True, text=True,
+                          stdout=subprocess.PIPE).stdout
+
+
+@pytest.fixture(scope="module")
+def cli():
+    program = build_cli()
+    return lambda line: subprocess.run([program, *shlex.split(line)],
+                                       capture_output=True, text=True, timeout=20)
+
+
+def test_header_follows_the_spec():
+    generated = output(SCRIPTS / "uapi_header.py", "uapi/rdmakperf.yaml")
+    assert (REPO / "uapi/rdmakperf.h").read_text() == generated, "run 'make uapi'"
+
+
+def test_make_without_headers_builds_the_cli_and_says_so():
+    assert "No kernel headers in /nowhere" in output("make", "-s", "KDIR=/nowhere")
+
+
+def test_install(tmp_path):
+    headers = output(SCRIPTS / "kernel", "headers", "6.1").strip()
+    release = output(SCRIPTS / "kernel", "release", "6.1").strip()
+    output("make", "-s", "install", f"DESTDIR={tmp_path}", "PREFIX=/usr", f"KDIR={headers}")
+    assert output(tmp_path / "usr/bin/rdmakperf", "--version").startswith("rdmakperf ")
+    assert (tmp_path / f"lib/modules/{release}/extra/rdmakperf.ko").is_file()
+
+
+def test_list(cli):
+    tests = {t["name"]: t for t in json.loads(cli("list --format json").stdout)["tests"]}
+    assert list(tests) == TESTS
+    assert tests["send_imm_bw"]["transports"] == ["RC", "UC", "UD"]
+    assert tests["read_lat"]["transports"] == ["RC", "iWARP"]
+    assert sum("core" in test["groups"] for test in tests.values()) == 6
+
+
+@pytest.mark.parametrize("command", ["compare", "run", "serve", "devices", "list"])
+def test_manual_has_every_option(cli, command):
+    manual = (REPO / "Documentation/usage.md").read_text()
+    options = [word for word in cli(f"{command} --help").stdout.split() if word[:2] == "--"]
+    assert options and [option for option in options if option not in manual] == []
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("frobnicate", "compare, run, serve"),
+    ("run", "name a test"),
+    ("run sned_lat", "send_lat, send_bw"),
+    ("run send_lat -s 4x", "'4x' is not a size"),
+    ("run send_lat -s 2G", "to 1 GiB"),
+    ("run send_lat -s 8M:2", "must rise"),
+    ("run send_lat -n -1", "'-1' is not a whole number from 1"),
+    ("run send_lat -n 0", "from 1"),
+    ("run send_lat -n 5 -D 1", "either -n or -D"),
+    ("run send_lat -D nan", "not a time"),
+    ("run send_lat -n", "takes a value"),
+    ("run send_lat -m 1500", "256, 512, 1024, 2048 or 4096"),
+    ("run send_lat -S 16", "0 to 15"),
+    ("run send_lat -b", "bandwidth"),
+    ("run send_bw -t 4 -l 8", "post list"),
+    ("run send_bw -t 4 -Q 8", "send depth"),
+    ("run write_lat -s 0", "last byte"),
+    ("run send_bw --inject imm:1", "immediate"),
+    ("run send_bw --inject payload:5 -n 5", "past the last"),
+    ("run send_bw --inject 5", "payload:N"),
+    ("run send_bw --backend krnl", "kernel, verbs"),
+    ("run send_bw --backend verbs,kernel", "compare takes a list"),
+    ("run send_bw --verif", "unknown option"),
+    ("run send_bw -Z", "unknown option"),
+    ("run send_bw -R -m 1024", "with -R"),
+    ("run send_bw -R -c UD", "only RC"),
+    ("run send_bw --seed 4294967296", "4294967295"),
+    ("run send_bw --format xml", "table, json, csv"),
+    ("run send_bw --output /nowhere/x", "No such file"),
+    ("run send_bw localhost:99", "with -p"),
+    ("run send_bw a b", "unexpected 'b'"),
+    ("run '\x1b[2J'", "'?[2J'"),
+    ("serve --allow 10.0.0.0/33", "not an address or a network"),
+])
+def test_bad_usage_gets_one_line(cli, line, cause):
+    ended = cli(line)
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert cause in ended.stderr and ended.stderr.count("\n") == 1

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Faulty and slow links, between two devices in one guest."""
+
+import pytest
+
+from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
+                     passing, results)
+
+ENDS = "-d rxe0:rxe1"
+TIMEOUT = 3
+
+
+@pytest.fixture
+def link(bridged):
+    yield bridged
+    if bridged.alive():
+        bridged.check("for n in 0 1; do tc qdisc del dev veth$n root; "
+                      "ip link set port$n up mtu 9000; done 2>/dev/null; ip neigh flush all")
+
+
+def impair(guest, how):
+    guest.check(f"for n in 0 1; do tc qdisc replace dev veth$n root netem limit 10000 {how}; done")
+
+
+def test_a_cold_neighbour_cache(link):
+    for backend in ("kernel", "verbs"):
+        link.check("ip neigh flush all")
+        [result] = results(link, f"run write_lat {ENDS} -n 5 --backend {backend}")
+        assert [end["gid"] for end in result["endpoints"]] == ["198.51.100.1", "198.51.100.2"]
+
+
+@each_backend
+@pytest.mark.parametrize("fault", ["ip link set port1 down",
+                                   "tc qdisc add dev veth0 root netem loss 100%"])
+def test_a_link_that_dies_mid_run(link, backend, fault):
+    run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 1k -D 60 "
+                     f"--timeout {TIMEOUT} --format json")
+    await_traffic(link)
+    link.check(fault)
+    reason = document(run.wait(TIMEOUT + SLACK), 4)["reason"]
+    for words in ("while measuring", "transport retry counter exceeded", "check the link",
+                  "At the server", "retry_exceeded_err +"):
+        assert words in reason
+    assert_idle(link)
+
+
+@one_kernel
+@each_backend
+def test_total_loss_on_ud_is_a_stall_that_names_the_qp(link, backend):
+    run = link.start(f"rdmakperf run send_bw {ENDS} -c UD --backend {backend} -s 64 -D 60 "
+                     "--timeout 2 --format json")
+    await_traffic(link)
+    impair(link, "loss 100%")
+    assert "nothing moved for 2 s (QP 0: " in document(run.wait(2 + SLACK), 4)["reason"]
+
+
+def test_some_loss_is_survived_and_shown(link):
+    impair(link, "loss 1%")
+    ended = link.run(f"rdmakperf compare send_imm_bw,read_bw {ENDS} --rounds 1 --verify -s 2k "
+                     "-n 600 -t 8 --output /tmp/saved.json", timeout=300)
+    assert ended.status == 0, ended.stderr
+    for result in document(link.run("cat /tmp/saved.json"))["results"]:
+        assert result["checked"]["payloads"] == 600
+        assert f"{result['test']} 2 KiB on {result['backend']}: retransmits" in ended.stdout
+
+
+@one_kernel
+@pytest.mark.parametrize("options, count", [
+    ("send_bw,send_imm_bw,send_imm_lat -c UD", 6),
+    ("send_bw,write_bw -c UC -s 3k -m 1024 --verify -b", 4),
+    ("write_lat -c UC -q 2", 2)])
+def test_lost_messages_are_counted(link, options, count):
+    impair(link, "loss 8%")
+    for result in passing(link, f"{options} {ENDS} -n 200 -r 16 --warmup 5", count):
+        spec = result["spec"]
+        assert result["lost"] > 0
+        assert result["messages"] + result["lost"] == 200 * spec["qps"] * (1 + spec["bidirectional"])
+
+
+@one_kernel
+@each_backend
+def test_a_narrow_path_is_told_from_none(link, backend):
+    link.check("ip link set port1 mtu 1500")
+    [result] = results(link, f"run send_lat {ENDS} --backend {backend}", 4)
+    assert "small packets pass" in result["reason"] and "use -m 1024" in result["reason"]
+    results(link, f"run send_bw {ENDS} --backend {backend} -m 1024 -n 2 --warmup 0")
+
+    impair(link, "loss 100%")
+    [result] = results(link, f"run send_lat {ENDS} --backend {backend}", 4)
+    assert "no RDMA path at all" in result["reason"]
+
+
+@one_kernel
+def test_a_port_that_is_down_or_narrow(link):
+    link.check("ip link set port1 down")
+    link.wait_until("rdma link show rxe1/1 | grep DOWN")
+    assert "rxe1 port 1, but it is not active" in results(link, f"run send_lat {ENDS}", 3)[0]["reason"]
+    link.check("ip link set port1 up; ip link set veth1 mtu 1500")
+    try:
+        link.wait_until("rdma link show rxe1/1 | grep ACTIVE")
+        assert results(link, f"run send_lat {ENDS} -n 1")[0]["spec"]["mtu"] == 1024
+        assert "the limit is 1024" in results(link, f"run send_lat {ENDS} -m 2048", 3)[0]["reason"]
+    finally:
+        link.check("ip link set veth1 mtu 9000")
+
+
+@one_kernel
+def test_delay_shows_as_half_or_whole_round_trips(link):
+    impair(link, "delay 5ms")
+    for result in passing(link, f"send_lat,read_lat {ENDS} -n 20 --warmup 1", 4):
+        floor, kind = (10e6, "round_trip") if "read" in result["test"] else (5e6, "half_round_trip")
+        assert result["latency_kind"] == kind
+        assert floor <= result["latency_ns"]["min"] < 2 * floor
+
+
+@one_kernel
+def test_bandwidth_never_exceeds_the_link(link):
+    impair(link, "rate 20mbit")
+    for options in ("-c RC -u 18", "-c UC"):
+        for result in passing(link, f"send_bw {ENDS} {options} -s 128k -n 3 --warmup 0", 2):
+            assert 8 * result["bytes_per_s"] <= 20e6
