@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A generic netlink socket that talks to the module as the CLI does. */
+#ifndef RKP_KUNIT_CLIENT_H
+#define RKP_KUNIT_CLIENT_H
+
+#include <kunit/test.h>
+#include <net/netlink.h>
+
+#include "rdmakperf.h"
+
+/**
+ * struct client - a socket, and what its last request brought
+ * @test: the test that it belongs to, and ends with
+ * @socket: NULL once it is closed
+ * @request: the message that is being built, or was last sent
+ * @reply: the reply's attributes
+ * @message: the extended ack's text, or ""
+ * @blamed: the attribute of @request that the ack points at, or NULL
+ * @missing: the type of attribute that the ack says is missing, or 0
+ * @notices: how many notifications have come so far
+ * @noticed_id: the job that the last one named
+ * @buffer: what @reply and @message point into
+ */
+struct client {
+	struct kunit *test;
+	struct socket *socket;
+	struct sk_buff *request;
+	struct nlattr *reply[RDMAKPERF_A_JOB_MAX + 1];
+	const char *message;
+	const struct nlattr *blamed;
+	u32 missing;
+	u32 notices;
+	u32 noticed_id;
+	void *buffer;
+};
+
+struct client *client_create(struct kunit *test);
+void client_close(struct client *client);
+
+/* Returns the request, for the caller to add attributes to. */
+struct sk_buff *client_begin(struct client *client, u8 command);
+struct sk_buff *client_begin_job(struct client *client, u8 command, u32 id);
+int client_call(struct client *client);
+int client_command(struct client *client, u8 command, u32 id);
+
+#endif /* RKP_KUNIT_CLIENT_H */

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A registered RDMA device that is as strict as hardware, and notes each rule
+ * that its user breaks. Its ports are cabled to each other. Requests are carried
+ * out some time after they are posted, whenever any of its CQs is polled.
+ */
+#ifndef RKP_KUNIT_MOCK_H
+#define RKP_KUNIT_MOCK_H
+
+#include <linux/prandom.h>
+#include <rdma/ib_verbs.h>
+
+#define MOCK_MAX_PAGES 8
+#define MOCK_PAGE_SIZES (PAGE_SIZE | PAGE_SIZE << 2 | PAGE_SIZE << 4)
+#define MOCK_MAX_REGION (MOCK_MAX_PAGES * (PAGE_SIZE << 4))
+#define MOCK_MAX_MESSAGE SZ_256K
+#define MOCK_MAX_INLINE 96
+#define MOCK_MAX_QPS 256
+#define MOCK_MAX_DEPTH 1024
+#define MOCK_MAX_CQE 4096
+#define MOCK_MAX_OUTS 16
+#define MOCK_MTU 2048
+#define MOCK_VENDOR_ERROR 0x87
+#define MOCK_NR_FAULTS 4
+
+/* From the range that is kept for documentation. */
+#define MOCK_IP 0xc0000201
+
+/* Every InfiniBand port has two GIDs and two P_Keys. */
+enum mock_port {
+	MOCK_IB_A = 1,
+	MOCK_IB_B,
+	MOCK_IB_SWAPPED, /* has its P_Keys in the other order */
+	MOCK_IB_FAR, /* in another subnet */
+	MOCK_IB_VIRTUAL, /* requires a GRH */
+	MOCK_ROCE,
+};
+
+enum mock_rule {
+	MOCK_OBEYED,
+	MOCK_UNMAPPED,
+	MOCK_UNSYNCED,
+	MOCK_DIRECTION,
+	MOCK_CPU_ADDRESS,
+	MOCK_INLINE_ADDRESS,
+	MOCK_INLINE_USE,
+	MOCK_KEY,
+	MOCK_ACCESS,
+	MOCK_BOUNDS,
+	MOCK_PAGE_LIST,
+	MOCK_PAGE_SIZE,
+	MOCK_REGISTERED_TWICE,
+	MOCK_SEND_OVERFLOW,
+	MOCK_RECV_OVERFLOW,
+	MOCK_CQ_OVERRUN,
+	MOCK_NO_RECEIVE,
+	MOCK_TOO_LONG,
+	MOCK_OPCODE,
+	MOCK_NOT_RTS,
+	MOCK_TRANSITION,
+	MOCK_MAC,
+	MOCK_LID,
+	MOCK_PKEY,
+	MOCK_QKEY,
+	MOCK_PSN,
+	MOCK_GRH,
+	MOCK_NEEDLESS_GRH,
+	MOCK_LEAK,
+	MOCK_NR_RULES,
+};
+
+enum mock_mishap {
+	MOCK_NO_MISHAP,
+	MOCK_FLIP_BYTE, /* the one at MOCK_FLIPPED */
+	MOCK_DROP, /* and tell the sender that all went well */
+	MOCK_SWAP_IMMEDIATE,
+	MOCK_STRIP_IMMEDIATE,
+	MOCK_SHORTEN, /* the length in the receive completion, by one */
+	MOCK_DROP_COMPLETION,
+	MOCK_REPEAT_COMPLETION,
+	MOCK_WILD_COMPLETION, /* with an id that was never posted */
+	MOCK_FAIL, /* with IB_WC_REM_OP_ERR, and raise IB_EVENT_QP_FATAL */
+	MOCK_STALL, /* this request and all behind it */
+};
+
+#define MOCK_FLIPPED 5
+
+/* Of the requests of @length bytes from @port, hit number N if @which has bit N. */
+struct mock_fault {
+	enum mock_mishap mishap;
+	enum mock_port port;
+	u32 length;
+	u64 which;
+	u32 seen;
+	u32 hits;
+};
+
+/**
+ * struct mock_script - how a test wants the device to behave
+ * @faults: what happens to requests
+ * @refused: a bit for each opcode that posting refuses with -EOPNOTSUPP
+ * @failing_call: the allocation, mapping or transition that fails, counted from 1
+ * @coherent: DMA reaches the pages themselves, and not a bounce buffer
+ * @misaligned: DMA addresses are aligned to a CPU page and no more
+ * @frozen: no request is carried out
+ * @creating_cq: called with a new CQ's context, and may sleep
+ */
+struct mock_script {
+	struct mock_fault faults[MOCK_NR_FAULTS];
+	unsigned long refused;
+	u32 failing_call;
+	bool coherent;
+	bool misaligned;
+	bool frozen;
+	void (*creating_cq)(void *context);
+};
+
+struct mock_traffic {
+	u64 requests;
+	u64 bytes;
+	u64 inlined;
+	u64 signalled;
+	u64 routed; /* with a GRH */
+	u32 longest_post;
+	struct ib_qp_attr attr; /* of the last QP to send */
+};
+
+struct mock_log {
+	u64 broken; /* a bit for each rule */
+	u32 calls;
+	u32 syncs;
+	struct mock_traffic from[MOCK_ROCE + 1];
+};
+
+struct mock {
+	struct ib_device ib;
+	struct device *parent;
+	struct device_dma_parameters dma_parms;
+	struct net_device *netdev;
+	bool registered;
+
+	spinlock_t lock; /* guards the rest, and every queue */
+	struct list_head mappings;
+	struct list_head mrs;
+	struct list_head qps;
+	struct rnd_state random;
+	u64 next_dma;
+	u32 next_number;
+	int objects; /* mappings among them */
+	u8 *wire;
+	struct mock_script script;
+	struct mock_log log;
+};
+
+/* With the ports up to @last. Returns NULL if it fails. */
+struct mock *mock_create(const char *name, enum mock_port last);
+void mock_unregister(struct mock *mock);
+void mock_destroy(struct mock *mock);
+void mock_reset(struct mock *mock, u32 seed);
+
+/* The rules broken so far, taking any object that is still there for a leak. */
+u64 mock_audit(struct mock *mock);
+
+u32 mock_lid(enum mock_port port);
+union ib_gid mock_ib_gid(enum mock_port port, u32 index);
+int mock_roce_gid_index(struct mock *mock, enum ib_gid_type type);
+
+#endif /* RKP_KUNIT_MOCK_H */

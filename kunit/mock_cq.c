@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The mock's completion queues, which hold exactly as much as was asked for. */
+#include "mock_internal.h"
+
+static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
+		     struct uverbs_attr_bundle *bundle)
+{
+	struct mock *mock = to_mock(ib->device);
+	struct mock_cq *cq = to_mock_cq(ib);
+
+	if (mock->script.creating_cq)
+		mock->script.creating_cq(ib->cq_context);
+	if (!attr->cqe || attr->cqe > MOCK_MAX_CQE)
+		return -EINVAL;
+	if (mock_call_fails(mock))
+		return -ENOMEM;
+	cq->entries = kcalloc(attr->cqe, sizeof(*cq->entries), GFP_KERNEL);
+	if (!cq->entries)
+		return -ENOMEM;
+	ib->cqe = attr->cqe;
+	mock_add_object(mock);
+	return 0;
+}
+
+static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
+{
+	kfree(to_mock_cq(cq)->entries);
+	mock_remove_object(to_mock(cq->device));
+	return 0;
+}
+
+/* Polling the entry will free all that @ring has done so far. */
+void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, const struct ib_wc *wc)
+{
+	struct ib_event event = { .device = ib->device,
+				  .element.cq = ib,
+				  .event = IB_EVENT_CQ_ERR };
+	struct mock_cq *cq = to_mock_cq(ib);
+
+	if (cq->head - cq->tail < ib->cqe) {
+		cq->entries[cq->head++ % ib->cqe] = (struct mock_cqe){ *wc, ring, ring->done };
+		return;
+	}
+	mock_breaks(to_mock(ib->device), MOCK_CQ_OVERRUN);
+	if (ib->event_handler)
+		ib->event_handler(&event, ib->cq_context);
+}
+
+void mock_cq_forget(struct ib_cq *ib, struct ib_qp *qp)
+{
+	struct mock_cq *cq = to_mock_cq(ib);
+
+	for (u32 i = cq->tail; i != cq->head; i++)
+		if (cq->entries[i % ib->cqe].wc.qp == qp)
+			cq->entries[i % ib->cqe].ring = NULL;
+}
+
+static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
+{
+	struct mock *mock = to_mock(ib->device);
+	struct mock_cq *cq = to_mock_cq(ib);
+	int count = 0;
+
+	guard(spinlock)(&mock->lock);
+	mock_advance(mock);
+	while (count < most && cq->tail != cq->head) {
+		struct mock_cqe *entry = &cq->entries[cq->tail++ % ib->cqe];
+
+		if (!entry->ring)
+			continue;
+		entry->ring->freed = entry->frees;
+		wcs[count++] = entry->wc;
+	}
+	return count;
+}
+
+static int req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
+{
+	return -EOPNOTSUPP;
+}
+
+const struct ib_device_ops mock_cq_ops = {
+	.create_cq = create_cq,
+	.destroy_cq = destroy_cq,
+	.poll_cq = poll_cq,
+	.req_notify_cq = req_notify_cq,
+	INIT_RDMA_OBJ_SIZE(ib_cq, mock_cq, ib),
+};

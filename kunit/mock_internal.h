@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of the mock share. */
+#ifndef RKP_KUNIT_MOCK_INTERNAL_H
+#define RKP_KUNIT_MOCK_INTERNAL_H
+
+#include "mock.h"
+
+#define MOCK_DMA_LKEY 0x42
+
+/* In every field of a completion that the verbs leave undefined. */
+#define MOCK_JUNK 0x5a5a5a5a
+
+struct mock_pd {
+	struct ib_pd ib;
+};
+
+struct mock_ah {
+	struct ib_ah ib;
+	struct rdma_ah_attr attr;
+};
+
+/* As on hardware, a slot is free only once its completion, or a later one, is polled. */
+struct mock_ring {
+	u32 size;
+	u32 posted;
+	u32 done;
+	u32 freed;
+};
+
+struct mock_cqe {
+	struct ib_wc wc;
+	struct mock_ring *ring; /* NULL once the QP is gone */
+	u32 frees;
+};
+
+struct mock_cq {
+	struct ib_cq ib;
+	struct mock_cqe *entries;
+	u32 head;
+	u32 tail;
+};
+
+struct mock_send {
+	u64 id;
+	enum ib_wr_opcode opcode;
+	int flags;
+	__be32 immediate;
+	struct ib_sge sge;
+	u8 inlined[MOCK_MAX_INLINE];
+	u64 remote_addr;
+	u32 key;
+	int access;
+	struct ib_mr *mr;
+	struct rdma_ah_attr ah;
+	u32 qpn;
+	u32 qkey;
+};
+
+struct mock_recv {
+	u64 id;
+	struct ib_sge sge;
+};
+
+struct mock_qp {
+	struct ib_qp ib;
+	struct list_head node;
+	struct ib_qp_attr attr;
+	struct mock_ring sq;
+	struct mock_ring rq;
+	struct mock_send *sends;
+	struct mock_recv *recvs;
+	bool stalled;
+};
+
+#define to_mock(device) container_of(device, struct mock, ib)
+#define to_mock_ah(ah) container_of(ah, struct mock_ah, ib)
+#define to_mock_cq(cq) container_of(cq, struct mock_cq, ib)
+#define to_mock_qp(qp) container_of(qp, struct mock_qp, ib)
+
+extern const struct ib_device_ops mock_port_ops, mock_mr_ops, mock_cq_ops, mock_qp_ops,
+	mock_post_ops;
+
+/* These take the lock. */
+bool mock_call_fails(struct mock *mock);
+u32 mock_add_object(struct mock *mock);
+void mock_remove_object(struct mock *mock);
+int mock_refuse(struct mock *mock, enum mock_rule rule);
+
+struct net_device *mock_netdev_create(void);
+void mock_netdev_destroy(struct net_device *netdev);
+bool mock_lacks_mac(const struct rdma_ah_attr *ah);
+
+/* The rest need the lock. Those that return a rule leave it to the caller to note. */
+static inline bool mock_breaks(struct mock *mock, enum mock_rule rule)
+{
+	if (rule)
+		mock->log.broken |= BIT_ULL(rule);
+	return rule;
+}
+
+static inline bool mock_is_cpu_address(u64 address)
+{
+	void *pointer = (void *)(uintptr_t)address;
+
+	return is_vmalloc_addr(pointer) || virt_addr_valid(pointer);
+}
+
+enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write);
+enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data);
+enum mock_rule mock_mr_register(const struct mock_send *send);
+enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
+			       const struct rdma_ah_attr *ah);
+void mock_cq_push(struct ib_cq *cq, struct mock_ring *ring, const struct ib_wc *wc);
+void mock_cq_forget(struct ib_cq *cq, struct ib_qp *qp);
+void mock_advance(struct mock *mock);
+
+#endif /* RKP_KUNIT_MOCK_INTERNAL_H */

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The mock's memory regions: fast registration, and the checks on every access. */
+#include "mock_internal.h"
+
+struct mock_mr {
+	struct ib_mr ib;
+	struct list_head node;
+	u64 pages[MOCK_MAX_PAGES];
+	u32 nr_pages;
+	u32 max_pages;
+	u32 key; /* 0 until it is registered */
+	int access;
+};
+
+#define to_mock_mr(mr) container_of(mr, struct mock_mr, ib)
+
+static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
+{
+	struct mock *mock = to_mock(pd->device);
+	struct mock_mr *mr;
+
+	if (max_pages > MOCK_MAX_PAGES)
+		return ERR_PTR(mock_refuse(mock, MOCK_PAGE_LIST));
+	mr = mock_call_fails(mock) ? NULL : kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->max_pages = max_pages;
+	mr->ib.lkey = mock_add_object(mock) << 8;
+	mr->ib.rkey = mr->ib.lkey;
+
+	guard(spinlock)(&mock->lock);
+	list_add(&mr->node, &mock->mrs);
+	return &mr->ib;
+}
+
+static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
+{
+	struct mock *mock = to_mock(ib->device);
+	struct mock_mr *mr = to_mock_mr(ib);
+
+	guard(spinlock)(&mock->lock);
+	list_del(&mr->node);
+	mock->objects--;
+	kfree(mr);
+	return 0;
+}
+
+static int add_page(struct ib_mr *ib, u64 dma)
+{
+	struct mock_mr *mr = to_mock_mr(ib);
+
+	if (mr->nr_pages == mr->max_pages)
+		return -ENOMEM;
+	mr->pages[mr->nr_pages++] = dma;
+	return 0;
+}
+
+static int map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count, unsigned int *offset)
+{
+	if (!is_power_of_2(mr->page_size) || !(mr->page_size & MOCK_PAGE_SIZES))
+		return mock_refuse(to_mock(mr->device), MOCK_PAGE_SIZE);
+	to_mock_mr(mr)->nr_pages = 0;
+	return ib_sg_to_pages(mr, list, count, offset, add_page);
+}
+
+enum mock_rule mock_mr_register(const struct mock_send *send)
+{
+	struct mock_mr *mr = to_mock_mr(send->mr);
+
+	if (mr->key)
+		return MOCK_REGISTERED_TWICE;
+	if (send->key >> 8 != mr->ib.rkey >> 8)
+		return MOCK_KEY;
+	if (ib_check_mr_access(mr->ib.device, send->access))
+		return MOCK_ACCESS;
+	mr->key = send->key;
+	mr->access = send->access;
+	return MOCK_OBEYED;
+}
+
+static struct mock_mr *find_mr(struct ib_pd *pd, u32 key)
+{
+	struct mock_mr *mr;
+
+	list_for_each_entry(mr, &to_mock(pd->device)->mrs, node)
+		if (key && mr->key == key && mr->ib.pd == pd)
+			return mr;
+	return NULL;
+}
+
+static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 length, bool write)
+{
+	u32 page_size = mr->ib.page_size;
+	enum mock_rule rule = MOCK_OBEYED;
+
+	offset += mr->ib.iova & (page_size - 1);
+	while (length && !rule) {
+		u32 within = offset & (page_size - 1), part = min(length, page_size - within);
+		u64 dma = mr->pages[offset >> ilog2(page_size)] + within;
+
+		rule = mock_dma_copy(to_mock(mr->ib.device), dma, data, part, write);
+		offset += part;
+		data += part;
+		length -= part;
+	}
+	return rule;
+}
+
+/* @access is the one right that is needed, or 0 for a local read. */
+enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data)
+{
+	bool write = access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
+	bool local = !(access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE));
+	struct mock_mr *mr;
+	u64 offset;
+
+	if (!sge->length)
+		return MOCK_OBEYED;
+	if (mock_is_cpu_address(sge->addr))
+		return MOCK_CPU_ADDRESS;
+	if (local && sge->lkey == MOCK_DMA_LKEY)
+		return mock_dma_copy(to_mock(pd->device), sge->addr, data, sge->length, write);
+	mr = find_mr(pd, sge->lkey);
+	if (!mr)
+		return MOCK_KEY;
+	if (access & ~mr->access)
+		return MOCK_ACCESS;
+	offset = sge->addr - mr->ib.iova;
+	if (offset > mr->ib.length || sge->length > mr->ib.length - offset)
+		return MOCK_BOUNDS;
+	return copy_pages(mr, offset, data, sge->length, write);
+}
+
+/* The core shows a device to kernel clients only if it has these two. */
+static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 struct ib_udata *udata)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+const struct ib_device_ops mock_mr_ops = {
+	.alloc_mr = alloc_mr,
+	.dereg_mr = dereg_mr,
+	.map_mr_sg = map_mr_sg,
+	.get_dma_mr = get_dma_mr,
+	.reg_user_mr = reg_user_mr,
+};

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The mock's queue pairs: their life and their states. No size is rounded up. */
+#include "mock_internal.h"
+
+static void free_queues(struct mock_qp *qp)
+{
+	kfree(qp->sends);
+	kfree(qp->recvs);
+}
+
+static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct mock *mock = to_mock(ib->device);
+	const struct ib_qp_cap *cap = &init->cap;
+	struct mock_qp *qp = to_mock_qp(ib);
+
+	if (max(cap->max_send_wr, cap->max_recv_wr) > MOCK_MAX_DEPTH ||
+	    max(cap->max_send_sge, cap->max_recv_sge) > 1 || cap->max_inline_data > MOCK_MAX_INLINE)
+		return -EINVAL;
+	qp->sends = kcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);
+	qp->recvs = kcalloc(cap->max_recv_wr, sizeof(*qp->recvs), GFP_KERNEL);
+	if (!qp->sends || !qp->recvs || mock_call_fails(mock)) {
+		free_queues(qp);
+		return -ENOMEM;
+	}
+	qp->attr.cap = *cap;
+	qp->sq.size = cap->max_send_wr;
+	qp->rq.size = cap->max_recv_wr;
+	/* 0 and 1 are the management QPs. */
+	ib->qp_num = mock_add_object(mock) + 1;
+
+	guard(spinlock)(&mock->lock);
+	list_add_tail(&qp->node, &mock->qps);
+	return 0;
+}
+
+static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
+{
+	struct mock *mock = to_mock(ib->device);
+	struct mock_qp *qp = to_mock_qp(ib);
+
+	guard(spinlock)(&mock->lock);
+	list_del(&qp->node);
+	mock_cq_forget(ib->send_cq, ib);
+	mock_cq_forget(ib->recv_cq, ib);
+	free_queues(qp);
+	mock->objects--;
+	return 0;
+}
+
+#define TAKE(bit, member) (to->member = mask & IB_QP_##bit ? from->member : to->member)
+
+/* What the mask leaves out does not count, even if it is filled in. */
+static void take_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
+{
+	TAKE(STATE, qp_state);
+	TAKE(PORT, port_num);
+	TAKE(PKEY_INDEX, pkey_index);
+	TAKE(QKEY, qkey);
+	TAKE(ACCESS_FLAGS, qp_access_flags);
+	TAKE(AV, ah_attr);
+	TAKE(PATH_MTU, path_mtu);
+	TAKE(DEST_QPN, dest_qp_num);
+	TAKE(RQ_PSN, rq_psn);
+	TAKE(SQ_PSN, sq_psn);
+	TAKE(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
+	TAKE(MAX_QP_RD_ATOMIC, max_rd_atomic);
+	TAKE(MIN_RNR_TIMER, min_rnr_timer);
+	TAKE(RNR_RETRY, rnr_retry);
+	TAKE(TIMEOUT, timeout);
+	TAKE(RETRY_CNT, retry_cnt);
+}
+
+static bool within_limits(struct ib_device *ib, const struct ib_qp_attr *attr)
+{
+	return rdma_is_port_valid(ib, attr->port_num) &&
+	       attr->pkey_index < ib_port_immutable_read(ib, attr->port_num)->pkey_tbl_len &&
+	       attr->path_mtu <= ib_mtu_int_to_enum(MOCK_MTU) &&
+	       attr->max_dest_rd_atomic <= MOCK_MAX_OUTS;
+}
+
+static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct mock *mock = to_mock(ib->device);
+	struct mock_qp *qp = to_mock_qp(ib);
+	struct ib_qp_attr next = qp->attr;
+
+	take_attributes(&next, attr, mask);
+	if (!ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, ib->qp_type, mask))
+		return mock_refuse(mock, MOCK_TRANSITION);
+	if (mock_lacks_mac(&next.ah_attr))
+		return mock_refuse(mock, MOCK_MAC);
+	if (!within_limits(ib->device, &next))
+		return -EINVAL;
+	if (mock_call_fails(mock))
+		return -ENOMEM;
+
+	guard(spinlock)(&mock->lock);
+	qp->attr = next;
+	return 0;
+}
+
+const struct ib_device_ops mock_qp_ops = {
+	.create_qp = create_qp,
+	.destroy_qp = destroy_qp,
+	.modify_qp = modify_qp,
+	INIT_RDMA_OBJ_SIZE(ib_qp, mock_qp, ib),
+};

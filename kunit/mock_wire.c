@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The mock's hardware: it carries requests out, with the mishaps that the script asks for. */
+#include "mock_internal.h"
+
+struct packet {
+	struct mock *mock;
+	struct mock_qp *from;
+	struct mock_qp *to;
+	const struct mock_send *send;
+	enum mock_mishap mishap;
+};
+
+static struct ib_wc blank_wc(struct mock_qp *qp, u64 id, enum ib_wc_status status)
+{
+	return (struct ib_wc){
+		.wr_id = id,
+		.qp = &qp->ib,
+		.status = status,
+		.vendor_err = MOCK_VENDOR_ERROR,
+		.opcode = MOCK_JUNK,
+		.byte_len = MOCK_JUNK,
+		.ex.imm_data = cpu_to_be32(MOCK_JUNK),
+	};
+}
+
+static void fail_receive(struct mock_qp *qp, enum ib_wc_status status)
+{
+	struct ib_wc wc = blank_wc(qp, qp->recvs[qp->rq.done++ % qp->rq.size].id, status);
+
+	qp->attr.qp_state = IB_QPS_ERR;
+	mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+}
+
+static void spoil_completion(struct ib_wc *wc, enum mock_mishap mishap)
+{
+	if (mishap == MOCK_SWAP_IMMEDIATE)
+		wc->ex.imm_data = cpu_to_be32(swab32(be32_to_cpu(wc->ex.imm_data)));
+	if (mishap == MOCK_STRIP_IMMEDIATE)
+		wc->wc_flags &= ~IB_WC_WITH_IMM;
+	if (mishap == MOCK_SHORTEN)
+		wc->byte_len--;
+	if (mishap == MOCK_WILD_COMPLETION)
+		wc->wr_id = MOCK_JUNK;
+}
+
+static void complete_receive(struct packet *packet, enum ib_wc_opcode opcode, u32 length)
+{
+	struct mock_qp *qp = packet->to;
+	struct ib_wc wc = blank_wc(qp, qp->recvs[qp->rq.done++ % qp->rq.size].id, IB_WC_SUCCESS);
+
+	wc.opcode = opcode;
+	wc.byte_len = length;
+	if (packet->send->opcode != IB_WR_SEND) {
+		wc.wc_flags = IB_WC_WITH_IMM;
+		wc.ex.imm_data = packet->send->immediate;
+	}
+	spoil_completion(&wc, packet->mishap);
+	if (packet->mishap != MOCK_DROP_COMPLETION)
+		mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+	if (packet->mishap == MOCK_REPEAT_COMPLETION)
+		mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+}
+
+static bool lacks_receive(struct packet *packet)
+{
+	struct mock_ring *rq = &packet->to->rq;
+
+	return rq->done == rq->posted && mock_breaks(packet->mock, MOCK_NO_RECEIVE);
+}
+
+/* A datagram's receive starts with a GRH, or with room for one. */
+static enum mock_rule scatter(struct packet *packet, struct ib_sge sge, u32 header)
+{
+	struct ib_sge part = { sge.addr, header, sge.lkey };
+	u32 length = packet->send->sge.length;
+	struct ib_pd *pd = packet->to->ib.pd;
+	struct ib_grh grh = {};
+	enum mock_rule rule;
+
+	if (header + length > sge.length)
+		return MOCK_TOO_LONG;
+	rule = mock_mr_copy(pd, &part, IB_ACCESS_LOCAL_WRITE, &grh);
+	part = (struct ib_sge){ sge.addr + header, length, sge.lkey };
+	return rule ?: mock_mr_copy(pd, &part, IB_ACCESS_LOCAL_WRITE, packet->mock->wire);
+}
+
+static enum ib_wc_status deliver_send(struct packet *packet)
+{
+	struct mock_qp *qp = packet->to;
+	u32 header = qp->ib.qp_type == IB_QPT_UD ? sizeof(struct ib_grh) : 0;
+	enum mock_rule rule;
+
+	if (lacks_receive(packet))
+		return IB_WC_RNR_RETRY_EXC_ERR;
+	rule = scatter(packet, qp->recvs[qp->rq.done % qp->rq.size].sge, header);
+	if (mock_breaks(packet->mock, rule)) {
+		fail_receive(qp, rule == MOCK_TOO_LONG ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
+		return rule == MOCK_TOO_LONG ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_OP_ERR;
+	}
+	complete_receive(packet, IB_WC_RECV, header + packet->send->sge.length);
+	return IB_WC_SUCCESS;
+}
+
+static bool reach_remote(struct packet *packet, int access)
+{
+	const struct mock_send *send = packet->send;
+	struct ib_sge remote = { send->remote_addr, send->sge.length, send->key };
+	enum mock_rule rule = MOCK_ACCESS;
+
+	if (packet->to->attr.qp_access_flags & access)
+		rule = mock_mr_copy(packet->to->ib.pd, &remote, access, packet->mock->wire);
+	return !mock_breaks(packet->mock, rule);
+}
+
+static bool reach_local(struct packet *packet, int access)
+{
+	const struct mock_send *send = packet->send;
+	struct mock *mock = packet->mock;
+
+	if (!(send->flags & IB_SEND_INLINE))
+		return !mock_breaks(mock, mock_mr_copy(packet->from->ib.pd, &send->sge, access,
+						       mock->wire));
+	memcpy(mock->wire, send->inlined, send->sge.length);
+	return true;
+}
+
+static void spoil_payload(struct packet *packet)
+{
+	if (packet->mishap == MOCK_FLIP_BYTE)
+		packet->mock->wire[MOCK_FLIPPED] ^= 0xff;
+}
+
+static enum ib_wc_status deliver_write(struct packet *packet)
+{
+	bool immediate = packet->send->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+
+	if (immediate && lacks_receive(packet))
+		return IB_WC_RNR_RETRY_EXC_ERR;
+	if (!reach_remote(packet, IB_ACCESS_REMOTE_WRITE))
+		return IB_WC_REM_ACCESS_ERR;
+	if (immediate)
+		complete_receive(packet, IB_WC_RECV_RDMA_WITH_IMM, packet->send->sge.length);
+	return IB_WC_SUCCESS;
+}
+
+static enum ib_wc_status deliver_read(struct packet *packet)
+{
+	if (!reach_remote(packet, IB_ACCESS_REMOTE_READ))
+		return IB_WC_REM_ACCESS_ERR;
+	spoil_payload(packet);
+	return reach_local(packet, IB_ACCESS_LOCAL_WRITE) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+}
+
+/* A peer that has gone away breaks no rule. */
+static struct mock_qp *find_peer(struct packet *packet)
+{
+	struct mock_qp *qp;
+
+	list_for_each_entry(qp, &packet->mock->qps, node)
+		if (qp->ib.qp_num == packet->send->qpn &&
+		    qp->ib.qp_type == packet->from->ib.qp_type)
+			return qp->attr.qp_state == IB_QPS_RTR || qp->attr.qp_state == IB_QPS_RTS ?
+				       qp :
+				       NULL;
+	return NULL;
+}
+
+static enum mock_rule check_headers(struct packet *packet)
+{
+	struct mock_qp *from = packet->from, *to = packet->to;
+
+	if (from->ib.qp_type == IB_QPT_UD && packet->send->qkey != to->attr.qkey)
+		return MOCK_QKEY;
+	if (from->ib.qp_type != IB_QPT_UD &&
+	    (from->attr.sq_psn != to->attr.rq_psn || to->attr.dest_qp_num != from->ib.qp_num))
+		return MOCK_PSN;
+	return mock_check_path(from, to, &packet->send->ah);
+}
+
+static enum ib_wc_status deliver(struct packet *packet)
+{
+	packet->to = find_peer(packet);
+	if (!packet->to || mock_breaks(packet->mock, check_headers(packet)))
+		return IB_WC_RETRY_EXC_ERR;
+	if (packet->mishap == MOCK_DROP)
+		return IB_WC_SUCCESS;
+	if (packet->send->opcode == IB_WR_RDMA_READ)
+		return deliver_read(packet);
+	spoil_payload(packet);
+	if (packet->send->opcode == IB_WR_SEND || packet->send->opcode == IB_WR_SEND_WITH_IMM)
+		return deliver_send(packet);
+	return deliver_write(packet);
+}
+
+static void count_traffic(struct packet *packet)
+{
+	struct mock_traffic *traffic = &packet->mock->log.from[packet->from->attr.port_num];
+	const struct mock_send *send = packet->send;
+
+	traffic->requests++;
+	traffic->bytes += send->sge.length;
+	traffic->inlined += !!(send->flags & IB_SEND_INLINE);
+	traffic->signalled += !!(send->flags & IB_SEND_SIGNALED);
+	traffic->routed += !!(send->ah.ah_flags & IB_AH_GRH);
+	traffic->attr = packet->from->attr;
+	traffic->attr.ah_attr = send->ah;
+}
+
+static enum ib_wc_status fail_on_purpose(struct ib_qp *qp)
+{
+	struct ib_event event = { .device = qp->device, .element.qp = qp };
+
+	event.event = IB_EVENT_QP_FATAL;
+	qp->event_handler(&event, qp->qp_context);
+	return IB_WC_REM_OP_ERR;
+}
+
+static enum ib_wc_status carry_out(struct packet *packet)
+{
+	const struct mock_send *send = packet->send;
+	enum ib_wc_status status;
+
+	if (packet->from->attr.qp_state == IB_QPS_ERR)
+		return IB_WC_WR_FLUSH_ERR;
+	if (packet->mishap == MOCK_FAIL)
+		return fail_on_purpose(&packet->from->ib);
+	if (send->opcode == IB_WR_REG_MR)
+		return mock_breaks(packet->mock, mock_mr_register(send)) ? IB_WC_MW_BIND_ERR :
+									   IB_WC_SUCCESS;
+	if (send->opcode != IB_WR_RDMA_READ && !reach_local(packet, 0))
+		return IB_WC_LOC_PROT_ERR;
+	count_traffic(packet);
+	status = deliver(packet);
+	/* Only RC hears from the other end. */
+	return packet->from->ib.qp_type == IB_QPT_RC ? status : IB_WC_SUCCESS;
+}
+
+static enum mock_mishap choose_mishap(struct packet *packet)
+{
+	enum mock_mishap mishap = MOCK_NO_MISHAP;
+
+	for (int i = 0; i < MOCK_NR_FAULTS; i++) {
+		struct mock_fault *fault = &packet->mock->script.faults[i];
+
+		if (fault->port != packet->from->attr.port_num ||
+		    fault->length != packet->send->sge.length)
+			continue;
+		if (fault->seen < BITS_PER_TYPE(u64) && fault->which & BIT_ULL(fault->seen)) {
+			mishap = fault->mishap;
+			fault->hits++;
+		}
+		fault->seen++;
+	}
+	return mishap;
+}
+
+static void send_next(struct mock *mock, struct mock_qp *qp)
+{
+	const struct mock_send *send = &qp->sends[qp->sq.done % qp->sq.size];
+	struct packet packet = { .mock = mock, .from = qp, .send = send };
+	struct ib_wc wc;
+
+	/* A registration never reaches the wire. */
+	packet.mishap = send->opcode == IB_WR_REG_MR ? MOCK_NO_MISHAP : choose_mishap(&packet);
+	qp->stalled = packet.mishap == MOCK_STALL;
+	if (qp->stalled)
+		return;
+	wc = blank_wc(qp, send->id, carry_out(&packet));
+	qp->sq.done++;
+	if (wc.status)
+		qp->attr.qp_state = IB_QPS_ERR;
+	if (wc.status || send->flags & IB_SEND_SIGNALED)
+		mock_cq_push(qp->ib.send_cq, &qp->sq, &wc);
+}
+
+static void advance_qp(struct mock *mock, struct mock_qp *qp)
+{
+	/* Anything from a pause to a burst, so that queues both fill up and run dry. */
+	static const u32 budgets[] = { 0, 1, 2, U32_MAX };
+	u32 budget = 0;
+
+	if (qp->sq.done != qp->sq.posted)
+		budget = budgets[prandom_u32_state(&mock->random) % ARRAY_SIZE(budgets)];
+	while (budget-- && qp->sq.done != qp->sq.posted && !qp->stalled)
+		send_next(mock, qp);
+	while (qp->attr.qp_state == IB_QPS_ERR && qp->rq.done != qp->rq.posted)
+		fail_receive(qp, IB_WC_WR_FLUSH_ERR);
+}
+
+void mock_advance(struct mock *mock)
+{
+	struct mock_qp *qp;
+
+	if (READ_ONCE(mock->script.frozen))
+		return;
+	list_for_each_entry(qp, &mock->qps, node)
+		advance_qp(mock, qp);
+}

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jhash.h>
+
+#include "netlink.h"
+#include "rig.h"
+
+static DECLARE_WAIT_QUEUE_HEAD(changed);
+static struct mock *shared_mock;
+
+int rig_suite_init(struct kunit_suite *suite)
+{
+	int ret = rkp_devices_init();
+
+	if (ret)
+		return ret;
+	shared_mock = mock_create(RIG_DEVICE, MOCK_ROCE);
+	ret = shared_mock ? rkp_netlink_init() : -ENODEV;
+	if (ret && shared_mock)
+		mock_destroy(shared_mock);
+	if (ret)
+		rkp_devices_exit();
+	return ret;
+}
+
+void rig_suite_exit(struct kunit_suite *suite)
+{
+	rkp_netlink_exit();
+	rkp_devices_exit();
+	mock_destroy(shared_mock);
+}
+
+/* The ends take turns on one CPU, so a busy host cannot stop one and not the other. */
+static void set_defaults(struct rig *rig, u32 seed)
+{
+	const struct rkp_spec spec = {
+		.size = RIG_SIZE,
+		.warmup = RIG_WARMUP,
+		.iterations = RIG_ITERATIONS,
+		.tx_depth = 8,
+		.rx_depth = 8,
+		.poll = RDMAKPERF_POLL_YIELD,
+		.seed = seed,
+	};
+
+	rkp_record_init(&rkp_spec_record, &rig->spec);
+	rig_configure(rig, &spec);
+	for (u32 rank = 0; rank < 2; rank++) {
+		struct rkp_place *place = &rig->ends[rank].place;
+
+		rkp_record_init(&rkp_place_record, place);
+		strscpy(place->device, RIG_DEVICE);
+		place->rank = rank;
+		place->port = rank ? MOCK_IB_B : MOCK_IB_A;
+		place->cpu = cpumask_last(cpu_online_mask);
+	}
+}
+
+int rig_init(struct kunit *test)
+{
+	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
+	u32 seed = jhash(test->name, strlen(test->name), test->param_index);
+
+	test->priv = NULL;
+	if (!rig)
+		return -ENOMEM;
+	rig->test = test;
+	rig->mock = shared_mock;
+	rig->client = client_create(test);
+	mock_reset(rig->mock, seed);
+	set_defaults(rig, seed);
+	if (rkp_jobs_init())
+		return -ENOMEM;
+	test->priv = rig;
+	return 0;
+}
+
+void rig_exit(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	if (!rig)
+		return;
+	rkp_jobs_exit();
+	KUNIT_EXPECT_EQ_MSG(test, mock_audit(rig->mock), rig->expected_rules,
+			    "each bit is a rule of enum mock_rule");
+}
+
+/* End every job as unloading the module does, and be ready for more. */
+void rig_unload(struct rig *rig)
+{
+	rkp_jobs_exit();
+	rig->ends[0].job = NULL;
+	rig->ends[1].job = NULL;
+	rig->test->priv = NULL;
+	KUNIT_ASSERT_EQ(rig->test, rkp_jobs_init(), 0);
+	rig->test->priv = rig;
+}
+
+/* Take over the members of @changes that are not 0. */
+void rig_configure(struct rig *rig, const struct rkp_spec *changes)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (rkp_field_get(field, changes))
+			rkp_field_set(field, &rig->spec, rkp_field_get(field, changes));
+	if (changes->duration_ns)
+		rig->spec.iterations = 0;
+}
+
+void rig_use_roce(struct rig *rig, enum ib_gid_type type)
+{
+	int index = mock_roce_gid_index(rig->mock, type);
+
+	KUNIT_ASSERT_GE(rig->test, index, 0);
+	for (u32 rank = 0; rank < 2; rank++) {
+		rig->ends[rank].place.port = MOCK_ROCE;
+		rig->ends[rank].place.gid_index = index;
+	}
+}
+
+static void notify(const struct rkp_owner *owner, u32 id)
+{
+	wake_up(&changed);
+}
+
+int rig_open(struct rig *rig, u32 rank)
+{
+	struct rkp_owner owner = { .sock = rig->client->socket->sk, .notify = notify };
+	struct rig_end *end = &rig->ends[rank];
+	int ret = rkp_jobs_open(&owner, &rig->spec, &end->place, &end->id, &rig->why);
+
+	if (ret)
+		return ret;
+	end->job = rkp_jobs_get(owner.sock, end->id);
+	KUNIT_ASSERT_NOT_NULL(rig->test, end->job);
+	rkp_jobs_put(end->job);
+	return 0;
+}
+
+static u32 state_of(struct rig_end *end)
+{
+	rkp_job_status(end->job, &end->status);
+	return end->status.state;
+}
+
+/* Until the end is in @state or past it. Not every change is announced. */
+void rig_await(struct rig *rig, u32 rank, enum rdmakperf_state state)
+{
+	unsigned long deadline = jiffies + RIG_PATIENCE;
+	struct rig_end *end = &rig->ends[rank];
+
+	while (!wait_event_timeout(changed, state_of(end) >= state, 1))
+		KUNIT_ASSERT_TRUE_MSG(rig->test, time_before(jiffies, deadline),
+				      "rank %u is in state %u, not %u", rank, end->status.state,
+				      state);
+}
+
+static bool has_failed(struct rig *rig)
+{
+	return state_of(&rig->ends[0]) == STATE(STOPPED) ||
+	       state_of(&rig->ends[1]) == STATE(STOPPED);
+}
+
+/* Returns false as soon as either end fails. */
+static bool await_both(struct rig *rig, enum rdmakperf_state state)
+{
+	struct rig_end *ends = rig->ends;
+
+	KUNIT_ASSERT_TRUE_MSG(rig->test,
+			      wait_event_timeout(changed,
+						 min(state_of(ends), state_of(ends + 1)) >= state ||
+							 has_failed(rig),
+						 RIG_PATIENCE),
+			      "the states are %u and %u, not %u", ends[0].status.state,
+			      ends[1].status.state, state);
+	return !has_failed(rig);
+}
+
+void rig_connect(struct rig *rig, u32 rank)
+{
+	const struct rkp_end *peer = &rig->ends[!rank].job->local;
+
+	KUNIT_ASSERT_EQ(rig->test, rkp_job_connect(rig->ends[rank].job, &peer->address, peer->qpns),
+			0);
+}
+
+void rig_start(struct rig *rig, u32 rank)
+{
+	const struct rkp_end *peer = &rig->ends[!rank].job->local;
+
+	KUNIT_ASSERT_EQ(rig->test, rkp_job_start(rig->ends[rank].job, &peer->region), 0);
+}
+
+/* An end that is serving may fail at any time, and then refuses. */
+static void finish(struct rig *rig, u32 rank)
+{
+	rkp_job_finish(rig->ends[rank].job, rig->ends[!rank].status.counters.sent);
+}
+
+static void open_end(struct rig *rig, u32 rank)
+{
+	int ret = rig_open(rig, rank);
+
+	KUNIT_ASSERT_EQ_MSG(rig->test, ret, 0, "%s", rig->why.text ?: "");
+}
+
+/* Open both ends and lead them to @state: OPEN, READY, SENT or DONE. */
+bool rig_reach(struct rig *rig, enum rdmakperf_state state)
+{
+	static const struct {
+		void (*act)(struct rig *rig, u32 rank);
+		enum rdmakperf_state leads_to;
+	} stages[] = {
+		{ open_end, STATE(OPEN) },
+		{ rig_connect, STATE(READY) },
+		{ rig_start, STATE(SENT) },
+		{ finish, STATE(DONE) },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(stages) && stages[i].leads_to <= state; i++) {
+		stages[i].act(rig, 1);
+		stages[i].act(rig, 0);
+		if (!await_both(rig, stages[i].leads_to))
+			return false;
+	}
+	return true;
+}
+
+/* Run as far as the jobs get, stop them, and leave the results in the ends. */
+void rig_run(struct rig *rig)
+{
+	rig_reach(rig, STATE(DONE));
+	for (u32 rank = 0; rank < 2; rank++)
+		rkp_job_stop(rig->ends[rank].job, CAUSE(STOPPED));
+	for (u32 rank = 0; rank < 2; rank++)
+		rig_await(rig, rank, STATE(STOPPED));
+}
+
+const struct rkp_error *rig_expect_error(struct rig *rig, u32 rank, enum rdmakperf_cause cause)
+{
+	const struct rkp_error *error = &rig->ends[rank].status.error;
+	const struct rkp_error *other = &rig->ends[!rank].status.error;
+
+	KUNIT_ASSERT_EQ_MSG(rig->test, error->cause, cause,
+			    "rank %u: step %u, code %u, message %llu; the other: cause %u, code %u",
+			    rank, error->step, error->code, error->message, other->cause,
+			    other->code);
+	return error;
+}
