@@ -27,14 +27,22 @@ double rkp_mean(const struct rkp_counters *counters)
 	return counters->samples ? (double)counters->sum_ns / (double)counters->samples : NAN;
 }
 
-/* Of the samples themselves: the population form. */
+/*
+ * Of the samples themselves: the population form. The squares are moved to the
+ * mean's whole part first, which is exact, so no digit is lost to cancellation.
+ */
 double rkp_deviation(const struct rkp_counters *counters)
 {
-	long double squares = ldexpl(counters->squares_high, 64) + counters->squares_low;
-	long double sum = counters->sum_ns, count = counters->samples;
+	u64 count = counters->samples, whole, rest;
+	long double squares;
 
-	return counters->samples ? (double)sqrtl(fmaxl(squares - sum * sum / count, 0) / count) :
-				   NAN;
+	if (!count)
+		return NAN;
+	whole = counters->sum_ns / count;
+	rest = counters->sum_ns % count;
+	squares = fmal(-(long double)whole, counters->sum_ns, ldexpl(counters->squares_high, 64));
+	squares = squares + counters->squares_low - (long double)whole * rest;
+	return (double)sqrtl(fmaxl(squares - (long double)rest * rest / count, 0) / count);
 }
 
 double rkp_rate(double amount, u64 elapsed_ns)
