@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Random requests from several threads. Each runs real pairs of jobs on a socket
+ * of its own, and between the right moves sends wrong ones: to its own jobs, to
+ * those of the others, and on one socket that all of them share. Numbers, sizes
+ * and types get spoiled, but never an address.
+ */
+#include <unistd.h>
+
+#include "abuse.h"
+#include "tests/random.h"
+
+#define NR_THREADS 3
+/* How many steps a pair gets. Wrong moves may have left it waiting for ever. */
+#define PATIENCE 400
+
+struct tally {
+	unsigned long accepted, refused, foreign, started, done;
+};
+
+struct client {
+	struct random random;
+	struct rkp_netlink netlink;
+	struct job pair[2];
+	unsigned int steps_left;
+	bool spared; /* this pair gets no wrong move from its owner */
+	u32 shown_id; /* for the others to try */
+	struct tally tally;
+	pthread_t thread;
+};
+
+static struct client clients[NR_THREADS];
+static struct rkp_netlink shared;
+static u32 shared_id;
+static unsigned long nr_messages;
+
+static struct rkp_spec random_spec(struct random *random)
+{
+	struct rkp_spec spec = small_spec(one_in(random, 4));
+
+	spec.test = random_below(random, RKP_NR_TESTS);
+	spec.bidirectional = !rkp_test_is_latency(spec.test) && one_in(random, 2);
+	spec.size = 1 + random_bits(random, 13);
+	spec.iterations = 1 + random_below(random, 8);
+	spec.qps = 1 + random_below(random, 3);
+	spec.verify = one_in(random, 2);
+	if (!spec.rdma_cm && rkp_tests[spec.test].op != RKP_OP_READ && one_in(random, 4))
+		spec.connection = RDMAKPERF_TRANSPORT_UC;
+	return spec;
+}
+
+static void put_spoiled_field(struct random *random, struct nl_msg *request, int type,
+			      const struct rkp_field *field)
+{
+	const u64 values[] = {
+		0,	 field->min - 1,	 rkp_field_max(field), rkp_field_max(field) + 1,
+		U64_MAX, random_bits(random, 12)
+	};
+	u64 value = random_pick(random, values);
+	u8 filler[2 * RKP_NAME_SIZE];
+	int length = (int)random_below(random, sizeof(filler));
+
+	memset(filler, 'x', sizeof(filler));
+	if (rkp_field_is_numeric(field) && !one_in(random, 3))
+		nla_put(request, type, field->width, &value);
+	else
+		nla_put(request, one_in(random, 2) ? type : (int)random_bits(random, 16),
+			length + (length == RKP_ADDRESS_SIZE), filler);
+}
+
+/* Of two attributes of one type the later counts, so the spoiled ones go at the end. */
+static void put_record(struct random *random, struct nl_msg *request, int type,
+		       const struct rkp_record *record, const void *object)
+{
+	struct nlattr *nest = nlmsg_tail(nlmsg_hdr(request));
+
+	if (one_in(random, 16))
+		return;
+	rkp_netlink_put_record(request, type, record, object);
+	while (one_in(random, 3)) {
+		int attr = RKP_A_FIRST + random_below(random, record->max_attr + 1 - RKP_A_FIRST);
+
+		put_spoiled_field(random, request, attr, &record->fields[attr]);
+	}
+	nla_nest_end(request, nest);
+}
+
+static void put_operands(struct client *client, struct nl_msg *request, int command)
+{
+	struct random *random = &client->random;
+	const struct job *peer = &client->pair[random_below(random, 2)];
+	struct rkp_place place = lab_place(random_below(random, 2));
+	struct rkp_spec spec = random_spec(random);
+	struct rkp_address address = peer->address;
+	u32 qps = one_in(random, 4) ? random_below(random, JOB_MAX_QPS) : peer->qps;
+
+	memcpy(address.gid, place.ip, sizeof(address.gid));
+	memcpy(address.ip, place.ip, sizeof(address.ip));
+	if (command == RDMAKPERF_CMD_JOB_OPEN)
+		put_record(random, request, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, &spec);
+	if (command == RDMAKPERF_CMD_JOB_OPEN || command == RDMAKPERF_CMD_DEVICE_GET)
+		put_record(random, request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, &place);
+	if (command == RDMAKPERF_CMD_JOB_CONNECT) {
+		put_record(random, request, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record, &address);
+		nla_put(request, RDMAKPERF_A_JOB_QPNS, (int)(qps * sizeof(u32)), peer->qpns);
+	}
+	if (command == RDMAKPERF_CMD_JOB_START)
+		put_record(random, request, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
+			   &peer->region);
+	if (command == RDMAKPERF_CMD_JOB_FINISH)
+		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, random_bits(random, 64));
+	if (command == RDMAKPERF_CMD_HISTOGRAM_GET)
+		nla_put_u64(request, RDMAKPERF_A_JOB_FROM_NS, random_bits(random, 64));
+}
+
+static bool takes_id(int command)
+{
+	return command != RDMAKPERF_CMD_DEVICE_GET && command != RDMAKPERF_CMD_JOB_OPEN;
+}
+
+static struct nl_msg *random_request(struct client *client, int command, u32 id)
+{
+	struct nl_msg *request = rkp_netlink_request(&client->netlink, command);
+	struct nlmsghdr *header = nlmsg_hdr(request);
+	struct random *random = &client->random;
+
+	if (takes_id(command))
+		nla_put_u32(request, RDMAKPERF_A_JOB_ID, id);
+	put_operands(client, request,
+		     one_in(random, 16) ? (int)random_below(random, RDMAKPERF_CMD_MAX) : command);
+	if (one_in(random, 16))
+		header->nlmsg_len -= random_below(random, header->nlmsg_len - NLMSG_HDRLEN + 1);
+	if (one_in(random, 64))
+		header->nlmsg_flags |= NLM_F_DUMP;
+	return request;
+}
+
+static int random_command(struct random *random)
+{
+	return (int)random_below(random, RDMAKPERF_CMD_MAX + 2);
+}
+
+static void count_answer(struct client *client, int ret)
+{
+	static const int known[] = { EINVAL, ERANGE, EOPNOTSUPP, ESRCH, EBUSY,
+				     ENODEV, ENXIO,  EMFILE,	 EDQUOT };
+	bool is_known = !ret;
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		is_known |= ret == -known[i];
+	if (!is_known)
+		errx(1, "an answer was %s: %s", strerror(-ret), client->netlink.refusal);
+	client->tally.accepted += !ret;
+	client->tally.refused += !!ret;
+}
+
+static void move_wrongly(struct client *client, u32 id, bool foreign)
+{
+	int command = random_command(&client->random);
+	struct job stray = { .netlink = &client->netlink };
+	int ret = rkp_netlink_call(&client->netlink, random_request(client, command, id),
+				   take_job_id, &stray.id);
+
+	count_answer(client, ret);
+	if (foreign && takes_id(command) && !ret)
+		errx(1, "command %d reached another socket's job", command);
+	client->tally.foreign += foreign && ret == -ESRCH;
+	if (stray.id)
+		must(job_close(&stray), "closing a stray job");
+}
+
+static void send_unheard(struct nl_msg *request)
+{
+	struct nlmsghdr *header = nlmsg_hdr(request);
+
+	header->nlmsg_flags |= NLM_F_REQUEST;
+	if (send(nl_socket_get_fd(shared.socket), header, header->nlmsg_len, 0) < 0)
+		err(1, "send");
+	nlmsg_free(request);
+}
+
+/* An answer goes to whichever thread reads first. One that finds a new job closes the last. */
+static void move_on_shared_socket(struct client *client)
+{
+	struct nlmsghdr message[1024] = {};
+	struct genlmsghdr *header = nlmsg_data(message);
+
+	send_unheard(random_request(client, random_command(&client->random), READ_ONCE(shared_id)));
+	while (recv(nl_socket_get_fd(shared.socket), message, sizeof(message), MSG_DONTWAIT) > 0) {
+		struct nl_msg *request;
+		u32 id = 0;
+
+		if (message->nlmsg_type == NLMSG_ERROR || header->cmd != RDMAKPERF_CMD_JOB_OPEN)
+			continue;
+		take_job_id(genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0), &id);
+		request = rkp_netlink_request(&shared, RDMAKPERF_CMD_JOB_CLOSE);
+		nla_put_u32(request, RDMAKPERF_A_JOB_ID,
+			    __atomic_exchange_n(&shared_id, id, __ATOMIC_RELAXED));
+		send_unheard(request);
+	}
+}
+
+static void replace_pair(struct client *client)
+{
+	struct rkp_spec spec = random_spec(&client->random);
+
+	if (one_in(&client->random, 4)) {
+		rkp_netlink_close(&client->netlink);
+		connect_to_module(&client->netlink);
+	}
+	for (u32 rank = 0; rank < 2; rank++) {
+		struct rkp_place place = lab_place(rank);
+
+		place.cpu = random_below(&client->random, 2);
+		if (client->pair[rank].id)
+			count_answer(client, job_close(&client->pair[rank]));
+		count_answer(client,
+			     job_open(&client->pair[rank], &client->netlink, &spec, &place));
+	}
+	WRITE_ONCE(client->shown_id, client->pair[0].id);
+	client->spared = one_in(&client->random, 2);
+	client->steps_left = PATIENCE;
+}
+
+static void move_rightly(struct client *client)
+{
+	struct job *pair = client->pair;
+	u32 allowed_past = pair[0].allowed_past;
+	int ret = client->steps_left ? pair_step(pair, RDMAKPERF_STATE_DONE) : -ESRCH;
+	u32 first = pair[0].status.state, second = pair[1].status.state;
+	bool done = first == RDMAKPERF_STATE_DONE && second == RDMAKPERF_STATE_DONE;
+
+	client->tally.started += !ret && allowed_past != pair[0].allowed_past &&
+				 first == RDMAKPERF_STATE_READY;
+	client->tally.done += done;
+	if (ret || done || max(first, second) == RDMAKPERF_STATE_STOPPED) {
+		replace_pair(client);
+	} else {
+		client->steps_left--;
+		usleep(1000);
+	}
+}
+
+static void *run_client(void *context)
+{
+	struct client *client = context;
+	const struct client *neighbour = &clients[(client - clients + 1) % NR_THREADS];
+	struct random *random = &client->random;
+
+	/* However slow the machine is, the storm lasts until a pair has come through it. */
+	while (client->tally.accepted + client->tally.refused < nr_messages ||
+	       !client->tally.done) {
+		move_rightly(client);
+		move_wrongly(client, READ_ONCE(neighbour->shown_id), true);
+		move_on_shared_socket(client);
+		if (!client->spared)
+			move_wrongly(client, client->pair[random_below(random, 2)].id, false);
+	}
+	return NULL;
+}
+
+int run_storm(char **arguments)
+{
+	u32 seed = strtoul(arguments[0], NULL, 0);
+
+	nr_messages = strtoul(arguments[1], NULL, 0) / NR_THREADS;
+	connect_to_module(&shared);
+	for (int i = 0; i < NR_THREADS; i++) {
+		clients[i].random = random_seeded(seed * NR_THREADS + i);
+		connect_to_module(&clients[i].netlink);
+		must(-pthread_create(&clients[i].thread, NULL, run_client, &clients[i]), "thread");
+	}
+	for (int i = 0; i < NR_THREADS; i++) {
+		const struct tally *tally = &clients[i].tally;
+
+		pthread_join(clients[i].thread, NULL);
+		printf("accepted=%lu refused=%lu foreign=%lu started=%lu done=%lu\n",
+		       tally->accepted, tally->refused, tally->foreign, tally->started,
+		       tally->done);
+	}
+	return 0;
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Seeds are what a real client and server say to each other, so they follow the protocol. */
+#include <err.h>
+#include <limits.h>
+#include <sys/socket.h>
+
+#include "fuzz.h"
+
+long overhear(const u8 *bytes, size_t length, struct rkp_message *message,
+	      struct rkp_problem *problem) INSTEAD_OF(rkp_frame_parse);
+long real_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
+		      struct rkp_problem *problem) __asm__("__real_rkp_frame_parse");
+
+static const char *seed_directory;
+static __thread FILE *lines, *frames;
+
+long overhear(const u8 *bytes, size_t length, struct rkp_message *message,
+	      struct rkp_problem *problem)
+{
+	long taken = real_frame_parse(bytes, length, message, problem);
+
+	if (taken > 0 && lines)
+		fprintf(lines, "%c%.*s\n", FIRST_TYPE + message->type,
+			(int)taken - RKP_FRAME_HEADER, bytes + RKP_FRAME_HEADER);
+	if (taken > 0 && frames)
+		fwrite(bytes, 1, taken, frames);
+	return taken;
+}
+
+static FILE *new_seed(char hearer)
+{
+	char path[PATH_MAX];
+	FILE *seed;
+
+	snprintf(path, sizeof(path), "%s/seed-%c%u", seed_directory, hearer, fake_error.cause);
+	seed = fopen(path, "we");
+	if (!seed)
+		err(1, "%s", path);
+	fputc(hearer, seed);
+	return seed;
+}
+
+static void *overhear_server(void *fd)
+{
+	lines = new_seed(FOR_SERVER);
+	run_server(*(int *)fd);
+	fclose(lines);
+	return NULL;
+}
+
+static enum rkp_outcome overhear_session(enum rdmakperf_cause cause)
+{
+	enum rkp_outcome outcome;
+	pthread_t server;
+	int fds[2];
+
+	fake_error = (struct rkp_error){ .cause = cause, .step = RDMAKPERF_STEP_GREET };
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds) ||
+	    pthread_create(&server, NULL, overhear_server, &fds[1]))
+		abort();
+	lines = new_seed(FOR_CLIENT);
+	frames = new_seed(FOR_PARSER);
+	outcome = run_client(fds[0]);
+	pthread_join(server, NULL);
+	fclose(frames);
+	fclose(lines);
+	frames = NULL;
+	lines = NULL;
+	return outcome;
+}
+
+void write_seeds(const char *directory)
+{
+	seed_directory = directory;
+	if (overhear_session(RDMAKPERF_CAUSE_STALLED) != RKP_ERROR ||
+	    overhear_session(RDMAKPERF_CAUSE_PAYLOAD) != RKP_FAILED ||
+	    overhear_session(RDMAKPERF_CAUSE_NONE) != RKP_OK)
+		errx(1, "a session for the seeds did not end as it should");
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <assert.h>
+#include <locale.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/lists.h"
+#include "fuzz.h"
+#include "report/print.h"
+#include "run/follower.h"
+#include "run/sweep.h"
+
+int fuzz_start(int *argc, char ***argv) __asm__("LLVMFuzzerInitialize");
+int fuzz_one(const u8 *bytes, size_t length) __asm__("LLVMFuzzerTestOneInput");
+
+static struct rkp_request request = { .compares = true, .rounds = 1, .host = "fake" };
+
+/* Returns how many lines it has. */
+static size_t check_printable(const char *text)
+{
+	size_t lines = 0;
+
+	for (const u8 *at = (const u8 *)text; *at; at++) {
+		assert((*at >= ' ' && *at != 0x7f) || *at == '\n');
+		lines += *at == '\n';
+	}
+	assert(mbstowcs(NULL, text, 0) != (size_t)-1);
+	return lines;
+}
+
+static char *printed(void (*print)(struct json_object *document, FILE *out),
+		     struct json_object *document)
+{
+	size_t size;
+	char *text;
+	FILE *out = rkp_must(open_memstream(&text, &size));
+
+	print(document, out);
+	fclose(out);
+	check_printable(text);
+	return text;
+}
+
+static void print_tables(struct json_object *document, FILE *out)
+{
+	rkp_print_table(document, 0, out);
+	rkp_print_table(document, request.nr_variants, out);
+}
+
+/* Whatever the server said, the results are whole and safe to print. */
+static void check_document(struct json_object *document)
+{
+	char *json = printed(rkp_print_json, document), *csv = printed(rkp_print_csv, document);
+	struct json_object *parsed = json_tokener_parse(json);
+
+	assert(check_printable(csv) == 1 + rkp_json_length(rkp_json_get(document, "results")));
+	assert(parsed);
+	json_object_put(parsed);
+	free(printed(print_tables, document));
+	free(csv);
+	free(json);
+}
+
+enum rkp_outcome run_client(int fd)
+{
+	struct json_object *document = rkp_document_create((char *[]){ "fuzz", NULL });
+	struct rkp_problem ending;
+
+	fake_connection = fd;
+	rkp_sweep(&request, document, &ending);
+	assert(!check_printable(ending.text));
+	check_document(document);
+	json_object_put(document);
+	return ending.outcome;
+}
+
+enum rkp_outcome run_server(int fd)
+{
+	const struct rkp_limits limits = { .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC };
+	struct rkp_problem ending;
+	struct rkp_group group;
+
+	rkp_group_init(&group, fd, "the client");
+	rkp_follow(&group, &limits, &ending);
+	assert(!check_printable(ending.text));
+	return ending.outcome;
+}
+
+static void parse_frames(const u8 *bytes, size_t length)
+{
+	struct rkp_message message;
+	struct rkp_problem problem;
+	long taken;
+
+	while ((taken = rkp_frame_parse(bytes, length, &message, &problem)) > 0) {
+		assert(taken > RKP_FRAME_HEADER && (size_t)taken <= length);
+		assert(message.type < RKP_NR_MESSAGE_TYPES);
+		assert(json_object_is_type(message.body, json_type_object));
+		json_object_put(message.body);
+		assert(!rkp_frame_parse(bytes, taken - 1, &message, &problem));
+		bytes += taken;
+		length -= taken;
+	}
+	assert(!taken || (problem.outcome == RKP_ERROR && !check_printable(problem.text)));
+}
+
+/* A socket whose peer has said these lines, as far as they fit, and gone. */
+static int connection_with(const u8 *bytes, size_t length)
+{
+	const u8 *end = bytes + length, *line_end;
+	size_t size;
+	char *frames;
+	FILE *out = rkp_must(open_memstream(&frames, &size));
+	int fds[2];
+
+	for (; bytes < end && (line_end = memchr(bytes + 1, '\n', end - bytes - 1));
+	     bytes = line_end + 1) {
+		u8 header[RKP_FRAME_HEADER];
+
+		rkp_frame_header(header, (u8)(*bytes - FIRST_TYPE), line_end - bytes - 1);
+		fwrite(header, 1, sizeof(header), out);
+		fwrite(bytes + 1, 1, line_end - bytes - 1, out);
+	}
+	fclose(out);
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds) ||
+	    send(fds[1], frames, size, MSG_DONTWAIT) < 0)
+		abort();
+	close(fds[1]);
+	free(frames);
+	return fds[0];
+}
+
+int fuzz_one(const u8 *bytes, size_t length)
+{
+	if (length && *bytes == FOR_PARSER)
+		parse_frames(bytes + 1, length - 1);
+	else if (length && *bytes == FOR_CLIENT)
+		run_client(connection_with(bytes + 1, length - 1));
+	else if (length && *bytes == FOR_SERVER)
+		run_server(connection_with(bytes + 1, length - 1));
+	return 0;
+}
+
+int fuzz_start(int *argc, char ***argv)
+{
+	const char *seeds = getenv("RKP_FUZZ_SEEDS");
+	struct rkp_problem problem;
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	rkp_record_init(&rkp_spec_record, &request.spec);
+	for (int rank = 0; rank < 2; rank++)
+		request.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+	if (rkp_parse_tests(&request, "send_lat,write_bw", &problem) ||
+	    rkp_parse_variants(&request, "verbs,kernel", &problem))
+		abort();
+	if (seeds)
+		write_seeds(seeds);
+	return 0;
+}

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The unit tests, the fuzzer, and the helper of scripts/e2e/test_abuse.py.
+
+FUZZ_CC ?= clang
+FUZZ_FLAGS ?= -seed=1 -max_total_time=15
+
+TESTS := $(BUILD)/tests
+SANITIZE := -O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+TESTED_SOURCES := $(filter-out userspace/cli/main.c,$(CLI_SOURCES))
+
+UNIT_OBJECTS := $(patsubst %.c,$(TESTS)/unit.d/%.o, \
+	$(TESTED_SOURCES) $(wildcard userspace/tests/unit/*.c))
+FUZZ_OBJECTS := $(patsubst %.c,$(TESTS)/fuzz.d/%.o, \
+	$(TESTED_SOURCES) $(wildcard userspace/tests/fuzz/*.c))
+FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
+	rkp_frame_parse
+# It runs in a guest, where a sanitizer would cost seconds at each start.
+ABUSE_OBJECTS := $(patsubst %.c,$(TESTS)/abuse.d/%.o, \
+	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \
+	$(addprefix userspace/env/,ip.c problem.c) $(wildcard userspace/tests/abuse/*.c))
+
+$(TESTS)/unit: $(UNIT_OBJECTS)
+	$(CC) $(cflags) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka
+
+$(TESTS)/fuzz: $(FUZZ_OBJECTS)
+	$(FUZZ_CC) $(cflags) $(SANITIZE) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
+		$(LDFLAGS) -o $@ $^ $(ldlibs)
+
+$(TESTS)/abuse: $(ABUSE_OBJECTS)
+	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libnl-genl-3.0)
+
+$(TESTS)/unit.d/%.o: %.c Makefile userspace/tests/tests.mk
+	@mkdir -p $(@D)
+	$(CC) $(cppflags) $(cflags) -Werror $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(TESTS)/fuzz.d/%.o: %.c Makefile userspace/tests/tests.mk
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(cppflags) $(cflags) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(TESTS)/abuse.d/%.o: %.c Makefile userspace/tests/tests.mk
+	@mkdir -p $(@D)
+	$(CC) $(cppflags) $(cflags) -Werror -MMD -MP -c -o $@ $<
+
+-include $(patsubst %.o,%.d,$(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(ABUSE_OBJECTS))
+
+# Each pass starts from the seeds alone. An input that fails is left in $(TESTS).
+.PHONY: fuzz
+fuzz: $(TESTS)/fuzz
+	@rm -rf $(TESTS)/corpus && mkdir $(TESTS)/corpus
+	@RKP_FUZZ_SEEDS=$(TESTS)/corpus $< -artifact_prefix=$(TESTS)/ -close_fd_mask=2 -timeout=10 \
+		$(FUZZ_FLAGS) $(TESTS)/corpus 2>$(TESTS)/fuzz.log || \
+		{ grep -v '^#[0-9]' $(TESTS)/fuzz.log >&2; exit 1; }
+	@sed -n 's/^Done /fuzz: no fault in /p' $(TESTS)/fuzz.log

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Two made-up hosts, and the client's made-up routes. */
+#include "ip.h"
+#include "run/choose.h"
+#include "unit.h"
+
+enum {
+	CLIENT,
+	SERVER
+};
+
+static struct world {
+	struct rkp_ports ports[2];
+	struct rkp_wish wishes[2];
+	struct rkp_choice choice;
+	u8 control_ip[RKP_ADDRESS_SIZE];
+	u8 targets[8][RKP_ADDRESS_SIZE];
+	struct rkp_route routes[8];
+	unsigned int nr_routes;
+} world;
+
+static struct rkp_route route_to(const u8 *ip)
+{
+	for (unsigned int i = 0; i < world.nr_routes; i++)
+		if (!memcmp(world.targets[i], ip, RKP_ADDRESS_SIZE))
+			return world.routes[i];
+	return (struct rkp_route){};
+}
+
+/* With NULL, both ends are on the client. */
+static void begin(const char *control_ip)
+{
+	memset(&world, 0, sizeof(world));
+	for (int rank = 0; rank < 2; rank++)
+		world.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+	world.choice = (struct rkp_choice){
+		.ports = { &world.ports[CLIENT], &world.ports[control_ip ? SERVER : CLIENT] },
+		.wishes = world.wishes,
+		.names = { "this machine", "the server" },
+		.control_ip = control_ip ? world.control_ip : NULL,
+		.route_to = route_to,
+	};
+	assert_true(!control_ip || rkp_ip_parse(control_ip, world.control_ip));
+}
+
+/* GIDs are numbered as they are added to a device. */
+static struct rkp_port *add_gid(int rank, const char *device, enum rkp_link link, const char *gid,
+				u32 ifindex)
+{
+	struct rkp_ports *ports = &world.ports[rank];
+	struct rkp_port *row = &ports->rows[ports->count++];
+
+	*row = (struct rkp_port){ .port = 1,
+				  .link = link,
+				  .ifindex = ifindex,
+				  .pkey = 0xffff,
+				  .active = true };
+	snprintf(row->device, sizeof(row->device), "%s", device);
+	if (row > ports->rows && !strcmp(row[-1].device, device))
+		row->gid_index = row[-1].gid_index + 1;
+	assert_true(rkp_ip_parse(gid, row->gid));
+	if (link != RKP_LINK_INFINIBAND)
+		memcpy(row->ip, row->gid, sizeof(row->ip));
+	return row;
+}
+
+/* As a NIC does: RoCE v1 at the even index, and v2 at the odd. */
+static void add_address(int rank, const char *device, const char *ip, u32 ifindex)
+{
+	add_gid(rank, device, RKP_LINK_ROCE_V1, ip, ifindex);
+	add_gid(rank, device, RKP_LINK_ROCE_V2, ip, ifindex);
+}
+
+static struct rkp_port *add_infiniband(int rank, const char *device, u32 lid, u32 pkey)
+{
+	struct rkp_port *row = add_gid(rank, device, RKP_LINK_INFINIBAND, "fe80::2:c903:0:0", 0);
+
+	row->gid[RKP_ADDRESS_SIZE - 1] = lid;
+	row->lid = lid;
+	row->pkey = pkey;
+	return row;
+}
+
+static struct rkp_route *add_route(const char *target, const char *source, u32 ifindex)
+{
+	struct rkp_route *route = &world.routes[world.nr_routes];
+
+	*route = (struct rkp_route){ .ifindex = ifindex, .direct = true };
+	assert_true(rkp_ip_parse(target, world.targets[world.nr_routes++]));
+	assert_true(rkp_ip_parse(source, route->source));
+	return route;
+}
+
+/* "DEVICE/GID DEVICE/GID", or why there is no choice. */
+static const char *chosen(void)
+{
+	static struct rkp_problem answer;
+	const struct rkp_port *ends[2];
+
+	if (rkp_choose_ports(&world.choice, ends, &answer))
+		assert_int_equal(answer.outcome, RKP_UNSUPPORTED);
+	else
+		rkp_problem(&answer, RKP_OK, "%s/%u %s/%u", ends[0]->device, ends[0]->gid_index,
+			    ends[1]->device, ends[1]->gid_index);
+	return answer.text;
+}
+
+static void begin_with_roce(void)
+{
+	begin("203.0.113.2");
+	add_address(CLIENT, "mlx5_0", "fe80::1", 2);
+	add_address(CLIENT, "mlx5_0", "192.0.2.1", 2);
+	add_address(SERVER, "mlx5_0", "fe80::2", 2);
+	add_address(SERVER, "mlx5_0", "192.0.2.2", 2);
+	add_route("192.0.2.2", "192.0.2.1", 2);
+}
+
+static void roce_v2_is_preferred_and_v1_is_matched(void **state)
+{
+	begin_with_roce();
+	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
+	world.wishes[SERVER].gid_index = 2;
+	assert_string_equal(chosen(), "mlx5_0/2 mlx5_0/2");
+	world.wishes[SERVER].gid_index = 1;
+	assert_string_equal(chosen(), "mlx5_0/1 mlx5_0/1");
+}
+
+static void ends_with_nothing_in_common_list_what_they_have(void **state)
+{
+	begin_with_roce();
+	world.wishes[CLIENT].gid_index = 2;
+	world.wishes[SERVER].gid_index = 3;
+	assert_has(chosen(), "no GIDs of the same type");
+	assert_has(chosen(), "the client may use mlx5_0 GID 2 (192.0.2.1, RoCE v1);");
+	assert_has(chosen(), "the server may use mlx5_0 GID 3 (192.0.2.2, RoCE v2)");
+	world.wishes[CLIENT].gid_index = 1;
+	assert_has(chosen(), "no GIDs of the same type");
+}
+
+static void the_route_picks_among_devices(void **state)
+{
+	begin("203.0.113.2");
+	add_address(CLIENT, "mlx5_0", "198.51.100.1", 2);
+	add_address(CLIENT, "mlx5_1", "192.0.2.1", 3);
+	add_address(SERVER, "bnxt_re0", "198.51.100.130", 2);
+	add_address(SERVER, "bnxt_re1", "192.0.2.200", 3);
+	add_route("198.51.100.130", "198.51.100.1", 2)->direct = false;
+	add_route("192.0.2.200", "192.0.2.1", 3);
+	assert_string_equal(chosen(), "mlx5_1/1 bnxt_re1/1");
+	snprintf(world.wishes[CLIENT].device, RKP_NAME_SIZE, "mlx5_0");
+	assert_string_equal(chosen(), "mlx5_0/1 bnxt_re0/1");
+}
+
+static void the_address_that_was_named_wins(void **state)
+{
+	begin_with_roce();
+	add_address(CLIENT, "mlx5_1", "198.51.100.1", 3);
+	add_address(SERVER, "mlx5_1", "198.51.100.200", 3);
+	add_route("198.51.100.200", "198.51.100.1", 3);
+	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
+	rkp_ip_parse("198.51.100.200", world.control_ip);
+	assert_string_equal(chosen(), "mlx5_1/1 mlx5_1/1");
+}
+
+static void a_vlan_is_found_beside_its_parent(void **state)
+{
+	begin("203.0.113.2");
+	add_address(CLIENT, "mlx5_0", "192.0.2.1", 2);
+	add_address(CLIENT, "mlx5_0", "198.51.100.1", 7);
+	add_address(SERVER, "mlx5_0", "192.0.2.2", 2);
+	add_address(SERVER, "mlx5_0", "198.51.100.200", 9);
+	/* The untagged address is reached only through the management network. */
+	add_route("192.0.2.2", "203.0.113.1", 5)->direct = false;
+	add_route("198.51.100.200", "198.51.100.1", 7);
+	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
+}
+
+static void only_the_second_address_reaches_the_peer(void **state)
+{
+	begin("203.0.113.2");
+	add_address(CLIENT, "mlx5_0", "192.0.2.1", 2);
+	add_address(CLIENT, "mlx5_0", "198.51.100.1", 2);
+	add_address(SERVER, "mlx5_0", "192.0.2.200", 2);
+	add_route("192.0.2.200", "198.51.100.1", 2)->direct = false;
+	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/1");
+}
+
+static void only_ipv6_is_enough(void **state)
+{
+	begin("203.0.113.2");
+	add_address(CLIENT, "mlx5_0", "fe80::1", 2);
+	add_address(CLIENT, "mlx5_0", "192.0.2.1", 2);
+	add_address(CLIENT, "mlx5_0", "2001:db8::1", 2);
+	add_address(SERVER, "mlx5_0", "fe80::2", 2);
+	assert_string_equal(chosen(), "mlx5_0/1 mlx5_0/1");
+	add_address(SERVER, "mlx5_0", "2001:db8::2", 2);
+	add_route("2001:db8::2", "2001:db8::1", 2);
+	assert_string_equal(chosen(), "mlx5_0/5 mlx5_0/3");
+}
+
+static void one_machine_loops_back_on_one_port_of_a_nic(void **state)
+{
+	begin(NULL);
+	add_gid(CLIENT, "rxe0", RKP_LINK_ROCE_V2, "192.0.2.1", 2)->software_provider = true;
+	add_address(CLIENT, "mlx5_0", "198.51.100.1", 3);
+	add_route("192.0.2.1", "192.0.2.1", 1)->local = true;
+	add_route("198.51.100.1", "198.51.100.1", 1)->local = true;
+	assert_string_equal(chosen(), "mlx5_0/1 mlx5_0/1");
+	snprintf(world.wishes[CLIENT].device, RKP_NAME_SIZE, "rxe0");
+	assert_string_equal(chosen(), "rxe0/0 rxe0/0");
+}
+
+static void infiniband_needs_an_active_port_but_no_ip(void **state)
+{
+	begin("203.0.113.2");
+	add_infiniband(CLIENT, "mlx5_0", 0, 0xffff)->active = false;
+	add_infiniband(CLIENT, "mlx5_1", 3, 0xffff);
+	add_infiniband(SERVER, "mlx5_0", 2, 0xffff);
+	add_infiniband(SERVER, "mlx5_1", 200, 0xffff);
+	assert_string_equal(chosen(), "mlx5_1/0 mlx5_1/0");
+	world.choice.needs_ip = true;
+	assert_string_equal(chosen(),
+			    "this machine has no IP address on the interface of mlx5_1 port 1");
+	rkp_ip_parse("192.0.2.1", world.ports[CLIENT].rows[1].ip);
+	rkp_ip_parse("192.0.2.2", world.ports[SERVER].rows[0].ip);
+	assert_string_equal(chosen(), "mlx5_1/0 mlx5_0/0");
+}
+
+static void infiniband_ends_share_a_partition(void **state)
+{
+	const struct rkp_port *ends[2];
+	struct rkp_problem problem;
+
+	begin("203.0.113.2");
+	add_infiniband(CLIENT, "mlx5_0", 1, 0x8005);
+	add_infiniband(SERVER, "mlx5_0", 2, 0xffff);
+	assert_has(chosen(), "scope and partition");
+	/* A limited member. */
+	add_infiniband(SERVER, "mlx5_1", 9, 0x0005);
+	assert_int_equal(rkp_choose_ports(&world.choice, ends, &problem), 0);
+	assert_int_equal(ends[CLIENT]->lid, 1);
+	assert_int_equal(ends[SERVER]->lid, 9);
+
+	begin("203.0.113.2");
+	world.choice.pkey = 0x8005;
+	add_infiniband(CLIENT, "mlx5_0", 1, 0x8005);
+	add_infiniband(SERVER, "mlx5_0", 2, 0);
+	assert_string_equal(chosen(), "the server has no port with the P_Key 0x8005");
+}
+
+static void a_wish_that_cannot_be_met_gets_the_choices(void **state)
+{
+	struct rkp_wish *wish = &world.wishes[SERVER];
+
+	begin_with_roce();
+	add_gid(SERVER, "rxe0", RKP_LINK_ROCE_V2, "::", 4);
+	snprintf(wish->device, RKP_NAME_SIZE, "mlx5_9");
+	assert_string_equal(chosen(),
+			    "the server has no RDMA device 'mlx5_9'; it has mlx5_0, rxe0");
+	snprintf(wish->device, RKP_NAME_SIZE, "mlx5_0");
+	wish->port = 2;
+	assert_string_equal(chosen(), "the server has no port 2; it has mlx5_0 port 1");
+	wish->port = 1;
+	wish->gid_index = 9;
+	assert_has(chosen(),
+		   "the server has no GID index 9; it has mlx5_0 GID 0 (fe80::2, RoCE v1)");
+	assert_lacks(chosen(), "rxe0");
+
+	*wish = (struct rkp_wish){ "rxe0", RKP_ANY, RKP_ANY, RKP_ANY };
+	assert_string_equal(chosen(),
+			    "the server has no IP address on the interface of rxe0 port 1");
+	world.ports[SERVER].rows[4].active = false;
+	assert_has(chosen(), "the server has rxe0 port 1, but it is not active");
+}
+
+static const unit_test tests[] = {
+	cmocka_unit_test(roce_v2_is_preferred_and_v1_is_matched),
+	cmocka_unit_test(ends_with_nothing_in_common_list_what_they_have),
+	cmocka_unit_test(the_route_picks_among_devices),
+	cmocka_unit_test(the_address_that_was_named_wins),
+	cmocka_unit_test(a_vlan_is_found_beside_its_parent),
+	cmocka_unit_test(only_the_second_address_reaches_the_peer),
+	cmocka_unit_test(only_ipv6_is_enough),
+	cmocka_unit_test(one_machine_loops_back_on_one_port_of_a_nic),
+	cmocka_unit_test(infiniband_needs_an_active_port_but_no_ip),
+	cmocka_unit_test(infiniband_ends_share_a_partition),
+	cmocka_unit_test(a_wish_that_cannot_be_met_gets_the_choices),
+};
+
+TOPIC("choose", tests)

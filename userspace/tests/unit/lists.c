@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/lists.h"
+#include "unit.h"
+
+typedef int parse_fn(struct rkp_request *request, const char *text, struct rkp_problem *problem);
+
+static struct rkp_request request;
+
+/* What @text adds up to, or why it is refused. */
+static const char *parsed(parse_fn *parse, const char *text)
+{
+	static struct rkp_problem answer;
+
+	request = (struct rkp_request){};
+	if (parse(&request, text, &answer)) {
+		assert_int_equal(answer.outcome, RKP_USAGE);
+		return answer.text;
+	}
+	answer = (struct rkp_problem){};
+	for (unsigned int i = 0; i < request.nr_sizes; i++)
+		rkp_problem_add(&answer, " %u", request.sizes[i]);
+	for (unsigned int i = 0; i < request.nr_tests; i++)
+		rkp_problem_add(&answer, " %s", rkp_test_names[request.tests[i]]);
+	for (unsigned int i = 0; i < request.nr_variants; i++)
+		rkp_problem_add(&answer, " %s", request.variants[i].name);
+	return answer.text + 1;
+}
+
+static void sizes_are_listed_or_doubled(void **state)
+{
+	assert_string_equal(parsed(rkp_parse_sizes, "8, 64 ,1M"), "8 64 1048576");
+	assert_string_equal(parsed(rkp_parse_sizes, "1k:4k,7"), "1024 2048 4096 7");
+	assert_string_equal(parsed(rkp_parse_sizes, "3:20"), "3 6 12");
+	assert_string_equal(parsed(rkp_parse_sizes, "0:4"), "0 1 2 4");
+	assert_string_equal(parsed(rkp_parse_sizes, "0"), "0");
+	assert_string_equal(parsed(rkp_parse_sizes, "512M:1G"), "536870912 1073741824");
+}
+
+static void a_bad_list_of_sizes_says_why(void **state)
+{
+	assert_has(parsed(rkp_parse_sizes, "8M:2"), "'8M:2' must rise");
+	assert_has(parsed(rkp_parse_sizes, "1:2:4"), "a range has two ends");
+	assert_has(parsed(rkp_parse_sizes, "8,,64"), "'' is not a size");
+	assert_has(parsed(rkp_parse_sizes, "8:"), "'' is not a size");
+	assert_has(parsed(rkp_parse_sizes, ""), "'' is not a size");
+	assert_has(parsed(rkp_parse_sizes, "1:2G"), "to 1 GiB");
+}
+
+static void a_list_cannot_outgrow_its_array(void **state)
+{
+	assert_lacks(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G"), "at most");
+	assert_int_equal(request.nr_sizes, RKP_MAX_LIST);
+	assert_has(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,1"),
+		   "256 entries at most");
+	assert_has(parsed(rkp_parse_variants,
+			  "verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs"),
+		   "8 back ends");
+}
+
+static void groups_expand_in_place(void **state)
+{
+	assert_string_equal(parsed(rkp_parse_tests, "read-bw, Core"),
+			    "read_bw send_lat send_imm_lat write_lat send_bw send_imm_bw write_bw");
+	parsed(rkp_parse_tests, "all");
+	assert_int_equal(request.nr_tests, RKP_NR_TESTS);
+}
+
+static void an_unknown_test_gets_the_known_ones(void **state)
+{
+	const char *answer = parsed(rkp_parse_tests, "send_lat,sendbw");
+
+	assert_has(answer, "unknown test: 'sendbw'");
+	assert_has(answer, "send_bw");
+	assert_has(answer, "core");
+}
+
+static void a_mixed_pair_names_the_client_first(void **state)
+{
+	assert_string_equal(parsed(rkp_parse_variants, "Kernel:verbs, verbs:verbs"),
+			    "kernel:verbs verbs");
+	assert_ptr_equal(request.variants[0].backends[0], &rkp_kernel_backend);
+	assert_ptr_equal(request.variants[0].backends[1], &rkp_verbs_backend);
+	assert_has(parsed(rkp_parse_variants, "kernel:verbs:kernel"), "a pair has two ends");
+	assert_has(parsed(rkp_parse_variants, "kernel:"), "'' is not one of kernel, verbs");
+}
+
+static const unit_test tests[] = {
+	cmocka_unit_test(sizes_are_listed_or_doubled),
+	cmocka_unit_test(a_bad_list_of_sizes_says_why),
+	cmocka_unit_test(a_list_cannot_outgrow_its_array),
+	cmocka_unit_test(groups_expand_in_place),
+	cmocka_unit_test(an_unknown_test_gets_the_known_ones),
+	cmocka_unit_test(a_mixed_pair_names_the_client_first),
+};
+
+TOPIC("lists", tests)

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "run/tune.h"
+#include "unit.h"
+
+#define TRIALS 20000
+
+static struct rkp_request request;
+
+static void begin(u32 test)
+{
+	request = (struct rkp_request){ .tests = { test }, .nr_tests = 1, .rounds = 1 };
+	rkp_record_init(&rkp_spec_record, &request.spec);
+}
+
+static void give(unsigned int attr, u64 value)
+{
+	rkp_field_set(&rkp_spec_record.fields[attr], &request.spec, value);
+	request.given |= BIT_ULL(attr);
+}
+
+/* From less than any real device offers, to more. */
+static struct rkp_common random_device(struct random *random)
+{
+	struct rkp_common common = rkp_unlimited;
+	struct rkp_caps caps = {
+		.max_region = BIT_ULL(26 + random_below(random, 16)),
+		.max_qps = 1024 + random_bits(random, 20),
+		.max_depth = 16 + random_bits(random, 16),
+		.max_cqe = 4096 + random_bits(random, 22),
+		.max_outs = 1 + random_bits(random, 9),
+		.signals_all = one_in(random, 8),
+	};
+
+	rkp_common_narrow(&common, &caps, random_bits(random, 10));
+	common.mtu = 256 << random_below(random, 5);
+	return common;
+}
+
+/* What to measure, and nothing on how. */
+static void begin_at_random(struct random *random)
+{
+	u32 test = random_below(random, RKP_NR_TESTS);
+
+	begin(test);
+	request.rounds += random_bits(random, 13);
+	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
+	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2));
+	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, !rkp_test_is_latency(test) && one_in(random, 2));
+	if (rkp_tests[test].op != RKP_OP_READ && one_in(random, 4))
+		give(RDMAKPERF_A_SPEC_CONNECTION, RDMAKPERF_TRANSPORT_UC);
+	if (one_in(random, 2))
+		give(RDMAKPERF_A_SPEC_ITERATIONS, 1 + random_bits(random, 40));
+	if (!one_in(random, 8))
+		request.sizes[request.nr_sizes++] = 1 + random_bits(random, 22) / request.spec.qps;
+}
+
+static void give_at_random(struct random *random)
+{
+	static const unsigned int tuned[] = {
+		RDMAKPERF_A_SPEC_WARMUP,    RDMAKPERF_A_SPEC_TX_DEPTH, RDMAKPERF_A_SPEC_RX_DEPTH,
+		RDMAKPERF_A_SPEC_POST_LIST, RDMAKPERF_A_SPEC_CQ_MOD,   RDMAKPERF_A_SPEC_INLINE_SIZE,
+		RDMAKPERF_A_SPEC_MTU,	    RDMAKPERF_A_SPEC_OUTS,     RDMAKPERF_A_SPEC_POLL,
+	};
+
+	while (!one_in(random, 4)) {
+		unsigned int attr = random_pick(random, tuned);
+		const struct rkp_field *field = &rkp_spec_record.fields[attr];
+		u64 value = field->min + random_bits(random, 16);
+
+		give(attr, min(value, rkp_field_max(field)));
+	}
+}
+
+static void fail_for(const struct rkp_spec *spec, const struct rkp_objection *why)
+{
+	fail_msg("%s (%llu > %llu): %s", why->text, why->wanted, why->limit,
+		 json_object_to_json_string(rkp_json_from_record(&rkp_spec_record, spec)));
+}
+
+static void check_runs(const struct rkp_spec *spec, const struct rkp_common *common)
+{
+	struct rkp_objection why;
+	struct rkp_layout layout;
+
+	if (rkp_spec_validate(spec, &why))
+		fail_for(spec, &why);
+	for (u32 rank = 0; rank < 2; rank++) {
+		rkp_layout_init(&layout, spec, rank, common->caps.iwarp);
+		if (rkp_layout_check(&layout, spec, &common->caps, &why))
+			fail_for(spec, &why);
+	}
+	assert_true(spec->inline_size <= common->max_inline);
+}
+
+static void defaults_are_valid_and_fit_the_device(void **state)
+{
+	struct random random = random_seeded(3);
+
+	for (int i = 0; i < TRIALS; i++) {
+		struct rkp_common common = random_device(&random);
+		struct rkp_spec spec;
+
+		begin_at_random(&random);
+		common.caps.max_cqe = max(common.caps.max_cqe, 32 * request.spec.qps);
+		common.caps.max_depth = max(common.caps.max_depth, 24U);
+		spec = rkp_tune(&request, &common, request.tests[0], 0);
+		common.caps.max_region = max(common.caps.max_region, 24ULL * spec.size * spec.qps);
+		spec = rkp_tune(&request, &common, request.tests[0], 0);
+		check_runs(&spec, &common);
+		assert_int_equal(spec.mtu, common.mtu);
+	}
+}
+
+static void defaults_make_room_for_any_one_option(void **state)
+{
+	static const unsigned int attrs[] = { RDMAKPERF_A_SPEC_TX_DEPTH, RDMAKPERF_A_SPEC_RX_DEPTH,
+					      RDMAKPERF_A_SPEC_POST_LIST, RDMAKPERF_A_SPEC_CQ_MOD };
+	struct random random = random_seeded(4);
+
+	for (int i = 0; i < TRIALS; i++) {
+		struct rkp_spec spec;
+
+		do {
+			begin_at_random(&random);
+		} while (rkp_test_is_latency(request.tests[0]));
+		give(random_pick(&random, attrs), 1 + random_bits(&random, 10));
+		spec = rkp_tune(&request, &rkp_unlimited, request.tests[0], 0);
+		check_runs(&spec, &rkp_unlimited);
+	}
+}
+
+static void what_the_user_set_never_changes(void **state)
+{
+	struct random random = random_seeded(5);
+
+	for (int i = 0; i < TRIALS; i++) {
+		struct rkp_common common = random_device(&random);
+		const struct rkp_field *field;
+		struct rkp_spec spec;
+
+		begin_at_random(&random);
+		give_at_random(&random);
+		spec = rkp_tune(&request, &common, request.tests[0], 0);
+		rkp_for_each_field(field, &rkp_spec_record)
+			if (request.given & BIT_ULL(rkp_field_attr(&rkp_spec_record, field)))
+				assert_int_equal(rkp_field_get(field, &spec),
+						 rkp_field_get(field, &request.spec));
+	}
+}
+
+static void a_size_runs_alike_alone_and_in_a_sweep(void **state)
+{
+	struct random random = random_seeded(6);
+
+	for (int i = 0; i < TRIALS; i++) {
+		struct rkp_common common = random_device(&random);
+		unsigned int index = random_below(&random, 24);
+		struct rkp_spec swept, alone;
+
+		begin_at_random(&random);
+		give_at_random(&random);
+		for (request.nr_sizes = 0; request.nr_sizes < 24; request.nr_sizes++)
+			request.sizes[request.nr_sizes] = BIT(request.nr_sizes);
+		swept = rkp_tune(&request, &common, request.tests[0], index);
+		request.sizes[0] = BIT(index);
+		request.nr_sizes = 1;
+		alone = rkp_tune(&request, &common, request.tests[0], 0);
+		assert_int_equal(swept.size, BIT(index));
+		assert_memory_equal(&swept, &alone, sizeof(alone));
+	}
+}
+
+static void defaults_suit_the_test_and_the_device(void **state)
+{
+	struct rkp_common common = rkp_unlimited;
+	struct rkp_spec spec;
+
+	begin(RDMAKPERF_TEST_SEND_LAT);
+	request.rounds = 8;
+	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_LAT, 0);
+	assert_int_equal(spec.inline_size, 8);
+	assert_int_equal(spec.duration_ns, NSEC_PER_SEC / 8);
+	assert_int_equal(spec.poll, RDMAKPERF_POLL_SPIN);
+	assert_int_equal(rkp_tune(&request, &common, RDMAKPERF_TEST_READ_LAT, 0).inline_size, 0);
+
+	common.software = true;
+	common.mtu = 1024;
+	give(RDMAKPERF_A_SPEC_CONNECTION, RDMAKPERF_TRANSPORT_UD);
+	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0);
+	assert_int_equal(spec.size, 1024);
+	assert_int_equal(spec.poll, RDMAKPERF_POLL_YIELD);
+	check_runs(&spec, &common);
+
+	common.caps.iwarp = true;
+	assert_true(rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0).rdma_cm);
+}
+
+static void an_option_is_for_the_tests_that_it_fits(void **state)
+{
+	struct rkp_problem problem;
+
+	begin(RDMAKPERF_TEST_READ_LAT);
+	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, true);
+	give(RDMAKPERF_A_SPEC_POST_LIST, 4);
+	give(RDMAKPERF_A_SPEC_CQ_MOD, 8);
+	assert_int_equal(rkp_request_check(&request, &problem), -1);
+	assert_int_equal(problem.outcome, RKP_USAGE);
+	assert_has(problem.text, "(see --bidirectional)");
+
+	request.tests[request.nr_tests++] = RDMAKPERF_TEST_WRITE_BW;
+	assert_int_equal(rkp_request_check(&request, &problem), 0);
+	for (unsigned int i = 0; i < 2; i++) {
+		struct rkp_spec spec = rkp_tune(&request, &rkp_unlimited, request.tests[i], 0);
+
+		check_runs(&spec, &rkp_unlimited);
+		assert_int_equal(spec.bidirectional, i);
+	}
+}
+
+static const unit_test tests[] = {
+	cmocka_unit_test(defaults_are_valid_and_fit_the_device),
+	cmocka_unit_test(defaults_make_room_for_any_one_option),
+	cmocka_unit_test(what_the_user_set_never_changes),
+	cmocka_unit_test(a_size_runs_alike_alone_and_in_a_sweep),
+	cmocka_unit_test(defaults_suit_the_test_and_the_device),
+	cmocka_unit_test(an_option_is_for_the_tests_that_it_fits),
+};
+
+TOPIC("tune", tests)

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Each file is a topic, and ends with its tests and TOPIC(). */
+#ifndef RKP_TESTS_UNIT_H
+#define RKP_TESTS_UNIT_H
+
+#include <float.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "json.h"
+#include "tests/random.h"
+
+#include <cmocka.h>
+
+typedef struct CMUnitTest unit_test;
+
+struct topic {
+	const char *name;
+	const unit_test *tests;
+	size_t count;
+	struct topic *next;
+};
+
+void add_topic(struct topic *topic);
+
+#define TOPIC(title, array)                                                         \
+	static struct topic this_topic = { title, array, ARRAY_SIZE(array), NULL }; \
+	__attribute__((constructor)) static void add_this_topic(void)               \
+	{                                                                           \
+		add_topic(&this_topic);                                             \
+	}
+
+/* What a few operations on doubles may lose. */
+#define ROUNDING (1024 * DBL_EPSILON)
+
+#define assert_has(text, part) check_has(text, part, true, __FILE__, __LINE__)
+#define assert_lacks(text, part) check_has(text, part, false, __FILE__, __LINE__)
+
+/* @share is of @expected. */
+#define assert_near(actual, expected, share) \
+	check_near((double)(actual), (double)(expected), share, __FILE__, __LINE__)
+
+void check_has(const char *text, const char *part, bool wanted, const char *file, int line);
+void check_near(double actual, double expected, double share, const char *file, int line);
+
+#endif /* RKP_TESTS_UNIT_H */

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Errors in words, and which of two ends gets the blame. */
+#include <infiniband/verbs.h>
+
+#include "run/explain.h"
+#include "run/verdict.h"
+#include "unit.h"
+
+static struct rkp_problem explained(struct rkp_error error)
+{
+	struct rkp_order order = { .backend = &rkp_kernel_backend, .place.device = "mlx5_0" };
+	struct rkp_problem problem = {};
+
+	rkp_record_init(&rkp_spec_record, &order.spec);
+	order.spec.test = RDMAKPERF_TEST_SEND_IMM_BW;
+	order.spec.warmup = 100;
+	if (error.cause)
+		rkp_explain(&order, &error, &problem);
+	return problem;
+}
+
+#define EXPLAIN(of_cause, ...) \
+	explained((struct rkp_error){ .cause = RDMAKPERF_CAUSE_##of_cause, __VA_ARGS__ })
+
+static void a_swapped_immediate_is_called_that(void **state)
+{
+	assert_has(EXPLAIN(IMMEDIATE, .expected = 0x01020304, .actual = 0x04030201).text,
+		   "expected 0x01020304, actual 0x04030201, which is the wrong byte order");
+	assert_lacks(EXPLAIN(IMMEDIATE, .expected = 0x01020304, .actual = 0x01020305).text,
+		     "order");
+	assert_has(EXPLAIN(NO_IMMEDIATE, .expected = 7).text, "0x00000007, but there is none");
+}
+
+static void wrong_data_is_counted_from_the_clocks_start(void **state)
+{
+	assert_string_equal(
+		EXPLAIN(PAYLOAD, .message = 100, .qp = 2, .offset = 9, .expected = 0xa,
+			.actual = 0xf5)
+			.text,
+		"wrong data in message 0 on QP 2: offset 9, expected 0x0a, actual 0xf5");
+	assert_has(EXPLAIN(LENGTH, .message = 99, .expected = 8).text,
+		   "warm-up message 99 on QP 0: length expected 8, actual 0");
+}
+
+static void a_break_says_where_and_what_to_check(void **state)
+{
+	struct rkp_problem problem = EXPLAIN(COMPLETION, .step = RDMAKPERF_STEP_GREET,
+					     .code = IBV_WC_RETRY_EXC_ERR, .detail = 0x81,
+					     .posted = 5, .event = IBV_EVENT_PORT_ERR + 1);
+
+	assert_has(problem.text, "while greeting the peer");
+	assert_has(problem.text, "retry counter exceeded' and the vendor error 0x81");
+	assert_has(problem.text, "5 posted, 0 completed");
+	assert_has(problem.text, "check the link");
+	assert_has(problem.text, "also reported 'port error'");
+	assert_has(EXPLAIN(STALLED).text, "nothing moved for 10 s");
+	assert_has(EXPLAIN(REMOVED).text, "mlx5_0 was removed");
+	assert_has(EXPLAIN(SYSTEM, .step = RDMAKPERF_STEP_CREATE_QP, .code = ENOMEM).text,
+		   "creating a queue pair failed: Cannot allocate memory");
+}
+
+static void every_cause_at_every_step_has_words_and_a_status(void **state)
+{
+	const struct rkp_field *fields = rkp_error_record.fields;
+
+	for (u32 cause = 1; cause <= fields[RDMAKPERF_A_ERROR_CAUSE].max; cause++) {
+		for (u32 step = 0; step <= fields[RDMAKPERF_A_ERROR_STEP].max; step++) {
+			struct rkp_problem problem =
+				explained((struct rkp_error){ .cause = cause,
+							      .step = step,
+							      .code = U32_MAX,
+							      .event = U32_MAX });
+
+			assert_lacks(problem.text, "(null)");
+			if (cause >= RDMAKPERF_CAUSE_PAYLOAD)
+				assert_int_equal(problem.outcome, RKP_FAILED);
+			else if (cause == RDMAKPERF_CAUSE_REFUSED)
+				assert_int_equal(problem.outcome, RKP_UNSUPPORTED);
+			else
+				assert_int_equal(problem.outcome, RKP_ERROR);
+		}
+	}
+}
+
+static void set_ends(struct rkp_run *run, const struct rkp_error *client,
+		     const struct rkp_error *server)
+{
+	*run = (struct rkp_run){ .heard = true };
+	run->ends[0] = (struct rkp_end_report){ .problem = explained(*client), .error = *client };
+	run->ends[1] = (struct rkp_end_report){ .problem = explained(*server), .error = *server };
+}
+
+/* Each is more likely the cause of those before it than their effect. */
+static const struct rkp_error ranking[] = {
+	{ .cause = RDMAKPERF_CAUSE_NONE },
+	{ .cause = RDMAKPERF_CAUSE_STOPPED },
+	{ .cause = RDMAKPERF_CAUSE_STALLED },
+	{ .cause = RDMAKPERF_CAUSE_COMPLETION, .code = IBV_WC_WR_FLUSH_ERR },
+	{ .cause = RDMAKPERF_CAUSE_COMPLETION, .code = IBV_WC_RETRY_EXC_ERR },
+	{ .cause = RDMAKPERF_CAUSE_SYSTEM, .code = ENOMEM },
+	{ .cause = RDMAKPERF_CAUSE_REMOVED },
+	{ .cause = RDMAKPERF_CAUSE_PAYLOAD },
+};
+
+static void the_most_telling_error_wins_at_either_end(void **state)
+{
+	struct rkp_run run;
+
+	for (size_t client = 0; client < ARRAY_SIZE(ranking); client++) {
+		for (size_t server = 0; server < ARRAY_SIZE(ranking); server++) {
+			const struct rkp_end_report *culprit = &run.ends[server > client];
+
+			set_ends(&run, &ranking[client], &ranking[server]);
+			rkp_reach_verdict(&run, 0, NULL);
+			assert_ptr_equal(run.culprit, client || server ? culprit : NULL);
+			assert_int_equal(run.problem.outcome, culprit->problem.outcome);
+			assert_has(run.problem.text, culprit->problem.text);
+		}
+	}
+}
+
+static void the_other_end_and_the_ports_bear_witness(void **state)
+{
+	struct rkp_run run;
+
+	set_ends(&run, &ranking[2], &ranking[6]);
+	run.ends[0].port_counters = json_tokener_parse("{\"retry_exceeded_err\":3}");
+	run.ends[1].port_counters = rkp_json_object();
+	rkp_reach_verdict(&run, 0, NULL);
+	assert_has(run.problem.text, "rank 1, the server: while");
+	assert_has(run.problem.text, ". At the client: while");
+	assert_has(run.problem.text, "of the client: retry_exceeded_err +3");
+	assert_has(run.problem.text, "of the server: none moved");
+	rkp_run_release(&run);
+}
+
+static void a_lost_peer_explains_all_but_wrong_data(void **state)
+{
+	struct rkp_group group = { .problem = { RKP_ERROR, "the server is silent" } };
+	struct rkp_run run;
+
+	set_ends(&run, &ranking[4], &ranking[0]);
+	run.heard = false;
+	rkp_reach_verdict(&run, 0, &group);
+	assert_int_equal(run.problem.outcome, RKP_ERROR);
+	assert_has(run.problem.text, "the server is silent. At the client: ");
+
+	set_ends(&run, &ranking[7], &ranking[0]);
+	run.heard = false;
+	rkp_reach_verdict(&run, 0, &group);
+	assert_int_equal(run.problem.outcome, RKP_FAILED);
+}
+
+static void the_peers_interrupt_is_an_error_here(void **state)
+{
+	struct rkp_run run;
+
+	set_ends(&run, &ranking[1], &ranking[1]);
+	rkp_problem(&run.ends[1].problem, RKP_INTERRUPTED, "interrupted");
+	rkp_reach_verdict(&run, 0, NULL);
+	assert_int_equal(run.problem.outcome, RKP_ERROR);
+	assert_string_equal(run.problem.text, "the server was interrupted");
+}
+
+static const unit_test tests[] = {
+	cmocka_unit_test(a_swapped_immediate_is_called_that),
+	cmocka_unit_test(wrong_data_is_counted_from_the_clocks_start),
+	cmocka_unit_test(a_break_says_where_and_what_to_check),
+	cmocka_unit_test(every_cause_at_every_step_has_words_and_a_status),
+	cmocka_unit_test(the_most_telling_error_wins_at_either_end),
+	cmocka_unit_test(the_other_end_and_the_ports_bear_witness),
+	cmocka_unit_test(a_lost_peer_explains_all_but_wrong_data),
+	cmocka_unit_test(the_peers_interrupt_is_an_error_here),
+};
+
+TOPIC("verdict", tests)
