@@ -33,14 +33,14 @@ double rkp_mean(const struct rkp_counters *counters)
  */
 double rkp_deviation(const struct rkp_counters *counters)
 {
+	long double squares = ldexpl(counters->squares_high, 64);
 	u64 count = counters->samples, whole, rest;
-	long double squares;
 
 	if (!count)
 		return NAN;
 	whole = counters->sum_ns / count;
 	rest = counters->sum_ns % count;
-	squares = fmal(-(long double)whole, counters->sum_ns, ldexpl(counters->squares_high, 64));
+	squares = fmal(-(long double)whole, counters->sum_ns, squares);
 	squares = squares + counters->squares_low - (long double)whole * rest;
 	return (double)sqrtl(fmaxl(squares - (long double)rest * rest / count, 0) / count);
 }
