@@ -132,6 +132,9 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 		return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
 	ch = &lane->channels[rkp_id_qp(done.id)];
 	if (unlikely(done.status)) {
+		/* A device that is leaving, or a peer on it, fails whatever is in flight. */
+		if (rkp_job_check_stop(lane->job))
+			return -ECANCELED;
 		lane->job->error.detail = done.vendor_error;
 		return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_COMPLETION, done.status);
 	}
