@@ -77,8 +77,8 @@ static int take_ack(struct client *client, struct nlmsghdr *header)
 	struct nlattr *attr;
 	int left;
 
-	nlmsg_for_each_attr(attr, header, sizeof(*ack), left)
-	{
+	nla_for_each_attr(attr, nlmsg_attrdata(header, sizeof(*ack)),
+			  nlmsg_attrlen(header, sizeof(*ack)), left) {
 		if (nla_type(attr) == NLMSGERR_ATTR_MSG)
 			client->message = nla_data(attr);
 		if (nla_type(attr) == NLMSGERR_ATTR_OFFS)

@@ -4,7 +4,7 @@
 #define RKP_KUNIT_CLIENT_H
 
 #include <kunit/test.h>
-#include <net/netlink.h>
+#include <net/genetlink.h>
 
 #include "rdmakperf.h"
 

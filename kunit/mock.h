@@ -73,6 +73,7 @@ enum mock_mishap {
 	MOCK_NO_MISHAP,
 	MOCK_FLIP_BYTE, /* the one at MOCK_FLIPPED */
 	MOCK_DROP, /* and tell the sender that all went well */
+	MOCK_OVERTAKE, /* by the next request, which must be posted with it */
 	MOCK_SWAP_IMMEDIATE,
 	MOCK_STRIP_IMMEDIATE,
 	MOCK_SHORTEN, /* the length in the receive completion, by one */
@@ -102,6 +103,7 @@ struct mock_fault {
  * @failing_call: the allocation, mapping or transition that fails, counted from 1
  * @coherent: DMA reaches the pages themselves, and not a bounce buffer
  * @misaligned: DMA addresses are aligned to a CPU page and no more
+ * @max_mapping: the most bytes in a mapping, as under swiotlb; 0 for no limit
  * @frozen: no request is carried out
  * @creating_cq: called with a new CQ's context, and may sleep
  */
@@ -111,6 +113,7 @@ struct mock_script {
 	u32 failing_call;
 	bool coherent;
 	bool misaligned;
+	size_t max_mapping;
 	bool frozen;
 	void (*creating_cq)(void *context);
 };

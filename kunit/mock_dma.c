@@ -125,7 +125,9 @@ bool mock_dma_need_sync(struct device *dev, dma_addr_t dma)
 
 size_t mock_dma_max_size(struct device *dev)
 {
-	return SZ_1M;
+	struct mock *mock = dev_get_drvdata(dev);
+
+	return mock->script.max_mapping ?: SIZE_MAX;
 }
 
 /* An access by the device. */

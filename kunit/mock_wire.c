@@ -245,7 +245,7 @@ static enum mock_mishap choose_mishap(struct packet *packet)
 		if (fault->port != packet->from->attr.port_num ||
 		    fault->length != packet->send->sge.length)
 			continue;
-		if (fault->seen < BITS_PER_TYPE(u64) && fault->which & BIT_ULL(fault->seen)) {
+		if (fault->seen < BITS_PER_LONG_LONG && fault->which & BIT_ULL(fault->seen)) {
 			mishap = fault->mishap;
 			fault->hits++;
 		}
@@ -254,7 +254,17 @@ static enum mock_mishap choose_mishap(struct packet *packet)
 	return mishap;
 }
 
-static void send_next(struct mock *mock, struct mock_qp *qp)
+/* Only the contents trade places: send completions stay in order. */
+static void overtake(struct mock_qp *qp)
+{
+	struct mock_send *first = &qp->sends[qp->sq.done % qp->sq.size];
+	struct mock_send *second = &qp->sends[(qp->sq.done + 1) % qp->sq.size];
+
+	swap(first->sge, second->sge);
+	swap(first->immediate, second->immediate);
+}
+
+static enum mock_mishap send_next(struct mock *mock, struct mock_qp *qp)
 {
 	const struct mock_send *send = &qp->sends[qp->sq.done % qp->sq.size];
 	struct packet packet = { .mock = mock, .from = qp, .send = send };
@@ -264,13 +274,16 @@ static void send_next(struct mock *mock, struct mock_qp *qp)
 	packet.mishap = send->opcode == IB_WR_REG_MR ? MOCK_NO_MISHAP : choose_mishap(&packet);
 	qp->stalled = packet.mishap == MOCK_STALL;
 	if (qp->stalled)
-		return;
+		return MOCK_STALL;
+	if (packet.mishap == MOCK_OVERTAKE)
+		overtake(qp);
 	wc = blank_wc(qp, send->id, carry_out(&packet));
 	qp->sq.done++;
 	if (wc.status)
 		qp->attr.qp_state = IB_QPS_ERR;
 	if (wc.status || send->flags & IB_SEND_SIGNALED)
 		mock_cq_push(qp->ib.send_cq, &qp->sq, &wc);
+	return packet.mishap;
 }
 
 static void advance_qp(struct mock *mock, struct mock_qp *qp)
@@ -282,7 +295,8 @@ static void advance_qp(struct mock *mock, struct mock_qp *qp)
 	if (qp->sq.done != qp->sq.posted)
 		budget = budgets[prandom_u32_state(&mock->random) % ARRAY_SIZE(budgets)];
 	while (budget-- && qp->sq.done != qp->sq.posted && !qp->stalled)
-		send_next(mock, qp);
+		if (send_next(mock, qp) == MOCK_OVERTAKE)
+			send_next(mock, qp);
 	while (qp->attr.qp_state == IB_QPS_ERR && qp->rq.done != qp->rq.posted)
 		fail_receive(qp, IB_WC_WR_FLUSH_ERR);
 }

@@ -96,14 +96,10 @@ void rig_unload(struct rig *rig)
 	rig->test->priv = rig;
 }
 
-/* Take over the members of @changes that are not 0. */
+/* A duration replaces the count. */
 void rig_configure(struct rig *rig, const struct rkp_spec *changes)
 {
-	const struct rkp_field *field;
-
-	rkp_for_each_field(field, &rkp_spec_record)
-		if (rkp_field_get(field, changes))
-			rkp_field_set(field, &rig->spec, rkp_field_get(field, changes));
+	spec_change(&rig->spec, changes);
 	if (changes->duration_ns)
 		rig->spec.iterations = 0;
 }
@@ -227,9 +223,17 @@ bool rig_reach(struct rig *rig, enum rdmakperf_state state)
 	return true;
 }
 
+/* Then the test and the jobs never run at once, and a wake-up needs no interrupt. */
+void rig_share_cpu(struct rig *rig)
+{
+	KUNIT_ASSERT_EQ(rig->test,
+			set_cpus_allowed_ptr(current, cpumask_of(rig->ends[1].place.cpu)), 0);
+}
+
 /* Run as far as the jobs get, stop them, and leave the results in the ends. */
 void rig_run(struct rig *rig)
 {
+	rig_share_cpu(rig);
 	rig_reach(rig, STATE(DONE));
 	for (u32 rank = 0; rank < 2; rank++)
 		rkp_job_stop(rig->ends[rank].job, CAUSE(STOPPED));

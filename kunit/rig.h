@@ -10,13 +10,11 @@
 #include "client.h"
 #include "jobs.h"
 #include "mock.h"
+#include "spec.h"
 
-#define TEST(name) RDMAKPERF_TEST_##name
 #define STATE(name) RDMAKPERF_STATE_##name
 #define CAUSE(name) RDMAKPERF_CAUSE_##name
 #define STEP(name) RDMAKPERF_STEP_##name
-#define UC RDMAKPERF_TRANSPORT_UC
-#define UD RDMAKPERF_TRANSPORT_UD
 
 #define RIG_DEVICE "rkpmock"
 
@@ -68,6 +66,7 @@ void rig_await(struct rig *rig, u32 rank, enum rdmakperf_state state);
 void rig_connect(struct rig *rig, u32 rank);
 void rig_start(struct rig *rig, u32 rank);
 bool rig_reach(struct rig *rig, enum rdmakperf_state state);
+void rig_share_cpu(struct rig *rig);
 void rig_run(struct rig *rig);
 void rig_unload(struct rig *rig);
 

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What follows from a spec: slots, rights, queue sizes, and whether a device can run it. */
+#include <kunit/test.h>
+
+#include "engine/layout.h"
+#include "spec.h"
+
+struct pair {
+	struct rkp_spec spec;
+	struct rkp_layout ends[2];
+	bool iwarp;
+};
+
+static const struct rkp_caps roomy = {
+	.max_region = U64_MAX,
+	.max_qps = U32_MAX,
+	.max_depth = U32_MAX,
+	.max_cqe = U32_MAX,
+	.max_outs = U32_MAX,
+};
+
+/* Returns false if no device could run it. */
+static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwarp)
+{
+	struct rkp_caps caps = roomy;
+	struct rkp_objection why;
+
+	pair->spec = spec_with(changes);
+	pair->iwarp = iwarp;
+	caps.iwarp = iwarp;
+	if (rkp_spec_validate(&pair->spec, &why))
+		return false;
+	for (u32 rank = 0; rank < 2; rank++)
+		rkp_layout_init(&pair->ends[rank], &pair->spec, rank, iwarp);
+	return !rkp_layout_check(pair->ends, &pair->spec, &caps, &why);
+}
+
+static void check_all_layouts(struct kunit *test,
+			      void (*check)(struct kunit *test, const struct pair *pair, u32 rank))
+{
+	static const u32 sizes[] = { 1, 64, 65, 1000 };
+	u32 checked = 0;
+
+	/* The low bits of @i are the options. */
+	for (u32 i = 0; i < RKP_NR_TESTS * 3 * 64; i++) {
+		const struct rkp_spec changes = {
+			.verify = i & 1,
+			.bidirectional = i >> 1 & 1,
+			.rdma_cm = i >> 2 & 1,
+			.size = sizes[i >> 3 & 3],
+			.rx_depth = i & 32 ? 37 : 1,
+			.connection = i / 64 % 3,
+			.test = i / 64 / 3,
+			.tx_depth = 5,
+			.qps = 3,
+		};
+		struct pair pair;
+
+		if (!lay_out(&pair, &changes, changes.rdma_cm))
+			continue;
+		check(test, &pair, 0);
+		check(test, &pair, 1);
+		checked++;
+	}
+	KUNIT_EXPECT_GT(test, checked, 500);
+}
+
+static void check_slots(struct kunit *test, const struct pair *pair, u32 rank)
+{
+	const struct rkp_layout *layout = &pair->ends[rank];
+
+	for (int area = RKP_SOURCE; area <= RKP_SINK; area++) {
+		u32 slots = layout->areas[area].slots;
+		u64 end = 0;
+
+		for (u32 i = 0; i < slots * pair->spec.qps; i++) {
+			u64 offset = rkp_slot_offset(layout, area, i / slots, i % slots);
+
+			KUNIT_ASSERT_TRUE(test,
+					  IS_ALIGNED(offset, 64) && offset >= end + layout->grh);
+			end = offset + pair->spec.size;
+		}
+		KUNIT_ASSERT_LE(test, end, layout->areas[area].bytes);
+	}
+	KUNIT_ASSERT_GT(test, layout->areas[RKP_SCRATCH].bytes, layout->grh);
+}
+
+static void slots_are_aligned_and_apart(struct kunit *test)
+{
+	check_all_layouts(test, check_slots);
+}
+
+static void check_rights(struct kunit *test, const struct pair *pair, u32 rank)
+{
+	const struct rkp_area *areas = pair->ends[rank].areas;
+	const struct rkp_test *kind = &rkp_tests[pair->spec.test];
+	bool target = rank || pair->spec.bidirectional || kind->pattern == RKP_PING_PONG;
+	bool reads = kind->op == RKP_OP_READ;
+	bool written = reads ? pair->iwarp : target && !rkp_op_is_send(kind->op);
+
+	KUNIT_ASSERT_EQ(test, areas[RKP_SOURCE].access, reads && target ? RKP_REMOTE_READ : 0);
+	KUNIT_ASSERT_EQ(test, areas[RKP_SINK].access,
+			RKP_LOCAL_WRITE | (written ? RKP_REMOTE_WRITE : 0));
+	KUNIT_ASSERT_EQ(test, areas[RKP_SCRATCH].access, RKP_LOCAL_WRITE);
+}
+
+static void the_peer_gets_no_spare_right(struct kunit *test)
+{
+	check_all_layouts(test, check_rights);
+}
+
+static void check_agreement(struct kunit *test, const struct pair *pair, u32 rank)
+{
+	const struct rkp_layout *mine = &pair->ends[rank], *peers = &pair->ends[!rank];
+	bool stream = mine->pattern == RKP_STREAM;
+
+	KUNIT_ASSERT_EQ(test, mine->op, peers->op);
+	KUNIT_ASSERT_EQ(test, mine->stride, peers->stride);
+	KUNIT_ASSERT_EQ(test, mine->control_length, peers->control_length);
+	KUNIT_ASSERT_EQ(test, mine->fences, pair->iwarp && stream && mine->op != RKP_OP_READ);
+	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.rx_depth);
+	/* All that this end may have in flight finds a receive. */
+	KUNIT_ASSERT_GE(test, peers->recv_queue,
+			mine->control_slots +
+				(mine->credits && mine->initiates) * pair->spec.rx_depth);
+}
+
+static void both_ends_agree(struct kunit *test)
+{
+	check_all_layouts(test, check_agreement);
+}
+
+static void the_largest_spec_does_not_overflow(struct kunit *test)
+{
+	const struct rkp_spec changes = { .test = TEST(WRITE_BW),
+					  .size = SZ_1G,
+					  .qps = 8192,
+					  .verify = 1,
+					  .rx_depth = SZ_64K };
+	/* A verified ring is odd. */
+	u64 bytes = 8192ULL * (SZ_64K + 1) * SZ_1G;
+	struct pair pair;
+
+	KUNIT_ASSERT_TRUE(test, lay_out(&pair, &changes, false));
+	KUNIT_EXPECT_EQ(test, pair.ends[1].areas[RKP_SINK].bytes, bytes);
+	KUNIT_EXPECT_EQ(test, rkp_slot_offset(&pair.ends[1], RKP_SINK, 8191, SZ_64K),
+			bytes - SZ_1G);
+	KUNIT_EXPECT_GT(test, rkp_layout_memory(&pair.ends[1], 8192), bytes);
+}
+
+struct fit {
+	const char *name;
+	unsigned int blamed; /* 0 if it fits */
+	struct rkp_spec changes;
+	bool iwarp;
+};
+
+static const struct rkp_caps small = { .max_region = SZ_8K,
+				       .max_qps = 4,
+				       .max_depth = 32,
+				       .max_cqe = 100,
+				       .max_outs = 2 };
+
+/* clang-format off */
+static const struct fit fits[] = {
+	{ "all QPs", 0, { .qps = 4 } },
+	{ "a QP more", SPEC(QPS), { .qps = 5 } },
+	{ "a full send queue", 0, { .tx_depth = 31 } },
+	{ "a send more", SPEC(TX_DEPTH), { .tx_depth = 32 } },
+	{ "notices take slots", SPEC(TX_DEPTH),
+	  { .test = TEST(WRITE_BW), .verify = 1, .tx_depth = 16 } },
+	{ "a full receive queue", 0, { .rx_depth = 31 } },
+	{ "a receive more", SPEC(RX_DEPTH), { .rx_depth = 32 } },
+	{ "a full CQ", 0, { .qps = 4, .tx_depth = 22 } },
+	{ "sends overfill the CQ", SPEC(TX_DEPTH), { .qps = 4, .tx_depth = 23 } },
+	{ "receives overfill the CQ", SPEC(RX_DEPTH), { .qps = 4, .rx_depth = 23 } },
+	{ "too many reads", SPEC(OUTS), { .outs = 3 } },
+	{ "reads mean nothing on UC", 0, { .outs = 3, .connection = UC } },
+	{ "a full datagram", 0, { .size = 1024, .connection = UD } },
+	{ "a datagram too long", SPEC(SIZE), { .size = 1025, .connection = UD } },
+	{ "a full region", 0, { .size = SZ_4K, .qps = 2 } },
+	{ "a region too large", SPEC(SIZE), { .size = SZ_4K + 1, .qps = 2 } },
+	{ "read on UC", SPEC(CONNECTION), { .test = TEST(READ_BW), .connection = UC } },
+	{ "write on UD", SPEC(CONNECTION), { .test = TEST(WRITE_IMM_BW), .connection = UD } },
+	{ "iWARP by hand", SPEC(RDMA_CM), {}, true },
+	{ "iWARP write_imm", 0, { .test = TEST(WRITE_IMM_BW), .rdma_cm = 1 }, true },
+	{ "iWARP send_imm", SPEC(TEST), { .test = TEST(SEND_IMM_BW), .rdma_cm = 1 }, true },
+};
+
+/* clang-format on */
+
+KUNIT_ARRAY_PARAM_DESC(fit, fits, name);
+
+static void device_limits(struct kunit *test)
+{
+	const struct fit *fit = test->param_value;
+	struct rkp_spec spec = spec_with(&fit->changes);
+	struct rkp_objection why = {};
+	struct rkp_caps caps = small;
+	struct rkp_layout layout;
+
+	caps.iwarp = fit->iwarp;
+	KUNIT_ASSERT_EQ(test, rkp_spec_validate(&spec, &why), 0);
+	rkp_layout_init(&layout, &spec, 0, caps.iwarp);
+	KUNIT_EXPECT_EQ(test, rkp_layout_check(&layout, &spec, &caps, &why),
+			fit->blamed ? -EOPNOTSUPP : 0);
+	KUNIT_EXPECT_EQ(test, why.attr, fit->blamed);
+}
+
+static struct kunit_case cases[] = { KUNIT_CASE(slots_are_aligned_and_apart),
+				     KUNIT_CASE(the_peer_gets_no_spare_right),
+				     KUNIT_CASE(both_ends_agree),
+				     KUNIT_CASE(the_largest_spec_does_not_overflow),
+				     KUNIT_CASE_PARAM(device_limits, fit_gen_params),
+				     {} };
+
+static struct kunit_suite suite = { .name = "rkp_layout", .test_cases = cases };
+
+kunit_test_suite(suite);

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A job's life: every way to end it in every state, its owner, and the limits. */
+#include <linux/delay.h>
+#include <linux/moduleparam.h>
+
+#include "attrs.h"
+#include "rig.h"
+
+#define CMD(name) RDMAKPERF_CMD_##name
+
+#define EVENTUALLY(test, condition)                                    \
+	do {                                                           \
+		unsigned long deadline = jiffies + RIG_PATIENCE;       \
+		while (!(condition) && time_before(jiffies, deadline)) \
+			usleep_range(500, 1000);                       \
+		KUNIT_ASSERT_TRUE(test, condition);                    \
+	} while (0)
+
+static const char *const states[] = {
+	"opening", "open", "connecting", "ready", "running", "sent", "done", "stopped",
+};
+
+static void name_state(const char *const *name, char *description)
+{
+	strscpy(description, *name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(state, states, name_state);
+
+/* A driver that is slow: it returns only once the job has been told to stop. */
+static void dawdle(void *context)
+{
+	unsigned long deadline = jiffies + 2 * RIG_PATIENCE;
+	struct rkp_job *job = context;
+
+	while (!READ_ONCE(job->stop) && time_before(jiffies, deadline))
+		usleep_range(500, 1000);
+}
+
+static void hold_opening(struct rig *rig)
+{
+	rig->mock->script.creating_cq = dawdle;
+	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 0), 0);
+	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 1), 0);
+	/* One PD each. */
+	EVENTUALLY(rig->test, READ_ONCE(rig->mock->log.calls) == 2);
+}
+
+/* These states pass by themselves unless the device does nothing. */
+static void hold_busy(struct rig *rig, u32 state, void (*enter)(struct rig *rig, u32 rank))
+{
+	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, state - 1));
+	WRITE_ONCE(rig->mock->script.frozen, true);
+	enter(rig, 0);
+	enter(rig, 1);
+}
+
+/* Bring both ends to the state that is the test's parameter, and keep them there. */
+static u32 hold(struct rig *rig)
+{
+	u32 state = (const char *const *)rig->test->param_value - states;
+
+	rig->spec.timeout_ns = 100ULL * NSEC_PER_SEC;
+	if (state == STATE(OPENING))
+		hold_opening(rig);
+	else if (state == STATE(CONNECTING))
+		hold_busy(rig, state, rig_connect);
+	else if (state == STATE(RUNNING))
+		hold_busy(rig, state, rig_start);
+	else if (state == STATE(STOPPED))
+		rig_run(rig);
+	else
+		rig_reach(rig, state);
+
+	for (u32 rank = 0; rank < 2; rank++) {
+		rig_await(rig, rank, state);
+		KUNIT_ASSERT_EQ(rig->test, rig->ends[rank].status.state, state);
+	}
+	return state;
+}
+
+/* With all that the command needs, for a job of one QP. */
+static int command(struct client *client, u8 cmd, u32 id)
+{
+	struct sk_buff *request = client_begin_job(client, cmd, id);
+
+	if (cmd == CMD(JOB_CONNECT)) {
+		rkp_attrs_put(request, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
+			      &(struct rkp_address){});
+		nla_put_u32(request, RDMAKPERF_A_JOB_QPNS, 2);
+	}
+	if (cmd == CMD(JOB_START))
+		rkp_attrs_put(request, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
+			      &(struct rkp_region){});
+	if (cmd == CMD(JOB_FINISH))
+		nla_put_u64_64bit(request, RDMAKPERF_A_JOB_PEER_SENT, 0, RDMAKPERF_A_JOB_PAD);
+	return client_call(client);
+}
+
+static void expect_reply(struct rig *rig, u32 state)
+{
+	struct nlattr **reply = rig->client->reply;
+	struct kunit *test = rig->test;
+
+	KUNIT_ASSERT_EQ(test, command(rig->client, CMD(JOB_GET), rig->ends[0].id), 0);
+	KUNIT_ASSERT_NOT_NULL(test, reply[RDMAKPERF_A_JOB_STATE]);
+	KUNIT_EXPECT_EQ(test, nla_get_u32(reply[RDMAKPERF_A_JOB_STATE]), state);
+	KUNIT_EXPECT_NOT_NULL(test, reply[RDMAKPERF_A_JOB_COUNTERS]);
+	KUNIT_EXPECT_EQ(test, !!reply[RDMAKPERF_A_JOB_ADDRESS], state == STATE(OPEN));
+	KUNIT_EXPECT_EQ(test, !!reply[RDMAKPERF_A_JOB_QPNS], state == STATE(OPEN));
+	KUNIT_EXPECT_EQ(test, !!reply[RDMAKPERF_A_JOB_REGION], state == STATE(READY));
+	KUNIT_EXPECT_EQ(test, !!reply[RDMAKPERF_A_JOB_ERROR], state == STATE(STOPPED));
+}
+
+static void commands_in_the_wrong_state(struct kunit *test)
+{
+	static const u8 awaited[ARRAY_SIZE(states)] = {
+		[STATE(OPEN)] = CMD(JOB_CONNECT),
+		[STATE(READY)] = CMD(JOB_START),
+		[STATE(SENT)] = CMD(JOB_FINISH),
+	};
+	struct rig *rig = test->priv;
+	u32 state = hold(rig), id = rig->ends[0].id;
+
+	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(JOB_FINISH); cmd++)
+		if (cmd != awaited[state])
+			KUNIT_EXPECT_EQ_MSG(test, command(rig->client, cmd, id), -EBUSY, "%u", cmd);
+	KUNIT_EXPECT_EQ(test, command(rig->client, CMD(HISTOGRAM_GET), id),
+			state < STATE(DONE) ? -EBUSY : 0);
+	expect_reply(rig, state);
+	if (awaited[state]) {
+		KUNIT_EXPECT_EQ(test, command(rig->client, awaited[state], id), 0);
+		KUNIT_EXPECT_EQ(test, command(rig->client, awaited[state], id), -EBUSY);
+	}
+}
+
+/* A result that was final stays a success. */
+static void expect_ended(struct rig *rig, u32 state, enum rdmakperf_cause cause)
+{
+	for (u32 rank = 0; rank < 2; rank++) {
+		rig_await(rig, rank, STATE(STOPPED));
+		rig_expect_error(rig, rank, state < STATE(DONE) ? cause : CAUSE(NONE));
+	}
+	KUNIT_EXPECT_EQ(rig->test, mock_audit(rig->mock), 0);
+	expect_reply(rig, STATE(STOPPED));
+}
+
+static void stopping(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	u32 state = hold(rig);
+
+	for (u32 rank = 0; rank < 2; rank++)
+		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_STOP), rig->ends[rank].id), 0);
+	expect_ended(rig, state, CAUSE(STOPPED));
+}
+
+/* Each job holds its owner's socket until it has been freed. */
+static unsigned int holders(const struct sock *sock)
+{
+	return refcount_read(&sock->sk_refcnt);
+}
+
+static void closing(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct sock *sock = rig->client->socket->sk;
+	unsigned int before = holders(sock);
+
+	hold(rig);
+	for (u32 rank = 0; rank < 2; rank++) {
+		u32 id = rig->ends[rank].id;
+
+		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_CLOSE), id), 0);
+		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_GET), id), -ESRCH);
+		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_CLOSE), id), -ESRCH);
+	}
+	EVENTUALLY(test, holders(sock) == before);
+	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(put_sock, sock_put, struct sock *);
+
+static void owner_dying(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct sock *sock = rig->client->socket->sk;
+
+	hold(rig);
+	sock_hold(sock);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, put_sock, sock), 0);
+	client_close(rig->client);
+	EVENTUALLY(test, holders(sock) == 1);
+	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+}
+
+static void unloading(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct sock *sock = rig->client->socket->sk;
+	unsigned int before = holders(sock);
+
+	hold(rig);
+	rig_unload(rig);
+	KUNIT_EXPECT_EQ(test, holders(sock), before);
+	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(destroy_mock, mock_destroy, struct mock *);
+
+static void use_own_device(struct rig *rig)
+{
+	static const char name[] = "rkpleaving";
+	struct mock *mock = mock_create(name, MOCK_IB_B);
+
+	KUNIT_ASSERT_NOT_NULL(rig->test, mock);
+	KUNIT_ASSERT_EQ(rig->test, kunit_add_action_or_reset(rig->test, destroy_mock, mock), 0);
+	rig->mock = mock;
+	strscpy(rig->ends[0].place.device, name);
+	strscpy(rig->ends[1].place.device, name);
+}
+
+static void device_leaving(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	u32 state;
+
+	use_own_device(rig);
+	state = hold(rig);
+	mock_unregister(rig->mock);
+	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+	expect_ended(rig, state, CAUSE(REMOVED));
+	KUNIT_EXPECT_EQ(test, rig_open(rig, 0), -ENODEV);
+}
+
+static u64 progress(struct rig_end *end)
+{
+	rkp_job_status(end->job, &end->status);
+	return end->status.counters.messages;
+}
+
+static void start_endless_run(struct rig *rig)
+{
+	rig_configure(rig, &(struct rkp_spec){ .duration_ns = 3600ULL * NSEC_PER_SEC });
+	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(READY)));
+	rig_start(rig, 1);
+	rig_start(rig, 0);
+	EVENTUALLY(rig->test, progress(&rig->ends[0]));
+}
+
+static void stopping_in_full_flow(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->spec.test = TEST(SEND_BW);
+	start_endless_run(rig);
+	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
+	rig_await(rig, 0, STATE(STOPPED));
+	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(STOPPED))->step, STEP(MEASURE));
+	KUNIT_EXPECT_GT(test, rig->ends[0].status.counters.messages, 0);
+}
+
+/* The end that goes second sees its peer's QP vanish, which is not why it ends. */
+static void device_leaving_in_full_flow(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	use_own_device(rig);
+	rig->spec.test = TEST(WRITE_BW);
+	start_endless_run(rig);
+	rig_share_cpu(rig);
+	mock_unregister(rig->mock);
+	expect_ended(rig, STATE(RUNNING), CAUSE(REMOVED));
+}
+
+static void another_owners_job(struct kunit *test)
+{
+	struct client *stranger = client_create(test);
+	struct rig *rig = test->priv;
+
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
+	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(HISTOGRAM_GET); cmd++)
+		KUNIT_EXPECT_EQ_MSG(test, command(stranger, cmd, rig->ends[0].id), -ESRCH, "%u",
+				    cmd);
+	client_close(stranger);
+	expect_reply(rig, STATE(OPEN));
+	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->ends[0].job->stop), CAUSE(NONE));
+}
+
+/* @room jobs fit, the next is refused with @error, and closing one makes room. */
+static void expect_limit(struct rig *rig, u32 room, int error)
+{
+	struct sock *sock = rig->client->socket->sk;
+	struct kunit *test = rig->test;
+	unsigned int full;
+
+	while (room--)
+		KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+	full = holders(sock);
+	KUNIT_ASSERT_EQ(test, rig_open(rig, 1), error);
+	KUNIT_EXPECT_EQ(test, holders(sock), full);
+
+	KUNIT_EXPECT_EQ(test, rkp_jobs_close(sock, rig->ends[0].id), 0);
+	EVENTUALLY(test, holders(sock) == full - 1);
+	KUNIT_EXPECT_EQ(test, rig_open(rig, 1), 0);
+}
+
+static void job_limit(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->spec.test = TEST(WRITE_BW);
+	expect_limit(rig, RKP_MAX_JOBS, -EMFILE);
+}
+
+static int set_memory_limit(const char *mb)
+{
+	for (const struct kernel_param *param = __start___param; param < __stop___param; param++)
+		if (!strcmp(param->name, KBUILD_MODNAME ".max_memory_mb"))
+			return param->ops->set(mb, param);
+	return -ENOENT;
+}
+
+static void lift_memory_limit(void *unused)
+{
+	set_memory_limit("0");
+}
+
+static void memory_limit(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	KUNIT_ASSERT_EQ(test, kunit_add_action(test, lift_memory_limit, NULL), 0);
+	KUNIT_ASSERT_EQ(test, set_memory_limit("1"), 0);
+	/* Four buffers would just fit, but the queues count too. */
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_BW), .size = SZ_256K });
+	expect_limit(rig, 3, -EDQUOT);
+}
+
+static struct kunit_case cases[] = { KUNIT_CASE_PARAM(commands_in_the_wrong_state,
+						      state_gen_params),
+				     KUNIT_CASE_PARAM(stopping, state_gen_params),
+				     KUNIT_CASE_PARAM(closing, state_gen_params),
+				     KUNIT_CASE_PARAM(owner_dying, state_gen_params),
+				     KUNIT_CASE_PARAM(unloading, state_gen_params),
+				     KUNIT_CASE_PARAM(device_leaving, state_gen_params),
+				     KUNIT_CASE(stopping_in_full_flow),
+				     KUNIT_CASE(device_leaving_in_full_flow),
+				     KUNIT_CASE(another_owners_job),
+				     KUNIT_CASE(job_limit),
+				     KUNIT_CASE(memory_limit),
+				     {} };
+
+RIG_SUITE(rkp_lifetime, cases);

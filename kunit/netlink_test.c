@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The netlink interface, through a real socket: policies, replies and extended acks. */
+#include <linux/cred.h>
+#include <linux/delay.h>
+
+#include "attrs.h"
+#include "rig.h"
+
+#define CMD(name) RDMAKPERF_CMD_##name
+#define JOB(name) RDMAKPERF_A_JOB_##name
+#define PLACE(name) RDMAKPERF_A_PLACE_##name
+
+/* A record that user space sends, and a command that takes it. */
+struct input {
+	const char *name;
+	const struct rkp_record *record;
+	u8 command;
+	u16 nest;
+};
+
+static const struct input inputs[] = {
+	{ "spec", &rkp_spec_record, CMD(JOB_OPEN), JOB(SPEC) },
+	{ "place", &rkp_place_record, CMD(JOB_OPEN), JOB(PLACE) },
+	{ "address", &rkp_address_record, CMD(JOB_CONNECT), JOB(ADDRESS) },
+	{ "region", &rkp_region_record, CMD(JOB_START), JOB(REGION) },
+};
+
+KUNIT_ARRAY_PARAM_DESC(input, inputs, name);
+
+/*
+ * The request lacks its other attributes, so if the policy lets it pass, the
+ * handler reports one as missing and blames none.
+ */
+static void expect_policy(struct kunit *test, const struct input *input, u16 type, const void *data,
+			  int length, int error)
+{
+	struct client *client = ((struct rig *)test->priv)->client;
+	struct sk_buff *request = client_begin(client, input->command);
+	struct nlattr *nest = nla_nest_start(request, input->nest);
+
+	nla_put(request, type, length, data);
+	nla_nest_end(request, nest);
+	KUNIT_EXPECT_EQ_MSG(test, client_call(client), error ?: -EINVAL, "attribute %u", type);
+	KUNIT_EXPECT_PTR_EQ_MSG(test, client->blamed, error ? nla_data(nest) : NULL, "attribute %u",
+				type);
+	KUNIT_EXPECT_EQ(test, !client->missing, !!error);
+}
+
+static void expect_number(struct kunit *test, const struct rkp_field *field, u64 value, int error)
+{
+	const struct input *input = test->param_value;
+	u32 narrow = value;
+
+	expect_policy(test, input, rkp_field_attr(input->record, field),
+		      field->width == sizeof(value) ? (void *)&value : &narrow, field->width,
+		      error);
+}
+
+static void ranges(struct kunit *test)
+{
+	const struct input *input = test->param_value;
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, input->record) {
+		u64 most = rkp_field_max(field);
+
+		if (!rkp_field_is_numeric(field))
+			continue;
+		expect_number(test, field, field->min, 0);
+		expect_number(test, field, most, 0);
+		if (field->min)
+			expect_number(test, field, field->min - 1, -ERANGE);
+		if (most != U32_MAX && most != U64_MAX)
+			expect_number(test, field, most + 1, -ERANGE);
+	}
+}
+
+static void expect_blame(struct kunit *test, const struct nlattr *attr)
+{
+	struct client *client = ((struct rig *)test->priv)->client;
+
+	KUNIT_EXPECT_EQ(test, client_call(client), -EINVAL);
+	KUNIT_EXPECT_PTR_EQ_MSG(test, client->blamed, attr, "attribute %u", nla_type(attr));
+}
+
+static void lengths_and_types(struct kunit *test)
+{
+	const struct input *input = test->param_value;
+	char letters[RKP_NAME_SIZE + 1] = {};
+	const struct rkp_field *field;
+
+	memset(letters, 'x', RKP_NAME_SIZE);
+	rkp_for_each_field(field, input->record) {
+		u16 type = rkp_field_attr(input->record, field);
+
+		if (field->kind != RKP_NAME) {
+			expect_policy(test, input, type, letters, field->width - 1,
+				      rkp_field_is_numeric(field) ? -EINVAL : -ERANGE);
+			continue;
+		}
+		expect_policy(test, input, type, letters + 1, RKP_NAME_SIZE, 0);
+		expect_policy(test, input, type, letters, RKP_NAME_SIZE + 1, -EINVAL);
+		expect_policy(test, input, type, letters, 4, -EINVAL);
+	}
+	expect_policy(test, input, input->record->max_attr + 1, letters, 4, -EINVAL);
+}
+
+static void attributes_out_of_place(struct kunit *test)
+{
+	struct client *client = ((struct rig *)test->priv)->client;
+	struct sk_buff *request = client_begin(client, CMD(JOB_OPEN));
+
+	expect_blame(test, nla_reserve(request, JOB(ID), sizeof(u32)));
+	request = client_begin(client, CMD(JOB_GET));
+	expect_blame(test, nla_reserve(request, JOB(PEER_SENT), sizeof(u64)));
+	/* A nest that is not marked as one. */
+	request = client_begin(client, CMD(JOB_OPEN));
+	expect_blame(test, nla_reserve(request, JOB(SPEC), 0));
+}
+
+static void missing_attributes(struct kunit *test)
+{
+	static const u16 needs[][2] = {
+		{ CMD(JOB_CONNECT), JOB(ADDRESS) },
+		{ CMD(JOB_START), JOB(REGION) },
+		{ CMD(JOB_FINISH), JOB(PEER_SENT) },
+	};
+	struct rig *rig = test->priv;
+
+	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(HISTOGRAM_GET); cmd++) {
+		u16 first = cmd == CMD(JOB_OPEN) ? JOB(SPEC) : JOB(ID);
+
+		client_begin(rig->client, cmd);
+		KUNIT_EXPECT_EQ(test, client_call(rig->client), -EINVAL);
+		KUNIT_EXPECT_EQ(test, rig->client->missing,
+				cmd == CMD(DEVICE_GET) ? JOB(PLACE) : first);
+	}
+	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+	for (int i = 0; i < ARRAY_SIZE(needs); i++) {
+		KUNIT_EXPECT_EQ(test, client_command(rig->client, needs[i][0], rig->ends[0].id),
+				-EINVAL);
+		KUNIT_EXPECT_EQ(test, rig->client->missing, needs[i][1]);
+	}
+}
+
+static void every_command_needs_privilege(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct cred *plain = prepare_creds();
+
+	KUNIT_ASSERT_NOT_NULL(test, plain);
+	cap_lower(plain->cap_effective, CAP_NET_ADMIN);
+	/* Each test has a thread of its own, which takes these with it. */
+	commit_creds(plain);
+	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(HISTOGRAM_GET); cmd++) {
+		client_begin(rig->client, cmd);
+		KUNIT_EXPECT_EQ_MSG(test, client_call(rig->client), -EPERM, "command %u", cmd);
+	}
+}
+
+static int open_job(struct rig *rig, u32 rank)
+{
+	struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+	int ret;
+
+	rkp_attrs_put(request, JOB(SPEC), &rkp_spec_record, &rig->spec);
+	rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &rig->ends[rank].place);
+	ret = client_call(rig->client);
+	if (!ret)
+		rig->ends[rank].id = nla_get_u32(rig->client->reply[JOB(ID)]);
+	return ret;
+}
+
+static void expect_refusal(struct rig *rig, int error, u16 nest, u16 type, const char *words)
+{
+	struct client *client = rig->client;
+	const struct nlattr *attr;
+
+	KUNIT_EXPECT_EQ(rig->test, open_job(rig, 0), error);
+	attr = nlmsg_find_attr(nlmsg_hdr(client->request), GENL_HDRLEN, nest);
+	KUNIT_EXPECT_PTR_EQ(rig->test, client->blamed, nla_find_nested(attr, type));
+	KUNIT_EXPECT_TRUE_MSG(rig->test, strstr(client->message, words), "%s", client->message);
+}
+
+/* Each fault is found before the ones that are already there. */
+static void refusals_name_the_attribute(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->ends[0].place.cpu = nr_cpu_ids;
+	expect_refusal(rig, -ENXIO, JOB(PLACE), PLACE(CPU), "not online");
+	rig->spec.qps = MOCK_MAX_QPS + 1;
+	expect_refusal(rig, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "more QPs");
+	rig->spec.cq_mod = rig->spec.tx_depth + 1;
+	expect_refusal(rig, -EINVAL, JOB(SPEC), SPEC(CQ_MOD), "send depth");
+	strscpy(rig->ends[0].place.device, RIG_DEVICE "2");
+	expect_refusal(rig, -ENODEV, JOB(PLACE), PLACE(DEVICE), "no device");
+}
+
+static int open_minimal(struct rig *rig, u64 iterations)
+{
+	struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+	struct nlattr *nest = nla_nest_start(request, JOB(SPEC));
+
+	if (iterations)
+		nla_put(request, SPEC(ITERATIONS), sizeof(iterations), &iterations);
+	nla_nest_end(request, nest);
+	nest = nla_nest_start(request, JOB(PLACE));
+	nla_put_string(request, PLACE(DEVICE), RIG_DEVICE);
+	nla_nest_end(request, nest);
+	return client_call(rig->client);
+}
+
+static void an_absent_attribute_blames_its_nest(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	KUNIT_EXPECT_EQ(test, open_minimal(rig, 0), -EINVAL);
+	KUNIT_EXPECT_PTR_EQ(test, rig->client->blamed,
+			    nlmsg_attrdata(nlmsg_hdr(rig->client->request), GENL_HDRLEN));
+}
+
+/* They are part of the interface, so they are spelled out here. */
+static void defaults(struct kunit *test)
+{
+	static const struct rkp_spec spec = {
+		.iterations = 5,
+		.timeout_ns = 10ULL * NSEC_PER_SEC,
+		.size = 8,
+		.tx_depth = 1,
+		.rx_depth = 1,
+		.post_list = 1,
+		.cq_mod = 1,
+		.qps = 1,
+		.mtu = 1024,
+		.hop_limit = 64,
+		.outs = 1,
+		.qp_timeout = 14,
+		.retry_count = 6,
+	};
+	static const struct rkp_place place = { .device = RIG_DEVICE, .port = 1 };
+	struct rig *rig = test->priv;
+	struct rkp_job *job;
+
+	KUNIT_ASSERT_EQ(test, open_minimal(rig, 5), 0);
+	job = rkp_jobs_get(rig->client->socket->sk, nla_get_u32(rig->client->reply[JOB(ID)]));
+	KUNIT_ASSERT_NOT_NULL(test, job);
+	KUNIT_EXPECT_MEMEQ(test, &job->spec, &spec, sizeof(spec));
+	KUNIT_EXPECT_MEMEQ(test, &job->place, &place, sizeof(place));
+	rkp_jobs_put(job);
+}
+
+static void device_capabilities(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct rkp_caps caps;
+
+	rkp_attrs_put(client_begin(rig->client, CMD(DEVICE_GET)), JOB(PLACE), &rkp_place_record,
+		      &rig->ends[0].place);
+	KUNIT_ASSERT_EQ(test, client_call(rig->client), 0);
+	rkp_attrs_parse(&rkp_caps_record, rig->client->reply[JOB(CAPS)], &caps);
+	KUNIT_EXPECT_EQ(test, caps.iwarp, 0);
+	KUNIT_EXPECT_EQ(test, caps.max_qps, MOCK_MAX_QPS);
+	KUNIT_EXPECT_EQ(test, caps.max_depth, MOCK_MAX_DEPTH);
+	KUNIT_EXPECT_EQ(test, caps.max_cqe, MOCK_MAX_CQE);
+	KUNIT_EXPECT_EQ(test, caps.max_outs, MOCK_MAX_OUTS);
+	KUNIT_EXPECT_EQ(test, caps.max_region, MOCK_MAX_REGION);
+}
+
+static void one_number_per_qp(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->spec.qps = 2;
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
+	for (int length = 4; length <= 12; length += 8) {
+		struct sk_buff *request =
+			client_begin_job(rig->client, CMD(JOB_CONNECT), rig->ends[0].id);
+
+		nla_nest_end(request, nla_nest_start(request, JOB(ADDRESS)));
+		expect_blame(test, nla_reserve(request, JOB(QPNS), length));
+	}
+}
+
+/* Returns the reply that shows it. */
+static struct nlattr **poll_until(struct rig *rig, u32 rank, enum rdmakperf_state state)
+{
+	unsigned long deadline = jiffies + RIG_PATIENCE;
+	struct nlattr **reply = rig->client->reply;
+
+	do {
+		usleep_range(2000, 4000);
+		KUNIT_ASSERT_EQ(rig->test, 0,
+				client_command(rig->client, CMD(JOB_GET), rig->ends[rank].id));
+	} while (nla_get_u32(reply[JOB(STATE)]) < state && time_before(jiffies, deadline));
+	KUNIT_ASSERT_EQ(rig->test, nla_get_u32(reply[JOB(STATE)]), state);
+	return reply;
+}
+
+/* Give each end what the other publishes in @state. Neither may move on before it is read. */
+static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
+{
+	struct rkp_end ends[2];
+	u32 qpns[2][2];
+
+	for (u32 rank = 0; rank < 2; rank++) {
+		struct nlattr **reply = poll_until(rig, rank, state);
+
+		rkp_attrs_parse(&rkp_counters_record, reply[JOB(COUNTERS)],
+				&rig->ends[rank].status.counters);
+		if (state == STATE(OPEN)) {
+			rkp_attrs_parse(&rkp_address_record, reply[JOB(ADDRESS)],
+					&ends[rank].address);
+			nla_memcpy(qpns[rank], reply[JOB(QPNS)], sizeof(qpns[rank]));
+		} else if (state == STATE(READY)) {
+			rkp_attrs_parse(&rkp_region_record, reply[JOB(REGION)], &ends[rank].region);
+		}
+	}
+	for (u32 peer = 0; peer < 2; peer++) {
+		struct sk_buff *request =
+			client_begin_job(rig->client, command, rig->ends[!peer].id);
+
+		if (state == STATE(OPEN)) {
+			rkp_attrs_put(request, JOB(ADDRESS), &rkp_address_record,
+				      &ends[peer].address);
+			nla_put(request, JOB(QPNS), sizeof(qpns[peer]), qpns[peer]);
+		} else if (state == STATE(READY)) {
+			rkp_attrs_put(request, JOB(REGION), &rkp_region_record, &ends[peer].region);
+		} else {
+			nla_put_u64_64bit(request, JOB(PEER_SENT),
+					  rig->ends[peer].status.counters.sent, JOB(PAD));
+		}
+		KUNIT_ASSERT_EQ(rig->test, client_call(rig->client), 0);
+	}
+}
+
+static void a_whole_run(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct rkp_counters counters;
+
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_IMM_BW), .verify = 1, .qps = 2 });
+	KUNIT_ASSERT_EQ(test, open_job(rig, 0), 0);
+	KUNIT_ASSERT_EQ(test, open_job(rig, 1), 0);
+	exchange(rig, STATE(OPEN), CMD(JOB_CONNECT));
+	exchange(rig, STATE(READY), CMD(JOB_START));
+	exchange(rig, STATE(SENT), CMD(JOB_FINISH));
+	poll_until(rig, 0, STATE(DONE));
+	rkp_attrs_parse(&rkp_counters_record, poll_until(rig, 1, STATE(DONE))[JOB(COUNTERS)],
+			&counters);
+	KUNIT_EXPECT_EQ(test, counters.payloads, 2 * RIG_ITERATIONS);
+	KUNIT_EXPECT_EQ(test, counters.immediates, 2 * RIG_ITERATIONS);
+
+	/* Of open, ready, sent, done and stopped. Any request collects them. */
+	rig_unload(rig);
+	KUNIT_EXPECT_EQ(test, client_command(rig->client, CMD(JOB_GET), rig->ends[0].id), -ESRCH);
+	KUNIT_EXPECT_EQ(test, rig->client->notices, 2 * 5);
+	KUNIT_EXPECT_TRUE(test, rig->client->noticed_id == rig->ends[0].id ||
+					rig->client->noticed_id == rig->ends[1].id);
+}
+
+#define BUCKET_STEP 29
+
+/* Checks the buckets of one reply against their numbers, from @next on. Returns the cursor. */
+static u64 read_buckets(struct rig *rig, u64 from_ns, u32 *next)
+{
+	struct client *client = rig->client;
+	struct rkp_bucket bucket;
+	struct nlattr *attr;
+	int left;
+
+	nla_put_u64_64bit(client_begin_job(client, CMD(HISTOGRAM_GET), rig->ends[0].id),
+			  JOB(FROM_NS), from_ns, JOB(PAD));
+	KUNIT_ASSERT_EQ(rig->test, client_call(client), 0);
+	nla_for_each_attr(attr, nlmsg_attrdata(client->buffer, GENL_HDRLEN),
+			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
+		if (nla_type(attr) != JOB(BUCKET))
+			continue;
+		rkp_attrs_parse(&rkp_bucket_record, attr, &bucket);
+		KUNIT_ASSERT_EQ(rig->test, bucket.ns, rkp_bucket_middle(*next));
+		KUNIT_ASSERT_EQ(rig->test, bucket.count, *next + 1);
+		*next += BUCKET_STEP;
+	}
+	return client->reply[JOB(FROM_NS)] ? nla_get_u64(client->reply[JOB(FROM_NS)]) : 0;
+}
+
+static void a_histogram_comes_in_pages(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	u32 next = 0, pages = 0;
+	u64 from_ns = 0;
+
+	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
+	rig_await(rig, 0, STATE(STOPPED));
+	for (u32 i = 0; i < RKP_NR_BUCKETS; i += BUCKET_STEP)
+		rig->ends[0].job->histogram->counts[i] = i + 1;
+	do {
+		from_ns = read_buckets(rig, from_ns, &next);
+		pages++;
+	} while (from_ns && pages < RKP_NR_BUCKETS);
+	KUNIT_EXPECT_GT(test, pages, 1);
+	KUNIT_EXPECT_EQ(test, next, roundup(RKP_NR_BUCKETS, BUCKET_STEP));
+}
+
+static struct kunit_case cases[] = { KUNIT_CASE_PARAM(ranges, input_gen_params),
+				     KUNIT_CASE_PARAM(lengths_and_types, input_gen_params),
+				     KUNIT_CASE(attributes_out_of_place),
+				     KUNIT_CASE(missing_attributes),
+				     KUNIT_CASE(every_command_needs_privilege),
+				     KUNIT_CASE(refusals_name_the_attribute),
+				     KUNIT_CASE(an_absent_attribute_blames_its_nest),
+				     KUNIT_CASE(defaults),
+				     KUNIT_CASE(device_capabilities),
+				     KUNIT_CASE(one_number_per_qp),
+				     KUNIT_CASE(a_whole_run),
+				     KUNIT_CASE(a_histogram_comes_in_pages),
+				     {} };
+
+RIG_SUITE(rkp_netlink, cases);

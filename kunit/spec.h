@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Shorthand for writing specs in tables. */
+#ifndef RKP_KUNIT_SPEC_H
+#define RKP_KUNIT_SPEC_H
+
+#include "engine/spec.h"
+
+#define TEST(name) RDMAKPERF_TEST_##name
+#define SPEC(name) RDMAKPERF_A_SPEC_##name
+#define UC RDMAKPERF_TRANSPORT_UC
+#define UD RDMAKPERF_TRANSPORT_UD
+
+/* Take over the members of @changes that are not 0. */
+static inline void spec_change(struct rkp_spec *spec, const struct rkp_spec *changes)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (rkp_field_get(field, changes))
+			rkp_field_set(field, spec, rkp_field_get(field, changes));
+}
+
+/* The defaults and a count, with @changes. */
+static inline struct rkp_spec spec_with(const struct rkp_spec *changes)
+{
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	spec.iterations = 10;
+	spec_change(&spec, changes);
+	return spec;
+}
+
+#endif /* RKP_KUNIT_SPEC_H */
