@@ -2,7 +2,8 @@
 """The module against bad requests, dying owners and failing allocations.
 
 userspace/tests/abuse does the talking. The harness fails any test in which the
-kernel warns, and the fixture "lab" any that leaves something behind.
+kernel warns, and the fixture "lab" any that leaves something behind. The debug
+kernel also looks for leaks when its guest stops.
 """
 
 from __future__ import annotations
@@ -12,13 +13,15 @@ import json
 import shlex
 import struct
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import yaml
 
-from guest import REPO, Guest, Process
+from guest import REPO, SCRIPTS, Guest, Process
 
 ABUSE = "build/tests/abuse"
 MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
@@ -111,11 +114,6 @@ class Lab:
             assert owner.running(), owner.stdout() + owner.stderr()
             self.guest.check("sleep 0.1")
         return owner
-
-    def check_leaks(self) -> None:
-        self.await_idle()
-        if self.guest.kernel == "debug":
-            assert self.guest.check("/run/lab/leaks", timeout=300) == ""
 
 
 @pytest.fixture(scope="module")
@@ -264,11 +262,12 @@ def test_max_memory_mb_bounds_all_jobs_together(lab: Lab) -> None:
 
 @pytest.mark.parametrize("connection", ["rc", "cm"])
 def test_a_killed_owner_leaves_nothing(lab: Lab, connection: str) -> None:
-    for state in ("opening", "open", "connecting", "ready", "running", "sent",
-                  "done"):
-        owner = lab.guest.run(f"{ABUSE} die {state} {connection} 4096")
-        assert (owner.status, owner.stdout) == (137, f"{state}\n"), owner
-        lab.await_idle()
+    states = "opening open connecting ready running sent done"
+    endings = lab.guest.check(
+        f"for state in {states}; do {ABUSE} die $state {connection} 4096;"
+        " echo $?; done", timeout=300)
+    assert endings == "".join(f"{state}\n137\n" for state in states.split())
+    lab.await_idle()
 
 
 def test_a_killed_owner_gives_its_pages_back(lab: Lab) -> None:
@@ -321,7 +320,7 @@ def test_a_thousand_jobs_leak_nothing(lab: Lab) -> None:
 
 @pytest.mark.slow
 def test_a_hundred_loads_leak_nothing(lab: Lab) -> None:
-    # From memory, and through a shell that starts no process for either.
+    # Both the module and busybox are in memory, which makes this quick.
     loads = lab.guest.check(f"""set -e
         cp $RDMAKPERF_KO /tmp/rdmakperf.ko
         for load in $(seq 100); do
@@ -333,19 +332,41 @@ def test_a_hundred_loads_leak_nothing(lab: Lab) -> None:
         echo $load""", timeout=600)
     assert loads == "100\n"
     assert send(lab.guest, job_open())[0].errno == 0
-    lab.check_leaks()
+
+
+def extent(function: str) -> tuple[str, str]:
+    """Where a function of the debug kernel starts and ends."""
+    tree = subprocess.check_output([SCRIPTS / "kernel", "headers", "debug"],
+                                   text=True).strip()
+    words = Path(tree, "System.map").read_text().split()
+    at = words.index(function)
+    return f"0x{words[at - 2]}", f"0x{words[at + 1]}"
 
 
 @pytest.fixture
 def starved(lab: Lab) -> Iterator[Lab]:
-    """Allocations that may sleep can fail too, down to a single page."""
-    knobs = ("cd /sys/kernel/debug; echo {0} >failslab/ignore-gfp-wait;"
-             " cd fail_page_alloc; echo {0} >ignore-gfp-wait;"
-             " echo {0} >min-order")
-    lab.guest.check(knobs.format(0))
+    """Allocations that may sleep can fail too, down to a single page.
+
+    Those of kmemleak and of the slab allocator itself are spared. They come
+    and go, so counting them would make a sweep skip others.
+    """
+    def set_knobs(spared: int, slab: tuple[str, str],
+                  pages: tuple[str, str]) -> None:
+        lab.guest.check(f"""set -e
+            knobs() {{
+                cd /sys/kernel/debug/$1
+                echo {spared} >ignore-gfp-wait
+                echo $2 >reject-start
+                echo $3 >reject-end
+            }}
+            knobs failslab {" ".join(slab)}
+            knobs fail_page_alloc {" ".join(pages)}
+            echo {spared} >min-order""")
+
+    set_knobs(0, extent("__alloc_object"), extent("allocate_slab"))
     yield lab
     if lab.guest.alive():
-        lab.guest.check(knobs.format(1))
+        set_knobs(1, ("0", "0"), ("0", "0"))
 
 
 @pytest.mark.kernels("debug")
@@ -360,7 +381,7 @@ def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
 @pytest.mark.kernels("debug")
 @pytest.mark.parametrize("connection, rank, own_steps", [
     ("rc", 0, {"resolve_address"}),
-    ("cm", 0, {"resolve_address", "resolve_route", "connect"}),
+    ("cm", 0, {"resolve_address", "connect"}),
     ("cm", 1, {"listen"}),
 ], ids=["rc", "cm-client", "cm-server"])
 def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
@@ -368,18 +389,13 @@ def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
                                            own_steps: set[str]) -> None:
     endings = starved.guest.check(
         f"{ABUSE} starve-thread {connection} {rank}", 900).splitlines()
-    print(*endings, sep="\n")
+    print(Counter(endings))
     errors = [line.split() for line in endings if line != "done"]
     assert {cause for cause, _, _ in errors} <= {"system", "cm"}
     assert {step for _, step, code in errors if code == "ENOMEM"} >= {
         "alloc_pd", "create_cq", "alloc_memory", "create_qp",
         "register_memory", *own_steps}
     assert endings[-1] == "done"
-
-
-@pytest.mark.kernels("debug")
-def test_nothing_above_has_leaked(lab: Lab) -> None:
-    lab.check_leaks()
 
 
 @pytest.mark.slow

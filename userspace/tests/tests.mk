@@ -49,7 +49,7 @@ $(TESTS)/abuse.d/%.o: %.c Makefile userspace/tests/tests.mk
 .PHONY: fuzz
 fuzz: $(TESTS)/fuzz
 	@rm -rf $(TESTS)/corpus && mkdir $(TESTS)/corpus
-	@RKP_FUZZ_SEEDS=$(TESTS)/corpus $< -artifact_prefix=$(TESTS)/ -close_fd_mask=2 -timeout=10 \
-		$(FUZZ_FLAGS) $(TESTS)/corpus 2>$(TESTS)/fuzz.log || \
+	@RKP_FUZZ_SEEDS=$(TESTS)/corpus $< -artifact_prefix=$(TESTS)/ -close_fd_mask=2 \
+		-timeout=10 -max_len=16384 $(FUZZ_FLAGS) $(TESTS)/corpus 2>$(TESTS)/fuzz.log || \
 		{ grep -v '^#[0-9]' $(TESTS)/fuzz.log >&2; exit 1; }
 	@sed -n 's/^Done /fuzz: no fault in /p' $(TESTS)/fuzz.log

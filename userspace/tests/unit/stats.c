@@ -46,9 +46,9 @@ static void percentiles_are_within_a_fifth_of_a_percent(void **state)
 
 		for (size_t i = 0; i < ARRAY_SIZE(per_milles); i++) {
 			double figure = rkp_percentile(&histogram, &counters, per_milles[i]);
+			size_t rank = (count * per_milles[i] + 999) / 1000;
 
-			assert_near(figure, samples[(count * per_milles[i] + 999) / 1000 - 1],
-				    0.002);
+			assert_near(figure, samples[rank - 1], 0.002);
 			assert_true(figure >= (double)samples[0] &&
 				    figure <= (double)samples[count - 1]);
 		}

@@ -25,7 +25,7 @@ static struct rkp_common random_device(struct random *random)
 	struct rkp_caps caps = {
 		.max_region = BIT_ULL(26 + random_below(random, 16)),
 		.max_qps = 1024 + random_bits(random, 20),
-		.max_depth = 16 + random_bits(random, 16),
+		.max_depth = 32 + random_bits(random, 16),
 		.max_cqe = 4096 + random_bits(random, 22),
 		.max_outs = 1 + random_bits(random, 9),
 		.signals_all = one_in(random, 8),
@@ -99,12 +99,13 @@ static void defaults_are_valid_and_fit_the_device(void **state)
 	for (int i = 0; i < TRIALS; i++) {
 		struct rkp_common common = random_device(&random);
 		struct rkp_spec spec;
+		u64 size;
 
 		begin_at_random(&random);
+		/* No default can do without a few entries and buffers for each QP. */
+		size = request.nr_sizes ? request.sizes[0] : SZ_64K;
 		common.caps.max_cqe = max(common.caps.max_cqe, 32 * request.spec.qps);
-		common.caps.max_depth = max(common.caps.max_depth, 24U);
-		spec = rkp_tune(&request, &common, request.tests[0], 0);
-		common.caps.max_region = max(common.caps.max_region, 24ULL * spec.size * spec.qps);
+		common.caps.max_region = max(common.caps.max_region, 16 * size * request.spec.qps);
 		spec = rkp_tune(&request, &common, request.tests[0], 0);
 		check_runs(&spec, &common);
 		assert_int_equal(spec.mtu, common.mtu);
