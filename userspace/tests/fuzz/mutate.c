@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Changing bytes mostly breaks the JSON. Changing a whole value gets to the decoders. */
+#include <ctype.h>
+
 #include "fuzz.h"
 #include "tests/random.h"
 
@@ -7,47 +9,30 @@ size_t mutate(u8 *bytes, size_t length, size_t room,
 	      unsigned int seed) __asm__("LLVMFuzzerCustomMutator");
 size_t mutate_bytes(u8 *bytes, size_t length, size_t room) __asm__("LLVMFuzzerMutate");
 
-static const char *const numbers[] = {
-	"0",
-	"1",
-	"2",
-	"255",
-	"4096",
-	"65536",
-	"2147483648",
-	"4294967295",
-	"4294967296",
-	"9223372036854775808",
-	"18446744073709551615",
-};
-
-static const char *const others[] = {
-	"-1",
-	"0.5",
-	"1e999",
-	"NaN",
-	"null",
-	"true",
-	"false",
-	"{}",
-	"[]",
-	"[1,2,3,4,5,6,7,8,9]",
-	"[{},null]",
-	"\"\"",
-	"\"ok\"",
-	"\"failed\"",
-	"\"unsupported\"",
-	"\"interrupted\"",
-	"\"UD\"",
-	"\"iWARP\"",
-	"\"InfiniBand\"",
-	"\"::\"",
-	"\"fe80::1\"",
-	"\"=%s%n\\u001b[2J\\n\\u0000\"",
-	"\"\\ud800\xff\"",
-	"{\"rnr\\r\":18446744073709551615}",
+/* clang-format off */
+static const char *const values[] = {
+	"0", "1", "2", "255", "4096", "65536", "2147483648", "4294967295", "4294967296",
+	"9223372036854775808", "18446744073709551615", "-1", "0.5", "1e999", "NaN", "null", "true",
+	"false", "{}", "{\"rnr\\r\":18446744073709551615}", "[]", "[1,2,3,4,5,6,7,8,9]",
+	"[{},null]", "\"\"", "\"ok\"", "\"failed\"", "\"unsupported\"", "\"interrupted\"",
+	"\"UD\"", "\"iWARP\"", "\"InfiniBand\"", "\"::\"", "\"fe80::1\"",
+	"\"=%s%n\\u001b[2J\\n\\u0000\"", "\"\\ud800\xff\"",
 	"\"a name that is longer than the sixty-four bytes which a record has for it\"",
 };
+
+/* clang-format on */
+
+/* Mostly one of the same JSON type as the value that starts with @first. */
+static const char *pick_value(struct random *random, u8 first)
+{
+	for (;;) {
+		const char *value = random_pick(random, values);
+
+		if (*value == (char)first || (isdigit(*value) && isdigit(first)) ||
+		    one_in(random, 32))
+			return value;
+	}
+}
 
 /* Where the value at @at ends. Brackets within strings mislead it, which does no harm. */
 static size_t end_of_value(const u8 *bytes, size_t at, size_t length)
@@ -64,16 +49,19 @@ static size_t end_of_value(const u8 *bytes, size_t at, size_t length)
 size_t mutate(u8 *bytes, size_t length, size_t room, unsigned int seed)
 {
 	struct random random = random_seeded(seed * 2654435761U);
-	const char *value = one_in(&random, 3) ? random_pick(&random, numbers) :
-						 random_pick(&random, others);
-	size_t start = length ? random_below(&random, length) : 0, size = strnlen(value, room), end;
+	size_t start = random_below(&random, length + 1), end, size;
 	const u8 *key_end = memmem(bytes + start, length - start, "\":", 2);
+	const char *value;
 
-	if (!key_end || *bytes == FOR_PARSER || length + size > room || one_in(&random, 4))
+	if (!key_end || key_end + 2 == bytes + length || *bytes == FOR_PARSER || one_in(&random, 4))
 		return mutate_bytes(bytes, length, room);
 	start = key_end + 2 - bytes;
 	end = end_of_value(bytes, start, length);
+	value = pick_value(&random, bytes[start]);
+	size = strnlen(value, room);
+	if (length + size > room)
+		return mutate_bytes(bytes, length, room);
 	memmove(bytes + start + size, bytes + end, length - end);
-	memmove(bytes + start, value, size);
+	memcpy(bytes + start, value, size);
 	return start + size + length - end;
 }
