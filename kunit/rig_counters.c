@@ -36,7 +36,7 @@ static void check_sending(struct rig *rig, u32 rank)
 	KUNIT_EXPECT_EQ(test, counters->elapsed_ns > 0, initiates(spec, rank));
 	if (initiates(spec, rank))
 		KUNIT_EXPECT_GE(test, counters->messages, spec->qps);
-	/* The last sample may end just short of the deadline that a later clock reading passes. */
+	/* A latency test ends with its last sample, which may be just short of the deadline. */
 	if (initiates(spec, rank) && !rkp_test_is_latency(spec->test))
 		KUNIT_EXPECT_GE(test, counters->elapsed_ns, spec->duration_ns);
 }

@@ -19,6 +19,7 @@ static const struct shape shapes[] = {
 	{ "odd depths verify",
 	  { .tx_depth = 5, .post_list = 4, .cq_mod = 3, .rx_depth = 3, .qps = 2, .verify = 1 } },
 	{ "depth 1", { .tx_depth = 1, .rx_depth = 1 } },
+	{ "short of credits", { .tx_depth = 24, .rx_depth = 2, .verify = 1 } },
 	{ "inline", { .size = 61, .inline_size = 61, .verify = 1 } },
 	{ "timed", { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .cq_mod = 3 } },
 	{ "UC", { .connection = UC } },
