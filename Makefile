@@ -17,7 +17,7 @@ cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-para
 ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lm $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
-	env backends backends/kernel backends/verbs group run report cli)))
+	env backends backends/kernel backends/null backends/verbs group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
 .PHONY: all cli module install clean uapi demo test test-debug lint kunit bench print-flags
@@ -40,11 +40,14 @@ $(BUILD)/user/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
 
+# The kernel has no vector registers, and --verify must cost the same in both worlds.
+$(BUILD)/user/kmod/engine/payload.o: cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
+
 -include $(CLI_OBJECTS:.o=.d)
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.
 release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
-module_dir = $(CURDIR)/$(BUILD)/kmod/$(release)
+module_dir = $(abspath $(BUILD))/kmod/$(release)
 
 module:
 	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR)" >&2; exit 1; }
@@ -87,8 +90,12 @@ test-debug:
 	@scripts/setup test
 	pytest-3 scripts/e2e --kernels debug
 
+$(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/payload.o
+	$(CC) $(cflags) $(LDFLAGS) -o $@ $^
+
 bench:
 	@scripts/setup test
+	@$(MAKE) -s cli $(BUILD)/payload-bench
 	@scripts/bench.py
 
 print-flags:

@@ -151,6 +151,12 @@ static int admit(struct entry *entry, u32 *id)
 	return ret;
 }
 
+int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
+{
+	*caps = rkp_null_caps;
+	return place->null_path ? 0 : rkp_device_caps(place->device, net, caps);
+}
+
 /**
  * rkp_jobs_open() - create a job and start its thread
  * @owner: copied; its socket, and so its namespace, is held for the job's life
@@ -170,7 +176,7 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	struct rkp_job *job;
 	int ret;
 
-	ret = rkp_device_caps(place->device, sock_net(owner->sock), &caps);
+	ret = rkp_jobs_caps(place, sock_net(owner->sock), &caps);
 	if (ret)
 		return ret;
 	entry = rkp_calloc(1, sizeof(*entry));
@@ -183,7 +189,7 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	INIT_WORK(&entry->reap, reap);
 
 	job = &entry->path.job;
-	job->transport = &rkp_verbs_transport;
+	job->transport = place->null_path ? &rkp_null_transport : &rkp_verbs_transport;
 	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, why);
 	if (!ret) {

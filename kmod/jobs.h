@@ -24,6 +24,7 @@ struct rkp_owner {
 int rkp_jobs_init(void);
 void rkp_jobs_exit(void);
 
+int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps);
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 		  const struct rkp_place *place, u32 *id, struct rkp_objection *why);
 int rkp_jobs_close(const struct sock *owner, u32 id);

@@ -49,9 +49,9 @@ static int refuse_place(struct genl_info *info, int ret)
 	const struct nlattr *place = info->attrs[RDMAKPERF_A_JOB_PLACE];
 
 	if (ret == -ENXIO)
-		return refuse(info, nla_find_nested(place, RDMAKPERF_A_PLACE_CPU),
+		return refuse(info, nla_find_nested(place, RDMAKPERF_A_PLACE_CPU) ?: place,
 			      "that CPU is not online", ret);
-	return refuse(info, nla_find_nested(place, RDMAKPERF_A_PLACE_DEVICE),
+	return refuse(info, nla_find_nested(place, RDMAKPERF_A_PLACE_DEVICE) ?: place,
 		      "no device of that name offers kernel verbs", ret);
 }
 
@@ -64,7 +64,7 @@ static int device_get(struct sk_buff *skb, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, RDMAKPERF_A_JOB_PLACE))
 		return -EINVAL;
 	rkp_attrs_parse(&rkp_place_record, info->attrs[RDMAKPERF_A_JOB_PLACE], &place);
-	if (rkp_device_caps(place.device, genl_info_net(info), &caps))
+	if (rkp_jobs_caps(&place, genl_info_net(info), &caps))
 		return refuse_place(info, -ENODEV);
 	reply = new_reply(info, STATUS_SIZE);
 	if (!reply)
@@ -206,7 +206,9 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 static int put_buckets(struct sk_buff *reply, const struct rkp_histogram *histogram, u64 from_ns)
 {
 	for (u32 i = rkp_bucket_of(from_ns); histogram && i < RKP_NR_BUCKETS; i++) {
-		struct rkp_bucket bucket = { rkp_bucket_middle(i), histogram->counts[i] };
+		/* While the job runs, a count is at worst a moment old. */
+		struct rkp_bucket bucket = { rkp_bucket_middle(i),
+					     data_race(histogram->counts[i]) };
 
 		if (!bucket.count)
 			continue;
@@ -226,7 +228,7 @@ static int histogram_get(struct rkp_job *job, struct genl_info *info)
 	struct sk_buff *reply;
 
 	rkp_job_status(job, &status);
-	if (status.state < RDMAKPERF_STATE_DONE)
+	if (status.state < RDMAKPERF_STATE_DONE && !job->spec.interval_ns)
 		return -EBUSY;
 	reply = new_reply(info, GENLMSG_DEFAULT_SIZE);
 	if (!reply)

@@ -205,6 +205,7 @@ static void completion_for_no_qp(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
+	rig_configure(rig, &(struct rkp_spec){ .qps = 2 });
 	plan(rig, MOCK_WILD_COMPLETION, BIT(3));
 	rig_run(rig);
 	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 1, CAUSE(SYSTEM))->code, EPROTO);

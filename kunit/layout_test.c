@@ -96,12 +96,14 @@ static void check_rights(struct kunit *test, const struct pair *pair, u32 rank)
 	const struct rkp_test *kind = &rkp_tests[pair->spec.test];
 	bool target = rank || pair->spec.bidirectional || kind->pattern == RKP_PING_PONG;
 	bool reads = kind->op == RKP_OP_READ;
+	bool fenced = pair->iwarp && !reads && kind->pattern == RKP_STREAM;
 	bool written = reads ? pair->iwarp : target && !rkp_op_is_send(kind->op);
 
 	KUNIT_ASSERT_EQ(test, areas[RKP_SOURCE].access, reads && target ? RKP_REMOTE_READ : 0);
 	KUNIT_ASSERT_EQ(test, areas[RKP_SINK].access,
 			RKP_LOCAL_WRITE | (written ? RKP_REMOTE_WRITE : 0));
-	KUNIT_ASSERT_EQ(test, areas[RKP_SCRATCH].access, RKP_LOCAL_WRITE);
+	KUNIT_ASSERT_EQ(test, areas[RKP_SCRATCH].access,
+			RKP_LOCAL_WRITE | (fenced ? RKP_REMOTE_READ | RKP_REMOTE_WRITE : 0));
 }
 
 static void the_peer_gets_no_spare_right(struct kunit *test)

@@ -197,16 +197,15 @@ static void refusals_name_the_attribute(struct kunit *test)
 	expect_refusal(rig, -ENODEV, JOB(PLACE), PLACE(DEVICE), "no device");
 }
 
-static int open_minimal(struct rig *rig, u64 iterations)
+static int open_minimal(struct rig *rig, const char *device)
 {
 	struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
 	struct nlattr *nest = nla_nest_start(request, JOB(SPEC));
 
-	if (iterations)
-		nla_put(request, SPEC(ITERATIONS), sizeof(iterations), &iterations);
 	nla_nest_end(request, nest);
 	nest = nla_nest_start(request, JOB(PLACE));
-	nla_put_string(request, PLACE(DEVICE), RIG_DEVICE);
+	if (device)
+		nla_put_string(request, PLACE(DEVICE), device);
 	nla_nest_end(request, nest);
 	return client_call(rig->client);
 }
@@ -215,16 +214,16 @@ static void an_absent_attribute_blames_its_nest(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
-	KUNIT_EXPECT_EQ(test, open_minimal(rig, 0), -EINVAL);
+	KUNIT_EXPECT_EQ(test, open_minimal(rig, NULL), -ENODEV);
 	KUNIT_EXPECT_PTR_EQ(test, rig->client->blamed,
-			    nlmsg_attrdata(nlmsg_hdr(rig->client->request), GENL_HDRLEN));
+			    nlmsg_find_attr(nlmsg_hdr(rig->client->request), GENL_HDRLEN,
+					    JOB(PLACE)));
 }
 
 /* They are part of the interface, so they are spelled out here. */
 static void defaults(struct kunit *test)
 {
 	static const struct rkp_spec spec = {
-		.iterations = 5,
 		.timeout_ns = 10ULL * NSEC_PER_SEC,
 		.size = 8,
 		.tx_depth = 1,
@@ -237,12 +236,13 @@ static void defaults(struct kunit *test)
 		.outs = 1,
 		.qp_timeout = 14,
 		.retry_count = 6,
+		.lanes = 1,
 	};
 	static const struct rkp_place place = { .device = RIG_DEVICE, .port = 1 };
 	struct rig *rig = test->priv;
 	struct rkp_job *job;
 
-	KUNIT_ASSERT_EQ(test, open_minimal(rig, 5), 0);
+	KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
 	job = rkp_jobs_get(rig->client->socket->sk, nla_get_u32(rig->client->reply[JOB(ID)]));
 	KUNIT_ASSERT_NOT_NULL(test, job);
 	KUNIT_EXPECT_MEMEQ(test, &job->spec, &spec, sizeof(spec));

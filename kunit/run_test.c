@@ -22,6 +22,8 @@ static const struct shape shapes[] = {
 	{ "short of credits", { .tx_depth = 24, .rx_depth = 2, .verify = 1 } },
 	{ "inline", { .size = 61, .inline_size = 61, .verify = 1 } },
 	{ "timed", { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .cq_mod = 3 } },
+	{ "long runs of arrivals",
+	  { .iterations = 200, .tx_depth = 24, .post_list = 12, .cq_mod = 12, .rx_depth = 40 } },
 	{ "UC", { .connection = UC } },
 	{ "UC verify", { .connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
 	{ "UD", { .connection = UD } },

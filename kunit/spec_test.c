@@ -19,7 +19,11 @@ struct verdict {
 static const struct verdict verdicts[] = {
 	{ "defaults", VALID },
 	{ "timed", VALID, { .duration_ns = 1 }, SPEC(ITERATIONS) },
-	{ "no end", SPEC(ITERATIONS), {}, SPEC(ITERATIONS) },
+	{ "endless", VALID, {}, SPEC(ITERATIONS) },
+	{ "too many QPs over the lanes", SPEC(QPS), { .qps = 4097, .lanes = 2 } },
+	{ "paced both ways", SPEC(RATE), { .test = TEST(SEND_BW), .bidirectional = 1, .rate = 9 } },
+	{ "paced past the time-out", SPEC(RATE), { .rate = 1, .timeout_ns = NSEC_PER_SEC } },
+	{ "short interval", SPEC(INTERVAL_NS), { .interval_ns = NSEC_PER_MSEC } },
 	{ "two ends", SPEC(ITERATIONS), { .duration_ns = 1 } },
 	{ "odd MTU", SPEC(MTU), { .mtu = 1500 } },
 	{ "bidirectional stream", VALID, { .test = TEST(READ_BW), .bidirectional = 1 } },

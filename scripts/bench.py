@@ -1,83 +1,123 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""rdmakperf beside perftest in one guest, their runs alternating.
-
-Documentation/figures.md has the method and the current figures.
-"""
+"""rdmakperf beside its peers, as Markdown. Documentation/figures.md has the method."""
 
 import argparse
 import json
 import math
 import random
 import statistics
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent / "e2e"))
 
-from guest import Guest  # noqa: E402
+from guest import REPO, Guest  # noqa: E402
+from instructions import per_message  # noqa: E402
 
-TOOLS = ("perftest", "verbs", "kernel")
+Figures = dict[str, float]
+
 # perftest prints zeros when its clock calibration fails, which emulation provokes.
 ATTEMPTS = 5
+PERFTEST = "-d rxe0 -x 1 -F"
+
+# The flags of each runner. "matched" waits, posts and signals as perftest does on rxe.
+RUNNERS = {
+    "perftest": "",
+    "perftest, tuned": "-N -l 32 -Q 32",
+    "verbs": "--backend verbs",
+    "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
+    "kernel": "--backend kernel",
+}
 
 
 @dataclass(frozen=True)
-class Case:
+class Scene:
     test: str
     size: int
     count: int
-
-    @property
-    def is_latency(self) -> bool:
-        return self.test.endswith("_lat")
+    # Each row is a figure, our runner and the peer's.
+    rows: list[tuple[str, str, str]]
 
 
-CASES = [
-    Case("send_lat", 8, 2000),
-    Case("write_lat", 8, 2000),
-    Case("read_lat", 8, 2000),
-    Case("send_bw", 64, 20000),
-    Case("write_bw", 64, 20000),
-    Case("write_bw", 65536, 500),
+LATENCY = [("p50", "verbs", "perftest"), ("p50", "verbs, matched", "perftest"),
+           ("p50", "kernel", "perftest"), ("p99", "verbs", "perftest")]
+RATE = [("rate", "verbs", "perftest"), ("rate", "verbs", "perftest, tuned"),
+        ("rate", "kernel", "perftest")]
+BANDWIDTH = [("rate", "verbs", "perftest"), ("rate", "verbs, matched", "perftest"),
+             ("rate", "kernel", "perftest")]
+SCENES = [
+    Scene("send_lat", 8, 1500, LATENCY),
+    Scene("write_lat", 8, 1500, LATENCY),
+    Scene("send_bw", 64, 9600, RATE),
+    Scene("write_bw", 64, 9600, RATE),
+    Scene("write_bw", 65536, 400, BANDWIDTH),
 ]
 
 
-def run_perftest(guest: Guest, case: Case) -> float:
-    """The median in microseconds, or messages a second."""
-    command = f"ib_{case.test} -d rxe0 -x 1 -F -s {case.size} -n {case.count}"
+def table(*headings: str) -> None:
+    print("\n|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
+
+
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def ours(guest: Guest, arguments: str) -> Any:
+    return json.loads(guest.check(f"rdmakperf {arguments} --format json", timeout=900))
+
+
+def run_perftest(guest: Guest, scene: Scene, flags: str) -> Figures:
+    command = f"ib_{scene.test} {PERFTEST} -s {scene.size} -n {scene.count} {flags}"
     for _ in range(ATTEMPTS):
         server = guest.start(f"taskset -c 0 {command}")
         guest.wait_until("ss -ltn | grep -q :18515")
         client = guest.run(f"taskset -c 1 {command} 127.0.0.1", timeout=600)
         server.wait()
         for words in map(str.split, client.stdout.splitlines()):
-            if words[:2] == [str(case.size), str(case.count)] and 0 < float(words[4]) < math.inf:
-                return float(words[4]) * (1 if case.is_latency else 1e6)
+            if words[:2] != [str(scene.size), str(scene.count)]:
+                continue
+            if 0 < float(words[4]) < math.inf:
+                return ({"p50": float(words[4]), "p99": float(words[7])} if len(words) > 5
+                        else {"rate": float(words[4]) * 1e6})
     raise RuntimeError(f"{command} gave no figure:\n{client.stdout}{client.stderr}")
 
 
-def run_ours(guest: Guest, case: Case, backend: str) -> float:
-    [result] = json.loads(guest.check(
-        f"rdmakperf run {case.test} --backend {backend} -s {case.size} -n {case.count} "
-        "--cpu 1,0 --format json", timeout=600))["results"]
-    return float(result["latency_ns"]["p50"] / 1000 if case.is_latency else result["messages_per_s"])
+def run(guest: Guest, scene: Scene, runner: str) -> Figures:
+    if runner.startswith("perftest"):
+        return run_perftest(guest, scene, RUNNERS[runner])
+    [result] = ours(guest, f"run {scene.test} -s {scene.size} -n {scene.count} --cpu 1,0 "
+                           + RUNNERS[runner])["results"]
+    latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
+    return {"rate": result["messages_per_s"], **latencies}
 
 
-def measure(guest: Guest, case: Case, rounds: int, shuffler: random.Random) -> None:
-    figures: dict[str, list[float]] = {tool: [] for tool in TOOLS}
+def show_scene(guest: Guest, scene: Scene, rounds: int, shuffler: random.Random) -> None:
+    runs: dict[str, list[Figures]] = {name: [] for _, *names in scene.rows for name in names}
     for _ in range(rounds):
-        for tool in shuffler.sample(TOOLS, len(TOOLS)):
-            figures[tool].append(run_perftest(guest, case) if tool == "perftest"
-                                 else run_ours(guest, case, tool))
+        for runner in shuffler.sample(list(runs), len(runs)):
+            runs[runner].append(run(guest, scene, runner))
 
-    cells = [f"{case.test}, {case.size} B", "median, us" if case.is_latency else "messages/s"]
-    cells += [f"{statistics.median(figures[tool]):.{int(case.is_latency)}f}" for tool in TOOLS]
-    for tool in TOOLS[1:]:
-        ratios = [ours / theirs for ours, theirs in zip(figures[tool], figures["perftest"])]
-        cells.append(f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
-    print("|", " | ".join(cells), "|", flush=True)
+    for figure, *runners in scene.rows:
+        mine, theirs = ([each[figure] for each in runs[runner]] for runner in runners)
+        ratios = [a / b for a, b in zip(mine, theirs)]
+        unit = "/s" if figure == "rate" else " us"
+        row(f"{scene.test}, {scene.size} B", figure,
+            *(f"{runner}: {statistics.median(values):.0f}{unit}"
+              for runner, values in zip(runners, (mine, theirs))),
+            f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+
+
+def show_null(guest: Guest) -> None:
+    saved = ours(guest, "compare write_bw,send_imm_bw,send_lat --backend null,kernel-null -s 64 "
+                        "-D 50ms")
+    for comparison in saved["comparisons"]:
+        user, kernel = (saved["results"][comparison[key]] for key in ("baseline_id", "result_id"))
+        row(f"time for each {comparison['test']} message, kernel-null over null",
+            f"{user['messages_per_s'] / kernel['messages_per_s']:.2f}")
 
 
 def peak_kib(guest: Guest, command: str) -> int:
@@ -92,44 +132,70 @@ def free_kib(guest: Guest) -> int:
 
 def show_memory(guest: Guest) -> None:
     """With 8-byte messages, so that next to none of it is buffers."""
-    ours = peak_kib(guest, "rdmakperf run send_lat --backend verbs")
-    server = guest.start("ib_send_lat -d rxe0 -x 1 -F")
-    guest.wait_until("ss -ltn | grep -q :18515")
-    theirs = peak_kib(guest, "ib_send_lat -d rxe0 -x 1 -F 127.0.0.1")
-    server.wait()
-    print(f"\nPeak resident memory in send_lat: {ours} KiB for both ends on verbs, "
-          f"{ours / theirs:.2f} of the {theirs} KiB of one perftest end.")
+    short, long = (peak_kib(guest, f"rdmakperf run send_lat --backend verbs -D {seconds}")
+                   for seconds in (0.5, 5))
+    row("peak memory of the CLI with both ends on verbs", f"{short} KiB")
+    row("the same in a run ten times as long, over that", f"{long / short:.2f}")
 
     before = free_kib(guest)
-    run = guest.start("rdmakperf run send_lat --backend kernel -D 60")
+    running = guest.start("rdmakperf run send_lat --backend kernel -D 0")
     guest.wait_until("[ $(rdma resource show qp | grep -c 'RC state RTS') = 2 ]")
-    print(f"Free memory falls by {before - free_kib(guest)} KiB with both ends in the kernel, "
-          "the CLI included.")
-    run.signal("INT")
-    run.wait()
+    row("fall in free memory with both ends in the kernel, the CLI included",
+        f"{before - free_kib(guest)} KiB")
+    running.signal("INT")
+    running.wait()
+
+
+def show_setup(guest: Guest) -> None:
+    for backend in ("verbs", "kernel"):
+        few, many = (min(guest.run(f"rdmakperf run write_bw --backend {backend} -s 8 -n 1 "
+                                   f"--warmup 0 -q {qps}").seconds for _ in range(2))
+                     for qps in (100, 1000))
+        row(f"a whole run of one message on {backend}, -q 1000 over -q 100", f"{many / few:.1f}")
+
+
+def show_false_winners(guest: Guest, count: int = 20) -> None:
+    saved = ours(guest, f"compare {','.join(['send_lat'] * count)} --backend verbs,verbs -n 100 "
+                        "--warmup 20 --rounds 6")
+    winners = sum(each["verdict"] in ("better", "worse") for each in saved["comparisons"])
+    row("comparisons of verbs with itself that name a winner", f"{winners} of {count}")
+
+
+def bench_guest(kernel: str, rounds: int) -> None:
+    guest = Guest(kernel)
+    try:
+        print(f"\n## Soft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}")
+        table("test", "figure", "ours", "peer", "ratio: median (range)")
+        shuffler = random.Random(1)
+        for scene in SCENES:
+            show_scene(guest, scene, rounds, shuffler)
+        table("measure", "value")
+        for show in (show_null, show_memory, show_setup, show_false_winners):
+            show(guest)
+        guest.shut_down()
+    finally:
+        guest.close()
+
+
+def bench_host() -> None:
+    print("\n## The engine, on the host")
+    table("instructions for each message", "client", "server")
+    for test in ("write_bw", "send_imm_bw", "send_lat", "send_imm_lat", "write_lat"):
+        row(test, *(f"{count:.1f}" for count in per_message(str(REPO / "build/rdmakperf"), test)))
+    print(flush=True)
+    subprocess.run([REPO / "build/payload-bench"], check=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kernel", choices=["6.1", "6.12"], action="append")
+    parser.add_argument("--only", choices=["host", "6.1", "6.12"], action="append")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-
-    for kernel in options.kernel or ["6.1", "6.12"]:
-        guest = Guest(kernel)
-        try:
-            print(f"\nSoft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}, "
-                  f"perftest {guest.run('ib_send_lat -V').stdout.split()[-1]}, "
-                  f"{options.rounds} rounds\n")
-            print("| test | unit | perftest | verbs | kernel | verbs/perftest | kernel/perftest |")
-            print("|---|---|--:|--:|--:|--:|--:|")
-            shuffler = random.Random(1)
-            for case in CASES:
-                measure(guest, case, options.rounds, shuffler)
-            show_memory(guest)
-            guest.shut_down()
-        finally:
-            guest.close()
+    for part in options.only or ["host", "6.1", "6.12"]:
+        if part == "host":
+            bench_host()
+        else:
+            bench_guest(part, options.rounds)
 
 
 if __name__ == "__main__":

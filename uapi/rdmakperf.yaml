@@ -86,7 +86,7 @@ attribute-sets:
       - {name: test, type: u32, enum: test}
       - {name: size, type: u32}
       - {name: iterations, type: u64, doc: 0 when the run is timed}
-      - {name: duration-ns, type: u64, doc: 0 when the run is counted}
+      - {name: duration-ns, type: u64, doc: 0 when the run is counted; with both 0 it is endless}
       - {name: warmup, type: u32}
       - {name: tx-depth, type: u32}
       - {name: rx-depth, type: u32}
@@ -110,6 +110,10 @@ attribute-sets:
       - {name: inject-at, type: u64}
       - {name: seed, type: u32}
       - {name: timeout-ns, type: u64}
+      - {name: lanes, type: u32, doc: jobs at each end; they share the rate}
+      - {name: rate, type: u32, doc: messages a second; 0 for no pacing}
+      - {name: interval-ns, type: u64, doc: how often the owner will look; 0 for seldom}
+      - {name: use-old-post-send, type: u32, doc: means nothing to the kernel}
 
   - name: place
     doc: Where one end runs.
@@ -123,6 +127,8 @@ attribute-sets:
       - {name: ifindex, type: u32, doc: the scope of a link-local ip}
       - {name: rank, type: u32, doc: rank 0 initiates}
       - {name: cpu, type: u32}
+      - {name: lane, type: u32}
+      - {name: null-path, type: u32, doc: use no device; everything completes at once}
 
   - name: caps
     doc: What a device offers a job.
@@ -135,6 +141,7 @@ attribute-sets:
       - {name: max-outs, type: u32}
       - {name: max-region, type: u64, doc: bytes in one registration}
       - {name: signals-all, type: u32, doc: every request must ask for a completion}
+      - {name: null-path, type: u32}
 
   - name: address
     doc: How to reach one end.
@@ -154,6 +161,8 @@ attribute-sets:
       - {name: addr, type: u64}
       - {name: rkey, type: u32}
       - {name: page-size, type: u32, doc: the largest MR page of the job}
+      - {name: fence-addr, type: u64, doc: on iWARP; a byte to read as proof of delivery}
+      - {name: fence-rkey, type: u32}
 
   - name: counters
     doc: Only sent and received include the warm-up. A sample is a whole round trip.
@@ -172,6 +181,9 @@ attribute-sets:
       - {name: sum-ns, type: u64}
       - {name: squares-low, type: u64, doc: the 128-bit sum of the squared samples}
       - {name: squares-high, type: u64}
+      - {name: started-ns, type: u64, doc: of the measurement; on CLOCK_MONOTONIC}
+      - {name: cpu-ns, type: u64, doc: of the thread; from the greeting to the end}
+      - {name: clock-ns, type: u64, doc: the cost of reading the clock}
 
   - name: error
     doc: The first thing that went wrong.
@@ -253,7 +265,8 @@ operations:
         request: {attributes: [id]}
     - name: histogram-get
       doc: |
-        Buckets of a done or stopped job that are not empty, in rising order.
+        Buckets that are not empty, in rising order, of a job that is done or
+        stopped, or whose spec has an interval.
         While the reply has from-ns, ask again with it for more.
       attribute-set: job
       flags: [admin-perm]

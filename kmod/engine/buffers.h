@@ -155,7 +155,7 @@ static int rkp_check_last_payloads(struct rkp_lane *lane)
 	struct rkp_channel *ch;
 	int ret;
 
-	if (lane->spec.verify || !lane->layout.areas[RKP_SINK].slots)
+	if (lane->spec.verify || lane->job->place.null_path || !lane->layout.areas[RKP_SINK].slots)
 		return 0;
 	rkp_for_each_channel(ch, lane) {
 		if (lane->layout.lossy && !ch->measured_arrival)

@@ -116,45 +116,94 @@ static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_c
 	if ((mode & RKP_MODE_VERIFY) && lane->layout.op == RKP_OP_READ &&
 	    rkp_check_reads(lane, ch, count))
 		return -ECANCELED;
+	if ((mode & RKP_MODE_PACED) && !(mode & RKP_MODE_LATENCY))
+		rkp_time_completions(lane, ch, count);
 	ch->completed += count;
 	lane->moved = true;
 	return rkp_step(lane, ch, mode);
+}
+
+static noinline int rkp_completion_failed(struct rkp_lane *lane, struct rkp_channel *ch,
+					  const struct rkp_wc *wc)
+{
+	struct rkp_completion done = rkp_wc_decode(wc);
+
+	/* A device that is leaving, or a peer on it, fails whatever is in flight. */
+	if (rkp_job_check_stop(lane->job))
+		return -ECANCELED;
+	lane->job->error.detail = done.vendor_error;
+	return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_COMPLETION, done.status);
+}
+
+static __always_inline bool rkp_is_message(const struct rkp_lane *lane,
+					   const struct rkp_completion *done)
+{
+	return done->written ? lane->takes_writes : done->length == lane->message_length;
 }
 
 static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_wc *wc,
 					unsigned int mode)
 {
 	struct rkp_completion done = rkp_wc_decode(wc);
-	struct rkp_channel *ch;
+	struct rkp_channel *ch = &lane->first;
 
-	/* The id indexes an array, and a driver under test is not to be trusted. */
-	if (unlikely(rkp_id_qp(done.id) >= lane->spec.qps))
-		return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
-	ch = &lane->channels[rkp_id_qp(done.id)];
-	if (unlikely(done.status)) {
-		/* A device that is leaving, or a peer on it, fails whatever is in flight. */
-		if (rkp_job_check_stop(lane->job))
-			return -ECANCELED;
-		lane->job->error.detail = done.vendor_error;
-		return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_COMPLETION, done.status);
+	if (!(mode & RKP_MODE_ONE_QP)) {
+		/* The id indexes an array, and a driver under test is not to be trusted. */
+		if (unlikely(rkp_id_qp(done.id) >= lane->spec.qps))
+			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
+		ch = &lane->channels[rkp_id_qp(done.id)];
 	}
+	if (unlikely(done.status))
+		return rkp_completion_failed(lane, ch, wc);
 
-	if (rkp_id_kind(done.id) == RKP_ID_MESSAGES)
+	if (rkp_id_kind(done.id) == RKP_ID_RECEIVE) {
+		ch->spent++;
+		lane->moved = true;
+		if (likely(rkp_is_message(lane, &done)))
+			return rkp_take_message(lane, ch, &done, mode);
+		return rkp_take_other(lane, ch, done.length, done.immediate);
+	}
+	if (likely(rkp_id_kind(done.id) == RKP_ID_MESSAGES))
 		return rkp_messages_sent(lane, ch, rkp_id_number(done.id), mode);
-	if (unlikely(rkp_id_kind(done.id) != RKP_ID_RECEIVE))
-		return rkp_control_sent(lane, ch, done.id);
+	return rkp_control_sent(lane, ch, done.id);
+}
 
-	ch->spent++;
-	lane->moved = true;
-	if (likely(done.written ? lane->takes_writes : done.length == lane->message_length))
-		return rkp_take_message(lane, ch, &done, mode);
-	return rkp_take_other(lane, ch, done.length, done.immediate);
+/*
+ * In a plain stream, most completions are good messages on the QP of the one before.
+ * Take those among the @more after @wc, and return how many. Any other is left to
+ * rkp_complete(), and so is one that earns a credit.
+ */
+static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rkp_wc *wc, u32 more,
+					  unsigned int mode)
+{
+	u64 id = rkp_wc_decode(wc).id;
+	struct rkp_channel *ch = &lane->channels[rkp_id_qp(id)];
+	u32 expected = rkp_immediate(ch->sink_key, ch->received), count;
+	const struct rkp_wc *next = wc + 1, *end;
+
+	if (rkp_id_kind(id) != RKP_ID_RECEIVE || ch->received < lane->spec.warmup ||
+	    rkp_owes_credit(lane, ch))
+		return 0;
+	end = next + min_t(u64, more, ch->granted + lane->layout.quantum - ch->received - 1);
+	for (; next < end; next++, expected += RKP_IMMEDIATE_STEP) {
+		struct rkp_completion done = rkp_wc_decode(next);
+
+		if (done.id != id || done.status || !rkp_is_message(lane, &done) ||
+		    ((mode & RKP_MODE_IMM) &&
+		     (!done.has_immediate || done.immediate != cpu_to_be32(expected))))
+			break;
+	}
+	count = next - wc - 1;
+	ch->received += count;
+	ch->spent += count;
+	lane->counters.immediates += mode & RKP_MODE_IMM ? count : 0;
+	return count;
 }
 
 /* A plain write completes nothing at its target, whose only sign is the last byte. */
 static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = lane->turn;
+	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
 	u64 offset = (u64)ch->qp * lane->layout.stride + lane->spec.size - 1;
 	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, offset, 1);
 
@@ -165,8 +214,8 @@ static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 		ch->measured_arrival |= ch->received >= lane->spec.warmup;
 	ch->received++;
 	lane->moved = true;
-	if (!lane->layout.initiates)
-		lane->turn = rkp_next_channel(lane, ch);
+	if (mode & RKP_MODE_TARGET)
+		rkp_pass_turn(lane, ch, mode);
 	return rkp_step(lane, ch, mode);
 }
 

@@ -29,7 +29,7 @@
 /* A lossy stream whose messages all look alike. */
 static inline bool rkp_is_unnumbered(unsigned int mode)
 {
-	return mode == RKP_MODE_LOSSY;
+	return (mode & ~RKP_MODE_PACED) == RKP_MODE_LOSSY;
 }
 
 static inline bool rkp_control_fits(const struct rkp_lane *lane, const struct rkp_channel *ch)
@@ -51,7 +51,10 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 
 	if (kind == RKP_ID_FENCE) {
 		request.op = RKP_OP_READ;
-		request.length = 0;
+		/* Not an empty read, which siw answers with its last send's stale entry. */
+		request.length = 1;
+		request.remote_addr = lane->job->remote.region.fence_addr;
+		request.rkey = lane->job->remote.region.fence_rkey;
 	}
 	rkp_send_prepare(lane->path, &send, &request, true);
 	rkp_send_signal(&send, rkp_id(kind, ch->qp, 0));

@@ -70,40 +70,65 @@ static noinline int rkp_do_chores(struct rkp_lane *lane)
 		ret = rkp_wind_down(lane);
 	if (!ret && lane->layout.lossy)
 		ret = rkp_ask_again(lane);
-	if (now - lane->published_ns >= RKP_PUBLISH_NS)
+	if (lane->spec.interval_ns || now - lane->published_ns >= RKP_PUBLISH_NS)
 		rkp_lane_publish(lane);
 	lane->chores_ns = min(now + RKP_CHORES_NS, lane->deadline_ns);
 	return ret;
 }
 
+static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct rkp_wc *wc,
+					    int count, unsigned int mode)
+{
+	for (;; wc++) {
+		if (unlikely(rkp_complete(lane, wc, mode)))
+			return -ECANCELED;
+		if (!(mode & ~RKP_MODE_IMM) && count > 1) {
+			u32 alike = rkp_take_alike(lane, wc, count - 1, mode);
+
+			wc += alike;
+			count -= alike;
+		}
+		if (!--count)
+			return 0;
+	}
+}
+
 static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 {
 	bool yields = lane->spec.poll == RDMAKPERF_POLL_YIELD;
-	unsigned int turns = 0;
+	struct rkp_wc *wcs = lane->wcs;
+	unsigned int turns = RKP_TURNS_PER_CLOCK;
 
 	while (lane->busy) {
 		int count;
 
 		if ((mode & RKP_MODE_WATCH) && unlikely(rkp_watch(lane, mode)))
 			return -ECANCELED;
-		count = rkp_path_poll(lane->path, lane->wcs, RKP_POLL_BATCH);
-		if (unlikely(count < 0))
-			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
-		for (const struct rkp_wc *wc = lane->wcs, *end = wc + count; wc < end; wc++)
-			if (unlikely(rkp_complete(lane, wc, mode)))
+		if ((mode & RKP_MODE_PACED) && rkp_step_due(lane))
+			return -ECANCELED;
+		count = rkp_path_poll(lane->path, wcs, RKP_POLL_BATCH);
+		if (count > 0) {
+			if (unlikely(rkp_complete_all(lane, wcs, count, mode)))
 				return -ECANCELED;
-
-		if (!count && yields && lane->busy)
+		} else if (unlikely(count)) {
+			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
+		} else if (yields && lane->busy) {
 			rkp_yield();
+		}
 		rkp_breathe();
 		/* A latency test has just read the clock, if anything happened. */
-		if ((count && !(mode & RKP_MODE_LATENCY)) || !(++turns % RKP_TURNS_PER_CLOCK))
+		if ((count && !(mode & RKP_MODE_LATENCY)) || unlikely(!--turns)) {
 			lane->now_ns = rkp_clock_ns();
+			turns = RKP_TURNS_PER_CLOCK;
+		}
 		if (unlikely(lane->now_ns >= lane->chores_ns) && rkp_do_chores(lane))
 			return -ECANCELED;
 	}
 	return 0;
 }
+
+#define RKP_PINGS (RKP_MODE_PING_PONG | RKP_MODE_ONE_QP)
+#define RKP_PONGS (RKP_PINGS | RKP_MODE_TARGET)
 
 /* Each basic mode gets a loop of its own, without the tests for the others. */
 static noinline int rkp_drive(struct rkp_lane *lane)
@@ -114,14 +139,20 @@ static noinline int rkp_drive(struct rkp_lane *lane)
 		return rkp_loop(lane, 0);
 	case RKP_MODE_IMM:
 		return rkp_loop(lane, RKP_MODE_IMM);
-	case RKP_MODE_PING_PONG:
-		return rkp_loop(lane, RKP_MODE_PING_PONG);
-	case RKP_MODE_PING_PONG | RKP_MODE_IMM:
-		return rkp_loop(lane, RKP_MODE_PING_PONG | RKP_MODE_IMM);
-	case RKP_MODE_PING_PONG | RKP_MODE_WATCH:
-		return rkp_loop(lane, RKP_MODE_PING_PONG | RKP_MODE_WATCH);
-	case RKP_MODE_REQUEST:
-		return rkp_loop(lane, RKP_MODE_REQUEST);
+	case RKP_MODE_ONE_QP | RKP_MODE_REQUEST:
+		return rkp_loop(lane, RKP_MODE_ONE_QP | RKP_MODE_REQUEST);
+	case RKP_PINGS:
+		return rkp_loop(lane, RKP_PINGS);
+	case RKP_PINGS | RKP_MODE_IMM:
+		return rkp_loop(lane, RKP_PINGS | RKP_MODE_IMM);
+	case RKP_PINGS | RKP_MODE_WATCH:
+		return rkp_loop(lane, RKP_PINGS | RKP_MODE_WATCH);
+	case RKP_PONGS:
+		return rkp_loop(lane, RKP_PONGS);
+	case RKP_PONGS | RKP_MODE_IMM:
+		return rkp_loop(lane, RKP_PONGS | RKP_MODE_IMM);
+	case RKP_PONGS | RKP_MODE_WATCH:
+		return rkp_loop(lane, RKP_PONGS | RKP_MODE_WATCH);
 	default:
 		return rkp_loop(lane, lane->mode);
 	}
@@ -146,7 +177,7 @@ static int rkp_greet(struct rkp_lane *lane)
 }
 
 /* Send on every QP up to message @limit, and see it all delivered. */
-static int rkp_transmit(struct rkp_lane *lane, u64 limit)
+static noinline int rkp_transmit(struct rkp_lane *lane, u64 limit)
 {
 	struct rkp_channel *ch;
 	int ret = 0;
@@ -189,6 +220,7 @@ static int rkp_measure(struct rkp_lane *lane)
 
 	lane->job->step = RDMAKPERF_STEP_MEASURE;
 	lane->histogram = lane->job->histogram;
+	lane->mode |= spec->rate ? RKP_MODE_PACED : 0;
 	ret = rkp_transmit(lane, spec->iterations ? spec->warmup + spec->iterations : U64_MAX);
 	/* A latency test ends with its last sample. */
 	if (lane->mode & RKP_MODE_LATENCY)
@@ -197,6 +229,7 @@ static int rkp_measure(struct rkp_lane *lane)
 		lane->now_ns = rkp_clock_ns();
 	rkp_lane_publish(lane);
 	lane->started_ns = 0;
+	lane->mode &= ~RKP_MODE_PACED;
 	return ret;
 }
 
@@ -240,6 +273,7 @@ static int rkp_lane_prime(struct rkp_lane *lane)
 	int ret;
 
 	lane->job->step = RDMAKPERF_STEP_POST_RECEIVES;
+	lane->counters.clock_ns = rkp_clock_cost_ns();
 	ret = rkp_prepare_buffers(lane);
 	rkp_for_each_channel(ch, lane) {
 		ret = ret ?: rkp_post_receives(lane, ch);
@@ -250,11 +284,13 @@ static int rkp_lane_prime(struct rkp_lane *lane)
 
 static int rkp_lane_run(struct rkp_lane *lane)
 {
+	u64 cpu_ns = rkp_thread_cpu_ns();
 	int ret = rkp_greet(lane);
 
 	if (!ret && lane->layout.initiates)
 		ret = rkp_measure(lane);
 	ret = ret ?: rkp_serve(lane);
+	lane->counters.cpu_ns = rkp_thread_cpu_ns() - cpu_ns;
 	ret = ret ?: rkp_check_last_payloads(lane);
 	rkp_lane_publish(lane);
 	return ret;

@@ -40,22 +40,29 @@ static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 
 	counters->squares_high += high + (counters->squares_low < low);
 }
 
-static inline void rkp_histogram_add(struct rkp_histogram *histogram, struct rkp_counters *counters,
-				     u64 ns)
+/* A new extreme, or a sample of over 4 s, whose square needs more than 64 bits. */
+static inline void rkp_add_outlier(struct rkp_counters *counters, u64 ns)
 {
 	u64 low = (u32)ns, high = ns >> 32;
 
-	histogram->counts[rkp_bucket_of(ns)]++;
-	if (!counters->samples++ || ns < counters->min_ns)
+	if (!counters->samples || ns < counters->min_ns)
 		counters->min_ns = ns;
-	if (ns > counters->max_ns)
-		counters->max_ns = ns;
-	counters->sum_ns += ns;
-
+	counters->max_ns = max(counters->max_ns, ns);
 	/* By halves, since 32-bit kernels have no wider type. */
 	rkp_add_squares(counters, 0, low * low);
-	if (unlikely(high))
-		rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
+	rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
+}
+
+static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
+					      struct rkp_counters *counters, u64 ns)
+{
+	if (likely(ns >= counters->min_ns && ns <= counters->max_ns && ns <= U32_MAX))
+		rkp_add_squares(counters, 0, ns * ns);
+	else
+		rkp_add_outlier(counters, ns);
+	histogram->counts[rkp_bucket_of(ns)]++;
+	counters->samples++;
+	counters->sum_ns += ns;
 }
 
 #endif /* RKP_ENGINE_HISTOGRAM_H */

@@ -31,7 +31,7 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	job->remote.qpns = rkp_calloc(spec->qps, sizeof(u32));
 	if (!job->local.qpns || !job->remote.qpns)
 		return -ENOMEM;
-	if (!job->layout.initiates || job->layout.pattern == RKP_STREAM)
+	if (!job->layout.initiates || !rkp_spec_has_samples(spec))
 		return 0;
 	job->histogram = rkp_calloc(1, sizeof(*job->histogram));
 	return job->histogram ? 0 : -ENOMEM;
@@ -156,6 +156,23 @@ int rkp_job_await_owner(struct rkp_job *job, enum rdmakperf_state state)
 {
 	sleep_in(job, state);
 	return rkp_job_check_stop(job);
+}
+
+/* An area has been registered. The peer learns of it only if it may use it. */
+void rkp_job_expose(struct rkp_job *job, enum rkp_area_id area, u64 addr, u32 rkey, u32 page_size)
+{
+	struct rkp_region *region = &job->local.region;
+
+	region->page_size = max(region->page_size, page_size);
+	if (!(job->layout.areas[area].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)))
+		return;
+	if (area == job->layout.exposed) {
+		region->addr = addr;
+		region->rkey = rkey;
+	} else if (area == RKP_SCRATCH) {
+		region->fence_addr = addr;
+		region->fence_rkey = rkey;
+	}
 }
 
 int rkp_job_check_stop(struct rkp_job *job)

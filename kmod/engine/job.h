@@ -32,6 +32,7 @@ struct rkp_end {
 	struct rkp_address address;
 	struct rkp_region region;
 	u32 *qpns;
+	bool extended; /* on user verbs: posts through ibv_wr_*() */
 };
 
 /* What the owner may know of a job. The rest of it is valid from the state named. */
@@ -54,6 +55,7 @@ struct rkp_job {
 	struct rkp_histogram *histogram; /* DONE; NULL if this end times nothing */
 	struct rkp_error error;
 	enum rdmakperf_step step;
+	struct rkp_path *null_path; /* which, unlike a device's, does not contain its job */
 
 	/* The owner's; the thread may read each once it is allowed past a state. */
 	struct rkp_end remote; /* OPEN, and the region READY */
@@ -68,6 +70,10 @@ struct rkp_job {
 	enum rdmakperf_state allowed_past;
 	enum rdmakperf_cause stop;
 };
+
+/* The one transport that needs no device: see engine/null.h. */
+extern const struct rkp_transport rkp_null_transport;
+extern const struct rkp_caps rkp_null_caps;
 
 int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct rkp_place *place,
 		 const struct rkp_caps *caps, struct rkp_objection *why);
@@ -89,6 +95,7 @@ void rkp_job_enter(struct rkp_job *job, enum rdmakperf_state state);
 void rkp_job_publish(struct rkp_job *job, const struct rkp_counters *counters);
 bool rkp_job_may_pass(struct rkp_job *job, enum rdmakperf_state state);
 int rkp_job_await_owner(struct rkp_job *job, enum rdmakperf_state state);
+void rkp_job_expose(struct rkp_job *job, enum rkp_area_id area, u64 addr, u32 rkey, u32 page_size);
 int rkp_job_check_stop(struct rkp_job *job);
 int rkp_job_fail(struct rkp_job *job, enum rdmakperf_cause cause, u32 code);
 int rkp_job_check(struct rkp_job *job, enum rdmakperf_step step, int ret);

@@ -3,7 +3,11 @@
 
 static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_layout *layout)
 {
-	return (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
+	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
+			    (spec->qps == 1 ? RKP_MODE_ONE_QP : 0);
+
+	return (layout->pattern == RKP_STREAM ? 0 : role) |
+	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
 	       (layout->pattern == RKP_REQUEST ? RKP_MODE_REQUEST : 0) |
 	       (rkp_op_has_imm(layout->op) ? RKP_MODE_IMM : 0) |
 	       (layout->watches ? RKP_MODE_WATCH : 0) | (spec->verify ? RKP_MODE_VERIFY : 0) |
@@ -21,7 +25,7 @@ static u64 message_length(const struct rkp_spec *spec, const struct rkp_layout *
 int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path)
 {
 	const struct rkp_spec *spec = &job->spec;
-	u32 rank = job->place.rank;
+	u32 rank = job->place.rank, first_qp = job->place.lane * spec->qps;
 
 	lane->job = job;
 	lane->path = path;
@@ -29,19 +33,21 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 	lane->layout = job->layout;
 	lane->mode = choose_mode(spec, &job->layout);
 	lane->nr_sends = spec->post_list * (job->layout.notices ? 2 : 1);
+	lane->repost_at = min_t(u32, job->layout.quantum, RKP_RECV_BATCH);
 	lane->window = job->layout.credits ? spec->rx_depth : U64_MAX;
 	lane->takes_writes = job->layout.arrivals && job->layout.op == RKP_OP_WRITE_IMM;
 	lane->message_length = message_length(spec, &job->layout);
 	lane->deadline_ns = U64_MAX;
 
-	lane->channels = rkp_calloc(spec->qps, sizeof(*lane->channels));
+	lane->channels = spec->qps == 1 ? &lane->first :
+					  rkp_calloc(spec->qps, sizeof(*lane->channels));
 	if (!lane->channels)
 		return -ENOMEM;
 	for (u32 qp = 0; qp < spec->qps; qp++) {
 		lane->channels[qp] = (struct rkp_channel){
 			.qp = qp,
-			.source_key = rkp_stream_key(spec->seed, rank, qp),
-			.sink_key = rkp_stream_key(spec->seed, !rank, qp),
+			.source_key = rkp_stream_key(spec->seed, rank, first_qp + qp),
+			.sink_key = rkp_stream_key(spec->seed, !rank, first_qp + qp),
 			.spent = job->layout.recv_queue,
 			.settled = true,
 		};
@@ -55,7 +61,25 @@ void rkp_lane_destroy(struct rkp_lane *lane)
 	rkp_free(lane->wcs);
 	rkp_free(lane->recvs);
 	rkp_free(lane->sends);
-	rkp_free(lane->channels);
+	if (lane->channels != &lane->first)
+		rkp_free(lane->channels);
+}
+
+#define CLOCK_READS 16
+
+/* The best of a few tries, as an interrupt may spoil any one. */
+u64 rkp_clock_cost_ns(void)
+{
+	u64 best = U64_MAX;
+
+	for (int try = 0; try < 4; try++) {
+		u64 first = rkp_clock_ns(), last = first;
+
+		for (int i = 0; i < CLOCK_READS; i++)
+			last = rkp_clock_ns();
+		best = min(best, last - first);
+	}
+	return best / CLOCK_READS;
 }
 
 u64 rkp_lane_received(struct rkp_lane *lane)
@@ -84,6 +108,7 @@ void rkp_lane_publish(struct rkp_lane *lane)
 	counters->received = rkp_lane_received(lane);
 	if (lane->started_ns) {
 		counters->messages = through - (u64)lane->spec.warmup * lane->spec.qps;
+		counters->started_ns = lane->started_ns;
 		counters->elapsed_ns = lane->now_ns - lane->started_ns;
 	}
 	lane->published_ns = lane->now_ns;

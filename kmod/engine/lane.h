@@ -18,6 +18,10 @@ enum rkp_mode {
 	RKP_MODE_WATCH = BIT(3),
 	RKP_MODE_VERIFY = BIT(4),
 	RKP_MODE_LOSSY = BIT(5),
+	RKP_MODE_PACED = BIT(6), /* only while measuring */
+	/* These two only in latency tests, where every instruction is in the figure. */
+	RKP_MODE_TARGET = BIT(7),
+	RKP_MODE_ONE_QP = BIT(8),
 };
 
 #define RKP_MODE_LATENCY (RKP_MODE_PING_PONG | RKP_MODE_REQUEST)
@@ -94,6 +98,7 @@ struct rkp_lane {
 	struct rkp_channel *sends_aimed_at;
 	struct rkp_channel *recvs_aimed_at;
 	u32 nr_sends;
+	u32 repost_at; /* how many spent receives a ping-pong lets gather */
 
 	u32 busy; /* the loop runs until this is 0 */
 	bool moved; /* something has happened since the last chores */
@@ -108,6 +113,8 @@ struct rkp_lane {
 	u64 sent_ns;
 	struct rkp_histogram *histogram; /* NULL off the clock */
 
+	u64 due; /* how many measured messages pacing has released */
+
 	u64 now_ns;
 	u64 started_ns; /* of the measurement; 0 outside it */
 	u64 deadline_ns;
@@ -116,6 +123,7 @@ struct rkp_lane {
 	u64 published_ns;
 
 	struct rkp_counters counters;
+	struct rkp_channel first; /* is all of @channels if there is one QP */
 };
 
 #define rkp_for_each_channel(ch, lane) \
@@ -124,6 +132,19 @@ struct rkp_lane {
 static inline struct rkp_channel *rkp_next_channel(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	return ch->qp + 1 == lane->spec.qps ? lane->channels : ch + 1;
+}
+
+/* With one QP, it is always the first's. */
+static __always_inline struct rkp_channel *rkp_whose_turn(struct rkp_lane *lane, unsigned int mode)
+{
+	return mode & RKP_MODE_ONE_QP ? &lane->first : lane->turn;
+}
+
+static __always_inline void rkp_pass_turn(struct rkp_lane *lane, struct rkp_channel *ch,
+					  unsigned int mode)
+{
+	if (!(mode & RKP_MODE_ONE_QP))
+		lane->turn = rkp_next_channel(lane, ch);
 }
 
 static inline u32 rkp_modulo(u64 number, u32 slots)
@@ -136,6 +157,7 @@ static inline u32 rkp_modulo(u64 number, u32 slots)
 
 int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path);
 void rkp_lane_destroy(struct rkp_lane *lane);
+u64 rkp_clock_cost_ns(void);
 u64 rkp_lane_received(struct rkp_lane *lane);
 void rkp_lane_publish(struct rkp_lane *lane);
 int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,

@@ -116,6 +116,8 @@ static void size_areas(struct rkp_layout *layout, const struct rkp_spec *spec)
 	/* iWARP delivers the response to a read as a write. */
 	if (layout->iwarp && layout->op == RKP_OP_READ)
 		areas[RKP_SINK].access |= RKP_REMOTE_WRITE;
+	if (layout->fences)
+		areas[RKP_SCRATCH].access |= RKP_REMOTE_READ | RKP_REMOTE_WRITE;
 }
 
 /* @spec must have passed rkp_spec_validate(). */
@@ -152,6 +154,12 @@ static int check_operation(const struct rkp_spec *spec, const struct rkp_caps *c
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
+	if (caps->null_path && spec->verify)
+		return rkp_object(why, RDMAKPERF_A_SPEC_VERIFY,
+				  "a null back end moves nothing to verify");
+	if (caps->null_path && spec->connection != RDMAKPERF_TRANSPORT_RC)
+		return rkp_object(why, RDMAKPERF_A_SPEC_CONNECTION,
+				  "a null back end acts only as RC");
 	if (caps->iwarp && !spec->rdma_cm)
 		return rkp_object(why, RDMAKPERF_A_SPEC_RDMA_CM,
 				  "iWARP connects only through rdma_cm");

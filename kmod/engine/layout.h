@@ -9,6 +9,9 @@
 /* A UD receive starts with room for the global routing header. */
 #define RKP_GRH_BYTES 40
 
+/* An area of this size or more lies in pages of this size, if they can be had. */
+#define RKP_HUGE_PAGE (2UL * SZ_1M)
+
 enum rkp_area_id {
 	RKP_SOURCE, /* where messages come from */
 	RKP_SINK, /* where they land */
@@ -41,7 +44,7 @@ struct rkp_area {
  * @notices: each write is followed by an empty send, as its arrival
  * @lossy: the transport may drop messages
  * @iwarp: the transport is iWARP
- * @fences: a send completion is not delivery, but an empty read's is
+ * @fences: a send completion is not delivery, but that of a read after it is
  * @credits: messages wait for the peer to have room
  * @quantum: how many messages one credit stands for
  * @control_length: the length that tells a control message from the rest

@@ -12,6 +12,8 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_IFINDEX] = PLACE(ifindex, RKP_NUMBER),
 	[RDMAKPERF_A_PLACE_RANK] = PLACE(rank, RKP_NUMBER, RKP_RANGE(0, 1)),
 	[RDMAKPERF_A_PLACE_CPU] = PLACE(cpu, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_PLACE_LANE] = PLACE(lane, RKP_NUMBER, RKP_RANGE(0, 0xff)),
+	[RDMAKPERF_A_PLACE_NULL_PATH] = PLACE(null_path, RKP_FLAG),
 };
 
 #define CAPS(...) RKP_FIELD(rkp_caps, __VA_ARGS__)
@@ -24,6 +26,7 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_OUTS] = CAPS(max_outs, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_REGION] = CAPS(max_region, RKP_BYTES),
 	[RDMAKPERF_A_CAPS_SIGNALS_ALL] = CAPS(signals_all, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_NULL_PATH] = CAPS(null_path, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -43,6 +46,8 @@ static const struct rkp_field region_fields[] = {
 	[RDMAKPERF_A_REGION_ADDR] = REGION(addr, RKP_NUMBER),
 	[RDMAKPERF_A_REGION_RKEY] = REGION(rkey, RKP_NUMBER),
 	[RDMAKPERF_A_REGION_PAGE_SIZE] = REGION(page_size, RKP_BYTES),
+	[RDMAKPERF_A_REGION_FENCE_ADDR] = REGION(fence_addr, RKP_NUMBER),
+	[RDMAKPERF_A_REGION_FENCE_RKEY] = REGION(fence_rkey, RKP_NUMBER),
 };
 
 #define COUNTER(member) RKP_FIELD(rkp_counters, member, RKP_NUMBER)
@@ -61,6 +66,9 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_SUM_NS] = COUNTER(sum_ns),
 	[RDMAKPERF_A_COUNTERS_SQUARES_LOW] = COUNTER(squares_low),
 	[RDMAKPERF_A_COUNTERS_SQUARES_HIGH] = COUNTER(squares_high),
+	[RDMAKPERF_A_COUNTERS_STARTED_NS] = COUNTER(started_ns),
+	[RDMAKPERF_A_COUNTERS_CPU_NS] = COUNTER(cpu_ns),
+	[RDMAKPERF_A_COUNTERS_CLOCK_NS] = COUNTER(clock_ns),
 };
 
 static const char *const cause_names[] = {

@@ -17,6 +17,8 @@ struct rkp_place {
 	u32 ifindex;
 	u32 rank;
 	u32 cpu;
+	u32 lane;
+	u32 null_path;
 };
 
 struct rkp_caps {
@@ -27,6 +29,7 @@ struct rkp_caps {
 	u32 max_cqe;
 	u32 max_outs;
 	u32 signals_all;
+	u32 null_path;
 };
 
 struct rkp_address {
@@ -42,6 +45,8 @@ struct rkp_region {
 	u64 addr;
 	u32 rkey;
 	u32 page_size;
+	u64 fence_addr;
+	u32 fence_rkey;
 };
 
 struct rkp_counters {
@@ -58,6 +63,9 @@ struct rkp_counters {
 	u64 sum_ns;
 	u64 squares_low;
 	u64 squares_high;
+	u64 started_ns;
+	u64 cpu_ns;
+	u64 clock_ns;
 };
 
 struct rkp_error {

@@ -41,7 +41,8 @@
 struct rkp_request {
 	u64 id;
 	u64 offset;
-	u64 remote_offset;
+	u64 remote_addr;
+	u32 rkey;
 	enum rkp_op op;
 	enum rkp_area_id area;
 	u32 length;

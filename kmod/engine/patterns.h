@@ -7,6 +7,7 @@
 #define RKP_ENGINE_PATTERNS_H
 
 #include "engine/control.h"
+#include "engine/pace.h"
 
 static __always_inline u32 rkp_send_room(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
@@ -41,6 +42,8 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 		u32 count = min_t(u64, min(credits, left), lane->spec.post_list);
 		int ret;
 
+		if (mode & RKP_MODE_PACED)
+			count = min_t(u64, count, rkp_overdue(lane, ch));
 		if (!count || count > rkp_send_room(lane, ch))
 			break;
 		ret = rkp_post_messages(lane, ch, count, mode);
@@ -55,9 +58,7 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 /* Off the critical path: the next message is already on its way. */
 static __always_inline int rkp_replenish(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	if (ch->spent < min_t(u32, lane->layout.quantum, RKP_RECV_BATCH))
-		return 0;
-	return rkp_post_receives(lane, ch);
+	return unlikely(ch->spent >= lane->repost_at) ? rkp_post_receives(lane, ch) : 0;
 }
 
 static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -70,7 +71,7 @@ static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_chann
 
 static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = lane->turn;
+	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
 
 	if (unlikely(ch->posted == ch->limit)) {
 		/* The warm-up and the measurement end here; the greeting and the rest do not. */
@@ -80,6 +81,11 @@ static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mod
 	}
 	if (unlikely(!rkp_send_room(lane, ch)))
 		return 0;
+	if (mode & RKP_MODE_PACED) {
+		if (!rkp_overdue(lane, ch))
+			return 0;
+		lane->sent_ns = rkp_due_ns(lane, rkp_place_in_line(lane, ch, ch->posted));
+	}
 	lane->awaiting = true;
 	return rkp_post_messages(lane, ch, 1, mode) ?: rkp_replenish(lane, ch);
 }
@@ -90,7 +96,7 @@ static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mod
  */
 static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = lane->turn;
+	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
 	u64 sent_ns = lane->sent_ns;
 	int ret;
 
@@ -102,7 +108,7 @@ static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int 
 	lane->now_ns = rkp_clock_ns();
 	lane->sent_ns = lane->now_ns;
 	lane->awaiting = false;
-	lane->turn = rkp_next_channel(lane, ch);
+	rkp_pass_turn(lane, ch, mode);
 	ret = rkp_take_turn(lane, mode);
 	/* A round that was lost has no start, and is no sample. */
 	if (lane->histogram && (!(mode & RKP_MODE_LOSSY) || sent_ns))
@@ -115,9 +121,25 @@ static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_channel *c
 {
 	if (!(mode & RKP_MODE_LATENCY))
 		return rkp_step_stream(lane, ch, mode);
-	if (lane->layout.initiates)
+	if (!(mode & RKP_MODE_TARGET))
 		return rkp_step_latency(lane, mode);
 	return mode & RKP_MODE_PING_PONG ? rkp_step_echo(lane, ch, mode) : 0;
+}
+
+/* Time alone can make a message due, with no completion to prompt a step. */
+static noinline int rkp_step_due(struct rkp_lane *lane)
+{
+	u64 place = lane->due, end;
+	int ret = 0;
+
+	lane->now_ns = rkp_clock_ns();
+	lane->due = rkp_count_due(lane);
+	if (lane->mode & RKP_MODE_LATENCY)
+		return rkp_step(lane, lane->turn, lane->mode);
+	for (end = min(lane->due, place + lane->spec.qps); place < end && !ret; place++)
+		ret = rkp_step(lane, &lane->channels[rkp_modulo(place, lane->spec.qps)],
+			       lane->mode);
+	return ret;
 }
 
 #endif /* RKP_ENGINE_PATTERNS_H */

@@ -9,6 +9,7 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 					      u32 slot, u32 remote_slot, u32 remote_slots)
 {
 	const struct rkp_layout *layout = &lane->layout;
+	const struct rkp_region *region = &lane->job->remote.region;
 	enum rkp_area_id area = layout->op == RKP_OP_READ ? RKP_SINK : RKP_SOURCE;
 	u32 size = lane->spec.size;
 
@@ -19,7 +20,9 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 		.area = area,
 		.offset = rkp_slot_offset(layout, area, ch->qp, slot),
 		.length = size,
-		.remote_offset = ((u64)ch->qp * remote_slots + remote_slot) * layout->stride,
+		.rkey = region->rkey,
+		.remote_addr =
+			region->addr + ((u64)ch->qp * remote_slots + remote_slot) * layout->stride,
 		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size,
 	};
 }
@@ -105,18 +108,47 @@ static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_cha
 }
 
 /*
- * Post @count messages as the tail of the chain, which is already linked and
- * terminated. One in cq_mod is signalled. So is the last if nothing else could
- * follow it, because hardware frees a send slot only when a later completion is
- * polled.
+ * Signal one message in cq_mod. Signal the last too if nothing else could follow
+ * it, because hardware frees a send slot only when a later completion is polled.
+ * Returns the place, from 1, of the first that is due a signal.
  */
+static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_channel *ch,
+					    struct rkp_send *first, u32 count, size_t each)
+{
+	u32 cq_mod = lane->spec.cq_mod, due = cq_mod - ch->unsignalled, at;
+
+	for (at = due; at <= count; at += cq_mod)
+		rkp_send_signal(&first[at * each - 1], rkp_id(RKP_ID_MESSAGES, ch->qp, cq_mod));
+	ch->unsignalled = cq_mod - (at - count);
+	if (ch->unsignalled && (ch->posted + count == ch->limit ||
+				ch->unsignalled + lane->spec.post_list > lane->spec.tx_depth)) {
+		rkp_send_signal(&first[count * each - 1],
+				rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
+		ch->unsignalled = 0;
+	}
+	return due;
+}
+
+/* Nothing waits for the completion of a latency test's last message, so it needs none. */
+static __always_inline void rkp_signal_single(struct rkp_lane *lane, struct rkp_channel *ch,
+					      struct rkp_send *last)
+{
+	if (++ch->unsignalled < lane->spec.cq_mod) {
+		rkp_send_silence(last);
+		return;
+	}
+	rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
+	ch->unsignalled = 0;
+}
+
+/* Post @count messages as the tail of the chain, which is already linked and terminated. */
 static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_channel *ch,
 					     u32 count, unsigned int mode)
 {
 	size_t each = (mode & RKP_MODE_VERIFY) && lane->layout.notices ? 2 : 1;
-	struct rkp_send *last = &lane->sends[lane->nr_sends - 1];
-	struct rkp_send *first = last + 1 - count * each;
-	u32 cq_mod = lane->spec.cq_mod, due = cq_mod - ch->unsignalled, at;
+	bool single = mode & RKP_MODE_LATENCY;
+	struct rkp_send *first = single ? lane->sends : lane->sends + lane->nr_sends - count * each;
+	u32 due = 0;
 	int ret;
 
 	if (mode & RKP_MODE_VERIFY)
@@ -127,24 +159,21 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 		rkp_number_sends(lane, ch, first, count, mode);
 	if (mode & RKP_MODE_WATCH)
 		rkp_set_marker(lane, ch);
-
-	for (at = due; at <= count; at += cq_mod)
-		rkp_send_signal(&first[at * each - 1], rkp_id(RKP_ID_MESSAGES, ch->qp, cq_mod));
-	ch->unsignalled = cq_mod - (at - count);
-	if (ch->unsignalled && (ch->posted + count == ch->limit ||
-				ch->unsignalled + lane->spec.post_list > lane->spec.tx_depth)) {
-		rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
-		ch->unsignalled = 0;
-	}
+	if (single)
+		rkp_signal_single(lane, ch, &first[each - 1]);
+	else
+		due = rkp_signal_chain(lane, ch, first, count, each);
 
 	ret = rkp_path_send(lane->path, ch->qp, first);
 	if (unlikely(ret))
 		return rkp_lane_post_failed(lane, ch, ret);
 	ch->posted += count;
+	if (single)
+		return 0;
 
-	for (at = due; at < count; at += cq_mod)
-		rkp_send_silence(&first[at * each - 1]);
-	rkp_send_silence(last);
+	for (; due < count; due += lane->spec.cq_mod)
+		rkp_send_silence(&first[due * each - 1]);
+	rkp_send_silence(&first[count * each - 1]);
 	return 0;
 }
 

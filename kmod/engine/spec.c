@@ -38,7 +38,7 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_RANGE(0, SZ_1G), .initial = 8),
 	PARAMETER(ITERATIONS, iterations, RKP_NUMBER, "messages on each QP, direction and round",
 		  RKP_RANGE(0, MAX_ITERATIONS)),
-	PARAMETER(DURATION_NS, duration_ns, RKP_NANOSECONDS, "time for each round",
+	PARAMETER(DURATION_NS, duration_ns, RKP_NANOSECONDS, "time for each round; 0 until interrupted",
 		  RKP_RANGE(0, HOUR_NS * 24 * 366)),
 	PARAMETER(WARMUP, warmup, RKP_NUMBER, "messages on each QP before the clock starts"),
 	PARAMETER(TX_DEPTH, tx_depth, RKP_NUMBER, "messages in flight on a QP",
@@ -51,7 +51,7 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_RANGE(1, MAX_DEPTH), .initial = 1),
 	PARAMETER(INLINE_SIZE, inline_size, RKP_BYTES, "largest message that is sent inline",
 		  RKP_RANGE(0, SZ_64K)),
-	PARAMETER(QPS, qps, RKP_NUMBER, "queue pairs", RKP_RANGE(1, RKP_MAX_QPS), .initial = 1),
+	PARAMETER(QPS, qps, RKP_NUMBER, "QPs in each lane", RKP_RANGE(1, RKP_MAX_QPS), .initial = 1),
 	PARAMETER(BIDIRECTIONAL, bidirectional, RKP_FLAG, "both ends transmit, for bandwidth"),
 	PARAMETER(CONNECTION, connection, RKP_CHOICE, "transport", RKP_NAMES(transport_names)),
 	PARAMETER(MTU, mtu, RKP_BYTES, "path MTU", RKP_RANGE(256, 4096), .initial = 1024),
@@ -76,6 +76,14 @@ static const struct rkp_field spec_fields[] = {
 	PARAMETER(SEED, seed, RKP_NUMBER, "source of payloads, immediates and the order of rounds"),
 	PARAMETER(TIMEOUT_NS, timeout_ns, RKP_NANOSECONDS, "longest time with no progress",
 		  RKP_RANGE(100ULL * NSEC_PER_MSEC, HOUR_NS), .initial = 10ULL * NSEC_PER_SEC),
+	PARAMETER(LANES, lanes, RKP_NUMBER, "threads at each end, each with its own QPs and CQ",
+		  RKP_RANGE(1, RKP_MAX_LANES), .initial = 1),
+	PARAMETER(RATE, rate, RKP_NUMBER, "messages a second, each timed from when it was due",
+		  RKP_RANGE(0, NSEC_PER_SEC)),
+	PARAMETER(INTERVAL_NS, interval_ns, RKP_NANOSECONDS, "also report this often",
+		  RKP_RANGE(0, HOUR_NS * 24)),
+	PARAMETER(USE_OLD_POST_SEND, use_old_post_send, RKP_FLAG,
+		  "ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
 };
 
 /* clang-format on */
@@ -97,8 +105,12 @@ static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *wh
 	}
 	if (!is_power_of_2(spec->mtu))
 		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048 or 4096");
-	if (!spec->iterations == !spec->duration_ns)
+	if (spec->iterations && spec->duration_ns)
 		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
+	if (spec->qps * spec->lanes > RKP_MAX_QPS)
+		return OBJECT(QPS, "all lanes together may have 8192 QPs");
+	if (spec->interval_ns && spec->interval_ns < 50ULL * NSEC_PER_MSEC)
+		return OBJECT(INTERVAL_NS, "an interval is 50 ms or more");
 	return 0;
 }
 
@@ -128,6 +140,17 @@ static int validate_transport(const struct rkp_spec *spec, struct rkp_objection 
 	return 0;
 }
 
+static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	if (!spec->rate)
+		return 0;
+	if (spec->bidirectional)
+		return OBJECT(RATE, "a paced test cannot be bidirectional");
+	if (mul_u64_u64_div_u64(spec->timeout_ns, spec->rate, NSEC_PER_SEC) < 2ULL * spec->lanes)
+		return OBJECT(RATE, "at that rate, the wait between two messages would time out");
+	return 0;
+}
+
 static int validate_injection(const struct rkp_spec *spec, struct rkp_objection *why)
 {
 	if (spec->inject == RDMAKPERF_INJECT_NONE)
@@ -151,5 +174,6 @@ int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
 
 	ret = ret ?: validate_posting(spec, why);
 	ret = ret ?: validate_transport(spec, why);
+	ret = ret ?: validate_pacing(spec, why);
 	return ret ?: validate_injection(spec, why);
 }

@@ -6,6 +6,7 @@
 #include "engine/record.h"
 
 #define RKP_MAX_QPS 8192
+#define RKP_MAX_LANES 32
 #define RKP_NR_TESTS (RDMAKPERF_TEST_READ_BW + 1)
 
 enum rkp_op {
@@ -31,6 +32,7 @@ struct rkp_spec {
 	u64 iterations;
 	u64 duration_ns;
 	u64 timeout_ns;
+	u64 interval_ns;
 	u64 inject_at;
 	u32 test;
 	u32 size;
@@ -55,6 +57,9 @@ struct rkp_spec {
 	u32 verify;
 	u32 inject;
 	u32 seed;
+	u32 lanes;
+	u32 rate;
+	u32 use_old_post_send;
 };
 
 /**
@@ -88,6 +93,12 @@ static inline bool rkp_op_is_send(enum rkp_op op)
 static inline bool rkp_test_is_latency(u32 test)
 {
 	return rkp_tests[test].pattern != RKP_STREAM;
+}
+
+/* Whether rank 0 times each message. */
+static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
+{
+	return rkp_test_is_latency(spec->test) || spec->rate;
 }
 
 /* Returns -EINVAL, so that a check can end with it. */

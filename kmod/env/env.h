@@ -58,6 +58,13 @@ static inline void rkp_yield(void)
 	yield();
 }
 
+/* Between ticks, only a trip through the scheduler brings the total up to date. */
+static inline u64 rkp_thread_cpu_ns(void)
+{
+	yield();
+	return current->se.sum_exec_runtime;
+}
+
 /* A lock and a condition, for process context. */
 struct rkp_monitor {
 	spinlock_t lock; /* what it guards is up to the user */

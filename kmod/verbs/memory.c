@@ -29,9 +29,9 @@ u64 rkp_buffer_limit(struct ib_device *ib)
 }
 
 /* The smallest page that keeps the page list within the advertised limit. */
-static int choose_chunks(struct rkp_buffer *buffer, u64 bytes)
+static int choose_chunks(struct rkp_buffer *buffer, u64 bytes, u64 least)
 {
-	for (u64 sizes = usable_page_sizes(buffer->ib); sizes; sizes &= sizes - 1) {
+	for (u64 sizes = usable_page_sizes(buffer->ib) & -least; sizes; sizes &= sizes - 1) {
 		u32 shift = __ffs64(sizes);
 		u64 count = (bytes + BIT_ULL(shift) - 1) >> shift;
 
@@ -43,14 +43,14 @@ static int choose_chunks(struct rkp_buffer *buffer, u64 bytes)
 	return -E2BIG;
 }
 
-static int add_chunk(struct rkp_buffer *buffer)
+static int add_chunk(struct rkp_buffer *buffer, gfp_t gfp)
 {
 	struct rkp_chunk *chunk = &buffer->chunks[buffer->nr_chunks];
 	unsigned int order = buffer->chunk_shift - PAGE_SHIFT;
 	struct ib_device *ib = buffer->ib;
 
 	/* Zeroed for the peer to read; compound for providers that take page references. */
-	chunk->page = alloc_pages_node(ibdev_to_node(ib), RKP_GFP | __GFP_ZERO | __GFP_COMP, order);
+	chunk->page = alloc_pages_node(ibdev_to_node(ib), gfp | __GFP_ZERO | __GFP_COMP, order);
 	if (!chunk->page)
 		return -ENOMEM;
 	chunk->dma = ib_dma_map_page(ib, chunk->page, 0, PAGE_SIZE << order, buffer->direction);
@@ -79,27 +79,50 @@ static int map_for_cpu(struct rkp_buffer *buffer)
 	return buffer->cpu ? 0 : -ENOMEM;
 }
 
-/* rkp_buffer_free() undoes this and the registration, however far they got. */
-int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area)
+static int add_chunks(struct rkp_buffer *buffer, u64 bytes, u64 least, gfp_t gfp)
 {
-	int count, ret;
+	int count = choose_chunks(buffer, bytes, least), ret = 0;
 
-	buffer->ib = ib;
-	/* Not from the device only: the poison that we write must reach a bounce buffer. */
-	buffer->direction = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
-	count = choose_chunks(buffer, area->bytes);
 	if (count < 0)
 		return count;
 	buffer->chunks = rkp_calloc(count, sizeof(*buffer->chunks));
 	if (!buffer->chunks)
 		return -ENOMEM;
-	while (count--) {
-		ret = add_chunk(buffer);
-		if (ret)
-			return ret;
+	while (count-- && !ret) {
+		ret = add_chunk(buffer, gfp);
 		cond_resched();
 	}
-	return map_for_cpu(buffer);
+	return ret;
+}
+
+static void free_chunks(struct rkp_buffer *buffer)
+{
+	for (u32 i = 0; i < buffer->nr_chunks; i++) {
+		struct rkp_chunk *chunk = &buffer->chunks[i];
+
+		ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
+				  buffer->direction);
+		__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
+		cond_resched();
+	}
+	rkp_free(buffer->chunks);
+	buffer->chunks = NULL;
+	buffer->nr_chunks = 0;
+}
+
+/* rkp_buffer_free() undoes this and the registration, however far they got. */
+int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area)
+{
+	buffer->ib = ib;
+	/* Not from the device only: the poison that we write must reach a bounce buffer. */
+	buffer->direction = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+
+	/* Huge pages are not worth a struggle on a busy host. The region tells which it got. */
+	if (area->bytes >= RKP_HUGE_PAGE && !add_chunks(buffer, area->bytes, RKP_HUGE_PAGE,
+							GFP_KERNEL | __GFP_NOWARN | __GFP_NORETRY))
+		return map_for_cpu(buffer);
+	free_chunks(buffer);
+	return add_chunks(buffer, area->bytes, PAGE_SIZE, RKP_GFP) ?: map_for_cpu(buffer);
 }
 
 /*
@@ -198,13 +221,5 @@ void rkp_buffer_free(struct rkp_buffer *buffer)
 		ib_dereg_mr(buffer->mr);
 	if (buffer->cpu)
 		vunmap(buffer->cpu);
-	for (u32 i = 0; i < buffer->nr_chunks; i++) {
-		struct rkp_chunk *chunk = &buffer->chunks[i];
-
-		ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
-				  buffer->direction);
-		__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
-		cond_resched();
-	}
-	rkp_free(buffer->chunks);
+	free_chunks(buffer);
 }

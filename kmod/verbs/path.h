@@ -62,8 +62,8 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 		send->ud.remote_qpn = remote->qpns[request->qp];
 		send->ud.remote_qkey = RKP_QKEY;
 	} else {
-		send->rdma.remote_addr = remote->region.addr + request->remote_offset;
-		send->rdma.rkey = remote->region.rkey;
+		send->rdma.remote_addr = request->remote_addr;
+		send->rdma.rkey = request->rkey;
 	}
 }
 

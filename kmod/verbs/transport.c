@@ -99,20 +99,15 @@ static int register_area(struct rkp_path *path, enum rkp_area_id area)
 
 static int register_memory(struct rkp_path *path)
 {
-	const struct rkp_layout *layout = &path->job.layout;
-	struct rkp_region *region = &path->job.local.region;
-
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
-		if (!layout->areas[i].bytes)
+		const struct rkp_buffer *buffer = &path->buffers[i];
+
+		if (!path->job.layout.areas[i].bytes)
 			continue;
 		if (register_area(path, i))
 			return -ECANCELED;
-		region->page_size =
-			max_t(u32, region->page_size, BIT(path->buffers[i].chunk_shift));
-	}
-	if (layout->areas[layout->exposed].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) {
-		region->addr = RKP_IOVA;
-		region->rkey = path->buffers[layout->exposed].mr->rkey;
+		rkp_job_expose(&path->job, i, buffer->iova, buffer->mr->rkey,
+			       BIT(buffer->chunk_shift));
 	}
 	return 0;
 }

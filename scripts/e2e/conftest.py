@@ -8,14 +8,17 @@ lives for as long as the next test needs it too.
 from __future__ import annotations
 
 import contextlib
+import shlex
+import subprocess
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 import pytest
 
-from guest import Guest
+from guest import REPO, Guest, Result
 
 KERNELS = ("6.1", "6.12", "debug")
 MAX_GUESTS = 2
@@ -232,3 +235,21 @@ def siw(_guests: dict[str, Guest]) -> Guest:
 def pair(_guests: dict[str, Guest]) -> Pair:
     """Two guests, each with one processor and rxe0."""
     return Pair(_guests["listen"], _guests["connect"])
+
+
+@pytest.fixture(scope="session")
+def program() -> str:
+    """The CLI, for what it can do on the host without a device."""
+    subprocess.run(["make", "-s", "-C", REPO, "cli"], check=True)
+    return str(REPO / "build" / "rdmakperf")
+
+
+@pytest.fixture
+def cli(program: str) -> Callable[[str], Result]:
+    def run(line: str) -> Result:
+        start = time.monotonic()
+        ended = subprocess.run([program, *shlex.split(line)], capture_output=True, text=True,
+                               timeout=120)
+        return Result(ended.returncode, ended.stdout, ended.stderr, time.monotonic() - start)
+
+    return run

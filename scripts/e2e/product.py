@@ -2,11 +2,8 @@
 """Running rdmakperf in a guest, and what must hold of all that it prints."""
 
 import json
-import subprocess
 
 import pytest
-
-from guest import REPO
 
 BACKENDS = ["verbs", "kernel"]
 TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "read")
@@ -20,25 +17,21 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 one_kernel = pytest.mark.kernels("6.12", "debug")
 
 
-def build_cli():
-    subprocess.run(["make", "-s", "-C", REPO, "cli"], check=True)
-    return str(REPO / "build" / "rdmakperf")
-
-
 def check_figures(result):
     assert result["messages"] > 0
     rate = result["messages"] / result["seconds"]
     assert result["messages_per_s"] == pytest.approx(rate)
     assert result["bytes_per_s"] == pytest.approx(rate * result["size"])
     assert sum(r["messages"] for r in result["rounds"]) == result["messages"]
-    assert ("latency_ns" in result) == result["test"].endswith("_lat")
+    spec = result["spec"]
+    assert ("latency_ns" in result) == (result["test"].endswith("_lat") or spec["rate"] > 0)
     if "latency_ns" in result:
         latency = result["latency_ns"]
         ladder = [latency[key] for key in ("min", "p50", "p90", "p99", "p999", "max")]
         assert ladder == sorted(ladder) and ladder[0] > 0
         assert sum(count for _, count in result["histogram"]) == result["messages"]
         trips = 2 if result["latency_kind"] == "half_round_trip" else 1
-        if not result.get("lost"):
+        if not result.get("lost") and not spec["rate"] and spec["lanes"] == 1:
             total = latency["mean"] * trips * result["messages"] / 1e9
             assert total == pytest.approx(result["seconds"])
 
@@ -55,6 +48,11 @@ def document(ended, status=0):
         if result["status"] in ("failed", "unsupported"):
             assert "messages" not in result
     return parsed
+
+
+def complaints(ended):
+    """Whether an emulated clock draws a warning depends on the host."""
+    return [line for line in ended.stderr.splitlines() if "warning: the clock" not in line]
 
 
 def results(guest, arguments, status=0):

@@ -2,25 +2,17 @@
 """What needs no guest: the build, the netlink spec, and bad usage."""
 
 import json
-import shlex
 import subprocess
 
 import pytest
 
 from guest import REPO, SCRIPTS
-from product import TESTS, build_cli
+from product import TESTS
 
 
 def output(*command):
     return subprocess.run(command, cwd=REPO, check=True, text=True,
                           stdout=subprocess.PIPE).stdout
-
-
-@pytest.fixture(scope="module")
-def cli():
-    program = build_cli()
-    return lambda line: subprocess.run([program, *shlex.split(line)],
-                                       capture_output=True, text=True, timeout=20)
 
 
 def test_header_follows_the_spec():
@@ -48,7 +40,7 @@ def test_list(cli):
     assert sum("core" in test["groups"] for test in tests.values()) == 6
 
 
-@pytest.mark.parametrize("command", ["compare", "run", "serve", "devices", "list"])
+@pytest.mark.parametrize("command", ["compare", "run", "serve", "devices", "list", "report"])
 def test_manual_has_every_option(cli, command):
     manual = (REPO / "Documentation/usage.md").read_text()
     options = [word for word in cli(f"{command} --help").stdout.split() if word[:2] == "--"]
@@ -88,9 +80,26 @@ def test_manual_has_every_option(cli, command):
     ("run send_bw localhost:99", "with -p"),
     ("run send_bw a b", "unexpected 'b'"),
     ("run '\x1b[2J'", "'?[2J'"),
+    ("run send_bw --backend null:verbs", "cannot talk"),
+    ("run send_bw --rate 0.5", "messages a second"),
+    ("run send_bw --rate 1k -b", "bidirectional"),
+    ("run send_bw --rate 1 --timeout 1", "time out"),
+    ("run send_bw --interval 1ms", "50 ms"),
+    ("run send_bw --lanes 32 -q 300", "8192"),
+    ("run send_bw --cpu 3-1", "must rise"),
+    ("run send_bw -D 1e-12", "not a time"),
+    ("compare send_bw -D 0", "never ends"),
+    ("compare --precision 2", "such as 2%"),
+    ("compare --precision 2% --rounds 9", "in place of --rounds"),
+    ("run send_bw --require p99", "quotes"),
+    ("run send_bw --require 'p98<1us'", "p99"),
+    ("run send_bw --require 'p99<20'", "ns, us"),
+    ("run send_bw --require 'bw>90gb/s'", "Gb/s"),
+    ("report", "name a file"),
+    ("report /nowhere", "No such file"),
     ("serve --allow 10.0.0.0/33", "not an address or a network"),
 ])
 def test_bad_usage_gets_one_line(cli, line, cause):
     ended = cli(line)
-    assert (ended.returncode, ended.stdout) == (2, "")
+    assert (ended.status, ended.stdout) == (2, "")
     assert cause in ended.stderr and ended.stderr.count("\n") == 1

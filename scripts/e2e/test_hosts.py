@@ -7,7 +7,7 @@ from guest import Guest
 from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
                      passing, results)
 
-TIMEOUT = 4
+TIMEOUT = 3
 
 
 def serve(pair, options="--once"):
@@ -66,8 +66,11 @@ def test_hosts_with_only_ipv6(pair):
 @one_kernel
 def test_the_gid_follows_the_route_and_a_wrong_one_is_explained(pair):
     address = pair.client_rdma
-    pair.client.check(f"ip address del {address}/24 dev eth1; ip address add 203.0.113.2/24 dev eth1"
-                      f"; ip address add {address}/24 dev eth1")
+    pair.client.check("ip -4 address flush dev eth1; ip address add 203.0.113.2/24 dev eth1; "
+                      f"ip address add {address}/24 dev eth1")
+    # As on most hosts, a packet from where no route leads is dropped.
+    strict = "/proc/sys/net/ipv4/conf/eth1/rp_filter"
+    pair.server.check(f"echo 1 >{strict}")
     try:
         serve(pair, f"--allow {pair.client_control}")
         table = pair.client.check(f"rdmakperf run send_lat {pair.server_control} -n 5 --warmup 0")
@@ -77,6 +80,7 @@ def test_the_gid_follows_the_route_and_a_wrong_one_is_explained(pair):
                                             f"--backend {backend}", 4)
             assert "no RDMA path at all from rxe0 GID 1 (203.0.113.2)" in result["reason"]
     finally:
+        pair.server.check(f"echo 0 >{strict}")
         pair.client.check(f"ip -4 address flush dev eth1; ip address add {address}/24 dev eth1")
 
 
@@ -108,7 +112,8 @@ def test_a_firewall_that_drops_roce(pair, backend):
                       "priority 0; }; add rule inet t in udp dport 4791 drop'")
     try:
         server = serve(pair)
-        client = pair.client.run(f"rdmakperf run send_lat {pair.server_control} --backend {backend}")
+        client = pair.client.run(f"rdmakperf run send_lat {pair.server_control} "
+                                 f"--backend {backend}")
         for side in (client, server.wait(SLACK)):
             assert side.status == 4 and "UDP port 4791" in side.stderr
             assert "control connection works, but there is no RDMA path" in side.stderr

@@ -14,7 +14,7 @@ def test_everything_that_siw_can_do(siw):
 
 
 def test_verified_both_ways(siw):
-    passing(siw, "send_bw,write_bw,read_bw --verify -b -q 2 -s 40k -n 10 --warmup 0", 6)
+    passing(siw, "send_bw,write_bw,read_bw --verify -b -q 2 -s 40k -n 10 --warmup 2", 6)
 
 
 def test_the_registration_limit_is_the_advertised_one(siw):

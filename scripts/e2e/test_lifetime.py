@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from product import SLACK, assert_idle, await_traffic, document, each_backend, one_kernel
+from product import (SLACK, assert_idle, await_traffic, complaints, document, each_backend,
+                     one_kernel)
 
 # The checkout may be in a directory that only its owner can enter.
 AS_NOBODY = ("cp -n $(command -v rdmakperf) /tmp/; "
@@ -66,7 +67,7 @@ def test_removing_the_device_ends_a_run(guest, backend, tests):
 def assert_only_user_figures(guest, program, hint):
     ended = guest.run(f"{program} compare send_lat,write_bw -s 8 -n 5 --rounds 1 --format json")
     assert [r["status"] for r in document(ended)["results"]] == ["ok", "unsupported"] * 2
-    assert hint in ended.stderr and ended.stderr.count("\n") == 1
+    assert hint in ended.stderr and len(complaints(ended)) == 1
     assert guest.run(f"{program} run send_lat").status == 3
     assert guest.run(f"{program} compare send_lat -n 5 --rounds 1 --backend verbs,kernel"
                      ).status == 3

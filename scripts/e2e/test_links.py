@@ -14,12 +14,13 @@ TIMEOUT = 3
 def link(bridged):
     yield bridged
     if bridged.alive():
-        bridged.check("for n in 0 1; do tc qdisc del dev veth$n root; "
+        bridged.check("for n in 0 1; do tc qdisc del dev port$n root; "
                       "ip link set port$n up mtu 9000; done 2>/dev/null; ip neigh flush all")
 
 
 def impair(guest, how):
-    guest.check(f"for n in 0 1; do tc qdisc replace dev veth$n root netem limit 10000 {how}; done")
+    """At the bridge. rxe would take a drop in its own interface's queue for an error."""
+    guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
 
 
 def test_a_cold_neighbour_cache(link):
@@ -31,7 +32,7 @@ def test_a_cold_neighbour_cache(link):
 
 @each_backend
 @pytest.mark.parametrize("fault", ["ip link set port1 down",
-                                   "tc qdisc add dev veth0 root netem loss 100%"])
+                                   "tc qdisc add dev port1 root netem loss 100%"])
 def test_a_link_that_dies_mid_run(link, backend, fault):
     run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 1k -D 60 "
                      f"--timeout {TIMEOUT} --format json")
@@ -67,14 +68,17 @@ def test_some_loss_is_survived_and_shown(link):
 @one_kernel
 @pytest.mark.parametrize("options, count", [
     ("send_bw,send_imm_bw,send_imm_lat -c UD", 6),
-    ("send_bw,write_bw -c UC -s 3k -m 1024 --verify -b", 4),
+    ("send_bw -c UC -s 3k -m 1024 --verify -b", 2),
+    # In one packet: rxe takes nothing more after a UC write whose end was lost.
+    ("write_bw -c UC -s 1k --verify", 2),
     ("write_lat -c UC -q 2", 2)])
 def test_lost_messages_are_counted(link, options, count):
     impair(link, "loss 8%")
     for result in passing(link, f"{options} {ENDS} -n 200 -r 16 --warmup 5", count):
         spec = result["spec"]
         assert result["lost"] > 0
-        assert result["messages"] + result["lost"] == 200 * spec["qps"] * (1 + spec["bidirectional"])
+        sent = 200 * spec["qps"] * (1 + spec["bidirectional"])
+        assert result["messages"] + result["lost"] == sent
 
 
 @one_kernel
@@ -94,7 +98,8 @@ def test_a_narrow_path_is_told_from_none(link, backend):
 def test_a_port_that_is_down_or_narrow(link):
     link.check("ip link set port1 down")
     link.wait_until("rdma link show rxe1/1 | grep DOWN")
-    assert "rxe1 port 1, but it is not active" in results(link, f"run send_lat {ENDS}", 3)[0]["reason"]
+    [result] = results(link, f"run send_lat {ENDS}", 3)
+    assert "rxe1 port 1, but it is not active" in result["reason"]
     link.check("ip link set port1 up; ip link set veth1 mtu 1500")
     try:
         link.wait_until("rdma link show rxe1/1 | grep ACTIVE")
@@ -111,6 +116,35 @@ def test_delay_shows_as_half_or_whole_round_trips(link):
         floor, kind = (10e6, "round_trip") if "read" in result["test"] else (5e6, "half_round_trip")
         assert result["latency_kind"] == kind
         assert floor <= result["latency_ns"]["min"] < 2 * floor
+
+
+@one_kernel
+def test_two_saved_runs_recover_an_added_delay(link):
+    for delay in (10, 20):
+        impair(link, f"delay {delay}ms")
+        link.check(f"rdmakperf run send_lat {ENDS} -n 5 --warmup 1 --rounds 6 "
+                   f"--output /tmp/{delay}")
+    compared = document(link.run("rdmakperf report /tmp/10 /tmp/20 --format json"))
+    near, far = (result["latency_ns"]["min"] for result in compared["results"])
+    assert far - near == pytest.approx(10e6, rel=0.2)
+    assert compared["comparisons"][0]["verdict"] == "worse"
+
+
+@one_kernel
+@each_backend
+def test_a_dip_shows_in_the_intervals_and_in_paced_latency(link, backend):
+    run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 64 --rate 200 -D 0 "
+                     "--interval 0.25 -u 17 --format json 2>/tmp/live")
+    link.wait_until("[ $(wc -l </tmp/live) -ge 2 ]")
+    impair(link, "loss 100%")
+    link.check("sleep 1; tc qdisc del dev port0 root; tc qdisc del dev port1 root; sleep 1.5")
+    run.signal("INT")
+    [result] = document(run.wait(SLACK), 130)["results"]
+    assert sum(interval["messages"] for interval in result["intervals"]) == result["messages"]
+    assert result["worst_interval"]["messages"] == 0
+    # Not just the 128 in flight: every message that fell due in that second has waited.
+    assert result["latency_ns"]["max"] >= 1e9
+    assert sum(count for ns, count in result["histogram"] if ns > 0.1e9) >= 170
 
 
 @one_kernel

@@ -6,18 +6,19 @@ import json
 
 import pytest
 
-from product import (BACKENDS, TESTS, await_traffic, document, each_backend, one_kernel, packets,
-                     passing, results)
+from product import (BACKENDS, TESTS, await_traffic, complaints, document, each_backend,
+                     one_kernel, packets, passing, results)
 
 
 @one_kernel
 def test_bare_compare_is_the_core_group_side_by_side(guest):
-    ended = guest.run("rdmakperf compare -n 20 --output /tmp/saved.json", timeout=900)
-    assert (ended.status, ended.stderr) == (0, "")
+    ended = guest.run("rdmakperf compare -n 4 --warmup 1 --output /tmp/saved.json", timeout=900)
+    assert ended.status == 0, ended.stderr
     saved = document(guest.run("cat /tmp/saved.json"))
     assert [r["backend"] for r in saved["results"]] == BACKENDS * 6
     assert "software provider" in ended.stdout and "GID 1 (198.51.100.1" in ended.stdout
-    rows = {line.split()[0]: line.split() for line in ended.stdout.splitlines() if line}
+    rows = {line.split()[0]: line.split() for line in ended.stdout.splitlines()
+            if line and ":" not in line}
     assert len(saved["comparisons"]) == 6
     for comparison in saved["comparisons"]:
         user, kernel = (saved["results"][comparison[key]] for key in ("baseline_id", "result_id"))
@@ -51,11 +52,62 @@ def test_empty_messages(guest):
         assert result["status"] == ("unsupported" if result["test"] == "write_lat" else "ok")
 
 
-def test_large_messages_use_larger_mr_pages_in_the_kernel(guest):
+def test_large_messages_lie_in_huge_pages(guest, kernel):
     saved = document(guest.run("rdmakperf compare send_bw,write_lat,read_bw --rounds 1 -s 8M -n 1 "
                                "--warmup 0 --timeout 60 --format json", timeout=600))
-    assert [r["mr_page_size"] for r in saved["results"]] == [4096, 16384] * 3
-    assert all("16 KiB for kernel" in c["differences"][0] for c in saved["comparisons"])
+    # The debug kernel has none for user space.
+    user = 4096 if kernel == "debug" else 2 << 20
+    assert [r["mr_page_size"] for r in saved["results"]] == [user, 2 << 20] * 3
+    assert all(bool(c["differences"]) == (kernel == "debug") for c in saved["comparisons"])
+
+
+def test_lanes_each_have_a_thread_and_check_their_own_data(guest):
+    for result in passing(guest, "send_imm_lat,write_bw --lanes 3 -q 2 -s 100 -n 10 --warmup 1 "
+                                 "--verify --cpu 0,1 --backend kernel:verbs,verbs:kernel", 4):
+        assert result["messages"] == 60 and result["checked"]["payloads"] >= 60
+        assert [end["cpus"] for end in result["endpoints"]] == [[0, 1, 0], [1, 0, 1]]
+
+
+@one_kernel
+def test_both_posting_interfaces(guest):
+    for option, extended in (("", True), ("--use-old-post-send", False)):
+        for result in passing(guest, f"all --backend verbs {option} -s 64 -n 300 -t 15 -r 15", 10):
+            assert [end["extended_verbs"] for end in result["endpoints"]] == [extended] * 2
+
+
+def test_the_null_back_ends_send_no_packet(guest):
+    before = packets(guest)
+    for result in passing(guest, "core --backend null,kernel-null -q 2 -n 1000", 12):
+        assert (result["messages"], result["checked"]["payloads"]) == (2000, 0)
+    assert packets(guest) == before
+
+
+@one_kernel
+def test_cpu_cost_is_given_for_both_ends(guest):
+    for result in passing(guest, "write_bw -s 1k -D 0.4 --warmup 0", 2):
+        client, server = (end["cpu_ns_per_message"] for end in result["endpoints"])
+        elapsed = 1e9 / result["messages_per_s"]
+        # The target of a write sleeps. Two processors cannot give much over twice the time.
+        assert 0 < 10 * server["thread"] < client["thread"] < 2 * elapsed
+        assert client["thread"] / 2 < client["machine"] < 4 * elapsed
+
+
+@one_kernel
+def test_doubtful_settings_draw_a_warning(guest):
+    def warnings(options):
+        ended = guest.run(f"rdmakperf run send_lat -n 3 --warmup 0 {options} --format json")
+        assert all(warning in ended.stderr for warning in document(ended)["warnings"])
+        return ended.stderr
+
+    assert "two threads spin on CPU 1" in warnings("--poll spin --cpu 1")
+    assert "two threads spin" not in warnings("--poll spin --cpu 0,1")
+    cpu = "/sys/devices/system/cpu/cpu0"
+    guest.check(f"mount -t tmpfs none {cpu}; mkdir {cpu}/cpufreq; "
+                f"echo powersave >{cpu}/cpufreq/scaling_governor")
+    try:
+        assert "is 'powersave'" in warnings("")
+    finally:
+        guest.check(f"umount {cpu}")
 
 
 def test_timed_runs_with_awkward_queues(guest):
@@ -84,7 +136,7 @@ def test_a_spoiled_byte_fails_every_test(guest):
                       "--format json")
     found = document(ended, 1)["results"]
     assert [r["status"] for r in found] == ["failed"] * 20
-    for result, line in zip(found, ended.stderr.splitlines(), strict=True):
+    for result, line in zip(found, complaints(ended), strict=True):
         error = result["error"]
         rank = 0 if "read" in result["test"] else 1
         assert (error["rank"], error["message"], error["offset"]) == (rank, 21, 500)
@@ -114,7 +166,7 @@ def test_packet_counters_bear_out_the_count(guest, backend):
     assert packets(guest, counter="rcvd_pkts") - before == 5 * result["messages"] + 4
 
 
-@pytest.mark.parametrize("backend, owner", [("kernel", "[rdmakperf]"), ("verbs", "rdmakperf")])
+@pytest.mark.parametrize("backend, owner", [("kernel", "[rdmakperf]"), ("verbs", "rdmakperf/job")])
 def test_queue_pairs_and_threads_are_in_the_world_named(guest, backend, owner):
     guest.start(f"rdmakperf run send_bw --backend {backend} -s 8 -q 2 -D 60 --cpu 0,1")
     await_traffic(guest)
@@ -172,7 +224,7 @@ def test_devices(guest):
     ("-o 200", "the limit is 128"),
     ("-c UD -s 8k", "the limit is 4096"),
     ("--cpu 9", "--cpu can be 0-1"),
-    ("-s 1G -q 4", "one registration"),
+    ("-s 1G -q 4 --backend kernel", "one registration covers: 4294967296"),
 ])
 def test_what_the_machine_lacks_gets_one_line(guest, options, words):
     ended = guest.run(f"rdmakperf compare send_bw {options}")

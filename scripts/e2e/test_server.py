@@ -56,7 +56,7 @@ def test_a_server_outlives_strangers_and_killed_clients(guest):
     assert_idle(guest)
     log = server.stderr()
     assert "for clients on this machine only" in log.splitlines()[0]
-    assert "says: ?[2Jgone??\n" in log and "it was killed" in log
+    assert "says: ?[2Jgone???\n" in log and "it was killed" in log
 
 
 def test_a_second_client_waits_its_turn(guest):

@@ -9,12 +9,13 @@
 enum rkp_backend_id {
 	RKP_BACKEND_KERNEL,
 	RKP_BACKEND_VERBS,
+	RKP_BACKEND_NULL,
+	RKP_BACKEND_KERNEL_NULL,
 	RKP_NR_BACKENDS,
 };
 
 /* An open job, inside the back end's own state. */
 struct rkp_handle {
-	const struct rkp_backend *backend;
 	int fd; /* becomes readable when the job's state may have changed */
 	struct rkp_problem problem; /* why a call returned -1 */
 };
@@ -25,6 +26,7 @@ struct rkp_handle {
  */
 struct rkp_backend {
 	const char *name;
+	bool null_path; /* needs no device, and moves nothing */
 	int (*probe)(const struct rkp_place *place, struct rkp_caps *caps,
 		     struct rkp_problem *problem);
 	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
@@ -39,7 +41,8 @@ struct rkp_backend {
 	void (*close)(struct rkp_handle *handle);
 };
 
-extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend;
+extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_null_backend,
+	rkp_kernel_null_backend;
 extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 
 const struct rkp_backend *rkp_find_backend(const char *name);

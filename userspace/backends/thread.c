@@ -21,7 +21,7 @@ static void *job_thread(void *job)
 static int check_memory(const struct rkp_job *job, struct rkp_problem *problem)
 {
 	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3;
-	u64 wanted = rkp_layout_memory(&job->layout, job->spec.qps);
+	u64 wanted = rkp_layout_memory(&job->layout, job->spec.qps) * job->spec.lanes;
 
 	if (wanted <= limit)
 		return 0;
@@ -45,7 +45,7 @@ static int start_thread(struct rkp_thread_job *self, struct rkp_problem *problem
 			   self->job.place.cpu, strerror(-ret));
 }
 
-/* @self is zeroed, but for its back end and its job's transport. */
+/* @self is zeroed, but for its job's transport. */
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
 		    struct rkp_problem *problem)
@@ -101,6 +101,7 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, stru
 		memcpy(local->qpns, job->local.qpns, job->spec.qps * sizeof(u32));
 	} else if (status->state == RDMAKPERF_STATE_READY) {
 		local->region = job->local.region;
+		local->extended = job->local.extended;
 	}
 	return 0;
 }

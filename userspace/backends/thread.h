@@ -13,6 +13,10 @@ struct rkp_thread_job {
 
 #define rkp_to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)
 
+#define RKP_THREAD_CALLS                                                                       \
+	.connect = rkp_thread_connect, .start = rkp_thread_start, .finish = rkp_thread_finish, \
+	.stop = rkp_thread_stop, .histogram = rkp_thread_histogram
+
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
 		    struct rkp_problem *problem);

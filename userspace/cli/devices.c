@@ -7,11 +7,12 @@ static struct json_object *describe_port(const struct rkp_port *row, struct rkp_
 {
 	struct json_object *json = rkp_json_from_record(&rkp_port_record, row);
 	struct json_object *usable = rkp_json_put(json, "backends", rkp_json_array());
-	struct rkp_place place = rkp_port_place(row, 0, 0);
+	struct rkp_place place = rkp_port_place(row, 0);
 	struct rkp_caps caps;
 
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
-		if (!rkp_backends[i]->probe(&place, &caps, hindrance))
+		if (!rkp_backends[i]->null_path &&
+		    !rkp_backends[i]->probe(&place, &caps, hindrance))
 			rkp_json_append(usable, rkp_json_text(rkp_backends[i]->name));
 	return json;
 }

@@ -91,6 +91,35 @@ int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_pr
 	return rkp_parse_list(text, ',', take_sizes, request, problem);
 }
 
+static int take_cpu(void *context, const char *text, struct rkp_problem *problem)
+{
+	struct range *range = context;
+
+	if (range->count == 2)
+		return rkp_problem(problem, RKP_USAGE, "a range has two ends, as in 4-7");
+	return rkp_parse_number(text, 0, CPU_SETSIZE - 1, &range->bounds[range->count++], problem);
+}
+
+static int take_cpus(void *context, const char *text, struct rkp_problem *problem)
+{
+	struct rkp_request *request = context;
+	struct range range = {};
+
+	if (rkp_parse_list(text, '-', take_cpu, &range, problem))
+		return -1;
+	if (range.bounds[0] > range.bounds[range.count - 1])
+		return rkp_problem(problem, RKP_USAGE, "the range '%s' must rise", text);
+	for (u64 cpu = range.bounds[0]; cpu <= range.bounds[range.count - 1]; cpu++)
+		if (append(request->cpus, &request->nr_cpus, cpu, problem))
+			return -1;
+	return 0;
+}
+
+int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_problem *problem)
+{
+	return rkp_parse_list(text, ',', take_cpus, request, problem);
+}
+
 static int take_backend(void *context, const char *name, struct rkp_problem *problem)
 {
 	struct rkp_variant *variant = context;
@@ -119,6 +148,8 @@ static int take_variant(void *context, const char *text, struct rkp_problem *pro
 	if (rkp_parse_list(text, ':', take_backend, &variant, problem) || !ends[0])
 		return -1;
 	ends[1] = ends[1] ?: ends[0];
+	if (ends[0]->null_path != ends[1]->null_path)
+		return rkp_problem(problem, RKP_USAGE, "a null back end cannot talk to a real one");
 	snprintf(variant.name, sizeof(variant.name), ends[0] == ends[1] ? "%s" : "%s:%s",
 		 ends[0]->name, ends[1]->name);
 	request->variants[request->nr_variants++] = variant;

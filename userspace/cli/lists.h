@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The lists on a command line: tests, sizes and back ends. Each adds to @request. */
+/* The lists on a command line: tests, sizes, CPUs and back ends. Each adds to @request. */
 #ifndef RKP_CLI_LISTS_H
 #define RKP_CLI_LISTS_H
 
@@ -14,6 +14,7 @@ extern const struct rkp_test_group rkp_test_groups[];
 
 int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_problem *problem);
 int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_problem *problem);
+int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_problem *problem);
 int rkp_parse_variants(struct rkp_request *request, const char *text, struct rkp_problem *problem);
 
 #endif /* RKP_CLI_LISTS_H */

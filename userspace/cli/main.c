@@ -7,7 +7,7 @@
 
 static const struct rkp_command *const commands[] = {
 	&rkp_compare_command, &rkp_run_command,	 &rkp_serve_command,
-	&rkp_devices_command, &rkp_list_command,
+	&rkp_devices_command, &rkp_list_command, &rkp_report_command,
 };
 
 static void print_usage(FILE *out)
@@ -39,7 +39,8 @@ static int dispatch(char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(name, commands[i]->name))
 			return commands[i]->run(commands[i], argv + 1, argv);
-	rkp_say("unknown command '%s'; there are compare, run, serve, devices and list", name);
+	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list and report",
+		name);
 	return rkp_exit_status(RKP_USAGE);
 }
 

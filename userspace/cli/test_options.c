@@ -78,10 +78,8 @@ static int take_end(void *context, const char *text, struct rkp_problem *problem
 		return -1;
 	if (pair->attr == RDMAKPERF_A_PLACE_PORT)
 		wish->port = place.port;
-	else if (pair->attr == RDMAKPERF_A_PLACE_GID_INDEX)
-		wish->gid_index = place.gid_index;
 	else
-		wish->cpu = place.cpu;
+		wish->gid_index = place.gid_index;
 	return 0;
 }
 
@@ -89,16 +87,11 @@ TAKE(take_ends)
 {
 	struct rkp_test_options *options = context;
 	struct pair pair = { options->request.wishes, option->detail, 0 };
-	char separator = ':';
 
 	if (!*text)
 		return rkp_problem(problem, RKP_USAGE, "the value is empty");
-	if (option->detail == RDMAKPERF_A_PLACE_CPU)
-		separator = strchr(text + 1, '-') ? '-' : ',';
-	if (rkp_parse_list(text, separator, take_end, &pair, problem))
+	if (rkp_parse_list(text, ':', take_end, &pair, problem))
 		return -1;
-	if (separator == '-')
-		pair.wishes[1].cpu = min(pair.wishes[1].cpu, pair.wishes[0].cpu + 1);
 	options->unpaired &= ~BIT(option->detail);
 	options->unpaired |= pair.count == 1 ? BIT(option->detail) : 0;
 	return 0;
@@ -120,6 +113,7 @@ TAKE(take_rounds)
 	int ret = rkp_parse_number(text, 1, RKP_MAX_ROUNDS, &rounds, problem);
 
 	request_of(context)->rounds = rounds;
+	((struct rkp_test_options *)context)->rounds_given = true;
 	return ret;
 }
 
@@ -134,32 +128,36 @@ TAKE(refuse_events)
 	return rkp_problem(problem, RKP_USAGE, "waiting for events is not supported; see --poll");
 }
 
-TAKE(take_format)
+TAKE(take_cpus)
 {
-	return rkp_parse_format(text, RKP_FORMAT_CSV, &((struct rkp_test_options *)context)->format,
-				problem);
+	return rkp_parse_cpus(request_of(context), text, problem);
 }
 
-TAKE(take_output)
+TAKE(take_precision)
 {
-	((struct rkp_test_options *)context)->output = text;
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (!(percent >= 0.01 && percent <= 50) || strcmp(end + strspn(end, " "), "%") != 0)
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' is not from 0.01%% to 50%%, such as 2%%", text);
+	request_of(context)->precision = percent / 100;
 	return 0;
 }
 
 /* clang-format off */
 static const struct rkp_option own_options[] = {
-	{ 0, "backend", "LIST", "kernel, verbs, or a pair such as kernel:verbs, client first",
+	{ 0, "backend", "LIST", "kernel, verbs, null, kernel-null, or a pair such as kernel:verbs",
 	  take_variants, 0 },
 	{ 0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", take_rounds, 0 },
-	{ 0, "format", "table|json|csv", "how to print the results", take_format, 0 },
-	{ 0, "output", "FILE", "also write them to FILE, as JSON", take_output, 0 },
+	{ 0, "precision", "PERCENT%", "as many rounds as an interval of that reach needs",
+	  take_precision, 0 },
 	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server", take_ends,
 	  RDMAKPERF_A_PLACE_DEVICE },
 	{ 'i', "ib-port", "N[:N]", "its port", take_ends, RDMAKPERF_A_PLACE_PORT },
 	{ 'x', "gid-index", "N[:N]", "its GID", take_ends, RDMAKPERF_A_PLACE_GID_INDEX },
 	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take_u16, 0 },
-	{ 0, "cpu", "N[,N]", "where the client and the server poll", take_ends,
-	  RDMAKPERF_A_PLACE_CPU },
+	{ 0, "cpu", "LIST", "where the client's lanes poll, then the server's", take_cpus, 0 },
 	{ 'p', "port", "N", "the server's TCP port (18520)", take_u16, 0 },
 	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
@@ -217,7 +215,10 @@ static void build_options(struct rkp_option *options)
 {
 	const struct rkp_field *field;
 
-	static_assert(ARRAY_SIZE(own_options) + RDMAKPERF_A_SPEC_MAX <= RKP_MAX_OPTIONS, "room");
+	static_assert(ARRAY_SIZE(own_options) + RKP_NR_OUTPUT_OPTIONS + RDMAKPERF_A_SPEC_MAX <=
+			      RKP_MAX_OPTIONS,
+		      "room");
+	options = mempcpy(options, rkp_output_options, RKP_NR_OUTPUT_OPTIONS * sizeof(*options));
 	options = mempcpy(options, own_options, sizeof(own_options));
 	rkp_for_each_field(field, &rkp_spec_record)
 		if (field->help)
@@ -239,22 +240,18 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 	return test;
 }
 
-/* One value is for both ends here. On another host the route decides, but for the CPU. */
+/* One value is for both ends here. On another host the route decides. */
 static void complete_pairs(struct rkp_test_options *options)
 {
 	struct rkp_wish *client = &options->request.wishes[0], *server = client + 1;
-	unsigned int shared = options->unpaired;
+	unsigned int shared = options->request.host ? 0 : options->unpaired;
 
-	if (options->request.host)
-		shared &= BIT(RDMAKPERF_A_PLACE_CPU);
 	if (shared & BIT(RDMAKPERF_A_PLACE_DEVICE))
 		memcpy(server->device, client->device, sizeof(server->device));
 	if (shared & BIT(RDMAKPERF_A_PLACE_PORT))
 		server->port = client->port;
 	if (shared & BIT(RDMAKPERF_A_PLACE_GID_INDEX))
 		server->gid_index = client->gid_index;
-	if (shared & BIT(RDMAKPERF_A_PLACE_CPU))
-		server->cpu = client->cpu;
 }
 
 /* An IPv6 address often comes in brackets. */
@@ -289,6 +286,23 @@ static int take_operands(struct rkp_test_options *options, char **operands,
 	return operands[0] && operands[1] ? take_host(options, operands[1], problem) : 0;
 }
 
+static int check_rounds(const struct rkp_test_options *options, struct rkp_problem *problem)
+{
+	const struct rkp_request *request = &options->request;
+	bool endless = rkp_given(request, DURATION_NS) && !request->spec.duration_ns;
+
+	if (request->precision && (options->rounds_given || request->nr_variants < 2))
+		return rkp_problem(problem, RKP_USAGE,
+				   "--precision is for a comparison, in place of --rounds");
+	if (endless && request->nr_tests * rkp_request_sizes(request) * request->nr_variants *
+				       request->rounds >
+			       1)
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"-D 0 never ends, so it is for 'run' with one test, size and round");
+	return 0;
+}
+
 static int check_together(const struct rkp_request *request, struct rkp_problem *problem)
 {
 	if (!request->compares && request->nr_variants > 1)
@@ -319,14 +333,15 @@ void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 	rkp_record_init(&rkp_spec_record, &request->spec);
 	request->spec.seed = rkp_random();
 	for (int rank = 0; rank < 2; rank++)
-		request->wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+		request->wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
 
 	build_options(table);
 	operands = rkp_parse_options(command, table, argv, options, 2);
 	if (!request->nr_variants)
 		rkp_parse_variants(request, request->compares ? "verbs,kernel" : "kernel",
 				   &problem);
-	if (take_operands(options, operands, &problem) || check_together(request, &problem))
+	if (take_operands(options, operands, &problem) || check_together(request, &problem) ||
+	    check_rounds(options, &problem))
 		rkp_exit_with(&problem);
 	complete_pairs(options);
 }

@@ -3,12 +3,12 @@
 #ifndef RKP_CLI_TEST_OPTIONS_H
 #define RKP_CLI_TEST_OPTIONS_H
 
-#include "cli/options.h"
+#include "cli/output.h"
 
 struct rkp_test_options {
+	struct rkp_output output;
 	struct rkp_request request;
-	enum rkp_format format;
-	const char *output;
+	bool rounds_given;
 	bool with_imm[2]; /* for sends, and for writes */
 	unsigned int unpaired; /* a bit for each attribute of a place that got one value */
 	char host[256];

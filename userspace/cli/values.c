@@ -100,6 +100,9 @@ int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
 	for (size_t i = 0; end != text && i < ARRAY_SIZE(units); i++)
 		if (is_word(skip_spaces(end), units[i].name))
 			value = round(number * units[i].ns);
+	/* 0 may stand for endless, so nothing else may round to it. */
+	if (!value && number)
+		value = NAN;
 	if (!(value >= (double)least_ns && value <= (double)most_ns))
 		return rkp_problem(
 			problem, RKP_USAGE,
@@ -121,7 +124,26 @@ int rkp_parse_choice(const char *text, const char *const *names, u64 count, u64 
 	return -1;
 }
 
-/* In a spec, 0 for a count or a duration means that it is not given, so it cannot be typed. */
+static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem *problem)
+{
+	char *unit;
+	double rate = strtod(text, &unit);
+	const char *rest = skip_spaces(unit);
+
+	if (*rest && strchr("kKM", *rest))
+		rate *= *rest++ == 'M' ? 1e6 : 1e3;
+	if (!(rate >= 1 && rate <= (double)most) || fabs(rate - round(rate)) > 1e-6 ||
+	    (!is_word(rest, "") && !is_word(rest, "/s")))
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"'%s' is not a whole number of messages a second from 1 to %llu, such "
+			"as 500, 20k or 1.5M",
+			text, most);
+	*value = (u64)round(rate);
+	return 0;
+}
+
+/* In a spec, 0 for a count means that it is not given, so it cannot be typed. */
 int rkp_parse_field(const char *text, const struct rkp_field *field, void *object,
 		    struct rkp_problem *problem)
 {
@@ -133,9 +155,11 @@ int rkp_parse_field(const char *text, const struct rkp_field *field, void *objec
 	else if (field->kind == RKP_BYTES)
 		ret = rkp_parse_bytes(text, least, most, &value, problem);
 	else if (field->kind == RKP_NANOSECONDS)
-		ret = rkp_parse_seconds(text, least ?: NSEC_PER_MSEC, most, &value, problem);
+		ret = rkp_parse_seconds(text, least, most, &value, problem);
 	else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_ITERATIONS])
 		ret = rkp_parse_number(text, 1, most, &value, problem);
+	else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_RATE])
+		ret = parse_rate(text, most, &value, problem);
 	else if (field->kind == RKP_NUMBER)
 		ret = rkp_parse_number(text, least, most, &value, problem);
 	if (!ret)

@@ -62,7 +62,7 @@ typedef __u64 u64;
 
 static inline int fls64(u64 x)
 {
-	return x ? 64 - __builtin_clzll(x) : 0;
+	return x ? (__builtin_clzll(x) ^ 63) + 1 : 0;
 }
 
 static inline bool is_power_of_2(u64 x)
@@ -76,6 +76,15 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 	return dividend / divisor;
 }
 
+static inline u64 mul_u64_u64_div_u64(u64 a, u64 b, u64 divisor)
+{
+#ifdef __SIZEOF_INT128__
+	return (unsigned __int128)a * b / divisor;
+#else
+	return (u64)((long double)a * b / divisor);
+#endif
+}
+
 static inline void *rkp_calloc(size_t count, size_t size)
 {
 	return calloc(count, size);
@@ -86,12 +95,22 @@ static inline void rkp_free(void *memory)
 	free(memory);
 }
 
-static inline u64 rkp_clock_ns(void)
+static inline u64 rkp_read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static inline u64 rkp_clock_ns(void)
+{
+	return rkp_read_clock(CLOCK_MONOTONIC);
+}
+
+static inline u64 rkp_thread_cpu_ns(void)
+{
+	return rkp_read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static inline u32 rkp_random(void)

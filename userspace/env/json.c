@@ -93,6 +93,29 @@ u64 rkp_json_get_u64(struct json_object *object, const char *key)
 	return value;
 }
 
+double rkp_json_to_double(struct json_object *value)
+{
+	bool number = json_object_is_type(value, json_type_double) ||
+		      json_object_is_type(value, json_type_int);
+
+	return number ? json_object_get_double(value) : NAN;
+}
+
+double rkp_json_get_double(struct json_object *object, const char *key)
+{
+	return rkp_json_to_double(rkp_json_get(object, key));
+}
+
+bool rkp_json_get_bool(struct json_object *object, const char *key)
+{
+	return json_object_get_boolean(rkp_json_get(object, key));
+}
+
+struct json_object *rkp_json_at(struct json_object *array, size_t index)
+{
+	return index < rkp_json_length(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
 size_t rkp_json_length(struct json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

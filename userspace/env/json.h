@@ -29,6 +29,10 @@ struct json_object *rkp_json_get(struct json_object *object, const char *key);
 const char *rkp_json_get_text(struct json_object *object, const char *key);
 bool rkp_json_to_u64(struct json_object *value, u64 *result);
 u64 rkp_json_get_u64(struct json_object *object, const char *key);
+double rkp_json_to_double(struct json_object *value); /* NAN if absent */
+double rkp_json_get_double(struct json_object *object, const char *key);
+bool rkp_json_get_bool(struct json_object *object, const char *key);
+struct json_object *rkp_json_at(struct json_object *array, size_t index);
 size_t rkp_json_length(struct json_object *array);
 
 struct json_object *rkp_json_from_record(const struct rkp_record *record, const void *object);

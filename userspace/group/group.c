@@ -198,7 +198,8 @@ int rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *me
 {
 	struct pollfd fds[] = { { group->fd, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
 	u64 beat_ns = group->silence_ns / BEATS_IN_SILENCE;
-	u64 wait_ns = beat_ns ? min(beat_ns, TICK_NS) : TICK_NS;
+	u64 tick_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
+	u64 wait_ns = beat_ns ? min(beat_ns, tick_ns) : tick_ns;
 	int ret = group->broken ? -1 : take_buffered(group, message);
 
 	if (ret)

@@ -15,6 +15,7 @@ struct rkp_group {
 	int fd;
 	char peer[128]; /* "the server 192.0.2.1" */
 	u64 silence_ns; /* how long the peer may be silent; 0 for ever */
+	u64 tick_ns; /* the longest that a poll waits, if less than usual; else 0 */
 	bool beating; /* the peer expects heartbeats */
 	u64 deadline_ns; /* when the group breaks with @expiry; 0 for never */
 	struct rkp_problem expiry;

@@ -33,10 +33,15 @@ static const struct column {
 	{ "ci95_low", "/ci95/0", true },
 	{ "ci95_high", "/ci95/1", true },
 	{ "verdict", "/verdict", true },
+	{ "client_cpu_ns", "/endpoints/0/cpu_ns_per_message/thread", false },
+	{ "server_cpu_ns", "/endpoints/1/cpu_ns_per_message/thread", false },
+	{ "client_machine_cpu_ns", "/endpoints/0/cpu_ns_per_message/machine", false },
+	{ "server_machine_cpu_ns", "/endpoints/1/cpu_ns_per_message/machine", false },
 	{ "client_device", "/endpoints/0/device", false },
 	{ "server_device", "/endpoints/1/device", false },
 	{ "software_provider", "/endpoints/0/software_provider", false },
 	{ "qps", "/spec/qps", false },
+	{ "lanes", "/spec/lanes", false },
 	{ "bidirectional", "/spec/bidirectional", false },
 	{ "verify", "/spec/verify", false },
 	{ "seed", "/spec/seed", false },
@@ -66,10 +71,7 @@ static void print_value(struct json_object *object, const char *pointer, FILE *o
 
 	if (json_pointer_get(object, pointer, &value) || !value)
 		return;
-	if (json_object_is_type(value, json_type_string))
-		print_text(json_object_get_string(value), out);
-	else
-		fputs(json_object_get_string(value), out);
+	print_text(json_object_get_string(value), out);
 }
 
 void rkp_print_csv(struct json_object *document, FILE *out)

@@ -14,9 +14,6 @@
 
 struct json_object *rkp_document_create(char *const *command);
 void rkp_document_add_result(struct json_object *document, struct rkp_result *result);
-void rkp_document_compare(struct json_object *document, const struct rkp_result *baseline,
-			  const struct rkp_result *result);
 void rkp_print_json(struct json_object *document, FILE *out);
-struct json_object *rkp_find_comparison(struct json_object *document, u64 result_id);
 
 #endif /* RKP_REPORT_DOCUMENT_H */

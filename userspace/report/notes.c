@@ -2,35 +2,39 @@
 /* The words around a table: where it ran, how to read it, and what went wrong. */
 #include <ctype.h>
 
+#include "report/intervals.h"
 #include "report/print.h"
 #include "report/units.h"
-
-static bool flag(struct json_object *object, const char *key)
-{
-	return json_object_get_boolean(rkp_json_get(object, key));
-}
 
 static bool text_is(struct json_object *object, const char *key, const char *text)
 {
 	return !strcmp(rkp_json_get_text(object, key), text);
 }
 
-static void print_end(struct json_object *document, struct json_object *end, FILE *out)
+static void print_port(struct json_object *end, FILE *out)
 {
-	struct json_object *host = json_object_array_get_idx(rkp_json_get(document, "hosts"),
-							     rkp_json_get_u64(end, "host"));
-
-	fprintf(out, "%s: %s, %s port %llu, GID %llu (%s, %s)",
-		rkp_json_get_u64(end, "rank") ? "Server" : "Client",
-		rkp_json_get_text(host, "name"), rkp_json_get_text(end, "device"),
+	fprintf(out, "%s port %llu, GID %llu (%s, %s), ", rkp_json_get_text(end, "device"),
 		rkp_json_get_u64(end, "port"), rkp_json_get_u64(end, "gid_index"),
 		rkp_json_get_text(end, text_is(end, "link", "iWARP") ? "ip" : "gid"),
 		rkp_json_get_text(end, "link"));
 	if (rkp_json_get_u64(end, "lid"))
-		fprintf(out, ", LID %llu, P_Key %#llx", rkp_json_get_u64(end, "lid"),
+		fprintf(out, "LID %llu, P_Key %#llx, ", rkp_json_get_u64(end, "lid"),
 			rkp_json_get_u64(end, "pkey"));
-	fprintf(out, ", CPU %llu, Linux %s\n", rkp_json_get_u64(end, "cpu"),
-		rkp_json_get_text(host, "kernel"));
+}
+
+static void print_end(struct json_object *document, struct json_object *end, FILE *out)
+{
+	struct json_object *host = rkp_json_at(rkp_json_get(document, "hosts"),
+					       rkp_json_get_u64(end, "host")),
+			   *cpu;
+
+	fprintf(out, "%s: %s, ", rkp_json_get_u64(end, "rank") ? "Server" : "Client",
+		rkp_json_get_text(host, "name"));
+	if (!text_is(end, "link", "none"))
+		print_port(end, out);
+	rkp_json_for_each(cpu, i, rkp_json_get(end, "cpus"))
+		fprintf(out, "%s%d", i ? "," : "CPU ", json_object_get_int(cpu));
+	fprintf(out, ", Linux %s\n", rkp_json_get_text(host, "kernel"));
 }
 
 static bool any_flag(struct json_object *array, const char *key)
@@ -38,18 +42,35 @@ static bool any_flag(struct json_object *array, const char *key)
 	struct json_object *element;
 
 	rkp_json_for_each(element, i, array)
-		if (flag(element, key))
+		if (rkp_json_get_bool(element, key))
 			return true;
 	return false;
+}
+
+static void print_caveats(struct json_object *document, FILE *out)
+{
+	bool emulated = any_flag(rkp_json_get(document, "hosts"), "emulated_cpu"), software = false,
+	     null = false;
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
+		software |= any_flag(rkp_json_get(result, "endpoints"), "software_provider");
+		null |= text_is(rkp_json_at(rkp_json_get(result, "endpoints"), 0), "link", "none");
+	}
+	if (null)
+		fprintf(out, "A null back end completes at once and moves nothing: it shows "
+			     "rdmakperf's own cost.\n");
+	if (software || emulated)
+		fprintf(out, "These are figures of %s%s%s, and say nothing about a NIC.\n",
+			software ? "a software provider" : "", software && emulated ? " on " : "",
+			emulated ? "an emulated CPU" : "");
 }
 
 void rkp_print_setting(struct json_object *document, bool compares, FILE *out)
 {
 	struct json_object *result = rkp_first_measured(document), *end;
-	struct json_object *ends = rkp_json_get(result, "endpoints");
-	struct json_object *spec = rkp_json_get(result, "spec");
-	bool software = any_flag(ends, "software_provider");
-	bool emulated = any_flag(rkp_json_get(document, "hosts"), "emulated_cpu");
+	struct json_object *ends = rkp_json_get(result, "endpoints"),
+			   *spec = rkp_json_get(result, "spec");
 	size_t rounds = rkp_json_length(rkp_json_get(result, "rounds"));
 
 	rkp_json_for_each(end, i, ends)
@@ -57,24 +78,25 @@ void rkp_print_setting(struct json_object *document, bool compares, FILE *out)
 	fprintf(out, "Method: ");
 	if (!compares)
 		fprintf(out, "%s back end, ", rkp_json_get_text(result, "backend"));
-	fprintf(out, "%s%s, MTU %llu, %s polling, %zu round%s%s, seed %llu\n",
-		rkp_json_get_text(spec, "connection"), flag(spec, "rdma_cm") ? " by rdma_cm" : "",
+	fprintf(out, "%s%s, MTU %llu, %s polling, %zu round%s%s, %s clock (%llu ns), seed %llu\n",
+		rkp_json_get_text(spec, "connection"),
+		rkp_json_get_bool(spec, "rdma_cm") ? " by rdma_cm" : "",
 		rkp_json_get_u64(spec, "mtu"), rkp_json_get_text(spec, "poll"), rounds,
 		rounds == 1 ? "" : "s",
-		flag(spec, "verify") ? ", every byte verified on the clock" : "",
-		rkp_json_get_u64(spec, "seed"));
-	if (software || emulated)
-		fprintf(out, "These are figures of %s%s%s, and say nothing about a NIC.\n",
-			software ? "a software provider" : "", software && emulated ? " on " : "",
-			emulated ? "an emulated CPU" : "");
+		rkp_json_get_bool(spec, "verify") ? ", every byte verified" : "",
+		rkp_json_get_text(rkp_json_at(rkp_json_get(document, "hosts"), 0), "clock_source"),
+		rkp_json_get_u64(rkp_json_at(ends, 0), "clock_ns"), rkp_json_get_u64(spec, "seed"));
+	print_caveats(document, out);
 }
 
-static const char *label(struct json_object *result, char *buffer, size_t size)
+struct rkp_label rkp_label(struct json_object *result)
 {
-	snprintf(buffer, size, "%s %s on %s", rkp_json_get_text(result, "test"),
+	struct rkp_label label;
+
+	snprintf(label.text, sizeof(label.text), "%s %s on %s", rkp_json_get_text(result, "test"),
 		 rkp_format_size(rkp_json_get_u64(result, "size")).text,
 		 rkp_json_get_text(result, "variant"));
-	return buffer;
+	return label;
 }
 
 /* Drivers name their counters as they please, but trouble has few words. */
@@ -99,7 +121,7 @@ static void print_trouble(struct json_object *end, const char *name, FILE *out)
 	struct json_object *counters = rkp_json_get(end, "port_counters");
 	bool any = false;
 
-	if (!counters)
+	if (!json_object_is_type(counters, json_type_object))
 		return;
 	json_object_object_foreach(counters, counter, value) {
 		if (!tells_of_trouble(counter))
@@ -115,8 +137,7 @@ static void print_trouble(struct json_object *end, const char *name, FILE *out)
 
 static double bytes_per_s(struct json_object *ends, size_t rank)
 {
-	return json_object_get_double(
-		rkp_json_get(json_object_array_get_idx(ends, rank), "bytes_per_s"));
+	return json_object_get_double(rkp_json_get(rkp_json_at(ends, rank), "bytes_per_s"));
 }
 
 static void print_result_notes(struct json_object *document, struct json_object *result, FILE *out)
@@ -125,15 +146,19 @@ static void print_result_notes(struct json_object *document, struct json_object 
 		rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
 	struct json_object *ends = rkp_json_get(result, "endpoints"), *element;
 	u64 lost = rkp_json_get_u64(result, "lost");
-	char name[3 * RKP_NAME_SIZE];
+	struct rkp_label label = rkp_label(result);
+	const char *name = label.text;
 
-	label(result, name, sizeof(name));
 	if (text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
 		fprintf(out, "%s: cut short\n", name);
-	if (flag(rkp_json_get(result, "spec"), "bidirectional"))
+	if (rkp_json_get_bool(rkp_json_get(result, "spec"), "bidirectional"))
 		fprintf(out, "%s: the sum of %s from the client and %s from the server\n", name,
 			rkp_format_bandwidth(bytes_per_s(ends, 0)).text,
 			rkp_format_bandwidth(bytes_per_s(ends, 1)).text);
+	if (rkp_json_get(result, "worst_interval")) {
+		fprintf(out, "%s: the slowest interval was ", name);
+		rkp_print_interval(rkp_json_get(result, "worst_interval"), out);
+	}
 	if (lost)
 		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n", name,
 			lost, lost + rkp_json_get_u64(result, "messages"));
@@ -163,6 +188,9 @@ void rkp_print_notes(struct json_object *document, bool compares, FILE *out)
 	if (any_latency_is(results, "round_trip"))
 		fprintf(out, "%sRead latency is %sthe whole round trip.\n",
 			any_latency_is(results, "half_round_trip") ? "" : "\n", median);
+	if (any_latency_is(results, "from_due"))
+		fprintf(out, "\nLatency is %sthe whole time from when a message was due.\n",
+			median);
 	rkp_json_for_each(result, i, results)
 		if (rkp_json_get(result, "messages"))
 			print_result_notes(document, result, out);
@@ -173,7 +201,6 @@ void rkp_print_reasons(struct json_object *document)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
 	struct json_object *counts = rkp_json_object();
-	char name[3 * RKP_NAME_SIZE];
 
 	rkp_json_for_each(result, i, results) {
 		const char *reason = rkp_json_get_text(result, "reason");
@@ -189,11 +216,16 @@ void rkp_print_reasons(struct json_object *document)
 			continue;
 		if (text_is(result, "status", rkp_status_names[RKP_FAILED]) ||
 		    (count == 1 && rkp_json_length(results) > 1)) {
-			rkp_say("%s: %s", label(result, name, sizeof(name)), reason);
+			rkp_say("%s: %s", rkp_label(result).text, reason);
 		} else {
 			rkp_say("%s", reason);
 			rkp_json_put_u64(counts, reason, 0);
 		}
 	}
 	json_object_put(counts);
+	rkp_json_for_each(result, i, rkp_json_get(document, "warnings"))
+		rkp_say("warning: %s", json_object_get_string(result) ?: "");
+	rkp_json_for_each(result, i, rkp_json_get(document, "requirements"))
+		if (rkp_json_get(result, "reason"))
+			rkp_say("%s", rkp_json_get_text(result, "reason"));
 }

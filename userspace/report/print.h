@@ -3,10 +3,18 @@
 #ifndef RKP_REPORT_PRINT_H
 #define RKP_REPORT_PRINT_H
 
+#include "report/compare.h"
 #include "report/document.h"
 
-/* @nr_variants results in a row are of one test and size; 0 lists them one by one. */
-void rkp_print_table(struct json_object *document, unsigned int nr_variants, FILE *out);
+struct rkp_label {
+	char text[3 * RKP_NAME_SIZE];
+};
+
+/* "send_lat 8 B on kernel" */
+struct rkp_label rkp_label(struct json_object *result);
+
+void rkp_print_table(struct json_object *document, FILE *out);
+void rkp_print_histograms(struct json_object *document, FILE *out);
 void rkp_print_setting(struct json_object *document, bool compares, FILE *out);
 void rkp_print_notes(struct json_object *document, bool compares, FILE *out);
 void rkp_print_reasons(struct json_object *document);

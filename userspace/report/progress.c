@@ -9,9 +9,9 @@
 #define REDRAW_NS (200 * NSEC_PER_MSEC)
 #define ERASE_LINE "\r\033[K"
 
-void rkp_progress_init(struct rkp_progress *progress, unsigned int total, u32 rounds)
+void rkp_progress_init(struct rkp_progress *progress, unsigned int total)
 {
-	*progress = (struct rkp_progress){ .total = total, .rounds = rounds };
+	*progress = (struct rkp_progress){ .total = total };
 	progress->enabled = isatty(STDERR_FILENO);
 }
 
@@ -27,7 +27,7 @@ void rkp_progress_show(struct rkp_progress *progress, const struct rkp_counters 
 	snprintf(line, sizeof(line), "[%u/%u] %s %s on %s, round %u of %u: %llu messages",
 		 progress->done + 1, progress->total, rkp_test_names[result->spec.test],
 		 rkp_format_size(result->spec.size).text, result->variant, result->nr_rounds + 1,
-		 progress->rounds, result->messages + counters->messages);
+		 result->planned_rounds, result->messages + counters->messages);
 	/* A line that wraps cannot be erased. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	fprintf(stderr, ERASE_LINE "%.*s", (window.ws_col ?: 80) - 1, line);

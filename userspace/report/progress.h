@@ -6,15 +6,14 @@
 #include "report/result.h"
 
 struct rkp_progress {
-	const struct rkp_result *result;
+	struct rkp_result *result;
 	unsigned int done;
 	unsigned int total;
-	u32 rounds;
 	bool enabled;
 	u64 shown_ns;
 };
 
-void rkp_progress_init(struct rkp_progress *progress, unsigned int total, u32 rounds);
+void rkp_progress_init(struct rkp_progress *progress, unsigned int total);
 void rkp_progress_show(struct rkp_progress *progress, const struct rkp_counters *counters);
 void rkp_progress_clear(struct rkp_progress *progress);
 

@@ -15,6 +15,8 @@ struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end)
 	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
 	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
 	rkp_json_put_u64(json, "page_size", end->page_size);
+	rkp_json_put_u64(json, "machine_cpu_ns", end->machine_cpu_ns);
+	rkp_json_put_bool(json, "extended", end->extended);
 	rkp_json_put(json, "port_counters", json_object_get(end->port_counters));
 	return json;
 }
@@ -38,7 +40,11 @@ static void add_port_counters(struct json_object *to, struct json_object *from)
 /* Leaves @end alone unless all of @json is good. */
 bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end)
 {
-	struct rkp_end_report parsed = { .page_size = rkp_json_get_u64(json, "page_size") };
+	struct rkp_end_report parsed = {
+		.machine_cpu_ns = rkp_json_get_u64(json, "machine_cpu_ns"),
+		.page_size = rkp_json_get_u64(json, "page_size"),
+		.extended = rkp_json_get_bool(json, "extended"),
+	};
 
 	if (!rkp_json_to_problem(json, &parsed.problem) ||
 	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
@@ -72,23 +78,34 @@ void rkp_result_init(struct rkp_result *result, const char *variant, const struc
 {
 	*result = (struct rkp_result){ .variant = variant, .spec = *spec, .endpoints = endpoints };
 	result->rounds = rkp_must(calloc(rounds, sizeof(*result->rounds)));
-	if (rkp_test_is_latency(spec->test))
+	result->planned_rounds = rounds;
+	if (rkp_spec_has_samples(spec))
 		result->histogram = rkp_must(calloc(1, sizeof(*result->histogram)));
 }
 
 void rkp_result_release(struct rkp_result *result)
 {
+	json_object_put(result->worst_interval);
+	json_object_put(result->intervals);
 	json_object_put(result->error);
 	json_object_put(result->endpoints);
 	free(result->histogram);
 	free(result->rounds);
 }
 
-static void add_counters(struct rkp_counters *sum, const struct rkp_counters *more)
+void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more)
+{
+	for (u32 i = 0; i < RKP_NR_BUCKETS; i++)
+		sum->counts[i] += more->counts[i];
+}
+
+void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 {
 	if (more->samples && (!sum->samples || more->min_ns < sum->min_ns))
 		sum->min_ns = more->min_ns;
 	sum->max_ns = max(sum->max_ns, more->max_ns);
+	sum->clock_ns = sum->clock_ns ? min(sum->clock_ns, more->clock_ns) : more->clock_ns;
+	sum->cpu_ns += more->cpu_ns;
 	sum->sent += more->sent;
 	sum->received += more->received;
 	sum->messages += more->messages;
@@ -111,14 +128,23 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;
 	for (int rank = 0; rank < 2; rank++) {
-		add_counters(&result->ends[rank], &run->ends[rank].counters);
+		result->machine_cpu_ns[rank] += run->ends[rank].machine_cpu_ns;
+		rkp_counters_add(&result->ends[rank], &run->ends[rank].counters);
 		result->page_size = max(result->page_size, run->ends[rank].page_size);
 	}
 	if (!result->histogram)
 		return;
 	round->median_ns = rkp_percentile(run->histogram, &run->ends[0].counters, 500);
-	for (u32 i = 0; i < RKP_NR_BUCKETS; i++)
-		result->histogram->counts[i] += run->histogram->counts[i];
+	rkp_histogram_merge(result->histogram, run->histogram);
+}
+
+/* What a comparison is about: the median if messages are timed, or else the rate. */
+double rkp_round_figure(const struct rkp_result *result, u32 index)
+{
+	const struct rkp_round *round = &result->rounds[index];
+
+	return result->histogram ? round->median_ns :
+				   rkp_rate((double)round->messages, round->elapsed_ns);
 }
 
 static struct json_object *describe_error(const struct rkp_spec *spec, const struct rkp_run *run)
@@ -142,10 +168,12 @@ void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
 {
 	struct json_object *end;
 
-	rkp_json_for_each(end, rank, result->endpoints)
+	rkp_json_for_each(end, rank, result->endpoints) {
 		add_port_counters(rkp_json_get(end, "port_counters") ?:
 					  rkp_json_put(end, "port_counters", rkp_json_object()),
 				  run->ends[rank].port_counters);
+		rkp_json_put_bool(end, "extended_verbs", run->ends[rank].extended);
+	}
 	result->problem = run->problem;
 	if (run->culprit && run->culprit->error.cause)
 		result->error = describe_error(&result->spec, run);

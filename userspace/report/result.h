@@ -7,12 +7,16 @@
 #include "engine/spec.h"
 #include "json.h"
 
+#define RKP_MAX_VARIANTS 8
+
 /* What one rank says of one run. */
 struct rkp_end_report {
 	struct rkp_problem problem;
 	struct rkp_error error;
 	struct rkp_counters counters;
+	u64 machine_cpu_ns;
 	u32 page_size;
+	bool extended;
 	struct json_object *port_counters;
 };
 
@@ -40,13 +44,22 @@ struct rkp_result {
 
 	struct rkp_round *rounds;
 	u32 nr_rounds;
+	u32 planned_rounds;
 	bool partial; /* the last round was cut short */
 	u64 messages;
 	u64 elapsed_ns;
 	u32 page_size;
 	struct rkp_counters ends[2]; /* sums over the rounds; rank 0 has the samples */
-	struct rkp_histogram *histogram; /* NULL for bandwidth */
+	u64 machine_cpu_ns[2];
+	struct rkp_histogram *histogram; /* NULL if no message is timed */
+
+	struct json_object *intervals; /* these two may be NULL */
+	struct json_object *worst_interval;
+	u64 nr_intervals;
 };
+
+void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more);
+void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more);
 
 struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end);
 bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end);
@@ -56,6 +69,7 @@ void rkp_run_release(struct rkp_run *run);
 void rkp_result_init(struct rkp_result *result, const char *variant, const struct rkp_spec *spec,
 		     u32 rounds, struct json_object *endpoints);
 void rkp_result_add(struct rkp_result *result, const struct rkp_run *run);
+double rkp_round_figure(const struct rkp_result *result, u32 index);
 void rkp_result_release(struct rkp_result *result);
 
 #endif /* RKP_REPORT_RESULT_H */

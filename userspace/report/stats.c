@@ -62,19 +62,64 @@ static double t_quantile(unsigned int degrees)
 	return 1.959964 + 2.372272 / n + 2.822499 / (n * n) + 2.555849 / (n * n * n);
 }
 
-/* On logarithms, so that swapping the two variants gives the reciprocal. */
-struct rkp_interval rkp_ratio_interval(const double *ratios, unsigned int count)
-{
-	double mean = 0, squares = 0, reach;
+struct moments {
+	double mean;
+	double variance; /* of the mean */
+};
 
-	if (count < 2)
-		return (struct rkp_interval){ NAN, NAN };
-	for (unsigned int i = 0; i < count; i++)
-		mean += log(ratios[i]) / count;
-	for (unsigned int i = 0; i < count; i++)
-		squares += pow(log(ratios[i]) - mean, 2);
-	reach = t_quantile(count - 1) * sqrt(squares / (count - 1) / count);
+/*
+ * Of the logarithms, so that swapping two variants gives the reciprocal. @divisors
+ * may be NULL. The variance of a single value is NAN.
+ */
+static struct moments log_moments(const double *values, const double *divisors, unsigned int count)
+{
+	double mean = 0, squares = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		double value = log(values[i] / (divisors ? divisors[i] : 1)), step = value - mean;
+
+		mean += step / (i + 1);
+		squares += step * (value - mean);
+	}
+	return (struct moments){ mean, count > 1 ? squares / (count - 1) / count : NAN };
+}
+
+static struct rkp_interval around(double mean, double variance, unsigned int degrees)
+{
+	double reach = t_quantile(max(degrees, 1U)) * sqrt(variance);
+
 	return (struct rkp_interval){ exp(mean - reach), exp(mean + reach) };
+}
+
+/* Rounds that ran by turns share their drift, which their ratio cancels. */
+struct rkp_interval rkp_paired_interval(struct rkp_series base, struct rkp_series other)
+{
+	unsigned int pairs = min(base.count, other.count);
+	struct moments ratio = log_moments(other.values, base.values, pairs);
+
+	return around(ratio.mean, ratio.variance, pairs - 1);
+}
+
+/* Welch's, with its degrees of freedom rounded down. */
+struct rkp_interval rkp_unpaired_interval(struct rkp_series base, struct rkp_series other)
+{
+	struct moments a = log_moments(base.values, NULL, base.count);
+	struct moments b = log_moments(other.values, NULL, other.count);
+	double variance = a.variance + b.variance;
+	double degrees = pow(variance, 2) / (pow(a.variance, 2) / (base.count - 1) +
+					     pow(b.variance, 2) / (other.count - 1));
+
+	return around(b.mean - a.mean, variance, degrees >= 1 ? (unsigned int)(degrees + 1e-9) : 1);
+}
+
+/* Stein's rule: the pilot's own t allows for how little it knows of the spread. */
+unsigned int rkp_rounds_for(struct rkp_series base, struct rkp_series other, double precision)
+{
+	struct rkp_interval pilot = rkp_paired_interval(base, other);
+	double rounds =
+		ceil(base.count * pow(log(pilot.high / pilot.low) / 2 / log1p(precision), 2));
+
+	return (unsigned int)fmax(fmin(rounds, RKP_MOST_ROUNDS), RKP_FEWEST_ROUNDS);
 }
 
 const char *rkp_verdict(struct rkp_interval ratio, bool lower_is_better)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
+
 #include "report/grid.h"
 #include "report/print.h"
 #include "report/units.h"
@@ -13,14 +15,10 @@ struct json_object *rkp_first_measured(struct json_object *document)
 	return NULL;
 }
 
-static double number(struct json_object *object, const char *key)
-{
-	return json_object_get_double(rkp_json_get(object, key));
-}
-
 static bool is_latency(struct json_object *result)
 {
-	return strstr(rkp_json_get_text(result, "test"), "_lat");
+	return strstr(rkp_json_get_text(result, "test"), "_lat") ||
+	       rkp_json_get(result, "latency_ns");
 }
 
 /* What an interrupt cut short is shown. What an error cut short is only in the JSON. */
@@ -43,19 +41,47 @@ static void put_latencies(struct rkp_grid *grid, struct json_object *result)
 					    "p999", "max", "mean", "stdev" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		rkp_grid_cell(
-			grid, "%s",
-			rkp_format_time(number(rkp_json_get(result, "latency_ns"), keys[i])).text);
+		rkp_grid_cell(grid, "%s",
+			      rkp_format_time(rkp_json_get_double(
+						      rkp_json_get(result, "latency_ns"), keys[i]))
+				      .text);
+}
+
+static void put_cost(struct rkp_grid *grid, struct json_object *result, size_t rank,
+		     const char *key)
+{
+	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), rank);
+	double ns = rkp_json_get_double(rkp_json_get(end, "cpu_ns_per_message"), key);
+
+	rkp_grid_cell(grid, "%s", isnan(ns) ? "-" : rkp_format_time(ns).text);
 }
 
 static void put_rates(struct rkp_grid *grid, struct json_object *result)
 {
-	rkp_grid_cell(grid, "%s", rkp_format_time(number(result, "seconds") * NSEC_PER_SEC).text);
 	rkp_grid_cell(grid, "%s",
-		      rkp_json_get_u64(result, "size") ?
-			      rkp_format_bandwidth(number(result, "bytes_per_s")).text :
-			      "-");
-	rkp_grid_cell(grid, "%s", rkp_format_rate(number(result, "messages_per_s")).text);
+		      rkp_format_time(rkp_json_get_double(result, "seconds") * NSEC_PER_SEC).text);
+	rkp_grid_cell(
+		grid, "%s",
+		rkp_json_get_u64(result, "size") ?
+			rkp_format_bandwidth(rkp_json_get_double(result, "bytes_per_s")).text :
+			"-");
+	rkp_grid_cell(grid, "%s",
+		      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
+	put_cost(grid, result, 0, "thread");
+	put_cost(grid, result, 1, "thread");
+	put_cost(grid, result, 0, "machine");
+}
+
+static void put_result(struct rkp_grid *grid, struct json_object *result,
+		       void (*put_figures)(struct rkp_grid *grid, struct json_object *result))
+{
+	start_row(grid, result);
+	if (!has_figures(result)) {
+		rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
+		return;
+	}
+	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(result, "messages"));
+	put_figures(grid, result);
 }
 
 static void print_results(struct json_object *results, FILE *out)
@@ -67,17 +93,13 @@ static void print_results(struct json_object *results, FILE *out)
 		      (const char *const[]){ "test", ">size", ">samples", ">min", ">p50", ">p90",
 					     ">p99", ">p99.9", ">max", ">mean", ">stdev", NULL });
 	rkp_grid_init(&rates, (const char *const[]){ "test", ">size", ">messages", ">time",
-						     ">bandwidth", ">rate", NULL });
+						     ">bandwidth", ">rate", ">client CPU/msg",
+						     ">server", ">machine", NULL });
 	rkp_json_for_each(result, i, results) {
-		struct rkp_grid *grid = is_latency(result) ? &latencies : &rates;
-
-		start_row(grid, result);
-		if (!has_figures(result)) {
-			rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
-			continue;
-		}
-		rkp_grid_cell(grid, "%llu", rkp_json_get_u64(result, "messages"));
-		(is_latency(result) ? put_latencies : put_rates)(grid, result);
+		if (is_latency(result))
+			put_result(&latencies, result, put_latencies);
+		if (strstr(rkp_json_get_text(result, "test"), "_bw"))
+			put_result(&rates, result, put_rates);
 	}
 	rkp_grid_print(&latencies, "\n", out);
 	rkp_grid_print(&rates, "\n", out);
@@ -88,13 +110,17 @@ static void put_headline(struct rkp_grid *grid, struct json_object *result)
 	if (!has_figures(result))
 		rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
 	else if (is_latency(result))
+		rkp_grid_cell(grid, "%s",
+			      rkp_format_time(rkp_json_get_double(
+						      rkp_json_get(result, "latency_ns"), "p50"))
+				      .text);
+	else if (rkp_json_get_u64(result, "size"))
 		rkp_grid_cell(
 			grid, "%s",
-			rkp_format_time(number(rkp_json_get(result, "latency_ns"), "p50")).text);
-	else if (rkp_json_get_u64(result, "size"))
-		rkp_grid_cell(grid, "%s", rkp_format_bandwidth(number(result, "bytes_per_s")).text);
+			rkp_format_bandwidth(rkp_json_get_double(result, "bytes_per_s")).text);
 	else
-		rkp_grid_cell(grid, "%s", rkp_format_rate(number(result, "messages_per_s")).text);
+		rkp_grid_cell(grid, "%s",
+			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
 }
 
 static void put_comparison(struct rkp_grid *grid, struct json_object *comparison)
@@ -102,13 +128,12 @@ static void put_comparison(struct rkp_grid *grid, struct json_object *comparison
 	struct json_object *bounds = rkp_json_get(comparison, "ci95");
 
 	if (comparison)
-		rkp_grid_cell(grid, "%.2f", number(comparison, "ratio"));
+		rkp_grid_cell(grid, "%.2f", rkp_json_get_double(comparison, "ratio"));
 	else
 		rkp_grid_cell(grid, "-");
 	if (bounds)
-		rkp_grid_cell(grid, "%.2f to %.2f",
-			      json_object_get_double(json_object_array_get_idx(bounds, 0)),
-			      json_object_get_double(json_object_array_get_idx(bounds, 1)));
+		rkp_grid_cell(grid, "%.2f to %.2f", json_object_get_double(rkp_json_at(bounds, 0)),
+			      json_object_get_double(rkp_json_at(bounds, 1)));
 	else
 		rkp_grid_cell(grid, "-");
 	rkp_grid_cell(grid, "%s", comparison ? rkp_json_get_text(comparison, "verdict") : "-");
@@ -116,12 +141,11 @@ static void put_comparison(struct rkp_grid *grid, struct json_object *comparison
 
 static void add_variant_columns(struct rkp_grid *grid, struct json_object *results, size_t count)
 {
-	const char *baseline = rkp_json_get_text(json_object_array_get_idx(results, 0), "variant");
+	const char *baseline = rkp_json_get_text(rkp_json_at(results, 0), "variant");
 	char heading[3 * RKP_NAME_SIZE];
 
 	for (size_t i = 0; i < count; i++) {
-		const char *name =
-			rkp_json_get_text(json_object_array_get_idx(results, i), "variant");
+		const char *name = rkp_json_get_text(rkp_json_at(results, i), "variant");
 
 		snprintf(heading, sizeof(heading), ">%s", name);
 		rkp_grid_column(grid, heading);
@@ -137,13 +161,20 @@ static void add_variant_columns(struct rkp_grid *grid, struct json_object *resul
 static void print_comparisons(struct json_object *document, size_t nr_variants, FILE *out)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
+	struct json_object *first = rkp_json_at(results, 0);
+	/* Between two files, it is not the back end that varies. */
+	bool backends =
+		!json_object_equal(rkp_json_get(first, "backend"), rkp_json_get(first, "variant"));
 	struct rkp_grid grid;
 
-	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", NULL });
+	rkp_grid_init(&grid,
+		      (const char *const[]){ "test", ">size", backends ? "back end" : NULL, NULL });
 	add_variant_columns(&grid, results, nr_variants);
 	rkp_json_for_each(result, i, results) {
 		if (!(i % nr_variants))
 			start_row(&grid, result);
+		if (!(i % nr_variants) && backends)
+			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "backend"));
 		put_headline(&grid, result);
 		if (i % nr_variants)
 			put_comparison(&grid, rkp_find_comparison(document, i));
@@ -152,14 +183,16 @@ static void print_comparisons(struct json_object *document, size_t nr_variants, 
 }
 
 /* If nothing was measured, the reasons say it all. */
-void rkp_print_table(struct json_object *document, unsigned int nr_variants, FILE *out)
+void rkp_print_table(struct json_object *document, FILE *out)
 {
+	size_t nr_variants = rkp_json_length(rkp_json_get(document, "variants"));
+
 	if (!rkp_first_measured(document))
 		return;
-	rkp_print_setting(document, nr_variants, out);
-	if (nr_variants)
+	rkp_print_setting(document, nr_variants > 1, out);
+	if (nr_variants > 1)
 		print_comparisons(document, nr_variants, out);
 	else
 		print_results(rkp_json_get(document, "results"), out);
-	rkp_print_notes(document, nr_variants, out);
+	rkp_print_notes(document, nr_variants > 1, out);
 }

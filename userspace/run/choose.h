@@ -13,7 +13,6 @@ struct rkp_wish {
 	char device[RKP_NAME_SIZE]; /* empty for any */
 	u32 port;
 	u32 gid_index;
-	u32 cpu;
 };
 
 struct rkp_choice {

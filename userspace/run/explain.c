@@ -96,7 +96,7 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 		return false;
 	rkp_layout_init(&layout, &order->spec, order->place.rank, false);
 	/* Both ends may be in this process. */
-	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout, order->spec.qps))
+	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout, order->spec.qps) * order->spec.lanes)
 		return false;
 	rkp_problem(problem, RKP_UNSUPPORTED,
 		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/follower.h"
 #include "interrupt.h"
+#include "run/cpus.h"
 #include "run/machine.h"
 #include "run/ports.h"
 #include "run/rank.h"
@@ -74,16 +75,25 @@ static bool parse_order(struct follower *follower, struct json_object *body,
 			struct rkp_order *order)
 {
 	struct rkp_objection why;
-	u64 row, cpu;
+	u64 row;
 
 	order->backend = rkp_find_backend(rkp_json_get_text(body, "backend"));
-	if (!order->backend || !rkp_json_to_u64(rkp_json_get(body, "row"), &row) ||
-	    row >= follower->ports.count || !rkp_json_to_u64(rkp_json_get(body, "cpu"), &cpu) ||
-	    cpu > U32_MAX ||
-	    !rkp_json_to_record(rkp_json_get(body, "spec"), &rkp_spec_record, &order->spec))
+	if (!order->backend ||
+	    !rkp_json_to_record(rkp_json_get(body, "spec"), &rkp_spec_record, &order->spec) ||
+	    rkp_spec_validate(&order->spec, &why))
 		return false;
-	order->place = rkp_port_place(&follower->ports.rows[row], 1, cpu);
-	return !rkp_spec_validate(&order->spec, &why);
+	if (order->backend->null_path)
+		order->place = rkp_port_place(&rkp_null_port, 1);
+	else if (rkp_json_to_u64(rkp_json_get(body, "row"), &row) && row < follower->ports.count)
+		order->place = rkp_port_place(&follower->ports.rows[row], 1);
+	else
+		return false;
+
+	/* The client may be on this machine, and have taken the best. */
+	if (rkp_cpus_from_json(rkp_json_get(body, "cpus"), order->cpus) < order->spec.lanes)
+		rkp_choose_cpus(order->place.device, order->spec.lanes, order->spec.lanes,
+				order->cpus);
+	return true;
 }
 
 static int admit(struct follower *follower, const struct rkp_order *order,
@@ -94,7 +104,7 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	u64 memory;
 
 	rkp_layout_init(&layout, &order->spec, 1, false);
-	memory = rkp_layout_memory(&layout, order->spec.qps);
+	memory = rkp_layout_memory(&layout, order->spec.qps) * order->spec.lanes;
 	if (limits && memory > limits->memory)
 		return rkp_problem(
 			problem, RKP_UNSUPPORTED,
@@ -104,7 +114,7 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 		return rkp_problem(problem, RKP_UNSUPPORTED,
 				   "the test is longer than the server's --max-time of %g s",
 				   (double)limits->time_ns / NSEC_PER_SEC);
-	return rkp_check_cpu(order->place.cpu, problem);
+	return rkp_check_cpus(order->cpus, order->spec.lanes, problem);
 }
 
 static int take_survey(struct follower *follower, const struct rkp_order *order)
@@ -115,7 +125,8 @@ static int take_survey(struct follower *follower, const struct rkp_order *order)
 		return rkp_group_misspoke(follower->group);
 	if (!admit(follower, order, &survey.problem))
 		rkp_survey(order, &survey);
-	return rkp_group_send(follower->group, RKP_MSG_SURVEY, rkp_survey_to_json(&survey));
+	return rkp_group_send(follower->group, RKP_MSG_SURVEY,
+			      rkp_survey_to_json(&survey, order->spec.lanes));
 }
 
 static int take_run(struct follower *follower, const struct rkp_order *order)
@@ -132,7 +143,7 @@ static int take_run(struct follower *follower, const struct rkp_order *order)
 
 static int take_request(struct follower *follower, const struct rkp_message *request)
 {
-	struct rkp_order order;
+	struct rkp_order order = {};
 
 	if (request->type == RKP_MSG_PORTS)
 		return list_ports(follower, request->body);

@@ -3,15 +3,18 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
+#include "run/cpus.h"
 #include "run/machine.h"
+#include "sysfs.h"
 
 static const struct rkp_field host_fields[] = {
 	[RKP_A_FIRST] = RKP_FIELD(rkp_host, name, RKP_NAME),
 	RKP_FIELD(rkp_host, kernel, RKP_NAME),
 	RKP_FIELD(rkp_host, cpu, RKP_NAME),
 	RKP_FIELD(rkp_host, emulated_cpu, RKP_FLAG),
+	RKP_FIELD(rkp_host, clock_source, RKP_NAME),
+	RKP_FIELD(rkp_host, governor, RKP_NAME),
 	RKP_FIELD(rkp_host, version, RKP_NAME),
 };
 
@@ -40,90 +43,10 @@ void rkp_describe_host(struct rkp_host *host)
 	rkp_copy_printable(host->kernel, sizeof(host->kernel), system.release);
 	rkp_copy_printable(host->cpu, sizeof(host->cpu), system.machine);
 	read_cpu_model(host);
+	rkp_read_line(host->clock_source, sizeof(host->clock_source),
+		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
+	rkp_read_governor(host->governor, sizeof(host->governor));
 	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
-}
-
-static bool read_number(const char *directory, const char *name, u64 *value)
-{
-	char path[PATH_MAX + NAME_MAX], text[32], *end = text;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/%s", directory, name);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	if (fgets(text, sizeof(text), file) && *text != '-')
-		*value = strtoull(text, &end, 10);
-	fclose(file);
-	return end != text;
-}
-
-static bool is_on_node(int cpu, u64 node)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/node/node%llu/cpu%d", node, cpu);
-	return !access(path, F_OK);
-}
-
-/* The lowest of the hardware threads that share a core with @cpu. */
-static u64 core_of(int cpu)
-{
-	char path[PATH_MAX];
-	u64 first = cpu;
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
-	read_number(path, "thread_siblings_list", &first);
-	return first;
-}
-
-/* Later CPUs win a tie, since the first take most of the interrupts. */
-static int best_cpu(const cpu_set_t *allowed, u64 node, int taken)
-{
-	int best = 0, best_score = -1;
-
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		int score;
-
-		if (!CPU_ISSET(cpu, allowed))
-			continue;
-		score = 4 * (cpu != taken) + 2 * is_on_node(cpu, node) +
-			(taken >= 0 && core_of(cpu) != core_of(taken));
-		if (score >= best_score) {
-			best = cpu;
-			best_score = score;
-		}
-	}
-	return best;
-}
-
-void rkp_choose_cpus(const char *device_path, u32 *client, u32 *server)
-{
-	u64 node = U64_MAX;
-	cpu_set_t allowed;
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	read_number(device_path, "device/numa_node", &node);
-	*client = best_cpu(&allowed, node, -1);
-	*server = best_cpu(&allowed, node, (int)*client);
-}
-
-int rkp_check_cpu(u32 cpu, struct rkp_problem *problem)
-{
-	cpu_set_t allowed;
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	if (CPU_ISSET(cpu, &allowed))
-		return 0;
-	rkp_problem(problem, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
-	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
-		for (last = first; CPU_ISSET(last, &allowed);)
-			last++;
-		if (last > first)
-			rkp_problem_add(problem, last > first + 1 ? " %d-%d" : " %d", first,
-					last - 1);
-	}
-	return -1;
 }
 
 static void read_counter_directory(struct json_object *counters, const struct rkp_place *place,
@@ -140,7 +63,7 @@ static void read_counter_directory(struct json_object *counters, const struct rk
 	if (!directory)
 		return;
 	while ((entry = readdir(directory)))
-		if (entry->d_type == DT_REG && read_number(path, entry->d_name, &value))
+		if (entry->d_type == DT_REG && rkp_read_number(path, entry->d_name, &value))
 			rkp_json_put_u64(counters, entry->d_name, value);
 	closedir(directory);
 }

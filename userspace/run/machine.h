@@ -10,6 +10,8 @@ struct rkp_host {
 	char name[RKP_NAME_SIZE];
 	char kernel[RKP_NAME_SIZE];
 	char cpu[RKP_NAME_SIZE];
+	char clock_source[RKP_NAME_SIZE];
+	char governor[RKP_NAME_SIZE];
 	char version[RKP_NAME_SIZE]; /* of rdmakperf */
 	u32 emulated_cpu;
 };
@@ -17,8 +19,6 @@ struct rkp_host {
 extern const struct rkp_record rkp_host_record;
 
 void rkp_describe_host(struct rkp_host *host);
-void rkp_choose_cpus(const char *device_path, u32 *client, u32 *server);
-int rkp_check_cpu(u32 cpu, struct rkp_problem *problem);
 
 /* Objects of counter names and values. */
 struct json_object *rkp_read_port_counters(const struct rkp_place *place);

@@ -9,6 +9,7 @@ struct rkp_order {
 	const struct rkp_backend *backend;
 	struct rkp_spec spec;
 	struct rkp_place place;
+	u32 cpus[RKP_MAX_LANES]; /* one for each lane */
 };
 
 #endif /* RKP_RUN_ORDER_H */

@@ -35,6 +35,7 @@ static enum passage probe(struct rkp_session *session, unsigned int variant, u32
 	enum passage passage;
 
 	spec.size = size;
+	spec.lanes = 1;
 	spec.iterations = ROUND_TRIPS;
 	spec.timeout_ns = min(spec.timeout_ns, LONGEST_PROBE_NS);
 	rkp_session_run(session, variant, &spec, NULL, &run);
@@ -104,11 +105,14 @@ int rkp_check_path(struct rkp_session *session)
 	unsigned int variant = 0;
 	enum passage passage;
 
+	if (!session->chosen[0])
+		return 0;
 	/* Within one port, no packet leaves the device. */
 	if (!request->host && !strcmp(session->chosen[0]->device, session->chosen[1]->device) &&
 	    session->chosen[0]->port == session->chosen[1]->port)
 		return 0;
-	while (rkp_session_admits(session, variant, &spec, &seen))
+	while (request->variants[variant].backends[0]->null_path ||
+	       rkp_session_admits(session, variant, &spec, &seen))
 		if (++variant == request->nr_variants)
 			return 0;
 

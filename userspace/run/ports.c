@@ -6,7 +6,6 @@
 
 #include "backends/verbs/verbs.h"
 #include "ip.h"
-#include "run/machine.h"
 #include "run/ports.h"
 
 /* An address handle has eight bits for the index. */
@@ -15,8 +14,16 @@
 #define IPOIB_ADDRESS_LENGTH 20
 #define GUID_LENGTH 8
 
-const char *const rkp_link_names[RKP_LINK_IWARP + 1] = { "InfiniBand", "RoCE v1", "RoCE v2",
-							 "iWARP" };
+const char *const rkp_link_names[RKP_LINK_NONE + 1] = { "InfiniBand", "RoCE v1", "RoCE v2", "iWARP",
+							"none" };
+
+const struct rkp_port rkp_null_port = {
+	.device = "null",
+	.port = 1,
+	.link = RKP_LINK_NONE,
+	.active_mtu = 4096,
+	.max_message = U32_MAX,
+};
 
 #define PORT(...) RKP_FIELD(rkp_port, __VA_ARGS__)
 
@@ -36,8 +43,6 @@ static const struct rkp_field port_fields[] = {
 	PORT(active_mtu, RKP_BYTES, RKP_RANGE(256, 4096)),
 	PORT(max_message, RKP_BYTES),
 	PORT(software_provider, RKP_FLAG),
-	PORT(client_cpu, RKP_NUMBER),
-	PORT(server_cpu, RKP_NUMBER),
 };
 
 const struct rkp_record rkp_port_record = RKP_RECORD(rkp_port, port_fields);
@@ -180,7 +185,6 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	if (!ret) {
 		snprintf(row.device, sizeof(row.device), "%s", ibv_get_device_name(device));
 		row.software_provider = rkp_verbs_is_software(&attr);
-		rkp_choose_cpus(device->ibdev_path, &row.client_cpu, &row.server_cpu);
 		read_gids(listing, attr.phys_port_cnt);
 		for (row.port = 1; row.port <= attr.phys_port_cnt; row.port++)
 			add_port(listing, row);
@@ -221,7 +225,7 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 	return 0;
 }
 
-struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank, u32 cpu)
+struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank)
 {
 	struct rkp_place place = {
 		.port = row->port,
@@ -229,7 +233,7 @@ struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank, u32 cpu)
 		.pkey_index = row->pkey_index,
 		.ifindex = row->ifindex,
 		.rank = rank,
-		.cpu = cpu,
+		.null_path = row == &rkp_null_port,
 	};
 
 	memcpy(place.device, row->device, sizeof(place.device));

@@ -13,6 +13,7 @@ enum rkp_link {
 	RKP_LINK_ROCE_V1,
 	RKP_LINK_ROCE_V2,
 	RKP_LINK_IWARP,
+	RKP_LINK_NONE, /* of a null back end */
 };
 
 struct rkp_port {
@@ -31,9 +32,6 @@ struct rkp_port {
 	u32 active_mtu;
 	u32 max_message;
 	u32 software_provider;
-	/* Near the device, and different where possible, for two ranks on one machine. */
-	u32 client_cpu;
-	u32 server_cpu;
 };
 
 struct rkp_ports {
@@ -45,9 +43,10 @@ struct rkp_ports {
 	for ((row) = (ports)->rows; (row) < (ports)->rows + (ports)->count; (row)++)
 
 extern const struct rkp_record rkp_port_record;
-extern const char *const rkp_link_names[RKP_LINK_IWARP + 1];
+extern const char *const rkp_link_names[RKP_LINK_NONE + 1];
+extern const struct rkp_port rkp_null_port;
 
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem);
-struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank, u32 cpu);
+struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank);
 
 #endif /* RKP_RUN_PORTS_H */

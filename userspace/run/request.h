@@ -4,10 +4,10 @@
 #define RKP_RUN_REQUEST_H
 
 #include "backends/backend.h"
+#include "report/result.h"
 #include "run/choose.h"
 
 #define RKP_MAX_LIST 256
-#define RKP_MAX_VARIANTS 8
 #define RKP_MAX_ROUNDS 10000
 
 struct rkp_variant {
@@ -25,6 +25,7 @@ struct rkp_request {
 	unsigned int nr_variants;
 	bool variants_named;
 	u32 rounds;
+	double precision; /* which then sets the rounds; else 0 */
 
 	struct rkp_spec spec;
 	u64 given; /* a bit for each attribute of @spec that the user set */
@@ -33,6 +34,8 @@ struct rkp_request {
 	u16 tcp_port;
 	u16 pkey;
 	struct rkp_wish wishes[2];
+	u32 cpus[RKP_MAX_LIST]; /* for the client's lanes, then the server's, and round again */
+	unsigned int nr_cpus;
 };
 
 #define rkp_given(request, attr) (!!((request)->given & BIT_ULL(RDMAKPERF_A_SPEC_##attr)))

@@ -5,6 +5,7 @@
 
 #include "group/tcp.h"
 #include "interrupt.h"
+#include "run/cpus.h"
 #include "run/follower.h"
 #include "run/session.h"
 
@@ -153,14 +154,7 @@ static int choose_places(struct rkp_session *session)
 	};
 
 	rkp_tcp_peer(session->group.fd, control_ip);
-	if (rkp_choose_ports(&choice, session->chosen, &session->problem))
-		return -1;
-	session->cpus[0] = session->chosen[0]->client_cpu;
-	session->cpus[1] = session->chosen[1]->server_cpu;
-	for (int rank = 0; rank < 2; rank++)
-		if (request->wishes[rank].cpu != RKP_ANY)
-			session->cpus[rank] = request->wishes[rank].cpu;
-	return rkp_check_cpu(session->cpus[0], &session->problem);
+	return rkp_choose_ports(&choice, session->chosen, &session->problem);
 }
 
 static int settle_link(struct rkp_session *session)
@@ -204,29 +198,59 @@ struct rkp_spec rkp_session_small_spec(const struct rkp_session *session)
 	spec.cq_mod = 1;
 	spec.outs = 1;
 	spec.inline_size = 0;
+	spec.rate = 0;
+	spec.interval_ns = 0;
 	spec.bidirectional = false;
 	spec.verify = false;
 	spec.inject = RDMAKPERF_INJECT_NONE;
 	return spec;
 }
 
+/* NULL if none could be chosen. */
+static const struct rkp_port *port_of(const struct rkp_session *session, unsigned int variant,
+				      u32 rank)
+{
+	return session->request->variants[variant].backends[rank]->null_path ?
+		       &rkp_null_port :
+		       session->chosen[rank];
+}
+
 static struct rkp_order own_order(const struct rkp_session *session, unsigned int variant,
 				  const struct rkp_spec *spec)
 {
-	return (struct rkp_order){ session->request->variants[variant].backends[0], *spec,
-				   rkp_port_place(session->chosen[0], 0, session->cpus[0]) };
+	struct rkp_order order = { session->request->variants[variant].backends[0],
+				   *spec,
+				   rkp_port_place(port_of(session, variant, 0), 0),
+				   {} };
+
+	memcpy(order.cpus, session->surveys[variant][0].cpus, sizeof(order.cpus));
+	return order;
 }
 
+/* With no CPUs, the peer chooses them. */
 static struct json_object *peer_order(const struct rkp_session *session, unsigned int variant,
-				      const struct rkp_spec *spec)
+				      const struct rkp_spec *spec, u32 nr_cpus)
 {
 	struct json_object *body = rkp_json_object();
 
 	rkp_json_put_text(body, "backend", session->request->variants[variant].backends[1]->name);
-	rkp_json_put_u64(body, "row", session->chosen[1] - session->ports[1].rows);
-	rkp_json_put_u64(body, "cpu", session->cpus[1]);
+	if (session->chosen[1])
+		rkp_json_put_u64(body, "row", session->chosen[1] - session->ports[1].rows);
+	rkp_json_put(body, "cpus", rkp_cpus_to_json(session->surveys[variant][1].cpus, nr_cpus));
 	rkp_json_put(body, "spec", rkp_json_from_record(&rkp_spec_record, spec));
 	return body;
+}
+
+static void assign_cpus(struct rkp_session *session, unsigned int variant)
+{
+	const struct rkp_request *request = session->request;
+	struct rkp_survey *ends = session->surveys[variant];
+	u32 lanes = request->spec.lanes;
+
+	if (!request->nr_cpus)
+		rkp_choose_cpus(port_of(session, variant, 0)->device, 0, lanes, ends[0].cpus);
+	for (u32 i = 0; request->nr_cpus && i < 2 * lanes; i++)
+		ends[i / lanes].cpus[i % lanes] = request->cpus[i % request->nr_cpus];
 }
 
 static int survey_variant(struct rkp_session *session, unsigned int variant)
@@ -240,9 +264,12 @@ static int survey_variant(struct rkp_session *session, unsigned int variant)
 
 	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
 							     RKP_DEFAULT_INLINE;
+	assign_cpus(session, variant);
 	order = own_order(session, variant, &spec);
 	rkp_survey(&order, &surveys[0]);
-	reply = rkp_group_ask(&session->group, RKP_MSG_SURVEY, peer_order(session, variant, &spec));
+	reply = rkp_group_ask(&session->group, RKP_MSG_SURVEY,
+			      peer_order(session, variant, &spec,
+					 request->nr_cpus ? spec.lanes : 0));
 	understood = rkp_survey_from_json(reply, &surveys[1]);
 	json_object_put(reply);
 	if (!understood)
@@ -254,6 +281,14 @@ static int survey_variant(struct rkp_session *session, unsigned int variant)
 	return 0;
 }
 
+static bool needs_a_device(const struct rkp_request *request)
+{
+	for (unsigned int i = 0; i < request->nr_variants; i++)
+		if (!request->variants[i].backends[0]->null_path)
+			return true;
+	return false;
+}
+
 int rkp_session_open(struct rkp_session *session, const struct rkp_request *request)
 {
 	int ret;
@@ -262,13 +297,15 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_request *requ
 	session->common = rkp_unlimited;
 	session->nr_hosts = 1;
 	rkp_describe_host(&session->hosts[0]);
-	if (rkp_ports_list(&session->ports[0], request->pkey, &session->problem) ||
+	if ((needs_a_device(request) &&
+	     rkp_ports_list(&session->ports[0], request->pkey, &session->problem)) ||
 	    (request->host ? join_server(session) : join_locally(session)))
 		return -1;
 	session->joined = true;
 
-	ret = greet(session) || fetch_ports(session) || choose_places(session) ||
-	      settle_link(session);
+	ret = greet(session);
+	if (!ret && needs_a_device(request))
+		ret = fetch_ports(session) || choose_places(session) || settle_link(session);
 	for (unsigned int i = 0; i < request->nr_variants && !ret; i++)
 		ret = survey_variant(session, i);
 	return ret ? -1 : 0;
@@ -283,9 +320,11 @@ void rkp_session_close(struct rkp_session *session, const struct rkp_problem *fa
 		pthread_join(session->local_thread, NULL);
 }
 
-static int end_admits(const struct rkp_session *session, const struct rkp_survey *survey, u32 rank,
+static int end_admits(const struct rkp_session *session, unsigned int variant, u32 rank,
 		      const struct rkp_spec *spec, struct rkp_problem *problem)
 {
+	const struct rkp_survey *survey = &session->surveys[variant][rank];
+	u32 max_message = port_of(session, variant, rank)->max_message;
 	struct rkp_objection why;
 	struct rkp_layout layout;
 
@@ -298,10 +337,10 @@ static int end_admits(const struct rkp_session *session, const struct rkp_survey
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_INLINE_SIZE,
 					      "more inline bytes than the device takes",
 					      spec->inline_size, survey->max_inline };
-	else if (spec->size > session->chosen[rank]->max_message)
+	else if (spec->size > max_message)
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_SIZE,
 					      "more bytes than the port takes in a message",
-					      spec->size, session->chosen[rank]->max_message };
+					      spec->size, max_message };
 	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
 		return 0;
 	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
@@ -316,9 +355,9 @@ int rkp_session_admits(const struct rkp_session *session, unsigned int variant,
 
 	if (rkp_spec_validate(spec, &why))
 		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
-	if (end_admits(session, &session->surveys[variant][0], 0, spec, problem))
+	if (end_admits(session, variant, 0, spec, problem))
 		return -1;
-	if (end_admits(session, &session->surveys[variant][1], 1, spec, &theirs))
+	if (end_admits(session, variant, 1, spec, &theirs))
 		return rkp_problem(problem, theirs.outcome, "%s%s",
 				   session->request->host ? "at the server, " : "", theirs.text);
 	return 0;
@@ -329,19 +368,19 @@ void rkp_session_run(struct rkp_session *session, unsigned int variant, const st
 {
 	struct rkp_order order = own_order(session, variant, spec);
 
-	rkp_group_send(&session->group, RKP_MSG_RUN, peer_order(session, variant, spec));
+	rkp_group_send(&session->group, RKP_MSG_RUN,
+		       peer_order(session, variant, spec, spec->lanes));
 	rkp_rank_run(&session->group, &order, watcher, run);
 }
 
 struct json_object *rkp_session_endpoints(const struct rkp_session *session, unsigned int variant)
 {
-	static const char *const private_keys[] = { "ifindex", "active", "max_message",
-						    "client_cpu", "server_cpu" };
+	static const char *const private_keys[] = { "ifindex", "active", "max_message" };
 	struct json_object *endpoints = rkp_json_array();
 
-	for (u32 rank = 0; rank < 2 && session->chosen[rank]; rank++) {
+	for (u32 rank = 0; rank < 2 && port_of(session, variant, rank); rank++) {
 		struct json_object *end =
-			rkp_json_from_record(&rkp_port_record, session->chosen[rank]);
+			rkp_json_from_record(&rkp_port_record, port_of(session, variant, rank));
 
 		for (size_t i = 0; i < ARRAY_SIZE(private_keys); i++)
 			json_object_object_del(end, private_keys[i]);
@@ -349,7 +388,9 @@ struct json_object *rkp_session_endpoints(const struct rkp_session *session, uns
 		rkp_json_put_u64(end, "host", session->request->host ? rank : 0);
 		rkp_json_put_text(end, "backend",
 				  session->request->variants[variant].backends[rank]->name);
-		rkp_json_put_u64(end, "cpu", session->cpus[rank]);
+		rkp_json_put(end, "cpus",
+			     rkp_cpus_to_json(session->surveys[variant][rank].cpus,
+					      session->request->spec.lanes));
 		rkp_json_append(endpoints, end);
 	}
 	return endpoints;

@@ -22,7 +22,6 @@ struct rkp_session {
 	unsigned int nr_hosts;
 	struct rkp_ports ports[2];
 	const struct rkp_port *chosen[2];
-	u32 cpus[2];
 	struct rkp_survey surveys[RKP_MAX_VARIANTS][2];
 	struct rkp_common common;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <poll.h>
 
+#include "run/cpus.h"
 #include "run/explain.h"
 #include "run/survey.h"
 
@@ -38,8 +39,10 @@ static int try_open(const struct rkp_order *order, struct rkp_problem *problem)
 static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey)
 {
 	u32 too_much = order.spec.inline_size;
-	int ret = try_open(&order, &survey->problem);
+	int ret;
 
+	order.place.cpu = order.cpus[0];
+	ret = try_open(&order, &survey->problem);
 	survey->max_inline = ret ? 0 : too_much;
 	if (ret <= 0)
 		return ret;
@@ -65,7 +68,9 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey)
 	int ret;
 
 	*survey = (struct rkp_survey){};
-	if (order->backend->probe(&order->place, &survey->caps, &survey->problem))
+	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
+	if (rkp_check_cpus(order->cpus, order->spec.lanes, &survey->problem) ||
+	    order->backend->probe(&order->place, &survey->caps, &survey->problem))
 		return;
 	ret = find_inline_limit(*order, survey);
 	if (!ret) {
@@ -76,18 +81,39 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey)
 	}
 }
 
-struct json_object *rkp_survey_to_json(const struct rkp_survey *survey)
+struct json_object *rkp_cpus_to_json(const u32 *cpus, u32 count)
+{
+	struct json_object *array = rkp_json_array();
+
+	for (u32 i = 0; i < count; i++)
+		rkp_json_append(array, json_object_new_uint64(cpus[i]));
+	return array;
+}
+
+/* Returns how many of @cpus, which has room for every lane, it has set. */
+u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus)
+{
+	u32 count = min(rkp_json_length(array), RKP_MAX_LANES);
+
+	for (u32 i = 0; i < count; i++)
+		cpus[i] = json_object_get_int(rkp_json_at(array, i));
+	return count;
+}
+
+struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes)
 {
 	struct json_object *json = rkp_json_object();
 
 	rkp_json_put_problem(json, &survey->problem);
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
+	rkp_json_put(json, "cpus", rkp_cpus_to_json(survey->cpus, lanes));
 	return json;
 }
 
 bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey)
 {
+	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
 	survey->max_inline = rkp_json_get_u64(json, "max_inline");
 	return rkp_json_to_problem(json, &survey->problem) &&
 	       rkp_json_to_record(rkp_json_get(json, "caps"), &rkp_caps_record, &survey->caps);

@@ -2,9 +2,20 @@
 #include "run/sweep.h"
 #include "engine/payload.h"
 #include "interrupt.h"
+#include "report/compare.h"
 #include "report/document.h"
+#include "report/intervals.h"
 #include "report/progress.h"
+#include "report/stats.h"
+#include "report/units.h"
+#include "report/warnings.h"
 #include "run/path_check.h"
+
+/* The rounds of a pilot, which serve only to learn how much rounds vary. */
+#define PILOT_ROUNDS 8
+
+/* A job publishes its counters this often when there are intervals. */
+#define SNAPSHOT_NS (5 * NSEC_PER_MSEC)
 
 struct sweep {
 	const struct rkp_request *request;
@@ -15,6 +26,8 @@ struct sweep {
 
 	struct rkp_watcher watcher;
 	struct rkp_progress progress;
+	struct rkp_intervals intervals;
+	FILE *live;
 	struct rkp_histogram histogram;
 
 	/* The first of each status. */
@@ -22,9 +35,34 @@ struct sweep {
 	bool ran[RKP_MAX_VARIANTS];
 };
 
-static void show_progress(struct rkp_watcher *watcher, const struct rkp_counters *counters)
+static void show_interval(struct rkp_intervals *intervals, const struct rkp_result *result,
+			  struct json_object *interval)
 {
-	rkp_progress_show(&container_of(watcher, struct sweep, watcher)->progress, counters);
+	struct sweep *sweep = container_of(intervals, struct sweep, intervals);
+
+	rkp_progress_clear(&sweep->progress);
+	fprintf(sweep->live, "%s %s on %s  ", rkp_test_names[result->spec.test],
+		rkp_format_size(result->spec.size).text, result->variant);
+	rkp_print_interval(interval, sweep->live);
+	fflush(sweep->live);
+}
+
+static u64 watch(struct rkp_watcher *watcher, struct rkp_lanes *lanes)
+{
+	struct sweep *sweep = container_of(watcher, struct sweep, watcher);
+	const struct rkp_counters *now = &lanes->status.counters;
+	struct rkp_result *result = sweep->progress.result;
+	struct rkp_histogram *histogram = result->histogram ? &sweep->histogram : NULL;
+
+	rkp_progress_show(&sweep->progress, now);
+	if (!result->spec.interval_ns)
+		return 0;
+	/* The last interval waits for the final figures. */
+	if (lanes->status.state < RDMAKPERF_STATE_SENT &&
+	    !rkp_interval_left(&sweep->intervals, &result->spec, now) &&
+	    (!histogram || !rkp_lanes_histogram(lanes, histogram)))
+		rkp_interval_close(&sweep->intervals, result, now, histogram);
+	return rkp_interval_left(&sweep->intervals, &result->spec, now) + SNAPSHOT_NS;
 }
 
 /* What the ranks cannot see for themselves. */
@@ -47,7 +85,10 @@ static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_resu
 	struct rkp_run run = { .histogram = result->histogram ? &sweep->histogram : NULL };
 
 	sweep->progress.result = result;
+	rkp_intervals_begin(&sweep->intervals);
 	rkp_session_run(&sweep->session, variant, &result->spec, &sweep->watcher, &run);
+	if (result->spec.interval_ns)
+		rkp_interval_close(&sweep->intervals, result, &run.ends[0].counters, run.histogram);
 	judge(&result->spec, &run);
 	rkp_result_add(result, &run);
 	/* After wrong data the other tests still mean something. After these they do not. */
@@ -73,7 +114,7 @@ static void run_rounds(struct sweep *sweep, struct rkp_result *results)
 {
 	unsigned int count = sweep->request->nr_variants, order[RKP_MAX_VARIANTS] = {};
 
-	for (u32 round = 0; round < sweep->request->rounds; round++) {
+	for (u32 round = 0; round < results->planned_rounds; round++) {
 		shuffle(sweep, order, count);
 		for (unsigned int i = 0; i < count && !sweep->session.problem.outcome; i++)
 			if (!results[order[i]].problem.outcome)
@@ -85,7 +126,7 @@ static void file_result(struct sweep *sweep, unsigned int variant, struct rkp_re
 {
 	struct rkp_problem *first;
 
-	if (!result->problem.outcome && result->nr_rounds < sweep->request->rounds)
+	if (!result->problem.outcome && result->nr_rounds < result->planned_rounds)
 		rkp_problem(&result->problem, RKP_INTERRUPTED, "%s",
 			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
 	sweep->ran[variant] |= result->problem.outcome != RKP_UNSUPPORTED;
@@ -95,14 +136,11 @@ static void file_result(struct sweep *sweep, unsigned int variant, struct rkp_re
 	rkp_document_add_result(sweep->document, result);
 }
 
-static void measure(struct sweep *sweep, const struct rkp_spec *spec)
+static void run_variants(struct sweep *sweep, const struct rkp_spec *spec, u32 rounds,
+			 struct rkp_result *results)
 {
-	const struct rkp_request *request = sweep->request;
-	struct rkp_result results[RKP_MAX_VARIANTS];
-	unsigned int i;
-
-	for (i = 0; i < request->nr_variants; i++) {
-		rkp_result_init(&results[i], request->variants[i].name, spec, request->rounds,
+	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
+		rkp_result_init(&results[i], sweep->request->variants[i].name, spec, rounds,
 				rkp_session_endpoints(&sweep->session, i));
 		if (sweep->opened)
 			rkp_session_admits(&sweep->session, i, spec, &results[i].problem);
@@ -110,14 +148,62 @@ static void measure(struct sweep *sweep, const struct rkp_spec *spec)
 			results[i].problem = sweep->session.problem;
 	}
 	run_rounds(sweep, results);
+}
+
+static void release_results(struct sweep *sweep, struct rkp_result *results)
+{
+	for (unsigned int i = 0; i < sweep->request->nr_variants; i++)
+		rkp_result_release(&results[i]);
+}
+
+/* For the noisiest comparison. 0 if the pilot met trouble, which is then the result. */
+static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilot)
+{
+	double base[PILOT_ROUNDS], other[PILOT_ROUNDS];
+	u32 rounds = 0;
+
+	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
+		if (pilot[i].problem.outcome == RKP_UNSUPPORTED && i)
+			continue;
+		if (pilot[i].problem.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
+			return 0;
+		for (u32 round = 0; round < PILOT_ROUNDS; round++)
+			(i ? other : base)[round] = rkp_round_figure(&pilot[i], round);
+		if (i)
+			rounds = max(rounds,
+				     rkp_rounds_for((struct rkp_series){ base, PILOT_ROUNDS },
+						    (struct rkp_series){ other, PILOT_ROUNDS },
+						    sweep->request->precision));
+	}
+	if (rounds == RKP_MOST_ROUNDS)
+		rkp_warn(
+			sweep->document,
+			"%s is too noisy for --precision within %u rounds; try longer ones, with -D",
+			rkp_test_names[pilot->spec.test], RKP_MOST_ROUNDS);
+	return rounds;
+}
+
+/* The rounds are fixed beforehand: stopping when the interval looks narrow would bias it. */
+static void measure(struct sweep *sweep, const struct rkp_spec *spec)
+{
+	const struct rkp_request *request = sweep->request;
+	struct rkp_result results[RKP_MAX_VARIANTS];
+	u32 rounds;
+
+	run_variants(sweep, spec, request->precision ? PILOT_ROUNDS : request->rounds, results);
+	rounds = request->precision ? rounds_after_pilot(sweep, results) : 0;
+	if (rounds) {
+		release_results(sweep, results);
+		run_variants(sweep, spec, rounds, results);
+	}
 	sweep->progress.done++;
 
-	for (i = 0; i < request->nr_variants; i++)
+	for (unsigned int i = 0; i < request->nr_variants; i++) {
 		file_result(sweep, i, &results[i]);
-	for (i = 1; i < request->nr_variants; i++)
-		rkp_document_compare(sweep->document, &results[0], &results[i]);
-	for (i = 0; i < request->nr_variants; i++)
-		rkp_result_release(&results[i]);
+		if (i)
+			rkp_compare(sweep->document, results[0].id, results[i].id, true);
+	}
+	release_results(sweep, results);
 }
 
 /* A session that never opened still gets a row for everything that was asked. */
@@ -163,8 +249,11 @@ static struct rkp_problem conclude(const struct sweep *sweep)
 	return ran_enough(sweep) ? (struct rkp_problem){} : sweep->firsts[RKP_UNSUPPORTED];
 }
 
-/* Fills @document, whatever goes wrong, and says in @ending how it went as a whole. */
-void rkp_sweep(const struct rkp_request *request, struct json_object *document,
+/*
+ * Fills @document, whatever goes wrong, and says in @ending how it went as a whole.
+ * Intervals are printed to @live as they end.
+ */
+void rkp_sweep(const struct rkp_request *request, struct json_object *document, FILE *live,
 	       struct rkp_problem *ending)
 {
 	struct sweep *sweep = rkp_must(calloc(1, sizeof(*sweep)));
@@ -173,9 +262,13 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document,
 	sweep->request = request;
 	sweep->document = document;
 	sweep->random = (u64)request->spec.seed << 32;
-	sweep->watcher.progress = show_progress;
-	rkp_progress_init(&sweep->progress, request->nr_tests * rkp_request_sizes(request),
-			  request->rounds);
+	sweep->watcher.progress = watch;
+	sweep->intervals.announce = show_interval;
+	sweep->live = live;
+	rkp_progress_init(&sweep->progress, request->nr_tests * rkp_request_sizes(request));
+	for (unsigned int i = 0; i < request->nr_variants; i++)
+		rkp_json_append(rkp_json_get(document, "variants"),
+				rkp_json_text(request->variants[i].name));
 
 	sweep->opened = !rkp_session_open(session, request) && !rkp_check_path(session);
 	for (unsigned int i = 0; i < session->nr_hosts; i++)
@@ -184,6 +277,7 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document,
 	measure_all(sweep);
 	rkp_progress_clear(&sweep->progress);
 
+	rkp_add_warnings(document);
 	*ending = conclude(sweep);
 	rkp_json_put_problem(document, ending);
 	rkp_session_close(session, ending);

@@ -3,10 +3,12 @@
 #ifndef RKP_RUN_SWEEP_H
 #define RKP_RUN_SWEEP_H
 
+#include <stdio.h>
+
 #include "json.h"
 #include "run/request.h"
 
-void rkp_sweep(const struct rkp_request *request, struct json_object *document,
+void rkp_sweep(const struct rkp_request *request, struct json_object *document, FILE *live,
 	       struct rkp_problem *ending);
 
 #endif /* RKP_RUN_SWEEP_H */

@@ -10,7 +10,7 @@
 #define WARM_UP_BYTES SZ_1M
 
 const struct rkp_common rkp_unlimited = {
-	.caps = { U64_MAX, false, U32_MAX, U32_MAX, U32_MAX, U32_MAX, false },
+	.caps = { U64_MAX, false, U32_MAX, U32_MAX, U32_MAX, U32_MAX, false, false },
 	.max_inline = U32_MAX,
 	.mtu = 4096,
 };
@@ -69,7 +69,10 @@ static void size_queues(const struct rkp_request *request, struct rkp_spec *spec
 	if (!rkp_given(request, RX_DEPTH))
 		spec->rx_depth = pattern == RKP_STREAM ? max(rx, spec->tx_depth) : rx;
 
-	chain = between(min(spec->tx_depth / 4, CHAIN_BYTES / size), 1, 32);
+	/* A paced message leaves when it is due, and is timed to its own completion. */
+	chain = spec->rate && pattern == RKP_STREAM ?
+			1 :
+			between(min(spec->tx_depth / 4, CHAIN_BYTES / size), 1, 32);
 	if (!rkp_given(request, POST_LIST) && pattern == RKP_STREAM)
 		spec->post_list = chain;
 	if (!rkp_given(request, CQ_MOD) && pattern != RKP_REQUEST)
@@ -126,7 +129,7 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 	spec.size = request->nr_sizes ? request->sizes[size_index] : default_size(&spec);
 	drop_foreign_options(request, &spec);
 
-	if (!spec.iterations && !spec.duration_ns)
+	if (!spec.iterations && !spec.duration_ns && !rkp_given(request, DURATION_NS))
 		spec.duration_ns = max(NSEC_PER_SEC / request->rounds, 20 * NSEC_PER_MSEC);
 	if (!rkp_given(request, WARMUP))
 		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * spec.qps, 1ULL), 1,

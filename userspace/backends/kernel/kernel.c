@@ -99,7 +99,6 @@ static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct 
 		return NULL;
 	}
 	job->qps = spec->qps;
-	job->handle.backend = &rkp_kernel_backend;
 	job->handle.fd = nl_socket_get_fd(job->netlink.socket);
 	return &job->handle;
 }
@@ -240,15 +239,16 @@ static int kernel_histogram(struct rkp_handle *handle, struct rkp_histogram *his
 	return ret;
 }
 
-const struct rkp_backend rkp_kernel_backend = {
-	.name = "kernel",
-	.probe = kernel_probe,
-	.open = kernel_open,
-	.connect = kernel_connect,
-	.start = kernel_start,
-	.finish = kernel_finish,
-	.stop = kernel_stop,
-	.status = kernel_status,
-	.histogram = kernel_histogram,
-	.close = kernel_close,
+/* The two differ only in the place that they are given. */
+#define KERNEL_CALLS                                                           \
+	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect, \
+	.start = kernel_start, .finish = kernel_finish, .stop = kernel_stop,   \
+	.status = kernel_status, .histogram = kernel_histogram, .close = kernel_close
+
+const struct rkp_backend rkp_kernel_backend = { .name = "kernel", KERNEL_CALLS };
+
+const struct rkp_backend rkp_kernel_null_backend = {
+	.name = "kernel-null",
+	.null_path = true,
+	KERNEL_CALLS,
 };

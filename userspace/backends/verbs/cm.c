@@ -142,12 +142,12 @@ static int create_qp(struct rkp_path *path, u32 index)
 {
 	struct rdma_cm_id *id = path->cm.ids[index];
 	struct rkp_job *job = &path->base.job;
-	struct ibv_qp_init_attr init;
+	struct ibv_qp_init_attr_ex init;
 	int ret;
 
 	rkp_qp_describe(path, &init);
 	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.qp_timeout);
-	ret = ret ?: result(rdma_create_qp(id, path->pd, &init));
+	ret = ret ?: result(rdma_create_qp_ex(id, &init));
 	path->qps[index] = id->qp;
 	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, ret);
 }

@@ -51,8 +51,8 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 		send->wr.wr.ud.remote_qpn = remote->qpns[request->qp];
 		send->wr.wr.ud.remote_qkey = RKP_QKEY;
 	} else {
-		send->wr.wr.rdma.remote_addr = remote->region.addr + request->remote_offset;
-		send->wr.wr.rdma.rkey = remote->region.rkey;
+		send->wr.wr.rdma.remote_addr = request->remote_addr;
+		send->wr.wr.rdma.rkey = request->rkey;
 	}
 }
 
@@ -88,7 +88,8 @@ static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv
 static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
 {
 	struct ibv_send_wr *bad;
-	int ret = ibv_post_send(path->qps[qp], &first->wr, &bad);
+	int ret = path->extended_qps ? rkp_extended_send(path->qps[qp], &first->wr) :
+				       ibv_post_send(path->qps[qp], &first->wr, &bad);
 
 	return unlikely(ret) ? -abs(ret) : 0;
 }
@@ -102,6 +103,8 @@ static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struc
 
 static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
 {
+	if (path->extended_cq)
+		return rkp_extended_poll(path, &wcs->wc, most);
 	return ibv_poll_cq(path->cq, most, &wcs->wc);
 }
 

@@ -5,7 +5,21 @@
 /* As long as the kernel's own neighbour discovery tries by default. */
 #define RESOLVE_NS (3 * NSEC_PER_SEC)
 
-void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init)
+static u64 operations(const struct rkp_layout *layout)
+{
+	static const u64 flags[] = {
+		[RKP_OP_SEND] = IBV_QP_EX_WITH_SEND,
+		[RKP_OP_SEND_IMM] = IBV_QP_EX_WITH_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IBV_QP_EX_WITH_RDMA_WRITE,
+		[RKP_OP_WRITE_IMM] = IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_READ] = IBV_QP_EX_WITH_RDMA_READ,
+	};
+
+	return flags[layout->op] | flags[layout->lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND] |
+	       (layout->fences ? flags[RKP_OP_READ] : 0);
+}
+
+void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
 {
 	static const enum ibv_qp_type types[] = {
 		[RDMAKPERF_TRANSPORT_RC] = IBV_QPT_RC,
@@ -14,22 +28,35 @@ void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init)
 	};
 	const struct rkp_job *job = &path->base.job;
 
-	*init = (struct ibv_qp_init_attr){
+	*init = (struct ibv_qp_init_attr_ex){
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = path->pd,
 		.send_cq = path->cq,
 		.recv_cq = path->cq,
 		.cap = { job->layout.send_queue, job->layout.recv_queue, 1, 1,
 			 job->spec.inline_size },
 		.qp_type = types[job->spec.connection],
 	};
+	if (path->extended_qps) {
+		init->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+		init->send_ops_flags = operations(&job->layout);
+	}
 }
 
 static int create_qp(struct rkp_path *path, struct ibv_qp **qp)
 {
-	struct ibv_qp_init_attr init;
+	struct ibv_qp_init_attr_ex init;
 	int ret;
 
 	rkp_qp_describe(path, &init);
-	*qp = ibv_create_qp(path->pd, &init);
+	*qp = ibv_create_qp_ex(path->context, &init);
+	/* Only trying tells whether the provider has the newer calls. The first QP decides. */
+	if (!*qp && path->extended_qps && !path->qps[0]) {
+		path->extended_qps = false;
+		rkp_qp_describe(path, &init);
+		*qp = ibv_create_qp_ex(path->context, &init);
+	}
+	path->base.job.local.extended = path->extended_qps;
 	if (!*qp)
 		ret = rkp_errno();
 	else

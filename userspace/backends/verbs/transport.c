@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The engine on libibverbs: set-up and teardown, in order. */
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "backends/verbs/path.h"
 
@@ -23,6 +21,20 @@ static int open_device(struct rkp_path *path)
 	return created(path, RDMAKPERF_STEP_OPEN_DEVICE, path->context);
 }
 
+static void create_cq(struct rkp_path *path)
+{
+	const struct rkp_job *job = &path->base.job;
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = rkp_layout_cq_entries(&job->layout, job->spec.qps),
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM,
+	};
+
+	if (!job->spec.use_old_post_send)
+		path->extended_cq = ibv_create_cq_ex(path->context, &attr);
+	path->cq = path->extended_cq ? ibv_cq_ex_to_cq(path->extended_cq) :
+				       ibv_create_cq(path->context, (int)attr.cqe, NULL, NULL, 0);
+}
+
 static int create_queues(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->base.job;
@@ -30,9 +42,8 @@ static int create_queues(struct rkp_path *path)
 	path->pd = ibv_alloc_pd(path->context);
 	if (created(path, RDMAKPERF_STEP_ALLOC_PD, path->pd))
 		return -ECANCELED;
-	path->cq = ibv_create_cq(path->context,
-				 (int)rkp_layout_cq_entries(&job->layout, job->spec.qps), NULL,
-				 NULL, 0);
+	path->extended_qps = !job->spec.use_old_post_send;
+	create_cq(path);
 	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq))
 		return -ECANCELED;
 	path->qps = rkp_calloc(job->spec.qps, sizeof(struct ibv_qp *));
@@ -42,56 +53,11 @@ static int create_queues(struct rkp_path *path)
 	return job->spec.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
 }
 
-/* Relaxed ordering is a hint, and what drivers give every kernel MR that can have it. */
-static unsigned int access_flags(const struct rkp_area *area)
-{
-	return IBV_ACCESS_RELAXED_ORDERING |
-	       (area->access & RKP_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
-	       (area->access & RKP_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
-	       (area->access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0);
-}
-
-static int register_area(struct rkp_path *path, struct rkp_buffer *buffer,
-			 const struct rkp_area *area)
-{
-	void *cpu =
-		mmap(NULL, area->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	buffer->cpu = cpu == MAP_FAILED ? NULL : cpu;
-	if (created(path, RDMAKPERF_STEP_ALLOC_MEMORY, buffer->cpu))
-		return -ECANCELED;
-	/* Base pages, as in the kernel, however this machine sets huge ones up. */
-	madvise(cpu, area->bytes, MADV_NOHUGEPAGE);
-	buffer->mr = ibv_reg_mr(path->pd, cpu, area->bytes, access_flags(area));
-	if (created(path, RDMAKPERF_STEP_REGISTER_MEMORY, buffer->mr) || !buffer->mr)
-		return -ECANCELED;
-	buffer->lkey = buffer->mr->lkey;
-	return 0;
-}
-
-static int register_memory(struct rkp_path *path)
-{
-	const struct rkp_layout *layout = &path->base.job.layout;
-	const struct rkp_buffer *exposed = &path->buffers[layout->exposed];
-	struct rkp_region *region = &path->base.job.local.region;
-
-	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (layout->areas[i].bytes &&
-		    register_area(path, &path->buffers[i], &layout->areas[i]))
-			return -ECANCELED;
-	region->page_size = sysconf(_SC_PAGESIZE);
-	if (layout->areas[layout->exposed].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) {
-		region->addr = (uintptr_t)exposed->cpu;
-		region->rkey = exposed->mr->rkey;
-	}
-	return 0;
-}
-
 static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
 
-	return open_device(path) ?: create_queues(path) ?: register_memory(path);
+	return open_device(path) ?: create_queues(path) ?: rkp_memory_register(path);
 }
 
 static int verbs_connect(struct rkp_job *job)
@@ -131,12 +97,7 @@ static void verbs_release(struct rkp_job *job)
 		rkp_cm_destroy_qps(path);
 	else
 		rkp_qps_destroy(path);
-	for (int i = 0; i < RKP_NR_AREAS; i++) {
-		if (path->buffers[i].mr)
-			ibv_dereg_mr(path->buffers[i].mr);
-		if (path->buffers[i].cpu)
-			munmap(path->buffers[i].cpu, job->layout.areas[i].bytes);
-	}
+	rkp_memory_release(path);
 	rkp_lane_destroy(&path->lane);
 	rkp_free(path->qps);
 	if (path->cq)

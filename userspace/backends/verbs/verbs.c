@@ -32,7 +32,7 @@ bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
 	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
 }
 
-static int read_caps(const char *name, struct rkp_caps *caps, char *sysfs,
+static int read_caps(const char *name, struct rkp_caps *caps, struct rkp_path *path,
 		     struct rkp_problem *problem)
 {
 	struct ibv_context *context = rkp_verbs_open_device(name);
@@ -55,7 +55,9 @@ static int read_caps(const char *name, struct rkp_caps *caps, char *sysfs,
 			/* Soft-RoCE advertises no limit, but past this one its kernel warns. */
 			.max_region = attr.vendor_id == RXE_VENDOR ? SZ_1G : attr.max_mr_size,
 		};
-		snprintf(sysfs, IBV_SYSFS_PATH_MAX, "%s", context->device->dev_path);
+		snprintf(path->sysfs, sizeof(path->sysfs), "%s", context->device->dev_path);
+		/* In rdma-core 44, Soft-RoCE's corrupts the CQ when it runs dry. */
+		path->polls_singly = attr.vendor_id == RXE_VENDOR;
 	}
 	ibv_close_device(context);
 	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) :
@@ -65,9 +67,9 @@ static int read_caps(const char *name, struct rkp_caps *caps, char *sysfs,
 static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
 		       struct rkp_problem *problem)
 {
-	char sysfs[IBV_SYSFS_PATH_MAX];
+	struct rkp_path unused;
 
-	return read_caps(place->device, caps, sysfs, problem);
+	return read_caps(place->device, caps, &unused, problem);
 }
 
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
@@ -76,9 +78,8 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
 	struct rkp_caps caps;
 
-	path->base.handle.backend = &rkp_verbs_backend;
 	path->base.job.transport = &rkp_verbs_transport;
-	if (read_caps(place->device, &caps, path->sysfs, problem) ||
+	if (read_caps(place->device, &caps, path, problem) ||
 	    rkp_thread_open(&path->base, spec, place, &caps, problem)) {
 		free(path);
 		return NULL;
@@ -110,11 +111,7 @@ const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
 	.probe = verbs_probe,
 	.open = verbs_open,
-	.connect = rkp_thread_connect,
-	.start = rkp_thread_start,
-	.finish = rkp_thread_finish,
-	.stop = rkp_thread_stop,
+	RKP_THREAD_CALLS,
 	.status = verbs_status,
-	.histogram = rkp_thread_histogram,
 	.close = verbs_close,
 };

@@ -13,6 +13,8 @@ struct rkp_buffer {
 	void *cpu;
 	u32 lkey;
 	struct ibv_mr *mr;
+	void *mapping;
+	size_t mapped;
 };
 
 struct rkp_cm {
@@ -25,6 +27,9 @@ struct rkp_cm {
 
 struct rkp_path {
 	struct ibv_cq *cq;
+	struct ibv_cq_ex *extended_cq; /* the same CQ, if it is one */
+	bool extended_qps;
+	bool polls_singly; /* constant: ibv_next_poll() cannot be trusted */
 	struct ibv_qp **qps;
 	struct ibv_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
@@ -54,13 +59,18 @@ bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
 int rkp_qps_open(struct rkp_path *path);
 int rkp_qps_connect(struct rkp_path *path);
 int rkp_qp_try(struct rkp_path *path);
+int rkp_memory_register(struct rkp_path *path);
 int rkp_cm_bind(struct rkp_path *path);
 int rkp_cm_open(struct rkp_path *path);
 int rkp_cm_connect(struct rkp_path *path);
 
-void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr *init);
+void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init);
+void rkp_memory_release(struct rkp_path *path);
 void rkp_qps_destroy(struct rkp_path *path);
 void rkp_cm_destroy_qps(struct rkp_path *path);
 void rkp_cm_unbind(struct rkp_path *path);
+
+int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr);
+int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most);
 
 #endif /* RKP_BACKENDS_VERBS_VERBS_H */

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The engine on the null data path. */
+#include "engine/null.h"
+
+static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
+				    const struct rkp_request *request, bool last)
+{
+	*send = (struct rkp_send){ .next = last ? NULL : send + 1,
+				   .id = request->id,
+				   .op = request->op };
+}
+
+static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
+{
+	send->id = id;
+	send->flags |= RKP_NULL_SIGNALED;
+}
+
+static __always_inline void rkp_send_silence(struct rkp_send *send)
+{
+	send->flags &= ~RKP_NULL_SIGNALED;
+}
+
+static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32 value)
+{
+	send->immediate = value;
+}
+
+static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
+				    const struct rkp_request *request, bool last)
+{
+	*recv = (struct rkp_recv){ .next = last ? NULL : recv + 1, .id = request->id };
+}
+
+static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *wc)
+{
+	return wc->done;
+}
+
+static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
+					     u64 offset, u32 length)
+{
+	return path->areas[area] + offset;
+}
+
+static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_area_id area,
+					       u64 offset, u32 length)
+{
+}
+
+#include "engine/drive.h"
+
+const struct rkp_caps rkp_null_caps = {
+	.null_path = true,
+	.max_qps = RKP_MAX_QPS,
+	.max_depth = SZ_1M,
+	.max_cqe = SZ_1M,
+	.max_outs = 255,
+	.max_region = SZ_1G,
+};
+
+static int null_open(struct rkp_job *job)
+{
+	struct rkp_path *path = rkp_calloc(1, sizeof(*path));
+	int ret = path ? rkp_lane_create(&path->lane, job, path) : -ENOMEM;
+
+	job->null_path = path;
+	return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret ?: rkp_null_create(path));
+}
+
+static int null_connect(struct rkp_job *job)
+{
+	return rkp_lane_prime(&job->null_path->lane);
+}
+
+static int null_run(struct rkp_job *job)
+{
+	return rkp_lane_run(&job->null_path->lane);
+}
+
+static void null_release(struct rkp_job *job)
+{
+	if (!job->null_path)
+		return;
+	rkp_null_destroy(job->null_path);
+	rkp_lane_destroy(&job->null_path->lane);
+	rkp_free(job->null_path);
+}
+
+const struct rkp_transport rkp_null_transport = {
+	.open = null_open,
+	.connect = null_connect,
+	.run = null_run,
+	.release = null_release,
+};

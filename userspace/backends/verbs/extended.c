@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Posting through ibv_wr_*() and polling an extended CQ, where the provider has them. */
+#include "backends/verbs/verbs.h"
+
+static void start_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+{
+	switch (wr->opcode) {
+	case IBV_WR_SEND:
+		ibv_wr_send(qp);
+		break;
+	case IBV_WR_SEND_WITH_IMM:
+		ibv_wr_send_imm(qp, wr->imm_data);
+		break;
+	case IBV_WR_RDMA_WRITE:
+		ibv_wr_rdma_write(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+		break;
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
+		break;
+	default:
+		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	}
+}
+
+int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr)
+{
+	struct ibv_qp_ex *qp = container_of(plain, struct ibv_qp_ex, qp_base);
+	bool ud = plain->qp_type == IBV_QPT_UD;
+
+	ibv_wr_start(qp);
+	for (; wr; wr = wr->next) {
+		const struct ibv_sge *sge = wr->sg_list;
+
+		qp->wr_id = wr->wr_id;
+		qp->wr_flags = wr->send_flags;
+		start_request(qp, wr);
+		if (ud)
+			ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					   wr->wr.ud.remote_qkey);
+		if (wr->send_flags & IBV_SEND_INLINE)
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what an entry holds */
+			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sge->addr, sge->length);
+		else if (likely(wr->num_sge))
+			ibv_wr_set_sge(qp, sge->lkey, sge->addr, sge->length);
+		else
+			ibv_wr_set_sge_list(qp, 0, sge);
+	}
+	return ibv_wr_complete(qp);
+}
+
+/* Each field is a call, so only those that the engine will look at are read. */
+static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
+{
+	wc->wr_id = cq->wr_id;
+	wc->status = cq->status;
+	if (unlikely(wc->status)) {
+		wc->vendor_err = ibv_wc_read_vendor_err(cq);
+	} else if (rkp_id_kind(wc->wr_id) == RKP_ID_RECEIVE) {
+		wc->opcode = ibv_wc_read_opcode(cq);
+		wc->byte_len = ibv_wc_read_byte_len(cq);
+		wc->wc_flags = ibv_wc_read_wc_flags(cq);
+		if (wc->wc_flags & IBV_WC_WITH_IMM)
+			wc->imm_data = ibv_wc_read_imm_data(cq);
+	}
+}
+
+static int poll_batch(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int most)
+{
+	int count = 0, ret = ibv_start_poll(cq, &(struct ibv_poll_cq_attr){});
+
+	if (ret)
+		return ret == ENOENT ? 0 : -abs(ret);
+	do {
+		read_completion(cq, &wcs[count++]);
+		ret = count < most ? ibv_next_poll(cq) : ENOENT;
+	} while (!ret);
+	ibv_end_poll(cq);
+	return ret == ENOENT ? count : -abs(ret);
+}
+
+int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most)
+{
+	int count = 0, ret = 0;
+
+	if (!path->polls_singly)
+		return poll_batch(path->extended_cq, wcs, most);
+	while (count < most && (ret = poll_batch(path->extended_cq, wcs + count, 1)) > 0)
+		count++;
+	return ret < 0 ? ret : count;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
+
+#include "engine/spec.h"
+#include "report/compare.h"
+#include "report/stats.h"
+
+static const char *metric_of(struct json_object *result)
+{
+	if (rkp_json_get(result, "latency_ns"))
+		return "p50";
+	return rkp_json_get_u64(result, "size") ? "bytes_per_s" : "messages_per_s";
+}
+
+static double whole_figure(struct json_object *result)
+{
+	return rkp_json_get_double(rkp_json_get(result, "latency_ns") ?: result, metric_of(result));
+}
+
+/* Of the rounds that ran to their end. The caller frees the values. */
+static struct rkp_series round_figures(struct json_object *result)
+{
+	const char *key = rkp_json_get(result, "latency_ns") ? "p50_ns" : "messages_per_s";
+	const char *status = rkp_json_get_text(result, "status");
+	struct json_object *rounds = rkp_json_get(result, "rounds"), *round;
+	struct rkp_series series = { rkp_must(calloc(rkp_json_length(rounds) + 1, sizeof(double))),
+				     0 };
+
+	if (!strcmp(status, rkp_status_names[RKP_OK]) ||
+	    !strcmp(status, rkp_status_names[RKP_INTERRUPTED]))
+		rkp_json_for_each(round, i, rounds)
+			if (!rkp_json_get(round, "partial"))
+				series.values[series.count++] = rkp_json_get_double(round, key);
+	return series;
+}
+
+/* The ratio of the whole figures can fall just outside the rounds' interval, which then grows. */
+static void put_interval(struct json_object *json, struct rkp_interval interval, double ratio,
+			 bool lower_is_better)
+{
+	struct json_object *bounds = NULL;
+
+	if (isfinite(interval.high) && isfinite(ratio)) {
+		interval = (struct rkp_interval){ fmin(interval.low, ratio),
+						  fmax(interval.high, ratio) };
+		bounds = rkp_json_array();
+		rkp_json_append(bounds, json_object_new_double(interval.low));
+		rkp_json_append(bounds, json_object_new_double(interval.high));
+	}
+	rkp_json_put_double(json, "ratio", ratio);
+	rkp_json_put(json, "ci95", bounds);
+	rkp_json_put_text(json, "verdict", rkp_verdict(interval, lower_is_better));
+}
+
+static void note_if_unlike(struct json_object *differences, const char *key,
+			   struct json_object *baseline, struct json_object *result)
+{
+	struct json_object *ours = rkp_json_get(baseline, key), *theirs = rkp_json_get(result, key);
+	struct rkp_problem note;
+
+	if (!ours || !theirs || json_object_equal(ours, theirs))
+		return;
+	rkp_problem(&note, RKP_OK, "%s is %s, and %s for the baseline", key,
+		    json_object_get_string(theirs), json_object_get_string(ours));
+	rkp_json_append(differences, rkp_json_text(note.text));
+}
+
+static struct json_object *list_differences(struct json_object *baseline,
+					    struct json_object *result)
+{
+	const struct rkp_field *field, *fields = rkp_spec_record.fields;
+	struct json_object *spec = rkp_json_get(result, "spec"), *differences = rkp_json_array();
+
+	note_if_unlike(differences, "mr_page_size", baseline, result);
+	note_if_unlike(differences, "device", rkp_json_at(rkp_json_get(baseline, "endpoints"), 0),
+		       rkp_json_at(rkp_json_get(result, "endpoints"), 0));
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (field != &fields[RDMAKPERF_A_SPEC_SEED])
+			note_if_unlike(differences, field->name, rkp_json_get(baseline, "spec"),
+				       spec);
+	if (rkp_json_get_u64(spec, "hop_limit") != fields[RDMAKPERF_A_SPEC_HOP_LIMIT].initial &&
+	    !json_object_equal(rkp_json_get(baseline, "backend"), rkp_json_get(result, "backend")))
+		rkp_json_append(differences,
+				rkp_json_text("on RoCE, user QPs take the route's hop limit"));
+	return differences;
+}
+
+/* Adds nothing unless both have a whole round. Rounds are @paired if they ran by turns. */
+void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, bool paired)
+{
+	struct json_object *results = rkp_json_get(document, "results"), *json;
+	struct json_object *baseline = rkp_json_at(results, baseline_id);
+	struct json_object *result = rkp_json_at(results, result_id);
+	struct rkp_series base = round_figures(baseline), other = round_figures(result);
+
+	if (base.count && other.count) {
+		json = rkp_json_object();
+		rkp_json_put_text(json, "test", rkp_json_get_text(result, "test"));
+		rkp_json_put_u64(json, "size", rkp_json_get_u64(result, "size"));
+		rkp_json_put_text(json, "metric", metric_of(result));
+		rkp_json_put_u64(json, "baseline_id", baseline_id);
+		rkp_json_put_u64(json, "result_id", result_id);
+		put_interval(json,
+			     (paired ? rkp_paired_interval : rkp_unpaired_interval)(base, other),
+			     whole_figure(result) / whole_figure(baseline),
+			     rkp_json_get(result, "latency_ns"));
+		rkp_json_put(json, "differences", list_differences(baseline, result));
+		rkp_json_append(rkp_json_get(document, "comparisons"), json);
+	}
+	free(other.values);
+	free(base.values);
+}
+
+static int by_result_id(const void *a, const void *b)
+{
+	u64 left = rkp_json_get_u64(*(struct json_object *const *)a, "result_id");
+	u64 right = rkp_json_get_u64(*(struct json_object *const *)b, "result_id");
+
+	return (left > right) - (left < right);
+}
+
+/* Comparisons are in the order of their results. */
+struct json_object *rkp_find_comparison(struct json_object *document, u64 result_id)
+{
+	struct json_object *key = rkp_json_object(), *found;
+
+	rkp_json_put_u64(key, "result_id", result_id);
+	found = json_object_array_bsearch(key, rkp_json_get(document, "comparisons"), by_result_id);
+	json_object_put(key);
+	return found;
+}

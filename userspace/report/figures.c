@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
+
+#include "report/figures.h"
+#include "report/stats.h"
+
+/* The machine's time comes in ticks of 10 ms, and a few of them are no figure. */
+#define LEAST_MACHINE_NS (100 * NSEC_PER_MSEC)
+
+/* As in perftest, a ping-pong's latency is half its round trip. A wait to be sent is not halved. */
+static double latency_scale(const struct rkp_spec *spec)
+{
+	return rkp_tests[spec->test].pattern == RKP_PING_PONG && !spec->rate ? 0.5 : 1;
+}
+
+void rkp_put_rates(struct json_object *json, const struct rkp_spec *spec, u64 messages,
+		   u64 elapsed_ns)
+{
+	rkp_json_put_u64(json, "messages", messages);
+	rkp_json_put_double(json, "seconds", (double)elapsed_ns / NSEC_PER_SEC);
+	rkp_json_put_double(json, "messages_per_s", rkp_rate((double)messages, elapsed_ns));
+	rkp_json_put_double(json, "bytes_per_s",
+			    rkp_rate((double)messages * spec->size, elapsed_ns));
+}
+
+void rkp_put_percentiles(struct json_object *latency, const struct rkp_spec *spec,
+			 const struct rkp_histogram *histogram, const struct rkp_counters *samples)
+{
+	static const struct {
+		const char *name;
+		unsigned int per_mille;
+	} percentiles[] = { { "p50", 500 },
+			    { "p90", 900 },
+			    { "p99", 990 },
+			    { "p999", 999 },
+			    { "max", 1000 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		rkp_json_put_double(latency, percentiles[i].name,
+				    latency_scale(spec) * rkp_percentile(histogram, samples,
+									 percentiles[i].per_mille));
+}
+
+static const char *latency_kind(const struct rkp_spec *spec)
+{
+	if (spec->rate)
+		return "from_due";
+	return latency_scale(spec) < 1 ? "half_round_trip" : "round_trip";
+}
+
+static void put_latency(struct json_object *json, const struct rkp_result *result)
+{
+	const struct rkp_counters *samples = &result->ends[0];
+	double scale = latency_scale(&result->spec);
+	struct json_object *latency;
+
+	rkp_json_put_text(json, "latency_kind", latency_kind(&result->spec));
+	latency = rkp_json_put(json, "latency_ns", rkp_json_object());
+	rkp_json_put_double(latency, "min", scale * (double)samples->min_ns);
+	rkp_put_percentiles(latency, &result->spec, result->histogram, samples);
+	rkp_json_put_double(latency, "max", scale * (double)samples->max_ns);
+	rkp_json_put_double(latency, "mean", scale * rkp_mean(samples));
+	rkp_json_put_double(latency, "stdev", scale * rkp_deviation(samples));
+}
+
+static void put_histogram(struct json_object *json, const struct rkp_result *result)
+{
+	struct json_object *buckets = rkp_json_put(json, "histogram", rkp_json_array());
+
+	for (u32 i = 0; i < RKP_NR_BUCKETS; i++) {
+		struct json_object *pair;
+
+		if (!result->histogram->counts[i])
+			continue;
+		pair = rkp_must(json_object_new_array_ext(2));
+		rkp_json_append(pair, json_object_new_double(latency_scale(&result->spec) *
+							     (double)rkp_bucket_middle(i)));
+		rkp_json_append(pair, json_object_new_uint64(result->histogram->counts[i]));
+		rkp_json_append(buckets, pair);
+	}
+}
+
+static void put_rounds(struct json_object *json, const struct rkp_result *result)
+{
+	struct json_object *rounds = rkp_json_put(json, "rounds", rkp_json_array());
+
+	for (u32 i = 0; i < result->nr_rounds; i++) {
+		const struct rkp_round *round = &result->rounds[i];
+		struct json_object *entry = rkp_json_object();
+
+		rkp_put_rates(entry, &result->spec, round->messages, round->elapsed_ns);
+		if (result->histogram)
+			rkp_json_put_double(entry, "p50_ns",
+					    latency_scale(&result->spec) * round->median_ns);
+		if (result->partial && i + 1 == result->nr_rounds)
+			rkp_json_put_bool(entry, "partial", true);
+		rkp_json_append(rounds, entry);
+	}
+}
+
+/* The time is from the greeting to the end, so the warm-up's messages count too. */
+static void put_costs(struct json_object *end, const struct rkp_result *result, size_t rank)
+{
+	double messages = (double)(result->ends[0].sent +
+				   (result->spec.bidirectional ? result->ends[1].sent : 0));
+	struct json_object *cost = rkp_json_put(end, "cpu_ns_per_message", rkp_json_object());
+	u64 thread_ns = result->ends[rank].cpu_ns,
+	    machine_ns = result->partial ? 0 : result->machine_cpu_ns[rank];
+
+	rkp_json_put_double(cost, "thread", thread_ns ? (double)thread_ns / messages : NAN);
+	rkp_json_put_double(cost, "machine",
+			    machine_ns >= LEAST_MACHINE_NS ? (double)machine_ns / messages : NAN);
+	rkp_json_put_u64(end, "clock_ns", result->ends[rank].clock_ns);
+}
+
+/* A stream's losses are counted by its target, and a ping-pong's by its initiator. */
+static void put_directions(const struct rkp_result *result)
+{
+	struct json_object *end;
+
+	rkp_json_for_each(end, rank, result->endpoints) {
+		const struct rkp_counters *own = &result->ends[rank];
+		u64 lost = result->ends[rkp_test_is_latency(result->spec.test) ? rank : !rank].lost;
+
+		put_costs(end, result, rank);
+		if (own->elapsed_ns)
+			rkp_put_rates(end, &result->spec, own->messages - min(lost, own->messages),
+				      own->elapsed_ns);
+	}
+}
+
+void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
+{
+	rkp_put_rates(json, &result->spec, result->messages, result->elapsed_ns);
+	if (result->spec.connection != RDMAKPERF_TRANSPORT_RC)
+		rkp_json_put_u64(json, "lost", result->ends[0].lost + result->ends[1].lost);
+	if (result->page_size)
+		rkp_json_put_u64(json, "mr_page_size", result->page_size);
+	put_directions(result);
+	put_rounds(json, result);
+	if (result->histogram && result->ends[0].samples) {
+		put_latency(json, result);
+		put_histogram(json, result);
+	}
+}

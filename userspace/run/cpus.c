@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "run/cpus.h"
+#include "sysfs.h"
+
+#define CPU_PATH "/sys/devices/system/cpu/cpu%d"
+
+struct candidate {
+	int cpu;
+	bool remote; /* from the device */
+	bool sibling; /* a later hardware thread of its core */
+};
+
+static struct candidate describe(int cpu, u64 node)
+{
+	char path[PATH_MAX];
+	u64 first = cpu;
+
+	snprintf(path, sizeof(path), CPU_PATH, cpu);
+	rkp_read_number(path, "topology/thread_siblings_list", &first);
+	snprintf(path, sizeof(path), CPU_PATH "/node%llu", cpu, node);
+	return (struct candidate){ cpu, access(path, F_OK), first != (u64)cpu };
+}
+
+/* Later CPUs come first, since the first take most of the interrupts. */
+static int by_merit(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return a->remote - b->remote ?: a->sibling - b->sibling ?: b->cpu - a->cpu;
+}
+
+/* The best after those that another rank may take. If there are too few, they are shared. */
+void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
+{
+	struct candidate candidates[CPU_SETSIZE];
+	u64 node = rkp_device_node(device);
+	cpu_set_t allowed = {};
+	u32 found = 0;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			candidates[found++] = describe(cpu, node);
+	qsort(candidates, found, sizeof(*candidates), by_merit);
+	for (u32 i = 0; i < count; i++)
+		cpus[i] = found ? candidates[(skipped + i) % found].cpu : 0;
+}
+
+static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_problem *problem)
+{
+	rkp_problem(problem, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
+	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
+		for (last = first; CPU_ISSET(last, allowed);)
+			last++;
+		if (last > first)
+			rkp_problem_add(problem, last > first + 1 ? " %d-%d" : " %d", first,
+					last - 1);
+	}
+	return -1;
+}
+
+int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_problem *problem)
+{
+	cpu_set_t allowed = {};
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (u32 i = 0; i < count; i++)
+		if (!CPU_ISSET(cpus[i], &allowed))
+			return refuse(cpus[i], &allowed, problem);
+	return 0;
+}
+
+/* The first that lets a CPU's speed vary, else "performance", or nothing if there is none. */
+void rkp_read_governor(char *name, size_t size)
+{
+	cpu_set_t allowed = {};
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) &&
+		    rkp_read_line(name, size, CPU_PATH "/cpufreq/scaling_governor", cpu) &&
+		    strcmp(name, "performance") != 0)
+			return;
+}
+
+/* Of all CPUs, in any context, interrupts included. It advances in ticks. */
+u64 rkp_machine_cpu_ns(void)
+{
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ
+	};
+	char line[256] = "cpu", *at = line + strlen(line);
+	u64 ticks = 0;
+
+	rkp_read_line(line, sizeof(line), "/proc/stat");
+	for (int column = USER; column <= SOFTIRQ; column++)
+		ticks += strtoull(at, &at, 10) * (column != IDLE && column != IOWAIT);
+	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+}

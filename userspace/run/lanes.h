@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * One rank's jobs, one for each lane, moved through their states together. Each has
+ * its own thread, queues and memory, so the lanes share no cache line.
+ */
+#ifndef RKP_RUN_LANES_H
+#define RKP_RUN_LANES_H
+
+#include "run/order.h"
+
+struct rkp_lane_job {
+	struct rkp_handle *handle;
+	struct rkp_status status;
+	struct rkp_end local, remote;
+	u64 peer_sent;
+};
+
+struct rkp_lanes {
+	const struct rkp_order *order;
+	struct rkp_lane_job jobs[RKP_MAX_LANES];
+	u32 count; /* that are open */
+	int fd; /* readable when any job's state may have changed */
+	struct rkp_problem problem; /* why a call returned -1 */
+
+	/* As of the last refresh: the earliest state, the sums, and the most telling error. */
+	struct rkp_status status;
+	bool any_stopped;
+};
+
+#define rkp_for_each_job(job, lanes) \
+	for ((job) = (lanes)->jobs; (job) < (lanes)->jobs + (lanes)->count; (job)++)
+
+/* @lanes is zeroed. Whatever the result, it needs closing. */
+int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order);
+int rkp_lanes_refresh(struct rkp_lanes *lanes);
+int rkp_lanes_pass(struct rkp_lanes *lanes, enum rdmakperf_state state);
+int rkp_lanes_histogram(struct rkp_lanes *lanes, struct rkp_histogram *sum);
+void rkp_lanes_close(struct rkp_lanes *lanes);
+
+#endif /* RKP_RUN_LANES_H */
