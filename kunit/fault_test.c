@@ -5,6 +5,9 @@
 #define LAST (RIG_WARMUP + RIG_ITERATIONS - 1)
 #define MEASURED GENMASK_ULL(63, RIG_WARMUP)
 
+/* One post, whose arrivals are polled together and take the quick way through the loop. */
+#define BATCHED .tx_depth = 16, .post_list = 16, .rx_depth = 128
+
 /* Long enough that a busy host does not make a healthy end time out. */
 #define SHORT_TIMEOUT_NS (700 * NSEC_PER_MSEC)
 
@@ -138,6 +141,12 @@ static const struct mishap mishaps[] = {
 	{ "write's immediate missing", { .test = TEST(WRITE_IMM_BW) },
 	  MOCK_STRIP_IMMEDIATE, BIT(9), CAUSE(NO_IMMEDIATE), 9 },
 	{ "short send", { .test = TEST(SEND_BW) },
+	  MOCK_SHORTEN, BIT(9), CAUSE(LENGTH), 9 },
+	{ "swapped amid a batch", { .test = TEST(SEND_IMM_BW), BATCHED },
+	  MOCK_SWAP_IMMEDIATE, BIT(9), CAUSE(IMMEDIATE), 9 },
+	{ "missing amid a batch", { .test = TEST(WRITE_IMM_BW), BATCHED },
+	  MOCK_STRIP_IMMEDIATE, BIT(9), CAUSE(NO_IMMEDIATE), 9 },
+	{ "short amid a batch", { .test = TEST(SEND_BW), BATCHED },
 	  MOCK_SHORTEN, BIT(9), CAUSE(LENGTH), 9 },
 	{ "short datagram", { .test = TEST(SEND_LAT), .connection = UD },
 	  MOCK_SHORTEN, BIT(9), CAUSE(LENGTH), 9 },

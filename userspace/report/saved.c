@@ -95,7 +95,7 @@ static const char *find_flaw(struct json_object *document)
 	rkp_json_for_each(result, id, results)
 		if (!rkp_json_to_problem(result, &status) || rkp_json_get_u64(result, "id") != id ||
 		    !*rkp_json_get_text(result, "test"))
-			return "a result lacks its id, test or status";
+			return "a result's id, test or status is missing, or not as it was written";
 	return json_c_visit(document, 0, make_printable, NULL) ? "a key has control characters" :
 								 NULL;
 }
@@ -103,7 +103,7 @@ static const char *find_flaw(struct json_object *document)
 static void check(const char *path, struct json_object *document, struct rkp_problem *problem)
 {
 	u64 schema = rkp_json_get_u64(document, "schema");
-	const char *flaw = schema ? find_flaw(document) : "it has no schema number";
+	const char *flaw = schema ? find_flaw(document) : "it has no schema, as a whole number";
 
 	if (schema > RKP_SCHEMA)
 		rkp_problem(problem, RKP_USAGE,
