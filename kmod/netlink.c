@@ -207,8 +207,8 @@ static int put_buckets(struct sk_buff *reply, const struct rkp_histogram *histog
 {
 	for (u32 i = rkp_bucket_of(from_ns); histogram && i < RKP_NR_BUCKETS; i++) {
 		/* While the job runs, a count is at worst a moment old. */
-		struct rkp_bucket bucket = { rkp_bucket_middle(i),
-					     data_race(histogram->counts[i]) };
+		u64 count = data_race(histogram->counts[i]);
+		struct rkp_bucket bucket = { rkp_bucket_middle(i), count };
 
 		if (!bucket.count)
 			continue;

@@ -154,7 +154,8 @@ def show_setup(guest: Guest) -> None:
         row(f"a whole run of one message on {backend}, -q 1000 over -q 100", f"{many / few:.1f}")
 
 
-def show_false_winners(guest: Guest, count: int = 20) -> None:
+def show_false_winners(guest: Guest) -> None:
+    count = 20
     saved = ours(guest, f"compare {','.join(['send_lat'] * count)} --backend verbs,verbs -n 100 "
                         "--warmup 20 --rounds 6")
     winners = sum(each["verdict"] in ("better", "worse") for each in saved["comparisons"])

@@ -17,7 +17,7 @@ static struct json_object *merge(char *const *paths, char *const *whole)
 {
 	struct json_object *documents[] = { load(paths[0]), load(paths[1]) };
 	struct json_object *merged = rkp_document_create(whole);
-	char *names[] = { basename(paths[0]), basename(paths[1]) };
+	char *const names[] = { basename(paths[0]), basename(paths[1]) };
 	struct rkp_problem problem = {};
 
 	rkp_document_merge(merged, documents, strcmp(names[0], names[1]) != 0 ? names : paths);

@@ -132,7 +132,7 @@ static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem
 
 	if (*rest && strchr("kKM", *rest))
 		rate *= *rest++ == 'M' ? 1e6 : 1e3;
-	if (!(rate >= 1 && rate <= (double)most) || fabs(rate - round(rate)) > 1e-6 ||
+	if (!(rate >= 1 && rate <= (double)most) || fabs(rate - round(rate)) > 0.000001 ||
 	    (!is_word(rest, "") && !is_word(rest, "/s")))
 		return rkp_problem(
 			problem, RKP_USAGE,

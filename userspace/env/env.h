@@ -79,7 +79,7 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 static inline u64 mul_u64_u64_div_u64(u64 a, u64 b, u64 divisor)
 {
 #ifdef __SIZEOF_INT128__
-	return (unsigned __int128)a * b / divisor;
+	return (__uint128_t)a * b / divisor;
 #else
 	return (u64)((long double)a * b / divisor);
 #endif

@@ -46,6 +46,13 @@ static double figure_of(struct json_object *document, struct json_object *result
 									 rkp_json_to_double(value);
 }
 
+static bool meets(const struct rkp_gate *gate, double value)
+{
+	if (value == gate->bound)
+		return gate->or_equal;
+	return gate->below ? value < gate->bound : value > gate->bound;
+}
+
 static void add_miss(struct rkp_problem *problem, const struct rkp_gate *gate,
 		     struct json_object *result, double value)
 {
@@ -73,8 +80,7 @@ static struct json_object *apply(struct json_object *document, const struct rkp_
 		double value = figure_of(document, result, gate);
 
 		judged |= !isnan(value);
-		if (isnan(value) ||
-		    (value == gate->bound ? gate->or_equal : (value < gate->bound) == gate->below))
+		if (isnan(value) || meets(gate, value))
 			continue;
 		rkp_json_append(missed, json_object_new_uint64(id));
 		add_miss(verdict, gate, result, value);

@@ -109,7 +109,8 @@ struct rkp_interval rkp_unpaired_interval(struct rkp_series base, struct rkp_ser
 	double degrees = pow(variance, 2) / (pow(a.variance, 2) / (base.count - 1) +
 					     pow(b.variance, 2) / (other.count - 1));
 
-	return around(b.mean - a.mean, variance, degrees >= 1 ? (unsigned int)(degrees + 1e-9) : 1);
+	return around(b.mean - a.mean, variance,
+		      degrees >= 1 ? (unsigned int)(degrees + 0.000001) : 1);
 }
 
 /* Stein's rule: the pilot's own t allows for how little it knows of the spread. */
