@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A device, a back end and a network that never leave this process. */
+#include <netlink/genl/genl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -30,8 +31,6 @@ int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *probl
 				  .active = true,
 				  .active_mtu = 4096,
 				  .max_message = SZ_1G };
-	row->client_cpu = sched_getcpu();
-	row->server_cpu = row->client_cpu;
 	rkp_ip_parse("192.0.2.1", row->gid);
 	rkp_ip_parse("192.0.2.1", row->ip);
 	ports->count = 1;
@@ -47,6 +46,12 @@ int fake_connect(const char *host, u16 port, u64 patience_ns, struct rkp_problem
 struct rkp_route fake_route_to(const u8 *ip)
 {
 	return (struct rkp_route){};
+}
+
+/* In the place of libnl's, as an order may name the kernel's null back end. */
+int genl_connect(struct nl_sock *socket)
+{
+	return -NLE_PROTO_MISMATCH;
 }
 
 static int fake_probe(const struct rkp_place *place, struct rkp_caps *caps,
@@ -73,6 +78,7 @@ static struct rkp_handle *fake_open(const struct rkp_spec *spec, const struct rk
 		job->status.counters = (struct rkp_counters){
 			.sent = 1,
 			.messages = 1,
+			.started_ns = 1,
 			.elapsed_ns = SAMPLE_NS,
 			.samples = 1,
 			.min_ns = SAMPLE_NS,
@@ -119,6 +125,7 @@ static int fake_status(struct rkp_handle *handle, struct rkp_status *status, str
 
 static int fake_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram)
 {
+	memset(histogram, 0, sizeof(*histogram));
 	histogram->counts[rkp_bucket_of(SAMPLE_NS)] = 1;
 	return 0;
 }

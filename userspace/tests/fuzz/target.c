@@ -41,10 +41,16 @@ static char *printed(void (*print)(struct json_object *document, FILE *out),
 	return text;
 }
 
+/* Both forms: a table compares if the document has several variants. */
 static void print_tables(struct json_object *document, FILE *out)
 {
-	rkp_print_table(document, 0, out);
-	rkp_print_table(document, request.nr_variants, out);
+	struct json_object *variants = json_object_get(rkp_json_get(document, "variants"));
+
+	rkp_json_put(document, "variants", rkp_json_array());
+	rkp_print_table(document, out);
+	rkp_json_put(document, "variants", variants);
+	rkp_print_table(document, out);
+	rkp_print_histograms(document, out);
 }
 
 /* Whatever the server said, the results are whole and safe to print. */
@@ -67,7 +73,7 @@ enum rkp_outcome run_client(int fd)
 	struct rkp_problem ending;
 
 	fake_connection = fd;
-	rkp_sweep(&request, document, &ending);
+	rkp_sweep(&request, document, stderr, &ending);
 	assert(!check_printable(ending.text));
 	check_document(document);
 	json_object_put(document);
@@ -148,8 +154,9 @@ int fuzz_start(int *argc, char ***argv)
 
 	setlocale(LC_CTYPE, "C.UTF-8");
 	rkp_record_init(&rkp_spec_record, &request.spec);
+	request.spec.lanes = 2;
 	for (int rank = 0; rank < 2; rank++)
-		request.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+		request.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
 	if (rkp_parse_tests(&request, "send_lat,write_bw", &problem) ||
 	    rkp_parse_variants(&request, "verbs,kernel", &problem))
 		abort();

@@ -32,7 +32,7 @@ static void begin(const char *control_ip)
 {
 	memset(&world, 0, sizeof(world));
 	for (int rank = 0; rank < 2; rank++)
-		world.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY, RKP_ANY };
+		world.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
 	world.choice = (struct rkp_choice){
 		.ports = { &world.ports[CLIENT], &world.ports[control_ip ? SERVER : CLIENT] },
 		.wishes = world.wishes,
@@ -266,7 +266,7 @@ static void a_wish_that_cannot_be_met_gets_the_choices(void **state)
 		   "the server has no GID index 9; it has mlx5_0 GID 0 (fe80::2, RoCE v1)");
 	assert_lacks(chosen(), "rxe0");
 
-	*wish = (struct rkp_wish){ "rxe0", RKP_ANY, RKP_ANY, RKP_ANY };
+	*wish = (struct rkp_wish){ "rxe0", RKP_ANY, RKP_ANY };
 	assert_string_equal(chosen(),
 			    "the server has no IP address on the interface of rxe0 port 1");
 	world.ports[SERVER].rows[4].active = false;

@@ -75,10 +75,13 @@ static void add_problem(struct rkp_result *result, enum rkp_outcome outcome, con
 
 static void file_results(bool compares)
 {
+	for (int i = 0; i <= compares; i++)
+		rkp_json_append(rkp_json_get(document, "variants"),
+				rkp_json_text(results[i].variant));
 	for (unsigned int i = 0; i < nr_results; i++) {
 		rkp_document_add_result(document, &results[i]);
 		if (compares && i % 2)
-			rkp_document_compare(document, &results[i - 1], &results[i]);
+			rkp_compare(document, results[i - 1].id, results[i].id, true);
 	}
 }
 
@@ -111,20 +114,10 @@ static const char *printed(void (*print)(struct json_object *document, FILE *out
 	return output;
 }
 
-static void print_plain_table(struct json_object *json, FILE *out)
-{
-	rkp_print_table(json, 0, out);
-}
-
-static void print_paired_table(struct json_object *json, FILE *out)
-{
-	rkp_print_table(json, 2, out);
-}
-
 /* With one space for each run of them. */
-static const char *table(bool compares)
+static const char *table(void)
 {
-	const char *from = printed(compares ? print_paired_table : print_plain_table);
+	const char *from = printed(rkp_print_table);
 	char *to = output;
 
 	for (; *from; from++)
@@ -231,9 +224,9 @@ static void the_table_and_the_csv_agree_with_the_document(void **state)
 		assert_string_equal(cell(0, same[i][0]), text_at(same[i][1]));
 	}
 	assert_near(number_at("/results/1/bytes_per_s"), 2048e6, 0);
-	assert_has(table(false), "\nsend_lat 8 B 100 1.00 ns 50.0 ns 90.0 ns 99.0 ns 100 ns 100 ns "
-				 "50.5 ns 28.9 ns\n");
-	assert_has(table(false), "\nwrite_bw 4 KiB 1000000 2.00 s 16.4 Gb/s 500 k/s\n");
+	assert_has(table(), "\nsend_lat 8 B 100 1.00 ns 50.0 ns 90.0 ns 99.0 ns 100 ns 100 ns "
+			    "50.5 ns 28.9 ns\n");
+	assert_has(table(), "\nwrite_bw 4 KiB 1000000 2.00 s 16.4 Gb/s 500 k/s - - -\n");
 }
 
 static void a_comparison_is_the_same_everywhere(void **state)
@@ -257,8 +250,8 @@ static void a_comparison_is_the_same_everywhere(void **state)
 	assert_string_equal(cell(2, "verdict"), "");
 	assert_string_equal(cell(3, "verdict"), "worse");
 	assert_string_equal(cell(3, "ci95_high"), text_at("/comparisons/1/ci95/1"));
-	assert_has(table(true), " 0.50 0.50 to 0.50 better\n");
-	assert_has(table(true), "\nsend_bw 1000 B 16.0 Mb/s 8.00 Mb/s 0.50 0.50 to 0.50 worse\n");
+	assert_has(table(), " 0.50 0.50 to 0.50 better\n");
+	assert_has(table(), "\nsend_bw 1000 B 16.0 Mb/s 8.00 Mb/s 0.50 0.50 to 0.50 worse\n");
 }
 
 static void one_round_gives_no_interval_and_a_failure_no_ratio(void **state)
@@ -271,8 +264,8 @@ static void one_round_gives_no_interval_and_a_failure_no_ratio(void **state)
 	file_results(true);
 	assert_int_equal(rkp_json_length(at("/comparisons")), 1);
 	assert_null(at("/comparisons/0/ci95"));
-	assert_has(table(true), " 9.00 - unclear\n");
-	assert_has(table(true), "\nread_bw 8 B 64.0 kb/s error - - -\n");
+	assert_has(table(), " 9.00 - unclear\n");
+	assert_has(table(), "\nread_bw 8 B 64.0 kb/s error - - -\n");
 }
 
 static void fifty_seven_hours_at_400_gb_do_not_overflow(void **state)
@@ -288,7 +281,7 @@ static void fifty_seven_hours_at_400_gb_do_not_overflow(void **state)
 		assert_near(strtod(cell(i, "messages_per_s"), NULL), 50e9 / sizes[i], 0.000001);
 	}
 	assert_string_equal(cell(0, "messages"), "10260000000000000");
-	assert_has(table(false), " 160312500000000 205200 s 400 Gb/s 781 M/s\n");
+	assert_has(table(), " 160312500000000 205200 s 400 Gb/s 781 M/s - - -\n");
 }
 
 static void lost_messages_do_not_count(void **state)
@@ -302,7 +295,7 @@ static void lost_messages_do_not_count(void **state)
 	file_results(false);
 	assert_near(number_at("/results/0/bytes_per_s"), 75000, 0);
 	assert_near(number_at("/results/0/endpoints/0/messages"), 750, 0);
-	assert_has(table(false), "250 of 1000 messages were lost");
+	assert_has(table(), "250 of 1000 messages were lost");
 	run.ends[1].counters.lost = 1001;
 	assert_int_equal(rkp_run_delivered(&run), 0);
 }
@@ -326,9 +319,9 @@ static void what_was_not_measured_is_not_zero(void **state)
 	assert_near(number_at("/results/1/checked/errors"), 1, 0);
 	assert_near(number_at("/results/3/messages_per_s"), 5, 0);
 	assert_has(printed(rkp_print_json), "\"bytes_per_s\": null");
-	assert_has(table(false), "\nsend_lat 8 B unsupported\n");
-	assert_has(table(false), "\nsend_bw 8 B failed\n");
-	assert_has(table(false), "write_bw 8 B on kernel: cut short");
+	assert_has(table(), "\nsend_lat 8 B unsupported\n");
+	assert_has(table(), "\nsend_bw 8 B failed\n");
+	assert_has(table(), "write_bw 8 B on kernel: cut short");
 }
 
 static void a_peers_formula_stays_text(void **state)
@@ -359,8 +352,8 @@ static void a_peers_escape_never_reaches_the_terminal(void **state)
 	rkp_run_release(&run);
 	rkp_json_put_text(at("/hosts/0"), "name", "a\033]0;x\a");
 	file_results(false);
-	assert_has(table(false), "Client: a?]0;x?,");
-	assert_has(table(false), "at the server's port: rnr_?[2J +3\n");
+	assert_has(table(), "Client: a?]0;x?,");
+	assert_has(table(), "at the server's port: rnr_?[2J +3\n");
 }
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #define MAX_SAMPLES 4000
+#define MAX_RATIOS 128
 #define MINUTE_NS (60 * NSEC_PER_SEC)
 
 static struct rkp_histogram histogram;
@@ -95,6 +96,17 @@ static void a_percentile_of_very_many_samples_is_found(void **state)
 	assert_near(rkp_percentile(&histogram, &counters, 999), 200, 0);
 }
 
+/* Against a baseline whose every round is 1. */
+static struct rkp_interval interval_of(double *ratios, unsigned int count)
+{
+	double ones[MAX_RATIOS];
+
+	for (unsigned int i = 0; i < count; i++)
+		ones[i] = 1;
+	return rkp_paired_interval((struct rkp_series){ ones, count },
+				   (struct rkp_series){ ratios, count });
+}
+
 static void no_data_gives_no_figure(void **state)
 {
 	begin();
@@ -102,7 +114,7 @@ static void no_data_gives_no_figure(void **state)
 	assert_true(isnan(rkp_mean(&counters)));
 	assert_true(isnan(rkp_deviation(&counters)));
 	assert_true(isnan(rkp_rate(1, 0)));
-	assert_true(isnan(rkp_ratio_interval((double[]){ 1.5 }, 1).low));
+	assert_true(isnan(interval_of((double[]){ 1.5 }, 1).low));
 }
 
 /* Student's density, integrated by the midpoint rule from -@t to @t. */
@@ -119,11 +131,11 @@ static double coverage(double t, double degrees)
 /* The logarithms are -1, 1 and zeros, so their standard error is known. */
 static double t_for(unsigned int count)
 {
-	double ratios[128] = { exp(-1), exp(1) };
+	double ratios[MAX_RATIOS] = { exp(-1), exp(1) };
 
 	for (unsigned int i = 2; i < count; i++)
 		ratios[i] = 1;
-	return log(rkp_ratio_interval(ratios, count).high) / sqrt(2.0 / (count - 1) / count);
+	return log(interval_of(ratios, count).high) / sqrt(2.0 / (count - 1) / count);
 }
 
 static void the_interval_is_students(void **state)
@@ -133,14 +145,14 @@ static void the_interval_is_students(void **state)
 	assert_near(t_for(12), 2.2010, 0.0005);
 	assert_near(t_for(31), 2.0423, 0.0005);
 	assert_near(t_for(121), 1.9799, 0.0005);
-	for (unsigned int count = 2; count <= 128; count++)
+	for (unsigned int count = 2; count <= MAX_RATIOS; count++)
 		assert_near(coverage(t_for(count), count - 1), 0.95, 0.0001);
 }
 
 static void swapping_the_variants_gives_the_reciprocal(void **state)
 {
-	struct rkp_interval forth = rkp_ratio_interval((double[]){ 2, 4, 8 }, 3);
-	struct rkp_interval back = rkp_ratio_interval((double[]){ 0.5, 0.25, 0.125 }, 3);
+	struct rkp_interval forth = interval_of((double[]){ 2, 4, 8 }, 3);
+	struct rkp_interval back = interval_of((double[]){ 0.5, 0.25, 0.125 }, 3);
 
 	assert_near(forth.low, 0.7149, 0.001);
 	assert_near(forth.high, 22.38, 0.001);

@@ -170,13 +170,24 @@ static void a_field_is_parsed_by_its_kind(void **state)
 	assert_int_equal(spec.verify, 1);
 }
 
+static void a_duration_may_be_zero_and_a_rate_takes_units_of_1000(void **state)
+{
+	struct rkp_spec spec = { .duration_ns = 7 };
+
+	assert_false(parse_field(RDMAKPERF_A_SPEC_DURATION_NS, "0", &spec) ||
+		     parse_field(RDMAKPERF_A_SPEC_RATE, "1.5M", &spec));
+	assert_int_equal(spec.duration_ns, 0);
+	assert_int_equal(spec.rate, 1500000);
+}
+
 static void a_refused_field_keeps_its_value(void **state)
 {
 	const struct rkp_spec before = { .iterations = 7, .duration_ns = 7, .seed = 7, .qps = 7 };
 	struct rkp_spec spec = before;
 
 	assert_true(parse_field(RDMAKPERF_A_SPEC_ITERATIONS, "0", &spec) &&
-		    parse_field(RDMAKPERF_A_SPEC_DURATION_NS, "0", &spec) &&
+		    parse_field(RDMAKPERF_A_SPEC_DURATION_NS, "0.0000000001", &spec) &&
+		    parse_field(RDMAKPERF_A_SPEC_RATE, "1.5", &spec) &&
 		    parse_field(RDMAKPERF_A_SPEC_SEED, "4294967296", &spec) &&
 		    parse_field(RDMAKPERF_A_SPEC_QPS, "0", &spec));
 	assert_memory_equal(&spec, &before, sizeof(spec));
@@ -203,6 +214,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(times_take_fractions_and_units),
 	cmocka_unit_test(names_ignore_case_and_the_kind_of_dash),
 	cmocka_unit_test(a_field_is_parsed_by_its_kind),
+	cmocka_unit_test(a_duration_may_be_zero_and_a_rate_takes_units_of_1000),
 	cmocka_unit_test(a_refused_field_keeps_its_value),
 	cmocka_unit_test(figures_are_printed_to_three_digits),
 };
