@@ -88,7 +88,7 @@ test:
 # The end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
 test-debug:
 	@scripts/setup test
-	pytest-3 scripts/e2e --kernels debug
+	RDMAKPERF_SLACK=60 pytest-3 scripts/e2e --kernels debug
 
 $(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/payload.o
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^

@@ -2,6 +2,7 @@
 """Running rdmakperf in a guest, and what must hold of all that it prints."""
 
 import json
+import os
 
 import pytest
 
@@ -9,8 +10,8 @@ BACKENDS = ["verbs", "kernel"]
 TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "read")
          for kind in ("lat", "bw")]
 
-# What a failure may take beyond its time-out, on a busy emulated CPU.
-SLACK = 8
+# What a failure may take beyond its time-out, on a busy emulated CPU. A debug kernel needs more.
+SLACK = int(os.environ.get("RDMAKPERF_SLACK", 10))
 
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 # For what no kernel version bears on.

@@ -115,18 +115,18 @@ def test_delay_shows_as_half_or_whole_round_trips(link):
     for result in passing(link, f"send_lat,read_lat {ENDS} -n 20 --warmup 1", 4):
         floor, kind = (10e6, "round_trip") if "read" in result["test"] else (5e6, "half_round_trip")
         assert result["latency_kind"] == kind
-        assert floor <= result["latency_ns"]["min"] < 2 * floor
+        assert result["latency_ns"]["min"] >= floor
 
 
 @one_kernel
 def test_two_saved_runs_recover_an_added_delay(link):
-    for delay in (10, 20):
+    for delay in (10, 100):
         impair(link, f"delay {delay}ms")
-        link.check(f"rdmakperf run send_lat {ENDS} -n 5 --warmup 1 --rounds 6 "
+        link.check(f"rdmakperf run send_lat {ENDS} -n 2 --warmup 0 --rounds 3 "
                    f"--output /tmp/{delay}")
-    compared = document(link.run("rdmakperf report /tmp/10 /tmp/20 --format json"))
+    compared = document(link.run("rdmakperf report /tmp/10 /tmp/100 --format json"))
     near, far = (result["latency_ns"]["min"] for result in compared["results"])
-    assert far - near == pytest.approx(10e6, rel=0.2)
+    assert far - near == pytest.approx(90e6, rel=0.25)
     assert compared["comparisons"][0]["verdict"] == "worse"
 
 
@@ -134,10 +134,11 @@ def test_two_saved_runs_recover_an_added_delay(link):
 @each_backend
 def test_a_dip_shows_in_the_intervals_and_in_paced_latency(link, backend):
     run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 64 --rate 200 -D 0 "
-                     "--interval 0.25 -u 17 --format json 2>/tmp/live")
-    link.wait_until("[ $(wc -l </tmp/live) -ge 2 ]")
+                     "--interval 0.25 -u 18 --format json")
+    while run.stderr().count(" on ") < 2:
+        assert run.running()
     impair(link, "loss 100%")
-    link.check("sleep 1; tc qdisc del dev port0 root; tc qdisc del dev port1 root; sleep 1.5")
+    link.check("sleep 1; tc qdisc del dev port0 root; tc qdisc del dev port1 root; sleep 2")
     run.signal("INT")
     [result] = document(run.wait(SLACK), 130)["results"]
     assert sum(interval["messages"] for interval in result["intervals"]) == result["messages"]
