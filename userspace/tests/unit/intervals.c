@@ -62,16 +62,16 @@ static void a_dip_of_one_second_in_ten_is_the_worst(void **state)
 
 static void an_interval_has_only_its_own_samples(void **state)
 {
-	for (int second = 0; second < 3; second++) {
-		u64 samples = second == 1 ? 10 : 1000;
+	for (int second = 0; second < 4; second++) {
+		u64 samples = second == 2 ? 10 : 1000;
 
-		result.histogram->counts[rkp_bucket_of(second == 1 ? 200 : 2)] += samples;
+		result.histogram->counts[rkp_bucket_of(second == 2 ? 200 : 2)] += samples;
 		pass(NSEC_PER_SEC, samples, result.histogram);
 	}
 	assert_near(rkp_json_get_double(rkp_json_get(result.worst_interval, "latency_ns"), "p50"),
 		    200, 0);
 	assert_near(rkp_json_get_double(
-			    rkp_json_get(rkp_json_at(result.intervals, 2), "latency_ns"), "max"),
+			    rkp_json_get(rkp_json_at(result.intervals, 3), "latency_ns"), "max"),
 		    2, 0);
 }
 
