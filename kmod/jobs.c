@@ -13,8 +13,8 @@ MODULE_PARM_DESC(max_memory_mb, "Memory for all jobs together, in MiB (0: a quar
 
 /*
  * Closing a job only stops it and hands it to the reaper, as netlink handlers
- * must not wait. It stays in the list, and counts against the limits, until its
- * thread has gone.
+ * must not wait. It stays in the list until its thread has gone, and counts
+ * against the limits while it holds anything.
  */
 struct entry {
 	struct rkp_path path;
@@ -26,9 +26,10 @@ struct entry {
 	u64 memory;
 	u32 id;
 	bool closed;
+	bool refunded;
 };
 
-/* The lock guards the list, @closed and these totals. No job's thread takes it. */
+/* The lock guards the list, the two flags and these totals. No job's thread takes it. */
 static DEFINE_MUTEX(jobs_lock);
 static LIST_HEAD(jobs);
 static unsigned int nr_jobs;
@@ -61,6 +62,16 @@ static void free_entry(struct entry *entry)
 	rkp_free(entry);
 }
 
+static void refund(struct entry *entry)
+{
+	lockdep_assert_held(&jobs_lock);
+	if (entry->refunded)
+		return;
+	entry->refunded = true;
+	nr_jobs--;
+	total_memory -= entry->memory;
+}
+
 /*
  * kthread_stop() would cut short the interruptible waits in a driver's teardown,
  * so it comes last. It then only ensures that the thread has left this module.
@@ -75,19 +86,24 @@ static void reap(struct work_struct *work)
 
 	mutex_lock(&jobs_lock);
 	list_del(&entry->node);
-	nr_jobs--;
-	total_memory -= entry->memory;
+	refund(entry);
 	mutex_unlock(&jobs_lock);
 	free_entry(entry);
 }
 
 static void close_entry(struct entry *entry)
 {
+	struct rkp_status status;
+
 	lockdep_assert_held(&jobs_lock);
 	if (entry->closed)
 		return;
 	entry->closed = true;
 	rkp_job_stop(&entry->path.job, RDMAKPERF_CAUSE_STOPPED);
+	/* So that the next round's jobs need not race the reaper for room. */
+	rkp_job_status(&entry->path.job, &status);
+	if (status.state == RDMAKPERF_STATE_STOPPED)
+		refund(entry);
 	queue_work(reaper, &entry->reap);
 }
 

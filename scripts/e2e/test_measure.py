@@ -69,6 +69,13 @@ def test_lanes_each_have_a_thread_and_check_their_own_data(guest):
 
 
 @one_kernel
+def test_rounds_that_fill_the_module_follow_each_other(guest):
+    [result] = results(guest, "run write_bw --backend kernel-null --lanes 32 --poll yield -s 8 "
+                              "-n 9 --rounds 3")
+    assert result["messages"] == 32 * 9 * 3
+
+
+@one_kernel
 def test_both_posting_interfaces(guest):
     for option, extended in (("", True), ("--use-old-post-send", False)):
         for result in passing(guest, f"all --backend verbs {option} -s 64 -n 300 -t 15 -r 15", 10):

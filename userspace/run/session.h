@@ -30,6 +30,10 @@ struct rkp_session {
 int rkp_session_open(struct rkp_session *session, const struct rkp_request *request);
 void rkp_session_close(struct rkp_session *session, const struct rkp_problem *farewell);
 
+/* For rkp_session_open(). The second returns -1, with the group broken. */
+int rkp_session_join(struct rkp_session *session);
+int rkp_session_misspoke(struct rkp_session *session);
+
 int rkp_session_admits(const struct rkp_session *session, unsigned int variant,
 		       const struct rkp_spec *spec, struct rkp_problem *problem);
 void rkp_session_run(struct rkp_session *session, unsigned int variant, const struct rkp_spec *spec,
