@@ -108,6 +108,16 @@ def test_gates(cli, saved, gate, status):
         assert (gate in ended.stderr) == bool(status)
 
 
+def test_a_figure_at_a_decimal_bound_is_equal_to_it(cli, saved):
+    def change(content):
+        for result in content["results"][:2]:
+            result["latency_ns"]["p99"] = 2010
+
+    path = edited(saved[0], "b.json", change)
+    assert [cli(f"report {path} --require 'p99{sign}2.01us'").status
+            for sign in ("<=", "<", ">")] == [0, 1, 1]
+
+
 def test_a_report_prints_what_the_run_did_however_the_file_was_saved(cli, saved):
     path, table = saved
     text = path.read_text()

@@ -48,7 +48,8 @@ static double figure_of(struct json_object *document, struct json_object *result
 
 static bool meets(const struct rkp_gate *gate, double value)
 {
-	if (value == gate->bound)
+	/* 2.01 us is not quite 2010 ns in binary. */
+	if (fabs(value - gate->bound) <= gate->bound / 1e12)
 		return gate->or_equal;
 	return gate->below ? value < gate->bound : value > gate->bound;
 }
