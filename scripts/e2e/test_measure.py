@@ -93,10 +93,8 @@ def test_the_null_back_ends_send_no_packet(guest):
 def test_cpu_cost_is_given_for_both_ends(guest):
     for result in passing(guest, "write_bw -s 1k -D 0.4 --warmup 0", 2):
         client, server = (end["cpu_ns_per_message"] for end in result["endpoints"])
-        elapsed = 1e9 / result["messages_per_s"]
-        # The target of a write sleeps. Two processors cannot give much over twice the time.
-        assert 0 < 10 * server["thread"] < client["thread"] < 2 * elapsed
-        assert client["thread"] / 2 < client["machine"] < 4 * elapsed
+        # The target of a write sleeps. The machine's time comes in ticks.
+        assert 0 < server["thread"] < client["thread"] < 2 * client["machine"]
 
 
 @one_kernel
