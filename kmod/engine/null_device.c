@@ -61,13 +61,14 @@ static void answer(struct rkp_path *path, u32 qp, u32 messages)
 int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
 {
 	struct rkp_null_peer *peer = &path->peers[qp];
+	bool messages = rkp_id_kind(first->id) == RKP_ID_MESSAGES;
 	u32 count = 0;
 
 	for (const struct rkp_send *send = first; send; send = send->next, count++)
 		if (send->flags & RKP_NULL_SIGNALED)
 			complete_with(path, (struct rkp_completion){ .id = send->id });
 
-	if (rkp_id_kind(first->id) == RKP_ID_MESSAGES) {
+	if (messages) {
 		answer(path, qp, count);
 	} else if (!peer->greeted) {
 		peer->greeted = true;

@@ -110,11 +110,11 @@ static void shuffle(struct sweep *sweep, unsigned int *order, unsigned int count
 	}
 }
 
-static void run_rounds(struct sweep *sweep, struct rkp_result *results)
+static void run_rounds(struct sweep *sweep, u32 rounds, struct rkp_result *results)
 {
 	unsigned int count = sweep->request->nr_variants, order[RKP_MAX_VARIANTS] = {};
 
-	for (u32 round = 0; round < results->planned_rounds; round++) {
+	for (u32 round = 0; round < rounds; round++) {
 		shuffle(sweep, order, count);
 		for (unsigned int i = 0; i < count && !sweep->session.problem.outcome; i++)
 			if (!results[order[i]].problem.outcome)
@@ -147,7 +147,7 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *spec, u32 r
 		else
 			results[i].problem = sweep->session.problem;
 	}
-	run_rounds(sweep, results);
+	run_rounds(sweep, rounds, results);
 }
 
 static void release_results(struct sweep *sweep, struct rkp_result *results)
@@ -187,7 +187,7 @@ static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilo
 static void measure(struct sweep *sweep, const struct rkp_spec *spec)
 {
 	const struct rkp_request *request = sweep->request;
-	struct rkp_result results[RKP_MAX_VARIANTS];
+	struct rkp_result results[RKP_MAX_VARIANTS] = {};
 	u32 rounds;
 
 	run_variants(sweep, spec, request->precision ? PILOT_ROUNDS : request->rounds, results);
