@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <ifaddrs.h>
+#include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -62,55 +63,60 @@ static void add_row(struct listing *listing, const struct rkp_port *row)
 		listing->ports->rows[listing->ports->count++] = *row;
 }
 
-/* An IPoIB interface's hardware address, which overruns the struct, ends with its port's GUID. */
-static bool has_guid(const struct sockaddr_ll *link, const u8 *gid)
+/*
+ * An iWARP GID starts with its interface's MAC, which that interface's VLANs share.
+ * An IPoIB interface's address, which overruns the struct, ends with its port's GUID.
+ */
+static bool is_interface_of(const struct rkp_port *row, const struct sockaddr_ll *link)
 {
 	const u8 *address = (const u8 *)link + offsetof(struct sockaddr_ll, sll_addr);
 
+	if (row->link == RKP_LINK_IWARP)
+		return link->sll_halen == ETH_ALEN && !memcmp(address, row->gid, ETH_ALEN);
 	return link->sll_halen == IPOIB_ADDRESS_LENGTH &&
 	       !memcmp(address + IPOIB_ADDRESS_LENGTH - GUID_LENGTH,
-		       gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH);
+		       row->gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH);
 }
 
-static u32 find_ipoib(const struct listing *listing, const u8 *gid)
+static void add_interface(struct listing *listing, struct rkp_port row, u32 ifindex)
 {
-	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next) {
-		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
-
-		if (link && link->sll_family == AF_PACKET && has_guid(link, gid))
-			return link->sll_ifindex;
-	}
-	return 0;
+	row.ifindex = ifindex;
+	if_indextoname(ifindex, row.netdev);
+	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next)
+		if (rkp_ip_from_sockaddr(at->ifa_addr, row.ip) &&
+		    if_nametoindex(at->ifa_name) == ifindex)
+			add_row(listing, &row);
 }
 
-/* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs the interface's. */
-static void add_ip_rows(struct listing *listing, struct rkp_port row)
+/* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs an interface's. */
+static void add_ip_rows(struct listing *listing, const struct rkp_port *row, u32 known_ifindex)
 {
 	unsigned int before = listing->ports->count;
 
-	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next)
-		if (row.ifindex && if_nametoindex(at->ifa_name) == row.ifindex &&
-		    rkp_ip_from_sockaddr(at->ifa_addr, row.ip))
-			add_row(listing, &row);
+	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next) {
+		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
+
+		if (!link || link->sll_family != AF_PACKET)
+			continue;
+		if ((u32)link->sll_ifindex == known_ifindex || is_interface_of(row, link))
+			add_interface(listing, *row, link->sll_ifindex);
+	}
 	if (listing->ports->count == before)
-		add_row(listing, &row);
+		add_row(listing, row);
 }
 
 static void add_gid(struct listing *listing, struct rkp_port row, const struct ibv_gid_entry *gid)
 {
-	bool roce = row.link == RKP_LINK_ROCE_V2;
-
 	row.gid_index = gid->gid_index;
 	memcpy(row.gid, gid->gid.raw, sizeof(row.gid));
-	row.ifindex = row.link == RKP_LINK_INFINIBAND ? find_ipoib(listing, row.gid) :
-							gid->ndev_ifindex;
-	if_indextoname(row.ifindex, row.netdev);
-	if (!roce) {
-		add_ip_rows(listing, row);
+	if (row.link != RKP_LINK_ROCE_V2) {
+		add_ip_rows(listing, &row, gid->ndev_ifindex);
 		return;
 	}
 	if (gid->gid_type != IBV_GID_TYPE_ROCE_V2)
 		row.link = RKP_LINK_ROCE_V1;
+	row.ifindex = gid->ndev_ifindex;
+	if_indextoname(row.ifindex, row.netdev);
 	memcpy(row.ip, row.gid, sizeof(row.ip));
 	add_row(listing, &row);
 }
