@@ -166,8 +166,10 @@ def test_a_fault_that_is_never_reached_is_no_pass(guest):
 @each_backend
 def test_packet_counters_bear_out_the_count(guest, backend):
     before = packets(guest, counter="rcvd_pkts")
-    [result] = results(guest, f"run write_bw --backend {backend} -s 4k -m 1024 -D 0.2 --warmup 0")
+    [result] = results(guest, f"run write_bw --backend {backend} -s 4k -m 1024 -D 0.2 --warmup 0 "
+                              "-u 22")
     # Four packets and an acknowledgement for each, and a greeting with its own each way.
+    # With that -u, a pause of the host causes no retransmit.
     assert packets(guest, counter="rcvd_pkts") - before == 5 * result["messages"] + 4
 
 
