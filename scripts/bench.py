@@ -162,17 +162,19 @@ def show_false_winners(guest: Guest) -> None:
     row("comparisons of verbs with itself that name a winner", f"{winners} of {count}")
 
 
-def bench_guest(kernel: str, rounds: int) -> None:
+def bench_guest(kernel: str, rounds: int, latency_only: bool) -> None:
     guest = Guest(kernel)
     try:
         print(f"\n## Soft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}")
         table("test", "figure", "ours", "peer", "ratio: median (range)")
         shuffler = random.Random(1)
         for scene in SCENES:
-            show_scene(guest, scene, rounds, shuffler)
-        table("measure", "value")
-        for show in (show_null, show_memory, show_setup, show_false_winners):
-            show(guest)
+            if scene.rows is LATENCY or not latency_only:
+                show_scene(guest, scene, rounds, shuffler)
+        if not latency_only:
+            table("measure", "value")
+            for show in (show_null, show_memory, show_setup, show_false_winners):
+                show(guest)
         guest.shut_down()
     finally:
         guest.close()
@@ -191,12 +193,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["host", "6.1", "6.12"], action="append")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--latency", action="store_true", help="in guests, only latency")
     options = parser.parse_args()
     for part in options.only or ["host", "6.1", "6.12"]:
         if part == "host":
             bench_host()
         else:
-            bench_guest(part, options.rounds)
+            bench_guest(part, options.rounds, options.latency)
 
 
 if __name__ == "__main__":
