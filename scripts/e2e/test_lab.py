@@ -160,3 +160,11 @@ def test_pair_carries_rdma_after_a_pause(pair: Pair) -> None:
     pair.server.resume()
     pair.client.wait_until(ping)
     rping(pair.server, pair.client, pair.server_rdma, pair.client_rdma)
+
+
+@pytest.mark.kernels("6.12")
+def test_guest_survives_patching_its_code(guest: Guest) -> None:
+    """Under QEMU 7.2, one CPU soon trips on a breakpoint that the other has removed."""
+    guest.start("while :; do sleep 0.001; done")
+    key = "/proc/sys/kernel/sched_schedstats"
+    guest.check(f"for i in $(seq 300); do echo 1 >{key}; echo 0 >{key}; done")
