@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A card has two halves: what a peer needs to deliver a write lies in a file that all processes
+ * map, and the rest in its user's memory. One lock, in that file, guards both. The functions
+ * here expect it to be held, except the two that take a register store.
+ */
+#ifndef GAUDI_MODEL_H
+#define GAUDI_MODEL_H
+
+#include <errno.h>
+#include <stddef.h>
+
+#include "abi.h"
+#include "config.h"
+
+#define PAGE 4096UL
+#define MAX_PORTS 24
+#define MAX_QPS 8192
+#define MAX_SLOTS 32768
+#define MAX_CQES 8192
+#define PORT_CQS 14
+#define PORT_FIFOS 30
+#define MAX_REGIONS 1024
+#define MAX_EVENTS 1024
+#define MAX_MESSAGE (1U << 30)
+#define GAUDI3_INDEXES (1U << 22)
+
+#define load(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define publish(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
+
+/* The counts run in this order: produced, shown (valid bit set), consumed. */
+struct ring {
+	uint32_t entries, produced, shown, consumed;
+	bool failed;
+	uint32_t cqes[MAX_CQES][4];
+};
+
+struct address {
+	uint8_t card, port;
+};
+
+/* A QP as its peer sees it. */
+struct responder {
+	bool ready;
+	uint8_t cq, mtu;
+	struct address peer;
+	uint32_t peer_qp, key;
+};
+
+struct shared_port {
+	bool advanced;
+	struct responder qps[MAX_QPS];
+	struct ring rings[PORT_CQS];
+};
+
+struct shared_card {
+	bool alive;
+	struct config config;
+	/* Offsets into the region's file; end is 0 while it is not mapped. */
+	struct span {
+		uint64_t start, end;
+	} regions[MAX_REGIONS];
+	struct shared_port ports[MAX_PORTS];
+};
+
+struct fabric {
+	pthread_mutex_t lock;
+	uint64_t unmaps;
+	struct shared_card cards[MAX_CARDS];
+};
+
+struct cq {
+	struct ibv_cq verbs;
+	struct port *port;
+	struct ring *ring;
+	unsigned int users;
+	bool reported;
+};
+
+struct fifo {
+	struct fifo_reply reply;
+	struct port *port;
+	uint64_t doorbells, reported;
+	uint32_t consumer, first_word;
+	bool half_written, failed;
+};
+
+/* The counts run in this order: posted, sent, retired (by a requester CQE). */
+struct qp {
+	struct ibv_qp verbs;
+	struct qp *next;
+	struct port *port;
+	struct qp_reply queues;
+	struct responder *responder;
+	uint32_t slots, posted, sent, retired, remote_key, syndrome;
+	uint64_t patience_us, give_up_us;
+	bool loopback;
+};
+
+struct port {
+	struct card *card;
+	struct shared_port *shared;
+	unsigned int number, hardware, max_qps, max_slots;
+	struct cq cqs[PORT_CQS];
+	struct fifo fifos[PORT_FIFOS];
+	struct qp *qps[MAX_QPS];
+};
+
+struct region {
+	uint64_t bytes;
+	char *host;
+};
+
+struct card {
+	struct ibv_context context;
+	struct ibv_pd pd;
+	struct shared_card *shared;
+	struct config *config;
+	unsigned int index, port_count, objects, handles, last_region, event_count;
+	int accel;
+	pid_t user;
+	pthread_t ticker;
+	bool cut_off;
+	uint64_t writes, dram_used, allowed_ports;
+	struct qp *qps;
+	struct region regions[MAX_REGIONS];
+	/* Those that have been read come first, until they are acknowledged. */
+	unsigned int events_read;
+	struct ibv_async_event events[MAX_EVENTS];
+	struct port ports[MAX_PORTS];
+};
+
+static inline bool is_ring_size(uint32_t slots, uint32_t most)
+{
+	return slots >= 16 && slots <= most && !(slots & (slots - 1));
+}
+
+static inline struct ibv_async_event port_event(enum ibv_event_type type, int port)
+{
+	struct ibv_async_event event = { .event_type = type };
+
+	event.element.port_num = port;
+	return event;
+}
+
+/* fabric.c */
+extern struct fabric *fabric;
+int fabric_lock(void);
+void fabric_unlock(const int *unused);
+int fabric_claim(unsigned int card);
+void fabric_find_dead(void);
+__attribute__((format(printf, 2, 3))) int refuse(int error, const char *format, ...);
+void need(bool success, const char *what);
+
+/* Holds the lock to the end of the block. */
+#define LOCKED() const int locked __attribute__((cleanup(fabric_unlock), unused)) = fabric_lock()
+#define refuse_null(...) (refuse(__VA_ARGS__), NULL)
+
+/* accel.c */
+extern struct card *cards[MAX_CARDS];
+uint32_t pci_id(const struct card *card);
+
+/* memory.c */
+int memory_call(struct card *card, struct memory_call *call);
+char *memory_find(unsigned int card, uint64_t address, uint32_t bytes);
+unsigned int memory_release(struct card *card);
+
+/* port.c */
+struct port *port_find(struct ibv_context *context, unsigned int number);
+struct port *port_prepared(struct ibv_context *context, unsigned int number);
+int port_route(struct qp *qp, const struct ibv_ah_attr *path);
+bool port_reaches(const struct qp *qp);
+
+/* events.c */
+void event_raise(struct card *card, struct ibv_async_event event);
+void event_forget(struct card *card, const void *object);
+
+/* registers.c */
+#define CQ_REGISTER 0x148
+#define FIFO_REGISTER 0x2c0
+char *register_page(const struct port *port, unsigned int page);
+
+/* cq.c */
+void cq_push(struct ring *ring, const uint32_t cqe[4], bool late);
+void cq_store(struct cq *cq, uint64_t value, unsigned int bytes);
+void cq_tick(struct cq *cq);
+
+/* fifo.c */
+void fifo_store(struct fifo *fifo, bool second, uint32_t word);
+void fifo_report(struct fifo *fifo);
+
+/* qp.c */
+void qp_fail(struct qp *qp, uint32_t syndrome);
+
+/* wire.c */
+void wire_doorbell(struct qp *qp, uint32_t index);
+void wire_run(struct qp *qp);
+
+#endif
