@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef GAUDI_TEST_H
+#define GAUDI_TEST_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <cmocka.h>
+
+#include "abi.h"
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define BYTES 4096
+#define SLOTS 256
+#define ENTRIES 4
+#define TAG 0xcafef00d
+
+/* Every argument that a test may spoil, and what the calls returned. */
+struct end {
+	struct port_request port;
+	struct ibv_qp_attr attr;
+	struct qp_request request;
+	uint32_t slots, masks[3];
+	/* One write: its two entries, its doorbell, and then the store that consumes its CQE. */
+	uint32_t send[8], receive[4], doorbell[2], consumer[2], consumer_bytes;
+
+	int accel;
+	char *buffer;
+	uint64_t address;
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct cq_reply cq;
+	struct fifo_reply *fifo;
+	struct ibv_qp *qp;
+	struct qp_reply queues;
+	uint32_t consumed;
+};
+
+extern bool gaudi3;
+
+void end_open(struct end *end, unsigned int card, unsigned int port);
+void end_describe(struct end *end, const struct end *peer, int gid);
+int end_create(struct end *end);
+int end_connect(struct end *end);
+void end_post(struct end *end, uint32_t count);
+void end_consume(struct end *end);
+uint32_t *end_wait(struct end *end);
+void end_assert_event(struct end *end, enum ibv_event_type type, uint32_t detail);
+void end_close(struct end *end);
+
+#endif
