@@ -11,13 +11,13 @@
 
 #define NODE "/dev/accel/accel"
 #define EXPORT __attribute__((visibility("default")))
-#define NEXT(function) ((typeof(&function))dlsym(RTLD_NEXT, #function))
+#define NEXT(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 struct card *cards[MAX_CARDS];
 /* One more than each card's descriptor: close() of any other must not wait for the lock. */
 static int descriptors[MAX_CARDS];
 
-uint32_t pci_id(const struct card *card)
+u32 pci_id(const struct card *card)
 {
 	return card->config->gaudi3 ? 0x1060 : 0x1020;
 }
@@ -89,10 +89,12 @@ EXPORT int open(const char *path, int flags, ...)
 }
 
 EXPORT int open64(const char *path, int flags, ...) __attribute__((alias("open")));
-EXPORT int __open_2(const char *path, int flags) __attribute__((alias("open_without_mode")));
-EXPORT int __open64_2(const char *path, int flags) __attribute__((alias("open_without_mode")));
+int __open64_2(const char *path, int flags)
+{
+	return open(path, flags, 0);
+}
 
-static int open_without_mode(const char *path, int flags)
+int __open_2(const char *path, int flags)
 {
 	return open(path, flags, 0);
 }
@@ -107,10 +109,10 @@ static struct card *card_of(int descriptor)
 
 static int info_call(const struct card *card, const struct info_call *call)
 {
-	uint64_t info[304 / 8] = {
+	u64 info[304 / 8] = {
 		[16 / 8] = card->config->dram,
 		[32 / 8] = pci_id(card),
-		[69 / 8] = (uint64_t) !!card->config->dram << 69 % 8 * 8,
+		[69 / 8] = card->config->dram ? 1ULL << 69 % 8 * 8 : 0,
 		[256 / 8] = card->config->ports,
 		[264 / 8] = card->config->external,
 	};
@@ -121,7 +123,7 @@ static int info_call(const struct card *card, const struct info_call *call)
 	return 0;
 }
 
-static int card_call(struct card *card, uint32_t request, void *argument)
+static int card_call(struct card *card, u32 request, void *argument)
 {
 	LOCKED();
 
@@ -143,8 +145,7 @@ EXPORT int ioctl(int descriptor, unsigned long request, ...)
 	va_end(arguments);
 	if (!card)
 		return NEXT(ioctl)(descriptor, request, argument);
-	errno = card_call(card, request, argument);
-	return errno ? -1 : 0;
+	return card_call(card, request, argument) ? -1 : 0;
 }
 
 static bool close_card(struct card *card)

@@ -22,10 +22,10 @@ static const char *text(const char *name, const char *usual)
 	return value && *value ? value : usual;
 }
 
-static uint64_t number(const char *name, const char *usual)
+static u64 number(const char *name, const char *usual)
 {
 	char *end;
-	uint64_t value = strtoull(text(name, usual), &end, 0);
+	u64 value = strtoull(text(name, usual), &end, 0);
 
 	check(!*end, name);
 	return value;

@@ -45,8 +45,7 @@
 #ifndef GAUDI_CONFIG_H
 #define GAUDI_CONFIG_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "abi.h"
 
 #define MAX_CARDS 8
 
@@ -69,12 +68,12 @@ enum delay {
 
 struct config {
 	bool gaudi3, switched, old, overrun;
-	uint32_t ports, external, down, loopback;
-	uint32_t retries, delay, cq_start, fifo_start, qp_start;
-	uint64_t dram;
+	u32 ports, external, down, loopback;
+	u32 retries, delay, cq_start, fifo_start, qp_start;
+	u64 dram;
 	enum fault fault;
-	uint64_t fault_at;
-	uint32_t syndrome;
+	u64 fault_at;
+	u32 syndrome;
 };
 
 const char *config_directory(void);

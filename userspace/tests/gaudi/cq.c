@@ -10,7 +10,7 @@ static unsigned int index_of(const struct cq *cq)
 	return cq - cq->port->cqs;
 }
 
-static void start_ring(struct ring *ring, uint32_t entries, uint32_t count)
+static void start_ring(struct ring *ring, u32 entries, u32 count)
 {
 	for (ring->entries = 4; ring->entries < entries;)
 		ring->entries *= 2;
@@ -78,14 +78,14 @@ int hlibv_destroy_cq(struct ibv_cq *handle)
 	return 0;
 }
 
-static void write_entry(uint32_t *entry, const uint32_t *cqe, uint32_t invert)
+static void write_entry(u32 *entry, const u32 *cqe, u32 invert)
 {
 	for (unsigned int i = 4; i--;)
 		publish(entry[i], cqe[i] ^ invert);
 }
 
 /* A late entry is stored inverted: not valid, and wrong for a reader that does not wait. */
-void cq_push(struct ring *ring, const uint32_t cqe[4], bool late)
+void cq_push(struct ring *ring, const u32 cqe[4], bool late)
 {
 	write_entry(ring->cqes[ring->produced % ring->entries], cqe, late ? ~0U : 0);
 	if (!late)
@@ -98,7 +98,7 @@ void cq_tick(struct cq *cq)
 	struct ring *ring = cq->ring;
 
 	while (ring->shown != ring->produced) {
-		uint32_t *entry = ring->cqes[ring->shown % ring->entries];
+		u32 *entry = ring->cqes[ring->shown % ring->entries];
 
 		publish(ring->shown, ring->shown + 1);
 		write_entry(entry, entry, ~0U);
@@ -110,12 +110,12 @@ void cq_tick(struct cq *cq)
 	}
 }
 
-static int consume(struct ring *ring, uint32_t count)
+static int consume(struct ring *ring, u32 count)
 {
 	if (count - ring->consumed > load(ring->shown) - ring->consumed)
 		return refuse(EINVAL, "the CQ consumer moves from %u to %u, beyond the producer",
 			      ring->consumed, count);
-	for (uint32_t i = ring->consumed; i != count; i++)
+	for (u32 i = ring->consumed; i != count; i++)
 		if (ring->cqes[i % ring->entries][0] & VALID)
 			return refuse(EINVAL, "CQE %u is consumed with its valid bit set", i);
 	publish(ring->consumed, count);
@@ -123,14 +123,14 @@ static int consume(struct ring *ring, uint32_t count)
 }
 
 /* Without the lock, so that a receiver does not queue behind its sender. */
-void cq_store(struct cq *cq, uint64_t value, unsigned int bytes)
+void cq_store(struct cq *cq, u64 value, unsigned int bytes)
 {
 	bool gaudi3 = cq->port->card->config->gaudi3;
 	int error;
 
 	if (bytes != (gaudi3 ? 4 : 8))
 		error = refuse(EINVAL, "the CQ consumer is stored in %u bytes", bytes);
-	else if (!gaudi3 && (uint32_t)value != FIRST_ID + index_of(cq))
+	else if (!gaudi3 && (u32)value != FIRST_ID + index_of(cq))
 		error = refuse(EINVAL, "the CQ consumer is stored with another CQ's id");
 	else
 		error = consume(cq->ring, gaudi3 ? value : value >> 32);

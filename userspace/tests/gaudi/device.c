@@ -86,9 +86,9 @@ static void start_ticking(struct card *card)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static uint64_t verbs_ports(const struct card *card, uint32_t hardware)
+static u64 verbs_ports(const struct card *card, u32 hardware)
 {
-	uint64_t mask = 0;
+	u64 mask = 0;
 
 	for (unsigned int i = 0; i < card->port_count; i++)
 		mask |= (hardware >> card->ports[i].hardware & 1ULL) << card->ports[i].number;

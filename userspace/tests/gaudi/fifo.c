@@ -9,7 +9,7 @@
 
 void fifo_report(struct fifo *fifo)
 {
-	uint64_t count = fifo->doorbells;
+	u64 count = fifo->doorbells;
 
 	fifo->reported = count;
 	if (fifo->port->card->config->gaudi3)
@@ -21,10 +21,12 @@ void fifo_report(struct fifo *fifo)
 static struct fifo_reply *start_fifo(struct port *port, unsigned int index)
 {
 	const struct config *config = port->card->config;
-	uint32_t bytes = config->gaudi3 ? GAUDI3_BYTES : GAUDI2_BYTES;
+	u32 bytes = config->gaudi3 ? GAUDI3_BYTES : GAUDI2_BYTES;
 	struct fifo *fifo = &port->fifos[index];
 
-	*fifo = (struct fifo){ .port = port, .doorbells = config->fifo_start };
+	memset(fifo, 0, sizeof(*fifo));
+	fifo->port = port;
+	fifo->doorbells = config->fifo_start;
 	fifo->reply = (struct fifo_reply){
 		.consumer = &fifo->consumer,
 		.registers = register_page(port, PORT_CQS + index),
@@ -75,11 +77,11 @@ static void overrun(struct fifo *fifo)
 	event_raise(fifo->port->card, port_event(IBV_EVENT_DEVICE_FATAL, where));
 }
 
-static void ring_doorbell(struct fifo *fifo, uint32_t word)
+static void ring_doorbell(struct fifo *fifo, u32 word)
 {
 	LOCKED();
 	struct port *port = fifo->port;
-	uint32_t number = word & 0xffffff;
+	u32 number = word & 0xffffff;
 
 	if (++fifo->doorbells - fifo->reported > fifo->reply.bytes / DOORBELL_BYTES)
 		overrun(fifo);
@@ -94,7 +96,7 @@ static void ring_doorbell(struct fifo *fifo, uint32_t word)
 		fifo_report(fifo);
 }
 
-void fifo_store(struct fifo *fifo, bool second, uint32_t word)
+void fifo_store(struct fifo *fifo, bool second, u32 word)
 {
 	if (fifo->failed)
 		return;

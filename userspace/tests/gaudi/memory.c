@@ -16,21 +16,21 @@
 static struct view {
 	struct view *next;
 	char *memory;
-	uint64_t bytes;
+	u64 bytes;
 } views[MAX_CARDS][MAX_REGIONS], *open_views;
 
 /* No CPU pointer looks like this, and nor does an address of another card. */
-static uint64_t base_of(unsigned int card, unsigned int region)
+static u64 base_of(unsigned int card, unsigned int region)
 {
-	return (0xfff0ULL + card) << 48 | (uint64_t)region << REGION_BITS;
+	return (0xfff0ULL + card) << 48 | (u64)region << REGION_BITS;
 }
 
-static unsigned int region_of(uint64_t address)
+static unsigned int region_of(u64 address)
 {
 	return (address >> REGION_BITS) % MAX_REGIONS;
 }
 
-static uint64_t whole_pages(uint64_t bytes)
+static u64 whole_pages(u64 bytes)
 {
 	return (bytes + PAGE - 1) & -PAGE;
 }
@@ -45,7 +45,7 @@ static const char *path_of(unsigned int card, unsigned int region)
 
 static void drop_stale_views(void)
 {
-	static uint64_t unmaps;
+	static u64 unmaps;
 
 	if (unmaps == fabric->unmaps)
 		return;
@@ -76,11 +76,11 @@ static char *view_of(unsigned int card, unsigned int region)
 }
 
 /* NULL unless the card has mapped every one of those bytes. */
-char *memory_find(unsigned int card, uint64_t address, uint32_t bytes)
+char *memory_find(unsigned int card, u64 address, u32 bytes)
 {
 	unsigned int region = region_of(address);
 	const struct span *span = &fabric->cards[card].regions[region];
-	uint64_t offset = address - base_of(card, region);
+	u64 offset = address - base_of(card, region);
 
 	if (offset < span->start || offset >= span->end || bytes > span->end - offset)
 		return NULL;
@@ -88,7 +88,7 @@ char *memory_find(unsigned int card, uint64_t address, uint32_t bytes)
 }
 
 /* Regions are taken in turn, so that a stale address stays unmapped for long. */
-static int create_region(struct card *card, uint64_t bytes, char *host)
+static int create_region(struct card *card, u64 bytes, char *host)
 {
 	unsigned int tried = 0;
 	const char *path;
@@ -97,7 +97,7 @@ static int create_region(struct card *card, uint64_t bytes, char *host)
 	do {
 		card->last_region = (card->last_region + 1) % MAX_REGIONS;
 		if (tried++ == MAX_REGIONS || bytes >> REGION_BITS)
-			return ENOMEM;
+			return decline(ENOMEM);
 	} while (card->regions[card->last_region].bytes);
 	path = path_of(card->index, card->last_region);
 	unlink(path);
@@ -156,7 +156,7 @@ static void destroy_region(struct card *card, unsigned int index)
 	drop_stale_views();
 }
 
-static bool overlaps(const char *host, uint64_t bytes)
+static bool overlaps(const char *host, u64 bytes)
 {
 	for (unsigned int card = 0; card < MAX_CARDS; card++) {
 		for (unsigned int i = 0; cards[card] && i < MAX_REGIONS; i++) {
@@ -170,9 +170,9 @@ static bool overlaps(const char *host, uint64_t bytes)
 	return false;
 }
 
-static int map_host(struct card *card, uint64_t *value)
+static int map_host(struct card *card, u64 *value)
 {
-	uint64_t start = value[0] % PAGE, end = start + value[2];
+	u64 start = value[0] % PAGE, end = start + value[2];
 	char *host = (char *)(value[0] - start); /* NOLINT(performance-no-int-to-ptr) */
 
 	if (!value[2] || value[1] || end < start)
@@ -182,34 +182,34 @@ static int map_host(struct card *card, uint64_t *value)
 	if (overlaps(host, whole_pages(end)))
 		return refuse(EINVAL, "two mappings share a page, which only a real card allows");
 	if (create_region(card, whole_pages(end), host))
-		return ENOMEM;
+		return decline(ENOMEM);
 	card->shared->regions[card->last_region] = (struct span){ start, end };
 	value[0] = base_of(card->index, card->last_region) + start;
 	return 0;
 }
 
-static int allocate(struct card *card, uint64_t *value)
+static int allocate(struct card *card, u64 *value)
 {
-	uint64_t bytes = whole_pages(value[0]);
+	u64 bytes = whole_pages(value[0]);
 
 	if (!bytes || value[1] || value[2])
 		return refuse(EINVAL, "device memory is allocated with a bad size or page size");
 	if (bytes > card->config->dram - card->dram_used || create_region(card, bytes, NULL))
-		return ENOMEM;
+		return decline(ENOMEM);
 	card->dram_used += bytes;
 	value[0] = FIRST_HANDLE + card->last_region;
 	return 0;
 }
 
-static bool is_idle_device_memory(const struct card *card, uint64_t index)
+static bool is_idle_device_memory(const struct card *card, u64 index)
 {
 	return index < MAX_REGIONS && card->regions[index].bytes &&
 	       !card->shared->regions[index].end;
 }
 
-static int map_device(struct card *card, uint64_t *value)
+static int map_device(struct card *card, u64 *value)
 {
-	uint64_t index = value[1] - FIRST_HANDLE;
+	u64 index = value[1] - FIRST_HANDLE;
 
 	if (value[0] || !is_idle_device_memory(card, index))
 		return refuse(EINVAL, "the handle to map is unknown or mapped, or has a hint");
@@ -218,7 +218,7 @@ static int map_device(struct card *card, uint64_t *value)
 	return 0;
 }
 
-static int free_device(struct card *card, uint64_t handle)
+static int free_device(struct card *card, u64 handle)
 {
 	if (!is_idle_device_memory(card, handle - FIRST_HANDLE))
 		return refuse(EINVAL, "the handle to free is unknown or still mapped");
@@ -226,7 +226,7 @@ static int free_device(struct card *card, uint64_t handle)
 	return 0;
 }
 
-static int unmap(struct card *card, uint64_t address)
+static int unmap_either(struct card *card, u64 address)
 {
 	unsigned int index = region_of(address);
 	struct span *span = &card->shared->regions[index];
@@ -250,7 +250,7 @@ int memory_call(struct card *card, struct memory_call *call)
 	if (call->op == MEMORY_MAP && !call->flags)
 		return map_device(card, call->value);
 	if (call->op == MEMORY_UNMAP && !call->flags)
-		return unmap(card, call->value[0]);
+		return unmap_either(card, call->value[0]);
 	if (call->op == MEMORY_FREE && !call->flags)
 		return free_device(card, call->value[0]);
 	return refuse(EINVAL, "unknown memory operation %u with flags %#x", call->op, call->flags);

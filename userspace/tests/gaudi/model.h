@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <stddef.h>
 
-#include "abi.h"
 #include "config.h"
 
 #define PAGE 4096UL
@@ -30,21 +29,21 @@
 
 /* The counts run in this order: produced, shown (valid bit set), consumed. */
 struct ring {
-	uint32_t entries, produced, shown, consumed;
+	u32 entries, produced, shown, consumed;
 	bool failed;
-	uint32_t cqes[MAX_CQES][4];
+	u32 cqes[MAX_CQES][4];
 };
 
 struct address {
-	uint8_t card, port;
+	u8 card, port;
 };
 
 /* A QP as its peer sees it. */
 struct responder {
 	bool ready;
-	uint8_t cq, mtu;
+	u8 cq, mtu;
 	struct address peer;
-	uint32_t peer_qp, key;
+	u32 peer_qp, key;
 };
 
 struct shared_port {
@@ -58,14 +57,14 @@ struct shared_card {
 	struct config config;
 	/* Offsets into the region's file; end is 0 while it is not mapped. */
 	struct span {
-		uint64_t start, end;
+		u64 start, end;
 	} regions[MAX_REGIONS];
 	struct shared_port ports[MAX_PORTS];
 };
 
 struct fabric {
 	pthread_mutex_t lock;
-	uint64_t unmaps;
+	u64 unmaps;
 	struct shared_card cards[MAX_CARDS];
 };
 
@@ -80,8 +79,8 @@ struct cq {
 struct fifo {
 	struct fifo_reply reply;
 	struct port *port;
-	uint64_t doorbells, reported;
-	uint32_t consumer, first_word;
+	u64 doorbells, reported;
+	u32 consumer, first_word;
 	bool half_written, failed;
 };
 
@@ -92,8 +91,8 @@ struct qp {
 	struct port *port;
 	struct qp_reply queues;
 	struct responder *responder;
-	uint32_t slots, posted, sent, retired, remote_key, syndrome;
-	uint64_t patience_us, give_up_us;
+	u32 slots, posted, sent, retired, remote_key, syndrome;
+	u64 patience_us, give_up_us;
 	bool loopback;
 };
 
@@ -107,7 +106,7 @@ struct port {
 };
 
 struct region {
-	uint64_t bytes;
+	u64 bytes;
 	char *host;
 };
 
@@ -121,7 +120,7 @@ struct card {
 	pid_t user;
 	pthread_t ticker;
 	bool cut_off;
-	uint64_t writes, dram_used, allowed_ports;
+	u64 writes, dram_used, allowed_ports;
 	struct qp *qps;
 	struct region regions[MAX_REGIONS];
 	/* Those that have been read come first, until they are acknowledged. */
@@ -130,7 +129,14 @@ struct card {
 	struct port ports[MAX_PORTS];
 };
 
-static inline bool is_ring_size(uint32_t slots, uint32_t most)
+/* A failure that is not the caller's mistake, and so prints nothing. */
+static inline int decline(int error)
+{
+	errno = error;
+	return error;
+}
+
+static inline bool is_ring_size(u32 slots, u32 most)
 {
 	return slots >= 16 && slots <= most && !(slots & (slots - 1));
 }
@@ -158,11 +164,11 @@ void need(bool success, const char *what);
 
 /* accel.c */
 extern struct card *cards[MAX_CARDS];
-uint32_t pci_id(const struct card *card);
+u32 pci_id(const struct card *card);
 
 /* memory.c */
 int memory_call(struct card *card, struct memory_call *call);
-char *memory_find(unsigned int card, uint64_t address, uint32_t bytes);
+char *memory_find(unsigned int card, u64 address, u32 bytes);
 unsigned int memory_release(struct card *card);
 
 /* port.c */
@@ -181,19 +187,19 @@ void event_forget(struct card *card, const void *object);
 char *register_page(const struct port *port, unsigned int page);
 
 /* cq.c */
-void cq_push(struct ring *ring, const uint32_t cqe[4], bool late);
-void cq_store(struct cq *cq, uint64_t value, unsigned int bytes);
+void cq_push(struct ring *ring, const u32 cqe[4], bool late);
+void cq_store(struct cq *cq, u64 value, unsigned int bytes);
 void cq_tick(struct cq *cq);
 
 /* fifo.c */
-void fifo_store(struct fifo *fifo, bool second, uint32_t word);
+void fifo_store(struct fifo *fifo, bool second, u32 word);
 void fifo_report(struct fifo *fifo);
 
 /* qp.c */
-void qp_fail(struct qp *qp, uint32_t syndrome);
+void qp_fail(struct qp *qp, u32 syndrome);
 
 /* wire.c */
-void wire_doorbell(struct qp *qp, uint32_t index);
+void wire_doorbell(struct qp *qp, u32 index);
 void wire_run(struct qp *qp);
 
 #endif

@@ -13,4 +13,4 @@ $(TESTS)/gaudi/libhbl.so: $(MODEL_SOURCES) $(MODEL_INPUTS)
 		-Wl,-soname,libhbl.so,-z,defs,-z,nodelete $(LDFLAGS) -o $@ $(MODEL_SOURCES) -ldl
 
 $(TESTS)/gaudi/model-test: $(MODEL_TEST_SOURCES) $(TESTS)/gaudi/libhbl.so
-	$(CC) -D_GNU_SOURCE $(cflags) -Wno-missing-field-initializers -Werror $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ -lcmocka
+	$(CC) -D_GNU_SOURCE $(cflags) -Werror $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ -lcmocka

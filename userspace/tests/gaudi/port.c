@@ -6,7 +6,7 @@
 #define ROUTED_GID 5
 #define NOWHERE 0xff
 
-static bool has(uint32_t mask, unsigned int hardware)
+static bool has(u32 mask, unsigned int hardware)
 {
 	return mask >> hardware & 1;
 }
@@ -34,7 +34,7 @@ struct port *port_prepared(struct ibv_context *context, unsigned int number)
 	return port;
 }
 
-int hlibv_query_port(struct ibv_context *context, uint8_t number, struct ibv_port_attr *attr)
+int hlibv_query_port(struct ibv_context *context, u8 number, struct ibv_port_attr *attr)
 {
 	LOCKED();
 	const struct port *port = port_find(context, number);
@@ -56,7 +56,7 @@ int hlibv_query_port(struct ibv_context *context, uint8_t number, struct ibv_por
 	return 0;
 }
 
-int hbldv_query_port(struct ibv_context *context, uint32_t number, struct port_reply *reply)
+int hbldv_query_port(struct ibv_context *context, u32 number, struct port_reply *reply)
 {
 	LOCKED();
 	const struct port *port = port_find(context, number);
@@ -87,7 +87,7 @@ int hbldv_set_port_ex(struct ibv_context *context, struct port_request *request)
 	LOCKED();
 	static const struct port_request blank;
 	struct port *port = port_find(context, request->port);
-	uint32_t queues = request->arrays[0].queues, slots = request->arrays[0].slots;
+	u32 queues = request->arrays[0].queues, slots = request->arrays[0].slots;
 
 	if (!port)
 		return errno;
@@ -138,7 +138,7 @@ static bool in_table(const struct port *port, unsigned int index)
 	return port && index < (is_external(port) ? GID_TABLE : 1);
 }
 
-int hlibv_query_gid(struct ibv_context *context, uint8_t number, int index, union ibv_gid *gid)
+int hlibv_query_gid(struct ibv_context *context, u8 number, int index, union ibv_gid *gid)
 {
 	const struct port *port = port_find(context, number);
 
@@ -148,7 +148,7 @@ int hlibv_query_gid(struct ibv_context *context, uint8_t number, int index, unio
 	return 0;
 }
 
-int hlibv_query_gid_type(struct ibv_context *context, uint8_t number, unsigned int index, int *type)
+int hlibv_query_gid_type(struct ibv_context *context, u8 number, unsigned int index, int *type)
 {
 	const struct port *port = port_find(context, number);
 
@@ -158,7 +158,7 @@ int hlibv_query_gid_type(struct ibv_context *context, uint8_t number, unsigned i
 	return 0;
 }
 
-/* Finds where the QP's frames go. A path that leads nowhere shows only when a write times out. */
+/* Finds where the QP's frames go. A wrong MAC address shows only when a write times out. */
 int port_route(struct qp *qp, const struct ibv_ah_attr *path)
 {
 	const struct port *port = qp->port;
@@ -180,11 +180,10 @@ int port_route(struct qp *qp, const struct ibv_ah_attr *path)
 	else if (index == (config->switched ? ROUTED_GID : 0) && named.card < MAX_CARDS &&
 		 named.port < MAX_PORTS && !memcmp(to->raw, expected.raw, sizeof(to->raw)))
 		*peer = named;
-	else if (index == ROUTED_GID)
-		return ETIMEDOUT; /* No neighbour answers. */
 	else
 		*peer = (struct address){ NOWHERE, NOWHERE };
-	return 0;
+	/* By IP address, the kernel looks for the neighbour at once. */
+	return peer->card == NOWHERE && index == ROUTED_GID ? decline(ETIMEDOUT) : 0;
 }
 
 bool port_reaches(const struct qp *qp)

@@ -133,14 +133,17 @@ static int to_rts(struct qp *qp, const struct ibv_qp_attr *attr, const struct qp
 		return refuse(EINVAL, "priority %u is not 1 to 3", request->priority);
 	if (!is_ring_size(qp->slots, qp->port->max_slots))
 		return refuse(EINVAL, "a QP of this port cannot have %u slots", qp->slots);
-	if (attr->timeout > 17 || (request->peer_slots > 1 && request->peer_slots < 4 * qp->slots))
-		return refuse(EINVAL, "the timeout or the peer's queue size is out of range");
+	if (attr->timeout > 17)
+		return refuse(EINVAL, "timeout %u is above 17", attr->timeout);
+	if (request->peer_slots > 1 &&
+	    (request->peer_slots < 4 * qp->slots || !is_ring_size(request->peer_slots, ~0U)))
+		return refuse(EINVAL, "the peer's queue cannot have %u slots", request->peer_slots);
 	if (qp->loopback != request->caps)
 		return refuse(EINVAL, "loopback is asked for at only one of RTR and RTS");
 	qp->queues.send = calloc(qp->slots, sizeof(*qp->queues.send));
 	qp->queues.receive = calloc(qp->slots, sizeof(*qp->queues.receive));
 	need(qp->queues.send && qp->queues.receive, "allocate the rings");
-	qp->patience_us = (uint64_t)config->retries << (attr->timeout ? attr->timeout + 2 : 31);
+	qp->patience_us = (u64)config->retries << (attr->timeout ? attr->timeout + 2 : 31);
 	qp->give_up_us = 0;
 	qp->remote_key = request->remote_key;
 	qp->posted = config->qp_start;
@@ -153,14 +156,19 @@ static int advance(struct qp *qp, const struct ibv_qp_attr *attr, int mask,
 		   const struct qp_request *request)
 {
 	static const struct {
-		int mask;
+		int required, optional;
 		typeof(to_init) *take;
-	} steps[] = { { TO_INIT, to_init }, { TO_RTR, to_rtr }, { TO_RTS, to_rts } };
+	} steps[] = {
+		{ TO_INIT, 0, to_init },
+		{ TO_RTR, IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX, to_rtr },
+		{ TO_RTS, IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_CUR_STATE, to_rts },
+	};
 	const struct card *card = (struct card *)qp->verbs.context;
 	enum ibv_qp_state from = qp->verbs.state;
 	int error;
 
-	if (from >= IBV_QPS_RTS || attr->qp_state != from + 1 || mask != steps[from].mask)
+	if (from >= IBV_QPS_RTS || attr->qp_state != from + 1 ||
+	    (mask & ~steps[from].optional) != steps[from].required)
 		return refuse(EINVAL, "a QP cannot go from state %d to %d with mask %#x", from,
 			      attr->qp_state, mask);
 	if (request->caps & ~(card->config->gaudi3 ? QP_LOOPBACK : 0) || request->hint ||
@@ -203,7 +211,7 @@ int hlibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
-void qp_fail(struct qp *qp, uint32_t syndrome)
+void qp_fail(struct qp *qp, u32 syndrome)
 {
 	bool requester = syndrome > 0x40 && syndrome <= 0x4b;
 

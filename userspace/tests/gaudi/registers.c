@@ -22,7 +22,7 @@ char *register_page(const struct port *port, unsigned int page)
 	return pages + page * PAGE;
 }
 
-static bool store(struct port *port, unsigned int page, unsigned int offset, uint64_t value,
+static bool store(struct port *port, unsigned int page, unsigned int offset, u64 value,
 		  unsigned int bytes)
 {
 	if (page < PORT_CQS) {
@@ -38,7 +38,7 @@ static bool store(struct port *port, unsigned int page, unsigned int offset, uin
 	return true;
 }
 
-void gaudi_model_store(volatile void *address, uint64_t value, unsigned int bytes)
+void gaudi_model_store(void *address, u64 value, unsigned int bytes)
 {
 	uintptr_t offset = (uintptr_t)address - (uintptr_t)pages, page = offset / PAGE;
 	struct card *card = page / CARD_PAGES < MAX_CARDS ? cards[page / CARD_PAGES] : NULL;

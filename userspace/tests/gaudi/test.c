@@ -19,7 +19,7 @@
 #define REQ_ERR IBV_EVENT_QP_REQ_ERR
 
 bool gaudi3;
-static char directory[] = "/tmp/gaudi-model-XXXXXX";
+static char directory[32] = "/tmp/gaudi-model-XXXXXX";
 static int complaints;
 /* On cards 1 and 0, whose first QPs are 3 and 1. */
 static struct end sender, receiver;
@@ -88,7 +88,7 @@ static void finish(void)
 	assert_said(NULL);
 }
 
-static void assert_delivered(struct end *to, uint32_t number)
+static void assert_delivered(struct end *to, u32 number)
 {
 	assert_int_equal(end_wait(to)[0] & 0x81ffffff, 0x80000000 | number);
 	assert_int_equal(end_wait(to)[2], TAG);
@@ -96,7 +96,7 @@ static void assert_delivered(struct end *to, uint32_t number)
 	end_consume(to);
 }
 
-static void assert_finished(uint32_t index)
+static void assert_finished(u32 index)
 {
 	assert_int_equal(end_wait(&sender)[0] & 0x81ffffff, 0x81000003);
 	assert_int_equal(end_wait(&sender)[1], index % (gaudi3 ? 1 << 22 : SLOTS));
@@ -143,7 +143,7 @@ static void test_wraps(void **state)
 {
 	start("QP_START=0x3fff05 CQ_START=0xfffffff0 FIFO_START=1000");
 	sender.doorbell[0] = gaudi3 ? 0x3fff06 : 6;
-	for (uint32_t i = 0; i < 2 * SLOTS; i++) {
+	for (u32 i = 0; i < 2 * SLOTS; i++) {
 		end_post(&sender, 1);
 		assert_int_equal(*sender.fifo->consumer,
 				 gaudi3 ? (2002 + 2 * i) % 2048 : (1000 + i) % 64);
@@ -169,53 +169,55 @@ static void test_full_cq_stalls(void **state)
 /* Each flips bits of one word of the sender's; generation 0 is both. */
 static const struct mistake {
 	size_t at;
-	uint32_t flip;
+	u32 flip;
 	const char *words;
 	int event, detail, generation;
 	const char *settings;
 } mistakes[] = {
-	{ AT(port.arrays[0].queues), 5, "1 queues", SILENT, EINVAL },
-	{ AT(port.arrays[0].memory), 3, "host memory", SILENT, EINVAL },
-	{ AT(port.offsets[3]), 1, "should be zero", SILENT, EINVAL },
-	{ AT(port.port), 2, "no verbs port 6", SILENT, EINVAL },
-	{ AT(attr.port_num), 1, "before hbldv_set_port_ex", SILENT, EPERM },
-	{ AT(masks[1]), IBV_QP_AV, "state 1 to 2", SILENT, EINVAL },
-	{ AT(slots), 0x300, "512 slots", SILENT, EINVAL },
-	{ AT(request.type), 1, "write queue", SILENT, EINVAL },
-	{ AT(request.priority), 1, "priority 0", SILENT, EINVAL },
-	{ AT(request.caps), 1, "capability", SILENT, EINVAL, 2 },
-	{ AT(attr.path_mtu), 4, "MTU code 2", SILENT, EINVAL },
-	{ AT(attr.timeout), 16, "timeout", SILENT, EINVAL },
-	{ AT(attr.dest_qp_num), 0x9000, "not a hardware QP", SILENT, EINVAL },
-	{ AT(attr.ah_attr.is_global), 1, "GRH", SILENT, EINVAL },
-	{ AT(attr.ah_attr.grh.sgid_index), 2, "no GID 2", SILENT, EINVAL },
+	{ AT(attr.ah_attr.port_num), 1, "the QP's port", SILENT, EINVAL, 0, "" },
+	{ AT(port.arrays[0].queues), 5, "1 queues", SILENT, EINVAL, 0, "" },
+	{ AT(port.arrays[0].memory), 3, "host memory", SILENT, EINVAL, 0, "" },
+	{ AT(port.offsets[3]), 1, "should be zero", SILENT, EINVAL, 0, "" },
+	{ AT(port.port), 2, "no verbs port 6", SILENT, EINVAL, 0, "" },
+	{ AT(attr.port_num), 1, "before hbldv_set_port_ex", SILENT, EPERM, 0, "" },
+	{ AT(masks[1]), IBV_QP_AV, "state 1 to 2", SILENT, EINVAL, 0, "" },
+	{ AT(slots), 0x300, "512 slots", SILENT, EINVAL, 0, "" },
+	{ AT(request.type), 1, "write queue", SILENT, EINVAL, 0, "" },
+	{ AT(request.priority), 1, "priority 0", SILENT, EINVAL, 0, "" },
+	{ AT(request.caps), 1, "capability", SILENT, EINVAL, 2, "" },
+	{ AT(attr.path_mtu), 4, "MTU code 2", SILENT, EINVAL, 0, "" },
+	{ AT(attr.timeout), 16, "timeout", SILENT, EINVAL, 0, "" },
+	{ AT(request.peer_slots), 4 * SLOTS + 1, "peer's queue", SILENT, EINVAL, 0, "" },
+	{ AT(attr.dest_qp_num), 0x9000, "not a hardware QP", SILENT, EINVAL, 0, "" },
+	{ AT(attr.ah_attr.is_global), 1, "GRH", SILENT, EINVAL, 0, "" },
+	{ AT(attr.ah_attr.grh.sgid_index), 2, "no GID 2", SILENT, EINVAL, 0, "" },
 	{ AT(attr.ah_attr.grh.sgid_index), 5, NULL, SILENT, ETIMEDOUT, 0, "CABLING=switch" },
-	{ AT(attr.path_mtu), 3, "MTUs differ", QP_FATAL, 0xff },
-	{ AT(request.remote_key), 1, "wrong key", QP_FATAL, 0x10 },
-	{ AT(send[0]), 3, "send opcode", QP_FATAL, 0x80 },
-	{ AT(send[0]), 0x100, "index in the send", QP_FATAL, 0x91, 2 },
-	{ AT(send[0]), 0x500, "reserved bit in the send", QP_FATAL, 0x90, 3 },
-	{ AT(send[7]), 1 << 24, "reserved bit in the send", QP_FATAL, 0x90, 2 },
-	{ AT(send[1]), 0x1000, "size 0", QP_FATAL, 0x84 },
-	{ AT(send[1]), 1 << 30, "1 GiB", QP_FATAL, 0x88 },
-	{ AT(send[2]), 1, "local bytes", QP_FATAL, 0xff },
-	{ AT(send[5]), 1 << 16, "remote bytes", QP_FATAL, 0xff },
-	{ AT(receive[0]), 3, "receive opcode", QP_FATAL, 0x12 },
-	{ AT(receive[0]), 0x100, "index in the receive", QP_FATAL, 0x11 },
-	{ AT(receive[1]), 1, "reserved bit in the receive", QP_FATAL, 0x90 },
-	{ AT(receive[1]), 1U << 31, "types differ", QP_FATAL, 0xff },
-	{ AT(receive[2]), 1, "sizes differ", QP_FATAL, 0xff },
-	{ AT(doorbell[0]), 0x100, "does not wrap", REQ_ERR, 0x43, 2 },
-	{ AT(doorbell[0]), 1 << 22, "does not wrap", REQ_ERR, 0x43, 3 },
-	{ AT(doorbell[0]), 0x100, "wraps too soon", REQ_ERR, 0x43, 3 },
-	{ AT(doorbell[0]), 3, "adds nothing", REQ_ERR, 0x43 },
-	{ AT(doorbell[1]), 0x12 << 24, "names port 4", SILENT },
-	{ AT(doorbell[1]), 0x9003, "names QP 36864", SILENT },
-	{ AT(consumer[0]), 1, "beyond the producer", IBV_EVENT_CQ_ERR },
-	{ AT(consumer[1]), 1, "another CQ's id", IBV_EVENT_CQ_ERR, 0, 2 },
-	{ AT(consumer_bytes), 12, "is stored in", IBV_EVENT_CQ_ERR },
-	{ AT(attr.dest_qp_num), 3, NULL, QP_FATAL, 0x40 },
-	{ AT(attr.ah_attr.grh.dgid), 1, NULL, QP_FATAL, 0x40 },
+	{ AT(attr.path_mtu), 3, "MTUs differ", QP_FATAL, 0xff, 0, "" },
+	{ AT(request.remote_key), 1, "wrong key", QP_FATAL, 0x10, 0, "" },
+	{ AT(send[0]), 3, "send opcode", QP_FATAL, 0x80, 0, "" },
+	{ AT(send[0]), 0x100, "index in the send", QP_FATAL, 0x91, 2, "" },
+	{ AT(send[0]), 0x500, "reserved bit in the send", QP_FATAL, 0x90, 3, "" },
+	{ AT(send[7]), 1 << 24, "reserved bit in the send", QP_FATAL, 0x90, 2, "" },
+	{ AT(send[1]), 0x1000, "size 0", QP_FATAL, 0x84, 0, "" },
+	{ AT(send[1]), 1 << 30, "1 GiB", QP_FATAL, 0x88, 0, "" },
+	{ AT(send[2]), 1, "local bytes", QP_FATAL, 0xff, 0, "" },
+	{ AT(send[5]), 1 << 16, "remote bytes", QP_FATAL, 0xff, 0, "" },
+	{ AT(receive[0]), 3, "receive opcode", QP_FATAL, 0x12, 0, "" },
+	{ AT(receive[0]), 0x100, "index in the receive", QP_FATAL, 0x11, 0, "" },
+	{ AT(receive[1]), 1, "reserved bit in the receive", QP_FATAL, 0x90, 0, "" },
+	{ AT(receive[1]), 1U << 31, "types differ", QP_FATAL, 0xff, 0, "" },
+	{ AT(receive[2]), 1, "sizes differ", QP_FATAL, 0xff, 0, "" },
+	{ AT(doorbell[0]), 0x100, "does not wrap", REQ_ERR, 0x43, 2, "" },
+	{ AT(doorbell[0]), 1 << 22, "does not wrap", REQ_ERR, 0x43, 3, "" },
+	{ AT(doorbell[0]), 0x100, "wraps too soon", REQ_ERR, 0x43, 3, "" },
+	{ AT(doorbell[0]), 3, "adds nothing", REQ_ERR, 0x43, 0, "" },
+	{ AT(doorbell[1]), 0x12 << 24, "names port 4", SILENT, 0, 0, "" },
+	{ AT(doorbell[1]), 0x9003, "names QP 36864", SILENT, 0, 0, "" },
+	{ AT(consumer[0]), 1, "beyond the producer", IBV_EVENT_CQ_ERR, 0, 0, "" },
+	{ AT(consumer[1]), 1, "another CQ's id", IBV_EVENT_CQ_ERR, 0, 2, "" },
+	{ AT(consumer_bytes), 12, "is stored in", IBV_EVENT_CQ_ERR, 0, 0, "" },
+	{ AT(attr.dest_qp_num), 3, NULL, QP_FATAL, 0x40, 0, "" },
+	{ AT(attr.ah_attr.grh.dgid), 1, NULL, QP_FATAL, 0x40, 0, "" },
 	{ 0, 0, NULL, QP_FATAL, 0x40, 0, "CABLING=switch" },
 	{ 0, 0, NULL, QP_FATAL, 0x40, 0, "LOOPBACK=0x400000" },
 	{ 0, 0, NULL, QP_FATAL, 0x40, 0, "DOWN=0x400000" },
@@ -230,7 +232,7 @@ static void make_mistake(const struct mistake *mistake)
 {
 	int error;
 
-	open_ends(mistake->settings ?: "", PORT_22, 0);
+	open_ends(mistake->settings, PORT_22, 0);
 	for (int i = 0; i < 4; i++)
 		((char *)&sender)[mistake->at + i] ^= mistake->flip >> 8 * i;
 	error = connect_ends();
@@ -323,6 +325,35 @@ static void test_registers(void **state)
 	finish();
 }
 
+static void test_plain_port(void **state)
+{
+	open_ends("", PORT_22, 0);
+	receiver.port.caps = 0;
+	assert_int_equal(connect_ends(), 0);
+	end_post(&sender, 1);
+	assert_finished(261);
+	assert_int_equal(*receiver.cq.producer, !gaudi3);
+	assert_int_not_equal(receiver.cq.ring[0][2], TAG);
+	finish();
+}
+
+static void test_early_doorbell(void **state)
+{
+	struct ibv_async_event event;
+
+	open_ends("", PORT_22, 0);
+	assert_int_equal(end_create(&sender), 0);
+	gaudi_model_store(sender.fifo->registers + sender.fifo->offset, sender.doorbell[0], 4);
+	gaudi_model_store(sender.fifo->registers + sender.fifo->offset + 4, sender.doorbell[1], 4);
+	assert_said("before RTS");
+	assert_int_equal(hlibv_get_async_event(sender.context, &event), 0);
+	end_close(&sender);
+	assert_said("unacknowledged");
+	hlibv_ack_async_event(&event);
+	assert_said("not read");
+	end_close(&receiver);
+}
+
 static void test_order(void **state)
 {
 	struct fifo_reply copy;
@@ -334,6 +365,15 @@ static void test_order(void **state)
 	assert_refused(!hbldv_open_device(sender.context->device,
 					  &(struct context_request){ 0, sender.accel }),
 		       EBUSY, "has a context");
+	assert_refused(open("/dev/accel/accel0", O_RDONLY) < 0, EACCES, "reading and writing");
+	assert_refused(!hbldv_open_device(sender.context->device, &(struct context_request){}),
+		       EBADF, "accel node");
+	assert_refused(ioctl(sender.accel, IOCTL_MEMORY + 1, NULL), ENOTTY, "unknown ioctl");
+	assert_refused(!hbldv_create_cq(sender.context, 8193, NULL, 0,
+					&(struct cq_request){ .port = PORT_22 }),
+		       EINVAL, "8193 entries");
+	assert_refused(!hlibv_create_qp(sender.pd, &(struct ibv_qp_init_attr){}), EINVAL,
+		       "must be RC");
 	assert_refused(!hlibv_alloc_pd(sender.context), ESRCH, "has a PD");
 	assert_refused(hbldv_set_port_ex(sender.context, &sender.port), EPERM, "twice");
 	assert_refused(hbldv_destroy_usr_fifo(&copy), EINVAL, "a copy");
@@ -349,8 +389,7 @@ static void test_order(void **state)
 	assert_said("freed before");
 }
 
-static uint64_t memory(enum memory_op op, uint64_t first, uint64_t second, int error,
-		       const char *words)
+static u64 memory(enum memory_op op, u64 first, u64 second, int error, const char *words)
 {
 	struct memory_call call = { .value = { first, second }, .op = op };
 
@@ -360,7 +399,7 @@ static uint64_t memory(enum memory_op op, uint64_t first, uint64_t second, int e
 
 static void test_device_memory(void **state)
 {
-	uint64_t handle, address;
+	u64 handle, address;
 
 	start("DRAM=4096");
 	handle = memory(MEMORY_ALLOC, BYTES, 0, 0, NULL);
@@ -378,10 +417,27 @@ static void test_device_memory(void **state)
 	finish();
 }
 
+static void test_host_memory(void **state)
+{
+	struct memory_call call = { .op = MEMORY_MAP, .flags = MEMORY_HOST };
+
+	start("");
+	assert_refused(ioctl(sender.accel, IOCTL_MEMORY, &call), EINVAL, "bad size");
+	call.value[2] = 1;
+	assert_refused(ioctl(sender.accel, IOCTL_MEMORY, &call), EFAULT, "does not exist");
+	call.value[0] = (uintptr_t)receiver.buffer + 1;
+	assert_refused(ioctl(sender.accel, IOCTL_MEMORY, &call), EINVAL, "share a page");
+	end_post(&sender, 1);
+	memory(MEMORY_UNMAP, receiver.address, 0, 0, NULL);
+	receiver.address = 0;
+	assert_int_equal(receiver.buffer[0], 'b');
+	finish();
+}
+
 static void test_old_library(void **state)
 {
 	struct device_reply reply = {};
-	uint64_t info[38];
+	u64 info[38];
 
 	start("OLD=1");
 	hbldv_query_device(sender.context, &reply);
@@ -443,12 +499,14 @@ static int remove_file(const char *path, const struct stat *status, int kind, st
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_paths),	    cmocka_unit_test(test_loopback),
-		cmocka_unit_test(test_wraps),	    cmocka_unit_test(test_full_cq_stalls),
-		cmocka_unit_test(test_mistakes),    cmocka_unit_test(test_corruption),
-		cmocka_unit_test(test_overruns),    cmocka_unit_test(test_registers),
-		cmocka_unit_test(test_order),	    cmocka_unit_test(test_device_memory),
-		cmocka_unit_test(test_old_library), cmocka_unit_test(test_two_processes),
+		cmocka_unit_test(test_paths),	      cmocka_unit_test(test_loopback),
+		cmocka_unit_test(test_wraps),	      cmocka_unit_test(test_full_cq_stalls),
+		cmocka_unit_test(test_mistakes),      cmocka_unit_test(test_corruption),
+		cmocka_unit_test(test_overruns),      cmocka_unit_test(test_registers),
+		cmocka_unit_test(test_plain_port),    cmocka_unit_test(test_early_doorbell),
+		cmocka_unit_test(test_order),	      cmocka_unit_test(test_device_memory),
+		cmocka_unit_test(test_host_memory),   cmocka_unit_test(test_old_library),
+		cmocka_unit_test(test_two_processes),
 	};
 	int failed;
 

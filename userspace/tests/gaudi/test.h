@@ -21,20 +21,20 @@ struct end {
 	struct port_request port;
 	struct ibv_qp_attr attr;
 	struct qp_request request;
-	uint32_t slots, masks[3];
+	u32 slots, masks[3];
 	/* One write: its two entries, its doorbell, and then the store that consumes its CQE. */
-	uint32_t send[8], receive[4], doorbell[2], consumer[2], consumer_bytes;
+	u32 send[8], receive[4], doorbell[2], consumer[2], consumer_bytes;
 
 	int accel;
 	char *buffer;
-	uint64_t address;
+	u64 address;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct cq_reply cq;
 	struct fifo_reply *fifo;
 	struct ibv_qp *qp;
 	struct qp_reply queues;
-	uint32_t consumed;
+	u32 consumed;
 };
 
 extern bool gaudi3;
@@ -43,10 +43,10 @@ void end_open(struct end *end, unsigned int card, unsigned int port);
 void end_describe(struct end *end, const struct end *peer, int gid);
 int end_create(struct end *end);
 int end_connect(struct end *end);
-void end_post(struct end *end, uint32_t count);
+void end_post(struct end *end, u32 count);
 void end_consume(struct end *end);
-uint32_t *end_wait(struct end *end);
-void end_assert_event(struct end *end, enum ibv_event_type type, uint32_t detail);
+u32 *end_wait(struct end *end);
+void end_assert_event(struct end *end, enum ibv_event_type type, u32 detail);
 void end_close(struct end *end);
 
 #endif

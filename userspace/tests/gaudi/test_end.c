@@ -29,7 +29,7 @@ void end_open(struct end *end, unsigned int card, unsigned int port)
 	snprintf(node, sizeof(node), "/dev/accel/accel%u", card);
 	*end = (struct end){
 		.accel = open(node, O_RDWR),
-		.port = { .arrays[0] = { 4, SLOTS, 1 }, .caps = PORT_ADVANCED, .port = port },
+		.port = { .arrays[0] = { 4, SLOTS, 1, 0 }, .caps = PORT_ADVANCED, .port = port },
 		.attr = { .port_num = port,
 			  .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
 			  .path_mtu = 6,
@@ -73,15 +73,15 @@ int end_create(struct end *end)
 /* Write 261, from QP 3 of hardware port 22 to QP 1, in words that were worked out on paper. */
 void end_describe(struct end *end, const struct end *peer, int gid)
 {
-	const uint32_t send[] = { gaudi3 ? 0x80000002 : 0x80000502,
-				  0x1000,
-				  end->address,
-				  end->address >> 32,
-				  peer->address,
-				  peer->address >> 32,
-				  TAG,
-				  0x80000000 };
-	const uint32_t receive[] = { 0x502, 0x80000000, 0x1000, 0 };
+	const u32 send[] = { gaudi3 ? 0x80000002 : 0x80000502,
+			     0x1000,
+			     end->address,
+			     end->address >> 32,
+			     peer->address,
+			     peer->address >> 32,
+			     TAG,
+			     0x80000000 };
+	const u32 receive[] = { 0x502, 0x80000000, 0x1000, 0 };
 
 	memcpy(end->send, send, sizeof(send));
 	memcpy(end->receive, receive, sizeof(receive));
@@ -98,12 +98,12 @@ int end_connect(struct end *end)
 }
 
 /* Posts the described write, and then that many less one after it, a doorbell each. */
-void end_post(struct end *end, uint32_t count)
+void end_post(struct end *end, u32 count)
 {
 	char *doorbell = end->fifo->registers + end->fifo->offset;
 
 	while (count--) {
-		uint8_t slot = (end->doorbell[0] - 1) % SLOTS;
+		u8 slot = (end->doorbell[0] - 1) % SLOTS;
 
 		memcpy(end->queues.send[slot], end->send, sizeof(end->send));
 		memcpy(end->queues.receive[slot], end->receive, sizeof(end->receive));
@@ -116,9 +116,9 @@ void end_post(struct end *end, uint32_t count)
 	}
 }
 
-uint32_t *end_wait(struct end *end)
+u32 *end_wait(struct end *end)
 {
-	uint32_t *cqe = end->cq.ring[end->consumed % ENTRIES];
+	u32 *cqe = end->cq.ring[end->consumed % ENTRIES];
 
 	for (int tries = 0; __atomic_load_n(end->cq.producer, __ATOMIC_ACQUIRE) == end->consumed ||
 			    !(__atomic_load_n(cqe, __ATOMIC_ACQUIRE) >> 31);
@@ -132,7 +132,7 @@ uint32_t *end_wait(struct end *end)
 /* The words of end->consumer are errors to add: to the count, and to the CQ's id. */
 void end_consume(struct end *end)
 {
-	uint64_t count;
+	u64 count;
 
 	*end_wait(end) = 0;
 	count = ++end->consumed + end->consumer[0];
@@ -142,7 +142,7 @@ void end_consume(struct end *end)
 }
 
 /* The detail is a QP's syndrome, or the port field of the card's and the port's events. */
-void end_assert_event(struct end *end, enum ibv_event_type type, uint32_t detail)
+void end_assert_event(struct end *end, enum ibv_event_type type, u32 detail)
 {
 	struct ibv_async_event event;
 	struct ibv_qp_init_attr init;

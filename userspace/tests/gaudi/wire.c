@@ -29,7 +29,7 @@ enum syndrome {
 };
 
 struct write {
-	const uint32_t *send, *receive;
+	const u32 *send, *receive;
 	struct shared_card *peer;
 	struct shared_port *port;
 	const struct responder *responder;
@@ -47,27 +47,27 @@ static bool require(struct qp *qp, bool condition, enum syndrome syndrome, const
 	return false;
 }
 
-static uint32_t bits(uint32_t word, unsigned int low, unsigned int high)
+static u32 bits(u32 word, unsigned int low, unsigned int high)
 {
 	return word >> low & ~0U >> (31 - high + low);
 }
 
-static uint64_t address_in(const uint32_t *words)
+static u64 address_in(const u32 *words)
 {
-	return (uint64_t)words[1] << 32 | words[0];
+	return (u64)words[1] << 32 | words[0];
 }
 
-static uint32_t index_range(const struct qp *qp)
+static u32 index_range(const struct qp *qp)
 {
 	return qp->port->card->config->gaudi3 ? GAUDI3_INDEXES : qp->slots;
 }
 
-static bool check_send(struct qp *qp, const uint32_t *wqe)
+static bool check_send(struct qp *qp, const u32 *wqe)
 {
 	bool gaudi3 = qp->port->card->config->gaudi3;
 	/* A Gaudi 3 has no index; its bits 15 and 24 only steer a cache. */
-	uint32_t stray = bits(wqe[0], 5, gaudi3 ? 14 : 7) | bits(wqe[0], 16, 30) |
-			 bits(wqe[7], 0, gaudi3 ? 23 : 24) | bits(wqe[7], 25, 29);
+	u32 stray = bits(wqe[0], 5, gaudi3 ? 14 : 7) | bits(wqe[0], 16, 30) |
+		    bits(wqe[7], 0, gaudi3 ? 23 : 24) | bits(wqe[7], 25, 29);
 
 	return require(qp, bits(wqe[0], 0, 4) == OPCODE_WRITE, SEND_OPCODE, "wrong send opcode") &&
 	       require(qp, !stray, RESERVED_BIT, "reserved bit in the send WQE") &&
@@ -77,10 +77,10 @@ static bool check_send(struct qp *qp, const uint32_t *wqe)
 	       require(qp, wqe[1] <= MAX_MESSAGE, LARGE_SIZE, "size above 1 GiB");
 }
 
-static bool check_receive(struct qp *qp, const uint32_t *wqe, const uint32_t *send)
+static bool check_receive(struct qp *qp, const u32 *wqe, const u32 *send)
 {
-	uint32_t stray = bits(wqe[0], 5, 7) | bits(wqe[0], 16, 31) | bits(wqe[1], 0, 29) | wqe[3];
-	uint32_t type = bits(wqe[1], 30, 31);
+	u32 stray = bits(wqe[0], 5, 7) | bits(wqe[0], 16, 31) | bits(wqe[1], 0, 29) | wqe[3];
+	u32 type = bits(wqe[1], 30, 31);
 
 	return require(qp, bits(wqe[0], 0, 4) == OPCODE_WRITE, RECEIVE_OPCODE,
 		       "wrong receive opcode") &&
@@ -147,7 +147,7 @@ static bool find_peer(const struct qp *qp, struct write *write)
 static void retry_later(struct qp *qp)
 {
 	struct timespec time;
-	uint64_t now_us;
+	u64 now_us;
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	now_us = time.tv_sec * 1000000ULL + time.tv_nsec / 1000;
@@ -185,7 +185,7 @@ static bool find_cqs(const struct qp *qp, struct write *write)
 static bool copy_payload(struct qp *qp, const struct write *write)
 {
 	const struct card *card = qp->port->card;
-	uint32_t bytes = write->send[1];
+	u32 bytes = write->send[1];
 	const char *from = memory_find(card->index, address_in(write->send + 2), bytes);
 	char *to = memory_find(qp->responder->peer.card, address_in(write->send + 4), bytes);
 
@@ -201,11 +201,11 @@ static bool copy_payload(struct qp *qp, const struct write *write)
 static void complete(struct qp *qp, const struct write *write)
 {
 	const struct card *card = qp->port->card;
-	uint32_t tag = write->send[6] ^ (fault_due(card) == FAULT_TAG);
-	const uint32_t arrived[] = { CQE_FLAGS | qp->responder->peer_qp, NOISE,
-				     write->port->advanced ? tag : NOISE, NOISE };
-	const uint32_t finished[] = { CQE_FLAGS | CQE_REQUESTER | qp->queues.number,
-				      qp->sent % index_range(qp), NOISE, NOISE };
+	u32 tag = write->send[6] ^ (fault_due(card) == FAULT_TAG);
+	const u32 arrived[] = { CQE_FLAGS | qp->responder->peer_qp, NOISE,
+				write->port->advanced ? tag : NOISE, NOISE };
+	const u32 finished[] = { CQE_FLAGS | CQE_REQUESTER | qp->queues.number,
+				 qp->sent % index_range(qp), NOISE, NOISE };
 
 	if (write->peer_cq)
 		cq_push(write->peer_cq, arrived, write->peer->config.delay & DELAY_VALID);
@@ -248,9 +248,9 @@ void wire_run(struct qp *qp)
 		;
 }
 
-void wire_doorbell(struct qp *qp, uint32_t index)
+void wire_doorbell(struct qp *qp, u32 index)
 {
-	uint32_t added;
+	u32 added;
 
 	/* The program may not have heard of the error yet. */
 	if (qp->verbs.state == IBV_QPS_ERR ||
