@@ -257,6 +257,28 @@ static void test_mistakes(void **state)
 			make_mistake(&mistakes[i]);
 }
 
+static void assert_unanswered(void)
+{
+	assert_int_equal(connect_ends(), 0);
+	end_post(&sender, 1);
+	end_assert_event(&sender, QP_FATAL, 0x40);
+	finish();
+}
+
+static void test_faults_of_the_peer(void **state)
+{
+	open_ends("", PORT_22, 0);
+	receiver.attr.dest_qp_num = 2;
+	assert_unanswered();
+	open_ends("", PORT_22, 0);
+	end_close(&receiver);
+	configure("DOWN=0x400000");
+	end_open(&receiver, 0, PORT_22);
+	end_describe(&receiver, &sender, 0);
+	receiver.attr.dest_qp_num = 3;
+	assert_unanswered();
+}
+
 static void test_corruption(void **state)
 {
 	start("FAULT=byte@2");
@@ -499,14 +521,14 @@ static int remove_file(const char *path, const struct stat *status, int kind, st
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_paths),	      cmocka_unit_test(test_loopback),
-		cmocka_unit_test(test_wraps),	      cmocka_unit_test(test_full_cq_stalls),
-		cmocka_unit_test(test_mistakes),      cmocka_unit_test(test_corruption),
-		cmocka_unit_test(test_overruns),      cmocka_unit_test(test_registers),
-		cmocka_unit_test(test_plain_port),    cmocka_unit_test(test_early_doorbell),
-		cmocka_unit_test(test_order),	      cmocka_unit_test(test_device_memory),
-		cmocka_unit_test(test_host_memory),   cmocka_unit_test(test_old_library),
-		cmocka_unit_test(test_two_processes),
+		cmocka_unit_test(test_paths),	       cmocka_unit_test(test_loopback),
+		cmocka_unit_test(test_wraps),	       cmocka_unit_test(test_full_cq_stalls),
+		cmocka_unit_test(test_mistakes),       cmocka_unit_test(test_faults_of_the_peer),
+		cmocka_unit_test(test_corruption),     cmocka_unit_test(test_overruns),
+		cmocka_unit_test(test_registers),      cmocka_unit_test(test_plain_port),
+		cmocka_unit_test(test_early_doorbell), cmocka_unit_test(test_order),
+		cmocka_unit_test(test_device_memory),  cmocka_unit_test(test_host_memory),
+		cmocka_unit_test(test_old_library),    cmocka_unit_test(test_two_processes),
 	};
 	int failed;
 
