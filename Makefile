@@ -9,12 +9,16 @@ BUILD ?= build
 
 LIBRARIES := libibverbs librdmacm libnl-genl-3.0 libnl-route-3.0 json-c smartcols
 
+# Only for running under mpirun or srun.
+pmix = $(shell pkg-config --exists pmix && echo pmix)
+
 # Lazily, since "make demo" and "make test" install the libraries first.
 cppflags = -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/env -Ikmod -Iuapi \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(pmix))) \
+	$(if $(pmix),-DRKP_HAVE_PMIX) $(CPPFLAGS)
 cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
 	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
-ldlibs = $(shell pkg-config --libs $(LIBRARIES)) -lm $(LDLIBS)
+ldlibs = $(shell pkg-config --libs $(LIBRARIES) $(pmix)) -lm $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
 	env backends backends/kernel backends/null backends/verbs group run report cli)))

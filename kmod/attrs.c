@@ -8,6 +8,8 @@ static struct nla_policy field_policy(const struct rkp_field *field,
 		return (struct nla_policy){ .type = NLA_NUL_STRING, .len = field->width - 1 };
 	if (field->kind == RKP_ADDRESS)
 		return (struct nla_policy)NLA_POLICY_EXACT_LEN(RKP_ADDRESS_SIZE);
+	if (field->kind == RKP_LIST)
+		return (struct nla_policy){ .type = NLA_BINARY, .len = field->width };
 
 	range->min = field->min;
 	range->max = rkp_field_max(field);

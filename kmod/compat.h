@@ -5,6 +5,13 @@
 
 #include <linux/mmzone.h>
 
+/* It moved in 6.12. */
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
 /* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
 #if defined(MAX_PAGE_ORDER)
 #define RKP_MAX_PAGE_ORDER MAX_PAGE_ORDER

@@ -209,7 +209,7 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, why);
 	if (!ret) {
-		entry->memory = rkp_layout_memory(&job->layout, spec->qps);
+		entry->memory = rkp_layout_memory(&job->layout);
 		ret = admit(entry, id);
 	}
 	if (ret)

@@ -7,7 +7,7 @@
 
 #include "verbs/verbs.h"
 
-#define RKP_MAX_JOBS 64
+#define RKP_MAX_JOBS 128
 
 /**
  * struct rkp_owner - who a job belongs to

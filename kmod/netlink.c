@@ -157,9 +157,12 @@ static int job_start(struct rkp_job *job, struct genl_info *info)
 
 static int job_finish(struct rkp_job *job, struct genl_info *info)
 {
+	const struct nlattr *tally = info->attrs[RDMAKPERF_A_JOB_PEER_TALLY];
+
 	if (GENL_REQ_ATTR_CHECK(info, RDMAKPERF_A_JOB_PEER_SENT))
 		return -EINVAL;
-	return rkp_job_finish(job, nla_get_u64(info->attrs[RDMAKPERF_A_JOB_PEER_SENT]));
+	return rkp_job_finish(job, nla_get_u64(info->attrs[RDMAKPERF_A_JOB_PEER_SENT]),
+			      tally ? nla_get_u64(tally) : 0);
 }
 
 static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct rkp_status *status)
@@ -172,7 +175,8 @@ static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct r
 
 	switch (status->state) {
 	case RDMAKPERF_STATE_OPEN:
-		if (nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->spec.qps * sizeof(u32), local->qpns))
+		if (nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->layout.qps * sizeof(u32),
+			    local->qpns))
 			return -EMSGSIZE;
 		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
 				     &local->address);
@@ -195,7 +199,7 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 
 	rkp_job_status(job, &status);
 	if (status.state == RDMAKPERF_STATE_OPEN)
-		size += job->spec.qps * sizeof(u32);
+		size += job->layout.qps * sizeof(u32);
 	reply = new_reply(info, size);
 	return reply ? send_reply(info, reply, put_status(reply, job, &status)) : -ENOMEM;
 }
@@ -237,6 +241,26 @@ static int histogram_get(struct rkp_job *job, struct genl_info *info)
 			  put_buckets(reply, job->histogram, from ? nla_get_u64(from) : 0));
 }
 
+#define PAIR_ROOM (nla_total_size(0) + 4 * nla_total_size_64bit(sizeof(u64)))
+
+/* A job that stopped early may not have written its pairs, and then they are zeros. */
+static int pairs_get(struct rkp_job *job, struct genl_info *info)
+{
+	struct rkp_status status;
+	struct sk_buff *reply;
+	int ret = 0;
+
+	rkp_job_status(job, &status);
+	if (status.state < RDMAKPERF_STATE_SENT)
+		return -EBUSY;
+	reply = new_reply(info, job->layout.peers * PAIR_ROOM);
+	if (!reply)
+		return -ENOMEM;
+	for (u32 i = 0; i < job->layout.peers && !ret; i++)
+		ret = rkp_attrs_put(reply, RDMAKPERF_A_JOB_PAIR, &rkp_pair_record, &job->pairs[i]);
+	return send_reply(info, reply, ret);
+}
+
 static int refuse_id(struct genl_info *info, int ret)
 {
 	const struct nlattr *id = info->attrs[RDMAKPERF_A_JOB_ID];
@@ -264,6 +288,8 @@ static int dispatch(struct rkp_job *job, struct genl_info *info)
 		return job_get(job, info);
 	case RDMAKPERF_CMD_HISTOGRAM_GET:
 		return histogram_get(job, info);
+	case RDMAKPERF_CMD_PAIRS_GET:
+		return pairs_get(job, info);
 	default:
 		return -EOPNOTSUPP;
 	}
@@ -315,6 +341,7 @@ static const struct nla_policy start_policy[] = {
 static const struct nla_policy finish_policy[] = {
 	[RDMAKPERF_A_JOB_ID] = { .type = NLA_U32 },
 	[RDMAKPERF_A_JOB_PEER_SENT] = { .type = NLA_U64 },
+	[RDMAKPERF_A_JOB_PEER_TALLY] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy histogram_policy[] = {
@@ -343,6 +370,7 @@ static const struct genl_ops ops[] = {
 	OP(JOB_GET, job_command, id_policy),
 	OP(JOB_CLOSE, job_close, id_policy),
 	OP(HISTOGRAM_GET, job_command, histogram_policy),
+	OP(PAIRS_GET, job_command, id_policy),
 };
 
 struct genl_family rkp_family = {

@@ -18,7 +18,10 @@ definitions:
   - name: test
     type: enum
     entries: [send-lat, send-bw, send-imm-lat, send-imm-bw, write-lat, write-bw,
-              write-imm-lat, write-imm-bw, read-lat, read-bw]
+              write-imm-lat, write-imm-bw, read-lat, read-bw,
+              add-lat, add-bw, fadd-lat, fadd-bw, swap-lat, swap-bw, cswap-lat, cswap-bw,
+              tag-lat, tag-bw, tag-sync-lat, tag-sync-bw, stream-lat, stream-bw,
+              flood-put, flood-putnbi, flood-p, flood-get, flood-getnbi, flood-g]
   - name: transport
     type: enum
     entries: [rc, uc, ud]
@@ -28,6 +31,9 @@ definitions:
   - name: inject
     type: enum
     entries: [none, payload, imm]
+  - name: memory
+    type: enum
+    entries: [reg-host, device]
   - name: state
     type: enum
     entries:
@@ -60,6 +66,11 @@ definitions:
       - {name: no-immediate, doc: a message lacked its immediate}
       - {name: length, doc: a message had the wrong length}
       - {name: count, doc: the wrong number of messages arrived}
+      - {name: tag, doc: a message had the wrong tag}
+      - {name: fetched, doc: an atomic fetched the wrong value}
+      - {name: fetched-sum, doc: the fetched values do not add up}
+      - {name: final-word, doc: the word that atomics worked on ended wrong}
+      - {name: protocol, doc: a packet was malformed or beyond its credit}
 
 attribute-sets:
   - name: job
@@ -71,13 +82,15 @@ attribute-sets:
       - {name: caps, type: nest, nested-attributes: caps}
       - {name: state, type: u32, enum: state}
       - {name: address, type: nest, nested-attributes: address}
-      - {name: qpns, type: binary, sub-type: u32, doc: one number for each QP}
+      - {name: qpns, type: binary, sub-type: u32, doc: one number for each QP; peer by peer}
       - {name: region, type: nest, nested-attributes: region}
-      - {name: peer-sent, type: u64, doc: the sent counter of the other end}
+      - {name: peer-sent, type: u64, doc: the sum of sent in the pairs of the peers with this job}
       - {name: counters, type: nest, nested-attributes: counters}
       - {name: error, type: nest, nested-attributes: error}
       - {name: from-ns, type: u64, doc: the least latency to list}
       - {name: bucket, type: nest, nested-attributes: bucket, multi-attr: true}
+      - {name: peer-tally, type: u64, doc: likewise of tally}
+      - {name: pair, type: nest, nested-attributes: pair, multi-attr: true}
 
   - name: spec
     doc: The test, the same at both ends. An absent attribute takes its default.
@@ -114,6 +127,22 @@ attribute-sets:
       - {name: rate, type: u32, doc: messages a second; 0 for no pacing}
       - {name: interval-ns, type: u64, doc: how often the owner will look; 0 for seldom}
       - {name: use-old-post-send, type: u32, doc: means nothing to the kernel}
+      - {name: ranks, type: u32}
+      - {name: no-self, type: u32}
+      - {name: one-sided, type: u32}
+      - {name: emulate, type: u32}
+      - {name: wildcard, type: u32}
+      - {name: probe, type: u32}
+      - {name: eager-limit, type: u32}
+      - {name: recv-size, type: u32, doc: 0 for the size}
+      - {name: recv-data, type: u32}
+      - {name: iov, type: binary, sub-type: u32, checks: {max-len: 256}}
+      - {name: iov-stride, type: u32}
+      - {name: recv-iov, type: binary, sub-type: u32, checks: {max-len: 256}}
+      - {name: recv-iov-stride, type: u32}
+      - {name: max-sge, type: u32}
+      - {name: sendmem, type: u32, enum: memory}
+      - {name: recvmem, type: u32, enum: memory}
 
   - name: place
     doc: Where one end runs.
@@ -125,7 +154,7 @@ attribute-sets:
       - {name: pkey-index, type: u32}
       - {name: ip, type: binary, checks: {exact-len: 16}, doc: for rdma_cm; IPv4 is mapped}
       - {name: ifindex, type: u32, doc: the scope of a link-local ip}
-      - {name: rank, type: u32, doc: rank 0 initiates}
+      - {name: rank, type: u32, doc: rank 0 initiates; in a flood all do}
       - {name: cpu, type: u32}
       - {name: lane, type: u32}
       - {name: null-path, type: u32, doc: use no device; everything completes at once}
@@ -142,6 +171,12 @@ attribute-sets:
       - {name: max-region, type: u64, doc: bytes in one registration}
       - {name: signals-all, type: u32, doc: every request must ask for a completion}
       - {name: null-path, type: u32}
+      - {name: max-sge, type: u32}
+      - {name: max-read-sge, type: u32}
+      - {name: posts-atomics, type: u32}
+      - {name: serves-atomics, type: u32}
+      - {name: writes-only, type: u32, doc: has no send and no read}
+      - {name: card-memory, type: u32, doc: has memory that the CPU cannot see}
 
   - name: address
     doc: How to reach one end.
@@ -203,12 +238,23 @@ attribute-sets:
       - {name: completed, type: u64}
       - {name: received, type: u64}
       - {name: credits, type: u64}
+      - {name: peer-rank, type: u32, doc: at the other end of that QP}
+      - {name: word, type: u64, doc: in a flood; the name in the wrong word}
 
   - name: bucket
     attributes:
       - {name: pad, type: pad}
       - {name: ns, type: u64, doc: the middle of the bucket}
       - {name: count, type: u64}
+
+  - name: pair
+    doc: What a job has done towards one of its peers.
+    attributes:
+      - {name: pad, type: pad}
+      - {name: sent, type: u64, doc: with the warm-up}
+      - {name: messages, type: u64}
+      - {name: elapsed-ns, type: u64, doc: that those messages took}
+      - {name: tally, type: u64, doc: of atomics; for the check of the peer}
 
 operations:
   list:
@@ -227,23 +273,27 @@ operations:
         request: {attributes: [spec, place]}
         reply: {attributes: [id]}
     - name: job-connect
-      doc: Give an open job the address of the other end.
+      doc: |
+        Give an open job the address of a peer, and the numbers of its QPs for this
+        job. Once for each peer, in order.
       attribute-set: job
       flags: [admin-perm]
       do:
         request: {attributes: [id, address, qpns]}
     - name: job-start
-      doc: Give a ready job the region of the other end, which must be ready too.
+      doc: |
+        Give a ready job the region of a peer, which must be ready too. Once for
+        each peer, in order.
       attribute-set: job
       flags: [admin-perm]
       do:
         request: {attributes: [id, region]}
     - name: job-finish
-      doc: Tell a job in the state sent how much the other end sent.
+      doc: Tell a job in the state sent how much its peers sent it.
       attribute-set: job
       flags: [admin-perm]
       do:
-        request: {attributes: [id, peer-sent]}
+        request: {attributes: [id, peer-sent, peer-tally]}
     - name: job-stop
       doc: Have a job release everything but its result, whatever its state.
       attribute-set: job
@@ -277,3 +327,10 @@ operations:
       doc: To the owner, when the state has changed. Only a hint, which may be dropped.
       attribute-set: job
       event: {attributes: [id]}
+    - name: pairs-get
+      doc: One pair for each peer, in order, of a job that has reached the state sent.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request: {attributes: [id]}
+        reply: {attributes: [pair]}

@@ -3,53 +3,79 @@
 #ifndef RKP_ENGINE_BUFFERS_H
 #define RKP_ENGINE_BUFFERS_H
 
-#include "engine/lane.h"
+#include "engine/slots.h"
 
 /* Unverified messages are all alike, but those of the warm-up differ from the rest. */
 #define RKP_MEASURED_PAYLOAD 0
 #define RKP_WARM_UP_PAYLOAD 1
 
-static inline bool rkp_spoils(const struct rkp_lane *lane, const struct rkp_channel *ch,
-			      enum rdmakperf_inject what, u64 number)
+/* Nobody is off the clock when a ping-pong's target passes the warm-up, or a read's. */
+static inline u64 rkp_payload_of(const struct rkp_lane *lane, u64 number)
 {
-	return lane->spec.inject == what && !ch->qp &&
-	       number == lane->spec.warmup + lane->spec.inject_at;
+	if (lane->spec.verify)
+		return number;
+	return number < lane->spec.warmup && lane->layout.pattern != RKP_PING_PONG &&
+			       lane->layout.op != RKP_OP_READ ?
+		       RKP_WARM_UP_PAYLOAD :
+		       RKP_MEASURED_PAYLOAD;
 }
 
 static void rkp_fill_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
 			  bool spoiled)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_SOURCE, ch->qp, slot);
+	struct rkp_words words = rkp_words_of(lane, ch->source_key, payload);
 	u32 size = lane->spec.size;
-	u8 *bytes = rkp_path_to_cpu(lane->path, RKP_SOURCE, offset, size);
 
-	rkp_payload_fill(bytes, size, rkp_first_word(ch->source_key, payload));
+	if (lane->layout.opaque)
+		return;
+	rkp_span_fill(lane, rkp_span(lane, ch, RKP_SOURCE, slot, 0, size), words);
 	if (spoiled)
-		bytes[size / 2] ^= 0xff;
-	rkp_path_to_device(lane->path, RKP_SOURCE, offset, size);
+		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SOURCE, slot, size / 2, 1),
+			      rkp_poison(words));
+}
+
+/* The slot of the source for a message, which is filled now if each has its own bytes. */
+static u32 rkp_ready_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+{
+	u32 slot;
+
+	if (!lane->spec.verify)
+		return 0;
+	slot = rkp_modulo(number, lane->layout.areas[RKP_SOURCE].slots);
+	rkp_fill_slot(lane, ch, slot, number,
+		      rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number));
+	return slot;
 }
 
 static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_SINK, ch->qp, slot);
-	u32 size = lane->spec.size;
-	u8 *bytes = rkp_path_to_cpu(lane->path, RKP_SINK, offset, size);
+	u32 size = rkp_spec_recv_size(&lane->spec);
 
-	rkp_payload_poison(bytes, size, rkp_first_word(ch->sink_key, payload));
+	if (lane->layout.opaque)
+		return;
+	rkp_span_fill(lane, rkp_span(lane, ch, RKP_SINK, slot, 0, size),
+		      rkp_poison(rkp_words_of(lane, ch->sink_key, payload)));
 	if (lane->layout.watches)
-		bytes[size - 1] = 0;
-	rkp_path_to_device(lane->path, RKP_SINK, offset, size);
+		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SINK, slot, size - 1, 1),
+			      (struct rkp_words){});
 }
 
 static bool rkp_slot_holds(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
 			   u32 length, struct rkp_mismatch *found)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_SINK, ch->qp, slot);
-	const void *bytes = rkp_path_to_cpu(lane->path, RKP_SINK, offset, length);
-	bool holds = rkp_payload_check(bytes, length, rkp_first_word(ch->sink_key, payload), found);
+	return rkp_span_holds(lane, rkp_span(lane, ch, RKP_SINK, slot, 0, length), 0,
+			      rkp_words_of(lane, ch->sink_key, payload), found);
+}
 
-	rkp_path_to_device(lane->path, RKP_SINK, offset, length);
-	return holds;
+/* A flood's wrong word may tell where it came from. */
+static void rkp_name_word(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u32 offset)
+{
+	u64 key = rkp_lane_target_key(lane, lane->job->place.rank, ch->qp);
+	__le64 word = 0;
+
+	offset -= offset % sizeof(word);
+	rkp_span_gather(lane, rkp_span(lane, ch, RKP_SINK, slot, offset, sizeof(word)), &word);
+	lane->job->error.word = rkp_word_name(key, le64_to_cpu(word));
 }
 
 static int rkp_check_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
@@ -57,15 +83,29 @@ static int rkp_check_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slo
 {
 	struct rkp_mismatch found;
 
+	if (lane->layout.opaque)
+		return 0;
 	/* A watched byte has been seen to hold its marker. */
 	if (!rkp_slot_holds(lane, ch, slot, payload, lane->spec.size - lane->layout.watches,
 			    &found)) {
-		lane->job->error.offset = found.offset;
-		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PAYLOAD, number, found.expected,
-					 found.actual);
+		if (lane->layout.flood)
+			rkp_name_word(lane, ch, slot, found.offset);
+		return rkp_lane_wrong_byte(lane, ch, number, &found);
 	}
 	lane->counters.payloads += number >= lane->spec.warmup;
 	return 0;
+}
+
+/* Copy a message that the device put in one piece to the sink's list. */
+static noinline void rkp_unpack(struct rkp_lane *lane, struct rkp_channel *ch, u32 inbox_slot,
+				u32 sink_slot)
+{
+	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, inbox_slot);
+	u32 size = lane->spec.size;
+
+	rkp_span_scatter(lane, rkp_span(lane, ch, RKP_SINK, sink_slot, 0, size),
+			 rkp_path_to_cpu(lane->path, RKP_INBOX, offset, size));
+	rkp_path_to_device(lane->path, RKP_INBOX, offset, size);
 }
 
 /* How many slots verified reads rotate over, at both ends: see count_read_slots(). */
@@ -74,28 +114,31 @@ static inline u32 rkp_read_ring(const struct rkp_lane *lane)
 	return (lane->mode & RKP_MODE_REQUEST ? 1 : lane->spec.tx_depth) + 1;
 }
 
+/* Only the reader knows whether it is to be the victim. */
 static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	u64 victim = lane->spec.warmup + lane->spec.inject_at;
 	u32 ring = rkp_read_ring(lane);
 
-	for (u32 slot = 0; slot < ring; slot++) {
+	for (u32 slot = 0; slot < ring; slot++)
 		rkp_fill_slot(lane, ch, slot, slot, false);
-		if (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, victim) &&
-		    slot == rkp_modulo(victim, ring))
-			rkp_fill_slot(lane, ch, ring, slot, true);
-	}
+	rkp_fill_slot(lane, ch, ring, rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring),
+		      true);
 }
 
-/* A read is checked at its completion, which may stand for several. */
-static noinline int rkp_check_reads(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+/* A read is unpacked and checked at its completion, which may stand for several. */
+static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
 {
 	u32 ring = rkp_read_ring(lane);
 	int ret = 0;
 
-	for (u64 number = ch->completed; !ret && count--; number++)
-		ret = rkp_check_slot(lane, ch, rkp_modulo(number, ring - 1),
-				     rkp_modulo(number, ring), number);
+	for (u64 number = ch->completed; !ret && count--; number++) {
+		u32 slot = rkp_modulo(number, lane->layout.areas[RKP_SINK].slots);
+
+		if (lane->layout.packs_sink)
+			rkp_unpack(lane, ch, rkp_modulo(number, lane->spec.tx_depth), slot);
+		if (lane->spec.verify)
+			ret = rkp_check_slot(lane, ch, slot, rkp_modulo(number, ring), number);
+	}
 	return ret;
 }
 
@@ -103,14 +146,11 @@ static int rkp_prepare_buffers(struct rkp_lane *lane)
 {
 	const struct rkp_area *areas = lane->layout.areas;
 	bool reads = lane->layout.op == RKP_OP_READ;
-	/* Nobody is off the clock when a ping-pong's target passes the warm-up. */
-	bool refilled = !reads && lane->layout.pattern == RKP_STREAM;
 	struct rkp_channel *ch;
 
 	rkp_for_each_channel(ch, lane) {
 		if (areas[RKP_SOURCE].slots && !lane->spec.verify)
-			rkp_fill_slot(lane, ch, 0,
-				      refilled ? RKP_WARM_UP_PAYLOAD : RKP_MEASURED_PAYLOAD, false);
+			rkp_fill_slot(lane, ch, 0, rkp_payload_of(lane, 0), false);
 		else if (areas[RKP_SOURCE].slots && reads)
 			rkp_fill_read_ring(lane, ch);
 		for (u32 slot = 0; slot < areas[RKP_SINK].slots; slot++)
@@ -132,13 +172,13 @@ static void rkp_refresh_buffers(struct rkp_lane *lane)
 	rkp_for_each_channel(ch, lane) {
 		if (lane->layout.op == RKP_OP_READ)
 			rkp_poison_slot(lane, ch, 0, RKP_MEASURED_PAYLOAD);
-		else
+		else if (lane->layout.areas[RKP_SOURCE].slots)
 			rkp_fill_slot(lane, ch, 0, RKP_MEASURED_PAYLOAD, false);
 		rkp_breathe();
 	}
 }
 
-/* The target of plain writes knows only their total. */
+/* The target of plain writes knows only their total, so in a timed run this is a guess. */
 static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	u32 unused;
@@ -147,7 +187,7 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
 		return ch->received - 1;
 	if (lane->layout.op == RKP_OP_READ)
 		return ch->completed - 1;
-	return div_u64_rem(lane->job->peer_sent, lane->spec.qps, &unused) - 1;
+	return div_u64_rem(lane->job->peer_sent, lane->layout.qps, &unused) - 1;
 }
 
 static int rkp_check_last_payloads(struct rkp_lane *lane)

@@ -77,6 +77,9 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 
 	if ((mode & RKP_MODE_LOSSY) && !rkp_find_place(lane, ch, *done))
 		return rkp_post_receives(lane, ch);
+	if ((mode & RKP_MODE_LISTS) && lane->layout.packs_sink)
+		rkp_unpack(lane, ch, rkp_id_number(done->id) % lane->layout.areas[RKP_INBOX].slots,
+			   rkp_arrival_slot(lane, done, ch->received));
 	if (mode & RKP_MODE_IMM)
 		ret = rkp_check_immediate(lane, ch, done);
 	if (!ret && (mode & RKP_MODE_VERIFY))
@@ -86,7 +89,7 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 		return ret;
 
 	ch->received++;
-	if (mode & RKP_MODE_LATENCY)
+	if (mode & RKP_MODE_PING_PONG)
 		return rkp_step(lane, ch, mode);
 	return unlikely(rkp_owes_credit(lane, ch)) ? rkp_grant(lane, ch) : 0;
 }
@@ -96,6 +99,8 @@ static noinline int rkp_take_other(struct rkp_lane *lane, struct rkp_channel *ch
 				   __be32 immediate)
 {
 	length -= lane->layout.grh;
+	if (lane->layout.flood && length == RKP_BARRIER_LENGTH)
+		return rkp_take_barrier(lane, ch);
 	if (length != lane->layout.control_length)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_LENGTH, ch->received,
 					 lane->spec.size, length);
@@ -113,14 +118,21 @@ static noinline int rkp_control_sent(struct rkp_lane *lane, struct rkp_channel *
 static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_channel *ch,
 					     u32 count, unsigned int mode)
 {
-	if ((mode & RKP_MODE_VERIFY) && lane->layout.op == RKP_OP_READ &&
-	    rkp_check_reads(lane, ch, count))
+	if ((mode & RKP_MODE_COMPOSED) && lane->layout.op == RKP_OP_READ &&
+	    rkp_take_reads(lane, ch, count))
 		return -ECANCELED;
 	if ((mode & RKP_MODE_PACED) && !(mode & RKP_MODE_LATENCY))
 		rkp_time_completions(lane, ch, count);
 	ch->completed += count;
 	lane->moved = true;
 	return rkp_step(lane, ch, mode);
+}
+
+/* After a packet or a request of a protocol has given @ret. */
+static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
+{
+	ret = ret ?: rkp_stir(lane, ch);
+	return ret ?: rkp_messages_sent(lane, ch, ch->mail->finished - ch->completed, lane->mode);
 }
 
 static noinline int rkp_completion_failed(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -149,7 +161,7 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 
 	if (!(mode & RKP_MODE_ONE_QP)) {
 		/* The id indexes an array, and a driver under test is not to be trusted. */
-		if (unlikely(rkp_id_qp(done.id) >= lane->spec.qps))
+		if (unlikely(rkp_id_qp(done.id) >= lane->layout.qps))
 			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
 		ch = &lane->channels[rkp_id_qp(done.id)];
 	}
@@ -159,10 +171,17 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 	if (rkp_id_kind(done.id) == RKP_ID_RECEIVE) {
 		ch->spent++;
 		lane->moved = true;
+		if ((mode & RKP_MODE_PROTOCOL) && done.length)
+			return rkp_protocol_moved(lane, ch,
+						  rkp_take_packet(lane, ch, rkp_id_number(done.id),
+								  done.length));
 		if (likely(rkp_is_message(lane, &done)))
 			return rkp_take_message(lane, ch, &done, mode);
 		return rkp_take_other(lane, ch, done.length, done.immediate);
 	}
+	if ((mode & RKP_MODE_PROTOCOL) && rkp_id_kind(done.id) == RKP_ID_MESSAGES)
+		return rkp_protocol_moved(lane, ch,
+					  rkp_work_done(lane, ch, rkp_id_number(done.id)));
 	if (likely(rkp_id_kind(done.id) == RKP_ID_MESSAGES))
 		return rkp_messages_sent(lane, ch, rkp_id_number(done.id), mode);
 	return rkp_control_sent(lane, ch, done.id);
@@ -204,8 +223,7 @@ static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rk
 static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 {
 	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
-	u64 offset = (u64)ch->qp * lane->layout.stride + lane->spec.size - 1;
-	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, offset, 1);
+	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, rkp_last_byte(lane, ch, mode), 1);
 
 	/* Not handed back: that could overwrite the very byte that is awaited. */
 	if (READ_ONCE(*last) != rkp_marker(ch->received))

@@ -5,7 +5,8 @@
  * data path.
  *
  * On RC they carry nothing, as iWARP has no immediates. The first in each
- * direction is the greeting, and each later one is a quantum of credit.
+ * direction is the greeting, and each later one is a quantum of credit, unless
+ * it has the length of a flood's barrier.
  *
  * On UC and UD any of them may be lost, so each carries a running count as its
  * immediate. A question says how many messages were posted; the target gives up
@@ -49,12 +50,15 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 	struct rkp_send send;
 	int ret;
 
-	if (kind == RKP_ID_FENCE) {
+	if (kind == RKP_ID_CONTROL && ch->owes_barrier) {
+		request.length = RKP_BARRIER_LENGTH;
+		ch->owes_barrier = false;
+	} else if (kind == RKP_ID_FENCE) {
 		request.op = RKP_OP_READ;
 		/* Not an empty read, which siw answers with its last send's stale entry. */
 		request.length = 1;
-		request.remote_addr = lane->job->remote.region.fence_addr;
-		request.rkey = lane->job->remote.region.fence_rkey;
+		request.remote_addr = ch->region->fence_addr;
+		request.rkey = ch->region->fence_rkey;
 	}
 	rkp_send_prepare(lane->path, &send, &request, true);
 	rkp_send_signal(&send, rkp_id(kind, ch->qp, 0));
@@ -94,6 +98,8 @@ static noinline int rkp_grant(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	int ret = rkp_post_receives(lane, ch);
 
+	if (!ret && ch->owes_barrier && rkp_control_fits(lane, ch))
+		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, 0);
 	while (!ret && rkp_control_fits(lane, ch) &&
 	       (ch->owes_answer || (lane->layout.credits && rkp_owes_credit(lane, ch)))) {
 		if (lane->layout.lossy)
@@ -174,15 +180,22 @@ static noinline int rkp_take_control(struct rkp_lane *lane, struct rkp_channel *
 
 	/* This also replaces the receive, before a credit can lead to the next one. */
 	ret = rkp_grant(lane, ch);
-	if (!ret && greeting && !lane->layout.lossy && lane->job->place.rank)
+	if (!ret && greeting && !lane->layout.lossy && !ch->leads)
 		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, 0);
 	return ret;
+}
+
+static int rkp_take_barrier(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	lane->barriers++;
+	lane->busy -= lane->at_barrier && lane->busy;
+	return rkp_post_receives(lane, ch);
 }
 
 static bool rkp_waits_for_peer(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	if (!ch->greeted)
-		return !lane->job->place.rank;
+		return ch->leads;
 	if (lane->layout.pattern == RKP_PING_PONG)
 		return lane->awaiting && ch == lane->turn;
 	return !ch->settled && (ch->closing || ch->posted - ch->credited == lane->window);

@@ -15,7 +15,9 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	rkp_monitor_init(&job->monitor);
 	if (ret)
 		return ret;
-	rkp_layout_init(&job->layout, spec, place->rank, caps->iwarp);
+	if (place->rank >= spec->ranks)
+		return rkp_object(why, RDMAKPERF_A_SPEC_RANKS, "there is no such rank");
+	rkp_layout_init(&job->layout, spec, place->rank, caps);
 	ret = rkp_layout_check(&job->layout, spec, caps, why);
 	if (ret)
 		return ret;
@@ -27,9 +29,11 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	job->local.address.token = rkp_random();
 	memcpy(job->local.address.ip, place->ip, sizeof(place->ip));
 
-	job->local.qpns = rkp_calloc(spec->qps, sizeof(u32));
-	job->remote.qpns = rkp_calloc(spec->qps, sizeof(u32));
-	if (!job->local.qpns || !job->remote.qpns)
+	job->local.qpns = rkp_calloc(job->layout.qps, sizeof(u32));
+	job->remote_qpns = rkp_calloc(job->layout.qps, sizeof(u32));
+	job->remotes = rkp_calloc(job->layout.peers, sizeof(*job->remotes));
+	job->pairs = rkp_calloc(job->layout.peers, sizeof(*job->pairs));
+	if (!job->local.qpns || !job->remote_qpns || !job->remotes || !job->pairs)
 		return -ENOMEM;
 	if (!job->layout.initiates || !rkp_spec_has_samples(spec))
 		return 0;
@@ -40,7 +44,9 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 void rkp_job_destroy(struct rkp_job *job)
 {
 	rkp_free(job->histogram);
-	rkp_free(job->remote.qpns);
+	rkp_free(job->pairs);
+	rkp_free(job->remotes);
+	rkp_free(job->remote_qpns);
 	rkp_free(job->local.qpns);
 }
 
@@ -62,13 +68,23 @@ static void allow_past(struct rkp_job *job, enum rdmakperf_state state)
 	rkp_monitor_unlock(&job->monitor);
 }
 
+static void count_peer(struct rkp_job *job, enum rdmakperf_state state)
+{
+	if (++job->peers_told < job->layout.peers)
+		return;
+	job->peers_told = 0;
+	allow_past(job, state);
+}
+
 int rkp_job_connect(struct rkp_job *job, const struct rkp_address *address, const u32 *qpns)
 {
+	size_t count = job->spec.qps;
+
 	if (!waits_in(job, RDMAKPERF_STATE_OPEN))
 		return -EBUSY;
-	job->remote.address = *address;
-	memcpy(job->remote.qpns, qpns, job->spec.qps * sizeof(*qpns));
-	allow_past(job, RDMAKPERF_STATE_OPEN);
+	job->remotes[job->peers_told].address = *address;
+	memcpy(job->remote_qpns + job->peers_told * count, qpns, count * sizeof(*qpns));
+	count_peer(job, RDMAKPERF_STATE_OPEN);
 	return 0;
 }
 
@@ -76,16 +92,17 @@ int rkp_job_start(struct rkp_job *job, const struct rkp_region *region)
 {
 	if (!waits_in(job, RDMAKPERF_STATE_READY))
 		return -EBUSY;
-	job->remote.region = *region;
-	allow_past(job, RDMAKPERF_STATE_READY);
+	job->remotes[job->peers_told].region = *region;
+	count_peer(job, RDMAKPERF_STATE_READY);
 	return 0;
 }
 
-int rkp_job_finish(struct rkp_job *job, u64 peer_sent)
+int rkp_job_finish(struct rkp_job *job, u64 peer_sent, u64 peer_tally)
 {
 	if (!waits_in(job, RDMAKPERF_STATE_SENT))
 		return -EBUSY;
 	job->peer_sent = peer_sent;
+	job->peer_tally = peer_tally;
 	allow_past(job, RDMAKPERF_STATE_SENT);
 	return 0;
 }
@@ -164,7 +181,7 @@ void rkp_job_expose(struct rkp_job *job, enum rkp_area_id area, u64 addr, u32 rk
 	struct rkp_region *region = &job->local.region;
 
 	region->page_size = max(region->page_size, page_size);
-	if (!(job->layout.areas[area].access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)))
+	if (!(job->layout.areas[area].access & RKP_REMOTE_ACCESS))
 		return;
 	if (area == job->layout.exposed) {
 		region->addr = addr;

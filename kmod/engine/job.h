@@ -35,6 +35,11 @@ struct rkp_end {
 	bool extended; /* on user verbs: posts through ibv_wr_*() */
 };
 
+struct rkp_remote {
+	struct rkp_address address;
+	struct rkp_region region;
+};
+
 /* What the owner may know of a job. The rest of it is valid from the state named. */
 struct rkp_status {
 	u32 state;
@@ -52,14 +57,18 @@ struct rkp_job {
 
 	/* The thread's; the owner may read each once a state has published it. */
 	struct rkp_end local; /* OPEN, and the region READY */
+	struct rkp_pair *pairs; /* SENT; one for each peer */
 	struct rkp_histogram *histogram; /* DONE; NULL if this end times nothing */
 	struct rkp_error error;
 	enum rdmakperf_step step;
 	struct rkp_path *null_path; /* which, unlike a device's, does not contain its job */
 
 	/* The owner's; the thread may read each once it is allowed past a state. */
-	struct rkp_end remote; /* OPEN, and the region READY */
+	struct rkp_remote *remotes; /* OPEN, and the regions READY; one for each peer */
+	u32 *remote_qpns; /* OPEN */
 	u64 peer_sent; /* SENT */
+	u64 peer_tally;
+	u32 peers_told; /* of how many the owner has spoken in this state */
 
 	/* Anyone's, in any context. */
 	u32 event;
@@ -71,6 +80,39 @@ struct rkp_job {
 	enum rdmakperf_cause stop;
 };
 
+/* The peer at the other end of a QP. */
+static inline struct rkp_far_end rkp_job_far_end(const struct rkp_job *job, u32 qp)
+{
+	return rkp_far_end(&job->spec, job->place.rank, job->place.lane, qp / job->spec.qps);
+}
+
+static inline const struct rkp_remote *rkp_job_remote(const struct rkp_job *job, u32 qp)
+{
+	return &job->remotes[qp / job->spec.qps];
+}
+
+/* Which of its own QPs that is to the peer. */
+static inline u32 rkp_job_far_qp(const struct rkp_job *job, u32 qp)
+{
+	return rkp_job_far_end(job, qp).peer * job->spec.qps + qp % job->spec.qps;
+}
+
+/* Whether this end of a QP connects, and speaks first. */
+static inline bool rkp_job_leads(const struct rkp_job *job, u32 qp)
+{
+	return job->place.rank <= rkp_job_far_end(job, qp).rank;
+}
+
+/* On how many QPs it does not. */
+static inline u32 rkp_job_accepts(const struct rkp_job *job)
+{
+	u32 count = 0;
+
+	for (u32 qp = 0; qp < job->layout.qps; qp++)
+		count += !rkp_job_leads(job, qp);
+	return count;
+}
+
 /* The one transport that needs no device: see engine/null.h. */
 extern const struct rkp_transport rkp_null_transport;
 extern const struct rkp_caps rkp_null_caps;
@@ -79,10 +121,13 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 		 const struct rkp_caps *caps, struct rkp_objection *why);
 void rkp_job_destroy(struct rkp_job *job);
 
-/* For the owner, who makes one call at a time. -EBUSY means the wrong state. */
+/*
+ * For the owner, who makes one call at a time. -EBUSY means the wrong state.
+ * The first two are called once for each peer, in order.
+ */
 int rkp_job_connect(struct rkp_job *job, const struct rkp_address *address, const u32 *qpns);
 int rkp_job_start(struct rkp_job *job, const struct rkp_region *region);
-int rkp_job_finish(struct rkp_job *job, u64 peer_sent);
+int rkp_job_finish(struct rkp_job *job, u64 peer_sent, u64 peer_tally);
 void rkp_job_status(struct rkp_job *job, struct rkp_status *status);
 
 /* For anyone. */

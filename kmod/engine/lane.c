@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/lane.h"
+#include "engine/mailbox.h"
 
 static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_layout *layout)
 {
 	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
-			    (spec->qps == 1 ? RKP_MODE_ONE_QP : 0);
+			    (layout->qps == 1 ? RKP_MODE_ONE_QP : 0);
+	bool lists = spec->iov.items[0] || spec->recv_iov.items[0];
 
 	return (layout->pattern == RKP_STREAM ? 0 : role) |
 	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
 	       (layout->pattern == RKP_REQUEST ? RKP_MODE_REQUEST : 0) |
 	       (rkp_op_has_imm(layout->op) ? RKP_MODE_IMM : 0) |
 	       (layout->watches ? RKP_MODE_WATCH : 0) | (spec->verify ? RKP_MODE_VERIFY : 0) |
-	       (layout->lossy ? RKP_MODE_LOSSY : 0);
+	       (layout->lossy ? RKP_MODE_LOSSY : 0) | (lists ? RKP_MODE_LISTS : 0) |
+	       (layout->work_slots ? RKP_MODE_PROTOCOL : 0);
 }
 
 static u64 message_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
@@ -21,46 +23,88 @@ static u64 message_length(const struct rkp_spec *spec, const struct rkp_layout *
 	return layout->arrivals && layout->notices ? 0 : U64_MAX;
 }
 
+/* In a flood, the part of a key that is not its source's name. */
+u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp)
+{
+	return rkp_stream_key(lane->spec.seed, rank, qp % lane->spec.qps);
+}
+
+static u64 key_of(const struct rkp_lane *lane, u32 rank, u32 of_lane, u32 to_rank, u32 qp)
+{
+	const struct rkp_spec *spec = &lane->spec;
+
+	if (lane->layout.flood)
+		return rkp_flood_key(rkp_lane_target_key(lane, to_rank, qp), rank, of_lane);
+	return rkp_stream_key(spec->seed, rank, of_lane * spec->qps + qp % spec->qps);
+}
+
+static void init_channel(struct rkp_lane *lane, u32 qp)
+{
+	const struct rkp_job *job = lane->job;
+	const struct rkp_place *place = &job->place;
+	struct rkp_far_end far = rkp_job_far_end(job, qp);
+
+	lane->channels[qp] = (struct rkp_channel){
+		.qp = qp,
+		.far_qp = rkp_job_far_qp(job, qp),
+		.leads = rkp_job_leads(job, qp),
+		.victim = !place->rank && !qp,
+		.region = &rkp_job_remote(job, qp)->region,
+		.source_key = key_of(lane, place->rank, place->lane, far.rank, qp),
+		.sink_key = key_of(lane, far.rank, far.lane, place->rank, qp),
+		.spent = lane->layout.recv_queue,
+		.settled = true,
+	};
+}
+
+static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
+{
+	/* Answers, and the parts of a large message, leave together whatever the post list. */
+	if (layout->work_slots)
+		return max_t(u32, spec->post_list, RKP_POLL_BATCH);
+	return spec->post_list * (layout->notices ? 2 : 1);
+}
+
 /* The part of the set-up that needs none of the data path's types. */
 int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path)
 {
+	const struct rkp_layout *layout = &job->layout;
 	const struct rkp_spec *spec = &job->spec;
-	u32 rank = job->place.rank, first_qp = job->place.lane * spec->qps;
 
 	lane->job = job;
 	lane->path = path;
 	lane->spec = *spec;
-	lane->layout = job->layout;
-	lane->mode = choose_mode(spec, &job->layout);
-	lane->nr_sends = spec->post_list * (job->layout.notices ? 2 : 1);
-	lane->repost_at = min_t(u32, job->layout.quantum, RKP_RECV_BATCH);
-	lane->window = job->layout.credits ? spec->rx_depth : U64_MAX;
-	lane->takes_writes = job->layout.arrivals && job->layout.op == RKP_OP_WRITE_IMM;
-	lane->message_length = message_length(spec, &job->layout);
+	lane->layout = *layout;
+	lane->mode = choose_mode(spec, layout);
+	lane->nr_sends = chain_length(spec, layout);
+	lane->repost_at = rkp_layout_repost_at(layout);
+	lane->iovs[RKP_SOURCE] = rkp_source_iov(spec);
+	lane->iovs[RKP_SINK] = rkp_sink_iov(spec);
+	lane->message_step = layout->flood ? RKP_ROUND_STEP : RKP_MESSAGE_STEP;
+	lane->window = layout->credits ? spec->rx_depth : U64_MAX;
+	lane->takes_writes = layout->arrivals && layout->op == RKP_OP_WRITE_IMM;
+	lane->message_length = message_length(spec, layout);
 	lane->deadline_ns = U64_MAX;
 
-	lane->channels = spec->qps == 1 ? &lane->first :
-					  rkp_calloc(spec->qps, sizeof(*lane->channels));
+	lane->channels = layout->qps == 1 ? &lane->first :
+					    rkp_calloc(layout->qps, sizeof(*lane->channels));
 	if (!lane->channels)
 		return -ENOMEM;
-	for (u32 qp = 0; qp < spec->qps; qp++) {
-		lane->channels[qp] = (struct rkp_channel){
-			.qp = qp,
-			.source_key = rkp_stream_key(spec->seed, rank, first_qp + qp),
-			.sink_key = rkp_stream_key(spec->seed, !rank, first_qp + qp),
-			.spent = job->layout.recv_queue,
-			.settled = true,
-		};
-	}
+	for (u32 qp = 0; qp < layout->qps; qp++)
+		init_channel(lane, qp);
 	lane->turn = lane->channels;
-	return 0;
+	return layout->work_slots ? rkp_mailboxes_create(lane) : 0;
 }
 
 void rkp_lane_destroy(struct rkp_lane *lane)
 {
+	rkp_free(lane->recv_lists);
+	rkp_free(lane->send_lists);
 	rkp_free(lane->wcs);
 	rkp_free(lane->recvs);
 	rkp_free(lane->sends);
+	if (lane->channels)
+		rkp_mailboxes_destroy(lane);
 	if (lane->channels != &lane->first)
 		rkp_free(lane->channels);
 }
@@ -107,7 +151,7 @@ void rkp_lane_publish(struct rkp_lane *lane)
 	counters->sent = sent;
 	counters->received = rkp_lane_received(lane);
 	if (lane->started_ns) {
-		counters->messages = through - (u64)lane->spec.warmup * lane->spec.qps;
+		counters->messages = through - (u64)lane->spec.warmup * lane->layout.qps;
 		counters->started_ns = lane->started_ns;
 		counters->elapsed_ns = lane->now_ns - lane->started_ns;
 	}
@@ -115,12 +159,35 @@ void rkp_lane_publish(struct rkp_lane *lane)
 	rkp_job_publish(lane->job, counters);
 }
 
+/* A stream's QPs run side by side, and the others' take turns. */
+void rkp_lane_sum_pairs(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+
+	if (!lane->layout.initiates)
+		return;
+	if (lane->layout.qps == 1)
+		lane->first.elapsed_ns = lane->counters.elapsed_ns;
+	rkp_for_each_channel(ch, lane) {
+		struct rkp_pair *pair = &lane->job->pairs[ch->qp / lane->spec.qps];
+
+		pair->sent += ch->posted;
+		pair->messages += ch->posted - lane->spec.warmup;
+		pair->tally += ch->mail ? ch->mail->atomic.tally : 0;
+		if (lane->layout.pattern == RKP_STREAM)
+			pair->elapsed_ns = max(pair->elapsed_ns, ch->elapsed_ns);
+		else
+			pair->elapsed_ns += ch->elapsed_ns;
+	}
+}
+
 int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
 		  u32 code)
 {
 	struct rkp_error *error = &lane->job->error;
 
-	error->qp = ch->qp;
+	error->qp = ch->qp % lane->spec.qps;
+	error->peer_rank = rkp_job_far_end(lane->job, ch->qp).rank;
 	error->posted = ch->posted;
 	error->completed = ch->completed;
 	error->received = ch->received;
@@ -140,10 +207,19 @@ int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakp
 	return rkp_lane_fail(lane, ch, cause, 0);
 }
 
+int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+			const struct rkp_mismatch *found)
+{
+	lane->job->error.offset = found->offset;
+	return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PAYLOAD, number, found->expected,
+				 found->actual);
+}
+
 /* No device attribute tells of a missing opcode. Only the first post does. */
 int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
 {
-	bool refused = !ch->posted && (ret == -EINVAL || ret == -EOPNOTSUPP);
+	bool refused = (ch->mail ? !ch->mail->retired : !ch->posted) &&
+		       (ret == -EINVAL || ret == -EOPNOTSUPP);
 
 	return rkp_lane_fail(lane, ch, refused ? RDMAKPERF_CAUSE_REFUSED : RDMAKPERF_CAUSE_SYSTEM,
 			     -ret);

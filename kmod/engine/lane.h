@@ -8,7 +8,6 @@
 #include "engine/payload.h"
 
 #define RKP_POLL_BATCH 32
-#define RKP_RECV_BATCH 32
 
 /* Which way a loop runs. It is a constant in the basic loops, so the rest folds away. */
 enum rkp_mode {
@@ -22,9 +21,12 @@ enum rkp_mode {
 	/* These two only in latency tests, where every instruction is in the figure. */
 	RKP_MODE_TARGET = BIT(7),
 	RKP_MODE_ONE_QP = BIT(8),
+	RKP_MODE_LISTS = BIT(9),
+	RKP_MODE_PROTOCOL = BIT(10), /* see engine/protocol.h */
 };
 
 #define RKP_MODE_LATENCY (RKP_MODE_PING_PONG | RKP_MODE_REQUEST)
+#define RKP_MODE_COMPOSED (RKP_MODE_VERIFY | RKP_MODE_LISTS)
 
 /* A request's id says what it is, on which QP, and one number more. */
 enum rkp_id_kind {
@@ -73,6 +75,14 @@ struct rkp_channel {
 	bool closing; /* has asked whether this phase's messages are delivered */
 	bool fenced;
 	bool settled; /* has finished this phase */
+	bool leads;
+	bool victim; /* of an injected fault */
+	bool owes_barrier;
+
+	const struct rkp_region *region; /* the peer's */
+	struct rkp_mailbox *mail; /* for a protocol */
+	u32 far_qp;
+	u64 elapsed_ns; /* that this phase's messages took */
 
 	/* For lossy transports. */
 	bool owes_answer;
@@ -95,10 +105,14 @@ struct rkp_lane {
 	struct rkp_send *sends;
 	struct rkp_recv *recvs;
 	struct rkp_wc *wcs;
+	struct rkp_entry *send_lists;
+	struct rkp_entry *recv_lists;
 	struct rkp_channel *sends_aimed_at;
 	struct rkp_channel *recvs_aimed_at;
 	u32 nr_sends;
 	u32 repost_at; /* how many spent receives a ping-pong lets gather */
+	struct rkp_iov iovs[RKP_SINK + 1];
+	u64 message_step; /* from the first word of a payload to that of the next */
 
 	u32 busy; /* the loop runs until this is 0 */
 	bool moved; /* something has happened since the last chores */
@@ -112,6 +126,10 @@ struct rkp_lane {
 	bool awaiting;
 	u64 sent_ns;
 	struct rkp_histogram *histogram; /* NULL off the clock */
+
+	u32 barriers; /* how many QPs have heard that their peer is at the barrier */
+	bool at_barrier;
+	struct rkp_channel *stirred; /* whose protocol may have something to post */
 
 	u64 due; /* how many measured messages pacing has released */
 
@@ -127,11 +145,11 @@ struct rkp_lane {
 };
 
 #define rkp_for_each_channel(ch, lane) \
-	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->spec.qps; (ch)++)
+	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->layout.qps; (ch)++)
 
 static inline struct rkp_channel *rkp_next_channel(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	return ch->qp + 1 == lane->spec.qps ? lane->channels : ch + 1;
+	return ch->qp + 1 == lane->layout.qps ? lane->channels : ch + 1;
 }
 
 /* With one QP, it is always the first's. */
@@ -147,6 +165,18 @@ static __always_inline void rkp_pass_turn(struct rkp_lane *lane, struct rkp_chan
 		lane->turn = rkp_next_channel(lane, ch);
 }
 
+static inline struct rkp_words rkp_words_of(const struct rkp_lane *lane, u64 key, u64 payload)
+{
+	return rkp_payload(key + payload * lane->message_step);
+}
+
+static inline bool rkp_spoils(const struct rkp_lane *lane, const struct rkp_channel *ch,
+			      enum rdmakperf_inject what, u64 number)
+{
+	return ch->victim && lane->spec.inject == what &&
+	       number == lane->spec.warmup + lane->spec.inject_at;
+}
+
 static inline u32 rkp_modulo(u64 number, u32 slots)
 {
 	u32 slot;
@@ -160,10 +190,14 @@ void rkp_lane_destroy(struct rkp_lane *lane);
 u64 rkp_clock_cost_ns(void);
 u64 rkp_lane_received(struct rkp_lane *lane);
 void rkp_lane_publish(struct rkp_lane *lane);
+void rkp_lane_sum_pairs(struct rkp_lane *lane);
 int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
 		  u32 code);
 int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
 		      u64 number, u64 expected, u64 actual);
+int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+			const struct rkp_mismatch *found);
+u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp);
 int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret);
 int rkp_lane_stalled(struct rkp_lane *lane);
 

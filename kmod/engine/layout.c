@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A job's role and queues. engine/areas.c has its memory. */
 #include "engine/layout.h"
-
-#define CACHE_LINE 64
 
 /* Credits for a quarter of the window at a time keep it full at little cost. */
 #define CREDITS_IN_WINDOW 4
@@ -9,213 +8,184 @@
 /* On a lossy transport, repeated questions and their answers take receives too. */
 #define SPARE_LOSSY_RECEIVES 8
 
+/* With its header, a stream's packet fills whole MTUs. */
+#define STREAM_SEGMENT (SZ_64K / 2 - RKP_HEADER_BYTES)
+
+/* Up to here, a copy costs less than a second entry for the NIC to fetch. */
+#define COPY_LIMIT 1024
+
+#define MAX_WORK_SLOTS 65536
+
 /* Estimates of what a provider allocates, for the memory limits. */
 #define BYTES_PER_QUEUE_ENTRY 512
+#define BYTES_PER_LIST_ENTRY 16
 #define BYTES_PER_QP 16384
 
-static void choose_signals(struct rkp_layout *layout, const struct rkp_spec *spec, bool target)
+/* How the target of plain writes learns of them, if it has to. */
+static void announce_writes(struct rkp_layout *layout, const struct rkp_spec *spec,
+			    const struct rkp_caps *caps)
 {
-	bool ping_pong = layout->pattern == RKP_PING_PONG;
-	bool visible;
+	bool must = layout->pattern == RKP_PING_PONG || spec->verify;
 
-	if (layout->op == RKP_OP_WRITE && ping_pong && !spec->verify)
+	if (caps->writes_only) {
+		if (must || layout->opaque)
+			layout->op = RKP_OP_WRITE_IMM;
+		else
+			layout->drains = layout->targeted;
+	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->iov.items[0]) {
 		layout->watches = true;
-	else if (layout->op == RKP_OP_WRITE && layout->lossy)
+	} else if (layout->lossy) {
 		/* A write could be lost and its notice not; an immediate shares its fate. */
 		layout->op = RKP_OP_WRITE_IMM;
-	else if (layout->op == RKP_OP_WRITE)
-		layout->notices = spec->verify;
+	} else {
+		layout->notices = must;
+	}
+}
 
+static void plan_requests(struct rkp_layout *layout, const struct rkp_spec *spec,
+			  const struct rkp_caps *caps)
+{
+	bool ping_pong = layout->pattern == RKP_PING_PONG, visible;
+	u32 gathered = layout->transmits ? rkp_source_iov(spec).count : 0;
+	u32 scattered = rkp_sink_iov(spec).count;
+
+	if (layout->op == RKP_OP_WRITE)
+		announce_writes(layout, spec, caps);
 	visible = rkp_op_is_send(layout->op) || rkp_op_has_imm(layout->op) || layout->notices ||
 		  layout->watches;
-	layout->arrivals = visible && (target || ping_pong);
+	layout->arrivals = visible && (layout->targeted || ping_pong);
 	layout->credits = visible && !ping_pong;
 	layout->control_length = layout->notices || (rkp_op_is_send(layout->op) && !spec->size);
+	layout->operations = BIT(layout->op);
+
+	if (!(layout->op == RKP_OP_READ ? layout->initiates : layout->arrivals))
+		scattered = 0;
+	layout->packs_source = gathered > spec->max_sge;
+	layout->packs_sink = scattered > spec->max_sge;
+	if (gathered && !layout->packs_source)
+		layout->send_entries = gathered;
+	if (scattered && !layout->packs_sink)
+		*(layout->op == RKP_OP_READ ? &layout->send_entries : &layout->recv_entries) =
+			scattered;
+}
+
+static void plan_payloads(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	u32 entries = rkp_source_iov(spec).count;
+
+	if (rkp_op_is_tagged(layout->op) && spec->size > spec->eager_limit) {
+		layout->rendezvous = true;
+		layout->operations = BIT(RKP_OP_READ);
+		layout->send_entries = min(rkp_sink_iov(spec).count ?: 1, spec->max_sge);
+		return;
+	}
+	layout->segment = spec->size;
+	if (layout->op == RKP_OP_STREAM)
+		layout->segment = min_t(u32, spec->size, STREAM_SEGMENT);
+	if (!layout->transmits || (!entries && layout->segment <= COPY_LIMIT))
+		return;
+	/* The header takes an entry too. */
+	layout->gathers = (entries ?: 1) < spec->max_sge;
+	layout->packs_source = entries && !layout->gathers;
+	if (layout->gathers)
+		layout->send_entries = 1 + (entries ?: 1);
+}
+
+static void plan_protocol(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	bool atomic = rkp_op_is_atomic(layout->op);
+	u32 requests = 2 * spec->tx_depth;
+
+	layout->packets = !atomic || spec->emulate;
+	layout->arrivals = layout->packets &&
+			   (layout->targeted || layout->pattern == RKP_PING_PONG);
+	if (!atomic)
+		plan_payloads(layout, spec);
+	else if (!layout->packets)
+		layout->operations = BIT(layout->op == RKP_OP_CSWAP ? RKP_OP_CSWAP : RKP_OP_FADD);
+	layout->acked = layout->rendezvous || layout->op == RKP_OP_TAG_SYNC ||
+			(layout->op == RKP_OP_ADD && layout->packets);
+	/* A stream's few large messages are still many packets. */
+	if (layout->op == RKP_OP_STREAM && spec->size > layout->segment)
+		requests = max(requests, spec->rx_depth);
+	layout->work_slots = min_t(u32, BIT(fls64(requests - 1)), MAX_WORK_SLOTS);
+}
+
+/*
+ * Only packets with a message wait for a credit. The rest are bounded by what they
+ * answer: each has news of a message in flight, or a quantum of credit.
+ */
+static u32 packet_receives(const struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	return rkp_layout_repost_at(layout) + (layout->arrivals ? spec->rx_depth : 0) +
+	       (layout->transmits ? spec->tx_depth + spec->rx_depth / layout->quantum : 0);
 }
 
 static void size_queues(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	bool transmits = layout->initiates || layout->pattern == RKP_PING_PONG;
 	u32 credits;
 
 	layout->quantum = max_t(u32, spec->rx_depth / CREDITS_IN_WINDOW, 1);
 	credits = layout->credits ? spec->rx_depth / layout->quantum : 0;
 
 	/* One for the greeting, and later for the closing fence or question. */
-	layout->control_slots = 1 + (layout->arrivals ? credits : 0);
-	layout->send_queue = layout->control_slots;
-	if (transmits)
+	layout->control_slots = 1 + layout->flood + (layout->arrivals ? credits : 0);
+	layout->send_queue = layout->control_slots + layout->work_slots;
+	if (layout->transmits && !layout->work_slots)
 		layout->send_queue += spec->tx_depth * (layout->notices ? 2 : 1);
 
 	/* One for the greeting. */
-	layout->recv_queue = 1 + (layout->initiates ? credits : 0);
-	if (layout->arrivals && !layout->watches)
+	layout->recv_queue = 1 + layout->flood + (layout->initiates ? credits : 0);
+	if (layout->packets)
+		layout->recv_queue += packet_receives(layout, spec);
+	else if (layout->arrivals && !layout->watches)
 		layout->recv_queue += spec->rx_depth;
 	if (layout->lossy)
 		layout->recv_queue += SPARE_LOSSY_RECEIVES;
 }
 
-/*
- * Verified reads rotate over one source slot more than there are in the sink,
- * so that no sink slot gets the same bytes twice running. The source's last
- * slot holds the spoiled message.
- */
-static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *spec, bool target)
-{
-	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth : 1;
-
-	layout->exposed = RKP_SOURCE;
-	if (target) {
-		layout->areas[RKP_SOURCE].slots = spec->verify ? window + 2 : 1;
-		layout->areas[RKP_SOURCE].access = RKP_REMOTE_READ;
-	}
-	if (layout->initiates)
-		layout->areas[RKP_SINK].slots = window;
-}
-
-/*
- * A verified message keeps its slots until its credit, or its answer, comes back.
- * The rings are odd, so that even a payload of one byte differs from lap to lap.
- */
-static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec *spec, bool target)
-{
-	bool ping_pong = layout->pattern == RKP_PING_PONG;
-	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : 1;
-	struct rkp_area *sink = &layout->areas[RKP_SINK];
-
-	layout->exposed = RKP_SINK;
-	if (layout->initiates || ping_pong)
-		layout->areas[RKP_SOURCE].slots = window;
-	if (!target && !ping_pong)
-		return;
-
-	if (rkp_op_is_send(layout->op)) {
-		sink->slots = spec->verify ? layout->recv_queue | 1 : 1;
-	} else {
-		sink->slots = window;
-		sink->access = RKP_REMOTE_WRITE;
-	}
-}
-
-static void size_areas(struct rkp_layout *layout, const struct rkp_spec *spec)
-{
-	struct rkp_area *areas = layout->areas;
-
-	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
-		layout->grh = RKP_GRH_BYTES;
-		layout->headroom = CACHE_LINE;
-	}
-	layout->stride = layout->headroom + ALIGN(spec->size ?: 1, CACHE_LINE);
-
-	areas[RKP_SOURCE].bytes = (u64)areas[RKP_SOURCE].slots * spec->qps * layout->stride;
-	areas[RKP_SINK].bytes = (u64)areas[RKP_SINK].slots * spec->qps * layout->stride;
-	areas[RKP_SCRATCH].bytes = 2ULL * CACHE_LINE;
-
-	areas[RKP_SINK].access |= RKP_LOCAL_WRITE;
-	areas[RKP_SCRATCH].access = RKP_LOCAL_WRITE;
-	/* iWARP delivers the response to a read as a write. */
-	if (layout->iwarp && layout->op == RKP_OP_READ)
-		areas[RKP_SINK].access |= RKP_REMOTE_WRITE;
-	if (layout->fences)
-		areas[RKP_SCRATCH].access |= RKP_REMOTE_READ | RKP_REMOTE_WRITE;
-}
-
-/* @spec must have passed rkp_spec_validate(). */
-void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank, bool iwarp)
+/* @spec must have passed rkp_spec_validate(). Only the flags of @caps count. */
+void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,
+		     const struct rkp_caps *caps)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
-	bool target = rank || spec->bidirectional;
+	bool both_ways = spec->bidirectional || test->flood;
 
 	*layout = (struct rkp_layout){
 		.op = test->op,
 		.pattern = test->pattern,
-		.initiates = !rank || spec->bidirectional,
+		.peers = rkp_peers_of(spec, rank),
+		.qps = rkp_peers_of(spec, rank) * spec->qps,
+		.flood = test->flood,
+		.initiates = !rank || both_ways,
+		.transmits = !rank || both_ways || test->pattern == RKP_PING_PONG,
+		.targeted = rank || both_ways,
+		.opaque = caps->card_memory && (spec->sendmem == RDMAKPERF_MEMORY_DEVICE ||
+						spec->recvmem == RDMAKPERF_MEMORY_DEVICE),
 		.lossy = spec->connection != RDMAKPERF_TRANSPORT_RC,
-		.iwarp = iwarp,
-		.fences = iwarp && test->pattern == RKP_STREAM && test->op != RKP_OP_READ,
+		.iwarp = caps->iwarp,
+		.fences = caps->iwarp && !rkp_test_is_latency(spec->test) &&
+			  test->op != RKP_OP_READ,
+		.send_entries = 1,
+		.recv_entries = 1,
 	};
-	choose_signals(layout, spec, target);
-	size_queues(layout, spec);
-	if (test->op == RKP_OP_READ)
-		count_read_slots(layout, spec, target);
+	if (rkp_op_is_protocol(test->op))
+		plan_protocol(layout, spec);
 	else
-		count_message_slots(layout, spec, target);
-	size_areas(layout, spec);
+		plan_requests(layout, spec, caps);
+	layout->operations |= BIT(layout->lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND);
+	layout->operations |= layout->fences ? BIT(RKP_OP_READ) : 0;
+	size_queues(layout, spec);
+	rkp_layout_areas(layout, spec, caps);
 }
 
-u64 rkp_layout_memory(const struct rkp_layout *layout, u32 qps)
+u64 rkp_layout_memory(const struct rkp_layout *layout)
 {
-	return layout->areas[RKP_SOURCE].bytes + layout->areas[RKP_SINK].bytes +
-	       rkp_layout_cq_entries(layout, qps) * BYTES_PER_QUEUE_ENTRY + (u64)qps * BYTES_PER_QP;
-}
+	u32 entries = max(layout->send_entries, layout->recv_entries) - 1;
+	u64 bytes = layout->qps * (BYTES_PER_QP + layout->held_bytes);
 
-static int check_operation(const struct rkp_spec *spec, const struct rkp_caps *caps,
-			   struct rkp_objection *why)
-{
-	enum rkp_op op = rkp_tests[spec->test].op;
-
-	if (caps->null_path && spec->verify)
-		return rkp_object(why, RDMAKPERF_A_SPEC_VERIFY,
-				  "a null back end moves nothing to verify");
-	if (caps->null_path && spec->connection != RDMAKPERF_TRANSPORT_RC)
-		return rkp_object(why, RDMAKPERF_A_SPEC_CONNECTION,
-				  "a null back end acts only as RC");
-	if (caps->iwarp && !spec->rdma_cm)
-		return rkp_object(why, RDMAKPERF_A_SPEC_RDMA_CM,
-				  "iWARP connects only through rdma_cm");
-	if (caps->iwarp && op == RKP_OP_SEND_IMM)
-		return rkp_object(why, RDMAKPERF_A_SPEC_TEST, "iWARP has no send with immediate");
-	if (spec->connection == RDMAKPERF_TRANSPORT_UC && op == RKP_OP_READ)
-		return rkp_object(why, RDMAKPERF_A_SPEC_CONNECTION, "UC has no read");
-	if (spec->connection == RDMAKPERF_TRANSPORT_UD && !rkp_op_is_send(op))
-		return rkp_object(why, RDMAKPERF_A_SPEC_CONNECTION, "UD has only sends");
-	return 0;
-}
-
-static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			const struct rkp_caps *caps, struct rkp_objection *why)
-{
-	bool rc = spec->connection == RDMAKPERF_TRANSPORT_RC;
-	bool ud = spec->connection == RDMAKPERF_TRANSPORT_UD;
-	const struct rkp_objection limits[] = {
-		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", spec->qps, caps->max_qps },
-		{ RDMAKPERF_A_SPEC_TX_DEPTH, "more send queue entries than the device allows",
-		  layout->send_queue, caps->max_depth },
-		{ RDMAKPERF_A_SPEC_RX_DEPTH, "more receive queue entries than the device allows",
-		  layout->recv_queue, caps->max_depth },
-		{ layout->send_queue > layout->recv_queue ? RDMAKPERF_A_SPEC_TX_DEPTH :
-							    RDMAKPERF_A_SPEC_RX_DEPTH,
-		  "more entries, over all queues, than a completion queue holds",
-		  rkp_layout_cq_entries(layout, spec->qps), caps->max_cqe },
-		{ RDMAKPERF_A_SPEC_CQ_MOD,
-		  "more messages for each completion than the device allows",
-		  caps->signals_all ? spec->cq_mod : 0, 1 },
-		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
-		  rc ? spec->outs : 0, caps->max_outs },
-		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",
-		  ud ? spec->size : 0, spec->mtu },
-		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
-		  max(layout->areas[RKP_SOURCE].bytes, layout->areas[RKP_SINK].bytes),
-		  caps->max_region },
-	};
-
-	for (unsigned int i = 0; i < ARRAY_SIZE(limits); i++) {
-		if (limits[i].wanted > limits[i].limit) {
-			*why = limits[i];
-			return -EINVAL;
-		}
-	}
-	return 0;
-}
-
-/*
- * Whether a device can run this end. Its advertised limits hold even where a
- * software provider would let them pass.
- */
-int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps, struct rkp_objection *why)
-{
-	if (check_operation(spec, caps, why) || check_limits(layout, spec, caps, why))
-		return -EOPNOTSUPP;
-	return 0;
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		bytes += layout->areas[i].bytes;
+	return bytes + rkp_layout_cq_entries(layout) *
+			       (BYTES_PER_QUEUE_ENTRY + entries * BYTES_PER_LIST_ENTRY);
 }

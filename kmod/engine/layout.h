@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a spec asks of one end: its role, its queues and its memory. */
+/* What a spec asks of one job: its role, its queues and its memory. */
 #ifndef RKP_ENGINE_LAYOUT_H
 #define RKP_ENGINE_LAYOUT_H
 
+#include "engine/iov.h"
 #include "engine/messages.h"
-#include "engine/spec.h"
+#include "engine/peers.h"
 
 /* A UD receive starts with room for the global routing header. */
 #define RKP_GRH_BYTES 40
@@ -12,10 +13,20 @@
 /* An area of this size or more lies in pages of this size, if they can be had. */
 #define RKP_HUGE_PAGE (2UL * SZ_1M)
 
+/* The most spent receives that wait to be posted again. */
+#define RKP_RECV_BATCH 32
+
+/* The longest control message. */
+#define RKP_BARRIER_LENGTH 2
+
+#define RKP_HEADER_BYTES 32
+
 enum rkp_area_id {
 	RKP_SOURCE, /* where messages come from */
 	RKP_SINK, /* where they land */
 	RKP_SCRATCH, /* for control messages, whose bytes mean nothing */
+	RKP_OUTBOX, /* packets and packed messages, on their way from the source */
+	RKP_INBOX, /* and to the sink */
 	RKP_NR_AREAS,
 };
 
@@ -23,75 +34,141 @@ enum rkp_access {
 	RKP_LOCAL_WRITE = BIT(0),
 	RKP_REMOTE_WRITE = BIT(1),
 	RKP_REMOTE_READ = BIT(2),
+	RKP_REMOTE_ATOMIC = BIT(3),
 };
 
-/* One registration: @slots messages for each QP. Absent if @bytes is 0. */
+#define RKP_REMOTE_ACCESS (RKP_REMOTE_WRITE | RKP_REMOTE_READ | RKP_REMOTE_ATOMIC)
+
+/* One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0. */
 struct rkp_area {
 	u64 bytes;
 	u32 slots;
+	u32 stride;
 	u32 access;
+	enum rdmakperf_memory memory;
 };
 
 /**
- * struct rkp_layout - everything that follows from a spec and a rank
+ * struct rkp_layout - everything that follows from a spec, a rank and a kind of device
  * @areas: the memory
- * @exposed: the area that the peer reads or writes, if it does
+ * @exposed: the area that peers read or write, if they do
+ * @recv_area: the area that receives point into
  * @op: the operation that carries a message
  * @pattern: the test's pattern
+ * @peers: how many jobs this one talks to
+ * @qps: its QPs, for all of them
+ * @operations: a bit for each operation that its QPs post
+ * @flood: there is a barrier before the measurement
  * @initiates: this end starts messages and times them
- * @arrivals: this end learns of each message that comes in
+ * @transmits: it starts or answers them
+ * @targeted: it is where the peers' messages go
+ * @arrivals: it learns of each message that comes in
  * @watches: it does so from the last byte, not from a completion
+ * @drains: it learns nothing of them, and yet its CQ must be polled
  * @notices: each write is followed by an empty send, as its arrival
+ * @opaque: the CPU cannot see the payloads
  * @lossy: the transport may drop messages
  * @iwarp: the transport is iWARP
  * @fences: a send completion is not delivery, but that of a read after it is
- * @credits: messages wait for the peer to have room
- * @quantum: how many messages one credit stands for
+ * @credits: messages wait for control messages that say the peer has room
+ * @packs_source: the source's list is too long for the device, so it is copied
+ * @packs_sink: and the sink's
+ * @packets: the ends exchange packets, which carry their own credits
+ * @gathers: a packet's payload is sent from the source, and not copied
+ * @rendezvous: a packet only announces a message, which its target then reads
+ * @acked: a message is complete when the peer says so
+ * @segment: the most payload in a packet
+ * @work_slots: requests of a protocol that may be in a send queue; a power of 2
+ * @quantum: how many messages or packets one credit stands for
  * @control_length: the length that tells a control message from the rest
  * @control_slots: how many control messages may be in the send queue
  * @send_queue: work requests in a send queue
  * @recv_queue: work requests in a receive queue
+ * @send_entries: the longest list in a send request
+ * @recv_entries: and in a receive request
+ * @recv_length: bytes in a receive request, after @grh
  * @grh: bytes that the device puts before a received message
- * @stride: bytes from one slot to the next
  * @headroom: bytes in a slot before the message
+ * @held_bytes: for each QP, of messages that came before their receive
  */
 struct rkp_layout {
 	struct rkp_area areas[RKP_NR_AREAS];
 	enum rkp_area_id exposed;
+	enum rkp_area_id recv_area;
 	enum rkp_op op;
 	enum rkp_pattern pattern;
+	u32 peers;
+	u32 qps;
+	u32 operations;
+	bool flood;
 	bool initiates;
+	bool transmits;
+	bool targeted;
 	bool arrivals;
 	bool watches;
+	bool drains;
 	bool notices;
+	bool opaque;
 	bool lossy;
 	bool iwarp;
 	bool fences;
 	bool credits;
+	bool packs_source;
+	bool packs_sink;
+	bool packets;
+	bool gathers;
+	bool rendezvous;
+	bool acked;
+	u32 segment;
+	u32 work_slots;
 	u32 quantum;
 	u32 control_length;
 	u32 control_slots;
 	u32 send_queue;
 	u32 recv_queue;
+	u32 send_entries;
+	u32 recv_entries;
+	u32 recv_length;
 	u32 grh;
-	u32 stride;
 	u32 headroom;
+	u64 held_bytes;
 };
 
-static inline u64 rkp_slot_offset(const struct rkp_layout *layout, enum rkp_area_id area, u32 qp,
+static inline u64 rkp_slot_offset(const struct rkp_layout *layout, enum rkp_area_id id, u32 qp,
 				  u32 slot)
 {
-	return ((u64)qp * layout->areas[area].slots + slot) * layout->stride + layout->headroom;
+	const struct rkp_area *area = &layout->areas[id];
+
+	return ((u64)qp * area->slots + slot) * area->stride + layout->headroom;
 }
 
 /* An error flushes unsignalled requests too, so the CQ has room for all. */
-static inline u64 rkp_layout_cq_entries(const struct rkp_layout *layout, u32 qps)
+static inline u64 rkp_layout_cq_entries(const struct rkp_layout *layout)
 {
-	return (u64)qps * (layout->send_queue + layout->recv_queue);
+	return (u64)layout->qps * (layout->send_queue + layout->recv_queue);
 }
 
-void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank, bool iwarp);
-u64 rkp_layout_memory(const struct rkp_layout *layout, u32 qps);
+/* How many spent receives gather before they are posted again, where no credit forces it. */
+static inline u32 rkp_layout_repost_at(const struct rkp_layout *layout)
+{
+	return min_t(u32, layout->quantum, RKP_RECV_BATCH);
+}
+
+static inline bool rkp_layout_uses_atomics(const struct rkp_layout *layout)
+{
+	return rkp_op_is_atomic(layout->op) && !layout->packets;
+}
+
+void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,
+		     const struct rkp_caps *caps);
+u64 rkp_layout_memory(const struct rkp_layout *layout);
+
+/* In engine/areas.c, for rkp_layout_init(). */
+void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
+		      const struct rkp_caps *caps);
+
+/* In engine/support.c. */
+bool rkp_has_native_atomic(const struct rkp_spec *spec);
 int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
 		     const struct rkp_caps *caps, struct rkp_objection *why);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/messages.h"
+#include "engine/spec.h"
 
 #define PLACE(...) RKP_FIELD(rkp_place, __VA_ARGS__)
 
@@ -10,7 +11,7 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_PKEY_INDEX] = PLACE(pkey_index, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 	[RDMAKPERF_A_PLACE_IP] = PLACE(ip, RKP_ADDRESS),
 	[RDMAKPERF_A_PLACE_IFINDEX] = PLACE(ifindex, RKP_NUMBER),
-	[RDMAKPERF_A_PLACE_RANK] = PLACE(rank, RKP_NUMBER, RKP_RANGE(0, 1)),
+	[RDMAKPERF_A_PLACE_RANK] = PLACE(rank, RKP_NUMBER, RKP_RANGE(0, RKP_MAX_RANKS - 1)),
 	[RDMAKPERF_A_PLACE_CPU] = PLACE(cpu, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 	[RDMAKPERF_A_PLACE_LANE] = PLACE(lane, RKP_NUMBER, RKP_RANGE(0, 0xff)),
 	[RDMAKPERF_A_PLACE_NULL_PATH] = PLACE(null_path, RKP_FLAG),
@@ -27,6 +28,12 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_REGION] = CAPS(max_region, RKP_BYTES),
 	[RDMAKPERF_A_CAPS_SIGNALS_ALL] = CAPS(signals_all, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_NULL_PATH] = CAPS(null_path, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_MAX_SGE] = CAPS(max_sge, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_READ_SGE] = CAPS(max_read_sge, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_POSTS_ATOMICS] = CAPS(posts_atomics, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_SERVES_ATOMICS] = CAPS(serves_atomics, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_WRITES_ONLY] = CAPS(writes_only, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_CARD_MEMORY] = CAPS(card_memory, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -72,8 +79,9 @@ static const struct rkp_field counters_fields[] = {
 };
 
 static const char *const cause_names[] = {
-	"none",	   "stopped", "removed",   "system",	   "refused", "completion", "cm",
-	"stalled", "payload", "immediate", "no_immediate", "length",  "count",
+	"none",	 "stopped", "removed", "system",      "refused",      "completion",
+	"cm",	 "stalled", "payload", "immediate",   "no_immediate", "length",
+	"count", "tag",	    "fetched", "fetched_sum", "final_word",   "protocol",
 };
 
 static const char *const step_names[] = {
@@ -99,6 +107,15 @@ static const struct rkp_field error_fields[] = {
 	[RDMAKPERF_A_ERROR_COMPLETED] = ERROR(completed, RKP_NUMBER),
 	[RDMAKPERF_A_ERROR_RECEIVED] = ERROR(received, RKP_NUMBER),
 	[RDMAKPERF_A_ERROR_CREDITS] = ERROR(credits, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_PEER_RANK] = ERROR(peer_rank, RKP_NUMBER),
+	[RDMAKPERF_A_ERROR_WORD] = ERROR(word, RKP_NUMBER),
+};
+
+static const struct rkp_field pair_fields[] = {
+	[RDMAKPERF_A_PAIR_SENT] = RKP_FIELD(rkp_pair, sent, RKP_NUMBER),
+	[RDMAKPERF_A_PAIR_MESSAGES] = RKP_FIELD(rkp_pair, messages, RKP_NUMBER),
+	[RDMAKPERF_A_PAIR_ELAPSED_NS] = RKP_FIELD(rkp_pair, elapsed_ns, RKP_NUMBER),
+	[RDMAKPERF_A_PAIR_TALLY] = RKP_FIELD(rkp_pair, tally, RKP_NUMBER),
 };
 
 static const struct rkp_field bucket_fields[] = {
@@ -113,3 +130,4 @@ const struct rkp_record rkp_region_record = RKP_RECORD(rkp_region, region_fields
 const struct rkp_record rkp_counters_record = RKP_RECORD(rkp_counters, counters_fields);
 const struct rkp_record rkp_error_record = RKP_RECORD(rkp_error, error_fields);
 const struct rkp_record rkp_bucket_record = RKP_RECORD(rkp_bucket, bucket_fields);
+const struct rkp_record rkp_pair_record = RKP_RECORD(rkp_pair, pair_fields);

@@ -30,6 +30,12 @@ struct rkp_caps {
 	u32 max_outs;
 	u32 signals_all;
 	u32 null_path;
+	u32 max_sge;
+	u32 max_read_sge;
+	u32 posts_atomics;
+	u32 serves_atomics;
+	u32 writes_only;
+	u32 card_memory;
 };
 
 struct rkp_address {
@@ -76,6 +82,7 @@ struct rkp_error {
 	u32 event;
 	u32 qp;
 	u32 offset;
+	u32 peer_rank;
 	u64 message;
 	u64 expected;
 	u64 actual;
@@ -83,6 +90,14 @@ struct rkp_error {
 	u64 completed;
 	u64 received;
 	u64 credits;
+	u64 word;
+};
+
+struct rkp_pair {
+	u64 sent;
+	u64 messages;
+	u64 elapsed_ns;
+	u64 tally;
 };
 
 struct rkp_bucket {
@@ -91,6 +106,7 @@ struct rkp_bucket {
 };
 
 extern const struct rkp_record rkp_place_record, rkp_caps_record, rkp_address_record,
-	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record;
+	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record,
+	rkp_pair_record;
 
 #endif /* RKP_ENGINE_MESSAGES_H */

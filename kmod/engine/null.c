@@ -2,12 +2,19 @@
 /* The engine on the null data path. */
 #include "engine/null.h"
 
+#include "engine/listless.h"
+
 static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
 				    const struct rkp_request *request, bool last)
 {
 	*send = (struct rkp_send){ .next = last ? NULL : send + 1,
 				   .id = request->id,
-				   .op = request->op };
+				   .length = request->length };
+}
+
+static inline void rkp_send_end_chain(struct rkp_send *send)
+{
+	send->next = NULL;
 }
 
 static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)

@@ -12,7 +12,7 @@
 struct rkp_send {
 	struct rkp_send *next;
 	u64 id;
-	enum rkp_op op;
+	u32 length;
 	u32 flags;
 	__be32 immediate;
 };

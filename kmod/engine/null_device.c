@@ -7,11 +7,11 @@ static void complete_with(struct rkp_path *path, struct rkp_completion done)
 	path->ring[path->tail++ & path->ring_mask].done = done;
 }
 
-static void give_control(struct rkp_path *path, u32 qp)
+static void give_control(struct rkp_path *path, u32 qp, u32 length)
 {
 	path->peers[qp].receives--;
 	complete_with(path, (struct rkp_completion){ .id = rkp_id(RKP_ID_RECEIVE, qp, 0),
-						     .length = path->lane.layout.control_length });
+						     .length = length });
 }
 
 static __always_inline struct rkp_completion next_message(struct rkp_path *path, u32 qp)
@@ -31,7 +31,7 @@ static __always_inline struct rkp_completion next_message(struct rkp_path *path,
 
 static void set_marker(struct rkp_path *path, u32 qp)
 {
-	u8 *slot = path->areas[RKP_SINK] + (size_t)qp * path->lane.layout.stride;
+	u8 *slot = path->areas[RKP_SINK] + (size_t)qp * path->lane.layout.areas[RKP_SINK].stride;
 
 	slot[path->lane.spec.size - 1] = rkp_marker(path->peers[qp].given++);
 }
@@ -54,7 +54,7 @@ static void answer(struct rkp_path *path, u32 qp, u32 messages)
 		give_pong(path, qp);
 	while (layout->credits && peer->taken - peer->credited >= layout->quantum) {
 		peer->credited += layout->quantum;
-		give_control(path, qp);
+		give_control(path, qp, layout->control_length);
 	}
 }
 
@@ -70,9 +70,9 @@ int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
 
 	if (messages) {
 		answer(path, qp, count);
-	} else if (!peer->greeted) {
+	} else if (!peer->greeted || first->length == RKP_BARRIER_LENGTH) {
 		peer->greeted = true;
-		give_control(path, qp);
+		give_control(path, qp, first->length);
 	}
 	return 0;
 }
@@ -83,9 +83,9 @@ int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
 
 	for (const struct rkp_recv *recv = first; recv; recv = recv->next)
 		peer->receives++;
-	if (path->lane.job->place.rank && !peer->greeted) {
+	if (!peer->greeted && !path->lane.channels[qp].leads) {
 		peer->greeted = true;
-		give_control(path, qp);
+		give_control(path, qp, path->lane.layout.control_length);
 	}
 	return 0;
 }
@@ -99,8 +99,8 @@ static bool await_total(struct rkp_path *path)
 
 	if (rkp_job_await_owner(job, RDMAKPERF_STATE_SENT))
 		return false;
-	each = div_u64_rem(job->peer_sent, job->spec.qps, &extra);
-	for (u32 qp = 0; qp < job->spec.qps; qp++)
+	each = div_u64_rem(job->peer_sent, job->layout.qps, &extra);
+	for (u32 qp = 0; qp < job->layout.qps; qp++)
 		path->peers[qp].to_give = each + (qp < extra);
 	path->total_known = true;
 	return true;
@@ -114,7 +114,7 @@ static int give_ping(struct rkp_path *path, struct rkp_wc *wc)
 
 	if (peer->given == peer->to_give || peer->given != peer->taken)
 		return 0;
-	path->giving = qp + 1 == path->lane.spec.qps ? 0 : qp + 1;
+	path->giving = qp + 1 == path->lane.layout.qps ? 0 : qp + 1;
 	if (path->lane.layout.watches) {
 		set_marker(path, qp);
 		return 0;
@@ -131,7 +131,7 @@ static int give_stream(struct rkp_path *path, struct rkp_wc *wcs, int most)
 
 	for (int i = 0; i < count; i++)
 		wcs[i].done = next_message(path, qp);
-	if (peer->given == peer->to_give && qp + 1 < path->lane.spec.qps)
+	if (peer->given == peer->to_give && qp + 1 < path->lane.layout.qps)
 		path->giving++;
 	return count;
 }
@@ -152,11 +152,11 @@ int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
 int rkp_null_create(struct rkp_path *path)
 {
 	const struct rkp_job *job = path->lane.job;
-	u32 entries = BIT(fls64(rkp_layout_cq_entries(&job->layout, job->spec.qps)));
+	u32 entries = BIT(fls64(rkp_layout_cq_entries(&job->layout)));
 
 	path->ring_mask = entries - 1;
 	path->ring = rkp_calloc(entries, sizeof(*path->ring));
-	path->peers = rkp_calloc(job->spec.qps, sizeof(*path->peers));
+	path->peers = rkp_calloc(job->layout.qps, sizeof(*path->peers));
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
 		path->areas[i] = rkp_calloc(1, job->layout.areas[i].bytes ?: 1);
 		if (!path->areas[i])

@@ -13,7 +13,7 @@
 static inline u64 rkp_place_in_line(const struct rkp_lane *lane, const struct rkp_channel *ch,
 				    u64 number)
 {
-	return (number - lane->spec.warmup) * lane->spec.qps + ch->qp;
+	return (number - lane->spec.warmup) * lane->layout.qps + ch->qp;
 }
 
 /* The lanes share the rate. */
@@ -32,7 +32,7 @@ static inline u64 rkp_count_due(const struct rkp_lane *lane)
 /* How many messages of a channel are due and not yet posted. */
 static inline u64 rkp_overdue(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	u32 qps = lane->spec.qps, unused;
+	u32 qps = lane->layout.qps, unused;
 
 	return div_u64_rem(lane->due + qps - 1 - ch->qp, qps, &unused) + lane->spec.warmup -
 	       ch->posted;

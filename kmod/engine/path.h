@@ -12,12 +12,19 @@
  * Requests lie in arrays. Preparing one links it to the next unless it is the
  * last, and posting one posts it and all that follow:
  *   void rkp_send_prepare(path, send, request, last)    unsignalled
+ *   void rkp_send_end_chain(send)                       makes it the last after all
  *   void rkp_send_signal(send, id), rkp_send_silence(send)
  *   void rkp_send_set_immediate(send, network_order_value)
  *   void rkp_recv_prepare(path, recv, request, last)
  *   int rkp_path_send(path, qp, first), rkp_path_receive(path, qp, first)
  *   int rkp_path_poll(path, wcs, most)                  a count, or -errno
  *   struct rkp_completion rkp_wc_decode(wc)
+ *
+ * A prepared request can be given a scatter list in place of its one entry. A path
+ * that has none includes engine/listless.h for these:
+ *   struct rkp_entry
+ *   void rkp_entry_prepare(path, entry, request)
+ *   void rkp_send_set_list(send, entries, count), rkp_recv_set_list(recv, entries, count)
  *
  * Memory belongs to the device except between these two:
  *   void *rkp_path_to_cpu(path, area, offset, length)
@@ -26,7 +33,7 @@
 #ifndef RKP_ENGINE_PATH_H
 #define RKP_ENGINE_PATH_H
 
-#include "engine/layout.h"
+#include "engine/job.h"
 
 /* The Q_Key of every UD QP. Its top bit is clear, so it needs no privilege. */
 #define RKP_QKEY 0x726b7066
@@ -35,13 +42,43 @@
 #define RKP_MIN_RNR_TIMER 12
 #define RKP_RNR_RETRY 6
 
-/* A job's QPs connect one at a time. */
+/* Beyond one for each peer, whose QPs connect one at a time. */
 #define RKP_CM_BACKLOG 8
+
+/* The private data of a request through rdma_cm. Some protocols pad it. */
+struct rkp_cm_request {
+	__be32 token;
+	__be32 qp; /* among those of the job that accepts */
+};
+
+/* Returns the QP that a request asks for, or U32_MAX if it is not for this job to accept. */
+static inline u32 rkp_cm_requested_qp(const struct rkp_job *job, const void *data, size_t length)
+{
+	struct rkp_cm_request request;
+	u32 qp;
+
+	if (length < sizeof(request))
+		return U32_MAX;
+	memcpy(&request, data, sizeof(request));
+	qp = be32_to_cpu(request.qp);
+	if (be32_to_cpu(request.token) != job->local.address.token || qp >= job->layout.qps ||
+	    rkp_job_leads(job, qp))
+		return U32_MAX;
+	return qp;
+}
+
+static inline struct rkp_cm_request rkp_cm_request(const struct rkp_job *job, u32 qp)
+{
+	return (struct rkp_cm_request){ cpu_to_be32(rkp_job_remote(job, qp)->address.token),
+					cpu_to_be32(rkp_job_far_qp(job, qp)) };
+}
 
 struct rkp_request {
 	u64 id;
 	u64 offset;
 	u64 remote_addr;
+	u64 operand; /* what an atomic adds, or swaps in */
+	u64 compare;
 	u32 rkey;
 	enum rkp_op op;
 	enum rkp_area_id area;

@@ -26,6 +26,8 @@ static noinline int rkp_settle(struct rkp_lane *lane, struct rkp_channel *ch)
 		return layout->lossy ? rkp_ask(lane, ch) :
 				       rkp_post_control(lane, ch, RKP_ID_FENCE, 0);
 	}
+	if (layout->pattern == RKP_STREAM)
+		ch->elapsed_ns = rkp_clock_ns() - lane->started_ns;
 	ch->settled = true;
 	lane->busy--;
 	return 0;
@@ -55,12 +57,7 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 	return unlikely(ch->completed == ch->limit) ? rkp_settle(lane, ch) : 0;
 }
 
-/* Off the critical path: the next message is already on its way. */
-static __always_inline int rkp_replenish(struct rkp_lane *lane, struct rkp_channel *ch)
-{
-	return unlikely(ch->spent >= lane->repost_at) ? rkp_post_receives(lane, ch) : 0;
-}
-
+/* Receives are posted off the critical path: the next message is already on its way. */
 static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_channel *ch,
 					 unsigned int mode)
 {
@@ -80,6 +77,10 @@ static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mod
 		return 0;
 	}
 	if (unlikely(!rkp_send_room(lane, ch)))
+		return 0;
+	/* A flood's writes need credits if they are to be checked. */
+	if ((mode & RKP_MODE_REQUEST) && (mode & (RKP_MODE_VERIFY | RKP_MODE_IMM)) &&
+	    ch->posted - ch->credited == lane->window)
 		return 0;
 	if (mode & RKP_MODE_PACED) {
 		if (!rkp_overdue(lane, ch))
@@ -108,6 +109,8 @@ static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int 
 	lane->now_ns = rkp_clock_ns();
 	lane->sent_ns = lane->now_ns;
 	lane->awaiting = false;
+	if (!(mode & RKP_MODE_ONE_QP))
+		ch->elapsed_ns += lane->now_ns - sent_ns;
 	rkp_pass_turn(lane, ch, mode);
 	ret = rkp_take_turn(lane, mode);
 	/* A round that was lost has no start, and is no sample. */
@@ -136,8 +139,8 @@ static noinline int rkp_step_due(struct rkp_lane *lane)
 	lane->due = rkp_count_due(lane);
 	if (lane->mode & RKP_MODE_LATENCY)
 		return rkp_step(lane, lane->turn, lane->mode);
-	for (end = min(lane->due, place + lane->spec.qps); place < end && !ret; place++)
-		ret = rkp_step(lane, &lane->channels[rkp_modulo(place, lane->spec.qps)],
+	for (end = min(lane->due, place + lane->layout.qps); place < end && !ret; place++)
+		ret = rkp_step(lane, &lane->channels[rkp_modulo(place, lane->layout.qps)],
 			       lane->mode);
 	return ret;
 }

@@ -1,117 +1,130 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/payload.h"
 
-#define WORD_STEP 0x9e3779b97f4a7c15ULL
+#define WORD 8U
 
-/* Words in one pass of a loop, so that it is bound by memory and not by its own additions. */
-#define LINE_WORDS 8
+/* Bytes in one pass of a loop, so that it is bound by memory and not by its own additions. */
+#define LINE (8 * WORD)
 
 /* A message can be a gigabyte, so the loops pause this often. */
-#define BLOCK_LINES 512U
+#define BLOCK (512 * LINE)
 
 /* The SplitMix64 finaliser: a bijection in which every bit affects every other. */
 u64 rkp_mix(u64 value)
 {
-	value += WORD_STEP;
+	value += RKP_WORD_STEP;
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9ULL;
 	value = (value ^ value >> 27) * 0x94d049bb133111ebULL;
 	return value ^ value >> 31;
 }
 
-static __always_inline void write_pair(__le64 *to, u64 *even, u64 *odd, u64 step)
+static inline u64 word_at(struct rkp_words words, u32 offset)
 {
-	to[0] = cpu_to_le64(*even);
-	to[1] = cpu_to_le64(*odd);
+	return words.first + offset / WORD * words.step;
+}
+
+static inline u8 byte_at(struct rkp_words words, u32 offset)
+{
+	return word_at(words, offset) >> (offset % WORD * 8);
+}
+
+static __always_inline void write_pair(u8 *to, u64 *even, u64 *odd, u64 step)
+{
+	put_unaligned_le64(*even, to);
+	put_unaligned_le64(*odd, to + WORD);
 	*even += 2 * step;
 	*odd += 2 * step;
 }
 
-static void write_words(__le64 *to, u32 length, u64 even, u64 step)
+static void write_lines(u8 *to, u32 length, u64 even, u64 step)
 {
-	u32 lines = length / (LINE_WORDS * sizeof(*to)), rest = length % (LINE_WORDS * sizeof(*to));
 	u64 odd = even + step;
-	__le64 tail;
 
-	while (lines) {
-		u32 block = min(lines, BLOCK_LINES);
+	for (const u8 *end = to + length; to < end; to += LINE) {
+		write_pair(to, &even, &odd, step);
+		write_pair(to + 16, &even, &odd, step);
+		write_pair(to + 32, &even, &odd, step);
+		write_pair(to + 48, &even, &odd, step);
+	}
+}
 
-		for (const __le64 *end = to + block * LINE_WORDS; to < end; to += LINE_WORDS) {
-			write_pair(to, &even, &odd, step);
-			write_pair(to + 2, &even, &odd, step);
-			write_pair(to + 4, &even, &odd, step);
-			write_pair(to + 6, &even, &odd, step);
+void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words)
+{
+	u32 end = from + length, part;
+
+	for (; from < end; from += part, buffer += part) {
+		part = min((end - from) / LINE * LINE, BLOCK);
+		if (from % WORD || end - from < WORD) {
+			part = 1;
+			*(u8 *)buffer = byte_at(words, from);
+		} else if (!part) {
+			part = WORD;
+			put_unaligned_le64(word_at(words, from), buffer);
+		} else {
+			write_lines(buffer, part, word_at(words, from), words.step);
 		}
-		lines -= block;
-		if (lines)
+		if (part == BLOCK)
 			rkp_breathe();
 	}
-	for (; rest >= sizeof(*to); rest -= sizeof(*to), even += step)
-		*to++ = cpu_to_le64(even);
-	tail = cpu_to_le64(even);
-	memcpy(to, &tail, rest);
 }
 
-void rkp_payload_fill(void *buffer, u32 length, u64 first_word)
+static __always_inline bool pair_differs(const u8 *at, u64 *even, u64 *odd, u64 step)
 {
-	write_words(buffer, length, first_word, WORD_STEP);
+	if (unlikely(get_unaligned_le64(at) != *even) ||
+	    unlikely(get_unaligned_le64(at + WORD) != *odd))
+		return true;
+	*even += 2 * step;
+	*odd += 2 * step;
+	return false;
 }
 
-/* The complement of the payload, so that any byte left unwritten is wrong. */
-void rkp_payload_poison(void *buffer, u32 length, u64 first_word)
+/* How many bytes, in whole lines from the first, are right. */
+static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
 {
-	write_words(buffer, length, ~first_word, -WORD_STEP);
+	const u8 *at = bytes, *end = bytes + length;
+	u64 odd = even + step;
+
+	for (; at < end; at += LINE)
+		if (pair_differs(at, &even, &odd, step) ||
+		    pair_differs(at + 16, &even, &odd, step) ||
+		    pair_differs(at + 32, &even, &odd, step) ||
+		    pair_differs(at + 48, &even, &odd, step))
+			break;
+	return at - bytes;
 }
 
-static bool check_bytes(const u8 *buffer, u32 offset, u32 length, u64 first_word,
-			struct rkp_mismatch *found)
+/* The longest of lines, a word or a byte that is right at the start of @bytes; else 0. */
+static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left, struct rkp_words words)
 {
-	for (; offset < length; offset++) {
-		u8 expected = (first_word + offset / 8 * WORD_STEP) >> (offset % 8 * 8);
+	u64 word = word_at(words, from);
 
-		if (buffer[offset] != expected) {
-			*found = (struct rkp_mismatch){ offset, expected, buffer[offset] };
+	if (from % WORD || left < WORD || get_unaligned_le64(bytes) != word)
+		return *bytes == byte_at(words, from);
+	return check_lines(bytes, min(left / LINE * LINE, BLOCK), word, words.step) ?: WORD;
+}
+
+bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_words words,
+		       struct rkp_mismatch *found)
+{
+	u32 end = from + length, part;
+
+	for (; from < end; from += part, buffer += part) {
+		part = check_start(buffer, from, end - from, words);
+		if (unlikely(!part)) {
+			*found = (struct rkp_mismatch){ from, byte_at(words, from), *(u8 *)buffer };
 			return false;
 		}
+		if (part == BLOCK)
+			rkp_breathe();
 	}
 	return true;
 }
 
-static __always_inline bool pair_differs(const __le64 *from, u64 *even, u64 *odd)
+void rkp_copy(void *to, const void *from, u32 length)
 {
-	if (unlikely(from[0] != cpu_to_le64(*even)) || unlikely(from[1] != cpu_to_le64(*odd)))
-		return true;
-	*even += 2 * WORD_STEP;
-	*odd += 2 * WORD_STEP;
-	return false;
-}
-
-/* How many of @lines, from the first, are right. */
-static u32 check_lines(const __le64 *from, u32 lines, u64 even)
-{
-	const __le64 *at = from, *end = from + lines * LINE_WORDS;
-	u64 odd = even + WORD_STEP;
-
-	for (; at < end; at += LINE_WORDS)
-		if (pair_differs(at, &even, &odd) || pair_differs(at + 2, &even, &odd) ||
-		    pair_differs(at + 4, &even, &odd) || pair_differs(at + 6, &even, &odd))
-			break;
-	return (at - from) / LINE_WORDS;
-}
-
-/* By lines, then words, and by bytes only from the first word that is wrong or partial. */
-bool rkp_payload_check(const void *buffer, u32 length, u64 first_word, struct rkp_mismatch *found)
-{
-	const __le64 *from = buffer;
-	u32 total = length / sizeof(*from), done = 0, good;
-
-	do {
-		good = check_lines(from + done, min((total - done) / LINE_WORDS, BLOCK_LINES),
-				   first_word + done * WORD_STEP);
-		done += good * LINE_WORDS;
-		if (good == BLOCK_LINES)
-			rkp_breathe();
-	} while (good == BLOCK_LINES);
-	while (done < total && from[done] == cpu_to_le64(first_word + done * WORD_STEP))
-		done++;
-	return check_bytes(buffer, done * sizeof(*from), length, first_word, found);
+	for (; length > SZ_1M; length -= SZ_1M, to += SZ_1M, from += SZ_1M) {
+		memcpy(to, from, SZ_1M);
+		rkp_breathe();
+	}
+	memcpy(to, from, length);
 }

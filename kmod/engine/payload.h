@@ -12,10 +12,17 @@
 
 /* Odd, so that the low byte differs among any 256 messages in a row. */
 #define RKP_MESSAGE_STEP 0xd1342543de82ef95ULL
+#define RKP_WORD_STEP 0x9e3779b97f4a7c15ULL
 #define RKP_IMMEDIATE_STEP 0x9e3779b1U
 
+/* A payload: each word is @step more than the one before. */
+struct rkp_words {
+	u64 first;
+	u64 step;
+};
+
 struct rkp_mismatch {
-	u32 offset;
+	u32 offset; /* in the message */
 	u8 expected;
 	u8 actual;
 };
@@ -27,9 +34,37 @@ static inline u64 rkp_stream_key(u32 seed, u32 rank, u32 qp)
 	return rkp_mix((u64)seed << 32 | rank << 16 | qp);
 }
 
-static inline u64 rkp_first_word(u64 key, u64 number)
+static inline struct rkp_words rkp_payload(u64 first_word)
 {
-	return key + number * RKP_MESSAGE_STEP;
+	return (struct rkp_words){ first_word, RKP_WORD_STEP };
+}
+
+/* The complement, so that any byte left unwritten is wrong. */
+static inline struct rkp_words rkp_poison(struct rkp_words words)
+{
+	return (struct rkp_words){ ~words.first, -words.step };
+}
+
+/*
+ * A flood's word can be read back. It is the key of its target and QP, plus as many
+ * steps as its name. From the low bits up, that is its position, its source's lane
+ * and rank, and its round.
+ */
+#define RKP_NAME_LANE_SHIFT 27
+#define RKP_NAME_RANK_SHIFT 32
+#define RKP_NAME_ROUND_SHIFT 42
+#define RKP_ROUND_STEP (RKP_WORD_STEP << RKP_NAME_ROUND_SHIFT)
+
+static inline u64 rkp_flood_key(u64 target_key, u64 rank, u64 lane)
+{
+	return target_key +
+	       (rank << RKP_NAME_RANK_SHIFT | lane << RKP_NAME_LANE_SHIFT) * RKP_WORD_STEP;
+}
+
+/* The factor is the inverse of the step, modulo 2^64. */
+static inline u64 rkp_word_name(u64 target_key, u64 word)
+{
+	return (word - target_key) * 0xf1de83e19937733dULL;
 }
 
 /* In host order. */
@@ -44,9 +79,10 @@ static inline u8 rkp_marker(u64 number)
 	return (number & 0x7f) + 1;
 }
 
-/* @buffer is aligned to 8 bytes in all three. */
-void rkp_payload_fill(void *buffer, u32 length, u64 first_word);
-void rkp_payload_poison(void *buffer, u32 length, u64 first_word);
-bool rkp_payload_check(const void *buffer, u32 length, u64 first_word, struct rkp_mismatch *found);
+/* @buffer, aligned or not, has @length bytes of a payload from byte @from on. */
+void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words);
+bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_words words,
+		       struct rkp_mismatch *found);
+void rkp_copy(void *to, const void *from, u32 length);
 
 #endif /* RKP_ENGINE_PAYLOAD_H */

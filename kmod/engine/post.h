@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Posting messages and receives. Needs the data path. */
+/* Posting messages. Needs the data path. */
 #ifndef RKP_ENGINE_POST_H
 #define RKP_ENGINE_POST_H
 
-#include "engine/buffers.h"
+#include "engine/protocol.h"
 
 static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_channel *ch,
 					      u32 slot, u32 remote_slot, u32 remote_slots)
 {
 	const struct rkp_layout *layout = &lane->layout;
-	const struct rkp_region *region = &lane->job->remote.region;
 	enum rkp_area_id area = layout->op == RKP_OP_READ ? RKP_SINK : RKP_SOURCE;
 	u32 size = lane->spec.size;
 
@@ -20,10 +19,11 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 		.area = area,
 		.offset = rkp_slot_offset(layout, area, ch->qp, slot),
 		.length = size,
-		.rkey = region->rkey,
-		.remote_addr =
-			region->addr + ((u64)ch->qp * remote_slots + remote_slot) * layout->stride,
-		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size,
+		.rkey = ch->region->rkey,
+		.remote_addr = ch->region->addr + ((u64)ch->far_qp * remote_slots + remote_slot) *
+							  layout->areas[area].stride,
+		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size &&
+			   layout->send_entries == 1,
 	};
 }
 
@@ -36,34 +36,61 @@ static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_channel *ch
 	lane->sends_aimed_at = ch;
 }
 
-static struct rkp_request rkp_verified_read(struct rkp_lane *lane, struct rkp_channel *ch,
-					    u64 number)
+/* The request for a message, with its local slot in @slot. */
+static struct rkp_request rkp_compose(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+				      u32 *slot)
 {
-	u32 ring = rkp_read_ring(lane);
-	u32 slot = rkp_modulo(number, ring - 1), source = rkp_modulo(number, ring);
+	u32 ring = rkp_read_ring(lane), source;
 
-	rkp_poison_slot(lane, ch, slot, source);
-	if (!lane->job->place.rank && rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number))
+	if (lane->layout.op != RKP_OP_READ || !lane->spec.verify) {
+		*slot = rkp_ready_slot(lane, ch, number);
+		return rkp_message_request(lane, ch, *slot, *slot,
+					   lane->layout.areas[RKP_SOURCE].slots ?: 1);
+	}
+	*slot = rkp_modulo(number, ring - 1);
+	source = rkp_modulo(number, ring);
+	rkp_poison_slot(lane, ch, *slot, source);
+	if (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number))
 		source = ring;
-	return rkp_message_request(lane, ch, slot, source, ring + 1);
+	return rkp_message_request(lane, ch, *slot, source, ring + 1);
 }
 
-static struct rkp_request rkp_verified_message(struct rkp_lane *lane, struct rkp_channel *ch,
-					       u64 number)
+/* A list that the device cannot take goes through a box, in one piece. */
+static void rkp_pack(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+		     struct rkp_span span, struct rkp_request *request)
 {
-	u32 slots = lane->layout.areas[RKP_SOURCE].slots, slot = rkp_modulo(number, slots);
+	enum rkp_area_id box = span.area == RKP_SOURCE ? RKP_OUTBOX : RKP_INBOX;
 
-	rkp_fill_slot(lane, ch, slot, number,
-		      !lane->job->place.rank &&
-			      rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number));
-	return rkp_message_request(lane, ch, slot, slot, slots);
+	request->area = box;
+	request->offset = rkp_slot_offset(&lane->layout, box, ch->qp,
+					  rkp_modulo(number, lane->layout.areas[box].slots));
+	if (box == RKP_INBOX)
+		return;
+	rkp_span_gather(lane, span, rkp_path_to_cpu(lane->path, box, request->offset, span.length));
+	rkp_path_to_device(lane->path, box, request->offset, span.length);
 }
 
-/* Verified messages each have their own bytes and slots. */
+static void rkp_compose_send(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+			     u64 number)
+{
+	const struct rkp_layout *layout = &lane->layout;
+	struct rkp_entry *list = rkp_list_of(lane, send);
+	u32 slot;
+	struct rkp_request request = rkp_compose(lane, ch, number, &slot);
+	struct rkp_span span = rkp_span(lane, ch, request.area, slot, 0, request.length);
+
+	if (span.area == RKP_SOURCE ? layout->packs_source : layout->packs_sink)
+		rkp_pack(lane, ch, number, span, &request);
+	rkp_send_prepare(lane->path, send, &request, false);
+	if (layout->send_entries > 1)
+		rkp_send_set_list(send, list,
+				  rkp_span_list(lane, &span, list, layout->send_entries));
+}
+
+/* Messages that each have their own bytes, slots or lists. */
 static noinline void rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel *ch,
 				       struct rkp_send *send, u32 count)
 {
-	const struct rkp_send *last = &lane->sends[lane->nr_sends - 1];
 	const struct rkp_request notice = {
 		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
 		.op = RKP_OP_SEND,
@@ -71,17 +98,12 @@ static noinline void rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel
 		.area = RKP_SCRATCH,
 	};
 
-	for (u64 number = ch->posted; count--; number++, send++) {
-		struct rkp_request request = lane->layout.op == RKP_OP_READ ?
-						     rkp_verified_read(lane, ch, number) :
-						     rkp_verified_message(lane, ch, number);
-
-		rkp_send_prepare(lane->path, send, &request, send == last);
-		if (lane->layout.notices) {
-			send++;
-			rkp_send_prepare(lane->path, send, &notice, send == last);
-		}
+	for (u64 number = ch->posted; count--; number++) {
+		rkp_compose_send(lane, ch, send++, number);
+		if (lane->layout.notices)
+			rkp_send_prepare(lane->path, send++, &notice, false);
 	}
+	rkp_send_end_chain(send - 1);
 }
 
 static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -91,16 +113,26 @@ static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_c
 
 	for (u32 i = 0; i < count; i++, value += RKP_IMMEDIATE_STEP) {
 		/* The top bit, so that no loss can pass it off as a later message. */
-		bool spoiled = (mode & RKP_MODE_VERIFY) && !lane->job->place.rank &&
+		bool spoiled = (mode & RKP_MODE_VERIFY) &&
 			       rkp_spoils(lane, ch, RDMAKPERF_INJECT_IMM, ch->posted + i);
 
 		rkp_send_set_immediate(&send[i], cpu_to_be32(value ^ (u32)spoiled << 31));
 	}
 }
 
-static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_channel *ch)
+/* Of a QP's one slot, in the source and the sink alike. */
+static __always_inline u64 rkp_last_byte(const struct rkp_lane *lane, const struct rkp_channel *ch,
+					 unsigned int mode)
 {
-	u64 offset = (u64)ch->qp * lane->layout.stride + lane->spec.size - 1;
+	u64 qp = mode & RKP_MODE_ONE_QP ? 0 : ch->qp;
+
+	return qp * lane->layout.areas[RKP_SINK].stride + lane->spec.size - 1;
+}
+
+static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_channel *ch,
+					   unsigned int mode)
+{
+	u64 offset = rkp_last_byte(lane, ch, mode);
 	u8 *last = rkp_path_to_cpu(lane->path, RKP_SOURCE, offset, 1);
 
 	*last = rkp_marker(ch->posted);
@@ -145,20 +177,24 @@ static __always_inline void rkp_signal_single(struct rkp_lane *lane, struct rkp_
 static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_channel *ch,
 					     u32 count, unsigned int mode)
 {
-	size_t each = (mode & RKP_MODE_VERIFY) && lane->layout.notices ? 2 : 1;
+	size_t each = (mode & RKP_MODE_COMPOSED) && lane->layout.notices ? 2 : 1;
 	bool single = mode & RKP_MODE_LATENCY;
 	struct rkp_send *first = single ? lane->sends : lane->sends + lane->nr_sends - count * each;
 	u32 due = 0;
 	int ret;
 
-	if (mode & RKP_MODE_VERIFY)
+	if (mode & RKP_MODE_PROTOCOL) {
+		ch->posted += count;
+		return rkp_pump(lane, ch);
+	}
+	if (mode & RKP_MODE_COMPOSED)
 		rkp_compose_sends(lane, ch, first, count);
 	else if (unlikely(lane->sends_aimed_at != ch))
 		rkp_aim_sends(lane, ch);
 	if (mode & RKP_MODE_IMM)
 		rkp_number_sends(lane, ch, first, count, mode);
 	if (mode & RKP_MODE_WATCH)
-		rkp_set_marker(lane, ch);
+		rkp_set_marker(lane, ch, mode);
 	if (single)
 		rkp_signal_single(lane, ch, &first[each - 1]);
 	else
@@ -174,48 +210,6 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	for (; due < count; due += lane->spec.cq_mod)
 		rkp_send_silence(&first[due * each - 1]);
 	rkp_send_silence(&first[count * each - 1]);
-	return 0;
-}
-
-/* Receives that never carry a payload all point at the scratch area. */
-static void rkp_aim_receives(struct rkp_lane *lane, struct rkp_channel *ch, u32 first)
-{
-	const struct rkp_layout *layout = &lane->layout;
-	bool payloads = layout->arrivals && rkp_op_is_send(layout->op);
-	struct rkp_request request = {
-		.area = payloads ? RKP_SINK : RKP_SCRATCH,
-		.length = layout->grh + (payloads && lane->spec.size ? lane->spec.size : 1),
-	};
-
-	for (u32 i = first; i < RKP_RECV_BATCH; i++) {
-		u32 slot = ch->next_slot;
-
-		if (payloads) {
-			request.offset =
-				rkp_slot_offset(layout, RKP_SINK, ch->qp, slot) - layout->grh;
-			ch->next_slot = slot < layout->areas[RKP_SINK].slots - 1 ? slot + 1 : 0;
-		}
-		request.id = rkp_id(RKP_ID_RECEIVE, ch->qp, slot);
-		rkp_recv_prepare(lane->path, &lane->recvs[i], &request, i + 1 == RKP_RECV_BATCH);
-	}
-	lane->recvs_aimed_at = ch;
-}
-
-static noinline int rkp_post_receives(struct rkp_lane *lane, struct rkp_channel *ch)
-{
-	while (ch->spent) {
-		u32 count = min_t(u32, ch->spent, RKP_RECV_BATCH), first = RKP_RECV_BATCH - count;
-		int ret;
-
-		if (lane->spec.verify)
-			rkp_aim_receives(lane, ch, first);
-		else if (lane->recvs_aimed_at != ch)
-			rkp_aim_receives(lane, ch, 0);
-		ret = rkp_path_receive(lane->path, ch->qp, &lane->recvs[first]);
-		if (ret)
-			return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_SYSTEM, -ret);
-		ch->spent -= count;
-	}
 	return 0;
 }
 

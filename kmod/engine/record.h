@@ -12,6 +12,7 @@
 
 #define RKP_NAME_SIZE 64
 #define RKP_ADDRESS_SIZE 16
+#define RKP_LIST_SIZE 64
 
 /* In every record, attribute 1 is padding and the fields follow. */
 #define RKP_A_PAD 1
@@ -25,6 +26,12 @@ enum rkp_kind {
 	RKP_CHOICE, /* u32, an index into names */
 	RKP_ADDRESS, /* a GID, or an IPv6 or mapped IPv4 address */
 	RKP_NAME, /* char[RKP_NAME_SIZE], terminated */
+	RKP_LIST,
+};
+
+/* Numbers that are not 0. The first 0 ends it. */
+struct rkp_list {
+	u32 items[RKP_LIST_SIZE];
 };
 
 struct rkp_field {
@@ -33,7 +40,7 @@ struct rkp_field {
 	const char *const *names;
 	u64 min, max, initial;
 	u16 offset;
-	u8 width;
+	u16 width;
 	u8 kind;
 };
 
@@ -68,7 +75,16 @@ static inline unsigned int rkp_field_attr(const struct rkp_record *record,
 
 static inline bool rkp_field_is_numeric(const struct rkp_field *field)
 {
-	return field->kind != RKP_ADDRESS && field->kind != RKP_NAME;
+	return field->kind != RKP_ADDRESS && field->kind != RKP_NAME && field->kind != RKP_LIST;
+}
+
+static inline u32 rkp_list_length(const struct rkp_list *list)
+{
+	u32 length = 0;
+
+	while (length < RKP_LIST_SIZE && list->items[length])
+		length++;
+	return length;
 }
 
 u64 rkp_field_max(const struct rkp_field *field);

@@ -2,26 +2,50 @@
 #include "engine/spec.h"
 
 const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
-	[RDMAKPERF_TEST_SEND_LAT] = { RKP_OP_SEND, RKP_PING_PONG },
-	[RDMAKPERF_TEST_SEND_BW] = { RKP_OP_SEND, RKP_STREAM },
-	[RDMAKPERF_TEST_SEND_IMM_LAT] = { RKP_OP_SEND_IMM, RKP_PING_PONG },
-	[RDMAKPERF_TEST_SEND_IMM_BW] = { RKP_OP_SEND_IMM, RKP_STREAM },
-	[RDMAKPERF_TEST_WRITE_LAT] = { RKP_OP_WRITE, RKP_PING_PONG },
-	[RDMAKPERF_TEST_WRITE_BW] = { RKP_OP_WRITE, RKP_STREAM },
-	[RDMAKPERF_TEST_WRITE_IMM_LAT] = { RKP_OP_WRITE_IMM, RKP_PING_PONG },
-	[RDMAKPERF_TEST_WRITE_IMM_BW] = { RKP_OP_WRITE_IMM, RKP_STREAM },
-	[RDMAKPERF_TEST_READ_LAT] = { RKP_OP_READ, RKP_REQUEST },
-	[RDMAKPERF_TEST_READ_BW] = { RKP_OP_READ, RKP_STREAM },
+	[RDMAKPERF_TEST_SEND_LAT] = { .op = RKP_OP_SEND, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_SEND_BW] = { .op = RKP_OP_SEND, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_SEND_IMM_LAT] = { .op = RKP_OP_SEND_IMM, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_SEND_IMM_BW] = { .op = RKP_OP_SEND_IMM, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_WRITE_LAT] = { .op = RKP_OP_WRITE, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_WRITE_BW] = { .op = RKP_OP_WRITE, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_WRITE_IMM_LAT] = { .op = RKP_OP_WRITE_IMM, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_WRITE_IMM_BW] = { .op = RKP_OP_WRITE_IMM, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_READ_LAT] = { .op = RKP_OP_READ, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_READ_BW] = { .op = RKP_OP_READ, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_ADD_LAT] = { .op = RKP_OP_ADD, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_ADD_BW] = { .op = RKP_OP_ADD, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_FADD_LAT] = { .op = RKP_OP_FADD, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_FADD_BW] = { .op = RKP_OP_FADD, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_SWAP_LAT] = { .op = RKP_OP_SWAP, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_SWAP_BW] = { .op = RKP_OP_SWAP, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_CSWAP_LAT] = { .op = RKP_OP_CSWAP, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_CSWAP_BW] = { .op = RKP_OP_CSWAP, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_TAG_LAT] = { .op = RKP_OP_TAG, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_TAG_BW] = { .op = RKP_OP_TAG, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_TAG_SYNC_LAT] = { .op = RKP_OP_TAG_SYNC, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_TAG_SYNC_BW] = { .op = RKP_OP_TAG_SYNC, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_STREAM_LAT] = { .op = RKP_OP_STREAM, .pattern = RKP_PING_PONG },
+	[RDMAKPERF_TEST_STREAM_BW] = { .op = RKP_OP_STREAM, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_FLOOD_PUT] = { RKP_OP_WRITE, RKP_REQUEST, .flood = true },
+	[RDMAKPERF_TEST_FLOOD_PUTNBI] = { RKP_OP_WRITE, RKP_STREAM, .flood = true },
+	[RDMAKPERF_TEST_FLOOD_P] = { RKP_OP_WRITE, RKP_STREAM, .flood = true, .one_word = true },
+	[RDMAKPERF_TEST_FLOOD_GET] = { RKP_OP_READ, RKP_REQUEST, .flood = true },
+	[RDMAKPERF_TEST_FLOOD_GETNBI] = { RKP_OP_READ, RKP_STREAM, .flood = true },
+	[RDMAKPERF_TEST_FLOOD_G] = { RKP_OP_READ, RKP_REQUEST, .flood = true, .one_word = true },
 };
 
 const char *const rkp_test_names[RKP_NR_TESTS] = {
-	"send_lat", "send_bw",	     "send_imm_lat", "send_imm_bw", "write_lat",
-	"write_bw", "write_imm_lat", "write_imm_bw", "read_lat",    "read_bw",
+	"send_lat",	 "send_bw",	 "send_imm_lat", "send_imm_bw", "write_lat",	"write_bw",
+	"write_imm_lat", "write_imm_bw", "read_lat",	 "read_bw",	"add_lat",	"add_bw",
+	"fadd_lat",	 "fadd_bw",	 "swap_lat",	 "swap_bw",	"cswap_lat",	"cswap_bw",
+	"tag_lat",	 "tag_bw",	 "tag_sync_lat", "tag_sync_bw", "stream_lat",	"stream_bw",
+	"flood_put",	 "flood_putnbi", "flood_p",	 "flood_get",	"flood_getnbi", "flood_g",
 };
 
 static const char *const transport_names[] = { "RC", "UC", "UD" };
 static const char *const poll_names[] = { "spin", "yield" };
 static const char *const inject_names[] = { "none", "payload", "imm" };
+static const char *const memory_names[] = { "reg_host", "device" };
 
 /* Small enough that a count over all QPs and both directions fits 64 bits. */
 #define MAX_ITERATIONS BIT_ULL(48)
@@ -52,17 +76,17 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_RANGE(1, MAX_DEPTH), .initial = 1),
 	PARAMETER(INLINE_SIZE, inline_size, RKP_BYTES, "largest message that is sent inline",
 		  RKP_RANGE(0, SZ_64K)),
-	PARAMETER(QPS, qps, RKP_NUMBER, "QPs in each lane", RKP_RANGE(1, RKP_MAX_QPS),
+	PARAMETER(QPS, qps, RKP_NUMBER, "QPs in each lane, for each peer", RKP_RANGE(1, RKP_MAX_QPS),
 		  .initial = 1),
 	PARAMETER(BIDIRECTIONAL, bidirectional, RKP_FLAG, "both ends transmit, for bandwidth"),
 	PARAMETER(CONNECTION, connection, RKP_CHOICE, "transport", RKP_NAMES(transport_names)),
-	PARAMETER(MTU, mtu, RKP_BYTES, "path MTU", RKP_RANGE(256, 4096), .initial = 1024),
+	PARAMETER(MTU, mtu, RKP_BYTES, "path MTU", RKP_RANGE(256, 8192), .initial = 1024),
 	PARAMETER(SL, sl, RKP_NUMBER, "service level", RKP_RANGE(0, 15)),
 	PARAMETER(TCLASS, tclass, RKP_NUMBER, "traffic class, or IP type of service",
 		  RKP_RANGE(0, 255)),
 	PARAMETER(HOP_LIMIT, hop_limit, RKP_NUMBER, "hop limit, or IP time to live",
 		  RKP_RANGE(1, 255), .initial = 64),
-	PARAMETER(OUTS, outs, RKP_NUMBER, "reads outstanding on a QP", RKP_RANGE(1, 255),
+	PARAMETER(OUTS, outs, RKP_NUMBER, "reads and atomics outstanding on a QP", RKP_RANGE(1, 255),
 		  .initial = 1),
 	PARAMETER(RDMA_CM, rdma_cm, RKP_FLAG, "connect through rdma_cm, as iWARP always does"),
 	PARAMETER(QP_TIMEOUT, qp_timeout, RKP_NUMBER, "retransmit after 4 us times 2 to this power",
@@ -86,96 +110,32 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_RANGE(0, HOUR_NS * 24)),
 	PARAMETER(USE_OLD_POST_SEND, use_old_post_send, RKP_FLAG,
 		  "ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
+	PARAMETER(RANKS, ranks, RKP_NUMBER, "ranks of a flood on this machine",
+		  RKP_RANGE(2, RKP_MAX_RANKS), .initial = 2),
+	PARAMETER(NO_SELF, no_self, RKP_FLAG, "in a flood, a rank leaves itself out"),
+	PARAMETER(ONE_SIDED, one_sided, RKP_FLAG, "never let the target's CPU serve an atomic"),
+	PARAMETER(EMULATE, emulate, RKP_FLAG, "always let the target's CPU serve atomics"),
+	PARAMETER(WILDCARD, wildcard, RKP_FLAG, "receive any tag"),
+	PARAMETER(PROBE, probe, RKP_FLAG, "receive a tagged message only once it is there"),
+	PARAMETER(EAGER_LIMIT, eager_limit, RKP_BYTES,
+		  "largest tagged message that needs no rendezvous", RKP_RANGE(0, SZ_1M),
+		  .initial = 8192),
+	PARAMETER(RECV_SIZE, recv_size, RKP_BYTES, "bytes in a stream's receive, if not -s",
+		  RKP_RANGE(0, SZ_1G)),
+	PARAMETER(RECV_DATA, recv_data, RKP_FLAG, "read a stream where it lands, with no copy"),
+	PARAMETER(IOV, iov, RKP_LIST, "a message is a scatter list, such as 64,4k,1k"),
+	PARAMETER(IOV_STRIDE, iov_stride, RKP_BYTES, "from the start of one entry to the next",
+		  RKP_RANGE(0, SZ_1G)),
+	PARAMETER(RECV_IOV, recv_iov, RKP_LIST, "the receiver's list, if it differs"),
+	PARAMETER(RECV_IOV_STRIDE, recv_iov_stride, RKP_BYTES, "and its stride",
+		  RKP_RANGE(0, SZ_1G)),
+	PARAMETER(MAX_SGE, max_sge, RKP_NUMBER, "pack a list with more entries than this",
+		  RKP_RANGE(1, RKP_LIST_SIZE + 1), .initial = 1),
+	PARAMETER(SENDMEM, sendmem, RKP_CHOICE, "where messages come from",
+		  RKP_NAMES(memory_names)),
+	PARAMETER(RECVMEM, recvmem, RKP_CHOICE, "where they land", RKP_NAMES(memory_names)),
 };
 
 /* clang-format on */
 
 const struct rkp_record rkp_spec_record = RKP_RECORD(rkp_spec, spec_fields);
-
-#define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
-
-static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	const struct rkp_field *field;
-
-	rkp_for_each_field(field, &rkp_spec_record) {
-		u64 value = rkp_field_get(field, spec);
-
-		if (value < field->min || value > rkp_field_max(field))
-			return rkp_object(why, rkp_field_attr(&rkp_spec_record, field),
-					  "a value is out of range");
-	}
-	if (!is_power_of_2(spec->mtu))
-		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048 or 4096");
-	if (spec->iterations && spec->duration_ns)
-		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
-	if (spec->qps * spec->lanes > RKP_MAX_QPS)
-		return OBJECT(QPS, "all lanes together may have 8192 QPs");
-	if (spec->interval_ns && spec->interval_ns < 50ULL * NSEC_PER_MSEC)
-		return OBJECT(INTERVAL_NS, "an interval is 50 ms or more");
-	return 0;
-}
-
-static int validate_posting(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
-
-	if (pattern != RKP_STREAM && spec->bidirectional)
-		return OBJECT(BIDIRECTIONAL, "only a bandwidth test can be bidirectional");
-	if (pattern != RKP_STREAM && spec->post_list > 1)
-		return OBJECT(POST_LIST, "a latency test posts one message at a time");
-	if (pattern == RKP_REQUEST && spec->cq_mod > 1)
-		return OBJECT(CQ_MOD, "read_lat times every completion, so it cannot skip any");
-	if (spec->post_list > spec->tx_depth)
-		return OBJECT(POST_LIST, "the post list is longer than the send depth");
-	if (spec->cq_mod > spec->tx_depth)
-		return OBJECT(CQ_MOD, "completions are further apart than the send depth");
-	if (spec->test == RDMAKPERF_TEST_WRITE_LAT && !spec->size)
-		return OBJECT(SIZE, "write_lat watches the last byte, so it needs at least one");
-	return 0;
-}
-
-static int validate_transport(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	if (spec->connection != RDMAKPERF_TRANSPORT_RC && spec->rdma_cm)
-		return OBJECT(RDMA_CM, "rdma_cm, and so iWARP, connects only RC");
-	return 0;
-}
-
-static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	if (!spec->rate)
-		return 0;
-	if (spec->bidirectional)
-		return OBJECT(RATE, "a paced test cannot be bidirectional");
-	if (mul_u64_u64_div_u64(spec->timeout_ns, spec->rate, NSEC_PER_SEC) < 2ULL * spec->lanes)
-		return OBJECT(RATE, "at that rate, the wait between two messages would time out");
-	return 0;
-}
-
-static int validate_injection(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	if (spec->inject == RDMAKPERF_INJECT_NONE)
-		return 0;
-	if (!spec->verify)
-		return OBJECT(INJECT, "an injected fault needs verification");
-	if (spec->inject == RDMAKPERF_INJECT_IMM && !rkp_op_has_imm(rkp_tests[spec->test].op))
-		return OBJECT(INJECT, "only the _imm tests have an immediate to spoil");
-	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
-		return OBJECT(INJECT, "an empty message has no payload to spoil");
-	if (spec->iterations && spec->inject_at >= spec->iterations)
-		return OBJECT(INJECT_AT,
-			      "the message to spoil is past the last; they count from 0");
-	return 0;
-}
-
-/* What is wrong with a spec on any device. rkp_layout_check() has the rest. */
-int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
-{
-	int ret = validate_ranges(spec, why);
-
-	ret = ret ?: validate_posting(spec, why);
-	ret = ret ?: validate_transport(spec, why);
-	ret = ret ?: validate_pacing(spec, why);
-	return ret ?: validate_injection(spec, why);
-}

@@ -7,7 +7,8 @@
 
 #define RKP_MAX_QPS 8192
 #define RKP_MAX_LANES 32
-#define RKP_NR_TESTS (RDMAKPERF_TEST_READ_BW + 1)
+#define RKP_MAX_RANKS 1024
+#define RKP_NR_TESTS (RDMAKPERF_TEST_FLOOD_G + 1)
 
 enum rkp_op {
 	RKP_OP_SEND,
@@ -15,6 +16,14 @@ enum rkp_op {
 	RKP_OP_WRITE,
 	RKP_OP_WRITE_IMM,
 	RKP_OP_READ,
+	RKP_OP_FADD,
+	RKP_OP_CSWAP,
+	/* No device has the rest. The engine makes them of the above. */
+	RKP_OP_ADD,
+	RKP_OP_SWAP,
+	RKP_OP_TAG,
+	RKP_OP_TAG_SYNC,
+	RKP_OP_STREAM,
 };
 
 enum rkp_pattern {
@@ -26,6 +35,8 @@ enum rkp_pattern {
 struct rkp_test {
 	enum rkp_op op;
 	enum rkp_pattern pattern;
+	bool flood; /* every rank does it to every rank */
+	bool one_word; /* a message is 8 bytes */
 };
 
 struct rkp_spec {
@@ -60,6 +71,22 @@ struct rkp_spec {
 	u32 lanes;
 	u32 rate;
 	u32 use_old_post_send;
+	u32 ranks;
+	u32 no_self;
+	u32 one_sided;
+	u32 emulate;
+	u32 wildcard;
+	u32 probe;
+	u32 eager_limit;
+	u32 recv_size;
+	u32 recv_data;
+	u32 iov_stride;
+	u32 recv_iov_stride;
+	u32 max_sge;
+	u32 sendmem;
+	u32 recvmem;
+	struct rkp_list iov;
+	struct rkp_list recv_iov;
 };
 
 /**
@@ -90,9 +117,36 @@ static inline bool rkp_op_is_send(enum rkp_op op)
 	return op == RKP_OP_SEND || op == RKP_OP_SEND_IMM;
 }
 
+static inline bool rkp_op_is_write(enum rkp_op op)
+{
+	return op == RKP_OP_WRITE || op == RKP_OP_WRITE_IMM;
+}
+
+static inline bool rkp_op_is_atomic(enum rkp_op op)
+{
+	return op >= RKP_OP_FADD && op <= RKP_OP_SWAP;
+}
+
+static inline bool rkp_op_is_tagged(enum rkp_op op)
+{
+	return op == RKP_OP_TAG || op == RKP_OP_TAG_SYNC;
+}
+
+/* Whether a message may be anything but one request, the same each time. */
+static inline bool rkp_op_is_protocol(enum rkp_op op)
+{
+	return op > RKP_OP_READ;
+}
+
 static inline bool rkp_test_is_latency(u32 test)
 {
-	return rkp_tests[test].pattern != RKP_STREAM;
+	return rkp_tests[test].pattern != RKP_STREAM && !rkp_tests[test].flood;
+}
+
+/* What a receiver has room for at a time. */
+static inline u32 rkp_spec_recv_size(const struct rkp_spec *spec)
+{
+	return spec->recv_size ?: spec->size;
 }
 
 /* Whether rank 0 times each message. */

@@ -22,6 +22,8 @@
 #include <linux/string.h>
 #include <linux/wait.h>
 
+#include "compat.h"
+
 /* A job that finds no memory fails. It never wakes the OOM killer. */
 #define RKP_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 

@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Connecting through rdma_cm. Rank 1 listens, and rank 0 connects its QPs one
- * after another, which keeps them in the same order at both ends. The event
+ * Connecting through rdma_cm. A job first accepts the QPs of lower ranks, in the
+ * order that they ask, and then connects its own to the higher ones. The event
  * handler only takes notes: the job's thread does the work.
  */
 #include <rdma/ib_addr.h>
 
 #include "verbs/verbs.h"
 
-/* Some protocols pad private data, so there may be more than the token. */
 static bool take_request(struct rkp_path *path, struct rdma_cm_id *id,
 			 const struct rdma_conn_param *param)
 {
-	__be32 token = cpu_to_be32(path->job.local.address.token);
+	u32 qp = rkp_cm_requested_qp(&path->job, param->private_data, param->private_data_len);
 	struct rkp_cm *cm = &path->cm;
 
-	if (param->private_data_len < sizeof(token) ||
-	    memcmp(param->private_data, &token, sizeof(token)) || id->device != path->ib ||
-	    cm->nr_ids == path->job.spec.qps)
+	if (qp == U32_MAX || id->device != path->ib || cm->ids[qp])
 		return false;
-	cm->ids[cm->nr_ids++] = id;
+	cm->ids[qp] = id;
+	cm->requested[cm->nr_ids++] = qp;
 	return true;
 }
 
@@ -131,11 +129,15 @@ int rkp_cm_open(struct rkp_path *path)
 
 	if (rkp_qp_try(path))
 		return -ECANCELED;
-	cm->ids = rkp_calloc(job->spec.qps, sizeof(*cm->ids));
-	if (!cm->ids || !job->place.rank)
-		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, cm->ids ? 0 : -ENOMEM);
+	cm->ids = rkp_calloc(job->layout.qps, sizeof(*cm->ids));
+	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
+	if (!cm->ids || !cm->requested)
+		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
+	if (!job->place.rank)
+		return 0;
 
-	ret = create_id(path, &cm->listener) ?: rdma_listen(cm->listener, RKP_CM_BACKLOG);
+	ret = create_id(path, &cm->listener) ?:
+		      rdma_listen(cm->listener, RKP_CM_BACKLOG + job->layout.peers);
 	if (rkp_job_check(job, RDMAKPERF_STEP_LISTEN, ret))
 		return -ECANCELED;
 	bound = &cm->listener->route.addr.src_addr;
@@ -173,31 +175,30 @@ static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 
 static int connect_one(struct rkp_path *path, u32 index)
 {
-	const struct rkp_address *peer = &path->job.remote.address;
+	const struct rkp_address *peer = &rkp_job_remote(&path->job, index)->address;
 	struct rdma_conn_param param = conn_param(&path->job.spec);
 	unsigned long ms = div_u64(path->job.spec.timeout_ns, 2 * NSEC_PER_MSEC);
-	__be32 token = cpu_to_be32(peer->token);
+	struct rkp_cm_request request = rkp_cm_request(&path->job, index);
 	struct rkp_cm *cm = &path->cm;
 	struct sockaddr_storage remote;
-	u32 steps = 3 * index;
 	int ret;
 
 	ret = create_id(path, &cm->ids[index]);
 	ret = ret   ?:
 		      rdma_resolve_addr(cm->ids[index], NULL,
 					to_sockaddr(&remote, path, peer->ip, peer->cm_port), ms);
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
 		return -ECANCELED;
 
 	ret = rdma_resolve_route(cm->ids[index], ms);
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++steps) ||
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
 	    create_qp(path, index))
 		return -ECANCELED;
 
-	param.private_data = &token;
-	param.private_data_len = sizeof(token);
+	param.private_data = &request;
+	param.private_data_len = sizeof(request);
 	ret = rdma_connect(cm->ids[index], &param);
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++steps);
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
 }
 
 static int accept_one(struct rkp_path *path, u32 index)
@@ -206,21 +207,30 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rkp_cm *cm = &path->cm;
 	int ret;
 
-	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) ||
-	    create_qp(path, index))
+	if (create_qp(path, index))
 		return -ECANCELED;
 	rdma_lock_handler(cm->ids[index]);
 	ret = rdma_accept(cm->ids[index], &param);
 	rdma_unlock_handler(cm->ids[index]);
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, index + 1);
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
 }
 
 int rkp_cm_connect(struct rkp_path *path)
 {
+	struct rkp_job *job = &path->job;
+	u32 accepts = rkp_job_accepts(job);
+	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
-	for (u32 i = 0; i < path->job.spec.qps && !ret; i++)
-		ret = path->job.place.rank ? accept_one(path, i) : connect_one(path, i);
+	for (u32 i = 0; i < accepts && !ret; i++) {
+		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
+		ret = ret ?: accept_one(path, cm->requested[i]);
+	}
+	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
+		job->error.peer_rank = rkp_job_far_end(job, i).rank;
+		if (rkp_job_leads(job, i))
+			ret = connect_one(path, i);
+	}
 	return ret;
 }
 
@@ -231,7 +241,9 @@ void rkp_cm_destroy(struct rkp_path *path)
 
 	if (cm->listener)
 		rdma_destroy_id(cm->listener);
-	for (u32 i = 0; cm->ids && i < path->job.spec.qps && cm->ids[i]; i++) {
+	for (u32 i = 0; cm->ids && i < path->job.layout.qps; i++) {
+		if (!cm->ids[i])
+			continue;
 		if (path->qps[i]) {
 			rdma_disconnect(cm->ids[i]);
 			rdma_destroy_qp(cm->ids[i]);
@@ -239,5 +251,6 @@ void rkp_cm_destroy(struct rkp_path *path)
 		rdma_destroy_id(cm->ids[i]);
 		cond_resched();
 	}
+	rkp_free(cm->requested);
 	rkp_free(cm->ids);
 }

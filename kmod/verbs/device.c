@@ -30,24 +30,35 @@ static struct rkp_device *find_device(const char *name, const struct net *net)
 	return NULL;
 }
 
+static struct rkp_caps caps_of(struct ib_device *ib)
+{
+	const struct ib_device_attr *attrs = &ib->attrs;
+	bool iwarp = rdma_protocol_iwarp(ib, rdma_start_port(ib));
+	bool atomics = attrs->atomic_cap != IB_ATOMIC_NONE && !iwarp;
+
+	return (struct rkp_caps){
+		.iwarp = iwarp,
+		.max_qps = attrs->max_qp,
+		.max_depth = attrs->max_qp_wr,
+		.max_cqe = attrs->max_cqe,
+		.max_outs = min(attrs->max_qp_rd_atom, attrs->max_qp_init_rd_atom),
+		.max_region = rkp_buffer_limit(ib),
+		.max_sge = min(attrs->max_send_sge, attrs->max_recv_sge),
+		.max_read_sge = iwarp ? 1 : min(attrs->max_sge_rd, attrs->max_send_sge),
+		/* mlx5 advertises them, but its kernel post refuses them. */
+		.posts_atomics = atomics && ib->ops.driver_id != RDMA_DRIVER_MLX5,
+		.serves_atomics = atomics,
+	};
+}
+
 int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *caps)
 {
 	struct rkp_device *device;
 
 	mutex_lock(&devices_lock);
 	device = find_device(name, net);
-	if (device) {
-		const struct ib_device_attr *attrs = &device->ib->attrs;
-
-		*caps = (struct rkp_caps){
-			.iwarp = rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib)),
-			.max_qps = attrs->max_qp,
-			.max_depth = attrs->max_qp_wr,
-			.max_cqe = attrs->max_cqe,
-			.max_outs = min(attrs->max_qp_rd_atom, attrs->max_qp_init_rd_atom),
-			.max_region = rkp_buffer_limit(device->ib),
-		};
-	}
+	if (device)
+		*caps = caps_of(device->ib);
 	mutex_unlock(&devices_lock);
 	return device ? 0 : -ENODEV;
 }

@@ -160,15 +160,15 @@ static int load_page_list(struct rkp_buffer *buffer, u64 bytes)
 /* Other MRs keep their address, which rdmavt insists on in a local entry. */
 static bool address_is_sent(const struct rkp_area *area, struct ib_device *ib)
 {
-	return (area->access & (RKP_REMOTE_READ | RKP_REMOTE_WRITE)) ||
-	       rdma_protocol_iwarp(ib, rdma_start_port(ib));
+	return (area->access & RKP_REMOTE_ACCESS) || rdma_protocol_iwarp(ib, rdma_start_port(ib));
 }
 
 static int access_flags(const struct rkp_area *area)
 {
 	return (area->access & RKP_LOCAL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0) |
 	       (area->access & RKP_REMOTE_WRITE ? IB_ACCESS_REMOTE_WRITE : 0) |
-	       (area->access & RKP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0);
+	       (area->access & RKP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0) |
+	       (area->access & RKP_REMOTE_ATOMIC ? IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 /* Post the registration on a connected RC QP. The caller awaits its completion. */

@@ -11,6 +11,7 @@ struct rkp_send {
 	union {
 		struct ib_send_wr wr;
 		struct ib_rdma_wr rdma;
+		struct ib_atomic_wr atomic;
 		struct ib_ud_wr ud;
 	};
 	struct ib_sge sge;
@@ -18,6 +19,10 @@ struct rkp_send {
 
 struct rkp_recv {
 	struct ib_recv_wr wr;
+	struct ib_sge sge;
+};
+
+struct rkp_entry {
 	struct ib_sge sge;
 };
 
@@ -42,11 +47,14 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 				    const struct rkp_request *request, bool last)
 {
 	static const enum ib_wr_opcode opcodes[] = {
-		[RKP_OP_SEND] = IB_WR_SEND,	   [RKP_OP_SEND_IMM] = IB_WR_SEND_WITH_IMM,
-		[RKP_OP_WRITE] = IB_WR_RDMA_WRITE, [RKP_OP_WRITE_IMM] = IB_WR_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_SEND] = IB_WR_SEND,
+		[RKP_OP_SEND_IMM] = IB_WR_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IB_WR_RDMA_WRITE,
+		[RKP_OP_WRITE_IMM] = IB_WR_RDMA_WRITE_WITH_IMM,
 		[RKP_OP_READ] = IB_WR_RDMA_READ,
+		[RKP_OP_FADD] = IB_WR_ATOMIC_FETCH_AND_ADD,
+		[RKP_OP_CSWAP] = IB_WR_ATOMIC_CMP_AND_SWP,
 	};
-	const struct rkp_end *remote = &path->job.remote;
 
 	*send = (struct rkp_send){ .sge = rkp_sge(path, request) };
 	send->wr = (struct ib_send_wr){
@@ -59,12 +67,41 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 	};
 	if (path->ah) {
 		send->ud.ah = path->ah;
-		send->ud.remote_qpn = remote->qpns[request->qp];
+		send->ud.remote_qpn = path->job.remote_qpns[request->qp];
 		send->ud.remote_qkey = RKP_QKEY;
+	} else if (rkp_op_is_atomic(request->op)) {
+		send->atomic.remote_addr = request->remote_addr;
+		send->atomic.rkey = request->rkey;
+		send->atomic.compare_add = request->op == RKP_OP_FADD ? request->operand :
+									request->compare;
+		send->atomic.swap = request->operand;
 	} else {
 		send->rdma.remote_addr = request->remote_addr;
 		send->rdma.rkey = request->rkey;
 	}
+}
+
+static inline void rkp_send_end_chain(struct rkp_send *send)
+{
+	send->wr.next = NULL;
+}
+
+static inline void rkp_entry_prepare(struct rkp_path *path, struct rkp_entry *entry,
+				     const struct rkp_request *request)
+{
+	entry->sge = rkp_sge(path, request);
+}
+
+static inline void rkp_send_set_list(struct rkp_send *send, struct rkp_entry *entries, u32 count)
+{
+	send->wr.sg_list = &entries->sge;
+	send->wr.num_sge = count;
+}
+
+static inline void rkp_recv_set_list(struct rkp_recv *recv, struct rkp_entry *entries, u32 count)
+{
+	recv->wr.sg_list = &entries->sge;
+	recv->wr.num_sge = count;
 }
 
 static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)

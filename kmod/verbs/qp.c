@@ -32,8 +32,8 @@ void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init)
 		.recv_cq = path->cq,
 		.cap.max_send_wr = job->layout.send_queue,
 		.cap.max_recv_wr = job->layout.recv_queue,
-		.cap.max_send_sge = 1,
-		.cap.max_recv_sge = 1,
+		.cap.max_send_sge = job->layout.send_entries,
+		.cap.max_recv_sge = job->layout.recv_entries,
 		.cap.max_inline_data = job->spec.inline_size,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = types[job->spec.connection],
@@ -105,7 +105,7 @@ int rkp_qps_open(struct rkp_path *path)
 
 	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path)))
 		return -ECANCELED;
-	for (u32 i = 0; i < job->spec.qps; i++) {
+	for (u32 i = 0; i < job->layout.qps; i++) {
 		rkp_qp_describe(path, &init);
 		if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP,
 				  create_qp(path, &init, &path->qps[i])))
@@ -167,17 +167,18 @@ static int resolve_mac(struct rkp_path *path, struct rdma_ah_attr *ah)
 	return resolution.status;
 }
 
-static int describe_peer(struct rkp_path *path, struct rdma_ah_attr *ah)
+static int describe_peer(struct rkp_path *path, const struct rkp_address *peer,
+			 struct rdma_ah_attr *ah)
 {
 	const struct rkp_job *job = &path->job;
 	u32 port = job->place.port;
 	union ib_gid dgid;
 
-	memcpy(dgid.raw, job->remote.address.gid, sizeof(dgid.raw));
+	memcpy(dgid.raw, peer->gid, sizeof(dgid.raw));
 	*ah = (struct rdma_ah_attr){ .type = rdma_ah_find_type(path->ib, port) };
 	rdma_ah_set_port_num(ah, port);
 	rdma_ah_set_sl(ah, job->spec.sl);
-	rdma_ah_set_dlid(ah, job->remote.address.lid);
+	rdma_ah_set_dlid(ah, peer->lid);
 
 	/* Within an InfiniBand subnet the LID is enough. */
 	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE || rdma_is_grh_required(path->ib, port) ||
@@ -194,7 +195,7 @@ static int move_qp(struct ib_qp *qp, struct ib_qp_attr *attr, enum ib_qp_state s
 	return ib_modify_qp(qp, attr, IB_QP_STATE | mask);
 }
 
-static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn,
+static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn, u32 peer_psn,
 		      const struct rdma_ah_attr *ah)
 {
 	const struct rkp_job *job = &path->job;
@@ -207,11 +208,13 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
 		/* What the peer can reach is up to each MR. */
-		.qp_access_flags = IB_ACCESS_REMOTE_WRITE | (rc ? IB_ACCESS_REMOTE_READ : 0),
+		.qp_access_flags =
+			IB_ACCESS_REMOTE_WRITE | (rc ? IB_ACCESS_REMOTE_READ : 0) |
+			(rkp_layout_uses_atomics(&job->layout) ? IB_ACCESS_REMOTE_ATOMIC : 0),
 		.ah_attr = *ah,
 		.path_mtu = ib_mtu_int_to_enum(job->spec.mtu),
 		.dest_qp_num = peer_qpn,
-		.rq_psn = job->remote.address.psn,
+		.rq_psn = peer_psn,
 		.sq_psn = job->local.address.psn,
 		.max_dest_rd_atomic = job->spec.outs,
 		.max_rd_atomic = job->spec.outs,
@@ -241,24 +244,37 @@ static int create_ah(struct rkp_path *path, struct rdma_ah_attr *attr)
 	return 0;
 }
 
-int rkp_qps_connect(struct rkp_path *path)
+static int connect_peer(struct rkp_path *path, u32 peer)
 {
 	struct rkp_job *job = &path->job;
+	const struct rkp_address *address = &job->remotes[peer].address;
+	u32 first = peer * job->spec.qps;
 	struct rdma_ah_attr ah;
 	int ret = 0;
 
-	if (rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, describe_peer(path, &ah)))
+	job->error.peer_rank = rkp_job_far_end(job, first).rank;
+	if (rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, describe_peer(path, address, &ah)))
 		return -ECANCELED;
-	for (u32 i = 0; i < job->spec.qps && !ret && !READ_ONCE(job->stop); i++) {
-		ret = connect_qp(path, path->qps[i], job->remote.qpns[i] & IB_QPN_MASK, &ah);
+	for (u32 i = first; i < first + job->spec.qps && !ret && !READ_ONCE(job->stop); i++) {
+		ret = connect_qp(path, path->qps[i], job->remote_qpns[i] & IB_QPN_MASK,
+				 address->psn, &ah);
 		cond_resched();
 	}
-	/* It only has to be in RTS, and never sends a packet. */
+	/* It only has to be in RTS, and never sends a packet. UC and UD have just one peer. */
 	if (!ret && path->registrar)
-		ret = connect_qp(path, path->registrar, path->registrar->qp_num, &ah);
+		ret = connect_qp(path, path->registrar, path->registrar->qp_num, 0, &ah);
 	if (!ret && job->spec.connection == RDMAKPERF_TRANSPORT_UD)
 		ret = create_ah(path, &ah);
 	return rkp_job_check(job, RDMAKPERF_STEP_CONNECT, ret);
+}
+
+int rkp_qps_connect(struct rkp_path *path)
+{
+	int ret = 0;
+
+	for (u32 peer = 0; peer < path->job.layout.peers && !ret; peer++)
+		ret = connect_peer(path, peer);
+	return ret;
 }
 
 /*
@@ -268,7 +284,7 @@ int rkp_qps_connect(struct rkp_path *path)
  */
 void rkp_qps_destroy(struct rkp_path *path)
 {
-	for (u32 i = 0; path->qps && i < path->job.spec.qps && path->qps[i]; i++) {
+	for (u32 i = 0; path->qps && i < path->job.layout.qps && path->qps[i]; i++) {
 		ib_destroy_qp(path->qps[i]);
 		cond_resched();
 	}

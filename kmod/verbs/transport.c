@@ -38,7 +38,7 @@ static void ignore_completion(struct ib_cq *cq, void *job)
 static int create_cq(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->job;
-	struct ib_cq_init_attr attr = { .cqe = rkp_layout_cq_entries(&job->layout, job->spec.qps) };
+	struct ib_cq_init_attr attr = { .cqe = rkp_layout_cq_entries(&job->layout) };
 	struct ib_cq *cq = ib_create_cq(path->ib, ignore_completion, note_cq_event, job, &attr);
 
 	if (IS_ERR(cq))
@@ -52,7 +52,7 @@ static int alloc_memory(struct rkp_path *path)
 	const struct rkp_area *areas = path->job.layout.areas;
 	int ret;
 
-	path->qps = rkp_calloc(path->job.spec.qps, sizeof(*path->qps));
+	path->qps = rkp_calloc(path->job.layout.qps, sizeof(*path->qps));
 	ret = path->qps ? rkp_lane_create(&path->lane, &path->job, path) : -ENOMEM;
 	for (int i = 0; i < RKP_NR_AREAS && !ret; i++)
 		if (areas[i].bytes)

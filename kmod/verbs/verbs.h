@@ -13,8 +13,10 @@
 struct rkp_cm {
 	struct rdma_cm_id *listener;
 	struct rdma_cm_id **ids; /* one for each QP */
-	u32 nr_ids;
+	u32 *requested; /* the QPs that peers have asked for, in order */
+	u32 nr_ids; /* of those */
 	u32 steps; /* addresses and routes resolved, and connections established */
+	u32 awaited; /* of those */
 	bool failed;
 	enum rdma_cm_event_type failure;
 	int status;

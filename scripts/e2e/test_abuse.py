@@ -241,7 +241,7 @@ def test_there_are_64_jobs_at_most(lab: Lab) -> None:
     *opened, refused = send(lab.guest, *[job_open()] * 63)
     assert {ack.errno for ack in opened} == {0}
     assert (refused.errno, refused.text) == (
-        errno.EMFILE, "the module runs 64 jobs at most")
+        errno.EMFILE, "the module runs 128 jobs at most")
     owner.signal("KILL")
     lab.await_idle()
     assert {ack.errno for ack in send(lab.guest, *[job_open()] * 3)} == {0}

@@ -14,6 +14,8 @@ enum rkp_backend_id {
 	RKP_NR_BACKENDS,
 };
 
+struct rkp_ports;
+
 /* An open job, inside the back end's own state. */
 struct rkp_handle {
 	int fd; /* becomes readable when the job's state may have changed */
@@ -31,14 +33,23 @@ struct rkp_backend {
 		     struct rkp_problem *problem);
 	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
 				   struct rkp_problem *problem);
+	/* These two are called once for each peer, in order. */
 	int (*connect)(struct rkp_handle *handle, const struct rkp_end *remote);
 	int (*start)(struct rkp_handle *handle, const struct rkp_region *remote);
-	int (*finish)(struct rkp_handle *handle, u64 peer_sent);
+	int (*finish)(struct rkp_handle *handle, const struct rkp_pair *from_peers);
 	int (*stop)(struct rkp_handle *handle);
 	/* Also fills in the parts of @local that this state publishes. */
 	int (*status)(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
 	int (*histogram)(struct rkp_handle *handle, struct rkp_histogram *histogram);
+	/* One for each peer, from the state SENT. */
+	int (*pairs)(struct rkp_handle *handle, struct rkp_pair *pairs);
 	void (*close)(struct rkp_handle *handle);
+
+	/* For a back end whose devices are not those of libibverbs; else NULL. */
+	int (*list_ports)(struct rkp_ports *ports, struct rkp_problem *problem);
+	/* May be NULL. Returns whether it has put the error in words of its own. */
+	bool (*explain)(const struct rkp_spec *spec, const struct rkp_place *place,
+			const struct rkp_error *error, struct rkp_problem *problem);
 };
 
 extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_null_backend,

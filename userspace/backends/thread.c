@@ -21,7 +21,7 @@ static void *job_thread(void *job)
 static int check_memory(const struct rkp_job *job, struct rkp_problem *problem)
 {
 	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3;
-	u64 wanted = rkp_layout_memory(&job->layout, job->spec.qps) * job->spec.lanes;
+	u64 wanted = rkp_layout_memory(&job->layout) * rkp_lanes_of(&job->spec, job->place.rank);
 
 	if (wanted <= limit)
 		return 0;
@@ -77,9 +77,9 @@ int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote)
 	return 0;
 }
 
-int rkp_thread_finish(struct rkp_handle *handle, u64 peer_sent)
+int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers)
 {
-	rkp_job_finish(&rkp_to_thread_job(handle)->job, peer_sent);
+	rkp_job_finish(&rkp_to_thread_job(handle)->job, from_peers->sent, from_peers->tally);
 	return 0;
 }
 
@@ -98,7 +98,7 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, stru
 	rkp_job_status(job, status);
 	if (status->state == RDMAKPERF_STATE_OPEN) {
 		local->address = job->local.address;
-		memcpy(local->qpns, job->local.qpns, job->spec.qps * sizeof(u32));
+		memcpy(local->qpns, job->local.qpns, job->layout.qps * sizeof(u32));
 	} else if (status->state == RDMAKPERF_STATE_READY) {
 		local->region = job->local.region;
 		local->extended = job->local.extended;
@@ -114,6 +114,14 @@ int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histog
 		*histogram = *job->histogram;
 	else
 		memset(histogram, 0, sizeof(*histogram));
+	return 0;
+}
+
+int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
+{
+	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+
+	memcpy(pairs, job->pairs, job->layout.peers * sizeof(*pairs));
 	return 0;
 }
 

@@ -15,14 +15,15 @@ struct rkp_thread_job {
 
 #define RKP_THREAD_CALLS                                                                       \
 	.connect = rkp_thread_connect, .start = rkp_thread_start, .finish = rkp_thread_finish, \
-	.stop = rkp_thread_stop, .histogram = rkp_thread_histogram
+	.stop = rkp_thread_stop, .histogram = rkp_thread_histogram, .pairs = rkp_thread_pairs
 
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
 		    struct rkp_problem *problem);
 int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote);
 int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote);
-int rkp_thread_finish(struct rkp_handle *handle, u64 peer_sent);
+int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers);
+int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs);
 int rkp_thread_stop(struct rkp_handle *handle);
 int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
 int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram);

@@ -23,8 +23,8 @@ static u64 time_work(enum work work, void *buffer, void *other, u32 size)
 		if (work == COPY)
 			memcpy(other, buffer, size);
 		else if (work == FILL)
-			rkp_payload_fill(buffer, size, 1);
-		else if (!rkp_payload_check(buffer, size, 1, &found))
+			rkp_payload_fill(buffer, 0, size, rkp_payload(1));
+		else if (!rkp_payload_check(buffer, 0, size, rkp_payload(1), &found))
 			abort();
 		/* Or the compiler would copy only once. */
 		__asm__ volatile("" : : "r"(other) : "memory");
@@ -39,7 +39,7 @@ static void measure(u32 size)
 
 	if (!buffer || !other)
 		abort();
-	rkp_payload_fill(buffer, size, 1);
+	rkp_payload_fill(buffer, 0, size, rkp_payload(1));
 	for (int try = 0; try < TRIES * NR_WORKS; try++) {
 		u64 ns = time_work(try % NR_WORKS, buffer, other, size);
 

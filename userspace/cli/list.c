@@ -37,7 +37,7 @@ static struct json_object *list_transports(u32 test)
 		spec.connection = transports[i].connection;
 		spec.rdma_cm = transports[i].iwarp;
 		caps.iwarp = transports[i].iwarp;
-		rkp_layout_init(&layout, &spec, 0, caps.iwarp);
+		rkp_layout_init(&layout, &spec, 0, &caps);
 		if (!rkp_layout_check(&layout, &spec, &caps, &why))
 			rkp_json_append(names, rkp_json_text(transports[i].name));
 	}

@@ -5,6 +5,10 @@
 
 const struct rkp_test_group rkp_test_groups[] = {
 	{ "core", "send_lat,send_imm_lat,write_lat,send_bw,send_imm_bw,write_bw" },
+	{ "basic", "core,write_imm_lat,read_lat,write_imm_bw,read_bw" },
+	{ "atomics", "add_lat,fadd_lat,swap_lat,cswap_lat,add_bw,fadd_bw,swap_bw,cswap_bw" },
+	{ "messages", "tag_lat,tag_sync_lat,stream_lat,tag_bw,tag_sync_bw,stream_bw" },
+	{ "flood", "flood_put,flood_putnbi,flood_p,flood_get,flood_getnbi,flood_g" },
 	{ "all", NULL },
 	{},
 };

@@ -188,7 +188,7 @@ static struct rkp_option parameter_option(const struct rkp_field *field)
 	static const char *const values[] = { [RKP_NUMBER] = "N",
 					      [RKP_BYTES] = "SIZE",
 					      [RKP_NANOSECONDS] = "SECONDS",
-					      [RKP_FLAG] = NULL };
+					      [RKP_LIST] = "SIZES" };
 	static char names[RDMAKPERF_A_SPEC_MAX + 1][2][RKP_NAME_SIZE];
 	unsigned int attr = rkp_field_attr(&rkp_spec_record, field);
 	char *choices = names[attr][1];
@@ -234,7 +234,7 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 	if (op == RKP_OP_WRITE && options->with_imm[1])
 		op = RKP_OP_WRITE_IMM;
 	for (u32 other = 0; other < RKP_NR_TESTS; other++)
-		if (rkp_tests[other].op == op &&
+		if (!rkp_tests[test].flood && rkp_tests[other].op == op &&
 		    rkp_tests[other].pattern == rkp_tests[test].pattern)
 			return other;
 	return test;

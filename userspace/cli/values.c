@@ -144,12 +144,30 @@ static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem
 }
 
 /* In a spec, 0 for a count means that it is not given, so it cannot be typed. */
+static int take_length(void *context, const char *text, struct rkp_problem *problem)
+{
+	struct rkp_list *list = context;
+	u32 count = rkp_list_length(list);
+	u64 length;
+
+	if (count == RKP_LIST_SIZE)
+		return rkp_problem(problem, RKP_USAGE, "the list may have %u entries at most",
+				   RKP_LIST_SIZE);
+	if (rkp_parse_bytes(text, 1, SZ_1G, &length, problem))
+		return -1;
+	list->items[count] = length;
+	return 0;
+}
+
 int rkp_parse_field(const char *text, const struct rkp_field *field, void *object,
 		    struct rkp_problem *problem)
 {
 	u64 least = field->min, most = rkp_field_max(field), value = 1;
 	int ret = 0;
 
+	if (field->kind == RKP_LIST)
+		return rkp_parse_list(text, ',', take_length,
+				      memset(object + field->offset, 0, field->width), problem);
 	if (field->kind == RKP_CHOICE)
 		ret = rkp_parse_choice(text, field->names, most + 1, &value, problem);
 	else if (field->kind == RKP_BYTES)

@@ -27,6 +27,7 @@ typedef __u64 u64;
 
 #define U32_MAX ((u32)~0U)
 #define U64_MAX ((u64)~0ULL)
+#define SZ_1K 0x400
 #define SZ_64K 0x10000
 #define SZ_1M 0x100000
 #define SZ_1G 0x40000000
@@ -56,9 +57,26 @@ typedef __u64 u64;
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELAXED)
 
+#define cpu_to_le32 htole32
+#define le32_to_cpu le32toh
 #define cpu_to_le64 htole64
+#define le64_to_cpu le64toh
 #define cpu_to_be32 htobe32
 #define be32_to_cpu be32toh
+
+static inline u64 get_unaligned_le64(const void *from)
+{
+	u64 value;
+
+	memcpy(&value, from, sizeof(value));
+	return le64toh(value);
+}
+
+static inline void put_unaligned_le64(u64 value, void *to)
+{
+	value = htole64(value);
+	memcpy(to, &value, sizeof(value));
+}
 
 static inline int fls64(u64 x)
 {

@@ -121,6 +121,29 @@ size_t rkp_json_length(struct json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
+static struct json_object *from_list(const struct rkp_list *list)
+{
+	struct json_object *json = rkp_json_array();
+
+	for (u32 i = 0; i < rkp_list_length(list); i++)
+		rkp_json_append(json, json_object_new_uint64(list->items[i]));
+	return json;
+}
+
+static bool to_list(struct json_object *json, struct rkp_list *list)
+{
+	struct json_object *item;
+	u64 value;
+
+	rkp_json_for_each(item, i, json) {
+		if (i == RKP_LIST_SIZE || !rkp_json_to_u64(item, &value) || !value ||
+		    value > U32_MAX)
+			return false;
+		list->items[i] = value;
+	}
+	return json_object_is_type(json, json_type_array);
+}
+
 static void put_field(struct json_object *json, const struct rkp_field *field, const void *object)
 {
 	const void *member = object + field->offset;
@@ -129,6 +152,8 @@ static void put_field(struct json_object *json, const struct rkp_field *field, c
 		rkp_json_put_text(json, field->name, member);
 	else if (field->kind == RKP_ADDRESS)
 		rkp_json_put_text(json, field->name, rkp_ip_format(member).text);
+	else if (field->kind == RKP_LIST)
+		rkp_json_put(json, field->name, from_list(member));
 	else if (field->kind == RKP_CHOICE)
 		rkp_json_put_text(json, field->name, field->names[rkp_field_get(field, object)]);
 	else if (field->kind == RKP_FLAG)
@@ -163,6 +188,8 @@ static bool get_field(struct json_object *json, const struct rkp_field *field, v
 
 	if (field->kind == RKP_ADDRESS)
 		return rkp_ip_parse(to_text(json), object + field->offset);
+	if (field->kind == RKP_LIST)
+		return to_list(json, object + field->offset);
 	if (field->kind == RKP_NAME) {
 		rkp_copy_printable(object + field->offset, field->width, to_text(json));
 		return json_object_is_type(json, json_type_string);

@@ -3,6 +3,7 @@
 #include <rdma/rdma_cma.h>
 #include <sys/resource.h>
 
+#include "engine/payload.h"
 #include "run/explain.h"
 
 static const char *const steps[] = {
@@ -44,17 +45,51 @@ static const char *completion_hint(u32 status)
 	}
 }
 
+/* A word that was damaged, or never written, names nothing that the run could have sent. */
+static void describe_word(const struct rkp_spec *spec, const struct rkp_error *error,
+			  struct rkp_problem *problem)
+{
+	u64 position = error->word & (BIT_ULL(RKP_NAME_LANE_SHIFT) - 1);
+	u64 lane = (u32)error->word >> RKP_NAME_LANE_SHIFT;
+	u64 rank = (error->word >> RKP_NAME_RANK_SHIFT) % RKP_MAX_RANKS;
+
+	if (position < spec->size / sizeof(u64) && lane < spec->lanes && rank < spec->ranks)
+		rkp_problem_add(
+			problem,
+			"; the word there is word %llu of round %llu from rank %llu, lane %llu",
+			position, error->word >> RKP_NAME_ROUND_SHIFT, rank, lane);
+}
+
+static void describe_qp(const struct rkp_spec *spec, const struct rkp_error *error,
+			struct rkp_problem *problem)
+{
+	rkp_problem_add(problem, "QP %u", error->qp);
+	if (rkp_tests[spec->test].flood)
+		rkp_problem_add(problem, " with rank %u", error->peer_rank);
+}
+
 static void describe_message(const struct rkp_spec *spec, const struct rkp_error *error,
 			     struct rkp_problem *problem)
 {
 	bool warm_up = error->message < spec->warmup;
 
-	rkp_problem(problem, RKP_FAILED,
-		    "wrong data in %smessage %llu on QP %u: ", warm_up ? "warm-up " : "",
-		    error->message - (warm_up ? 0 : spec->warmup), error->qp);
+	rkp_problem(problem, RKP_FAILED, "wrong data in %smessage %llu on ",
+		    warm_up ? "warm-up " : "", error->message - (warm_up ? 0 : spec->warmup));
+	describe_qp(spec, error, problem);
+	rkp_problem_add(problem, ": ");
 	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD)
 		rkp_problem_add(problem, "offset %u, expected 0x%02llx, actual 0x%02llx",
 				error->offset, error->expected, error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_TAG)
+		rkp_problem_add(problem, "tag expected 0x%016llx, actual 0x%016llx",
+				error->expected, error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_FETCHED)
+		rkp_problem_add(problem, "fetched value expected %s0x%llx, actual 0x%llx",
+				spec->lanes * spec->qps > 1 ? "at least " : "", error->expected,
+				error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_PROTOCOL)
+		rkp_problem_add(problem,
+				"a packet was malformed, out of turn, or beyond its credit");
 	else if (error->cause == RDMAKPERF_CAUSE_LENGTH)
 		rkp_problem_add(problem, "length expected %llu, actual %llu", error->expected,
 				error->actual);
@@ -67,6 +102,23 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 				error->actual == __builtin_bswap32(error->expected) ?
 					", which is the wrong byte order" :
 					"");
+	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD && rkp_tests[spec->test].flood)
+		describe_word(spec, error, problem);
+}
+
+static void describe_total(const struct rkp_error *error, struct rkp_problem *problem)
+{
+	if (error->cause == RDMAKPERF_CAUSE_COUNT)
+		rkp_problem(problem, RKP_FAILED,
+			    "wrong number of messages received: expected %llu, actual %llu",
+			    error->expected, error->actual);
+	else
+		rkp_problem(
+			problem, RKP_FAILED,
+			"wrong %s: expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or not atomic",
+			error->cause == RDMAKPERF_CAUSE_FINAL_WORD ? "final value of the word" :
+								     "sum of the fetched values",
+			error->expected, error->actual);
 }
 
 static void describe_queue(const struct rkp_order *order, const struct rkp_error *error,
@@ -74,9 +126,11 @@ static void describe_queue(const struct rkp_order *order, const struct rkp_error
 {
 	struct rkp_layout layout;
 
-	rkp_layout_init(&layout, &order->spec, order->place.rank, false);
-	rkp_problem_add(problem, " (QP %u: %llu posted, %llu completed, %llu received", error->qp,
-			error->posted, error->completed, error->received);
+	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
+	rkp_problem_add(problem, " (");
+	describe_qp(&order->spec, error, problem);
+	rkp_problem_add(problem, ": %llu posted, %llu completed, %llu received", error->posted,
+			error->completed, error->received);
 	if (layout.credits && layout.initiates)
 		rkp_problem_add(problem, ", %llu credits", error->credits);
 	rkp_problem_add(problem, ")");
@@ -94,9 +148,9 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, &limit) ||
 	    limit.rlim_cur == RLIM_INFINITY)
 		return false;
-	rkp_layout_init(&layout, &order->spec, order->place.rank, false);
+	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
 	/* Both ends may be in this process. */
-	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout, order->spec.qps) * order->spec.lanes)
+	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout) * order->spec.lanes)
 		return false;
 	rkp_problem(problem, RKP_UNSUPPORTED,
 		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "
@@ -112,6 +166,9 @@ static void describe_call(const struct rkp_order *order, const struct rkp_error 
 		return;
 	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step],
 		    strerror((int)error->code));
+	if (rkp_tests[order->spec.test].flood && error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS &&
+	    error->step <= RDMAKPERF_STEP_CONNECT)
+		rkp_problem_add(problem, " (with rank %u)", error->peer_rank);
 	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		rkp_problem_add(problem, "; the peer's address does not answer on the interface of "
 					 "this GID: check the link, the VLAN, the route and -x");
@@ -153,17 +210,23 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
 		 struct rkp_problem *problem)
 {
+	if (order->backend->explain &&
+	    order->backend->explain(&order->spec, &order->place, error, problem))
+		return;
 	switch (error->cause) {
 	case RDMAKPERF_CAUSE_PAYLOAD:
+	case RDMAKPERF_CAUSE_TAG:
+	case RDMAKPERF_CAUSE_FETCHED:
+	case RDMAKPERF_CAUSE_PROTOCOL:
 	case RDMAKPERF_CAUSE_IMMEDIATE:
 	case RDMAKPERF_CAUSE_NO_IMMEDIATE:
 	case RDMAKPERF_CAUSE_LENGTH:
 		describe_message(&order->spec, error, problem);
 		break;
 	case RDMAKPERF_CAUSE_COUNT:
-		rkp_problem(problem, RKP_FAILED,
-			    "wrong number of messages received: expected %llu, actual %llu",
-			    error->expected, error->actual);
+	case RDMAKPERF_CAUSE_FINAL_WORD:
+	case RDMAKPERF_CAUSE_FETCHED_SUM:
+		describe_total(error, problem);
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
 		rkp_problem(problem, RKP_UNSUPPORTED,

@@ -103,8 +103,8 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	struct rkp_layout layout;
 	u64 memory;
 
-	rkp_layout_init(&layout, &order->spec, 1, false);
-	memory = rkp_layout_memory(&layout, order->spec.qps) * order->spec.lanes;
+	rkp_layout_init(&layout, &order->spec, 1, &(struct rkp_caps){});
+	memory = rkp_layout_memory(&layout) * order->spec.lanes;
 	if (limits && memory > limits->memory)
 		return rkp_problem(
 			problem, RKP_UNSUPPORTED,

@@ -18,7 +18,8 @@ static int open_lane(struct rkp_lanes *lanes)
 	job->handle = order.backend->open(&order.spec, &order.place, &lanes->problem);
 	if (!job->handle)
 		return -1;
-	job->local.qpns = rkp_must(calloc(order.spec.qps, sizeof(u32)));
+	job->local.qpns = rkp_must(calloc(
+		(size_t)order.spec.qps * rkp_peers_of(&order.spec, order.place.rank), sizeof(u32)));
 	job->remote.qpns = rkp_must(calloc(order.spec.qps, sizeof(u32)));
 	lanes->count++;
 	if (epoll_ctl(lanes->fd, EPOLL_CTL_ADD, job->handle->fd,
@@ -96,7 +97,7 @@ static int pass(const struct rkp_backend *backend, struct rkp_lane_job *job,
 	case RDMAKPERF_STATE_READY:
 		return backend->start(job->handle, &job->remote.region);
 	case RDMAKPERF_STATE_SENT:
-		return backend->finish(job->handle, job->peer_sent);
+		return backend->finish(job->handle, &(struct rkp_pair){ .sent = job->peer_sent });
 	default:
 		return backend->stop(job->handle);
 	}

@@ -214,7 +214,7 @@ static int end_admits(const struct rkp_session *session, unsigned int variant, u
 		*problem = survey->problem;
 		return -1;
 	}
-	rkp_layout_init(&layout, spec, rank, survey->caps.iwarp);
+	rkp_layout_init(&layout, spec, rank, &survey->caps);
 	if (spec->inline_size > survey->max_inline)
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_INLINE_SIZE,
 					      "more inline bytes than the device takes",

@@ -3,14 +3,24 @@
 
 #define LATENCY_SIZE 8
 #define BANDWIDTH_SIZE SZ_64K
+#define BLOCKING_FLOOD_SIZE 4096
 
 /* Enough in flight to fill any link, and little enough to drain soon on a slow one. */
 #define WINDOW_BYTES (16ULL * SZ_1M)
 #define CHAIN_BYTES SZ_1M
 #define WARM_UP_BYTES SZ_1M
+#define PACKET_BYTES (4ULL * SZ_1M)
 
 const struct rkp_common rkp_unlimited = {
-	.caps = { U64_MAX, false, U32_MAX, U32_MAX, U32_MAX, U32_MAX, false, false },
+	.caps = { .max_region = U64_MAX,
+		  .max_qps = U32_MAX,
+		  .max_depth = U32_MAX,
+		  .max_cqe = U32_MAX,
+		  .max_outs = U32_MAX,
+		  .max_sge = U32_MAX,
+		  .max_read_sge = U32_MAX,
+		  .posts_atomics = true,
+		  .serves_atomics = true },
 	.max_inline = U32_MAX,
 	.mtu = 4096,
 };
@@ -24,6 +34,8 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 		    rkp_field_get(field, caps) < rkp_field_get(field, &common->caps))
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
 	common->caps.signals_all |= caps->signals_all;
+	common->caps.writes_only |= caps->writes_only;
+	common->caps.card_memory |= caps->card_memory;
 	common->max_inline = min(common->max_inline, max_inline);
 }
 
@@ -32,10 +44,31 @@ static u32 between(u64 value, u32 least, u32 most)
 	return min(max(value, least), most);
 }
 
-static bool any_test_is(const struct rkp_request *request, enum rkp_pattern pattern)
+static bool is_stream(const struct rkp_test *test)
 {
-	for (unsigned int i = 0; i < request->nr_tests; i++)
-		if (rkp_tests[request->tests[i]].pattern == pattern)
+	return test->pattern == RKP_STREAM;
+}
+
+static bool goes_both_ways(const struct rkp_test *test)
+{
+	return is_stream(test) && !rkp_op_is_atomic(test->op);
+}
+
+static bool skips_completions(const struct rkp_test *test)
+{
+	return test->pattern != RKP_REQUEST;
+}
+
+static bool is_byte_stream(const struct rkp_test *test)
+{
+	return test->op == RKP_OP_STREAM;
+}
+
+static bool is_for_others(const struct rkp_request *request, const struct rkp_spec *spec,
+			  bool (*applies)(const struct rkp_test *test))
+{
+	for (unsigned int i = 0; i < request->nr_tests && !applies(&rkp_tests[spec->test]); i++)
+		if (applies(&rkp_tests[request->tests[i]]))
 			return true;
 	return false;
 }
@@ -43,27 +76,42 @@ static bool any_test_is(const struct rkp_request *request, enum rkp_pattern patt
 /* In a list of tests, an option is for those to which it applies. */
 static void drop_foreign_options(const struct rkp_request *request, struct rkp_spec *spec)
 {
-	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
-	bool streams = any_test_is(request, RKP_STREAM);
-
-	if (pattern != RKP_STREAM && streams) {
+	if (is_for_others(request, spec, goes_both_ways))
 		spec->bidirectional = false;
+	if (is_for_others(request, spec, is_stream))
 		spec->post_list = 1;
-	}
-	if (pattern == RKP_REQUEST && (streams || any_test_is(request, RKP_PING_PONG)))
+	if (is_for_others(request, spec, skips_completions))
 		spec->cq_mod = 1;
+	if (is_for_others(request, spec, is_byte_stream))
+		spec->recv_size = 0;
+}
+
+/* Of the job that has the most. */
+static u32 count_qps(const struct rkp_spec *spec)
+{
+	return spec->qps * rkp_peers_of(spec, 1);
+}
+
+/* A verified message has a slot for each receive, and so has every packet. */
+static u32 affordable_receives(const struct rkp_spec *spec, u64 in_window)
+{
+	u64 packet = between(spec->size, 1, SZ_64K / 2);
+
+	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
+		return between(PACKET_BYTES / (packet * count_qps(spec)), 4, U32_MAX);
+	return spec->verify ? min(in_window, U32_MAX) : U32_MAX;
 }
 
 /* Depths follow from the size and the QPs alone, so a size runs alike alone and in a sweep. */
 static void size_queues(const struct rkp_request *request, struct rkp_spec *spec, u32 shrink)
 {
 	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
-	u64 size = spec->size ?: 1, in_window = WINDOW_BYTES / (size * spec->qps);
-	u32 tx = min(pattern == RKP_STREAM ? 128 : 32, 4096 / spec->qps), rx = 4 * tx;
+	u64 size = spec->size ?: 1, in_window = WINDOW_BYTES / (size * count_qps(spec));
+	u32 tx = min(pattern == RKP_STREAM ? 128 : 32, 4096 / count_qps(spec)), rx = 4 * tx;
 	u32 chain;
 
 	tx = between(min(tx, in_window) >> shrink, 2, tx ?: 2);
-	rx = max((spec->verify ? min(rx, in_window) : rx) >> shrink, spec->verify ? 2 : 4);
+	rx = max(min(rx, affordable_receives(spec, in_window)) >> shrink, spec->verify ? 2 : 4);
 	if (!rkp_given(request, TX_DEPTH))
 		spec->tx_depth = max(tx, max(spec->post_list, spec->cq_mod));
 	if (!rkp_given(request, RX_DEPTH))
@@ -83,16 +131,30 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *
 {
 	struct rkp_objection why;
 	struct rkp_layout layout;
+	struct rkp_spec deepest = *spec;
 
+	/* Any variant may turn out to emulate its atomics. */
+	deepest.emulate = !spec->one_sided;
 	for (u32 rank = 0; rank < 2 && !rkp_spec_validate(spec, &why); rank++) {
-		rkp_layout_init(&layout, spec, rank, false);
-		if (rkp_layout_check(&layout, spec, caps, &why) &&
+		rkp_layout_init(&layout, &deepest, rank, caps);
+		if (rkp_layout_check(&layout, &deepest, caps, &why) &&
 		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH ||
 		     why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
-		     (why.attr == RDMAKPERF_A_SPEC_SIZE && spec->verify)))
+		     (why.attr == RDMAKPERF_A_SPEC_SIZE && (spec->verify || layout.packets))))
 			return true;
 	}
 	return false;
+}
+
+static bool signals_all(const struct rkp_spec *spec, const struct rkp_caps *caps)
+{
+	struct rkp_objection why;
+	struct rkp_layout layout;
+
+	if (!caps->writes_only || rkp_spec_validate(spec, &why))
+		return caps->signals_all;
+	rkp_layout_init(&layout, spec, 0, caps);
+	return caps->signals_all || layout.op == RKP_OP_WRITE_IMM;
 }
 
 /* Only defaults give way to a device's limits. What the user set is never changed. */
@@ -103,7 +165,7 @@ static struct rkp_spec fit_queues(const struct rkp_request *request, const struc
 		struct rkp_spec attempt = *spec;
 
 		size_queues(request, &attempt, shrink);
-		if (caps->signals_all && !rkp_given(request, CQ_MOD))
+		if (signals_all(&attempt, caps) && !rkp_given(request, CQ_MOD))
 			attempt.cq_mod = 1;
 		if (shrink == 8 || !wants_shallower(&attempt, caps))
 			return attempt;
@@ -112,9 +174,59 @@ static struct rkp_spec fit_queues(const struct rkp_request *request, const struc
 
 static u32 default_size(const struct rkp_spec *spec)
 {
+	const struct rkp_test *test = &rkp_tests[spec->test];
+	struct rkp_iov iov = rkp_source_iov(spec);
+
+	if (test->one_word || rkp_op_is_atomic(test->op))
+		return sizeof(u64);
+	if (!iov.count)
+		iov = rkp_sink_iov(spec);
+	if (iov.count)
+		return min(rkp_iov_bytes(&iov), SZ_1G);
 	if (rkp_test_is_latency(spec->test))
 		return LATENCY_SIZE;
+	if (test->pattern == RKP_REQUEST)
+		return BLOCKING_FLOOD_SIZE;
 	return spec->connection == RDMAKPERF_TRANSPORT_UD ? spec->mtu : BANDWIDTH_SIZE;
+}
+
+static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+	u32 most = min(max_inline, RKP_DEFAULT_INLINE);
+
+	/* Packets come in several sizes. */
+	if (rkp_op_is_protocol(op))
+		return most;
+	return op != RKP_OP_READ && !spec->iov.items[0] && spec->size <= most ? spec->size : 0;
+}
+
+static void tune_protocol(const struct rkp_request *request, const struct rkp_caps *caps,
+			  struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+	bool reads = test->op == RKP_OP_READ ||
+		     (rkp_op_is_tagged(test->op) && spec->size > spec->eager_limit);
+	struct rkp_iov sink = rkp_sink_iov(spec);
+
+	if (!rkp_given(request, MAX_SGE))
+		spec->max_sge =
+			between(reads ? caps->max_read_sge : caps->max_sge, 1, RKP_LIST_SIZE + 1);
+	if (test->op == RKP_OP_STREAM && spec->recv_iov.items[0] && !spec->recv_size)
+		spec->recv_size = min(rkp_iov_bytes(&sink), SZ_1G);
+	if (test->flood)
+		spec->no_self |= spec->rdma_cm || caps->writes_only;
+	if (rkp_op_is_atomic(test->op))
+		spec->emulate |= !spec->one_sided && !rkp_has_native_atomic(spec);
+	else
+		spec->emulate = false;
+}
+
+/* What may differ between the variants of a comparison: each uses the atomics that it has. */
+void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server)
+{
+	if (rkp_shares_word(spec) && !spec->one_sided)
+		spec->emulate |= !client->posts_atomics || !server->serves_atomics;
 }
 
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
@@ -128,15 +240,15 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 		spec.mtu = common->mtu;
 	spec.size = request->nr_sizes ? request->sizes[size_index] : default_size(&spec);
 	drop_foreign_options(request, &spec);
+	tune_protocol(request, &common->caps, &spec);
 
 	if (!spec.iterations && !spec.duration_ns && !rkp_given(request, DURATION_NS))
 		spec.duration_ns = max(NSEC_PER_SEC / request->rounds, 20 * NSEC_PER_MSEC);
 	if (!rkp_given(request, WARMUP))
-		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * spec.qps, 1ULL), 1,
-				      max(128 / spec.qps, 2U));
-	if (!rkp_given(request, INLINE_SIZE) && rkp_tests[test].op != RKP_OP_READ &&
-	    spec.size <= min(common->max_inline, RKP_DEFAULT_INLINE))
-		spec.inline_size = spec.size;
+		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * count_qps(&spec), 1ULL),
+				      1, max(128 / count_qps(&spec), 2U));
+	if (!rkp_given(request, INLINE_SIZE))
+		spec.inline_size = default_inline(&spec, common->max_inline);
 	if (!rkp_given(request, OUTS))
 		spec.outs = between(common->caps.max_outs, 1, 128);
 	if (!rkp_given(request, POLL))

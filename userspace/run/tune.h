@@ -21,6 +21,7 @@ extern const struct rkp_common rkp_unlimited;
 void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u32 max_inline);
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
 			 u32 test, unsigned int size_index);
+void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
 int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem);
 
 static inline unsigned int rkp_request_sizes(const struct rkp_request *request)

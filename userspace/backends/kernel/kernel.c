@@ -7,7 +7,8 @@ struct kernel_job {
 	struct rkp_handle handle;
 	struct rkp_netlink netlink;
 	u32 id;
-	u32 qps;
+	u32 qps; /* for each peer */
+	u32 peers;
 };
 
 #define to_job(of_handle) container_of(of_handle, struct kernel_job, handle)
@@ -99,6 +100,7 @@ static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct 
 		return NULL;
 	}
 	job->qps = spec->qps;
+	job->peers = rkp_peers_of(spec, place->rank);
 	job->handle.fd = nl_socket_get_fd(job->netlink.socket);
 	return &job->handle;
 }
@@ -139,11 +141,12 @@ static int kernel_start(struct rkp_handle *handle, const struct rkp_region *remo
 	return job_call(handle, request, NULL, NULL);
 }
 
-static int kernel_finish(struct rkp_handle *handle, u64 peer_sent)
+static int kernel_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers)
 {
 	struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_JOB_FINISH);
 
-	nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, peer_sent);
+	nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, from_peers->sent);
+	nla_put_u64(request, RDMAKPERF_A_JOB_PEER_TALLY, from_peers->tally);
 	return job_call(handle, request, NULL, NULL);
 }
 
@@ -193,7 +196,7 @@ static int take_status(struct nlattr *attributes, int length, void *context)
 static int kernel_status(struct rkp_handle *handle, struct rkp_status *status,
 			 struct rkp_end *local)
 {
-	struct status_reply reply = { status, local, to_job(handle)->qps };
+	struct status_reply reply = { status, local, to_job(handle)->qps * to_job(handle)->peers };
 
 	return job_call(handle, job_request(handle, RDMAKPERF_CMD_JOB_GET), take_status, &reply);
 }
@@ -239,11 +242,36 @@ static int kernel_histogram(struct rkp_handle *handle, struct rkp_histogram *his
 	return ret;
 }
 
+struct pairs_reply {
+	struct rkp_pair *next;
+	struct rkp_pair *end;
+};
+
+static int take_pairs(struct nlattr *attributes, int length, void *context)
+{
+	struct pairs_reply *reply = context;
+	struct nlattr *attr;
+	int left;
+
+	nla_for_each_attr(attr, attributes, length, left)
+		if (nla_type(attr) == RDMAKPERF_A_JOB_PAIR && reply->next < reply->end)
+			rkp_netlink_get_record(attr, &rkp_pair_record, reply->next++);
+	return reply->next == reply->end ? 0 : -EPROTO;
+}
+
+static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
+{
+	struct pairs_reply reply = { pairs, pairs + to_job(handle)->peers };
+
+	return job_call(handle, job_request(handle, RDMAKPERF_CMD_PAIRS_GET), take_pairs, &reply);
+}
+
 /* The two differ only in the place that they are given. */
-#define KERNEL_CALLS                                                           \
-	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect, \
-	.start = kernel_start, .finish = kernel_finish, .stop = kernel_stop,   \
-	.status = kernel_status, .histogram = kernel_histogram, .close = kernel_close
+#define KERNEL_CALLS                                                                   \
+	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect,         \
+	.start = kernel_start, .finish = kernel_finish, .stop = kernel_stop,           \
+	.status = kernel_status, .histogram = kernel_histogram, .pairs = kernel_pairs, \
+	.close = kernel_close
 
 const struct rkp_backend rkp_kernel_backend = { .name = "kernel", KERNEL_CALLS };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Connecting through rdma_cm. Rank 1 listens, and rank 0 connects its QPs one
- * after another, which keeps them in the same order at both ends.
+ * Connecting through rdma_cm. A job first accepts the QPs of lower ranks, in the
+ * order that they ask, and then connects its own to the higher ones.
  */
 #include <poll.h>
 
@@ -60,28 +60,29 @@ int rkp_cm_open(struct rkp_path *path)
 
 	if (rkp_qp_try(path))
 		return -ECANCELED;
-	cm->ids = rkp_calloc(job->spec.qps, sizeof(struct rdma_cm_id *));
-	if (!cm->ids || !job->place.rank)
-		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, cm->ids ? 0 : -ENOMEM);
+	cm->ids = rkp_calloc(job->layout.qps, sizeof(struct rdma_cm_id *));
+	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
+	if (!cm->ids || !cm->requested)
+		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
+	if (!job->place.rank)
+		return 0;
 	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->anchor));
 	return rkp_job_check(job, RDMAKPERF_STEP_LISTEN,
-			     result(rdma_listen(cm->anchor, RKP_CM_BACKLOG)));
+			     result(rdma_listen(cm->anchor,
+						(int)(RKP_CM_BACKLOG + job->layout.peers))));
 }
 
-/* Some protocols pad private data, so there may be more than the token. */
 static void take_request(struct rkp_path *path, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
-	__be32 token = cpu_to_be32(path->base.job.local.address.token);
+	u32 qp = rkp_cm_requested_qp(&path->base.job, param->private_data, param->private_data_len);
 	struct rdma_cm_id *id = event->id;
 	struct rkp_cm *cm = &path->cm;
-	bool ours = param->private_data_len >= sizeof(token) &&
-		    !memcmp(param->private_data, &token, sizeof(token)) &&
-		    id->verbs == path->context && cm->nr_ids < path->base.job.spec.qps;
 
 	rdma_ack_cm_event(event);
-	if (ours) {
-		cm->ids[cm->nr_ids++] = id;
+	if (qp != U32_MAX && id->verbs == path->context && !cm->ids[qp]) {
+		cm->ids[qp] = id;
+		cm->requested[cm->nr_ids++] = qp;
 	} else {
 		rdma_reject(id, NULL, 0);
 		rdma_destroy_id(id);
@@ -165,13 +166,12 @@ static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 static int connect_one(struct rkp_path *path, u32 index)
 {
 	const struct rkp_job *job = &path->base.job;
-	const struct rkp_address *peer = &job->remote.address;
+	const struct rkp_address *peer = &rkp_job_remote(job, index)->address;
 	struct rdma_conn_param param = conn_param(&job->spec);
 	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
-	__be32 token = cpu_to_be32(peer->token);
+	struct rkp_cm_request request = rkp_cm_request(&path->base.job, index);
 	struct rkp_cm *cm = &path->cm;
 	struct sockaddr_storage remote;
-	u32 steps = 3 * index;
 	int ret;
 
 	rkp_ip_to_sockaddr(&remote, peer->ip, peer->cm_port, job->place.ifindex);
@@ -179,18 +179,18 @@ static int connect_one(struct rkp_path *path, u32 index)
 	ret = ret   ?:
 		      result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
 					       (struct sockaddr *)&remote, ms));
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++steps))
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
 		return -ECANCELED;
 
 	ret = result(rdma_resolve_route(cm->ids[index], ms));
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++steps) ||
+	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
 	    create_qp(path, index))
 		return -ECANCELED;
 
-	param.private_data = &token;
-	param.private_data_len = sizeof(token);
+	param.private_data = &request;
+	param.private_data_len = sizeof(request);
 	ret = result(rdma_connect(cm->ids[index], &param));
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++steps);
+	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
 }
 
 static int accept_one(struct rkp_path *path, u32 index)
@@ -198,11 +198,10 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rdma_conn_param param = conn_param(&path->base.job.spec);
 	struct rkp_cm *cm = &path->cm;
 
-	if (await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, index + 1) ||
-	    create_qp(path, index))
+	if (create_qp(path, index))
 		return -ECANCELED;
 	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
-		     &cm->steps, index + 1);
+		     &cm->steps, ++cm->awaited);
 }
 
 /* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
@@ -218,12 +217,21 @@ static int shorten_rnr_timer(struct rkp_path *path, u32 index)
 
 int rkp_cm_connect(struct rkp_path *path)
 {
-	const struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &path->base.job;
+	u32 accepts = rkp_job_accepts(job);
+	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
-	for (u32 i = 0; i < job->spec.qps && !ret; i++) {
-		ret = job->place.rank ? accept_one(path, i) : connect_one(path, i);
-		ret = ret ?: shorten_rnr_timer(path, i);
+	for (u32 i = 0; i < accepts && !ret; i++) {
+		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
+		ret = ret					 ?:
+			      accept_one(path, cm->requested[i]) ?:
+			      shorten_rnr_timer(path, cm->requested[i]);
+	}
+	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
+		job->error.peer_rank = rkp_job_far_end(job, i).rank;
+		if (rkp_job_leads(job, i))
+			ret = connect_one(path, i) ?: shorten_rnr_timer(path, i);
 	}
 	return ret;
 }
@@ -232,13 +240,16 @@ void rkp_cm_destroy_qps(struct rkp_path *path)
 {
 	struct rkp_cm *cm = &path->cm;
 
-	for (u32 i = 0; cm->ids && i < path->base.job.spec.qps && cm->ids[i]; i++) {
+	for (u32 i = 0; cm->ids && i < path->base.job.layout.qps; i++) {
+		if (!cm->ids[i])
+			continue;
 		if (path->qps[i]) {
 			rdma_disconnect(cm->ids[i]);
 			rdma_destroy_qp(cm->ids[i]);
 		}
 		rdma_destroy_id(cm->ids[i]);
 	}
+	rkp_free(cm->requested);
 	rkp_free(cm->ids);
 }
 

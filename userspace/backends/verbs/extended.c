@@ -17,6 +17,14 @@ static void start_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 	case IBV_WR_RDMA_WRITE_WITH_IMM:
 		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
 		break;
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		ibv_wr_atomic_fetch_add(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
+					wr->wr.atomic.compare_add);
+		break;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+		ibv_wr_atomic_cmp_swp(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
+				      wr->wr.atomic.compare_add, wr->wr.atomic.swap);
+		break;
 	default:
 		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
 	}
@@ -40,10 +48,10 @@ int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr)
 		if (wr->send_flags & IBV_SEND_INLINE)
 			/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what an entry holds */
 			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sge->addr, sge->length);
-		else if (likely(wr->num_sge))
+		else if (likely(wr->num_sge == 1))
 			ibv_wr_set_sge(qp, sge->lkey, sge->addr, sge->length);
 		else
-			ibv_wr_set_sge_list(qp, 0, sge);
+			ibv_wr_set_sge_list(qp, wr->num_sge, sge);
 	}
 	return ibv_wr_complete(qp);
 }
@@ -82,7 +90,7 @@ int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most)
 {
 	int count = 0, ret = 0;
 
-	if (!path->polls_singly)
+	if (!path->facts.polls_singly)
 		return poll_batch(path->extended_cq, wcs, most);
 	while (count < most && (ret = poll_batch(path->extended_cq, wcs + count, 1)) > 0)
 		count++;

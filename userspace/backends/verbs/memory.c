@@ -19,7 +19,8 @@ static unsigned int access_flags(const struct rkp_area *area)
 	return IBV_ACCESS_RELAXED_ORDERING |
 	       (area->access & RKP_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
 	       (area->access & RKP_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
-	       (area->access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0);
+	       (area->access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+	       (area->access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 static void prefer_node(const struct rkp_buffer *buffer, u64 node)

@@ -15,6 +15,10 @@ struct rkp_recv {
 	struct ibv_sge sge;
 };
 
+struct rkp_entry {
+	struct ibv_sge sge;
+};
+
 struct rkp_wc {
 	struct ibv_wc wc;
 };
@@ -31,11 +35,14 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 				    const struct rkp_request *request, bool last)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
-		[RKP_OP_SEND] = IBV_WR_SEND,	    [RKP_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
-		[RKP_OP_WRITE] = IBV_WR_RDMA_WRITE, [RKP_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
+		[RKP_OP_SEND] = IBV_WR_SEND,
+		[RKP_OP_SEND_IMM] = IBV_WR_SEND_WITH_IMM,
+		[RKP_OP_WRITE] = IBV_WR_RDMA_WRITE,
+		[RKP_OP_WRITE_IMM] = IBV_WR_RDMA_WRITE_WITH_IMM,
 		[RKP_OP_READ] = IBV_WR_RDMA_READ,
+		[RKP_OP_FADD] = IBV_WR_ATOMIC_FETCH_AND_ADD,
+		[RKP_OP_CSWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
 	};
-	const struct rkp_end *remote = &path->base.job.remote;
 
 	send->sge = rkp_sge(path, request);
 	send->wr = (struct ibv_send_wr){
@@ -48,12 +55,41 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 	};
 	if (path->ah) {
 		send->wr.wr.ud.ah = path->ah;
-		send->wr.wr.ud.remote_qpn = remote->qpns[request->qp];
+		send->wr.wr.ud.remote_qpn = path->base.job.remote_qpns[request->qp];
 		send->wr.wr.ud.remote_qkey = RKP_QKEY;
+	} else if (rkp_op_is_atomic(request->op)) {
+		send->wr.wr.atomic.remote_addr = request->remote_addr;
+		send->wr.wr.atomic.rkey = request->rkey;
+		send->wr.wr.atomic.compare_add = request->op == RKP_OP_FADD ? request->operand :
+									      request->compare;
+		send->wr.wr.atomic.swap = request->operand;
 	} else {
 		send->wr.wr.rdma.remote_addr = request->remote_addr;
 		send->wr.wr.rdma.rkey = request->rkey;
 	}
+}
+
+static inline void rkp_send_end_chain(struct rkp_send *send)
+{
+	send->wr.next = NULL;
+}
+
+static inline void rkp_entry_prepare(struct rkp_path *path, struct rkp_entry *entry,
+				     const struct rkp_request *request)
+{
+	entry->sge = rkp_sge(path, request);
+}
+
+static inline void rkp_send_set_list(struct rkp_send *send, struct rkp_entry *entries, u32 count)
+{
+	send->wr.sg_list = &entries->sge;
+	send->wr.num_sge = (int)count;
+}
+
+static inline void rkp_recv_set_list(struct rkp_recv *recv, struct rkp_entry *entries, u32 count)
+{
+	recv->wr.sg_list = &entries->sge;
+	recv->wr.num_sge = (int)count;
 }
 
 static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)

@@ -13,10 +13,14 @@ static u64 operations(const struct rkp_layout *layout)
 		[RKP_OP_WRITE] = IBV_QP_EX_WITH_RDMA_WRITE,
 		[RKP_OP_WRITE_IMM] = IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM,
 		[RKP_OP_READ] = IBV_QP_EX_WITH_RDMA_READ,
+		[RKP_OP_FADD] = IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
+		[RKP_OP_CSWAP] = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP,
 	};
+	u64 all = 0;
 
-	return flags[layout->op] | flags[layout->lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND] |
-	       (layout->fences ? flags[RKP_OP_READ] : 0);
+	for (size_t op = 0; op < ARRAY_SIZE(flags); op++)
+		all |= layout->operations & BIT(op) ? flags[op] : 0;
+	return all;
 }
 
 void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
@@ -33,8 +37,8 @@ void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
 		.pd = path->pd,
 		.send_cq = path->cq,
 		.recv_cq = path->cq,
-		.cap = { job->layout.send_queue, job->layout.recv_queue, 1, 1,
-			 job->spec.inline_size },
+		.cap = { job->layout.send_queue, job->layout.recv_queue, job->layout.send_entries,
+			 job->layout.recv_entries, job->spec.inline_size },
 		.qp_type = types[job->spec.connection],
 	};
 	if (path->extended_qps) {
@@ -94,7 +98,7 @@ int rkp_qps_open(struct rkp_path *path)
 
 	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path, &path->port)))
 		return -ECANCELED;
-	for (u32 i = 0; i < job->spec.qps; i++) {
+	for (u32 i = 0; i < job->layout.qps; i++) {
 		if (create_qp(path, &path->qps[i]))
 			return -ECANCELED;
 		job->local.qpns[i] = path->qps[i]->qp_num;
@@ -102,15 +106,15 @@ int rkp_qps_open(struct rkp_path *path)
 	return 0;
 }
 
-static struct ibv_ah_attr describe_peer(const struct rkp_path *path)
+static struct ibv_ah_attr describe_peer(const struct rkp_path *path, const struct rkp_address *peer)
 {
 	const struct rkp_job *job = &path->base.job;
-	const u8 *dgid = job->remote.address.gid;
+	const u8 *dgid = peer->gid;
 	struct ibv_ah_attr ah = {
 		.grh.sgid_index = job->place.gid_index,
 		.grh.hop_limit = job->spec.hop_limit,
 		.grh.traffic_class = job->spec.tclass,
-		.dlid = job->remote.address.lid,
+		.dlid = peer->lid,
 		.sl = job->spec.sl,
 		.port_num = job->place.port,
 	};
@@ -166,11 +170,13 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
 		/* What the peer can reach is up to each MR. */
-		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | (rc ? IBV_ACCESS_REMOTE_READ : 0),
+		.qp_access_flags =
+			IBV_ACCESS_REMOTE_WRITE | (rc ? IBV_ACCESS_REMOTE_READ : 0) |
+			(rkp_layout_uses_atomics(&job->layout) ? IBV_ACCESS_REMOTE_ATOMIC : 0),
 		.ah_attr = *ah,
 		.path_mtu = IBV_MTU_256 + fls64(job->spec.mtu / 512),
-		.dest_qp_num = job->remote.qpns[index],
-		.rq_psn = job->remote.address.psn,
+		.dest_qp_num = job->remote_qpns[index],
+		.rq_psn = rkp_job_remote(job, index)->address.psn,
 		.sq_psn = job->local.address.psn,
 		.max_dest_rd_atomic = job->spec.outs,
 		.max_rd_atomic = job->spec.outs,
@@ -191,20 +197,32 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 	return ret ?: move_qp(qp, &attr, IBV_QPS_RTS, rts);
 }
 
+static int connect_peer(struct rkp_path *path, u32 peer)
+{
+	struct rkp_job *job = &path->base.job;
+	struct ibv_ah_attr ah = describe_peer(path, &job->remotes[peer].address);
+	u32 first = peer * job->spec.qps;
+	int ret;
+
+	job->error.peer_rank = rkp_job_far_end(job, first).rank;
+	ret = rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
+	for (u32 i = first; i < first + job->spec.qps && !ret; i++)
+		ret = rkp_job_check(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
+	return ret;
+}
+
 int rkp_qps_connect(struct rkp_path *path)
 {
-	struct ibv_ah_attr ah = describe_peer(path);
-	struct rkp_job *job = &path->base.job;
-	int ret = rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
+	int ret = 0;
 
-	for (u32 i = 0; i < job->spec.qps && !ret; i++)
-		ret = rkp_job_check(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
+	for (u32 peer = 0; peer < path->base.job.layout.peers && !ret; peer++)
+		ret = connect_peer(path, peer);
 	return ret;
 }
 
 void rkp_qps_destroy(struct rkp_path *path)
 {
-	for (u32 i = 0; path->qps && i < path->base.job.spec.qps && path->qps[i]; i++)
+	for (u32 i = 0; path->qps && i < path->base.job.layout.qps && path->qps[i]; i++)
 		ibv_destroy_qp(path->qps[i]);
 	if (path->ah)
 		ibv_destroy_ah(path->ah);

@@ -25,7 +25,7 @@ static void create_cq(struct rkp_path *path)
 {
 	const struct rkp_job *job = &path->base.job;
 	struct ibv_cq_init_attr_ex attr = {
-		.cqe = rkp_layout_cq_entries(&job->layout, job->spec.qps),
+		.cqe = rkp_layout_cq_entries(&job->layout),
 		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM,
 	};
 
@@ -46,7 +46,7 @@ static int create_queues(struct rkp_path *path)
 	create_cq(path);
 	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq))
 		return -ECANCELED;
-	path->qps = rkp_calloc(job->spec.qps, sizeof(struct ibv_qp *));
+	path->qps = rkp_calloc(job->layout.qps, sizeof(struct ibv_qp *));
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY,
 			  path->qps ? rkp_lane_create(&path->lane, job, path) : -ENOMEM))
 		return -ECANCELED;

@@ -32,8 +32,30 @@ bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
 	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
 }
 
-static int read_caps(const char *name, struct rkp_caps *caps, struct rkp_path *path,
-		     struct rkp_problem *problem)
+static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv_device_attr *attr)
+{
+	bool iwarp = device->transport_type == IBV_TRANSPORT_IWARP;
+	bool atomics = attr->atomic_cap != IBV_ATOMIC_NONE && !iwarp;
+
+	return (struct rkp_caps){
+		.iwarp = iwarp,
+		.max_qps = attr->max_qp,
+		.max_depth = attr->max_qp_wr,
+		.max_cqe = attr->max_cqe,
+		.max_outs = min(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom),
+		/* No attribute tells. */
+		.signals_all = attr->vendor_id == EFA_VENDOR,
+		/* Soft-RoCE advertises no limit, but past this one its kernel warns. */
+		.max_region = attr->vendor_id == RXE_VENDOR ? SZ_1G : attr->max_mr_size,
+		.max_sge = attr->max_sge,
+		.max_read_sge = iwarp ? 1 : min(attr->max_sge_rd, attr->max_sge),
+		.posts_atomics = atomics,
+		.serves_atomics = atomics,
+	};
+}
+
+/* rdma_cm opens a context of its own, so this one is not kept for the job. */
+static int read_facts(const char *name, struct rkp_device_facts *facts, struct rkp_problem *problem)
 {
 	struct ibv_context *context = rkp_verbs_open_device(name);
 	struct ibv_device_attr attr;
@@ -44,20 +66,10 @@ static int read_caps(const char *name, struct rkp_caps *caps, struct rkp_path *p
 				   "cannot open %s: %m", name);
 	ret = ibv_query_device(context, &attr);
 	if (!ret) {
-		*caps = (struct rkp_caps){
-			.iwarp = context->device->transport_type == IBV_TRANSPORT_IWARP,
-			.max_qps = attr.max_qp,
-			.max_depth = attr.max_qp_wr,
-			.max_cqe = attr.max_cqe,
-			.max_outs = min(attr.max_qp_rd_atom, attr.max_qp_init_rd_atom),
-			/* No attribute tells. */
-			.signals_all = attr.vendor_id == EFA_VENDOR,
-			/* Soft-RoCE advertises no limit, but past this one its kernel warns. */
-			.max_region = attr.vendor_id == RXE_VENDOR ? SZ_1G : attr.max_mr_size,
-		};
-		snprintf(path->sysfs, sizeof(path->sysfs), "%s", context->device->dev_path);
+		facts->caps = caps_of(context->device, &attr);
+		snprintf(facts->sysfs, sizeof(facts->sysfs), "%s", context->device->dev_path);
 		/* In rdma-core 44, Soft-RoCE's corrupts the CQ when it runs dry. */
-		path->polls_singly = attr.vendor_id == RXE_VENDOR;
+		facts->polls_singly = attr.vendor_id == RXE_VENDOR;
 	}
 	ibv_close_device(context);
 	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) :
@@ -67,20 +79,21 @@ static int read_caps(const char *name, struct rkp_caps *caps, struct rkp_path *p
 static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
 		       struct rkp_problem *problem)
 {
-	struct rkp_path unused;
+	struct rkp_device_facts facts = {};
+	int ret = read_facts(place->device, &facts, problem);
 
-	return read_caps(place->device, caps, &unused, problem);
+	*caps = facts.caps;
+	return ret;
 }
 
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				     struct rkp_problem *problem)
 {
 	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
-	struct rkp_caps caps;
 
 	path->base.job.transport = &rkp_verbs_transport;
-	if (read_caps(place->device, &caps, path, problem) ||
-	    rkp_thread_open(&path->base, spec, place, &caps, problem)) {
+	if (read_facts(place->device, &path->facts, problem) ||
+	    rkp_thread_open(&path->base, spec, place, &path->facts.caps, problem)) {
 		free(path);
 		return NULL;
 	}
@@ -96,7 +109,7 @@ static int verbs_status(struct rkp_handle *handle, struct rkp_status *status, st
 {
 	struct rkp_path *path = container_of(handle, struct rkp_path, base.handle);
 
-	if (access(path->sysfs, F_OK) && errno == ENOENT)
+	if (access(path->facts.sysfs, F_OK) && errno == ENOENT)
 		rkp_job_stop(&path->base.job, RDMAKPERF_CAUSE_REMOVED);
 	return rkp_thread_status(handle, status, local);
 }

@@ -19,17 +19,24 @@ struct rkp_buffer {
 
 struct rkp_cm {
 	struct rdma_event_channel *channel;
-	struct rdma_cm_id *anchor; /* bound to our address; at rank 1, the listener */
+	struct rdma_cm_id *anchor; /* bound to our address; above rank 0, the listener */
 	struct rdma_cm_id **ids; /* one for each QP */
-	u32 nr_ids;
+	u32 *requested; /* the QPs that peers have asked for, in order */
+	u32 nr_ids; /* of those */
 	u32 steps; /* addresses and routes resolved, and connections established */
+	u32 awaited; /* of those */
+};
+
+struct rkp_device_facts {
+	struct rkp_caps caps;
+	bool polls_singly; /* ibv_next_poll() cannot be trusted */
+	char sysfs[IBV_SYSFS_PATH_MAX]; /* gone once the device is leaving */
 };
 
 struct rkp_path {
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *extended_cq; /* the same CQ, if it is one */
 	bool extended_qps;
-	bool polls_singly; /* constant: ibv_next_poll() cannot be trusted */
 	struct ibv_qp **qps;
 	struct ibv_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
@@ -41,7 +48,7 @@ struct rkp_path {
 	struct rkp_cm cm;
 
 	struct rkp_thread_job base;
-	char sysfs[IBV_SYSFS_PATH_MAX]; /* constant; gone once the device is leaving */
+	struct rkp_device_facts facts; /* constant */
 };
 
 extern const struct rkp_transport rkp_verbs_transport;

@@ -107,7 +107,7 @@ static int fake_start(struct rkp_handle *handle, const struct rkp_region *remote
 	return enter(handle, RDMAKPERF_STATE_STOPPED);
 }
 
-static int fake_finish(struct rkp_handle *handle, u64 peer_sent)
+static int fake_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers)
 {
 	return enter(handle, RDMAKPERF_STATE_DONE);
 }

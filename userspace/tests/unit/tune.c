@@ -40,18 +40,23 @@ static struct rkp_common random_device(struct random *random)
 static void begin_at_random(struct random *random)
 {
 	u32 test = random_below(random, RKP_NR_TESTS);
+	bool word = rkp_tests[test].one_word || rkp_op_is_atomic(rkp_tests[test].op);
 
 	begin(test);
 	request.rounds += random_bits(random, 13);
 	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
 	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2));
-	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, !rkp_test_is_latency(test) && one_in(random, 2));
-	if (rkp_tests[test].op != RKP_OP_READ && one_in(random, 4))
+	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL,
+	     !rkp_test_is_latency(test) && !word && one_in(random, 2));
+	if (rkp_tests[test].op < RKP_OP_READ && !rkp_tests[test].flood && one_in(random, 4))
 		give(RDMAKPERF_A_SPEC_CONNECTION, RDMAKPERF_TRANSPORT_UC);
 	if (one_in(random, 2))
 		give(RDMAKPERF_A_SPEC_ITERATIONS, 1 + random_bits(random, 40));
-	if (!one_in(random, 8))
-		request.sizes[request.nr_sizes++] = 1 + random_bits(random, 22) / request.spec.qps;
+	if (word || one_in(random, 8))
+		return;
+	request.sizes[request.nr_sizes++] = 1 + random_bits(random, 22) / request.spec.qps;
+	if (rkp_tests[test].flood)
+		request.sizes[0] = ALIGN(request.sizes[0], 8);
 }
 
 static void give_at_random(struct random *random)
@@ -85,7 +90,7 @@ static void check_runs(const struct rkp_spec *spec, const struct rkp_common *com
 	if (rkp_spec_validate(spec, &why))
 		fail_for(spec, &why);
 	for (u32 rank = 0; rank < 2; rank++) {
-		rkp_layout_init(&layout, spec, rank, common->caps.iwarp);
+		rkp_layout_init(&layout, spec, rank, &common->caps);
 		if (rkp_layout_check(&layout, spec, &common->caps, &why))
 			fail_for(spec, &why);
 	}
@@ -104,8 +109,8 @@ static void defaults_are_valid_and_fit_the_device(void **state)
 		begin_at_random(&random);
 		/* No default can do without a few entries and buffers for each QP. */
 		size = request.nr_sizes ? request.sizes[0] : SZ_64K;
-		common.caps.max_cqe = max(common.caps.max_cqe, 32 * request.spec.qps);
-		common.caps.max_region = max(common.caps.max_region, 16 * size * request.spec.qps);
+		common.caps.max_cqe = max(common.caps.max_cqe, 64 * request.spec.qps);
+		common.caps.max_region = max(common.caps.max_region, 64 * size * request.spec.qps);
 		spec = rkp_tune(&request, &common, request.tests[0], 0);
 		check_runs(&spec, &common);
 		assert_int_equal(spec.mtu, common.mtu);
@@ -123,7 +128,7 @@ static void defaults_make_room_for_any_one_option(void **state)
 
 		do {
 			begin_at_random(&random);
-		} while (rkp_test_is_latency(request.tests[0]));
+		} while (rkp_tests[request.tests[0]].pattern != RKP_STREAM);
 		give(random_pick(&random, attrs), 1 + random_bits(&random, 10));
 		spec = rkp_tune(&request, &rkp_unlimited, request.tests[0], 0);
 		check_runs(&spec, &rkp_unlimited);

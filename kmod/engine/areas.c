@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A job's memory: how many slots each area has, how large, and who may reach them. */
+#include "engine/layout.h"
+
+#define CACHE_LINE 64
+
+/*
+ * Verified reads rotate over one source slot more than there are in the sink,
+ * so that no sink slot gets the same bytes twice running. The source's last
+ * slot holds the spoiled message.
+ */
+static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth : 1;
+
+	layout->exposed = RKP_SOURCE;
+	if (layout->targeted) {
+		layout->areas[RKP_SOURCE].slots = spec->verify ? window + 2 : 1;
+		layout->areas[RKP_SOURCE].access = RKP_REMOTE_READ;
+	}
+	if (layout->initiates)
+		layout->areas[RKP_SINK].slots = window;
+	if (layout->packs_sink)
+		layout->areas[RKP_INBOX].slots = spec->tx_depth;
+}
+
+/*
+ * A verified message keeps its slots until its credit, or its answer, comes back.
+ * The rings are odd, so that even a payload of one byte differs from lap to lap.
+ */
+static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	bool ping_pong = layout->pattern == RKP_PING_PONG;
+	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : 1;
+	struct rkp_area *sink = &layout->areas[RKP_SINK];
+
+	layout->exposed = RKP_SINK;
+	if (layout->transmits)
+		layout->areas[RKP_SOURCE].slots = window;
+	if (layout->packs_source)
+		layout->areas[RKP_OUTBOX].slots = max(window, spec->tx_depth);
+	if (!layout->targeted && !ping_pong)
+		return;
+
+	if (rkp_op_is_send(layout->op)) {
+		sink->slots = spec->verify ? layout->recv_queue | 1 : 1;
+		layout->recv_area = layout->packs_sink ? RKP_INBOX : RKP_SINK;
+		layout->recv_length = spec->size ?: 1;
+		layout->areas[RKP_INBOX].slots = layout->packs_sink ? layout->recv_queue : 0;
+	} else {
+		sink->slots = window;
+		sink->access = RKP_REMOTE_WRITE;
+	}
+}
+
+/* The target's word is at the start of its sink. Each atomic in flight fetches into a slot. */
+static void count_atomic_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	struct rkp_area *sink = &layout->areas[RKP_SINK];
+
+	layout->exposed = RKP_SINK;
+	if (layout->targeted)
+		sink->bytes = CACHE_LINE;
+	if (layout->packets)
+		return;
+	if (layout->targeted)
+		sink->access = RKP_REMOTE_ATOMIC;
+	else
+		sink->slots = spec->tx_depth;
+}
+
+static void count_matched_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth | 1 : 1;
+
+	layout->exposed = RKP_SOURCE;
+	if (layout->transmits)
+		layout->areas[RKP_SOURCE].slots = window;
+	if (layout->transmits && layout->rendezvous)
+		layout->areas[RKP_SOURCE].access = RKP_REMOTE_READ;
+	if (!layout->arrivals)
+		return;
+	if (layout->op == RKP_OP_STREAM) {
+		layout->areas[RKP_SINK].slots = !spec->recv_data;
+	} else {
+		layout->areas[RKP_SINK].slots = window;
+		layout->held_bytes = (u64)spec->rx_depth * layout->segment;
+	}
+}
+
+static void size_mailboxes(struct rkp_layout *layout)
+{
+	struct rkp_area *outbox = &layout->areas[RKP_OUTBOX], *inbox = &layout->areas[RKP_INBOX];
+	u32 copied = layout->transmits && !layout->gathers ? layout->segment : 0;
+
+	layout->recv_area = RKP_INBOX;
+	layout->recv_length = RKP_HEADER_BYTES + (layout->arrivals ? layout->segment : 0);
+	inbox->slots = layout->recv_queue;
+	inbox->stride = ALIGN(layout->recv_length, CACHE_LINE);
+	outbox->slots = layout->work_slots;
+	outbox->stride = ALIGN(RKP_HEADER_BYTES + copied, CACHE_LINE);
+}
+
+/* The source and the sink have one stride, since each end works out the other's slots. */
+static void size_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	struct rkp_iov source = rkp_source_iov(spec), sink = rkp_sink_iov(spec);
+	u32 span = max(rkp_iov_span(&source, spec->size),
+		       rkp_iov_span(&sink, rkp_spec_recv_size(spec)));
+	struct rkp_area *areas = layout->areas;
+
+	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
+		layout->grh = RKP_GRH_BYTES;
+		layout->headroom = CACHE_LINE;
+	}
+	areas[RKP_SOURCE].stride = layout->headroom + ALIGN(span ?: 1, CACHE_LINE);
+	areas[RKP_SINK].stride = areas[RKP_SOURCE].stride;
+	areas[RKP_OUTBOX].stride = ALIGN(spec->size, CACHE_LINE);
+	areas[RKP_INBOX].stride = areas[RKP_OUTBOX].stride;
+	if (layout->packets)
+		size_mailboxes(layout);
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		areas[i].bytes += (u64)areas[i].slots * layout->qps * areas[i].stride;
+}
+
+static void grant_access(struct rkp_layout *layout, const struct rkp_caps *caps)
+{
+	struct rkp_area *areas = layout->areas;
+
+	areas[RKP_SINK].access |= RKP_LOCAL_WRITE;
+	areas[RKP_INBOX].access = RKP_LOCAL_WRITE;
+	areas[RKP_SCRATCH].access = RKP_LOCAL_WRITE;
+	/* iWARP delivers the response to a read as a write. */
+	if (layout->iwarp && (layout->op == RKP_OP_READ || layout->rendezvous))
+		areas[layout->packs_sink ? RKP_INBOX : RKP_SINK].access |= RKP_REMOTE_WRITE;
+	if (layout->fences)
+		areas[RKP_SCRATCH].access |= RKP_REMOTE_READ | RKP_REMOTE_WRITE;
+	/* There, control messages are writes too. */
+	if (caps->writes_only)
+		areas[RKP_SCRATCH].access |= RKP_REMOTE_WRITE;
+}
+
+void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
+		      const struct rkp_caps *caps)
+{
+	layout->recv_area = RKP_SCRATCH;
+	layout->recv_length = RKP_BARRIER_LENGTH;
+	layout->areas[RKP_SCRATCH].bytes = 2ULL * CACHE_LINE;
+	layout->areas[RKP_SOURCE].memory = spec->sendmem;
+	layout->areas[RKP_SINK].memory = spec->recvmem;
+
+	if (layout->op == RKP_OP_READ)
+		count_read_slots(layout, spec);
+	else if (rkp_op_is_atomic(layout->op))
+		count_atomic_slots(layout, spec);
+	else if (layout->packets)
+		count_matched_slots(layout, spec);
+	else
+		count_message_slots(layout, spec);
+	size_slots(layout, spec);
+	grant_access(layout, caps);
+}

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "engine/iov.h"
+
+static struct rkp_iov iov_of(const struct rkp_list *list, u32 stride)
+{
+	return (struct rkp_iov){ list->items, rkp_list_length(list), stride };
+}
+
+/* The far end of a read or a write is always one piece. */
+struct rkp_iov rkp_source_iov(const struct rkp_spec *spec)
+{
+	if (rkp_tests[spec->test].op == RKP_OP_READ)
+		return (struct rkp_iov){};
+	return iov_of(&spec->iov, spec->iov_stride);
+}
+
+struct rkp_iov rkp_sink_iov(const struct rkp_spec *spec)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+
+	if (spec->recv_iov.items[0])
+		return iov_of(&spec->recv_iov, spec->recv_iov_stride);
+	if (rkp_op_is_write(op) || (op == RKP_OP_STREAM && (spec->recv_size || spec->recv_data)))
+		return (struct rkp_iov){};
+	return iov_of(&spec->iov, spec->recv_iov_stride ?: spec->iov_stride);
+}
+
+u64 rkp_iov_bytes(const struct rkp_iov *iov)
+{
+	u64 bytes = 0;
+
+	for (u32 i = 0; i < iov->count; i++)
+		bytes += iov->lengths[i];
+	return bytes;
+}
+
+/* From the first byte of a message of @size to its last. */
+u64 rkp_iov_span(const struct rkp_iov *iov, u32 size)
+{
+	if (!iov->count || !iov->stride)
+		return size;
+	return (u64)(iov->count - 1) * iov->stride + iov->lengths[iov->count - 1];
+}
+
+struct rkp_cursor rkp_cursor_at(const struct rkp_iov *iov, u32 from, u32 bytes)
+{
+	return (struct rkp_cursor){ .iov = iov, .within = from, .left = bytes };
+}
+
+bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece)
+{
+	const struct rkp_iov *iov = cursor->iov;
+
+	if (!cursor->left)
+		return false;
+	piece->length = cursor->left;
+	for (; cursor->entry < iov->count; cursor->entry++) {
+		u32 length = iov->lengths[cursor->entry];
+
+		if (cursor->within < length) {
+			piece->length = min(cursor->left, length - cursor->within);
+			break;
+		}
+		cursor->within -= length;
+		cursor->start += iov->stride ?: length;
+	}
+	piece->offset = cursor->start + cursor->within;
+	cursor->within += piece->length;
+	cursor->left -= piece->length;
+	return true;
+}

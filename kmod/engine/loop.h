@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The one polling loop, and its chores. Needs the data path. */
+#ifndef RKP_ENGINE_LOOP_H
+#define RKP_ENGINE_LOOP_H
+
+#include "engine/complete.h"
+
+/* How often the loop looks up from its queues. */
+#define RKP_CHORES_NS (5ULL * NSEC_PER_MSEC)
+#define RKP_PUBLISH_NS (100ULL * NSEC_PER_MSEC)
+#define RKP_TURNS_PER_CLOCK 64
+
+/* A stream ends on a signalled message, and a latency test on the last QP. */
+static int rkp_wind_down(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	int ret = 0;
+
+	lane->deadline_ns = U64_MAX;
+	rkp_for_each_channel(ch, lane) {
+		if (lane->mode & RKP_MODE_LATENCY) {
+			ch->limit = max(lane->channels->posted, lane->spec.warmup + 1ULL);
+		} else {
+			ch->limit =
+				ch->posted + (ch->unsignalled || ch->posted == lane->spec.warmup);
+			ret = ret ?: rkp_step(lane, ch, lane->mode);
+		}
+	}
+	return ret;
+}
+
+/* Once the peer's total is known, the target stays for the rest of it. */
+static int rkp_check_total(struct rkp_lane *lane, bool timed_out)
+{
+	struct rkp_job *job = lane->job;
+	u64 received;
+
+	if (job->step != RDMAKPERF_STEP_FINISH && !rkp_job_may_pass(job, RDMAKPERF_STATE_SENT))
+		return 0;
+	job->step = RDMAKPERF_STEP_FINISH;
+	received = rkp_lane_received(lane);
+	if (received == job->peer_sent || lane->layout.drains ||
+	    (rkp_is_unnumbered(lane->mode) && received > job->peer_sent))
+		lane->busy = 0;
+	else if (received > job->peer_sent || timed_out)
+		return rkp_lane_mismatch(lane, lane->channels, RDMAKPERF_CAUSE_COUNT, 0,
+					 job->peer_sent, received);
+	return 0;
+}
+
+static noinline int rkp_do_chores(struct rkp_lane *lane)
+{
+	int ret = rkp_job_check_stop(lane->job);
+	u64 now = lane->now_ns;
+	bool timed_out;
+
+	/* What a draining end drops it cannot see, so only its owner can tell a stall. */
+	if (lane->moved || (lane->serving && lane->layout.drains))
+		lane->moved_ns = now;
+	lane->moved = false;
+	timed_out = now - lane->moved_ns >= lane->spec.timeout_ns;
+
+	if (!ret && lane->serving)
+		ret = rkp_check_total(lane, timed_out);
+	if (!ret && timed_out && lane->busy)
+		ret = rkp_lane_stalled(lane);
+	if (!ret && now >= lane->deadline_ns)
+		ret = rkp_wind_down(lane);
+	if (!ret && lane->layout.lossy)
+		ret = rkp_ask_again(lane);
+	if (lane->spec.interval_ns || now - lane->published_ns >= RKP_PUBLISH_NS)
+		rkp_lane_publish(lane);
+	lane->chores_ns = min(now + RKP_CHORES_NS, lane->deadline_ns);
+	return ret;
+}
+
+static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct rkp_wc *wc,
+					    int count, unsigned int mode)
+{
+	for (;; wc++) {
+		if (unlikely(rkp_complete(lane, wc, mode)))
+			return -ECANCELED;
+		if (!(mode & ~RKP_MODE_IMM) && count > 1) {
+			u32 alike = rkp_take_alike(lane, wc, count - 1, mode);
+
+			wc += alike;
+			count -= alike;
+		}
+		if (!--count)
+			return mode & RKP_MODE_PROTOCOL ? rkp_stir(lane, NULL) : 0;
+	}
+}
+
+static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
+{
+	bool yields = lane->spec.poll == RDMAKPERF_POLL_YIELD;
+	struct rkp_wc *wcs = lane->wcs;
+	unsigned int turns = RKP_TURNS_PER_CLOCK;
+
+	while (lane->busy) {
+		int count;
+
+		if ((mode & RKP_MODE_WATCH) && unlikely(rkp_watch(lane, mode)))
+			return -ECANCELED;
+		if ((mode & RKP_MODE_PACED) && rkp_step_due(lane))
+			return -ECANCELED;
+		count = rkp_path_poll(lane->path, wcs, RKP_POLL_BATCH);
+		if (count > 0) {
+			if (unlikely(rkp_complete_all(lane, wcs, count, mode)))
+				return -ECANCELED;
+		} else if (unlikely(count)) {
+			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
+		} else if (yields && lane->busy) {
+			rkp_yield();
+		}
+		rkp_breathe();
+		/* A latency test has just read the clock, if anything happened. */
+		if ((count && !(mode & RKP_MODE_LATENCY)) || unlikely(!--turns)) {
+			lane->now_ns = rkp_clock_ns();
+			turns = RKP_TURNS_PER_CLOCK;
+		}
+		if (unlikely(lane->now_ns >= lane->chores_ns) && rkp_do_chores(lane))
+			return -ECANCELED;
+	}
+	return 0;
+}
+
+#define RKP_PINGS (RKP_MODE_PING_PONG | RKP_MODE_ONE_QP)
+#define RKP_PONGS (RKP_PINGS | RKP_MODE_TARGET)
+
+/* Each basic mode gets a loop of its own, without the tests for the others. */
+static noinline int rkp_drive(struct rkp_lane *lane)
+{
+	lane->moved = true;
+	switch (lane->mode) {
+	case 0:
+		return rkp_loop(lane, 0);
+	case RKP_MODE_IMM:
+		return rkp_loop(lane, RKP_MODE_IMM);
+	case RKP_MODE_ONE_QP | RKP_MODE_REQUEST:
+		return rkp_loop(lane, RKP_MODE_ONE_QP | RKP_MODE_REQUEST);
+	case RKP_PINGS:
+		return rkp_loop(lane, RKP_PINGS);
+	case RKP_PINGS | RKP_MODE_IMM:
+		return rkp_loop(lane, RKP_PINGS | RKP_MODE_IMM);
+	case RKP_PINGS | RKP_MODE_WATCH:
+		return rkp_loop(lane, RKP_PINGS | RKP_MODE_WATCH);
+	case RKP_PONGS:
+		return rkp_loop(lane, RKP_PONGS);
+	case RKP_PONGS | RKP_MODE_IMM:
+		return rkp_loop(lane, RKP_PONGS | RKP_MODE_IMM);
+	case RKP_PONGS | RKP_MODE_WATCH:
+		return rkp_loop(lane, RKP_PONGS | RKP_MODE_WATCH);
+	default:
+		return rkp_loop(lane, lane->mode);
+	}
+}
+
+#endif /* RKP_ENGINE_LOOP_H */

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "engine/mailbox.h"
+
+static int create_matcher(const struct rkp_lane *lane, struct rkp_tag_state *tag)
+{
+	tag->receives = rkp_calloc(lane->spec.tx_depth, sizeof(*tag->receives));
+	tag->messages = rkp_calloc(lane->spec.rx_depth, sizeof(*tag->messages));
+	tag->held = rkp_calloc(lane->spec.rx_depth, lane->layout.segment ?: 1);
+	return tag->receives && tag->messages && tag->held ? 0 : -ENOMEM;
+}
+
+static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	ch->mail = rkp_calloc(1, sizeof(*ch->mail));
+	if (!ch->mail)
+		return -ENOMEM;
+	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
+		return create_matcher(lane, &ch->mail->tag);
+	if (!rkp_op_is_atomic(lane->layout.op))
+		return 0;
+	ch->mail->atomic.values = rkp_calloc(lane->spec.tx_depth, sizeof(u64));
+	return ch->mail->atomic.values ? 0 : -ENOMEM;
+}
+
+/* rkp_mailboxes_destroy() undoes it, however far it got. */
+int rkp_mailboxes_create(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+
+	rkp_for_each_channel(ch, lane) {
+		if (create_mailbox(lane, ch))
+			return -ENOMEM;
+		rkp_breathe();
+	}
+	return 0;
+}
+
+void rkp_mailboxes_destroy(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+
+	rkp_for_each_channel(ch, lane) {
+		if (!ch->mail)
+			return;
+		rkp_free(ch->mail->atomic.values);
+		rkp_free(ch->mail->tag.held);
+		rkp_free(ch->mail->tag.messages);
+		rkp_free(ch->mail->tag.receives);
+		rkp_free(ch->mail);
+		rkp_breathe();
+	}
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a protocol knows of one QP, and its packets' header. engine/protocol.h tells more. */
+#ifndef RKP_ENGINE_MAILBOX_H
+#define RKP_ENGINE_MAILBOX_H
+
+#include "engine/lane.h"
+#include "engine/match.h"
+#include "engine/reader.h"
+
+enum rkp_packet_kind {
+	RKP_PACKET_NOTE, /* has only the two counts */
+	RKP_PACKET_MESSAGE, /* or a segment of one; the only kind that takes a credit */
+	RKP_PACKET_FETCHED, /* answers an atomic */
+};
+
+struct rkp_header {
+	__le32 kind;
+	__le32 credits; /* how many of the peer's message packets are done with, ever */
+	__le32 acks; /* and how many of its messages are acknowledged */
+	__le32 reserved;
+	__le64 first; /* a tag, an operand or a fetched value */
+	__le64 second; /* where in the source a message lies, or what to compare with */
+};
+
+static_assert(sizeof(struct rkp_header) == RKP_HEADER_BYTES, "as the layout has it");
+
+struct rkp_atomic_state {
+	/* At the initiator, what each cswap in flight expects. At the target, the replies. */
+	u64 *values;
+	u64 guess; /* of the word, after those in flight */
+	u64 last; /* value fetched */
+	u64 tally;
+	u64 replied;
+};
+
+struct rkp_tag_state {
+	struct rkp_matcher matcher;
+	struct rkp_envelope *receives; /* a ring of tx_depth */
+	struct rkp_envelope *messages; /* and of rx_depth */
+	void *held; /* their payloads, if they came unexpected */
+	u64 wanted; /* how many receives have been posted */
+	u64 arrived;
+	u64 matched;
+	u64 fetching; /* the first message whose reads are not all posted */
+	u32 fetched_bytes; /* of that one */
+};
+
+/* The 32-bit counts wrap. */
+struct rkp_mailbox {
+	/* Requests in the send queue. */
+	u32 queued;
+	u32 retired;
+	u32 silent; /* since the last signalled one */
+
+	/* Message packets: ours, and then the peer's. */
+	u32 paid;
+	u32 credited;
+	u32 landed;
+	u32 consumed;
+	u32 granted;
+
+	u32 acks;
+	u32 acks_told;
+
+	/* Our messages. The pattern counts one as posted before it is either. */
+	u64 issued;
+	u64 finished;
+	u32 issued_bytes; /* of the next */
+
+	struct rkp_atomic_state atomic;
+	struct rkp_tag_state tag;
+	struct rkp_part part; /* the last of a stream that was read */
+};
+
+int rkp_mailboxes_create(struct rkp_lane *lane);
+void rkp_mailboxes_destroy(struct rkp_lane *lane);
+
+#endif /* RKP_ENGINE_MAILBOX_H */

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Making and reading packets, and their credits. Needs the data path. */
+#ifndef RKP_ENGINE_PACKETS_H
+#define RKP_ENGINE_PACKETS_H
+
+#include "engine/buffers.h"
+#include "engine/mailbox.h"
+
+/* A protocol's answer when it is asked for its next request. */
+enum rkp_work {
+	RKP_WORK_NONE,
+	RKP_WORK_PLAIN,
+	RKP_WORK_ENDS, /* its completion ends one of our messages, or a read of the peer's */
+};
+
+/* One that has come in. */
+struct rkp_packet {
+	enum rkp_packet_kind kind;
+	u32 length;
+	u64 first;
+	u64 second;
+	const void *payload;
+};
+
+static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PROTOCOL, ch->received, 0, 0);
+}
+
+static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_channel *ch)
+{
+	const struct rkp_mailbox *mail = ch->mail;
+
+	return mail->issued != ch->posted && mail->paid - mail->credited < lane->spec.rx_depth;
+}
+
+static inline bool rkp_owes_note(const struct rkp_lane *lane, const struct rkp_mailbox *mail)
+{
+	return mail->acks != mail->acks_told ||
+	       mail->consumed - mail->granted >= lane->layout.quantum;
+}
+
+/* Every packet tells the peer all that there is to tell. */
+static struct rkp_header rkp_header(struct rkp_mailbox *mail, enum rkp_packet_kind kind, u64 first,
+				    u64 second)
+{
+	mail->paid += kind == RKP_PACKET_MESSAGE;
+	mail->granted = mail->consumed;
+	mail->acks_told = mail->acks;
+	return (struct rkp_header){
+		.kind = cpu_to_le32(kind),
+		.credits = cpu_to_le32(mail->granted),
+		.acks = cpu_to_le32(mail->acks),
+		.first = cpu_to_le64(first),
+		.second = cpu_to_le64(second),
+	};
+}
+
+/* Make @send a packet. It has the outbox's slot for as long as it has the send queue's. */
+static void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+			   struct rkp_header header, struct rkp_span payload)
+{
+	const struct rkp_layout *layout = &lane->layout;
+	bool gathers = layout->gathers && payload.length;
+	struct rkp_entry *list = rkp_list_of(lane, send);
+	struct rkp_request request = {
+		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
+		.op = RKP_OP_SEND,
+		.qp = ch->qp,
+		.area = RKP_OUTBOX,
+		.offset = rkp_slot_offset(layout, RKP_OUTBOX, ch->qp,
+					  ch->mail->queued & (layout->work_slots - 1)),
+		.length = sizeof(header) + (gathers ? 0 : payload.length),
+	};
+	struct rkp_header *packet =
+		rkp_path_to_cpu(lane->path, RKP_OUTBOX, request.offset, request.length);
+
+	*packet = header;
+	if (!gathers && payload.length)
+		rkp_span_gather(lane, payload, packet + 1);
+	rkp_path_to_device(lane->path, RKP_OUTBOX, request.offset, request.length);
+
+	request.inlined = !gathers && request.length <= lane->spec.inline_size;
+	rkp_send_prepare(lane->path, send, &request, false);
+	if (!gathers)
+		return;
+	rkp_entry_prepare(lane->path, list, &request);
+	rkp_send_set_list(send, list,
+			  1 + rkp_span_list(lane, &payload, list + 1, layout->send_entries - 1));
+}
+
+static void rkp_put_header(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+			   enum rkp_packet_kind kind, u64 first, u64 second)
+{
+	rkp_put_packet(lane, ch, send, rkp_header(ch->mail, kind, first, second),
+		       (struct rkp_span){});
+}
+
+/* Take the counts of a header. A peer cannot acknowledge what it has not been sent. */
+static bool rkp_take_counts(const struct rkp_lane *lane, struct rkp_mailbox *mail,
+			    const struct rkp_header *header)
+{
+	u32 credits = le32_to_cpu(header->credits) - mail->credited;
+	u32 acks = lane->layout.acked ? le32_to_cpu(header->acks) - (u32)mail->finished : 0;
+
+	if (credits > mail->paid - mail->credited || acks > mail->issued - mail->finished)
+		return false;
+	mail->credited += credits;
+	mail->finished += acks;
+	return true;
+}
+
+#endif /* RKP_ENGINE_PACKETS_H */

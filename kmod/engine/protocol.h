@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Protocols: tests whose message is not one request. They sit between the patterns
+ * and the data path. A pattern counts a message as posted, the protocol makes
+ * requests of it as credits and the send queue allow, and it counts the message as
+ * finished or received when it is. Needs the data path.
+ */
+#ifndef RKP_ENGINE_PROTOCOL_H
+#define RKP_ENGINE_PROTOCOL_H
+
+#include "engine/atomics.h"
+#include "engine/receives.h"
+#include "engine/stream.h"
+#include "engine/tags.h"
+
+/* The number in a signalled request's id: how many requests it retires, and of those that end something. */
+#define RKP_ENDS_SHIFT 16
+
+static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch,
+				   struct rkp_send *send)
+{
+	enum rkp_work work;
+
+	if (rkp_op_is_tagged(lane->layout.op))
+		work = rkp_tag_work(lane, ch, send);
+	else if (lane->layout.op == RKP_OP_STREAM)
+		work = rkp_stream_work(lane, ch, send);
+	else
+		work = rkp_atomic_work(lane, ch, send);
+	if (work || !rkp_owes_note(lane, ch->mail))
+		return work;
+	rkp_put_header(lane, ch, send, RKP_PACKET_NOTE, 0, 0);
+	return RKP_WORK_PLAIN;
+}
+
+/* As in rkp_signal_chain(), a stream cannot go on without a completion for its last. */
+static bool rkp_end_is_awaited(const struct rkp_lane *lane, const struct rkp_channel *ch)
+{
+	if (lane->layout.rendezvous || ch->unsignalled >= lane->spec.cq_mod)
+		return true;
+	return lane->layout.pattern == RKP_STREAM &&
+	       (ch->mail->issued == ch->limit ||
+		ch->unsignalled + lane->spec.post_list > lane->spec.tx_depth);
+}
+
+static void rkp_queue_work(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+			   bool ends)
+{
+	struct rkp_mailbox *mail = ch->mail;
+	/* siw lends TCP the pages of a large unsignalled send for longer than its slot lasts. */
+	bool lent = lane->layout.iwarp && lane->layout.segment > SZ_1K;
+
+	mail->queued++;
+	mail->silent++;
+	ch->unsignalled += ends;
+	if (mail->silent < lane->layout.work_slots / 2 && !lent &&
+	    !(ends && rkp_end_is_awaited(lane, ch)))
+		return;
+	rkp_send_signal(send, rkp_id(RKP_ID_MESSAGES, ch->qp,
+				     ch->unsignalled << RKP_ENDS_SHIFT | mail->silent));
+	mail->silent = 0;
+	ch->unsignalled = 0;
+}
+
+static u32 rkp_chain_work(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	u32 room = lane->layout.work_slots - (ch->mail->queued - ch->mail->retired), count;
+
+	for (count = 0; count < min(room, lane->nr_sends); count++) {
+		enum rkp_work work = rkp_next_work(lane, ch, &lane->sends[count]);
+
+		if (!work)
+			break;
+		rkp_queue_work(lane, ch, &lane->sends[count], work == RKP_WORK_ENDS);
+	}
+	return count;
+}
+
+/* Post all that can be. The receives go up before any packet that promises them. */
+static noinline int rkp_pump(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	u32 count;
+	int ret;
+
+	if (rkp_replenish(lane, ch))
+		return -ECANCELED;
+	do {
+		count = rkp_chain_work(lane, ch);
+		if (!count)
+			break;
+		rkp_send_end_chain(&lane->sends[count - 1]);
+		ret = rkp_path_send(lane->path, ch->qp, lane->sends);
+		if (ret)
+			return rkp_lane_post_failed(lane, ch, ret);
+	} while (count == lane->nr_sends);
+	return 0;
+}
+
+/* Answers wait for the end of a run of completions on one QP, and then leave together. */
+static int rkp_stir(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	struct rkp_channel *before = lane->stirred;
+
+	lane->stirred = ch;
+	return before && before != ch ? rkp_pump(lane, before) : 0;
+}
+
+static int rkp_work_done(struct rkp_lane *lane, struct rkp_channel *ch, u32 number)
+{
+	u32 ends = number >> RKP_ENDS_SHIFT;
+	int ret = 0;
+
+	ch->mail->retired += number & (BIT(RKP_ENDS_SHIFT) - 1);
+	while (ends-- && !ret) {
+		if (lane->layout.rendezvous)
+			ret = rkp_end_receive(lane, ch) ?: rkp_want_tags(lane, ch);
+		else if (rkp_op_is_atomic(lane->layout.op))
+			ret = rkp_atomic_done(lane, ch);
+		else
+			ch->mail->finished++;
+	}
+	return ret;
+}
+
+static int rkp_deliver(struct rkp_lane *lane, struct rkp_channel *ch,
+		       const struct rkp_packet *packet)
+{
+	struct rkp_mailbox *mail = ch->mail;
+	bool atomic = rkp_op_is_atomic(lane->layout.op);
+
+	if (packet->kind == RKP_PACKET_NOTE)
+		return 0;
+	if (packet->kind == RKP_PACKET_FETCHED && atomic && mail->finished != mail->issued)
+		return rkp_take_fetched(lane, ch, packet->first);
+	if (packet->kind != RKP_PACKET_MESSAGE || !lane->layout.arrivals ||
+	    mail->landed++ - mail->granted >= lane->spec.rx_depth)
+		return rkp_bad_packet(lane, ch);
+	if (atomic)
+		return rkp_serve_atomic(lane, ch, packet);
+	return lane->layout.op == RKP_OP_STREAM ? rkp_take_bytes(lane, ch, packet) :
+						  rkp_take_tagged(lane, ch, packet);
+}
+
+/* The slot and the length are a driver's word, and the header a peer's. */
+static int rkp_take_packet(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u32 length)
+{
+	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, slot);
+	const struct rkp_header *header;
+	struct rkp_packet packet;
+	int ret;
+
+	if (slot >= lane->layout.areas[RKP_INBOX].slots || length < sizeof(*header) ||
+	    length > lane->layout.recv_length)
+		return rkp_bad_packet(lane, ch);
+	header = rkp_path_to_cpu(lane->path, RKP_INBOX, offset, length);
+	packet = (struct rkp_packet){
+		.kind = le32_to_cpu(header->kind),
+		.length = length - sizeof(*header),
+		.first = le64_to_cpu(header->first),
+		.second = le64_to_cpu(header->second),
+		.payload = header + 1,
+	};
+	ret = rkp_take_counts(lane, ch->mail, header) ? rkp_deliver(lane, ch, &packet) :
+							rkp_bad_packet(lane, ch);
+	rkp_path_to_device(lane->path, RKP_INBOX, offset, length);
+	return ret;
+}
+
+static int rkp_prepare_protocol(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	int ret = 0;
+
+	if (rkp_op_is_atomic(lane->layout.op))
+		rkp_prepare_atomics(lane);
+	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
+		rkp_for_each_channel(ch, lane) {
+			ret = ret ?: rkp_want_tags(lane, ch);
+			rkp_breathe();
+		}
+	return ret;
+}
+
+/* What can be checked only at the end, or was not on the way. */
+static int rkp_check_at_end(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+
+	if (rkp_op_is_atomic(lane->layout.op))
+		return lane->layout.targeted ? rkp_check_word(lane) : 0;
+	if (lane->layout.op != RKP_OP_STREAM)
+		return rkp_check_last_payloads(lane);
+	if (lane->spec.verify || !lane->layout.areas[RKP_SINK].slots)
+		return 0;
+	rkp_for_each_channel(ch, lane) {
+		if (rkp_check_part(lane, ch))
+			return -ECANCELED;
+		lane->counters.payloads++;
+	}
+	return 0;
+}
+
+#endif /* RKP_ENGINE_PROTOCOL_H */

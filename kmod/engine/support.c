@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Whether a device can run a job, and if not, why. */
+#include "engine/layout.h"
+
+#define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+
+/* Verbs have only these, and only on 64 bits. An add is a fetch-and-add. */
+bool rkp_has_native_atomic(const struct rkp_spec *spec)
+{
+	return rkp_tests[spec->test].op != RKP_OP_SWAP && spec->size == sizeof(u64);
+}
+
+static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *caps,
+			   struct rkp_objection *why)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	if (caps->iwarp && !spec->rdma_cm)
+		return OBJECT(RDMA_CM, "iWARP connects only through rdma_cm");
+	if (caps->iwarp && test->op == RKP_OP_SEND_IMM)
+		return OBJECT(TEST, "iWARP has no send with immediate");
+	if (spec->connection == RDMAKPERF_TRANSPORT_RC)
+		return 0;
+	if (rkp_op_is_protocol(test->op) || test->flood)
+		return OBJECT(CONNECTION, "this test needs RC");
+	if (spec->iov.items[0] || spec->recv_iov.items[0])
+		return OBJECT(CONNECTION, "a scatter list needs RC");
+	if (spec->connection == RDMAKPERF_TRANSPORT_UC && test->op == RKP_OP_READ)
+		return OBJECT(CONNECTION, "UC has no read");
+	if (spec->connection == RDMAKPERF_TRANSPORT_UD && !rkp_op_is_send(test->op))
+		return OBJECT(CONNECTION, "UD has only sends");
+	return 0;
+}
+
+static int check_null(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	if (spec->verify)
+		return OBJECT(VERIFY, "a null back end moves nothing to verify");
+	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
+		return OBJECT(CONNECTION, "a null back end acts only as RC");
+	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
+		return OBJECT(TEST, "a null back end has no peer for atomics, tags or streams");
+	if (spec->iov.items[0] || spec->recv_iov.items[0])
+		return OBJECT(IOV, "a null back end takes no scatter list");
+	return 0;
+}
+
+static int check_writes_only(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			     struct rkp_objection *why)
+{
+	if (!rkp_op_is_write(layout->op))
+		return OBJECT(TEST, "the device has only RDMA write");
+	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
+		return OBJECT(CONNECTION, "the device has only RC");
+	if (spec->rdma_cm)
+		return OBJECT(RDMA_CM, "the device has no rdma_cm");
+	if (!spec->size)
+		return OBJECT(SIZE, "the device has no empty write");
+	if (spec->iov.items[0])
+		return OBJECT(IOV, "the device has no scatter lists");
+	if (layout->op == RKP_OP_WRITE_IMM && spec->cq_mod > 1)
+		return OBJECT(CQ_MOD,
+			      "the device's target sees only the writes that ask for a completion");
+	return 0;
+}
+
+static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			 const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	if (!rkp_has_native_atomic(spec))
+		return OBJECT(
+			ONE_SIDED,
+			"verbs have no swap and no 32-bit atomic, so the target's CPU must serve it");
+	if (!(layout->initiates ? caps->posts_atomics : caps->serves_atomics))
+		return OBJECT(
+			ONE_SIDED,
+			"the device has no atomics for this back end, so the target's CPU must serve them");
+	return 0;
+}
+
+static int check_operation(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			   const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	if ((caps->null_path && check_null(spec, why)) ||
+	    (caps->writes_only && check_writes_only(layout, spec, why)) ||
+	    check_transport(spec, caps, why))
+		return -EINVAL;
+	if (!layout->opaque && spec->sendmem == RDMAKPERF_MEMORY_DEVICE)
+		return OBJECT(SENDMEM, "this back end has no device memory");
+	if (!layout->opaque && spec->recvmem == RDMAKPERF_MEMORY_DEVICE)
+		return OBJECT(RECVMEM, "this back end has no device memory");
+	if (layout->opaque && spec->inject == RDMAKPERF_INJECT_PAYLOAD)
+		return OBJECT(INJECT, "payloads in the card's memory are not checked");
+	return rkp_layout_uses_atomics(layout) ? check_atomics(layout, spec, caps, why) : 0;
+}
+
+static u64 largest_area(const struct rkp_layout *layout)
+{
+	u64 largest = 0;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		largest = max(largest, layout->areas[i].bytes);
+	return largest;
+}
+
+static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	bool rc = spec->connection == RDMAKPERF_TRANSPORT_RC;
+	bool ud = spec->connection == RDMAKPERF_TRANSPORT_UD;
+	bool reads = layout->op == RKP_OP_READ || layout->rendezvous;
+	const struct rkp_objection limits[] = {
+		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", layout->qps,
+		  caps->max_qps },
+		{ RDMAKPERF_A_SPEC_TX_DEPTH, "more send queue entries than the device allows",
+		  layout->send_queue, caps->max_depth },
+		{ RDMAKPERF_A_SPEC_RX_DEPTH, "more receive queue entries than the device allows",
+		  layout->recv_queue, caps->max_depth },
+		{ layout->send_queue > layout->recv_queue ? RDMAKPERF_A_SPEC_TX_DEPTH :
+							    RDMAKPERF_A_SPEC_RX_DEPTH,
+		  "more entries, over all queues, than a completion queue holds",
+		  rkp_layout_cq_entries(layout), caps->max_cqe },
+		{ RDMAKPERF_A_SPEC_CQ_MOD,
+		  "more messages for each completion than the device allows",
+		  caps->signals_all ? spec->cq_mod : 0, 1 },
+		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
+		  rc ? spec->outs : 0, caps->max_outs },
+		{ RDMAKPERF_A_SPEC_MAX_SGE, "more entries in a list than the device allows",
+		  max(layout->send_entries, layout->recv_entries),
+		  (reads ? caps->max_read_sge : caps->max_sge) ?: 1 },
+		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",
+		  ud ? spec->size : 0, spec->mtu },
+		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
+		  largest_area(layout), caps->max_region },
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(limits); i++) {
+		if (limits[i].wanted > limits[i].limit) {
+			*why = limits[i];
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+/*
+ * Whether a device can run this end. Its advertised limits hold even where a
+ * software provider would let them pass.
+ */
+int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
+		     const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	if (check_operation(layout, spec, caps, why) || check_limits(layout, spec, caps, why))
+		return -EOPNOTSUPP;
+	return 0;
+}

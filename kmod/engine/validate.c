@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What is wrong with a spec on any device. engine/support.c has the rest. */
+#include "engine/iov.h"
+#include "engine/peers.h"
+
+#define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+
+static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_spec_record) {
+		u64 value;
+
+		if (!rkp_field_is_numeric(field))
+			continue;
+		value = rkp_field_get(field, spec);
+		if (value < field->min || value > rkp_field_max(field))
+			return rkp_object(why, rkp_field_attr(&rkp_spec_record, field),
+					  "a value is out of range");
+	}
+	if (!is_power_of_2(spec->mtu))
+		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048, 4096 or 8192");
+	if (spec->iterations && spec->duration_ns)
+		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
+	if (spec->qps * spec->lanes > RKP_MAX_QPS)
+		return OBJECT(QPS, "all lanes together may have 8192 QPs");
+	if (spec->interval_ns && spec->interval_ns < 50ULL * NSEC_PER_MSEC)
+		return OBJECT(INTERVAL_NS, "an interval is 50 ms or more");
+	return 0;
+}
+
+static int validate_posting(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
+
+	if (rkp_test_is_latency(spec->test) && spec->bidirectional)
+		return OBJECT(BIDIRECTIONAL, "only a bandwidth test can be bidirectional");
+	if (pattern != RKP_STREAM && spec->post_list > 1)
+		return OBJECT(POST_LIST, "this test posts one message at a time");
+	if (pattern == RKP_REQUEST && spec->cq_mod > 1)
+		return OBJECT(CQ_MOD,
+			      "this test waits for every completion, so it cannot skip any");
+	if (spec->post_list > spec->tx_depth)
+		return OBJECT(POST_LIST, "the post list is longer than the send depth");
+	if (spec->cq_mod > spec->tx_depth)
+		return OBJECT(CQ_MOD, "completions are further apart than the send depth");
+	if (spec->test == RDMAKPERF_TEST_WRITE_LAT && !spec->size)
+		return OBJECT(SIZE, "write_lat watches the last byte, so it needs at least one");
+	return 0;
+}
+
+static int validate_transport(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	if (spec->connection != RDMAKPERF_TRANSPORT_RC && spec->rdma_cm)
+		return OBJECT(RDMA_CM, "rdma_cm, and so iWARP, connects only RC");
+	return 0;
+}
+
+static int validate_flood(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	if (!test->flood)
+		return spec->ranks > 2 ? OBJECT(RANKS, "only a flood has more than two ranks") : 0;
+	if (test->one_word && spec->size != sizeof(u64))
+		return OBJECT(SIZE, "flood_p and flood_g move 8 bytes");
+	if (!spec->size || spec->size % sizeof(u64))
+		return OBJECT(SIZE, "a flood's message is whole words of 8 bytes");
+	if (spec->rate)
+		return OBJECT(RATE, "a flood cannot be paced");
+	if (spec->rdma_cm && !spec->no_self)
+		return OBJECT(NO_SELF, "rdma_cm cannot connect a QP to itself");
+	if (rkp_peers_of(spec, 0) * spec->qps > RKP_MAX_QPS)
+		return OBJECT(QPS, "a lane may have 8192 QPs for all its peers together");
+	return 0;
+}
+
+static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+
+	if (rkp_op_is_atomic(op) && spec->size != sizeof(u32) && spec->size != sizeof(u64))
+		return OBJECT(SIZE, "an atomic has 4 or 8 bytes");
+	if (rkp_op_is_atomic(op) && spec->bidirectional)
+		return OBJECT(BIDIRECTIONAL, "atomics work on one word, at the server");
+	if (spec->one_sided && spec->emulate)
+		return OBJECT(ONE_SIDED, "an emulated atomic needs the target's CPU");
+	if (op == RKP_OP_STREAM && !spec->size)
+		return OBJECT(SIZE, "a stream has no empty messages");
+	if (op != RKP_OP_STREAM && spec->recv_size)
+		return OBJECT(RECV_SIZE,
+			      "only a stream is received in other sizes than it is sent");
+	if (op == RKP_OP_STREAM && spec->recv_data && spec->recv_iov.items[0])
+		return OBJECT(RECV_DATA, "what is read where it lands cannot be scattered");
+	return 0;
+}
+
+static int validate_list(struct rkp_iov iov, u32 size, unsigned int attr, struct rkp_objection *why)
+{
+	if (iov.count && rkp_iov_bytes(&iov) != size)
+		return rkp_object(why, attr, "a list's entries must add up to the size");
+	for (u32 i = 0; i < iov.count && iov.stride; i++)
+		if (iov.lengths[i] > iov.stride)
+			return rkp_object(why, attr,
+					  "an entry of a list is longer than its stride");
+	if (rkp_iov_span(&iov, size) > SZ_1G)
+		return rkp_object(why, attr, "a list may span 1 GiB at most");
+	return 0;
+}
+
+static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	if (!spec->iov.items[0] && !spec->recv_iov.items[0])
+		return spec->iov_stride || spec->recv_iov_stride ?
+			       OBJECT(IOV, "a stride needs a list") :
+			       0;
+	if (test->flood || rkp_op_is_atomic(test->op))
+		return OBJECT(IOV, "floods and atomics take no list");
+	if (rkp_op_is_write(test->op) && spec->recv_iov.items[0])
+		return OBJECT(RECV_IOV, "a write lands in one piece");
+	return validate_list(rkp_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
+		       validate_list(rkp_sink_iov(spec), rkp_spec_recv_size(spec),
+				     spec->recv_iov.items[0] ? RDMAKPERF_A_SPEC_RECV_IOV :
+							       RDMAKPERF_A_SPEC_IOV,
+				     why);
+}
+
+static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	if (!spec->rate)
+		return 0;
+	if (spec->bidirectional)
+		return OBJECT(RATE, "a paced test cannot be bidirectional");
+	if (mul_u64_u64_div_u64(spec->timeout_ns, spec->rate, NSEC_PER_SEC) < 2ULL * spec->lanes)
+		return OBJECT(RATE, "at that rate, the wait between two messages would time out");
+	return 0;
+}
+
+static int validate_injection(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+
+	if (spec->inject == RDMAKPERF_INJECT_NONE)
+		return 0;
+	if (!spec->verify)
+		return OBJECT(INJECT, "an injected fault needs verification");
+	if (spec->inject == RDMAKPERF_INJECT_IMM && !rkp_op_has_imm(op) && !rkp_op_is_tagged(op))
+		return OBJECT(INJECT,
+			      "only the _imm and tag tests have an immediate or tag to spoil");
+	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
+		return OBJECT(INJECT, "an empty message has no payload to spoil");
+	if (spec->iterations && spec->inject_at >= spec->iterations)
+		return OBJECT(INJECT_AT,
+			      "the message to spoil is past the last; they count from 0");
+	return 0;
+}
+
+int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	int ret = validate_ranges(spec, why);
+
+	ret = ret ?: validate_posting(spec, why);
+	ret = ret ?: validate_transport(spec, why);
+	ret = ret ?: validate_flood(spec, why);
+	ret = ret ?: validate_protocol(spec, why);
+	ret = ret ?: validate_lists(spec, why);
+	ret = ret ?: validate_pacing(spec, why);
+	return ret ?: validate_injection(spec, why);
+}
