@@ -18,13 +18,14 @@ cppflags = -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/en
 	$(if $(pmix),-DRKP_HAVE_PMIX) $(CPPFLAGS)
 cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
 	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
-ldlibs = $(shell pkg-config --libs $(LIBRARIES) $(pmix)) -lm $(LDLIBS)
+ldlibs = $(shell pkg-config --libs $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
-	env backends backends/kernel backends/null backends/verbs group run report cli)))
+	env backends $(addprefix backends/,hbldv kernel null verbs) group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module install clean uapi demo test test-debug lint kunit bench print-flags
+.PHONY: all cli module install clean uapi demo test test-hbldv test-debug lint kunit bench \
+	print-flags
 
 ifneq ($(wildcard $(KDIR)/Makefile),)
 all: cli module
@@ -62,6 +63,8 @@ module:
 
 install: all
 	install -Dm755 $(BUILD)/rdmakperf $(DESTDIR)$(PREFIX)/bin/rdmakperf
+	install -d $(DESTDIR)$(PREFIX)/libexec/rdmakperf
+	ln -sf ../../bin/rdmakperf $(DESTDIR)$(PREFIX)/libexec/rdmakperf/perf_test
 ifneq ($(wildcard $(KDIR)/Makefile),)
 	install -Dm644 $(module_dir)/rdmakperf.ko $(DESTDIR)/lib/modules/$(release)/extra/rdmakperf.ko
 	$(if $(DESTDIR),,depmod $(release))
@@ -88,6 +91,11 @@ lint:
 test:
 	@scripts/setup test
 	@scripts/test
+
+# The hbldv back end over the model of a Gaudi. It boots no guest.
+test-hbldv:
+	@scripts/setup test
+	@pytest-3 -q scripts/e2e/test_hbldv.py scripts/e2e/test_perf_test.py -k 'not soft_roce'
 
 # The end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
 test-debug:

@@ -6,6 +6,7 @@
 const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS] = {
 	[RKP_BACKEND_KERNEL] = &rkp_kernel_backend,
 	[RKP_BACKEND_VERBS] = &rkp_verbs_backend,
+	[RKP_BACKEND_HBLDV] = &rkp_hbldv_backend,
 	[RKP_BACKEND_NULL] = &rkp_null_backend,
 	[RKP_BACKEND_KERNEL_NULL] = &rkp_kernel_null_backend,
 };

@@ -9,6 +9,7 @@
 enum rkp_backend_id {
 	RKP_BACKEND_KERNEL,
 	RKP_BACKEND_VERBS,
+	RKP_BACKEND_HBLDV,
 	RKP_BACKEND_NULL,
 	RKP_BACKEND_KERNEL_NULL,
 	RKP_NR_BACKENDS,
@@ -46,17 +47,18 @@ struct rkp_backend {
 	void (*close)(struct rkp_handle *handle);
 
 	/* For a back end whose devices are not those of libibverbs; else NULL. */
-	int (*list_ports)(struct rkp_ports *ports, struct rkp_problem *problem);
+	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_problem *problem);
 	/* May be NULL. Returns whether it has put the error in words of its own. */
 	bool (*explain)(const struct rkp_spec *spec, const struct rkp_place *place,
 			const struct rkp_error *error, struct rkp_problem *problem);
 };
 
-extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_null_backend,
-	rkp_kernel_null_backend;
+extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_hbldv_backend,
+	rkp_null_backend, rkp_kernel_null_backend;
 extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 
 const struct rkp_backend *rkp_find_backend(const char *name);
+bool rkp_hbldv_has_card(void);
 int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outcome,
 			  struct rkp_problem *problem);
 const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size);

@@ -3,18 +3,37 @@
 #include "report/document.h"
 #include "report/grid.h"
 
-static struct json_object *describe_port(const struct rkp_port *row, struct rkp_problem *hindrance)
+static bool can_use(const struct rkp_backend *backend, const struct rkp_backend *lister,
+		    const struct rkp_place *place, struct rkp_problem *hindrance)
+{
+	struct rkp_caps caps;
+
+	/* To list a card is to open it, so there is no more to learn. */
+	if (lister->list_ports || backend->list_ports)
+		return backend == lister;
+	return !backend->null_path && !backend->probe(place, &caps, hindrance);
+}
+
+static struct json_object *describe_port(const struct rkp_backend *lister,
+					 const struct rkp_port *row, struct rkp_problem *hindrance)
 {
 	struct json_object *json = rkp_json_from_record(&rkp_port_record, row);
 	struct json_object *usable = rkp_json_put(json, "backends", rkp_json_array());
 	struct rkp_place place = rkp_port_place(row, 0);
-	struct rkp_caps caps;
 
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
-		if (!rkp_backends[i]->null_path &&
-		    !rkp_backends[i]->probe(&place, &caps, hindrance))
+		if (can_use(rkp_backends[i], lister, &place, hindrance))
 			rkp_json_append(usable, rkp_json_text(rkp_backends[i]->name));
 	return json;
+}
+
+static void add_rows(struct json_object *rows, const struct rkp_backend *lister,
+		     const struct rkp_ports *ports, struct rkp_problem *hindrance)
+{
+	const struct rkp_port *row;
+
+	rkp_for_each_port(row, ports)
+		rkp_json_append(rows, describe_port(lister, row, hindrance));
 }
 
 static void put_row(struct rkp_grid *grid, struct json_object *port)
@@ -55,15 +74,15 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 {
 	enum rkp_format format = rkp_parse_listing_options(command, argv);
 	struct json_object *document = rkp_json_object(), *rows;
-	static struct rkp_ports ports;
-	const struct rkp_port *row;
-	struct rkp_problem problem;
+	static struct rkp_ports ports, cards;
+	struct rkp_problem problem, cards_problem;
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
 	rows = rkp_json_put(document, "devices", rkp_json_array());
 	rkp_ports_list(&ports, 0, &problem);
-	rkp_for_each_port(row, &ports)
-		rkp_json_append(rows, describe_port(row, &problem));
+	add_rows(rows, &rkp_verbs_backend, &ports, &problem);
+	rkp_hbldv_backend.list_ports(&cards, "", &cards_problem);
+	add_rows(rows, &rkp_hbldv_backend, &cards, &cards_problem);
 
 	if (format == RKP_FORMAT_JSON)
 		rkp_print_json(document, stdout);
@@ -71,9 +90,11 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 		print_table(rows);
 	json_object_put(document);
 	fflush(stdout);
-	if (problem.outcome)
+	if (problem.outcome && (ports.count || !cards.count))
 		rkp_say("%s", problem.text);
-	return ports.count ? 0 : rkp_exit_status(RKP_UNSUPPORTED);
+	if (cards_problem.outcome)
+		rkp_say("%s", cards_problem.text);
+	return ports.count || cards.count ? 0 : rkp_exit_status(RKP_UNSUPPORTED);
 }
 
 const struct rkp_command rkp_devices_command = {

@@ -5,6 +5,8 @@
 #include "report/grid.h"
 #include "run/tune.h"
 
+#define CAVEAT "The hbldv back end has passed a software model, and has not run on a Gaudi"
+
 static const char *const descriptions[] = {
 	[RKP_STREAM] = "bandwidth and rate of a stream",
 	[RKP_PING_PONG] = "half the round trip of a ping-pong",
@@ -23,25 +25,47 @@ static const struct {
 };
 
 /* Ask the check that a run would ask. */
-static struct json_object *list_transports(u32 test)
+static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 {
-	struct json_object *names = rkp_json_array();
-	struct rkp_caps caps = rkp_unlimited.caps;
 	struct rkp_objection why;
 	struct rkp_layout layout;
 	struct rkp_spec spec;
 
 	rkp_record_init(&rkp_spec_record, &spec);
 	spec.test = test;
+	spec.connection = connection;
+	spec.rdma_cm = caps->iwarp;
+	spec.emulate = rkp_op_is_atomic(rkp_tests[test].op);
+	rkp_layout_init(&layout, &spec, 0, caps);
+	return !rkp_layout_check(&layout, &spec, caps, &why);
+}
+
+static struct json_object *list_transports(u32 test)
+{
+	struct json_object *names = rkp_json_array();
+	struct rkp_caps caps = rkp_unlimited.caps;
+
 	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {
-		spec.connection = transports[i].connection;
-		spec.rdma_cm = transports[i].iwarp;
 		caps.iwarp = transports[i].iwarp;
-		rkp_layout_init(&layout, &spec, 0, &caps);
-		if (!rkp_layout_check(&layout, &spec, &caps, &why))
+		if (admits(&caps, test, transports[i].connection))
 			rkp_json_append(names, rkp_json_text(transports[i].name));
 	}
 	return names;
+}
+
+static bool can_run(const struct rkp_backend *backend, u32 test)
+{
+	struct rkp_caps caps = rkp_unlimited.caps;
+
+	caps.null_path = backend->null_path;
+	caps.writes_only = backend == &rkp_hbldv_backend;
+	return admits(&caps, test, RDMAKPERF_TRANSPORT_RC);
+}
+
+static const char *describe_measure(u32 test)
+{
+	return rkp_tests[test].flood ? "rate from every rank to every rank" :
+				       descriptions[rkp_tests[test].pattern];
 }
 
 static struct json_object *list_groups(u32 test)
@@ -65,10 +89,11 @@ static struct json_object *describe_test(u32 test)
 	struct json_object *json = rkp_json_object(), *backends;
 
 	rkp_json_put_text(json, "name", rkp_test_names[test]);
-	rkp_json_put_text(json, "measures", descriptions[rkp_tests[test].pattern]);
+	rkp_json_put_text(json, "measures", describe_measure(test));
 	backends = rkp_json_put(json, "backends", rkp_json_array());
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
-		rkp_json_append(backends, rkp_json_text(rkp_backends[i]->name));
+		if (can_run(rkp_backends[i], test))
+			rkp_json_append(backends, rkp_json_text(rkp_backends[i]->name));
 	rkp_json_put(json, "transports", list_transports(test));
 	rkp_json_put(json, "groups", list_groups(test));
 	return json;
@@ -90,6 +115,7 @@ static void print_table(struct json_object *tests)
 		rkp_grid_words(&grid, rkp_json_get(test, "groups"));
 	}
 	rkp_grid_print(&grid, "", stdout);
+	printf("\n%s.\n", CAVEAT);
 }
 
 static int list_tests(const struct rkp_command *command, char **argv, char *const *whole)
@@ -98,6 +124,7 @@ static int list_tests(const struct rkp_command *command, char **argv, char *cons
 	struct json_object *document = rkp_json_object(), *tests;
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
+	rkp_json_put_text(document, "note", CAVEAT);
 	tests = rkp_json_put(document, "tests", rkp_json_array());
 	for (u32 test = 0; test < RKP_NR_TESTS; test++)
 		rkp_json_append(tests, describe_test(test));

@@ -6,16 +6,16 @@
 #include "json.h"
 
 static const struct rkp_command *const commands[] = {
-	&rkp_compare_command, &rkp_run_command,	 &rkp_serve_command,
-	&rkp_devices_command, &rkp_list_command, &rkp_report_command,
+	&rkp_compare_command, &rkp_run_command,	   &rkp_serve_command,	   &rkp_devices_command,
+	&rkp_list_command,    &rkp_report_command, &rkp_perf_test_command,
 };
 
 static void print_usage(FILE *out)
 {
 	fprintf(out, "usage: rdmakperf COMMAND [OPTION...]\n\n"
-		     "The same RDMA tests through kernel verbs and user verbs.\n\n");
+		     "The same RDMA tests through kernel verbs, user verbs and Gaudi's hbldv.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-8s%-16s%s\n", commands[i]->name, commands[i]->operands,
+		fprintf(out, "  %-10s%-19s%s\n", commands[i]->name, commands[i]->operands,
 			commands[i]->summary);
 	fprintf(out, "\nWith no HOST, both ends run on this machine. Each command has --help.\n");
 }
@@ -24,6 +24,8 @@ static int dispatch(char **argv)
 {
 	const char *name = argv[1];
 
+	if (!strcmp(basename(argv[0]), rkp_perf_test_command.name))
+		return rkp_perf_test_command.run(&rkp_perf_test_command, argv, argv);
 	if (!name) {
 		print_usage(stderr);
 		return rkp_exit_status(RKP_USAGE);
@@ -39,7 +41,8 @@ static int dispatch(char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(name, commands[i]->name))
 			return commands[i]->run(commands[i], argv + 1, argv);
-	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list and report",
+	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list, report and "
+		"perf_test",
 		name);
 	return rkp_exit_status(RKP_USAGE);
 }

@@ -5,18 +5,17 @@
 #include <net/if.h>
 #include <stdio.h>
 
+#include "backends/hbldv/card.h"
 #include "backends/verbs/verbs.h"
 #include "ip.h"
 #include "run/ports.h"
 
-/* An address handle has eight bits for the index. */
-#define MAX_GIDS 256
 #define PKEY_PARTITION 0x7fff
 #define IPOIB_ADDRESS_LENGTH 20
 #define GUID_LENGTH 8
 
-const char *const rkp_link_names[RKP_LINK_NONE + 1] = { "InfiniBand", "RoCE v1", "RoCE v2", "iWARP",
-							"none" };
+const char *const rkp_link_names[RKP_LINK_NONE + 1] = { "InfiniBand", "RoCE v1",  "RoCE v2",
+							"iWARP",      "internal", "none" };
 
 const struct rkp_port rkp_null_port = {
 	.device = "null",
@@ -31,7 +30,7 @@ const struct rkp_port rkp_null_port = {
 static const struct rkp_field port_fields[] = {
 	[RKP_A_FIRST] = PORT(device, RKP_NAME),
 	PORT(port, RKP_NUMBER, RKP_RANGE(1, 255)),
-	PORT(gid_index, RKP_NUMBER, RKP_RANGE(0, MAX_GIDS - 1)),
+	PORT(gid_index, RKP_NUMBER, RKP_RANGE(0, RKP_MAX_GIDS - 1)),
 	PORT(gid, RKP_ADDRESS),
 	PORT(link, RKP_CHOICE, RKP_NAMES(rkp_link_names)),
 	PORT(netdev, RKP_NAME),
@@ -41,7 +40,7 @@ static const struct rkp_field port_fields[] = {
 	PORT(pkey, RKP_NUMBER),
 	PORT(pkey_index, RKP_NUMBER),
 	PORT(active, RKP_FLAG),
-	PORT(active_mtu, RKP_BYTES, RKP_RANGE(256, 4096)),
+	PORT(active_mtu, RKP_BYTES, RKP_RANGE(256, 8192)),
 	PORT(max_message, RKP_BYTES),
 	PORT(software_provider, RKP_FLAG),
 };
@@ -56,12 +55,6 @@ struct listing {
 	ssize_t nr_gids;
 	u16 pkey;
 };
-
-static void add_row(struct listing *listing, const struct rkp_port *row)
-{
-	if (listing->ports->count < RKP_MAX_PORTS)
-		listing->ports->rows[listing->ports->count++] = *row;
-}
 
 /*
  * An iWARP GID starts with its interface's MAC, which that interface's VLANs share.
@@ -85,7 +78,7 @@ static void add_interface(struct listing *listing, struct rkp_port row, u32 ifin
 	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next)
 		if (rkp_ip_from_sockaddr(at->ifa_addr, row.ip) &&
 		    if_nametoindex(at->ifa_name) == ifindex)
-			add_row(listing, &row);
+			rkp_ports_add(listing->ports, &row);
 }
 
 /* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs an interface's. */
@@ -102,7 +95,7 @@ static void add_ip_rows(struct listing *listing, const struct rkp_port *row, u32
 			add_interface(listing, *row, link->sll_ifindex);
 	}
 	if (listing->ports->count == before)
-		add_row(listing, row);
+		rkp_ports_add(listing->ports, row);
 }
 
 static void add_gid(struct listing *listing, struct rkp_port row, const struct ibv_gid_entry *gid)
@@ -118,7 +111,7 @@ static void add_gid(struct listing *listing, struct rkp_port row, const struct i
 	row.ifindex = gid->ndev_ifindex;
 	if_indextoname(row.ifindex, row.netdev);
 	memcpy(row.ip, row.gid, sizeof(row.ip));
-	add_row(listing, &row);
+	rkp_ports_add(listing->ports, &row);
 }
 
 /* With none asked for, the first. Full membership is better than limited. */
@@ -157,10 +150,11 @@ static void add_port(struct listing *listing, struct rkp_port row)
 	find_pkey(listing, &row, attr.pkey_tbl_len);
 
 	for (ssize_t i = 0; i < listing->nr_gids; i++)
-		if (listing->gids[i].port_num == row.port && listing->gids[i].gid_index < MAX_GIDS)
+		if (listing->gids[i].port_num == row.port &&
+		    listing->gids[i].gid_index < RKP_MAX_GIDS)
 			add_gid(listing, row, &listing->gids[i]);
 	if (listing->ports->count == before)
-		add_row(listing, &row);
+		rkp_ports_add(listing->ports, &row);
 }
 
 /* The query fails unless there is room for every entry. */
@@ -184,6 +178,9 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	struct rkp_port row = {};
 	int ret;
 
+	/* It has no ordinary verbs, and opening it would take its only context. */
+	if (rkp_is_card_name(ibv_get_device_name(device)))
+		return 0;
 	listing->context = ibv_open_device(device);
 	if (!listing->context)
 		return rkp_errno();
@@ -200,7 +197,7 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	return ret;
 }
 
-/* Fails if there is none. No device stays open. */
+/* No device stays open. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);

@@ -3,16 +3,19 @@
 #ifndef RKP_RUN_PORTS_H
 #define RKP_RUN_PORTS_H
 
-#include "engine/messages.h"
-#include "problem.h"
+#include "backends/backend.h"
 
 #define RKP_MAX_PORTS 512
+
+/* An address handle has eight bits for the index. */
+#define RKP_MAX_GIDS 256
 
 enum rkp_link {
 	RKP_LINK_INFINIBAND,
 	RKP_LINK_ROCE_V1,
 	RKP_LINK_ROCE_V2,
 	RKP_LINK_IWARP,
+	RKP_LINK_INTERNAL, /* from one Gaudi to another, with no addresses */
 	RKP_LINK_NONE, /* of a null back end */
 };
 
@@ -39,6 +42,12 @@ struct rkp_ports {
 	unsigned int count;
 };
 
+/* The one port that a process offers, if its own user has chosen that and not the client's. */
+struct rkp_offer {
+	struct rkp_place place; /* with no device, on the first */
+	bool insists_on_gid; /* else a port that lacks it offers all of its own */
+};
+
 #define rkp_for_each_port(row, ports) \
 	for ((row) = (ports)->rows; (row) < (ports)->rows + (ports)->count; (row)++)
 
@@ -46,7 +55,18 @@ extern const struct rkp_record rkp_port_record;
 extern const char *const rkp_link_names[RKP_LINK_NONE + 1];
 extern const struct rkp_port rkp_null_port;
 
+static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port *row)
+{
+	if (ports->count < RKP_MAX_PORTS)
+		ports->rows[ports->count++] = *row;
+}
+
+/* These fail if there is none. The first is for the devices of libibverbs. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem);
+int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
+		 struct rkp_ports *ports, struct rkp_problem *problem);
+
+void rkp_ports_offer_only(const struct rkp_offer *offer);
 struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank);
 
 #endif /* RKP_RUN_PORTS_H */

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What we pass to libhbl.so and to /dev/accel/accelN, with only the fields that we
+ * use. Neither has a size or a version in its arguments, so each struct is as large
+ * as in the latest known release, 1.21, and the rest of it is zero.
+ */
+#ifndef RKP_BACKENDS_HBLDV_ABI_H
+#define RKP_BACKENDS_HBLDV_ABI_H
+
+#include <infiniband/verbs.h>
+#include <sys/ioctl.h>
+
+#include "env.h"
+
+#define HBL_DEVICE_PREFIX "hbl_"
+#define HBL_MAX_PORTS 63
+#define HBL_LINK_UP 5 /* a port's phys_state; its state says only that it is enabled */
+#define HBL_GID_ROCE_V2 1
+#define HBL_WHOLE_DEVICE 0xffff /* in place of the port, in a fatal event */
+
+struct hbl_open {
+	u64 ports; /* 0 for all */
+	int accel_fd;
+};
+
+struct hbl_device_info {
+	u64 unused[2];
+	u64 external_ports; /* by verbs number; like the next, 0 from an old library */
+	u64 hardware_ports;
+};
+
+#define HBL_RINGS_ON_HOST 1
+#define HBL_PORT_ADVANCED 1 /* without it, a write's target gets no tag */
+
+struct hbl_port_setup {
+	u32 qps;
+	u32 ring;
+	u32 rings_memory;
+	u32 unused[17];
+	u64 caps;
+	u32 unused_too[18];
+	u32 port;
+};
+
+struct hbl_port_info {
+	u32 max_qps;
+	u32 unused[2];
+	u32 max_cq_bytes;
+	u32 unused_too[5];
+	u8 unused_three;
+	u8 max_cqs;
+	u8 max_fifos;
+	u8 unused_last[5];
+};
+
+struct hbl_cq_setup {
+	u8 port;
+	u32 unused;
+};
+
+struct hbl_cq_info {
+	void *unused;
+	void *entries;
+	const __le32 *produced;
+	void *registers;
+	u32 unused_too;
+	u32 number;
+	u32 register_offset;
+};
+
+struct hbl_fifo_setup {
+	u32 port;
+	u32 unused[5];
+};
+
+struct hbl_fifo {
+	const __le32 *consumed;
+	void *registers;
+	u32 register_offset;
+	u32 number;
+	u32 bytes;
+};
+
+#define HBL_QP_LOOPBACK 1
+#define HBL_QP_WRITES 1
+
+struct hbl_qp_setup {
+	u64 caps;
+	u32 unused[5];
+	u32 kind;
+	u32 unused_too;
+	u8 priority;
+	u8 unused_three[3];
+	u8 lag_size;
+	void *unused_last;
+};
+
+struct hbl_qp_info {
+	u32 number; /* the hardware's; the one in struct ibv_qp is only a handle */
+	void *send_ring;
+	void *receive_ring;
+};
+
+/* The vendor's is longer than that of some libibverbs releases. */
+union hbl_port_attr {
+	struct ibv_port_attr attr;
+	u8 room[128];
+};
+
+enum hbl_memory_op {
+	HBL_ALLOCATE,
+	HBL_FREE,
+	HBL_MAP,
+	HBL_UNMAP,
+};
+
+#define HBL_HOST_MEMORY 4
+
+struct hbl_memory_call {
+	u64 words[3]; /* the result comes back in the first */
+	u32 op;
+	u32 flags;
+	u32 unused[2];
+};
+
+struct hbl_info_call {
+	u64 answer;
+	u32 answer_bytes;
+	u32 unused[3];
+};
+
+struct hbl_hardware_info {
+	u64 unused[32];
+	u64 ports; /* by hardware number, like the next */
+	u64 external_ports;
+	u64 unused_too[4];
+};
+
+#define HBL_IOCTL_INFO _IOWR('d', 0x40, struct hbl_info_call)
+#define HBL_IOCTL_MEMORY _IOWR('d', 0x44, struct hbl_memory_call)
+
+/* The numbers are those of the vendor's headers on x86-64. */
+#ifdef __LP64__
+#define HBL_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes), #type)
+#define HBL_FIELD(type, member, offset) \
+	static_assert(offsetof(struct type, member) == (offset), #member)
+
+HBL_SIZE(hbl_open, 16);
+HBL_FIELD(hbl_open, accel_fd, 8);
+HBL_SIZE(hbl_device_info, 32);
+HBL_FIELD(hbl_device_info, external_ports, 16);
+HBL_FIELD(hbl_device_info, hardware_ports, 24);
+HBL_SIZE(hbl_port_setup, 168);
+HBL_FIELD(hbl_port_setup, ring, 4);
+HBL_FIELD(hbl_port_setup, rings_memory, 8);
+HBL_FIELD(hbl_port_setup, caps, 80);
+HBL_FIELD(hbl_port_setup, port, 160);
+HBL_SIZE(hbl_port_info, 44);
+HBL_FIELD(hbl_port_info, max_cq_bytes, 12);
+HBL_FIELD(hbl_port_info, max_cqs, 37);
+HBL_FIELD(hbl_port_info, max_fifos, 38);
+HBL_SIZE(hbl_cq_setup, 8);
+HBL_SIZE(hbl_cq_info, 48);
+HBL_FIELD(hbl_cq_info, entries, 8);
+HBL_FIELD(hbl_cq_info, produced, 16);
+HBL_FIELD(hbl_cq_info, registers, 24);
+HBL_FIELD(hbl_cq_info, number, 36);
+HBL_FIELD(hbl_cq_info, register_offset, 40);
+HBL_SIZE(hbl_fifo_setup, 24);
+HBL_SIZE(hbl_fifo, 32);
+HBL_FIELD(hbl_fifo, registers, 8);
+HBL_FIELD(hbl_fifo, register_offset, 16);
+HBL_FIELD(hbl_fifo, number, 20);
+HBL_FIELD(hbl_fifo, bytes, 24);
+HBL_SIZE(hbl_qp_setup, 56);
+HBL_FIELD(hbl_qp_setup, kind, 28);
+HBL_FIELD(hbl_qp_setup, priority, 36);
+HBL_FIELD(hbl_qp_setup, lag_size, 40);
+HBL_SIZE(hbl_qp_info, 24);
+HBL_FIELD(hbl_qp_info, send_ring, 8);
+HBL_FIELD(hbl_qp_info, receive_ring, 16);
+HBL_SIZE(hbl_memory_call, 40);
+HBL_FIELD(hbl_memory_call, op, 24);
+HBL_FIELD(hbl_memory_call, flags, 28);
+HBL_SIZE(hbl_info_call, 24);
+HBL_FIELD(hbl_info_call, answer_bytes, 8);
+HBL_SIZE(hbl_hardware_info, 304);
+HBL_FIELD(hbl_hardware_info, ports, 256);
+HBL_FIELD(hbl_hardware_info, external_ports, 264);
+
+/* The library has its own libibverbs, whose structs must be the system's. */
+HBL_SIZE(ibv_device_attr, 232);
+HBL_SIZE(ibv_qp_attr, 144);
+HBL_SIZE(ibv_qp_init_attr, 64);
+HBL_SIZE(ibv_async_event, 16);
+HBL_FIELD(ibv_context, async_fd, 268);
+HBL_FIELD(ibv_port_attr, phys_state, 45);
+#endif
+
+#endif /* RKP_BACKENDS_HBLDV_ABI_H */

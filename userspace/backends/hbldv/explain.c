@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The reasons that only a Gaudi gives. */
+#include "backends/hbldv/hbldv.h"
+
+/* Gaudi 2's. Gaudi 3 has another table, so only its kernel log names those. */
+#define RETRIES_USED_UP 0x40
+#define ACK_RETRIES_USED_UP 0x48
+
+static void explain_loopback(const struct rkp_place *place, struct rkp_problem *problem)
+{
+	rkp_problem(
+		problem, RKP_UNSUPPORTED,
+		"both ends are on %s port %u, and nothing came back: a Gaudi 2 needs a loopback "
+		"plug there, or the port's bit set in "
+		"/sys/kernel/debug/habanalabs_cn/hbl_cn%s/nic_mac_loopback; or use two ports "
+		"that are cabled together, with -d and -i",
+		place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
+}
+
+static void explain_qp_error(u32 syndrome, struct rkp_problem *problem)
+{
+	rkp_problem_add(problem, "a QP failed with the syndrome %#x, which the kernel log names",
+			syndrome);
+	if (syndrome == RETRIES_USED_UP || syndrome == ACK_RETRIES_USED_UP)
+		rkp_problem_add(problem, "; on a Gaudi 2 it means that the peer acknowledges "
+					 "nothing: check the cabling, the GIDs and the path's MTU");
+}
+
+static void explain_event(const struct rkp_place *place, u32 event, u32 detail,
+			  struct rkp_problem *problem)
+{
+	rkp_problem(problem, RKP_ERROR, "on %s port %u, ", place->device, place->port);
+	switch (event) {
+	case IBV_EVENT_CQ_ERR:
+		rkp_problem_add(problem, "the completion queue overran or failed; see the kernel "
+					 "log, and ask for fewer completions with -Q");
+		break;
+	case IBV_EVENT_DEVICE_FATAL:
+		rkp_problem_add(problem, "%s; see the kernel log",
+				(detail & HBL_WHOLE_DEVICE) == HBL_WHOLE_DEVICE ?
+					"the card failed" :
+					"a doorbell FIFO overran");
+		break;
+	case IBV_EVENT_PORT_ERR:
+	case IBV_EVENT_LID_CHANGE:
+		rkp_problem_add(problem, "the link went down; check the cable and the other end");
+		break;
+	default:
+		explain_qp_error(detail, problem);
+	}
+}
+
+static bool explain_call(const struct rkp_spec *spec, const struct rkp_error *error,
+			 struct rkp_problem *problem)
+{
+	bool queues = error->step == RDMAKPERF_STEP_CREATE_CQ ||
+		      error->step == RDMAKPERF_STEP_CREATE_QP;
+	bool on_card = spec->sendmem == RDMAKPERF_MEMORY_DEVICE ||
+		       spec->recvmem == RDMAKPERF_MEMORY_DEVICE;
+
+	if (error->code == EBUSY && queues)
+		rkp_problem(problem, RKP_UNSUPPORTED,
+			    "the port has no %s left for the ends that share it; use fewer %s",
+			    error->step == RDMAKPERF_STEP_CREATE_CQ ? "completion queue" : "QP",
+			    error->step == RDMAKPERF_STEP_CREATE_CQ ? "lanes or ranks" : "with -q");
+	else if (error->code == ENOMEM && error->step == RDMAKPERF_STEP_ALLOC_MEMORY && on_card)
+		rkp_problem(problem, RKP_UNSUPPORTED,
+			    "the card has too little memory for the buffers; use a smaller size");
+	else if (error->code == ENXIO)
+		rkp_problem(
+			problem, RKP_UNSUPPORTED,
+			"the driver does not let programs reach this card's rings and registers");
+	else if (error->code == ETIMEDOUT && error->step >= RDMAKPERF_STEP_GREET)
+		rkp_problem(problem, RKP_ERROR, "the card takes no doorbells; see the kernel log");
+	else if (error->code == EPROTO)
+		rkp_problem(problem, RKP_ERROR, "the card wrote a completion for an unknown QP");
+	else
+		return false;
+	return true;
+}
+
+/* Returns false for an error that reads the same on any back end. */
+bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *place,
+		       const struct rkp_error *error, struct rkp_problem *problem)
+{
+	bool stalled = error->cause == RDMAKPERF_CAUSE_STALLED;
+	bool struck = error->cause == RDMAKPERF_CAUSE_COMPLETION || (stalled && error->event);
+	u32 detail = error->detail & ~RKP_NEEDS_MAC_LOOPBACK;
+	bool unanswered = error->event ? detail == RETRIES_USED_UP : stalled;
+
+	if ((error->detail & RKP_NEEDS_MAC_LOOPBACK) && error->step == RDMAKPERF_STEP_GREET &&
+	    unanswered)
+		explain_loopback(place, problem);
+	else if (struck)
+		explain_event(place, error->event - 1, detail, problem);
+	else
+		return error->cause == RDMAKPERF_CAUSE_SYSTEM && explain_call(spec, error, problem);
+	return true;
+}

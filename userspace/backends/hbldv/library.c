@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "backends/hbldv/library.h"
+
+#define LIBRARY "libhbl.so"
+#define VENDOR_DIRECTORY "/opt/habanalabs/rdma-core/src/build/lib"
+
+struct rkp_hbl_calls rkp_hbl;
+static struct rkp_problem failure;
+
+/* clang-format off */
+#define VERB(name) { "ibv_" #name, &rkp_hbl.name }
+#define DIRECT(name) { "hbldv_" #name, &rkp_hbl.dv.name }
+
+static const struct {
+	const char *name;
+	void *pointer;
+} symbols[] = {
+	VERB(get_device_list),
+	VERB(free_device_list),
+	VERB(get_device_name),
+	VERB(close_device),
+	VERB(query_device),
+	VERB(query_port),
+	VERB(query_gid),
+	VERB(query_gid_type),
+	VERB(alloc_pd),
+	VERB(dealloc_pd),
+	VERB(create_qp),
+	VERB(query_qp),
+	VERB(destroy_qp),
+	VERB(destroy_cq),
+	VERB(get_async_event),
+	VERB(ack_async_event),
+	DIRECT(open_device),
+	DIRECT(query_device),
+	DIRECT(query_port),
+	DIRECT(set_port_ex),
+	DIRECT(create_cq),
+	DIRECT(query_cq),
+	DIRECT(create_usr_fifo),
+	DIRECT(destroy_usr_fifo),
+	DIRECT(modify_qp),
+	DIRECT(query_qp),
+};
+
+/* clang-format on */
+
+static_assert(ARRAY_SIZE(symbols) * sizeof(void *) == sizeof(rkp_hbl), "every call has a name");
+
+/* The vendor's build calls ibv_x() hlibv_x(), so that it can live beside the system's. */
+static void *find(void *library, const char *name)
+{
+	char renamed[64];
+
+	snprintf(renamed, sizeof(renamed), "hl%s", name);
+	return dlsym(library, renamed) ?: dlsym(library, name);
+}
+
+static void *try_library(const char *directory)
+{
+	char path[PATH_MAX];
+	void *library;
+
+	snprintf(path, sizeof(path), "%s%s" LIBRARY, directory, *directory ? "/" : "");
+	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	if (!library)
+		rkp_problem_add(&failure, "; %s", dlerror());
+	return library;
+}
+
+static void load(void)
+{
+	void *library;
+
+	rkp_problem(&failure, RKP_UNSUPPORTED,
+		    "hbldv needs " LIBRARY " from Intel's Gaudi software: install it, or name its "
+		    "directory in RDMA_CORE_LIB");
+	library = try_library(secure_getenv("RDMA_CORE_LIB") ?: "");
+	library = library ?: try_library(VENDOR_DIRECTORY);
+	if (!library)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		void *address = find(library, symbols[i].name);
+
+		if (!address) {
+			rkp_problem(&failure, RKP_UNSUPPORTED,
+				    "this " LIBRARY " has no %s(); hbldv needs that of Intel's "
+				    "Gaudi software, 1.16 or later",
+				    symbols[i].name);
+			return;
+		}
+		memcpy(symbols[i].pointer, &address, sizeof(address));
+	}
+	failure.outcome = RKP_OK;
+}
+
+/* The library stays for the life of the process. */
+int rkp_hbl_load(struct rkp_problem *problem)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load);
+	if (!failure.outcome)
+		return 0;
+	*problem = failure;
+	return -1;
+}

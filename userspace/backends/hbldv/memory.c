@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A job's areas: host pages that the card maps, or memory of the card's own. */
+#include "backends/hbldv/hbldv.h"
+
+static int map_area(struct rkp_path *path, enum rkp_area_id id)
+{
+	struct rkp_mapping *mapping = rkp_must(calloc(1, sizeof(*mapping)));
+	struct rkp_job *job = &path->base.job;
+	const struct rkp_area *area = &job->layout.areas[id];
+	int fd = path->card->fd;
+	long page_size; /* 0, for unknown, on the card */
+
+	mapping->next = path->mappings;
+	path->mappings = mapping;
+	path->areas[id] = mapping;
+	if (area->memory == RDMAKPERF_MEMORY_DEVICE)
+		page_size = rkp_accel_allocate(fd, mapping, area->bytes);
+	else
+		page_size = rkp_pages_allocate(&mapping->host, area->bytes, job->place.device);
+	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)) ||
+	    rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY,
+			  rkp_accel_map(fd, mapping, area->bytes)))
+		return -ECANCELED;
+	rkp_job_expose(job, id, mapping->address, 0, page_size);
+	return 0;
+}
+
+int rkp_hbldv_memory_map(struct rkp_path *path)
+{
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		if (path->base.job.layout.areas[i].bytes && map_area(path, i))
+			return -ECANCELED;
+	return 0;
+}
+
+void rkp_hbldv_memory_release(struct rkp_path *path)
+{
+	if (path->exposed)
+		rkp_card_abandon(path->card, path->mappings);
+	else
+		rkp_accel_release(path->card->fd, path->mappings);
+}
