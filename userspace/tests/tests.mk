@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The unit tests, the fuzzer, and the helper of scripts/e2e/test_abuse.py.
+# The unit tests, the fuzzer, the CLI for the model of a Gaudi, and the helper
+# of scripts/e2e/test_abuse.py.
 
 FUZZ_CC ?= clang
 FUZZ_FLAGS ?= -seed=1 -max_total_time=15
@@ -31,6 +32,21 @@ $(TESTS)/fuzz: $(FUZZ_OBJECTS)
 $(TESTS)/abuse: $(ABUSE_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libnl-genl-3.0)
 
+# The product's own objects, but for the one that stores to the card's registers.
+GAUDI_PATH := userspace/backends/hbldv/transport
+$(TESTS)/gaudi/rdmakperf: $(filter-out %/$(GAUDI_PATH).o,$(CLI_OBJECTS)) \
+		$(TESTS)/gaudi/transport.o $(TESTS)/gaudi/libhbl.so
+	$(CC) $(cflags) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(ldlibs)
+
+$(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile userspace/tests/tests.mk
+	@mkdir -p $(@D)
+	$(CC) -iquote userspace/tests/seam $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
+
+include userspace/tests/gaudi/model.mk
+
+.PHONY: gaudi-model
+gaudi-model: $(TESTS)/gaudi/rdmakperf $(TESTS)/gaudi/model-test
+
 $(TESTS)/unit.d/%.o: %.c Makefile userspace/tests/tests.mk
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -Werror $(SANITIZE) -MMD -MP -c -o $@ $<
@@ -43,7 +59,8 @@ $(TESTS)/abuse.d/%.o: %.c Makefile userspace/tests/tests.mk
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -Werror -MMD -MP -c -o $@ $<
 
--include $(patsubst %.o,%.d,$(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(ABUSE_OBJECTS))
+-include $(patsubst %.o,%.d,$(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(ABUSE_OBJECTS)) \
+	$(TESTS)/gaudi/transport.d
 
 # Each pass starts from the seeds alone. An input that fails is left in $(TESTS).
 .PHONY: fuzz
