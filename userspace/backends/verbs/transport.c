@@ -42,7 +42,8 @@ static int create_queues(struct rkp_path *path)
 	path->pd = ibv_alloc_pd(path->context);
 	if (created(path, RDMAKPERF_STEP_ALLOC_PD, path->pd))
 		return -ECANCELED;
-	path->extended_qps = !job->spec.use_old_post_send;
+	path->extended_qps = !job->spec.use_old_post_send &&
+			     !(path->facts.miscounts_lists && job->layout.send_entries > 1);
 	create_cq(path);
 	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq))
 		return -ECANCELED;

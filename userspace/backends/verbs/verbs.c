@@ -70,6 +70,8 @@ static int read_facts(const char *name, struct rkp_device_facts *facts, struct r
 		snprintf(facts->sysfs, sizeof(facts->sysfs), "%s", context->device->dev_path);
 		/* In rdma-core 44, Soft-RoCE's corrupts the CQ when it runs dry. */
 		facts->polls_singly = attr.vendor_id == RXE_VENDOR;
+		/* It also takes every entry of a list to be as long as the first. */
+		facts->miscounts_lists = attr.vendor_id == RXE_VENDOR;
 	}
 	ibv_close_device(context);
 	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) :

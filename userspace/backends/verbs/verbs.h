@@ -30,6 +30,7 @@ struct rkp_cm {
 struct rkp_device_facts {
 	struct rkp_caps caps;
 	bool polls_singly; /* ibv_next_poll() cannot be trusted */
+	bool miscounts_lists; /* nor can ibv_wr_set_sge_list() */
 	char sysfs[IBV_SYSFS_PATH_MAX]; /* gone once the device is leaving */
 };
 
