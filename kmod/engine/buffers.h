@@ -118,11 +118,11 @@ static inline u32 rkp_read_ring(const struct rkp_lane *lane)
 static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	u32 ring = rkp_read_ring(lane);
+	u32 victim = rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring);
 
 	for (u32 slot = 0; slot < ring; slot++)
 		rkp_fill_slot(lane, ch, slot, slot, false);
-	rkp_fill_slot(lane, ch, ring, rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring),
-		      true);
+	rkp_fill_slot(lane, ch, ring, victim, true);
 }
 
 /* A read is unpacked and checked at its completion, which may stand for several. */

@@ -55,7 +55,7 @@ static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *c
 }
 
 static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
-					       const struct rkp_completion *done)
+					       const struct rkp_completion *done, unsigned int mode)
 {
 	u32 expected = rkp_immediate(ch->sink_key, ch->received);
 	u32 actual = be32_to_cpu(done->immediate);
@@ -66,7 +66,9 @@ static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp
 	if (unlikely(actual != expected))
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received,
 					 expected, actual);
-	lane->counters.immediates += ch->received >= lane->spec.warmup;
+	/* Where none is lost, rkp_lane_publish() has the count. */
+	if (mode & RKP_MODE_LOSSY)
+		lane->counters.immediates += ch->received >= lane->spec.warmup;
 	return 0;
 }
 
@@ -81,7 +83,7 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 		rkp_unpack(lane, ch, rkp_id_number(done->id) % lane->layout.areas[RKP_INBOX].slots,
 			   rkp_arrival_slot(lane, done, ch->received));
 	if (mode & RKP_MODE_IMM)
-		ret = rkp_check_immediate(lane, ch, done);
+		ret = rkp_check_immediate(lane, ch, done, mode);
 	if (!ret && (mode & RKP_MODE_VERIFY))
 		ret = rkp_check_slot(lane, ch, rkp_arrival_slot(lane, done, ch->received),
 				     ch->received, ch->received);
@@ -200,8 +202,7 @@ static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rk
 	u32 expected = rkp_immediate(ch->sink_key, ch->received), count;
 	const struct rkp_wc *next = wc + 1, *end;
 
-	if (rkp_id_kind(id) != RKP_ID_RECEIVE || ch->received < lane->spec.warmup ||
-	    rkp_owes_credit(lane, ch))
+	if (rkp_id_kind(id) != RKP_ID_RECEIVE || rkp_owes_credit(lane, ch))
 		return 0;
 	end = next + min_t(u64, more, ch->granted + lane->layout.quantum - ch->received - 1);
 	for (; next < end; next++, expected += RKP_IMMEDIATE_STEP) {
@@ -215,7 +216,6 @@ static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rk
 	count = next - wc - 1;
 	ch->received += count;
 	ch->spent += count;
-	lane->counters.immediates += mode & RKP_MODE_IMM ? count : 0;
 	return count;
 }
 

@@ -191,8 +191,12 @@ static int rkp_lane_prime(struct rkp_lane *lane)
 static int rkp_lane_run(struct rkp_lane *lane)
 {
 	u64 cpu_ns = rkp_thread_cpu_ns();
-	int ret = rkp_greet(lane);
+	int ret;
 
+	/* With one QP, the loops take this as done. */
+	if (lane->layout.transmits && !(lane->mode & (RKP_MODE_COMPOSED | RKP_MODE_PROTOCOL)))
+		rkp_aim_sends(lane, lane->channels);
+	ret = rkp_greet(lane);
 	if (!ret && lane->layout.initiates)
 		ret = rkp_measure(lane);
 	ret = ret ?: rkp_serve(lane);

@@ -18,13 +18,17 @@ struct rkp_histogram {
 	u64 counts[RKP_NR_BUCKETS];
 };
 
+/* For a sample that fits RKP_SAMPLE_BITS. */
+static __always_inline size_t rkp_bucket_within(u64 ns)
+{
+	size_t shift = (size_t)fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
+
+	return (shift << RKP_BUCKET_BITS) + (ns >> shift);
+}
+
 static inline u32 rkp_bucket_of(u64 ns)
 {
-	u32 shift;
-
-	ns = min(ns, BIT_ULL(RKP_SAMPLE_BITS) - 1);
-	shift = fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
-	return (shift << RKP_BUCKET_BITS) + (ns >> shift);
+	return rkp_bucket_within(min(ns, BIT_ULL(RKP_SAMPLE_BITS) - 1));
 }
 
 static inline u64 rkp_bucket_middle(u32 bucket)
@@ -41,7 +45,8 @@ static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 
 }
 
 /* A new extreme, or a sample of over 4 s, whose square needs more than 64 bits. */
-static inline void rkp_add_outlier(struct rkp_counters *counters, u64 ns)
+static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_counters *counters,
+				   u64 ns)
 {
 	u64 low = (u32)ns, high = ns >> 32;
 
@@ -51,16 +56,21 @@ static inline void rkp_add_outlier(struct rkp_counters *counters, u64 ns)
 	/* By halves, since 32-bit kernels have no wider type. */
 	rkp_add_squares(counters, 0, low * low);
 	rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
+	histogram->counts[rkp_bucket_of(ns)]++;
 }
 
 static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
 					      struct rkp_counters *counters, u64 ns)
 {
-	if (likely(ns >= counters->min_ns && ns <= counters->max_ns && ns <= U32_MAX))
-		rkp_add_squares(counters, 0, ns * ns);
-	else
-		rkp_add_outlier(counters, ns);
-	histogram->counts[rkp_bucket_of(ns)]++;
+	/* Cutting the maximum short can only send a sample the long way. */
+	if (likely(ns >= counters->min_ns) && likely(ns <= (u32)counters->max_ns)) {
+		counters->squares_low += ns * ns;
+		if (unlikely(counters->squares_low < ns * ns))
+			counters->squares_high++;
+		histogram->counts[rkp_bucket_within(ns)]++;
+	} else {
+		rkp_add_outlier(histogram, counters, ns);
+	}
 	counters->samples++;
 	counters->sum_ns += ns;
 }

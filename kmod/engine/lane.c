@@ -142,12 +142,16 @@ void rkp_lane_publish(struct rkp_lane *lane)
 	struct rkp_counters *counters = &lane->counters;
 	bool ping_pong = lane->mode & RKP_MODE_PING_PONG;
 	struct rkp_channel *ch;
-	u64 sent = 0, through = 0;
+	u64 sent = 0, through = 0, arrived = 0;
 
 	rkp_for_each_channel(ch, lane) {
 		sent += ch->posted;
 		through += ping_pong ? ch->received : ch->completed;
+		arrived += ch->received - min_t(u64, ch->received, lane->spec.warmup);
 	}
+	/* A message counts as received only once its immediate has passed. */
+	if ((lane->mode & RKP_MODE_IMM) && !lane->layout.lossy)
+		counters->immediates = arrived;
 	counters->sent = sent;
 	counters->received = rkp_lane_received(lane);
 	if (lane->started_ns) {

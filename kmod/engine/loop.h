@@ -94,6 +94,8 @@ static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct 
 static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 {
 	bool yields = lane->spec.poll == RDMAKPERF_POLL_YIELD;
+	/* With one message out, looking for a second completion only delays the first. */
+	bool singly = mode & RKP_MODE_ONE_QP;
 	struct rkp_wc *wcs = lane->wcs;
 	unsigned int turns = RKP_TURNS_PER_CLOCK;
 
@@ -104,21 +106,21 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 			return -ECANCELED;
 		if ((mode & RKP_MODE_PACED) && rkp_step_due(lane))
 			return -ECANCELED;
-		count = rkp_path_poll(lane->path, wcs, RKP_POLL_BATCH);
+		count = rkp_path_poll(lane->path, wcs, singly ? 1 : RKP_POLL_BATCH);
 		if (count > 0) {
-			if (unlikely(rkp_complete_all(lane, wcs, count, mode)))
+			if (unlikely(rkp_complete_all(lane, wcs, singly ? 1 : count, mode)))
 				return -ECANCELED;
 		} else if (unlikely(count)) {
 			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
 		} else if (yields && lane->busy) {
 			rkp_yield();
 		}
+		/* Idle turns are quick, and so are those of a latency test. */
+		if ((!count || (mode & RKP_MODE_LATENCY)) && likely(--turns))
+			continue;
+		turns = RKP_TURNS_PER_CLOCK;
 		rkp_breathe();
-		/* A latency test has just read the clock, if anything happened. */
-		if ((count && !(mode & RKP_MODE_LATENCY)) || unlikely(!--turns)) {
-			lane->now_ns = rkp_clock_ns();
-			turns = RKP_TURNS_PER_CLOCK;
-		}
+		lane->now_ns = rkp_clock_ns();
 		if (unlikely(lane->now_ns >= lane->chores_ns) && rkp_do_chores(lane))
 			return -ECANCELED;
 	}

@@ -98,25 +98,26 @@ static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mod
 static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int mode)
 {
 	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
-	u64 sent_ns = lane->sent_ns;
-	int ret;
+	bool sampled = !(mode & RKP_MODE_LOSSY) || lane->sent_ns; /* a lost round has no start */
+	u64 sample_ns;
 
-	if (!lane->awaiting)
+	if (unlikely(!lane->awaiting))
 		return rkp_take_turn(lane, mode);
 	if ((mode & RKP_MODE_REQUEST ? ch->completed : ch->received) != ch->posted)
 		return 0;
 
 	lane->now_ns = rkp_clock_ns();
+	sample_ns = lane->now_ns - lane->sent_ns;
 	lane->sent_ns = lane->now_ns;
 	lane->awaiting = false;
 	if (!(mode & RKP_MODE_ONE_QP))
-		ch->elapsed_ns += lane->now_ns - sent_ns;
+		ch->elapsed_ns += sample_ns;
 	rkp_pass_turn(lane, ch, mode);
-	ret = rkp_take_turn(lane, mode);
-	/* A round that was lost has no start, and is no sample. */
-	if (lane->histogram && (!(mode & RKP_MODE_LOSSY) || sent_ns))
-		rkp_histogram_add(lane->histogram, &lane->counters, lane->now_ns - sent_ns);
-	return ret;
+	if (unlikely(rkp_take_turn(lane, mode)))
+		return -ECANCELED;
+	if (likely(lane->histogram) && sampled)
+		rkp_histogram_add(lane->histogram, &lane->counters, sample_ns);
+	return 0;
 }
 
 static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_channel *ch,

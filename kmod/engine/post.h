@@ -161,16 +161,33 @@ static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_ch
 	return due;
 }
 
-/* Nothing waits for the completion of a latency test's last message, so it needs none. */
-static __always_inline void rkp_signal_single(struct rkp_lane *lane, struct rkp_channel *ch,
-					      struct rkp_send *last)
+static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_channel *ch,
+					  struct rkp_send *first, u32 count, unsigned int mode)
 {
-	if (++ch->unsignalled < lane->spec.cq_mod) {
-		rkp_send_silence(last);
-		return;
+	int ret = rkp_path_send(lane->path, mode & RKP_MODE_ONE_QP ? 0 : ch->qp, first);
+
+	if (unlikely(ret)) {
+		rkp_lane_post_failed(lane, ch, ret);
+		return -ECANCELED;
 	}
-	rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
+	ch->posted += count;
+	return 0;
+}
+
+/* Nothing waits for the completion of a latency test's last message, so it needs none. */
+static __always_inline int rkp_post_single(struct rkp_lane *lane, struct rkp_channel *ch,
+					   struct rkp_send *last, unsigned int mode)
+{
+	int ret;
+
+	if (!(mode & RKP_MODE_REQUEST) && likely(++ch->unsignalled < lane->spec.cq_mod))
+		return rkp_post_chain(lane, ch, lane->sends, 1, mode);
+	rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp,
+				     mode & RKP_MODE_REQUEST ? 1 : ch->unsignalled));
 	ch->unsignalled = 0;
+	ret = rkp_post_chain(lane, ch, lane->sends, 1, mode);
+	rkp_send_silence(last);
+	return ret;
 }
 
 /* Post @count messages as the tail of the chain, which is already linked and terminated. */
@@ -180,8 +197,7 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	size_t each = (mode & RKP_MODE_COMPOSED) && lane->layout.notices ? 2 : 1;
 	bool single = mode & RKP_MODE_LATENCY;
 	struct rkp_send *first = single ? lane->sends : lane->sends + lane->nr_sends - count * each;
-	u32 due = 0;
-	int ret;
+	u32 due;
 
 	if (mode & RKP_MODE_PROTOCOL) {
 		ch->posted += count;
@@ -189,24 +205,18 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	}
 	if (mode & RKP_MODE_COMPOSED)
 		rkp_compose_sends(lane, ch, first, count);
-	else if (unlikely(lane->sends_aimed_at != ch))
+	else if (!(mode & RKP_MODE_ONE_QP) && unlikely(lane->sends_aimed_at != ch))
 		rkp_aim_sends(lane, ch);
 	if (mode & RKP_MODE_IMM)
 		rkp_number_sends(lane, ch, first, count, mode);
 	if (mode & RKP_MODE_WATCH)
 		rkp_set_marker(lane, ch, mode);
 	if (single)
-		rkp_signal_single(lane, ch, &first[each - 1]);
-	else
-		due = rkp_signal_chain(lane, ch, first, count, each);
+		return rkp_post_single(lane, ch, &first[each - 1], mode);
 
-	ret = rkp_path_send(lane->path, ch->qp, first);
-	if (unlikely(ret))
-		return rkp_lane_post_failed(lane, ch, ret);
-	ch->posted += count;
-	if (single)
-		return 0;
-
+	due = rkp_signal_chain(lane, ch, first, count, each);
+	if (unlikely(rkp_post_chain(lane, ch, first, count, mode)))
+		return -ECANCELED;
 	for (; due < count; due += lane->spec.cq_mod)
 		rkp_send_silence(&first[due * each - 1]);
 	rkp_send_silence(&first[count * each - 1]);

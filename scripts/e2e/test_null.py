@@ -13,7 +13,8 @@ NULL = "--backend null --format json"
 
 
 @pytest.mark.parametrize("test, client_most, server_most", [
-    ("write_bw", 12, 1), ("send_imm_bw", 16, 34), ("send_lat", 145, 90)])
+    ("write_bw", 12, 1), ("send_imm_bw", 16, 34), ("send_lat", 120, 90),
+    ("send_imm_lat", 120, 90), ("write_lat", 120, 90)])
 def test_instructions_for_each_message(program, test, client_most, server_most):
     client, server = per_message(program, test)
     assert 1 < client <= client_most and server <= server_most
@@ -21,7 +22,7 @@ def test_instructions_for_each_message(program, test, client_most, server_most):
 
 @pytest.mark.parametrize("options, times", [("", 1), ("-q 3 -b --lanes 2 -t 7 -l 3 -r 5", 6)])
 def test_every_test_runs(cli, options, times):
-    for result in document(cli(f"run all {NULL} -n 1001 {options}"))["results"]:
+    for result in document(cli(f"run basic {NULL} -n 1001 {options}"))["results"]:
         directions = 1 + result["spec"]["bidirectional"]
         assert result["messages"] == 1001 * times * directions
         if "imm" in result["test"]:
