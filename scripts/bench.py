@@ -20,9 +20,13 @@ from instructions import per_message  # noqa: E402
 
 Figures = dict[str, float]
 
+PARTS = ["latency", "rate", "ucx", "own"]
+
 # perftest prints zeros when its clock calibration fails, which emulation provokes.
 ATTEMPTS = 5
 PERFTEST = "-d rxe0 -x 1 -F"
+UCX = ("env UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_UD_VERBS_ETH_DGID_CHECK=n "
+       "ucx_perftest")
 
 # The flags of each runner. "matched" waits, posts and signals as perftest does on rxe.
 RUNNERS = {
@@ -30,6 +34,8 @@ RUNNERS = {
     "perftest, tuned": "-N -l 32 -Q 32",
     "verbs": "--backend verbs",
     "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
+    "verbs, spinning": "--backend verbs --poll spin",
+    "verbs, write_bw -b": "--backend verbs -b",
     "kernel": "--backend kernel",
 }
 
@@ -41,6 +47,8 @@ class Scene:
     count: int
     # Each row is a figure, our runner and the peer's.
     rows: list[tuple[str, str, str]]
+    peer_test: str = ""  # if its name is not ours
+    flags: str = ""
 
 
 LATENCY = [("p50", "verbs", "perftest"), ("p50", "verbs, matched", "perftest"),
@@ -55,6 +63,29 @@ SCENES = [
     Scene("send_bw", 64, 9600, RATE),
     Scene("write_bw", 64, 9600, RATE),
     Scene("write_bw", 65536, 400, BANDWIDTH),
+]
+
+UCX_LATENCY = [("p50", "verbs", "ucx"), ("p50", "verbs, spinning", "ucx")]
+UCX_RATE = [("rate", "verbs", "ucx")]
+UCX_SCENES = [
+    Scene("write_lat", 8, 600, UCX_LATENCY, "ucp_put_lat"),
+    Scene("read_lat", 8, 600, UCX_LATENCY, "ucp_get"),
+    Scene("fadd_lat", 8, 600, UCX_LATENCY, "ucp_fadd"),
+    Scene("swap_lat", 8, 600, UCX_LATENCY, "ucp_swap"),
+    Scene("cswap_lat", 8, 600, UCX_LATENCY, "ucp_cswap"),
+    Scene("tag_lat", 8, 600, UCX_LATENCY),
+    Scene("tag_sync_lat", 8, 600, UCX_LATENCY),
+    Scene("stream_lat", 8, 600, UCX_LATENCY),
+    Scene("write_bw", 8, 4000, UCX_RATE, "ucp_put_bw"),
+    Scene("read_bw", 8, 4000, UCX_RATE, "ucp_get -O 32"),
+    Scene("add_bw", 8, 4000, UCX_RATE, "ucp_add"),
+    Scene("tag_bw", 8, 4000, UCX_RATE),
+    Scene("tag_bw", 65536, 200, UCX_RATE),
+    Scene("tag_sync_bw", 8, 4000, UCX_RATE),
+    Scene("stream_bw", 8, 4000, UCX_RATE),
+    Scene("stream_bw", 65536, 200, UCX_RATE),
+    Scene("flood_putnbi", 65536, 200, [("rate", "verbs", "verbs, write_bw -b")], "write_bw",
+          "--no-self"),
 ]
 
 
@@ -86,11 +117,26 @@ def run_perftest(guest: Guest, scene: Scene, flags: str) -> Figures:
     raise RuntimeError(f"{command} gave no figure:\n{client.stdout}{client.stderr}")
 
 
+def run_ucx(guest: Guest, scene: Scene) -> Figures:
+    server = guest.start(f"{UCX} -c 0")
+    guest.wait_until("ss -ltn | grep -q :13337")
+    printed = guest.check(
+        f"{UCX} -c 1 127.0.0.1 -t {scene.peer_test or scene.test} -s {scene.size} "
+        f"-n {scene.count} -w {min(128, scene.count // 10)} -f", timeout=600)
+    server.wait()
+    words = next(words for words in map(str.split, printed.splitlines())
+                 if words[:1] == [str(scene.count)])
+    return {"p50": float(words[1]), "rate": float(words[-1])}
+
+
 def run(guest: Guest, scene: Scene, runner: str) -> Figures:
+    if runner == "ucx":
+        return run_ucx(guest, scene)
     if runner.startswith("perftest"):
         return run_perftest(guest, scene, RUNNERS[runner])
-    [result] = ours(guest, f"run {scene.test} -s {scene.size} -n {scene.count} --cpu 1,0 "
-                           + RUNNERS[runner])["results"]
+    test = scene.peer_test if runner.endswith(" -b") else scene.test
+    [result] = ours(guest, f"run {test} -s {scene.size} -n {scene.count} --cpu 1,0 "
+                           f"{scene.flags} {RUNNERS[runner]}")["results"]
     latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
     return {"rate": result["messages_per_s"], **latencies}
 
@@ -162,19 +208,22 @@ def show_false_winners(guest: Guest) -> None:
     row("comparisons of verbs with itself that name a winner", f"{winners} of {count}")
 
 
-def bench_guest(kernel: str, rounds: int, latency_only: bool) -> None:
+def bench_guest(kernel: str, rounds: int, parts: list[str]) -> None:
+    scenes = {"latency": [scene for scene in SCENES if scene.rows is LATENCY],
+              "rate": [scene for scene in SCENES if scene.rows is not LATENCY], "ucx": UCX_SCENES}
     guest = Guest(kernel)
     try:
         print(f"\n## Soft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}")
-        table("test", "figure", "ours", "peer", "ratio: median (range)")
         shuffler = random.Random(1)
-        for scene in SCENES:
-            if scene.rows is LATENCY or not latency_only:
+        for part in parts:
+            if part == "own":
+                table("measure", "value")
+                for show in (show_null, show_memory, show_setup, show_false_winners):
+                    show(guest)
+                continue
+            table("test", "figure", "ours", "peer", "ratio: median (range)")
+            for scene in scenes[part]:
                 show_scene(guest, scene, rounds, shuffler)
-        if not latency_only:
-            table("measure", "value")
-            for show in (show_null, show_memory, show_setup, show_false_winners):
-                show(guest)
         guest.shut_down()
     finally:
         guest.close()
@@ -193,13 +242,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["host", "6.1", "6.12"], action="append")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--latency", action="store_true", help="in guests, only latency")
+    parser.add_argument("--part", choices=PARTS, action="append", help="in guests, only this")
     options = parser.parse_args()
     for part in options.only or ["host", "6.1", "6.12"]:
         if part == "host":
             bench_host()
         else:
-            bench_guest(part, options.rounds, options.latency)
+            bench_guest(part, options.rounds, options.part or PARTS)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def test_bare_compare_is_the_core_group_side_by_side(guest):
 
 
 def test_every_test_between_the_worlds(guest):
-    for result in passing(guest, "all --backend kernel:verbs,verbs:kernel -s 1,5000 -n 20 "
+    for result in passing(guest, "basic --backend kernel:verbs,verbs:kernel -s 1,5000 -n 20 "
                                  "--warmup 3", 40):
         directions = 2 if result.get("latency_kind") == "half_round_trip" else 1
         assert result["messages"] == 20
@@ -42,13 +42,13 @@ def test_every_test_between_the_worlds(guest):
 
 
 def test_verify_checks_every_message_on_every_qp_both_ways(guest):
-    for result in passing(guest, "all --verify -b -q 3 -s 777 -n 30 -t 5 -r 3 --warmup 2", 20):
+    for result in passing(guest, "basic --verify -b -q 3 -s 777 -n 30 -t 5 -r 3 --warmup 2", 20):
         assert result["messages"] == (90 if "_lat" in result["test"] else 180)
         assert result["checked"]["payloads"] == (90 if result["test"] == "read_lat" else 180)
 
 
 def test_empty_messages(guest):
-    for result in results(guest, "compare all --rounds 1 -s 0 -n 10 -r 2 --warmup 0"):
+    for result in results(guest, "compare basic --rounds 1 -s 0 -n 10 -r 2 --warmup 0"):
         assert result["status"] == ("unsupported" if result["test"] == "write_lat" else "ok")
 
 
@@ -78,7 +78,7 @@ def test_rounds_that_fill_the_module_follow_each_other(guest):
 @one_kernel
 def test_both_posting_interfaces(guest):
     for option, extended in (("", True), ("--use-old-post-send", False)):
-        for result in passing(guest, f"all --backend verbs {option} -s 64 -n 300 -t 15 -r 15", 10):
+        for result in passing(guest, f"basic --backend verbs {option} -s 64 -n 300 -t 15 -r 15", 10):
             assert [end["extended_verbs"] for end in result["endpoints"]] == [extended] * 2
 
 
@@ -130,14 +130,14 @@ def test_rdma_cm_between_the_worlds(guest):
 
 @pytest.mark.parametrize("transport, able", [("UC", TESTS[:8]), ("UD", TESTS[:4])])
 def test_unreliable_transports_run_what_they_allow(guest, transport, able):
-    for result in results(guest, f"compare all --rounds 1 -c {transport} -s 300 -n 20 --warmup 2 "
+    for result in results(guest, f"compare basic --rounds 1 -c {transport} -s 300 -n 20 --warmup 2 "
                                  "--backend kernel:verbs,verbs:kernel"):
         assert result["status"] == ("ok" if result["test"] in able else "unsupported")
         assert result["status"] != "ok" or (result["messages"], result["lost"]) == (20, 0)
 
 
 def test_a_spoiled_byte_fails_every_test(guest):
-    ended = guest.run("rdmakperf compare all --inject payload:21 -n 40 -t 16 -s 1000 --warmup 3 "
+    ended = guest.run("rdmakperf compare basic --inject payload:21 -n 40 -t 16 -s 1000 --warmup 3 "
                       "--format json")
     found = document(ended, 1)["results"]
     assert [r["status"] for r in found] == ["failed"] * 20
@@ -152,7 +152,7 @@ def test_a_spoiled_byte_fails_every_test(guest):
 
 
 def test_a_spoiled_immediate_fails_every_test_that_has_one(guest):
-    for result in results(guest, "compare all --inject imm:7 -n 10 -s 8 --warmup 3", 1):
+    for result in results(guest, "compare basic --inject imm:7 -n 10 -s 8 --warmup 3", 1):
         assert result["status"] == ("failed" if "imm" in result["test"] else "unsupported")
         assert "imm" not in result["test"] or "message 7 on QP 0: immediate" in result["reason"]
 
