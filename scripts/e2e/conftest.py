@@ -21,7 +21,7 @@ import pytest
 from guest import REPO, Guest, Result
 
 KERNELS = ("6.1", "6.12", "debug")
-MAX_GUESTS = 2
+MAX_GUESTS = 3
 
 # The guests behind each fixture.
 ROLES = {
@@ -29,7 +29,9 @@ ROLES = {
     "bridged": ["bridge"],
     "siw": ["siw"],
     "pair": ["listen", "connect"],
+    "trio": ["hub", "spoke1", "spoke2"],
 }
+JOINED = ("pair", "trio")
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,12 @@ class Pool:
             self.guests.popitem()[1].close()
 
     def _boot(self, kernel: str, role: str) -> Guest:
-        if role in ROLES["pair"]:
-            network = [f"--{role}", self._socket, "--cpus", "1"]
-        else:
-            network = ["--net", role]
+        network = ["--net", role]
+        for fixture in JOINED:
+            if role in ROLES[fixture]:
+                index = ROLES[fixture].index(role)
+                network = ["--connect" if index else "--listen", f"{self._socket}-{fixture}",
+                           "--peer", str(index or len(ROLES[fixture]) - 1), "--cpus", "1"]
         return Guest(kernel, *network, *self._options)
 
     def _drop_spent(self) -> None:
@@ -97,8 +101,8 @@ class Pool:
         spent = {key for key, guest in self.guests.items()
                  if guest.warned or not guest.alive()}
         # QEMU accepts a new client, but does not connect to a new listener.
-        spent |= {(kernel, "connect") for kernel, role in spent
-                  if role == "listen"}
+        spent |= {(kernel, other) for kernel, role in spent for fixture in JOINED
+                  if role == ROLES[fixture][0] for other in ROLES[fixture]}
         for key in spent & self.guests.keys():
             self.guests.pop(key).close()
 
@@ -235,6 +239,12 @@ def siw(_guests: dict[str, Guest]) -> Guest:
 def pair(_guests: dict[str, Guest]) -> Pair:
     """Two guests, each with one processor and rxe0."""
     return Pair(_guests["listen"], _guests["connect"])
+
+
+@pytest.fixture
+def trio(_guests: dict[str, Guest]) -> list[Guest]:
+    """Three guests like those of a pair, whose addresses end in 1, 2 and 3."""
+    return [_guests[role] for role in ROLES["trio"]]
 
 
 @pytest.fixture(scope="session")
