@@ -78,7 +78,7 @@ def test_manual_has_every_option(cli, command):
     ("run send_bw --format xml", "table, json, csv"),
     ("run send_bw --output /nowhere/x", "No such file"),
     ("run send_bw localhost:99", "with -p"),
-    ("run send_bw a b", "unexpected 'b'"),
+    ("run send_bw a b", "only a flood"),
     ("run '\x1b[2J'", "'?[2J'"),
     ("run send_bw --backend null:verbs", "cannot talk"),
     ("run send_bw --rate 0.5", "messages a second"),

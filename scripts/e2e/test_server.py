@@ -36,13 +36,13 @@ def talk(guest, data):
 
 def test_a_server_outlives_strangers_and_killed_clients(guest):
     server = serve(guest)
-    hello = frame(HELLO, {"timeout_ns": 10**9})
+    hello = frame(HELLO, {"rank": 1, "timeout_ns": 10**9})
     for data, words in [
         ("GET / HTTP/1.0\\r\\n\\r\\n", "does not speak rdmakperf's protocol"),
         (frame(HELLO, {}, version=2), "speaks protocol version 2"),
         (frame(HELLO, {}, length=1 << 30), "the limit is 262144"),
         (frame(HELLO, b'{"a":' * 50 + b"1" + b"}" * 50), "nested at most 8 deep"),
-        (hello + frame(RUN, {"backend": "verbs", "row": 7, "cpu": 0}), "malformed"),
+        (hello + frame(RUN, {"variant": 7}), "malformed"),
         (hello, "has been silent for 1 s"),
         ("", "did not introduce itself for 5 s"),
     ]:

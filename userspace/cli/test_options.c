@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <limits.h>
+
 #include "cli/test_options.h"
 #include "cli/lists.h"
-#include "group/group.h"
+#include "cli/ranks.h"
 #include "run/tune.h"
 
 #define COMPARE_ROUNDS 8
@@ -19,7 +21,7 @@ TAKE(take_parameter)
 {
 	struct rkp_request *request = request_of(context);
 
-	request->given |= BIT_ULL(option->detail);
+	request->given[option->detail] = true;
 	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec,
 			       problem);
 }
@@ -51,49 +53,26 @@ TAKE(take_variants)
 	return rkp_parse_variants(request_of(context), text, problem);
 }
 
-/* One value, or the client's and the server's. */
-struct pair {
-	struct rkp_wish *wishes;
-	unsigned int attr; /* of a place */
-	unsigned int count;
-};
-
-static int take_end(void *context, const char *text, struct rkp_problem *problem)
-{
-	struct pair *pair = context;
-	struct rkp_place place = {};
-	struct rkp_wish *wish;
-
-	if (pair->count == 2)
-		return rkp_problem(problem, RKP_USAGE,
-				   "there are two ends, the client and the server");
-	wish = &pair->wishes[pair->count++];
-	if (pair->attr == RDMAKPERF_A_PLACE_DEVICE) {
-		if (strlen(text) >= sizeof(wish->device))
-			return rkp_problem(problem, RKP_USAGE, "no device has so long a name");
-		snprintf(wish->device, sizeof(wish->device), "%s", text);
-		return 0;
-	}
-	if (rkp_parse_field(text, &rkp_place_record.fields[pair->attr], &place, problem))
-		return -1;
-	if (pair->attr == RDMAKPERF_A_PLACE_PORT)
-		wish->port = place.port;
-	else
-		wish->gid_index = place.gid_index;
-	return 0;
-}
-
 TAKE(take_ends)
 {
 	struct rkp_test_options *options = context;
-	struct pair pair = { options->request.wishes, option->detail, 0 };
 
-	if (!*text)
-		return rkp_problem(problem, RKP_USAGE, "the value is empty");
-	if (rkp_parse_list(text, ':', take_end, &pair, problem))
-		return -1;
-	options->unpaired &= ~BIT(option->detail);
-	options->unpaired |= pair.count == 1 ? BIT(option->detail) : 0;
+	return rkp_parse_places(&options->places, option->detail, text, problem);
+}
+
+TAKE(take_vary)
+{
+	struct rkp_test_options *options = context;
+
+	if (!options->request.compares)
+		return rkp_problem(problem, RKP_USAGE, "it is for compare");
+	if (options->vary)
+		return rkp_problem(problem, RKP_USAGE, "a comparison varies one option");
+	if (!strchr(text, '='))
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not like poll=spin,yield", text);
+	if (!strncmp(text, "backend=", strlen("backend=")))
+		return take_variants(context, option, strchr(text, '=') + 1, problem);
+	options->vary = text;
 	return 0;
 }
 
@@ -147,17 +126,18 @@ TAKE(take_precision)
 
 /* clang-format off */
 static const struct rkp_option own_options[] = {
-	{ 0, "backend", "LIST", "kernel, verbs, null, kernel-null, or a pair such as kernel:verbs",
+	{ 0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair: kernel:verbs",
 	  take_variants, 0 },
+	{ 0, "vary", "OPTION=A,B", "compare these values of an option", take_vary, 0 },
 	{ 0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", take_rounds, 0 },
 	{ 0, "precision", "PERCENT%", "as many rounds as an interval of that reach needs",
 	  take_precision, 0 },
-	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server", take_ends,
-	  RDMAKPERF_A_PLACE_DEVICE },
-	{ 'i', "ib-port", "N[:N]", "its port", take_ends, RDMAKPERF_A_PLACE_PORT },
-	{ 'x', "gid-index", "N[:N]", "its GID", take_ends, RDMAKPERF_A_PLACE_GID_INDEX },
+	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server; also hbldv=NAME,...",
+	  take_ends, RKP_PART_DEVICE },
+	{ 'i', "ib-port", "N[:N]", "its port, in the same ways", take_ends, RKP_PART_PORT },
+	{ 'x', "gid-index", "N[:N]", "its GID, in the same ways", take_ends, RKP_PART_GID },
 	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take_u16, 0 },
-	{ 0, "cpu", "LIST", "where the client's lanes poll, then the server's", take_cpus, 0 },
+	{ 0, "cpu", "LIST", "where the lanes poll, for one rank after another", take_cpus, 0 },
 	{ 'p', "port", "N", "the server's TCP port (18520)", take_u16, 0 },
 	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
@@ -234,42 +214,10 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 	if (op == RKP_OP_WRITE && options->with_imm[1])
 		op = RKP_OP_WRITE_IMM;
 	for (u32 other = 0; other < RKP_NR_TESTS; other++)
-		if (!rkp_tests[test].flood && rkp_tests[other].op == op &&
-		    rkp_tests[other].pattern == rkp_tests[test].pattern)
+		if (rkp_tests[other].op == op &&
+		    rkp_tests[other].pattern == rkp_tests[test].pattern && !rkp_tests[test].flood)
 			return other;
 	return test;
-}
-
-/* One value is for both ends here. On another host the route decides. */
-static void complete_pairs(struct rkp_test_options *options)
-{
-	struct rkp_wish *client = &options->request.wishes[0], *server = client + 1;
-	unsigned int shared = options->request.host ? 0 : options->unpaired;
-
-	if (shared & BIT(RDMAKPERF_A_PLACE_DEVICE))
-		memcpy(server->device, client->device, sizeof(server->device));
-	if (shared & BIT(RDMAKPERF_A_PLACE_PORT))
-		server->port = client->port;
-	if (shared & BIT(RDMAKPERF_A_PLACE_GID_INDEX))
-		server->gid_index = client->gid_index;
-}
-
-/* An IPv6 address often comes in brackets. */
-static int take_host(struct rkp_test_options *options, const char *host,
-		     struct rkp_problem *problem)
-{
-	size_t length = strlen(host);
-	bool bracketed = length > 2 && *host == '[' && host[length - 1] == ']';
-	const char *colon = strchr(host, ':');
-
-	if (!length || length >= sizeof(options->host))
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not a host's name or address",
-				   host);
-	if (!bracketed && colon && (colon == strrchr(host, ':') || strstr(host, "]:")))
-		return rkp_problem(problem, RKP_USAGE, "'%s': give the TCP port with -p", host);
-	snprintf(options->host, length + 1 - 2UL * bracketed, "%s", host + bracketed);
-	options->request.host = options->host;
-	return 0;
 }
 
 static int take_operands(struct rkp_test_options *options, char **operands,
@@ -283,7 +231,7 @@ static int take_operands(struct rkp_test_options *options, char **operands,
 		return -1;
 	for (unsigned int i = 0; i < request->nr_tests; i++)
 		request->tests[i] = with_immediate(options, request->tests[i]);
-	return operands[0] && operands[1] ? take_host(options, operands[1], problem) : 0;
+	return operands[0] ? rkp_parse_hosts(request, operands + 1, problem) : 0;
 }
 
 static int check_rounds(const struct rkp_test_options *options, struct rkp_problem *problem)
@@ -291,7 +239,7 @@ static int check_rounds(const struct rkp_test_options *options, struct rkp_probl
 	const struct rkp_request *request = &options->request;
 	bool endless = rkp_given(request, DURATION_NS) && !request->spec.duration_ns;
 
-	if (request->precision && (options->rounds_given || request->nr_variants < 2))
+	if (request->precision && (options->rounds_given || request->nr_compared < 2))
 		return rkp_problem(problem, RKP_USAGE,
 				   "--precision is for a comparison, in place of --rounds");
 	if (endless && request->nr_tests * rkp_request_sizes(request) * request->nr_variants *
@@ -319,6 +267,152 @@ static int check_together(const struct rkp_request *request, struct rkp_problem 
 	return rkp_request_check(request, problem);
 }
 
+static int check_pairs(const struct rkp_request *request, struct rkp_problem *problem)
+{
+	for (unsigned int i = 0; i < request->nr_variants; i++) {
+		const struct rkp_backend *const *ends = request->variants[i].backends;
+
+		if (ends[0]->list_ports != ends[1]->list_ports)
+			return rkp_problem(problem, RKP_USAGE, "%s cannot talk to %s",
+					   ends[0]->name, ends[1]->name);
+	}
+	return 0;
+}
+
+/* Makes each of its variants one that runs as these @options say. */
+static int complete(struct rkp_test_options *options, struct rkp_problem *problem)
+{
+	struct rkp_request *request = &options->request;
+
+	for (unsigned int i = 0; i < request->nr_variants; i++) {
+		request->variants[i].request = request;
+		rkp_make_wishes(&options->places, !request->nr_hosts, &request->variants[i]);
+	}
+	request->nr_compared = request->nr_variants;
+	return rkp_count_ranks(request, problem) ?: check_together(request, problem);
+}
+
+/* The others are for a whole command, or make a different test of it. */
+static bool can_vary(const struct rkp_option *option)
+{
+	return option->take == take_parameter || option->take == take_injection ||
+	       option->take == take_ends || option->take == take_cpus ||
+	       (option->take == take_sizes && option->value) ||
+	       (option->take == take_u16 && option->letter != 'p');
+}
+
+/* In place of whatever the command line gave for that option. */
+static int replace_option(struct rkp_test_options *options, const struct rkp_option *option,
+			  const char *text, struct rkp_problem *problem)
+{
+	static const char *const states[] = { "off", "on" };
+	struct rkp_request *request = &options->request;
+	unsigned int sizes = rkp_request_sizes(request);
+	u64 state;
+
+	if (!option->value) {
+		if (rkp_parse_choice(text, states, ARRAY_SIZE(states), &state, problem))
+			return -1;
+		rkp_field_set(&rkp_spec_record.fields[option->detail], &request->spec, state);
+		return 0;
+	}
+	request->nr_cpus = option->take == take_cpus ? 0 : request->nr_cpus;
+	request->nr_sizes = option->take == take_sizes ? 0 : request->nr_sizes;
+	if (option->take(options, option, text, problem))
+		return -1;
+	if (option->take == take_sizes && (sizes > 1 || request->nr_sizes > 1))
+		return rkp_problem(problem, RKP_USAGE, "each value is one size, in place of -s");
+	return 0;
+}
+
+struct variation {
+	const struct rkp_test_options *options;
+	const struct rkp_option *option;
+	unsigned int count;
+	struct rkp_test_options copies[RKP_MAX_VARIANTS];
+	char names[RKP_MAX_VARIANTS][RKP_NAME_SIZE];
+};
+
+static int take_value(void *context, const char *text, struct rkp_problem *problem)
+{
+	struct variation *variation = context;
+	unsigned int index = variation->count++;
+	struct rkp_test_options *copy = &variation->copies[index];
+	struct rkp_problem why;
+
+	if (variation->count * variation->options->request.nr_variants > RKP_MAX_VARIANTS)
+		return rkp_problem(problem, RKP_USAGE,
+				   "there may be %u values at most, over all back ends",
+				   RKP_MAX_VARIANTS);
+	*copy = *variation->options;
+	snprintf(variation->names[index], RKP_NAME_SIZE, "%s=%s", variation->option->name, text);
+	if (replace_option(copy, variation->option, text, &why) || complete(copy, &why))
+		return rkp_problem(problem, RKP_USAGE, "%s: %s", variation->names[index], why.text);
+	return 0;
+}
+
+static const struct rkp_option *find_option(const struct rkp_option *table, const char *name)
+{
+	for (; table->name; table++)
+		if (rkp_same_name(name, table->name) ||
+		    (*name && *name == table->letter && !name[1]))
+			return table;
+	return NULL;
+}
+
+/* Each back end gets a variant for each value, the first of which is its baseline. */
+static int vary(struct rkp_test_options *options, const struct rkp_option *table,
+		struct rkp_problem *problem)
+{
+	static struct variation variation;
+	const char *values = strchr(options->vary, '=') + 1;
+	struct rkp_request *request = &options->request;
+	char name[RKP_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "%.*s", (int)(values - 1 - options->vary), options->vary);
+	variation.options = options;
+	variation.option = find_option(table, name);
+	if (!variation.option || !can_vary(variation.option))
+		return rkp_problem(problem, RKP_USAGE, "'%s' is not an option of a single run",
+				   name);
+	/* Values that are lists themselves need another separator. */
+	if (rkp_parse_list(values, strchr(values, '/') ? '/' : ',', take_value, &variation,
+			   problem))
+		return -1;
+	if (variation.count < 2)
+		return rkp_problem(problem, RKP_USAGE, "it takes two values or more");
+
+	request->nr_compared = variation.count;
+	request->nr_variants *= variation.count;
+	for (unsigned int i = 0; i < request->nr_variants; i++) {
+		unsigned int value = i % variation.count;
+
+		request->variants[i] =
+			variation.copies[value].request.variants[i / variation.count];
+		request->variants[i].varied = variation.names[value];
+	}
+	return 0;
+}
+
+static int make_variants(struct rkp_test_options *options, const struct rkp_option *table,
+			 struct rkp_problem *problem)
+{
+	struct rkp_request *request = &options->request;
+	const char *backends = "kernel";
+	struct rkp_problem why;
+
+	if (request->compares && !options->vary)
+		backends = rkp_hbldv_has_card() ? "verbs,kernel,hbldv" : "verbs,kernel";
+	if ((!request->nr_variants && rkp_parse_variants(request, backends, problem)) ||
+	    check_pairs(request, problem))
+		return -1;
+	if (!options->vary)
+		return complete(options, problem);
+	if (vary(options, table, &why))
+		return rkp_problem(problem, RKP_USAGE, "--vary: %s", why.text);
+	return 0;
+}
+
 void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 			    struct rkp_test_options *options)
 {
@@ -332,16 +426,13 @@ void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 	request->tcp_port = RKP_DEFAULT_PORT;
 	rkp_record_init(&rkp_spec_record, &request->spec);
 	request->spec.seed = rkp_random();
-	for (int rank = 0; rank < 2; rank++)
-		request->wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
 
 	build_options(table);
-	operands = rkp_parse_options(command, table, argv, options, 2);
-	if (!request->nr_variants)
-		rkp_parse_variants(request, request->compares ? "verbs,kernel" : "kernel",
-				   &problem);
-	if (take_operands(options, operands, &problem) || check_together(request, &problem) ||
+	operands = rkp_parse_options(command, table, argv, options, INT_MAX);
+	if (rkp_launcher_enter(&options->launcher, &problem))
+		rkp_exit_with(&problem);
+	request->launcher = options->launcher.ranks ? &options->launcher : NULL;
+	if (take_operands(options, operands, &problem) || make_variants(options, table, &problem) ||
 	    check_rounds(options, &problem))
 		rkp_exit_with(&problem);
-	complete_pairs(options);
 }

@@ -4,14 +4,16 @@
 #define RKP_CLI_TEST_OPTIONS_H
 
 #include "cli/output.h"
+#include "cli/places.h"
 
 struct rkp_test_options {
 	struct rkp_output output;
 	struct rkp_request request;
 	bool rounds_given;
 	bool with_imm[2]; /* for sends, and for writes */
-	unsigned int unpaired; /* a bit for each attribute of a place that got one value */
-	char host[256];
+	struct rkp_places places;
+	const char *vary; /* "poll=spin,yield", or NULL */
+	struct rkp_launcher launcher;
 };
 
 /* Exits on bad usage. */

@@ -44,7 +44,7 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 		     struct rkp_problem *problem)
 {
 	struct header header;
-	u32 body_length;
+	u32 body_length, limit;
 
 	if (memcmp(bytes, magic, min(length, sizeof(magic))) != 0)
 		return rkp_problem(problem, RKP_ERROR, "does not speak rdmakperf's protocol");
@@ -52,16 +52,17 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 		return 0;
 	memcpy(&header, bytes, sizeof(header));
 	body_length = be32toh(header.length);
+	limit = rkp_is_table(be16toh(header.type)) ? RKP_TABLE_LIMIT : RKP_FRAME_LIMIT;
 
 	if (be16toh(header.version) != RKP_WIRE_VERSION)
 		return rkp_problem(problem, RKP_ERROR,
 				   "speaks protocol version %u, and this rdmakperf version %u; "
 				   "install the same release on both",
 				   be16toh(header.version), RKP_WIRE_VERSION);
-	if (body_length > RKP_FRAME_LIMIT)
+	if (body_length > limit)
 		return rkp_problem(problem, RKP_ERROR,
 				   "sent a message of %u bytes; the limit is %u", body_length,
-				   RKP_FRAME_LIMIT);
+				   limit);
 	if (be16toh(header.type) >= RKP_NR_MESSAGE_TYPES)
 		return rkp_problem(problem, RKP_ERROR, "sent a message of unknown type %u",
 				   be16toh(header.type));
@@ -69,7 +70,11 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 		return 0;
 
 	message->type = be16toh(header.type);
-	message->body = parse_body(bytes + sizeof(header), body_length);
+	bytes += sizeof(header);
+	message->body = rkp_is_table(message->type) ?
+				rkp_must(json_object_new_string_len((const char *)bytes,
+								    (int)body_length)) :
+				parse_body(bytes, body_length);
 	if (!message->body)
 		return rkp_problem(
 			problem, RKP_ERROR,

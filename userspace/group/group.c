@@ -1,241 +1,171 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "group/group.h"
 #include "interrupt.h"
 
-#define BUFFER_SIZE (RKP_FRAME_HEADER + RKP_FRAME_LIMIT)
-
 /* The longest that one poll waits, and so how often a waiting rank looks around. */
 #define TICK_NS (250 * NSEC_PER_MSEC)
 
-#define BEATS_IN_SILENCE 4
-
-/* How long an interrupted rank still waits for the other's last word. */
+/* How long an interrupted rank still waits for the others' last words. */
 #define GRACE_NS NSEC_PER_SEC
 
-void rkp_group_init(struct rkp_group *group, int fd, const char *peer)
+void rkp_group_init(struct rkp_group *group, u32 first, u32 room)
 {
-	*group = (struct rkp_group){ .fd = fd, .buffer = rkp_must(malloc(BUFFER_SIZE)) };
-	snprintf(group->peer, sizeof(group->peer), "%s", peer);
-	group->heard_ns = rkp_clock_ns();
+	*group = (struct rkp_group){ .first = first };
+	group->connections = rkp_must(calloc(room, sizeof(*group->connections)));
+	group->fds = rkp_must(calloc(room + 1, sizeof(*group->fds)));
 }
 
-/* The first reason stands. It is worded to follow the peer's name. */
-int rkp_group_break(struct rkp_group *group, const char *format, ...)
-{
-	char text[sizeof(group->problem.text)];
-	va_list arguments;
-
-	if (group->broken)
-		return -1;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	group->broken = true;
-	return rkp_problem(&group->problem, RKP_ERROR, "%s %s", group->peer, text);
-}
-
-int rkp_group_misspoke(struct rkp_group *group)
-{
-	return rkp_group_break(group, "sent a message that is malformed or out of turn");
-}
-
-static int lost(struct rkp_group *group, int error)
-{
-	if (error && error != ECONNRESET && error != EPIPE)
-		return rkp_group_break(group, "cannot be reached: %s", strerror(error));
-	return rkp_group_break(group, "closed the control connection without a word; "
-				      "it was killed, or it crashed");
-}
-
-static int send_bytes(struct rkp_group *group, const void *bytes, size_t length, int flags)
-{
-	struct pollfd room = { .fd = group->fd, .events = POLLOUT };
-	int patience = group->silence_ns ? (int)(group->silence_ns / NSEC_PER_MSEC) : -1;
-
-	while (length) {
-		ssize_t sent = send(group->fd, bytes, length, flags | MSG_NOSIGNAL | MSG_DONTWAIT);
-
-		if (sent >= 0) {
-			bytes += sent;
-			length -= sent;
-		} else if (errno != EAGAIN) {
-			return -errno;
-		} else if (!poll(&room, 1, group->broken ? 0 : patience)) {
-			return -ETIMEDOUT;
-		}
-	}
-	return 0;
-}
-
-static int send_frame(struct rkp_group *group, enum rkp_message_type type, struct json_object *body)
-{
-	size_t length;
-	const char *text = json_object_to_json_string_length(body, JSON_C_TO_STRING_PLAIN, &length);
-	u8 header[RKP_FRAME_HEADER];
-	int ret;
-
-	rkp_frame_header(header, type, length);
-	ret = send_bytes(group, header, sizeof(header), MSG_MORE) ?:
-		      send_bytes(group, text, length, 0);
-	json_object_put(body);
-	group->spoke_ns = rkp_clock_ns();
-	return ret;
-}
-
-int rkp_group_send(struct rkp_group *group, enum rkp_message_type type, struct json_object *body)
-{
-	int ret;
-
-	if (group->broken) {
-		json_object_put(body);
-		return -1;
-	}
-	ret = send_frame(group, type, body);
-	/* A peer that has closed may have said why, so leave that to the next read. */
-	return !ret || ret == -EPIPE || ret == -ECONNRESET ? 0 : lost(group, -ret);
-}
-
-/* Tell the peer how it ended, if @farewell is given and the peer may still listen. */
+/* Also takes a group that is only zeroed. */
 void rkp_group_close(struct rkp_group *group, const struct rkp_problem *farewell)
 {
-	group->broken = true;
-	if (farewell && !group->parted) {
-		struct json_object *body = rkp_json_object();
-
-		rkp_json_put_problem(body, farewell);
-		send_frame(group, RKP_MSG_BYE, body);
-	}
-	close(group->fd);
-	free(group->buffer);
+	for (u32 i = 0; i < group->count; i++)
+		rkp_connection_close(&group->connections[i], farewell);
+	free(group->fds);
+	free(group->connections);
 }
 
-static int take_bye(struct rkp_group *group, struct json_object *body)
+static void notice(struct rkp_group *group, struct rkp_connection *connection)
 {
-	struct rkp_problem said;
+	if (connection->broken && !group->lost)
+		group->lost = connection;
+}
 
-	if (!rkp_json_to_problem(body, &said))
-		return rkp_group_misspoke(group);
-	rkp_group_break(group, "%s%s", *said.text ? "says: " : "has finished", said.text);
-	group->problem.outcome = said.outcome;
-	group->parted = true;
+/* Returns -1. */
+int rkp_group_misspoke(struct rkp_group *group, u32 rank)
+{
+	rkp_connection_misspoke(rkp_group_member(group, rank));
+	notice(group, rkp_group_member(group, rank));
 	return -1;
 }
 
-/* Returns 1 with a message for the caller, or 0 if the buffer holds none. */
-static int take_buffered(struct rkp_group *group, struct rkp_message *message)
+void rkp_group_send(struct rkp_group *group, u32 rank, enum rkp_message_type type,
+		    struct json_object *body)
 {
-	struct rkp_problem problem;
-	long taken;
-
-	while ((taken = rkp_frame_parse(group->buffer, group->buffered, message, &problem)) > 0) {
-		group->buffered -= taken;
-		memmove(group->buffer, group->buffer + taken, group->buffered);
-		group->heard_ns = rkp_clock_ns();
-		if (message->type != RKP_MSG_HEARTBEAT && message->type != RKP_MSG_BYE)
-			return 1;
-		if (message->type == RKP_MSG_BYE)
-			take_bye(group, message->body);
-		json_object_put(message->body);
-		if (group->broken)
-			return -1;
-	}
-	return taken ? rkp_group_break(group, "%s", problem.text) : 0;
+	rkp_connection_send(rkp_group_member(group, rank), type, body);
+	notice(group, rkp_group_member(group, rank));
 }
 
-static int check_deadlines(struct rkp_group *group)
+void rkp_group_tell(struct rkp_group *group, u32 ranks, enum rkp_message_type type,
+		    struct json_object *body)
 {
+	for (u32 rank = 1; rank < ranks; rank++)
+		rkp_group_send(group, rank, type, json_object_get(body));
+	json_object_put(body);
+}
+
+/* For a rank that waits for something else. */
+void rkp_group_beat(struct rkp_group *group)
+{
+	struct rkp_connection *connection;
+
+	rkp_for_each_connection(connection, group) {
+		rkp_connection_beat(connection);
+		notice(group, connection);
+	}
+}
+
+/* Going on from the last one's place, so that many messages cost one pass. */
+static bool take_any(struct rkp_group *group, struct rkp_message *message)
+{
+	for (u32 i = 0; i < group->count; i++) {
+		struct rkp_connection *connection = &group->connections[group->turn];
+
+		message->from = group->first + group->turn;
+		group->turn = (group->turn + 1) % group->count;
+		if (rkp_connection_take(connection, message))
+			return true;
+		notice(group, connection);
+	}
+	return false;
+}
+
+static void await_bytes(struct rkp_group *group, int other_fd)
+{
+	u64 wait_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
+
+	for (u32 i = 0; i < group->count; i++) {
+		const struct rkp_connection *connection = &group->connections[i];
+
+		group->fds[i] = (struct pollfd){ connection->broken ? -1 : connection->fd,
+						 connection->out.length ? POLLIN | POLLOUT : POLLIN,
+						 0 };
+		wait_ns = min(wait_ns, rkp_connection_beat_ns(connection));
+	}
+	group->fds[group->count] = (struct pollfd){ other_fd, POLLIN, 0 };
+	if (poll(group->fds, group->count + 1, (int)(wait_ns / NSEC_PER_MSEC)) <= 0)
+		return;
+	for (u32 i = 0; i < group->count; i++)
+		if (group->fds[i].revents & ~POLLOUT)
+			rkp_connection_read(&group->connections[i]);
+}
+
+static void check_deadlines(struct rkp_group *group)
+{
+	struct rkp_connection *connection;
 	u64 now = rkp_clock_ns();
 
 	if (rkp_interrupted() && group->expiry.outcome != RKP_INTERRUPTED) {
 		rkp_problem(&group->expiry, RKP_INTERRUPTED, "interrupted");
 		group->deadline_ns = now + GRACE_NS;
 	}
-	if (group->deadline_ns && now >= group->deadline_ns) {
-		group->problem = group->expiry;
-		group->broken = true;
-		return -1;
+	rkp_for_each_connection(connection, group) {
+		if (group->deadline_ns && now >= group->deadline_ns && !connection->broken) {
+			connection->problem = group->expiry;
+			connection->broken = true;
+		}
+		rkp_connection_check_silence(connection);
+		notice(group, connection);
 	}
-	if (group->silence_ns && now - group->heard_ns >= group->silence_ns)
-		return rkp_group_break(group,
-				       "has been silent for %g s; it is frozen or powered off, or "
-				       "the control network is down",
-				       (double)group->silence_ns / NSEC_PER_SEC);
-	return 0;
-}
-
-static int read_more(struct rkp_group *group)
-{
-	ssize_t got = recv(group->fd, group->buffer + group->buffered,
-			   BUFFER_SIZE - group->buffered, MSG_DONTWAIT);
-
-	if (got > 0)
-		group->buffered += got;
-	else if (!got || errno != EAGAIN)
-		return lost(group, got ? errno : 0);
-	return 0;
-}
-
-/* Send a heartbeat if one is due. */
-int rkp_group_beat(struct rkp_group *group)
-{
-	if (!group->beating ||
-	    rkp_clock_ns() - group->spoke_ns < group->silence_ns / BEATS_IN_SILENCE)
-		return 0;
-	return rkp_group_send(group, RKP_MSG_HEARTBEAT, rkp_json_object());
 }
 
 /*
- * Wait one tick at most. Returns 1 with a message, whose body is then the
- * caller's, or 0 if the time is up, a signal came or @other_fd is readable.
+ * Wait one tick at most. Returns true with a message, whose body is then the caller's,
+ * or false if the time is up, a signal came, a connection broke or @other_fd is readable.
  */
-int rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message)
+bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message)
 {
-	struct pollfd fds[] = { { group->fd, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
-	u64 beat_ns = group->silence_ns / BEATS_IN_SILENCE;
-	u64 tick_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
-	u64 wait_ns = beat_ns ? min(beat_ns, tick_ns) : tick_ns;
-	int ret = group->broken ? -1 : take_buffered(group, message);
+	const struct rkp_connection *lost = group->lost;
 
-	if (ret)
-		return ret;
-	if (rkp_group_beat(group))
-		return -1;
-	if (poll(fds, ARRAY_SIZE(fds), (int)(wait_ns / NSEC_PER_MSEC)) > 0 && fds[0].revents)
-		ret = read_more(group) ?: take_buffered(group, message);
-	return ret ?: check_deadlines(group);
+	if (take_any(group, message))
+		return true;
+	rkp_group_beat(group);
+	if (group->lost != lost)
+		return false;
+	await_bytes(group, other_fd);
+	if (take_any(group, message))
+		return true;
+	check_deadlines(group);
+	return false;
 }
 
+/* The next message from anyone, or -1 once anyone is lost. */
 int rkp_group_receive(struct rkp_group *group, struct rkp_message *message)
 {
-	int ret;
-
-	do {
-		ret = rkp_group_poll(group, -1, message);
-	} while (!ret);
-	return min(ret, 0);
+	while (!group->lost)
+		if (rkp_group_poll(group, -1, message))
+			return 0;
+	return -1;
 }
 
-struct json_object *rkp_group_expect(struct rkp_group *group, enum rkp_message_type type)
+/* One message from each of the other @ranks: their bodies by rank, or NULL if one is lost. */
+struct json_object *rkp_group_gather(struct rkp_group *group, u32 ranks, enum rkp_message_type type)
 {
+	struct json_object *bodies = rkp_json_array();
 	struct rkp_message message;
 
-	if (rkp_group_receive(group, &message))
-		return NULL;
-	if (message.type == type)
-		return message.body;
-	json_object_put(message.body);
-	rkp_group_misspoke(group);
+	for (u32 heard = 1; heard < ranks && !rkp_group_receive(group, &message); heard++) {
+		if (message.type != type || message.from >= ranks ||
+		    rkp_json_at(bodies, message.from)) {
+			json_object_put(message.body);
+			rkp_group_misspoke(group, message.from);
+		} else if (json_object_array_put_idx(bodies, message.from, message.body)) {
+			rkp_must(NULL);
+		}
+	}
+	if (!group->lost)
+		return bodies;
+	json_object_put(bodies);
 	return NULL;
-}
-
-struct json_object *rkp_group_ask(struct rkp_group *group, enum rkp_message_type type,
-				  struct json_object *body)
-{
-	return rkp_group_send(group, type, body) ? NULL : rkp_group_expect(group, type);
 }

@@ -12,7 +12,7 @@
 #define RETRY_MS 100
 
 /* So that one address that never answers does not use up the time of the others. */
-#define ATTEMPT_MS 2000
+#define ATTEMPT_NS (2 * NSEC_PER_SEC)
 
 static int resolve(const char *host, u16 port, int flags, struct addrinfo **list,
 		   struct rkp_problem *problem)
@@ -41,25 +41,54 @@ static int open_socket(const struct addrinfo *address)
 	return socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-/* Returns a socket or a negative errno. */
-static int try_address(const struct addrinfo *address, u64 patience_ns)
+/* Returns an errno. */
+static int await_connection(struct rkp_group *group, int fd, u64 patience_ns)
 {
-	struct pollfd done = { .fd = open_socket(address), .events = POLLOUT };
+	u64 deadline = rkp_clock_ns() + patience_ns;
 	int error = ETIMEDOUT;
 	socklen_t size = sizeof(error);
 
-	if (done.fd < 0)
+	while (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, RETRY_MS) <= 0) {
+		if (rkp_interrupted() || rkp_clock_ns() >= deadline)
+			return error;
+		rkp_group_beat(group);
+	}
+	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
+	return error;
+}
+
+/* Returns a socket or a negative errno. */
+static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 patience_ns)
+{
+	int error, fd = open_socket(address);
+
+	if (fd < 0)
 		return -errno;
-	if (connect(done.fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS)
+	if (connect(fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS)
 		error = errno;
-	else if (poll(&done, 1, min_t(u64, ATTEMPT_MS, patience_ns / NSEC_PER_MSEC)) > 0)
-		getsockopt(done.fd, SOL_SOCKET, SO_ERROR, &error, &size);
+	else
+		error = await_connection(group, fd, patience_ns);
 	if (error) {
-		close(done.fd);
+		close(fd);
 		return -error;
 	}
-	enable(done.fd, IPPROTO_TCP, TCP_NODELAY);
-	return done.fd;
+	enable(fd, IPPROTO_TCP, TCP_NODELAY);
+	return fd;
+}
+
+/* Once, at a numeric address. */
+int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_problem *problem)
+{
+	struct addrinfo *address;
+	int fd;
+
+	if (resolve(host, port, AI_NUMERICHOST, &address, problem))
+		return -1;
+	fd = try_address(group, address, ATTEMPT_NS);
+	freeaddrinfo(address);
+	if (fd < 0)
+		return rkp_problem(problem, RKP_ERROR, "%s port %u: %s", host, port, strerror(-fd));
+	return fd;
 }
 
 static int give_up(const char *host, u16 port, const struct addrinfo *list, int error,
@@ -81,7 +110,8 @@ static int give_up(const char *host, u16 port, const struct addrinfo *list, int 
 }
 
 /* Keep trying, since the server may have been started a moment later. */
-int rkp_tcp_connect(const char *host, u16 port, u64 patience_ns, struct rkp_problem *problem)
+int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
+		    struct rkp_problem *problem)
 {
 	u64 deadline = rkp_clock_ns() + patience_ns;
 	struct addrinfo *list;
@@ -92,12 +122,13 @@ int rkp_tcp_connect(const char *host, u16 port, u64 patience_ns, struct rkp_prob
 		return -1;
 	for (;;) {
 		for (const struct addrinfo *at = list; at && fd < 0; at = at->ai_next)
-			fd = try_address(at, patience_ns);
+			fd = try_address(group, at, min(patience_ns, ATTEMPT_NS));
 		if (fd >= 0 || rkp_interrupted() || rkp_clock_ns() >= deadline)
 			break;
 		if (!told)
 			rkp_say("waiting for a server at %s port %u", host, port);
 		told = true;
+		rkp_group_beat(group);
 		poll(NULL, 0, RETRY_MS);
 	}
 	if (fd < 0)
@@ -168,4 +199,19 @@ void rkp_tcp_peer(int fd, u8 *ip)
 
 	if (!getpeername(fd, (struct sockaddr *)&peer, &size))
 		rkp_ip_from_sockaddr((struct sockaddr *)&peer, ip);
+}
+
+/* Returns the port. */
+u16 rkp_tcp_local(int fd, u8 *ip)
+{
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} own = { .v6 = {} };
+	socklen_t size = sizeof(own);
+
+	if (getsockname(fd, &own.any, &size) || !rkp_ip_from_sockaddr(&own.any, ip))
+		return 0;
+	return be16toh(own.any.sa_family == AF_INET ? own.v4.sin_port : own.v6.sin6_port);
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <math.h>
+#include <stdio.h>
 
 #include "engine/spec.h"
 #include "report/compare.h"
+#include "report/read.h"
 #include "report/stats.h"
 
 static const char *metric_of(struct json_object *result)
@@ -21,6 +23,10 @@ static double whole_figure(struct json_object *result)
 static struct rkp_series round_figures(struct json_object *result)
 {
 	const char *key = rkp_json_get(result, "latency_ns") ? "p50_ns" : "messages_per_s";
+	/* The two may differ in size. */
+	double scale = rkp_json_get(result, "latency_ns") ?
+			       1 :
+			       fmax((double)rkp_json_get_u64(result, "size"), 1);
 	const char *status = rkp_json_get_text(result, "status");
 	struct json_object *rounds = rkp_json_get(result, "rounds"), *round;
 	struct rkp_series series = { rkp_must(calloc(rkp_json_length(rounds) + 1, sizeof(double))),
@@ -30,7 +36,8 @@ static struct rkp_series round_figures(struct json_object *result)
 	    !strcmp(status, rkp_status_names[RKP_INTERRUPTED]))
 		rkp_json_for_each(round, i, rounds)
 			if (!rkp_json_get(round, "partial"))
-				series.values[series.count++] = rkp_json_get_double(round, key);
+				series.values[series.count++] =
+					scale * rkp_json_get_double(round, key);
 	return series;
 }
 
@@ -52,17 +59,51 @@ static void put_interval(struct json_object *json, struct rkp_interval interval,
 	rkp_json_put_text(json, "verdict", rkp_verdict(interval, lower_is_better));
 }
 
-static void note_if_unlike(struct json_object *differences, const char *key,
+/* Returns whether it was. */
+static bool note_if_unlike(struct json_object *differences, const char *whose, const char *key,
 			   struct json_object *baseline, struct json_object *result)
 {
 	struct json_object *ours = rkp_json_get(baseline, key), *theirs = rkp_json_get(result, key);
 	struct rkp_problem note;
 
 	if (!ours || !theirs || json_object_equal(ours, theirs))
-		return;
-	rkp_problem(&note, RKP_OK, "%s is %s, and %s for the baseline", key,
+		return false;
+	rkp_problem(&note, RKP_OK, "%s%s is %s, and %s for the baseline", whose, key,
 		    json_object_get_string(theirs), json_object_get_string(ours));
 	rkp_json_append(differences, rkp_json_text(note.text));
+	return true;
+}
+
+/* Of the first rank at which they differ. */
+static void note_devices(struct json_object *differences, struct json_object *baseline,
+			 struct json_object *result)
+{
+	char whose[RKP_NAME_SIZE] = "";
+	struct json_object *end;
+
+	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
+		struct json_object *base = rkp_json_at(rkp_json_get(baseline, "endpoints"), rank);
+
+		if (rank)
+			snprintf(whose, sizeof(whose), "at rank %zu, ", rank);
+		if (note_if_unlike(differences, whose, "device", base, end) ||
+		    note_if_unlike(differences, whose, "port", base, end))
+			return;
+	}
+}
+
+/* An option's name has dashes, and no unit. */
+static bool is_varied(struct json_object *result, const struct rkp_field *field)
+{
+	const char *option = rkp_varied_setting(result), *name = field->name;
+
+	if (!option)
+		return false;
+	while (*name && *name == (*option == '-' ? '_' : *option)) {
+		name++;
+		option++;
+	}
+	return *option == '=' && !strcmp(name, field->kind == RKP_NANOSECONDS ? "_ns" : "");
 }
 
 static struct json_object *list_differences(struct json_object *baseline,
@@ -71,12 +112,12 @@ static struct json_object *list_differences(struct json_object *baseline,
 	const struct rkp_field *field, *fields = rkp_spec_record.fields;
 	struct json_object *spec = rkp_json_get(result, "spec"), *differences = rkp_json_array();
 
-	note_if_unlike(differences, "mr_page_size", baseline, result);
-	note_if_unlike(differences, "device", rkp_json_at(rkp_json_get(baseline, "endpoints"), 0),
-		       rkp_json_at(rkp_json_get(result, "endpoints"), 0));
+	note_if_unlike(differences, "", "mr_page_size", baseline, result);
+	note_if_unlike(differences, "", "packed", baseline, result);
+	note_devices(differences, baseline, result);
 	rkp_for_each_field(field, &rkp_spec_record)
-		if (field != &fields[RDMAKPERF_A_SPEC_SEED])
-			note_if_unlike(differences, field->name, rkp_json_get(baseline, "spec"),
+		if (field != &fields[RDMAKPERF_A_SPEC_SEED] && !is_varied(result, field))
+			note_if_unlike(differences, "", field->name, rkp_json_get(baseline, "spec"),
 				       spec);
 	if (rkp_json_get_u64(spec, "hop_limit") != fields[RDMAKPERF_A_SPEC_HOP_LIMIT].initial &&
 	    !json_object_equal(rkp_json_get(baseline, "backend"), rkp_json_get(result, "backend")))
@@ -85,7 +126,10 @@ static struct json_object *list_differences(struct json_object *baseline,
 	return differences;
 }
 
-/* Adds nothing unless both have a whole round. Rounds are @paired if they ran by turns. */
+/*
+ * Adds nothing unless both have a whole round, and figures of one kind. Rounds are
+ * @paired if they ran by turns.
+ */
 void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, bool paired)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *json;
@@ -93,7 +137,7 @@ void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, b
 	struct json_object *result = rkp_json_at(results, result_id);
 	struct rkp_series base = round_figures(baseline), other = round_figures(result);
 
-	if (base.count && other.count) {
+	if (base.count && other.count && !strcmp(metric_of(baseline), metric_of(result))) {
 		json = rkp_json_object();
 		rkp_json_put_text(json, "test", rkp_json_get_text(result, "test"));
 		rkp_json_put_u64(json, "size", rkp_json_get_u64(result, "size"));

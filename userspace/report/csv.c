@@ -46,6 +46,12 @@ static const struct column {
 	{ "verify", "/spec/verify", false },
 	{ "seed", "/spec/seed", false },
 	{ "reason", "/reason", false },
+	{ "varied", "/varied", false },
+	{ "ranks", "/spec/ranks", false },
+	{ "slow_pairs", "/matrix/slow_count", false },
+	{ "emulated", "/emulated", false },
+	{ "packed", "/packed", false },
+	{ "payloads_unchecked", "/payloads_unchecked", false },
 };
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "report/document.h"
 #include "report/figures.h"
+#include "report/read.h"
 
 struct json_object *rkp_document_create(char *const *command)
 {
@@ -19,13 +20,22 @@ struct json_object *rkp_document_create(char *const *command)
 	return document;
 }
 
+static void put_substitutes(struct json_object *json, const struct rkp_result *result)
+{
+	rkp_json_put_bool(json, "emulated", result->spec.emulate);
+	rkp_json_put_bool(json, "packed",
+			  rkp_any_has(result->endpoints, "packs_source") ||
+				  rkp_any_has(result->endpoints, "packs_sink"));
+	rkp_json_put_bool(json, "payloads_unchecked",
+			  rkp_any_has(result->endpoints, "opaque_memory"));
+}
+
 static void put_checks(struct json_object *json, const struct rkp_result *result)
 {
 	struct json_object *checked = rkp_json_put(json, "checked", rkp_json_object());
 
-	rkp_json_put_u64(checked, "immediates",
-			 result->ends[0].immediates + result->ends[1].immediates);
-	rkp_json_put_u64(checked, "payloads", result->ends[0].payloads + result->ends[1].payloads);
+	rkp_json_put_u64(checked, "immediates", result->total.immediates);
+	rkp_json_put_u64(checked, "payloads", result->total.payloads);
 	rkp_json_put_u64(checked, "errors", result->problem.outcome == RKP_FAILED);
 }
 
@@ -46,16 +56,20 @@ void rkp_document_add_result(struct json_object *document, struct rkp_result *re
 	result->id = rkp_json_length(results);
 	rkp_json_put_u64(json, "id", result->id);
 	rkp_json_put_text(json, "test", rkp_test_names[result->spec.test]);
-	rkp_json_put_text(json, "backend", result->variant);
-	rkp_json_put_text(json, "variant", result->variant);
+	rkp_json_put_text(json, "backend", result->backend);
+	rkp_json_put_text(json, "variant", rkp_variant_name(result->backend, result->varied));
+	if (result->varied)
+		rkp_json_put_text(json, "varied", result->varied);
 	rkp_json_put_u64(json, "size", result->spec.size);
 	rkp_json_put_problem(json, &result->problem);
 	if (result->error)
 		rkp_json_put(json, "error", json_object_get(result->error));
 	rkp_json_put(json, "endpoints", json_object_get(result->endpoints));
 	rkp_json_put(json, "spec", rkp_json_from_record(&rkp_spec_record, &result->spec));
-	if (result->nr_rounds || wrong)
+	if (result->nr_rounds || wrong) {
+		put_substitutes(json, result);
 		put_checks(json, result);
+	}
 	/* A device that corrupts data has no speed worth quoting. */
 	if (result->nr_rounds && !wrong)
 		rkp_put_figures(json, result);

@@ -50,7 +50,7 @@ static const char *latency_kind(const struct rkp_spec *spec)
 
 static void put_latency(struct json_object *json, const struct rkp_result *result)
 {
-	const struct rkp_counters *samples = &result->ends[0];
+	const struct rkp_counters *samples = &result->ends[0].counters;
 	double scale = latency_scale(&result->spec);
 	struct json_object *latency;
 
@@ -98,19 +98,27 @@ static void put_rounds(struct json_object *json, const struct rkp_result *result
 	}
 }
 
+/* What a rank's costs are spread over: in a flood its own messages, or else the test's. */
+static u64 messages_at(const struct rkp_result *result, size_t rank)
+{
+	if (rkp_tests[result->spec.test].flood)
+		return result->ends[rank].counters.sent;
+	return result->spec.bidirectional ? result->total.sent : result->ends[0].counters.sent;
+}
+
 /* The time is from the greeting to the end, so the warm-up's messages count too. */
 static void put_costs(struct json_object *end, const struct rkp_result *result, size_t rank)
 {
-	double messages = (double)(result->ends[0].sent +
-				   (result->spec.bidirectional ? result->ends[1].sent : 0));
+	const struct rkp_end_sums *sums = &result->ends[rank];
 	struct json_object *cost = rkp_json_put(end, "cpu_ns_per_message", rkp_json_object());
-	u64 thread_ns = result->ends[rank].cpu_ns,
-	    machine_ns = result->partial ? 0 : result->machine_cpu_ns[rank];
+	u64 thread_ns = sums->counters.cpu_ns,
+	    machine_ns = result->partial ? 0 : sums->machine_cpu_ns;
+	double messages = (double)messages_at(result, rank);
 
 	rkp_json_put_double(cost, "thread", thread_ns ? (double)thread_ns / messages : NAN);
 	rkp_json_put_double(cost, "machine",
 			    machine_ns >= LEAST_MACHINE_NS ? (double)machine_ns / messages : NAN);
-	rkp_json_put_u64(end, "clock_ns", result->ends[rank].clock_ns);
+	rkp_json_put_u64(end, "clock_ns", sums->counters.clock_ns);
 }
 
 /* A stream's losses are counted by its target, and a ping-pong's by its initiator. */
@@ -119,8 +127,9 @@ static void put_directions(const struct rkp_result *result)
 	struct json_object *end;
 
 	rkp_json_for_each(end, rank, result->endpoints) {
-		const struct rkp_counters *own = &result->ends[rank];
-		u64 lost = result->ends[rkp_test_is_latency(result->spec.test) ? rank : !rank].lost;
+		const struct rkp_counters *own = &result->ends[rank].counters;
+		u64 lost = result->ends[rkp_test_is_latency(result->spec.test) ? rank : !rank]
+				   .counters.lost;
 
 		put_costs(end, result, rank);
 		if (own->elapsed_ns)
@@ -133,12 +142,15 @@ void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
 {
 	rkp_put_rates(json, &result->spec, result->messages, result->elapsed_ns);
 	if (result->spec.connection != RDMAKPERF_TRANSPORT_RC)
-		rkp_json_put_u64(json, "lost", result->ends[0].lost + result->ends[1].lost);
+		rkp_json_put_u64(json, "lost", result->total.lost);
 	if (result->page_size)
 		rkp_json_put_u64(json, "mr_page_size", result->page_size);
 	put_directions(result);
 	put_rounds(json, result);
-	if (result->histogram && result->ends[0].samples) {
+	if (result->matrix)
+		rkp_json_put(json, "matrix",
+			     rkp_matrix_to_json(result->matrix, result->spec.ranks));
+	if (result->histogram && result->ends[0].counters.samples) {
 		put_latency(json, result);
 		put_histogram(json, result);
 	}

@@ -4,6 +4,7 @@
 
 #include "report/compare.h"
 #include "report/gates.h"
+#include "report/read.h"
 #include "report/units.h"
 
 const struct rkp_figure rkp_figures[] = {
@@ -25,6 +26,7 @@ const struct rkp_figure rkp_figures[] = {
 	{ "machine_cpu", "/endpoints/0/cpu_ns_per_message/machine", RKP_TIME },
 	{ "messages", "/messages", RKP_PLAIN },
 	{ "lost", "/lost", RKP_PLAIN },
+	{ "slow_pairs", "/matrix/slow_count", RKP_PLAIN },
 	{ "ratio", NULL, RKP_PLAIN },
 	{},
 };
@@ -37,7 +39,7 @@ static double figure_of(struct json_object *document, struct json_object *result
 	struct json_object *value;
 
 	if (gate->test ? strcmp(gate->test, test) != 0 :
-			 gate->figure->quantity == RKP_BANDWIDTH && !strstr(test, "_bw"))
+			 gate->figure->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
 		return NAN;
 	if (!gate->figure->pointer)
 		return rkp_json_get_double(
@@ -60,9 +62,7 @@ static void add_miss(struct rkp_problem *problem, const struct rkp_gate *gate,
 	static struct rkp_text (*const formats[])(double) = { rkp_format_time, rkp_format_bandwidth,
 							      rkp_format_rate };
 
-	rkp_problem_add(problem, "; %s %s on %s has ", rkp_json_get_text(result, "test"),
-			rkp_format_size(rkp_json_get_u64(result, "size")).text,
-			rkp_json_get_text(result, "variant"));
+	rkp_problem_add(problem, "; %s has ", rkp_label(result).text);
 	if (gate->figure->quantity == RKP_PLAIN)
 		rkp_problem_add(problem, "%.6g", value);
 	else

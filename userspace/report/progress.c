@@ -26,7 +26,7 @@ void rkp_progress_show(struct rkp_progress *progress, const struct rkp_counters 
 	progress->shown_ns = rkp_clock_ns();
 	snprintf(line, sizeof(line), "[%u/%u] %s %s on %s, round %u of %u: %llu messages",
 		 progress->done + 1, progress->total, rkp_test_names[result->spec.test],
-		 rkp_format_size(result->spec.size).text, result->variant, result->nr_rounds + 1,
+		 rkp_format_size(result->spec.size).text, result->name, result->nr_rounds + 1,
 		 result->planned_rounds, result->messages + counters->messages);
 	/* A line that wraps cannot be erased. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);

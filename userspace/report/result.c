@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <ctype.h>
+#include <stdio.h>
 
 #include "report/result.h"
 #include "report/stats.h"
@@ -57,26 +57,61 @@ bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *e
 	return true;
 }
 
+static struct rkp_cell *new_matrix(const struct rkp_spec *spec)
+{
+	return rkp_must(calloc((size_t)spec->ranks * spec->ranks, sizeof(struct rkp_cell)));
+}
+
+void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
+{
+	*run = (struct rkp_run){ .ranks = spec->ranks };
+	run->ends = rkp_must(calloc(run->ranks, sizeof(*run->ends)));
+	if (rkp_tests[spec->test].flood)
+		run->matrix = new_matrix(spec);
+}
+
+bool rkp_run_heard_all(const struct rkp_run *run)
+{
+	for (u32 rank = 0; rank < run->ranks; rank++)
+		if (!run->ends[rank].heard)
+			return false;
+	return true;
+}
+
 u64 rkp_run_delivered(const struct rkp_run *run)
 {
-	const struct rkp_counters *client = &run->ends[0].counters,
-				  *server = &run->ends[1].counters;
-	u64 sent = client->messages + server->messages, lost = client->lost + server->lost;
+	u64 sent = 0, lost = 0;
 
+	for (u32 rank = 0; rank < run->ranks; rank++) {
+		sent += run->ends[rank].counters.messages;
+		lost += run->ends[rank].counters.lost;
+	}
 	return sent > lost ? sent - lost : 0;
 }
 
 void rkp_run_release(struct rkp_run *run)
 {
-	json_object_put(run->ends[0].port_counters);
-	json_object_put(run->ends[1].port_counters);
+	for (u32 rank = 0; rank < run->ranks; rank++)
+		json_object_put(run->ends[rank].port_counters);
+	free(run->ends);
+	free(run->matrix);
+}
+
+/* @varied may be NULL. */
+void rkp_result_vary(struct rkp_result *result, const char *varied)
+{
+	result->varied = varied;
+	snprintf(result->name, sizeof(result->name), "%s%s%s", result->backend, varied ? " " : "",
+		 varied ?: "");
 }
 
 /* Takes @endpoints, an array that is empty if they were never chosen. */
-void rkp_result_init(struct rkp_result *result, const char *variant, const struct rkp_spec *spec,
+void rkp_result_init(struct rkp_result *result, const char *backend, const struct rkp_spec *spec,
 		     u32 rounds, struct json_object *endpoints)
 {
-	*result = (struct rkp_result){ .variant = variant, .spec = *spec, .endpoints = endpoints };
+	*result = (struct rkp_result){ .backend = backend, .spec = *spec, .endpoints = endpoints };
+	rkp_result_vary(result, NULL);
+	result->ends = rkp_must(calloc(spec->ranks, sizeof(*result->ends)));
 	result->rounds = rkp_must(calloc(rounds, sizeof(*result->rounds)));
 	result->planned_rounds = rounds;
 	if (rkp_spec_has_samples(spec))
@@ -90,6 +125,8 @@ void rkp_result_release(struct rkp_result *result)
 	json_object_put(result->error);
 	json_object_put(result->endpoints);
 	free(result->histogram);
+	free(result->matrix);
+	free(result->ends);
 	free(result->rounds);
 }
 
@@ -118,20 +155,34 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
 }
 
-/* The ends share no clock, so a two-way round lasts as long as its slower direction. */
+static void add_matrix(struct rkp_result *result, const struct rkp_run *run)
+{
+	result->matrix = result->matrix ?: new_matrix(&result->spec);
+	for (u32 i = 0; i < run->ranks * run->ranks; i++) {
+		result->matrix[i].messages += run->matrix[i].messages;
+		result->matrix[i].elapsed_ns += run->matrix[i].elapsed_ns;
+	}
+}
+
+/* The ranks share no clock, so a round lasts as long as the slowest of them took. */
 static void add_round(struct rkp_result *result, const struct rkp_run *run)
 {
 	struct rkp_round *round = &result->rounds[result->nr_rounds++];
 
+	for (u32 rank = 0; rank < run->ranks; rank++) {
+		const struct rkp_end_report *end = &run->ends[rank];
+
+		round->elapsed_ns = max(round->elapsed_ns, end->counters.elapsed_ns);
+		result->ends[rank].machine_cpu_ns += end->machine_cpu_ns;
+		rkp_counters_add(&result->ends[rank].counters, &end->counters);
+		rkp_counters_add(&result->total, &end->counters);
+		result->page_size = max(result->page_size, end->page_size);
+	}
 	round->messages = rkp_run_delivered(run);
-	round->elapsed_ns = max(run->ends[0].counters.elapsed_ns, run->ends[1].counters.elapsed_ns);
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;
-	for (int rank = 0; rank < 2; rank++) {
-		result->machine_cpu_ns[rank] += run->ends[rank].machine_cpu_ns;
-		rkp_counters_add(&result->ends[rank], &run->ends[rank].counters);
-		result->page_size = max(result->page_size, run->ends[rank].page_size);
-	}
+	if (run->matrix && !result->partial)
+		add_matrix(result, run);
 	if (!result->histogram)
 		return;
 	round->median_ns = rkp_percentile(run->histogram, &run->ends[0].counters, 500);
@@ -178,7 +229,7 @@ void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
 	if (run->culprit && run->culprit->error.cause)
 		result->error = describe_error(&result->spec, run);
 
-	result->partial = run->problem.outcome == RKP_INTERRUPTED && run->heard &&
+	result->partial = run->problem.outcome == RKP_INTERRUPTED && rkp_run_heard_all(run) &&
 			  rkp_run_delivered(run);
 	if (!run->problem.outcome || result->partial)
 		add_round(result, run);

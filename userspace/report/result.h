@@ -5,7 +5,7 @@
 
 #include "engine/histogram.h"
 #include "engine/spec.h"
-#include "json.h"
+#include "report/matrix.h"
 
 #define RKP_MAX_VARIANTS 8
 
@@ -18,11 +18,13 @@ struct rkp_end_report {
 	u32 page_size;
 	bool extended;
 	struct json_object *port_counters;
+	bool heard; /* by rank 0 */
 };
 
 struct rkp_run {
-	struct rkp_end_report ends[2];
-	bool heard; /* the other rank's report arrived */
+	u32 ranks;
+	struct rkp_end_report *ends; /* by rank */
+	struct rkp_cell *matrix; /* NULL but for a flood */
 	struct rkp_histogram *histogram; /* rank 0's; the caller's memory */
 	struct rkp_problem problem;
 	const struct rkp_end_report *culprit;
@@ -34,8 +36,16 @@ struct rkp_round {
 	double median_ns; /* of a whole round trip */
 };
 
+/* One rank's sums over the rounds. */
+struct rkp_end_sums {
+	struct rkp_counters counters; /* rank 0's have the samples */
+	u64 machine_cpu_ns;
+};
+
 struct rkp_result {
-	const char *variant;
+	const char *backend;
+	const char *varied; /* "poll=spin", or NULL */
+	char name[2 * RKP_NAME_SIZE]; /* both, for people */
 	struct rkp_spec spec;
 	struct rkp_problem problem;
 	struct json_object *endpoints;
@@ -49,8 +59,9 @@ struct rkp_result {
 	u64 messages;
 	u64 elapsed_ns;
 	u32 page_size;
-	struct rkp_counters ends[2]; /* sums over the rounds; rank 0 has the samples */
-	u64 machine_cpu_ns[2];
+	struct rkp_end_sums *ends; /* by rank */
+	struct rkp_counters total; /* over the ranks too */
+	struct rkp_cell *matrix; /* of a flood's whole rounds; else NULL */
 	struct rkp_histogram *histogram; /* NULL if no message is timed */
 
 	struct json_object *intervals; /* these two may be NULL */
@@ -58,16 +69,26 @@ struct rkp_result {
 	u64 nr_intervals;
 };
 
+/* What a comparison varies: an option's value, or else the back end. */
+static inline const char *rkp_variant_name(const char *backend, const char *varied)
+{
+	return varied ? strchr(varied, '=') + 1 : backend;
+}
+
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more);
 void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more);
 
 struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end);
 bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end);
+
+void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec);
+bool rkp_run_heard_all(const struct rkp_run *run);
 u64 rkp_run_delivered(const struct rkp_run *run);
 void rkp_run_release(struct rkp_run *run);
 
-void rkp_result_init(struct rkp_result *result, const char *variant, const struct rkp_spec *spec,
+void rkp_result_init(struct rkp_result *result, const char *backend, const struct rkp_spec *spec,
 		     u32 rounds, struct json_object *endpoints);
+void rkp_result_vary(struct rkp_result *result, const char *varied);
 void rkp_result_add(struct rkp_result *result, const struct rkp_run *run);
 double rkp_round_figure(const struct rkp_result *result, u32 index);
 void rkp_result_release(struct rkp_result *result);

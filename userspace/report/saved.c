@@ -138,10 +138,10 @@ static struct rkp_problem identity(struct json_object *result, bool any_backend)
 {
 	struct rkp_problem key;
 
-	rkp_problem(&key, RKP_OK, "%s %llu %s %s %d", rkp_json_get_text(result, "test"),
+	rkp_problem(&key, RKP_OK, "%s %llu %s %s %s %d", rkp_json_get_text(result, "test"),
 		    rkp_json_get_u64(result, "size"),
 		    any_backend ? "" : rkp_json_get_text(result, "backend"),
-		    rkp_json_get_text(result, "latency_kind"),
+		    rkp_json_get_text(result, "varied"), rkp_json_get_text(result, "latency_kind"),
 		    rkp_json_get_bool(rkp_json_get(result, "spec"), "verify"));
 	return key;
 }

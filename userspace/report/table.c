@@ -5,27 +5,16 @@
 #include "report/print.h"
 #include "report/units.h"
 
-struct json_object *rkp_first_measured(struct json_object *document)
-{
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
-		if (rkp_json_get(result, "messages"))
-			return result;
-	return NULL;
-}
-
 static bool is_latency(struct json_object *result)
 {
-	return strstr(rkp_json_get_text(result, "test"), "_lat") ||
-	       rkp_json_get(result, "latency_ns");
+	return rkp_is_latency_test(result) || rkp_json_get(result, "latency_ns");
 }
 
 /* What an interrupt cut short is shown. What an error cut short is only in the JSON. */
 static bool has_figures(struct json_object *result)
 {
 	return rkp_json_get(result, is_latency(result) ? "latency_ns" : "messages") &&
-	       strcmp(rkp_json_get_text(result, "status"), rkp_status_names[RKP_ERROR]) != 0;
+	       !rkp_text_is(result, "status", rkp_status_names[RKP_ERROR]);
 }
 
 static void start_row(struct rkp_grid *grid, struct json_object *result)
@@ -98,7 +87,7 @@ static void print_results(struct json_object *results, FILE *out)
 	rkp_json_for_each(result, i, results) {
 		if (is_latency(result))
 			put_result(&latencies, result, put_latencies);
-		if (strstr(rkp_json_get_text(result, "test"), "_bw"))
+		if (!rkp_is_latency_test(result))
 			put_result(&rates, result, put_rates);
 	}
 	rkp_grid_print(&latencies, "\n", out);
@@ -132,8 +121,8 @@ static void put_comparison(struct rkp_grid *grid, struct json_object *comparison
 	else
 		rkp_grid_cell(grid, "-");
 	if (bounds)
-		rkp_grid_cell(grid, "%.2f to %.2f", json_object_get_double(rkp_json_at(bounds, 0)),
-			      json_object_get_double(rkp_json_at(bounds, 1)));
+		rkp_grid_cell(grid, "%.2f to %.2f", rkp_json_to_double(rkp_json_at(bounds, 0)),
+			      rkp_json_to_double(rkp_json_at(bounds, 1)));
 	else
 		rkp_grid_cell(grid, "-");
 	rkp_grid_cell(grid, "%s", comparison ? rkp_json_get_text(comparison, "verdict") : "-");
@@ -146,8 +135,9 @@ static void add_variant_columns(struct rkp_grid *grid, struct json_object *resul
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = rkp_json_get_text(rkp_json_at(results, i), "variant");
+		const char *varied = rkp_varied_setting(rkp_json_at(results, i));
 
-		snprintf(heading, sizeof(heading), ">%s", name);
+		snprintf(heading, sizeof(heading), ">%s", varied ?: name);
 		rkp_grid_column(grid, heading);
 		if (!i)
 			continue;
@@ -158,11 +148,19 @@ static void add_variant_columns(struct rkp_grid *grid, struct json_object *resul
 	}
 }
 
+static void put_backend(struct rkp_grid *grid, struct json_object *result)
+{
+	const char *varied = rkp_varied_setting(result) ? "" : rkp_json_get_text(result, "varied");
+
+	rkp_grid_cell(grid, "%s%s%s", rkp_json_get_text(result, "backend"), *varied ? " " : "",
+		      varied);
+}
+
 static void print_comparisons(struct json_object *document, size_t nr_variants, FILE *out)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
 	struct json_object *first = rkp_json_at(results, 0);
-	/* Between two files, it is not the back end that varies. */
+	/* With --vary, and between two files, it is not the back end that varies. */
 	bool backends =
 		!json_object_equal(rkp_json_get(first, "backend"), rkp_json_get(first, "variant"));
 	struct rkp_grid grid;
@@ -174,7 +172,7 @@ static void print_comparisons(struct json_object *document, size_t nr_variants, 
 		if (!(i % nr_variants))
 			start_row(&grid, result);
 		if (!(i % nr_variants) && backends)
-			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "backend"));
+			put_backend(&grid, result);
 		put_headline(&grid, result);
 		if (i % nr_variants)
 			put_comparison(&grid, rkp_find_comparison(document, i));
@@ -186,6 +184,7 @@ static void print_comparisons(struct json_object *document, size_t nr_variants, 
 void rkp_print_table(struct json_object *document, FILE *out)
 {
 	size_t nr_variants = rkp_json_length(rkp_json_get(document, "variants"));
+	struct json_object *result;
 
 	if (!rkp_first_measured(document))
 		return;
@@ -195,4 +194,7 @@ void rkp_print_table(struct json_object *document, FILE *out)
 	else
 		print_results(rkp_json_get(document, "results"), out);
 	rkp_print_notes(document, nr_variants > 1, out);
+	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
+		if (has_figures(result))
+			rkp_print_matrix(result, out);
 }

@@ -2,6 +2,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "engine/layout.h"
+#include "report/read.h"
 #include "report/warnings.h"
 
 /* A clock in the CPU takes tens of nanoseconds; one across a bus, a microsecond or more. */
@@ -28,14 +30,9 @@ void rkp_warn(struct json_object *document, const char *format, ...)
 	rkp_json_append(warnings, new);
 }
 
-static struct json_object *host_of(struct json_object *document, struct json_object *end)
-{
-	return rkp_json_at(rkp_json_get(document, "hosts"), rkp_json_get_u64(end, "host"));
-}
-
 static void check_end(struct json_object *document, struct json_object *end)
 {
-	struct json_object *host = host_of(document, end);
+	struct json_object *host = rkp_host_of(document, end);
 	const char *name = rkp_json_get_text(host, "name"),
 		   *governor = rkp_json_get_text(host, "governor");
 
@@ -51,42 +48,53 @@ static void check_end(struct json_object *document, struct json_object *end)
 			 name, rkp_json_get_text(host, "clock_source"), SLOW_CLOCK_NS);
 }
 
-/* The target of one-way writes and reads sleeps, and so does that of a null back end. */
-static bool server_polls(struct json_object *result)
+/* A target that has nothing to do sleeps, and so does that of a null back end. */
+static bool target_polls(struct json_object *result)
 {
-	const char *test = rkp_json_get_text(result, "test");
-	struct json_object *spec = rkp_json_get(result, "spec");
+	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), 1);
+	struct rkp_objection why;
+	struct rkp_layout layout;
+	struct rkp_spec spec;
 
-	if (rkp_json_get_bool(spec, "bidirectional"))
-		return true;
-	if (strstr(rkp_json_get_text(result, "backend"), "null") || strstr(test, "read"))
+	if (!rkp_json_to_record(rkp_json_get(result, "spec"), &rkp_spec_record, &spec) ||
+	    rkp_spec_validate(&spec, &why))
 		return false;
-	return strcmp(test, "write_bw") != 0 || rkp_json_get_bool(spec, "verify") ||
-	       strcmp(rkp_json_get_text(spec, "connection"), "RC") != 0;
+	rkp_layout_init(&layout, &spec, 1, &(struct rkp_caps){});
+	return layout.initiates ||
+	       ((layout.arrivals || layout.drains) && !rkp_text_is(end, "link", "none"));
+}
+
+/* Returns whether a CPU of @end was among those @taken. */
+static bool check_cpus(struct json_object *document, struct json_object *end,
+		       struct json_object *taken)
+{
+	const char *host = rkp_json_get_text(rkp_host_of(document, end), "name");
+	char place[2 * RKP_NAME_SIZE];
+	struct json_object *cpu;
+
+	rkp_json_for_each(cpu, i, rkp_json_get(end, "cpus")) {
+		snprintf(place, sizeof(place), "CPU %d of %s", json_object_get_int(cpu), host);
+		if (rkp_json_get(taken, place)) {
+			rkp_warn(document,
+				 "two threads spin on %s, so the figures are the scheduler's; give "
+				 "each its own with --cpu, or use --poll yield",
+				 place);
+			return true;
+		}
+		rkp_json_put_bool(taken, place, true);
+	}
+	return false;
 }
 
 static void check_sharing(struct json_object *document, struct json_object *result)
 {
-	struct json_object *ends = rkp_json_get(result, "endpoints"), *cpu;
-	cpu_set_t taken = {};
+	struct json_object *ends = rkp_json_get(result, "endpoints"), *taken = rkp_json_object();
+	size_t count = target_polls(result) ? rkp_json_length(ends) : 1;
 
-	for (int rank = 0; rank < 1 + server_polls(result); rank++) {
-		struct json_object *end = rkp_json_at(ends, rank), *host = host_of(document, end);
-
-		if (!json_object_equal(host, host_of(document, rkp_json_at(ends, 0))))
-			CPU_ZERO(&taken);
-		rkp_json_for_each(cpu, i, rkp_json_get(end, "cpus")) {
-			size_t number = json_object_get_uint64(cpu);
-
-			if (CPU_ISSET(number, &taken))
-				rkp_warn(
-					document,
-					"two threads spin on CPU %zu of %s, so the figures are the scheduler's;"
-					" give each its own with --cpu, or use --poll yield",
-					number, rkp_json_get_text(host, "name"));
-			CPU_SET(number, &taken);
-		}
-	}
+	for (size_t rank = 0; rank < count; rank++)
+		if (check_cpus(document, rkp_json_at(ends, rank), taken))
+			break;
+	json_object_put(taken);
 }
 
 void rkp_add_warnings(struct json_object *document)

@@ -15,6 +15,11 @@ enum fit {
 	FITS,
 };
 
+static bool has_own_addresses(const struct rkp_port *row)
+{
+	return row->link == RKP_LINK_INFINIBAND || row->link == RKP_LINK_INTERNAL;
+}
+
 static enum fit fit_of(const struct rkp_choice *choice, int rank, const struct rkp_port *row)
 {
 	const struct rkp_wish *wish = &choice->wishes[rank];
@@ -29,7 +34,7 @@ static enum fit fit_of(const struct rkp_choice *choice, int rank, const struct r
 		return OTHER_GID;
 	if (choice->pkey && !row->pkey)
 		return NO_PKEY;
-	if (rkp_ip_is_unset(row->ip) && (choice->needs_ip || row->link != RKP_LINK_INFINIBAND))
+	if (rkp_ip_is_unset(row->ip) && (choice->needs_ip || !has_own_addresses(row)))
 		return NO_IP;
 	return FITS;
 }
@@ -94,7 +99,7 @@ static bool can_talk(const struct rkp_choice *choice, const struct rkp_port *our
 {
 	if (ours->link != theirs->link || ((ours->pkey ^ theirs->pkey) & PKEY_PARTITION))
 		return false;
-	if (ours->link == RKP_LINK_INFINIBAND && !choice->needs_ip)
+	if (has_own_addresses(ours) && !choice->needs_ip)
 		return true;
 	return rkp_ip_is_v4(ours->ip) == rkp_ip_is_v4(theirs->ip) &&
 	       rkp_ip_is_link_local(ours->ip) == rkp_ip_is_link_local(theirs->ip);
@@ -116,6 +121,7 @@ static u32 score(const struct rkp_choice *choice, const struct rkp_port *ours,
 		(routed && route->direct) || infiniband,
 		routed || infiniband,
 		!ours->software_provider,
+		ours->link != RKP_LINK_INTERNAL,
 		!scoped && route->ifindex == ours->ifindex,
 		ours->link != RKP_LINK_ROCE_V1,
 		!scoped,
@@ -137,7 +143,7 @@ static int explain_no_pair(const struct rkp_choice *choice, struct rkp_problem *
 		problem, RKP_UNSUPPORTED,
 		"the two ends have no GIDs of the same type, address family, scope and partition");
 	for (int rank = 0; rank < 2; rank++) {
-		rkp_problem_add(problem, "; the %s may use", rank ? "server" : "client");
+		rkp_problem_add(problem, "; %s may use", choice->names[rank]);
 		rkp_for_each_port(row, choice->ports[rank])
 			if (fit_of(choice, rank, row) == FITS)
 				rkp_problem_add(problem, " %s GID %u (%s, %s)", row->device,

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/follower.h"
+#include "engine/peers.h"
+#include "group/meeting.h"
 #include "interrupt.h"
 #include "run/cpus.h"
 #include "run/machine.h"
 #include "run/ports.h"
 #include "run/rank.h"
 #include "run/survey.h"
+#include "run/verdict.h"
 
 /* However patient a client is, it does not hold a server longer by falling silent. */
 #define LONGEST_SILENCE_NS (60 * NSEC_PER_SEC)
@@ -15,7 +18,9 @@ struct follower {
 	const struct rkp_limits *limits;
 	struct rkp_problem *ending;
 	u64 end_ns;
-	struct rkp_ports ports;
+	u32 rank;
+	struct rkp_ports ports; /* as listed last */
+	struct rkp_order orders[RKP_MAX_VARIANTS]; /* as surveyed; the spec is each run's */
 };
 
 static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
@@ -30,8 +35,8 @@ static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
 		    (double)follower->limits->time_ns / NSEC_PER_SEC);
 	if (wait_ns && rkp_clock_ns() + wait_ns < follower->end_ns) {
 		group->deadline_ns = rkp_clock_ns() + wait_ns;
-		rkp_problem(&group->expiry, RKP_ERROR, "%s %s for %llu s", group->peer, what,
-			    wait_ns / NSEC_PER_SEC);
+		rkp_problem(&group->expiry, RKP_ERROR, "%s %s for %llu s", group->connections->peer,
+			    what, wait_ns / NSEC_PER_SEC);
 	}
 }
 
@@ -39,60 +44,82 @@ static int greet(struct follower *follower)
 {
 	const struct rkp_field *timeout = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_TIMEOUT_NS];
 	struct rkp_group *group = follower->group;
-	struct json_object *hello;
+	struct rkp_message hello;
+	u64 rank, silence_ns;
 	struct rkp_host host;
 
 	rkp_describe_host(&host);
 	expire_in(follower, RKP_HELLO_NS, "did not introduce itself");
-	hello = rkp_group_ask(group, RKP_MSG_HELLO, rkp_json_from_record(&rkp_host_record, &host));
-	if (!hello)
+	rkp_group_send(group, 0, RKP_MSG_HELLO, rkp_json_from_record(&rkp_host_record, &host));
+	if (rkp_group_receive(group, &hello))
 		return -1;
-	if (follower->limits) {
-		group->silence_ns = min(max(rkp_json_get_u64(hello, "timeout_ns"), timeout->min),
-					LONGEST_SILENCE_NS);
-		group->beating = true;
-	}
-	json_object_put(hello);
+	rank = rkp_json_get_u64(hello.body, "rank");
+	silence_ns = rkp_json_get_u64(hello.body, "timeout_ns");
+	json_object_put(hello.body);
+	if (hello.type != RKP_MSG_HELLO || !rank || rank >= RKP_MAX_RANKS)
+		return rkp_group_misspoke(group, 0);
+
+	if (follower->limits)
+		silence_ns = min(max(silence_ns, timeout->min), LONGEST_SILENCE_NS);
+	follower->rank = rank;
+	group->connections->silence_ns = silence_ns;
+	group->connections->beating = silence_ns;
 	return 0;
 }
 
+/* The device's name is only compared with those that there are. */
 static int list_ports(struct follower *follower, struct json_object *request)
 {
-	struct json_object *reply = rkp_json_object(), *rows;
+	const struct rkp_backend *backend = rkp_find_backend(rkp_json_get_text(request, "backend"));
+	struct json_object *reply, *rows;
 	const struct rkp_port *row;
-	struct rkp_problem problem;
+	struct rkp_problem problem = {};
 
-	rkp_ports_list(&follower->ports, rkp_json_get_u64(request, "pkey"), &problem);
+	if (!backend)
+		return rkp_group_misspoke(follower->group, 0);
+	follower->ports.count = 0;
+	rkp_ports_of(backend, rkp_json_get_text(request, "device"),
+		     rkp_json_get_u64(request, "pkey"), &follower->ports, &problem);
+	reply = rkp_json_object();
 	rkp_json_put_problem(reply, &problem);
 	rows = rkp_json_put(reply, "ports", rkp_json_array());
 	rkp_for_each_port(row, &follower->ports)
 		rkp_json_append(rows, rkp_json_from_record(&rkp_port_record, row));
-	return rkp_group_send(follower->group, RKP_MSG_PORTS, reply);
+	rkp_group_send(follower->group, 0, RKP_MSG_PORTS, reply);
+	return 0;
+}
+
+/* The order of the variant that @body names, with its spec; NULL if either is bad. */
+static struct rkp_order *find_order(struct follower *follower, struct json_object *body)
+{
+	struct rkp_objection why;
+	struct rkp_order *order;
+	u64 variant;
+
+	if (!rkp_json_to_u64(rkp_json_get(body, "variant"), &variant) ||
+	    variant >= RKP_MAX_VARIANTS)
+		return NULL;
+	order = &follower->orders[variant];
+	if (!rkp_json_to_record(rkp_json_get(body, "spec"), &rkp_spec_record, &order->spec) ||
+	    rkp_spec_validate(&order->spec, &why))
+		return NULL;
+	return order;
 }
 
 /* The client names a row of our own list, so no name of its making reaches a path. */
-static bool parse_order(struct follower *follower, struct json_object *body,
-			struct rkp_order *order)
+static bool take_seat(struct follower *follower, struct json_object *body, struct rkp_order *order)
 {
-	struct rkp_objection why;
-	u64 row;
+	u32 lanes = order->spec.lanes, slot = rkp_json_get_u64(body, "slot") % RKP_MAX_RANKS;
+	u64 row = rkp_json_get_u64(body, "row");
 
 	order->backend = rkp_find_backend(rkp_json_get_text(body, "backend"));
-	if (!order->backend ||
-	    !rkp_json_to_record(rkp_json_get(body, "spec"), &rkp_spec_record, &order->spec) ||
-	    rkp_spec_validate(&order->spec, &why))
+	if (!order->backend || (!order->backend->null_path && row >= follower->ports.count))
 		return false;
-	if (order->backend->null_path)
-		order->place = rkp_port_place(&rkp_null_port, 1);
-	else if (rkp_json_to_u64(rkp_json_get(body, "row"), &row) && row < follower->ports.count)
-		order->place = rkp_port_place(&follower->ports.rows[row], 1);
-	else
-		return false;
-
-	/* The client may be on this machine, and have taken the best. */
-	if (rkp_cpus_from_json(rkp_json_get(body, "cpus"), order->cpus) < order->spec.lanes)
-		rkp_choose_cpus(order->place.device, order->spec.lanes, order->spec.lanes,
-				order->cpus);
+	order->place = rkp_port_place(order->backend->null_path ? &rkp_null_port :
+								  &follower->ports.rows[row],
+				      1);
+	if (rkp_cpus_from_json(rkp_json_get(body, "cpus"), order->cpus) < lanes)
+		rkp_choose_cpus(order->place.device, slot * lanes, lanes, order->cpus);
 	return true;
 }
 
@@ -103,8 +130,8 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	struct rkp_layout layout;
 	u64 memory;
 
-	rkp_layout_init(&layout, &order->spec, 1, &(struct rkp_caps){});
-	memory = rkp_layout_memory(&layout) * order->spec.lanes;
+	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
+	memory = rkp_layout_memory(&layout) * rkp_lanes_of(&order->spec, order->place.rank);
 	if (limits && memory > limits->memory)
 		return rkp_problem(
 			problem, RKP_UNSUPPORTED,
@@ -117,41 +144,51 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	return rkp_check_cpus(order->cpus, order->spec.lanes, problem);
 }
 
-static int take_survey(struct follower *follower, const struct rkp_order *order)
+/* A survey is of one QP, so every rank takes it as the second of two. */
+static int take_survey(struct follower *follower, struct json_object *body)
 {
+	struct rkp_order *order = find_order(follower, body);
 	struct rkp_survey survey = {};
+	struct rkp_problem problem;
 
-	if (order->spec.qps != 1)
-		return rkp_group_misspoke(follower->group);
-	if (!admit(follower, order, &survey.problem))
-		rkp_survey(order, &survey);
-	return rkp_group_send(follower->group, RKP_MSG_SURVEY,
-			      rkp_survey_to_json(&survey, order->spec.lanes));
+	if (!order || order->spec.qps * rkp_peers_of(&order->spec, 1) != 1 ||
+	    !take_seat(follower, body, order))
+		return rkp_group_misspoke(follower->group, 0);
+	if (!admit(follower, order, &problem))
+		rkp_survey(order, &survey, &problem);
+	rkp_group_send(follower->group, 0, RKP_MSG_SURVEY,
+		       rkp_survey_to_json(&survey, order->spec.lanes, &problem));
+	return 0;
 }
 
-static int take_run(struct follower *follower, const struct rkp_order *order)
+static int take_run(struct follower *follower, struct json_object *body)
 {
-	struct rkp_run run = {};
+	struct rkp_order *order = find_order(follower, body);
+	struct rkp_end_report report = {};
 
-	admit(follower, order, &run.ends[1].problem);
-	rkp_rank_run(follower->group, order, NULL, &run);
-	if (!run.heard || run.problem.outcome == RKP_INTERRUPTED)
-		*follower->ending = run.problem;
-	rkp_run_release(&run);
-	return follower->ending->outcome ? -1 : 0;
+	if (!order || !order->backend || follower->rank >= order->spec.ranks)
+		return rkp_group_misspoke(follower->group, 0);
+	order->place.rank = follower->rank;
+	admit(follower, order, &report.problem);
+	rkp_run_as_spoke(follower->group, order, &report);
+	if (report.heard && !(report.problem.outcome && rkp_interrupted()))
+		return 0;
+	rkp_reach_verdict_alone(&report, follower->group, follower->ending);
+	return -1;
 }
 
 static int take_request(struct follower *follower, const struct rkp_message *request)
 {
-	struct rkp_order order = {};
-
-	if (request->type == RKP_MSG_PORTS)
+	switch (request->type) {
+	case RKP_MSG_PORTS:
 		return list_ports(follower, request->body);
-	if ((request->type != RKP_MSG_SURVEY && request->type != RKP_MSG_RUN) ||
-	    !parse_order(follower, request->body, &order))
-		return rkp_group_misspoke(follower->group);
-	return request->type == RKP_MSG_RUN ? take_run(follower, &order) :
-					      take_survey(follower, &order);
+	case RKP_MSG_SURVEY:
+		return take_survey(follower, request->body);
+	case RKP_MSG_RUN:
+		return take_run(follower, request->body);
+	default:
+		return rkp_group_misspoke(follower->group, 0);
+	}
 }
 
 static void serve_requests(struct follower *follower)
@@ -170,8 +207,8 @@ static void serve_requests(struct follower *follower)
 }
 
 /*
- * Serve one client to the end, and close @group. @limits is NULL for the rank in
- * the client's own process. Returns whether it was a client at all.
+ * Serve one client to the end. @limits is NULL unless this is a server, since any
+ * other rank is the client's own. Returns whether it was a client at all.
  */
 bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 		struct rkp_problem *ending)
@@ -188,8 +225,22 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 	if (client)
 		serve_requests(follower);
 	if (!ending->outcome)
-		*ending = group->problem;
-	rkp_group_close(group, ending);
+		*ending = group->lost->problem;
 	free(follower);
 	return client;
+}
+
+/* Returns the exit status, which is rank 0's. It speaks only of what rank 0 cannot know. */
+int rkp_follow_launched(const struct rkp_launcher *launcher, u64 patience_ns)
+{
+	struct rkp_problem ending;
+	struct rkp_group group;
+
+	rkp_group_init(&group, 0, 1);
+	if (!rkp_meeting_attend(launcher, patience_ns, &group, &ending))
+		rkp_follow(&group, NULL, &ending);
+	if (!group.connections->parted && ending.outcome != RKP_INTERRUPTED)
+		rkp_say("rank %u: %s", launcher->rank, ending.text);
+	rkp_group_close(&group, &ending);
+	return rkp_exit_status(ending.outcome);
 }

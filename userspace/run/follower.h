@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Rank 1: it needs no options, and does what rank 0 asks, within its limits. */
+/* Any rank but 0: it needs no options, and does what rank 0 asks, within its limits. */
 #ifndef RKP_RUN_FOLLOWER_H
 #define RKP_RUN_FOLLOWER_H
 
-#include "group/group.h"
+#include "group/launcher.h"
 
 /* A client has this long to say who it is, and between two requests. */
 #define RKP_HELLO_NS (5 * NSEC_PER_SEC)
@@ -16,5 +16,6 @@ struct rkp_limits {
 
 bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 		struct rkp_problem *ending);
+int rkp_follow_launched(const struct rkp_launcher *launcher, u64 patience_ns);
 
 #endif /* RKP_RUN_FOLLOWER_H */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* How a session finds its other rank, and parts from it. */
+/* How a session finds its other ranks, and parts from them. */
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "group/meeting.h"
 #include "group/tcp.h"
 #include "interrupt.h"
 #include "run/follower.h"
@@ -12,115 +14,226 @@
 /* A busy server repeats that it is, but not as often as a short time-out would want. */
 #define BUSY_SILENCE_NS (2 * NSEC_PER_SEC)
 
-static int group_failed(struct rkp_session *session)
+int rkp_session_lost(struct rkp_session *session)
 {
-	session->problem = session->group.problem;
+	session->problem = session->group->lost->problem;
 	if (!session->problem.outcome ||
 	    (session->problem.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
 		session->problem.outcome = RKP_ERROR;
 	return -1;
 }
 
-int rkp_session_misspoke(struct rkp_session *session)
+int rkp_session_misspoke(struct rkp_session *session, u32 rank)
 {
-	rkp_group_misspoke(&session->group);
-	return group_failed(session);
+	rkp_group_misspoke(session->group, rank);
+	return rkp_session_lost(session);
 }
 
-static void *follow_locally(void *group)
+static bool has_threads(const struct rkp_session *session)
+{
+	return !session->request->nr_hosts && !session->request->launcher;
+}
+
+/* A launcher may put many ranks on a host. A server is taken to have its own. */
+static u32 find_host(const struct rkp_session *session, const struct rkp_host *host)
+{
+	u32 index = 0;
+
+	if (session->request->nr_hosts)
+		return session->nr_hosts;
+	while (index < session->nr_hosts && strcmp(session->hosts[index].name, host->name) != 0)
+		index++;
+	return index;
+}
+
+static void seat_member(struct rkp_session *session, u32 rank, const struct rkp_host *host)
+{
+	struct rkp_member *member = &session->members[rank];
+	u32 before = rank;
+
+	member->host = find_host(session, host);
+	if (member->host == session->nr_hosts) {
+		session->hosts[session->nr_hosts++] = *host;
+		/* A server may be on the client's machine after all. */
+		member->slot = session->request->nr_hosts ? 1 : 0;
+		return;
+	}
+	while (session->members[--before].host != member->host)
+		;
+	member->slot = session->members[before].slot + 1;
+}
+
+/* Threads cannot freeze one by one, so they need no heartbeats. */
+static int answer_hello(struct rkp_session *session, u32 rank, struct json_object *hello)
+{
+	struct rkp_connection *connection = rkp_group_member(session->group, rank);
+	struct json_object *answer;
+	struct rkp_host host;
+
+	if (!rkp_json_to_record(hello, &rkp_host_record, &host))
+		return rkp_session_misspoke(session, rank);
+	seat_member(session, rank, &host);
+	connection->beating = !has_threads(session);
+	connection->silence_ns = connection->beating ? session->request->spec.timeout_ns : 0;
+	answer = rkp_json_object();
+	rkp_json_put_u64(answer, "rank", rank);
+	rkp_json_put_u64(answer, "timeout_ns", connection->silence_ns);
+	rkp_group_send(session->group, rank, RKP_MSG_HELLO, answer);
+	return 0;
+}
+
+static int greet_all(struct rkp_session *session)
+{
+	struct json_object *hellos =
+		rkp_group_gather(session->group, session->ranks, RKP_MSG_HELLO);
+	int ret = hellos ? 0 : rkp_session_lost(session);
+
+	for (u32 rank = 1; rank < session->ranks && !ret; rank++)
+		ret = answer_hello(session, rank, rkp_json_at(hellos, rank));
+	json_object_put(hellos);
+	return ret;
+}
+
+static void *follow_locally(void *fd)
 {
 	struct rkp_problem ending;
+	struct rkp_group group;
 
-	rkp_follow(group, NULL, &ending);
+	rkp_group_init(&group, 0, 1);
+	rkp_group_add(&group, (int)(intptr_t)fd, "rank 0");
+	rkp_follow(&group, NULL, &ending);
+	rkp_group_close(&group, &ending);
 	return NULL;
 }
 
-static int join_locally(struct rkp_session *session)
+static int start_thread(struct rkp_session *session, u32 rank)
 {
+	char name[RKP_NAME_SIZE];
 	int fds[2], ret;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
-		return rkp_problem(&session->problem, RKP_ERROR, "cannot make a socket pair: %m");
-	rkp_group_init(&session->local_group, fds[1], "rank 0");
-	ret = rkp_start_thread(&session->local_thread, -1, follow_locally, &session->local_group);
+		return rkp_problem(&session->problem, RKP_ERROR,
+				   "cannot make a socket pair for rank %u: %m; see 'ulimit -n'",
+				   rank);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
+	ret = rkp_start_thread(&session->members[rank].thread, -1, follow_locally,
+			       (void *)(intptr_t)fds[1]);
 	if (ret) {
-		rkp_group_close(&session->local_group, NULL);
 		close(fds[0]);
-		return rkp_problem(&session->problem, RKP_ERROR, "cannot start a thread: %s",
-				   strerror(-ret));
+		close(fds[1]);
+		return rkp_problem(&session->problem, RKP_ERROR,
+				   "cannot start a thread for rank %u: %s", rank, strerror(-ret));
 	}
-	rkp_group_init(&session->group, fds[0], "rank 1");
+	snprintf(name, sizeof(name), "rank %u", rank);
+	rkp_group_add(session->group, fds[0], name);
 	return 0;
 }
 
-static int join_server(struct rkp_session *session)
+static int join_threads(struct rkp_session *session)
+{
+	for (u32 rank = 1; rank < session->ranks; rank++)
+		if (start_thread(session, rank))
+			return -1;
+	return greet_all(session);
+}
+
+static int join_launched(struct rkp_session *session)
 {
 	const struct rkp_request *request = session->request;
-	char name[sizeof(session->group.peer)];
-	int fd = rkp_tcp_connect(request->host, request->tcp_port, request->spec.timeout_ns,
-				 &session->problem);
+	struct rkp_connection *connection;
 
-	if (fd < 0)
+	if (rkp_meeting_host(request->launcher, request->spec.timeout_ns, session->group,
+			     &session->problem))
 		return -1;
-	snprintf(name, sizeof(name), "the server at %s port %u", request->host, request->tcp_port);
-	rkp_group_init(&session->group, fd, name);
-	session->group.silence_ns = max(request->spec.timeout_ns, BUSY_SILENCE_NS);
-	return 0;
+	rkp_for_each_connection(connection, session->group)
+		connection->silence_ns = request->spec.timeout_ns;
+	return greet_all(session);
 }
 
-/* The server speaks first, once it is our turn. */
-static struct json_object *await_turn(struct rkp_group *group)
+/* A server speaks first, once it is our turn. */
+static struct json_object *await_turn(struct rkp_group *group, u32 rank)
 {
+	struct rkp_connection *server = rkp_group_member(group, rank);
 	struct rkp_message message;
 	bool told = false;
 
 	while (!rkp_group_receive(group, &message)) {
-		if (message.type == RKP_MSG_HELLO)
+		if (message.from == rank && message.type == RKP_MSG_HELLO)
 			return message.body;
 		json_object_put(message.body);
-		if (message.type != RKP_MSG_BUSY)
-			rkp_group_misspoke(group);
+		if (message.from != rank || message.type != RKP_MSG_BUSY)
+			rkp_group_misspoke(group, message.from);
 		else if (!told)
-			rkp_say("%s is busy with another client; waiting our turn", group->peer);
+			rkp_say("%s is busy with another client; waiting our turn", server->peer);
 		told = true;
 	}
-	if (!told && !group->parted && group->problem.outcome == RKP_ERROR)
-		rkp_problem_add(&group->problem, ". Is 'rdmakperf serve' what listens there?");
+	if (!told && !server->parted && server->problem.outcome == RKP_ERROR)
+		rkp_problem_add(&server->problem, ". Is 'rdmakperf serve' what listens there?");
 	return NULL;
 }
 
-static int greet(struct rkp_session *session)
+static int join_server(struct rkp_session *session, u32 rank)
 {
-	u64 timeout_ns = session->request->spec.timeout_ns;
-	struct json_object *hello = await_turn(&session->group);
-	bool understood = rkp_json_to_record(hello, &rkp_host_record, &session->hosts[1]);
+	const struct rkp_request *request = session->request;
+	const char *host = request->hosts[rank - 1];
+	char name[sizeof(session->group->connections->peer)];
+	struct json_object *hello;
+	int ret, fd = rkp_tcp_connect(session->group, host, request->tcp_port,
+				      request->spec.timeout_ns, &session->problem);
 
+	if (fd < 0)
+		return -1;
+	if (session->ranks == 2)
+		snprintf(name, sizeof(name), "the server at %s port %u", host, request->tcp_port);
+	else
+		snprintf(name, sizeof(name), "rank %u at %s", rank, host);
+	rkp_group_add(session->group, fd, name)->silence_ns =
+		max(request->spec.timeout_ns, BUSY_SILENCE_NS);
+	hello = await_turn(session->group, rank);
+	ret = hello ? answer_hello(session, rank, hello) : rkp_session_lost(session);
 	json_object_put(hello);
-	if (!understood)
-		return rkp_session_misspoke(session);
-	if (session->request->host) {
-		session->nr_hosts = 2;
-		session->group.silence_ns = timeout_ns;
-		session->group.beating = true;
-	}
-	hello = rkp_json_object();
-	rkp_json_put_u64(hello, "timeout_ns", timeout_ns);
-	return rkp_group_send(&session->group, RKP_MSG_HELLO, hello) ? group_failed(session) : 0;
+	return ret;
 }
 
+static int join_servers(struct rkp_session *session)
+{
+	for (u32 rank = 1; rank < session->ranks; rank++)
+		if (join_server(session, rank))
+			return -1;
+	return 0;
+}
+
+/* The usual soft limit, which is there for the sake of select(), is less than a rank each. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Does nothing the second time. */
 int rkp_session_join(struct rkp_session *session)
 {
-	if (session->request->host ? join_server(session) : join_locally(session))
-		return -1;
-	session->joined = true;
-	return greet(session);
+	struct rkp_launcher *launcher = session->request->launcher;
+
+	if (session->group)
+		return 0;
+	allow_many_files();
+	session->group = launcher ? &launcher->group : &session->own_group;
+	rkp_group_init(session->group, 1, session->ranks - 1);
+	if (launcher)
+		return join_launched(session);
+	return has_threads(session) ? join_threads(session) : join_servers(session);
 }
 
-void rkp_session_close(struct rkp_session *session, const struct rkp_problem *farewell)
+void rkp_session_part(struct rkp_session *session, const struct rkp_problem *farewell)
 {
-	if (!session->joined)
-		return;
-	rkp_group_close(&session->group, farewell);
-	if (!session->request->host)
-		pthread_join(session->local_thread, NULL);
+	u32 threads = has_threads(session) ? session->own_group.count : 0;
+
+	rkp_group_close(&session->own_group, farewell);
+	for (u32 rank = 1; rank <= threads; rank++)
+		pthread_join(session->members[rank].thread, NULL);
 }

@@ -18,9 +18,7 @@ static int open_lane(struct rkp_lanes *lanes)
 	job->handle = order.backend->open(&order.spec, &order.place, &lanes->problem);
 	if (!job->handle)
 		return -1;
-	job->local.qpns = rkp_must(calloc(
-		(size_t)order.spec.qps * rkp_peers_of(&order.spec, order.place.rank), sizeof(u32)));
-	job->remote.qpns = rkp_must(calloc(order.spec.qps, sizeof(u32)));
+	job->local.qpns = rkp_must(calloc(lanes->peers, order.spec.qps * sizeof(u32)));
 	lanes->count++;
 	if (epoll_ctl(lanes->fd, EPOLL_CTL_ADD, job->handle->fd,
 		      &(struct epoll_event){ EPOLLIN, {} }))
@@ -31,16 +29,18 @@ static int open_lane(struct rkp_lanes *lanes)
 int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order)
 {
 	lanes->order = order;
+	lanes->peers = rkp_peers_of(&order->spec, order->place.rank);
 	lanes->fd = epoll_create1(EPOLL_CLOEXEC);
 	if (lanes->fd < 0)
 		return rkp_problem(&lanes->problem, RKP_ERROR, "cannot watch a job: %m");
-	while (lanes->count < order->spec.lanes)
+	while (lanes->count < rkp_lanes_of(&order->spec, order->place.rank))
 		if (open_lane(lanes))
 			return -1;
 	return 0;
 }
 
-static int call_failed(struct rkp_lanes *lanes, const struct rkp_lane_job *job)
+/* Takes over why a call of the back end returned -1, and returns that. */
+int rkp_lanes_failed(struct rkp_lanes *lanes, const struct rkp_lane_job *job)
 {
 	lanes->problem = job->handle->problem;
 	return -1;
@@ -70,7 +70,7 @@ static void sum_up(struct rkp_lanes *lanes)
 		    (!sum.error.cause ||
 		     rkp_error_weight(&own->error) > rkp_error_weight(&sum.error))) {
 			sum.error = own->error;
-			sum.error.qp += (job - lanes->jobs) * lanes->order->spec.qps;
+			sum.error.qp += (job - lanes->jobs) * lanes->peers * lanes->order->spec.qps;
 		}
 	}
 	sum.counters.elapsed_ns = end ? end - start : 0;
@@ -83,34 +83,18 @@ int rkp_lanes_refresh(struct rkp_lanes *lanes)
 
 	rkp_for_each_job(job, lanes)
 		if (lanes->order->backend->status(job->handle, &job->status, &job->local))
-			return call_failed(lanes, job);
+			return rkp_lanes_failed(lanes, job);
 	sum_up(lanes);
 	return 0;
 }
 
-static int pass(const struct rkp_backend *backend, struct rkp_lane_job *job,
-		enum rdmakperf_state state)
-{
-	switch (state) {
-	case RDMAKPERF_STATE_OPEN:
-		return backend->connect(job->handle, &job->remote);
-	case RDMAKPERF_STATE_READY:
-		return backend->start(job->handle, &job->remote.region);
-	case RDMAKPERF_STATE_SENT:
-		return backend->finish(job->handle, &(struct rkp_pair){ .sent = job->peer_sent });
-	default:
-		return backend->stop(job->handle);
-	}
-}
-
-/* Let every job go on from @state, with what its remote end has said. DONE stops them in any. */
-int rkp_lanes_pass(struct rkp_lanes *lanes, enum rdmakperf_state state)
+int rkp_lanes_stop(struct rkp_lanes *lanes)
 {
 	struct rkp_lane_job *job;
 
 	rkp_for_each_job(job, lanes)
-		if (pass(lanes->order->backend, job, state))
-			return call_failed(lanes, job);
+		if (lanes->order->backend->stop(job->handle))
+			return rkp_lanes_failed(lanes, job);
 	return 0;
 }
 
@@ -123,7 +107,7 @@ int rkp_lanes_histogram(struct rkp_lanes *lanes, struct rkp_histogram *sum)
 	memset(sum, 0, sizeof(*sum));
 	rkp_for_each_job(job, lanes) {
 		if (lanes->order->backend->histogram(job->handle, own)) {
-			ret = call_failed(lanes, job);
+			ret = rkp_lanes_failed(lanes, job);
 			break;
 		}
 		rkp_histogram_merge(sum, own);
@@ -138,7 +122,6 @@ void rkp_lanes_close(struct rkp_lanes *lanes)
 
 	rkp_for_each_job(job, lanes) {
 		lanes->order->backend->close(job->handle);
-		free(job->remote.qpns);
 		free(job->local.qpns);
 	}
 	if (lanes->order)

@@ -11,14 +11,14 @@
 struct rkp_lane_job {
 	struct rkp_handle *handle;
 	struct rkp_status status;
-	struct rkp_end local, remote;
-	u64 peer_sent;
+	struct rkp_end local;
 };
 
 struct rkp_lanes {
 	const struct rkp_order *order;
 	struct rkp_lane_job jobs[RKP_MAX_LANES];
 	u32 count; /* that are open */
+	u32 peers; /* of each */
 	int fd; /* readable when any job's state may have changed */
 	struct rkp_problem problem; /* why a call returned -1 */
 
@@ -33,7 +33,8 @@ struct rkp_lanes {
 /* @lanes is zeroed. Whatever the result, it needs closing. */
 int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order);
 int rkp_lanes_refresh(struct rkp_lanes *lanes);
-int rkp_lanes_pass(struct rkp_lanes *lanes, enum rdmakperf_state state);
+int rkp_lanes_stop(struct rkp_lanes *lanes);
+int rkp_lanes_failed(struct rkp_lanes *lanes, const struct rkp_lane_job *job);
 int rkp_lanes_histogram(struct rkp_lanes *lanes, struct rkp_histogram *sum);
 void rkp_lanes_close(struct rkp_lanes *lanes);
 

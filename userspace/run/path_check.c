@@ -26,44 +26,64 @@ static bool blames_the_path(const struct rkp_run *run)
 	       error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS;
 }
 
-/* A run's greeting is its small packet, so one run asks both questions. */
-static enum passage probe(struct rkp_session *session, unsigned int variant, u32 size,
-			  struct rkp_problem *problem)
+struct probe {
+	struct rkp_session *session;
+	const struct rkp_venue *venue;
+	u32 ends[2]; /* the ranks between which it failed */
+	struct rkp_problem problem;
+};
+
+static enum passage find_fault(struct probe *probe, const struct rkp_run *run)
 {
-	struct rkp_spec spec = rkp_session_small_spec(session);
-	struct rkp_run run = {};
+	const struct rkp_error *error = &run->culprit->error;
+	u32 step = run->ranks > 2 ? error->step : run->ends[0].error.step;
+
+	if (run->ranks > 2 && error->peer_rank < run->ranks) {
+		probe->ends[0] = run->culprit - run->ends;
+		probe->ends[1] = error->peer_rank;
+	}
+	return step <= RDMAKPERF_STEP_GREET ? NO_PATH : TOO_LARGE;
+}
+
+/* A run's greeting is its small packet, so one run asks both questions, of every pair. */
+static enum passage send_probe(struct probe *probe, u32 size)
+{
+	struct rkp_spec spec = rkp_small_spec(probe->venue, probe->venue->ranks);
 	enum passage passage;
+	struct rkp_run run;
 
 	spec.size = size;
-	spec.lanes = 1;
 	spec.iterations = ROUND_TRIPS;
-	spec.timeout_ns = min(spec.timeout_ns, LONGEST_PROBE_NS);
-	rkp_session_run(session, variant, &spec, NULL, &run);
-	*problem = run.problem;
+	/* Many ranks take long to connect, and have RC's retries to tell them of a dead path. */
+	if (spec.ranks == 2)
+		spec.timeout_ns = min(spec.timeout_ns, LONGEST_PROBE_NS);
+	rkp_run_init(&run, &spec);
+	rkp_session_run(probe->session, probe->venue, &spec, NULL, &run);
+	probe->problem = run.problem;
 
 	if (!run.problem.outcome)
 		passage = run.ends[0].counters.lost == ROUND_TRIPS ? TOO_LARGE : PASSES;
-	else if (blames_the_path(&run))
-		passage = run.ends[0].error.step <= RDMAKPERF_STEP_GREET ? NO_PATH : TOO_LARGE;
 	else
-		passage = OTHER_TROUBLE;
+		passage = blames_the_path(&run) ? find_fault(probe, &run) : OTHER_TROUBLE;
 	rkp_run_release(&run);
 	return passage;
 }
 
-static void name_ends(struct rkp_session *session)
+static void name_ends(const struct probe *probe, struct rkp_problem *problem)
 {
-	for (int rank = 0; rank < 2; rank++) {
-		const struct rkp_port *end = session->chosen[rank];
+	for (int i = 0; i < 2; i++) {
+		const struct rkp_port *end = rkp_port_at(probe->venue, probe->ends[i]);
 
+		rkp_problem_add(problem, i ? " to" : " from");
+		if (probe->venue->ranks > 2)
+			rkp_problem_add(problem, " rank %u's", probe->ends[i]);
 		rkp_problem_add(
-			&session->problem, " %s %s GID %u (%s)", rank ? "to" : "from", end->device,
-			end->gid_index,
+			problem, " %s GID %u (%s)", end->device, end->gid_index,
 			rkp_ip_format(end->link == RKP_LINK_IWARP ? end->ip : end->gid).text);
 	}
 }
 
-static void explain_no_path(struct rkp_session *session)
+static void explain_no_path(const struct probe *probe, struct rkp_problem *problem)
 {
 	static const char *const suspects[] = {
 		[RKP_LINK_INFINIBAND] = "that both ports are in one subnet and partition (--pkey)",
@@ -71,61 +91,95 @@ static void explain_no_path(struct rkp_session *session)
 		[RKP_LINK_ROCE_V2] =
 			"the GIDs (-x), the link, and that nothing drops UDP port 4791",
 		[RKP_LINK_IWARP] = "the link, and that no firewall drops TCP to unprivileged ports",
+		[RKP_LINK_INTERNAL] = "that these two ports are wired to each other (-d, -i)",
+		[RKP_LINK_NONE] = "the link",
 	};
 
-	rkp_problem(&session->problem, RKP_ERROR, "%sthere is no RDMA path at all",
-		    session->request->host ? "the control connection works, but " : "");
-	name_ends(session);
-	rkp_problem_add(&session->problem, "; check %s", suspects[session->chosen[0]->link]);
+	rkp_problem(problem, RKP_ERROR, "%sthere is no RDMA path at all",
+		    probe->session->nr_hosts > 1 ? "the control connection works, but " : "");
+	name_ends(probe, problem);
+	rkp_problem_add(problem, "; check %s", suspects[rkp_port_at(probe->venue, 0)->link]);
 }
 
-static void explain_too_large(struct rkp_session *session, unsigned int variant, u32 mtu)
+static void explain_too_large(const struct probe *probe, u32 mtu, struct rkp_problem *problem)
 {
+	struct probe smaller = *probe;
 	u32 size = mtu / 2;
-	struct rkp_problem unused;
 
-	while (size >= SMALLEST_MTU && probe(session, variant, size, &unused) == TOO_LARGE)
+	while (size >= SMALLEST_MTU && send_probe(&smaller, size) == TOO_LARGE)
 		size /= 2;
-	rkp_problem(&session->problem, RKP_ERROR, "small packets pass");
-	name_ends(session);
-	rkp_problem_add(&session->problem,
+	rkp_problem(problem, RKP_ERROR, "small packets pass");
+	name_ends(probe, problem);
+	rkp_problem_add(problem,
 			", but full-size ones of %u bytes do not: the path's MTU is below the "
 			"ends'; raise it on the switches and routers between them",
 			mtu);
-	if (size >= SMALLEST_MTU && !unused.outcome)
-		rkp_problem_add(&session->problem, ", or use -m %u, which passes", size);
+	if (size >= SMALLEST_MTU && !smaller.problem.outcome)
+		rkp_problem_add(problem, ", or use -m %u, which passes", size);
 }
 
-/* Returns -1 with the session's problem set. */
-int rkp_check_path(struct rkp_session *session)
+static int check_path(struct rkp_session *session, const struct rkp_venue *venue, u32 mtu)
 {
-	const struct rkp_request *request = session->request;
-	struct rkp_spec spec = rkp_session_small_spec(session);
-	struct rkp_problem seen;
-	unsigned int variant = 0;
-	enum passage passage;
+	struct probe probe = { .session = session, .venue = venue, .ends = { 0, 1 } };
+	enum passage passage = send_probe(&probe, mtu);
+	struct rkp_problem *problem = &session->problem;
 
-	if (!session->chosen[0])
-		return 0;
-	/* Within one port, no packet leaves the device. */
-	if (!request->host && !strcmp(session->chosen[0]->device, session->chosen[1]->device) &&
-	    session->chosen[0]->port == session->chosen[1]->port)
-		return 0;
-	while (request->variants[variant].backends[0]->null_path ||
-	       rkp_session_admits(session, variant, &spec, &seen))
-		if (++variant == request->nr_variants)
-			return 0;
-
-	passage = probe(session, variant, spec.mtu, &seen);
 	if (passage == PASSES)
 		return 0;
 	if (passage == OTHER_TROUBLE) {
-		session->problem = seen;
+		*problem = probe.problem;
 		return -1;
 	}
 	if (passage == NO_PATH)
-		explain_no_path(session);
+		explain_no_path(&probe, problem);
 	else
-		explain_too_large(session, variant, spec.mtu);
-	return seen.outcome ? rkp_problem_add(&session->problem, ". The probe: %s", seen.text) : -1;
+		explain_too_large(&probe, mtu, problem);
+	return probe.problem.outcome ?
+		       rkp_problem_add(problem, ". The probe: %s", probe.problem.text) :
+		       -1;
+}
+
+/* Within one port, no packet leaves the device. */
+static bool stays_inside(const struct rkp_session *session, const struct rkp_venue *venue)
+{
+	const struct rkp_port *first = rkp_port_at(venue, 0);
+
+	for (u32 rank = 1; rank < venue->ranks && first != &rkp_null_port; rank++)
+		if (session->members[rank].host || rkp_port_at(venue, rank)->port != first->port ||
+		    strcmp(rkp_port_at(venue, rank)->device, first->device) != 0)
+			return false;
+	return true;
+}
+
+static bool same_path(const struct rkp_venue *a, const struct rkp_venue *b)
+{
+	struct rkp_spec specs[] = { rkp_small_spec(a, a->ranks), rkp_small_spec(b, b->ranks) };
+
+	if (specs[0].ranks != specs[1].ranks || specs[0].mtu != specs[1].mtu)
+		return false;
+	for (u32 rank = 0; rank < a->ranks; rank++)
+		if (memcmp(rkp_port_at(a, rank), rkp_port_at(b, rank), sizeof(struct rkp_port)) !=
+		    0)
+			return false;
+	return true;
+}
+
+/* Returns -1 with the session's problem set. */
+int rkp_check_paths(struct rkp_session *session)
+{
+	const struct rkp_venue *checked = NULL;
+	struct rkp_problem unused;
+
+	for (unsigned int i = 0; i < session->request->nr_variants; i++) {
+		const struct rkp_venue *venue = &session->venues[i];
+		struct rkp_spec spec = rkp_small_spec(venue, venue->ranks);
+
+		if (rkp_session_admits(session, venue, &spec, &unused) ||
+		    stays_inside(session, venue) || (checked && same_path(checked, venue)))
+			continue;
+		if (check_path(session, venue, spec.mtu))
+			return -1;
+		checked = venue;
+	}
+	return 0;
 }

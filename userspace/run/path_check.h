@@ -5,6 +5,6 @@
 
 #include "run/session.h"
 
-int rkp_check_path(struct rkp_session *session);
+int rkp_check_paths(struct rkp_session *session);
 
 #endif /* RKP_RUN_PATH_CHECK_H */

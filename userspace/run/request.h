@@ -4,15 +4,20 @@
 #define RKP_RUN_REQUEST_H
 
 #include "backends/backend.h"
+#include "group/launcher.h"
 #include "report/result.h"
 #include "run/choose.h"
 
 #define RKP_MAX_LIST 256
 #define RKP_MAX_ROUNDS 10000
 
+/* In the arrays of two, the first is for rank 0 and the second for all the others. */
 struct rkp_variant {
-	const struct rkp_backend *backends[2]; /* of the client and the server */
-	char name[RKP_NAME_SIZE];
+	const struct rkp_backend *backends[2];
+	char name[RKP_NAME_SIZE]; /* of the back ends */
+	const char *varied; /* "poll=spin", or NULL */
+	const struct rkp_request *request; /* with that option */
+	struct rkp_wish wishes[2];
 };
 
 struct rkp_request {
@@ -23,21 +28,24 @@ struct rkp_request {
 	unsigned int nr_sizes; /* 0 for each test's default */
 	struct rkp_variant variants[RKP_MAX_VARIANTS];
 	unsigned int nr_variants;
+	unsigned int nr_compared; /* every this many variants, one is a baseline */
 	bool variants_named;
 	u32 rounds;
 	double precision; /* which then sets the rounds; else 0 */
 
 	struct rkp_spec spec;
-	u64 given; /* a bit for each attribute of @spec that the user set */
+	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
 
-	const char *host; /* NULL if both ends are here */
+	/* The other ranks are servers, or launched processes, or else threads. */
+	char **hosts;
+	unsigned int nr_hosts;
+	struct rkp_launcher *launcher; /* or NULL */
 	u16 tcp_port;
 	u16 pkey;
-	struct rkp_wish wishes[2];
-	u32 cpus[RKP_MAX_LIST]; /* for the client's lanes, then the server's, and round again */
+	u32 cpus[RKP_MAX_LIST]; /* for the lanes of one rank after another, and round again */
 	unsigned int nr_cpus;
 };
 
-#define rkp_given(request, attr) (!!((request)->given & BIT_ULL(RDMAKPERF_A_SPEC_##attr)))
+#define rkp_given(request, attr) ((request)->given[RDMAKPERF_A_SPEC_##attr])
 
 #endif /* RKP_RUN_REQUEST_H */

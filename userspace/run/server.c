@@ -25,16 +25,16 @@ struct server {
 	const struct rkp_server_options *options;
 	int listeners[RKP_MAX_LISTENERS];
 	int nr_listeners;
-	struct rkp_group waiting[MAX_WAITING];
+	struct rkp_connection waiting[MAX_WAITING];
 	int nr_waiting;
 	pid_t session; /* 0 when idle */
 	int session_fd; /* hangs up when the session ends */
 };
 
-static void turn_away(struct rkp_group *client, const struct rkp_problem *reason)
+static void turn_away(struct rkp_connection *client, const struct rkp_problem *reason)
 {
 	rkp_say("turned %s away: %s", client->peer, reason->text);
-	rkp_group_close(client, reason);
+	rkp_connection_close(client, reason);
 }
 
 static void take_connection(struct server *server, int listener)
@@ -42,15 +42,13 @@ static void take_connection(struct server *server, int listener)
 	u8 ip[RKP_ADDRESS_SIZE];
 	int fd = rkp_tcp_accept(listener, ip);
 	struct rkp_problem refusal = {};
-	struct rkp_group client;
+	struct rkp_connection client;
 	char name[sizeof(client.peer)];
 
 	if (fd < 0)
 		return;
 	snprintf(name, sizeof(name), "the client %s", rkp_ip_format(ip).text);
-	rkp_group_init(&client, fd, name);
-	/* A client that does not read may not hold the others up. */
-	client.silence_ns = NSEC_PER_MSEC;
+	rkp_connection_init(&client, fd, name);
 	if (!rkp_access_allows(&server->options->access, ip))
 		rkp_problem(&refusal, RKP_UNSUPPORTED,
 			    "this address is not allowed; start the server with --allow %s",
@@ -66,7 +64,7 @@ static void take_connection(struct server *server, int listener)
 
 static void leave_queue(struct server *server, int index)
 {
-	rkp_group_close(&server->waiting[index], NULL);
+	rkp_connection_close(&server->waiting[index], NULL);
 	server->nr_waiting--;
 	memmove(&server->waiting[index], &server->waiting[index + 1],
 		(server->nr_waiting - index) * sizeof(*server->waiting));
@@ -75,20 +73,22 @@ static void leave_queue(struct server *server, int index)
 static void keep_waiting(struct server *server)
 {
 	for (int i = server->nr_waiting - 1; i >= 0; i--) {
-		struct rkp_group *client = &server->waiting[i];
+		struct rkp_connection *client = &server->waiting[i];
 		struct pollfd gone = { .fd = client->fd, .events = POLLRDHUP };
 
-		if (poll(&gone, 1, 0) > 0 ||
-		    (rkp_clock_ns() - client->spoke_ns >= BUSY_MS * NSEC_PER_MSEC &&
-		     rkp_group_send(client, RKP_MSG_BUSY, rkp_json_object())))
+		if (rkp_clock_ns() - client->spoke_ns >= BUSY_MS * NSEC_PER_MSEC)
+			rkp_connection_send(client, RKP_MSG_BUSY, rkp_json_object());
+		/* One that leaves its socket full may not hold a place. */
+		if (poll(&gone, 1, 0) > 0 || client->broken || client->out.length)
 			leave_queue(server, i);
 	}
 }
 
 static int run_session(struct server *server)
 {
-	struct rkp_group *client = &server->waiting[0];
+	struct rkp_connection *client = &server->waiting[0];
 	struct rkp_problem ending;
+	struct rkp_group group;
 	bool was_client;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -97,9 +97,11 @@ static int run_session(struct server *server)
 	while (server->nr_waiting > 1)
 		leave_queue(server, 1);
 
-	client->silence_ns = 0;
 	rkp_say("serving %s", client->peer);
-	was_client = rkp_follow(client, &server->options->limits, &ending);
+	rkp_group_init(&group, 0, 1);
+	rkp_group_add(&group, client->fd, client->peer);
+	was_client = rkp_follow(&group, &server->options->limits, &ending);
+	rkp_group_close(&group, &ending);
 	rkp_say("%s", ending.text);
 	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
 }
@@ -172,7 +174,7 @@ static void shut_down(struct server *server)
 
 	rkp_problem(&farewell, RKP_ERROR, "it has stopped serving");
 	while (server->nr_waiting)
-		rkp_group_close(&server->waiting[--server->nr_waiting], &farewell);
+		rkp_connection_close(&server->waiting[--server->nr_waiting], &farewell);
 	if (!server->session)
 		return;
 	/* Not the signal that we got: from a terminal, the session has had that one. */

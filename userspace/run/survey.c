@@ -36,24 +36,25 @@ static int try_open(const struct rkp_order *order, struct rkp_problem *problem)
 }
 
 /* No attribute tells the inline limit. Only creating a QP does. */
-static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey)
+static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey,
+			     struct rkp_problem *problem)
 {
 	u32 too_much = order.spec.inline_size;
 	int ret;
 
 	order.place.cpu = order.cpus[0];
-	ret = try_open(&order, &survey->problem);
+	ret = try_open(&order, problem);
 	survey->max_inline = ret ? 0 : too_much;
 	if (ret <= 0)
 		return ret;
 	order.spec.inline_size = 0;
-	ret = try_open(&order, &survey->problem);
+	ret = try_open(&order, problem);
 	if (ret)
 		return ret;
 
 	while (ret >= 0 && too_much - survey->max_inline > 1) {
 		order.spec.inline_size = (survey->max_inline + too_much) / 2;
-		ret = try_open(&order, &survey->problem);
+		ret = try_open(&order, problem);
 		if (ret)
 			too_much = order.spec.inline_size;
 		else
@@ -63,21 +64,22 @@ static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey)
 }
 
 /* @order is for a small test on one QP. */
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey)
+void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
+		struct rkp_problem *problem)
 {
 	int ret;
 
 	*survey = (struct rkp_survey){};
 	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
-	if (rkp_check_cpus(order->cpus, order->spec.lanes, &survey->problem) ||
-	    order->backend->probe(&order->place, &survey->caps, &survey->problem))
+	if (rkp_check_cpus(order->cpus, order->spec.lanes, problem) ||
+	    order->backend->probe(&order->place, &survey->caps, problem))
 		return;
-	ret = find_inline_limit(*order, survey);
+	ret = find_inline_limit(*order, survey, problem);
 	if (!ret) {
-		survey->problem = (struct rkp_problem){};
-	} else if (ret > 0 && survey->problem.outcome == RKP_ERROR) {
-		survey->problem.outcome = RKP_UNSUPPORTED;
-		rkp_problem_add(&survey->problem, "; the device may lack this transport (see -c)");
+		*problem = (struct rkp_problem){};
+	} else if (ret > 0 && problem->outcome == RKP_ERROR) {
+		problem->outcome = RKP_UNSUPPORTED;
+		rkp_problem_add(problem, "; the device may lack this transport (see -c)");
 	}
 }
 
@@ -100,21 +102,23 @@ u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus)
 	return count;
 }
 
-struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes)
+struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes,
+				       const struct rkp_problem *problem)
 {
 	struct json_object *json = rkp_json_object();
 
-	rkp_json_put_problem(json, &survey->problem);
+	rkp_json_put_problem(json, problem);
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
 	rkp_json_put(json, "cpus", rkp_cpus_to_json(survey->cpus, lanes));
 	return json;
 }
 
-bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey)
+bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
+			  struct rkp_problem *problem)
 {
 	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
 	survey->max_inline = rkp_json_get_u64(json, "max_inline");
-	return rkp_json_to_problem(json, &survey->problem) &&
+	return rkp_json_to_problem(json, problem) &&
 	       rkp_json_to_record(rkp_json_get(json, "caps"), &rkp_caps_record, &survey->caps);
 }

@@ -7,15 +7,18 @@
 #include "run/order.h"
 
 struct rkp_survey {
-	struct rkp_problem problem; /* why it can do nothing */
 	struct rkp_caps caps;
 	u32 cpus[RKP_MAX_LANES]; /* of the order */
 	u32 max_inline; /* up to the inline size of the order */
 };
 
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey);
-struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes);
-bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey);
+/* In each, @problem is why it can do nothing. */
+void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
+		struct rkp_problem *problem);
+struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes,
+				       const struct rkp_problem *problem);
+bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
+			  struct rkp_problem *problem);
 struct json_object *rkp_cpus_to_json(const u32 *cpus, u32 count);
 u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus);
 

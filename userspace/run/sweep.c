@@ -42,7 +42,7 @@ static void show_interval(struct rkp_intervals *intervals, const struct rkp_resu
 
 	rkp_progress_clear(&sweep->progress);
 	fprintf(sweep->live, "%s %s on %s  ", rkp_test_names[result->spec.test],
-		rkp_format_size(result->spec.size).text, result->variant);
+		rkp_format_size(result->spec.size).text, result->name);
 	rkp_print_interval(interval, sweep->live);
 	fflush(sweep->live);
 }
@@ -82,20 +82,23 @@ static void judge(const struct rkp_spec *spec, struct rkp_run *run)
 
 static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_result *result)
 {
-	struct rkp_run run = { .histogram = result->histogram ? &sweep->histogram : NULL };
+	struct rkp_session *session = &sweep->session;
+	struct rkp_run run;
 
+	rkp_run_init(&run, &result->spec);
+	run.histogram = result->histogram ? &sweep->histogram : NULL;
 	sweep->progress.result = result;
 	rkp_intervals_begin(&sweep->intervals);
-	rkp_session_run(&sweep->session, variant, &result->spec, &sweep->watcher, &run);
+	rkp_session_run(session, &session->venues[variant], &result->spec, &sweep->watcher, &run);
 	if (result->spec.interval_ns)
 		rkp_interval_close(&sweep->intervals, result, &run.ends[0].counters, run.histogram);
 	judge(&result->spec, &run);
 	rkp_result_add(result, &run);
 	/* After wrong data the other tests still mean something. After these they do not. */
 	if (run.problem.outcome == RKP_ERROR || run.problem.outcome == RKP_INTERRUPTED)
-		sweep->session.problem = run.problem;
+		session->problem = run.problem;
 	else if (rkp_interrupted())
-		rkp_problem(&sweep->session.problem, RKP_INTERRUPTED, "interrupted");
+		rkp_problem(&session->problem, RKP_INTERRUPTED, "interrupted");
 	rkp_run_release(&run);
 }
 
@@ -136,16 +139,18 @@ static void file_result(struct sweep *sweep, unsigned int variant, struct rkp_re
 	rkp_document_add_result(sweep->document, result);
 }
 
-static void run_variants(struct sweep *sweep, const struct rkp_spec *spec, u32 rounds,
+static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
 			 struct rkp_result *results)
 {
+	const struct rkp_session *session = &sweep->session;
+
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
-		rkp_result_init(&results[i], sweep->request->variants[i].name, spec, rounds,
-				rkp_session_endpoints(&sweep->session, i));
-		if (sweep->opened)
-			rkp_session_admits(&sweep->session, i, spec, &results[i].problem);
-		else
-			results[i].problem = sweep->session.problem;
+		const struct rkp_venue *venue = &session->venues[i];
+
+		rkp_result_init(&results[i], venue->variant->name, &specs[i], rounds,
+				rkp_session_endpoints(session, venue, &specs[i]));
+		rkp_result_vary(&results[i], venue->variant->varied);
+		rkp_session_admits(session, venue, &specs[i], &results[i].problem);
 	}
 	run_rounds(sweep, rounds, results);
 }
@@ -163,13 +168,15 @@ static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilo
 	u32 rounds = 0;
 
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
-		if (pilot[i].problem.outcome == RKP_UNSUPPORTED && i)
+		bool baseline = !(i % sweep->request->nr_compared);
+
+		if (pilot[i].problem.outcome == RKP_UNSUPPORTED && !baseline)
 			continue;
 		if (pilot[i].problem.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
 			return 0;
 		for (u32 round = 0; round < PILOT_ROUNDS; round++)
-			(i ? other : base)[round] = rkp_round_figure(&pilot[i], round);
-		if (i)
+			(baseline ? base : other)[round] = rkp_round_figure(&pilot[i], round);
+		if (!baseline)
 			rounds = max(rounds,
 				     rkp_rounds_for((struct rkp_series){ base, PILOT_ROUNDS },
 						    (struct rkp_series){ other, PILOT_ROUNDS },
@@ -184,24 +191,28 @@ static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilo
 }
 
 /* The rounds are fixed beforehand: stopping when the interval looks narrow would bias it. */
-static void measure(struct sweep *sweep, const struct rkp_spec *spec)
+static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 {
 	const struct rkp_request *request = sweep->request;
 	struct rkp_result results[RKP_MAX_VARIANTS] = {};
+	struct rkp_spec specs[RKP_MAX_VARIANTS];
 	u32 rounds;
 
-	run_variants(sweep, spec, request->precision ? PILOT_ROUNDS : request->rounds, results);
+	rkp_session_tune(&sweep->session, test, size, specs);
+	run_variants(sweep, specs, request->precision ? PILOT_ROUNDS : request->rounds, results);
 	rounds = request->precision ? rounds_after_pilot(sweep, results) : 0;
 	if (rounds) {
 		release_results(sweep, results);
-		run_variants(sweep, spec, rounds, results);
+		run_variants(sweep, specs, rounds, results);
 	}
 	sweep->progress.done++;
 
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
+		unsigned int baseline = i - i % request->nr_compared;
+
 		file_result(sweep, i, &results[i]);
-		if (i)
-			rkp_compare(sweep->document, results[0].id, results[i].id, true);
+		if (i != baseline)
+			rkp_compare(sweep->document, results[baseline].id, results[i].id, true);
 	}
 	release_results(sweep, results);
 }
@@ -213,12 +224,9 @@ static void measure_all(struct sweep *sweep)
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
 		for (unsigned int s = 0; s < rkp_request_sizes(request); s++) {
-			struct rkp_spec spec =
-				rkp_tune(request, &sweep->session.common, request->tests[t], s);
-
 			if (sweep->opened && sweep->session.problem.outcome)
 				return;
-			measure(sweep, &spec);
+			measure(sweep, t, s);
 		}
 	}
 }
@@ -229,9 +237,7 @@ static bool ran_enough(const struct sweep *sweep)
 	bool any = false;
 
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
-		const struct rkp_survey *ends = sweep->session.surveys[i];
-
-		if (request->variants_named && (ends[0].problem.outcome || ends[1].problem.outcome))
+		if (request->variants_named && sweep->session.venues[i].problem.outcome)
 			return false;
 		any |= sweep->ran[i];
 	}
@@ -266,11 +272,12 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 	sweep->intervals.announce = show_interval;
 	sweep->live = live;
 	rkp_progress_init(&sweep->progress, request->nr_tests * rkp_request_sizes(request));
-	for (unsigned int i = 0; i < request->nr_variants; i++)
+	for (unsigned int i = 0; i < request->nr_compared; i++)
 		rkp_json_append(rkp_json_get(document, "variants"),
-				rkp_json_text(request->variants[i].name));
+				rkp_json_text(rkp_variant_name(request->variants[i].name,
+							       request->variants[i].varied)));
 
-	sweep->opened = !rkp_session_open(session, request) && !rkp_check_path(session);
+	sweep->opened = !rkp_session_open(session, request) && !rkp_check_paths(session);
 	for (unsigned int i = 0; i < session->nr_hosts; i++)
 		rkp_json_append(rkp_json_get(document, "hosts"),
 				rkp_json_from_record(&rkp_host_record, &session->hosts[i]));

@@ -3,23 +3,49 @@
 #include "interrupt.h"
 #include "run/explain.h"
 
-static const char *const roles[] = { "the client", "the server" };
+struct judge {
+	struct rkp_run *run;
+	const struct rkp_group *group;
+};
+
+/* Two ranks have roles. More go by the names of their connections, which say where they are. */
+static const char *name_of(const struct judge *judge, u32 rank)
+{
+	if (judge->run->ranks == 2)
+		return rank ? "the server" : "the client";
+	return rank ? rkp_group_member(judge->group, rank)->peer : "rank 0";
+}
 
 static unsigned int weight(const struct rkp_end_report *end)
 {
 	if (!end->problem.outcome)
 		return 0;
+	if (end->problem.outcome == RKP_FAILED)
+		return U32_MAX;
 	return rkp_error_weight(end->problem.outcome == RKP_ERROR ? &end->error :
 								    &(struct rkp_error){});
 }
 
-static void add_port_counters(struct rkp_run *run, u32 rank)
+/* The other end of the QP that failed at @rank; @rank itself if there is none. */
+static u32 partner_of(const struct rkp_run *run, u32 rank)
 {
+	const struct rkp_error *error = &run->ends[rank].error;
+
+	if (run->ranks == 2)
+		return !rank;
+	if (error->cause <= RDMAKPERF_CAUSE_REMOVED || error->step < RDMAKPERF_STEP_RESOLVE_ADDRESS)
+		return rank;
+	return error->peer_rank < run->ranks ? error->peer_rank : rank;
+}
+
+static void add_port_counters(const struct judge *judge, u32 rank)
+{
+	struct rkp_run *run = judge->run;
 	const char *separator = "";
 
 	if (!run->ends[rank].port_counters)
 		return;
-	rkp_problem_add(&run->problem, ". Port counters of %s: ", roles[rank]);
+	rkp_problem_add(&run->problem, ". Port counters of %s: ", name_of(judge, rank));
 	json_object_object_foreach(run->ends[rank].port_counters, name, value) {
 		rkp_problem_add(&run->problem, "%s%s +%s", separator, name,
 				json_object_get_string(value));
@@ -29,51 +55,73 @@ static void add_port_counters(struct rkp_run *run, u32 rank)
 		rkp_problem_add(&run->problem, "none moved");
 }
 
-static void add_witness(struct rkp_run *run, u32 rank)
+static void add_witness(struct rkp_problem *verdict, const char *name,
+			const struct rkp_end_report *end)
 {
-	if (run->ends[rank].problem.outcome)
-		rkp_problem_add(&run->problem, ". At %s: %s", roles[rank],
-				run->ends[rank].problem.text);
+	if (end->problem.outcome)
+		rkp_problem_add(verdict, ". At %s: %s", name, end->problem.text);
 }
 
-static void blame(struct rkp_run *run, u32 rank, u32 own_rank)
+static void blame(const struct judge *judge, u32 rank)
 {
+	struct rkp_run *run = judge->run;
 	const struct rkp_problem *problem = &run->ends[rank].problem;
+	u32 partner = partner_of(run, rank);
 
 	run->culprit = &run->ends[rank];
-	if (problem->outcome == RKP_INTERRUPTED) {
-		rkp_problem(&run->problem, RKP_ERROR, "%s was interrupted", roles[rank]);
-	} else if (problem->outcome == RKP_UNSUPPORTED && rank == own_rank) {
+	if (problem->outcome == RKP_INTERRUPTED)
+		rkp_problem(&run->problem, RKP_ERROR, "%s was interrupted", name_of(judge, rank));
+	else if (problem->outcome == RKP_UNSUPPORTED && !rank)
 		run->problem = *problem;
-	} else {
-		rkp_problem(&run->problem, problem->outcome, "rank %u, %s: %s", rank, roles[rank],
+	else if (run->ranks == 2)
+		rkp_problem(&run->problem, problem->outcome, "rank %u, %s: %s", rank,
+			    name_of(judge, rank), problem->text);
+	else
+		rkp_problem(&run->problem, problem->outcome, "%s: %s", name_of(judge, rank),
 			    problem->text);
-	}
-	if (problem->outcome == RKP_ERROR)
-		add_witness(run, !rank);
+	if (problem->outcome == RKP_ERROR && partner != rank)
+		add_witness(&run->problem, name_of(judge, partner), &run->ends[partner]);
 }
 
-void rkp_reach_verdict(struct rkp_run *run, u32 own_rank, const struct rkp_group *group)
+void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
 {
-	u32 heavier = weight(&run->ends[1]) > weight(&run->ends[0]);
-	enum rkp_outcome outcome = run->ends[heavier].problem.outcome;
-	bool wrong = run->ends[0].problem.outcome == RKP_FAILED ||
-		     run->ends[1].problem.outcome == RKP_FAILED;
+	const struct judge judge = { run, group };
+	bool heard = rkp_run_heard_all(run);
+	enum rkp_outcome outcome;
+	u32 worst = 0, partner;
 
-	if (wrong) {
-		blame(run, run->ends[0].problem.outcome != RKP_FAILED, own_rank);
-	} else if (rkp_interrupted() && (outcome || !run->heard)) {
+	for (u32 rank = 1; rank < run->ranks; rank++)
+		if (weight(&run->ends[rank]) > weight(&run->ends[worst]))
+			worst = rank;
+	outcome = run->ends[worst].problem.outcome;
+	partner = partner_of(run, worst);
+
+	if (outcome != RKP_FAILED && rkp_interrupted() && (outcome || !heard)) {
 		rkp_problem(&run->problem, RKP_INTERRUPTED, "interrupted");
-	} else if (!run->heard) {
-		/* A peer that is gone explains whatever this end saw. */
-		rkp_problem(&run->problem, RKP_ERROR, "%s", group->problem.text);
-		add_witness(run, own_rank);
+	} else if (outcome != RKP_FAILED && outcome != RKP_INTERRUPTED && !heard) {
+		/* A rank that is gone explains whatever the others saw. */
+		rkp_problem(&run->problem, RKP_ERROR, "%s", group->lost->problem.text);
+		add_witness(&run->problem, name_of(&judge, worst), &run->ends[worst]);
 	} else if (outcome) {
-		blame(run, heavier, own_rank);
+		blame(&judge, worst);
 	}
 
-	if (run->problem.outcome == RKP_ERROR && outcome != RKP_INTERRUPTED) {
-		add_port_counters(run, 0);
-		add_port_counters(run, 1);
+	if (run->problem.outcome != RKP_ERROR || outcome == RKP_INTERRUPTED)
+		return;
+	add_port_counters(&judge, min(worst, partner));
+	if (partner != worst)
+		add_port_counters(&judge, max(worst, partner));
+}
+
+void rkp_reach_verdict_alone(const struct rkp_end_report *own, const struct rkp_group *group,
+			     struct rkp_problem *verdict)
+{
+	if (own->problem.outcome == RKP_FAILED) {
+		*verdict = own->problem;
+	} else if (rkp_interrupted()) {
+		rkp_problem(verdict, RKP_INTERRUPTED, "interrupted");
+	} else {
+		rkp_problem(verdict, RKP_ERROR, "%s", group->lost->problem.text);
+		add_witness(verdict, "this end", own);
 	}
 }

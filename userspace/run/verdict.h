@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* One account of a run, from what the two ranks and their connection have to say. */
+/* One account of a run, from what the ranks and their connections have to say. */
 #ifndef RKP_RUN_VERDICT_H
 #define RKP_RUN_VERDICT_H
 
 #include "group/group.h"
 #include "report/result.h"
 
-void rkp_reach_verdict(struct rkp_run *run, u32 own_rank, const struct rkp_group *group);
+void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group);
+
+/* For another rank, once it has lost rank 0. */
+void rkp_reach_verdict_alone(const struct rkp_end_report *own, const struct rkp_group *group,
+			     struct rkp_problem *verdict);
 
 #endif /* RKP_RUN_VERDICT_H */

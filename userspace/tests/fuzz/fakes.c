@@ -12,6 +12,7 @@
 struct fake_job {
 	struct rkp_handle handle;
 	struct rkp_status status;
+	u32 peers;
 	bool fails;
 };
 
@@ -38,7 +39,8 @@ int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *probl
 	return 0;
 }
 
-int fake_connect(const char *host, u16 port, u64 patience_ns, struct rkp_problem *problem)
+int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
+		 struct rkp_problem *problem)
 {
 	return fake_connection;
 }
@@ -61,7 +63,9 @@ static int fake_probe(const struct rkp_place *place, struct rkp_caps *caps,
 				   .max_qps = 64,
 				   .max_depth = 4096,
 				   .max_cqe = SZ_64K,
-				   .max_outs = 16 };
+				   .max_outs = 16,
+				   .max_sge = 4,
+				   .max_read_sge = 4 };
 	return 0;
 }
 
@@ -73,6 +77,7 @@ static struct rkp_handle *fake_open(const struct rkp_spec *spec, const struct rk
 	/* Always readable, so that no rank waits for it. */
 	job->handle.fd = eventfd(1, 0);
 	job->status.state = RDMAKPERF_STATE_OPEN;
+	job->peers = rkp_peers_of(spec, place->rank);
 	job->fails = place->rank && fake_error.cause;
 	if (!place->rank)
 		job->status.counters = (struct rkp_counters){
@@ -130,6 +135,14 @@ static int fake_histogram(struct rkp_handle *handle, struct rkp_histogram *histo
 	return 0;
 }
 
+static int fake_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
+{
+	for (u32 peer = 0; peer < to_job(handle)->peers; peer++)
+		pairs[peer] =
+			(struct rkp_pair){ .sent = 1, .messages = 1, .elapsed_ns = SAMPLE_NS };
+	return 0;
+}
+
 static void fake_close(struct rkp_handle *handle)
 {
 	close(handle->fd);
@@ -140,7 +153,8 @@ static void fake_close(struct rkp_handle *handle)
 	{                                                                                        \
 		.name = (of_name), .probe = fake_probe, .open = fake_open, .connect = fake_join, \
 		.start = fake_start, .finish = fake_finish, .stop = fake_stop,                   \
-		.status = fake_status, .histogram = fake_histogram, .close = fake_close          \
+		.status = fake_status, .histogram = fake_histogram, .pairs = fake_pairs,         \
+		.close = fake_close                                                              \
 	}
 
 const struct rkp_backend fake_kernel = FAKE_BACKEND("kernel");

@@ -3,7 +3,8 @@
  * An input is all that a peer says, and its first byte is who hears it. For the
  * frame parser the rest is raw. For a client or a server each line is a message,
  * a letter for its type and then its body, so that no mutation has to get a
- * length right. Both are the real ones, on a socket pair and a made-up device.
+ * length right; a table has a letter for each half of a byte. Both are the real
+ * ones, on a socket pair and a made-up device.
  */
 #ifndef RKP_TESTS_FUZZ_H
 #define RKP_TESTS_FUZZ_H
@@ -11,21 +12,22 @@
 #include <stdio.h>
 
 #include "backends/backend.h"
-#include "group/frame.h"
+#include "group/group.h"
 #include "run/choose.h"
 
 #define FOR_PARSER 'p'
 #define FOR_CLIENT 'c'
 #define FOR_SERVER 's'
 #define FIRST_TYPE 'A'
+#define FIRST_NIBBLE 'a'
 
 /* tests.mk has the linker put these in the place of the product's own. */
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 
 int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
 	INSTEAD_OF(rkp_ports_list);
-int fake_connect(const char *host, u16 port, u64 patience_ns, struct rkp_problem *problem)
-	INSTEAD_OF(rkp_tcp_connect);
+int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
+		 struct rkp_problem *problem) INSTEAD_OF(rkp_tcp_connect);
 struct rkp_route fake_route_to(const u8 *ip) INSTEAD_OF(rkp_route_to);
 extern const struct rkp_backend fake_kernel INSTEAD_OF(rkp_kernel_backend);
 extern const struct rkp_backend fake_verbs INSTEAD_OF(rkp_verbs_backend);

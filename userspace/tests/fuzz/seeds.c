@@ -14,14 +14,26 @@ long real_frame_parse(const u8 *bytes, size_t length, struct rkp_message *messag
 static const char *seed_directory;
 static __thread FILE *lines, *frames;
 
+static void write_line(enum rkp_message_type type, const u8 *body, const u8 *end)
+{
+	fputc(FIRST_TYPE + (int)type, lines);
+	for (; body < end; body++) {
+		if (rkp_is_table(type))
+			fprintf(lines, "%c%c", FIRST_NIBBLE + *body / 16,
+				FIRST_NIBBLE + *body % 16);
+		else
+			fputc(*body, lines);
+	}
+	fputc('\n', lines);
+}
+
 long overhear(const u8 *bytes, size_t length, struct rkp_message *message,
 	      struct rkp_problem *problem)
 {
 	long taken = real_frame_parse(bytes, length, message, problem);
 
 	if (taken > 0 && lines)
-		fprintf(lines, "%c%.*s\n", FIRST_TYPE + message->type,
-			(int)taken - RKP_FRAME_HEADER, bytes + RKP_FRAME_HEADER);
+		write_line(message->type, bytes + RKP_FRAME_HEADER, bytes + taken);
 	if (taken > 0 && frames)
 		fwrite(bytes, 1, taken, frames);
 	return taken;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/lists.h"
+#include "cli/places.h"
 #include "fuzz.h"
 #include "report/print.h"
 #include "run/follower.h"
@@ -13,7 +14,12 @@
 int fuzz_start(int *argc, char ***argv) __asm__("LLVMFuzzerInitialize");
 int fuzz_one(const u8 *bytes, size_t length) __asm__("LLVMFuzzerTestOneInput");
 
-static struct rkp_request request = { .compares = true, .rounds = 1, .host = "fake" };
+static char *hosts[] = { "fake" };
+static struct rkp_request request = { .compares = true,
+				      .nr_compared = 2,
+				      .rounds = 1,
+				      .hosts = hosts,
+				      .nr_hosts = 1 };
 
 /* Returns how many lines it has. */
 static size_t check_printable(const char *text)
@@ -86,8 +92,10 @@ enum rkp_outcome run_server(int fd)
 	struct rkp_problem ending;
 	struct rkp_group group;
 
-	rkp_group_init(&group, fd, "the client");
+	rkp_group_init(&group, 0, 1);
+	rkp_group_add(&group, fd, "the client");
 	rkp_follow(&group, &limits, &ending);
+	rkp_group_close(&group, &ending);
 	assert(!check_printable(ending.text));
 	return ending.outcome;
 }
@@ -99,15 +107,30 @@ static void parse_frames(const u8 *bytes, size_t length)
 	long taken;
 
 	while ((taken = rkp_frame_parse(bytes, length, &message, &problem)) > 0) {
-		assert(taken > RKP_FRAME_HEADER && (size_t)taken <= length);
+		assert(taken >= RKP_FRAME_HEADER && (size_t)taken <= length);
 		assert(message.type < RKP_NR_MESSAGE_TYPES);
-		assert(json_object_is_type(message.body, json_type_object));
+		assert(json_object_is_type(message.body, rkp_is_table(message.type) ?
+								 json_type_string :
+								 json_type_object));
 		json_object_put(message.body);
 		assert(!rkp_frame_parse(bytes, taken - 1, &message, &problem));
 		bytes += taken;
 		length -= taken;
 	}
 	assert(!taken || (problem.outcome == RKP_ERROR && !check_printable(problem.text)));
+}
+
+static void write_frame(enum rkp_message_type type, const u8 *text, size_t length, FILE *out)
+{
+	u8 header[RKP_FRAME_HEADER];
+
+	rkp_frame_header(header, type, rkp_is_table(type) ? length / 2 : length);
+	fwrite(header, 1, sizeof(header), out);
+	if (!rkp_is_table(type))
+		fwrite(text, 1, length, out);
+	for (; rkp_is_table(type) && length >= 2; text += 2, length -= 2)
+		fputc((u8)(text[0] - FIRST_NIBBLE) % 16 * 16 + (u8)(text[1] - FIRST_NIBBLE) % 16,
+		      out);
 }
 
 /* A socket whose peer has said these lines, as far as they fit, and gone. */
@@ -120,13 +143,8 @@ static int connection_with(const u8 *bytes, size_t length)
 	int fds[2];
 
 	for (; bytes < end && (line_end = memchr(bytes + 1, '\n', end - bytes - 1));
-	     bytes = line_end + 1) {
-		u8 header[RKP_FRAME_HEADER];
-
-		rkp_frame_header(header, (u8)(*bytes - FIRST_TYPE), line_end - bytes - 1);
-		fwrite(header, 1, sizeof(header), out);
-		fwrite(bytes + 1, 1, line_end - bytes - 1, out);
-	}
+	     bytes = line_end + 1)
+		write_frame((u8)(*bytes - FIRST_TYPE), bytes + 1, line_end - bytes - 1, out);
 	fclose(out);
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds) ||
 	    send(fds[1], frames, size, MSG_DONTWAIT) < 0)
@@ -155,11 +173,13 @@ int fuzz_start(int *argc, char ***argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	rkp_record_init(&rkp_spec_record, &request.spec);
 	request.spec.lanes = 2;
-	for (int rank = 0; rank < 2; rank++)
-		request.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
-	if (rkp_parse_tests(&request, "send_lat,write_bw", &problem) ||
+	if (rkp_parse_tests(&request, "send_lat,fadd_bw,flood_putnbi", &problem) ||
 	    rkp_parse_variants(&request, "verbs,kernel", &problem))
 		abort();
+	for (unsigned int i = 0; i < request.nr_variants; i++) {
+		request.variants[i].request = &request;
+		rkp_make_wishes(&(struct rkp_places){}, false, &request.variants[i]);
+	}
 	if (seeds)
 		write_seeds(seeds);
 	return 0;

@@ -131,7 +131,7 @@ static void ends_with_nothing_in_common_list_what_they_have(void **state)
 	world.wishes[CLIENT].gid_index = 2;
 	world.wishes[SERVER].gid_index = 3;
 	assert_has(chosen(), "no GIDs of the same type");
-	assert_has(chosen(), "the client may use mlx5_0 GID 2 (192.0.2.1, RoCE v1);");
+	assert_has(chosen(), "this machine may use mlx5_0 GID 2 (192.0.2.1, RoCE v1);");
 	assert_has(chosen(), "the server may use mlx5_0 GID 3 (192.0.2.2, RoCE v2)");
 	world.wishes[CLIENT].gid_index = 1;
 	assert_has(chosen(), "no GIDs of the same type");

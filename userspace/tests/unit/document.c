@@ -42,42 +42,82 @@ static struct rkp_result *new_result(const char *variant, u32 test, u32 size)
 	return result;
 }
 
-static void add_stream(struct rkp_result *result, u64 messages, u64 elapsed_ns)
+static struct rkp_run new_run(const struct rkp_result *result, u64 messages, u64 elapsed_ns)
 {
-	struct rkp_run run = { .heard = true };
+	struct rkp_run run;
 
+	rkp_run_init(&run, &result->spec);
+	for (u32 rank = 0; rank < run.ranks; rank++)
+		run.ends[rank].heard = true;
 	run.ends[0].counters =
 		(struct rkp_counters){ .messages = messages, .elapsed_ns = elapsed_ns };
-	rkp_result_add(result, &run);
+	return run;
+}
+
+static void add_run(struct rkp_result *result, struct rkp_run *run)
+{
+	rkp_result_add(result, run);
+	rkp_run_release(run);
+}
+
+static void add_stream(struct rkp_result *result, u64 messages, u64 elapsed_ns)
+{
+	struct rkp_run run = new_run(result, messages, elapsed_ns);
+
+	add_run(result, &run);
 }
 
 /* A hundred round trips, of 1 to 100 times @step_ns. */
 static void add_samples(struct rkp_result *result, u64 step_ns)
 {
-	struct rkp_run run = { .heard = true, .histogram = calloc(1, sizeof(*run.histogram)) };
+	struct rkp_run run = new_run(result, 0, 0);
 	struct rkp_counters *counters = &run.ends[0].counters;
 
+	run.histogram = calloc(1, sizeof(*run.histogram));
 	while (counters->messages < 100)
 		rkp_histogram_add(run.histogram, counters, ++counters->messages * step_ns);
 	counters->elapsed_ns = counters->sum_ns;
-	rkp_result_add(result, &run);
+	add_run(result, &run);
 	free(run.histogram);
 }
 
 static void add_problem(struct rkp_result *result, enum rkp_outcome outcome, const char *reason)
 {
-	struct rkp_run run = { .heard = true };
+	struct rkp_run run = new_run(result, 5, NSEC_PER_SEC);
 
-	run.ends[0].counters = (struct rkp_counters){ .messages = 5, .elapsed_ns = NSEC_PER_SEC };
 	rkp_problem(&run.problem, outcome, "%s", reason);
-	rkp_result_add(result, &run);
+	add_run(result, &run);
+}
+
+/* Each rank sends 1000 messages to each: in 1 s, to itself in 1 ms, and to @slow in 4 s. */
+static void add_flood(u32 ranks, u32 slow)
+{
+	struct rkp_result *result = &results[nr_results++];
+	struct rkp_spec spec;
+	struct rkp_run run;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	spec.test = RDMAKPERF_TEST_FLOOD_PUT;
+	spec.size = 1000;
+	spec.ranks = ranks;
+	rkp_result_init(result, "kernel", &spec, 1, rkp_json_array());
+	run = new_run(result, 0, 0);
+	for (u32 i = 0; i < ranks * ranks; i++) {
+		struct rkp_counters *counters = &run.ends[i / ranks].counters;
+		u64 ns = i % ranks == slow ? 4 * NSEC_PER_SEC : NSEC_PER_SEC;
+
+		run.matrix[i] =
+			(struct rkp_cell){ 1000, i / ranks == i % ranks ? NSEC_PER_MSEC : ns };
+		counters->messages += 1000;
+		counters->elapsed_ns = max(counters->elapsed_ns, run.matrix[i].elapsed_ns);
+	}
+	add_run(result, &run);
 }
 
 static void file_results(bool compares)
 {
 	for (int i = 0; i <= compares; i++)
-		rkp_json_append(rkp_json_get(document, "variants"),
-				rkp_json_text(results[i].variant));
+		rkp_json_append(rkp_json_get(document, "variants"), rkp_json_text(results[i].name));
 	for (unsigned int i = 0; i < nr_results; i++) {
 		rkp_document_add_result(document, &results[i]);
 		if (compares && i % 2)
@@ -287,9 +327,9 @@ static void fifty_seven_hours_at_400_gb_do_not_overflow(void **state)
 static void lost_messages_do_not_count(void **state)
 {
 	struct rkp_result *result = new_result("kernel", RDMAKPERF_TEST_SEND_BW, 100);
-	struct rkp_run run = { .ends = { { .counters = { .messages = 1000, .elapsed_ns = 1e9 } },
-					 { .counters = { .lost = 250 } } } };
+	struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
 
+	run.ends[1].counters.lost = 250;
 	result->spec.connection = RDMAKPERF_TRANSPORT_UD;
 	rkp_result_add(result, &run);
 	file_results(false);
@@ -298,6 +338,7 @@ static void lost_messages_do_not_count(void **state)
 	assert_has(table(), "250 of 1000 messages were lost");
 	run.ends[1].counters.lost = 1001;
 	assert_int_equal(rkp_run_delivered(&run), 0);
+	rkp_run_release(&run);
 }
 
 static void what_was_not_measured_is_not_zero(void **state)
@@ -345,15 +386,80 @@ static void a_peers_formula_stays_text(void **state)
 
 static void a_peers_escape_never_reaches_the_terminal(void **state)
 {
-	struct rkp_run run = { .ends[0].counters = { .messages = 1, .elapsed_ns = 1 } };
+	struct rkp_run run = new_run(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1, 1);
 
 	run.ends[1].port_counters = json_tokener_parse("{\"rnr_\\u001b[2J\":3, \"sent\":9}");
-	rkp_result_add(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), &run);
-	rkp_run_release(&run);
+	add_run(results, &run);
 	rkp_json_put_text(at("/hosts/0"), "name", "a\033]0;x\a");
 	file_results(false);
 	assert_has(table(), "Client: a?]0;x?,");
 	assert_has(table(), "at the server's port: rnr_?[2J +3\n");
+}
+
+static void a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs(void **state)
+{
+	add_flood(3, 1);
+	file_results(false);
+	assert_near(number_at("/results/0/messages_per_s"), 9000 / 4.0, 0);
+	assert_near(number_at("/results/0/matrix/messages_per_s/2/1"), 250, 0);
+	assert_near(number_at("/results/0/matrix/messages_per_s/1/2"), 1000, 0);
+	assert_near(number_at("/results/0/matrix/slow_pairs/1/from"), 2, 0);
+	assert_string_equal(cell(0, "slow_pairs"), "2");
+	assert_has(table(), "\n 0 8.00 Gb/s 2.00 Mb/s* 8.00 Mb/s\n");
+	assert_has(table(),
+		   "2 pairs are below half of it: 0 to 1 (2.00 Mb/s), 2 to 1 (2.00 Mb/s).");
+}
+
+static void loopback_does_not_make_other_pairs_slow(void **state)
+{
+	add_flood(2, 2);
+	file_results(false);
+	assert_near(number_at("/results/0/matrix/median_messages_per_s"), 1000, 0);
+	assert_has(table(), "no pair is below");
+}
+
+static void many_ranks_fit_a_screen(void **state)
+{
+	add_flood(9, 7);
+	add_flood(130, 129);
+	file_results(false);
+	assert_has(printed(rkp_print_table), "\n   1  . .....2.\n");
+	assert_has(table(), "\n 126 ...........................................2\n");
+	assert_has(table(), "the slowest of 3 by 3");
+	assert_has(table(), "Rank 129 is in 129 of them");
+}
+
+static void what_differs_between_variants_is_said(void **state)
+{
+	add_stream(new_result("verbs", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
+	add_stream(new_result("kernel", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
+	results[1].spec.mtu = 8192;
+	results[1].spec.emulate = true;
+	rkp_json_put_text(rkp_json_at(results[1].endpoints, 1), "device", "hbl_1");
+	file_results(true);
+	assert_string_equal(cell(0, "emulated"), "false");
+	assert_string_equal(cell(1, "emulated"), "true");
+	assert_has(table(), "\nServer of kernel: a, hbl_1 ");
+	assert_has(table(), "MTU 1024 (kernel: 8192)");
+	assert_has(table(), "The devices differ");
+	assert_has(table(), "emulated on one side");
+	assert_has(table(), "on kernel: emulated;");
+	assert_has(text_at("/comparisons/0/differences"), "at rank 1, device is hbl_1, and rxe1");
+}
+
+static void packing_and_unseen_payloads_are_said(void **state)
+{
+	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	add_stream(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 8), 1000, NSEC_PER_SEC);
+	rkp_json_put_bool(rkp_json_at(results[0].endpoints, 1), "packs_sink", true);
+	rkp_json_put_bool(rkp_json_at(results[1].endpoints, 0), "opaque_memory", true);
+	file_results(false);
+	assert_string_equal(cell(0, "packed"), "true");
+	assert_string_equal(cell(1, "packed"), "false");
+	assert_string_equal(cell(1, "payloads_unchecked"), "true");
+	assert_has(table(), "send_bw 8 B on kernel: packed; the receiver's list");
+	assert_has(table(),
+		   "write_bw 8 B on kernel: payloads in the card's memory were not checked");
 }
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -369,6 +475,11 @@ static const unit_test tests[] = {
 	CASE(what_was_not_measured_is_not_zero),
 	CASE(a_peers_formula_stays_text),
 	CASE(a_peers_escape_never_reaches_the_terminal),
+	CASE(a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs),
+	CASE(loopback_does_not_make_other_pairs_slow),
+	CASE(many_ranks_fit_a_screen),
+	CASE(what_differs_between_variants_is_said),
+	CASE(packing_and_unseen_payloads_are_said),
 };
 
 TOPIC("document", tests)

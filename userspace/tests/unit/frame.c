@@ -33,18 +33,18 @@ static long parse_body(const char *body)
 
 static void the_header_is_big_endian(void **state)
 {
-	rkp_frame_header(stream, RKP_MSG_REPORT, 0x010203);
+	rkp_frame_header(stream, RKP_MSG_OFFER, 0x010203);
 	assert_memory_equal(stream, "RKPF\0\1\0\12\0\1\2\3", RKP_FRAME_HEADER);
 }
 
 static void a_frame_may_arrive_byte_by_byte(void **state)
 {
-	size_t first = put_frame(0, RKP_MSG_SENT, "{\"sent\":7}", 10);
+	size_t first = put_frame(0, RKP_MSG_REPORT, "{\"sent\":7}", 10);
 	size_t both = put_frame(first, RKP_MSG_BYE, "{}", 2);
 
 	for (size_t length = 0; length <= both; length++)
 		assert_int_equal(parse(length), length < first ? 0 : first);
-	assert_int_equal(message.type, RKP_MSG_SENT);
+	assert_int_equal(message.type, RKP_MSG_REPORT);
 	assert_int_equal(rkp_json_get_u64(message.body, "sent"), 7);
 }
 
@@ -95,6 +95,17 @@ static void a_body_is_one_shallow_object(void **state)
 	assert_true(parse_body("{\"a\":[[[[[[1]]]]]]}") > 0);
 }
 
+static void a_table_is_any_bytes_up_to_a_limit_of_its_own(void **state)
+{
+	assert_int_equal(parse(put_frame(0, RKP_MSG_DEAL, "\0\xff{", 3)), RKP_FRAME_HEADER + 3);
+	assert_int_equal(json_object_get_string_len(message.body), 3);
+	assert_memory_equal(json_object_get_string(message.body), "\0\xff{", 3);
+	rkp_frame_header(stream, RKP_MSG_OFFER, RKP_TABLE_LIMIT);
+	assert_int_equal(parse(RKP_FRAME_HEADER), 0);
+	rkp_frame_header(stream, RKP_MSG_OFFER, RKP_TABLE_LIMIT + 1);
+	assert_int_equal(parse(RKP_FRAME_HEADER), -1);
+}
+
 static const unit_test tests[] = {
 	cmocka_unit_test(the_header_is_big_endian),
 	cmocka_unit_test(a_frame_may_arrive_byte_by_byte),
@@ -102,6 +113,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(a_bad_header_is_refused_before_its_body),
 	cmocka_unit_test(the_limit_is_exact),
 	cmocka_unit_test(a_body_is_one_shallow_object),
+	cmocka_unit_test(a_table_is_any_bytes_up_to_a_limit_of_its_own),
 };
 
 TOPIC("frame", tests)

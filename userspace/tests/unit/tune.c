@@ -15,7 +15,7 @@ static void begin(u32 test)
 static void give(unsigned int attr, u64 value)
 {
 	rkp_field_set(&rkp_spec_record.fields[attr], &request.spec, value);
-	request.given |= BIT_ULL(attr);
+	request.given[attr] = true;
 }
 
 /* From less than any real device offers, to more. */
@@ -148,7 +148,7 @@ static void what_the_user_set_never_changes(void **state)
 		give_at_random(&random);
 		spec = rkp_tune(&request, &common, request.tests[0], 0);
 		rkp_for_each_field(field, &rkp_spec_record)
-			if (request.given & BIT_ULL(rkp_field_attr(&rkp_spec_record, field)))
+			if (request.given[rkp_field_attr(&rkp_spec_record, field)])
 				assert_int_equal(rkp_field_get(field, &spec),
 						 rkp_field_get(field, &request.spec));
 	}

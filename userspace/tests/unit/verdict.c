@@ -82,12 +82,25 @@ static void every_cause_at_every_step_has_words_and_a_status(void **state)
 	}
 }
 
+static struct rkp_end_report ends[4];
+static struct rkp_connection connections[] = { { .peer = "rank 1 at b" },
+					       { .peer = "rank 2 at c" },
+					       { .peer = "rank 3 at d" } };
+static const struct rkp_group whole = { .first = 1, .connections = connections };
+
+static void set_end(u32 rank, const struct rkp_error *error)
+{
+	ends[rank] = (struct rkp_end_report){ .problem = explained(*error),
+					      .error = *error,
+					      .heard = true };
+}
+
 static void set_ends(struct rkp_run *run, const struct rkp_error *client,
 		     const struct rkp_error *server)
 {
-	*run = (struct rkp_run){ .heard = true };
-	run->ends[0] = (struct rkp_end_report){ .problem = explained(*client), .error = *client };
-	run->ends[1] = (struct rkp_end_report){ .problem = explained(*server), .error = *server };
+	*run = (struct rkp_run){ .ranks = 2, .ends = ends };
+	set_end(0, client);
+	set_end(1, server);
 }
 
 /* Each is more likely the cause of those before it than their effect. */
@@ -108,10 +121,10 @@ static void the_most_telling_error_wins_at_either_end(void **state)
 
 	for (size_t client = 0; client < ARRAY_SIZE(ranking); client++) {
 		for (size_t server = 0; server < ARRAY_SIZE(ranking); server++) {
-			const struct rkp_end_report *culprit = &run.ends[server > client];
+			const struct rkp_end_report *culprit = &ends[server > client];
 
 			set_ends(&run, &ranking[client], &ranking[server]);
-			rkp_reach_verdict(&run, 0, NULL);
+			rkp_reach_verdict(&run, &whole);
 			assert_ptr_equal(run.culprit, client || server ? culprit : NULL);
 			assert_int_equal(run.problem.outcome, culprit->problem.outcome);
 			assert_has(run.problem.text, culprit->problem.text);
@@ -126,28 +139,30 @@ static void the_other_end_and_the_ports_bear_witness(void **state)
 	set_ends(&run, &ranking[2], &ranking[6]);
 	run.ends[0].port_counters = json_tokener_parse("{\"retry_exceeded_err\":3}");
 	run.ends[1].port_counters = rkp_json_object();
-	rkp_reach_verdict(&run, 0, NULL);
+	rkp_reach_verdict(&run, &whole);
 	assert_has(run.problem.text, "rank 1, the server: while");
 	assert_has(run.problem.text, ". At the client: while");
 	assert_has(run.problem.text, "of the client: retry_exceeded_err +3");
 	assert_has(run.problem.text, "of the server: none moved");
-	rkp_run_release(&run);
+	json_object_put(ends[0].port_counters);
+	json_object_put(ends[1].port_counters);
 }
 
 static void a_lost_peer_explains_all_but_wrong_data(void **state)
 {
-	struct rkp_group group = { .problem = { RKP_ERROR, "the server is silent" } };
+	struct rkp_connection server = { .problem = { RKP_ERROR, "the server is silent" } };
+	struct rkp_group group = { .lost = &server };
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[4], &ranking[0]);
-	run.heard = false;
-	rkp_reach_verdict(&run, 0, &group);
+	ends[1].heard = false;
+	rkp_reach_verdict(&run, &group);
 	assert_int_equal(run.problem.outcome, RKP_ERROR);
 	assert_has(run.problem.text, "the server is silent. At the client: ");
 
 	set_ends(&run, &ranking[7], &ranking[0]);
-	run.heard = false;
-	rkp_reach_verdict(&run, 0, &group);
+	ends[1].heard = false;
+	rkp_reach_verdict(&run, &group);
 	assert_int_equal(run.problem.outcome, RKP_FAILED);
 }
 
@@ -157,9 +172,29 @@ static void the_peers_interrupt_is_an_error_here(void **state)
 
 	set_ends(&run, &ranking[1], &ranking[1]);
 	rkp_problem(&run.ends[1].problem, RKP_INTERRUPTED, "interrupted");
-	rkp_reach_verdict(&run, 0, NULL);
+	rkp_reach_verdict(&run, &whole);
 	assert_int_equal(run.problem.outcome, RKP_ERROR);
 	assert_string_equal(run.problem.text, "the server was interrupted");
+}
+
+static void among_many_the_pair_is_named_and_heard(void **state)
+{
+	struct rkp_error error = { .cause = RDMAKPERF_CAUSE_COMPLETION,
+				   .step = RDMAKPERF_STEP_MEASURE,
+				   .peer_rank = 2 };
+	struct rkp_run run;
+
+	set_ends(&run, &ranking[1], &ranking[1]);
+	run.ranks = 4;
+	set_end(2, &ranking[2]);
+	set_end(3, &error);
+	rkp_reach_verdict(&run, &whole);
+	assert_has(run.problem.text, "rank 3 at d: while measuring");
+	assert_has(run.problem.text, ". At rank 2 at c: while");
+
+	ends[3].error.peer_rank = 4;
+	rkp_reach_verdict(&run, &whole);
+	assert_lacks(run.problem.text, ". At ");
 }
 
 static const unit_test tests[] = {
@@ -171,6 +206,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(the_other_end_and_the_ports_bear_witness),
 	cmocka_unit_test(a_lost_peer_explains_all_but_wrong_data),
 	cmocka_unit_test(the_peers_interrupt_is_an_error_here),
+	cmocka_unit_test(among_many_the_pair_is_named_and_heard),
 };
 
 TOPIC("verdict", tests)

@@ -2,6 +2,7 @@
 /* Each test changes a document that has nothing to warn of. */
 #include <json-c/json_pointer.h>
 
+#include "engine/spec.h"
 #include "report/warnings.h"
 #include "unit.h"
 
@@ -12,7 +13,7 @@ static const char sound[] =
 	"{\"hosts\":[{\"name\":\"a\",\"governor\":\"performance\",\"clock_source\":\"tsc\"},"
 	"{\"name\":\"b\",\"governor\":\"\",\"clock_source\":\"hpet\"}],"
 	"\"results\":[{\"test\":\"send_lat\",\"backend\":\"kernel\",\"messages\":1000,"
-	"\"messages_per_s\":1000,\"spec\":{\"poll\":\"spin\",\"connection\":\"RC\",\"rate\":0},"
+	"\"messages_per_s\":1000,"
 	"\"endpoints\":[{\"host\":0,\"cpus\":[3],\"clock_ns\":20},"
 	"{\"host\":0,\"cpus\":[2],\"clock_ns\":20}]}]}";
 
@@ -20,7 +21,12 @@ static struct json_object *document;
 
 static int set_up(void **state)
 {
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
 	document = json_tokener_parse(sound);
+	rkp_json_put(rkp_json_at(rkp_json_get(document, "results"), 0), "spec",
+		     rkp_json_from_record(&rkp_spec_record, &spec));
 	return !document;
 }
 
@@ -80,9 +86,9 @@ static void two_threads_must_not_spin_on_one_cpu(void **state)
 static void a_target_that_sleeps_may_share_a_cpu(void **state)
 {
 	set(SERVER "/cpus", "[3]");
-	set("/results/0/test", "\"read_lat\"");
+	set("/results/0/spec/test", "\"read_lat\"");
 	assert_string_equal(warning(), "");
-	set("/results/0/test", "\"write_bw\"");
+	set("/results/0/spec/test", "\"write_bw\"");
 	assert_string_equal(warning(), "");
 	set("/results/0/spec/bidirectional", "true");
 	assert_has(warning(), "two threads spin");

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Where a request's ranks come from: HOSTs, a launcher, or --ranks. */
+#ifndef RKP_CLI_RANKS_H
+#define RKP_CLI_RANKS_H
+
+#include "run/request.h"
+
+/* @hosts ends with NULL, and must outlast @request. */
+int rkp_parse_hosts(struct rkp_request *request, char **hosts, struct rkp_problem *problem);
+int rkp_count_ranks(struct rkp_request *request, struct rkp_problem *problem);
+
+#endif /* RKP_CLI_RANKS_H */

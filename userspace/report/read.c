@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdio.h>
+
+#include "report/read.h"
+#include "report/units.h"
+
+const char *rkp_varied_setting(struct json_object *result)
+{
+	const char *varied = rkp_json_get_text(result, "varied"), *value = strchr(varied, '=');
+
+	return value && rkp_text_is(result, "variant", value + 1) ? varied : NULL;
+}
+
+struct rkp_label rkp_variant_label(struct json_object *result)
+{
+	const char *varied = rkp_varied_setting(result);
+	struct rkp_label label;
+
+	if (varied)
+		snprintf(label.text, sizeof(label.text), "%s %s",
+			 rkp_json_get_text(result, "backend"), varied);
+	else
+		snprintf(label.text, sizeof(label.text), "%s",
+			 rkp_json_get_text(result, "variant"));
+	return label;
+}
+
+struct rkp_label rkp_label(struct json_object *result)
+{
+	struct rkp_label label;
+
+	snprintf(label.text, sizeof(label.text), "%s %s on %.*s", rkp_json_get_text(result, "test"),
+		 rkp_format_size(rkp_json_get_u64(result, "size")).text, 2 * RKP_NAME_SIZE,
+		 rkp_variant_label(result).text);
+	return label;
+}
+
+bool rkp_text_is(struct json_object *object, const char *key, const char *text)
+{
+	return !strcmp(rkp_json_get_text(object, key), text);
+}
+
+bool rkp_any_has(struct json_object *array, const char *flag)
+{
+	struct json_object *element;
+
+	rkp_json_for_each(element, i, array)
+		if (rkp_json_get_bool(element, flag))
+			return true;
+	return false;
+}
+
+/* RKP_NR_TESTS for one that this release does not have. */
+static u32 test_of(struct json_object *result)
+{
+	u32 test = 0;
+
+	while (test < RKP_NR_TESTS && !rkp_text_is(result, "test", rkp_test_names[test]))
+		test++;
+	return test;
+}
+
+bool rkp_is_latency_test(struct json_object *result)
+{
+	u32 test = test_of(result);
+
+	return test < RKP_NR_TESTS ? rkp_test_is_latency(test) :
+				     !!rkp_json_get(result, "latency_ns");
+}
+
+bool rkp_is_flood(struct json_object *result)
+{
+	u32 test = test_of(result);
+
+	return test < RKP_NR_TESTS && rkp_tests[test].flood;
+}
+
+struct json_object *rkp_first_measured(struct json_object *document)
+{
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
+		if (rkp_json_get(result, "messages"))
+			return result;
+	return NULL;
+}
+
+struct json_object *rkp_host_of(struct json_object *document, struct json_object *end)
+{
+	return rkp_json_at(rkp_json_get(document, "hosts"), rkp_json_get_u64(end, "host"));
+}
+
+struct json_object *rkp_result_of(struct json_object *document, struct json_object *comparison,
+				  const char *key)
+{
+	return rkp_json_at(rkp_json_get(document, "results"), rkp_json_get_u64(comparison, key));
+}

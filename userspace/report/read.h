@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Reading a document, which may have come from a file and so hold anything. */
+#ifndef RKP_REPORT_READ_H
+#define RKP_REPORT_READ_H
+
+#include "engine/spec.h"
+#include "json.h"
+
+struct rkp_label {
+	char text[4 * RKP_NAME_SIZE];
+};
+
+/* "send_lat 8 B on kernel", and the part after "on". */
+struct rkp_label rkp_label(struct json_object *result);
+struct rkp_label rkp_variant_label(struct json_object *result);
+
+/* "poll=spin", if that is the variant. NULL for a back end, and for one of two files. */
+const char *rkp_varied_setting(struct json_object *result);
+
+bool rkp_text_is(struct json_object *object, const char *key, const char *text);
+bool rkp_any_has(struct json_object *array, const char *flag);
+bool rkp_is_latency_test(struct json_object *result);
+bool rkp_is_flood(struct json_object *result);
+
+/* Each is NULL if there is none. */
+struct json_object *rkp_first_measured(struct json_object *document);
+struct json_object *rkp_host_of(struct json_object *document, struct json_object *end);
+struct json_object *rkp_result_of(struct json_object *document, struct json_object *comparison,
+				  const char *key);
+
+#endif /* RKP_REPORT_READ_H */

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Settling where each variant runs: its ports, its MTU, its CPUs, and what they can do. */
+#include "group/tcp.h"
+#include "run/cpus.h"
+#include "run/session.h"
+
+/* The ports that were listed last, which the next variant may well choose from too. */
+struct listing {
+	const struct rkp_venue *venue; /* for which; NULL if none is whole */
+	struct rkp_ports own;
+	struct json_object *replies; /* by rank */
+	struct rkp_ports theirs, settled; /* room to choose in */
+};
+
+/* Says where, unless that is here. Returns -1. */
+int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_problem *theirs,
+		   struct rkp_problem *problem)
+{
+	if (!session->members[rank].host)
+		return rkp_problem(problem, theirs->outcome, "%s", theirs->text);
+	return rkp_problem(problem, theirs->outcome, "at %s, %s",
+			   rkp_group_member(session->group, rank)->peer, theirs->text);
+}
+
+static bool lists_alike(const struct rkp_venue *a, const struct rkp_venue *b)
+{
+	for (u32 end = 0; end < 2; end++)
+		if (rkp_backend_at(a, end)->list_ports != rkp_backend_at(b, end)->list_ports ||
+		    strcmp(a->variant->wishes[end].device, b->variant->wishes[end].device) != 0)
+			return false;
+	return a->request->pkey == b->request->pkey && a->ranks == b->ranks;
+}
+
+/* No server is disturbed for a variant that cannot run here. */
+static int list_ports(struct rkp_session *session, struct rkp_venue *venue, struct listing *listing)
+{
+	const struct rkp_wish *wishes = venue->variant->wishes;
+	struct json_object *request;
+
+	if (listing->venue && lists_alike(listing->venue, venue))
+		return 0;
+	listing->venue = NULL;
+	if (rkp_ports_of(rkp_backend_at(venue, 0), wishes[0].device, venue->request->pkey,
+			 &listing->own, &venue->problem) ||
+	    rkp_session_join(session))
+		return -1;
+
+	request = rkp_json_object();
+	rkp_json_put_text(request, "backend", rkp_backend_at(venue, 1)->name);
+	rkp_json_put_text(request, "device", wishes[1].device);
+	rkp_json_put_u64(request, "pkey", venue->request->pkey);
+	rkp_group_tell(session->group, venue->ranks, RKP_MSG_PORTS, request);
+	json_object_put(listing->replies);
+	listing->replies = rkp_group_gather(session->group, venue->ranks, RKP_MSG_PORTS);
+	if (!listing->replies)
+		return rkp_session_lost(session);
+	listing->venue = venue;
+	return 0;
+}
+
+static bool parse_ports(struct json_object *reply, struct rkp_ports *ports,
+			struct rkp_problem *problem)
+{
+	struct json_object *rows = rkp_json_get(reply, "ports"), *row;
+
+	ports->count = 0;
+	if (!rkp_json_to_problem(reply, problem) || rkp_json_length(rows) > RKP_MAX_PORTS)
+		return false;
+	rkp_json_for_each(row, i, rows)
+		if (!rkp_json_to_record(row, &rkp_port_record, &ports->rows[ports->count]) ||
+		    !is_power_of_2(ports->rows[ports->count++].active_mtu))
+			return false;
+	return ports->count || problem->outcome;
+}
+
+/* Rank 0's port is chosen together with rank 1's, and those of the rest to match it. */
+static int choose_port(struct rkp_session *session, struct rkp_venue *venue, u32 rank,
+		       struct listing *listing)
+{
+	const struct rkp_connection *connection = rkp_group_member(session->group, rank);
+	bool here = !session->members[rank].host;
+	u8 control_ip[RKP_ADDRESS_SIZE] = {};
+	const struct rkp_port *chosen[2];
+	const struct rkp_choice choice = {
+		.ports = { rank == 1 ? &listing->own : &listing->settled, &listing->theirs },
+		.wishes = venue->variant->wishes,
+		.names = { "this machine", here ? "this machine" : connection->peer },
+		.control_ip = here ? NULL : control_ip,
+		.route_to = rkp_route_to,
+		.pkey = venue->request->pkey,
+		.needs_ip = venue->request->spec.rdma_cm,
+	};
+
+	rkp_tcp_peer(connection->fd, control_ip);
+	if (rkp_choose_ports(&choice, chosen, &venue->problem))
+		return -1;
+	venue->seats[0].port = *chosen[0];
+	venue->seats[rank].port = *chosen[1];
+	venue->seats[rank].row = chosen[1] - listing->theirs.rows;
+	listing->settled.rows[0] = venue->seats[0].port;
+	listing->settled.count = 1;
+	return 0;
+}
+
+static int choose_ports(struct rkp_session *session, struct rkp_venue *venue,
+			struct listing *listing)
+{
+	struct rkp_problem theirs;
+
+	for (u32 rank = 1; rank < venue->ranks; rank++) {
+		if (!parse_ports(rkp_json_at(listing->replies, rank), &listing->theirs, &theirs))
+			return rkp_session_misspoke(session, rank);
+		if (theirs.outcome) {
+			theirs.outcome = RKP_UNSUPPORTED;
+			return rkp_problem_at(session, rank, &theirs, &venue->problem);
+		}
+		if (choose_port(session, venue, rank, listing))
+			return -1;
+	}
+	return 0;
+}
+
+static int settle_link(struct rkp_venue *venue)
+{
+	const struct rkp_port *narrowest = rkp_port_at(venue, 0);
+	const struct rkp_request *request = venue->request;
+	struct rkp_common *common = &venue->common;
+
+	for (u32 rank = 0; rank < venue->ranks; rank++) {
+		const struct rkp_port *port = rkp_port_at(venue, rank);
+
+		narrowest = port->active_mtu < narrowest->active_mtu ? port : narrowest;
+		common->software |= port->software_provider;
+	}
+	common->mtu = narrowest->active_mtu;
+	common->caps.iwarp = narrowest->link == RKP_LINK_IWARP;
+	if (rkp_given(request, MTU) && request->spec.mtu > common->mtu &&
+	    narrowest != &rkp_null_port)
+		return rkp_problem(&venue->problem, RKP_UNSUPPORTED,
+				   "the MTU %u is more than %s port %u has: the limit is %u",
+				   request->spec.mtu, narrowest->device, narrowest->port,
+				   common->mtu);
+	if (common->caps.iwarp && (rkp_given(request, MTU) || rkp_given(request, SL) ||
+				   request->spec.connection != RDMAKPERF_TRANSPORT_RC))
+		return rkp_problem(&venue->problem, RKP_UNSUPPORTED,
+				   "iWARP runs over TCP: it has only RC, and no -m or -S");
+	return 0;
+}
+
+/* One small message on one QP for each peer, connected as the tests will be. */
+struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks)
+{
+	const struct rkp_spec *asked = &venue->request->spec;
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	/* A back end with ports of its own is a card that only writes. */
+	spec.test = rkp_backend_at(venue, 0)->list_ports ? RDMAKPERF_TEST_WRITE_IMM_LAT :
+							   RDMAKPERF_TEST_SEND_LAT;
+	if (ranks > 2)
+		spec.test = RDMAKPERF_TEST_FLOOD_PUT;
+	spec.ranks = ranks;
+	spec.no_self = ranks > 2;
+	spec.size = sizeof(u64);
+	spec.iterations = 1;
+	spec.warmup = 0;
+	spec.tx_depth = 1;
+	spec.rx_depth = 1;
+	spec.poll = RDMAKPERF_POLL_YIELD;
+
+	spec.connection = asked->connection;
+	spec.rdma_cm = asked->rdma_cm || venue->common.caps.iwarp;
+	spec.mtu = rkp_given(venue->request, MTU) ? asked->mtu : venue->common.mtu;
+	spec.sl = asked->sl;
+	spec.tclass = asked->tclass;
+	spec.hop_limit = asked->hop_limit;
+	spec.qp_timeout = asked->qp_timeout;
+	spec.retry_count = asked->retry_count;
+	spec.timeout_ns = asked->timeout_ns;
+	spec.use_old_post_send = asked->use_old_post_send;
+	spec.seed = asked->seed;
+	return spec;
+}
+
+struct rkp_order rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec)
+{
+	struct rkp_order order = { rkp_backend_at(venue, 0),
+				   *spec,
+				   rkp_port_place(rkp_port_at(venue, 0), 0),
+				   {} };
+
+	memcpy(order.cpus, venue->seats[0].survey.cpus, sizeof(order.cpus));
+	return order;
+}
+
+/* Returns how many of a seat's CPUs the user has named: all, or none. */
+static u32 assign_cpus(struct rkp_venue *venue, u32 rank)
+{
+	const struct rkp_request *request = venue->request;
+	u32 count = request->nr_cpus ? request->spec.lanes : 0;
+
+	for (u32 lane = 0; lane < count; lane++)
+		venue->seats[rank].survey.cpus[lane] =
+			request->cpus[(rank * count + lane) % request->nr_cpus];
+	return count;
+}
+
+static void order_survey(struct rkp_session *session, struct rkp_venue *venue, u32 rank,
+			 const struct rkp_spec *spec)
+{
+	struct json_object *body = rkp_json_object();
+	struct rkp_seat *seat = &venue->seats[rank];
+
+	rkp_json_put_u64(body, "variant", venue->index);
+	rkp_json_put_text(body, "backend", rkp_backend_at(venue, rank)->name);
+	rkp_json_put_u64(body, "row", seat->row);
+	rkp_json_put_u64(body, "slot", session->members[rank].slot);
+	rkp_json_put(body, "cpus", rkp_cpus_to_json(seat->survey.cpus, assign_cpus(venue, rank)));
+	rkp_json_put(body, "spec", rkp_json_from_record(&rkp_spec_record, spec));
+	rkp_group_send(session->group, rank, RKP_MSG_SURVEY, body);
+}
+
+static int take_surveys(struct rkp_session *session, struct rkp_venue *venue,
+			const struct rkp_problem *own)
+{
+	struct json_object *replies =
+		rkp_group_gather(session->group, venue->ranks, RKP_MSG_SURVEY);
+	struct rkp_problem theirs;
+	int ret = replies ? 0 : rkp_session_lost(session);
+
+	venue->problem = *own;
+	for (u32 rank = 1; rank < venue->ranks && !ret; rank++) {
+		if (!rkp_survey_from_json(rkp_json_at(replies, rank), &venue->seats[rank].survey,
+					  &theirs))
+			ret = rkp_session_misspoke(session, rank);
+		else if (theirs.outcome && !venue->problem.outcome)
+			rkp_problem_at(session, rank, &theirs, &venue->problem);
+	}
+	json_object_put(replies);
+	return ret || venue->problem.outcome ? -1 : 0;
+}
+
+static int survey(struct rkp_session *session, struct rkp_venue *venue)
+{
+	const struct rkp_request *request = venue->request;
+	struct rkp_spec spec = rkp_small_spec(venue, 2);
+	struct rkp_survey *own = &venue->seats[0].survey;
+	struct rkp_problem problem;
+	struct rkp_order order;
+
+	spec.lanes = request->spec.lanes;
+	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
+							     RKP_DEFAULT_INLINE;
+	for (u32 rank = 1; rank < venue->ranks; rank++)
+		order_survey(session, venue, rank, &spec);
+	if (!assign_cpus(venue, 0))
+		rkp_choose_cpus(rkp_port_at(venue, 0)->device, 0, spec.lanes, own->cpus);
+	order = rkp_own_order(venue, &spec);
+	rkp_survey(&order, own, &problem);
+	return take_surveys(session, venue, &problem);
+}
+
+static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
+{
+	cpu_set_t *taken = rkp_must(calloc(session->nr_hosts, sizeof(*taken)));
+
+	for (u32 rank = 0; rank < venue->ranks; rank++) {
+		const struct rkp_survey *found = &venue->seats[rank].survey;
+		cpu_set_t *there = &taken[session->members[rank].host];
+
+		rkp_common_narrow(&venue->common, &found->caps, found->max_inline);
+		for (u32 lane = 0; lane < venue->request->spec.lanes; lane++) {
+			venue->crowded |= CPU_ISSET(found->cpus[lane], there);
+			CPU_SET(found->cpus[lane], there);
+		}
+	}
+	free(taken);
+}
+
+static void settle(struct rkp_session *session, struct rkp_venue *venue, struct listing *listing)
+{
+	if (rkp_backend_at(venue, 0)->null_path ?
+		    rkp_session_join(session) :
+		    list_ports(session, venue, listing) || choose_ports(session, venue, listing))
+		return;
+	venue->placed = true;
+	if (!settle_link(venue) && !survey(session, venue))
+		sum_up(session, venue);
+}
+
+/* What stands in the way of one variant is its own problem. Fails only if the group does. */
+int rkp_settle_venues(struct rkp_session *session)
+{
+	struct listing *listing = rkp_must(calloc(1, sizeof(*listing)));
+
+	/* Launched ranks are waiting to hear how it ends, whatever happens here. */
+	if (session->request->launcher)
+		rkp_session_join(session);
+	for (unsigned int i = 0; i < session->request->nr_variants && !session->problem.outcome;
+	     i++)
+		settle(session, &session->venues[i], listing);
+	json_object_put(listing->replies);
+	free(listing);
+	return session->problem.outcome ? -1 : 0;
+}
