@@ -22,6 +22,7 @@ static const struct record records[] = {
 	{ "region", &rkp_region_record, RDMAKPERF_A_REGION_MAX },
 	{ "counters", &rkp_counters_record, RDMAKPERF_A_COUNTERS_MAX },
 	{ "error", &rkp_error_record, RDMAKPERF_A_ERROR_MAX },
+	{ "pair", &rkp_pair_record, RDMAKPERF_A_PAIR_MAX },
 	{ "bucket", &rkp_bucket_record, RDMAKPERF_A_BUCKET_MAX },
 };
 
@@ -31,7 +32,7 @@ KUNIT_DEFINE_ACTION_WRAPPER(free_message, nlmsg_free, struct sk_buff *);
 
 static struct sk_buff *new_message(struct kunit *test)
 {
-	struct sk_buff *skb = nlmsg_new(SZ_1K, GFP_KERNEL);
+	struct sk_buff *skb = nlmsg_new(SZ_2K, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, skb);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_message, skb), 0);

@@ -22,12 +22,15 @@ static u32 checker(struct rig *rig)
 	return rkp_tests[rig->spec.test].op == RKP_OP_READ ? 0 : 1;
 }
 
-static void name_test(const char *const *name, char *description)
+static const void *next_test(const void *previous, char *description)
 {
-	strscpy(description, *name, KUNIT_PARAM_DESC_SIZE);
-}
+	const char *const *name = previous ? (const char *const *)previous + 1 : rkp_test_names;
 
-KUNIT_ARRAY_PARAM(test, rkp_test_names, name_test);
+	if (name == rkp_test_names + NR_BASIC_TESTS)
+		return NULL;
+	strscpy(description, *name, KUNIT_PARAM_DESC_SIZE);
+	return name;
+}
 
 static struct rig *rig_for_test(struct kunit *test)
 {
@@ -275,20 +278,19 @@ static void refused_opcode(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(REFUSED))->code, EOPNOTSUPP);
 }
 
-static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(injected_payload, test_gen_params),
-	KUNIT_CASE_PARAM(injected_immediate, injection_gen_params),
-	KUNIT_CASE_PARAM(flipped_byte_in_the_last_message, test_gen_params),
-	KUNIT_CASE_PARAM(flipped_byte_in_a_verified_message, test_gen_params),
-	KUNIT_CASE_PARAM(mishap_is_caught, mishap_gen_params),
-	KUNIT_CASE(too_few_completions),
-	KUNIT_CASE(too_many_completions),
-	KUNIT_CASE(completion_for_no_qp),
-	KUNIT_CASE(error_completion),
-	KUNIT_CASE(stalled_stream),
-	KUNIT_CASE(stall_names_its_qp),
-	KUNIT_CASE(refused_opcode),
-	{}
-};
+static struct kunit_case cases[] = { KUNIT_CASE_PARAM(injected_payload, next_test),
+				     KUNIT_CASE_PARAM(injected_immediate, injection_gen_params),
+				     KUNIT_CASE_PARAM(flipped_byte_in_the_last_message, next_test),
+				     KUNIT_CASE_PARAM(flipped_byte_in_a_verified_message,
+						      next_test),
+				     KUNIT_CASE_PARAM(mishap_is_caught, mishap_gen_params),
+				     KUNIT_CASE(too_few_completions),
+				     KUNIT_CASE(too_many_completions),
+				     KUNIT_CASE(completion_for_no_qp),
+				     KUNIT_CASE(error_completion),
+				     KUNIT_CASE(stalled_stream),
+				     KUNIT_CASE(stall_names_its_qp),
+				     KUNIT_CASE(refused_opcode),
+				     {} };
 
 RIG_SUITE(rkp_fault, cases);

@@ -31,7 +31,7 @@ static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwar
 	if (rkp_spec_validate(&pair->spec, &why))
 		return false;
 	for (u32 rank = 0; rank < 2; rank++)
-		rkp_layout_init(&pair->ends[rank], &pair->spec, rank, iwarp);
+		rkp_layout_init(&pair->ends[rank], &pair->spec, rank, &caps);
 	return !rkp_layout_check(pair->ends, &pair->spec, &caps, &why);
 }
 
@@ -42,7 +42,7 @@ static void check_all_layouts(struct kunit *test,
 	u32 checked = 0;
 
 	/* The low bits of @i are the options. */
-	for (u32 i = 0; i < RKP_NR_TESTS * 3 * 64; i++) {
+	for (u32 i = 0; i < NR_BASIC_TESTS * 3 * 64; i++) {
 		const struct rkp_spec changes = {
 			.verify = i & 1,
 			.bidirectional = i >> 1 & 1,
@@ -117,7 +117,7 @@ static void check_agreement(struct kunit *test, const struct pair *pair, u32 ran
 	bool stream = mine->pattern == RKP_STREAM;
 
 	KUNIT_ASSERT_EQ(test, mine->op, peers->op);
-	KUNIT_ASSERT_EQ(test, mine->stride, peers->stride);
+	KUNIT_ASSERT_EQ(test, mine->areas[RKP_SOURCE].stride, peers->areas[RKP_SINK].stride);
 	KUNIT_ASSERT_EQ(test, mine->control_length, peers->control_length);
 	KUNIT_ASSERT_EQ(test, mine->fences, pair->iwarp && stream && mine->op != RKP_OP_READ);
 	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.rx_depth);
@@ -147,7 +147,7 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair.ends[1].areas[RKP_SINK].bytes, bytes);
 	KUNIT_EXPECT_EQ(test, rkp_slot_offset(&pair.ends[1], RKP_SINK, 8191, SZ_64K),
 			bytes - SZ_1G);
-	KUNIT_EXPECT_GT(test, rkp_layout_memory(&pair.ends[1], 8192), bytes);
+	KUNIT_EXPECT_GT(test, rkp_layout_memory(&pair.ends[1]), bytes);
 }
 
 struct fit {
@@ -203,7 +203,7 @@ static void device_limits(struct kunit *test)
 
 	caps.iwarp = fit->iwarp;
 	KUNIT_ASSERT_EQ(test, rkp_spec_validate(&spec, &why), 0);
-	rkp_layout_init(&layout, &spec, 0, caps.iwarp);
+	rkp_layout_init(&layout, &spec, 0, &caps);
 	KUNIT_EXPECT_EQ(test, rkp_layout_check(&layout, &spec, &caps, &why),
 			fit->blamed ? -EOPNOTSUPP : 0);
 	KUNIT_EXPECT_EQ(test, why.attr, fit->blamed);

@@ -93,6 +93,8 @@ static void lengths_and_types(struct kunit *test)
 	rkp_for_each_field(field, input->record) {
 		u16 type = rkp_field_attr(input->record, field);
 
+		if (field->kind == RKP_LIST)
+			continue;
 		if (field->kind != RKP_NAME) {
 			expect_policy(test, input, type, letters, field->width - 1,
 				      rkp_field_is_numeric(field) ? -EINVAL : -ERANGE);
@@ -237,6 +239,9 @@ static void defaults(struct kunit *test)
 		.qp_timeout = 14,
 		.retry_count = 6,
 		.lanes = 1,
+		.ranks = 2,
+		.eager_limit = 8192,
+		.max_sge = 1,
 	};
 	static const struct rkp_place place = { .device = RIG_DEVICE, .port = 1 };
 	struct rig *rig = test->priv;

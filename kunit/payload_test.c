@@ -10,9 +10,9 @@
 /* More than two of the blocks that the loops work in, and a tail. */
 #define LONG (SZ_64K + 21)
 
-static u64 word(u32 seed, u32 rank, u32 qp, u64 number)
+static struct rkp_words word(u32 seed, u32 rank, u32 qp, u64 number)
 {
-	return rkp_first_word(rkp_stream_key(seed, rank, qp), number);
+	return rkp_payload(rkp_stream_key(seed, rank, qp) + number * RKP_MESSAGE_STEP);
 }
 
 #define WORD word(7, 0, 3, 100)
@@ -21,7 +21,7 @@ static void expect_mismatch(struct kunit *test, const u8 *bytes, u32 length, u32
 {
 	struct rkp_mismatch found;
 
-	KUNIT_ASSERT_FALSE_MSG(test, rkp_payload_check(bytes, length, WORD, &found),
+	KUNIT_ASSERT_FALSE_MSG(test, rkp_payload_check(bytes, 0, length, WORD, &found),
 			       "length %u, offset %u", length, offset);
 	KUNIT_ASSERT_EQ(test, found.offset, offset);
 	KUNIT_ASSERT_EQ(test, found.actual, bytes[offset]);
@@ -32,7 +32,7 @@ static bool passes(const u8 *bytes, u32 length)
 {
 	struct rkp_mismatch unused;
 
-	return rkp_payload_check(bytes, length, WORD, &unused);
+	return rkp_payload_check(bytes, 0, length, WORD, &unused);
 }
 
 /* Both ends must agree, whatever their byte order and whichever world they are in. */
@@ -40,7 +40,7 @@ static void bytes_on_the_wire(struct kunit *test)
 {
 	static const u8 expected[] = { 1, 2, 3, 4, 5, 6, 7, 8, 0x16, 0x7e, 0x4d };
 
-	rkp_payload_fill(test->priv, sizeof(expected), 0x0807060504030201);
+	rkp_payload_fill(test->priv, 0, sizeof(expected), rkp_payload(0x0807060504030201));
 	KUNIT_EXPECT_MEMEQ(test, test->priv, expected, sizeof(expected));
 	/* SplitMix64's first output from a state of 0. */
 	KUNIT_EXPECT_EQ(test, rkp_mix(0), 0xe220a8397b1dcdafULL);
@@ -52,8 +52,8 @@ static void every_length_stays_in_bounds(struct kunit *test)
 
 	for (u32 length = 0; length <= SHORT; length++) {
 		memset(bytes, GUARD, length + 8);
-		rkp_payload_poison(bytes, length, WORD);
-		rkp_payload_fill(bytes, length, WORD);
+		rkp_payload_fill(bytes, 0, length, rkp_poison(WORD));
+		rkp_payload_fill(bytes, 0, length, WORD);
 		KUNIT_EXPECT_TRUE(test, passes(bytes, length));
 		KUNIT_EXPECT_NULL(test, memchr_inv(bytes + length, GUARD, 8));
 	}
@@ -73,7 +73,7 @@ static void flip_each_bit(struct kunit *test, u32 length, u32 offset)
 static void every_bit_at_every_length(struct kunit *test)
 {
 	for (u32 length = 1; length <= SHORT; length++) {
-		rkp_payload_fill(test->priv, length, WORD);
+		rkp_payload_fill(test->priv, 0, length, WORD);
 		for (u32 offset = 0; offset < length; offset++)
 			flip_each_bit(test, length, offset);
 	}
@@ -83,7 +83,7 @@ static void edges_of_blocks(struct kunit *test)
 {
 	static const u32 offsets[] = { 0, SZ_32K - 1, SZ_32K, SZ_64K - 1, SZ_64K, LONG - 1 };
 
-	rkp_payload_fill(test->priv, LONG, WORD);
+	rkp_payload_fill(test->priv, 0, LONG, WORD);
 	KUNIT_EXPECT_TRUE(test, passes(test->priv, LONG));
 	for (int i = 0; i < ARRAY_SIZE(offsets); i++)
 		flip_each_bit(test, LONG, offsets[i]);
@@ -93,11 +93,11 @@ static void edges_of_blocks(struct kunit *test)
 static void stale(struct kunit *test)
 {
 	for (u64 age = 1; age < 256; age++) {
-		rkp_payload_fill(test->priv, 1, word(7, 0, 3, 100 - age));
+		rkp_payload_fill(test->priv, 0, 1, word(7, 0, 3, 100 - age));
 		expect_mismatch(test, test->priv, 1, 0);
 	}
 	for (int shift = 8; shift < 64; shift++) {
-		rkp_payload_fill(test->priv, 8, word(7, 0, 3, 100 + BIT_ULL(shift)));
+		rkp_payload_fill(test->priv, 0, 8, word(7, 0, 3, 100 + BIT_ULL(shift)));
 		KUNIT_EXPECT_FALSE(test, passes(test->priv, 8));
 	}
 }
@@ -108,7 +108,7 @@ static void shifted(struct kunit *test)
 	u8 *bytes = test->priv;
 
 	for (int i = 0; i < ARRAY_SIZE(shifts); i++) {
-		rkp_payload_fill(bytes, LONG, WORD);
+		rkp_payload_fill(bytes, 0, LONG, WORD);
 		memmove(bytes, bytes + shifts[i], 64);
 		KUNIT_EXPECT_FALSE_MSG(test, passes(bytes, 64), "by %u", shifts[i]);
 	}
@@ -120,7 +120,7 @@ static void repeated(struct kunit *test)
 	u8 *bytes = test->priv;
 
 	for (u32 packet = 8; packet <= SZ_32K; packet *= 2) {
-		rkp_payload_fill(bytes, 2 * packet, WORD);
+		rkp_payload_fill(bytes, 0, 2 * packet, WORD);
 		memcpy(bytes + packet, bytes, packet);
 		KUNIT_EXPECT_FALSE_MSG(test, passes(bytes, 2 * packet), "of %u", packet);
 	}
@@ -128,13 +128,13 @@ static void repeated(struct kunit *test)
 
 static void misdelivered(struct kunit *test)
 {
-	const u64 others[] = {
+	const struct rkp_words others[] = {
 		word(8, 0, 3, 100), word(7, 1, 3, 100),	   word(7, 0, 2, 100),
 		word(7, 0, 4, 99),  word(7, 0, 4099, 100), word(3, 0, 7, 100),
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(others); i++) {
-		rkp_payload_fill(test->priv, 8, others[i]);
+		rkp_payload_fill(test->priv, 0, 8, others[i]);
 		KUNIT_EXPECT_FALSE_MSG(test, passes(test->priv, 8), "stream %d", i);
 	}
 }
@@ -145,8 +145,8 @@ static void poison_is_wrong_in_every_byte(struct kunit *test)
 	u32 alike = 0;
 
 	KUNIT_ASSERT_NOT_NULL(test, poison);
-	rkp_payload_fill(good, LONG, WORD);
-	rkp_payload_poison(poison, LONG, WORD);
+	rkp_payload_fill(good, 0, LONG, WORD);
+	rkp_payload_fill(poison, 0, LONG, rkp_poison(WORD));
 	for (u32 i = 0; i < LONG; i++)
 		alike += (good[i] ^ poison[i]) != 0xff;
 	KUNIT_EXPECT_EQ(test, alike, 0);

@@ -191,7 +191,7 @@ void rig_start(struct rig *rig, u32 rank)
 /* An end that is serving may fail at any time, and then refuses. */
 static void finish(struct rig *rig, u32 rank)
 {
-	rkp_job_finish(rig->ends[rank].job, rig->ends[!rank].status.counters.sent);
+	rkp_job_finish(rig->ends[rank].job, rig->ends[!rank].status.counters.sent, 0);
 }
 
 static void open_end(struct rig *rig, u32 rank)

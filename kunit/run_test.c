@@ -53,10 +53,10 @@ static void fit(struct rkp_spec *spec)
 /* A parameter is its number plus 1, as NULL ends the list. */
 static const void *next_shape(const void *previous, char *description)
 {
-	for (uintptr_t i = (uintptr_t)previous; i < ARRAY_SIZE(shapes) * RKP_NR_TESTS; i++) {
-		const struct shape *shape = &shapes[i / RKP_NR_TESTS];
+	for (uintptr_t i = (uintptr_t)previous; i < ARRAY_SIZE(shapes) * NR_BASIC_TESTS; i++) {
+		const struct shape *shape = &shapes[i / NR_BASIC_TESTS];
 		const struct rkp_spec *changes = &shape->changes;
-		u32 test = i % RKP_NR_TESTS;
+		u32 test = i % NR_BASIC_TESTS;
 
 		if (!has_transport(test, changes->connection) ||
 		    (changes->bidirectional && !changes->connection && rkp_test_is_latency(test)))
@@ -73,8 +73,8 @@ static void every_test_in_every_shape(struct kunit *test)
 	uintptr_t number = (uintptr_t)test->param_value - 1;
 	struct rig *rig = test->priv;
 
-	rig->spec.test = number % RKP_NR_TESTS;
-	rig_configure(rig, &shapes[number / RKP_NR_TESTS].changes);
+	rig->spec.test = number % NR_BASIC_TESTS;
+	rig_configure(rig, &shapes[number / NR_BASIC_TESTS].changes);
 	fit(&rig->spec);
 	rig_run(rig);
 	rig_expect_success(rig);
@@ -121,7 +121,7 @@ static void random_spec(struct kunit *test)
 	struct rnd_state random;
 
 	prandom_seed_state(&random, rkp_mix(seed));
-	rig->spec.test = seed % RKP_NR_TESTS;
+	rig->spec.test = seed % NR_BASIC_TESTS;
 	draw_spec(&rig->spec, &random);
 	rig->mock->script.coherent = draw(&random, 0, 1);
 	rig_run(rig);

@@ -10,14 +10,20 @@
 #define UC RDMAKPERF_TRANSPORT_UC
 #define UD RDMAKPERF_TRANSPORT_UD
 
+/* The first tests, whose message is one request to one peer. */
+#define NR_BASIC_TESTS (TEST(READ_BW) + 1)
+
 /* Take over the members of @changes that are not 0. */
 static inline void spec_change(struct rkp_spec *spec, const struct rkp_spec *changes)
 {
 	const struct rkp_field *field;
 
-	rkp_for_each_field(field, &rkp_spec_record)
-		if (rkp_field_get(field, changes))
-			rkp_field_set(field, spec, rkp_field_get(field, changes));
+	rkp_for_each_field(field, &rkp_spec_record) {
+		const void *value = (const void *)changes + field->offset;
+
+		if (memchr_inv(value, 0, field->width))
+			memcpy((void *)spec + field->offset, value, field->width);
+	}
 }
 
 /* The defaults and a count, with @changes. */
