@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A list of tests in MPICH's testlist format. From the start, each of its lines is the
+ * JSON object that Documentation/plans.md describes, so what runs is what is reported.
+ */
+#ifndef RKP_CLI_PLAN_H
+#define RKP_CLI_PLAN_H
+
+#include "cli/options.h"
+#include "json.h"
+
+/* The statuses that a line has beside those of a result. */
+#define RKP_PLAN_SKIPPED "skipped"
+#define RKP_PLAN_NOT_RUN "not_run"
+
+/* What the command line says for every line. */
+struct rkp_plan_defaults {
+	char **hosts;
+	const char *backend; /* or NULL */
+	struct json_object *options; /* of "run", a word each */
+	bool verbose;
+};
+
+int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_problem *problem);
+int rkp_plan_translate(struct json_object *line, const struct rkp_plan_defaults *defaults,
+		       struct rkp_problem *problem);
+void rkp_plan_run(struct json_object *document, struct json_object *line);
+void rkp_plan_print(struct json_object *document, FILE *out);
+void rkp_plan_print_remarks(struct json_object *document, struct json_object *line);
+
+#endif /* RKP_CLI_PLAN_H */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* From a plan's bytes to the number and the text of each line that says something. */
+#include "cli/plan.h"
+
+#define MAX_FILE (4UL * SZ_1M)
+#define MAX_LINE 4096
+#define MAX_LINES 10000
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define BLANKS " \t\f\v"
+
+/* @text has room for one byte too many, and a terminator. The file may be a pipe. */
+static int read_file(const char *path, char *text, struct rkp_problem *problem)
+{
+	FILE *file = fopen(path, "re");
+	size_t length = file ? fread(text, 1, MAX_FILE + 1, file) : 0;
+	int ret = 0;
+
+	if (!file || ferror(file))
+		ret = rkp_problem(problem, RKP_USAGE, "cannot read '%s': %m", path);
+	else if (length > MAX_FILE)
+		ret = rkp_problem(problem, RKP_USAGE, "'%s' is larger than the limit of %lu MiB",
+				  path, MAX_FILE / SZ_1M);
+	else if (strlen(text) != length)
+		ret = rkp_problem(problem, RKP_USAGE,
+				  "'%s' has NUL bytes: it is binary, or UTF-16; save it as UTF-8",
+				  path);
+	if (file)
+		fclose(file);
+	return ret;
+}
+
+/* What cannot be seen must not turn a test of ours into an unknown program. */
+static void blank_out(char *text, const char *invisible)
+{
+	while ((text = strstr(text, invisible)))
+		memset(text, ' ', strlen(invisible));
+}
+
+/* Adds its words, with one space between them, unless it has none. */
+static void add_line(struct json_object *lines, unsigned int number, char *text)
+{
+	char words[MAX_LINE + 2], *end = words;
+	struct json_object *line;
+
+	*strchrnul(text, '#') = '\0';
+	blank_out(text, BYTE_ORDER_MARK);
+	blank_out(text, NO_BREAK_SPACE);
+	for (char *word; (word = strtok_r(text, BLANKS, &text));)
+		end = stpcpy(stpcpy(end, " "), word);
+	if (end == words)
+		return;
+	line = rkp_json_object();
+	rkp_json_put_u64(line, "line", number);
+	rkp_json_put_text(line, "text", words + 1);
+	rkp_json_append(lines, line);
+}
+
+static int split(const char *path, char *text, struct json_object *lines,
+		 struct rkp_problem *problem)
+{
+	for (unsigned int number = 1; *text; number++) {
+		size_t length = strcspn(text, "\r\n");
+		char *next = text + length + (strncmp(text + length, "\r\n", 2) != 0 ? 1 : 2);
+
+		if (length > MAX_LINE)
+			return rkp_problem(problem, RKP_USAGE,
+					   "%s, line %u: it is longer than the limit of %u bytes",
+					   path, number, MAX_LINE);
+		text[length] = '\0';
+		add_line(lines, number, text);
+		if (rkp_json_length(lines) > MAX_LINES)
+			return rkp_problem(problem, RKP_USAGE,
+					   "%s, line %u: a plan may list %u tests at most", path,
+					   number, MAX_LINES);
+		text = next;
+	}
+	if (!rkp_json_length(lines))
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' lists no test; a line is like 'send_lat 2 arg=-size=64'",
+				   path);
+	return 0;
+}
+
+int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_problem *problem)
+{
+	char *text = rkp_must(calloc(1, MAX_FILE + 2));
+	int ret = read_file(path, text, problem) ?: split(path, text, lines, problem);
+
+	free(text);
+	return ret;
+}
