@@ -68,7 +68,7 @@ static int start(struct child *child, struct json_object *command, work_fn *work
 	if (!child->pid)
 		exit(do_work(child, command, work));
 	if (child->pid < 0)
-		rkp_problem(problem, RKP_ERROR, "cannot start a process: %m");
+		rkp_problem(problem, RKP_ERROR, "cannot create a process: %m");
 	child->alive = fds[0];
 	close(fds[1]);
 	return child->pid < 0 ? -1 : 0;
@@ -141,10 +141,21 @@ int rkp_child_check(struct json_object *command, struct rkp_problem *problem)
 	return ret;
 }
 
+/* Also in a run that was then cut short, and so calls itself interrupted. */
+static bool find_failure(struct json_object *document, struct rkp_problem *failure)
+{
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
+		if (rkp_json_to_problem(result, failure) && failure->outcome == RKP_FAILED)
+			return true;
+	return false;
+}
+
 static void judge(const struct child *child, struct json_object *document,
 		  struct rkp_problem *ending)
 {
-	bool told = rkp_json_to_problem(document, ending);
+	bool told = find_failure(document, ending) || rkp_json_to_problem(document, ending);
 
 	/* Wrong data matters more than whatever happened after it. */
 	if (told && ending->outcome == RKP_FAILED)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A plan's document for people. */
+/* A plan's document for people. It may have come from a file, and so hold anything. */
 #include "cli/plan.h"
 #include "report/grid.h"
 #include "report/read.h"
@@ -92,6 +92,21 @@ static void print_caveats(struct json_object *document, FILE *out)
 		fputs("The CPU is emulated.\n", out);
 }
 
+static void print_totals(struct json_object *document, FILE *out)
+{
+	struct json_object *totals = rkp_json_get(document, "totals");
+	size_t lines = rkp_json_length(rkp_json_get(document, "lines"));
+
+	fprintf(out, "%zu line%s", lines, lines == 1 ? "" : "s");
+	if (json_object_is_type(totals, json_type_object)) {
+		json_object_object_foreach(totals, status, count)
+			if (json_object_get_uint64(count))
+				fprintf(out, ", %llu %s", (u64)json_object_get_uint64(count),
+					status);
+	}
+	fputc('\n', out);
+}
+
 void rkp_plan_print(struct json_object *document, FILE *out)
 {
 	struct json_object *lines = rkp_json_get(document, "lines"), *line;
@@ -105,11 +120,7 @@ void rkp_plan_print(struct json_object *document, FILE *out)
 	rkp_grid_print(&grid, "", out);
 	fputc('\n', out);
 	print_caveats(document, out);
-	fprintf(out, "%zu line%s", rkp_json_length(lines), rkp_json_length(lines) == 1 ? "" : "s");
-	json_object_object_foreach(rkp_json_get(document, "totals"), status, count)
-		if (json_object_get_uint64(count))
-			fprintf(out, ", %s %s", json_object_get_string(count), status);
-	fputc('\n', out);
+	print_totals(document, out);
 }
 
 /* What the table has no room for, on standard error. */
