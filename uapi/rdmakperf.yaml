@@ -27,7 +27,7 @@ definitions:
     entries: [rc, uc, ud]
   - name: poll
     type: enum
-    entries: [spin, "yield"]
+    entries: [spin, "yield", event, softirq, workqueue]
   - name: inject
     type: enum
     entries: [none, payload, imm]
@@ -177,6 +177,8 @@ attribute-sets:
       - {name: serves-atomics, type: u32}
       - {name: writes-only, type: u32, doc: has no send and no read}
       - {name: card-memory, type: u32, doc: has memory that the CPU cannot see}
+      - {name: events, type: u32, doc: a thread can sleep until a completion}
+      - {name: callbacks, type: u32, doc: a job can run in softirq or a workqueue}
 
   - name: address
     doc: How to reach one end.

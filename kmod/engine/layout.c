@@ -32,7 +32,8 @@ static void announce_writes(struct rkp_layout *layout, const struct rkp_spec *sp
 			layout->op = RKP_OP_WRITE_IMM;
 		else
 			layout->drains = layout->targeted;
-	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->iov.items[0]) {
+	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->iov.items[0] &&
+		   !rkp_spec_sleeps(spec)) {
 		layout->watches = true;
 	} else if (layout->lossy) {
 		/* A write could be lost and its notice not; an immediate shares its fate. */
@@ -163,6 +164,7 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		.opaque = caps->card_memory && (spec->sendmem == RDMAKPERF_MEMORY_DEVICE ||
 						spec->recvmem == RDMAKPERF_MEMORY_DEVICE),
 		.lossy = spec->connection != RDMAKPERF_TRANSPORT_RC,
+		.poll = spec->poll,
 		.iwarp = caps->iwarp,
 		.fences = caps->iwarp && !rkp_test_is_latency(spec->test) &&
 			  test->op != RKP_OP_READ,

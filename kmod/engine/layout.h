@@ -55,6 +55,7 @@ struct rkp_area {
  * @recv_area: the area that receives point into
  * @op: the operation that carries a message
  * @pattern: the test's pattern
+ * @poll: how this end waits
  * @peers: how many jobs this one talks to
  * @qps: its QPs, for all of them
  * @operations: a bit for each operation that its QPs post
@@ -97,6 +98,7 @@ struct rkp_layout {
 	enum rkp_area_id recv_area;
 	enum rkp_op op;
 	enum rkp_pattern pattern;
+	enum rdmakperf_poll poll;
 	u32 peers;
 	u32 qps;
 	u32 operations;

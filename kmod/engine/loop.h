@@ -91,11 +91,33 @@ static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct 
 	}
 }
 
+/* Returns how many completions it has taken, or -ECANCELED. */
+static __always_inline int rkp_turn(struct rkp_lane *lane, struct rkp_wc *wcs, unsigned int mode)
+{
+	/* With one message out, looking for a second completion only delays the first. */
+	bool singly = mode & RKP_MODE_ONE_QP;
+	int count = rkp_path_poll(lane->path, wcs, singly ? 1 : RKP_POLL_BATCH);
+
+	if (count > 0)
+		return unlikely(rkp_complete_all(lane, wcs, singly ? 1 : count, mode)) ?
+			       -ECANCELED :
+			       count;
+	if (likely(!count))
+		return 0;
+	rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
+	return -ECANCELED;
+}
+
+static __always_inline int rkp_look_up(struct rkp_lane *lane)
+{
+	rkp_breathe();
+	lane->now_ns = rkp_clock_ns();
+	return unlikely(lane->now_ns >= lane->chores_ns) ? rkp_do_chores(lane) : 0;
+}
+
 static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 {
 	bool yields = lane->spec.poll == RDMAKPERF_POLL_YIELD;
-	/* With one message out, looking for a second completion only delays the first. */
-	bool singly = mode & RKP_MODE_ONE_QP;
 	struct rkp_wc *wcs = lane->wcs;
 	unsigned int turns = RKP_TURNS_PER_CLOCK;
 
@@ -106,26 +128,47 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 			return -ECANCELED;
 		if ((mode & RKP_MODE_PACED) && rkp_step_due(lane))
 			return -ECANCELED;
-		count = rkp_path_poll(lane->path, wcs, singly ? 1 : RKP_POLL_BATCH);
-		if (count > 0) {
-			if (unlikely(rkp_complete_all(lane, wcs, singly ? 1 : count, mode)))
-				return -ECANCELED;
-		} else if (unlikely(count)) {
-			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
-		} else if (yields && lane->busy) {
+		count = rkp_turn(lane, wcs, mode);
+		if (unlikely(count < 0))
+			return -ECANCELED;
+		if (!count && yields && lane->busy)
 			rkp_yield();
-		}
 		/* Idle turns are quick, and so are those of a latency test. */
 		if ((!count || (mode & RKP_MODE_LATENCY)) && likely(--turns))
 			continue;
 		turns = RKP_TURNS_PER_CLOCK;
-		rkp_breathe();
-		lane->now_ns = rkp_clock_ns();
-		if (unlikely(lane->now_ns >= lane->chores_ns) && rkp_do_chores(lane))
+		if (unlikely(rkp_look_up(lane)))
 			return -ECANCELED;
 	}
 	return 0;
 }
+
+#ifdef RKP_PATH_SLEEPS
+/* One turn, for the CQ's own context, which may not be able to sleep. */
+static noinline int rkp_lane_turn(struct rkp_lane *lane)
+{
+	return rkp_turn(lane, lane->wcs, lane->mode);
+}
+
+/* The same turns, but the thread sleeps between them, or leaves them to the CQ. */
+static int rkp_doze(struct rkp_lane *lane)
+{
+	while (lane->busy) {
+		u64 most_ns = lane->chores_ns - min(lane->chores_ns, lane->now_ns);
+		int ret;
+
+		if (lane->layout.poll == RDMAKPERF_POLL_EVENT)
+			ret = rkp_lane_turn(lane) ?: rkp_path_sleep(lane->path, most_ns);
+		else
+			ret = rkp_path_delegate(lane->path, most_ns);
+		if (ret < 0)
+			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -ret);
+		if (rkp_look_up(lane))
+			return -ECANCELED;
+	}
+	return 0;
+}
+#endif
 
 #define RKP_PINGS (RKP_MODE_PING_PONG | RKP_MODE_ONE_QP)
 #define RKP_PONGS (RKP_PINGS | RKP_MODE_TARGET)
@@ -134,6 +177,10 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 static noinline int rkp_drive(struct rkp_lane *lane)
 {
 	lane->moved = true;
+#ifdef RKP_PATH_SLEEPS
+	if (rkp_spec_sleeps(&lane->spec))
+		return rkp_doze(lane);
+#endif
 	switch (lane->mode) {
 	case 0:
 		return rkp_loop(lane, 0);

@@ -34,6 +34,8 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_SERVES_ATOMICS] = CAPS(serves_atomics, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_WRITES_ONLY] = CAPS(writes_only, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_CARD_MEMORY] = CAPS(card_memory, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_EVENTS] = CAPS(events, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_CALLBACKS] = CAPS(callbacks, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

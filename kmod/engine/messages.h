@@ -36,6 +36,8 @@ struct rkp_caps {
 	u32 serves_atomics;
 	u32 writes_only;
 	u32 card_memory;
+	u32 events;
+	u32 callbacks;
 };
 
 struct rkp_address {

@@ -26,6 +26,11 @@
  *   void rkp_entry_prepare(path, entry, request)
  *   void rkp_send_set_list(send, entries, count), rkp_recv_set_list(recv, entries, count)
  *
+ * Where its caps have events or callbacks, a path defines RKP_PATH_SLEEPS and these.
+ * Both return by the time given:
+ *   int rkp_path_sleep(path, most_ns)     after an empty poll; it may only arm the CQ
+ *   int rkp_path_delegate(path, most_ns)  has the CQ's context call rkp_lane_turn()
+ *
  * Memory belongs to the device except between these two:
  *   void *rkp_path_to_cpu(path, area, offset, length)
  *   void rkp_path_to_device(path, area, offset, length)

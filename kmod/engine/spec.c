@@ -43,7 +43,7 @@ const char *const rkp_test_names[RKP_NR_TESTS] = {
 };
 
 static const char *const transport_names[] = { "RC", "UC", "UD" };
-static const char *const poll_names[] = { "spin", "yield" };
+static const char *const poll_names[] = { "spin", "yield", "event", "softirq", "workqueue" };
 static const char *const inject_names[] = { "none", "payload", "imm" };
 static const char *const memory_names[] = { "reg_host", "device" };
 

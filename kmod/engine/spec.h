@@ -143,6 +143,12 @@ static inline bool rkp_test_is_latency(u32 test)
 	return rkp_tests[test].pattern != RKP_STREAM && !rkp_tests[test].flood;
 }
 
+/* Whether only a completion gets a job going again. */
+static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
+{
+	return spec->poll >= RDMAKPERF_POLL_EVENT;
+}
+
 /* What a receiver has room for at a time. */
 static inline u32 rkp_spec_recv_size(const struct rkp_spec *spec)
 {

@@ -2,6 +2,8 @@
 /* Whether a device can run a job, and if not, why. */
 #include "engine/layout.h"
 
+#define SOFTIRQ_BYTES (16ULL * SZ_1M)
+
 #define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
 
 /* Verbs have only these, and only on 64 bits. An add is a fetch-and-add. */
@@ -78,12 +80,30 @@ static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec 
 	return 0;
 }
 
+static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			 const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	bool touches = spec->verify || layout->segment || layout->packs_source ||
+		       layout->packs_sink;
+
+	if (layout->poll == RDMAKPERF_POLL_EVENT && !caps->events)
+		return OBJECT(POLL, "this back end has no completion events");
+	if (layout->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
+		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
+	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
+	    (u64)spec->size * spec->tx_depth > SOFTIRQ_BYTES)
+		return OBJECT(
+			TX_DEPTH,
+			"in softirq, which cannot pause, the CPU may fill, check or copy 16 MiB in flight at most");
+	return 0;
+}
+
 static int check_operation(const struct rkp_layout *layout, const struct rkp_spec *spec,
 			   const struct rkp_caps *caps, struct rkp_objection *why)
 {
 	if ((caps->null_path && check_null(spec, why)) ||
 	    (caps->writes_only && check_writes_only(layout, spec, why)) ||
-	    check_transport(spec, caps, why))
+	    check_transport(spec, caps, why) || check_waiting(layout, spec, caps, why))
 		return -EINVAL;
 	if (!layout->opaque && spec->sendmem == RDMAKPERF_MEMORY_DEVICE)
 		return OBJECT(SENDMEM, "this back end has no device memory");

@@ -132,6 +132,8 @@ static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *wh
 {
 	if (!spec->rate)
 		return 0;
+	if (rkp_spec_sleeps(spec))
+		return OBJECT(RATE, "a paced test watches the clock, so it must spin or yield");
 	if (spec->bidirectional)
 		return OBJECT(RATE, "a paced test cannot be bidirectional");
 	if (mul_u64_u64_div_u64(spec->timeout_ns, spec->rate, NSEC_PER_SEC) < 2ULL * spec->lanes)

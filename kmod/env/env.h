@@ -48,10 +48,11 @@ static inline u32 rkp_random(void)
 	return get_random_u32();
 }
 
-/* A point where user space could have been preempted. */
+/* A point where user space could have been preempted. In softirq there is none. */
 static inline void rkp_breathe(void)
 {
-	cond_resched();
+	if (in_task())
+		cond_resched();
 }
 
 /* Not a way to wait in general, but the one that matches sched_yield(). */

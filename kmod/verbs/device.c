@@ -48,6 +48,8 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		/* mlx5 advertises them, but its kernel post refuses them. */
 		.posts_atomics = atomics && ib->ops.driver_id != RDMA_DRIVER_MLX5,
 		.serves_atomics = atomics,
+		.events = true,
+		.callbacks = true,
 	};
 }
 

@@ -147,6 +147,18 @@ static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *w
 	return ib_poll_cq(path->cq, most, &wcs->wc);
 }
 
+#define RKP_PATH_SLEEPS
+
+static inline int rkp_path_sleep(struct rkp_path *path, u64 most_ns)
+{
+	return rkp_waiter_sleep(&path->waiter, most_ns);
+}
+
+static inline int rkp_path_delegate(struct rkp_path *path, u64 most_ns)
+{
+	return rkp_waiter_lend(&path->waiter, most_ns);
+}
+
 static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *from)
 {
 	const struct ib_wc *wc = &from->wc;

@@ -29,9 +29,9 @@ static void note_cq_event(struct ib_event *event, void *job)
 	rkp_job_note_event(job, event->event);
 }
 
-/* The CQ is never armed, but some providers call this without checking. */
-static void ignore_completion(struct ib_cq *cq, void *job)
+static void note_completion(struct ib_cq *cq, void *job)
 {
+	rkp_waiter_notify(&to_path(job)->waiter);
 }
 
 /* A bare CQ polled by its thread is the twin of what libibverbs offers. */
@@ -39,11 +39,18 @@ static int create_cq(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->job;
 	struct ib_cq_init_attr attr = { .cqe = rkp_layout_cq_entries(&job->layout) };
-	struct ib_cq *cq = ib_create_cq(path->ib, ignore_completion, note_cq_event, job, &attr);
+	int ret = rkp_waiter_init(&path->waiter, &path->lane, job->layout.poll, rkp_lane_turn);
+	struct ib_cq *cq;
 
+	if (ret)
+		return ret;
+	/* Lanes take their interrupts apart, as a ULP's queues do. */
+	attr.comp_vector = job->place.cpu % max(path->ib->num_comp_vectors, 1);
+	cq = ib_create_cq(path->ib, note_completion, note_cq_event, job, &attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	path->cq = cq;
+	path->waiter.cq = cq;
 	return 0;
 }
 
@@ -139,6 +146,7 @@ static void verbs_release(struct rkp_job *job)
 	rkp_free(path->qps);
 	if (path->cq)
 		ib_destroy_cq(path->cq);
+	rkp_waiter_destroy(&path->waiter);
 	if (path->pd)
 		ib_dealloc_pd(path->pd);
 	rkp_device_release(&path->claim);

@@ -8,6 +8,7 @@
 #include "engine/lane.h"
 #include "verbs/device.h"
 #include "verbs/memory.h"
+#include "verbs/waiter.h"
 
 /* The state that rdma_cm's event handler shares, under the job's monitor. */
 struct rkp_cm {
@@ -36,6 +37,7 @@ struct rkp_path {
 	const struct ib_gid_attr *sgid;
 	struct ib_qp *registrar; /* UC and UD QPs cannot post a registration */
 	struct rkp_cm cm;
+	struct rkp_waiter waiter;
 
 	struct rkp_job job;
 };

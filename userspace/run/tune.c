@@ -20,7 +20,9 @@ const struct rkp_common rkp_unlimited = {
 		  .max_sge = U32_MAX,
 		  .max_read_sge = U32_MAX,
 		  .posts_atomics = true,
-		  .serves_atomics = true },
+		  .serves_atomics = true,
+		  .events = true,
+		  .callbacks = true },
 	.max_inline = U32_MAX,
 	.mtu = 4096,
 };

@@ -3,6 +3,8 @@
 #ifndef RKP_BACKENDS_VERBS_PATH_H
 #define RKP_BACKENDS_VERBS_PATH_H
 
+#include <poll.h>
+
 #include "backends/verbs/verbs.h"
 
 struct rkp_send {
@@ -142,6 +144,33 @@ static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *w
 	if (path->extended_cq)
 		return rkp_extended_poll(path, &wcs->wc, most);
 	return ibv_poll_cq(path->cq, most, &wcs->wc);
+}
+
+#define RKP_PATH_SLEEPS
+
+/* An event comes only for what completes after the arming, so the caller polls in between. */
+static inline int rkp_path_sleep(struct rkp_path *path, u64 most_ns)
+{
+	struct pollfd event = { .fd = path->events->fd, .events = POLLIN };
+	struct ibv_cq *cq;
+	void *unused;
+
+	if (!path->armed) {
+		path->armed = true;
+		return -abs(ibv_req_notify_cq(path->cq, 0));
+	}
+	if (poll(&event, 1, (int)(most_ns / NSEC_PER_MSEC) + 1) <= 0)
+		return 0;
+	if (ibv_get_cq_event(path->events, &cq, &unused))
+		return rkp_errno();
+	ibv_ack_cq_events(cq, 1);
+	path->armed = false;
+	return 0;
+}
+
+static inline int rkp_path_delegate(struct rkp_path *path, u64 most_ns)
+{
+	return -EOPNOTSUPP;
 }
 
 static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *from)

@@ -29,10 +29,18 @@ static void create_cq(struct rkp_path *path)
 		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM,
 	};
 
+	if (rkp_spec_sleeps(&job->spec)) {
+		path->events = ibv_create_comp_channel(path->context);
+		if (!path->events)
+			return;
+	}
+	attr.channel = path->events;
+	attr.comp_vector = job->place.cpu % max(path->context->num_comp_vectors, 1);
 	if (!job->spec.use_old_post_send)
 		path->extended_cq = ibv_create_cq_ex(path->context, &attr);
 	path->cq = path->extended_cq ? ibv_cq_ex_to_cq(path->extended_cq) :
-				       ibv_create_cq(path->context, (int)attr.cqe, NULL, NULL, 0);
+				       ibv_create_cq(path->context, (int)attr.cqe, NULL,
+						     attr.channel, (int)attr.comp_vector);
 }
 
 static int create_queues(struct rkp_path *path)
@@ -103,6 +111,8 @@ static void verbs_release(struct rkp_job *job)
 	rkp_free(path->qps);
 	if (path->cq)
 		ibv_destroy_cq(path->cq);
+	if (path->events)
+		ibv_destroy_comp_channel(path->events);
 	if (path->pd)
 		ibv_dealloc_pd(path->pd);
 	if (job->spec.rdma_cm)

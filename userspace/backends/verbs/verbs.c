@@ -51,6 +51,7 @@ static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv
 		.max_read_sge = iwarp ? 1 : min(attr->max_sge_rd, attr->max_sge),
 		.posts_atomics = atomics,
 		.serves_atomics = atomics,
+		.events = true,
 	};
 }
 

@@ -47,6 +47,8 @@ struct rkp_path {
 	struct ibv_port_attr port;
 	struct ibv_pd *pd;
 	struct rkp_cm cm;
+	struct ibv_comp_channel *events; /* if the job sleeps */
+	bool armed;
 
 	struct rkp_thread_job base;
 	struct rkp_device_facts facts; /* constant */
