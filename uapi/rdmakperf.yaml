@@ -21,7 +21,8 @@ definitions:
               write-imm-lat, write-imm-bw, read-lat, read-bw,
               add-lat, add-bw, fadd-lat, fadd-bw, swap-lat, swap-bw, cswap-lat, cswap-bw,
               tag-lat, tag-bw, tag-sync-lat, tag-sync-bw, stream-lat, stream-bw,
-              flood-put, flood-putnbi, flood-p, flood-get, flood-getnbi, flood-g]
+              flood-put, flood-putnbi, flood-p, flood-get, flood-getnbi, flood-g,
+              io-read-lat, io-read-bw, io-write-lat, io-write-bw, reg-lat]
   - name: transport
     type: enum
     entries: [rc, uc, ud]
@@ -34,6 +35,15 @@ definitions:
   - name: memory
     type: enum
     entries: [reg-host, device]
+  - name: registration
+    type: enum
+    entries: [each, once]
+  - name: invalidate
+    type: enum
+    entries: [remote, local]
+  - name: registrar
+    type: enum
+    entries: [auto, fast-reg, window, reg-mr]
   - name: state
     type: enum
     entries:
@@ -143,6 +153,11 @@ attribute-sets:
       - {name: max-sge, type: u32}
       - {name: sendmem, type: u32, enum: memory}
       - {name: recvmem, type: u32, enum: memory}
+      - {name: registration, type: u32, enum: registration}
+      - {name: invalidate, type: u32, enum: invalidate}
+      - {name: registrar, type: u32, enum: registrar}
+      - {name: srq, type: u32}
+      - {name: breakdown, type: u32}
 
   - name: place
     doc: Where one end runs.
@@ -179,6 +194,9 @@ attribute-sets:
       - {name: card-memory, type: u32, doc: has memory that the CPU cannot see}
       - {name: events, type: u32, doc: a thread can sleep until a completion}
       - {name: callbacks, type: u32, doc: a job can run in softirq or a workqueue}
+      - {name: registrar, type: u32, enum: registrar, doc: the best way to register for one I/O}
+      - {name: max-io, type: u64, doc: bytes in such a registration}
+      - {name: max-srq-depth, type: u32}
 
   - name: address
     doc: How to reach one end.
@@ -221,6 +239,11 @@ attribute-sets:
       - {name: started-ns, type: u64, doc: of the measurement; on CLOCK_MONOTONIC}
       - {name: cpu-ns, type: u64, doc: of the thread; from the greeting to the end}
       - {name: clock-ns, type: u64, doc: the cost of reading the clock}
+      - {name: map-ns, type: u64, doc: this and the rest are sums for a breakdown}
+      - {name: register-ns, type: u64}
+      - {name: post-ns, type: u64}
+      - {name: wait-ns, type: u64}
+      - {name: invalidate-ns, type: u64}
 
   - name: error
     doc: The first thing that went wrong.

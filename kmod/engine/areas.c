@@ -88,6 +88,20 @@ static void count_matched_slots(struct rkp_layout *layout, const struct rkp_spec
 	}
 }
 
+/* Each I/O in flight has pages of its own. */
+static void count_io_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	struct rkp_area *area = &layout->areas[layout->io_area];
+
+	if (layout->targeted && !layout->arrivals)
+		return;
+	area->slots = layout->pattern == RKP_STREAM ? spec->tx_depth : 1;
+	area->per_io = layout->targeted || spec->registration == RDMAKPERF_REGISTRATION_EACH;
+	layout->exposed = layout->initiates ? layout->io_area : RKP_NR_AREAS;
+	if (!area->per_io)
+		area->access = rkp_io_access(layout);
+}
+
 static void size_mailboxes(struct rkp_layout *layout)
 {
 	struct rkp_area *outbox = &layout->areas[RKP_OUTBOX], *inbox = &layout->areas[RKP_INBOX];
@@ -113,7 +127,9 @@ static void size_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 		layout->grh = RKP_GRH_BYTES;
 		layout->headroom = CACHE_LINE;
 	}
-	areas[RKP_SOURCE].stride = layout->headroom + ALIGN(span ?: 1, CACHE_LINE);
+	areas[RKP_SOURCE].stride =
+		layout->headroom +
+		ALIGN(span ?: 1, rkp_op_is_io(layout->op) ? rkp_page_size() : CACHE_LINE);
 	areas[RKP_SINK].stride = areas[RKP_SOURCE].stride;
 	areas[RKP_OUTBOX].stride = ALIGN(spec->size, CACHE_LINE);
 	areas[RKP_INBOX].stride = areas[RKP_OUTBOX].stride;
@@ -131,7 +147,7 @@ static void grant_access(struct rkp_layout *layout, const struct rkp_caps *caps)
 	areas[RKP_INBOX].access = RKP_LOCAL_WRITE;
 	areas[RKP_SCRATCH].access = RKP_LOCAL_WRITE;
 	/* iWARP delivers the response to a read as a write. */
-	if (layout->iwarp && (layout->op == RKP_OP_READ || layout->rendezvous))
+	if (layout->iwarp && rkp_layout_reads(layout))
 		areas[layout->packs_sink ? RKP_INBOX : RKP_SINK].access |= RKP_REMOTE_WRITE;
 	if (layout->fences)
 		areas[RKP_SCRATCH].access |= RKP_REMOTE_READ | RKP_REMOTE_WRITE;
@@ -153,6 +169,8 @@ void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
 		count_read_slots(layout, spec);
 	else if (rkp_op_is_atomic(layout->op))
 		count_atomic_slots(layout, spec);
+	else if (rkp_op_is_io(layout->op))
+		count_io_slots(layout, spec);
 	else if (layout->packets)
 		count_matched_slots(layout, spec);
 	else

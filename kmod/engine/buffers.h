@@ -15,7 +15,7 @@ static inline u64 rkp_payload_of(const struct rkp_lane *lane, u64 number)
 	if (lane->spec.verify)
 		return number;
 	return number < lane->spec.warmup && lane->layout.pattern != RKP_PING_PONG &&
-			       lane->layout.op != RKP_OP_READ ?
+			       !rkp_op_fetches(lane->layout.op) ?
 		       RKP_WARM_UP_PAYLOAD :
 		       RKP_MEASURED_PAYLOAD;
 }
@@ -142,20 +142,33 @@ static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch
 	return ret;
 }
 
+static void rkp_fill_source(struct rkp_lane *lane, struct rkp_channel *ch, u64 payload)
+{
+	for (u32 slot = 0; slot < lane->layout.areas[RKP_SOURCE].slots; slot++) {
+		rkp_fill_slot(lane, ch, slot, payload, false);
+		rkp_breathe();
+	}
+}
+
+/* Each slot against the first message that it will hold. */
+static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++) {
+		rkp_poison_slot(lane, ch, slot, lane->spec.verify ? slot : RKP_MEASURED_PAYLOAD);
+		rkp_breathe();
+	}
+}
+
 static int rkp_prepare_buffers(struct rkp_lane *lane)
 {
-	const struct rkp_area *areas = lane->layout.areas;
-	bool reads = lane->layout.op == RKP_OP_READ;
 	struct rkp_channel *ch;
 
 	rkp_for_each_channel(ch, lane) {
-		if (areas[RKP_SOURCE].slots && !lane->spec.verify)
-			rkp_fill_slot(lane, ch, 0, rkp_payload_of(lane, 0), false);
-		else if (areas[RKP_SOURCE].slots && reads)
+		if (!lane->spec.verify)
+			rkp_fill_source(lane, ch, rkp_payload_of(lane, 0));
+		else if (lane->layout.op == RKP_OP_READ && lane->layout.targeted)
 			rkp_fill_read_ring(lane, ch);
-		for (u32 slot = 0; slot < areas[RKP_SINK].slots; slot++)
-			rkp_poison_slot(lane, ch, slot, slot);
-		rkp_breathe();
+		rkp_poison_sink(lane, ch);
 		if (rkp_job_check_stop(lane->job))
 			return -ECANCELED;
 	}
@@ -170,11 +183,10 @@ static void rkp_refresh_buffers(struct rkp_lane *lane)
 	if (lane->mode & (RKP_MODE_VERIFY | RKP_MODE_PING_PONG))
 		return;
 	rkp_for_each_channel(ch, lane) {
-		if (lane->layout.op == RKP_OP_READ)
-			rkp_poison_slot(lane, ch, 0, RKP_MEASURED_PAYLOAD);
-		else if (lane->layout.areas[RKP_SOURCE].slots)
-			rkp_fill_slot(lane, ch, 0, RKP_MEASURED_PAYLOAD, false);
-		rkp_breathe();
+		if (rkp_op_fetches(lane->layout.op))
+			rkp_poison_sink(lane, ch);
+		else
+			rkp_fill_source(lane, ch, RKP_MEASURED_PAYLOAD);
 	}
 }
 
@@ -185,7 +197,7 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
 
 	if (lane->layout.arrivals)
 		return ch->received - 1;
-	if (lane->layout.op == RKP_OP_READ)
+	if (rkp_op_fetches(lane->layout.op))
 		return ch->completed - 1;
 	return div_u64_rem(lane->job->peer_sent, lane->layout.qps, &unused) - 1;
 }
@@ -193,6 +205,7 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
 static int rkp_check_last_payloads(struct rkp_lane *lane)
 {
 	struct rkp_channel *ch;
+	u64 number;
 	int ret;
 
 	if (lane->spec.verify || lane->job->place.null_path || !lane->layout.areas[RKP_SINK].slots)
@@ -200,7 +213,10 @@ static int rkp_check_last_payloads(struct rkp_lane *lane)
 	rkp_for_each_channel(ch, lane) {
 		if (lane->layout.lossy && !ch->measured_arrival)
 			continue;
-		ret = rkp_check_slot(lane, ch, 0, RKP_MEASURED_PAYLOAD, rkp_last_number(lane, ch));
+		number = rkp_last_number(lane, ch);
+		ret = rkp_check_slot(lane, ch,
+				     rkp_modulo(number, lane->layout.areas[RKP_SINK].slots),
+				     RKP_MEASURED_PAYLOAD, number);
 		if (ret)
 			return ret;
 		rkp_breathe();

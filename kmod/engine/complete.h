@@ -137,6 +137,55 @@ static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_channel
 	return ret ?: rkp_messages_sent(lane, ch, ch->mail->finished - ch->completed, lane->mode);
 }
 
+/*
+ * A shared queue does not tell which QP a greeting came on, so all are answered once
+ * all have come.
+ */
+static int rkp_take_shared_greeting(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	int ret = 0;
+
+	if (++lane->shared_greetings == lane->layout.qps)
+		rkp_for_each_channel(ch, lane)
+			ret = ret ?: rkp_take_control(lane, ch, 0);
+	return ret;
+}
+
+static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_channel *poster,
+					  const struct rkp_wc *wc)
+{
+	struct rkp_completion done = rkp_wc_decode(wc);
+	bool shared = lane->layout.shares_receives;
+	struct rkp_channel *ch = poster;
+	int ret;
+
+	if (!done.length && !shared)
+		return rkp_take_other(lane, ch, 0, 0);
+	ret = done.length ? rkp_take_packet(lane, &ch, &done) : 0;
+	/* Its receives complete in any order, so each goes back by itself. */
+	if (shared && !ret) {
+		poster->next_slot = rkp_id_number(done.id) % lane->layout.recv_queue;
+		ret = rkp_post_receives(lane, poster);
+	}
+	return done.length ? rkp_protocol_moved(lane, ch, ret) :
+	       ret	   ?:
+			     rkp_take_shared_greeting(lane);
+}
+
+/* For messages that have finished with no completion. */
+static noinline int rkp_calm(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	int ret = 0;
+
+	lane->restless = false;
+	rkp_for_each_channel(ch, lane)
+		if (ch->mail->finished != ch->completed)
+			ret = rkp_protocol_moved(lane, ch, ret);
+	return ret ?: rkp_stir(lane, NULL);
+}
+
 static noinline int rkp_completion_failed(struct rkp_lane *lane, struct rkp_channel *ch,
 					  const struct rkp_wc *wc)
 {
@@ -173,10 +222,8 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 	if (rkp_id_kind(done.id) == RKP_ID_RECEIVE) {
 		ch->spent++;
 		lane->moved = true;
-		if ((mode & RKP_MODE_PROTOCOL) && done.length)
-			return rkp_protocol_moved(lane, ch,
-						  rkp_take_packet(lane, ch, rkp_id_number(done.id),
-								  done.length));
+		if (mode & RKP_MODE_PROTOCOL)
+			return rkp_protocol_received(lane, ch, wc);
 		if (likely(rkp_is_message(lane, &done)))
 			return rkp_take_message(lane, ch, &done, mode);
 		return rkp_take_other(lane, ch, done.length, done.immediate);

@@ -118,7 +118,7 @@ static int rkp_measure(struct rkp_lane *lane)
 		return -ECANCELED;
 
 	lane->job->step = RDMAKPERF_STEP_MEASURE;
-	lane->histogram = lane->job->histogram;
+	lane->histogram = lane->layout.op == RKP_OP_REGISTER ? NULL : lane->job->histogram;
 	lane->mode |= spec->rate ? RKP_MODE_PACED : 0;
 	ret = rkp_transmit(lane, spec->iterations ? spec->warmup + spec->iterations : U64_MAX);
 	/* A latency test ends with its last sample. */

@@ -23,6 +23,7 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 		return ret;
 
 	job->spec = *spec;
+	job->spec.registrar = spec->registrar ?: caps->registrar;
 	job->place = *place;
 	/* Not from the seed: a repeated run must not accept an earlier one's packets. */
 	job->local.address.psn = rkp_random() & PSN_MASK;

@@ -59,6 +59,9 @@ static void init_channel(struct rkp_lane *lane, u32 qp)
 
 static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
 {
+	/* An I/O target posts its data at once, so no response may wait behind it. */
+	if (layout->transfer_slots)
+		return 1;
 	/* Answers, and the parts of a large message, leave together whatever the post list. */
 	if (layout->work_slots)
 		return max_t(u32, spec->post_list, RKP_POLL_BATCH);

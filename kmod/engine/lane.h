@@ -130,6 +130,9 @@ struct rkp_lane {
 	u32 barriers; /* how many QPs have heard that their peer is at the barrier */
 	bool at_barrier;
 	struct rkp_channel *stirred; /* whose protocol may have something to post */
+	bool restless; /* a message has finished with no completion */
+	u32 shared_greetings;
+	u64 registering_ns;
 
 	u64 due; /* how many measured messages pacing has released */
 

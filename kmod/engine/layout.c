@@ -92,6 +92,32 @@ static void plan_payloads(struct rkp_layout *layout, const struct rkp_spec *spec
 		layout->send_entries = 1 + (entries ?: 1);
 }
 
+/*
+ * An initiator's I/O is a registration, a command and an invalidation. The target moves
+ * its pages in lists, and on some devices registers them, 32 or more at a time.
+ */
+static void plan_io(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	u32 pages = DIV_ROUND_UP(spec->size, RKP_IO_PAGE);
+	u32 requests =
+		DIV_ROUND_UP(pages, min_t(u32, spec->max_sge, 32)) + 2 * DIV_ROUND_UP(pages, 32);
+
+	layout->io_area = rkp_op_fetches(layout->op) == layout->targeted ? RKP_SOURCE : RKP_SINK;
+	layout->packets = layout->op != RKP_OP_REGISTER;
+	layout->arrivals = layout->packets && layout->targeted;
+	layout->work_slots = min_t(u32, BIT(fls64(4 * spec->tx_depth - 1)), MAX_WORK_SLOTS);
+	if (!layout->arrivals)
+		return;
+	layout->operations = BIT(RKP_OP_SEND_INV) |
+			     BIT(layout->op == RKP_OP_IO_READ ? RKP_OP_WRITE : RKP_OP_READ);
+	layout->send_entries = min(pages, spec->max_sge);
+	layout->transfer_slots = min_t(u64, (u64)requests * spec->tx_depth, SZ_1G);
+	layout->shares_receives = spec->srq;
+	/* rdma_rw may sleep. */
+	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ)
+		layout->poll = RDMAKPERF_POLL_WORKQUEUE;
+}
+
 static void plan_protocol(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	bool atomic = rkp_op_is_atomic(layout->op);
@@ -131,7 +157,7 @@ static void size_queues(struct rkp_layout *layout, const struct rkp_spec *spec)
 
 	/* One for the greeting, and later for the closing fence or question. */
 	layout->control_slots = 1 + layout->flood + (layout->arrivals ? credits : 0);
-	layout->send_queue = layout->control_slots + layout->work_slots;
+	layout->send_queue = layout->control_slots + layout->work_slots + layout->transfer_slots;
 	if (layout->transmits && !layout->work_slots)
 		layout->send_queue += spec->tx_depth * (layout->notices ? 2 : 1);
 
@@ -167,11 +193,13 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		.poll = spec->poll,
 		.iwarp = caps->iwarp,
 		.fences = caps->iwarp && !rkp_test_is_latency(spec->test) &&
-			  test->op != RKP_OP_READ,
+			  test->op != RKP_OP_READ && !rkp_op_is_io(test->op),
 		.send_entries = 1,
 		.recv_entries = 1,
 	};
-	if (rkp_op_is_protocol(test->op))
+	if (rkp_op_is_io(test->op))
+		plan_io(layout, spec);
+	else if (rkp_op_is_protocol(test->op))
 		plan_protocol(layout, spec);
 	else
 		plan_requests(layout, spec, caps);

@@ -21,6 +21,9 @@
 
 #define RKP_HEADER_BYTES 32
 
+/* The smallest page of any machine, by which an I/O's requests are counted. */
+#define RKP_IO_PAGE 4096
+
 enum rkp_area_id {
 	RKP_SOURCE, /* where messages come from */
 	RKP_SINK, /* where they land */
@@ -39,13 +42,17 @@ enum rkp_access {
 
 #define RKP_REMOTE_ACCESS (RKP_REMOTE_WRITE | RKP_REMOTE_READ | RKP_REMOTE_ATOMIC)
 
-/* One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0. */
+/*
+ * One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0.
+ * If it is @per_io, each slot is mapped and registered only while an I/O uses it.
+ */
 struct rkp_area {
 	u64 bytes;
 	u32 slots;
 	u32 stride;
 	u32 access;
 	enum rdmakperf_memory memory;
+	bool per_io;
 };
 
 /**
@@ -53,6 +60,7 @@ struct rkp_area {
  * @areas: the memory
  * @exposed: the area that peers read or write, if they do
  * @recv_area: the area that receives point into
+ * @io_area: the area that this end's I/Os use
  * @op: the operation that carries a message
  * @pattern: the test's pattern
  * @poll: how this end waits
@@ -78,8 +86,10 @@ struct rkp_area {
  * @gathers: a packet's payload is sent from the source, and not copied
  * @rendezvous: a packet only announces a message, which its target then reads
  * @acked: a message is complete when the peer says so
+ * @shares_receives: its QPs have one receive queue
  * @segment: the most payload in a packet
  * @work_slots: requests of a protocol that may be in a send queue; a power of 2
+ * @transfer_slots: and those with which an I/O target moves data, besides
  * @quantum: how many messages or packets one credit stands for
  * @control_length: the length that tells a control message from the rest
  * @control_slots: how many control messages may be in the send queue
@@ -96,6 +106,7 @@ struct rkp_layout {
 	struct rkp_area areas[RKP_NR_AREAS];
 	enum rkp_area_id exposed;
 	enum rkp_area_id recv_area;
+	enum rkp_area_id io_area;
 	enum rkp_op op;
 	enum rkp_pattern pattern;
 	enum rdmakperf_poll poll;
@@ -121,8 +132,10 @@ struct rkp_layout {
 	bool gathers;
 	bool rendezvous;
 	bool acked;
+	bool shares_receives;
 	u32 segment;
 	u32 work_slots;
+	u32 transfer_slots;
 	u32 quantum;
 	u32 control_length;
 	u32 control_slots;
@@ -159,6 +172,19 @@ static inline u32 rkp_layout_repost_at(const struct rkp_layout *layout)
 static inline bool rkp_layout_uses_atomics(const struct rkp_layout *layout)
 {
 	return rkp_op_is_atomic(layout->op) && !layout->packets;
+}
+
+/* Whether this end's messages take RDMA reads, if it is the one that posts them. */
+static inline bool rkp_layout_reads(const struct rkp_layout *layout)
+{
+	return layout->op == RKP_OP_READ || layout->rendezvous ||
+	       (layout->op == RKP_OP_IO_WRITE && layout->targeted);
+}
+
+/* What an I/O's target may do with the initiator's pages. */
+static inline u32 rkp_io_access(const struct rkp_layout *layout)
+{
+	return layout->io_area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
 }
 
 void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,

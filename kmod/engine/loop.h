@@ -102,6 +102,8 @@ static __always_inline int rkp_turn(struct rkp_lane *lane, struct rkp_wc *wcs, u
 		return unlikely(rkp_complete_all(lane, wcs, singly ? 1 : count, mode)) ?
 			       -ECANCELED :
 			       count;
+	if (!count && (mode & RKP_MODE_PROTOCOL) && lane->restless)
+		return rkp_calm(lane) ?: 1;
 	if (likely(!count))
 		return 0;
 	rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);

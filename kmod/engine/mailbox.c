@@ -16,6 +16,10 @@ static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
 		return -ENOMEM;
 	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
 		return create_matcher(lane, &ch->mail->tag);
+	if (rkp_op_is_io(lane->layout.op)) {
+		ch->mail->io.slots = rkp_calloc(lane->spec.tx_depth, sizeof(*ch->mail->io.slots));
+		return ch->mail->io.slots ? 0 : -ENOMEM;
+	}
 	if (!rkp_op_is_atomic(lane->layout.op))
 		return 0;
 	ch->mail->atomic.values = rkp_calloc(lane->spec.tx_depth, sizeof(u64));
@@ -42,6 +46,7 @@ void rkp_mailboxes_destroy(struct rkp_lane *lane)
 	rkp_for_each_channel(ch, lane) {
 		if (!ch->mail)
 			return;
+		rkp_free(ch->mail->io.slots);
 		rkp_free(ch->mail->atomic.values);
 		rkp_free(ch->mail->tag.held);
 		rkp_free(ch->mail->tag.messages);

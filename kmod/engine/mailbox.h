@@ -11,15 +11,16 @@ enum rkp_packet_kind {
 	RKP_PACKET_NOTE, /* has only the two counts */
 	RKP_PACKET_MESSAGE, /* or a segment of one; the only kind that takes a credit */
 	RKP_PACKET_FETCHED, /* answers an atomic */
+	RKP_PACKET_RESPONSE, /* and an I/O's command */
 };
 
 struct rkp_header {
 	__le32 kind;
 	__le32 credits; /* how many of the peer's message packets are done with, ever */
 	__le32 acks; /* and how many of its messages are acknowledged */
-	__le32 reserved;
-	__le64 first; /* a tag, an operand or a fetched value */
-	__le64 second; /* where in the source a message lies, or what to compare with */
+	__le32 qp; /* the receiver's, which a shared receive queue would not tell */
+	__le64 first; /* a tag, an operand, a fetched value or an I/O's address */
+	__le64 second; /* a place in the source, what to compare with, or a key and flags */
 };
 
 static_assert(sizeof(struct rkp_header) == RKP_HEADER_BYTES, "as the layout has it");
@@ -43,6 +44,26 @@ struct rkp_tag_state {
 	u64 matched;
 	u64 fetching; /* the first message whose reads are not all posted */
 	u32 fetched_bytes; /* of that one */
+};
+
+struct rkp_command_slot {
+	struct rkp_key key;
+	u32 flags;
+	u64 since_ns; /* of the stage that it is in, for a breakdown */
+};
+
+struct rkp_io_state {
+	struct rkp_command_slot *slots; /* one for each of the io_area */
+
+	/* How many I/Os have got this far at the initiator... */
+	u64 registered;
+	u64 answered;
+	u64 invalidating;
+	/* ...and at the target. */
+	u64 commanded;
+	u64 moving;
+	u64 moved;
+	u64 responded;
 };
 
 /* The 32-bit counts wrap. */
@@ -69,6 +90,7 @@ struct rkp_mailbox {
 
 	struct rkp_atomic_state atomic;
 	struct rkp_tag_state tag;
+	struct rkp_io_state io;
 	struct rkp_part part; /* the last of a stream that was read */
 };
 

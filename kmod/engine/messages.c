@@ -36,6 +36,9 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_CARD_MEMORY] = CAPS(card_memory, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_EVENTS] = CAPS(events, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_CALLBACKS] = CAPS(callbacks, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_REGISTRAR] = CAPS(registrar, RKP_CHOICE, RKP_NAMES(rkp_registrar_names)),
+	[RDMAKPERF_A_CAPS_MAX_IO] = CAPS(max_io, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_MAX_SRQ_DEPTH] = CAPS(max_srq_depth, RKP_NUMBER),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -78,6 +81,11 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_STARTED_NS] = COUNTER(started_ns),
 	[RDMAKPERF_A_COUNTERS_CPU_NS] = COUNTER(cpu_ns),
 	[RDMAKPERF_A_COUNTERS_CLOCK_NS] = COUNTER(clock_ns),
+	[RDMAKPERF_A_COUNTERS_MAP_NS] = COUNTER(map_ns),
+	[RDMAKPERF_A_COUNTERS_REGISTER_NS] = COUNTER(register_ns),
+	[RDMAKPERF_A_COUNTERS_POST_NS] = COUNTER(post_ns),
+	[RDMAKPERF_A_COUNTERS_WAIT_NS] = COUNTER(wait_ns),
+	[RDMAKPERF_A_COUNTERS_INVALIDATE_NS] = COUNTER(invalidate_ns),
 };
 
 static const char *const cause_names[] = {

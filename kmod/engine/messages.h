@@ -23,6 +23,7 @@ struct rkp_place {
 
 struct rkp_caps {
 	u64 max_region;
+	u64 max_io;
 	u32 iwarp;
 	u32 max_qps;
 	u32 max_depth;
@@ -38,6 +39,8 @@ struct rkp_caps {
 	u32 card_memory;
 	u32 events;
 	u32 callbacks;
+	u32 registrar;
+	u32 max_srq_depth;
 };
 
 struct rkp_address {
@@ -74,6 +77,11 @@ struct rkp_counters {
 	u64 started_ns;
 	u64 cpu_ns;
 	u64 clock_ns;
+	u64 map_ns;
+	u64 register_ns;
+	u64 post_ns;
+	u64 wait_ns;
+	u64 invalidate_ns;
 };
 
 struct rkp_error {

@@ -10,8 +10,12 @@
 enum rkp_work {
 	RKP_WORK_NONE,
 	RKP_WORK_PLAIN,
-	RKP_WORK_ENDS, /* its completion ends one of our messages, or a read of the peer's */
+	RKP_WORK_ENDS, /* its completion ends a message, or a stage of one */
+	RKP_WORK_FAILED,
 };
+
+/* A signalled request's number is how many it retires, and above that how many were ends. */
+#define RKP_ENDS_SHIFT 16
 
 /* One that has come in. */
 struct rkp_packet {
@@ -20,6 +24,7 @@ struct rkp_packet {
 	u64 first;
 	u64 second;
 	const void *payload;
+	const struct rkp_completion *done;
 };
 
 static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_channel *ch)
@@ -41,9 +46,11 @@ static inline bool rkp_owes_note(const struct rkp_lane *lane, const struct rkp_m
 }
 
 /* Every packet tells the peer all that there is to tell. */
-static struct rkp_header rkp_header(struct rkp_mailbox *mail, enum rkp_packet_kind kind, u64 first,
+static struct rkp_header rkp_header(struct rkp_channel *ch, enum rkp_packet_kind kind, u64 first,
 				    u64 second)
 {
+	struct rkp_mailbox *mail = ch->mail;
+
 	mail->paid += kind == RKP_PACKET_MESSAGE;
 	mail->granted = mail->consumed;
 	mail->acks_told = mail->acks;
@@ -51,6 +58,7 @@ static struct rkp_header rkp_header(struct rkp_mailbox *mail, enum rkp_packet_ki
 		.kind = cpu_to_le32(kind),
 		.credits = cpu_to_le32(mail->granted),
 		.acks = cpu_to_le32(mail->acks),
+		.qp = cpu_to_le32(ch->far_qp),
 		.first = cpu_to_le64(first),
 		.second = cpu_to_le64(second),
 	};
@@ -92,8 +100,7 @@ static void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch, struct
 static void rkp_put_header(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
 			   enum rkp_packet_kind kind, u64 first, u64 second)
 {
-	rkp_put_packet(lane, ch, send, rkp_header(ch->mail, kind, first, second),
-		       (struct rkp_span){});
+	rkp_put_packet(lane, ch, send, rkp_header(ch, kind, first, second), (struct rkp_span){});
 }
 
 /* Take the counts of a header. A peer cannot acknowledge what it has not been sent. */

@@ -26,6 +26,18 @@
  *   void rkp_entry_prepare(path, entry, request)
  *   void rkp_send_set_list(send, entries, count), rkp_recv_set_list(recv, entries, count)
  *
+ * Where its caps have a registrar, a path defines RKP_PATH_HAS_IO and these, for one
+ * slot of the layout's io_area, counted over all QPs. Each returns 0 or a negative
+ * errno, or 1 if it has made @send a request, unsignalled, that does the rest:
+ *   int rkp_io_map(path, slot)
+ *   int rkp_io_register(path, slot, send, key)
+ *   int rkp_io_invalidate(path, slot, send)
+ *   void rkp_io_unmap(path, slot)
+ * The target posts a read or write of a slot at once, signalled if it has an id:
+ *   int rkp_io_transfer(path, slot, request)
+ *   void rkp_io_transferred(path, slot)
+ *   void rkp_send_invalidate(send, rkey)            makes a send one with invalidate
+ *
  * Where its caps have events or callbacks, a path defines RKP_PATH_SLEEPS and these.
  * Both return by the time given:
  *   int rkp_path_sleep(path, most_ns)     after an empty poll; it may only arm the CQ
@@ -92,6 +104,11 @@ struct rkp_request {
 	bool inlined;
 };
 
+struct rkp_key {
+	u64 addr;
+	u32 rkey;
+};
+
 /* To some NICs a length of 0 means 2 GiB, yet iWARP wants an entry for any read. */
 static inline int rkp_request_entries(const struct rkp_request *request,
 				      const struct rkp_layout *layout)
@@ -108,6 +125,7 @@ struct rkp_completion {
 	__be32 immediate;
 	bool has_immediate;
 	bool written; /* the receive was used up by a write with immediate */
+	bool invalidated; /* the key that @immediate then holds, in the CPU's order */
 };
 
 #endif /* RKP_ENGINE_PATH_H */

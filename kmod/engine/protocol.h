@@ -9,12 +9,10 @@
 #define RKP_ENGINE_PROTOCOL_H
 
 #include "engine/atomics.h"
+#include "engine/io.h"
 #include "engine/receives.h"
 #include "engine/stream.h"
 #include "engine/tags.h"
-
-/* The number in a signalled request's id: how many requests it retires, and of those that end something. */
-#define RKP_ENDS_SHIFT 16
 
 static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch,
 				   struct rkp_send *send)
@@ -25,6 +23,8 @@ static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch
 		work = rkp_tag_work(lane, ch, send);
 	else if (lane->layout.op == RKP_OP_STREAM)
 		work = rkp_stream_work(lane, ch, send);
+	else if (rkp_op_is_io(lane->layout.op))
+		work = rkp_io_work(lane, ch, send);
 	else
 		work = rkp_atomic_work(lane, ch, send);
 	if (work || !rkp_owes_note(lane, ch->mail))
@@ -36,7 +36,8 @@ static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch
 /* As in rkp_signal_chain(), a stream cannot go on without a completion for its last. */
 static bool rkp_end_is_awaited(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	if (lane->layout.rendezvous || ch->unsignalled >= lane->spec.cq_mod)
+	if (lane->layout.rendezvous || rkp_op_is_io(lane->layout.op) ||
+	    ch->unsignalled >= lane->spec.cq_mod)
 		return true;
 	return lane->layout.pattern == RKP_STREAM &&
 	       (ch->mail->issued == ch->limit ||
@@ -62,37 +63,42 @@ static void rkp_queue_work(struct rkp_lane *lane, struct rkp_channel *ch, struct
 	ch->unsignalled = 0;
 }
 
-static u32 rkp_chain_work(struct rkp_lane *lane, struct rkp_channel *ch)
+/* Returns how many requests it has made, or -ECANCELED. */
+static int rkp_chain_work(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	u32 room = lane->layout.work_slots - (ch->mail->queued - ch->mail->retired), count;
 
 	for (count = 0; count < min(room, lane->nr_sends); count++) {
 		enum rkp_work work = rkp_next_work(lane, ch, &lane->sends[count]);
 
+		if (work == RKP_WORK_FAILED)
+			return -ECANCELED;
 		if (!work)
 			break;
 		rkp_queue_work(lane, ch, &lane->sends[count], work == RKP_WORK_ENDS);
 	}
-	return count;
+	return (int)count;
 }
 
 /* Post all that can be. The receives go up before any packet that promises them. */
 static noinline int rkp_pump(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	u32 count;
-	int ret;
+	int count, ret;
 
 	if (rkp_replenish(lane, ch))
 		return -ECANCELED;
 	do {
+		u64 issued = ch->mail->issued;
+
 		count = rkp_chain_work(lane, ch);
-		if (!count)
-			break;
+		if (count <= 0)
+			return count;
 		rkp_send_end_chain(&lane->sends[count - 1]);
 		ret = rkp_path_send(lane->path, ch->qp, lane->sends);
 		if (ret)
 			return rkp_lane_post_failed(lane, ch, ret);
-	} while (count == lane->nr_sends);
+		rkp_lap_posted(lane, ch, issued);
+	} while ((u32)count == lane->nr_sends);
 	return 0;
 }
 
@@ -116,6 +122,8 @@ static int rkp_work_done(struct rkp_lane *lane, struct rkp_channel *ch, u32 numb
 			ret = rkp_end_receive(lane, ch) ?: rkp_want_tags(lane, ch);
 		else if (rkp_op_is_atomic(lane->layout.op))
 			ret = rkp_atomic_done(lane, ch);
+		else if (rkp_op_is_io(lane->layout.op))
+			ret = rkp_io_done(lane, ch);
 		else
 			ch->mail->finished++;
 	}
@@ -132,37 +140,56 @@ static int rkp_deliver(struct rkp_lane *lane, struct rkp_channel *ch,
 		return 0;
 	if (packet->kind == RKP_PACKET_FETCHED && atomic && mail->finished != mail->issued)
 		return rkp_take_fetched(lane, ch, packet->first);
+	if (rkp_op_is_io(lane->layout.op) && lane->layout.initiates)
+		return rkp_take_io(lane, ch, packet);
 	if (packet->kind != RKP_PACKET_MESSAGE || !lane->layout.arrivals ||
 	    mail->landed++ - mail->granted >= lane->spec.rx_depth)
 		return rkp_bad_packet(lane, ch);
 	if (atomic)
 		return rkp_serve_atomic(lane, ch, packet);
+	if (rkp_op_is_io(lane->layout.op))
+		return rkp_take_io(lane, ch, packet);
 	return lane->layout.op == RKP_OP_STREAM ? rkp_take_bytes(lane, ch, packet) :
 						  rkp_take_tagged(lane, ch, packet);
 }
 
-/* The slot and the length are a driver's word, and the header a peer's. */
-static int rkp_take_packet(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u32 length)
+static int rkp_read_packet(struct rkp_lane *lane, struct rkp_channel **ch,
+			   const struct rkp_completion *done, const struct rkp_header *header)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, slot);
-	const struct rkp_header *header;
-	struct rkp_packet packet;
-	int ret;
-
-	if (slot >= lane->layout.areas[RKP_INBOX].slots || length < sizeof(*header) ||
-	    length > lane->layout.recv_length)
-		return rkp_bad_packet(lane, ch);
-	header = rkp_path_to_cpu(lane->path, RKP_INBOX, offset, length);
-	packet = (struct rkp_packet){
+	u32 qp = le32_to_cpu(header->qp);
+	const struct rkp_packet packet = {
 		.kind = le32_to_cpu(header->kind),
-		.length = length - sizeof(*header),
+		.length = done->length - sizeof(*header),
 		.first = le64_to_cpu(header->first),
 		.second = le64_to_cpu(header->second),
 		.payload = header + 1,
+		.done = done,
 	};
-	ret = rkp_take_counts(lane, ch->mail, header) ? rkp_deliver(lane, ch, &packet) :
-							rkp_bad_packet(lane, ch);
-	rkp_path_to_device(lane->path, RKP_INBOX, offset, length);
+
+	if (lane->layout.shares_receives && qp < lane->layout.qps)
+		*ch = &lane->channels[qp];
+	if (qp != (*ch)->qp || !rkp_take_counts(lane, (*ch)->mail, header))
+		return rkp_bad_packet(lane, *ch);
+	return rkp_deliver(lane, *ch, &packet);
+}
+
+/*
+ * The slot and the length are a driver's word, and the header a peer's. @ch posted the
+ * receive, and becomes the channel that the packet came on.
+ */
+static int rkp_take_packet(struct rkp_lane *lane, struct rkp_channel **ch,
+			   const struct rkp_completion *done)
+{
+	u32 slot = rkp_id_number(done->id);
+	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, (*ch)->qp, slot);
+	int ret;
+
+	if (slot >= lane->layout.areas[RKP_INBOX].slots || done->length < RKP_HEADER_BYTES ||
+	    done->length > lane->layout.recv_length)
+		return rkp_bad_packet(lane, *ch);
+	ret = rkp_read_packet(lane, ch, done,
+			      rkp_path_to_cpu(lane->path, RKP_INBOX, offset, done->length));
+	rkp_path_to_device(lane->path, RKP_INBOX, offset, done->length);
 	return ret;
 }
 
@@ -188,6 +215,8 @@ static int rkp_check_at_end(struct rkp_lane *lane)
 
 	if (rkp_op_is_atomic(lane->layout.op))
 		return lane->layout.targeted ? rkp_check_word(lane) : 0;
+	if (lane->layout.op == RKP_OP_REGISTER)
+		return 0;
 	if (lane->layout.op != RKP_OP_STREAM)
 		return rkp_check_last_payloads(lane);
 	if (lane->spec.verify || !lane->layout.areas[RKP_SINK].slots)

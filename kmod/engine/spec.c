@@ -32,6 +32,11 @@ const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
 	[RDMAKPERF_TEST_FLOOD_GET] = { RKP_OP_READ, RKP_REQUEST, .flood = true },
 	[RDMAKPERF_TEST_FLOOD_GETNBI] = { RKP_OP_READ, RKP_STREAM, .flood = true },
 	[RDMAKPERF_TEST_FLOOD_G] = { RKP_OP_READ, RKP_REQUEST, .flood = true, .one_word = true },
+	[RDMAKPERF_TEST_IO_READ_LAT] = { .op = RKP_OP_IO_READ, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_IO_READ_BW] = { .op = RKP_OP_IO_READ, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_IO_WRITE_LAT] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_IO_WRITE_BW] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_REG_LAT] = { .op = RKP_OP_REGISTER, .pattern = RKP_REQUEST },
 };
 
 const char *const rkp_test_names[RKP_NR_TESTS] = {
@@ -40,12 +45,18 @@ const char *const rkp_test_names[RKP_NR_TESTS] = {
 	"fadd_lat",	 "fadd_bw",	 "swap_lat",	 "swap_bw",	"cswap_lat",	"cswap_bw",
 	"tag_lat",	 "tag_bw",	 "tag_sync_lat", "tag_sync_bw", "stream_lat",	"stream_bw",
 	"flood_put",	 "flood_putnbi", "flood_p",	 "flood_get",	"flood_getnbi", "flood_g",
+	"io_read_lat",	 "io_read_bw",	 "io_write_lat", "io_write_bw", "reg_lat",
 };
+
+const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1] = { "auto", "fast_reg",
+									  "window", "reg_mr" };
 
 static const char *const transport_names[] = { "RC", "UC", "UD" };
 static const char *const poll_names[] = { "spin", "yield", "event", "softirq", "workqueue" };
 static const char *const inject_names[] = { "none", "payload", "imm" };
 static const char *const memory_names[] = { "reg_host", "device" };
+static const char *const registration_names[] = { "each", "once" };
+static const char *const invalidate_names[] = { "remote", "local" };
 
 /* Small enough that a count over all QPs and both directions fits 64 bits. */
 #define MAX_ITERATIONS BIT_ULL(48)
@@ -134,6 +145,14 @@ static const struct rkp_field spec_fields[] = {
 	PARAMETER(SENDMEM, sendmem, RKP_CHOICE, "where messages come from",
 		  RKP_NAMES(memory_names)),
 	PARAMETER(RECVMEM, recvmem, RKP_CHOICE, "where they land", RKP_NAMES(memory_names)),
+	PARAMETER(REGISTRATION, registration, RKP_CHOICE, "register for each I/O, or once",
+		  RKP_NAMES(registration_names)),
+	PARAMETER(INVALIDATE, invalidate, RKP_CHOICE, "who ends an I/O's registration",
+		  RKP_NAMES(invalidate_names)),
+	PARAMETER(REGISTRAR, registrar, RKP_CHOICE, "how an I/O is registered",
+		  RKP_NAMES(rkp_registrar_names)),
+	PARAMETER(SRQ, srq, RKP_FLAG, "an I/O target's QPs share a receive queue"),
+	PARAMETER(BREAKDOWN, breakdown, RKP_FLAG, "show where an I/O's time goes"),
 };
 
 /* clang-format on */

@@ -8,7 +8,7 @@
 #define RKP_MAX_QPS 8192
 #define RKP_MAX_LANES 32
 #define RKP_MAX_RANKS 1024
-#define RKP_NR_TESTS (RDMAKPERF_TEST_FLOOD_G + 1)
+#define RKP_NR_TESTS (RDMAKPERF_TEST_REG_LAT + 1)
 
 enum rkp_op {
 	RKP_OP_SEND,
@@ -16,6 +16,7 @@ enum rkp_op {
 	RKP_OP_WRITE,
 	RKP_OP_WRITE_IMM,
 	RKP_OP_READ,
+	RKP_OP_SEND_INV,
 	RKP_OP_FADD,
 	RKP_OP_CSWAP,
 	/* No device has the rest. The engine makes them of the above. */
@@ -24,6 +25,9 @@ enum rkp_op {
 	RKP_OP_TAG,
 	RKP_OP_TAG_SYNC,
 	RKP_OP_STREAM,
+	RKP_OP_IO_READ,
+	RKP_OP_IO_WRITE,
+	RKP_OP_REGISTER,
 };
 
 enum rkp_pattern {
@@ -85,6 +89,11 @@ struct rkp_spec {
 	u32 max_sge;
 	u32 sendmem;
 	u32 recvmem;
+	u32 registration;
+	u32 invalidate;
+	u32 registrar;
+	u32 srq;
+	u32 breakdown;
 	struct rkp_list iov;
 	struct rkp_list recv_iov;
 };
@@ -105,6 +114,7 @@ struct rkp_objection {
 
 extern const struct rkp_test rkp_tests[RKP_NR_TESTS];
 extern const char *const rkp_test_names[RKP_NR_TESTS];
+extern const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1];
 extern const struct rkp_record rkp_spec_record;
 
 static inline bool rkp_op_has_imm(enum rkp_op op)
@@ -130,6 +140,18 @@ static inline bool rkp_op_is_atomic(enum rkp_op op)
 static inline bool rkp_op_is_tagged(enum rkp_op op)
 {
 	return op == RKP_OP_TAG || op == RKP_OP_TAG_SYNC;
+}
+
+/* reg_lat is an I/O that stops short of its command. */
+static inline bool rkp_op_is_io(enum rkp_op op)
+{
+	return op >= RKP_OP_IO_READ && op <= RKP_OP_REGISTER;
+}
+
+/* Whether the data comes from the target. */
+static inline bool rkp_op_fetches(enum rkp_op op)
+{
+	return op == RKP_OP_READ || op == RKP_OP_IO_READ;
 }
 
 /* Whether a message may be anything but one request, the same each time. */

@@ -19,7 +19,7 @@ static enum rkp_work rkp_stream_work(struct rkp_lane *lane, struct rkp_channel *
 		return RKP_WORK_NONE;
 	slot = from ? rkp_modulo(mail->issued, lane->layout.areas[RKP_SOURCE].slots) :
 		      rkp_ready_slot(lane, ch, mail->issued);
-	rkp_put_packet(lane, ch, send, rkp_header(mail, RKP_PACKET_MESSAGE, 0, 0),
+	rkp_put_packet(lane, ch, send, rkp_header(ch, RKP_PACKET_MESSAGE, 0, 0),
 		       rkp_span(lane, ch, RKP_SOURCE, slot, from, length));
 	mail->issued_bytes += length;
 	if (mail->issued_bytes < lane->spec.size)

@@ -41,7 +41,8 @@ static int check_null(const struct rkp_spec *spec, struct rkp_objection *why)
 	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
 		return OBJECT(CONNECTION, "a null back end acts only as RC");
 	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
-		return OBJECT(TEST, "a null back end has no peer for atomics, tags or streams");
+		return OBJECT(TEST,
+			      "a null back end has no peer for atomics, tags, streams or I/O");
 	if (spec->iov.items[0] || spec->recv_iov.items[0])
 		return OBJECT(IOV, "a null back end takes no scatter list");
 	return 0;
@@ -80,6 +81,20 @@ static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec 
 	return 0;
 }
 
+static int check_registrar(const struct rkp_spec *spec, const struct rkp_caps *caps,
+			   struct rkp_objection *why)
+{
+	bool in_kernel = caps->registrar == RDMAKPERF_REGISTRAR_FAST_REG;
+
+	if (spec->registrar == RDMAKPERF_REGISTRAR_AUTO || spec->registrar == caps->registrar)
+		return 0;
+	if (in_kernel || spec->registrar == RDMAKPERF_REGISTRAR_FAST_REG)
+		return OBJECT(REGISTRAR, "fast_reg is the kernel's way, and its only one");
+	if (spec->registrar == RDMAKPERF_REGISTRAR_WINDOW)
+		return OBJECT(REGISTRAR, "the device has no memory windows of type 2");
+	return 0;
+}
+
 static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps, struct rkp_objection *why)
 {
@@ -111,15 +126,18 @@ static int check_operation(const struct rkp_layout *layout, const struct rkp_spe
 		return OBJECT(RECVMEM, "this back end has no device memory");
 	if (layout->opaque && spec->inject == RDMAKPERF_INJECT_PAYLOAD)
 		return OBJECT(INJECT, "payloads in the card's memory are not checked");
+	if (layout->initiates && layout->areas[layout->io_area].per_io)
+		return check_registrar(spec, caps, why);
 	return rkp_layout_uses_atomics(layout) ? check_atomics(layout, spec, caps, why) : 0;
 }
 
-static u64 largest_area(const struct rkp_layout *layout)
+static u64 largest_area(const struct rkp_layout *layout, const struct rkp_caps *caps)
 {
 	u64 largest = 0;
 
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		largest = max(largest, layout->areas[i].bytes);
+		if (!layout->areas[i].per_io || caps->registrar != RDMAKPERF_REGISTRAR_FAST_REG)
+			largest = max(largest, layout->areas[i].bytes);
 	return largest;
 }
 
@@ -128,7 +146,7 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 {
 	bool rc = spec->connection == RDMAKPERF_TRANSPORT_RC;
 	bool ud = spec->connection == RDMAKPERF_TRANSPORT_UD;
-	bool reads = layout->op == RKP_OP_READ || layout->rendezvous;
+	bool registers = layout->initiates && layout->areas[layout->io_area].per_io;
 	const struct rkp_objection limits[] = {
 		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", layout->qps,
 		  caps->max_qps },
@@ -147,11 +165,16 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 		  rc ? spec->outs : 0, caps->max_outs },
 		{ RDMAKPERF_A_SPEC_MAX_SGE, "more entries in a list than the device allows",
 		  max(layout->send_entries, layout->recv_entries),
-		  (reads ? caps->max_read_sge : caps->max_sge) ?: 1 },
+		  (rkp_layout_reads(layout) ? caps->max_read_sge : caps->max_sge) ?: 1 },
+		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than one I/O's registration covers",
+		  registers ? spec->size : 0, caps->max_io },
+		{ RDMAKPERF_A_SPEC_RX_DEPTH, "more entries than a shared receive queue holds",
+		  layout->shares_receives ? (u64)layout->qps * layout->recv_queue : 0,
+		  caps->max_srq_depth },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",
 		  ud ? spec->size : 0, spec->mtu },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
-		  largest_area(layout), caps->max_region },
+		  largest_area(layout, caps), caps->max_region },
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(limits); i++) {

@@ -43,8 +43,8 @@ static enum rkp_work rkp_issue_tagged(struct rkp_lane *lane, struct rkp_channel 
 	struct rkp_span payload = rkp_span(lane, ch, RKP_SOURCE, rkp_ready_slot(lane, ch, number),
 					   0, lane->layout.segment);
 
-	rkp_put_packet(lane, ch, send,
-		       rkp_header(ch->mail, RKP_PACKET_MESSAGE, tag, payload.slot_offset), payload);
+	rkp_put_packet(lane, ch, send, rkp_header(ch, RKP_PACKET_MESSAGE, tag, payload.slot_offset),
+		       payload);
 	return lane->layout.acked ? RKP_WORK_PLAIN : RKP_WORK_ENDS;
 }
 

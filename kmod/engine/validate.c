@@ -96,6 +96,27 @@ static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *
 	return 0;
 }
 
+static int validate_io(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+
+	if (!rkp_op_is_io(op) && spec->breakdown)
+		return OBJECT(BREAKDOWN, "only the io tests and reg_lat have a breakdown");
+	if ((!rkp_op_is_io(op) || op == RKP_OP_REGISTER) && spec->srq)
+		return OBJECT(SRQ, "only the io tests have a shared receive queue");
+	if (!rkp_op_is_io(op))
+		return 0;
+	if (!spec->size)
+		return OBJECT(SIZE, "an I/O has at least one byte");
+	if (spec->bidirectional)
+		return OBJECT(BIDIRECTIONAL, "an I/O has one initiator and one target");
+	if (op == RKP_OP_REGISTER && spec->registration != RDMAKPERF_REGISTRATION_EACH)
+		return OBJECT(REGISTRATION, "reg_lat registers each time");
+	if (op == RKP_OP_REGISTER && (spec->rate || spec->inject))
+		return OBJECT(TEST, "reg_lat sends nothing to pace or spoil");
+	return 0;
+}
+
 static int validate_list(struct rkp_iov iov, u32 size, unsigned int attr, struct rkp_objection *why)
 {
 	if (iov.count && rkp_iov_bytes(&iov) != size)
@@ -117,8 +138,8 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why
 		return spec->iov_stride || spec->recv_iov_stride ?
 			       OBJECT(IOV, "a stride needs a list") :
 			       0;
-	if (test->flood || rkp_op_is_atomic(test->op))
-		return OBJECT(IOV, "floods and atomics take no list");
+	if (test->flood || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
+		return OBJECT(IOV, "floods, atomics and I/O take no list");
 	if (rkp_op_is_write(test->op) && spec->recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a write lands in one piece");
 	return validate_list(rkp_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
@@ -168,6 +189,7 @@ int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
 	ret = ret ?: validate_transport(spec, why);
 	ret = ret ?: validate_flood(spec, why);
 	ret = ret ?: validate_protocol(spec, why);
+	ret = ret ?: validate_io(spec, why);
 	ret = ret ?: validate_lists(spec, why);
 	ret = ret ?: validate_pacing(spec, why);
 	return ret ?: validate_injection(spec, why);

@@ -37,6 +37,11 @@ static inline void rkp_free(void *memory)
 	kvfree(memory);
 }
 
+static inline u32 rkp_page_size(void)
+{
+	return PAGE_SIZE;
+}
+
 /* CLOCK_MONOTONIC, in both worlds. */
 static inline u64 rkp_clock_ns(void)
 {

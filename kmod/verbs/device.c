@@ -50,6 +50,9 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		.serves_atomics = atomics,
 		.events = true,
 		.callbacks = true,
+		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
+		.max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE,
+		.max_srq_depth = attrs->max_srq_wr,
 	};
 }
 

@@ -53,6 +53,10 @@ static int add_chunk(struct rkp_buffer *buffer, gfp_t gfp)
 	chunk->page = alloc_pages_node(ibdev_to_node(ib), gfp | __GFP_ZERO | __GFP_COMP, order);
 	if (!chunk->page)
 		return -ENOMEM;
+	if (buffer->unmapped) {
+		buffer->nr_chunks++;
+		return 0;
+	}
 	chunk->dma = ib_dma_map_page(ib, chunk->page, 0, PAGE_SIZE << order, buffer->direction);
 	if (ib_dma_mapping_error(ib, chunk->dma)) {
 		__free_pages(chunk->page, order);
@@ -79,9 +83,9 @@ static int map_for_cpu(struct rkp_buffer *buffer)
 	return buffer->cpu ? 0 : -ENOMEM;
 }
 
-static int add_chunks(struct rkp_buffer *buffer, u64 bytes, u64 least, gfp_t gfp)
+static int add_chunks(struct rkp_buffer *buffer, int count, gfp_t gfp)
 {
-	int count = choose_chunks(buffer, bytes, least), ret = 0;
+	int ret = 0;
 
 	if (count < 0)
 		return count;
@@ -100,8 +104,9 @@ static void free_chunks(struct rkp_buffer *buffer)
 	for (u32 i = 0; i < buffer->nr_chunks; i++) {
 		struct rkp_chunk *chunk = &buffer->chunks[i];
 
-		ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
-				  buffer->direction);
+		if (!buffer->unmapped)
+			ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
+					  buffer->direction);
 		__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
 		cond_resched();
 	}
@@ -117,12 +122,22 @@ int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const stru
 	/* Not from the device only: the poison that we write must reach a bounce buffer. */
 	buffer->direction = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 
+	/* An I/O's pages lie scattered, as the page cache's do. */
+	if (area->per_io) {
+		buffer->unmapped = true;
+		buffer->chunk_shift = PAGE_SHIFT;
+		return add_chunks(buffer, min_t(u64, area->bytes >> PAGE_SHIFT, INT_MAX), RKP_GFP) ?:
+			       map_for_cpu(buffer);
+	}
+
 	/* Huge pages are not worth a struggle on a busy host. The region tells which it got. */
-	if (area->bytes >= RKP_HUGE_PAGE && !add_chunks(buffer, area->bytes, RKP_HUGE_PAGE,
-							GFP_KERNEL | __GFP_NOWARN | __GFP_NORETRY))
+	if (area->bytes >= RKP_HUGE_PAGE &&
+	    !add_chunks(buffer, choose_chunks(buffer, area->bytes, RKP_HUGE_PAGE),
+			GFP_KERNEL | __GFP_NOWARN | __GFP_NORETRY))
 		return map_for_cpu(buffer);
 	free_chunks(buffer);
-	return add_chunks(buffer, area->bytes, PAGE_SIZE, RKP_GFP) ?: map_for_cpu(buffer);
+	return add_chunks(buffer, choose_chunks(buffer, area->bytes, PAGE_SIZE), RKP_GFP) ?:
+		       map_for_cpu(buffer);
 }
 
 /*
@@ -163,12 +178,12 @@ static bool address_is_sent(const struct rkp_area *area, struct ib_device *ib)
 	return (area->access & RKP_REMOTE_ACCESS) || rdma_protocol_iwarp(ib, rdma_start_port(ib));
 }
 
-static int access_flags(const struct rkp_area *area)
+int rkp_access_flags(u32 access)
 {
-	return (area->access & RKP_LOCAL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0) |
-	       (area->access & RKP_REMOTE_WRITE ? IB_ACCESS_REMOTE_WRITE : 0) |
-	       (area->access & RKP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0) |
-	       (area->access & RKP_REMOTE_ATOMIC ? IB_ACCESS_REMOTE_ATOMIC : 0);
+	return (access & RKP_LOCAL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0) |
+	       (access & RKP_REMOTE_WRITE ? IB_ACCESS_REMOTE_WRITE : 0) |
+	       (access & RKP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0) |
+	       (access & RKP_REMOTE_ATOMIC ? IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 /* Post the registration on a connected RC QP. The caller awaits its completion. */
@@ -178,7 +193,7 @@ int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, 
 	struct ib_reg_wr request = {
 		.wr = { .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
 		.mr = mr,
-		.access = access_flags(area),
+		.access = rkp_access_flags(area->access),
 	};
 	int ret;
 

@@ -23,6 +23,7 @@ struct rkp_buffer {
 	u64 iova;
 	u32 lkey;
 	bool needs_sync;
+	bool unmapped; /* and unregistered, as each I/O does both */
 	enum dma_data_direction direction;
 	struct ib_device *ib;
 	struct ib_mr *mr;
@@ -31,6 +32,7 @@ struct rkp_buffer {
 	u32 chunk_shift;
 };
 
+int rkp_access_flags(u32 access);
 u64 rkp_buffer_limit(struct ib_device *ib);
 int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area);
 int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp);

@@ -12,6 +12,7 @@ struct rkp_send {
 		struct ib_send_wr wr;
 		struct ib_rdma_wr rdma;
 		struct ib_atomic_wr atomic;
+		struct ib_reg_wr reg;
 		struct ib_ud_wr ud;
 	};
 	struct ib_sge sge;
@@ -120,6 +121,14 @@ static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32
 	send->wr.ex.imm_data = value;
 }
 
+#define RKP_PATH_HAS_IO
+
+static inline void rkp_send_invalidate(struct rkp_send *send, u32 rkey)
+{
+	send->wr.opcode = IB_WR_SEND_WITH_INV;
+	send->wr.ex.invalidate_rkey = rkey;
+}
+
 static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
 				    const struct rkp_request *request, bool last)
 {
@@ -139,6 +148,8 @@ static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct r
 
 static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
 {
+	if (path->srq)
+		return ib_post_srq_recv(path->srq, &first->wr, NULL);
 	return ib_post_recv(path->qps[qp], &first->wr, NULL);
 }
 
@@ -171,6 +182,7 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.immediate = wc->ex.imm_data,
 		.has_immediate = wc->wc_flags & IB_WC_WITH_IMM,
 		.written = wc->opcode == IB_WC_RECV_RDMA_WITH_IMM,
+		.invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE,
 	};
 }
 

@@ -38,7 +38,17 @@ void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init)
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = types[job->spec.connection],
 		.port_num = job->place.port,
+		.srq = path->srq,
 	};
+	if (path->srq) {
+		init->cap.max_recv_wr = 0;
+		init->cap.max_recv_sge = 0;
+	}
+	/* So that the core keeps MRs for rdma_rw, on a device that needs them. */
+	if (job->layout.transfer_slots)
+		init->cap.max_rdma_ctxs =
+			job->layout.areas[job->layout.io_area].slots *
+			rdma_rw_mr_factor(path->ib, job->place.port, path->ios.slot_pages);
 }
 
 static int create_qp(struct rkp_path *path, struct ib_qp_init_attr *init, struct ib_qp **result)

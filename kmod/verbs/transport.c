@@ -24,7 +24,7 @@ static int alloc_pd(struct rkp_path *path)
 	return 0;
 }
 
-static void note_cq_event(struct ib_event *event, void *job)
+static void note_event(struct ib_event *event, void *job)
 {
 	rkp_job_note_event(job, event->event);
 }
@@ -46,11 +46,27 @@ static int create_cq(struct rkp_path *path)
 		return ret;
 	/* Lanes take their interrupts apart, as a ULP's queues do. */
 	attr.comp_vector = job->place.cpu % max(path->ib->num_comp_vectors, 1);
-	cq = ib_create_cq(path->ib, note_completion, note_cq_event, job, &attr);
+	cq = ib_create_cq(path->ib, note_completion, note_event, job, &attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	path->cq = cq;
 	path->waiter.cq = cq;
+	return 0;
+}
+
+static int create_srq(struct rkp_path *path)
+{
+	struct rkp_job *job = &path->job;
+	struct ib_srq_init_attr init = {
+		.event_handler = note_event,
+		.srq_context = job,
+		.attr = { .max_wr = job->layout.qps * job->layout.recv_queue, .max_sge = 1 },
+	};
+	struct ib_srq *srq = job->layout.shares_receives ? ib_create_srq(path->pd, &init) : NULL;
+
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	path->srq = srq;
 	return 0;
 }
 
@@ -64,7 +80,7 @@ static int alloc_memory(struct rkp_path *path)
 	for (int i = 0; i < RKP_NR_AREAS && !ret; i++)
 		if (areas[i].bytes)
 			ret = rkp_buffer_alloc(&path->buffers[i], path->ib, &areas[i]);
-	return ret;
+	return ret ?: rkp_ios_create(path);
 }
 
 static int verbs_open(struct rkp_job *job)
@@ -74,6 +90,7 @@ static int verbs_open(struct rkp_job *job)
 	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, open_device(path)) ||
 	    rkp_job_check(job, RDMAKPERF_STEP_ALLOC_PD, alloc_pd(path)) ||
 	    rkp_job_check(job, RDMAKPERF_STEP_CREATE_CQ, create_cq(path)) ||
+	    rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, create_srq(path)) ||
 	    rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, alloc_memory(path)))
 		return -ECANCELED;
 	return job->spec.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
@@ -109,7 +126,7 @@ static int register_memory(struct rkp_path *path)
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
 		const struct rkp_buffer *buffer = &path->buffers[i];
 
-		if (!path->job.layout.areas[i].bytes)
+		if (!path->job.layout.areas[i].bytes || buffer->unmapped)
 			continue;
 		if (register_area(path, i))
 			return -ECANCELED;
@@ -136,10 +153,14 @@ static void verbs_release(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
 
+	rkp_ios_quiesce(path);
 	if (job->spec.rdma_cm)
 		rkp_cm_destroy(path);
 	else
 		rkp_qps_destroy(path);
+	if (path->srq)
+		ib_destroy_srq(path->srq);
+	rkp_ios_destroy(path);
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		rkp_buffer_free(&path->buffers[i]);
 	rkp_lane_destroy(&path->lane);

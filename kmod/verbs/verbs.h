@@ -7,6 +7,7 @@
 
 #include "engine/lane.h"
 #include "verbs/device.h"
+#include "verbs/io.h"
 #include "verbs/memory.h"
 #include "verbs/waiter.h"
 
@@ -26,6 +27,7 @@ struct rkp_cm {
 struct rkp_path {
 	struct ib_cq *cq;
 	struct ib_qp **qps;
+	struct ib_srq *srq; /* if they share one */
 	struct ib_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
 	struct rkp_lane lane;
@@ -37,6 +39,7 @@ struct rkp_path {
 	const struct ib_gid_attr *sgid;
 	struct ib_qp *registrar; /* UC and UD QPs cannot post a registration */
 	struct rkp_cm cm;
+	struct rkp_ios ios;
 	struct rkp_waiter waiter;
 
 	struct rkp_job job;

@@ -3,8 +3,8 @@
 #ifndef RKP_VERBS_WAITER_H
 #define RKP_VERBS_WAITER_H
 
-#include <linux/irq_poll.h>
 #include <linux/workqueue.h>
+#include <linux/irq_poll.h>
 #include <rdma/ib_verbs.h>
 
 #include "engine/lane.h"

@@ -9,6 +9,7 @@ const struct rkp_test_group rkp_test_groups[] = {
 	{ "atomics", "add_lat,fadd_lat,swap_lat,cswap_lat,add_bw,fadd_bw,swap_bw,cswap_bw" },
 	{ "messages", "tag_lat,tag_sync_lat,stream_lat,tag_bw,tag_sync_bw,stream_bw" },
 	{ "flood", "flood_put,flood_putnbi,flood_p,flood_get,flood_getnbi,flood_g" },
+	{ "storage", "reg_lat,io_read_lat,io_write_lat,io_read_bw,io_write_bw" },
 	{ "all", NULL },
 	{},
 };

@@ -19,6 +19,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -34,6 +35,7 @@ typedef __u64 u64;
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
+#define __force
 #define noinline __attribute__((__noinline__))
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 #define likely(x) __builtin_expect(!!(x), 1)
@@ -43,6 +45,7 @@ typedef __u64 u64;
 #define BIT_ULL(n) (1ULL << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 /* clang-format off */
+#define DIV_ROUND_UP(x, by) (((x) + (by) - 1) / (by))
 #define ALIGN(x, to) (((x) + (to) - 1) / (to) * (to))
 #define sizeof_field(type, member) sizeof(((type *)0)->member)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
@@ -111,6 +114,11 @@ static inline void *rkp_calloc(size_t count, size_t size)
 static inline void rkp_free(void *memory)
 {
 	free(memory);
+}
+
+static inline u32 rkp_page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
 }
 
 static inline u64 rkp_read_clock(clockid_t clock)

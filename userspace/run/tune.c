@@ -3,7 +3,8 @@
 
 #define LATENCY_SIZE 8
 #define BANDWIDTH_SIZE SZ_64K
-#define BLOCKING_FLOOD_SIZE 4096
+#define BLOCK_SIZE 4096
+#define IO_SIZE (128 * 1024)
 
 /* Enough in flight to fill any link, and little enough to drain soon on a slow one. */
 #define WINDOW_BYTES (16ULL * SZ_1M)
@@ -21,6 +22,8 @@ const struct rkp_common rkp_unlimited = {
 		  .max_read_sge = U32_MAX,
 		  .posts_atomics = true,
 		  .serves_atomics = true,
+		  .max_io = U64_MAX,
+		  .max_srq_depth = U32_MAX,
 		  .events = true,
 		  .callbacks = true },
 	.max_inline = U32_MAX,
@@ -32,7 +35,7 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, &rkp_caps_record)
-		if (field->kind != RKP_FLAG &&
+		if (field->kind != RKP_FLAG && field->kind != RKP_CHOICE &&
 		    rkp_field_get(field, caps) < rkp_field_get(field, &common->caps))
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
 	common->caps.signals_all |= caps->signals_all;
@@ -53,7 +56,7 @@ static bool is_stream(const struct rkp_test *test)
 
 static bool goes_both_ways(const struct rkp_test *test)
 {
-	return is_stream(test) && !rkp_op_is_atomic(test->op);
+	return is_stream(test) && !rkp_op_is_atomic(test->op) && !rkp_op_is_io(test->op);
 }
 
 static bool skips_completions(const struct rkp_test *test)
@@ -64,6 +67,16 @@ static bool skips_completions(const struct rkp_test *test)
 static bool is_byte_stream(const struct rkp_test *test)
 {
 	return test->op == RKP_OP_STREAM;
+}
+
+static bool registers(const struct rkp_test *test)
+{
+	return rkp_op_is_io(test->op);
+}
+
+static bool has_io_target(const struct rkp_test *test)
+{
+	return registers(test) && test->op != RKP_OP_REGISTER;
 }
 
 static bool is_for_others(const struct rkp_request *request, const struct rkp_spec *spec,
@@ -86,6 +99,12 @@ static void drop_foreign_options(const struct rkp_request *request, struct rkp_s
 		spec->cq_mod = 1;
 	if (is_for_others(request, spec, is_byte_stream))
 		spec->recv_size = 0;
+	if (is_for_others(request, spec, registers))
+		spec->breakdown = false;
+	if (is_for_others(request, spec, has_io_target)) {
+		spec->srq = false;
+		spec->registration = RDMAKPERF_REGISTRATION_EACH;
+	}
 }
 
 /* Of the job that has the most. */
@@ -97,7 +116,7 @@ static u32 count_qps(const struct rkp_spec *spec)
 /* A verified message has a slot for each receive, and so has every packet. */
 static u32 affordable_receives(const struct rkp_spec *spec, u64 in_window)
 {
-	u64 packet = between(spec->size, 1, SZ_64K / 2);
+	u64 packet = between(spec->size, 1, registers(&rkp_tests[spec->test]) ? 1 : SZ_64K / 2);
 
 	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
 		return between(PACKET_BYTES / (packet * count_qps(spec)), 4, U32_MAX);
@@ -185,10 +204,12 @@ static u32 default_size(const struct rkp_spec *spec)
 		iov = rkp_sink_iov(spec);
 	if (iov.count)
 		return min(rkp_iov_bytes(&iov), SZ_1G);
+	if (rkp_op_is_io(test->op))
+		return test->pattern == RKP_STREAM ? IO_SIZE : BLOCK_SIZE;
 	if (rkp_test_is_latency(spec->test))
 		return LATENCY_SIZE;
 	if (test->pattern == RKP_REQUEST)
-		return BLOCKING_FLOOD_SIZE;
+		return BLOCK_SIZE;
 	return spec->connection == RDMAKPERF_TRANSPORT_UD ? spec->mtu : BANDWIDTH_SIZE;
 }
 
@@ -207,7 +228,7 @@ static void tune_protocol(const struct rkp_request *request, const struct rkp_ca
 			  struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
-	bool reads = test->op == RKP_OP_READ ||
+	bool reads = test->op == RKP_OP_READ || test->op == RKP_OP_IO_WRITE ||
 		     (rkp_op_is_tagged(test->op) && spec->size > spec->eager_limit);
 	struct rkp_iov sink = rkp_sink_iov(spec);
 
@@ -224,11 +245,26 @@ static void tune_protocol(const struct rkp_request *request, const struct rkp_ca
 		spec->emulate = false;
 }
 
-/* What may differ between the variants of a comparison: each uses the atomics that it has. */
+/* User space's cost of registering is that of ibv_reg_mr(), which no peer can undo. */
+static void adapt_io(struct rkp_spec *spec, const struct rkp_caps *client)
+{
+	bool alone = rkp_tests[spec->test].op == RKP_OP_REGISTER;
+
+	if (!spec->registrar)
+		spec->registrar = alone && client->registrar == RDMAKPERF_REGISTRAR_WINDOW ?
+					  RDMAKPERF_REGISTRAR_REG_MR :
+					  client->registrar;
+	if (alone || spec->registrar == RDMAKPERF_REGISTRAR_REG_MR)
+		spec->invalidate = RDMAKPERF_INVALIDATE_LOCAL;
+}
+
+/* What may differ between the variants of a comparison, as each uses the best that it has. */
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server)
 {
 	if (rkp_shares_word(spec) && !spec->one_sided)
 		spec->emulate |= !client->posts_atomics || !server->serves_atomics;
+	if (registers(&rkp_tests[spec->test]) && spec->registration == RDMAKPERF_REGISTRATION_EACH)
+		adapt_io(spec, client);
 }
 
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,

@@ -25,6 +25,9 @@ static void start_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 		ibv_wr_atomic_cmp_swp(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
 				      wr->wr.atomic.compare_add, wr->wr.atomic.swap);
 		break;
+	case IBV_WR_SEND_WITH_INV:
+		ibv_wr_send_inv(qp, wr->invalidate_rkey);
+		break;
 	default:
 		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
 	}
@@ -67,7 +70,7 @@ static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 		wc->opcode = ibv_wc_read_opcode(cq);
 		wc->byte_len = ibv_wc_read_byte_len(cq);
 		wc->wc_flags = ibv_wc_read_wc_flags(cq);
-		if (wc->wc_flags & IBV_WC_WITH_IMM)
+		if (wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV))
 			wc->imm_data = ibv_wc_read_imm_data(cq);
 	}
 }

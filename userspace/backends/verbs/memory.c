@@ -3,14 +3,19 @@
 #include "backends/pages.h"
 #include "backends/verbs/verbs.h"
 
-/* Relaxed ordering is a hint, and what drivers give every kernel MR that can have it. */
-static unsigned int access_flags(const struct rkp_area *area)
+unsigned int rkp_access_flags(u32 access)
 {
-	return IBV_ACCESS_RELAXED_ORDERING |
-	       (area->access & RKP_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
-	       (area->access & RKP_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
-	       (area->access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
-	       (area->access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+	return (access & RKP_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
+	       (access & RKP_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
+	       (access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+	       (access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+/* Relaxed ordering is a hint, and what drivers give every kernel MR that can have it. */
+static unsigned int access_flags(const struct rkp_path *path, const struct rkp_area *area)
+{
+	return IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(area->access) |
+	       (area->per_io && rkp_uses_windows(path) ? IBV_ACCESS_MW_BIND : 0);
 }
 
 static int register_area(struct rkp_path *path, enum rkp_area_id id)
@@ -25,7 +30,7 @@ static int register_area(struct rkp_path *path, enum rkp_area_id id)
 		(struct rkp_buffer){ pages.cpu, .mapping = pages.mapping, .mapped = pages.mapped };
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
 		return -ECANCELED;
-	buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access_flags(area));
+	buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access_flags(path, area));
 	if (!buffer->mr)
 		return rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_errno());
 

@@ -110,6 +110,32 @@ static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32
 	send->wr.imm_data = value;
 }
 
+#define RKP_PATH_HAS_IO
+
+static inline void rkp_send_invalidate(struct rkp_send *send, u32 rkey)
+{
+	send->wr.opcode = IBV_WR_SEND_WITH_INV;
+	send->wr.invalidate_rkey = rkey;
+}
+
+int rkp_io_register(struct rkp_path *path, u32 slot, struct rkp_send *send, struct rkp_key *key);
+int rkp_io_invalidate(struct rkp_path *path, u32 slot, struct rkp_send *send);
+int rkp_io_transfer(struct rkp_path *path, u32 slot, const struct rkp_request *request);
+
+/* User memory is mapped by its registration. */
+static inline int rkp_io_map(struct rkp_path *path, u32 slot)
+{
+	return 0;
+}
+
+static inline void rkp_io_unmap(struct rkp_path *path, u32 slot)
+{
+}
+
+static inline void rkp_io_transferred(struct rkp_path *path, u32 slot)
+{
+}
+
 static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
 				    const struct rkp_request *request, bool last)
 {
@@ -136,6 +162,8 @@ static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struc
 {
 	struct ibv_recv_wr *bad;
 
+	if (path->srq)
+		return -abs(ibv_post_srq_recv(path->srq, &first->wr, &bad));
 	return -abs(ibv_post_recv(path->qps[qp], &first->wr, &bad));
 }
 
@@ -185,6 +213,7 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.immediate = wc->imm_data,
 		.has_immediate = wc->wc_flags & IBV_WC_WITH_IMM,
 		.written = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM,
+		.invalidated = wc->wc_flags & IBV_WC_WITH_INV,
 	};
 }
 

@@ -13,6 +13,7 @@ static u64 operations(const struct rkp_layout *layout)
 		[RKP_OP_WRITE] = IBV_QP_EX_WITH_RDMA_WRITE,
 		[RKP_OP_WRITE_IMM] = IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM,
 		[RKP_OP_READ] = IBV_QP_EX_WITH_RDMA_READ,
+		[RKP_OP_SEND_INV] = IBV_QP_EX_WITH_SEND_WITH_INV,
 		[RKP_OP_FADD] = IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 		[RKP_OP_CSWAP] = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP,
 	};
@@ -37,6 +38,7 @@ void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
 		.pd = path->pd,
 		.send_cq = path->cq,
 		.recv_cq = path->cq,
+		.srq = path->srq,
 		.cap = { job->layout.send_queue, job->layout.recv_queue, job->layout.send_entries,
 			 job->layout.recv_entries, job->spec.inline_size },
 		.qp_type = types[job->spec.connection],

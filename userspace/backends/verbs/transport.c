@@ -43,6 +43,26 @@ static void create_cq(struct rkp_path *path)
 						     attr.channel, (int)attr.comp_vector);
 }
 
+static int create_srq(struct rkp_path *path)
+{
+	const struct rkp_layout *layout = &path->base.job.layout;
+	struct ibv_srq_init_attr init = { .attr = { layout->qps * layout->recv_queue, 1, 0 } };
+
+	if (!layout->shares_receives)
+		return 0;
+	path->srq = ibv_create_srq(path->pd, &init);
+	return created(path, RDMAKPERF_STEP_CREATE_QP, path->srq);
+}
+
+/* A window's requests are made only for ibv_post_send(). */
+static bool may_extend_qps(const struct rkp_path *path)
+{
+	const struct rkp_job *job = &path->base.job;
+
+	return !job->spec.use_old_post_send && !rkp_uses_windows(path) &&
+	       !(path->facts.miscounts_lists && job->layout.send_entries > 1);
+}
+
 static int create_queues(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->base.job;
@@ -50,10 +70,9 @@ static int create_queues(struct rkp_path *path)
 	path->pd = ibv_alloc_pd(path->context);
 	if (created(path, RDMAKPERF_STEP_ALLOC_PD, path->pd))
 		return -ECANCELED;
-	path->extended_qps = !job->spec.use_old_post_send &&
-			     !(path->facts.miscounts_lists && job->layout.send_entries > 1);
+	path->extended_qps = may_extend_qps(path);
 	create_cq(path);
-	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq))
+	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq) || create_srq(path))
 		return -ECANCELED;
 	path->qps = rkp_calloc(job->layout.qps, sizeof(struct ibv_qp *));
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY,
@@ -66,7 +85,10 @@ static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
 
-	return open_device(path) ?: create_queues(path) ?: rkp_memory_register(path);
+	return open_device(path)		 ?:
+		       create_queues(path)	 ?:
+		       rkp_memory_register(path) ?:
+		       rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_ios_create(path));
 }
 
 static int verbs_connect(struct rkp_job *job)
@@ -102,10 +124,14 @@ static void verbs_release(struct rkp_job *job)
 
 	if (path->context)
 		collect_events(path);
+	/* A QP cannot go while a window is bound to it. */
+	rkp_ios_destroy(path);
 	if (job->spec.rdma_cm)
 		rkp_cm_destroy_qps(path);
 	else
 		rkp_qps_destroy(path);
+	if (path->srq)
+		ibv_destroy_srq(path->srq);
 	rkp_memory_release(path);
 	rkp_lane_destroy(&path->lane);
 	rkp_free(path->qps);

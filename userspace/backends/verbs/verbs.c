@@ -52,6 +52,12 @@ static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv
 		.posts_atomics = atomics,
 		.serves_atomics = atomics,
 		.events = true,
+		.registrar = attr->device_cap_flags & (IBV_DEVICE_MEM_WINDOW_TYPE_2A |
+						       IBV_DEVICE_MEM_WINDOW_TYPE_2B) ?
+				     RDMAKPERF_REGISTRAR_WINDOW :
+				     RDMAKPERF_REGISTRAR_REG_MR,
+		.max_io = attr->max_mr_size,
+		.max_srq_depth = attr->max_srq_wr,
 	};
 }
 

@@ -27,6 +27,12 @@ struct rkp_cm {
 	u32 awaited; /* of those */
 };
 
+/* One slot of an initiator's I/Os. */
+struct rkp_io {
+	struct ibv_mw *window;
+	struct ibv_mr *mr; /* if it has no window, while it is in use */
+};
+
 struct rkp_device_facts {
 	struct rkp_caps caps;
 	bool polls_singly; /* ibv_next_poll() cannot be trusted */
@@ -39,6 +45,7 @@ struct rkp_path {
 	struct ibv_cq_ex *extended_cq; /* the same CQ, if it is one */
 	bool extended_qps;
 	struct ibv_qp **qps;
+	struct ibv_srq *srq; /* if they share one */
 	struct ibv_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
 	struct rkp_lane lane;
@@ -47,6 +54,8 @@ struct rkp_path {
 	struct ibv_port_attr port;
 	struct ibv_pd *pd;
 	struct rkp_cm cm;
+	struct rkp_io *ios;
+	u32 nr_ios;
 	struct ibv_comp_channel *events; /* if the job sleeps */
 	bool armed;
 
@@ -62,6 +71,15 @@ static inline int rkp_errno(void)
 	return errno > 0 ? -errno : -EINVAL;
 }
 
+static inline bool rkp_uses_windows(const struct rkp_path *path)
+{
+	const struct rkp_job *job = &path->base.job;
+
+	return job->layout.initiates && job->layout.areas[job->layout.io_area].per_io &&
+	       job->spec.registrar == RDMAKPERF_REGISTRAR_WINDOW;
+}
+
+unsigned int rkp_access_flags(u32 access);
 struct ibv_context *rkp_verbs_open_device(const char *name);
 bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
 
@@ -79,6 +97,10 @@ void rkp_memory_release(struct rkp_path *path);
 void rkp_qps_destroy(struct rkp_path *path);
 void rkp_cm_destroy_qps(struct rkp_path *path);
 void rkp_cm_unbind(struct rkp_path *path);
+
+/* rkp_ios_destroy() undoes it, however far it got, before the memory goes. */
+int rkp_ios_create(struct rkp_path *path);
+void rkp_ios_destroy(struct rkp_path *path);
 
 int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr);
 int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most);
