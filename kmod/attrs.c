@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "attrs.h"
 
+static int validate_list(const struct nlattr *attr, struct netlink_ext_ack *extack)
+{
+	if (nla_len(attr) <= sizeof(struct rkp_list) && !(nla_len(attr) % sizeof(u32)))
+		return 0;
+	NL_SET_ERR_MSG_ATTR(extack, attr, "a list is up to 64 numbers of 32 bits");
+	return -ERANGE;
+}
+
 static struct nla_policy field_policy(const struct rkp_field *field,
 				      struct netlink_range_validation *range)
 {
@@ -9,7 +17,7 @@ static struct nla_policy field_policy(const struct rkp_field *field,
 	if (field->kind == RKP_ADDRESS)
 		return (struct nla_policy)NLA_POLICY_EXACT_LEN(RKP_ADDRESS_SIZE);
 	if (field->kind == RKP_LIST)
-		return (struct nla_policy){ .type = NLA_BINARY, .len = field->width };
+		return (struct nla_policy)NLA_POLICY_VALIDATE_FN(NLA_BINARY, validate_list);
 
 	range->min = field->min;
 	range->max = rkp_field_max(field);

@@ -110,16 +110,20 @@ static int job_open(struct sk_buff *skb, struct genl_info *info)
 	struct rkp_objection why = {};
 	struct rkp_place place;
 	struct sk_buff *reply;
-	struct rkp_spec spec;
+	struct rkp_spec *spec;
 	int ret;
 	u32 id;
 
 	if (GENL_REQ_ATTR_CHECK(info, RDMAKPERF_A_JOB_SPEC) ||
 	    GENL_REQ_ATTR_CHECK(info, RDMAKPERF_A_JOB_PLACE))
 		return -EINVAL;
-	rkp_attrs_parse(&rkp_spec_record, info->attrs[RDMAKPERF_A_JOB_SPEC], &spec);
+	spec = rkp_calloc(1, sizeof(*spec));
+	if (!spec)
+		return -ENOMEM;
+	rkp_attrs_parse(&rkp_spec_record, info->attrs[RDMAKPERF_A_JOB_SPEC], spec);
 	rkp_attrs_parse(&rkp_place_record, info->attrs[RDMAKPERF_A_JOB_PLACE], &place);
-	ret = rkp_jobs_open(&owner, &spec, &place, &id, &why);
+	ret = rkp_jobs_open(&owner, spec, &place, &id, &why);
+	rkp_free(spec);
 	if (ret)
 		return refuse_open(info, &why, ret);
 
@@ -246,6 +250,8 @@ static int histogram_get(struct rkp_job *job, struct genl_info *info)
 /* A job that stopped early may not have written its pairs, and then they are zeros. */
 static int pairs_get(struct rkp_job *job, struct genl_info *info)
 {
+	const struct nlattr *first = info->attrs[RDMAKPERF_A_JOB_FIRST_PEER];
+	u32 peer = first ? nla_get_u32(first) : 0;
 	struct rkp_status status;
 	struct sk_buff *reply;
 	int ret = 0;
@@ -253,11 +259,12 @@ static int pairs_get(struct rkp_job *job, struct genl_info *info)
 	rkp_job_status(job, &status);
 	if (status.state < RDMAKPERF_STATE_SENT)
 		return -EBUSY;
-	reply = new_reply(info, job->layout.peers * PAIR_ROOM);
+	reply = new_reply(info, GENLMSG_DEFAULT_SIZE);
 	if (!reply)
 		return -ENOMEM;
-	for (u32 i = 0; i < job->layout.peers && !ret; i++)
-		ret = rkp_attrs_put(reply, RDMAKPERF_A_JOB_PAIR, &rkp_pair_record, &job->pairs[i]);
+	for (; peer < job->layout.peers && !ret && skb_tailroom(reply) >= PAIR_ROOM; peer++)
+		ret = rkp_attrs_put(reply, RDMAKPERF_A_JOB_PAIR, &rkp_pair_record,
+				    &job->pairs[peer]);
 	return send_reply(info, reply, ret);
 }
 
@@ -349,6 +356,11 @@ static const struct nla_policy histogram_policy[] = {
 	[RDMAKPERF_A_JOB_FROM_NS] = { .type = NLA_U64 },
 };
 
+static const struct nla_policy pairs_policy[] = {
+	[RDMAKPERF_A_JOB_ID] = { .type = NLA_U32 },
+	[RDMAKPERF_A_JOB_FIRST_PEER] = { .type = NLA_U32 },
+};
+
 static const struct nla_policy id_policy[] = {
 	[RDMAKPERF_A_JOB_ID] = { .type = NLA_U32 },
 };
@@ -370,7 +382,7 @@ static const struct genl_ops ops[] = {
 	OP(JOB_GET, job_command, id_policy),
 	OP(JOB_CLOSE, job_close, id_policy),
 	OP(HISTOGRAM_GET, job_command, histogram_policy),
-	OP(PAIRS_GET, job_command, id_policy),
+	OP(PAIRS_GET, job_command, pairs_policy),
 };
 
 struct genl_family rkp_family = {

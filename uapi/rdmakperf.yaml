@@ -101,6 +101,7 @@ attribute-sets:
       - {name: bucket, type: nest, nested-attributes: bucket, multi-attr: true}
       - {name: peer-tally, type: u64, doc: likewise of tally}
       - {name: pair, type: nest, nested-attributes: pair, multi-attr: true}
+      - {name: first-peer, type: u32}
 
   - name: spec
     doc: The test, the same at both ends. An absent attribute takes its default.
@@ -353,9 +354,11 @@ operations:
       attribute-set: job
       event: {attributes: [id]}
     - name: pairs-get
-      doc: One pair for each peer, in order, of a job that has reached the state sent.
+      doc: |
+        The pairs of a job that has reached the state sent: one for each peer, in
+        order from first-peer, and as many as fit a reply.
       attribute-set: job
       flags: [admin-perm]
       do:
-        request: {attributes: [id]}
+        request: {attributes: [id, first-peer]}
         reply: {attributes: [pair]}

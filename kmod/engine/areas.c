@@ -115,22 +115,24 @@ static void size_mailboxes(struct rkp_layout *layout)
 	outbox->stride = ALIGN(RKP_HEADER_BYTES + copied, CACHE_LINE);
 }
 
-/* The source and the sink have one stride, since each end works out the other's slots. */
+static u32 stride_for(const struct rkp_layout *layout, struct rkp_iov iov, u32 size)
+{
+	u32 span = rkp_iov_span(&iov, size) ?: 1;
+
+	return layout->headroom +
+	       ALIGN(span, rkp_op_is_io(layout->op) ? rkp_page_size() : CACHE_LINE);
+}
+
 static void size_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	struct rkp_iov source = rkp_source_iov(spec), sink = rkp_sink_iov(spec);
-	u32 span = max(rkp_iov_span(&source, spec->size),
-		       rkp_iov_span(&sink, rkp_spec_recv_size(spec)));
 	struct rkp_area *areas = layout->areas;
 
 	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
 		layout->grh = RKP_GRH_BYTES;
 		layout->headroom = CACHE_LINE;
 	}
-	areas[RKP_SOURCE].stride =
-		layout->headroom +
-		ALIGN(span ?: 1, rkp_op_is_io(layout->op) ? rkp_page_size() : CACHE_LINE);
-	areas[RKP_SINK].stride = areas[RKP_SOURCE].stride;
+	areas[RKP_SOURCE].stride = stride_for(layout, rkp_source_iov(spec), spec->size);
+	areas[RKP_SINK].stride = stride_for(layout, rkp_sink_iov(spec), rkp_spec_recv_size(spec));
 	areas[RKP_OUTBOX].stride = ALIGN(spec->size, CACHE_LINE);
 	areas[RKP_INBOX].stride = areas[RKP_OUTBOX].stride;
 	if (layout->packets)

@@ -32,6 +32,7 @@ static void rkp_fill_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slo
 	if (spoiled)
 		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SOURCE, slot, size / 2, 1),
 			      rkp_poison(words));
+	rkp_breathe();
 }
 
 /* The slot of the source for a message, which is filled now if each has its own bytes. */
@@ -58,6 +59,19 @@ static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 s
 	if (lane->layout.watches)
 		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SINK, slot, size - 1, 1),
 			      (struct rkp_words){});
+	rkp_breathe();
+}
+
+/* A packed read lands here first, where an earlier one's bytes could pass for it. */
+static void rkp_clear_inbox(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot)
+{
+	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, slot);
+	u32 size = lane->spec.size;
+
+	rkp_payload_fill(rkp_path_to_cpu(lane->path, RKP_INBOX, offset, size), 0, size,
+			 (struct rkp_words){});
+	rkp_path_to_device(lane->path, RKP_INBOX, offset, size);
+	rkp_breathe();
 }
 
 static bool rkp_slot_holds(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
@@ -144,19 +158,18 @@ static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch
 
 static void rkp_fill_source(struct rkp_lane *lane, struct rkp_channel *ch, u64 payload)
 {
-	for (u32 slot = 0; slot < lane->layout.areas[RKP_SOURCE].slots; slot++) {
+	for (u32 slot = 0; slot < lane->layout.areas[RKP_SOURCE].slots; slot++)
 		rkp_fill_slot(lane, ch, slot, payload, false);
-		rkp_breathe();
-	}
 }
 
 /* Each slot against the first message that it will hold. */
 static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++) {
+	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++)
 		rkp_poison_slot(lane, ch, slot, lane->spec.verify ? slot : RKP_MEASURED_PAYLOAD);
-		rkp_breathe();
-	}
+	if (lane->layout.op == RKP_OP_READ)
+		for (u32 slot = 0; slot < lane->layout.areas[RKP_INBOX].slots; slot++)
+			rkp_clear_inbox(lane, ch, slot);
 }
 
 static int rkp_prepare_buffers(struct rkp_lane *lane)

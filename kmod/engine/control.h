@@ -187,8 +187,11 @@ static noinline int rkp_take_control(struct rkp_lane *lane, struct rkp_channel *
 
 static int rkp_take_barrier(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	lane->barriers++;
-	lane->busy -= lane->at_barrier && lane->busy;
+	if (!ch->peer_at_barrier) {
+		lane->barriers++;
+		lane->busy -= lane->at_barrier;
+	}
+	ch->peer_at_barrier = true;
 	return rkp_post_receives(lane, ch);
 }
 

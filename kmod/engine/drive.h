@@ -36,7 +36,7 @@ static int rkp_meet_at_barrier(struct rkp_lane *lane)
 		ch->owes_barrier = true;
 		ret = ret ?: rkp_grant(lane, ch);
 	}
-	lane->busy = lane->layout.qps - min(lane->barriers, lane->layout.qps);
+	lane->busy = lane->layout.qps - lane->barriers;
 	lane->at_barrier = true;
 	ret = ret ?: rkp_drive(lane);
 	lane->at_barrier = false;

@@ -17,6 +17,8 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 		return ret;
 	if (place->rank >= spec->ranks)
 		return rkp_object(why, RDMAKPERF_A_SPEC_RANKS, "there is no such rank");
+	if (place->lane >= rkp_lanes_of(spec, place->rank))
+		return rkp_object(why, RDMAKPERF_A_SPEC_LANES, "there is no such lane");
 	rkp_layout_init(&job->layout, spec, place->rank, caps);
 	ret = rkp_layout_check(&job->layout, spec, caps, why);
 	if (ret)

@@ -103,7 +103,13 @@ static inline bool rkp_job_leads(const struct rkp_job *job, u32 qp)
 	return job->place.rank <= rkp_job_far_end(job, qp).rank;
 }
 
-/* On how many QPs it does not. */
+/* For an error that comes of working on a QP, or of waiting for it. */
+static inline void rkp_job_turn_to(struct rkp_job *job, u32 qp)
+{
+	job->error.peer_rank = rkp_job_far_end(job, qp).rank;
+}
+
+/* On how many QPs it does not lead. */
 static inline u32 rkp_job_accepts(const struct rkp_job *job)
 {
 	u32 count = 0;

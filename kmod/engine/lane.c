@@ -200,6 +200,8 @@ int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_
 	error->received = ch->received;
 	if (lane->layout.credits)
 		error->credits = ch->credited + lane->window - ch->posted;
+	else if (lane->layout.packets)
+		error->credits = lane->spec.rx_depth - (ch->mail->paid - ch->mail->credited);
 	return rkp_job_fail(lane->job, cause, code);
 }
 
@@ -238,9 +240,10 @@ int rkp_lane_stalled(struct rkp_lane *lane)
 	struct rkp_channel *ch, *slowest = lane->turn;
 
 	rkp_for_each_channel(ch, lane) {
-		if (!ch->greeted || (!ch->settled && !(lane->mode & RKP_MODE_LATENCY)))
+		if (!ch->greeted || (!ch->settled && !(lane->mode & RKP_MODE_LATENCY)) ||
+		    (lane->at_barrier && !ch->peer_at_barrier))
 			return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_STALLED, 0);
-		if (ch->received < slowest->received)
+		if (lane->serving && ch->received < slowest->received)
 			slowest = ch;
 	}
 	return rkp_lane_fail(lane, slowest, RDMAKPERF_CAUSE_STALLED, 0);

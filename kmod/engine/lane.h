@@ -78,6 +78,7 @@ struct rkp_channel {
 	bool leads;
 	bool victim; /* of an injected fault */
 	bool owes_barrier;
+	bool peer_at_barrier;
 
 	const struct rkp_region *region; /* the peer's */
 	struct rkp_mailbox *mail; /* for a protocol */

@@ -48,14 +48,25 @@ static int rkp_check_total(struct rkp_lane *lane, bool timed_out)
 	return 0;
 }
 
+/* Then only its owner can tell a stall: it sees nothing of what it drains, or has had all. */
+static bool rkp_awaits_owner(struct rkp_lane *lane)
+{
+	const struct rkp_spec *spec = &lane->spec;
+
+	if (!lane->serving || lane->job->step == RDMAKPERF_STEP_FINISH)
+		return false;
+	return lane->layout.drains ||
+	       (spec->iterations &&
+		rkp_lane_received(lane) == (spec->warmup + spec->iterations) * lane->layout.qps);
+}
+
 static noinline int rkp_do_chores(struct rkp_lane *lane)
 {
 	int ret = rkp_job_check_stop(lane->job);
 	u64 now = lane->now_ns;
 	bool timed_out;
 
-	/* What a draining end drops it cannot see, so only its owner can tell a stall. */
-	if (lane->moved || (lane->serving && lane->layout.drains))
+	if (lane->moved || rkp_awaits_owner(lane))
 		lane->moved_ns = now;
 	lane->moved = false;
 	timed_out = now - lane->moved_ns >= lane->spec.timeout_ns;

@@ -88,7 +88,9 @@ static void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch, struct
 		rkp_span_gather(lane, payload, packet + 1);
 	rkp_path_to_device(lane->path, RKP_OUTBOX, request.offset, request.length);
 
-	request.inlined = !gathers && request.length <= lane->spec.inline_size;
+	/* siw takes no send with invalidate inline. */
+	request.inlined = !gathers && request.length <= lane->spec.inline_size &&
+			  !(layout->iwarp && layout->transfer_slots);
 	rkp_send_prepare(lane->path, send, &request, false);
 	if (!gathers)
 		return;

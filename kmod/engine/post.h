@@ -21,7 +21,7 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 		.length = size,
 		.rkey = ch->region->rkey,
 		.remote_addr = ch->region->addr + ((u64)ch->far_qp * remote_slots + remote_slot) *
-							  layout->areas[area].stride,
+							  layout->areas[layout->exposed].stride,
 		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size &&
 			   layout->send_entries == 1,
 	};
@@ -60,14 +60,18 @@ static void rkp_pack(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
 		     struct rkp_span span, struct rkp_request *request)
 {
 	enum rkp_area_id box = span.area == RKP_SOURCE ? RKP_OUTBOX : RKP_INBOX;
+	u32 slot = rkp_modulo(number, lane->layout.areas[box].slots);
 
 	request->area = box;
-	request->offset = rkp_slot_offset(&lane->layout, box, ch->qp,
-					  rkp_modulo(number, lane->layout.areas[box].slots));
-	if (box == RKP_INBOX)
-		return;
-	rkp_span_gather(lane, span, rkp_path_to_cpu(lane->path, box, request->offset, span.length));
-	rkp_path_to_device(lane->path, box, request->offset, span.length);
+	request->offset = rkp_slot_offset(&lane->layout, box, ch->qp, slot);
+	if (box == RKP_OUTBOX) {
+		rkp_span_gather(lane, span,
+				rkp_path_to_cpu(lane->path, box, request->offset, span.length));
+		rkp_path_to_device(lane->path, box, request->offset, span.length);
+		rkp_breathe();
+	} else if (lane->spec.verify) {
+		rkp_clear_inbox(lane, ch, slot);
+	}
 }
 
 static void rkp_compose_send(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,

@@ -81,6 +81,7 @@ static int rkp_take_bytes(struct rkp_lane *lane, struct rkp_channel *ch,
 		ch->received++;
 	}
 	ch->mail->consumed++;
+	rkp_breathe();
 	return 0;
 }
 

@@ -134,10 +134,14 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
+	if (spec->iov_stride && !spec->iov.items[0])
+		return OBJECT(IOV, "a stride needs a list");
+	if (spec->recv_iov_stride && !rkp_sink_iov(spec).count)
+		return OBJECT(RECV_IOV, "a stride needs a list");
 	if (!spec->iov.items[0] && !spec->recv_iov.items[0])
-		return spec->iov_stride || spec->recv_iov_stride ?
-			       OBJECT(IOV, "a stride needs a list") :
-			       0;
+		return 0;
+	if (test->op == RKP_OP_READ && spec->iov.items[0] && spec->recv_iov.items[0])
+		return OBJECT(RECV_IOV, "a read takes from one piece, so it has only one list");
 	if (test->flood || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
 		return OBJECT(IOV, "floods, atomics and I/O take no list");
 	if (rkp_op_is_write(test->op) && spec->recv_iov.items[0])
@@ -175,6 +179,8 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_objection 
 			      "only the _imm and tag tests have an immediate or tag to spoil");
 	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
 		return OBJECT(INJECT, "an empty message has no payload to spoil");
+	if (op == RKP_OP_CSWAP && spec->lanes * spec->qps > 1)
+		return OBJECT(INJECT, "a spoiled cswap that loses its race leaves no trace");
 	if (spec->iterations && spec->inject_at >= spec->iterations)
 		return OBJECT(INJECT_AT,
 			      "the message to spoil is past the last; they count from 0");

@@ -207,6 +207,7 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rkp_cm *cm = &path->cm;
 	int ret;
 
+	rkp_job_turn_to(&path->job, index);
 	if (create_qp(path, index))
 		return -ECANCELED;
 	rdma_lock_handler(cm->ids[index]);
@@ -222,12 +223,16 @@ int rkp_cm_connect(struct rkp_path *path)
 	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
-	for (u32 i = 0; i < accepts && !ret; i++) {
+	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
+		while (missing + 1 < job->layout.qps &&
+		       (rkp_job_leads(job, missing) || READ_ONCE(cm->ids[missing])))
+			missing++;
+		rkp_job_turn_to(job, missing);
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		ret = ret ?: accept_one(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
-		job->error.peer_rank = rkp_job_far_end(job, i).rank;
+		rkp_job_turn_to(job, i);
 		if (rkp_job_leads(job, i))
 			ret = connect_one(path, i);
 	}

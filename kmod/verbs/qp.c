@@ -262,7 +262,7 @@ static int connect_peer(struct rkp_path *path, u32 peer)
 	struct rdma_ah_attr ah;
 	int ret = 0;
 
-	job->error.peer_rank = rkp_job_far_end(job, first).rank;
+	rkp_job_turn_to(job, first);
 	if (rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, describe_peer(path, address, &ah)))
 		return -ECANCELED;
 	for (u32 i = first; i < first + job->spec.qps && !ret && !READ_ONCE(job->stop); i++) {

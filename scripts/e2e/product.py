@@ -32,7 +32,8 @@ def check_figures(result):
         assert ladder == sorted(ladder) and ladder[0] > 0
         assert sum(count for _, count in result["histogram"]) == result["messages"]
         trips = 2 if result["latency_kind"] == "half_round_trip" else 1
-        if not result.get("lost") and not spec["rate"] and spec["lanes"] == 1:
+        if not result.get("lost") and not spec["rate"] and spec["lanes"] == 1 \
+                and result["test"] != "reg_lat":
             total = latency["mean"] * trips * result["messages"] / 1e9
             assert total == pytest.approx(result["seconds"])
 

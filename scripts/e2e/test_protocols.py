@@ -120,7 +120,7 @@ def test_lists_around_the_limit(guest, entries):
 @one_kernel
 def test_the_receiver_has_a_list_of_its_own(guest):
     for options in ("--verify", "--max-sge 2"):
-        for result in passing(guest, f"send_imm_bw,read_lat,tag_sync_bw,stream_lat {MIXED} -n 4 "
+        for result in passing(guest, f"send_imm_bw,send_lat,tag_sync_bw,stream_lat {MIXED} -n 4 "
                                      "--iov 64,4k,1k --recv-iov 3,5000,100,81 --recv-iov-stride 5k "
                                      f"--warmup 1 --eager-limit 1k {options}", 8):
             assert result["size"] == 5184 and result["checked"]["payloads"] > 0

@@ -131,7 +131,7 @@ static void describe_queue(const struct rkp_order *order, const struct rkp_error
 	describe_qp(&order->spec, error, problem);
 	rkp_problem_add(problem, ": %llu posted, %llu completed, %llu received", error->posted,
 			error->completed, error->received);
-	if (layout.credits && layout.initiates)
+	if ((layout.credits || layout.packets) && layout.initiates)
 		rkp_problem_add(problem, ", %llu credits", error->credits);
 	rkp_problem_add(problem, ")");
 }

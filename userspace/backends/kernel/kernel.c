@@ -250,20 +250,30 @@ struct pairs_reply {
 static int take_pairs(struct nlattr *attributes, int length, void *context)
 {
 	struct pairs_reply *reply = context;
+	const struct rkp_pair *first = reply->next;
 	struct nlattr *attr;
 	int left;
 
 	nla_for_each_attr(attr, attributes, length, left)
 		if (nla_type(attr) == RDMAKPERF_A_JOB_PAIR && reply->next < reply->end)
 			rkp_netlink_get_record(attr, &rkp_pair_record, reply->next++);
-	return reply->next == reply->end ? 0 : -EPROTO;
+	return reply->next > first ? 0 : -EPROTO;
 }
 
 static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 {
 	struct pairs_reply reply = { pairs, pairs + to_job(handle)->peers };
+	const struct rkp_pair *first;
+	int ret;
 
-	return job_call(handle, job_request(handle, RDMAKPERF_CMD_PAIRS_GET), take_pairs, &reply);
+	do {
+		struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_PAIRS_GET);
+
+		first = reply.next;
+		nla_put_u32(request, RDMAKPERF_A_JOB_FIRST_PEER, first - pairs);
+		ret = job_call(handle, request, take_pairs, &reply);
+	} while (!ret && reply.next > first && reply.next < reply.end);
+	return ret;
 }
 
 /* The two differ only in the place that they are given. */

@@ -198,6 +198,7 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rdma_conn_param param = conn_param(&path->base.job.spec);
 	struct rkp_cm *cm = &path->cm;
 
+	rkp_job_turn_to(&path->base.job, index);
 	if (create_qp(path, index))
 		return -ECANCELED;
 	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
@@ -222,14 +223,18 @@ int rkp_cm_connect(struct rkp_path *path)
 	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
-	for (u32 i = 0; i < accepts && !ret; i++) {
+	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
+		while (missing + 1 < job->layout.qps &&
+		       (rkp_job_leads(job, missing) || cm->ids[missing]))
+			missing++;
+		rkp_job_turn_to(job, missing);
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		ret = ret					 ?:
 			      accept_one(path, cm->requested[i]) ?:
 			      shorten_rnr_timer(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
-		job->error.peer_rank = rkp_job_far_end(job, i).rank;
+		rkp_job_turn_to(job, i);
 		if (rkp_job_leads(job, i))
 			ret = connect_one(path, i) ?: shorten_rnr_timer(path, i);
 	}

@@ -22,6 +22,7 @@ int rkp_ios_create(struct rkp_path *path)
 		path->ios[slot].window = ibv_alloc_mw(path->pd, IBV_MW_TYPE_2);
 		if (!path->ios[slot].window)
 			return rkp_errno();
+		path->ios[slot].rkey = path->ios[slot].window->rkey;
 	}
 	return 0;
 }
@@ -65,8 +66,10 @@ int rkp_io_register(struct rkp_path *path, u32 slot, struct rkp_send *send, stru
 		*key = (struct rkp_key){ (uintptr_t)cpu, io->mr->rkey };
 		return 0;
 	}
-	io->window->rkey = ibv_inc_rkey(io->window->rkey);
-	*key = (struct rkp_key){ (uintptr_t)cpu, io->window->rkey };
+	/* While the request is posted, the window must still have the key that it replaces. */
+	io->window->rkey = io->rkey;
+	io->rkey = ibv_inc_rkey(io->rkey);
+	*key = (struct rkp_key){ (uintptr_t)cpu, io->rkey };
 	send->wr = request_of(path, slot, send, IBV_WR_BIND_MW);
 	send->wr.bind_mw.mw = io->window;
 	send->wr.bind_mw.rkey = key->rkey;
@@ -83,7 +86,7 @@ int rkp_io_invalidate(struct rkp_path *path, u32 slot, struct rkp_send *send)
 
 	if (io->window) {
 		send->wr = request_of(path, slot, send, IBV_WR_LOCAL_INV);
-		send->wr.invalidate_rkey = io->window->rkey;
+		send->wr.invalidate_rkey = io->rkey;
 		return 1;
 	}
 	ret = ibv_dereg_mr(io->mr);

@@ -116,6 +116,8 @@ static inline void rkp_send_invalidate(struct rkp_send *send, u32 rkey)
 {
 	send->wr.opcode = IBV_WR_SEND_WITH_INV;
 	send->wr.invalidate_rkey = rkey;
+	/* Where libsiw looks for it. */
+	send->wr.wr.rdma.rkey = rkey;
 }
 
 int rkp_io_register(struct rkp_path *path, u32 slot, struct rkp_send *send, struct rkp_key *key);

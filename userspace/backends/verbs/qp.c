@@ -206,7 +206,7 @@ static int connect_peer(struct rkp_path *path, u32 peer)
 	u32 first = peer * job->spec.qps;
 	int ret;
 
-	job->error.peer_rank = rkp_job_far_end(job, first).rank;
+	rkp_job_turn_to(job, first);
 	ret = rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
 	for (u32 i = first; i < first + job->spec.qps && !ret; i++)
 		ret = rkp_job_check(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));

@@ -30,6 +30,7 @@ struct rkp_cm {
 /* One slot of an initiator's I/Os. */
 struct rkp_io {
 	struct ibv_mw *window;
+	u32 rkey; /* that it was last bound with */
 	struct ibv_mr *mr; /* if it has no window, while it is in use */
 };
 
