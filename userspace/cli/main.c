@@ -6,8 +6,8 @@
 #include "json.h"
 
 static const struct rkp_command *const commands[] = {
-	&rkp_compare_command, &rkp_run_command,	   &rkp_serve_command,	   &rkp_devices_command,
-	&rkp_list_command,    &rkp_report_command, &rkp_perf_test_command,
+	&rkp_compare_command, &rkp_run_command,	 &rkp_serve_command,  &rkp_devices_command,
+	&rkp_list_command,    &rkp_plan_command, &rkp_report_command, &rkp_perf_test_command,
 };
 
 static void print_usage(FILE *out)
@@ -41,7 +41,7 @@ static int dispatch(char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(name, commands[i]->name))
 			return commands[i]->run(commands[i], argv + 1, argv);
-	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list, report and "
+	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list, plan, report and "
 		"perf_test",
 		name);
 	return rkp_exit_status(RKP_USAGE);

@@ -34,7 +34,8 @@ struct rkp_command {
 };
 
 extern const struct rkp_command rkp_compare_command, rkp_run_command, rkp_serve_command,
-	rkp_devices_command, rkp_list_command, rkp_report_command, rkp_perf_test_command;
+	rkp_devices_command, rkp_list_command, rkp_plan_command, rkp_report_command,
+	rkp_perf_test_command;
 
 char **rkp_parse_options(const struct rkp_command *command, const struct rkp_option *options,
 			 char **argv, void *context, unsigned int max_operands);

@@ -1,0 +1,223 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Lists of tests: the format, what becomes of each line, and the plans that we ship."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from guest import REPO
+from product import document, one_kernel
+
+GOOD = "send_lat 2 arg=-n=10"
+ENDLESS = "write_bw 2 arg=-D=0"
+MISSED = "send_lat 2 arg=-n=10 arg=-require=messages<5"
+CVAR = "env=MPIR_CVAR_CH4_OFI_"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "testlist"
+
+
+@pytest.fixture
+def plan(cli, path):
+    def run(content, options="--format json"):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return cli(f"plan {path} --backend null {options}")
+
+    return run
+
+
+def statuses(parsed):
+    return [line["status"] for line in parsed["lines"]]
+
+
+@pytest.mark.parametrize("shipped", sorted((REPO / "plans").iterdir()), ids=lambda p: p.name)
+def test_a_shipped_plan_is_all_ours_and_passes_the_check(cli, shipped):
+    parsed = document(cli(f"plan {shipped} --check --format json"))
+    assert set(statuses(parsed)) == {"not_run"} and not parsed["results"]
+    assert not any(line["ignored"] for line in parsed["lines"])
+
+
+def test_each_line_runs_with_its_own_options(plan):
+    parsed = document(plan("# a comment\n"
+                           "send_lat 2 arg=-n=7 arg=-size=8,64 arg=-seed=5 # another\n"
+                           "pt2pt/write_bw 2 arg=--iterations=9 arg=-bidirectional\n"
+                           "flood_put 3 arg=-n=4\n", "--format json --seed 6"))
+    assert [(line["line"], line["result_ids"]) for line in parsed["lines"]] == [
+        (2, [0, 1]), (3, [2]), (4, [3])]
+    assert [(r["line"], r["test"], r["spec"]["iterations"], r["spec"]["seed"],
+             r["spec"]["bidirectional"], len(r["endpoints"])) for r in parsed["results"]] == [
+        (2, "send_lat", 7, 5, False, 2), (2, "send_lat", 7, 5, False, 2),
+        (3, "write_bw", 9, 6, True, 2), (4, "flood_put", 4, 6, False, 3)]
+    assert parsed["totals"]["ok"] == 3 and len(parsed["hosts"]) == 1
+
+
+def test_what_is_not_ours_is_reported_and_never_passes(plan, tmp_path):
+    foreign = f"bcast 4 arg=5 -odd\nsubdir\n!{tmp_path}:all\n{GOOD} xfail=ticket1\n"
+    assert statuses(document(plan(foreign), 3)) == ["skipped"] * 4
+    ended = plan(f"{foreign}{GOOD} strict=false env=PATH=/nowhere\n")
+    assert document(ended)["lines"][4]["ignored"] == ["strict=false", "env=PATH=/nowhere"]
+    assert "line 5: ignored 'strict=false'" in ended.stderr
+    assert "line 1: bcast: skipped" in ended.stderr
+
+
+def test_sendrecv1_is_sendrecv(cli, plan):
+    known = cli("list").stdout.split()
+    parsed = json.loads(plan(f"sendrecv1 2\n{GOOD}", "--check --format json").stdout)
+    line = parsed["lines"][0]
+    assert line["command"][2] == "sendrecv" if "sendrecv" in known else line["status"] == "skipped"
+
+
+@pytest.mark.parametrize("variable, option", [
+    ("ENABLE_GPU_PIPELINE=0", "--pipeline-threshold"),
+    ("GPU_PIPELINE_THRESHOLD=4096", "--pipeline-threshold"),
+    ("GPU_PIPELINE_BUFFER_SZ=65536", "--pipeline-buffer-size"),
+    ("GPU_PIPELINE_MAX_NUM_BUFFERS=8", "--pipeline-buffers"),
+    ("GPU_PIPELINE_NUM_BUFFERS_PER_CHUNK=8", "--pipeline-buffers")])
+def test_a_pipeline_variable_reaches_run_as_its_option(plan, variable, option):
+    ended = plan(f"send_bw 2 {CVAR}{variable}", "--check --format json")
+    assert option in ended.stdout + ended.stderr
+
+
+def test_every_bad_line_is_named_and_nothing_runs(plan, tmp_path):
+    bad = {"send_lat two": "not a number of ranks",
+           "bcast arg=-n=5": "not a number of ranks",
+           "send_lat 3": "only a flood",
+           "send_lat 2 arg=-sise=8": "unknown option '--sise'",
+           "send_lat 2 arg=-size=lots": "not a size",
+           "send_lat 2 arg=-size=": "not arg=-NAME=VALUE",
+           "send_lat 2 arg=192.0.2.1": "not arg=-NAME=VALUE",
+           "send_lat 2 arg=-b=1": "unknown option",
+           "send_lat 2 -size=8": "not KEY=VALUE",
+           "send_lat 2 env=NAME": "not env=NAME=VALUE",
+           "send_lat 2 timeLimit=soon": "not a time",
+           f"send_lat 2 {CVAR}ENABLE_GPU_PIPELINE=maybe": "not one of",
+           f"send_lat 2 arg=-output={tmp_path}/written": "cannot set"}
+    ended = plan("\n".join([GOOD, *bad]))
+    assert (ended.status, ended.stdout) == (2, "")
+    *errors, last = ended.stderr.splitlines()
+    assert len(errors) == len(bad) and "nothing was run" in last
+    for number, (error, cause) in enumerate(zip(errors, bad.values()), 2):
+        assert f"line {number}: " in error and cause in error
+    assert not (tmp_path / "written").exists()
+
+
+@pytest.mark.parametrize("content, options, cause", [
+    (b"# nothing\n\n", "", "lists no test"),
+    (GOOD.encode("utf-16"), "", "UTF-16"),
+    (b"\n" + b"x" * 4097, "", "line 2: it is longer than the limit of 4096"),
+    (b"x\n" * 10001, "", "10000 tests at most"),
+    (b"\n" * (2**22 + 1), "", "limit of 4 MiB"),
+    (GOOD, "-p 0", "rdmakperf: --port"),
+    (GOOD, "--junit /nowhere/x", "cannot write"),
+    (GOOD, "--output {path}", "their own file")], ids=range(8))
+def test_refusals(plan, path, content, options, cause):
+    ended = plan(content, options.format(path=path))
+    assert (ended.status, ended.stdout) == (2, "") and cause in ended.stderr
+    assert path.stat().st_size == len(content)
+
+
+def test_line_ends_marks_and_blanks_change_nothing(plan):
+    def read(text):
+        return document(plan(text, "--check --format json"))["lines"]
+
+    plain = f"{GOOD}\n\n# note\nwrite_bw 2 timeLimit=9\n"
+    for text in (plain.replace("\n", "\r\n"), plain.replace("\n", "\r"), "\ufeff" + plain,
+                 plain.replace(" ", "\t"), plain.replace(" ", "\u00a0"), plain.rstrip(),
+                 plain.replace("\n", " \t\n  ")):
+        assert read(text) == read(plain)
+
+
+def test_a_line_that_fails_or_overruns_stops_no_other(plan):
+    parsed = document(plan(f"{GOOD}\n{MISSED}\n{ENDLESS} timeLimit=0.3\n{GOOD}"), 1)
+    assert statuses(parsed) == ["ok", "failed", "error", "ok"]
+    assert parsed["lines"][1]["requirements"][0]["missed_ids"] == [1]
+    assert "timeLimit" in parsed["lines"][2]["reason"]
+
+
+def start_endless(program, path):
+    """The plan's process, and that of its second line once it has threads."""
+    path.write_text(f"{GOOD}\n{ENDLESS}\n{GOOD}\n")
+    process = subprocess.Popen([program, "plan", path, "--backend", "null", "--format", "json"],
+                               stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert process.stderr and "line 1" in process.stderr.readline()
+    while process.poll() is None:
+        found = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout
+        if found and len(list(Path(f"/proc/{int(found)}/task").iterdir())) > 1:
+            return process, int(found)
+        time.sleep(0.02)
+    pytest.fail("the plan ended early")
+
+
+def test_a_line_that_dies_stops_no_other(program, path):
+    process, child = start_endless(program, path)
+    os.kill(child, signal.SIGKILL)
+    parsed = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, statuses(parsed)) == (4, ["ok", "error", "ok"])
+    assert "Killed" in parsed["lines"][1]["reason"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_prints_what_has_run(program, path, number):
+    process, child = start_endless(program, path)
+    process.send_signal(number)
+    parsed = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, parsed["status"]) == (-number, "interrupted")
+    assert statuses(parsed) == ["ok", "interrupted", "not_run"]
+    assert not Path(f"/proc/{child}").exists()
+
+
+def test_a_line_takes_the_hosts_that_it_needs(plan):
+    parsed = document(plan("send_lat\nflood_put 3\nflood_put 4", "a b --check --format json"))
+    assert [line["command"][3:6] for line in parsed["lines"][:2]] == [
+        ["a", "--ranks=2", "--backend=null"], ["a", "b", "--ranks=3"]]
+    assert statuses(parsed) == ["not_run", "not_run", "unsupported"]
+
+
+def test_the_table_lists_cases_when_asked(plan):
+    table = plan(f"{GOOD} arg=-s=1,2\n{GOOD} arg=-s=3,4 env=MPITEST_VERBOSE=1\nbcast", "").stdout
+    assert re.findall(r"(\d) B", table) == ["3", "4"] and table.count("2 of 2") == 2
+    assert "moves nothing" in table and table.endswith("3 lines, 2 ok, 1 skipped\n")
+
+
+def test_junit_and_saved_json_hold_every_line(cli, plan, tmp_path):
+    odd = "<a>&\"b'\u00e9]]>"
+    text = f"{GOOD} note={odd}\n{MISSED}\n{ENDLESS} timeLimit=0.1\n{GOOD} arg=-verify\n{odd}"
+    xml, saved = tmp_path / "out.xml", tmp_path / "out.json"
+    xml.write_text("old" * 9999)
+    assert plan(text.encode() + b"\x1b\xff", f"--junit {xml} --output {saved}").status == 1
+    [suite] = ElementTree.parse(xml).getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("5112")
+    assert [[part.tag for part in case if part.tag != "system-out"] for case in suite] == [
+        [], ["failure"], ["error"], ["skipped"], ["skipped"]]
+    assert suite[4].get("name") == f"line 5: {odd}??"
+    assert f"ignored: note={odd}" in suite[0].findtext("system-out", "")
+    again = document(cli(f"report {saved} --format json"))
+    assert statuses(again) == ["ok", "failed", "error", "unsupported", "skipped"]
+    assert plan(GOOD, "--junit /dev/full").status == 4
+
+
+@one_kernel
+def test_a_line_runs_in_the_kernel_if_it_can_and_else_on_verbs(guest):
+    smoke = document(guest.run("rdmakperf plan plans/smoke --format json", timeout=300))
+    assert {(line["status"], line["backend"]) for line in smoke["lines"]} == {("ok", "kernel")}
+
+    lines = f"{GOOD}\n{GOOD} arg=-backend=kernel\n{GOOD} arg=-inject=payload:3"
+    guest.check(f"echo '{lines}' >/tmp/testlist")
+    spoiled = document(guest.run("rdmakperf plan /tmp/testlist --format json"), 1)["lines"][2]
+    assert (spoiled["status"], spoiled["backend"]) == ("failed", "kernel")
+    # Without this capability, the module refuses a job.
+    parsed = document(guest.run("setpriv --bounding-set -net_admin "
+                                "rdmakperf plan /tmp/testlist --format json"), 1)
+    assert [(line["status"], line["backend"], "kernel_reason" in line)
+            for line in parsed["lines"]] == [
+        ("ok", "verbs", True), ("unsupported", "kernel", False), ("failed", "verbs", True)]
+    assert [r["backend"] for r in parsed["results"]] == ["verbs", "kernel", "verbs"]
