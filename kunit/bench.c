@@ -28,6 +28,7 @@ void bench_init(struct bench *bench, struct mock *mock)
 	*bench = (struct bench){ .mock = mock,
 				 .type = IB_QPT_RC,
 				 .cq_size = 4 * BENCH_DEPTH,
+				 .max_sge = 1,
 				 .last_state = IB_QPS_RTS };
 	for (int i = 0; i < 2; i++)
 		bench->sides[i] = (struct bench_side){
@@ -51,7 +52,7 @@ static int create_side(struct bench *bench, struct bench_side *side)
 	struct ib_qp_init_attr init = {
 		.send_cq = bench->cq,
 		.recv_cq = bench->cq,
-		.cap = { BENCH_DEPTH, BENCH_DEPTH, 1, 1, BENCH_LENGTH },
+		.cap = { BENCH_DEPTH, BENCH_DEPTH, bench->max_sge, bench->max_sge, BENCH_LENGTH },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = bench->type,
 	};

@@ -28,6 +28,7 @@ struct bench {
 	struct mock *mock;
 	enum ib_qp_type type;
 	u32 cq_size;
+	u32 max_sge;
 	enum ib_qp_state last_state;
 	struct bench_side sides[2];
 
@@ -37,6 +38,7 @@ struct bench {
 	union {
 		struct ib_send_wr wr;
 		struct ib_rdma_wr rdma;
+		struct ib_atomic_wr atomic;
 		struct ib_ud_wr ud;
 	};
 };

@@ -8,6 +8,9 @@
 
 #include "rdmakperf.h"
 
+#define CMD(name) RDMAKPERF_CMD_##name
+#define JOB(name) RDMAKPERF_A_JOB_##name
+
 /**
  * struct client - a socket, and what its last request brought
  * @test: the test that it belongs to, and ends with

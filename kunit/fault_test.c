@@ -2,14 +2,10 @@
 /* Runs that go wrong, through the device or through --inject, and what they report. */
 #include "rig.h"
 
-#define LAST (RIG_WARMUP + RIG_ITERATIONS - 1)
 #define MEASURED GENMASK_ULL(63, RIG_WARMUP)
 
 /* One post, whose arrivals are polled together and take the quick way through the loop. */
 #define BATCHED .tx_depth = 16, .post_list = 16, .rx_depth = 128
-
-/* Long enough that a busy host does not make a healthy end time out. */
-#define SHORT_TIMEOUT_NS (700 * NSEC_PER_MSEC)
 
 static void plan(struct rig *rig, enum mock_mishap mishap, u64 which)
 {
@@ -64,9 +60,9 @@ static void flipped_byte_in_the_last_message(struct kunit *test)
 {
 	struct rig *rig = rig_for_test(test);
 
-	plan(rig, MOCK_FLIP_BYTE, BIT_ULL(LAST));
+	plan(rig, MOCK_FLIP_BYTE, BIT_ULL(RIG_LAST));
 	rig_run(rig);
-	expect_bad_byte(rig, LAST, MOCK_FLIPPED);
+	expect_bad_byte(rig, RIG_LAST, MOCK_FLIPPED);
 }
 
 static void flipped_byte_in_a_verified_message(struct kunit *test)
@@ -122,13 +118,13 @@ struct mishap {
 /* clang-format off */
 static const struct mishap mishaps[] = {
 	{ "measured writes dropped", { .test = TEST(WRITE_BW) },
-	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), LAST },
+	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "all writes dropped", { .test = TEST(WRITE_BW) },
-	  MOCK_DROP, U64_MAX, CAUSE(PAYLOAD), LAST },
+	  MOCK_DROP, U64_MAX, CAUSE(PAYLOAD), RIG_LAST },
 	{ "measured reads dropped", { .test = TEST(READ_BW) },
-	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), LAST },
+	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "measured read_lat dropped", { .test = TEST(READ_LAT) },
-	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), LAST },
+	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "first verified write dropped", { .test = TEST(WRITE_BW), .verify = 1 },
 	  MOCK_DROP, BIT(0), CAUSE(PAYLOAD), 0 },
 	{ "verified write dropped", { .test = TEST(WRITE_BW), .verify = 1 },
@@ -192,11 +188,11 @@ static void expect_count(struct rig *rig, enum mock_mishap mishap, u64 received)
 	const struct rkp_error *error;
 
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_BW), .rx_depth = 128 });
-	plan(rig, mishap, BIT_ULL(LAST));
+	plan(rig, mishap, BIT_ULL(RIG_LAST));
 	rig_run(rig);
 	error = rig_expect_error(rig, 1, CAUSE(COUNT));
 	KUNIT_EXPECT_EQ(rig->test, error->step, STEP(FINISH));
-	KUNIT_EXPECT_EQ(rig->test, error->expected, LAST + 1);
+	KUNIT_EXPECT_EQ(rig->test, error->expected, RIG_LAST + 1);
 	KUNIT_EXPECT_EQ(rig->test, error->actual, received);
 }
 
@@ -204,13 +200,13 @@ static void too_few_completions(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
-	rig->spec.timeout_ns = SHORT_TIMEOUT_NS;
-	expect_count(rig, MOCK_DROP_COMPLETION, LAST);
+	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
+	expect_count(rig, MOCK_DROP_COMPLETION, RIG_LAST);
 }
 
 static void too_many_completions(struct kunit *test)
 {
-	expect_count(test->priv, MOCK_REPEAT_COMPLETION, LAST + 2);
+	expect_count(test->priv, MOCK_REPEAT_COMPLETION, RIG_LAST + 2);
 }
 
 static void completion_for_no_qp(struct kunit *test)
@@ -245,7 +241,7 @@ static void stalled_stream(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	rig->spec.test = TEST(WRITE_BW);
-	rig->spec.timeout_ns = SHORT_TIMEOUT_NS;
+	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	plan(rig, MOCK_STALL, BIT(9));
 	rig_run(rig);
 	error = rig_expect_error(rig, 0, CAUSE(STALLED));
@@ -260,7 +256,7 @@ static void stall_names_its_qp(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(READ_LAT), .qps = 3 });
-	rig->spec.timeout_ns = SHORT_TIMEOUT_NS;
+	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	plan(rig, MOCK_STALL, BIT(5));
 	rig_run(rig);
 	error = rig_expect_error(rig, 0, CAUSE(STALLED));

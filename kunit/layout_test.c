@@ -17,6 +17,7 @@ static const struct rkp_caps roomy = {
 	.max_depth = U32_MAX,
 	.max_cqe = U32_MAX,
 	.max_outs = U32_MAX,
+	.posts_atomics = 1,
 };
 
 /* Returns false if no device could run it. */
@@ -111,6 +112,54 @@ static void the_peer_gets_no_spare_right(struct kunit *test)
 	check_all_layouts(test, check_rights);
 }
 
+struct exposure {
+	const char *name;
+	struct rkp_spec changes;
+	u32 rights[2][RKP_NR_AREAS]; /* the remote ones, at each rank */
+};
+
+#define FETCHED .test = TEST(TAG_BW), .eager_limit = 1
+#define FENCE [RKP_SCRATCH] = (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
+
+/* clang-format off */
+static const struct exposure exposures[] = {
+	{ "fadd", { .test = TEST(FADD_BW) }, { {}, { [RKP_SINK] = RKP_REMOTE_ATOMIC } } },
+	{ "emulated fadd", { .test = TEST(FADD_BW), .emulate = 1 } },
+	{ "eager", { .test = TEST(TAG_LAT) } },
+	{ "stream", { .test = TEST(STREAM_BW), .bidirectional = 1 } },
+	{ "rendezvous", { FETCHED }, { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
+	{ "rendezvous on iWARP", { FETCHED, .rdma_cm = 1 },
+	  { { [RKP_SOURCE] = RKP_REMOTE_READ, FENCE }, { [RKP_SINK] = RKP_REMOTE_WRITE, FENCE } } },
+	{ "packed read on iWARP", { .test = TEST(READ_BW), .iov.items = { 3, 5 }, .rdma_cm = 1 },
+	  { { [RKP_INBOX] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
+	{ "flood_p", { .test = TEST(FLOOD_P) },
+	  { { [RKP_SINK] = RKP_REMOTE_WRITE }, { [RKP_SINK] = RKP_REMOTE_WRITE } } },
+	{ "flood_g", { .test = TEST(FLOOD_G) },
+	  { { [RKP_SOURCE] = RKP_REMOTE_READ }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
+};
+
+/* clang-format on */
+
+KUNIT_ARRAY_PARAM_DESC(exposure, exposures, name);
+
+static void rights_in_protocols_and_floods(struct kunit *test)
+{
+	const struct exposure *exposure = test->param_value;
+	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, pair);
+	KUNIT_ASSERT_TRUE(test, lay_out(pair, &exposure->changes, exposure->changes.rdma_cm));
+	for (u32 rank = 0; rank < 2; rank++) {
+		for (int i = 0; i < RKP_NR_AREAS; i++) {
+			const struct rkp_area *area = &pair->ends[rank].areas[i];
+
+			KUNIT_EXPECT_EQ_MSG(test,
+					    area->bytes ? area->access & RKP_REMOTE_ACCESS : 0,
+					    exposure->rights[rank][i], "rank %u, area %d", rank, i);
+		}
+	}
+}
+
 static void check_agreement(struct kunit *test, const struct pair *pair, u32 rank)
 {
 	const struct rkp_layout *mine = &pair->ends[rank], *peers = &pair->ends[!rank];
@@ -161,7 +210,10 @@ static const struct rkp_caps small = { .max_region = SZ_8K,
 				       .max_qps = 4,
 				       .max_depth = 32,
 				       .max_cqe = 100,
-				       .max_outs = 2 };
+				       .max_outs = 2,
+				       .max_sge = 3,
+				       .max_read_sge = 2,
+				       .posts_atomics = 1 };
 
 /* clang-format off */
 static const struct fit fits[] = {
@@ -184,6 +236,20 @@ static const struct fit fits[] = {
 	{ "a region too large", SPEC(SIZE), { .size = SZ_4K + 1, .qps = 2 } },
 	{ "read on UC", SPEC(CONNECTION), { .test = TEST(READ_BW), .connection = UC } },
 	{ "write on UD", SPEC(CONNECTION), { .test = TEST(WRITE_IMM_BW), .connection = UD } },
+	{ "a full flood", 0, { .test = TEST(FLOOD_P), .ranks = 5, .no_self = 1 } },
+	{ "a peer more", SPEC(QPS), { .test = TEST(FLOOD_P), .ranks = 5 } },
+	{ "flood on UC", SPEC(CONNECTION), { .test = TEST(FLOOD_P), .connection = UC } },
+	{ "tags on UD", SPEC(CONNECTION), { .test = TEST(TAG_BW), .connection = UD } },
+	{ "list on UC", SPEC(CONNECTION), { .iov.items = { 8 }, .connection = UC } },
+	{ "a full list", 0, { .iov.items = { 1, 2, 5 }, .max_sge = 4 } },
+	{ "an entry more", SPEC(MAX_SGE), { .iov.items = { 1, 2, 2, 3 }, .max_sge = 4 } },
+	{ "an entry more, packed", 0, { .iov.items = { 1, 2, 2, 3 }, .max_sge = 3 } },
+	{ "reads take fewer", SPEC(MAX_SGE),
+	  { .test = TEST(READ_BW), .iov.items = { 1, 2, 5 }, .max_sge = 3 } },
+	{ "the device's fadd", 0, { .test = TEST(FADD_BW) } },
+	{ "no device has swap", SPEC(ONE_SIDED), { .test = TEST(SWAP_BW) } },
+	{ "nor 32 bits", SPEC(ONE_SIDED), { .test = TEST(FADD_BW), .size = 4 } },
+	{ "emulated swap", 0, { .test = TEST(SWAP_BW), .emulate = 1 } },
 	{ "iWARP by hand", SPEC(RDMA_CM), {}, true },
 	{ "iWARP write_imm", 0, { .test = TEST(WRITE_IMM_BW), .rdma_cm = 1 }, true },
 	{ "iWARP send_imm", SPEC(TEST), { .test = TEST(SEND_IMM_BW), .rdma_cm = 1 }, true },
@@ -211,6 +277,8 @@ static void device_limits(struct kunit *test)
 
 static struct kunit_case cases[] = { KUNIT_CASE(slots_are_aligned_and_apart),
 				     KUNIT_CASE(the_peer_gets_no_spare_right),
+				     KUNIT_CASE_PARAM(rights_in_protocols_and_floods,
+						      exposure_gen_params),
 				     KUNIT_CASE(both_ends_agree),
 				     KUNIT_CASE(the_largest_spec_does_not_overflow),
 				     KUNIT_CASE_PARAM(device_limits, fit_gen_params),

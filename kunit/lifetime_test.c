@@ -6,8 +6,6 @@
 #include "attrs.h"
 #include "rig.h"
 
-#define CMD(name) RDMAKPERF_CMD_##name
-
 #define EVENTUALLY(test, condition)                                    \
 	do {                                                           \
 		unsigned long deadline = jiffies + RIG_PATIENCE;       \
@@ -127,6 +125,8 @@ static void commands_in_the_wrong_state(struct kunit *test)
 			KUNIT_EXPECT_EQ_MSG(test, command(rig->client, cmd, id), -EBUSY, "%u", cmd);
 	KUNIT_EXPECT_EQ(test, command(rig->client, CMD(HISTOGRAM_GET), id),
 			state < STATE(DONE) ? -EBUSY : 0);
+	KUNIT_EXPECT_EQ(test, command(rig->client, CMD(PAIRS_GET), id),
+			state < STATE(SENT) ? -EBUSY : 0);
 	expect_reply(rig, state);
 	if (awaited[state]) {
 		KUNIT_EXPECT_EQ(test, command(rig->client, awaited[state], id), 0);
@@ -282,6 +282,7 @@ static void another_owners_job(struct kunit *test)
 	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(HISTOGRAM_GET); cmd++)
 		KUNIT_EXPECT_EQ_MSG(test, command(stranger, cmd, rig->ends[0].id), -ESRCH, "%u",
 				    cmd);
+	KUNIT_EXPECT_EQ(test, command(stranger, CMD(PAIRS_GET), rig->ends[0].id), -ESRCH);
 	client_close(stranger);
 	expect_reply(rig, STATE(OPEN));
 	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->ends[0].job->stop), CAUSE(NONE));

@@ -19,6 +19,8 @@
 #define MOCK_MAX_DEPTH 1024
 #define MOCK_MAX_CQE 4096
 #define MOCK_MAX_OUTS 16
+#define MOCK_MAX_SGE 4
+#define MOCK_MAX_READ_SGE 3
 #define MOCK_MTU 2048
 #define MOCK_VENDOR_ERROR 0x87
 #define MOCK_NR_FAULTS 4
@@ -55,6 +57,8 @@ enum mock_rule {
 	MOCK_CQ_OVERRUN,
 	MOCK_NO_RECEIVE,
 	MOCK_TOO_LONG,
+	MOCK_LIST,
+	MOCK_ALIGNMENT,
 	MOCK_OPCODE,
 	MOCK_NOT_RTS,
 	MOCK_TRANSITION,
@@ -72,8 +76,11 @@ enum mock_rule {
 enum mock_mishap {
 	MOCK_NO_MISHAP,
 	MOCK_FLIP_BYTE, /* the one at MOCK_FLIPPED */
+	MOCK_ADD, /* to a little-endian word of the data, as the fault says */
 	MOCK_DROP, /* and tell the sender that all went well */
 	MOCK_OVERTAKE, /* by the next request, which must be posted with it */
+	MOCK_REPEAT, /* an atomic */
+	MOCK_RACE, /* an atomic, which works from what the one before it fetched */
 	MOCK_SWAP_IMMEDIATE,
 	MOCK_STRIP_IMMEDIATE,
 	MOCK_SHORTEN, /* the length in the receive completion, by one */
@@ -92,6 +99,8 @@ struct mock_fault {
 	enum mock_port port;
 	u32 length;
 	u64 which;
+	u32 offset;
+	u64 addend;
 	u32 seen;
 	u32 hits;
 };
@@ -124,7 +133,10 @@ struct mock_traffic {
 	u64 inlined;
 	u64 signalled;
 	u64 routed; /* with a GRH */
+	u64 opcodes; /* a bit for each */
 	u32 longest_post;
+	u32 longest_list;
+	u32 longest_scatter; /* of the receives that it filled */
 	struct ib_qp_attr attr; /* of the last QP to send */
 };
 
@@ -151,6 +163,7 @@ struct mock {
 	u32 next_number;
 	int objects; /* mappings among them */
 	u8 *wire;
+	u64 fetched; /* by the last atomic */
 	struct mock_script script;
 	struct mock_log log;
 };
@@ -160,6 +173,9 @@ struct mock *mock_create(const char *name, enum mock_port last);
 void mock_unregister(struct mock *mock);
 void mock_destroy(struct mock *mock);
 void mock_reset(struct mock *mock, u32 seed);
+
+/* Until the next reset. */
+void mock_remove_atomics(struct mock *mock);
 
 /* The rules broken so far, taking any object that is still there for a leak. */
 u64 mock_audit(struct mock *mock);

@@ -44,8 +44,15 @@ void mock_reset(struct mock *mock, u32 seed)
 	memset(&mock->script, 0, sizeof(mock->script));
 	memset(&mock->log, 0, sizeof(mock->log));
 	prandom_seed_state(&mock->random, seed);
+	mock->ib.attrs.atomic_cap = IB_ATOMIC_HCA;
 	/* One test's leak is not the next one's. */
 	mock->objects = 0;
+}
+
+void mock_remove_atomics(struct mock *mock)
+{
+	guard(spinlock)(&mock->lock);
+	mock->ib.attrs.atomic_cap = IB_ATOMIC_NONE;
 }
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
@@ -60,8 +67,10 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	attr->max_cqe = MOCK_MAX_CQE;
 	attr->max_qp_rd_atom = MOCK_MAX_OUTS;
 	attr->max_qp_init_rd_atom = 2 * MOCK_MAX_OUTS;
-	attr->max_send_sge = 1;
-	attr->max_recv_sge = 1;
+	attr->max_send_sge = MOCK_MAX_SGE;
+	attr->max_recv_sge = MOCK_MAX_SGE;
+	attr->max_sge_rd = MOCK_MAX_READ_SGE;
+	attr->atomic_cap = IB_ATOMIC_HCA;
 	return 0;
 }
 

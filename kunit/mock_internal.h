@@ -40,14 +40,22 @@ struct mock_cq {
 	u32 tail;
 };
 
+struct mock_list {
+	struct ib_sge entries[MOCK_MAX_SGE];
+	u32 count;
+	u32 length;
+};
+
 struct mock_send {
 	u64 id;
 	enum ib_wr_opcode opcode;
 	int flags;
 	__be32 immediate;
-	struct ib_sge sge;
+	struct mock_list list;
 	u8 inlined[MOCK_MAX_INLINE];
 	u64 remote_addr;
+	u64 compare_add;
+	u64 swap;
 	u32 key;
 	int access;
 	struct ib_mr *mr;
@@ -58,7 +66,7 @@ struct mock_send {
 
 struct mock_recv {
 	u64 id;
-	struct ib_sge sge;
+	struct mock_list list;
 };
 
 struct mock_qp {
@@ -105,8 +113,26 @@ static inline bool mock_is_cpu_address(u64 address)
 	return is_vmalloc_addr(pointer) || virt_addr_valid(pointer);
 }
 
+static inline bool mock_is_atomic(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_ATOMIC_FETCH_AND_ADD || opcode == IB_WR_ATOMIC_CMP_AND_SWP;
+}
+
+/* Whether its data comes back from the peer. */
+static inline bool mock_fetches(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_RDMA_READ || mock_is_atomic(opcode);
+}
+
+enum mock_rule mock_list_load(struct mock_list *list, const struct ib_sge *entries, u32 count,
+			      u32 most);
+enum mock_rule mock_list_copy(struct ib_pd *pd, const struct mock_list *list, u32 from, u32 length,
+			      int access, u8 *data);
+enum mock_rule mock_atomic(struct mock_qp *to, const struct mock_send *send, bool races);
 enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write);
 enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data);
+enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
+			     bool write);
 enum mock_rule mock_mr_register(const struct mock_send *send);
 enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 			       const struct rdma_ah_attr *ah);

@@ -73,6 +73,8 @@ enum mock_rule mock_mr_register(const struct mock_send *send)
 		return MOCK_KEY;
 	if (ib_check_mr_access(mr->ib.device, send->access))
 		return MOCK_ACCESS;
+	if (send->access & IB_ACCESS_REMOTE_ATOMIC && !mr->ib.device->attrs.atomic_cap)
+		return MOCK_ACCESS;
 	mr->key = send->key;
 	mr->access = send->access;
 	return MOCK_OBEYED;
@@ -107,10 +109,10 @@ static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 l
 }
 
 /* @access is the one right that is needed, or 0 for a local read. */
-enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data)
+enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
+			     bool write)
 {
-	bool write = access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
-	bool local = !(access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE));
+	bool local = !(access & ~IB_ACCESS_LOCAL_WRITE);
 	struct mock_mr *mr;
 	u64 offset;
 
@@ -129,6 +131,13 @@ enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int acce
 	if (offset > mr->ib.length || sge->length > mr->ib.length - offset)
 		return MOCK_BOUNDS;
 	return copy_pages(mr, offset, data, sge->length, write);
+}
+
+/* In the direction that the right implies. */
+enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data)
+{
+	return mock_mr_reach(pd, sge, access, data,
+			     access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE));
 }
 
 /* The core shows a device to kernel clients only if it has these two. */

@@ -5,19 +5,51 @@
 #define SENDS (BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
 #define WRITES (BIT(IB_WR_RDMA_WRITE) | BIT(IB_WR_RDMA_WRITE_WITH_IMM))
 
-static bool has_opcode(enum ib_qp_type type, enum ib_wr_opcode opcode)
+static bool has_opcode(const struct ib_qp *qp, enum ib_wr_opcode opcode)
 {
-	if (opcode == IB_WR_REG_MR || opcode == IB_WR_RDMA_READ)
-		return type == IB_QPT_RC;
-	return opcode < BITS_PER_LONG && BIT(opcode) & (type == IB_QPT_UD ? SENDS : SENDS | WRITES);
+	if (mock_is_atomic(opcode) && !qp->device->attrs.atomic_cap)
+		return false;
+	if (opcode == IB_WR_REG_MR || mock_fetches(opcode))
+		return qp->qp_type == IB_QPT_RC;
+	return opcode < BITS_PER_LONG &&
+	       BIT(opcode) & (qp->qp_type == IB_QPT_UD ? SENDS : SENDS | WRITES);
 }
 
-static enum mock_rule check_inline(struct mock_qp *qp, const struct ib_send_wr *wr)
+static enum mock_rule check_inline(struct mock_qp *qp, enum ib_wr_opcode opcode,
+				   const struct mock_list *list)
 {
-	if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_RDMA_READ || !wr->num_sge ||
-	    wr->sg_list->length > qp->attr.cap.max_inline_data)
+	if (opcode == IB_WR_REG_MR || mock_fetches(opcode) || !list->count ||
+	    list->length > qp->attr.cap.max_inline_data)
 		return MOCK_INLINE_USE;
-	return mock_is_cpu_address(wr->sg_list->addr) ? MOCK_OBEYED : MOCK_INLINE_ADDRESS;
+	for (u32 i = 0; i < list->count; i++)
+		if (!mock_is_cpu_address(list->entries[i].addr))
+			return MOCK_INLINE_ADDRESS;
+	return MOCK_OBEYED;
+}
+
+static void copy_inline(struct mock_send *send)
+{
+	u8 *to = send->inlined;
+
+	for (u32 i = 0; i < send->list.count; i++) {
+		const struct ib_sge *entry = &send->list.entries[i];
+
+		memcpy(to, (void *)(uintptr_t)entry->addr, entry->length);
+		to += entry->length;
+	}
+}
+
+/* One entry for one word. As on rdmavt, the local address must be aligned too. */
+static bool is_one_word(const struct mock_list *list)
+{
+	return list->count == 1 && list->length == sizeof(u64) &&
+	       IS_ALIGNED(list->entries->addr, sizeof(u64));
+}
+
+static u32 most_entries(struct mock_qp *qp, enum ib_wr_opcode opcode)
+{
+	return min_t(u32, qp->attr.cap.max_send_sge,
+		     opcode == IB_WR_RDMA_READ ? MOCK_MAX_READ_SGE : MOCK_MAX_SGE);
 }
 
 /* The verbs allow receives from INIT on, but a job has no use for that. */
@@ -26,19 +58,22 @@ static bool may_post(struct mock_qp *qp)
 	return qp->attr.qp_state == IB_QPS_RTS || qp->attr.qp_state == IB_QPS_ERR;
 }
 
-static enum mock_rule check_send(struct mock_qp *qp, const struct ib_send_wr *wr)
+static enum mock_rule check_send(struct mock_qp *qp, const struct ib_send_wr *wr,
+				 const struct mock_list *list)
 {
 	u32 longest = qp->ib.qp_type == IB_QPT_UD ? MOCK_MTU : MOCK_MAX_MESSAGE;
 
 	if (!may_post(qp))
 		return MOCK_NOT_RTS;
-	if (!has_opcode(qp->ib.qp_type, wr->opcode))
+	if (!has_opcode(&qp->ib, wr->opcode))
 		return MOCK_OPCODE;
-	if (wr->num_sge > 1 || (wr->num_sge && wr->sg_list->length > longest))
+	if (list->length > longest)
 		return MOCK_TOO_LONG;
+	if (mock_is_atomic(wr->opcode) && !is_one_word(list))
+		return MOCK_ALIGNMENT;
 	if (qp->sq.posted - qp->sq.freed == qp->sq.size)
 		return MOCK_SEND_OVERFLOW;
-	return wr->send_flags & IB_SEND_INLINE ? check_inline(qp, wr) : MOCK_OBEYED;
+	return wr->send_flags & IB_SEND_INLINE ? check_inline(qp, wr->opcode, list) : MOCK_OBEYED;
 }
 
 static void copy_destination(struct mock_send *send, struct mock_qp *qp,
@@ -56,6 +91,11 @@ static void copy_destination(struct mock_send *send, struct mock_qp *qp,
 		send->mr = reg_wr(wr)->mr;
 		send->key = reg_wr(wr)->key;
 		send->access = reg_wr(wr)->access;
+	} else if (mock_is_atomic(wr->opcode)) {
+		send->remote_addr = atomic_wr(wr)->remote_addr;
+		send->key = atomic_wr(wr)->rkey;
+		send->compare_add = atomic_wr(wr)->compare_add;
+		send->swap = atomic_wr(wr)->swap;
 	} else if (!(BIT(wr->opcode) & SENDS)) {
 		send->remote_addr = rdma_wr(wr)->remote_addr;
 		send->key = rdma_wr(wr)->rkey;
@@ -64,9 +104,12 @@ static void copy_destination(struct mock_send *send, struct mock_qp *qp,
 
 static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_send_wr *wr)
 {
-	enum mock_rule rule = check_send(qp, wr);
 	struct mock_send *send;
+	struct mock_list list;
+	enum mock_rule rule;
 
+	rule = mock_list_load(&list, wr->sg_list, wr->num_sge, most_entries(qp, wr->opcode));
+	rule = rule ?: check_send(qp, wr, &list);
 	if (mock_breaks(mock, rule))
 		return rule == MOCK_SEND_OVERFLOW ? -ENOMEM : -EINVAL;
 	if (wr->opcode < BITS_PER_LONG && mock->script.refused & BIT(wr->opcode))
@@ -77,9 +120,9 @@ static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_sen
 	send->opcode = wr->opcode;
 	send->flags = wr->send_flags;
 	send->immediate = wr->ex.imm_data;
-	send->sge = wr->num_sge ? *wr->sg_list : (struct ib_sge){};
+	send->list = list;
 	if (send->flags & IB_SEND_INLINE)
-		memcpy(send->inlined, (void *)(uintptr_t)send->sge.addr, send->sge.length);
+		copy_inline(send);
 	copy_destination(send, qp, wr);
 	return 0;
 }
@@ -105,16 +148,17 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct
 
 static int queue_recv(struct mock *mock, struct mock_qp *qp, const struct ib_recv_wr *wr)
 {
-	if (!may_post(qp)) {
-		mock_breaks(mock, MOCK_NOT_RTS);
+	struct mock_recv recv = { .id = wr->wr_id };
+	enum mock_rule rule;
+
+	rule = mock_list_load(&recv.list, wr->sg_list, wr->num_sge, qp->attr.cap.max_recv_sge);
+	if (mock_breaks(mock, may_post(qp) ? rule : MOCK_NOT_RTS))
 		return -EINVAL;
-	}
 	if (qp->rq.posted - qp->rq.freed == qp->rq.size) {
 		mock_breaks(mock, MOCK_RECV_OVERFLOW);
 		return -ENOMEM;
 	}
-	qp->recvs[qp->rq.posted++ % qp->rq.size] =
-		(struct mock_recv){ wr->wr_id, wr->num_sge ? *wr->sg_list : (struct ib_sge){} };
+	qp->recvs[qp->rq.posted++ % qp->rq.size] = recv;
 	return 0;
 }
 

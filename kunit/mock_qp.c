@@ -15,7 +15,8 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_u
 	struct mock_qp *qp = to_mock_qp(ib);
 
 	if (max(cap->max_send_wr, cap->max_recv_wr) > MOCK_MAX_DEPTH ||
-	    max(cap->max_send_sge, cap->max_recv_sge) > 1 || cap->max_inline_data > MOCK_MAX_INLINE)
+	    max(cap->max_send_sge, cap->max_recv_sge) > MOCK_MAX_SGE ||
+	    cap->max_inline_data > MOCK_MAX_INLINE)
 		return -EINVAL;
 	qp->sends = kcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);
 	qp->recvs = kcalloc(cap->max_recv_wr, sizeof(*qp->recvs), GFP_KERNEL);

@@ -58,6 +58,38 @@ static void shrink_the_cq(struct bench *bench)
 	bench->cq_size = 1;
 }
 
+static void allow_lists(struct bench *bench)
+{
+	bench->max_sge = MOCK_MAX_SGE;
+}
+
+static void open_only_the_qp_to_atomics(struct bench *bench)
+{
+	RECEIVER->attr.qp_access_flags |= IB_ACCESS_REMOTE_ATOMIC;
+}
+
+static void open_only_the_mr_to_atomics(struct bench *bench)
+{
+	RECEIVER->access |= IB_ACCESS_REMOTE_ATOMIC;
+}
+
+static void allow_atomics(struct bench *bench)
+{
+	open_only_the_qp_to_atomics(bench);
+	open_only_the_mr_to_atomics(bench);
+}
+
+static void remove_atomics(struct bench *bench)
+{
+	mock_remove_atomics(bench->mock);
+}
+
+static void ask_for_missing_atomics(struct bench *bench)
+{
+	remove_atomics(bench);
+	allow_atomics(bench);
+}
+
 static void leave_the_mac_out(struct bench *bench)
 {
 	int index = mock_roce_gid_index(bench->mock, IB_GID_TYPE_ROCE_UDP_ENCAP);
@@ -280,6 +312,76 @@ static int skip_to_rts(struct bench *bench)
 			    IB_QP_STATE);
 }
 
+static int use_list(struct bench *bench, u32 count, u32 length)
+{
+	struct ib_sge entries[MOCK_MAX_SGE + 1];
+
+	for (u32 i = 0; i < count; i++)
+		entries[i] = (struct ib_sge){ SENDER->dma + i * length, length, SENDER->sge.lkey };
+	bench->wr.sg_list = entries;
+	bench->wr.num_sge = count;
+	return bench_exchange(bench);
+}
+
+static int gather_the_most(struct bench *bench)
+{
+	return use_list(bench, MOCK_MAX_SGE, 1);
+}
+
+static int gather_one_more(struct bench *bench)
+{
+	return use_list(bench, MOCK_MAX_SGE + 1, 1);
+}
+
+static int gather_empty_entries(struct bench *bench)
+{
+	return use_list(bench, 2, 0);
+}
+
+static int read_into_a_long_list(struct bench *bench)
+{
+	bench->wr.opcode = IB_WR_RDMA_READ;
+	return use_list(bench, MOCK_MAX_READ_SGE + 1, 1);
+}
+
+static int receive_into_a_list(struct bench *bench)
+{
+	struct ib_sge entries[] = { RECEIVER->sge, RECEIVER->sge };
+	struct ib_recv_wr request = { .sg_list = entries, .num_sge = ARRAY_SIZE(entries) };
+
+	return ib_post_recv(RECEIVER->qp, &request, NULL);
+}
+
+static int add(struct bench *bench, u32 length, u32 remote_offset)
+{
+	bench->wr.opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
+	bench->atomic.remote_addr = RECEIVER->dma + remote_offset;
+	bench->atomic.rkey = RECEIVER->sge.lkey;
+	SENDER->sge.length = length;
+	return bench_exchange(bench);
+}
+
+static int add_to_a_word(struct bench *bench)
+{
+	return add(bench, 8, 0);
+}
+
+static int add_to_half_a_word(struct bench *bench)
+{
+	return add(bench, 4, 0);
+}
+
+static int add_across_words(struct bench *bench)
+{
+	return add(bench, 8, 4);
+}
+
+static int fetch_across_words(struct bench *bench)
+{
+	SENDER->sge.addr += 4;
+	return add_to_a_word(bench);
+}
+
 struct violation {
 	const char *name;
 	void (*arrange)(struct bench *bench);
@@ -327,6 +429,22 @@ static const struct violation violations[] = {
 	VIOLATION(do_nothing, receive_too_little, TOO_LONG, IB_WC_REM_INV_REQ_ERR),
 	VIOLATION(use_ud, receive_too_little, TOO_LONG, 0),
 	VIOLATION(use_ud, exceed_the_mtu, TOO_LONG, -EINVAL),
+	VIOLATION(allow_lists, gather_the_most, OBEYED, 0),
+	VIOLATION(allow_lists, receive_into_a_list, OBEYED, 0),
+	VIOLATION(do_nothing, gather_the_most, LIST, -EINVAL),
+	VIOLATION(do_nothing, receive_into_a_list, LIST, -EINVAL),
+	VIOLATION(allow_lists, gather_one_more, LIST, -EINVAL),
+	VIOLATION(allow_lists, gather_empty_entries, LIST, -EINVAL),
+	VIOLATION(allow_lists, read_into_a_long_list, LIST, -EINVAL),
+	VIOLATION(allow_atomics, add_to_a_word, OBEYED, 0),
+	VIOLATION(allow_atomics, add_to_half_a_word, ALIGNMENT, -EINVAL),
+	VIOLATION(allow_atomics, fetch_across_words, ALIGNMENT, -EINVAL),
+	VIOLATION(allow_atomics, add_across_words, ALIGNMENT, IB_WC_REM_INV_REQ_ERR),
+	VIOLATION(open_only_the_qp_to_atomics, add_to_a_word, ACCESS, IB_WC_REM_ACCESS_ERR),
+	VIOLATION(open_only_the_mr_to_atomics, add_to_a_word, ACCESS, IB_WC_REM_ACCESS_ERR),
+	VIOLATION(ask_for_missing_atomics, add_to_a_word, ACCESS, IB_WC_MW_BIND_ERR),
+	VIOLATION(remove_atomics, add_to_a_word, OPCODE, -EINVAL),
+	VIOLATION(use_uc, add_to_a_word, OPCODE, -EINVAL),
 	VIOLATION(use_uc, register_memory, OPCODE, -EINVAL),
 	VIOLATION(use_ud, register_memory, OPCODE, -EINVAL),
 	VIOLATION(use_uc, read_it, OPCODE, -EINVAL),

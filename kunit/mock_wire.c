@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's hardware: it carries requests out, with the mishaps that the script asks for. */
+#include "compat.h"
 #include "mock_internal.h"
 
 struct packet {
@@ -8,7 +9,13 @@ struct packet {
 	struct mock_qp *to;
 	const struct mock_send *send;
 	enum mock_mishap mishap;
+	const struct mock_fault *fault; /* that asks for it */
 };
+
+static struct mock_traffic *traffic_of(struct packet *packet)
+{
+	return &packet->mock->log.from[packet->from->attr.port_num];
+}
 
 static struct ib_wc blank_wc(struct mock_qp *qp, u64 id, enum ib_wc_status status)
 {
@@ -69,19 +76,21 @@ static bool lacks_receive(struct packet *packet)
 }
 
 /* A datagram's receive starts with a GRH, or with room for one. */
-static enum mock_rule scatter(struct packet *packet, struct ib_sge sge, u32 header)
+static enum mock_rule scatter(struct packet *packet, const struct mock_list *list, u32 header)
 {
-	struct ib_sge part = { sge.addr, header, sge.lkey };
-	u32 length = packet->send->sge.length;
+	struct mock_traffic *traffic = traffic_of(packet);
+	u32 length = packet->send->list.length;
 	struct ib_pd *pd = packet->to->ib.pd;
 	struct ib_grh grh = {};
 	enum mock_rule rule;
 
-	if (header + length > sge.length)
+	if (header + length > list->length)
 		return MOCK_TOO_LONG;
-	rule = mock_mr_copy(pd, &part, IB_ACCESS_LOCAL_WRITE, &grh);
-	part = (struct ib_sge){ sge.addr + header, length, sge.lkey };
-	return rule ?: mock_mr_copy(pd, &part, IB_ACCESS_LOCAL_WRITE, packet->mock->wire);
+	traffic->longest_scatter = max(traffic->longest_scatter, list->count);
+	rule = mock_list_copy(pd, list, 0, header, IB_ACCESS_LOCAL_WRITE, (u8 *)&grh);
+	return rule  ?:
+		       mock_list_copy(pd, list, header, length, IB_ACCESS_LOCAL_WRITE,
+				      packet->mock->wire);
 }
 
 static enum ib_wc_status deliver_send(struct packet *packet)
@@ -92,19 +101,19 @@ static enum ib_wc_status deliver_send(struct packet *packet)
 
 	if (lacks_receive(packet))
 		return IB_WC_RNR_RETRY_EXC_ERR;
-	rule = scatter(packet, qp->recvs[qp->rq.done % qp->rq.size].sge, header);
+	rule = scatter(packet, &qp->recvs[qp->rq.done % qp->rq.size].list, header);
 	if (mock_breaks(packet->mock, rule)) {
 		fail_receive(qp, rule == MOCK_TOO_LONG ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
 		return rule == MOCK_TOO_LONG ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_OP_ERR;
 	}
-	complete_receive(packet, IB_WC_RECV, header + packet->send->sge.length);
+	complete_receive(packet, IB_WC_RECV, header + packet->send->list.length);
 	return IB_WC_SUCCESS;
 }
 
 static bool reach_remote(struct packet *packet, int access)
 {
 	const struct mock_send *send = packet->send;
-	struct ib_sge remote = { send->remote_addr, send->sge.length, send->key };
+	struct ib_sge remote = { send->remote_addr, send->list.length, send->key };
 	enum mock_rule rule = MOCK_ACCESS;
 
 	if (packet->to->attr.qp_access_flags & access)
@@ -118,9 +127,9 @@ static bool reach_local(struct packet *packet, int access)
 	struct mock *mock = packet->mock;
 
 	if (!(send->flags & IB_SEND_INLINE))
-		return !mock_breaks(mock, mock_mr_copy(packet->from->ib.pd, &send->sge, access,
-						       mock->wire));
-	memcpy(mock->wire, send->inlined, send->sge.length);
+		return !mock_breaks(mock, mock_list_copy(packet->from->ib.pd, &send->list, 0,
+							 send->list.length, access, mock->wire));
+	memcpy(mock->wire, send->inlined, send->list.length);
 	return true;
 }
 
@@ -128,6 +137,11 @@ static void spoil_payload(struct packet *packet)
 {
 	if (packet->mishap == MOCK_FLIP_BYTE)
 		packet->mock->wire[MOCK_FLIPPED] ^= 0xff;
+	if (packet->mishap == MOCK_ADD) {
+		u8 *word = packet->mock->wire + packet->fault->offset;
+
+		put_unaligned_le64(get_unaligned_le64(word) + packet->fault->addend, word);
+	}
 }
 
 static enum ib_wc_status deliver_write(struct packet *packet)
@@ -139,16 +153,32 @@ static enum ib_wc_status deliver_write(struct packet *packet)
 	if (!reach_remote(packet, IB_ACCESS_REMOTE_WRITE))
 		return IB_WC_REM_ACCESS_ERR;
 	if (immediate)
-		complete_receive(packet, IB_WC_RECV_RDMA_WITH_IMM, packet->send->sge.length);
+		complete_receive(packet, IB_WC_RECV_RDMA_WITH_IMM, packet->send->list.length);
 	return IB_WC_SUCCESS;
+}
+
+static enum ib_wc_status respond(struct packet *packet)
+{
+	spoil_payload(packet);
+	return reach_local(packet, IB_ACCESS_LOCAL_WRITE) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
 }
 
 static enum ib_wc_status deliver_read(struct packet *packet)
 {
-	if (!reach_remote(packet, IB_ACCESS_REMOTE_READ))
-		return IB_WC_REM_ACCESS_ERR;
-	spoil_payload(packet);
-	return reach_local(packet, IB_ACCESS_LOCAL_WRITE) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+	return reach_remote(packet, IB_ACCESS_REMOTE_READ) ? respond(packet) : IB_WC_REM_ACCESS_ERR;
+}
+
+static enum ib_wc_status deliver_atomic(struct packet *packet)
+{
+	enum mock_rule rule = mock_atomic(packet->to, packet->send, packet->mishap == MOCK_RACE);
+	struct mock *mock = packet->mock;
+
+	if (mock_breaks(mock, rule))
+		return rule == MOCK_ALIGNMENT ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_ACCESS_ERR;
+	memcpy(mock->wire, &mock->fetched, sizeof(mock->fetched));
+	if (packet->mishap == MOCK_REPEAT)
+		mock_atomic(packet->to, packet->send, false);
+	return respond(packet);
 }
 
 /* A peer that has gone away breaks no rule. */
@@ -186,6 +216,8 @@ static enum ib_wc_status deliver(struct packet *packet)
 		return IB_WC_SUCCESS;
 	if (packet->send->opcode == IB_WR_RDMA_READ)
 		return deliver_read(packet);
+	if (mock_is_atomic(packet->send->opcode))
+		return deliver_atomic(packet);
 	spoil_payload(packet);
 	if (packet->send->opcode == IB_WR_SEND || packet->send->opcode == IB_WR_SEND_WITH_IMM)
 		return deliver_send(packet);
@@ -194,14 +226,16 @@ static enum ib_wc_status deliver(struct packet *packet)
 
 static void count_traffic(struct packet *packet)
 {
-	struct mock_traffic *traffic = &packet->mock->log.from[packet->from->attr.port_num];
+	struct mock_traffic *traffic = traffic_of(packet);
 	const struct mock_send *send = packet->send;
 
 	traffic->requests++;
-	traffic->bytes += send->sge.length;
+	traffic->bytes += send->list.length;
 	traffic->inlined += !!(send->flags & IB_SEND_INLINE);
 	traffic->signalled += !!(send->flags & IB_SEND_SIGNALED);
 	traffic->routed += !!(send->ah.ah_flags & IB_AH_GRH);
+	traffic->opcodes |= BIT_ULL(send->opcode);
+	traffic->longest_list = max(traffic->longest_list, send->list.count);
 	traffic->attr = packet->from->attr;
 	traffic->attr.ah_attr = send->ah;
 }
@@ -227,7 +261,7 @@ static enum ib_wc_status carry_out(struct packet *packet)
 	if (send->opcode == IB_WR_REG_MR)
 		return mock_breaks(packet->mock, mock_mr_register(send)) ? IB_WC_MW_BIND_ERR :
 									   IB_WC_SUCCESS;
-	if (send->opcode != IB_WR_RDMA_READ && !reach_local(packet, 0))
+	if (!mock_fetches(send->opcode) && !reach_local(packet, 0))
 		return IB_WC_LOC_PROT_ERR;
 	count_traffic(packet);
 	status = deliver(packet);
@@ -235,23 +269,21 @@ static enum ib_wc_status carry_out(struct packet *packet)
 	return packet->from->ib.qp_type == IB_QPT_RC ? status : IB_WC_SUCCESS;
 }
 
-static enum mock_mishap choose_mishap(struct packet *packet)
+static void choose_mishap(struct packet *packet)
 {
-	enum mock_mishap mishap = MOCK_NO_MISHAP;
-
 	for (int i = 0; i < MOCK_NR_FAULTS; i++) {
 		struct mock_fault *fault = &packet->mock->script.faults[i];
 
 		if (fault->port != packet->from->attr.port_num ||
-		    fault->length != packet->send->sge.length)
+		    fault->length != packet->send->list.length)
 			continue;
 		if (fault->seen < BITS_PER_LONG_LONG && fault->which & BIT_ULL(fault->seen)) {
-			mishap = fault->mishap;
+			packet->mishap = fault->mishap;
+			packet->fault = fault;
 			fault->hits++;
 		}
 		fault->seen++;
 	}
-	return mishap;
 }
 
 /* Only the contents trade places: send completions stay in order. */
@@ -260,7 +292,7 @@ static void overtake(struct mock_qp *qp)
 	struct mock_send *first = &qp->sends[qp->sq.done % qp->sq.size];
 	struct mock_send *second = &qp->sends[(qp->sq.done + 1) % qp->sq.size];
 
-	swap(first->sge, second->sge);
+	swap(first->list, second->list);
 	swap(first->immediate, second->immediate);
 }
 
@@ -271,7 +303,8 @@ static enum mock_mishap send_next(struct mock *mock, struct mock_qp *qp)
 	struct ib_wc wc;
 
 	/* A registration never reaches the wire. */
-	packet.mishap = send->opcode == IB_WR_REG_MR ? MOCK_NO_MISHAP : choose_mishap(&packet);
+	if (send->opcode != IB_WR_REG_MR)
+		choose_mishap(&packet);
 	qp->stalled = packet.mishap == MOCK_STALL;
 	if (qp->stalled)
 		return MOCK_STALL;

@@ -6,8 +6,6 @@
 #include "attrs.h"
 #include "rig.h"
 
-#define CMD(name) RDMAKPERF_CMD_##name
-#define JOB(name) RDMAKPERF_A_JOB_##name
 #define PLACE(name) RDMAKPERF_A_PLACE_##name
 
 /* A record that user space sends, and a command that takes it. */
@@ -83,6 +81,15 @@ static void expect_blame(struct kunit *test, const struct nlattr *attr)
 	KUNIT_EXPECT_PTR_EQ_MSG(test, client->blamed, attr, "attribute %u", nla_type(attr));
 }
 
+static void expect_list_lengths(struct kunit *test, const struct input *input, u16 type)
+{
+	static const u32 items[RKP_LIST_SIZE + 1];
+
+	expect_policy(test, input, type, items, 0, 0);
+	expect_policy(test, input, type, items, sizeof(struct rkp_list), 0);
+	expect_policy(test, input, type, items, sizeof(items), -ERANGE);
+}
+
 static void lengths_and_types(struct kunit *test)
 {
 	const struct input *input = test->param_value;
@@ -93,8 +100,10 @@ static void lengths_and_types(struct kunit *test)
 	rkp_for_each_field(field, input->record) {
 		u16 type = rkp_field_attr(input->record, field);
 
-		if (field->kind == RKP_LIST)
+		if (field->kind == RKP_LIST) {
+			expect_list_lengths(test, input, type);
 			continue;
+		}
 		if (field->kind != RKP_NAME) {
 			expect_policy(test, input, type, letters, field->width - 1,
 				      rkp_field_is_numeric(field) ? -EINVAL : -ERANGE);
@@ -154,7 +163,9 @@ static void every_command_needs_privilege(struct kunit *test)
 	cap_lower(plain->cap_effective, CAP_NET_ADMIN);
 	/* Each test has a thread of its own, which takes these with it. */
 	commit_creds(plain);
-	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(HISTOGRAM_GET); cmd++) {
+	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(PAIRS_GET); cmd++) {
+		if (cmd == CMD(JOB_NTF))
+			continue;
 		client_begin(rig->client, cmd);
 		KUNIT_EXPECT_EQ_MSG(test, client_call(rig->client), -EPERM, "command %u", cmd);
 	}
@@ -270,6 +281,28 @@ static void device_capabilities(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, caps.max_cqe, MOCK_MAX_CQE);
 	KUNIT_EXPECT_EQ(test, caps.max_outs, MOCK_MAX_OUTS);
 	KUNIT_EXPECT_EQ(test, caps.max_region, MOCK_MAX_REGION);
+	KUNIT_EXPECT_EQ(test, caps.max_sge, MOCK_MAX_SGE);
+	KUNIT_EXPECT_EQ(test, caps.max_read_sge, MOCK_MAX_READ_SGE);
+	KUNIT_EXPECT_TRUE(test, caps.posts_atomics && caps.serves_atomics);
+}
+
+/* It ends at the end of its attribute, or at its first 0. */
+static void a_list_is_as_long_as_it_is_sent(struct kunit *test)
+{
+	static const u32 items[] = { 3, 5, 0, 9 };
+	struct rig *rig = test->priv;
+
+	for (u32 count = 1; count <= ARRAY_SIZE(items); count++) {
+		struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+		struct nlattr *nest = nla_nest_start(request, JOB(SPEC));
+
+		nla_put(request, SPEC(IOV), count * sizeof(u32), items);
+		nla_nest_end(request, nest);
+		rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &rig->ends[0].place);
+		/* The size is 8. */
+		KUNIT_EXPECT_EQ(test, client_call(rig->client), count == 1 ? -EINVAL : 0);
+		KUNIT_EXPECT_PTR_EQ(test, rig->client->blamed, count == 1 ? nla_data(nest) : NULL);
+	}
 }
 
 static void one_number_per_qp(struct kunit *test)
@@ -417,6 +450,7 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(ranges, input_gen_params),
 				     KUNIT_CASE(an_absent_attribute_blames_its_nest),
 				     KUNIT_CASE(defaults),
 				     KUNIT_CASE(device_capabilities),
+				     KUNIT_CASE(a_list_is_as_long_as_it_is_sent),
 				     KUNIT_CASE(one_number_per_qp),
 				     KUNIT_CASE(a_whole_run),
 				     KUNIT_CASE(a_histogram_comes_in_pages),

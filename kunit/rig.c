@@ -44,6 +44,7 @@ static void set_defaults(struct rig *rig, u32 seed)
 
 	rkp_record_init(&rkp_spec_record, &rig->spec);
 	rig_configure(rig, &spec);
+	rig->nr_ends = 2;
 	for (u32 rank = 0; rank < 2; rank++) {
 		struct rkp_place *place = &rig->ends[rank].place;
 
@@ -89,8 +90,8 @@ void rig_exit(struct kunit *test)
 void rig_unload(struct rig *rig)
 {
 	rkp_jobs_exit();
-	rig->ends[0].job = NULL;
-	rig->ends[1].job = NULL;
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		rig->ends[i].job = NULL;
 	rig->test->priv = NULL;
 	KUNIT_ASSERT_EQ(rig->test, rkp_jobs_init(), 0);
 	rig->test->priv = rig;
@@ -120,12 +121,15 @@ static void notify(const struct rkp_owner *owner, u32 id)
 	wake_up(&changed);
 }
 
-int rig_open(struct rig *rig, u32 rank)
+int rig_open(struct rig *rig, u32 index)
 {
 	struct rkp_owner owner = { .sock = rig->client->socket->sk, .notify = notify };
-	struct rig_end *end = &rig->ends[rank];
-	int ret = rkp_jobs_open(&owner, &rig->spec, &end->place, &end->id, &rig->why);
+	struct rig_end *end = &rig->ends[index];
+	int ret;
 
+	if (rig->opening)
+		rig->opening(&rig->spec, end->place.rank);
+	ret = rkp_jobs_open(&owner, &rig->spec, &end->place, &end->id, &rig->why);
 	if (ret)
 		return ret;
 	end->job = rkp_jobs_get(owner.sock, end->id);
@@ -141,71 +145,131 @@ static u32 state_of(struct rig_end *end)
 }
 
 /* Until the end is in @state or past it. Not every change is announced. */
-void rig_await(struct rig *rig, u32 rank, enum rdmakperf_state state)
+void rig_await(struct rig *rig, u32 index, enum rdmakperf_state state)
 {
 	unsigned long deadline = jiffies + RIG_PATIENCE;
-	struct rig_end *end = &rig->ends[rank];
+	struct rig_end *end = &rig->ends[index];
 
 	while (!wait_event_timeout(changed, state_of(end) >= state, 1))
 		KUNIT_ASSERT_TRUE_MSG(rig->test, time_before(jiffies, deadline),
-				      "rank %u is in state %u, not %u", rank, end->status.state,
+				      "end %u is in state %u, not %u", index, end->status.state,
 				      state);
 }
 
-static bool has_failed(struct rig *rig)
+/* How many ends are in @state or past it. */
+static u32 count_from(struct rig *rig, enum rdmakperf_state state)
 {
-	return state_of(&rig->ends[0]) == STATE(STOPPED) ||
-	       state_of(&rig->ends[1]) == STATE(STOPPED);
+	u32 count = 0;
+
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		count += state_of(&rig->ends[i]) >= state;
+	return count;
 }
 
-/* Returns false as soon as either end fails. */
-static bool await_both(struct rig *rig, enum rdmakperf_state state)
+/* Returns false as soon as any end fails. */
+static bool await_all(struct rig *rig, enum rdmakperf_state state)
 {
-	struct rig_end *ends = rig->ends;
-
 	KUNIT_ASSERT_TRUE_MSG(rig->test,
 			      wait_event_timeout(changed,
-						 min(state_of(ends), state_of(ends + 1)) >= state ||
-							 has_failed(rig),
+						 count_from(rig, state) == rig->nr_ends ||
+							 count_from(rig, STATE(STOPPED)),
 						 RIG_PATIENCE),
-			      "the states are %u and %u, not %u", ends[0].status.state,
-			      ends[1].status.state, state);
-	return !has_failed(rig);
+			      "only %u ends have reached state %u", count_from(rig, state), state);
+	return !count_from(rig, STATE(STOPPED));
 }
 
-void rig_connect(struct rig *rig, u32 rank)
+/* @back is set to which of that end's peers @end is. */
+struct rig_end *rig_peer(struct rig *rig, const struct rig_end *end, u32 peer, u32 *back)
 {
-	const struct rkp_end *peer = &rig->ends[!rank].job->local;
+	struct rkp_far_end far = rkp_far_end(&rig->spec, end->place.rank, end->place.lane, peer);
+	struct rig_end *other = rig->ends;
 
-	KUNIT_ASSERT_EQ(rig->test, rkp_job_connect(rig->ends[rank].job, &peer->address, peer->qpns),
-			0);
+	while (other->place.rank != far.rank || other->place.lane != far.lane)
+		KUNIT_ASSERT_LT(rig->test, ++other - rig->ends, rig->nr_ends);
+	*back = far.peer;
+	return other;
 }
 
-void rig_start(struct rig *rig, u32 rank)
+/* The sum of what the peers of @end, which are in SENT or past it, have started towards it. */
+struct rkp_pair rig_incoming(struct rig *rig, const struct rig_end *end)
 {
-	const struct rkp_end *peer = &rig->ends[!rank].job->local;
+	struct rkp_pair sum = {};
 
-	KUNIT_ASSERT_EQ(rig->test, rkp_job_start(rig->ends[rank].job, &peer->region), 0);
+	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+		const struct rkp_pair *pairs = rig_peer(rig, end, peer, &back)->job->pairs;
+
+		sum.sent += pairs[back].sent;
+		sum.messages += pairs[back].messages;
+		sum.tally += pairs[back].tally;
+	}
+	return sum;
+}
+
+void rig_connect(struct rig *rig, u32 index)
+{
+	struct rig_end *end = &rig->ends[index];
+
+	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+		const struct rkp_end *far = &rig_peer(rig, end, peer, &back)->job->local;
+
+		KUNIT_ASSERT_EQ(rig->test, 0,
+				rkp_job_connect(end->job, &far->address,
+						far->qpns + back * rig->spec.qps));
+	}
+}
+
+void rig_start(struct rig *rig, u32 index)
+{
+	struct rig_end *end = &rig->ends[index];
+
+	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+		const struct rkp_end *far = &rig_peer(rig, end, peer, &back)->job->local;
+
+		KUNIT_ASSERT_EQ(rig->test, rkp_job_start(end->job, &far->region), 0);
+	}
 }
 
 /* An end that is serving may fail at any time, and then refuses. */
-static void finish(struct rig *rig, u32 rank)
+static void finish(struct rig *rig, u32 index)
 {
-	rkp_job_finish(rig->ends[rank].job, rig->ends[!rank].status.counters.sent, 0);
+	struct rkp_pair sum = rig_incoming(rig, &rig->ends[index]);
+
+	rkp_job_finish(rig->ends[index].job, sum.sent, sum.tally);
 }
 
-static void open_end(struct rig *rig, u32 rank)
+static void open_end(struct rig *rig, u32 index)
 {
-	int ret = rig_open(rig, rank);
+	int ret = rig_open(rig, index);
 
 	KUNIT_ASSERT_EQ_MSG(rig->test, ret, 0, "%s", rig->why.text ?: "");
 }
 
-/* Open both ends and lead them to @state: OPEN, READY, SENT or DONE. */
+/* Rank 0 has its own port, and every other rank that of rank 1. */
+static void add_end(struct rig *rig, u32 rank, u32 lane)
+{
+	struct rkp_place *place;
+
+	KUNIT_ASSERT_LT(rig->test, rig->nr_ends, RIG_MAX_ENDS);
+	place = &rig->ends[rig->nr_ends++].place;
+	*place = rig->ends[!!rank].place;
+	place->rank = rank;
+	place->lane = lane;
+}
+
+static void place_ends(struct rig *rig)
+{
+	rig->nr_ends = 0;
+	for (u32 lane = 0; lane < rig->spec.lanes; lane++)
+		for (u32 rank = 0; rank < rig->spec.ranks; rank++)
+			if (lane < rkp_lanes_of(&rig->spec, rank))
+				add_end(rig, rank, lane);
+}
+
+/* Open every end of the spec and lead them to @state: OPEN, READY, SENT or DONE. */
 bool rig_reach(struct rig *rig, enum rdmakperf_state state)
 {
 	static const struct {
-		void (*act)(struct rig *rig, u32 rank);
+		void (*act)(struct rig *rig, u32 index);
 		enum rdmakperf_state leads_to;
 	} stages[] = {
 		{ open_end, STATE(OPEN) },
@@ -214,10 +278,11 @@ bool rig_reach(struct rig *rig, enum rdmakperf_state state)
 		{ finish, STATE(DONE) },
 	};
 
+	place_ends(rig);
 	for (int i = 0; i < ARRAY_SIZE(stages) && stages[i].leads_to <= state; i++) {
-		stages[i].act(rig, 1);
-		stages[i].act(rig, 0);
-		if (!await_both(rig, stages[i].leads_to))
+		for (u32 index = rig->nr_ends; index--;)
+			stages[i].act(rig, index);
+		if (!await_all(rig, stages[i].leads_to))
 			return false;
 	}
 	return true;
@@ -235,20 +300,28 @@ void rig_run(struct rig *rig)
 {
 	rig_share_cpu(rig);
 	rig_reach(rig, STATE(DONE));
-	for (u32 rank = 0; rank < 2; rank++)
-		rkp_job_stop(rig->ends[rank].job, CAUSE(STOPPED));
-	for (u32 rank = 0; rank < 2; rank++)
-		rig_await(rig, rank, STATE(STOPPED));
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		rkp_job_stop(rig->ends[i].job, CAUSE(STOPPED));
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		rig_await(rig, i, STATE(STOPPED));
 }
 
-const struct rkp_error *rig_expect_error(struct rig *rig, u32 rank, enum rdmakperf_cause cause)
+static void describe_errors(struct rig *rig)
 {
-	const struct rkp_error *error = &rig->ends[rank].status.error;
-	const struct rkp_error *other = &rig->ends[!rank].status.error;
+	for (u32 i = 0; i < rig->nr_ends; i++) {
+		const struct rkp_error *error = &rig->ends[i].status.error;
 
-	KUNIT_ASSERT_EQ_MSG(rig->test, error->cause, cause,
-			    "rank %u: step %u, code %u, message %llu; the other: cause %u, code %u",
-			    rank, error->step, error->code, error->message, other->cause,
-			    other->code);
+		kunit_info(rig->test, "end %u: cause %u, step %u, code %u, message %llu\n", i,
+			   error->cause, error->step, error->code, error->message);
+	}
+}
+
+const struct rkp_error *rig_expect_error(struct rig *rig, u32 index, enum rdmakperf_cause cause)
+{
+	const struct rkp_error *error = &rig->ends[index].status.error;
+
+	if (error->cause != cause)
+		describe_errors(rig);
+	KUNIT_ASSERT_EQ_MSG(rig->test, error->cause, cause, "end %u", index);
 	return error;
 }

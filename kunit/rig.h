@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The whole module on a mock device, with the test as the owner of both ends.
+ * The whole module on a mock device, with the test as the owner of every end.
  * Every test on the rig fails if it breaks a rule of the mock or leaves
  * anything behind.
  */
@@ -22,10 +22,17 @@
 #define RIG_SIZE 301
 #define RIG_WARMUP 4
 #define RIG_ITERATIONS 20
+#define RIG_LAST (RIG_WARMUP + RIG_ITERATIONS - 1)
+
+#define RIG_MAX_ENDS 10
+
+/* Long enough that a busy host does not make a healthy end time out. */
+#define RIG_SHORT_TIMEOUT_NS (700 * NSEC_PER_MSEC)
 
 /* Only a test that is failing waits this long. */
 #define RIG_PATIENCE (20 * HZ)
 
+/* One job. Lane 0 of each rank comes first, so with one lane an index is a rank. */
 struct rig_end {
 	struct rkp_place place;
 	struct rkp_job *job; /* until it is closed */
@@ -38,7 +45,9 @@ struct rig {
 	struct mock *mock;
 	struct client *client;
 	struct rkp_spec spec;
-	struct rig_end ends[2];
+	struct rig_end ends[RIG_MAX_ENDS];
+	u32 nr_ends;
+	void (*opening)(struct rkp_spec *spec, u32 rank); /* for ends that disagree */
 	struct rkp_objection why;
 	u64 expected_rules; /* that the test breaks on purpose */
 };
@@ -61,16 +70,18 @@ void rig_exit(struct kunit *test);
 
 void rig_configure(struct rig *rig, const struct rkp_spec *changes);
 void rig_use_roce(struct rig *rig, enum ib_gid_type type);
-int rig_open(struct rig *rig, u32 rank);
-void rig_await(struct rig *rig, u32 rank, enum rdmakperf_state state);
-void rig_connect(struct rig *rig, u32 rank);
-void rig_start(struct rig *rig, u32 rank);
+int rig_open(struct rig *rig, u32 index);
+void rig_await(struct rig *rig, u32 index, enum rdmakperf_state state);
+void rig_connect(struct rig *rig, u32 index);
+void rig_start(struct rig *rig, u32 index);
 bool rig_reach(struct rig *rig, enum rdmakperf_state state);
+struct rig_end *rig_peer(struct rig *rig, const struct rig_end *end, u32 peer, u32 *back);
+struct rkp_pair rig_incoming(struct rig *rig, const struct rig_end *end);
 void rig_share_cpu(struct rig *rig);
 void rig_run(struct rig *rig);
 void rig_unload(struct rig *rig);
 
-const struct rkp_error *rig_expect_error(struct rig *rig, u32 rank, enum rdmakperf_cause cause);
+const struct rkp_error *rig_expect_error(struct rig *rig, u32 index, enum rdmakperf_cause cause);
 void rig_expect_success(struct rig *rig);
 
 #endif /* RKP_KUNIT_RIG_H */

@@ -2,68 +2,127 @@
 /* What a faultless run must report, worked out from the spec and not from the layout. */
 #include "rig.h"
 
-static bool initiates(const struct rkp_spec *spec, u32 rank)
+#define ATOMIC_OPCODES (BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD) | BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP))
+
+static const struct rkp_test *kind(struct rig *rig)
 {
-	return !rank || spec->bidirectional;
+	return &rkp_tests[rig->spec.test];
 }
 
-static bool transmits(const struct rkp_spec *spec, u32 rank)
+static bool initiates(struct rig *rig, const struct rig_end *end)
 {
-	return initiates(spec, rank) || rkp_tests[spec->test].pattern == RKP_PING_PONG;
+	return !end->place.rank || rig->spec.bidirectional || kind(rig)->flood;
 }
 
-/* The measured messages that @rank sent. A timed run chooses its own number. */
-static u64 measured(struct rig *rig, u32 rank)
+static u64 qps_of(struct rig *rig, const struct rig_end *end)
 {
-	const struct rkp_spec *spec = &rig->spec;
+	return rkp_peers_of(&rig->spec, end->place.rank) * rig->spec.qps;
+}
 
-	if (!transmits(spec, rank))
+/* The measured messages that @end started. A timed run chooses its own number. */
+static u64 started(struct rig *rig, const struct rig_end *end)
+{
+	if (!initiates(rig, end))
 		return 0;
-	if (spec->iterations)
-		return spec->iterations * spec->qps;
-	return rig->ends[initiates(spec, rank) ? rank : 0].status.counters.messages;
+	return rig->spec.iterations * qps_of(rig, end) ?: end->status.counters.messages;
 }
 
-static void check_sending(struct rig *rig, u32 rank)
+static u64 outgoing(struct rig *rig, const struct rig_end *end)
 {
-	const struct rkp_counters *counters = &rig->ends[rank].status.counters;
-	const struct rkp_spec *spec = &rig->spec;
-	u64 warmup = transmits(spec, rank) ? (u64)spec->warmup * spec->qps : 0;
-	struct kunit *test = rig->test;
+	bool answers = kind(rig)->pattern == RKP_PING_PONG && !initiates(rig, end);
 
-	KUNIT_EXPECT_EQ(test, counters->sent, warmup + measured(rig, rank));
-	KUNIT_EXPECT_EQ(test, counters->messages, initiates(spec, rank) ? measured(rig, rank) : 0);
-	KUNIT_EXPECT_EQ(test, counters->elapsed_ns > 0, initiates(spec, rank));
-	if (initiates(spec, rank))
-		KUNIT_EXPECT_GE(test, counters->messages, spec->qps);
-	/* A latency test ends with its last sample, which may be just short of the deadline. */
-	if (initiates(spec, rank) && !rkp_test_is_latency(spec->test))
-		KUNIT_EXPECT_GE(test, counters->elapsed_ns, spec->duration_ns);
+	return answers ? rig_incoming(rig, end).messages : started(rig, end);
 }
 
-static void check_receiving(struct rig *rig, u32 rank)
+static u64 incoming(struct rig *rig, const struct rig_end *end)
 {
-	const struct rkp_counters *counters = &rig->ends[rank].status.counters;
-	const struct rkp_spec *spec = &rig->spec;
-	enum rkp_op op = rkp_tests[spec->test].op;
-	bool watched = spec->test == TEST(WRITE_LAT) && !spec->verify;
-	bool numbered = rkp_op_has_imm(op) || (op == RKP_OP_WRITE && spec->connection && !watched);
-	bool seen = rkp_op_is_send(op) || numbered || watched ||
-		    (op == RKP_OP_WRITE && spec->verify);
-	u64 landed = measured(rig, op == RKP_OP_READ ? rank : !rank);
+	return kind(rig)->pattern == RKP_PING_PONG ? outgoing(rig, end) :
+						     rig_incoming(rig, end).messages;
+}
+
+static u64 with_warmup(struct rig *rig, const struct rig_end *end, u64 measured)
+{
+	return measured ? measured + rig->spec.warmup * qps_of(rig, end) : 0;
+}
+
+static void check_sending(struct rig *rig, const struct rig_end *end)
+{
+	const struct rkp_counters *counters = &end->status.counters;
 	struct kunit *test = rig->test;
 
-	KUNIT_EXPECT_EQ(test, counters->received, seen ? rig->ends[!rank].status.counters.sent : 0);
+	KUNIT_EXPECT_EQ(test, counters->sent, with_warmup(rig, end, outgoing(rig, end)));
+	KUNIT_EXPECT_EQ(test, counters->messages, started(rig, end));
+	KUNIT_EXPECT_EQ(test, counters->elapsed_ns > 0, initiates(rig, end));
+	if (initiates(rig, end))
+		KUNIT_EXPECT_GE(test, counters->messages, qps_of(rig, end));
+	/* The others end with their last sample, which may be just short of the deadline. */
+	if (initiates(rig, end) && kind(rig)->pattern == RKP_STREAM)
+		KUNIT_EXPECT_GE(test, counters->elapsed_ns, rig->spec.duration_ns);
+}
+
+static void check_pairs(struct rig *rig, const struct rig_end *end)
+{
+	const struct rkp_counters *counters = &end->status.counters;
+	const struct rkp_spec *spec = &rig->spec;
+	struct kunit *test = rig->test;
+	u64 messages = 0, elapsed_ns = 0;
+
+	for (u32 peer = 0; peer < rkp_peers_of(spec, end->place.rank); peer++) {
+		const struct rkp_pair *pair = &end->job->pairs[peer];
+
+		if (spec->iterations)
+			KUNIT_EXPECT_EQ(test, pair->messages, spec->iterations * spec->qps);
+		KUNIT_EXPECT_EQ(test, pair->sent, pair->messages + spec->warmup * spec->qps);
+		KUNIT_EXPECT_TRUE(test,
+				  pair->elapsed_ns && pair->elapsed_ns <= counters->elapsed_ns);
+		messages += pair->messages;
+		elapsed_ns += pair->elapsed_ns;
+	}
+	KUNIT_EXPECT_EQ(test, messages, counters->messages);
+	if (kind(rig)->pattern != RKP_STREAM)
+		KUNIT_EXPECT_EQ(test, elapsed_ns, counters->elapsed_ns);
+}
+
+static u64 checked_payloads(struct rig *rig, const struct rig_end *end)
+{
+	const struct rkp_spec *spec = &rig->spec;
+	enum rkp_op op = kind(rig)->op;
+	u64 landed = op == RKP_OP_READ ? started(rig, end) : incoming(rig, end);
+
+	/* The target checks its word, and an emulated add fetches nothing. */
+	if (rkp_op_is_atomic(op))
+		return end->place.rank			 ? 1 :
+		       op == RKP_OP_ADD && spec->emulate ? 0 :
+							   started(rig, end);
+	if (spec->verify || !landed)
+		return landed;
+	return op == RKP_OP_STREAM && spec->recv_data ? 0 : qps_of(rig, end);
+}
+
+static void check_receiving(struct rig *rig, const struct rig_end *end)
+{
+	const struct rkp_counters *counters = &end->status.counters;
+	const struct rkp_spec *spec = &rig->spec;
+	enum rkp_op op = kind(rig)->op;
+	bool answered = spec->test == TEST(WRITE_LAT), watched = answered && !spec->verify;
+	bool numbered = rkp_op_has_imm(op) || rkp_op_is_tagged(op) ||
+			(op == RKP_OP_WRITE && spec->connection && !watched);
+	bool seen = rkp_op_is_send(op) || numbered || answered || op == RKP_OP_STREAM ||
+		    (op == RKP_OP_WRITE && spec->verify) || (rkp_op_is_atomic(op) && spec->emulate);
+	u64 landed = incoming(rig, end);
+	struct kunit *test = rig->test;
+
+	KUNIT_EXPECT_EQ(test, counters->received, seen ? with_warmup(rig, end, landed) : 0);
 	KUNIT_EXPECT_EQ(test, counters->immediates, numbered ? landed : 0);
-	KUNIT_EXPECT_EQ(test, counters->payloads, spec->verify || !landed ? landed : spec->qps);
+	KUNIT_EXPECT_EQ(test, counters->payloads, checked_payloads(rig, end));
 	KUNIT_EXPECT_EQ(test, counters->lost, 0);
 }
 
-static void check_samples(struct rig *rig, u32 rank)
+static void check_samples(struct rig *rig, const struct rig_end *end)
 {
-	const struct rkp_counters *counters = &rig->ends[rank].status.counters;
-	const struct rkp_histogram *histogram = rig->ends[rank].job->histogram;
-	bool timed = !rank && rkp_test_is_latency(rig->spec.test);
+	const struct rkp_counters *counters = &end->status.counters;
+	const struct rkp_histogram *histogram = end->job->histogram;
+	bool timed = !end->place.rank && rkp_test_is_latency(rig->spec.test);
 	struct kunit *test = rig->test;
 	u64 filed = 0;
 
@@ -77,34 +136,78 @@ static void check_samples(struct rig *rig, u32 rank)
 	KUNIT_EXPECT_EQ(test, filed, counters->samples);
 }
 
-/* Control messages are empty, unless messages or their notices are. */
-static void check_wire(struct rig *rig)
+/* What the mock saw on all its ports. */
+struct wire {
+	u64 bytes;
+	u64 inlined;
+	u64 opcodes;
+};
+
+/* Control messages are empty, unless messages or their notices are. A barrier is not. */
+static void check_requests(struct rig *rig, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &rig->spec;
-	u64 sent = rig->ends[0].status.counters.sent + rig->ends[1].status.counters.sent;
-	u64 bytes = 0, inlined = 0;
-	bool fits = spec->size && spec->size <= spec->inline_size;
+	u64 barriers = kind(rig)->flood ? rig->nr_ends * qps_of(rig, rig->ends) : 0;
+	u64 bytes = sent * spec->size + barriers * RKP_BARRIER_LENGTH;
+	u32 entries = rkp_list_length(&spec->iov);
+	bool fits = spec->size && spec->size <= spec->inline_size &&
+		    (entries <= 1 || entries > spec->max_sge);
 
-	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
-		bytes += rig->mock->log.from[port].bytes;
-		inlined += rig->mock->log.from[port].inlined;
-	}
 	if (rig->ends[0].job->layout.control_length)
-		KUNIT_EXPECT_GT(rig->test, bytes, sent * spec->size);
+		KUNIT_EXPECT_GT(rig->test, wire->bytes, bytes);
 	else
-		KUNIT_EXPECT_EQ(rig->test, bytes, sent * spec->size);
-	KUNIT_EXPECT_EQ(rig->test, inlined,
-			fits && rkp_tests[spec->test].op != RKP_OP_READ ? sent : 0);
+		KUNIT_EXPECT_EQ(rig->test, wire->bytes, bytes);
+	KUNIT_EXPECT_EQ(rig->test, wire->inlined, fits && kind(rig)->op != RKP_OP_READ ? sent : 0);
+}
+
+static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
+{
+	const struct rkp_spec *spec = &rig->spec;
+	enum rkp_op op = kind(rig)->op;
+	bool native = rkp_op_is_atomic(op) && !spec->emulate;
+	bool rendezvous = rkp_op_is_tagged(op) && spec->size > spec->eager_limit;
+	u64 payloads = rkp_op_is_atomic(op) ? 0 : sent * spec->size;
+	struct kunit *test = rig->test;
+
+	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & ATOMIC_OPCODES), native);
+	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & BIT_ULL(IB_WR_RDMA_READ)), rendezvous);
+	if (native) {
+		KUNIT_EXPECT_EQ(test, wire->bytes, sent * sizeof(u64));
+		return;
+	}
+	/* Each payload crosses once, and the rest is headers. */
+	KUNIT_ASSERT_GE(test, wire->bytes, payloads + sent * RKP_HEADER_BYTES);
+	KUNIT_EXPECT_EQ(test, (wire->bytes - payloads) % RKP_HEADER_BYTES, 0);
+}
+
+static void check_wire(struct rig *rig)
+{
+	struct wire wire = {};
+	u64 sent = 0;
+
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		sent += rig->ends[i].status.counters.sent;
+	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
+		wire.bytes += rig->mock->log.from[port].bytes;
+		wire.inlined += rig->mock->log.from[port].inlined;
+		wire.opcodes |= rig->mock->log.from[port].opcodes;
+	}
+	if (rkp_op_is_protocol(kind(rig)->op))
+		check_protocol(rig, &wire, sent);
+	else
+		check_requests(rig, &wire, sent);
 }
 
 void rig_expect_success(struct rig *rig)
 {
-	rig_expect_error(rig, 0, CAUSE(NONE));
-	rig_expect_error(rig, 1, CAUSE(NONE));
-	for (u32 rank = 0; rank < 2; rank++) {
-		check_sending(rig, rank);
-		check_receiving(rig, rank);
-		check_samples(rig, rank);
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		rig_expect_error(rig, i, CAUSE(NONE));
+	for (struct rig_end *end = rig->ends; end < rig->ends + rig->nr_ends; end++) {
+		check_sending(rig, end);
+		if (initiates(rig, end))
+			check_pairs(rig, end);
+		check_receiving(rig, end);
+		check_samples(rig, end);
 	}
 	check_wire(rig);
 }

@@ -1,129 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whole runs without a fault: every test in every shape. */
-#include "rig.h"
+/* Whole runs without a fault: every basic test in every shape. */
+#include "shapes.h"
 
 #define NR_RANDOM_RUNS 40
 
-struct shape {
-	const char *name;
-	struct rkp_spec changes;
-};
+#define BASIC TESTS(SEND_LAT, READ_BW)
+#define ON_UC TESTS(SEND_LAT, WRITE_IMM_BW)
+#define ON_UD TESTS(SEND_LAT, SEND_IMM_BW)
 
 static const struct shape shapes[] = {
-	{ "plain" },
-	{ "verify", { .verify = 1 } },
-	{ "bidirectional", { .bidirectional = 1 } },
-	{ "bidirectional verify", { .bidirectional = 1, .verify = 1, .qps = 2 } },
-	{ "3 QPs", { .qps = 3 } },
-	{ "odd depths", { .tx_depth = 7, .post_list = 3, .cq_mod = 5, .rx_depth = 11 } },
+	{ "plain", BASIC },
+	{ "verify", BASIC, { .verify = 1 } },
+	{ "bidirectional", BASIC &BANDWIDTH, { .bidirectional = 1 } },
+	{ "bidirectional verify", BASIC &BANDWIDTH, { .bidirectional = 1, .verify = 1, .qps = 2 } },
+	{ "3 QPs", BASIC, { .qps = 3 } },
+	{ "odd depths", BASIC, { .tx_depth = 7, .post_list = 3, .cq_mod = 5, .rx_depth = 11 } },
 	{ "odd depths verify",
+	  BASIC,
 	  { .tx_depth = 5, .post_list = 4, .cq_mod = 3, .rx_depth = 3, .qps = 2, .verify = 1 } },
-	{ "depth 1", { .tx_depth = 1, .rx_depth = 1 } },
-	{ "short of credits", { .tx_depth = 24, .rx_depth = 2, .verify = 1 } },
-	{ "inline", { .size = 61, .inline_size = 61, .verify = 1 } },
-	{ "timed", { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .cq_mod = 3 } },
+	{ "depth 1", BASIC, { .tx_depth = 1, .rx_depth = 1 } },
+	{ "short of credits", BASIC, { .tx_depth = 24, .rx_depth = 2, .verify = 1 } },
+	{ "inline", BASIC, { .size = 61, .inline_size = 61, .verify = 1 } },
+	{ "timed", BASIC, { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .cq_mod = 3 } },
 	{ "long runs of arrivals",
+	  BASIC,
 	  { .iterations = 200, .tx_depth = 24, .post_list = 12, .cq_mod = 12, .rx_depth = 40 } },
-	{ "UC", { .connection = UC } },
-	{ "UC verify", { .connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
-	{ "UD", { .connection = UD } },
-	{ "UD verify", { .connection = UD, .verify = 1, .bidirectional = 1, .qps = 2 } },
+	{ "UC", ON_UC, { .connection = UC } },
+	{ "UC verify", ON_UC, { .connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
+	{ "UD", ON_UD, { .connection = UD } },
+	{ "UD verify", ON_UD, { .connection = UD, .verify = 1, .bidirectional = 1, .qps = 2 } },
 };
 
-static bool has_transport(u32 test, u32 connection)
-{
-	if (connection == UD)
-		return rkp_op_is_send(rkp_tests[test].op);
-	return connection != UC || rkp_tests[test].op != RKP_OP_READ;
-}
-
-/* Take out what the test has no use for. */
-static void fit(struct rkp_spec *spec)
-{
-	if (rkp_test_is_latency(spec->test)) {
-		spec->bidirectional = 0;
-		spec->post_list = 1;
-	}
-	if (spec->test == TEST(READ_LAT))
-		spec->cq_mod = 1;
-	if (spec->test == TEST(WRITE_LAT) && !spec->size)
-		spec->size = 1;
-}
-
-/* A parameter is its number plus 1, as NULL ends the list. */
-static const void *next_shape(const void *previous, char *description)
-{
-	for (uintptr_t i = (uintptr_t)previous; i < ARRAY_SIZE(shapes) * NR_BASIC_TESTS; i++) {
-		const struct shape *shape = &shapes[i / NR_BASIC_TESTS];
-		const struct rkp_spec *changes = &shape->changes;
-		u32 test = i % NR_BASIC_TESTS;
-
-		if (!has_transport(test, changes->connection) ||
-		    (changes->bidirectional && !changes->connection && rkp_test_is_latency(test)))
-			continue;
-		snprintf(description, KUNIT_PARAM_DESC_SIZE, "%s %s", rkp_test_names[test],
-			 shape->name);
-		return (void *)(i + 1);
-	}
-	return NULL;
-}
+SHAPES_PARAM(shapes);
+SEEDS_PARAM(NR_RANDOM_RUNS);
 
 static void every_test_in_every_shape(struct kunit *test)
 {
-	uintptr_t number = (uintptr_t)test->param_value - 1;
-	struct rig *rig = test->priv;
-
-	rig->spec.test = number % NR_BASIC_TESTS;
-	rig_configure(rig, &shapes[number / NR_BASIC_TESTS].changes);
-	fit(&rig->spec);
-	rig_run(rig);
-	rig_expect_success(rig);
-}
-
-static const void *next_seed(const void *previous, char *description)
-{
-	uintptr_t seed = (uintptr_t)previous + 1;
-
-	snprintf(description, KUNIT_PARAM_DESC_SIZE, "seed %lu", seed);
-	return seed <= NR_RANDOM_RUNS ? (void *)seed : NULL;
-}
-
-static u32 draw(struct rnd_state *random, u32 least, u32 most)
-{
-	return least + prandom_u32_state(random) % (most - least + 1);
-}
-
-static void draw_spec(struct rkp_spec *spec, struct rnd_state *random)
-{
-	static const u32 sizes[] = { 0, 1, 2, 7, 8, 40, 64, 65, 1000 };
-
-	spec->size = sizes[draw(random, 0, ARRAY_SIZE(sizes) - 1)];
-	spec->iterations = draw(random, 1, 30);
-	spec->warmup = draw(random, 0, 3);
-	spec->tx_depth = draw(random, 1, 12);
-	spec->rx_depth = draw(random, 1, 40);
-	spec->post_list = draw(random, 1, spec->tx_depth);
-	spec->cq_mod = draw(random, 1, spec->tx_depth);
-	spec->inline_size = draw(random, 0, 1) * 64;
-	spec->qps = draw(random, 1, 3);
-	spec->bidirectional = draw(random, 0, 1);
-	spec->verify = draw(random, 0, 1);
-	do
-		spec->connection = draw(random, 0, UD);
-	while (!has_transport(spec->test, spec->connection));
-	fit(spec);
+	rig_expect_success(shape_run(test, shapes));
 }
 
 static void random_spec(struct kunit *test)
 {
-	uintptr_t seed = (uintptr_t)test->param_value;
+	static const u64 tests_on[] = { BASIC, [UC] = ON_UC, [UD] = ON_UD };
+	static const u32 sizes[] = { 0, 1, 2, 7, 8, 40, 64, 65, 1000 };
 	struct rig *rig = test->priv;
+	struct rkp_spec *spec = &rig->spec;
 	struct rnd_state random;
 
-	prandom_seed_state(&random, rkp_mix(seed));
-	rig->spec.test = seed % NR_BASIC_TESTS;
-	draw_spec(&rig->spec, &random);
-	rig->mock->script.coherent = draw(&random, 0, 1);
+	shape_draw(test, &random, BASIC);
+	spec->size = DRAW_FROM(&random, sizes);
+	do
+		spec->connection = draw(&random, 0, UD);
+	while (!(tests_on[spec->connection] & BIT_ULL(spec->test)));
+	shape_fit(spec);
 	rig_run(rig);
 	rig_expect_success(rig);
 }
@@ -171,7 +100,7 @@ static void posting_follows_the_spec(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, traffic->requests, 1 + RIG_WARMUP + RIG_ITERATIONS);
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_every_shape, next_shape),
+static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_every_shape, next_of_shapes),
 				     KUNIT_CASE_PARAM(random_spec, next_seed),
 				     KUNIT_CASE(empty_messages),
 				     KUNIT_CASE(spinning_on_two_cpus),

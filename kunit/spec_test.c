@@ -8,6 +8,9 @@
 #define PAYLOAD RDMAKPERF_INJECT_PAYLOAD
 #define IMM RDMAKPERF_INJECT_IMM
 
+/* It adds up to the default size. */
+#define LIST .iov.items = { 3, 5 }
+
 struct verdict {
 	const char *name;
 	unsigned int blamed;
@@ -66,6 +69,50 @@ static const struct verdict verdicts[] = {
 	{ "no completions", SPEC(CQ_MOD), {}, SPEC(CQ_MOD) },
 	{ "endless retransmission timer", SPEC(QP_TIMEOUT), {}, SPEC(QP_TIMEOUT) },
 	{ "no time-out", SPEC(TIMEOUT_NS), {}, SPEC(TIMEOUT_NS) },
+	{ "3 ranks in a flood", VALID, { .test = TEST(FLOOD_PUT), .ranks = 3 } },
+	{ "3 ranks in a pair", SPEC(RANKS), { .ranks = 3 } },
+	{ "1 rank", SPEC(RANKS), { .test = TEST(FLOOD_PUT), .ranks = 1 } },
+	{ "most ranks and QPs", VALID, { .test = TEST(FLOOD_PUT), .ranks = 1024, .qps = 8 } },
+	{ "too many ranks", SPEC(RANKS), { .test = TEST(FLOOD_PUT), .ranks = 1025 } },
+	{ "too many QPs over the peers", SPEC(QPS),
+	  { .test = TEST(FLOOD_PUT), .ranks = 1024, .qps = 9 } },
+	{ "two words in flood_p", SPEC(SIZE), { .test = TEST(FLOOD_P), .size = 16 } },
+	{ "flood of half words", SPEC(SIZE), { .test = TEST(FLOOD_GET), .size = 12 } },
+	{ "empty flood", SPEC(SIZE), { .test = TEST(FLOOD_GET) }, SPEC(SIZE) },
+	{ "paced flood", SPEC(RATE), { .test = TEST(FLOOD_PUTNBI), .rate = 1000 } },
+	{ "rdma_cm to itself", SPEC(NO_SELF), { .test = TEST(FLOOD_G), .rdma_cm = 1 } },
+	{ "rdma_cm to the others", VALID, { .test = TEST(FLOOD_G), .rdma_cm = 1, .no_self = 1 } },
+	{ "list in a blocking flood", SPEC(POST_LIST),
+	  { .test = TEST(FLOOD_PUT), .tx_depth = 2, .post_list = 2 } },
+	{ "atomic of 32 bits", VALID, { .test = TEST(SWAP_LAT), .size = 4 } },
+	{ "atomic of 16 bits", SPEC(SIZE), { .test = TEST(ADD_BW), .size = 2 } },
+	{ "atomic of 128 bits", SPEC(SIZE), { .test = TEST(CSWAP_BW), .size = 16 } },
+	{ "atomics both ways", SPEC(BIDIRECTIONAL), { .test = TEST(FADD_BW), .bidirectional = 1 } },
+	{ "one-sided emulation", SPEC(ONE_SIDED),
+	  { .test = TEST(FADD_BW), .one_sided = 1, .emulate = 1 } },
+	{ "empty tagged message", VALID, { .test = TEST(TAG_BW) }, SPEC(SIZE) },
+	{ "a tag to spoil", VALID, { .test = TEST(TAG_SYNC_LAT), .verify = 1, .inject = IMM } },
+	{ "no tag to spoil", SPEC(INJECT), { .test = TEST(STREAM_BW), .verify = 1, .inject = IMM } },
+	{ "empty stream", SPEC(SIZE), { .test = TEST(STREAM_BW) }, SPEC(SIZE) },
+	{ "receive size in a stream", VALID, { .test = TEST(STREAM_LAT), .recv_size = 3 } },
+	{ "receive size for tags", SPEC(RECV_SIZE), { .test = TEST(TAG_BW), .recv_size = 3 } },
+	{ "scattered in place", SPEC(RECV_DATA),
+	  { .test = TEST(STREAM_BW), .recv_data = 1, .recv_iov.items = { 8 } } },
+	{ "two lists", VALID, { LIST, .iov_stride = 5, .recv_iov.items = { 1, 1, 6 } } },
+	{ "list short of the size", SPEC(IOV), { LIST, .size = 9 } },
+	{ "list past the size", SPEC(IOV), { LIST, .size = 7 } },
+	{ "list that wraps to the size", SPEC(IOV), { .iov.items = { U32_MAX, 9 } } },
+	{ "receiver's list short", SPEC(RECV_IOV), { LIST, .recv_iov.items = { 7 } } },
+	{ "list of the receive size", VALID,
+	  { .test = TEST(STREAM_BW), LIST, .recv_size = 3, .recv_iov.items = { 1, 2 } } },
+	{ "entries overlap", SPEC(IOV), { LIST, .iov_stride = 4 } },
+	{ "entries overlap at the receiver", SPEC(IOV), { LIST, .recv_iov_stride = 4 } },
+	{ "widest list", VALID, { LIST, .iov_stride = SZ_1G - 5 } },
+	{ "list too wide", SPEC(IOV), { LIST, .iov_stride = SZ_1G - 4 } },
+	{ "stride with no list", SPEC(IOV), { .iov_stride = 8 } },
+	{ "list in a flood", SPEC(IOV), { .test = TEST(FLOOD_PUT), LIST } },
+	{ "list in an atomic", SPEC(IOV), { .test = TEST(FADD_LAT), LIST } },
+	{ "scattered write", SPEC(RECV_IOV), { .test = TEST(WRITE_BW), .recv_iov.items = { 8 } } },
 	{ "too many iterations", SPEC(ITERATIONS), { .iterations = BIT_ULL(48) + 1 } },
 };
 

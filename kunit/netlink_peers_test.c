@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The netlink interface for a job with several peers. */
+#include "attrs.h"
+#include "rig.h"
+
+#define LANES 3
+
+/* Its job has a peer for each lane of rank 0. */
+#define TARGET 1
+
+static struct rig *lanes_on_one_word(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig_configure(
+		rig,
+		&(struct rkp_spec){ .test = TEST(FADD_BW), .size = 8, .lanes = LANES, .qps = 2 });
+	rig_share_cpu(rig);
+	return rig;
+}
+
+static const struct rkp_end *target_peer(struct rig *rig, u32 peer)
+{
+	u32 unused;
+
+	return &rig_peer(rig, &rig->ends[TARGET], peer % LANES, &unused)->job->local;
+}
+
+static int connect_target(struct rig *rig, u32 peer)
+{
+	struct sk_buff *request =
+		client_begin_job(rig->client, CMD(JOB_CONNECT), rig->ends[TARGET].id);
+
+	rkp_attrs_put(request, JOB(ADDRESS), &rkp_address_record, &target_peer(rig, peer)->address);
+	nla_put(request, JOB(QPNS), rig->spec.qps * sizeof(u32), target_peer(rig, peer)->qpns);
+	return client_call(rig->client);
+}
+
+static int start_target(struct rig *rig, u32 peer)
+{
+	rkp_attrs_put(client_begin_job(rig->client, CMD(JOB_START), rig->ends[TARGET].id),
+		      JOB(REGION), &rkp_region_record, &target_peer(rig, peer)->region);
+	return client_call(rig->client);
+}
+
+/* Take all ends from @state to two states on: the target by netlink, and the rest directly. */
+static void step(struct rig *rig, enum rdmakperf_state state,
+		 int (*tell)(struct rig *rig, u32 peer),
+		 void (*tell_all)(struct rig *rig, u32 index))
+{
+	for (u32 peer = 0; peer < LANES; peer++) {
+		KUNIT_ASSERT_FALSE(rig->test, rkp_job_may_pass(rig->ends[TARGET].job, state));
+		KUNIT_ASSERT_EQ(rig->test, tell(rig, peer), 0);
+	}
+	KUNIT_EXPECT_EQ(rig->test, tell(rig, LANES), -EBUSY);
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		if (i != TARGET)
+			tell_all(rig, i);
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		rig_await(rig, i, state + 2);
+}
+
+/* Returns how many there are, and their sum in @sum. */
+static u32 add_pairs(struct rig *rig, struct rig_end *end, struct rkp_pair *sum)
+{
+	struct client *client = rig->client;
+	struct rkp_pair pair;
+	struct nlattr *attr;
+	u32 count = 0;
+	int left;
+
+	KUNIT_ASSERT_EQ(rig->test, client_command(client, CMD(PAIRS_GET), end->id), 0);
+	nla_for_each_attr(attr, nlmsg_attrdata(client->buffer, GENL_HDRLEN),
+			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
+		KUNIT_ASSERT_EQ(rig->test, nla_type(attr), JOB(PAIR));
+		KUNIT_ASSERT_LT(rig->test, count, end->job->layout.peers);
+		rkp_attrs_parse(&rkp_pair_record, attr, &pair);
+		KUNIT_EXPECT_MEMEQ(rig->test, &pair, &end->job->pairs[count], sizeof(pair));
+		sum->sent += pair.sent;
+		sum->tally += pair.tally;
+		count++;
+	}
+	return count;
+}
+
+/* With the initiators' tallies and @excess. */
+static void finish_target(struct rig *rig, u64 excess)
+{
+	struct rkp_pair sum = { .tally = excess };
+	struct sk_buff *request;
+
+	for (u32 i = 0; i < rig->nr_ends; i++)
+		if (i != TARGET)
+			KUNIT_EXPECT_EQ(rig->test, add_pairs(rig, &rig->ends[i], &sum), 1);
+	request = client_begin_job(rig->client, CMD(JOB_FINISH), rig->ends[TARGET].id);
+	nla_put_u64_64bit(request, JOB(PEER_SENT), sum.sent, JOB(PAD));
+	nla_put_u64_64bit(request, JOB(PEER_TALLY), sum.tally, JOB(PAD));
+	KUNIT_ASSERT_EQ(rig->test, client_call(rig->client), 0);
+	rig_await(rig, TARGET, STATE(DONE));
+}
+
+static void once_for_each_peer(struct kunit *test)
+{
+	struct rig *rig = lanes_on_one_word(test);
+
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
+	KUNIT_ASSERT_EQ(test, client_command(rig->client, CMD(JOB_GET), rig->ends[TARGET].id), 0);
+	KUNIT_EXPECT_EQ(test, nla_len(rig->client->reply[JOB(QPNS)]),
+			LANES * rig->spec.qps * sizeof(u32));
+	step(rig, STATE(OPEN), connect_target, rig_connect);
+	step(rig, STATE(READY), start_target, rig_start);
+	finish_target(rig, 0);
+	KUNIT_EXPECT_EQ(test, rig->ends[TARGET].status.state, STATE(DONE));
+	KUNIT_EXPECT_EQ(test, rig->ends[TARGET].status.counters.payloads, 1);
+}
+
+static void a_wrong_tally(struct kunit *test)
+{
+	struct rig *rig = lanes_on_one_word(test);
+	const struct rkp_error *error;
+
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(SENT)));
+	finish_target(rig, BIT_ULL(40));
+	error = rig_expect_error(rig, TARGET, CAUSE(FETCHED_SUM));
+	KUNIT_EXPECT_EQ(test, error->actual - error->expected, BIT_ULL(40));
+}
+
+static void a_pair_for_each_peer(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct rkp_pair sum = {};
+
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(FLOOD_P), .size = 8, .ranks = 3 });
+	rig_run(rig);
+	KUNIT_EXPECT_EQ(test, add_pairs(rig, &rig->ends[2], &sum), 3);
+	KUNIT_EXPECT_EQ(test, sum.sent, 3 * (RIG_WARMUP + RIG_ITERATIONS));
+}
+
+static void no_such_rank(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->ends[1].place.rank = 2;
+	KUNIT_EXPECT_EQ(test, rig_open(rig, 1), -EINVAL);
+	KUNIT_EXPECT_EQ(test, rig->why.attr, SPEC(RANKS));
+}
+
+static struct kunit_case cases[] = { KUNIT_CASE(once_for_each_peer),
+				     KUNIT_CASE(a_wrong_tally),
+				     KUNIT_CASE(a_pair_for_each_peer),
+				     KUNIT_CASE(no_such_rank),
+				     {} };
+
+RIG_SUITE(rkp_netlink_peers, cases);
