@@ -24,6 +24,9 @@ FLOODS = ",".join(f"flood_{kind}" for kind in ("put", "putnbi", "p", "get", "get
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none"
 SERVERS = "192.0.2.2 192.0.2.3"
 
+# Three guests may share fewer cores, so one can stand still for longer than a QP retries.
+PATIENT = "--qp-timeout 17"
+
 # Each process says how it ended, and keeps that from mpirun, which would end the others.
 TELL = """sh -c '"$@"; echo "rank $PMIX_RANK ended with $?" >&2' sh"""
 
@@ -247,6 +250,12 @@ def test_wrong_data_names_the_pair(guest):
 
 
 @one_kernel
+def test_ranks_on_one_machine_may_not_take_all_its_memory(guest):
+    [result] = results(guest, "run flood_put --backend verbs --ranks 8 -s 24M", 3)
+    assert "the 8 ranks on this machine need" in result["reason"]
+
+
+@one_kernel
 def test_under_mpirun(guest):
     ended = guest.run(f"{MPIRUN} -n 3 rdmakperf compare flood_putnbi,flood_g {WORLDS} -s 8 -n 5 "
                       "--warmup 1 --rounds 1 --verify --timeout 60 --format json")
@@ -292,7 +301,7 @@ def dropping(guest, match):
 def test_three_hosts(trio):
     servers = serve(trio)
     for result in passing(trio[0], f"flood_put,flood_getnbi {SERVERS} {WORLDS} -s 5000 -n 4 "
-                                   "--warmup 1 --verify", 6):
+                                   f"--warmup 1 --verify {PATIENT}", 6):
         check_flood(result, 3, 4)
         assert [(end["host"], end["gid"]) for end in result["endpoints"]] == [
             (i, f"198.51.100.{i + 1}") for i in range(3)]
@@ -305,9 +314,10 @@ def test_three_hosts(trio):
     pytest.param("verbs:kernel", marks=pytest.mark.slow)])
 def test_a_killed_rank_ends_the_others(trio, backend):
     servers = serve(trio)
-    client = trio[0].start(f"rdmakperf run flood_putnbi {SERVERS} --backend {backend} -s 64 "
-                           f"-D 60 --timeout {TIMEOUT}")
+    client = trio[0].start(f"rdmakperf run flood_put {SERVERS} --backend {backend} -s 64 -D 60 "
+                           f"{PATIENT}")
     await_traffic(trio[2])
+    assert client.running(), client.stderr()
     trio[2].check(f"kill -KILL $(pgrep -P {servers[1].pid})")
     for guest, process in zip(trio, (client, servers[0])):
         ended = process.wait(TIMEOUT + SLACK)
@@ -321,7 +331,7 @@ def test_two_senders_into_a_lossy_receiver_and_one_is_interrupted(trio, backend)
     with dropping(trio[0], "numgen random mod 100 0"):
         servers = serve(trio)
         client = trio[0].start(f"rdmakperf run flood_putnbi {SERVERS} --backend {backend} -s 64 "
-                               "-D 60 --no-self")
+                               f"-t 8 -D 60 --no-self {PATIENT}")
         await_traffic(trio[0])
         servers[0].signal("INT")
         for process in (client, servers[1]):
@@ -345,11 +355,11 @@ def test_no_path_between_two_servers_names_them(trio, backend):
 @pytest.mark.slow
 @one_kernel
 def test_mpirun_across_hosts(trio):
-    for guest in trio[1:]:
+    in_place_of_ssh = 'exec 3<>/dev/tcp/$1/2222; shift; echo "$*; exit" >&3; cat <&3'
+    for guest in trio:
+        guest.check(f"echo '#!/bin/bash\n{in_place_of_ssh}' >/tmp/rsh; chmod +x /tmp/rsh")
         guest.start("busybox nc -ll -p 2222 -e sh")
         guest.wait_until("ss -ltn | grep -q :2222")
-    trio[0].check("""echo '#!/bin/bash
-exec 3<>/dev/tcp/$1/2222; shift; echo "$*; exit" >&3; cat <&3' >/tmp/rsh; chmod +x /tmp/rsh""")
     saved = document(trio[0].run(
         f"{MPIRUN} --mca plm_rsh_agent /tmp/rsh --mca plm_rsh_no_tree_spawn 1 --mca "
         "oob_tcp_if_include eth0 -H 192.0.2.1:2,192.0.2.2:1,192.0.2.3:1 -n 4 rdmakperf run "

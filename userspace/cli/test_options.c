@@ -102,9 +102,11 @@ TAKE(take_with_imm)
 	return 0;
 }
 
-TAKE(refuse_events)
+TAKE(take_events)
 {
-	return rkp_problem(problem, RKP_USAGE, "waiting for events is not supported; see --poll");
+	request_of(context)->spec.poll = RDMAKPERF_POLL_EVENT;
+	rkp_given(request_of(context), POLL) = true;
+	return 0;
 }
 
 TAKE(take_cpus)
@@ -142,7 +144,7 @@ static const struct rkp_option own_options[] = {
 	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
 	{ 0, "write-with-imm", NULL, "run write_imm for write", take_with_imm, 1 },
-	{ 'e', "events", NULL, NULL, refuse_events, 0 },
+	{ 'e', "events", NULL, "--poll event", take_events, 0 },
 	/* perftest's names, where ours differ. */
 	{ 0, "iters", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_ITERATIONS },
 	{ 0, "qp", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_QPS },

@@ -7,6 +7,14 @@
 /* The machine's time comes in ticks of 10 ms, and a few of them are no figure. */
 #define LEAST_MACHINE_NS (100 * NSEC_PER_MSEC)
 
+const char *const rkp_phase_names[RKP_NR_PHASES] = { "map", "register", "post", "wait",
+						     "invalidate" };
+
+static bool only_registers(const struct rkp_spec *spec)
+{
+	return rkp_tests[spec->test].op == RKP_OP_REGISTER;
+}
+
 /* As in perftest, a ping-pong's latency is half its round trip. A wait to be sent is not halved. */
 static double latency_scale(const struct rkp_spec *spec)
 {
@@ -20,7 +28,9 @@ void rkp_put_rates(struct json_object *json, const struct rkp_spec *spec, u64 me
 	rkp_json_put_double(json, "seconds", (double)elapsed_ns / NSEC_PER_SEC);
 	rkp_json_put_double(json, "messages_per_s", rkp_rate((double)messages, elapsed_ns));
 	rkp_json_put_double(json, "bytes_per_s",
-			    rkp_rate((double)messages * spec->size, elapsed_ns));
+			    only_registers(spec) ?
+				    NAN :
+				    rkp_rate((double)messages * spec->size, elapsed_ns));
 }
 
 void rkp_put_percentiles(struct json_object *latency, const struct rkp_spec *spec,
@@ -45,6 +55,8 @@ static const char *latency_kind(const struct rkp_spec *spec)
 {
 	if (spec->rate)
 		return "from_due";
+	if (only_registers(spec))
+		return "registration";
 	return latency_scale(spec) < 1 ? "half_round_trip" : "round_trip";
 }
 
@@ -138,6 +150,18 @@ static void put_directions(const struct rkp_result *result)
 	}
 }
 
+static void put_breakdown(struct json_object *json, const struct rkp_counters *own)
+{
+	const u64 sums[RKP_NR_PHASES] = { own->map_ns, own->register_ns, own->post_ns, own->wait_ns,
+					  own->invalidate_ns };
+	struct json_object *times = rkp_json_put(json, "breakdown_ns", rkp_json_object());
+
+	for (int phase = 0; phase < RKP_NR_PHASES; phase++)
+		rkp_json_put_double(times, rkp_phase_names[phase],
+				    sums[phase] ? (double)sums[phase] / (double)own->messages :
+						  NAN);
+}
+
 void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
 {
 	rkp_put_rates(json, &result->spec, result->messages, result->elapsed_ns);
@@ -147,6 +171,8 @@ void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
 		rkp_json_put_u64(json, "mr_page_size", result->page_size);
 	put_directions(result);
 	put_rounds(json, result);
+	if (result->spec.breakdown)
+		put_breakdown(json, &result->ends[0].counters);
 	if (result->matrix)
 		rkp_json_put(json, "matrix",
 			     rkp_matrix_to_json(result->matrix, result->spec.ranks));

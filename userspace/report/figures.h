@@ -5,6 +5,11 @@
 
 #include "report/result.h"
 
+#define RKP_NR_PHASES 5
+
+/* Of an I/O, in order. */
+extern const char *const rkp_phase_names[RKP_NR_PHASES];
+
 void rkp_put_rates(struct json_object *json, const struct rkp_spec *spec, u64 messages,
 		   u64 elapsed_ns);
 void rkp_put_percentiles(struct json_object *latency, const struct rkp_spec *spec,

@@ -116,6 +116,15 @@ static void print_result_notes(struct json_object *document, struct json_object 
 		fprintf(out, "%s: %s\n", name, json_object_get_string(element));
 }
 
+static const struct {
+	const char *name, *whose, *what;
+} latency_kinds[] = {
+	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
+	{ "round_trip", "The latency of a read, an atomic or an I/O", "the whole round trip" },
+	{ "registration", "Registration latency", "the time to register and undo it" },
+	{ "from_due", "Latency", "the whole time from when a message was due" },
+};
+
 static bool any_latency_is(struct json_object *results, const char *kind)
 {
 	struct json_object *result;
@@ -139,19 +148,20 @@ static bool any_is_flood(struct json_object *results)
 void rkp_print_notes(struct json_object *document, bool compares, FILE *out)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
-	const char *median = compares ? "the median of " : "";
+	const char *gap = "\n";
 
-	if (any_latency_is(results, "half_round_trip"))
-		fprintf(out, "\nPing-pong latency is %shalf the round trip.\n", median);
-	if (any_latency_is(results, "round_trip"))
-		fprintf(out, "%sRead and atomic latency is %sthe whole round trip.\n",
-			any_latency_is(results, "half_round_trip") ? "" : "\n", median);
-	if (any_latency_is(results, "from_due"))
-		fprintf(out, "\nLatency is %sthe whole time from when a message was due.\n",
-			median);
+	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++) {
+		if (!any_latency_is(results, latency_kinds[i].name))
+			continue;
+		fprintf(out, "%s%s is %s%s.\n", gap, latency_kinds[i].whose,
+			compares ? "the median of " : "", latency_kinds[i].what);
+		gap = "";
+	}
 	if (any_is_flood(results))
 		fprintf(out,
-			"\nA flood's figures are of all ranks together, over the slowest one's time.\n");
+			"%sA flood's figures are of all ranks together, over the slowest one's time.\n",
+			gap);
+	rkp_print_storage_notes(results, out);
 	rkp_json_for_each(result, i, results)
 		if (rkp_json_get(result, "messages"))
 			print_result_notes(document, result, out);

@@ -51,7 +51,7 @@ static void print_figures(const struct view *view, FILE *out)
 		for (u32 to = 0; to < view->ranks; to++) {
 			double rate = rate_at(view, from, to);
 
-			rkp_grid_cell(&grid, "%s%c", isnan(rate) ? "-" : format(view, rate).text,
+			rkp_grid_cell(&grid, "%s%c", format(view, rate).text,
 				      is_slow(view, from, to) ? '*' : ' ');
 		}
 	}

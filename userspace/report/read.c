@@ -50,29 +50,27 @@ bool rkp_any_has(struct json_object *array, const char *flag)
 	return false;
 }
 
-/* RKP_NR_TESTS for one that this release does not have. */
-static u32 test_of(struct json_object *result)
+const struct rkp_test *rkp_test_of(struct json_object *result)
 {
-	u32 test = 0;
-
-	while (test < RKP_NR_TESTS && !rkp_text_is(result, "test", rkp_test_names[test]))
-		test++;
-	return test;
+	for (u32 test = 0; test < RKP_NR_TESTS; test++)
+		if (rkp_text_is(result, "test", rkp_test_names[test]))
+			return &rkp_tests[test];
+	return NULL;
 }
 
+/* The file of a later release may have tests that this one does not. */
 bool rkp_is_latency_test(struct json_object *result)
 {
-	u32 test = test_of(result);
+	const struct rkp_test *test = rkp_test_of(result);
 
-	return test < RKP_NR_TESTS ? rkp_test_is_latency(test) :
-				     !!rkp_json_get(result, "latency_ns");
+	return test ? rkp_test_is_latency(test - rkp_tests) : !!rkp_json_get(result, "latency_ns");
 }
 
 bool rkp_is_flood(struct json_object *result)
 {
-	u32 test = test_of(result);
+	const struct rkp_test *test = rkp_test_of(result);
 
-	return test < RKP_NR_TESTS && rkp_tests[test].flood;
+	return test && test->flood;
 }
 
 struct json_object *rkp_first_measured(struct json_object *document)

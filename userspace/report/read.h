@@ -23,6 +23,7 @@ bool rkp_is_latency_test(struct json_object *result);
 bool rkp_is_flood(struct json_object *result);
 
 /* Each is NULL if there is none. */
+const struct rkp_test *rkp_test_of(struct json_object *result);
 struct json_object *rkp_first_measured(struct json_object *document);
 struct json_object *rkp_host_of(struct json_object *document, struct json_object *end);
 struct json_object *rkp_result_of(struct json_object *document, struct json_object *comparison,

@@ -152,6 +152,11 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	sum->payloads += more->payloads;
 	sum->samples += more->samples;
 	sum->sum_ns += more->sum_ns;
+	sum->map_ns += more->map_ns;
+	sum->register_ns += more->register_ns;
+	sum->post_ns += more->post_ns;
+	sum->wait_ns += more->wait_ns;
+	sum->invalidate_ns += more->invalidate_ns;
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
 }
 

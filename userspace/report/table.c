@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <math.h>
-
 #include "report/grid.h"
 #include "report/print.h"
 #include "report/units.h"
@@ -42,7 +40,7 @@ static void put_cost(struct rkp_grid *grid, struct json_object *result, size_t r
 	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), rank);
 	double ns = rkp_json_get_double(rkp_json_get(end, "cpu_ns_per_message"), key);
 
-	rkp_grid_cell(grid, "%s", isnan(ns) ? "-" : rkp_format_time(ns).text);
+	rkp_grid_cell(grid, "%s", rkp_format_time(ns).text);
 }
 
 static void put_rates(struct rkp_grid *grid, struct json_object *result)
@@ -193,6 +191,7 @@ void rkp_print_table(struct json_object *document, FILE *out)
 		print_comparisons(document, nr_variants, out);
 	else
 		print_results(rkp_json_get(document, "results"), out);
+	rkp_print_breakdown(rkp_json_get(document, "results"), out);
 	rkp_print_notes(document, nr_variants > 1, out);
 	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
 		if (has_figures(result))

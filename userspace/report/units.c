@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <math.h>
 #include <stdio.h>
 
 #include "report/units.h"
@@ -20,6 +21,8 @@ static struct rkp_text scale(double value, const char *const *units)
 {
 	struct rkp_text result;
 
+	if (isnan(value))
+		return (struct rkp_text){ "-" };
 	for (; value >= 999.5 && units[1]; units++)
 		value /= 1000;
 	snprintf(result.text, sizeof(result.text), "%.*f %s", (value < 99.95) + (value < 9.995),

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <unistd.h>
+
 #include "run/session.h"
 #include "engine/peers.h"
 
@@ -54,6 +56,26 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
 }
 
+/* A back end bounds one rank's memory, and cannot know how many share this machine. */
+static int check_memory(const struct rkp_session *session, const struct rkp_venue *venue,
+			const struct rkp_spec *spec, struct rkp_problem *problem)
+{
+	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3 * 2, wanted;
+	struct rkp_layout layout;
+	u32 here = 0;
+
+	for (u32 rank = 0; rank < venue->ranks; rank++)
+		here += !session->members[rank].host;
+	rkp_layout_init(&layout, spec, 0, &venue->seats[0].survey.caps);
+	wanted = rkp_layout_memory(&layout) / 1024 * spec->lanes * here;
+	if (here <= 2 || rkp_backend_at(venue, 0)->null_path || wanted <= limit / 1024)
+		return 0;
+	return rkp_problem(
+		problem, RKP_UNSUPPORTED,
+		"the %u ranks on this machine need %llu MiB, and may have two thirds of RAM, %llu MiB",
+		here, wanted / 1024, limit / SZ_1M);
+}
+
 /* Whether every rank of a variant can run @spec. */
 int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
 		       const struct rkp_spec *spec, struct rkp_problem *problem)
@@ -70,7 +92,7 @@ int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue
 	for (u32 rank = 0; rank < venue->ranks; rank++)
 		if (seat_admits(venue, rank, spec, &theirs))
 			return rkp_problem_at(session, rank, &theirs, problem);
-	return 0;
+	return check_memory(session, venue, spec, problem);
 }
 
 /* The path is the variant's own, whatever it has in @common with the others. */

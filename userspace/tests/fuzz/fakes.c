@@ -159,3 +159,4 @@ static void fake_close(struct rkp_handle *handle)
 
 const struct rkp_backend fake_kernel = FAKE_BACKEND("kernel");
 const struct rkp_backend fake_verbs = FAKE_BACKEND("verbs");
+const struct rkp_backend fake_hbldv = FAKE_BACKEND("hbldv");

@@ -31,6 +31,7 @@ int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patien
 struct rkp_route fake_route_to(const u8 *ip) INSTEAD_OF(rkp_route_to);
 extern const struct rkp_backend fake_kernel INSTEAD_OF(rkp_kernel_backend);
 extern const struct rkp_backend fake_verbs INSTEAD_OF(rkp_verbs_backend);
+extern const struct rkp_backend fake_hbldv INSTEAD_OF(rkp_hbldv_backend);
 
 extern int fake_connection;
 extern struct rkp_error fake_error; /* with which rank 1 stops, if it has a cause */

@@ -462,6 +462,34 @@ static void packing_and_unseen_payloads_are_said(void **state)
 		   "write_bw 8 B on kernel: payloads in the card's memory were not checked");
 }
 
+static void an_io_is_broken_down_and_its_way_said_once(void **state)
+{
+	for (u32 size = 1; size <= 2; size++) {
+		struct rkp_result *result = new_result("verbs", RDMAKPERF_TEST_IO_READ_BW, size);
+
+		result->spec.breakdown = true;
+		result->spec.registrar = RDMAKPERF_REGISTRAR_WINDOW;
+		rkp_json_put_text(rkp_json_at(result->endpoints, 1), "backend", "verbs");
+		for (u64 round = 1; round <= 2; round++) {
+			struct rkp_run run = new_run(result, 10, NSEC_PER_SEC);
+
+			run.ends[0].counters.register_ns = 100 * round;
+			run.ends[0].counters.post_ns = 200;
+			run.ends[0].counters.wait_ns = 300;
+			run.ends[0].counters.invalidate_ns = 400;
+			add_run(result, &run);
+		}
+	}
+	add_samples(new_result("verbs", RDMAKPERF_TEST_REG_LAT, 8), 2);
+	file_results(false);
+	assert_near(number_at("/results/0/breakdown_ns/register"), 15, 0);
+	assert_has(table(), "\nio_read_bw 2 B verbs - 15.0 ns 20.0 ns 30.0 ns 40.0 ns\n");
+	assert_has(table(), "io_read_bw on verbs: the target posts plain reads");
+	assert_lacks(strstr(table(), "memory window") + 1, "memory window");
+	assert_string_equal(cell(2, "latency_kind"), "registration");
+	assert_string_equal(cell(2, "bytes_per_s"), "");
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static const unit_test tests[] = {
@@ -480,6 +508,7 @@ static const unit_test tests[] = {
 	CASE(many_ranks_fit_a_screen),
 	CASE(what_differs_between_variants_is_said),
 	CASE(packing_and_unseen_payloads_are_said),
+	CASE(an_io_is_broken_down_and_its_way_said_once),
 };
 
 TOPIC("document", tests)
