@@ -100,6 +100,7 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 const struct rkp_command rkp_devices_command = {
 	"devices",
 	"",
-	"list devices, ports and GIDs, and the back ends that can use each",
+	"list ports and GIDs, and the back ends that can use each",
 	list_devices,
+	&rkp_devices_help,
 };

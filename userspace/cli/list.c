@@ -137,8 +137,5 @@ static int list_tests(const struct rkp_command *command, char **argv, char *cons
 }
 
 const struct rkp_command rkp_list_command = {
-	"list",
-	"",
-	"list the tests, and where each can run",
-	list_tests,
+	"list", "", "list the tests, and where each can run", list_tests, &rkp_list_help,
 };

@@ -13,23 +13,55 @@ static const struct rkp_command *const commands[] = {
 static void print_usage(FILE *out)
 {
 	fprintf(out, "usage: rdmakperf COMMAND [OPTION...]\n\n"
-		     "The same RDMA tests through kernel verbs, user verbs and Gaudi's hbldv.\n\n");
+		     "The same RDMA tests through kernel verbs, user verbs and Gaudi's hbldv.\n\n"
+		     "Commands:\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-10s%-19s%s\n", commands[i]->name, commands[i]->operands,
-			commands[i]->summary);
-	fprintf(out, "\nWith no HOST, both ends run on this machine. Each command has --help.\n");
+		fprintf(out, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
+	fprintf(out, "\nEach command has --help. The kernel back end needs root.\n\n"
+		     "Examples:\n"
+		     "    # What can run here\n"
+		     "    rdmakperf devices\n"
+		     "    # Kernel verbs beside user verbs, with both ends on this machine\n"
+		     "    rdmakperf compare\n"
+		     "    # Between two hosts: the first on node1, the second on the other\n"
+		     "    rdmakperf serve --once\n"
+		     "    rdmakperf compare core node1\n");
+}
+
+static const struct rkp_command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	return NULL;
+}
+
+static int run_command(char **argv, char *const *whole)
+{
+	const struct rkp_command *command = find_command(*argv);
+	struct rkp_problem problem;
+
+	if (command)
+		return command->run(command, argv, whole);
+	rkp_problem(&problem, RKP_USAGE, "unknown command '%s'; there are", *argv);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		rkp_problem_add(&problem, "%s %s", i ? "," : "", commands[i]->name);
+	rkp_exit_with(&problem);
 }
 
 static int dispatch(char **argv)
 {
+	const struct rkp_command *linked = find_command(basename(argv[0]));
 	const char *name = argv[1];
 
-	if (!strcmp(basename(argv[0]), rkp_perf_test_command.name))
-		return rkp_perf_test_command.run(&rkp_perf_test_command, argv, argv);
+	if (linked)
+		return linked->run(linked, argv, argv);
 	if (!name) {
 		print_usage(stderr);
 		return rkp_exit_status(RKP_USAGE);
 	}
+	if (!strcmp(name, "help") && argv[2])
+		return run_command((char *[]){ argv[2], "--help", NULL }, argv);
 	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
 		print_usage(stdout);
 		return 0;
@@ -38,13 +70,7 @@ static int dispatch(char **argv)
 		puts("rdmakperf " RKP_VERSION);
 		return 0;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i]->name))
-			return commands[i]->run(commands[i], argv + 1, argv);
-	rkp_say("unknown command '%s'; there are compare, run, serve, devices, list, plan, report and "
-		"perf_test",
-		name);
-	return rkp_exit_status(RKP_USAGE);
+	return run_command(argv + 1, argv);
 }
 
 int main(int argc, char **argv)

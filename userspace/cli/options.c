@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <ctype.h>
 #include <getopt.h>
 
 #include "cli/options.h"
@@ -18,23 +17,6 @@ void rkp_exit_with(const struct rkp_problem *problem)
 {
 	rkp_say("%s", problem->text);
 	exit(rkp_exit_status(problem->outcome));
-}
-
-static void print_help(const struct parser *parser)
-{
-	const struct rkp_command *command = parser->command;
-
-	printf("usage: rdmakperf %s [OPTION...] %s\n\n%c%s.\n\n", command->name, command->operands,
-	       toupper(*command->summary), command->summary + 1);
-	for (const struct rkp_option *option = parser->options; option->name; option++) {
-		int width;
-
-		if (!option->help)
-			continue;
-		width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-		width += printf("--%s %s", option->name, option->value ?: "");
-		printf("%*s%s\n", max(32 - width, 1), "", option->help);
-	}
 }
 
 static void build_tables(struct parser *parser)
@@ -59,12 +41,12 @@ static void build_tables(struct parser *parser)
  * Spell a long option with dashes. getopt_long() would take an abbreviation,
  * which a later option could make ambiguous, so those are refused here.
  */
-static char *respell(const struct parser *parser, char *word)
+static char *respell(const struct parser *parser, const char *typed)
 {
+	char *word = rkp_must(strdup(typed));
 	size_t length = strcspn(word, "=");
 	struct rkp_problem problem;
 
-	word = rkp_must(strdup(word));
 	for (char *at = word; (at = memchr(at, '_', word + length - at));)
 		*at = '-';
 	for (const struct option *known = parser->longs; known->name; known++)
@@ -72,7 +54,7 @@ static char *respell(const struct parser *parser, char *word)
 		    !strncmp(known->name, word + 2, length - 2))
 			return word;
 	rkp_problem(&problem, RKP_USAGE, "unknown option '%.*s'; see 'rdmakperf %s --help'",
-		    (int)length, word, parser->command->name);
+		    (int)length, typed, parser->command->name);
 	rkp_exit_with(&problem);
 }
 
@@ -138,7 +120,7 @@ char **rkp_parse_options(const struct rkp_command *command, const struct rkp_opt
 	argv = respell_all(&parser, argv, &argc);
 	while ((code = getopt_long(argc, argv, parser.shorts, parser.longs, NULL)) != -1) {
 		if (code == 'h') {
-			print_help(&parser);
+			rkp_print_help(command, options);
 			exit(0);
 		}
 		take_option(&parser, code, context);

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "cli/help.h"
 #include "cli/values.h"
 
 #define RKP_MAX_OPTIONS 96
@@ -31,6 +32,7 @@ struct rkp_command {
 	const char *summary;
 	/* @argv starts at the command's name; @whole at the program's. Returns the exit status. */
 	int (*run)(const struct rkp_command *command, char **argv, char *const *whole);
+	const struct rkp_help *help;
 };
 
 extern const struct rkp_command rkp_compare_command, rkp_run_command, rkp_serve_command,

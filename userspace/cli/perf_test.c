@@ -187,6 +187,7 @@ static int perf_test(const struct rkp_command *command, char **argv, char *const
 const struct rkp_command rkp_perf_test_command = {
 	"perf_test",
 	"[HOST]",
-	"take the options of Habana's test: a server, or with HOST its client",
+	"stand in for Habana's test: a server, or with HOST its client",
 	perf_test,
+	&rkp_perf_test_help,
 };

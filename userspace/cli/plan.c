@@ -280,8 +280,6 @@ static int plan(const struct rkp_command *command, char **argv, char *const *who
 }
 
 const struct rkp_command rkp_plan_command = {
-	"plan",
-	"FILE [HOST...]",
-	"run a list of tests from a file, in MPICH's testlist format",
-	plan,
+	"plan", "FILE [HOST...]", "run a list of tests from a file, in MPICH's testlist format",
+	plan,	&rkp_plan_help,
 };

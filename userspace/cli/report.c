@@ -50,8 +50,6 @@ static int report(const struct rkp_command *command, char **argv, char *const *w
 }
 
 const struct rkp_command rkp_report_command = {
-	"report",
-	"FILE [FILE]",
-	"print a saved result again, or compare two",
-	report,
+	"report", "FILE [FILE]",    "print a saved result again, or compare two",
+	report,	  &rkp_report_help,
 };

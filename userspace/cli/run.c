@@ -28,15 +28,11 @@ static int run_tests(const struct rkp_command *command, char **argv, char *const
 }
 
 const struct rkp_command rkp_compare_command = {
-	"compare",
-	"[TESTS [HOST...]]",
-	"run the same tests on several back ends, side by side",
-	run_tests,
+	"compare", "[TESTS [HOST...]]", "run the same tests on several back ends, side by side",
+	run_tests, &rkp_compare_help,
 };
 
 const struct rkp_command rkp_run_command = {
-	"run",
-	"TESTS [HOST...]",
-	"run tests on one back end, by default the kernel's",
-	run_tests,
+	"run",	   "TESTS [HOST...]", "run tests on one back end, by default the kernel's",
+	run_tests, &rkp_run_help,
 };

@@ -49,7 +49,8 @@ static int take(void *context, const struct rkp_option *option, const char *text
 }
 
 static const struct rkp_option options[] = {
-	{ 0, "allow", "CIDR", "also serve these addresses; repeatable", take, ALLOW },
+	{ 0, "allow", "CIDR", "also serve these addresses, such as 192.0.2.0/24; repeatable", take,
+	  ALLOW },
 	{ 0, "once", NULL, "serve one client, also from an attached subnet, and exit as it does",
 	  take, ONCE },
 	{ 0, "bind", "ADDRESS", "listen on this address only", take, BIND },
@@ -72,8 +73,5 @@ static int serve(const struct rkp_command *command, char **argv, char *const *wh
 }
 
 const struct rkp_command rkp_serve_command = {
-	"serve",
-	"",
-	"wait for clients, which choose the tests",
-	serve,
+	"serve", "", "wait for clients, which choose the tests", serve, &rkp_serve_help,
 };

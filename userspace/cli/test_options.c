@@ -128,23 +128,26 @@ TAKE(take_precision)
 
 /* clang-format off */
 static const struct rkp_option own_options[] = {
-	{ 0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair: kernel:verbs",
+	{ 0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
+	  "kernel:verbs, client first (run: kernel; compare: verbs,kernel)",
 	  take_variants, 0 },
-	{ 0, "vary", "OPTION=A,B", "compare these values of an option", take_vary, 0 },
+	{ 0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096", take_vary, 0 },
 	{ 0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", take_rounds, 0 },
-	{ 0, "precision", "PERCENT%", "as many rounds as an interval of that reach needs",
+	{ 0, "precision", "PERCENT%", "as many rounds as it takes to know the ratio that closely",
 	  take_precision, 0 },
-	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server; also hbldv=NAME,...",
+	{ 'd', "ib-dev", "NAME[:NAME]", "device, or the client's and the server's, or one for each "
+	  "back end, as in verbs=A,hbldv=B (by the route)",
 	  take_ends, RKP_PART_DEVICE },
 	{ 'i', "ib-port", "N[:N]", "its port, in the same ways", take_ends, RKP_PART_PORT },
-	{ 'x', "gid-index", "N[:N]", "its GID, in the same ways", take_ends, RKP_PART_GID },
+	{ 'x', "gid-index", "N[:N]", "its GID index, in the same ways", take_ends, RKP_PART_GID },
 	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take_u16, 0 },
-	{ 0, "cpu", "LIST", "where the lanes poll, for one rank after another", take_cpus, 0 },
+	{ 0, "cpu", "LIST", "CPUs to run on, such as 2,3 or 4-11: the client's lanes take "
+	  "the first (separate cores near the device)", take_cpus, 0 },
 	{ 'p', "port", "N", "the server's TCP port (18520)", take_u16, 0 },
-	{ 'a', "all", NULL, "the sizes 2:8M", take_sizes, 0 },
+	{ 'a', "all", NULL, "every power of two from 2 bytes to 8 MiB", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
 	{ 0, "write-with-imm", NULL, "run write_imm for write", take_with_imm, 1 },
-	{ 'e', "events", NULL, "--poll event", take_events, 0 },
+	{ 'e', "events", NULL, "sleep until a completion comes: the poll mode event", take_events, 0 },
 	/* perftest's names, where ours differ. */
 	{ 0, "iters", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_ITERATIONS },
 	{ 0, "qp", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_QPS },
