@@ -34,7 +34,7 @@ def test_install(tmp_path):
 
 def test_list(cli):
     tests = {t["name"]: t for t in json.loads(cli("list --format json").stdout)["tests"]}
-    assert list(tests) == TESTS
+    assert [name for name, test in tests.items() if "basic" in test["groups"]] == TESTS
     assert tests["send_imm_bw"]["transports"] == ["RC", "UC", "UD"]
     assert tests["read_lat"]["transports"] == ["RC", "iWARP"]
     assert sum("core" in test["groups"] for test in tests.values()) == 6
@@ -59,7 +59,7 @@ def test_manual_has_every_option(cli, command):
     ("run send_lat -n 5 -D 1", "either -n or -D"),
     ("run send_lat -D nan", "not a time"),
     ("run send_lat -n", "takes a value"),
-    ("run send_lat -m 1500", "256, 512, 1024, 2048 or 4096"),
+    ("run send_lat -m 1500", "256, 512, 1024, 2048, 4096 or 8192"),
     ("run send_lat -S 16", "0 to 15"),
     ("run send_lat -b", "bandwidth"),
     ("run send_bw -t 4 -l 8", "post list"),

@@ -16,7 +16,7 @@ UNIT_OBJECTS := $(patsubst %.c,$(TESTS)/unit.d/%.o, \
 FUZZ_OBJECTS := $(patsubst %.c,$(TESTS)/fuzz.d/%.o, \
 	$(TESTED_SOURCES) $(wildcard userspace/tests/fuzz/*.c))
 FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
-	rkp_frame_parse
+	rkp_hbldv_backend rkp_frame_parse
 # It runs in a guest, where a sanitizer would cost seconds at each start.
 ABUSE_OBJECTS := $(patsubst %.c,$(TESTS)/abuse.d/%.o, \
 	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \

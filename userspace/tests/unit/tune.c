@@ -28,6 +28,9 @@ static struct rkp_common random_device(struct random *random)
 		.max_depth = 32 + random_bits(random, 16),
 		.max_cqe = 4096 + random_bits(random, 22),
 		.max_outs = 1 + random_bits(random, 9),
+		.max_sge = 1 + random_bits(random, 6),
+		.max_read_sge = 1 + random_bits(random, 6),
+		.max_io = BIT_ULL(23 + random_below(random, 8)),
 		.signals_all = one_in(random, 8),
 	};
 
@@ -46,8 +49,9 @@ static void begin_at_random(struct random *random)
 	request.rounds += random_bits(random, 13);
 	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
 	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2));
-	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL,
-	     !rkp_test_is_latency(test) && !word && one_in(random, 2));
+	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, !rkp_test_is_latency(test) && !word &&
+						     !rkp_op_is_io(rkp_tests[test].op) &&
+						     one_in(random, 2));
 	if (rkp_tests[test].op < RKP_OP_READ && !rkp_tests[test].flood && one_in(random, 4))
 		give(RDMAKPERF_A_SPEC_CONNECTION, RDMAKPERF_TRANSPORT_UC);
 	if (one_in(random, 2))
@@ -97,6 +101,17 @@ static void check_runs(const struct rkp_spec *spec, const struct rkp_common *com
 	assert_true(spec->inline_size <= common->max_inline);
 }
 
+/* No default can do without a few entries and buffers for each QP, and for an I/O's pages. */
+static void grant_the_least(struct rkp_caps *caps)
+{
+	u64 size = request.nr_sizes ? request.sizes[0] : 2 * SZ_64K;
+	u32 entries = rkp_op_is_io(rkp_tests[request.tests[0]].op) ? 3 * size / RKP_IO_PAGE : 0;
+
+	caps->max_depth += entries;
+	caps->max_cqe = max(caps->max_cqe, (64 + entries) * request.spec.qps);
+	caps->max_region = max(caps->max_region, 64 * size * request.spec.qps);
+}
+
 static void defaults_are_valid_and_fit_the_device(void **state)
 {
 	struct random random = random_seeded(3);
@@ -104,13 +119,9 @@ static void defaults_are_valid_and_fit_the_device(void **state)
 	for (int i = 0; i < TRIALS; i++) {
 		struct rkp_common common = random_device(&random);
 		struct rkp_spec spec;
-		u64 size;
 
 		begin_at_random(&random);
-		/* No default can do without a few entries and buffers for each QP. */
-		size = request.nr_sizes ? request.sizes[0] : SZ_64K;
-		common.caps.max_cqe = max(common.caps.max_cqe, 64 * request.spec.qps);
-		common.caps.max_region = max(common.caps.max_region, 64 * size * request.spec.qps);
+		grant_the_least(&common.caps);
 		spec = rkp_tune(&request, &common, request.tests[0], 0);
 		check_runs(&spec, &common);
 		assert_int_equal(spec.mtu, common.mtu);
