@@ -6,6 +6,8 @@ import os
 
 import pytest
 
+from schema import validated
+
 BACKENDS = ["verbs", "kernel"]
 TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "read")
          for kind in ("lat", "bw")]
@@ -40,8 +42,7 @@ def check_figures(result):
 
 def document(ended, status=0):
     assert ended.status == status, ended.stderr
-    parsed = json.loads(ended.stdout)
-    assert parsed["schema"] == 1
+    parsed = validated(ended.stdout)
     for index, result in enumerate(parsed["results"]):
         assert result["id"] == index
         assert bool(result.get("reason")) == (result["status"] != "ok")

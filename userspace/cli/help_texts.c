@@ -122,6 +122,8 @@ const struct rkp_help rkp_report_help = {
 		{ "Did a change make it faster?", "before.json after.json" },
 		{ "Fail if latency rose by a tenth",
 		  "before.json after.json --require 'send_lat:ratio<1.1'" },
+		{ "A page to send, with plots; it needs matplotlib",
+		  "before.json after.json --html results.html" },
 		{},
 	},
 };

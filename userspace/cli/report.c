@@ -1,7 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* "report": print, compare or draw saved results. */
+#include <limits.h>
+
 #include "cli/output.h"
+#include "cli/pictures.h"
 #include "report/document.h"
 #include "report/saved.h"
+
+#define MOST_PRINTED 2
+#define MOST_DRAWN 16
+
+struct report_options {
+	struct rkp_output output; /* first, for rkp_output_options */
+	struct rkp_pictures pictures;
+};
+
+enum setting {
+	HTML,
+	SVG
+};
+
+static int take(void *context, const struct rkp_option *option, const char *text,
+		struct rkp_problem *problem)
+{
+	struct rkp_pictures *pictures = &((struct report_options *)context)->pictures;
+
+	*(option->detail == HTML ? &pictures->html : &pictures->svg) = text;
+	return *text ? 0 : rkp_problem(problem, RKP_USAGE, "the name is empty");
+}
+
+static const struct rkp_option picture_options[] = {
+	{ 0, "html", "FILE", "in place of printing, write a page with plots", take, HTML },
+	{ 0, "svg", "DIR", "in place of printing, write each plot to DIR", take, SVG },
+	{},
+};
 
 static struct json_object *load(const char *path)
 {
@@ -13,43 +45,128 @@ static struct json_object *load(const char *path)
 	return document;
 }
 
-static struct json_object *merge(char *const *paths, char *const *whole)
+/* The last part of its path, unless another file has the same. */
+static const char *name_of(char *const *paths, size_t index)
 {
-	struct json_object *documents[] = { load(paths[0]), load(paths[1]) };
-	struct json_object *merged = rkp_document_create(whole);
-	char *const names[] = { basename(paths[0]), basename(paths[1]) };
-	struct rkp_problem problem = {};
+	const char *name = basename(paths[index]);
 
-	rkp_document_merge(merged, documents, strcmp(names[0], names[1]) != 0 ? names : paths);
+	for (size_t other = 0; paths[other]; other++)
+		if (other != index && !strcmp(basename(paths[other]), name))
+			return paths[index];
+	return name;
+}
+
+/* Of the first file and file @index. NULL if they have nothing to compare. */
+static struct json_object *merge(struct json_object *const *documents, char *const *paths,
+				 size_t index, char *const *whole)
+{
+	const char *const names[] = { name_of(paths, 0), name_of(paths, index) };
+	struct json_object *merged = rkp_document_create(whole);
+
+	rkp_document_merge(merged, documents, names);
+	rkp_json_put_problem(merged, &(struct rkp_problem){});
+	if (rkp_json_length(rkp_json_get(merged, "comparisons")))
+		return merged;
+	json_object_put(merged);
+	return NULL;
+}
+
+static struct json_object *load_and_merge(char *const *paths, char *const *whole)
+{
+	struct json_object *documents[2], *merged;
+
+	documents[0] = load(paths[0]);
+	documents[1] = load(paths[1]);
+	merged = merge(documents, paths, 1, whole);
 	json_object_put(documents[0]);
 	json_object_put(documents[1]);
-	if (!rkp_json_length(rkp_json_get(merged, "comparisons"))) {
-		rkp_problem(
-			&problem, RKP_USAGE,
-			"the two have no figures of the same test, size, back end, pacing and --verify");
-		rkp_exit_with(&problem);
-	}
-	rkp_json_put_problem(merged, &problem);
 	return merged;
+}
+
+static int print(struct rkp_output *output, char *const *paths, char *const *whole)
+{
+	struct json_object *document = paths[1] ? load_and_merge(paths, whole) : load(paths[0]);
+	struct rkp_problem ending = {};
+
+	if (!document) {
+		rkp_problem(
+			&ending, RKP_USAGE,
+			"the two have no figures of the same test, size, back end, pacing and --verify");
+		rkp_exit_with(&ending);
+	}
+	rkp_output_open(output);
+	return rkp_output_deliver(output, document, &ending);
+}
+
+/* Every file is shown whole, and also beside the first wherever the two match. */
+static void feed(struct rkp_pictures *pictures, char *const *paths, char *const *whole)
+{
+	struct json_object *documents[2] = { load(paths[0]) }, *merged;
+
+	rkp_pictures_add(pictures, documents[0], name_of(paths, 0), false);
+	for (size_t i = 1; paths[i]; i++) {
+		documents[1] = load(paths[i]);
+		rkp_pictures_add(pictures, documents[1], name_of(paths, i), false);
+		merged = merge(documents, paths, i, whole);
+		if (merged)
+			rkp_pictures_add(pictures, merged, name_of(paths, i), true);
+		json_object_put(merged);
+		json_object_put(documents[1]);
+	}
+	json_object_put(documents[0]);
+}
+
+static bool draws(const struct report_options *options)
+{
+	return options->pictures.html || options->pictures.svg;
+}
+
+static int check_usage(const struct report_options *options, char *const *paths,
+		       struct rkp_problem *problem)
+{
+	const struct rkp_output *output = &options->output;
+	size_t count = 0;
+
+	while (paths[count])
+		count++;
+	if (!count)
+		return rkp_problem(problem, RKP_USAGE,
+				   "name a file that --output or --format json wrote");
+	if (count > (draws(options) ? MOST_DRAWN : MOST_PRINTED))
+		return rkp_problem(problem, RKP_USAGE,
+				   "%zu files are too many: it compares %u, or draws up to %u with "
+				   "--html or --svg",
+				   count, MOST_PRINTED, MOST_DRAWN);
+	if (draws(options) && (output->format != RKP_FORMAT_TABLE || output->path ||
+			       output->histograms || output->nr_gates))
+		return rkp_problem(problem, RKP_USAGE,
+				   "--html and --svg only draw; run report again for --format, "
+				   "--output, --histogram or --require");
+	return 0;
 }
 
 static int report(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	static struct rkp_output output;
-	char **paths = rkp_parse_options(command, rkp_output_options, argv, &output, 2);
-	struct rkp_problem ending = {};
-	struct json_object *document;
+	struct rkp_option table[RKP_NR_OUTPUT_OPTIONS + ARRAY_SIZE(picture_options)];
+	static struct report_options options;
+	struct rkp_problem problem;
+	char **paths;
 
-	if (!paths[0]) {
-		rkp_problem(&ending, RKP_USAGE, "name a file that --output or --format json wrote");
-		rkp_exit_with(&ending);
+	memcpy(mempcpy(table, rkp_output_options, RKP_NR_OUTPUT_OPTIONS * sizeof(*table)),
+	       picture_options, sizeof(picture_options));
+	paths = rkp_parse_options(command, table, argv, &options, INT_MAX);
+	if (check_usage(&options, paths, &problem))
+		rkp_exit_with(&problem);
+	if (!draws(&options))
+		return print(&options.output, paths, whole);
+	if (!rkp_pictures_open(&options.pictures, &problem)) {
+		feed(&options.pictures, paths, whole);
+		rkp_pictures_draw(&options.pictures, &problem);
 	}
-	document = paths[1] ? merge(paths, whole) : load(paths[0]);
-	rkp_output_open(&output);
-	return rkp_output_deliver(&output, document, &ending);
+	rkp_exit_with(&problem);
 }
 
 const struct rkp_command rkp_report_command = {
-	"report", "FILE [FILE]",    "print a saved result again, or compare two",
+	"report", "FILE...",	    "print a saved result again, compare two, or draw them",
 	report,	  &rkp_report_help,
 };

@@ -41,22 +41,42 @@ static struct rkp_series round_figures(struct json_object *result)
 	return series;
 }
 
-/* The ratio of the whole figures can fall just outside the rounds' interval, which then grows. */
-static void put_interval(struct json_object *json, struct rkp_interval interval, double ratio,
-			 bool lower_is_better)
+/* A whole figure can fall just outside its rounds' interval, which then grows. Returns that. */
+static struct rkp_interval put_bounds(struct json_object *json, struct rkp_interval interval,
+				      double figure)
 {
 	struct json_object *bounds = NULL;
 
-	if (isfinite(interval.high) && isfinite(ratio)) {
-		interval = (struct rkp_interval){ fmin(interval.low, ratio),
-						  fmax(interval.high, ratio) };
+	if (isfinite(interval.high) && isfinite(figure)) {
+		interval = (struct rkp_interval){ fmin(interval.low, figure),
+						  fmax(interval.high, figure) };
 		bounds = rkp_json_array();
 		rkp_json_append(bounds, json_object_new_double(interval.low));
 		rkp_json_append(bounds, json_object_new_double(interval.high));
 	}
-	rkp_json_put_double(json, "ratio", ratio);
 	rkp_json_put(json, "ci95", bounds);
+	return interval;
+}
+
+static void put_interval(struct json_object *json, struct rkp_interval interval, double ratio,
+			 bool lower_is_better)
+{
+	rkp_json_put_double(json, "ratio", ratio);
+	interval = put_bounds(json, interval, ratio);
 	rkp_json_put_text(json, "verdict", rkp_verdict(interval, lower_is_better));
+}
+
+/* What a comparison would use of @result, with the interval of its own rounds. */
+struct json_object *rkp_headline(struct json_object *result)
+{
+	struct json_object *json = rkp_json_object();
+	struct rkp_series rounds = round_figures(result);
+
+	rkp_json_put_text(json, "metric", metric_of(result));
+	rkp_json_put_double(json, "figure", whole_figure(result));
+	put_bounds(json, rkp_own_interval(rounds), whole_figure(result));
+	free(rounds.values);
+	return json;
 }
 
 /* Returns whether it was. */

@@ -6,6 +6,7 @@
 #include "json.h"
 
 void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, bool paired);
+struct json_object *rkp_headline(struct json_object *result);
 struct json_object *rkp_find_comparison(struct json_object *document, u64 result_id);
 
 #endif /* RKP_REPORT_COMPARE_H */

@@ -175,31 +175,47 @@ static void adopt_lists(struct json_object *merged, struct json_object *document
 				rkp_json_text(json_object_get_string(element) ?: ""));
 }
 
+/* Stacks by identity, the earliest on top: a plan may run one test on several lines. */
+static struct json_object *stack_up(struct json_object *results, bool any_backend)
+{
+	struct json_object *stacks = rkp_json_object();
+
+	for (size_t i = rkp_json_length(results); i--;) {
+		struct json_object *result = rkp_json_at(results, i);
+		struct rkp_problem key = identity(result, any_backend);
+
+		rkp_json_append(rkp_json_get(stacks, key.text) ?:
+					rkp_json_put(stacks, key.text, rkp_json_array()),
+				json_object_get(result));
+	}
+	return stacks;
+}
+
 /* Into a new document go the results that both have, the first's as the baseline. */
 void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
-			char *const *names)
+			const char *const *names)
 {
 	struct json_object *firsts = rkp_json_get(documents[0], "results"), *result;
-	struct json_object *seconds = rkp_json_get(documents[1], "results"),
-			   *waiting = rkp_json_object();
+	struct json_object *seconds = rkp_json_get(documents[1], "results");
 	size_t first_hosts = rkp_json_length(rkp_json_get(documents[0], "hosts")), left_out;
 	bool any_backend = rkp_json_length(rkp_json_get(documents[0], "variants")) == 1 &&
 			   rkp_json_length(rkp_json_get(documents[1], "variants")) == 1;
+	struct json_object *waiting = stack_up(seconds, any_backend);
 
 	adopt_lists(merged, documents[0], names[0]);
 	adopt_lists(merged, documents[1], names[1]);
-	rkp_json_for_each(result, i, seconds)
-		rkp_json_put(waiting, identity(result, any_backend).text, json_object_get(result));
 	rkp_json_for_each(result, i, firsts) {
-		struct rkp_problem key = identity(result, any_backend);
-		struct json_object *match = rkp_json_get(waiting, key.text);
-		u64 baseline;
+		struct json_object *stack =
+			rkp_json_get(waiting, identity(result, any_backend).text);
+		size_t height = rkp_json_length(stack);
+		u64 baseline, match;
 
-		if (!match)
+		if (!height)
 			continue;
 		baseline = adopt(merged, result, names[0], 0);
-		rkp_compare(merged, baseline, adopt(merged, match, names[1], first_hosts), false);
-		json_object_object_del(waiting, key.text);
+		match = adopt(merged, rkp_json_at(stack, height - 1), names[1], first_hosts);
+		rkp_compare(merged, baseline, match, false);
+		json_object_array_del_idx(stack, height - 1, 1);
 	}
 	json_object_put(waiting);
 	left_out = rkp_json_length(firsts) + rkp_json_length(seconds) -

@@ -9,6 +9,6 @@
 
 struct json_object *rkp_document_load(const char *path, struct rkp_problem *problem);
 void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
-			char *const *names);
+			const char *const *names);
 
 #endif /* RKP_REPORT_SAVED_H */

@@ -91,6 +91,13 @@ static struct rkp_interval around(double mean, double variance, unsigned int deg
 	return (struct rkp_interval){ exp(mean - reach), exp(mean + reach) };
 }
 
+struct rkp_interval rkp_own_interval(struct rkp_series rounds)
+{
+	struct moments own = log_moments(rounds.values, NULL, rounds.count);
+
+	return around(own.mean, own.variance, rounds.count - 1);
+}
+
 /* Rounds that ran by turns share their drift, which their ratio cancels. */
 struct rkp_interval rkp_paired_interval(struct rkp_series base, struct rkp_series other)
 {

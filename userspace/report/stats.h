@@ -27,6 +27,9 @@ double rkp_mean(const struct rkp_counters *counters);
 double rkp_deviation(const struct rkp_counters *counters);
 double rkp_rate(double amount, u64 elapsed_ns);
 
+/* A 95 % interval for their geometric mean. */
+struct rkp_interval rkp_own_interval(struct rkp_series rounds);
+
 /* Each is a 95 % interval for the ratio of @other to @base. */
 struct rkp_interval rkp_paired_interval(struct rkp_series base, struct rkp_series other);
 struct rkp_interval rkp_unpaired_interval(struct rkp_series base, struct rkp_series other);

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Handing saved results to userspace/pictures/, which draws them. */
+#ifndef RKP_CLI_PICTURES_H
+#define RKP_CLI_PICTURES_H
+
+#include <stdio.h>
+
+#include "json.h"
+
+struct rkp_pictures {
+	const char *html; /* a file, or NULL */
+	const char *svg; /* a directory, or NULL */
+	FILE *feed;
+};
+
+int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem);
+
+/* @merged says that @document sets two others side by side. */
+void rkp_pictures_add(struct rkp_pictures *pictures, struct json_object *document, const char *name,
+		      bool merged);
+
+/* The process becomes the helper, so this returns only if it fails. */
+int rkp_pictures_draw(struct rkp_pictures *pictures, struct rkp_problem *problem);
+
+#endif /* RKP_CLI_PICTURES_H */

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The part of "rdmakperf report" that draws, and the only one that needs Python.
+
+Its arguments are the values of --html and --svg, each empty if it was not given.
+Its exit statuses are rdmakperf's.
+"""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+USAGE, UNSUPPORTED, ERROR = 2, 3, 4
+
+
+def say(text: str) -> None:
+    print("rdmakperf:", "".join(c if c.isprintable() else "?" for c in text), file=sys.stderr)
+
+
+def leave(status: int, text: str) -> NoReturn:
+    say(text)
+    sys.exit(status)
+
+
+def check_libraries() -> None:
+    advice = "install python3-matplotlib, or set RDMAKPERF_PYTHON to a Python that has it"
+    # It chatters about its font cache and its configuration, which is not used.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    os.environ["MPLBACKEND"] = "svg"
+    try:
+        version = importlib.import_module("matplotlib").__version__
+    except ImportError as error:
+        leave(UNSUPPORTED, f"pictures need matplotlib, which {sys.executable} cannot load "
+                           f"({error}); {advice}")
+    if sys.version_info < (3, 9) or [int(part) for part in version.split(".")[:2]] < [3, 5]:
+        leave(UNSUPPORTED, f"pictures need Python 3.9 and matplotlib 3.5, or later; {advice}")
+
+
+def check_outputs(page: str, directory: str) -> None:
+    """Before the drawing, which is slow. An old page is emptied only after it."""
+    try:
+        if directory:
+            os.makedirs(directory, exist_ok=True)
+        if page and not Path(page).is_fifo():
+            open(page, "ab").close()
+    except OSError as error:
+        leave(USAGE, f"cannot write '{error.filename}': {error.strerror}")
+
+
+def save(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        leave(ERROR, f"cannot write '{path}': {error.strerror}")
+
+
+def main(html: str, svg: str) -> None:
+    check_libraries()
+    import gallery
+    import page
+    import saved
+
+    check_outputs(html, svg)
+    sources = [saved.Source(line) for line in sys.stdin.buffer]
+    sections = gallery.draw(sources)
+    if html:
+        save(Path(html), page.write(sources, sections))
+    for section in sections:
+        for name, text in section.svgs.items() if svg else ():
+            save(Path(svg, f"{name}.svg"), text)
+        if section.left_out:
+            say(f"warning: {section.apology}")
+    if svg and not sections:
+        leave(USAGE, "--svg: no result has a figure to plot; without it, report says why")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        main(*sys.argv[1:])
+    except Exception:
+        # Python's own status, 1, would mean wrong data.
+        traceback.print_exc()
+        sys.exit(ERROR)

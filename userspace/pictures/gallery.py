@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Every plot that the results allow, in sections, each under a name that is safe for a file."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+import floods
+import headlines
+import tails
+import timelines
+from canvas import Palette, Plot, render
+from saved import Source
+
+MOST_IN_SECTION = 48
+LONGEST_NAME = 100
+
+SECTIONS = {
+    "Latency and bandwidth": headlines.figure_plots,
+    "Ratios": headlines.ratio_plots,
+    "Latency tails": tails.plots,
+    "Over time": timelines.plots,
+    "Floods": floods.plots,
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    svgs: dict[str, str]
+    left_out: int
+
+    @property
+    def apology(self) -> str:
+        return (f"{self.left_out} more plots are left out of '{self.heading}', which has "
+                f"{MOST_IN_SECTION} at most") * bool(self.left_out)
+
+
+def renamed(plot: Plot, taken: set[str]) -> Plot:
+    words = re.sub(r"(?<=\d) (?=([KMG]i)?B\b)", "", plot.name)
+    name = stem = "-".join(re.findall(r"\w+", words, re.ASCII))[-LONGEST_NAME:].lstrip("-")
+    count = 1
+    while name in taken:
+        count += 1
+        name = f"{stem}-{count}"
+    taken.add(name)
+    return replace(plot, name=name)
+
+
+def draw(sources: list[Source]) -> list[Section]:
+    palette = Palette()
+    taken: set[str] = set()
+    sections = []
+    for heading, find_plots in SECTIONS.items():
+        plots = list(find_plots(sources, palette))
+        shown = [renamed(plot, taken) for plot in plots[:MOST_IN_SECTION]]
+        if shown:
+            sections.append(Section(heading, {plot.name: render(plot) for plot in shown},
+                                    len(plots) - len(shown)))
+    return sections

@@ -1,0 +1,243 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Each result's figure and each comparison's ratio: against size, or in rows if there is one."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import captions
+import units
+from canvas import MUTED, SMALL, Palette, Plot, add_legend, plain, scale, series_names
+from saved import Node, Result, Source, distinct, results_of
+
+MOST_MARKS_IN_ROWS = 24
+MOST_SIZE_TICKS = 8
+MARK_HEIGHT = 0.19
+ROW_GAP = 0.6
+WHISKER = {"linewidth": 0.9, "markersize": 5}
+
+# An axis is logarithmic if its figures are further apart than this.
+LINEAR_SPAN = 12
+# Two rounds can give an interval of many powers of ten. It then runs off the plot.
+FURTHEST_REACH = 3
+
+
+@dataclass(frozen=True)
+class Mark:
+    result: Result
+    value: float
+    low: float
+    high: float
+    # These are a ratio's.
+    baseline: Result | None = None
+    verdict: str = ""
+    differences: list[str] = field(default_factory=list)
+
+    @property
+    def row(self) -> str:
+        return f"{self.result.case} {units.size(self.result.size)}"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Marks of one quantity, all of them ratios or none."""
+
+    marks: list[Mark]
+    palette: Palette
+
+    @property
+    def quantity(self) -> units.Quantity:
+        return self.marks[0].result.quantity
+
+    @property
+    def of_ratios(self) -> bool:
+        return bool(self.marks[0].baseline)
+
+    @property
+    def name(self) -> str:
+        return self.quantity.name + " ratio" * self.of_ratios
+
+    def show(self, value: float, digits: int = 3) -> str:
+        return f"{value:.{digits}g}" if self.of_ratios else self.quantity.show(value, digits)
+
+    def series(self) -> dict[str, list[Mark]]:
+        names = series_names([mark.result for mark in self.marks])
+        found = defaultdict(list)
+        for mark in self.marks:
+            found[ratio_name(mark, names[mark.result])].append(mark)
+        return found
+
+    def limits(self) -> tuple[float, float]:
+        values = [mark.value for mark in self.marks] + [1.0] * self.of_ratios
+        least, most = min(values), max(values)
+        low = max(min(least, *(mark.low for mark in self.marks)), least / FURTHEST_REACH)
+        high = min(max(most, *(mark.high for mark in self.marks)), most * FURTHEST_REACH)
+        if not self.of_ratios and most / least < LINEAR_SPAN:
+            return 0, high * 1.06
+        room = max((high / low) ** 0.06, 1.01)
+        return low / room, high * room
+
+    def set_up(self, axes: Axes, which: str) -> None:
+        scale(axes, which, self.show, self.limits())
+        label = self.quantity.label
+        if self.of_ratios:
+            side = "below" if self.quantity.lower_is_better else "above"
+            label = f"{self.name} ({side} 1 is better)"
+            (axes.axvline if which == "x" else axes.axhline)(1, color=MUTED, linewidth=0.9)
+        axes.set(**{f"{which}label": label})
+        add_legend(axes)
+
+
+def ratio_name(mark: Mark, name: str) -> str:
+    """Such as "kernel / verbs", without the words that both sides have."""
+    if not mark.baseline:
+        return name
+    if not mark.result.source.merged:
+        return f"{name} / {mark.baseline.variant}"
+    ours, theirs = (each.variant.removeprefix(f"{each.node['variant']}: ")
+                    for each in (mark.result, mark.baseline))
+    if ours != theirs:
+        return f"{mark.result.variant} / {mark.baseline.variant}"
+    return f"{ours}: {mark.result.node['variant']} / {mark.baseline.node['variant']}"
+
+
+def set_up_sizes(axes: Axes, sizes: list[int]) -> None:
+    """An empty message has its place one doubling before the smallest other."""
+    axes.set_xscale("symlog", base=2, linthresh=sizes[0] or sizes[1], linscale=0.5)
+    place = axes.xaxis.get_transform().transform
+    least_gap = (place(sizes[-1]) - place(sizes[0])) / MOST_SIZE_TICKS
+    ticks = sizes[:1]
+    for size in sizes:
+        if place(size) - place(ticks[-1]) >= least_gap:
+            ticks.append(size)
+    axes.set_xticks(ticks, [units.size(tick) for tick in ticks])
+    axes.set_xticks([], minor=True)
+    axes.set_xlabel("message size")
+
+
+def draw_curves(chart: Chart, figure: Figure) -> None:
+    axes = figure.subplots()
+    set_up_sizes(axes, sorted({mark.result.size for mark in chart.marks}))
+    series = chart.series()
+    for name, style in chart.palette.styles(list(series)).items():
+        marks = sorted(series[name], key=lambda mark: mark.result.size)
+        axes.plot([mark.result.size for mark in marks], [mark.value for mark in marks], **style)
+        # One line for all the whiskers, which a NaN breaks between them.
+        axes.plot([mark.result.size for mark in marks for _ in range(3)],
+                  [end for mark in marks for end in (mark.low, mark.high, math.nan)],
+                  marker="_", color=style["color"], **WHISKER)
+    chart.set_up(axes, "y")
+
+
+def draw_mark(chart: Chart, axes: Axes, mark: Mark, place: float, style: dict[str, Any]) -> None:
+    axes.plot([mark.value], [place], linestyle="none", **style)
+    axes.plot([mark.low, mark.high], [place] * 2, marker="|", color=style["color"], **WHISKER)
+    axes.annotate(plain(f"{chart.show(mark.value)} {mark.verdict}"), (1.01, place), va="center",
+                  xycoords=("axes fraction", "data"), size=SMALL + 0.5, color=style["color"])
+
+
+def draw_rows(chart: Chart, figure: Figure) -> None:
+    axes = figure.subplots()
+    series = chart.series()
+    styles = chart.palette.styles(list(series))
+    rows = distinct(mark.row for mark in chart.marks)
+    middles, top = [], 0.0
+    for row in rows:
+        members = [(name, mark) for name in series for mark in series[name] if mark.row == row]
+        for index, (name, mark) in enumerate(members):
+            draw_mark(chart, axes, mark, top + index, styles[name])
+        middles.append(top + (len(members) - 1) / 2)
+        top += len(members) + ROW_GAP
+        axes.axhline(top - (1 + ROW_GAP) / 2, color="#e4e4e4", linewidth=0.8)
+    axes.set_yticks(middles, [plain(row) for row in rows])
+    axes.set_ylim(top - (1 + ROW_GAP) / 2, -(1 + ROW_GAP) / 2)
+    axes.grid(False, axis="y")
+    axes.tick_params(axis="y", length=0)
+    chart.set_up(axes, "x")
+
+
+def notes_on(marks: list[Mark]) -> list[str]:
+    bounded = sum(mark.low < mark.high for mark in marks)
+    cases = {(mark.result.source, mark.result.case) for mark in marks}
+    missing = [result for source in dict.fromkeys(mark.result.source for mark in marks)
+               for result in source.results
+               if (source, result.case) in cases and not result.has_figures]
+    return [
+        "Whiskers are 95 % intervals over the rounds." if bounded else "",
+        "One round gives no interval." if any(map(math.isnan, (m.low for m in marks))) else "",
+        captions.listed("No figure", (f"{each.label} ({each.status})" for each in missing)),
+        captions.listed("Not alike", (text for mark in marks for text in mark.differences)),
+    ]
+
+
+def to_plot(chart: Chart, name: str, title: str, draw: Callable[[Chart, Figure], None],
+            **more: float) -> Plot:
+    results = [each for mark in chart.marks for each in (mark.baseline, mark.result) if each]
+    return Plot(name, title, results, notes_on(chart.marks), partial(draw, chart), **more)
+
+
+def pages_of(marks: list[Mark]) -> Iterator[list[Mark]]:
+    """A row is never split."""
+    rows = defaultdict(list)
+    for mark in marks:
+        rows[mark.row].append(mark)
+    page: list[Mark] = []
+    for row in rows.values():
+        if page and len(page) + len(row) > MOST_MARKS_IN_ROWS:
+            yield page
+            page = []
+        page += row
+    yield page
+
+
+def arrange(marks: list[Mark], palette: Palette) -> Iterator[Plot]:
+    cases = defaultdict(list)
+    single: dict[units.Quantity, list[Mark]] = defaultdict(list)
+    for mark in marks:
+        cases[mark.result.quantity, mark.result.case].append(mark)
+    for (quantity, case), members in cases.items():
+        if len({mark.result.size for mark in members}) == 1:
+            single[quantity] += members
+            continue
+        chart = Chart(members, palette)
+        yield to_plot(chart, f"{case} {chart.name}", f"{case}: {chart.name} against size",
+                      draw_curves)
+    for members in single.values():
+        for page in pages_of(members):
+            chart = Chart(page, palette)
+            lines = len(page) + ROW_GAP * len({mark.row for mark in page})
+            yield to_plot(chart, chart.name, f"{chart.name.capitalize()} by test", draw_rows,
+                          height=1.2 + MARK_HEIGHT * (lines + len(chart.series()) // 3))
+
+
+def bounds(value: float, ci95: Node, factor: int = 1) -> tuple[float, float, float]:
+    """NaN for an interval that is missing."""
+    low, high = ci95[0].number, ci95[1].number
+    if not low <= value <= high:
+        low = high = math.nan
+    return value * factor, low * factor, high * factor
+
+
+def figure_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
+    return arrange([Mark(result, *bounds(result.headline["figure"].number,
+                                         result.headline["ci95"], result.quantity.factor))
+                    for result in results_of(sources) if result.has_figures], palette)
+
+
+def ratio_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
+    """Ratios within a file and ratios between files answer different questions."""
+    for merged in (False, True):
+        yield from arrange([
+            Mark(result, *bounds(comparison["ratio"].number, comparison["ci95"]), baseline,
+                 str(comparison["verdict"]), [str(text) for text in comparison["differences"]])
+            for source in sources if source.merged == merged
+            for comparison, result, baseline in source.comparisons()
+            if comparison["ratio"].number > 0], palette)

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""What userspace/cli/pictures.c sends: documents, which came from files and so hold anything."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import units
+
+# Nothing real lies outside these, and an axis cannot reach much further.
+SMALLEST, LARGEST = 1e-12, 1e20
+
+
+class Node:
+    """A part of a document. What is missing, or of the wrong type, reads as empty or NaN."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __getitem__(self, key: str | int) -> Node:
+        if isinstance(self.value, list) and isinstance(key, int):
+            return Node(self.value[key] if 0 <= key < len(self.value) else None)
+        return Node(self.value.get(key) if isinstance(self.value, dict) else None)
+
+    def __iter__(self) -> Iterator[Node]:
+        return map(Node, self.value if isinstance(self.value, list) else [])
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return ""
+        return self.value if isinstance(self.value, str) else json.dumps(self.value)
+
+    def keys(self) -> list[str]:
+        return list(self.value) if isinstance(self.value, dict) else []
+
+    @property
+    def number(self) -> float:
+        value = self.value
+        if isinstance(value, (int, float)) and (not value or SMALLEST < value < LARGEST):
+            return float(value)
+        return math.nan
+
+    @property
+    def index(self) -> int:
+        return self.value if isinstance(self.value, int) else -1
+
+
+@dataclass(eq=False)
+class Result:
+    node: Node
+    headline: Node
+    source: Source
+    # What a plot has a colour for, and what it has a row or a title for.
+    variant: str
+    case: str
+
+    @property
+    def status(self) -> str:
+        return str(self.node["status"])
+
+    @property
+    def size(self) -> int:
+        size = self.node["size"].number
+        return int(size) if size > 0 else 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.case} {units.size(self.size)} on {self.variant}"
+
+    @property
+    def quantity(self) -> units.Quantity:
+        return units.BY_METRIC[str(self.headline["metric"])]
+
+    @property
+    def has_figures(self) -> bool:
+        """As in a table, what an error cut short does not count."""
+        return self.status in ("ok", "interrupted") and self.headline["figure"].number > 0
+
+    @property
+    def is_two_way(self) -> bool:
+        return bool(self.node["spec"]["bidirectional"]) and not self.node["matrix"]
+
+    def host(self, end: Node) -> Node:
+        return self.source.document["hosts"][end["host"].index]
+
+
+def variant_of(result: Node) -> str:
+    backend, varied, variant = (str(result[key]) for key in ("backend", "varied", "variant"))
+    name = f"{backend} {varied}".strip()
+    return name if variant in (backend, varied.partition("=")[2]) else f"{variant}: {name}"
+
+
+def case_of(result: Node) -> str:
+    return str(result["test"]) + (f" (line {result['line']})" if result["line"] else "")
+
+
+def differing_keys(objects: list[Node]) -> list[str]:
+    keys = distinct(key for each in objects for key in each.keys())
+    return [key for key in keys if len({str(each[key]) for each in objects}) > 1]
+
+
+def distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
+
+
+def tell_apart(results: list[Result]) -> None:
+    """Name twins by the settings in which they differ, or else by their order."""
+    twins = defaultdict(list)
+    for result in results:
+        twins[result.label].append(result)
+    for group in twins.values():
+        keys = differing_keys([result.node["spec"] for result in group])
+        seen: Counter[str] = Counter()
+        for result in group:
+            result.case += "".join(f" {key}={result.node['spec'][key]}" for key in keys)
+            seen[result.case] += 1
+            if seen[result.case] > 1:
+                result.variant += f" #{seen[result.case]}"
+
+
+class Source:
+    """One file or, if it is `merged`, what a file has in common with the first."""
+
+    def __init__(self, line: bytes) -> None:
+        sent = Node(json.loads(line))
+        self.name = str(sent["name"])
+        self.merged = bool(sent["merged"])
+        self.table = str(sent["table"])
+        self.document = sent["document"]
+        self.results = [Result(node, headline, self, variant_of(node), case_of(node))
+                        for node, headline in zip(self.document["results"], sent["headlines"])]
+        tell_apart(self.results)
+
+    def comparisons(self) -> Iterator[tuple[Node, Result, Result]]:
+        """Each with its result and its baseline."""
+        for comparison in self.document["comparisons"]:
+            ids = [comparison[key].index for key in ("result_id", "baseline_id")]
+            if all(0 <= each < len(self.results) for each in ids):
+                yield comparison, self.results[ids[0]], self.results[ids[1]]
+
+
+def results_of(sources: list[Source]) -> list[Result]:
+    return [result for source in sources if not source.merged for result in source.results]

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Figures for people, in the units of the tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if not count or count % 1024 or unit == "GiB":
+            break
+        count /= 1024
+    return f"{count:.0f} {unit}"
+
+
+def scaled(value: float, units: tuple[str, ...], digits: int) -> str:
+    for unit in units:
+        if float(f"{value:.{digits}g}") < 1000 or unit == units[-1]:
+            break
+        value /= 1000
+    return f"{float(f'{value:.{digits}g}'):g} {unit}"
+
+
+def time(ns: float, digits: int = 3) -> str:
+    return scaled(ns, ("ns", "µs", "ms", "s"), digits)
+
+
+def bandwidth(bits_per_s: float, digits: int = 3) -> str:
+    return scaled(bits_per_s, ("b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"), digits)
+
+
+def rate(per_s: float, digits: int = 3) -> str:
+    return scaled(per_s, ("/s", "k/s", "M/s", "G/s"), digits)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    label: str
+    show: Callable[..., str]
+    lower_is_better: bool = False
+    # From the unit of the JSON to that of an axis, whose ticks should be round.
+    factor: int = 1
+
+
+LATENCY = Quantity("latency", "median latency", time, lower_is_better=True)
+BANDWIDTH = Quantity("bandwidth", "bandwidth", bandwidth, factor=8)
+RATE = Quantity("rate", "messages a second", rate)
+
+BY_METRIC = {"p50": LATENCY, "bytes_per_s": BANDWIDTH, "messages_per_s": RATE}
