@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What needs no guest: the build, the netlink spec, and bad usage."""
 
-import json
 import subprocess
 
 import pytest
 
 from guest import REPO, SCRIPTS
 from product import TESTS
+from schema import validated
 
 
 def output(*command):
@@ -33,7 +33,7 @@ def test_install(tmp_path):
 
 
 def test_list(cli):
-    tests = {t["name"]: t for t in json.loads(cli("list --format json").stdout)["tests"]}
+    tests = {t["name"]: t for t in validated(cli("list --format json").stdout)["tests"]}
     assert [name for name, test in tests.items() if "basic" in test["groups"]] == TESTS
     assert tests["send_imm_bw"]["transports"] == ["RC", "UC", "UD"]
     assert tests["read_lat"]["transports"] == ["RC", "iWARP"]

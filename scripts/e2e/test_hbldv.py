@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The hbldv back end over the model of each generation. No timing here means anything."""
 
-import json
 import os
 import re
 import subprocess
@@ -10,6 +9,7 @@ import pytest
 
 import gaudi
 from product import document
+from schema import validated
 
 # The ends may have to share a processor.
 HBLDV = "--backend hbldv --poll yield --format json"
@@ -69,7 +69,7 @@ def test_without_the_card(cards):
 
 
 def test_list_says_what_runs_and_that_no_card_has(cli):
-    tests = json.loads(cli("list --format json").stdout)["tests"]
+    tests = validated(cli("list --format json").stdout)["tests"]
     assert {test["name"] for test in tests if "hbldv" in test["backends"]} == set(
         f"{WRITES},{FLOODS}".split(","))
     assert "has not run on a Gaudi" in cli("list").stdout
@@ -78,7 +78,7 @@ def test_list_says_what_runs_and_that_no_card_has(cli):
 @pytest.mark.parametrize("old", [0, 1])
 def test_devices(cards, old):
     ended = cards.run("devices --format json", cards=[3], cabling="switch", down=0x4, old=old)
-    rows = [row for row in json.loads(ended.stdout)["devices"] if row["device"] == "hbl_3"]
+    rows = [row for row in validated(ended.stdout)["devices"] if row["device"] == "hbl_3"]
     assert {(row["port"], row["active"], row["link"] == "internal") for row in rows} == {
         (1, True, True), (2, False, True), (3, True, False), (4, True, False), (5, True, False)}
     assert all(row["backends"] == ["hbldv"] and row["active_mtu"] == 8192 for row in rows)
@@ -209,7 +209,7 @@ def test_a_run_follows_one_that_broke_off(cards):
 def test_compare_adds_it(cards):
     ended = cards.run("compare write_lat -n 9 --rounds 2 --poll yield --format json")
     assert {result["backend"]: result["status"] for result in
-            json.loads(ended.stdout)["results"]}["hbldv"] == "ok"
+            validated(ended.stdout)["results"]}["hbldv"] == "ok"
 
 
 @only("gaudi2")

@@ -2,12 +2,12 @@
 """Every test, in both worlds, with both ends on one Soft-RoCE device."""
 
 import csv
-import json
 
 import pytest
 
 from product import (BACKENDS, TESTS, await_traffic, complaints, document, each_backend,
                      one_kernel, packets, passing, results)
+from schema import validated
 
 
 @one_kernel
@@ -198,7 +198,7 @@ def test_csv_agrees_with_json(guest):
     rows = list(csv.DictReader(guest.check(
         "rdmakperf compare write_lat,write_bw -s 64 -n 10 --rounds 2 --format csv "
         "--output /tmp/saved.json").splitlines()))
-    saved = json.loads(guest.check("cat /tmp/saved.json"))
+    saved = validated(guest.check("cat /tmp/saved.json"))
     assert [float(row["seconds"]) for row in rows] == [r["seconds"] for r in saved["results"]]
     assert float(rows[1]["p50_ns"]) == saved["results"][1]["latency_ns"]["p50"]
     assert float(rows[3]["ci95_high"]) == saved["comparisons"][1]["ci95"][1]
@@ -213,7 +213,7 @@ def test_progress_shows_on_a_terminal(guest):
 
 @one_kernel
 def test_devices(guest):
-    rows = json.loads(guest.check("rdmakperf devices --format json"))["devices"]
+    rows = validated(guest.check("rdmakperf devices --format json"))["devices"]
     assert [(r["device"], r["gid"], r["backends"]) for r in rows if r["gid_index"] == 1] == [
         ("rxe0", "198.51.100.1", ["kernel", "verbs"])]
 

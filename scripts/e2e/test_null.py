@@ -8,6 +8,7 @@ import pytest
 
 from instructions import per_message
 from product import document
+from schema import validated
 
 NULL = "--backend null --format json"
 
@@ -143,7 +144,7 @@ def test_two_reports_are_compared_unpaired(cli, tmp_path):
         return edited(path, f"{factor}.json", change)
 
     ended = cli(f"report {scale(1)} {scale(2, drop=1)} --format json")
-    compared = json.loads(ended.stdout)
+    compared = validated(ended.stdout)
     assert [c["verdict"] for c in compared["comparisons"]] == ["worse", "better"]
     for comparison in compared["comparisons"]:
         # By hand: each mean has a standard error of 0.00365, and t(10) is 2.228.

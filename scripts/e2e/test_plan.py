@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Lists of tests: the format, what becomes of each line, and the plans that we ship."""
 
-import json
 import os
 import re
 import signal
@@ -14,6 +13,7 @@ import pytest
 
 from guest import REPO
 from product import document, one_kernel
+from schema import validated
 
 GOOD = "send_lat 2 arg=-n=10"
 ENDLESS = "write_bw 2 arg=-D=0"
@@ -71,7 +71,7 @@ def test_what_is_not_ours_is_reported_and_never_passes(plan, tmp_path):
 
 def test_sendrecv1_is_sendrecv(cli, plan):
     known = cli("list").stdout.split()
-    parsed = json.loads(plan(f"sendrecv1 2\n{GOOD}", "--check --format json").stdout)
+    parsed = validated(plan(f"sendrecv1 2\n{GOOD}", "--check --format json").stdout)
     line = parsed["lines"][0]
     assert line["command"][2] == "sendrecv" if "sendrecv" in known else line["status"] == "skipped"
 
@@ -160,7 +160,7 @@ def start_endless(program, path):
 def test_a_line_that_dies_stops_no_other(program, path):
     process, child = start_endless(program, path)
     os.kill(child, signal.SIGKILL)
-    parsed = json.loads(process.communicate(timeout=60)[0])
+    parsed = validated(process.communicate(timeout=60)[0])
     assert (process.returncode, statuses(parsed)) == (4, ["ok", "error", "ok"])
     assert "Killed" in parsed["lines"][1]["reason"]
 
@@ -169,7 +169,7 @@ def test_a_line_that_dies_stops_no_other(program, path):
 def test_an_interrupt_prints_what_has_run(program, path, number):
     process, child = start_endless(program, path)
     process.send_signal(number)
-    parsed = json.loads(process.communicate(timeout=60)[0])
+    parsed = validated(process.communicate(timeout=60)[0])
     assert (process.returncode, parsed["status"]) == (-number, "interrupted")
     assert statuses(parsed) == ["ok", "interrupted", "not_run"]
     assert not Path(f"/proc/{child}").exists()

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Storage-shaped I/O, registration alone, and the ways of waiting."""
 
-import json
-
 import pytest
 
 from product import (assert_idle, await_traffic, document, each_backend, one_kernel, passing,
                      results)
+from schema import validated
 
 IO = "io_read_lat,io_write_lat,io_read_bw,io_write_bw"
 MIXED = "--backend kernel:verbs,verbs:kernel"
@@ -83,7 +82,7 @@ def test_a_thread_that_waits_for_events_sleeps(guest, backend):
     thread = guest.check("ps -eLo tid,comm | awk '$2 ~ /^rdmakperf\\// { print $1; exit }'").strip()
     sleeps = int(guest.check(f"awk '/^voluntary/ {{ print $2 }}' /proc/{thread}/status"))
     running.signal("INT")
-    assert json.loads(running.wait().stdout)["results"][0]["messages"] > 0 and sleeps > 20
+    assert validated(running.wait().stdout)["results"][0]["messages"] > 0 and sleeps > 20
 
 
 @pytest.mark.parametrize("options", ["io_write_bw --poll softirq --srq", "io_read_bw"])

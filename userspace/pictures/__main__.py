@@ -12,6 +12,7 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 from typing import NoReturn
@@ -47,6 +48,7 @@ def check_outputs(page: str, directory: str) -> None:
     try:
         if directory:
             os.makedirs(directory, exist_ok=True)
+            tempfile.TemporaryFile(dir=directory).close()
         if page and not Path(page).is_fifo():
             open(page, "ab").close()
     except OSError as error:
@@ -58,6 +60,16 @@ def save(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         leave(ERROR, f"cannot write '{path}': {error.strerror}")
+
+
+def explain_gaps(have_figures: list[bool], any_plot: bool) -> None:
+    """A page has the reasons, which plots alone do not."""
+    advice = "'report' without --svg says why"
+    if not any_plot:
+        leave(USAGE, f"no result has a figure to plot; {advice}")
+    if not all(have_figures):
+        say(f"warning: {have_figures.count(False)} of {len(have_figures)} results have no figure "
+            f"to plot; {advice}")
 
 
 def main(html: str, svg: str) -> None:
@@ -76,8 +88,8 @@ def main(html: str, svg: str) -> None:
             save(Path(svg, f"{name}.svg"), text)
         if section.left_out:
             say(f"warning: {section.apology}")
-    if svg and not sections:
-        leave(USAGE, "--svg: no result has a figure to plot; without it, report says why")
+    if not html:
+        explain_gaps([result.has_figures for result in saved.results_of(sources)], bool(sections))
 
 
 if __name__ == "__main__":

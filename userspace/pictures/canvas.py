@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import math
 import textwrap
 import warnings
@@ -24,6 +25,7 @@ WIDTH = 6.4
 HEIGHT = 3.5
 MARGIN = 0.1
 SMALL_LINE = 0.15
+LEGEND_LINE = 0.19
 
 SMALL = 7.5
 CAPTION_COLUMNS = 108
@@ -32,9 +34,9 @@ LONGEST_TITLE = 68
 LEGEND_COLUMNS = 84
 MOST_TICKS = {"x": 4, "y": 7}
 
-# Okabe and Ito's, which stay apart for the colour-blind, without the yellow.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-MARKERS = "osD^vP"
+# Okabe and Ito's, which stay apart for the colour-blind, with brown for their yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c510a")
+MARKERS = "osD^vPX"
 ALERT = "#a11212"
 MUTED = "#555555"
 
@@ -81,27 +83,30 @@ def series_names(results: list[Result]) -> dict[Result, str]:
 
 
 class Palette:
-    """A series keeps its colour from plot to plot, unless another there has it already."""
+    """A variant keeps its colour from plot to plot, unless another series there has it."""
 
-    def __init__(self) -> None:
-        self._places: dict[str, int] = {}
+    def __init__(self, results: list[Result]) -> None:
+        variants = distinct(result.variant for result in results)
+        self._homes = {variant: place % len(COLOURS) for place, variant in enumerate(variants)}
 
-    def styles(self, names: list[str]) -> dict[str, dict[str, Any]]:
-        places = {name: self._places.setdefault(name, len(self._places))
-                  for name in distinct(names)}
-        if len({place % len(COLOURS) for place in places.values()}) < len(places):
-            places = {name: place for place, name in enumerate(places)}
-        return {name: {"color": COLOURS[place % len(COLOURS)],
-                       "marker": MARKERS[place % len(MARKERS)], "label": plain(name)}
-                for name, place in places.items()}
+    def styles(self, names: dict[Result, str]) -> dict[Result, dict[str, Any]]:
+        places: dict[str, int] = {}
+        for result, name in names.items():
+            choices = itertools.chain([self._homes.get(result.variant, 0)], itertools.count())
+            places.setdefault(name, next(each for each in choices if each not in places.values()))
+        return {result: {"color": COLOURS[places[name] % len(COLOURS)],
+                         "marker": MARKERS[places[name] % len(MARKERS)], "label": plain(name)}
+                for result, name in names.items()}
 
 
 def add_legend(axes: Axes) -> None:
-    """Above the axes, where it hides nothing."""
+    """Above the axes, where it hides nothing. The figure grows with it."""
     entries = dict(zip(*reversed(axes.get_legend_handles_labels())))
     columns = max(1, LEGEND_COLUMNS // (max(map(len, entries)) + 12))
     axes.legend(entries.values(), entries, loc="lower right", bbox_to_anchor=(1, 1), ncol=columns,
                 borderaxespad=0.2, columnspacing=1.2, handletextpad=0.4)
+    more_rows = (len(entries) - 1) // columns
+    axes.figure.set_figheight(axes.figure.get_figheight() + LEGEND_LINE * more_rows)
 
 
 def scale(axes: Axes, which: str, show: Callable[..., str], limits: tuple[float, float]) -> None:

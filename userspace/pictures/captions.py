@@ -65,7 +65,7 @@ def setting(results: list[Result]) -> str:
     places = (f"{host['name']}" + ("" if is_null(end) else f" {end['device']} ({end['link']})")
               + f", Linux {host['kernel']}" for end, host in ends_of(results))
     return (f"{some(places, '; ')}. {values('connection')}, MTU {values('mtu')}, "
-            f"{values('poll')} polling.")
+            f"{values('poll')} polling. From {some(result.source.name for result in results)}.")
 
 
 def latency_kinds(results: list[Result]) -> str:

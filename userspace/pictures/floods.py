@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +11,6 @@ from functools import partial
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 import units
 from canvas import ALERT, SMALL, Palette, Plot, plain, series_names
@@ -19,82 +19,101 @@ from saved import Result, Source, results_of
 MOST_RANKS = 1024
 MOST_IN_FIGURES = 8
 MOST_NAMED = 24
+# With more, a screen would drop whole rows, and perhaps the slow one.
+MOST_SQUARES = 64
+
 LONGEST_HOST = 18
+LEFT_TO_RIGHT = "\u200e"
 WORD = 8
 
 
 class Matrix:
+    """Its figures are in the unit of its quantity."""
+
     def __init__(self, result: Result) -> None:
         self.result = result
-        self.node = result.node["matrix"]
-        self.ranks = range(min(len(list(self.node["messages_per_s"])), MOST_RANKS))
+        node = result.node["matrix"]
+        self._rows = list(node["messages_per_s"])[:MOST_RANKS]
+        self.ranks = range(len(self._rows))
+        self.step = math.ceil(len(self.ranks) / MOST_SQUARES)
         # The bandwidth of single words is of no interest.
         self.quantity = units.BANDWIDTH if result.size > WORD else units.RATE
-        self.factor = self.quantity.factor * (result.size if result.size > WORD else 1)
-        self.median = self.node["median_messages_per_s"].number * self.factor
+        self._factor = self.quantity.factor * (result.size if result.size > WORD else 1)
+        self.median = node["median_messages_per_s"].number * self._factor
+        self.slow_below = node["slow_below_messages_per_s"].number * self._factor
+        self.slow_count = node["slow_count"].index
 
-    def cells(self) -> list[list[float]]:
-        rows = (self.node["messages_per_s"][source] for source in self.ranks)
-        return [[row[target].number * self.factor for target in self.ranks] for row in rows]
+    def at(self, source: int, target: int) -> float:
+        return self._rows[source][target].number * self._factor
+
+    def slowest(self, top: int, left: int) -> float:
+        """A rank's own cell is loopback, whose speed would leave no colours for the network."""
+        pairs = itertools.product(self.ranks[top:top + self.step],
+                                  self.ranks[left:left + self.step])
+        values = (self.at(source, target) for source, target in pairs if source != target)
+        return min((value for value in values if not math.isnan(value)), default=math.nan)
+
+    def squares(self) -> list[list[float]]:
+        starts = self.ranks[::self.step]
+        return [[self.slowest(top, left) for left in starts] for top in starts]
 
 
-def write_figures(axes: Axes, matrix: Matrix, cells: list[list[float]], top: float) -> None:
-    for source, row in enumerate(cells):
-        for target, value in enumerate(row):
-            if math.isnan(value):
-                continue
-            dark = source != target and value > 0.6 * top
+def write_figures(axes: Axes, matrix: Matrix, most: float) -> None:
+    for source, target in itertools.product(matrix.ranks, repeat=2):
+        value = matrix.at(source, target)
+        if not math.isnan(value):
+            dark = source != target and value > 0.6 * most
             axes.text(target, source, matrix.quantity.show(value).replace(" ", "\n"), size=SMALL,
                       ha="center", va="center", color="white" if dark else "black")
 
 
-def frame_slow_pairs(axes: Axes, matrix: Matrix) -> None:
-    for pair in matrix.node["slow_pairs"]:
-        source, target = pair["from"].index, pair["to"].index
-        if source in matrix.ranks and target in matrix.ranks:
-            axes.add_artist(Rectangle((target - 0.5, source - 0.5), 1, 1, fill=False, zorder=3,
-                                      edgecolor=ALERT, linewidth=1.5, in_layout=False))
+def frame_slow(axes: Axes, matrix: Matrix, squares: list[list[float]]) -> None:
+    """As one line, which a NaN breaks between frames."""
+    outline = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (math.nan, math.nan)]
+    points = [((column + across) * matrix.step - 0.5, (row + down) * matrix.step - 0.5)
+              for row, values in enumerate(squares) for column, value in enumerate(values)
+              if value < matrix.slow_below for across, down in outline]
+    axes.plot([x for x, _ in points], [y for _, y in points], color=ALERT, scalex=False,
+              scaley=False, linewidth=1.5 if len(squares) <= MOST_NAMED else 0.7)
 
 
 def name_ranks(axes: Axes, matrix: Matrix) -> None:
     axes.set(xlabel="target", ylabel="rank that posts")
     if len(matrix.ranks) > MOST_NAMED:
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(ticker.MaxNLocator(integer=True))
+            axis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         return
     ends = matrix.result.node["endpoints"]
     hosts = [plain(str(matrix.result.host(ends[rank])["name"]), LONGEST_HOST)
              for rank in matrix.ranks]
     axes.set_xticks(matrix.ranks)
-    axes.set_yticks(matrix.ranks, [f"{host}  {rank}" for rank, host in enumerate(hosts)])
+    axes.set_yticks(matrix.ranks,
+                    [f"{host}{LEFT_TO_RIGHT}: {rank}" for rank, host in enumerate(hosts)])
 
 
 def draw(matrix: Matrix, figure: Figure) -> None:
-    axes = figure.subplots()
-    cells = matrix.cells()
-    # A rank's own cell is loopback, whose speed would leave no colours for the network.
-    between = [[math.nan if source == target else value for target, value in enumerate(row)]
-               for source, row in enumerate(cells)]
-    top = max(matrix.median, *(value for row in between for value in row))
-    axes.set_facecolor("#dddddd")
+    axes = figure.subplots(subplot_kw={"facecolor": "#dddddd"})
     axes.grid(False)
-    image = axes.imshow(between, cmap="Blues", vmin=0, vmax=top, interpolation="none",
-                        aspect="auto")
+    squares = matrix.squares()
+    most = max(matrix.median, *(value for row in squares for value in row))
+    far = len(squares) * matrix.step - 0.5
+    image = axes.imshow(squares, cmap="Blues", vmin=0, vmax=most, interpolation="none",
+                        aspect="auto", extent=(-0.5, far, far, -0.5))
     figure.colorbar(image, ticks=ticker.MaxNLocator(6, steps=[1, 2, 5, 10]),
                     format=ticker.FuncFormatter(lambda at, _: matrix.quantity.show(at)))
-    if len(cells) <= MOST_IN_FIGURES:
-        write_figures(axes, matrix, cells, top)
-    frame_slow_pairs(axes, matrix)
+    if len(matrix.ranks) <= MOST_IN_FIGURES:
+        write_figures(axes, matrix, most)
+    frame_slow(axes, matrix, squares)
     name_ranks(axes, matrix)
 
 
 def notes_on(matrix: Matrix) -> list[str]:
-    slow, framed = matrix.node["slow_count"].index, len(list(matrix.node["slow_pairs"]))
+    slow, step = matrix.slow_count, matrix.step
     verdict = "no pair is below half of it."
     if slow > 0:
-        verdict = (f"{slow} {'pair is' if slow == 1 else 'pairs are'} below half of it, "
-                   f"{f'the slowest {framed} ' * (framed < slow)}framed in red.")
+        verdict = f"red frames mark the {slow} below half of it."
     return [f"The median between two ranks is {matrix.quantity.show(matrix.median)}; {verdict}",
+            f"Each square is the slowest of {step} by {step} pairs." if step > 1 else
             "A rank's own cell, in grey, is loopback."]
 
 
@@ -104,6 +123,6 @@ def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     names = series_names([matrix.result for matrix in matrices])
     for matrix in matrices:
         result = matrix.result
-        name = f"{result.case} {units.size(result.size)} on {names[result]}"
+        name = f"{result.sized_case} on {names[result]}"
         yield Plot(f"{name} matrix", f"{name}: {matrix.quantity.name} of each pair", [result],
                    notes_on(matrix), partial(draw, matrix), height=4.4)

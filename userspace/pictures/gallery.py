@@ -11,7 +11,7 @@ import headlines
 import tails
 import timelines
 from canvas import Palette, Plot, render
-from saved import Source
+from saved import Source, results_of
 
 MOST_IN_SECTION = 48
 LONGEST_NAME = 100
@@ -49,7 +49,7 @@ def renamed(plot: Plot, taken: set[str]) -> Plot:
 
 
 def draw(sources: list[Source]) -> list[Section]:
-    palette = Palette()
+    palette = Palette(results_of(sources))
     taken: set[str] = set()
     sections = []
     for heading, find_plots in SECTIONS.items():

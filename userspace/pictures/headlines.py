@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +15,7 @@ from matplotlib.figure import Figure
 import captions
 import units
 from canvas import MUTED, SMALL, Palette, Plot, add_legend, plain, scale, series_names
-from saved import Node, Result, Source, distinct, results_of
+from saved import Node, Result, Source, grouped, results_of
 
 MOST_MARKS_IN_ROWS = 24
 MOST_SIZE_TICKS = 8
@@ -43,7 +42,7 @@ class Mark:
 
     @property
     def row(self) -> str:
-        return f"{self.result.case} {units.size(self.result.size)}"
+        return self.result.sized_case
 
 
 @dataclass(frozen=True)
@@ -65,15 +64,17 @@ class Chart:
     def name(self) -> str:
         return self.quantity.name + " ratio" * self.of_ratios
 
+    @property
+    def subject(self) -> str:
+        return self.name + " between files" * self.marks[0].result.source.merged
+
     def show(self, value: float, digits: int = 3) -> str:
         return f"{value:.{digits}g}" if self.of_ratios else self.quantity.show(value, digits)
 
-    def series(self) -> dict[str, list[Mark]]:
+    def names(self) -> dict[Result, str]:
+        """Of each result's series."""
         names = series_names([mark.result for mark in self.marks])
-        found = defaultdict(list)
-        for mark in self.marks:
-            found[ratio_name(mark, names[mark.result])].append(mark)
-        return found
+        return {mark.result: ratio_name(mark, names[mark.result]) for mark in self.marks}
 
     def limits(self) -> tuple[float, float]:
         values = [mark.value for mark in self.marks] + [1.0] * self.of_ratios
@@ -126,9 +127,11 @@ def set_up_sizes(axes: Axes, sizes: list[int]) -> None:
 def draw_curves(chart: Chart, figure: Figure) -> None:
     axes = figure.subplots()
     set_up_sizes(axes, sorted({mark.result.size for mark in chart.marks}))
-    series = chart.series()
-    for name, style in chart.palette.styles(list(series)).items():
-        marks = sorted(series[name], key=lambda mark: mark.result.size)
+    names = chart.names()
+    styles = chart.palette.styles(names)
+    for marks in grouped(chart.marks, lambda mark: names[mark.result]).values():
+        marks.sort(key=lambda mark: mark.result.size)
+        style = styles[marks[0].result]
         axes.plot([mark.result.size for mark in marks], [mark.value for mark in marks], **style)
         # One line for all the whiskers, which a NaN breaks between them.
         axes.plot([mark.result.size for mark in marks for _ in range(3)],
@@ -140,20 +143,19 @@ def draw_curves(chart: Chart, figure: Figure) -> None:
 def draw_mark(chart: Chart, axes: Axes, mark: Mark, place: float, style: dict[str, Any]) -> None:
     axes.plot([mark.value], [place], linestyle="none", **style)
     axes.plot([mark.low, mark.high], [place] * 2, marker="|", color=style["color"], **WHISKER)
-    axes.annotate(plain(f"{chart.show(mark.value)} {mark.verdict}"), (1.01, place), va="center",
-                  xycoords=("axes fraction", "data"), size=SMALL + 0.5, color=style["color"])
+    text = f"{mark.value:.2f} {mark.verdict}" if mark.baseline else chart.show(mark.value)
+    axes.annotate(plain(text), (1.01, place), xycoords=("axes fraction", "data"), va="center",
+                  size=SMALL + 0.5)
 
 
 def draw_rows(chart: Chart, figure: Figure) -> None:
     axes = figure.subplots()
-    series = chart.series()
-    styles = chart.palette.styles(list(series))
-    rows = distinct(mark.row for mark in chart.marks)
+    styles = chart.palette.styles(chart.names())
+    rows = grouped(chart.marks, lambda mark: mark.row)
     middles, top = [], 0.0
-    for row in rows:
-        members = [(name, mark) for name in series for mark in series[name] if mark.row == row]
-        for index, (name, mark) in enumerate(members):
-            draw_mark(chart, axes, mark, top + index, styles[name])
+    for members in rows.values():
+        for index, mark in enumerate(members):
+            draw_mark(chart, axes, mark, top + index, styles[mark.result])
         middles.append(top + (len(members) - 1) / 2)
         top += len(members) + ROW_GAP
         axes.axhline(top - (1 + ROW_GAP) / 2, color="#e4e4e4", linewidth=0.8)
@@ -186,11 +188,8 @@ def to_plot(chart: Chart, name: str, title: str, draw: Callable[[Chart, Figure],
 
 def pages_of(marks: list[Mark]) -> Iterator[list[Mark]]:
     """A row is never split."""
-    rows = defaultdict(list)
-    for mark in marks:
-        rows[mark.row].append(mark)
     page: list[Mark] = []
-    for row in rows.values():
+    for row in grouped(marks, lambda mark: mark.row).values():
         if page and len(page) + len(row) > MOST_MARKS_IN_ROWS:
             yield page
             page = []
@@ -199,23 +198,21 @@ def pages_of(marks: list[Mark]) -> Iterator[list[Mark]]:
 
 
 def arrange(marks: list[Mark], palette: Palette) -> Iterator[Plot]:
-    cases = defaultdict(list)
-    single: dict[units.Quantity, list[Mark]] = defaultdict(list)
-    for mark in marks:
-        cases[mark.result.quantity, mark.result.case].append(mark)
-    for (quantity, case), members in cases.items():
+    cases = grouped(marks, lambda mark: (mark.result.quantity, mark.result.case))
+    single = []
+    for (_, case), members in cases.items():
         if len({mark.result.size for mark in members}) == 1:
-            single[quantity] += members
+            single += members
             continue
         chart = Chart(members, palette)
-        yield to_plot(chart, f"{case} {chart.name}", f"{case}: {chart.name} against size",
+        yield to_plot(chart, f"{case} {chart.subject}", f"{case}: {chart.subject} against size",
                       draw_curves)
-    for members in single.values():
+    for members in grouped(single, lambda mark: mark.result.quantity).values():
         for page in pages_of(members):
             chart = Chart(page, palette)
             lines = len(page) + ROW_GAP * len({mark.row for mark in page})
-            yield to_plot(chart, chart.name, f"{chart.name.capitalize()} by test", draw_rows,
-                          height=1.2 + MARK_HEIGHT * (lines + len(chart.series()) // 3))
+            yield to_plot(chart, chart.subject, f"{chart.subject.capitalize()}, by test", draw_rows,
+                          height=1.2 + MARK_HEIGHT * max(lines, 2.5))
 
 
 def bounds(value: float, ci95: Node, factor: int = 1) -> tuple[float, float, float]:

@@ -38,6 +38,7 @@ summary { cursor: pointer; margin: 6px 0 }
          grid-template-columns: repeat(auto-fill, minmax(min(520px, 100%), 1fr)) }
 figure { margin: 0; max-width: 760px; border: 1px solid #e4e4e4; break-inside: avoid }
 figure svg { display: block; width: 100%; height: auto }
+li > b:first-child { margin-right: 4px }
 .pairs { columns: 230px; list-style: none; padding: 0; font-size: 13px }
 """
 
@@ -61,7 +62,7 @@ def tag(name: str, *children: object, **attributes: str) -> Markup:
 
 def table(headings: Iterable[str], rows: Iterable[Sequence[str]]) -> Markup:
     return tag("div", tag("table", tag("tr", *(tag("th", heading) for heading in headings)),
-                          *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows)),
+                          *(tag("tr", *(tag("td", cell or "-") for cell in row)) for row in rows)),
                class_="wide")
 
 
@@ -81,13 +82,13 @@ def troubles(source: Source) -> Iterator[Markup]:
         if str(node["status"]) != "ok":
             stopped[str(node["status"]), str(node["reason"])].append(label)
     for (status, reason), labels in stopped.items():
-        yield tag("li", tag("b", ": ".join(filter(None, [captions.some(labels, "; "), status]))),
-                  f". {reason}" * (reason != status))
+        parts = [captions.some(labels, "; "), reason * (reason != status)]
+        yield tag("li", tag("b", status), " ", ": ".join(filter(None, parts)))
     for warning in document["warnings"]:
-        yield tag("li", tag("b", "warning"), f". {warning}")
+        yield tag("li", tag("b", "warning"), f" {warning}")
     for met in document["requirements"]:
         if str(met["status"]) == "ok":
-            yield tag("li", f"The requirement '{met['require']}' is met.")
+            yield tag("li", tag("b", "ok"), f" the requirement '{met['require']}' is met")
 
 
 def summary(source: Source) -> Iterator[Markup]:

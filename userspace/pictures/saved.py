@@ -6,13 +6,17 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import units
 
 # Nothing real lies outside these, and an axis cannot reach much further.
 SMALLEST, LARGEST = 1e-12, 1e20
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 
 class Node:
@@ -71,8 +75,12 @@ class Result:
         return int(size) if size > 0 else 0
 
     @property
+    def sized_case(self) -> str:
+        return f"{self.case} {units.size(self.size)}"
+
+    @property
     def label(self) -> str:
-        return f"{self.case} {units.size(self.size)} on {self.variant}"
+        return f"{self.sized_case} on {self.variant}"
 
     @property
     def quantity(self) -> units.Quantity:
@@ -110,12 +118,16 @@ def distinct(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
 def tell_apart(results: list[Result]) -> None:
     """Name twins by the settings in which they differ, or else by their order."""
-    twins = defaultdict(list)
-    for result in results:
-        twins[result.label].append(result)
-    for group in twins.values():
+    for group in grouped(results, lambda result: result.label).values():
         keys = differing_keys([result.node["spec"] for result in group])
         seen: Counter[str] = Counter()
         for result in group:

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,7 +12,7 @@ from matplotlib.figure import Figure
 import captions
 import units
 from canvas import Palette, Plot, add_legend, scale, series_names
-from saved import Result, Source, results_of
+from saved import Result, Source, grouped, results_of
 
 MOST_NINES_NAMED = 6
 
@@ -43,11 +42,10 @@ def percentile_ticks(samples: float) -> dict[float, str]:
 
 def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
     axes = figure.subplots()
-    names = series_names(results)
-    styles = palette.styles(list(names.values()))
+    styles = palette.styles(series_names(results))
     tails = [tail(buckets_of(result)) for result in results]
     for result, steps in zip(results, tails):
-        axes.step(*steps, where="post", markevery=[-1], **styles[names[result]])
+        axes.step(*steps, where="post", markevery=[-1], **styles[result])
     samples = max(2, *(shares[-1] for shares, _ in tails))
     ticks = percentile_ticks(samples)
     axes.set(xscale="log", xlabel="percentile", ylabel="latency")
@@ -61,11 +59,8 @@ def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     """Of a sweep, only its smallest and its largest size."""
-    cases = defaultdict(list)
-    for result in results_of(sources):
-        if result.has_figures and buckets_of(result):
-            cases[result.case].append(result)
-    for case, members in cases.items():
+    timed = (result for result in results_of(sources) if result.has_figures and buckets_of(result))
+    for members in grouped(timed, lambda result: result.case).values():
         sizes = [result.size for result in members]
         for size in sorted({min(sizes), max(sizes)}):
             results = [result for result in members if result.size == size]
@@ -73,6 +68,6 @@ def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
             counts = (f"{sum(count for _, count in buckets_of(each)):,.0f} on {names[each]}"
                       for each in results)
             notes = ["A line ends at its slowest sample.", captions.listed("Samples", counts)]
-            name = f"{case} {units.size(size)}"
+            name = results[0].sized_case
             yield Plot(f"{name} tail", f"{name}: the latency tail", results, notes,
                        partial(draw, results, palette))

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
@@ -15,7 +14,7 @@ from matplotlib.figure import Figure
 import captions
 import units
 from canvas import HEIGHT, Palette, Plot, add_legend, scale, series_names
-from saved import Node, Result, Source, results_of
+from saved import Node, Result, Source, grouped, results_of
 
 Styles = dict[Result, dict[str, Any]]
 
@@ -42,9 +41,7 @@ def draw_steps(axes: Axes, styles: Styles, quantity: units.Quantity,
 
 
 def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
-    names = series_names(results)
-    by_name = palette.styles(list(names.values()))
-    styles = {result: by_name[names[result]] for result in results}
+    styles = palette.styles(series_names(results))
     timed = is_timed(results)
     panels = figure.subplots(1 + timed, sharex=True, squeeze=False)[:, 0]
     metric = "messages_per_s" if timed or not results[0].size else "bytes_per_s"
@@ -71,10 +68,7 @@ def notes_on(results: list[Result]) -> list[str]:
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     """Also of a run that broke, since its intervals may show that coming."""
-    cases = defaultdict(list)
-    for result in results_of(sources):
-        if intervals_of(result):
-            cases[f"{result.case} {units.size(result.size)}"].append(result)
-    for name, results in cases.items():
+    watched = filter(intervals_of, results_of(sources))
+    for name, results in grouped(watched, lambda result: result.sized_case).items():
         yield Plot(f"{name} time", f"{name}: rate over time", results, notes_on(results),
                    partial(draw, results, palette), HEIGHT + is_timed(results))
