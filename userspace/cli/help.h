@@ -24,7 +24,8 @@ struct rkp_help {
 };
 
 extern const struct rkp_help rkp_compare_help, rkp_run_help, rkp_serve_help, rkp_devices_help,
-	rkp_list_help, rkp_plan_help, rkp_report_help, rkp_perf_test_help;
+	rkp_list_help, rkp_plan_help, rkp_report_help, rkp_perf_test_help, rkp_ib_lat_help,
+	rkp_ib_bw_help;
 
 void rkp_print_help(const struct rkp_command *command, const struct rkp_option *options);
 

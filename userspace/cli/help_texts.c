@@ -138,4 +138,46 @@ const struct rkp_help rkp_perf_test_help = {
 	},
 };
 
+static const struct rkp_help_section ib_sections[] = {
+	{ "What to run", "size all iters duration margin run-infinitely bidirectional atomic-type "
+			 "send-with-imm write-with-imm perform-warm-up data-validation" },
+	{ "Device and path", "ib-dev ib-port gid-index port connection mtu rdma-cm sl tos tclass "
+			     "hop-limit qp-timeout retry-count" },
+	{ "Queues", "qp tx-depth rx-depth post-list cq-mod inline-size outs events "
+		    "use-old-post-send" },
+	{ "Output", "report-gbits output out-json out-json-file limit-bw limit-msgrate noPeak "
+		    "CPU-freq version" },
+	{ "Not in perftest", "backend save poll cpu pkey timeout allow bind max-memory" },
+	{},
+};
+
+#define IB_INTRODUCTION                                                                          \
+	"With no HOST it is the server, which serves one client and exits. Give both the same "  \
+	"flags; both print perftest's table. The other end has to be rdmakperf too. In long "    \
+	"names, _ is the same as -. A flag of perftest's that is not listed here is refused."
+
+const struct rkp_help rkp_ib_lat_help = {
+	.introduction = IB_INTRODUCTION,
+	.sections = ib_sections,
+	.examples = (const struct rkp_example[]){
+		{ "The server, on node1", "-d mlx5_0 -F" },
+		{ "Its client", "-d mlx5_0 -F node1" },
+		{ "The same through kernel verbs, with both ends run as root",
+		  "-d mlx5_0 -F --backend kernel node1" },
+		{},
+	},
+};
+
+const struct rkp_help rkp_ib_bw_help = {
+	.introduction = IB_INTRODUCTION,
+	.sections = ib_sections,
+	.examples = (const struct rkp_example[]){
+		{ "The server, on node1", "-d mlx5_0 -q 4 -D 10 --report_gbits" },
+		{ "Its client", "-d mlx5_0 -q 4 -D 10 --report_gbits node1" },
+		{ "Through kernel verbs, with both ends run as root",
+		  "-d mlx5_0 --backend kernel node1" },
+		{},
+	},
+};
+
 /* clang-format on */

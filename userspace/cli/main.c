@@ -6,8 +6,12 @@
 #include "json.h"
 
 static const struct rkp_command *const commands[] = {
-	&rkp_compare_command, &rkp_run_command,	 &rkp_serve_command,  &rkp_devices_command,
-	&rkp_list_command,    &rkp_plan_command, &rkp_report_command, &rkp_perf_test_command,
+	&rkp_compare_command,	   &rkp_run_command,	      &rkp_serve_command,
+	&rkp_devices_command,	   &rkp_list_command,	      &rkp_plan_command,
+	&rkp_report_command,	   &rkp_perf_test_command,    &rkp_ib_send_lat_command,
+	&rkp_ib_send_bw_command,   &rkp_ib_write_lat_command, &rkp_ib_write_bw_command,
+	&rkp_ib_read_lat_command,  &rkp_ib_read_bw_command,   &rkp_ib_atomic_lat_command,
+	&rkp_ib_atomic_bw_command,
 };
 
 static void print_usage(FILE *out)

@@ -24,6 +24,7 @@ enum rkp_format {
 	RKP_FORMAT_TABLE,
 	RKP_FORMAT_JSON,
 	RKP_FORMAT_CSV,
+	RKP_FORMAT_NONE, /* the command prints for itself */
 };
 
 struct rkp_command {
@@ -38,6 +39,9 @@ struct rkp_command {
 extern const struct rkp_command rkp_compare_command, rkp_run_command, rkp_serve_command,
 	rkp_devices_command, rkp_list_command, rkp_plan_command, rkp_report_command,
 	rkp_perf_test_command;
+extern const struct rkp_command rkp_ib_send_lat_command, rkp_ib_send_bw_command,
+	rkp_ib_write_lat_command, rkp_ib_write_bw_command, rkp_ib_read_lat_command,
+	rkp_ib_read_bw_command, rkp_ib_atomic_lat_command, rkp_ib_atomic_bw_command;
 
 char **rkp_parse_options(const struct rkp_command *command, const struct rkp_option *options,
 			 char **argv, void *context, unsigned int max_operands);

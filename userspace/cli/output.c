@@ -61,7 +61,8 @@ void rkp_output_open(struct rkp_output *output)
 	output->file = rkp_must(fdopen(fd, "w"));
 }
 
-static int save(struct json_object *document, FILE *file, const char *path)
+/* In place of what @file had. Closes it, and says so if that fails. */
+int rkp_output_save(struct json_object *document, FILE *file, const char *path)
 {
 	struct stat about;
 	bool bad = fstat(fileno(file), &about) ||
@@ -81,7 +82,7 @@ static void print(struct json_object *document, const struct rkp_output *output)
 		rkp_print_json(document, stdout);
 	else if (output->format == RKP_FORMAT_CSV)
 		rkp_print_csv(document, stdout);
-	else
+	else if (output->format == RKP_FORMAT_TABLE)
 		rkp_print_table(document, stdout);
 	if (output->format == RKP_FORMAT_TABLE && output->histograms)
 		rkp_print_histograms(document, stdout);
@@ -99,7 +100,8 @@ int rkp_output_deliver(struct rkp_output *output, struct json_object *document,
 	if (ending->outcome != before)
 		rkp_json_put_problem(document, ending);
 	/* The file first: printing to a closed pipe ends the process. */
-	if (output->file && save(document, output->file, output->path) && !ending->outcome)
+	if (output->file && rkp_output_save(document, output->file, output->path) &&
+	    !ending->outcome)
 		ending->outcome = RKP_ERROR;
 	print(document, output);
 	json_object_put(document);

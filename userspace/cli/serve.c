@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "cli/serve.h"
 #include "cli/options.h"
 #include "interrupt.h"
-#include "run/server.h"
 
 #define YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
 
@@ -60,14 +60,18 @@ static const struct rkp_option options[] = {
 	{},
 };
 
+void rkp_parse_serve_options(char **argv, struct rkp_server_options *server)
+{
+	server->port = RKP_DEFAULT_PORT;
+	server->limits = (struct rkp_limits){ .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC };
+	rkp_parse_options(&rkp_serve_command, options, argv, server, 0);
+}
+
 static int serve(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	static struct rkp_server_options server = {
-		.port = RKP_DEFAULT_PORT,
-		.limits = { .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC },
-	};
+	static struct rkp_server_options server;
 
-	rkp_parse_options(command, options, argv, &server, 0);
+	rkp_parse_serve_options(argv, &server);
 	rkp_catch_interrupts();
 	return rkp_serve(&server);
 }

@@ -434,7 +434,7 @@ void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 
 	build_options(table);
 	operands = rkp_parse_options(command, table, argv, options, INT_MAX);
-	if (rkp_launcher_enter(&options->launcher, &problem))
+	if (!options->ignores_launcher && rkp_launcher_enter(&options->launcher, &problem))
 		rkp_exit_with(&problem);
 	request->launcher = options->launcher.ranks ? &options->launcher : NULL;
 	if (take_operands(options, operands, &problem) || make_variants(options, table, &problem) ||

@@ -14,6 +14,7 @@ struct rkp_test_options {
 	struct rkp_places places;
 	const char *vary; /* "poll=spin,yield", or NULL */
 	struct rkp_launcher launcher;
+	bool ignores_launcher; /* set by the caller */
 };
 
 /* Exits on bad usage. */

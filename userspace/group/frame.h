@@ -28,6 +28,7 @@ enum rkp_message_type {
 	RKP_MSG_END,
 	RKP_MSG_OFFER,
 	RKP_MSG_DEAL,
+	RKP_MSG_NOTE,
 	RKP_NR_MESSAGE_TYPES,
 };
 

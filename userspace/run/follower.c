@@ -186,6 +186,10 @@ static int take_request(struct follower *follower, const struct rkp_message *req
 		return take_survey(follower, request->body);
 	case RKP_MSG_RUN:
 		return take_run(follower, request->body);
+	case RKP_MSG_NOTE:
+		if (!follower->limits || !follower->limits->take_note)
+			return 0;
+		return follower->limits->take_note(request->body, follower->ending);
 	default:
 		return rkp_group_misspoke(follower->group, 0);
 	}

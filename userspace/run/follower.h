@@ -12,6 +12,8 @@
 struct rkp_limits {
 	u64 memory; /* bytes for one job */
 	u64 time_ns; /* for one client */
+	/* May be NULL. If it fails, the session ends for that reason. */
+	int (*take_note)(struct json_object *note, struct rkp_problem *problem);
 };
 
 bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,

@@ -35,6 +35,8 @@ struct rkp_request {
 
 	struct rkp_spec spec;
 	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
+	u32 inline_limit; /* without -I, as much of this as the device takes; 0 leaves it to us */
+	const struct rkp_audience *audience; /* or NULL */
 
 	/* The other ranks are servers, or launched processes, or else threads. */
 	char **hosts;

@@ -199,6 +199,8 @@ int rkp_serve(const struct rkp_server_options *options)
 	rkp_access_describe(&options->access, &text);
 	rkp_say("listening on %s%sport %u, for clients on %s", options->bind ?: "",
 		options->bind ? " " : "", options->port, text.text);
+	if (options->listening)
+		options->listening();
 
 	status = serve_clients(&server);
 	shut_down(&server);

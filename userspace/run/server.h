@@ -12,6 +12,7 @@ struct rkp_server_options {
 	bool once;
 	struct rkp_access_list access;
 	struct rkp_limits limits;
+	void (*listening)(void); /* or NULL */
 };
 
 /* Returns the exit status. */

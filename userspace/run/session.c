@@ -42,6 +42,9 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	struct rkp_objection why;
 	struct rkp_layout layout;
 
+	/* First, or what an older module leaves out of its caps would be blamed on the device. */
+	if (rkp_gaps_admit(&survey->gaps, spec, problem))
+		return -1;
 	rkp_layout_init(&layout, spec, rank, &survey->caps);
 	if (spec->inline_size > survey->max_inline)
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_INLINE_SIZE,

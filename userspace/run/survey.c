@@ -72,6 +72,8 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
 	*survey = (struct rkp_survey){};
 	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
 	if (rkp_check_cpus(order->cpus, order->spec.lanes, problem) ||
+	    (order->backend->find_gaps && order->backend->find_gaps(&survey->gaps, problem)) ||
+	    rkp_gaps_admit(&survey->gaps, &order->spec, problem) ||
 	    order->backend->probe(&order->place, &survey->caps, problem))
 		return;
 	ret = find_inline_limit(*order, survey, problem);
@@ -109,6 +111,7 @@ struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lane
 
 	rkp_json_put_problem(json, problem);
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
+	rkp_json_put(json, "gaps", rkp_gaps_to_json(&survey->gaps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
 	rkp_json_put(json, "cpus", rkp_cpus_to_json(survey->cpus, lanes));
 	return json;
@@ -118,6 +121,7 @@ bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
 			  struct rkp_problem *problem)
 {
 	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
+	rkp_gaps_from_json(rkp_json_get(json, "gaps"), &survey->gaps);
 	survey->max_inline = rkp_json_get_u64(json, "max_inline");
 	return rkp_json_to_problem(json, problem) &&
 	       rkp_json_to_record(rkp_json_get(json, "caps"), &rkp_caps_record, &survey->caps);

@@ -3,11 +3,12 @@
 #ifndef RKP_RUN_SURVEY_H
 #define RKP_RUN_SURVEY_H
 
-#include "json.h"
+#include "backends/gaps.h"
 #include "run/order.h"
 
 struct rkp_survey {
 	struct rkp_caps caps;
+	struct rkp_gaps gaps;
 	u32 cpus[RKP_MAX_LANES]; /* of the order */
 	u32 max_inline; /* up to the inline size of the order */
 };

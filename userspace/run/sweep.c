@@ -9,6 +9,7 @@
 #include "report/stats.h"
 #include "report/units.h"
 #include "report/warnings.h"
+#include "run/audience.h"
 #include "run/path_check.h"
 
 /* The rounds of a pilot, which serve only to learn how much rounds vary. */
@@ -41,6 +42,10 @@ static void show_interval(struct rkp_intervals *intervals, const struct rkp_resu
 	struct sweep *sweep = container_of(intervals, struct sweep, intervals);
 
 	rkp_progress_clear(&sweep->progress);
+	if (sweep->request->audience) {
+		sweep->request->audience->interval(result, interval);
+		return;
+	}
 	fprintf(sweep->live, "%s %s on %s  ", rkp_test_names[result->spec.test],
 		rkp_format_size(result->spec.size).text, result->name);
 	rkp_print_interval(interval, sweep->live);
@@ -137,6 +142,12 @@ static void file_result(struct sweep *sweep, unsigned int variant, struct rkp_re
 	if (!first->outcome)
 		*first = result->problem;
 	rkp_document_add_result(sweep->document, result);
+	if (!sweep->request->audience)
+		return;
+	rkp_progress_clear(&sweep->progress);
+	sweep->request->audience->ends(sweep->session.group,
+				       rkp_json_at(rkp_json_get(sweep->document, "results"),
+						   result->id));
 }
 
 static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
@@ -150,7 +161,9 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 
 		rkp_result_init(&results[i], venue->variant->name, &specs[i], rounds,
 				rkp_session_endpoints(session, venue, &specs[i]));
 		rkp_result_vary(&results[i], venue->variant->varied);
-		rkp_session_admits(session, venue, &specs[i], &results[i].problem);
+		if (!rkp_session_admits(session, venue, &specs[i], &results[i].problem) &&
+		    sweep->request->audience)
+			sweep->request->audience->begins(session->group, &results[i]);
 	}
 	run_rounds(sweep, rounds, results);
 }
@@ -286,6 +299,8 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 
 	rkp_add_warnings(document);
 	*ending = conclude(sweep);
+	if (request->audience)
+		request->audience->concludes(session->group, document, ending);
 	rkp_json_put_problem(document, ending);
 	rkp_session_close(session, ending);
 	free(sweep);

@@ -286,7 +286,9 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * count_qps(&spec), 1ULL),
 				      1, max(128 / count_qps(&spec), 2U));
 	if (!rkp_given(request, INLINE_SIZE))
-		spec.inline_size = default_inline(&spec, common->max_inline);
+		spec.inline_size = request->inline_limit ?
+					   min(request->inline_limit, common->max_inline) :
+					   default_inline(&spec, common->max_inline);
 	if (!rkp_given(request, OUTS))
 		spec.outs = between(common->caps.max_outs, 1, 128);
 	if (!rkp_given(request, POLL))

@@ -250,6 +250,7 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 
 	spec.lanes = request->spec.lanes;
 	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
+			   request->inline_limit	   ?:
 							     RKP_DEFAULT_INLINE;
 	for (u32 rank = 1; rank < venue->ranks; rank++)
 		order_survey(session, venue, rank, &spec);

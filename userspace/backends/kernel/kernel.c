@@ -2,6 +2,7 @@
 /* The kernel back end: each job is a socket, and the module does the rest. */
 #include "backends/backend.h"
 #include "backends/kernel/netlink.h"
+#include "backends/kernel/policy.h"
 
 struct kernel_job {
 	struct rkp_handle handle;
@@ -281,7 +282,7 @@ static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect,         \
 	.start = kernel_start, .finish = kernel_finish, .stop = kernel_stop,           \
 	.status = kernel_status, .histogram = kernel_histogram, .pairs = kernel_pairs, \
-	.close = kernel_close
+	.close = kernel_close, .find_gaps = rkp_kernel_find_gaps
 
 const struct rkp_backend rkp_kernel_backend = { .name = "kernel", KERNEL_CALLS };
 

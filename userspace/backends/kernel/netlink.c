@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "backends/kernel/netlink.h"
-#include "engine/spec.h"
+#include "backends/gaps.h"
 
 /* The QP numbers are by far the largest part of any message. */
 #define MESSAGE_SIZE (RKP_MAX_QPS * sizeof(u32) + 4096)
@@ -25,11 +25,13 @@ int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem)
 	if (ret < 0)
 		return rkp_problem(problem, RKP_UNSUPPORTED, "cannot use generic netlink: %s",
 				   nl_geterror(ret));
+	/* Asked for a family that it lacks, the kernel loads the module that has it. */
 	netlink->family = genl_ctrl_resolve(netlink->socket, RDMAKPERF_FAMILY_NAME);
 	if (netlink->family < 0)
 		return rkp_problem(problem, RKP_UNSUPPORTED,
-				   "the rdmakperf module is not loaded; for kernel figures, run "
-				   "'modprobe rdmakperf' or 'insmod rdmakperf.ko' as root");
+				   "the rdmakperf module is not loaded, and the kernel could not "
+				   "load it; for kernel figures, install it, or see what "
+				   "'modprobe rdmakperf' says as root");
 
 	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on,
 		   sizeof(on));
@@ -61,8 +63,9 @@ static int take_reply(struct nl_msg *message, void *data)
 {
 	struct genlmsghdr *header = nlmsg_data(nlmsg_hdr(message));
 	struct call *call = data;
+	bool ours = nlmsg_hdr(message)->nlmsg_type == call->netlink->family;
 
-	if (header->cmd != RDMAKPERF_CMD_JOB_NTF && call->on_reply)
+	if (call->on_reply && !(ours && header->cmd == RDMAKPERF_CMD_JOB_NTF))
 		call->error = call->on_reply(genlmsg_attrdata(header, 0),
 					     genlmsg_attrlen(header, 0), call->context);
 	return NL_OK;
@@ -72,6 +75,13 @@ static int take_ack(struct nl_msg *message, void *data)
 {
 	((struct call *)data)->answered = true;
 	return NL_STOP;
+}
+
+/* A dump has no ack, and says at its end how it went. */
+static int take_done(struct nl_msg *message, void *data)
+{
+	((struct call *)data)->error = *(int *)nlmsg_data(nlmsg_hdr(message));
+	return take_ack(message, data);
 }
 
 static int take_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data)
@@ -101,6 +111,7 @@ int rkp_netlink_call(struct rkp_netlink *netlink, struct nl_msg *request, rkp_re
 	netlink->refusal[0] = '\0';
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_reply, &call);
 	nl_socket_modify_cb(socket, NL_CB_ACK, NL_CB_CUSTOM, take_ack, &call);
+	nl_socket_modify_cb(socket, NL_CB_FINISH, NL_CB_CUSTOM, take_done, &call);
 	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, &call);
 	ret = nl_send_auto(socket, request);
 	nlmsg_free(request);
@@ -112,6 +123,7 @@ int rkp_netlink_call(struct rkp_netlink *netlink, struct nl_msg *request, rkp_re
 	return -EIO;
 }
 
+/* Defaults are left out, as an older module refuses any attribute that it does not know. */
 void rkp_netlink_put_record(struct nl_msg *request, int type, const struct rkp_record *record,
 			    const void *object)
 {
@@ -121,10 +133,12 @@ void rkp_netlink_put_record(struct nl_msg *request, int type, const struct rkp_r
 	rkp_for_each_field(field, record) {
 		const void *member = object + field->offset;
 
+		if (rkp_field_is_default(field, object))
+			continue;
 		nla_put(request, (int)rkp_field_attr(record, field),
 			field->kind == RKP_NAME ? (int)strlen(member) + 1 : field->width, member);
 	}
-	nla_nest_end(request, nest);
+	nla_nest_end_keep_empty(request, nest);
 }
 
 /* What a later module may add, attribute or choice, is left at its default. */

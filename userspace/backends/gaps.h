@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a module that is older than this program lacks of the spec. Zeroed, it lacks nothing. */
+#ifndef RKP_BACKENDS_GAPS_H
+#define RKP_BACKENDS_GAPS_H
+
+#include "engine/spec.h"
+#include "json.h"
+
+enum rkp_gap_kind {
+	RKP_GAP_NONE,
+	RKP_GAP_VALUES, /* those above @most; tests and choices are only ever appended */
+	RKP_GAP_PARAMETER, /* so it can only be at its default */
+};
+
+struct rkp_gaps {
+	struct rkp_gap {
+		enum rkp_gap_kind kind;
+		u64 most;
+	} of[RDMAKPERF_A_SPEC_MAX + 1];
+};
+
+/* Only numbers have a default other than zeros. */
+static inline bool rkp_field_is_default(const struct rkp_field *field, const void *object)
+{
+	static const struct rkp_list zeros;
+
+	if (rkp_field_is_numeric(field))
+		return rkp_field_get(field, object) == field->initial;
+	return !memcmp(object + field->offset, &zeros, field->width);
+}
+
+/* Fails if @spec needs anything that is lacking, and names it. */
+int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec,
+		   struct rkp_problem *problem);
+
+struct json_object *rkp_gaps_to_json(const struct rkp_gaps *gaps);
+void rkp_gaps_from_json(struct json_object *json, struct rkp_gaps *gaps);
+
+#endif /* RKP_BACKENDS_GAPS_H */

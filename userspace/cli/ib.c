@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * perftest's eight programs. A script may read either end's table, so the client
+ * sends its server a note for the head of the table, for each row, and for its end.
+ */
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cli/ib_options.h"
+#include "cli/serve.h"
+#include "cli/test_options.h"
+#include "interrupt.h"
+#include "report/document.h"
+#include "report/read.h"
+#include "run/audience.h"
+#include "run/sweep.h"
+
+#define BANNER                                     \
+	"\n************************************\n" \
+	"* Waiting for client to connect... *\n"   \
+	"************************************"
+
+/* The settings beside the spec on which the two ends have to agree, with their keys in a note. */
+static const char *const terms[RKP_NR_SETTINGS] = {
+	[RKP_SETTING_BACKEND] = "backend",
+	[RKP_SETTING_ALL] = "all",
+	[RKP_SETTING_CPU] = "cpu",
+	[RKP_SETTING_PKEY] = "pkey",
+	[RKP_SETTING_BANDWIDTH_GATE] = "limit_bw",
+	[RKP_SETTING_RATE_GATE] = "limit_msgrate",
+};
+
+/* A process is one end of one test. */
+static struct {
+	struct rkp_ib_options options;
+	struct rkp_test_options run;
+	struct rkp_ib_table table;
+	FILE *json; /* or NULL */
+} self;
+
+/* Before the run, to find a bad path early. It is emptied only once there are results. */
+static FILE *open_sink(const char *option, const char *path)
+{
+	FILE *file = fopen(path, "ae");
+	struct rkp_problem problem;
+
+	if (file)
+		return file;
+	rkp_problem(&problem, RKP_USAGE, "%s: cannot write '%s': %m", option, path);
+	rkp_exit_with(&problem);
+}
+
+static int end_table(struct rkp_problem *problem)
+{
+	FILE *file = self.json;
+
+	rkp_ib_table_end(&self.table);
+	if (!file || !rkp_json_get(self.table.json, "results"))
+		return 0;
+	self.json = NULL;
+	/* Two ends on one machine have the same file. */
+	flock(fileno(file), LOCK_EX);
+	if (!rkp_output_save(self.table.json, file, self.options.json_path))
+		return 0;
+	return rkp_problem(problem, RKP_ERROR, "the JSON was not written");
+}
+
+static void tell_server(struct rkp_group *group, const char *key, struct json_object *value)
+{
+	struct json_object *note = rkp_json_object();
+
+	rkp_json_put(note, key, value);
+	rkp_group_send(group, 1, RKP_MSG_NOTE, note);
+}
+
+static void show_head(struct rkp_group *group, const struct rkp_result *result)
+{
+	const struct rkp_translation *translation = &self.options.translation;
+	struct json_object *head;
+
+	if (self.table.columns)
+		return;
+	rkp_ib_table_begin(&self.table, &result->spec, rkp_json_at(result->endpoints, 0));
+	head = rkp_json_object();
+	rkp_json_put(head, "spec", rkp_json_from_record(&rkp_spec_record, &result->spec));
+	rkp_json_put(head, "endpoint", json_object_get(rkp_json_at(result->endpoints, 1)));
+	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
+		if (terms[setting] && translation->values[setting])
+			rkp_json_put_text(head, terms[setting], translation->values[setting]);
+	tell_server(group, "head", head);
+}
+
+static struct json_object *make_row(struct json_object *figures, u64 size, u64 messages)
+{
+	static const char *const keys[] = { "messages_per_s", "bytes_per_s", "latency_ns" };
+	struct json_object *row = rkp_json_object();
+
+	rkp_json_put_u64(row, "size", size);
+	rkp_json_put_u64(row, "messages", messages);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (rkp_json_get(figures, keys[i]))
+			rkp_json_put(row, keys[i], json_object_get(rkp_json_get(figures, keys[i])));
+	return row;
+}
+
+/* The server is in a run, and takes no note. */
+static void show_interval(const struct rkp_result *result, struct json_object *interval)
+{
+	struct json_object *row =
+		make_row(interval, result->spec.size, rkp_json_get_u64(interval, "messages"));
+
+	rkp_ib_table_add(&self.table, row);
+	json_object_put(row);
+}
+
+static void show_result(struct rkp_group *group, struct json_object *result)
+{
+	struct json_object *client = rkp_json_at(rkp_json_get(result, "endpoints"), 0), *row;
+	u64 size = rkp_json_get_u64(result, "size"), lost = rkp_json_get_u64(result, "lost");
+
+	if (!rkp_json_get_u64(result, "messages") || self.options.switches[RKP_IB_ENDLESS])
+		return;
+	/* With -b, perftest sums the rates but counts the iterations of one direction. */
+	row = make_row(result, size, rkp_json_get_u64(client, "messages"));
+	rkp_ib_table_add(&self.table, row);
+	tell_server(group, "row", row);
+	if (lost)
+		rkp_say("%llu messages of %llu bytes were lost, and are in no figure", lost, size);
+}
+
+static void drop_governor_warnings(struct json_object *warnings)
+{
+	for (size_t i = rkp_json_length(warnings); i--;)
+		if (strstr(json_object_get_string(rkp_json_at(warnings, i)), "CPU governor"))
+			json_object_array_del_idx(warnings, i, 1);
+}
+
+/* The limits are applied while the server can still hear of it, so that it exits alike. */
+static void conclude(struct rkp_group *group, struct json_object *document,
+		     struct rkp_problem *ending)
+{
+	struct rkp_output *output = &self.run.output;
+	struct rkp_problem problem;
+
+	if (self.options.switches[RKP_IB_ANY_FREQUENCY])
+		drop_governor_warnings(rkp_json_get(document, "warnings"));
+	if (!self.table.columns)
+		return;
+	rkp_apply_gates(document, output->gates, output->nr_gates, ending);
+	if (end_table(&problem) && !ending->outcome)
+		*ending = problem;
+	tell_server(group, "end", rkp_json_object());
+}
+
+static int be_client(char *const *whole)
+{
+	static const struct rkp_audience audience = { show_head, show_interval, show_result,
+						      conclude };
+	struct rkp_output output = { .format = RKP_FORMAT_NONE, .path = self.options.save_path };
+	struct json_object *document;
+	struct rkp_problem ending;
+
+	if (output.path)
+		output.file = open_sink("--save", output.path);
+	self.run.request.audience = &audience;
+	self.run.request.inline_limit = self.options.inline_limit;
+	rkp_catch_interrupts();
+	document = rkp_document_create(whole);
+	rkp_sweep(&self.run.request, document, stderr, &ending);
+	return rkp_output_deliver(&output, document, &ending);
+}
+
+static bool agrees(unsigned int setting, struct json_object *head, const struct rkp_spec *spec)
+{
+	const struct rkp_translation *translation = &self.options.translation;
+	const struct rkp_field *field;
+
+	if (setting > RDMAKPERF_A_SPEC_MAX)
+		return !terms[setting] ||
+		       (rkp_json_get(head, terms[setting]) &&
+			rkp_text_is(head, terms[setting], translation->values[setting]));
+	field = &rkp_spec_record.fields[setting];
+	return rkp_field_get(field, spec) == rkp_field_get(field, &translation->spec);
+}
+
+/* The client chooses the test, so a flag of the server's that says otherwise cannot be kept. */
+static int take_head(struct json_object *head, struct rkp_problem *problem)
+{
+	const struct rkp_translation *translation = &self.options.translation;
+	struct rkp_objection why;
+	struct rkp_spec spec;
+
+	if (!rkp_json_to_record(rkp_json_get(head, "spec"), &rkp_spec_record, &spec) ||
+	    rkp_spec_validate(&spec, &why))
+		return rkp_problem(problem, RKP_ERROR, "the client's note is malformed");
+	if (spec.test != translation->spec.test)
+		return rkp_problem(problem, RKP_UNSUPPORTED,
+				   "the server was started for %s, and the client for %s",
+				   rkp_test_names[translation->spec.test],
+				   rkp_test_names[spec.test]);
+	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
+		if (translation->typed[setting] && !agrees(setting, head, &spec))
+			return rkp_problem(problem, RKP_UNSUPPORTED,
+					   "the server's --%s is not the client's; give both the "
+					   "same flags",
+					   translation->typed[setting]->name);
+	rkp_ib_table_begin(&self.table, &spec, rkp_json_get(head, "endpoint"));
+	return 0;
+}
+
+static int take_note(struct json_object *note, struct rkp_problem *problem)
+{
+	if (!self.table.columns)
+		return take_head(rkp_json_get(note, "head"), problem);
+	if (rkp_json_get(note, "row"))
+		rkp_ib_table_add(&self.table, rkp_json_get(note, "row"));
+	return rkp_json_get(note, "end") ? end_table(problem) : 0;
+}
+
+/* Scripts wait for it before they start the client. */
+static void show_banner(void)
+{
+	if (!self.table.output)
+		puts(BANNER);
+	fflush(stdout);
+}
+
+static int be_server(void)
+{
+	static struct rkp_server_options server;
+
+	rkp_parse_serve_options(rkp_translate_server(&self.options.translation), &server);
+	server.listening = show_banner;
+	server.limits.take_note = take_note;
+	rkp_catch_interrupts();
+	return rkp_serve(&server);
+}
+
+static int run_program(const struct rkp_command *command, char **argv, char *const *whole)
+{
+	const struct rkp_ib_options *options = &self.options;
+	const struct rkp_translation *translation = &options->translation;
+	const struct rkp_offer *offer = &translation->offer;
+
+	rkp_parse_ib_options(command, argv, &self.options);
+	/* A server does it too, so as not to wait for a client whose flags will be refused. */
+	self.run.ignores_launcher = true;
+	rkp_parse_test_options(&rkp_run_command,
+			       rkp_translate_client(translation,
+						    rkp_test_names[translation->spec.test],
+						    options->host ?: "localhost"),
+			       &self.run);
+
+	self.table.output = options->output;
+	self.table.gigabits = options->switches[RKP_IB_GIGABITS];
+	if (options->switches[RKP_IB_JSON])
+		self.json = open_sink("--out-json", options->json_path);
+	/* With -R and nothing else to go by, the address of HOST decides the device. */
+	if (!translation->spec.rdma_cm || *offer->place.device || offer->place.port != 1 ||
+	    offer->insists_on_gid)
+		rkp_ports_offer_only(offer);
+	return options->host ? be_client(whole) : be_server();
+}
+
+#define PROGRAM(operation, kind, what)                                                             \
+	const struct rkp_command rkp_ib_##operation##_##kind##_command = {                         \
+		"ib_" #operation "_" #kind, "[HOST]", "stand in for perftest: " what, run_program, \
+		&rkp_ib_##kind##_help                                                              \
+	}
+
+PROGRAM(send, lat, "send latency");
+PROGRAM(send, bw, "send bandwidth");
+PROGRAM(write, lat, "write latency");
+PROGRAM(write, bw, "write bandwidth");
+PROGRAM(read, lat, "read latency");
+PROGRAM(read, bw, "read bandwidth");
+PROGRAM(atomic, lat, "atomic latency");
+PROGRAM(atomic, bw, "atomic bandwidth");

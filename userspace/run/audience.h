@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* For a command that shows a sweep as it goes. With @group, it may send the other ranks notes. */
+#ifndef RKP_RUN_AUDIENCE_H
+#define RKP_RUN_AUDIENCE_H
+
+#include "group/group.h"
+#include "report/result.h"
+
+struct rkp_audience {
+	/* Only for a result that can run. */
+	void (*begins)(struct rkp_group *group, const struct rkp_result *result);
+	void (*interval)(const struct rkp_result *result, struct json_object *interval);
+	/* In these two, @group is NULL if the ranks never met. */
+	void (*ends)(struct rkp_group *group, struct json_object *result);
+	void (*concludes)(struct rkp_group *group, struct json_object *document,
+			  struct rkp_problem *ending);
+};
+
+#endif /* RKP_RUN_AUDIENCE_H */
