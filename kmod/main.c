@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <net/genetlink.h>
 
 #include "jobs.h"
 #include "netlink.h"
@@ -40,3 +41,4 @@ module_exit(rkp_exit);
 
 MODULE_DESCRIPTION("RDMA latency and bandwidth tests through kernel verbs");
 MODULE_LICENSE("GPL");
+MODULE_ALIAS_GENL_FAMILY(RDMAKPERF_FAMILY_NAME);

@@ -104,9 +104,11 @@ const struct rkp_help rkp_plan_help = {
 	.introduction = "A line of FILE is a test, a number of ranks, and options of 'run', as in "
 			"'send_lat 2 arg=-size=64 timeLimit=60'. Every line is checked before any "
 			"runs, and each takes as many of the HOSTs as it needs. With no HOST, all "
-			"ranks run on this machine.",
+			"ranks run on this machine.\n"
+			"The plans of the examples are in the source, and are installed in "
+			"PREFIX/share/rdmakperf.",
 	.examples = (const struct rkp_example[]){
-		{ "Does RDMA work here at all? This plan comes with rdmakperf", "plans/smoke" },
+		{ "Does RDMA work here at all?", "plans/smoke" },
 		{ "Look for mistakes in a plan", "plans/storage --check" },
 		{ "Against a server, with a report for CI", "plans/smoke node1 --junit smoke.xml" },
 		{},
