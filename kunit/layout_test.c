@@ -132,6 +132,10 @@ static const struct exposure exposures[] = {
 	  { { [RKP_SOURCE] = RKP_REMOTE_READ, FENCE }, { [RKP_SINK] = RKP_REMOTE_WRITE, FENCE } } },
 	{ "packed read on iWARP", { .test = TEST(READ_BW), .iov.items = { 3, 5 }, .rdma_cm = 1 },
 	  { { [RKP_INBOX] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
+	{ "I/O", { .test = TEST(IO_READ_BW) } },
+	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE }, { { [RKP_SINK] = RKP_REMOTE_WRITE } } },
+	{ "io_write, once", { .test = TEST(IO_WRITE_BW), ONCE },
+	  { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "flood_p", { .test = TEST(FLOOD_P) },
 	  { { [RKP_SINK] = RKP_REMOTE_WRITE }, { [RKP_SINK] = RKP_REMOTE_WRITE } } },
 	{ "flood_g", { .test = TEST(FLOOD_G) },
@@ -197,6 +201,19 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rkp_slot_offset(&pair.ends[1], RKP_SINK, 8191, SZ_64K),
 			bytes - SZ_1G);
 	KUNIT_EXPECT_GT(test, rkp_layout_memory(&pair.ends[1]), bytes);
+}
+
+static void each_list_has_its_own_stride(struct kunit *test)
+{
+	const struct rkp_spec changes = { .iov.items = { 3, 5 },
+					  .iov_stride = SZ_1M,
+					  .recv_iov.items = { 8 } };
+	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, pair);
+	KUNIT_ASSERT_TRUE(test, lay_out(pair, &changes, false));
+	KUNIT_EXPECT_EQ(test, pair->ends[0].areas[RKP_SOURCE].stride, SZ_1M + 64);
+	KUNIT_EXPECT_EQ(test, pair->ends[0].areas[RKP_SINK].stride, 64);
 }
 
 struct fit {
@@ -281,6 +298,7 @@ static struct kunit_case cases[] = { KUNIT_CASE(slots_are_aligned_and_apart),
 						      exposure_gen_params),
 				     KUNIT_CASE(both_ends_agree),
 				     KUNIT_CASE(the_largest_spec_does_not_overflow),
+				     KUNIT_CASE(each_list_has_its_own_stride),
 				     KUNIT_CASE_PARAM(device_limits, fit_gen_params),
 				     {} };
 

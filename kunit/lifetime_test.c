@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A job's life: every way to end it in every state, its owner, and the limits. */
-#include <linux/delay.h>
 #include <linux/moduleparam.h>
 
 #include "attrs.h"
 #include "rig.h"
-
-#define EVENTUALLY(test, condition)                                    \
-	do {                                                           \
-		unsigned long deadline = jiffies + RIG_PATIENCE;       \
-		while (!(condition) && time_before(jiffies, deadline)) \
-			usleep_range(500, 1000);                       \
-		KUNIT_ASSERT_TRUE(test, condition);                    \
-	} while (0)
 
 static const char *const states[] = {
 	"opening", "open", "connecting", "ready", "running", "sent", "done", "stopped",
@@ -239,8 +230,26 @@ static u64 progress(struct rig_end *end)
 	return end->status.counters.messages;
 }
 
+struct flow {
+	const char *name;
+	struct rkp_spec changes;
+};
+
+static const struct flow flows[] = {
+	{ "sends", { .test = TEST(SEND_BW) } },
+	{ "writes", { .test = TEST(WRITE_BW) } },
+	{ "sends by event", { .test = TEST(SEND_BW), .poll = POLL(EVENT) } },
+	{ "sends in softirq", { .test = TEST(SEND_BW), .poll = POLL(SOFTIRQ) } },
+	{ "io_read", { .test = TEST(IO_READ_BW), .qps = 2, .srq = 1 } },
+	{ "io_write in softirq", { .test = TEST(IO_WRITE_BW), .qps = 2, .poll = POLL(SOFTIRQ) } },
+	{ "reg_lat in a workqueue", { .test = TEST(REG_LAT), .poll = POLL(WORKQUEUE) } },
+};
+
+KUNIT_ARRAY_PARAM_DESC(flow, flows, name);
+
 static void start_endless_run(struct rig *rig)
 {
+	rig_configure(rig, &((const struct flow *)rig->test->param_value)->changes);
 	rig_configure(rig, &(struct rkp_spec){ .duration_ns = 3600ULL * NSEC_PER_SEC });
 	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(READY)));
 	rig_start(rig, 1);
@@ -252,7 +261,6 @@ static void stopping_in_full_flow(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
-	rig->spec.test = TEST(SEND_BW);
 	start_endless_run(rig);
 	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
 	rig_await(rig, 0, STATE(STOPPED));
@@ -266,11 +274,26 @@ static void device_leaving_in_full_flow(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	use_own_device(rig);
-	rig->spec.test = TEST(WRITE_BW);
 	start_endless_run(rig);
 	rig_share_cpu(rig);
 	mock_unregister(rig->mock);
 	expect_ended(rig, STATE(RUNNING), CAUSE(REMOVED));
+}
+
+/* Its owner may be waiting for a slower rank. */
+static void a_target_that_has_had_all_is_patient(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->spec.test = TEST(SEND_BW);
+	rig->spec.poll = POLL(EVENT);
+	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
+	rig_share_cpu(rig);
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(SENT)));
+	msleep(RIG_SHORT_TIMEOUT_NS / NSEC_PER_MSEC * 3 / 2);
+	KUNIT_EXPECT_EQ(test, rkp_job_finish(rig->ends[1].job, RIG_LAST + 1, 0), 0);
+	rig_await(rig, 1, STATE(DONE));
+	rig_expect_error(rig, 1, CAUSE(NONE));
 }
 
 static void another_owners_job(struct kunit *test)
@@ -345,8 +368,9 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(commands_in_the_wrong_stat
 				     KUNIT_CASE_PARAM(owner_dying, state_gen_params),
 				     KUNIT_CASE_PARAM(unloading, state_gen_params),
 				     KUNIT_CASE_PARAM(device_leaving, state_gen_params),
-				     KUNIT_CASE(stopping_in_full_flow),
-				     KUNIT_CASE(device_leaving_in_full_flow),
+				     KUNIT_CASE_PARAM(stopping_in_full_flow, flow_gen_params),
+				     KUNIT_CASE_PARAM(device_leaving_in_full_flow, flow_gen_params),
+				     KUNIT_CASE(a_target_that_has_had_all_is_patient),
 				     KUNIT_CASE(another_owners_job),
 				     KUNIT_CASE(job_limit),
 				     KUNIT_CASE(memory_limit),

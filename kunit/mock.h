@@ -2,7 +2,8 @@
 /*
  * A registered RDMA device that is as strict as hardware, and notes each rule
  * that its user breaks. Its ports are cabled to each other. Requests are carried
- * out some time after they are posted, whenever any of its CQs is polled.
+ * out some time after they are posted: whenever any of its CQs is polled, and by
+ * a work item while one is armed.
  */
 #ifndef RKP_KUNIT_MOCK_H
 #define RKP_KUNIT_MOCK_H
@@ -41,6 +42,7 @@ enum mock_port {
 enum mock_rule {
 	MOCK_OBEYED,
 	MOCK_UNMAPPED,
+	MOCK_IN_USE,
 	MOCK_UNSYNCED,
 	MOCK_DIRECTION,
 	MOCK_CPU_ADDRESS,
@@ -81,8 +83,8 @@ enum mock_mishap {
 	MOCK_OVERTAKE, /* by the next request, which must be posted with it */
 	MOCK_REPEAT, /* an atomic */
 	MOCK_RACE, /* an atomic, which works from what the one before it fetched */
-	MOCK_SWAP_IMMEDIATE,
-	MOCK_STRIP_IMMEDIATE,
+	MOCK_SWAP_IMMEDIATE, /* or the invalidated key, which shares its place */
+	MOCK_STRIP_IMMEDIATE, /* likewise */
 	MOCK_SHORTEN, /* the length in the receive completion, by one */
 	MOCK_DROP_COMPLETION,
 	MOCK_REPEAT_COMPLETION,
@@ -112,6 +114,7 @@ struct mock_fault {
  * @failing_call: the allocation, mapping or transition that fails, counted from 1
  * @coherent: DMA reaches the pages themselves, and not a bounce buffer
  * @misaligned: DMA addresses are aligned to a CPU page and no more
+ * @merges: a list of whole pages is mapped as one entry, as by an IOMMU
  * @max_mapping: the most bytes in a mapping, as under swiotlb; 0 for no limit
  * @frozen: no request is carried out
  * @creating_cq: called with a new CQ's context, and may sleep
@@ -122,9 +125,16 @@ struct mock_script {
 	u32 failing_call;
 	bool coherent;
 	bool misaligned;
+	bool merges;
 	size_t max_mapping;
 	bool frozen;
 	void (*creating_cq)(void *context);
+};
+
+enum mock_context {
+	MOCK_IN_THREAD,
+	MOCK_IN_SOFTIRQ,
+	MOCK_IN_WORK,
 };
 
 struct mock_traffic {
@@ -134,6 +144,10 @@ struct mock_traffic {
 	u64 signalled;
 	u64 routed; /* with a GRH */
 	u64 opcodes; /* a bit for each */
+	u32 registrations;
+	u32 invalidations; /* of its own keys */
+	u32 remote_invalidations;
+	u32 posts[MOCK_IN_WORK + 1]; /* in each context */
 	u32 longest_post;
 	u32 longest_list;
 	u32 longest_scatter; /* of the receives that it filled */
@@ -144,6 +158,8 @@ struct mock_log {
 	u64 broken; /* a bit for each rule */
 	u32 calls;
 	u32 syncs;
+	u32 lists; /* that were mapped */
+	u32 events; /* of completion */
 	struct mock_traffic from[MOCK_ROCE + 1];
 };
 
@@ -152,6 +168,7 @@ struct mock {
 	struct device *parent;
 	struct device_dma_parameters dma_parms;
 	struct net_device *netdev;
+	struct work_struct hardware;
 	bool registered;
 
 	spinlock_t lock; /* guards the rest, and every queue */
@@ -161,6 +178,7 @@ struct mock {
 	struct rnd_state random;
 	u64 next_dma;
 	u32 next_number;
+	u32 armed; /* CQs */
 	int objects; /* mappings among them */
 	u8 *wire;
 	u64 fetched; /* by the last atomic */
@@ -176,6 +194,9 @@ void mock_reset(struct mock *mock, u32 seed);
 
 /* Until the next reset. */
 void mock_remove_atomics(struct mock *mock);
+
+/* Likewise. As on mlx5, rdma_rw then registers a read's sink of more entries. */
+void mock_limit_read_lists(struct mock *mock, u32 entries);
 
 /* The rules broken so far, taking any object that is still there for a leak. */
 u64 mock_audit(struct mock *mock);

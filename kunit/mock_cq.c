@@ -24,9 +24,24 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 
 static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 {
+	struct mock *mock = to_mock(cq->device);
+
+	guard(spinlock_bh)(&mock->lock);
 	kfree(to_mock_cq(cq)->entries);
-	mock_remove_object(to_mock(cq->device));
+	mock->armed -= to_mock_cq(cq)->armed;
+	mock->objects--;
 	return 0;
+}
+
+/* Under the lock, as on Soft-RoCE. */
+static void raise_event(struct mock_cq *cq)
+{
+	struct mock *mock = to_mock(cq->ib.device);
+
+	cq->armed = false;
+	mock->armed--;
+	mock->log.events++;
+	cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
 }
 
 /* Polling the entry will free all that @ring has done so far. */
@@ -39,6 +54,8 @@ void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, const struct ib_wc *
 
 	if (cq->head - cq->tail < ib->cqe) {
 		cq->entries[cq->head++ % ib->cqe] = (struct mock_cqe){ *wc, ring, ring->done };
+		if (cq->armed)
+			raise_event(cq);
 		return;
 	}
 	mock_breaks(to_mock(ib->device), MOCK_CQ_OVERRUN);
@@ -61,7 +78,7 @@ static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 	struct mock_cq *cq = to_mock_cq(ib);
 	int count = 0;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock_advance(mock);
 	while (count < most && cq->tail != cq->head) {
 		struct mock_cqe *entry = &cq->entries[cq->tail++ % ib->cqe];
@@ -74,9 +91,18 @@ static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 	return count;
 }
 
-static int req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
+/* What has completed since the last poll raises no event. */
+static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 {
-	return -EOPNOTSUPP;
+	struct mock *mock = to_mock(ib->device);
+	struct mock_cq *cq = to_mock_cq(ib);
+
+	guard(spinlock_bh)(&mock->lock);
+	mock_advance(mock);
+	mock->armed += !cq->armed;
+	cq->armed = true;
+	mock_ring_doorbell(mock);
+	return flags & IB_CQ_REPORT_MISSED_EVENTS && cq->head != cq->tail;
 }
 
 const struct ib_device_ops mock_cq_ops = {

@@ -7,52 +7,59 @@
 
 bool mock_call_fails(struct mock *mock)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	return ++mock->log.calls == mock->script.failing_call;
 }
 
 /* Returns a number that no other object has. */
 u32 mock_add_object(struct mock *mock)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock->objects++;
 	return ++mock->next_number;
 }
 
 void mock_remove_object(struct mock *mock)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock->objects--;
 }
 
 int mock_refuse(struct mock *mock, enum mock_rule rule)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock_breaks(mock, rule);
 	return -EINVAL;
 }
 
 u64 mock_audit(struct mock *mock)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	return mock->log.broken | (mock->objects ? BIT_ULL(MOCK_LEAK) : 0);
 }
 
 void mock_reset(struct mock *mock, u32 seed)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	memset(&mock->script, 0, sizeof(mock->script));
 	memset(&mock->log, 0, sizeof(mock->log));
 	prandom_seed_state(&mock->random, seed);
 	mock->ib.attrs.atomic_cap = IB_ATOMIC_HCA;
+	mock->ib.attrs.max_sgl_rd = 0;
 	/* One test's leak is not the next one's. */
 	mock->objects = 0;
 }
 
 void mock_remove_atomics(struct mock *mock)
 {
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock->ib.attrs.atomic_cap = IB_ATOMIC_NONE;
+}
+
+void mock_limit_read_lists(struct mock *mock, u32 entries)
+{
+	guard(spinlock_bh)(&mock->lock);
+	mock->ib.attrs.max_sgl_rd = entries;
 }
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
@@ -64,6 +71,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	attr->max_mr_size = U64_MAX;
 	attr->max_qp = MOCK_MAX_QPS;
 	attr->max_qp_wr = MOCK_MAX_DEPTH;
+	attr->max_srq_wr = MOCK_MAX_DEPTH;
 	attr->max_cqe = MOCK_MAX_CQE;
 	attr->max_qp_rd_atom = MOCK_MAX_OUTS;
 	attr->max_qp_init_rd_atom = 2 * MOCK_MAX_OUTS;
@@ -107,6 +115,7 @@ static void describe(struct mock *mock, enum mock_port last)
 	INIT_LIST_HEAD(&mock->mappings);
 	INIT_LIST_HEAD(&mock->mrs);
 	INIT_LIST_HEAD(&mock->qps);
+	INIT_WORK(&mock->hardware, mock_run_hardware);
 	mock->next_dma = FIRST_DMA;
 	mock_reset(mock, 0);
 
@@ -119,6 +128,7 @@ static void describe(struct mock *mock, enum mock_port last)
 	ib_set_device_ops(&mock->ib, &mock_mr_ops);
 	ib_set_device_ops(&mock->ib, &mock_cq_ops);
 	ib_set_device_ops(&mock->ib, &mock_qp_ops);
+	ib_set_device_ops(&mock->ib, &mock_srq_ops);
 	ib_set_device_ops(&mock->ib, &mock_post_ops);
 }
 
@@ -174,6 +184,7 @@ void mock_destroy(struct mock *mock)
 	struct device *parent = mock->parent;
 
 	mock_unregister(mock);
+	cancel_work_sync(&mock->hardware);
 	kvfree(mock->wire);
 	ib_dealloc_device(&mock->ib);
 	if (netdev)

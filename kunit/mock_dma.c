@@ -29,37 +29,52 @@ static struct mapping *find_mapping(struct mock *mock, u64 dma, size_t length)
 	return NULL;
 }
 
-/* With a gap after each mapping, so that running off the end hits nothing. */
-static dma_addr_t insert(struct mock *mock, struct mapping *mapping)
+/* With a gap after it, so that running off the end hits nothing. */
+static dma_addr_t reserve(struct mock *mock, size_t size)
 {
-	guard(spinlock)(&mock->lock);
-	mapping->dma = ALIGN(mock->next_dma, roundup_pow_of_two(mapping->size));
+	dma_addr_t dma;
+
+	guard(spinlock_bh)(&mock->lock);
+	dma = ALIGN(mock->next_dma, roundup_pow_of_two(max(size, PAGE_SIZE)));
 	if (mock->script.misaligned)
-		mapping->dma += PAGE_SIZE;
-	mock->next_dma = mapping->dma + mapping->size + PAGE_SIZE;
+		dma += PAGE_SIZE;
+	mock->next_dma = dma + size + PAGE_SIZE;
+	return dma;
+}
+
+static bool map_at(struct mock *mock, dma_addr_t dma, u8 *cpu, size_t size,
+		   enum dma_data_direction direction)
+{
+	size_t copied = mock->script.coherent ? 0 : size;
+	struct mapping *mapping;
+
+	if (mock_call_fails(mock))
+		return false;
+	mapping =
+		kmalloc(struct_size(mapping, bounce, copied), in_task() ? GFP_KERNEL : GFP_ATOMIC);
+	if (!mapping)
+		return false;
+	mapping->dma = dma;
+	mapping->size = size;
+	mapping->direction = direction;
+	mapping->cpu = cpu;
+	mapping->view = copied ? mapping->bounce : cpu;
+	memcpy(mapping->bounce, cpu, copied);
+
+	guard(spinlock_bh)(&mock->lock);
 	list_add(&mapping->node, &mock->mappings);
 	mock->objects++;
-	return mapping->dma;
+	return true;
 }
 
 dma_addr_t mock_dma_map(struct device *dev, struct page *page, size_t offset, size_t size,
 			enum dma_data_direction direction, unsigned long attrs)
 {
 	struct mock *mock = dev_get_drvdata(dev);
-	size_t copied = mock->script.coherent ? 0 : size;
-	struct mapping *mapping;
+	dma_addr_t dma = reserve(mock, size);
 
-	if (mock_call_fails(mock))
-		return DMA_MAPPING_ERROR;
-	mapping = kmalloc(struct_size(mapping, bounce, copied), GFP_KERNEL);
-	if (!mapping)
-		return DMA_MAPPING_ERROR;
-	mapping->size = size;
-	mapping->direction = direction;
-	mapping->cpu = page_address(page) + offset;
-	mapping->view = copied ? mapping->bounce : mapping->cpu;
-	memcpy(mapping->bounce, mapping->cpu, copied);
-	return insert(mock, mapping);
+	return map_at(mock, dma, page_address(page) + offset, size, direction) ? dma :
+										 DMA_MAPPING_ERROR;
 }
 
 void mock_dma_unmap(struct device *dev, dma_addr_t dma, size_t size,
@@ -68,7 +83,7 @@ void mock_dma_unmap(struct device *dev, dma_addr_t dma, size_t size,
 	struct mock *mock = dev_get_drvdata(dev);
 	struct mapping *mapping;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mapping = find_mapping(mock, dma, size);
 	if (!mapping || size != mapping->size) {
 		mock_breaks(mock, MOCK_UNMAPPED);
@@ -76,6 +91,8 @@ void mock_dma_unmap(struct device *dev, dma_addr_t dma, size_t size,
 	}
 	if (direction != mapping->direction)
 		mock_breaks(mock, MOCK_DIRECTION);
+	if (mock_mr_exposes(mock, dma, size) || mock_qp_awaits(mock, dma, size))
+		mock_breaks(mock, MOCK_IN_USE);
 	/* This also lets KASAN see pages that were freed before they were unmapped. */
 	if (mapping->direction != DMA_TO_DEVICE)
 		memmove(mapping->cpu, mapping->view, size);
@@ -84,13 +101,79 @@ void mock_dma_unmap(struct device *dev, dma_addr_t dma, size_t size,
 	kfree(mapping);
 }
 
+/* An entry with no length was merged into the one before. */
+void mock_dma_unmap_list(struct device *dev, struct scatterlist *list, int count,
+			 enum dma_data_direction direction, unsigned long attrs)
+{
+	struct scatterlist *entry;
+	dma_addr_t dma = 0;
+	int i;
+
+	for_each_sg(list, entry, count, i)
+	{
+		if (sg_dma_len(entry))
+			dma = sg_dma_address(entry);
+		mock_dma_unmap(dev, dma, entry->length, direction, attrs);
+		dma += entry->length;
+	}
+}
+
+/* The length of the list as one entry, or 0 if it has a gap within a page. */
+static size_t merged_length(struct scatterlist *entry, int count)
+{
+	size_t length = entry->length;
+
+	while (--count) {
+		if (!PAGE_ALIGNED(entry->offset + entry->length) || sg_next(entry)->offset)
+			return 0;
+		entry = sg_next(entry);
+		length += entry->length;
+	}
+	return length;
+}
+
+unsigned int mock_dma_map_list(struct device *dev, struct scatterlist *list, int count,
+			       enum dma_data_direction direction, unsigned long attrs)
+{
+	struct mock *mock = dev_get_drvdata(dev);
+	size_t merged = mock->script.merges ? merged_length(list, count) : 0;
+	struct scatterlist *entry;
+	dma_addr_t dma = 0;
+	int i;
+
+	for_each_sg(list, entry, count, i)
+	{
+		sg_dma_len(entry) = merged && i ? 0 : merged ?: entry->length;
+		sg_dma_address(entry) = DMA_MAPPING_ERROR;
+		if (sg_dma_len(entry)) {
+			dma = reserve(mock, entry->offset + sg_dma_len(entry)) + entry->offset;
+			sg_dma_address(entry) = dma;
+		}
+		if (!map_at(mock, dma, sg_virt(entry), entry->length, direction)) {
+			mock_dma_unmap_list(dev, list, i, direction, attrs);
+			return 0;
+		}
+		dma += entry->length;
+	}
+	guard(spinlock_bh)(&mock->lock);
+	mock->log.lists++;
+	return merged ? 1 : count;
+}
+
+int mock_dma_map_table(struct device *dev, struct sg_table *table,
+		       enum dma_data_direction direction, unsigned long attrs)
+{
+	table->nents = mock_dma_map_list(dev, table->sgl, table->orig_nents, direction, attrs);
+	return table->nents ? 0 : -ENOMEM;
+}
+
 static void sync_range(struct mock *mock, u64 dma, size_t size, enum dma_data_direction direction,
 		       bool for_cpu)
 {
 	struct mapping *mapping;
 	size_t offset;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	mock->log.syncs++;
 	mapping = find_mapping(mock, dma, size);
 	if (!mapping || direction != mapping->direction) {
@@ -130,17 +213,11 @@ size_t mock_dma_max_size(struct device *dev)
 	return mock->script.max_mapping ?: SIZE_MAX;
 }
 
-/* An access by the device. */
-enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write)
+static enum mock_rule copy_within(struct mock *mock, struct mapping *mapping, size_t offset,
+				  void *data, u32 length, bool write)
 {
-	struct mapping *mapping = find_mapping(mock, dma, length);
-	size_t offset;
-
-	if (!mapping)
-		return MOCK_UNMAPPED;
 	if (mapping->direction == (write ? DMA_TO_DEVICE : DMA_FROM_DEVICE))
 		return MOCK_DIRECTION;
-	offset = dma - mapping->dma;
 	if (write) {
 		memcpy(mapping->view + offset, data, length);
 		return MOCK_OBEYED;
@@ -150,4 +227,22 @@ enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length,
 	if (mapping->direction == DMA_TO_DEVICE && memcmp(data, mapping->cpu + offset, length))
 		mock_breaks(mock, MOCK_UNSYNCED);
 	return MOCK_OBEYED;
+}
+
+/* An access by the device, which may span the parts of a merged list. */
+enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write)
+{
+	enum mock_rule rule = MOCK_OBEYED;
+
+	for (u32 done = 0, part; done < length && !rule; done += part) {
+		struct mapping *mapping = find_mapping(mock, dma + done, 1);
+		size_t offset;
+
+		if (!mapping)
+			return MOCK_UNMAPPED;
+		offset = dma + done - mapping->dma;
+		part = min_t(size_t, length - done, mapping->size - offset);
+		rule = copy_within(mock, mapping, offset, data + done, part, write);
+	}
+	return rule;
 }

@@ -38,6 +38,7 @@ struct mock_cq {
 	struct mock_cqe *entries;
 	u32 head;
 	u32 tail;
+	bool armed;
 };
 
 struct mock_list {
@@ -51,6 +52,7 @@ struct mock_send {
 	enum ib_wr_opcode opcode;
 	int flags;
 	__be32 immediate;
+	u32 invalidated;
 	struct mock_list list;
 	u8 inlined[MOCK_MAX_INLINE];
 	u64 remote_addr;
@@ -69,14 +71,25 @@ struct mock_recv {
 	struct mock_list list;
 };
 
+struct mock_rq {
+	struct mock_ring ring;
+	struct mock_recv *recvs;
+	u32 max_sge;
+};
+
+struct mock_srq {
+	struct ib_srq ib;
+	struct mock_rq rq;
+};
+
 struct mock_qp {
 	struct ib_qp ib;
 	struct list_head node;
 	struct ib_qp_attr attr;
 	struct mock_ring sq;
-	struct mock_ring rq;
 	struct mock_send *sends;
-	struct mock_recv *recvs;
+	struct mock_rq own;
+	struct mock_rq *rq; /* that, or a shared one */
 	bool stalled;
 };
 
@@ -84,16 +97,21 @@ struct mock_qp {
 #define to_mock_ah(ah) container_of(ah, struct mock_ah, ib)
 #define to_mock_cq(cq) container_of(cq, struct mock_cq, ib)
 #define to_mock_qp(qp) container_of(qp, struct mock_qp, ib)
+#define to_mock_srq(srq) container_of(srq, struct mock_srq, ib)
 
 extern const struct ib_device_ops mock_port_ops, mock_mr_ops, mock_cq_ops, mock_qp_ops,
-	mock_post_ops;
+	mock_srq_ops, mock_post_ops;
 
 /* These take the lock. */
 bool mock_call_fails(struct mock *mock);
 u32 mock_add_object(struct mock *mock);
 void mock_remove_object(struct mock *mock);
 int mock_refuse(struct mock *mock, enum mock_rule rule);
+int mock_rq_post(struct mock *mock, struct mock_rq *rq, const struct ib_recv_wr *wr,
+		 const struct ib_recv_wr **bad);
+void mock_run_hardware(struct work_struct *work);
 
+int mock_rq_init(struct mock_rq *rq, u32 size, u32 max_sge);
 struct net_device *mock_netdev_create(void);
 void mock_netdev_destroy(struct net_device *netdev);
 bool mock_lacks_mac(const struct rdma_ah_attr *ah);
@@ -124,6 +142,19 @@ static inline bool mock_fetches(enum ib_wr_opcode opcode)
 	return opcode == IB_WR_RDMA_READ || mock_is_atomic(opcode);
 }
 
+/* Whether it never reaches the wire. */
+static inline bool mock_is_local(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV;
+}
+
+/* With a CQ armed, nobody may be polling. */
+static inline void mock_ring_doorbell(struct mock *mock)
+{
+	if (mock->armed)
+		schedule_work(&mock->hardware);
+}
+
 enum mock_rule mock_list_load(struct mock_list *list, const struct ib_sge *entries, u32 count,
 			      u32 most);
 enum mock_rule mock_list_copy(struct ib_pd *pd, const struct mock_list *list, u32 from, u32 length,
@@ -134,10 +165,13 @@ enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int acce
 enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
 			     bool write);
 enum mock_rule mock_mr_register(const struct mock_send *send);
+enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key);
+bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size);
+bool mock_qp_awaits(struct mock *mock, u64 dma, size_t size);
 enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 			       const struct rdma_ah_attr *ah);
 void mock_cq_push(struct ib_cq *cq, struct mock_ring *ring, const struct ib_wc *wc);
 void mock_cq_forget(struct ib_cq *cq, struct ib_qp *qp);
-void mock_advance(struct mock *mock);
+bool mock_advance(struct mock *mock);
 
 #endif /* RKP_KUNIT_MOCK_INTERNAL_H */

@@ -28,7 +28,7 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 	mr->ib.lkey = mock_add_object(mock) << 8;
 	mr->ib.rkey = mr->ib.lkey;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	list_add(&mr->node, &mock->mrs);
 	return &mr->ib;
 }
@@ -38,7 +38,7 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	struct mock *mock = to_mock(ib->device);
 	struct mock_mr *mr = to_mock_mr(ib);
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	list_del(&mr->node);
 	mock->objects--;
 	kfree(mr);
@@ -88,6 +88,29 @@ static struct mock_mr *find_mr(struct ib_pd *pd, u32 key)
 		if (key && mr->key == key && mr->ib.pd == pd)
 			return mr;
 	return NULL;
+}
+
+enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key)
+{
+	struct mock_mr *mr = find_mr(pd, key);
+
+	if (!mr)
+		return MOCK_KEY;
+	mr->key = 0;
+	return MOCK_OBEYED;
+}
+
+/* Whether a peer has a key to any page that starts in the range. */
+bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size)
+{
+	struct mock_mr *mr;
+
+	list_for_each_entry(mr, &mock->mrs, node)
+		for (u32 i = 0; mr->key && mr->access & ~IB_ACCESS_LOCAL_WRITE && i < mr->nr_pages;
+		     i++)
+			if (mr->pages[i] - dma < size)
+				return true;
+	return false;
 }
 
 static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 length, bool write)

@@ -9,7 +9,7 @@ static bool has_opcode(const struct ib_qp *qp, enum ib_wr_opcode opcode)
 {
 	if (mock_is_atomic(opcode) && !qp->device->attrs.atomic_cap)
 		return false;
-	if (opcode == IB_WR_REG_MR || mock_fetches(opcode))
+	if (mock_is_local(opcode) || mock_fetches(opcode) || opcode == IB_WR_SEND_WITH_INV)
 		return qp->qp_type == IB_QPT_RC;
 	return opcode < BITS_PER_LONG &&
 	       BIT(opcode) & (qp->qp_type == IB_QPT_UD ? SENDS : SENDS | WRITES);
@@ -18,7 +18,7 @@ static bool has_opcode(const struct ib_qp *qp, enum ib_wr_opcode opcode)
 static enum mock_rule check_inline(struct mock_qp *qp, enum ib_wr_opcode opcode,
 				   const struct mock_list *list)
 {
-	if (opcode == IB_WR_REG_MR || mock_fetches(opcode) || !list->count ||
+	if (mock_is_local(opcode) || mock_fetches(opcode) || !list->count ||
 	    list->length > qp->attr.cap.max_inline_data)
 		return MOCK_INLINE_USE;
 	for (u32 i = 0; i < list->count; i++)
@@ -96,6 +96,8 @@ static void copy_destination(struct mock_send *send, struct mock_qp *qp,
 		send->key = atomic_wr(wr)->rkey;
 		send->compare_add = atomic_wr(wr)->compare_add;
 		send->swap = atomic_wr(wr)->swap;
+	} else if (wr->opcode == IB_WR_LOCAL_INV || wr->opcode == IB_WR_SEND_WITH_INV) {
+		send->invalidated = wr->ex.invalidate_rkey;
 	} else if (!(BIT(wr->opcode) & SENDS)) {
 		send->remote_addr = rdma_wr(wr)->remote_addr;
 		send->key = rdma_wr(wr)->rkey;
@@ -127,13 +129,22 @@ static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_sen
 	return 0;
 }
 
+static enum mock_context context(void)
+{
+	if (in_serving_softirq())
+		return MOCK_IN_SOFTIRQ;
+	return current_work() ? MOCK_IN_WORK : MOCK_IN_THREAD;
+}
+
 static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	struct mock *mock = to_mock(ib->device);
 	struct mock_qp *qp = to_mock_qp(ib);
 	struct mock_traffic *traffic = &mock->log.from[qp->attr.port_num];
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
+	traffic->posts[context()]++;
+	mock_ring_doorbell(mock);
 	for (u32 count = 1; wr; wr = wr->next, count++) {
 		int ret = queue_send(mock, qp, wr);
 
@@ -146,36 +157,14 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct
 	return 0;
 }
 
-static int queue_recv(struct mock *mock, struct mock_qp *qp, const struct ib_recv_wr *wr)
-{
-	struct mock_recv recv = { .id = wr->wr_id };
-	enum mock_rule rule;
-
-	rule = mock_list_load(&recv.list, wr->sg_list, wr->num_sge, qp->attr.cap.max_recv_sge);
-	if (mock_breaks(mock, may_post(qp) ? rule : MOCK_NOT_RTS))
-		return -EINVAL;
-	if (qp->rq.posted - qp->rq.freed == qp->rq.size) {
-		mock_breaks(mock, MOCK_RECV_OVERFLOW);
-		return -ENOMEM;
-	}
-	qp->recvs[qp->rq.posted++ % qp->rq.size] = recv;
-	return 0;
-}
-
 static int post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
 {
-	struct mock *mock = to_mock(ib->device);
+	struct mock_qp *qp = to_mock_qp(ib);
 
-	guard(spinlock)(&mock->lock);
-	for (; wr; wr = wr->next) {
-		int ret = queue_recv(mock, to_mock_qp(ib), wr);
-
-		if (ret) {
-			*bad = wr;
-			return ret;
-		}
-	}
-	return 0;
+	if (may_post(qp))
+		return mock_rq_post(to_mock(ib->device), &qp->own, wr, bad);
+	*bad = wr;
+	return mock_refuse(to_mock(ib->device), MOCK_NOT_RTS);
 }
 
 const struct ib_device_ops mock_post_ops = {

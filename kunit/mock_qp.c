@@ -5,7 +5,7 @@
 static void free_queues(struct mock_qp *qp)
 {
 	kfree(qp->sends);
-	kfree(qp->recvs);
+	kfree(qp->own.recvs);
 }
 
 static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -13,24 +13,26 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_u
 	struct mock *mock = to_mock(ib->device);
 	const struct ib_qp_cap *cap = &init->cap;
 	struct mock_qp *qp = to_mock_qp(ib);
+	int ret;
 
-	if (max(cap->max_send_wr, cap->max_recv_wr) > MOCK_MAX_DEPTH ||
-	    max(cap->max_send_sge, cap->max_recv_sge) > MOCK_MAX_SGE ||
+	if (cap->max_send_wr > MOCK_MAX_DEPTH || cap->max_send_sge > MOCK_MAX_SGE ||
 	    cap->max_inline_data > MOCK_MAX_INLINE)
 		return -EINVAL;
+	ret = mock_rq_init(&qp->own, init->srq ? 0 : cap->max_recv_wr, cap->max_recv_sge);
+	if (ret)
+		return ret;
 	qp->sends = kcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);
-	qp->recvs = kcalloc(cap->max_recv_wr, sizeof(*qp->recvs), GFP_KERNEL);
-	if (!qp->sends || !qp->recvs || mock_call_fails(mock)) {
+	if (!qp->sends || mock_call_fails(mock)) {
 		free_queues(qp);
 		return -ENOMEM;
 	}
 	qp->attr.cap = *cap;
 	qp->sq.size = cap->max_send_wr;
-	qp->rq.size = cap->max_recv_wr;
+	qp->rq = init->srq ? &to_mock_srq(init->srq)->rq : &qp->own;
 	/* 0 and 1 are the management QPs. */
 	ib->qp_num = mock_add_object(mock) + 1;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	list_add_tail(&qp->node, &mock->qps);
 	return 0;
 }
@@ -40,13 +42,34 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct mock *mock = to_mock(ib->device);
 	struct mock_qp *qp = to_mock_qp(ib);
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	list_del(&qp->node);
 	mock_cq_forget(ib->send_cq, ib);
 	mock_cq_forget(ib->recv_cq, ib);
 	free_queues(qp);
 	mock->objects--;
 	return 0;
+}
+
+static bool send_uses(const struct mock_send *send, u64 dma, size_t size)
+{
+	for (u32 i = 0; i < send->list.count; i++)
+		if (send->list.entries[i].lkey == MOCK_DMA_LKEY &&
+		    send->list.entries[i].addr - dma < size)
+			return true;
+	return false;
+}
+
+/* Whether a request that is neither done nor flushed points into the range, by no MR. */
+bool mock_qp_awaits(struct mock *mock, u64 dma, size_t size)
+{
+	struct mock_qp *qp;
+
+	list_for_each_entry(qp, &mock->qps, node)
+		for (u32 i = qp->sq.done; i != qp->sq.posted; i++)
+			if (send_uses(&qp->sends[i % qp->sq.size], dma, size))
+				return true;
+	return false;
 }
 
 #define TAKE(bit, member) (to->member = mask & IB_QP_##bit ? from->member : to->member)
@@ -96,8 +119,9 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 	if (mock_call_fails(mock))
 		return -ENOMEM;
 
-	guard(spinlock)(&mock->lock);
+	guard(spinlock_bh)(&mock->lock);
 	qp->attr = next;
+	qp->stalled = false;
 	return 0;
 }
 

@@ -48,6 +48,11 @@ static void grant_no_rights(struct bench *bench)
 	RECEIVER->access = 0;
 }
 
+static void keep_the_source_private(struct bench *bench)
+{
+	SENDER->access = IB_ACCESS_LOCAL_WRITE;
+}
+
 static void close_the_qp(struct bench *bench)
 {
 	RECEIVER->attr.qp_access_flags = 0;
@@ -160,11 +165,22 @@ static int send_inline(struct bench *bench)
 	return bench_exchange(bench);
 }
 
-static int send_unmapped(struct bench *bench)
+static int unmap_the_source(struct bench *bench)
 {
 	ib_dma_unmap_single(&bench->mock->ib, SENDER->dma, PAGE_SIZE, SENDER->direction);
 	SENDER->dma = 0;
-	return bench_exchange(bench);
+	return 0;
+}
+
+static int send_unmapped(struct bench *bench)
+{
+	return unmap_the_source(bench) ?: bench_exchange(bench);
+}
+
+static int unmap_in_flight(struct bench *bench)
+{
+	SENDER->sge.lkey = bench->pd->local_dma_lkey;
+	return bench_post(bench) ?: unmap_the_source(bench);
 }
 
 static int send_physical(struct bench *bench)
@@ -221,6 +237,28 @@ static int use_wrong_rkey(struct bench *bench)
 {
 	bench->rdma.rkey++;
 	return write_it(bench);
+}
+
+static int invalidate(struct bench *bench, enum ib_wr_opcode opcode, u32 key)
+{
+	bench->wr.opcode = opcode;
+	bench->wr.ex.invalidate_rkey = key;
+	return bench_exchange(bench);
+}
+
+static int unmap_invalidated(struct bench *bench)
+{
+	return invalidate(bench, IB_WR_LOCAL_INV, SENDER->mr->rkey) ?: unmap_the_source(bench);
+}
+
+static int invalidate_wrong_key(struct bench *bench)
+{
+	return invalidate(bench, IB_WR_LOCAL_INV, SENDER->mr->rkey + 1);
+}
+
+static int write_invalidated(struct bench *bench)
+{
+	return invalidate(bench, IB_WR_SEND_WITH_INV, RECEIVER->mr->rkey) ?: write_it(bench);
 }
 
 static int write_past_the_end(struct bench *bench)
@@ -399,7 +437,10 @@ static const struct violation violations[] = {
 	VIOLATION(do_nothing, bench_exchange, OBEYED, 0),
 	VIOLATION(do_nothing, read_it, OBEYED, 0),
 	VIOLATION(use_ud, bench_exchange, OBEYED, 0),
-	VIOLATION(do_nothing, send_unmapped, UNMAPPED, IB_WC_LOC_PROT_ERR),
+	VIOLATION(do_nothing, unmap_invalidated, OBEYED, 0),
+	VIOLATION(do_nothing, unmap_the_source, IN_USE, 0),
+	VIOLATION(keep_the_source_private, unmap_in_flight, IN_USE, 0),
+	VIOLATION(keep_the_source_private, send_unmapped, UNMAPPED, IB_WC_LOC_PROT_ERR),
 	VIOLATION(do_nothing, send_physical, UNMAPPED, IB_WC_LOC_PROT_ERR),
 	VIOLATION(do_nothing, sync_too_much, UNMAPPED, 0),
 	VIOLATION(map_source_to_device, send_unsynced, UNSYNCED, 0),
@@ -411,6 +452,8 @@ static const struct violation violations[] = {
 	VIOLATION(do_nothing, read_inline, INLINE_USE, -EINVAL),
 	VIOLATION(do_nothing, use_wrong_lkey, KEY, IB_WC_LOC_PROT_ERR),
 	VIOLATION(do_nothing, use_wrong_rkey, KEY, IB_WC_REM_ACCESS_ERR),
+	VIOLATION(do_nothing, invalidate_wrong_key, KEY, IB_WC_MW_BIND_ERR),
+	VIOLATION(do_nothing, write_invalidated, KEY, IB_WC_REM_ACCESS_ERR),
 	VIOLATION(grant_no_rights, bench_exchange, ACCESS, IB_WC_REM_OP_ERR),
 	VIOLATION(grant_no_rights, write_it, ACCESS, IB_WC_REM_ACCESS_ERR),
 	VIOLATION(grant_no_rights, read_it, ACCESS, IB_WC_REM_ACCESS_ERR),

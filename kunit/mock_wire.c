@@ -30,12 +30,26 @@ static struct ib_wc blank_wc(struct mock_qp *qp, u64 id, enum ib_wc_status statu
 	};
 }
 
+static const struct mock_recv *next_receive(struct mock_qp *qp)
+{
+	return &qp->rq->recvs[qp->rq->ring.done % qp->rq->ring.size];
+}
+
+/* Returns its id. */
+static u64 take_receive(struct mock_qp *qp)
+{
+	u64 id = next_receive(qp)->id;
+
+	qp->rq->ring.done++;
+	return id;
+}
+
 static void fail_receive(struct mock_qp *qp, enum ib_wc_status status)
 {
-	struct ib_wc wc = blank_wc(qp, qp->recvs[qp->rq.done++ % qp->rq.size].id, status);
+	struct ib_wc wc = blank_wc(qp, take_receive(qp), status);
 
 	qp->attr.qp_state = IB_QPS_ERR;
-	mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+	mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
 }
 
 static void spoil_completion(struct ib_wc *wc, enum mock_mishap mishap)
@@ -43,7 +57,7 @@ static void spoil_completion(struct ib_wc *wc, enum mock_mishap mishap)
 	if (mishap == MOCK_SWAP_IMMEDIATE)
 		wc->ex.imm_data = cpu_to_be32(swab32(be32_to_cpu(wc->ex.imm_data)));
 	if (mishap == MOCK_STRIP_IMMEDIATE)
-		wc->wc_flags &= ~IB_WC_WITH_IMM;
+		wc->wc_flags &= ~(IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE);
 	if (mishap == MOCK_SHORTEN)
 		wc->byte_len--;
 	if (mishap == MOCK_WILD_COMPLETION)
@@ -53,24 +67,27 @@ static void spoil_completion(struct ib_wc *wc, enum mock_mishap mishap)
 static void complete_receive(struct packet *packet, enum ib_wc_opcode opcode, u32 length)
 {
 	struct mock_qp *qp = packet->to;
-	struct ib_wc wc = blank_wc(qp, qp->recvs[qp->rq.done++ % qp->rq.size].id, IB_WC_SUCCESS);
+	struct ib_wc wc = blank_wc(qp, take_receive(qp), IB_WC_SUCCESS);
 
 	wc.opcode = opcode;
 	wc.byte_len = length;
-	if (packet->send->opcode != IB_WR_SEND) {
+	if (packet->send->opcode == IB_WR_SEND_WITH_INV) {
+		wc.wc_flags = IB_WC_WITH_INVALIDATE;
+		wc.ex.invalidate_rkey = packet->send->invalidated;
+	} else if (packet->send->opcode != IB_WR_SEND) {
 		wc.wc_flags = IB_WC_WITH_IMM;
 		wc.ex.imm_data = packet->send->immediate;
 	}
 	spoil_completion(&wc, packet->mishap);
 	if (packet->mishap != MOCK_DROP_COMPLETION)
-		mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+		mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
 	if (packet->mishap == MOCK_REPEAT_COMPLETION)
-		mock_cq_push(qp->ib.recv_cq, &qp->rq, &wc);
+		mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
 }
 
 static bool lacks_receive(struct packet *packet)
 {
-	struct mock_ring *rq = &packet->to->rq;
+	struct mock_ring *rq = &packet->to->rq->ring;
 
 	return rq->done == rq->posted && mock_breaks(packet->mock, MOCK_NO_RECEIVE);
 }
@@ -101,7 +118,9 @@ static enum ib_wc_status deliver_send(struct packet *packet)
 
 	if (lacks_receive(packet))
 		return IB_WC_RNR_RETRY_EXC_ERR;
-	rule = scatter(packet, &qp->recvs[qp->rq.done % qp->rq.size].list, header);
+	rule = scatter(packet, &next_receive(qp)->list, header);
+	if (!rule && packet->send->opcode == IB_WR_SEND_WITH_INV)
+		rule = mock_mr_invalidate(qp->ib.pd, packet->send->invalidated);
 	if (mock_breaks(packet->mock, rule)) {
 		fail_receive(qp, rule == MOCK_TOO_LONG ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
 		return rule == MOCK_TOO_LONG ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_OP_ERR;
@@ -219,9 +238,10 @@ static enum ib_wc_status deliver(struct packet *packet)
 	if (mock_is_atomic(packet->send->opcode))
 		return deliver_atomic(packet);
 	spoil_payload(packet);
-	if (packet->send->opcode == IB_WR_SEND || packet->send->opcode == IB_WR_SEND_WITH_IMM)
-		return deliver_send(packet);
-	return deliver_write(packet);
+	if (packet->send->opcode == IB_WR_RDMA_WRITE ||
+	    packet->send->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
+		return deliver_write(packet);
+	return deliver_send(packet);
 }
 
 static void count_traffic(struct packet *packet)
@@ -234,6 +254,7 @@ static void count_traffic(struct packet *packet)
 	traffic->inlined += !!(send->flags & IB_SEND_INLINE);
 	traffic->signalled += !!(send->flags & IB_SEND_SIGNALED);
 	traffic->routed += !!(send->ah.ah_flags & IB_AH_GRH);
+	traffic->remote_invalidations += send->opcode == IB_WR_SEND_WITH_INV;
 	traffic->opcodes |= BIT_ULL(send->opcode);
 	traffic->longest_list = max(traffic->longest_list, send->list.count);
 	traffic->attr = packet->from->attr;
@@ -249,6 +270,21 @@ static enum ib_wc_status fail_on_purpose(struct ib_qp *qp)
 	return IB_WC_REM_OP_ERR;
 }
 
+static enum ib_wc_status change_key(struct packet *packet)
+{
+	const struct mock_send *send = packet->send;
+	enum mock_rule rule;
+
+	if (send->opcode == IB_WR_REG_MR) {
+		traffic_of(packet)->registrations++;
+		rule = mock_mr_register(send);
+	} else {
+		traffic_of(packet)->invalidations++;
+		rule = mock_mr_invalidate(packet->from->ib.pd, send->invalidated);
+	}
+	return mock_breaks(packet->mock, rule) ? IB_WC_MW_BIND_ERR : IB_WC_SUCCESS;
+}
+
 static enum ib_wc_status carry_out(struct packet *packet)
 {
 	const struct mock_send *send = packet->send;
@@ -258,9 +294,8 @@ static enum ib_wc_status carry_out(struct packet *packet)
 		return IB_WC_WR_FLUSH_ERR;
 	if (packet->mishap == MOCK_FAIL)
 		return fail_on_purpose(&packet->from->ib);
-	if (send->opcode == IB_WR_REG_MR)
-		return mock_breaks(packet->mock, mock_mr_register(send)) ? IB_WC_MW_BIND_ERR :
-									   IB_WC_SUCCESS;
+	if (mock_is_local(send->opcode))
+		return change_key(packet);
 	if (!mock_fetches(send->opcode) && !reach_local(packet, 0))
 		return IB_WC_LOC_PROT_ERR;
 	count_traffic(packet);
@@ -302,8 +337,7 @@ static enum mock_mishap send_next(struct mock *mock, struct mock_qp *qp)
 	struct packet packet = { .mock = mock, .from = qp, .send = send };
 	struct ib_wc wc;
 
-	/* A registration never reaches the wire. */
-	if (send->opcode != IB_WR_REG_MR)
+	if (!mock_is_local(send->opcode) && qp->attr.qp_state != IB_QPS_ERR)
 		choose_mishap(&packet);
 	qp->stalled = packet.mishap == MOCK_STALL;
 	if (qp->stalled)
@@ -319,27 +353,46 @@ static enum mock_mishap send_next(struct mock *mock, struct mock_qp *qp)
 	return packet.mishap;
 }
 
+static bool has_work(const struct mock_qp *qp)
+{
+	return qp->sq.done != qp->sq.posted && !qp->stalled;
+}
+
 static void advance_qp(struct mock *mock, struct mock_qp *qp)
 {
 	/* Anything from a pause to a burst, so that queues both fill up and run dry. */
 	static const u32 budgets[] = { 0, 1, 2, U32_MAX };
 	u32 budget = 0;
 
-	if (qp->sq.done != qp->sq.posted)
+	if (has_work(qp))
 		budget = budgets[prandom_u32_state(&mock->random) % ARRAY_SIZE(budgets)];
-	while (budget-- && qp->sq.done != qp->sq.posted && !qp->stalled)
+	while (budget-- && has_work(qp))
 		if (send_next(mock, qp) == MOCK_OVERTAKE)
 			send_next(mock, qp);
-	while (qp->attr.qp_state == IB_QPS_ERR && qp->rq.done != qp->rq.posted)
+	while (qp->attr.qp_state == IB_QPS_ERR && qp->own.ring.done != qp->own.ring.posted)
 		fail_receive(qp, IB_WC_WR_FLUSH_ERR);
 }
 
-void mock_advance(struct mock *mock)
+/* Returns whether there is more to do. */
+bool mock_advance(struct mock *mock)
 {
 	struct mock_qp *qp;
+	bool more = false;
 
 	if (READ_ONCE(mock->script.frozen))
-		return;
-	list_for_each_entry(qp, &mock->qps, node)
+		return false;
+	list_for_each_entry(qp, &mock->qps, node) {
 		advance_qp(mock, qp);
+		more |= has_work(qp);
+	}
+	return more;
+}
+
+void mock_run_hardware(struct work_struct *work)
+{
+	struct mock *mock = container_of(work, struct mock, hardware);
+
+	guard(spinlock_bh)(&mock->lock);
+	if (mock_advance(mock))
+		mock_ring_doorbell(mock);
 }

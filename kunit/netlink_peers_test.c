@@ -136,6 +136,61 @@ static void a_pair_for_each_peer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sum.sent, 3 * (RIG_WARMUP + RIG_ITERATIONS));
 }
 
+#define MANY_RANKS 300
+
+/* Returns how many pairs one reply has. */
+static u32 count_pairs_from(struct rig *rig, u32 first)
+{
+	struct client *client = rig->client;
+	struct nlattr *attr;
+	u32 count = 0;
+	int left;
+
+	nla_put_u32(client_begin_job(client, CMD(PAIRS_GET), rig->ends[0].id), JOB(FIRST_PEER),
+		    first);
+	KUNIT_ASSERT_EQ(rig->test, client_call(client), 0);
+	nla_for_each_attr(attr, nlmsg_attrdata(client->buffer, GENL_HDRLEN),
+			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
+		struct rkp_pair pair;
+
+		rkp_attrs_parse(&rkp_pair_record, attr, &pair);
+		KUNIT_ASSERT_EQ(rig->test, pair.sent, first + count++);
+	}
+	return count;
+}
+
+static void pairs_come_in_pages(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	u32 pages = 0, first = 0;
+
+	rig_configure(rig,
+		      &(struct rkp_spec){ .test = TEST(FLOOD_P), .size = 8, .ranks = MANY_RANKS });
+	rig->ends[0].place.null_path = 1;
+	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
+	rig_await(rig, 0, STATE(STOPPED));
+	for (u32 peer = 0; peer < MANY_RANKS; peer++)
+		rig->ends[0].job->pairs[peer].sent = peer;
+	for (u32 count; (count = count_pairs_from(rig, first)); pages++)
+		first += count;
+	KUNIT_EXPECT_EQ(test, first, MANY_RANKS);
+	KUNIT_EXPECT_GT(test, pages, 1);
+	KUNIT_EXPECT_EQ(test, count_pairs_from(rig, U32_MAX), 0);
+}
+
+/* The target of atomics has one lane for all of the initiator's. */
+static void no_such_lane(struct kunit *test)
+{
+	struct rig *rig = lanes_on_one_word(test);
+
+	for (u32 rank = 0; rank < 2; rank++) {
+		rig->ends[rank].place.lane = rank ? 1 : LANES;
+		KUNIT_EXPECT_EQ(test, rig_open(rig, rank), -EINVAL);
+		KUNIT_EXPECT_EQ(test, rig->why.attr, SPEC(LANES));
+	}
+}
+
 static void no_such_rank(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -148,6 +203,8 @@ static void no_such_rank(struct kunit *test)
 static struct kunit_case cases[] = { KUNIT_CASE(once_for_each_peer),
 				     KUNIT_CASE(a_wrong_tally),
 				     KUNIT_CASE(a_pair_for_each_peer),
+				     KUNIT_CASE(pairs_come_in_pages),
+				     KUNIT_CASE(no_such_lane),
 				     KUNIT_CASE(no_such_rank),
 				     {} };
 

@@ -88,6 +88,7 @@ static void expect_list_lengths(struct kunit *test, const struct input *input, u
 	expect_policy(test, input, type, items, 0, 0);
 	expect_policy(test, input, type, items, sizeof(struct rkp_list), 0);
 	expect_policy(test, input, type, items, sizeof(items), -ERANGE);
+	expect_policy(test, input, type, items, sizeof(*items) + 1, -ERANGE);
 }
 
 static void lengths_and_types(struct kunit *test)

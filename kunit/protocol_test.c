@@ -145,11 +145,24 @@ static void credits_bound_the_unexpected(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->mock->log.from[MOCK_IB_A].bytes, CREDITS * RKP_HEADER_BYTES);
 }
 
+static void a_failure_tells_the_credits_left(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(TAG_BW), .tx_depth = 3 });
+	rig->mock->script.faults[0] =
+		(struct mock_fault){ MOCK_FAIL, MOCK_IB_A, RKP_HEADER_BYTES + RIG_SIZE, BIT(0) };
+	rig_run(rig);
+	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(COMPLETION))->credits,
+			rig->spec.rx_depth - 3);
+}
+
 static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_its_shapes, next_of_shapes),
 				     KUNIT_CASE_PARAM(random_spec, next_seed),
 				     KUNIT_CASE(a_device_without_atomics),
 				     KUNIT_CASE(unexpected_messages_keep_their_order),
 				     KUNIT_CASE(credits_bound_the_unexpected),
+				     KUNIT_CASE(a_failure_tells_the_credits_left),
 				     {} };
 
 RIG_SUITE(rkp_protocol, cases);

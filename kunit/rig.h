@@ -7,6 +7,8 @@
 #ifndef RKP_KUNIT_RIG_H
 #define RKP_KUNIT_RIG_H
 
+#include <linux/delay.h>
+
 #include "client.h"
 #include "jobs.h"
 #include "mock.h"
@@ -31,6 +33,14 @@
 
 /* Only a test that is failing waits this long. */
 #define RIG_PATIENCE (20 * HZ)
+
+#define EVENTUALLY(test, condition)                                    \
+	do {                                                           \
+		unsigned long deadline = jiffies + RIG_PATIENCE;       \
+		while (!(condition) && time_before(jiffies, deadline)) \
+			usleep_range(500, 1000);                       \
+		KUNIT_ASSERT_TRUE(test, condition);                    \
+	} while (0)
 
 /* One job. Lane 0 of each rank comes first, so with one lane an index is a rank. */
 struct rig_end {

@@ -87,8 +87,10 @@ static u64 checked_payloads(struct rig *rig, const struct rig_end *end)
 {
 	const struct rkp_spec *spec = &rig->spec;
 	enum rkp_op op = kind(rig)->op;
-	u64 landed = op == RKP_OP_READ ? started(rig, end) : incoming(rig, end);
+	u64 landed = rkp_op_fetches(op) ? started(rig, end) : incoming(rig, end);
 
+	if (op == RKP_OP_REGISTER)
+		return 0;
 	/* The target checks its word, and an emulated add fetches nothing. */
 	if (rkp_op_is_atomic(op))
 		return end->place.rank			 ? 1 :
@@ -105,10 +107,12 @@ static void check_receiving(struct rig *rig, const struct rig_end *end)
 	const struct rkp_spec *spec = &rig->spec;
 	enum rkp_op op = kind(rig)->op;
 	bool answered = spec->test == TEST(WRITE_LAT), watched = answered && !spec->verify;
+	bool commanded = op == RKP_OP_IO_READ || op == RKP_OP_IO_WRITE;
 	bool numbered = rkp_op_has_imm(op) || rkp_op_is_tagged(op) ||
 			(op == RKP_OP_WRITE && spec->connection && !watched);
-	bool seen = rkp_op_is_send(op) || numbered || answered || op == RKP_OP_STREAM ||
-		    (op == RKP_OP_WRITE && spec->verify) || (rkp_op_is_atomic(op) && spec->emulate);
+	bool seen = rkp_op_is_send(op) || numbered || answered || commanded ||
+		    op == RKP_OP_STREAM || (op == RKP_OP_WRITE && spec->verify) ||
+		    (rkp_op_is_atomic(op) && spec->emulate);
 	u64 landed = incoming(rig, end);
 	struct kunit *test = rig->test;
 
@@ -130,7 +134,11 @@ static void check_samples(struct rig *rig, const struct rig_end *end)
 	KUNIT_ASSERT_EQ(test, !!histogram, timed);
 	if (!timed)
 		return;
-	KUNIT_EXPECT_EQ(test, counters->sum_ns, counters->elapsed_ns);
+	/* A registration's sample leaves out its undoing. */
+	if (kind(rig)->op == RKP_OP_REGISTER)
+		KUNIT_EXPECT_LT(test, counters->sum_ns, counters->elapsed_ns);
+	else
+		KUNIT_EXPECT_EQ(test, counters->sum_ns, counters->elapsed_ns);
 	for (u32 i = rkp_bucket_of(counters->min_ns); i <= rkp_bucket_of(counters->max_ns); i++)
 		filed += histogram->counts[i];
 	KUNIT_EXPECT_EQ(test, filed, counters->samples);
@@ -180,6 +188,23 @@ static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
 	KUNIT_EXPECT_EQ(test, (wire->bytes - payloads) % RKP_HEADER_BYTES, 0);
 }
 
+/* The initiator sends only commands. The target moves each payload once, and responds. */
+static void check_ios(struct rig *rig, u64 sent)
+{
+	const struct mock_traffic *initiator = &rig->mock->log.from[rig->ends[0].place.port];
+	const struct mock_traffic *target = &rig->mock->log.from[rig->ends[1].place.port];
+	u64 commands = kind(rig)->op == RKP_OP_REGISTER ? 0 : sent;
+	u64 keys = rig->spec.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
+	bool remote = commands && rig->spec.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
+	struct kunit *test = rig->test;
+
+	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_HEADER_BYTES);
+	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_HEADER_BYTES + rig->spec.size));
+	KUNIT_EXPECT_EQ(test, initiator->invalidations, remote ? 0 : keys);
+	KUNIT_EXPECT_EQ(test, target->remote_invalidations, remote ? keys : 0);
+	KUNIT_EXPECT_EQ(test, rig->mock->log.lists, keys + commands);
+}
+
 static void check_wire(struct rig *rig)
 {
 	struct wire wire = {};
@@ -192,7 +217,9 @@ static void check_wire(struct rig *rig)
 		wire.inlined += rig->mock->log.from[port].inlined;
 		wire.opcodes |= rig->mock->log.from[port].opcodes;
 	}
-	if (rkp_op_is_protocol(kind(rig)->op))
+	if (rkp_op_is_io(kind(rig)->op))
+		check_ios(rig, sent);
+	else if (rkp_op_is_protocol(kind(rig)->op))
 		check_protocol(rig, &wire, sent);
 	else
 		check_requests(rig, &wire, sent);

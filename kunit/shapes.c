@@ -37,7 +37,7 @@ void shape_fit(struct rkp_spec *spec)
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
 	spec->size = fitting_size(spec);
-	if (rkp_test_is_latency(spec->test) || rkp_op_is_atomic(test->op))
+	if (rkp_test_is_latency(spec->test) || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
 		spec->bidirectional = 0;
 	if (test->pattern != RKP_STREAM)
 		spec->post_list = 1;

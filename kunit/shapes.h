@@ -13,9 +13,10 @@
 #define TAGS TESTS(TAG_LAT, TAG_SYNC_BW)
 #define STREAMS TESTS(STREAM_LAT, STREAM_BW)
 #define FLOODS TESTS(FLOOD_PUT, FLOOD_G)
+#define IOS TESTS(IO_READ_LAT, IO_WRITE_BW)
 
-/* Up to the floods, each _lat test is followed by its _bw test. */
-#define BANDWIDTH (TESTS(SEND_LAT, STREAM_BW) & 0xaaaaaaaaaaaaaaaaULL)
+/* Except in the floods, each _lat test is followed by its _bw test. */
+#define BANDWIDTH ((TESTS(SEND_LAT, STREAM_BW) | IOS) & 0xaaaaaaaaaaaaaaaaULL)
 
 /* For a tagged message of the default size. */
 #define RENDEZVOUS .eager_limit = (RIG_SIZE - 1)

@@ -7,8 +7,12 @@
 
 #define TEST(name) RDMAKPERF_TEST_##name
 #define SPEC(name) RDMAKPERF_A_SPEC_##name
+#define POLL(name) RDMAKPERF_POLL_##name
 #define UC RDMAKPERF_TRANSPORT_UC
 #define UD RDMAKPERF_TRANSPORT_UD
+
+#define ONCE .registration = RDMAKPERF_REGISTRATION_ONCE
+#define LOCALLY .invalidate = RDMAKPERF_INVALIDATE_LOCAL
 
 /* The first tests, whose message is one request to one peer. */
 #define NR_BASIC_TESTS (TEST(READ_BW) + 1)

@@ -272,6 +272,7 @@ static int fail_call(struct rig *rig, u32 call)
 	const u32 qpns[2] = {};
 
 	mock_reset(rig->mock, call);
+	mock_limit_read_lists(rig->mock, 1);
 	rig->mock->script.failing_call = call;
 	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 0), 0);
 	rig_await(rig, 0, STATE(OPEN));
@@ -284,15 +285,33 @@ static int fail_call(struct rig *rig, u32 call)
 	return end->status.error.step;
 }
 
-/* UD has every kind of object. */
+struct setup {
+	const char *name;
+	struct rkp_spec changes;
+	u32 rank;
+};
+
+/* Between them, they have every kind of object. */
+static const struct setup setups[] = {
+	{ "UD", { .connection = UD, .size = MOCK_MTU, .mtu = MOCK_MTU } },
+	{ "initiator", { .test = TEST(IO_READ_BW), .tx_depth = 2, .poll = POLL(SOFTIRQ) } },
+	{ "target",
+	  { .test = TEST(IO_WRITE_LAT), .tx_depth = 1, .srq = 1, .poll = POLL(WORKQUEUE) },
+	  1 },
+};
+
+KUNIT_ARRAY_PARAM_DESC(setup, setups, name);
+
 static void each_call_of_the_setup_fails(struct kunit *test)
 {
+	const struct setup *setup = test->param_value;
 	struct rig *rig = test->priv;
 	unsigned long steps = 0;
 	int step;
 
-	rig_configure(rig, &(struct rkp_spec){ .connection = UD, .qps = 2, .size = MOCK_MTU });
-	rig->spec.mtu = MOCK_MTU;
+	rig_configure(rig, &setup->changes);
+	rig->spec.qps = 2;
+	rig->ends[0].place.rank = setup->rank;
 	rig->ends[0].place.gid_index = 1;
 	for (u32 call = 1; (step = fail_call(rig, call)) >= 0; call++)
 		steps |= BIT(step);
@@ -316,7 +335,8 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(infiniband, route_gen_para
 				     KUNIT_CASE(registration_that_never_completes),
 				     KUNIT_CASE(coherent_memory_is_never_synced),
 				     KUNIT_CASE(only_a_target_gives_a_key),
-				     KUNIT_CASE(each_call_of_the_setup_fails),
+				     KUNIT_CASE_PARAM(each_call_of_the_setup_fails,
+						      setup_gen_params),
 				     {} };
 
 RIG_SUITE(rkp_verbs, cases);

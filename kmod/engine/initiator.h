@@ -25,12 +25,13 @@ static int rkp_open_pages(struct rkp_lane *lane, struct rkp_channel *ch, struct 
 {
 	struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
 	const struct rkp_region *region = &lane->job->local.region;
+	u32 stride = lane->layout.areas[lane->layout.io_area].stride;
 	u32 index = rkp_io_index(lane, ch, number);
 	int ret;
 
 	rkp_lap(lane, command, NULL);
 	if (!rkp_registers_each(lane)) {
-		command->key.addr = region->addr + (u64)index * lane->layout.areas[RKP_SINK].stride;
+		command->key.addr = region->addr + (u64)index * stride;
 		command->key.rkey = region->rkey;
 		return 0;
 	}

@@ -150,38 +150,47 @@ void rkp_io_transferred(struct rkp_path *path, u32 slot)
 	io->moving = NULL;
 }
 
-/* As ib_drain_sq(), which would wait for ever on a bare CQ. */
-static void drain(struct rkp_path *path, struct ib_qp *qp)
+/* As ib_drain_sq(), which would wait for ever on a bare CQ. Returns false if time ran out. */
+static bool await_flush(struct rkp_path *path, struct ib_qp *qp)
 {
 	struct ib_rdma_wr marker = {
 		.wr = { .wr_id = DRAIN_ID,
 			.opcode = IB_WR_RDMA_WRITE,
 			.send_flags = IB_SEND_SIGNALED },
 	};
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	u64 deadline = rkp_clock_ns() + DRAIN_NS;
-	struct ib_wc wc = {};
+	struct ib_wc wc;
 
-	if (ib_modify_qp(qp, &attr, IB_QP_STATE) || ib_post_send(qp, &marker.wr, NULL))
-		return;
-	while (wc.wr_id != DRAIN_ID && rkp_clock_ns() < deadline)
+	if (ib_post_send(qp, &marker.wr, NULL))
+		return true;
+	do {
 		if (ib_poll_cq(path->cq, 1, &wc) <= 0)
 			usleep_range(100, 200);
+		else if (wc.wr_id == DRAIN_ID)
+			return true;
+		cond_resched();
+	} while (rkp_clock_ns() < deadline);
+	return false;
 }
 
-/* A transfer needs its QP to be undone, so that has to be stopped first. */
+/*
+ * A transfer needs its QP to be undone, so that has to be stopped first. A device that
+ * fails to flush one QP is not awaited again: its removal may be waiting for thousands.
+ */
 void rkp_ios_quiesce(struct rkp_path *path)
 {
-	struct ib_qp *drained = NULL;
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct ib_qp *stopped = NULL;
+	bool flushes = true;
 
 	for (u32 slot = 0; slot < path->ios.nr_slots; slot++) {
 		struct ib_qp *qp = path->ios.slots[slot].moving;
 
 		if (!qp)
 			continue;
-		if (qp != drained)
-			drain(path, qp);
-		drained = qp;
+		if (qp != stopped && !ib_modify_qp(qp, &attr, IB_QP_STATE) && flushes)
+			flushes = await_flush(path, qp);
+		stopped = qp;
 		rkp_io_transferred(path, slot);
 		cond_resched();
 	}

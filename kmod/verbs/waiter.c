@@ -30,9 +30,13 @@ static void give_back(struct rkp_waiter *waiter, int result)
 	wake_up(&waiter->woken);
 }
 
-/* Returns how many completions it took: less than @budget if it is to wait for the next. */
+/*
+ * Returns how many completions it took: less than @budget if it is to wait for the next.
+ * One completion may stand for megabytes to check, so time spends the budget too.
+ */
 static int run(struct rkp_waiter *waiter, int budget)
 {
+	unsigned long began = jiffies;
 	int taken = 0;
 
 	/* Pairs with the release in rkp_waiter_lend(), which hands over the lane's state. */
@@ -43,7 +47,7 @@ static int run(struct rkp_waiter *waiter, int budget)
 			give_back(waiter, count);
 		if (count <= 0)
 			break;
-		taken += count;
+		taken += time_after(jiffies, began) ? budget : count;
 	}
 	return min(taken, budget);
 }
@@ -128,8 +132,11 @@ int rkp_waiter_lend(struct rkp_waiter *waiter, u64 most_ns)
 	local_bh_enable();
 	wait_event_idle_timeout(waiter->woken, !READ_ONCE(waiter->lent), at_least_a_jiffy(most_ns));
 
-	/* A run that starts from here on does nothing. Wait for one that has begun. */
-	WRITE_ONCE(waiter->lent, false);
+	/*
+	 * A run that starts from here on does nothing. Wait for one that has begun. The
+	 * barrier pairs with queue_work()'s: either the flush sees the work, or the work this.
+	 */
+	smp_store_mb(waiter->lent, false);
 	if (waiter->queue)
 		flush_work(&waiter->work);
 	spin_lock_bh(&waiter->in_softirq);
