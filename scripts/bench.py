@@ -9,7 +9,10 @@ import random
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +22,16 @@ from guest import REPO, Guest  # noqa: E402
 from instructions import per_message  # noqa: E402
 
 Figures = dict[str, float]
+# A figure, our runner and the peer's.
+Row = tuple[str, str, str]
 
-PARTS = ["latency", "rate", "ucx", "own"]
+# What each guest runs unless --part says otherwise.
+PARTS = {"6.12": ["latency", "rate", "ucx", "overhead", "own"], "6.1": ["latency", "rate", "own"]}
 
 # perftest prints zeros when its clock calibration fails, which emulation provokes.
 ATTEMPTS = 5
+
+RATIO = "ratio: median (range)"
 PERFTEST = "-d rxe0 -x 1 -F"
 UCX = ("env UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_UD_VERBS_ETH_DGID_CHECK=n "
        "ucx_perftest")
@@ -35,7 +43,6 @@ RUNNERS = {
     "verbs": "--backend verbs",
     "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
     "verbs, spinning": "--backend verbs --poll spin",
-    "verbs, write_bw -b": "--backend verbs -b",
     "kernel": "--backend kernel",
 }
 
@@ -45,10 +52,8 @@ class Scene:
     test: str
     size: int
     count: int
-    # Each row is a figure, our runner and the peer's.
-    rows: list[tuple[str, str, str]]
+    rows: list[Row]
     peer_test: str = ""  # if its name is not ours
-    flags: str = ""
 
 
 LATENCY = [("p50", "verbs", "perftest"), ("p50", "verbs, matched", "perftest"),
@@ -57,9 +62,8 @@ RATE = [("rate", "verbs", "perftest"), ("rate", "verbs", "perftest, tuned"),
         ("rate", "kernel", "perftest")]
 BANDWIDTH = [("rate", "verbs", "perftest"), ("rate", "verbs, matched", "perftest"),
              ("rate", "kernel", "perftest")]
-SCENES = [
-    Scene("send_lat", 8, 1500, LATENCY),
-    Scene("write_lat", 8, 1500, LATENCY),
+LATENCY_SCENES = [Scene("send_lat", 8, 1500, LATENCY), Scene("write_lat", 8, 1500, LATENCY)]
+RATE_SCENES = [
     Scene("send_bw", 64, 9600, RATE),
     Scene("write_bw", 64, 9600, RATE),
     Scene("write_bw", 65536, 400, BANDWIDTH),
@@ -84,8 +88,13 @@ UCX_SCENES = [
     Scene("tag_sync_bw", 8, 4000, UCX_RATE),
     Scene("stream_bw", 8, 4000, UCX_RATE),
     Scene("stream_bw", 65536, 200, UCX_RATE),
-    Scene("flood_putnbi", 65536, 200, [("rate", "verbs", "verbs, write_bw -b")], "write_bw",
-          "--no-self"),
+]
+
+# A test, the plain one whose bandwidth it should come near, and what both are given.
+OVERHEADS = [
+    ("flood_putnbi --no-self", "write_bw -b", "-s 64k -n 200"),
+    ("io_read_bw", "write_bw", "-s 128k -n 200"),
+    ("write_bw --sendmem host --recvmem host", "write_bw", "-s 16M -n 4"),
 ]
 
 
@@ -95,6 +104,10 @@ def table(*headings: str) -> None:
 
 def row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
+
+
+def rounded(value: float) -> str:
+    return f"{value:.0f}" if value >= 10 else f"{value:.2f}"
 
 
 def ours(guest: Guest, arguments: str) -> Any:
@@ -129,32 +142,49 @@ def run_ucx(guest: Guest, scene: Scene) -> Figures:
     return {"p50": float(words[1]), "rate": float(words[-1])}
 
 
+def run_ours(guest: Guest, arguments: str) -> Figures:
+    [result] = ours(guest, f"run {arguments} --cpu 1,0")["results"]
+    latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
+    return {"rate": result["messages_per_s"], **latencies}
+
+
 def run(guest: Guest, scene: Scene, runner: str) -> Figures:
     if runner == "ucx":
         return run_ucx(guest, scene)
     if runner.startswith("perftest"):
         return run_perftest(guest, scene, RUNNERS[runner])
-    test = scene.peer_test if runner.endswith(" -b") else scene.test
-    [result] = ours(guest, f"run {test} -s {scene.size} -n {scene.count} --cpu 1,0 "
-                           f"{scene.flags} {RUNNERS[runner]}")["results"]
-    latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
-    return {"rate": result["messages_per_s"], **latencies}
+    return run_ours(guest, f"{scene.test} -s {scene.size} -n {scene.count} {RUNNERS[runner]}")
 
 
-def show_scene(guest: Guest, scene: Scene, rounds: int, shuffler: random.Random) -> None:
-    runs: dict[str, list[Figures]] = {name: [] for _, *names in scene.rows for name in names}
+def show_rows(title: str, rows: list[Row], measure: Callable[[str], Figures], rounds: int) -> None:
+    runs: dict[str, list[Figures]] = {name: [] for _, *names in rows for name in names}
+    shuffler = random.Random(title)
     for _ in range(rounds):
         for runner in shuffler.sample(list(runs), len(runs)):
-            runs[runner].append(run(guest, scene, runner))
+            runs[runner].append(measure(runner))
 
-    for figure, *runners in scene.rows:
+    for figure, *runners in rows:
         mine, theirs = ([each[figure] for each in runs[runner]] for runner in runners)
         ratios = [a / b for a, b in zip(mine, theirs)]
         unit = "/s" if figure == "rate" else " us"
-        row(f"{scene.test}, {scene.size} B", figure,
-            *(f"{runner}: {statistics.median(values):.0f}{unit}"
+        row(title, figure,
+            *(f"{runner}: {rounded(statistics.median(values))}{unit}"
               for runner, values in zip(runners, (mine, theirs))),
             f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+
+
+def show_scenes(scenes: list[Scene], guest: Guest, rounds: int) -> None:
+    table("test", "figure", "ours", "peer", RATIO)
+    for scene in scenes:
+        show_rows(f"{scene.test}, {scene.size} B", scene.rows, partial(run, guest, scene), rounds)
+
+
+def show_overheads(guest: Guest, rounds: int) -> None:
+    table("back end and flags", "figure", "test", "beside", RATIO)
+    for test, plain, flags in OVERHEADS:
+        for backend in ("verbs", "kernel"):
+            show_rows(f"{backend}, {flags}", [("rate", test, plain)],
+                      lambda words: run_ours(guest, f"{words} {flags} --backend {backend}"), rounds)
 
 
 def show_null(guest: Guest) -> None:
@@ -208,22 +238,29 @@ def show_false_winners(guest: Guest) -> None:
     row("comparisons of verbs with itself that name a winner", f"{winners} of {count}")
 
 
+def show_own(guest: Guest, _rounds: int) -> None:
+    table("measure", "value")
+    for show in (show_null, show_memory, show_setup, show_false_winners):
+        show(guest)
+
+
+SHOWS: dict[str, Callable[[Guest, int], None]] = {
+    "latency": partial(show_scenes, LATENCY_SCENES),
+    "rate": partial(show_scenes, RATE_SCENES),
+    "ucx": partial(show_scenes, UCX_SCENES),
+    "overhead": show_overheads,
+    "own": show_own,
+}
+
+
 def bench_guest(kernel: str, rounds: int, parts: list[str]) -> None:
-    scenes = {"latency": [scene for scene in SCENES if scene.rows is LATENCY],
-              "rate": [scene for scene in SCENES if scene.rows is not LATENCY], "ucx": UCX_SCENES}
     guest = Guest(kernel)
     try:
         print(f"\n## Soft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}")
-        shuffler = random.Random(1)
         for part in parts:
-            if part == "own":
-                table("measure", "value")
-                for show in (show_null, show_memory, show_setup, show_false_winners):
-                    show(guest)
-                continue
-            table("test", "figure", "ours", "peer", "ratio: median (range)")
-            for scene in scenes[part]:
-                show_scene(guest, scene, rounds, shuffler)
+            start = time.monotonic()
+            SHOWS[part](guest, rounds)
+            print(f"bench: {part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
         guest.shut_down()
     finally:
         guest.close()
@@ -240,15 +277,16 @@ def bench_host() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["host", "6.1", "6.12"], action="append")
+    parser.add_argument("--only", choices=["host", *PARTS], action="append", help="only here")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--part", choices=PARTS, action="append", help="in guests, only this")
+    parser.add_argument("--part", choices=SHOWS, action="append",
+                        help="only this, in guests; without it, 6.1 leaves out ucx and overhead")
     options = parser.parse_args()
-    for part in options.only or ["host", "6.1", "6.12"]:
-        if part == "host":
+    for place in options.only or ["host"] * (not options.part) + list(PARTS):
+        if place == "host":
             bench_host()
         else:
-            bench_guest(part, options.rounds, options.part or PARTS)
+            bench_guest(place, options.rounds, options.part or PARTS[place])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ kernel also looks for leaks when its guest stops.
 from __future__ import annotations
 
 import errno
-import json
 import shlex
 import struct
 import subprocess
@@ -22,6 +21,7 @@ import pytest
 import yaml
 
 from guest import REPO, SCRIPTS, Guest, Process
+from schema import validated
 
 ABUSE = "build/tests/abuse"
 MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
@@ -71,6 +71,11 @@ def request(command: str, *attributes: bytes) -> bytes:
 RXE0 = attr("place.device", b"rxe0\0") + u32("place.gid-index", 1)
 ONCE = u64("spec.iterations", 1)
 LAST_JOB = u32("job.id", 0)
+
+
+def of_test(name: str) -> bytes:
+    [tests] = (each for each in UAPI["definitions"] if each["name"] == "test")
+    return u32("spec.test", tests["entries"].index(name))
 
 
 def job_open(spec: bytes = b"", place: bytes = b"") -> bytes:
@@ -174,8 +179,26 @@ def test_an_ack_names_the_bad_attribute(lab: Lab) -> None:
         in_spec(u32("spec.outs", 255), errno.EOPNOTSUPP, "outstanding reads"),
         in_spec(u32("spec.size", 2048), errno.EOPNOTSUPP, "UD message",
                 beside=u32("spec.connection", 2)),
+        in_spec(u32("spec.ranks", 1025), errno.ERANGE),
+        in_spec(u32("spec.ranks", 3), errno.EINVAL, "only a flood"),
+        in_spec(u32("spec.qps", 9), errno.EINVAL, "all its peers",
+                beside=of_test("flood-put") + u32("spec.ranks", 1024)),
+        in_spec(u32("spec.size", 16), errno.EINVAL, "4 or 8 bytes",
+                beside=of_test("fadd-lat")),
+        in_spec(attr("spec.iov", bytes(4 * 65)), errno.ERANGE, "up to 64"),
+        in_spec(attr("spec.recv-iov", bytes(6)), errno.ERANGE, "32 bits"),
+        in_spec(attr("spec.iov", struct.pack("II", 0xffffffff, 9)),
+                errno.EINVAL, "add up to the size"),
+        in_spec(u32("spec.srq", 1), errno.EINVAL, "only the io tests"),
+        in_spec(u32("spec.registrar", 2), errno.EOPNOTSUPP, "kernel's way",
+                beside=of_test("io-read-lat")),
+        in_spec(u32("spec.poll", 5), errno.ERANGE),
+        (job_open(spec=u32("spec.ranks", 2), place=u32("place.rank", 2)),
+         u32("spec.ranks", 2), errno.EINVAL, "no such rank"),
+        (job_open(spec=u32("spec.lanes", 1), place=u32("place.lane", 1)),
+         u32("spec.lanes", 1), errno.EINVAL, "no such lane"),
         in_place(u32("place.port", 0), errno.ERANGE),
-        in_place(u32("place.rank", 2), errno.ERANGE),
+        in_place(u32("place.rank", 1024), errno.ERANGE),
         in_place(u32("place.cpu", 4000), errno.ENXIO, "not online"),
         in_place(attr("place.ip", bytes(4)), errno.ERANGE),
         in_place(attr("place.device", b"rxe0"), errno.EINVAL),
@@ -190,6 +213,11 @@ def test_an_ack_names_the_bad_attribute(lab: Lab) -> None:
         (request("job-start", LAST_JOB, nest("job.region")), LAST_JOB,
          errno.EBUSY, "wrong state"),
         (request("histogram-get", LAST_JOB), LAST_JOB, errno.EBUSY, "state"),
+        (request("pairs-get", LAST_JOB), LAST_JOB, errno.EBUSY, "state"),
+        in_command("pairs-get", u64("job.first-peer", 0), errno.EINVAL,
+                   "length", beside=LAST_JOB),
+        in_command("job-finish", u32("job.peer-tally", 0), errno.EINVAL,
+                   "length", beside=LAST_JOB + u64("job.peer-sent", 0)),
     ]
     unknown = attr("place.device", b"mlx5_9\0")
     cases.append((request("device-get", nest("job.place", unknown)), unknown,
@@ -214,6 +242,7 @@ def test_an_ack_names_the_missing_attribute(lab: Lab) -> None:
         (request("job-finish", LAST_JOB), "job.peer-sent"),
         (request("job-stop"), "job.id"),
         (request("job-close"), "job.id"),
+        (request("pairs-get"), "job.id"),
     ]
     _, *acks = send(lab.guest, job_open(), *(sent for sent, _ in cases))
     assert ([(ack.errno, ack.missing) for ack in acks]
@@ -236,9 +265,9 @@ def test_only_the_administrator_is_served(lab: Lab) -> None:
     lab.guest.check("rm /tmp/abuse")
 
 
-def test_there_are_64_jobs_at_most(lab: Lab) -> None:
+def test_there_are_128_jobs_at_most(lab: Lab) -> None:
     owner = lab.start("hold open rc 8", until="open")
-    *opened, refused = send(lab.guest, *[job_open()] * 63)
+    *opened, refused = send(lab.guest, *[job_open()] * 127)
     assert {ack.errno for ack in opened} == {0}
     assert (refused.errno, refused.text) == (
         errno.EMFILE, "the module runs 128 jobs at most")
@@ -401,10 +430,10 @@ def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
 
 @pytest.mark.slow
 def test_a_minute_of_spinning_stalls_nothing(lab: Lab) -> None:
-    document = json.loads(lab.guest.check(
+    document = validated(lab.guest.check(
         "taskset -c 1 rdmakperf run send_bw --backend kernel -s 4k -D 60"
         " --poll spin --timeout 30 --format json", timeout=240))
     [result] = document["results"]
     assert result["status"] == "ok" and result["seconds"] >= 60
-    assert [end["cpu"] for end in result["endpoints"]] == [1, 1]
+    assert [end["cpus"] for end in result["endpoints"]] == [[1], [1]]
     assert lab.guest.kernel_warnings() == ""

@@ -2,7 +2,6 @@
 """Many ranks, as threads, as servers and under mpirun; and variants that differ."""
 
 import contextlib
-import json
 import os
 import re
 import signal
@@ -16,6 +15,7 @@ import pytest
 from guest import Result
 from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
                      passing, results)
+from schema import validated
 
 TIMEOUT = 3
 NULL = "--backend null --format json"
@@ -191,7 +191,7 @@ def test_launched_ranks_all_end_as_rank_0_does(program, options, status):
         ended = ending(launcher)
     assert statuses(ended) == dict.fromkeys(range(5), status)
     assert ended.stderr.count("rdmakperf:") == bool(status)
-    [result] = json.loads(ended.stdout)["results"]
+    [result] = validated(ended.stdout)["results"]
     if status != 3:
         check_flood(result, 5, 7)
 

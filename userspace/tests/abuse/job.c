@@ -109,8 +109,14 @@ int job_close(struct job *job)
 				NULL);
 }
 
+static int take_pair(struct nlattr *attributes, int length, void *pair)
+{
+	take_record(nla_find(attributes, length, RDMAKPERF_A_JOB_PAIR), &rkp_pair_record, pair);
+	return 0;
+}
+
 /* Let @job go on from the state in which it and @peer wait. */
-static int release(struct job *job, const struct job *peer)
+static int release(struct job *job, struct job *peer)
 {
 	struct nl_msg *request;
 
@@ -125,8 +131,16 @@ static int release(struct job *job, const struct job *peer)
 		rkp_netlink_put_record(request, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
 				       &peer->region);
 	} else {
+		struct rkp_pair pair = {};
+		int ret = rkp_netlink_call(peer->netlink,
+					   job_request(peer, RDMAKPERF_CMD_PAIRS_GET), take_pair,
+					   &pair);
+
+		if (ret)
+			return ret;
 		request = job_request(job, RDMAKPERF_CMD_JOB_FINISH);
-		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, peer->status.counters.sent);
+		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, pair.sent);
+		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_TALLY, pair.tally);
 	}
 	return rkp_netlink_call(job->netlink, request, NULL, NULL);
 }

@@ -34,18 +34,32 @@ static struct rkp_netlink shared;
 static u32 shared_id;
 static unsigned long nr_messages;
 
+/* Every test gets a spec that it can run with, and a pair that has one peer each. */
+static void suit_test(struct random *random, struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+	bool atomic = rkp_op_is_atomic(test->op);
+
+	spec->size = atomic || test->flood ? sizeof(u64) : 1 + random_bits(random, 13);
+	spec->bidirectional = !rkp_test_is_latency(spec->test) && !atomic &&
+			      !rkp_op_is_io(test->op) && one_in(random, 2);
+	spec->no_self = test->flood;
+	spec->emulate = test->op == RKP_OP_SWAP || (atomic && one_in(random, 2));
+	spec->eager_limit = random_bits(random, 13);
+	if (!spec->rdma_cm && test->op < RKP_OP_READ && !test->flood && one_in(random, 4))
+		spec->connection = RDMAKPERF_TRANSPORT_UC;
+}
+
 static struct rkp_spec random_spec(struct random *random)
 {
 	struct rkp_spec spec = small_spec(one_in(random, 4));
 
 	spec.test = random_below(random, RKP_NR_TESTS);
-	spec.bidirectional = !rkp_test_is_latency(spec.test) && one_in(random, 2);
-	spec.size = 1 + random_bits(random, 13);
+	spec.poll = RDMAKPERF_POLL_YIELD + random_below(random, RDMAKPERF_POLL_WORKQUEUE);
 	spec.iterations = 1 + random_below(random, 8);
 	spec.qps = 1 + random_below(random, 3);
 	spec.verify = one_in(random, 2);
-	if (!spec.rdma_cm && rkp_tests[spec.test].op != RKP_OP_READ && one_in(random, 4))
-		spec.connection = RDMAKPERF_TRANSPORT_UC;
+	suit_test(random, &spec);
 	return spec;
 }
 
@@ -107,8 +121,12 @@ static void put_operands(struct client *client, struct nl_msg *request, int comm
 	if (command == RDMAKPERF_CMD_JOB_START)
 		put_record(random, request, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
 			   &peer->region);
-	if (command == RDMAKPERF_CMD_JOB_FINISH)
+	if (command == RDMAKPERF_CMD_JOB_FINISH) {
 		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, random_bits(random, 64));
+		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_TALLY, random_bits(random, 64));
+	}
+	if (command == RDMAKPERF_CMD_PAIRS_GET)
+		nla_put_u32(request, RDMAKPERF_A_JOB_FIRST_PEER, random_bits(random, 32));
 	if (command == RDMAKPERF_CMD_HISTOGRAM_GET)
 		nla_put_u64(request, RDMAKPERF_A_JOB_FROM_NS, random_bits(random, 64));
 }
