@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "cli/plan.h"
 #include "report/print.h"
 
 enum setting {
@@ -76,18 +77,32 @@ int rkp_output_save(struct json_object *document, FILE *file, const char *path)
 	return -1;
 }
 
+/* A line of a saved plan can fail with no result to say why, and its remarks cover them all. */
+static void print_reasons(struct json_object *document)
+{
+	struct json_object *lines = rkp_json_get(document, "lines"), *line;
+
+	rkp_json_for_each(line, i, lines)
+		rkp_plan_print_remarks(document, line);
+	if (lines)
+		json_object_object_del(document, "results");
+	rkp_print_reasons(document);
+}
+
 static void print(struct json_object *document, const struct rkp_output *output)
 {
 	if (output->format == RKP_FORMAT_JSON)
 		rkp_print_json(document, stdout);
 	else if (output->format == RKP_FORMAT_CSV)
 		rkp_print_csv(document, stdout);
+	else if (output->format == RKP_FORMAT_TABLE && rkp_json_get(document, "lines"))
+		rkp_plan_print(document, stdout);
 	else if (output->format == RKP_FORMAT_TABLE)
 		rkp_print_table(document, stdout);
 	if (output->format == RKP_FORMAT_TABLE && output->histograms)
 		rkp_print_histograms(document, stdout);
 	fflush(stdout);
-	rkp_print_reasons(document);
+	print_reasons(document);
 }
 
 /* Judge, save, print and free @document. Returns the exit status. */

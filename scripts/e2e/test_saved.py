@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The published schema, and the files of earlier releases.
+"""Saved results: their published schema, and the files of earlier releases.
 
 samples/ has a file that rdmakperf wrote for each version of the schema. Never write one anew.
 """
@@ -75,3 +75,11 @@ def test_results_that_are_alike_in_two_files_are_compared_in_order(cli, tmp_path
     cli(f"plan {tmp_path}/list --backend null --output {tmp_path}/a")
     compared = document(cli(f"report {tmp_path}/a {tmp_path}/a --format json"))
     assert [(c["ratio"], c["differences"]) for c in compared["comparisons"]] == [(1, [])] * 2
+
+
+def test_a_saved_plan_is_printed_as_a_plan(cli, tmp_path):
+    (tmp_path / "list").write_text("send_lat 2 arg=-n=9 arg=-require=p50<0ns\nother 2\n")
+    ran = cli(f"plan {tmp_path}/list --backend null --output {tmp_path}/a")
+    again = cli(f"report {tmp_path}/a")
+    assert (again.status, again.stdout) == (0, ran.stdout)
+    assert "line 1: send_lat: failed: the requirement" in again.stderr
