@@ -6,28 +6,32 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 BUILD ?= build
+PKG_CONFIG ?= pkg-config
+PKG_LIBS ?= --libs
 
 LIBRARIES := libibverbs librdmacm libnl-genl-3.0 libnl-route-3.0 json-c smartcols
 
 # Only for running under mpirun or srun.
-pmix = $(shell pkg-config --exists pmix && echo pmix)
+pmix = $(shell $(PKG_CONFIG) --exists pmix && echo pmix)
 
 # Lazily, since "make demo" and "make test" install the libraries first.
 cppflags = -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/env -Ikmod -Iuapi \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(pmix))) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(pmix))) \
 	$(if $(pmix),-DRKP_HAVE_PMIX) $(CPPFLAGS)
 cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
 	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
-ldlibs = $(shell pkg-config --libs $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
+ldlibs = $(shell $(PKG_CONFIG) $(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
 	env backends $(addprefix backends/,hbldv kernel null verbs) group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module install clean uapi demo test test-hbldv test-debug lint kunit bench \
+.PHONY: all cli module clean uapi demo test test-hbldv test-debug lint kunit bench \
 	print-flags
 
-ifneq ($(wildcard $(KDIR)/Makefile),)
+have_headers := $(wildcard $(KDIR)/Makefile)
+
+ifneq ($(have_headers),)
 all: cli module
 else
 all: cli
@@ -40,7 +44,7 @@ $(BUILD)/rdmakperf: $(CLI_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs)
 
 $(BUILD)/user/%.o: %.c Makefile
-	@pkg-config --exists $(LIBRARIES) || \
+	@$(PKG_CONFIG) --exists $(LIBRARIES) || \
 		{ echo "A library is missing: run scripts/setup" >&2; exit 1; }
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
@@ -59,16 +63,7 @@ module:
 	@mkdir -p $(module_dir) $(BUILD)/kmod/uapi
 	@cp -rsf $(CURDIR)/kmod/. $(module_dir)
 	@cp -rsf $(CURDIR)/uapi/. $(BUILD)/kmod/uapi
-	$(MAKE) -C $(KDIR) M=$(module_dir) modules
-
-install: all
-	install -Dm755 $(BUILD)/rdmakperf $(DESTDIR)$(PREFIX)/bin/rdmakperf
-	install -d $(DESTDIR)$(PREFIX)/libexec/rdmakperf
-	ln -sf ../../bin/rdmakperf $(DESTDIR)$(PREFIX)/libexec/rdmakperf/perf_test
-ifneq ($(wildcard $(KDIR)/Makefile),)
-	install -Dm644 $(module_dir)/rdmakperf.ko $(DESTDIR)/lib/modules/$(release)/extra/rdmakperf.ko
-	$(if $(DESTDIR),,depmod $(release))
-endif
+	$(MAKE) -C $(KDIR) M=$(module_dir) RDMA_STACK=$(abspath $(RDMA_STACK)) modules
 
 clean:
 	rm -rf build
@@ -113,4 +108,5 @@ bench:
 print-flags:
 	@echo $(cppflags) $(cflags)
 
+include packaging/install.mk
 -include userspace/tests/tests.mk

@@ -131,7 +131,7 @@ class Guest:
             self._lab = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "TERM", SCRIPTS / "lab",
                  "--kernel", kernel, "--state", self._state, *options,
-                 "--", SCRIPTS / "guest/agent", self._separator],
+                 "--", "/run/lab/agent", self._separator],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr,
                 cwd=REPO)
 

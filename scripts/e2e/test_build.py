@@ -24,14 +24,6 @@ def test_make_without_headers_builds_the_cli_and_says_so():
     assert "No kernel headers in /nowhere" in output("make", "-s", "KDIR=/nowhere")
 
 
-def test_install(tmp_path):
-    headers = output(SCRIPTS / "kernel", "headers", "6.1").strip()
-    release = output(SCRIPTS / "kernel", "release", "6.1").strip()
-    output("make", "-s", "install", f"DESTDIR={tmp_path}", "PREFIX=/usr", f"KDIR={headers}")
-    assert output(tmp_path / "usr/bin/rdmakperf", "--version").startswith("rdmakperf ")
-    assert (tmp_path / f"lib/modules/{release}/extra/rdmakperf.ko").is_file()
-
-
 def test_list(cli):
     tests = {t["name"]: t for t in validated(cli("list --format json").stdout)["tests"]}
     assert [name for name, test in tests.items() if "basic" in test["groups"]] == TESTS

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Installing, removing, and making the tarball and Debian's packages.
+
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
+# Names that the CLI answers to, for a directory that may be put on PATH.
+ALIASES := perf_test $(foreach op,send write read atomic,ib_$(op)_lat ib_$(op)_bw)
+PAGES := usage $(filter-out usage development lab architecture, \
+	$(sort $(basename $(notdir $(wildcard Documentation/*.md)))))
+MAN7 := $(patsubst %,rdmakperf-%.7,$(filter-out usage,$(PAGES)))
+PLANS := $(wildcard plans/*)
+PICTURES := $(wildcard userspace/pictures/*.py)
+SCHEMA := Documentation/results.schema.json
+INSTALLED := bin/rdmakperf $(ALIASES:%=libexec/rdmakperf/%) $(PLANS:%=share/rdmakperf/%) \
+	$(PICTURES:userspace/%=libexec/rdmakperf/%) $(SCHEMA:Documentation/%=share/rdmakperf/%) \
+	share/man/man1/rdmakperf.1 $(MAN7:%=share/man/man7/%) \
+	share/bash-completion/completions/rdmakperf
+DIST := rdmakperf-$(VERSION)
+
+prefix_dir = "$(DESTDIR)$(PREFIX)"
+unit_file = "$(DESTDIR)$(UNITDIR)"/rdmakperf.service
+module_file = "$(DESTDIR)"/lib/modules/$(release)/extra/rdmakperf.ko
+dkms_dir = "$(DESTDIR)"/usr/src/$(DIST)
+depmod = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(release))
+
+.PHONY: man install install-cli install-module install-dkms uninstall uninstall-cli \
+	uninstall-module dist deb test-install
+
+# From the documentation and not from --help, so a cross build need not run the CLI.
+make_page = mkdir -p $(@D) && awk -v page=$(basename $(<F)) -v pages='$(PAGES)' \
+	-v version=$(VERSION) -v date=$$(date -u -r $< +%F) -f packaging/manual.awk $< >$@
+
+man: $(addprefix $(BUILD)/man/,rdmakperf.1 $(MAN7))
+
+$(BUILD)/man/rdmakperf.1: Documentation/usage.md packaging/manual.awk Makefile
+	@$(make_page)
+
+$(BUILD)/man/rdmakperf-%.7: Documentation/%.md packaging/manual.awk Makefile
+	@$(make_page)
+
+install: all install-cli $(if $(have_headers),install-module)
+
+install-cli: cli man
+	install -Dm755 -t $(prefix_dir)/bin $(BUILD)/rdmakperf
+	install -d $(prefix_dir)/libexec/rdmakperf "$(DESTDIR)$(UNITDIR)"
+	for name in $(ALIASES); do \
+		ln -sf ../../bin/rdmakperf $(prefix_dir)/libexec/rdmakperf/$$name || exit; \
+	done
+	install -Dm644 -t $(prefix_dir)/libexec/rdmakperf/pictures $(PICTURES)
+	install -Dm644 -t $(prefix_dir)/share/rdmakperf $(SCHEMA)
+	install -Dm644 -t $(prefix_dir)/share/rdmakperf/plans $(PLANS)
+	install -Dm644 -t $(prefix_dir)/share/man/man1 $(BUILD)/man/rdmakperf.1
+	install -Dm644 -t $(prefix_dir)/share/man/man7 $(MAN7:%=$(BUILD)/man/%)
+	install -Dm644 packaging/completion.bash \
+		$(prefix_dir)/share/bash-completion/completions/rdmakperf
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/rdmakperf.service.in | \
+		install -m644 /dev/stdin $(unit_file)
+
+install-module: module
+	install -Dm644 $(module_dir)/rdmakperf.ko $(module_file)
+	$(depmod)
+
+# The module's sources, where DKMS looks for them.
+install-dkms:
+	install -d $(dkms_dir)
+	cp -r dkms.conf kmod uapi $(dkms_dir)
+
+uninstall: uninstall-cli $(if $(have_headers),uninstall-module)
+
+# By name, as a user may keep plans of their own beside ours.
+uninstall-cli:
+	@rm -fv $(unit_file) $(addprefix $(prefix_dir)/,$(INSTALLED))
+	@for name in libexec/rdmakperf/pictures libexec/rdmakperf share/rdmakperf/plans \
+			share/rdmakperf; do \
+		[ ! -d $(prefix_dir)/$$name ] || \
+			rmdir --ignore-fail-on-non-empty $(prefix_dir)/$$name || exit; \
+	done
+
+uninstall-module:
+	rm -f $(module_file)
+	$(depmod)
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(DIST)/ -o $(BUILD)/$(DIST).tar.gz HEAD
+
+# In a copy, since dpkg-buildpackage cleans its tree and writes beside it.
+deb:
+	@scripts/setup deb
+	rm -rf $(BUILD)/deb
+	mkdir -p $(BUILD)/deb/$(DIST)
+	cp -a $(filter-out build $(BUILD),$(wildcard *)) $(BUILD)/deb/$(DIST)
+	cd $(BUILD)/deb/$(DIST) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
+	lintian --display-info --pedantic --fail-on error,warning $(BUILD)/deb/*.changes
+
+test-install:
+	@scripts/setup test
+	pytest-3 scripts/e2e/test_installs.py --kernels 6.12
