@@ -23,7 +23,7 @@ cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-para
 ldlibs = $(shell $(PKG_CONFIG) $(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
-	env backends $(addprefix backends/,hbldv kernel null verbs) group run report cli)))
+	env backends $(addprefix backends/,hbldv kernel memory null verbs) group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
 .PHONY: all cli module clean uapi demo test test-hbldv test-debug lint kunit bench \

@@ -4,6 +4,7 @@
 #define RKP_COMPAT_H
 
 #include <linux/mmzone.h>
+#include <linux/version.h>
 
 /* It moved in 6.12. */
 #if __has_include(<linux/unaligned.h>)
@@ -17,6 +18,19 @@
 #define RKP_MAX_PAGE_ORDER MAX_PAGE_ORDER
 #else
 #define RKP_MAX_PAGE_ORDER ilog2(MAX_ORDER_NR_PAGES)
+#endif
+
+/* From 6.2 the plain calls expect the buffer's reservation lock to be held. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define dma_buf_vmap_unlocked dma_buf_vmap
+#define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
+/* A namespace became a string in 6.13. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define RKP_DMA_BUF_NAMESPACE DMA_BUF
+#else
+#define RKP_DMA_BUF_NAMESPACE "DMA_BUF"
 #endif
 
 #endif /* RKP_COMPAT_H */

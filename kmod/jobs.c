@@ -57,6 +57,9 @@ static int job_thread(void *data)
 
 static void free_entry(struct entry *entry)
 {
+	/* If its thread never ran. */
+	for (int i = RKP_SOURCE; i <= RKP_SINK; i++)
+		rkp_foreign_drop(&entry->path.buffers[i].foreign);
 	rkp_job_destroy(&entry->path.job);
 	sock_put(entry->owner.sock);
 	rkp_free(entry);
@@ -177,7 +180,7 @@ int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct r
  * rkp_jobs_open() - create a job and start its thread
  * @owner: copied; its socket, and so its namespace, is held for the job's life
  * @spec: the test
- * @place: where to run it
+ * @place: where to run it, and any memory of the calling task that it is to use
  * @id: the new job
  * @why: set with -EINVAL and -EOPNOTSUPP
  *
@@ -208,6 +211,8 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	job->transport = place->null_path ? &rkp_null_transport : &rkp_verbs_transport;
 	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, why);
+	for (int i = RKP_SOURCE; i <= RKP_SINK && !ret; i++)
+		ret = rkp_foreign_take(&entry->path.buffers[i].foreign, job, i, why);
 	if (!ret) {
 		entry->memory = rkp_layout_memory(&job->layout);
 		ret = admit(entry, id);

@@ -22,7 +22,7 @@ definitions:
               add-lat, add-bw, fadd-lat, fadd-bw, swap-lat, swap-bw, cswap-lat, cswap-bw,
               tag-lat, tag-bw, tag-sync-lat, tag-sync-bw, stream-lat, stream-bw,
               flood-put, flood-putnbi, flood-p, flood-get, flood-getnbi, flood-g,
-              io-read-lat, io-read-bw, io-write-lat, io-write-bw, reg-lat]
+              io-read-lat, io-read-bw, io-write-lat, io-write-bw, reg-lat, sendrecv, pipeline]
   - name: transport
     type: enum
     entries: [rc, uc, ud]
@@ -31,10 +31,13 @@ definitions:
     entries: [spin, "yield", event, softirq, workqueue]
   - name: inject
     type: enum
-    entries: [none, payload, imm]
+    entries: [none, payload, imm, gap]
   - name: memory
     type: enum
-    entries: [reg-host, device]
+    entries: [reg-host, host, device, shared]
+  - name: provider
+    type: enum
+    entries: [host, memfd, dma-buf, udmabuf, cuda, gaudi]
   - name: registration
     type: enum
     entries: [each, once]
@@ -81,6 +84,8 @@ definitions:
       - {name: fetched-sum, doc: the fetched values do not add up}
       - {name: final-word, doc: the word that atomics worked on ended wrong}
       - {name: protocol, doc: a packet was malformed or beyond its credit}
+      - {name: gap, doc: a byte outside the message was changed}
+      - {name: copy, doc: a memory provider's copy failed with errno code}
 
 attribute-sets:
   - name: job
@@ -159,6 +164,19 @@ attribute-sets:
       - {name: registrar, type: u32, enum: registrar}
       - {name: srq, type: u32}
       - {name: breakdown, type: u32}
+      - {name: pipeline-threshold, type: u32}
+      - {name: pipeline-buffers, type: u32, doc: also the rx-depth of a pipelined test}
+      - {name: pipeline-buffer-size, type: u32}
+      - {name: stage-send, type: u32, doc: implied for host memory}
+      - {name: stage-recv, type: u32, doc: likewise}
+      - {name: no-gpu, type: u32, doc: means nothing to the kernel}
+      - {name: opaque, type: u32, doc: one end cannot see its payloads; none is filled or checked}
+      - name: fields
+        doc: Of an element of sendrecv. Each is a count times 256, plus a width in bytes.
+        type: binary
+        sub-type: u32
+        checks: {max-len: 256}
+      - {name: first-layout, type: u32}
 
   - name: place
     doc: Where one end runs.
@@ -174,6 +192,10 @@ attribute-sets:
       - {name: cpu, type: u32}
       - {name: lane, type: u32}
       - {name: null-path, type: u32, doc: use no device; everything completes at once}
+      - {name: source-fd, type: u32, doc: a dma-buf of the caller; where sendmem is device}
+      - {name: sink-fd, type: u32, doc: likewise for recvmem}
+      - {name: source-addr, type: u64, doc: pages of the caller; where sendmem is shared}
+      - {name: sink-addr, type: u64, doc: likewise for recvmem}
 
   - name: caps
     doc: What a device offers a job.
@@ -192,12 +214,15 @@ attribute-sets:
       - {name: posts-atomics, type: u32}
       - {name: serves-atomics, type: u32}
       - {name: writes-only, type: u32, doc: has no send and no read}
-      - {name: card-memory, type: u32, doc: has memory that the CPU cannot see}
       - {name: events, type: u32, doc: a thread can sleep until a completion}
       - {name: callbacks, type: u32, doc: a job can run in softirq or a workqueue}
       - {name: registrar, type: u32, enum: registrar, doc: the best way to register for one I/O}
       - {name: max-io, type: u64, doc: bytes in such a registration}
       - {name: max-srq-depth, type: u32}
+      - {name: device-memory, type: u32, enum: provider, doc: host if there is none}
+      - {name: shared-memory, type: u32, enum: provider, doc: likewise}
+      - {name: imports, type: u32, doc: the device can reach device memory}
+      - {name: stages, type: u32, doc: if it cannot; a job can copy through its provider}
 
   - name: address
     doc: How to reach one end.
@@ -245,6 +270,7 @@ attribute-sets:
       - {name: post-ns, type: u64}
       - {name: wait-ns, type: u64}
       - {name: invalidate-ns, type: u64}
+      - {name: bounced, type: u64, doc: messages of sendrecv that this end copied}
 
   - name: error
     doc: The first thing that went wrong.

@@ -16,12 +16,28 @@ static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *s
 	layout->exposed = RKP_SOURCE;
 	if (layout->targeted) {
 		layout->areas[RKP_SOURCE].slots = spec->verify ? window + 2 : 1;
-		layout->areas[RKP_SOURCE].access = RKP_REMOTE_READ;
+		layout->areas[RKP_SOURCE].access = layout->packets ? 0 : RKP_REMOTE_READ;
 	}
 	if (layout->initiates)
 		layout->areas[RKP_SINK].slots = window;
 	if (layout->packs_sink)
 		layout->areas[RKP_INBOX].slots = spec->tx_depth;
+	if (layout->carrier == RKP_OP_READ && layout->initiates)
+		layout->areas[RKP_INBOX].slots = spec->pipeline_buffers;
+}
+
+/* What the CPU copies, it takes or puts one message after another, so one slot will do. */
+static void count_chunked_slots(struct rkp_layout *layout)
+{
+	bool written = layout->carrier == RKP_OP_WRITE;
+
+	layout->exposed = RKP_SINK;
+	if (layout->sends_chunks)
+		layout->areas[RKP_SOURCE].slots = layout->gathers ? layout->ring : 1;
+	if (!layout->arrivals)
+		return;
+	layout->areas[RKP_SINK].slots = written ? layout->ring : 1;
+	layout->areas[RKP_SINK].access = written ? RKP_REMOTE_WRITE : 0;
 }
 
 /*
@@ -102,22 +118,27 @@ static void count_io_slots(struct rkp_layout *layout, const struct rkp_spec *spe
 		area->access = rkp_io_access(layout);
 }
 
-static void size_mailboxes(struct rkp_layout *layout)
+static void size_mailboxes(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	struct rkp_area *outbox = &layout->areas[RKP_OUTBOX], *inbox = &layout->areas[RKP_INBOX];
-	u32 copied = layout->transmits && !layout->gathers ? layout->segment : 0;
+	bool sends = layout->chunked ? layout->sends_chunks : layout->transmits;
+	bool takes = layout->chunked ? layout->takes_chunks : layout->arrivals;
+	u32 copied = sends && (!layout->gathers || spec->fields.items[0]) ? layout->segment : 0;
 
 	layout->recv_area = RKP_INBOX;
-	layout->recv_length = RKP_HEADER_BYTES + (layout->arrivals ? layout->segment : 0);
+	layout->recv_length = RKP_HEADER_BYTES + (takes ? layout->segment : 0);
 	inbox->slots = layout->recv_queue;
 	inbox->stride = ALIGN(layout->recv_length, CACHE_LINE);
 	outbox->slots = layout->work_slots;
 	outbox->stride = ALIGN(RKP_HEADER_BYTES + copied, CACHE_LINE);
 }
 
-static u32 stride_for(const struct rkp_layout *layout, struct rkp_iov iov, u32 size)
+static u32 stride_for(const struct rkp_layout *layout, const struct rkp_spec *spec,
+		      struct rkp_iov iov, u32 size)
 {
-	u32 span = rkp_iov_span(&iov, size) ?: 1;
+	u32 span = layout->op == RKP_OP_SENDRECV ? rkp_shape_bound(spec, size) :
+		   rkp_iov_span(&iov, size)	 ?:
+						   1;
 
 	return layout->headroom +
 	       ALIGN(span, rkp_op_is_io(layout->op) ? rkp_page_size() : CACHE_LINE);
@@ -131,12 +152,14 @@ static void size_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 		layout->grh = RKP_GRH_BYTES;
 		layout->headroom = CACHE_LINE;
 	}
-	areas[RKP_SOURCE].stride = stride_for(layout, rkp_source_iov(spec), spec->size);
-	areas[RKP_SINK].stride = stride_for(layout, rkp_sink_iov(spec), rkp_spec_recv_size(spec));
-	areas[RKP_OUTBOX].stride = ALIGN(spec->size, CACHE_LINE);
+	areas[RKP_SOURCE].stride = stride_for(layout, spec, rkp_source_iov(spec), spec->size);
+	areas[RKP_SINK].stride =
+		stride_for(layout, spec, rkp_sink_iov(spec), rkp_spec_recv_size(spec));
+	areas[RKP_OUTBOX].stride =
+		ALIGN((layout->chunked ? layout->segment : spec->size) ?: 1, CACHE_LINE);
 	areas[RKP_INBOX].stride = areas[RKP_OUTBOX].stride;
 	if (layout->packets)
-		size_mailboxes(layout);
+		size_mailboxes(layout, spec);
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		areas[i].bytes += (u64)areas[i].slots * layout->qps * areas[i].stride;
 }
@@ -150,12 +173,23 @@ static void grant_access(struct rkp_layout *layout, const struct rkp_caps *caps)
 	areas[RKP_SCRATCH].access = RKP_LOCAL_WRITE;
 	/* iWARP delivers the response to a read as a write. */
 	if (layout->iwarp && rkp_layout_reads(layout))
-		areas[layout->packs_sink ? RKP_INBOX : RKP_SINK].access |= RKP_REMOTE_WRITE;
+		areas[layout->packs_sink || layout->chunked ? RKP_INBOX : RKP_SINK].access |=
+			RKP_REMOTE_WRITE;
 	if (layout->fences)
 		areas[RKP_SCRATCH].access |= RKP_REMOTE_READ | RKP_REMOTE_WRITE;
 	/* There, control messages are writes too. */
 	if (caps->writes_only)
 		areas[RKP_SCRATCH].access |= RKP_REMOTE_WRITE;
+}
+
+static void choose_memory(struct rkp_area *area, enum rdmakperf_memory memory, bool staged,
+			  const struct rkp_caps *caps)
+{
+	area->memory = memory;
+	area->staged = staged;
+	area->hidden = memory == RDMAKPERF_MEMORY_DEVICE ||
+		       (memory == RDMAKPERF_MEMORY_SHARED &&
+			caps->shared_memory == RDMAKPERF_PROVIDER_CUDA);
 }
 
 void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
@@ -164,11 +198,13 @@ void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
 	layout->recv_area = RKP_SCRATCH;
 	layout->recv_length = RKP_BARRIER_LENGTH;
 	layout->areas[RKP_SCRATCH].bytes = 2ULL * CACHE_LINE;
-	layout->areas[RKP_SOURCE].memory = spec->sendmem;
-	layout->areas[RKP_SINK].memory = spec->recvmem;
+	choose_memory(&layout->areas[RKP_SOURCE], spec->sendmem, rkp_stages_source(spec), caps);
+	choose_memory(&layout->areas[RKP_SINK], spec->recvmem, rkp_stages_sink(spec), caps);
 
 	if (layout->op == RKP_OP_READ)
 		count_read_slots(layout, spec);
+	else if (layout->chunked)
+		count_chunked_slots(layout);
 	else if (rkp_op_is_atomic(layout->op))
 		count_atomic_slots(layout, spec);
 	else if (rkp_op_is_io(layout->op))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Filling, poisoning and checking a lane's slots. Needs the data path. */
+/* Filling, poisoning and checking a lane's messages. Needs the data path. */
 #ifndef RKP_ENGINE_BUFFERS_H
 #define RKP_ENGINE_BUFFERS_H
 
@@ -46,6 +46,11 @@ static u32 rkp_ready_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 num
 	rkp_fill_slot(lane, ch, slot, number,
 		      rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number));
 	return slot;
+}
+
+static inline u32 rkp_sink_slot(const struct rkp_lane *lane, u64 number)
+{
+	return lane->spec.verify ? rkp_modulo(number, lane->layout.areas[RKP_SINK].slots) : 0;
 }
 
 static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload)
@@ -110,6 +115,24 @@ static int rkp_check_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slo
 	return 0;
 }
 
+static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
+					       const struct rkp_completion *done, unsigned int mode)
+{
+	u32 expected = rkp_immediate(ch->sink_key, ch->received);
+	u32 actual = be32_to_cpu(done->immediate);
+
+	if (unlikely(!done->has_immediate))
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_NO_IMMEDIATE, ch->received,
+					 expected, 0);
+	if (unlikely(actual != expected))
+		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received,
+					 expected, actual);
+	/* Where none is lost, rkp_lane_publish() has the count. */
+	if (mode & RKP_MODE_LOSSY)
+		lane->counters.immediates += ch->received >= lane->spec.warmup;
+	return 0;
+}
+
 /* Copy a message that the device put in one piece to the sink's list. */
 static noinline void rkp_unpack(struct rkp_lane *lane, struct rkp_channel *ch, u32 inbox_slot,
 				u32 sink_slot)
@@ -137,6 +160,27 @@ static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
 	for (u32 slot = 0; slot < ring; slot++)
 		rkp_fill_slot(lane, ch, slot, slot, false);
 	rkp_fill_slot(lane, ch, ring, victim, true);
+}
+
+/* Returns the slot of the source to read a message from, and in @slot that of the sink. */
+static u32 rkp_ready_read(struct rkp_lane *lane, struct rkp_channel *ch, u64 number, u32 *slot)
+{
+	u32 ring = rkp_read_ring(lane), source = rkp_modulo(number, ring);
+
+	*slot = 0;
+	if (!lane->spec.verify)
+		return 0;
+	*slot = rkp_modulo(number, ring - 1);
+	rkp_poison_slot(lane, ch, *slot, source);
+	return rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number) ? ring : source;
+}
+
+/* The address of a slot of the peer's exposed area, which has @slots for each QP. */
+static inline u64 rkp_far_slot(const struct rkp_lane *lane, const struct rkp_channel *ch, u32 slot,
+			       u32 slots)
+{
+	return ch->region->addr +
+	       ((u64)ch->far_qp * slots + slot) * lane->layout.areas[lane->layout.exposed].stride;
 }
 
 /* A read is unpacked and checked at its completion, which may stand for several. */
@@ -167,7 +211,7 @@ static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++)
 		rkp_poison_slot(lane, ch, slot, lane->spec.verify ? slot : RKP_MEASURED_PAYLOAD);
-	if (lane->layout.op == RKP_OP_READ)
+	if (lane->layout.op == RKP_OP_READ && lane->layout.packs_sink)
 		for (u32 slot = 0; slot < lane->layout.areas[RKP_INBOX].slots; slot++)
 			rkp_clear_inbox(lane, ch, slot);
 }
@@ -176,6 +220,9 @@ static int rkp_prepare_buffers(struct rkp_lane *lane)
 {
 	struct rkp_channel *ch;
 
+	/* Its slots depend on their shapes: see rkp_prepare_shapes(). */
+	if (lane->layout.op == RKP_OP_SENDRECV)
+		return 0;
 	rkp_for_each_channel(ch, lane) {
 		if (!lane->spec.verify)
 			rkp_fill_source(lane, ch, rkp_payload_of(lane, 0));

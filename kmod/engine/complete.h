@@ -54,24 +54,6 @@ static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *c
 	return true;
 }
 
-static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
-					       const struct rkp_completion *done, unsigned int mode)
-{
-	u32 expected = rkp_immediate(ch->sink_key, ch->received);
-	u32 actual = be32_to_cpu(done->immediate);
-
-	if (unlikely(!done->has_immediate))
-		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_NO_IMMEDIATE, ch->received,
-					 expected, 0);
-	if (unlikely(actual != expected))
-		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_IMMEDIATE, ch->received,
-					 expected, actual);
-	/* Where none is lost, rkp_lane_publish() has the count. */
-	if (mode & RKP_MODE_LOSSY)
-		lane->counters.immediates += ch->received >= lane->spec.warmup;
-	return 0;
-}
-
 static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_channel *ch,
 					    const struct rkp_completion *done, unsigned int mode)
 {

@@ -180,7 +180,7 @@ static int rkp_lane_prime(struct rkp_lane *lane)
 
 	lane->job->step = RDMAKPERF_STEP_POST_RECEIVES;
 	lane->counters.clock_ns = rkp_clock_cost_ns();
-	ret = rkp_prepare_buffers(lane) ?: rkp_prepare_protocol(lane);
+	ret = rkp_prepare_buffers(lane) ?: rkp_prepare_protocol(lane) ?: rkp_copies_failed(lane);
 	rkp_for_each_channel(ch, lane) {
 		ret = ret ?: rkp_post_receives(lane, ch);
 		rkp_breathe();
@@ -201,7 +201,7 @@ static int rkp_lane_run(struct rkp_lane *lane)
 		ret = rkp_measure(lane);
 	ret = ret ?: rkp_serve(lane);
 	lane->counters.cpu_ns = rkp_thread_cpu_ns() - cpu_ns;
-	ret = ret ?: rkp_check_at_end(lane);
+	ret = ret ?: rkp_check_at_end(lane) ?: rkp_copies_failed(lane);
 	rkp_lane_publish(lane);
 	return ret;
 }

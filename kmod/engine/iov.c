@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/iov.h"
+#include "engine/datatype.h"
 
 static struct rkp_iov iov_of(const struct rkp_list *list, u32 stride)
 {
-	return (struct rkp_iov){ list->items, rkp_list_length(list), stride };
+	return (struct rkp_iov){ .lengths = list->items,
+				 .count = rkp_list_length(list),
+				 .stride = stride };
 }
 
 /* The far end of a read or a write is always one piece. */
@@ -47,24 +49,41 @@ struct rkp_cursor rkp_cursor_at(const struct rkp_iov *iov, u32 from, u32 bytes)
 	return (struct rkp_cursor){ .iov = iov, .within = from, .left = bytes };
 }
 
+static struct rkp_piece locate_in_list(struct rkp_cursor *cursor)
+{
+	const struct rkp_iov *iov = cursor->iov;
+
+	for (; cursor->entry < iov->count; cursor->entry++) {
+		u32 length = iov->lengths[cursor->entry];
+
+		if (cursor->within < length)
+			return (struct rkp_piece){ cursor->start + cursor->within,
+						   length - cursor->within };
+		cursor->within -= length;
+		cursor->start += iov->stride ?: length;
+	}
+	return (struct rkp_piece){ cursor->start + cursor->within, cursor->left };
+}
+
+/* A shape may have millions of pieces, each too short for a pause of its own. */
+static struct rkp_piece locate_in_shape(struct rkp_cursor *cursor)
+{
+	if (!(++cursor->entry % 1024))
+		rkp_breathe();
+	return rkp_shape_locate(cursor->iov->shape, cursor->within);
+}
+
 bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece)
 {
 	const struct rkp_iov *iov = cursor->iov;
 
 	if (!cursor->left)
 		return false;
-	piece->length = cursor->left;
-	for (; cursor->entry < iov->count; cursor->entry++) {
-		u32 length = iov->lengths[cursor->entry];
-
-		if (cursor->within < length) {
-			piece->length = min(cursor->left, length - cursor->within);
-			break;
-		}
-		cursor->within -= length;
-		cursor->start += iov->stride ?: length;
-	}
-	piece->offset = cursor->start + cursor->within;
+	if (iov->shape)
+		*piece = locate_in_shape(cursor);
+	else
+		*piece = locate_in_list(cursor);
+	piece->length = min(piece->length, cursor->left);
 	cursor->within += piece->length;
 	cursor->left -= piece->length;
 	return true;

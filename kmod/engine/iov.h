@@ -5,10 +5,13 @@
 
 #include "engine/spec.h"
 
+struct rkp_shape;
+
 struct rkp_iov {
 	const u32 *lengths; /* in the spec */
 	u32 count;
 	u32 stride; /* 0 if the entries touch */
+	const struct rkp_shape *shape; /* in place of a list: see engine/datatype.h */
 };
 
 /* Bytes of a buffer. */

@@ -5,7 +5,8 @@ static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_la
 {
 	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
 			    (layout->qps == 1 ? RKP_MODE_ONE_QP : 0);
-	bool lists = spec->iov.items[0] || spec->recv_iov.items[0];
+	bool lists = spec->iov.items[0] || spec->recv_iov.items[0] || layout->packs_source ||
+		     layout->packs_sink;
 
 	return (layout->pattern == RKP_STREAM ? 0 : role) |
 	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
@@ -50,6 +51,7 @@ static void init_channel(struct rkp_lane *lane, u32 qp)
 		.leads = rkp_job_leads(job, qp),
 		.victim = !place->rank && !qp,
 		.region = &rkp_job_remote(job, qp)->region,
+		.iovs = lane->iovs,
 		.source_key = key_of(lane, place->rank, place->lane, far.rank, qp),
 		.sink_key = key_of(lane, far.rank, far.lane, place->rank, qp),
 		.spent = lane->layout.recv_queue,
@@ -61,6 +63,9 @@ static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *la
 {
 	/* An I/O target posts its data at once, so no response may wait behind it. */
 	if (layout->transfer_slots)
+		return 1;
+	/* A chunk leaves before the next is copied. */
+	if (layout->pipelined)
 		return 1;
 	/* Answers, and the parts of a large message, leave together whatever the post list. */
 	if (layout->work_slots)
@@ -89,6 +94,11 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 	lane->message_length = message_length(spec, layout);
 	lane->deadline_ns = U64_MAX;
 
+	if (layout->areas[RKP_SOURCE].hidden || layout->areas[RKP_SINK].hidden) {
+		lane->peephole = rkp_calloc(1, RKP_PEEPHOLE_BYTES);
+		if (!lane->peephole)
+			return -ENOMEM;
+	}
 	lane->channels = layout->qps == 1 ? &lane->first :
 					    rkp_calloc(layout->qps, sizeof(*lane->channels));
 	if (!lane->channels)
@@ -101,6 +111,7 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 
 void rkp_lane_destroy(struct rkp_lane *lane)
 {
+	rkp_free(lane->peephole);
 	rkp_free(lane->recv_lists);
 	rkp_free(lane->send_lists);
 	rkp_free(lane->wcs);

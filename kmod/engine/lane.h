@@ -8,6 +8,7 @@
 #include "engine/payload.h"
 
 #define RKP_POLL_BATCH 32
+#define RKP_PEEPHOLE_BYTES (4U * SZ_64K)
 
 /* Which way a loop runs. It is a constant in the basic loops, so the rest folds away. */
 enum rkp_mode {
@@ -82,6 +83,7 @@ struct rkp_channel {
 
 	const struct rkp_region *region; /* the peer's */
 	struct rkp_mailbox *mail; /* for a protocol */
+	const struct rkp_iov *iovs; /* the lane's, unless each message has its own */
 	u32 far_qp;
 	u64 elapsed_ns; /* that this phase's messages took */
 
@@ -113,6 +115,7 @@ struct rkp_lane {
 	u32 nr_sends;
 	u32 repost_at; /* how many spent receives a ping-pong lets gather */
 	struct rkp_iov iovs[RKP_SINK + 1];
+	void *peephole; /* where the CPU fills and checks hidden memory, a part at a time */
 	u64 message_step; /* from the first word of a payload to that of the next */
 
 	u32 busy; /* the loop runs until this is 0 */

@@ -33,7 +33,8 @@ static void announce_writes(struct rkp_layout *layout, const struct rkp_spec *sp
 		else
 			layout->drains = layout->targeted;
 	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->iov.items[0] &&
-		   !rkp_spec_sleeps(spec)) {
+		   !rkp_spec_sleeps(spec) && !rkp_stages_source(spec) &&
+		   !rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE)) {
 		layout->watches = true;
 	} else if (layout->lossy) {
 		/* A write could be lost and its notice not; an immediate shares its fate. */
@@ -46,9 +47,9 @@ static void announce_writes(struct rkp_layout *layout, const struct rkp_spec *sp
 static void plan_requests(struct rkp_layout *layout, const struct rkp_spec *spec,
 			  const struct rkp_caps *caps)
 {
-	bool ping_pong = layout->pattern == RKP_PING_PONG, visible;
+	bool ping_pong = layout->pattern == RKP_PING_PONG, visible, lands;
 	u32 gathered = layout->transmits ? rkp_source_iov(spec).count : 0;
-	u32 scattered = rkp_sink_iov(spec).count;
+	u32 scattered;
 
 	if (layout->op == RKP_OP_WRITE)
 		announce_writes(layout, spec, caps);
@@ -59,10 +60,11 @@ static void plan_requests(struct rkp_layout *layout, const struct rkp_spec *spec
 	layout->control_length = layout->notices || (rkp_op_is_send(layout->op) && !spec->size);
 	layout->operations = BIT(layout->op);
 
-	if (!(layout->op == RKP_OP_READ ? layout->initiates : layout->arrivals))
-		scattered = 0;
-	layout->packs_source = gathered > spec->max_sge;
-	layout->packs_sink = scattered > spec->max_sge;
+	lands = layout->op == RKP_OP_READ ? layout->initiates : layout->arrivals;
+	scattered = lands ? rkp_sink_iov(spec).count : 0;
+	layout->packs_source = gathered > spec->max_sge ||
+			       (layout->transmits && rkp_stages_source(spec));
+	layout->packs_sink = scattered > spec->max_sge || (lands && rkp_stages_sink(spec));
 	if (gathered && !layout->packs_source)
 		layout->send_entries = gathered;
 	if (scattered && !layout->packs_sink)
@@ -138,14 +140,60 @@ static void plan_protocol(struct rkp_layout *layout, const struct rkp_spec *spec
 	layout->work_slots = min_t(u32, BIT(fls64(requests - 1)), MAX_WORK_SLOTS);
 }
 
+static enum rkp_op choose_carrier(const struct rkp_spec *spec, enum rkp_op op)
+{
+	if (rkp_op_is_send(op) || rkp_needs_target(spec))
+		return RKP_OP_SEND;
+	if (op == RKP_OP_READ)
+		return RKP_OP_READ;
+	return rkp_stages_sink(spec) ? RKP_OP_SEND : RKP_OP_WRITE;
+}
+
+static void plan_chunks(struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	bool fetches = layout->op == RKP_OP_READ,
+	     listed = spec->iov.items[0] || spec->fields.items[0];
+	bool answered = layout->targeted || layout->pattern == RKP_PING_PONG;
+	u32 requests = layout->pipelined ? spec->pipeline_buffers : 2 * spec->tx_depth;
+
+	layout->carrier = choose_carrier(spec, layout->op);
+	layout->segment = layout->pipelined ? min(spec->size, spec->pipeline_buffer_size) :
+					      spec->size;
+	layout->ring = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth | 1 : 1;
+	layout->operations = BIT(layout->carrier) |
+			     rkp_op_has_imm(layout->op) * BIT(RKP_OP_SEND_IMM);
+	layout->packets = layout->carrier != RKP_OP_READ;
+	if (layout->packets || layout->initiates)
+		layout->work_slots = min_t(u32, BIT(fls64(max(requests, 2U) - 1)), MAX_WORK_SLOTS);
+	if (!layout->packets)
+		return;
+
+	layout->arrivals = answered;
+	layout->sends_chunks = fetches ? layout->targeted : layout->transmits;
+	/* A shape of many pieces is not written, but comes in packets after all. */
+	layout->takes_chunks = (fetches ? layout->initiates : answered) &&
+			       (layout->carrier == RKP_OP_SEND || spec->fields.items[0]);
+	layout->acked = layout->carrier == RKP_OP_WRITE && spec->verify &&
+			layout->pattern == RKP_STREAM;
+	/* A packet's header takes an entry too. */
+	layout->gathers = layout->sends_chunks && !rkp_stages_source(spec) && spec->max_sge > 1;
+	if (layout->gathers)
+		layout->send_entries = listed ? spec->max_sge : 2;
+}
+
 /*
  * Only packets with a message wait for a credit. The rest are bounded by what they
  * answer: each has news of a message in flight, or a quantum of credit.
  */
 static u32 packet_receives(const struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	return rkp_layout_repost_at(layout) + (layout->arrivals ? spec->rx_depth : 0) +
-	       (layout->transmits ? spec->tx_depth + spec->rx_depth / layout->quantum : 0);
+	u32 news = layout->chunked && !layout->acked ? 0 : spec->tx_depth;
+
+	return rkp_layout_repost_at(layout) +
+	       (layout->arrivals || layout->takes_chunks ? spec->rx_depth : 0) +
+	       (layout->transmits || layout->sends_chunks ?
+			news + spec->rx_depth / layout->quantum :
+			0);
 }
 
 static void size_queues(struct rkp_layout *layout, const struct rkp_spec *spec)
@@ -171,7 +219,7 @@ static void size_queues(struct rkp_layout *layout, const struct rkp_spec *spec)
 		layout->recv_queue += SPARE_LOSSY_RECEIVES;
 }
 
-/* @spec must have passed rkp_spec_validate(). Only the flags of @caps count. */
+/* @spec must have passed rkp_spec_validate(). None of the limits in @caps counts. */
 void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,
 		     const struct rkp_caps *caps)
 {
@@ -187,8 +235,10 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		.initiates = !rank || both_ways,
 		.transmits = !rank || both_ways || test->pattern == RKP_PING_PONG,
 		.targeted = rank || both_ways,
-		.opaque = caps->card_memory && (spec->sendmem == RDMAKPERF_MEMORY_DEVICE ||
-						spec->recvmem == RDMAKPERF_MEMORY_DEVICE),
+		.opaque = spec->opaque ||
+			  (caps->writes_only && rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE)),
+		.chunked = rkp_spec_is_chunked(spec),
+		.pipelined = rkp_spec_is_pipelined(spec),
 		.lossy = spec->connection != RDMAKPERF_TRANSPORT_RC,
 		.poll = spec->poll,
 		.iwarp = caps->iwarp,
@@ -197,7 +247,9 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 		.send_entries = 1,
 		.recv_entries = 1,
 	};
-	if (rkp_op_is_io(test->op))
+	if (layout->chunked)
+		plan_chunks(layout, spec);
+	else if (rkp_op_is_io(test->op))
 		plan_io(layout, spec);
 	else if (rkp_op_is_protocol(test->op))
 		plan_protocol(layout, spec);

@@ -3,7 +3,7 @@
 #ifndef RKP_ENGINE_LAYOUT_H
 #define RKP_ENGINE_LAYOUT_H
 
-#include "engine/iov.h"
+#include "engine/datatype.h"
 #include "engine/messages.h"
 #include "engine/peers.h"
 
@@ -45,6 +45,8 @@ enum rkp_access {
 /*
  * One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0.
  * If it is @per_io, each slot is mapped and registered only while an I/O uses it.
+ * If it is @staged, the device never sees it. If it is @hidden, the CPU reaches it only
+ * by its provider's copies.
  */
 struct rkp_area {
 	u64 bytes;
@@ -53,6 +55,8 @@ struct rkp_area {
 	u32 access;
 	enum rdmakperf_memory memory;
 	bool per_io;
+	bool staged;
+	bool hidden;
 };
 
 /**
@@ -62,6 +66,7 @@ struct rkp_area {
  * @recv_area: the area that receives point into
  * @io_area: the area that this end's I/Os use
  * @op: the operation that carries a message
+ * @carrier: the one that carries a chunk: a write, a read, or else a packet's send
  * @pattern: the test's pattern
  * @poll: how this end waits
  * @peers: how many jobs this one talks to
@@ -80,13 +85,18 @@ struct rkp_area {
  * @iwarp: the transport is iWARP
  * @fences: a send completion is not delivery, but that of a read after it is
  * @credits: messages wait for control messages that say the peer has room
- * @packs_source: the source's list is too long for the device, so it is copied
+ * @packs_source: the source's list is too long for the device, or it is staged, so it is copied
  * @packs_sink: and the sink's
  * @packets: the ends exchange packets, which carry their own credits
  * @gathers: a packet's payload is sent from the source, and not copied
  * @rendezvous: a packet only announces a message, which its target then reads
  * @acked: a message is complete when the peer says so
  * @shares_receives: its QPs have one receive queue
+ * @chunked: engine/pipeline.h carries the messages
+ * @pipelined: and in more chunks than it has buffers for, perhaps
+ * @sends_chunks: this end's source goes out in them
+ * @takes_chunks: its sink may be filled from packets
+ * @ring: slots that verified messages need, where the device reaches them
  * @segment: the most payload in a packet
  * @work_slots: requests of a protocol that may be in a send queue; a power of 2
  * @transfer_slots: and those with which an I/O target moves data, besides
@@ -108,6 +118,7 @@ struct rkp_layout {
 	enum rkp_area_id recv_area;
 	enum rkp_area_id io_area;
 	enum rkp_op op;
+	enum rkp_op carrier;
 	enum rkp_pattern pattern;
 	enum rdmakperf_poll poll;
 	u32 peers;
@@ -133,6 +144,11 @@ struct rkp_layout {
 	bool rendezvous;
 	bool acked;
 	bool shares_receives;
+	bool chunked;
+	bool pipelined;
+	bool sends_chunks;
+	bool takes_chunks;
+	u32 ring;
 	u32 segment;
 	u32 work_slots;
 	u32 transfer_slots;
@@ -177,7 +193,7 @@ static inline bool rkp_layout_uses_atomics(const struct rkp_layout *layout)
 /* Whether this end's messages take RDMA reads, if it is the one that posts them. */
 static inline bool rkp_layout_reads(const struct rkp_layout *layout)
 {
-	return layout->op == RKP_OP_READ || layout->rendezvous ||
+	return (layout->op == RKP_OP_READ && !layout->packets) || layout->rendezvous ||
 	       (layout->op == RKP_OP_IO_WRITE && layout->targeted);
 }
 

@@ -9,6 +9,19 @@ static int create_matcher(const struct rkp_lane *lane, struct rkp_tag_state *tag
 	return tag->receives && tag->messages && tag->held ? 0 : -ENOMEM;
 }
 
+static int create_shapes(struct rkp_channel *ch)
+{
+	struct rkp_shapes *shapes = rkp_calloc(1, sizeof(*shapes));
+
+	if (!shapes)
+		return -ENOMEM;
+	shapes->iovs[RKP_SOURCE].shape = &shapes->source;
+	shapes->iovs[RKP_SINK].shape = &shapes->sink;
+	ch->mail->shapes = shapes;
+	ch->iovs = shapes->iovs;
+	return 0;
+}
+
 static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	ch->mail = rkp_calloc(1, sizeof(*ch->mail));
@@ -16,6 +29,8 @@ static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
 		return -ENOMEM;
 	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
 		return create_matcher(lane, &ch->mail->tag);
+	if (lane->layout.op == RKP_OP_SENDRECV)
+		return create_shapes(ch);
 	if (rkp_op_is_io(lane->layout.op)) {
 		ch->mail->io.slots = rkp_calloc(lane->spec.tx_depth, sizeof(*ch->mail->io.slots));
 		return ch->mail->io.slots ? 0 : -ENOMEM;
@@ -46,6 +61,7 @@ void rkp_mailboxes_destroy(struct rkp_lane *lane)
 	rkp_for_each_channel(ch, lane) {
 		if (!ch->mail)
 			return;
+		rkp_free(ch->mail->shapes);
 		rkp_free(ch->mail->io.slots);
 		rkp_free(ch->mail->atomic.values);
 		rkp_free(ch->mail->tag.held);

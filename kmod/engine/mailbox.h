@@ -19,8 +19,8 @@ struct rkp_header {
 	__le32 credits; /* how many of the peer's message packets are done with, ever */
 	__le32 acks; /* and how many of its messages are acknowledged */
 	__le32 qp; /* the receiver's, which a shared receive queue would not tell */
-	__le64 first; /* a tag, an operand, a fetched value or an I/O's address */
-	__le64 second; /* a place in the source, what to compare with, or a key and flags */
+	__le64 first; /* a tag, an operand, a fetched value an I/O's address, or a chunk's flags */
+	__le64 second; /* a place in the source, what to compare with, a key and flags, or an end */
 };
 
 static_assert(sizeof(struct rkp_header) == RKP_HEADER_BYTES, "as the layout has it");
@@ -66,6 +66,33 @@ struct rkp_io_state {
 	u64 responded;
 };
 
+struct rkp_chunk_state {
+	/* Of the message that goes out, or that reads are posted for. */
+	u32 slot;
+	u32 far_slot;
+	bool begun;
+	bool written;
+
+	u32 landed_bytes; /* of the one that comes in */
+	u64 landed; /* messages */
+
+	/* Reads of one chunk each. */
+	u64 asked;
+	u64 fetched;
+
+	/* Where the target sends what is read. */
+	u64 served;
+	u64 spoiled; /* a message's number, plus 1 */
+};
+
+/* Of the messages of sendrecv that are going out and coming in. */
+struct rkp_shapes {
+	struct rkp_shape source;
+	struct rkp_shape far_sink;
+	struct rkp_shape sink;
+	struct rkp_iov iovs[RKP_SINK + 1];
+};
+
 /* The 32-bit counts wrap. */
 struct rkp_mailbox {
 	/* Requests in the send queue. */
@@ -91,6 +118,8 @@ struct rkp_mailbox {
 	struct rkp_atomic_state atomic;
 	struct rkp_tag_state tag;
 	struct rkp_io_state io;
+	struct rkp_chunk_state chunk;
+	struct rkp_shapes *shapes;
 	struct rkp_part part; /* the last of a stream that was read */
 };
 

@@ -15,6 +15,14 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_CPU] = PLACE(cpu, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 	[RDMAKPERF_A_PLACE_LANE] = PLACE(lane, RKP_NUMBER, RKP_RANGE(0, 0xff)),
 	[RDMAKPERF_A_PLACE_NULL_PATH] = PLACE(null_path, RKP_FLAG),
+	[RDMAKPERF_A_PLACE_SOURCE_FD] = PLACE(source_fd, RKP_NUMBER, RKP_RANGE(0, U32_MAX / 2)),
+	[RDMAKPERF_A_PLACE_SINK_FD] = PLACE(sink_fd, RKP_NUMBER, RKP_RANGE(0, U32_MAX / 2)),
+	[RDMAKPERF_A_PLACE_SOURCE_ADDR] = PLACE(source_addr, RKP_NUMBER),
+	[RDMAKPERF_A_PLACE_SINK_ADDR] = PLACE(sink_addr, RKP_NUMBER),
+};
+
+const char *const rkp_provider_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
+	"host", "memfd", "dma_buf", "udmabuf", "cuda", "gaudi",
 };
 
 #define CAPS(...) RKP_FIELD(rkp_caps, __VA_ARGS__)
@@ -33,12 +41,17 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_POSTS_ATOMICS] = CAPS(posts_atomics, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_SERVES_ATOMICS] = CAPS(serves_atomics, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_WRITES_ONLY] = CAPS(writes_only, RKP_FLAG),
-	[RDMAKPERF_A_CAPS_CARD_MEMORY] = CAPS(card_memory, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_EVENTS] = CAPS(events, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_CALLBACKS] = CAPS(callbacks, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_REGISTRAR] = CAPS(registrar, RKP_CHOICE, RKP_NAMES(rkp_registrar_names)),
 	[RDMAKPERF_A_CAPS_MAX_IO] = CAPS(max_io, RKP_BYTES),
 	[RDMAKPERF_A_CAPS_MAX_SRQ_DEPTH] = CAPS(max_srq_depth, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_DEVICE_MEMORY] =
+		CAPS(device_memory, RKP_CHOICE, RKP_NAMES(rkp_provider_names)),
+	[RDMAKPERF_A_CAPS_SHARED_MEMORY] =
+		CAPS(shared_memory, RKP_CHOICE, RKP_NAMES(rkp_provider_names)),
+	[RDMAKPERF_A_CAPS_IMPORTS] = CAPS(imports, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_STAGES] = CAPS(stages, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -86,12 +99,13 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_POST_NS] = COUNTER(post_ns),
 	[RDMAKPERF_A_COUNTERS_WAIT_NS] = COUNTER(wait_ns),
 	[RDMAKPERF_A_COUNTERS_INVALIDATE_NS] = COUNTER(invalidate_ns),
+	[RDMAKPERF_A_COUNTERS_BOUNCED] = COUNTER(bounced),
 };
 
 static const char *const cause_names[] = {
-	"none",	 "stopped", "removed", "system",      "refused",      "completion",
-	"cm",	 "stalled", "payload", "immediate",   "no_immediate", "length",
-	"count", "tag",	    "fetched", "fetched_sum", "final_word",   "protocol",
+	"none",	   "stopped",	  "removed",	"system",	"refused", "completion", "cm",
+	"stalled", "payload",	  "immediate",	"no_immediate", "length",  "count",	 "tag",
+	"fetched", "fetched_sum", "final_word", "protocol",	"gap",	   "copy",
 };
 
 static const char *const step_names[] = {

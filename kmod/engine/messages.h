@@ -9,6 +9,8 @@
 #include "engine/record.h"
 
 struct rkp_place {
+	u64 source_addr;
+	u64 sink_addr;
 	char device[RKP_NAME_SIZE];
 	u8 ip[RKP_ADDRESS_SIZE];
 	u32 port;
@@ -19,6 +21,8 @@ struct rkp_place {
 	u32 cpu;
 	u32 lane;
 	u32 null_path;
+	u32 source_fd;
+	u32 sink_fd;
 };
 
 struct rkp_caps {
@@ -36,12 +40,23 @@ struct rkp_caps {
 	u32 posts_atomics;
 	u32 serves_atomics;
 	u32 writes_only;
-	u32 card_memory;
 	u32 events;
 	u32 callbacks;
 	u32 registrar;
 	u32 max_srq_depth;
+	u32 device_memory;
+	u32 shared_memory;
+	u32 imports;
+	u32 stages;
 };
+
+static inline enum rdmakperf_provider rkp_provider_of(const struct rkp_caps *caps,
+						      enum rdmakperf_memory kind)
+{
+	if (kind == RDMAKPERF_MEMORY_DEVICE)
+		return caps->device_memory;
+	return kind == RDMAKPERF_MEMORY_SHARED ? caps->shared_memory : RDMAKPERF_PROVIDER_HOST;
+}
 
 struct rkp_address {
 	u8 gid[RKP_ADDRESS_SIZE];
@@ -82,6 +97,7 @@ struct rkp_counters {
 	u64 post_ns;
 	u64 wait_ns;
 	u64 invalidate_ns;
+	u64 bounced;
 };
 
 struct rkp_error {
@@ -115,6 +131,7 @@ struct rkp_bucket {
 	u64 count;
 };
 
+extern const char *const rkp_provider_names[RDMAKPERF_PROVIDER_GAUDI + 1];
 extern const struct rkp_record rkp_place_record, rkp_caps_record, rkp_address_record,
 	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record,
 	rkp_pair_record;

@@ -32,11 +32,14 @@ static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_channel *ch)
 	return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PROTOCOL, ch->received, 0, 0);
 }
 
+static inline bool rkp_has_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
+{
+	return ch->mail->paid - ch->mail->credited < lane->spec.rx_depth;
+}
+
 static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	const struct rkp_mailbox *mail = ch->mail;
-
-	return mail->issued != ch->posted && mail->paid - mail->credited < lane->spec.rx_depth;
+	return ch->mail->issued != ch->posted && rkp_has_credit(lane, ch);
 }
 
 static inline bool rkp_owes_note(const struct rkp_lane *lane, const struct rkp_mailbox *mail)
@@ -64,22 +67,38 @@ static struct rkp_header rkp_header(struct rkp_channel *ch, enum rkp_packet_kind
 	};
 }
 
-/* Make @send a packet. It has the outbox's slot for as long as it has the send queue's. */
-static void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
-			   struct rkp_header header, struct rkp_span payload)
+/* A request has the outbox's slot for as long as it has the send queue's. */
+static struct rkp_request rkp_outbox_request(const struct rkp_lane *lane,
+					     const struct rkp_channel *ch, enum rkp_op op,
+					     u32 length)
 {
-	const struct rkp_layout *layout = &lane->layout;
-	bool gathers = layout->gathers && payload.length;
-	struct rkp_entry *list = rkp_list_of(lane, send);
-	struct rkp_request request = {
+	return (struct rkp_request){
 		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
-		.op = RKP_OP_SEND,
+		.op = op,
 		.qp = ch->qp,
 		.area = RKP_OUTBOX,
-		.offset = rkp_slot_offset(layout, RKP_OUTBOX, ch->qp,
-					  ch->mail->queued & (layout->work_slots - 1)),
-		.length = sizeof(header) + (gathers ? 0 : payload.length),
+		.offset = rkp_slot_offset(&lane->layout, RKP_OUTBOX, ch->qp,
+					  ch->mail->queued & (lane->layout.work_slots - 1)),
+		.length = length,
 	};
+}
+
+/* Whether the device takes @payload from where it lies. */
+static inline bool rkp_gathers(const struct rkp_lane *lane, const struct rkp_span *payload)
+{
+	return lane->layout.gathers && payload->length &&
+	       (!payload->iov->shape || payload->iov->shape->coarse);
+}
+
+/* Make @send a packet, by a send with or without an immediate. */
+static void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+			      enum rkp_op op, struct rkp_header header, struct rkp_span payload)
+{
+	const struct rkp_layout *layout = &lane->layout;
+	bool gathers = rkp_gathers(lane, &payload);
+	struct rkp_entry *list = rkp_list_of(lane, send);
+	struct rkp_request request =
+		rkp_outbox_request(lane, ch, op, sizeof(header) + (gathers ? 0 : payload.length));
 	struct rkp_header *packet =
 		rkp_path_to_cpu(lane->path, RKP_OUTBOX, request.offset, request.length);
 
@@ -97,6 +116,13 @@ static void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch, struct
 	rkp_entry_prepare(lane->path, list, &request);
 	rkp_send_set_list(send, list,
 			  1 + rkp_span_list(lane, &payload, list + 1, layout->send_entries - 1));
+}
+
+static inline void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch,
+				  struct rkp_send *send, struct rkp_header header,
+				  struct rkp_span payload)
+{
+	rkp_put_packet_by(lane, ch, send, RKP_OP_SEND, header, payload);
 }
 
 static void rkp_put_header(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,

@@ -43,7 +43,12 @@
  *   int rkp_path_sleep(path, most_ns)     after an empty poll; it may only arm the CQ
  *   int rkp_path_delegate(path, most_ns)  has the CQ's context call rkp_lane_turn()
  *
- * Memory belongs to the device except between these two:
+ * Where it has hidden areas, a path defines RKP_PATH_COPIES and these. They may sleep,
+ * and return 0 or a negative errno. Copies are done, for the device too, once flushed:
+ *   int rkp_path_copy(path, area, offset, host, length, inwards)
+ *   int rkp_path_flush_copies(path, area)
+ *
+ * Other memory belongs to the device except between these two:
  *   void *rkp_path_to_cpu(path, area, offset, length)
  *   void rkp_path_to_device(path, area, offset, length)
  */

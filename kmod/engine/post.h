@@ -20,8 +20,7 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 		.offset = rkp_slot_offset(layout, area, ch->qp, slot),
 		.length = size,
 		.rkey = ch->region->rkey,
-		.remote_addr = ch->region->addr + ((u64)ch->far_qp * remote_slots + remote_slot) *
-							  layout->areas[layout->exposed].stride,
+		.remote_addr = rkp_far_slot(lane, ch, remote_slot, remote_slots),
 		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size &&
 			   layout->send_entries == 1,
 	};
@@ -40,22 +39,18 @@ static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_channel *ch
 static struct rkp_request rkp_compose(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
 				      u32 *slot)
 {
-	u32 ring = rkp_read_ring(lane), source;
+	u32 source;
 
 	if (lane->layout.op != RKP_OP_READ || !lane->spec.verify) {
 		*slot = rkp_ready_slot(lane, ch, number);
 		return rkp_message_request(lane, ch, *slot, *slot,
 					   lane->layout.areas[RKP_SOURCE].slots ?: 1);
 	}
-	*slot = rkp_modulo(number, ring - 1);
-	source = rkp_modulo(number, ring);
-	rkp_poison_slot(lane, ch, *slot, source);
-	if (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number))
-		source = ring;
-	return rkp_message_request(lane, ch, *slot, source, ring + 1);
+	source = rkp_ready_read(lane, ch, number, slot);
+	return rkp_message_request(lane, ch, *slot, source, rkp_read_ring(lane) + 1);
 }
 
-/* A list that the device cannot take goes through a box, in one piece. */
+/* A list or memory that the device cannot take goes through a box, in one piece. */
 static void rkp_pack(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
 		     struct rkp_span span, struct rkp_request *request)
 {
@@ -92,8 +87,8 @@ static void rkp_compose_send(struct rkp_lane *lane, struct rkp_channel *ch, stru
 }
 
 /* Messages that each have their own bytes, slots or lists. */
-static noinline void rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel *ch,
-				       struct rkp_send *send, u32 count)
+static noinline int rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel *ch,
+				      struct rkp_send *send, u32 count)
 {
 	const struct rkp_request notice = {
 		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
@@ -108,6 +103,7 @@ static noinline void rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel
 			rkp_send_prepare(lane->path, send++, &notice, false);
 	}
 	rkp_send_end_chain(send - 1);
+	return rkp_copies_failed(lane);
 }
 
 static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -207,10 +203,12 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 		ch->posted += count;
 		return rkp_pump(lane, ch);
 	}
-	if (mode & RKP_MODE_COMPOSED)
-		rkp_compose_sends(lane, ch, first, count);
-	else if (!(mode & RKP_MODE_ONE_QP) && unlikely(lane->sends_aimed_at != ch))
+	if (mode & RKP_MODE_COMPOSED) {
+		if (rkp_compose_sends(lane, ch, first, count))
+			return -ECANCELED;
+	} else if (!(mode & RKP_MODE_ONE_QP) && unlikely(lane->sends_aimed_at != ch)) {
 		rkp_aim_sends(lane, ch);
+	}
 	if (mode & RKP_MODE_IMM)
 		rkp_number_sends(lane, ch, first, count, mode);
 	if (mode & RKP_MODE_WATCH)

@@ -10,6 +10,7 @@
 
 #include "engine/atomics.h"
 #include "engine/io.h"
+#include "engine/pipeline.h"
 #include "engine/receives.h"
 #include "engine/stream.h"
 #include "engine/tags.h"
@@ -23,6 +24,8 @@ static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch
 		work = rkp_tag_work(lane, ch, send);
 	else if (lane->layout.op == RKP_OP_STREAM)
 		work = rkp_stream_work(lane, ch, send);
+	else if (lane->layout.chunked)
+		work = rkp_chunk_work(lane, ch, send);
 	else if (rkp_op_is_io(lane->layout.op))
 		work = rkp_io_work(lane, ch, send);
 	else
@@ -36,8 +39,8 @@ static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch
 /* As in rkp_signal_chain(), a stream cannot go on without a completion for its last. */
 static bool rkp_end_is_awaited(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	if (lane->layout.rendezvous || rkp_op_is_io(lane->layout.op) ||
-	    ch->unsignalled >= lane->spec.cq_mod)
+	if (lane->layout.rendezvous || lane->layout.op == RKP_OP_READ ||
+	    rkp_op_is_io(lane->layout.op) || ch->unsignalled >= lane->spec.cq_mod)
 		return true;
 	return lane->layout.pattern == RKP_STREAM &&
 	       (ch->mail->issued == ch->limit ||
@@ -107,6 +110,9 @@ static int rkp_stir(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	struct rkp_channel *before = lane->stirred;
 
+	/* A buffer's credit must not wait for the next buffer to be copied. */
+	if (lane->layout.pipelined)
+		return ch ? rkp_pump(lane, ch) : 0;
 	lane->stirred = ch;
 	return before && before != ch ? rkp_pump(lane, before) : 0;
 }
@@ -124,6 +130,8 @@ static int rkp_work_done(struct rkp_lane *lane, struct rkp_channel *ch, u32 numb
 			ret = rkp_atomic_done(lane, ch);
 		else if (rkp_op_is_io(lane->layout.op))
 			ret = rkp_io_done(lane, ch);
+		else if (lane->layout.op == RKP_OP_READ)
+			ret = rkp_chunk_fetched(lane, ch);
 		else
 			ch->mail->finished++;
 	}
@@ -142,9 +150,12 @@ static int rkp_deliver(struct rkp_lane *lane, struct rkp_channel *ch,
 		return rkp_take_fetched(lane, ch, packet->first);
 	if (rkp_op_is_io(lane->layout.op) && lane->layout.initiates)
 		return rkp_take_io(lane, ch, packet);
-	if (packet->kind != RKP_PACKET_MESSAGE || !lane->layout.arrivals ||
+	if (packet->kind != RKP_PACKET_MESSAGE ||
+	    !(lane->layout.arrivals || lane->layout.takes_chunks) ||
 	    mail->landed++ - mail->granted >= lane->spec.rx_depth)
 		return rkp_bad_packet(lane, ch);
+	if (lane->layout.chunked)
+		return rkp_take_chunk(lane, ch, packet);
 	if (atomic)
 		return rkp_serve_atomic(lane, ch, packet);
 	if (rkp_op_is_io(lane->layout.op))
@@ -184,8 +195,8 @@ static int rkp_take_packet(struct rkp_lane *lane, struct rkp_channel **ch,
 	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, (*ch)->qp, slot);
 	int ret;
 
-	if (slot >= lane->layout.areas[RKP_INBOX].slots || done->length < RKP_HEADER_BYTES ||
-	    done->length > lane->layout.recv_length)
+	if (!lane->layout.packets || slot >= lane->layout.areas[RKP_INBOX].slots ||
+	    done->length < RKP_HEADER_BYTES || done->length > lane->layout.recv_length)
 		return rkp_bad_packet(lane, *ch);
 	ret = rkp_read_packet(lane, ch, done,
 			      rkp_path_to_cpu(lane->path, RKP_INBOX, offset, done->length));
@@ -198,6 +209,8 @@ static int rkp_prepare_protocol(struct rkp_lane *lane)
 	struct rkp_channel *ch;
 	int ret = 0;
 
+	if (lane->layout.op == RKP_OP_SENDRECV)
+		return rkp_prepare_shapes(lane);
 	if (rkp_op_is_atomic(lane->layout.op))
 		rkp_prepare_atomics(lane);
 	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)

@@ -37,6 +37,8 @@ const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
 	[RDMAKPERF_TEST_IO_WRITE_LAT] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_REQUEST },
 	[RDMAKPERF_TEST_IO_WRITE_BW] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_STREAM },
 	[RDMAKPERF_TEST_REG_LAT] = { .op = RKP_OP_REGISTER, .pattern = RKP_REQUEST },
+	[RDMAKPERF_TEST_SENDRECV] = { .op = RKP_OP_SENDRECV, .pattern = RKP_STREAM },
+	[RDMAKPERF_TEST_PIPELINE] = { RKP_OP_SENDRECV, RKP_STREAM, .staged = true },
 };
 
 const char *const rkp_test_names[RKP_NR_TESTS] = {
@@ -45,16 +47,18 @@ const char *const rkp_test_names[RKP_NR_TESTS] = {
 	"fadd_lat",	 "fadd_bw",	 "swap_lat",	 "swap_bw",	"cswap_lat",	"cswap_bw",
 	"tag_lat",	 "tag_bw",	 "tag_sync_lat", "tag_sync_bw", "stream_lat",	"stream_bw",
 	"flood_put",	 "flood_putnbi", "flood_p",	 "flood_get",	"flood_getnbi", "flood_g",
-	"io_read_lat",	 "io_read_bw",	 "io_write_lat", "io_write_bw", "reg_lat",
+	"io_read_lat",	 "io_read_bw",	 "io_write_lat", "io_write_bw", "reg_lat",	"sendrecv",
+	"pipeline",
 };
 
 const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1] = { "auto", "fast_reg",
 									  "window", "reg_mr" };
 
+const char *const rkp_memory_names[RKP_NR_MEMORIES] = { "reg_host", "host", "device", "shared" };
+
 static const char *const transport_names[] = { "RC", "UC", "UD" };
 static const char *const poll_names[] = { "spin", "yield", "event", "softirq", "workqueue" };
-static const char *const inject_names[] = { "none", "payload", "imm" };
-static const char *const memory_names[] = { "reg_host", "device" };
+static const char *const inject_names[] = { "none", "payload", "imm", "gap" };
 static const char *const registration_names[] = { "each", "once" };
 static const char *const invalidate_names[] = { "remote", "local" };
 
@@ -131,7 +135,7 @@ static const struct rkp_field spec_fields[] = {
 	PARAMETER(EAGER_LIMIT, eager_limit, RKP_BYTES,
 		  "largest tagged message that needs no rendezvous", RKP_RANGE(0, SZ_1M),
 		  .initial = 8192),
-	PARAMETER(RECV_SIZE, recv_size, RKP_BYTES, "bytes in a stream's receive, if not -s",
+	PARAMETER(RECV_SIZE, recv_size, RKP_BYTES, "bytes in a receive of stream or pipeline",
 		  RKP_RANGE(0, SZ_1G)),
 	PARAMETER(RECV_DATA, recv_data, RKP_FLAG, "read a stream where it lands, with no copy"),
 	PARAMETER(IOV, iov, RKP_LIST, "a message is a scatter list, such as 64,4k,1k"),
@@ -143,8 +147,8 @@ static const struct rkp_field spec_fields[] = {
 	PARAMETER(MAX_SGE, max_sge, RKP_NUMBER, "pack a list with more entries than this",
 		  RKP_RANGE(1, RKP_LIST_SIZE + 1), .initial = 1),
 	PARAMETER(SENDMEM, sendmem, RKP_CHOICE, "where messages come from",
-		  RKP_NAMES(memory_names)),
-	PARAMETER(RECVMEM, recvmem, RKP_CHOICE, "where they land", RKP_NAMES(memory_names)),
+		  RKP_NAMES(rkp_memory_names)),
+	PARAMETER(RECVMEM, recvmem, RKP_CHOICE, "where they land", RKP_NAMES(rkp_memory_names)),
 	PARAMETER(REGISTRATION, registration, RKP_CHOICE, "register for each I/O, or once",
 		  RKP_NAMES(registration_names)),
 	PARAMETER(INVALIDATE, invalidate, RKP_CHOICE, "who ends an I/O's registration",
@@ -153,6 +157,19 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_NAMES(rkp_registrar_names)),
 	PARAMETER(SRQ, srq, RKP_FLAG, "an I/O target's QPs share a receive queue"),
 	PARAMETER(BREAKDOWN, breakdown, RKP_FLAG, "show where an I/O's time goes"),
+	PARAMETER(PIPELINE_THRESHOLD, pipeline_threshold, RKP_BYTES,
+		  "largest message that is staged in one piece", RKP_RANGE(0, SZ_1G),
+		  .initial = 2 * SZ_64K),
+	PARAMETER(PIPELINE_BUFFERS, pipeline_buffers, RKP_NUMBER,
+		  "chunks of a larger one in flight", RKP_RANGE(1, 1024), .initial = 4),
+	PARAMETER(PIPELINE_BUFFER_SIZE, pipeline_buffer_size, RKP_BYTES, "bytes in a chunk",
+		  RKP_RANGE(1, SZ_1G), .initial = SZ_1M),
+	PARAMETER(STAGE_SEND, stage_send, RKP_FLAG, "copy --sendmem, though the NIC could reach it"),
+	PARAMETER(STAGE_RECV, stage_recv, RKP_FLAG, "and --recvmem"),
+	PARAMETER(NO_GPU, no_gpu, RKP_FLAG, "udmabuf and memfd, even where there is a GPU"),
+	PARAMETER(OPAQUE, opaque, RKP_FLAG, NULL),
+	PARAMETER(FIELDS, fields, RKP_LIST, NULL),
+	PARAMETER(FIRST_LAYOUT, first_layout, RKP_NUMBER, "the number of sendrecv's first layout"),
 };
 
 /* clang-format on */

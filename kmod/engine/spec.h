@@ -8,7 +8,8 @@
 #define RKP_MAX_QPS 8192
 #define RKP_MAX_LANES 32
 #define RKP_MAX_RANKS 1024
-#define RKP_NR_TESTS (RDMAKPERF_TEST_REG_LAT + 1)
+#define RKP_NR_TESTS (RDMAKPERF_TEST_PIPELINE + 1)
+#define RKP_NR_MEMORIES (RDMAKPERF_MEMORY_SHARED + 1)
 
 enum rkp_op {
 	RKP_OP_SEND,
@@ -28,6 +29,7 @@ enum rkp_op {
 	RKP_OP_IO_READ,
 	RKP_OP_IO_WRITE,
 	RKP_OP_REGISTER,
+	RKP_OP_SENDRECV,
 };
 
 enum rkp_pattern {
@@ -41,6 +43,7 @@ struct rkp_test {
 	enum rkp_pattern pattern;
 	bool flood; /* every rank does it to every rank */
 	bool one_word; /* a message is 8 bytes */
+	bool staged; /* whatever its memory */
 };
 
 struct rkp_spec {
@@ -94,8 +97,17 @@ struct rkp_spec {
 	u32 registrar;
 	u32 srq;
 	u32 breakdown;
+	u32 pipeline_threshold;
+	u32 pipeline_buffers;
+	u32 pipeline_buffer_size;
+	u32 stage_send;
+	u32 stage_recv;
+	u32 no_gpu;
+	u32 opaque;
+	u32 first_layout;
 	struct rkp_list iov;
 	struct rkp_list recv_iov;
+	struct rkp_list fields;
 };
 
 /**
@@ -115,6 +127,7 @@ struct rkp_objection {
 extern const struct rkp_test rkp_tests[RKP_NR_TESTS];
 extern const char *const rkp_test_names[RKP_NR_TESTS];
 extern const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1];
+extern const char *const rkp_memory_names[RKP_NR_MEMORIES];
 extern const struct rkp_record rkp_spec_record;
 
 static inline bool rkp_op_has_imm(enum rkp_op op)
@@ -175,6 +188,56 @@ static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
 static inline u32 rkp_spec_recv_size(const struct rkp_spec *spec)
 {
 	return spec->recv_size ?: spec->size;
+}
+
+static inline bool rkp_test_takes_memory(const struct rkp_test *test)
+{
+	return test->op == RKP_OP_SENDRECV || (!rkp_op_is_protocol(test->op) && !test->flood);
+}
+
+static inline bool rkp_spec_uses(const struct rkp_spec *spec, enum rdmakperf_memory memory)
+{
+	return spec->sendmem == memory || spec->recvmem == memory;
+}
+
+/* Whether the device never sees that memory, but only copies of it. */
+static inline bool rkp_stages_source(const struct rkp_spec *spec)
+{
+	return spec->stage_send || spec->sendmem == RDMAKPERF_MEMORY_HOST ||
+	       rkp_tests[spec->test].staged;
+}
+
+static inline bool rkp_stages_sink(const struct rkp_spec *spec)
+{
+	return spec->stage_recv || spec->recvmem == RDMAKPERF_MEMORY_HOST ||
+	       rkp_tests[spec->test].staged;
+}
+
+/* Whether a read or a write is of memory that only its target's CPU can reach. */
+static inline bool rkp_needs_target(const struct rkp_spec *spec)
+{
+	enum rkp_op op = rkp_tests[spec->test].op;
+
+	return op == RKP_OP_READ ? rkp_stages_source(spec) :
+				   rkp_op_is_write(op) && rkp_stages_sink(spec);
+}
+
+/* Whether a message goes through the pipeline's few buffers, a part at a time. */
+static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	return spec->size > spec->pipeline_threshold && rkp_test_takes_memory(test) &&
+	       (test->op == RKP_OP_SENDRECV || rkp_stages_source(spec) || rkp_stages_sink(spec));
+}
+
+/* Whether engine/pipeline.h carries the messages, if only in one chunk each. */
+static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	return test->op == RKP_OP_SENDRECV || rkp_spec_is_pipelined(spec) ||
+	       (rkp_test_takes_memory(test) && rkp_needs_target(spec));
 }
 
 /* Whether rank 0 times each message. */

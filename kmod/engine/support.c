@@ -19,7 +19,8 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 
 	if (caps->iwarp && !spec->rdma_cm)
 		return OBJECT(RDMA_CM, "iWARP connects only through rdma_cm");
-	if (caps->iwarp && test->op == RKP_OP_SEND_IMM)
+	if (caps->iwarp && (test->op == RKP_OP_SEND_IMM ||
+			    (rkp_op_has_imm(test->op) && rkp_spec_is_chunked(spec))))
 		return OBJECT(TEST, "iWARP has no send with immediate");
 	if (spec->connection == RDMAKPERF_TRANSPORT_RC)
 		return 0;
@@ -27,6 +28,8 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 		return OBJECT(CONNECTION, "this test needs RC");
 	if (spec->iov.items[0] || spec->recv_iov.items[0])
 		return OBJECT(CONNECTION, "a scatter list needs RC");
+	if (rkp_stages_source(spec) || rkp_stages_sink(spec))
+		return OBJECT(CONNECTION, "memory that is copied on its way needs RC");
 	if (spec->connection == RDMAKPERF_TRANSPORT_UC && test->op == RKP_OP_READ)
 		return OBJECT(CONNECTION, "UC has no read");
 	if (spec->connection == RDMAKPERF_TRANSPORT_UD && !rkp_op_is_send(test->op))
@@ -41,8 +44,9 @@ static int check_null(const struct rkp_spec *spec, struct rkp_objection *why)
 	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
 		return OBJECT(CONNECTION, "a null back end acts only as RC");
 	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
-		return OBJECT(TEST,
-			      "a null back end has no peer for atomics, tags, streams or I/O");
+		return OBJECT(
+			TEST,
+			"a null back end has no peer for atomics, tags, streams, I/O or datatypes");
 	if (spec->iov.items[0] || spec->recv_iov.items[0])
 		return OBJECT(IOV, "a null back end takes no scatter list");
 	return 0;
@@ -99,17 +103,61 @@ static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec 
 			 const struct rkp_caps *caps, struct rkp_objection *why)
 {
 	bool touches = spec->verify || layout->segment || layout->packs_source ||
-		       layout->packs_sink;
+		       layout->packs_sink || layout->areas[layout->io_area].per_io;
 
 	if (layout->poll == RDMAKPERF_POLL_EVENT && !caps->events)
 		return OBJECT(POLL, "this back end has no completion events");
 	if (layout->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
 		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
 	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
-	    (u64)spec->size * spec->tx_depth > SOFTIRQ_BYTES)
+	    (u64)spec->size * spec->tx_depth * layout->qps > SOFTIRQ_BYTES)
 		return OBJECT(
 			TX_DEPTH,
-			"in softirq, which cannot pause, the CPU may fill, check or copy 16 MiB in flight at most");
+			"in softirq, which cannot pause, the CPU may fill, check, copy or map 16 MiB in flight at most");
+	return 0;
+}
+
+static const char *objection_to_area(const struct rkp_area *area, const struct rkp_spec *spec,
+				     const struct rkp_caps *caps)
+{
+	bool device = area->memory == RDMAKPERF_MEMORY_DEVICE;
+
+	if (!area->staged && area->memory == RDMAKPERF_MEMORY_REG_HOST)
+		return NULL;
+	if (caps->writes_only)
+		return device && !area->staged ?
+			       NULL :
+			       "the device takes only reg_host and device memory, directly";
+	if (caps->null_path)
+		return "a null back end takes only reg_host memory, directly";
+	if (!rkp_test_takes_memory(&rkp_tests[spec->test]))
+		return "only sendrecv, pipeline and the basic tests take another kind of memory";
+	if (!area->bytes)
+		return NULL;
+	if (device && !caps->imports && !caps->stages)
+		return "the device cannot import a dma-buf, and only user space stages device memory";
+	if (device && !caps->device_memory)
+		return "there is no device memory: no GPU, and no /dev/udmabuf that this user may open";
+	if (area->hidden && !area->staged && !(device && caps->imports))
+		return "the device cannot reach that memory, so it must be staged";
+	if (area->hidden && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
+		return "a copy of device memory may sleep, which softirq cannot";
+	return NULL;
+}
+
+static int check_memory(const struct rkp_layout *layout, const struct rkp_spec *spec,
+			const struct rkp_caps *caps, struct rkp_objection *why)
+{
+	const char *text = objection_to_area(&layout->areas[RKP_SOURCE], spec, caps);
+
+	if (text)
+		return OBJECT(SENDMEM, text);
+	text = objection_to_area(&layout->areas[RKP_SINK], spec, caps);
+	if (text)
+		return OBJECT(RECVMEM, text);
+	if (spec->opaque && (spec->verify || rkp_stages_source(spec) || rkp_stages_sink(spec) ||
+			     layout->packs_source || layout->packs_sink))
+		return OBJECT(NO_GPU, "the module cannot read a GPU's memory, to check or copy it");
 	return 0;
 }
 
@@ -120,10 +168,8 @@ static int check_operation(const struct rkp_layout *layout, const struct rkp_spe
 	    (caps->writes_only && check_writes_only(layout, spec, why)) ||
 	    check_transport(spec, caps, why) || check_waiting(layout, spec, caps, why))
 		return -EINVAL;
-	if (!layout->opaque && spec->sendmem == RDMAKPERF_MEMORY_DEVICE)
-		return OBJECT(SENDMEM, "this back end has no device memory");
-	if (!layout->opaque && spec->recvmem == RDMAKPERF_MEMORY_DEVICE)
-		return OBJECT(RECVMEM, "this back end has no device memory");
+	if (check_memory(layout, spec, caps, why))
+		return -EINVAL;
 	if (layout->opaque && spec->inject == RDMAKPERF_INJECT_PAYLOAD)
 		return OBJECT(INJECT, "payloads in the card's memory are not checked");
 	if (layout->initiates && layout->areas[layout->io_area].per_io)
@@ -136,9 +182,18 @@ static u64 largest_area(const struct rkp_layout *layout, const struct rkp_caps *
 	u64 largest = 0;
 
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (!layout->areas[i].per_io || caps->registrar != RDMAKPERF_REGISTRAR_FAST_REG)
+		if (!layout->areas[i].staged &&
+		    (!layout->areas[i].per_io || caps->registrar != RDMAKPERF_REGISTRAR_FAST_REG))
 			largest = max(largest, layout->areas[i].bytes);
 	return largest;
+}
+
+/* Memory that is not the job's own comes in base pages, as an I/O's does. */
+static u64 foreign_bytes(const struct rkp_area *area, const struct rkp_caps *caps)
+{
+	return area->memory == RDMAKPERF_MEMORY_REG_HOST || area->staged || caps->writes_only ?
+		       0 :
+		       area->bytes;
 }
 
 static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *spec,
@@ -175,6 +230,12 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 		  ud ? spec->size : 0, spec->mtu },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
 		  largest_area(layout, caps), caps->max_region },
+		{ RDMAKPERF_A_SPEC_STAGE_SEND,
+		  "more bytes of --sendmem than one registration covers",
+		  foreign_bytes(&layout->areas[RKP_SOURCE], caps), caps->max_io },
+		{ RDMAKPERF_A_SPEC_STAGE_RECV,
+		  "more bytes of --recvmem than one registration covers",
+		  foreign_bytes(&layout->areas[RKP_SINK], caps), caps->max_io },
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(limits); i++) {

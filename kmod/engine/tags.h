@@ -17,11 +17,6 @@ static inline u64 rkp_tag_of(u64 key, u64 number)
 	return ~key + number * RKP_WORD_STEP;
 }
 
-static inline u32 rkp_sink_slot(const struct rkp_lane *lane, u64 number)
-{
-	return lane->spec.verify ? rkp_modulo(number, lane->layout.areas[RKP_SINK].slots) : 0;
-}
-
 static inline struct rkp_envelope *rkp_receive_of(struct rkp_lane *lane, struct rkp_channel *ch,
 						  u64 number)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What is wrong with a spec on any device. engine/support.c has the rest. */
-#include "engine/iov.h"
+#include "engine/datatype.h"
 #include "engine/peers.h"
 
 #define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
@@ -88,9 +88,9 @@ static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *
 		return OBJECT(ONE_SIDED, "an emulated atomic needs the target's CPU");
 	if (op == RKP_OP_STREAM && !spec->size)
 		return OBJECT(SIZE, "a stream has no empty messages");
-	if (op != RKP_OP_STREAM && spec->recv_size)
+	if (op != RKP_OP_STREAM && op != RKP_OP_SENDRECV && spec->recv_size)
 		return OBJECT(RECV_SIZE,
-			      "only a stream is received in other sizes than it is sent");
+			      "only stream, sendrecv and pipeline have receives of another size");
 	if (op == RKP_OP_STREAM && spec->recv_data && spec->recv_iov.items[0])
 		return OBJECT(RECV_DATA, "what is read where it lands cannot be scattered");
 	return 0;
@@ -114,6 +114,40 @@ static int validate_io(const struct rkp_spec *spec, struct rkp_objection *why)
 		return OBJECT(REGISTRATION, "reg_lat registers each time");
 	if (op == RKP_OP_REGISTER && (spec->rate || spec->inject))
 		return OBJECT(TEST, "reg_lat sends nothing to pace or spoil");
+	return 0;
+}
+
+static int validate_datatype(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	u32 room = rkp_spec_recv_size(spec);
+	struct rkp_element element;
+
+	if (rkp_tests[spec->test].op != RKP_OP_SENDRECV)
+		return spec->fields.items[0] ? OBJECT(FIELDS, "only sendrecv has a datatype") : 0;
+	if (!spec->verify)
+		return OBJECT(VERIFY, "sendrecv and pipeline always check their data");
+	if (!rkp_element_init(&element, spec))
+		return OBJECT(
+			FIELDS,
+			"an element is up to 8 fields and 1 GiB, and their widths are powers of 2");
+	if (spec->size % element.bytes || room % element.bytes)
+		return OBJECT(SIZE, "a message and its receive are whole elements");
+	if (room < spec->size)
+		return OBJECT(RECV_SIZE, "the receive is smaller than the message");
+	if (rkp_shape_bound(spec, room) > SZ_1G)
+		return OBJECT(SIZE, "a receive may span 1 GiB at most, with its gaps and guards");
+	return 0;
+}
+
+static int validate_staging(const struct rkp_spec *spec, struct rkp_objection *why)
+{
+	if (rkp_spec_is_pipelined(spec) && spec->rx_depth != spec->pipeline_buffers)
+		return OBJECT(PIPELINE_BUFFERS, "a pipeline's buffers are its receive depth");
+	if (spec->sendmem == RDMAKPERF_MEMORY_DEVICE && spec->inline_size &&
+	    !rkp_stages_source(spec) && !rkp_spec_is_chunked(spec))
+		return OBJECT(INLINE_SIZE, "device memory cannot be sent inline");
+	if (spec->one_sided && rkp_needs_target(spec))
+		return OBJECT(ONE_SIDED, "only the target's CPU can reach that memory");
 	return 0;
 }
 
@@ -142,8 +176,9 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why
 		return 0;
 	if (test->op == RKP_OP_READ && spec->iov.items[0] && spec->recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a read takes from one piece, so it has only one list");
-	if (test->flood || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
-		return OBJECT(IOV, "floods, atomics and I/O take no list");
+	if (test->flood || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op) ||
+	    test->op == RKP_OP_SENDRECV)
+		return OBJECT(IOV, "floods, atomics, I/O and datatypes take no list");
 	if (rkp_op_is_write(test->op) && spec->recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a write lands in one piece");
 	return validate_list(rkp_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
@@ -177,6 +212,8 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_objection 
 	if (spec->inject == RDMAKPERF_INJECT_IMM && !rkp_op_has_imm(op) && !rkp_op_is_tagged(op))
 		return OBJECT(INJECT,
 			      "only the _imm and tag tests have an immediate or tag to spoil");
+	if (spec->inject == RDMAKPERF_INJECT_GAP && op != RKP_OP_SENDRECV)
+		return OBJECT(INJECT, "only sendrecv and pipeline have gaps and guards to spoil");
 	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
 		return OBJECT(INJECT, "an empty message has no payload to spoil");
 	if (op == RKP_OP_CSWAP && spec->lanes * spec->qps > 1)
@@ -196,6 +233,8 @@ int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
 	ret = ret ?: validate_flood(spec, why);
 	ret = ret ?: validate_protocol(spec, why);
 	ret = ret ?: validate_io(spec, why);
+	ret = ret ?: validate_datatype(spec, why);
+	ret = ret ?: validate_staging(spec, why);
 	ret = ret ?: validate_lists(spec, why);
 	ret = ret ?: validate_pacing(spec, why);
 	return ret ?: validate_injection(spec, why);

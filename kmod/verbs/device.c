@@ -53,6 +53,9 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
 		.max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE,
 		.max_srq_depth = attrs->max_srq_wr,
+		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
+		.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
+		.imports = IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && !ib_uses_virt_dma(ib),
 	};
 }
 

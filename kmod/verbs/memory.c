@@ -43,29 +43,39 @@ static int choose_chunks(struct rkp_buffer *buffer, u64 bytes, u64 least)
 	return -E2BIG;
 }
 
-static int add_chunk(struct rkp_buffer *buffer, gfp_t gfp)
+/* The next chunk has its page, which is the buffer's if this succeeds. */
+static int map_chunk(struct rkp_buffer *buffer)
 {
 	struct rkp_chunk *chunk = &buffer->chunks[buffer->nr_chunks];
-	unsigned int order = buffer->chunk_shift - PAGE_SHIFT;
 	struct ib_device *ib = buffer->ib;
 
-	/* Zeroed for the peer to read; compound for providers that take page references. */
-	chunk->page = alloc_pages_node(ibdev_to_node(ib), gfp | __GFP_ZERO | __GFP_COMP, order);
-	if (!chunk->page)
-		return -ENOMEM;
-	if (buffer->unmapped) {
-		buffer->nr_chunks++;
-		return 0;
+	if (!buffer->unmapped) {
+		chunk->dma = ib_dma_map_page(ib, chunk->page, 0, BIT(buffer->chunk_shift),
+					     buffer->direction);
+		if (ib_dma_mapping_error(ib, chunk->dma))
+			return -ENOMEM;
+		if (!ib_uses_virt_dma(ib) && dma_need_sync(ib->dma_device, chunk->dma))
+			buffer->needs_sync = true;
 	}
-	chunk->dma = ib_dma_map_page(ib, chunk->page, 0, PAGE_SIZE << order, buffer->direction);
-	if (ib_dma_mapping_error(ib, chunk->dma)) {
-		__free_pages(chunk->page, order);
-		return -ENOMEM;
-	}
-	if (!ib_uses_virt_dma(ib) && dma_need_sync(ib->dma_device, chunk->dma))
-		buffer->needs_sync = true;
 	buffer->nr_chunks++;
 	return 0;
+}
+
+static int add_chunk(struct rkp_buffer *buffer, gfp_t gfp)
+{
+	unsigned int order = buffer->chunk_shift - PAGE_SHIFT;
+	struct page *page;
+	int ret;
+
+	/* Zeroed for the peer to read; compound for providers that take page references. */
+	page = alloc_pages_node(ibdev_to_node(buffer->ib), gfp | __GFP_ZERO | __GFP_COMP, order);
+	if (!page)
+		return -ENOMEM;
+	buffer->chunks[buffer->nr_chunks].page = page;
+	ret = map_chunk(buffer);
+	if (ret)
+		__free_pages(page, order);
+	return ret;
 }
 
 static int map_for_cpu(struct rkp_buffer *buffer)
@@ -99,15 +109,66 @@ static int add_chunks(struct rkp_buffer *buffer, int count, gfp_t gfp)
 	return ret;
 }
 
+static int adopt_pages(struct rkp_buffer *buffer, struct page **pages, u32 count)
+{
+	int ret = rkp_foreign_pin(&buffer->foreign, pages, count);
+
+	if (ret)
+		return ret;
+	while (buffer->nr_chunks < count && !ret) {
+		buffer->chunks[buffer->nr_chunks].page = pages[buffer->nr_chunks];
+		ret = map_chunk(buffer);
+		cond_resched();
+	}
+	unpin_user_pages(pages + buffer->nr_chunks, count - buffer->nr_chunks);
+	return ret;
+}
+
+static int pin_chunks(struct rkp_buffer *buffer, u32 count)
+{
+	struct page **pages = rkp_calloc(count, sizeof(*pages));
+	int ret = pages ? adopt_pages(buffer, pages, count) : -ENOMEM;
+
+	rkp_free(pages);
+	return ret ?: map_for_cpu(buffer);
+}
+
+static int import_chunks(struct rkp_buffer *buffer, u32 count, bool opaque)
+{
+	int ret;
+
+	/* Attaching nothing would warn. The caps have refused that, of what may be another device. */
+	if (ib_uses_virt_dma(buffer->ib))
+		return -EOPNOTSUPP;
+	buffer->import.dmabuf = buffer->foreign.dmabuf;
+	ret = buffer->unmapped ? 0 :
+				 rkp_import_for_device(&buffer->import, buffer->ib->dma_device,
+						       buffer->chunks, count);
+	buffer->nr_chunks = count;
+	return ret || opaque ? ret : rkp_import_for_cpu(&buffer->import);
+}
+
+static int take_foreign(struct rkp_buffer *buffer, u32 count, bool opaque)
+{
+	buffer->chunks = rkp_calloc(count, sizeof(*buffer->chunks));
+	if (!buffer->chunks)
+		return -ENOMEM;
+	return buffer->foreign.mm ? pin_chunks(buffer, count) :
+				    import_chunks(buffer, count, opaque);
+}
+
 static void free_chunks(struct rkp_buffer *buffer)
 {
-	for (u32 i = 0; i < buffer->nr_chunks; i++) {
+	for (u32 i = 0; i < buffer->nr_chunks && !buffer->foreign.dmabuf; i++) {
 		struct rkp_chunk *chunk = &buffer->chunks[i];
 
 		if (!buffer->unmapped)
 			ib_dma_unmap_page(buffer->ib, chunk->dma, BIT(buffer->chunk_shift),
 					  buffer->direction);
-		__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
+		if (buffer->foreign.mm)
+			unpin_user_pages_dirty_lock(&chunk->page, 1, true);
+		else
+			__free_pages(chunk->page, buffer->chunk_shift - PAGE_SHIFT);
 		cond_resched();
 	}
 	rkp_free(buffer->chunks);
@@ -116,19 +177,22 @@ static void free_chunks(struct rkp_buffer *buffer)
 }
 
 /* rkp_buffer_free() undoes this and the registration, however far they got. */
-int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area)
+int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area,
+		     bool opaque)
 {
+	int pages = min_t(u64, PFN_UP(area->bytes), INT_MAX);
+
 	buffer->ib = ib;
 	/* Not from the device only: the poison that we write must reach a bounce buffer. */
 	buffer->direction = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	buffer->unmapped = area->per_io || area->staged;
+	buffer->chunk_shift = PAGE_SHIFT;
 
-	/* An I/O's pages lie scattered, as the page cache's do. */
-	if (area->per_io) {
-		buffer->unmapped = true;
-		buffer->chunk_shift = PAGE_SHIFT;
-		return add_chunks(buffer, min_t(u64, area->bytes >> PAGE_SHIFT, INT_MAX), RKP_GFP) ?:
-			       map_for_cpu(buffer);
-	}
+	if (buffer->foreign.mm || buffer->foreign.dmabuf)
+		return take_foreign(buffer, pages, opaque);
+	/* These pages lie scattered, as the page cache's do. */
+	if (buffer->unmapped)
+		return add_chunks(buffer, pages, RKP_GFP) ?: map_for_cpu(buffer);
 
 	/* Huge pages are not worth a struggle on a busy host. The region tells which it got. */
 	if (area->bytes >= RKP_HUGE_PAGE &&
@@ -236,5 +300,7 @@ void rkp_buffer_free(struct rkp_buffer *buffer)
 		ib_dereg_mr(buffer->mr);
 	if (buffer->cpu)
 		vunmap(buffer->cpu);
+	rkp_import_release(&buffer->import);
 	free_chunks(buffer);
+	rkp_foreign_drop(&buffer->foreign);
 }

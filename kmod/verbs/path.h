@@ -186,6 +186,19 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 	};
 }
 
+#define RKP_PATH_COPIES
+
+static inline int rkp_path_copy(struct rkp_path *path, enum rkp_area_id area, u64 offset,
+				void *host, u32 length, bool inwards)
+{
+	return rkp_import_copy(&path->buffers[area].import, offset, host, length, inwards);
+}
+
+static inline int rkp_path_flush_copies(struct rkp_path *path, enum rkp_area_id area)
+{
+	return rkp_import_flush(&path->buffers[area].import);
+}
+
 static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
 					     u64 offset, u32 length)
 {

@@ -79,7 +79,8 @@ static int alloc_memory(struct rkp_path *path)
 	ret = path->qps ? rkp_lane_create(&path->lane, &path->job, path) : -ENOMEM;
 	for (int i = 0; i < RKP_NR_AREAS && !ret; i++)
 		if (areas[i].bytes)
-			ret = rkp_buffer_alloc(&path->buffers[i], path->ib, &areas[i]);
+			ret = rkp_buffer_alloc(&path->buffers[i], path->ib, &areas[i],
+					       path->job.layout.opaque);
 	return ret ?: rkp_ios_create(path);
 }
 

@@ -24,7 +24,8 @@ def check_figures(result):
     assert result["messages"] > 0
     rate = result["messages"] / result["seconds"]
     assert result["messages_per_s"] == pytest.approx(rate)
-    assert result["bytes_per_s"] == pytest.approx(rate * result["size"])
+    assert result["bytes_per_s"] == (None if result["test"] == "reg_lat"
+                                     else pytest.approx(rate * result["size"]))
     assert sum(r["messages"] for r in result["rounds"]) == result["messages"]
     spec = result["spec"]
     assert ("latency_ns" in result) == (result["test"].endswith("_lat") or spec["rate"] > 0)

@@ -47,6 +47,9 @@ struct rkp_backend {
 	int (*pairs)(struct rkp_handle *handle, struct rkp_pair *pairs);
 	void (*close)(struct rkp_handle *handle);
 
+	/* May be NULL. Adds what device and shared memory there is, for a spec that needs it. */
+	void (*probe_memory)(const struct rkp_spec *spec, const struct rkp_place *place,
+			     struct rkp_caps *caps);
 	/* For a back end whose devices are not those of libibverbs; else NULL. */
 	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_problem *problem);
 	/* For a back end that is not part of this program, and so may be older; else NULL. */

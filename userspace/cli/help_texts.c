@@ -23,8 +23,10 @@ static const struct rkp_help_section test_sections[] = {
 			      "hop-limit pkey qp-timeout retry-count" },
 	{ "Queues and CPUs", "lanes qps tx-depth rx-depth post-list cq-mod inline-size outs poll "
 			     "events cpu use-old-post-send" },
-	{ "Memory and scatter lists", "sendmem recvmem iov iov-stride recv-iov recv-iov-stride "
-				      "max-sge" },
+	{ "Memory", "sendmem recvmem memtype stage-send stage-recv no-gpu pipeline-threshold "
+		    "pipeline-buffers pipeline-buffer-size" },
+	{ "Scatter lists", "iov iov-stride recv-iov recv-iov-stride max-sge" },
+	{ "Datatypes", "typelist counts recvcnt testsizes repeat first-layout" },
 	{ "Atomics", "one-sided emulate" },
 	{ "Tags and streams", "wildcard probe eager-limit recv-size recv-data" },
 	{ "Floods", "ranks no-self" },

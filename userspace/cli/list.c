@@ -64,6 +64,10 @@ static bool can_run(const struct rkp_backend *backend, u32 test)
 
 static const char *describe_measure(u32 test)
 {
+	if (test == RDMAKPERF_TEST_SENDRECV)
+		return "checks random layouts of a datatype";
+	if (test == RDMAKPERF_TEST_PIPELINE)
+		return "checks staging at its edges";
 	return rkp_tests[test].flood ? "rate from every rank to every rank" :
 				       descriptions[rkp_tests[test].pattern];
 }

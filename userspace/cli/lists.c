@@ -10,6 +10,7 @@ const struct rkp_test_group rkp_test_groups[] = {
 	{ "messages", "tag_lat,tag_sync_lat,stream_lat,tag_bw,tag_sync_bw,stream_bw" },
 	{ "flood", "flood_put,flood_putnbi,flood_p,flood_get,flood_getnbi,flood_g" },
 	{ "storage", "reg_lat,io_read_lat,io_write_lat,io_read_bw,io_write_bw" },
+	{ "memory", "sendrecv,pipeline" },
 	{ "all", NULL },
 	{},
 };

@@ -8,7 +8,7 @@
 #include "cli/help.h"
 #include "cli/values.h"
 
-#define RKP_MAX_OPTIONS 96
+#define RKP_MAX_OPTIONS 128
 
 struct rkp_option {
 	char letter; /* or 0 */

@@ -40,7 +40,7 @@ static void put_case(struct rkp_grid *grid, struct json_object *result)
 {
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, " ");
-	rkp_grid_cell(grid, "  %s", rkp_json_get_text(result, "test"));
+	rkp_grid_cell(grid, "  %s", rkp_case_label(result).text);
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "backend"));
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
 	rkp_grid_cell(grid, " ");

@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "cli/test_options.h"
+#include "cli/datatypes.h"
 #include "cli/lists.h"
 #include "cli/ranks.h"
 #include "run/tune.h"
@@ -41,8 +42,11 @@ TAKE(take_injection)
 		spec->inject = RDMAKPERF_INJECT_PAYLOAD;
 	else if (!strncasecmp(text, "imm:", strlen("imm:")))
 		spec->inject = RDMAKPERF_INJECT_IMM;
+	else if (!strncasecmp(text, "gap:", strlen("gap:")))
+		spec->inject = RDMAKPERF_INJECT_GAP;
 	else
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not payload:N or imm:N", text);
+		return rkp_problem(problem, RKP_USAGE,
+				   "'%s' is not payload:N or imm:N, or for sendrecv gap:N", text);
 	spec->verify = true;
 	return rkp_parse_field(number + 1, &fields[RDMAKPERF_A_SPEC_INJECT_AT], spec, problem);
 }
@@ -109,6 +113,32 @@ TAKE(take_events)
 	return 0;
 }
 
+TAKE(take_sendrecv)
+{
+	return rkp_parse_sendrecv(&request_of(context)->sendrecv, option->detail, text, problem);
+}
+
+TAKE(take_memtype)
+{
+	const char *names[RKP_NR_MEMORIES + 2] = { [RKP_NR_MEMORIES] = "random", "all" };
+	struct rkp_request *request = request_of(context);
+	u64 choice;
+
+	memcpy(names, rkp_memory_names, sizeof(rkp_memory_names));
+	if (rkp_parse_choice(text, names, ARRAY_SIZE(names), &choice, problem))
+		return -1;
+	if (choice >= RKP_NR_MEMORIES) {
+		request->memtype = RKP_MEMTYPE_RANDOM + choice - RKP_NR_MEMORIES;
+		return 0;
+	}
+	request->memtype = RKP_MEMTYPE_FIXED;
+	request->spec.sendmem = choice;
+	request->spec.recvmem = choice;
+	rkp_given(request, SENDMEM) = true;
+	rkp_given(request, RECVMEM) = true;
+	return 0;
+}
+
 TAKE(take_cpus)
 {
 	return rkp_parse_cpus(request_of(context), text, problem);
@@ -148,6 +178,22 @@ static const struct rkp_option own_options[] = {
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
 	{ 0, "write-with-imm", NULL, "run write_imm for write", take_with_imm, 1 },
 	{ 'e', "events", NULL, "sleep until a completion comes: the poll mode event", take_events, 0 },
+	{ 0, "memtype", "KIND|random|all", "both --sendmem and --recvmem; or a random pair for "
+	  "each result; or all 16 pairs", take_memtype, 0 },
+	{ 0, "typelist", "TYPES", "elements of sendrecv (MPI_INT,MPI_INT:4+MPI_DOUBLE:8)",
+	  take_sendrecv, RKP_SENDRECV_TYPES },
+	{ 0, "counts", "LIST", "elements in a message (1,17,50,100,512,65530)",
+	  take_sendrecv, RKP_SENDRECV_COUNTS },
+	{ 0, "recvcnt", "N", "room of every other receive, in elements (twice the count)",
+	  take_sendrecv, RKP_SENDRECV_RECV_COUNT },
+	{ 0, "testsizes", "MIN,MAX", "bounds on 64000/count + 1, the number of layouts (8,100)",
+	  take_sendrecv, RKP_SENDRECV_LAYOUTS },
+	{ 0, "repeat", "N", "this many times as many layouts", take_sendrecv, RKP_SENDRECV_REPEAT },
+	/* MPICH's names for one value. */
+	{ 0, "type", "TYPE", NULL, take_sendrecv, RKP_SENDRECV_TYPES },
+	{ 0, "count", "N", NULL, take_sendrecv, RKP_SENDRECV_COUNTS },
+	{ 0, "sendcnt", "N", NULL, take_sendrecv, RKP_SENDRECV_COUNTS },
+	{ 0, "testsize", "N", NULL, take_sendrecv, RKP_SENDRECV_LAYOUTS },
 	/* perftest's names, where ours differ. */
 	{ 0, "iters", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_ITERATIONS },
 	{ 0, "qp", "N", NULL, take_parameter, RDMAKPERF_A_SPEC_QPS },
@@ -189,7 +235,7 @@ static struct rkp_option parameter_option(const struct rkp_field *field)
 	for (u64 i = 0; field->kind == RKP_CHOICE && i <= field->max; i++)
 		choices = stpcpy(stpcpy(choices, i ? "|" : ""), field->names[i]);
 	if (attr == RDMAKPERF_A_SPEC_INJECT) {
-		option.value = "payload:N|imm:N";
+		option.value = "payload:N|imm:N|gap:N";
 		option.take = take_injection;
 	}
 	return option;
@@ -236,6 +282,8 @@ static int take_operands(struct rkp_test_options *options, char **operands,
 		return -1;
 	for (unsigned int i = 0; i < request->nr_tests; i++)
 		request->tests[i] = with_immediate(options, request->tests[i]);
+	if (rkp_complete_sendrecv(request, problem))
+		return -1;
 	return operands[0] ? rkp_parse_hosts(request, operands + 1, problem) : 0;
 }
 
@@ -247,9 +295,7 @@ static int check_rounds(const struct rkp_test_options *options, struct rkp_probl
 	if (request->precision && (options->rounds_given || request->nr_compared < 2))
 		return rkp_problem(problem, RKP_USAGE,
 				   "--precision is for a comparison, in place of --rounds");
-	if (endless && request->nr_tests * rkp_request_sizes(request) * request->nr_variants *
-				       request->rounds >
-			       1)
+	if (endless && rkp_count_all_cases(request) * request->nr_variants * request->rounds > 1)
 		return rkp_problem(
 			problem, RKP_USAGE,
 			"-D 0 never ends, so it is for 'run' with one test, size and round");
@@ -263,6 +309,9 @@ static int check_together(const struct rkp_request *request, struct rkp_problem 
 				   "run takes one back end; compare takes a list");
 	if (rkp_given(request, ITERATIONS) && rkp_given(request, DURATION_NS))
 		return rkp_problem(problem, RKP_USAGE, "give either -n or -D, not both");
+	if (request->memtype && (rkp_given(request, SENDMEM) || rkp_given(request, RECVMEM)))
+		return rkp_problem(problem, RKP_USAGE,
+				   "--memtype random and all choose both --sendmem and --recvmem");
 	if (request->spec.rdma_cm && (rkp_given(request, MTU) || rkp_given(request, SL) ||
 				      rkp_given(request, HOP_LIMIT) || request->pkey))
 		return rkp_problem(
@@ -302,7 +351,7 @@ static bool can_vary(const struct rkp_option *option)
 {
 	return option->take == take_parameter || option->take == take_injection ||
 	       option->take == take_ends || option->take == take_cpus ||
-	       (option->take == take_sizes && option->value) ||
+	       option->take == take_memtype || (option->take == take_sizes && option->value) ||
 	       (option->take == take_u16 && option->letter != 'p');
 }
 
@@ -312,7 +361,7 @@ static int replace_option(struct rkp_test_options *options, const struct rkp_opt
 {
 	static const char *const states[] = { "off", "on" };
 	struct rkp_request *request = &options->request;
-	unsigned int sizes = rkp_request_sizes(request);
+	unsigned int sizes = request->nr_sizes;
 	u64 state;
 
 	if (!option->value) {
@@ -325,6 +374,8 @@ static int replace_option(struct rkp_test_options *options, const struct rkp_opt
 	request->nr_sizes = option->take == take_sizes ? 0 : request->nr_sizes;
 	if (option->take(options, option, text, problem))
 		return -1;
+	if (option->take == take_memtype && request->memtype)
+		return rkp_problem(problem, RKP_USAGE, "each value is one kind of memory");
 	if (option->take == take_sizes && (sizes > 1 || request->nr_sizes > 1))
 		return rkp_problem(problem, RKP_USAGE, "each value is one size, in place of -s");
 	return 0;

@@ -3,18 +3,34 @@
 
 #include "interrupt.h"
 
-static int caught;
+/* timeout(1) signals both its child and the child's group, which is one request. */
+#define REPEAT_NS (NSEC_PER_SEC / 4)
 
+static int caught;
+static u64 caught_ns;
+
+static void die_of(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* A second request ends the process at once. */
 static void note_signal(int number)
 {
+	u64 now = rkp_clock_ns();
+
+	if (!caught)
+		caught_ns = now;
+	else if (now - caught_ns > REPEAT_NS)
+		die_of(number);
 	WRITE_ONCE(caught, number);
 }
 
 void rkp_catch_interrupts(void)
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	struct sigaction action = { .sa_handler = note_signal,
-				    .sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
 	struct sigaction before;
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
@@ -35,7 +51,7 @@ int rkp_interrupted(void)
 void rkp_end_if_interrupted(void)
 {
 	if (rkp_interrupted())
-		raise(rkp_interrupted());
+		die_of(rkp_interrupted());
 }
 
 /* A thread that leaves signals to the main one, on @cpu unless that is negative. */

@@ -112,6 +112,28 @@ static void note_devices(struct json_object *differences, struct json_object *ba
 	}
 }
 
+/* For memory of one kind. The module's shared memory is a memfd even beside a GPU. */
+static void note_providers(struct json_object *differences, struct json_object *baseline,
+			   struct json_object *result)
+{
+	struct json_object *end;
+
+	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
+		struct json_object *base = rkp_json_at(rkp_json_get(baseline, "endpoints"), rank);
+
+		for (int i = 0; i < 2; i++) {
+			const char *side = i ? "recv" : "send";
+			struct json_object *ours = rkp_json_get(rkp_json_get(base, "memory"), side);
+			struct json_object *theirs =
+				rkp_json_get(rkp_json_get(end, "memory"), side);
+
+			if (rkp_text_is(ours, "kind", rkp_json_get_text(theirs, "kind")) &&
+			    note_if_unlike(differences, "the memory's ", "provider", ours, theirs))
+				return;
+		}
+	}
+}
+
 /* An option's name has dashes, and no unit. */
 static bool is_varied(struct json_object *result, const struct rkp_field *field)
 {
@@ -135,6 +157,7 @@ static struct json_object *list_differences(struct json_object *baseline,
 	note_if_unlike(differences, "", "mr_page_size", baseline, result);
 	note_if_unlike(differences, "", "packed", baseline, result);
 	note_devices(differences, baseline, result);
+	note_providers(differences, baseline, result);
 	rkp_for_each_field(field, &rkp_spec_record)
 		if (field != &fields[RDMAKPERF_A_SPEC_SEED] && !is_varied(result, field))
 			note_if_unlike(differences, "", field->name, rkp_json_get(baseline, "spec"),

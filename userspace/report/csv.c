@@ -52,6 +52,19 @@ static const struct column {
 	{ "emulated", "/emulated", false },
 	{ "packed", "/packed", false },
 	{ "payloads_unchecked", "/payloads_unchecked", false },
+	{ "datatype", "/datatype", false },
+	{ "count", "/count", false },
+	{ "sendmem", "/spec/sendmem", false },
+	{ "recvmem", "/spec/recvmem", false },
+	{ "pipelined", "/pipelined", false },
+	{ "client_send_provider", "/endpoints/0/memory/send/provider", false },
+	{ "client_send_path", "/endpoints/0/memory/send/path", false },
+	{ "client_recv_provider", "/endpoints/0/memory/recv/provider", false },
+	{ "client_recv_path", "/endpoints/0/memory/recv/path", false },
+	{ "server_send_provider", "/endpoints/1/memory/send/provider", false },
+	{ "server_send_path", "/endpoints/1/memory/send/path", false },
+	{ "server_recv_provider", "/endpoints/1/memory/recv/provider", false },
+	{ "server_recv_path", "/endpoints/1/memory/recv/path", false },
 };
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "report/document.h"
+#include "engine/datatype.h"
 #include "report/figures.h"
 #include "report/read.h"
 
@@ -22,12 +23,23 @@ struct json_object *rkp_document_create(char *const *command)
 
 static void put_substitutes(struct json_object *json, const struct rkp_result *result)
 {
-	rkp_json_put_bool(json, "emulated", result->spec.emulate);
+	rkp_json_put_bool(json, "emulated",
+			  result->spec.emulate || rkp_needs_target(&result->spec));
+	rkp_json_put_bool(json, "pipelined", rkp_spec_is_pipelined(&result->spec));
 	rkp_json_put_bool(json, "packed",
 			  rkp_any_has(result->endpoints, "packs_source") ||
 				  rkp_any_has(result->endpoints, "packs_sink"));
 	rkp_json_put_bool(json, "payloads_unchecked",
 			  rkp_any_has(result->endpoints, "opaque_memory"));
+}
+
+static void put_datatype(struct json_object *json, const struct rkp_result *result)
+{
+	struct rkp_element element;
+
+	rkp_json_put_text(json, "datatype", result->datatype);
+	if (rkp_element_init(&element, &result->spec))
+		rkp_json_put_u64(json, "count", result->spec.size / element.bytes);
 }
 
 static void put_checks(struct json_object *json, const struct rkp_result *result)
@@ -61,6 +73,8 @@ void rkp_document_add_result(struct json_object *document, struct rkp_result *re
 	if (result->varied)
 		rkp_json_put_text(json, "varied", result->varied);
 	rkp_json_put_u64(json, "size", result->spec.size);
+	if (result->datatype)
+		put_datatype(json, result);
 	rkp_json_put_problem(json, &result->problem);
 	if (result->error)
 		rkp_json_put(json, "error", json_object_get(result->error));

@@ -123,8 +123,9 @@ static void put_costs(struct json_object *end, const struct rkp_result *result, 
 {
 	const struct rkp_end_sums *sums = &result->ends[rank];
 	struct json_object *cost = rkp_json_put(end, "cpu_ns_per_message", rkp_json_object());
-	u64 thread_ns = sums->counters.cpu_ns,
-	    machine_ns = result->partial ? 0 : sums->machine_cpu_ns;
+	/* In softirq or a workqueue, the job's thread only waits. */
+	u64 thread_ns = result->spec.poll > RDMAKPERF_POLL_EVENT ? 0 : sums->counters.cpu_ns;
+	u64 machine_ns = result->partial ? 0 : sums->machine_cpu_ns;
 	double messages = (double)messages_at(result, rank);
 
 	rkp_json_put_double(cost, "thread", thread_ns ? (double)thread_ns / messages : NAN);
@@ -144,6 +145,8 @@ static void put_directions(const struct rkp_result *result)
 				   .counters.lost;
 
 		put_costs(end, result, rank);
+		if (result->datatype)
+			rkp_json_put_u64(end, "bounced_messages", own->bounced);
 		if (own->elapsed_ns)
 			rkp_put_rates(end, &result->spec, own->messages - min(lost, own->messages),
 				      own->elapsed_ns);

@@ -69,9 +69,13 @@ static void print_substitutes(struct json_object *result, const char *name, FILE
 {
 	struct json_object *ends = rkp_json_get(result, "endpoints");
 	bool source = rkp_any_has(ends, "packs_source"), sink = rkp_any_has(ends, "packs_sink");
+	const struct rkp_test *test = rkp_test_of(result);
 
 	if (rkp_json_get_bool(result, "emulated"))
-		fprintf(out, "%s: emulated; the target's CPU serves each atomic\n", name);
+		fprintf(out, "%s: emulated; the target's CPU %s\n", name,
+			test && rkp_op_is_atomic(test->op) ?
+				"serves each atomic" :
+				"copies the data, which travels in sends");
 	if (source || sink)
 		fprintf(out,
 			"%s: packed; the %s is copied, as it has more entries than the device takes\n",
@@ -121,7 +125,7 @@ static const struct {
 } latency_kinds[] = {
 	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
 	{ "round_trip", "The latency of a read, an atomic or an I/O", "the whole round trip" },
-	{ "registration", "Registration latency", "the time to register and undo it" },
+	{ "registration", "Registration latency", "the time to register, without the undoing" },
 	{ "from_due", "Latency", "the whole time from when a message was due" },
 };
 
@@ -162,6 +166,7 @@ void rkp_print_notes(struct json_object *document, bool compares, FILE *out)
 			"%sA flood's figures are of all ranks together, over the slowest one's time.\n",
 			gap);
 	rkp_print_storage_notes(results, out);
+	rkp_print_memory(results, out);
 	rkp_json_for_each(result, i, results)
 		if (rkp_json_get(result, "messages"))
 			print_result_notes(document, result, out);

@@ -25,11 +25,47 @@ struct rkp_label rkp_variant_label(struct json_object *result)
 	return label;
 }
 
+/* A kind that a comparison varies is in the variant's name. */
+static bool names_memory(struct json_object *result, const char *key)
+{
+	const char *kind = rkp_json_get_text(rkp_json_get(result, "spec"), key);
+	const char *varied = rkp_varied_setting(result) ?: "";
+
+	return *kind && strcmp(kind, rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) != 0 &&
+	       strncmp(varied, key, strlen(key)) != 0;
+}
+
+static const char *memory_name(struct json_object *result, const char *key)
+{
+	const char *varied = rkp_varied_setting(result) ?: "";
+
+	return strncmp(varied, key, strlen(key)) != 0 ?
+		       rkp_json_get_text(rkp_json_get(result, "spec"), key) :
+		       "*";
+}
+
+struct rkp_label rkp_case_label(struct json_object *result)
+{
+	struct rkp_problem words;
+	struct rkp_label label;
+
+	rkp_problem(&words, RKP_OK, "%s", rkp_json_get_text(result, "test"));
+	if (rkp_json_get(result, "datatype"))
+		rkp_problem_add(&words, " %llu x %s", rkp_json_get_u64(result, "count"),
+				rkp_json_get_text(result, "datatype"));
+	if (names_memory(result, "sendmem") || names_memory(result, "recvmem"))
+		rkp_problem_add(&words, " (%s to %s)", memory_name(result, "sendmem"),
+				memory_name(result, "recvmem"));
+	rkp_copy_printable(label.text, sizeof(label.text), words.text);
+	return label;
+}
+
 struct rkp_label rkp_label(struct json_object *result)
 {
 	struct rkp_label label;
 
-	snprintf(label.text, sizeof(label.text), "%s %s on %.*s", rkp_json_get_text(result, "test"),
+	snprintf(label.text, sizeof(label.text), "%.*s %s on %.*s", 3 * RKP_NAME_SIZE,
+		 rkp_case_label(result).text,
 		 rkp_format_size(rkp_json_get_u64(result, "size")).text, 2 * RKP_NAME_SIZE,
 		 rkp_variant_label(result).text);
 	return label;

@@ -7,12 +7,13 @@
 #include "json.h"
 
 struct rkp_label {
-	char text[4 * RKP_NAME_SIZE];
+	char text[6 * RKP_NAME_SIZE];
 };
 
-/* "send_lat 8 B on kernel", and the part after "on". */
+/* "send_lat 8 B on kernel", and the parts after "on" and before the size. */
 struct rkp_label rkp_label(struct json_object *result);
 struct rkp_label rkp_variant_label(struct json_object *result);
+struct rkp_label rkp_case_label(struct json_object *result);
 
 /* "poll=spin", if that is the variant. NULL for a back end, and for one of two files. */
 const char *rkp_varied_setting(struct json_object *result);

@@ -46,6 +46,7 @@ struct rkp_result {
 	const char *backend;
 	const char *varied; /* "poll=spin", or NULL */
 	char name[2 * RKP_NAME_SIZE]; /* both, for people */
+	const char *datatype; /* of sendrecv; else NULL */
 	struct rkp_spec spec;
 	struct rkp_problem problem;
 	struct json_object *endpoints;

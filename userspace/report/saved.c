@@ -138,7 +138,7 @@ static struct rkp_problem identity(struct json_object *result, bool any_backend)
 {
 	struct rkp_problem key;
 
-	rkp_problem(&key, RKP_OK, "%s %llu %s %s %s %d", rkp_json_get_text(result, "test"),
+	rkp_problem(&key, RKP_OK, "%s %llu %s %s %s %d", rkp_case_label(result).text,
 		    rkp_json_get_u64(result, "size"),
 		    any_backend ? "" : rkp_json_get_text(result, "backend"),
 		    rkp_json_get_text(result, "varied"), rkp_json_get_text(result, "latency_kind"),

@@ -18,7 +18,7 @@ static bool has_figures(struct json_object *result)
 static void start_row(struct rkp_grid *grid, struct json_object *result)
 {
 	rkp_grid_row(grid);
-	rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "test"));
+	rkp_grid_cell(grid, "%s", rkp_case_label(result).text);
 	rkp_grid_cell(grid, "%s", rkp_format_size(rkp_json_get_u64(result, "size")).text);
 }
 

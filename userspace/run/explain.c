@@ -3,6 +3,7 @@
 #include <rdma/rdma_cma.h>
 #include <sys/resource.h>
 
+#include "backends/memory/memory.h"
 #include "engine/payload.h"
 #include "run/explain.h"
 
@@ -80,6 +81,11 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD)
 		rkp_problem_add(problem, "offset %u, expected 0x%02llx, actual 0x%02llx",
 				error->offset, error->expected, error->actual);
+	else if (error->cause == RDMAKPERF_CAUSE_GAP)
+		rkp_problem_add(
+			problem,
+			"byte %lld of the receive is in a gap or a guard, and was changed from 0x%02llx to 0x%02llx",
+			(long long)error->offset - RKP_GUARD_BYTES, error->expected, error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_TAG)
 		rkp_problem_add(problem, "tag expected 0x%016llx, actual 0x%016llx",
 				error->expected, error->actual);
@@ -174,6 +180,9 @@ static void describe_call(const struct rkp_order *order, const struct rkp_error 
 					 "this GID: check the link, the VLAN, the route and -x");
 	else if (error->step == RDMAKPERF_STEP_LISTEN && error->code == ENODEV)
 		rkp_problem_add(problem, "; check that the module rdma_ucm is loaded");
+	else if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY &&
+		 rkp_spec_uses(&order->spec, RDMAKPERF_MEMORY_DEVICE))
+		rkp_problem_add(problem, "; %s", RKP_DEVICE_MEMORY_HINT);
 	else if (error->step == RDMAKPERF_STEP_CONNECT)
 		rkp_problem_add(problem, "; check the link, the route, and firewall rules");
 }
@@ -200,6 +209,11 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 				"rdma_cm reported %s with status %d; check the link, the route, "
 				"and firewall rules",
 				rdma_event_str(error->code), (int)error->detail);
+	} else if (error->cause == RDMAKPERF_CAUSE_COPY) {
+		rkp_problem_add(
+			problem,
+			"a copy to or from device memory failed: %s; check the kernel log for its driver's account",
+			strerror((int)error->code));
 	} else if (error->cause == RDMAKPERF_CAUSE_REMOVED) {
 		rkp_problem_add(problem, "the device %s was removed", order->place.device);
 	} else {
@@ -215,6 +229,7 @@ void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
 		return;
 	switch (error->cause) {
 	case RDMAKPERF_CAUSE_PAYLOAD:
+	case RDMAKPERF_CAUSE_GAP:
 	case RDMAKPERF_CAUSE_TAG:
 	case RDMAKPERF_CAUSE_FETCHED:
 	case RDMAKPERF_CAUSE_PROTOCOL:

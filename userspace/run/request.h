@@ -20,12 +20,39 @@ struct rkp_variant {
 	struct rkp_wish wishes[2];
 };
 
+#define RKP_MAX_DATATYPES 64
+
+struct rkp_datatype {
+	char name[2 * RKP_NAME_SIZE]; /* "MPI_INT:4+MPI_DOUBLE:8" */
+	u32 fields[RKP_MAX_FIELDS]; /* as in a spec */
+	u32 bytes; /* of an element */
+};
+
+struct rkp_sendrecv {
+	struct rkp_datatype types[RKP_MAX_DATATYPES];
+	unsigned int nr_types;
+	u32 counts[RKP_MAX_LIST];
+	unsigned int nr_counts; /* 0 where sizes take their place */
+	u32 recv_count; /* 0 for twice the count */
+	u32 least_layouts;
+	u32 most_layouts;
+	u32 repeat;
+};
+
+enum rkp_memtype {
+	RKP_MEMTYPE_FIXED, /* the spec's */
+	RKP_MEMTYPE_RANDOM,
+	RKP_MEMTYPE_ALL,
+};
+
 struct rkp_request {
 	bool compares;
 	u32 tests[RKP_MAX_LIST];
 	unsigned int nr_tests;
 	u32 sizes[RKP_MAX_LIST];
 	unsigned int nr_sizes; /* 0 for each test's default */
+	struct rkp_sendrecv sendrecv;
+	enum rkp_memtype memtype;
 	struct rkp_variant variants[RKP_MAX_VARIANTS];
 	unsigned int nr_variants;
 	unsigned int nr_compared; /* every this many variants, one is a baseline */

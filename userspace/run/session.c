@@ -3,6 +3,7 @@
 
 #include "run/session.h"
 #include "engine/peers.h"
+#include "run/staging.h"
 
 int rkp_session_open(struct rkp_session *session, const struct rkp_request *request)
 {
@@ -106,13 +107,15 @@ static struct rkp_spec tune(const struct rkp_venue *venue, struct rkp_common com
 
 	common.mtu = venue->common.mtu;
 	common.caps.iwarp = venue->common.caps.iwarp;
+	for (u32 rank = 0; rank < 2 && !venue->problem.outcome; rank++)
+		common.ends[rank] = &venue->seats[rank].survey.caps;
 	spec = rkp_tune(venue->request, &common, venue->request->tests[test], size);
 	rkp_adapt(&spec, &venue->seats[0].survey.caps, &venue->seats[1].survey.caps);
 	return spec;
 }
 
 /*
- * A spec for each variant, for the test and the size at these places in the request. So
+ * A spec for each variant, for the test and the case at these places in the request. So
  * that they do the same work, the defaults suit all those that can run the test at all.
  */
 void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsigned int size,
@@ -132,6 +135,7 @@ void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsi
 			continue;
 		rkp_common_narrow(&shared, &venue->common.caps, venue->common.max_inline);
 		shared.software |= venue->common.software;
+		shared.lacks_device_memory |= venue->common.lacks_device_memory;
 		crowded |= venue->crowded;
 	}
 	for (unsigned int i = 0; i < count; i++) {
@@ -164,9 +168,12 @@ static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32
 	if (rkp_spec_validate(spec, &why))
 		return;
 	rkp_layout_init(&layout, spec, rank, caps);
-	rkp_json_put_bool(end, "packs_source", layout.packs_source);
-	rkp_json_put_bool(end, "packs_sink", layout.packs_sink);
+	rkp_json_put_bool(end, "packs_source",
+			  layout.packs_source && !layout.areas[RKP_SOURCE].staged);
+	rkp_json_put_bool(end, "packs_sink", layout.packs_sink && !layout.areas[RKP_SINK].staged);
 	rkp_json_put_bool(end, "opaque_memory", layout.opaque);
+	if (!caps->null_path && (rkp_test_takes_memory(&rkp_tests[spec->test]) || layout.flood))
+		rkp_json_put(end, "memory", rkp_describe_memory(&layout, caps));
 }
 
 struct json_object *rkp_session_endpoints(const struct rkp_session *session,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <poll.h>
 
+#include "backends/memory/memory.h"
 #include "run/cpus.h"
 #include "run/explain.h"
 #include "run/survey.h"
@@ -43,6 +44,7 @@ static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey,
 	int ret;
 
 	order.place.cpu = order.cpus[0];
+	order.spec.recvmem = RDMAKPERF_MEMORY_REG_HOST;
 	ret = try_open(&order, problem);
 	survey->max_inline = ret ? 0 : too_much;
 	if (ret <= 0)
@@ -76,6 +78,8 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
 	    rkp_gaps_admit(&survey->gaps, &order->spec, problem) ||
 	    order->backend->probe(&order->place, &survey->caps, problem))
 		return;
+	if (order->backend->probe_memory && rkp_needs_provider(&order->spec))
+		order->backend->probe_memory(&order->spec, &order->place, &survey->caps);
 	ret = find_inline_limit(*order, survey, problem);
 	if (!ret) {
 		*problem = (struct rkp_problem){};

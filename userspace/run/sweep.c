@@ -11,6 +11,7 @@
 #include "report/warnings.h"
 #include "run/audience.h"
 #include "run/path_check.h"
+#include "run/shapes.h"
 
 /* The rounds of a pilot, which serve only to learn how much rounds vary. */
 #define PILOT_ROUNDS 8
@@ -24,6 +25,7 @@ struct sweep {
 	struct rkp_session session;
 	bool opened;
 	u64 random;
+	const struct rkp_datatype *datatype; /* of the case at hand, or NULL */
 
 	struct rkp_watcher watcher;
 	struct rkp_progress progress;
@@ -98,6 +100,9 @@ static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_resu
 	if (result->spec.interval_ns)
 		rkp_interval_close(&sweep->intervals, result, &run.ends[0].counters, run.histogram);
 	judge(&result->spec, &run);
+	if (run.problem.outcome == RKP_FAILED && rkp_tests[result->spec.test].op == RKP_OP_SENDRECV)
+		rkp_explain_shapes(session->venues[variant].variant, sweep->datatype, &result->spec,
+				   &run);
 	rkp_result_add(result, &run);
 	/* After wrong data the other tests still mean something. After these they do not. */
 	if (run.problem.outcome == RKP_ERROR || run.problem.outcome == RKP_INTERRUPTED)
@@ -161,6 +166,7 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 
 		rkp_result_init(&results[i], venue->variant->name, &specs[i], rounds,
 				rkp_session_endpoints(session, venue, &specs[i]));
 		rkp_result_vary(&results[i], venue->variant->varied);
+		results[i].datatype = sweep->datatype ? sweep->datatype->name : NULL;
 		if (!rkp_session_admits(session, venue, &specs[i], &results[i].problem) &&
 		    sweep->request->audience)
 			sweep->request->audience->begins(session->group, &results[i]);
@@ -211,6 +217,7 @@ static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 	struct rkp_spec specs[RKP_MAX_VARIANTS];
 	u32 rounds;
 
+	sweep->datatype = rkp_datatype_of(request, request->tests[test], size);
 	rkp_session_tune(&sweep->session, test, size, specs);
 	run_variants(sweep, specs, request->precision ? PILOT_ROUNDS : request->rounds, results);
 	rounds = request->precision ? rounds_after_pilot(sweep, results) : 0;
@@ -236,7 +243,7 @@ static void measure_all(struct sweep *sweep)
 	const struct rkp_request *request = sweep->request;
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
-		for (unsigned int s = 0; s < rkp_request_sizes(request); s++) {
+		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {
 			if (sweep->opened && sweep->session.problem.outcome)
 				return;
 			measure(sweep, t, s);
@@ -284,7 +291,7 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 	sweep->watcher.progress = watch;
 	sweep->intervals.announce = show_interval;
 	sweep->live = live;
-	rkp_progress_init(&sweep->progress, request->nr_tests * rkp_request_sizes(request));
+	rkp_progress_init(&sweep->progress, rkp_count_all_cases(request));
 	for (unsigned int i = 0; i < request->nr_compared; i++)
 		rkp_json_append(rkp_json_get(document, "variants"),
 				rkp_json_text(rkp_variant_name(request->variants[i].name,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/tune.h"
+#include "run/staging.h"
 
 #define LATENCY_SIZE 8
 #define BANDWIDTH_SIZE SZ_64K
@@ -24,6 +25,9 @@ const struct rkp_common rkp_unlimited = {
 		  .serves_atomics = true,
 		  .max_io = U64_MAX,
 		  .max_srq_depth = U32_MAX,
+		  .device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
+		  .shared_memory = RDMAKPERF_PROVIDER_MEMFD,
+		  .imports = true,
 		  .events = true,
 		  .callbacks = true },
 	.max_inline = U32_MAX,
@@ -40,7 +44,6 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
 	common->caps.signals_all |= caps->signals_all;
 	common->caps.writes_only |= caps->writes_only;
-	common->caps.card_memory |= caps->card_memory;
 	common->max_inline = min(common->max_inline, max_inline);
 }
 
@@ -64,9 +67,9 @@ static bool skips_completions(const struct rkp_test *test)
 	return test->pattern != RKP_REQUEST;
 }
 
-static bool is_byte_stream(const struct rkp_test *test)
+static bool has_own_room(const struct rkp_test *test)
 {
-	return test->op == RKP_OP_STREAM;
+	return test->op == RKP_OP_STREAM || test->op == RKP_OP_SENDRECV;
 }
 
 static bool registers(const struct rkp_test *test)
@@ -97,7 +100,7 @@ static void drop_foreign_options(const struct rkp_request *request, struct rkp_s
 		spec->post_list = 1;
 	if (is_for_others(request, spec, skips_completions))
 		spec->cq_mod = 1;
-	if (is_for_others(request, spec, is_byte_stream))
+	if (is_for_others(request, spec, has_own_room))
 		spec->recv_size = 0;
 	if (is_for_others(request, spec, registers))
 		spec->breakdown = false;
@@ -105,6 +108,16 @@ static void drop_foreign_options(const struct rkp_request *request, struct rkp_s
 		spec->srq = false;
 		spec->registration = RDMAKPERF_REGISTRATION_EACH;
 	}
+}
+
+static void drop_foreign_memory(const struct rkp_request *request, struct rkp_spec *spec)
+{
+	if (!is_for_others(request, spec, rkp_test_takes_memory))
+		return;
+	spec->sendmem = RDMAKPERF_MEMORY_REG_HOST;
+	spec->recvmem = RDMAKPERF_MEMORY_REG_HOST;
+	spec->stage_send = false;
+	spec->stage_recv = false;
 }
 
 /* Of the job that has the most. */
@@ -118,7 +131,10 @@ static u32 affordable_receives(const struct rkp_spec *spec, u64 in_window)
 {
 	u64 packet = between(spec->size, 1, registers(&rkp_tests[spec->test]) ? 1 : SZ_64K / 2);
 
-	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
+	if (rkp_spec_is_chunked(spec) || rkp_stages_sink(spec))
+		packet = spec->size ?: 1;
+	if (rkp_op_is_protocol(rkp_tests[spec->test].op) || rkp_spec_is_chunked(spec) ||
+	    rkp_stages_sink(spec))
 		return between(PACKET_BYTES / (packet * count_qps(spec)), 4, U32_MAX);
 	return spec->verify ? min(in_window, U32_MAX) : U32_MAX;
 }
@@ -133,10 +149,15 @@ static void size_queues(const struct rkp_request *request, struct rkp_spec *spec
 
 	tx = between(min(tx, in_window) >> shrink, 2, tx ?: 2);
 	rx = max(min(rx, affordable_receives(spec, in_window)) >> shrink, spec->verify ? 2 : 4);
+	/* A shape's slot is several times its size. The pipeline test is to run out of buffers. */
+	if (rkp_tests[spec->test].op == RKP_OP_SENDRECV)
+		tx = spec->test == RDMAKPERF_TEST_PIPELINE ? spec->pipeline_buffers + 1 : 1;
 	if (!rkp_given(request, TX_DEPTH))
 		spec->tx_depth = max(tx, max(spec->post_list, spec->cq_mod));
 	if (!rkp_given(request, RX_DEPTH))
 		spec->rx_depth = pattern == RKP_STREAM ? max(rx, spec->tx_depth) : rx;
+	if (!rkp_given(request, RX_DEPTH) && rkp_spec_is_pipelined(spec))
+		spec->rx_depth = spec->pipeline_buffers;
 
 	/* A paced message leaves when it is due, and is timed to its own completion. */
 	chain = spec->rate && pattern == RKP_STREAM ?
@@ -146,6 +167,12 @@ static void size_queues(const struct rkp_request *request, struct rkp_spec *spec
 		spec->post_list = chain;
 	if (!rkp_given(request, CQ_MOD) && pattern != RKP_REQUEST)
 		spec->cq_mod = max(chain, spec->post_list);
+}
+
+static bool is_about_bytes(const struct rkp_objection *why)
+{
+	return why->attr == RDMAKPERF_A_SPEC_SIZE || why->attr == RDMAKPERF_A_SPEC_STAGE_SEND ||
+	       why->attr == RDMAKPERF_A_SPEC_STAGE_RECV;
 }
 
 static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *caps)
@@ -161,7 +188,8 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *
 		if (rkp_layout_check(&layout, &deepest, caps, &why) &&
 		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH ||
 		     why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
-		     (why.attr == RDMAKPERF_A_SPEC_SIZE && (spec->verify || layout.packets))))
+		     (is_about_bytes(&why) && (spec->verify || layout.packets ||
+					       layout.packs_source || layout.packs_sink))))
 			return true;
 	}
 	return false;
@@ -219,8 +247,10 @@ static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
 	u32 most = min(max_inline, RKP_DEFAULT_INLINE);
 
 	/* Packets come in several sizes. */
-	if (rkp_op_is_protocol(op))
+	if (rkp_op_is_protocol(op) || rkp_spec_is_chunked(spec))
 		return most;
+	if (spec->sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_source(spec))
+		return 0;
 	return op != RKP_OP_READ && !spec->iov.items[0] && spec->size <= most ? spec->size : 0;
 }
 
@@ -267,22 +297,36 @@ void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struc
 		adapt_io(spec, client);
 }
 
-struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
-			 u32 test, unsigned int size_index)
+static void tune_memory(const struct rkp_request *request, const struct rkp_common *common,
+			unsigned int index, struct rkp_spec *spec)
 {
-	struct rkp_spec spec = request->spec;
+	/* A Gaudi floods from its own memory too. */
+	if (!common->caps.writes_only)
+		drop_foreign_memory(request, spec);
+	rkp_place_case(request, index, !common->lacks_device_memory, spec);
+	if (common->ends[0])
+		rkp_stage_unreachable(spec, common->ends);
+}
+
+/* For case @index of @test. */
+struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
+			 u32 test, unsigned int index)
+{
+	struct rkp_spec spec = request->spec, fitted;
 
 	spec.test = test;
 	spec.rdma_cm |= common->caps.iwarp;
 	if (!rkp_given(request, MTU))
 		spec.mtu = common->mtu;
-	spec.size = request->nr_sizes ? request->sizes[size_index] : default_size(&spec);
+	if (!rkp_size_case(request, index, &spec))
+		spec.size = default_size(&spec);
 	drop_foreign_options(request, &spec);
+	tune_memory(request, common, index, &spec);
 	tune_protocol(request, &common->caps, &spec);
 
 	if (!spec.iterations && !spec.duration_ns && !rkp_given(request, DURATION_NS))
 		spec.duration_ns = max(NSEC_PER_SEC / request->rounds, 20 * NSEC_PER_MSEC);
-	if (!rkp_given(request, WARMUP))
+	if (!rkp_given(request, WARMUP) && rkp_tests[test].op != RKP_OP_SENDRECV)
 		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * count_qps(&spec), 1ULL),
 				      1, max(128 / count_qps(&spec), 2U));
 	if (!rkp_given(request, INLINE_SIZE))
@@ -293,7 +337,10 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 		spec.outs = between(common->caps.max_outs, 1, 128);
 	if (!rkp_given(request, POLL))
 		spec.poll = common->software ? RDMAKPERF_POLL_YIELD : RDMAKPERF_POLL_SPIN;
-	return fit_queues(request, &spec, &common->caps);
+	do {
+		fitted = fit_queues(request, &spec, &common->caps);
+	} while (rkp_stage_oversized(&spec, &fitted, &common->caps));
+	return fitted;
 }
 
 /* A request of which nothing makes sense, on any device, is bad usage. */
@@ -302,7 +349,7 @@ int rkp_request_check(const struct rkp_request *request, struct rkp_problem *pro
 	struct rkp_objection why = {};
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
-		for (unsigned int s = 0; s < rkp_request_sizes(request); s++) {
+		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {
 			struct rkp_spec spec =
 				rkp_tune(request, &rkp_unlimited, request->tests[t], s);
 

@@ -3,7 +3,7 @@
 #ifndef RKP_RUN_TUNE_H
 #define RKP_RUN_TUNE_H
 
-#include "run/request.h"
+#include "run/cases.h"
 
 /* What every variant has at both ends, so that all of them do the same work. */
 struct rkp_common {
@@ -11,6 +11,8 @@ struct rkp_common {
 	u32 max_inline;
 	u32 mtu;
 	bool software;
+	bool lacks_device_memory;
+	const struct rkp_caps *ends[2]; /* the variant's own client and server, if they are known */
 };
 
 #define RKP_DEFAULT_INLINE 64
@@ -20,13 +22,8 @@ extern const struct rkp_common rkp_unlimited;
 
 void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u32 max_inline);
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
-			 u32 test, unsigned int size_index);
+			 u32 test, unsigned int index);
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
 int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem);
-
-static inline unsigned int rkp_request_sizes(const struct rkp_request *request)
-{
-	return request->nr_sizes ?: 1;
-}
 
 #endif /* RKP_RUN_TUNE_H */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Settling where each variant runs: its ports, its MTU, its CPUs, and what they can do. */
 #include "group/tcp.h"
+#include "backends/memory/memory.h"
 #include "run/cpus.h"
 #include "run/session.h"
+#include "run/staging.h"
 
 /* The ports that were listed last, which the next variant may well choose from too. */
 struct listing {
@@ -249,6 +251,10 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 	struct rkp_order order;
 
 	spec.lanes = request->spec.lanes;
+	spec.no_gpu = request->spec.no_gpu;
+	/* That has each rank look for its providers. */
+	if (request->memtype || rkp_needs_provider(&request->spec))
+		spec.recvmem = RDMAKPERF_MEMORY_SHARED;
 	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
 			   request->inline_limit	   ?:
 							     RKP_DEFAULT_INLINE;
@@ -270,6 +276,7 @@ static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
 		cpu_set_t *there = &taken[session->members[rank].host];
 
 		rkp_common_narrow(&venue->common, &found->caps, found->max_inline);
+		venue->common.lacks_device_memory |= !rkp_has_device_memory(&found->caps);
 		for (u32 lane = 0; lane < venue->request->spec.lanes; lane++) {
 			venue->crowded |= CPU_ISSET(found->cpus[lane], there);
 			CPU_SET(found->cpus[lane], there);

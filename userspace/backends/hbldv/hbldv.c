@@ -32,7 +32,8 @@ static int read_limits(const struct rkp_card *card, u32 port, struct limits *lim
 	limits->jobs = min(info.max_cqs, info.max_fifos);
 	limits->caps = (struct rkp_caps){
 		.writes_only = true,
-		.card_memory = true,
+		.device_memory = RDMAKPERF_PROVIDER_GAUDI,
+		.imports = true,
 		/* One is Ethernet's. */
 		.max_qps = (info.max_qps - 1) / RKP_NR_QUEUE_KINDS,
 		.max_depth = ring / 2,

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The kernel back end: each job is a socket, and the module does the rest. */
 #include "backends/backend.h"
+#include "backends/kernel/handover.h"
 #include "backends/kernel/netlink.h"
 #include "backends/kernel/policy.h"
 
 struct kernel_job {
 	struct rkp_handle handle;
 	struct rkp_netlink netlink;
+	struct rkp_handover handover;
 	u32 id;
 	u32 qps; /* for each peer */
 	u32 peers;
@@ -70,6 +72,7 @@ static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps,
 static void kernel_close(struct rkp_handle *handle)
 {
 	rkp_netlink_close(&to_job(handle)->netlink);
+	rkp_handover_free(&to_job(handle)->handover);
 	free(to_job(handle));
 }
 
@@ -91,12 +94,25 @@ static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
 		       problem);
 }
 
+static int hand_over(struct kernel_job *job, const struct rkp_spec *spec, struct rkp_place *place,
+		     struct rkp_problem *problem)
+{
+	struct rkp_caps caps;
+
+	if (!rkp_needs_provider(spec))
+		return 0;
+	return kernel_probe(place, &caps, problem) ?:
+		       rkp_handover_allocate(&job->handover, spec, place, &caps, problem);
+}
+
 static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				      struct rkp_problem *problem)
 {
 	struct kernel_job *job = rkp_must(calloc(1, sizeof(*job)));
+	struct rkp_place own = *place;
 
-	if (rkp_netlink_open(&job->netlink, problem) || open_job(job, spec, place, problem)) {
+	if (rkp_netlink_open(&job->netlink, problem) || hand_over(job, spec, &own, problem) ||
+	    open_job(job, spec, &own, problem)) {
 		kernel_close(&job->handle);
 		return NULL;
 	}
@@ -284,7 +300,11 @@ static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	.status = kernel_status, .histogram = kernel_histogram, .pairs = kernel_pairs, \
 	.close = kernel_close, .find_gaps = rkp_kernel_find_gaps
 
-const struct rkp_backend rkp_kernel_backend = { .name = "kernel", KERNEL_CALLS };
+const struct rkp_backend rkp_kernel_backend = {
+	.name = "kernel",
+	.probe_memory = rkp_handover_probe,
+	KERNEL_CALLS,
+};
 
 const struct rkp_backend rkp_kernel_null_backend = {
 	.name = "kernel-null",

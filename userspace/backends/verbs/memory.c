@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A job's areas, registered. */
-#include "backends/pages.h"
 #include "backends/verbs/verbs.h"
+
+/* A dma-buf has no address of its own. */
+#define DMABUF_IOVA SZ_1G
 
 unsigned int rkp_access_flags(u32 access)
 {
@@ -18,25 +20,70 @@ static unsigned int access_flags(const struct rkp_path *path, const struct rkp_a
 	       (area->per_io && rkp_uses_windows(path) ? IBV_ACCESS_MW_BIND : 0);
 }
 
+/* Returns the size of its pages, or a negative errno. */
+static long allocate(struct rkp_path *path, const struct rkp_area *area, struct rkp_buffer *buffer)
+{
+	long ret;
+
+	if (!rkp_is_provided(area->memory)) {
+		ret = rkp_pages_allocate(&buffer->pages, area->bytes, path->base.job.place.device);
+		buffer->cpu = buffer->pages.cpu;
+		return ret;
+	}
+	ret = rkp_memory_allocate(&buffer->provided, &path->facts.caps, area->memory, area->bytes);
+	if (!ret && area->hidden && !area->staged)
+		ret = buffer->provided.provider->export(&buffer->provided);
+	buffer->cpu = area->hidden ? NULL : buffer->provided.mapping;
+	return ret ?: (long)rkp_page_size();
+}
+
 static int register_area(struct rkp_path *path, enum rkp_area_id id)
 {
 	struct rkp_job *job = &path->base.job;
 	const struct rkp_area *area = &job->layout.areas[id];
 	struct rkp_buffer *buffer = &path->buffers[id];
-	struct rkp_pages pages = {};
-	long page_size = rkp_pages_allocate(&pages, area->bytes, job->place.device);
+	long page_size = allocate(path, area, buffer);
+	unsigned int access = access_flags(path, area);
 
-	*buffer =
-		(struct rkp_buffer){ pages.cpu, .mapping = pages.mapping, .mapped = pages.mapped };
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
 		return -ECANCELED;
-	buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access_flags(path, area));
+	if (area->staged)
+		return 0;
+	buffer->iova = area->hidden ? DMABUF_IOVA : (uintptr_t)buffer->cpu;
+	if (area->hidden)
+		buffer->mr = ibv_reg_dmabuf_mr(path->pd, 0, area->bytes, buffer->iova,
+					       buffer->provided.dmabuf, (int)access);
+	else
+		buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access);
 	if (!buffer->mr)
 		return rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_errno());
 
 	buffer->lkey = buffer->mr->lkey;
-	rkp_job_expose(job, id, (uintptr_t)buffer->cpu, buffer->mr->rkey, page_size);
+	rkp_job_expose(job, id, buffer->iova, buffer->mr->rkey, page_size);
 	return 0;
+}
+
+/* It takes the provider, the driver, the kernel and the bus between them, so only trying tells. */
+bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps)
+{
+	struct ibv_context *context = rkp_verbs_open_device(device);
+	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
+	struct rkp_memory sample = {};
+	struct ibv_mr *mr = NULL;
+	bool imports;
+
+	if (pd && !rkp_memory_sample(&sample, caps))
+		mr = ibv_reg_dmabuf_mr(pd, 0, sample.bytes, DMABUF_IOVA, sample.dmabuf,
+				       IBV_ACCESS_LOCAL_WRITE);
+	imports = mr;
+	if (mr)
+		ibv_dereg_mr(mr);
+	rkp_memory_free(&sample);
+	if (pd)
+		ibv_dealloc_pd(pd);
+	if (context)
+		ibv_close_device(context);
+	return imports;
 }
 
 int rkp_memory_register(struct rkp_path *path)
@@ -53,6 +100,7 @@ void rkp_memory_release(struct rkp_path *path)
 	     buffer++) {
 		if (buffer->mr)
 			ibv_dereg_mr(buffer->mr);
-		rkp_pages_free(&(struct rkp_pages){ buffer->cpu, buffer->mapping, buffer->mapped });
+		rkp_pages_free(&buffer->pages);
+		rkp_memory_free(&buffer->provided);
 	}
 }

@@ -29,8 +29,7 @@ static inline struct ibv_sge rkp_sge(struct rkp_path *path, const struct rkp_req
 {
 	const struct rkp_buffer *buffer = &path->buffers[request->area];
 
-	return (struct ibv_sge){ (uintptr_t)buffer->cpu + request->offset, request->length,
-				 buffer->lkey };
+	return (struct ibv_sge){ buffer->iova + request->offset, request->length, buffer->lkey };
 }
 
 static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
@@ -217,6 +216,23 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.written = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM,
 		.invalidated = wc->wc_flags & IBV_WC_WITH_INV,
 	};
+}
+
+#define RKP_PATH_COPIES
+
+static inline int rkp_path_copy(struct rkp_path *path, enum rkp_area_id area, u64 offset,
+				void *host, u32 length, bool inwards)
+{
+	struct rkp_memory *memory = &path->buffers[area].provided;
+
+	return memory->provider->copy(memory, offset, host, length, inwards);
+}
+
+static inline int rkp_path_flush_copies(struct rkp_path *path, enum rkp_area_id area)
+{
+	struct rkp_memory *memory = &path->buffers[area].provided;
+
+	return memory->provider->flush(memory);
 }
 
 /* Registered user memory is always coherent. */

@@ -58,6 +58,7 @@ static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv
 				     RDMAKPERF_REGISTRAR_REG_MR,
 		.max_io = attr->max_mr_size,
 		.max_srq_depth = attr->max_srq_wr,
+		.stages = true,
 	};
 }
 
@@ -95,14 +96,30 @@ static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
 	return ret;
 }
 
+static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			       struct rkp_caps *caps)
+{
+	rkp_find_providers(spec, caps);
+	caps->imports = rkp_verbs_imports(place->device, caps);
+}
+
+static int open_job(struct rkp_path *path, const struct rkp_spec *spec,
+		    const struct rkp_place *place, struct rkp_problem *problem)
+{
+	if (read_facts(place->device, &path->facts, problem))
+		return -1;
+	if (rkp_needs_provider(spec))
+		verbs_probe_memory(spec, place, &path->facts.caps);
+	return rkp_thread_open(&path->base, spec, place, &path->facts.caps, problem);
+}
+
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				     struct rkp_problem *problem)
 {
 	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
 
 	path->base.job.transport = &rkp_verbs_transport;
-	if (read_facts(place->device, &path->facts, problem) ||
-	    rkp_thread_open(&path->base, spec, place, &path->facts.caps, problem)) {
+	if (open_job(path, spec, place, problem)) {
 		free(path);
 		return NULL;
 	}
@@ -132,6 +149,7 @@ static void verbs_close(struct rkp_handle *handle)
 const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
 	.probe = verbs_probe,
+	.probe_memory = verbs_probe_memory,
 	.open = verbs_open,
 	RKP_THREAD_CALLS,
 	.status = verbs_status,

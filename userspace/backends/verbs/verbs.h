@@ -6,15 +6,18 @@
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 
+#include "backends/memory/memory.h"
+#include "backends/pages.h"
 #include "backends/thread.h"
 #include "engine/lane.h"
 
 struct rkp_buffer {
-	void *cpu;
+	void *cpu; /* NULL if it is hidden */
+	u64 iova;
 	u32 lkey;
 	struct ibv_mr *mr;
-	void *mapping;
-	size_t mapped;
+	struct rkp_pages pages; /* or else... */
+	struct rkp_memory provided;
 };
 
 struct rkp_cm {
@@ -94,6 +97,7 @@ int rkp_cm_open(struct rkp_path *path);
 int rkp_cm_connect(struct rkp_path *path);
 
 void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init);
+bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps);
 void rkp_memory_release(struct rkp_path *path);
 void rkp_qps_destroy(struct rkp_path *path);
 void rkp_cm_destroy_qps(struct rkp_path *path);

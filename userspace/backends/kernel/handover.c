@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "backends/kernel/handover.h"
+#include "backends/backend.h"
+
+/* The module can pin no managed memory, so its shared memory is always a memfd. */
+void rkp_handover_probe(const struct rkp_spec *spec, const struct rkp_place *place,
+			struct rkp_caps *caps)
+{
+	struct rkp_memory sample = {};
+
+	rkp_find_providers(spec, caps);
+	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
+	if (caps->imports && caps->device_memory == RDMAKPERF_PROVIDER_CUDA)
+		caps->imports = !rkp_memory_sample(&sample, caps);
+	rkp_memory_free(&sample);
+}
+
+static int allocate(struct rkp_memory *memory, const struct rkp_area *area,
+		    const struct rkp_caps *caps)
+{
+	int ret;
+
+	if (!area->bytes || !rkp_is_provided(area->memory))
+		return 0;
+	ret = rkp_memory_allocate(memory, caps, area->memory, area->bytes);
+	return ret || !area->hidden ? ret : memory->provider->export(memory);
+}
+
+int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *spec,
+			  struct rkp_place *place, struct rkp_caps *caps,
+			  struct rkp_problem *problem)
+{
+	struct rkp_memory *source = &handover->areas[RKP_SOURCE],
+			  *sink = &handover->areas[RKP_SINK];
+	struct rkp_objection why;
+	struct rkp_layout layout;
+	int ret;
+
+	if (rkp_spec_validate(spec, &why))
+		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+	rkp_handover_probe(spec, place, caps);
+	rkp_layout_init(&layout, spec, place->rank, caps);
+	if (rkp_layout_check(&layout, spec, caps, &why))
+		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+	ret = allocate(source, &layout.areas[RKP_SOURCE], caps) ?:
+		      allocate(sink, &layout.areas[RKP_SINK], caps);
+	if (ret)
+		return rkp_problem(problem, RKP_ERROR,
+				   "allocating memory for the module failed: %s; %s",
+				   strerror(-ret), RKP_DEVICE_MEMORY_HINT);
+	place->source_fd = max(source->dmabuf, 0);
+	place->sink_fd = max(sink->dmabuf, 0);
+	place->source_addr = (uintptr_t)source->mapping;
+	place->sink_addr = (uintptr_t)sink->mapping;
+	return 0;
+}
+
+void rkp_handover_free(struct rkp_handover *handover)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(handover->areas); i++)
+		rkp_memory_free(&handover->areas[i]);
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "run/staging.h"
+
+static bool has_area(const struct rkp_spec *spec, u32 rank, enum rkp_area_id area)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+	u32 source = rkp_op_fetches(test->op);
+
+	return spec->bidirectional || test->pattern == RKP_PING_PONG ||
+	       (rank == source) == (area == RKP_SOURCE);
+}
+
+static bool is_unreachable(enum rdmakperf_memory kind, const struct rkp_caps *caps)
+{
+	if (kind == RDMAKPERF_MEMORY_DEVICE)
+		return !caps->imports;
+	return rkp_provider_of(caps, kind) == RDMAKPERF_PROVIDER_CUDA;
+}
+
+/* A GPU's dma-buf has no mapping for the kernel, which has no other way to it. */
+static bool is_opaque(enum rdmakperf_memory kind, const struct rkp_caps *caps)
+{
+	return rkp_provider_of(caps, kind) == RDMAKPERF_PROVIDER_CUDA && !caps->stages;
+}
+
+void rkp_stage_unreachable(struct rkp_spec *spec, const struct rkp_caps *const *ends)
+{
+	for (u32 rank = 0; rank < 2 && rkp_test_takes_memory(&rkp_tests[spec->test]); rank++) {
+		const struct rkp_caps *caps = ends[rank];
+
+		if (has_area(spec, rank, RKP_SOURCE)) {
+			spec->stage_send |= is_unreachable(spec->sendmem, caps);
+			spec->opaque |= is_opaque(spec->sendmem, caps);
+		}
+		if (has_area(spec, rank, RKP_SINK)) {
+			spec->stage_recv |= is_unreachable(spec->recvmem, caps);
+			spec->opaque |= is_opaque(spec->recvmem, caps);
+		}
+	}
+}
+
+bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
+			 const struct rkp_caps *caps)
+{
+	struct rkp_objection why;
+	struct rkp_layout layout;
+
+	for (u32 rank = 0; rank < 2 && !spec->opaque && !rkp_spec_validate(fitted, &why); rank++) {
+		rkp_layout_init(&layout, fitted, rank, caps);
+		if (!rkp_layout_check(&layout, fitted, caps, &why))
+			continue;
+		if (why.attr == RDMAKPERF_A_SPEC_STAGE_SEND ||
+		    why.attr == RDMAKPERF_A_SPEC_STAGE_RECV) {
+			rkp_field_set(&rkp_spec_record.fields[why.attr], spec, true);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_copied(const struct rkp_layout *layout, enum rkp_area_id area)
+{
+	if (area == RKP_SOURCE)
+		return layout->packs_source || (layout->sends_chunks && !layout->gathers);
+	return layout->packs_sink || (layout->chunked && layout->carrier != RKP_OP_WRITE);
+}
+
+struct json_object *rkp_describe_memory(const struct rkp_layout *layout,
+					const struct rkp_caps *caps)
+{
+	struct json_object *json = rkp_json_object();
+
+	for (int id = RKP_SOURCE; id <= RKP_SINK; id++) {
+		const struct rkp_area *area = &layout->areas[id];
+		struct json_object *one;
+
+		if (!area->bytes)
+			continue;
+		one = rkp_json_put(json, id == RKP_SOURCE ? "send" : "recv", rkp_json_object());
+		rkp_json_put_text(one, "kind", rkp_memory_names[area->memory]);
+		rkp_json_put_text(one, "provider",
+				  rkp_provider_names[rkp_provider_of(caps, area->memory)]);
+		rkp_json_put_text(one, "path",
+				  !is_copied(layout, id) ? "direct" :
+				  area->hidden		 ? "staged" :
+							   "bounced");
+	}
+	return json;
+}
