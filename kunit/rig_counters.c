@@ -112,7 +112,8 @@ static void check_receiving(struct rig *rig, const struct rig_end *end)
 			(op == RKP_OP_WRITE && spec->connection && !watched);
 	bool seen = rkp_op_is_send(op) || numbered || answered || commanded ||
 		    op == RKP_OP_STREAM || (op == RKP_OP_WRITE && spec->verify) ||
-		    (rkp_op_is_atomic(op) && spec->emulate);
+		    (rkp_op_is_atomic(op) && spec->emulate) || rkp_needs_target(spec) ||
+		    (rkp_spec_is_chunked(spec) && op != RKP_OP_READ);
 	u64 landed = incoming(rig, end);
 	struct kunit *test = rig->test;
 
@@ -188,6 +189,13 @@ static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
 	KUNIT_EXPECT_EQ(test, (wire->bytes - payloads) % RKP_HEADER_BYTES, 0);
 }
 
+/* Each payload crosses once, and the rest is headers. */
+static void check_chunks(struct rig *rig, const struct wire *wire, u64 sent)
+{
+	KUNIT_ASSERT_GE(rig->test, wire->bytes, sent * rig->spec.size);
+	KUNIT_EXPECT_EQ(rig->test, (wire->bytes - sent * rig->spec.size) % RKP_HEADER_BYTES, 0);
+}
+
 /* The initiator sends only commands. The target moves each payload once, and responds. */
 static void check_ios(struct rig *rig, u64 sent)
 {
@@ -219,6 +227,8 @@ static void check_wire(struct rig *rig)
 	}
 	if (rkp_op_is_io(kind(rig)->op))
 		check_ios(rig, sent);
+	else if (rkp_spec_is_chunked(&rig->spec))
+		check_chunks(rig, &wire, sent);
 	else if (rkp_op_is_protocol(kind(rig)->op))
 		check_protocol(rig, &wire, sent);
 	else

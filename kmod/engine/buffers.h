@@ -71,7 +71,7 @@ static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 s
 static void rkp_clear_inbox(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot)
 {
 	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, slot);
-	u32 size = lane->spec.size;
+	u32 size = lane->layout.chunked ? lane->layout.segment : lane->spec.size;
 
 	rkp_payload_fill(rkp_path_to_cpu(lane->path, RKP_INBOX, offset, size), 0, size,
 			 (struct rkp_words){});
@@ -211,7 +211,7 @@ static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++)
 		rkp_poison_slot(lane, ch, slot, lane->spec.verify ? slot : RKP_MEASURED_PAYLOAD);
-	if (lane->layout.op == RKP_OP_READ && lane->layout.packs_sink)
+	if (lane->layout.op == RKP_OP_READ && !lane->layout.packets)
 		for (u32 slot = 0; slot < lane->layout.areas[RKP_INBOX].slots; slot++)
 			rkp_clear_inbox(lane, ch, slot);
 }

@@ -89,13 +89,16 @@ static inline u32 count_cells(const struct rkp_level *level)
 
 static u32 draw_block(u64 *random, const struct rkp_level *level)
 {
+	u32 cells;
+
 	if (level->kind == RKP_CONTIGUOUS)
 		return level->items;
 	if (level->kind == RKP_RESIZED)
 		return 1;
-	if (is_cut(level))
-		return DIV_ROUND_UP(level->items, 1 + draw(random, 1U << draw(random, 12)));
-	return draw_divisor(random, level->items);
+	if (!is_cut(level))
+		return draw_divisor(random, level->items);
+	cells = 1 + draw(random, 1U << draw(random, 12));
+	return DIV_ROUND_UP(level->items, cells);
 }
 
 /* Fills in all but the kind, the items and the step. Returns the extent, which may not fit. */

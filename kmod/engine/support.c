@@ -99,6 +99,14 @@ static int check_registrar(const struct rkp_spec *spec, const struct rkp_caps *c
 	return 0;
 }
 
+/* The guards of sendrecv span its whole slot, and each element may be a piece of its own. */
+static u64 bytes_touched(const struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	if (layout->op != RKP_OP_SENDRECV)
+		return spec->size;
+	return rkp_shape_bound(spec, rkp_spec_recv_size(spec)) * (spec->fields.items[0] ? 16 : 1);
+}
+
 static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps, struct rkp_objection *why)
 {
@@ -110,7 +118,7 @@ static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec 
 	if (layout->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
 		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
 	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
-	    (u64)spec->size * spec->tx_depth * layout->qps > SOFTIRQ_BYTES)
+	    bytes_touched(layout, spec) * spec->tx_depth > SOFTIRQ_BYTES / layout->qps)
 		return OBJECT(
 			TX_DEPTH,
 			"in softirq, which cannot pause, the CPU may fill, check, copy or map 16 MiB in flight at most");

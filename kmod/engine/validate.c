@@ -130,19 +130,21 @@ static int validate_datatype(const struct rkp_spec *spec, struct rkp_objection *
 		return OBJECT(
 			FIELDS,
 			"an element is up to 8 fields and 1 GiB, and their widths are powers of 2");
+	if (rkp_shape_bound(spec, room) > SZ_1G)
+		return OBJECT(SIZE, "a receive may span 1 GiB at most, with its gaps and guards");
 	if (spec->size % element.bytes || room % element.bytes)
 		return OBJECT(SIZE, "a message and its receive are whole elements");
 	if (room < spec->size)
 		return OBJECT(RECV_SIZE, "the receive is smaller than the message");
-	if (rkp_shape_bound(spec, room) > SZ_1G)
-		return OBJECT(SIZE, "a receive may span 1 GiB at most, with its gaps and guards");
 	return 0;
 }
 
 static int validate_staging(const struct rkp_spec *spec, struct rkp_objection *why)
 {
 	if (rkp_spec_is_pipelined(spec) && spec->rx_depth != spec->pipeline_buffers)
-		return OBJECT(PIPELINE_BUFFERS, "a pipeline's buffers are its receive depth");
+		return OBJECT(
+			PIPELINE_BUFFERS,
+			"a pipelined message's buffers are its receives, so -r may not differ");
 	if (spec->sendmem == RDMAKPERF_MEMORY_DEVICE && spec->inline_size &&
 	    !rkp_stages_source(spec) && !rkp_spec_is_chunked(spec))
 		return OBJECT(INLINE_SIZE, "device memory cannot be sent inline");

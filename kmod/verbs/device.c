@@ -30,6 +30,31 @@ static struct rkp_device *find_device(const char *name, const struct net *net)
 	return NULL;
 }
 
+/*
+ * siw looks for an entry's page only onwards from that of the entry before it, even in
+ * another MR, and so sends whatever lies near the wrong page.
+ */
+static u32 usable_entries(struct ib_device *ib)
+{
+	if (ib->ops.driver_id == RDMA_DRIVER_SIW)
+		return 1;
+	return min(ib->attrs.max_send_sge, ib->attrs.max_recv_sge);
+}
+
+/* An I/O's pages, and the caller's, are registered one by one. */
+static u64 base_page_limit(const struct ib_device_attr *attrs)
+{
+	if (!(attrs->page_size_cap & PAGE_SIZE))
+		return 0;
+	return (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE;
+}
+
+/* Nobody would sync a dma-buf's bounce buffers. */
+static bool can_import(struct ib_device *ib)
+{
+	return IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && !ib_uses_virt_dma(ib) && !rkp_may_bounce(ib);
+}
+
 static struct rkp_caps caps_of(struct ib_device *ib)
 {
 	const struct ib_device_attr *attrs = &ib->attrs;
@@ -43,7 +68,7 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		.max_cqe = attrs->max_cqe,
 		.max_outs = min(attrs->max_qp_rd_atom, attrs->max_qp_init_rd_atom),
 		.max_region = rkp_buffer_limit(ib),
-		.max_sge = min(attrs->max_send_sge, attrs->max_recv_sge),
+		.max_sge = usable_entries(ib),
 		.max_read_sge = iwarp ? 1 : min(attrs->max_sge_rd, attrs->max_send_sge),
 		/* mlx5 advertises them, but its kernel post refuses them. */
 		.posts_atomics = atomics && ib->ops.driver_id != RDMA_DRIVER_MLX5,
@@ -51,11 +76,11 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		.events = true,
 		.callbacks = true,
 		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
-		.max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE,
+		.max_io = base_page_limit(attrs),
 		.max_srq_depth = attrs->max_srq_wr,
 		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
 		.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
-		.imports = IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && !ib_uses_virt_dma(ib),
+		.imports = can_import(ib),
 	};
 }
 

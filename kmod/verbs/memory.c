@@ -4,6 +4,12 @@
 #include "compat.h"
 #include "verbs/memory.h"
 
+/* A limit to the size of a mapping means bounce buffers. */
+bool rkp_may_bounce(struct ib_device *ib)
+{
+	return !ib_uses_virt_dma(ib) && dma_max_mapping_size(ib->dma_device) != SIZE_MAX;
+}
+
 /* The MR page sizes that the device takes, and that can be allocated and mapped whole. */
 static u64 usable_page_sizes(struct ib_device *ib)
 {
@@ -11,8 +17,8 @@ static u64 usable_page_sizes(struct ib_device *ib)
 
 	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
 		return 0;
-	/* A limit means bounce buffers, which are aligned only to a page. */
-	if (!ib_uses_virt_dma(ib) && dma_max_mapping_size(ib->dma_device) != SIZE_MAX)
+	/* Bounce buffers are aligned only to a page. */
+	if (rkp_may_bounce(ib))
 		largest = PAGE_SIZE;
 	return ib->attrs.page_size_cap & GENMASK_ULL(ilog2(largest), PAGE_SHIFT);
 }

@@ -36,6 +36,7 @@ struct rkp_buffer {
 };
 
 int rkp_access_flags(u32 access);
+bool rkp_may_bounce(struct ib_device *ib);
 u64 rkp_buffer_limit(struct ib_device *ib);
 int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const struct rkp_area *area,
 		     bool opaque);

@@ -264,7 +264,7 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 		op = RKP_OP_SEND_IMM;
 	if (op == RKP_OP_WRITE && options->with_imm[1])
 		op = RKP_OP_WRITE_IMM;
-	for (u32 other = 0; other < RKP_NR_TESTS; other++)
+	for (u32 other = 0; op != rkp_tests[test].op && other < RKP_NR_TESTS; other++)
 		if (rkp_tests[other].op == op &&
 		    rkp_tests[other].pattern == rkp_tests[test].pattern && !rkp_tests[test].flood)
 			return other;

@@ -36,7 +36,7 @@ static void add_memory(struct rkp_problem *cell, struct json_object *end,
 	rkp_problem_add(cell, "%s, %s", rkp_json_get_text(memory, "provider"),
 			rkp_json_get_text(memory, "path"));
 	if (bounced && rkp_text_is(memory, "path", "direct"))
-		rkp_problem_add(cell, " but for %llu", bounced);
+		rkp_problem_add(cell, " (%llu bounced)", bounced);
 }
 
 /* Where both ends have such memory, the server's is named only if it differs. */

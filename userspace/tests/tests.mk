@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The unit tests, the fuzzer, the CLI for the model of a Gaudi, and the helper
-# of scripts/e2e/test_abuse.py.
+# The unit tests, the fuzzer, the CLI for the model of a Gaudi, the model of
+# libcuda, and the helper of scripts/e2e/test_abuse.py.
 
 FUZZ_CC ?= clang
 FUZZ_FLAGS ?= -seed=1 -max_total_time=15
@@ -46,6 +46,10 @@ include userspace/tests/gaudi/model.mk
 
 .PHONY: gaudi-model
 gaudi-model: $(TESTS)/gaudi/rdmakperf $(TESTS)/gaudi/model-test
+
+$(TESTS)/cuda/libcuda.so.1: userspace/tests/cuda/model.c
+	@mkdir -p $(@D)
+	$(CC) $(cflags) -Werror -fPIC -shared $(LDFLAGS) -o $@ $<
 
 $(TESTS)/unit.d/%.o: %.c Makefile userspace/tests/tests.mk
 	@mkdir -p $(@D)

@@ -68,18 +68,29 @@ static int make_dmabuf(int memfd, size_t bytes)
 	return fd < 0 ? -errno : close_after(fd, ioctl(fd, UDMABUF_CREATE, &request));
 }
 
+/* For the kernel's CPU, udmabuf maps every page of a huge one as its first. */
+static int map_small_pages(struct rkp_memory *memory, int memfd)
+{
+	if (map(memory, memfd))
+		return -errno;
+	/* This fails only where there are no huge pages. */
+	madvise(memory->mapping, memory->bytes, MADV_NOHUGEPAGE);
+	memset(memory->mapping, 0, memory->bytes);
+	return 0;
+}
+
 static int allocate_udmabuf(struct rkp_memory *memory)
 {
 	int memfd = create_memfd(memory->bytes), fd;
 
 	if (memfd < 0)
 		return memfd;
-	fd = make_dmabuf(memfd, memory->bytes);
+	fd = map_small_pages(memory, memfd) ?: make_dmabuf(memfd, memory->bytes);
 	close(memfd);
 	if (fd < 0)
 		return fd;
 	memory->dmabuf = fd;
-	return map(memory, fd) ? -errno : 0;
+	return 0;
 }
 
 static int export_udmabuf(struct rkp_memory *memory)

@@ -70,7 +70,7 @@ static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 		wc->opcode = ibv_wc_read_opcode(cq);
 		wc->byte_len = ibv_wc_read_byte_len(cq);
 		wc->wc_flags = ibv_wc_read_wc_flags(cq);
-		if (wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV))
+		if (wc->wc_flags & (IBV_WC_WITH_IMM | RKP_WC_INVALIDATED))
 			wc->imm_data = ibv_wc_read_imm_data(cq);
 	}
 }

@@ -86,6 +86,26 @@ bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps)
 	return imports;
 }
 
+/*
+ * mlx5 delivers a small message in its completion, and libmlx5 copies it to the receive's
+ * address, which for a dma-buf is none of the CPU's. It reads this variable for each new QP.
+ * Every job of a run comes here before it opens its device.
+ */
+void rkp_memory_keep_direct(const struct rkp_spec *spec)
+{
+	static const char name[] = "MLX5_SCATTER_TO_CQE";
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool turned_off;
+	bool direct = spec->recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_sink(spec);
+
+	pthread_mutex_lock(&lock);
+	if (direct && strcmp(getenv(name) ?: "", "0") != 0)
+		turned_off = !setenv(name, "0", true);
+	else if (!direct && turned_off)
+		turned_off = unsetenv(name);
+	pthread_mutex_unlock(&lock);
+}
+
 int rkp_memory_register(struct rkp_path *path)
 {
 	for (int i = 0; i < RKP_NR_AREAS; i++)

@@ -36,8 +36,7 @@ static void create_cq(struct rkp_path *path)
 	}
 	attr.channel = path->events;
 	attr.comp_vector = job->place.cpu % max(path->context->num_comp_vectors, 1);
-	/* Not every provider's extended CQ tells which key a send has invalidated. */
-	if (!job->spec.use_old_post_send && !rkp_uses_windows(path))
+	if (!job->spec.use_old_post_send)
 		path->extended_cq = ibv_create_cq_ex(path->context, &attr);
 	path->cq = path->extended_cq ? ibv_cq_ex_to_cq(path->extended_cq) :
 				       ibv_create_cq(path->context, (int)attr.cqe, NULL,

@@ -106,6 +106,7 @@ static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_pla
 static int open_job(struct rkp_path *path, const struct rkp_spec *spec,
 		    const struct rkp_place *place, struct rkp_problem *problem)
 {
+	rkp_memory_keep_direct(spec);
 	if (read_facts(place->device, &path->facts, problem))
 		return -1;
 	if (rkp_needs_provider(spec))

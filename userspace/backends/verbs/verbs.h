@@ -11,6 +11,9 @@
 #include "backends/thread.h"
 #include "engine/lane.h"
 
+/* rxe passes on the kernel's bit, which here is that of a flag that RC never has. */
+#define RKP_WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
+
 struct rkp_buffer {
 	void *cpu; /* NULL if it is hidden */
 	u64 iova;
@@ -98,6 +101,7 @@ int rkp_cm_connect(struct rkp_path *path);
 
 void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init);
 bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps);
+void rkp_memory_keep_direct(const struct rkp_spec *spec);
 void rkp_memory_release(struct rkp_path *path);
 void rkp_qps_destroy(struct rkp_path *path);
 void rkp_cm_destroy_qps(struct rkp_path *path);

@@ -46,9 +46,16 @@ static void begin_at_random(struct random *random)
 	bool word = rkp_tests[test].one_word || rkp_op_is_atomic(rkp_tests[test].op);
 
 	begin(test);
+	request.sizes[0] = 100;
+	request.sendrecv =
+		(struct rkp_sendrecv){ .types[0] = { "MPI_BYTE", { rkp_field(1, 1) }, 1 },
+				       .nr_types = 1,
+				       .least_layouts = 1,
+				       .most_layouts = 9,
+				       .repeat = 1 };
 	request.rounds += random_bits(random, 13);
 	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
-	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2));
+	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2) || rkp_tests[test].op == RKP_OP_SENDRECV);
 	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, !rkp_test_is_latency(test) && !word &&
 						     !rkp_op_is_io(rkp_tests[test].op) &&
 						     one_in(random, 2));
@@ -142,7 +149,8 @@ static void defaults_make_room_for_any_one_option(void **state)
 		} while (rkp_tests[request.tests[0]].pattern != RKP_STREAM);
 		give(random_pick(&random, attrs), 1 + random_bits(&random, 10));
 		spec = rkp_tune(&request, &rkp_unlimited, request.tests[0], 0);
-		check_runs(&spec, &rkp_unlimited);
+		if (!rkp_spec_is_pipelined(&spec) || !rkp_given(&request, RX_DEPTH))
+			check_runs(&spec, &rkp_unlimited);
 	}
 }
 

@@ -72,7 +72,7 @@ static void every_cause_at_every_step_has_words_and_a_status(void **state)
 							      .event = U32_MAX });
 
 			assert_lacks(problem.text, "(null)");
-			if (cause >= RDMAKPERF_CAUSE_PAYLOAD)
+			if (cause >= RDMAKPERF_CAUSE_PAYLOAD && cause != RDMAKPERF_CAUSE_COPY)
 				assert_int_equal(problem.outcome, RKP_FAILED);
 			else if (cause == RDMAKPERF_CAUSE_REFUSED)
 				assert_int_equal(problem.outcome, RKP_UNSUPPORTED);

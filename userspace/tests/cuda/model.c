@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A model of the few calls of libcuda that rdmakperf makes. Its addresses are none that
+ * the CPU could use, each call needs a current context, and it exports no dma-buf.
+ * CUDA_MODEL_COPIES=N makes every copy after the Nth fail.
+ */
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INVALID_VALUE 1
+#define OUT_OF_MEMORY 2
+#define INVALID_CONTEXT 201
+#define UNKNOWN 999
+
+/* An address is an allocation's number, from 1, above an offset. */
+#define OFFSET_BITS 56
+#define MAX_ALLOCATIONS 127
+
+static struct allocation {
+	char *bytes;
+	size_t size;
+} allocations[MAX_ALLOCATIONS + 1];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread bool has_context;
+static long copies;
+
+static int complain(const char *text, int result)
+{
+	fprintf(stderr, "cuda model: %s\n", text);
+	return result;
+}
+
+static int check_context(void)
+{
+	return has_context ? 0 : complain("no current context", INVALID_CONTEXT);
+}
+
+static int reach(uint64_t address, size_t size, char **bytes)
+{
+	const struct allocation *allocation =
+		&allocations[address >> OFFSET_BITS & MAX_ALLOCATIONS];
+	uint64_t offset = address & ((1ULL << OFFSET_BITS) - 1);
+
+	if (!allocation->bytes || offset + size > allocation->size)
+		return complain("out of bounds", INVALID_VALUE);
+	*bytes = allocation->bytes + offset;
+	return check_context();
+}
+
+static int count_copy(void)
+{
+	const char *most = getenv("CUDA_MODEL_COPIES");
+
+	return most && __atomic_add_fetch(&copies, 1, __ATOMIC_RELAXED) > strtol(most, NULL, 0) ?
+		       UNKNOWN :
+		       0;
+}
+
+static int init(unsigned int flags)
+{
+	return flags ? INVALID_VALUE : 0;
+}
+
+static int get_device(int *device, int ordinal)
+{
+	*device = ordinal;
+	return 0;
+}
+
+static int retain_context(void **context, int device)
+{
+	*context = allocations;
+	return 0;
+}
+
+static int set_context(void *context)
+{
+	has_context = context == allocations;
+	return check_context();
+}
+
+static int allocate(uint64_t *address, size_t size)
+{
+	uint64_t number = 1;
+	int ret = OUT_OF_MEMORY;
+
+	pthread_mutex_lock(&lock);
+	while (number <= MAX_ALLOCATIONS && allocations[number].bytes)
+		number++;
+	if (number <= MAX_ALLOCATIONS) {
+		allocations[number] = (struct allocation){ malloc(size), size };
+		*address = number << OFFSET_BITS;
+		ret = allocations[number].bytes ? check_context() : OUT_OF_MEMORY;
+	}
+	pthread_mutex_unlock(&lock);
+	return ret;
+}
+
+static int allocate_managed(uint64_t *address, size_t size, unsigned int flags)
+{
+	return flags ? allocate(address, size) : complain("no flags", INVALID_VALUE);
+}
+
+static int release(uint64_t address)
+{
+	char *bytes;
+	int ret = reach(address, 0, &bytes);
+
+	if (ret)
+		return ret;
+	pthread_mutex_lock(&lock);
+	allocations[address >> OFFSET_BITS].bytes = NULL;
+	pthread_mutex_unlock(&lock);
+	free(bytes);
+	return 0;
+}
+
+static int set(uint64_t address, unsigned char value, size_t size)
+{
+	char *bytes;
+	int ret = reach(address, size, &bytes);
+
+	if (!ret)
+		memset(bytes, value, size);
+	return ret;
+}
+
+static int copy_in(uint64_t address, const void *from, size_t size)
+{
+	char *bytes;
+	int ret = reach(address, size, &bytes) ?: count_copy();
+
+	if (!ret)
+		memcpy(bytes, from, size);
+	return ret;
+}
+
+static int copy_out(void *to, uint64_t address, size_t size)
+{
+	char *bytes;
+	int ret = reach(address, size, &bytes) ?: count_copy();
+
+	if (!ret)
+		memcpy(to, bytes, size);
+	return ret;
+}
+
+__attribute__((destructor)) static void check_leaks(void)
+{
+	for (int i = 0; i <= MAX_ALLOCATIONS; i++)
+		if (allocations[i].bytes)
+			complain("a leak", 0);
+}
+
+#define EXPORT(name, function) extern typeof(function) name __attribute__((alias(#function)))
+
+EXPORT(cuInit, init);
+EXPORT(cuDeviceGet, get_device);
+EXPORT(cuDevicePrimaryCtxRetain, retain_context);
+EXPORT(cuCtxSetCurrent, set_context);
+EXPORT(cuCtxSynchronize, check_context);
+EXPORT(cuMemAlloc_v2, allocate);
+EXPORT(cuMemAllocManaged, allocate_managed);
+EXPORT(cuMemFree_v2, release);
+EXPORT(cuMemsetD8_v2, set);
+EXPORT(cuMemcpyHtoD_v2, copy_in);
+EXPORT(cuMemcpyDtoH_v2, copy_out);
