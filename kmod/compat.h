@@ -6,11 +6,13 @@
 #include <linux/mmzone.h>
 #include <linux/version.h>
 
-/* It moved in 6.12. */
-#if __has_include(<linux/unaligned.h>)
-#include <linux/unaligned.h>
-#else
+#define RKP_KERNEL_BEFORE(major, minor) \
+	(LINUX_VERSION_MAJOR * 1000 + LINUX_VERSION_PATCHLEVEL < (major)*1000 + (minor))
+
+#if RKP_KERNEL_BEFORE(6, 12)
 #include <asm/unaligned.h>
+#else
+#include <linux/unaligned.h>
 #endif
 
 /* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
@@ -21,13 +23,13 @@
 #endif
 
 /* From 6.2 the plain calls expect the buffer's reservation lock to be held. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#if RKP_KERNEL_BEFORE(6, 2)
 #define dma_buf_vmap_unlocked dma_buf_vmap
 #define dma_buf_vunmap_unlocked dma_buf_vunmap
 #endif
 
 /* A namespace became a string in 6.13. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#if RKP_KERNEL_BEFORE(6, 13)
 #define RKP_DMA_BUF_NAMESPACE DMA_BUF
 #else
 #define RKP_DMA_BUF_NAMESPACE "DMA_BUF"

@@ -125,8 +125,8 @@ static void the_barrier_holds_the_others(struct kunit *test)
 	struct rig *rig = three_ranks(test, TEST(FLOOD_PUT));
 
 	/* Hearing twice from one rank does not make up for another. */
-	rig->mock->script.faults[1] = (struct mock_fault){ MOCK_REPEAT_COMPLETION, MOCK_IB_B,
-							   RKP_BARRIER_LENGTH, U64_MAX };
+	rig->mock->script.faults[1] =
+		(struct mock_fault){ MOCK_REPEAT, MOCK_IB_B, RKP_BARRIER_LENGTH, U64_MAX };
 	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, MOCK_IB_A, SIZE, BIT(1) };
 	KUNIT_ASSERT_FALSE(test, rig_reach(rig, STATE(SENT)));

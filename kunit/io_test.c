@@ -20,7 +20,8 @@ static const struct shape shapes[] = {
 	{ "shared receives", IOS, { .srq = 1, .qps = 3, .verify = 1 } },
 	{ "depth 1", IOS & BANDWIDTH, { LOCALLY, .tx_depth = 1, .rx_depth = 1 } },
 	{ "short of credits", IOS & BANDWIDTH, { .rx_depth = 2, .srq = 1, .qps = 2 } },
-	{ "timed", (IOS & BANDWIDTH) | ONLY(REG_LAT), { .duration_ns = 5 * NSEC_PER_MSEC, .qps = 2 } },
+	{ "timed", (IOS & BANDWIDTH) | ONLY(REG_LAT),
+	  { .duration_ns = 5 * NSEC_PER_MSEC, .qps = 2 } },
 	{ "a request for each page", IOS & BANDWIDTH, { PAGES, .verify = 1 } },
 	{ "lists of pages", IOS & BANDWIDTH, { PAGES, .max_sge = MOCK_MAX_READ_SGE } },
 	{ "keys that wrap", ONLY(REG_LAT), { .iterations = 300 } },
@@ -31,7 +32,8 @@ static const struct shape spoiled[] = {
 };
 
 static const struct shape broken_down[] = {
-	{ "each", ONLY(IO_READ_LAT) | ONLY(IO_WRITE_BW) | ONLY(REG_LAT), { LOCALLY, .breakdown = 1 } },
+	{ "each", ONLY(IO_READ_LAT) | ONLY(IO_WRITE_BW) | ONLY(REG_LAT),
+	  { LOCALLY, .breakdown = 1 } },
 	{ "once", ONLY(IO_READ_LAT), { ONCE, .breakdown = 1 } },
 };
 
@@ -153,9 +155,9 @@ struct mishap {
 };
 
 /* The port and the length of some requests. */
-#define COMMAND MOCK_IB_A, RKP_HEADER_BYTES
-#define RESPONSE MOCK_IB_B, RKP_HEADER_BYTES
-#define DATA MOCK_IB_B, RIG_SIZE
+#define COMMAND .port = MOCK_IB_A, .length = RKP_HEADER_BYTES
+#define RESPONSE .port = MOCK_IB_B, .length = RKP_HEADER_BYTES
+#define DATA .port = MOCK_IB_B, .length = RIG_SIZE
 
 #define FIELD(name) offsetof(struct rkp_header, name)
 #define MEASURED GENMASK_ULL(63, RIG_WARMUP)
@@ -164,8 +166,10 @@ struct mishap {
 
 /* clang-format off */
 static const struct mishap mishaps[] = {
-	{ "read's data lost", { READS, .verify = 1 }, { MOCK_DROP, DATA, BIT(AT) }, 0, CAUSE(PAYLOAD) },
-	{ "write's data lost", { WRITES, .verify = 1 }, { MOCK_DROP, DATA, BIT(AT) }, 1, CAUSE(PAYLOAD) },
+	{ "read's data lost", { READS, .verify = 1 },
+	  { MOCK_DROP, DATA, BIT(AT) }, 0, CAUSE(PAYLOAD) },
+	{ "write's data lost", { WRITES, .verify = 1 },
+	  { MOCK_DROP, DATA, BIT(AT) }, 1, CAUSE(PAYLOAD) },
 	{ "measured reads lost", { READS }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
 	{ "measured writes lost", { WRITES }, { MOCK_DROP, DATA, MEASURED }, 1, CAUSE(PAYLOAD) },
 	{ "transfer fails", { .test = TEST(IO_READ_BW), .qps = 2 },
@@ -181,7 +185,7 @@ static const struct mishap mishaps[] = {
 	{ "another key invalidated", { READS },
 	  { MOCK_SWAP_IMMEDIATE, RESPONSE, BIT(AT) }, 0, CAUSE(PROTOCOL) },
 	{ "response to no command", { READS, ONCE },
-	  { MOCK_REPEAT_COMPLETION, RESPONSE, BIT(RIG_WARMUP - 1) }, 0, CAUSE(PROTOCOL) },
+	  { MOCK_REPEAT, RESPONSE, BIT(RIG_WARMUP - 1) }, 0, CAUSE(PROTOCOL) },
 	{ "response as a command", { READS },
 	  { MOCK_ADD, COMMAND, BIT(AT), FIELD(kind), 2 }, 1, CAUSE(PROTOCOL) },
 	{ "command as a response", { READS },

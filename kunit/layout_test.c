@@ -18,6 +18,8 @@ static const struct rkp_caps roomy = {
 	.max_cqe = U32_MAX,
 	.max_outs = U32_MAX,
 	.posts_atomics = 1,
+	.max_io = U64_MAX,
+	.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
 };
 
 /* Returns false if no device could run it. */
@@ -40,8 +42,10 @@ static void check_all_layouts(struct kunit *test,
 			      void (*check)(struct kunit *test, const struct pair *pair, u32 rank))
 {
 	static const u32 sizes[] = { 1, 64, 65, 1000 };
+	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
 	u32 checked = 0;
 
+	KUNIT_ASSERT_NOT_NULL(test, pair);
 	/* The low bits of @i are the options. */
 	for (u32 i = 0; i < NR_BASIC_TESTS * 3 * 64; i++) {
 		const struct rkp_spec changes = {
@@ -55,12 +59,11 @@ static void check_all_layouts(struct kunit *test,
 			.tx_depth = 5,
 			.qps = 3,
 		};
-		struct pair pair;
 
-		if (!lay_out(&pair, &changes, changes.rdma_cm))
+		if (!lay_out(pair, &changes, changes.rdma_cm))
 			continue;
-		check(test, &pair, 0);
-		check(test, &pair, 1);
+		check(test, pair, 0);
+		check(test, pair, 1);
 		checked++;
 	}
 	KUNIT_EXPECT_GT(test, checked, 500);
@@ -119,7 +122,7 @@ struct exposure {
 };
 
 #define FETCHED .test = TEST(TAG_BW), .eager_limit = 1
-#define FENCE [RKP_SCRATCH] = (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
+#define FENCE (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
 
 /* clang-format off */
 static const struct exposure exposures[] = {
@@ -129,11 +132,13 @@ static const struct exposure exposures[] = {
 	{ "stream", { .test = TEST(STREAM_BW), .bidirectional = 1 } },
 	{ "rendezvous", { FETCHED }, { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "rendezvous on iWARP", { FETCHED, .rdma_cm = 1 },
-	  { { [RKP_SOURCE] = RKP_REMOTE_READ, FENCE }, { [RKP_SINK] = RKP_REMOTE_WRITE, FENCE } } },
+	  { { [RKP_SOURCE] = RKP_REMOTE_READ, [RKP_SCRATCH] = FENCE },
+	    { [RKP_SINK] = RKP_REMOTE_WRITE, [RKP_SCRATCH] = FENCE } } },
 	{ "packed read on iWARP", { .test = TEST(READ_BW), .iov.items = { 3, 5 }, .rdma_cm = 1 },
 	  { { [RKP_INBOX] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "I/O", { .test = TEST(IO_READ_BW) } },
-	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE }, { { [RKP_SINK] = RKP_REMOTE_WRITE } } },
+	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE },
+	  { { [RKP_SINK] = RKP_REMOTE_WRITE } } },
 	{ "io_write, once", { .test = TEST(IO_WRITE_BW), ONCE },
 	  { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "flood_p", { .test = TEST(FLOOD_P) },
@@ -187,14 +192,14 @@ static void both_ends_agree(struct kunit *test)
 
 static void the_largest_spec_does_not_overflow(struct kunit *test)
 {
-	const struct rkp_spec changes = { .test = TEST(WRITE_BW),
-					  .size = SZ_1G,
-					  .qps = 8192,
-					  .verify = 1,
-					  .rx_depth = SZ_64K };
+	static const struct rkp_spec changes = { .test = TEST(WRITE_BW),
+						 .size = SZ_1G,
+						 .qps = 8192,
+						 .verify = 1,
+						 .rx_depth = SZ_64K };
 	/* A verified ring is odd. */
 	u64 bytes = 8192ULL * (SZ_64K + 1) * SZ_1G;
-	struct pair pair;
+	static struct pair pair;
 
 	KUNIT_ASSERT_TRUE(test, lay_out(&pair, &changes, false));
 	KUNIT_EXPECT_EQ(test, pair.ends[1].areas[RKP_SINK].bytes, bytes);

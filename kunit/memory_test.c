@@ -147,6 +147,7 @@ static void opaque_memory_needs_no_mapping_for_the_cpu(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->ends[1].status.counters.payloads, 0);
 }
 
+/* Not vmap: the core warns of an exporter that fails it. */
 static const struct refusal {
 	const char *name;
 	enum mock_export_call call;
@@ -155,7 +156,6 @@ static const struct refusal {
 	{ "attach", MOCK_EXPORT_ATTACH, CAUSE(SYSTEM) },
 	{ "pin", MOCK_EXPORT_PIN, CAUSE(SYSTEM) },
 	{ "map", MOCK_EXPORT_MAP, CAUSE(SYSTEM) },
-	{ "vmap", MOCK_EXPORT_VMAP, CAUSE(SYSTEM) },
 	{ "access", MOCK_EXPORT_ACCESS, CAUSE(COPY) },
 };
 

@@ -81,7 +81,7 @@ enum mock_mishap {
 	MOCK_ADD, /* to a little-endian word of the data, as the fault says */
 	MOCK_DROP, /* and tell the sender that all went well */
 	MOCK_OVERTAKE, /* by the next request, which must be posted with it */
-	MOCK_REPEAT, /* an atomic */
+	MOCK_REPEAT, /* an atomic or a send */
 	MOCK_RACE, /* an atomic, which works from what the one before it fetched */
 	MOCK_SWAP_IMMEDIATE, /* or the invalidated key, which shares its place */
 	MOCK_STRIP_IMMEDIATE, /* likewise */

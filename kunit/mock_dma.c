@@ -109,8 +109,7 @@ void mock_dma_unmap_list(struct device *dev, struct scatterlist *list, int count
 	dma_addr_t dma = 0;
 	int i;
 
-	for_each_sg(list, entry, count, i)
-	{
+	for_each_sg(list, entry, count, i) {
 		if (sg_dma_len(entry))
 			dma = sg_dma_address(entry);
 		mock_dma_unmap(dev, dma, entry->length, direction, attrs);
@@ -141,8 +140,7 @@ unsigned int mock_dma_map_list(struct device *dev, struct scatterlist *list, int
 	dma_addr_t dma = 0;
 	int i;
 
-	for_each_sg(list, entry, count, i)
-	{
+	for_each_sg(list, entry, count, i) {
 		sg_dma_len(entry) = merged && i ? 0 : merged ?: entry->length;
 		sg_dma_address(entry) = DMA_MAPPING_ERROR;
 		if (sg_dma_len(entry)) {

@@ -58,7 +58,8 @@ static struct sg_table *map(struct dma_buf_attachment *attachment, enum dma_data
 	buffer->abused |= !buffer->pins || !attachment->peer2peer;
 	if (!table || sg_alloc_table(table, buffer->dmabuf->size >> PAGE_SHIFT, GFP_KERNEL))
 		goto free_table;
-	for_each_sgtable_sg(table, entry, i) sg_set_buf(entry, page_at(buffer, i), PAGE_SIZE);
+	for_each_sgtable_sg(table, entry, i)
+		sg_set_buf(entry, page_at(buffer, i), PAGE_SIZE);
 	if (buffer->refused == MOCK_EXPORT_MAP || dma_map_sgtable(attachment->dev, table, way, 0))
 		goto free_list;
 	buffer->mappings++;

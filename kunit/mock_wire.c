@@ -241,6 +241,8 @@ static enum ib_wc_status deliver(struct packet *packet)
 	if (packet->send->opcode == IB_WR_RDMA_WRITE ||
 	    packet->send->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
 		return deliver_write(packet);
+	if (packet->mishap == MOCK_REPEAT)
+		deliver_send(packet);
 	return deliver_send(packet);
 }
 

@@ -99,7 +99,7 @@ static void finish_target(struct rig *rig, u64 excess)
 	rig_await(rig, TARGET, STATE(DONE));
 }
 
-static void once_for_each_peer(struct kunit *test)
+static void one_call_a_peer(struct kunit *test)
 {
 	struct rig *rig = lanes_on_one_word(test);
 
@@ -125,7 +125,7 @@ static void a_wrong_tally(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, error->actual - error->expected, BIT_ULL(40));
 }
 
-static void a_pair_for_each_peer(struct kunit *test)
+static void each_peer_has_a_pair(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct rkp_pair sum = {};
@@ -200,9 +200,9 @@ static void no_such_rank(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->why.attr, SPEC(RANKS));
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE(once_for_each_peer),
+static struct kunit_case cases[] = { KUNIT_CASE(one_call_a_peer),
 				     KUNIT_CASE(a_wrong_tally),
-				     KUNIT_CASE(a_pair_for_each_peer),
+				     KUNIT_CASE(each_peer_has_a_pair),
 				     KUNIT_CASE(pairs_come_in_pages),
 				     KUNIT_CASE(no_such_lane),
 				     KUNIT_CASE(no_such_rank),

@@ -254,6 +254,9 @@ static void defaults(struct kunit *test)
 		.ranks = 2,
 		.eager_limit = 8192,
 		.max_sge = 1,
+		.pipeline_threshold = SZ_128K,
+		.pipeline_buffers = 4,
+		.pipeline_buffer_size = SZ_1M,
 	};
 	static const struct rkp_place place = { .device = RIG_DEVICE, .port = 1 };
 	struct rig *rig = test->priv;

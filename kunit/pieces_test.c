@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Cutting bytes into pieces, for streams, lists and payloads, against models that go byte by byte. */
+/* Cutting streams, lists and payloads into pieces, against models that go byte by byte. */
 #include "draw.h"
 #include "engine/iov.h"
 #include "engine/reader.h"
@@ -62,8 +62,7 @@ static void expect_pieces(struct kunit *test, const struct rkp_iov *iov, u32 fro
 	u32 byte = from, first, last, before = U32_MAX;
 	struct rkp_piece piece;
 
-	rkp_for_each_piece(piece, iov, from, bytes)
-	{
+	rkp_for_each_piece(piece, iov, from, bytes) {
 		KUNIT_ASSERT_GT(test, piece.length, 0);
 		KUNIT_ASSERT_EQ(test, piece.offset, place_of(iov, byte, &first));
 		byte += piece.length;

@@ -22,7 +22,7 @@ static const struct shape spoiled_tags[] = {
 
 static const struct shape spoiled_operands[] = {
 	{ "alone", ATOMICS, { SPOIL(PAYLOAD) } },
-	{ "32 bits", ATOMICS &BANDWIDTH, { SPOIL(PAYLOAD), .size = 4 } },
+	{ "32 bits", TESTS(ADD_LAT, CSWAP_BW) & BANDWIDTH, { SPOIL(PAYLOAD), .size = 4 } },
 	{ "2 lanes", ONLY(ADD_BW) | ONLY(FADD_BW) | ONLY(SWAP_BW), { SPOIL(PAYLOAD), .lanes = 2 } },
 };
 
@@ -74,11 +74,11 @@ struct mishap {
 };
 
 /* The port and the length of some requests. */
-#define ATOMIC MOCK_IB_A, sizeof(u64)
-#define HEADER MOCK_IB_A, RKP_HEADER_BYTES
-#define PACKET MOCK_IB_A, RKP_HEADER_BYTES + RIG_SIZE
-#define ANSWER MOCK_IB_B, RKP_HEADER_BYTES
-#define FETCH MOCK_IB_B, RIG_SIZE
+#define ATOMIC .port = MOCK_IB_A, .length = sizeof(u64)
+#define HEADER .port = MOCK_IB_A, .length = RKP_HEADER_BYTES
+#define PACKET .port = MOCK_IB_A, .length = (RKP_HEADER_BYTES + RIG_SIZE)
+#define ANSWER .port = MOCK_IB_B, .length = RKP_HEADER_BYTES
+#define FETCH .port = MOCK_IB_B, .length = RIG_SIZE
 
 #define FIELD(name) offsetof(struct rkp_header, name)
 

@@ -5,14 +5,15 @@
 #define NR_RANDOM_RUNS 40
 
 #define BASIC TESTS(SEND_LAT, READ_BW)
+#define BASIC_BW (BANDWIDTH & TESTS(SEND_LAT, READ_BW))
 #define ON_UC TESTS(SEND_LAT, WRITE_IMM_BW)
 #define ON_UD TESTS(SEND_LAT, SEND_IMM_BW)
 
 static const struct shape shapes[] = {
 	{ "plain", BASIC },
 	{ "verify", BASIC, { .verify = 1 } },
-	{ "bidirectional", BASIC &BANDWIDTH, { .bidirectional = 1 } },
-	{ "bidirectional verify", BASIC &BANDWIDTH, { .bidirectional = 1, .verify = 1, .qps = 2 } },
+	{ "bidirectional", BASIC_BW, { .bidirectional = 1 } },
+	{ "bidirectional verify", BASIC_BW, { .bidirectional = 1, .verify = 1, .qps = 2 } },
 	{ "3 QPs", BASIC, { .qps = 3 } },
 	{ "odd depths", BASIC, { .tx_depth = 7, .post_list = 3, .cq_mod = 5, .rx_depth = 11 } },
 	{ "odd depths verify",

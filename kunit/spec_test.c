@@ -95,7 +95,7 @@ static const struct verdict verdicts[] = {
 	  { .test = TEST(CSWAP_BW), .verify = 1, .inject = PAYLOAD, .qps = 2 } },
 	{ "empty tagged message", VALID, { .test = TEST(TAG_BW) }, SPEC(SIZE) },
 	{ "a tag to spoil", VALID, { .test = TEST(TAG_SYNC_LAT), .verify = 1, .inject = IMM } },
-	{ "no tag to spoil", SPEC(INJECT), { .test = TEST(STREAM_BW), .verify = 1, .inject = IMM } },
+	{ "no tag", SPEC(INJECT), { .test = TEST(STREAM_BW), .verify = 1, .inject = IMM } },
 	{ "empty stream", SPEC(SIZE), { .test = TEST(STREAM_BW) }, SPEC(SIZE) },
 	{ "receive size in a stream", VALID, { .test = TEST(STREAM_LAT), .recv_size = 3 } },
 	{ "receive size for tags", SPEC(RECV_SIZE), { .test = TEST(TAG_BW), .recv_size = 3 } },

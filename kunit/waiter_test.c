@@ -45,8 +45,8 @@ static int turn(struct rkp_lane *lane)
 	unsigned long began = jiffies;
 
 	WRITE_ONCE(stage->turning, true);
-	while (stage->slow && jiffies == began)
-		udelay(100);
+	while (stage->slow && !time_after(jiffies, began))
+		cpu_relax();
 	stage->turns++;
 	stage->ready -= count;
 	lane->busy -= count;

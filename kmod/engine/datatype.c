@@ -185,7 +185,7 @@ void rkp_shape_draw(struct rkp_shape *shape, const struct rkp_spec *spec, u64 me
 		     2 * (spec->first_layout + message) + sink;
 
 	rkp_element_init(&shape->element, spec);
-	count = bytes / shape->element.bytes;
+	count = bytes / (shape->element.bytes ?: 1);
 	do {
 		if (!spec->fields.items[0] || !count || ++tries > MAX_TRIES) {
 			lay_in_a_row(shape, count);

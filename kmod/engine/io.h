@@ -86,9 +86,22 @@ static int rkp_take_io(struct rkp_lane *lane, struct rkp_channel *ch,
 					rkp_take_command(lane, ch, packet);
 }
 #else
-#define rkp_io_work(lane, ch, send) RKP_WORK_NONE
-#define rkp_io_done(lane, ch) rkp_bad_packet(lane, ch)
-#define rkp_take_io(lane, ch, packet) rkp_bad_packet(lane, ch)
+static inline enum rkp_work rkp_io_work(struct rkp_lane *lane, struct rkp_channel *ch,
+					struct rkp_send *send)
+{
+	return RKP_WORK_NONE;
+}
+
+static inline int rkp_io_done(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	return rkp_bad_packet(lane, ch);
+}
+
+static inline int rkp_take_io(struct rkp_lane *lane, struct rkp_channel *ch,
+			      const struct rkp_packet *packet)
+{
+	return rkp_bad_packet(lane, ch);
+}
 #endif
 
 #endif /* RKP_ENGINE_IO_H */

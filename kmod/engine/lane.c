@@ -211,7 +211,7 @@ int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_
 	error->received = ch->received;
 	if (lane->layout.credits)
 		error->credits = ch->credited + lane->window - ch->posted;
-	else if (lane->layout.packets)
+	else if (ch->mail && lane->layout.packets)
 		error->credits = lane->spec.rx_depth - (ch->mail->paid - ch->mail->credited);
 	return rkp_job_fail(lane->job, cause, code);
 }

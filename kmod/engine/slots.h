@@ -6,8 +6,16 @@
 #include "engine/lane.h"
 
 #ifndef RKP_PATH_COPIES
-#define rkp_path_copy(path, area, offset, host, length, inwards) (-EOPNOTSUPP)
-#define rkp_path_flush_copies(path, area) 0
+static inline int rkp_path_copy(struct rkp_path *path, enum rkp_area_id area, u64 offset,
+				void *host, u32 length, bool inwards)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int rkp_path_flush_copies(struct rkp_path *path, enum rkp_area_id area)
+{
+	return 0;
+}
 #endif
 
 /* Bytes of the message in one slot of the source or the sink. */

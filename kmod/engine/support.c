@@ -143,9 +143,9 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 	if (!area->bytes)
 		return NULL;
 	if (device && !caps->imports && !caps->stages)
-		return "the device cannot import a dma-buf, and only user space stages device memory";
+		return "the device cannot import a dma-buf, and only verbs can stage one";
 	if (device && !caps->device_memory)
-		return "there is no device memory: no GPU, and no /dev/udmabuf that this user may open";
+		return "there is no GPU, and no /dev/udmabuf that this user may open";
 	if (area->hidden && !area->staged && !(device && caps->imports))
 		return "the device cannot reach that memory, so it must be staged";
 	if (area->hidden && spec->poll == RDMAKPERF_POLL_SOFTIRQ)

@@ -25,11 +25,31 @@ void rkp_import_release(struct rkp_import *import);
 int rkp_import_copy(struct rkp_import *import, u64 offset, void *host, u32 length, bool inwards);
 int rkp_import_flush(struct rkp_import *import);
 #else
-#define rkp_import_for_device(import, device, chunks, count) (-EOPNOTSUPP)
-#define rkp_import_for_cpu(import) (-EOPNOTSUPP)
-#define rkp_import_release(import) ((void)0)
-#define rkp_import_copy(import, offset, host, length, inwards) (-EOPNOTSUPP)
-#define rkp_import_flush(import) 0
+static inline int rkp_import_for_device(struct rkp_import *import, struct device *device,
+					struct rkp_chunk *chunks, u32 count)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int rkp_import_for_cpu(struct rkp_import *import)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void rkp_import_release(struct rkp_import *import)
+{
+}
+
+static inline int rkp_import_copy(struct rkp_import *import, u64 offset, void *host, u32 length,
+				  bool inwards)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int rkp_import_flush(struct rkp_import *import)
+{
+	return 0;
+}
 #endif
 
 #endif /* RKP_VERBS_IMPORT_H */

@@ -143,7 +143,7 @@ static int import_chunks(struct rkp_buffer *buffer, u32 count, bool opaque)
 {
 	int ret;
 
-	/* Attaching nothing would warn. The caps have refused that, of what may be another device. */
+	/* The caps that allowed this may be those of an earlier device of the same name. */
 	if (ib_uses_virt_dma(buffer->ib))
 		return -EOPNOTSUPP;
 	buffer->import.dmabuf = buffer->foreign.dmabuf;

@@ -78,7 +78,8 @@ def test_rounds_that_fill_the_module_follow_each_other(guest):
 @one_kernel
 def test_both_posting_interfaces(guest):
     for option, extended in (("", True), ("--use-old-post-send", False)):
-        for result in passing(guest, f"basic --backend verbs {option} -s 64 -n 300 -t 15 -r 15", 10):
+        for result in passing(guest, f"basic --backend verbs {option} -s 64 -n 300 -t 15 -r 15",
+                              10):
             assert [end["extended_verbs"] for end in result["endpoints"]] == [extended] * 2
 
 

@@ -175,7 +175,8 @@ def test_a_copy_that_fails_is_not_taken_for_wrong_data(guest, with_cuda):
 @pytest.mark.parametrize("arguments, words", [
     ("send_lat --counts 4", "are for sendrecv"), ("sendrecv --counts 4 -s 8", "not both"),
     ("sendrecv --testsizes 9,2", "'2'"), ("sendrecv --counts 9 --recvcnt 8", "smaller"),
-    ("sendrecv --typelist MPI_INT -s 6", "whole elements"), ("sendrecv --counts 999999999", "1 GiB"),
+    ("sendrecv --typelist MPI_INT -s 6", "whole elements"),
+    ("sendrecv --counts 999999999", "1 GiB"),
     ("send_lat --memtype all --sendmem host", "choose both"), ("send_lat --memtype gpu", "device"),
     ("write_bw --recvmem host --one-sided", "target's CPU"),
     ("send_lat --inject gap:0", "only sendrecv")])

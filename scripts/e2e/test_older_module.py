@@ -32,7 +32,8 @@ def build_older(kernel):
             text, count = re.subn(pattern, replacement, text, count=1, flags=re.S)
             assert count, pattern
         path.write_text(text)
-    headers, release = (subprocess.check_output([SCRIPTS / "kernel", what, kernel], text=True).strip()
+    headers, release = (
+        subprocess.check_output([SCRIPTS / "kernel", what, kernel], text=True).strip()
                         for what in ("headers", "release"))
     subprocess.run(["make", "-s", "-j2", "-C", OLDER, "-f", REPO / "Makefile", "module",
                     f"KDIR={headers}", "KCFLAGS=-Wno-unused-const-variable"], check=True)

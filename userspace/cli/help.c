@@ -11,7 +11,7 @@
 static void print_wrapped(const char *text, int margin)
 {
 	for (int column = margin; *text;) {
-		int length = (int)strcspn(text, " \n");
+		int length = (int)strcspn(text, "\n ");
 
 		if (column > margin && column + 1 + length > WIDTH)
 			column = printf("\n%*s", margin, "") - 1;

@@ -137,7 +137,7 @@ const struct rkp_help rkp_perf_test_help = {
 			"prints the table of 'run'; each end chooses its own device, port and GID.",
 	.examples = (const struct rkp_example[]){
 		{ "The server, on node1", "-d hbl_0 -i 1" },
-		{ "Its client: bandwidth, with every byte checked", "-d hbl_0 -i 1 -t bw -c node1" },
+		{ "Its client: bandwidth, checking every byte", "-d hbl_0 -i 1 -t bw -c node1" },
 		{},
 	},
 };

@@ -161,7 +161,8 @@ static const struct rkp_option own_options[] = {
 	{ 0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
 	  "kernel:verbs, client first (run: kernel; compare: verbs,kernel)",
 	  take_variants, 0 },
-	{ 0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096", take_vary, 0 },
+	{ 0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096",
+	  take_vary, 0 },
 	{ 0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", take_rounds, 0 },
 	{ 0, "precision", "PERCENT%", "as many rounds as it takes to know the ratio that closely",
 	  take_precision, 0 },
@@ -177,7 +178,8 @@ static const struct rkp_option own_options[] = {
 	{ 'a', "all", NULL, "every power of two from 2 bytes to 8 MiB", take_sizes, 0 },
 	{ 0, "send-with-imm", NULL, "run send_imm for send", take_with_imm, 0 },
 	{ 0, "write-with-imm", NULL, "run write_imm for write", take_with_imm, 1 },
-	{ 'e', "events", NULL, "sleep until a completion comes: the poll mode event", take_events, 0 },
+	{ 'e', "events", NULL, "sleep until a completion comes: the poll mode event",
+	  take_events, 0 },
 	{ 0, "memtype", "KIND|random|all", "both --sendmem and --recvmem; or a random pair for "
 	  "each result; or all 16 pairs", take_memtype, 0 },
 	{ 0, "typelist", "TYPES", "elements of sendrecv (MPI_INT,MPI_INT:4+MPI_DOUBLE:8)",
@@ -472,7 +474,7 @@ static int make_variants(struct rkp_test_options *options, const struct rkp_opti
 void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 			    struct rkp_test_options *options)
 {
-	struct rkp_option table[RKP_MAX_OPTIONS + 1] = {};
+	static struct rkp_option table[RKP_MAX_OPTIONS + 1];
 	struct rkp_request *request = &options->request;
 	struct rkp_problem problem;
 	char **operands;

@@ -148,7 +148,7 @@ static int take_length(void *context, const char *text, struct rkp_problem *prob
 {
 	struct rkp_list *list = context;
 	u32 count = rkp_list_length(list);
-	u64 length;
+	u64 length = 0;
 
 	if (count == RKP_LIST_SIZE)
 		return rkp_problem(problem, RKP_USAGE, "the list may have %u entries at most",

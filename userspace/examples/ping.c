@@ -4,7 +4,6 @@
  * Documentation/netlink.md explains the steps. Exiting closes the jobs.
  */
 #include <err.h>
-#include <inttypes.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <stdlib.h>
@@ -18,7 +17,7 @@
 #define RECHECK_US 10000
 
 struct job {
-	uint32_t id;
+	__u32 id;
 	struct nl_msg *reply; /* the last one */
 };
 
@@ -113,7 +112,7 @@ static void await_both(struct job *jobs, enum rdmakperf_state goal)
 	for (int there = 0; there < RANKS; usleep(RECHECK_US)) {
 		there = 0;
 		for (struct job *job = jobs; job < jobs + RANKS; job++) {
-			uint32_t state;
+			__u32 state;
 
 			call(job, request(job, RDMAKPERF_CMD_JOB_GET));
 			state = nla_get_u32(answer(job, RDMAKPERF_A_JOB_STATE));
@@ -160,7 +159,7 @@ static void finish_job(struct job *job, struct job *peer)
 	call(job, message);
 }
 
-static uint64_t counter(const struct job *job, int type)
+static __u64 counter(const struct job *job, int type)
 {
 	return nla_get_u64(member(job, RDMAKPERF_A_JOB_COUNTERS, type));
 }
@@ -181,7 +180,7 @@ static void find_module(void)
 int main(int argc, char **argv)
 {
 	struct job jobs[RANKS] = {};
-	uint64_t samples;
+	__u64 samples;
 
 	if (argc != 3)
 		errx(2, "usage: ping DEVICE GID_INDEX");
@@ -200,7 +199,7 @@ int main(int argc, char **argv)
 	await_both(jobs, RDMAKPERF_STATE_DONE);
 
 	samples = counter(jobs, RDMAKPERF_A_COUNTERS_SAMPLES);
-	printf("%" PRIu64 " round trips of %" PRIu64 " ns on average\n", samples,
+	printf("%llu round trips of %llu ns on average\n", samples,
 	       counter(jobs, RDMAKPERF_A_COUNTERS_SUM_NS) / samples);
 	return 0;
 }

@@ -22,7 +22,7 @@ static unsigned int list_edges(const struct rkp_spec *spec, u32 *sizes)
 					max(all, edge + chunk) + 1 };
 	unsigned int count = 0;
 
-	/* A threshold of 0 has nothing below it, and one that turns the pipeline off nothing above. */
+	/* Nothing lies below a threshold of 0, or above one that turns the pipeline off. */
 	for (int i = 0; i < MOST_EDGES; i++)
 		if (edges[i] < SZ_1G / 2 - RKP_GUARD_BYTES)
 			sizes[count++] = edges[i];

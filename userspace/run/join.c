@@ -110,14 +110,15 @@ static int start_thread(struct rkp_session *session, u32 rank)
 {
 	char name[RKP_NAME_SIZE];
 	int fds[2], ret;
+	void *argument;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
 		return rkp_problem(&session->problem, RKP_ERROR,
 				   "cannot make a socket pair for rank %u: %m; see 'ulimit -n'",
 				   rank);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
-	ret = rkp_start_thread(&session->members[rank].thread, -1, follow_locally,
-			       (void *)(intptr_t)fds[1]);
+	argument = (void *)(intptr_t)fds[1];
+	ret = rkp_start_thread(&session->members[rank].thread, -1, follow_locally, argument);
 	if (ret) {
 		close(fds[0]);
 		close(fds[1]);

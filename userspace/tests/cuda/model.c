@@ -4,9 +4,9 @@
  * the CPU could use, each call needs a current context, and it exports no dma-buf.
  * CUDA_MODEL_COPIES=N makes every copy after the Nth fail.
  */
+#include <linux/types.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,11 +40,11 @@ static int check_context(void)
 	return has_context ? 0 : complain("no current context", INVALID_CONTEXT);
 }
 
-static int reach(uint64_t address, size_t size, char **bytes)
+static int reach(__u64 address, size_t size, char **bytes)
 {
 	const struct allocation *allocation =
 		&allocations[address >> OFFSET_BITS & MAX_ALLOCATIONS];
-	uint64_t offset = address & ((1ULL << OFFSET_BITS) - 1);
+	__u64 offset = address & ((1ULL << OFFSET_BITS) - 1);
 
 	if (!allocation->bytes || offset + size > allocation->size)
 		return complain("out of bounds", INVALID_VALUE);
@@ -84,9 +84,9 @@ static int set_context(void *context)
 	return check_context();
 }
 
-static int allocate(uint64_t *address, size_t size)
+static int allocate(__u64 *address, size_t size)
 {
-	uint64_t number = 1;
+	__u64 number = 1;
 	int ret = OUT_OF_MEMORY;
 
 	pthread_mutex_lock(&lock);
@@ -101,12 +101,12 @@ static int allocate(uint64_t *address, size_t size)
 	return ret;
 }
 
-static int allocate_managed(uint64_t *address, size_t size, unsigned int flags)
+static int allocate_managed(__u64 *address, size_t size, unsigned int flags)
 {
 	return flags ? allocate(address, size) : complain("no flags", INVALID_VALUE);
 }
 
-static int release(uint64_t address)
+static int release(__u64 address)
 {
 	char *bytes;
 	int ret = reach(address, 0, &bytes);
@@ -120,7 +120,7 @@ static int release(uint64_t address)
 	return 0;
 }
 
-static int set(uint64_t address, unsigned char value, size_t size)
+static int set(__u64 address, unsigned char value, size_t size)
 {
 	char *bytes;
 	int ret = reach(address, size, &bytes);
@@ -130,7 +130,7 @@ static int set(uint64_t address, unsigned char value, size_t size)
 	return ret;
 }
 
-static int copy_in(uint64_t address, const void *from, size_t size)
+static int copy_in(__u64 address, const void *from, size_t size)
 {
 	char *bytes;
 	int ret = reach(address, size, &bytes) ?: count_copy();
@@ -140,7 +140,7 @@ static int copy_in(uint64_t address, const void *from, size_t size)
 	return ret;
 }
 
-static int copy_out(void *to, uint64_t address, size_t size)
+static int copy_out(void *to, __u64 address, size_t size)
 {
 	char *bytes;
 	int ret = reach(address, size, &bytes) ?: count_copy();
@@ -157,16 +157,16 @@ __attribute__((destructor)) static void check_leaks(void)
 			complain("a leak", 0);
 }
 
-#define EXPORT(name, function) extern typeof(function) name __attribute__((alias(#function)))
+#define SAME_AS(function) __attribute__((alias(#function)))
 
-EXPORT(cuInit, init);
-EXPORT(cuDeviceGet, get_device);
-EXPORT(cuDevicePrimaryCtxRetain, retain_context);
-EXPORT(cuCtxSetCurrent, set_context);
-EXPORT(cuCtxSynchronize, check_context);
-EXPORT(cuMemAlloc_v2, allocate);
-EXPORT(cuMemAllocManaged, allocate_managed);
-EXPORT(cuMemFree_v2, release);
-EXPORT(cuMemsetD8_v2, set);
-EXPORT(cuMemcpyHtoD_v2, copy_in);
-EXPORT(cuMemcpyDtoH_v2, copy_out);
+typeof(init) cuInit SAME_AS(init);
+typeof(get_device) cuDeviceGet SAME_AS(get_device);
+typeof(retain_context) cuDevicePrimaryCtxRetain SAME_AS(retain_context);
+typeof(set_context) cuCtxSetCurrent SAME_AS(set_context);
+typeof(check_context) cuCtxSynchronize SAME_AS(check_context);
+typeof(allocate) cuMemAlloc_v2 SAME_AS(allocate);
+typeof(allocate_managed) cuMemAllocManaged SAME_AS(allocate_managed);
+typeof(release) cuMemFree_v2 SAME_AS(release);
+typeof(set) cuMemsetD8_v2 SAME_AS(set);
+typeof(copy_in) cuMemcpyHtoD_v2 SAME_AS(copy_in);
+typeof(copy_out) cuMemcpyDtoH_v2 SAME_AS(copy_out);
