@@ -6,8 +6,9 @@
 #include <linux/mmzone.h>
 #include <linux/version.h>
 
-#define RKP_KERNEL_BEFORE(major, minor) \
-	(LINUX_VERSION_MAJOR * 1000 + LINUX_VERSION_PATCHLEVEL < (major)*1000 + (minor))
+#define RKP_KERNEL_BEFORE(major, minor)                                        \
+	(LINUX_VERSION_MAJOR == (major) ? LINUX_VERSION_PATCHLEVEL < (minor) : \
+					  LINUX_VERSION_MAJOR < (major))
 
 #if RKP_KERNEL_BEFORE(6, 12)
 #include <asm/unaligned.h>

@@ -254,6 +254,7 @@ static void defaults(struct kunit *test)
 		.ranks = 2,
 		.eager_limit = 8192,
 		.max_sge = 1,
+		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
 		.pipeline_threshold = SZ_128K,
 		.pipeline_buffers = 4,
 		.pipeline_buffer_size = SZ_1M,

@@ -145,7 +145,7 @@ static int rkp_take_response(struct rkp_lane *lane, struct rkp_channel *ch,
 	bool remote = rkp_target_invalidates(lane);
 
 	if (packet->kind != RKP_PACKET_RESPONSE || state->answered == ch->mail->issued ||
-	    packet->done->invalidated != remote ||
+	    packet->first != state->answered || packet->done->invalidated != remote ||
 	    (remote && (__force u32)packet->done->immediate != command->key.rkey))
 		return rkp_bad_packet(lane, ch);
 	rkp_lap(lane, command, &lane->counters.wait_ns);

@@ -19,7 +19,7 @@ struct rkp_header {
 	__le32 credits; /* how many of the peer's message packets are done with, ever */
 	__le32 acks; /* and how many of its messages are acknowledged */
 	__le32 qp; /* the receiver's, which a shared receive queue would not tell */
-	__le64 first; /* a tag, an operand, a fetched value, an I/O's address, or a chunk's flags */
+	__le64 first; /* a tag, an operand, a fetched value, an I/O's address or number, flags */
 	__le64 second; /* a place in the source, what to compare with, a key and flags, or an end */
 };
 

@@ -48,11 +48,12 @@ static int rkp_start_transfer(struct rkp_lane *lane, struct rkp_channel *ch)
 
 static void rkp_respond(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send)
 {
-	const struct rkp_command_slot *command = rkp_command_of(lane, ch, ch->mail->io.responded++);
+	u64 number = ch->mail->io.responded++;
+	const struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
 
 	ch->mail->consumed++;
 	ch->received++;
-	rkp_put_header(lane, ch, send, RKP_PACKET_RESPONSE, 0, 0);
+	rkp_put_header(lane, ch, send, RKP_PACKET_RESPONSE, number, 0);
 	if (command->flags & RKP_IO_INVALIDATE)
 		rkp_send_invalidate(send, command->key.rkey);
 }

@@ -8,8 +8,7 @@ from product import passing, results
 
 def test_everything_that_siw_can_do(siw):
     for result in results(siw, "compare basic --rounds 1 --backend kernel:verbs,verbs:kernel "
-                               "-s 3000 "
-                               "-n 10 --warmup 2"):
+                               "-s 3000 -n 10 --warmup 2"):
         assert result["status"] == ("unsupported" if "imm" in result["test"] else "ok")
         assert result["spec"]["rdma_cm"] and result["endpoints"][0]["link"] == "iWARP"
 

@@ -34,7 +34,7 @@ def build_older(kernel):
         path.write_text(text)
     headers, release = (
         subprocess.check_output([SCRIPTS / "kernel", what, kernel], text=True).strip()
-                        for what in ("headers", "release"))
+        for what in ("headers", "release"))
     subprocess.run(["make", "-s", "-j2", "-C", OLDER, "-f", REPO / "Makefile", "module",
                     f"KDIR={headers}", "KCFLAGS=-Wno-unused-const-variable"], check=True)
     return OLDER / "build/kmod" / release / "rdmakperf.ko"
