@@ -83,7 +83,7 @@ _rdmakperf()
 	if [ -n "$value" ] || $split; then
 		_rdmakperf_complete_value "$help" "$prev" "$value"
 	elif [[ $cur == -* ]]; then
-		_rdmakperf_offer "--help $(sed -nE 's/^  (-., |    )(--[a-z0-9_-]+).*/\2/p' <<<"$help")"
+		_rdmakperf_offer "--help $(sed -nE 's/^  (-., |    )(--[[:alnum:]_-]+).*/\2/p' <<<"$help")"
 	else
 		_rdmakperf_complete_operand "$help"
 	fi

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What needs no guest: the build, the netlink spec, and bad usage."""
 
+import re
 import subprocess
 
 import pytest
@@ -35,7 +36,7 @@ def test_list(cli):
 @pytest.mark.parametrize("command", ["compare", "run", "serve", "devices", "list", "report"])
 def test_manual_has_every_option(cli, command):
     manual = (REPO / "Documentation/usage.md").read_text()
-    options = [word for word in cli(f"{command} --help").stdout.split() if word[:2] == "--"]
+    options = re.findall(r"--[\w-]+", cli(f"{command} --help").stdout)
     assert options and [option for option in options if option not in manual] == []
 
 

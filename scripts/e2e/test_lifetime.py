@@ -77,7 +77,7 @@ def assert_only_user_figures(guest, program, hint):
 def test_without_the_module(guest):
     guest.check("rmmod rdmakperf")
     try:
-        assert_only_user_figures(guest, "rdmakperf", "insmod rdmakperf.ko")
+        assert_only_user_figures(guest, "rdmakperf", "modprobe rdmakperf")
     finally:
         guest.check(RELOAD)
 

@@ -170,7 +170,8 @@ def test_arm64_builds_without_a_warning_and_runs():
     root = output(SCRIPTS / "kernel", "arm64", "libraries")
     libraries = f"{root}/usr/lib/aarch64-linux-gnu:{root}/lib/aarch64-linux-gnu"
     make("BUILD=build/arm64", f"KDIR={headers}", "CC=aarch64-linux-gnu-gcc",
-         "CFLAGS=-O2 -Werror", "KCFLAGS=-Werror", f"LDFLAGS=-Wl,-rpath-link,{libraries}",
+         "CFLAGS=-O2 -Werror", "KCFLAGS=-Werror",
+         f"LDFLAGS=-L{root}/lib/aarch64-linux-gnu -Wl,-rpath-link,{libraries}",
          env=os.environ | {"PKG_CONFIG_SYSROOT_DIR": root,
                            "PKG_CONFIG_LIBDIR": f"{root}/usr/lib/aarch64-linux-gnu/pkgconfig"})
 

@@ -43,7 +43,7 @@ def test_one_sided_atomics_leave_the_target_asleep(guest):
     ("flood_p -s 64", "move 8 bytes"),
     ("flood_put -s 12", "whole words"),
     ("stream_bw -s 0", "no empty messages"),
-    ("tag_bw --recv-size 9", "only a stream"),
+    ("tag_bw --recv-size 9", "only stream"),
     ("send_bw --iov 64,4k -s 100", "add up to the size"),
     ("send_bw --iov 64,4k --recv-iov 64", "add up to the size"),
     ("send_bw --iov 64,4k --iov-stride 1k", "longer than its stride"),
