@@ -182,6 +182,11 @@ def test_a_line_takes_the_hosts_that_it_needs(plan):
     assert statuses(parsed) == ["not_run", "not_run", "unsupported"]
 
 
+def test_cases_that_share_a_reason_give_it_once(plan):
+    ended = plan("send_lat 2 arg=-memtype=all arg=-n=3\n", "")
+    assert "1 of 16" in ended.stdout and ended.stderr.count("takes only reg_host") == 2
+
+
 def test_the_table_lists_cases_when_asked(plan):
     table = plan(f"{GOOD} arg=-s=1,2\n{GOOD} arg=-s=3,4 env=MPITEST_VERBOSE=1\nbcast", "").stdout
     assert re.findall(r"(\d) B", table) == ["3", "4"] and table.count("2 of 2") == 2

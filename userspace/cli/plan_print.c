@@ -123,6 +123,26 @@ void rkp_plan_print(struct json_object *document, FILE *out)
 	print_totals(document, out);
 }
 
+/* Each reason once, with its first case. */
+static void print_case_reasons(struct json_object *document, struct json_object *line)
+{
+	struct json_object *said = rkp_json_object(), *id;
+
+	rkp_json_put_bool(said, rkp_json_get_text(line, "reason"), true);
+	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids")) {
+		struct json_object *result = result_at(document, id);
+		const char *reason = rkp_json_get_text(result, "reason");
+
+		if (is_ok(result) || rkp_json_get(said, reason) ||
+		    rkp_text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
+			continue;
+		rkp_json_put_bool(said, reason, true);
+		rkp_say("line %llu: %s: %s", rkp_json_get_u64(line, "line"), rkp_label(result).text,
+			reason);
+	}
+	json_object_put(said);
+}
+
 /* What the table has no room for, on standard error. */
 void rkp_plan_print_remarks(struct json_object *document, struct json_object *line)
 {
@@ -135,14 +155,7 @@ void rkp_plan_print_remarks(struct json_object *document, struct json_object *li
 	if (rkp_json_get(line, "kernel_reason") && !rkp_text_is(line, "kernel_reason", reason))
 		rkp_say("line %llu: not in the kernel: %s", number,
 			rkp_json_get_text(line, "kernel_reason"));
-	rkp_json_for_each(element, i, rkp_json_get(line, "result_ids")) {
-		struct json_object *result = result_at(document, element);
-
-		if (!is_ok(result) && !rkp_text_is(result, "reason", reason) &&
-		    !rkp_text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
-			rkp_say("line %llu: %s: %s", number, rkp_label(result).text,
-				rkp_json_get_text(result, "reason"));
-	}
+	print_case_reasons(document, line);
 	if (!rkp_text_is(line, "status", RKP_PLAN_NOT_RUN))
 		rkp_say("line %llu: %s: %s%s%s", number, rkp_json_get_text(line, "program"),
 			rkp_json_get_text(line, "status"), *reason ? ": " : "", reason);
