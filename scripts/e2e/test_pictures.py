@@ -330,3 +330,13 @@ def test_the_helper_is_found_where_it_is_installed(program, sample, tmp_path):
     shipped = set(helper.iterdir())
     subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
     assert "svg" in Page(tmp_path / "page").tags and set(helper.iterdir()) == shipped
+
+
+def test_a_case_is_named_by_its_memories_and_datatype(cli, tmp_path):
+    saved = json.loads(SAMPLE.read_text())
+    for result in saved["results"]:
+        result["spec"]["sendmem"] = "host"
+        result["datatype"] = "MPI_INT"
+    (tmp_path / "saved").write_text(json.dumps(saved))
+    assert cli(f"report {tmp_path}/saved --html {tmp_path}/page").status == 0
+    assert "write_bw MPI_INT (host to reg_host): bandwidth" in (tmp_path / "page").read_text()

@@ -105,8 +105,18 @@ def variant_of(result: Node) -> str:
     return name if variant in (backend, varied.partition("=")[2]) else f"{variant}: {name}"
 
 
+def memories_of(result: Node) -> str:
+    """A kind that a comparison varies is in the variant's name."""
+    varied = str(result["varied"]).partition("=")[0]
+    kinds = ["*" if varied in (key, "memtype") else str(result["spec"][key])
+             for key in ("sendmem", "recvmem")]
+    return "" if set(kinds) <= {"", "*", "reg_host"} else f"({' to '.join(kinds)})"
+
+
 def case_of(result: Node) -> str:
-    return str(result["test"]) + (f" (line {result['line']})" if result["line"] else "")
+    parts = [str(result["test"]), str(result["datatype"]), memories_of(result),
+             f"(line {result['line']})" if result["line"] else ""]
+    return " ".join(filter(None, parts))
 
 
 def differing_keys(objects: list[Node]) -> list[str]:

@@ -26,22 +26,21 @@ struct rkp_label rkp_variant_label(struct json_object *result)
 }
 
 /* A kind that a comparison varies is in the variant's name. */
-static bool names_memory(struct json_object *result, const char *key)
-{
-	const char *kind = rkp_json_get_text(rkp_json_get(result, "spec"), key);
-	const char *varied = rkp_varied_setting(result) ?: "";
-
-	return *kind && strcmp(kind, rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) != 0 &&
-	       strncmp(varied, key, strlen(key)) != 0;
-}
-
 static const char *memory_name(struct json_object *result, const char *key)
 {
 	const char *varied = rkp_varied_setting(result) ?: "";
 
-	return strncmp(varied, key, strlen(key)) != 0 ?
-		       rkp_json_get_text(rkp_json_get(result, "spec"), key) :
-		       "*";
+	if (!strncmp(varied, key, strlen(key)) || !strncmp(varied, "memtype", strlen("memtype")))
+		return "*";
+	return rkp_json_get_text(rkp_json_get(result, "spec"), key);
+}
+
+static bool names_memory(struct json_object *result, const char *key)
+{
+	const char *kind = memory_name(result, key);
+
+	return *kind && *kind != '*' &&
+	       strcmp(kind, rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) != 0;
 }
 
 struct rkp_label rkp_case_label(struct json_object *result)
