@@ -79,7 +79,7 @@ def check_service(guest):
                 f"--backend verbs:kernel && {LOADED}")
     compare(guest, "send_lat,read_bw localhost -p 18600 -R")
     # More than the 8 MiB that a service may lock by default.
-    guest.check("rdmakperf run write_bw localhost -p 18600 --backend verbs -s 16M -n 1 "
+    guest.check("rdmakperf run write_bw localhost -p 18600 --backend verbs -s 8M -q 2 -n 1 "
                 "--warmup 0 --timeout 60", timeout=600)
     guest.check("systemctl stop rdmakperf && ! systemctl is-failed rdmakperf")
     guest.check("rm /etc/default/rdmakperf && rmmod rdmakperf")
