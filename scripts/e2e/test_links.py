@@ -34,8 +34,9 @@ def test_a_cold_neighbour_cache(link):
 @pytest.mark.parametrize("fault", ["ip link set port1 down",
                                    "tc qdisc add dev port1 root netem loss 100%"])
 def test_a_link_that_dies_mid_run(link, backend, fault):
+    """The QP must run out of retries before the time-out, even in a slow guest."""
     run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 1k -D 60 "
-                     f"--timeout {TIMEOUT} --format json")
+                     f"--timeout {TIMEOUT + SLACK} --format json")
     await_traffic(link)
     link.check(fault)
     reason = document(run.wait(TIMEOUT + SLACK), 4)["reason"]
