@@ -87,6 +87,11 @@ class Process:
     def stderr(self) -> str:
         return self._output()[1]
 
+    def describe(self) -> str:
+        ended = self._poll(0)
+        state = f"ended with status {ended.status}" if ended else "still runs"
+        return f"{self.command!r} {state}\nstdout: {self.stdout()}\nstderr: {self.stderr()}"
+
     def _output(self) -> list[str]:
         if self._result:
             return [self._result.stdout, self._result.stderr]
@@ -118,6 +123,7 @@ class Guest:
         self.warned = False
         self._booted = False
         self._jobs = itertools.count()
+        self._started: list[Process] = []
         self._console_seen = 0
         self._received = bytearray()
         self._separator = uuid.uuid4().hex
@@ -141,7 +147,8 @@ class Guest:
         If it is one simple command, Process.pid is that program's. Otherwise
         it is the shell's, which "exec" hands on.
         """
-        return Process(self, next(self._jobs), in_place(command))
+        self._started.append(Process(self, next(self._jobs), in_place(command)))
+        return self._started[-1]
 
     def run(self, command: str, timeout: float = COMMAND_TIMEOUT) -> Result:
         """Run a command to its end, or kill it and raise TimeoutError."""
@@ -169,14 +176,17 @@ class Guest:
         deadline = time.monotonic() + timeout
         while (result := self.run(condition, max(timeout, 10))).status:
             if time.monotonic() > deadline:
+                # The cause is mostly in what should have made it true.
+                started = "".join(f"\n{process.describe()}" for process in self._started)
                 raise TimeoutError(
                     f"{condition!r} is still false after {timeout} s"
-                    f"\nstdout: {result.stdout}\nstderr: {result.stderr}")
+                    f"\nstdout: {result.stdout}\nstderr: {result.stderr}{started}")
             time.sleep(0.1)
 
     def kill_processes(self) -> None:
         """Kill all that commands left running, and wait until it is gone."""
         self._ask("sweep")
+        self._started.clear()
 
     def pause(self) -> None:
         """Freeze the machine, clock included."""

@@ -117,6 +117,13 @@ def test_timeouts_leave_the_guest_usable(guest: Guest) -> None:
     guest.wait_until("! pgrep -x sleep")
 
 
+def test_a_wait_in_vain_shows_what_the_started_commands_said(guest: Guest) -> None:
+    guest.start("echo no $((6 * 7)) >&2; exit 3").wait()
+    guest.start("sleep 1000")
+    with pytest.raises(TimeoutError, match="(?s)status 3.*no 42.*'sleep 1000' still runs"):
+        guest.wait_until("false", timeout=0.2)
+
+
 @pytest.mark.parametrize("command", [
     "sleep 1000", "A='b; c' sleep 1000 >/dev/null 2>&1"])
 def test_started_command_takes_signals(guest: Guest, command: str) -> None:
