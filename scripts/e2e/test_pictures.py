@@ -274,10 +274,9 @@ def test_no_edit_of_a_file_stops_the_drawing(draw, sample, seed):
     assert draw(a=sample)[1]
 
 
-@pytest.mark.slow
 def test_plots_past_the_limit_are_owned_up_to(cli, tmp_path):
-    cli(f"run flood_put --backend null -n 1 -s {','.join(map(str, range(1, 51)))} "
-        f"--output {tmp_path}/a")
+    sizes = ",".join(str(8 * words) for words in range(1, 51))
+    assert cli(f"run flood_put --backend null -n 1 -s {sizes} --output {tmp_path}/a").status == 0
     ended = cli(f"report {tmp_path}/a --html {tmp_path}/page")
     page = Page(tmp_path / "page")
     assert ended.status == 0 and page.tags.count("svg") == 1 + 48
