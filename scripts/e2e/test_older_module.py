@@ -23,7 +23,7 @@ CUTS = {
 
 def build_older(kernel):
     """From the same source, with its tables cut short."""
-    for part in ("kmod", "uapi"):
+    for part in ("kmod", "uapi", "packaging"):
         shutil.copytree(REPO / part, OLDER / part, dirs_exist_ok=True)
     for name, cuts in CUTS.items():
         path = OLDER / "kmod/engine" / name
