@@ -14,6 +14,7 @@ TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "re
 
 # What a failure may take beyond its time-out, on a busy emulated CPU. A debug kernel needs more.
 SLACK = int(os.environ.get("RDMAKPERF_SLACK", 10))
+MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
 
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 # For what no kernel version bears on.
@@ -60,14 +61,15 @@ def complaints(ended):
 
 
 def results(guest, arguments, status=0):
-    ended = guest.run(f"rdmakperf {arguments} --format json", timeout=600)
+    ended = guest.run(f"rdmakperf {arguments} --format json", timeout=60 * SLACK)
     return document(ended, status)["results"]
 
 
 def passing(guest, arguments, count):
     """Compare in one round, and expect that many results, all of them good."""
     found = results(guest, f"compare --rounds 1 {arguments}")
-    assert [r.get("reason") for r in found] == [None] * count
+    reasons = [r.get("reason") for r in found]
+    assert reasons == [None] * count, reasons
     return found
 
 

@@ -21,10 +21,10 @@ import pytest
 import yaml
 
 from guest import REPO, SCRIPTS, Guest, Process
+from product import MAX_MEMORY
 from schema import validated
 
 ABUSE = "build/tests/abuse"
-MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
 MIB = 1 << 20
 
 # All that a job holds and that can be counted exactly.

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from guest import Result
-from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
-                     passing, results)
+from product import (MAX_MEMORY, SLACK, assert_idle, await_traffic, document, each_backend,
+                     one_kernel, passing, results)
 from schema import validated
 
 TIMEOUT = 3
@@ -228,7 +228,16 @@ def test_a_launched_rank_that_never_starts_ends_the_others(program):
     assert statuses(ended) == {0: 4, 1: 4} and "not every rank has started" in ended.stderr
 
 
+@pytest.fixture
+def roomy(guest):
+    """1,024 QPs take more than a quarter of the RAM that KASAN leaves."""
+    guest.check(f"echo 512 >{MAX_MEMORY}")
+    yield
+    guest.check(f"echo 0 >{MAX_MEMORY}")
+
+
 @one_kernel
+@pytest.mark.usefixtures("roomy")
 @pytest.mark.parametrize("tests, count", [
     ("flood_putnbi", 3), pytest.param(FLOODS, 18, marks=pytest.mark.slow)], ids=["one", "all"])
 def test_16_ranks_of_4_lanes(guest, tests, count):
