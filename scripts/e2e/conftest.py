@@ -20,6 +20,9 @@ import pytest
 
 from guest import REPO, Guest, Result
 
+# So that a failed assertion in a helper shows its values, as one in a test does.
+pytest.register_assert_rewrite("gaudi", "product", "schema")
+
 KERNELS = ("6.1", "6.12", "debug")
 MAX_GUESTS = 3
 

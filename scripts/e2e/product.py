@@ -68,8 +68,7 @@ def results(guest, arguments, status=0):
 def passing(guest, arguments, count):
     """Compare in one round, and expect that many results, all of them good."""
     found = results(guest, f"compare --rounds 1 {arguments}")
-    reasons = [r.get("reason") for r in found]
-    assert reasons == [None] * count, reasons
+    assert [r.get("reason") for r in found] == [None] * count
     return found
 
 
