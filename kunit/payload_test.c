@@ -171,6 +171,21 @@ static void markers_always_change(struct kunit *test)
 	}
 }
 
+/* Short copies take a way of their own. */
+static void copies_of_every_length(struct kunit *test)
+{
+	u8 from[SHORT], *to = test->priv;
+
+	rkp_payload_fill(from, 0, SHORT, WORD);
+	for (u32 length = 0; length <= SHORT; length++) {
+		memset(to, GUARD, SHORT + 2);
+		rkp_copy(to + 1, from, length);
+		KUNIT_ASSERT_TRUE_MSG(test, passes(to + 1, length), "length %u", length);
+		KUNIT_ASSERT_EQ(test, to[0], GUARD);
+		KUNIT_ASSERT_NULL(test, memchr_inv(to + 1 + length, GUARD, SHORT + 1 - length));
+	}
+}
+
 static int allocate(struct kunit *test)
 {
 	test->priv = kunit_kmalloc(test, LONG, GFP_KERNEL);
@@ -188,6 +203,7 @@ static struct kunit_case cases[] = { KUNIT_CASE(bytes_on_the_wire),
 				     KUNIT_CASE(poison_is_wrong_in_every_byte),
 				     KUNIT_CASE(immediates_tell_messages_apart),
 				     KUNIT_CASE(markers_always_change),
+				     KUNIT_CASE(copies_of_every_length),
 				     {} };
 
 static struct kunit_suite suite = { .name = "rkp_payload", .init = allocate, .test_cases = cases };

@@ -115,8 +115,11 @@ static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_c
 /* After a packet or a request of a protocol has given @ret. */
 static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
 {
+	/* The bit is set already. Saying so folds the plain tests' posting away. */
+	unsigned int mode = lane->mode | RKP_MODE_PROTOCOL;
+
 	ret = ret ?: rkp_stir(lane, ch);
-	return ret ?: rkp_messages_sent(lane, ch, ch->mail->finished - ch->completed, lane->mode);
+	return ret ?: rkp_messages_sent(lane, ch, ch->mail->finished - ch->completed, mode);
 }
 
 /*
@@ -150,9 +153,9 @@ static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_chan
 		poster->next_slot = rkp_id_number(done.id) % lane->layout.recv_queue;
 		ret = rkp_post_receives(lane, poster);
 	}
-	return done.length ? rkp_protocol_moved(lane, ch, ret) :
-	       ret	   ?:
-			     rkp_take_shared_greeting(lane);
+	if (!done.length)
+		return ret ?: rkp_take_shared_greeting(lane);
+	return rkp_protocol_moved(lane, ch, ret) ?: rkp_expect_packet(lane, ch);
 }
 
 /* For messages that have finished with no completion. */

@@ -47,7 +47,7 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 		.area = RKP_SCRATCH,
 		.length = lane->layout.control_length,
 	};
-	struct rkp_send send;
+	struct rkp_send send = {};
 	int ret;
 
 	if (kind == RKP_ID_CONTROL && ch->owes_barrier) {

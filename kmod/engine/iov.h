@@ -33,6 +33,11 @@ struct rkp_cursor {
 	for (struct rkp_cursor cursor = rkp_cursor_at(of_iov, from, bytes); \
 	     rkp_cursor_next(&cursor, &(piece));)
 
+static inline bool rkp_iov_is_flat(const struct rkp_iov *iov)
+{
+	return !iov->count && !iov->shape;
+}
+
 struct rkp_iov rkp_source_iov(const struct rkp_spec *spec);
 struct rkp_iov rkp_sink_iov(const struct rkp_spec *spec);
 u64 rkp_iov_bytes(const struct rkp_iov *iov);

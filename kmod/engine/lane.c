@@ -59,6 +59,14 @@ static void init_channel(struct rkp_lane *lane, u32 qp)
 	};
 }
 
+static bool sends_lone_requests(const struct rkp_spec *spec, const struct rkp_layout *layout)
+{
+	bool in_packets = rkp_op_is_tagged(layout->op) || layout->op == RKP_OP_STREAM;
+
+	return layout->pattern != RKP_STREAM &&
+	       (in_packets ? spec->size <= layout->segment : rkp_op_is_atomic(layout->op));
+}
+
 static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
 {
 	/* An I/O target posts its data at once, so no response may wait behind it. */
@@ -66,6 +74,9 @@ static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *la
 		return 1;
 	/* A chunk leaves before the next is copied. */
 	if (layout->pipelined)
+		return 1;
+	/* Looking for a second request would only delay the first. */
+	if (sends_lone_requests(spec, layout))
 		return 1;
 	/* Answers, and the parts of a large message, leave together whatever the post list. */
 	if (layout->work_slots)

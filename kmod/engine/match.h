@@ -27,12 +27,61 @@ struct rkp_matcher {
 	struct rkp_queue unexpected;
 };
 
+static inline struct rkp_envelope *rkp_queue_find(const struct rkp_queue *queue,
+						  const struct rkp_envelope *wanted,
+						  struct rkp_envelope **before)
+{
+	struct rkp_envelope *at = queue->first;
+
+	for (*before = NULL; at && ((at->tag ^ wanted->tag) & at->mask & wanted->mask);
+	     at = at->next)
+		*before = at;
+	return at;
+}
+
+static inline void rkp_queue_append(struct rkp_queue *queue, struct rkp_envelope *envelope)
+{
+	envelope->next = NULL;
+	*(queue->last ? &queue->last->next : &queue->first) = envelope;
+	queue->last = envelope;
+}
+
+static __always_inline struct rkp_envelope *rkp_match(struct rkp_queue *others,
+						      struct rkp_queue *own,
+						      struct rkp_envelope *envelope)
+{
+	struct rkp_envelope *before, *found = rkp_queue_find(others, envelope, &before);
+
+	if (!found) {
+		rkp_queue_append(own, envelope);
+		return NULL;
+	}
+	*(before ? &before->next : &others->first) = found->next;
+	if (others->last == found)
+		others->last = before;
+	return found;
+}
+
 /* Each returns the other side of the match. Without one it keeps its own, and returns NULL. */
-struct rkp_envelope *rkp_match_message(struct rkp_matcher *matcher, struct rkp_envelope *message);
-struct rkp_envelope *rkp_match_receive(struct rkp_matcher *matcher, struct rkp_envelope *receive);
+static inline struct rkp_envelope *rkp_match_message(struct rkp_matcher *matcher,
+						     struct rkp_envelope *message)
+{
+	return rkp_match(&matcher->posted, &matcher->unexpected, message);
+}
+
+static inline struct rkp_envelope *rkp_match_receive(struct rkp_matcher *matcher,
+						     struct rkp_envelope *receive)
+{
+	return rkp_match(&matcher->unexpected, &matcher->posted, receive);
+}
 
 /* The message that @receive would take, which stays where it is. */
-const struct rkp_envelope *rkp_match_probe(const struct rkp_matcher *matcher,
-					   const struct rkp_envelope *receive);
+static inline const struct rkp_envelope *rkp_match_probe(const struct rkp_matcher *matcher,
+							 const struct rkp_envelope *receive)
+{
+	struct rkp_envelope *unused;
+
+	return rkp_queue_find(&matcher->unexpected, receive, &unused);
+}
 
 #endif /* RKP_ENGINE_MATCH_H */

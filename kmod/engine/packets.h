@@ -90,13 +90,23 @@ static inline bool rkp_gathers(const struct rkp_lane *lane, const struct rkp_spa
 	       (!payload->iov->shape || payload->iov->shape->coarse);
 }
 
+static noinline void rkp_attach_payload(struct rkp_lane *lane, struct rkp_send *send,
+					struct rkp_request header, struct rkp_span payload)
+{
+	struct rkp_entry *list = rkp_list_of(lane, send);
+	u32 count = rkp_span_list(lane, &payload, list + 1, lane->layout.send_entries - 1);
+
+	rkp_entry_prepare(lane->path, list, &header);
+	rkp_send_set_list(send, list, 1 + count);
+}
+
 /* Make @send a packet, by a send with or without an immediate. */
-static void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
-			      enum rkp_op op, struct rkp_header header, struct rkp_span payload)
+static __always_inline void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_channel *ch,
+					      struct rkp_send *send, enum rkp_op op,
+					      struct rkp_header header, struct rkp_span payload)
 {
 	const struct rkp_layout *layout = &lane->layout;
 	bool gathers = rkp_gathers(lane, &payload);
-	struct rkp_entry *list = rkp_list_of(lane, send);
 	struct rkp_request request =
 		rkp_outbox_request(lane, ch, op, sizeof(header) + (gathers ? 0 : payload.length));
 	struct rkp_header *packet =
@@ -111,16 +121,13 @@ static void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_channel *ch, str
 	request.inlined = !gathers && request.length <= lane->spec.inline_size &&
 			  !(layout->iwarp && layout->transfer_slots);
 	rkp_send_prepare(lane->path, send, &request, false);
-	if (!gathers)
-		return;
-	rkp_entry_prepare(lane->path, list, &request);
-	rkp_send_set_list(send, list,
-			  1 + rkp_span_list(lane, &payload, list + 1, layout->send_entries - 1));
+	if (gathers)
+		rkp_attach_payload(lane, send, request, payload);
 }
 
-static inline void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch,
-				  struct rkp_send *send, struct rkp_header header,
-				  struct rkp_span payload)
+static __always_inline void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch,
+					   struct rkp_send *send, struct rkp_header header,
+					   struct rkp_span payload)
 {
 	rkp_put_packet_by(lane, ch, send, RKP_OP_SEND, header, payload);
 }

@@ -120,7 +120,7 @@ bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_word
 	return true;
 }
 
-void rkp_copy(void *to, const void *from, u32 length)
+void rkp_copy_in_parts(void *to, const void *from, u32 length)
 {
 	for (; length > SZ_1M; length -= SZ_1M, to += SZ_1M, from += SZ_1M) {
 		memcpy(to, from, SZ_1M);

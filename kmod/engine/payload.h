@@ -83,6 +83,19 @@ static inline u8 rkp_marker(u64 number)
 void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words);
 bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_words words,
 		       struct rkp_mismatch *found);
-void rkp_copy(void *to, const void *from, u32 length);
+void rkp_copy_in_parts(void *to, const void *from, u32 length);
+
+/* Up to two words, which may overlap, take less time to move than a call does. */
+static __always_inline void rkp_copy(void *to, const void *from, u32 length)
+{
+	size_t word = sizeof(u64);
+
+	if (length >= word && length <= 2 * word) {
+		memcpy(to, from, word);
+		memcpy(to + length - word, from + length - word, word);
+	} else {
+		rkp_copy_in_parts(to, from, length);
+	}
+}
 
 #endif /* RKP_ENGINE_PAYLOAD_H */

@@ -69,9 +69,10 @@ static void rkp_queue_work(struct rkp_lane *lane, struct rkp_channel *ch, struct
 /* Returns how many requests it has made, or -ECANCELED. */
 static int rkp_chain_work(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	u32 room = lane->layout.work_slots - (ch->mail->queued - ch->mail->retired), count;
+	u32 room = lane->layout.work_slots - (ch->mail->queued - ch->mail->retired);
+	u32 most = min(room, lane->nr_sends), count;
 
-	for (count = 0; count < min(room, lane->nr_sends); count++) {
+	for (count = 0; count < most; count++) {
 		enum rkp_work work = rkp_next_work(lane, ch, &lane->sends[count]);
 
 		if (work == RKP_WORK_FAILED)
@@ -204,6 +205,14 @@ static int rkp_take_packet(struct rkp_lane *lane, struct rkp_channel **ch,
 	return ret;
 }
 
+/* Get ready for a packet. The answer to the last one has left, and so does not wait for this. */
+static int rkp_expect_packet(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	return rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals ?
+		       rkp_want_tags(lane, ch) :
+		       0;
+}
+
 static int rkp_prepare_protocol(struct rkp_lane *lane)
 {
 	struct rkp_channel *ch;
@@ -213,11 +222,10 @@ static int rkp_prepare_protocol(struct rkp_lane *lane)
 		return rkp_prepare_shapes(lane);
 	if (rkp_op_is_atomic(lane->layout.op))
 		rkp_prepare_atomics(lane);
-	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
-		rkp_for_each_channel(ch, lane) {
-			ret = ret ?: rkp_want_tags(lane, ch);
-			rkp_breathe();
-		}
+	rkp_for_each_channel(ch, lane) {
+		ret = ret ?: rkp_expect_packet(lane, ch);
+		rkp_breathe();
+	}
 	return ret;
 }
 

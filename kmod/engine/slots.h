@@ -162,25 +162,38 @@ static bool rkp_span_holds(struct rkp_lane *lane, struct rkp_span span, u32 from
 	return holds;
 }
 
-static void rkp_span_copy(struct rkp_lane *lane, struct rkp_span *span, void *host, bool inwards)
+static noinline void rkp_span_copy_pieces(struct rkp_lane *lane, struct rkp_span span, void *host,
+					  bool inwards)
 {
 	struct rkp_piece piece;
 
-	rkp_for_each_piece_of(piece, *span) {
-		rkp_piece_copy(lane, span, piece, host, inwards);
+	rkp_for_each_piece_of(piece, span) {
+		rkp_piece_copy(lane, &span, piece, host, inwards);
 		host += piece.length;
 	}
-	rkp_span_end(lane, span);
+	rkp_span_end(lane, &span);
 }
 
-static inline void rkp_span_gather(struct rkp_lane *lane, struct rkp_span span, void *to)
+/* For a small message, walking its one piece would cost several times the copy. */
+static __always_inline void rkp_span_copy(struct rkp_lane *lane, struct rkp_span span, void *host,
+					  bool inwards)
 {
-	rkp_span_copy(lane, &span, to, false);
+	if (likely(span.length && rkp_iov_is_flat(span.iov) && !rkp_is_hidden(lane, &span)))
+		rkp_piece_copy(lane, &span, (struct rkp_piece){ span.from, span.length }, host,
+			       inwards);
+	else
+		rkp_span_copy_pieces(lane, span, host, inwards);
 }
 
-static inline void rkp_span_scatter(struct rkp_lane *lane, struct rkp_span span, const void *from)
+static __always_inline void rkp_span_gather(struct rkp_lane *lane, struct rkp_span span, void *to)
 {
-	rkp_span_copy(lane, &span, (void *)from, true);
+	rkp_span_copy(lane, span, to, false);
+}
+
+static __always_inline void rkp_span_scatter(struct rkp_lane *lane, struct rkp_span span,
+					     const void *from)
+{
+	rkp_span_copy(lane, span, (void *)from, true);
 }
 
 /* Describe it to the device in @most entries or fewer. Cuts @span to what they cover. */

@@ -86,7 +86,7 @@ static enum rkp_work rkp_tag_work(struct rkp_lane *lane, struct rkp_channel *ch,
 }
 
 /* The oldest receive has its bytes. */
-static int rkp_end_receive(struct rkp_lane *lane, struct rkp_channel *ch)
+static __always_inline int rkp_end_receive(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	u64 number = ch->received;
 
@@ -98,9 +98,9 @@ static int rkp_end_receive(struct rkp_lane *lane, struct rkp_channel *ch)
 	return 0;
 }
 
-static int rkp_take_match(struct rkp_lane *lane, struct rkp_channel *ch,
-			  struct rkp_envelope *receive, const struct rkp_envelope *message,
-			  const void *payload)
+static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_channel *ch,
+					  struct rkp_envelope *receive,
+					  const struct rkp_envelope *message, const void *payload)
 {
 	struct rkp_tag_state *state = &ch->mail->tag;
 
@@ -156,15 +156,14 @@ static int rkp_take_tagged(struct rkp_lane *lane, struct rkp_channel *ch,
 					 lane->layout.segment, packet->length);
 	lane->counters.immediates += number >= lane->spec.warmup;
 
-	*message = (struct rkp_envelope){ .tag = tag,
-					  .mask = U64_MAX,
-					  .number = number,
-					  .address = packet->second };
+	message->tag = tag;
+	message->mask = U64_MAX;
+	message->number = number;
+	message->address = packet->second;
 	receive = rkp_match_message(&state->matcher, message);
-	if (!receive)
-		rkp_copy(rkp_held_payload(lane, state, message), packet->payload, packet->length);
-	else if (rkp_take_match(lane, ch, receive, message, packet->payload))
-		return -ECANCELED;
+	if (receive)
+		return rkp_take_match(lane, ch, receive, message, packet->payload);
+	rkp_copy(rkp_held_payload(lane, state, message), packet->payload, packet->length);
 	return rkp_want_tags(lane, ch);
 }
 

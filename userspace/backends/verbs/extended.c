@@ -89,13 +89,18 @@ static int poll_batch(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int most)
 	return ret == ENOENT ? count : -abs(ret);
 }
 
-int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most)
+static noinline int poll_singly(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int most)
 {
 	int count = 0, ret = 0;
 
-	if (!path->facts.polls_singly)
-		return poll_batch(path->extended_cq, wcs, most);
-	while (count < most && (ret = poll_batch(path->extended_cq, wcs + count, 1)) > 0)
+	while (count < most && (ret = poll_batch(cq, wcs + count, 1)) > 0)
 		count++;
 	return ret < 0 ? ret : count;
+}
+
+int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most)
+{
+	if (most > 1 && path->facts.polls_singly)
+		return poll_singly(path->extended_cq, wcs, most);
+	return poll_batch(path->extended_cq, wcs, most);
 }

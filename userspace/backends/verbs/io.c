@@ -97,7 +97,7 @@ int rkp_io_invalidate(struct rkp_path *path, u32 slot, struct rkp_send *send)
 /* The target's memory stays registered, as it does in user-space targets. */
 int rkp_io_transfer(struct rkp_path *path, u32 slot, const struct rkp_request *request)
 {
-	struct rkp_send send;
+	struct rkp_send send = {};
 
 	rkp_send_prepare(path, &send, request, true);
 	rkp_send_signal(&send, request->id ?: rkp_id(RKP_ID_MESSAGES, request->qp, 0));

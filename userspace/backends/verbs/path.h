@@ -32,8 +32,8 @@ static inline struct ibv_sge rkp_sge(struct rkp_path *path, const struct rkp_req
 	return (struct ibv_sge){ buffer->iova + request->offset, request->length, buffer->lkey };
 }
 
-static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
-				    const struct rkp_request *request, bool last)
+static __always_inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
+					     const struct rkp_request *request, bool last)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		[RKP_OP_SEND] = IBV_WR_SEND,
@@ -46,14 +46,14 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 	};
 
 	send->sge = rkp_sge(path, request);
-	send->wr = (struct ibv_send_wr){
-		.next = last ? NULL : &send[1].wr,
-		.wr_id = request->id,
-		.sg_list = &send->sge,
-		.num_sge = rkp_request_entries(request, &path->base.job.layout),
-		.opcode = opcodes[request->op],
-		.send_flags = request->inlined ? IBV_SEND_INLINE : 0,
-	};
+	/* Field by field: most of its 128 bytes are for other opcodes, and slow to clear. */
+	send->wr.next = last ? NULL : &send[1].wr;
+	send->wr.wr_id = request->id;
+	send->wr.sg_list = &send->sge;
+	send->wr.num_sge = rkp_request_entries(request, &path->base.job.layout);
+	send->wr.opcode = opcodes[request->op];
+	send->wr.send_flags = request->inlined ? IBV_SEND_INLINE : 0;
+	send->wr.imm_data = 0;
 	if (path->ah) {
 		send->wr.wr.ud.ah = path->ah;
 		send->wr.wr.ud.remote_qpn = path->base.job.remote_qpns[request->qp];
