@@ -26,23 +26,26 @@ Figures = dict[str, float]
 Row = tuple[str, str, str]
 
 # What each guest runs unless --part says otherwise.
-PARTS = {"6.12": ["latency", "rate", "ucx", "overhead", "own"], "6.1": ["latency", "rate", "own"]}
+PARTS = {"6.12": ["latency", "rate", "ucx-latency", "ucx-rate", "overhead", "own"],
+         "6.1": ["latency", "rate", "ucx-latency", "own"]}
 
 # perftest prints zeros when its clock calibration fails, which emulation provokes.
 ATTEMPTS = 5
 
-RATIO = "ratio: median (range)"
+CONFIDENCE = 0.9
+RATIO = "ratio: median (interval)"
 PERFTEST = "-d rxe0 -x 1 -F"
 UCX = ("env UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_UD_VERBS_ETH_DGID_CHECK=n "
        "ucx_perftest")
 
-# The flags of each runner. "matched" waits, posts and signals as perftest does on rxe.
+# The flags of each runner. "matched" waits, posts and signals as perftest does on rxe, and
+# "as UCX" waits, posts and polls as its rc_verbs does.
 RUNNERS = {
     "perftest": "",
     "perftest, tuned": "-N -l 32 -Q 32",
     "verbs": "--backend verbs",
     "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
-    "verbs, spinning": "--backend verbs --poll spin",
+    "verbs, as UCX": "--backend verbs --poll spin --use-old-post-send",
     "kernel": "--backend kernel",
 }
 
@@ -69,9 +72,9 @@ RATE_SCENES = [
     Scene("write_bw", 65536, 400, BANDWIDTH),
 ]
 
-UCX_LATENCY = [("p50", "verbs", "ucx"), ("p50", "verbs, spinning", "ucx")]
+UCX_LATENCY = [("p50", "verbs, as UCX", "ucx"), ("p50", "verbs", "ucx"), ("mean", "verbs", "ucx")]
 UCX_RATE = [("rate", "verbs", "ucx")]
-UCX_SCENES = [
+UCX_LATENCY_SCENES = [
     Scene("write_lat", 8, 600, UCX_LATENCY, "ucp_put_lat"),
     Scene("read_lat", 8, 600, UCX_LATENCY, "ucp_get"),
     Scene("fadd_lat", 8, 600, UCX_LATENCY, "ucp_fadd"),
@@ -80,6 +83,8 @@ UCX_SCENES = [
     Scene("tag_lat", 8, 600, UCX_LATENCY),
     Scene("tag_sync_lat", 8, 600, UCX_LATENCY),
     Scene("stream_lat", 8, 600, UCX_LATENCY),
+]
+UCX_RATE_SCENES = [
     Scene("write_bw", 8, 4000, UCX_RATE, "ucp_put_bw"),
     Scene("read_bw", 8, 4000, UCX_RATE, "ucp_get -O 32"),
     Scene("add_bw", 8, 4000, UCX_RATE, "ucp_add"),
@@ -139,7 +144,7 @@ def run_ucx(guest: Guest, scene: Scene) -> Figures:
     server.wait()
     words = next(words for words in map(str.split, printed.splitlines())
                  if words[:1] == [str(scene.count)])
-    return {"p50": float(words[1]), "rate": float(words[-1])}
+    return {"p50": float(words[1]), "mean": float(words[3]), "rate": float(words[-1])}
 
 
 def run_ours(guest: Guest, arguments: str) -> Figures:
@@ -156,6 +161,15 @@ def run(guest: Guest, scene: Scene, runner: str) -> Figures:
     return run_ours(guest, f"{scene.test} -s {scene.size} -n {scene.count} {RUNNERS[runner]}")
 
 
+def median_interval(values: list[float]) -> tuple[float, float]:
+    """The sign test's, which assumes no distribution. With few values it is their range."""
+    count = len(values)
+    cut = max((cut for cut in range(count // 2)
+               if 2 * sum(math.comb(count, below) for below in range(cut + 1))
+               <= (1 - CONFIDENCE) * 2 ** count), default=0)
+    return sorted(values)[cut], sorted(values)[-1 - cut]
+
+
 def show_rows(title: str, rows: list[Row], measure: Callable[[str], Figures], rounds: int) -> None:
     runs: dict[str, list[Figures]] = {name: [] for _, *names in rows for name in names}
     shuffler = random.Random(title)
@@ -166,11 +180,12 @@ def show_rows(title: str, rows: list[Row], measure: Callable[[str], Figures], ro
     for figure, *runners in rows:
         mine, theirs = ([each[figure] for each in runs[runner]] for runner in runners)
         ratios = [a / b for a, b in zip(mine, theirs)]
+        low, high = median_interval(ratios)
         unit = "/s" if figure == "rate" else " us"
         row(title, figure,
             *(f"{runner}: {rounded(statistics.median(values))}{unit}"
               for runner, values in zip(runners, (mine, theirs))),
-            f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+            f"{statistics.median(ratios):.2f} ({low:.2f} to {high:.2f})")
 
 
 def show_scenes(scenes: list[Scene], guest: Guest, rounds: int) -> None:
@@ -247,7 +262,8 @@ def show_own(guest: Guest, _rounds: int) -> None:
 SHOWS: dict[str, Callable[[Guest, int], None]] = {
     "latency": partial(show_scenes, LATENCY_SCENES),
     "rate": partial(show_scenes, RATE_SCENES),
-    "ucx": partial(show_scenes, UCX_SCENES),
+    "ucx-latency": partial(show_scenes, UCX_LATENCY_SCENES),
+    "ucx-rate": partial(show_scenes, UCX_RATE_SCENES),
     "overhead": show_overheads,
     "own": show_own,
 }
@@ -280,7 +296,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["host", *PARTS], action="append", help="only here")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--part", choices=SHOWS, action="append",
-                        help="only this, in guests; without it, 6.1 leaves out ucx and overhead")
+                        help="only this, in guests; without it, 6.1 leaves some out")
     options = parser.parse_args()
     for place in options.only or ["host"] * (not options.part) + list(PARTS):
         if place == "host":
