@@ -271,6 +271,7 @@ attribute-sets:
       - {name: wait-ns, type: u64}
       - {name: invalidate-ns, type: u64}
       - {name: bounced, type: u64, doc: messages of sendrecv that this end copied}
+      - {name: stopped-ns, type: u64, doc: that the owner was stopped; 0 from the module}
 
   - name: error
     doc: The first thing that went wrong.

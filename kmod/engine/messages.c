@@ -100,6 +100,7 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_WAIT_NS] = COUNTER(wait_ns),
 	[RDMAKPERF_A_COUNTERS_INVALIDATE_NS] = COUNTER(invalidate_ns),
 	[RDMAKPERF_A_COUNTERS_BOUNCED] = COUNTER(bounced),
+	[RDMAKPERF_A_COUNTERS_STOPPED_NS] = COUNTER(stopped_ns),
 };
 
 static const char *const cause_names[] = {

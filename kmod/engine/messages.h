@@ -98,6 +98,7 @@ struct rkp_counters {
 	u64 wait_ns;
 	u64 invalidate_ns;
 	u64 bounced;
+	u64 stopped_ns;
 };
 
 struct rkp_error {
