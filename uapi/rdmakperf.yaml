@@ -127,7 +127,7 @@ attribute-sets:
       - {name: connection, type: u32, enum: transport}
       - {name: mtu, type: u32, doc: in bytes}
       - {name: sl, type: u32}
-      - {name: tclass, type: u32}
+      - {name: tclass, type: u32, doc: with rdma-cm; 0 leaves the port's default}
       - {name: hop-limit, type: u32}
       - {name: outs, type: u32}
       - {name: rdma-cm, type: u32}
@@ -177,6 +177,8 @@ attribute-sets:
         sub-type: u32
         checks: {max-len: 256}
       - {name: first-layout, type: u32}
+      - {name: force-tclass, type: u32, doc: have rdma_cm use a tclass of 0 too}
+      - {name: shared-word, type: u32, doc: a stream of atomics works on one word}
 
   - name: place
     doc: Where one end runs.
@@ -223,6 +225,7 @@ attribute-sets:
       - {name: shared-memory, type: u32, enum: provider, doc: likewise}
       - {name: imports, type: u32, doc: the device can reach device memory}
       - {name: stages, type: u32, doc: if it cannot; a job can copy through its provider}
+      - {name: relaxed-ordering, type: u32, doc: every MR has it; even one that is watched}
 
   - name: address
     doc: How to reach one end.

@@ -52,6 +52,7 @@ static const struct rkp_field caps_fields[] = {
 		CAPS(shared_memory, RKP_CHOICE, RKP_NAMES(rkp_provider_names)),
 	[RDMAKPERF_A_CAPS_IMPORTS] = CAPS(imports, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_STAGES] = CAPS(stages, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_RELAXED_ORDERING] = CAPS(relaxed_ordering, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

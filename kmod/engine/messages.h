@@ -48,6 +48,7 @@ struct rkp_caps {
 	u32 shared_memory;
 	u32 imports;
 	u32 stages;
+	u32 relaxed_ordering;
 };
 
 static inline enum rdmakperf_provider rkp_provider_of(const struct rkp_caps *caps,

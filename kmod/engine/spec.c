@@ -170,6 +170,9 @@ static const struct rkp_field spec_fields[] = {
 	PARAMETER(OPAQUE, opaque, RKP_FLAG, NULL),
 	PARAMETER(FIELDS, fields, RKP_LIST, NULL),
 	PARAMETER(FIRST_LAYOUT, first_layout, RKP_NUMBER, "the number of sendrecv's first layout"),
+	PARAMETER(FORCE_TCLASS, force_tclass, RKP_FLAG, NULL),
+	PARAMETER(SHARED_WORD, shared_word, RKP_FLAG,
+		  "in a bandwidth test, all atomics work on one word"),
 };
 
 /* clang-format on */

@@ -105,6 +105,8 @@ struct rkp_spec {
 	u32 no_gpu;
 	u32 opaque;
 	u32 first_layout;
+	u32 force_tclass;
+	u32 shared_word;
 	struct rkp_list iov;
 	struct rkp_list recv_iov;
 	struct rkp_list fields;
@@ -182,6 +184,24 @@ static inline bool rkp_test_is_latency(u32 test)
 static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
 {
 	return spec->poll >= RDMAKPERF_POLL_EVENT;
+}
+
+/* Left alone, rdma_cm takes the class that the administrator has set for the port. */
+static inline bool rkp_spec_sets_tclass(const struct rkp_spec *spec)
+{
+	return spec->tclass || spec->force_tclass;
+}
+
+/* Whether each QP's atomics have words of their own. Otherwise all QPs share one word. */
+static inline bool rkp_spec_has_own_words(const struct rkp_spec *spec)
+{
+	return rkp_tests[spec->test].pattern == RKP_STREAM && !spec->shared_word;
+}
+
+/* Whether one QP's atomics can change what another's fetch. */
+static inline bool rkp_spec_contends(const struct rkp_spec *spec)
+{
+	return !rkp_spec_has_own_words(spec) && spec->lanes * spec->qps > 1;
 }
 
 /* What a receiver has room for at a time. */

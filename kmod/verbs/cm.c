@@ -112,7 +112,8 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **result)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	*result = id;
-	rdma_set_service_type(id, path->job.spec.tclass);
+	if (rkp_spec_sets_tclass(&path->job.spec))
+		rdma_set_service_type(id, path->job.spec.tclass);
 	ret = rdma_bind_addr(id, to_sockaddr(&local, path, path->job.place.ip, 0));
 	if (ret)
 		return ret;

@@ -81,6 +81,8 @@ static struct rkp_caps caps_of(struct ib_device *ib)
 		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
 		.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
 		.imports = can_import(ib),
+		/* mlx5 turns it on in ib_alloc_mr(), and no registration can turn it off. */
+		.relaxed_ordering = ib->ops.driver_id == RDMA_DRIVER_MLX5,
 	};
 }
 

@@ -28,7 +28,8 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
 	int ret;
 
 	ret = result(rdma_create_id(path->cm.channel, id, NULL, RDMA_PS_TCP));
-	ret = ret ?: set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.tclass);
+	if (!ret && rkp_spec_sets_tclass(&job->spec))
+		ret = set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.tclass);
 	ret = ret   ?:
 		      result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
 								    job->place.ifindex)));

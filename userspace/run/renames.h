@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What became of a device that a session chose, and that no longer has its name. */
+#ifndef RKP_RUN_RENAMES_H
+#define RKP_RUN_RENAMES_H
+
+#include "problem.h"
+
+void rkp_remember_device(const char *name);
+
+/* If a remembered device was renamed or removed, makes @problem that error and returns true. */
+bool rkp_explain_lost_device(const char *name, struct rkp_problem *problem);
+
+#endif /* RKP_RUN_RENAMES_H */
