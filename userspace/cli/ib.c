@@ -3,15 +3,14 @@
  * perftest's eight programs. A script may read either end's table, so the client
  * sends its server a note for the head of the table, for each row, and for its end.
  */
-#include <sys/file.h>
-#include <unistd.h>
-
 #include "cli/ib_options.h"
 #include "cli/serve.h"
 #include "cli/test_options.h"
 #include "interrupt.h"
 #include "report/document.h"
+#include "report/journal.h"
 #include "report/read.h"
+#include "report/status.h"
 #include "run/audience.h"
 #include "run/sweep.h"
 
@@ -35,34 +34,27 @@ static struct {
 	struct rkp_ib_options options;
 	struct rkp_test_options run;
 	struct rkp_ib_table table;
-	FILE *json; /* or NULL */
+	struct rkp_file json;
 } self;
 
-/* Before the run, to find a bad path early. It is emptied only once there are results. */
-static FILE *open_sink(const char *option, const char *path)
+/* Before the run, to find a bad path early. */
+static void open_file(struct rkp_file *file, const char *option, const char *path)
 {
-	FILE *file = fopen(path, "ae");
-	struct rkp_problem problem;
+	struct rkp_problem problem, why;
 
-	if (file)
-		return file;
-	rkp_problem(&problem, RKP_USAGE, "%s: cannot write '%s': %m", option, path);
+	if (!rkp_file_open(file, path, &why))
+		return;
+	rkp_problem(&problem, why.outcome, "%s: %s", option, why.text);
 	rkp_exit_with(&problem);
 }
 
 static int end_table(struct rkp_problem *problem)
 {
-	FILE *file = self.json;
-
 	rkp_ib_table_end(&self.table);
-	if (!file || !rkp_json_get(self.table.json, "results"))
-		return 0;
-	self.json = NULL;
-	/* Two ends on one machine have the same file. */
-	flock(fileno(file), LOCK_EX);
-	if (!rkp_output_save(self.table.json, file, self.options.json_path))
-		return 0;
-	return rkp_problem(problem, RKP_ERROR, "the JSON was not written");
+	if (rkp_json_get(self.table.json, "results") &&
+	    rkp_file_write(&self.json, rkp_print_json, self.table.json))
+		return rkp_problem(problem, RKP_ERROR, "the JSON was not written");
+	return 0;
 }
 
 static void tell_server(struct rkp_group *group, const char *key, struct json_object *value)
@@ -146,9 +138,10 @@ static void conclude(struct rkp_group *group, struct json_object *document,
 		drop_governor_warnings(rkp_json_get(document, "warnings"));
 	if (!self.table.columns)
 		return;
-	rkp_apply_gates(document, output->gates, output->nr_gates, ending);
 	if (end_table(&problem) && !ending->outcome)
-		*ending = problem;
+		rkp_json_put_problem(document, &problem);
+	rkp_apply_gates(document, output->gates, output->nr_gates);
+	rkp_conclude(document, ending);
 	tell_server(group, "end", rkp_json_object());
 }
 
@@ -156,16 +149,16 @@ static int be_client(char *const *whole)
 {
 	static const struct rkp_audience audience = { show_head, show_interval, show_result,
 						      conclude };
-	struct rkp_output output = { .format = RKP_FORMAT_NONE, .path = self.options.save_path };
+	struct rkp_output output = { .format = RKP_FORMAT_NONE };
 	struct json_object *document;
 	struct rkp_problem ending;
 
-	if (output.path)
-		output.file = open_sink("--save", output.path);
+	open_file(&output.file, "--save", self.options.save_path);
 	self.run.request.audience = &audience;
 	self.run.request.inline_limit = self.options.inline_limit;
 	rkp_catch_interrupts();
 	document = rkp_document_create(whole);
+	rkp_journal_begin(&output.file, document);
 	rkp_sweep(&self.run.request, document, stderr, &ending);
 	return rkp_output_deliver(&output, document, &ending);
 }
@@ -254,7 +247,7 @@ static int run_program(const struct rkp_command *command, char **argv, char *con
 	self.table.output = options->output;
 	self.table.gigabits = options->switches[RKP_IB_GIGABITS];
 	if (options->switches[RKP_IB_JSON])
-		self.json = open_sink("--out-json", options->json_path);
+		open_file(&self.json, "--out-json", options->json_path);
 	/* With -R and nothing else to go by, the address of HOST decides the device. */
 	if (!translation->spec.rdma_cm || *offer->place.device || offer->place.port != 1 ||
 	    offer->insists_on_gid)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "cli/options.h"
 #include "interrupt.h"
@@ -77,10 +80,21 @@ static int dispatch(char **argv)
 	return run_command(argv + 1, argv);
 }
 
+/* Else the next file or socket would take its number, and get what is printed. */
+static void reserve_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			exit(rkp_exit_status(RKP_ERROR));
+}
+
 int main(int argc, char **argv)
 {
 	int status;
 
+	reserve_closed_descriptors();
+	/* A file that grows past "ulimit -f" is an error like a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
 	/* JSON is UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli/output.h"
 #include "cli/plan.h"
+#include "report/journal.h"
 #include "report/print.h"
+#include "report/status.h"
 
 enum setting {
 	FORMAT,
@@ -38,7 +36,8 @@ static int take(void *context, const struct rkp_option *option, const char *text
 
 const struct rkp_option rkp_output_options[RKP_NR_OUTPUT_OPTIONS + 1] = {
 	{ 0, "format", "table|json|csv", "how to print the results", take, FORMAT },
-	{ 0, "output", "FILE", "also write them to FILE, as JSON", take, OUTPUT },
+	{ 0, "output", "FILE", "also write them to FILE, as JSON; - is standard output", take,
+	  OUTPUT },
 	{ 'H', "histogram", NULL, "draw each latency distribution under the table", take,
 	  HISTOGRAM },
 	{ 0, "require", "EXPR", "fail unless, say, p99<20us or bw>90Gb/s; repeatable", take,
@@ -46,35 +45,18 @@ const struct rkp_option rkp_output_options[RKP_NR_OUTPUT_OPTIONS + 1] = {
 	{},
 };
 
-/* Opened before a run, to find a bad path early. Emptied after it, so a kill loses nothing. */
+/* Before a run, to find a bad path early. */
 void rkp_output_open(struct rkp_output *output)
 {
-	struct rkp_problem problem;
-	int fd;
+	struct rkp_problem problem, why;
 
-	if (!output->path)
-		return;
-	fd = open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0) {
-		rkp_problem(&problem, RKP_USAGE, "--output: cannot write '%s': %m", output->path);
+	if (rkp_file_open(&output->file, output->path, &why)) {
+		rkp_problem(&problem, why.outcome, "--output: %s", why.text);
 		rkp_exit_with(&problem);
 	}
-	output->file = rkp_must(fdopen(fd, "w"));
-}
-
-/* In place of what @file had. Closes it, and says so if that fails. */
-int rkp_output_save(struct json_object *document, FILE *file, const char *path)
-{
-	struct stat about;
-	bool bad = fstat(fileno(file), &about) ||
-		   (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0));
-
-	rkp_print_json(document, file);
-	bad |= ferror(file);
-	if (!fclose(file) && !bad)
-		return 0;
-	rkp_say("cannot write '%s': %m", path);
-	return -1;
+	/* Anything after the JSON would make it invalid. */
+	if (output->file.stream == stdout)
+		output->format = RKP_FORMAT_NONE;
 }
 
 /* A line of a saved plan can fail with no result to say why, and its remarks cover them all. */
@@ -105,20 +87,23 @@ static void print(struct json_object *document, const struct rkp_output *output)
 	print_reasons(document);
 }
 
-/* Judge, save, print and free @document. Returns the exit status. */
+/* Saves, prints and frees @document. Fails if it was not saved. */
+int rkp_output_show(struct rkp_output *output, struct json_object *document)
+{
+	int ret = rkp_journal_commit(&output->file, document);
+
+	print(document, output);
+	json_object_put(document);
+	return ret;
+}
+
+/* Judges @document and shows it. Returns the exit status. */
 int rkp_output_deliver(struct rkp_output *output, struct json_object *document,
 		       struct rkp_problem *ending)
 {
-	enum rkp_outcome before = ending->outcome;
-
-	rkp_apply_gates(document, output->gates, output->nr_gates, ending);
-	if (ending->outcome != before)
-		rkp_json_put_problem(document, ending);
-	/* The file first: printing to a closed pipe ends the process. */
-	if (output->file && rkp_output_save(document, output->file, output->path) &&
-	    !ending->outcome)
-		ending->outcome = RKP_ERROR;
-	print(document, output);
-	json_object_put(document);
+	rkp_apply_gates(document, output->gates, output->nr_gates);
+	rkp_conclude(document, ending);
+	if (rkp_output_show(output, document) && !ending->outcome)
+		rkp_problem(ending, RKP_ERROR, "the results were not written");
 	return rkp_exit_status(ending->outcome);
 }

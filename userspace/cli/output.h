@@ -4,13 +4,14 @@
 #define RKP_CLI_OUTPUT_H
 
 #include "cli/options.h"
+#include "report/file.h"
 #include "report/gates.h"
 
 struct rkp_output {
 	enum rkp_format format;
 	bool histograms;
 	const char *path;
-	FILE *file;
+	struct rkp_file file;
 	struct rkp_gate gates[RKP_MAX_GATES];
 	unsigned int nr_gates;
 };
@@ -22,7 +23,7 @@ extern const struct rkp_option rkp_output_options[RKP_NR_OUTPUT_OPTIONS + 1];
 
 int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_problem *problem);
 void rkp_output_open(struct rkp_output *output);
-int rkp_output_save(struct json_object *document, FILE *file, const char *path);
+int rkp_output_show(struct rkp_output *output, struct json_object *document);
 int rkp_output_deliver(struct rkp_output *output, struct json_object *document,
 		       struct rkp_problem *ending);
 

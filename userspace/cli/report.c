@@ -95,7 +95,10 @@ static int print(struct rkp_output *output, char *const *paths, char *const *who
 		rkp_exit_with(&ending);
 	}
 	rkp_output_open(output);
-	return rkp_output_deliver(output, document, &ending);
+	if (output->nr_gates)
+		return rkp_output_deliver(output, document, &ending);
+	/* It was asked to show a run and not to judge it, so the saved status stays as it is. */
+	return rkp_output_show(output, document) ? rkp_exit_status(RKP_ERROR) : 0;
 }
 
 /* Every file is shown whole, and also beside the first wherever the two match. */

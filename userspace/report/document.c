@@ -91,11 +91,3 @@ void rkp_document_add_result(struct json_object *document, struct rkp_result *re
 		put_intervals(json, result);
 	rkp_json_append(results, json);
 }
-
-void rkp_print_json(struct json_object *document, FILE *out)
-{
-	fprintf(out, "%s\n",
-		json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY |
-								 JSON_C_TO_STRING_SPACED |
-								 JSON_C_TO_STRING_NOSLASHESCAPE));
-}

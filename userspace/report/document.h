@@ -15,5 +15,6 @@
 struct json_object *rkp_document_create(char *const *command);
 void rkp_document_add_result(struct json_object *document, struct rkp_result *result);
 void rkp_print_json(struct json_object *document, FILE *out);
+void rkp_print_compact(struct json_object *value, FILE *out);
 
 #endif /* RKP_REPORT_DOCUMENT_H */

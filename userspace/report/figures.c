@@ -147,6 +147,8 @@ static void put_directions(const struct rkp_result *result)
 		put_costs(end, result, rank);
 		if (result->datatype)
 			rkp_json_put_u64(end, "bounced_messages", own->bounced);
+		if (own->stopped_ns)
+			rkp_json_put_u64(end, "stopped_ns", own->stopped_ns);
 		if (own->elapsed_ns)
 			rkp_put_rates(end, &result->spec, own->messages - min(lost, own->messages),
 				      own->elapsed_ns);

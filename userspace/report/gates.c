@@ -96,9 +96,7 @@ static struct json_object *apply(struct json_object *document, const struct rkp_
 	return json;
 }
 
-/* A miss becomes the @ending, unless something worse has. */
-void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates, unsigned int count,
-		     struct rkp_problem *ending)
+void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates, unsigned int count)
 {
 	struct json_object *list;
 	struct rkp_problem verdict;
@@ -106,9 +104,6 @@ void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates,
 	if (!count)
 		return;
 	list = rkp_json_put(document, "requirements", rkp_json_array());
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < count; i++)
 		rkp_json_append(list, apply(document, &gates[i], &verdict));
-		if (verdict.outcome && !ending->outcome)
-			*ending = verdict;
-	}
 }

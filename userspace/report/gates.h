@@ -30,7 +30,7 @@ struct rkp_gate {
 
 extern const struct rkp_figure rkp_figures[];
 
-void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates, unsigned int count,
-		     struct rkp_problem *ending);
+void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates,
+		     unsigned int count);
 
 #endif /* RKP_REPORT_GATES_H */

@@ -75,6 +75,21 @@ bool rkp_text_is(struct json_object *object, const char *key, const char *text)
 	return !strcmp(rkp_json_get_text(object, key), text);
 }
 
+bool rkp_has_status(struct json_object *object, enum rkp_outcome status)
+{
+	return rkp_text_is(object, "status", rkp_status_names[status]);
+}
+
+bool rkp_has_findings(struct json_object *document)
+{
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
+		if (rkp_json_get(result, "messages") || rkp_has_status(result, RKP_FAILED))
+			return true;
+	return false;
+}
+
 bool rkp_any_has(struct json_object *array, const char *flag)
 {
 	struct json_object *element;

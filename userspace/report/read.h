@@ -19,6 +19,9 @@ struct rkp_label rkp_case_label(struct json_object *result);
 const char *rkp_varied_setting(struct json_object *result);
 
 bool rkp_text_is(struct json_object *object, const char *key, const char *text);
+bool rkp_has_status(struct json_object *object, enum rkp_outcome status);
+/* Whether any result of @document has figures, or found wrong data. */
+bool rkp_has_findings(struct json_object *document);
 bool rkp_any_has(struct json_object *array, const char *flag);
 bool rkp_is_latency_test(struct json_object *result);
 bool rkp_is_flood(struct json_object *result);

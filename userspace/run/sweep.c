@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <signal.h>
+
 #include "run/sweep.h"
 #include "engine/payload.h"
 #include "interrupt.h"
 #include "report/compare.h"
 #include "report/document.h"
 #include "report/intervals.h"
+#include "report/journal.h"
 #include "report/progress.h"
 #include "report/stats.h"
+#include "report/status.h"
 #include "report/units.h"
 #include "report/warnings.h"
 #include "run/audience.h"
@@ -32,10 +36,6 @@ struct sweep {
 	struct rkp_intervals intervals;
 	FILE *live;
 	struct rkp_histogram histogram;
-
-	/* The first of each status. */
-	struct rkp_problem firsts[RKP_NR_STATUSES];
-	bool ran[RKP_MAX_VARIANTS];
 };
 
 static void show_interval(struct rkp_intervals *intervals, const struct rkp_result *result,
@@ -51,7 +51,10 @@ static void show_interval(struct rkp_intervals *intervals, const struct rkp_resu
 	fprintf(sweep->live, "%s %s on %s  ", rkp_test_names[result->spec.test],
 		rkp_format_size(result->spec.size).text, result->name);
 	rkp_print_interval(interval, sweep->live);
-	fflush(sweep->live);
+	/* An endless run would go on for ever after "| head" has gone. */
+	if (fflush(sweep->live) && errno == EPIPE && !result->spec.iterations &&
+	    !result->spec.duration_ns && !rkp_interrupted())
+		raise(SIGINT);
 }
 
 static u64 watch(struct rkp_watcher *watcher, struct rkp_lanes *lanes)
@@ -135,17 +138,11 @@ static void run_rounds(struct sweep *sweep, u32 rounds, struct rkp_result *resul
 	}
 }
 
-static void file_result(struct sweep *sweep, unsigned int variant, struct rkp_result *result)
+static void file_result(struct sweep *sweep, struct rkp_result *result)
 {
-	struct rkp_problem *first;
-
 	if (!result->problem.outcome && result->nr_rounds < result->planned_rounds)
 		rkp_problem(&result->problem, RKP_INTERRUPTED, "%s",
 			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
-	sweep->ran[variant] |= result->problem.outcome != RKP_UNSUPPORTED;
-	first = &sweep->firsts[result->problem.outcome];
-	if (!first->outcome)
-		*first = result->problem;
 	rkp_document_add_result(sweep->document, result);
 	if (!sweep->request->audience)
 		return;
@@ -230,10 +227,11 @@ static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
 		unsigned int baseline = i - i % request->nr_compared;
 
-		file_result(sweep, i, &results[i]);
+		file_result(sweep, &results[i]);
 		if (i != baseline)
 			rkp_compare(sweep->document, results[baseline].id, results[i].id, true);
 	}
+	rkp_journal_add_results(sweep->document, results[0].id);
 	release_results(sweep, results);
 }
 
@@ -249,30 +247,6 @@ static void measure_all(struct sweep *sweep)
 			measure(sweep, t, s);
 		}
 	}
-}
-
-static bool ran_enough(const struct sweep *sweep)
-{
-	const struct rkp_request *request = sweep->request;
-	bool any = false;
-
-	for (unsigned int i = 0; i < request->nr_variants; i++) {
-		if (request->variants_named && sweep->session.venues[i].problem.outcome)
-			return false;
-		any |= sweep->ran[i];
-	}
-	return any;
-}
-
-static struct rkp_problem conclude(const struct sweep *sweep)
-{
-	if (sweep->session.problem.outcome == RKP_INTERRUPTED)
-		return sweep->session.problem;
-	if (sweep->firsts[RKP_FAILED].outcome)
-		return sweep->firsts[RKP_FAILED];
-	if (sweep->firsts[RKP_ERROR].outcome)
-		return sweep->firsts[RKP_ERROR];
-	return ran_enough(sweep) ? (struct rkp_problem){} : sweep->firsts[RKP_UNSUPPORTED];
 }
 
 /*
@@ -305,10 +279,12 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 	rkp_progress_clear(&sweep->progress);
 
 	rkp_add_warnings(document);
-	*ending = conclude(sweep);
+	/* An interrupt between two cases is in no result. */
+	if (session->problem.outcome == RKP_INTERRUPTED)
+		rkp_json_put_problem(document, &session->problem);
+	rkp_conclude(document, ending);
 	if (request->audience)
 		request->audience->concludes(session->group, document, ending);
-	rkp_json_put_problem(document, ending);
 	rkp_session_close(session, ending);
 	free(sweep);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/output.h"
+#include "report/status.h"
 #include "unit.h"
 
 static const char results[] =
@@ -34,8 +35,10 @@ static enum rkp_outcome ending_after(enum rkp_outcome before, const char *text)
 	struct rkp_gate gate;
 
 	assert_int_equal(rkp_parse_gate(text, &gate, &problem), 0);
-	problem = (struct rkp_problem){ .outcome = before };
-	rkp_apply_gates(document, &gate, 1, &problem);
+	rkp_json_put_text(rkp_json_at(rkp_json_get(document, "results"), 0), "status",
+			  rkp_status_names[before]);
+	rkp_apply_gates(document, &gate, 1);
+	rkp_conclude(document, &problem);
 	json_object_put(document);
 	return problem.outcome;
 }

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * JSON on a stream. json-c builds a whole text in memory, and silently drops the parts for which
+ * it gets no memory, so it is given one number or string at a time.
+ */
+#include "report/document.h"
+
+#define COMPACT (-1)
+
+struct printer {
+	FILE *out;
+	/* json-c keeps a buffer with each value that it prints. In this array, they share one. */
+	struct json_object *holder;
+};
+
+static void print_scalar(const struct printer *printer, struct json_object *value)
+{
+	const char *text;
+	size_t length;
+
+	if (json_object_array_put_idx(printer->holder, 0, json_object_get(value)))
+		rkp_must(NULL);
+	errno = 0;
+	text = json_object_to_json_string_length(printer->holder, JSON_C_TO_STRING_NOSLASHESCAPE,
+						 &length);
+	if (!text || errno == ENOMEM)
+		rkp_must(NULL);
+	fwrite(text + 1, 1, length - 2, printer->out);
+}
+
+static void print_key(const struct printer *printer, const char *key, int depth)
+{
+	struct json_object *text = rkp_must(json_object_new_string(key));
+
+	print_scalar(printer, text);
+	json_object_put(text);
+	fputs(depth == COMPACT ? ":" : ": ", printer->out);
+}
+
+static void new_line(const struct printer *printer, int depth)
+{
+	if (depth != COMPACT)
+		fprintf(printer->out, "\n%*s", 2 * depth, "");
+}
+
+static void print_value(const struct printer *printer, struct json_object *value, int depth)
+{
+	int inner = depth == COMPACT ? COMPACT : depth + 1;
+	struct json_object *element;
+	const char *comma = "";
+
+	if (json_object_is_type(value, json_type_array)) {
+		fputc('[', printer->out);
+		rkp_json_for_each(element, i, value) {
+			fputs(i ? "," : "", printer->out);
+			new_line(printer, inner);
+			print_value(printer, element, inner);
+		}
+		new_line(printer, depth);
+		fputc(']', printer->out);
+	} else if (json_object_is_type(value, json_type_object)) {
+		fputc('{', printer->out);
+		json_object_object_foreach(value, key, member) {
+			fputs(comma, printer->out);
+			comma = ",";
+			new_line(printer, inner);
+			print_key(printer, key, depth);
+			print_value(printer, member, inner);
+		}
+		new_line(printer, depth);
+		fputc('}', printer->out);
+	} else {
+		print_scalar(printer, value);
+	}
+}
+
+static void print(struct json_object *value, int depth, FILE *out)
+{
+	const struct printer printer = { out, rkp_json_array() };
+
+	print_value(&printer, value, depth);
+	json_object_put(printer.holder);
+}
+
+void rkp_print_json(struct json_object *document, FILE *out)
+{
+	print(document, 0, out);
+	fputc('\n', out);
+}
+
+/* On one line, which it does not end. */
+void rkp_print_compact(struct json_object *value, FILE *out)
+{
+	print(value, COMPACT, out);
+}
