@@ -226,6 +226,8 @@ attribute-sets:
       - {name: imports, type: u32, doc: the device can reach device memory}
       - {name: stages, type: u32, doc: if it cannot; a job can copy through its provider}
       - {name: relaxed-ordering, type: u32, doc: every MR has it; even one that is watched}
+      - {name: max-jobs, type: u32, doc: the most jobs of the module at one time}
+      - {name: max-memory, type: u64, doc: the most bytes that all its jobs hold together}
 
   - name: address
     doc: How to reach one end.

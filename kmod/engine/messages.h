@@ -28,6 +28,7 @@ struct rkp_place {
 struct rkp_caps {
 	u64 max_region;
 	u64 max_io;
+	u64 max_memory;
 	u32 iwarp;
 	u32 max_qps;
 	u32 max_depth;
@@ -49,6 +50,7 @@ struct rkp_caps {
 	u32 imports;
 	u32 stages;
 	u32 relaxed_ordering;
+	u32 max_jobs;
 };
 
 static inline enum rdmakperf_provider rkp_provider_of(const struct rkp_caps *caps,

@@ -204,7 +204,7 @@ int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ib, const stru
 	/* Huge pages are not worth a struggle on a busy host. The region tells which it got. */
 	if (area->bytes >= RKP_HUGE_PAGE &&
 	    !add_chunks(buffer, choose_chunks(buffer, area->bytes, RKP_HUGE_PAGE),
-			GFP_KERNEL | __GFP_NOWARN | __GFP_NORETRY))
+			GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_NORETRY))
 		return map_for_cpu(buffer);
 	free_chunks(buffer);
 	return add_chunks(buffer, choose_chunks(buffer, area->bytes, PAGE_SIZE), RKP_GFP) ?:
