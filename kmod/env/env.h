@@ -66,6 +66,13 @@ static inline void rkp_yield(void)
 	yield();
 }
 
+/* A real-time thread would never leave its CPU to its owner, which has the same priority. */
+static inline void rkp_yield_if_realtime(void)
+{
+	if (current->policy == SCHED_FIFO || current->policy == SCHED_RR)
+		yield();
+}
+
 /* Between ticks, only a trip through the scheduler brings the total up to date. */
 static inline u64 rkp_thread_cpu_ns(void)
 {

@@ -36,6 +36,25 @@ bool rkp_read_number(const char *directory, const char *name, u64 *value)
 	return true;
 }
 
+bool rkp_read_keyed_number(const char *directory, const char *name, const char *key, u64 *value)
+{
+	size_t length = strlen(key);
+	char line[PATH_MAX];
+	bool found = false;
+	FILE *file;
+
+	snprintf(line, sizeof(line), "%s/%s", directory, name);
+	file = fopen(line, "re");
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strncmp(line, key, length) && line[length] == ' ';
+	fclose(file);
+	if (found)
+		*value = strtoull(line + length, NULL, 10);
+	return found;
+}
+
 u64 rkp_device_node(const char *device)
 {
 	char directory[PATH_MAX];

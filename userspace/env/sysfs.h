@@ -9,6 +9,9 @@
 __printf(3, 4) bool rkp_read_line(char *line, size_t size, const char *path_format, ...);
 bool rkp_read_number(const char *directory, const char *name, u64 *value);
 
+/* The same, for the line that starts with @key in a file such as /proc/meminfo. */
+bool rkp_read_keyed_number(const char *directory, const char *name, const char *key, u64 *value);
+
 /* The NUMA node of an RDMA device, or U64_MAX. */
 u64 rkp_device_node(const char *device);
 

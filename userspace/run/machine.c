@@ -6,7 +6,10 @@
 
 #include "run/cpus.h"
 #include "run/machine.h"
+#include "run/scheduling.h"
 #include "sysfs.h"
+
+#define CLOCK_STEPS 5
 
 static const struct rkp_field host_fields[] = {
 	[RKP_A_FIRST] = RKP_FIELD(rkp_host, name, RKP_NAME),
@@ -16,6 +19,8 @@ static const struct rkp_field host_fields[] = {
 	RKP_FIELD(rkp_host, clock_source, RKP_NAME),
 	RKP_FIELD(rkp_host, governor, RKP_NAME),
 	RKP_FIELD(rkp_host, version, RKP_NAME),
+	RKP_FIELD(rkp_host, clock_step_ns, RKP_NUMBER),
+	RKP_FIELD(rkp_host, scheduling, RKP_NAME),
 };
 
 const struct rkp_record rkp_host_record = RKP_RECORD(rkp_host, host_fields);
@@ -33,6 +38,25 @@ static void read_cpu_model(struct rkp_host *host)
 		fclose(file);
 }
 
+/*
+ * The smallest advance of the clock. clock_getres() gives that of timers, which
+ * says nothing of the clock source. Of several steps, not all will be preempted.
+ */
+static u64 measure_clock_step(void)
+{
+	u64 least = U64_MAX;
+
+	for (int i = 0; i < CLOCK_STEPS; i++) {
+		u64 before = rkp_clock_ns(), after;
+
+		do {
+			after = rkp_clock_ns();
+		} while (after == before);
+		least = min(least, after - before);
+	}
+	return least;
+}
+
 void rkp_describe_host(struct rkp_host *host)
 {
 	struct utsname system;
@@ -46,6 +70,8 @@ void rkp_describe_host(struct rkp_host *host)
 	rkp_read_line(host->clock_source, sizeof(host->clock_source),
 		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
 	rkp_read_governor(host->governor, sizeof(host->governor));
+	rkp_describe_scheduling(host->scheduling, sizeof(host->scheduling));
+	host->clock_step_ns = measure_clock_step();
 	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
 }
 

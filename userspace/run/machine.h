@@ -13,6 +13,8 @@ struct rkp_host {
 	char clock_source[RKP_NAME_SIZE];
 	char governor[RKP_NAME_SIZE];
 	char version[RKP_NAME_SIZE]; /* of rdmakperf */
+	char scheduling[RKP_NAME_SIZE]; /* policy, priority and CPU quota; empty for the defaults */
+	u64 clock_step_ns;
 	u32 emulated_cpu;
 };
 

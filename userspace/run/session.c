@@ -154,6 +154,7 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 	struct json_object *body = rkp_json_object();
 
 	rkp_json_put_u64(body, "variant", venue->index);
+	rkp_json_put_bool(body, "path_check", !watcher);
 	rkp_json_put(body, "spec", rkp_json_from_record(&rkp_spec_record, spec));
 	rkp_group_tell(session->group, spec->ranks, RKP_MSG_RUN, body);
 	rkp_run_as_hub(session->group, &order, watcher, run);
