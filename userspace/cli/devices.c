@@ -8,7 +8,7 @@ static bool can_use(const struct rkp_backend *backend, const struct rkp_backend 
 {
 	struct rkp_caps caps;
 
-	/* To list a card is to open it, so there is no more to learn. */
+	/* A probe would open the card, and its driver would then reset it. */
 	if (lister->list_ports || backend->list_ports)
 		return backend == lister;
 	return !backend->null_path && !backend->probe(place, &caps, hindrance);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdio.h>
 
+#include "backends/hbldv/card.h"
 #include "cli/places.h"
 
 struct parser {
@@ -83,6 +84,14 @@ static const struct rkp_typed_part *typed_for(const struct rkp_places *places,
 		if (rkp_backends[i] == backend && places->parts[i][part].count)
 			return &places->parts[i][part];
 	return &places->parts[RKP_NR_BACKENDS][part];
+}
+
+/* Whether -d names a Gaudi for the client. */
+bool rkp_places_name_card(const struct rkp_places *places)
+{
+	const struct rkp_typed_part *typed = typed_for(places, &rkp_hbldv_backend, RKP_PART_DEVICE);
+
+	return typed->count && rkp_is_card_name(typed->devices[0]);
 }
 
 /* Unless a lone value is @one_for_all, it is the client's, and elsewhere the route decides. */

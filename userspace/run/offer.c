@@ -42,7 +42,7 @@ static int narrow(struct rkp_ports *ports, struct rkp_problem *problem)
 	return rkp_problem_add(problem, "; see 'rdmakperf devices'");
 }
 
-/* A @device other than "" lets a back end skip the rest, if listing them would disturb them. */
+/* A @device other than "" lets a back end leave out the rest. */
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
 		 struct rkp_ports *ports, struct rkp_problem *problem)
 {

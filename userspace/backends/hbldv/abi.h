@@ -15,7 +15,6 @@
 #define HBL_DEVICE_PREFIX "hbl_"
 #define HBL_MAX_PORTS 63
 #define HBL_LINK_UP 5 /* a port's phys_state; its state says only that it is enabled */
-#define HBL_GID_ROCE_V2 1
 #define HBL_WHOLE_DEVICE 0xffff /* in place of the port, in a fatal event */
 
 struct hbl_open {
@@ -130,7 +129,9 @@ struct hbl_info_call {
 };
 
 struct hbl_hardware_info {
-	u64 unused[32];
+	u64 addresses[2];
+	u64 memory_bytes;
+	u64 unused[29];
 	u64 ports; /* by hardware number, like the next */
 	u64 external_ports;
 	u64 unused_too[4];
@@ -185,6 +186,7 @@ HBL_FIELD(hbl_memory_call, flags, 28);
 HBL_SIZE(hbl_info_call, 24);
 HBL_FIELD(hbl_info_call, answer_bytes, 8);
 HBL_SIZE(hbl_hardware_info, 304);
+HBL_FIELD(hbl_hardware_info, memory_bytes, 16);
 HBL_FIELD(hbl_hardware_info, ports, 256);
 HBL_FIELD(hbl_hardware_info, external_ports, 264);
 

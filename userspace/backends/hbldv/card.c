@@ -6,7 +6,7 @@
 #include "backends/hbldv/card.h"
 #include "backends/hbldv/patience.h"
 
-/* Another process may only be listing the card's ports. A reset takes much longer. */
+/* The card's last user may be about to exit. A reset takes much longer. */
 #define BUSY_PATIENCE_NS NSEC_PER_SEC
 #define RESET_PATIENCE_NS (30 * NSEC_PER_SEC)
 
@@ -74,29 +74,25 @@ static int find_ports(struct rkp_card *card)
 	if (ret)
 		return ret;
 	card->hardware_ports = device.hardware_ports;
-	for (u32 port = 1; port <= rkp_card_ports(card); port++)
-		if (device.external_ports & BIT_ULL(port))
-			card->external_ports |= BIT_ULL(rkp_hardware_port(card, port));
 	if (card->hardware_ports)
 		return 0;
 
 	/* A library from before release 1.18 does not tell, but its driver does. */
 	ret = rkp_accel_describe(card->fd, &hardware);
 	card->hardware_ports = hardware.ports;
-	card->external_ports = hardware.external_ports;
 	return ret;
 }
 
 static int identify(struct rkp_card *card)
 {
 	int ret = -rkp_hbl.query_device(card->context, &card->attr);
-	u32 part = card->attr.vendor_part_id;
+	unsigned int generation = rkp_gaudi_generation(card->attr.vendor_part_id);
 
 	if (ret)
 		return ret;
-	card->gaudi3 = part >= 0x1060 && part <= 0x1063;
+	card->gaudi3 = generation == 3;
 	card->token = rkp_random();
-	return card->gaudi3 || part == 0x1020 || part == 0x1021 ? find_ports(card) : -EMEDIUMTYPE;
+	return generation ? find_ports(card) : -EMEDIUMTYPE;
 }
 
 static int open_card(const char *name, struct rkp_card **opened)
@@ -157,7 +153,8 @@ static int try_get(const char *name, const struct rkp_room *room, struct rkp_car
 
 static void explain_refusal(const char *name, int error, struct rkp_problem *problem)
 {
-	rkp_problem(problem, RKP_UNSUPPORTED, "cannot open %s: ", name);
+	rkp_problem(problem, error == EMEDIUMTYPE ? RKP_UNSUPPORTED : RKP_ERROR,
+		    "cannot open %s: ", name);
 	if (error == EBUSY)
 		rkp_problem_add(problem, "another process has it, and a Gaudi has one user at a "
 					 "time; give each process a card of its own with -d");

@@ -26,7 +26,6 @@ struct rkp_card {
 	struct ibv_device_attr attr;
 	bool gaudi3;
 	u64 hardware_ports; /* those enabled, by hardware number */
-	u64 external_ports; /* likewise */
 	u32 token; /* tells this card from others, whose GIDs may be the same */
 
 	/* Under rkp_cards_lock. */
@@ -44,6 +43,14 @@ extern pthread_mutex_t rkp_cards_lock;
 static inline bool rkp_is_card_name(const char *device)
 {
 	return !strncmp(device, HBL_DEVICE_PREFIX, strlen(HBL_DEVICE_PREFIX));
+}
+
+/* 2 or 3 for those PCI device IDs, and 0 for any other. */
+static inline unsigned int rkp_gaudi_generation(u32 part)
+{
+	if (part >= 0x1060 && part <= 0x1063)
+		return 3;
+	return part == 0x1020 || part == 0x1021 ? 2 : 0;
 }
 
 /* Verbs number the enabled ports from 1. A doorbell wants the hardware's number. */

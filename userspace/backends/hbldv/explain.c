@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The reasons that only a Gaudi gives. */
 #include "backends/hbldv/hbldv.h"
+#include "engine/peers.h"
 
 /* Gaudi 2's. Gaudi 3 has another table, so only its kernel log names those. */
 #define RETRIES_USED_UP 0x40
@@ -50,8 +51,29 @@ static void explain_event(const struct rkp_place *place, u32 event, u32 detail,
 	}
 }
 
-static bool explain_call(const struct rkp_spec *spec, const struct rkp_error *error,
-			 struct rkp_problem *problem)
+/* Buffers that would fit an empty card are an error: other jobs hold what is lacking. */
+static void explain_no_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			      u32 card_mib, struct rkp_problem *problem)
+{
+	const struct rkp_caps caps = { .writes_only = true,
+				       .device_memory = RDMAKPERF_PROVIDER_GAUDI,
+				       .imports = true };
+	struct rkp_layout layout;
+	u64 bytes = 0, mib;
+
+	rkp_layout_init(&layout, spec, place->rank, &caps);
+	for (int id = RKP_SOURCE; id <= RKP_SINK; id++)
+		if (layout.areas[id].memory == RDMAKPERF_MEMORY_DEVICE)
+			bytes += layout.areas[id].bytes;
+	mib = ALIGN(bytes * rkp_lanes_of(spec, place->rank), SZ_1M) / SZ_1M;
+	rkp_problem(problem, card_mib && mib > card_mib ? RKP_UNSUPPORTED : RKP_ERROR,
+		    "the card has too little memory free: this end needs %llu MiB, and the card "
+		    "has %u MiB in all; use a smaller size",
+		    mib, card_mib);
+}
+
+static bool explain_call(const struct rkp_spec *spec, const struct rkp_place *place,
+			 const struct rkp_error *error, struct rkp_problem *problem)
 {
 	bool queues = error->step == RDMAKPERF_STEP_CREATE_CQ ||
 		      error->step == RDMAKPERF_STEP_CREATE_QP;
@@ -59,13 +81,12 @@ static bool explain_call(const struct rkp_spec *spec, const struct rkp_error *er
 		       spec->recvmem == RDMAKPERF_MEMORY_DEVICE;
 
 	if (error->code == EBUSY && queues)
-		rkp_problem(problem, RKP_UNSUPPORTED,
+		rkp_problem(problem, RKP_ERROR,
 			    "the port has no %s left for the ends that share it; use fewer %s",
 			    error->step == RDMAKPERF_STEP_CREATE_CQ ? "completion queue" : "QP",
 			    error->step == RDMAKPERF_STEP_CREATE_CQ ? "lanes or ranks" : "with -q");
 	else if (error->code == ENOMEM && error->step == RDMAKPERF_STEP_ALLOC_MEMORY && on_card)
-		rkp_problem(problem, RKP_UNSUPPORTED,
-			    "the card has too little memory for the buffers; use a smaller size");
+		explain_no_memory(spec, place, error->detail, problem);
 	else if (error->code == ENXIO)
 		rkp_problem(
 			problem, RKP_UNSUPPORTED,
@@ -94,6 +115,7 @@ bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *plac
 	else if (struck)
 		explain_event(place, error->event - 1, detail, problem);
 	else
-		return error->cause == RDMAKPERF_CAUSE_SYSTEM && explain_call(spec, error, problem);
+		return error->cause == RDMAKPERF_CAUSE_SYSTEM &&
+		       explain_call(spec, place, error, problem);
 	return true;
 }

@@ -26,8 +26,8 @@ static int read_limits(const struct rkp_card *card, u32 port, struct limits *lim
 						 ENODEV;
 
 	if (ret)
-		return rkp_problem(problem, RKP_UNSUPPORTED, "cannot query %s port %u: %s",
-				   card->name, port, strerror(ret));
+		return rkp_problem(problem, RKP_ERROR, "cannot query %s port %u: %s", card->name,
+				   port, strerror(ret));
 	limits->qp_timeout = card->gaudi3 ? U32_MAX : GAUDI2_LONGEST_QP_TIMEOUT;
 	limits->jobs = min(info.max_cqs, info.max_fifos);
 	limits->caps = (struct rkp_caps){
@@ -69,8 +69,10 @@ static int check_spec(const struct rkp_spec *spec, const struct limits *limits,
 	struct rkp_objection why = {};
 
 	if (spec->mtu < SMALLEST_MTU)
-		rkp_object(&why, RDMAKPERF_A_SPEC_MTU, "a Gaudi's MTU is 1024 or more");
-	else if (spec->qp_timeout > limits->qp_timeout)
+		return rkp_problem(problem, RKP_UNSUPPORTED,
+				   "the MTU is %u, and a Gaudi's is %u or more (see --mtu)",
+				   spec->mtu, SMALLEST_MTU);
+	if (spec->qp_timeout > limits->qp_timeout)
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_QP_TIMEOUT,
 					      "a longer QP timeout than the card has",
 					      spec->qp_timeout, limits->qp_timeout };

@@ -26,7 +26,6 @@ static const struct {
 	VERB(query_device),
 	VERB(query_port),
 	VERB(query_gid),
-	VERB(query_gid_type),
 	VERB(alloc_pd),
 	VERB(dealloc_pd),
 	VERB(create_qp),

@@ -6,7 +6,7 @@
 #include "backends/hbldv/abi.h"
 #include "problem.h"
 
-/* An int is 0 or a positive errno, except from query_gid(), query_gid_type() and the events. */
+/* An int is 0 or a positive errno, except from query_gid() and the events. */
 struct rkp_hbl_calls {
 	struct ibv_device **(*get_device_list)(int *count);
 	void (*free_device_list)(struct ibv_device **list);
@@ -15,7 +15,6 @@ struct rkp_hbl_calls {
 	int (*query_device)(struct ibv_context *context, struct ibv_device_attr *attr);
 	int (*query_port)(struct ibv_context *context, u8 port, union hbl_port_attr *attr);
 	int (*query_gid)(struct ibv_context *context, u8 port, int index, union ibv_gid *gid);
-	int (*query_gid_type)(struct ibv_context *context, u8 port, unsigned int index, int *type);
 	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
 	int (*dealloc_pd)(struct ibv_pd *pd);
 	struct ibv_qp *(*create_qp)(struct ibv_pd *pd, struct ibv_qp_init_attr *init);

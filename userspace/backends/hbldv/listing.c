@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The ports of the Gaudis, and the addresses that each can send from. */
+/*
+ * The ports of the Gaudis, and the addresses that each can send from. All of it comes
+ * from sysfs, because the driver resets a card whenever its accel node is closed.
+ */
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -7,9 +10,13 @@
 #include "backends/hbldv/hbldv.h"
 #include "ip.h"
 #include "run/ports.h"
+#include "sysfs.h"
 
 /* The Ethernet interface's MTU does not bind RDMA, and verbs cannot name this one. */
 #define MTU 8192
+
+/* The driver's limit, which sysfs does not show. */
+#define MAX_MESSAGE SZ_1G
 
 static void find_interface(struct rkp_port *row)
 {
@@ -27,70 +34,101 @@ static void find_interface(struct rkp_port *row)
 	freeifaddrs(interfaces);
 }
 
+/* Returns false past the end of the table. An empty entry reads as zeros. */
+static bool read_gid(const char *card, u32 port, u32 index, u8 *gid)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	return rkp_read_line(text, sizeof(text), "%s/ports/%u/gids/%u", card, port, index) &&
+	       rkp_ip_parse(text, gid);
+}
+
 /*
  * A Gaudi has no IPv6: it would take the end of such a GID for an IPv4 address.
  * A link-local GID serves only as RoCE v1, for the MAC address in it.
  */
-static void add_gid(struct rkp_ports *ports, const struct rkp_card *card, struct rkp_port row)
+static void add_gid(struct rkp_ports *ports, const char *card, struct rkp_port row)
 {
-	union ibv_gid gid;
-	int type;
+	char type[RKP_NAME_SIZE];
 
-	if (rkp_hbl.query_gid(card->context, row.port, (int)row.gid_index, &gid) ||
-	    rkp_ip_is_unset(gid.raw) ||
-	    rkp_hbl.query_gid_type(card->context, row.port, row.gid_index, &type))
+	if (rkp_ip_is_unset(row.gid) ||
+	    !rkp_read_line(type, sizeof(type), "%s/ports/%u/gid_attrs/types/%u", card, row.port,
+			   row.gid_index))
 		return;
-	if (!rkp_ip_is_v4(gid.raw) && (type == HBL_GID_ROCE_V2 || !rkp_ip_is_link_local(gid.raw)))
+	row.link = strcmp(type, "RoCE v2") != 0 ? RKP_LINK_ROCE_V1 : RKP_LINK_ROCE_V2;
+	if (!rkp_ip_is_v4(row.gid) &&
+	    (row.link == RKP_LINK_ROCE_V2 || !rkp_ip_is_link_local(row.gid)))
 		return;
-	row.link = type == HBL_GID_ROCE_V2 ? RKP_LINK_ROCE_V2 : RKP_LINK_ROCE_V1;
-	memcpy(row.gid, gid.raw, sizeof(row.gid));
-	memcpy(row.ip, gid.raw, sizeof(row.ip));
+	memcpy(row.ip, row.gid, sizeof(row.ip));
 	find_interface(&row);
 	rkp_ports_add(ports, &row);
 }
 
-static void add_port(struct rkp_ports *ports, const struct rkp_card *card, u32 port)
+static void add_external_port(struct rkp_ports *ports, const char *card, struct rkp_port row)
 {
-	bool external = card->external_ports & BIT_ULL(rkp_hardware_port(card, port));
-	struct rkp_port row = { .port = port,
-				.link = external ? RKP_LINK_ROCE_V2 : RKP_LINK_INTERNAL,
-				.pkey = 0xffff,
-				.active = rkp_card_link_is_up(card, port),
-				.active_mtu = MTU };
-	union hbl_port_attr answer = { .room = {} };
 	unsigned int before = ports->count;
+	struct rkp_port entry = row;
 
-	if (rkp_hbl.query_port(card->context, port, &answer))
-		return;
-	memcpy(row.device, card->name, sizeof(row.device));
-	row.max_message = answer.attr.max_msg_sz ?: SZ_1G;
-	for (int i = 0; external && i < min(answer.attr.gid_tbl_len, RKP_MAX_GIDS); i++) {
-		row.gid_index = i;
-		add_gid(ports, card, row);
+	for (; entry.gid_index < RKP_MAX_GIDS; entry.gid_index++) {
+		if (!read_gid(card, row.port, entry.gid_index, entry.gid))
+			break;
+		add_gid(ports, card, entry);
 	}
-	row.gid_index = 0;
-	if (!external)
-		memset(row.gid, 0xff, sizeof(row.gid));
 	if (ports->count == before)
 		rkp_ports_add(ports, &row);
 }
 
-/* A card that was asked for by name is about to be used. Others are left free. */
-static void add_card(struct rkp_ports *ports, const char *name, bool named,
+/* Such a file reads "4: ACTIVE". Returns 0 if there is none. */
+static unsigned long read_state(const char *card, u32 port, const char *name)
+{
+	char text[RKP_NAME_SIZE] = "";
+
+	rkp_read_line(text, sizeof(text), "%s/ports/%u/%s", card, port, name);
+	return strtoul(text, NULL, 10);
+}
+
+static void add_port(struct rkp_ports *ports, const char *card, const char *name, u32 port)
+{
+	struct rkp_port row = { .port = port,
+				.link = RKP_LINK_ROCE_V2,
+				.pkey = 0xffff,
+				.active_mtu = MTU,
+				.max_message = MAX_MESSAGE };
+	u8 second[RKP_ADDRESS_SIZE];
+
+	snprintf(row.device, sizeof(row.device), "%s", name);
+	row.active = read_state(card, port, "state") == IBV_PORT_ACTIVE &&
+		     read_state(card, port, "phys_state") == HBL_LINK_UP;
+	/* The link layer is Ethernet for both kinds, but an internal port has only one GID. */
+	if (read_gid(card, port, 1, second)) {
+		add_external_port(ports, card, row);
+		return;
+	}
+	row.link = RKP_LINK_INTERNAL;
+	memset(row.gid, 0xff, sizeof(row.gid));
+	rkp_ports_add(ports, &row);
+}
+
+/* @card is its directory in sysfs. */
+static void add_card(struct rkp_ports *ports, const char *card, const char *name,
 		     struct rkp_problem *problem)
 {
-	struct rkp_card *card = rkp_card_get(name, NULL, problem);
+	char part[RKP_NAME_SIZE];
 
-	if (!card)
+	if (rkp_read_line(part, sizeof(part), "%s/device/device", card) &&
+	    !rkp_gaudi_generation(strtoul(part, NULL, 16))) {
+		rkp_problem(problem, RKP_UNSUPPORTED, "%s is neither a Gaudi 2 nor a Gaudi 3",
+			    name);
 		return;
-	for (u32 port = 1; port <= rkp_card_ports(card); port++)
-		add_port(ports, card, port);
-	rkp_card_put(card, named);
+	}
+	for (u32 port = 1; port <= HBL_MAX_PORTS; port++)
+		if (read_state(card, port, "phys_state"))
+			add_port(ports, card, name, port);
 }
 
 /*
- * Only an open card tells of its ports, so a @device other than "" spares the rest.
- * A card that cannot be opened leaves its reason in @problem, even if others can.
+ * A @device other than "" is the only one listed. A card that hbldv cannot use leaves
+ * its reason in @problem, even if there are others.
  */
 int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_problem *problem)
 {
@@ -112,7 +150,7 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 		if (!rkp_is_card_name(name))
 			continue;
 		if (!*device || !strcmp(name, device))
-			add_card(ports, name, *device, problem);
+			add_card(ports, devices[i]->ibdev_path, name, problem);
 		else
 			rkp_problem_add(&absence, "; there is %s", name);
 	}
@@ -121,19 +159,4 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 	if (!ports->count && !problem->outcome)
 		*problem = absence;
 	return ports->count ? 0 : -1;
-}
-
-/* It opens none. */
-bool rkp_hbldv_has_card(void)
-{
-	struct ibv_device **devices;
-	struct rkp_problem unused;
-	bool found = false;
-
-	devices = rkp_hbl_load(&unused) ? NULL : rkp_hbl.get_device_list(NULL);
-	for (int i = 0; devices && devices[i]; i++)
-		found |= rkp_is_card_name(rkp_hbl.get_device_name(devices[i]));
-	if (devices)
-		rkp_hbl.free_device_list(devices);
-	return found;
 }

@@ -2,6 +2,17 @@
 /* A job's areas: host pages that the card maps, or memory of the card's own. */
 #include "backends/hbldv/hbldv.h"
 
+/* If the card is too small, the error's detail is its size in MiB. */
+static int allocate_on_card(struct rkp_path *path, struct rkp_mapping *mapping, u64 bytes)
+{
+	int ret = rkp_accel_allocate(path->card->fd, mapping, bytes);
+	struct hbl_hardware_info hardware;
+
+	if (ret == -ENOMEM && !rkp_accel_describe(path->card->fd, &hardware))
+		path->event_detail = hardware.memory_bytes / SZ_1M;
+	return ret;
+}
+
 static int map_area(struct rkp_path *path, enum rkp_area_id id)
 {
 	struct rkp_mapping *mapping = rkp_must(calloc(1, sizeof(*mapping)));
@@ -14,7 +25,7 @@ static int map_area(struct rkp_path *path, enum rkp_area_id id)
 	path->mappings = mapping;
 	path->areas[id] = mapping;
 	if (area->memory == RDMAKPERF_MEMORY_DEVICE)
-		page_size = rkp_accel_allocate(fd, mapping, area->bytes);
+		page_size = allocate_on_card(path, mapping, area->bytes);
 	else
 		page_size = rkp_pages_allocate(&mapping->host, area->bytes, job->place.device);
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)) ||

@@ -2,7 +2,9 @@
 /* /dev/accel/accelN: these definitions come before the C library's, and pass on all else. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -17,9 +19,9 @@ struct card *cards[MAX_CARDS];
 /* One more than each card's descriptor: close() of any other must not wait for the lock. */
 static int descriptors[MAX_CARDS];
 
-u32 pci_id(const struct card *card)
+u32 pci_id(const struct config *config)
 {
-	return card->config->gaudi3 ? 0x1060 : 0x1020;
+	return config->gaudi3 ? 0x1060 : 0x1020;
 }
 
 static void number_ports(struct card *card)
@@ -36,6 +38,16 @@ static void number_ports(struct card *card)
 	}
 }
 
+static void count_open(unsigned int index)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/opens", config_directory());
+	file = fopen(path, "ae");
+	need(file && fprintf(file, "hbl_%u\n", index) > 0 && !fclose(file), "count an open");
+}
+
 static int open_card(unsigned int index, const struct config *config)
 {
 	LOCKED();
@@ -44,6 +56,7 @@ static int open_card(unsigned int index, const struct config *config)
 
 	if (accel < 0)
 		return -1;
+	count_open(index);
 	card = calloc(1, sizeof(*card));
 	need(card, "allocate a card");
 	card->index = index;
@@ -111,7 +124,7 @@ static int info_call(const struct card *card, const struct info_call *call)
 {
 	u64 info[304 / 8] = {
 		[16 / 8] = card->config->dram,
-		[32 / 8] = pci_id(card),
+		[32 / 8] = pci_id(card->config),
 		[69 / 8] = card->config->dram ? 1ULL << 69 % 8 * 8 : 0,
 		[256 / 8] = card->config->ports,
 		[264 / 8] = card->config->external,

@@ -8,6 +8,8 @@
  * hold for that card. A value that makes no sense aborts the process.
  *
  * DIR        A private directory, best on tmpfs. Processes that share it share their cards.
+ *            Its file "opens" gets a line with the card's name for each open of an accel node.
+ *            On a real card, each is followed by a reset.
  * CARDS      The cards that this process sees, such as "0:gaudi2,1:gaudi3"; none by default.
  *            Card N, from 0 to 7, is hbl_N and /dev/accel/accelN, and has one user at a time.
  * PORTS      The mask of enabled hardware ports. 0xc00106: verbs ports 1 to 5 are hardware

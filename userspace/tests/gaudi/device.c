@@ -25,9 +25,12 @@ struct ibv_device **hlibv_get_device_list(int *count)
 	int found = 0;
 
 	need(list, "list the devices");
-	for (unsigned int i = 0; i < MAX_CARDS; i++)
-		if (config_read(i, &config) && config.ports)
-			list[found++] = &devices[i];
+	for (unsigned int i = 0; i < MAX_CARDS; i++) {
+		if (!config_read(i, &config) || !config.ports)
+			continue;
+		sysfs_publish(&devices[i], i, &config);
+		list[found++] = &devices[i];
+	}
 	if (count)
 		*count = found;
 	return list;
@@ -150,7 +153,7 @@ int hlibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr
 	*attr = (struct ibv_device_attr){
 		.fw_ver = "model",
 		.vendor_id = 0x1da3,
-		.vendor_part_id = pci_id(card),
+		.vendor_part_id = pci_id(card->config),
 		.max_qp = MAX_QPS,
 		.max_qp_wr = MAX_SLOTS,
 		.max_cqe = MAX_CQES,

@@ -164,14 +164,19 @@ void need(bool success, const char *what);
 
 /* accel.c */
 extern struct card *cards[MAX_CARDS];
-u32 pci_id(const struct card *card);
+u32 pci_id(const struct config *config);
 
 /* memory.c */
 int memory_call(struct card *card, struct memory_call *call);
 char *memory_find(unsigned int card, u64 address, u32 bytes);
 unsigned int memory_release(struct card *card);
 
+/* sysfs.c */
+void sysfs_publish(struct ibv_device *device, unsigned int card, const struct config *config);
+
 /* port.c */
+unsigned int gid_count(const struct config *config, unsigned int hardware);
+union ibv_gid gid_of(const struct config *config, struct address at, unsigned int index);
 struct port *port_find(struct ibv_context *context, unsigned int number);
 struct port *port_prepared(struct ibv_context *context, unsigned int number);
 int port_route(struct qp *qp, const struct ibv_ah_attr *path);

@@ -16,6 +16,11 @@ static bool is_external(const struct port *port)
 	return has(port->card->config->external, port->hardware);
 }
 
+unsigned int gid_count(const struct config *config, unsigned int hardware)
+{
+	return has(config->external, hardware) ? GID_TABLE : 1;
+}
+
 struct port *port_find(struct ibv_context *context, unsigned int number)
 {
 	struct card *card = (struct card *)context;
@@ -47,7 +52,7 @@ int hlibv_query_port(struct ibv_context *context, u8 number, struct ibv_port_att
 	attr->phys_state = has(port->card->config->down, port->hardware) ? 3 : 5;
 	attr->max_mtu = IBV_MTU_4096;
 	attr->active_mtu = IBV_MTU_4096;
-	attr->gid_tbl_len = is_external(port) ? GID_TABLE : 1;
+	attr->gid_tbl_len = (int)gid_count(port->card->config, port->hardware);
 	attr->max_msg_sz = MAX_MESSAGE;
 	attr->pkey_tbl_len = 1;
 	attr->active_width = 2;
@@ -119,23 +124,27 @@ static union ibv_gid gid_from_ip(struct address at)
 }
 
 /* Each address has two entries, RoCE v1 and then v2. Entries 2 and 3 have been deleted. */
-static union ibv_gid gid_at(const struct port *port, unsigned int index)
+union ibv_gid gid_of(const struct config *config, struct address at, unsigned int index)
 {
-	struct address at = { port->card->index, port->hardware };
-
-	if (!is_external(port))
+	if (!has(config->external, at.port))
 		return (union ibv_gid){ .global = { ~0ULL, ~0ULL } };
 	if (index < 2)
 		return gid_from_mac(at);
-	if (index / 2 == ROUTED_GID / 2 && port->card->config->switched)
+	if (index / 2 == ROUTED_GID / 2 && config->switched)
 		return gid_from_ip(at);
 	return (union ibv_gid){};
+}
+
+static union ibv_gid gid_at(const struct port *port, unsigned int index)
+{
+	return gid_of(port->card->config, (struct address){ port->card->index, port->hardware },
+		      index);
 }
 
 static bool in_table(const struct port *port, unsigned int index)
 {
 	errno = EINVAL;
-	return port && index < (is_external(port) ? GID_TABLE : 1);
+	return port && index < gid_count(port->card->config, port->hardware);
 }
 
 int hlibv_query_gid(struct ibv_context *context, u8 number, int index, union ibv_gid *gid)
