@@ -140,9 +140,6 @@ static int take_type(void *context, const char *text, struct rkp_problem *proble
 {
 	struct rkp_sendrecv *sendrecv = context;
 
-	if (sendrecv->nr_types == RKP_MAX_DATATYPES)
-		return rkp_problem(problem, RKP_USAGE, "there may be %u types at most",
-				   RKP_MAX_DATATYPES);
 	sendrecv->types[sendrecv->nr_types] = (struct rkp_datatype){};
 	return rkp_parse_list(text, '+', take_member, &sendrecv->types[sendrecv->nr_types++],
 			      problem);
@@ -161,9 +158,6 @@ static int take_count(void *context, const char *text, struct rkp_problem *probl
 {
 	struct rkp_sendrecv *sendrecv = context;
 
-	if (sendrecv->nr_counts == RKP_MAX_LIST)
-		return rkp_problem(problem, RKP_USAGE, "there may be %u counts at most",
-				   RKP_MAX_LIST);
 	return parse_u32(text, 0, SZ_1G, &sendrecv->counts[sendrecv->nr_counts++], problem);
 }
 
@@ -172,7 +166,8 @@ static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text,
 {
 	struct words words = {};
 
-	if (rkp_parse_list(text, ',', take_word, &words, problem) ||
+	if (rkp_check_commas(text, problem) ||
+	    rkp_parse_list(text, ',', take_word, &words, problem) ||
 	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->least_layouts, problem))
 		return -1;
 	return parse_u32(words.texts[words.count - 1], sendrecv->least_layouts, MAX_LAYOUTS,
@@ -184,11 +179,15 @@ int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option o
 {
 	switch (option) {
 	case RKP_SENDRECV_TYPES:
+		if (rkp_check_length(text, ',', RKP_MAX_DATATYPES, problem))
+			return -1;
 		sendrecv->nr_types = 0;
 		return rkp_parse_list(text, ',', take_type, sendrecv, problem);
 	case RKP_SENDRECV_COUNTS:
+		if (rkp_check_length(text, ',', RKP_MAX_LIST, problem))
+			return -1;
 		sendrecv->nr_counts = 0;
-		return rkp_parse_list(text, ',', take_count, sendrecv, problem);
+		return rkp_parse_numbers(text, take_count, sendrecv, problem);
 	case RKP_SENDRECV_RECV_COUNT:
 		return parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, problem);
 	case RKP_SENDRECV_LAYOUTS:

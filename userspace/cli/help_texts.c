@@ -27,7 +27,7 @@ static const struct rkp_help_section test_sections[] = {
 		    "pipeline-buffers pipeline-buffer-size" },
 	{ "Scatter lists", "iov iov-stride recv-iov recv-iov-stride max-sge" },
 	{ "Datatypes", "typelist counts recvcnt testsizes repeat first-layout" },
-	{ "Atomics", "one-sided emulate" },
+	{ "Atomics", "one-sided emulate shared-word" },
 	{ "Tags and streams", "wildcard probe eager-limit recv-size recv-data" },
 	{ "Floods", "ranks no-self" },
 	{ "Storage", "registration invalidate registrar srq breakdown" },
@@ -134,7 +134,8 @@ const struct rkp_help rkp_report_help = {
 
 const struct rkp_help rkp_perf_test_help = {
 	.introduction = "The server serves one client and exits. The client chooses the test, and "
-			"prints the table of 'run'; each end chooses its own device, port and GID.",
+			"prints the table of 'run'; each end chooses its own device, port and GID. A "
+			"server that was given any other option refuses a client that differs in it.",
 	.examples = (const struct rkp_example[]){
 		{ "The server, on node1", "-d hbl_0 -i 1" },
 		{ "Its client: bandwidth, checking every byte", "-d hbl_0 -i 1 -t bw -c node1" },

@@ -27,6 +27,7 @@ static const char *const terms[RKP_NR_SETTINGS] = {
 	[RKP_SETTING_PKEY] = "pkey",
 	[RKP_SETTING_BANDWIDTH_GATE] = "limit_bw",
 	[RKP_SETTING_RATE_GATE] = "limit_msgrate",
+	[RKP_SETTING_SAVE] = "save",
 };
 
 /* A process is one end of one test. */
@@ -210,6 +211,18 @@ static int take_note(struct json_object *note, struct rkp_problem *problem)
 	return rkp_json_get(note, "end") ? end_table(problem) : 0;
 }
 
+/* A client that has sent no note is "run" or "compare", and take_head() has checked nothing. */
+static int check_run(const struct rkp_order *order, struct rkp_problem *problem)
+{
+	if (self.table.columns)
+		return 0;
+	if (self.options.switches[RKP_IB_JSON] || self.options.output)
+		return rkp_problem(problem, RKP_ERROR,
+				   "the server's --out_json and --output need a client that is an "
+				   "ib_* command too");
+	return rkp_translation_check_run(&self.options.translation, false, order, problem);
+}
+
 /* Scripts wait for it before they start the client. */
 static void show_banner(void)
 {
@@ -224,6 +237,7 @@ static int be_server(void)
 
 	rkp_parse_serve_options(rkp_translate_server(&self.options.translation), &server);
 	server.listening = show_banner;
+	server.limits.check_run = check_run;
 	server.limits.take_note = take_note;
 	rkp_catch_interrupts();
 	return rkp_serve(&server);

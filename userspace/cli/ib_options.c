@@ -106,7 +106,7 @@ TAKE(take_json_path)
 TAKE(take_save_path)
 {
 	self(context)->save_path = text;
-	return 0;
+	return rkp_take_setting(context, option, NULL, problem);
 }
 
 TAKE(take_version)
@@ -215,7 +215,7 @@ static const struct {
 	ALL(0, "backend", "NAME", "kernel, verbs, or a pair such as kernel:verbs (verbs)",
 	    rkp_take_setting, RKP_SETTING_BACKEND),
 	ALL(0, "save", "FILE", "the client also writes a result for 'rdmakperf report'",
-	    take_save_path, 0),
+	    take_save_path, RKP_SETTING_SAVE),
 	ALL(0, "poll", "MODE", "as for run", rkp_take_setting, SPEC(POLL)),
 	ALL(0, "cpu", "LIST", "as for run", rkp_take_setting, RKP_SETTING_CPU),
 	ALL(0, "pkey", "KEY", "as for run", rkp_take_setting, RKP_SETTING_PKEY),
@@ -423,6 +423,7 @@ static void default_warm_up(struct rkp_ib_options *options)
 
 	if (options->program & LAT)
 		return;
+	translation->typed[SPEC(WARMUP)] = options->switches[RKP_IB_WARM_UP];
 	if (options->switches[RKP_IB_WARM_UP])
 		rkp_translation_default(translation, SPEC(WARMUP), translation->spec.tx_depth);
 	else if (translation->values[SPEC(ITERATIONS)])

@@ -15,25 +15,43 @@ const struct rkp_test_group rkp_test_groups[] = {
 	{},
 };
 
-static int append(u32 *list, unsigned int *count, u32 value, struct rkp_problem *problem)
+/* It counts on past the limit, so that check_count() can say by how much. */
+static void append(u32 *list, unsigned int *count, u32 value)
 {
-	if (*count == RKP_MAX_LIST)
-		return rkp_problem(problem, RKP_USAGE, "a list may have %u entries at most",
-				   RKP_MAX_LIST);
-	list[(*count)++] = value;
-	return 0;
+	if (*count < RKP_MAX_LIST)
+		list[*count] = value;
+	++*count;
+}
+
+static int check_count(unsigned int count, struct rkp_problem *problem)
+{
+	if (count <= RKP_MAX_LIST)
+		return 0;
+	return rkp_problem(problem, RKP_USAGE,
+			   "a list may have %u entries at most, and this has %u", RKP_MAX_LIST,
+			   count);
+}
+
+static rkp_item_fn take_test;
+
+/* Marks the entries from @first up to @end. */
+static void set_named(bool *named, unsigned int first, unsigned int end, bool value)
+{
+	for (unsigned int i = first; i < end && i < RKP_MAX_LIST; i++)
+		named[i] = value;
 }
 
 static int take_group(struct rkp_request *request, const struct rkp_test_group *group,
 		      struct rkp_problem *problem)
 {
-	int ret = 0;
+	unsigned int first = request->nr_tests;
 
-	if (group->members)
-		return rkp_parse_tests(request, group->members, problem);
-	for (u32 test = 0; test < RKP_NR_TESTS && !ret; test++)
-		ret = append(request->tests, &request->nr_tests, test, problem);
-	return ret;
+	if (group->members && rkp_parse_list(group->members, ',', take_test, request, problem))
+		return -1;
+	for (u32 test = 0; !group->members && test < RKP_NR_TESTS; test++)
+		append(request->tests, &request->nr_tests, test);
+	set_named(request->test_named, first, request->nr_tests, false);
+	return 0;
 }
 
 static int take_test(void *context, const char *name, struct rkp_problem *problem)
@@ -46,8 +64,11 @@ static int take_test(void *context, const char *name, struct rkp_problem *proble
 	for (group = rkp_test_groups; group->name; group++)
 		if (rkp_same_name(name, group->name))
 			return take_group(request, group, problem);
-	if (!rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, &why))
-		return append(request->tests, &request->nr_tests, test, problem);
+	if (!rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, &why)) {
+		append(request->tests, &request->nr_tests, test);
+		set_named(request->test_named, request->nr_tests - 1, request->nr_tests, true);
+		return 0;
+	}
 
 	rkp_problem(problem, RKP_USAGE, "unknown test: %s", why.text);
 	for (group = rkp_test_groups; group->name; group++)
@@ -57,7 +78,9 @@ static int take_test(void *context, const char *name, struct rkp_problem *proble
 
 int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_problem *problem)
 {
-	return rkp_parse_list(text, ',', take_test, request, problem);
+	if (rkp_parse_list(text, ',', take_test, request, problem))
+		return -1;
+	return check_count(request->nr_tests, problem);
 }
 
 struct range {
@@ -78,6 +101,7 @@ static int take_bound(void *context, const char *text, struct rkp_problem *probl
 static int take_sizes(void *context, const char *text, struct rkp_problem *problem)
 {
 	struct rkp_request *request = context;
+	unsigned int first = request->nr_sizes;
 	struct range range = {};
 	u64 last;
 
@@ -87,14 +111,16 @@ static int take_sizes(void *context, const char *text, struct rkp_problem *probl
 	if (range.bounds[0] > last)
 		return rkp_problem(problem, RKP_USAGE, "the range '%s' must rise", text);
 	for (u64 size = range.bounds[0]; size <= last; size = 2 * size ?: 1)
-		if (append(request->sizes, &request->nr_sizes, size, problem))
-			return -1;
+		append(request->sizes, &request->nr_sizes, size);
+	set_named(request->size_named, first, request->nr_sizes, range.count == 1);
 	return 0;
 }
 
 int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_problem *problem)
 {
-	return rkp_parse_list(text, ',', take_sizes, request, problem);
+	if (rkp_parse_numbers(text, take_sizes, request, problem))
+		return -1;
+	return check_count(request->nr_sizes, problem);
 }
 
 static int take_cpu(void *context, const char *text, struct rkp_problem *problem)
@@ -116,14 +142,15 @@ static int take_cpus(void *context, const char *text, struct rkp_problem *proble
 	if (range.bounds[0] > range.bounds[range.count - 1])
 		return rkp_problem(problem, RKP_USAGE, "the range '%s' must rise", text);
 	for (u64 cpu = range.bounds[0]; cpu <= range.bounds[range.count - 1]; cpu++)
-		if (append(request->cpus, &request->nr_cpus, cpu, problem))
-			return -1;
+		append(request->cpus, &request->nr_cpus, cpu);
 	return 0;
 }
 
 int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_problem *problem)
 {
-	return rkp_parse_list(text, ',', take_cpus, request, problem);
+	if (rkp_parse_numbers(text, take_cpus, request, problem))
+		return -1;
+	return check_count(request->nr_cpus, problem);
 }
 
 static int take_backend(void *context, const char *name, struct rkp_problem *problem)
@@ -149,8 +176,9 @@ static int take_variant(void *context, const char *text, struct rkp_problem *pro
 	const struct rkp_backend **ends = variant.backends;
 
 	if (request->nr_variants == RKP_MAX_VARIANTS)
-		return rkp_problem(problem, RKP_USAGE, "%u back ends can be compared at most",
-				   RKP_MAX_VARIANTS);
+		return rkp_problem(problem, RKP_USAGE,
+				   "%u back ends can be compared at most, and '%s' is number %u",
+				   RKP_MAX_VARIANTS, text, RKP_MAX_VARIANTS + 1);
 	if (rkp_parse_list(text, ':', take_backend, &variant, problem) || !ends[0])
 		return -1;
 	ends[1] = ends[1] ?: ends[0];

@@ -1,29 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The command line of Habana's perf_test, as a table that turns it into "run" or "serve". */
+#include "cli/serve.h"
 #include "cli/translation.h"
+#include "interrupt.h"
 
 #define SPEC(attr) RDMAKPERF_A_SPEC_##attr
 
 static const char *const test_types[] = { "pp", "bw", "lt" };
-static const char *const tests[] = { "write_imm_lat", "write_bw", "write_lat" };
+static const u32 tests[] = { RDMAKPERF_TEST_WRITE_IMM_LAT, RDMAKPERF_TEST_WRITE_BW,
+			     RDMAKPERF_TEST_WRITE_LAT };
 
-struct perf_test {
+/* The MTU is left out, and so is the port's largest: 8192 on a Gaudi. */
+static struct {
 	struct rkp_translation translation;
-	u64 test_type;
+	bool names_test;
 	bool logs;
+} self = {
+	.translation.spec.test = RDMAKPERF_TEST_WRITE_IMM_LAT,
+	.translation.offer.place = { .port = 1, .gid_index = 2 },
+	.translation.values = { [SPEC(SIZE)] = "4096",
+				[SPEC(RX_DEPTH)] = "128",
+				[SPEC(ITERATIONS)] = "1000",
+				[RKP_SETTING_PORT] = "18515",
+				[RKP_SETTING_BACKEND] = "hbldv" },
 };
 
 static int take_test_type(void *context, const struct rkp_option *option, const char *text,
 			  struct rkp_problem *problem)
 {
-	return rkp_parse_choice(text, test_types, ARRAY_SIZE(test_types),
-				&((struct perf_test *)context)->test_type, problem);
+	u64 type;
+
+	if (rkp_parse_choice(text, test_types, ARRAY_SIZE(test_types), &type, problem))
+		return -1;
+	self.translation.spec.test = tests[type];
+	self.names_test = true;
+	return 0;
 }
 
 static int take_logs(void *context, const struct rkp_option *option, const char *text,
 		     struct rkp_problem *problem)
 {
-	((struct perf_test *)context)->logs = true;
+	self.logs = true;
 	return 0;
 }
 
@@ -68,27 +85,40 @@ static void log_command(char *const *words, const struct rkp_offer *offer)
 		offer->place.gid_index, offer->insists_on_gid ? "" : " if it has that");
 }
 
-/* A server ignores the settings of the test, as the client chooses it. */
+static int check_run(const struct rkp_order *order, struct rkp_problem *problem)
+{
+	return rkp_translation_check_run(&self.translation, self.names_test, order, problem);
+}
+
+static int be_server(char **words)
+{
+	const struct rkp_option *const *typed = self.translation.typed;
+	const struct rkp_option *output = typed[RKP_SETTING_OUTPUT] ?: typed[RKP_SETTING_FORMAT];
+	static struct rkp_server_options server;
+	struct rkp_problem problem;
+
+	if (output) {
+		rkp_problem(&problem, RKP_USAGE, "--%s: only the client has results; give it there",
+			    output->name);
+		rkp_exit_with(&problem);
+	}
+	rkp_parse_serve_options(words, &server);
+	server.limits.check_run = check_run;
+	rkp_catch_interrupts();
+	return rkp_serve(&server);
+}
+
 static int perf_test(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	/* The MTU is left out, and so is the port's largest: 8192 on a Gaudi. */
-	static struct perf_test self = {
-		.translation.offer.place = { .port = 1, .gid_index = 2 },
-		.translation.values = { [SPEC(SIZE)] = "4096",
-					[SPEC(RX_DEPTH)] = "128",
-					[SPEC(ITERATIONS)] = "1000",
-					[RKP_SETTING_PORT] = "18515",
-					[RKP_SETTING_BACKEND] = "hbldv" },
-	};
 	const char *host = *rkp_parse_options(command, options, argv, &self, 1);
-	const struct rkp_command *ours = host ? &rkp_run_command : &rkp_serve_command;
-	char **words = host ? rkp_translate_client(&self.translation, tests[self.test_type], host) :
+	const char *test = rkp_test_names[self.translation.spec.test];
+	char **words = host ? rkp_translate_client(&self.translation, test, host) :
 			      rkp_translate_server(&self.translation);
 
 	if (self.logs)
 		log_command(words, &self.translation.offer);
 	rkp_ports_offer_only(&self.translation.offer);
-	return ours->run(ours, words, whole);
+	return host ? rkp_run_command.run(&rkp_run_command, words, whole) : be_server(words);
 }
 
 const struct rkp_command rkp_perf_test_command = {

@@ -1,29 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* "plan": check a whole list of tests, run it line by line, and deliver one document. */
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/plan.h"
 #include "cli/plan_child.h"
 #include "interrupt.h"
+#include "report/journal.h"
 #include "report/junit.h"
 #include "report/print.h"
+#include "report/status.h"
 
 /* A file with more is probably no plan. */
 #define MAX_ERRORS 20
 
-struct sink {
-	const char *path; /* or NULL */
-	FILE *file;
-};
-
 struct plan_options {
 	struct rkp_plan_defaults defaults;
 	enum rkp_format format;
-	struct sink json, junit;
+	const char *json_path, *junit_path; /* or NULL */
+	struct rkp_file json, junit;
 	bool check_only;
 };
 
@@ -52,9 +48,9 @@ static int take(void *context, const struct rkp_option *option, const char *text
 	if (option->detail == FORMAT)
 		return rkp_parse_format(text, RKP_FORMAT_JSON, &options->format, problem);
 	if (option->detail == OUTPUT)
-		options->json.path = text;
+		options->json_path = text;
 	else if (option->detail == JUNIT)
-		options->junit.path = text;
+		options->junit_path = text;
 	else if (option->detail == CHECK)
 		options->check_only = true;
 	else if (option->detail == BACKEND)
@@ -79,6 +75,7 @@ static const struct rkp_option option_table[] = {
 	{ 'R', "rdma-cm", NULL, "connect through rdma_cm", take, FOR_RUN },
 	{ 'p', "port", "N", "the server's TCP port (18520)", take, FOR_RUN },
 	{ 0, "verify", NULL, "check every byte of every message", take, FOR_RUN },
+	{ 0, "no-gpu", NULL, "use no GPU: a udmabuf stands in for device memory", take, FOR_RUN },
 	{ 0, "seed", "N", "source of every random choice", take, FOR_RUN },
 	{ 0, "timeout", "SECONDS", "longest time with no progress", take, FOR_RUN },
 	{},
@@ -122,115 +119,89 @@ static int check_lines(const char *path, struct json_object *lines,
 	unsigned int errors = 0;
 
 	rkp_json_for_each(line, i, lines) {
-		if (!rkp_plan_translate(line, defaults, problem) &&
-		    (!rkp_json_get(line, "command") ||
-		     !rkp_child_check(rkp_json_get(line, "command"), problem)))
+		struct rkp_problem said = {};
+
+		if (!rkp_plan_translate(line, defaults, &said) && rkp_json_get(line, "command"))
+			rkp_child_check(rkp_json_get(line, "command"), &said);
+		if (*said.text)
+			rkp_say("%s, line %llu: %s", path, rkp_json_get_u64(line, "line"),
+				said.text);
+		if (!said.outcome)
 			continue;
-		rkp_say("%s, line %llu: %s", path, rkp_json_get_u64(line, "line"), problem->text);
+		rkp_problem(problem, said.outcome, "nothing was run");
 		if (++errors == MAX_ERRORS)
 			break;
 	}
-	return errors ? rkp_problem(problem, problem->outcome, "nothing was run") : 0;
+	return errors ? -1 : 0;
 }
 
-static bool same_file(const char *a, const char *b)
+/* Before the run, to find a bad path early. */
+static int open_files(struct plan_options *options, const char *plan, struct rkp_problem *problem)
 {
-	struct stat first, second;
+	struct rkp_file *json = &options->json, *junit = &options->junit;
 
-	return a && b && !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-/* Opened before the run, to find a bad path early. Emptied after it, so a kill loses nothing. */
-static int open_sink(struct sink *sink, const char *plan, const struct sink *other,
-		     struct rkp_problem *problem)
-{
-	int fd;
-
-	if (!sink->path)
-		return 0;
-	fd = open(sink->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return rkp_problem(problem, RKP_USAGE, "cannot write '%s': %m", sink->path);
-	sink->file = rkp_must(fdopen(fd, "w"));
-	if (same_file(sink->path, plan) || same_file(sink->path, other->path))
+	if (rkp_file_open(json, options->json_path, problem) ||
+	    rkp_file_open(junit, options->junit_path, problem))
+		return -1;
+	if (rkp_file_is_same(json, plan) || rkp_file_is_same(junit, plan) ||
+	    rkp_file_is_same(json, junit->path) ||
+	    (json->stream == stdout && junit->stream == stdout))
 		return rkp_problem(problem, RKP_USAGE,
-				   "'%s': the plan, --output and --junit each need their own file",
-				   sink->path);
+				   "the plan, --output and --junit each need their own file");
+	/* Anything more on standard output would make the JSON or the XML invalid. */
+	if (json->stream == stdout || junit->stream == stdout)
+		options->format = RKP_FORMAT_NONE;
 	return 0;
 }
 
-static bool save(struct json_object *document, const struct sink *sink,
-		 void (*print)(struct json_object *document, FILE *out))
-{
-	struct stat about;
-	bool bad;
-
-	if (!sink->file)
-		return true;
-	bad = fstat(fileno(sink->file), &about) ||
-	      (S_ISREG(about.st_mode) && ftruncate(fileno(sink->file), 0));
-	print(document, sink->file);
-	bad |= ferror(sink->file);
-	if (!fclose(sink->file) && !bad)
-		return true;
-	rkp_say("cannot write '%s': %m", sink->path);
-	return false;
-}
-
-static u64 count(struct json_object *document, const char *status)
+static void put_total(struct json_object *document, const char *status)
 {
 	struct json_object *line;
 	u64 total = 0;
 
 	rkp_json_for_each(line, i, rkp_json_get(document, "lines"))
-		total += rkp_text_is(line, "status", status);
+		if (rkp_text_is(line, "status", status))
+			total++;
 	rkp_json_put_u64(rkp_json_get(document, "totals"), status, total);
-	return total;
 }
 
 static void conclude(struct json_object *document, struct rkp_problem *ending)
 {
-	u64 totals[RKP_NR_STATUSES], not_run;
-
 	rkp_json_put(document, "totals", rkp_json_object());
 	for (int i = 0; i < RKP_NR_STATUSES; i++)
-		totals[i] = count(document, rkp_status_names[i]);
-	count(document, RKP_PLAN_SKIPPED);
-	not_run = count(document, RKP_PLAN_NOT_RUN);
-
-	*ending = (struct rkp_problem){};
-	if (rkp_interrupted())
+		put_total(document, rkp_status_names[i]);
+	put_total(document, RKP_PLAN_SKIPPED);
+	put_total(document, RKP_PLAN_NOT_RUN);
+	if (rkp_interrupted()) {
 		rkp_problem(ending, RKP_INTERRUPTED, "interrupted");
-	else if (totals[RKP_FAILED])
-		rkp_problem(ending, RKP_FAILED, "%llu of its lines failed", totals[RKP_FAILED]);
-	else if (totals[RKP_ERROR])
-		rkp_problem(ending, RKP_ERROR, "%llu of its lines broke", totals[RKP_ERROR]);
-	else if (!totals[RKP_OK] && !not_run)
-		rkp_problem(ending, RKP_UNSUPPORTED, "none of its lines can run here");
-	rkp_json_put_problem(document, ending);
+		rkp_json_put_problem(document, ending);
+	}
+	rkp_conclude(document, ending);
 }
 
 static int deliver(struct json_object *document, const struct plan_options *options)
 {
 	struct json_object *warning;
 	struct rkp_problem ending;
-	bool saved;
+	bool saved = true;
 
 	conclude(document, &ending);
-	/* The files first: printing to a closed pipe ends the process. */
-	saved = save(document, &options->json, rkp_print_json);
-	saved &= save(document, &options->junit, rkp_print_junit);
+	if (rkp_journal_commit(&options->json, document))
+		saved = false;
+	if (rkp_file_save(&options->junit, rkp_print_junit, document))
+		saved = false;
 	if (options->format == RKP_FORMAT_JSON)
 		rkp_print_json(document, stdout);
-	else
+	else if (options->format == RKP_FORMAT_TABLE)
 		rkp_plan_print(document, stdout);
 	fflush(stdout);
 	rkp_json_for_each(warning, i, rkp_json_get(document, "warnings"))
 		rkp_say("warning: %s", json_object_get_string(warning));
 	if (ending.outcome)
 		rkp_say("%s: %s", rkp_json_get_text(document, "plan"), ending.text);
-	return rkp_exit_status(ending.outcome ?: saved ? RKP_OK : RKP_ERROR);
+	else if (!saved)
+		ending.outcome = RKP_ERROR;
+	return rkp_exit_status(ending.outcome);
 }
 
 static int prepare(struct json_object *document, char **operands, struct plan_options *options,
@@ -250,8 +221,7 @@ static int prepare(struct json_object *document, char **operands, struct plan_op
 	return refuse_launcher(problem) || check_defaults(&options->defaults, problem) ||
 	       rkp_plan_read(path, lines, problem) ||
 	       check_lines(path, lines, &options->defaults, problem) ||
-	       open_sink(&options->json, path, &options->junit, problem) ||
-	       open_sink(&options->junit, path, &options->json, problem);
+	       open_files(options, path, problem);
 }
 
 static int plan(const struct rkp_command *command, char **argv, char *const *whole)
@@ -267,10 +237,17 @@ static int plan(const struct rkp_command *command, char **argv, char *const *who
 	if (prepare(document, operands, &options, &problem))
 		rkp_exit_with(&problem);
 	rkp_catch_interrupts();
+	/* The results have somewhere to go, so the plan outlasts the reader of what it prints. */
+	if (options.junit.path && options.junit.stream != stdout)
+		signal(SIGPIPE, SIG_IGN);
+	if (!options.check_only)
+		rkp_journal_begin(&options.json, document);
 	rkp_json_for_each(line, i, rkp_json_get(document, "lines")) {
 		if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN) && !options.check_only &&
-		    !rkp_interrupted())
+		    !rkp_interrupted()) {
 			rkp_plan_run(document, line);
+			rkp_journal_add_line(document, line);
+		}
 		rkp_plan_print_remarks(document, line);
 	}
 	status = deliver(document, &options);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/plan_child.h"
+#include "cli/run.h"
 #include "cli/test_options.h"
 #include "interrupt.h"
 
@@ -17,6 +18,7 @@
 #define GRACE_NS (5ULL * NSEC_PER_SEC)
 
 #define SAY_PREFIX "rdmakperf: "
+#define NO_RESULT "its process ended with no result"
 
 typedef int work_fn(const struct rkp_command *command, char **argv, char *const *whole);
 
@@ -108,14 +110,15 @@ static void await(struct child *child, u64 deadline_ns)
 			break;
 		}
 	}
-	waitpid(child->pid, &child->status, 0);
+	if (waitpid(child->pid, &child->status, 0) < 0)
+		child->status = W_EXITCODE(rkp_exit_status(RKP_ERROR), 0);
 }
 
-/* For a child that left no document: its signal, or the last thing that it said. */
-static int explain(const struct child *child, enum rkp_outcome outcome, struct rkp_problem *problem)
+/* The child's signal, or the last thing that it said, or else @last. */
+static int explain(const struct child *child, enum rkp_outcome outcome, const char *last,
+		   struct rkp_problem *problem)
 {
 	char text[2 * sizeof(problem->text)] = "", *rest = text;
-	const char *last = "its process ended with no result";
 
 	if (WIFSIGNALED(child->status))
 		return rkp_problem(problem, RKP_ERROR, "its process ended with: %s",
@@ -127,7 +130,10 @@ static int explain(const struct child *child, enum rkp_outcome outcome, struct r
 	return rkp_problem(problem, outcome, "%s", last);
 }
 
-/* Whether "run" takes @command. It opens no device and no connection. */
+/*
+ * Whether "run" takes @command. If so, @problem has its note on it, or no text. It opens no
+ * device and no connection.
+ */
 int rkp_child_check(struct json_object *command, struct rkp_problem *problem)
 {
 	struct child child = {};
@@ -135,7 +141,10 @@ int rkp_child_check(struct json_object *command, struct rkp_problem *problem)
 
 	if (!ret) {
 		await(&child, 0);
-		ret = child.status ? explain(&child, RKP_USAGE, problem) : 0;
+		if (child.status)
+			ret = explain(&child, RKP_USAGE, NO_RESULT, problem);
+		else
+			explain(&child, RKP_OK, "", problem);
 	}
 	release(&child);
 	return ret;
@@ -165,7 +174,7 @@ static void judge(const struct child *child, struct json_object *document,
 	else if (rkp_interrupted() && (!told || ending->outcome == RKP_INTERRUPTED))
 		rkp_problem(ending, RKP_INTERRUPTED, "interrupted");
 	else if (!told || WIFSIGNALED(child->status))
-		explain(child, RKP_ERROR, ending);
+		explain(child, RKP_ERROR, NO_RESULT, ending);
 	else if (ending->outcome == RKP_INTERRUPTED)
 		rkp_problem(ending, RKP_ERROR, "its process or its peer was interrupted");
 }
@@ -177,7 +186,7 @@ struct json_object *rkp_child_run(struct json_object *command, u64 deadline_ns,
 	struct json_object *document = NULL;
 	struct child child = {};
 
-	if (!start(&child, command, rkp_run_command.run, ending)) {
+	if (!start(&child, command, rkp_run_plan_line, ending)) {
 		await(&child, deadline_ns);
 		lseek(child.out, 0, SEEK_SET);
 		document = json_object_from_fd(child.out);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* From a plan's bytes to the number and the text of each line that says something. */
+#include <sys/stat.h>
+
 #include "cli/plan.h"
 
 #define MAX_FILE (4UL * SZ_1M)
@@ -9,6 +11,16 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t\f\v"
+
+/* A pipe may never end, so only a regular file is counted past the limit. */
+static u64 count_rest(FILE *file)
+{
+	struct stat about;
+
+	if (fstat(fileno(file), &about) || about.st_size <= ftello(file))
+		return 0;
+	return about.st_size - ftello(file);
+}
 
 /* @text has room for one byte too many, and a terminator. The file may be a pipe. */
 static int read_file(const char *path, char *text, struct rkp_problem *problem)
@@ -20,8 +32,9 @@ static int read_file(const char *path, char *text, struct rkp_problem *problem)
 	if (!file || ferror(file))
 		ret = rkp_problem(problem, RKP_USAGE, "cannot read '%s': %m", path);
 	else if (length > MAX_FILE)
-		ret = rkp_problem(problem, RKP_USAGE, "'%s' is larger than the limit of %lu MiB",
-				  path, MAX_FILE / SZ_1M);
+		ret = rkp_problem(problem, RKP_USAGE,
+				  "'%s' has %llu bytes or more, over the limit of %lu MiB", path,
+				  length + count_rest(file), MAX_FILE / SZ_1M);
 	else if (strlen(text) != length)
 		ret = rkp_problem(problem, RKP_USAGE,
 				  "'%s' has NUL bytes: it is binary, or UTF-16; save it as UTF-8",
@@ -66,14 +79,15 @@ static int split(const char *path, char *text, struct json_object *lines,
 
 		if (length > MAX_LINE)
 			return rkp_problem(problem, RKP_USAGE,
-					   "%s, line %u: it is longer than the limit of %u bytes",
-					   path, number, MAX_LINE);
+					   "%s, line %u: it has %zu bytes, over the limit of %u",
+					   path, number, length, MAX_LINE);
 		text[length] = '\0';
 		add_line(lines, number, text);
 		if (rkp_json_length(lines) > MAX_LINES)
-			return rkp_problem(problem, RKP_USAGE,
-					   "%s, line %u: a plan may list %u tests at most", path,
-					   number, MAX_LINES);
+			return rkp_problem(
+				problem, RKP_USAGE,
+				"%s, line %u: a plan may list %u tests at most, and this is number %u",
+				path, number, MAX_LINES, MAX_LINES + 1);
 		text = next;
 	}
 	if (!rkp_json_length(lines))

@@ -4,6 +4,8 @@
 
 #include "cli/lists.h"
 #include "cli/plan.h"
+#include "cli/spelling.h"
+#include "cli/test_table.h"
 
 #define DEFAULT_RANKS 2
 #define MAX_TIME_LIMIT_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
@@ -12,6 +14,8 @@
 #define NO_PIPELINE "--pipeline-threshold=1G"
 
 #define CVAR(name) "MPIR_CVAR_CH4_OFI_" name
+#define ENABLE_PIPELINE CVAR("ENABLE_GPU_PIPELINE")
+#define VERBOSE "MPITEST_VERBOSE"
 
 /* Of two that set one option, the later here wins. MPICH 5 has the names without GPU. */
 static const struct {
@@ -23,6 +27,12 @@ static const struct {
 	{ CVAR("GPU_PIPELINE_NUM_BUFFERS_PER_CHUNK"), "pipeline-buffers" },
 	{ CVAR("PIPELINE_NUM_CHUNKS"), "pipeline-buffers" },
 	{ CVAR("GPU_PIPELINE_MAX_NUM_BUFFERS"), "pipeline-buffers" },
+};
+
+/* MPICH's own programs and directories whose names are within two edits of one of ours. */
+static const char *const mpich_names[] = {
+	"cfree",     "coll",	  "comm",      "isendirecv", "isendrecv",  "sendrecv2", "sendrecv3",
+	"sendrecv4", "sendrecvf", "sendrecvl", "sendrecvt2", "sendrecvt4", "sendrecvx",
 };
 
 struct translation {
@@ -87,6 +97,26 @@ static int ignore(struct translation *translation, const char *key, const char *
 	return 0;
 }
 
+static int refuse_mistake(const struct rkp_spelling *spelling, const char *kind,
+			  struct rkp_problem *problem)
+{
+	if (!spelling->nearest)
+		return 0;
+	return rkp_problem(problem, RKP_USAGE, "unknown %s '%.*s'; did you mean '%s'?", kind,
+			   (int)spelling->length, spelling->typed, spelling->nearest);
+}
+
+static int check_foreign_variable(const char *text, struct rkp_problem *problem)
+{
+	struct rkp_spelling spelling = { .typed = text, .length = strcspn(text, "=") };
+
+	rkp_spelling_try(&spelling, VERBOSE);
+	rkp_spelling_try(&spelling, ENABLE_PIPELINE);
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		rkp_spelling_try(&spelling, variables[i].name);
+	return refuse_mistake(&spelling, "variable", problem);
+}
+
 static int take_variable(struct translation *translation, const char *text,
 			 struct rkp_problem *problem)
 {
@@ -97,12 +127,12 @@ static int take_variable(struct translation *translation, const char *text,
 
 	if (!value || value == text)
 		return rkp_problem(problem, RKP_USAGE, "it is not env=NAME=VALUE");
-	if (value_of(text, "MPITEST_VERBOSE")) {
+	if (value_of(text, VERBOSE)) {
 		ret = rkp_parse_number(value + 1, 0, U32_MAX, &number, problem);
 		rkp_json_put_bool(translation->line, "verbose", number);
 		return ret;
 	}
-	if (value_of(text, CVAR("ENABLE_GPU_PIPELINE"))) {
+	if (value_of(text, ENABLE_PIPELINE)) {
 		ret = rkp_parse_choice(value + 1, states, ARRAY_SIZE(states), &number, problem);
 		translation->no_pipeline = !(number % 2);
 		return ret;
@@ -113,6 +143,8 @@ static int take_variable(struct translation *translation, const char *text,
 			return 0;
 		}
 	}
+	if (check_foreign_variable(text, problem))
+		return -1;
 	return ignore(translation, "env=", text);
 }
 
@@ -123,6 +155,23 @@ static int take_time_limit(struct json_object *line, const char *text, struct rk
 
 	rkp_json_put_u64(line, "time_limit_ns", ns);
 	return ret;
+}
+
+/* To ignore a mistake would be to pass a test that nobody asked for. */
+static int check_foreign_key(const char *word, struct rkp_problem *problem)
+{
+	static const char *const keys[] = { "arg", "env", "timeLimit", "xfail" };
+	struct rkp_spelling spelling = { .typed = word, .length = strcspn(word, "=") };
+	struct rkp_option options[RKP_MAX_OPTIONS + 1] = {};
+	char key[RKP_NAME_SIZE];
+
+	snprintf(key, sizeof(key), "%.*s", (int)spelling.length, word);
+	rkp_build_test_table(options);
+	if (rkp_find_test_option(options, key))
+		return rkp_problem(problem, RKP_USAGE, "an option of run is written arg=-%s", word);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		rkp_spelling_try(&spelling, keys[i]);
+	return refuse_mistake(&spelling, "key", problem);
 }
 
 static int take_word(struct translation *translation, const char *word, struct rkp_problem *problem)
@@ -138,6 +187,8 @@ static int take_word(struct translation *translation, const char *word, struct r
 		return take_variable(translation, value + 1, problem);
 	if (value_of(word, "timeLimit"))
 		return take_time_limit(translation->line, value + 1, problem);
+	if (check_foreign_key(word, problem))
+		return -1;
 	return ignore(translation, "", word);
 }
 
@@ -164,8 +215,9 @@ static void add_ranks(struct translation *translation, char *const *hosts)
 	while (hosts[count])
 		count++;
 	if (count && count + 1 < ranks) {
-		rkp_problem(&problem, RKP_UNSUPPORTED, "%llu ranks need %llu HOSTs, or none", ranks,
-			    ranks - 1);
+		rkp_problem(&problem, RKP_UNSUPPORTED,
+			    "%llu ranks need %llu HOSTs, and the command names %llu", ranks,
+			    ranks - 1, count);
 		rkp_json_put_problem(translation->line, &problem);
 		count = 0;
 	}
@@ -209,6 +261,47 @@ static const char *tests_of(const char *program)
 	return rkp_parse_tests(&request, name, &unused) ? NULL : name;
 }
 
+static struct rkp_spelling find_nearest_test(const char *name, size_t length)
+{
+	struct rkp_spelling spelling = { .typed = name, .length = length };
+
+	for (u32 test = 0; test < RKP_NR_TESTS; test++)
+		rkp_spelling_try(&spelling, rkp_test_names[test]);
+	for (const struct rkp_test_group *group = rkp_test_groups; group->name; group++)
+		rkp_spelling_try(&spelling, group->name);
+	rkp_spelling_try(&spelling, "sendrecv1");
+	return spelling;
+}
+
+/*
+ * For a program that does not parse as tests. It is another suite's, unless it is nearly one
+ * of ours, or has one of ours among its parts, as "send_lat,nosuch" and "send_lat;2" do.
+ */
+static int check_foreign_program(const char *program, struct rkp_problem *problem)
+{
+	static const char separators[] = ",;|\"'";
+	const char *name = basename(program);
+	struct rkp_spelling spelling;
+	bool has_ours = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(mpich_names); i++)
+		if (!strcmp(name, mpich_names[i]))
+			return 0;
+	for (const char *at = name; *(at += strspn(at, separators)); at += spelling.length) {
+		spelling = find_nearest_test(at, strcspn(at, separators));
+		if (spelling.nearest && spelling.edits)
+			return refuse_mistake(&spelling, "test", problem);
+		if (spelling.nearest)
+			has_ours = true;
+	}
+	if (!has_ours)
+		return 0;
+	return rkp_problem(problem, RKP_USAGE,
+			   "'%s' is not a list of tests that 'rdmakperf list' has; a line is like "
+			   "'send_lat,write_bw 2 arg=-size=64'",
+			   name);
+}
+
 static int take_words(struct json_object *line, char *words,
 		      const struct rkp_plan_defaults *defaults, struct rkp_problem *problem)
 {
@@ -223,6 +316,8 @@ static int take_words(struct json_object *line, char *words,
 		set_status(line, RKP_PLAN_SKIPPED, "it is a step of MPICH's build");
 		return 0;
 	}
+	if (!tests && check_foreign_program(program, problem))
+		return -1;
 	if (count && rkp_parse_number(count, 1, U32_MAX, &ranks, &why))
 		return rkp_problem(
 			problem, RKP_USAGE,

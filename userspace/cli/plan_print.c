@@ -3,6 +3,7 @@
 #include "cli/plan.h"
 #include "report/grid.h"
 #include "report/read.h"
+#include "report/remarks.h"
 #include "report/units.h"
 
 static struct json_object *result_at(struct json_object *document, struct json_object *id)
@@ -32,8 +33,41 @@ static void put_figure(struct rkp_grid *grid, struct json_object *result)
 		figure = rkp_format_rate(rkp_json_get_double(result, "messages_per_s"));
 	rkp_grid_cell(grid, "%s", rkp_format_size(size).text);
 	rkp_grid_cell(grid, "%s", figure.text);
+}
+
+static void add_word(struct rkp_problem *words, const char *word)
+{
+	rkp_problem_add(words, "%s%s", *words->text ? ", " : "", word);
+}
+
+static void put_result(struct rkp_grid *grid, struct json_object *result)
+{
+	struct rkp_problem words = {};
+
+	put_figure(grid, result);
 	if (is_ok(result) && rkp_json_get_bool(rkp_json_get(result, "spec"), "verify"))
-		rkp_grid_cell(grid, "verified");
+		add_word(&words, "verified");
+	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
+		if (rkp_result_has_remark(result, remark))
+			add_word(&words, remark->name);
+	if (*words.text)
+		rkp_grid_cell(grid, "%s", words.text);
+}
+
+/* For a line of several cases, which has no figure of its own. */
+static void put_line_remarks(struct rkp_grid *grid, struct json_object *document,
+			     struct json_object *line)
+{
+	struct rkp_problem words = {};
+
+	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
+		if (rkp_line_has_remark(document, line, remark))
+			add_word(&words, remark->name);
+	if (!*words.text)
+		return;
+	rkp_grid_cell(grid, " ");
+	rkp_grid_cell(grid, " ");
+	rkp_grid_cell(grid, "%s", words.text);
 }
 
 static void put_case(struct rkp_grid *grid, struct json_object *result)
@@ -44,7 +78,7 @@ static void put_case(struct rkp_grid *grid, struct json_object *result)
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "backend"));
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
 	rkp_grid_cell(grid, " ");
-	put_figure(grid, result);
+	put_result(grid, result);
 }
 
 static void put_line(struct rkp_grid *grid, struct json_object *document, struct json_object *line)
@@ -66,7 +100,9 @@ static void put_line(struct rkp_grid *grid, struct json_object *document, struct
 		rkp_json_for_each(id, i, ids)
 			put_case(grid, result_at(document, id));
 	else if (rkp_json_length(ids) == 1)
-		put_figure(grid, result_at(document, rkp_json_at(ids, 0)));
+		put_result(grid, result_at(document, rkp_json_at(ids, 0)));
+	else
+		put_line_remarks(grid, document, line);
 }
 
 /* The figures of a null back end, a software provider or an emulator must not pass for a NIC's. */
@@ -90,6 +126,20 @@ static void print_caveats(struct json_object *document, FILE *out)
 		fputs("The device is software, so the figures say nothing of a NIC.\n", out);
 	if (rkp_any_has(rkp_json_get(document, "hosts"), "emulated_cpu"))
 		fputs("The CPU is emulated.\n", out);
+}
+
+static void explain_remarks(struct json_object *document, FILE *out)
+{
+	struct json_object *result;
+
+	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++) {
+		rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
+			if (!rkp_result_has_remark(result, remark))
+				continue;
+			fprintf(out, "%s: %s.\n", remark->name, remark->meaning);
+			break;
+		}
+	}
 }
 
 static void print_totals(struct json_object *document, FILE *out)
@@ -119,6 +169,7 @@ void rkp_plan_print(struct json_object *document, FILE *out)
 		put_line(&grid, document, line);
 	rkp_grid_print(&grid, "", out);
 	fputc('\n', out);
+	explain_remarks(document, out);
 	print_caveats(document, out);
 	print_totals(document, out);
 }
@@ -148,6 +199,7 @@ void rkp_plan_print_remarks(struct json_object *document, struct json_object *li
 {
 	const char *reason = rkp_json_get_text(line, "reason");
 	u64 number = rkp_json_get_u64(line, "line");
+	struct rkp_problem status = {};
 	struct json_object *element;
 
 	rkp_json_for_each(element, i, rkp_json_get(line, "ignored"))
@@ -156,7 +208,12 @@ void rkp_plan_print_remarks(struct json_object *document, struct json_object *li
 		rkp_say("line %llu: not in the kernel: %s", number,
 			rkp_json_get_text(line, "kernel_reason"));
 	print_case_reasons(document, line);
-	if (!rkp_text_is(line, "status", RKP_PLAN_NOT_RUN))
-		rkp_say("line %llu: %s: %s%s%s", number, rkp_json_get_text(line, "program"),
-			rkp_json_get_text(line, "status"), *reason ? ": " : "", reason);
+	if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN))
+		return;
+	add_word(&status, rkp_json_get_text(line, "status"));
+	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
+		if (rkp_line_has_remark(document, line, remark))
+			add_word(&status, remark->name);
+	rkp_say("line %llu: %s: %s%s%s", number, rkp_json_get_text(line, "program"), status.text,
+		*reason ? ": " : "", reason);
 }

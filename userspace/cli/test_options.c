@@ -116,23 +116,16 @@ static int take_value(void *context, const char *text, struct rkp_problem *probl
 	struct rkp_problem why;
 
 	if (variation->count * variation->options->request.nr_variants > RKP_MAX_VARIANTS)
-		return rkp_problem(problem, RKP_USAGE,
-				   "there may be %u values at most, over all back ends",
-				   RKP_MAX_VARIANTS);
+		return rkp_problem(
+			problem, RKP_USAGE,
+			"there may be %u values at most, over all back ends, and '%s' makes %u",
+			RKP_MAX_VARIANTS, text,
+			variation->count * variation->options->request.nr_variants);
 	*copy = *variation->options;
 	snprintf(variation->names[index], RKP_NAME_SIZE, "%s=%s", variation->option->name, text);
 	if (rkp_replace_option(copy, variation->option, text, &why) || complete(copy, &why))
 		return rkp_problem(problem, RKP_USAGE, "%s: %s", variation->names[index], why.text);
 	return 0;
-}
-
-static const struct rkp_option *find_option(const struct rkp_option *table, const char *name)
-{
-	for (; table->name; table++)
-		if (rkp_same_name(name, table->name) ||
-		    (*name && *name == table->letter && !name[1]))
-			return table;
-	return NULL;
 }
 
 /* Each back end gets a variant for each value, the first of which is its baseline. */
@@ -146,13 +139,13 @@ static int vary(struct rkp_test_options *options, const struct rkp_option *table
 
 	snprintf(name, sizeof(name), "%.*s", (int)(values - 1 - options->vary), options->vary);
 	variation.options = options;
-	variation.option = find_option(table, name);
+	variation.option = rkp_find_test_option(table, name);
 	if (!variation.option || !rkp_can_vary(variation.option))
 		return rkp_problem(problem, RKP_USAGE, "'%s' is not an option of a single run",
 				   name);
 	/* Values that are lists themselves need another separator. */
-	if (rkp_parse_list(values, strchr(values, '/') ? '/' : ',', take_value, &variation,
-			   problem))
+	if (strchr(values, '/') ? rkp_parse_list(values, '/', take_value, &variation, problem) :
+				  rkp_parse_numbers(values, take_value, &variation, problem))
 		return -1;
 	if (variation.count < 2)
 		return rkp_problem(problem, RKP_USAGE, "it takes two values or more");
@@ -176,8 +169,10 @@ static int make_variants(struct rkp_test_options *options, const struct rkp_opti
 	const char *backends = "kernel";
 	struct rkp_problem why;
 
+	/* Using a Gaudi resets it, so none takes part unless the user has named it. */
 	if (request->compares && !options->vary)
-		backends = rkp_hbldv_has_card() ? "verbs,kernel,hbldv" : "verbs,kernel";
+		backends = rkp_places_name_card(&options->places) ? "verbs,kernel,hbldv" :
+								    "verbs,kernel";
 	if ((!request->nr_variants && rkp_parse_variants(request, backends, problem)) ||
 	    check_pairs(request, problem))
 		return -1;

@@ -252,6 +252,15 @@ void rkp_build_test_table(struct rkp_option *options)
 			*options++ = parameter_option(field);
 }
 
+const struct rkp_option *rkp_find_test_option(const struct rkp_option *table, const char *name)
+{
+	for (; table->name; table++)
+		if (rkp_same_name(name, table->name) ||
+		    (*name && *name == table->letter && !name[1]))
+			return table;
+	return NULL;
+}
+
 /* The others are for a whole command, or make a different test of it. */
 bool rkp_can_vary(const struct rkp_option *option)
 {

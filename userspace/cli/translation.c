@@ -97,9 +97,43 @@ static const char **add_settings(const char **words, const struct rkp_translatio
 				 unsigned int first, unsigned int end)
 {
 	for (unsigned int setting = first; setting < end; setting++)
-		if (translation->values[setting])
+		if (translation->values[setting] && setting != RKP_SETTING_SAVE)
 			*words++ = option_word(setting, translation->values[setting]);
 	return words;
+}
+
+/* An order shows the spec and this end's back end, and none of the client's other options. */
+static bool is_honoured(const struct rkp_translation *translation, unsigned int setting,
+			const struct rkp_order *order)
+{
+	const char *value = translation->values[setting], *colon;
+	const struct rkp_field *field;
+
+	if (setting == RKP_SETTING_BACKEND) {
+		colon = strchr(value, ':');
+		return rkp_same_name(colon ? colon + 1 : value, order->backend->name);
+	}
+	if (setting >= FIRST_OTHER)
+		return setting == RKP_SETTING_PORT || setting >= FIRST_OF_SERVER;
+	field = &rkp_spec_record.fields[setting];
+	return rkp_field_get(field, &order->spec) == rkp_field_get(field, &translation->spec);
+}
+
+int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
+			      const struct rkp_order *order, struct rkp_problem *problem)
+{
+	if (names_test && order->spec.test != translation->spec.test)
+		return rkp_problem(problem, RKP_ERROR,
+				   "the server was started for %s, and the client for %s",
+				   rkp_test_names[translation->spec.test],
+				   rkp_test_names[order->spec.test]);
+	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
+		if (translation->typed[setting] && !is_honoured(translation, setting, order))
+			return rkp_problem(problem, RKP_ERROR,
+					   "the server's --%s is not the client's; give both the "
+					   "same flags",
+					   translation->typed[setting]->name);
+	return 0;
 }
 
 char **rkp_translate_client(const struct rkp_translation *translation, const char *test,

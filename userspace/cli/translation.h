@@ -4,6 +4,7 @@
 #define RKP_CLI_TRANSLATION_H
 
 #include "cli/options.h"
+#include "run/order.h"
 
 /* A setting is an attribute of the spec, or one of these other options. */
 enum rkp_setting {
@@ -16,6 +17,7 @@ enum rkp_setting {
 	RKP_SETTING_PKEY,
 	RKP_SETTING_BANDWIDTH_GATE,
 	RKP_SETTING_RATE_GATE,
+	RKP_SETTING_SAVE, /* only for the two ends to compare; "run" has no such option */
 	/* The rest are the server's alone. */
 	RKP_SETTING_ALLOW,
 	RKP_SETTING_BIND,
@@ -42,6 +44,13 @@ int rkp_take_place(void *context, const struct rkp_option *option, const char *t
 __printf(3, 4) void rkp_translation_set(struct rkp_translation *translation, unsigned int setting,
 					const char *format, ...);
 void rkp_translation_default(struct rkp_translation *translation, unsigned int setting, u64 value);
+
+/*
+ * For a server, whose client chooses the test: fails unless @order is what the server's own
+ * options ask for. With @names_test, those include the test in the translation's spec.
+ */
+int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
+			      const struct rkp_order *order, struct rkp_problem *problem);
 
 /* Each readies getopt_long() for the words that it returns, which last. */
 char **rkp_translate_client(const struct rkp_translation *translation, const char *test,

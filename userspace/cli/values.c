@@ -5,6 +5,8 @@
 #include "cli/values.h"
 #include "report/units.h"
 
+#define DIGITS "0123456789"
+
 static const char *skip_spaces(const char *text)
 {
 	while (isspace((u8)*text))
@@ -150,9 +152,6 @@ static int take_length(void *context, const char *text, struct rkp_problem *prob
 	u32 count = rkp_list_length(list);
 	u64 length = 0;
 
-	if (count == RKP_LIST_SIZE)
-		return rkp_problem(problem, RKP_USAGE, "the list may have %u entries at most",
-				   RKP_LIST_SIZE);
 	if (rkp_parse_bytes(text, 1, SZ_1G, &length, problem))
 		return -1;
 	list->items[count] = length;
@@ -165,9 +164,12 @@ int rkp_parse_field(const char *text, const struct rkp_field *field, void *objec
 	u64 least = field->min, most = rkp_field_max(field), value = 1;
 	int ret = 0;
 
-	if (field->kind == RKP_LIST)
-		return rkp_parse_list(text, ',', take_length,
-				      memset(object + field->offset, 0, field->width), problem);
+	if (field->kind == RKP_LIST) {
+		if (rkp_check_length(text, ',', RKP_LIST_SIZE, problem))
+			return -1;
+		return rkp_parse_numbers(text, take_length,
+					 memset(object + field->offset, 0, field->width), problem);
+	}
 	if (field->kind == RKP_CHOICE)
 		ret = rkp_parse_choice(text, field->names, most + 1, &value, problem);
 	else if (field->kind == RKP_BYTES)
@@ -199,4 +201,72 @@ int rkp_parse_list(const char *text, char separator, rkp_item_fn *take, void *co
 	}
 	free(copy);
 	return ret;
+}
+
+int rkp_check_length(const char *text, char separator, unsigned int most,
+		     struct rkp_problem *problem)
+{
+	size_t count = 1;
+
+	for (; (text = strchr(text, separator)); text++)
+		count++;
+	if (count <= most)
+		return 0;
+	return rkp_problem(problem, RKP_USAGE,
+			   "a list may have %u entries at most, and this has %zu", most, count);
+}
+
+/* Refuses "1,000". A list whose numbers are all padded, such as "08,09,10", is a list. */
+int rkp_check_commas(const char *text, struct rkp_problem *problem)
+{
+	for (const char *at = text; *(at += strcspn(at, DIGITS));) {
+		const char *end = at + strspn(at, DIGITS);
+
+		if (*at != '0' && !strncmp(end, ",0", 2) && isdigit((u8)end[2]))
+			return rkp_problem(problem, RKP_USAGE,
+					   "'%.*s' seems to have a thousands separator; a comma "
+					   "separates entries, so write a number without one",
+					   (int)strspn(at, DIGITS ","), at);
+		at = end;
+	}
+	return 0;
+}
+
+/* Whether the @length digits and commas at @text are like "65,536", and unlike "64,128,256". */
+static bool may_be_one_number(const char *text, size_t length)
+{
+	size_t first = strspn(text, DIGITS);
+	bool doubling = true;
+
+	if (first > 3 || *text == '0')
+		return false;
+	for (const char *at = text + first; at < text + length; at += 4) {
+		if (strspn(at + 1, DIGITS) != 3)
+			return false;
+		if (!is_power_of_2(strtoul(at + 1, NULL, 10)))
+			doubling = false;
+	}
+	return !doubling;
+}
+
+static void note_commas(const char *text)
+{
+	for (const char *at = text; *(at += strcspn(at, DIGITS));) {
+		size_t length = strspn(at, DIGITS ",");
+
+		if (may_be_one_number(at, length))
+			rkp_say("note: '%.*s' is taken as a list; if it is one number, write it "
+				"without commas",
+				(int)length, at);
+		at += length;
+	}
+}
+
+int rkp_parse_numbers(const char *text, rkp_item_fn *take, void *context,
+		      struct rkp_problem *problem)
+{
+	if (rkp_check_commas(text, problem) || rkp_parse_list(text, ',', take, context, problem))
+		return -1;
+	note_commas(text);
+	return 0;
 }

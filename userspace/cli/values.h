@@ -18,6 +18,12 @@ int rkp_parse_field(const char *text, const struct rkp_field *field, void *objec
 		    struct rkp_problem *problem);
 int rkp_parse_list(const char *text, char separator, rkp_item_fn *take, void *context,
 		   struct rkp_problem *problem);
+/* The same for numbers with commas between, which must not be one number in groups of digits. */
+int rkp_parse_numbers(const char *text, rkp_item_fn *take, void *context,
+		      struct rkp_problem *problem);
+int rkp_check_commas(const char *text, struct rkp_problem *problem);
+int rkp_check_length(const char *text, char separator, unsigned int most,
+		     struct rkp_problem *problem);
 bool rkp_same_name(const char *a, const char *b);
 
 #endif /* RKP_CLI_VALUES_H */

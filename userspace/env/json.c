@@ -207,16 +207,19 @@ static bool get_field(struct json_object *json, const struct rkp_field *field, v
 	return true;
 }
 
-/* Every field must be there and in range. */
+/* Every field must be there and in range, and there may be no other key. */
 bool rkp_json_to_record(struct json_object *json, const struct rkp_record *record, void *object)
 {
 	const struct rkp_field *field;
+	int fields = 0;
 
 	rkp_record_init(record, object);
-	rkp_for_each_field(field, record)
+	rkp_for_each_field(field, record) {
 		if (!get_field(rkp_json_get(json, field->name), field, object))
 			return false;
-	return true;
+		fields++;
+	}
+	return json_object_object_length(json) == fields;
 }
 
 void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *problem)

@@ -31,8 +31,9 @@ static bool parse_network(const char *cidr, struct rkp_network *network)
 int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_problem *problem)
 {
 	if (list->count == RKP_MAX_NETWORKS)
-		return rkp_problem(problem, RKP_USAGE, "there may be %u networks at most",
-				   RKP_MAX_NETWORKS);
+		return rkp_problem(problem, RKP_USAGE,
+				   "there may be %u networks at most, and '%s' is number %u",
+				   RKP_MAX_NETWORKS, cidr, RKP_MAX_NETWORKS + 1);
 	if (!parse_network(cidr, &list->networks[list->count]))
 		return rkp_problem(problem, RKP_USAGE,
 				   "'%s' is not an address or a network, such as 192.0.2.0/24",

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "group/connection.h"
+#include "group/messages.h"
 
 #define LEAST_READ 4096
 #define BEATS_IN_SILENCE 4
@@ -182,13 +183,17 @@ bool rkp_connection_take(struct rkp_connection *connection, struct rkp_message *
 	while (in->length && !connection->broken) {
 		long taken = rkp_frame_parse(in->bytes, in->length, message, &problem);
 
-		if (taken < 0)
+		if (taken < 0) {
+			connection->other_version = taken == RKP_FRAME_OTHER_VERSION;
 			break_off(connection, "%s", problem.text);
+		}
 		if (taken <= 0)
 			break;
 		consume(in, taken);
 		connection->heard_ns = rkp_clock_ns();
-		if (message->type == RKP_MSG_BYE)
+		if (rkp_message_check_keys(message, &problem))
+			break_off(connection, "%s", problem.text);
+		else if (message->type == RKP_MSG_BYE)
 			take_bye(connection, message->body);
 		else if (message->type != RKP_MSG_HEARTBEAT)
 			return true;

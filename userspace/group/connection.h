@@ -19,9 +19,11 @@ struct rkp_connection {
 	char peer[128]; /* "the server at 192.0.2.1 port 18520" */
 	u64 silence_ns; /* how long the peer may be silent; 0 for ever */
 	bool beating; /* the peer expects heartbeats */
+	u64 server_id; /* from its hello, if the peer is a server; else 0 */
 
 	bool broken;
 	bool parted; /* by the peer's BYE, whose status @problem then has */
+	bool other_version; /* it broke because the peer has another version of the protocol */
 	struct rkp_problem problem;
 
 	u64 heard_ns;

@@ -38,7 +38,7 @@ static struct json_object *parse_body(const u8 *bytes, u32 length)
 
 /*
  * Returns how many bytes the first message took, 0 if it is not all there yet,
- * or -1 with what is wrong, worded to follow the peer's name.
+ * or -1 or RKP_FRAME_OTHER_VERSION with what is wrong, worded to follow the peer's name.
  */
 long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
 		     struct rkp_problem *problem)
@@ -54,11 +54,13 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 	body_length = be32toh(header.length);
 	limit = rkp_is_table(be16toh(header.type)) ? RKP_TABLE_LIMIT : RKP_FRAME_LIMIT;
 
-	if (be16toh(header.version) != RKP_WIRE_VERSION)
-		return rkp_problem(problem, RKP_ERROR,
-				   "speaks protocol version %u, and this rdmakperf version %u; "
-				   "install the same release on both",
-				   be16toh(header.version), RKP_WIRE_VERSION);
+	if (be16toh(header.version) != RKP_WIRE_VERSION) {
+		rkp_problem(problem, RKP_ERROR,
+			    "speaks protocol version %u, and this rdmakperf version %u; "
+			    "install the same release on both",
+			    be16toh(header.version), RKP_WIRE_VERSION);
+		return RKP_FRAME_OTHER_VERSION;
+	}
 	if (body_length > limit)
 		return rkp_problem(problem, RKP_ERROR,
 				   "sent a message of %u bytes; the limit is %u", body_length,

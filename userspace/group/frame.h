@@ -8,11 +8,13 @@
 
 #include "json.h"
 
-#define RKP_WIRE_VERSION 1
+/* Raised whenever a message changes, which userspace/tests/unit/protocol.c checks. */
+#define RKP_WIRE_VERSION 2
 #define RKP_FRAME_HEADER 12
 #define RKP_FRAME_LIMIT (256 * 1024)
 #define RKP_FRAME_DEPTH 8
 #define RKP_TABLE_LIMIT (4U * SZ_1M)
+#define RKP_FRAME_OTHER_VERSION (-2)
 
 /* Documentation/protocol.md has their order and their bodies. */
 enum rkp_message_type {

@@ -3,6 +3,7 @@
 
 #include "report/junit.h"
 #include "report/read.h"
+#include "report/remarks.h"
 
 enum verdict {
 	PASSED,
@@ -12,7 +13,7 @@ enum verdict {
 	NR_VERDICTS
 };
 
-static enum verdict verdict_of(struct json_object *line)
+static enum verdict verdict_of(struct json_object *document, struct json_object *line)
 {
 	static const enum verdict verdicts[RKP_NR_STATUSES] = {
 		[RKP_OK] = PASSED,   [RKP_FAILED] = FAILURE,	[RKP_UNSUPPORTED] = SKIPPED,
@@ -20,6 +21,9 @@ static enum verdict verdict_of(struct json_object *line)
 	};
 	struct rkp_problem problem;
 
+	/* Otherwise it was only checked. */
+	if (rkp_text_is(line, "status", "not_run") && rkp_has_status(document, RKP_INTERRUPTED))
+		return ERROR;
 	return rkp_json_to_problem(line, &problem) ? verdicts[problem.outcome] : SKIPPED;
 }
 
@@ -59,10 +63,31 @@ static void put_details(struct json_object *document, struct json_object *line, 
 
 		put("\n", rkp_label(result).text, out);
 		put(": ", rkp_json_get_text(result, "status"), out);
+		for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
+			if (rkp_result_has_remark(result, remark))
+				put(", ", remark->name, out);
 		if (rkp_json_get(result, "reason"))
 			put(": ", rkp_json_get_text(result, "reason"), out);
 	}
 	fputs("</system-out>\n", out);
+}
+
+static void put_remarks(struct json_object *document, struct json_object *line, FILE *out)
+{
+	bool any = false;
+
+	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++) {
+		if (!rkp_line_has_remark(document, line, remark))
+			continue;
+		if (!any)
+			fputs("      <properties>\n", out);
+		put("        <property name=\"", remark->name, out);
+		put("\" value=\"", remark->meaning, out);
+		fputs("\"/>\n", out);
+		any = true;
+	}
+	if (any)
+		fputs("      </properties>\n", out);
 }
 
 static void put_case(struct json_object *document, struct json_object *line, FILE *out)
@@ -72,12 +97,13 @@ static void put_case(struct json_object *document, struct json_object *line, FIL
 		[ERROR] = "error",
 		[SKIPPED] = "skipped",
 	};
-	enum verdict verdict = verdict_of(line);
+	enum verdict verdict = verdict_of(document, line);
 
 	put("    <testcase classname=\"", rkp_json_get_text(document, "plan"), out);
 	fprintf(out, "\" name=\"line %llu", rkp_json_get_u64(line, "line"));
 	put(": ", rkp_json_get_text(line, "text"), out);
 	fprintf(out, "\" time=\"%.3f\">\n", seconds_of(line));
+	put_remarks(document, line, out);
 	if (verdict != PASSED) {
 		fprintf(out, "      <%s", elements[verdict]);
 		put(" message=\"", rkp_json_get_text(line, "reason"), out);
@@ -95,7 +121,7 @@ void rkp_print_junit(struct json_object *document, FILE *out)
 	double seconds = 0;
 
 	rkp_json_for_each(line, i, lines) {
-		counts[verdict_of(line)]++;
+		counts[verdict_of(document, line)]++;
 		seconds += seconds_of(line);
 	}
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);

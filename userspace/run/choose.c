@@ -73,7 +73,9 @@ static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_prob
 	if (fit == FITS)
 		return 0;
 
-	rkp_problem(problem, RKP_UNSUPPORTED, "%s ", choice->names[rank]);
+	/* A script may skip what is unsupported, and must not skip a link that is broken. */
+	rkp_problem(problem, fit == DOWN || fit == NO_IP ? RKP_ERROR : RKP_UNSUPPORTED, "%s ",
+		    choice->names[rank]);
 	if (fit == DOWN)
 		return rkp_problem_add(problem,
 				       "has %s port %u, but it is not active; check the link, and "

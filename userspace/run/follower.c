@@ -40,17 +40,27 @@ static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
 	}
 }
 
+static struct json_object *make_hello(const struct rkp_limits *limits)
+{
+	struct json_object *hello = rkp_json_object();
+	struct rkp_host host;
+
+	rkp_describe_host(&host);
+	rkp_json_put(hello, "host", rkp_json_from_record(&rkp_host_record, &host));
+	if (limits)
+		rkp_json_put_u64(hello, "server_id", limits->server_id);
+	return hello;
+}
+
 static int greet(struct follower *follower)
 {
 	const struct rkp_field *timeout = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_TIMEOUT_NS];
 	struct rkp_group *group = follower->group;
 	struct rkp_message hello;
 	u64 rank, silence_ns;
-	struct rkp_host host;
 
-	rkp_describe_host(&host);
 	expire_in(follower, RKP_HELLO_NS, "did not introduce itself");
-	rkp_group_send(group, 0, RKP_MSG_HELLO, rkp_json_from_record(&rkp_host_record, &host));
+	rkp_group_send(group, 0, RKP_MSG_HELLO, make_hello(follower->limits));
 	if (rkp_group_receive(group, &hello))
 		return -1;
 	rank = rkp_json_get_u64(hello.body, "rank");
@@ -77,6 +87,9 @@ static int list_ports(struct follower *follower, struct json_object *request)
 
 	if (!backend)
 		return rkp_group_misspoke(follower->group, 0);
+	/* With a thread for each of many ranks, to list the ports for all would take seconds. */
+	if (rkp_interrupted())
+		return rkp_problem(follower->ending, RKP_INTERRUPTED, "interrupted");
 	follower->ports.count = 0;
 	rkp_ports_of(backend, rkp_json_get_text(request, "device"),
 		     rkp_json_get_u64(request, "pkey"), &follower->ports, &problem);
@@ -134,12 +147,13 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	memory = rkp_layout_memory(&layout) * rkp_lanes_of(&order->spec, order->place.rank);
 	if (limits && memory > limits->memory)
 		return rkp_problem(
-			problem, RKP_UNSUPPORTED,
+			problem, RKP_ERROR,
 			"the test needs %llu KiB, and the server's --max-memory is %llu KiB",
-			memory / 1024, limits->memory / 1024);
+			(memory + 1023) / 1024, limits->memory / 1024);
 	if (limits && order->spec.duration_ns > limits->time_ns)
-		return rkp_problem(problem, RKP_UNSUPPORTED,
-				   "the test is longer than the server's --max-time of %g s",
+		return rkp_problem(problem, RKP_ERROR,
+				   "the test takes %g s, and the server's --max-time is %g s",
+				   (double)order->spec.duration_ns / NSEC_PER_SEC,
 				   (double)limits->time_ns / NSEC_PER_SEC);
 	return rkp_check_cpus(order->cpus, order->spec.lanes, problem);
 }
@@ -163,12 +177,16 @@ static int take_survey(struct follower *follower, struct json_object *body)
 
 static int take_run(struct follower *follower, struct json_object *body)
 {
+	const struct rkp_limits *limits = follower->limits;
 	struct rkp_order *order = find_order(follower, body);
 	struct rkp_end_report report = {};
 
 	if (!order || !order->backend || follower->rank >= order->spec.ranks)
 		return rkp_group_misspoke(follower->group, 0);
 	order->place.rank = follower->rank;
+	if (limits && limits->check_run && !rkp_json_get_bool(body, "path_check") &&
+	    limits->check_run(order, follower->ending))
+		return -1;
 	admit(follower, order, &report.problem);
 	rkp_run_as_spoke(follower->group, order, &report);
 	if (report.heard && !(report.problem.outcome && rkp_interrupted()))
@@ -212,7 +230,7 @@ static void serve_requests(struct follower *follower)
 
 /*
  * Serve one client to the end. @limits is NULL unless this is a server, since any
- * other rank is the client's own. Returns whether it was a client at all.
+ * other rank is the client's own. Returns whether it was an rdmakperf at all.
  */
 bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 		struct rkp_problem *ending)
@@ -231,7 +249,7 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 	if (!ending->outcome)
 		*ending = group->lost->problem;
 	free(follower);
-	return client;
+	return client || group->connections->other_version;
 }
 
 /* Returns the exit status, which is rank 0's. It speaks only of what rank 0 cannot know. */

@@ -4,6 +4,7 @@
 #define RKP_RUN_FOLLOWER_H
 
 #include "group/launcher.h"
+#include "run/order.h"
 
 /* A client has this long to say who it is, and between two requests. */
 #define RKP_HELLO_NS (5 * NSEC_PER_SEC)
@@ -12,7 +13,9 @@
 struct rkp_limits {
 	u64 memory; /* bytes for one job */
 	u64 time_ns; /* for one client */
-	/* May be NULL. If it fails, the session ends for that reason. */
+	u64 server_id; /* random, and the same in each session of one server */
+	/* Each may be NULL. If it fails, the session ends for that reason. */
+	int (*check_run)(const struct rkp_order *order, struct rkp_problem *problem);
 	int (*take_note)(struct json_object *note, struct rkp_problem *problem);
 };
 

@@ -70,8 +70,9 @@ static int answer_hello(struct rkp_session *session, u32 rank, struct json_objec
 	struct json_object *answer;
 	struct rkp_host host;
 
-	if (!rkp_json_to_record(hello, &rkp_host_record, &host))
+	if (!rkp_json_to_record(rkp_json_get(hello, "host"), &rkp_host_record, &host))
 		return rkp_session_misspoke(session, rank);
+	connection->server_id = rkp_json_get_u64(hello, "server_id");
 	seat_member(session, rank, &host);
 	connection->beating = !has_threads(session);
 	connection->silence_ns = connection->beating ? session->request->spec.timeout_ns : 0;
@@ -151,25 +152,52 @@ static int join_launched(struct rkp_session *session)
 	return greet_all(session);
 }
 
-/* A server speaks first, once it is our turn. */
-static struct json_object *await_turn(struct rkp_group *group, u32 rank)
+/* Fails if the wait could never end, or has lasted as long as the user allows. */
+static int check_wait(struct rkp_session *session, u32 rank, u64 server_id, u64 start_ns)
 {
+	const struct rkp_request *request = session->request;
+	const char *server = rkp_group_member(session->group, rank)->peer;
+
+	for (u32 earlier = 1; earlier < rank && server_id; earlier++)
+		if (rkp_group_member(session->group, earlier)->server_id == server_id)
+			return rkp_problem(
+				&session->problem, RKP_ERROR,
+				"'%s' and '%s' are the same server, and a server is one rank",
+				request->hosts[earlier - 1], request->hosts[rank - 1]);
+	if (rkp_given(request, TIMEOUT_NS) && rkp_clock_ns() - start_ns >= request->spec.timeout_ns)
+		return rkp_problem(
+			&session->problem, RKP_ERROR,
+			"%s is still busy with another client after the --timeout of %g s", server,
+			(double)request->spec.timeout_ns / NSEC_PER_SEC);
+	return 0;
+}
+
+/* A server speaks first, once it is our turn. Returns its hello, or sets the session's problem. */
+static struct json_object *await_turn(struct rkp_session *session, u32 rank, u64 start_ns)
+{
+	struct rkp_group *group = session->group;
 	struct rkp_connection *server = rkp_group_member(group, rank);
 	struct rkp_message message;
 	bool told = false;
+	u64 server_id;
 
 	while (!rkp_group_receive(group, &message)) {
 		if (message.from == rank && message.type == RKP_MSG_HELLO)
 			return message.body;
+		server_id = rkp_json_get_u64(message.body, "server_id");
 		json_object_put(message.body);
 		if (message.from != rank || message.type != RKP_MSG_BUSY)
 			rkp_group_misspoke(group, message.from);
+		else if (check_wait(session, rank, server_id, start_ns))
+			return NULL;
 		else if (!told)
 			rkp_say("%s is busy with another client; waiting our turn", server->peer);
 		told = true;
 	}
-	if (!told && !server->parted && server->problem.outcome == RKP_ERROR)
+	if (!told && !server->parted && !server->other_version &&
+	    server->problem.outcome == RKP_ERROR)
 		rkp_problem_add(&server->problem, ". Is 'rdmakperf serve' what listens there?");
+	rkp_session_lost(session);
 	return NULL;
 }
 
@@ -178,6 +206,7 @@ static int join_server(struct rkp_session *session, u32 rank)
 	const struct rkp_request *request = session->request;
 	const char *host = request->hosts[rank - 1];
 	char name[sizeof(session->group->connections->peer)];
+	u64 start_ns = rkp_clock_ns();
 	struct json_object *hello;
 	int ret, fd = rkp_tcp_connect(session->group, host, request->tcp_port,
 				      request->spec.timeout_ns, &session->problem);
@@ -190,8 +219,8 @@ static int join_server(struct rkp_session *session, u32 rank)
 		snprintf(name, sizeof(name), "rank %u at %s", rank, host);
 	rkp_group_add(session->group, fd, name)->silence_ns =
 		max(request->spec.timeout_ns, BUSY_SILENCE_NS);
-	hello = await_turn(session->group, rank);
-	ret = hello ? answer_hello(session, rank, hello) : rkp_session_lost(session);
+	hello = await_turn(session, rank, start_ns);
+	ret = hello ? answer_hello(session, rank, hello) : -1;
 	json_object_put(hello);
 	return ret;
 }

@@ -48,8 +48,10 @@ enum rkp_memtype {
 struct rkp_request {
 	bool compares;
 	u32 tests[RKP_MAX_LIST];
+	bool test_named[RKP_MAX_LIST]; /* by itself, and not through a group */
 	unsigned int nr_tests;
 	u32 sizes[RKP_MAX_LIST];
+	bool size_named[RKP_MAX_LIST]; /* by itself, and not in a range or by -a */
 	unsigned int nr_sizes; /* 0 for each test's default */
 	struct rkp_sendrecv sendrecv;
 	enum rkp_memtype memtype;

@@ -23,6 +23,7 @@
  */
 struct server {
 	const struct rkp_server_options *options;
+	struct rkp_limits limits;
 	int listeners[RKP_MAX_LISTENERS];
 	int nr_listeners;
 	struct rkp_connection waiting[MAX_WAITING];
@@ -54,7 +55,8 @@ static void take_connection(struct server *server, int listener)
 			    "this address is not allowed; start the server with --allow %s",
 			    rkp_ip_format(ip).text);
 	else if (server->nr_waiting == MAX_WAITING)
-		rkp_problem(&refusal, RKP_ERROR, "%u clients are waiting already", MAX_WAITING);
+		rkp_problem(&refusal, RKP_ERROR,
+			    "%u clients are waiting already, which is the limit", MAX_WAITING);
 
 	if (refusal.outcome)
 		turn_away(&client, &refusal);
@@ -70,6 +72,15 @@ static void leave_queue(struct server *server, int index)
 		(server->nr_waiting - index) * sizeof(*server->waiting));
 }
 
+/* The ID tells a client that has named this server twice that it would wait for itself. */
+static void say_busy(const struct server *server, struct rkp_connection *client)
+{
+	struct json_object *body = rkp_json_object();
+
+	rkp_json_put_u64(body, "server_id", server->limits.server_id);
+	rkp_connection_send(client, RKP_MSG_BUSY, body);
+}
+
 static void keep_waiting(struct server *server)
 {
 	for (int i = server->nr_waiting - 1; i >= 0; i--) {
@@ -77,7 +88,7 @@ static void keep_waiting(struct server *server)
 		struct pollfd gone = { .fd = client->fd, .events = POLLRDHUP };
 
 		if (rkp_clock_ns() - client->spoke_ns >= BUSY_MS * NSEC_PER_MSEC)
-			rkp_connection_send(client, RKP_MSG_BUSY, rkp_json_object());
+			say_busy(server, client);
 		/* One that leaves its socket full may not hold a place. */
 		if (poll(&gone, 1, 0) > 0 || client->broken || client->out.length)
 			leave_queue(server, i);
@@ -100,7 +111,7 @@ static int run_session(struct server *server)
 	rkp_say("serving %s", client->peer);
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, client->fd, client->peer);
-	was_client = rkp_follow(&group, &server->options->limits, &ending);
+	was_client = rkp_follow(&group, &server->limits, &ending);
 	rkp_group_close(&group, &ending);
 	rkp_say("%s", ending.text);
 	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
@@ -126,12 +137,16 @@ static void start_session(struct server *server)
 
 static int end_session(struct server *server)
 {
-	int status = 0;
+	pid_t session = server->session;
+	int status;
 
-	waitpid(server->session, &status, 0);
 	close(server->session_fd);
 	server->session = 0;
 	server->session_fd = -1;
+	if (waitpid(session, &status, 0) < 0) {
+		rkp_say("cannot learn how the session ended: %m");
+		return rkp_exit_status(RKP_ERROR);
+	}
 	if (WIFEXITED(status))
 		return WEXITSTATUS(status);
 	rkp_say("the session ended with: %s", strsignal(WTERMSIG(status)));
@@ -189,7 +204,11 @@ int rkp_serve(const struct rkp_server_options *options)
 	struct rkp_problem text;
 	int status;
 
+	/* If the caller ignores it, the kernel discards the exit status of each session. */
+	signal(SIGCHLD, SIG_DFL);
 	server.options = options;
+	server.limits = options->limits;
+	server.limits.server_id = (u64)rkp_random() << 32 | rkp_random() | 1;
 	server.session_fd = -1;
 	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &text);
 	if (server.nr_listeners < 0) {

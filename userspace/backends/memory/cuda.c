@@ -5,6 +5,7 @@
 #include "backends/memory/memory.h"
 
 #define CUDA_ERROR_OUT_OF_MEMORY 2
+#define CUDA_ERROR_NO_DEVICE 100
 #define CU_MEM_ATTACH_GLOBAL 1
 #define CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD 1
 
@@ -16,6 +17,7 @@
 #define SMALL_COPY 4096
 
 static struct {
+	int (*get_error_name)(int result, const char **name);
 	int (*init)(unsigned int flags);
 	int (*get_device)(int *device, int ordinal);
 	int (*retain_context)(void **context, int device);
@@ -31,6 +33,8 @@ static struct {
 } cuda;
 
 static void *context;
+static struct rkp_problem load_problem; /* why a driver that is there gives no context */
+static int last_error; /* of any thread's allocation or copy */
 
 struct gpu_memory {
 	u64 address;
@@ -44,12 +48,14 @@ struct gpu_memory {
 	u8 window[WINDOW_BYTES];
 };
 
-static bool find_calls(void *library)
+/* Returns the name of a call that @library lacks, or NULL. */
+static const char *find_calls(void *library)
 {
 	const struct {
 		const char *name;
 		void *call;
 	} calls[] = {
+		{ "cuGetErrorName", &cuda.get_error_name },
 		{ "cuInit", &cuda.init },
 		{ "cuDeviceGet", &cuda.get_device },
 		{ "cuDevicePrimaryCtxRetain", &cuda.retain_context },
@@ -67,21 +73,52 @@ static bool find_calls(void *library)
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		void *symbol = dlsym(library, calls[i].name);
 
-		if (!symbol && calls[i].call != &cuda.export)
-			return false;
+		if (!symbol && calls[i].call != &cuda.export &&
+		    calls[i].call != &cuda.get_error_name)
+			return calls[i].name;
 		memcpy(calls[i].call, &symbol, sizeof(symbol));
 	}
-	return true;
+	return NULL;
+}
+
+static void add_error_name(struct rkp_problem *problem, int result)
+{
+	const char *name;
+
+	if (cuda.get_error_name && !cuda.get_error_name(result, &name))
+		rkp_problem_add(problem, "%s (%d)", name, result);
+	else
+		rkp_problem_add(problem, "CUDA error %d", result);
+}
+
+/* That there is no GPU is an answer, and no error. */
+static bool succeeded(const char *call, int result)
+{
+	if (result && result != CUDA_ERROR_NO_DEVICE) {
+		rkp_problem(&load_problem, RKP_ERROR, "%s() failed with ", call);
+		add_error_name(&load_problem, result);
+	}
+	return !result;
 }
 
 static void load(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+	const char *lacking;
+	void *primary;
 	int device;
 
-	if (!library || !find_calls(library) || cuda.init(0) || cuda.get_device(&device, 0) ||
-	    cuda.retain_context(&context, device))
-		context = NULL;
+	if (!library)
+		return;
+	lacking = find_calls(library);
+	if (lacking) {
+		rkp_problem(&load_problem, RKP_ERROR, "libcuda.so.1 has no %s()", lacking);
+		return;
+	}
+	if (succeeded("cuInit", cuda.init(0)) &&
+	    succeeded("cuDeviceGet", cuda.get_device(&device, 0)) &&
+	    succeeded("cuDevicePrimaryCtxRetain", cuda.retain_context(&primary, device)))
+		context = primary;
 }
 
 bool rkp_has_cuda(void)
@@ -92,9 +129,30 @@ bool rkp_has_cuda(void)
 	return context;
 }
 
+int rkp_check_gpu(const struct rkp_spec *spec, struct rkp_problem *problem)
+{
+	if (spec->no_gpu || rkp_has_cuda() || !load_problem.outcome)
+		return 0;
+	*problem = load_problem;
+	return rkp_problem_add(problem, "; check the GPU's driver, or do without it with --no-gpu");
+}
+
+void rkp_add_cuda_error(struct rkp_problem *problem)
+{
+	int result = READ_ONCE(last_error);
+
+	if (!result)
+		return;
+	rkp_problem_add(problem, "; CUDA last failed with ");
+	add_error_name(problem, result);
+}
+
 static int to_errno(int result)
 {
-	return !result ? 0 : result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
+	if (!result)
+		return 0;
+	WRITE_ONCE(last_error, result);
+	return result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
 }
 
 static int allocate(struct rkp_memory *memory)

@@ -14,8 +14,9 @@ void rkp_find_providers(const struct rkp_spec *spec, struct rkp_caps *caps)
 		caps->shared_memory = RDMAKPERF_PROVIDER_CUDA;
 		return;
 	}
-	caps->device_memory = rkp_has_udmabuf() ? RDMAKPERF_PROVIDER_UDMABUF :
-						  RDMAKPERF_PROVIDER_HOST;
+	/* A udmabuf is host memory, so a test of a GPU must not pass on it unasked. */
+	caps->device_memory = spec->no_gpu && rkp_has_udmabuf() ? RDMAKPERF_PROVIDER_UDMABUF :
+								  RDMAKPERF_PROVIDER_HOST;
 	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
 }
 

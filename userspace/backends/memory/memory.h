@@ -4,6 +4,7 @@
 #define RKP_BACKENDS_MEMORY_MEMORY_H
 
 #include "engine/layout.h"
+#include "problem.h"
 
 #define RKP_DEVICE_MEMORY_HINT \
 	"a udmabuf has 64 MiB at most, unless udmabuf.size_limit_mb allows more, and a GPU what is free"
@@ -31,6 +32,11 @@ extern const struct rkp_provider rkp_memfd_provider, rkp_udmabuf_provider, rkp_c
 
 bool rkp_has_udmabuf(void);
 bool rkp_has_cuda(void);
+
+/* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
+int rkp_check_gpu(const struct rkp_spec *spec, struct rkp_problem *problem);
+/* Adds the name of CUDA's last error to @problem, if there was one. */
+void rkp_add_cuda_error(struct rkp_problem *problem);
 
 static inline bool rkp_is_provided(enum rdmakperf_memory kind)
 {

@@ -2,7 +2,8 @@
 /*
  * A model of the few calls of libcuda that rdmakperf makes. Its addresses are none that
  * the CPU could use, each call needs a current context, and it exports no dma-buf.
- * CUDA_MODEL_COPIES=N makes every copy after the Nth fail.
+ * CUDA_MODEL_COPIES=N makes every copy after the Nth fail, and CUDA_MODEL_INIT=N makes
+ * cuInit() return N.
  */
 #include <linux/types.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@
 #define INVALID_VALUE 1
 #define OUT_OF_MEMORY 2
 #define INVALID_CONTEXT 201
+#define SYSTEM_DRIVER_MISMATCH 803
 #define UNKNOWN 999
 
 /* An address is an allocation's number, from 1, above an offset. */
@@ -63,7 +65,17 @@ static int count_copy(void)
 
 static int init(unsigned int flags)
 {
-	return flags ? INVALID_VALUE : 0;
+	return flags ? INVALID_VALUE : (int)strtol(getenv("CUDA_MODEL_INIT") ?: "", NULL, 0);
+}
+
+static int get_error_name(int result, const char **name)
+{
+	*name = NULL;
+	if (result == SYSTEM_DRIVER_MISMATCH)
+		*name = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH";
+	else if (result == UNKNOWN)
+		*name = "CUDA_ERROR_UNKNOWN";
+	return *name ? 0 : INVALID_VALUE;
 }
 
 static int get_device(int *device, int ordinal)
@@ -159,6 +171,7 @@ __attribute__((destructor)) static void check_leaks(void)
 
 #define SAME_AS(function) __attribute__((alias(#function)))
 
+typeof(get_error_name) cuGetErrorName SAME_AS(get_error_name);
 typeof(init) cuInit SAME_AS(init);
 typeof(get_device) cuDeviceGet SAME_AS(get_device);
 typeof(retain_context) cuDevicePrimaryCtxRetain SAME_AS(retain_context);
