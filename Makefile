@@ -11,23 +11,36 @@ PKG_LIBS ?= --libs
 
 LIBRARIES := libibverbs librdmacm libnl-genl-3.0 libnl-route-3.0 json-c smartcols
 
-# Only for running under mpirun or srun.
-pmix = $(shell $(PKG_CONFIG) --exists pmix && echo pmix)
+# Silent, since "make demo" and "make test" start on a machine that has no library yet.
+pkg_config = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 
-# Lazily, since "make demo" and "make test" install the libraries first.
-cppflags = -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/env -Ikmod -Iuapi \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(pmix))) \
+# Only for running under mpirun or srun.
+pmix := $(if $(call pkg_config,--modversion pmix),pmix)
+
+cppflags := -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/env -Ikmod -Iuapi \
+	$(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(LIBRARIES) $(pmix))) \
 	$(if $(pmix),-DRKP_HAVE_PMIX) $(CPPFLAGS)
-cflags = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
+cflags := -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
 	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
-ldlibs = $(shell $(PKG_CONFIG) $(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
+ldlibs := $(call pkg_config,$(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
+
+# record COMPILER: write into $@ all that decides how it builds, apart from the sources.
+# The file changes only when that does, and whatever is compiled depends on it.
+define record
+@$(PKG_CONFIG) --exists $(LIBRARIES) || { echo "A library is missing: run scripts/setup" >&2; exit 1; }
+@mkdir -p $(@D)
+@now=$$($(1) --version && $(PKG_CONFIG) --modversion $(LIBRARIES) $(pmix) && \
+	echo '$(subst ','\'',$(1) $(cppflags) $(cflags) $(LDFLAGS) $(ldlibs))') && \
+	{ [ "$$now" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$now" >$@; }
+endef
+FLAGS := $(BUILD)/flags
 
 CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
 	env backends $(addprefix backends/,hbldv kernel memory null verbs) group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module clean uapi demo test test-hbldv test-debug lint kunit bench \
-	print-flags
+.PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench \
+	print-flags FORCE
 
 have_headers := $(wildcard $(KDIR)/Makefile)
 
@@ -43,14 +56,15 @@ cli: $(BUILD)/rdmakperf
 $(BUILD)/rdmakperf: $(CLI_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs)
 
-$(BUILD)/user/%.o: %.c Makefile
-	@$(PKG_CONFIG) --exists $(LIBRARIES) || \
-		{ echo "A library is missing: run scripts/setup" >&2; exit 1; }
+$(FLAGS): FORCE
+	$(call record,$(CC))
+
+$(BUILD)/user/%.o: %.c Makefile $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
 
 # The kernel has no vector registers, and --verify must cost the same in both worlds.
-$(BUILD)/user/kmod/engine/payload.o: cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
+$(BUILD)/user/kmod/engine/payload.o: private cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
 
 -include $(CLI_OBJECTS:.o=.d)
 
@@ -83,9 +97,14 @@ lint:
 	@scripts/setup test
 	@scripts/lint
 
+# Every test that boots no guest.
+check:
+	@scripts/setup check
+	@scripts/test host
+
 test:
 	@scripts/setup test
-	@scripts/test
+	@scripts/test $(if $(SLOW),slow)
 
 # The hbldv back end over the model of a Gaudi. It boots no guest.
 test-hbldv:

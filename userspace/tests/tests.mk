@@ -8,22 +8,22 @@ FUZZ_FLAGS ?= -seed=1 -max_total_time=15
 
 TESTS := $(BUILD)/tests
 SANITIZE := -O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
-	-fno-omit-frame-pointer
-TESTED_SOURCES := $(filter-out userspace/cli/main.c,$(CLI_SOURCES))
+	-fno-omit-frame-pointer -fsanitize=fuzzer-no-link
 
-UNIT_OBJECTS := $(patsubst %.c,$(TESTS)/unit.d/%.o, \
-	$(TESTED_SOURCES) $(wildcard userspace/tests/unit/*.c))
-FUZZ_OBJECTS := $(patsubst %.c,$(TESTS)/fuzz.d/%.o, \
-	$(TESTED_SOURCES) $(wildcard userspace/tests/fuzz/*.c))
+# The unit tests and the fuzzer share the product's objects.
+sanitized = $(patsubst %.c,$(TESTS)/sanitized/%.o, \
+	$(filter-out userspace/cli/main.c,$(CLI_SOURCES)) $(wildcard userspace/tests/$(1)/*.c))
+UNIT_OBJECTS := $(call sanitized,unit)
+FUZZ_OBJECTS := $(call sanitized,fuzz)
 FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
 	rkp_hbldv_backend rkp_frame_parse
 # It runs in a guest, where a sanitizer would cost seconds at each start.
-ABUSE_OBJECTS := $(patsubst %.c,$(TESTS)/abuse.d/%.o, \
+ABUSE_OBJECTS := $(patsubst %.c,$(BUILD)/user/%.o, \
 	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \
 	$(addprefix userspace/env/,ip.c problem.c) $(wildcard userspace/tests/abuse/*.c))
 
 $(TESTS)/unit: $(UNIT_OBJECTS)
-	$(CC) $(cflags) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka
+	$(FUZZ_CC) $(cflags) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka
 
 $(TESTS)/fuzz: $(FUZZ_OBJECTS)
 	$(FUZZ_CC) $(cflags) $(SANITIZE) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
@@ -38,32 +38,31 @@ $(TESTS)/gaudi/rdmakperf: $(filter-out %/$(GAUDI_PATH).o,$(CLI_OBJECTS)) \
 		$(TESTS)/gaudi/transport.o $(TESTS)/gaudi/libhbl.so
 	$(CC) $(cflags) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(ldlibs)
 
-$(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile userspace/tests/tests.mk
+$(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile userspace/tests/tests.mk $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) -iquote userspace/tests/seam $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
 
 include userspace/tests/gaudi/model.mk
+$(TESTS)/gaudi/libhbl.so: $(FLAGS)
 
 .PHONY: gaudi-model
 gaudi-model: $(TESTS)/gaudi/rdmakperf $(TESTS)/gaudi/model-test
 
-$(TESTS)/cuda/libcuda.so.1: userspace/tests/cuda/model.c
+$(TESTS)/cuda/libcuda.so.1: userspace/tests/cuda/model.c $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -Werror -fPIC -shared $(LDFLAGS) -o $@ $<
 
-$(TESTS)/unit.d/%.o: %.c Makefile userspace/tests/tests.mk
-	@mkdir -p $(@D)
-	$(CC) $(cppflags) $(cflags) -Werror $(SANITIZE) -MMD -MP -c -o $@ $<
+$(TESTS)/sanitized/flags: FORCE
+	$(call record,$(FUZZ_CC))
 
-$(TESTS)/fuzz.d/%.o: %.c Makefile userspace/tests/tests.mk
+$(TESTS)/sanitized/%.o: %.c Makefile userspace/tests/tests.mk $(TESTS)/sanitized/flags
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(cppflags) $(cflags) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	$(FUZZ_CC) -include userspace/tests/sanitized.h $(cppflags) $(cflags) -Werror $(SANITIZE) \
+		-MMD -MP -c -o $@ $<
 
-$(TESTS)/abuse.d/%.o: %.c Makefile userspace/tests/tests.mk
-	@mkdir -p $(@D)
-	$(CC) $(cppflags) $(cflags) -Werror -MMD -MP -c -o $@ $<
+$(BUILD)/user/userspace/tests/%.o: private cflags += -Werror
 
--include $(patsubst %.o,%.d,$(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(ABUSE_OBJECTS)) \
+-include $(patsubst %.o,%.d,$(sort $(UNIT_OBJECTS) $(FUZZ_OBJECTS)) $(ABUSE_OBJECTS)) \
 	$(TESTS)/gaudi/transport.d
 
 # Each pass starts from the seeds alone. An input that fails is left in $(TESTS).
