@@ -4,6 +4,7 @@
 import contextlib
 import functools
 import os
+import pathlib
 import shlex
 import socket
 import subprocess
@@ -40,6 +41,11 @@ class Machine:
                         cards=",".join(f"{card}:{self.generation}" for card in cards))
         return {**os.environ, "RDMA_CORE_LIB": str(BUILD),
                 **{f"GAUDI_MODEL_{name.upper()}": str(value) for name, value in settings.items()}}
+
+    def opens(self):
+        """The cards that have been opened, each as often as it was."""
+        log = pathlib.Path(self.directory, "opens")
+        return sorted(log.read_text().split()) if log.exists() else []
 
     def run(self, line, program=PROGRAM, **settings):
         start = time.monotonic()

@@ -30,7 +30,8 @@ def only(generation):
 
 def results(cards, line, /, **settings):
     found = document(cards.run(f"run {line} {HBLDV}", **settings))["results"]
-    assert [result.get("reason") for result in found] == [None] * len(found)
+    assert {result["test"] for result in found} == set(line.split()[0].split(","))
+    assert {result["status"] for result in found} == {"ok"}
     return found
 
 
@@ -75,13 +76,16 @@ def test_list_says_what_runs_and_that_no_card_has(cli):
     assert "has not run on a Gaudi" in cli("list").stdout
 
 
-@pytest.mark.parametrize("old", [0, 1])
-def test_devices(cards, old):
-    ended = cards.run("devices --format json", cards=[3], cabling="switch", down=0x4, old=old)
+def test_devices(cards):
+    ended = cards.run("devices --format json", cards=[3], cabling="switch", down=0x4)
     rows = [row for row in validated(ended.stdout)["devices"] if row["device"] == "hbl_3"]
     assert {(row["port"], row["active"], row["link"] == "internal") for row in rows} == {
         (1, True, True), (2, False, True), (3, True, False), (4, True, False), (5, True, False)}
     assert all(row["backends"] == ["hbldv"] and row["active_mtu"] == 8192 for row in rows)
+    assert [(row["gid_index"], row["link"], row["gid"]) for row in rows if row["port"] == 3] == [
+        (0, "RoCE v1", "fe80::67:61ff:fe75:309"), (4, "RoCE v1", "198.18.3.9"),
+        (5, "RoCE v2", "198.18.3.9")]
+    assert cards.opens() == []
 
 
 @pytest.mark.parametrize("options, times", [
@@ -105,12 +109,24 @@ def test_other_operations_are_unsupported(cards):
 
 @only("gaudi2")
 @pytest.mark.parametrize("options, cause", [
-    ("-s 0", "empty write"), ("-m 512", "1024 or more"), ("-I 8", "inline"), ("-c UC", "RC"),
+    ("-s 0", "empty write"), ("-m 512", "is 512, and a Gaudi's is 1024 or more"),
+    ("-I 8", "inline"), ("-c UC", "RC"),
     ("-R -i 3", "rdma_cm"), ("--lanes 15", "the limit is 14"), ("-t 20000", "--tx-depth"),
-    ("-q 5000", "more QPs"), ("-u 20", "--qp-timeout"), ("-i 2", "not active"),
-    ("--sendmem device -s 8M", "too little memory")])
+    ("-q 5000", "more QPs"), ("-u 20", "--qp-timeout"),
+    ("--sendmem device -s 8M", "needs 8 MiB, and the card has 4 MiB")])
 def test_what_a_card_cannot_do(cards, options, cause):
-    assert cause in reason(cards, f"write_bw {TWO_CARDS} -n 5 {options}", 3, down=0x4, dram=1 << 22)
+    assert cause in reason(cards, f"write_bw {TWO_CARDS} -n 5 {options}", 3, dram=1 << 22)
+
+
+@only("gaudi2")
+def test_a_link_that_is_down_is_an_error(cards):
+    assert "not active" in reason(cards, f"write_bw {TWO_CARDS} -i 2", 4, down=0x4)
+    assert cards.opens() == []
+
+
+@only("gaudi2")
+def test_a_library_from_before_the_port_masks(cards):
+    results(cards, f"write_bw {TWO_CARDS} -i 4:5 -n 5", old=1)
 
 
 @pytest.mark.parametrize("memory", ["--sendmem device --recvmem device", "--recvmem device"])
@@ -138,7 +154,7 @@ def test_between_processes(cards, cabling, options, link, gid):
 def test_a_card_has_one_user(cards):
     with cards.server("serve", cards=[0]) as server:
         assert "one user at a time" in reason(
-            cards, f"write_bw 127.0.0.1 -p {server.port} -d hbl_0", 3, cards=[0])
+            cards, f"write_bw 127.0.0.1 -p {server.port} -d hbl_0", 4, cards=[0])
 
 
 @only("gaudi3")
@@ -201,15 +217,30 @@ def test_faults_become_reasons(cards, fault, status, cause):
 
 def test_a_run_follows_one_that_broke_off(cards):
     line = f"run {WRITES} {TWO_CARDS} -n 500 --inject payload:7 {HBLDV}"
-    for result in document(cards.run(line), 1)["results"]:
-        assert "wrong data in message 7 " in result["reason"]
+    found = document(cards.run(line), 1)["results"]
+    assert ["wrong data in message 7 " in result["reason"] for result in found] == [True] * 4
 
 
 @only("gaudi3")
-def test_compare_adds_it(cards):
-    ended = cards.run("compare write_lat -n 9 --rounds 2 --poll yield --format json")
-    assert {result["backend"]: result["status"] for result in
-            validated(ended.stdout)["results"]}["hbldv"] == "ok"
+def test_compare_opens_a_card_only_if_it_is_named(cards):
+    def backends(options):
+        ended = cards.run(f"compare write_lat -n 9 --rounds 2 --poll yield --format json {options}",
+                          cards=range(4))
+        return {r["backend"]: r["status"] for r in validated(ended.stdout)["results"]}
+
+    # On a host with a real NIC, this device keeps the other back ends off it.
+    assert list(backends("-d verbs=none,kernel=none")) == ["verbs", "kernel"]
+    assert cards.opens() == []
+    assert backends("-d hbl_2")["hbldv"] == "ok"
+    assert cards.opens() == ["hbl_2"]
+
+
+@only("gaudi3")
+def test_a_run_and_a_server_each_open_one_card_once(cards):
+    with cards.server("serve", cards=range(4, 8)) as server:
+        assert cards.opens() == []
+        found = results(cards, f"{WRITES} 127.0.0.1 -p {server.port} -n 9", cards=range(4))
+    assert cards.opens() == [end["device"] for end in found[0]["endpoints"]] == ["hbl_0", "hbl_4"]
 
 
 @only("gaudi2")

@@ -126,9 +126,10 @@ def test_a_firewall_that_drops_roce(pair, backend):
 @pytest.mark.parametrize("name, words", [("KILL", "it was killed"), ("STOP", "it is frozen")])
 @pytest.mark.parametrize("victim", ["server", "client"])
 def test_a_peer_that_is_killed_or_frozen(pair, backend, name, words, victim):
-    server, client = start_run(pair, backend, "write_bw -s 64")
+    # Paced, so that no timer runs out while the server's one CPU is too busy to take a signal.
+    server, client = start_run(pair, backend, "write_bw -s 64 -t 1 --rate 500 --qp-timeout 20")
     if victim == "server":
-        pair.server.check(f"kill -{name} {server.pid} $(pgrep -P {server.pid})")
+        pair.server.check(f"kill -{name} -- -{server.pid}")
     else:
         client.signal(name)
     survivor, guest = (client, pair.client) if victim == "server" else (server, pair.server)

@@ -31,7 +31,7 @@ def pairs(found):
     *(pytest.param(f"{test} -s {size} {FEW}", marks=pytest.mark.slow) for size in (300, 7001)
       for test in ("send_imm_lat", "write_lat", "write_imm_bw -b", "read_lat", "read_bw"))])
 def test_all_sixteen_pairs(guest, test):
-    found = results(guest, f"compare {test} --memtype all --rounds 1 {CHUNKS}")
+    found = results(guest, f"compare {test} --memtype all --no-gpu --rounds 1 {CHUNKS}")
     assert pairs(found[::2]) == list(itertools.product(KINDS, KINDS))
     for result, pair in zip(found, pairs(found)):
         if result["backend"] == "kernel" and "device" in pair:
@@ -43,18 +43,18 @@ def test_all_sixteen_pairs(guest, test):
 @one_kernel
 def test_each_result_names_provider_and_path(guest):
     found = passing(guest, f"write_bw --backend verbs --vary memtype={','.join(KINDS)} -s 100 "
-                           f"{FEW}", 4)
+                           f"--no-gpu {FEW}", 4)
     assert [(memory(r, 0, "send"), memory(r, 1, "recv"), r["emulated"]) for r in found] == [
         (way, way, way[1] != "direct") for way in [
             ("host", "direct"), ("host", "bounced"), ("udmabuf", "staged"), ("memfd", "direct")]]
     assert "udmabuf, staged" in guest.check(
-        "rdmakperf run send_lat --backend verbs --memtype device -n 3")
+        "rdmakperf run send_lat --backend verbs --memtype device --no-gpu -n 3")
 
 
 @pytest.mark.kernels("6.1")
 def test_without_udmabuf_there_is_no_device_memory(guest):
-    [refused] = results(guest, "run send_lat --backend verbs --memtype device", 3)
-    assert "no GPU, and no /dev/udmabuf" in refused["reason"]
+    [refused] = results(guest, "run send_lat --backend verbs --memtype device --no-gpu", 3)
+    assert "no /dev/udmabuf" in refused["reason"]
 
 
 @pytest.mark.parametrize("memories", ["host --recvmem shared", "shared --recvmem host"])
@@ -118,9 +118,9 @@ def test_a_failure_names_its_layouts_and_the_command_that_repeats_it(guest, back
 
 @one_kernel
 def test_a_spoiled_chunk_is_found(guest):
-    for result in results(guest, f"compare send_bw,write_bw,read_bw --memtype host -s 7000 {FEW} "
-                                 f"{CHUNKS} --rounds 1 --inject payload:3", 1):
-        assert "message 3 on QP 0: offset 3500," in result["reason"]
+    found = results(guest, f"compare send_bw,write_bw,read_bw --memtype host -s 7000 {FEW} "
+                           f"{CHUNKS} --rounds 1 --inject payload:3", 1)
+    assert ["message 3 on QP 0: offset 3500," in r["reason"] for r in found] == [True] * 6
 
 
 @one_kernel
@@ -150,7 +150,9 @@ def with_cuda():
 def test_the_cuda_provider_over_a_model(guest, with_cuda, tests):
     ended = guest.run(f"{with_cuda} rdmakperf run {tests} {CHUNKS} --backend verbs "
                       "--sendmem device --recvmem shared --format json", timeout=300)
-    for result in document(ended)["results"]:
+    found = document(ended)["results"]
+    assert len(found) == (4 if "sendrecv" in tests else 6)
+    for result in found:
         sender = int(result["test"] == "read_bw")
         assert memory(result, sender, "send") == memory(result, 1 - sender, "recv") == (
             "cuda", "staged")
@@ -170,6 +172,30 @@ def test_a_copy_that_fails_is_not_taken_for_wrong_data(guest, with_cuda):
     ended = guest.run(f"CUDA_MODEL_COPIES=40 {with_cuda} rdmakperf run send_bw --backend verbs "
                       "--memtype device -s 1k -n 99 -t 2 --verify")
     assert ended.status == 4 and "a copy to or from device memory failed" in ended.stderr
+    assert "CUDA_ERROR_UNKNOWN" in ended.stderr
+
+
+@one_kernel
+def test_only_no_gpu_lets_host_memory_stand_in_for_a_gpu(guest, with_cuda):
+    line = "sendrecv1 2 arg=-typelist=MPI_INT arg=-counts=17 arg=-testsizes=1 arg=-recvmem=host"
+    guest.check(f"printf '%s\\n' '{line} arg=-sendmem=device' '{line} arg=-sendmem=host' >/tmp/gpu")
+
+    def lines(environment, status):
+        ended = guest.run(f"{environment} rdmakperf plan /tmp/gpu --format json")
+        device, host = document(ended, status)["lines"]
+        assert host["status"] == "ok"
+        return f"{device['status']}: {device['reason']}"
+
+    assert lines("", 0).startswith("unsupported: there is no GPU")
+    assert lines(f"CUDA_MODEL_INIT=100 {with_cuda}", 0).startswith("unsupported: there is no GPU")
+    assert lines(f"CUDA_MODEL_INIT=803 {with_cuda}", 4).startswith(
+        "error: cuInit() failed with CUDA_ERROR_SYSTEM_DRIVER_MISMATCH")
+    [refused] = results(guest, "run send_lat --backend verbs --memtype device", 3)
+    assert "--no-gpu" in refused["reason"]
+
+    table = guest.check(f"CUDA_MODEL_INIT=803 {with_cuda} rdmakperf plan /tmp/gpu --no-gpu")
+    assert ["udmabuf" in row for row in table.splitlines()[1:3]] == [True, False]
+    assert "no GPU was used" in table and "2 lines, 2 ok" in table
 
 
 @pytest.mark.parametrize("arguments, words", [

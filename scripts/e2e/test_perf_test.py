@@ -59,6 +59,23 @@ def test_what_the_server_lacks(cards, perf_test, options, cause):
     assert cause in converse(cards, perf_test, options, "-i 3", 3)["reason"]
 
 
+def test_each_end_opens_only_its_first_card(cards, perf_test):
+    with cards.server("", perf_test, cards=[1, 3, 5]) as server:
+        document(cards.run(f"127.0.0.1 -p {server.port} -n 9 --format json", perf_test,
+                           cards=[0, 2, 4]))
+    assert cards.opens() == ["hbl_0", "hbl_1"]
+
+
+@pytest.mark.parametrize("options, cause", [
+    ("-c", "--chk"), ("-s 100", "--size"), ("-m 2048", "--mtu"), ("-r 16", "--rx-depth"),
+    ("-n 30", "--iters"), ("-l 3", "--sl"), ("--timeout 99", "--timeout"),
+    ("--backend verbs", "--backend"), ("-t bw", "started for write_bw")])
+def test_an_option_of_the_server_alone_is_refused(cards, perf_test, options, cause):
+    parsed = converse(cards, perf_test, options, "", 4)
+    assert cause in parsed["reason"]
+    assert [result["status"] for result in parsed["results"]] == ["error"]
+
+
 def test_another_back_end_and_the_log(cards):
     with cards.server("perf_test", cards=[]) as server:
         ended = cards.run(f"perf_test --backend null -x -t bw -p {server.port} 127.0.0.1", cards=[])
@@ -68,7 +85,8 @@ def test_another_back_end_and_the_log(cards):
 
 @pytest.mark.parametrize("line, cause", [
     ("-t fast", "pp, bw, lt"), ("-l 16", "-l: "), ("-n 0", "-n: "), ("-g 256", "-g: "),
-    ("-d ''", "-d: "), ("-m 3000 localhost", "MTU"), ("a b", "unexpected 'b'"), ("-p 0", "port")])
+    ("-d ''", "-d: "), ("-m 3000 localhost", "MTU"), ("a b", "unexpected 'b'"), ("-p 0", "port"),
+    ("--output x.json", "only the client"), ("--format csv", "only the client")])
 def test_bad_usage(cli, line, cause):
     ended = cli(f"perf_test {line}")
     assert (ended.status, ended.stdout) == (2, "")

@@ -14,6 +14,7 @@ import pytest
 from guest import REPO
 from product import document, one_kernel
 from schema import validated
+from servers import serving
 
 GOOD = "send_lat 2 arg=-n=10"
 ENDLESS = "write_bw 2 arg=-D=0"
@@ -69,11 +70,52 @@ def test_what_is_not_ours_is_reported_and_never_passes(plan, tmp_path):
     assert "line 1: bcast: skipped" in ended.stderr
 
 
-def test_sendrecv1_is_sendrecv(cli, plan):
-    known = cli("list").stdout.split()
-    parsed = validated(plan(f"sendrecv1 2\n{GOOD}", "--check --format json").stdout)
-    line = parsed["lines"][0]
-    assert line["command"][2] == "sendrecv" if "sendrecv" in known else line["status"] == "skipped"
+def test_sendrecv1_is_sendrecv(plan):
+    [line] = document(plan("sendrecv1 2", "--check --format json"))["lines"]
+    assert line["command"][2] == "sendrecv"
+
+
+@pytest.mark.parametrize("options", ["", "--check"])
+def test_a_name_that_is_nearly_ours_is_a_mistake(plan, options):
+    bad = {"wrte_bw 2": "unknown test 'wrte_bw'; did you mean 'write_bw'?",
+           "pt2pt/Sned_lat": "did you mean 'send_lat'?",
+           "atomic 2": "did you mean 'atomics'?",
+           "send_lat,wirte_bw 2": "unknown test 'wirte_bw'",
+           "send_lat,bcast 2": "not a list of tests",
+           "send_lat;2;arg=-n=5": "not a list of tests",
+           f"{GOOD} args=-verify": "unknown key 'args'; did you mean 'arg'?",
+           f"{GOOD} timeLimt=9": "did you mean 'timeLimit'?",
+           f"{GOOD} xfial=bug": "did you mean 'xfail'?",
+           f"{GOOD} size=64": "is written arg=-size=64",
+           f"{GOOD} env=MPITEST_VERBOS=1": "did you mean 'MPITEST_VERBOSE'?",
+           f"{GOOD} arg=-size=1,000": "thousands separator"}
+    ended = plan("\n".join([GOOD, *bad]), options)
+    assert (ended.status, ended.stdout) == (2, "")
+    *errors, _ = ended.stderr.splitlines()
+    assert len(errors) == len(bad)
+    for error, cause in zip(errors, bad.values()):
+        assert cause in error
+
+
+def test_names_of_mpich_that_are_near_ours_are_skipped_and_counted(plan):
+    ended = plan(f"coll\ncomm\nsendrecv2 2\nisendrecv 2\n{GOOD} mem=2 lock=x resultTest=y", "")
+    assert ended.status == 0 and ended.stdout.endswith("5 lines, 1 ok, 4 skipped\n")
+
+
+def test_a_list_that_may_be_one_number_runs_with_a_note(cli, plan):
+    ended = cli("run send_lat --backend null -n 1 -s 65,536 --format json")
+    assert [result["size"] for result in document(ended)["results"]] == [65, 536]
+    assert "note: '65,536' is taken as a list" in ended.stderr
+    notes = plan(f"{GOOD} arg=-s=64,128,256\nsendrecv 2 arg=-counts=65,530", "--check").stderr
+    assert notes.count("note") == 1 and "line 2: note: '65,530'" in notes
+
+
+@pytest.mark.parametrize("options", [
+    "sendrecv --counts 1,000", "sendrecv --testsizes 1,000", "send_bw --iov 4,096",
+    "send_bw --cpu 1,000", "send_bw --vary qps=1,024"])
+def test_no_list_takes_a_thousands_separator(cli, options):
+    ended = cli(f"compare {options} --backend null")
+    assert ended.status == 2 and "thousands separator" in ended.stderr
 
 
 @pytest.mark.parametrize("variable, option", [
@@ -84,7 +126,8 @@ def test_sendrecv1_is_sendrecv(cli, plan):
     ("GPU_PIPELINE_NUM_BUFFERS_PER_CHUNK=8", "--pipeline-buffers")])
 def test_a_pipeline_variable_reaches_run_as_its_option(plan, variable, option):
     ended = plan(f"send_bw 2 {CVAR}{variable}", "--check --format json")
-    assert option in ended.stdout + ended.stderr
+    [line] = document(ended)["lines"]
+    assert [word for word in line["command"] if word.startswith(f"{option}=")]
 
 
 def test_every_bad_line_is_named_and_nothing_runs(plan, tmp_path):
@@ -113,9 +156,9 @@ def test_every_bad_line_is_named_and_nothing_runs(plan, tmp_path):
 @pytest.mark.parametrize("content, options, cause", [
     (b"# nothing\n\n", "", "lists no test"),
     (GOOD.encode("utf-16"), "", "UTF-16"),
-    (b"\n" + b"x" * 4097, "", "line 2: it is longer than the limit of 4096"),
+    (b"\n" + b"x" * 4097, "", "line 2: it has 4097 bytes, over the limit of 4096"),
     (b"x\n" * 10001, "", "10000 tests at most"),
-    (b"\n" * (2**22 + 1), "", "limit of 4 MiB"),
+    (b"\n" * 5_000_000, "", "5000000 bytes or more, over the limit of 4 MiB"),
     (GOOD, "-p 0", "rdmakperf: --port"),
     (GOOD, "--junit /nowhere/x", "cannot write"),
     (GOOD, "--output {path}", "their own file")], ids=range(8))
@@ -143,10 +186,11 @@ def test_a_line_that_fails_or_overruns_stops_no_other(plan):
     assert "timeLimit" in parsed["lines"][2]["reason"]
 
 
-def start_endless(program, path):
+def start_endless(program, path, *options):
     """The plan's process, and that of its second line once it has threads."""
     path.write_text(f"{GOOD}\n{ENDLESS}\n{GOOD}\n")
-    process = subprocess.Popen([program, "plan", path, "--backend", "null", "--format", "json"],
+    process = subprocess.Popen([program, "plan", path, "--backend", "null", "--format", "json",
+                                *options],
                                stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     assert process.stderr and "line 1" in process.stderr.readline()
     while process.poll() is None:
@@ -173,6 +217,31 @@ def test_an_interrupt_prints_what_has_run(program, path, number):
     assert (process.returncode, parsed["status"]) == (-number, "interrupted")
     assert statuses(parsed) == ["ok", "interrupted", "not_run"]
     assert not Path(f"/proc/{child}").exists()
+
+
+def test_a_plan_that_is_killed_leaves_its_finished_lines(cli, program, path, tmp_path):
+    process, _ = start_endless(program, path, "--output", tmp_path / "out.json")
+    process.kill()
+    process.communicate(timeout=60)
+    parsed = validated(cli(f"report {tmp_path}/out.json --format json").stdout)
+    assert statuses(parsed)[::2] == ["ok", "not_run"] and parsed["status"] == "interrupted"
+    assert parsed["results"][0]["messages"] == 10
+
+
+def test_a_line_that_never_ran_is_an_error_in_junit(program, path, tmp_path):
+    process, _ = start_endless(program, path, "--junit", tmp_path / "out.xml")
+    process.terminate()
+    process.communicate(timeout=60)
+    [suite] = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert (suite.get("errors"), suite.get("skipped")) == ("2", "0")
+
+
+def test_a_line_that_had_no_device_or_too_few_hosts_does_not_pass(program, plan):
+    assert statuses(document(plan(f"{GOOD}\n{GOOD} arg=-backend=verbs arg=-d=none"), 3)) == [
+        "ok", "unsupported"]
+    with serving(program) as server:
+        ended = plan(f"{GOOD}\nflood_put 3", f"127.0.0.1 -p {server.port}")
+    assert ended.status == 3 and "3 ranks need 2 HOSTs, and the command names 1" in ended.stderr
 
 
 def test_a_line_takes_the_hosts_that_it_needs(plan):
@@ -208,6 +277,21 @@ def test_junit_and_saved_json_hold_every_line(cli, plan, tmp_path):
     again = document(cli(f"report {saved} --format json"))
     assert statuses(again) == ["ok", "failed", "error", "unsupported", "skipped"]
     assert plan(GOOD, "--junit /dev/full").status == 4
+
+
+@one_kernel
+def test_lines_that_ran_packed_or_emulated_say_so(siw):
+    lines = ("fadd_lat 2 arg=-n=3\nsend_bw,write_bw 2 arg=-n=3 arg=-iov=8,8,8 arg=-max-sge=2\n"
+             f"{GOOD}")
+    siw.check(f"echo '{lines}' >/tmp/testlist")
+    table = siw.check("rdmakperf plan /tmp/testlist --junit /tmp/out.xml --output /tmp/out.json")
+    assert [re.findall("emulated|packed", row) for row in table.splitlines()[1:4]] == [
+        ["emulated"], ["packed"], []]
+    assert siw.check("rdmakperf report /tmp/out.json") == table
+    [suite] = ElementTree.fromstring(siw.check("cat /tmp/out.xml"))
+    assert [[found.get("name") for found in case.iter("property")] for case in suite] == [
+        ["emulated"], ["packed"], []]
+    assert "ok, packed" in suite[1].findtext("system-out", "")
 
 
 @one_kernel

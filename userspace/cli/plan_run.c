@@ -4,6 +4,8 @@
 #include "cli/plan_child.h"
 #include "interrupt.h"
 
+#define CLOCK_STEP "clock_step_ns"
+
 /* Returns the index of @element in @array, to which it is added if it is new. */
 static size_t find_or_add(struct json_object *array, struct json_object *element)
 {
@@ -14,6 +16,23 @@ static size_t find_or_add(struct json_object *array, struct json_object *element
 			return i;
 	rkp_json_append(array, json_object_get(element));
 	return rkp_json_length(array) - 1;
+}
+
+/* Each line measures the clock's step anew, which does not make its host another machine. */
+static void adopt_host(struct json_object *hosts, struct json_object *host)
+{
+	u64 step_ns = rkp_json_get_u64(host, CLOCK_STEP);
+	struct json_object *known;
+
+	rkp_json_for_each(known, i, hosts) {
+		u64 known_ns = rkp_json_get_u64(known, CLOCK_STEP);
+
+		rkp_json_put_u64(host, CLOCK_STEP, known_ns);
+		if (json_object_equal(known, host))
+			return;
+	}
+	rkp_json_put_u64(host, CLOCK_STEP, step_ns);
+	rkp_json_append(hosts, json_object_get(host));
 }
 
 static void adopt_result(struct json_object *document, struct json_object *line,
@@ -51,7 +70,7 @@ static void adopt(struct json_object *document, struct json_object *line, struct
 	adopt_requirements(line, rkp_json_get(run, "requirements"),
 			   rkp_json_length(rkp_json_get(document, "results")));
 	rkp_json_for_each(element, i, hosts)
-		find_or_add(rkp_json_get(document, "hosts"), element);
+		adopt_host(rkp_json_get(document, "hosts"), element);
 	rkp_json_for_each(element, i, rkp_json_get(run, "results"))
 		adopt_result(document, line, element, hosts);
 	rkp_json_for_each(element, i, rkp_json_get(run, "warnings"))

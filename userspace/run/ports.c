@@ -197,11 +197,18 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	return ret;
 }
 
+/* As against a shortage or a fault, which the next try may not meet. */
+static bool is_out_of_reach(int error)
+{
+	return error == EACCES || error == EPERM || error == ENOENT || error == EOPNOTSUPP;
+}
+
 /* No device stays open. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct listing listing = { .ports = ports, .pkey = pkey };
+	bool has_gaudi = false;
 
 	ports->count = 0;
 	rkp_problem(
@@ -215,13 +222,17 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 		int ret = add_device(&listing, devices[i]);
 
 		if (ret)
-			rkp_problem(problem, RKP_UNSUPPORTED,
+			rkp_problem(problem, is_out_of_reach(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
 				    ibv_get_device_name(devices[i]), strerror(-ret),
 				    devices[i]->dev_name);
+		if (rkp_is_card_name(ibv_get_device_name(devices[i])))
+			has_gaudi = true;
 	}
 	freeifaddrs(listing.interfaces);
 	ibv_free_device_list(devices);
+	if (!ports->count && has_gaudi)
+		return rkp_problem_add(problem, "; a Gaudi needs --backend hbldv");
 	if (!ports->count)
 		return -1;
 	*problem = (struct rkp_problem){};

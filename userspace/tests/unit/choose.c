@@ -91,6 +91,11 @@ static struct rkp_route *add_route(const char *target, const char *source, u32 i
 	return route;
 }
 
+static bool is_broken_link(const char *reason)
+{
+	return strstr(reason, "not active") || strstr(reason, "no IP address");
+}
+
 /* "DEVICE/GID DEVICE/GID", or why there is no choice. */
 static const char *chosen(void)
 {
@@ -98,7 +103,8 @@ static const char *chosen(void)
 	const struct rkp_port *ends[2];
 
 	if (rkp_choose_ports(&world.choice, ends, &answer))
-		assert_int_equal(answer.outcome, RKP_UNSUPPORTED);
+		assert_int_equal(answer.outcome,
+				 is_broken_link(answer.text) ? RKP_ERROR : RKP_UNSUPPORTED);
 	else
 		rkp_problem(&answer, RKP_OK, "%s/%u %s/%u", ends[0]->device, ends[0]->gid_index,
 			    ends[1]->device, ends[1]->gid_index);

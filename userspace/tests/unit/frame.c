@@ -34,7 +34,9 @@ static long parse_body(const char *body)
 static void the_header_is_big_endian(void **state)
 {
 	rkp_frame_header(stream, RKP_MSG_OFFER, 0x010203);
-	assert_memory_equal(stream, "RKPF\0\1\0\12\0\1\2\3", RKP_FRAME_HEADER);
+	assert_memory_equal(stream,
+			    ((u8[]){ 'R', 'K', 'P', 'F', 0, RKP_WIRE_VERSION, 0, 10, 0, 1, 2, 3 }),
+			    RKP_FRAME_HEADER);
 }
 
 static void a_frame_may_arrive_byte_by_byte(void **state)
@@ -58,9 +60,13 @@ static void another_protocol_is_known_by_its_first_byte(void **state)
 static void a_bad_header_is_refused_before_its_body(void **state)
 {
 	rkp_frame_header(stream, RKP_MSG_HELLO, 2);
-	stream[5] = 9;
-	assert_int_equal(parse(RKP_FRAME_HEADER), -1);
-	assert_has(problem.text, "version 9, and this rdmakperf version 1");
+	stream[5] = 1;
+	assert_int_equal(parse(RKP_FRAME_HEADER), RKP_FRAME_OTHER_VERSION);
+	assert_has(problem.text, "version 1, and this rdmakperf version ");
+	assert_int_equal(strtol(strstr(problem.text, "rdmakperf version") +
+					strlen("rdmakperf version"),
+				NULL, 10),
+			 RKP_WIRE_VERSION);
 
 	rkp_frame_header(stream, RKP_NR_MESSAGE_TYPES, 2);
 	assert_int_equal(parse(RKP_FRAME_HEADER), -1);

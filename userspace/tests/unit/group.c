@@ -40,7 +40,8 @@ static void say(u32 rank, enum rkp_message_type type)
 {
 	struct json_object *body = rkp_json_object();
 
-	rkp_json_put_u64(body, "rank", rank);
+	if (type == RKP_MSG_PORTS)
+		rkp_json_put_u64(body, "pkey", rank);
 	rkp_group_send(&groups[rank], 0, type, body);
 }
 
@@ -70,7 +71,7 @@ static void answers_are_gathered_by_rank(void **state)
 	say(1, RKP_MSG_PORTS);
 	bodies = rkp_group_gather(&groups[0], 3, RKP_MSG_PORTS);
 	for (u32 rank = 1; rank < 3; rank++)
-		assert_int_equal(rkp_json_get_u64(rkp_json_at(bodies, rank), "rank"), rank);
+		assert_int_equal(rkp_json_get_u64(rkp_json_at(bodies, rank), "pkey"), rank);
 	json_object_put(bodies);
 }
 

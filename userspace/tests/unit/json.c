@@ -80,7 +80,7 @@ static void a_field_must_be_there_and_in_range(void **state)
 					   "4294967297", "1.0",	 "\"1\"", "true", "[1]" };
 
 	assert_true(takes(&rkp_spec_record, "qps", "8192"));
-	assert_true(takes(&rkp_spec_record, "of_a_later_release", "{}"));
+	assert_false(takes(&rkp_spec_record, "of_a_later_release", "{}"));
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_false(takes(&rkp_spec_record, "qps", bad[i]));
 	assert_false(takes(&rkp_spec_record, "seed", "4294967296"));

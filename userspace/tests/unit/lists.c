@@ -51,10 +51,28 @@ static void a_list_cannot_outgrow_its_array(void **state)
 	assert_lacks(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G"), "at most");
 	assert_int_equal(request.nr_sizes, RKP_MAX_LIST);
 	assert_has(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,1"),
-		   "256 entries at most");
+		   "256 entries at most, and this has 257");
 	assert_has(parsed(rkp_parse_variants,
 			  "verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs"),
 		   "8 back ends");
+}
+
+static void a_thousands_separator_is_refused(void **state)
+{
+	static const char *const bad[] = { "1,000", "1,024", "8,1,048,576", "64:4,096", "2,05" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_has(parsed(rkp_parse_sizes, bad[i]), "thousands separator");
+	assert_has(parsed(rkp_parse_cpus, "1,000"), "thousands separator");
+	assert_string_equal(parsed(rkp_parse_sizes, "08,09,1,0,0x10"), "8 9 1 0 16");
+}
+
+static void only_what_is_spelled_out_counts_as_named(void **state)
+{
+	parsed(rkp_parse_tests, "read_bw,memory,send_lat");
+	assert_memory_equal(request.test_named, ((bool[]){ true, false, false, true }), 4);
+	parsed(rkp_parse_sizes, "8,1:2,64");
+	assert_memory_equal(request.size_named, ((bool[]){ true, false, false, true }), 4);
 }
 
 static void groups_expand_in_place(void **state)
@@ -88,6 +106,8 @@ static const unit_test tests[] = {
 	cmocka_unit_test(sizes_are_listed_or_doubled),
 	cmocka_unit_test(a_bad_list_of_sizes_says_why),
 	cmocka_unit_test(a_list_cannot_outgrow_its_array),
+	cmocka_unit_test(a_thousands_separator_is_refused),
+	cmocka_unit_test(only_what_is_spelled_out_counts_as_named),
 	cmocka_unit_test(groups_expand_in_place),
 	cmocka_unit_test(an_unknown_test_gets_the_known_ones),
 	cmocka_unit_test(a_mixed_pair_names_the_client_first),
