@@ -3,6 +3,7 @@
 
 import json
 import math
+import os
 import random
 import re
 import shutil
@@ -132,7 +133,9 @@ def test_the_page_is_whole_and_needs_nothing_else(cli, drawn, sample):
 
 
 def test_every_plot_says_where_it_was_measured(drawn):
-    for path in drawn.glob("*.svg"):
+    paths = list(drawn.glob("*.svg"))
+    assert paths
+    for path in paths:
         words = Plot(path).words
         assert "rxe0" in words and "software provider on an emulated CPU" in words, path
 
@@ -211,7 +214,7 @@ def test_files_share_plots_and_are_compared_with_the_first(draw, sample):
     page, plots = draw(before=before, other=only(sample, "send_lat", [8]), after=after)
     assert all(f"{name}: kernel" in plots["bandwidth"].words for name in ("before", "after"))
     words = plots["bandwidth-ratio-between-files"].words
-    assert words.count("3.00 ") == 2 and "kernel: after / before" in words
+    assert words.count("3.00 no verdict") == 2 and "kernel: after / before" in words
     assert "mtu is 1024, and 4096" in words
     assert "after beside before" in page.text and "other beside" not in page.text
 
@@ -303,6 +306,24 @@ def test_a_mistake_gets_one_line_and_loses_nothing(cli, tmp_path, line, status, 
     ended = cli(f"report {line.format(saved=saved, page=page)}")
     assert (ended.status, ended.stdout, ended.stderr.count("\n")) == (status, "", 1)
     assert cause in ended.stderr and (saved.read_text(), page.read_text()) == (content, "old")
+
+
+def test_a_page_that_cannot_be_written_whole_leaves_the_old_one(program, sample, tmp_path):
+    (tmp_path / "a").write_text(json.dumps(only(sample, "write_bw", [8])))
+    (tmp_path / "page").write_text("old")
+    (tmp_path / "plots").mkdir()
+    (tmp_path / "plots/bandwidth.svg").write_text("old")
+    # The limit applies once the helper has ended, so it stands for a disk that is full.
+    (tmp_path / "python").write_text(
+        '#!/bin/sh\n/usr/bin/python3 "$@" && prlimit --pid $PPID --fsize=1000\n')
+    (tmp_path / "python").chmod(0o755)
+    for option in ("--html=page", "--svg=plots"):
+        ended = subprocess.run([program, "report", "a", option], cwd=tmp_path, text=True,
+                               env={**os.environ, "RDMAKPERF_PYTHON": "./python"},
+                               stderr=subprocess.PIPE, timeout=120)
+        assert ended.returncode == 4 and "File too large" in ended.stderr
+    assert [path.read_text() for path in (tmp_path / "page", *tmp_path.glob("plots/*"))] == [
+        "old"] * 2
 
 
 def test_without_matplotlib_only_pictures_are_refused(cli, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@
 #include "interrupt.h"
 #include "report/document.h"
 #include "report/journal.h"
-#include "report/read.h"
+#include "report/print.h"
 #include "report/status.h"
 #include "run/audience.h"
 #include "run/sweep.h"
@@ -139,6 +139,7 @@ static void conclude(struct rkp_group *group, struct json_object *document,
 		drop_governor_warnings(rkp_json_get(document, "warnings"));
 	if (!self.table.columns)
 		return;
+	rkp_print_scheduling(document, stderr);
 	if (end_table(&problem) && !ending->outcome)
 		rkp_json_put_problem(document, &problem);
 	rkp_apply_gates(document, output->gates, output->nr_gates);

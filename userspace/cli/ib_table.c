@@ -160,6 +160,8 @@ static void put_queues(struct rkp_ib_table *table, const struct rkp_spec *spec)
 		put_number(table, "Outstand reads", spec->outs, "");
 	else
 		put_number(table, "Max inline data", spec->inline_size, "[B]");
+	if (spec->emulate || rkp_needs_target(spec))
+		put_text(table, "Emulated", "by the target's CPU");
 	if (rkp_test_is_latency(spec->test))
 		return;
 	put_number(table, "CQ Moderation", spec->cq_mod, "");

@@ -73,6 +73,8 @@ static void print_reasons(struct json_object *document)
 
 static void print(struct json_object *document, const struct rkp_output *output)
 {
+	if (output->format == RKP_FORMAT_TABLE && rkp_json_get_bool(document, "incomplete"))
+		puts("This result is incomplete: it has only the cases that had finished.");
 	if (output->format == RKP_FORMAT_JSON)
 		rkp_print_json(document, stdout);
 	else if (output->format == RKP_FORMAT_CSV)

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The helper reads a line of JSON for each document. The statistics and the tables are
- * made here, so that a page cannot disagree with the terminal.
+ * made here, so that a page cannot disagree with the terminal. The helper writes no file: for
+ * each, it prints a line of JSON with the "text" and, for a plot, its "name".
  */
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/pictures.h"
@@ -36,6 +40,8 @@ int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem
 		return rkp_problem(problem, RKP_USAGE,
 				   "--html: '%s' is a saved result; name the page to write",
 				   pictures->html);
+	if (rkp_file_open(&pictures->page, pictures->html, problem))
+		return -1;
 	pictures->feed = fdopen(memfd_create("rdmakperf-pictures", 0), "w");
 	if (!pictures->feed)
 		return rkp_problem(problem, RKP_ERROR, "cannot make a file in memory: %m");
@@ -72,8 +78,10 @@ void rkp_pictures_add(struct rkp_pictures *pictures, struct json_object *documen
 	rkp_json_put_bool(json, "merged", merged);
 	rkp_json_put(json, "table", table_of(document));
 	rkp_json_put(json, "document", json_object_get(document));
-	fprintf(pictures->feed, "%s\n",
-		json_object_to_json_string_ext(json, JSON_C_TO_STRING_PLAIN));
+	rkp_print_compact(json, pictures->feed);
+	fputc('\n', pictures->feed);
+	if (rkp_has_findings(document))
+		pictures->any_findings = true;
 	json_object_put(json);
 }
 
@@ -96,20 +104,112 @@ static int find_helper(char *helper, size_t size, struct rkp_problem *problem)
 			   directory);
 }
 
-int rkp_pictures_draw(struct rkp_pictures *pictures, struct rkp_problem *problem)
+static void become_helper(const struct rkp_pictures *pictures, const char *helper, FILE *drawn)
 {
 	const char *python = secure_getenv("RDMAKPERF_PYTHON") ?: PYTHON;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(fileno(pictures->feed), STDIN_FILENO);
+	dup2(fileno(drawn), STDOUT_FILENO);
+	/* -B: compiled files would be left behind by an uninstall. */
+	execlp(python, python, "-B", helper, pictures->html ?: "", pictures->svg ?: "", NULL);
+	rkp_say("pictures need Python with matplotlib, and '%s' does not run: %m; "
+		"install python3-matplotlib, or set RDMAKPERF_PYTHON",
+		python);
+	_exit(rkp_exit_status(RKP_UNSUPPORTED));
+}
+
+/* Returns the helper's exit status, or -1. */
+static int run_helper(const struct rkp_pictures *pictures, FILE *drawn, struct rkp_problem *problem)
+{
 	char helper[PATH_MAX + sizeof(INSTALLED)];
+	int status;
+	pid_t pid;
 
 	if (find_helper(helper, sizeof(helper), problem))
 		return -1;
-	if (fflush(pictures->feed) || ferror(pictures->feed) ||
-	    dup2(fileno(pictures->feed), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET))
+	if (!drawn || fflush(pictures->feed) || ferror(pictures->feed) ||
+	    lseek(fileno(pictures->feed), 0, SEEK_SET))
 		return rkp_problem(problem, RKP_ERROR, "cannot pass the results on: %m");
-	/* -B: compiled files would be left behind by an uninstall. */
-	execlp(python, python, "-B", helper, pictures->html ?: "", pictures->svg ?: "", NULL);
-	return rkp_problem(problem, RKP_UNSUPPORTED,
-			   "pictures need Python with matplotlib, and '%s' does not run: %m; "
-			   "install python3-matplotlib, or set RDMAKPERF_PYTHON",
-			   python);
+	/* A caller that ignores it would have the helper's status thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	pid = fork();
+	if (!pid)
+		become_helper(pictures, helper, drawn);
+	if (pid < 0 || waitpid(pid, &status, 0) < 0)
+		return rkp_problem(problem, RKP_ERROR, "cannot run the helper for pictures: %m");
+	if (WIFSIGNALED(status))
+		return rkp_problem(problem, RKP_ERROR, "the helper for pictures ended with: %s",
+				   strsignal(WTERMSIG(status)));
+	return WEXITSTATUS(status);
+}
+
+static void print_text(struct json_object *picture, FILE *out)
+{
+	fputs(rkp_json_get_text(picture, "text"), out);
+}
+
+static int save_picture(const struct rkp_pictures *pictures, struct json_object *picture)
+{
+	struct rkp_problem problem;
+	struct rkp_file plot;
+	char *path;
+	int ret;
+
+	if (!*rkp_json_get_text(picture, "text")) {
+		rkp_say("cannot read what the helper for pictures printed");
+		return -1;
+	}
+	if (!rkp_json_get(picture, "name")) {
+		if (!pictures->any_findings && rkp_file_spare(&pictures->page))
+			return 0;
+		return rkp_file_write(&pictures->page, print_text, picture);
+	}
+	if (asprintf(&path, "%s/%s.svg", pictures->svg, rkp_json_get_text(picture, "name")) < 0)
+		rkp_must(NULL);
+	ret = rkp_file_open(&plot, path, &problem);
+	if (ret)
+		rkp_say("%s", problem.text);
+	else
+		ret = rkp_file_write(&plot, print_text, picture);
+	if (plot.stream && plot.stream != stdout)
+		fclose(plot.stream);
+	free(path);
+	return ret;
+}
+
+static int save_pictures(const struct rkp_pictures *pictures, FILE *drawn)
+{
+	char *line = NULL;
+	size_t size = 0;
+	int ret = 0;
+
+	rewind(drawn);
+	while (!ret && getline(&line, &size, drawn) > 0) {
+		struct json_object *picture = json_tokener_parse(line);
+
+		ret = save_picture(pictures, picture);
+		json_object_put(picture);
+	}
+	free(line);
+	if (!ret && !feof(drawn))
+		rkp_must(NULL);
+	return ret;
+}
+
+int rkp_pictures_draw(struct rkp_pictures *pictures)
+{
+	FILE *drawn = fdopen(memfd_create("rdmakperf-drawn", MFD_CLOEXEC), "r");
+	struct rkp_problem problem;
+	int status = run_helper(pictures, drawn, &problem);
+
+	if (status < 0) {
+		rkp_say("%s", problem.text);
+		status = rkp_exit_status(problem.outcome);
+	} else if (!status && save_pictures(pictures, drawn)) {
+		status = rkp_exit_status(RKP_ERROR);
+	}
+	if (drawn)
+		fclose(drawn);
+	return status;
 }

@@ -5,12 +5,14 @@
 
 #include <stdio.h>
 
-#include "json.h"
+#include "report/file.h"
 
 struct rkp_pictures {
 	const char *html; /* a file, or NULL */
 	const char *svg; /* a directory, or NULL */
+	struct rkp_file page;
 	FILE *feed;
+	bool any_findings;
 };
 
 int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem);
@@ -19,7 +21,7 @@ int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem
 void rkp_pictures_add(struct rkp_pictures *pictures, struct json_object *document, const char *name,
 		      bool merged);
 
-/* The process becomes the helper, so this returns only if it fails. */
-int rkp_pictures_draw(struct rkp_pictures *pictures, struct rkp_problem *problem);
+/* Returns the exit status, and has said why if that is not 0. */
+int rkp_pictures_draw(struct rkp_pictures *pictures);
 
 #endif /* RKP_CLI_PICTURES_H */

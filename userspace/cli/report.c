@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* "report": print, compare or draw saved results. */
 #include <limits.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "cli/pictures.h"
 #include "report/document.h"
+#include "report/journal.h"
+#include "report/merge.h"
 #include "report/saved.h"
+#include "report/status.h"
 
 #define MOST_PRINTED 2
 #define MOST_DRAWN 16
@@ -39,9 +43,16 @@ static struct json_object *load(const char *path)
 {
 	struct rkp_problem problem;
 	struct json_object *document = rkp_document_load(path, &problem);
+	char journal[PATH_MAX];
 
 	if (!document)
 		rkp_exit_with(&problem);
+	if (rkp_json_get_bool(document, "incomplete"))
+		rkp_say("'%s' is incomplete: its run was killed, crashed, or has not ended yet",
+			path);
+	snprintf(journal, sizeof(journal), "%s" RKP_JOURNAL_SUFFIX, path);
+	if (!access(journal, F_OK))
+		rkp_say("a run that did not end has left its cases in '%s'", journal);
 	return document;
 }
 
@@ -56,7 +67,7 @@ static const char *name_of(char *const *paths, size_t index)
 	return name;
 }
 
-/* Of the first file and file @index. NULL if they have nothing to compare. */
+/* Of the first file and file @index. */
 static struct json_object *merge(struct json_object *const *documents, char *const *paths,
 				 size_t index, char *const *whole)
 {
@@ -64,11 +75,12 @@ static struct json_object *merge(struct json_object *const *documents, char *con
 	struct json_object *merged = rkp_document_create(whole);
 
 	rkp_document_merge(merged, documents, names);
-	rkp_json_put_problem(merged, &(struct rkp_problem){});
-	if (rkp_json_length(rkp_json_get(merged, "comparisons")))
-		return merged;
-	json_object_put(merged);
-	return NULL;
+	return merged;
+}
+
+static bool has_comparisons(struct json_object *document)
+{
+	return rkp_json_length(rkp_json_get(document, "comparisons"));
 }
 
 static struct json_object *load_and_merge(char *const *paths, char *const *whole)
@@ -83,22 +95,32 @@ static struct json_object *load_and_merge(char *const *paths, char *const *whole
 	return merged;
 }
 
+/*
+ * Without a requirement, it is asked to show a run and not to judge it. With one, a saved run
+ * that does not pass, for whatever reason, misses it.
+ */
 static int print(struct rkp_output *output, char *const *paths, char *const *whole)
 {
-	struct json_object *document = paths[1] ? load_and_merge(paths, whole) : load(paths[0]);
+	struct json_object *document;
 	struct rkp_problem ending = {};
 
-	if (!document) {
+	rkp_output_open(output);
+	document = paths[1] ? load_and_merge(paths, whole) : load(paths[0]);
+	if (output->nr_gates) {
+		rkp_apply_gates(document, output->gates, output->nr_gates);
+		rkp_conclude(document, &ending);
+	} else if (paths[1] && !has_comparisons(document)) {
+		json_object_put(document);
 		rkp_problem(
 			&ending, RKP_USAGE,
 			"the two have no figures of the same test, size, back end, pacing and --verify");
 		rkp_exit_with(&ending);
 	}
-	rkp_output_open(output);
-	if (output->nr_gates)
-		return rkp_output_deliver(output, document, &ending);
-	/* It was asked to show a run and not to judge it, so the saved status stays as it is. */
-	return rkp_output_show(output, document) ? rkp_exit_status(RKP_ERROR) : 0;
+	if (rkp_output_show(output, document) && !ending.outcome)
+		return rkp_exit_status(RKP_ERROR);
+	if (ending.outcome > RKP_FAILED)
+		rkp_say("the saved run did not pass: %s", ending.text);
+	return rkp_exit_status(ending.outcome ? RKP_FAILED : RKP_OK);
 }
 
 /* Every file is shown whole, and also beside the first wherever the two match. */
@@ -111,7 +133,7 @@ static void feed(struct rkp_pictures *pictures, char *const *paths, char *const 
 		documents[1] = load(paths[i]);
 		rkp_pictures_add(pictures, documents[1], name_of(paths, i), false);
 		merged = merge(documents, paths, i, whole);
-		if (merged)
+		if (has_comparisons(merged))
 			rkp_pictures_add(pictures, merged, name_of(paths, i), true);
 		json_object_put(merged);
 		json_object_put(documents[1]);
@@ -162,11 +184,10 @@ static int report(const struct rkp_command *command, char **argv, char *const *w
 		rkp_exit_with(&problem);
 	if (!draws(&options))
 		return print(&options.output, paths, whole);
-	if (!rkp_pictures_open(&options.pictures, &problem)) {
-		feed(&options.pictures, paths, whole);
-		rkp_pictures_draw(&options.pictures, &problem);
-	}
-	rkp_exit_with(&problem);
+	if (rkp_pictures_open(&options.pictures, &problem))
+		rkp_exit_with(&problem);
+	feed(&options.pictures, paths, whole);
+	return rkp_pictures_draw(&options.pictures);
 }
 
 const struct rkp_command rkp_report_command = {

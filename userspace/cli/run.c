@@ -26,6 +26,12 @@ static void put_named(struct json_object *document, const struct rkp_request *re
 {
 	struct json_object *named = rkp_json_put(document, "named", rkp_json_object());
 
+	for (unsigned int i = 0; i < request->nr_tests; i++)
+		if (request->test_named[i])
+			add_name(named, "test", rkp_json_text(rkp_test_names[request->tests[i]]));
+	for (unsigned int i = 0; i < request->nr_sizes; i++)
+		if (request->size_named[i])
+			add_name(named, "size", json_object_new_uint64(request->sizes[i]));
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
 		if (request->variants_named)
 			add_name(named, "backend", rkp_json_text(request->variants[i].name));

@@ -2,19 +2,19 @@
 """The part of "rdmakperf report" that draws, and the only one that needs Python.
 
 Its arguments are the values of --html and --svg, each empty if it was not given.
-Its exit statuses are rdmakperf's.
+It prints what it draws, and rdmakperf writes the files. Its exit statuses are rdmakperf's.
 """
 
 from __future__ import annotations
 
 import importlib
+import json
 import logging
 import os
 import signal
 import sys
 import tempfile
 import traceback
-from pathlib import Path
 from typing import NoReturn
 
 USAGE, UNSUPPORTED, ERROR = 2, 3, 4
@@ -43,23 +43,13 @@ def check_libraries() -> None:
         leave(UNSUPPORTED, f"pictures need Python 3.9 and matplotlib 3.5, or later; {advice}")
 
 
-def check_outputs(page: str, directory: str) -> None:
-    """Before the drawing, which is slow. An old page is emptied only after it."""
+def make_directory(directory: str) -> None:
+    """Before the drawing, which is slow."""
     try:
-        if directory:
-            os.makedirs(directory, exist_ok=True)
-            tempfile.TemporaryFile(dir=directory).close()
-        if page and not Path(page).is_fifo():
-            open(page, "ab").close()
+        os.makedirs(directory, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
     except OSError as error:
-        leave(USAGE, f"cannot write '{error.filename}': {error.strerror}")
-
-
-def save(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        leave(ERROR, f"cannot write '{path}': {error.strerror}")
+        leave(USAGE, f"cannot write '{directory}': {error.strerror}")
 
 
 def explain_gaps(have_figures: list[bool], any_plot: bool) -> None:
@@ -78,14 +68,15 @@ def main(html: str, svg: str) -> None:
     import page
     import saved
 
-    check_outputs(html, svg)
+    if svg:
+        make_directory(svg)
     sources = [saved.Source(line) for line in sys.stdin.buffer]
     sections = gallery.draw(sources)
     if html:
-        save(Path(html), page.write(sources, sections))
+        print(json.dumps({"text": page.write(sources, sections)}))
     for section in sections:
         for name, text in section.svgs.items() if svg else ():
-            save(Path(svg, f"{name}.svg"), text)
+            print(json.dumps({"name": name, "text": text}))
         if section.left_out:
             say(f"warning: {section.apology}")
     if not html:

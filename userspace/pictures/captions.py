@@ -12,13 +12,14 @@ MOST_LISTED = 3
 LATENCY_KINDS = {
     "half_round_trip": "half the round trip",
     "round_trip": "the whole round trip",
-    "registration": "the time to register and undo it",
+    "registration": "the time to register, without the undoing",
     "from_due": "the whole time from when a message was due",
 }
 
 SUBSTITUTES = {
-    "emulated": "Atomics served by the target's CPU",
+    "emulated": "Emulated by the target's CPU",
     "packed": "Packed by a copy",
+    "payloads_unchecked": "Payloads in a card's memory were not checked",
 }
 
 
@@ -55,6 +56,8 @@ def caveats(results: list[Result]) -> list[str]:
         causes.append("an emulated CPU")
     if causes:
         found.append(f"These are figures of {' on '.join(causes)}, and say nothing about a NIC.")
+    if any(result.source.document["incomplete"] for result in results):
+        found.append("The run is incomplete: it has only the cases that had finished.")
     return found
 
 
@@ -86,10 +89,15 @@ def remarks(results: list[Result]) -> list[str]:
 
     return [
         which("Every byte verified, on the clock",
-              [result for result in results if result.node["spec"]["verify"]]),
+              [result for result in results
+               if result.node["spec"]["verify"] and not result.node["payloads_unchecked"]]),
         which("Both ends transmit", [each for each in results if each.is_two_way]),
         which("Lost messages are not counted", [each for each in results if each.node["lost"]]),
         which("Cut short", [result for result in results if result.status != "ok"]),
+        which("The total includes loopback", [each for each in results if each.counts_loopback]),
+        which("The process was stopped", [each for each in results if each.was_stopped]),
+        listed("Scheduling", (str(host["scheduling"]) for _, host in ends_of(results))),
+        listed("Scheduled otherwise", (str(end["unmatched"]) for end, _ in ends_of(results))),
         *(which(heading, [result for result in results if result.node[key]])
           for key, heading in SUBSTITUTES.items()),
     ]

@@ -114,7 +114,7 @@ def notes_on(matrix: Matrix) -> list[str]:
         verdict = f"red frames mark the {slow} below half of it."
     return [f"The median between two ranks is {matrix.quantity.show(matrix.median)}; {verdict}",
             f"Each square is the slowest of {step} by {step} pairs." if step > 1 else
-            "A rank's own cell, in grey, is loopback."]
+            "A rank's own cell, in grey, is loopback." if matrix.result.has_loopback else ""]
 
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:

@@ -39,6 +39,7 @@ class Mark:
     baseline: Result | None = None
     verdict: str = ""
     differences: list[str] = field(default_factory=list)
+    no_verdict: str = ""
 
     @property
     def row(self) -> str:
@@ -143,7 +144,7 @@ def draw_curves(chart: Chart, figure: Figure) -> None:
 def draw_mark(chart: Chart, axes: Axes, mark: Mark, place: float, style: dict[str, Any]) -> None:
     axes.plot([mark.value], [place], linestyle="none", **style)
     axes.plot([mark.low, mark.high], [place] * 2, marker="|", color=style["color"], **WHISKER)
-    text = f"{mark.value:.2f} {mark.verdict}" if mark.baseline else chart.show(mark.value)
+    text = f"{units.ratio(mark.value)} {mark.verdict}" if mark.baseline else chart.show(mark.value)
     axes.annotate(plain(text), (1.01, place), xycoords=("axes fraction", "data"), va="center",
                   size=SMALL + 0.5)
 
@@ -166,6 +167,10 @@ def draw_rows(chart: Chart, figure: Figure) -> None:
     chart.set_up(axes, "x")
 
 
+def why_no_figure(result: Result) -> str:
+    return "too short for the clock" if result.status == "ok" else result.status
+
+
 def notes_on(marks: list[Mark]) -> list[str]:
     bounded = sum(mark.low < mark.high for mark in marks)
     cases = {(mark.result.source, mark.result.case) for mark in marks}
@@ -175,8 +180,9 @@ def notes_on(marks: list[Mark]) -> list[str]:
     return [
         "Whiskers are 95 % intervals over the rounds." if bounded else "",
         "One round gives no interval." if any(map(math.isnan, (m.low for m in marks))) else "",
-        captions.listed("No figure", (f"{each.label} ({each.status})" for each in missing)),
+        captions.listed("No figure", (f"{each.label} ({why_no_figure(each)})" for each in missing)),
         captions.listed("Not alike", (text for mark in marks for text in mark.differences)),
+        captions.listed("No verdict", (mark.no_verdict for mark in marks)),
     ]
 
 
@@ -234,7 +240,8 @@ def ratio_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     for merged in (False, True):
         yield from arrange([
             Mark(result, *bounds(comparison["ratio"].number, comparison["ci95"]), baseline,
-                 str(comparison["verdict"]), [str(text) for text in comparison["differences"]])
+                 "no verdict" if comparison["no_verdict"] else str(comparison["verdict"]),
+                 [str(text) for text in comparison["differences"]], str(comparison["no_verdict"]))
             for source in sources if source.merged == merged
             for comparison, result, baseline in source.comparisons()
             if comparison["ratio"].number > 0], palette)

@@ -43,7 +43,7 @@ li > b:first-child { margin-right: 4px }
 """
 
 HOST_COLUMNS = {"name": "host", "kernel": "Linux", "cpu": "CPU", "clock_source": "clock",
-                "governor": "governor", "version": "rdmakperf"}
+                "governor": "governor", "scheduling": "scheduling", "version": "rdmakperf"}
 PORT_COLUMNS = {"device": "device", "port": "port", "link": "link", "gid_index": "GID index",
                 "gid": "GID", "netdev": "interface", "active_mtu": "MTU"}
 

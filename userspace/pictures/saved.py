@@ -95,6 +95,19 @@ class Result:
     def is_two_way(self) -> bool:
         return bool(self.node["spec"]["bidirectional"]) and not self.node["matrix"]
 
+    @property
+    def has_loopback(self) -> bool:
+        return bool(self.node["matrix"]) and not self.node["spec"]["no_self"]
+
+    @property
+    def counts_loopback(self) -> bool:
+        """As a file of version 0.1.0 does."""
+        return self.has_loopback and not self.node["loopback"]
+
+    @property
+    def was_stopped(self) -> bool:
+        return any(end["stopped_ns"] for end in self.node["endpoints"])
+
     def host(self, end: Node) -> Node:
         return self.source.document["hosts"][end["host"].index]
 

@@ -58,7 +58,8 @@ def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
 def notes_on(results: list[Result]) -> list[str]:
     several = any(interval["round"] for result in results for interval in intervals_of(result))
     return [
-        "Each step is an interval at the client.",
+        "Each step is an interval at the client, or in a flood at rank 0.",
+        "It includes loopback." if any(result.has_loopback for result in results) else "",
         "Rounds are laid end to end." * several,
         "The lines were not measured at the same time." * (len(results) > 1),
         captions.listed("Later intervals were not kept",

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -33,6 +34,11 @@ def bandwidth(bits_per_s: float, digits: int = 3) -> str:
 
 def rate(per_s: float, digits: int = 3) -> str:
     return scaled(per_s, ("/s", "k/s", "M/s", "G/s"), digits)
+
+
+def ratio(value: float) -> str:
+    """With two decimals, or as many as two significant digits need."""
+    return f"{value:.{max(2, 1 - math.floor(math.log10(value)))}f}"
 
 
 @dataclass(frozen=True)

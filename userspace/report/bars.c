@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "report/print.h"
+#include "report/shrink.h"
 #include "report/units.h"
 
 #define MAX_ROWS 24
@@ -50,10 +51,13 @@ void rkp_print_histograms(struct json_object *document, FILE *out)
 	struct json_object *result;
 
 	rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
-		if (!rkp_json_length(rkp_json_get(result, "histogram")))
-			continue;
-		fprintf(out, "\n%s\n%9s %10s %8s\n", rkp_label(result).text, "from", "samples",
-			"so far");
-		draw(rkp_json_get(result, "histogram"), out);
+		struct json_object *buckets = rkp_unfold(rkp_json_get(result, "histogram"));
+
+		if (rkp_json_length(buckets)) {
+			fprintf(out, "\n%s\n%9s %10s %8s\n", rkp_label(result).text, "from",
+				"samples", "so far");
+			draw(buckets, out);
+		}
+		json_object_put(buckets);
 	}
 }

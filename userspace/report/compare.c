@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <math.h>
-#include <stdio.h>
 
 #include "engine/spec.h"
 #include "report/compare.h"
+#include "report/differences.h"
 #include "report/read.h"
+#include "report/shrink.h"
 #include "report/stats.h"
 
 static const char *metric_of(struct json_object *result)
@@ -14,9 +15,13 @@ static const char *metric_of(struct json_object *result)
 	return rkp_json_get_u64(result, "size") ? "bytes_per_s" : "messages_per_s";
 }
 
+/* An older file has 0 for a time that its clock could not measure. */
 static double whole_figure(struct json_object *result)
 {
-	return rkp_json_get_double(rkp_json_get(result, "latency_ns") ?: result, metric_of(result));
+	double figure = rkp_json_get_double(rkp_json_get(result, "latency_ns") ?: result,
+					    metric_of(result));
+
+	return figure > 0 ? figure : NAN;
 }
 
 /* Of the rounds that ran to their end. The caller frees the values. */
@@ -28,7 +33,7 @@ static struct rkp_series round_figures(struct json_object *result)
 			       1 :
 			       fmax((double)rkp_json_get_u64(result, "size"), 1);
 	const char *status = rkp_json_get_text(result, "status");
-	struct json_object *rounds = rkp_json_get(result, "rounds"), *round;
+	struct json_object *rounds = rkp_unfold(rkp_json_get(result, "rounds")), *round;
 	struct rkp_series series = { rkp_must(calloc(rkp_json_length(rounds) + 1, sizeof(double))),
 				     0 };
 
@@ -38,6 +43,7 @@ static struct rkp_series round_figures(struct json_object *result)
 			if (!rkp_json_get(round, "partial"))
 				series.values[series.count++] =
 					scale * rkp_json_get_double(round, key);
+	json_object_put(rounds);
 	return series;
 }
 
@@ -79,94 +85,11 @@ struct json_object *rkp_headline(struct json_object *result)
 	return json;
 }
 
-/* Returns whether it was. */
-static bool note_if_unlike(struct json_object *differences, const char *whose, const char *key,
-			   struct json_object *baseline, struct json_object *result)
+/* A reader that knows only the four verdicts must not take it for better or worse. */
+static void withhold_verdict(struct json_object *comparison, const char *why)
 {
-	struct json_object *ours = rkp_json_get(baseline, key), *theirs = rkp_json_get(result, key);
-	struct rkp_problem note;
-
-	if (!ours || !theirs || json_object_equal(ours, theirs))
-		return false;
-	rkp_problem(&note, RKP_OK, "%s%s is %s, and %s for the baseline", whose, key,
-		    json_object_get_string(theirs), json_object_get_string(ours));
-	rkp_json_append(differences, rkp_json_text(note.text));
-	return true;
-}
-
-/* Of the first rank at which they differ. */
-static void note_devices(struct json_object *differences, struct json_object *baseline,
-			 struct json_object *result)
-{
-	char whose[RKP_NAME_SIZE] = "";
-	struct json_object *end;
-
-	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
-		struct json_object *base = rkp_json_at(rkp_json_get(baseline, "endpoints"), rank);
-
-		if (rank)
-			snprintf(whose, sizeof(whose), "at rank %zu, ", rank);
-		if (note_if_unlike(differences, whose, "device", base, end) ||
-		    note_if_unlike(differences, whose, "port", base, end))
-			return;
-	}
-}
-
-/* For memory of one kind. The module's shared memory is a memfd even beside a GPU. */
-static void note_providers(struct json_object *differences, struct json_object *baseline,
-			   struct json_object *result)
-{
-	struct json_object *end;
-
-	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
-		struct json_object *base = rkp_json_at(rkp_json_get(baseline, "endpoints"), rank);
-
-		for (int i = 0; i < 2; i++) {
-			const char *side = i ? "recv" : "send";
-			struct json_object *ours = rkp_json_get(rkp_json_get(base, "memory"), side);
-			struct json_object *theirs =
-				rkp_json_get(rkp_json_get(end, "memory"), side);
-
-			if (rkp_text_is(ours, "kind", rkp_json_get_text(theirs, "kind")) &&
-			    note_if_unlike(differences, "the memory's ", "provider", ours, theirs))
-				return;
-		}
-	}
-}
-
-/* An option's name has dashes, and no unit. */
-static bool is_varied(struct json_object *result, const struct rkp_field *field)
-{
-	const char *option = rkp_varied_setting(result), *name = field->name;
-
-	if (!option)
-		return false;
-	while (*name && *name == (*option == '-' ? '_' : *option)) {
-		name++;
-		option++;
-	}
-	return *option == '=' && !strcmp(name, field->kind == RKP_NANOSECONDS ? "_ns" : "");
-}
-
-static struct json_object *list_differences(struct json_object *baseline,
-					    struct json_object *result)
-{
-	const struct rkp_field *field, *fields = rkp_spec_record.fields;
-	struct json_object *spec = rkp_json_get(result, "spec"), *differences = rkp_json_array();
-
-	note_if_unlike(differences, "", "mr_page_size", baseline, result);
-	note_if_unlike(differences, "", "packed", baseline, result);
-	note_devices(differences, baseline, result);
-	note_providers(differences, baseline, result);
-	rkp_for_each_field(field, &rkp_spec_record)
-		if (field != &fields[RDMAKPERF_A_SPEC_SEED] && !is_varied(result, field))
-			note_if_unlike(differences, "", field->name, rkp_json_get(baseline, "spec"),
-				       spec);
-	if (rkp_json_get_u64(spec, "hop_limit") != fields[RDMAKPERF_A_SPEC_HOP_LIMIT].initial &&
-	    !json_object_equal(rkp_json_get(baseline, "backend"), rkp_json_get(result, "backend")))
-		rkp_json_append(differences,
-				rkp_json_text("on RoCE, user QPs take the route's hop limit"));
-	return differences;
+	rkp_json_put_text(comparison, "verdict", "unclear");
+	rkp_json_put_text(comparison, "no_verdict", why);
 }
 
 /*
@@ -179,6 +102,7 @@ void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, b
 	struct json_object *baseline = rkp_json_at(results, baseline_id);
 	struct json_object *result = rkp_json_at(results, result_id);
 	struct rkp_series base = round_figures(baseline), other = round_figures(result);
+	struct rkp_problem why;
 
 	if (base.count && other.count && !strcmp(metric_of(baseline), metric_of(result))) {
 		json = rkp_json_object();
@@ -191,7 +115,11 @@ void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, b
 			     (paired ? rkp_paired_interval : rkp_unpaired_interval)(base, other),
 			     whole_figure(result) / whole_figure(baseline),
 			     rkp_json_get(result, "latency_ns"));
-		rkp_json_put(json, "differences", list_differences(baseline, result));
+		if (rkp_forbids_verdict(document, baseline, result, paired, &why))
+			withhold_verdict(json, why.text);
+		else if (!rkp_json_get(json, "ratio"))
+			withhold_verdict(json, "the time is too short for the clock to measure");
+		rkp_json_put(json, "differences", rkp_list_differences(baseline, result));
 		rkp_json_append(rkp_json_get(document, "comparisons"), json);
 	}
 	free(other.values);

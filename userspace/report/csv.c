@@ -65,7 +65,12 @@ static const struct column {
 	{ "server_send_path", "/endpoints/1/memory/send/path", false },
 	{ "server_recv_provider", "/endpoints/1/memory/recv/provider", false },
 	{ "server_recv_path", "/endpoints/1/memory/recv/path", false },
+	{ "loopback_bytes_per_s", "/loopback/bytes_per_s", false },
+	{ "no_verdict", "/no_verdict", true },
 };
+
+/* These follow the others, and are in no result. */
+#define MORE_HEADINGS "too_few_samples,scheduling,stopped_ns,incomplete"
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */
 static void print_text(const char *text, FILE *out)
@@ -93,20 +98,48 @@ static void print_value(struct json_object *object, const char *pointer, FILE *o
 	print_text(json_object_get_string(value), out);
 }
 
+static void print_more(struct json_object *document, struct json_object *result, FILE *out)
+{
+	static const char *const percentiles[] = { "p90", "p99", "p999" };
+	const char *separator = "", *scheduling = "";
+	struct json_object *end;
+	u64 stopped_ns = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
+		if (!rkp_has_too_few_samples(result, percentiles[i]))
+			continue;
+		fprintf(out, "%s%s", separator, percentiles[i]);
+		separator = " ";
+	}
+	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
+		stopped_ns = max(stopped_ns, rkp_json_get_u64(end, "stopped_ns"));
+		if (!*scheduling)
+			scheduling = rkp_json_get_text(rkp_host_of(document, end), "scheduling");
+	}
+	fputc(',', out);
+	print_text(scheduling, out);
+	fputc(',', out);
+	if (stopped_ns)
+		fprintf(out, "%llu", stopped_ns);
+	fprintf(out, ",%s\n", rkp_json_get_bool(document, "incomplete") ? "true" : "false");
+}
+
 void rkp_print_csv(struct json_object *document, FILE *out)
 {
-	const struct column *last = &columns[ARRAY_SIZE(columns) - 1], *column;
+	const struct column *end = columns + ARRAY_SIZE(columns), *column;
 	struct json_object *result;
 
-	for (column = columns; column <= last; column++)
-		fprintf(out, "%s%c", column->heading, column == last ? '\n' : ',');
+	for (column = columns; column < end; column++)
+		fprintf(out, "%s,", column->heading);
+	fputs(MORE_HEADINGS "\n", out);
 	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
 		struct json_object *comparison = rkp_find_comparison(document, id);
 
-		for (column = columns; column <= last; column++) {
+		for (column = columns; column < end; column++) {
 			print_value(column->of_comparison ? comparison : result, column->pointer,
 				    out);
-			fputc(column == last ? '\n' : ',', out);
+			fputc(',', out);
 		}
+		print_more(document, result, out);
 	}
 }

@@ -91,3 +91,35 @@ void rkp_document_add_result(struct json_object *document, struct rkp_result *re
 		put_intervals(json, result);
 	rkp_json_append(results, json);
 }
+
+/* A new object that shares the members of @object, if that is one. */
+struct json_object *rkp_json_copy(struct json_object *object)
+{
+	struct json_object *copy = rkp_json_object();
+
+	if (!json_object_is_type(object, json_type_object))
+		return copy;
+	json_object_object_foreach(object, key, member)
+		rkp_json_put(copy, key, json_object_get(member));
+	return copy;
+}
+
+/* Returns the copy that it adds of another document's @result, whose hosts start at @first_host. */
+struct json_object *rkp_document_adopt(struct json_object *document, struct json_object *result,
+				       size_t first_host)
+{
+	struct json_object *results = rkp_json_get(document, "results"), *ends, *end;
+	struct json_object *copy = rkp_json_copy(result);
+
+	rkp_json_put_u64(copy, "id", rkp_json_length(results));
+	rkp_json_append(results, copy);
+	if (!first_host)
+		return copy;
+	ends = rkp_json_put(copy, "endpoints", rkp_json_array());
+	rkp_json_for_each(end, i, rkp_json_get(result, "endpoints")) {
+		rkp_json_append(ends, rkp_json_copy(end));
+		rkp_json_put_u64(rkp_json_at(ends, i), "host",
+				 first_host + rkp_json_get_u64(end, "host"));
+	}
+	return copy;
+}

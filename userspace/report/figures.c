@@ -7,6 +7,12 @@
 /* The machine's time comes in ticks of 10 ms, and a few of them are no figure. */
 #define LEAST_MACHINE_NS (100 * NSEC_PER_MSEC)
 
+/* A rate over fewer steps of the clock could be wrong by more than a tenth. */
+#define LEAST_STEPS 10
+
+/* A step that lasts longer than this many readings is not just the cost of one. */
+#define READINGS_IN_STEP 8
+
 const char *const rkp_phase_names[RKP_NR_PHASES] = { "map", "register", "post", "wait",
 						     "invalidate" };
 
@@ -51,6 +57,36 @@ void rkp_put_percentiles(struct json_object *latency, const struct rkp_spec *spe
 									 percentiles[i].per_mille));
 }
 
+/*
+ * The shortest time that the clock can measure. A clock that moves on between any two readings
+ * has no such limit, as its measured step is only the cost of a reading.
+ */
+static double shortest_time(const struct rkp_result *result, const struct rkp_counters *counters)
+{
+	bool stood_still = counters->samples && !counters->min_ns;
+
+	if (!stood_still && result->clock_step_ns <= READINGS_IN_STEP * counters->clock_ns)
+		return 0;
+	/* A sample of one step may come out a little less, by its bucket. */
+	return 0.99 * (double)result->clock_step_ns;
+}
+
+static double if_measured(double ns, const struct rkp_result *result,
+			  const struct rkp_counters *counters)
+{
+	return ns < shortest_time(result, counters) ? NAN : ns;
+}
+
+void rkp_drop_unmeasured(struct json_object *latency, const struct rkp_result *result,
+			 const struct rkp_counters *counters)
+{
+	if (!latency)
+		return;
+	json_object_object_foreach(latency, key, value)
+		if (isnan(if_measured(rkp_json_to_double(value), result, counters)))
+			rkp_json_put(latency, key, NULL);
+}
+
 static const char *latency_kind(const struct rkp_spec *spec)
 {
 	if (spec->rate)
@@ -73,6 +109,7 @@ static void put_latency(struct json_object *json, const struct rkp_result *resul
 	rkp_json_put_double(latency, "max", scale * (double)samples->max_ns);
 	rkp_json_put_double(latency, "mean", scale * rkp_mean(samples));
 	rkp_json_put_double(latency, "stdev", scale * rkp_deviation(samples));
+	rkp_drop_unmeasured(latency, result, samples);
 }
 
 static void put_histogram(struct json_object *json, const struct rkp_result *result)
@@ -103,7 +140,9 @@ static void put_rounds(struct json_object *json, const struct rkp_result *result
 		rkp_put_rates(entry, &result->spec, round->messages, round->elapsed_ns);
 		if (result->histogram)
 			rkp_json_put_double(entry, "p50_ns",
-					    latency_scale(&result->spec) * round->median_ns);
+					    if_measured(latency_scale(&result->spec) *
+								round->median_ns,
+							result, &result->ends[0].counters));
 		if (result->partial && i + 1 == result->nr_rounds)
 			rkp_json_put_bool(entry, "partial", true);
 		rkp_json_append(rounds, entry);
@@ -126,11 +165,17 @@ static void put_costs(struct json_object *end, const struct rkp_result *result, 
 	/* In softirq or a workqueue, the job's thread only waits. */
 	u64 thread_ns = result->spec.poll > RDMAKPERF_POLL_EVENT ? 0 : sums->counters.cpu_ns;
 	u64 machine_ns = result->partial ? 0 : sums->machine_cpu_ns;
+	u64 span_ns = sums->counters.elapsed_ns ?: result->elapsed_ns;
 	double messages = (double)messages_at(result, rank);
 
 	rkp_json_put_double(cost, "thread", thread_ns ? (double)thread_ns / messages : NAN);
 	rkp_json_put_double(cost, "machine",
 			    machine_ns >= LEAST_MACHINE_NS ? (double)machine_ns / messages : NAN);
+	if (thread_ns && span_ns)
+		rkp_json_put_double(end, "cpu_share",
+				    fmin((double)thread_ns / (double)span_ns /
+						 (double)rkp_json_length(rkp_json_get(end, "cpus")),
+					 1));
 	rkp_json_put_u64(end, "clock_ns", sums->counters.clock_ns);
 }
 
@@ -143,6 +188,7 @@ static void put_directions(const struct rkp_result *result)
 		const struct rkp_counters *own = &result->ends[rank].counters;
 		u64 lost = result->ends[rkp_test_is_latency(result->spec.test) ? rank : !rank]
 				   .counters.lost;
+		u64 uncounted = lost + result->ends[rank].loopback;
 
 		put_costs(end, result, rank);
 		if (result->datatype)
@@ -150,7 +196,8 @@ static void put_directions(const struct rkp_result *result)
 		if (own->stopped_ns)
 			rkp_json_put_u64(end, "stopped_ns", own->stopped_ns);
 		if (own->elapsed_ns)
-			rkp_put_rates(end, &result->spec, own->messages - min(lost, own->messages),
+			rkp_put_rates(end, &result->spec,
+				      own->messages - min(uncounted, own->messages),
 				      own->elapsed_ns);
 	}
 }
@@ -167,9 +214,27 @@ static void put_breakdown(struct json_object *json, const struct rkp_counters *o
 						  NAN);
 }
 
+static void put_loopback(struct json_object *json, const struct rkp_result *result)
+{
+	u64 messages = 0;
+
+	for (u32 rank = 0; rank < result->spec.ranks; rank++)
+		messages += result->ends[rank].loopback;
+	rkp_put_rates(rkp_json_put(json, "loopback", rkp_json_object()), &result->spec, messages,
+		      result->elapsed_ns);
+}
+
 void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
 {
+	double round_ns = (double)result->elapsed_ns / result->nr_rounds;
+
 	rkp_put_rates(json, &result->spec, result->messages, result->elapsed_ns);
+	if (round_ns < LEAST_STEPS * shortest_time(result, &result->ends[0].counters)) {
+		rkp_json_put(json, "messages_per_s", NULL);
+		rkp_json_put(json, "bytes_per_s", NULL);
+	}
+	if (result->matrix && !result->spec.no_self)
+		put_loopback(json, result);
 	if (result->spec.connection != RDMAKPERF_TRANSPORT_RC)
 		rkp_json_put_u64(json, "lost", result->total.lost);
 	if (result->page_size)

@@ -14,6 +14,8 @@ void rkp_put_rates(struct json_object *json, const struct rkp_spec *spec, u64 me
 		   u64 elapsed_ns);
 void rkp_put_percentiles(struct json_object *latency, const struct rkp_spec *spec,
 			 const struct rkp_histogram *histogram, const struct rkp_counters *samples);
+void rkp_drop_unmeasured(struct json_object *latency, const struct rkp_result *result,
+			 const struct rkp_counters *counters);
 void rkp_put_figures(struct json_object *json, const struct rkp_result *result);
 
 #endif /* RKP_REPORT_FIGURES_H */

@@ -252,10 +252,17 @@ int rkp_file_write(const struct rkp_file *file, rkp_print_fn *print, struct json
 	return -1;
 }
 
+bool rkp_file_spare(const struct rkp_file *file)
+{
+	if (!file->path || !rkp_file_has_content(file))
+		return false;
+	rkp_say("'%s' is left as it was, because nothing was measured", file->path);
+	return true;
+}
+
 int rkp_file_save(const struct rkp_file *file, rkp_print_fn *print, struct json_object *document)
 {
-	if (!file->path || rkp_has_findings(document) || !rkp_file_has_content(file))
-		return rkp_file_write(file, print, document);
-	rkp_say("'%s' is left as it was, because nothing was measured", file->path);
-	return 0;
+	if (!rkp_has_findings(document) && rkp_file_spare(file))
+		return 0;
+	return rkp_file_write(file, print, document);
 }

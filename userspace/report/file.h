@@ -23,6 +23,8 @@ bool rkp_file_is_same(const struct rkp_file *file, const char *path);
 
 /* These do nothing for a @file that was never opened. They say why they fail. */
 int rkp_file_write(const struct rkp_file *file, rkp_print_fn *print, struct json_object *content);
+/* For when nothing was measured. Returns whether there is an older file to keep, and says so. */
+bool rkp_file_spare(const struct rkp_file *file);
 /* A @document that measured nothing does not replace an older file. */
 int rkp_file_save(const struct rkp_file *file, rkp_print_fn *print, struct json_object *document);
 

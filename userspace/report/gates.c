@@ -6,6 +6,9 @@
 #include "report/gates.h"
 #include "report/read.h"
 #include "report/units.h"
+#include "report/warnings.h"
+
+#define UNMEASURED "the figure was not measured"
 
 const struct rkp_figure rkp_figures[] = {
 	{ "min", "/latency_ns/min", RKP_TIME },
@@ -31,21 +34,75 @@ const struct rkp_figure rkp_figures[] = {
 	{},
 };
 
-/* NAN if the gate is not for this result. */
-static double figure_of(struct json_object *document, struct json_object *result,
-			const struct rkp_gate *gate)
+static bool is_in(const struct rkp_gate *gate, const char *object)
 {
-	const char *test = rkp_json_get_text(result, "test");
-	struct json_object *value;
+	return gate->figure->pointer && !strncmp(gate->figure->pointer, object, strlen(object));
+}
 
-	if (gate->test ? strcmp(gate->test, test) != 0 :
-			 gate->figure->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
+/* Whether the figure is one of a result's totals: its messages, rate or bandwidth. */
+static bool is_total(const struct rkp_gate *gate)
+{
+	return is_in(gate, "/messages") || is_in(gate, "/bytes_per_s");
+}
+
+/* The share of a flood's messages that went to another rank. */
+static double share_between_ranks(struct json_object *result)
+{
+	struct json_object *row, *cell;
+	double all = 0, others = 0;
+
+	rkp_json_for_each(row, from, rkp_json_get(rkp_json_get(result, "matrix"), "messages")) {
+		rkp_json_for_each(cell, to, row) {
+			all += rkp_json_to_double(cell);
+			others += from == to ? 0 : rkp_json_to_double(cell);
+		}
+	}
+	return all > 0 ? others / all : NAN;
+}
+
+static double ratio_of(struct json_object *document, struct json_object *result, const char **doubt)
+{
+	struct json_object *comparison =
+		rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
+
+	if (rkp_json_get(comparison, "no_verdict"))
+		*doubt = rkp_json_get_text(comparison, "no_verdict");
+	else if (comparison && !(rkp_json_get_double(comparison, "ratio") > 0))
+		*doubt = UNMEASURED;
+	return rkp_json_get_double(comparison, "ratio");
+}
+
+/* NAN if the gate is not for this result. Sets @doubt if it is, but cannot be judged. */
+static double figure_of(struct json_object *document, struct json_object *result,
+			const struct rkp_gate *gate, const char **doubt)
+{
+	struct json_object *json;
+	double value;
+
+	if (gate->test && !rkp_text_is(result, "test", gate->test))
+		return NAN;
+	if (rkp_has_status(result, RKP_FAILED))
+		*doubt = "its data was wrong";
+	else if (rkp_has_status(result, RKP_ERROR))
+		*doubt = "it broke";
+	if (!gate->test && gate->figure->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
 		return NAN;
 	if (!gate->figure->pointer)
-		return rkp_json_get_double(
-			rkp_find_comparison(document, rkp_json_get_u64(result, "id")), "ratio");
-	return json_pointer_get(result, gate->figure->pointer, &value) ? NAN :
-									 rkp_json_to_double(value);
+		return ratio_of(document, result, doubt);
+	if (json_pointer_get(result, gate->figure->pointer, &json))
+		return NAN;
+	value = rkp_json_to_double(json);
+
+	if (is_total(gate) && rkp_counts_loopback(result))
+		value *= share_between_ranks(result);
+	if (is_in(gate, "/worst_interval/") && rkp_has_loopback(result))
+		*doubt = "its intervals include loopback; use --no-self";
+	else if (isnan(value) && (is_in(gate, "/latency_ns/") || is_total(gate)))
+		*doubt = UNMEASURED;
+	/* An older file has 0 for a time that its clock could not measure. */
+	else if (is_in(gate, "/latency_ns/") && !value && !is_in(gate, "/latency_ns/stdev"))
+		*doubt = UNMEASURED;
+	return value;
 }
 
 static bool meets(const struct rkp_gate *gate, double value)
@@ -69,26 +126,57 @@ static void add_miss(struct rkp_problem *problem, const struct rkp_gate *gate,
 		rkp_problem_add(problem, "%s", formats[gate->figure->quantity](value).text);
 }
 
+/* Returns whether a case that the gate is for is not among the results. */
+static bool add_missing(struct rkp_problem *problem, const struct rkp_gate *gate,
+			struct json_object *document)
+{
+	bool any = rkp_json_get_bool(document, "incomplete");
+	struct json_object *entry;
+
+	if (any)
+		rkp_problem_add(problem, "; the run is incomplete");
+	rkp_json_for_each(entry, i, rkp_json_get(document, "missing")) {
+		if (gate->test && rkp_json_get(entry, "test") &&
+		    !rkp_text_is(entry, "test", gate->test))
+			continue;
+		rkp_problem_add(problem, "; %s", rkp_json_get_text(entry, "reason"));
+		any = true;
+	}
+	return any;
+}
+
 /* A gate that finds nothing to judge is missed, so that a slip cannot pass for success. */
 static struct json_object *apply(struct json_object *document, const struct rkp_gate *gate,
 				 struct rkp_problem *verdict)
 {
 	struct json_object *json = rkp_json_object(), *missed = rkp_json_array(), *result;
-	bool judged = false;
+	bool judged = false, missing;
 
 	rkp_problem(verdict, RKP_FAILED, "the requirement '%s' is not met", gate->text);
+	missing = add_missing(verdict, gate, document);
 	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
-		double value = figure_of(document, result, gate);
+		const char *doubt = NULL;
+		double value = figure_of(document, result, gate, &doubt);
 
-		judged |= !isnan(value);
-		if (isnan(value) || meets(gate, value))
+		if (isnan(value) && !doubt)
+			continue;
+		judged = true;
+		if (is_in(gate, "/latency_ns/") &&
+		    rkp_has_too_few_samples(result, strrchr(gate->figure->pointer, '/') + 1))
+			rkp_warn(document, "too few samples for %s, so '%s' judges the maximum",
+				 gate->figure->name, gate->text);
+		if (!doubt && meets(gate, value))
 			continue;
 		rkp_json_append(missed, json_object_new_uint64(id));
-		add_miss(verdict, gate, result, value);
+		if (doubt)
+			rkp_problem_add(verdict, "; %s cannot be judged: %s",
+					rkp_label(result).text, doubt);
+		else
+			add_miss(verdict, gate, result, value);
 	}
 	if (!judged)
 		rkp_problem_add(verdict, "; no result has that figure");
-	else if (!rkp_json_length(missed))
+	else if (!missing && !rkp_json_length(missed))
 		verdict->outcome = RKP_OK;
 	rkp_json_put_text(json, "require", gate->text);
 	rkp_json_put_problem(json, verdict);

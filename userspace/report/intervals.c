@@ -67,6 +67,7 @@ void rkp_interval_close(struct rkp_intervals *intervals, struct rkp_result *resu
 	rkp_put_rates(json, &result->spec, now->messages - before->messages, elapsed_ns);
 	if (histogram)
 		put_percentiles(json, intervals, &result->spec, histogram);
+	rkp_drop_unmeasured(rkp_json_get(json, "latency_ns"), result, now);
 	intervals->before = *now;
 	keep(result, json, elapsed_ns);
 	intervals->announce(intervals, result, json);

@@ -203,6 +203,7 @@ void rkp_journal_add_line(struct json_object *document, struct json_object *line
 int rkp_journal_commit(const struct rkp_file *file, struct json_object *document)
 {
 	bool in_place = journal.fd >= 0 && !strcmp(journal.path, file->target);
+	bool has_cases;
 	int ret;
 
 	if (!file->path)
@@ -210,9 +211,10 @@ int rkp_journal_commit(const struct rkp_file *file, struct json_object *document
 	ret = (in_place ? rkp_file_write : rkp_file_save)(file, rkp_print_json, document);
 	if (journal.fd < 0)
 		return ret;
-	if (ret && rkp_has_findings(document))
+	has_cases = lseek(journal.fd, 0, SEEK_END) > journal.empty_size;
+	if (ret && has_cases && rkp_has_findings(document))
 		rkp_say("the cases that could be saved are in '%s'", journal.path);
-	else if (!in_place)
+	else if (ret || !in_place)
 		remove_journal();
 	return ret;
 }

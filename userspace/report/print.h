@@ -10,6 +10,7 @@
 void rkp_print_table(struct json_object *document, FILE *out);
 void rkp_print_histograms(struct json_object *document, FILE *out);
 void rkp_print_setting(struct json_object *document, bool compares, FILE *out);
+void rkp_print_scheduling(struct json_object *document, FILE *out);
 void rkp_print_notes(struct json_object *document, bool compares, FILE *out);
 void rkp_print_storage_notes(struct json_object *results, FILE *out);
 void rkp_print_memory(struct json_object *results, FILE *out);

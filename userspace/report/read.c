@@ -123,6 +123,40 @@ bool rkp_is_flood(struct json_object *result)
 	return test && test->flood;
 }
 
+bool rkp_has_loopback(struct json_object *result)
+{
+	return rkp_is_flood(result) && !rkp_json_get_bool(rkp_json_get(result, "spec"), "no_self");
+}
+
+/* Version 0.1.0 counted it, and a flood that is cut short in its first round has no matrix. */
+bool rkp_counts_loopback(struct json_object *result)
+{
+	return rkp_has_loopback(result) && !rkp_json_get(result, "loopback");
+}
+
+bool rkp_has_too_few_samples(struct json_object *result, const char *key)
+{
+	static const struct {
+		const char *key;
+		u64 least;
+	} percentiles[] = { { "p90", 10 }, { "p99", 100 }, { "p999", 1000 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		if (!strcmp(key, percentiles[i].key))
+			return rkp_json_get(rkp_json_get(result, "latency_ns"), key) &&
+			       rkp_json_get_u64(result, "messages") < percentiles[i].least;
+	return false;
+}
+
+/* Each of two files has its own list of hosts, so the indexes say nothing. */
+bool rkp_same_port(struct json_object *document, struct json_object *a, struct json_object *b)
+{
+	return rkp_text_is(rkp_host_of(document, a), "name",
+			   rkp_json_get_text(rkp_host_of(document, b), "name")) &&
+	       rkp_text_is(a, "device", rkp_json_get_text(b, "device")) &&
+	       rkp_json_get_u64(a, "port") == rkp_json_get_u64(b, "port");
+}
+
 struct json_object *rkp_first_measured(struct json_object *document)
 {
 	struct json_object *result;

@@ -25,6 +25,13 @@ bool rkp_has_findings(struct json_object *document);
 bool rkp_any_has(struct json_object *array, const char *flag);
 bool rkp_is_latency_test(struct json_object *result);
 bool rkp_is_flood(struct json_object *result);
+/* Whether a flood's ranks send to themselves, and whether its totals include that. */
+bool rkp_has_loopback(struct json_object *result);
+bool rkp_counts_loopback(struct json_object *result);
+/* Whether the percentile @key, such as "p999", has less than one sample beyond it. */
+bool rkp_has_too_few_samples(struct json_object *result, const char *key);
+/* Whether two endpoints of @document are on one port of one machine. */
+bool rkp_same_port(struct json_object *document, struct json_object *a, struct json_object *b);
 
 /* Each is NULL if there is none. */
 const struct rkp_test *rkp_test_of(struct json_object *result);

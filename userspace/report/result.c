@@ -171,6 +171,20 @@ static void add_matrix(struct rkp_result *result, const struct rkp_run *run)
 	}
 }
 
+/* What a rank sends to itself never reaches the link. Returns how many messages those are. */
+static u64 take_loopback(struct rkp_result *result, const struct rkp_run *run)
+{
+	u64 total = 0;
+
+	for (u32 rank = 0; rank < run->ranks; rank++) {
+		u64 own = run->matrix[rank * run->ranks + rank].messages;
+
+		result->ends[rank].loopback += own;
+		total += own;
+	}
+	return total;
+}
+
 /* The ranks share no clock, so a round lasts as long as the slowest of them took. */
 static void add_round(struct rkp_result *result, const struct rkp_run *run)
 {
@@ -186,10 +200,12 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 		result->page_size = max(result->page_size, end->page_size);
 	}
 	round->messages = rkp_run_delivered(run);
+	if (run->matrix && !result->partial) {
+		add_matrix(result, run);
+		round->messages -= min(take_loopback(result, run), round->messages);
+	}
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;
-	if (run->matrix && !result->partial)
-		add_matrix(result, run);
 	if (!result->histogram)
 		return;
 	round->median_ns = rkp_percentile(run->histogram, &run->ends[0].counters, 500);

@@ -40,6 +40,7 @@ struct rkp_round {
 struct rkp_end_sums {
 	struct rkp_counters counters; /* rank 0's have the samples */
 	u64 machine_cpu_ns;
+	u64 loopback; /* of counters.messages, those that it sent to itself */
 };
 
 struct rkp_result {
@@ -52,12 +53,13 @@ struct rkp_result {
 	struct json_object *endpoints;
 	struct json_object *error; /* or NULL */
 	u64 id; /* given by the document */
+	u64 clock_step_ns; /* of rank 0, which takes the samples */
 
 	struct rkp_round *rounds;
 	u32 nr_rounds;
 	u32 planned_rounds;
 	bool partial; /* the last round was cut short */
-	u64 messages;
+	u64 messages; /* without loopback */
 	u64 elapsed_ns;
 	u32 page_size;
 	struct rkp_end_sums *ends; /* by rank */

@@ -1,228 +1,314 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * json-c parses one element of a document's arrays at a time, and each is checked and shrunk
+ * before the next. A large result thus fits in memory, and other JSON is refused early.
+ */
 #include <fcntl.h>
-#include <json-c/json_visit.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/compare.h"
 #include "report/document.h"
-#include "report/print.h"
+#include "report/read.h"
+#include "report/recover.h"
 #include "report/saved.h"
-#include "report/warnings.h"
+#include "report/shrink.h"
 
 #define MAX_DEPTH 16
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Returns a terminated copy of the file, which may be a pipe. */
-static char *read_file(const char *path, size_t *length, struct rkp_problem *problem)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat about = {};
-	ssize_t got = fd < 0 || fstat(fd, &about) ? -1 : 1;
-	bool fits = (u64)about.st_size <= RKP_MAX_FILE;
-	char *text = NULL;
+/* Outside the long arrays of a file, before its first result shows that it is ours. */
+#define MOST_OTHER_BYTES SZ_64K
 
-	for (*length = 0; got > 0 && fits; fits = *length <= RKP_MAX_FILE) {
-		text = rkp_must(realloc(text, *length + SZ_1M + 1));
-		got = read(fd, text + *length, SZ_1M);
-		*length += max(got, 0);
-		text[*length] = '\0';
-	}
-	if (got < 0)
-		rkp_problem(problem, RKP_USAGE, "cannot read '%s': %m", path);
-	else if (!fits)
-		rkp_problem(problem, RKP_USAGE, "'%s' is larger than the limit of %lu MiB", path,
-			    RKP_MAX_FILE / SZ_1M);
-	close(fd);
-	if (!got)
-		return text;
-	free(text);
-	return NULL;
-}
-
-static struct json_object *parse(const char *path, const char *text, size_t length,
-				 struct rkp_problem *problem)
-{
-	struct json_tokener *tokener = rkp_must(json_tokener_new_ex(MAX_DEPTH));
-	size_t skipped = strncmp(text, BYTE_ORDER_MARK, 3) != 0 ? 0 : 3;
+struct reader {
+	const char *path;
+	struct rkp_problem *problem;
+	struct json_tokener *tokener;
+	struct rkp_shrinker *shrinker;
 	struct json_object *document;
+	int fd;
+	size_t next, length; /* in @buffer */
+	u64 offset; /* of @buffer in the file */
+	u64 array_bytes; /* of the long arrays that have been read */
+	bool in_array;
+	bool malformed;
+	char buffer[16 * 1024];
+};
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	document = json_tokener_parse_ex(tokener, text + skipped, (int)(length - skipped + 1));
-	if (!text[strspn(text, " \t\r\n")] && strlen(text) == length)
-		rkp_problem(problem, RKP_USAGE, "'%s' is empty", path);
-	else if (strlen(text) != length)
-		rkp_problem(problem, RKP_USAGE,
-			    "'%s' has NUL bytes: it is binary, or UTF-16; save it as UTF-8", path);
-	else if (json_tokener_get_error(tokener))
-		rkp_problem(problem, RKP_USAGE,
-			    "'%s' is not JSON from --format json or --output: %s at byte %zu", path,
-			    json_tokener_error_desc(json_tokener_get_error(tokener)),
-			    skipped + json_tokener_get_parse_end(tokener));
-	json_tokener_free(tokener);
-	return document;
+static u64 position(const struct reader *reader)
+{
+	return reader->offset + reader->next;
 }
 
-/* Whatever is in a file may be printed. A key cannot be mended, so a bad one is an error. */
-static int make_printable(struct json_object *value, int flags, struct json_object *parent,
-			  const char *key, size_t *index, void *unused)
+static int refuse(struct reader *reader, const char *flaw)
 {
-	struct json_object *clean = rkp_json_text(key ?: "");
-	bool good_key = !strcmp(json_object_get_string(clean), key ?: "");
+	u64 schema = rkp_json_get_u64(reader->document, "schema");
 
-	json_object_put(clean);
-	if (json_object_is_type(value, json_type_string)) {
-		clean = rkp_json_text(json_object_get_string(value));
-		json_object_set_string(value, json_object_get_string(clean));
-		json_object_put(clean);
+	if (schema > RKP_SCHEMA)
+		return rkp_problem(reader->problem, RKP_USAGE,
+				   "'%s' has schema %llu, which needs a later rdmakperf",
+				   reader->path, schema);
+	return rkp_problem(reader->problem, RKP_USAGE, "'%s' is not a result of rdmakperf: %s",
+			   reader->path, flaw);
+}
+
+static int too_large(struct reader *reader)
+{
+	return rkp_problem(reader->problem, RKP_USAGE, "'%s' is larger than the limit of %lu MiB",
+			   reader->path, RKP_MAX_FILE / SZ_1M);
+}
+
+/* Returns whether there is anything to read. */
+static bool fill(struct reader *reader)
+{
+	ssize_t got;
+
+	if (reader->next < reader->length)
+		return true;
+	got = read(reader->fd, reader->buffer, sizeof(reader->buffer));
+	reader->offset += reader->length;
+	reader->next = 0;
+	reader->length = max(got, 0);
+	if (got < 0)
+		rkp_problem(reader->problem, RKP_USAGE, "cannot read '%s': %m", reader->path);
+	else if (reader->offset + reader->length > RKP_MAX_FILE)
+		too_large(reader);
+	return reader->length && !reader->problem->outcome;
+}
+
+static int malformed(struct reader *reader, const char *what)
+{
+	if (reader->problem->outcome)
+		return -1;
+	reader->malformed = true;
+	if (!reader->length)
+		return rkp_problem(reader->problem, RKP_USAGE,
+				   "'%s' is cut short: its JSON breaks off at byte %llu",
+				   reader->path, position(reader));
+	if (memchr(reader->buffer, '\0', reader->length))
+		return rkp_problem(reader->problem, RKP_USAGE,
+				   "'%s' has NUL bytes: it is binary, or UTF-16 as PowerShell's > "
+				   "writes it; save it as UTF-8",
+				   reader->path);
+	return rkp_problem(reader->problem, RKP_USAGE,
+			   "'%s' is not JSON from --format json or --output: %s at byte %llu",
+			   reader->path, what, position(reader));
+}
+
+/* The next character that is not white space, or EOF. */
+static int peek(struct reader *reader)
+{
+	for (; fill(reader); reader->next++) {
+		u8 next = reader->buffer[reader->next];
+
+		if (next != ' ' && next != '\n' && next != '\r' && next != '\t')
+			return next;
 	}
-	return good_key ? JSON_C_VISIT_RETURN_CONTINUE : JSON_C_VISIT_RETURN_ERROR;
+	return EOF;
+}
+
+static bool skip(struct reader *reader, int character)
+{
+	if (peek(reader) != character)
+		return false;
+	reader->next++;
+	return true;
+}
+
+static bool is_too_much(const struct reader *reader)
+{
+	return !reader->in_array && position(reader) - reader->array_bytes > MOST_OTHER_BYTES &&
+	       !rkp_json_length(rkp_json_get(reader->document, "results"));
+}
+
+static int parse(struct reader *reader, struct json_object **value)
+{
+	enum json_tokener_error error = json_tokener_continue;
+
+	*value = NULL;
+	json_tokener_reset(reader->tokener);
+	while (error == json_tokener_continue && fill(reader)) {
+		if (is_too_much(reader))
+			return refuse(reader, "it holds much that a result does not");
+		errno = 0;
+		*value = json_tokener_parse_ex(reader->tokener, reader->buffer + reader->next,
+					       (int)(reader->length - reader->next));
+		/* json-c has no error of its own for this. */
+		if (errno == ENOMEM)
+			rkp_must(NULL);
+		error = json_tokener_get_error(reader->tokener);
+		reader->next += json_tokener_get_parse_end(reader->tokener);
+	}
+	if (error != json_tokener_success)
+		return malformed(reader, json_tokener_error_desc(error));
+	if (!rkp_shrink(reader->shrinker, value))
+		return 0;
+	json_object_put(*value);
+	return refuse(reader, "a key has control characters");
+}
+
+static bool is_long_array(const char *key)
+{
+	static const char *const keys[] = { "results",	"comparisons",	"hosts",
+					    "warnings", "lines",	"progress",
+					    "missing",	"requirements", "command" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (!strcmp(key, keys[i]))
+			return true;
+	return false;
+}
+
+static bool is_result(struct json_object *result, size_t id)
+{
+	struct rkp_problem status;
+
+	return rkp_json_to_problem(result, &status) && rkp_json_get_u64(result, "id") == id &&
+	       *rkp_json_get_text(result, "test");
+}
+
+/* From after the opening bracket. */
+static int read_array(struct reader *reader, struct json_object *array, bool of_results)
+{
+	struct json_object *element;
+
+	if (skip(reader, ']'))
+		return 0;
+	do {
+		if (parse(reader, &element))
+			return -1;
+		if (of_results && !is_result(element, rkp_json_length(array))) {
+			json_object_put(element);
+			return refuse(reader, "a result's id, test or status is missing, or not as "
+					      "it was written");
+		}
+		if (json_object_array_add(array, element))
+			rkp_must(NULL);
+	} while (skip(reader, ','));
+	return skip(reader, ']') ? 0 : malformed(reader, "',' or ']' expected");
+}
+
+static int read_value(struct reader *reader, const char *key)
+{
+	u64 start = position(reader);
+	struct json_object *value;
+	int ret;
+
+	if (!is_long_array(key) || !skip(reader, '[')) {
+		if (parse(reader, &value))
+			return -1;
+		rkp_json_put(reader->document, key, value);
+		return 0;
+	}
+	reader->in_array = true;
+	ret = read_array(reader, rkp_json_put(reader->document, key, rkp_json_array()),
+			 !strcmp(key, "results"));
+	reader->in_array = false;
+	reader->array_bytes += position(reader) - start;
+	return ret;
+}
+
+static int read_member(struct reader *reader)
+{
+	struct json_object *key;
+	int ret;
+
+	if (peek(reader) != '"')
+		return malformed(reader, "a quoted key expected");
+	if (parse(reader, &key))
+		return -1;
+	if (skip(reader, ':'))
+		ret = read_value(reader, json_object_get_string(key));
+	else
+		ret = malformed(reader, "':' expected");
+	json_object_put(key);
+	return ret;
+}
+
+static int read_document(struct reader *reader)
+{
+	for (const char *mark = BYTE_ORDER_MARK; *mark && skip(reader, (u8)*mark);)
+		mark++;
+	if (peek(reader) == EOF && !reader->problem->outcome)
+		return rkp_problem(reader->problem, RKP_USAGE, "'%s' is empty", reader->path);
+	if (peek(reader) == '[' && !memchr(reader->buffer, '\0', reader->length))
+		return refuse(reader, "it starts as an array, and a result is one object");
+	if (!skip(reader, '{'))
+		return malformed(reader, "'{' expected");
+	if (peek(reader) != '}') {
+		do {
+			if (read_member(reader))
+				return -1;
+		} while (skip(reader, ','));
+	}
+	if (!skip(reader, '}'))
+		return malformed(reader, "',' or '}' expected");
+	if (peek(reader) != EOF)
+		return malformed(reader, "more follows the end of the result");
+	return reader->problem->outcome ? -1 : 0;
 }
 
 static const char *find_flaw(struct json_object *document)
 {
-	struct json_object *results = rkp_json_get(document, "results"), *result;
+	struct json_object *results = rkp_json_get(document, "results");
 	size_t nr_variants = rkp_json_length(rkp_json_get(document, "variants"));
+	u64 schema = rkp_json_get_u64(document, "schema");
 	struct rkp_problem status;
 
+	if (!schema || schema > RKP_SCHEMA)
+		return "it has no schema, as a whole number";
 	if (!json_object_is_type(results, json_type_array) ||
 	    !json_object_is_type(rkp_json_get(document, "comparisons"), json_type_array) ||
 	    !rkp_json_to_problem(document, &status))
 		return "it lacks its results, comparisons or status";
-	if (!nr_variants || nr_variants > RKP_MAX_VARIANTS ||
-	    rkp_json_length(results) % nr_variants)
+	if (!nr_variants || nr_variants > RKP_MAX_VARIANTS)
 		return "its results do not match its variants";
-	rkp_json_for_each(result, id, results)
-		if (!rkp_json_to_problem(result, &status) || rkp_json_get_u64(result, "id") != id ||
-		    !*rkp_json_get_text(result, "test"))
-			return "a result's id, test or status is missing, or not as it was written";
-	return json_c_visit(document, 0, make_printable, NULL) ? "a key has control characters" :
-								 NULL;
+	if (rkp_json_get_bool(document, "incomplete") && rkp_recover(document))
+		return "it is incomplete, and lacks its hosts or warnings";
+	return rkp_json_length(results) % nr_variants ? "its results do not match its variants" :
+							NULL;
 }
 
-static void check(const char *path, struct json_object *document, struct rkp_problem *problem)
+static int load(struct reader *reader)
 {
-	u64 schema = rkp_json_get_u64(document, "schema");
-	const char *flaw = schema ? find_flaw(document) : "it has no schema, as a whole number";
+	struct stat about;
+	const char *flaw;
 
-	if (schema > RKP_SCHEMA)
-		rkp_problem(problem, RKP_USAGE,
-			    "'%s' has schema %llu, which needs a later rdmakperf", path, schema);
-	else if (flaw)
-		rkp_problem(problem, RKP_USAGE, "'%s' is not a result of rdmakperf: %s", path,
-			    flaw);
+	if (reader->fd < 0 || fstat(reader->fd, &about))
+		return rkp_problem(reader->problem, RKP_USAGE, "cannot read '%s': %m",
+				   reader->path);
+	if ((u64)about.st_size > RKP_MAX_FILE)
+		return too_large(reader);
+	/* A crash may have torn the last case of a journal. */
+	if (read_document(reader) &&
+	    !(reader->malformed && rkp_json_get_bool(reader->document, "incomplete")))
+		return -1;
+	*reader->problem = (struct rkp_problem){};
+	flaw = find_flaw(reader->document);
+	return flaw ? refuse(reader, flaw) : 0;
 }
 
 struct json_object *rkp_document_load(const char *path, struct rkp_problem *problem)
 {
-	struct json_object *document;
-	size_t length;
-	char *text;
+	struct reader *reader = rkp_must(calloc(1, sizeof(*reader)));
+	struct json_object *document = rkp_json_object();
 
 	*problem = (struct rkp_problem){};
-	text = read_file(path, &length, problem);
-	if (!text)
-		return NULL;
-	document = parse(path, text, length, problem);
-	free(text);
-	if (!problem->outcome)
-		check(path, document, problem);
-	if (!problem->outcome)
-		return document;
-	json_object_put(document);
-	return NULL;
-}
-
-/* What two results must share to be compared. Two runs of one back end each may differ in that. */
-static struct rkp_problem identity(struct json_object *result, bool any_backend)
-{
-	struct rkp_problem key;
-
-	rkp_problem(&key, RKP_OK, "%s %llu %s %s %s %d", rkp_case_label(result).text,
-		    rkp_json_get_u64(result, "size"),
-		    any_backend ? "" : rkp_json_get_text(result, "backend"),
-		    rkp_json_get_text(result, "varied"), rkp_json_get_text(result, "latency_kind"),
-		    rkp_json_get_bool(rkp_json_get(result, "spec"), "verify"));
-	return key;
-}
-
-static u64 adopt(struct json_object *merged, struct json_object *result, const char *name,
-		 size_t first_host)
-{
-	struct json_object *results = rkp_json_get(merged, "results"), *copy = NULL, *end;
-	u64 id = rkp_json_length(results);
-
-	json_object_deep_copy(result, &copy, NULL);
-	rkp_json_append(results, copy);
-	rkp_json_put_u64(copy, "id", id);
-	rkp_json_put_text(copy, "variant", name);
-	rkp_json_for_each(end, i, rkp_json_get(copy, "endpoints"))
-		if (rkp_json_get(end, "host"))
-			rkp_json_put_u64(end, "host", first_host + rkp_json_get_u64(end, "host"));
-	return id;
-}
-
-static void adopt_lists(struct json_object *merged, struct json_object *document, const char *name)
-{
-	struct json_object *element;
-
-	rkp_json_append(rkp_json_get(merged, "variants"), rkp_json_text(name));
-	rkp_json_for_each(element, i, rkp_json_get(document, "hosts"))
-		rkp_json_append(rkp_json_get(merged, "hosts"),
-				json_object_get(element) ?: rkp_json_object());
-	rkp_json_for_each(element, i, rkp_json_get(document, "warnings"))
-		rkp_json_append(rkp_json_get(merged, "warnings"),
-				rkp_json_text(json_object_get_string(element) ?: ""));
-}
-
-/* Stacks by identity, the earliest on top: a plan may run one test on several lines. */
-static struct json_object *stack_up(struct json_object *results, bool any_backend)
-{
-	struct json_object *stacks = rkp_json_object();
-
-	for (size_t i = rkp_json_length(results); i--;) {
-		struct json_object *result = rkp_json_at(results, i);
-		struct rkp_problem key = identity(result, any_backend);
-
-		rkp_json_append(rkp_json_get(stacks, key.text) ?:
-					rkp_json_put(stacks, key.text, rkp_json_array()),
-				json_object_get(result));
+	reader->path = path;
+	reader->problem = problem;
+	reader->document = document;
+	reader->shrinker = rkp_shrinker_create();
+	reader->tokener = rkp_must(json_tokener_new_ex(MAX_DEPTH));
+	json_tokener_set_flags(reader->tokener,
+			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+	reader->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (load(reader)) {
+		json_object_put(document);
+		document = NULL;
 	}
-	return stacks;
-}
-
-/* Into a new document go the results that both have, the first's as the baseline. */
-void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
-			const char *const *names)
-{
-	struct json_object *firsts = rkp_json_get(documents[0], "results"), *result;
-	struct json_object *seconds = rkp_json_get(documents[1], "results");
-	size_t first_hosts = rkp_json_length(rkp_json_get(documents[0], "hosts")), left_out;
-	bool any_backend = rkp_json_length(rkp_json_get(documents[0], "variants")) == 1 &&
-			   rkp_json_length(rkp_json_get(documents[1], "variants")) == 1;
-	struct json_object *waiting = stack_up(seconds, any_backend);
-
-	adopt_lists(merged, documents[0], names[0]);
-	adopt_lists(merged, documents[1], names[1]);
-	rkp_json_for_each(result, i, firsts) {
-		struct json_object *stack =
-			rkp_json_get(waiting, identity(result, any_backend).text);
-		size_t height = rkp_json_length(stack);
-		u64 baseline, match;
-
-		if (!height)
-			continue;
-		baseline = adopt(merged, result, names[0], 0);
-		match = adopt(merged, rkp_json_at(stack, height - 1), names[1], first_hosts);
-		rkp_compare(merged, baseline, match, false);
-		json_object_array_del_idx(stack, height - 1, 1);
-	}
-	json_object_put(waiting);
-	left_out = rkp_json_length(firsts) + rkp_json_length(seconds) -
-		   rkp_json_length(rkp_json_get(merged, "results"));
-	if (left_out)
-		rkp_warn(
-			merged,
-			"left out %zu results with no match in test, size, back end, pacing and --verify",
-			left_out);
+	if (reader->fd >= 0)
+		close(reader->fd);
+	json_tokener_free(reader->tokener);
+	rkp_shrinker_destroy(reader->shrinker);
+	free(reader);
+	return document;
 }

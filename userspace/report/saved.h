@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Documents that were saved: reading one, and setting two side by side. */
+/* Reading a document that was saved. */
 #ifndef RKP_REPORT_SAVED_H
 #define RKP_REPORT_SAVED_H
 
@@ -7,8 +7,7 @@
 
 #define RKP_MAX_FILE (256UL * SZ_1M)
 
+/* The document and its arrays may be changed. What is inside their elements is shared. */
 struct json_object *rkp_document_load(const char *path, struct rkp_problem *problem);
-void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
-			const char *const *names);
 
 #endif /* RKP_REPORT_SAVED_H */

@@ -4,6 +4,7 @@
  * it gets no memory, so it is given one number or string at a time.
  */
 #include "report/document.h"
+#include "report/shrink.h"
 
 #define COMPACT (-1)
 
@@ -49,7 +50,11 @@ static void print_value(const struct printer *printer, struct json_object *value
 	struct json_object *element;
 	const char *comma = "";
 
-	if (json_object_is_type(value, json_type_array)) {
+	if (rkp_is_folded(value)) {
+		element = rkp_unfold(value);
+		print_value(printer, element, depth);
+		json_object_put(element);
+	} else if (json_object_is_type(value, json_type_array)) {
 		fputc('[', printer->out);
 		rkp_json_for_each(element, i, value) {
 			fputs(i ? "," : "", printer->out);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The words above a table: where it ran, and how. */
 #include "report/print.h"
+#include "report/shrink.h"
 
 #define MOST_LINES 8
 
@@ -9,10 +10,16 @@ static bool is_alike(struct json_object *a, struct json_object *b, const char *k
 	return json_object_equal(rkp_json_get(a, key), rkp_json_get(b, key));
 }
 
-static bool same_port(struct json_object *a, struct json_object *b)
+static bool same_address(struct json_object *document, struct json_object *a, struct json_object *b)
 {
-	return is_alike(a, b, "host") && is_alike(a, b, "device") && is_alike(a, b, "port") &&
-	       is_alike(a, b, "gid_index");
+	return rkp_same_port(document, a, b) && is_alike(a, b, "gid_index");
+}
+
+/* Whether one line describes both. */
+static bool same_place(struct json_object *document, struct json_object *a, struct json_object *b)
+{
+	return same_address(document, a, b) &&
+	       is_alike(rkp_host_of(document, a), rkp_host_of(document, b), "kernel");
 }
 
 static void print_port(struct json_object *end, FILE *out)
@@ -51,7 +58,7 @@ static void print_ends(struct json_object *document, struct json_object *result,
 		struct json_object *end = rkp_json_at(ends, first);
 
 		for (next = first + 1; count > 2 && next < count; next++)
-			if (!same_port(end, rkp_json_at(ends, next)))
+			if (!same_place(document, end, rkp_json_at(ends, next)))
 				break;
 		if (count == 2)
 			fprintf(out, first ? "Server" : "Client");
@@ -67,13 +74,14 @@ static void print_ends(struct json_object *document, struct json_object *result,
 		fprintf(out, "Ranks %zu to %zu: see the JSON\n", first, count - 1);
 }
 
-static bool same_ports(struct json_object *a, struct json_object *b)
+static bool all_ends(struct json_object *document, struct json_object *a, struct json_object *b,
+		     bool (*same)(struct json_object *, struct json_object *, struct json_object *))
 {
 	struct json_object *ours = rkp_json_get(a, "endpoints"),
 			   *theirs = rkp_json_get(b, "endpoints");
 
 	for (size_t i = 0; i < min(rkp_json_length(ours), rkp_json_length(theirs)); i++)
-		if (!same_port(rkp_json_at(ours, i), rkp_json_at(theirs, i)))
+		if (!same(document, rkp_json_at(ours, i), rkp_json_at(theirs, i)))
 			return false;
 	return true;
 }
@@ -95,78 +103,213 @@ static struct json_object *sample_variants(struct json_object *document)
 	return samples;
 }
 
-/* Returns whether any is elsewhere than @first. */
-static bool print_other_ends(struct json_object *document, struct json_object *samples,
+static void print_other_ends(struct json_object *document, struct json_object *samples,
 			     struct json_object *first, FILE *out)
 {
 	struct json_object *result;
-	bool any = false;
 
-	rkp_json_for_each(result, i, samples) {
-		if (same_ports(first, result))
-			continue;
-		print_ends(document, result, true, out);
-		any = true;
-	}
-	return any;
+	rkp_json_for_each(result, i, samples)
+		if (!all_ends(document, first, result, same_place))
+			print_ends(document, result, true, out);
 }
 
-/* The value of @first's spec, and those that differ from it. */
-static void print_values(struct json_object *samples, struct json_object *first, const char *key,
-			 FILE *out)
+static bool compares_devices(struct json_object *document)
 {
-	struct json_object *spec = rkp_json_get(first, "spec"), *result;
+	struct json_object *comparison;
 
-	fputs(json_object_get_string(rkp_json_get(spec, key)) ?: "", out);
-	rkp_json_for_each(result, i, samples) {
-		struct json_object *value = rkp_json_get(rkp_json_get(result, "spec"), key);
+	rkp_json_for_each(comparison, i, rkp_json_get(document, "comparisons"))
+		if (!all_ends(document, rkp_result_of(document, comparison, "baseline_id"),
+			      rkp_result_of(document, comparison, "result_id"), rkp_same_port))
+			return true;
+	return false;
+}
 
-		if (value && !json_object_equal(value, rkp_json_get(spec, key)))
+static const char *setting_of(struct json_object *result, const char *key)
+{
+	return json_object_get_string(rkp_json_get(rkp_json_get(result, "spec"), key)) ?: "";
+}
+
+/* An object whose keys are the values that a setting has in the results with figures. */
+static struct json_object *values_of(struct json_object *document, const char *key)
+{
+	struct json_object *values = rkp_json_object(), *result;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
+		if (rkp_json_get(result, "messages"))
+			rkp_json_put_bool(values, setting_of(result, key), true);
+	return values;
+}
+
+/* Whether the first result of each variant has the value that all of its results have. */
+static bool goes_by_variant(struct json_object *document, struct json_object *samples,
+			    const char *key)
+{
+	struct json_object *result, *sample;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
+		if (!rkp_json_get(result, "messages"))
+			continue;
+		/* The heading of a varied setting says its value already. */
+		if (!strncmp(rkp_json_get_text(result, "varied"), key, strlen(key)))
+			return false;
+		rkp_json_for_each(sample, j, samples)
+			if (strcmp(setting_of(result, key), setting_of(sample, key)) != 0 &&
+			    !strcmp(rkp_variant_label(result).text, rkp_variant_label(sample).text))
+				return false;
+	}
+	return true;
+}
+
+static void print_choices(struct json_object *document, const char *key, FILE *out)
+{
+	struct json_object *values = values_of(document, key);
+	const char *separator = "";
+
+	json_object_object_foreach(values, value, unused) {
+		(void)unused;
+		fprintf(out, "%s%s", separator, value);
+		separator = " or ";
+	}
+	json_object_put(values);
+}
+
+/* "yield or event polling", or "yield polling (kernel: event)". */
+static void print_values(struct json_object *document, struct json_object *samples, const char *key,
+			 const char *after, FILE *out)
+{
+	const char *usual = setting_of(rkp_json_at(samples, 0), key);
+	struct json_object *result;
+
+	if (!goes_by_variant(document, samples, key)) {
+		print_choices(document, key, out);
+		fputs(after, out);
+		return;
+	}
+	fprintf(out, "%s%s", usual, after);
+	rkp_json_for_each(result, i, samples)
+		if (strcmp(setting_of(result, key), usual) != 0)
 			fprintf(out, " (%s: %s)", rkp_variant_label(result).text,
-				json_object_get_string(value));
+				setting_of(result, key));
+}
+
+/* The words for a flag that all results have, for one that only some have, or else none. */
+static const char *describe_flag(struct json_object *document, const char *key, const char *all,
+				 const char *some)
+{
+	struct json_object *values = values_of(document, key);
+	const char *words = "";
+
+	if (rkp_json_get(values, "true"))
+		words = json_object_object_length(values) == 1 ? all : some;
+	json_object_put(values);
+	return words;
+}
+
+static void print_rounds(struct json_object *document, FILE *out)
+{
+	size_t fewest = SIZE_MAX, most = 0;
+	struct json_object *result, *rounds;
+
+	rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
+		if (!rkp_json_get(result, "messages"))
+			continue;
+		rounds = rkp_unfold(rkp_json_get(result, "rounds"));
+		fewest = min(fewest, rkp_json_length(rounds));
+		most = max(most, rkp_json_length(rounds));
+		json_object_put(rounds);
+	}
+	if (fewest < most)
+		fprintf(out, "%zu to ", fewest);
+	fprintf(out, "%zu round%s", most, most == 1 ? "" : "s");
+}
+
+static struct json_object *client_of(struct json_object *result)
+{
+	return rkp_json_at(rkp_json_get(result, "endpoints"), 0);
+}
+
+static void print_clocks(struct json_object *document, struct json_object *samples, FILE *out)
+{
+	struct json_object *first = client_of(rkp_json_at(samples, 0)), *result;
+	const char *usual = rkp_json_get_text(rkp_host_of(document, first), "clock_source");
+
+	fprintf(out, "%s clock (%llu ns)", usual, rkp_json_get_u64(first, "clock_ns"));
+	rkp_json_for_each(result, i, samples) {
+		struct json_object *host = rkp_host_of(document, client_of(result));
+
+		if (!rkp_text_is(host, "clock_source", usual))
+			fprintf(out, " (%s: %s)", rkp_variant_label(result).text,
+				rkp_json_get_text(host, "clock_source"));
 	}
 }
 
 static void print_method(struct json_object *document, struct json_object *samples, bool compares,
 			 FILE *out)
 {
-	struct json_object *first = rkp_first_measured(document),
-			   *spec = rkp_json_get(first, "spec");
-	size_t rounds = rkp_json_length(rkp_json_get(first, "rounds"));
+	bool unchecked = rkp_any_has(rkp_json_get(document, "results"), "payloads_unchecked");
+	const char *partly = ", some payloads verified";
 
 	fprintf(out, "Method: ");
 	if (!compares)
-		fprintf(out, "%s back end, ", rkp_json_get_text(first, "backend"));
-	print_values(samples, first, "connection", out);
-	fprintf(out, "%s, MTU ", rkp_json_get_bool(spec, "rdma_cm") ? " by rdma_cm" : "");
-	print_values(samples, first, "mtu", out);
+		fprintf(out, "%s back end, ",
+			rkp_json_get_text(rkp_json_at(samples, 0), "backend"));
+	print_values(document, samples, "connection", "", out);
+	fprintf(out, "%s, MTU ",
+		describe_flag(document, "rdma_cm", " by rdma_cm", ", some by rdma_cm"));
+	print_values(document, samples, "mtu", "", out);
 	fprintf(out, ", ");
-	print_values(samples, first, "poll", out);
-	fprintf(out, " polling, %zu round%s%s, %s clock (%llu ns), seed %llu\n", rounds,
-		rounds == 1 ? "" : "s",
-		rkp_json_get_bool(spec, "verify") ? ", every byte verified" : "",
-		rkp_json_get_text(rkp_json_at(rkp_json_get(document, "hosts"), 0), "clock_source"),
-		rkp_json_get_u64(rkp_json_at(rkp_json_get(first, "endpoints"), 0), "clock_ns"),
-		rkp_json_get_u64(spec, "seed"));
+	print_values(document, samples, "poll", " polling", out);
+	fprintf(out, ", ");
+	print_rounds(document, out);
+	fprintf(out, "%s, ",
+		describe_flag(document, "verify", unchecked ? partly : ", every byte verified",
+			      partly));
+	print_clocks(document, samples, out);
+	fprintf(out, ", seed ");
+	print_values(document, samples, "seed", "", out);
+	fputc('\n', out);
+}
+
+/* Of each host that did not have the default policy, priority and CPU quota. */
+void rkp_print_scheduling(struct json_object *document, FILE *out)
+{
+	struct json_object *said = rkp_json_object(), *host;
+	struct rkp_problem line;
+
+	rkp_json_for_each(host, i, rkp_json_get(document, "hosts")) {
+		const char *scheduling = rkp_json_get_text(host, "scheduling");
+
+		rkp_problem(&line, RKP_OK, "Scheduling on %s: %s", rkp_json_get_text(host, "name"),
+			    scheduling);
+		if (!*scheduling || rkp_json_get(said, line.text) ||
+		    json_object_object_length(said) == MOST_LINES)
+			continue;
+		rkp_json_put_bool(said, line.text, true);
+		fprintf(out, "%s\n", line.text);
+	}
+	json_object_put(said);
 }
 
 static void print_caveats(struct json_object *document, FILE *out)
 {
 	bool emulated = rkp_any_has(rkp_json_get(document, "hosts"), "emulated_cpu");
-	bool software = false, null = false, atomics = false;
+	bool software = false, null = false, one_sided = false;
 	struct json_object *result, *comparison;
 
 	rkp_json_for_each(result, i, rkp_json_get(document, "results")) {
+		if (!rkp_json_get(result, "messages"))
+			continue;
 		software |= rkp_any_has(rkp_json_get(result, "endpoints"), "software_provider");
 		null |= rkp_text_is(rkp_json_at(rkp_json_get(result, "endpoints"), 0), "link",
 				    "none");
 	}
 	rkp_json_for_each(comparison, i, rkp_json_get(document, "comparisons"))
-		atomics |= !is_alike(rkp_result_of(document, comparison, "baseline_id"),
-				     rkp_result_of(document, comparison, "result_id"), "emulated");
-	if (atomics)
+		one_sided |= !is_alike(rkp_result_of(document, comparison, "baseline_id"),
+				       rkp_result_of(document, comparison, "result_id"),
+				       "emulated");
+	if (one_sided)
 		fprintf(out,
-			"Some atomics are emulated on one side of a comparison only; see the notes.\n");
+			"An operation is emulated on one side of a comparison only; see the notes.\n");
 	if (null)
 		fprintf(out, "A null back end completes at once and moves nothing: it shows "
 			     "rdmakperf's own cost.\n");
@@ -180,12 +323,12 @@ void rkp_print_setting(struct json_object *document, bool compares, FILE *out)
 {
 	struct json_object *first = rkp_first_measured(document),
 			   *samples = sample_variants(document);
-	bool elsewhere;
 
 	print_ends(document, first, false, out);
-	elsewhere = print_other_ends(document, samples, first, out);
+	print_other_ends(document, samples, first, out);
 	print_method(document, samples, compares, out);
-	if (elsewhere)
+	rkp_print_scheduling(document, out);
+	if (compares_devices(document))
 		fprintf(out, "The devices differ, so a ratio compares them too.\n");
 	print_caveats(document, out);
 	json_object_put(samples);

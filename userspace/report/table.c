@@ -27,11 +27,14 @@ static void put_latencies(struct rkp_grid *grid, struct json_object *result)
 	static const char *const keys[] = { "min",  "p50", "p90",  "p99",
 					    "p999", "max", "mean", "stdev" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		rkp_grid_cell(grid, "%s",
-			      rkp_format_time(rkp_json_get_double(
-						      rkp_json_get(result, "latency_ns"), keys[i]))
-				      .text);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		double ns = rkp_json_get_double(rkp_json_get(result, "latency_ns"), keys[i]);
+
+		if (rkp_has_too_few_samples(result, keys[i]))
+			rkp_grid_cell(grid, "too few");
+		else
+			rkp_grid_cell(grid, "%s", rkp_format_time(ns).text);
+	}
 }
 
 static void put_cost(struct rkp_grid *grid, struct json_object *result, size_t rank,
@@ -114,16 +117,18 @@ static void put_comparison(struct rkp_grid *grid, struct json_object *comparison
 {
 	struct json_object *bounds = rkp_json_get(comparison, "ci95");
 
-	if (comparison)
-		rkp_grid_cell(grid, "%.2f", rkp_json_get_double(comparison, "ratio"));
-	else
-		rkp_grid_cell(grid, "-");
+	rkp_grid_cell(grid, "%s", rkp_format_ratio(rkp_json_get_double(comparison, "ratio")).text);
 	if (bounds)
-		rkp_grid_cell(grid, "%.2f to %.2f", rkp_json_to_double(rkp_json_at(bounds, 0)),
-			      rkp_json_to_double(rkp_json_at(bounds, 1)));
+		rkp_grid_cell(grid, "%s to %s",
+			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(bounds, 0))).text,
+			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(bounds, 1))).text);
 	else
 		rkp_grid_cell(grid, "-");
-	rkp_grid_cell(grid, "%s", comparison ? rkp_json_get_text(comparison, "verdict") : "-");
+	if (rkp_json_get(comparison, "no_verdict"))
+		rkp_grid_cell(grid, "none");
+	else
+		rkp_grid_cell(grid, "%s",
+			      comparison ? rkp_json_get_text(comparison, "verdict") : "-");
 }
 
 static void add_variant_columns(struct rkp_grid *grid, struct json_object *results, size_t count)
@@ -146,11 +151,15 @@ static void add_variant_columns(struct rkp_grid *grid, struct json_object *resul
 	}
 }
 
-static void put_backend(struct rkp_grid *grid, struct json_object *result)
+/* Two files may each have their own, so @last is the last result of the row. */
+static void put_backend(struct rkp_grid *grid, struct json_object *result, struct json_object *last)
 {
 	const char *varied = rkp_varied_setting(result) ? "" : rkp_json_get_text(result, "varied");
+	const char *backend = rkp_json_get_text(result, "backend");
+	const char *other =
+		rkp_text_is(last, "backend", backend) ? "" : rkp_json_get_text(last, "backend");
 
-	rkp_grid_cell(grid, "%s%s%s", rkp_json_get_text(result, "backend"), *varied ? " " : "",
+	rkp_grid_cell(grid, "%s%s%s%s%s", backend, *other ? ", " : "", other, *varied ? " " : "",
 		      varied);
 }
 
@@ -170,7 +179,7 @@ static void print_comparisons(struct json_object *document, size_t nr_variants, 
 		if (!(i % nr_variants))
 			start_row(&grid, result);
 		if (!(i % nr_variants) && backends)
-			put_backend(&grid, result);
+			put_backend(&grid, result, rkp_json_at(results, i + nr_variants - 1));
 		put_headline(&grid, result);
 		if (i % nr_variants)
 			put_comparison(&grid, rkp_find_comparison(document, i));

@@ -44,3 +44,18 @@ struct rkp_text rkp_format_rate(double per_s)
 {
 	return scale(per_s, (const char *const[]){ "/s", "k/s", "M/s", NULL });
 }
+
+/* With two decimals, or as many as two significant digits need. */
+struct rkp_text rkp_format_ratio(double ratio)
+{
+	struct rkp_text result;
+
+	if (!isfinite(ratio) || ratio <= 0)
+		return (struct rkp_text){ "-" };
+	if (ratio < 1e-9 || ratio > 1e9)
+		snprintf(result.text, sizeof(result.text), "%.1e", ratio);
+	else
+		snprintf(result.text, sizeof(result.text), "%.*f",
+			 (int)fmax(2, 1 - floor(log10(ratio))), ratio);
+	return result;
+}

@@ -12,6 +12,7 @@ struct rkp_text {
 struct rkp_text rkp_format_size(u64 bytes);
 struct rkp_text rkp_format_time(double ns);
 struct rkp_text rkp_format_bandwidth(double bytes_per_s);
+struct rkp_text rkp_format_ratio(double ratio);
 struct rkp_text rkp_format_rate(double per_s);
 
 #endif /* RKP_REPORT_UNITS_H */

@@ -155,6 +155,7 @@ static void file_result(struct sweep *sweep, struct rkp_result *result)
 static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
 			 struct rkp_result *results)
 {
+	struct json_object *own_host = rkp_json_at(rkp_json_get(sweep->document, "hosts"), 0);
 	const struct rkp_session *session = &sweep->session;
 
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
@@ -163,6 +164,7 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 
 		rkp_result_init(&results[i], venue->variant->name, &specs[i], rounds,
 				rkp_session_endpoints(session, venue, &specs[i]));
 		rkp_result_vary(&results[i], venue->variant->varied);
+		results[i].clock_step_ns = rkp_json_get_u64(own_host, "clock_step_ns");
 		results[i].datatype = sweep->datatype ? sweep->datatype->name : NULL;
 		if (!rkp_session_admits(session, venue, &specs[i], &results[i].problem) &&
 		    sweep->request->audience)

@@ -2,7 +2,9 @@
 /* From made-up runs to the JSON document, and the table and CSV that come from it. */
 #include <json-c/json_pointer.h>
 
+#include "cli/output.h"
 #include "report/print.h"
+#include "report/warnings.h"
 #include "unit.h"
 
 #define MAX_ROUNDS 4
@@ -206,6 +208,16 @@ static const char *cell(unsigned int id, const char *heading)
 	return found;
 }
 
+static bool meets(const char *text)
+{
+	struct rkp_problem problem;
+	struct rkp_gate gate;
+
+	assert_int_equal(rkp_parse_gate(text, &gate, &problem), 0);
+	rkp_apply_gates(document, &gate, 1);
+	return !strcmp(text_at("/requirements/0/status"), "ok");
+}
+
 static void a_ping_pong_is_halved_and_a_read_is_not(void **state)
 {
 	add_samples(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), 2);
@@ -264,7 +276,8 @@ static void the_table_and_the_csv_agree_with_the_document(void **state)
 		assert_string_equal(cell(0, same[i][0]), text_at(same[i][1]));
 	}
 	assert_near(number_at("/results/1/bytes_per_s"), 2048e6, 0);
-	assert_has(table(), "\nsend_lat 8 B 100 1.00 ns 50.0 ns 90.0 ns 99.0 ns 100 ns 100 ns "
+	assert_string_equal(cell(0, "too_few_samples"), "p999");
+	assert_has(table(), "\nsend_lat 8 B 100 1.00 ns 50.0 ns 90.0 ns 99.0 ns too few 100 ns "
 			    "50.5 ns 28.9 ns\n");
 	assert_has(table(), "\nwrite_bw 4 KiB 1000000 2.00 s 16.4 Gb/s 500 k/s - - -\n");
 }
@@ -400,7 +413,11 @@ static void a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs(void **sta
 {
 	add_flood(3, 1);
 	file_results(false);
-	assert_near(number_at("/results/0/messages_per_s"), 9000 / 4.0, 0);
+	assert_near(number_at("/results/0/messages_per_s"), 6000 / 4.0, 0);
+	assert_near(number_at("/results/0/rounds/0/messages"), 6000, 0);
+	assert_near(number_at("/results/0/loopback/messages"), 3000, 0);
+	assert_has(table(), "loopback, from each rank to itself, was another 6.00 Mb/s\n");
+	assert_true(meets("bw>=12Mb/s") && !meets("bw>12Mb/s"));
 	assert_near(number_at("/results/0/matrix/messages_per_s/2/1"), 250, 0);
 	assert_near(number_at("/results/0/matrix/messages_per_s/1/2"), 1000, 0);
 	assert_near(number_at("/results/0/matrix/slow_pairs/1/from"), 2, 0);
@@ -490,6 +507,130 @@ static void an_io_is_broken_down_and_its_way_said_once(void **state)
 	assert_string_equal(cell(2, "bytes_per_s"), "");
 }
 
+/* Of 300 round trips, the clock moves during 20. */
+static void add_coarse_samples(struct rkp_result *result)
+{
+	struct rkp_run run = new_run(result, 0, 0);
+	struct rkp_counters *counters = &run.ends[0].counters;
+
+	result->clock_step_ns = 4 * NSEC_PER_MSEC;
+	run.histogram = calloc(1, sizeof(*run.histogram));
+	while (counters->messages < 300)
+		rkp_histogram_add(run.histogram, counters,
+				  counters->messages++ % 15 ? 0 : result->clock_step_ns);
+	counters->elapsed_ns = counters->sum_ns;
+	add_run(result, &run);
+	free(run.histogram);
+}
+
+static void a_time_below_the_clocks_step_is_absent_and_meets_no_gate(void **state)
+{
+	add_coarse_samples(new_result("verbs", RDMAKPERF_TEST_READ_LAT, 8));
+	add_coarse_samples(new_result("kernel", RDMAKPERF_TEST_READ_LAT, 8));
+	add_samples(new_result("verbs", RDMAKPERF_TEST_SEND_LAT, 8), 2);
+	add_samples(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), 2);
+	file_results(true);
+	rkp_add_warnings(document);
+	assert_null(at("/results/0/latency_ns/p50"));
+	assert_null(at("/results/0/latency_ns/mean"));
+	assert_null(at("/results/0/rounds/0/p50_ns"));
+	assert_near(number_at("/results/0/latency_ns/max"), 4e6, 0);
+	assert_true(meets("send_lat:p50<1us") && meets("send_lat:ratio>0.1") && meets("max<1s"));
+	assert_false(meets("p50<1us") || meets("ratio>0.1"));
+	assert_has(table(), "\nread_lat 8 B - - - - none\n");
+	assert_has(text_at("/warnings"), "advances in steps");
+}
+
+static void a_rate_over_a_few_steps_of_the_clock_is_absent(void **state)
+{
+	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, 4 * NSEC_PER_MSEC);
+	add_stream(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
+	results[0].clock_step_ns = 4 * NSEC_PER_MSEC;
+	results[1].clock_step_ns = 4 * NSEC_PER_MSEC;
+	file_results(false);
+	assert_true(meets("read_bw:rate>1") && !meets("rate>1"));
+}
+
+static void the_two_directions_add_up(void **state)
+{
+	struct rkp_result *result = new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 125);
+	struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
+
+	result->spec.bidirectional = true;
+	run.ends[1].counters.messages = 3000;
+	run.ends[1].counters.elapsed_ns = 2 * NSEC_PER_SEC;
+	add_run(result, &run);
+	file_results(false);
+	assert_has(table(), " 2.00 s 2.00 Mb/s ");
+	assert_has(table(), "the sum of 500 kb/s from the client and 1.50 Mb/s from the server");
+}
+
+static void a_small_ratio_has_two_digits(void **state)
+{
+	add_stream(new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8), 5000000, NSEC_PER_SEC);
+	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 220, NSEC_PER_SEC);
+	file_results(true);
+	assert_has(table(), " 0.000044 - unclear\n");
+}
+
+static void the_counters_of_one_port_are_said_once(void **state)
+{
+	struct rkp_run run = new_run(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1, 1);
+
+	rkp_json_put_text(rkp_json_at(results->endpoints, 1), "device", "rxe0");
+	run.ends[0].port_counters = json_tokener_parse("{\"retries\":3}");
+	run.ends[1].port_counters = json_tokener_parse("{\"retries\":3}");
+	add_run(results, &run);
+	file_results(false);
+	assert_has(table(), "at the port of both ends: retries +3\n");
+	assert_lacks(strstr(table(), "retries") + 1, "retries");
+}
+
+static void registering_once_makes_no_other_difference(void **state)
+{
+	for (int i = 0; i < 2; i++)
+		add_stream(new_result("kernel", RDMAKPERF_TEST_IO_READ_BW, 8), 1000, NSEC_PER_SEC);
+	rkp_result_vary(&results[0], "registration=each");
+	rkp_result_vary(&results[1], "registration=once");
+	results[0].spec.registrar = RDMAKPERF_REGISTRAR_FAST_REG;
+	results[1].spec.registration = RDMAKPERF_REGISTRATION_ONCE;
+	file_results(true);
+	assert_string_equal(text_at("/comparisons/0/differences"), "[ ]");
+}
+
+static void a_stopped_process_is_said_and_gets_no_verdict(void **state)
+{
+	struct rkp_result *stopped = new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8);
+	struct rkp_run run = new_run(stopped, 1000, 17 * NSEC_PER_SEC);
+
+	run.ends[0].counters.stopped_ns = 14 * NSEC_PER_SEC;
+	add_run(stopped, &run);
+	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	file_results(true);
+	rkp_add_warnings(document);
+	assert_has(text_at("/warnings"), "the process of rank 0 was stopped for 14.0 s");
+	assert_has(cell(1, "no_verdict"), "at rank 0 of verbs, the process was stopped");
+}
+
+static void a_polling_thread_that_lacked_its_cpu_is_said(void **state)
+{
+	for (int cpu = 0; cpu < 2; cpu++) {
+		struct rkp_result *result = new_result("verbs", RDMAKPERF_TEST_WRITE_BW, 8);
+		struct json_object *cpus = rkp_json_array();
+		struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
+
+		rkp_json_append(cpus, json_object_new_int(cpu));
+		rkp_json_put(rkp_json_at(result->endpoints, 0), "cpus", cpus);
+		run.ends[0].counters.cpu_ns = (cpu ? 500 : 900) * NSEC_PER_MSEC;
+		add_run(result, &run);
+	}
+	file_results(false);
+	rkp_add_warnings(document);
+	assert_near(number_at("/results/1/endpoints/0/cpu_share"), 0.5, 0);
+	assert_has(text_at("/warnings"), "on CPU 1 of a did not get its CPU");
+	assert_lacks(text_at("/warnings"), "CPU 0");
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static const unit_test tests[] = {
@@ -509,6 +650,14 @@ static const unit_test tests[] = {
 	CASE(what_differs_between_variants_is_said),
 	CASE(packing_and_unseen_payloads_are_said),
 	CASE(an_io_is_broken_down_and_its_way_said_once),
+	CASE(a_time_below_the_clocks_step_is_absent_and_meets_no_gate),
+	CASE(a_rate_over_a_few_steps_of_the_clock_is_absent),
+	CASE(the_two_directions_add_up),
+	CASE(a_small_ratio_has_two_digits),
+	CASE(the_counters_of_one_port_are_said_once),
+	CASE(registering_once_makes_no_other_difference),
+	CASE(a_stopped_process_is_said_and_gets_no_verdict),
+	CASE(a_polling_thread_that_lacked_its_cpu_is_said),
 };
 
 TOPIC("document", tests)
