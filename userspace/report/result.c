@@ -201,8 +201,10 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 	}
 	round->messages = rkp_run_delivered(run);
 	if (run->matrix && !result->partial) {
+		u64 loopback = take_loopback(result, run);
+
 		add_matrix(result, run);
-		round->messages -= min(take_loopback(result, run), round->messages);
+		round->messages -= min(loopback, round->messages);
 	}
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;

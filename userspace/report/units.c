@@ -52,7 +52,7 @@ struct rkp_text rkp_format_ratio(double ratio)
 
 	if (!isfinite(ratio) || ratio <= 0)
 		return (struct rkp_text){ "-" };
-	if (ratio < 1e-9 || ratio > 1e9)
+	if (ratio < 1e-6 || ratio > 1e6)
 		snprintf(result.text, sizeof(result.text), "%.1e", ratio);
 	else
 		snprintf(result.text, sizeof(result.text), "%.*f",

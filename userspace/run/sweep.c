@@ -281,8 +281,8 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 	rkp_progress_clear(&sweep->progress);
 
 	rkp_add_warnings(document);
-	/* An interrupt between two cases is in no result. */
-	if (session->problem.outcome == RKP_INTERRUPTED)
+	/* What ends a sweep between two cases is in no result. */
+	if (session->problem.outcome == RKP_INTERRUPTED || session->problem.outcome == RKP_ERROR)
 		rkp_json_put_problem(document, &session->problem);
 	rkp_conclude(document, ending);
 	if (request->audience)
