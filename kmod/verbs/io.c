@@ -123,6 +123,23 @@ static void label_chain(struct ib_send_wr *wr, const struct rkp_request *request
 		wr->send_flags &= ~IB_SEND_SIGNALED;
 }
 
+/*
+ * On iWARP, rdma_rw registers a read's sink at its DMA address, and the read request tells
+ * that to the peer. Each registration comes just before the read that uses it.
+ */
+static void hide_addresses(struct ib_send_wr *wr)
+{
+	for (; wr; wr = wr->next) {
+		struct ib_mr *mr;
+
+		if (wr->opcode != IB_WR_REG_MR)
+			continue;
+		mr = reg_wr(wr)->mr;
+		mr->iova = RKP_IOVA + offset_in_page(mr->iova);
+		wr->next->sg_list->addr = mr->iova;
+	}
+}
+
 int rkp_io_transfer(struct rkp_path *path, u32 slot, const struct rkp_request *request)
 {
 	struct ib_qp *qp = path->qps[request->qp];
@@ -138,6 +155,8 @@ int rkp_io_transfer(struct rkp_path *path, u32 slot, const struct rkp_request *r
 	io->moving = qp;
 	first = rdma_rw_ctx_wrs(&io->transfer, qp, port, NULL, NULL);
 	label_chain(first, request);
+	if (path->job.layout.iwarp)
+		hide_addresses(first);
 	return ib_post_send(qp, first, NULL);
 }
 

@@ -3,18 +3,27 @@
 
 import pytest
 
+from guest import REPO
 from product import passing, results
 
 
 def test_everything_that_siw_can_do(siw):
-    for result in results(siw, "compare basic --rounds 1 --backend kernel:verbs,verbs:kernel "
-                               "-s 3000 -n 10 --warmup 2"):
+    found = results(siw, "compare basic --rounds 1 --backend kernel:verbs,verbs:kernel "
+                         "-s 3000 -n 10 --warmup 2")
+    assert len(found) == 20
+    for result in found:
         assert result["status"] == ("unsupported" if "imm" in result["test"] else "ok")
         assert result["spec"]["rdma_cm"] and result["endpoints"][0]["link"] == "iWARP"
 
 
 def test_verified_both_ways(siw):
     passing(siw, "send_bw,write_bw,read_bw --verify -b -q 2 -s 40k -n 10 --warmup 2", 6)
+
+
+def test_the_target_of_io_write_tells_its_peer_no_real_address(siw):
+    sinks = siw.check(f"python3 -IS {REPO}/scripts/e2e/sniff_reads.py rdmakperf run io_write_bw "
+                      "--backend kernel -s 9000 -n 5 --warmup 0 --verify").split()
+    assert [int(sink, 16) for sink in sinks] == [1 << 30] * 5
 
 
 def test_the_registration_limit_is_the_advertised_one(siw):
