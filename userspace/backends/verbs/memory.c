@@ -13,11 +13,20 @@ unsigned int rkp_access_flags(u32 access)
 	       (access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-/* Relaxed ordering is a hint, and what drivers give every kernel MR that can have it. */
-static unsigned int access_flags(const struct rkp_path *path, const struct rkp_area *area)
+static unsigned int access_flags(const struct rkp_path *path, enum rkp_area_id id)
 {
-	return IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(area->access) |
-	       (area->per_io && rkp_uses_windows(path) ? IBV_ACCESS_MW_BIND : 0);
+	const struct rkp_layout *layout = &path->base.job.layout;
+	unsigned int flags = rkp_access_flags(layout->areas[id].access);
+
+	/*
+	 * Relaxed ordering is a hint, and what mlx5 gives every kernel MR. But it would let a
+	 * watched last byte arrive before the rest of its message.
+	 */
+	if (!layout->watches || id != RKP_SINK)
+		flags |= IBV_ACCESS_RELAXED_ORDERING;
+	if (layout->areas[id].per_io && rkp_uses_windows(path))
+		flags |= IBV_ACCESS_MW_BIND;
+	return flags;
 }
 
 /* Returns the size of its pages, or a negative errno. */
@@ -43,7 +52,7 @@ static int register_area(struct rkp_path *path, enum rkp_area_id id)
 	const struct rkp_area *area = &job->layout.areas[id];
 	struct rkp_buffer *buffer = &path->buffers[id];
 	long page_size = allocate(path, area, buffer);
-	unsigned int access = access_flags(path, area);
+	unsigned int access = access_flags(path, id);
 
 	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
 		return -ECANCELED;
