@@ -6,6 +6,7 @@
 #include "backends/memory/memory.h"
 #include "engine/payload.h"
 #include "run/explain.h"
+#include "run/renames.h"
 
 static const char *const steps[] = {
 	[RDMAKPERF_STEP_OPEN_DEVICE] = "opening the device",
@@ -30,7 +31,7 @@ static const char *completion_hint(u32 status)
 	switch (status) {
 	case IBV_WC_RETRY_EXC_ERR:
 		return "the peer acknowledges nothing: check the link, the GIDs, the path's MTU, "
-		       "and packet loss";
+		       "and packet loss, or on a slow link raise -u";
 	case IBV_WC_RNR_RETRY_EXC_ERR:
 		return "the peer had no receive posted, though it gave credit for one: suspect its "
 		       "driver";
@@ -91,7 +92,7 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 				error->expected, error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_FETCHED)
 		rkp_problem_add(problem, "fetched value expected %s0x%llx, actual 0x%llx",
-				spec->lanes * spec->qps > 1 ? "at least " : "", error->expected,
+				rkp_spec_contends(spec) ? "at least " : "", error->expected,
 				error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_PROTOCOL)
 		rkp_problem_add(problem,
@@ -112,8 +113,12 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 		describe_word(spec, error, problem);
 }
 
-static void describe_total(const struct rkp_error *error, struct rkp_problem *problem)
+static void describe_total(const struct rkp_spec *spec, const struct rkp_error *error,
+			   struct rkp_problem *problem)
 {
+	const char *final = rkp_spec_has_own_words(spec) ? "sum of the words' final values" :
+							   "final value of the word";
+
 	if (error->cause == RDMAKPERF_CAUSE_COUNT)
 		rkp_problem(problem, RKP_FAILED,
 			    "wrong number of messages received: expected %llu, actual %llu",
@@ -122,7 +127,7 @@ static void describe_total(const struct rkp_error *error, struct rkp_problem *pr
 		rkp_problem(
 			problem, RKP_FAILED,
 			"wrong %s: expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or not atomic",
-			error->cause == RDMAKPERF_CAUSE_FINAL_WORD ? "final value of the word" :
+			error->cause == RDMAKPERF_CAUSE_FINAL_WORD ? final :
 								     "sum of the fetched values",
 			error->expected, error->actual);
 }
@@ -158,24 +163,36 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 	/* Both ends may be in this process. */
 	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout) * order->spec.lanes)
 		return false;
-	rkp_problem(problem, RKP_UNSUPPORTED,
+	rkp_problem(problem, RKP_ERROR,
 		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "
 		    "queues; raise it with 'ulimit -l unlimited', or use a smaller size",
 		    (u64)limit.rlim_cur / 1024);
 	return true;
 }
 
+/* The kernel charges user verbs to the cgroup, and refuses with this error. */
+static bool exceeds_rdma_max(const struct rkp_order *order, const struct rkp_error *error)
+{
+	return order->backend == &rkp_verbs_backend && error->code == EAGAIN &&
+	       error->step != RDMAKPERF_STEP_ALLOC_MEMORY &&
+	       error->step <= RDMAKPERF_STEP_RESOLVE_ADDRESS;
+}
+
 static void describe_call(const struct rkp_order *order, const struct rkp_error *error,
 			  struct rkp_problem *problem)
 {
-	if (blame_memlock(order, error, problem))
+	if (rkp_explain_lost_device(order->place.device, problem) ||
+	    blame_memlock(order, error, problem))
 		return;
 	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step],
 		    strerror((int)error->code));
 	if (rkp_tests[order->spec.test].flood && error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS &&
 	    error->step <= RDMAKPERF_STEP_CONNECT)
 		rkp_problem_add(problem, " (with rank %u)", error->peer_rank);
-	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
+	if (exceeds_rdma_max(order, error))
+		rkp_problem_add(problem, "; the limit on RDMA objects is reached: raise hca_object "
+					 "or hca_handle in the cgroup's rdma.max");
+	else if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		rkp_problem_add(problem, "; the peer's address does not answer on the interface of "
 					 "this GID: check the link, the VLAN, the route and -x");
 	else if (error->step == RDMAKPERF_STEP_LISTEN && error->code == ENODEV)
@@ -185,6 +202,19 @@ static void describe_call(const struct rkp_order *order, const struct rkp_error 
 		rkp_problem_add(problem, "; %s", RKP_DEVICE_MEMORY_HINT);
 	else if (error->step == RDMAKPERF_STEP_CONNECT)
 		rkp_problem_add(problem, "; check the link, the route, and firewall rules");
+	if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY)
+		rkp_add_cuda_error(problem);
+}
+
+/* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
+static void add_retransmission_hint(const struct rkp_spec *spec, struct rkp_problem *problem)
+{
+	double ack_timeout_ns = 4096.0 * (double)BIT_ULL(spec->qp_timeout);
+
+	rkp_problem_add(
+		problem,
+		"; if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
+		spec->qp_timeout, ack_timeout_ns / NSEC_PER_MSEC);
 }
 
 static void describe_break(const struct rkp_order *order, const struct rkp_error *error,
@@ -204,6 +234,8 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 		describe_queue(order, error, problem);
 		rkp_problem_add(problem, "; check the link and packet loss, or raise --timeout if "
 					 "one message takes that long");
+		if (order->spec.connection == RDMAKPERF_TRANSPORT_RC)
+			add_retransmission_hint(&order->spec, problem);
 	} else if (error->cause == RDMAKPERF_CAUSE_CM) {
 		rkp_problem_add(problem,
 				"rdma_cm reported %s with status %d; check the link, the route, "
@@ -214,6 +246,7 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 			problem,
 			"a copy to or from device memory failed: %s; check the kernel log for its driver's account",
 			strerror((int)error->code));
+		rkp_add_cuda_error(problem);
 	} else if (error->cause == RDMAKPERF_CAUSE_REMOVED) {
 		rkp_problem_add(problem, "the device %s was removed", order->place.device);
 	} else {
@@ -241,7 +274,7 @@ void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
 	case RDMAKPERF_CAUSE_COUNT:
 	case RDMAKPERF_CAUSE_FINAL_WORD:
 	case RDMAKPERF_CAUSE_FETCHED_SUM:
-		describe_total(error, problem);
+		describe_total(&order->spec, error, problem);
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
 		rkp_problem(problem, RKP_UNSUPPORTED,

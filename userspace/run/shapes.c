@@ -61,6 +61,7 @@ static bool is_repeated(const struct rkp_request *request, unsigned int attr, bo
 	case RDMAKPERF_A_SPEC_RECVMEM:
 	case RDMAKPERF_A_SPEC_STAGE_SEND:
 	case RDMAKPERF_A_SPEC_STAGE_RECV:
+	case RDMAKPERF_A_SPEC_NO_GPU:
 		return true;
 	case RDMAKPERF_A_SPEC_ITERATIONS:
 	case RDMAKPERF_A_SPEC_DURATION_NS:

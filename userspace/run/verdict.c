@@ -83,6 +83,30 @@ static void blame(const struct judge *judge, u32 rank)
 		add_witness(&run->problem, name_of(judge, partner), &run->ends[partner]);
 }
 
+/* The peers of a stopped process see only silence, and would have the link take the blame. */
+static void blame_stop(struct rkp_problem *verdict, const char *name,
+		       const struct rkp_end_report *end)
+{
+	struct rkp_problem effect = *verdict;
+
+	rkp_problem(
+		verdict, RKP_ERROR,
+		"the process of %s was stopped for %.1f s during the run, which may explain this: %s",
+		name, (double)end->counters.stopped_ns / NSEC_PER_SEC, effect.text);
+}
+
+static void blame_longest_stop(const struct judge *judge)
+{
+	struct rkp_run *run = judge->run;
+	u32 longest = 0;
+
+	for (u32 rank = 1; rank < run->ranks; rank++)
+		if (run->ends[rank].counters.stopped_ns > run->ends[longest].counters.stopped_ns)
+			longest = rank;
+	if (run->ends[longest].counters.stopped_ns)
+		blame_stop(&run->problem, name_of(judge, longest), &run->ends[longest]);
+}
+
 void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
 {
 	const struct judge judge = { run, group };
@@ -108,6 +132,7 @@ void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
 
 	if (run->problem.outcome != RKP_ERROR || outcome == RKP_INTERRUPTED)
 		return;
+	blame_longest_stop(&judge);
 	add_port_counters(&judge, min(worst, partner));
 	if (partner != worst)
 		add_port_counters(&judge, max(worst, partner));
@@ -123,5 +148,7 @@ void rkp_reach_verdict_alone(const struct rkp_end_report *own, const struct rkp_
 	} else {
 		rkp_problem(verdict, RKP_ERROR, "%s", group->lost->problem.text);
 		add_witness(verdict, "this end", own);
+		if (own->counters.stopped_ns)
+			blame_stop(verdict, "this end", own);
 	}
 }

@@ -62,6 +62,19 @@ static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv
 	};
 }
 
+/* Only a device that this user may never open is unsupported. */
+static int explain_open_error(const char *name, int error, struct rkp_problem *problem)
+{
+	bool barred = error == EACCES || error == EPERM || error == ENOENT;
+
+	rkp_problem(problem, barred ? RKP_UNSUPPORTED : RKP_ERROR, "cannot open %s: %s", name,
+		    strerror(error));
+	if (error == EAGAIN)
+		rkp_problem_add(problem, "; the limit on RDMA objects is reached: raise hca_handle "
+					 "in the cgroup's rdma.max");
+	return -1;
+}
+
 /* rdma_cm opens a context of its own, so this one is not kept for the job. */
 static int read_facts(const char *name, struct rkp_device_facts *facts, struct rkp_problem *problem)
 {
@@ -70,8 +83,7 @@ static int read_facts(const char *name, struct rkp_device_facts *facts, struct r
 	int ret;
 
 	if (!context)
-		return rkp_problem(problem, errno == ENODEV ? RKP_ERROR : RKP_UNSUPPORTED,
-				   "cannot open %s: %m", name);
+		return explain_open_error(name, errno, problem);
 	ret = ibv_query_device(context, &attr);
 	if (!ret) {
 		facts->caps = caps_of(context->device, &attr);

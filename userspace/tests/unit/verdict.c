@@ -54,6 +54,7 @@ static void a_break_says_where_and_what_to_check(void **state)
 	assert_has(problem.text, "check the link");
 	assert_has(problem.text, "also reported 'port error'");
 	assert_has(EXPLAIN(STALLED).text, "nothing moved for 10 s");
+	assert_has(EXPLAIN(STALLED).text, "raise -u: at 14, a QP retransmits after 67.11 ms");
 	assert_has(EXPLAIN(REMOVED).text, "mlx5_0 was removed");
 	assert_has(EXPLAIN(SYSTEM, .step = RDMAKPERF_STEP_CREATE_QP, .code = ENOMEM).text,
 		   "creating a queue pair failed: Cannot allocate memory");
@@ -177,6 +178,27 @@ static void the_peers_interrupt_is_an_error_here(void **state)
 	assert_string_equal(run.problem.text, "the server was interrupted");
 }
 
+static void a_stopped_process_is_named_before_the_link(void **state)
+{
+	struct rkp_connection client = { .problem = { RKP_ERROR, "the client is silent" } };
+	struct rkp_problem verdict;
+	struct rkp_run run;
+
+	set_ends(&run, &ranking[1], &ranking[2]);
+	rkp_reach_verdict(&run, &whole);
+	assert_lacks(run.problem.text, "stopped for");
+
+	ends[0].counters.stopped_ns = 14 * NSEC_PER_SEC;
+	rkp_reach_verdict(&run, &whole);
+	assert_int_equal(run.problem.outcome, RKP_ERROR);
+	assert_ptr_equal(strstr(run.problem.text,
+				"the process of the client was stopped for 14.0 s"),
+			 run.problem.text);
+
+	rkp_reach_verdict_alone(&ends[0], &(struct rkp_group){ .lost = &client }, &verdict);
+	assert_has(verdict.text, "the process of this end was stopped for 14.0 s");
+}
+
 static void among_many_the_pair_is_named_and_heard(void **state)
 {
 	struct rkp_error error = { .cause = RDMAKPERF_CAUSE_COMPLETION,
@@ -206,6 +228,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(the_other_end_and_the_ports_bear_witness),
 	cmocka_unit_test(a_lost_peer_explains_all_but_wrong_data),
 	cmocka_unit_test(the_peers_interrupt_is_an_error_here),
+	cmocka_unit_test(a_stopped_process_is_named_before_the_link),
 	cmocka_unit_test(among_many_the_pair_is_named_and_heard),
 };
 
