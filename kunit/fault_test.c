@@ -121,6 +121,14 @@ static const struct mishap mishaps[] = {
 	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "all writes dropped", { .test = TEST(WRITE_BW) },
 	  MOCK_DROP, U64_MAX, CAUSE(PAYLOAD), RIG_LAST },
+	{ "last write of a list flipped", { .test = TEST(WRITE_BW), .post_list = 3 },
+	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
+	{ "last read of a list flipped", { .test = TEST(READ_BW), .post_list = 3 },
+	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
+	{ "last send of a batch flipped", { .test = TEST(SEND_BW), BATCHED },
+	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
+	{ "measured writes on UC flipped", { .test = TEST(WRITE_BW), .connection = UC },
+	  MOCK_FLIP_BYTE, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "measured reads dropped", { .test = TEST(READ_BW) },
 	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "measured read_lat dropped", { .test = TEST(READ_LAT) },
@@ -189,7 +197,14 @@ static void expect_count(struct rig *rig, enum mock_mishap mishap, u64 received)
 
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_BW), .rx_depth = 128 });
 	plan(rig, mishap, BIT_ULL(RIG_LAST));
-	rig_run(rig);
+	rig_share_cpu(rig);
+	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(SENT)));
+	EVENTUALLY(rig->test, READ_ONCE(rig_lane(rig, 1)->first.received) == received);
+	KUNIT_ASSERT_EQ(rig->test, rkp_job_finish(rig->ends[1].job, RIG_LAST + 1, 0), 0);
+	/* An excess shows at once, and a shortfall only when the time is up. */
+	if (received <= RIG_LAST)
+		rig_shorten_timeout(rig, 1);
+	rig_await(rig, 1, STATE(STOPPED));
 	error = rig_expect_error(rig, 1, CAUSE(COUNT));
 	KUNIT_EXPECT_EQ(rig->test, error->step, STEP(FINISH));
 	KUNIT_EXPECT_EQ(rig->test, error->expected, RIG_LAST + 1);
@@ -198,10 +213,7 @@ static void expect_count(struct rig *rig, enum mock_mishap mishap, u64 received)
 
 static void too_few_completions(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
-	expect_count(rig, MOCK_DROP_COMPLETION, RIG_LAST);
+	expect_count(test->priv, MOCK_DROP_COMPLETION, RIG_LAST);
 }
 
 static void too_many_completions(struct kunit *test)
@@ -241,9 +253,10 @@ static void stalled_stream(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	rig->spec.test = TEST(WRITE_BW);
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	plan(rig, MOCK_STALL, BIT(9));
-	rig_run(rig);
+	rig_launch(rig);
+	EVENTUALLY(test, READ_ONCE(rig_lane(rig, 0)->first.completed) == 9);
+	rig_time_out(rig, 0);
 	error = rig_expect_error(rig, 0, CAUSE(STALLED));
 	KUNIT_EXPECT_EQ(test, error->step, STEP(MEASURE));
 	KUNIT_EXPECT_EQ(test, error->completed, 9);
@@ -256,12 +269,37 @@ static void stall_names_its_qp(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(READ_LAT), .qps = 3 });
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	plan(rig, MOCK_STALL, BIT(5));
-	rig_run(rig);
+	rig_launch(rig);
+	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));
+	rig_time_out(rig, 0);
 	error = rig_expect_error(rig, 0, CAUSE(STALLED));
 	KUNIT_EXPECT_EQ(test, error->step, STEP(WARM_UP));
 	KUNIT_EXPECT_EQ(test, error->qp, 2);
+}
+
+/* Its owner may be a process that was stopped. */
+static void a_timed_target_outwaits_its_owner(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct rkp_lane *target;
+	u64 sent, checked_ns;
+
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_BW), .duration_ns = 1 });
+	rig_share_cpu(rig);
+	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(SENT)));
+	target = rig_lane(rig, 1);
+	sent = rig->ends[0].status.counters.sent;
+	EVENTUALLY(test, READ_ONCE(target->first.received) == sent);
+	rig_shorten_timeout(rig, 1);
+	/* Two checks of the clock with nothing in between would be a time-out. */
+	for (int i = 0; i < 3; i++) {
+		checked_ns = READ_ONCE(target->chores_ns);
+		EVENTUALLY(test, READ_ONCE(target->chores_ns) != checked_ns);
+	}
+	KUNIT_EXPECT_EQ(test, rkp_job_finish(rig->ends[1].job, sent, 0), 0);
+	rig_await(rig, 1, STATE(DONE));
+	rig_expect_error(rig, 1, CAUSE(NONE));
 }
 
 static void refused_opcode(struct kunit *test)
@@ -286,6 +324,7 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(injected_payload, next_tes
 				     KUNIT_CASE(error_completion),
 				     KUNIT_CASE(stalled_stream),
 				     KUNIT_CASE(stall_names_its_qp),
+				     KUNIT_CASE(a_timed_target_outwaits_its_owner),
 				     KUNIT_CASE(refused_opcode),
 				     {} };
 

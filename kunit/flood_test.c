@@ -127,13 +127,22 @@ static void the_barrier_holds_the_others(struct kunit *test)
 	/* Hearing twice from one rank does not make up for another. */
 	rig->mock->script.faults[1] =
 		(struct mock_fault){ MOCK_REPEAT, MOCK_IB_B, RKP_BARRIER_LENGTH, U64_MAX };
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
+	/*
+	 * The repeat takes a receive that nobody has promised, perhaps before its target has
+	 * run at all. Verification posts spare ones, and so many that the warm-up earns no credit.
+	 */
+	rig->spec.verify = 1;
+	rig->spec.rx_depth = 8 * RIG_WARMUP;
 	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, MOCK_IB_A, SIZE, BIT(1) };
-	KUNIT_ASSERT_FALSE(test, rig_reach(rig, STATE(SENT)));
+	rig_launch(rig);
+	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));
+	/* Then no WR is in flight that the end of one rank could fail at another. */
+	for (u32 rank = 0; rank < 3; rank++)
+		EVENTUALLY(test, READ_ONCE(rig_lane(rig, rank)->barriers) == (rank ? 1 : 2));
 	for (u32 rank = 0; rank < 3; rank++) {
 		const struct rkp_error *error;
 
-		rig_await(rig, rank, STATE(STOPPED));
+		rig_time_out(rig, rank);
 		error = rig_expect_error(rig, rank, CAUSE(STALLED));
 		KUNIT_EXPECT_EQ(test, error->step, STEP(WARM_UP));
 		KUNIT_EXPECT_EQ(test, error->peer_rank, rank ? 0 : 2);

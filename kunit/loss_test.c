@@ -16,6 +16,7 @@ static const struct carrier carriers[] = {
 	  { .test = TEST(SEND_BW), .connection = UD, .verify = 1, .bidirectional = 1 } },
 	{ "UC send_imm_bw", { .test = TEST(SEND_IMM_BW), .connection = UC, .post_list = 3 } },
 	{ "UC write_bw verify", { .test = TEST(WRITE_BW), .connection = UC, .verify = 1 } },
+	{ "UC write_bw", { .test = TEST(WRITE_BW), .connection = UC } },
 	{ "UD send_lat", { .test = TEST(SEND_LAT), .connection = UD } },
 	{ "UC write_lat", { .test = TEST(WRITE_LAT), .connection = UC } },
 	{ "UC write_imm_lat verify",

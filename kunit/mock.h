@@ -144,6 +144,10 @@ struct mock_traffic {
 	u64 signalled;
 	u64 routed; /* with a GRH */
 	u64 opcodes; /* a bit for each */
+	u64 local_lines; /* a bit for each cache line of a page at which a WR's SGE started */
+	u64 remote_lines; /* likewise where its data, or its atomic, met the peer's memory */
+	int granted; /* the remote rights of this port's QPs */
+	int exercised; /* and those that their peers used */
 	u32 registrations;
 	u32 invalidations; /* of its own keys */
 	u32 remote_invalidations;

@@ -121,6 +121,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 
 	guard(spinlock_bh)(&mock->lock);
 	qp->attr = next;
+	mock->log.from[next.port_num].granted |= next.qp_access_flags;
 	qp->stalled = false;
 	return 0;
 }

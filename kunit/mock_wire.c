@@ -17,6 +17,17 @@ static struct mock_traffic *traffic_of(struct packet *packet)
 	return &packet->mock->log.from[packet->from->attr.port_num];
 }
 
+static u64 line_bit(u64 address)
+{
+	return BIT_ULL(address / 64 % BITS_PER_LONG_LONG);
+}
+
+static void note_remote_access(struct packet *packet, int access)
+{
+	packet->mock->log.from[packet->to->attr.port_num].exercised |= access;
+	traffic_of(packet)->remote_lines |= line_bit(packet->send->remote_addr);
+}
+
 static struct ib_wc blank_wc(struct mock_qp *qp, u64 id, enum ib_wc_status status)
 {
 	return (struct ib_wc){
@@ -103,6 +114,8 @@ static enum mock_rule scatter(struct packet *packet, const struct mock_list *lis
 
 	if (header + length > list->length)
 		return MOCK_TOO_LONG;
+	if (length)
+		traffic->remote_lines |= line_bit(list->entries->addr + header);
 	traffic->longest_scatter = max(traffic->longest_scatter, list->count);
 	rule = mock_list_copy(pd, list, 0, header, IB_ACCESS_LOCAL_WRITE, (u8 *)&grh);
 	return rule  ?:
@@ -135,6 +148,7 @@ static bool reach_remote(struct packet *packet, int access)
 	struct ib_sge remote = { send->remote_addr, send->list.length, send->key };
 	enum mock_rule rule = MOCK_ACCESS;
 
+	note_remote_access(packet, access);
 	if (packet->to->attr.qp_access_flags & access)
 		rule = mock_mr_copy(packet->to->ib.pd, &remote, access, packet->mock->wire);
 	return !mock_breaks(packet->mock, rule);
@@ -192,6 +206,7 @@ static enum ib_wc_status deliver_atomic(struct packet *packet)
 	enum mock_rule rule = mock_atomic(packet->to, packet->send, packet->mishap == MOCK_RACE);
 	struct mock *mock = packet->mock;
 
+	note_remote_access(packet, IB_ACCESS_REMOTE_ATOMIC);
 	if (mock_breaks(mock, rule))
 		return rule == MOCK_ALIGNMENT ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_ACCESS_ERR;
 	memcpy(mock->wire, &mock->fetched, sizeof(mock->fetched));
@@ -258,6 +273,8 @@ static void count_traffic(struct packet *packet)
 	traffic->routed += !!(send->ah.ah_flags & IB_AH_GRH);
 	traffic->remote_invalidations += send->opcode == IB_WR_SEND_WITH_INV;
 	traffic->opcodes |= BIT_ULL(send->opcode);
+	if (send->list.length)
+		traffic->local_lines |= line_bit(send->list.entries->addr);
 	traffic->longest_list = max(traffic->longest_list, send->list.count);
 	traffic->attr = packet->from->attr;
 	traffic->attr.ah_attr = send->ah;

@@ -5,6 +5,11 @@
 
 #define AT 9
 
+#define ONE_WORD .shared_word = 1
+
+/* The words of a QP that has its own. */
+#define WORDS 64
+
 #define SPOIL(what) .verify = 1, .inject = RDMAKPERF_INJECT_##what, .inject_at = (AT - RIG_WARMUP)
 
 static const struct shape spoiled_payloads[] = {
@@ -21,9 +26,14 @@ static const struct shape spoiled_tags[] = {
 };
 
 static const struct shape spoiled_operands[] = {
-	{ "alone", ATOMICS, { SPOIL(PAYLOAD) } },
-	{ "32 bits", TESTS(ADD_LAT, CSWAP_BW) & BANDWIDTH, { SPOIL(PAYLOAD), .size = 4 } },
-	{ "2 lanes", ONLY(ADD_BW) | ONLY(FADD_BW) | ONLY(SWAP_BW), { SPOIL(PAYLOAD), .lanes = 2 } },
+	{ "alone", ATOMICS, { SPOIL(PAYLOAD), ONE_WORD } },
+	{ "own words", ATOMICS &BANDWIDTH, { SPOIL(PAYLOAD), .iterations = 80 } },
+	{ "32 bits",
+	  TESTS(ADD_LAT, CSWAP_BW) & BANDWIDTH,
+	  { SPOIL(PAYLOAD), ONE_WORD, .size = 4 } },
+	{ "2 lanes",
+	  ONLY(ADD_BW) | ONLY(FADD_BW) | ONLY(SWAP_BW),
+	  { SPOIL(PAYLOAD), ONE_WORD, .lanes = 2 } },
 };
 
 SHAPES_PARAM(spoiled_payloads);
@@ -59,7 +69,7 @@ static void injected_operand(struct kunit *test)
 		error = rig_expect_error(rig, 1, CAUSE(FINAL_WORD));
 	} else {
 		error = rig_expect_error(rig, 0, CAUSE(FETCHED));
-		KUNIT_EXPECT_EQ(test, error->message, AT + 1);
+		KUNIT_EXPECT_EQ(test, error->message, AT + (spec->shared_word ? 1 : WORDS));
 	}
 	KUNIT_EXPECT_EQ(test, error->actual - error->expected, spec->lanes);
 }
@@ -91,11 +101,13 @@ static const struct mishap mishaps[] = {
 	  { MOCK_DROP, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT },
 	{ "cswap lost", { .test = TEST(CSWAP_LAT) },
 	  { MOCK_DROP, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT },
-	{ "add repeated", { .test = TEST(ADD_BW), .cq_mod = 4 },
+	{ "add repeated", { .test = TEST(ADD_BW), ONE_WORD, .cq_mod = 4 },
 	  { MOCK_REPEAT, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT + 1 },
+	{ "add repeated on its own word", { .test = TEST(ADD_BW), .iterations = 80 },
+	  { MOCK_REPEAT, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT + WORDS },
 	{ "last add repeated", { .test = TEST(ADD_BW) },
 	  { MOCK_REPEAT, ATOMIC, BIT(RIG_LAST) }, 1, CAUSE(FINAL_WORD) },
-	{ "fadd repeated among lanes", { .test = TEST(FADD_BW), .lanes = 2 },
+	{ "fadd repeated among lanes", { .test = TEST(FADD_BW), ONE_WORD, .lanes = 2 },
 	  { MOCK_REPEAT, ATOMIC, BIT(AT) }, 1, CAUSE(FINAL_WORD) },
 	{ "fadd lost among QPs", { .test = TEST(FADD_LAT), .qps = 2 },
 	  { MOCK_DROP, ATOMIC, LAST_OF_TWO }, 0, CAUSE(FETCHED), RIG_LAST },
@@ -107,7 +119,7 @@ static const struct mishap mishaps[] = {
 	  { MOCK_ADD, ATOMIC, LAST_OF_TWO, 0, 1 }, 1, CAUSE(FETCHED_SUM) },
 	{ "operand corrupt", { .test = TEST(ADD_BW), .emulate = 1 },
 	  { MOCK_ADD, HEADER, BIT(AT), FIELD(first), 1 }, 1, CAUSE(FINAL_WORD) },
-	{ "comparand corrupt", { .test = TEST(CSWAP_BW), .emulate = 1 },
+	{ "comparand corrupt", { .test = TEST(CSWAP_BW), ONE_WORD, .emulate = 1 },
 	  { MOCK_ADD, HEADER, BIT(AT), FIELD(second), 1 }, 0, CAUSE(FETCHED), AT + 1 },
 	{ "reply corrupt", { .test = TEST(SWAP_LAT) },
 	  { MOCK_ADD, ANSWER, BIT(AT), FIELD(first), 1 }, 0, CAUSE(FETCHED), AT },

@@ -22,6 +22,8 @@ static const struct shape shapes[] = {
 	{ "emulated", NATIVE, { .emulate = 1 } },
 	{ "32 bits", ATOMICS, { .size = 4, .iterations = 70 } },
 	{ "3 lanes", ATOMICS & BANDWIDTH, { .lanes = 3, .qps = 2 } },
+	{ "3 lanes on one word", ATOMICS & BANDWIDTH, { .lanes = 3, .qps = 2, .shared_word = 1 } },
+	{ "round the words", ATOMICS & BANDWIDTH, { .lanes = 2, .qps = 2, .iterations = 140 } },
 	{ "2 lanes, 32 bits", ATOMICS & BANDWIDTH, { .lanes = 2, .size = 4, .iterations = 40 } },
 	{ "at the eager limit", ONLY(TAG_BW), { .eager_limit = RIG_SIZE } },
 	{ "rendezvous", TAGS, { RENDEZVOUS } },
@@ -53,6 +55,7 @@ static void draw_atomics(struct rkp_spec *spec, struct rnd_state *random)
 	spec->size = draw(random, 0, 2) ? sizeof(u64) : sizeof(u32);
 	spec->emulate = draw(random, 0, 1);
 	spec->lanes = draw(random, 1, 3);
+	spec->shared_word = draw(random, 0, 1);
 }
 
 static void draw_matching(struct rkp_spec *spec, struct rnd_state *random)
@@ -136,12 +139,13 @@ static void credits_bound_the_unexpected(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	outrun_the_receiver(rig);
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	rig->mock->script.faults[0] =
 		(struct mock_fault){ MOCK_STALL, MOCK_IB_B, RIG_SIZE, BIT(0) };
-	rig_share_cpu(rig);
-	KUNIT_ASSERT_FALSE(test, rig_reach(rig, STATE(SENT)));
-	rig_await(rig, 0, STATE(STOPPED));
+	rig_launch(rig);
+	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));
+	EVENTUALLY(test,
+		   READ_ONCE(rig->mock->log.from[MOCK_IB_A].bytes) >= CREDITS * RKP_HEADER_BYTES);
+	rig_time_out(rig, 0);
 	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(STALLED))->posted, WIDE);
 	KUNIT_EXPECT_EQ(test, rig->mock->log.from[MOCK_IB_A].bytes, CREDITS * RKP_HEADER_BYTES);
 }

@@ -3,6 +3,7 @@
 
 #include "netlink.h"
 #include "rig.h"
+#include "verbs/verbs.h"
 
 static DECLARE_WAIT_QUEUE_HEAD(changed);
 static struct mock *shared_mock;
@@ -29,7 +30,10 @@ void rig_suite_exit(struct kunit_suite *suite)
 	mock_destroy(shared_mock);
 }
 
-/* The ends take turns on one CPU, so a busy host cannot stop one and not the other. */
+/*
+ * The ends take turns on one CPU, so a busy host cannot stop one and not the other. No end
+ * times out before the test gives up, unless the test has it do so.
+ */
 static void set_defaults(struct rig *rig, u32 seed)
 {
 	const struct rkp_spec spec = {
@@ -40,6 +44,7 @@ static void set_defaults(struct rig *rig, u32 seed)
 		.rx_depth = 8,
 		.poll = RDMAKPERF_POLL_YIELD,
 		.seed = seed,
+		.timeout_ns = jiffies64_to_nsecs(2 * RIG_PATIENCE),
 	};
 
 	rkp_record_init(&rkp_spec_record, &rig->spec);
@@ -295,15 +300,52 @@ void rig_share_cpu(struct rig *rig)
 			set_cpus_allowed_ptr(current, cpumask_of(rig->ends[1].place.cpu)), 0);
 }
 
-/* Run as far as the jobs get, stop them, and leave the results in the ends. */
-void rig_run(struct rig *rig)
+static void stop_all(struct rig *rig)
 {
-	rig_share_cpu(rig);
-	rig_reach(rig, STATE(DONE));
 	for (u32 i = 0; i < rig->nr_ends; i++)
 		rkp_job_stop(rig->ends[i].job, CAUSE(STOPPED));
 	for (u32 i = 0; i < rig->nr_ends; i++)
 		rig_await(rig, i, STATE(STOPPED));
+}
+
+/*
+ * Run as far as the jobs get, and leave the results in the ends. The first end to fail may
+ * only have met the effect of another's fault, so the rest go on until rig_expect_error().
+ */
+void rig_run(struct rig *rig)
+{
+	rig_share_cpu(rig);
+	rig->failed = !rig_reach(rig, STATE(DONE));
+	if (!rig->failed)
+		stop_all(rig);
+}
+
+/* Start every end, for a run that will not finish. */
+void rig_launch(struct rig *rig)
+{
+	rig_share_cpu(rig);
+	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(READY)));
+	for (u32 index = rig->nr_ends; index--;)
+		rig_start(rig, index);
+}
+
+/* It is valid from the state OPEN until the end stops. */
+struct rkp_lane *rig_lane(struct rig *rig, u32 index)
+{
+	return &container_of(rig->ends[index].job, struct rkp_path, job)->lane;
+}
+
+/* From now on, the end times out as soon as nothing moves between two checks of its clock. */
+void rig_shorten_timeout(struct rig *rig, u32 index)
+{
+	WRITE_ONCE(rig_lane(rig, index)->spec.timeout_ns, 1);
+}
+
+/* A test calls this once the run is stuck where it should be, so no clock decides that. */
+void rig_time_out(struct rig *rig, u32 index)
+{
+	rig_shorten_timeout(rig, index);
+	rig_await(rig, index, STATE(STOPPED));
 }
 
 static void describe_errors(struct rig *rig)
@@ -320,6 +362,12 @@ const struct rkp_error *rig_expect_error(struct rig *rig, u32 index, enum rdmakp
 {
 	const struct rkp_error *error = &rig->ends[index].status.error;
 
+	if (rig->failed) {
+		if (cause != CAUSE(NONE))
+			rig_await(rig, index, STATE(STOPPED));
+		stop_all(rig);
+		rig->failed = false;
+	}
 	if (error->cause != cause)
 		describe_errors(rig);
 	KUNIT_ASSERT_EQ_MSG(rig->test, error->cause, cause, "end %u", index);

@@ -10,6 +10,7 @@
 #include <linux/delay.h>
 
 #include "client.h"
+#include "engine/lane.h"
 #include "jobs.h"
 #include "mock.h"
 #include "spec.h"
@@ -59,6 +60,7 @@ struct rig {
 	u32 nr_ends;
 	void (*opening)(struct rkp_spec *spec, u32 rank); /* for ends that disagree */
 	struct rkp_objection why;
+	bool failed; /* rig_run() has left the ends running */
 	u64 expected_rules; /* that the test breaks on purpose */
 };
 
@@ -89,6 +91,10 @@ struct rig_end *rig_peer(struct rig *rig, const struct rig_end *end, u32 peer, u
 struct rkp_pair rig_incoming(struct rig *rig, const struct rig_end *end);
 void rig_share_cpu(struct rig *rig);
 void rig_run(struct rig *rig);
+void rig_launch(struct rig *rig);
+struct rkp_lane *rig_lane(struct rig *rig, u32 index);
+void rig_shorten_timeout(struct rig *rig, u32 index);
+void rig_time_out(struct rig *rig, u32 index);
 void rig_unload(struct rig *rig);
 
 const struct rkp_error *rig_expect_error(struct rig *rig, u32 index, enum rdmakperf_cause cause);

@@ -235,6 +235,19 @@ static void check_wire(struct rig *rig)
 		check_requests(rig, &wire, sent);
 }
 
+/* Whether sendrecv writes to its sink depends on the layouts that it happens to draw. */
+static void check_qp_rights(struct rig *rig)
+{
+	int optional = rig->spec.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;
+
+	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
+		const struct mock_traffic *traffic = &rig->mock->log.from[port];
+
+		KUNIT_EXPECT_EQ_MSG(rig->test, traffic->granted | optional,
+				    traffic->exercised | optional, "port %u", port);
+	}
+}
+
 void rig_expect_success(struct rig *rig)
 {
 	for (u32 i = 0; i < rig->nr_ends; i++)
@@ -247,4 +260,5 @@ void rig_expect_success(struct rig *rig)
 		check_samples(rig, end);
 	}
 	check_wire(rig);
+	check_qp_rights(rig);
 }

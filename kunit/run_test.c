@@ -26,6 +26,7 @@ static const struct shape shapes[] = {
 	{ "long runs of arrivals",
 	  BASIC,
 	  { .iterations = 200, .tx_depth = 24, .post_list = 12, .cq_mod = 12, .rx_depth = 40 } },
+	{ "timed single posts", BASIC_BW, { .duration_ns = NSEC_PER_MSEC, .qps = 3, .size = 8 } },
 	{ "UC", ON_UC, { .connection = UC } },
 	{ "UC verify", ON_UC, { .connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
 	{ "UD", ON_UD, { .connection = UD } },
@@ -101,8 +102,49 @@ static void posting_follows_the_spec(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, traffic->requests, 1 + RIG_WARMUP + RIG_ITERATIONS);
 }
 
+struct stepping {
+	const char *name;
+	struct rkp_spec changes;
+	u32 local_lines;
+	u32 remote_lines;
+};
+
+/* clang-format off */
+static const struct stepping steppings[] = {
+	{ "writes", { .test = TEST(WRITE_BW) }, 64, 64 },
+	{ "inline writes", { .test = TEST(WRITE_BW), .inline_size = 8 }, 64, 64 },
+	{ "reads", { .test = TEST(READ_BW) }, 64, 64 },
+	{ "sends", { .test = TEST(SEND_BW), .rx_depth = 128 }, 64, RKP_RECV_BATCH },
+	{ "a post list", { .test = TEST(WRITE_BW), .post_list = 8 }, 8, 8 },
+	{ "half a page", { .test = TEST(WRITE_BW), .size = 2048 }, 2, 2 },
+	{ "a byte more", { .test = TEST(WRITE_BW), .size = 2049 }, 1, 1 },
+	{ "latency", { .test = TEST(READ_LAT) }, 1, 1 },
+	{ "atomics", { .test = TEST(FADD_BW) }, 8, 64 },
+	{ "atomics on one word", { .test = TEST(FADD_BW), .qps = 2, .shared_word = 1 }, 16, 1 },
+};
+
+/* clang-format on */
+
+KUNIT_ARRAY_PARAM_DESC(stepping, steppings, name);
+
+static void small_messages_step_through_a_page(struct kunit *test)
+{
+	const struct stepping *stepping = test->param_value;
+	struct rig *rig = test->priv;
+	const struct mock_traffic *traffic = &rig->mock->log.from[MOCK_IB_A];
+
+	rig_configure(rig, &(struct rkp_spec){ .size = 8, .iterations = 64 });
+	rig_configure(rig, &stepping->changes);
+	rig_run(rig);
+	rig_expect_success(rig);
+	KUNIT_EXPECT_EQ(test, hweight64(traffic->local_lines), stepping->local_lines);
+	KUNIT_EXPECT_EQ(test, hweight64(traffic->remote_lines), stepping->remote_lines);
+}
+
 static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_every_shape, next_of_shapes),
 				     KUNIT_CASE_PARAM(random_spec, next_seed),
+				     KUNIT_CASE_PARAM(small_messages_step_through_a_page,
+						      stepping_gen_params),
 				     KUNIT_CASE(empty_messages),
 				     KUNIT_CASE(spinning_on_two_cpus),
 				     KUNIT_CASE(posting_follows_the_spec),

@@ -312,7 +312,7 @@ attribute-sets:
       - {name: sent, type: u64, doc: with the warm-up}
       - {name: messages, type: u64}
       - {name: elapsed-ns, type: u64, doc: that those messages took}
-      - {name: tally, type: u64, doc: of atomics; for the check of the peer}
+      - {name: tally, type: u64, doc: for the peer; of atomics or of a warm-up that was cut short}
 
 operations:
   list:

@@ -2,7 +2,30 @@
 /* A job's memory: how many slots each area has, how large, and who may reach them. */
 #include "engine/layout.h"
 
-#define CACHE_LINE 64
+/* A QP's small messages step through a page. Both ends must agree on its size. */
+#define CYCLE_BYTES 4096U
+
+/* Many QPs spread their messages as it is, and any device can register this much. */
+#define ALL_CYCLES_BYTES (32 * CYCLE_BYTES)
+
+/* As in perftest, so that a stream's rate is not that of a single cache line. */
+static u32 count_cycle(const struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	bool atomic = rkp_op_is_atomic(layout->op);
+	u32 qps = atomic ? spec->lanes * spec->qps : layout->qps;
+	u32 stride = layout->headroom + ALIGN(spec->size, RKP_CACHE_LINE);
+
+	if (layout->pattern != RKP_STREAM || !spec->size)
+		return 1;
+	if (atomic && spec->shared_word)
+		return 1;
+	/* These choose their slots message by message. */
+	if (!atomic &&
+	    (spec->verify || rkp_op_is_protocol(layout->op) || spec->iov.items[0] ||
+	     spec->recv_iov.items[0] || rkp_stages_source(spec) || rkp_stages_sink(spec)))
+		return 1;
+	return min(CYCLE_BYTES, ALL_CYCLES_BYTES / qps) / stride ?: 1;
+}
 
 /*
  * Verified reads rotate over one source slot more than there are in the sink,
@@ -11,11 +34,11 @@
  */
 static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth : 1;
+	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth : layout->cycle;
 
 	layout->exposed = RKP_SOURCE;
 	if (layout->targeted) {
-		layout->areas[RKP_SOURCE].slots = spec->verify ? window + 2 : 1;
+		layout->areas[RKP_SOURCE].slots = spec->verify ? window + 2 : window;
 		layout->areas[RKP_SOURCE].access = layout->packets ? 0 : RKP_REMOTE_READ;
 	}
 	if (layout->initiates)
@@ -47,7 +70,7 @@ static void count_chunked_slots(struct rkp_layout *layout)
 static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	bool ping_pong = layout->pattern == RKP_PING_PONG;
-	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : 1;
+	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : layout->cycle;
 	struct rkp_area *sink = &layout->areas[RKP_SINK];
 
 	layout->exposed = RKP_SINK;
@@ -59,7 +82,7 @@ static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec
 		return;
 
 	if (rkp_op_is_send(layout->op)) {
-		sink->slots = spec->verify ? layout->recv_queue | 1 : 1;
+		sink->slots = spec->verify ? layout->recv_queue | 1 : window;
 		layout->recv_area = layout->packs_sink ? RKP_INBOX : RKP_SINK;
 		layout->recv_length = spec->size ?: 1;
 		layout->areas[RKP_INBOX].slots = layout->packs_sink ? layout->recv_queue : 0;
@@ -69,14 +92,14 @@ static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec
 	}
 }
 
-/* The target's word is at the start of its sink. Each atomic in flight fetches into a slot. */
+/* The target's sink has a cache line for each word. Each atomic in flight fetches into a slot. */
 static void count_atomic_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	struct rkp_area *sink = &layout->areas[RKP_SINK];
 
 	layout->exposed = RKP_SINK;
 	if (layout->targeted)
-		sink->bytes = CACHE_LINE;
+		sink->bytes = (u64)rkp_layout_words(layout, spec) * RKP_CACHE_LINE;
 	if (layout->packets)
 		return;
 	if (layout->targeted)
@@ -128,9 +151,9 @@ static void size_mailboxes(struct rkp_layout *layout, const struct rkp_spec *spe
 	layout->recv_area = RKP_INBOX;
 	layout->recv_length = RKP_HEADER_BYTES + (takes ? layout->segment : 0);
 	inbox->slots = layout->recv_queue;
-	inbox->stride = ALIGN(layout->recv_length, CACHE_LINE);
+	inbox->stride = ALIGN(layout->recv_length, RKP_CACHE_LINE);
 	outbox->slots = layout->work_slots;
-	outbox->stride = ALIGN(RKP_HEADER_BYTES + copied, CACHE_LINE);
+	outbox->stride = ALIGN(RKP_HEADER_BYTES + copied, RKP_CACHE_LINE);
 }
 
 static u32 stride_for(const struct rkp_layout *layout, const struct rkp_spec *spec,
@@ -141,22 +164,18 @@ static u32 stride_for(const struct rkp_layout *layout, const struct rkp_spec *sp
 						   1;
 
 	return layout->headroom +
-	       ALIGN(span, rkp_op_is_io(layout->op) ? rkp_page_size() : CACHE_LINE);
+	       ALIGN(span, rkp_op_is_io(layout->op) ? rkp_page_size() : RKP_CACHE_LINE);
 }
 
 static void size_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	struct rkp_area *areas = layout->areas;
 
-	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
-		layout->grh = RKP_GRH_BYTES;
-		layout->headroom = CACHE_LINE;
-	}
 	areas[RKP_SOURCE].stride = stride_for(layout, spec, rkp_source_iov(spec), spec->size);
 	areas[RKP_SINK].stride =
 		stride_for(layout, spec, rkp_sink_iov(spec), rkp_spec_recv_size(spec));
 	areas[RKP_OUTBOX].stride =
-		ALIGN((layout->chunked ? layout->segment : spec->size) ?: 1, CACHE_LINE);
+		ALIGN((layout->chunked ? layout->segment : spec->size) ?: 1, RKP_CACHE_LINE);
 	areas[RKP_INBOX].stride = areas[RKP_OUTBOX].stride;
 	if (layout->packets)
 		size_mailboxes(layout, spec);
@@ -197,9 +216,14 @@ void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
 {
 	layout->recv_area = RKP_SCRATCH;
 	layout->recv_length = RKP_BARRIER_LENGTH;
-	layout->areas[RKP_SCRATCH].bytes = 2ULL * CACHE_LINE;
+	layout->areas[RKP_SCRATCH].bytes = 2ULL * RKP_CACHE_LINE;
 	choose_memory(&layout->areas[RKP_SOURCE], spec->sendmem, rkp_stages_source(spec), caps);
 	choose_memory(&layout->areas[RKP_SINK], spec->recvmem, rkp_stages_sink(spec), caps);
+	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
+		layout->grh = RKP_GRH_BYTES;
+		layout->headroom = RKP_CACHE_LINE;
+	}
+	layout->cycle = count_cycle(layout, spec);
 
 	if (layout->op == RKP_OP_READ)
 		count_read_slots(layout, spec);

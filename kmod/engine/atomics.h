@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Atomics, by the device or by packets that the target's thread serves. All QPs of
- * all lanes work on one word. Needs the data path.
+ * Atomics, by the device or by packets that the target's thread serves. Needs the data
+ * path.
+ *
+ * In a stream, each QP steps through a cycle of words of its own. Word N starts N
+ * increments ahead, and a message adds one for each word of the cycle, so the values
+ * fetched are those of a single word. Otherwise all QPs of all lanes work on one word.
  *
  * A QP that is alone knows what each will fetch. Among others it knows only that the
  * word never goes back, so it also keeps a tally, and the target checks the sum of
@@ -31,13 +35,28 @@ static inline u64 *rkp_value_of(struct rkp_lane *lane, struct rkp_channel *ch, u
 	return &ch->mail->atomic.values[rkp_modulo(number, lane->spec.tx_depth)];
 }
 
+static inline u64 rkp_addend(const struct rkp_lane *lane)
+{
+	return lane->layout.cycle * RKP_INCREMENT;
+}
+
+/* Where message @number works in the sink of the target, to which its QP is @qp. */
+static inline u64 rkp_word_offset(const struct rkp_lane *lane, u32 qp, u64 number)
+{
+	u32 cycle = lane->layout.cycle;
+
+	if (!rkp_spec_has_own_words(&lane->spec))
+		return 0;
+	return ((u64)qp * cycle + rkp_modulo(number, cycle)) * RKP_CACHE_LINE;
+}
+
 static u64 rkp_operand(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
 {
 	if (lane->layout.op == RKP_OP_SWAP)
 		return rkp_words_of(lane, ch->source_key, number).first;
 	if (lane->layout.op == RKP_OP_CSWAP)
-		return *rkp_value_of(lane, ch, number) + RKP_INCREMENT;
-	return RKP_INCREMENT;
+		return *rkp_value_of(lane, ch, number) + rkp_addend(lane);
+	return rkp_addend(lane);
 }
 
 static inline u64 rkp_result_offset(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
@@ -58,7 +77,7 @@ static enum rkp_work rkp_issue_atomic(struct rkp_lane *lane, struct rkp_channel 
 		.area = RKP_SINK,
 		.offset = rkp_result_offset(lane, ch, number),
 		.length = sizeof(u64),
-		.remote_addr = ch->region->addr,
+		.remote_addr = ch->region->addr + rkp_word_offset(lane, ch->far_qp, number),
 		.rkey = ch->region->rkey,
 		.compare = state->guess,
 	};
@@ -93,8 +112,8 @@ static enum rkp_work rkp_atomic_work(struct rkp_lane *lane, struct rkp_channel *
 /* What message @number fetches if no other QP interferes. */
 static u64 rkp_lone_value(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
 {
-	if (lane->layout.op == RKP_OP_SWAP && number)
-		return rkp_operand(lane, ch, number - 1);
+	if (lane->layout.op == RKP_OP_SWAP && number >= lane->layout.cycle)
+		return rkp_operand(lane, ch, number - lane->layout.cycle);
 	return rkp_value_after(number);
 }
 
@@ -108,7 +127,7 @@ static u64 rkp_least_value(struct rkp_lane *lane, struct rkp_channel *ch, u64 nu
 
 static int rkp_check_fetched(struct rkp_lane *lane, struct rkp_channel *ch, u64 number, u64 value)
 {
-	bool alone = lane->spec.lanes * lane->spec.qps == 1;
+	bool alone = !rkp_spec_contends(&lane->spec);
 	u64 expected = rkp_cut_to_size(lane, alone ? rkp_lone_value(lane, ch, number) :
 						     rkp_least_value(lane, ch, number));
 	bool went_back = rkp_cut_to_size(lane, value - expected) >
@@ -149,11 +168,11 @@ static u64 rkp_read_value(struct rkp_lane *lane, u64 offset)
 	return value;
 }
 
-static void rkp_write_word(struct rkp_lane *lane, u64 value)
+static void rkp_write_word(struct rkp_lane *lane, u64 offset, u64 value)
 {
-	*(u64 *)rkp_path_to_cpu(lane->path, RKP_SINK, 0, sizeof(value)) =
+	*(u64 *)rkp_path_to_cpu(lane->path, RKP_SINK, offset, sizeof(value)) =
 		rkp_cut_to_size(lane, value);
-	rkp_path_to_device(lane->path, RKP_SINK, 0, sizeof(value));
+	rkp_path_to_device(lane->path, RKP_SINK, offset, sizeof(value));
 }
 
 static int rkp_atomic_done(struct rkp_lane *lane, struct rkp_channel *ch)
@@ -168,14 +187,15 @@ static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
 {
 	struct rkp_mailbox *mail = ch->mail;
 	enum rkp_op op = lane->layout.op;
-	u64 old = rkp_read_value(lane, 0);
+	u64 offset = rkp_word_offset(lane, ch->qp, ch->received);
+	u64 old = rkp_read_value(lane, offset);
 
 	if (ch->received - mail->atomic.replied == lane->spec.tx_depth)
 		return rkp_bad_packet(lane, ch);
 	if (op == RKP_OP_ADD || op == RKP_OP_FADD)
-		rkp_write_word(lane, old + packet->first);
+		rkp_write_word(lane, offset, old + packet->first);
 	else if (op == RKP_OP_SWAP || old == rkp_cut_to_size(lane, packet->second))
-		rkp_write_word(lane, packet->first);
+		rkp_write_word(lane, offset, packet->first);
 	*rkp_value_of(lane, ch, ch->received++) = old;
 	mail->consumed++;
 	if (op == RKP_OP_ADD) {
@@ -187,10 +207,12 @@ static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
 
 static void rkp_prepare_atomics(struct rkp_lane *lane)
 {
+	u32 words = lane->layout.targeted ? rkp_layout_words(&lane->layout, &lane->spec) : 0;
 	struct rkp_channel *ch;
 
-	if (lane->layout.targeted)
-		rkp_write_word(lane, RKP_FIRST_VALUE);
+	for (u32 word = 0; word < words; word++)
+		rkp_write_word(lane, (u64)word * RKP_CACHE_LINE,
+			       rkp_value_after(word % lane->layout.cycle));
 	rkp_for_each_channel(ch, lane) {
 		ch->mail->atomic.guess = RKP_FIRST_VALUE;
 		ch->mail->atomic.last = RKP_FIRST_VALUE;
@@ -213,13 +235,17 @@ static int rkp_check_word(struct rkp_lane *lane)
 	u64 steps = count & 1 ? count * (count >> 1) : (count >> 1) * (count - 1);
 	enum rkp_op op = lane->layout.op;
 	bool adds = op == RKP_OP_ADD || op == RKP_OP_FADD;
+	u64 expected = adds ? count * rkp_addend(lane) : tally, actual = 0;
 
-	if (rkp_check_sum(lane, RDMAKPERF_CAUSE_FINAL_WORD,
-			  adds ? rkp_value_after(count) : RKP_FIRST_VALUE + tally,
-			  rkp_read_value(lane, 0)))
+	for (u32 word = 0; word < rkp_layout_words(&lane->layout, &lane->spec); word++) {
+		expected += rkp_value_after(word % lane->layout.cycle);
+		actual += rkp_read_value(lane, (u64)word * RKP_CACHE_LINE);
+	}
+	if (rkp_check_sum(lane, RDMAKPERF_CAUSE_FINAL_WORD, expected, actual))
 		return -ECANCELED;
 	lane->counters.payloads++;
-	if (op != RKP_OP_FADD)
+	/* A QP with words of its own has checked each value that it fetched. */
+	if (op != RKP_OP_FADD || rkp_spec_has_own_words(&lane->spec))
 		return 0;
 	return rkp_check_sum(lane, RDMAKPERF_CAUSE_FETCHED_SUM,
 			     count * RKP_FIRST_VALUE + steps * RKP_INCREMENT, tally);

@@ -262,6 +262,30 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
 	return div_u64_rem(lane->job->peer_sent, lane->layout.qps, &unused) - 1;
 }
 
+/*
+ * The slot of the sink that the last message, @number, has landed in. The target of writes
+ * cannot tell it if they may be lost, or if it knows only the total of several timed QPs.
+ * Then any slot with a measured payload stands for it.
+ */
+static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+{
+	const struct rkp_layout *layout = &lane->layout;
+	u32 slots = layout->areas[RKP_SINK].slots;
+	bool guessed = rkp_op_is_write(layout->op) && !layout->arrivals && !lane->spec.iterations &&
+		       layout->qps > 1 && lane->steps_singly;
+	struct rkp_mismatch unused;
+
+	if (layout->cycle == 1)
+		return rkp_modulo(number, slots);
+	if (rkp_op_is_send(layout->op))
+		return ch->last_slot % slots;
+	for (u32 slot = 0; slot < slots && (guessed || layout->lossy); slot++)
+		if (rkp_slot_holds(lane, ch, slot, RKP_MEASURED_PAYLOAD, lane->spec.size, &unused))
+			return slot;
+	/* Every post ends with the last WR of the list. */
+	return rkp_modulo(lane->steps_singly ? number : lane->nr_sends - 1, slots);
+}
+
 static int rkp_check_last_payloads(struct rkp_lane *lane)
 {
 	struct rkp_channel *ch;
@@ -274,8 +298,7 @@ static int rkp_check_last_payloads(struct rkp_lane *lane)
 		if (lane->layout.lossy && !ch->measured_arrival)
 			continue;
 		number = rkp_last_number(lane, ch);
-		ret = rkp_check_slot(lane, ch,
-				     rkp_modulo(number, lane->layout.areas[RKP_SINK].slots),
+		ret = rkp_check_slot(lane, ch, rkp_last_slot(lane, ch, number),
 				     RKP_MEASURED_PAYLOAD, number);
 		if (ret)
 			return ret;

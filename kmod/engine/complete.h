@@ -75,7 +75,26 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 	ch->received++;
 	if (mode & RKP_MODE_PING_PONG)
 		return rkp_step(lane, ch, mode);
+	ch->last_slot = rkp_id_number(done->id);
 	return unlikely(rkp_owes_credit(lane, ch)) ? rkp_grant(lane, ch) : 0;
+}
+
+/* A plain write completes nothing at its target, whose only sign is the last byte. */
+static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
+{
+	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
+	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, rkp_last_byte(lane, ch, mode), 1);
+
+	/* Not handed back: that could overwrite the very byte that is awaited. */
+	if (READ_ONCE(*last) != rkp_marker(ch->received))
+		return 0;
+	if (mode & RKP_MODE_LOSSY)
+		ch->measured_arrival |= ch->received >= lane->spec.warmup;
+	ch->received++;
+	lane->moved = true;
+	if (mode & RKP_MODE_TARGET)
+		rkp_pass_turn(lane, ch, mode);
+	return rkp_step(lane, ch, mode);
 }
 
 /* Anything but a message of the expected length: a control message, or a fault. */
@@ -88,6 +107,9 @@ static noinline int rkp_take_other(struct rkp_lane *lane, struct rkp_channel *ch
 	if (length != lane->layout.control_length)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_LENGTH, ch->received,
 					 lane->spec.size, length);
+	/* A write that has landed since the last look must not be given up as lost. */
+	if (lane->layout.lossy && lane->layout.watches && rkp_watch(lane, lane->mode))
+		return -ECANCELED;
 	return rkp_take_control(lane, ch, be32_to_cpu(immediate)) ?: rkp_step(lane, ch, lane->mode);
 }
 
@@ -240,33 +262,18 @@ static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rk
 	for (; next < end; next++, expected += RKP_IMMEDIATE_STEP) {
 		struct rkp_completion done = rkp_wc_decode(next);
 
-		if (done.id != id || done.status || !rkp_is_message(lane, &done) ||
+		/* The slot is in the upper half. */
+		if ((u32)done.id != (u32)id || done.status || !rkp_is_message(lane, &done) ||
 		    ((mode & RKP_MODE_IMM) &&
 		     (!done.has_immediate || done.immediate != cpu_to_be32(expected))))
 			break;
 	}
 	count = next - wc - 1;
+	if (count)
+		ch->last_slot = rkp_id_number(rkp_wc_decode(next - 1).id);
 	ch->received += count;
 	ch->spent += count;
 	return count;
-}
-
-/* A plain write completes nothing at its target, whose only sign is the last byte. */
-static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
-{
-	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
-	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, rkp_last_byte(lane, ch, mode), 1);
-
-	/* Not handed back: that could overwrite the very byte that is awaited. */
-	if (READ_ONCE(*last) != rkp_marker(ch->received))
-		return 0;
-	if (mode & RKP_MODE_LOSSY)
-		ch->measured_arrival |= ch->received >= lane->spec.warmup;
-	ch->received++;
-	lane->moved = true;
-	if (mode & RKP_MODE_TARGET)
-		rkp_pass_turn(lane, ch, mode);
-	return rkp_step(lane, ch, mode);
 }
 
 #endif /* RKP_ENGINE_COMPLETE_H */

@@ -104,13 +104,46 @@ static noinline int rkp_transmit(struct rkp_lane *lane, u64 limit)
 	return lane->mode & RKP_MODE_LATENCY ? rkp_take_turns(lane) : rkp_settle_all(lane);
 }
 
-static int rkp_measure(struct rkp_lane *lane)
+/*
+ * On a slow path, round trips one after another could take many times the run's duration.
+ * A longer warm-up than the default is the user's wish. An injected fault, and the checks
+ * of a verified flood, go by where the peers expect the measurement to start.
+ */
+static bool rkp_warm_up_is_timed(const struct rkp_lane *lane)
 {
 	const struct rkp_spec *spec = &lane->spec;
+
+	return spec->duration_ns && (lane->mode & RKP_MODE_LATENCY) &&
+	       spec->warmup <= RKP_DEFAULT_WARMUP && !spec->inject &&
+	       !(lane->layout.flood && spec->verify);
+}
+
+static int rkp_warm_up(struct rkp_lane *lane)
+{
+	u64 began_ns = rkp_clock_ns();
 	int ret;
 
 	lane->job->step = RDMAKPERF_STEP_WARM_UP;
-	ret = spec->warmup ? rkp_transmit(lane, spec->warmup) : 0;
+	if (lane->spec.warmup) {
+		if (rkp_warm_up_is_timed(lane))
+			lane->deadline_ns =
+				began_ns + max_t(u64, lane->spec.duration_ns / 4, NSEC_PER_SEC);
+		ret = rkp_transmit(lane, lane->spec.warmup);
+		if (ret)
+			return ret;
+		lane->deadline_ns = U64_MAX;
+		/* Only the lane's copy of the spec changes: see rkp_lane_count_early(). */
+		lane->spec.warmup = lane->channels->posted;
+	}
+	rkp_start_depth(lane, rkp_clock_ns() - began_ns);
+	return 0;
+}
+
+static int rkp_measure(struct rkp_lane *lane)
+{
+	const struct rkp_spec *spec = &lane->spec;
+	int ret = rkp_warm_up(lane);
+
 	if (ret)
 		return ret;
 	rkp_refresh_buffers(lane);
@@ -126,6 +159,8 @@ static int rkp_measure(struct rkp_lane *lane)
 		lane->now_ns = lane->sent_ns ?: lane->now_ns;
 	else
 		lane->now_ns = rkp_clock_ns();
+	if (!ret && spec->rate)
+		lane->now_ns = max(lane->now_ns, rkp_paced_end_ns(lane));
 	rkp_lane_publish(lane);
 	lane->started_ns = 0;
 	lane->mode &= ~RKP_MODE_PACED;
@@ -197,11 +232,14 @@ static int rkp_lane_run(struct rkp_lane *lane)
 	if (lane->layout.transmits && !(lane->mode & (RKP_MODE_COMPOSED | RKP_MODE_PROTOCOL)))
 		rkp_aim_sends(lane, lane->channels);
 	ret = rkp_greet(lane);
+	lane->handshake_ns = rkp_clock_ns();
 	if (!ret && lane->layout.initiates)
 		ret = rkp_measure(lane);
 	ret = ret ?: rkp_serve(lane);
 	lane->counters.cpu_ns = rkp_thread_cpu_ns() - cpu_ns;
 	ret = ret ?: rkp_check_at_end(lane) ?: rkp_copies_failed(lane);
+	if (!ret)
+		rkp_lane_count_early(lane);
 	rkp_lane_publish(lane);
 	return ret;
 }

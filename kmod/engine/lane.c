@@ -96,6 +96,8 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 	lane->layout = *layout;
 	lane->mode = choose_mode(spec, layout);
 	lane->nr_sends = chain_length(spec, layout);
+	lane->depth = spec->tx_depth;
+	lane->steps_singly = layout->cycle > 1 && lane->nr_sends == 1;
 	lane->repost_at = rkp_layout_repost_at(layout);
 	lane->iovs[RKP_SOURCE] = rkp_source_iov(spec);
 	lane->iovs[RKP_SINK] = rkp_sink_iov(spec);
@@ -104,6 +106,7 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 	lane->takes_writes = layout->arrivals && layout->op == RKP_OP_WRITE_IMM;
 	lane->message_length = message_length(spec, layout);
 	lane->deadline_ns = U64_MAX;
+	lane->turns_per_clock = 1;
 
 	if (layout->areas[RKP_SOURCE].hidden || layout->areas[RKP_SINK].hidden) {
 		lane->peephole = rkp_calloc(1, RKP_PEEPHOLE_BYTES);
@@ -176,7 +179,7 @@ void rkp_lane_publish(struct rkp_lane *lane)
 	}
 	/* A message counts as received only once its immediate has passed. */
 	if ((lane->mode & RKP_MODE_IMM) && !lane->layout.lossy)
-		counters->immediates = arrived;
+		counters->immediates = arrived + lane->early;
 	counters->sent = sent;
 	counters->received = rkp_lane_received(lane);
 	if (lane->started_ns) {
@@ -202,12 +205,34 @@ void rkp_lane_sum_pairs(struct rkp_lane *lane)
 
 		pair->sent += ch->posted;
 		pair->messages += ch->posted - lane->spec.warmup;
-		pair->tally += ch->mail ? ch->mail->atomic.tally : 0;
+		if (rkp_op_is_atomic(lane->layout.op))
+			pair->tally += ch->mail->atomic.tally;
+		else
+			pair->tally +=
+				min_t(u64, ch->posted, lane->job->spec.warmup) - lane->spec.warmup;
 		if (lane->layout.pattern == RKP_STREAM)
 			pair->elapsed_ns = max(pair->elapsed_ns, ch->elapsed_ns);
 		else
 			pair->elapsed_ns += ch->elapsed_ns;
 	}
+}
+
+/*
+ * If the initiator has cut its warm-up short, the target has checked the first measured
+ * messages but not counted them. The tally says how many. Some may have been lost on UC
+ * and UD, so there they stay uncounted.
+ */
+void rkp_lane_count_early(struct rkp_lane *lane)
+{
+	const struct rkp_layout *layout = &lane->layout;
+
+	if (layout->initiates || layout->lossy || rkp_op_is_atomic(layout->op))
+		return;
+	lane->early = lane->job->peer_tally;
+	if (rkp_op_is_tagged(layout->op))
+		lane->counters.immediates += lane->early;
+	if (lane->spec.verify && !rkp_op_fetches(layout->op) && layout->op != RKP_OP_REGISTER)
+		lane->counters.payloads += lane->early;
 }
 
 int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,

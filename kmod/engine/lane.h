@@ -71,6 +71,8 @@ struct rkp_channel {
 	u32 unsignalled; /* messages since the last signalled one */
 	u32 spent; /* receives to post again */
 	u32 next_slot; /* of the next receive */
+	u32 send_slot; /* of the next message, if @steps_singly */
+	u32 last_slot; /* where a stream's last send has landed */
 	u32 controls; /* control messages in the send queue */
 	bool greeted;
 	bool closing; /* has asked whether this phase's messages are delivered */
@@ -113,6 +115,9 @@ struct rkp_lane {
 	struct rkp_channel *sends_aimed_at;
 	struct rkp_channel *recvs_aimed_at;
 	u32 nr_sends;
+	u32 depth; /* messages in flight on a QP: tx_depth, or less by engine/depth.h */
+	bool steps_singly; /* there is one WR, and it moves on by a slot for each message */
+	u32 aimed_slot; /* of that WR */
 	u32 repost_at; /* how many spent receives a ping-pong lets gather */
 	struct rkp_iov iovs[RKP_SINK + 1];
 	void *peephole; /* where the CPU fills and checks hidden memory, a part at a time */
@@ -138,9 +143,12 @@ struct rkp_lane {
 	u32 shared_greetings;
 	u64 registering_ns;
 
+	u64 early; /* measured messages that a target took for the warm-up's */
 	u64 due; /* how many measured messages pacing has released */
 
+	u32 turns_per_clock; /* of the polling loop, between two readings */
 	u64 now_ns;
+	u64 handshake_ns; /* when the handshake ended */
 	u64 started_ns; /* of the measurement; 0 outside it */
 	u64 deadline_ns;
 	u64 chores_ns;
@@ -198,6 +206,7 @@ u64 rkp_clock_cost_ns(void);
 u64 rkp_lane_received(struct rkp_lane *lane);
 void rkp_lane_publish(struct rkp_lane *lane);
 void rkp_lane_sum_pairs(struct rkp_lane *lane);
+void rkp_lane_count_early(struct rkp_lane *lane);
 int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
 		  u32 code);
 int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,

@@ -271,3 +271,17 @@ u64 rkp_layout_memory(const struct rkp_layout *layout)
 	return bytes + rkp_layout_cq_entries(layout) *
 			       (BYTES_PER_QUEUE_ENTRY + entries * BYTES_PER_LIST_ENTRY);
 }
+
+/* The remote rights that a QP grants: those of the job's MRs, and no more. */
+u32 rkp_layout_qp_access(const struct rkp_layout *layout)
+{
+	u32 access = 0;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		if (layout->areas[i].bytes)
+			access |= layout->areas[i].access;
+	/* An initiator registers each I/O's pages for its target. reg_lat has no target. */
+	if (layout->areas[layout->io_area].per_io && layout->initiates && layout->packets)
+		access |= rkp_io_access(layout);
+	return access & RKP_REMOTE_ACCESS;
+}

@@ -7,6 +7,8 @@
 #include "engine/messages.h"
 #include "engine/peers.h"
 
+#define RKP_CACHE_LINE 64
+
 /* A UD receive starts with room for the global routing header. */
 #define RKP_GRH_BYTES 40
 
@@ -97,6 +99,7 @@ struct rkp_area {
  * @sends_chunks: this end's source goes out in them
  * @takes_chunks: its sink may be filled from packets
  * @ring: slots that verified messages need, where the device reaches them
+ * @cycle: slots that a QP's unverified messages, or its atomics, step through; 1 or more
  * @segment: the most payload in a packet
  * @work_slots: requests of a protocol that may be in a send queue; a power of 2
  * @transfer_slots: and those with which an I/O target moves data, besides
@@ -149,6 +152,7 @@ struct rkp_layout {
 	bool sends_chunks;
 	bool takes_chunks;
 	u32 ring;
+	u32 cycle;
 	u32 segment;
 	u32 work_slots;
 	u32 transfer_slots;
@@ -190,6 +194,12 @@ static inline bool rkp_layout_uses_atomics(const struct rkp_layout *layout)
 	return rkp_op_is_atomic(layout->op) && !layout->packets;
 }
 
+/* How many words the target of atomics has. */
+static inline u32 rkp_layout_words(const struct rkp_layout *layout, const struct rkp_spec *spec)
+{
+	return rkp_spec_has_own_words(spec) ? spec->lanes * spec->qps * layout->cycle : 1;
+}
+
 /* Whether this end's messages take RDMA reads, if it is the one that posts them. */
 static inline bool rkp_layout_reads(const struct rkp_layout *layout)
 {
@@ -206,6 +216,7 @@ static inline u32 rkp_io_access(const struct rkp_layout *layout)
 void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,
 		     const struct rkp_caps *caps);
 u64 rkp_layout_memory(const struct rkp_layout *layout);
+u32 rkp_layout_qp_access(const struct rkp_layout *layout);
 
 /* In engine/areas.c, for rkp_layout_init(). */
 void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,

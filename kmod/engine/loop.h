@@ -4,6 +4,7 @@
 #define RKP_ENGINE_LOOP_H
 
 #include "engine/complete.h"
+#include "engine/depth.h"
 
 /* How often the loop looks up from its queues. */
 #define RKP_CHORES_NS (5ULL * NSEC_PER_MSEC)
@@ -13,13 +14,15 @@
 /* A stream ends on a signalled message, and a latency test on the last QP. */
 static int rkp_wind_down(struct rkp_lane *lane)
 {
+	bool warming_up = lane->job->step == RDMAKPERF_STEP_WARM_UP;
+	u64 least = warming_up ? 1 : lane->spec.warmup + 1ULL;
 	struct rkp_channel *ch;
 	int ret = 0;
 
 	lane->deadline_ns = U64_MAX;
 	rkp_for_each_channel(ch, lane) {
 		if (lane->mode & RKP_MODE_LATENCY) {
-			ch->limit = max(lane->channels->posted, lane->spec.warmup + 1ULL);
+			ch->limit = max(lane->channels->posted, least);
 		} else {
 			ch->limit =
 				ch->posted + (ch->unsignalled || ch->posted == lane->spec.warmup);
@@ -55,6 +58,9 @@ static bool rkp_awaits_owner(struct rkp_lane *lane)
 
 	if (!lane->serving || lane->job->step == RDMAKPERF_STEP_FINISH)
 		return false;
+	/* The peer may have sent all by now, and its owner be slow to say so. */
+	if (spec->duration_ns && lane->now_ns - lane->handshake_ns >= spec->duration_ns)
+		return true;
 	return lane->layout.drains ||
 	       (spec->iterations &&
 		rkp_lane_received(lane) == (spec->warmup + spec->iterations) * lane->layout.qps);
@@ -75,12 +81,17 @@ static noinline int rkp_do_chores(struct rkp_lane *lane)
 		ret = rkp_check_total(lane, timed_out);
 	if (!ret && timed_out && lane->busy)
 		ret = rkp_lane_stalled(lane);
+	rkp_grow_depth(lane);
 	if (!ret && now >= lane->deadline_ns)
 		ret = rkp_wind_down(lane);
 	if (!ret && lane->layout.lossy)
 		ret = rkp_ask_again(lane);
 	if (lane->spec.interval_ns || now - lane->published_ns >= RKP_PUBLISH_NS)
 		rkp_lane_publish(lane);
+	/* A thread that is short of CPU time may lose it in every turn. */
+	if (now - lane->chores_ns >= RKP_CHORES_NS)
+		lane->turns_per_clock = 1;
+	rkp_yield_if_realtime();
 	lane->chores_ns = min(now + RKP_CHORES_NS, lane->deadline_ns);
 	return ret;
 }
@@ -132,7 +143,7 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 {
 	bool yields = lane->spec.poll == RDMAKPERF_POLL_YIELD;
 	struct rkp_wc *wcs = lane->wcs;
-	unsigned int turns = RKP_TURNS_PER_CLOCK;
+	unsigned int turns = 1;
 
 	while (lane->busy) {
 		int count;
@@ -149,9 +160,10 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 		/* Idle turns are quick, and so are those of a latency test. */
 		if ((!count || (mode & RKP_MODE_LATENCY)) && likely(--turns))
 			continue;
-		turns = RKP_TURNS_PER_CLOCK;
 		if (unlikely(rkp_look_up(lane)))
 			return -ECANCELED;
+		turns = lane->turns_per_clock;
+		lane->turns_per_clock = min_t(u32, 2 * turns, RKP_TURNS_PER_CLOCK);
 	}
 	return 0;
 }

@@ -12,6 +12,10 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 				   .length = request->length };
 }
 
+static __always_inline void rkp_send_move(struct rkp_path *path, struct rkp_send *send, int bytes)
+{
+}
+
 static inline void rkp_send_end_chain(struct rkp_send *send)
 {
 	send->next = NULL;

@@ -23,6 +23,17 @@ static inline u64 rkp_due_ns(const struct rkp_lane *lane, u64 place)
 	       mul_u64_u64_div_u64(place, (u64)lane->spec.lanes * NSEC_PER_SEC, lane->spec.rate);
 }
 
+/* The last message has a whole period too, or N messages would take only N - 1 of them. */
+static inline u64 rkp_paced_end_ns(struct rkp_lane *lane)
+{
+	struct rkp_channel *ch;
+	u64 messages = 0;
+
+	rkp_for_each_channel(ch, lane)
+		messages += ch->posted - lane->spec.warmup;
+	return rkp_due_ns(lane, messages);
+}
+
 static inline u64 rkp_count_due(const struct rkp_lane *lane)
 {
 	return 1 + mul_u64_u64_div_u64(lane->now_ns - lane->started_ns, lane->spec.rate,

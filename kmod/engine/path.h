@@ -13,6 +13,7 @@
  * last, and posting one posts it and all that follow:
  *   void rkp_send_prepare(path, send, request, last)    unsignalled
  *   void rkp_send_end_chain(send)                       makes it the last after all
+ *   void rkp_send_move(path, send, bytes)               adds to a message's two addresses
  *   void rkp_send_signal(send, id), rkp_send_silence(send)
  *   void rkp_send_set_immediate(send, network_order_value)
  *   void rkp_recv_prepare(path, recv, request, last)

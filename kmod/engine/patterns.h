@@ -11,7 +11,7 @@
 
 static __always_inline u32 rkp_send_room(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	return lane->spec.tx_depth - (u32)(ch->posted - ch->completed);
+	return lane->depth - (u32)(ch->posted - ch->completed);
 }
 
 /* Only on RC over InfiniBand or RoCE does a send completion mean delivery. */

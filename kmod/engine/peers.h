@@ -8,7 +8,7 @@
  * not all begin with the same one, and its own last.
  *
  * The target of atomics has one job, whose peers are the lanes of rank 0. That is
- * how they come to share a word.
+ * how they can share a word.
  */
 #ifndef RKP_ENGINE_PEERS_H
 #define RKP_ENGINE_PEERS_H

@@ -26,13 +26,35 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 	};
 }
 
+/* The slots of the source and the sink are equally far apart. */
+static inline u32 rkp_cycle_stride(const struct rkp_lane *lane)
+{
+	return lane->layout.areas[RKP_SOURCE].stride;
+}
+
+/* As in perftest, each WR of a post list has its own slot of the cycle, and keeps it. */
 static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	struct rkp_request request = rkp_message_request(lane, ch, 0, 0, 1);
+	u32 cycle = lane->layout.cycle, slot = 0;
+	struct rkp_request request = rkp_message_request(lane, ch, 0, 0, cycle);
 
-	for (u32 i = 0; i < lane->nr_sends; i++)
+	for (u32 i = 0; i < lane->nr_sends; i++) {
 		rkp_send_prepare(lane->path, &lane->sends[i], &request, i + 1 == lane->nr_sends);
+		rkp_send_move(lane->path, &lane->sends[i], (int)(slot * rkp_cycle_stride(lane)));
+		slot = slot + 1 < cycle ? slot + 1 : 0;
+	}
 	lane->sends_aimed_at = ch;
+	lane->aimed_slot = 0;
+}
+
+static __always_inline void rkp_aim_at_next_slot(struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	u32 slot = ch->send_slot;
+
+	rkp_send_move(lane->path, lane->sends,
+		      (int)((slot - lane->aimed_slot) * rkp_cycle_stride(lane)));
+	lane->aimed_slot = slot;
+	ch->send_slot = slot + 1 < lane->layout.cycle ? slot + 1 : 0;
 }
 
 /* The request for a message, with its local slot in @slot. */
@@ -153,7 +175,7 @@ static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_ch
 		rkp_send_signal(&first[at * each - 1], rkp_id(RKP_ID_MESSAGES, ch->qp, cq_mod));
 	ch->unsignalled = cq_mod - (at - count);
 	if (ch->unsignalled && (ch->posted + count == ch->limit ||
-				ch->unsignalled + lane->spec.post_list > lane->spec.tx_depth)) {
+				ch->unsignalled + lane->spec.post_list > lane->depth)) {
 		rkp_send_signal(&first[count * each - 1],
 				rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
 		ch->unsignalled = 0;
@@ -209,6 +231,8 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	} else if (!(mode & RKP_MODE_ONE_QP) && unlikely(lane->sends_aimed_at != ch)) {
 		rkp_aim_sends(lane, ch);
 	}
+	if (!single && lane->steps_singly)
+		rkp_aim_at_next_slot(lane, ch);
 	if (mode & RKP_MODE_IMM)
 		rkp_number_sends(lane, ch, first, count, mode);
 	if (mode & RKP_MODE_WATCH)

@@ -44,7 +44,7 @@ static bool rkp_end_is_awaited(const struct rkp_lane *lane, const struct rkp_cha
 		return true;
 	return lane->layout.pattern == RKP_STREAM &&
 	       (ch->mail->issued == ch->limit ||
-		ch->unsignalled + lane->spec.post_list > lane->spec.tx_depth);
+		ch->unsignalled + lane->spec.post_list > lane->depth);
 }
 
 static void rkp_queue_work(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,

@@ -35,13 +35,20 @@ static void rkp_aim_receives(struct rkp_lane *lane, struct rkp_channel *ch, u32 
 	lane->recvs_aimed_at = ch;
 }
 
+/* Otherwise each WR of the batch keeps the slot that it was given. */
+static inline bool rkp_receives_rotate(const struct rkp_layout *layout)
+{
+	return layout->areas[layout->recv_area].slots > 1 &&
+	       (layout->cycle == 1 || layout->recv_area != RKP_SINK);
+}
+
 static noinline int rkp_post_receives(struct rkp_lane *lane, struct rkp_channel *ch)
 {
 	while (ch->spent) {
 		u32 count = min_t(u32, ch->spent, RKP_RECV_BATCH), first = RKP_RECV_BATCH - count;
 		int ret;
 
-		if (lane->layout.areas[lane->layout.recv_area].slots > 1)
+		if (rkp_receives_rotate(&lane->layout))
 			rkp_aim_receives(lane, ch, first);
 		else if (lane->recvs_aimed_at != ch)
 			rkp_aim_receives(lane, ch, 0);

@@ -166,7 +166,7 @@ static const struct rkp_field spec_fields[] = {
 		  RKP_RANGE(1, SZ_1G), .initial = SZ_1M),
 	PARAMETER(STAGE_SEND, stage_send, RKP_FLAG, "copy --sendmem, even if the NIC reaches it"),
 	PARAMETER(STAGE_RECV, stage_recv, RKP_FLAG, "and --recvmem"),
-	PARAMETER(NO_GPU, no_gpu, RKP_FLAG, "udmabuf and memfd, even where there is a GPU"),
+	PARAMETER(NO_GPU, no_gpu, RKP_FLAG, "use no GPU: a udmabuf stands in for device memory"),
 	PARAMETER(OPAQUE, opaque, RKP_FLAG, NULL),
 	PARAMETER(FIELDS, fields, RKP_LIST, NULL),
 	PARAMETER(FIRST_LAYOUT, first_layout, RKP_NUMBER, "the number of sendrecv's first layout"),

@@ -8,6 +8,7 @@
 #define RKP_MAX_QPS 8192
 #define RKP_MAX_LANES 32
 #define RKP_MAX_RANKS 1024
+#define RKP_DEFAULT_WARMUP 128 /* the most that the CLI chooses */
 #define RKP_NR_TESTS (RDMAKPERF_TEST_PIPELINE + 1)
 #define RKP_NR_MEMORIES (RDMAKPERF_MEMORY_SHARED + 1)
 
@@ -117,7 +118,7 @@ struct rkp_spec {
  * @attr: the parameter to change
  * @text: a static string
  * @wanted: with @limit, the amount that @text speaks of; else 0
- * @limit: the most that there is
+ * @limit: the most, or the least, that it may be
  */
 struct rkp_objection {
 	unsigned int attr;
@@ -270,6 +271,14 @@ static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
 static inline int rkp_object(struct rkp_objection *why, unsigned int attr, const char *text)
 {
 	*why = (struct rkp_objection){ .attr = attr, .text = text };
+	return -EINVAL;
+}
+
+/* Likewise, for an amount that is beyond a limit. */
+static inline int rkp_object_to_amount(struct rkp_objection *why, unsigned int attr,
+				       const char *text, u64 wanted, u64 limit)
+{
+	*why = (struct rkp_objection){ attr, text, wanted, limit };
 	return -EINVAL;
 }
 

@@ -5,6 +5,8 @@
 #define SOFTIRQ_BYTES (16ULL * SZ_1M)
 
 #define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+#define LIMIT(attr, text, wanted, limit) \
+	rkp_object_to_amount(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 /* Verbs have only these, and only on 64 bits. An add is a fetch-and-add. */
 bool rkp_has_native_atomic(const struct rkp_spec *spec)
@@ -119,9 +121,11 @@ static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec 
 		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
 	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
 	    bytes_touched(layout, spec) * spec->tx_depth > SOFTIRQ_BYTES / layout->qps)
-		return OBJECT(
+		return LIMIT(
 			TX_DEPTH,
-			"in softirq, which cannot pause, the CPU may fill, check, copy or map 16 MiB in flight at most");
+			"more bytes in flight on a QP than softirq, which cannot pause, may fill, check, copy or map",
+			bytes_touched(layout, spec) * spec->tx_depth,
+			(u32)SOFTIRQ_BYTES / layout->qps);
 	return 0;
 }
 
@@ -145,7 +149,9 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 	if (device && !caps->imports && !caps->stages)
 		return "the device cannot import a dma-buf, and only verbs can stage one";
 	if (device && !caps->device_memory)
-		return "there is no GPU, and no /dev/udmabuf that this user may open";
+		return spec->no_gpu ?
+			       "there is no /dev/udmabuf that this user may open" :
+			       "there is no GPU; with --no-gpu, a udmabuf in host memory stands in for one";
 	if (area->hidden && !area->staged && !(device && caps->imports))
 		return "the device cannot reach that memory, so it must be staged";
 	if (area->hidden && spec->poll == RDMAKPERF_POLL_SOFTIRQ)

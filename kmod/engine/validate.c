@@ -4,6 +4,10 @@
 #include "engine/peers.h"
 
 #define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+#define LIMIT(attr, text, wanted, limit) \
+	rkp_object_to_amount(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
+
+#define LEAST_INTERVAL_MS 50
 
 static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *why)
 {
@@ -16,17 +20,21 @@ static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *wh
 			continue;
 		value = rkp_field_get(field, spec);
 		if (value < field->min || value > rkp_field_max(field))
-			return rkp_object(why, rkp_field_attr(&rkp_spec_record, field),
-					  "a value is out of range");
+			return rkp_object_to_amount(why, rkp_field_attr(&rkp_spec_record, field),
+						    "a value is out of range", value,
+						    value < field->min ? field->min :
+									 rkp_field_max(field));
 	}
 	if (!is_power_of_2(spec->mtu))
 		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048, 4096 or 8192");
 	if (spec->iterations && spec->duration_ns)
 		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
 	if (spec->qps * spec->lanes > RKP_MAX_QPS)
-		return OBJECT(QPS, "all lanes together may have 8192 QPs");
-	if (spec->interval_ns && spec->interval_ns < 50ULL * NSEC_PER_MSEC)
-		return OBJECT(INTERVAL_NS, "an interval is 50 ms or more");
+		return LIMIT(QPS, "too many QPs in all lanes together",
+			     (u64)spec->qps * spec->lanes, RKP_MAX_QPS);
+	if (spec->interval_ns && spec->interval_ns < LEAST_INTERVAL_MS * NSEC_PER_MSEC)
+		return LIMIT(INTERVAL_NS, "too few milliseconds in an interval",
+			     (u32)spec->interval_ns / NSEC_PER_MSEC, LEAST_INTERVAL_MS);
 	return 0;
 }
 
@@ -42,9 +50,11 @@ static int validate_posting(const struct rkp_spec *spec, struct rkp_objection *w
 		return OBJECT(CQ_MOD,
 			      "this test waits for every completion, so it cannot skip any");
 	if (spec->post_list > spec->tx_depth)
-		return OBJECT(POST_LIST, "the post list is longer than the send depth");
+		return LIMIT(POST_LIST, "the post list is longer than the send depth",
+			     spec->post_list, spec->tx_depth);
 	if (spec->cq_mod > spec->tx_depth)
-		return OBJECT(CQ_MOD, "completions are further apart than the send depth");
+		return LIMIT(CQ_MOD, "completions are further apart than the send depth",
+			     spec->cq_mod, spec->tx_depth);
 	if (spec->test == RDMAKPERF_TEST_WRITE_LAT && !spec->size)
 		return OBJECT(SIZE, "write_lat watches the last byte, so it needs at least one");
 	return 0;
@@ -72,7 +82,8 @@ static int validate_flood(const struct rkp_spec *spec, struct rkp_objection *why
 	if (spec->rdma_cm && !spec->no_self)
 		return OBJECT(NO_SELF, "rdma_cm cannot connect a QP to itself");
 	if (rkp_peers_of(spec, 0) * spec->qps > RKP_MAX_QPS)
-		return OBJECT(QPS, "a lane may have 8192 QPs for all its peers together");
+		return LIMIT(QPS, "too many QPs in a lane, for all its peers together",
+			     (u64)rkp_peers_of(spec, 0) * spec->qps, RKP_MAX_QPS);
 	return 0;
 }
 
@@ -83,7 +94,7 @@ static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *
 	if (rkp_op_is_atomic(op) && spec->size != sizeof(u32) && spec->size != sizeof(u64))
 		return OBJECT(SIZE, "an atomic has 4 or 8 bytes");
 	if (rkp_op_is_atomic(op) && spec->bidirectional)
-		return OBJECT(BIDIRECTIONAL, "atomics work on one word, at the server");
+		return OBJECT(BIDIRECTIONAL, "atomics work only on the server's words");
 	if (spec->one_sided && spec->emulate)
 		return OBJECT(ONE_SIDED, "an emulated atomic needs the target's CPU");
 	if (op == RKP_OP_STREAM && !spec->size)
@@ -131,11 +142,13 @@ static int validate_datatype(const struct rkp_spec *spec, struct rkp_objection *
 			FIELDS,
 			"an element is up to 8 fields and 1 GiB, and their widths are powers of 2");
 	if (rkp_shape_bound(spec, room) > SZ_1G)
-		return OBJECT(SIZE, "a receive may span 1 GiB at most, with its gaps and guards");
+		return LIMIT(SIZE, "a receive spans too many bytes, with its gaps and guards",
+			     rkp_shape_bound(spec, room), SZ_1G);
 	if (spec->size % element.bytes || room % element.bytes)
 		return OBJECT(SIZE, "a message and its receive are whole elements");
 	if (room < spec->size)
-		return OBJECT(RECV_SIZE, "the receive is smaller than the message");
+		return LIMIT(RECV_SIZE, "the receive is smaller than the message", room,
+			     spec->size);
 	return 0;
 }
 
@@ -156,13 +169,16 @@ static int validate_staging(const struct rkp_spec *spec, struct rkp_objection *w
 static int validate_list(struct rkp_iov iov, u32 size, unsigned int attr, struct rkp_objection *why)
 {
 	if (iov.count && rkp_iov_bytes(&iov) != size)
-		return rkp_object(why, attr, "a list's entries must add up to the size");
+		return rkp_object_to_amount(why, attr, "a list's entries must add up to the size",
+					    rkp_iov_bytes(&iov), size);
 	for (u32 i = 0; i < iov.count && iov.stride; i++)
 		if (iov.lengths[i] > iov.stride)
-			return rkp_object(why, attr,
-					  "an entry of a list is longer than its stride");
+			return rkp_object_to_amount(why, attr,
+						    "an entry of a list is longer than its stride",
+						    iov.lengths[i], iov.stride);
 	if (rkp_iov_span(&iov, size) > SZ_1G)
-		return rkp_object(why, attr, "a list may span 1 GiB at most");
+		return rkp_object_to_amount(why, attr, "a list spans too many bytes",
+					    rkp_iov_span(&iov, size), SZ_1G);
 	return 0;
 }
 
@@ -192,14 +208,20 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why
 
 static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *why)
 {
+	u64 least_rate;
+
 	if (!spec->rate)
 		return 0;
 	if (rkp_spec_sleeps(spec))
 		return OBJECT(RATE, "a paced test watches the clock, so it must spin or yield");
 	if (spec->bidirectional)
 		return OBJECT(RATE, "a paced test cannot be bidirectional");
-	if (mul_u64_u64_div_u64(spec->timeout_ns, spec->rate, NSEC_PER_SEC) < 2ULL * spec->lanes)
-		return OBJECT(RATE, "at that rate, the wait between two messages would time out");
+	/* Each lane has two messages due within the time-out. */
+	least_rate =
+		1 + mul_u64_u64_div_u64(2ULL * spec->lanes * NSEC_PER_SEC - 1, 1, spec->timeout_ns);
+	if (spec->rate < least_rate)
+		return LIMIT(RATE, "at that rate, the wait between two messages would time out",
+			     spec->rate, least_rate);
 	return 0;
 }
 
@@ -218,11 +240,11 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_objection 
 		return OBJECT(INJECT, "only sendrecv and pipeline have gaps and guards to spoil");
 	if (spec->inject == RDMAKPERF_INJECT_PAYLOAD && !spec->size)
 		return OBJECT(INJECT, "an empty message has no payload to spoil");
-	if (op == RKP_OP_CSWAP && spec->lanes * spec->qps > 1)
+	if (op == RKP_OP_CSWAP && rkp_spec_contends(spec))
 		return OBJECT(INJECT, "a spoiled cswap that loses its race leaves no trace");
 	if (spec->iterations && spec->inject_at >= spec->iterations)
-		return OBJECT(INJECT_AT,
-			      "the message to spoil is past the last; they count from 0");
+		return LIMIT(INJECT_AT, "the message to spoil is past the last; they count from 0",
+			     spec->inject_at, spec->iterations - 1);
 	return 0;
 }
 

@@ -174,6 +174,25 @@ static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 	};
 }
 
+/*
+ * Wait for the connection that was started with @ret. The CM gives its QP every remote
+ * right, which can be taken back only now. An iWARP QP needs them for its own protocol.
+ */
+static int establish(struct rkp_path *path, u32 index, int ret)
+{
+	struct rkp_job *job = &path->job;
+	struct ib_qp_attr attr = {
+		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&job->layout)),
+	};
+
+	if (await(path, RDMAKPERF_STEP_CONNECT, ret, &path->cm.steps, ++path->cm.awaited))
+		return -ECANCELED;
+	if (job->layout.iwarp)
+		return 0;
+	ret = ib_modify_qp(path->qps[index], &attr, IB_QP_ACCESS_FLAGS);
+	return rkp_job_check(job, RDMAKPERF_STEP_CONNECT, ret);
+}
+
 static int connect_one(struct rkp_path *path, u32 index)
 {
 	const struct rkp_address *peer = &rkp_job_remote(&path->job, index)->address;
@@ -199,7 +218,7 @@ static int connect_one(struct rkp_path *path, u32 index)
 	param.private_data = &request;
 	param.private_data_len = sizeof(request);
 	ret = rdma_connect(cm->ids[index], &param);
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
+	return establish(path, index, ret);
 }
 
 static int accept_one(struct rkp_path *path, u32 index)
@@ -214,7 +233,7 @@ static int accept_one(struct rkp_path *path, u32 index)
 	rdma_lock_handler(cm->ids[index]);
 	ret = rdma_accept(cm->ids[index], &param);
 	rdma_unlock_handler(cm->ids[index]);
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
+	return establish(path, index, ret);
 }
 
 int rkp_cm_connect(struct rkp_path *path)

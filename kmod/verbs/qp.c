@@ -213,14 +213,12 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn, u32
 	int init = IB_QP_PKEY_INDEX | IB_QP_PORT | (ud ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS);
 	int rtr = ud ? 0 : IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
 	int rts = IB_QP_SQ_PSN;
+	u32 access = qp == path->registrar ? 0 : rkp_layout_qp_access(&job->layout);
 	struct ib_qp_attr attr = {
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
-		/* What the peer can reach is up to each MR. */
-		.qp_access_flags =
-			IB_ACCESS_REMOTE_WRITE | (rc ? IB_ACCESS_REMOTE_READ : 0) |
-			(rkp_layout_uses_atomics(&job->layout) ? IB_ACCESS_REMOTE_ATOMIC : 0),
+		.qp_access_flags = rkp_access_flags(access),
 		.ah_attr = *ah,
 		.path_mtu = ib_mtu_int_to_enum(job->spec.mtu),
 		.dest_qp_num = peer_qpn,

@@ -23,7 +23,9 @@ def test_instructions_for_each_message(program, test, client_most, server_most):
 
 @pytest.mark.parametrize("options, times", [("", 1), ("-q 3 -b --lanes 2 -t 7 -l 3 -r 5", 6)])
 def test_every_test_runs(cli, options, times):
-    for result in document(cli(f"run basic {NULL} -n 1001 {options}"))["results"]:
+    found = document(cli(f"run basic {NULL} -n 1001 {options}"))["results"]
+    assert len(found) == 10
+    for result in found:
         directions = 1 + result["spec"]["bidirectional"]
         assert result["messages"] == 1001 * times * directions
         if "imm" in result["test"]:
@@ -46,7 +48,17 @@ def test_counters_pass_32_bits(cli):
 def test_paced_messages_never_leave_early_and_are_not_halved(cli, test):
     [result] = document(cli(f"run {test} {NULL} --rate 2k -n 50 -q 2 --lanes 2"))["results"]
     assert (result["messages"], result["latency_kind"]) == (200, "from_due")
-    assert result["seconds"] >= 99 / 1000
+    assert result["seconds"] >= 100 / 1000
+
+
+@pytest.mark.parametrize("test", ["send_lat", "write_bw"])
+@pytest.mark.parametrize("length", ["-n 1", "-n 2", "-D 0.15"])
+def test_a_paced_run_never_reports_more_than_its_rate(cli, test, length):
+    [result] = document(cli(f"run {test} {NULL} --rate 10 {length}"))["results"]
+    assert result["messages_per_s"] <= 10 * (1 + 1e-9)
+    # Only a host so busy that a message misses its period makes a counted run any slower.
+    if "-n" in length and result["latency_ns"]["max"] < 0.05e9 and test == "send_lat":
+        assert result["messages_per_s"] == pytest.approx(10)
 
 
 def test_a_rate_that_cannot_be_kept_shows_in_the_latency(cli):
@@ -59,6 +71,7 @@ def test_a_rate_that_cannot_be_kept_shows_in_the_latency(cli):
 def test_intervals_add_up(cli):
     ended = cli(f"run send_lat,write_bw {NULL} -s 8 -D 0.3 --interval 50ms --rounds 2")
     found = document(ended)["results"]
+    assert len(found) == 2
     assert ended.stderr.count(" on null ") == sum(len(result["intervals"]) for result in found)
     for result in found:
         intervals = result["intervals"]

@@ -20,8 +20,8 @@ def test_atomics_are_native_where_verbs_have_them(guest):
 
 
 @one_kernel
-def test_lanes_and_qps_share_one_word(guest):
-    for options in ("", "--emulate -R"):
+def test_lanes_and_qps_on_one_word_and_on_their_own(guest):
+    for options in ("--shared-word", "--emulate -R"):
         for result in passing(guest, f"add_bw,fadd_bw,swap_bw,cswap_bw,cswap_lat {MIXED} --lanes 3 "
                                      f"-q 2 -n 25 --warmup 1 -t 4 {options}", 10):
             assert result["messages"] == 3 * 2 * 25
@@ -29,7 +29,8 @@ def test_lanes_and_qps_share_one_word(guest):
 
 @one_kernel
 def test_one_sided_atomics_leave_the_target_asleep(guest):
-    found = results(guest, "compare fadd_bw,swap_bw -s 4,8 --one-sided --rounds 1 -n 500")
+    found = results(guest, "compare fadd_bw,swap_bw -s 4,8 --one-sided --rounds 1 -n 500", 3)
+    assert len(found) == 8
     for result in found:
         native = (result["test"], result["size"]) == ("fadd_bw", 8)
         assert result["status"] == ("ok" if native else "unsupported")
@@ -38,7 +39,7 @@ def test_one_sided_atomics_leave_the_target_asleep(guest):
 
 @pytest.mark.parametrize("arguments, words", [
     ("fadd_lat -s 16", "4 or 8 bytes"),
-    ("add_bw -b", "one word"),
+    ("add_bw -b", "the server's words"),
     ("cswap_lat --one-sided --emulate", "needs the target's CPU"),
     ("flood_p -s 64", "move 8 bytes"),
     ("flood_put -s 12", "whole words"),
@@ -55,6 +56,18 @@ def test_one_sided_atomics_leave_the_target_asleep(guest):
 def test_what_makes_no_sense_is_refused(cli, arguments, words):
     ended = cli(f"run {arguments} --backend null")
     assert ended.status == 2 and words in ended.stderr
+
+
+@pytest.mark.parametrize("arguments, wanted, limit", [
+    ("send_bw -q 4097 --lanes 2", 8194, 8192), ("send_bw -t 4 -l 5", 5, 4),
+    ("send_bw -t 4 -Q 6", 6, 4), ("flood_put --ranks 4 -q 3000", 12000, 8192),
+    ("send_bw --iov 64,4k --iov-stride 1k", 4096, 1024), ("send_bw --iov 64,4k -s 100", 4160, 100),
+    ("send_bw --iov 8,8 --iov-stride 1G", 2**30 + 8, 2**30), ("pipeline -s 9 --recv-size 8", 8, 9),
+    ("send_lat --rate 3 --lanes 2 --timeout 1", 3, 4), ("send_bw --interval 20ms", 20, 50),
+    ("send_bw -n 5 --inject payload:7", 7, 4)])
+def test_a_refusal_about_a_limit_gives_both_numbers(cli, arguments, wanted, limit):
+    ended = cli(f"run {arguments} --backend null")
+    assert ended.status == 2 and f": {wanted}, and the limit is {limit}" in ended.stderr
 
 
 def test_tags_and_streams_eager_and_large(guest):
@@ -98,12 +111,14 @@ def test_a_rendezvous_moves_the_payload_once(guest, backend):
      "message 3 on QP 0: offset 32,"),
     ("tag_bw,stream_bw -s 100k --recv-data", "message 3 on QP 0: offset 51200,"),
     ("tag_bw,tag_lat --wildcard -s 8 --inject imm:3", "message 3 on QP 0: tag expected"),
-    ("fadd_lat,swap_bw,cswap_bw", "message 4 on QP 0: fetched value expected"),
-    ("add_bw,swap_bw -s 4 --lanes 2", "wrong final value of the word"),
+    ("fadd_lat,swap_bw,cswap_bw --shared-word", "message 4 on QP 0: fetched value expected"),
+    ("add_bw,swap_bw -s 4 --lanes 2", "wrong sum of the words' final values"),
     ("flood_put,flood_putnbi,flood_get,flood_getnbi -s 64", "message 3 on QP 0 with rank")])
 def test_an_injected_fault_is_found(guest, options, words):
     inject = "" if "--inject" in options else "--inject payload:3"
-    for result in results(guest, f"compare {options} {inject} --rounds 1 -n 6 --warmup 1", 1):
+    found = results(guest, f"compare {options} {inject} --rounds 1 -n 6 --warmup 1", 1)
+    assert len(found) == 2 * len(options.split()[0].split(","))
+    for result in found:
         assert result["status"] == "failed" and words in result["reason"]
 
 

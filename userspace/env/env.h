@@ -157,6 +157,14 @@ static inline void rkp_yield(void)
 	sched_yield();
 }
 
+static inline void rkp_yield_if_realtime(void)
+{
+	int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+
+	if (policy == SCHED_FIFO || policy == SCHED_RR)
+		sched_yield();
+}
+
 struct rkp_monitor {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;

@@ -72,6 +72,12 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 	send->last = last;
 }
 
+static __always_inline void rkp_send_move(struct rkp_path *path, struct rkp_send *send, int bytes)
+{
+	send->send.source = htole64(le64toh(send->send.source) + bytes);
+	send->send.sink = htole64(le64toh(send->send.sink) + bytes);
+}
+
 static inline void rkp_send_end_chain(struct rkp_send *send)
 {
 	send->last = true;

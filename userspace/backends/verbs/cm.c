@@ -206,15 +206,22 @@ static int accept_one(struct rkp_path *path, u32 index)
 		     &cm->steps, ++cm->awaited);
 }
 
-/* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
-static int shorten_rnr_timer(struct rkp_path *path, u32 index)
+/*
+ * Left alone, the CM asks a sender that found no receive to wait 655 ms, and gives the QP
+ * every remote right.
+ */
+static int adjust_qp(struct rkp_path *path, u32 index)
 {
-	struct ibv_qp_attr attr = { .min_rnr_timer = RKP_MIN_RNR_TIMER };
+	struct ibv_qp_attr attr = {
+		.min_rnr_timer = RKP_MIN_RNR_TIMER,
+		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&path->base.job.layout)),
+	};
+	int mask = IBV_QP_MIN_RNR_TIMER | IBV_QP_ACCESS_FLAGS;
 
 	if (path->context->device->transport_type == IBV_TRANSPORT_IWARP)
 		return 0;
 	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CONNECT,
-			     -abs(ibv_modify_qp(path->qps[index], &attr, IBV_QP_MIN_RNR_TIMER)));
+			     -abs(ibv_modify_qp(path->qps[index], &attr, mask)));
 }
 
 int rkp_cm_connect(struct rkp_path *path)
@@ -232,12 +239,12 @@ int rkp_cm_connect(struct rkp_path *path)
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		ret = ret					 ?:
 			      accept_one(path, cm->requested[i]) ?:
-			      shorten_rnr_timer(path, cm->requested[i]);
+								   adjust_qp(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
 		rkp_job_turn_to(job, i);
 		if (rkp_job_leads(job, i))
-			ret = connect_one(path, i) ?: shorten_rnr_timer(path, i);
+			ret = connect_one(path, i) ?: adjust_qp(path, i);
 	}
 	return ret;
 }

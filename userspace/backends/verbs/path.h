@@ -70,6 +70,13 @@ static __always_inline void rkp_send_prepare(struct rkp_path *path, struct rkp_s
 	}
 }
 
+static __always_inline void rkp_send_move(struct rkp_path *path, struct rkp_send *send, int bytes)
+{
+	send->sge.addr += bytes;
+	if (!path->ah)
+		send->wr.wr.rdma.remote_addr += bytes;
+}
+
 static inline void rkp_send_end_chain(struct rkp_send *send)
 {
 	send->wr.next = NULL;

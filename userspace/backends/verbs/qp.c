@@ -171,10 +171,7 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
-		/* What the peer can reach is up to each MR. */
-		.qp_access_flags =
-			IBV_ACCESS_REMOTE_WRITE | (rc ? IBV_ACCESS_REMOTE_READ : 0) |
-			(rkp_layout_uses_atomics(&job->layout) ? IBV_ACCESS_REMOTE_ATOMIC : 0),
+		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&job->layout)),
 		.ah_attr = *ah,
 		.path_mtu = IBV_MTU_256 + fls64(job->spec.mtu / 512),
 		.dest_qp_num = job->remote_qpns[index],
