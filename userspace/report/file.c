@@ -173,7 +173,7 @@ static FILE *create_temporary(const char *target)
 		return out;
 	/* Only root can give a file away, but a member of its group can keep the group. */
 	if (fchown(fileno(out), old.st_uid, old.st_gid) && fchown(fileno(out), -1, old.st_gid))
-		old.st_mode &= ~S_IWGRP;
+		old.st_mode &= ~0020;
 	fchmod(fileno(out), old.st_mode & ACCESSPERMS);
 	return out;
 }

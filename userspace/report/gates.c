@@ -72,6 +72,15 @@ static double ratio_of(struct json_object *document, struct json_object *result,
 	return rkp_json_get_double(comparison, "ratio");
 }
 
+/* A CPU time that is null does not apply to its result. The other figures always do. */
+static bool is_unmeasured(const struct rkp_gate *gate, double value)
+{
+	if (!is_in(gate, "/latency_ns/"))
+		return is_total(gate) && isnan(value);
+	/* An older file has 0 for a time that its clock could not measure. */
+	return isnan(value) || (!value && !is_in(gate, "/latency_ns/stdev"));
+}
+
 /* NAN if the gate is not for this result. Sets @doubt if it is, but cannot be judged. */
 static double figure_of(struct json_object *document, struct json_object *result,
 			const struct rkp_gate *gate, const char **doubt)
@@ -97,10 +106,7 @@ static double figure_of(struct json_object *document, struct json_object *result
 		value *= share_between_ranks(result);
 	if (is_in(gate, "/worst_interval/") && rkp_has_loopback(result))
 		*doubt = "its intervals include loopback; use --no-self";
-	else if (isnan(value) && (is_in(gate, "/latency_ns/") || is_total(gate)))
-		*doubt = UNMEASURED;
-	/* An older file has 0 for a time that its clock could not measure. */
-	else if (is_in(gate, "/latency_ns/") && !value && !is_in(gate, "/latency_ns/stdev"))
+	else if (is_unmeasured(gate, value))
 		*doubt = UNMEASURED;
 	return value;
 }

@@ -44,6 +44,7 @@ static void new_line(const struct printer *printer, int depth)
 		fprintf(printer->out, "\n%*s", 2 * depth, "");
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth. */
 static void print_value(const struct printer *printer, struct json_object *value, int depth)
 {
 	int inner = depth == COMPACT ? COMPACT : depth + 1;

@@ -137,6 +137,7 @@ struct json_object *rkp_unfold(struct json_object *value)
 	return rkp_must(json_tokener_parse(json_object_get_string(value)));
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the parser limits the depth. */
 static int shrink_members(struct rkp_shrinker *shrinker, struct json_object *object)
 {
 	json_object_object_foreach(object, key, member) {
@@ -200,3 +201,5 @@ int rkp_shrink(struct rkp_shrinker *shrinker, struct json_object **value)
 	*value = json_object_get(*slot);
 	return 0;
 }
+
+/* NOLINTEND(misc-no-recursion) */

@@ -49,13 +49,15 @@ struct rkp_text rkp_format_rate(double per_s)
 struct rkp_text rkp_format_ratio(double ratio)
 {
 	struct rkp_text result;
+	int exponent;
 
 	if (!isfinite(ratio) || ratio <= 0)
 		return (struct rkp_text){ "-" };
+	exponent = (int)floor(log10(ratio));
 	if (ratio < 1e-6 || ratio > 1e6)
 		snprintf(result.text, sizeof(result.text), "%.1e", ratio);
 	else
-		snprintf(result.text, sizeof(result.text), "%.*f",
-			 (int)fmax(2, 1 - floor(log10(ratio))), ratio);
+		snprintf(result.text, sizeof(result.text), "%.*f", ratio < 0.1 ? 1 - exponent : 2,
+			 ratio);
 	return result;
 }
