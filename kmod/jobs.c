@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cpu.h>
-#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/sched/task.h>
 
 #include "jobs.h"
+#include "thread.h"
 
 static unsigned int max_memory_mb;
 module_param(max_memory_mb, uint, 0644);
@@ -20,8 +18,7 @@ struct entry {
 	struct rkp_path path;
 	struct list_head node;
 	struct rkp_owner owner;
-	struct task_struct *thread;
-	struct completion ended;
+	struct rkp_thread thread;
 	struct work_struct reap;
 	u64 memory;
 	u32 id;
@@ -46,13 +43,9 @@ static void notify_owner(struct rkp_job *job)
 		entry->owner.notify(&entry->owner, entry->id);
 }
 
-static int job_thread(void *data)
+static void job_thread(struct rkp_thread *thread)
 {
-	struct entry *entry = data;
-
-	rkp_job_main(&entry->path.job);
-	complete(&entry->ended);
-	return 0;
+	rkp_job_main(&container_of(thread, struct entry, thread)->path.job);
 }
 
 static void free_entry(struct entry *entry)
@@ -75,17 +68,12 @@ static void refund(struct entry *entry)
 	total_memory -= entry->memory;
 }
 
-/*
- * kthread_stop() would cut short the interruptible waits in a driver's teardown,
- * so it comes last. It then only ensures that the thread has left this module.
- */
 static void reap(struct work_struct *work)
 {
 	struct entry *entry = container_of(work, struct entry, reap);
 
-	wait_for_completion(&entry->ended);
-	kthread_stop(entry->thread);
-	put_task_struct(entry->thread);
+	rkp_thread_join(&entry->thread);
+	rkp_thread_destroy(&entry->thread);
 
 	mutex_lock(&jobs_lock);
 	list_del(&entry->node);
@@ -115,72 +103,92 @@ static u64 memory_limit(void)
 	return (u64)READ_ONCE(max_memory_mb) * SZ_1M ?: (u64)totalram_pages() * (PAGE_SIZE / 4);
 }
 
-static bool start_on_cpu(struct task_struct *thread, unsigned int cpu)
+/* Of the CPUs that the caller may use, the first with the fewest jobs. */
+static unsigned int choose_cpu(void)
 {
-	bool online;
+	unsigned int best = raw_smp_processor_id(), fewest = UINT_MAX, cpu;
 
-	cpus_read_lock();
-	online = cpu_online(cpu);
-	if (online) {
-		kthread_bind(thread, cpu);
-		wake_up_process(thread);
+	lockdep_assert_held(&jobs_lock);
+	for_each_cpu_and(cpu, &current->cpus_mask, cpu_active_mask)
+	{
+		unsigned int count = 0;
+		struct entry *entry;
+
+		list_for_each_entry(entry, &jobs, node)
+			if (!entry->closed && entry->thread.cpu == cpu)
+				count++;
+		if (count < fewest) {
+			fewest = count;
+			best = cpu;
+		}
 	}
-	cpus_read_unlock();
-	return online;
+	return best;
 }
 
-static int launch(struct entry *entry)
+/* Counts the job against the limits, before anything large is pinned or allocated. */
+static int reserve(struct entry *entry)
 {
-	unsigned int cpu = entry->path.job.place.cpu;
-	struct task_struct *thread;
+	int ret = 0;
 
-	if (cpu >= nr_cpu_ids || !cpu_online(cpu))
-		return -ENXIO;
-	thread = kthread_create_on_node(job_thread, entry, cpu_to_node(cpu), "rdmakperf/%u",
-					entry->id);
-	if (IS_ERR(thread))
-		return PTR_ERR(thread);
-	entry->thread = get_task_struct(thread);
-	if (start_on_cpu(thread, cpu))
-		return 0;
-	kthread_stop(thread);
-	put_task_struct(thread);
-	return -ENXIO;
-}
-
-static int admit(struct entry *entry, u32 *id)
-{
-	int ret;
-
+	entry->memory = rkp_layout_memory(&entry->path.job.layout);
 	mutex_lock(&jobs_lock);
-	entry->id = ++last_id;
-	if (nr_jobs == RKP_MAX_JOBS)
+	if (nr_jobs == RKP_MAX_JOBS) {
 		ret = -EMFILE;
-	else if (total_memory + entry->memory > memory_limit())
+	} else if (total_memory + entry->memory > memory_limit()) {
 		ret = -EDQUOT;
-	else
-		ret = launch(entry);
-	if (!ret) {
-		list_add(&entry->node, &jobs);
+	} else {
+		entry->id = ++last_id;
 		nr_jobs++;
 		total_memory += entry->memory;
-		*id = entry->id;
 	}
 	mutex_unlock(&jobs_lock);
 	return ret;
 }
 
+/* After a success, another thread of the owner may close and free @entry at any time. */
+static int launch(struct entry *entry)
+{
+	struct rkp_place *place = &entry->path.job.place;
+	int node = NUMA_NO_NODE;
+	int ret;
+
+	if (place->cpu != RKP_ANY_CPU) {
+		if (place->cpu >= nr_cpu_ids || !cpu_online(place->cpu))
+			return -ENXIO;
+		node = cpu_to_node(place->cpu);
+	}
+	ret = rkp_thread_create(&entry->thread, job_thread, node, entry->id);
+	if (ret)
+		return ret;
+
+	mutex_lock(&jobs_lock);
+	if (place->cpu == RKP_ANY_CPU)
+		place->cpu = choose_cpu();
+	ret = rkp_thread_wake(&entry->thread, place->cpu);
+	if (!ret)
+		list_add(&entry->node, &jobs);
+	mutex_unlock(&jobs_lock);
+	if (ret)
+		rkp_thread_destroy(&entry->thread);
+	return ret;
+}
+
 int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
 {
+	int ret;
+
 	*caps = rkp_null_caps;
-	return place->null_path ? 0 : rkp_device_caps(place->device, net, caps);
+	ret = place->null_path ? 0 : rkp_device_caps(place->device, net, caps);
+	caps->max_jobs = RKP_MAX_JOBS;
+	caps->max_memory = memory_limit();
+	return ret;
 }
 
 /**
  * rkp_jobs_open() - create a job and start its thread
  * @owner: copied; its socket, and so its namespace, is held for the job's life
  * @spec: the test
- * @place: where to run it, and any memory of the calling task that it is to use
+ * @place: where to run it, perhaps on RKP_ANY_CPU, and any memory of the calling task that it is to use
  * @id: the new job
  * @why: set with -EINVAL and -EOPNOTSUPP
  *
@@ -204,21 +212,34 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	sock_hold(owner->sock);
 	entry->owner = *owner;
 	entry->path.net = sock_net(owner->sock);
-	init_completion(&entry->ended);
 	INIT_WORK(&entry->reap, reap);
 
 	job = &entry->path.job;
 	job->transport = place->null_path ? &rkp_null_transport : &rkp_verbs_transport;
 	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, why);
-	for (int i = RKP_SOURCE; i <= RKP_SINK && !ret; i++)
-		ret = rkp_foreign_take(&entry->path.buffers[i].foreign, job, i, why);
-	if (!ret) {
-		entry->memory = rkp_layout_memory(&job->layout);
-		ret = admit(entry, id);
-	}
 	if (ret)
-		free_entry(entry);
+		goto free;
+	ret = reserve(entry);
+	if (ret)
+		goto free;
+	for (int i = RKP_SOURCE; i <= RKP_SINK; i++) {
+		ret = rkp_foreign_take(&entry->path.buffers[i].foreign, job, i, why);
+		if (ret)
+			goto refund;
+	}
+	*id = entry->id;
+	ret = launch(entry);
+	if (ret)
+		goto refund;
+	return 0;
+
+refund:
+	mutex_lock(&jobs_lock);
+	refund(entry);
+	mutex_unlock(&jobs_lock);
+free:
+	free_entry(entry);
 	return ret;
 }
 
@@ -238,6 +259,11 @@ struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id)
 void rkp_jobs_put(struct rkp_job *job)
 {
 	mutex_unlock(&jobs_lock);
+}
+
+bool rkp_jobs_was_moved(struct rkp_job *job)
+{
+	return rkp_thread_was_moved(&container_of(job, struct entry, path.job)->thread);
 }
 
 int rkp_jobs_close(const struct sock *owner, u32 id)

@@ -9,6 +9,9 @@
 
 #define RKP_MAX_JOBS 128
 
+/* As the CPU of a place, it leaves the choice to the module. */
+#define RKP_ANY_CPU U32_MAX
+
 /**
  * struct rkp_owner - who a job belongs to
  * @sock: the socket itself, because its port id can be reused once it closes
@@ -32,6 +35,7 @@ void rkp_jobs_close_orphans(void);
 
 /* A job that was found is the caller's alone until rkp_jobs_put(). */
 struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id);
+bool rkp_jobs_was_moved(struct rkp_job *job);
 void rkp_jobs_put(struct rkp_job *job);
 
 #endif /* RKP_JOBS_H */

@@ -104,6 +104,16 @@ static int refuse_open(struct genl_info *info, const struct rkp_objection *why, 
 	return ret;
 }
 
+/* A job that names no CPU may have to share one, so it spins only if it is told to. */
+static void default_cpu(struct genl_info *info, struct rkp_spec *spec, struct rkp_place *place)
+{
+	if (nla_find_nested(info->attrs[RDMAKPERF_A_JOB_PLACE], RDMAKPERF_A_PLACE_CPU))
+		return;
+	place->cpu = RKP_ANY_CPU;
+	if (!nla_find_nested(info->attrs[RDMAKPERF_A_JOB_SPEC], RDMAKPERF_A_SPEC_POLL))
+		spec->poll = RDMAKPERF_POLL_YIELD;
+}
+
 static int job_open(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rkp_owner owner = { NETLINK_CB(skb).sk, info->snd_portid, notify };
@@ -122,6 +132,7 @@ static int job_open(struct sk_buff *skb, struct genl_info *info)
 		return -ENOMEM;
 	rkp_attrs_parse(&rkp_spec_record, info->attrs[RDMAKPERF_A_JOB_SPEC], spec);
 	rkp_attrs_parse(&rkp_place_record, info->attrs[RDMAKPERF_A_JOB_PLACE], &place);
+	default_cpu(info, spec, &place);
 	ret = rkp_jobs_open(&owner, spec, &place, &id, &why);
 	rkp_free(spec);
 	if (ret)
@@ -202,6 +213,8 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 	size_t size = STATUS_SIZE;
 
 	rkp_job_status(job, &status);
+	if (status.state == RDMAKPERF_STATE_DONE && rkp_jobs_was_moved(job))
+		return refuse(info, NULL, "the job's thread was moved off its CPU", -ENXIO);
 	if (status.state == RDMAKPERF_STATE_OPEN)
 		size += job->layout.qps * sizeof(u32);
 	reply = new_reply(info, size);

@@ -248,6 +248,7 @@ static void defaults(struct kunit *test)
 		.mtu = 1024,
 		.hop_limit = 64,
 		.outs = 1,
+		.poll = RDMAKPERF_POLL_YIELD,
 		.qp_timeout = 14,
 		.retry_count = 6,
 		.lanes = 1,
@@ -259,7 +260,9 @@ static void defaults(struct kunit *test)
 		.pipeline_buffers = 4,
 		.pipeline_buffer_size = SZ_1M,
 	};
-	static const struct rkp_place place = { .device = RIG_DEVICE, .port = 1 };
+	struct rkp_place place = { .device = RIG_DEVICE,
+				   .port = 1,
+				   .cpu = cpumask_first(current->cpus_ptr) };
 	struct rig *rig = test->priv;
 	struct rkp_job *job;
 
@@ -269,6 +272,27 @@ static void defaults(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, &job->spec, &spec, sizeof(spec));
 	KUNIT_EXPECT_MEMEQ(test, &job->place, &place, sizeof(place));
 	rkp_jobs_put(job);
+}
+
+static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	unsigned int cpu;
+
+	KUNIT_ASSERT_GT(test, num_online_cpus(), 1);
+	for (int pass = 0; pass < 2; pass++) {
+		for_each_online_cpu(cpu)
+		{
+			struct rkp_job *job;
+
+			KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
+			job = rkp_jobs_get(rig->client->socket->sk,
+					   nla_get_u32(rig->client->reply[JOB(ID)]));
+			KUNIT_ASSERT_NOT_NULL(test, job);
+			KUNIT_EXPECT_EQ(test, job->place.cpu, cpu);
+			rkp_jobs_put(job);
+		}
+	}
 }
 
 static void device_capabilities(struct kunit *test)
@@ -281,6 +305,7 @@ static void device_capabilities(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, client_call(rig->client), 0);
 	rkp_attrs_parse(&rkp_caps_record, rig->client->reply[JOB(CAPS)], &caps);
 	KUNIT_EXPECT_EQ(test, caps.iwarp, 0);
+	KUNIT_EXPECT_EQ(test, caps.max_jobs, RKP_MAX_JOBS);
 	KUNIT_EXPECT_EQ(test, caps.max_qps, MOCK_MAX_QPS);
 	KUNIT_EXPECT_EQ(test, caps.max_depth, MOCK_MAX_DEPTH);
 	KUNIT_EXPECT_EQ(test, caps.max_cqe, MOCK_MAX_CQE);
@@ -454,6 +479,7 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(ranges, input_gen_params),
 				     KUNIT_CASE(refusals_name_the_attribute),
 				     KUNIT_CASE(an_absent_attribute_blames_its_nest),
 				     KUNIT_CASE(defaults),
+				     KUNIT_CASE(jobs_that_name_no_cpu_spread_out),
 				     KUNIT_CASE(device_capabilities),
 				     KUNIT_CASE(a_list_is_as_long_as_it_is_sent),
 				     KUNIT_CASE(one_number_per_qp),

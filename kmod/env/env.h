@@ -24,8 +24,8 @@
 
 #include "compat.h"
 
-/* A job that finds no memory fails. It never wakes the OOM killer. */
-#define RKP_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+/* A job that finds no memory fails. It never wakes the OOM killer, nor its cgroup's. */
+#define RKP_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 static inline void *rkp_calloc(size_t count, size_t size)
 {

@@ -93,8 +93,6 @@ static void open_job(struct job *job, int rank, const char *device, int gid_inde
 	nla_put_u64(message, RDMAKPERF_A_SPEC_ITERATIONS, ROUND_TRIPS);
 	nla_put_u32(message, RDMAKPERF_A_SPEC_TX_DEPTH, 16);
 	nla_put_u32(message, RDMAKPERF_A_SPEC_RX_DEPTH, 16);
-	/* Both jobs are on CPU 0, so neither may spin. */
-	nla_put_u32(message, RDMAKPERF_A_SPEC_POLL, RDMAKPERF_POLL_EVENT);
 	nla_nest_end(message, nest);
 
 	nest = nla_nest_start(message, RDMAKPERF_A_JOB_PLACE | NLA_F_NESTED);

@@ -4,6 +4,7 @@
 
 #include "backends/kernel/netlink.h"
 #include "backends/gaps.h"
+#include "engine/messages.h"
 
 /* The QP numbers are by far the largest part of any message. */
 #define MESSAGE_SIZE (RKP_MAX_QPS * sizeof(u32) + 4096)
@@ -16,6 +17,11 @@ struct call {
 	int error;
 };
 
+static bool is_shortage(int error)
+{
+	return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS;
+}
+
 int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem)
 {
 	int ret, on = 1;
@@ -23,10 +29,13 @@ int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem)
 	netlink->socket = rkp_must(nl_socket_alloc());
 	ret = genl_connect(netlink->socket);
 	if (ret < 0)
-		return rkp_problem(problem, RKP_UNSUPPORTED, "cannot use generic netlink: %s",
-				   nl_geterror(ret));
+		return rkp_problem(problem, is_shortage(errno) ? RKP_ERROR : RKP_UNSUPPORTED,
+				   "cannot use generic netlink: %m");
 	/* Asked for a family that it lacks, the kernel loads the module that has it. */
 	netlink->family = genl_ctrl_resolve(netlink->socket, RDMAKPERF_FAMILY_NAME);
+	if (netlink->family < 0 && netlink->family != -NLE_OBJ_NOTFOUND)
+		return rkp_problem(problem, RKP_ERROR, "cannot look for the rdmakperf module: %s",
+				   nl_geterror(netlink->family));
 	if (netlink->family < 0)
 		return rkp_problem(problem, RKP_UNSUPPORTED,
 				   "the rdmakperf module is not loaded, and the kernel could not "
@@ -123,17 +132,21 @@ int rkp_netlink_call(struct rkp_netlink *netlink, struct nl_msg *request, rkp_re
 	return -EIO;
 }
 
-/* Defaults are left out, as an older module refuses any attribute that it does not know. */
+/*
+ * Defaults are left out, as an older module refuses any attribute that it does not know.
+ * The CPU never is, or the module would choose one.
+ */
 void rkp_netlink_put_record(struct nl_msg *request, int type, const struct rkp_record *record,
 			    const void *object)
 {
+	const struct rkp_field *cpu = &rkp_place_record.fields[RDMAKPERF_A_PLACE_CPU];
 	struct nlattr *nest = nla_nest_start(request, type | NLA_F_NESTED);
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, record) {
 		const void *member = object + field->offset;
 
-		if (rkp_field_is_default(field, object))
+		if (rkp_field_is_default(field, object) && field != cpu)
 			continue;
 		nla_put(request, (int)rkp_field_attr(record, field),
 			field->kind == RKP_NAME ? (int)strlen(member) + 1 : field->width, member);

@@ -102,7 +102,8 @@ static void outrank_jobs(void)
 
 	CPU_ZERO(&cpus);
 	CPU_SET(lab_place(0).cpu, &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) || sched_setscheduler(0, SCHED_FIFO, &lowest))
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) ||
+	    sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest))
 		err(1, "scheduling");
 }
 

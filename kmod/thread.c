@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
+#include <linux/kthread.h>
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+#include <uapi/linux/sched/types.h>
+
+#include "thread.h"
+
+static int thread_main(void *data)
+{
+	struct rkp_thread *thread = data;
+	/* A kernel thread's allocations are not charged to the cgroup that it is in. */
+	struct mem_cgroup *old = set_active_memcg(thread->memcg);
+
+	/* From Linux 6.14, an unbound kthread resets its affinity when it first wakes. */
+	set_cpus_allowed_ptr(current, cpumask_of(thread->cpu));
+	thread->function(thread);
+	set_active_memcg(old);
+	complete(&thread->ended);
+	return 0;
+}
+
+static int inherit_cgroups(struct task_struct *task)
+{
+#ifdef CONFIG_CGROUPS
+	/* A migration holds up every fork, and may wait for an RCU grace period. */
+	if (rcu_access_pointer(task->cgroups) == rcu_access_pointer(current->cgroups))
+		return 0;
+#endif
+	return cgroup_attach_task_all(current, task);
+}
+
+/* By the rules of sched_fork(). A deadline task's bandwidth is not passed on. */
+static int inherit_priority(struct task_struct *task)
+{
+	struct sched_attr attr = {
+		.sched_policy = current->policy,
+		.sched_priority = current->rt_priority,
+		.sched_nice = task_nice(current),
+	};
+	bool reset = current->sched_reset_on_fork;
+
+	if (attr.sched_policy == SCHED_DEADLINE || (reset && attr.sched_priority))
+		attr = (struct sched_attr){ .sched_policy = SCHED_NORMAL };
+	else if (reset)
+		attr.sched_nice = max(attr.sched_nice, 0);
+	return sched_setattr_nocheck(task, &attr);
+}
+
+/**
+ * rkp_thread_create() - create a thread with the caller's cgroups, policy and priority
+ * @thread: to be filled in
+ * @function: what it runs after rkp_thread_wake()
+ * @node: for its stack, or NUMA_NO_NODE
+ * @id: for its name
+ *
+ * Return: 0, after which it needs rkp_thread_destroy(), or a negative errno.
+ */
+int rkp_thread_create(struct rkp_thread *thread, void (*function)(struct rkp_thread *thread),
+		      int node, u32 id)
+{
+	struct task_struct *task;
+	int ret;
+
+	task = kthread_create_on_node(thread_main, thread, node, "rdmakperf/%u", id);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	thread->task = get_task_struct(task);
+	thread->memcg = get_mem_cgroup_from_mm(current->mm);
+	thread->function = function;
+	init_completion(&thread->ended);
+
+	ret = inherit_cgroups(task);
+	if (ret)
+		goto destroy;
+	ret = inherit_priority(task);
+	if (ret)
+		goto destroy;
+	return 0;
+
+destroy:
+	rkp_thread_destroy(thread);
+	return ret;
+}
+
+/*
+ * Returns -ENXIO if @cpu is not online. kthread_bind() would set PF_NO_SETAFFINITY,
+ * with which every later migration of the caller's cgroup to a cpuset fails.
+ */
+int rkp_thread_wake(struct rkp_thread *thread, unsigned int cpu)
+{
+	if (set_cpus_allowed_ptr(thread->task, cpumask_of(cpu)))
+		return -ENXIO;
+	thread->cpu = cpu;
+	wake_up_process(thread->task);
+	return 0;
+}
+
+/* By CPU hotplug, a cpuset or sched_setaffinity(). */
+bool rkp_thread_was_moved(const struct rkp_thread *thread)
+{
+	return !cpumask_equal(&thread->task->cpus_mask, cpumask_of(thread->cpu));
+}
+
+/* Waits until a thread that was woken has returned from its function. */
+void rkp_thread_join(struct rkp_thread *thread)
+{
+	wait_for_completion(&thread->ended);
+}
+
+/*
+ * For a thread that was never woken, or has been joined: kthread_stop() would cut short
+ * the interruptible waits in a driver's teardown. It ensures that the thread has left
+ * this module.
+ */
+void rkp_thread_destroy(struct rkp_thread *thread)
+{
+	kthread_stop(thread->task);
+	put_task_struct(thread->task);
+	mem_cgroup_put(thread->memcg);
+}
