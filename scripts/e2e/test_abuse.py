@@ -325,15 +325,18 @@ def test_a_listener_holds_nothing_up(lab: Lab, removal: str,
     assert owner.wait().stdout.split() == ["open", ending]
 
 
-def test_random_requests_get_errors(lab: Lab) -> None:
+@pytest.mark.parametrize("seed, messages", [
+    (1, 1500), pytest.param(2, 6000, marks=pytest.mark.slow)])
+def test_random_requests_get_errors(lab: Lab, seed: int,
+                                    messages: int) -> None:
     lab.guest.check(f"echo 32 >{MAX_MEMORY}")
-    threads = lab.guest.check(f"{ABUSE} storm 1 1500", timeout=300)
+    threads = lab.guest.check(f"{ABUSE} storm {seed} {messages}", timeout=300)
     assert len(threads.splitlines()) == 3
     for thread in threads.splitlines():
         tally = {name: int(count) for name, count
                  in (word.split("=") for word in thread.split())}
         assert min(tally.values()) > 0, thread
-        assert tally["refused"] > 200, thread
+        assert tally["refused"] > max(200, messages // 8), thread
 
 
 @pytest.mark.slow
@@ -414,15 +417,12 @@ def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
 def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
                                            rank: int,
                                            own_steps: set[str]) -> None:
-    # Twice, as a page table or a tree node that one try needs and the next
-    # does not can make a sweep skip an allocation.
-    sweep = f"{ABUSE} starve-thread {connection} {rank}"
-    endings = starved.guest.check(f"{sweep} && {sweep}", 900).splitlines()
+    endings = starved.guest.check(
+        f"{ABUSE} starve-thread {connection} {rank}", 900).splitlines()
     print(Counter(endings))
     errors = [line.split() for line in endings if line != "done"]
     assert {cause for cause, _, _ in errors} <= {"system", "cm"}
-    assert {step for _, step, code in errors
-            if code in ("ENOMEM", "ENOBUFS")} >= {
+    assert {step for _, step, code in errors if code == "ENOMEM"} >= {
         "alloc_pd", "create_cq", "alloc_memory", "create_qp",
         "register_memory", *own_steps}
     assert endings[-1] == "done"

@@ -7,10 +7,8 @@ import pytest
 
 from product import (SLACK, assert_idle, await_traffic, complaints, document, each_backend,
                      one_kernel)
+from test_sharing import AS_NOBODY
 
-# The checkout may be in a directory that only its owner can enter.
-AS_NOBODY = ("cp -n $(command -v rdmakperf) /tmp/; "
-             "exec setpriv --reuid 65534 --regid 65534 --clear-groups /tmp/rdmakperf")
 RELOAD = "insmod $RDMAKPERF_KO"
 
 
@@ -84,14 +82,6 @@ def test_without_the_module(guest):
 
 def test_without_the_privilege(guest):
     assert_only_user_figures(guest, AS_NOBODY, "run as root")
-
-
-@one_kernel
-def test_a_low_memlock_limit(guest):
-    ended = guest.run(f"ulimit -l 64; {AS_NOBODY} run write_bw,send_bw --backend verbs -s 1M")
-    assert (ended.status, ended.stdout) == (3, "")
-    assert "is 64 KiB" in ended.stderr and "ulimit -l" in ended.stderr
-    assert ended.stderr.count("\n") == 1
 
 
 @one_kernel

@@ -35,7 +35,8 @@ def check_flood(result, ranks, each):
     own = 0 if result["spec"]["no_self"] else each
     counts = [[own if a == b else each for b in range(ranks)] for a in range(ranks)]
     assert result["matrix"]["messages"] == counts
-    assert result["messages"] == sum(map(sum, counts))
+    assert result["messages"] == each * ranks * (ranks - 1)
+    assert result.get("loopback", {}).get("messages", 0) == own * ranks
     assert [end["rank"] for end in result["endpoints"]] == list(range(ranks))
     slowest = max(end["seconds"] for end in result["endpoints"])
     assert result["seconds"] == slowest or len(result["rounds"]) > 1
@@ -87,7 +88,9 @@ def await_job(pid, environment=""):
 @pytest.mark.parametrize("ranks, options", [(2, ""), (3, "--no-self"), (16, ""), (70, "")])
 def test_threads_flood_each_other(cli, ranks, options):
     line = f"run {FLOODS} {NULL} --ranks {ranks} {options} --lanes 2 -q 2 -n 3 --rounds 2"
-    for result in document(cli(line))["results"]:
+    found = document(cli(line))["results"]
+    assert len(found) == 6
+    for result in found:
         check_flood(result, ranks, 24)
 
 
@@ -99,7 +102,7 @@ def test_threads_spread_over_the_cpus_and_yield_if_those_are_few(cli):
 
 
 def test_only_a_flood_runs_on_many_ranks(cli):
-    found = document(cli(f"run send_lat,flood_p {NULL} --ranks 3 -n 1"))["results"]
+    found = document(cli(f"run send_lat,flood_p {NULL} --ranks 3 -n 1"), 3)["results"]
     assert [result["status"] for result in found] == ["unsupported", "ok"]
 
 
@@ -250,8 +253,10 @@ def test_16_ranks_of_4_lanes(guest, tests, count):
 
 @one_kernel
 def test_wrong_data_names_the_pair(guest):
-    for result in results(guest, f"compare flood_put,flood_get {WORLDS} --rounds 1 --ranks 3 "
-                                 "-s 64 -n 3 --warmup 1 --inject payload:1", 1):
+    found = results(guest, f"compare flood_put,flood_get {WORLDS} --rounds 1 --ranks 3 "
+                           "-s 64 -n 3 --warmup 1 --inject payload:1", 1)
+    assert len(found) == 6
+    for result in found:
         error = result["error"]
         assert result["status"] == "failed" and error["rank"] != error["peer_rank"]
         assert re.match(rf"rank {error['rank']}: .* with rank {error['peer_rank']}",

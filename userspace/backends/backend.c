@@ -37,9 +37,17 @@ int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outc
 	char name[RKP_NAME_SIZE];
 
 	rkp_problem(problem, outcome, "%s", why->text);
-	if (why->wanted)
+	if (why->wanted || why->limit)
 		rkp_problem_add(problem, ": %llu, and the limit is %llu", why->wanted, why->limit);
 	if (field->help)
 		rkp_problem_add(problem, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
 	return -1;
+}
+
+/* Returns -1. */
+int rkp_cpu_lost(u32 cpu, struct rkp_problem *problem)
+{
+	return rkp_problem(problem, RKP_ERROR,
+			   "CPU %u went offline, or was taken from this process, during the run",
+			   cpu);
 }

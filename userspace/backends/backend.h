@@ -31,6 +31,7 @@ struct rkp_handle {
 struct rkp_backend {
 	const char *name;
 	bool null_path; /* needs no device, and moves nothing */
+	bool in_kernel; /* its jobs are the module's */
 	int (*probe)(const struct rkp_place *place, struct rkp_caps *caps,
 		     struct rkp_problem *problem);
 	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
@@ -64,9 +65,9 @@ extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_hbldv
 extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 
 const struct rkp_backend *rkp_find_backend(const char *name);
-bool rkp_hbldv_has_card(void);
 int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outcome,
 			  struct rkp_problem *problem);
+int rkp_cpu_lost(u32 cpu, struct rkp_problem *problem);
 const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size);
 
 #endif /* RKP_BACKENDS_BACKEND_H */

@@ -4,6 +4,7 @@
 
 #include "backends/thread.h"
 #include "interrupt.h"
+#include "ram.h"
 
 static void notify(struct rkp_job *job)
 {
@@ -17,17 +18,21 @@ static void *job_thread(void *job)
 	return NULL;
 }
 
-/* Registration pins every page, so too much would end in the OOM killer, not in an error. */
+/*
+ * Registration pins every page, so too much would end in the OOM killer, not in an error.
+ * Rank 0 has checked this already, but a server cannot rely on its client.
+ */
 static int check_memory(const struct rkp_job *job, struct rkp_problem *problem)
 {
-	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3;
 	u64 wanted = rkp_layout_memory(&job->layout) * rkp_lanes_of(&job->spec, job->place.rank);
+	u64 limit = rkp_read_ram().total / 3;
 
 	if (wanted <= limit)
 		return 0;
-	return rkp_problem(problem, RKP_UNSUPPORTED,
-			   "one end needs %llu MiB, and may have a third of RAM, %llu MiB",
-			   wanted / SZ_1M, limit / SZ_1M);
+	return rkp_problem(problem, RKP_ERROR,
+			   "one rank needs %llu MiB, and may have a third of RAM or of its "
+			   "cgroup's memory limit, %llu MiB",
+			   DIV_ROUND_UP(wanted, SZ_1M), limit / SZ_1M);
 }
 
 static int start_thread(struct rkp_thread_job *self, struct rkp_problem *problem)
@@ -41,6 +46,8 @@ static int start_thread(struct rkp_thread_job *self, struct rkp_problem *problem
 	if (!ret)
 		return 0;
 	close(self->handle.fd);
+	if (ret == -EINVAL)
+		return rkp_cpu_lost(self->job.place.cpu, problem);
 	return rkp_problem(problem, RKP_ERROR, "cannot start a thread on CPU %u: %s",
 			   self->job.place.cpu, strerror(-ret));
 }
@@ -89,6 +96,15 @@ int rkp_thread_stop(struct rkp_handle *handle)
 	return 0;
 }
 
+/* A thread whose CPU goes away runs on, elsewhere and unpinned. */
+static bool was_moved(const struct rkp_thread_job *self)
+{
+	cpu_set_t cpus;
+
+	return !pthread_getaffinity_np(self->thread, sizeof(cpus), &cpus) &&
+	       (CPU_COUNT(&cpus) != 1 || !CPU_ISSET(self->job.place.cpu, &cpus));
+}
+
 int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
 {
 	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
@@ -102,6 +118,9 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, stru
 	} else if (status->state == RDMAKPERF_STATE_READY) {
 		local->region = job->local.region;
 		local->extended = job->local.extended;
+	} else if (status->state == RDMAKPERF_STATE_DONE && !READ_ONCE(job->stop) &&
+		   was_moved(rkp_to_thread_job(handle))) {
+		return rkp_cpu_lost(job->place.cpu, &handle->problem);
 	}
 	return 0;
 }

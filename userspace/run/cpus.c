@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "run/cpus.h"
+#include "backends/backend.h"
+#include "run/claims.h"
 #include "sysfs.h"
 
 #define CPU_PATH "/sys/devices/system/cpu/cpu%d"
@@ -13,6 +15,19 @@ struct candidate {
 	bool remote; /* from the device */
 	bool sibling; /* a later hardware thread of its core */
 };
+
+/* The CPU of one lane of one rank. It is kept, so that every variant of a comparison gets it. */
+struct choice {
+	u64 node;
+	u32 position;
+	u32 cpu;
+};
+
+/* The ranks may be threads. The lock guards the rest, and the claims. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct choice *choices;
+static size_t nr_choices;
+static cpu_set_t claimed;
 
 static struct candidate describe(int cpu, u64 node)
 {
@@ -33,7 +48,52 @@ static int by_merit(const void *left, const void *right)
 	return a->remote - b->remote ?: a->sibling - b->sibling ?: b->cpu - a->cpu;
 }
 
-/* The best after those that another rank may take. If there are too few, they are shared. */
+/*
+ * Among the CPUs with the fewest lanes of this process, the first that the fewest other
+ * processes have claimed. The search starts later at each level, so that two runs which
+ * must share CPUs do not have their rank 0 on the same one.
+ */
+static u32 claim_best(const struct candidate *candidates, u32 count, u64 node, u32 position)
+{
+	u32 lanes[CPU_SETSIZE] = {}, fewest = U32_MAX;
+
+	for (size_t i = 0; i < nr_choices; i++)
+		if (choices[i].node == node)
+			lanes[choices[i].cpu]++;
+	for (u32 i = 0; i < count; i++)
+		fewest = min(fewest, lanes[candidates[i].cpu]);
+
+	for (u32 level = 0;; level++) {
+		for (u32 i = 0; i < count; i++) {
+			u32 cpu = candidates[(position + level + i) % count].cpu;
+
+			if (lanes[cpu] != fewest)
+				continue;
+			if (CPU_ISSET(cpu, &claimed) || level == RKP_CLAIM_LEVELS ||
+			    rkp_try_claim_cpu(cpu, level))
+				return cpu;
+		}
+	}
+}
+
+static u32 choose(const struct candidate *candidates, u32 count, u64 node, u32 position)
+{
+	u32 cpu;
+
+	for (size_t i = 0; i < nr_choices; i++)
+		if (choices[i].node == node && choices[i].position == position)
+			return choices[i].cpu;
+	cpu = claim_best(candidates, count, node, position);
+	CPU_SET(cpu, &claimed);
+	choices = rkp_must(reallocarray(choices, nr_choices + 1, sizeof(*choices)));
+	choices[nr_choices++] = (struct choice){ node, position, cpu };
+	return cpu;
+}
+
+/*
+ * The best after those that another rank may take, and that other processes have claimed.
+ * If there are too few, they are shared.
+ */
 void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
 {
 	struct candidate candidates[CPU_SETSIZE];
@@ -46,12 +106,16 @@ void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
 		if (CPU_ISSET(cpu, &allowed))
 			candidates[found++] = describe(cpu, node);
 	qsort(candidates, found, sizeof(*candidates), by_merit);
+	pthread_mutex_lock(&lock);
 	for (u32 i = 0; i < count; i++)
-		cpus[i] = found ? candidates[(skipped + i) % found].cpu : 0;
+		cpus[i] = found ? choose(candidates, found, node, skipped + i) : 0;
+	pthread_mutex_unlock(&lock);
 }
 
 static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_problem *problem)
 {
+	if (CPU_ISSET(cpu, &claimed))
+		return rkp_cpu_lost(cpu, problem);
 	rkp_problem(problem, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
 	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
 		for (last = first; CPU_ISSET(last, allowed);)
@@ -63,15 +127,24 @@ static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_problem *problem
 	return -1;
 }
 
+/* Also claims them, so that other processes keep off a CPU that the user has named. */
 int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_problem *problem)
 {
 	cpu_set_t allowed = {};
+	int ret = 0;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (u32 i = 0; i < count; i++)
-		if (!CPU_ISSET(cpus[i], &allowed))
-			return refuse(cpus[i], &allowed, problem);
-	return 0;
+	pthread_mutex_lock(&lock);
+	for (u32 i = 0; i < count && !ret; i++) {
+		if (!CPU_ISSET(cpus[i], &allowed)) {
+			ret = refuse(cpus[i], &allowed, problem);
+		} else {
+			rkp_claim_cpu(cpus[i]);
+			CPU_SET(cpus[i], &claimed);
+		}
+	}
+	pthread_mutex_unlock(&lock);
+	return ret;
 }
 
 /* The first that lets a CPU's speed vary, else "performance", or nothing if there is none. */

@@ -5,6 +5,7 @@
 #include "report/result.h"
 #include "run/explain.h"
 #include "run/lanes.h"
+#include "run/renames.h"
 
 static int open_lane(struct rkp_lanes *lanes)
 {
@@ -15,9 +16,14 @@ static int open_lane(struct rkp_lanes *lanes)
 	order.place.cpu = order.cpus[lanes->count];
 	if (order.place.lane)
 		order.spec.inject = RDMAKPERF_INJECT_NONE;
-	job->handle = order.backend->open(&order.spec, &order.place, &lanes->problem);
-	if (!job->handle)
+	/* libibverbs would go on under the old name, which the result would then give. */
+	if (rkp_explain_lost_device(order.place.device, &lanes->problem))
 		return -1;
+	job->handle = order.backend->open(&order.spec, &order.place, &lanes->problem);
+	if (!job->handle) {
+		rkp_explain_lost_device(order.place.device, &lanes->problem);
+		return -1;
+	}
 	job->local.qpns = rkp_must(calloc(lanes->peers, order.spec.qps * sizeof(u32)));
 	lanes->count++;
 	if (epoll_ctl(lanes->fd, EPOLL_CTL_ADD, job->handle->fd,

@@ -23,6 +23,7 @@ void rkp_rank_listen(struct rkp_rank *rank, int other_fd)
 
 static int look(struct rkp_rank *rank)
 {
+	rkp_stops_check(&rank->stops);
 	if (rkp_lanes_refresh(&rank->lanes))
 		return -1;
 	if (rank->watcher)
@@ -109,6 +110,7 @@ static void stop_jobs(struct rkp_rank *rank)
 /* Fills in the report, however far the run got. */
 void rkp_rank_sum_up(struct rkp_rank *rank)
 {
+	u64 stopped_ns = rkp_stops_total(&rank->stops, rank->order->spec.timeout_ns);
 	struct rkp_end_report *own = rank->report;
 	struct rkp_lanes *lanes = &rank->lanes;
 	struct rkp_lane_job *job;
@@ -120,6 +122,7 @@ void rkp_rank_sum_up(struct rkp_rank *rank)
 		rkp_lanes_histogram(lanes, rank->histogram);
 
 	own->counters = lanes->status.counters;
+	own->counters.stopped_ns = stopped_ns;
 	own->error = lanes->status.error;
 	own->extended = lanes->jobs->local.extended;
 	own->port_counters = rkp_port_counters_since(&rank->order->place, rank->port_counters);

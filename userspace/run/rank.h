@@ -9,6 +9,7 @@
 #include "group/group.h"
 #include "report/result.h"
 #include "run/exchange.h"
+#include "run/stops.h"
 
 /* Called after each look at the jobs. Returns how soon it wants the next; 0 for no hurry. */
 struct rkp_watcher {
@@ -30,6 +31,7 @@ struct rkp_rank {
 	struct rkp_exchange exchange; /* the one that is under way, or the last */
 	bool called_off; /* by another rank */
 	struct rkp_lanes lanes;
+	struct rkp_stops stops;
 	struct json_object *port_counters; /* at the start */
 };
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <unistd.h>
-
 #include "run/session.h"
 #include "engine/peers.h"
+#include "run/limits.h"
 #include "run/staging.h"
 
 int rkp_session_open(struct rkp_session *session, const struct rkp_request *request)
@@ -60,26 +59,6 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
 }
 
-/* A back end bounds one rank's memory, and cannot know how many share this machine. */
-static int check_memory(const struct rkp_session *session, const struct rkp_venue *venue,
-			const struct rkp_spec *spec, struct rkp_problem *problem)
-{
-	u64 limit = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3 * 2, wanted;
-	struct rkp_layout layout;
-	u32 here = 0;
-
-	for (u32 rank = 0; rank < venue->ranks; rank++)
-		here += !session->members[rank].host;
-	rkp_layout_init(&layout, spec, 0, &venue->seats[0].survey.caps);
-	wanted = rkp_layout_memory(&layout) / 1024 * spec->lanes * here;
-	if (here <= 2 || rkp_backend_at(venue, 0)->null_path || wanted <= limit / 1024)
-		return 0;
-	return rkp_problem(
-		problem, RKP_UNSUPPORTED,
-		"the %u ranks on this machine need %llu MiB, and may have two thirds of RAM, %llu MiB",
-		here, wanted / 1024, limit / SZ_1M);
-}
-
 /* Whether every rank of a variant can run @spec. */
 int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
 		       const struct rkp_spec *spec, struct rkp_problem *problem)
@@ -96,7 +75,7 @@ int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue
 	for (u32 rank = 0; rank < venue->ranks; rank++)
 		if (seat_admits(venue, rank, spec, &theirs))
 			return rkp_problem_at(session, rank, &theirs, problem);
-	return check_memory(session, venue, spec, problem);
+	return rkp_check_limits(session, venue, spec, problem);
 }
 
 /* The path is the variant's own, whatever it has in @common with the others. */
@@ -106,6 +85,7 @@ static struct rkp_spec tune(const struct rkp_venue *venue, struct rkp_common com
 	struct rkp_spec spec;
 
 	common.mtu = venue->common.mtu;
+	common.realtime = venue->common.realtime && venue->common.software;
 	common.caps.iwarp = venue->common.caps.iwarp;
 	for (u32 rank = 0; rank < 2 && !venue->problem.outcome; rank++)
 		common.ends[rank] = &venue->seats[rank].survey.caps;
@@ -134,6 +114,8 @@ void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsi
 		if (!takes_part[i])
 			continue;
 		rkp_common_narrow(&shared, &venue->common.caps, venue->common.max_inline);
+		shared.job_memory = min(shared.job_memory, venue->common.job_memory);
+		shared.job_locked = min(shared.job_locked, venue->common.job_locked);
 		shared.software |= venue->common.software;
 		shared.lacks_device_memory |= venue->common.lacks_device_memory;
 		crowded |= venue->crowded;
@@ -141,7 +123,8 @@ void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsi
 	for (unsigned int i = 0; i < count; i++) {
 		if (takes_part[i])
 			specs[i] = tune(&session->venues[i], shared, test, size);
-		if (crowded && !rkp_given(session->venues[i].request, POLL))
+		if (crowded && specs[i].poll == RDMAKPERF_POLL_SPIN &&
+		    !rkp_given(session->venues[i].request, POLL))
 			specs[i].poll = RDMAKPERF_POLL_YIELD;
 	}
 }
@@ -173,8 +156,30 @@ static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32
 			  layout.packs_source && !layout.areas[RKP_SOURCE].staged);
 	rkp_json_put_bool(end, "packs_sink", layout.packs_sink && !layout.areas[RKP_SINK].staged);
 	rkp_json_put_bool(end, "opaque_memory", layout.opaque);
+	if (layout.watches && caps->relaxed_ordering)
+		rkp_json_put_bool(end, "relaxed_ordering", true);
 	if (!caps->null_path && (rkp_test_takes_memory(&rkp_tests[spec->test]) || layout.flood))
 		rkp_json_put(end, "memory", rkp_describe_memory(&layout, caps));
+}
+
+/* Why an end does not run under its caller's CPU quota, policy or priority; else NULL. */
+static const char *find_unmatched(const struct rkp_session *session, const struct rkp_venue *venue,
+				  const struct rkp_spec *spec, u32 rank)
+{
+	const struct rkp_survey *survey = &venue->seats[rank].survey;
+
+	if (!rkp_backend_at(venue, rank)->in_kernel)
+		return NULL;
+	if (survey->autogroup)
+		return "a kernel thread cannot join the caller's autogroup, which changes what nice does";
+	if (!*session->hosts[session->members[rank].host].scheduling)
+		return NULL;
+	if (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE)
+		return "softirqs and workqueues ignore the caller's CPU quota, policy and priority";
+	/* The modules that report their limits are those whose threads follow the caller. */
+	if (!survey->caps.max_jobs && !venue->problem.outcome)
+		return "the loaded module is older, and ignores the caller's CPU quota, policy and priority";
+	return NULL;
 }
 
 struct json_object *rkp_session_endpoints(const struct rkp_session *session,
@@ -185,6 +190,7 @@ struct json_object *rkp_session_endpoints(const struct rkp_session *session,
 	struct json_object *endpoints = rkp_json_array();
 
 	for (u32 rank = 0; rank < venue->ranks && venue->placed; rank++) {
+		const char *unmatched = find_unmatched(session, venue, spec, rank);
 		struct json_object *end =
 			rkp_json_from_record(&rkp_port_record, rkp_port_at(venue, rank));
 
@@ -196,6 +202,8 @@ struct json_object *rkp_session_endpoints(const struct rkp_session *session,
 		rkp_json_put(end, "cpus",
 			     rkp_cpus_to_json(venue->seats[rank].survey.cpus,
 					      rkp_lanes_of(spec, rank)));
+		if (unmatched)
+			rkp_json_put_text(end, "unmatched", unmatched);
 		put_layout(end, spec, rank, &venue->seats[rank].survey.caps);
 		rkp_json_append(endpoints, end);
 	}

@@ -2,35 +2,67 @@
 #include <poll.h>
 
 #include "backends/memory/memory.h"
+#include "interrupt.h"
 #include "run/cpus.h"
 #include "run/explain.h"
+#include "run/renames.h"
+#include "run/scheduling.h"
 #include "run/survey.h"
 
 #define RECHECK_MS 100
 
+/* Whether the device refused what the QP was to be. Some say ENOMEM of too many inline bytes. */
+static bool refused_qp(const struct rkp_order *order, const struct rkp_error *error)
+{
+	if (error->step != RDMAKPERF_STEP_CREATE_QP)
+		return false;
+	if (error->code == ENOMEM)
+		return order->spec.inline_size;
+	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == ENOSYS ||
+	       error->code == EPROTONOSUPPORT;
+}
+
+static int await_state(const struct rkp_order *order, struct rkp_handle *handle,
+		       enum rdmakperf_state state, struct rkp_status *status)
+{
+	u64 deadline = rkp_clock_ns() + order->spec.timeout_ns;
+	u32 qpn;
+	struct rkp_end local = { .qpns = &qpn };
+
+	while (!order->backend->status(handle, status, &local)) {
+		if (status->state >= state)
+			return 0;
+		if (rkp_interrupted())
+			return rkp_problem(&handle->problem, RKP_INTERRUPTED, "interrupted");
+		if (rkp_clock_ns() >= deadline)
+			return rkp_problem(&handle->problem, RKP_ERROR,
+					   "the device does not respond");
+		poll(&(struct pollfd){ handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
+	}
+	return -1;
+}
+
 /* Open a job and close it again. Returns 0, 1 if the device refused its QP, or -1. */
 static int try_open(const struct rkp_order *order, struct rkp_problem *problem)
 {
-	struct rkp_handle *handle = order->backend->open(&order->spec, &order->place, problem);
-	u64 deadline = rkp_clock_ns() + order->spec.timeout_ns;
 	struct rkp_status status = {};
-	u32 qpn;
-	struct rkp_end local = { .qpns = &qpn };
+	struct rkp_handle *handle;
 	int ret;
 
+	if (rkp_interrupted())
+		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
+	handle = order->backend->open(&order->spec, &order->place, problem);
 	if (!handle)
 		return -1;
-	while (!(ret = order->backend->status(handle, &status, &local)) &&
-	       status.state == RDMAKPERF_STATE_OPENING && rkp_clock_ns() < deadline)
-		poll(&(struct pollfd){ handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
-
-	if (ret) {
-		*problem = handle->problem;
-	} else if (status.state == RDMAKPERF_STATE_OPENING) {
-		ret = rkp_problem(problem, RKP_ERROR, "the device does not respond");
-	} else if (status.state == RDMAKPERF_STATE_STOPPED) {
+	ret = await_state(order, handle, RDMAKPERF_STATE_OPEN, &status);
+	if (!ret && status.state == RDMAKPERF_STATE_STOPPED) {
 		rkp_explain(order, &status.error, problem);
-		ret = status.error.step == RDMAKPERF_STEP_CREATE_QP ? 1 : -1;
+		ret = refused_qp(order, &status.error) ? 1 : -1;
+	} else if (ret || order->backend->stop(handle) ||
+		   /* Until it has stopped, it counts against the limits that the next job needs. */
+		   await_state(order, handle, RDMAKPERF_STATE_STOPPED, &status)) {
+		*problem = handle->problem;
+		ret = -1;
 	}
 	order->backend->close(handle);
 	return ret;
@@ -71,15 +103,21 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
 {
 	int ret;
 
-	*survey = (struct rkp_survey){};
+	*survey = (struct rkp_survey){ .ram = rkp_read_ram(),
+				       .realtime = rkp_is_realtime(),
+				       .autogroup = rkp_autogroup_matters() };
+	rkp_remember_device(order->place.device);
 	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
 	if (rkp_check_cpus(order->cpus, order->spec.lanes, problem) ||
 	    (order->backend->find_gaps && order->backend->find_gaps(&survey->gaps, problem)) ||
 	    rkp_gaps_admit(&survey->gaps, &order->spec, problem) ||
 	    order->backend->probe(&order->place, &survey->caps, problem))
 		return;
-	if (order->backend->probe_memory && rkp_needs_provider(&order->spec))
+	if (order->backend->probe_memory && rkp_needs_provider(&order->spec)) {
+		if (rkp_check_gpu(&order->spec, problem))
+			return;
 		order->backend->probe_memory(&order->spec, &order->place, &survey->caps);
+	}
 	ret = find_inline_limit(*order, survey, problem);
 	if (!ret) {
 		*problem = (struct rkp_problem){};
@@ -117,6 +155,11 @@ struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lane
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
 	rkp_json_put(json, "gaps", rkp_gaps_to_json(&survey->gaps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
+	rkp_json_put_u64(json, "memory", survey->ram.total);
+	rkp_json_put_u64(json, "available_memory", survey->ram.available);
+	rkp_json_put_u64(json, "lockable_memory", survey->ram.lockable);
+	rkp_json_put_bool(json, "realtime", survey->realtime);
+	rkp_json_put_bool(json, "autogroup", survey->autogroup);
 	rkp_json_put(json, "cpus", rkp_cpus_to_json(survey->cpus, lanes));
 	return json;
 }
@@ -127,6 +170,11 @@ bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
 	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
 	rkp_gaps_from_json(rkp_json_get(json, "gaps"), &survey->gaps);
 	survey->max_inline = rkp_json_get_u64(json, "max_inline");
+	survey->ram.total = rkp_json_get_u64(json, "memory");
+	survey->ram.available = rkp_json_get_u64(json, "available_memory");
+	survey->ram.lockable = rkp_json_get_u64(json, "lockable_memory");
+	survey->realtime = rkp_json_get_bool(json, "realtime");
+	survey->autogroup = rkp_json_get_bool(json, "autogroup");
 	return rkp_json_to_problem(json, problem) &&
 	       rkp_json_to_record(rkp_json_get(json, "caps"), &rkp_caps_record, &survey->caps);
 }

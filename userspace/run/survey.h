@@ -4,11 +4,15 @@
 #define RKP_RUN_SURVEY_H
 
 #include "backends/gaps.h"
+#include "ram.h"
 #include "run/order.h"
 
 struct rkp_survey {
 	struct rkp_caps caps;
 	struct rkp_gaps gaps;
+	struct rkp_ram ram;
+	bool realtime;
+	bool autogroup; /* which the module's threads cannot join */
 	u32 cpus[RKP_MAX_LANES]; /* of the order */
 	u32 max_inline; /* up to the inline size of the order */
 };

@@ -32,6 +32,8 @@ const struct rkp_common rkp_unlimited = {
 		  .callbacks = true },
 	.max_inline = U32_MAX,
 	.mtu = 4096,
+	.job_memory = U64_MAX,
+	.job_locked = U64_MAX,
 };
 
 void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u32 max_inline)
@@ -175,8 +177,23 @@ static bool is_about_bytes(const struct rkp_objection *why)
 	       why->attr == RDMAKPERF_A_SPEC_STAGE_RECV;
 }
 
-static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *caps)
+/* The least that user verbs pin. Whether the queues count too is up to the provider. */
+u64 rkp_locked_memory(const struct rkp_layout *layout)
 {
+	u64 bytes = 0;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++) {
+		const struct rkp_area *area = &layout->areas[i];
+
+		if (!area->staged && !area->per_io && area->memory != RDMAKPERF_MEMORY_DEVICE)
+			bytes += area->bytes;
+	}
+	return bytes;
+}
+
+static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_common *common)
+{
+	const struct rkp_caps *caps = &common->caps;
 	struct rkp_objection why;
 	struct rkp_layout layout;
 	struct rkp_spec deepest = *spec;
@@ -185,6 +202,10 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_caps *
 	deepest.emulate = !spec->one_sided;
 	for (u32 rank = 0; rank < 2 && !rkp_spec_validate(spec, &why); rank++) {
 		rkp_layout_init(&layout, &deepest, rank, caps);
+		/* A quarter of the locked memory is left for the queues. */
+		if (rkp_layout_memory(&layout) > common->job_memory ||
+		    rkp_locked_memory(&layout) > common->job_locked / 4 * 3)
+			return true;
 		if (rkp_layout_check(&layout, &deepest, caps, &why) &&
 		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH ||
 		     why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
@@ -206,17 +227,17 @@ static bool signals_all(const struct rkp_spec *spec, const struct rkp_caps *caps
 	return caps->signals_all || layout.op == RKP_OP_WRITE_IMM;
 }
 
-/* Only defaults give way to a device's limits. What the user set is never changed. */
+/* Only defaults give way to a limit. What the user set is never changed. */
 static struct rkp_spec fit_queues(const struct rkp_request *request, const struct rkp_spec *spec,
-				  const struct rkp_caps *caps)
+				  const struct rkp_common *common)
 {
 	for (u32 shrink = 0;; shrink++) {
 		struct rkp_spec attempt = *spec;
 
 		size_queues(request, &attempt, shrink);
-		if (signals_all(&attempt, caps) && !rkp_given(request, CQ_MOD))
+		if (signals_all(&attempt, &common->caps) && !rkp_given(request, CQ_MOD))
 			attempt.cq_mod = 1;
-		if (shrink == 8 || !wants_shallower(&attempt, caps))
+		if (shrink == 8 || !wants_shallower(&attempt, common))
 			return attempt;
 	}
 }
@@ -308,6 +329,14 @@ static void tune_memory(const struct rkp_request *request, const struct rkp_comm
 		rkp_stage_unreachable(spec, common->ends);
 }
 
+static enum rdmakperf_poll default_poll(const struct rkp_spec *spec, const struct rkp_common *common)
+{
+	if (!common->software)
+		return RDMAKPERF_POLL_SPIN;
+	/* A real-time thread yields only to its equals, so it would starve the provider. */
+	return common->realtime && !spec->rate ? RDMAKPERF_POLL_EVENT : RDMAKPERF_POLL_YIELD;
+}
+
 /* For case @index of @test. */
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
 			 u32 test, unsigned int index)
@@ -316,6 +345,7 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 
 	spec.test = test;
 	spec.rdma_cm |= common->caps.iwarp;
+	spec.force_tclass = spec.rdma_cm && rkp_given(request, TCLASS) && !spec.tclass;
 	if (!rkp_given(request, MTU))
 		spec.mtu = common->mtu;
 	if (!rkp_size_case(request, index, &spec))
@@ -336,9 +366,9 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 	if (!rkp_given(request, OUTS))
 		spec.outs = between(common->caps.max_outs, 1, 128);
 	if (!rkp_given(request, POLL))
-		spec.poll = common->software ? RDMAKPERF_POLL_YIELD : RDMAKPERF_POLL_SPIN;
+		spec.poll = default_poll(&spec, common);
 	do {
-		fitted = fit_queues(request, &spec, &common->caps);
+		fitted = fit_queues(request, &spec, common);
 	} while (rkp_stage_oversized(&spec, &fitted, &common->caps));
 	return fitted;
 }

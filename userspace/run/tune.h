@@ -10,7 +10,10 @@ struct rkp_common {
 	struct rkp_caps caps;
 	u32 max_inline;
 	u32 mtu;
+	u64 job_memory; /* that one job may hold */
+	u64 job_locked; /* and register */
 	bool software;
+	bool realtime; /* some rank runs under SCHED_FIFO or SCHED_RR */
 	bool lacks_device_memory;
 	const struct rkp_caps *ends[2]; /* the variant's own client and server, if they are known */
 };
@@ -24,6 +27,7 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
 			 u32 test, unsigned int index);
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
+u64 rkp_locked_memory(const struct rkp_layout *layout);
 int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem);
 
 #endif /* RKP_RUN_TUNE_H */

@@ -2,7 +2,9 @@
 /* Settling where each variant runs: its ports, its MTU, its CPUs, and what they can do. */
 #include "group/tcp.h"
 #include "backends/memory/memory.h"
+#include "interrupt.h"
 #include "run/cpus.h"
+#include "run/limits.h"
 #include "run/session.h"
 #include "run/staging.h"
 
@@ -14,14 +16,15 @@ struct listing {
 	struct rkp_ports theirs, settled; /* room to choose in */
 };
 
-/* Says where, unless that is here. Returns -1. */
+/* Says where, unless that is here. Another host's interrupt is an error here. Returns -1. */
 int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_problem *theirs,
 		   struct rkp_problem *problem)
 {
 	if (!session->members[rank].host)
 		return rkp_problem(problem, theirs->outcome, "%s", theirs->text);
-	return rkp_problem(problem, theirs->outcome, "at %s, %s",
-			   rkp_group_member(session->group, rank)->peer, theirs->text);
+	return rkp_problem(problem,
+			   theirs->outcome == RKP_UNSUPPORTED ? RKP_UNSUPPORTED : RKP_ERROR,
+			   "at %s, %s", rkp_group_member(session->group, rank)->peer, theirs->text);
 }
 
 static bool lists_alike(const struct rkp_venue *a, const struct rkp_venue *b)
@@ -112,10 +115,8 @@ static int choose_ports(struct rkp_session *session, struct rkp_venue *venue,
 	for (u32 rank = 1; rank < venue->ranks; rank++) {
 		if (!parse_ports(rkp_json_at(listing->replies, rank), &listing->theirs, &theirs))
 			return rkp_session_misspoke(session, rank);
-		if (theirs.outcome) {
-			theirs.outcome = RKP_UNSUPPORTED;
+		if (theirs.outcome)
 			return rkp_problem_at(session, rank, &theirs, &venue->problem);
-		}
 		if (choose_port(session, venue, rank, listing))
 			return -1;
 	}
@@ -175,6 +176,7 @@ struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks)
 	spec.mtu = rkp_given(venue->request, MTU) ? asked->mtu : venue->common.mtu;
 	spec.sl = asked->sl;
 	spec.tclass = asked->tclass;
+	spec.force_tclass = spec.rdma_cm && rkp_given(venue->request, TCLASS) && !spec.tclass;
 	spec.hop_limit = asked->hop_limit;
 	spec.qp_timeout = asked->qp_timeout;
 	spec.retry_count = asked->retry_count;
@@ -222,6 +224,14 @@ static void order_survey(struct rkp_session *session, struct rkp_venue *venue, u
 	rkp_group_send(session->group, rank, RKP_MSG_SURVEY, body);
 }
 
+/* One rank's lack of support must not hide another's error. */
+static bool outweighs(const struct rkp_problem *problem, const struct rkp_problem *other)
+{
+	if (other->outcome == RKP_UNSUPPORTED)
+		return problem->outcome && problem->outcome != RKP_UNSUPPORTED;
+	return problem->outcome && !other->outcome;
+}
+
 static int take_surveys(struct rkp_session *session, struct rkp_venue *venue,
 			const struct rkp_problem *own)
 {
@@ -235,7 +245,7 @@ static int take_surveys(struct rkp_session *session, struct rkp_venue *venue,
 		if (!rkp_survey_from_json(rkp_json_at(replies, rank), &venue->seats[rank].survey,
 					  &theirs))
 			ret = rkp_session_misspoke(session, rank);
-		else if (theirs.outcome && !venue->problem.outcome)
+		else if (outweighs(&theirs, &venue->problem))
 			rkp_problem_at(session, rank, &theirs, &venue->problem);
 	}
 	json_object_put(replies);
@@ -258,10 +268,10 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
 			   request->inline_limit	   ?:
 							     RKP_DEFAULT_INLINE;
-	for (u32 rank = 1; rank < venue->ranks; rank++)
-		order_survey(session, venue, rank, &spec);
 	if (!assign_cpus(venue, 0))
 		rkp_choose_cpus(rkp_port_at(venue, 0)->device, 0, spec.lanes, own->cpus);
+	for (u32 rank = 1; rank < venue->ranks; rank++)
+		order_survey(session, venue, rank, &spec);
 	order = rkp_own_order(venue, &spec);
 	rkp_survey(&order, own, &problem);
 	return take_surveys(session, venue, &problem);
@@ -276,6 +286,7 @@ static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
 		cpu_set_t *there = &taken[session->members[rank].host];
 
 		rkp_common_narrow(&venue->common, &found->caps, found->max_inline);
+		venue->common.realtime |= found->realtime;
 		venue->common.lacks_device_memory |= !rkp_has_device_memory(&found->caps);
 		for (u32 lane = 0; lane < venue->request->spec.lanes; lane++) {
 			venue->crowded |= CPU_ISSET(found->cpus[lane], there);
@@ -283,10 +294,13 @@ static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
 		}
 	}
 	free(taken);
+	rkp_divide_limits(session, venue);
 }
 
 static void settle(struct rkp_session *session, struct rkp_venue *venue, struct listing *listing)
 {
+	if (rkp_check_local_jobs(session, venue, &venue->problem))
+		return;
 	if (rkp_backend_at(venue, 0)->null_path ?
 		    rkp_session_join(session) :
 		    list_ports(session, venue, listing) || choose_ports(session, venue, listing))
@@ -305,8 +319,11 @@ int rkp_settle_venues(struct rkp_session *session)
 	if (session->request->launcher)
 		rkp_session_join(session);
 	for (unsigned int i = 0; i < session->request->nr_variants && !session->problem.outcome;
-	     i++)
+	     i++) {
 		settle(session, &session->venues[i], listing);
+		if (rkp_interrupted())
+			rkp_problem(&session->problem, RKP_INTERRUPTED, "interrupted");
+	}
 	json_object_put(listing->replies);
 	free(listing);
 	return session->problem.outcome ? -1 : 0;

@@ -44,10 +44,12 @@ int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *
 		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
 	ret = allocate(source, &layout.areas[RKP_SOURCE], caps) ?:
 		      allocate(sink, &layout.areas[RKP_SINK], caps);
-	if (ret)
-		return rkp_problem(problem, RKP_ERROR,
-				   "allocating memory for the module failed: %s; %s",
-				   strerror(-ret), RKP_DEVICE_MEMORY_HINT);
+	if (ret) {
+		rkp_problem(problem, RKP_ERROR, "allocating memory for the module failed: %s; %s",
+			    strerror(-ret), RKP_DEVICE_MEMORY_HINT);
+		rkp_add_cuda_error(problem);
+		return -1;
+	}
 	place->source_fd = max(source->dmabuf, 0);
 	place->sink_fd = max(sink->dmabuf, 0);
 	place->source_addr = (uintptr_t)source->mapping;

@@ -10,6 +10,7 @@ struct kernel_job {
 	struct rkp_netlink netlink;
 	struct rkp_handover handover;
 	u32 id;
+	u32 cpu;
 	u32 qps; /* for each peer */
 	u32 peers;
 };
@@ -31,10 +32,7 @@ static int explain(struct rkp_netlink *netlink, int ret, struct rkp_problem *pro
 	case ESRCH:
 		return rkp_problem(problem, RKP_ERROR, "the rdmakperf module was unloaded");
 	case ENODEV:
-	case ENXIO:
 	case EOPNOTSUPP:
-	case EDQUOT:
-	case EMFILE:
 		return rkp_problem(problem, RKP_UNSUPPORTED, "the module refuses: %s", text);
 	default:
 		return rkp_problem(problem, RKP_ERROR, "the module refuses: %s", text);
@@ -83,15 +81,47 @@ static int take_id(struct nlattr *attributes, int length, void *id)
 		       -EPROTO;
 }
 
+/* Rank 0 has checked that the run alone fits, so the rest is held by other runs. */
+static int explain_no_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			     struct rkp_problem *problem)
+{
+	struct rkp_layout layout;
+	struct rkp_caps caps;
+
+	if (kernel_probe(place, &caps, problem))
+		return -1;
+	rkp_layout_init(&layout, spec, place->rank, &caps);
+	rkp_problem(problem, RKP_ERROR,
+		    "the module is busy: a job needs %llu MiB, and other jobs leave less of its "
+		    "max_memory_mb",
+		    DIV_ROUND_UP(rkp_layout_memory(&layout), SZ_1M));
+	if (caps.max_memory)
+		rkp_problem_add(problem, ", %llu MiB", caps.max_memory / SZ_1M);
+	return -1;
+}
+
 static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
 		    const struct rkp_place *place, struct rkp_problem *problem)
 {
 	struct nl_msg *request = rkp_netlink_request(&job->netlink, RDMAKPERF_CMD_JOB_OPEN);
+	int ret;
 
 	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, spec);
 	rkp_netlink_put_record(request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, place);
-	return explain(&job->netlink, rkp_netlink_call(&job->netlink, request, take_id, &job->id),
-		       problem);
+	ret = rkp_netlink_call(&job->netlink, request, take_id, &job->id);
+	switch (-ret) {
+	case ENXIO:
+		return rkp_cpu_lost(place->cpu, problem);
+	case ENODEV:
+		return rkp_problem(problem, RKP_ERROR, "the device %s is gone", place->device);
+	case EMFILE:
+		return rkp_problem(problem, RKP_ERROR, "the module is busy with other jobs: %s",
+				   job->netlink.refusal);
+	case EDQUOT:
+		return explain_no_memory(spec, place, problem);
+	default:
+		return explain(&job->netlink, ret, problem);
+	}
 }
 
 static int hand_over(struct kernel_job *job, const struct rkp_spec *spec, struct rkp_place *place,
@@ -116,6 +146,7 @@ static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct 
 		kernel_close(&job->handle);
 		return NULL;
 	}
+	job->cpu = place->cpu;
 	job->qps = spec->qps;
 	job->peers = rkp_peers_of(spec, place->rank);
 	job->handle.fd = nl_socket_get_fd(job->netlink.socket);
@@ -136,6 +167,8 @@ static int job_call(struct rkp_handle *handle, struct nl_msg *request, rkp_reply
 	struct rkp_netlink *netlink = &to_job(handle)->netlink;
 	int ret = rkp_netlink_call(netlink, request, on_reply, context);
 
+	if (ret == -ENXIO)
+		return rkp_cpu_lost(to_job(handle)->cpu, &handle->problem);
 	return ret == -EBUSY ? 0 : explain(netlink, ret, &handle->problem);
 }
 
@@ -298,7 +331,7 @@ static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect,         \
 	.start = kernel_start, .finish = kernel_finish, .stop = kernel_stop,           \
 	.status = kernel_status, .histogram = kernel_histogram, .pairs = kernel_pairs, \
-	.close = kernel_close, .find_gaps = rkp_kernel_find_gaps
+	.close = kernel_close, .in_kernel = true, .find_gaps = rkp_kernel_find_gaps
 
 const struct rkp_backend rkp_kernel_backend = {
 	.name = "kernel",

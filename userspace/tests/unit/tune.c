@@ -242,7 +242,27 @@ static void an_option_is_for_the_tests_that_it_fits(void **state)
 	}
 }
 
+static void defaults_shrink_to_fit_the_memory(void **state)
+{
+	struct rkp_common common = rkp_unlimited;
+	struct rkp_layout layout;
+	struct rkp_spec spec;
+
+	begin(RDMAKPERF_TEST_SEND_BW);
+	give(RDMAKPERF_A_SPEC_VERIFY, true);
+	common.job_memory = 4ULL * SZ_1M;
+	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0);
+	rkp_layout_init(&layout, &spec, 1, &common.caps);
+	assert_in_range(rkp_layout_memory(&layout), SZ_1M, common.job_memory);
+
+	common.job_locked = SZ_1M;
+	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0);
+	rkp_layout_init(&layout, &spec, 1, &common.caps);
+	assert_in_range(rkp_locked_memory(&layout), SZ_1M / 4, SZ_1M);
+}
+
 static const unit_test tests[] = {
+	cmocka_unit_test(defaults_shrink_to_fit_the_memory),
 	cmocka_unit_test(defaults_are_valid_and_fit_the_device),
 	cmocka_unit_test(defaults_make_room_for_any_one_option),
 	cmocka_unit_test(what_the_user_set_never_changes),
