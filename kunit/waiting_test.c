@@ -8,7 +8,7 @@
 	 ONLY(STREAM_LAT) | ONLY(IO_READ_BW) | ONLY(IO_WRITE_LAT) | ONLY(REG_LAT))
 
 static const struct shape shapes[] = {
-	{ "by event", SAMPLE, { .poll = POLL(EVENT) } },
+	{ "by event", SAMPLE | ONLY(WRITE_LAT), { .poll = POLL(EVENT) } },
 	{ "in softirq",
 	  SAMPLE | ONLY(WRITE_LAT),
 	  { .poll = POLL(SOFTIRQ), .verify = 1, .qps = 2 } },

@@ -5,8 +5,9 @@ static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_la
 {
 	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
 			    (layout->qps == 1 ? RKP_MODE_ONE_QP : 0);
+	/* A write and its notice are composed like a list, as the prepared WRs are all alike. */
 	bool lists = spec->iov.items[0] || spec->recv_iov.items[0] || layout->packs_source ||
-		     layout->packs_sink;
+		     layout->packs_sink || layout->notices;
 
 	return (layout->pattern == RKP_STREAM ? 0 : role) |
 	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
