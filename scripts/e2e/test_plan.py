@@ -186,6 +186,13 @@ def test_a_line_that_fails_or_overruns_stops_no_other(plan):
     assert "timeLimit" in parsed["lines"][2]["reason"]
 
 
+def test_a_caller_that_ignores_sigchld_still_gets_the_status(program, path):
+    path.write_text(f"{GOOD}\n{MISSED}\n")
+    ended = subprocess.run(["env", "--ignore-signal=CHLD", program, "plan", path, "--backend",
+                            "null", "--format", "json"], capture_output=True, text=True)
+    assert (ended.returncode, statuses(validated(ended.stdout))) == (1, ["ok", "failed"])
+
+
 def start_endless(program, path, *options):
     """The plan's process, and that of its second line once it has threads."""
     path.write_text(f"{GOOD}\n{ENDLESS}\n{GOOD}\n")

@@ -2,6 +2,7 @@
 /* A plan's document for people. It may have come from a file, and so hold anything. */
 #include "cli/plan.h"
 #include "report/grid.h"
+#include "report/print.h"
 #include "report/read.h"
 #include "report/remarks.h"
 #include "report/units.h"
@@ -126,6 +127,7 @@ static void print_caveats(struct json_object *document, FILE *out)
 		fputs("The device is software, so the figures say nothing of a NIC.\n", out);
 	if (rkp_any_has(rkp_json_get(document, "hosts"), "emulated_cpu"))
 		fputs("The CPU is emulated.\n", out);
+	rkp_print_scheduling(document, out);
 }
 
 static void explain_remarks(struct json_object *document, FILE *out)
