@@ -287,10 +287,11 @@ static void a_target_that_has_had_all_is_patient(struct kunit *test)
 
 	rig->spec.test = TEST(SEND_BW);
 	rig->spec.poll = POLL(EVENT);
-	rig->spec.timeout_ns = RIG_SHORT_TIMEOUT_NS;
 	rig_share_cpu(rig);
 	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(SENT)));
-	msleep(RIG_SHORT_TIMEOUT_NS / NSEC_PER_MSEC * 3 / 2);
+	EVENTUALLY(test, READ_ONCE(rig_lane(rig, 1)->first.received) == RIG_LAST + 1);
+	rig_shorten_timeout(rig, 1);
+	msleep(100);
 	KUNIT_EXPECT_EQ(test, rkp_job_finish(rig->ends[1].job, RIG_LAST + 1, 0), 0);
 	rig_await(rig, 1, STATE(DONE));
 	rig_expect_error(rig, 1, CAUSE(NONE));

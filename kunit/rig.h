@@ -29,9 +29,6 @@
 
 #define RIG_MAX_ENDS 10
 
-/* Long enough that a busy host does not make a healthy end time out. */
-#define RIG_SHORT_TIMEOUT_NS (700 * NSEC_PER_MSEC)
-
 /* Only a test that is failing waits this long. */
 #define RIG_PATIENCE (20 * HZ)
 
