@@ -105,7 +105,7 @@ def test_latency_columns_at_both_ends(converse):
     rows = parse(talk.client).rows
     assert rows == parse(talk.server).rows
     assert [row["#bytes"] for row in rows] == [2 ** power for power in range(1, 24)]
-    for row, result in zip(rows, talk.results):
+    for row, result in zip(rows, talk.results, strict=True):
         times = [result["latency_ns"][key] / 1000
                  for key in ("min", "max", "p50", "mean", "stdev", "p99", "p999")]
         assert list(row.values()) == pytest.approx([result["size"], 2000, *times], abs=0.0051)

@@ -234,12 +234,13 @@ def test_a_large_result_takes_a_small_multiple_of_its_file(program, sample, tmp_
     assert json.loads(path.read_text()) == json.loads(content)
 
 
-@pytest.mark.parametrize("shape", ["[%s]", '{"data":[%s]}', '{"schema":1,"results":[%s]}',
-                                   '{"schema":1,"hosts":[%s]}'])
-def test_other_json_is_refused_in_little_memory(program, tmp_path, shape):
+@pytest.mark.parametrize("shape, cause", [
+    ("[%s]", "it starts as an array"), ('{"data":[%s]}', "it holds much"),
+    ('{"schema":1,"results":[%s]}', "a result's id"), ('{"schema":1,"hosts":[%s]}', "it lacks")])
+def test_other_json_is_refused_in_little_memory(program, tmp_path, shape, cause):
     (tmp_path / "other").write_text(shape % ",".join(["{}"] * 500_000))
     ended = within(program, 50_000, f"report {tmp_path}/other")
-    assert ended.returncode == 2 and "is not a result of rdmakperf" in ended.stderr
+    assert ended.returncode == 2 and f"is not a result of rdmakperf: {cause}" in ended.stderr
 
 
 @pytest.mark.parametrize("save, cause", [

@@ -49,15 +49,14 @@ struct rkp_text rkp_format_rate(double per_s)
 struct rkp_text rkp_format_ratio(double ratio)
 {
 	struct rkp_text result;
-	int exponent;
+	int decimals;
 
 	if (!isfinite(ratio) || ratio <= 0)
 		return (struct rkp_text){ "-" };
-	exponent = (int)floor(log10(ratio));
-	if (ratio < 1e-6 || ratio > 1e6)
+	decimals = ratio < 0.1 ? (int)ceil(-log10(ratio)) + 1 : 2;
+	if (ratio < 0.000001 || ratio > 1e6)
 		snprintf(result.text, sizeof(result.text), "%.1e", ratio);
 	else
-		snprintf(result.text, sizeof(result.text), "%.*f", ratio < 0.1 ? 1 - exponent : 2,
-			 ratio);
+		snprintf(result.text, sizeof(result.text), "%.*f", decimals, ratio);
 	return result;
 }
