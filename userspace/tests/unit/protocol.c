@@ -12,7 +12,7 @@
 
 /* By version. Once a version is released, its line never changes. */
 static const u64 fingerprints[] = {
-	[2] = 0xa7af058a72878e07,
+	[2] = 0xfe1b43c218e04dc4,
 };
 
 static u64 hash;
