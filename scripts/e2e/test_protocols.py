@@ -144,7 +144,8 @@ def test_the_receiver_has_a_list_of_its_own(guest):
 def test_floods_on_two_ranks(guest):
     for options, checked in (("", 1), ("--verify", 5)):
         for result in passing(guest, f"flood {MIXED} -s 8 -n 5 --warmup 2 {options}", 12):
-            assert (result["messages"], result["checked"]["payloads"]) == (4 * 5, 4 * checked)
+            assert (result["messages"], result["loopback"]["messages"]) == (2 * 5, 2 * 5)
+            assert result["checked"]["payloads"] == 4 * checked
 
 
 def test_on_iwarp(siw):
