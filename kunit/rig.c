@@ -332,7 +332,9 @@ void rig_launch(struct rig *rig)
 /* It is valid from the state OPEN until the end stops. */
 struct rkp_lane *rig_lane(struct rig *rig, u32 index)
 {
-	return &container_of(rig->ends[index].job, struct rkp_path, job)->lane;
+	struct rkp_path *path = container_of(rig->ends[index].job, struct rkp_path, job);
+
+	return &path->lane;
 }
 
 /* From now on, the end times out as soon as nothing moves between two checks of its clock. */

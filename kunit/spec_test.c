@@ -92,6 +92,8 @@ static const struct verdict verdicts[] = {
 	  { .test = TEST(FADD_BW), .one_sided = 1, .emulate = 1 } },
 	{ "spoil a cswap", VALID, { .test = TEST(CSWAP_BW), .verify = 1, .inject = PAYLOAD } },
 	{ "spoil a cswap that races", SPEC(INJECT),
+	  { .test = TEST(CSWAP_BW), .verify = 1, .inject = PAYLOAD, .qps = 2, .shared_word = 1 } },
+	{ "spoil a cswap on its own word", VALID,
 	  { .test = TEST(CSWAP_BW), .verify = 1, .inject = PAYLOAD, .qps = 2 } },
 	{ "empty tagged message", VALID, { .test = TEST(TAG_BW) }, SPEC(SIZE) },
 	{ "a tag to spoil", VALID, { .test = TEST(TAG_SYNC_LAT), .verify = 1, .inject = IMM } },

@@ -302,6 +302,9 @@ static int rkp_check_last_payloads(struct rkp_lane *lane)
 				     RKP_MEASURED_PAYLOAD, number);
 		if (ret)
 			return ret;
+		/* After a warm-up that was cut short, a measured message has so low a number. */
+		if (number < lane->spec.warmup && !lane->layout.opaque)
+			lane->counters.payloads++;
 		rkp_breathe();
 	}
 	return 0;

@@ -24,6 +24,13 @@ static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_channel *ch,
 			      min_t(u32, lane->spec.size, sizeof(u64)), &unused);
 }
 
+/* Whether there is a last payload to check. A ping-pong's are the same from the warm-up on. */
+static inline void rkp_note_arrival(const struct rkp_lane *lane, struct rkp_channel *ch)
+{
+	if (ch->received >= lane->spec.warmup || lane->layout.pattern == RKP_PING_PONG)
+		ch->measured_arrival = true;
+}
+
 static bool rkp_find_number(struct rkp_lane *lane, struct rkp_channel *ch,
 			    const struct rkp_completion *done, u64 *number, u64 end)
 {
@@ -50,7 +57,7 @@ static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *c
 		   rkp_find_number(lane, ch, &done, &earlier, ch->received)) {
 		return false;
 	}
-	ch->measured_arrival |= ch->received >= lane->spec.warmup;
+	rkp_note_arrival(lane, ch);
 	return true;
 }
 
@@ -89,7 +96,7 @@ static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 	if (READ_ONCE(*last) != rkp_marker(ch->received))
 		return 0;
 	if (mode & RKP_MODE_LOSSY)
-		ch->measured_arrival |= ch->received >= lane->spec.warmup;
+		rkp_note_arrival(lane, ch);
 	ch->received++;
 	lane->moved = true;
 	if (mode & RKP_MODE_TARGET)

@@ -104,6 +104,10 @@ def test_a_timed_run_cuts_a_slow_warm_up_short(bridged):
             assert packets(bridged) - before < result["spec"]["warmup"] == 128
             both_ways = 2 * result["messages"]
             assert result["checked"] == dict(immediates=both_ways, payloads=both_ways, errors=0)
+        # Without --verify, each end that takes data still checks its last payload.
+        for options, checked in (("io_write_lat -u 22", 1), ("send_lat -c UD", 2)):
+            [result] = results(bridged, f"run {options} {ENDS} -D 0.2")
+            assert result["checked"]["payloads"] == checked
 
 
 @one_kernel

@@ -37,7 +37,9 @@ def test_a_plain_registration_is_undone_by_its_owner(guest):
 
 @one_kernel
 def test_a_spoiled_io_is_found(guest):
-    for result in results(guest, f"compare {IO} --rounds 1 {FEW} -s 8k --inject payload:5", 1):
+    found = results(guest, f"compare {IO} --rounds 1 {FEW} -s 8k --inject payload:5", 1)
+    assert len(found) == 2 * len(IO.split(","))
+    for result in found:
         assert "message 5 on QP 0: offset 4096," in result["reason"]
 
 
