@@ -148,10 +148,10 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 		return NULL;
 	if (device && !caps->imports && !caps->stages)
 		return "the device cannot import a dma-buf, and only verbs can stage one";
+	if (device && !caps->device_memory && spec->no_gpu)
+		return "there is no /dev/udmabuf that this user may open";
 	if (device && !caps->device_memory)
-		return spec->no_gpu ?
-			       "there is no /dev/udmabuf that this user may open" :
-			       "there is no GPU; with --no-gpu, a udmabuf in host memory stands in for one";
+		return "there is no GPU; with --no-gpu, a udmabuf in host memory stands in for one";
 	if (area->hidden && !area->staged && !(device && caps->imports))
 		return "the device cannot reach that memory, so it must be staged";
 	if (area->hidden && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
