@@ -211,9 +211,11 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 	struct rkp_status status;
 	struct sk_buff *reply;
 	size_t size = STATUS_SIZE;
+	bool moved;
 
 	rkp_job_status(job, &status);
-	if (status.state == RDMAKPERF_STATE_DONE && rkp_jobs_was_moved(job))
+	moved = status.state != RDMAKPERF_STATE_STOPPED && rkp_jobs_was_moved(job);
+	if (moved && status.state == RDMAKPERF_STATE_DONE)
 		return refuse(info, NULL, "the job's thread was moved off its CPU", -ENXIO);
 	if (status.state == RDMAKPERF_STATE_OPEN)
 		size += job->layout.qps * sizeof(u32);

@@ -98,10 +98,21 @@ int rkp_thread_wake(struct rkp_thread *thread, unsigned int cpu)
 	return 0;
 }
 
-/* By CPU hotplug, a cpuset or sched_setaffinity(). */
-bool rkp_thread_was_moved(const struct rkp_thread *thread)
+/*
+ * Returns whether the thread has ever been found off its CPU. Any change to a cpuset
+ * widens the affinity of its kernel threads, so one that is still in place is pinned again.
+ */
+bool rkp_thread_was_moved(struct rkp_thread *thread)
 {
-	return !cpumask_equal(&thread->task->cpus_mask, cpumask_of(thread->cpu));
+	const struct cpumask *own = cpumask_of(thread->cpu);
+	struct task_struct *task = thread->task;
+
+	if (thread->moved || cpumask_equal(&task->cpus_mask, own))
+		return thread->moved;
+	thread->moved = task_cpu(task) != thread->cpu ||
+			!cpumask_test_cpu(thread->cpu, &task->cpus_mask) ||
+			set_cpus_allowed_ptr(task, own);
+	return thread->moved;
 }
 
 /* Waits until a thread that was woken has returned from its function. */

@@ -12,12 +12,13 @@ struct rkp_thread {
 	struct completion ended;
 	void (*function)(struct rkp_thread *thread);
 	unsigned int cpu;
+	bool moved;
 };
 
 int rkp_thread_create(struct rkp_thread *thread, void (*function)(struct rkp_thread *thread),
 		      int node, u32 id);
 int rkp_thread_wake(struct rkp_thread *thread, unsigned int cpu);
-bool rkp_thread_was_moved(const struct rkp_thread *thread);
+bool rkp_thread_was_moved(struct rkp_thread *thread);
 void rkp_thread_join(struct rkp_thread *thread);
 void rkp_thread_destroy(struct rkp_thread *thread);
 

@@ -12,20 +12,24 @@ from product import document, results
 
 OLDER = REPO / "build/older"
 
-# The last tests, the last way to poll, the last parameters, and the last capabilities.
+# The last tests, the last way to poll, and the last parameters.
 CUTS = {
     "spec.c": [(r"RKP_NAMES\(rkp_test_names\)", ".max = RDMAKPERF_TEST_IO_WRITE_BW"),
                (r', "workqueue"', ""),
                (r"\tPARAMETER\(SRQ,.*?\n};", "};")],
-    "messages.c": [(r"\t\[RDMAKPERF_A_CAPS_MAX_SRQ_DEPTH\].*?\n};", "};")],
 }
+# The first release's module reports no limits.
+NO_LIMITS = {"messages.c": [(r"\t\[RDMAKPERF_A_CAPS_MAX_JOBS\].*?\n};", "};")]}
 
 
-def build_older(kernel):
+def build_older(kernel, cuts_by_file):
     """From the same source, with its tables cut short."""
     for part in ("kmod", "uapi", "packaging"):
         shutil.copytree(REPO / part, OLDER / part, dirs_exist_ok=True)
-    for name, cuts in CUTS.items():
+    # A copy keeps its time, so make would keep the object of an earlier cut.
+    for name in (*CUTS, *NO_LIMITS):
+        (OLDER / "kmod/engine" / name).touch()
+    for name, cuts in cuts_by_file.items():
         path = OLDER / "kmod/engine" / name
         text = path.read_text()
         for pattern, replacement in cuts:
@@ -73,7 +77,7 @@ def lacks(result):
 @pytest.mark.slow
 def test_an_older_module(unloaded, kernel):
     guest = unloaded
-    guest.check(f"insmod {build_older(kernel)}")
+    guest.check(f"insmod {build_older(kernel, CUTS)}")
 
     known, unknown = results(guest, "run send_lat,reg_lat -n 10")
     assert (known["messages"], lacks(unknown)) == (10, "the test reg_lat")
@@ -82,10 +86,14 @@ def test_an_older_module(unloaded, kernel):
                            "-n 10 --rounds 1")
     assert (found[0]["messages"], lacks(found[1])) == (10, "--poll workqueue")
 
-    # Only the server uses the module. The device is not to blame for the missing SRQ limit.
+    # Only the server uses the module.
     ended = guest.run("rdmakperf serve --once 2>/tmp/log & "
                       "until grep -qs listening /tmp/log; do sleep 0.1; done; "
                       "rdmakperf run io_read_lat 127.0.0.1 --backend verbs:kernel --srq "
                       "--breakdown --format json")
     [result] = document(ended, 3)["results"]
     assert lacks(result) == "--srq, --breakdown" and "at the server" in result["reason"]
+
+    guest.check(f"rmmod rdmakperf; insmod {build_older(kernel, NO_LIMITS)}")
+    [refused] = results(guest, "run send_lat -n 10", 3)
+    assert "older than this rdmakperf; unload it" in refused["reason"]

@@ -234,7 +234,8 @@ def test_a_launched_rank_that_never_starts_ends_the_others(program):
 @pytest.fixture
 def roomy(guest):
     """1,024 QPs take more than a quarter of the RAM that KASAN leaves."""
-    guest.check(f"echo 512 >{MAX_MEMORY}")
+    if guest.kernel == "debug":
+        guest.check(f"echo 512 >{MAX_MEMORY}")
     yield
     guest.check(f"echo 0 >{MAX_MEMORY}")
 

@@ -216,7 +216,18 @@ def test_a_thread_that_is_moved_gives_no_result(guest, backend):
         done; true""")
     guest.wait_until("[ -s /tmp/moved.status ]")
     assert guest.check("cat /tmp/moved.status") == "4\n"
-    assert "CPU 1 went offline, or was taken" in guest.check("cat /tmp/moved")
+    assert "CPU 1 went offline, or the affinity" in guest.check("cat /tmp/moved")
+
+
+@one_kernel
+def test_a_kernel_job_stays_pinned_when_its_cpuset_grows(grouped):
+    grouped.check(f"echo 1 >{GROUP}/cpuset.cpus")
+    grouped.start(f"{ENTER} exec rdmakperf run write_bw --backend kernel-null -D 60")
+    grouped.wait_until("ps -eo comm,cputimes | grep '^rdmakperf/[0-9].* [1-9]'")
+    # The target sleeps throughout, so the scheduler has no occasion to move it.
+    target = grouped.check("ps -eo pid,comm,cputimes | awk '/rdmakperf.[0-9]+ +0$/ { print $1 }'")
+    grouped.check(f"echo 0-1 >{GROUP}/cpuset.cpus")
+    grouped.wait_until(f"taskset -pc {int(target)} | grep ': 1$'", timeout=SLACK)
 
 
 @one_kernel

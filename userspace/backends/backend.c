@@ -48,6 +48,6 @@ int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outc
 int rkp_cpu_lost(u32 cpu, struct rkp_problem *problem)
 {
 	return rkp_problem(problem, RKP_ERROR,
-			   "CPU %u went offline, or was taken from this process, during the run",
+			   "CPU %u went offline, or the affinity of its polling thread was changed",
 			   cpu);
 }

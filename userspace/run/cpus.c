@@ -53,12 +53,13 @@ static int by_merit(const void *left, const void *right)
  * processes have claimed. The search starts later at each level, so that two runs which
  * must share CPUs do not have their rank 0 on the same one.
  */
-static u32 claim_best(const struct candidate *candidates, u32 count, u64 node, u32 position)
+static u32 claim_best(const struct candidate *candidates, u32 count, u32 position)
 {
 	u32 lanes[CPU_SETSIZE] = {}, fewest = U32_MAX;
 
+	/* The same lane on another node is another variant, which never runs at the same time. */
 	for (size_t i = 0; i < nr_choices; i++)
-		if (choices[i].node == node)
+		if (choices[i].position != position)
 			lanes[choices[i].cpu]++;
 	for (u32 i = 0; i < count; i++)
 		fewest = min(fewest, lanes[candidates[i].cpu]);
@@ -83,7 +84,7 @@ static u32 choose(const struct candidate *candidates, u32 count, u64 node, u32 p
 	for (size_t i = 0; i < nr_choices; i++)
 		if (choices[i].node == node && choices[i].position == position)
 			return choices[i].cpu;
-	cpu = claim_best(candidates, count, node, position);
+	cpu = claim_best(candidates, count, position);
 	CPU_SET(cpu, &claimed);
 	choices = rkp_must(reallocarray(choices, nr_choices + 1, sizeof(*choices)));
 	choices[nr_choices++] = (struct choice){ node, position, cpu };

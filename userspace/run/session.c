@@ -176,9 +176,6 @@ static const char *find_unmatched(const struct rkp_session *session, const struc
 		return NULL;
 	if (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE)
 		return "softirqs and workqueues ignore the caller's CPU quota, policy and priority";
-	/* The modules that report their limits are those whose threads follow the caller. */
-	if (!survey->caps.max_jobs && !venue->problem.outcome)
-		return "the loaded module is older, and ignores the caller's CPU quota, policy and priority";
 	return NULL;
 }
 

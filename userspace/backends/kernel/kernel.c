@@ -63,6 +63,12 @@ static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps,
 			      problem);
 	}
 	rkp_netlink_close(&netlink);
+	/* A module that gives no limits lays buffers out differently, and would see wrong data. */
+	if (!ret && !caps->max_jobs)
+		return rkp_problem(
+			problem, RKP_UNSUPPORTED,
+			"the loaded module is older than this rdmakperf; unload it with "
+			"'rmmod rdmakperf', and load the one that came with the program");
 	return ret;
 }
 
@@ -91,13 +97,11 @@ static int explain_no_memory(const struct rkp_spec *spec, const struct rkp_place
 	if (kernel_probe(place, &caps, problem))
 		return -1;
 	rkp_layout_init(&layout, spec, place->rank, &caps);
-	rkp_problem(problem, RKP_ERROR,
-		    "the module is busy: a job needs %llu MiB, and other jobs leave less of its "
-		    "max_memory_mb",
-		    DIV_ROUND_UP(rkp_layout_memory(&layout), SZ_1M));
-	if (caps.max_memory)
-		rkp_problem_add(problem, ", %llu MiB", caps.max_memory / SZ_1M);
-	return -1;
+	return rkp_problem(
+		problem, RKP_ERROR,
+		"the module is busy: a job needs %llu MiB, and other jobs leave less of its "
+		"max_memory_mb, %llu MiB",
+		DIV_ROUND_UP(rkp_layout_memory(&layout), SZ_1M), caps.max_memory / SZ_1M);
 }
 
 static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
