@@ -79,11 +79,11 @@ def test_an_older_module(unloaded, kernel):
     guest = unloaded
     guest.check(f"insmod {build_older(kernel, CUTS)}")
 
-    known, unknown = results(guest, "run send_lat,reg_lat -n 10")
+    known, unknown = results(guest, "run send_lat,reg_lat -n 10", 3)
     assert (known["messages"], lacks(unknown)) == (10, "the test reg_lat")
 
     found = results(guest, "compare send_bw --backend kernel --vary poll=softirq,workqueue "
-                           "-n 10 --rounds 1")
+                           "-n 10 --rounds 1", 3)
     assert (found[0]["messages"], lacks(found[1])) == (10, "--poll workqueue")
 
     # Only the server uses the module.

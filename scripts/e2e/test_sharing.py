@@ -98,12 +98,12 @@ def test_a_real_time_kernel_job_lets_its_owner_stop_it(guest):
 
 
 def test_a_kernel_jobs_memory_is_charged_to_its_caller(grouped):
-    grouped.start(f"{ENTER} exec rdmakperf run write_bw -s 16M -D 60")
+    grouped.start(f"{ENTER} exec rdmakperf run write_bw -s 8M -D 60")
     await_traffic(grouped)
     threads = job_threads(grouped)
     assert set(threads) < set(grouped.check(f"cat {GROUP}/cgroup.procs").split())
     assert int(grouped.check(f"awk '$1 == \"kernel\" {{ print $2 }}' {GROUP}/memory.stat")) \
-        >= 32 * MIB
+        >= 16 * MIB
 
 
 @one_kernel
