@@ -15,6 +15,7 @@ static struct rig *lanes_on_one_word(struct kunit *test)
 	rig_configure(
 		rig,
 		&(struct rkp_spec){ .test = TEST(FADD_BW), .size = 8, .lanes = LANES, .qps = 2 });
+	rig->spec.shared_word = 1;
 	rig_share_cpu(rig);
 	return rig;
 }
