@@ -146,13 +146,13 @@ def test_two_reports_are_compared_unpaired(cli, tmp_path):
     path = tmp_path / "a.json"
     cli(f"run send_lat,write_bw,read_bw {NULL} -n 9 --rounds 6 --output {path}")
 
-    def scale(factor, drop=0):
+    def scale(factor, drop=0, mtu=1024):
         def change(content):
             for result in content["results"]:
                 result.get("latency_ns", {})["p50"] = result["bytes_per_s"] = 100 * factor
                 for index, round_ in enumerate(result["rounds"]):
                     round_["p50_ns"] = round_["messages_per_s"] = (99 + index % 3) * factor
-                result["spec"]["mtu"] = 1024 * factor
+                result["spec"]["mtu"] = mtu
             del content["results"][3 - drop:]
         return edited(path, f"{factor}.json", change)
 
@@ -163,8 +163,14 @@ def test_two_reports_are_compared_unpaired(cli, tmp_path):
         # By hand: each mean has a standard error of 0.00365, and t(10) is 2.228.
         assert comparison["ratio"] == 2
         assert comparison["ci95"] == pytest.approx([1.9771, 2.0231], 1e-4)
-        assert comparison["differences"] == ["mtu is 2048, and 1024 for the baseline"]
+        assert comparison["differences"] == []
     assert "left out 1 " in ended.stderr
+
+    unlike = validated(cli(f"report {scale(1)} {scale(2, mtu=2048)} --format json").stdout)
+    assert [c["verdict"] for c in unlike["comparisons"]] == ["unclear"] * 3
+    for comparison in unlike["comparisons"]:
+        assert comparison["differences"] == ["mtu is 2048, and 1024 for the baseline"]
+        assert "mtu" in comparison["no_verdict"]
 
     def verify(content):
         for result in content["results"]:
@@ -174,8 +180,9 @@ def test_two_reports_are_compared_unpaired(cli, tmp_path):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (b"", "empty"), (b'{"schema": 1, "results": [', "not JSON"), (b"test,size\n", "not JSON"),
-    ('{"schema": 1}'.encode("utf-16"), "UTF-16"), (b"[" * 5000, "too deep"), (b"[]", "no schema"),
+    (b"", "empty"), (b'{"schema": 1, "results": [', "cut short"), (b"test,size\n", "not JSON"),
+    ('{"schema": 1}'.encode("utf-16"), "UTF-16"), (b'{"hosts": ' + b"[" * 5000, "too deep"),
+    (b"[]", "starts as an array"), (b"{}", "no schema"),
     (b'{"schema": 2}', "later rdmakperf"), (b'{"schema": 1}', "lacks its results"),
     (None, "256 MiB")], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_broken_file_is_refused(cli, tmp_path, content, cause):
