@@ -417,15 +417,21 @@ def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
 def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
                                            rank: int,
                                            own_steps: set[str]) -> None:
-    endings = starved.guest.check(
-        f"{ABUSE} starve-thread {connection} {rank}", 900).splitlines()
-    print(Counter(endings))
-    errors = [line.split() for line in endings if line != "done"]
-    assert {cause for cause, _, _ in errors} <= {"system", "cm"}
-    assert {step for _, step, code in errors if code == "ENOMEM"} >= {
-        "alloc_pd", "create_cq", "alloc_memory", "create_qp",
-        "register_memory", *own_steps}
-    assert endings[-1] == "done"
+    unseen = {"alloc_pd", "create_cq", "alloc_memory", "create_qp",
+              "register_memory", *own_steps}
+    # A step of few allocations that follows a vmalloc() can be passed over, so
+    # sweep again until every step has ended with ENOMEM.
+    for _ in range(4):
+        endings = starved.guest.check(
+            f"{ABUSE} starve-thread {connection} {rank}", 900).splitlines()
+        print(Counter(endings))
+        errors = [line.split() for line in endings if line != "done"]
+        assert {cause for cause, _, _ in errors} <= {"system", "cm"}
+        assert endings[-1] == "done"
+        unseen -= {step for _, step, code in errors if code == "ENOMEM"}
+        if not unseen:
+            break
+    assert not unseen
 
 
 @pytest.mark.slow

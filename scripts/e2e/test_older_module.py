@@ -41,7 +41,9 @@ def build_older(kernel, cuts_by_file):
         for what in ("headers", "release"))
     subprocess.run(["make", "-s", "-j2", "-C", OLDER, "-f", REPO / "Makefile", "module",
                     f"KDIR={headers}", "KCFLAGS=-Wno-unused-const-variable"], check=True)
-    return OLDER / "build/kmod" / release / "rdmakperf.ko"
+    # Under a name of its own, as the guest caches the files that it has read.
+    return shutil.copy(OLDER / "build/kmod" / release / "rdmakperf.ko",
+                       OLDER / f"{kernel}-{'-'.join(cuts_by_file)}.ko")
 
 
 @pytest.fixture

@@ -123,10 +123,11 @@ static void print_ending(const struct job *pair, u32 victim)
 								"-");
 }
 
-/* A pair that gets over the failure must then work. */
+/* Counts from @from until the next state in which a job waits. A pair that survives must work. */
 static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec, u32 victim,
-			unsigned int nth)
+			enum rdmakperf_state from, unsigned int nth)
 {
+	bool opening = from == RDMAKPERF_STATE_OPENING;
 	struct rkp_place places[] = { lab_place(0), lab_place(1) };
 	struct job pair[2];
 	bool failed = true;
@@ -136,8 +137,10 @@ static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec
 	must(job_open(&pair[!victim], netlink, spec, &places[!victim]), "job-open");
 	must(job_open(&pair[victim], netlink, spec, &places[victim]), "job-open");
 	fd = open_fail_nth(find_thread(&pair[victim]));
+	if (!opening && !pair_reach(pair, from))
+		errx(1, "a job stopped before any allocation was failed");
 	arm(fd, nth);
-	if (pair_reach(pair, RDMAKPERF_STATE_READY)) {
+	if (pair_reach(pair, opening ? RDMAKPERF_STATE_OPEN : RDMAKPERF_STATE_READY)) {
 		failed = disarm(fd);
 		pair_reach(pair, RDMAKPERF_STATE_DONE);
 	}
@@ -151,14 +154,19 @@ int run_starve_thread(char **arguments)
 {
 	struct rkp_spec spec = small_spec(!strcmp(arguments[0], "cm"));
 	struct rkp_netlink netlink;
-	unsigned int nth = 1;
+	u32 victim = !strcmp(arguments[1], "1");
 
 	/* A failure that loses a packet of rdma_cm shows only as a time-out. */
 	spec.timeout_ns = 3 * NSEC_PER_SEC;
 	spec.iterations = 1;
 	outrank_jobs();
 	connect_to_module(&netlink);
-	while (starve_once(&netlink, &spec, !strcmp(arguments[1], "1"), nth))
-		nth++;
+	/*
+	 * How many allocations vmalloc() makes varies from try to try, which shifts the
+	 * numbers of all that follow. So connecting is counted apart from opening.
+	 */
+	for (u32 from = RDMAKPERF_STATE_OPENING; from <= RDMAKPERF_STATE_OPEN; from++)
+		for (unsigned int nth = 1; starve_once(&netlink, &spec, victim, from, nth);)
+			nth++;
 	return 0;
 }
