@@ -109,8 +109,7 @@ static unsigned int choose_cpu(void)
 	unsigned int best = raw_smp_processor_id(), fewest = UINT_MAX, cpu;
 
 	lockdep_assert_held(&jobs_lock);
-	for_each_cpu_and(cpu, &current->cpus_mask, cpu_active_mask)
-	{
+	for_each_cpu_and(cpu, &current->cpus_mask, cpu_active_mask) {
 		unsigned int count = 0;
 		struct entry *entry;
 
@@ -188,7 +187,7 @@ int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct r
  * rkp_jobs_open() - create a job and start its thread
  * @owner: copied; its socket, and so its namespace, is held for the job's life
  * @spec: the test
- * @place: where to run it, perhaps on RKP_ANY_CPU, and any memory of the calling task that it is to use
+ * @place: where to run it, perhaps on RKP_ANY_CPU, and any of the caller's memory to use
  * @id: the new job
  * @why: set with -EINVAL and -EOPNOTSUPP
  *

@@ -281,8 +281,7 @@ static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 
 	KUNIT_ASSERT_GT(test, num_online_cpus(), 1);
 	for (int pass = 0; pass < 2; pass++) {
-		for_each_online_cpu(cpu)
-		{
+		for_each_online_cpu(cpu) {
 			struct rkp_job *job;
 
 			KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);

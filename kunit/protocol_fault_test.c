@@ -27,7 +27,7 @@ static const struct shape spoiled_tags[] = {
 
 static const struct shape spoiled_operands[] = {
 	{ "alone", ATOMICS, { SPOIL(PAYLOAD), ONE_WORD } },
-	{ "own words", ATOMICS &BANDWIDTH, { SPOIL(PAYLOAD), .iterations = 80 } },
+	{ "own words", (ATOMICS) & (BANDWIDTH), { SPOIL(PAYLOAD), .iterations = 80 } },
 	{ "32 bits",
 	  TESTS(ADD_LAT, CSWAP_BW) & BANDWIDTH,
 	  { SPOIL(PAYLOAD), ONE_WORD, .size = 4 } },

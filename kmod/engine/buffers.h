@@ -267,10 +267,9 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
  * cannot tell it if they may be lost, or if it knows only the total of several timed QPs.
  * Then any slot with a measured payload stands for it.
  */
-static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slots, u64 number)
 {
 	const struct rkp_layout *layout = &lane->layout;
-	u32 slots = layout->areas[RKP_SINK].slots;
 	bool guessed = rkp_op_is_write(layout->op) && !layout->arrivals && !lane->spec.iterations &&
 		       layout->qps > 1 && lane->steps_singly;
 	struct rkp_mismatch unused;
@@ -288,17 +287,18 @@ static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 numb
 
 static int rkp_check_last_payloads(struct rkp_lane *lane)
 {
+	u32 slots = lane->layout.areas[RKP_SINK].slots;
 	struct rkp_channel *ch;
 	u64 number;
 	int ret;
 
-	if (lane->spec.verify || lane->job->place.null_path || !lane->layout.areas[RKP_SINK].slots)
+	if (lane->spec.verify || lane->job->place.null_path || !slots)
 		return 0;
 	rkp_for_each_channel(ch, lane) {
 		if (lane->layout.lossy && !ch->measured_arrival)
 			continue;
 		number = rkp_last_number(lane, ch);
-		ret = rkp_check_slot(lane, ch, rkp_last_slot(lane, ch, number),
+		ret = rkp_check_slot(lane, ch, rkp_last_slot(lane, ch, slots, number),
 				     RKP_MEASURED_PAYLOAD, number);
 		if (ret)
 			return ret;

@@ -171,7 +171,8 @@ static const char *find_unmatched(const struct rkp_session *session, const struc
 	if (!rkp_backend_at(venue, rank)->in_kernel)
 		return NULL;
 	if (survey->autogroup)
-		return "a kernel thread cannot join the caller's autogroup, which changes what nice does";
+		return "a kernel thread cannot join the caller's autogroup, "
+		       "which changes what nice does";
 	if (!*session->hosts[session->members[rank].host].scheduling)
 		return NULL;
 	if (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE)

@@ -18,8 +18,7 @@ static bool refused_qp(const struct rkp_order *order, const struct rkp_error *er
 		return false;
 	if (error->code == ENOMEM)
 		return order->spec.inline_size;
-	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == ENOSYS ||
-	       error->code == EPROTONOSUPPORT;
+	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == EPROTONOSUPPORT;
 }
 
 static int await_state(const struct rkp_order *order, struct rkp_handle *handle,

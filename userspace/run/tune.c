@@ -329,7 +329,8 @@ static void tune_memory(const struct rkp_request *request, const struct rkp_comm
 		rkp_stage_unreachable(spec, common->ends);
 }
 
-static enum rdmakperf_poll default_poll(const struct rkp_spec *spec, const struct rkp_common *common)
+static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
+					const struct rkp_common *common)
 {
 	if (!common->software)
 		return RDMAKPERF_POLL_SPIN;

@@ -237,9 +237,10 @@ int rkp_cm_connect(struct rkp_path *path)
 			missing++;
 		rkp_job_turn_to(job, missing);
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
-		ret = ret					 ?:
-			      accept_one(path, cm->requested[i]) ?:
-								   adjust_qp(path, cm->requested[i]);
+		if (!ret)
+			ret = accept_one(path, cm->requested[i]);
+		if (!ret)
+			ret = adjust_qp(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
 		rkp_job_turn_to(job, i);
