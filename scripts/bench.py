@@ -57,6 +57,7 @@ class Scene:
     count: int
     rows: list[Row]
     peer_test: str = ""  # if its name is not ours
+    flags: str = ""  # that make our test do the peer's work
 
 
 LATENCY = [("p50", "verbs", "perftest"), ("p50", "verbs, matched", "perftest"),
@@ -87,7 +88,7 @@ UCX_LATENCY_SCENES = [
 UCX_RATE_SCENES = [
     Scene("write_bw", 8, 4000, UCX_RATE, "ucp_put_bw"),
     Scene("read_bw", 8, 4000, UCX_RATE, "ucp_get -O 32"),
-    Scene("add_bw", 8, 4000, UCX_RATE, "ucp_add"),
+    Scene("add_bw", 8, 4000, UCX_RATE, "ucp_add", "--shared-word"),
     Scene("tag_bw", 8, 4000, UCX_RATE),
     Scene("tag_bw", 65536, 200, UCX_RATE),
     Scene("tag_sync_bw", 8, 4000, UCX_RATE),
@@ -158,7 +159,8 @@ def run(guest: Guest, scene: Scene, runner: str) -> Figures:
         return run_ucx(guest, scene)
     if runner.startswith("perftest"):
         return run_perftest(guest, scene, RUNNERS[runner])
-    return run_ours(guest, f"{scene.test} -s {scene.size} -n {scene.count} {RUNNERS[runner]}")
+    return run_ours(guest, f"{scene.test} -s {scene.size} -n {scene.count} {scene.flags} "
+                           f"{RUNNERS[runner]}")
 
 
 def median_interval(values: list[float]) -> tuple[float, float]:
