@@ -21,7 +21,7 @@ import pytest
 from guest import REPO, Guest, Result
 
 # So that a failed assertion in a helper shows its values, as one in a test does.
-pytest.register_assert_rewrite("gaudi", "product", "schema")
+pytest.register_assert_rewrite("examples", "gaudi", "product", "schema", "servers")
 
 KERNELS = ("6.1", "6.12", "debug")
 MAX_GUESTS = 3
@@ -30,6 +30,7 @@ MAX_GUESTS = 3
 ROLES = {
     "guest": ["loop"],
     "bridged": ["bridge"],
+    "exact": ["exact"],
     "siw": ["siw"],
     "pair": ["listen", "connect"],
     "trio": ["hub", "spoke1", "spoke2"],
@@ -91,7 +92,7 @@ class Pool:
             self.guests.popitem()[1].close()
 
     def _boot(self, kernel: str, role: str) -> Guest:
-        network = ["--net", role]
+        network = ["--exact", "--net", "bridge"] if role == "exact" else ["--net", role]
         for fixture in JOINED:
             if role in ROLES[fixture]:
                 index = ROLES[fixture].index(role)
@@ -171,13 +172,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     chosen_kernels(config)
-    config.addinivalue_line(
-        "markers", "kernels(*names): run only on these of the chosen kernels")
+    for marker in ("kernels(*names): run only on these of the chosen kernels",
+                   "boots: boots a guest; implied by the fixture 'kernel'",
+                   'slow: left out of "make test" without SLOW=1',
+                   "smoke: not slow on 6.1, as every other test is"):
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "kernel" in metafunc.fixturenames:
         metafunc.parametrize("kernel", chosen_kernels(metafunc.config))
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if kernel_of(item):
+        item.add_marker("boots")
+    if kernel_of(item) == "6.1" and not item.get_closest_marker("smoke"):
+        item.add_marker("slow")
+    # Side by side, each guest is booted by one worker only.
+    if guests := guests_of(item):
+        item.add_marker(pytest.mark.xdist_group("-".join(guests[0])))
 
 
 @pytest.hookimpl(trylast=True)
@@ -230,6 +244,15 @@ def guest(_guests: dict[str, Guest]) -> Guest:
 def bridged(_guests: dict[str, Guest]) -> Guest:
     """A guest with rxe0 and rxe1 on one bridge."""
     return _guests["bridge"]
+
+
+@pytest.fixture
+def exact(_guests: dict[str, Guest]) -> Guest:
+    """Like bridged, with one processor whose clock counts instructions."""
+    # Its clock leaps while it waits for the host's files, so it reads them beforehand.
+    _guests["exact"].check("cat $(ldd build/rdmakperf | grep -o '/[^ ]*') build/rdmakperf "
+                           "/usr/lib/*/libibverbs/* >/dev/null")
+    return _guests["exact"]
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -45,6 +46,8 @@ def check_figures(result):
 def document(ended, status=0):
     assert ended.status == status, ended.stderr
     parsed = validated(ended.stdout)
+    # So that no loop over the results can pass by having nothing to check.
+    assert parsed["results"] or "lines" in parsed
     for index, result in enumerate(parsed["results"]):
         assert result["id"] == index
         assert bool(result.get("reason")) == (result["status"] != "ok")
@@ -56,8 +59,9 @@ def document(ended, status=0):
 
 
 def complaints(ended):
-    """Whether an emulated clock draws a warning depends on the host."""
-    return [line for line in ended.stderr.splitlines() if "warning: the clock" not in line]
+    """Without the warnings that depend on the host's speed and load."""
+    return [line for line in ended.stderr.splitlines()
+            if not re.search("warning: (the clock|.*did not get its CPU)", line)]
 
 
 def results(guest, arguments, status=0):
@@ -70,6 +74,19 @@ def passing(guest, arguments, count):
     found = results(guest, f"compare --rounds 1 {arguments}")
     assert [r.get("reason") for r in found] == [None] * count
     return found
+
+
+def impair(guest, how):
+    """At the bridge. rxe would take a drop in its own interface's queue for an error."""
+    guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
+
+
+def with_sound_link(guest):
+    """For a fixture: lend a guest that has a bridge, and undo the faults afterwards."""
+    yield guest
+    if guest.alive():
+        guest.check("for n in 0 1; do tc qdisc del dev port$n root; "
+                    "ip link set port$n up mtu 9000; done 2>/dev/null; ip neigh flush all")
 
 
 def packets(guest, device="rxe0", counter="sent_pkts"):

@@ -400,6 +400,7 @@ def starved(lab: Lab) -> Iterator[Lab]:
 
 
 @pytest.mark.kernels("debug")
+@pytest.mark.smoke
 def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
     endings = starved.guest.check(f"{ABUSE} starve-handler", 600).split()
     # EIO is netlink's own failure to allocate the request or the ack.
@@ -414,6 +415,7 @@ def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
     ("cm", 0, {"resolve_address", "resolve_route", "connect"}),
     ("cm", 1, {"listen"}),
 ], ids=["rc", "cm-client", "cm-server"])
+@pytest.mark.smoke
 def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
                                            rank: int,
                                            own_steps: set[str]) -> None:

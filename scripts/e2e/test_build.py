@@ -37,7 +37,7 @@ def test_list(cli):
 def test_manual_has_every_option(cli, command):
     manual = (REPO / "Documentation/usage.md").read_text()
     options = re.findall(r"--[\w-]+", cli(f"{command} --help").stdout)
-    assert options and [option for option in options if option not in manual] == []
+    assert options and set(options) - set(re.findall(r"--[\w-]+", manual)) == set()
 
 
 @pytest.mark.parametrize("line, cause", [
@@ -77,7 +77,7 @@ def test_manual_has_every_option(cli, command):
     ("run send_bw --rate 0.5", "messages a second"),
     ("run send_bw --rate 1k -b", "bidirectional"),
     ("run send_bw --rate 1 --timeout 1", "time out"),
-    ("run send_bw --interval 1ms", "50 ms"),
+    ("run send_bw --interval 1ms", "milliseconds in an interval: 1, and the limit is 50"),
     ("run send_bw --lanes 32 -q 300", "8192"),
     ("run send_bw --cpu 3-1", "must rise"),
     ("run send_bw -D 1e-12", "not a time"),
@@ -96,3 +96,28 @@ def test_bad_usage_gets_one_line(cli, line, cause):
     ended = cli(line)
     assert (ended.status, ended.stdout) == (2, "")
     assert cause in ended.stderr and ended.stderr.count("\n") == 1
+
+
+def test_a_change_of_compiler_flags_or_libraries_rebuilds(tmp_path):
+    def rebuilt(*settings):
+        return " -c " in output("make", "--no-silent", f"BUILD={tmp_path}", *settings,
+                                f"{tmp_path}/user/userspace/report/units.o")
+
+    def wrapper(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+        return tmp_path / name
+
+    def compiler(version):
+        return "CC=" + str(wrapper("cc", f'[ $1 = --version ] && echo {version} || exec cc "$@"'))
+
+    no_pmix = wrapper("no-pmix", 'case "$*" in *pmix*) exit 1; esac; exec pkg-config "$@"')
+    newer = wrapper("newer", 'pkg-config "$@" && if [ $1 = --modversion ]; then echo 1; fi')
+    # Each step changes one thing, since the last of two settings counts.
+    settings = []
+    for step in ("CFLAGS=-O0", "CFLAGS=-O1", "CPPFLAGS=-DX='\"a b\"'", "LDFLAGS=-s",
+                 f"PKG_CONFIG={no_pmix}", "PKG_CONFIG=pkg-config", f"PKG_CONFIG={newer}",
+                 compiler(1)):
+        settings.append(step)
+        assert rebuilt(*settings), step
+    assert [rebuilt(*settings, compiler(version)) for version in (1, 2)] == [False, True]

@@ -11,10 +11,10 @@ import pytest
 
 from guest import REPO, SCRIPTS, Guest
 from product import document
-from test_packaging import lab_headers, make, output
+from test_packaging import make, output
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
-pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
+pytestmark = [pytest.mark.slow, pytest.mark.boots, pytest.mark.kernels("6.12")]
 
 APT = "sudo DEBIAN_FRONTEND=noninteractive INITRD=No apt-get -qq --no-install-recommends"
 # An emulated CPU takes minutes to compile the module.
@@ -134,18 +134,3 @@ def test_make_install_from_a_clone_and_from_the_tarball(tmp_path):
             check_service(guest)
             as_root_make("uninstall")
             check_nothing_is_left(guest)
-
-
-def test_module_takes_the_symbol_versions_of_another_stack(tmp_path):
-    headers = lab_headers()
-    (tmp_path / "include/rdma").mkdir(parents=True)
-    (tmp_path / "include/linux").mkdir()
-    (tmp_path / "include/linux/compat-2.6.h").write_text("#define STACK_COMPAT\n")
-    (tmp_path / "include/rdma/ib_verbs.h").write_text(
-        "#ifndef STACK_COMPAT\n#error\n#endif\n#include_next <rdma/ib_verbs.h>\n")
-    (tmp_path / "Module.symvers").write_text(
-        "0x12345678\tib_register_client\tvendor/ib_core\tEXPORT_SYMBOL\t\n")
-    make("module", headers, f"BUILD={tmp_path}/build", f"RDMA_STACK={tmp_path}")
-    [module] = tmp_path.glob("build/kmod/*/rdmakperf.ko")
-    versions = output("/sbin/modprobe", "--dump-modversions", module)
-    assert "0x12345678\tib_register_client" in versions

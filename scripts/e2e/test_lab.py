@@ -30,13 +30,15 @@ def rping(server: Guest, client: Guest, address: str, source: str) -> None:
 
 
 @pytest.mark.parametrize("arguments", [
-    ["--kernel", "5.4"], ["--cpus", "0"], ["--net"], ["--colour"]])
+    ["--kernel", "5.4"], ["--cpus", "0"], ["--net"], ["--colour"],
+    ["--exact", "--cpus", "2"]])
 def test_lab_refuses_bad_options(arguments: list[str]) -> None:
     lab = subprocess.run([LAB, *arguments], capture_output=True, text=True)
     assert (lab.returncode, lab.stdout) == (125, "")
     assert arguments[0] in lab.stderr
 
 
+@pytest.mark.boots
 @pytest.mark.kernels("6.12")
 def test_lab_passes_streams_and_status() -> None:
     data = random.randbytes(300_000)
@@ -47,6 +49,7 @@ def test_lab_passes_streams_and_status() -> None:
     assert lab.stdout == data
 
 
+@pytest.mark.boots
 @pytest.mark.kernels("6.12")
 def test_lab_gives_a_shell_and_fails_on_a_warning() -> None:
     keyboard, terminal = pty.openpty()
@@ -73,6 +76,7 @@ def test_lab_gives_a_shell_and_fails_on_a_warning() -> None:
         os.close(terminal)
 
 
+@pytest.mark.boots
 @pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_killed_lab_leaves_no_qemu(name: str, tmp_path: Path) -> None:
@@ -94,6 +98,7 @@ def test_killed_lab_leaves_no_qemu(name: str, tmp_path: Path) -> None:
         time.sleep(0.1)
 
 
+@pytest.mark.smoke
 def test_kernel_is_the_chosen_one(guest: Guest, kernel: str) -> None:
     release = subprocess.check_output([SCRIPTS / "kernel", "release", kernel])
     assert guest.check("uname -r") == release.decode()

@@ -34,11 +34,13 @@ def test_rmmod_works_straight_after_a_kill(guest):
     assert_idle(guest)
 
 
+@pytest.mark.smoke
 def test_a_kill_leaves_nothing_behind(guest):
     start(guest, "kernel", "read_bw").signal("KILL")
     assert_idle(guest)
 
 
+@pytest.mark.smoke
 def test_rmmod_ends_a_run(guest):
     run = start(guest, "kernel")
     guest.check("rmmod rdmakperf", timeout=SLACK)

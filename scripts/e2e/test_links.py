@@ -3,24 +3,15 @@
 
 import pytest
 
-from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
-                     passing, results)
+from product import (SLACK, await_traffic, document, each_backend, impair, one_kernel, passing,
+                     results, with_sound_link)
 
 ENDS = "-d rxe0:rxe1"
-TIMEOUT = 3
 
 
 @pytest.fixture
 def link(bridged):
-    yield bridged
-    if bridged.alive():
-        bridged.check("for n in 0 1; do tc qdisc del dev port$n root; "
-                      "ip link set port$n up mtu 9000; done 2>/dev/null; ip neigh flush all")
-
-
-def impair(guest, how):
-    """At the bridge. rxe would take a drop in its own interface's queue for an error."""
-    guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
+    yield from with_sound_link(bridged)
 
 
 def test_a_cold_neighbour_cache(link):
@@ -28,22 +19,6 @@ def test_a_cold_neighbour_cache(link):
         link.check("ip neigh flush all")
         [result] = results(link, f"run write_lat {ENDS} -n 5 --backend {backend}")
         assert [end["gid"] for end in result["endpoints"]] == ["198.51.100.1", "198.51.100.2"]
-
-
-@each_backend
-@pytest.mark.parametrize("fault", ["ip link set port1 down",
-                                   "tc qdisc add dev port1 root netem loss 100%"])
-def test_a_link_that_dies_mid_run(link, backend, fault):
-    """The QP must run out of retries before the time-out, even in a slow guest."""
-    run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 1k -D 60 "
-                     f"--timeout {TIMEOUT + SLACK} --format json")
-    await_traffic(link)
-    link.check(fault)
-    reason = document(run.wait(TIMEOUT + SLACK), 4)["reason"]
-    for words in ("while measuring", "transport retry counter exceeded", "check the link",
-                  "At the server", "retry_exceeded_err +"):
-        assert words in reason
-    assert_idle(link)
 
 
 @one_kernel
@@ -99,7 +74,7 @@ def test_a_narrow_path_is_told_from_none(link, backend):
 def test_a_port_that_is_down_or_narrow(link):
     link.check("ip link set port1 down")
     link.wait_until("rdma link show rxe1/1 | grep DOWN")
-    [result] = results(link, f"run send_lat {ENDS}", 3)
+    [result] = results(link, f"run send_lat {ENDS}", 4)
     assert "rxe1 port 1, but it is not active" in result["reason"]
     link.check("ip link set port1 up; ip link set veth1 mtu 1500")
     try:
@@ -108,27 +83,6 @@ def test_a_port_that_is_down_or_narrow(link):
         assert "the limit is 1024" in results(link, f"run send_lat {ENDS} -m 2048", 3)[0]["reason"]
     finally:
         link.check("ip link set veth1 mtu 9000")
-
-
-@one_kernel
-def test_delay_shows_as_half_or_whole_round_trips(link):
-    impair(link, "delay 5ms")
-    for result in passing(link, f"send_lat,read_lat {ENDS} -n 20 --warmup 1", 4):
-        floor, kind = (10e6, "round_trip") if "read" in result["test"] else (5e6, "half_round_trip")
-        assert result["latency_kind"] == kind
-        assert result["latency_ns"]["min"] >= floor
-
-
-@one_kernel
-def test_two_saved_runs_recover_an_added_delay(link):
-    for delay in (10, 100):
-        impair(link, f"delay {delay}ms")
-        link.check(f"rdmakperf run send_lat {ENDS} -n 2 --warmup 0 --rounds 3 "
-                   f"--output /tmp/{delay}")
-    compared = document(link.run("rdmakperf report /tmp/10 /tmp/100 --format json"))
-    near, far = (result["latency_ns"]["min"] for result in compared["results"])
-    assert far - near == pytest.approx(90e6, rel=0.25)
-    assert compared["comparisons"][0]["verdict"] == "worse"
 
 
 @one_kernel

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from examples import check_example
 from guest import REPO
 from manual import PAGES, SERVERS, commands_of, lines_of
 from product import one_kernel
@@ -27,16 +28,9 @@ def name(page):
 
 @pytest.mark.parametrize("page", WITH_COMMANDS, ids=name)
 def test_the_cli_accepts_every_command(program, page, tmp_path):
-    """A missing device ends a run after every check, and before any connection."""
     for command in commands_of(page):
-        words = command.shortened("absent")
-        if command.measures:
-            words += ["-d", "absent"] + ["--ranks", str(command.ranks)] * bool(command.ranks)
-        else:
-            words += ["--help"]
-        ended = subprocess.run([program, *words], cwd=tmp_path, capture_output=True, text=True,
-                               timeout=60)
-        assert ended.returncode in (0, 3), f"{command.line}\n{ended.stderr}"
+        ranks = ["--ranks", str(command.ranks)] if command.ranks else []
+        check_example(program, command.shortened("absent") + ranks, tmp_path)
 
 
 def run_in_guest(guest, command):

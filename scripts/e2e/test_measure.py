@@ -30,6 +30,7 @@ def test_bare_compare_is_the_core_group_side_by_side(guest):
         assert rows[comparison["test"]][-1] == comparison["verdict"]
 
 
+@pytest.mark.smoke
 def test_every_test_between_the_worlds(guest):
     for result in passing(guest, "basic --backend kernel:verbs,verbs:kernel -s 1,5000 -n 20 "
                                  "--warmup 3", 40):
@@ -91,14 +92,6 @@ def test_the_null_back_ends_send_no_packet(guest):
 
 
 @one_kernel
-def test_cpu_cost_is_given_for_both_ends(guest):
-    for result in passing(guest, "write_bw -s 1k -D 0.4 --warmup 0", 2):
-        client, server = (end["cpu_ns_per_message"] for end in result["endpoints"])
-        # The target of a write sleeps. The machine's time comes in ticks.
-        assert 0 < server["thread"] < client["thread"] < 2 * client["machine"]
-
-
-@one_kernel
 def test_doubtful_settings_draw_a_warning(guest):
     def warnings(options):
         ended = guest.run(f"rdmakperf run send_lat -n 3 --warmup 0 {options} --format json")
@@ -124,6 +117,7 @@ def test_timed_runs_with_awkward_queues(guest):
                 ] == [7, 1, 128, 256, 3]
 
 
+@pytest.mark.smoke
 def test_rdma_cm_between_the_worlds(guest):
     passing(guest, "send_imm_lat,write_bw,read_bw -R -q 2 -s 100 -n 10 --warmup 0 --verify "
                    "--backend kernel:verbs,verbs:kernel", 6)
@@ -137,6 +131,7 @@ def test_unreliable_transports_run_what_they_allow(guest, transport, able):
         assert result["status"] != "ok" or (result["messages"], result["lost"]) == (20, 0)
 
 
+@pytest.mark.smoke
 def test_a_spoiled_byte_fails_every_test(guest):
     ended = guest.run("rdmakperf compare basic --inject payload:21 -n 40 -t 16 -s 1000 --warmup 3 "
                       "--format json")

@@ -52,6 +52,7 @@ def test_each_result_names_provider_and_path(guest):
 
 
 @pytest.mark.kernels("6.1")
+@pytest.mark.smoke
 def test_without_udmabuf_there_is_no_device_memory(guest):
     [refused] = results(guest, "run send_lat --backend verbs --memtype device --no-gpu", 3)
     assert "no /dev/udmabuf" in refused["reason"]
@@ -202,7 +203,7 @@ def test_only_no_gpu_lets_host_memory_stand_in_for_a_gpu(guest, with_cuda):
     ("send_lat --counts 4", "are for sendrecv"), ("sendrecv --counts 4 -s 8", "not both"),
     ("sendrecv --testsizes 9,2", "'2'"), ("sendrecv --counts 9 --recvcnt 8", "smaller"),
     ("sendrecv --typelist MPI_INT -s 6", "whole elements"),
-    ("sendrecv --counts 999999999", "1 GiB"),
+    ("sendrecv --counts 999999999", "3221229504, and the limit is 1073741824"),
     ("send_lat --memtype all --sendmem host", "choose both"), ("send_lat --memtype gpu", "device"),
     ("write_bw --recvmem host --one-sided", "target's CPU"),
     ("send_lat --inject gap:0", "only sendrecv")])

@@ -10,6 +10,9 @@ import pytest
 
 from guest import REPO, SCRIPTS
 
+# These build the module in one tree, so they must not run side by side.
+installs = pytest.mark.xdist_group("install")
+
 
 def output(*command, **options):
     ended = subprocess.run(command, cwd=REPO, text=True, stdout=subprocess.PIPE, **options)
@@ -48,6 +51,7 @@ def installed(tmp_path_factory):
     return root
 
 
+@installs
 def test_installed_program_answers_to_each_name(installed):
     prefix = installed / "opt/x"
     assert output(prefix / "bin/rdmakperf", "--version").startswith("rdmakperf ")
@@ -57,6 +61,7 @@ def test_installed_program_answers_to_each_name(installed):
         assert link.name in output(link, "--help").splitlines()[0]
 
 
+@installs
 def test_installed_program_finds_its_helper(installed, tmp_path):
     program, saved = installed / "opt/x/bin/rdmakperf", tmp_path / "saved.json"
     output(program, "run", "send_lat", "--backend", "null", "-n", "100", "--output", saved)
@@ -64,20 +69,24 @@ def test_installed_program_finds_its_helper(installed, tmp_path):
     assert "<svg" in (tmp_path / "page.html").read_text()
 
 
+@installs
 def test_installed_plans_are_whole(installed):
     assert files_in(installed / "opt/x/share/rdmakperf/plans") == files_in(REPO / "plans")
 
 
+@installs
 def test_installed_module_has_the_alias_that_netlink_asks_for(installed):
     [module] = installed.glob("lib/modules/6.1.*/extra/rdmakperf.ko")
     assert modinfo("alias", module) == "net-pf-16-proto-16-family-rdmakperf"
 
 
+@installs
 def test_installed_unit_names_the_prefix(installed):
     unit = (installed / "opt/x/lib/systemd/system/rdmakperf.service").read_text()
     assert "\nExecStart=/opt/x/bin/rdmakperf serve" in unit
 
 
+@installs
 def test_uninstall_leaves_only_what_is_the_users(tmp_path):
     make("install", f"DESTDIR={tmp_path}", lab_headers())
     own = "usr/local/share/rdmakperf/plans/own"
@@ -86,6 +95,7 @@ def test_uninstall_leaves_only_what_is_the_users(tmp_path):
     assert files_in(tmp_path) == [own]
 
 
+@installs
 def test_man_pages_are_sound_and_lose_no_word(installed):
     pages = list(installed.glob("opt/x/share/man/man?/*"))
     assert {"rdmakperf.1", "rdmakperf-install.7"} <= {page.name for page in pages}
@@ -165,18 +175,31 @@ def test_another_stack_must_be_whole_and_comes_first(tmp_path):
     assert "the-other-stack: No such file" in complaint()
 
 
+@pytest.mark.slow
+def test_module_takes_the_symbol_versions_of_another_stack(tmp_path):
+    headers = lab_headers()
+    (tmp_path / "include/rdma").mkdir(parents=True)
+    (tmp_path / "include/linux").mkdir()
+    (tmp_path / "include/linux/compat-2.6.h").write_text("#define STACK_COMPAT\n")
+    (tmp_path / "include/rdma/ib_verbs.h").write_text(
+        "#ifndef STACK_COMPAT\n#error\n#endif\n#include_next <rdma/ib_verbs.h>\n")
+    (tmp_path / "Module.symvers").write_text(
+        "0x12345678\tib_register_client\tvendor/ib_core\tEXPORT_SYMBOL\t\n")
+    make("module", headers, f"BUILD={tmp_path}/build", f"RDMA_STACK={tmp_path}")
+    [module] = tmp_path.glob("build/kmod/*/rdmakperf.ko")
+    versions = output("/sbin/modprobe", "--dump-modversions", module)
+    assert "0x12345678\tib_register_client" in versions
+
+
 def test_arm64_builds_without_a_warning_and_runs():
-    headers = output(SCRIPTS / "kernel", "arm64", "headers")
+    """scripts/lint builds the module for it."""
     root = output(SCRIPTS / "kernel", "arm64", "libraries")
     libraries = f"{root}/usr/lib/aarch64-linux-gnu:{root}/lib/aarch64-linux-gnu"
-    make("BUILD=build/arm64", f"KDIR={headers}", "CC=aarch64-linux-gnu-gcc",
-         "CFLAGS=-O2 -Werror", "KCFLAGS=-Werror",
+    make("cli", "BUILD=build/arm64", "CC=aarch64-linux-gnu-gcc", "CFLAGS=-O2 -Werror",
          f"LDFLAGS=-L{root}/lib/aarch64-linux-gnu -Wl,-rpath-link,{libraries}",
          env=os.environ | {"PKG_CONFIG_SYSROOT_DIR": root,
                            "PKG_CONFIG_LIBDIR": f"{root}/usr/lib/aarch64-linux-gnu/pkgconfig"})
 
-    for module in list(REPO.glob("build/arm64/kmod/*/rdmakperf.ko")) or ["none"]:
-        assert "aarch64" in modinfo("vermagic", module)
     document = json.loads(output(
         "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={libraries}",
         "build/arm64/rdmakperf", "run", "send_lat,write_bw", "--backend", "null", "-n", "100",

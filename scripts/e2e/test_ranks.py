@@ -24,6 +24,9 @@ FLOODS = ",".join(f"flood_{kind}" for kind in ("put", "putnbi", "p", "get", "get
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none"
 SERVERS = "192.0.2.2 192.0.2.3"
 
+# On one CPU, which leaves the others to the tests that run beside this one.
+ENDLESS = f"-D 60 --timeout {TIMEOUT} --cpu {min(os.sched_getaffinity(0))}"
+
 # Three guests may share fewer cores, so one can stand still for longer than a QP retries.
 PATIENT = "--qp-timeout 17"
 
@@ -178,7 +181,7 @@ def local_servers(program, count):
     ("SIGINT", "was interrupted")])
 def test_every_server_names_the_one_that_is_lost(program, name, words):
     with local_servers(program, 3) as (servers, hosts), running(
-            f"{program} run flood_put {hosts} {NULL} -D 60 --timeout {TIMEOUT}") as client:
+            f"{program} run flood_put {hosts} {NULL} {ENDLESS}") as client:
         os.kill(await_job(servers[1].pid), signal.Signals[name])
         for other in (client, servers[0], servers[2]):
             ended = ending(other, TIMEOUT + SLACK)
@@ -211,8 +214,8 @@ def test_a_launcher_and_a_test_of_two(program, count, line, status, words):
 @pytest.mark.parametrize("victim", [0, 2])
 @pytest.mark.parametrize("name, words", [("SIGKILL", "closed"), ("SIGSTOP", "has been silent")])
 def test_launched_ranks_name_the_one_that_is_lost(program, victim, name, words):
-    with running(f"{MPIRUN} -n 4 {TELL} {program} run flood_put --backend null -D 60 "
-                 f"--timeout {TIMEOUT}") as launcher:
+    with running(f"{MPIRUN} -n 4 {TELL} {program} run flood_put --backend null "
+                 f"{ENDLESS}") as launcher:
         pid = await_job(launcher.pid, f"PMIX_RANK={victim}\0")
         os.kill(pid, signal.Signals[name])
         said = ""
@@ -266,8 +269,8 @@ def test_wrong_data_names_the_pair(guest):
 
 @one_kernel
 def test_ranks_on_one_machine_may_not_take_all_its_memory(guest):
-    [result] = results(guest, "run flood_put --backend verbs --ranks 8 -s 24M", 3)
-    assert "the 8 ranks on this machine need" in result["reason"]
+    [result] = results(guest, "run flood_put --backend verbs --ranks 8 -s 24M", 4)
+    assert "the test needs 3074 MiB, and a run may have two thirds of RAM" in result["reason"]
 
 
 @one_kernel

@@ -97,6 +97,7 @@ def test_a_real_time_kernel_job_lets_its_owner_stop_it(guest):
     document(run.wait(SLACK), 128 + signal.SIGINT)
 
 
+@pytest.mark.smoke
 def test_a_kernel_jobs_memory_is_charged_to_its_caller(grouped):
     grouped.start(f"{ENTER} exec rdmakperf run write_bw -s 8M -D 60")
     await_traffic(grouped)

@@ -12,6 +12,7 @@ MIXED = "--backend kernel:verbs,verbs:kernel"
 FEW = "-n 9 --warmup 1 -t 4"
 
 
+@pytest.mark.smoke
 def test_io_between_the_worlds(guest):
     for result in passing(guest, f"{IO} {MIXED} -s 1,140001 {FEW} --verify", 16):
         assert (result["messages"], result["checked"]["payloads"]) == (9, 9)
@@ -88,6 +89,7 @@ def test_a_thread_that_waits_for_events_sleeps(guest, backend):
 
 
 @pytest.mark.parametrize("options", ["io_write_bw --poll softirq --srq", "io_read_bw"])
+@pytest.mark.smoke
 def test_io_in_flight_is_cleaned_up(guest, options):
     running = guest.start(f"rdmakperf run {options} -s 16k -t 8 -D 0")
     await_traffic(guest)
