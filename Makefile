@@ -39,8 +39,7 @@ CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.
 	env backends $(addprefix backends/,hbldv kernel memory null verbs) group run report cli)))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench \
-	print-flags FORCE
+.PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE
 
 have_headers := $(wildcard $(KDIR)/Makefile)
 
@@ -123,9 +122,6 @@ bench:
 	@scripts/setup test
 	@$(MAKE) -s cli $(BUILD)/payload-bench
 	@scripts/bench.py
-
-print-flags:
-	@echo $(cppflags) $(cflags)
 
 include packaging/install.mk
 -include userspace/tests/tests.mk

@@ -7,7 +7,7 @@ FUZZ_CC ?= clang
 FUZZ_FLAGS ?= -seed=1 -max_total_time=15
 
 TESTS := $(BUILD)/tests
-SANITIZE := -O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+SANITIZE := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -fsanitize=fuzzer-no-link
 
 # The unit tests and the fuzzer share the product's objects.
@@ -40,7 +40,7 @@ $(TESTS)/gaudi/rdmakperf: $(filter-out %/$(GAUDI_PATH).o,$(CLI_OBJECTS)) \
 
 $(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile userspace/tests/tests.mk $(FLAGS)
 	@mkdir -p $(@D)
-	$(CC) -iquote userspace/tests/seam $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
+	$(CC) -iquote userspace/tests/seam $(cppflags) $(cflags) -g1 -MMD -MP -c -o $@ $<
 
 include userspace/tests/gaudi/model.mk
 $(TESTS)/gaudi/libhbl.so: $(FLAGS)
@@ -73,3 +73,6 @@ fuzz: $(TESTS)/fuzz
 		-timeout=10 -max_len=16384 $(FUZZ_FLAGS) $(TESTS)/corpus 2>$(TESTS)/fuzz.log || \
 		{ grep -v '^#[0-9]' $(TESTS)/fuzz.log >&2; exit 1; }
 	@sed -n 's/^Done /fuzz: no fault in /p' $(TESTS)/fuzz.log
+
+.PHONY: test-programs
+test-programs: cli man gaudi-model $(addprefix $(TESTS)/,unit fuzz abuse cuda/libcuda.so.1)

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The two slow checks of scripts/lint. Each reads only what has changed since it was clean.
+
+LINTED = $(shell find kmod kunit uapi userspace -name '*.[ch]')
+TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.clean,$(filter kmod/engine/%.c userspace/%.c,$(LINTED)))
+
+.PHONY: tidy
+tidy: $(TIDIED)
+
+$(BUILD)/tidy/flags: FORCE
+	$(call record,clang-tidy)
+
+$(BUILD)/tidy/%.clean: %.c .clang-tidy $(BUILD)/tidy/flags
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(cppflags) $(cflags)
+	$(CC) $(cppflags) -MM -MP -MT $@ -MF $(@:.clean=.d) $<
+	touch $@
+
+-include $(TIDIED:.clean=.d)
+
+$(BUILD)/checkpatch.clean: $(LINTED) .checkpatch.conf $(CHECKPATCH)
+	@mkdir -p $(@D) && touch $@.new
+	echo $(filter %.c %.h,$(if $(filter-out %.c %.h,$?),$^,$?)) | \
+		xargs -P $$(nproc) -n 40 $(CHECKPATCH) --file
+	mv $@.new $@
