@@ -9,7 +9,10 @@ from schema import validated
 
 IO = "io_read_lat,io_write_lat,io_read_bw,io_write_bw"
 MIXED = "--backend kernel:verbs,verbs:kernel"
-FEW = "-n 9 --warmup 1 -t 4"
+# When rxe retransmits, it runs the registrations in its send queue again, and breaks the QP.
+# So a guest that stands still for a moment must not cause a retransmit.
+NO_RETRANSMIT = "-u 22"
+FEW = f"-n 9 --warmup 1 -t 4 {NO_RETRANSMIT}"
 
 
 @pytest.mark.smoke
@@ -66,7 +69,7 @@ def test_the_breakdown_accounts_for_an_io(guest):
 def test_every_pattern_without_polling(guest, backend, poll):
     passing(guest, "send_imm_lat,write_lat,read_lat,send_bw,tag_sync_bw,flood_put,io_write_bw,"
                    f"io_read_lat,reg_lat --backend {backend} --poll {poll} -s 9000 -n 12 -t 4 "
-                   "--warmup 1 --verify", 9)
+                   f"--warmup 1 --verify {NO_RETRANSMIT}", 9)
 
 
 @one_kernel
@@ -91,7 +94,7 @@ def test_a_thread_that_waits_for_events_sleeps(guest, backend):
 @pytest.mark.parametrize("options", ["io_write_bw --poll softirq --srq", "io_read_bw"])
 @pytest.mark.smoke
 def test_io_in_flight_is_cleaned_up(guest, options):
-    running = guest.start(f"rdmakperf run {options} -s 16k -t 8 -D 0")
+    running = guest.start(f"rdmakperf run {options} -s 16k -t 8 -D 0 {NO_RETRANSMIT}")
     await_traffic(guest)
     running.signal("KILL")
     running.wait()
