@@ -15,6 +15,8 @@ TESTS = [f"{op}_{kind}" for op in ("send", "send_imm", "write", "write_imm", "re
 
 # What a failure may take beyond its time-out, on a busy emulated CPU. A debug kernel needs more.
 SLACK = int(os.environ.get("RDMAKPERF_SLACK", 10))
+# For --timeout, which also bounds a peer's set-up. A debug kernel can take over 3 s for that.
+TIMEOUT = 3 * SLACK // 10
 MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
 
 each_backend = pytest.mark.parametrize("backend", BACKENDS)

@@ -4,10 +4,8 @@
 import pytest
 
 from guest import Guest
-from product import (SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
-                     passing, results)
-
-TIMEOUT = 3
+from product import (SLACK, TIMEOUT, assert_idle, await_traffic, document, each_backend,
+                     one_kernel, passing, results)
 
 
 def serve(pair, options="--once"):

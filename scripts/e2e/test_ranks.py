@@ -13,11 +13,10 @@ from pathlib import Path
 import pytest
 
 from guest import Result
-from product import (MAX_MEMORY, SLACK, assert_idle, await_traffic, document, each_backend,
-                     one_kernel, passing, results)
+from product import (MAX_MEMORY, SLACK, TIMEOUT, assert_idle, await_traffic, document,
+                     each_backend, one_kernel, passing, results)
 from schema import validated
 
-TIMEOUT = 3
 NULL = "--backend null --format json"
 WORLDS = "--backend kernel,verbs,kernel:verbs"
 FLOODS = ",".join(f"flood_{kind}" for kind in ("put", "putnbi", "p", "get", "getnbi", "g"))
