@@ -19,6 +19,10 @@ SLACK = int(os.environ.get("RDMAKPERF_SLACK", 10))
 TIMEOUT = 3 * SLACK // 10
 MAX_MEMORY = "/sys/module/rdmakperf/parameters/max_memory_mb"
 
+# The checkout may be in a directory that only its owner can enter.
+AS_NOBODY = ("cp -n $(command -v rdmakperf) /tmp/; "
+             "exec setpriv --reuid 65534 --regid 65534 --clear-groups /tmp/rdmakperf")
+
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 # For what no kernel version bears on.
 one_kernel = pytest.mark.kernels("6.12", "debug")

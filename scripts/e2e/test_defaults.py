@@ -7,7 +7,8 @@ import re
 
 import pytest
 
-from product import BACKENDS, SLACK, document, each_backend, one_kernel, packets, passing, results
+from product import (BACKENDS, SLACK, document, each_backend, impair, one_kernel, packets, passing,
+                     results, with_sound_link)
 
 ENDS = "-d rxe0:rxe1"
 TRACING = "/sys/kernel/debug/tracing"
@@ -75,39 +76,35 @@ def test_rdma_cm_keeps_the_ports_traffic_class_unless_one_is_given(guest):
         guest.check(f"echo 0 >{port}/ports/1/default_roce_tos; rmdir {port}")
 
 
-@contextlib.contextmanager
-def impaired(guest, how):
-    guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
-    try:
-        yield
-    finally:
-        guest.check("for n in 0 1; do tc qdisc del dev port$n root; done")
+@pytest.fixture
+def link(bridged):
+    yield from with_sound_link(bridged)
 
 
 @one_kernel
-def test_a_timed_stream_does_not_fill_a_queue_that_would_take_long_to_drain(bridged):
+def test_a_timed_stream_does_not_fill_a_queue_that_would_take_long_to_drain(link):
     """The link takes 61 messages a second, and a full queue would take 17 s."""
-    with impaired(bridged, "rate 8mbit"):
-        found = passing(bridged, f"write_bw {ENDS} -s 16k -t 1024 -b -D 0.2 -u 22 --warmup 4", 2)
+    impair(link, "rate 8mbit")
+    found = passing(link, f"write_bw {ENDS} -s 16k -t 1024 -b -D 0.2 -u 22 --warmup 4", 2)
     for result in found:
         assert all(end["messages"] < 128 for end in result["endpoints"])
 
 
 @one_kernel
-def test_a_timed_run_cuts_a_slow_warm_up_short(bridged):
+def test_a_timed_run_cuts_a_slow_warm_up_short(link):
     """A round trip takes 0.1 s, and each sends a message and an acknowledgement."""
-    with impaired(bridged, "delay 50ms"):
-        for test, backend in zip(("send_imm_lat", "tag_lat"), BACKENDS):
-            before = packets(bridged)
-            [result] = results(bridged, f"run {test} {ENDS} --backend {backend} --verify -D 0.2 "
-                                        "-u 22")
-            assert packets(bridged) - before < result["spec"]["warmup"] == 128
-            both_ways = 2 * result["messages"]
-            assert result["checked"] == dict(immediates=both_ways, payloads=both_ways, errors=0)
-        # Without --verify, each end that takes data still checks its last payload.
-        for options, checked in (("io_write_lat -u 22", 1), ("send_lat -c UD", 2)):
-            [result] = results(bridged, f"run {options} {ENDS} -D 0.2")
-            assert result["checked"]["payloads"] == checked
+    impair(link, "delay 50ms")
+    for test, backend in zip(("send_imm_lat", "tag_lat"), BACKENDS):
+        before = packets(link)
+        [result] = results(link, f"run {test} {ENDS} --backend {backend} --verify -D 0.2 "
+                                 "-u 22")
+        assert packets(link) - before < result["spec"]["warmup"] == 128
+        both_ways = 2 * result["messages"]
+        assert result["checked"] == dict(immediates=both_ways, payloads=both_ways, errors=0)
+    # Without --verify, each end that takes data still checks its last payload.
+    for options, checked in (("io_write_lat -u 22", 1), ("send_lat -c UD", 2)):
+        [result] = results(link, f"run {options} {ENDS} -D 0.2")
+        assert result["checked"]["payloads"] == checked
 
 
 @one_kernel

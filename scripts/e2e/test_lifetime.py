@@ -5,9 +5,8 @@ import signal
 
 import pytest
 
-from product import (SLACK, assert_idle, await_traffic, complaints, document, each_backend,
-                     one_kernel)
-from test_sharing import AS_NOBODY
+from product import (AS_NOBODY, SLACK, assert_idle, await_traffic, complaints, document,
+                     each_backend, one_kernel)
 
 RELOAD = "insmod $RDMAKPERF_KO"
 

@@ -6,18 +6,14 @@ import signal
 
 import pytest
 
-from product import (MAX_MEMORY, SLACK, assert_idle, await_traffic, document, each_backend,
-                     one_kernel, results)
+from product import (AS_NOBODY, MAX_MEMORY, SLACK, assert_idle, await_traffic, document,
+                     each_backend, one_kernel, results)
 
 CGROUPS = "/sys/fs/cgroup"
 GROUP = f"{CGROUPS}/test"
 ENTER = f"echo $$ >{GROUP}/cgroup.procs;"
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
 MIB = 1 << 20
-
-# The checkout may be in a directory that only its owner can enter.
-AS_NOBODY = ("cp -n $(command -v rdmakperf) /tmp/; "
-             "exec setpriv --reuid 65534 --regid 65534 --clear-groups /tmp/rdmakperf")
 
 
 @pytest.fixture
