@@ -35,8 +35,8 @@ define record
 endef
 FLAGS := $(BUILD)/flags
 
-CLI_SOURCES := $(wildcard kmod/engine/*.c $(addprefix userspace/,$(addsuffix /*.c, \
-	env backends $(addprefix backends/,hbldv kernel memory null verbs) group run report cli)))
+CLI_SOURCES := $(sort $(shell find kmod/engine \
+	$(addprefix userspace/,env backends group run report cli) -name '*.c'))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
 .PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE
@@ -124,4 +124,4 @@ bench:
 	@scripts/bench.py
 
 include packaging/install.mk
--include userspace/tests/tests.mk
+-include tests/tests.mk

@@ -2,8 +2,8 @@
 #
 # The two slow checks of scripts/lint. Each reads only what has changed since it was clean.
 
-LINTED = $(shell find kmod kunit uapi userspace -name '*.[ch]')
-TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.clean,$(filter kmod/engine/%.c userspace/%.c,$(LINTED)))
+LINTED = $(shell find kmod kunit tests uapi userspace -name '*.[ch]')
+TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.clean,$(filter kmod/engine/%.c tests/%.c userspace/%.c,$(LINTED)))
 
 .PHONY: tidy
 tidy: $(TIDIED)

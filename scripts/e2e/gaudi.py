@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Running the CLI on the host over the model of a Gaudi; see userspace/tests/gaudi/config.h."""
+"""Running the CLI on the host over the model of a Gaudi; see tests/models/gaudi/config.h."""
 
 import contextlib
 import functools

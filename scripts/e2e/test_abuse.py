@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The module against bad requests, dying owners and failing allocations.
 
-userspace/tests/abuse does the talking. The harness fails any test in which the
+tests/guest/abuse does the talking. The harness fails any test in which the
 kernel warns, and the fixture "lab" any that leaves something behind. The debug
 kernel also looks for leaks when its guest stops.
 """

@@ -8,7 +8,7 @@
 
 #include "json.h"
 
-/* Raised whenever a message changes, which userspace/tests/unit/protocol.c checks. */
+/* Raised whenever a message changes, which tests/unit/protocol.c checks. */
 #define RKP_WIRE_VERSION 2
 #define RKP_FRAME_HEADER 12
 #define RKP_FRAME_LIMIT (256 * 1024)

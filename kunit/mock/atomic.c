@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock as the target of an atomic. */
-#include "mock_internal.h"
+#include "internal.h"
 
 static u64 result_of(const struct mock_send *send, u64 old)
 {

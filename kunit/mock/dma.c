@@ -6,7 +6,7 @@
  */
 #include <linux/dma-mapping.h>
 
-#include "mock_internal.h"
+#include "internal.h"
 
 struct mapping {
 	struct list_head node;

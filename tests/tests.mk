@@ -12,7 +12,7 @@ SANITIZE := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-saniti
 
 # The unit tests and the fuzzer share the product's objects.
 sanitized = $(patsubst %.c,$(TESTS)/sanitized/%.o, \
-	$(filter-out userspace/cli/main.c,$(CLI_SOURCES)) $(wildcard userspace/tests/$(1)/*.c))
+	$(filter-out userspace/cli/main.c,$(CLI_SOURCES)) $(wildcard tests/$(1)/*.c))
 UNIT_OBJECTS := $(call sanitized,unit)
 FUZZ_OBJECTS := $(call sanitized,fuzz)
 FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
@@ -20,7 +20,7 @@ FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend r
 # It runs in a guest, where a sanitizer would cost seconds at each start.
 ABUSE_OBJECTS := $(patsubst %.c,$(BUILD)/user/%.o, \
 	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \
-	$(addprefix userspace/env/,ip.c problem.c) $(wildcard userspace/tests/abuse/*.c))
+	$(addprefix userspace/env/,ip.c problem.c) $(wildcard tests/guest/abuse/*.c))
 
 $(TESTS)/unit: $(UNIT_OBJECTS)
 	$(FUZZ_CC) $(cflags) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka
@@ -38,29 +38,29 @@ $(TESTS)/gaudi/rdmakperf: $(filter-out %/$(GAUDI_PATH).o,$(CLI_OBJECTS)) \
 		$(TESTS)/gaudi/transport.o $(TESTS)/gaudi/libhbl.so
 	$(CC) $(cflags) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(ldlibs)
 
-$(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile userspace/tests/tests.mk $(FLAGS)
+$(TESTS)/gaudi/transport.o: $(GAUDI_PATH).c Makefile tests/tests.mk $(FLAGS)
 	@mkdir -p $(@D)
-	$(CC) -iquote userspace/tests/seam $(cppflags) $(cflags) -g1 -MMD -MP -c -o $@ $<
+	$(CC) -iquote tests/models/gaudi/override $(cppflags) $(cflags) -g1 -MMD -MP -c -o $@ $<
 
-include userspace/tests/gaudi/model.mk
+include tests/models/gaudi/model.mk
 $(TESTS)/gaudi/libhbl.so: $(FLAGS)
 
 .PHONY: gaudi-model
 gaudi-model: $(TESTS)/gaudi/rdmakperf $(TESTS)/gaudi/model-test
 
-$(TESTS)/cuda/libcuda.so.1: userspace/tests/cuda/model.c $(FLAGS)
+$(TESTS)/cuda/libcuda.so.1: tests/models/cuda/model.c $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -Werror -fPIC -shared $(LDFLAGS) -o $@ $<
 
 $(TESTS)/sanitized/flags: FORCE
 	$(call record,$(FUZZ_CC))
 
-$(TESTS)/sanitized/%.o: %.c Makefile userspace/tests/tests.mk $(TESTS)/sanitized/flags
+$(TESTS)/sanitized/%.o: %.c Makefile tests/tests.mk $(TESTS)/sanitized/flags
 	@mkdir -p $(@D)
-	$(FUZZ_CC) -include userspace/tests/sanitized.h $(cppflags) $(cflags) -Werror $(SANITIZE) \
+	$(FUZZ_CC) -include tests/sanitized.h $(cppflags) $(cflags) -Werror $(SANITIZE) \
 		-MMD -MP -c -o $@ $<
 
-$(BUILD)/user/userspace/tests/%.o: private cflags += -Werror
+$(BUILD)/user/tests/%.o: private cflags += -Werror
 
 -include $(patsubst %.o,%.d,$(sort $(UNIT_OBJECTS) $(FUZZ_OBJECTS)) $(ABUSE_OBJECTS)) \
 	$(TESTS)/gaudi/transport.d

@@ -13,4 +13,4 @@
 #define rdma_rw_init_mrs unused_rw_init_mrs
 #define rdma_rw_cleanup_mrs unused_rw_cleanup_mrs
 
-#include "../../../core/rw.c"
+#include "../../../../core/rw.c"

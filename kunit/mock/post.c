@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Posting to the mock: what a driver checks and copies before it rings the doorbell. */
-#include "mock_internal.h"
+#include "internal.h"
 
 #define SENDS (BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
 #define WRITES (BIT(IB_WR_RDMA_WRITE) | BIT(IB_WR_RDMA_WRITE_WITH_IMM))

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "json.h"
-#include "tests/random.h"
+#include "../random.h"
 
 #include <cmocka.h>
 

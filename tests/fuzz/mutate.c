@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "fuzz.h"
-#include "tests/random.h"
+#include "../random.h"
 
 size_t mutate(u8 *bytes, size_t length, size_t room,
 	      unsigned int seed) __asm__("LLVMFuzzerCustomMutator");

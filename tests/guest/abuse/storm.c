@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "abuse.h"
-#include "tests/random.h"
+#include "../../random.h"
 
 #define NR_THREADS 3
 /* How many steps a pair gets. Wrong moves may have left it waiting for ever. */

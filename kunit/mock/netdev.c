@@ -4,7 +4,7 @@
 #include <linux/inetdevice.h>
 #include <linux/rtnetlink.h>
 
-#include "mock_internal.h"
+#include "internal.h"
 
 static netdev_tx_t discard(struct sk_buff *skb, struct net_device *netdev)
 {

@@ -12,7 +12,7 @@
 #include "client.h"
 #include "engine/lane.h"
 #include "jobs.h"
-#include "mock.h"
+#include "../mock/mock.h"
 #include "spec.h"
 
 #define STATE(name) RDMAKPERF_STATE_##name

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's queue pairs: their life and their states. No size is rounded up. */
-#include "mock_internal.h"
+#include "internal.h"
 
 static void free_queues(struct mock_qp *qp)
 {

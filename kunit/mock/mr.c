@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's memory regions: fast registration, and the checks on every access. */
-#include "mock_internal.h"
+#include "internal.h"
 
 struct mock_mr {
 	struct ib_mr ib;

@@ -5,7 +5,7 @@
 #include <linux/file.h>
 #include <linux/vmalloc.h>
 
-#include "mock_dmabuf.h"
+#include "dmabuf.h"
 
 static int take(struct mock_dmabuf *buffer, enum mock_export_call call, int *count)
 {

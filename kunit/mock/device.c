@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's life as a device, and its count of objects. */
-#include "mock_internal.h"
+#include "internal.h"
 
 /* Neither a CPU address, nor a physical one, nor one that an MR of the module has. */
 #define FIRST_DMA BIT_ULL(44)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's hardware: it carries requests out, with the mishaps that the script asks for. */
 #include "compat.h"
-#include "mock_internal.h"
+#include "internal.h"
 
 struct packet {
 	struct mock *mock;

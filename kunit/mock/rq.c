@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's receive queues, a QP's own or shared. */
-#include "mock_internal.h"
+#include "internal.h"
 
 int mock_rq_init(struct mock_rq *rq, u32 size, u32 max_sge)
 {

@@ -6,7 +6,7 @@
 #ifndef RKP_KUNIT_BENCH_H
 #define RKP_KUNIT_BENCH_H
 
-#include "mock.h"
+#include "../mock/mock.h"
 
 #define BENCH_DEPTH 2
 #define BENCH_LENGTH 64

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's scatter lists. */
-#include "mock_internal.h"
+#include "internal.h"
 
 /* To some NICs an entry of length 0 has 2 GiB. */
 enum mock_rule mock_list_load(struct mock_list *list, const struct ib_sge *entries, u32 count,

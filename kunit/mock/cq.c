@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mock's completion queues, which hold exactly as much as was asked for. */
-#include "mock_internal.h"
+#include "internal.h"
 
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *bundle)

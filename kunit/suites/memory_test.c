@@ -3,7 +3,7 @@
 #include <linux/mman.h>
 
 #include "engine/datatype.h"
-#include "mock_dmabuf.h"
+#include "../mock/dmabuf.h"
 #include "shapes.h"
 
 #define NR_RANDOM_RUNS 64

@@ -5,7 +5,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
-#include "mock_internal.h"
+#include "internal.h"
 
 #define IB_TABLE_SIZE 2
 #define ROCE_GIDS 8

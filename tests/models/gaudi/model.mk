@@ -2,9 +2,9 @@
 #
 # The model of a Gaudi, which config.h describes, and its own test.
 
-MODEL_TEST_SOURCES := $(wildcard userspace/tests/gaudi/test*.c)
-MODEL_SOURCES := $(filter-out $(MODEL_TEST_SOURCES),$(wildcard userspace/tests/gaudi/*.c))
-MODEL_INPUTS := $(wildcard userspace/tests/gaudi/*.h) userspace/tests/gaudi/model.mk Makefile
+MODEL_TEST_SOURCES := $(wildcard tests/models/gaudi/test*.c)
+MODEL_SOURCES := $(filter-out $(MODEL_TEST_SOURCES),$(wildcard tests/models/gaudi/*.c))
+MODEL_INPUTS := $(wildcard tests/models/gaudi/*.h) tests/models/gaudi/model.mk Makefile
 
 # A fortified open() is an inline function, which the model could not define.
 $(TESTS)/gaudi/libhbl.so: $(MODEL_SOURCES) $(MODEL_INPUTS)
