@@ -52,6 +52,10 @@ def test_cpu_cost_is_given_for_both_ends(exact):
                                    "tc qdisc add dev port1 root netem loss 100%"])
 def test_a_link_that_dies_mid_run(link, backend, fault):
     """The QP runs out of retries well before the time-out."""
+    # A port that goes down loses its ARP entries. An ACK that is sent just then waits 3 s for an
+    # ARP reply, and rxe does not destroy a QP while one of its packets is queued.
+    link.check("ip neigh replace 198.51.100.1 dev veth1 nud permanent "
+               "lladdr $(</sys/class/net/veth0/address)")
     run = link.start(f"rdmakperf run write_bw {ENDS} --backend {backend} -s 1k -D 60 "
                      f"--timeout {TIMEOUT} --poll event --format json")
     await_traffic(link)
