@@ -36,7 +36,7 @@ endef
 FLAGS := $(BUILD)/flags
 
 CLI_SOURCES := $(sort $(shell find kmod/engine \
-	$(addprefix userspace/,env backends group run report cli) -name '*.c'))
+	$(addprefix userspace/,env json backends group run report cli) -name '*.c'))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
 .PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE

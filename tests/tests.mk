@@ -20,7 +20,7 @@ FUZZ_WRAPPED := rkp_ports_list rkp_route_to rkp_tcp_connect rkp_kernel_backend r
 # It runs in a guest, where a sanitizer would cost seconds at each start.
 ABUSE_OBJECTS := $(patsubst %.c,$(BUILD)/user/%.o, \
 	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \
-	$(addprefix userspace/env/,ip.c problem.c) $(wildcard tests/guest/abuse/*.c))
+	$(addprefix userspace/env/,err.c ip.c) $(wildcard tests/guest/abuse/*.c))
 
 $(TESTS)/unit: $(UNIT_OBJECTS)
 	$(FUZZ_CC) $(cflags) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "ip.h"
+#include "util.h"
 
 #define SAMPLE_NS 1000
 
@@ -21,7 +21,7 @@ struct fake_job {
 int fake_connection;
 struct rkp_error fake_error;
 
-int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
+int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 {
 	struct rkp_port *row = ports->rows;
 
@@ -35,12 +35,12 @@ int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *probl
 	rkp_ip_parse("192.0.2.1", row->gid);
 	rkp_ip_parse("192.0.2.1", row->ip);
 	ports->count = 1;
-	*problem = (struct rkp_problem){};
+	*err = (struct rkp_err){};
 	return 0;
 }
 
 int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
-		 struct rkp_problem *problem)
+		 struct rkp_err *err)
 {
 	return fake_connection;
 }
@@ -56,8 +56,7 @@ int genl_connect(struct nl_sock *socket)
 	return -NLE_PROTO_MISMATCH;
 }
 
-static int fake_probe(const struct rkp_place *place, struct rkp_caps *caps,
-		      struct rkp_problem *problem)
+static int fake_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	*caps = (struct rkp_caps){ .max_region = SZ_1G,
 				   .max_qps = 64,
@@ -70,9 +69,9 @@ static int fake_probe(const struct rkp_place *place, struct rkp_caps *caps,
 }
 
 static struct rkp_handle *fake_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				    struct rkp_problem *problem)
+				    struct rkp_err *err)
 {
-	struct fake_job *job = rkp_must(calloc(1, sizeof(*job)));
+	struct fake_job *job = rkp_nofail(calloc(1, sizeof(*job)));
 
 	/* Always readable, so that no rank waits for it. */
 	job->handle.fd = eventfd(1, 0);

@@ -24,10 +24,10 @@
 /* tests.mk has the linker put these in the place of the product's own. */
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 
-int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
+int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 	INSTEAD_OF(rkp_ports_list);
 int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
-		 struct rkp_problem *problem) INSTEAD_OF(rkp_tcp_connect);
+		 struct rkp_err *err) INSTEAD_OF(rkp_tcp_connect);
 struct rkp_route fake_route_to(const u8 *ip) INSTEAD_OF(rkp_route_to);
 extern const struct rkp_backend fake_kernel INSTEAD_OF(rkp_kernel_backend);
 extern const struct rkp_backend fake_verbs INSTEAD_OF(rkp_verbs_backend);

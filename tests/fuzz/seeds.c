@@ -6,10 +6,10 @@
 
 #include "fuzz.h"
 
-long overhear(const u8 *bytes, size_t length, struct rkp_message *message,
-	      struct rkp_problem *problem) INSTEAD_OF(rkp_frame_parse);
+long overhear(const u8 *bytes, size_t length, struct rkp_message *message, struct rkp_err *err)
+	INSTEAD_OF(rkp_frame_parse);
 long real_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
-		      struct rkp_problem *problem) __asm__("__real_rkp_frame_parse");
+		      struct rkp_err *err) __asm__("__real_rkp_frame_parse");
 
 static const char *seed_directory;
 static __thread FILE *lines, *frames;
@@ -27,10 +27,9 @@ static void write_line(enum rkp_message_type type, const u8 *body, const u8 *end
 	fputc('\n', lines);
 }
 
-long overhear(const u8 *bytes, size_t length, struct rkp_message *message,
-	      struct rkp_problem *problem)
+long overhear(const u8 *bytes, size_t length, struct rkp_message *message, struct rkp_err *err)
 {
-	long taken = real_frame_parse(bytes, length, message, problem);
+	long taken = real_frame_parse(bytes, length, message, err);
 
 	if (taken > 0 && lines)
 		write_line(message->type, bytes + RKP_FRAME_HEADER, bytes + taken);

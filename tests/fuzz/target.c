@@ -39,7 +39,7 @@ static char *printed(void (*print)(struct json_object *document, FILE *out),
 {
 	size_t size;
 	char *text;
-	FILE *out = rkp_must(open_memstream(&text, &size));
+	FILE *out = rkp_nofail(open_memstream(&text, &size));
 
 	print(document, out);
 	fclose(out);
@@ -76,7 +76,7 @@ static void check_document(struct json_object *document)
 enum rkp_outcome run_client(int fd)
 {
 	struct json_object *document = rkp_document_create((char *[]){ "fuzz", NULL });
-	struct rkp_problem ending;
+	struct rkp_err ending;
 
 	fake_connection = fd;
 	rkp_sweep(&request, document, stderr, &ending);
@@ -89,7 +89,7 @@ enum rkp_outcome run_client(int fd)
 enum rkp_outcome run_server(int fd)
 {
 	const struct rkp_limits limits = { .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC };
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
@@ -103,21 +103,21 @@ enum rkp_outcome run_server(int fd)
 static void parse_frames(const u8 *bytes, size_t length)
 {
 	struct rkp_message message;
-	struct rkp_problem problem;
+	struct rkp_err err;
 	long taken;
 
-	while ((taken = rkp_frame_parse(bytes, length, &message, &problem)) > 0) {
+	while ((taken = rkp_frame_parse(bytes, length, &message, &err)) > 0) {
 		assert(taken >= RKP_FRAME_HEADER && (size_t)taken <= length);
 		assert(message.type < RKP_NR_MESSAGE_TYPES);
 		assert(json_object_is_type(message.body, rkp_is_table(message.type) ?
 								 json_type_string :
 								 json_type_object));
 		json_object_put(message.body);
-		assert(!rkp_frame_parse(bytes, taken - 1, &message, &problem));
+		assert(!rkp_frame_parse(bytes, taken - 1, &message, &err));
 		bytes += taken;
 		length -= taken;
 	}
-	assert(!taken || (problem.outcome == RKP_ERROR && !check_printable(problem.text)));
+	assert(!taken || (err.outcome == RKP_ERROR && !check_printable(err.text)));
 }
 
 static void write_frame(enum rkp_message_type type, const u8 *text, size_t length, FILE *out)
@@ -139,7 +139,7 @@ static int connection_with(const u8 *bytes, size_t length)
 	const u8 *end = bytes + length, *line_end;
 	size_t size;
 	char *frames;
-	FILE *out = rkp_must(open_memstream(&frames, &size));
+	FILE *out = rkp_nofail(open_memstream(&frames, &size));
 	int fds[2];
 
 	for (; bytes < end && (line_end = memchr(bytes + 1, '\n', end - bytes - 1));
@@ -168,13 +168,13 @@ int fuzz_one(const u8 *bytes, size_t length)
 int fuzz_start(int *argc, char ***argv)
 {
 	const char *seeds = getenv("RKP_FUZZ_SEEDS");
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
 	rkp_record_init(&rkp_spec_record, &request.spec);
 	request.spec.lanes = 2;
-	if (rkp_parse_tests(&request, "send_lat,fadd_bw,flood_putnbi", &problem) ||
-	    rkp_parse_variants(&request, "verbs,kernel", &problem))
+	if (rkp_parse_tests(&request, "send_lat,fadd_bw,flood_putnbi", &err) ||
+	    rkp_parse_variants(&request, "verbs,kernel", &err))
 		abort();
 	for (unsigned int i = 0; i < request.nr_variants; i++) {
 		request.variants[i].request = &request;

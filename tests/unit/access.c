@@ -3,7 +3,7 @@
 #include "group/access.h"
 #include "unit.h"
 
-static struct rkp_problem problem;
+static struct rkp_err err;
 
 static bool allows(const struct rkp_access_list *list, const char *address)
 {
@@ -17,7 +17,7 @@ static bool network_allows(const char *cidr, const char *address)
 {
 	struct rkp_access_list list = {};
 
-	assert_int_equal(rkp_access_add(&list, cidr, &problem), 0);
+	assert_int_equal(rkp_access_add(&list, cidr, &err), 0);
 	return allows(&list, address);
 }
 
@@ -74,8 +74,8 @@ static void a_mistyped_network_lets_nobody_in(void **state)
 	struct rkp_access_list list = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		assert_int_equal(rkp_access_add(&list, bad[i], &problem), -1);
-		assert_has(problem.text, bad[i]);
+		assert_int_equal(rkp_access_add(&list, bad[i], &err), -EINVAL);
+		assert_has(err.text, bad[i]);
 	}
 	assert_false(allows(&list, "203.0.113.0"));
 }
@@ -84,13 +84,13 @@ static void the_list_is_bounded_and_described(void **state)
 {
 	struct rkp_access_list list = {};
 
-	rkp_access_describe(&list, &problem);
-	assert_has(problem.text, "this machine only; --allow");
-	rkp_access_add(&list, "203.0.113.0/24", &problem);
-	rkp_access_add(&list, "2001:db8::1", &problem);
-	rkp_access_describe(&list, &problem);
-	assert_string_equal(problem.text, "this machine, 203.0.113.0/24, 2001:db8::1/128");
-	while (!rkp_access_add(&list, "::1", &problem))
+	rkp_access_describe(&list, &err);
+	assert_has(err.text, "this machine only; --allow");
+	rkp_access_add(&list, "203.0.113.0/24", &err);
+	rkp_access_add(&list, "2001:db8::1", &err);
+	rkp_access_describe(&list, &err);
+	assert_string_equal(err.text, "this machine, 203.0.113.0/24, 2001:db8::1/128");
+	while (!rkp_access_add(&list, "::1", &err))
 		continue;
 	assert_int_equal(list.count, RKP_MAX_NETWORKS);
 }

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "cgroup.h"
+#include "host.h"
 #include "unit.h"
 
 static char root[64];
@@ -48,7 +48,7 @@ static void the_tightest_ancestor_counts(void **state)
 	put("/proc/self/cgroup", "0::/a/b\n");
 	put("/sys/fs/cgroup/a/b/memory.max", "max\n");
 	put("/sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
-	cgroup = rkp_read_cgroup(root);
+	cgroup = rkp_cgroup_read(root);
 	assert_true(cgroup.memory == U64_MAX && !cgroup.cpu_quota && !cgroup.cpu_controller);
 
 	put("/sys/fs/cgroup/a/memory.max", "1000\n");
@@ -57,7 +57,7 @@ static void the_tightest_ancestor_counts(void **state)
 	put("/sys/fs/cgroup/a/cpu.max", "50000 100000\n");
 	put("/sys/fs/cgroup/a/cpu.weight", "100\n");
 	put("/sys/fs/cgroup/cpu.max", "50000 200000\n");
-	cgroup = rkp_read_cgroup(root);
+	cgroup = rkp_cgroup_read(root);
 	assert_int_equal(cgroup.memory, 1000);
 	assert_int_equal(cgroup.free_memory, 600);
 	assert_near(cgroup.cpu_quota, 0.25, ROUNDING);
@@ -74,7 +74,7 @@ static void a_container_of_version_1(void **state)
 	put("/sys/fs/cgroup/memory/memory.usage_in_bytes", "1200\n");
 	put("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n");
 	put("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-	cgroup = rkp_read_cgroup(root);
+	cgroup = rkp_cgroup_read(root);
 	assert_int_equal(cgroup.memory, 1000);
 	assert_int_equal(cgroup.free_memory, 0);
 	assert_near(cgroup.cpu_quota, 1.5, ROUNDING);

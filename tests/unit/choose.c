@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Two made-up hosts, and the client's made-up routes. */
-#include "ip.h"
+#include "util.h"
 #include "run/choose.h"
 #include "unit.h"
 
@@ -99,14 +99,14 @@ static bool is_broken_link(const char *reason)
 /* "DEVICE/GID DEVICE/GID", or why there is no choice. */
 static const char *chosen(void)
 {
-	static struct rkp_problem answer;
+	static struct rkp_err answer;
 	const struct rkp_port *ends[2];
 
 	if (rkp_choose_ports(&world.choice, ends, &answer))
 		assert_int_equal(answer.outcome,
 				 is_broken_link(answer.text) ? RKP_ERROR : RKP_UNSUPPORTED);
 	else
-		rkp_problem(&answer, RKP_OK, "%s/%u %s/%u", ends[0]->device, ends[0]->gid_index,
+		rkp_err_set(&answer, RKP_OK, "%s/%u %s/%u", ends[0]->device, ends[0]->gid_index,
 			    ends[1]->device, ends[1]->gid_index);
 	return answer.text;
 }
@@ -235,7 +235,7 @@ static void infiniband_needs_an_active_port_but_no_ip(void **state)
 static void infiniband_ends_share_a_partition(void **state)
 {
 	const struct rkp_port *ends[2];
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	begin("203.0.113.2");
 	add_infiniband(CLIENT, "mlx5_0", 1, 0x8005);
@@ -243,7 +243,7 @@ static void infiniband_ends_share_a_partition(void **state)
 	assert_has(chosen(), "scope and partition");
 	/* A limited member. */
 	add_infiniband(SERVER, "mlx5_1", 9, 0x0005);
-	assert_int_equal(rkp_choose_ports(&world.choice, ends, &problem), 0);
+	assert_int_equal(rkp_choose_ports(&world.choice, ends, &err), 0);
 	assert_int_equal(ends[CLIENT]->lid, 1);
 	assert_int_equal(ends[SERVER]->lid, 9);
 

@@ -71,11 +71,11 @@ static void no_two_bytes_share_a_place(void **state)
 static const char *parsed(const char *text, struct rkp_element *element)
 {
 	static struct rkp_sendrecv sendrecv;
-	static struct rkp_problem problem;
+	static struct rkp_err err;
 	struct rkp_spec spec = {};
 
-	if (rkp_parse_sendrecv(&sendrecv, RKP_SENDRECV_TYPES, text, &problem))
-		return problem.text;
+	if (rkp_parse_sendrecv(&sendrecv, RKP_SENDRECV_TYPES, text, &err))
+		return err.text;
 	memcpy(spec.fields.items, sendrecv.types[0].fields, sizeof(sendrecv.types[0].fields));
 	assert_true(rkp_element_init(element, &spec));
 	return sendrecv.types[0].name;

@@ -87,7 +87,7 @@ static void add_problem(struct rkp_result *result, enum rkp_outcome outcome, con
 {
 	struct rkp_run run = new_run(result, 5, NSEC_PER_SEC);
 
-	rkp_problem(&run.problem, outcome, "%s", reason);
+	rkp_err_set(&run.err, outcome, "%s", reason);
 	add_run(result, &run);
 }
 
@@ -210,10 +210,10 @@ static const char *cell(unsigned int id, const char *heading)
 
 static bool meets(const char *text)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct rkp_gate gate;
 
-	assert_int_equal(rkp_parse_gate(text, &gate, &problem), 0);
+	assert_int_equal(rkp_parse_gate(text, &gate, &err), 0);
 	rkp_apply_gates(document, &gate, 1);
 	return !strcmp(text_at("/requirements/0/status"), "ok");
 }

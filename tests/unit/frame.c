@@ -4,7 +4,7 @@
 
 static u8 stream[RKP_FRAME_HEADER + RKP_FRAME_LIMIT];
 static struct rkp_message message;
-static struct rkp_problem problem;
+static struct rkp_err err;
 
 static size_t put_frame(size_t at, enum rkp_message_type type, const char *body, size_t length)
 {
@@ -21,7 +21,7 @@ static long parse(size_t length)
 
 	json_object_put(message.body);
 	message.body = NULL;
-	taken = rkp_frame_parse(copy, length, &message, &problem);
+	taken = rkp_frame_parse(copy, length, &message, &err);
 	free(copy);
 	return taken;
 }
@@ -54,7 +54,7 @@ static void another_protocol_is_known_by_its_first_byte(void **state)
 {
 	stream[0] = 'G';
 	assert_int_equal(parse(1), -1);
-	assert_has(problem.text, "does not speak rdmakperf's protocol");
+	assert_has(err.text, "does not speak rdmakperf's protocol");
 }
 
 static void a_bad_header_is_refused_before_its_body(void **state)
@@ -62,19 +62,18 @@ static void a_bad_header_is_refused_before_its_body(void **state)
 	rkp_frame_header(stream, RKP_MSG_HELLO, 2);
 	stream[5] = 1;
 	assert_int_equal(parse(RKP_FRAME_HEADER), RKP_FRAME_OTHER_VERSION);
-	assert_has(problem.text, "version 1, and this rdmakperf version ");
-	assert_int_equal(strtol(strstr(problem.text, "rdmakperf version") +
-					strlen("rdmakperf version"),
+	assert_has(err.text, "version 1, and this rdmakperf version ");
+	assert_int_equal(strtol(strstr(err.text, "rdmakperf version") + strlen("rdmakperf version"),
 				NULL, 10),
 			 RKP_WIRE_VERSION);
 
 	rkp_frame_header(stream, RKP_NR_MESSAGE_TYPES, 2);
 	assert_int_equal(parse(RKP_FRAME_HEADER), -1);
-	assert_has(problem.text, "unknown type");
+	assert_has(err.text, "unknown type");
 
 	rkp_frame_header(stream, RKP_MSG_HELLO, U32_MAX);
 	assert_int_equal(parse(RKP_FRAME_HEADER), -1);
-	assert_has(problem.text, "4294967295 bytes");
+	assert_has(err.text, "4294967295 bytes");
 }
 
 static void the_limit_is_exact(void **state)
@@ -97,7 +96,7 @@ static void a_body_is_one_shallow_object(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_int_equal(parse_body(bad[i]), -1);
 	assert_int_equal(parse(put_frame(0, RKP_MSG_RUN, "{}\0x", 4)), -1);
-	assert_has(problem.text, "not a JSON object");
+	assert_has(err.text, "not a JSON object");
 	assert_true(parse_body("{\"a\":[[[[[[1]]]]]]}") > 0);
 }
 

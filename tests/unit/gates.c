@@ -10,13 +10,13 @@ static const char results[] =
 	"\"bytes_per_s\":12.5e9}],"
 	"\"comparisons\":[{\"result_id\":1,\"ratio\":0.9}]}";
 
-static struct rkp_problem problem;
+static struct rkp_err err;
 
 static double bound_of(const char *text)
 {
 	struct rkp_gate gate;
 
-	assert_int_equal(rkp_parse_gate(text, &gate, &problem), 0);
+	assert_int_equal(rkp_parse_gate(text, &gate, &err), 0);
 	return gate.bound;
 }
 
@@ -24,9 +24,9 @@ static const char *refusal(const char *text)
 {
 	struct rkp_gate gate;
 
-	assert_int_equal(rkp_parse_gate(text, &gate, &problem), -1);
-	assert_int_equal(problem.outcome, RKP_USAGE);
-	return problem.text;
+	assert_int_equal(rkp_parse_gate(text, &gate, &err), -EINVAL);
+	assert_int_equal(err.outcome, RKP_USAGE);
+	return err.text;
 }
 
 static enum rkp_outcome ending_after(enum rkp_outcome before, const char *text)
@@ -34,13 +34,13 @@ static enum rkp_outcome ending_after(enum rkp_outcome before, const char *text)
 	struct json_object *document = json_tokener_parse(results);
 	struct rkp_gate gate;
 
-	assert_int_equal(rkp_parse_gate(text, &gate, &problem), 0);
+	assert_int_equal(rkp_parse_gate(text, &gate, &err), 0);
 	rkp_json_put_text(rkp_json_at(rkp_json_get(document, "results"), 0), "status",
 			  rkp_status_names[before]);
 	rkp_apply_gates(document, &gate, 1);
-	rkp_conclude(document, &problem);
+	rkp_conclude(document, &err);
 	json_object_put(document);
-	return problem.outcome;
+	return err.outcome;
 }
 
 static bool is_met(const char *text)
@@ -93,15 +93,15 @@ static void bandwidth_is_judged_in_streams_alone(void **state)
 {
 	assert_true(is_met("bw>=100Gb/s") && is_met("bw>=12.5GB/s"));
 	assert_false(is_met("bw>=100GB/s"));
-	assert_has(problem.text, "write_bw 4 KiB on kernel has 100 Gb/s");
-	assert_lacks(problem.text, "send_lat");
+	assert_has(err.text, "write_bw 4 KiB on kernel has 100 Gb/s");
+	assert_lacks(err.text, "send_lat");
 	assert_false(is_met("send_lat:bw>=100Gb/s"));
 }
 
 static void a_gate_with_nothing_to_judge_is_missed(void **state)
 {
 	assert_int_equal(ending_after(RKP_OK, "read_lat:p99<1s"), RKP_FAILED);
-	assert_has(problem.text, "no result has that figure");
+	assert_has(err.text, "no result has that figure");
 	assert_int_equal(ending_after(RKP_ERROR, "read_lat:p99<1s"), RKP_ERROR);
 }
 

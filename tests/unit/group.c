@@ -59,7 +59,7 @@ static void a_rank_that_does_not_read_holds_up_no_other(void **state)
 	for (int i = 0; i < 3; i++)
 		rkp_group_send(&groups[0], 1, RKP_MSG_DEAL, largest_table());
 	assert_non_null(groups[0].lost);
-	assert_has(groups[0].lost->problem.text, "rank 1 does not read");
+	assert_has(groups[0].lost->err.text, "rank 1 does not read");
 }
 
 static void answers_are_gathered_by_rank(void **state)
@@ -80,7 +80,7 @@ static void nobody_answers_for_another(void **state)
 	say(2, RKP_MSG_PORTS);
 	say(2, RKP_MSG_PORTS);
 	assert_null(rkp_group_gather(&groups[0], 3, RKP_MSG_PORTS));
-	assert_has(groups[0].lost->problem.text, "rank 2 sent a message");
+	assert_has(groups[0].lost->err.text, "rank 2 sent a message");
 }
 
 static void the_first_to_be_lost_is_named_and_the_rest_are_still_heard(void **state)
@@ -88,13 +88,13 @@ static void the_first_to_be_lost_is_named_and_the_rest_are_still_heard(void **st
 	struct rkp_message message;
 
 	rkp_group_member(&groups[0], 2)->silence_ns = 1;
-	assert_int_equal(rkp_group_receive(&groups[0], &message), -1);
+	assert_true(rkp_group_receive(&groups[0], &message) < 0);
 	say(1, RKP_MSG_REPORT);
 	assert_true(rkp_group_poll(&groups[0], -1, &message));
 	assert_int_equal(message.from, 1);
 	json_object_put(message.body);
 	rkp_group_misspoke(&groups[0], 1);
-	assert_has(groups[0].lost->problem.text, "rank 2 has been silent");
+	assert_has(groups[0].lost->err.text, "rank 2 has been silent");
 }
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

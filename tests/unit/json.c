@@ -120,13 +120,13 @@ static void text_is_cut_between_characters(void **state)
 
 static void a_problem_cannot_outgrow_its_text(void **state)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 
-	rkp_problem(&problem, RKP_ERROR, "%s", "\033");
+	rkp_err_set(&err, RKP_ERROR, "%s", "\033");
 	for (int i = 0; i < 3; i++)
-		rkp_problem_add(&problem, "%5000s", "");
-	assert_int_equal(problem.text[0], '?');
-	assert_int_equal(strlen(problem.text), sizeof(problem.text) - 1);
+		rkp_err_append(&err, "%5000s", "");
+	assert_int_equal(err.text[0], '?');
+	assert_int_equal(strlen(err.text), sizeof(err.text) - 1);
 }
 
 static void outcomes_have_their_exit_statuses(void **state)
@@ -140,19 +140,18 @@ static void outcomes_have_their_exit_statuses(void **state)
 
 static void a_report_is_taken_whole_or_not_at_all(void **state)
 {
-	struct rkp_end_report sent = { .problem = { RKP_ERROR, "broke" },
-				       .counters.sent = U64_MAX };
+	struct rkp_end_report sent = { .err = { RKP_ERROR, "broke" }, .counters.sent = U64_MAX };
 	struct json_object *json = over_the_wire(rkp_end_report_to_json(&sent));
 	struct rkp_end_report received = {}, untouched = {};
 
 	assert_true(rkp_end_report_from_json(json, &received));
-	assert_memory_equal(&received.problem, &sent.problem, sizeof(sent.problem));
+	assert_memory_equal(&received.err, &sent.err, sizeof(sent.err));
 	assert_int_equal(received.counters.sent, U64_MAX);
 	json_object_put(received.port_counters);
 
 	json_object_object_del(rkp_json_get(json, "counters"), "lost");
 	assert_false(rkp_end_report_from_json(json, &untouched));
-	assert_int_equal(untouched.problem.outcome, RKP_OK);
+	assert_int_equal(untouched.err.outcome, RKP_OK);
 	json_object_put(json);
 }
 

@@ -2,27 +2,27 @@
 #include "cli/lists.h"
 #include "unit.h"
 
-typedef int parse_fn(struct rkp_request *request, const char *text, struct rkp_problem *problem);
+typedef int parse_fn(struct rkp_request *request, const char *text, struct rkp_err *err);
 
 static struct rkp_request request;
 
 /* What @text adds up to, or why it is refused. */
 static const char *parsed(parse_fn *parse, const char *text)
 {
-	static struct rkp_problem answer;
+	static struct rkp_err answer;
 
 	request = (struct rkp_request){};
 	if (parse(&request, text, &answer)) {
 		assert_int_equal(answer.outcome, RKP_USAGE);
 		return answer.text;
 	}
-	answer = (struct rkp_problem){};
+	answer = (struct rkp_err){};
 	for (unsigned int i = 0; i < request.nr_sizes; i++)
-		rkp_problem_add(&answer, " %u", request.sizes[i]);
+		rkp_err_append(&answer, " %u", request.sizes[i]);
 	for (unsigned int i = 0; i < request.nr_tests; i++)
-		rkp_problem_add(&answer, " %s", rkp_test_names[request.tests[i]]);
+		rkp_err_append(&answer, " %s", rkp_test_names[request.tests[i]]);
 	for (unsigned int i = 0; i < request.nr_variants; i++)
-		rkp_problem_add(&answer, " %s", request.variants[i].name);
+		rkp_err_append(&answer, " %s", request.variants[i].name);
 	return answer.text + 1;
 }
 

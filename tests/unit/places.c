@@ -8,19 +8,19 @@ static struct rkp_variant variant;
 /* The complaint, or "". */
 static const char *type(enum rkp_place_part part, const char *text)
 {
-	static struct rkp_problem problem;
+	static struct rkp_err err;
 
-	return rkp_parse_places(&places, part, text, &problem) ? problem.text : "";
+	return rkp_parse_places(&places, part, text, &err) ? err.text : "";
 }
 
 static const char *devices(const struct rkp_backend *client, const struct rkp_backend *server,
 			   bool one_for_all)
 {
-	static struct rkp_problem both;
+	static struct rkp_err both;
 
 	variant = (struct rkp_variant){ .backends = { client, server } };
 	rkp_make_wishes(&places, one_for_all, &variant);
-	rkp_problem(&both, RKP_OK, "%s:%s", variant.wishes[0].device, variant.wishes[1].device);
+	rkp_err_set(&both, RKP_OK, "%s:%s", variant.wishes[0].device, variant.wishes[1].device);
 	return both.text;
 }
 

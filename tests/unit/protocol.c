@@ -151,12 +151,12 @@ static void a_changed_message_needs_a_new_version(void **state)
 static void an_unknown_key_is_refused_by_name(void **state)
 {
 	struct rkp_message message = { RKP_MSG_RUN, json_tokener_parse("{\"variant\":0}"), 0 };
-	struct rkp_problem problem;
+	struct rkp_err err;
 
-	assert_int_equal(rkp_message_check_keys(&message, &problem), 0);
+	assert_int_equal(rkp_message_check_keys(&message, &err), 0);
 	rkp_json_put_u64(message.body, "rank", 1);
-	assert_int_equal(rkp_message_check_keys(&message, &problem), -1);
-	assert_has(problem.text, "a run message with the unknown key 'rank'");
+	assert_true(rkp_message_check_keys(&message, &err) < 0);
+	assert_has(err.text, "a run message with the unknown key 'rank'");
 	json_object_put(message.body);
 }
 

@@ -222,18 +222,18 @@ static void defaults_suit_the_test_and_the_device(void **state)
 
 static void an_option_is_for_the_tests_that_it_fits(void **state)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	begin(RDMAKPERF_TEST_READ_LAT);
 	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, true);
 	give(RDMAKPERF_A_SPEC_POST_LIST, 4);
 	give(RDMAKPERF_A_SPEC_CQ_MOD, 8);
-	assert_int_equal(rkp_request_check(&request, &problem), -1);
-	assert_int_equal(problem.outcome, RKP_USAGE);
-	assert_has(problem.text, "(see --bidirectional)");
+	assert_int_equal(rkp_request_check(&request, &err), -EINVAL);
+	assert_int_equal(err.outcome, RKP_USAGE);
+	assert_has(err.text, "(see --bidirectional)");
 
 	request.tests[request.nr_tests++] = RDMAKPERF_TEST_WRITE_BW;
-	assert_int_equal(rkp_request_check(&request, &problem), 0);
+	assert_int_equal(rkp_request_check(&request, &err), 0);
 	for (unsigned int i = 0; i < 2; i++) {
 		struct rkp_spec spec = rkp_tune(&request, &rkp_unlimited, request.tests[i], 0);
 

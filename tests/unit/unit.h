@@ -9,7 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "json.h"
+#include "json/json.h"
 #include "../random.h"
 
 #include <cmocka.h>

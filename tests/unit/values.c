@@ -8,16 +8,15 @@ struct example {
 	u64 value;
 };
 
-typedef int parse_fn(const char *text, u64 least, u64 most, u64 *value,
-		     struct rkp_problem *problem);
+typedef int parse_fn(const char *text, u64 least, u64 most, u64 *value, struct rkp_err *err);
 
-static struct rkp_problem problem;
+static struct rkp_err err;
 
 static void check_good(parse_fn *parse, u64 most, const struct example *examples)
 {
 	for (u64 value; examples->text; examples++) {
-		if (parse(examples->text, 0, most, &value, &problem))
-			fail_msg("%s", problem.text);
+		if (parse(examples->text, 0, most, &value, &err))
+			fail_msg("%s", err.text);
 		assert_int_equal(value, examples->value);
 	}
 }
@@ -25,10 +24,10 @@ static void check_good(parse_fn *parse, u64 most, const struct example *examples
 static void check_bad(parse_fn *parse, u64 least, u64 most, const char *const *texts)
 {
 	for (u64 value; *texts; texts++) {
-		if (!parse(*texts, least, most, &value, &problem))
+		if (!parse(*texts, least, most, &value, &err))
 			fail_msg("'%s' was taken as %llu", *texts, value);
-		assert_int_equal(problem.outcome, RKP_USAGE);
-		assert_has(problem.text, *texts);
+		assert_int_equal(err.outcome, RKP_USAGE);
+		assert_has(err.text, *texts);
 	}
 }
 
@@ -64,7 +63,7 @@ static void a_number_is_never_wrapped_or_cut(void **state)
 
 	check_bad(rkp_parse_number, 0, U64_MAX, bad);
 	check_bad(rkp_parse_number, 1, 15, (const char *const[]){ "0", "16", "4294967297", NULL });
-	assert_has(problem.text, "from 1 to 15");
+	assert_has(err.text, "from 1 to 15");
 }
 
 static void sizes_take_units_of_1024(void **state)
@@ -105,7 +104,7 @@ static void a_size_is_never_wrapped_or_cut(void **state)
 					   NULL };
 
 	check_bad(rkp_parse_bytes, 0, SZ_1G, bad);
-	assert_has(problem.text, "from 0 B to 1 GiB");
+	assert_has(err.text, "from 0 B to 1 GiB");
 	check_bad(rkp_parse_bytes, 256, 4096, (const char *const[]){ "255", "5k", NULL });
 }
 
@@ -141,17 +140,17 @@ static void names_ignore_case_and_the_kind_of_dash(void **state)
 	static const char *const names[] = { "send_lat", "send_imm_lat" };
 	u64 index;
 
-	assert_int_equal(rkp_parse_choice("Send-Imm_LAT", names, 2, &index, &problem), 0);
+	assert_int_equal(rkp_parse_choice("Send-Imm_LAT", names, 2, &index, &err), 0);
 	assert_int_equal(index, 1);
 	assert_false(rkp_same_name("send", "send_"));
 	assert_false(rkp_same_name("send_lat", "send"));
-	assert_int_equal(rkp_parse_choice("send", names, 2, &index, &problem), -1);
-	assert_string_equal(problem.text, "'send' is not one of send_lat, send_imm_lat");
+	assert_int_equal(rkp_parse_choice("send", names, 2, &index, &err), -EINVAL);
+	assert_string_equal(err.text, "'send' is not one of send_lat, send_imm_lat");
 }
 
 static int parse_field(unsigned int attr, const char *text, struct rkp_spec *spec)
 {
-	return rkp_parse_field(text, &rkp_spec_record.fields[attr], spec, &problem);
+	return rkp_parse_field(text, &rkp_spec_record.fields[attr], spec, &err);
 }
 
 static void a_field_is_parsed_by_its_kind(void **state)

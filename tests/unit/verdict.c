@@ -6,17 +6,17 @@
 #include "run/verdict.h"
 #include "unit.h"
 
-static struct rkp_problem explained(struct rkp_error error)
+static struct rkp_err explained(struct rkp_error error)
 {
 	struct rkp_order order = { .backend = &rkp_kernel_backend, .place.device = "mlx5_0" };
-	struct rkp_problem problem = {};
+	struct rkp_err err = {};
 
 	rkp_record_init(&rkp_spec_record, &order.spec);
 	order.spec.test = RDMAKPERF_TEST_SEND_IMM_BW;
 	order.spec.warmup = 100;
 	if (error.cause)
-		rkp_explain(&order, &error, &problem);
-	return problem;
+		rkp_explain(&order, &error, &err);
+	return err;
 }
 
 #define EXPLAIN(of_cause, ...) \
@@ -44,15 +44,15 @@ static void wrong_data_is_counted_from_the_clocks_start(void **state)
 
 static void a_break_says_where_and_what_to_check(void **state)
 {
-	struct rkp_problem problem = EXPLAIN(COMPLETION, .step = RDMAKPERF_STEP_GREET,
-					     .code = IBV_WC_RETRY_EXC_ERR, .detail = 0x81,
-					     .posted = 5, .event = IBV_EVENT_PORT_ERR + 1);
+	struct rkp_err err = EXPLAIN(COMPLETION, .step = RDMAKPERF_STEP_GREET,
+				     .code = IBV_WC_RETRY_EXC_ERR, .detail = 0x81, .posted = 5,
+				     .event = IBV_EVENT_PORT_ERR + 1);
 
-	assert_has(problem.text, "while greeting the peer");
-	assert_has(problem.text, "retry counter exceeded' and the vendor error 0x81");
-	assert_has(problem.text, "5 posted, 0 completed");
-	assert_has(problem.text, "check the link");
-	assert_has(problem.text, "also reported 'port error'");
+	assert_has(err.text, "while greeting the peer");
+	assert_has(err.text, "retry counter exceeded' and the vendor error 0x81");
+	assert_has(err.text, "5 posted, 0 completed");
+	assert_has(err.text, "check the link");
+	assert_has(err.text, "also reported 'port error'");
 	assert_has(EXPLAIN(STALLED).text, "nothing moved for 10 s");
 	assert_has(EXPLAIN(STALLED).text, "raise -u: at 14, a QP retransmits after 67.11 ms");
 	assert_has(EXPLAIN(REMOVED).text, "mlx5_0 was removed");
@@ -66,19 +66,18 @@ static void every_cause_at_every_step_has_words_and_a_status(void **state)
 
 	for (u32 cause = 1; cause <= fields[RDMAKPERF_A_ERROR_CAUSE].max; cause++) {
 		for (u32 step = 0; step <= fields[RDMAKPERF_A_ERROR_STEP].max; step++) {
-			struct rkp_problem problem =
-				explained((struct rkp_error){ .cause = cause,
-							      .step = step,
-							      .code = U32_MAX,
-							      .event = U32_MAX });
+			struct rkp_err err = explained((struct rkp_error){ .cause = cause,
+									   .step = step,
+									   .code = U32_MAX,
+									   .event = U32_MAX });
 
-			assert_lacks(problem.text, "(null)");
+			assert_lacks(err.text, "(null)");
 			if (cause >= RDMAKPERF_CAUSE_PAYLOAD && cause != RDMAKPERF_CAUSE_COPY)
-				assert_int_equal(problem.outcome, RKP_FAILED);
+				assert_int_equal(err.outcome, RKP_FAILED);
 			else if (cause == RDMAKPERF_CAUSE_REFUSED)
-				assert_int_equal(problem.outcome, RKP_UNSUPPORTED);
+				assert_int_equal(err.outcome, RKP_UNSUPPORTED);
 			else
-				assert_int_equal(problem.outcome, RKP_ERROR);
+				assert_int_equal(err.outcome, RKP_ERROR);
 		}
 	}
 }
@@ -91,9 +90,8 @@ static const struct rkp_group whole = { .first = 1, .connections = connections }
 
 static void set_end(u32 rank, const struct rkp_error *error)
 {
-	ends[rank] = (struct rkp_end_report){ .problem = explained(*error),
-					      .error = *error,
-					      .heard = true };
+	ends[rank] =
+		(struct rkp_end_report){ .err = explained(*error), .error = *error, .heard = true };
 }
 
 static void set_ends(struct rkp_run *run, const struct rkp_error *client,
@@ -127,8 +125,8 @@ static void the_most_telling_error_wins_at_either_end(void **state)
 			set_ends(&run, &ranking[client], &ranking[server]);
 			rkp_reach_verdict(&run, &whole);
 			assert_ptr_equal(run.culprit, client || server ? culprit : NULL);
-			assert_int_equal(run.problem.outcome, culprit->problem.outcome);
-			assert_has(run.problem.text, culprit->problem.text);
+			assert_int_equal(run.err.outcome, culprit->err.outcome);
+			assert_has(run.err.text, culprit->err.text);
 		}
 	}
 }
@@ -141,30 +139,30 @@ static void the_other_end_and_the_ports_bear_witness(void **state)
 	run.ends[0].port_counters = json_tokener_parse("{\"retry_exceeded_err\":3}");
 	run.ends[1].port_counters = rkp_json_object();
 	rkp_reach_verdict(&run, &whole);
-	assert_has(run.problem.text, "rank 1, the server: while");
-	assert_has(run.problem.text, ". At the client: while");
-	assert_has(run.problem.text, "of the client: retry_exceeded_err +3");
-	assert_has(run.problem.text, "of the server: none moved");
+	assert_has(run.err.text, "rank 1, the server: while");
+	assert_has(run.err.text, ". At the client: while");
+	assert_has(run.err.text, "of the client: retry_exceeded_err +3");
+	assert_has(run.err.text, "of the server: none moved");
 	json_object_put(ends[0].port_counters);
 	json_object_put(ends[1].port_counters);
 }
 
 static void a_lost_peer_explains_all_but_wrong_data(void **state)
 {
-	struct rkp_connection server = { .problem = { RKP_ERROR, "the server is silent" } };
+	struct rkp_connection server = { .err = { RKP_ERROR, "the server is silent" } };
 	struct rkp_group group = { .lost = &server };
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[4], &ranking[0]);
 	ends[1].heard = false;
 	rkp_reach_verdict(&run, &group);
-	assert_int_equal(run.problem.outcome, RKP_ERROR);
-	assert_has(run.problem.text, "the server is silent. At the client: ");
+	assert_int_equal(run.err.outcome, RKP_ERROR);
+	assert_has(run.err.text, "the server is silent. At the client: ");
 
 	set_ends(&run, &ranking[7], &ranking[0]);
 	ends[1].heard = false;
 	rkp_reach_verdict(&run, &group);
-	assert_int_equal(run.problem.outcome, RKP_FAILED);
+	assert_int_equal(run.err.outcome, RKP_FAILED);
 }
 
 static void the_peers_interrupt_is_an_error_here(void **state)
@@ -172,28 +170,27 @@ static void the_peers_interrupt_is_an_error_here(void **state)
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[1], &ranking[1]);
-	rkp_problem(&run.ends[1].problem, RKP_INTERRUPTED, "interrupted");
+	rkp_err_set(&run.ends[1].err, RKP_INTERRUPTED, "interrupted");
 	rkp_reach_verdict(&run, &whole);
-	assert_int_equal(run.problem.outcome, RKP_ERROR);
-	assert_string_equal(run.problem.text, "the server was interrupted");
+	assert_int_equal(run.err.outcome, RKP_ERROR);
+	assert_string_equal(run.err.text, "the server was interrupted");
 }
 
 static void a_stopped_process_is_named_before_the_link(void **state)
 {
-	struct rkp_connection client = { .problem = { RKP_ERROR, "the client is silent" } };
-	struct rkp_problem verdict;
+	struct rkp_connection client = { .err = { RKP_ERROR, "the client is silent" } };
+	struct rkp_err verdict;
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[1], &ranking[2]);
 	rkp_reach_verdict(&run, &whole);
-	assert_lacks(run.problem.text, "stopped for");
+	assert_lacks(run.err.text, "stopped for");
 
 	ends[0].counters.stopped_ns = 14 * NSEC_PER_SEC;
 	rkp_reach_verdict(&run, &whole);
-	assert_int_equal(run.problem.outcome, RKP_ERROR);
-	assert_ptr_equal(strstr(run.problem.text,
-				"the process of the client was stopped for 14.0 s"),
-			 run.problem.text);
+	assert_int_equal(run.err.outcome, RKP_ERROR);
+	assert_ptr_equal(strstr(run.err.text, "the process of the client was stopped for 14.0 s"),
+			 run.err.text);
 
 	rkp_reach_verdict_alone(&ends[0], &(struct rkp_group){ .lost = &client }, &verdict);
 	assert_has(verdict.text, "the process of this end was stopped for 14.0 s");
@@ -211,12 +208,12 @@ static void among_many_the_pair_is_named_and_heard(void **state)
 	set_end(2, &ranking[2]);
 	set_end(3, &error);
 	rkp_reach_verdict(&run, &whole);
-	assert_has(run.problem.text, "rank 3 at d: while measuring");
-	assert_has(run.problem.text, ". At rank 2 at c: while");
+	assert_has(run.err.text, "rank 3 at d: while measuring");
+	assert_has(run.err.text, ". At rank 2 at c: while");
 
 	ends[3].error.peer_rank = 4;
 	rkp_reach_verdict(&run, &whole);
-	assert_lacks(run.problem.text, ". At ");
+	assert_lacks(run.err.text, ". At ");
 }
 
 static const unit_test tests[] = {

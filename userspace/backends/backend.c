@@ -11,11 +11,23 @@ const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS] = {
 	[RKP_BACKEND_KERNEL_NULL] = &rkp_kernel_null_backend,
 };
 
-const struct rkp_backend *rkp_find_backend(const char *name)
+const struct rkp_backend *rkp_backend_find(const char *name)
 {
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
 		if (!strcmp(rkp_backends[i]->name, name))
 			return rkp_backends[i];
+	return NULL;
+}
+
+const struct rkp_backend *rkp_backend_of_device(const char *device)
+{
+	for (int i = 0; i < RKP_NR_BACKENDS; i++) {
+		const struct rkp_backend *backend = rkp_backends[i];
+
+		if (backend->own_devices &&
+		    !strncmp(device, backend->device_prefix, strlen(backend->device_prefix)))
+			return backend;
+	}
 	return NULL;
 }
 
@@ -30,24 +42,23 @@ const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t 
 	return buffer;
 }
 
-int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outcome,
-			  struct rkp_problem *problem)
+int rkp_err_from_spec(const struct rkp_objection *why, enum rkp_outcome outcome,
+		      struct rkp_err *err)
 {
 	const struct rkp_field *field = &rkp_spec_record.fields[why->attr];
 	char name[RKP_NAME_SIZE];
 
-	rkp_problem(problem, outcome, "%s", why->text);
+	rkp_err_set(err, outcome, "%s", why->text);
 	if (why->wanted || why->limit)
-		rkp_problem_add(problem, ": %llu, and the limit is %llu", why->wanted, why->limit);
+		rkp_err_append(err, ": %llu, and the limit is %llu", why->wanted, why->limit);
 	if (field->help)
-		rkp_problem_add(problem, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
+		rkp_err_append(err, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
 	return -1;
 }
 
-/* Returns -1. */
-int rkp_cpu_lost(u32 cpu, struct rkp_problem *problem)
+int rkp_err_cpu_offline(u32 cpu, struct rkp_err *err)
 {
-	return rkp_problem(problem, RKP_ERROR,
+	return rkp_err_set(err, RKP_ERROR,
 			   "CPU %u went offline, or the affinity of its polling thread was changed",
 			   cpu);
 }

@@ -4,7 +4,7 @@
 #define RKP_BACKENDS_BACKEND_H
 
 #include "engine/job.h"
-#include "problem.h"
+#include "util.h"
 
 enum rkp_backend_id {
 	RKP_BACKEND_KERNEL,
@@ -21,7 +21,7 @@ struct rkp_ports;
 /* An open job, inside the back end's own state. */
 struct rkp_handle {
 	int fd; /* becomes readable when the job's state may have changed */
-	struct rkp_problem problem; /* why a call returned -1 */
+	struct rkp_err err; /* why a call failed */
 };
 
 /*
@@ -30,12 +30,22 @@ struct rkp_handle {
  */
 struct rkp_backend {
 	const char *name;
-	bool null_path; /* needs no device, and moves nothing */
-	bool in_kernel; /* its jobs are the module's */
-	int (*probe)(const struct rkp_place *place, struct rkp_caps *caps,
-		     struct rkp_problem *problem);
+	const char *caveat; /* a sentence that its users should see, or NULL */
+	bool no_device; /* it needs no device, and moves no data */
+	bool in_kernel; /* its jobs run in the module */
+	bool uverbs; /* its objects count against RLIMIT_MEMLOCK and the rdma cgroup */
+	bool writes_only; /* the value that its caps have, known without a device */
+	/*
+	 * Its devices, whose names start with @device_prefix, have no verbs. It lists their ports
+	 * with list_ports(), and talks only to itself. probe() opens such a device for this
+	 * process alone, and its driver resets it afterwards.
+	 */
+	bool own_devices;
+	const char *device_prefix;
+
+	int (*probe)(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err);
 	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
-				   struct rkp_problem *problem);
+				   struct rkp_err *err);
 	/* These two are called once for each peer, in order. */
 	int (*connect)(struct rkp_handle *handle, const struct rkp_end *remote);
 	int (*start)(struct rkp_handle *handle, const struct rkp_region *remote);
@@ -52,22 +62,24 @@ struct rkp_backend {
 	void (*probe_memory)(const struct rkp_spec *spec, const struct rkp_place *place,
 			     struct rkp_caps *caps);
 	/* For a back end whose devices are not those of libibverbs; else NULL. */
-	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_problem *problem);
+	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_err *err);
 	/* For a back end that is not part of this program, and so may be older; else NULL. */
-	int (*find_gaps)(struct rkp_gaps *gaps, struct rkp_problem *problem);
+	int (*find_gaps)(struct rkp_gaps *gaps, struct rkp_err *err);
 	/* May be NULL. Returns whether it has put the error in words of its own. */
 	bool (*explain)(const struct rkp_spec *spec, const struct rkp_place *place,
-			const struct rkp_error *error, struct rkp_problem *problem);
+			const struct rkp_error *error, struct rkp_err *err);
 };
 
 extern const struct rkp_backend rkp_kernel_backend, rkp_verbs_backend, rkp_hbldv_backend,
 	rkp_null_backend, rkp_kernel_null_backend;
 extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 
-const struct rkp_backend *rkp_find_backend(const char *name);
-int rkp_objection_problem(const struct rkp_objection *why, enum rkp_outcome outcome,
-			  struct rkp_problem *problem);
-int rkp_cpu_lost(u32 cpu, struct rkp_problem *problem);
+const struct rkp_backend *rkp_backend_find(const char *name);
+/* Returns the back end with own_devices that @device belongs to, or NULL for a verbs device. */
+const struct rkp_backend *rkp_backend_of_device(const char *device);
+int rkp_err_from_spec(const struct rkp_objection *why, enum rkp_outcome outcome,
+		      struct rkp_err *err);
+int rkp_err_cpu_offline(u32 cpu, struct rkp_err *err);
 const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size);
 
 #endif /* RKP_BACKENDS_BACKEND_H */

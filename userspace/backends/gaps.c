@@ -11,22 +11,21 @@ static bool falls_into(const struct rkp_gap *gap, const struct rkp_field *field,
 }
 
 static void add_name(const struct rkp_gap *gap, const struct rkp_field *field,
-		     const struct rkp_spec *spec, struct rkp_problem *problem)
+		     const struct rkp_spec *spec, struct rkp_err *err)
 {
 	char name[RKP_NAME_SIZE];
 
 	if (rkp_field_attr(&rkp_spec_record, field) == RDMAKPERF_A_SPEC_TEST)
-		rkp_problem_add(problem, "the test");
+		rkp_err_append(err, "the test");
 	else
-		rkp_problem_add(problem, "--%s", rkp_option_name(field, name, sizeof(name)));
+		rkp_err_append(err, "--%s", rkp_option_name(field, name, sizeof(name)));
 	if (field->kind == RKP_CHOICE)
-		rkp_problem_add(problem, " %s", field->names[rkp_field_get(field, spec)]);
+		rkp_err_append(err, " %s", field->names[rkp_field_get(field, spec)]);
 	else if (gap->kind == RKP_GAP_VALUES)
-		rkp_problem_add(problem, " above %llu", gap->most);
+		rkp_err_append(err, " above %llu", gap->most);
 }
 
-int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec,
-		   struct rkp_problem *problem)
+int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec, struct rkp_err *err)
 {
 	const struct rkp_field *field;
 	bool lacks = false;
@@ -37,11 +36,11 @@ int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec,
 		if (!falls_into(&gaps->of[attr], field, spec))
 			continue;
 		if (lacks)
-			rkp_problem_add(problem, ", ");
+			rkp_err_append(err, ", ");
 		else
-			rkp_problem(problem, RKP_UNSUPPORTED,
+			rkp_err_set(err, RKP_UNSUPPORTED,
 				    "the loaded module is older than this rdmakperf, and lacks ");
-		add_name(&gaps->of[attr], field, spec, problem);
+		add_name(&gaps->of[attr], field, spec, err);
 		lacks = true;
 		/* The parameters of a test that it lacks are no news. */
 		if (attr == RDMAKPERF_A_SPEC_TEST)
@@ -49,8 +48,8 @@ int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec,
 	}
 	if (!lacks)
 		return 0;
-	return rkp_problem_add(problem, "; install the module of " RKP_VERSION
-					", and unload the old one with 'rmmod rdmakperf'");
+	return rkp_err_append(err, "; install the module of " RKP_VERSION
+				   ", and unload the old one with 'rmmod rdmakperf'");
 }
 
 /* A parameter that is lacking is false. One with fewer values has the largest. */

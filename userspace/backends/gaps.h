@@ -4,7 +4,7 @@
 #define RKP_BACKENDS_GAPS_H
 
 #include "engine/spec.h"
-#include "json.h"
+#include "json/json.h"
 
 enum rkp_gap_kind {
 	RKP_GAP_NONE,
@@ -30,8 +30,7 @@ static inline bool rkp_field_is_default(const struct rkp_field *field, const voi
 }
 
 /* Fails if @spec needs anything that is lacking, and names it. */
-int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec,
-		   struct rkp_problem *problem);
+int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec, struct rkp_err *err);
 
 struct json_object *rkp_gaps_to_json(const struct rkp_gaps *gaps);
 void rkp_gaps_from_json(struct json_object *json, struct rkp_gaps *gaps);

@@ -6,7 +6,7 @@
 
 #include "backends/pages.h"
 #include "engine/layout.h"
-#include "sysfs.h"
+#include "host.h"
 
 /* From Linux 6.1, before libc's headers had it. */
 #ifndef MADV_COLLAPSE
@@ -45,7 +45,7 @@ long rkp_pages_allocate(struct rkp_pages *pages, u64 bytes, const char *device)
 	pages->mapping = mapping;
 	pages->mapped = length + page - base;
 	pages->cpu = mapping + (-(uintptr_t)mapping & (page - 1));
-	prefer_node(pages, rkp_device_node(device));
+	prefer_node(pages, rkp_device_numa_node(device));
 	if (page != base)
 		return make_huge(pages->cpu, length) ? page : base;
 	madvise(mapping, length, MADV_NOHUGEPAGE);

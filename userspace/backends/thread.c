@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "backends/thread.h"
-#include "interrupt.h"
-#include "ram.h"
+#include "util.h"
+#include "host.h"
 
 static void notify(struct rkp_job *job)
 {
@@ -22,51 +22,50 @@ static void *job_thread(void *job)
  * Registration pins every page, so too much would end in the OOM killer, not in an error.
  * Rank 0 has checked this already, but a server cannot rely on its client.
  */
-static int check_memory(const struct rkp_job *job, struct rkp_problem *problem)
+static int check_memory(const struct rkp_job *job, struct rkp_err *err)
 {
 	u64 wanted = rkp_layout_memory(&job->layout) * rkp_lanes_of(&job->spec, job->place.rank);
-	u64 limit = rkp_read_ram().total / 3;
+	u64 limit = rkp_ram_read().total / 3;
 
 	if (wanted <= limit)
 		return 0;
-	return rkp_problem(problem, RKP_ERROR,
+	return rkp_err_set(err, RKP_ERROR,
 			   "one rank needs %llu MiB, and may have a third of RAM or of its "
 			   "cgroup's memory limit, %llu MiB",
 			   DIV_ROUND_UP(wanted, SZ_1M), limit / SZ_1M);
 }
 
-static int start_thread(struct rkp_thread_job *self, struct rkp_problem *problem)
+static int start_thread(struct rkp_thread_job *self, struct rkp_err *err)
 {
 	int ret;
 
 	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (self->handle.fd < 0)
-		return rkp_problem(problem, RKP_ERROR, "cannot make an eventfd: %m");
-	ret = rkp_start_thread(&self->thread, (int)self->job.place.cpu, job_thread, &self->job);
+		return rkp_err_set(err, RKP_ERROR, "cannot make an eventfd: %m");
+	ret = rkp_pthread_create(&self->thread, (int)self->job.place.cpu, job_thread, &self->job);
 	if (!ret)
 		return 0;
 	close(self->handle.fd);
 	if (ret == -EINVAL)
-		return rkp_cpu_lost(self->job.place.cpu, problem);
-	return rkp_problem(problem, RKP_ERROR, "cannot start a thread on CPU %u: %s",
+		return rkp_err_cpu_offline(self->job.place.cpu, err);
+	return rkp_err_set(err, RKP_ERROR, "cannot start a thread on CPU %u: %s",
 			   self->job.place.cpu, strerror(-ret));
 }
 
 /* @self is zeroed, but for its job's transport. */
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
-		    const struct rkp_place *place, const struct rkp_caps *caps,
-		    struct rkp_problem *problem)
+		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_objection why = {};
 	int ret = rkp_job_init(&self->job, spec, place, caps, &why);
 
 	self->job.notify = notify;
 	if (why.text)
-		rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+		rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 	else if (ret)
-		rkp_problem(problem, RKP_ERROR, "cannot set a job up: %s", strerror(-ret));
+		rkp_err_set(err, RKP_ERROR, "cannot set a job up: %s", strerror(-ret));
 	else
-		ret = check_memory(&self->job, problem) ?: start_thread(self, problem);
+		ret = check_memory(&self->job, err) ?: start_thread(self, err);
 	if (ret)
 		rkp_job_destroy(&self->job);
 	return ret ? -1 : 0;
@@ -120,7 +119,7 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, stru
 		local->extended = job->local.extended;
 	} else if (status->state == RDMAKPERF_STATE_DONE && !READ_ONCE(job->stop) &&
 		   was_moved(rkp_to_thread_job(handle))) {
-		return rkp_cpu_lost(job->place.cpu, &handle->problem);
+		return rkp_err_cpu_offline(job->place.cpu, &handle->err);
 	}
 	return 0;
 }

@@ -19,7 +19,7 @@ struct rkp_thread_job {
 
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
-		    struct rkp_problem *problem);
+		    struct rkp_err *err);
 int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote);
 int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote);
 int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers);

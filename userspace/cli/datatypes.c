@@ -61,13 +61,12 @@ struct words {
 	unsigned int count;
 };
 
-static int take_word(void *context, const char *text, struct rkp_problem *problem)
+static int take_word(void *context, const char *text, struct rkp_err *err)
 {
 	struct words *words = context;
 
 	if (words->count == ARRAY_SIZE(words->texts) || strlen(text) >= RKP_NAME_SIZE)
-		return rkp_problem(problem, RKP_USAGE, "'%s' is one part too many, or too long",
-				   text);
+		return rkp_err_set(err, RKP_USAGE, "'%s' is one part too many, or too long", text);
 	snprintf(words->texts[words->count++], RKP_NAME_SIZE, "%s", text);
 	return 0;
 }
@@ -81,7 +80,7 @@ static const struct basic_type *find_basic(const char *name)
 	return NULL;
 }
 
-static int add_field(struct rkp_datatype *type, u32 count, u32 width, struct rkp_problem *problem)
+static int add_field(struct rkp_datatype *type, u32 count, u32 width, struct rkp_err *err)
 {
 	for (int i = 0; i < RKP_MAX_FIELDS; i++) {
 		if (!type->fields[i]) {
@@ -90,25 +89,23 @@ static int add_field(struct rkp_datatype *type, u32 count, u32 width, struct rkp
 			return 0;
 		}
 	}
-	return rkp_problem(problem, RKP_USAGE,
+	return rkp_err_set(err, RKP_USAGE,
 			   "a struct may have %u fields, and each pair of unlike types takes two",
 			   RKP_MAX_FIELDS);
 }
 
-static int add_fields(struct rkp_datatype *type, const u8 *widths, u32 count,
-		      struct rkp_problem *problem)
+static int add_fields(struct rkp_datatype *type, const u8 *widths, u32 count, struct rkp_err *err)
 {
 	if (!widths[1] || widths[0] == widths[1])
-		return add_field(type, widths[1] ? 2 * count : count, widths[0], problem);
+		return add_field(type, widths[1] ? 2 * count : count, widths[0], err);
 	while (count--)
-		if (add_field(type, 1, widths[0], problem) ||
-		    add_field(type, 1, widths[1], problem))
+		if (add_field(type, 1, widths[0], err) || add_field(type, 1, widths[1], err))
 			return -1;
 	return 0;
 }
 
 /* "MPI_INT:4" */
-static int take_member(void *context, const char *text, struct rkp_problem *problem)
+static int take_member(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_datatype *type = context;
 	size_t used = strlen(type->name), left = sizeof(type->name) - used;
@@ -117,87 +114,83 @@ static int take_member(void *context, const char *text, struct rkp_problem *prob
 	char times[RKP_NAME_SIZE] = "";
 	u64 count = 1;
 
-	if (rkp_parse_list(text, ':', take_word, &words, problem) ||
-	    (words.count == 2 &&
-	     rkp_parse_number(words.texts[1], 1, MAX_FIELD_COUNT, &count, problem)))
+	if (rkp_parse_list(text, ':', take_word, &words, err) ||
+	    (words.count == 2 && rkp_parse_number(words.texts[1], 1, MAX_FIELD_COUNT, &count, err)))
 		return -1;
 	basic = find_basic(words.texts[0]);
 	if (!basic)
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not one of MPI's C types, such as MPI_INT, MPI_DOUBLE or MPI_BYTE",
 			words.texts[0]);
 	if (words.count == 2)
 		snprintf(times, sizeof(times), ":%llu", count);
 	if ((size_t)snprintf(type->name + used, left, "%s%s%s", used ? "+" : "", basic->name,
 			     times) >= left)
-		return rkp_problem(problem, RKP_USAGE, "a type's name may have %zu characters",
+		return rkp_err_set(err, RKP_USAGE, "a type's name may have %zu characters",
 				   sizeof(type->name) - 1);
-	return add_fields(type, basic->widths, count, problem);
+	return add_fields(type, basic->widths, count, err);
 }
 
-static int take_type(void *context, const char *text, struct rkp_problem *problem)
+static int take_type(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_sendrecv *sendrecv = context;
 
 	sendrecv->types[sendrecv->nr_types] = (struct rkp_datatype){};
-	return rkp_parse_list(text, '+', take_member, &sendrecv->types[sendrecv->nr_types++],
-			      problem);
+	return rkp_parse_list(text, '+', take_member, &sendrecv->types[sendrecv->nr_types++], err);
 }
 
-static int parse_u32(const char *text, u32 least, u32 most, u32 *value, struct rkp_problem *problem)
+static int parse_u32(const char *text, u32 least, u32 most, u32 *value, struct rkp_err *err)
 {
 	u64 number = 0;
-	int ret = rkp_parse_number(text, least, most, &number, problem);
+	int ret = rkp_parse_number(text, least, most, &number, err);
 
 	*value = number;
 	return ret;
 }
 
-static int take_count(void *context, const char *text, struct rkp_problem *problem)
+static int take_count(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_sendrecv *sendrecv = context;
 
-	return parse_u32(text, 0, SZ_1G, &sendrecv->counts[sendrecv->nr_counts++], problem);
+	return parse_u32(text, 0, SZ_1G, &sendrecv->counts[sendrecv->nr_counts++], err);
 }
 
-static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text,
-			 struct rkp_problem *problem)
+static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
 	struct words words = {};
 
-	if (rkp_check_commas(text, problem) ||
-	    rkp_parse_list(text, ',', take_word, &words, problem) ||
-	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->least_layouts, problem))
+	if (rkp_check_commas(text, err) || rkp_parse_list(text, ',', take_word, &words, err) ||
+	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->least_layouts, err))
 		return -1;
 	return parse_u32(words.texts[words.count - 1], sendrecv->least_layouts, MAX_LAYOUTS,
-			 &sendrecv->most_layouts, problem);
+			 &sendrecv->most_layouts, err);
 }
 
 int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option option,
-		       const char *text, struct rkp_problem *problem)
+		       const char *text, struct rkp_err *err)
 {
 	switch (option) {
 	case RKP_SENDRECV_TYPES:
-		if (rkp_check_length(text, ',', RKP_MAX_DATATYPES, problem))
+		if (rkp_check_length(text, ',', RKP_MAX_DATATYPES, err))
 			return -1;
 		sendrecv->nr_types = 0;
-		return rkp_parse_list(text, ',', take_type, sendrecv, problem);
+		return rkp_parse_list(text, ',', take_type, sendrecv, err);
 	case RKP_SENDRECV_COUNTS:
-		if (rkp_check_length(text, ',', RKP_MAX_LIST, problem))
+		if (rkp_check_length(text, ',', RKP_MAX_LIST, err))
 			return -1;
 		sendrecv->nr_counts = 0;
-		return rkp_parse_numbers(text, take_count, sendrecv, problem);
+		return rkp_parse_numbers(text, take_count, sendrecv, err);
 	case RKP_SENDRECV_RECV_COUNT:
-		return parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, problem);
+		return parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, err);
 	case RKP_SENDRECV_LAYOUTS:
-		return parse_layouts(sendrecv, text, problem);
+		return parse_layouts(sendrecv, text, err);
 	default:
-		return parse_u32(text, 1, MAX_LAYOUTS, &sendrecv->repeat, problem);
+		return parse_u32(text, 1, MAX_LAYOUTS, &sendrecv->repeat, err);
 	}
 }
 
-static int check_given(const struct rkp_request *request, struct rkp_problem *problem)
+static int check_given(const struct rkp_request *request, struct rkp_err *err)
 {
 	const struct rkp_sendrecv *sendrecv = &request->sendrecv;
 	bool counted = sendrecv->most_layouts || sendrecv->repeat;
@@ -206,36 +199,36 @@ static int check_given(const struct rkp_request *request, struct rkp_problem *pr
 	for (unsigned int i = 0; i < request->nr_tests; i++)
 		runs += request->tests[i] == RDMAKPERF_TEST_SENDRECV;
 	if (!runs && (counted || sendrecv->nr_types || sendrecv->nr_counts || sendrecv->recv_count))
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"--typelist, --counts, --recvcnt, --testsizes and --repeat are for sendrecv");
 	if (runs < request->nr_tests)
 		return 0;
 	if (sendrecv->nr_counts && request->nr_sizes)
-		return rkp_problem(problem, RKP_USAGE, "give either --counts or -s, not both");
+		return rkp_err_set(err, RKP_USAGE, "give either --counts or -s, not both");
 	if (rkp_given(request, RECV_SIZE))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "sendrecv counts its receive in elements: use --recvcnt");
 	if (counted && (rkp_given(request, ITERATIONS) || rkp_given(request, DURATION_NS)))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "-n and -D take the place of --testsizes and --repeat");
 	return 0;
 }
 
 /* Sizes in place of counts are of bytes, unless a type is named. */
-int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_problem *problem)
+int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_err *err)
 {
 	struct rkp_sendrecv *sendrecv = &request->sendrecv;
 	bool sized = request->nr_sizes && !sendrecv->nr_counts;
-	int ret = check_given(request, problem);
+	int ret = check_given(request, err);
 
 	if (!ret && !sendrecv->nr_types)
 		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_TYPES,
-					 sized ? "MPI_BYTE" : DEFAULT_TYPES, problem);
+					 sized ? "MPI_BYTE" : DEFAULT_TYPES, err);
 	if (!ret && !sendrecv->nr_counts && !sized)
-		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_COUNTS, DEFAULT_COUNTS, problem);
+		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_COUNTS, DEFAULT_COUNTS, err);
 	if (!ret && !sendrecv->most_layouts)
-		ret = parse_layouts(sendrecv, DEFAULT_LAYOUTS, problem);
+		ret = parse_layouts(sendrecv, DEFAULT_LAYOUTS, err);
 	sendrecv->repeat = sendrecv->repeat ?: 1;
 	return ret;
 }

@@ -14,9 +14,9 @@ enum rkp_sendrecv_option {
 };
 
 int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option option,
-		       const char *text, struct rkp_problem *problem);
+		       const char *text, struct rkp_err *err);
 
 /* Once the tests and the sizes are known, fills in what was not given. */
-int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_problem *problem);
+int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_err *err);
 
 #endif /* RKP_CLI_DATATYPES_H */

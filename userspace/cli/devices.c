@@ -4,18 +4,18 @@
 #include "report/grid.h"
 
 static bool can_use(const struct rkp_backend *backend, const struct rkp_backend *lister,
-		    const struct rkp_place *place, struct rkp_problem *hindrance)
+		    const struct rkp_place *place, struct rkp_err *hindrance)
 {
 	struct rkp_caps caps;
 
 	/* A probe would open the card, and its driver would then reset it. */
 	if (lister->list_ports || backend->list_ports)
 		return backend == lister;
-	return !backend->null_path && !backend->probe(place, &caps, hindrance);
+	return !backend->no_device && !backend->probe(place, &caps, hindrance);
 }
 
 static struct json_object *describe_port(const struct rkp_backend *lister,
-					 const struct rkp_port *row, struct rkp_problem *hindrance)
+					 const struct rkp_port *row, struct rkp_err *hindrance)
 {
 	struct json_object *json = rkp_json_from_record(&rkp_port_record, row);
 	struct json_object *usable = rkp_json_put(json, "backends", rkp_json_array());
@@ -28,7 +28,7 @@ static struct json_object *describe_port(const struct rkp_backend *lister,
 }
 
 static void add_rows(struct json_object *rows, const struct rkp_backend *lister,
-		     const struct rkp_ports *ports, struct rkp_problem *hindrance)
+		     const struct rkp_ports *ports, struct rkp_err *hindrance)
 {
 	const struct rkp_port *row;
 
@@ -75,12 +75,12 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 	enum rkp_format format = rkp_parse_listing_options(command, argv);
 	struct json_object *document = rkp_json_object(), *rows;
 	static struct rkp_ports ports, cards;
-	struct rkp_problem problem, cards_problem;
+	struct rkp_err err, cards_problem;
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
 	rows = rkp_json_put(document, "devices", rkp_json_array());
-	rkp_ports_list(&ports, 0, &problem);
-	add_rows(rows, &rkp_verbs_backend, &ports, &problem);
+	rkp_ports_list(&ports, 0, &err);
+	add_rows(rows, &rkp_verbs_backend, &ports, &err);
 	rkp_hbldv_backend.list_ports(&cards, "", &cards_problem);
 	add_rows(rows, &rkp_hbldv_backend, &cards, &cards_problem);
 
@@ -90,10 +90,10 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 		print_table(rows);
 	json_object_put(document);
 	fflush(stdout);
-	if (problem.outcome && (ports.count || !cards.count))
-		rkp_say("%s", problem.text);
+	if (err.outcome && (ports.count || !cards.count))
+		rkp_log("%s", err.text);
 	if (cards_problem.outcome)
-		rkp_say("%s", cards_problem.text);
+		rkp_log("%s", cards_problem.text);
 	return ports.count || cards.count ? 0 : rkp_exit_status(RKP_UNSUPPORTED);
 }
 

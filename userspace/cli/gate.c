@@ -36,41 +36,41 @@ static const struct unit {
 	{},
 };
 
-static int take_bound(const char *text, struct rkp_gate *gate, struct rkp_problem *problem)
+static int take_bound(const char *text, struct rkp_gate *gate, struct rkp_err *err)
 {
 	char *name;
 	double number = strtod(text, &name);
 	const struct unit *unit;
 
 	if (name == text || !isfinite(number) || number < 0)
-		return rkp_problem(problem, RKP_USAGE, "'%s' does not start with a number", text);
+		return rkp_err_set(err, RKP_USAGE, "'%s' does not start with a number", text);
 	for (unit = units; unit->name; unit++) {
 		if (unit->quantity == gate->figure->quantity && !strcmp(unit->name, name)) {
 			gate->bound = number * unit->factor;
 			return 0;
 		}
 	}
-	rkp_problem(problem, RKP_USAGE, "'%s' is no bound for %s, which takes a number", text,
+	rkp_err_set(err, RKP_USAGE, "'%s' is no bound for %s, which takes a number", text,
 		    gate->figure->name);
 	for (unit = units; unit->name; unit++)
 		if (unit->quantity == gate->figure->quantity && *unit->name)
-			rkp_problem_add(problem, "%s %s",
-					unit == units || unit[-1].quantity != unit->quantity ||
-							!*unit[-1].name ?
-						" and one of" :
-						",",
-					unit->name);
+			rkp_err_append(err, "%s %s",
+				       unit == units || unit[-1].quantity != unit->quantity ||
+						       !*unit[-1].name ?
+					       " and one of" :
+					       ",",
+				       unit->name);
 	return -1;
 }
 
-static int take_figure(char *name, struct rkp_gate *gate, struct rkp_problem *problem)
+static int take_figure(char *name, struct rkp_gate *gate, struct rkp_err *err)
 {
 	char *colon = strchr(name, ':');
 	u64 test;
 
 	if (colon) {
 		*colon = '\0';
-		if (rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, problem))
+		if (rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, err))
 			return -1;
 		gate->test = rkp_test_names[test];
 		name = colon + 1;
@@ -78,21 +78,21 @@ static int take_figure(char *name, struct rkp_gate *gate, struct rkp_problem *pr
 	for (gate->figure = rkp_figures; gate->figure->name; gate->figure++)
 		if (rkp_same_name(name, gate->figure->name))
 			return 0;
-	rkp_problem(problem, RKP_USAGE, "'%s' is not one of", name);
+	rkp_err_set(err, RKP_USAGE, "'%s' is not one of", name);
 	for (const struct rkp_figure *figure = rkp_figures; figure->name; figure++)
-		rkp_problem_add(problem, "%s %s", figure == rkp_figures ? "" : ",", figure->name);
+		rkp_err_append(err, "%s %s", figure == rkp_figures ? "" : ",", figure->name);
 	return -1;
 }
 
 /* @text must outlast @gate. */
-int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_problem *problem)
+int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_err *err)
 {
 	char squeezed[128], *sign = squeezed;
 
 	*gate = (struct rkp_gate){ .text = text };
 	if (strlen(text) >= sizeof(squeezed) || !strpbrk(text, "<>"))
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not like 'p99<20us' or 'write_bw:bw>=90Gb/s'; a shell needs the quotes",
 			text);
 	do {
@@ -104,6 +104,5 @@ int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_problem *
 	gate->below = *sign == '<';
 	gate->or_equal = sign[1] == '=';
 	*sign = '\0';
-	return take_figure(squeezed, gate, problem) ?:
-		       take_bound(sign + 1 + gate->or_equal, gate, problem);
+	return take_figure(squeezed, gate, err) ?: take_bound(sign + 1 + gate->or_equal, gate, err);
 }

@@ -6,7 +6,7 @@
 #include "cli/ib_options.h"
 #include "cli/serve.h"
 #include "cli/test_options.h"
-#include "interrupt.h"
+#include "util.h"
 #include "report/document.h"
 #include "report/journal.h"
 #include "report/print.h"
@@ -41,20 +41,20 @@ static struct {
 /* Before the run, to find a bad path early. */
 static void open_file(struct rkp_file *file, const char *option, const char *path)
 {
-	struct rkp_problem problem, why;
+	struct rkp_err err, why;
 
 	if (!rkp_file_open(file, path, &why))
 		return;
-	rkp_problem(&problem, why.outcome, "%s: %s", option, why.text);
-	rkp_exit_with(&problem);
+	rkp_err_set(&err, why.outcome, "%s: %s", option, why.text);
+	rkp_exit_with(&err);
 }
 
-static int end_table(struct rkp_problem *problem)
+static int end_table(struct rkp_err *err)
 {
 	rkp_ib_table_end(&self.table);
 	if (rkp_json_get(self.table.json, "results") &&
 	    rkp_file_write(&self.json, rkp_print_json, self.table.json))
-		return rkp_problem(problem, RKP_ERROR, "the JSON was not written");
+		return rkp_err_set(err, RKP_ERROR, "the JSON was not written");
 	return 0;
 }
 
@@ -118,7 +118,7 @@ static void show_result(struct rkp_group *group, struct json_object *result)
 	rkp_ib_table_add(&self.table, row);
 	tell_server(group, "row", row);
 	if (lost)
-		rkp_say("%llu messages of %llu bytes were lost, and are in no figure", lost, size);
+		rkp_log("%llu messages of %llu bytes were lost, and are in no figure", lost, size);
 }
 
 static void drop_governor_warnings(struct json_object *warnings)
@@ -129,19 +129,18 @@ static void drop_governor_warnings(struct json_object *warnings)
 }
 
 /* The limits are applied while the server can still hear of it, so that it exits alike. */
-static void conclude(struct rkp_group *group, struct json_object *document,
-		     struct rkp_problem *ending)
+static void conclude(struct rkp_group *group, struct json_object *document, struct rkp_err *ending)
 {
 	struct rkp_output *output = &self.run.output;
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	if (self.options.switches[RKP_IB_ANY_FREQUENCY])
 		drop_governor_warnings(rkp_json_get(document, "warnings"));
 	if (!self.table.columns)
 		return;
 	rkp_print_scheduling(document, stderr);
-	if (end_table(&problem) && !ending->outcome)
-		rkp_json_put_problem(document, &problem);
+	if (end_table(&err) && !ending->outcome)
+		rkp_json_put_err(document, &err);
 	rkp_apply_gates(document, output->gates, output->nr_gates);
 	rkp_conclude(document, ending);
 	tell_server(group, "end", rkp_json_object());
@@ -153,12 +152,12 @@ static int be_client(char *const *whole)
 						      conclude };
 	struct rkp_output output = { .format = RKP_FORMAT_NONE };
 	struct json_object *document;
-	struct rkp_problem ending;
+	struct rkp_err ending;
 
 	open_file(&output.file, "--save", self.options.save_path);
 	self.run.request.audience = &audience;
 	self.run.request.inline_limit = self.options.inline_limit;
-	rkp_catch_interrupts();
+	rkp_signals_init();
 	document = rkp_document_create(whole);
 	rkp_journal_begin(&output.file, document);
 	rkp_sweep(&self.run.request, document, stderr, &ending);
@@ -179,7 +178,7 @@ static bool agrees(unsigned int setting, struct json_object *head, const struct 
 }
 
 /* The client chooses the test, so a flag of the server's that says otherwise cannot be kept. */
-static int take_head(struct json_object *head, struct rkp_problem *problem)
+static int take_head(struct json_object *head, struct rkp_err *err)
 {
 	const struct rkp_translation *translation = &self.options.translation;
 	struct rkp_objection why;
@@ -187,15 +186,15 @@ static int take_head(struct json_object *head, struct rkp_problem *problem)
 
 	if (!rkp_json_to_record(rkp_json_get(head, "spec"), &rkp_spec_record, &spec) ||
 	    rkp_spec_validate(&spec, &why))
-		return rkp_problem(problem, RKP_ERROR, "the client's note is malformed");
+		return rkp_err_set(err, RKP_ERROR, "the client's note is malformed");
 	if (spec.test != translation->spec.test)
-		return rkp_problem(problem, RKP_UNSUPPORTED,
+		return rkp_err_set(err, RKP_UNSUPPORTED,
 				   "the server was started for %s, and the client for %s",
 				   rkp_test_names[translation->spec.test],
 				   rkp_test_names[spec.test]);
 	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
 		if (translation->typed[setting] && !agrees(setting, head, &spec))
-			return rkp_problem(problem, RKP_UNSUPPORTED,
+			return rkp_err_set(err, RKP_UNSUPPORTED,
 					   "the server's --%s is not the client's; give both the "
 					   "same flags",
 					   translation->typed[setting]->name);
@@ -203,25 +202,25 @@ static int take_head(struct json_object *head, struct rkp_problem *problem)
 	return 0;
 }
 
-static int take_note(struct json_object *note, struct rkp_problem *problem)
+static int take_note(struct json_object *note, struct rkp_err *err)
 {
 	if (!self.table.columns)
-		return take_head(rkp_json_get(note, "head"), problem);
+		return take_head(rkp_json_get(note, "head"), err);
 	if (rkp_json_get(note, "row"))
 		rkp_ib_table_add(&self.table, rkp_json_get(note, "row"));
-	return rkp_json_get(note, "end") ? end_table(problem) : 0;
+	return rkp_json_get(note, "end") ? end_table(err) : 0;
 }
 
 /* A client that has sent no note is "run" or "compare", and take_head() has checked nothing. */
-static int check_run(const struct rkp_order *order, struct rkp_problem *problem)
+static int check_run(const struct rkp_order *order, struct rkp_err *err)
 {
 	if (self.table.columns)
 		return 0;
 	if (self.options.switches[RKP_IB_JSON] || self.options.output)
-		return rkp_problem(problem, RKP_ERROR,
+		return rkp_err_set(err, RKP_ERROR,
 				   "the server's --out_json and --output need a client that is an "
 				   "ib_* command too");
-	return rkp_translation_check_run(&self.options.translation, false, order, problem);
+	return rkp_translation_check_run(&self.options.translation, false, order, err);
 }
 
 /* Scripts wait for it before they start the client. */
@@ -240,7 +239,7 @@ static int be_server(void)
 	server.listening = show_banner;
 	server.limits.check_run = check_run;
 	server.limits.take_note = take_note;
-	rkp_catch_interrupts();
+	rkp_signals_init();
 	return rkp_serve(&server);
 }
 

@@ -7,7 +7,7 @@
 
 #define TAKE(name)                                                                        \
 	static int name(void *context, const struct rkp_option *option, const char *text, \
-			struct rkp_problem *problem)
+			struct rkp_err *err)
 
 /* A program is one operation and one kind. */
 enum {
@@ -34,7 +34,7 @@ TAKE(take_switch)
 
 TAKE(take_events)
 {
-	return rkp_take_setting(context, option, "event", problem);
+	return rkp_take_setting(context, option, "event", err);
 }
 
 TAKE(take_duration)
@@ -43,25 +43,25 @@ TAKE(take_duration)
 
 	/* To "run", 0 is endless. */
 	if (rkp_parse_seconds(text, NSEC_PER_MSEC, rkp_spec_record.fields[SPEC(DURATION_NS)].max,
-			      &ns, problem))
+			      &ns, err))
 		return -1;
-	return rkp_take_setting(context, option, text, problem);
+	return rkp_take_setting(context, option, text, err);
 }
 
 TAKE(take_margin)
 {
 	if (!strcmp(text, "0"))
 		return 0;
-	return rkp_problem(problem, RKP_USAGE,
+	return rkp_err_set(err, RKP_USAGE,
 			   "rdmakperf measures all of -D, so the margin can only be 0");
 }
 
 TAKE(take_inline)
 {
-	if (rkp_take_setting(context, option, text, problem))
+	if (rkp_take_setting(context, option, text, err))
 		return -1;
 	if (self(context)->program & (READ | ATOMIC) && self(context)->translation.spec.inline_size)
-		return rkp_problem(problem, RKP_USAGE, "reads and atomics are never inline");
+		return rkp_err_set(err, RKP_USAGE, "reads and atomics are never inline");
 	return 0;
 }
 
@@ -72,15 +72,15 @@ TAKE(take_limit)
 	double limit = strtod(text, &end);
 
 	if (end == text || *end || !isfinite(limit) || limit < 0)
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not a number such as 90.5", text);
-	return rkp_take_setting(context, option, text, problem);
+		return rkp_err_set(err, RKP_USAGE, "'%s' is not a number such as 90.5", text);
+	return rkp_take_setting(context, option, text, err);
 }
 
 TAKE(take_atomic_type)
 {
 	static const char *const names[] = { "FETCH_AND_ADD", "CMP_AND_SWAP" };
 	u64 index;
-	int ret = rkp_parse_choice(text, names, ARRAY_SIZE(names), &index, problem);
+	int ret = rkp_parse_choice(text, names, ARRAY_SIZE(names), &index, err);
 
 	self(context)->swaps = index;
 	return ret;
@@ -91,7 +91,7 @@ TAKE(take_output)
 	static const char *const names[] = { "bandwidth", "message_rate", "latency" };
 	unsigned int first = self(context)->program & LAT ? 2 : 0;
 	u64 index;
-	int ret = rkp_parse_choice(text, names + first, first ? 1 : 2, &index, problem);
+	int ret = rkp_parse_choice(text, names + first, first ? 1 : 2, &index, err);
 
 	self(context)->output = RKP_IB_BANDWIDTH + first + index;
 	return ret;
@@ -106,7 +106,7 @@ TAKE(take_json_path)
 TAKE(take_save_path)
 {
 	self(context)->save_path = text;
-	return rkp_take_setting(context, option, NULL, problem);
+	return rkp_take_setting(context, option, NULL, err);
 }
 
 TAKE(take_version)
@@ -117,7 +117,7 @@ TAKE(take_version)
 
 TAKE(refuse_foreign)
 {
-	return rkp_problem(problem, RKP_USAGE, "it is not an option of this test");
+	return rkp_err_set(err, RKP_USAGE, "it is not an option of this test");
 }
 
 #define FOR(programs, ...)          \
@@ -251,7 +251,7 @@ static const struct {
 
 TAKE(refuse_lacking)
 {
-	return rkp_problem(problem, RKP_USAGE, "rdmakperf lacks this option of perftest; %s",
+	return rkp_err_set(err, RKP_USAGE, "rdmakperf lacks this option of perftest; %s",
 			   lacking[option->detail].advice);
 }
 
@@ -314,18 +314,17 @@ static void overrule(struct rkp_translation *translation, unsigned int setting,
 {
 	if (!winner || !translation->typed[setting])
 		return;
-	rkp_say("as in perftest, --%s overrules --%s", winner->name,
+	rkp_log("as in perftest, --%s overrules --%s", winner->name,
 		translation->typed[setting]->name);
 	translation->typed[setting] = NULL;
 	translation->values[setting] = NULL;
 }
 
 static int make_endless(struct rkp_translation *translation, const struct rkp_option *option,
-			struct rkp_problem *problem)
+			struct rkp_err *err)
 {
 	if (translation->values[RKP_SETTING_ALL] || translation->values[SPEC(BIDIRECTIONAL)])
-		return rkp_problem(problem, RKP_USAGE, "--%s takes neither -a nor -b",
-				   option->name);
+		return rkp_err_set(err, RKP_USAGE, "--%s takes neither -a nor -b", option->name);
 	overrule(translation, SPEC(ITERATIONS), option);
 	rkp_translation_set(translation, SPEC(INTERVAL_NS), "%s",
 			    translation->values[SPEC(DURATION_NS)] ?: "5");
@@ -342,19 +341,19 @@ static void make_gate(struct rkp_translation *translation, unsigned int setting,
 				    strtod(translation->values[setting], NULL), unit);
 }
 
-static int reconcile(struct rkp_ib_options *options, struct rkp_problem *problem)
+static int reconcile(struct rkp_ib_options *options, struct rkp_err *err)
 {
 	struct rkp_translation *translation = &options->translation;
 
 	if (options->json_path && !options->switches[RKP_IB_JSON])
-		return rkp_problem(problem, RKP_USAGE, "--out-json-file needs --out-json");
+		return rkp_err_set(err, RKP_USAGE, "--out-json-file needs --out-json");
 	overrule(translation, SPEC(SIZE), translation->typed[RKP_SETTING_ALL]);
 	overrule(translation, SPEC(ITERATIONS), translation->typed[SPEC(DURATION_NS)]);
 	make_gate(translation, RKP_SETTING_BANDWIDTH_GATE, "bw",
 		  options->switches[RKP_IB_GIGABITS] ? "Gb/s" : "MiB/s");
 	make_gate(translation, RKP_SETTING_RATE_GATE, "rate", "M/s");
 	if (options->switches[RKP_IB_ENDLESS])
-		return make_endless(translation, options->switches[RKP_IB_ENDLESS], problem);
+		return make_endless(translation, options->switches[RKP_IB_ENDLESS], err);
 	return 0;
 }
 
@@ -435,7 +434,7 @@ void rkp_parse_ib_options(const struct rkp_command *command, char **argv,
 {
 	static struct rkp_option table[RKP_MAX_OPTIONS + 1];
 	struct rkp_translation *translation = &options->translation;
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	options->program = program_of(command->name);
 	translation->values[RKP_SETTING_PORT] = "18515";
@@ -443,8 +442,8 @@ void rkp_parse_ib_options(const struct rkp_command *command, char **argv,
 	translation->offer.place = (struct rkp_place){ .port = 1, .gid_index = RKP_ANY };
 	build_table(table, options->program);
 	options->host = *rkp_parse_options(command, table, argv, options, 1);
-	if (reconcile(options, &problem))
-		rkp_exit_with(&problem);
+	if (reconcile(options, &err))
+		rkp_exit_with(&err);
 
 	options->json_path = options->json_path ?: "perftest_out.json";
 	translation->spec.test = test_of(options);

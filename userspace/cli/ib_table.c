@@ -100,7 +100,7 @@ static void put_text(struct rkp_ib_table *table, const char *label, const char *
 
 static void put_number(struct rkp_ib_table *table, const char *label, u64 number, const char *unit)
 {
-	put_setting(table, label, rkp_must(json_object_new_uint64(number)), unit);
+	put_setting(table, label, rkp_nofail(json_object_new_uint64(number)), unit);
 }
 
 static void put_title(struct rkp_ib_table *table, const struct rkp_spec *spec)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "engine/spec.h"
-#include "json.h"
+#include "json/json.h"
 
 /* The whole table, or one bare number for each row. */
 enum rkp_ib_output {

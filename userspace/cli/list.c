@@ -57,7 +57,7 @@ static bool can_run(const struct rkp_backend *backend, u32 test)
 {
 	struct rkp_caps caps = rkp_unlimited.caps;
 
-	caps.null_path = backend->null_path;
+	caps.null_path = backend->no_device;
 	caps.writes_only = backend == &rkp_hbldv_backend;
 	return admits(&caps, test, RDMAKPERF_TRANSPORT_RC);
 }
@@ -76,7 +76,7 @@ static struct json_object *list_groups(u32 test)
 {
 	struct json_object *names = rkp_json_array();
 	static struct rkp_request members;
-	struct rkp_problem unused;
+	struct rkp_err unused;
 
 	for (const struct rkp_test_group *group = rkp_test_groups; group->name; group++) {
 		members.nr_tests = 0;

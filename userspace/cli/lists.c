@@ -23,13 +23,12 @@ static void append(u32 *list, unsigned int *count, u32 value)
 	++*count;
 }
 
-static int check_count(unsigned int count, struct rkp_problem *problem)
+static int check_count(unsigned int count, struct rkp_err *err)
 {
 	if (count <= RKP_MAX_LIST)
 		return 0;
-	return rkp_problem(problem, RKP_USAGE,
-			   "a list may have %u entries at most, and this has %u", RKP_MAX_LIST,
-			   count);
+	return rkp_err_set(err, RKP_USAGE, "a list may have %u entries at most, and this has %u",
+			   RKP_MAX_LIST, count);
 }
 
 static rkp_item_fn take_test;
@@ -42,11 +41,11 @@ static void set_named(bool *named, unsigned int first, unsigned int end, bool va
 }
 
 static int take_group(struct rkp_request *request, const struct rkp_test_group *group,
-		      struct rkp_problem *problem)
+		      struct rkp_err *err)
 {
 	unsigned int first = request->nr_tests;
 
-	if (group->members && rkp_parse_list(group->members, ',', take_test, request, problem))
+	if (group->members && rkp_parse_list(group->members, ',', take_test, request, err))
 		return -1;
 	for (u32 test = 0; !group->members && test < RKP_NR_TESTS; test++)
 		append(request->tests, &request->nr_tests, test);
@@ -54,33 +53,33 @@ static int take_group(struct rkp_request *request, const struct rkp_test_group *
 	return 0;
 }
 
-static int take_test(void *context, const char *name, struct rkp_problem *problem)
+static int take_test(void *context, const char *name, struct rkp_err *err)
 {
 	struct rkp_request *request = context;
 	const struct rkp_test_group *group;
-	struct rkp_problem why;
+	struct rkp_err why;
 	u64 test;
 
 	for (group = rkp_test_groups; group->name; group++)
 		if (rkp_same_name(name, group->name))
-			return take_group(request, group, problem);
+			return take_group(request, group, err);
 	if (!rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, &why)) {
 		append(request->tests, &request->nr_tests, test);
 		set_named(request->test_named, request->nr_tests - 1, request->nr_tests, true);
 		return 0;
 	}
 
-	rkp_problem(problem, RKP_USAGE, "unknown test: %s", why.text);
+	rkp_err_set(err, RKP_USAGE, "unknown test: %s", why.text);
 	for (group = rkp_test_groups; group->name; group++)
-		rkp_problem_add(problem, ", %s", group->name);
+		rkp_err_append(err, ", %s", group->name);
 	return -1;
 }
 
-int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_problem *problem)
+int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_err *err)
 {
-	if (rkp_parse_list(text, ',', take_test, request, problem))
+	if (rkp_parse_list(text, ',', take_test, request, err))
 		return -1;
-	return check_count(request->nr_tests, problem);
+	return check_count(request->nr_tests, err);
 }
 
 struct range {
@@ -88,109 +87,109 @@ struct range {
 	unsigned int count;
 };
 
-static int take_bound(void *context, const char *text, struct rkp_problem *problem)
+static int take_bound(void *context, const char *text, struct rkp_err *err)
 {
 	struct range *range = context;
 
 	if (range->count == 2)
-		return rkp_problem(problem, RKP_USAGE, "a range has two ends, as in 2:8M");
+		return rkp_err_set(err, RKP_USAGE, "a range has two ends, as in 2:8M");
 	return rkp_parse_bytes(text, 0, rkp_spec_record.fields[RDMAKPERF_A_SPEC_SIZE].max,
-			       &range->bounds[range->count++], problem);
+			       &range->bounds[range->count++], err);
 }
 
-static int take_sizes(void *context, const char *text, struct rkp_problem *problem)
+static int take_sizes(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_request *request = context;
 	unsigned int first = request->nr_sizes;
 	struct range range = {};
 	u64 last;
 
-	if (rkp_parse_list(text, ':', take_bound, &range, problem))
+	if (rkp_parse_list(text, ':', take_bound, &range, err))
 		return -1;
 	last = range.bounds[range.count - 1];
 	if (range.bounds[0] > last)
-		return rkp_problem(problem, RKP_USAGE, "the range '%s' must rise", text);
+		return rkp_err_set(err, RKP_USAGE, "the range '%s' must rise", text);
 	for (u64 size = range.bounds[0]; size <= last; size = 2 * size ?: 1)
 		append(request->sizes, &request->nr_sizes, size);
 	set_named(request->size_named, first, request->nr_sizes, range.count == 1);
 	return 0;
 }
 
-int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_problem *problem)
+int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_err *err)
 {
-	if (rkp_parse_numbers(text, take_sizes, request, problem))
+	if (rkp_parse_numbers(text, take_sizes, request, err))
 		return -1;
-	return check_count(request->nr_sizes, problem);
+	return check_count(request->nr_sizes, err);
 }
 
-static int take_cpu(void *context, const char *text, struct rkp_problem *problem)
+static int take_cpu(void *context, const char *text, struct rkp_err *err)
 {
 	struct range *range = context;
 
 	if (range->count == 2)
-		return rkp_problem(problem, RKP_USAGE, "a range has two ends, as in 4-7");
-	return rkp_parse_number(text, 0, CPU_SETSIZE - 1, &range->bounds[range->count++], problem);
+		return rkp_err_set(err, RKP_USAGE, "a range has two ends, as in 4-7");
+	return rkp_parse_number(text, 0, CPU_SETSIZE - 1, &range->bounds[range->count++], err);
 }
 
-static int take_cpus(void *context, const char *text, struct rkp_problem *problem)
+static int take_cpus(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_request *request = context;
 	struct range range = {};
 
-	if (rkp_parse_list(text, '-', take_cpu, &range, problem))
+	if (rkp_parse_list(text, '-', take_cpu, &range, err))
 		return -1;
 	if (range.bounds[0] > range.bounds[range.count - 1])
-		return rkp_problem(problem, RKP_USAGE, "the range '%s' must rise", text);
+		return rkp_err_set(err, RKP_USAGE, "the range '%s' must rise", text);
 	for (u64 cpu = range.bounds[0]; cpu <= range.bounds[range.count - 1]; cpu++)
 		append(request->cpus, &request->nr_cpus, cpu);
 	return 0;
 }
 
-int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_problem *problem)
+int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_err *err)
 {
-	if (rkp_parse_numbers(text, take_cpus, request, problem))
+	if (rkp_parse_numbers(text, take_cpus, request, err))
 		return -1;
-	return check_count(request->nr_cpus, problem);
+	return check_count(request->nr_cpus, err);
 }
 
-static int take_backend(void *context, const char *name, struct rkp_problem *problem)
+static int take_backend(void *context, const char *name, struct rkp_err *err)
 {
 	struct rkp_variant *variant = context;
 	const char *names[RKP_NR_BACKENDS];
 	u64 index;
 
 	if (variant->backends[1])
-		return rkp_problem(problem, RKP_USAGE, "a pair has two ends, as in kernel:verbs");
+		return rkp_err_set(err, RKP_USAGE, "a pair has two ends, as in kernel:verbs");
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
 		names[i] = rkp_backends[i]->name;
-	if (rkp_parse_choice(name, names, RKP_NR_BACKENDS, &index, problem))
+	if (rkp_parse_choice(name, names, RKP_NR_BACKENDS, &index, err))
 		return -1;
 	variant->backends[!!variant->backends[0]] = rkp_backends[index];
 	return 0;
 }
 
-static int take_variant(void *context, const char *text, struct rkp_problem *problem)
+static int take_variant(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_request *request = context;
 	struct rkp_variant variant = {};
 	const struct rkp_backend **ends = variant.backends;
 
 	if (request->nr_variants == RKP_MAX_VARIANTS)
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "%u back ends can be compared at most, and '%s' is number %u",
 				   RKP_MAX_VARIANTS, text, RKP_MAX_VARIANTS + 1);
-	if (rkp_parse_list(text, ':', take_backend, &variant, problem) || !ends[0])
+	if (rkp_parse_list(text, ':', take_backend, &variant, err) || !ends[0])
 		return -1;
 	ends[1] = ends[1] ?: ends[0];
-	if (ends[0]->null_path != ends[1]->null_path)
-		return rkp_problem(problem, RKP_USAGE, "a null back end cannot talk to a real one");
+	if (ends[0]->no_device != ends[1]->no_device)
+		return rkp_err_set(err, RKP_USAGE, "a null back end cannot talk to a real one");
 	snprintf(variant.name, sizeof(variant.name), ends[0] == ends[1] ? "%s" : "%s:%s",
 		 ends[0]->name, ends[1]->name);
 	request->variants[request->nr_variants++] = variant;
 	return 0;
 }
 
-int rkp_parse_variants(struct rkp_request *request, const char *text, struct rkp_problem *problem)
+int rkp_parse_variants(struct rkp_request *request, const char *text, struct rkp_err *err)
 {
-	return rkp_parse_list(text, ',', take_variant, request, problem);
+	return rkp_parse_list(text, ',', take_variant, request, err);
 }

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "interrupt.h"
-#include "json.h"
+#include "util.h"
+#include "json/json.h"
 
 static const struct rkp_command *const commands[] = {
 	&rkp_compare_command,	   &rkp_run_command,	      &rkp_serve_command,
@@ -46,14 +46,14 @@ static const struct rkp_command *find_command(const char *name)
 static int run_command(char **argv, char *const *whole)
 {
 	const struct rkp_command *command = find_command(*argv);
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	if (command)
 		return command->run(command, argv, whole);
-	rkp_problem(&problem, RKP_USAGE, "unknown command '%s'; there are", *argv);
+	rkp_err_set(&err, RKP_USAGE, "unknown command '%s'; there are", *argv);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		rkp_problem_add(&problem, "%s %s", i ? "," : "", commands[i]->name);
-	rkp_exit_with(&problem);
+		rkp_err_append(&err, "%s %s", i ? "," : "", commands[i]->name);
+	rkp_exit_with(&err);
 }
 
 static int dispatch(char **argv)
@@ -100,9 +100,9 @@ int main(int argc, char **argv)
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);
 	status = argc ? dispatch(argv) : rkp_exit_status(RKP_USAGE);
 	if (fflush(stdout) || ferror(stdout)) {
-		rkp_say("cannot write to standard output");
+		rkp_log("cannot write to standard output");
 		status = status ?: rkp_exit_status(RKP_ERROR);
 	}
-	rkp_end_if_interrupted();
+	rkp_signal_reraise();
 	return status;
 }

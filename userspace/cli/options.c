@@ -13,10 +13,10 @@ struct parser {
 	char shorts[2 * RKP_MAX_OPTIONS + 3];
 };
 
-void rkp_exit_with(const struct rkp_problem *problem)
+void rkp_exit_with(const struct rkp_err *err)
 {
-	rkp_say("%s", problem->text);
-	exit(rkp_exit_status(problem->outcome));
+	rkp_log("%s", err->text);
+	exit(rkp_exit_status(err->outcome));
 }
 
 static void build_tables(struct parser *parser)
@@ -43,9 +43,9 @@ static void build_tables(struct parser *parser)
  */
 static char *respell(const struct parser *parser, const char *typed)
 {
-	char *word = rkp_must(strdup(typed));
+	char *word = rkp_nofail(strdup(typed));
 	size_t length = strcspn(word, "=");
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	for (char *at = word; (at = memchr(at, '_', word + length - at));)
 		*at = '-';
@@ -53,9 +53,9 @@ static char *respell(const struct parser *parser, const char *typed)
 		if (strlen(known->name) == length - 2 &&
 		    !strncmp(known->name, word + 2, length - 2))
 			return word;
-	rkp_problem(&problem, RKP_USAGE, "unknown option '%.*s'; see 'rdmakperf %s --help'",
+	rkp_err_set(&err, RKP_USAGE, "unknown option '%.*s'; see 'rdmakperf %s --help'",
 		    (int)length, typed, parser->command->name);
-	rkp_exit_with(&problem);
+	rkp_exit_with(&err);
 }
 
 /* A copy, since getopt_long() reorders it. It lasts as long as the process. */
@@ -66,7 +66,7 @@ static char **respell_all(const struct parser *parser, char **argv, int *argc)
 
 	for (*argc = 0; argv[*argc];)
 		++*argc;
-	copy = rkp_must(calloc(*argc + 1, sizeof(*copy)));
+	copy = rkp_nofail(calloc(*argc + 1, sizeof(*copy)));
 	for (int i = 0; i < *argc; i++) {
 		operands_only |= !strcmp(argv[i], "--");
 		copy[i] = operands_only || strncmp(argv[i], "--", 2) != 0 ?
@@ -91,21 +91,21 @@ static void take_option(const struct parser *parser, int code, void *context)
 	bool wrong = code == ':' || code == '?';
 	int typed = wrong ? optopt : code;
 	const struct rkp_option *option = find_option(parser, typed);
-	struct rkp_problem problem, why;
+	struct rkp_err err, why;
 
 	if (!option)
-		rkp_problem(&why, RKP_USAGE, "unknown option; see 'rdmakperf %s --help'",
+		rkp_err_set(&why, RKP_USAGE, "unknown option; see 'rdmakperf %s --help'",
 			    parser->command->name);
 	else if (wrong)
-		rkp_problem(&why, RKP_USAGE, "it takes %s value", code == ':' ? "a" : "no");
+		rkp_err_set(&why, RKP_USAGE, "it takes %s value", code == ':' ? "a" : "no");
 	else if (!option->take(context, option, optarg, &why))
 		return;
 
 	if (option && typed >= FIRST_LONG)
-		rkp_problem(&problem, RKP_USAGE, "--%s: %s", option->name, why.text);
+		rkp_err_set(&err, RKP_USAGE, "--%s: %s", option->name, why.text);
 	else
-		rkp_problem(&problem, RKP_USAGE, "-%c: %s", typed, why.text);
-	rkp_exit_with(&problem);
+		rkp_err_set(&err, RKP_USAGE, "-%c: %s", typed, why.text);
+	rkp_exit_with(&err);
 }
 
 /* Returns the operands, ending with NULL. Exits on bad usage, and after the help. */
@@ -113,7 +113,7 @@ char **rkp_parse_options(const struct rkp_command *command, const struct rkp_opt
 			 char **argv, void *context, unsigned int max_operands)
 {
 	struct parser parser = { .command = command, .options = options };
-	struct rkp_problem problem;
+	struct rkp_err err;
 	int argc, code;
 
 	build_tables(&parser);
@@ -126,29 +126,28 @@ char **rkp_parse_options(const struct rkp_command *command, const struct rkp_opt
 		take_option(&parser, code, context);
 	}
 	if (argc - optind > (int)max_operands) {
-		rkp_problem(&problem, RKP_USAGE,
-			    "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
+		rkp_err_set(&err, RKP_USAGE, "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
 			    argv[optind + max_operands], command->name, command->operands);
-		rkp_exit_with(&problem);
+		rkp_exit_with(&err);
 	}
 	return argv + optind;
 }
 
 int rkp_parse_format(const char *text, enum rkp_format last, enum rkp_format *format,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	static const char *const names[] = { "table", "json", "csv" };
 	u64 index;
-	int ret = rkp_parse_choice(text, names, last + 1, &index, problem);
+	int ret = rkp_parse_choice(text, names, last + 1, &index, err);
 
 	*format = index;
 	return ret;
 }
 
 static int take_listing_format(void *format, const struct rkp_option *option, const char *text,
-			       struct rkp_problem *problem)
+			       struct rkp_err *err)
 {
-	return rkp_parse_format(text, RKP_FORMAT_JSON, format, problem);
+	return rkp_parse_format(text, RKP_FORMAT_JSON, format, err);
 }
 
 /* For the commands that only list something. */

@@ -16,7 +16,7 @@ struct rkp_option {
 	const char *value; /* its name in the help; NULL for a flag */
 	const char *help; /* NULL for an alias that the help leaves out */
 	int (*take)(void *context, const struct rkp_option *option, const char *text,
-		    struct rkp_problem *problem);
+		    struct rkp_err *err);
 	unsigned int detail; /* for @take */
 };
 
@@ -46,8 +46,8 @@ extern const struct rkp_command rkp_ib_send_lat_command, rkp_ib_send_bw_command,
 char **rkp_parse_options(const struct rkp_command *command, const struct rkp_option *options,
 			 char **argv, void *context, unsigned int max_operands);
 int rkp_parse_format(const char *text, enum rkp_format last, enum rkp_format *format,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 enum rkp_format rkp_parse_listing_options(const struct rkp_command *command, char **argv);
-__attribute__((__noreturn__)) void rkp_exit_with(const struct rkp_problem *problem);
+__attribute__((__noreturn__)) void rkp_exit_with(const struct rkp_err *err);
 
 #endif /* RKP_CLI_OPTIONS_H */

@@ -13,13 +13,13 @@ enum setting {
 };
 
 static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_problem *problem)
+		struct rkp_err *err)
 {
 	struct rkp_output *output = context;
 
 	switch (option->detail) {
 	case FORMAT:
-		return rkp_parse_format(text, RKP_FORMAT_CSV, &output->format, problem);
+		return rkp_parse_format(text, RKP_FORMAT_CSV, &output->format, err);
 	case OUTPUT:
 		output->path = text;
 		return 0;
@@ -28,9 +28,9 @@ static int take(void *context, const struct rkp_option *option, const char *text
 		return 0;
 	default:
 		if (output->nr_gates == RKP_MAX_GATES)
-			return rkp_problem(problem, RKP_USAGE, "there may be %u at most",
+			return rkp_err_set(err, RKP_USAGE, "there may be %u at most",
 					   RKP_MAX_GATES);
-		return rkp_parse_gate(text, &output->gates[output->nr_gates++], problem);
+		return rkp_parse_gate(text, &output->gates[output->nr_gates++], err);
 	}
 }
 
@@ -48,11 +48,11 @@ const struct rkp_option rkp_output_options[RKP_NR_OUTPUT_OPTIONS + 1] = {
 /* Before a run, to find a bad path early. */
 void rkp_output_open(struct rkp_output *output)
 {
-	struct rkp_problem problem, why;
+	struct rkp_err err, why;
 
 	if (rkp_file_open(&output->file, output->path, &why)) {
-		rkp_problem(&problem, why.outcome, "--output: %s", why.text);
-		rkp_exit_with(&problem);
+		rkp_err_set(&err, why.outcome, "--output: %s", why.text);
+		rkp_exit_with(&err);
 	}
 	/* Anything after the JSON would make it invalid. */
 	if (output->file.stream == stdout)
@@ -101,11 +101,11 @@ int rkp_output_show(struct rkp_output *output, struct json_object *document)
 
 /* Judges @document and shows it. Returns the exit status. */
 int rkp_output_deliver(struct rkp_output *output, struct json_object *document,
-		       struct rkp_problem *ending)
+		       struct rkp_err *ending)
 {
 	rkp_apply_gates(document, output->gates, output->nr_gates);
 	rkp_conclude(document, ending);
 	if (rkp_output_show(output, document) && !ending->outcome)
-		rkp_problem(ending, RKP_ERROR, "the results were not written");
+		rkp_err_set(ending, RKP_ERROR, "the results were not written");
 	return rkp_exit_status(ending->outcome);
 }

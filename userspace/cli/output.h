@@ -21,10 +21,10 @@ struct rkp_output {
 /* Their context starts with a struct rkp_output. */
 extern const struct rkp_option rkp_output_options[RKP_NR_OUTPUT_OPTIONS + 1];
 
-int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_problem *problem);
+int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_err *err);
 void rkp_output_open(struct rkp_output *output);
 int rkp_output_show(struct rkp_output *output, struct json_object *document);
 int rkp_output_deliver(struct rkp_output *output, struct json_object *document,
-		       struct rkp_problem *ending);
+		       struct rkp_err *ending);
 
 #endif /* RKP_CLI_OUTPUT_H */

@@ -2,7 +2,7 @@
 /* The command line of Habana's perf_test, as a table that turns it into "run" or "serve". */
 #include "cli/serve.h"
 #include "cli/translation.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define SPEC(attr) RDMAKPERF_A_SPEC_##attr
 
@@ -26,11 +26,11 @@ static struct {
 };
 
 static int take_test_type(void *context, const struct rkp_option *option, const char *text,
-			  struct rkp_problem *problem)
+			  struct rkp_err *err)
 {
 	u64 type;
 
-	if (rkp_parse_choice(text, test_types, ARRAY_SIZE(test_types), &type, problem))
+	if (rkp_parse_choice(text, test_types, ARRAY_SIZE(test_types), &type, err))
 		return -1;
 	self.translation.spec.test = tests[type];
 	self.names_test = true;
@@ -38,7 +38,7 @@ static int take_test_type(void *context, const struct rkp_option *option, const 
 }
 
 static int take_logs(void *context, const struct rkp_option *option, const char *text,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	self.logs = true;
 	return 0;
@@ -75,19 +75,19 @@ static const struct rkp_option options[] = {
 
 static void log_command(char *const *words, const struct rkp_offer *offer)
 {
-	struct rkp_problem line;
+	struct rkp_err line;
 
-	rkp_problem(&line, RKP_OK, "this is 'rdmakperf");
+	rkp_err_set(&line, RKP_OK, "this is 'rdmakperf");
 	while (*words)
-		rkp_problem_add(&line, " %s", *words++);
-	rkp_say("%s', on port %u of %s, with GID %u%s", line.text, offer->place.port,
+		rkp_err_append(&line, " %s", *words++);
+	rkp_log("%s', on port %u of %s, with GID %u%s", line.text, offer->place.port,
 		*offer->place.device ? offer->place.device : "the first device",
 		offer->place.gid_index, offer->insists_on_gid ? "" : " if it has that");
 }
 
-static int check_run(const struct rkp_order *order, struct rkp_problem *problem)
+static int check_run(const struct rkp_order *order, struct rkp_err *err)
 {
-	return rkp_translation_check_run(&self.translation, self.names_test, order, problem);
+	return rkp_translation_check_run(&self.translation, self.names_test, order, err);
 }
 
 static int be_server(char **words)
@@ -95,16 +95,16 @@ static int be_server(char **words)
 	const struct rkp_option *const *typed = self.translation.typed;
 	const struct rkp_option *output = typed[RKP_SETTING_OUTPUT] ?: typed[RKP_SETTING_FORMAT];
 	static struct rkp_server_options server;
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	if (output) {
-		rkp_problem(&problem, RKP_USAGE, "--%s: only the client has results; give it there",
+		rkp_err_set(&err, RKP_USAGE, "--%s: only the client has results; give it there",
 			    output->name);
-		rkp_exit_with(&problem);
+		rkp_exit_with(&err);
 	}
 	rkp_parse_serve_options(words, &server);
 	server.limits.check_run = check_run;
-	rkp_catch_interrupts();
+	rkp_signals_init();
 	return rkp_serve(&server);
 }
 

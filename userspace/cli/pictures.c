@@ -24,27 +24,27 @@
 
 static bool is_saved_result(const char *path)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct stat about;
 
 	if (stat(path, &about) || !S_ISREG(about.st_mode))
 		return false;
-	json_object_put(rkp_document_load(path, &problem));
-	return !problem.outcome;
+	json_object_put(rkp_document_load(path, &err));
+	return !err.outcome;
 }
 
-int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem)
+int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_err *err)
 {
 	/* As after "report --html *.json". */
 	if (pictures->html && is_saved_result(pictures->html))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "--html: '%s' is a saved result; name the page to write",
 				   pictures->html);
-	if (rkp_file_open(&pictures->page, pictures->html, problem))
+	if (rkp_file_open(&pictures->page, pictures->html, err))
 		return -1;
 	pictures->feed = fdopen(memfd_create("rdmakperf-pictures", 0), "w");
 	if (!pictures->feed)
-		return rkp_problem(problem, RKP_ERROR, "cannot make a file in memory: %m");
+		return rkp_err_set(err, RKP_ERROR, "cannot make a file in memory: %m");
 	return 0;
 }
 
@@ -53,15 +53,15 @@ static struct json_object *table_of(struct json_object *document)
 	struct json_object *lines = rkp_json_get(document, "lines"), *line, *table;
 	size_t length;
 	char *text;
-	FILE *out = rkp_must(open_memstream(&text, &length));
+	FILE *out = rkp_nofail(open_memstream(&text, &length));
 
 	rkp_json_for_each(line, i, lines)
 		if (rkp_json_length(rkp_json_get(line, "result_ids")) > 1)
 			rkp_json_put_bool(line, "verbose", true);
 	(lines ? rkp_plan_print : rkp_print_table)(document, out);
 	if (fclose(out))
-		rkp_must(NULL);
-	table = rkp_must(json_object_new_string(text));
+		rkp_nofail(NULL);
+	table = rkp_nofail(json_object_new_string(text));
 	free(text);
 	return table;
 }
@@ -85,21 +85,21 @@ void rkp_pictures_add(struct rkp_pictures *pictures, struct json_object *documen
 	json_object_put(json);
 }
 
-static int find_helper(char *helper, size_t size, struct rkp_problem *problem)
+static int find_helper(char *helper, size_t size, struct rkp_err *err)
 {
 	static const char *const places[] = { INSTALLED, IN_CHECKOUT };
 	char program[PATH_MAX];
 	const char *directory;
 
 	if (!realpath("/proc/self/exe", program))
-		return rkp_problem(problem, RKP_UNSUPPORTED, "cannot follow /proc/self/exe: %m");
+		return rkp_err_set(err, RKP_UNSUPPORTED, "cannot follow /proc/self/exe: %m");
 	directory = dirname(program);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		snprintf(helper, size, "%s/%s", directory, places[i]);
 		if (!access(helper, F_OK))
 			return 0;
 	}
-	return rkp_problem(problem, RKP_UNSUPPORTED,
+	return rkp_err_set(err, RKP_UNSUPPORTED,
 			   "pictures need the helper that 'make install' puts in %s/" INSTALLED,
 			   directory);
 }
@@ -113,33 +113,33 @@ static void become_helper(const struct rkp_pictures *pictures, const char *helpe
 	dup2(fileno(drawn), STDOUT_FILENO);
 	/* -B: compiled files would be left behind by an uninstall. */
 	execlp(python, python, "-B", helper, pictures->html ?: "", pictures->svg ?: "", NULL);
-	rkp_say("pictures need Python with matplotlib, and '%s' does not run: %m; "
+	rkp_log("pictures need Python with matplotlib, and '%s' does not run: %m; "
 		"install python3-matplotlib, or set RDMAKPERF_PYTHON",
 		python);
 	_exit(rkp_exit_status(RKP_UNSUPPORTED));
 }
 
 /* Returns the helper's exit status, or -1. */
-static int run_helper(const struct rkp_pictures *pictures, FILE *drawn, struct rkp_problem *problem)
+static int run_helper(const struct rkp_pictures *pictures, FILE *drawn, struct rkp_err *err)
 {
 	char helper[PATH_MAX + sizeof(INSTALLED)];
 	int status;
 	pid_t pid;
 
-	if (find_helper(helper, sizeof(helper), problem))
+	if (find_helper(helper, sizeof(helper), err))
 		return -1;
 	if (!drawn || fflush(pictures->feed) || ferror(pictures->feed) ||
 	    lseek(fileno(pictures->feed), 0, SEEK_SET))
-		return rkp_problem(problem, RKP_ERROR, "cannot pass the results on: %m");
+		return rkp_err_set(err, RKP_ERROR, "cannot pass the results on: %m");
 	/* A caller that ignores it would have the helper's status thrown away. */
 	signal(SIGCHLD, SIG_DFL);
 	pid = fork();
 	if (!pid)
 		become_helper(pictures, helper, drawn);
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		return rkp_problem(problem, RKP_ERROR, "cannot run the helper for pictures: %m");
+		return rkp_err_set(err, RKP_ERROR, "cannot run the helper for pictures: %m");
 	if (WIFSIGNALED(status))
-		return rkp_problem(problem, RKP_ERROR, "the helper for pictures ended with: %s",
+		return rkp_err_set(err, RKP_ERROR, "the helper for pictures ended with: %s",
 				   strsignal(WTERMSIG(status)));
 	return WEXITSTATUS(status);
 }
@@ -151,13 +151,13 @@ static void print_text(struct json_object *picture, FILE *out)
 
 static int save_picture(const struct rkp_pictures *pictures, struct json_object *picture)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct rkp_file plot;
 	char *path;
 	int ret;
 
 	if (!*rkp_json_get_text(picture, "text")) {
-		rkp_say("cannot read what the helper for pictures printed");
+		rkp_log("cannot read what the helper for pictures printed");
 		return -1;
 	}
 	if (!rkp_json_get(picture, "name")) {
@@ -166,10 +166,10 @@ static int save_picture(const struct rkp_pictures *pictures, struct json_object 
 		return rkp_file_write(&pictures->page, print_text, picture);
 	}
 	if (asprintf(&path, "%s/%s.svg", pictures->svg, rkp_json_get_text(picture, "name")) < 0)
-		rkp_must(NULL);
-	ret = rkp_file_open(&plot, path, &problem);
+		rkp_nofail(NULL);
+	ret = rkp_file_open(&plot, path, &err);
 	if (ret)
-		rkp_say("%s", problem.text);
+		rkp_log("%s", err.text);
 	else
 		ret = rkp_file_write(&plot, print_text, picture);
 	if (plot.stream && plot.stream != stdout)
@@ -193,19 +193,19 @@ static int save_pictures(const struct rkp_pictures *pictures, FILE *drawn)
 	}
 	free(line);
 	if (!ret && !feof(drawn))
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	return ret;
 }
 
 int rkp_pictures_draw(struct rkp_pictures *pictures)
 {
 	FILE *drawn = fdopen(memfd_create("rdmakperf-drawn", MFD_CLOEXEC), "r");
-	struct rkp_problem problem;
-	int status = run_helper(pictures, drawn, &problem);
+	struct rkp_err err;
+	int status = run_helper(pictures, drawn, &err);
 
 	if (status < 0) {
-		rkp_say("%s", problem.text);
-		status = rkp_exit_status(problem.outcome);
+		rkp_log("%s", err.text);
+		status = rkp_exit_status(err.outcome);
 	} else if (!status && save_pictures(pictures, drawn)) {
 		status = rkp_exit_status(RKP_ERROR);
 	}

@@ -15,7 +15,7 @@ struct rkp_pictures {
 	bool any_findings;
 };
 
-int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_problem *problem);
+int rkp_pictures_open(struct rkp_pictures *pictures, struct rkp_err *err);
 
 /* @merged says that @document sets two others side by side. */
 void rkp_pictures_add(struct rkp_pictures *pictures, struct json_object *document, const char *name,

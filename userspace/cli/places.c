@@ -11,7 +11,7 @@ struct parser {
 	bool seen[RKP_NR_BACKENDS + 1];
 };
 
-static int take_end(void *context, const char *text, struct rkp_problem *problem)
+static int take_end(void *context, const char *text, struct rkp_err *err)
 {
 	const struct rkp_field *field = &rkp_place_record.fields[RDMAKPERF_A_PLACE_PORT];
 	struct parser *parser = context;
@@ -20,23 +20,22 @@ static int take_end(void *context, const char *text, struct rkp_problem *problem
 	struct rkp_place place = {};
 
 	if (end == 2)
-		return rkp_problem(problem, RKP_USAGE,
-				   "there are two ends, the client and the server");
+		return rkp_err_set(err, RKP_USAGE, "there are two ends, the client and the server");
 	if (parser->part == RKP_PART_DEVICE) {
 		if (strlen(text) >= RKP_NAME_SIZE)
-			return rkp_problem(problem, RKP_USAGE, "no device has so long a name");
+			return rkp_err_set(err, RKP_USAGE, "no device has so long a name");
 		snprintf(typed->devices[end], RKP_NAME_SIZE, "%s", text);
 		return 0;
 	}
 	if (parser->part == RKP_PART_GID)
 		field = &rkp_place_record.fields[RDMAKPERF_A_PLACE_GID_INDEX];
-	if (rkp_parse_field(text, field, &place, problem))
+	if (rkp_parse_field(text, field, &place, err))
 		return -1;
 	typed->numbers[end] = rkp_field_get(field, &place);
 	return 0;
 }
 
-static int find_backend(const char *text, size_t length, u64 *index, struct rkp_problem *problem)
+static int find_backend(const char *text, size_t length, u64 *index, struct rkp_err *err)
 {
 	const char *names[RKP_NR_BACKENDS];
 	char name[RKP_NAME_SIZE];
@@ -44,36 +43,36 @@ static int find_backend(const char *text, size_t length, u64 *index, struct rkp_
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
 		names[i] = rkp_backends[i]->name;
 	snprintf(name, sizeof(name), "%.*s", (int)length, text);
-	return rkp_parse_choice(name, names, RKP_NR_BACKENDS, index, problem);
+	return rkp_parse_choice(name, names, RKP_NR_BACKENDS, index, err);
 }
 
-static int take_item(void *context, const char *text, struct rkp_problem *problem)
+static int take_item(void *context, const char *text, struct rkp_err *err)
 {
 	const char *equals = strchr(text, '='), *value = equals ? equals + 1 : text;
 	struct parser *parser = context;
 	u64 backend = RKP_NR_BACKENDS;
 
-	if (equals && find_backend(text, equals - text, &backend, problem))
+	if (equals && find_backend(text, equals - text, &backend, err))
 		return -1;
 	if (!*value)
-		return rkp_problem(problem, RKP_USAGE, "the value is empty");
+		return rkp_err_set(err, RKP_USAGE, "the value is empty");
 	if (parser->seen[backend])
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "'%s' is a second value; give one for each back end, as in "
 				   "verbs=A,kernel=B, or for each end, as in A:B",
 				   text);
 	parser->seen[backend] = true;
 	parser->typed = &parser->places->parts[backend][parser->part];
 	parser->typed->count = 0;
-	return rkp_parse_list(value, ':', take_end, parser, problem);
+	return rkp_parse_list(value, ':', take_end, parser, err);
 }
 
 int rkp_parse_places(struct rkp_places *places, enum rkp_place_part part, const char *text,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	struct parser parser = { .places = places, .part = part };
 
-	return rkp_parse_list(text, ',', take_item, &parser, problem);
+	return rkp_parse_list(text, ',', take_item, &parser, err);
 }
 
 static const struct rkp_typed_part *typed_for(const struct rkp_places *places,

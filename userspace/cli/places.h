@@ -24,7 +24,7 @@ struct rkp_places {
 };
 
 int rkp_parse_places(struct rkp_places *places, enum rkp_place_part part, const char *text,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 bool rkp_places_name_card(const struct rkp_places *places);
 void rkp_make_wishes(const struct rkp_places *places, bool one_for_all,
 		     struct rkp_variant *variant);

@@ -6,7 +6,7 @@
 
 #include "cli/plan.h"
 #include "cli/plan_child.h"
-#include "interrupt.h"
+#include "util.h"
 #include "report/journal.h"
 #include "report/junit.h"
 #include "report/print.h"
@@ -34,19 +34,19 @@ enum setting {
 
 static struct json_object *option_word(const char *name, const char *value)
 {
-	struct rkp_problem word;
+	struct rkp_err word;
 
-	rkp_problem(&word, RKP_OK, "--%s%s%s", name, value ? "=" : "", value ?: "");
+	rkp_err_set(&word, RKP_OK, "--%s%s%s", name, value ? "=" : "", value ?: "");
 	return rkp_json_text(word.text);
 }
 
 static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_problem *problem)
+		struct rkp_err *err)
 {
 	struct plan_options *options = context;
 
 	if (option->detail == FORMAT)
-		return rkp_parse_format(text, RKP_FORMAT_JSON, &options->format, problem);
+		return rkp_parse_format(text, RKP_FORMAT_JSON, &options->format, err);
 	if (option->detail == OUTPUT)
 		options->json_path = text;
 	else if (option->detail == JUNIT)
@@ -82,20 +82,20 @@ static const struct rkp_option option_table[] = {
 };
 
 /* Its ranks would each start processes that the launcher does not know. */
-static int refuse_launcher(struct rkp_problem *problem)
+static int refuse_launcher(struct rkp_err *err)
 {
 	struct rkp_launcher launcher = {};
 
-	if (rkp_launcher_enter(&launcher, problem))
+	if (rkp_launcher_enter(&launcher, err))
 		return -1;
 	if (launcher.ranks)
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "a plan does not run under a launcher; name its HOSTs");
 	return unsetenv("PMIX_RANK");
 }
 
 /* So that a mistake on the command line is not blamed on every line of the file. */
-static int check_defaults(const struct rkp_plan_defaults *defaults, struct rkp_problem *problem)
+static int check_defaults(const struct rkp_plan_defaults *defaults, struct rkp_err *err)
 {
 	struct json_object *line = rkp_json_object();
 	unsigned int hosts = 0;
@@ -106,29 +106,29 @@ static int check_defaults(const struct rkp_plan_defaults *defaults, struct rkp_p
 		hosts++;
 	snprintf(text, sizeof(text), "all %u", 1 + (hosts ?: 1));
 	rkp_json_put_text(line, "text", text);
-	ret = rkp_plan_translate(line, defaults, problem) ?:
-		      rkp_child_check(rkp_json_get(line, "command"), problem);
+	ret = rkp_plan_translate(line, defaults, err) ?:
+		      rkp_child_check(rkp_json_get(line, "command"), err);
 	json_object_put(line);
 	return ret;
 }
 
 static int check_lines(const char *path, struct json_object *lines,
-		       const struct rkp_plan_defaults *defaults, struct rkp_problem *problem)
+		       const struct rkp_plan_defaults *defaults, struct rkp_err *err)
 {
 	struct json_object *line;
 	unsigned int errors = 0;
 
 	rkp_json_for_each(line, i, lines) {
-		struct rkp_problem said = {};
+		struct rkp_err said = {};
 
 		if (!rkp_plan_translate(line, defaults, &said) && rkp_json_get(line, "command"))
 			rkp_child_check(rkp_json_get(line, "command"), &said);
 		if (*said.text)
-			rkp_say("%s, line %llu: %s", path, rkp_json_get_u64(line, "line"),
+			rkp_log("%s, line %llu: %s", path, rkp_json_get_u64(line, "line"),
 				said.text);
 		if (!said.outcome)
 			continue;
-		rkp_problem(problem, said.outcome, "nothing was run");
+		rkp_err_set(err, said.outcome, "nothing was run");
 		if (++errors == MAX_ERRORS)
 			break;
 	}
@@ -136,17 +136,17 @@ static int check_lines(const char *path, struct json_object *lines,
 }
 
 /* Before the run, to find a bad path early. */
-static int open_files(struct plan_options *options, const char *plan, struct rkp_problem *problem)
+static int open_files(struct plan_options *options, const char *plan, struct rkp_err *err)
 {
 	struct rkp_file *json = &options->json, *junit = &options->junit;
 
-	if (rkp_file_open(json, options->json_path, problem) ||
-	    rkp_file_open(junit, options->junit_path, problem))
+	if (rkp_file_open(json, options->json_path, err) ||
+	    rkp_file_open(junit, options->junit_path, err))
 		return -1;
 	if (rkp_file_is_same(json, plan) || rkp_file_is_same(junit, plan) ||
 	    rkp_file_is_same(json, junit->path) ||
 	    (json->stream == stdout && junit->stream == stdout))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "the plan, --output and --junit each need their own file");
 	/* Anything more on standard output would make the JSON or the XML invalid. */
 	if (json->stream == stdout || junit->stream == stdout)
@@ -165,7 +165,7 @@ static void put_total(struct json_object *document, const char *status)
 	rkp_json_put_u64(rkp_json_get(document, "totals"), status, total);
 }
 
-static void conclude(struct json_object *document, struct rkp_problem *ending)
+static void conclude(struct json_object *document, struct rkp_err *ending)
 {
 	rkp_json_put(document, "totals", rkp_json_object());
 	for (int i = 0; i < RKP_NR_STATUSES; i++)
@@ -173,8 +173,8 @@ static void conclude(struct json_object *document, struct rkp_problem *ending)
 	put_total(document, RKP_PLAN_SKIPPED);
 	put_total(document, RKP_PLAN_NOT_RUN);
 	if (rkp_interrupted()) {
-		rkp_problem(ending, RKP_INTERRUPTED, "interrupted");
-		rkp_json_put_problem(document, ending);
+		rkp_err_set(ending, RKP_INTERRUPTED, "interrupted");
+		rkp_json_put_err(document, ending);
 	}
 	rkp_conclude(document, ending);
 }
@@ -182,7 +182,7 @@ static void conclude(struct json_object *document, struct rkp_problem *ending)
 static int deliver(struct json_object *document, const struct plan_options *options)
 {
 	struct json_object *warning;
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	bool saved = true;
 
 	conclude(document, &ending);
@@ -196,32 +196,31 @@ static int deliver(struct json_object *document, const struct plan_options *opti
 		rkp_plan_print(document, stdout);
 	fflush(stdout);
 	rkp_json_for_each(warning, i, rkp_json_get(document, "warnings"))
-		rkp_say("warning: %s", json_object_get_string(warning));
+		rkp_log("warning: %s", json_object_get_string(warning));
 	if (ending.outcome)
-		rkp_say("%s: %s", rkp_json_get_text(document, "plan"), ending.text);
+		rkp_log("%s: %s", rkp_json_get_text(document, "plan"), ending.text);
 	else if (!saved)
 		ending.outcome = RKP_ERROR;
 	return rkp_exit_status(ending.outcome);
 }
 
 static int prepare(struct json_object *document, char **operands, struct plan_options *options,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
 	const char *path = operands[0];
 	struct json_object *lines;
 
 	if (!path)
-		return rkp_problem(problem, RKP_USAGE, "name a file that lists tests");
+		return rkp_err_set(err, RKP_USAGE, "name a file that lists tests");
 	options->defaults.hosts = operands + 1;
 	options->defaults.verbose = strtol(getenv("MPITEST_VERBOSE") ?: "", NULL, 0) > 0;
 	/* A plan compares nothing, so all of its results are of one variant. */
 	rkp_json_append(rkp_json_get(document, "variants"), rkp_json_text("plan"));
 	rkp_json_put_text(document, "plan", path);
 	lines = rkp_json_put(document, "lines", rkp_json_array());
-	return refuse_launcher(problem) || check_defaults(&options->defaults, problem) ||
-	       rkp_plan_read(path, lines, problem) ||
-	       check_lines(path, lines, &options->defaults, problem) ||
-	       open_files(options, path, problem);
+	return refuse_launcher(err) || check_defaults(&options->defaults, err) ||
+	       rkp_plan_read(path, lines, err) ||
+	       check_lines(path, lines, &options->defaults, err) || open_files(options, path, err);
 }
 
 static int plan(const struct rkp_command *command, char **argv, char *const *whole)
@@ -229,14 +228,14 @@ static int plan(const struct rkp_command *command, char **argv, char *const *who
 	struct plan_options options = { .defaults.options = rkp_json_array() };
 	char **operands = rkp_parse_options(command, option_table, argv, &options, INT_MAX);
 	struct json_object *document = rkp_document_create(whole), *line;
-	struct rkp_problem problem;
+	struct rkp_err err;
 	int status;
 
 	/* A caller that ignores it would have the children's statuses thrown away. */
 	signal(SIGCHLD, SIG_DFL);
-	if (prepare(document, operands, &options, &problem))
-		rkp_exit_with(&problem);
-	rkp_catch_interrupts();
+	if (prepare(document, operands, &options, &err))
+		rkp_exit_with(&err);
+	rkp_signals_init();
 	/* The results have somewhere to go, so the plan outlasts the reader of what it prints. */
 	if (options.junit.path && options.junit.stream != stdout)
 		signal(SIGPIPE, SIG_IGN);

@@ -7,7 +7,7 @@
 #define RKP_CLI_PLAN_H
 
 #include "cli/options.h"
-#include "json.h"
+#include "json/json.h"
 
 /* The statuses that a line has beside those of a result. */
 #define RKP_PLAN_SKIPPED "skipped"
@@ -21,9 +21,9 @@ struct rkp_plan_defaults {
 	bool verbose;
 };
 
-int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_problem *problem);
+int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_err *err);
 int rkp_plan_translate(struct json_object *line, const struct rkp_plan_defaults *defaults,
-		       struct rkp_problem *problem);
+		       struct rkp_err *err);
 void rkp_plan_run(struct json_object *document, struct json_object *line);
 void rkp_plan_print(struct json_object *document, FILE *out);
 void rkp_plan_print_remarks(struct json_object *document, struct json_object *line);

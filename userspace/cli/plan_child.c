@@ -10,7 +10,7 @@
 #include "cli/plan_child.h"
 #include "cli/run.h"
 #include "cli/test_options.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define RECHECK_MS 100
 
@@ -40,7 +40,7 @@ static int only_parse(const struct rkp_command *command, char **argv, char *cons
 
 static int do_work(const struct child *child, struct json_object *command, work_fn *work)
 {
-	char **argv = rkp_must(calloc(rkp_json_length(command) + 2, sizeof(*argv)));
+	char **argv = rkp_nofail(calloc(rkp_json_length(command) + 2, sizeof(*argv)));
 	struct json_object *word;
 	int status;
 
@@ -60,7 +60,7 @@ static int do_work(const struct child *child, struct json_object *command, work_
 }
 
 static int start(struct child *child, struct json_object *command, work_fn *work,
-		 struct rkp_problem *problem)
+		 struct rkp_err *err)
 {
 	int fds[2] = { -1, -1 };
 
@@ -70,7 +70,7 @@ static int start(struct child *child, struct json_object *command, work_fn *work
 	if (!child->pid)
 		exit(do_work(child, command, work));
 	if (child->pid < 0)
-		rkp_problem(problem, RKP_ERROR, "cannot create a process: %m");
+		rkp_err_set(err, RKP_ERROR, "cannot create a process: %m");
 	child->alive = fds[0];
 	close(fds[1]);
 	return child->pid < 0 ? -1 : 0;
@@ -116,72 +116,71 @@ static void await(struct child *child, u64 deadline_ns)
 
 /* The child's signal, or the last thing that it said, or else @last. */
 static int explain(const struct child *child, enum rkp_outcome outcome, const char *last,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
-	char text[2 * sizeof(problem->text)] = "", *rest = text;
+	char text[2 * sizeof(err->text)] = "", *rest = text;
 
 	if (WIFSIGNALED(child->status))
-		return rkp_problem(problem, RKP_ERROR, "its process ended with: %s",
+		return rkp_err_set(err, RKP_ERROR, "its process ended with: %s",
 				   strsignal(WTERMSIG(child->status)));
 	if (pread(child->err, text, sizeof(text) - 1, 0) > 0)
 		for (char *line; (line = strsep(&rest, "\n"));)
 			if (!strncmp(line, SAY_PREFIX, strlen(SAY_PREFIX)))
 				last = line + strlen(SAY_PREFIX);
-	return rkp_problem(problem, outcome, "%s", last);
+	return rkp_err_set(err, outcome, "%s", last);
 }
 
 /*
- * Whether "run" takes @command. If so, @problem has its note on it, or no text. It opens no
+ * Whether "run" takes @command. If so, @err has its note on it, or no text. It opens no
  * device and no connection.
  */
-int rkp_child_check(struct json_object *command, struct rkp_problem *problem)
+int rkp_child_check(struct json_object *command, struct rkp_err *err)
 {
 	struct child child = {};
-	int ret = start(&child, command, only_parse, problem);
+	int ret = start(&child, command, only_parse, err);
 
 	if (!ret) {
 		await(&child, 0);
 		if (child.status)
-			ret = explain(&child, RKP_USAGE, NO_RESULT, problem);
+			ret = explain(&child, RKP_USAGE, NO_RESULT, err);
 		else
-			explain(&child, RKP_OK, "", problem);
+			explain(&child, RKP_OK, "", err);
 	}
 	release(&child);
 	return ret;
 }
 
 /* Also in a run that was then cut short, and so calls itself interrupted. */
-static bool find_failure(struct json_object *document, struct rkp_problem *failure)
+static bool find_failure(struct json_object *document, struct rkp_err *failure)
 {
 	struct json_object *result;
 
 	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
-		if (rkp_json_to_problem(result, failure) && failure->outcome == RKP_FAILED)
+		if (rkp_json_to_err(result, failure) && failure->outcome == RKP_FAILED)
 			return true;
 	return false;
 }
 
-static void judge(const struct child *child, struct json_object *document,
-		  struct rkp_problem *ending)
+static void judge(const struct child *child, struct json_object *document, struct rkp_err *ending)
 {
-	bool told = find_failure(document, ending) || rkp_json_to_problem(document, ending);
+	bool told = find_failure(document, ending) || rkp_json_to_err(document, ending);
 
 	/* Wrong data matters more than whatever happened after it. */
 	if (told && ending->outcome == RKP_FAILED)
 		return;
 	if (child->overran)
-		rkp_problem(ending, RKP_ERROR, "it ran past its timeLimit");
+		rkp_err_set(ending, RKP_ERROR, "it ran past its timeLimit");
 	else if (rkp_interrupted() && (!told || ending->outcome == RKP_INTERRUPTED))
-		rkp_problem(ending, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(ending, RKP_INTERRUPTED, "interrupted");
 	else if (!told || WIFSIGNALED(child->status))
 		explain(child, RKP_ERROR, NO_RESULT, ending);
 	else if (ending->outcome == RKP_INTERRUPTED)
-		rkp_problem(ending, RKP_ERROR, "its process or its peer was interrupted");
+		rkp_err_set(ending, RKP_ERROR, "its process or its peer was interrupted");
 }
 
 /* Returns the run's document, or NULL if it left none. A @deadline_ns of 0 is none. */
 struct json_object *rkp_child_run(struct json_object *command, u64 deadline_ns,
-				  struct rkp_problem *ending)
+				  struct rkp_err *ending)
 {
 	struct json_object *document = NULL;
 	struct child child = {};

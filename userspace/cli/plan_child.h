@@ -6,10 +6,10 @@
 #ifndef RKP_CLI_PLAN_CHILD_H
 #define RKP_CLI_PLAN_CHILD_H
 
-#include "json.h"
+#include "json/json.h"
 
-int rkp_child_check(struct json_object *command, struct rkp_problem *problem);
+int rkp_child_check(struct json_object *command, struct rkp_err *err);
 struct json_object *rkp_child_run(struct json_object *command, u64 deadline_ns,
-				  struct rkp_problem *ending);
+				  struct rkp_err *ending);
 
 #endif /* RKP_CLI_PLAN_CHILD_H */

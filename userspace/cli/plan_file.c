@@ -23,20 +23,20 @@ static u64 count_rest(FILE *file)
 }
 
 /* @text has room for one byte too many, and a terminator. The file may be a pipe. */
-static int read_file(const char *path, char *text, struct rkp_problem *problem)
+static int read_file(const char *path, char *text, struct rkp_err *err)
 {
 	FILE *file = fopen(path, "re");
 	size_t length = file ? fread(text, 1, MAX_FILE + 1, file) : 0;
 	int ret = 0;
 
 	if (!file || ferror(file))
-		ret = rkp_problem(problem, RKP_USAGE, "cannot read '%s': %m", path);
+		ret = rkp_err_set(err, RKP_USAGE, "cannot read '%s': %m", path);
 	else if (length > MAX_FILE)
-		ret = rkp_problem(problem, RKP_USAGE,
+		ret = rkp_err_set(err, RKP_USAGE,
 				  "'%s' has %llu bytes or more, over the limit of %lu MiB", path,
 				  length + count_rest(file), MAX_FILE / SZ_1M);
 	else if (strlen(text) != length)
-		ret = rkp_problem(problem, RKP_USAGE,
+		ret = rkp_err_set(err, RKP_USAGE,
 				  "'%s' has NUL bytes: it is binary, or UTF-16; save it as UTF-8",
 				  path);
 	if (file)
@@ -70,37 +70,36 @@ static void add_line(struct json_object *lines, unsigned int number, char *text)
 	rkp_json_append(lines, line);
 }
 
-static int split(const char *path, char *text, struct json_object *lines,
-		 struct rkp_problem *problem)
+static int split(const char *path, char *text, struct json_object *lines, struct rkp_err *err)
 {
 	for (unsigned int number = 1; *text; number++) {
 		size_t length = strcspn(text, "\r\n");
 		char *next = text + length + (strncmp(text + length, "\r\n", 2) != 0 ? 1 : 2);
 
 		if (length > MAX_LINE)
-			return rkp_problem(problem, RKP_USAGE,
+			return rkp_err_set(err, RKP_USAGE,
 					   "%s, line %u: it has %zu bytes, over the limit of %u",
 					   path, number, length, MAX_LINE);
 		text[length] = '\0';
 		add_line(lines, number, text);
 		if (rkp_json_length(lines) > MAX_LINES)
-			return rkp_problem(
-				problem, RKP_USAGE,
+			return rkp_err_set(
+				err, RKP_USAGE,
 				"%s, line %u: a plan may list %u tests at most, and this is number %u",
 				path, number, MAX_LINES, MAX_LINES + 1);
 		text = next;
 	}
 	if (!rkp_json_length(lines))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "'%s' lists no test; a line is like 'send_lat 2 arg=-size=64'",
 				   path);
 	return 0;
 }
 
-int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_problem *problem)
+int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_err *err)
 {
-	char *text = rkp_must(calloc(1, MAX_FILE + 2));
-	int ret = read_file(path, text, problem) ?: split(path, text, lines, problem);
+	char *text = rkp_nofail(calloc(1, MAX_FILE + 2));
+	int ret = read_file(path, text, err) ?: split(path, text, lines, err);
 
 	free(text);
 	return ret;

@@ -51,7 +51,7 @@ __printf(2, 3) static void add_word(struct json_object *command, const char *for
 	if (vasprintf(&word, format, arguments) < 0)
 		word = NULL;
 	va_end(arguments);
-	rkp_json_append(command, rkp_json_text(rkp_must(word)));
+	rkp_json_append(command, rkp_json_text(rkp_nofail(word)));
 	free(word);
 }
 
@@ -70,18 +70,17 @@ static const char *value_of(const char *word, const char *key)
 }
 
 /* A plan may come from anyone, so it names no file to write and no host. */
-static int take_argument(struct translation *translation, const char *text,
-			 struct rkp_problem *problem)
+static int take_argument(struct translation *translation, const char *text, struct rkp_err *err)
 {
 	static const char *const reserved[] = { "output", "format", "ranks", "help", "h" };
 	const char *name = text + strspn(text, "-"), *equals = strchrnul(name, '=');
 	size_t length = equals - name;
 
 	if (name == text || !length || !strcmp(equals, "="))
-		return rkp_problem(problem, RKP_USAGE, "it is not arg=-NAME=VALUE or arg=-FLAG");
+		return rkp_err_set(err, RKP_USAGE, "it is not arg=-NAME=VALUE or arg=-FLAG");
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
 		if (strlen(reserved[i]) == length && !strncmp(name, reserved[i], length))
-			return rkp_problem(problem, RKP_USAGE, "a line cannot set this option");
+			return rkp_err_set(err, RKP_USAGE, "a line cannot set this option");
 	if (value_of(name, "backend"))
 		translation->backend = equals + 1;
 	else if (length == 1)
@@ -98,15 +97,15 @@ static int ignore(struct translation *translation, const char *key, const char *
 }
 
 static int refuse_mistake(const struct rkp_spelling *spelling, const char *kind,
-			  struct rkp_problem *problem)
+			  struct rkp_err *err)
 {
 	if (!spelling->nearest)
 		return 0;
-	return rkp_problem(problem, RKP_USAGE, "unknown %s '%.*s'; did you mean '%s'?", kind,
+	return rkp_err_set(err, RKP_USAGE, "unknown %s '%.*s'; did you mean '%s'?", kind,
 			   (int)spelling->length, spelling->typed, spelling->nearest);
 }
 
-static int check_foreign_variable(const char *text, struct rkp_problem *problem)
+static int check_foreign_variable(const char *text, struct rkp_err *err)
 {
 	struct rkp_spelling spelling = { .typed = text, .length = strcspn(text, "=") };
 
@@ -114,11 +113,10 @@ static int check_foreign_variable(const char *text, struct rkp_problem *problem)
 	rkp_spelling_try(&spelling, ENABLE_PIPELINE);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		rkp_spelling_try(&spelling, variables[i].name);
-	return refuse_mistake(&spelling, "variable", problem);
+	return refuse_mistake(&spelling, "variable", err);
 }
 
-static int take_variable(struct translation *translation, const char *text,
-			 struct rkp_problem *problem)
+static int take_variable(struct translation *translation, const char *text, struct rkp_err *err)
 {
 	static const char *const states[] = { "0", "1", "no", "yes", "false", "true", "off", "on" };
 	const char *value = strchr(text, '=');
@@ -126,14 +124,14 @@ static int take_variable(struct translation *translation, const char *text,
 	int ret;
 
 	if (!value || value == text)
-		return rkp_problem(problem, RKP_USAGE, "it is not env=NAME=VALUE");
+		return rkp_err_set(err, RKP_USAGE, "it is not env=NAME=VALUE");
 	if (value_of(text, VERBOSE)) {
-		ret = rkp_parse_number(value + 1, 0, U32_MAX, &number, problem);
+		ret = rkp_parse_number(value + 1, 0, U32_MAX, &number, err);
 		rkp_json_put_bool(translation->line, "verbose", number);
 		return ret;
 	}
 	if (value_of(text, ENABLE_PIPELINE)) {
-		ret = rkp_parse_choice(value + 1, states, ARRAY_SIZE(states), &number, problem);
+		ret = rkp_parse_choice(value + 1, states, ARRAY_SIZE(states), &number, err);
 		translation->no_pipeline = !(number % 2);
 		return ret;
 	}
@@ -143,22 +141,22 @@ static int take_variable(struct translation *translation, const char *text,
 			return 0;
 		}
 	}
-	if (check_foreign_variable(text, problem))
+	if (check_foreign_variable(text, err))
 		return -1;
 	return ignore(translation, "env=", text);
 }
 
-static int take_time_limit(struct json_object *line, const char *text, struct rkp_problem *problem)
+static int take_time_limit(struct json_object *line, const char *text, struct rkp_err *err)
 {
 	u64 ns = 0;
-	int ret = rkp_parse_seconds(text, 0, MAX_TIME_LIMIT_NS, &ns, problem);
+	int ret = rkp_parse_seconds(text, 0, MAX_TIME_LIMIT_NS, &ns, err);
 
 	rkp_json_put_u64(line, "time_limit_ns", ns);
 	return ret;
 }
 
 /* To ignore a mistake would be to pass a test that nobody asked for. */
-static int check_foreign_key(const char *word, struct rkp_problem *problem)
+static int check_foreign_key(const char *word, struct rkp_err *err)
 {
 	static const char *const keys[] = { "arg", "env", "timeLimit", "xfail" };
 	struct rkp_spelling spelling = { .typed = word, .length = strcspn(word, "=") };
@@ -168,26 +166,26 @@ static int check_foreign_key(const char *word, struct rkp_problem *problem)
 	snprintf(key, sizeof(key), "%.*s", (int)spelling.length, word);
 	rkp_build_test_table(options);
 	if (rkp_find_test_option(options, key))
-		return rkp_problem(problem, RKP_USAGE, "an option of run is written arg=-%s", word);
+		return rkp_err_set(err, RKP_USAGE, "an option of run is written arg=-%s", word);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		rkp_spelling_try(&spelling, keys[i]);
-	return refuse_mistake(&spelling, "key", problem);
+	return refuse_mistake(&spelling, "key", err);
 }
 
-static int take_word(struct translation *translation, const char *word, struct rkp_problem *problem)
+static int take_word(struct translation *translation, const char *word, struct rkp_err *err)
 {
 	const char *value = strchr(word, '=');
 
 	if (!value || value == word || *word == '-')
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "it is not KEY=VALUE, such as arg=-size=64 or timeLimit=60");
 	if (value_of(word, "arg"))
-		return take_argument(translation, value + 1, problem);
+		return take_argument(translation, value + 1, err);
 	if (value_of(word, "env"))
-		return take_variable(translation, value + 1, problem);
+		return take_variable(translation, value + 1, err);
 	if (value_of(word, "timeLimit"))
-		return take_time_limit(translation->line, value + 1, problem);
-	if (check_foreign_key(word, problem))
+		return take_time_limit(translation->line, value + 1, err);
+	if (check_foreign_key(word, err))
 		return -1;
 	return ignore(translation, "", word);
 }
@@ -210,15 +208,15 @@ static void finish_command(struct translation *translation)
 static void add_ranks(struct translation *translation, char *const *hosts)
 {
 	u64 ranks = rkp_json_get_u64(translation->line, "ranks"), count = 0;
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	while (hosts[count])
 		count++;
 	if (count && count + 1 < ranks) {
-		rkp_problem(&problem, RKP_UNSUPPORTED,
+		rkp_err_set(&err, RKP_UNSUPPORTED,
 			    "%llu ranks need %llu HOSTs, and the command names %llu", ranks,
 			    ranks - 1, count);
-		rkp_json_put_problem(translation->line, &problem);
+		rkp_json_put_err(translation->line, &err);
 		count = 0;
 	}
 	for (u64 i = 0; i < min(count, ranks - 1); i++)
@@ -227,11 +225,11 @@ static void add_ranks(struct translation *translation, char *const *hosts)
 }
 
 static int make_command(struct json_object *line, const char *tests, char *words,
-			const struct rkp_plan_defaults *defaults, struct rkp_problem *problem)
+			const struct rkp_plan_defaults *defaults, struct rkp_err *err)
 {
 	struct translation translation = { .line = line, .backend = defaults->backend };
 	struct json_object *option;
-	struct rkp_problem why;
+	struct rkp_err why;
 
 	set_status(line, RKP_PLAN_NOT_RUN, "the plan ended before it");
 	rkp_json_put_bool(line, "verbose", defaults->verbose);
@@ -245,7 +243,7 @@ static int make_command(struct json_object *line, const char *tests, char *words
 		rkp_json_append(translation.command, json_object_get(option));
 	for (char *word; (word = strsep(&words, " "));)
 		if (take_word(&translation, word, &why))
-			return rkp_problem(problem, RKP_USAGE, "'%s': %s", word, why.text);
+			return rkp_err_set(err, RKP_USAGE, "'%s': %s", word, why.text);
 	finish_command(&translation);
 	return 0;
 }
@@ -256,7 +254,7 @@ static const char *tests_of(const char *program)
 	const char *name = strcmp(basename(program), "sendrecv1") != 0 ? basename(program) :
 									 "sendrecv";
 	struct rkp_request request = {};
-	struct rkp_problem unused;
+	struct rkp_err unused;
 
 	return rkp_parse_tests(&request, name, &unused) ? NULL : name;
 }
@@ -277,7 +275,7 @@ static struct rkp_spelling find_nearest_test(const char *name, size_t length)
  * For a program that does not parse as tests. It is another suite's, unless it is nearly one
  * of ours, or has one of ours among its parts, as "send_lat,nosuch" and "send_lat;2" do.
  */
-static int check_foreign_program(const char *program, struct rkp_problem *problem)
+static int check_foreign_program(const char *program, struct rkp_err *err)
 {
 	static const char separators[] = ",;|\"'";
 	const char *name = basename(program);
@@ -290,25 +288,25 @@ static int check_foreign_program(const char *program, struct rkp_problem *proble
 	for (const char *at = name; *(at += strspn(at, separators)); at += spelling.length) {
 		spelling = find_nearest_test(at, strcspn(at, separators));
 		if (spelling.nearest && spelling.edits)
-			return refuse_mistake(&spelling, "test", problem);
+			return refuse_mistake(&spelling, "test", err);
 		if (spelling.nearest)
 			has_ours = true;
 	}
 	if (!has_ours)
 		return 0;
-	return rkp_problem(problem, RKP_USAGE,
+	return rkp_err_set(err, RKP_USAGE,
 			   "'%s' is not a list of tests that 'rdmakperf list' has; a line is like "
 			   "'send_lat,write_bw 2 arg=-size=64'",
 			   name);
 }
 
 static int take_words(struct json_object *line, char *words,
-		      const struct rkp_plan_defaults *defaults, struct rkp_problem *problem)
+		      const struct rkp_plan_defaults *defaults, struct rkp_err *err)
 {
 	const char *program = strsep(&words, " "), *count = strsep(&words, " ");
 	const char *tests = tests_of(program);
 	u64 ranks = DEFAULT_RANKS;
-	struct rkp_problem why;
+	struct rkp_err why;
 
 	rkp_json_put_text(line, "program", program);
 	rkp_json_put(line, "result_ids", rkp_json_array());
@@ -316,11 +314,11 @@ static int take_words(struct json_object *line, char *words,
 		set_status(line, RKP_PLAN_SKIPPED, "it is a step of MPICH's build");
 		return 0;
 	}
-	if (!tests && check_foreign_program(program, problem))
+	if (!tests && check_foreign_program(program, err))
 		return -1;
 	if (count && rkp_parse_number(count, 1, U32_MAX, &ranks, &why))
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not a number of ranks; a line is like 'send_lat 2 arg=-size=64'",
 			count);
 	rkp_json_put_u64(line, "ranks", ranks);
@@ -329,16 +327,16 @@ static int take_words(struct json_object *line, char *words,
 	else if (strcasestr(rkp_json_get_text(line, "text"), " xfail="))
 		set_status(line, RKP_PLAN_SKIPPED, "xfail marks it as known to fail");
 	else
-		return make_command(line, tests, words, defaults, problem);
+		return make_command(line, tests, words, defaults, err);
 	return 0;
 }
 
 /* Gives @line a status, and a command unless it is skipped. "run" has yet to judge that. */
 int rkp_plan_translate(struct json_object *line, const struct rkp_plan_defaults *defaults,
-		       struct rkp_problem *problem)
+		       struct rkp_err *err)
 {
-	char *words = rkp_must(strdup(rkp_json_get_text(line, "text")));
-	int ret = take_words(line, words, defaults, problem);
+	char *words = rkp_nofail(strdup(rkp_json_get_text(line, "text")));
+	int ret = take_words(line, words, defaults, err);
 
 	free(words);
 	return ret;

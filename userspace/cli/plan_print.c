@@ -36,14 +36,14 @@ static void put_figure(struct rkp_grid *grid, struct json_object *result)
 	rkp_grid_cell(grid, "%s", figure.text);
 }
 
-static void add_word(struct rkp_problem *words, const char *word)
+static void add_word(struct rkp_err *words, const char *word)
 {
-	rkp_problem_add(words, "%s%s", *words->text ? ", " : "", word);
+	rkp_err_append(words, "%s%s", *words->text ? ", " : "", word);
 }
 
 static void put_result(struct rkp_grid *grid, struct json_object *result)
 {
-	struct rkp_problem words = {};
+	struct rkp_err words = {};
 
 	put_figure(grid, result);
 	if (is_ok(result) && rkp_json_get_bool(rkp_json_get(result, "spec"), "verify"))
@@ -59,7 +59,7 @@ static void put_result(struct rkp_grid *grid, struct json_object *result)
 static void put_line_remarks(struct rkp_grid *grid, struct json_object *document,
 			     struct json_object *line)
 {
-	struct rkp_problem words = {};
+	struct rkp_err words = {};
 
 	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
 		if (rkp_line_has_remark(document, line, remark))
@@ -190,7 +190,7 @@ static void print_case_reasons(struct json_object *document, struct json_object 
 		    rkp_text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
 			continue;
 		rkp_json_put_bool(said, reason, true);
-		rkp_say("line %llu: %s: %s", rkp_json_get_u64(line, "line"), rkp_label(result).text,
+		rkp_log("line %llu: %s: %s", rkp_json_get_u64(line, "line"), rkp_label(result).text,
 			reason);
 	}
 	json_object_put(said);
@@ -201,13 +201,13 @@ void rkp_plan_print_remarks(struct json_object *document, struct json_object *li
 {
 	const char *reason = rkp_json_get_text(line, "reason");
 	u64 number = rkp_json_get_u64(line, "line");
-	struct rkp_problem status = {};
+	struct rkp_err status = {};
 	struct json_object *element;
 
 	rkp_json_for_each(element, i, rkp_json_get(line, "ignored"))
-		rkp_say("line %llu: ignored '%s'", number, json_object_get_string(element));
+		rkp_log("line %llu: ignored '%s'", number, json_object_get_string(element));
 	if (rkp_json_get(line, "kernel_reason") && !rkp_text_is(line, "kernel_reason", reason))
-		rkp_say("line %llu: not in the kernel: %s", number,
+		rkp_log("line %llu: not in the kernel: %s", number,
 			rkp_json_get_text(line, "kernel_reason"));
 	print_case_reasons(document, line);
 	if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN))
@@ -216,6 +216,6 @@ void rkp_plan_print_remarks(struct json_object *document, struct json_object *li
 	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
 		if (rkp_line_has_remark(document, line, remark))
 			add_word(&status, remark->name);
-	rkp_say("line %llu: %s: %s%s%s", number, rkp_json_get_text(line, "program"), status.text,
+	rkp_log("line %llu: %s: %s%s%s", number, rkp_json_get_text(line, "program"), status.text,
 		*reason ? ": " : "", reason);
 }

@@ -2,7 +2,7 @@
 /* Running one line of a plan, and filing what it measured in the plan's document. */
 #include "cli/plan.h"
 #include "cli/plan_child.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define CLOCK_STEP "clock_step_ns"
 
@@ -83,7 +83,7 @@ void rkp_plan_run(struct json_object *document, struct json_object *line)
 	u64 deadline_ns = limit_ns ? start_ns + limit_ns : 0;
 	struct json_object *command = rkp_json_get(line, "command"), *run;
 	bool named = rkp_json_get(line, "backend");
-	struct rkp_problem ending;
+	struct rkp_err ending;
 
 	if (!named)
 		rkp_json_put_text(line, "backend", "kernel");
@@ -97,7 +97,7 @@ void rkp_plan_run(struct json_object *document, struct json_object *line)
 		run = rkp_child_run(command, deadline_ns, &ending);
 	}
 	json_object_object_del(line, "reason");
-	rkp_json_put_problem(line, &ending);
+	rkp_json_put_err(line, &ending);
 	rkp_json_put_double(line, "seconds", (double)(rkp_clock_ns() - start_ns) / NSEC_PER_SEC);
 	adopt(document, line, run);
 	json_object_put(run);

@@ -6,7 +6,7 @@
 #include "run/request.h"
 
 /* @hosts ends with NULL, and must outlast @request. */
-int rkp_parse_hosts(struct rkp_request *request, char **hosts, struct rkp_problem *problem);
-int rkp_count_ranks(struct rkp_request *request, struct rkp_problem *problem);
+int rkp_parse_hosts(struct rkp_request *request, char **hosts, struct rkp_err *err);
+int rkp_count_ranks(struct rkp_request *request, struct rkp_err *err);
 
 #endif /* RKP_CLI_RANKS_H */

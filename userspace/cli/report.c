@@ -25,12 +25,12 @@ enum setting {
 };
 
 static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_problem *problem)
+		struct rkp_err *err)
 {
 	struct rkp_pictures *pictures = &((struct report_options *)context)->pictures;
 
 	*(option->detail == HTML ? &pictures->html : &pictures->svg) = text;
-	return *text ? 0 : rkp_problem(problem, RKP_USAGE, "the name is empty");
+	return *text ? 0 : rkp_err_set(err, RKP_USAGE, "the name is empty");
 }
 
 static const struct rkp_option picture_options[] = {
@@ -41,18 +41,18 @@ static const struct rkp_option picture_options[] = {
 
 static struct json_object *load(const char *path)
 {
-	struct rkp_problem problem;
-	struct json_object *document = rkp_document_load(path, &problem);
+	struct rkp_err err;
+	struct json_object *document = rkp_document_load(path, &err);
 	char journal[PATH_MAX];
 
 	if (!document)
-		rkp_exit_with(&problem);
+		rkp_exit_with(&err);
 	if (rkp_json_get_bool(document, "incomplete"))
-		rkp_say("'%s' is incomplete: its run was killed, crashed, or has not ended yet",
+		rkp_log("'%s' is incomplete: its run was killed, crashed, or has not ended yet",
 			path);
 	snprintf(journal, sizeof(journal), "%s" RKP_JOURNAL_SUFFIX, path);
 	if (!access(journal, F_OK))
-		rkp_say("a run that did not end has left its cases in '%s'", journal);
+		rkp_log("a run that did not end has left its cases in '%s'", journal);
 	return document;
 }
 
@@ -102,7 +102,7 @@ static struct json_object *load_and_merge(char *const *paths, char *const *whole
 static int print(struct rkp_output *output, char *const *paths, char *const *whole)
 {
 	struct json_object *document;
-	struct rkp_problem ending = {};
+	struct rkp_err ending = {};
 
 	rkp_output_open(output);
 	document = paths[1] ? load_and_merge(paths, whole) : load(paths[0]);
@@ -111,7 +111,7 @@ static int print(struct rkp_output *output, char *const *paths, char *const *who
 		rkp_conclude(document, &ending);
 	} else if (paths[1] && !has_comparisons(document)) {
 		json_object_put(document);
-		rkp_problem(
+		rkp_err_set(
 			&ending, RKP_USAGE,
 			"the two have no figures of the same test, size, back end, pacing and --verify");
 		rkp_exit_with(&ending);
@@ -119,7 +119,7 @@ static int print(struct rkp_output *output, char *const *paths, char *const *who
 	if (rkp_output_show(output, document) && !ending.outcome)
 		return rkp_exit_status(RKP_ERROR);
 	if (ending.outcome > RKP_FAILED)
-		rkp_say("the saved run did not pass: %s", ending.text);
+		rkp_log("the saved run did not pass: %s", ending.text);
 	return rkp_exit_status(ending.outcome ? RKP_FAILED : RKP_OK);
 }
 
@@ -147,7 +147,7 @@ static bool draws(const struct report_options *options)
 }
 
 static int check_usage(const struct report_options *options, char *const *paths,
-		       struct rkp_problem *problem)
+		       struct rkp_err *err)
 {
 	const struct rkp_output *output = &options->output;
 	size_t count = 0;
@@ -155,16 +155,16 @@ static int check_usage(const struct report_options *options, char *const *paths,
 	while (paths[count])
 		count++;
 	if (!count)
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "name a file that --output or --format json wrote");
 	if (count > (draws(options) ? MOST_DRAWN : MOST_PRINTED))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "%zu files are too many: it compares %u, or draws up to %u with "
 				   "--html or --svg",
 				   count, MOST_PRINTED, MOST_DRAWN);
 	if (draws(options) && (output->format != RKP_FORMAT_TABLE || output->path ||
 			       output->histograms || output->nr_gates))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "--html and --svg only draw; run report again for --format, "
 				   "--output, --histogram or --require");
 	return 0;
@@ -174,18 +174,18 @@ static int report(const struct rkp_command *command, char **argv, char *const *w
 {
 	struct rkp_option table[RKP_NR_OUTPUT_OPTIONS + ARRAY_SIZE(picture_options)];
 	static struct report_options options;
-	struct rkp_problem problem;
+	struct rkp_err err;
 	char **paths;
 
 	memcpy(mempcpy(table, rkp_output_options, RKP_NR_OUTPUT_OPTIONS * sizeof(*table)),
 	       picture_options, sizeof(picture_options));
 	paths = rkp_parse_options(command, table, argv, &options, INT_MAX);
-	if (check_usage(&options, paths, &problem))
-		rkp_exit_with(&problem);
+	if (check_usage(&options, paths, &err))
+		rkp_exit_with(&err);
 	if (!draws(&options))
 		return print(&options.output, paths, whole);
-	if (rkp_pictures_open(&options.pictures, &problem))
-		rkp_exit_with(&problem);
+	if (rkp_pictures_open(&options.pictures, &err))
+		rkp_exit_with(&err);
 	feed(&options.pictures, paths, whole);
 	return rkp_pictures_draw(&options.pictures);
 }

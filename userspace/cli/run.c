@@ -2,7 +2,7 @@
 /* "run" and "compare", which differ in their defaults and their table. */
 #include "cli/run.h"
 #include "cli/test_options.h"
-#include "interrupt.h"
+#include "util.h"
 #include "report/document.h"
 #include "report/journal.h"
 #include "run/follower.h"
@@ -44,13 +44,13 @@ static int run(const struct rkp_command *command, char **argv, char *const *whol
 {
 	static struct rkp_test_options options;
 	struct json_object *document;
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	int status;
 
 	rkp_parse_test_options(command, argv, &options);
 	if (!options.launcher.rank)
 		rkp_output_open(&options.output);
-	rkp_catch_interrupts();
+	rkp_signals_init();
 	if (options.launcher.rank)
 		return rkp_follow_launched(&options.launcher, options.request.spec.timeout_ns);
 	document = rkp_document_create(whole);

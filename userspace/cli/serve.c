@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/serve.h"
 #include "cli/options.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
 
@@ -14,13 +14,13 @@ enum setting {
 	MAX_TIME
 };
 
-static int take_network(void *list, const char *cidr, struct rkp_problem *problem)
+static int take_network(void *list, const char *cidr, struct rkp_err *err)
 {
-	return rkp_access_add(list, cidr, problem);
+	return rkp_access_add(list, cidr, err);
 }
 
 static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_problem *problem)
+		struct rkp_err *err)
 {
 	struct rkp_server_options *server = context;
 	u64 port;
@@ -30,7 +30,7 @@ static int take(void *context, const struct rkp_option *option, const char *text
 		server->bind = text;
 		return 0;
 	case PORT:
-		if (rkp_parse_number(text, 1, UINT16_MAX, &port, problem))
+		if (rkp_parse_number(text, 1, UINT16_MAX, &port, err))
 			return -1;
 		server->port = port;
 		return 0;
@@ -39,12 +39,11 @@ static int take(void *context, const struct rkp_option *option, const char *text
 		server->access.attached_subnets = true;
 		return 0;
 	case ALLOW:
-		return rkp_parse_list(text, ',', take_network, &server->access, problem);
+		return rkp_parse_list(text, ',', take_network, &server->access, err);
 	case MAX_MEMORY:
-		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->limits.memory, problem);
+		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->limits.memory, err);
 	default:
-		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns,
-					 problem);
+		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns, err);
 	}
 }
 
@@ -72,7 +71,7 @@ static int serve(const struct rkp_command *command, char **argv, char *const *wh
 	static struct rkp_server_options server;
 
 	rkp_parse_serve_options(argv, &server);
-	rkp_catch_interrupts();
+	rkp_signals_init();
 	return rkp_serve(&server);
 }
 

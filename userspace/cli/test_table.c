@@ -5,7 +5,7 @@
 
 #define TAKE(name)                                                                        \
 	static int name(void *context, const struct rkp_option *option, const char *text, \
-			struct rkp_problem *problem)
+			struct rkp_err *err)
 
 static struct rkp_request *request_of(void *context)
 {
@@ -17,13 +17,12 @@ TAKE(take_parameter)
 	struct rkp_request *request = request_of(context);
 
 	request->given[option->detail] = true;
-	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec,
-			       problem);
+	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec, err);
 }
 
 TAKE(take_sizes)
 {
-	return rkp_parse_sizes(request_of(context), option->value ? text : "2:8M", problem);
+	return rkp_parse_sizes(request_of(context), option->value ? text : "2:8M", err);
 }
 
 TAKE(take_injection)
@@ -39,23 +38,23 @@ TAKE(take_injection)
 	else if (!strncasecmp(text, "gap:", strlen("gap:")))
 		spec->inject = RDMAKPERF_INJECT_GAP;
 	else
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "'%s' is not payload:N or imm:N, or for sendrecv gap:N", text);
 	spec->verify = true;
-	return rkp_parse_field(number + 1, &fields[RDMAKPERF_A_SPEC_INJECT_AT], spec, problem);
+	return rkp_parse_field(number + 1, &fields[RDMAKPERF_A_SPEC_INJECT_AT], spec, err);
 }
 
 TAKE(take_variants)
 {
 	request_of(context)->variants_named = true;
-	return rkp_parse_variants(request_of(context), text, problem);
+	return rkp_parse_variants(request_of(context), text, err);
 }
 
 TAKE(take_ends)
 {
 	struct rkp_test_options *options = context;
 
-	return rkp_parse_places(&options->places, option->detail, text, problem);
+	return rkp_parse_places(&options->places, option->detail, text, err);
 }
 
 TAKE(take_vary)
@@ -63,13 +62,13 @@ TAKE(take_vary)
 	struct rkp_test_options *options = context;
 
 	if (!options->request.compares)
-		return rkp_problem(problem, RKP_USAGE, "it is for compare");
+		return rkp_err_set(err, RKP_USAGE, "it is for compare");
 	if (options->vary)
-		return rkp_problem(problem, RKP_USAGE, "a comparison varies one option");
+		return rkp_err_set(err, RKP_USAGE, "a comparison varies one option");
 	if (!strchr(text, '='))
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not like poll=spin,yield", text);
+		return rkp_err_set(err, RKP_USAGE, "'%s' is not like poll=spin,yield", text);
 	if (!strncmp(text, "backend=", strlen("backend=")))
-		return take_variants(context, option, strchr(text, '=') + 1, problem);
+		return take_variants(context, option, strchr(text, '=') + 1, err);
 	options->vary = text;
 	return 0;
 }
@@ -78,7 +77,7 @@ TAKE(take_u16)
 {
 	struct rkp_request *request = request_of(context);
 	u64 value = 0;
-	int ret = rkp_parse_number(text, 1, UINT16_MAX, &value, problem);
+	int ret = rkp_parse_number(text, 1, UINT16_MAX, &value, err);
 
 	*(option->letter == 'p' ? &request->tcp_port : &request->pkey) = value;
 	return ret;
@@ -87,7 +86,7 @@ TAKE(take_u16)
 TAKE(take_rounds)
 {
 	u64 rounds = 0;
-	int ret = rkp_parse_number(text, 1, RKP_MAX_ROUNDS, &rounds, problem);
+	int ret = rkp_parse_number(text, 1, RKP_MAX_ROUNDS, &rounds, err);
 
 	request_of(context)->rounds = rounds;
 	((struct rkp_test_options *)context)->rounds_given = true;
@@ -109,7 +108,7 @@ TAKE(take_events)
 
 TAKE(take_sendrecv)
 {
-	return rkp_parse_sendrecv(&request_of(context)->sendrecv, option->detail, text, problem);
+	return rkp_parse_sendrecv(&request_of(context)->sendrecv, option->detail, text, err);
 }
 
 TAKE(take_memtype)
@@ -119,7 +118,7 @@ TAKE(take_memtype)
 	u64 choice;
 
 	memcpy(names, rkp_memory_names, sizeof(rkp_memory_names));
-	if (rkp_parse_choice(text, names, ARRAY_SIZE(names), &choice, problem))
+	if (rkp_parse_choice(text, names, ARRAY_SIZE(names), &choice, err))
 		return -1;
 	if (choice >= RKP_NR_MEMORIES) {
 		request->memtype = RKP_MEMTYPE_RANDOM + choice - RKP_NR_MEMORIES;
@@ -135,7 +134,7 @@ TAKE(take_memtype)
 
 TAKE(take_cpus)
 {
-	return rkp_parse_cpus(request_of(context), text, problem);
+	return rkp_parse_cpus(request_of(context), text, err);
 }
 
 TAKE(take_precision)
@@ -144,8 +143,8 @@ TAKE(take_precision)
 	double percent = strtod(text, &end);
 
 	if (!(percent >= 0.01 && percent <= 50) || strcmp(end + strspn(end, " "), "%") != 0)
-		return rkp_problem(problem, RKP_USAGE,
-				   "'%s' is not from 0.01%% to 50%%, such as 2%%", text);
+		return rkp_err_set(err, RKP_USAGE, "'%s' is not from 0.01%% to 50%%, such as 2%%",
+				   text);
 	request_of(context)->precision = percent / 100;
 	return 0;
 }
@@ -272,7 +271,7 @@ bool rkp_can_vary(const struct rkp_option *option)
 
 /* In place of whatever the command line gave for that option. */
 int rkp_replace_option(struct rkp_test_options *options, const struct rkp_option *option,
-		       const char *text, struct rkp_problem *problem)
+		       const char *text, struct rkp_err *err)
 {
 	static const char *const states[] = { "off", "on" };
 	struct rkp_request *request = &options->request;
@@ -280,18 +279,18 @@ int rkp_replace_option(struct rkp_test_options *options, const struct rkp_option
 	u64 state;
 
 	if (!option->value) {
-		if (rkp_parse_choice(text, states, ARRAY_SIZE(states), &state, problem))
+		if (rkp_parse_choice(text, states, ARRAY_SIZE(states), &state, err))
 			return -1;
 		rkp_field_set(&rkp_spec_record.fields[option->detail], &request->spec, state);
 		return 0;
 	}
 	request->nr_cpus = option->take == take_cpus ? 0 : request->nr_cpus;
 	request->nr_sizes = option->take == take_sizes ? 0 : request->nr_sizes;
-	if (option->take(options, option, text, problem))
+	if (option->take(options, option, text, err))
 		return -1;
 	if (option->take == take_memtype && request->memtype)
-		return rkp_problem(problem, RKP_USAGE, "each value is one kind of memory");
+		return rkp_err_set(err, RKP_USAGE, "each value is one kind of memory");
 	if (option->take == take_sizes && (sizes > 1 || request->nr_sizes > 1))
-		return rkp_problem(problem, RKP_USAGE, "each value is one size, in place of -s");
+		return rkp_err_set(err, RKP_USAGE, "each value is one size, in place of -s");
 	return 0;
 }

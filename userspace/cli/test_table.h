@@ -12,6 +12,6 @@ const struct rkp_option *rkp_find_test_option(const struct rkp_option *table, co
 
 bool rkp_can_vary(const struct rkp_option *option);
 int rkp_replace_option(struct rkp_test_options *options, const struct rkp_option *option,
-		       const char *text, struct rkp_problem *problem);
+		       const char *text, struct rkp_err *err);
 
 #endif /* RKP_CLI_TEST_TABLE_H */

@@ -21,46 +21,45 @@ static const char *const other_names[RKP_NR_SETTINGS] = {
 };
 
 static int parse_value(struct rkp_translation *translation, unsigned int setting,
-		       struct rkp_problem *problem)
+		       struct rkp_err *err)
 {
 	if (setting >= FIRST_OTHER)
 		return 0;
 	return rkp_parse_field(translation->values[setting], &rkp_spec_record.fields[setting],
-			       &translation->spec, problem);
+			       &translation->spec, err);
 }
 
 /* Values are checked here too, so that a complaint names the option as it was typed. */
 int rkp_take_setting(void *context, const struct rkp_option *option, const char *text,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	struct rkp_translation *translation = context;
 
 	translation->typed[option->detail] = option;
 	translation->values[option->detail] = text ?: "";
-	return parse_value(translation, option->detail, problem);
+	return parse_value(translation, option->detail, err);
 }
 
 int rkp_take_place(void *context, const struct rkp_option *option, const char *text,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
 	struct rkp_offer *offer = &((struct rkp_translation *)context)->offer;
 
 	if (option->detail == RDMAKPERF_A_PLACE_DEVICE) {
 		if (!*text || strlen(text) >= sizeof(offer->place.device))
-			return rkp_problem(problem, RKP_USAGE, "no device has such a name");
+			return rkp_err_set(err, RKP_USAGE, "no device has such a name");
 		snprintf(offer->place.device, sizeof(offer->place.device), "%s", text);
 		return 0;
 	}
 	offer->insists_on_gid |= option->detail == RDMAKPERF_A_PLACE_GID_INDEX;
-	return rkp_parse_field(text, &rkp_place_record.fields[option->detail], &offer->place,
-			       problem);
+	return rkp_parse_field(text, &rkp_place_record.fields[option->detail], &offer->place, err);
 }
 
 /* A value that is bad is left for the command to refuse. */
 void rkp_translation_set(struct rkp_translation *translation, unsigned int setting,
 			 const char *format, ...)
 {
-	struct rkp_problem unused;
+	struct rkp_err unused;
 	va_list arguments;
 	char *value;
 
@@ -68,7 +67,7 @@ void rkp_translation_set(struct rkp_translation *translation, unsigned int setti
 	if (vasprintf(&value, format, arguments) < 0)
 		value = NULL;
 	va_end(arguments);
-	translation->values[setting] = rkp_must(value);
+	translation->values[setting] = rkp_nofail(value);
 	parse_value(translation, setting, &unused);
 }
 
@@ -90,7 +89,7 @@ static char *option_word(unsigned int setting, const char *value)
 	}
 	if (asprintf(&word, "--%s%s%s", name, flag ? "" : "=", flag ? "" : value) < 0)
 		word = NULL;
-	return rkp_must(word);
+	return rkp_nofail(word);
 }
 
 static const char **add_settings(const char **words, const struct rkp_translation *translation,
@@ -120,16 +119,16 @@ static bool is_honoured(const struct rkp_translation *translation, unsigned int 
 }
 
 int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
-			      const struct rkp_order *order, struct rkp_problem *problem)
+			      const struct rkp_order *order, struct rkp_err *err)
 {
 	if (names_test && order->spec.test != translation->spec.test)
-		return rkp_problem(problem, RKP_ERROR,
+		return rkp_err_set(err, RKP_ERROR,
 				   "the server was started for %s, and the client for %s",
 				   rkp_test_names[translation->spec.test],
 				   rkp_test_names[order->spec.test]);
 	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
 		if (translation->typed[setting] && !is_honoured(translation, setting, order))
-			return rkp_problem(problem, RKP_ERROR,
+			return rkp_err_set(err, RKP_ERROR,
 					   "the server's --%s is not the client's; give both the "
 					   "same flags",
 					   translation->typed[setting]->name);

@@ -35,10 +35,10 @@ struct rkp_translation {
 
 /* For a table whose context starts with a translation. The detail is a setting... */
 int rkp_take_setting(void *context, const struct rkp_option *option, const char *text,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 /* ...or an attribute of a place. */
 int rkp_take_place(void *context, const struct rkp_option *option, const char *text,
-		   struct rkp_problem *problem);
+		   struct rkp_err *err);
 
 /* The second does nothing if the setting has a value. */
 __printf(3, 4) void rkp_translation_set(struct rkp_translation *translation, unsigned int setting,
@@ -50,7 +50,7 @@ void rkp_translation_default(struct rkp_translation *translation, unsigned int s
  * options ask for. With @names_test, those include the test in the translation's spec.
  */
 int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
-			      const struct rkp_order *order, struct rkp_problem *problem);
+			      const struct rkp_order *order, struct rkp_err *err);
 
 /* Each readies getopt_long() for the words that it returns, which last. */
 char **rkp_translate_client(const struct rkp_translation *translation, const char *test,

@@ -43,15 +43,14 @@ static const char *read_digits(const char *text, u64 *value, bool *overflow)
 	return skip_spaces(end);
 }
 
-int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem)
+int rkp_parse_number(const char *text, u64 least, u64 most, u64 *value, struct rkp_err *err)
 {
 	bool overflow;
 	const char *rest = read_digits(text, value, &overflow);
 
 	if (!rest || *rest || overflow || *value < least || *value > most)
-		return rkp_problem(problem, RKP_USAGE,
-				   "'%s' is not a whole number from %llu to %llu", text, least,
-				   most);
+		return rkp_err_set(err, RKP_USAGE, "'%s' is not a whole number from %llu to %llu",
+				   text, least, most);
 	return 0;
 }
 
@@ -70,27 +69,26 @@ static int unit_shift(const char *unit)
 	return 10 * (int)(prefix - prefixes + 1);
 }
 
-int rkp_parse_bytes(const char *text, u64 least, u64 most, u64 *value, struct rkp_problem *problem)
+int rkp_parse_bytes(const char *text, u64 least, u64 most, u64 *value, struct rkp_err *err)
 {
 	bool overflow;
 	const char *unit = read_digits(text, value, &overflow);
 	int shift = unit ? unit_shift(unit) : -1;
 
 	if (shift < 0)
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not a size; give a whole number of bytes, or of k, M or G "
 			"(powers of 1024), such as 4096, 4k or 4KiB",
 			text);
 	if (overflow || *value > most >> shift || *value << shift < least)
-		return rkp_problem(problem, RKP_USAGE, "'%s' is not a size from %s to %s", text,
+		return rkp_err_set(err, RKP_USAGE, "'%s' is not a size from %s to %s", text,
 				   rkp_format_size(least).text, rkp_format_size(most).text);
 	*value <<= shift;
 	return 0;
 }
 
-int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
-		      struct rkp_problem *problem)
+int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns, struct rkp_err *err)
 {
 	static const struct {
 		const char *name;
@@ -106,8 +104,8 @@ int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
 	if (!value && number)
 		value = NAN;
 	if (!(value >= (double)least_ns && value <= (double)most_ns))
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not a time from %.10g to %.10g seconds, such as 10, 0.5 or 200ms",
 			text, (double)least_ns / NSEC_PER_SEC, (double)most_ns / NSEC_PER_SEC);
 	*ns = (u64)value;
@@ -115,18 +113,18 @@ int rkp_parse_seconds(const char *text, u64 least_ns, u64 most_ns, u64 *ns,
 }
 
 int rkp_parse_choice(const char *text, const char *const *names, u64 count, u64 *index,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	for (*index = 0; *index < count; ++*index)
 		if (rkp_same_name(text, names[*index]))
 			return 0;
-	rkp_problem(problem, RKP_USAGE, "'%s' is not one of", text);
+	rkp_err_set(err, RKP_USAGE, "'%s' is not one of", text);
 	for (u64 i = 0; i < count; i++)
-		rkp_problem_add(problem, "%s %s", i ? "," : "", names[i]);
+		rkp_err_append(err, "%s %s", i ? "," : "", names[i]);
 	return -1;
 }
 
-static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem *problem)
+static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_err *err)
 {
 	char *unit;
 	double rate = strtod(text, &unit);
@@ -136,8 +134,8 @@ static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem
 		rate *= *rest++ == 'M' ? 1e6 : 1e3;
 	if (!(rate >= 1 && rate <= (double)most) || fabs(rate - round(rate)) > 0.000001 ||
 	    (!is_word(rest, "") && !is_word(rest, "/s")))
-		return rkp_problem(
-			problem, RKP_USAGE,
+		return rkp_err_set(
+			err, RKP_USAGE,
 			"'%s' is not a whole number of messages a second from 1 to %llu, such "
 			"as 500, 20k or 1.5M",
 			text, most);
@@ -146,42 +144,42 @@ static int parse_rate(const char *text, u64 most, u64 *value, struct rkp_problem
 }
 
 /* In a spec, 0 for a count means that it is not given, so it cannot be typed. */
-static int take_length(void *context, const char *text, struct rkp_problem *problem)
+static int take_length(void *context, const char *text, struct rkp_err *err)
 {
 	struct rkp_list *list = context;
 	u32 count = rkp_list_length(list);
 	u64 length = 0;
 
-	if (rkp_parse_bytes(text, 1, SZ_1G, &length, problem))
+	if (rkp_parse_bytes(text, 1, SZ_1G, &length, err))
 		return -1;
 	list->items[count] = length;
 	return 0;
 }
 
 int rkp_parse_field(const char *text, const struct rkp_field *field, void *object,
-		    struct rkp_problem *problem)
+		    struct rkp_err *err)
 {
 	u64 least = field->min, most = rkp_field_max(field), value = 1;
 	int ret = 0;
 
 	if (field->kind == RKP_LIST) {
-		if (rkp_check_length(text, ',', RKP_LIST_SIZE, problem))
+		if (rkp_check_length(text, ',', RKP_LIST_SIZE, err))
 			return -1;
 		return rkp_parse_numbers(text, take_length,
-					 memset(object + field->offset, 0, field->width), problem);
+					 memset(object + field->offset, 0, field->width), err);
 	}
 	if (field->kind == RKP_CHOICE)
-		ret = rkp_parse_choice(text, field->names, most + 1, &value, problem);
+		ret = rkp_parse_choice(text, field->names, most + 1, &value, err);
 	else if (field->kind == RKP_BYTES)
-		ret = rkp_parse_bytes(text, least, most, &value, problem);
+		ret = rkp_parse_bytes(text, least, most, &value, err);
 	else if (field->kind == RKP_NANOSECONDS)
-		ret = rkp_parse_seconds(text, least, most, &value, problem);
+		ret = rkp_parse_seconds(text, least, most, &value, err);
 	else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_ITERATIONS])
-		ret = rkp_parse_number(text, 1, most, &value, problem);
+		ret = rkp_parse_number(text, 1, most, &value, err);
 	else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_RATE])
-		ret = parse_rate(text, most, &value, problem);
+		ret = parse_rate(text, most, &value, err);
 	else if (field->kind == RKP_NUMBER)
-		ret = rkp_parse_number(text, least, most, &value, problem);
+		ret = rkp_parse_number(text, least, most, &value, err);
 	if (!ret)
 		rkp_field_set(field, object, value);
 	return ret;
@@ -189,22 +187,21 @@ int rkp_parse_field(const char *text, const struct rkp_field *field, void *objec
 
 /* Each item, without the spaces around it. Empty ones are passed on too. */
 int rkp_parse_list(const char *text, char separator, rkp_item_fn *take, void *context,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
-	char *copy = rkp_must(strdup(text)), *rest = copy, *item;
+	char *copy = rkp_nofail(strdup(text)), *rest = copy, *item;
 	int ret = 0;
 
 	while (!ret && (item = strsep(&rest, (char[]){ separator, '\0' }))) {
 		for (char *end = item + strlen(item); end > item && isspace((u8)end[-1]);)
 			*--end = '\0';
-		ret = take(context, skip_spaces(item), problem);
+		ret = take(context, skip_spaces(item), err);
 	}
 	free(copy);
 	return ret;
 }
 
-int rkp_check_length(const char *text, char separator, unsigned int most,
-		     struct rkp_problem *problem)
+int rkp_check_length(const char *text, char separator, unsigned int most, struct rkp_err *err)
 {
 	size_t count = 1;
 
@@ -212,18 +209,18 @@ int rkp_check_length(const char *text, char separator, unsigned int most,
 		count++;
 	if (count <= most)
 		return 0;
-	return rkp_problem(problem, RKP_USAGE,
-			   "a list may have %u entries at most, and this has %zu", most, count);
+	return rkp_err_set(err, RKP_USAGE, "a list may have %u entries at most, and this has %zu",
+			   most, count);
 }
 
 /* Refuses "1,000". A list whose numbers are all padded, such as "08,09,10", is a list. */
-int rkp_check_commas(const char *text, struct rkp_problem *problem)
+int rkp_check_commas(const char *text, struct rkp_err *err)
 {
 	for (const char *at = text; *(at += strcspn(at, DIGITS));) {
 		const char *end = at + strspn(at, DIGITS);
 
 		if (*at != '0' && !strncmp(end, ",0", 2) && isdigit((u8)end[2]))
-			return rkp_problem(problem, RKP_USAGE,
+			return rkp_err_set(err, RKP_USAGE,
 					   "'%.*s' seems to have a thousands separator; a comma "
 					   "separates entries, so write a number without one",
 					   (int)strspn(at, DIGITS ","), at);
@@ -255,17 +252,16 @@ static void note_commas(const char *text)
 		size_t length = strspn(at, DIGITS ",");
 
 		if (may_be_one_number(at, length))
-			rkp_say("note: '%.*s' is taken as a list; if it is one number, write it "
+			rkp_log("note: '%.*s' is taken as a list; if it is one number, write it "
 				"without commas",
 				(int)length, at);
 		at += length;
 	}
 }
 
-int rkp_parse_numbers(const char *text, rkp_item_fn *take, void *context,
-		      struct rkp_problem *problem)
+int rkp_parse_numbers(const char *text, rkp_item_fn *take, void *context, struct rkp_err *err)
 {
-	if (rkp_check_commas(text, problem) || rkp_parse_list(text, ',', take, context, problem))
+	if (rkp_check_commas(text, err) || rkp_parse_list(text, ',', take, context, err))
 		return -1;
 	note_commas(text);
 	return 0;

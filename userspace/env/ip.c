@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "ip.h"
+/* IP addresses in the form of RoCE v2 GIDs. */
+#include "util.h"
 
 #define IP_BYTES (RKP_IP_BITS / 8)
 #define MAPPED_BYTES (RKP_MAPPED_BITS / 8)

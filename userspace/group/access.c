@@ -28,14 +28,14 @@ static bool parse_network(const char *cidr, struct rkp_network *network)
 	       (!rkp_ip_is_v4(network->ip) || network->bits >= RKP_MAPPED_BITS);
 }
 
-int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_problem *problem)
+int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_err *err)
 {
 	if (list->count == RKP_MAX_NETWORKS)
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "there may be %u networks at most, and '%s' is number %u",
 				   RKP_MAX_NETWORKS, cidr, RKP_MAX_NETWORKS + 1);
 	if (!parse_network(cidr, &list->networks[list->count]))
-		return rkp_problem(problem, RKP_USAGE,
+		return rkp_err_set(err, RKP_USAGE,
 				   "'%s' is not an address or a network, such as 192.0.2.0/24",
 				   cidr);
 	list->count++;
@@ -87,17 +87,17 @@ bool rkp_access_allows(const struct rkp_access_list *list, const u8 *ip)
 	return is_near(ip, list->attached_subnets);
 }
 
-void rkp_access_describe(const struct rkp_access_list *list, struct rkp_problem *text)
+void rkp_access_describe(const struct rkp_access_list *list, struct rkp_err *text)
 {
-	rkp_problem(text, RKP_OK, "this machine");
+	rkp_err_set(text, RKP_OK, "this machine");
 	if (list->attached_subnets)
-		rkp_problem_add(text, ", directly attached subnets");
+		rkp_err_append(text, ", directly attached subnets");
 	for (unsigned int i = 0; i < list->count; i++) {
 		const struct rkp_network *network = &list->networks[i];
 
-		rkp_problem_add(text, ", %s/%u", rkp_ip_format(network->ip).text,
-				network->bits - (rkp_ip_is_v4(network->ip) ? RKP_MAPPED_BITS : 0));
+		rkp_err_append(text, ", %s/%u", rkp_ip_format(network->ip).text,
+			       network->bits - (rkp_ip_is_v4(network->ip) ? RKP_MAPPED_BITS : 0));
 	}
 	if (!list->attached_subnets && !list->count)
-		rkp_problem_add(text, " only; --allow CIDR lets others in");
+		rkp_err_append(text, " only; --allow CIDR lets others in");
 }

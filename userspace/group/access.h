@@ -3,8 +3,7 @@
 #ifndef RKP_GROUP_ACCESS_H
 #define RKP_GROUP_ACCESS_H
 
-#include "ip.h"
-#include "problem.h"
+#include "util.h"
 
 #define RKP_MAX_NETWORKS 64
 
@@ -20,8 +19,8 @@ struct rkp_access_list {
 	bool attached_subnets;
 };
 
-int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_problem *problem);
+int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_err *err);
 bool rkp_access_allows(const struct rkp_access_list *list, const u8 *ip);
-void rkp_access_describe(const struct rkp_access_list *list, struct rkp_problem *text);
+void rkp_access_describe(const struct rkp_access_list *list, struct rkp_err *text);
 
 #endif /* RKP_GROUP_ACCESS_H */

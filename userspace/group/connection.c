@@ -21,7 +21,7 @@ static void make_room(struct rkp_byte_queue *queue, size_t more)
 	if (queue->room - queue->length >= more)
 		return;
 	queue->room = max(queue->length + more, 2 * queue->room);
-	queue->bytes = rkp_must(realloc(queue->bytes, queue->room));
+	queue->bytes = rkp_nofail(realloc(queue->bytes, queue->room));
 }
 
 /* An empty queue holds no memory, as rank 0 has two for every rank. */
@@ -45,7 +45,7 @@ void rkp_connection_init(struct rkp_connection *connection, int fd, const char *
 /* The first reason stands. It is worded to follow the peer's name. */
 __printf(2, 3) static void break_off(struct rkp_connection *connection, const char *format, ...)
 {
-	char text[sizeof(connection->problem.text)];
+	char text[sizeof(connection->err.text)];
 	va_list arguments;
 
 	if (connection->broken)
@@ -54,7 +54,7 @@ __printf(2, 3) static void break_off(struct rkp_connection *connection, const ch
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	connection->broken = true;
-	rkp_problem(&connection->problem, RKP_ERROR, "%s %s", connection->peer, text);
+	rkp_err_set(&connection->err, RKP_ERROR, "%s %s", connection->peer, text);
 }
 
 void rkp_connection_misspoke(struct rkp_connection *connection)
@@ -133,12 +133,12 @@ void rkp_connection_beat(struct rkp_connection *connection)
 }
 
 /* Tell the peer how it ended, if @farewell is given and the peer may still listen. */
-void rkp_connection_close(struct rkp_connection *connection, const struct rkp_problem *farewell)
+void rkp_connection_close(struct rkp_connection *connection, const struct rkp_err *farewell)
 {
 	if (farewell && !connection->parted) {
 		struct json_object *body = rkp_json_object();
 
-		rkp_json_put_problem(body, farewell);
+		rkp_json_put_err(body, farewell);
 		send_frame(connection, RKP_MSG_BYE, body);
 		json_object_put(body);
 	}
@@ -163,14 +163,14 @@ void rkp_connection_read(struct rkp_connection *connection)
 
 static void take_bye(struct rkp_connection *connection, struct json_object *body)
 {
-	struct rkp_problem said;
+	struct rkp_err said;
 
-	if (!rkp_json_to_problem(body, &said)) {
+	if (!rkp_json_to_err(body, &said)) {
 		rkp_connection_misspoke(connection);
 		return;
 	}
 	break_off(connection, "%s%s", *said.text ? "says: " : "has finished", said.text);
-	connection->problem.outcome = said.outcome;
+	connection->err.outcome = said.outcome;
 	connection->parted = true;
 }
 
@@ -178,21 +178,21 @@ static void take_bye(struct rkp_connection *connection, struct json_object *body
 bool rkp_connection_take(struct rkp_connection *connection, struct rkp_message *message)
 {
 	struct rkp_byte_queue *in = &connection->in;
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	while (in->length && !connection->broken) {
-		long taken = rkp_frame_parse(in->bytes, in->length, message, &problem);
+		long taken = rkp_frame_parse(in->bytes, in->length, message, &err);
 
 		if (taken < 0) {
 			connection->other_version = taken == RKP_FRAME_OTHER_VERSION;
-			break_off(connection, "%s", problem.text);
+			break_off(connection, "%s", err.text);
 		}
 		if (taken <= 0)
 			break;
 		consume(in, taken);
 		connection->heard_ns = rkp_clock_ns();
-		if (rkp_message_check_keys(message, &problem))
-			break_off(connection, "%s", problem.text);
+		if (rkp_message_check_keys(message, &err))
+			break_off(connection, "%s", err.text);
 		else if (message->type == RKP_MSG_BYE)
 			take_bye(connection, message->body);
 		else if (message->type != RKP_MSG_HEARTBEAT)

@@ -22,9 +22,9 @@ struct rkp_connection {
 	u64 server_id; /* from its hello, if the peer is a server; else 0 */
 
 	bool broken;
-	bool parted; /* by the peer's BYE, whose status @problem then has */
+	bool parted; /* by the peer's BYE, whose status @err then has */
 	bool other_version; /* it broke because the peer has another version of the protocol */
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	u64 heard_ns;
 	u64 spoke_ns;
@@ -32,7 +32,7 @@ struct rkp_connection {
 };
 
 void rkp_connection_init(struct rkp_connection *connection, int fd, const char *peer);
-void rkp_connection_close(struct rkp_connection *connection, const struct rkp_problem *farewell);
+void rkp_connection_close(struct rkp_connection *connection, const struct rkp_err *farewell);
 
 /* Any of these may break the connection, and does nothing once it is broken. */
 void rkp_connection_send(struct rkp_connection *connection, enum rkp_message_type type,

@@ -22,7 +22,7 @@ void rkp_frame_header(u8 *header, enum rkp_message_type type, u32 length)
 
 static struct json_object *parse_body(const u8 *bytes, u32 length)
 {
-	struct json_tokener *tokener = rkp_must(json_tokener_new_ex(RKP_FRAME_DEPTH));
+	struct json_tokener *tokener = rkp_nofail(json_tokener_new_ex(RKP_FRAME_DEPTH));
 	struct json_object *body;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
@@ -41,13 +41,13 @@ static struct json_object *parse_body(const u8 *bytes, u32 length)
  * or -1 or RKP_FRAME_OTHER_VERSION with what is wrong, worded to follow the peer's name.
  */
 long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	struct header header;
 	u32 body_length, limit;
 
 	if (memcmp(bytes, magic, min(length, sizeof(magic))) != 0)
-		return rkp_problem(problem, RKP_ERROR, "does not speak rdmakperf's protocol");
+		return rkp_err_set(err, RKP_ERROR, "does not speak rdmakperf's protocol");
 	if (length < sizeof(header))
 		return 0;
 	memcpy(&header, bytes, sizeof(header));
@@ -55,18 +55,17 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 	limit = rkp_is_table(be16toh(header.type)) ? RKP_TABLE_LIMIT : RKP_FRAME_LIMIT;
 
 	if (be16toh(header.version) != RKP_WIRE_VERSION) {
-		rkp_problem(problem, RKP_ERROR,
+		rkp_err_set(err, RKP_ERROR,
 			    "speaks protocol version %u, and this rdmakperf version %u; "
 			    "install the same release on both",
 			    be16toh(header.version), RKP_WIRE_VERSION);
 		return RKP_FRAME_OTHER_VERSION;
 	}
 	if (body_length > limit)
-		return rkp_problem(problem, RKP_ERROR,
-				   "sent a message of %u bytes; the limit is %u", body_length,
-				   limit);
+		return rkp_err_set(err, RKP_ERROR, "sent a message of %u bytes; the limit is %u",
+				   body_length, limit);
 	if (be16toh(header.type) >= RKP_NR_MESSAGE_TYPES)
-		return rkp_problem(problem, RKP_ERROR, "sent a message of unknown type %u",
+		return rkp_err_set(err, RKP_ERROR, "sent a message of unknown type %u",
 				   be16toh(header.type));
 	if (length < sizeof(header) + body_length)
 		return 0;
@@ -74,12 +73,12 @@ long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message
 	message->type = be16toh(header.type);
 	bytes += sizeof(header);
 	message->body = rkp_is_table(message->type) ?
-				rkp_must(json_object_new_string_len((const char *)bytes,
-								    (int)body_length)) :
+				rkp_nofail(json_object_new_string_len((const char *)bytes,
+								      (int)body_length)) :
 				parse_body(bytes, body_length);
 	if (!message->body)
-		return rkp_problem(
-			problem, RKP_ERROR,
+		return rkp_err_set(
+			err, RKP_ERROR,
 			"sent a message that is not a JSON object nested at most %u deep",
 			RKP_FRAME_DEPTH);
 	return (long)sizeof(header) + body_length;

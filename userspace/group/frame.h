@@ -6,7 +6,7 @@
 #ifndef RKP_GROUP_FRAME_H
 #define RKP_GROUP_FRAME_H
 
-#include "json.h"
+#include "json/json.h"
 
 /* Raised whenever a message changes, which tests/unit/protocol.c checks. */
 #define RKP_WIRE_VERSION 2
@@ -48,6 +48,6 @@ static inline bool rkp_is_table(enum rkp_message_type type)
 
 void rkp_frame_header(u8 *header, enum rkp_message_type type, u32 length);
 long rkp_frame_parse(const u8 *bytes, size_t length, struct rkp_message *message,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 
 #endif /* RKP_GROUP_FRAME_H */

@@ -2,7 +2,7 @@
 #include <poll.h>
 
 #include "group/group.h"
-#include "interrupt.h"
+#include "util.h"
 
 /* The longest that one poll waits, and so how often a waiting rank looks around. */
 #define TICK_NS (250 * NSEC_PER_MSEC)
@@ -13,12 +13,12 @@
 void rkp_group_init(struct rkp_group *group, u32 first, u32 room)
 {
 	*group = (struct rkp_group){ .first = first };
-	group->connections = rkp_must(calloc(room, sizeof(*group->connections)));
-	group->fds = rkp_must(calloc(room + 1, sizeof(*group->fds)));
+	group->connections = rkp_nofail(calloc(room, sizeof(*group->connections)));
+	group->fds = rkp_nofail(calloc(room + 1, sizeof(*group->fds)));
 }
 
 /* Also takes a group that is only zeroed. */
-void rkp_group_close(struct rkp_group *group, const struct rkp_problem *farewell)
+void rkp_group_close(struct rkp_group *group, const struct rkp_err *farewell)
 {
 	for (u32 i = 0; i < group->count; i++)
 		rkp_connection_close(&group->connections[i], farewell);
@@ -107,12 +107,12 @@ static void check_deadlines(struct rkp_group *group)
 	u64 now = rkp_clock_ns();
 
 	if (rkp_interrupted() && group->expiry.outcome != RKP_INTERRUPTED) {
-		rkp_problem(&group->expiry, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(&group->expiry, RKP_INTERRUPTED, "interrupted");
 		group->deadline_ns = now + GRACE_NS;
 	}
 	rkp_for_each_connection(connection, group) {
 		if (group->deadline_ns && now >= group->deadline_ns && !connection->broken) {
-			connection->problem = group->expiry;
+			connection->err = group->expiry;
 			connection->broken = true;
 		}
 		rkp_connection_check_silence(connection);
@@ -161,7 +161,7 @@ struct json_object *rkp_group_gather(struct rkp_group *group, u32 ranks, enum rk
 			json_object_put(message.body);
 			rkp_group_misspoke(group, message.from);
 		} else if (json_object_array_put_idx(bodies, message.from, message.body)) {
-			rkp_must(NULL);
+			rkp_nofail(NULL);
 		}
 	}
 	if (!group->lost)

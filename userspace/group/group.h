@@ -20,7 +20,7 @@ struct rkp_group {
 
 	u64 tick_ns; /* the longest that a poll waits, if less than usual; else 0 */
 	u64 deadline_ns; /* when every connection breaks with @expiry; 0 for never */
-	struct rkp_problem expiry;
+	struct rkp_err expiry;
 
 	/* The first to break. The others go on, so that they can be told. */
 	struct rkp_connection *lost;
@@ -36,7 +36,7 @@ static inline struct rkp_connection *rkp_group_member(const struct rkp_group *gr
 }
 
 void rkp_group_init(struct rkp_group *group, u32 first, u32 room);
-void rkp_group_close(struct rkp_group *group, const struct rkp_problem *farewell);
+void rkp_group_close(struct rkp_group *group, const struct rkp_err *farewell);
 
 /* Ranks are added in order. */
 static inline struct rkp_connection *rkp_group_add(struct rkp_group *group, int fd,

@@ -5,7 +5,7 @@
 #include <pmix.h>
 #include <poll.h>
 
-#include "interrupt.h"
+#include "util.h"
 
 #define RECHECK_MS 10
 
@@ -13,10 +13,9 @@ static const pmix_key_t contact_key = "rdmakperf.contact";
 static pmix_proc_t self;
 static pmix_status_t fence_status = PMIX_OPERATION_IN_PROGRESS;
 
-static int failed(const char *what, pmix_status_t status, struct rkp_problem *problem)
+static int failed(const char *what, pmix_status_t status, struct rkp_err *err)
 {
-	return rkp_problem(problem, RKP_ERROR, "%s through PMIx: %s", what,
-			   PMIx_Error_string(status));
+	return rkp_err_set(err, RKP_ERROR, "%s through PMIx: %s", what, PMIx_Error_string(status));
 }
 
 /* 0 if the launcher does not say. */
@@ -34,17 +33,17 @@ static u32 job_number(const char *key)
 	return number;
 }
 
-static int ask_launcher(struct rkp_launcher *launcher, struct rkp_problem *problem)
+static int ask_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	pmix_status_t status = PMIx_Init(&self, NULL, 0);
 	u32 ranks;
 
 	if (status != PMIX_SUCCESS)
-		return failed("cannot reach the launcher", status, problem);
+		return failed("cannot reach the launcher", status, err);
 	ranks = job_number(PMIX_JOB_SIZE);
 	if (self.rank >= ranks)
-		return rkp_problem(problem, RKP_ERROR, "the launcher gives rank %u of %u",
-				   self.rank, ranks);
+		return rkp_err_set(err, RKP_ERROR, "the launcher gives rank %u of %u", self.rank,
+				   ranks);
 	if (ranks == 1) {
 		rkp_launcher_leave();
 		return 0;
@@ -70,7 +69,7 @@ static void end_fence(pmix_status_t status, void *unused)
  * Without a fence, a get may find nothing in place of waiting for the put. The deadline
  * is our own, as a launcher is free to ignore PMIX_TIMEOUT.
  */
-static int fence(u64 patience_ns, struct rkp_problem *problem)
+static int fence(u64 patience_ns, struct rkp_err *err)
 {
 	static const pmix_info_t collect = { .key = PMIX_COLLECT_DATA,
 					     .value = { .type = PMIX_BOOL, .data.flag = true } };
@@ -82,74 +81,74 @@ static int fence(u64 patience_ns, struct rkp_problem *problem)
 	for (status = status ?: PMIX_OPERATION_IN_PROGRESS; status == PMIX_OPERATION_IN_PROGRESS;
 	     status = __atomic_load_n(&fence_status, __ATOMIC_ACQUIRE)) {
 		if (rkp_interrupted())
-			return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
+			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
 		if (rkp_clock_ns() >= deadline)
-			return rkp_problem(
-				problem, RKP_ERROR,
+			return rkp_err_set(
+				err, RKP_ERROR,
 				"not every rank has started within %g s; see what the launcher "
 				"says, or raise --timeout",
 				(double)patience_ns / NSEC_PER_SEC);
 		poll(NULL, 0, RECHECK_MS);
 	}
-	return status ? failed("cannot wait for the other ranks", status, problem) : 0;
+	return status ? failed("cannot wait for the other ranks", status, err) : 0;
 }
 
-int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_problem *problem)
+int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_err *err)
 {
 	pmix_value_t value = { .type = PMIX_STRING, .data.string = (char *)text };
 	pmix_status_t status = PMIx_Put(PMIX_GLOBAL, contact_key, &value) ?: PMIx_Commit();
 
 	if (status)
-		return failed("cannot tell the other ranks where we are", status, problem);
-	return fence(patience_ns, problem);
+		return failed("cannot tell the other ranks where we are", status, err);
+	return fence(patience_ns, err);
 }
 
-char *rkp_launcher_fetch(u64 patience_ns, struct rkp_problem *problem)
+char *rkp_launcher_fetch(u64 patience_ns, struct rkp_err *err)
 {
 	pmix_proc_t first = self;
 	pmix_status_t status;
 	pmix_value_t *value;
 	char *text;
 
-	if (fence(patience_ns, problem))
+	if (fence(patience_ns, err))
 		return NULL;
 	first.rank = 0;
 	status = PMIx_Get(&first, contact_key, NULL, 0, &value);
 	if (status != PMIX_SUCCESS) {
-		failed("no word from rank 0", status, problem);
+		failed("no word from rank 0", status, err);
 		return NULL;
 	}
-	text = rkp_must(strdup(value->type == PMIX_STRING ? value->data.string ?: "" : ""));
+	text = rkp_nofail(strdup(value->type == PMIX_STRING ? value->data.string ?: "" : ""));
 	PMIX_VALUE_RELEASE(value);
 	return text;
 }
 
 #else
 
-static int no_pmix(struct rkp_problem *problem)
+static int no_pmix(struct rkp_err *err)
 {
-	return rkp_problem(problem, RKP_UNSUPPORTED,
+	return rkp_err_set(err, RKP_UNSUPPORTED,
 			   "this rdmakperf was built without libpmix, so it cannot run under a "
 			   "launcher; rebuild it with the library, or name hosts that run 'serve'");
 }
 
-static int ask_launcher(struct rkp_launcher *launcher, struct rkp_problem *problem)
+static int ask_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 {
-	return no_pmix(problem);
+	return no_pmix(err);
 }
 
 void rkp_launcher_leave(void)
 {
 }
 
-int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_problem *problem)
+int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_err *err)
 {
-	return no_pmix(problem);
+	return no_pmix(err);
 }
 
-char *rkp_launcher_fetch(u64 patience_ns, struct rkp_problem *problem)
+char *rkp_launcher_fetch(u64 patience_ns, struct rkp_err *err)
 {
-	no_pmix(problem);
+	no_pmix(err);
 	return NULL;
 }
 
@@ -160,12 +159,12 @@ static bool is_one_of_several(const char *variable)
 	return strtoul(getenv(variable) ?: "", NULL, 10) > 1;
 }
 
-int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_problem *problem)
+int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	if (getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK"))
-		return ask_launcher(launcher, problem);
+		return ask_launcher(launcher, err);
 	if (is_one_of_several("SLURM_STEP_NUM_TASKS") || is_one_of_several("PMI_SIZE"))
-		rkp_say("warning: this launcher offers no PMIx, so each process runs on its own; "
+		rkp_log("warning: this launcher offers no PMIx, so each process runs on its own; "
 			"try 'srun --mpi=pmix', or Open MPI's mpirun");
 	return 0;
 }

@@ -15,11 +15,11 @@ struct rkp_launcher {
 };
 
 /* @launcher is zeroed. */
-int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_problem *problem);
+int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_err *err);
 void rkp_launcher_leave(void);
 
 /* For rank 0, and for the others, who free the text. Each waits for all the ranks. */
-int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_problem *problem);
-char *rkp_launcher_fetch(u64 patience_ns, struct rkp_problem *problem);
+int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_err *err);
+char *rkp_launcher_fetch(u64 patience_ns, struct rkp_err *err);
 
 #endif /* RKP_GROUP_LAUNCHER_H */

@@ -8,7 +8,7 @@
 #include "group/access.h"
 #include "group/meeting.h"
 #include "group/tcp.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define LOOPBACK "127.0.0.1"
 #define RECHECK_MS 100
@@ -59,7 +59,7 @@ static void add_addresses(struct json_object *addresses, int listener, bool loop
 	freeifaddrs(list);
 }
 
-static int invite(const struct meeting *meeting, u64 patience_ns, struct rkp_problem *problem)
+static int invite(const struct meeting *meeting, u64 patience_ns, struct rkp_err *err)
 {
 	struct json_object *contact = rkp_json_object();
 	struct json_object *addresses = rkp_json_put(contact, "addresses", rkp_json_array());
@@ -68,7 +68,7 @@ static int invite(const struct meeting *meeting, u64 patience_ns, struct rkp_pro
 	rkp_json_put_u64(contact, "secret", meeting->secret);
 	for (int i = 0; i < meeting->nr_listeners; i++)
 		add_addresses(addresses, meeting->listeners[i], meeting->launcher->one_host);
-	ret = rkp_launcher_publish(json_object_to_json_string(contact), patience_ns, problem);
+	ret = rkp_launcher_publish(json_object_to_json_string(contact), patience_ns, err);
 	json_object_put(contact);
 	return ret;
 }
@@ -102,32 +102,30 @@ static void let_in(struct meeting *meeting, int listener)
 	}
 }
 
-static int name_the_missing(const struct meeting *meeting, u64 patience_ns,
-			    struct rkp_problem *problem)
+static int name_the_missing(const struct meeting *meeting, u64 patience_ns, struct rkp_err *err)
 {
 	u32 named = 0;
 
 	if (rkp_interrupted())
-		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
-	rkp_problem(problem, RKP_ERROR, "no word within %g s from",
-		    (double)patience_ns / NSEC_PER_SEC);
+		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+	rkp_err_set(err, RKP_ERROR, "no word within %g s from", (double)patience_ns / NSEC_PER_SEC);
 	for (u32 rank = 1; rank < meeting->launcher->ranks && named < MOST_NAMED; rank++)
 		if (meeting->fds[rank] < 0)
-			rkp_problem_add(problem, "%s rank %u", named++ ? "," : "", rank);
+			rkp_err_append(err, "%s rank %u", named++ ? "," : "", rank);
 	if (named < meeting->missing)
-		rkp_problem_add(problem, " and %u more", meeting->missing - named);
-	return rkp_problem_add(problem,
-			       "; check that no firewall drops TCP to rank 0's unprivileged ports");
+		rkp_err_append(err, " and %u more", meeting->missing - named);
+	return rkp_err_append(err,
+			      "; check that no firewall drops TCP to rank 0's unprivileged ports");
 }
 
-static int await_ranks(struct meeting *meeting, u64 patience_ns, struct rkp_problem *problem)
+static int await_ranks(struct meeting *meeting, u64 patience_ns, struct rkp_err *err)
 {
 	u64 deadline = rkp_clock_ns() + patience_ns;
 	struct pollfd fds[RKP_MAX_LISTENERS];
 
 	while (meeting->missing) {
 		if (rkp_interrupted() || rkp_clock_ns() >= deadline)
-			return name_the_missing(meeting, patience_ns, problem);
+			return name_the_missing(meeting, patience_ns, err);
 		for (int i = 0; i < meeting->nr_listeners; i++)
 			fds[i] = (struct pollfd){ meeting->listeners[i], POLLIN, 0 };
 		poll(fds, meeting->nr_listeners, RECHECK_MS);
@@ -149,18 +147,18 @@ static void add_rank(struct rkp_group *group, int fd, u32 rank)
 }
 
 int rkp_meeting_host(const struct rkp_launcher *launcher, u64 patience_ns, struct rkp_group *group,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	struct meeting meeting = { .launcher = launcher, .missing = launcher->ranks - 1 };
 	int ret;
 
 	meeting.secret = (u64)rkp_random() << 32 | rkp_random();
-	meeting.fds = rkp_must(malloc(launcher->ranks * sizeof(int)));
+	meeting.fds = rkp_nofail(malloc(launcher->ranks * sizeof(int)));
 	memset(meeting.fds, -1, launcher->ranks * sizeof(int));
 	meeting.nr_listeners =
-		rkp_tcp_listen(launcher->one_host ? LOOPBACK : NULL, 0, meeting.listeners, problem);
-	ret = meeting.nr_listeners < 0 || invite(&meeting, patience_ns, problem) ||
-	      await_ranks(&meeting, patience_ns, problem);
+		rkp_tcp_listen(launcher->one_host ? LOOPBACK : NULL, 0, meeting.listeners, err);
+	ret = meeting.nr_listeners < 0 || invite(&meeting, patience_ns, err) ||
+	      await_ranks(&meeting, patience_ns, err);
 	rkp_launcher_leave();
 
 	for (int i = 0; i < meeting.nr_listeners; i++)
@@ -174,11 +172,11 @@ int rkp_meeting_host(const struct rkp_launcher *launcher, u64 patience_ns, struc
 
 /* Those of @addresses that are on a subnet of ours, or else the rest. Returns a socket. */
 static int try_addresses(struct rkp_group *group, struct json_object *addresses, bool attached,
-			 struct rkp_problem *problem)
+			 struct rkp_err *err)
 {
 	const struct rkp_access_list subnets = { .attached_subnets = true };
 	struct json_object *address;
-	struct rkp_problem why;
+	struct rkp_err why;
 	u8 ip[RKP_ADDRESS_SIZE];
 	int fd;
 
@@ -190,36 +188,36 @@ static int try_addresses(struct rkp_group *group, struct json_object *addresses,
 		fd = rkp_tcp_try(group, text, rkp_json_get_u64(address, "port"), &why);
 		if (fd >= 0)
 			return fd;
-		rkp_problem_add(problem, "; %s", why.text);
+		rkp_err_append(err, "; %s", why.text);
 	}
 	return -1;
 }
 
 static int connect_to(struct json_object *contact, u32 rank, struct rkp_group *group,
-		      struct rkp_problem *problem)
+		      struct rkp_err *err)
 {
 	struct ticket ticket = { htobe64(rkp_json_get_u64(contact, "secret")), htobe64(rank) };
 	struct json_object *addresses = rkp_json_get(contact, "addresses");
 	int fd;
 
-	rkp_problem(problem, RKP_ERROR, "cannot reach rank 0");
-	fd = try_addresses(group, addresses, true, problem);
+	rkp_err_set(err, RKP_ERROR, "cannot reach rank 0");
+	fd = try_addresses(group, addresses, true, err);
 	if (fd < 0)
-		fd = try_addresses(group, addresses, false, problem);
+		fd = try_addresses(group, addresses, false, err);
 	if (fd < 0)
 		return -1;
 	add_rank(group, fd, 0);
 	if (send(fd, &ticket, sizeof(ticket), MSG_NOSIGNAL) != sizeof(ticket))
-		return rkp_problem_add(problem, ": %m");
+		return rkp_err_append(err, ": %m");
 	return 0;
 }
 
 int rkp_meeting_attend(const struct rkp_launcher *launcher, u64 patience_ns,
-		       struct rkp_group *group, struct rkp_problem *problem)
+		       struct rkp_group *group, struct rkp_err *err)
 {
-	char *text = rkp_launcher_fetch(patience_ns, problem);
+	char *text = rkp_launcher_fetch(patience_ns, err);
 	struct json_object *contact = text ? json_tokener_parse(text) : NULL;
-	int ret = text ? connect_to(contact, launcher->rank, group, problem) : -1;
+	int ret = text ? connect_to(contact, launcher->rank, group, err) : -1;
 
 	rkp_launcher_leave();
 	json_object_put(contact);

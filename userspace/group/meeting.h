@@ -10,8 +10,8 @@
 
 /* Both add the connections to @group, even if some are missing, and leave the launcher. */
 int rkp_meeting_host(const struct rkp_launcher *launcher, u64 patience_ns, struct rkp_group *group,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 int rkp_meeting_attend(const struct rkp_launcher *launcher, u64 patience_ns,
-		       struct rkp_group *group, struct rkp_problem *problem);
+		       struct rkp_group *group, struct rkp_err *err);
 
 #endif /* RKP_GROUP_MEETING_H */

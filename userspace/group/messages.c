@@ -33,7 +33,7 @@ static bool has_key(const struct rkp_message_form *form, const char *key)
 }
 
 /* To ignore a key would be to ignore something that the peer has asked for. */
-int rkp_message_check_keys(const struct rkp_message *message, struct rkp_problem *problem)
+int rkp_message_check_keys(const struct rkp_message *message, struct rkp_err *err)
 {
 	const struct rkp_message_form *form = &rkp_message_forms[message->type];
 
@@ -41,8 +41,8 @@ int rkp_message_check_keys(const struct rkp_message *message, struct rkp_problem
 		return 0;
 	json_object_object_foreach(message->body, key, value) {
 		if (!has_key(form, key))
-			return rkp_problem(
-				problem, RKP_ERROR,
+			return rkp_err_set(
+				err, RKP_ERROR,
 				"sent a %s message with the unknown key '%.64s'; install "
 				"the same release on both",
 				form->name, key);

@@ -14,7 +14,7 @@ struct rkp_message_form {
 
 extern const struct rkp_message_form rkp_message_forms[RKP_NR_MESSAGE_TYPES];
 
-/* The text of @problem is worded to follow the peer's name. */
-int rkp_message_check_keys(const struct rkp_message *message, struct rkp_problem *problem);
+/* The text of @err is worded to follow the peer's name. */
+int rkp_message_check_keys(const struct rkp_message *message, struct rkp_err *err);
 
 #endif /* RKP_GROUP_MESSAGES_H */

@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "group/tcp.h"
-#include "interrupt.h"
-#include "ip.h"
+#include "util.h"
 
 #define RETRY_MS 100
 
@@ -15,7 +14,7 @@
 #define ATTEMPT_NS (2 * NSEC_PER_SEC)
 
 static int resolve(const char *host, u16 port, int flags, struct addrinfo **list,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags | AI_NUMERICSERV };
 	char service[8];
@@ -24,7 +23,7 @@ static int resolve(const char *host, u16 port, int flags, struct addrinfo **list
 	snprintf(service, sizeof(service), "%u", port);
 	ret = getaddrinfo(host, service, &hints, list);
 	if (ret)
-		return rkp_problem(problem, RKP_ERROR, "cannot find the host '%s': %s", host ?: "",
+		return rkp_err_set(err, RKP_ERROR, "cannot find the host '%s': %s", host ?: "",
 				   gai_strerror(ret));
 	return 0;
 }
@@ -77,48 +76,48 @@ static int try_address(struct rkp_group *group, const struct addrinfo *address, 
 }
 
 /* Once, at a numeric address. */
-int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_problem *problem)
+int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_err *err)
 {
 	struct addrinfo *address;
 	int fd;
 
-	if (resolve(host, port, AI_NUMERICHOST, &address, problem))
+	if (resolve(host, port, AI_NUMERICHOST, &address, err))
 		return -1;
 	fd = try_address(group, address, ATTEMPT_NS);
 	freeaddrinfo(address);
 	if (fd < 0)
-		return rkp_problem(problem, RKP_ERROR, "%s port %u: %s", host, port, strerror(-fd));
+		return rkp_err_set(err, RKP_ERROR, "%s port %u: %s", host, port, strerror(-fd));
 	return fd;
 }
 
 static int give_up(const char *host, u16 port, const struct addrinfo *list, int error,
-		   struct rkp_problem *problem)
+		   struct rkp_err *err)
 {
 	u8 ip[RKP_IP_BITS / 8];
 
 	if (rkp_interrupted())
-		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
-	rkp_problem(problem, RKP_ERROR, "no server at %s", host);
+		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+	rkp_err_set(err, RKP_ERROR, "no server at %s", host);
 	for (; list; list = list->ai_next)
 		if (rkp_ip_from_sockaddr(list->ai_addr, ip) &&
 		    strcmp(rkp_ip_format(ip).text, host) != 0)
-			rkp_problem_add(problem, " (%s)", rkp_ip_format(ip).text);
-	return rkp_problem_add(problem,
-			       " port %u: %s. Start 'rdmakperf serve' there, and check that no "
-			       "firewall drops the port",
-			       port, strerror(error));
+			rkp_err_append(err, " (%s)", rkp_ip_format(ip).text);
+	return rkp_err_append(err,
+			      " port %u: %s. Start 'rdmakperf serve' there, and check that no "
+			      "firewall drops the port",
+			      port, strerror(error));
 }
 
 /* Keep trying, since the server may have been started a moment later. */
 int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
-		    struct rkp_problem *problem)
+		    struct rkp_err *err)
 {
 	u64 deadline = rkp_clock_ns() + patience_ns;
 	struct addrinfo *list;
 	bool told = false;
 	int fd = -ETIMEDOUT;
 
-	if (resolve(host, port, 0, &list, problem))
+	if (resolve(host, port, 0, &list, err))
 		return -1;
 	for (;;) {
 		for (const struct addrinfo *at = list; at && fd < 0; at = at->ai_next)
@@ -126,13 +125,13 @@ int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 pat
 		if (fd >= 0 || rkp_interrupted() || rkp_clock_ns() >= deadline)
 			break;
 		if (!told)
-			rkp_say("waiting for a server at %s port %u", host, port);
+			rkp_log("waiting for a server at %s port %u", host, port);
 		told = true;
 		rkp_group_beat(group);
 		poll(NULL, 0, RETRY_MS);
 	}
 	if (fd < 0)
-		fd = give_up(host, port, list, -fd, problem);
+		fd = give_up(host, port, list, -fd, err);
 	freeaddrinfo(list);
 	return fd;
 }
@@ -154,12 +153,12 @@ static int listen_at(const struct addrinfo *address)
 }
 
 /* On every address of @host, or of this machine if it is NULL. Returns how many. */
-int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_problem *problem)
+int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err)
 {
 	int count = 0, error = EAFNOSUPPORT;
 	struct addrinfo *list;
 
-	if (resolve(host, port, AI_PASSIVE, &list, problem))
+	if (resolve(host, port, AI_PASSIVE, &list, err))
 		return -1;
 	for (const struct addrinfo *at = list; at && count < RKP_MAX_LISTENERS; at = at->ai_next) {
 		int fd = listen_at(at);
@@ -175,7 +174,7 @@ int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_problem *pro
 		return count;
 	while (count)
 		close(fds[--count]);
-	return rkp_problem(problem, RKP_UNSUPPORTED, "cannot listen on %s port %u: %s",
+	return rkp_err_set(err, RKP_UNSUPPORTED, "cannot listen on %s port %u: %s",
 			   host ?: "this machine's", port, strerror(error));
 }
 

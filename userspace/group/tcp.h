@@ -8,11 +8,11 @@
 #define RKP_MAX_LISTENERS 8
 
 /* While they wait, both keep up the heartbeats of @group. */
-int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_problem *problem);
+int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_err *err);
 int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
-		    struct rkp_problem *problem);
+		    struct rkp_err *err);
 
-int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_problem *problem);
+int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err);
 int rkp_tcp_accept(int listener, u8 *peer_ip);
 void rkp_tcp_peer(int fd, u8 *ip);
 u16 rkp_tcp_local(int fd, u8 *ip);

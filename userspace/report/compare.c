@@ -34,8 +34,9 @@ static struct rkp_series round_figures(struct json_object *result)
 			       fmax((double)rkp_json_get_u64(result, "size"), 1);
 	const char *status = rkp_json_get_text(result, "status");
 	struct json_object *rounds = rkp_unfold(rkp_json_get(result, "rounds")), *round;
-	struct rkp_series series = { rkp_must(calloc(rkp_json_length(rounds) + 1, sizeof(double))),
-				     0 };
+	struct rkp_series series = {
+		rkp_nofail(calloc(rkp_json_length(rounds) + 1, sizeof(double))), 0
+	};
 
 	if (!strcmp(status, rkp_status_names[RKP_OK]) ||
 	    !strcmp(status, rkp_status_names[RKP_INTERRUPTED]))
@@ -102,7 +103,7 @@ void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, b
 	struct json_object *baseline = rkp_json_at(results, baseline_id);
 	struct json_object *result = rkp_json_at(results, result_id);
 	struct rkp_series base = round_figures(baseline), other = round_figures(result);
-	struct rkp_problem why;
+	struct rkp_err why;
 
 	if (base.count && other.count && !strcmp(metric_of(baseline), metric_of(result))) {
 		json = rkp_json_object();

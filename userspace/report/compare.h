@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_COMPARE_H
 #define RKP_REPORT_COMPARE_H
 
-#include "json.h"
+#include "json/json.h"
 
 void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, bool paired);
 struct json_object *rkp_headline(struct json_object *result);

@@ -12,11 +12,11 @@ static bool note_if_unlike(struct json_object *differences, const char *whose, c
 			   struct json_object *baseline, struct json_object *result)
 {
 	struct json_object *ours = rkp_json_get(baseline, key), *theirs = rkp_json_get(result, key);
-	struct rkp_problem note;
+	struct rkp_err note;
 
 	if (!ours || !theirs || json_object_equal(ours, theirs))
 		return false;
-	rkp_problem(&note, RKP_OK, "%s%s is %s, and %s for the baseline", whose, key,
+	rkp_err_set(&note, RKP_OK, "%s%s is %s, and %s for the baseline", whose, key,
 		    json_object_get_string(theirs), json_object_get_string(ours));
 	rkp_json_append(differences, rkp_json_text(note.text));
 	return true;
@@ -158,13 +158,13 @@ static bool shares_word(struct json_object *result)
 }
 
 static bool settings_differ(struct json_object *baseline, struct json_object *result,
-			    struct rkp_problem *why)
+			    struct rkp_err *why)
 {
 	bool same_backend = rkp_text_is(result, "backend", rkp_json_get_text(baseline, "backend"));
 	const struct rkp_field *field;
 	const char *separator = "";
 
-	rkp_problem(why, RKP_OK, "the settings differ: ");
+	rkp_err_set(why, RKP_OK, "the settings differ: ");
 	rkp_for_each_field(field, &rkp_spec_record) {
 		struct json_object *ours =
 			rkp_json_get(rkp_json_get(baseline, "spec"), field->name);
@@ -179,14 +179,14 @@ static bool settings_differ(struct json_object *baseline, struct json_object *re
 			continue;
 		if (!differs || !bears_on_figures(field) || !is_comparable(field, baseline, result))
 			continue;
-		rkp_problem_add(why, "%s%s", separator, field->name);
+		rkp_err_append(why, "%s%s", separator, field->name);
 		separator = ", ";
 	}
 	return *separator;
 }
 
 static bool scheduling_differs(struct json_object *document, struct json_object *baseline,
-			       struct json_object *result, struct rkp_problem *why)
+			       struct json_object *result, struct rkp_err *why)
 {
 	struct json_object *end;
 
@@ -197,7 +197,7 @@ static bool scheduling_differs(struct json_object *document, struct json_object 
 
 		if (!base || !strcmp(ours, theirs))
 			continue;
-		rkp_problem(why, RKP_OK,
+		rkp_err_set(why, RKP_OK,
 			    "the scheduling of rank %zu is %s, and %s for the baseline", rank,
 			    *theirs ? theirs : "the default", *ours ? ours : "the default");
 		return true;
@@ -205,7 +205,7 @@ static bool scheduling_differs(struct json_object *document, struct json_object 
 	return false;
 }
 
-static bool was_disturbed(struct json_object *result, struct rkp_problem *why)
+static bool was_disturbed(struct json_object *result, struct rkp_err *why)
 {
 	struct json_object *end;
 
@@ -214,7 +214,7 @@ static bool was_disturbed(struct json_object *result, struct rkp_problem *why)
 
 		if (!*unmatched && !rkp_json_get_u64(end, "stopped_ns"))
 			continue;
-		rkp_problem(why, RKP_OK, "at rank %zu of %s, %s", rank,
+		rkp_err_set(why, RKP_OK, "at rank %zu of %s, %s", rank,
 			    rkp_variant_label(result).text,
 			    *unmatched ? unmatched : "the process was stopped");
 		return true;
@@ -223,7 +223,7 @@ static bool was_disturbed(struct json_object *result, struct rkp_problem *why)
 }
 
 bool rkp_forbids_verdict(struct json_object *document, struct json_object *baseline,
-			 struct json_object *result, bool paired, struct rkp_problem *why)
+			 struct json_object *result, bool paired, struct rkp_err *why)
 {
 	if (was_disturbed(result, why) || was_disturbed(baseline, why))
 		return true;
@@ -231,7 +231,7 @@ bool rkp_forbids_verdict(struct json_object *document, struct json_object *basel
 	if (paired)
 		return false;
 	if (rkp_counts_loopback(baseline) != rkp_counts_loopback(result)) {
-		rkp_problem(why, RKP_OK, "only one of the two counts a rank's traffic to itself");
+		rkp_err_set(why, RKP_OK, "only one of the two counts a rank's traffic to itself");
 		return true;
 	}
 	return scheduling_differs(document, baseline, result, why) ||

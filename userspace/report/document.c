@@ -48,7 +48,7 @@ static void put_checks(struct json_object *json, const struct rkp_result *result
 
 	rkp_json_put_u64(checked, "immediates", result->total.immediates);
 	rkp_json_put_u64(checked, "payloads", result->total.payloads);
-	rkp_json_put_u64(checked, "errors", result->problem.outcome == RKP_FAILED);
+	rkp_json_put_u64(checked, "errors", result->err.outcome == RKP_FAILED);
 }
 
 /* They are kept after an error too, as they may show it coming. */
@@ -63,7 +63,7 @@ static void put_intervals(struct json_object *json, const struct rkp_result *res
 void rkp_document_add_result(struct json_object *document, struct rkp_result *result)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *json = rkp_json_object();
-	bool wrong = result->problem.outcome == RKP_FAILED;
+	bool wrong = result->err.outcome == RKP_FAILED;
 
 	result->id = rkp_json_length(results);
 	rkp_json_put_u64(json, "id", result->id);
@@ -75,7 +75,7 @@ void rkp_document_add_result(struct json_object *document, struct rkp_result *re
 	rkp_json_put_u64(json, "size", result->spec.size);
 	if (result->datatype)
 		put_datatype(json, result);
-	rkp_json_put_problem(json, &result->problem);
+	rkp_json_put_err(json, &result->err);
 	if (result->error)
 		rkp_json_put(json, "error", json_object_get(result->error));
 	rkp_json_put(json, "endpoints", json_object_get(result->endpoints));

@@ -121,7 +121,7 @@ static void put_histogram(struct json_object *json, const struct rkp_result *res
 
 		if (!result->histogram->counts[i])
 			continue;
-		pair = rkp_must(json_object_new_array_ext(2));
+		pair = rkp_nofail(json_object_new_array_ext(2));
 		rkp_json_append(pair, json_object_new_double(latency_scale(&result->spec) *
 							     (double)rkp_bucket_middle(i)));
 		rkp_json_append(pair, json_object_new_uint64(result->histogram->counts[i]));

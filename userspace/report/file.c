@@ -97,13 +97,13 @@ static int find_target(struct rkp_file *file)
 	return file->stream ? 0 : -1;
 }
 
-int rkp_file_open(struct rkp_file *file, const char *path, struct rkp_problem *problem)
+int rkp_file_open(struct rkp_file *file, const char *path, struct rkp_err *err)
 {
 	*file = (struct rkp_file){ .path = path };
 	if (path && !strcmp(path, "-"))
 		file->stream = stdout;
 	else if (path && find_target(file))
-		return rkp_problem(problem, RKP_USAGE, "cannot write '%s': %m", path);
+		return rkp_err_set(err, RKP_USAGE, "cannot write '%s': %m", path);
 	return 0;
 }
 
@@ -248,7 +248,7 @@ int rkp_file_write(const struct rkp_file *file, rkp_print_fn *print, struct json
 {
 	if (!file->path || !write_file(file, print, content))
 		return 0;
-	rkp_say("cannot write '%s': %m", file->path);
+	rkp_log("cannot write '%s': %m", file->path);
 	return -1;
 }
 
@@ -256,7 +256,7 @@ bool rkp_file_spare(const struct rkp_file *file)
 {
 	if (!file->path || !rkp_file_has_content(file))
 		return false;
-	rkp_say("'%s' is left as it was, because nothing was measured", file->path);
+	rkp_log("'%s' is left as it was, because nothing was measured", file->path);
 	return true;
 }
 

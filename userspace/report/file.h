@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_file {
 	const char *path; /* as it was given; NULL for no file */
@@ -17,7 +17,7 @@ struct rkp_file {
 typedef void rkp_print_fn(struct json_object *content, FILE *out);
 
 /* Finds a bad path before the work is done, and changes nothing. "-" is standard output. */
-int rkp_file_open(struct rkp_file *file, const char *path, struct rkp_problem *problem);
+int rkp_file_open(struct rkp_file *file, const char *path, struct rkp_err *err);
 bool rkp_file_has_content(const struct rkp_file *file);
 bool rkp_file_is_same(const struct rkp_file *file, const char *path);
 

@@ -119,33 +119,33 @@ static bool meets(const struct rkp_gate *gate, double value)
 	return gate->below ? value < gate->bound : value > gate->bound;
 }
 
-static void add_miss(struct rkp_problem *problem, const struct rkp_gate *gate,
-		     struct json_object *result, double value)
+static void add_miss(struct rkp_err *err, const struct rkp_gate *gate, struct json_object *result,
+		     double value)
 {
 	static struct rkp_text (*const formats[])(double) = { rkp_format_time, rkp_format_bandwidth,
 							      rkp_format_rate };
 
-	rkp_problem_add(problem, "; %s has ", rkp_label(result).text);
+	rkp_err_append(err, "; %s has ", rkp_label(result).text);
 	if (gate->figure->quantity == RKP_PLAIN)
-		rkp_problem_add(problem, "%.6g", value);
+		rkp_err_append(err, "%.6g", value);
 	else
-		rkp_problem_add(problem, "%s", formats[gate->figure->quantity](value).text);
+		rkp_err_append(err, "%s", formats[gate->figure->quantity](value).text);
 }
 
 /* Returns whether a case that the gate is for is not among the results. */
-static bool add_missing(struct rkp_problem *problem, const struct rkp_gate *gate,
+static bool add_missing(struct rkp_err *err, const struct rkp_gate *gate,
 			struct json_object *document)
 {
 	bool any = rkp_json_get_bool(document, "incomplete");
 	struct json_object *entry;
 
 	if (any)
-		rkp_problem_add(problem, "; the run is incomplete");
+		rkp_err_append(err, "; the run is incomplete");
 	rkp_json_for_each(entry, i, rkp_json_get(document, "missing")) {
 		if (gate->test && rkp_json_get(entry, "test") &&
 		    !rkp_text_is(entry, "test", gate->test))
 			continue;
-		rkp_problem_add(problem, "; %s", rkp_json_get_text(entry, "reason"));
+		rkp_err_append(err, "; %s", rkp_json_get_text(entry, "reason"));
 		any = true;
 	}
 	return any;
@@ -153,12 +153,12 @@ static bool add_missing(struct rkp_problem *problem, const struct rkp_gate *gate
 
 /* A gate that finds nothing to judge is missed, so that a slip cannot pass for success. */
 static struct json_object *apply(struct json_object *document, const struct rkp_gate *gate,
-				 struct rkp_problem *verdict)
+				 struct rkp_err *verdict)
 {
 	struct json_object *json = rkp_json_object(), *missed = rkp_json_array(), *result;
 	bool judged = false, missing;
 
-	rkp_problem(verdict, RKP_FAILED, "the requirement '%s' is not met", gate->text);
+	rkp_err_set(verdict, RKP_FAILED, "the requirement '%s' is not met", gate->text);
 	missing = add_missing(verdict, gate, document);
 	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
 		const char *doubt = NULL;
@@ -175,17 +175,17 @@ static struct json_object *apply(struct json_object *document, const struct rkp_
 			continue;
 		rkp_json_append(missed, json_object_new_uint64(id));
 		if (doubt)
-			rkp_problem_add(verdict, "; %s cannot be judged: %s",
-					rkp_label(result).text, doubt);
+			rkp_err_append(verdict, "; %s cannot be judged: %s", rkp_label(result).text,
+				       doubt);
 		else
 			add_miss(verdict, gate, result, value);
 	}
 	if (!judged)
-		rkp_problem_add(verdict, "; no result has that figure");
+		rkp_err_append(verdict, "; no result has that figure");
 	else if (!missing && !rkp_json_length(missed))
 		verdict->outcome = RKP_OK;
 	rkp_json_put_text(json, "require", gate->text);
-	rkp_json_put_problem(json, verdict);
+	rkp_json_put_err(json, verdict);
 	rkp_json_put(json, "missed_ids", missed);
 	return json;
 }
@@ -193,7 +193,7 @@ static struct json_object *apply(struct json_object *document, const struct rkp_
 void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates, unsigned int count)
 {
 	struct json_object *list;
-	struct rkp_problem verdict;
+	struct rkp_err verdict;
 
 	if (!count)
 		return;

@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_GATES_H
 #define RKP_REPORT_GATES_H
 
-#include "json.h"
+#include "json/json.h"
 
 #define RKP_MAX_GATES 64
 

@@ -5,7 +5,7 @@
 
 void rkp_grid_init(struct rkp_grid *grid, const char *const *headings)
 {
-	*grid = (struct rkp_grid){ .table = rkp_must(scols_new_table()) };
+	*grid = (struct rkp_grid){ .table = rkp_nofail(scols_new_table()) };
 	scols_table_set_column_separator(grid->table, "  ");
 	/* Never cut a figure to fit a terminal. */
 	scols_table_set_termforce(grid->table, SCOLS_TERMFORCE_NEVER);
@@ -17,13 +17,13 @@ void rkp_grid_column(struct rkp_grid *grid, const char *heading)
 {
 	bool right = *heading == '>';
 
-	rkp_must(scols_table_new_column(grid->table, heading + right, 0,
-					right ? SCOLS_FL_RIGHT : 0));
+	rkp_nofail(scols_table_new_column(grid->table, heading + right, 0,
+					  right ? SCOLS_FL_RIGHT : 0));
 }
 
 void rkp_grid_row(struct rkp_grid *grid)
 {
-	grid->line = rkp_must(scols_table_new_line(grid->table, NULL));
+	grid->line = rkp_nofail(scols_table_new_line(grid->table, NULL));
 	grid->column = 0;
 }
 
@@ -41,11 +41,11 @@ void rkp_grid_cell(struct rkp_grid *grid, const char *format, ...)
 /* One cell, from an array of strings. */
 void rkp_grid_words(struct rkp_grid *grid, struct json_object *words)
 {
-	struct rkp_problem joined = {};
+	struct rkp_err joined = {};
 	struct json_object *word;
 
 	rkp_json_for_each(word, i, words)
-		rkp_problem_add(&joined, "%s%s", i ? " " : "", json_object_get_string(word));
+		rkp_err_append(&joined, "%s%s", i ? " " : "", json_object_get_string(word));
 	rkp_grid_cell(grid, "%s", joined.text);
 }
 

@@ -5,7 +5,7 @@
 
 #include <libsmartcols.h>
 
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_grid {
 	struct libscols_table *table;

@@ -26,7 +26,7 @@ static struct {
 
 static void give_up(void)
 {
-	rkp_say("warning: a crash would lose the results, as '%s' cannot be written: %m",
+	rkp_log("warning: a crash would lose the results, as '%s' cannot be written: %m",
 		journal.path);
 	journal.file = NULL;
 }
@@ -107,10 +107,10 @@ static void create(struct json_object *document)
 		give_up();
 		return;
 	}
-	out = rkp_must(open_memstream(&text, &length));
+	out = rkp_nofail(open_memstream(&text, &length));
 	print_head(document, out);
 	if (fclose(out))
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	journal.empty_size = (off_t)length;
 	if (write_at(text, length, 0)) {
 		give_up();
@@ -126,13 +126,13 @@ static void append(struct json_object *element)
 	off_t size = lseek(journal.fd, 0, SEEK_END), end = size - (off_t)strlen(CLOSING);
 	size_t length;
 	char *text;
-	FILE *out = rkp_must(open_memstream(&text, &length));
+	FILE *out = rkp_nofail(open_memstream(&text, &length));
 
 	fputs(size == journal.empty_size ? "\n" : ",\n", out);
 	rkp_print_compact(element, out);
 	fputs(CLOSING, out);
 	if (fclose(out))
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	if (write_at(text, length, end)) {
 		give_up();
 		if (!ftruncate(journal.fd, size))
@@ -213,7 +213,7 @@ int rkp_journal_commit(const struct rkp_file *file, struct json_object *document
 		return ret;
 	has_cases = lseek(journal.fd, 0, SEEK_END) > journal.empty_size;
 	if (ret && has_cases && rkp_has_findings(document))
-		rkp_say("the cases that could be saved are in '%s'", journal.path);
+		rkp_log("the cases that could be saved are in '%s'", journal.path);
 	else if (ret || !in_place)
 		remove_journal();
 	return ret;

@@ -19,12 +19,12 @@ static enum verdict verdict_of(struct json_object *document, struct json_object 
 		[RKP_OK] = PASSED,   [RKP_FAILED] = FAILURE,	[RKP_UNSUPPORTED] = SKIPPED,
 		[RKP_ERROR] = ERROR, [RKP_INTERRUPTED] = ERROR,
 	};
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	/* Otherwise it was only checked. */
 	if (rkp_text_is(line, "status", "not_run") && rkp_has_status(document, RKP_INTERRUPTED))
 		return ERROR;
-	return rkp_json_to_problem(line, &problem) ? verdicts[problem.outcome] : SKIPPED;
+	return rkp_json_to_err(line, &err) ? verdicts[err.outcome] : SKIPPED;
 }
 
 static double seconds_of(struct json_object *line)

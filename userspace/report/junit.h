@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "json.h"
+#include "json/json.h"
 
 void rkp_print_junit(struct json_object *document, FILE *out);
 

@@ -42,7 +42,7 @@ static size_t sort_pairs(const struct rkp_cell *matrix, u32 ranks, struct pair *
 
 static void put_slow_pairs(struct json_object *json, const struct rkp_cell *matrix, u32 ranks)
 {
-	struct pair *pairs = rkp_must(calloc((size_t)ranks * ranks, sizeof(*pairs)));
+	struct pair *pairs = rkp_nofail(calloc((size_t)ranks * ranks, sizeof(*pairs)));
 	size_t count = sort_pairs(matrix, ranks, pairs), slow;
 	double median = count ? (pairs[(count - 1) / 2].rate + pairs[count / 2].rate) / 2 : NAN;
 	struct json_object *list;
@@ -89,7 +89,7 @@ struct json_object *rkp_matrix_to_json(const struct rkp_cell *matrix, u32 ranks)
 			if (isfinite(rate_of(matrix)))
 				rkp_json_append(rate_row, json_object_new_double(rate_of(matrix)));
 			else if (json_object_array_add(rate_row, NULL))
-				rkp_must(NULL);
+				rkp_nofail(NULL);
 		}
 	}
 	return json;

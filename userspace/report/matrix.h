@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_MATRIX_H
 #define RKP_REPORT_MATRIX_H
 
-#include "json.h"
+#include "json/json.h"
 
 /* A matrix has a row of these for each initiator, and a column for each target. */
 struct rkp_cell {

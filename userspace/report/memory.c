@@ -28,15 +28,14 @@ static bool is_worth_a_row(struct json_object *result)
 	return false;
 }
 
-static void add_memory(struct rkp_problem *cell, struct json_object *end,
-		       struct json_object *memory)
+static void add_memory(struct rkp_err *cell, struct json_object *end, struct json_object *memory)
 {
 	u64 bounced = rkp_json_get_u64(end, "bounced_messages");
 
-	rkp_problem_add(cell, "%s, %s", rkp_json_get_text(memory, "provider"),
-			rkp_json_get_text(memory, "path"));
+	rkp_err_append(cell, "%s, %s", rkp_json_get_text(memory, "provider"),
+		       rkp_json_get_text(memory, "path"));
 	if (bounced && rkp_text_is(memory, "path", "direct"))
-		rkp_problem_add(cell, " (%llu bounced)", bounced);
+		rkp_err_append(cell, " (%llu bounced)", bounced);
 }
 
 /* Where both ends have such memory, the server's is named only if it differs. */
@@ -44,12 +43,12 @@ static void put_side(struct rkp_grid *grid, struct json_object *ends, const char
 {
 	struct json_object *client = memory_of(rkp_json_at(ends, 0), side);
 	struct json_object *server = memory_of(rkp_json_at(ends, 1), side);
-	struct rkp_problem cell = {};
+	struct rkp_err cell = {};
 
 	if (client)
 		add_memory(&cell, rkp_json_at(ends, 0), client);
 	if (server && !json_object_equal(client, server)) {
-		rkp_problem_add(&cell, "%s", client ? "; server " : "");
+		rkp_err_append(&cell, "%s", client ? "; server " : "");
 		add_memory(&cell, rkp_json_at(ends, 1), server);
 	}
 	rkp_grid_cell(grid, "%s", cell.text);

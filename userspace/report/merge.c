@@ -24,18 +24,18 @@ enum likeness {
 	SAME_CASE,
 };
 
-static struct rkp_problem identity(struct json_object *result, enum likeness likeness)
+static struct rkp_err identity(struct json_object *result, enum likeness likeness)
 {
 	struct json_object *spec = rkp_json_get(result, "spec");
-	struct rkp_problem key;
+	struct rkp_err key;
 
-	rkp_problem(&key, RKP_OK, "%s %llu %s %d %d", rkp_case_label(result).text,
+	rkp_err_set(&key, RKP_OK, "%s %llu %s %d %d", rkp_case_label(result).text,
 		    rkp_json_get_u64(result, "size"), rkp_json_get_text(result, "varied"),
 		    rkp_json_get_bool(spec, "rate"), rkp_json_get_bool(spec, "verify"));
 	if (likeness <= SAME_BACKEND)
-		rkp_problem_add(&key, " %s", rkp_json_get_text(result, "backend"));
+		rkp_err_append(&key, " %s", rkp_json_get_text(result, "backend"));
 	if (likeness == SAME_SETTINGS)
-		rkp_problem_add(&key, " %llx", rkp_hash_settings(result));
+		rkp_err_append(&key, " %llx", rkp_hash_settings(result));
 	return key;
 }
 
@@ -45,7 +45,7 @@ static void match(struct side *sides, enum likeness likeness)
 
 	/* A plan may run one case on several lines. The earliest is on top. */
 	for (size_t id = rkp_json_length(sides[1].results); id--;) {
-		struct rkp_problem key;
+		struct rkp_err key;
 
 		if (sides[1].partners[id])
 			continue;
@@ -91,7 +91,7 @@ static void open_side(struct side *side, struct json_object *merged, struct json
 	side->results = rkp_json_get(document, "results");
 	side->name = name;
 	side->first_host = rkp_json_length(rkp_json_get(merged, "hosts"));
-	side->partners = rkp_must(calloc(rkp_json_length(side->results) + 1, sizeof(void *)));
+	side->partners = rkp_nofail(calloc(rkp_json_length(side->results) + 1, sizeof(void *)));
 	rkp_json_append(rkp_json_get(merged, "variants"), rkp_json_text(name));
 	rkp_json_for_each(element, i, rkp_json_get(document, "hosts"))
 		rkp_json_append(rkp_json_get(merged, "hosts"), rkp_json_copy(element));
@@ -125,7 +125,7 @@ static size_t list_missing(struct json_object *merged, const struct side *side,
 			   const struct side *other)
 {
 	struct json_object *result;
-	struct rkp_problem words;
+	struct rkp_err words;
 	size_t left_out = 0;
 
 	rkp_json_for_each(result, id, side->results) {
@@ -137,12 +137,12 @@ static size_t list_missing(struct json_object *merged, const struct side *side,
 		if (rkp_has_status(result, RKP_UNSUPPORTED) ||
 		    (partner && !rkp_has_status(partner, RKP_UNSUPPORTED)))
 			continue;
-		rkp_problem(&words, RKP_OK, "%s of %s is %s %s", rkp_label(result).text, side->name,
+		rkp_err_set(&words, RKP_OK, "%s of %s is %s %s", rkp_label(result).text, side->name,
 			    partner ? "unsupported in" : "missing from", other->name);
 		if (!good)
-			rkp_problem_add(&words, ", and its status is %s: %s",
-					rkp_json_get_text(result, "status"),
-					rkp_json_get_text(result, "reason"));
+			rkp_err_append(&words, ", and its status is %s: %s",
+				       rkp_json_get_text(result, "status"),
+				       rkp_json_get_text(result, "reason"));
 		add_missing(merged, good ? test : NULL, words.text);
 	}
 	return left_out;
@@ -151,13 +151,13 @@ static size_t list_missing(struct json_object *merged, const struct side *side,
 /* A run that ended early lacks cases that neither file may have. */
 static void list_ending(struct json_object *merged, const struct side *side)
 {
-	struct rkp_problem words;
+	struct rkp_err words;
 
 	/* Wrong data is in a result, and the run's own requirements are not those of today. */
 	if (rkp_has_status(side->document, RKP_OK) ||
 	    (rkp_has_status(side->document, RKP_FAILED) && !rkp_json_get(side->document, "lines")))
 		return;
-	rkp_problem(&words, RKP_OK, "the status of %s is %s: %s", side->name,
+	rkp_err_set(&words, RKP_OK, "the status of %s is %s: %s", side->name,
 		    rkp_json_get_text(side->document, "status"),
 		    rkp_json_get_text(side->document, "reason"));
 	add_missing(merged, NULL, words.text);
@@ -168,7 +168,7 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 			const char *const *names)
 {
 	struct json_object *result;
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	struct side sides[2];
 	size_t left_out;
 

@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_MERGE_H
 #define RKP_REPORT_MERGE_H
 
-#include "json.h"
+#include "json/json.h"
 
 void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
 			const char *const *names);

@@ -277,16 +277,16 @@ void rkp_print_reasons(struct json_object *document)
 			continue;
 		if (rkp_text_is(result, "status", rkp_status_names[RKP_FAILED]) ||
 		    (count == 1 && rkp_json_length(results) > 1)) {
-			rkp_say("%s: %s", rkp_label(result).text, reason);
+			rkp_log("%s: %s", rkp_label(result).text, reason);
 		} else {
-			rkp_say("%s", reason);
+			rkp_log("%s", reason);
 			rkp_json_put_u64(counts, reason, 0);
 		}
 	}
 	json_object_put(counts);
 	rkp_json_for_each(result, i, rkp_json_get(document, "warnings"))
-		rkp_say("warning: %s", json_object_get_string(result) ?: "");
+		rkp_log("warning: %s", json_object_get_string(result) ?: "");
 	rkp_json_for_each(result, i, rkp_json_get(document, "requirements"))
 		if (rkp_json_get(result, "reason"))
-			rkp_say("%s", rkp_json_get_text(result, "reason"));
+			rkp_log("%s", rkp_json_get_text(result, "reason"));
 }

@@ -45,16 +45,16 @@ static bool names_memory(struct json_object *result, const char *key)
 
 struct rkp_label rkp_case_label(struct json_object *result)
 {
-	struct rkp_problem words;
+	struct rkp_err words;
 	struct rkp_label label;
 
-	rkp_problem(&words, RKP_OK, "%s", rkp_json_get_text(result, "test"));
+	rkp_err_set(&words, RKP_OK, "%s", rkp_json_get_text(result, "test"));
 	if (rkp_json_get(result, "datatype"))
-		rkp_problem_add(&words, " %llu x %s", rkp_json_get_u64(result, "count"),
-				rkp_json_get_text(result, "datatype"));
+		rkp_err_append(&words, " %llu x %s", rkp_json_get_u64(result, "count"),
+			       rkp_json_get_text(result, "datatype"));
 	if (names_memory(result, "sendmem") || names_memory(result, "recvmem"))
-		rkp_problem_add(&words, " (%s to %s)", memory_name(result, "sendmem"),
-				memory_name(result, "recvmem"));
+		rkp_err_append(&words, " (%s to %s)", memory_name(result, "sendmem"),
+			       memory_name(result, "recvmem"));
 	rkp_copy_printable(label.text, sizeof(label.text), words.text);
 	return label;
 }

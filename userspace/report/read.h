@@ -4,7 +4,7 @@
 #define RKP_REPORT_READ_H
 
 #include "engine/spec.h"
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_label {
 	char text[6 * RKP_NAME_SIZE];

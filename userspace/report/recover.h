@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_RECOVER_H
 #define RKP_REPORT_RECOVER_H
 
-#include "json.h"
+#include "json/json.h"
 
 /* @document has its results, comparisons and variants. A second call changes nothing. */
 int rkp_recover(struct json_object *document);

@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_REMARKS_H
 #define RKP_REPORT_REMARKS_H
 
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_remark {
 	const char *name; /* a word for a table */

@@ -11,7 +11,7 @@ struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end)
 {
 	struct json_object *json = rkp_json_object();
 
-	rkp_json_put_problem(json, &end->problem);
+	rkp_json_put_err(json, &end->err);
 	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
 	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
 	rkp_json_put_u64(json, "page_size", end->page_size);
@@ -46,7 +46,7 @@ bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *e
 		.extended = rkp_json_get_bool(json, "extended"),
 	};
 
-	if (!rkp_json_to_problem(json, &parsed.problem) ||
+	if (!rkp_json_to_err(json, &parsed.err) ||
 	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
 	    !rkp_json_to_record(rkp_json_get(json, "counters"), &rkp_counters_record,
 				&parsed.counters))
@@ -59,13 +59,13 @@ bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *e
 
 static struct rkp_cell *new_matrix(const struct rkp_spec *spec)
 {
-	return rkp_must(calloc((size_t)spec->ranks * spec->ranks, sizeof(struct rkp_cell)));
+	return rkp_nofail(calloc((size_t)spec->ranks * spec->ranks, sizeof(struct rkp_cell)));
 }
 
 void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
 {
 	*run = (struct rkp_run){ .ranks = spec->ranks };
-	run->ends = rkp_must(calloc(run->ranks, sizeof(*run->ends)));
+	run->ends = rkp_nofail(calloc(run->ranks, sizeof(*run->ends)));
 	if (rkp_tests[spec->test].flood)
 		run->matrix = new_matrix(spec);
 }
@@ -111,11 +111,11 @@ void rkp_result_init(struct rkp_result *result, const char *backend, const struc
 {
 	*result = (struct rkp_result){ .backend = backend, .spec = *spec, .endpoints = endpoints };
 	rkp_result_vary(result, NULL);
-	result->ends = rkp_must(calloc(spec->ranks, sizeof(*result->ends)));
-	result->rounds = rkp_must(calloc(rounds, sizeof(*result->rounds)));
+	result->ends = rkp_nofail(calloc(spec->ranks, sizeof(*result->ends)));
+	result->rounds = rkp_nofail(calloc(rounds, sizeof(*result->rounds)));
 	result->planned_rounds = rounds;
 	if (rkp_spec_has_samples(spec))
-		result->histogram = rkp_must(calloc(1, sizeof(*result->histogram)));
+		result->histogram = rkp_nofail(calloc(1, sizeof(*result->histogram)));
 }
 
 void rkp_result_release(struct rkp_result *result)
@@ -232,7 +232,7 @@ static struct json_object *describe_error(const struct rkp_spec *spec, const str
 	error.message -= warm_up ? 0 : spec->warmup;
 	json = rkp_json_from_record(&rkp_error_record, &error);
 	rkp_json_put_u64(json, "rank", run->culprit - run->ends);
-	if (run->problem.outcome == RKP_FAILED && error.cause != RDMAKPERF_CAUSE_COUNT)
+	if (run->err.outcome == RKP_FAILED && error.cause != RDMAKPERF_CAUSE_COUNT)
 		rkp_json_put_bool(json, "warm_up", warm_up);
 	else
 		json_object_object_del(json, "message");
@@ -250,12 +250,12 @@ void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
 				  run->ends[rank].port_counters);
 		rkp_json_put_bool(end, "extended_verbs", run->ends[rank].extended);
 	}
-	result->problem = run->problem;
+	result->err = run->err;
 	if (run->culprit && run->culprit->error.cause)
 		result->error = describe_error(&result->spec, run);
 
-	result->partial = run->problem.outcome == RKP_INTERRUPTED && rkp_run_heard_all(run) &&
+	result->partial = run->err.outcome == RKP_INTERRUPTED && rkp_run_heard_all(run) &&
 			  rkp_run_delivered(run);
-	if (!run->problem.outcome || result->partial)
+	if (!run->err.outcome || result->partial)
 		add_round(result, run);
 }

@@ -11,7 +11,7 @@
 
 /* What one rank says of one run. */
 struct rkp_end_report {
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct rkp_error error;
 	struct rkp_counters counters;
 	u64 machine_cpu_ns;
@@ -26,7 +26,7 @@ struct rkp_run {
 	struct rkp_end_report *ends; /* by rank */
 	struct rkp_cell *matrix; /* NULL but for a flood */
 	struct rkp_histogram *histogram; /* rank 0's; the caller's memory */
-	struct rkp_problem problem;
+	struct rkp_err err;
 	const struct rkp_end_report *culprit;
 };
 
@@ -49,7 +49,7 @@ struct rkp_result {
 	char name[2 * RKP_NAME_SIZE]; /* both, for people */
 	const char *datatype; /* of sendrecv; else NULL */
 	struct rkp_spec spec;
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct json_object *endpoints;
 	struct json_object *error; /* or NULL */
 	u64 id; /* given by the document */

@@ -21,7 +21,7 @@
 
 struct reader {
 	const char *path;
-	struct rkp_problem *problem;
+	struct rkp_err *err;
 	struct json_tokener *tokener;
 	struct rkp_shrinker *shrinker;
 	struct json_object *document;
@@ -44,16 +44,16 @@ static int refuse(struct reader *reader, const char *flaw)
 	u64 schema = rkp_json_get_u64(reader->document, "schema");
 
 	if (schema > RKP_SCHEMA)
-		return rkp_problem(reader->problem, RKP_USAGE,
+		return rkp_err_set(reader->err, RKP_USAGE,
 				   "'%s' has schema %llu, which needs a later rdmakperf",
 				   reader->path, schema);
-	return rkp_problem(reader->problem, RKP_USAGE, "'%s' is not a result of rdmakperf: %s",
+	return rkp_err_set(reader->err, RKP_USAGE, "'%s' is not a result of rdmakperf: %s",
 			   reader->path, flaw);
 }
 
 static int too_large(struct reader *reader)
 {
-	return rkp_problem(reader->problem, RKP_USAGE, "'%s' is larger than the limit of %lu MiB",
+	return rkp_err_set(reader->err, RKP_USAGE, "'%s' is larger than the limit of %lu MiB",
 			   reader->path, RKP_MAX_FILE / SZ_1M);
 }
 
@@ -69,27 +69,27 @@ static bool fill(struct reader *reader)
 	reader->next = 0;
 	reader->length = max(got, 0);
 	if (got < 0)
-		rkp_problem(reader->problem, RKP_USAGE, "cannot read '%s': %m", reader->path);
+		rkp_err_set(reader->err, RKP_USAGE, "cannot read '%s': %m", reader->path);
 	else if (reader->offset + reader->length > RKP_MAX_FILE)
 		too_large(reader);
-	return reader->length && !reader->problem->outcome;
+	return reader->length && !reader->err->outcome;
 }
 
 static int malformed(struct reader *reader, const char *what)
 {
-	if (reader->problem->outcome)
+	if (reader->err->outcome)
 		return -1;
 	reader->malformed = true;
 	if (!reader->length)
-		return rkp_problem(reader->problem, RKP_USAGE,
+		return rkp_err_set(reader->err, RKP_USAGE,
 				   "'%s' is cut short: its JSON breaks off at byte %llu",
 				   reader->path, position(reader));
 	if (memchr(reader->buffer, '\0', reader->length))
-		return rkp_problem(reader->problem, RKP_USAGE,
+		return rkp_err_set(reader->err, RKP_USAGE,
 				   "'%s' has NUL bytes: it is binary, or UTF-16 as PowerShell's > "
 				   "writes it; save it as UTF-8",
 				   reader->path);
-	return rkp_problem(reader->problem, RKP_USAGE,
+	return rkp_err_set(reader->err, RKP_USAGE,
 			   "'%s' is not JSON from --format json or --output: %s at byte %llu",
 			   reader->path, what, position(reader));
 }
@@ -134,7 +134,7 @@ static int parse(struct reader *reader, struct json_object **value)
 					       (int)(reader->length - reader->next));
 		/* json-c has no error of its own for this. */
 		if (errno == ENOMEM)
-			rkp_must(NULL);
+			rkp_nofail(NULL);
 		error = json_tokener_get_error(reader->tokener);
 		reader->next += json_tokener_get_parse_end(reader->tokener);
 	}
@@ -160,9 +160,9 @@ static bool is_long_array(const char *key)
 
 static bool is_result(struct json_object *result, size_t id)
 {
-	struct rkp_problem status;
+	struct rkp_err status;
 
-	return rkp_json_to_problem(result, &status) && rkp_json_get_u64(result, "id") == id &&
+	return rkp_json_to_err(result, &status) && rkp_json_get_u64(result, "id") == id &&
 	       *rkp_json_get_text(result, "test");
 }
 
@@ -182,7 +182,7 @@ static int read_array(struct reader *reader, struct json_object *array, bool of_
 					      "it was written");
 		}
 		if (json_object_array_add(array, element))
-			rkp_must(NULL);
+			rkp_nofail(NULL);
 	} while (skip(reader, ','));
 	return skip(reader, ']') ? 0 : malformed(reader, "',' or ']' expected");
 }
@@ -228,8 +228,8 @@ static int read_document(struct reader *reader)
 {
 	for (const char *mark = BYTE_ORDER_MARK; *mark && skip(reader, (u8)*mark);)
 		mark++;
-	if (peek(reader) == EOF && !reader->problem->outcome)
-		return rkp_problem(reader->problem, RKP_USAGE, "'%s' is empty", reader->path);
+	if (peek(reader) == EOF && !reader->err->outcome)
+		return rkp_err_set(reader->err, RKP_USAGE, "'%s' is empty", reader->path);
 	if (peek(reader) == '[' && !memchr(reader->buffer, '\0', reader->length))
 		return refuse(reader, "it starts as an array, and a result is one object");
 	if (!skip(reader, '{'))
@@ -244,7 +244,7 @@ static int read_document(struct reader *reader)
 		return malformed(reader, "',' or '}' expected");
 	if (peek(reader) != EOF)
 		return malformed(reader, "more follows the end of the result");
-	return reader->problem->outcome ? -1 : 0;
+	return reader->err->outcome ? -1 : 0;
 }
 
 static const char *find_flaw(struct json_object *document)
@@ -252,13 +252,13 @@ static const char *find_flaw(struct json_object *document)
 	struct json_object *results = rkp_json_get(document, "results");
 	size_t nr_variants = rkp_json_length(rkp_json_get(document, "variants"));
 	u64 schema = rkp_json_get_u64(document, "schema");
-	struct rkp_problem status;
+	struct rkp_err status;
 
 	if (!schema || schema > RKP_SCHEMA)
 		return "it has no schema, as a whole number";
 	if (!json_object_is_type(results, json_type_array) ||
 	    !json_object_is_type(rkp_json_get(document, "comparisons"), json_type_array) ||
-	    !rkp_json_to_problem(document, &status))
+	    !rkp_json_to_err(document, &status))
 		return "it lacks its results, comparisons or status";
 	if (!nr_variants || nr_variants > RKP_MAX_VARIANTS)
 		return "its results do not match its variants";
@@ -274,30 +274,29 @@ static int load(struct reader *reader)
 	const char *flaw;
 
 	if (reader->fd < 0 || fstat(reader->fd, &about))
-		return rkp_problem(reader->problem, RKP_USAGE, "cannot read '%s': %m",
-				   reader->path);
+		return rkp_err_set(reader->err, RKP_USAGE, "cannot read '%s': %m", reader->path);
 	if ((u64)about.st_size > RKP_MAX_FILE)
 		return too_large(reader);
 	/* A crash may have torn the last case of a journal. */
 	if (read_document(reader) &&
 	    !(reader->malformed && rkp_json_get_bool(reader->document, "incomplete")))
 		return -1;
-	*reader->problem = (struct rkp_problem){};
+	*reader->err = (struct rkp_err){};
 	flaw = find_flaw(reader->document);
 	return flaw ? refuse(reader, flaw) : 0;
 }
 
-struct json_object *rkp_document_load(const char *path, struct rkp_problem *problem)
+struct json_object *rkp_document_load(const char *path, struct rkp_err *err)
 {
-	struct reader *reader = rkp_must(calloc(1, sizeof(*reader)));
+	struct reader *reader = rkp_nofail(calloc(1, sizeof(*reader)));
 	struct json_object *document = rkp_json_object();
 
-	*problem = (struct rkp_problem){};
+	*err = (struct rkp_err){};
 	reader->path = path;
-	reader->problem = problem;
+	reader->err = err;
 	reader->document = document;
 	reader->shrinker = rkp_shrinker_create();
-	reader->tokener = rkp_must(json_tokener_new_ex(MAX_DEPTH));
+	reader->tokener = rkp_nofail(json_tokener_new_ex(MAX_DEPTH));
 	json_tokener_set_flags(reader->tokener,
 			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
 	reader->fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -20,18 +20,18 @@ static void print_scalar(const struct printer *printer, struct json_object *valu
 	size_t length;
 
 	if (json_object_array_put_idx(printer->holder, 0, json_object_get(value)))
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	errno = 0;
 	text = json_object_to_json_string_length(printer->holder, JSON_C_TO_STRING_NOSLASHESCAPE,
 						 &length);
 	if (!text || errno == ENOMEM)
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	fwrite(text + 1, 1, length - 2, printer->out);
 }
 
 static void print_key(const struct printer *printer, const char *key, int depth)
 {
-	struct json_object *text = rkp_must(json_object_new_string(key));
+	struct json_object *text = rkp_nofail(json_object_new_string(key));
 
 	print_scalar(printer, text);
 	json_object_put(text);

@@ -274,12 +274,12 @@ static void print_method(struct json_object *document, struct json_object *sampl
 void rkp_print_scheduling(struct json_object *document, FILE *out)
 {
 	struct json_object *said = rkp_json_object(), *host;
-	struct rkp_problem line;
+	struct rkp_err line;
 
 	rkp_json_for_each(host, i, rkp_json_get(document, "hosts")) {
 		const char *scheduling = rkp_json_get_text(host, "scheduling");
 
-		rkp_problem(&line, RKP_OK, "Scheduling on %s: %s", rkp_json_get_text(host, "name"),
+		rkp_err_set(&line, RKP_OK, "Scheduling on %s: %s", rkp_json_get_text(host, "name"),
 			    scheduling);
 		if (!*scheduling || rkp_json_get(said, line.text) ||
 		    json_object_object_length(said) == MOST_LINES)

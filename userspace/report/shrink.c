@@ -21,7 +21,7 @@ static char folded_mark;
 
 struct rkp_shrinker *rkp_shrinker_create(void)
 {
-	return rkp_must(calloc(1, sizeof(struct rkp_shrinker)));
+	return rkp_nofail(calloc(1, sizeof(struct rkp_shrinker)));
 }
 
 void rkp_shrinker_destroy(struct rkp_shrinker *shrinker)
@@ -43,13 +43,13 @@ static const char *shared_key(const char *key)
 
 	if (known)
 		return *known;
-	copy = rkp_must(strdup(key));
+	copy = rkp_nofail(strdup(key));
 	rkp_copy_printable(copy, strlen(key) + 1, key);
 	if (strcmp(copy, key) != 0) {
 		free(copy);
 		return NULL;
 	}
-	rkp_must(tsearch(copy, &keys, compare_keys));
+	rkp_nofail(tsearch(copy, &keys, compare_keys));
 	return copy;
 }
 
@@ -98,7 +98,7 @@ static struct json_object *with_shared_keys(struct json_object *object)
 		if (json_object_object_add_ex(copy, shared, json_object_get(member),
 					      JSON_C_OBJECT_ADD_KEY_IS_NEW |
 						      JSON_C_OBJECT_KEY_IS_CONSTANT))
-			rkp_must(NULL);
+			rkp_nofail(NULL);
 	}
 	return copy;
 }
@@ -114,12 +114,12 @@ static struct json_object *fold(struct json_object *array)
 	struct json_object *folded;
 	size_t length;
 	char *text;
-	FILE *out = rkp_must(open_memstream(&text, &length));
+	FILE *out = rkp_nofail(open_memstream(&text, &length));
 
 	rkp_print_compact(array, out);
 	if (ferror(out) || fclose(out))
-		rkp_must(NULL);
-	folded = rkp_must(json_object_new_string(text));
+		rkp_nofail(NULL);
+	folded = rkp_nofail(json_object_new_string(text));
 	json_object_set_userdata(folded, &folded_mark, NULL);
 	free(text);
 	return folded;
@@ -134,7 +134,7 @@ struct json_object *rkp_unfold(struct json_object *value)
 {
 	if (!rkp_is_folded(value))
 		return json_object_get(value);
-	return rkp_must(json_tokener_parse(json_object_get_string(value)));
+	return rkp_nofail(json_tokener_parse(json_object_get_string(value)));
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the parser limits the depth. */

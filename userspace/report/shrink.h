@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_SHRINK_H
 #define RKP_REPORT_SHRINK_H
 
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_shrinker;
 

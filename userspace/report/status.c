@@ -5,14 +5,13 @@
 /* The keys of a result for which a command line can name values. */
 static const char *const nameable[] = { "test", "size", "backend", "varied" };
 
-static bool find_status(struct json_object *array, enum rkp_outcome status,
-			struct rkp_problem *found)
+static bool find_status(struct json_object *array, enum rkp_outcome status, struct rkp_err *found)
 {
 	struct json_object *element;
 
 	rkp_json_for_each(element, i, array)
 		if (rkp_has_status(element, status))
-			return rkp_json_to_problem(element, found);
+			return rkp_json_to_err(element, found);
 	return false;
 }
 
@@ -39,15 +38,15 @@ static unsigned int named_keys(struct json_object *named, struct json_object *re
 	return keys;
 }
 
-static struct rkp_problem values_of(struct json_object *result, unsigned int keys)
+static struct rkp_err values_of(struct json_object *result, unsigned int keys)
 {
-	struct rkp_problem values = {};
+	struct rkp_err values = {};
 
 	for (size_t key = 0; key < ARRAY_SIZE(nameable); key++) {
 		struct json_object *value = rkp_json_get(result, nameable[key]);
 
-		rkp_problem_add(&values, "%s/",
-				value && keys & 1U << key ? json_object_get_string(value) : "");
+		rkp_err_append(&values, "%s/",
+			       value && keys & 1U << key ? json_object_get_string(value) : "");
 	}
 	return values;
 }
@@ -56,7 +55,7 @@ static struct rkp_problem values_of(struct json_object *result, unsigned int key
  * A group of tests, a range of sizes and the default back ends mean "those that can run". So a
  * case may be unsupported if another case ran that has all the values of it that were named.
  */
-static bool find_named_case_not_run(struct json_object *document, struct rkp_problem *ending)
+static bool find_named_case_not_run(struct json_object *document, struct rkp_err *ending)
 {
 	struct json_object *results = rkp_json_get(document, "results"), *result;
 	struct json_object *named = rkp_json_get(document, "named"), *ran = rkp_json_object();
@@ -74,7 +73,7 @@ static bool find_named_case_not_run(struct json_object *document, struct rkp_pro
 		if (found || !keys || !rkp_has_status(result, RKP_UNSUPPORTED) ||
 		    rkp_json_get(ran, values_of(result, keys).text))
 			continue;
-		found = rkp_json_to_problem(result, ending);
+		found = rkp_json_to_err(result, ending);
 	}
 	json_object_put(ran);
 	return found;
@@ -94,7 +93,7 @@ static bool backend_ran(struct json_object *lines, const char *backend)
  * A plan is a list for any device, so a line that the device cannot do passes. One that had no
  * hosts or no device to try on does not, nor one that names a back end on which nothing ran.
  */
-static bool find_line_not_tried(struct json_object *document, struct rkp_problem *ending)
+static bool find_line_not_tried(struct json_object *document, struct rkp_err *ending)
 {
 	struct json_object *lines = rkp_json_get(document, "lines"), *line, *id;
 
@@ -113,35 +112,35 @@ static bool find_line_not_tried(struct json_object *document, struct rkp_problem
 		if (tried && (rkp_json_get(line, "kernel_reason") ||
 			      backend_ran(lines, rkp_json_get_text(line, "backend"))))
 			continue;
-		rkp_problem(ending, RKP_UNSUPPORTED, "line %llu did not run: %s",
+		rkp_err_set(ending, RKP_UNSUPPORTED, "line %llu did not run: %s",
 			    rkp_json_get_u64(line, "line"), rkp_json_get_text(line, "reason"));
 		return true;
 	}
 	return false;
 }
 
-static void conclude_plan(struct json_object *document, struct rkp_problem *ending)
+static void conclude_plan(struct json_object *document, struct rkp_err *ending)
 {
 	struct json_object *lines = rkp_json_get(document, "lines");
 	size_t failed = count_status(lines, rkp_status_names[RKP_FAILED]);
 	size_t broke = count_status(lines, rkp_status_names[RKP_ERROR]);
 
 	if (failed)
-		rkp_problem(ending, RKP_FAILED, "%zu of its lines failed", failed);
+		rkp_err_set(ending, RKP_FAILED, "%zu of its lines failed", failed);
 	else if (broke)
-		rkp_problem(ending, RKP_ERROR, "%zu of its lines broke", broke);
+		rkp_err_set(ending, RKP_ERROR, "%zu of its lines broke", broke);
 	else if (find_status(lines, RKP_INTERRUPTED, ending))
 		return;
 	/* In a plan that was not interrupted, only --check leaves lines so. */
 	else if (count_status(lines, "not_run"))
 		find_status(rkp_json_get(document, "requirements"), RKP_FAILED, ending);
 	else if (!count_status(lines, rkp_status_names[RKP_OK]))
-		rkp_problem(ending, RKP_UNSUPPORTED, "none of its lines can run here");
+		rkp_err_set(ending, RKP_UNSUPPORTED, "none of its lines can run here");
 	else if (!find_status(rkp_json_get(document, "requirements"), RKP_FAILED, ending))
 		find_line_not_tried(document, ending);
 }
 
-static void conclude_run(struct json_object *document, struct rkp_problem *ending)
+static void conclude_run(struct json_object *document, struct rkp_err *ending)
 {
 	struct json_object *results = rkp_json_get(document, "results");
 
@@ -155,22 +154,22 @@ static void conclude_run(struct json_object *document, struct rkp_problem *endin
 	    find_named_case_not_run(document, ending))
 		return;
 	if (!rkp_json_length(results))
-		rkp_problem(ending, RKP_UNSUPPORTED, "nothing ran");
+		rkp_err_set(ending, RKP_UNSUPPORTED, "nothing ran");
 }
 
-void rkp_conclude(struct json_object *document, struct rkp_problem *ending)
+void rkp_conclude(struct json_object *document, struct rkp_err *ending)
 {
-	struct rkp_problem known = {};
+	struct rkp_err known = {};
 
-	*ending = (struct rkp_problem){};
+	*ending = (struct rkp_err){};
 	if (rkp_json_get(document, "lines"))
 		conclude_plan(document, ending);
 	else
 		conclude_run(document, ending);
 
-	rkp_json_to_problem(document, &known);
+	rkp_json_to_err(document, &known);
 	if (known.outcome == RKP_INTERRUPTED || (!ending->outcome && known.outcome != RKP_FAILED))
 		*ending = known;
 	json_object_object_del(document, "reason");
-	rkp_json_put_problem(document, ending);
+	rkp_json_put_err(document, ending);
 }

@@ -3,13 +3,13 @@
 #ifndef RKP_REPORT_STATUS_H
 #define RKP_REPORT_STATUS_H
 
-#include "json.h"
+#include "json/json.h"
 
 /*
  * Decides from the results, lines and requirements of @document, and writes the status into it.
  * A status that it already has stays, unless that is "ok" or "failed": the caller sets one for
  * what no result shows, such as an interrupt.
  */
-void rkp_conclude(struct json_object *document, struct rkp_problem *ending);
+void rkp_conclude(struct json_object *document, struct rkp_err *ending);
 
 #endif /* RKP_REPORT_STATUS_H */

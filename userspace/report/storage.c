@@ -16,9 +16,9 @@ static const char *const registrars[ARRAY_SIZE(rkp_registrar_names)] = {
 /* Once for a test and a variant, however many sizes it had. */
 static void say(struct json_object *said, struct json_object *result, const char *text, FILE *out)
 {
-	struct rkp_problem line;
+	struct rkp_err line;
 
-	rkp_problem(&line, RKP_OK, "%s on %s: %s", rkp_json_get_text(result, "test"),
+	rkp_err_set(&line, RKP_OK, "%s on %s: %s", rkp_json_get_text(result, "test"),
 		    rkp_variant_label(result).text, text);
 	if (!rkp_json_get(said, line.text))
 		fprintf(out, "%s\n", line.text);

@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_WARNINGS_H
 #define RKP_REPORT_WARNINGS_H
 
-#include "json.h"
+#include "json/json.h"
 
 void rkp_add_warnings(struct json_object *document);
 __printf(2, 3) void rkp_warn(struct json_object *document, const char *format, ...);

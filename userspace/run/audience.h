@@ -13,7 +13,7 @@ struct rkp_audience {
 	/* In these two, @group is NULL if the ranks never met. */
 	void (*ends)(struct rkp_group *group, struct json_object *result);
 	void (*concludes)(struct rkp_group *group, struct json_object *document,
-			  struct rkp_problem *ending);
+			  struct rkp_err *ending);
 };
 
 #endif /* RKP_RUN_AUDIENCE_H */

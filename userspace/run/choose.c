@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/choose.h"
-#include "ip.h"
+#include "util.h"
 
 #define PKEY_PARTITION 0x7fff
 
@@ -40,7 +40,7 @@ static enum fit fit_of(const struct rkp_choice *choice, int rank, const struct r
 }
 
 static void list_choices(const struct rkp_choice *choice, int rank, enum fit fit,
-			 struct rkp_problem *problem)
+			 struct rkp_err *err)
 {
 	const struct rkp_port *row, *last = NULL;
 
@@ -50,17 +50,17 @@ static void list_choices(const struct rkp_choice *choice, int rank, enum fit fit
 		if (fit_of(choice, rank, row) != fit || (same_device && fit == OTHER_DEVICE) ||
 		    (same_device && fit == OTHER_PORT && last->port == row->port))
 			continue;
-		rkp_problem_add(problem, "%s %s", last ? "," : "; it has", row->device);
+		rkp_err_append(err, "%s %s", last ? "," : "; it has", row->device);
 		if (fit == OTHER_PORT)
-			rkp_problem_add(problem, " port %u", row->port);
+			rkp_err_append(err, " port %u", row->port);
 		if (fit == OTHER_GID)
-			rkp_problem_add(problem, " GID %u (%s, %s)", row->gid_index,
-					rkp_ip_format(row->gid).text, rkp_link_names[row->link]);
+			rkp_err_append(err, " GID %u (%s, %s)", row->gid_index,
+				       rkp_ip_format(row->gid).text, rkp_link_names[row->link]);
 		last = row;
 	}
 }
 
-static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_problem *problem)
+static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_err *err)
 {
 	const struct rkp_port *row, *best = choice->ports[rank]->rows;
 	const struct rkp_wish *wish = &choice->wishes[rank];
@@ -74,25 +74,25 @@ static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_prob
 		return 0;
 
 	/* A script may skip what is unsupported, and must not skip a link that is broken. */
-	rkp_problem(problem, fit == DOWN || fit == NO_IP ? RKP_ERROR : RKP_UNSUPPORTED, "%s ",
+	rkp_err_set(err, fit == DOWN || fit == NO_IP ? RKP_ERROR : RKP_UNSUPPORTED, "%s ",
 		    choice->names[rank]);
 	if (fit == DOWN)
-		return rkp_problem_add(problem,
-				       "has %s port %u, but it is not active; check the link, and "
-				       "on InfiniBand the subnet manager",
-				       best->device, best->port);
+		return rkp_err_append(err,
+				      "has %s port %u, but it is not active; check the link, and "
+				      "on InfiniBand the subnet manager",
+				      best->device, best->port);
 	if (fit == NO_PKEY)
-		return rkp_problem_add(problem, "has no port with the P_Key %#x", choice->pkey);
+		return rkp_err_append(err, "has no port with the P_Key %#x", choice->pkey);
 	if (fit == NO_IP)
-		return rkp_problem_add(problem, "has no IP address on the interface of %s port %u",
-				       best->device, best->port);
+		return rkp_err_append(err, "has no IP address on the interface of %s port %u",
+				      best->device, best->port);
 	if (fit == OTHER_DEVICE)
-		rkp_problem_add(problem, "has no RDMA device '%s'", wish->device);
+		rkp_err_append(err, "has no RDMA device '%s'", wish->device);
 	else if (fit == OTHER_PORT)
-		rkp_problem_add(problem, "has no port %u", wish->port);
+		rkp_err_append(err, "has no port %u", wish->port);
 	else
-		rkp_problem_add(problem, "has no GID index %u", wish->gid_index);
-	list_choices(choice, rank, fit, problem);
+		rkp_err_append(err, "has no GID index %u", wish->gid_index);
+	list_choices(choice, rank, fit, err);
 	return -1;
 }
 
@@ -137,32 +137,32 @@ static u32 score(const struct rkp_choice *choice, const struct rkp_port *ours,
 	return total << 8 | rkp_ip_common_bits(ours->ip, theirs->ip);
 }
 
-static int explain_no_pair(const struct rkp_choice *choice, struct rkp_problem *problem)
+static int explain_no_pair(const struct rkp_choice *choice, struct rkp_err *err)
 {
 	const struct rkp_port *row;
 
-	rkp_problem(
-		problem, RKP_UNSUPPORTED,
+	rkp_err_set(
+		err, RKP_UNSUPPORTED,
 		"the two ends have no GIDs of the same type, address family, scope and partition");
 	for (int rank = 0; rank < 2; rank++) {
-		rkp_problem_add(problem, "; %s may use", choice->names[rank]);
+		rkp_err_append(err, "; %s may use", choice->names[rank]);
 		rkp_for_each_port(row, choice->ports[rank])
 			if (fit_of(choice, rank, row) == FITS)
-				rkp_problem_add(problem, " %s GID %u (%s, %s)", row->device,
-						row->gid_index, rkp_ip_format(row->gid).text,
-						rkp_link_names[row->link]);
+				rkp_err_append(err, " %s GID %u (%s, %s)", row->device,
+					       row->gid_index, rkp_ip_format(row->gid).text,
+					       rkp_link_names[row->link]);
 	}
 	return -1;
 }
 
 /* Both lists have rows. Fills in the two of @chosen. */
 int rkp_choose_ports(const struct rkp_choice *choice, const struct rkp_port **chosen,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	const struct rkp_port *ours, *theirs;
 	u32 best = 0;
 
-	if (check_wish(choice, 0, problem) || check_wish(choice, 1, problem))
+	if (check_wish(choice, 0, err) || check_wish(choice, 1, err))
 		return -1;
 	rkp_for_each_port(theirs, choice->ports[1]) {
 		struct rkp_route route = {};
@@ -180,5 +180,5 @@ int rkp_choose_ports(const struct rkp_choice *choice, const struct rkp_port **ch
 			chosen[1] = theirs;
 		}
 	}
-	return best ? 0 : explain_no_pair(choice, problem);
+	return best ? 0 : explain_no_pair(choice, err);
 }

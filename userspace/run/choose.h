@@ -26,6 +26,6 @@ struct rkp_choice {
 };
 
 int rkp_choose_ports(const struct rkp_choice *choice, const struct rkp_port **chosen,
-		     struct rkp_problem *problem);
+		     struct rkp_err *err);
 
 #endif /* RKP_RUN_CHOOSE_H */

@@ -6,7 +6,7 @@
 #include "run/cpus.h"
 #include "backends/backend.h"
 #include "run/claims.h"
-#include "sysfs.h"
+#include "host.h"
 
 #define CPU_PATH "/sys/devices/system/cpu/cpu%d"
 
@@ -86,7 +86,7 @@ static u32 choose(const struct candidate *candidates, u32 count, u64 node, u32 p
 			return choices[i].cpu;
 	cpu = claim_best(candidates, count, position);
 	CPU_SET(cpu, &claimed);
-	choices = rkp_must(reallocarray(choices, nr_choices + 1, sizeof(*choices)));
+	choices = rkp_nofail(reallocarray(choices, nr_choices + 1, sizeof(*choices)));
 	choices[nr_choices++] = (struct choice){ node, position, cpu };
 	return cpu;
 }
@@ -98,7 +98,7 @@ static u32 choose(const struct candidate *candidates, u32 count, u64 node, u32 p
 void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
 {
 	struct candidate candidates[CPU_SETSIZE];
-	u64 node = rkp_device_node(device);
+	u64 node = rkp_device_numa_node(device);
 	cpu_set_t allowed = {};
 	u32 found = 0;
 
@@ -113,23 +113,22 @@ void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
 	pthread_mutex_unlock(&lock);
 }
 
-static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_problem *problem)
+static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_err *err)
 {
 	if (CPU_ISSET(cpu, &claimed))
-		return rkp_cpu_lost(cpu, problem);
-	rkp_problem(problem, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
+		return rkp_err_cpu_offline(cpu, err);
+	rkp_err_set(err, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
 	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
 		for (last = first; CPU_ISSET(last, allowed);)
 			last++;
 		if (last > first)
-			rkp_problem_add(problem, last > first + 1 ? " %d-%d" : " %d", first,
-					last - 1);
+			rkp_err_append(err, last > first + 1 ? " %d-%d" : " %d", first, last - 1);
 	}
 	return -1;
 }
 
 /* Also claims them, so that other processes keep off a CPU that the user has named. */
-int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_problem *problem)
+int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_err *err)
 {
 	cpu_set_t allowed = {};
 	int ret = 0;
@@ -138,7 +137,7 @@ int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_problem *problem)
 	pthread_mutex_lock(&lock);
 	for (u32 i = 0; i < count && !ret; i++) {
 		if (!CPU_ISSET(cpus[i], &allowed)) {
-			ret = refuse(cpus[i], &allowed, problem);
+			ret = refuse(cpus[i], &allowed, err);
 		} else {
 			rkp_claim_cpu(cpus[i]);
 			CPU_SET(cpus[i], &claimed);

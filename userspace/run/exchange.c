@@ -44,12 +44,12 @@ static struct json_object *make_table(u8 *start, const u8 *end)
 	struct json_object *table = json_object_new_string_len((char *)start, (int)(end - start));
 
 	free(start);
-	return rkp_must(table);
+	return rkp_nofail(table);
 }
 
 static int offer_pairs(struct rkp_lanes *lanes, struct rkp_lane_job *job, u8 **to)
 {
-	struct rkp_pair *pairs = rkp_must(calloc(lanes->peers, sizeof(*pairs)));
+	struct rkp_pair *pairs = rkp_nofail(calloc(lanes->peers, sizeof(*pairs)));
 	int ret = lanes->order->backend->pairs(job->handle, pairs);
 
 	for (u32 peer = 0; peer < lanes->peers; peer++)
@@ -78,7 +78,7 @@ static int offer_lane(const struct rkp_exchange *exchange, struct rkp_lanes *lan
 struct json_object *rkp_make_offer(const struct rkp_exchange *exchange, struct rkp_lanes *lanes)
 {
 	u8 *start =
-		rkp_must(calloc(lanes->count, bytes_of_lane(exchange, lanes->order->place.rank)));
+		rkp_nofail(calloc(lanes->count, bytes_of_lane(exchange, lanes->order->place.rank)));
 	struct rkp_lane_job *job;
 	u8 *to = start;
 
@@ -129,7 +129,7 @@ struct json_object *rkp_make_deal(const struct rkp_exchange *exchange,
 {
 	size_t for_all = exchange->bytes_for_all, for_each = exchange->bytes_for_each;
 	u32 count = nr_far_ends(exchange->spec, rank), peers = rkp_peers_of(exchange->spec, rank);
-	u8 *start = rkp_must(calloc(count, for_all + for_each)), *to = start;
+	u8 *start = rkp_nofail(calloc(count, for_all + for_each)), *to = start;
 
 	for (u32 i = 0; i < count; i++) {
 		struct rkp_far_end far = rkp_far_end(exchange->spec, rank, i / peers, i % peers);
@@ -145,7 +145,7 @@ struct json_object *rkp_make_deal(const struct rkp_exchange *exchange,
 static int connect_job(const struct rkp_lanes *lanes, struct rkp_handle *handle, const u8 **from)
 {
 	u32 qps = lanes->order->spec.qps;
-	struct rkp_end remote = { .qpns = rkp_must(calloc(qps, sizeof(u32))) };
+	struct rkp_end remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
 	int ret = 0;
 
 	for (u32 peer = 0; peer < lanes->peers && !ret; peer++) {

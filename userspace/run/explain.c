@@ -49,83 +49,82 @@ static const char *completion_hint(u32 status)
 
 /* A word that was damaged, or never written, names nothing that the run could have sent. */
 static void describe_word(const struct rkp_spec *spec, const struct rkp_error *error,
-			  struct rkp_problem *problem)
+			  struct rkp_err *err)
 {
 	u64 position = error->word & (BIT_ULL(RKP_NAME_LANE_SHIFT) - 1);
 	u64 lane = (u32)error->word >> RKP_NAME_LANE_SHIFT;
 	u64 rank = (error->word >> RKP_NAME_RANK_SHIFT) % RKP_MAX_RANKS;
 
 	if (position < spec->size / sizeof(u64) && lane < spec->lanes && rank < spec->ranks)
-		rkp_problem_add(
-			problem,
+		rkp_err_append(
+			err,
 			"; the word there is word %llu of round %llu from rank %llu, lane %llu",
 			position, error->word >> RKP_NAME_ROUND_SHIFT, rank, lane);
 }
 
 static void describe_qp(const struct rkp_spec *spec, const struct rkp_error *error,
-			struct rkp_problem *problem)
+			struct rkp_err *err)
 {
-	rkp_problem_add(problem, "QP %u", error->qp);
+	rkp_err_append(err, "QP %u", error->qp);
 	if (rkp_tests[spec->test].flood)
-		rkp_problem_add(problem, " with rank %u", error->peer_rank);
+		rkp_err_append(err, " with rank %u", error->peer_rank);
 }
 
 static void describe_message(const struct rkp_spec *spec, const struct rkp_error *error,
-			     struct rkp_problem *problem)
+			     struct rkp_err *err)
 {
 	bool warm_up = error->message < spec->warmup;
 
-	rkp_problem(problem, RKP_FAILED, "wrong data in %smessage %llu on ",
-		    warm_up ? "warm-up " : "", error->message - (warm_up ? 0 : spec->warmup));
-	describe_qp(spec, error, problem);
-	rkp_problem_add(problem, ": ");
+	rkp_err_set(err, RKP_FAILED, "wrong data in %smessage %llu on ", warm_up ? "warm-up " : "",
+		    error->message - (warm_up ? 0 : spec->warmup));
+	describe_qp(spec, error, err);
+	rkp_err_append(err, ": ");
 	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD)
-		rkp_problem_add(problem, "offset %u, expected 0x%02llx, actual 0x%02llx",
-				error->offset, error->expected, error->actual);
+		rkp_err_append(err, "offset %u, expected 0x%02llx, actual 0x%02llx", error->offset,
+			       error->expected, error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_GAP)
-		rkp_problem_add(
-			problem,
+		rkp_err_append(
+			err,
 			"byte %lld of the receive is in a gap or a guard, and was changed from 0x%02llx to 0x%02llx",
 			(long long)error->offset - RKP_GUARD_BYTES, error->expected, error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_TAG)
-		rkp_problem_add(problem, "tag expected 0x%016llx, actual 0x%016llx",
-				error->expected, error->actual);
+		rkp_err_append(err, "tag expected 0x%016llx, actual 0x%016llx", error->expected,
+			       error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_FETCHED)
-		rkp_problem_add(problem, "fetched value expected %s0x%llx, actual 0x%llx",
-				rkp_spec_contends(spec) ? "at least " : "", error->expected,
-				error->actual);
+		rkp_err_append(err, "fetched value expected %s0x%llx, actual 0x%llx",
+			       rkp_spec_contends(spec) ? "at least " : "", error->expected,
+			       error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_PROTOCOL)
-		rkp_problem_add(problem,
-				"a packet was malformed, out of turn, or beyond its credit");
+		rkp_err_append(err, "a packet was malformed, out of turn, or beyond its credit");
 	else if (error->cause == RDMAKPERF_CAUSE_LENGTH)
-		rkp_problem_add(problem, "length expected %llu, actual %llu", error->expected,
-				error->actual);
+		rkp_err_append(err, "length expected %llu, actual %llu", error->expected,
+			       error->actual);
 	else if (error->cause == RDMAKPERF_CAUSE_NO_IMMEDIATE)
-		rkp_problem_add(problem, "immediate expected 0x%08llx, but there is none",
-				error->expected);
+		rkp_err_append(err, "immediate expected 0x%08llx, but there is none",
+			       error->expected);
 	else
-		rkp_problem_add(problem, "immediate expected 0x%08llx, actual 0x%08llx%s",
-				error->expected, error->actual,
-				error->actual == __builtin_bswap32(error->expected) ?
-					", which is the wrong byte order" :
-					"");
+		rkp_err_append(err, "immediate expected 0x%08llx, actual 0x%08llx%s",
+			       error->expected, error->actual,
+			       error->actual == __builtin_bswap32(error->expected) ?
+				       ", which is the wrong byte order" :
+				       "");
 	if (error->cause == RDMAKPERF_CAUSE_PAYLOAD && rkp_tests[spec->test].flood)
-		describe_word(spec, error, problem);
+		describe_word(spec, error, err);
 }
 
 static void describe_total(const struct rkp_spec *spec, const struct rkp_error *error,
-			   struct rkp_problem *problem)
+			   struct rkp_err *err)
 {
 	const char *final = rkp_spec_has_own_words(spec) ? "sum of the words' final values" :
 							   "final value of the word";
 
 	if (error->cause == RDMAKPERF_CAUSE_COUNT)
-		rkp_problem(problem, RKP_FAILED,
+		rkp_err_set(err, RKP_FAILED,
 			    "wrong number of messages received: expected %llu, actual %llu",
 			    error->expected, error->actual);
 	else
-		rkp_problem(
-			problem, RKP_FAILED,
+		rkp_err_set(
+			err, RKP_FAILED,
 			"wrong %s: expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or not atomic",
 			error->cause == RDMAKPERF_CAUSE_FINAL_WORD ? final :
 								     "sum of the fetched values",
@@ -133,23 +132,23 @@ static void describe_total(const struct rkp_spec *spec, const struct rkp_error *
 }
 
 static void describe_queue(const struct rkp_order *order, const struct rkp_error *error,
-			   struct rkp_problem *problem)
+			   struct rkp_err *err)
 {
 	struct rkp_layout layout;
 
 	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
-	rkp_problem_add(problem, " (");
-	describe_qp(&order->spec, error, problem);
-	rkp_problem_add(problem, ": %llu posted, %llu completed, %llu received", error->posted,
-			error->completed, error->received);
+	rkp_err_append(err, " (");
+	describe_qp(&order->spec, error, err);
+	rkp_err_append(err, ": %llu posted, %llu completed, %llu received", error->posted,
+		       error->completed, error->received);
 	if ((layout.credits || layout.packets) && layout.initiates)
-		rkp_problem_add(problem, ", %llu credits", error->credits);
-	rkp_problem_add(problem, ")");
+		rkp_err_append(err, ", %llu credits", error->credits);
+	rkp_err_append(err, ")");
 }
 
 /* Only user memory counts against the limit, which shows as one of these errors. */
 static bool blame_memlock(const struct rkp_order *order, const struct rkp_error *error,
-			  struct rkp_problem *problem)
+			  struct rkp_err *err)
 {
 	struct rkp_layout layout;
 	struct rlimit limit;
@@ -163,7 +162,7 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 	/* Both ends may be in this process. */
 	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout) * order->spec.lanes)
 		return false;
-	rkp_problem(problem, RKP_ERROR,
+	rkp_err_set(err, RKP_ERROR,
 		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "
 		    "queues; raise it with 'ulimit -l unlimited', or use a smaller size",
 		    (u64)limit.rlim_cur / 1024);
@@ -179,86 +178,84 @@ static bool exceeds_rdma_max(const struct rkp_order *order, const struct rkp_err
 }
 
 static void describe_call(const struct rkp_order *order, const struct rkp_error *error,
-			  struct rkp_problem *problem)
+			  struct rkp_err *err)
 {
-	if (rkp_explain_lost_device(order->place.device, problem) ||
-	    blame_memlock(order, error, problem))
+	if (rkp_explain_lost_device(order->place.device, err) || blame_memlock(order, error, err))
 		return;
-	rkp_problem(problem, RKP_ERROR, "%s failed: %s", steps[error->step],
+	rkp_err_set(err, RKP_ERROR, "%s failed: %s", steps[error->step],
 		    strerror((int)error->code));
 	if (rkp_tests[order->spec.test].flood && error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS &&
 	    error->step <= RDMAKPERF_STEP_CONNECT)
-		rkp_problem_add(problem, " (with rank %u)", error->peer_rank);
+		rkp_err_append(err, " (with rank %u)", error->peer_rank);
 	if (exceeds_rdma_max(order, error))
-		rkp_problem_add(problem, "; the limit on RDMA objects is reached: raise hca_object "
-					 "or hca_handle in the cgroup's rdma.max");
+		rkp_err_append(err, "; the limit on RDMA objects is reached: raise hca_object "
+				    "or hca_handle in the cgroup's rdma.max");
 	else if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
-		rkp_problem_add(problem, "; the peer's address does not answer on the interface of "
-					 "this GID: check the link, the VLAN, the route and -x");
+		rkp_err_append(err, "; the peer's address does not answer on the interface of "
+				    "this GID: check the link, the VLAN, the route and -x");
 	else if (error->step == RDMAKPERF_STEP_LISTEN && error->code == ENODEV)
-		rkp_problem_add(problem, "; check that the module rdma_ucm is loaded");
+		rkp_err_append(err, "; check that the module rdma_ucm is loaded");
 	else if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY &&
 		 rkp_spec_uses(&order->spec, RDMAKPERF_MEMORY_DEVICE))
-		rkp_problem_add(problem, "; %s", RKP_DEVICE_MEMORY_HINT);
+		rkp_err_append(err, "; %s", RKP_DEVICE_MEMORY_HINT);
 	else if (error->step == RDMAKPERF_STEP_CONNECT)
-		rkp_problem_add(problem, "; check the link, the route, and firewall rules");
+		rkp_err_append(err, "; check the link, the route, and firewall rules");
 	if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY)
-		rkp_add_cuda_error(problem);
+		rkp_cuda_append_error(err);
 }
 
 /* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
-static void add_retransmission_hint(const struct rkp_spec *spec, struct rkp_problem *problem)
+static void add_retransmission_hint(const struct rkp_spec *spec, struct rkp_err *err)
 {
 	double ack_timeout_ns = 4096.0 * (double)BIT_ULL(spec->qp_timeout);
 
-	rkp_problem_add(
-		problem,
+	rkp_err_append(
+		err,
 		"; if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
 		spec->qp_timeout, ack_timeout_ns / NSEC_PER_MSEC);
 }
 
 static void describe_break(const struct rkp_order *order, const struct rkp_error *error,
-			   struct rkp_problem *problem)
+			   struct rkp_err *err)
 {
-	rkp_problem(problem, RKP_ERROR, "while %s, ", steps[error->step]);
+	rkp_err_set(err, RKP_ERROR, "while %s, ", steps[error->step]);
 	if (error->cause == RDMAKPERF_CAUSE_COMPLETION) {
-		rkp_problem_add(problem, "a completion had the status '%s'",
-				ibv_wc_status_str(error->code));
+		rkp_err_append(err, "a completion had the status '%s'",
+			       ibv_wc_status_str(error->code));
 		if (error->detail)
-			rkp_problem_add(problem, " and the vendor error %#x", error->detail);
-		describe_queue(order, error, problem);
-		rkp_problem_add(problem, "; %s", completion_hint(error->code));
+			rkp_err_append(err, " and the vendor error %#x", error->detail);
+		describe_queue(order, error, err);
+		rkp_err_append(err, "; %s", completion_hint(error->code));
 	} else if (error->cause == RDMAKPERF_CAUSE_STALLED) {
-		rkp_problem_add(problem, "nothing moved for %g s",
-				(double)order->spec.timeout_ns / NSEC_PER_SEC);
-		describe_queue(order, error, problem);
-		rkp_problem_add(problem, "; check the link and packet loss, or raise --timeout if "
-					 "one message takes that long");
+		rkp_err_append(err, "nothing moved for %g s",
+			       (double)order->spec.timeout_ns / NSEC_PER_SEC);
+		describe_queue(order, error, err);
+		rkp_err_append(err, "; check the link and packet loss, or raise --timeout if "
+				    "one message takes that long");
 		if (order->spec.connection == RDMAKPERF_TRANSPORT_RC)
-			add_retransmission_hint(&order->spec, problem);
+			add_retransmission_hint(&order->spec, err);
 	} else if (error->cause == RDMAKPERF_CAUSE_CM) {
-		rkp_problem_add(problem,
-				"rdma_cm reported %s with status %d; check the link, the route, "
-				"and firewall rules",
-				rdma_event_str(error->code), (int)error->detail);
+		rkp_err_append(err,
+			       "rdma_cm reported %s with status %d; check the link, the route, "
+			       "and firewall rules",
+			       rdma_event_str(error->code), (int)error->detail);
 	} else if (error->cause == RDMAKPERF_CAUSE_COPY) {
-		rkp_problem_add(
-			problem,
+		rkp_err_append(
+			err,
 			"a copy to or from device memory failed: %s; check the kernel log for its driver's account",
 			strerror((int)error->code));
-		rkp_add_cuda_error(problem);
+		rkp_cuda_append_error(err);
 	} else if (error->cause == RDMAKPERF_CAUSE_REMOVED) {
-		rkp_problem_add(problem, "the device %s was removed", order->place.device);
+		rkp_err_append(err, "the device %s was removed", order->place.device);
 	} else {
-		rkp_problem_add(problem, "it was stopped, and had seen nothing wrong");
+		rkp_err_append(err, "it was stopped, and had seen nothing wrong");
 	}
 }
 
-void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
-		 struct rkp_problem *problem)
+void rkp_explain(const struct rkp_order *order, const struct rkp_error *error, struct rkp_err *err)
 {
 	if (order->backend->explain &&
-	    order->backend->explain(&order->spec, &order->place, error, problem))
+	    order->backend->explain(&order->spec, &order->place, error, err))
 		return;
 	switch (error->cause) {
 	case RDMAKPERF_CAUSE_PAYLOAD:
@@ -269,28 +266,27 @@ void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
 	case RDMAKPERF_CAUSE_IMMEDIATE:
 	case RDMAKPERF_CAUSE_NO_IMMEDIATE:
 	case RDMAKPERF_CAUSE_LENGTH:
-		describe_message(&order->spec, error, problem);
+		describe_message(&order->spec, error, err);
 		break;
 	case RDMAKPERF_CAUSE_COUNT:
 	case RDMAKPERF_CAUSE_FINAL_WORD:
 	case RDMAKPERF_CAUSE_FETCHED_SUM:
-		describe_total(&order->spec, error, problem);
+		describe_total(&order->spec, error, err);
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
-		rkp_problem(problem, RKP_UNSUPPORTED,
-			    "the device does not take this operation%s: %s",
+		rkp_err_set(err, RKP_UNSUPPORTED, "the device does not take this operation%s: %s",
 			    order->spec.inline_size ? ", or not inline" : "",
 			    strerror((int)error->code));
 		break;
 	case RDMAKPERF_CAUSE_SYSTEM:
-		describe_call(order, error, problem);
+		describe_call(order, error, err);
 		break;
 	default:
-		describe_break(order, error, problem);
+		describe_break(order, error, err);
 	}
-	if (error->event && problem->outcome == RKP_ERROR)
-		rkp_problem_add(problem, "; the device also reported '%s'",
-				ibv_event_type_str(error->event - 1));
+	if (error->event && err->outcome == RKP_ERROR)
+		rkp_err_append(err, "; the device also reported '%s'",
+			       ibv_event_type_str(error->event - 1));
 }
 
 /* When both ends fail, the heavier error is the likelier cause of the other. */

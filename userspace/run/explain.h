@@ -5,8 +5,7 @@
 
 #include "run/order.h"
 
-void rkp_explain(const struct rkp_order *order, const struct rkp_error *error,
-		 struct rkp_problem *problem);
+void rkp_explain(const struct rkp_order *order, const struct rkp_error *error, struct rkp_err *err);
 unsigned int rkp_error_weight(const struct rkp_error *error);
 
 #endif /* RKP_RUN_EXPLAIN_H */

@@ -2,7 +2,7 @@
 #include "run/follower.h"
 #include "engine/peers.h"
 #include "group/meeting.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/cpus.h"
 #include "run/machine.h"
 #include "run/ports.h"
@@ -16,7 +16,7 @@
 struct follower {
 	struct rkp_group *group;
 	const struct rkp_limits *limits;
-	struct rkp_problem *ending;
+	struct rkp_err *ending;
 	u64 end_ns;
 	u32 rank;
 	struct rkp_ports ports; /* as listed last */
@@ -30,12 +30,12 @@ static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
 	if (!follower->limits || rkp_interrupted())
 		return;
 	group->deadline_ns = follower->end_ns;
-	rkp_problem(&group->expiry, RKP_ERROR,
+	rkp_err_set(&group->expiry, RKP_ERROR,
 		    "a client may stay for %g s at most; raise the server's --max-time",
 		    (double)follower->limits->time_ns / NSEC_PER_SEC);
 	if (wait_ns && rkp_clock_ns() + wait_ns < follower->end_ns) {
 		group->deadline_ns = rkp_clock_ns() + wait_ns;
-		rkp_problem(&group->expiry, RKP_ERROR, "%s %s for %llu s", group->connections->peer,
+		rkp_err_set(&group->expiry, RKP_ERROR, "%s %s for %llu s", group->connections->peer,
 			    what, wait_ns / NSEC_PER_SEC);
 	}
 }
@@ -80,21 +80,21 @@ static int greet(struct follower *follower)
 /* The device's name is only compared with those that there are. */
 static int list_ports(struct follower *follower, struct json_object *request)
 {
-	const struct rkp_backend *backend = rkp_find_backend(rkp_json_get_text(request, "backend"));
+	const struct rkp_backend *backend = rkp_backend_find(rkp_json_get_text(request, "backend"));
 	struct json_object *reply, *rows;
 	const struct rkp_port *row;
-	struct rkp_problem problem = {};
+	struct rkp_err err = {};
 
 	if (!backend)
 		return rkp_group_misspoke(follower->group, 0);
 	/* With a thread for each of many ranks, to list the ports for all would take seconds. */
 	if (rkp_interrupted())
-		return rkp_problem(follower->ending, RKP_INTERRUPTED, "interrupted");
+		return rkp_err_set(follower->ending, RKP_INTERRUPTED, "interrupted");
 	follower->ports.count = 0;
 	rkp_ports_of(backend, rkp_json_get_text(request, "device"),
-		     rkp_json_get_u64(request, "pkey"), &follower->ports, &problem);
+		     rkp_json_get_u64(request, "pkey"), &follower->ports, &err);
 	reply = rkp_json_object();
-	rkp_json_put_problem(reply, &problem);
+	rkp_json_put_err(reply, &err);
 	rows = rkp_json_put(reply, "ports", rkp_json_array());
 	rkp_for_each_port(row, &follower->ports)
 		rkp_json_append(rows, rkp_json_from_record(&rkp_port_record, row));
@@ -125,10 +125,10 @@ static bool take_seat(struct follower *follower, struct json_object *body, struc
 	u32 lanes = order->spec.lanes, slot = rkp_json_get_u64(body, "slot") % RKP_MAX_RANKS;
 	u64 row = rkp_json_get_u64(body, "row");
 
-	order->backend = rkp_find_backend(rkp_json_get_text(body, "backend"));
-	if (!order->backend || (!order->backend->null_path && row >= follower->ports.count))
+	order->backend = rkp_backend_find(rkp_json_get_text(body, "backend"));
+	if (!order->backend || (!order->backend->no_device && row >= follower->ports.count))
 		return false;
-	order->place = rkp_port_place(order->backend->null_path ? &rkp_null_port :
+	order->place = rkp_port_place(order->backend->no_device ? &rkp_null_port :
 								  &follower->ports.rows[row],
 				      1);
 	if (rkp_cpus_from_json(rkp_json_get(body, "cpus"), order->cpus) < lanes)
@@ -136,8 +136,7 @@ static bool take_seat(struct follower *follower, struct json_object *body, struc
 	return true;
 }
 
-static int admit(struct follower *follower, const struct rkp_order *order,
-		 struct rkp_problem *problem)
+static int admit(struct follower *follower, const struct rkp_order *order, struct rkp_err *err)
 {
 	const struct rkp_limits *limits = follower->limits;
 	struct rkp_layout layout;
@@ -146,16 +145,16 @@ static int admit(struct follower *follower, const struct rkp_order *order,
 	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
 	memory = rkp_layout_memory(&layout) * rkp_lanes_of(&order->spec, order->place.rank);
 	if (limits && memory > limits->memory)
-		return rkp_problem(
-			problem, RKP_ERROR,
+		return rkp_err_set(
+			err, RKP_ERROR,
 			"the test needs %llu KiB, and the server's --max-memory is %llu KiB",
 			(memory + 1023) / 1024, limits->memory / 1024);
 	if (limits && order->spec.duration_ns > limits->time_ns)
-		return rkp_problem(problem, RKP_ERROR,
+		return rkp_err_set(err, RKP_ERROR,
 				   "the test takes %g s, and the server's --max-time is %g s",
 				   (double)order->spec.duration_ns / NSEC_PER_SEC,
 				   (double)limits->time_ns / NSEC_PER_SEC);
-	return rkp_check_cpus(order->cpus, order->spec.lanes, problem);
+	return rkp_check_cpus(order->cpus, order->spec.lanes, err);
 }
 
 /* A survey is of one QP, so every rank takes it as the second of two. */
@@ -163,15 +162,15 @@ static int take_survey(struct follower *follower, struct json_object *body)
 {
 	struct rkp_order *order = find_order(follower, body);
 	struct rkp_survey survey = {};
-	struct rkp_problem problem;
+	struct rkp_err err;
 
 	if (!order || order->spec.qps * rkp_peers_of(&order->spec, 1) != 1 ||
 	    !take_seat(follower, body, order))
 		return rkp_group_misspoke(follower->group, 0);
-	if (!admit(follower, order, &problem))
-		rkp_survey(order, &survey, &problem);
+	if (!admit(follower, order, &err))
+		rkp_survey(order, &survey, &err);
 	rkp_group_send(follower->group, 0, RKP_MSG_SURVEY,
-		       rkp_survey_to_json(&survey, order->spec.lanes, &problem));
+		       rkp_survey_to_json(&survey, order->spec.lanes, &err));
 	return 0;
 }
 
@@ -187,9 +186,9 @@ static int take_run(struct follower *follower, struct json_object *body)
 	if (limits && limits->check_run && !rkp_json_get_bool(body, "path_check") &&
 	    limits->check_run(order, follower->ending))
 		return -1;
-	admit(follower, order, &report.problem);
+	admit(follower, order, &report.err);
 	rkp_run_as_spoke(follower->group, order, &report);
-	if (report.heard && !(report.problem.outcome && rkp_interrupted()))
+	if (report.heard && !(report.err.outcome && rkp_interrupted()))
 		return 0;
 	rkp_reach_verdict_alone(&report, follower->group, follower->ending);
 	return -1;
@@ -232,13 +231,12 @@ static void serve_requests(struct follower *follower)
  * Serve one client to the end. @limits is NULL unless this is a server, since any
  * other rank is the client's own. Returns whether it was an rdmakperf at all.
  */
-bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
-		struct rkp_problem *ending)
+bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct rkp_err *ending)
 {
-	struct follower *follower = rkp_must(calloc(1, sizeof(*follower)));
+	struct follower *follower = rkp_nofail(calloc(1, sizeof(*follower)));
 	bool client;
 
-	*ending = (struct rkp_problem){};
+	*ending = (struct rkp_err){};
 	follower->group = group;
 	follower->limits = limits;
 	follower->ending = ending;
@@ -247,7 +245,7 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 	if (client)
 		serve_requests(follower);
 	if (!ending->outcome)
-		*ending = group->lost->problem;
+		*ending = group->lost->err;
 	free(follower);
 	return client || group->connections->other_version;
 }
@@ -255,14 +253,14 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
 /* Returns the exit status, which is rank 0's. It speaks only of what rank 0 cannot know. */
 int rkp_follow_launched(const struct rkp_launcher *launcher, u64 patience_ns)
 {
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
 	if (!rkp_meeting_attend(launcher, patience_ns, &group, &ending))
 		rkp_follow(&group, NULL, &ending);
 	if (!group.connections->parted && ending.outcome != RKP_INTERRUPTED)
-		rkp_say("rank %u: %s", launcher->rank, ending.text);
+		rkp_log("rank %u: %s", launcher->rank, ending.text);
 	rkp_group_close(&group, &ending);
 	return rkp_exit_status(ending.outcome);
 }

@@ -15,12 +15,11 @@ struct rkp_limits {
 	u64 time_ns; /* for one client */
 	u64 server_id; /* random, and the same in each session of one server */
 	/* Each may be NULL. If it fails, the session ends for that reason. */
-	int (*check_run)(const struct rkp_order *order, struct rkp_problem *problem);
-	int (*take_note)(struct json_object *note, struct rkp_problem *problem);
+	int (*check_run)(const struct rkp_order *order, struct rkp_err *err);
+	int (*take_note)(struct json_object *note, struct rkp_err *err);
 };
 
-bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits,
-		struct rkp_problem *ending);
+bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct rkp_err *ending);
 int rkp_follow_launched(const struct rkp_launcher *launcher, u64 patience_ns);
 
 #endif /* RKP_RUN_FOLLOWER_H */

@@ -36,8 +36,8 @@ static bool take(struct rkp_rank *rank, const struct rkp_message *message)
 		return take_offer(hub, message);
 	if (message->type != RKP_MSG_REPORT || !rkp_end_report_from_json(message->body, end))
 		return false;
-	rank->called_off |= end->problem.outcome != RKP_OK;
-	end->heard = end->problem.outcome || hub->finishing || hub->ended;
+	rank->called_off |= end->err.outcome != RKP_OK;
+	end->heard = end->err.outcome || hub->finishing || hub->ended;
 	return end->heard;
 }
 
@@ -107,7 +107,7 @@ void rkp_run_as_hub(struct rkp_group *group, const struct rkp_order *order,
 			  .take = take,
 			  .trade = trade },
 		.run = run,
-		.offers = rkp_must(calloc(run->ranks, sizeof(struct json_object *))),
+		.offers = rkp_nofail(calloc(run->ranks, sizeof(struct json_object *))),
 	};
 
 	if (rkp_rank_run(&hub.rank))

@@ -7,7 +7,7 @@
 
 #include "group/meeting.h"
 #include "group/tcp.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/follower.h"
 #include "run/session.h"
 
@@ -16,10 +16,10 @@
 
 int rkp_session_lost(struct rkp_session *session)
 {
-	session->problem = session->group->lost->problem;
-	if (!session->problem.outcome ||
-	    (session->problem.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
-		session->problem.outcome = RKP_ERROR;
+	session->err = session->group->lost->err;
+	if (!session->err.outcome ||
+	    (session->err.outcome == RKP_INTERRUPTED && !rkp_interrupted()))
+		session->err.outcome = RKP_ERROR;
 	return -1;
 }
 
@@ -97,7 +97,7 @@ static int greet_all(struct rkp_session *session)
 
 static void *follow_locally(void *fd)
 {
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
@@ -114,16 +114,16 @@ static int start_thread(struct rkp_session *session, u32 rank)
 	void *argument;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
-		return rkp_problem(&session->problem, RKP_ERROR,
+		return rkp_err_set(&session->err, RKP_ERROR,
 				   "cannot make a socket pair for rank %u: %m; see 'ulimit -n'",
 				   rank);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
 	argument = (void *)(intptr_t)fds[1];
-	ret = rkp_start_thread(&session->members[rank].thread, -1, follow_locally, argument);
+	ret = rkp_pthread_create(&session->members[rank].thread, -1, follow_locally, argument);
 	if (ret) {
 		close(fds[0]);
 		close(fds[1]);
-		return rkp_problem(&session->problem, RKP_ERROR,
+		return rkp_err_set(&session->err, RKP_ERROR,
 				   "cannot start a thread for rank %u: %s", rank, strerror(-ret));
 	}
 	snprintf(name, sizeof(name), "rank %u", rank);
@@ -145,7 +145,7 @@ static int join_launched(struct rkp_session *session)
 	struct rkp_connection *connection;
 
 	if (rkp_meeting_host(request->launcher, request->spec.timeout_ns, session->group,
-			     &session->problem))
+			     &session->err))
 		return -1;
 	rkp_for_each_connection(connection, session->group)
 		connection->silence_ns = request->spec.timeout_ns;
@@ -160,13 +160,13 @@ static int check_wait(struct rkp_session *session, u32 rank, u64 server_id, u64 
 
 	for (u32 earlier = 1; earlier < rank && server_id; earlier++)
 		if (rkp_group_member(session->group, earlier)->server_id == server_id)
-			return rkp_problem(
-				&session->problem, RKP_ERROR,
+			return rkp_err_set(
+				&session->err, RKP_ERROR,
 				"'%s' and '%s' are the same server, and a server is one rank",
 				request->hosts[earlier - 1], request->hosts[rank - 1]);
 	if (rkp_given(request, TIMEOUT_NS) && rkp_clock_ns() - start_ns >= request->spec.timeout_ns)
-		return rkp_problem(
-			&session->problem, RKP_ERROR,
+		return rkp_err_set(
+			&session->err, RKP_ERROR,
 			"%s is still busy with another client after the --timeout of %g s", server,
 			(double)request->spec.timeout_ns / NSEC_PER_SEC);
 	return 0;
@@ -191,12 +191,11 @@ static struct json_object *await_turn(struct rkp_session *session, u32 rank, u64
 		else if (check_wait(session, rank, server_id, start_ns))
 			return NULL;
 		else if (!told)
-			rkp_say("%s is busy with another client; waiting our turn", server->peer);
+			rkp_log("%s is busy with another client; waiting our turn", server->peer);
 		told = true;
 	}
-	if (!told && !server->parted && !server->other_version &&
-	    server->problem.outcome == RKP_ERROR)
-		rkp_problem_add(&server->problem, ". Is 'rdmakperf serve' what listens there?");
+	if (!told && !server->parted && !server->other_version && server->err.outcome == RKP_ERROR)
+		rkp_err_append(&server->err, ". Is 'rdmakperf serve' what listens there?");
 	rkp_session_lost(session);
 	return NULL;
 }
@@ -209,7 +208,7 @@ static int join_server(struct rkp_session *session, u32 rank)
 	u64 start_ns = rkp_clock_ns();
 	struct json_object *hello;
 	int ret, fd = rkp_tcp_connect(session->group, host, request->tcp_port,
-				      request->spec.timeout_ns, &session->problem);
+				      request->spec.timeout_ns, &session->err);
 
 	if (fd < 0)
 		return -1;
@@ -259,7 +258,7 @@ int rkp_session_join(struct rkp_session *session)
 	return has_threads(session) ? join_threads(session) : join_servers(session);
 }
 
-void rkp_session_part(struct rkp_session *session, const struct rkp_problem *farewell)
+void rkp_session_part(struct rkp_session *session, const struct rkp_err *farewell)
 {
 	u32 threads = has_threads(session) ? session->own_group.count : 0;
 

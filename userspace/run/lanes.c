@@ -17,18 +17,18 @@ static int open_lane(struct rkp_lanes *lanes)
 	if (order.place.lane)
 		order.spec.inject = RDMAKPERF_INJECT_NONE;
 	/* libibverbs would go on under the old name, which the result would then give. */
-	if (rkp_explain_lost_device(order.place.device, &lanes->problem))
+	if (rkp_explain_lost_device(order.place.device, &lanes->err))
 		return -1;
-	job->handle = order.backend->open(&order.spec, &order.place, &lanes->problem);
+	job->handle = order.backend->open(&order.spec, &order.place, &lanes->err);
 	if (!job->handle) {
-		rkp_explain_lost_device(order.place.device, &lanes->problem);
+		rkp_explain_lost_device(order.place.device, &lanes->err);
 		return -1;
 	}
-	job->local.qpns = rkp_must(calloc(lanes->peers, order.spec.qps * sizeof(u32)));
+	job->local.qpns = rkp_nofail(calloc(lanes->peers, order.spec.qps * sizeof(u32)));
 	lanes->count++;
 	if (epoll_ctl(lanes->fd, EPOLL_CTL_ADD, job->handle->fd,
 		      &(struct epoll_event){ EPOLLIN, {} }))
-		return rkp_problem(&lanes->problem, RKP_ERROR, "cannot watch a job: %m");
+		return rkp_err_set(&lanes->err, RKP_ERROR, "cannot watch a job: %m");
 	return 0;
 }
 
@@ -38,7 +38,7 @@ int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order)
 	lanes->peers = rkp_peers_of(&order->spec, order->place.rank);
 	lanes->fd = epoll_create1(EPOLL_CLOEXEC);
 	if (lanes->fd < 0)
-		return rkp_problem(&lanes->problem, RKP_ERROR, "cannot watch a job: %m");
+		return rkp_err_set(&lanes->err, RKP_ERROR, "cannot watch a job: %m");
 	while (lanes->count < rkp_lanes_of(&order->spec, order->place.rank))
 		if (open_lane(lanes))
 			return -1;
@@ -48,7 +48,7 @@ int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order)
 /* Takes over why a call of the back end returned -1, and returns that. */
 int rkp_lanes_failed(struct rkp_lanes *lanes, const struct rkp_lane_job *job)
 {
-	lanes->problem = job->handle->problem;
+	lanes->err = job->handle->err;
 	return -1;
 }
 
@@ -106,7 +106,7 @@ int rkp_lanes_stop(struct rkp_lanes *lanes)
 
 int rkp_lanes_histogram(struct rkp_lanes *lanes, struct rkp_histogram *sum)
 {
-	struct rkp_histogram *own = rkp_must(malloc(sizeof(*own)));
+	struct rkp_histogram *own = rkp_nofail(malloc(sizeof(*own)));
 	struct rkp_lane_job *job;
 	int ret = 0;
 

@@ -20,7 +20,7 @@ struct rkp_lanes {
 	u32 count; /* that are open */
 	u32 peers; /* of each */
 	int fd; /* readable when any job's state may have changed */
-	struct rkp_problem problem; /* why a call returned -1 */
+	struct rkp_err err; /* why a call returned -1 */
 
 	/* As of the last refresh: the earliest state, the sums, and the most telling error. */
 	struct rkp_status status;

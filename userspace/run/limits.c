@@ -66,31 +66,31 @@ static bool shares(const struct rkp_session *session, const struct rkp_venue *ve
  * may refuse a run that would fit, but never leaves one to the OOM killer.
  */
 static int check_memory(const struct rkp_session *session, const struct rkp_venue *venue,
-			const u64 *needs, enum limit limit, struct rkp_problem *problem)
+			const u64 *needs, enum limit limit, struct rkp_err *err)
 {
 	for (u32 rank = 0; rank < venue->ranks; rank++) {
 		u64 most = limit_at(venue, rank, limit), wanted = 0;
 		u64 unit = limit == LOCKED_MEMORY ? SZ_1K : SZ_1M;
 		const char *unit_name = limit == LOCKED_MEMORY ? "KiB" : "MiB";
-		struct rkp_problem theirs;
+		struct rkp_err theirs;
 
 		for (u32 other = 0; other < venue->ranks && most != U64_MAX; other++)
 			if (shares(session, venue, rank, other, limit))
 				wanted += needs[other];
 		if (wanted <= most)
 			continue;
-		rkp_problem(&theirs, RKP_ERROR, "the test needs %llu %s, and %s %llu %s",
+		rkp_err_set(&theirs, RKP_ERROR, "the test needs %llu %s, and %s %llu %s",
 			    DIV_ROUND_UP(wanted, unit), unit_name, limit_names[limit], most / unit,
 			    unit_name);
-		return rkp_problem_at(session, rank, &theirs, problem);
+		return rkp_problem_at(session, rank, &theirs, err);
 	}
 	return 0;
 }
 
 static int check_jobs(const struct rkp_session *session, const struct rkp_venue *venue,
-		      const struct rkp_spec *spec, u32 rank, u32 most, struct rkp_problem *problem)
+		      const struct rkp_spec *spec, u32 rank, u32 most, struct rkp_err *err)
 {
-	struct rkp_problem theirs;
+	struct rkp_err theirs;
 	u32 jobs = 0;
 
 	if (!most)
@@ -101,19 +101,19 @@ static int check_jobs(const struct rkp_session *session, const struct rkp_venue 
 			jobs += rkp_lanes_of(spec, other);
 	if (jobs <= most)
 		return 0;
-	rkp_problem(&theirs, RKP_UNSUPPORTED,
+	rkp_err_set(&theirs, RKP_UNSUPPORTED,
 		    "the test needs %u jobs, one for each lane of each rank, and the module runs "
 		    "%u at most",
 		    jobs, most);
-	return rkp_problem_at(session, rank, &theirs, problem);
+	return rkp_problem_at(session, rank, &theirs, err);
 }
 
 int rkp_check_local_jobs(const struct rkp_session *session, const struct rkp_venue *venue,
-			 struct rkp_problem *problem)
+			 struct rkp_err *err)
 {
 	struct rkp_place place = rkp_port_place(&rkp_null_port, 0);
 	struct rkp_spec spec = rkp_small_spec(venue, venue->ranks);
-	struct rkp_problem unused;
+	struct rkp_err unused;
 	struct rkp_caps caps;
 
 	/* Two ranks always fit, and a server has one. The survey reports a missing module. */
@@ -121,7 +121,7 @@ int rkp_check_local_jobs(const struct rkp_session *session, const struct rkp_ven
 	    rkp_backend_at(venue, 1)->probe(&place, &caps, &unused))
 		return 0;
 	spec.lanes = venue->request->spec.lanes;
-	return check_jobs(session, venue, &spec, 0, caps.max_jobs, problem);
+	return check_jobs(session, venue, &spec, 0, caps.max_jobs, err);
 }
 
 void rkp_divide_limits(const struct rkp_session *session, struct rkp_venue *venue)
@@ -145,7 +145,7 @@ void rkp_divide_limits(const struct rkp_session *session, struct rkp_venue *venu
 }
 
 int rkp_check_limits(const struct rkp_session *session, const struct rkp_venue *venue,
-		     const struct rkp_spec *spec, struct rkp_problem *problem)
+		     const struct rkp_spec *spec, struct rkp_err *err)
 {
 	u64 memory[RKP_MAX_RANKS], locked[RKP_MAX_RANKS];
 
@@ -153,7 +153,7 @@ int rkp_check_limits(const struct rkp_session *session, const struct rkp_venue *
 		const struct rkp_caps *caps = &venue->seats[rank].survey.caps;
 		struct rkp_layout layout;
 
-		if (check_jobs(session, venue, spec, rank, caps->max_jobs, problem))
+		if (check_jobs(session, venue, spec, rank, caps->max_jobs, err))
 			return -1;
 		rkp_layout_init(&layout, spec, rank, caps);
 		memory[rank] = rkp_layout_memory(&layout) * rkp_lanes_of(spec, rank);
@@ -161,7 +161,7 @@ int rkp_check_limits(const struct rkp_session *session, const struct rkp_venue *
 	}
 	for (enum limit limit = 0; limit < NR_LIMITS; limit++)
 		if (check_memory(session, venue, limit == LOCKED_MEMORY ? locked : memory, limit,
-				 problem))
+				 err))
 			return -1;
 	return 0;
 }

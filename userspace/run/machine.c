@@ -7,7 +7,7 @@
 #include "run/cpus.h"
 #include "run/machine.h"
 #include "run/scheduling.h"
-#include "sysfs.h"
+#include "host.h"
 
 #define CLOCK_STEPS 5
 

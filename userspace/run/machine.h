@@ -4,7 +4,7 @@
 #define RKP_RUN_MACHINE_H
 
 #include "engine/messages.h"
-#include "json.h"
+#include "json/json.h"
 
 struct rkp_host {
 	char name[RKP_NAME_SIZE];

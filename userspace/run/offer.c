@@ -24,33 +24,33 @@ static unsigned int keep(struct rkp_ports *ports, const struct rkp_place *place,
 	return count;
 }
 
-static int narrow(struct rkp_ports *ports, struct rkp_problem *problem)
+static int narrow(struct rkp_ports *ports, struct rkp_err *err)
 {
 	struct rkp_place place = only->place;
 
 	if (!*place.device)
 		memcpy(place.device, ports->rows->device, sizeof(place.device));
 	if (!keep(ports, &place, false))
-		rkp_problem(problem, RKP_UNSUPPORTED, "there is no %s port %u", place.device,
+		rkp_err_set(err, RKP_UNSUPPORTED, "there is no %s port %u", place.device,
 			    place.port);
 	else if (!keep(ports, &place, true) && only->insists_on_gid)
-		rkp_problem(problem, RKP_UNSUPPORTED, "%s port %u has no usable GID index %u",
+		rkp_err_set(err, RKP_UNSUPPORTED, "%s port %u has no usable GID index %u",
 			    place.device, place.port, place.gid_index);
 	else
 		return 0;
 	ports->count = 0;
-	return rkp_problem_add(problem, "; see 'rdmakperf devices'");
+	return rkp_err_append(err, "; see 'rdmakperf devices'");
 }
 
 /* A @device other than "" lets a back end leave out the rest. */
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
-		 struct rkp_ports *ports, struct rkp_problem *problem)
+		 struct rkp_ports *ports, struct rkp_err *err)
 {
 	if (only && *only->place.device)
 		device = only->place.device;
-	if (backend->list_ports ? backend->list_ports(ports, device, problem) :
-				  rkp_ports_list(ports, pkey, problem))
+	if (backend->list_ports ? backend->list_ports(ports, device, err) :
+				  rkp_ports_list(ports, pkey, err))
 		return -1;
-	*problem = (struct rkp_problem){};
-	return only ? narrow(ports, problem) : 0;
+	*err = (struct rkp_err){};
+	return only ? narrow(ports, err) : 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/path_check.h"
-#include "ip.h"
+#include "util.h"
 
 #define LONGEST_PROBE_NS (4 * NSEC_PER_SEC)
 #define SMALLEST_MTU 256
@@ -19,7 +19,7 @@ static bool blames_the_path(const struct rkp_run *run)
 {
 	const struct rkp_error *error;
 
-	if (run->problem.outcome != RKP_ERROR || !run->culprit)
+	if (run->err.outcome != RKP_ERROR || !run->culprit)
 		return false;
 	error = &run->culprit->error;
 	return error->cause != RDMAKPERF_CAUSE_REMOVED && error->cause != RDMAKPERF_CAUSE_STOPPED &&
@@ -30,7 +30,7 @@ struct probe {
 	struct rkp_session *session;
 	const struct rkp_venue *venue;
 	u32 ends[2]; /* the ranks between which it failed */
-	struct rkp_problem problem;
+	struct rkp_err err;
 };
 
 static enum passage find_fault(struct probe *probe, const struct rkp_run *run)
@@ -59,9 +59,9 @@ static enum passage send_probe(struct probe *probe, u32 size)
 		spec.timeout_ns = min(spec.timeout_ns, LONGEST_PROBE_NS);
 	rkp_run_init(&run, &spec);
 	rkp_session_run(probe->session, probe->venue, &spec, NULL, &run);
-	probe->problem = run.problem;
+	probe->err = run.err;
 
-	if (!run.problem.outcome)
+	if (!run.err.outcome)
 		passage = run.ends[0].counters.lost == ROUND_TRIPS ? TOO_LARGE : PASSES;
 	else
 		passage = blames_the_path(&run) ? find_fault(probe, &run) : OTHER_TROUBLE;
@@ -69,21 +69,21 @@ static enum passage send_probe(struct probe *probe, u32 size)
 	return passage;
 }
 
-static void name_ends(const struct probe *probe, struct rkp_problem *problem)
+static void name_ends(const struct probe *probe, struct rkp_err *err)
 {
 	for (int i = 0; i < 2; i++) {
 		const struct rkp_port *end = rkp_port_at(probe->venue, probe->ends[i]);
 
-		rkp_problem_add(problem, i ? " to" : " from");
+		rkp_err_append(err, i ? " to" : " from");
 		if (probe->venue->ranks > 2)
-			rkp_problem_add(problem, " rank %u's", probe->ends[i]);
-		rkp_problem_add(
-			problem, " %s GID %u (%s)", end->device, end->gid_index,
+			rkp_err_append(err, " rank %u's", probe->ends[i]);
+		rkp_err_append(
+			err, " %s GID %u (%s)", end->device, end->gid_index,
 			rkp_ip_format(end->link == RKP_LINK_IWARP ? end->ip : end->gid).text);
 	}
 }
 
-static void explain_no_path(const struct probe *probe, struct rkp_problem *problem)
+static void explain_no_path(const struct probe *probe, struct rkp_err *err)
 {
 	static const char *const suspects[] = {
 		[RKP_LINK_INFINIBAND] = "that both ports are in one subnet and partition (--pkey)",
@@ -95,48 +95,46 @@ static void explain_no_path(const struct probe *probe, struct rkp_problem *probl
 		[RKP_LINK_NONE] = "the link",
 	};
 
-	rkp_problem(problem, RKP_ERROR, "%sthere is no RDMA path at all",
+	rkp_err_set(err, RKP_ERROR, "%sthere is no RDMA path at all",
 		    probe->session->nr_hosts > 1 ? "the control connection works, but " : "");
-	name_ends(probe, problem);
-	rkp_problem_add(problem, "; check %s", suspects[rkp_port_at(probe->venue, 0)->link]);
+	name_ends(probe, err);
+	rkp_err_append(err, "; check %s", suspects[rkp_port_at(probe->venue, 0)->link]);
 }
 
-static void explain_too_large(const struct probe *probe, u32 mtu, struct rkp_problem *problem)
+static void explain_too_large(const struct probe *probe, u32 mtu, struct rkp_err *err)
 {
 	struct probe smaller = *probe;
 	u32 size = mtu / 2;
 
 	while (size >= SMALLEST_MTU && send_probe(&smaller, size) == TOO_LARGE)
 		size /= 2;
-	rkp_problem(problem, RKP_ERROR, "small packets pass");
-	name_ends(probe, problem);
-	rkp_problem_add(problem,
-			", but full-size ones of %u bytes do not: the path's MTU is below the "
-			"ends'; raise it on the switches and routers between them",
-			mtu);
-	if (size >= SMALLEST_MTU && !smaller.problem.outcome)
-		rkp_problem_add(problem, ", or use -m %u, which passes", size);
+	rkp_err_set(err, RKP_ERROR, "small packets pass");
+	name_ends(probe, err);
+	rkp_err_append(err,
+		       ", but full-size ones of %u bytes do not: the path's MTU is below the "
+		       "ends'; raise it on the switches and routers between them",
+		       mtu);
+	if (size >= SMALLEST_MTU && !smaller.err.outcome)
+		rkp_err_append(err, ", or use -m %u, which passes", size);
 }
 
 static int check_path(struct rkp_session *session, const struct rkp_venue *venue, u32 mtu)
 {
 	struct probe probe = { .session = session, .venue = venue, .ends = { 0, 1 } };
 	enum passage passage = send_probe(&probe, mtu);
-	struct rkp_problem *problem = &session->problem;
+	struct rkp_err *err = &session->err;
 
 	if (passage == PASSES)
 		return 0;
 	if (passage == OTHER_TROUBLE) {
-		*problem = probe.problem;
+		*err = probe.err;
 		return -1;
 	}
 	if (passage == NO_PATH)
-		explain_no_path(&probe, problem);
+		explain_no_path(&probe, err);
 	else
-		explain_too_large(&probe, mtu, problem);
-	return probe.problem.outcome ?
-		       rkp_problem_add(problem, ". The probe: %s", probe.problem.text) :
-		       -1;
+		explain_too_large(&probe, mtu, err);
+	return probe.err.outcome ? rkp_err_append(err, ". The probe: %s", probe.err.text) : -1;
 }
 
 /* Within one port, no packet leaves the device. */
@@ -168,7 +166,7 @@ static bool same_path(const struct rkp_venue *a, const struct rkp_venue *b)
 int rkp_check_paths(struct rkp_session *session)
 {
 	const struct rkp_venue *checked = NULL;
-	struct rkp_problem unused;
+	struct rkp_err unused;
 
 	for (unsigned int i = 0; i < session->request->nr_variants; i++) {
 		const struct rkp_venue *venue = &session->venues[i];

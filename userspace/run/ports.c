@@ -7,7 +7,7 @@
 
 #include "backends/hbldv/card.h"
 #include "backends/verbs/verbs.h"
-#include "ip.h"
+#include "util.h"
 #include "run/ports.h"
 
 #define PKEY_PARTITION 0x7fff
@@ -168,7 +168,7 @@ static void read_gids(struct listing *listing, u32 nr_ports)
 			room += attr.gid_tbl_len;
 	/* The kernel takes the buffer's size in 16 bits. */
 	room = min(room, UINT16_MAX / sizeof(*listing->gids));
-	listing->gids = rkp_must(calloc(room, sizeof(*listing->gids)));
+	listing->gids = rkp_nofail(calloc(room, sizeof(*listing->gids)));
 	listing->nr_gids = ibv_query_gid_table(listing->context, listing->gids, room, 0);
 }
 
@@ -204,15 +204,15 @@ static bool is_out_of_reach(int error)
 }
 
 /* No device stays open. */
-int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem)
+int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct listing listing = { .ports = ports, .pkey = pkey };
 	bool has_gaudi = false;
 
 	ports->count = 0;
-	rkp_problem(
-		problem, RKP_UNSUPPORTED,
+	rkp_err_set(
+		err, RKP_UNSUPPORTED,
 		"there is no RDMA device; load its driver and ib_uverbs, and install its "
 		"libibverbs provider, or make one with 'rdma link add rxe0 type rxe netdev eth0'");
 	if (!devices)
@@ -222,7 +222,7 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 		int ret = add_device(&listing, devices[i]);
 
 		if (ret)
-			rkp_problem(problem, is_out_of_reach(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
+			rkp_err_set(err, is_out_of_reach(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
 				    ibv_get_device_name(devices[i]), strerror(-ret),
 				    devices[i]->dev_name);
@@ -232,10 +232,10 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *proble
 	freeifaddrs(listing.interfaces);
 	ibv_free_device_list(devices);
 	if (!ports->count && has_gaudi)
-		return rkp_problem_add(problem, "; a Gaudi needs --backend hbldv");
+		return rkp_err_append(err, "; a Gaudi needs --backend hbldv");
 	if (!ports->count)
 		return -1;
-	*problem = (struct rkp_problem){};
+	*err = (struct rkp_err){};
 	return 0;
 }
 

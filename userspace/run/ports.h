@@ -62,9 +62,9 @@ static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port 
 }
 
 /* These fail if there is none. The first is for the devices of libibverbs. */
-int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_problem *problem);
+int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err);
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
-		 struct rkp_ports *ports, struct rkp_problem *problem);
+		 struct rkp_ports *ports, struct rkp_err *err);
 
 void rkp_ports_offer_only(const struct rkp_offer *offer);
 struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <poll.h>
 
-#include "interrupt.h"
+#include "util.h"
 #include "run/cpus.h"
 #include "run/explain.h"
 #include "run/machine.h"
@@ -76,7 +76,7 @@ int rkp_rank_run(struct rkp_rank *rank)
 	u64 busy_ns;
 
 	rank->port_counters = rkp_read_port_counters(&rank->order->place);
-	if (rank->report->problem.outcome || rkp_lanes_open(&rank->lanes, rank->order) ||
+	if (rank->report->err.outcome || rkp_lanes_open(&rank->lanes, rank->order) ||
 	    pass(rank, RDMAKPERF_STATE_OPEN) || pass(rank, RDMAKPERF_STATE_READY))
 		return -1;
 	busy_ns = rkp_machine_cpu_ns();
@@ -92,14 +92,14 @@ static void stop_jobs(struct rkp_rank *rank)
 	u64 deadline = rkp_clock_ns() + rank->order->spec.timeout_ns;
 	struct rkp_lanes *lanes = &rank->lanes;
 
-	if (lanes->problem.outcome || rkp_lanes_stop(lanes))
+	if (lanes->err.outcome || rkp_lanes_stop(lanes))
 		return;
 	while (!rkp_lanes_refresh(lanes) && lanes->status.state != RDMAKPERF_STATE_STOPPED) {
 		/* Without reading: what comes next may be for the next run. */
 		rkp_group_beat(rank->group);
 		poll(&(struct pollfd){ lanes->fd, POLLIN, 0 }, 1, RECHECK_MS);
 		if (rkp_clock_ns() > deadline) {
-			rkp_problem(&lanes->problem, RKP_ERROR,
+			rkp_err_set(&lanes->err, RKP_ERROR,
 				    "the job does not stop; its driver is stuck, so "
 				    "see the kernel log");
 			return;
@@ -118,7 +118,7 @@ void rkp_rank_sum_up(struct rkp_rank *rank)
 	if (lanes->status.state != RDMAKPERF_STATE_DONE || lanes->any_stopped)
 		stop_jobs(rank);
 	rank->group->tick_ns = 0;
-	if (!lanes->problem.outcome && rank->histogram)
+	if (!lanes->err.outcome && rank->histogram)
 		rkp_lanes_histogram(lanes, rank->histogram);
 
 	own->counters = lanes->status.counters;
@@ -128,12 +128,12 @@ void rkp_rank_sum_up(struct rkp_rank *rank)
 	own->port_counters = rkp_port_counters_since(&rank->order->place, rank->port_counters);
 	rkp_for_each_job(job, lanes)
 		own->page_size = max(own->page_size, job->local.region.page_size);
-	if (lanes->problem.outcome)
-		own->problem = lanes->problem;
+	if (lanes->err.outcome)
+		own->err = lanes->err;
 	else if (own->error.cause == RDMAKPERF_CAUSE_STOPPED && rkp_interrupted())
-		rkp_problem(&own->problem, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(&own->err, RKP_INTERRUPTED, "interrupted");
 	else if (own->error.cause)
-		rkp_explain(rank->order, &own->error, &own->problem);
+		rkp_explain(rank->order, &own->error, &own->err);
 }
 
 void rkp_rank_release(struct rkp_rank *rank)

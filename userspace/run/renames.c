@@ -49,7 +49,7 @@ void rkp_remember_device(const char *name)
 	pthread_mutex_lock(&lock);
 	device = find_known(name);
 	if (!device) {
-		device = rkp_must(calloc(1, sizeof(*device)));
+		device = rkp_nofail(calloc(1, sizeof(*device)));
 		snprintf(device->name, sizeof(device->name), "%s", name);
 		device->next = known;
 		known = device;
@@ -58,7 +58,7 @@ void rkp_remember_device(const char *name)
 	pthread_mutex_unlock(&lock);
 }
 
-bool rkp_explain_lost_device(const char *name, struct rkp_problem *problem)
+bool rkp_explain_lost_device(const char *name, struct rkp_err *err)
 {
 	struct known_device *device;
 	struct dirent *entry;
@@ -72,13 +72,13 @@ bool rkp_explain_lost_device(const char *name, struct rkp_problem *problem)
 	if (!inode || inode_of(name) == inode)
 		return false;
 
-	rkp_problem(problem, RKP_ERROR, "the device %s was removed", name);
+	rkp_err_set(err, RKP_ERROR, "the device %s was removed", name);
 	devices = opendir(DEVICES);
 	if (!devices)
 		return true;
 	while ((entry = readdir(devices)))
 		if (inode_of(entry->d_name) == inode)
-			rkp_problem(problem, RKP_ERROR, "the device %s was renamed to %s", name,
+			rkp_err_set(err, RKP_ERROR, "the device %s was renamed to %s", name,
 				    entry->d_name);
 	closedir(devices);
 	return true;

@@ -3,11 +3,11 @@
 #ifndef RKP_RUN_RENAMES_H
 #define RKP_RUN_RENAMES_H
 
-#include "problem.h"
+#include "util.h"
 
 void rkp_remember_device(const char *name);
 
-/* If a remembered device was renamed or removed, makes @problem that error and returns true. */
-bool rkp_explain_lost_device(const char *name, struct rkp_problem *problem);
+/* If a remembered device was renamed or removed, makes @err that error and returns true. */
+bool rkp_explain_lost_device(const char *name, struct rkp_err *err);
 
 #endif /* RKP_RUN_RENAMES_H */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <netlink/route/route.h>
 
-#include "ip.h"
-#include "problem.h"
+#include "util.h"
 #include "run/route.h"
 
 static void copy_address(struct nl_addr *address, u8 *ip)
@@ -39,8 +38,8 @@ struct rkp_route rkp_route_to(const u8 *ip)
 	int skipped = rkp_ip_is_v4(ip) ? RKP_MAPPED_BITS : 0;
 	struct rtmsg header = { .rtm_family = skipped ? AF_INET : AF_INET6,
 				.rtm_dst_len = RKP_IP_BITS - skipped };
-	struct nl_msg *request = rkp_must(nlmsg_alloc_simple(RTM_GETROUTE, 0));
-	struct nl_sock *socket = rkp_must(nl_socket_alloc());
+	struct nl_msg *request = rkp_nofail(nlmsg_alloc_simple(RTM_GETROUTE, 0));
+	struct nl_sock *socket = rkp_nofail(nl_socket_alloc());
 	struct rkp_route route = {};
 
 	nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO);

@@ -3,8 +3,7 @@
 #include <sys/resource.h>
 
 #include "run/scheduling.h"
-#include "cgroup.h"
-#include "sysfs.h"
+#include "host.h"
 
 struct priority {
 	int policy;
@@ -33,7 +32,7 @@ static struct priority read_priority(void)
 void rkp_describe_scheduling(char *text, size_t size)
 {
 	struct priority priority = read_priority();
-	double quota = rkp_read_cgroup("").cpu_quota;
+	double quota = rkp_cgroup_read("").cpu_quota;
 	size_t used;
 
 	*text = '\0';
@@ -69,7 +68,7 @@ bool rkp_autogroup_matters(void)
 	char line[64];
 
 	rkp_read_number("/proc/sys/kernel", "sched_autogroup_enabled", &enabled);
-	if (!enabled || priority.realtime || rkp_read_cgroup("").cpu_controller ||
+	if (!enabled || priority.realtime || rkp_cgroup_read("").cpu_controller ||
 	    !rkp_read_line(line, sizeof(line), "/proc/self/autogroup"))
 		return false;
 	return priority.nice || priority.policy == SCHED_IDLE || !strstr(line, " nice 0");

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "group/tcp.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/server.h"
 
 #define MAX_WAITING 32
@@ -32,9 +32,9 @@ struct server {
 	int session_fd; /* hangs up when the session ends */
 };
 
-static void turn_away(struct rkp_connection *client, const struct rkp_problem *reason)
+static void turn_away(struct rkp_connection *client, const struct rkp_err *reason)
 {
-	rkp_say("turned %s away: %s", client->peer, reason->text);
+	rkp_log("turned %s away: %s", client->peer, reason->text);
 	rkp_connection_close(client, reason);
 }
 
@@ -42,7 +42,7 @@ static void take_connection(struct server *server, int listener)
 {
 	u8 ip[RKP_ADDRESS_SIZE];
 	int fd = rkp_tcp_accept(listener, ip);
-	struct rkp_problem refusal = {};
+	struct rkp_err refusal = {};
 	struct rkp_connection client;
 	char name[sizeof(client.peer)];
 
@@ -51,11 +51,11 @@ static void take_connection(struct server *server, int listener)
 	snprintf(name, sizeof(name), "the client %s", rkp_ip_format(ip).text);
 	rkp_connection_init(&client, fd, name);
 	if (!rkp_access_allows(&server->options->access, ip))
-		rkp_problem(&refusal, RKP_UNSUPPORTED,
+		rkp_err_set(&refusal, RKP_UNSUPPORTED,
 			    "this address is not allowed; start the server with --allow %s",
 			    rkp_ip_format(ip).text);
 	else if (server->nr_waiting == MAX_WAITING)
-		rkp_problem(&refusal, RKP_ERROR,
+		rkp_err_set(&refusal, RKP_ERROR,
 			    "%u clients are waiting already, which is the limit", MAX_WAITING);
 
 	if (refusal.outcome)
@@ -98,7 +98,7 @@ static void keep_waiting(struct server *server)
 static int run_session(struct server *server)
 {
 	struct rkp_connection *client = &server->waiting[0];
-	struct rkp_problem ending;
+	struct rkp_err ending;
 	struct rkp_group group;
 	bool was_client;
 
@@ -108,12 +108,12 @@ static int run_session(struct server *server)
 	while (server->nr_waiting > 1)
 		leave_queue(server, 1);
 
-	rkp_say("serving %s", client->peer);
+	rkp_log("serving %s", client->peer);
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, client->fd, client->peer);
 	was_client = rkp_follow(&group, &server->limits, &ending);
 	rkp_group_close(&group, &ending);
-	rkp_say("%s", ending.text);
+	rkp_log("%s", ending.text);
 	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
 }
 
@@ -125,7 +125,7 @@ static void start_session(struct server *server)
 	if (!pid)
 		exit(run_session(server));
 	if (pid < 0) {
-		rkp_say("cannot start a session: %m");
+		rkp_log("cannot start a session: %m");
 		close(fds[0]);
 	} else {
 		server->session = pid;
@@ -144,12 +144,12 @@ static int end_session(struct server *server)
 	server->session = 0;
 	server->session_fd = -1;
 	if (waitpid(session, &status, 0) < 0) {
-		rkp_say("cannot learn how the session ended: %m");
+		rkp_log("cannot learn how the session ended: %m");
 		return rkp_exit_status(RKP_ERROR);
 	}
 	if (WIFEXITED(status))
 		return WEXITSTATUS(status);
-	rkp_say("the session ended with: %s", strsignal(WTERMSIG(status)));
+	rkp_log("the session ended with: %s", strsignal(WTERMSIG(status)));
 	return rkp_exit_status(RKP_ERROR);
 }
 
@@ -185,9 +185,9 @@ static int serve_clients(struct server *server)
 
 static void shut_down(struct server *server)
 {
-	struct rkp_problem farewell;
+	struct rkp_err farewell;
 
-	rkp_problem(&farewell, RKP_ERROR, "it has stopped serving");
+	rkp_err_set(&farewell, RKP_ERROR, "it has stopped serving");
 	while (server->nr_waiting)
 		rkp_connection_close(&server->waiting[--server->nr_waiting], &farewell);
 	if (!server->session)
@@ -201,7 +201,7 @@ static void shut_down(struct server *server)
 int rkp_serve(const struct rkp_server_options *options)
 {
 	static struct server server;
-	struct rkp_problem text;
+	struct rkp_err text;
 	int status;
 
 	/* If the caller ignores it, the kernel discards the exit status of each session. */
@@ -212,11 +212,11 @@ int rkp_serve(const struct rkp_server_options *options)
 	server.session_fd = -1;
 	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &text);
 	if (server.nr_listeners < 0) {
-		rkp_say("%s", text.text);
+		rkp_log("%s", text.text);
 		return rkp_exit_status(RKP_UNSUPPORTED);
 	}
 	rkp_access_describe(&options->access, &text);
-	rkp_say("listening on %s%sport %u, for clients on %s", options->bind ?: "",
+	rkp_log("listening on %s%sport %u, for clients on %s", options->bind ?: "",
 		options->bind ? " " : "", options->port, text.text);
 	if (options->listening)
 		options->listening();

@@ -15,17 +15,17 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_request *requ
 		venue->request = venue->variant->request;
 		venue->index = i;
 		venue->ranks = venue->request->spec.ranks;
-		venue->seats = rkp_must(calloc(venue->ranks, sizeof(*venue->seats)));
+		venue->seats = rkp_nofail(calloc(venue->ranks, sizeof(*venue->seats)));
 		venue->common = rkp_unlimited;
 		session->ranks = max(session->ranks, venue->ranks);
 	}
-	session->members = rkp_must(calloc(session->ranks, sizeof(*session->members)));
-	session->hosts = rkp_must(calloc(session->ranks, sizeof(*session->hosts)));
+	session->members = rkp_nofail(calloc(session->ranks, sizeof(*session->members)));
+	session->hosts = rkp_nofail(calloc(session->ranks, sizeof(*session->hosts)));
 	rkp_describe_host(&session->hosts[session->nr_hosts++]);
 	return rkp_settle_venues(session);
 }
 
-void rkp_session_close(struct rkp_session *session, const struct rkp_problem *farewell)
+void rkp_session_close(struct rkp_session *session, const struct rkp_err *farewell)
 {
 	rkp_session_part(session, farewell);
 	for (unsigned int i = 0; i < session->request->nr_variants; i++)
@@ -35,7 +35,7 @@ void rkp_session_close(struct rkp_session *session, const struct rkp_problem *fa
 }
 
 static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp_spec *spec,
-		       struct rkp_problem *problem)
+		       struct rkp_err *err)
 {
 	const struct rkp_survey *survey = &venue->seats[rank].survey;
 	u32 max_message = rkp_port_at(venue, rank)->max_message;
@@ -43,7 +43,7 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	struct rkp_layout layout;
 
 	/* First, or what an older module leaves out of its caps would be blamed on the device. */
-	if (rkp_gaps_admit(&survey->gaps, spec, problem))
+	if (rkp_gaps_admit(&survey->gaps, spec, err))
 		return -1;
 	rkp_layout_init(&layout, spec, rank, &survey->caps);
 	if (spec->inline_size > survey->max_inline)
@@ -56,26 +56,26 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 					      spec->size, max_message };
 	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
 		return 0;
-	return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+	return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 }
 
 /* Whether every rank of a variant can run @spec. */
 int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
-		       const struct rkp_spec *spec, struct rkp_problem *problem)
+		       const struct rkp_spec *spec, struct rkp_err *err)
 {
 	struct rkp_objection why;
-	struct rkp_problem theirs;
+	struct rkp_err theirs;
 
-	if (venue->problem.outcome || session->problem.outcome) {
-		*problem = venue->problem.outcome ? venue->problem : session->problem;
+	if (venue->err.outcome || session->err.outcome) {
+		*err = venue->err.outcome ? venue->err : session->err;
 		return -1;
 	}
 	if (rkp_spec_validate(spec, &why))
-		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+		return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 	for (u32 rank = 0; rank < venue->ranks; rank++)
 		if (seat_admits(venue, rank, spec, &theirs))
-			return rkp_problem_at(session, rank, &theirs, problem);
-	return rkp_check_limits(session, venue, spec, problem);
+			return rkp_problem_at(session, rank, &theirs, err);
+	return rkp_check_limits(session, venue, spec, err);
 }
 
 /* The path is the variant's own, whatever it has in @common with the others. */
@@ -87,7 +87,7 @@ static struct rkp_spec tune(const struct rkp_venue *venue, struct rkp_common com
 	common.mtu = venue->common.mtu;
 	common.realtime = venue->common.realtime && venue->common.software;
 	common.caps.iwarp = venue->common.caps.iwarp;
-	for (u32 rank = 0; rank < 2 && !venue->problem.outcome; rank++)
+	for (u32 rank = 0; rank < 2 && !venue->err.outcome; rank++)
 		common.ends[rank] = &venue->seats[rank].survey.caps;
 	spec = rkp_tune(venue->request, &common, venue->request->tests[test], size);
 	rkp_adapt(&spec, &venue->seats[0].survey.caps, &venue->seats[1].survey.caps);
@@ -104,7 +104,7 @@ void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsi
 	struct rkp_common shared = rkp_unlimited;
 	bool takes_part[RKP_MAX_VARIANTS], crowded = false;
 	unsigned int count = session->request->nr_variants;
-	struct rkp_problem unused;
+	struct rkp_err unused;
 
 	for (unsigned int i = 0; i < count; i++) {
 		const struct rkp_venue *venue = &session->venues[i];

@@ -20,7 +20,7 @@ struct rkp_venue {
 	const struct rkp_variant *variant;
 	const struct rkp_request *request; /* the variant's */
 	unsigned int index; /* of the variant */
-	struct rkp_problem problem; /* why it can run nothing */
+	struct rkp_err err; /* why it can run nothing */
 
 	u32 ranks;
 	struct rkp_seat *seats;
@@ -37,7 +37,7 @@ struct rkp_member {
 
 struct rkp_session {
 	const struct rkp_request *request;
-	struct rkp_problem problem; /* why nothing more can run */
+	struct rkp_err err; /* why nothing more can run */
 
 	u32 ranks; /* of the largest variant */
 	struct rkp_member *members; /* by rank */
@@ -56,17 +56,17 @@ static inline const struct rkp_backend *rkp_backend_at(const struct rkp_venue *v
 
 static inline const struct rkp_port *rkp_port_at(const struct rkp_venue *venue, u32 rank)
 {
-	return rkp_backend_at(venue, rank)->null_path ? &rkp_null_port : &venue->seats[rank].port;
+	return rkp_backend_at(venue, rank)->no_device ? &rkp_null_port : &venue->seats[rank].port;
 }
 
 /* @session is zeroed. Whatever the result, it needs closing. */
 int rkp_session_open(struct rkp_session *session, const struct rkp_request *request);
-void rkp_session_close(struct rkp_session *session, const struct rkp_problem *farewell);
+void rkp_session_close(struct rkp_session *session, const struct rkp_err *farewell);
 
 void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsigned int size,
 		      struct rkp_spec *specs);
 int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
-		       const struct rkp_spec *spec, struct rkp_problem *problem);
+		       const struct rkp_spec *spec, struct rkp_err *err);
 void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 		     const struct rkp_spec *spec, struct rkp_watcher *watcher, struct rkp_run *run);
 struct json_object *rkp_session_endpoints(const struct rkp_session *session,
@@ -75,7 +75,7 @@ struct json_object *rkp_session_endpoints(const struct rkp_session *session,
 
 /* In join.c. The last two return -1, with the session's problem set. */
 int rkp_session_join(struct rkp_session *session);
-void rkp_session_part(struct rkp_session *session, const struct rkp_problem *farewell);
+void rkp_session_part(struct rkp_session *session, const struct rkp_err *farewell);
 int rkp_session_lost(struct rkp_session *session);
 int rkp_session_misspoke(struct rkp_session *session, u32 rank);
 
@@ -83,7 +83,7 @@ int rkp_session_misspoke(struct rkp_session *session, u32 rank);
 int rkp_settle_venues(struct rkp_session *session);
 struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks);
 struct rkp_order rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec);
-int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_problem *theirs,
-		   struct rkp_problem *problem);
+int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
+		   struct rkp_err *err);
 
 #endif /* RKP_RUN_SESSION_H */

@@ -4,7 +4,7 @@
 #define RKP_RUN_STAGING_H
 
 #include "engine/layout.h"
-#include "json.h"
+#include "json/json.h"
 
 static inline bool rkp_has_device_memory(const struct rkp_caps *caps)
 {

@@ -2,7 +2,7 @@
 #include <poll.h>
 
 #include "backends/memory/memory.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/cpus.h"
 #include "run/explain.h"
 #include "run/renames.h"
@@ -32,35 +32,34 @@ static int await_state(const struct rkp_order *order, struct rkp_handle *handle,
 		if (status->state >= state)
 			return 0;
 		if (rkp_interrupted())
-			return rkp_problem(&handle->problem, RKP_INTERRUPTED, "interrupted");
+			return rkp_err_set(&handle->err, RKP_INTERRUPTED, "interrupted");
 		if (rkp_clock_ns() >= deadline)
-			return rkp_problem(&handle->problem, RKP_ERROR,
-					   "the device does not respond");
+			return rkp_err_set(&handle->err, RKP_ERROR, "the device does not respond");
 		poll(&(struct pollfd){ handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
 	}
 	return -1;
 }
 
 /* Open a job and close it again. Returns 0, 1 if the device refused its QP, or -1. */
-static int try_open(const struct rkp_order *order, struct rkp_problem *problem)
+static int try_open(const struct rkp_order *order, struct rkp_err *err)
 {
 	struct rkp_status status = {};
 	struct rkp_handle *handle;
 	int ret;
 
 	if (rkp_interrupted())
-		return rkp_problem(problem, RKP_INTERRUPTED, "interrupted");
-	handle = order->backend->open(&order->spec, &order->place, problem);
+		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+	handle = order->backend->open(&order->spec, &order->place, err);
 	if (!handle)
 		return -1;
 	ret = await_state(order, handle, RDMAKPERF_STATE_OPEN, &status);
 	if (!ret && status.state == RDMAKPERF_STATE_STOPPED) {
-		rkp_explain(order, &status.error, problem);
+		rkp_explain(order, &status.error, err);
 		ret = refused_qp(order, &status.error) ? 1 : -1;
 	} else if (ret || order->backend->stop(handle) ||
 		   /* Until it has stopped, it counts against the limits that the next job needs. */
 		   await_state(order, handle, RDMAKPERF_STATE_STOPPED, &status)) {
-		*problem = handle->problem;
+		*err = handle->err;
 		ret = -1;
 	}
 	order->backend->close(handle);
@@ -68,26 +67,25 @@ static int try_open(const struct rkp_order *order, struct rkp_problem *problem)
 }
 
 /* No attribute tells the inline limit. Only creating a QP does. */
-static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey,
-			     struct rkp_problem *problem)
+static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey, struct rkp_err *err)
 {
 	u32 too_much = order.spec.inline_size;
 	int ret;
 
 	order.place.cpu = order.cpus[0];
 	order.spec.recvmem = RDMAKPERF_MEMORY_REG_HOST;
-	ret = try_open(&order, problem);
+	ret = try_open(&order, err);
 	survey->max_inline = ret ? 0 : too_much;
 	if (ret <= 0)
 		return ret;
 	order.spec.inline_size = 0;
-	ret = try_open(&order, problem);
+	ret = try_open(&order, err);
 	if (ret)
 		return ret;
 
 	while (ret >= 0 && too_much - survey->max_inline > 1) {
 		order.spec.inline_size = (survey->max_inline + too_much) / 2;
-		ret = try_open(&order, problem);
+		ret = try_open(&order, err);
 		if (ret)
 			too_much = order.spec.inline_size;
 		else
@@ -97,32 +95,31 @@ static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey,
 }
 
 /* @order is for a small test on one QP. */
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
-		struct rkp_problem *problem)
+void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey, struct rkp_err *err)
 {
 	int ret;
 
-	*survey = (struct rkp_survey){ .ram = rkp_read_ram(),
+	*survey = (struct rkp_survey){ .ram = rkp_ram_read(),
 				       .realtime = rkp_is_realtime(),
 				       .autogroup = rkp_autogroup_matters() };
 	rkp_remember_device(order->place.device);
 	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
-	if (rkp_check_cpus(order->cpus, order->spec.lanes, problem) ||
-	    (order->backend->find_gaps && order->backend->find_gaps(&survey->gaps, problem)) ||
-	    rkp_gaps_admit(&survey->gaps, &order->spec, problem) ||
-	    order->backend->probe(&order->place, &survey->caps, problem))
+	if (rkp_check_cpus(order->cpus, order->spec.lanes, err) ||
+	    (order->backend->find_gaps && order->backend->find_gaps(&survey->gaps, err)) ||
+	    rkp_gaps_admit(&survey->gaps, &order->spec, err) ||
+	    order->backend->probe(&order->place, &survey->caps, err))
 		return;
-	if (order->backend->probe_memory && rkp_needs_provider(&order->spec)) {
-		if (rkp_check_gpu(&order->spec, problem))
+	if (order->backend->probe_memory && rkp_spec_needs_allocator(&order->spec)) {
+		if (rkp_cuda_check(&order->spec, err))
 			return;
 		order->backend->probe_memory(&order->spec, &order->place, &survey->caps);
 	}
-	ret = find_inline_limit(*order, survey, problem);
+	ret = find_inline_limit(*order, survey, err);
 	if (!ret) {
-		*problem = (struct rkp_problem){};
-	} else if (ret > 0 && problem->outcome == RKP_ERROR) {
-		problem->outcome = RKP_UNSUPPORTED;
-		rkp_problem_add(problem, "; the device may lack this transport (see -c)");
+		*err = (struct rkp_err){};
+	} else if (ret > 0 && err->outcome == RKP_ERROR) {
+		err->outcome = RKP_UNSUPPORTED;
+		rkp_err_append(err, "; the device may lack this transport (see -c)");
 	}
 }
 
@@ -146,11 +143,11 @@ u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus)
 }
 
 struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes,
-				       const struct rkp_problem *problem)
+				       const struct rkp_err *err)
 {
 	struct json_object *json = rkp_json_object();
 
-	rkp_json_put_problem(json, problem);
+	rkp_json_put_err(json, err);
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
 	rkp_json_put(json, "gaps", rkp_gaps_to_json(&survey->gaps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
@@ -163,8 +160,7 @@ struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lane
 	return json;
 }
 
-bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
-			  struct rkp_problem *problem)
+bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey, struct rkp_err *err)
 {
 	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
 	rkp_gaps_from_json(rkp_json_get(json, "gaps"), &survey->gaps);
@@ -174,6 +170,6 @@ bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
 	survey->ram.lockable = rkp_json_get_u64(json, "lockable_memory");
 	survey->realtime = rkp_json_get_bool(json, "realtime");
 	survey->autogroup = rkp_json_get_bool(json, "autogroup");
-	return rkp_json_to_problem(json, problem) &&
+	return rkp_json_to_err(json, err) &&
 	       rkp_json_to_record(rkp_json_get(json, "caps"), &rkp_caps_record, &survey->caps);
 }

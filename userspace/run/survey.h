@@ -4,7 +4,7 @@
 #define RKP_RUN_SURVEY_H
 
 #include "backends/gaps.h"
-#include "ram.h"
+#include "host.h"
 #include "run/order.h"
 
 struct rkp_survey {
@@ -17,13 +17,11 @@ struct rkp_survey {
 	u32 max_inline; /* up to the inline size of the order */
 };
 
-/* In each, @problem is why it can do nothing. */
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey,
-		struct rkp_problem *problem);
+/* In each, @err is why it can do nothing. */
+void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey, struct rkp_err *err);
 struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes,
-				       const struct rkp_problem *problem);
-bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey,
-			  struct rkp_problem *problem);
+				       const struct rkp_err *err);
+bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey, struct rkp_err *err);
 struct json_object *rkp_cpus_to_json(const u32 *cpus, u32 count);
 u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus);
 

@@ -3,7 +3,7 @@
 
 #include "run/sweep.h"
 #include "engine/payload.h"
-#include "interrupt.h"
+#include "util.h"
 #include "report/compare.h"
 #include "report/document.h"
 #include "report/intervals.h"
@@ -78,15 +78,15 @@ static u64 watch(struct rkp_watcher *watcher, struct rkp_lanes *lanes)
 /* What the ranks cannot see for themselves. */
 static void judge(const struct rkp_spec *spec, struct rkp_run *run)
 {
-	if (run->problem.outcome)
+	if (run->err.outcome)
 		return;
 	if (spec->inject)
-		rkp_problem(&run->problem, RKP_ERROR,
+		rkp_err_set(&run->err, RKP_ERROR,
 			    "the injected fault was not seen: message %llu was lost, or the run "
 			    "ended before it; set the count with -n",
 			    spec->inject_at);
 	else if (!rkp_run_delivered(run))
-		rkp_problem(&run->problem, RKP_ERROR,
+		rkp_err_set(&run->err, RKP_ERROR,
 			    "every message was lost; check the link and the path's MTU");
 }
 
@@ -103,15 +103,15 @@ static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_resu
 	if (result->spec.interval_ns)
 		rkp_interval_close(&sweep->intervals, result, &run.ends[0].counters, run.histogram);
 	judge(&result->spec, &run);
-	if (run.problem.outcome == RKP_FAILED && rkp_tests[result->spec.test].op == RKP_OP_SENDRECV)
+	if (run.err.outcome == RKP_FAILED && rkp_tests[result->spec.test].op == RKP_OP_SENDRECV)
 		rkp_explain_shapes(session->venues[variant].variant, sweep->datatype, &result->spec,
 				   &run);
 	rkp_result_add(result, &run);
 	/* After wrong data the other tests still mean something. After these they do not. */
-	if (run.problem.outcome == RKP_ERROR || run.problem.outcome == RKP_INTERRUPTED)
-		session->problem = run.problem;
+	if (run.err.outcome == RKP_ERROR || run.err.outcome == RKP_INTERRUPTED)
+		session->err = run.err;
 	else if (rkp_interrupted())
-		rkp_problem(&session->problem, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(&session->err, RKP_INTERRUPTED, "interrupted");
 	rkp_run_release(&run);
 }
 
@@ -132,16 +132,16 @@ static void run_rounds(struct sweep *sweep, u32 rounds, struct rkp_result *resul
 
 	for (u32 round = 0; round < rounds; round++) {
 		shuffle(sweep, order, count);
-		for (unsigned int i = 0; i < count && !sweep->session.problem.outcome; i++)
-			if (!results[order[i]].problem.outcome)
+		for (unsigned int i = 0; i < count && !sweep->session.err.outcome; i++)
+			if (!results[order[i]].err.outcome)
 				run_round(sweep, order[i], &results[order[i]]);
 	}
 }
 
 static void file_result(struct sweep *sweep, struct rkp_result *result)
 {
-	if (!result->problem.outcome && result->nr_rounds < result->planned_rounds)
-		rkp_problem(&result->problem, RKP_INTERRUPTED, "%s",
+	if (!result->err.outcome && result->nr_rounds < result->planned_rounds)
+		rkp_err_set(&result->err, RKP_INTERRUPTED, "%s",
 			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
 	rkp_document_add_result(sweep->document, result);
 	if (!sweep->request->audience)
@@ -166,7 +166,7 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 
 		rkp_result_vary(&results[i], venue->variant->varied);
 		results[i].clock_step_ns = rkp_json_get_u64(own_host, "clock_step_ns");
 		results[i].datatype = sweep->datatype ? sweep->datatype->name : NULL;
-		if (!rkp_session_admits(session, venue, &specs[i], &results[i].problem) &&
+		if (!rkp_session_admits(session, venue, &specs[i], &results[i].err) &&
 		    sweep->request->audience)
 			sweep->request->audience->begins(session->group, &results[i]);
 	}
@@ -188,9 +188,9 @@ static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilo
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
 		bool baseline = !(i % sweep->request->nr_compared);
 
-		if (pilot[i].problem.outcome == RKP_UNSUPPORTED && !baseline)
+		if (pilot[i].err.outcome == RKP_UNSUPPORTED && !baseline)
 			continue;
-		if (pilot[i].problem.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
+		if (pilot[i].err.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
 			return 0;
 		for (u32 round = 0; round < PILOT_ROUNDS; round++)
 			(baseline ? base : other)[round] = rkp_round_figure(&pilot[i], round);
@@ -244,7 +244,7 @@ static void measure_all(struct sweep *sweep)
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
 		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {
-			if (sweep->opened && sweep->session.problem.outcome)
+			if (sweep->opened && sweep->session.err.outcome)
 				return;
 			measure(sweep, t, s);
 		}
@@ -256,9 +256,9 @@ static void measure_all(struct sweep *sweep)
  * Intervals are printed to @live as they end.
  */
 void rkp_sweep(const struct rkp_request *request, struct json_object *document, FILE *live,
-	       struct rkp_problem *ending)
+	       struct rkp_err *ending)
 {
-	struct sweep *sweep = rkp_must(calloc(1, sizeof(*sweep)));
+	struct sweep *sweep = rkp_nofail(calloc(1, sizeof(*sweep)));
 	struct rkp_session *session = &sweep->session;
 
 	sweep->request = request;
@@ -282,8 +282,8 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 
 	rkp_add_warnings(document);
 	/* What ends a sweep between two cases is in no result. */
-	if (session->problem.outcome == RKP_INTERRUPTED || session->problem.outcome == RKP_ERROR)
-		rkp_json_put_problem(document, &session->problem);
+	if (session->err.outcome == RKP_INTERRUPTED || session->err.outcome == RKP_ERROR)
+		rkp_json_put_err(document, &session->err);
 	rkp_conclude(document, ending);
 	if (request->audience)
 		request->audience->concludes(session->group, document, ending);

@@ -5,10 +5,10 @@
 
 #include <stdio.h>
 
-#include "json.h"
+#include "json/json.h"
 #include "run/request.h"
 
 void rkp_sweep(const struct rkp_request *request, struct json_object *document, FILE *live,
-	       struct rkp_problem *ending);
+	       struct rkp_err *ending);
 
 #endif /* RKP_RUN_SWEEP_H */

@@ -375,7 +375,7 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 }
 
 /* A request of which nothing makes sense, on any device, is bad usage. */
-int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem)
+int rkp_request_check(const struct rkp_request *request, struct rkp_err *err)
 {
 	struct rkp_objection why = {};
 
@@ -388,5 +388,5 @@ int rkp_request_check(const struct rkp_request *request, struct rkp_problem *pro
 				return 0;
 		}
 	}
-	return rkp_objection_problem(&why, RKP_USAGE, problem);
+	return rkp_err_from_spec(&why, RKP_USAGE, err);
 }

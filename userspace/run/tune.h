@@ -28,6 +28,6 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 			 u32 test, unsigned int index);
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
 u64 rkp_locked_memory(const struct rkp_layout *layout);
-int rkp_request_check(const struct rkp_request *request, struct rkp_problem *problem);
+int rkp_request_check(const struct rkp_request *request, struct rkp_err *err);
 
 #endif /* RKP_RUN_TUNE_H */

@@ -2,7 +2,7 @@
 /* Settling where each variant runs: its ports, its MTU, its CPUs, and what they can do. */
 #include "group/tcp.h"
 #include "backends/memory/memory.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/cpus.h"
 #include "run/limits.h"
 #include "run/session.h"
@@ -17,13 +17,12 @@ struct listing {
 };
 
 /* Says where, unless that is here. Another host's interrupt is an error here. Returns -1. */
-int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_problem *theirs,
-		   struct rkp_problem *problem)
+int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
+		   struct rkp_err *err)
 {
 	if (!session->members[rank].host)
-		return rkp_problem(problem, theirs->outcome, "%s", theirs->text);
-	return rkp_problem(problem,
-			   theirs->outcome == RKP_UNSUPPORTED ? RKP_UNSUPPORTED : RKP_ERROR,
+		return rkp_err_set(err, theirs->outcome, "%s", theirs->text);
+	return rkp_err_set(err, theirs->outcome == RKP_UNSUPPORTED ? RKP_UNSUPPORTED : RKP_ERROR,
 			   "at %s, %s", rkp_group_member(session->group, rank)->peer, theirs->text);
 }
 
@@ -46,7 +45,7 @@ static int list_ports(struct rkp_session *session, struct rkp_venue *venue, stru
 		return 0;
 	listing->venue = NULL;
 	if (rkp_ports_of(rkp_backend_at(venue, 0), wishes[0].device, venue->request->pkey,
-			 &listing->own, &venue->problem) ||
+			 &listing->own, &venue->err) ||
 	    rkp_session_join(session))
 		return -1;
 
@@ -63,19 +62,18 @@ static int list_ports(struct rkp_session *session, struct rkp_venue *venue, stru
 	return 0;
 }
 
-static bool parse_ports(struct json_object *reply, struct rkp_ports *ports,
-			struct rkp_problem *problem)
+static bool parse_ports(struct json_object *reply, struct rkp_ports *ports, struct rkp_err *err)
 {
 	struct json_object *rows = rkp_json_get(reply, "ports"), *row;
 
 	ports->count = 0;
-	if (!rkp_json_to_problem(reply, problem) || rkp_json_length(rows) > RKP_MAX_PORTS)
+	if (!rkp_json_to_err(reply, err) || rkp_json_length(rows) > RKP_MAX_PORTS)
 		return false;
 	rkp_json_for_each(row, i, rows)
 		if (!rkp_json_to_record(row, &rkp_port_record, &ports->rows[ports->count]) ||
 		    !is_power_of_2(ports->rows[ports->count++].active_mtu))
 			return false;
-	return ports->count || problem->outcome;
+	return ports->count || err->outcome;
 }
 
 /* Rank 0's port is chosen together with rank 1's, and those of the rest to match it. */
@@ -97,7 +95,7 @@ static int choose_port(struct rkp_session *session, struct rkp_venue *venue, u32
 	};
 
 	rkp_tcp_peer(connection->fd, control_ip);
-	if (rkp_choose_ports(&choice, chosen, &venue->problem))
+	if (rkp_choose_ports(&choice, chosen, &venue->err))
 		return -1;
 	venue->seats[0].port = *chosen[0];
 	venue->seats[rank].port = *chosen[1];
@@ -110,13 +108,13 @@ static int choose_port(struct rkp_session *session, struct rkp_venue *venue, u32
 static int choose_ports(struct rkp_session *session, struct rkp_venue *venue,
 			struct listing *listing)
 {
-	struct rkp_problem theirs;
+	struct rkp_err theirs;
 
 	for (u32 rank = 1; rank < venue->ranks; rank++) {
 		if (!parse_ports(rkp_json_at(listing->replies, rank), &listing->theirs, &theirs))
 			return rkp_session_misspoke(session, rank);
 		if (theirs.outcome)
-			return rkp_problem_at(session, rank, &theirs, &venue->problem);
+			return rkp_problem_at(session, rank, &theirs, &venue->err);
 		if (choose_port(session, venue, rank, listing))
 			return -1;
 	}
@@ -139,13 +137,13 @@ static int settle_link(struct rkp_venue *venue)
 	common->caps.iwarp = narrowest->link == RKP_LINK_IWARP;
 	if (rkp_given(request, MTU) && request->spec.mtu > common->mtu &&
 	    narrowest != &rkp_null_port)
-		return rkp_problem(&venue->problem, RKP_UNSUPPORTED,
+		return rkp_err_set(&venue->err, RKP_UNSUPPORTED,
 				   "the MTU %u is more than %s port %u has: the limit is %u",
 				   request->spec.mtu, narrowest->device, narrowest->port,
 				   common->mtu);
 	if (common->caps.iwarp && (rkp_given(request, MTU) || rkp_given(request, SL) ||
 				   request->spec.connection != RDMAKPERF_TRANSPORT_RC))
-		return rkp_problem(&venue->problem, RKP_UNSUPPORTED,
+		return rkp_err_set(&venue->err, RKP_UNSUPPORTED,
 				   "iWARP runs over TCP: it has only RC, and no -m or -S");
 	return 0;
 }
@@ -225,31 +223,31 @@ static void order_survey(struct rkp_session *session, struct rkp_venue *venue, u
 }
 
 /* One rank's lack of support must not hide another's error. */
-static bool outweighs(const struct rkp_problem *problem, const struct rkp_problem *other)
+static bool outweighs(const struct rkp_err *err, const struct rkp_err *other)
 {
 	if (other->outcome == RKP_UNSUPPORTED)
-		return problem->outcome && problem->outcome != RKP_UNSUPPORTED;
-	return problem->outcome && !other->outcome;
+		return err->outcome && err->outcome != RKP_UNSUPPORTED;
+	return err->outcome && !other->outcome;
 }
 
 static int take_surveys(struct rkp_session *session, struct rkp_venue *venue,
-			const struct rkp_problem *own)
+			const struct rkp_err *own)
 {
 	struct json_object *replies =
 		rkp_group_gather(session->group, venue->ranks, RKP_MSG_SURVEY);
-	struct rkp_problem theirs;
+	struct rkp_err theirs;
 	int ret = replies ? 0 : rkp_session_lost(session);
 
-	venue->problem = *own;
+	venue->err = *own;
 	for (u32 rank = 1; rank < venue->ranks && !ret; rank++) {
 		if (!rkp_survey_from_json(rkp_json_at(replies, rank), &venue->seats[rank].survey,
 					  &theirs))
 			ret = rkp_session_misspoke(session, rank);
-		else if (outweighs(&theirs, &venue->problem))
-			rkp_problem_at(session, rank, &theirs, &venue->problem);
+		else if (outweighs(&theirs, &venue->err))
+			rkp_problem_at(session, rank, &theirs, &venue->err);
 	}
 	json_object_put(replies);
-	return ret || venue->problem.outcome ? -1 : 0;
+	return ret || venue->err.outcome ? -1 : 0;
 }
 
 static int survey(struct rkp_session *session, struct rkp_venue *venue)
@@ -257,13 +255,13 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 	const struct rkp_request *request = venue->request;
 	struct rkp_spec spec = rkp_small_spec(venue, 2);
 	struct rkp_survey *own = &venue->seats[0].survey;
-	struct rkp_problem problem;
+	struct rkp_err err;
 	struct rkp_order order;
 
 	spec.lanes = request->spec.lanes;
 	spec.no_gpu = request->spec.no_gpu;
 	/* That has each rank look for its providers. */
-	if (request->memtype || rkp_needs_provider(&request->spec))
+	if (request->memtype || rkp_spec_needs_allocator(&request->spec))
 		spec.recvmem = RDMAKPERF_MEMORY_SHARED;
 	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
 			   request->inline_limit	   ?:
@@ -273,13 +271,13 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 	for (u32 rank = 1; rank < venue->ranks; rank++)
 		order_survey(session, venue, rank, &spec);
 	order = rkp_own_order(venue, &spec);
-	rkp_survey(&order, own, &problem);
-	return take_surveys(session, venue, &problem);
+	rkp_survey(&order, own, &err);
+	return take_surveys(session, venue, &err);
 }
 
 static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
 {
-	cpu_set_t *taken = rkp_must(calloc(session->nr_hosts, sizeof(*taken)));
+	cpu_set_t *taken = rkp_nofail(calloc(session->nr_hosts, sizeof(*taken)));
 
 	for (u32 rank = 0; rank < venue->ranks; rank++) {
 		const struct rkp_survey *found = &venue->seats[rank].survey;
@@ -299,9 +297,9 @@ static void sum_up(const struct rkp_session *session, struct rkp_venue *venue)
 
 static void settle(struct rkp_session *session, struct rkp_venue *venue, struct listing *listing)
 {
-	if (rkp_check_local_jobs(session, venue, &venue->problem))
+	if (rkp_check_local_jobs(session, venue, &venue->err))
 		return;
-	if (rkp_backend_at(venue, 0)->null_path ?
+	if (rkp_backend_at(venue, 0)->no_device ?
 		    rkp_session_join(session) :
 		    list_ports(session, venue, listing) || choose_ports(session, venue, listing))
 		return;
@@ -313,18 +311,17 @@ static void settle(struct rkp_session *session, struct rkp_venue *venue, struct 
 /* What stands in the way of one variant is its own problem. Fails only if the group does. */
 int rkp_settle_venues(struct rkp_session *session)
 {
-	struct listing *listing = rkp_must(calloc(1, sizeof(*listing)));
+	struct listing *listing = rkp_nofail(calloc(1, sizeof(*listing)));
 
 	/* Launched ranks are waiting to hear how it ends, whatever happens here. */
 	if (session->request->launcher)
 		rkp_session_join(session);
-	for (unsigned int i = 0; i < session->request->nr_variants && !session->problem.outcome;
-	     i++) {
+	for (unsigned int i = 0; i < session->request->nr_variants && !session->err.outcome; i++) {
 		settle(session, &session->venues[i], listing);
 		if (rkp_interrupted())
-			rkp_problem(&session->problem, RKP_INTERRUPTED, "interrupted");
+			rkp_err_set(&session->err, RKP_INTERRUPTED, "interrupted");
 	}
 	json_object_put(listing->replies);
 	free(listing);
-	return session->problem.outcome ? -1 : 0;
+	return session->err.outcome ? -1 : 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/verdict.h"
-#include "interrupt.h"
+#include "util.h"
 #include "run/explain.h"
 
 struct judge {
@@ -18,12 +18,12 @@ static const char *name_of(const struct judge *judge, u32 rank)
 
 static unsigned int weight(const struct rkp_end_report *end)
 {
-	if (!end->problem.outcome)
+	if (!end->err.outcome)
 		return 0;
-	if (end->problem.outcome == RKP_FAILED)
+	if (end->err.outcome == RKP_FAILED)
 		return U32_MAX;
-	return rkp_error_weight(end->problem.outcome == RKP_ERROR ? &end->error :
-								    &(struct rkp_error){});
+	return rkp_error_weight(end->err.outcome == RKP_ERROR ? &end->error :
+								&(struct rkp_error){});
 }
 
 /* The other end of the QP that failed at @rank; @rank itself if there is none. */
@@ -45,51 +45,48 @@ static void add_port_counters(const struct judge *judge, u32 rank)
 
 	if (!run->ends[rank].port_counters)
 		return;
-	rkp_problem_add(&run->problem, ". Port counters of %s: ", name_of(judge, rank));
+	rkp_err_append(&run->err, ". Port counters of %s: ", name_of(judge, rank));
 	json_object_object_foreach(run->ends[rank].port_counters, name, value) {
-		rkp_problem_add(&run->problem, "%s%s +%s", separator, name,
-				json_object_get_string(value));
+		rkp_err_append(&run->err, "%s%s +%s", separator, name,
+			       json_object_get_string(value));
 		separator = ", ";
 	}
 	if (!*separator)
-		rkp_problem_add(&run->problem, "none moved");
+		rkp_err_append(&run->err, "none moved");
 }
 
-static void add_witness(struct rkp_problem *verdict, const char *name,
-			const struct rkp_end_report *end)
+static void add_witness(struct rkp_err *verdict, const char *name, const struct rkp_end_report *end)
 {
-	if (end->problem.outcome)
-		rkp_problem_add(verdict, ". At %s: %s", name, end->problem.text);
+	if (end->err.outcome)
+		rkp_err_append(verdict, ". At %s: %s", name, end->err.text);
 }
 
 static void blame(const struct judge *judge, u32 rank)
 {
 	struct rkp_run *run = judge->run;
-	const struct rkp_problem *problem = &run->ends[rank].problem;
+	const struct rkp_err *err = &run->ends[rank].err;
 	u32 partner = partner_of(run, rank);
 
 	run->culprit = &run->ends[rank];
-	if (problem->outcome == RKP_INTERRUPTED)
-		rkp_problem(&run->problem, RKP_ERROR, "%s was interrupted", name_of(judge, rank));
-	else if (problem->outcome == RKP_UNSUPPORTED && !rank)
-		run->problem = *problem;
+	if (err->outcome == RKP_INTERRUPTED)
+		rkp_err_set(&run->err, RKP_ERROR, "%s was interrupted", name_of(judge, rank));
+	else if (err->outcome == RKP_UNSUPPORTED && !rank)
+		run->err = *err;
 	else if (run->ranks == 2)
-		rkp_problem(&run->problem, problem->outcome, "rank %u, %s: %s", rank,
-			    name_of(judge, rank), problem->text);
+		rkp_err_set(&run->err, err->outcome, "rank %u, %s: %s", rank, name_of(judge, rank),
+			    err->text);
 	else
-		rkp_problem(&run->problem, problem->outcome, "%s: %s", name_of(judge, rank),
-			    problem->text);
-	if (problem->outcome == RKP_ERROR && partner != rank)
-		add_witness(&run->problem, name_of(judge, partner), &run->ends[partner]);
+		rkp_err_set(&run->err, err->outcome, "%s: %s", name_of(judge, rank), err->text);
+	if (err->outcome == RKP_ERROR && partner != rank)
+		add_witness(&run->err, name_of(judge, partner), &run->ends[partner]);
 }
 
 /* The peers of a stopped process see only silence, and would have the link take the blame. */
-static void blame_stop(struct rkp_problem *verdict, const char *name,
-		       const struct rkp_end_report *end)
+static void blame_stop(struct rkp_err *verdict, const char *name, const struct rkp_end_report *end)
 {
-	struct rkp_problem effect = *verdict;
+	struct rkp_err effect = *verdict;
 
-	rkp_problem(
+	rkp_err_set(
 		verdict, RKP_ERROR,
 		"the process of %s was stopped for %.1f s during the run, which may explain this: %s",
 		name, (double)end->counters.stopped_ns / NSEC_PER_SEC, effect.text);
@@ -104,7 +101,7 @@ static void blame_longest_stop(const struct judge *judge)
 		if (run->ends[rank].counters.stopped_ns > run->ends[longest].counters.stopped_ns)
 			longest = rank;
 	if (run->ends[longest].counters.stopped_ns)
-		blame_stop(&run->problem, name_of(judge, longest), &run->ends[longest]);
+		blame_stop(&run->err, name_of(judge, longest), &run->ends[longest]);
 }
 
 void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
@@ -117,20 +114,20 @@ void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
 	for (u32 rank = 1; rank < run->ranks; rank++)
 		if (weight(&run->ends[rank]) > weight(&run->ends[worst]))
 			worst = rank;
-	outcome = run->ends[worst].problem.outcome;
+	outcome = run->ends[worst].err.outcome;
 	partner = partner_of(run, worst);
 
 	if (outcome != RKP_FAILED && rkp_interrupted() && (outcome || !heard)) {
-		rkp_problem(&run->problem, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(&run->err, RKP_INTERRUPTED, "interrupted");
 	} else if (outcome != RKP_FAILED && outcome != RKP_INTERRUPTED && !heard) {
 		/* A rank that is gone explains whatever the others saw. */
-		rkp_problem(&run->problem, RKP_ERROR, "%s", group->lost->problem.text);
-		add_witness(&run->problem, name_of(&judge, worst), &run->ends[worst]);
+		rkp_err_set(&run->err, RKP_ERROR, "%s", group->lost->err.text);
+		add_witness(&run->err, name_of(&judge, worst), &run->ends[worst]);
 	} else if (outcome) {
 		blame(&judge, worst);
 	}
 
-	if (run->problem.outcome != RKP_ERROR || outcome == RKP_INTERRUPTED)
+	if (run->err.outcome != RKP_ERROR || outcome == RKP_INTERRUPTED)
 		return;
 	blame_longest_stop(&judge);
 	add_port_counters(&judge, min(worst, partner));
@@ -139,14 +136,14 @@ void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group)
 }
 
 void rkp_reach_verdict_alone(const struct rkp_end_report *own, const struct rkp_group *group,
-			     struct rkp_problem *verdict)
+			     struct rkp_err *verdict)
 {
-	if (own->problem.outcome == RKP_FAILED) {
-		*verdict = own->problem;
+	if (own->err.outcome == RKP_FAILED) {
+		*verdict = own->err;
 	} else if (rkp_interrupted()) {
-		rkp_problem(verdict, RKP_INTERRUPTED, "interrupted");
+		rkp_err_set(verdict, RKP_INTERRUPTED, "interrupted");
 	} else {
-		rkp_problem(verdict, RKP_ERROR, "%s", group->lost->problem.text);
+		rkp_err_set(verdict, RKP_ERROR, "%s", group->lost->err.text);
 		add_witness(verdict, "this end", own);
 		if (own->counters.stopped_ns)
 			blame_stop(verdict, "this end", own);

@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "abuse.h"
-#include "ip.h"
+#include "util.h"
 
 #define RECHECK_MS 20
 
@@ -19,10 +19,10 @@ void must(int ret, const char *what)
 
 void connect_to_module(struct rkp_netlink *netlink)
 {
-	struct rkp_problem problem;
+	struct rkp_err err;
 
-	if (rkp_netlink_open(netlink, &problem))
-		errx(1, "%s", problem.text);
+	if (rkp_netlink_open(netlink, &err))
+		errx(1, "%s", err.text);
 }
 
 struct rkp_spec small_spec(bool rdma_cm)

@@ -12,7 +12,7 @@
 static struct nl_msg *decode(struct rkp_netlink *netlink, const char *hex, u32 last_id)
 {
 	size_t length = strlen(hex) / 2;
-	u8 *bytes = rkp_must(calloc(1, length + 1));
+	u8 *bytes = rkp_nofail(calloc(1, length + 1));
 	struct nl_msg *request;
 	struct nlattr *first;
 

@@ -97,7 +97,7 @@ static int identify(struct rkp_card *card)
 
 static int open_card(const char *name, struct rkp_card **opened)
 {
-	struct rkp_card *card = rkp_must(calloc(1, sizeof(*card)));
+	struct rkp_card *card = rkp_nofail(calloc(1, sizeof(*card)));
 	static bool closes_at_exit;
 	int ret;
 
@@ -151,36 +151,35 @@ static int try_get(const char *name, const struct rkp_room *room, struct rkp_car
 	return 0;
 }
 
-static void explain_refusal(const char *name, int error, struct rkp_problem *problem)
+static void explain_refusal(const char *name, int error, struct rkp_err *err)
 {
-	rkp_problem(problem, error == EMEDIUMTYPE ? RKP_UNSUPPORTED : RKP_ERROR,
+	rkp_err_set(err, error == EMEDIUMTYPE ? RKP_UNSUPPORTED : RKP_ERROR,
 		    "cannot open %s: ", name);
 	if (error == EBUSY)
-		rkp_problem_add(problem, "another process has it, and a Gaudi has one user at a "
-					 "time; give each process a card of its own with -d");
+		rkp_err_append(err, "another process has it, and a Gaudi has one user at a "
+				    "time; give each process a card of its own with -d");
 	else if (error == EAGAIN)
-		rkp_problem_add(problem, "it is still being reset; see the kernel log");
+		rkp_err_append(err, "it is still being reset; see the kernel log");
 	else if (error == EMEDIUMTYPE)
-		rkp_problem_add(problem, "it is neither a Gaudi 2 nor a Gaudi 3");
+		rkp_err_append(err, "it is neither a Gaudi 2 nor a Gaudi 3");
 	else
-		rkp_problem_add(problem,
-				"%s; check the access to /dev/accel and /dev/infiniband, and the "
-				"kernel log",
-				strerror(error));
+		rkp_err_append(err,
+			       "%s; check the access to /dev/accel and /dev/infiniband, and the "
+			       "kernel log",
+			       strerror(error));
 }
 
-struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room,
-			      struct rkp_problem *problem)
+struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room, struct rkp_err *err)
 {
 	u64 start_ns = rkp_clock_ns();
 	struct rkp_card *card = NULL;
 	int ret;
 
 	if (!rkp_is_card_name(name)) {
-		rkp_problem(problem, RKP_UNSUPPORTED, "%s is not a Gaudi, which hbldv needs", name);
+		rkp_err_set(err, RKP_UNSUPPORTED, "%s is not a Gaudi, which hbldv needs", name);
 		return NULL;
 	}
-	if (rkp_hbl_load(problem))
+	if (rkp_hbl_load(err))
 		return NULL;
 	do {
 		pthread_mutex_lock(&rkp_cards_lock);
@@ -189,7 +188,7 @@ struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room,
 	} while ((ret == -EAGAIN && rkp_pause_until(start_ns + RESET_PATIENCE_NS)) ||
 		 (ret == -EBUSY && rkp_pause_until(start_ns + BUSY_PATIENCE_NS)));
 	if (ret)
-		explain_refusal(name, -ret, problem);
+		explain_refusal(name, -ret, err);
 	return card;
 }
 

@@ -69,8 +69,7 @@ static inline u32 rkp_card_ports(const struct rkp_card *card)
 }
 
 /* With a @room, it is for a job, and has that room. */
-struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room,
-			      struct rkp_problem *problem);
+struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room, struct rkp_err *err);
 void rkp_card_put(struct rkp_card *card, bool keep_open);
 int rkp_card_set_up_port(struct rkp_card *card, u32 port);
 void rkp_card_abandon(struct rkp_card *card, struct rkp_mapping *list);

@@ -18,7 +18,7 @@ struct limits {
 };
 
 static int read_limits(const struct rkp_card *card, u32 port, struct limits *limits,
-		       struct rkp_problem *problem)
+		       struct rkp_err *err)
 {
 	u32 ring = min_t(u32, card->attr.max_qp_wr ?: LONGEST_RING, LONGEST_RING);
 	struct hbl_port_info info = {};
@@ -26,8 +26,8 @@ static int read_limits(const struct rkp_card *card, u32 port, struct limits *lim
 						 ENODEV;
 
 	if (ret)
-		return rkp_problem(problem, RKP_ERROR, "cannot query %s port %u: %s", card->name,
-				   port, strerror(ret));
+		return rkp_err_set(err, RKP_ERROR, "cannot query %s port %u: %s", card->name, port,
+				   strerror(ret));
 	limits->qp_timeout = card->gaudi3 ? U32_MAX : GAUDI2_LONGEST_QP_TIMEOUT;
 	limits->jobs = min(info.max_cqs, info.max_fifos);
 	limits->caps = (struct rkp_caps){
@@ -47,29 +47,27 @@ static int read_limits(const struct rkp_card *card, u32 port, struct limits *lim
 	return 0;
 }
 
-static int hbldv_probe(const struct rkp_place *place, struct rkp_caps *caps,
-		       struct rkp_problem *problem)
+static int hbldv_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
-	struct rkp_card *card = rkp_card_get(place->device, NULL, problem);
+	struct rkp_card *card = rkp_card_get(place->device, NULL, err);
 	struct limits limits = {};
 	int ret;
 
 	if (!card)
 		return -1;
-	ret = read_limits(card, place->port, &limits, problem);
+	ret = read_limits(card, place->port, &limits, err);
 	*caps = limits.caps;
 	rkp_card_put(card, true);
 	return ret;
 }
 
 /* What no other back end objects to. */
-static int check_spec(const struct rkp_spec *spec, const struct limits *limits,
-		      struct rkp_problem *problem)
+static int check_spec(const struct rkp_spec *spec, const struct limits *limits, struct rkp_err *err)
 {
 	struct rkp_objection why = {};
 
 	if (spec->mtu < SMALLEST_MTU)
-		return rkp_problem(problem, RKP_UNSUPPORTED,
+		return rkp_err_set(err, RKP_UNSUPPORTED,
 				   "the MTU is %u, and a Gaudi's is %u or more (see --mtu)",
 				   spec->mtu, SMALLEST_MTU);
 	if (spec->qp_timeout > limits->qp_timeout)
@@ -80,7 +78,7 @@ static int check_spec(const struct rkp_spec *spec, const struct limits *limits,
 		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_LANES,
 					      "more lanes than the port has completion queues",
 					      spec->lanes, limits->jobs };
-	return why.text ? rkp_objection_problem(&why, RKP_UNSUPPORTED, problem) : 0;
+	return why.text ? rkp_err_from_spec(&why, RKP_UNSUPPORTED, err) : 0;
 }
 
 /* As if every rank were on this port. Unlike a layout, it is the same for each of them. */
@@ -93,27 +91,26 @@ static struct rkp_room room_for(const struct rkp_spec *spec)
 }
 
 static int start_job(struct rkp_path *path, const struct rkp_spec *spec,
-		     const struct rkp_place *place, struct rkp_problem *problem)
+		     const struct rkp_place *place, struct rkp_err *err)
 {
 	struct limits limits = {};
 
-	if (read_limits(path->card, place->port, &limits, problem) ||
-	    check_spec(spec, &limits, problem))
+	if (read_limits(path->card, place->port, &limits, err) || check_spec(spec, &limits, err))
 		return -1;
 	path->gaudi3 = path->card->gaudi3;
 	path->max_cqes = limits.caps.max_cqe;
 	path->base.job.transport = &rkp_hbldv_transport;
-	return rkp_thread_open(&path->base, spec, place, &limits.caps, problem);
+	return rkp_thread_open(&path->base, spec, place, &limits.caps, err);
 }
 
 static struct rkp_handle *hbldv_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				     struct rkp_problem *problem)
+				     struct rkp_err *err)
 {
-	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
+	struct rkp_path *path = rkp_nofail(calloc(1, sizeof(*path)));
 	struct rkp_room room = room_for(spec);
 
-	path->card = rkp_card_get(place->device, &room, problem);
-	if (path->card && !start_job(path, spec, place, problem))
+	path->card = rkp_card_get(place->device, &room, err);
+	if (path->card && !start_job(path, spec, place, err))
 		return &path->base.handle;
 	if (path->card)
 		rkp_card_put(path->card, false);
@@ -138,6 +135,10 @@ static void hbldv_close(struct rkp_handle *handle)
 
 const struct rkp_backend rkp_hbldv_backend = {
 	.name = "hbldv",
+	.caveat = "The hbldv back end has passed a software model, and has not run on a Gaudi",
+	.writes_only = true,
+	.own_devices = true,
+	.device_prefix = HBL_DEVICE_PREFIX,
 	.list_ports = rkp_hbldv_list_ports,
 	.explain = rkp_hbldv_explain,
 	.probe = hbldv_probe,

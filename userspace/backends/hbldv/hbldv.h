@@ -112,9 +112,9 @@ static inline u32 rkp_ring_entries(const struct rkp_spec *spec)
 
 extern const struct rkp_transport rkp_hbldv_transport;
 
-int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_problem *problem);
+int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_err *err);
 bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *place,
-		       const struct rkp_error *error, struct rkp_problem *problem);
+		       const struct rkp_error *error, struct rkp_err *err);
 
 bool rkp_hbldv_try_again(struct rkp_path *path, int ret, u64 since_ns);
 

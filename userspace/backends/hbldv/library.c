@@ -9,7 +9,7 @@
 #define VENDOR_DIRECTORY "/opt/habanalabs/rdma-core/src/build/lib"
 
 struct rkp_hbl_calls rkp_hbl;
-static struct rkp_problem failure;
+static struct rkp_err failure;
 
 /* clang-format off */
 #define VERB(name) { "ibv_" #name, &rkp_hbl.name }
@@ -67,7 +67,7 @@ static void *try_library(const char *directory)
 	snprintf(path, sizeof(path), "%s%s" LIBRARY, directory, *directory ? "/" : "");
 	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (!library)
-		rkp_problem_add(&failure, "; %s", dlerror());
+		rkp_err_append(&failure, "; %s", dlerror());
 	return library;
 }
 
@@ -75,7 +75,7 @@ static void load(void)
 {
 	void *library;
 
-	rkp_problem(&failure, RKP_UNSUPPORTED,
+	rkp_err_set(&failure, RKP_UNSUPPORTED,
 		    "hbldv needs " LIBRARY " from Intel's Gaudi software: install it, or name its "
 		    "directory in RDMA_CORE_LIB");
 	library = try_library(secure_getenv("RDMA_CORE_LIB") ?: "");
@@ -86,7 +86,7 @@ static void load(void)
 		void *address = find(library, symbols[i].name);
 
 		if (!address) {
-			rkp_problem(&failure, RKP_UNSUPPORTED,
+			rkp_err_set(&failure, RKP_UNSUPPORTED,
 				    "this " LIBRARY " has no %s(); hbldv needs that of Intel's "
 				    "Gaudi software, 1.16 or later",
 				    symbols[i].name);
@@ -98,13 +98,13 @@ static void load(void)
 }
 
 /* The library stays for the life of the process. */
-int rkp_hbl_load(struct rkp_problem *problem)
+int rkp_hbl_load(struct rkp_err *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load);
 	if (!failure.outcome)
 		return 0;
-	*problem = failure;
+	*err = failure;
 	return -1;
 }

@@ -4,7 +4,7 @@
 #define RKP_BACKENDS_HBLDV_LIBRARY_H
 
 #include "backends/hbldv/abi.h"
-#include "problem.h"
+#include "util.h"
 
 /* An int is 0 or a positive errno, except from query_gid() and the events. */
 struct rkp_hbl_calls {
@@ -53,6 +53,6 @@ static inline int rkp_hbl_errno(void)
 	return errno > 0 ? -errno : -EINVAL;
 }
 
-int rkp_hbl_load(struct rkp_problem *problem);
+int rkp_hbl_load(struct rkp_err *err);
 
 #endif /* RKP_BACKENDS_HBLDV_LIBRARY_H */

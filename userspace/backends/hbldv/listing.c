@@ -8,9 +8,9 @@
 #include <stdio.h>
 
 #include "backends/hbldv/hbldv.h"
-#include "ip.h"
+#include "util.h"
 #include "run/ports.h"
-#include "sysfs.h"
+#include "host.h"
 
 /* The Ethernet interface's MTU does not bind RDMA, and verbs cannot name this one. */
 #define MTU 8192
@@ -111,14 +111,13 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 
 /* @card is its directory in sysfs. */
 static void add_card(struct rkp_ports *ports, const char *card, const char *name,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	char part[RKP_NAME_SIZE];
 
 	if (rkp_read_line(part, sizeof(part), "%s/device/device", card) &&
 	    !rkp_gaudi_generation(strtoul(part, NULL, 16))) {
-		rkp_problem(problem, RKP_UNSUPPORTED, "%s is neither a Gaudi 2 nor a Gaudi 3",
-			    name);
+		rkp_err_set(err, RKP_UNSUPPORTED, "%s is neither a Gaudi 2 nor a Gaudi 3", name);
 		return;
 	}
 	for (u32 port = 1; port <= HBL_MAX_PORTS; port++)
@@ -128,18 +127,18 @@ static void add_card(struct rkp_ports *ports, const char *card, const char *name
 
 /*
  * A @device other than "" is the only one listed. A card that hbldv cannot use leaves
- * its reason in @problem, even if there are others.
+ * its reason in @err, even if there are others.
  */
-int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_problem *problem)
+int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_err *err)
 {
 	struct ibv_device **devices;
-	struct rkp_problem absence;
+	struct rkp_err absence;
 
 	ports->count = 0;
-	*problem = (struct rkp_problem){};
-	if (rkp_hbl_load(problem))
+	*err = (struct rkp_err){};
+	if (rkp_hbl_load(err))
 		return -1;
-	rkp_problem(&absence, RKP_UNSUPPORTED,
+	rkp_err_set(&absence, RKP_UNSUPPORTED,
 		    "there is no Gaudi%s%s; hbldv needs the module habanalabs_ib, and a card with "
 		    "an enabled port",
 		    *device ? " called " : "", device);
@@ -150,13 +149,13 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 		if (!rkp_is_card_name(name))
 			continue;
 		if (!*device || !strcmp(name, device))
-			add_card(ports, devices[i]->ibdev_path, name, problem);
+			add_card(ports, devices[i]->ibdev_path, name, err);
 		else
-			rkp_problem_add(&absence, "; there is %s", name);
+			rkp_err_append(&absence, "; there is %s", name);
 	}
 	if (devices)
 		rkp_hbl.free_device_list(devices);
-	if (!ports->count && !problem->outcome)
-		*problem = absence;
+	if (!ports->count && !err->outcome)
+		*err = absence;
 	return ports->count ? 0 : -1;
 }

@@ -15,7 +15,7 @@ static int allocate_on_card(struct rkp_path *path, struct rkp_mapping *mapping, 
 
 static int map_area(struct rkp_path *path, enum rkp_area_id id)
 {
-	struct rkp_mapping *mapping = rkp_must(calloc(1, sizeof(*mapping)));
+	struct rkp_mapping *mapping = rkp_nofail(calloc(1, sizeof(*mapping)));
 	struct rkp_job *job = &path->base.job;
 	const struct rkp_area *area = &job->layout.areas[id];
 	int fd = path->card->fd;

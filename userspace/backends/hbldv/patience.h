@@ -4,7 +4,7 @@
 #define RKP_BACKENDS_HBLDV_PATIENCE_H
 
 #include "env.h"
-#include "interrupt.h"
+#include "util.h"
 
 #define RKP_RETRY_NS (10 * NSEC_PER_MSEC)
 

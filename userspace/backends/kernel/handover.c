@@ -8,10 +8,10 @@ void rkp_handover_probe(const struct rkp_spec *spec, const struct rkp_place *pla
 {
 	struct rkp_memory sample = {};
 
-	rkp_find_providers(spec, caps);
+	rkp_allocators_probe(spec, caps);
 	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
 	if (caps->imports && caps->device_memory == RDMAKPERF_PROVIDER_CUDA)
-		caps->imports = !rkp_memory_sample(&sample, caps);
+		caps->imports = !rkp_memory_alloc_test_page(&sample, caps);
 	rkp_memory_free(&sample);
 }
 
@@ -20,15 +20,14 @@ static int allocate(struct rkp_memory *memory, const struct rkp_area *area,
 {
 	int ret;
 
-	if (!area->bytes || !rkp_is_provided(area->memory))
+	if (!area->bytes || !rkp_memory_needs_allocator(area->memory))
 		return 0;
-	ret = rkp_memory_allocate(memory, caps, area->memory, area->bytes);
-	return ret || !area->hidden ? ret : memory->provider->export(memory);
+	ret = rkp_memory_alloc(memory, caps, area->memory, area->bytes);
+	return ret || !area->hidden ? ret : memory->allocator->export(memory);
 }
 
 int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *spec,
-			  struct rkp_place *place, struct rkp_caps *caps,
-			  struct rkp_problem *problem)
+			  struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_memory *source = &handover->areas[RKP_SOURCE],
 			  *sink = &handover->areas[RKP_SINK];
@@ -37,17 +36,17 @@ int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *
 	int ret;
 
 	if (rkp_spec_validate(spec, &why))
-		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+		return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 	rkp_handover_probe(spec, place, caps);
 	rkp_layout_init(&layout, spec, place->rank, caps);
 	if (rkp_layout_check(&layout, spec, caps, &why))
-		return rkp_objection_problem(&why, RKP_UNSUPPORTED, problem);
+		return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 	ret = allocate(source, &layout.areas[RKP_SOURCE], caps) ?:
 		      allocate(sink, &layout.areas[RKP_SINK], caps);
 	if (ret) {
-		rkp_problem(problem, RKP_ERROR, "allocating memory for the module failed: %s; %s",
+		rkp_err_set(err, RKP_ERROR, "allocating memory for the module failed: %s; %s",
 			    strerror(-ret), RKP_DEVICE_MEMORY_HINT);
-		rkp_add_cuda_error(problem);
+		rkp_cuda_append_error(err);
 		return -1;
 	}
 	place->source_fd = max(source->dmabuf, 0);

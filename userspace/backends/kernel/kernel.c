@@ -17,7 +17,7 @@ struct kernel_job {
 
 #define to_job(of_handle) container_of(of_handle, struct kernel_job, handle)
 
-static int explain(struct rkp_netlink *netlink, int ret, struct rkp_problem *problem)
+static int explain(struct rkp_netlink *netlink, int ret, struct rkp_err *err)
 {
 	const char *text = *netlink->refusal ? netlink->refusal : strerror(-ret);
 
@@ -25,17 +25,17 @@ static int explain(struct rkp_netlink *netlink, int ret, struct rkp_problem *pro
 	case 0:
 		return 0;
 	case EPERM:
-		return rkp_problem(problem, RKP_UNSUPPORTED,
+		return rkp_err_set(err, RKP_UNSUPPORTED,
 				   "the module serves only the administrator; for kernel figures, "
 				   "run as root (CAP_NET_ADMIN, outside any user namespace)");
 	case ENOENT:
 	case ESRCH:
-		return rkp_problem(problem, RKP_ERROR, "the rdmakperf module was unloaded");
+		return rkp_err_set(err, RKP_ERROR, "the rdmakperf module was unloaded");
 	case ENODEV:
 	case EOPNOTSUPP:
-		return rkp_problem(problem, RKP_UNSUPPORTED, "the module refuses: %s", text);
+		return rkp_err_set(err, RKP_UNSUPPORTED, "the module refuses: %s", text);
 	default:
-		return rkp_problem(problem, RKP_ERROR, "the module refuses: %s", text);
+		return rkp_err_set(err, RKP_ERROR, "the module refuses: %s", text);
 	}
 }
 
@@ -49,24 +49,22 @@ static int take_caps(struct nlattr *attributes, int length, void *caps)
 	return 0;
 }
 
-static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps,
-			struct rkp_problem *problem)
+static int kernel_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_netlink netlink;
 	struct nl_msg *request;
-	int ret = rkp_netlink_open(&netlink, problem);
+	int ret = rkp_netlink_open(&netlink, err);
 
 	if (!ret) {
 		request = rkp_netlink_request(&netlink, RDMAKPERF_CMD_DEVICE_GET);
 		rkp_netlink_put_record(request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, place);
-		ret = explain(&netlink, rkp_netlink_call(&netlink, request, take_caps, caps),
-			      problem);
+		ret = explain(&netlink, rkp_netlink_call(&netlink, request, take_caps, caps), err);
 	}
 	rkp_netlink_close(&netlink);
 	/* A module that gives no limits lays buffers out differently, and would see wrong data. */
 	if (!ret && !caps->max_jobs)
-		return rkp_problem(
-			problem, RKP_UNSUPPORTED,
+		return rkp_err_set(
+			err, RKP_UNSUPPORTED,
 			"the loaded module is older than this rdmakperf; unload it with "
 			"'rmmod rdmakperf', and load the one that came with the program");
 	return ret;
@@ -89,23 +87,23 @@ static int take_id(struct nlattr *attributes, int length, void *id)
 
 /* Rank 0 has checked that the run alone fits, so the rest is held by other runs. */
 static int explain_no_memory(const struct rkp_spec *spec, const struct rkp_place *place,
-			     struct rkp_problem *problem)
+			     struct rkp_err *err)
 {
 	struct rkp_layout layout;
 	struct rkp_caps caps;
 
-	if (kernel_probe(place, &caps, problem))
+	if (kernel_probe(place, &caps, err))
 		return -1;
 	rkp_layout_init(&layout, spec, place->rank, &caps);
-	return rkp_problem(
-		problem, RKP_ERROR,
+	return rkp_err_set(
+		err, RKP_ERROR,
 		"the module is busy: a job needs %llu MiB, and other jobs leave less of its "
 		"max_memory_mb, %llu MiB",
 		DIV_ROUND_UP(rkp_layout_memory(&layout), SZ_1M), caps.max_memory / SZ_1M);
 }
 
 static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
-		    const struct rkp_place *place, struct rkp_problem *problem)
+		    const struct rkp_place *place, struct rkp_err *err)
 {
 	struct nl_msg *request = rkp_netlink_request(&job->netlink, RDMAKPERF_CMD_JOB_OPEN);
 	int ret;
@@ -115,38 +113,38 @@ static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
 	ret = rkp_netlink_call(&job->netlink, request, take_id, &job->id);
 	switch (-ret) {
 	case ENXIO:
-		return rkp_cpu_lost(place->cpu, problem);
+		return rkp_err_cpu_offline(place->cpu, err);
 	case ENODEV:
-		return rkp_problem(problem, RKP_ERROR, "the device %s is gone", place->device);
+		return rkp_err_set(err, RKP_ERROR, "the device %s is gone", place->device);
 	case EMFILE:
-		return rkp_problem(problem, RKP_ERROR, "the module is busy with other jobs: %s",
+		return rkp_err_set(err, RKP_ERROR, "the module is busy with other jobs: %s",
 				   job->netlink.refusal);
 	case EDQUOT:
-		return explain_no_memory(spec, place, problem);
+		return explain_no_memory(spec, place, err);
 	default:
-		return explain(&job->netlink, ret, problem);
+		return explain(&job->netlink, ret, err);
 	}
 }
 
 static int hand_over(struct kernel_job *job, const struct rkp_spec *spec, struct rkp_place *place,
-		     struct rkp_problem *problem)
+		     struct rkp_err *err)
 {
 	struct rkp_caps caps;
 
-	if (!rkp_needs_provider(spec))
+	if (!rkp_spec_needs_allocator(spec))
 		return 0;
-	return kernel_probe(place, &caps, problem) ?:
-		       rkp_handover_allocate(&job->handover, spec, place, &caps, problem);
+	return kernel_probe(place, &caps, err) ?:
+		       rkp_handover_allocate(&job->handover, spec, place, &caps, err);
 }
 
 static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				      struct rkp_problem *problem)
+				      struct rkp_err *err)
 {
-	struct kernel_job *job = rkp_must(calloc(1, sizeof(*job)));
+	struct kernel_job *job = rkp_nofail(calloc(1, sizeof(*job)));
 	struct rkp_place own = *place;
 
-	if (rkp_netlink_open(&job->netlink, problem) || hand_over(job, spec, &own, problem) ||
-	    open_job(job, spec, &own, problem)) {
+	if (rkp_netlink_open(&job->netlink, err) || hand_over(job, spec, &own, err) ||
+	    open_job(job, spec, &own, err)) {
 		kernel_close(&job->handle);
 		return NULL;
 	}
@@ -172,8 +170,8 @@ static int job_call(struct rkp_handle *handle, struct nl_msg *request, rkp_reply
 	int ret = rkp_netlink_call(netlink, request, on_reply, context);
 
 	if (ret == -ENXIO)
-		return rkp_cpu_lost(to_job(handle)->cpu, &handle->problem);
-	return ret == -EBUSY ? 0 : explain(netlink, ret, &handle->problem);
+		return rkp_err_cpu_offline(to_job(handle)->cpu, &handle->err);
+	return ret == -EBUSY ? 0 : explain(netlink, ret, &handle->err);
 }
 
 static int kernel_connect(struct rkp_handle *handle, const struct rkp_end *remote)
@@ -345,6 +343,6 @@ const struct rkp_backend rkp_kernel_backend = {
 
 const struct rkp_backend rkp_kernel_null_backend = {
 	.name = "kernel-null",
-	.null_path = true,
+	.no_device = true,
 	KERNEL_CALLS,
 };

@@ -22,22 +22,22 @@ static bool is_shortage(int error)
 	return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS;
 }
 
-int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem)
+int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_err *err)
 {
 	int ret, on = 1;
 
-	netlink->socket = rkp_must(nl_socket_alloc());
+	netlink->socket = rkp_nofail(nl_socket_alloc());
 	ret = genl_connect(netlink->socket);
 	if (ret < 0)
-		return rkp_problem(problem, is_shortage(errno) ? RKP_ERROR : RKP_UNSUPPORTED,
+		return rkp_err_set(err, is_shortage(errno) ? RKP_ERROR : RKP_UNSUPPORTED,
 				   "cannot use generic netlink: %m");
 	/* Asked for a family that it lacks, the kernel loads the module that has it. */
 	netlink->family = genl_ctrl_resolve(netlink->socket, RDMAKPERF_FAMILY_NAME);
 	if (netlink->family < 0 && netlink->family != -NLE_OBJ_NOTFOUND)
-		return rkp_problem(problem, RKP_ERROR, "cannot look for the rdmakperf module: %s",
+		return rkp_err_set(err, RKP_ERROR, "cannot look for the rdmakperf module: %s",
 				   nl_geterror(netlink->family));
 	if (netlink->family < 0)
-		return rkp_problem(problem, RKP_UNSUPPORTED,
+		return rkp_err_set(err, RKP_UNSUPPORTED,
 				   "the rdmakperf module is not loaded, and the kernel could not "
 				   "load it; for kernel figures, install it, or see what "
 				   "'modprobe rdmakperf' says as root");
@@ -61,7 +61,7 @@ void rkp_netlink_close(struct rkp_netlink *netlink)
 /* It has room for any request, so putting attributes into it cannot fail. */
 struct nl_msg *rkp_netlink_request(struct rkp_netlink *netlink, int command)
 {
-	struct nl_msg *request = rkp_must(nlmsg_alloc_size(MESSAGE_SIZE));
+	struct nl_msg *request = rkp_nofail(nlmsg_alloc_size(MESSAGE_SIZE));
 
 	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, netlink->family, 0, 0, command,
 		    RDMAKPERF_FAMILY_VERSION);

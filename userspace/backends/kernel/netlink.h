@@ -6,7 +6,7 @@
 #include <netlink/genl/genl.h>
 
 #include "engine/record.h"
-#include "problem.h"
+#include "util.h"
 
 struct rkp_netlink {
 	struct nl_sock *socket;
@@ -16,7 +16,7 @@ struct rkp_netlink {
 
 typedef int rkp_reply_fn(struct nlattr *attributes, int length, void *context);
 
-int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_problem *problem);
+int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_err *err);
 void rkp_netlink_close(struct rkp_netlink *netlink);
 struct nl_msg *rkp_netlink_request(struct rkp_netlink *netlink, int command);
 int rkp_netlink_call(struct rkp_netlink *netlink, struct nl_msg *request, rkp_reply_fn *on_reply,

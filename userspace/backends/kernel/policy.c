@@ -61,10 +61,9 @@ static int take_message(struct nlattr *attributes, int length, void *context)
 	return 0;
 }
 
-static int read_policy(struct rkp_netlink *netlink, struct rkp_gaps *gaps,
-		       struct rkp_problem *problem)
+static int read_policy(struct rkp_netlink *netlink, struct rkp_gaps *gaps, struct rkp_err *err)
 {
-	struct nl_msg *request = rkp_must(nlmsg_alloc());
+	struct nl_msg *request = rkp_nofail(nlmsg_alloc());
 	struct dump dump = { gaps, NOT_SEEN, NOT_SEEN };
 	int ret;
 
@@ -77,14 +76,14 @@ static int read_policy(struct rkp_netlink *netlink, struct rkp_gaps *gaps,
 	ret = rkp_netlink_call(netlink, request, take_message, &dump);
 	if (!ret && dump.spec_index != NOT_SEEN)
 		return 0;
-	return rkp_problem(problem, RKP_ERROR, "cannot read the module's netlink policy: %s",
+	return rkp_err_set(err, RKP_ERROR, "cannot read the module's netlink policy: %s",
 			   strerror(ret ? -ret : EPROTO));
 }
 
-int rkp_kernel_find_gaps(struct rkp_gaps *gaps, struct rkp_problem *problem)
+int rkp_kernel_find_gaps(struct rkp_gaps *gaps, struct rkp_err *err)
 {
 	struct rkp_netlink netlink;
-	int ret = rkp_netlink_open(&netlink, problem) ?: read_policy(&netlink, gaps, problem);
+	int ret = rkp_netlink_open(&netlink, err) ?: read_policy(&netlink, gaps, err);
 
 	rkp_netlink_close(&netlink);
 	return ret;

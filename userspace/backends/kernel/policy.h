@@ -5,6 +5,6 @@
 
 #include "backends/gaps.h"
 
-int rkp_kernel_find_gaps(struct rkp_gaps *gaps, struct rkp_problem *problem);
+int rkp_kernel_find_gaps(struct rkp_gaps *gaps, struct rkp_err *err);
 
 #endif /* RKP_BACKENDS_KERNEL_POLICY_H */

@@ -33,7 +33,7 @@ static struct {
 } cuda;
 
 static void *context;
-static struct rkp_problem load_problem; /* why a driver that is there gives no context */
+static struct rkp_err load_problem; /* why a driver that is there gives no context */
 static int last_error; /* of any thread's allocation or copy */
 
 struct gpu_memory {
@@ -81,21 +81,21 @@ static const char *find_calls(void *library)
 	return NULL;
 }
 
-static void add_error_name(struct rkp_problem *problem, int result)
+static void add_error_name(struct rkp_err *err, int result)
 {
 	const char *name;
 
 	if (cuda.get_error_name && !cuda.get_error_name(result, &name))
-		rkp_problem_add(problem, "%s (%d)", name, result);
+		rkp_err_append(err, "%s (%d)", name, result);
 	else
-		rkp_problem_add(problem, "CUDA error %d", result);
+		rkp_err_append(err, "CUDA error %d", result);
 }
 
 /* That there is no GPU is an answer, and no error. */
 static bool succeeded(const char *call, int result)
 {
 	if (result && result != CUDA_ERROR_NO_DEVICE) {
-		rkp_problem(&load_problem, RKP_ERROR, "%s() failed with ", call);
+		rkp_err_set(&load_problem, RKP_ERROR, "%s() failed with ", call);
 		add_error_name(&load_problem, result);
 	}
 	return !result;
@@ -112,7 +112,7 @@ static void load(void)
 		return;
 	lacking = find_calls(library);
 	if (lacking) {
-		rkp_problem(&load_problem, RKP_ERROR, "libcuda.so.1 has no %s()", lacking);
+		rkp_err_set(&load_problem, RKP_ERROR, "libcuda.so.1 has no %s()", lacking);
 		return;
 	}
 	if (succeeded("cuInit", cuda.init(0)) &&
@@ -121,7 +121,7 @@ static void load(void)
 		context = primary;
 }
 
-bool rkp_has_cuda(void)
+bool rkp_cuda_available(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -129,22 +129,22 @@ bool rkp_has_cuda(void)
 	return context;
 }
 
-int rkp_check_gpu(const struct rkp_spec *spec, struct rkp_problem *problem)
+int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err)
 {
-	if (spec->no_gpu || rkp_has_cuda() || !load_problem.outcome)
+	if (spec->no_gpu || rkp_cuda_available() || !load_problem.outcome)
 		return 0;
-	*problem = load_problem;
-	return rkp_problem_add(problem, "; check the GPU's driver, or do without it with --no-gpu");
+	*err = load_problem;
+	return rkp_err_append(err, "; check the GPU's driver, or do without it with --no-gpu");
 }
 
-void rkp_add_cuda_error(struct rkp_problem *problem)
+void rkp_cuda_append_error(struct rkp_err *err)
 {
 	int result = READ_ONCE(last_error);
 
 	if (!result)
 		return;
-	rkp_problem_add(problem, "; CUDA last failed with ");
-	add_error_name(problem, result);
+	rkp_err_append(err, "; CUDA last failed with ");
+	add_error_name(err, result);
 }
 
 static int to_errno(int result)
@@ -262,4 +262,4 @@ static void release(struct rkp_memory *memory)
 	free(gpu);
 }
 
-const struct rkp_provider rkp_cuda_provider = { allocate, export, copy, flush, release };
+const struct rkp_allocator rkp_cuda_allocator = { allocate, export, copy, flush, release };

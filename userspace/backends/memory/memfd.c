@@ -53,9 +53,9 @@ static int allocate_memfd(struct rkp_memory *memory)
 	return fd < 0 ? fd : close_after(fd, map(memory, fd));
 }
 
-const struct rkp_provider rkp_memfd_provider = { .allocate = allocate_memfd, .free = unmap };
+const struct rkp_allocator rkp_memfd_allocator = { .allocate = allocate_memfd, .free = unmap };
 
-bool rkp_has_udmabuf(void)
+bool rkp_udmabuf_available(void)
 {
 	return !eaccess(UDMABUF, R_OK | W_OK);
 }
@@ -127,7 +127,7 @@ static int flush_udmabuf(struct rkp_memory *memory)
 	return hand_over(memory, false);
 }
 
-const struct rkp_provider rkp_udmabuf_provider = {
+const struct rkp_allocator rkp_udmabuf_allocator = {
 	.allocate = allocate_udmabuf,
 	.export = export_udmabuf,
 	.copy = copy_udmabuf,

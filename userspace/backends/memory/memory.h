@@ -4,14 +4,14 @@
 #define RKP_BACKENDS_MEMORY_MEMORY_H
 
 #include "engine/layout.h"
-#include "problem.h"
+#include "util.h"
 
 #define RKP_DEVICE_MEMORY_HINT \
 	"a udmabuf has 64 MiB at most, unless udmabuf.size_limit_mb allows more, and a GPU what is free"
 
 /* Zeroed. One thread allocates, uses and frees it. */
 struct rkp_memory {
-	const struct rkp_provider *provider;
+	const struct rkp_allocator *allocator;
 	enum rdmakperf_memory kind;
 	size_t bytes;
 	void *mapping; /* only of a memfd may others than the provider use it */
@@ -20,7 +20,7 @@ struct rkp_memory {
 };
 
 /* The calls return 0 or a negative errno. free() undoes however much allocate() did. */
-struct rkp_provider {
+struct rkp_allocator {
 	int (*allocate)(struct rkp_memory *memory);
 	int (*export)(struct rkp_memory *memory);
 	int (*copy)(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool inwards);
@@ -28,35 +28,36 @@ struct rkp_provider {
 	void (*free)(struct rkp_memory *memory);
 };
 
-extern const struct rkp_provider rkp_memfd_provider, rkp_udmabuf_provider, rkp_cuda_provider;
+extern const struct rkp_allocator rkp_memfd_allocator, rkp_udmabuf_allocator, rkp_cuda_allocator;
 
-bool rkp_has_udmabuf(void);
-bool rkp_has_cuda(void);
+bool rkp_udmabuf_available(void);
+bool rkp_cuda_available(void);
 
 /* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
-int rkp_check_gpu(const struct rkp_spec *spec, struct rkp_problem *problem);
-/* Adds the name of CUDA's last error to @problem, if there was one. */
-void rkp_add_cuda_error(struct rkp_problem *problem);
+int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err);
+/* Adds the name of CUDA's last error to @err, if there was one. */
+void rkp_cuda_append_error(struct rkp_err *err);
 
-static inline bool rkp_is_provided(enum rdmakperf_memory kind)
+static inline bool rkp_memory_needs_allocator(enum rdmakperf_memory kind)
 {
 	return kind == RDMAKPERF_MEMORY_DEVICE || kind == RDMAKPERF_MEMORY_SHARED;
 }
 
-static inline bool rkp_needs_provider(const struct rkp_spec *spec)
+static inline bool rkp_spec_needs_allocator(const struct rkp_spec *spec)
 {
-	return rkp_is_provided(spec->sendmem) || rkp_is_provided(spec->recvmem);
+	return rkp_memory_needs_allocator(spec->sendmem) ||
+	       rkp_memory_needs_allocator(spec->recvmem);
 }
 
 /* Names the providers in @caps. It may wake a GPU, so it is only for specs that need one. */
-void rkp_find_providers(const struct rkp_spec *spec, struct rkp_caps *caps);
+void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps);
 
 /* From the provider that @caps names. rkp_memory_free() undoes it, however far it got. */
-int rkp_memory_allocate(struct rkp_memory *memory, const struct rkp_caps *caps,
-			enum rdmakperf_memory kind, u64 bytes);
+int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
+		     enum rdmakperf_memory kind, u64 bytes);
 void rkp_memory_free(struct rkp_memory *memory);
 
 /* A page of device memory as a dma-buf, to try an importer with. */
-int rkp_memory_sample(struct rkp_memory *memory, const struct rkp_caps *caps);
+int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps);
 
 #endif /* RKP_BACKENDS_MEMORY_MEMORY_H */

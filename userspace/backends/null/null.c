@@ -2,20 +2,19 @@
 /* The null back end in user space. Its twin in the kernel is a job like any other there. */
 #include "backends/thread.h"
 
-static int null_probe(const struct rkp_place *place, struct rkp_caps *caps,
-		      struct rkp_problem *problem)
+static int null_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	*caps = rkp_null_caps;
 	return 0;
 }
 
 static struct rkp_handle *null_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				    struct rkp_problem *problem)
+				    struct rkp_err *err)
 {
-	struct rkp_thread_job *self = rkp_must(calloc(1, sizeof(*self)));
+	struct rkp_thread_job *self = rkp_nofail(calloc(1, sizeof(*self)));
 
 	self->job.transport = &rkp_null_transport;
-	if (!rkp_thread_open(self, spec, place, &rkp_null_caps, problem))
+	if (!rkp_thread_open(self, spec, place, &rkp_null_caps, err))
 		return &self->handle;
 	free(self);
 	return NULL;
@@ -29,7 +28,7 @@ static void null_close(struct rkp_handle *handle)
 
 const struct rkp_backend rkp_null_backend = {
 	.name = "null",
-	.null_path = true,
+	.no_device = true,
 	.probe = null_probe,
 	.open = null_open,
 	RKP_THREAD_CALLS,

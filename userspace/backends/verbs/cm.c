@@ -6,7 +6,7 @@
 #include <poll.h>
 
 #include "backends/verbs/verbs.h"
-#include "ip.h"
+#include "util.h"
 
 #define STOP_CHECK_MS 20
 

@@ -34,14 +34,14 @@ static long allocate(struct rkp_path *path, const struct rkp_area *area, struct 
 {
 	long ret;
 
-	if (!rkp_is_provided(area->memory)) {
+	if (!rkp_memory_needs_allocator(area->memory)) {
 		ret = rkp_pages_allocate(&buffer->pages, area->bytes, path->base.job.place.device);
 		buffer->cpu = buffer->pages.cpu;
 		return ret;
 	}
-	ret = rkp_memory_allocate(&buffer->provided, &path->facts.caps, area->memory, area->bytes);
+	ret = rkp_memory_alloc(&buffer->provided, &path->facts.caps, area->memory, area->bytes);
 	if (!ret && area->hidden && !area->staged)
-		ret = buffer->provided.provider->export(&buffer->provided);
+		ret = buffer->provided.allocator->export(&buffer->provided);
 	buffer->cpu = area->hidden ? NULL : buffer->provided.mapping;
 	return ret ?: (long)rkp_page_size();
 }
@@ -81,7 +81,7 @@ bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps)
 	struct ibv_mr *mr = NULL;
 	bool imports;
 
-	if (pd && !rkp_memory_sample(&sample, caps))
+	if (pd && !rkp_memory_alloc_test_page(&sample, caps))
 		mr = ibv_reg_dmabuf_mr(pd, 0, sample.bytes, DMABUF_IOVA, sample.dmabuf,
 				       IBV_ACCESS_LOCAL_WRITE);
 	imports = mr;

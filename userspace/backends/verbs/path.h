@@ -232,14 +232,14 @@ static inline int rkp_path_copy(struct rkp_path *path, enum rkp_area_id area, u6
 {
 	struct rkp_memory *memory = &path->buffers[area].provided;
 
-	return memory->provider->copy(memory, offset, host, length, inwards);
+	return memory->allocator->copy(memory, offset, host, length, inwards);
 }
 
 static inline int rkp_path_flush_copies(struct rkp_path *path, enum rkp_area_id area)
 {
 	struct rkp_memory *memory = &path->buffers[area].provided;
 
-	return memory->provider->flush(memory);
+	return memory->allocator->flush(memory);
 }
 
 /* Registered user memory is always coherent. */

@@ -63,27 +63,27 @@ static struct rkp_caps caps_of(const struct ibv_device *device, const struct ibv
 }
 
 /* Only a device that this user may never open is unsupported. */
-static int explain_open_error(const char *name, int error, struct rkp_problem *problem)
+static int explain_open_error(const char *name, int error, struct rkp_err *err)
 {
 	bool barred = error == EACCES || error == EPERM || error == ENOENT;
 
-	rkp_problem(problem, barred ? RKP_UNSUPPORTED : RKP_ERROR, "cannot open %s: %s", name,
+	rkp_err_set(err, barred ? RKP_UNSUPPORTED : RKP_ERROR, "cannot open %s: %s", name,
 		    strerror(error));
 	if (error == EAGAIN)
-		rkp_problem_add(problem, "; the limit on RDMA objects is reached: raise hca_handle "
-					 "in the cgroup's rdma.max");
+		rkp_err_append(err, "; the limit on RDMA objects is reached: raise hca_handle "
+				    "in the cgroup's rdma.max");
 	return -1;
 }
 
 /* rdma_cm opens a context of its own, so this one is not kept for the job. */
-static int read_facts(const char *name, struct rkp_device_facts *facts, struct rkp_problem *problem)
+static int read_facts(const char *name, struct rkp_device_facts *facts, struct rkp_err *err)
 {
 	struct ibv_context *context = rkp_verbs_open_device(name);
 	struct ibv_device_attr attr;
 	int ret;
 
 	if (!context)
-		return explain_open_error(name, errno, problem);
+		return explain_open_error(name, errno, err);
 	ret = ibv_query_device(context, &attr);
 	if (!ret) {
 		facts->caps = caps_of(context->device, &attr);
@@ -94,15 +94,13 @@ static int read_facts(const char *name, struct rkp_device_facts *facts, struct r
 		facts->miscounts_lists = attr.vendor_id == RXE_VENDOR;
 	}
 	ibv_close_device(context);
-	return ret ? rkp_problem(problem, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) :
-		     0;
+	return ret ? rkp_err_set(err, RKP_ERROR, "cannot query %s: %s", name, strerror(ret)) : 0;
 }
 
-static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
-		       struct rkp_problem *problem)
+static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_device_facts facts = {};
-	int ret = read_facts(place->device, &facts, problem);
+	int ret = read_facts(place->device, &facts, err);
 
 	*caps = facts.caps;
 	return ret;
@@ -111,28 +109,28 @@ static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps,
 static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
 			       struct rkp_caps *caps)
 {
-	rkp_find_providers(spec, caps);
+	rkp_allocators_probe(spec, caps);
 	caps->imports = rkp_verbs_imports(place->device, caps);
 }
 
 static int open_job(struct rkp_path *path, const struct rkp_spec *spec,
-		    const struct rkp_place *place, struct rkp_problem *problem)
+		    const struct rkp_place *place, struct rkp_err *err)
 {
 	rkp_memory_keep_direct(spec);
-	if (read_facts(place->device, &path->facts, problem))
+	if (read_facts(place->device, &path->facts, err))
 		return -1;
-	if (rkp_needs_provider(spec))
+	if (rkp_spec_needs_allocator(spec))
 		verbs_probe_memory(spec, place, &path->facts.caps);
-	return rkp_thread_open(&path->base, spec, place, &path->facts.caps, problem);
+	return rkp_thread_open(&path->base, spec, place, &path->facts.caps, err);
 }
 
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				     struct rkp_problem *problem)
+				     struct rkp_err *err)
 {
-	struct rkp_path *path = rkp_must(calloc(1, sizeof(*path)));
+	struct rkp_path *path = rkp_nofail(calloc(1, sizeof(*path)));
 
 	path->base.job.transport = &rkp_verbs_transport;
-	if (open_job(path, spec, place, problem)) {
+	if (open_job(path, spec, place, err)) {
 		free(path);
 		return NULL;
 	}
@@ -161,6 +159,7 @@ static void verbs_close(struct rkp_handle *handle)
 
 const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
+	.uverbs = true,
 	.probe = verbs_probe,
 	.probe_memory = verbs_probe_memory,
 	.open = verbs_open,

@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Wrappers for json-c, and the engine's records as JSON objects. */
 #include <math.h>
 
-#include "ip.h"
-#include "json.h"
+#include "json/json.h"
 
 struct json_object *rkp_json_object(void)
 {
-	return rkp_must(json_object_new_object());
+	return rkp_nofail(json_object_new_object());
 }
 
 struct json_object *rkp_json_array(void)
 {
-	return rkp_must(json_object_new_array());
+	return rkp_nofail(json_object_new_array());
 }
 
 struct json_object *rkp_json_text(const char *text)
 {
 	size_t size = strlen(text) + 1;
-	char *printable = rkp_must(malloc(size));
+	char *printable = rkp_nofail(malloc(size));
 	struct json_object *json;
 
 	rkp_copy_printable(printable, size, text);
-	json = rkp_must(json_object_new_string(printable));
+	json = rkp_nofail(json_object_new_string(printable));
 	free(printable);
 	return json;
 }
@@ -31,30 +31,31 @@ struct json_object *rkp_json_put(struct json_object *object, const char *key,
 				 struct json_object *value)
 {
 	if (json_object_object_add(object, key, value))
-		rkp_must(NULL);
+		rkp_nofail(NULL);
 	return value;
 }
 
 void rkp_json_append(struct json_object *array, struct json_object *value)
 {
-	if (json_object_array_add(array, rkp_must(value)))
-		rkp_must(NULL);
+	if (json_object_array_add(array, rkp_nofail(value)))
+		rkp_nofail(NULL);
 }
 
 void rkp_json_put_u64(struct json_object *object, const char *key, u64 value)
 {
-	rkp_json_put(object, key, rkp_must(json_object_new_uint64(value)));
+	rkp_json_put(object, key, rkp_nofail(json_object_new_uint64(value)));
 }
 
-/* JSON has no NaN or infinity, and a figure that is one was not measured. */
+/* JSON has no NaN or infinity, so a value that was not measured becomes null. */
 void rkp_json_put_double(struct json_object *object, const char *key, double value)
 {
-	rkp_json_put(object, key, isfinite(value) ? rkp_must(json_object_new_double(value)) : NULL);
+	rkp_json_put(object, key,
+		     isfinite(value) ? rkp_nofail(json_object_new_double(value)) : NULL);
 }
 
 void rkp_json_put_bool(struct json_object *object, const char *key, bool value)
 {
-	rkp_json_put(object, key, rkp_must(json_object_new_boolean(value)));
+	rkp_json_put(object, key, rkp_nofail(json_object_new_boolean(value)));
 }
 
 void rkp_json_put_text(struct json_object *object, const char *key, const char *text)
@@ -172,7 +173,7 @@ struct json_object *rkp_json_from_record(const struct rkp_record *record, const 
 	return json;
 }
 
-/* @count if it is none of them. */
+/* Returns @count if @name is not in @names. */
 static u64 find_name(const char *const *names, u64 count, const char *name)
 {
 	u64 index = 0;
@@ -222,23 +223,22 @@ bool rkp_json_to_record(struct json_object *json, const struct rkp_record *recor
 	return json_object_object_length(json) == fields;
 }
 
-void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *problem)
+void rkp_json_put_err(struct json_object *object, const struct rkp_err *err)
 {
-	enum rkp_outcome status = problem->outcome == RKP_USAGE ? RKP_UNSUPPORTED :
-								  problem->outcome;
+	enum rkp_outcome status = err->outcome == RKP_USAGE ? RKP_UNSUPPORTED : err->outcome;
 
 	rkp_json_put_text(object, "status", rkp_status_names[status]);
 	if (status != RKP_OK)
-		rkp_json_put_text(object, "reason", problem->text);
+		rkp_json_put_text(object, "reason", err->text);
 }
 
-bool rkp_json_to_problem(struct json_object *object, struct rkp_problem *problem)
+bool rkp_json_to_err(struct json_object *object, struct rkp_err *err)
 {
 	u64 status =
 		find_name(rkp_status_names, RKP_NR_STATUSES, rkp_json_get_text(object, "status"));
 
 	if (status == RKP_NR_STATUSES)
 		return false;
-	rkp_problem(problem, status, "%s", rkp_json_get_text(object, "reason"));
+	rkp_err_set(err, status, "%s", rkp_json_get_text(object, "reason"));
 	return true;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Shorthand over json-c, and the engine's records as JSON objects. */
-#ifndef RKP_ENV_JSON_H
-#define RKP_ENV_JSON_H
+/* Wrappers for json-c, and the engine's records as JSON objects. */
+#ifndef RKP_JSON_JSON_H
+#define RKP_JSON_JSON_H
 
 #include <json-c/json.h>
 
 #include "engine/record.h"
-#include "problem.h"
+#include "util.h"
 
 #define rkp_json_for_each(element, index, array)                                            \
 	for (size_t index = 0; index < rkp_json_length(array) &&                            \
@@ -24,7 +24,7 @@ void rkp_json_put_double(struct json_object *object, const char *key, double val
 void rkp_json_put_bool(struct json_object *object, const char *key, bool value);
 void rkp_json_put_text(struct json_object *object, const char *key, const char *text);
 
-/* These take NULL, and anything of the wrong type, as absent. */
+/* These treat NULL, and a value of the wrong type, as absent. */
 struct json_object *rkp_json_get(struct json_object *object, const char *key);
 const char *rkp_json_get_text(struct json_object *object, const char *key);
 bool rkp_json_to_u64(struct json_object *value, u64 *result);
@@ -37,7 +37,7 @@ size_t rkp_json_length(struct json_object *array);
 
 struct json_object *rkp_json_from_record(const struct rkp_record *record, const void *object);
 bool rkp_json_to_record(struct json_object *json, const struct rkp_record *record, void *object);
-void rkp_json_put_problem(struct json_object *object, const struct rkp_problem *problem);
-bool rkp_json_to_problem(struct json_object *object, struct rkp_problem *problem);
+void rkp_json_put_err(struct json_object *object, const struct rkp_err *err);
+bool rkp_json_to_err(struct json_object *object, struct rkp_err *err);
 
-#endif /* RKP_ENV_JSON_H */
+#endif /* RKP_JSON_JSON_H */

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reading /sys and /proc: single values, cgroup limits and free memory. */
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "host.h"
+
+bool rkp_read_line(char *line, size_t size, const char *path_fmt, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	FILE *file;
+	bool found;
+
+	va_start(args, path_fmt);
+	vsnprintf(path, sizeof(path), path_fmt, args);
+	va_end(args);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	found = fgets(line, (int)size, file);
+	fclose(file);
+	if (found)
+		line[strcspn(line, "\n")] = '\0';
+	return found;
+}
+
+bool rkp_read_number(const char *dir, const char *name, u64 *value)
+{
+	char text[32];
+
+	if (!rkp_read_line(text, sizeof(text), "%s/%s", dir, name) || *text < '0' || *text > '9')
+		return false;
+	*value = strtoull(text, NULL, 10);
+	return true;
+}
+
+/* Reads the line that starts with @key, in a file such as /proc/meminfo. */
+bool rkp_read_keyed_number(const char *dir, const char *name, const char *key, u64 *value)
+{
+	size_t length = strlen(key);
+	char line[PATH_MAX];
+	bool found = false;
+	FILE *file;
+
+	snprintf(line, sizeof(line), "%s/%s", dir, name);
+	file = fopen(line, "re");
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strncmp(line, key, length) && line[length] == ' ';
+	fclose(file);
+	if (found)
+		*value = strtoull(line + length, NULL, 10);
+	return found;
+}
+
+u64 rkp_device_numa_node(const char *device)
+{
+	char dir[PATH_MAX];
+	u64 node = U64_MAX;
+
+	snprintf(dir, sizeof(dir), "/sys/class/infiniband/%s/device", device);
+	rkp_read_number(dir, "numa_node", &node);
+	return node;
+}
+
+static void limit_memory(struct rkp_cgroup *cgroup, const char *dir, const char *limit_file,
+			 const char *usage_file, const char *prefix)
+{
+	static const char *const caches[] = { "active_file", "inactive_file" };
+	u64 limit, used = 0;
+
+	if (!rkp_read_number(dir, limit_file, &limit))
+		return;
+	rkp_read_number(dir, usage_file, &used);
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		char key[32];
+		u64 cache = 0;
+
+		snprintf(key, sizeof(key), "%s%s", prefix, caches[i]);
+		rkp_read_keyed_number(dir, "memory.stat", key, &cache);
+		used -= min(used, cache);
+	}
+	cgroup->memory = min(cgroup->memory, limit);
+	cgroup->free_memory = min(cgroup->free_memory, limit - min(limit, used));
+}
+
+static void limit_cpu(struct rkp_cgroup *cgroup, u64 quota, u64 period)
+{
+	double cpus;
+
+	if (!quota || !period)
+		return;
+	cpus = (double)quota / (double)period;
+	if (!cgroup->cpu_quota || cpus < cgroup->cpu_quota)
+		cgroup->cpu_quota = cpus;
+}
+
+/* This tries the files of both cgroup versions and of every controller. Most are missing. */
+static void read_group(struct rkp_cgroup *cgroup, const char *dir)
+{
+	u64 quota, period, weight;
+	char line[64], *rest;
+
+	limit_memory(cgroup, dir, "memory.max", "memory.current", "");
+	limit_memory(cgroup, dir, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
+	if (rkp_read_line(line, sizeof(line), "%s/cpu.max", dir)) {
+		quota = strtoull(line, &rest, 10);
+		limit_cpu(cgroup, quota, strtoull(rest, NULL, 10));
+	}
+	if (rkp_read_number(dir, "cpu.cfs_quota_us", &quota) &&
+	    rkp_read_number(dir, "cpu.cfs_period_us", &period))
+		limit_cpu(cgroup, quota, period);
+	if (rkp_read_number(dir, "cpu.weight", &weight))
+		cgroup->cpu_controller = true;
+}
+
+/* Walks up to the mount point, which in a container is the container's own group. */
+static void read_hierarchy(struct rkp_cgroup *cgroup, const char *root, const char *controllers,
+			   char *path)
+{
+	char dir[PATH_MAX], *slash;
+
+	for (;;) {
+		u64 shares;
+
+		snprintf(dir, sizeof(dir), "%s/sys/fs/cgroup/%s%s", root, controllers, path);
+		read_group(cgroup, dir);
+		slash = strrchr(path, '/');
+		if (!slash)
+			return;
+		if (slash[1] && rkp_read_number(dir, "cpu.shares", &shares))
+			cgroup->cpu_controller = true;
+		*slash = '\0';
+	}
+}
+
+struct rkp_cgroup rkp_cgroup_read(const char *root)
+{
+	struct rkp_cgroup cgroup = { .memory = U64_MAX, .free_memory = U64_MAX };
+	char line[PATH_MAX];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "%s/proc/self/cgroup", root);
+	file = fopen(line, "re");
+	if (!file)
+		return cgroup;
+	/* Each line is ID:CONTROLLERS:PATH, with no controllers for version 2. */
+	while (fgets(line, sizeof(line), file)) {
+		char *rest = line, *controllers;
+
+		line[strcspn(line, "\n")] = '\0';
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		if (rest)
+			read_hierarchy(&cgroup, root, controllers, rest);
+	}
+	fclose(file);
+	return cgroup;
+}
+
+static u64 memlock_limit(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+	struct rlimit limit;
+
+	syscall(SYS_capget, &header, sets);
+	if ((sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)) ||
+	    getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return U64_MAX;
+	return limit.rlim_cur;
+}
+
+struct rkp_ram rkp_ram_read(void)
+{
+	u64 total = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	struct rkp_cgroup cgroup = rkp_cgroup_read("");
+	u64 available_kib = total / SZ_1K;
+
+	rkp_read_keyed_number("/proc", "meminfo", "MemAvailable:", &available_kib);
+	return (struct rkp_ram){
+		.total = min(total, cgroup.memory),
+		.available = min(available_kib * SZ_1K, cgroup.free_memory),
+		.lockable = memlock_limit(),
+	};
+}
