@@ -108,12 +108,12 @@ test:
 # The hbldv back end over the model of a Gaudi. It boots no guest.
 test-hbldv:
 	@scripts/setup test
-	@pytest-3 -q scripts/e2e/test_hbldv.py scripts/e2e/test_perf_test.py -k 'not soft_roce'
+	@pytest-3 -q tests/cli/test_hbldv.py tests/cli/test_perf_test.py
 
 # The end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
 test-debug:
 	@scripts/setup test
-	RDMAKPERF_SLACK=60 pytest-3 scripts/e2e --kernels debug
+	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug
 
 $(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/payload.o
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^

@@ -96,4 +96,4 @@ deb:
 
 test-install:
 	@scripts/setup test
-	pytest-3 scripts/e2e/test_installs.py --kernels 6.12
+	pytest-3 tests/guest/test_installs.py --kernels 6.12

@@ -16,9 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).parent / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/lib"))
 
-from guest import REPO, Guest  # noqa: E402
+from lab import REPO, Guest  # noqa: E402
 from instructions import per_message  # noqa: E402
 
 Figures = dict[str, float]

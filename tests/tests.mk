@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # The unit tests, the fuzzer, the CLI for the model of a Gaudi, the model of
-# libcuda, and the helper of scripts/e2e/test_abuse.py.
+# libcuda, and the helper of tests/guest/test_abuse.py.
 
 FUZZ_CC ?= clang
 FUZZ_FLAGS ?= -seed=1 -max_total_time=15

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The prose of each command's --help. scripts/e2e/test_help.py runs every example. */
+/* The prose of each command's --help. tests/cli/test_help.py runs every example. */
 #include <stddef.h>
 
 #include "cli/help.h"

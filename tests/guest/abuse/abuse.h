@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What scripts/e2e/test_abuse.py needs and the CLI would never do. It is made
+ * What tests/guest/test_abuse.py needs and the CLI would never do. It is made
  * for the lab's network "loop", and every address in it is the guest's own.
  */
 #ifndef RKP_TESTS_ABUSE_H
