@@ -5,7 +5,7 @@
 
 #include <net/netlink.h>
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 /* What the fields of a record that user space sends need for validation. */
 #define RKP_DEFINE_POLICY(name, max_attr)                       \

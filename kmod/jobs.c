@@ -92,7 +92,7 @@ static void close_entry(struct entry *entry)
 	entry->closed = true;
 	rkp_job_stop(&entry->path.job, RDMAKPERF_CAUSE_STOPPED);
 	/* So that the next round's jobs need not race the reaper for room. */
-	rkp_job_status(&entry->path.job, &status);
+	rkp_job_get_status(&entry->path.job, &status);
 	if (status.state == RDMAKPERF_STATE_STOPPED)
 		refund(entry);
 	queue_work(reaper, &entry->reap);
@@ -137,6 +137,7 @@ static int reserve(struct entry *entry)
 		ret = -EDQUOT;
 	} else {
 		entry->id = ++last_id;
+		entry->path.job.id = entry->id;
 		nr_jobs++;
 		total_memory += entry->memory;
 	}
@@ -195,7 +196,7 @@ int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct r
  * for too many jobs, -EDQUOT for too much memory, or another error.
  */
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
-		  const struct rkp_place *place, u32 *id, struct rkp_objection *why)
+		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *why)
 {
 	struct rkp_caps caps;
 	struct entry *entry;
@@ -214,7 +215,7 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	INIT_WORK(&entry->reap, reap);
 
 	job = &entry->path.job;
-	job->transport = place->null_path ? &rkp_null_transport : &rkp_verbs_transport;
+	job->ops = place->null_path ? &rkp_null_job_ops : &rkp_verbs_job_ops;
 	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, why);
 	if (ret)

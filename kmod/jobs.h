@@ -29,7 +29,7 @@ void rkp_jobs_exit(void);
 
 int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps);
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
-		  const struct rkp_place *place, u32 *id, struct rkp_objection *why);
+		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *why);
 int rkp_jobs_close(const struct sock *owner, u32 id);
 void rkp_jobs_close_orphans(void);
 

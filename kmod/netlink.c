@@ -87,7 +87,7 @@ static void notify(const struct rkp_owner *owner, u32 id)
 	genlmsg_unicast(sock_net(owner->sock), skb, owner->portid);
 }
 
-static int refuse_open(struct genl_info *info, const struct rkp_objection *why, int ret)
+static int refuse_open(struct genl_info *info, const struct rkp_spec_error *why, int ret)
 {
 	const struct nlattr *spec = info->attrs[RDMAKPERF_A_JOB_SPEC];
 
@@ -117,7 +117,7 @@ static void default_cpu(struct genl_info *info, struct rkp_spec *spec, struct rk
 static int job_open(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rkp_owner owner = { NETLINK_CB(skb).sk, info->snd_portid, notify };
-	struct rkp_objection why = {};
+	struct rkp_spec_error why = {};
 	struct rkp_place place;
 	struct sk_buff *reply;
 	struct rkp_spec *spec;
@@ -182,7 +182,7 @@ static int job_finish(struct rkp_job *job, struct genl_info *info)
 
 static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct rkp_status *status)
 {
-	const struct rkp_end *local = &job->local;
+	const struct rkp_conn_info *local = &job->local;
 
 	if (nla_put_u32(reply, RDMAKPERF_A_JOB_STATE, status->state) ||
 	    rkp_attrs_put(reply, RDMAKPERF_A_JOB_COUNTERS, &rkp_counters_record, &status->counters))
@@ -213,7 +213,7 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 	size_t size = STATUS_SIZE;
 	bool moved;
 
-	rkp_job_status(job, &status);
+	rkp_job_get_status(job, &status);
 	moved = status.state != RDMAKPERF_STATE_STOPPED && rkp_jobs_was_moved(job);
 	if (moved && status.state == RDMAKPERF_STATE_DONE)
 		return refuse(info, NULL, "the job's thread was moved off its CPU", -ENXIO);
@@ -250,7 +250,7 @@ static int histogram_get(struct rkp_job *job, struct genl_info *info)
 	struct rkp_status status;
 	struct sk_buff *reply;
 
-	rkp_job_status(job, &status);
+	rkp_job_get_status(job, &status);
 	if (status.state < RDMAKPERF_STATE_DONE && !job->spec.interval_ns)
 		return -EBUSY;
 	reply = new_reply(info, GENLMSG_DEFAULT_SIZE);
@@ -271,7 +271,7 @@ static int pairs_get(struct rkp_job *job, struct genl_info *info)
 	struct sk_buff *reply;
 	int ret = 0;
 
-	rkp_job_status(job, &status);
+	rkp_job_get_status(job, &status);
 	if (status.state < RDMAKPERF_STATE_SENT)
 		return -EBUSY;
 	reply = new_reply(info, GENLMSG_DEFAULT_SIZE);

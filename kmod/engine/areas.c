@@ -17,12 +17,12 @@ static u32 count_cycle(const struct rkp_layout *layout, const struct rkp_spec *s
 
 	if (layout->pattern != RKP_STREAM || !spec->size)
 		return 1;
-	if (atomic && spec->shared_word)
+	if (atomic && spec->atomic.shared_word)
 		return 1;
 	/* These choose their slots message by message. */
 	if (!atomic &&
-	    (spec->verify || rkp_op_is_protocol(layout->op) || spec->iov.items[0] ||
-	     spec->recv_iov.items[0] || rkp_stages_source(spec) || rkp_stages_sink(spec)))
+	    (spec->verify || rkp_op_is_protocol(layout->op) || spec->sgl.iov.items[0] ||
+	     spec->sgl.recv_iov.items[0] || rkp_stages_source(spec) || rkp_stages_sink(spec)))
 		return 1;
 	return min(CYCLE_BYTES, ALL_CYCLES_BYTES / qps) / stride ?: 1;
 }
@@ -34,7 +34,8 @@ static u32 count_cycle(const struct rkp_layout *layout, const struct rkp_spec *s
  */
 static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth : layout->cycle;
+	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->queue.tx_depth :
+								     layout->cycle;
 
 	layout->exposed = RKP_SOURCE;
 	if (layout->targeted) {
@@ -44,9 +45,9 @@ static void count_read_slots(struct rkp_layout *layout, const struct rkp_spec *s
 	if (layout->initiates)
 		layout->areas[RKP_SINK].slots = window;
 	if (layout->packs_sink)
-		layout->areas[RKP_INBOX].slots = spec->tx_depth;
+		layout->areas[RKP_INBOX].slots = spec->queue.tx_depth;
 	if (layout->carrier == RKP_OP_READ && layout->initiates)
-		layout->areas[RKP_INBOX].slots = spec->pipeline_buffers;
+		layout->areas[RKP_INBOX].slots = spec->pipeline.buffers;
 }
 
 /* What the CPU copies, it takes or puts one message after another, so one slot will do. */
@@ -70,14 +71,14 @@ static void count_chunked_slots(struct rkp_layout *layout)
 static void count_message_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	bool ping_pong = layout->pattern == RKP_PING_PONG;
-	u32 window = spec->verify && !ping_pong ? spec->rx_depth | 1 : layout->cycle;
+	u32 window = spec->verify && !ping_pong ? spec->queue.rx_depth | 1 : layout->cycle;
 	struct rkp_area *sink = &layout->areas[RKP_SINK];
 
 	layout->exposed = RKP_SINK;
 	if (layout->transmits)
 		layout->areas[RKP_SOURCE].slots = window;
 	if (layout->packs_source)
-		layout->areas[RKP_OUTBOX].slots = max(window, spec->tx_depth);
+		layout->areas[RKP_OUTBOX].slots = max(window, spec->queue.tx_depth);
 	if (!layout->targeted && !ping_pong)
 		return;
 
@@ -105,12 +106,12 @@ static void count_atomic_slots(struct rkp_layout *layout, const struct rkp_spec 
 	if (layout->targeted)
 		sink->access = RKP_REMOTE_ATOMIC;
 	else
-		sink->slots = spec->tx_depth;
+		sink->slots = spec->queue.tx_depth;
 }
 
 static void count_matched_slots(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth | 1 : 1;
+	u32 window = spec->verify && layout->pattern == RKP_STREAM ? spec->queue.tx_depth | 1 : 1;
 
 	layout->exposed = RKP_SOURCE;
 	if (layout->transmits)
@@ -120,10 +121,10 @@ static void count_matched_slots(struct rkp_layout *layout, const struct rkp_spec
 	if (!layout->arrivals)
 		return;
 	if (layout->op == RKP_OP_STREAM) {
-		layout->areas[RKP_SINK].slots = !spec->recv_data;
+		layout->areas[RKP_SINK].slots = !spec->stream.recv_data;
 	} else {
 		layout->areas[RKP_SINK].slots = window;
-		layout->held_bytes = (u64)spec->rx_depth * layout->segment;
+		layout->held_bytes = (u64)spec->queue.rx_depth * layout->segment;
 	}
 }
 
@@ -134,8 +135,8 @@ static void count_io_slots(struct rkp_layout *layout, const struct rkp_spec *spe
 
 	if (layout->targeted && !layout->arrivals)
 		return;
-	area->slots = layout->pattern == RKP_STREAM ? spec->tx_depth : 1;
-	area->per_io = layout->targeted || spec->registration == RDMAKPERF_REGISTRATION_EACH;
+	area->slots = layout->pattern == RKP_STREAM ? spec->queue.tx_depth : 1;
+	area->per_io = layout->targeted || spec->io.registration == RDMAKPERF_REGISTRATION_EACH;
 	layout->exposed = layout->initiates ? layout->io_area : RKP_NR_AREAS;
 	if (!area->per_io)
 		area->access = rkp_io_access(layout);
@@ -146,7 +147,8 @@ static void size_mailboxes(struct rkp_layout *layout, const struct rkp_spec *spe
 	struct rkp_area *outbox = &layout->areas[RKP_OUTBOX], *inbox = &layout->areas[RKP_INBOX];
 	bool sends = layout->chunked ? layout->sends_chunks : layout->transmits;
 	bool takes = layout->chunked ? layout->takes_chunks : layout->arrivals;
-	u32 copied = sends && (!layout->gathers || spec->fields.items[0]) ? layout->segment : 0;
+	u32 copied =
+		sends && (!layout->gathers || spec->datatype.fields.items[0]) ? layout->segment : 0;
 
 	layout->recv_area = RKP_INBOX;
 	layout->recv_length = RKP_HEADER_BYTES + (takes ? layout->segment : 0);
@@ -217,9 +219,9 @@ void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
 	layout->recv_area = RKP_SCRATCH;
 	layout->recv_length = RKP_BARRIER_LENGTH;
 	layout->areas[RKP_SCRATCH].bytes = 2ULL * RKP_CACHE_LINE;
-	choose_memory(&layout->areas[RKP_SOURCE], spec->sendmem, rkp_stages_source(spec), caps);
-	choose_memory(&layout->areas[RKP_SINK], spec->recvmem, rkp_stages_sink(spec), caps);
-	if (spec->connection == RDMAKPERF_TRANSPORT_UD) {
+	choose_memory(&layout->areas[RKP_SOURCE], spec->mem.sendmem, rkp_stages_source(spec), caps);
+	choose_memory(&layout->areas[RKP_SINK], spec->mem.recvmem, rkp_stages_sink(spec), caps);
+	if (spec->conn.connection == RDMAKPERF_TRANSPORT_UD) {
 		layout->grh = RKP_GRH_BYTES;
 		layout->headroom = RKP_CACHE_LINE;
 	}

@@ -32,7 +32,7 @@ static inline u64 rkp_value_after(u64 count)
 
 static inline u64 *rkp_value_of(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
 {
-	return &ch->mail->atomic.values[rkp_modulo(number, lane->spec.tx_depth)];
+	return &ch->mail->atomic.values[rkp_modulo(number, lane->spec.queue.tx_depth)];
 }
 
 static inline u64 rkp_addend(const struct rkp_lane *lane)
@@ -62,7 +62,7 @@ static u64 rkp_operand(struct rkp_lane *lane, struct rkp_channel *ch, u64 number
 static inline u64 rkp_result_offset(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
 {
 	return rkp_slot_offset(&lane->layout, RKP_SINK, ch->qp,
-			       rkp_modulo(number, lane->spec.tx_depth));
+			       rkp_modulo(number, lane->spec.queue.tx_depth));
 }
 
 static enum rkp_work rkp_issue_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -190,7 +190,7 @@ static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
 	u64 offset = rkp_word_offset(lane, ch->qp, ch->received);
 	u64 old = rkp_read_value(lane, offset);
 
-	if (ch->received - mail->atomic.replied == lane->spec.tx_depth)
+	if (ch->received - mail->atomic.replied == lane->spec.queue.tx_depth)
 		return rkp_bad_packet(lane, ch);
 	if (op == RKP_OP_ADD || op == RKP_OP_FADD)
 		rkp_write_word(lane, offset, old + packet->first);

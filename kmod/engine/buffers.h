@@ -148,7 +148,7 @@ static noinline void rkp_unpack(struct rkp_lane *lane, struct rkp_channel *ch, u
 /* How many slots verified reads rotate over, at both ends: see count_read_slots(). */
 static inline u32 rkp_read_ring(const struct rkp_lane *lane)
 {
-	return (lane->mode & RKP_MODE_REQUEST ? 1 : lane->spec.tx_depth) + 1;
+	return (lane->mode & RKP_MODE_REQUEST ? 1 : lane->spec.queue.tx_depth) + 1;
 }
 
 /* Only the reader knows whether it is to be the victim. */
@@ -193,7 +193,7 @@ static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch
 		u32 slot = rkp_modulo(number, lane->layout.areas[RKP_SINK].slots);
 
 		if (lane->layout.packs_sink)
-			rkp_unpack(lane, ch, rkp_modulo(number, lane->spec.tx_depth), slot);
+			rkp_unpack(lane, ch, rkp_modulo(number, lane->spec.queue.tx_depth), slot);
 		if (lane->spec.verify)
 			ret = rkp_check_slot(lane, ch, slot, rkp_modulo(number, ring), number);
 	}

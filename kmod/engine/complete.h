@@ -47,13 +47,13 @@ static bool rkp_find_number(struct rkp_lane *lane, struct rkp_channel *ch,
 static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *ch,
 				    struct rkp_completion done)
 {
-	u64 later = ch->received, earlier = later - min_t(u64, later, lane->spec.rx_depth);
-	u64 end = lane->layout.credits ? ch->granted + lane->spec.rx_depth : 0;
+	u64 later = ch->received, earlier = later - min_t(u64, later, lane->spec.queue.rx_depth);
+	u64 end = lane->layout.credits ? ch->granted + lane->spec.queue.rx_depth : 0;
 
 	if (rkp_find_number(lane, ch, &done, &later, max(end, later + 1))) {
 		if (later != ch->received)
 			rkp_give_up(lane, ch, later);
-	} else if (lane->spec.connection == RDMAKPERF_TRANSPORT_UD &&
+	} else if (lane->spec.conn.connection == RDMAKPERF_TRANSPORT_UD &&
 		   rkp_find_number(lane, ch, &done, &earlier, ch->received)) {
 		return false;
 	}

@@ -57,8 +57,8 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 		request.op = RKP_OP_READ;
 		/* Not an empty read, which siw answers with its last send's stale entry. */
 		request.length = 1;
-		request.remote_addr = ch->region->fence_addr;
-		request.rkey = ch->region->fence_rkey;
+		request.remote_addr = ch->region->flush_addr;
+		request.rkey = ch->region->flush_rkey;
 	}
 	rkp_send_prepare(lane->path, &send, &request, true);
 	rkp_send_signal(&send, rkp_id(kind, ch->qp, 0));
@@ -82,7 +82,7 @@ static int rkp_ask(struct rkp_lane *lane, struct rkp_channel *ch)
 /* Each unseen loss narrows the window. Asking in time keeps it from closing. */
 static int rkp_ask_in_time(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	if (ch->posted - ch->asked < max_t(u32, lane->spec.rx_depth, RKP_ASK_EVERY) ||
+	if (ch->posted - ch->asked < max_t(u32, lane->spec.queue.rx_depth, RKP_ASK_EVERY) ||
 	    !rkp_control_fits(lane, ch))
 		return 0;
 	return rkp_ask(lane, ch);
@@ -135,13 +135,13 @@ static void rkp_take_question(struct rkp_lane *lane, struct rkp_channel *ch, u32
 
 	/* Messages that were given up have come after all, with nothing to tell them by. */
 	if (rkp_is_unnumbered(lane->mode) && excess &&
-	    excess <= min_t(u64, ch->received, lane->spec.rx_depth)) {
+	    excess <= min_t(u64, ch->received, lane->spec.queue.rx_depth)) {
 		ch->received -= excess;
 		lane->counters.lost -= min_t(u64, lane->counters.lost, excess);
 		missing = 0;
 	}
 	/* Overtaken by later messages. */
-	if (missing > lane->spec.rx_depth)
+	if (missing > lane->spec.queue.rx_depth)
 		return;
 	/* A pong that waits for a send slot would arrive after it was given up. */
 	if (lane->layout.pattern == RKP_PING_PONG && ch->posted != ch->received)

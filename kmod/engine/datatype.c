@@ -23,14 +23,14 @@ static void add_run(struct rkp_element *element, u32 offset, u32 length)
 
 bool rkp_element_init(struct rkp_element *element, const struct rkp_spec *spec)
 {
-	u32 count = rkp_list_length(&spec->fields);
+	u32 count = rkp_list_length(&spec->datatype.fields);
 
 	*element = (struct rkp_element){ .align = 1 };
 	if (!count)
 		add_run(element, 0, 1);
 	for (u32 i = 0; i < count; i++) {
-		u32 width = spec->fields.items[i] & 0xff, align = min(width, MAX_ALIGN);
-		u64 length = (u64)(spec->fields.items[i] >> 8) * width;
+		u32 width = spec->datatype.fields.items[i] & 0xff, align = min(width, MAX_ALIGN);
+		u64 length = (u64)(spec->datatype.fields.items[i] >> 8) * width;
 
 		if (i == RKP_MAX_FIELDS || !length || !is_power_of_2(width) ||
 		    element->extent + length > SZ_1G)
@@ -51,14 +51,14 @@ u64 rkp_shape_bound(const struct rkp_spec *spec, u32 bytes)
 {
 	struct rkp_element element;
 
-	if (!spec->fields.items[0] || !rkp_element_init(&element, spec))
+	if (!spec->datatype.fields.items[0] || !rkp_element_init(&element, spec))
 		return bytes + 2ULL * RKP_GUARD_BYTES;
 	return extent_bound(&element, bytes / element.bytes) + 2ULL * RKP_GUARD_BYTES;
 }
 
 u32 rkp_room_for(const struct rkp_spec *spec, u64 message)
 {
-	return (spec->first_layout + message) & 1 ? rkp_spec_recv_size(spec) : spec->size;
+	return (spec->datatype.first_layout + message) & 1 ? rkp_spec_recv_size(spec) : spec->size;
 }
 
 static u32 draw(u64 *random, u32 below)
@@ -182,12 +182,12 @@ void rkp_shape_draw(struct rkp_shape *shape, const struct rkp_spec *spec, u64 me
 {
 	u32 bytes = sink ? rkp_room_for(spec, message) : spec->size, count, tries = 0;
 	u64 random = rkp_mix((u64)spec->seed << 32 | spec->size) +
-		     2 * (spec->first_layout + message) + sink;
+		     2 * (spec->datatype.first_layout + message) + sink;
 
 	rkp_element_init(&shape->element, spec);
 	count = bytes / (shape->element.bytes ?: 1);
 	do {
-		if (!spec->fields.items[0] || !count || ++tries > MAX_TRIES) {
+		if (!spec->datatype.fields.items[0] || !count || ++tries > MAX_TRIES) {
 			lay_in_a_row(shape, count);
 			break;
 		}

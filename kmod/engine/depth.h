@@ -17,9 +17,9 @@
 /* With two WRs in flight, the link does not idle while a completion is handled. */
 static inline u32 rkp_bound_depth(const struct rkp_lane *lane, u64 depth)
 {
-	u32 least = max(lane->spec.post_list, 2U);
+	u32 least = max(lane->spec.queue.post_list, 2U);
 
-	return min_t(u64, max_t(u64, depth, least), lane->spec.tx_depth);
+	return min_t(u64, max_t(u64, depth, least), lane->spec.queue.tx_depth);
 }
 
 static inline void rkp_start_depth(struct rkp_lane *lane, u64 warm_up_ns)
@@ -45,7 +45,7 @@ static inline void rkp_grow_depth(struct rkp_lane *lane)
 	struct rkp_channel *ch;
 	u64 completed = 0;
 
-	if (!lane->started_ns || lane->depth == lane->spec.tx_depth)
+	if (!lane->started_ns || lane->depth == lane->spec.queue.tx_depth)
 		return;
 	rkp_for_each_channel(ch, lane)
 		completed += ch->completed - lane->spec.warmup;

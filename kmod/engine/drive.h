@@ -177,13 +177,13 @@ static int rkp_serve(struct rkp_lane *lane)
 	job->step = RDMAKPERF_STEP_MEASURE;
 	rkp_lane_publish(lane);
 	rkp_lane_sum_pairs(lane);
-	rkp_job_enter(job, RDMAKPERF_STATE_SENT);
+	rkp_job_set_state(job, RDMAKPERF_STATE_SENT);
 	if ((lane->layout.arrivals && !pinged) || lane->layout.drains) {
 		lane->serving = true;
 		lane->busy = 1;
 		return rkp_drive(lane);
 	}
-	ret = rkp_job_await_owner(job, RDMAKPERF_STATE_SENT);
+	ret = rkp_job_wait_owner(job, RDMAKPERF_STATE_SENT);
 	job->step = RDMAKPERF_STEP_FINISH;
 	return ret;
 }

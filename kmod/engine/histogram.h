@@ -7,7 +7,7 @@
 #ifndef RKP_ENGINE_HISTOGRAM_H
 #define RKP_ENGINE_HISTOGRAM_H
 
-#include "engine/messages.h"
+#include "engine/spec/abi.h"
 
 #define RKP_BUCKET_BITS 8
 /* 78 hours, which no time-out allows a sample to reach. */

@@ -34,13 +34,14 @@ static inline u32 rkp_io_index(const struct rkp_lane *lane, const struct rkp_cha
 
 static inline bool rkp_registers_each(const struct rkp_lane *lane)
 {
-	return lane->spec.registration == RDMAKPERF_REGISTRATION_EACH;
+	return lane->spec.io.registration == RDMAKPERF_REGISTRATION_EACH;
 }
 
 static inline bool rkp_target_invalidates(const struct rkp_lane *lane)
 {
-	return rkp_registers_each(lane) && lane->spec.invalidate == RDMAKPERF_INVALIDATE_REMOTE &&
-	       lane->spec.registrar != RDMAKPERF_REGISTRAR_REG_MR && lane->layout.packets;
+	return rkp_registers_each(lane) &&
+	       lane->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE &&
+	       lane->spec.io.registrar != RDMAKPERF_REGISTRAR_REG_MR && lane->layout.packets;
 }
 
 /* Charge the time since the last lap of an I/O to @stage, or to none. */
@@ -48,7 +49,7 @@ static void rkp_lap(struct rkp_lane *lane, struct rkp_command_slot *command, u64
 {
 	u64 now;
 
-	if (!lane->spec.breakdown || !lane->started_ns)
+	if (!lane->spec.io.breakdown || !lane->started_ns)
 		return;
 	now = rkp_clock_ns();
 	if (stage)
@@ -59,7 +60,7 @@ static void rkp_lap(struct rkp_lane *lane, struct rkp_command_slot *command, u64
 /* A post is charged to each I/O whose command it carried, as each waited for all of it. */
 static void rkp_lap_posted(struct rkp_lane *lane, struct rkp_channel *ch, u64 from)
 {
-	for (; lane->spec.breakdown && from < ch->mail->issued; from++)
+	for (; lane->spec.io.breakdown && from < ch->mail->issued; from++)
 		rkp_lap(lane, rkp_command_of(lane, ch, from), &lane->counters.post_ns);
 }
 

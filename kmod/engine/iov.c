@@ -13,18 +13,19 @@ struct rkp_iov rkp_source_iov(const struct rkp_spec *spec)
 {
 	if (rkp_tests[spec->test].op == RKP_OP_READ)
 		return (struct rkp_iov){};
-	return iov_of(&spec->iov, spec->iov_stride);
+	return iov_of(&spec->sgl.iov, spec->sgl.iov_stride);
 }
 
 struct rkp_iov rkp_sink_iov(const struct rkp_spec *spec)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
-	if (spec->recv_iov.items[0])
-		return iov_of(&spec->recv_iov, spec->recv_iov_stride);
-	if (rkp_op_is_write(op) || (op == RKP_OP_STREAM && (spec->recv_size || spec->recv_data)))
+	if (spec->sgl.recv_iov.items[0])
+		return iov_of(&spec->sgl.recv_iov, spec->sgl.recv_iov_stride);
+	if (rkp_op_is_write(op) ||
+	    (op == RKP_OP_STREAM && (spec->recv_size || spec->stream.recv_data)))
 		return (struct rkp_iov){};
-	return iov_of(&spec->iov, spec->recv_iov_stride ?: spec->iov_stride);
+	return iov_of(&spec->sgl.iov, spec->sgl.recv_iov_stride ?: spec->sgl.iov_stride);
 }
 
 u64 rkp_iov_bytes(const struct rkp_iov *iov)

@@ -3,7 +3,7 @@
 #ifndef RKP_ENGINE_IOV_H
 #define RKP_ENGINE_IOV_H
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 
 struct rkp_shape;
 

@@ -6,8 +6,8 @@ static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_la
 	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
 			    (layout->qps == 1 ? RKP_MODE_ONE_QP : 0);
 	/* A write and its notice are composed like a list, as the prepared WRs are all alike. */
-	bool lists = spec->iov.items[0] || spec->recv_iov.items[0] || layout->packs_source ||
-		     layout->packs_sink || layout->notices;
+	bool lists = spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0] ||
+		     layout->packs_source || layout->packs_sink || layout->notices;
 
 	return (layout->pattern == RKP_STREAM ? 0 : role) |
 	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
@@ -44,12 +44,12 @@ static void init_channel(struct rkp_lane *lane, u32 qp)
 {
 	const struct rkp_job *job = lane->job;
 	const struct rkp_place *place = &job->place;
-	struct rkp_far_end far = rkp_job_far_end(job, qp);
+	struct rkp_far_end far = rkp_job_qp_peer(job, qp);
 
 	lane->channels[qp] = (struct rkp_channel){
 		.qp = qp,
-		.far_qp = rkp_job_far_qp(job, qp),
-		.leads = rkp_job_leads(job, qp),
+		.far_qp = rkp_job_remote_qp_index(job, qp),
+		.leads = rkp_job_is_active_side(job, qp),
 		.victim = !place->rank && !qp,
 		.region = &rkp_job_remote(job, qp)->region,
 		.iovs = lane->iovs,
@@ -81,8 +81,8 @@ static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *la
 		return 1;
 	/* Answers, and the parts of a large message, leave together whatever the post list. */
 	if (layout->work_slots)
-		return max_t(u32, spec->post_list, RKP_POLL_BATCH);
-	return spec->post_list * (layout->notices ? 2 : 1);
+		return max_t(u32, spec->queue.post_list, RKP_POLL_BATCH);
+	return spec->queue.post_list * (layout->notices ? 2 : 1);
 }
 
 /* The part of the set-up that needs none of the data path's types. */
@@ -97,13 +97,13 @@ int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *p
 	lane->layout = *layout;
 	lane->mode = choose_mode(spec, layout);
 	lane->nr_sends = chain_length(spec, layout);
-	lane->depth = spec->tx_depth;
+	lane->depth = spec->queue.tx_depth;
 	lane->steps_singly = layout->cycle > 1 && lane->nr_sends == 1;
 	lane->repost_at = rkp_layout_repost_at(layout);
 	lane->iovs[RKP_SOURCE] = rkp_source_iov(spec);
 	lane->iovs[RKP_SINK] = rkp_sink_iov(spec);
 	lane->message_step = layout->flood ? RKP_ROUND_STEP : RKP_MESSAGE_STEP;
-	lane->window = layout->credits ? spec->rx_depth : U64_MAX;
+	lane->window = layout->credits ? spec->queue.rx_depth : U64_MAX;
 	lane->takes_writes = layout->arrivals && layout->op == RKP_OP_WRITE_IMM;
 	lane->message_length = message_length(spec, layout);
 	lane->deadline_ns = U64_MAX;
@@ -189,7 +189,7 @@ void rkp_lane_publish(struct rkp_lane *lane)
 		counters->elapsed_ns = lane->now_ns - lane->started_ns;
 	}
 	lane->published_ns = lane->now_ns;
-	rkp_job_publish(lane->job, counters);
+	rkp_job_publish_counters(lane->job, counters);
 }
 
 /* A stream's QPs run side by side, and the others' take turns. */
@@ -242,14 +242,14 @@ int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_
 	struct rkp_error *error = &lane->job->error;
 
 	error->qp = ch->qp % lane->spec.qps;
-	error->peer_rank = rkp_job_far_end(lane->job, ch->qp).rank;
+	error->peer_rank = rkp_job_qp_peer(lane->job, ch->qp).rank;
 	error->posted = ch->posted;
 	error->completed = ch->completed;
 	error->received = ch->received;
 	if (lane->layout.credits)
 		error->credits = ch->credited + lane->window - ch->posted;
 	else if (ch->mail && lane->layout.packets)
-		error->credits = lane->spec.rx_depth - (ch->mail->paid - ch->mail->credited);
+		error->credits = lane->spec.queue.rx_depth - (ch->mail->paid - ch->mail->credited);
 	return rkp_job_fail(lane->job, cause, code);
 }
 

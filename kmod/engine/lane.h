@@ -3,7 +3,7 @@
 #ifndef RKP_ENGINE_LANE_H
 #define RKP_ENGINE_LANE_H
 
-#include "engine/job.h"
+#include "engine/core/job.h"
 #include "engine/path.h"
 #include "engine/payload.h"
 

@@ -32,7 +32,7 @@ static void announce_writes(struct rkp_layout *layout, const struct rkp_spec *sp
 			layout->op = RKP_OP_WRITE_IMM;
 		else
 			layout->drains = layout->targeted;
-	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->iov.items[0] &&
+	} else if (layout->pattern == RKP_PING_PONG && !spec->verify && !spec->sgl.iov.items[0] &&
 		   !rkp_spec_sleeps(spec) && !rkp_stages_source(spec) &&
 		   !rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE)) {
 		layout->watches = true;
@@ -62,9 +62,9 @@ static void plan_requests(struct rkp_layout *layout, const struct rkp_spec *spec
 
 	lands = layout->op == RKP_OP_READ ? layout->initiates : layout->arrivals;
 	scattered = lands ? rkp_sink_iov(spec).count : 0;
-	layout->packs_source = gathered > spec->max_sge ||
+	layout->packs_source = gathered > spec->sgl.max_sge ||
 			       (layout->transmits && rkp_stages_source(spec));
-	layout->packs_sink = scattered > spec->max_sge || (lands && rkp_stages_sink(spec));
+	layout->packs_sink = scattered > spec->sgl.max_sge || (lands && rkp_stages_sink(spec));
 	if (gathered && !layout->packs_source)
 		layout->send_entries = gathered;
 	if (scattered && !layout->packs_sink)
@@ -76,10 +76,10 @@ static void plan_payloads(struct rkp_layout *layout, const struct rkp_spec *spec
 {
 	u32 entries = rkp_source_iov(spec).count;
 
-	if (rkp_op_is_tagged(layout->op) && spec->size > spec->eager_limit) {
+	if (rkp_op_is_tagged(layout->op) && spec->size > spec->tag.eager_limit) {
 		layout->rendezvous = true;
 		layout->operations = BIT(RKP_OP_READ);
-		layout->send_entries = min(rkp_sink_iov(spec).count ?: 1, spec->max_sge);
+		layout->send_entries = min(rkp_sink_iov(spec).count ?: 1, spec->sgl.max_sge);
 		return;
 	}
 	layout->segment = spec->size;
@@ -88,7 +88,7 @@ static void plan_payloads(struct rkp_layout *layout, const struct rkp_spec *spec
 	if (!layout->transmits || (!entries && layout->segment <= COPY_LIMIT))
 		return;
 	/* The header takes an entry too. */
-	layout->gathers = (entries ?: 1) < spec->max_sge;
+	layout->gathers = (entries ?: 1) < spec->sgl.max_sge;
 	layout->packs_source = entries && !layout->gathers;
 	if (layout->gathers)
 		layout->send_entries = 1 + (entries ?: 1);
@@ -101,20 +101,20 @@ static void plan_payloads(struct rkp_layout *layout, const struct rkp_spec *spec
 static void plan_io(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	u32 pages = DIV_ROUND_UP(spec->size, RKP_IO_PAGE);
-	u32 requests =
-		DIV_ROUND_UP(pages, min_t(u32, spec->max_sge, 32)) + 2 * DIV_ROUND_UP(pages, 32);
+	u32 requests = DIV_ROUND_UP(pages, min_t(u32, spec->sgl.max_sge, 32)) +
+		       2 * DIV_ROUND_UP(pages, 32);
 
 	layout->io_area = rkp_op_fetches(layout->op) == layout->targeted ? RKP_SOURCE : RKP_SINK;
 	layout->packets = layout->op != RKP_OP_REGISTER;
 	layout->arrivals = layout->packets && layout->targeted;
-	layout->work_slots = min_t(u32, BIT(fls64(4 * spec->tx_depth - 1)), MAX_WORK_SLOTS);
+	layout->work_slots = min_t(u32, BIT(fls64(4 * spec->queue.tx_depth - 1)), MAX_WORK_SLOTS);
 	if (!layout->arrivals)
 		return;
 	layout->operations = BIT(RKP_OP_SEND_INV) |
 			     BIT(layout->op == RKP_OP_IO_READ ? RKP_OP_WRITE : RKP_OP_READ);
-	layout->send_entries = min(pages, spec->max_sge);
-	layout->transfer_slots = min_t(u64, (u64)requests * spec->tx_depth, SZ_1G);
-	layout->shares_receives = spec->srq;
+	layout->send_entries = min(pages, spec->sgl.max_sge);
+	layout->transfer_slots = min_t(u64, (u64)requests * spec->queue.tx_depth, SZ_1G);
+	layout->shares_receives = spec->io.srq;
 	/* rdma_rw may sleep. */
 	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ)
 		layout->poll = RDMAKPERF_POLL_WORKQUEUE;
@@ -123,9 +123,9 @@ static void plan_io(struct rkp_layout *layout, const struct rkp_spec *spec)
 static void plan_protocol(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	bool atomic = rkp_op_is_atomic(layout->op);
-	u32 requests = 2 * spec->tx_depth;
+	u32 requests = 2 * spec->queue.tx_depth;
 
-	layout->packets = !atomic || spec->emulate;
+	layout->packets = !atomic || spec->atomic.emulate;
 	layout->arrivals = layout->packets &&
 			   (layout->targeted || layout->pattern == RKP_PING_PONG);
 	if (!atomic)
@@ -136,7 +136,7 @@ static void plan_protocol(struct rkp_layout *layout, const struct rkp_spec *spec
 			(layout->op == RKP_OP_ADD && layout->packets);
 	/* A stream's few large messages are still many packets. */
 	if (layout->op == RKP_OP_STREAM && spec->size > layout->segment)
-		requests = max(requests, spec->rx_depth);
+		requests = max(requests, spec->queue.rx_depth);
 	layout->work_slots = min_t(u32, BIT(fls64(requests - 1)), MAX_WORK_SLOTS);
 }
 
@@ -152,14 +152,14 @@ static enum rkp_op choose_carrier(const struct rkp_spec *spec, enum rkp_op op)
 static void plan_chunks(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	bool fetches = layout->op == RKP_OP_READ,
-	     listed = spec->iov.items[0] || spec->fields.items[0];
+	     listed = spec->sgl.iov.items[0] || spec->datatype.fields.items[0];
 	bool answered = layout->targeted || layout->pattern == RKP_PING_PONG;
-	u32 requests = layout->pipelined ? spec->pipeline_buffers : 2 * spec->tx_depth;
+	u32 requests = layout->pipelined ? spec->pipeline.buffers : 2 * spec->queue.tx_depth;
 
 	layout->carrier = choose_carrier(spec, layout->op);
-	layout->segment = layout->pipelined ? min(spec->size, spec->pipeline_buffer_size) :
+	layout->segment = layout->pipelined ? min(spec->size, spec->pipeline.buffer_size) :
 					      spec->size;
-	layout->ring = spec->verify && layout->pattern == RKP_STREAM ? spec->tx_depth | 1 : 1;
+	layout->ring = spec->verify && layout->pattern == RKP_STREAM ? spec->queue.tx_depth | 1 : 1;
 	layout->operations = BIT(layout->carrier) |
 			     rkp_op_has_imm(layout->op) * BIT(RKP_OP_SEND_IMM);
 	layout->packets = layout->carrier != RKP_OP_READ;
@@ -172,13 +172,13 @@ static void plan_chunks(struct rkp_layout *layout, const struct rkp_spec *spec)
 	layout->sends_chunks = fetches ? layout->targeted : layout->transmits;
 	/* A shape of many pieces is not written, but comes in packets after all. */
 	layout->takes_chunks = (fetches ? layout->initiates : answered) &&
-			       (layout->carrier == RKP_OP_SEND || spec->fields.items[0]);
+			       (layout->carrier == RKP_OP_SEND || spec->datatype.fields.items[0]);
 	layout->acked = layout->carrier == RKP_OP_WRITE && spec->verify &&
 			layout->pattern == RKP_STREAM;
 	/* A packet's header takes an entry too. */
-	layout->gathers = layout->sends_chunks && !rkp_stages_source(spec) && spec->max_sge > 1;
+	layout->gathers = layout->sends_chunks && !rkp_stages_source(spec) && spec->sgl.max_sge > 1;
 	if (layout->gathers)
-		layout->send_entries = listed ? spec->max_sge : 2;
+		layout->send_entries = listed ? spec->sgl.max_sge : 2;
 }
 
 /*
@@ -187,12 +187,12 @@ static void plan_chunks(struct rkp_layout *layout, const struct rkp_spec *spec)
  */
 static u32 packet_receives(const struct rkp_layout *layout, const struct rkp_spec *spec)
 {
-	u32 news = layout->chunked && !layout->acked ? 0 : spec->tx_depth;
+	u32 news = layout->chunked && !layout->acked ? 0 : spec->queue.tx_depth;
 
 	return rkp_layout_repost_at(layout) +
-	       (layout->arrivals || layout->takes_chunks ? spec->rx_depth : 0) +
+	       (layout->arrivals || layout->takes_chunks ? spec->queue.rx_depth : 0) +
 	       (layout->transmits || layout->sends_chunks ?
-			news + spec->rx_depth / layout->quantum :
+			news + spec->queue.rx_depth / layout->quantum :
 			0);
 }
 
@@ -200,21 +200,21 @@ static void size_queues(struct rkp_layout *layout, const struct rkp_spec *spec)
 {
 	u32 credits;
 
-	layout->quantum = max_t(u32, spec->rx_depth / CREDITS_IN_WINDOW, 1);
-	credits = layout->credits ? spec->rx_depth / layout->quantum : 0;
+	layout->quantum = max_t(u32, spec->queue.rx_depth / CREDITS_IN_WINDOW, 1);
+	credits = layout->credits ? spec->queue.rx_depth / layout->quantum : 0;
 
 	/* One for the greeting, and later for the closing fence or question. */
 	layout->control_slots = 1 + layout->flood + (layout->arrivals ? credits : 0);
 	layout->send_queue = layout->control_slots + layout->work_slots + layout->transfer_slots;
 	if (layout->transmits && !layout->work_slots)
-		layout->send_queue += spec->tx_depth * (layout->notices ? 2 : 1);
+		layout->send_queue += spec->queue.tx_depth * (layout->notices ? 2 : 1);
 
 	/* One for the greeting. */
 	layout->recv_queue = 1 + layout->flood + (layout->initiates ? credits : 0);
 	if (layout->packets)
 		layout->recv_queue += packet_receives(layout, spec);
 	else if (layout->arrivals && !layout->watches)
-		layout->recv_queue += spec->rx_depth;
+		layout->recv_queue += spec->queue.rx_depth;
 	if (layout->lossy)
 		layout->recv_queue += SPARE_LOSSY_RECEIVES;
 }
@@ -239,7 +239,7 @@ void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32
 			  (caps->writes_only && rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE)),
 		.chunked = rkp_spec_is_chunked(spec),
 		.pipelined = rkp_spec_is_pipelined(spec),
-		.lossy = spec->connection != RDMAKPERF_TRANSPORT_RC,
+		.lossy = spec->conn.connection != RDMAKPERF_TRANSPORT_RC,
 		.poll = spec->poll,
 		.iwarp = caps->iwarp,
 		.fences = caps->iwarp && !rkp_test_is_latency(spec->test) &&

@@ -4,7 +4,7 @@
 #define RKP_ENGINE_LAYOUT_H
 
 #include "engine/datatype.h"
-#include "engine/messages.h"
+#include "engine/spec/abi.h"
 #include "engine/peers.h"
 
 #define RKP_CACHE_LINE 64
@@ -225,6 +225,6 @@ void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
 /* In engine/support.c. */
 bool rkp_has_native_atomic(const struct rkp_spec *spec);
 int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps, struct rkp_objection *why);
+		     const struct rkp_caps *caps, struct rkp_spec_error *why);
 
 #endif /* RKP_ENGINE_LAYOUT_H */

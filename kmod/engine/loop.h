@@ -38,7 +38,7 @@ static int rkp_check_total(struct rkp_lane *lane, bool timed_out)
 	struct rkp_job *job = lane->job;
 	u64 received;
 
-	if (job->step != RDMAKPERF_STEP_FINISH && !rkp_job_may_pass(job, RDMAKPERF_STATE_SENT))
+	if (job->step != RDMAKPERF_STEP_FINISH && !rkp_job_may_advance(job, RDMAKPERF_STATE_SENT))
 		return 0;
 	job->step = RDMAKPERF_STEP_FINISH;
 	received = rkp_lane_received(lane);

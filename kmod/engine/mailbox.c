@@ -3,9 +3,9 @@
 
 static int create_matcher(const struct rkp_lane *lane, struct rkp_tag_state *tag)
 {
-	tag->receives = rkp_calloc(lane->spec.tx_depth, sizeof(*tag->receives));
-	tag->messages = rkp_calloc(lane->spec.rx_depth, sizeof(*tag->messages));
-	tag->held = rkp_calloc(lane->spec.rx_depth, lane->layout.segment ?: 1);
+	tag->receives = rkp_calloc(lane->spec.queue.tx_depth, sizeof(*tag->receives));
+	tag->messages = rkp_calloc(lane->spec.queue.rx_depth, sizeof(*tag->messages));
+	tag->held = rkp_calloc(lane->spec.queue.rx_depth, lane->layout.segment ?: 1);
 	return tag->receives && tag->messages && tag->held ? 0 : -ENOMEM;
 }
 
@@ -32,12 +32,13 @@ static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
 	if (lane->layout.op == RKP_OP_SENDRECV)
 		return create_shapes(ch);
 	if (rkp_op_is_io(lane->layout.op)) {
-		ch->mail->io.slots = rkp_calloc(lane->spec.tx_depth, sizeof(*ch->mail->io.slots));
+		ch->mail->io.slots =
+			rkp_calloc(lane->spec.queue.tx_depth, sizeof(*ch->mail->io.slots));
 		return ch->mail->io.slots ? 0 : -ENOMEM;
 	}
 	if (!rkp_op_is_atomic(lane->layout.op))
 		return 0;
-	ch->mail->atomic.values = rkp_calloc(lane->spec.tx_depth, sizeof(u64));
+	ch->mail->atomic.values = rkp_calloc(lane->spec.queue.tx_depth, sizeof(u64));
 	return ch->mail->atomic.values ? 0 : -ENOMEM;
 }
 

@@ -76,7 +76,7 @@ static int null_open(struct rkp_job *job)
 	int ret = path ? rkp_lane_create(&path->lane, job, path) : -ENOMEM;
 
 	job->null_path = path;
-	return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret ?: rkp_null_create(path));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret ?: rkp_null_create(path));
 }
 
 static int null_connect(struct rkp_job *job)
@@ -98,7 +98,7 @@ static void null_release(struct rkp_job *job)
 	rkp_free(job->null_path);
 }
 
-const struct rkp_transport rkp_null_transport = {
+const struct rkp_job_ops rkp_null_job_ops = {
 	.open = null_open,
 	.connect = null_connect,
 	.run = null_run,

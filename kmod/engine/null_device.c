@@ -97,7 +97,7 @@ static bool await_total(struct rkp_path *path)
 	u32 extra;
 	u64 each;
 
-	if (rkp_job_await_owner(job, RDMAKPERF_STATE_SENT))
+	if (rkp_job_wait_owner(job, RDMAKPERF_STATE_SENT))
 		return false;
 	each = div_u64_rem(job->peer_sent, job->layout.qps, &extra);
 	for (u32 qp = 0; qp < job->layout.qps; qp++)

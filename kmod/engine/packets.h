@@ -34,7 +34,7 @@ static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_channel *ch)
 
 static inline bool rkp_has_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
-	return ch->mail->paid - ch->mail->credited < lane->spec.rx_depth;
+	return ch->mail->paid - ch->mail->credited < lane->spec.queue.rx_depth;
 }
 
 static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_channel *ch)
@@ -118,7 +118,7 @@ static __always_inline void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_
 	rkp_path_to_device(lane->path, RKP_OUTBOX, request.offset, request.length);
 
 	/* siw takes no send with invalidate inline. */
-	request.inlined = !gathers && request.length <= lane->spec.inline_size &&
+	request.inlined = !gathers && request.length <= lane->spec.queue.inline_size &&
 			  !(layout->iwarp && layout->transfer_slots);
 	rkp_send_prepare(lane->path, send, &request, false);
 	if (gathers)

@@ -56,7 +56,7 @@
 #ifndef RKP_ENGINE_PATH_H
 #define RKP_ENGINE_PATH_H
 
-#include "engine/job.h"
+#include "engine/core/job.h"
 
 /* The Q_Key of every UD QP. Its top bit is clear, so it needs no privilege. */
 #define RKP_QKEY 0x726b7066
@@ -85,7 +85,7 @@ static inline u32 rkp_cm_requested_qp(const struct rkp_job *job, const void *dat
 	memcpy(&request, data, sizeof(request));
 	qp = be32_to_cpu(request.qp);
 	if (be32_to_cpu(request.token) != job->local.address.token || qp >= job->layout.qps ||
-	    rkp_job_leads(job, qp))
+	    rkp_job_is_active_side(job, qp))
 		return U32_MAX;
 	return qp;
 }
@@ -93,7 +93,7 @@ static inline u32 rkp_cm_requested_qp(const struct rkp_job *job, const void *dat
 static inline struct rkp_cm_request rkp_cm_request(const struct rkp_job *job, u32 qp)
 {
 	return (struct rkp_cm_request){ cpu_to_be32(rkp_job_remote(job, qp)->address.token),
-					cpu_to_be32(rkp_job_far_qp(job, qp)) };
+					cpu_to_be32(rkp_job_remote_qp_index(job, qp)) };
 }
 
 struct rkp_request {

@@ -41,7 +41,7 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 	for (;;) {
 		u64 credits = lane->window - (ch->posted - ch->credited);
 		u64 left = ch->limit - ch->posted;
-		u32 count = min_t(u64, min(credits, left), lane->spec.post_list);
+		u32 count = min_t(u64, min(credits, left), lane->spec.queue.post_list);
 		int ret;
 
 		if (mode & RKP_MODE_PACED)

@@ -13,7 +13,7 @@
 #ifndef RKP_ENGINE_PEERS_H
 #define RKP_ENGINE_PEERS_H
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 
 /* A peer, and which of its own peers we are. */
 struct rkp_far_end {

@@ -131,7 +131,7 @@ static inline u64 rkp_chunk_buffer(const struct rkp_lane *lane, const struct rkp
 				   u64 chunk)
 {
 	return rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp,
-			       rkp_modulo(chunk, lane->spec.pipeline_buffers));
+			       rkp_modulo(chunk, lane->spec.pipeline.buffers));
 }
 
 static enum rkp_work rkp_read_chunk(struct rkp_lane *lane, struct rkp_channel *ch,
@@ -150,7 +150,7 @@ static enum rkp_work rkp_read_chunk(struct rkp_lane *lane, struct rkp_channel *c
 	};
 
 	if (mail->issued == ch->posted ||
-	    state->asked - state->fetched == lane->spec.pipeline_buffers)
+	    state->asked - state->fetched == lane->spec.pipeline.buffers)
 		return RKP_WORK_NONE;
 	if (!mail->issued_bytes)
 		state->far_slot = rkp_ready_read(lane, ch, mail->issued, &state->slot);
@@ -250,7 +250,7 @@ static int rkp_take_want(struct rkp_lane *lane, struct rkp_channel *ch, u64 flag
 	struct rkp_chunk_state *state = &ch->mail->chunk;
 
 	if (lane->layout.op != RKP_OP_READ || !lane->layout.targeted ||
-	    ch->received - state->served == lane->spec.tx_depth)
+	    ch->received - state->served == lane->spec.queue.tx_depth)
 		return rkp_bad_packet(lane, ch);
 	ch->received++;
 	if ((flags & RKP_CHUNK_SPOILED) && lane->spec.verify)

@@ -21,7 +21,7 @@ static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_
 		.length = size,
 		.rkey = ch->region->rkey,
 		.remote_addr = rkp_far_slot(lane, ch, remote_slot, remote_slots),
-		.inlined = area == RKP_SOURCE && size && size <= lane->spec.inline_size &&
+		.inlined = area == RKP_SOURCE && size && size <= lane->spec.queue.inline_size &&
 			   layout->send_entries == 1,
 	};
 }
@@ -169,13 +169,13 @@ static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_cha
 static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_channel *ch,
 					    struct rkp_send *first, u32 count, size_t each)
 {
-	u32 cq_mod = lane->spec.cq_mod, due = cq_mod - ch->unsignalled, at;
+	u32 cq_mod = lane->spec.queue.cq_mod, due = cq_mod - ch->unsignalled, at;
 
 	for (at = due; at <= count; at += cq_mod)
 		rkp_send_signal(&first[at * each - 1], rkp_id(RKP_ID_MESSAGES, ch->qp, cq_mod));
 	ch->unsignalled = cq_mod - (at - count);
 	if (ch->unsignalled && (ch->posted + count == ch->limit ||
-				ch->unsignalled + lane->spec.post_list > lane->depth)) {
+				ch->unsignalled + lane->spec.queue.post_list > lane->depth)) {
 		rkp_send_signal(&first[count * each - 1],
 				rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
 		ch->unsignalled = 0;
@@ -202,7 +202,7 @@ static __always_inline int rkp_post_single(struct rkp_lane *lane, struct rkp_cha
 {
 	int ret;
 
-	if (!(mode & RKP_MODE_REQUEST) && likely(++ch->unsignalled < lane->spec.cq_mod))
+	if (!(mode & RKP_MODE_REQUEST) && likely(++ch->unsignalled < lane->spec.queue.cq_mod))
 		return rkp_post_chain(lane, ch, lane->sends, 1, mode);
 	rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp,
 				     mode & RKP_MODE_REQUEST ? 1 : ch->unsignalled));
@@ -243,7 +243,7 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	due = rkp_signal_chain(lane, ch, first, count, each);
 	if (unlikely(rkp_post_chain(lane, ch, first, count, mode)))
 		return -ECANCELED;
-	for (; due < count; due += lane->spec.cq_mod)
+	for (; due < count; due += lane->spec.queue.cq_mod)
 		rkp_send_silence(&first[due * each - 1]);
 	rkp_send_silence(&first[count * each - 1]);
 	return 0;

@@ -40,11 +40,11 @@ static enum rkp_work rkp_next_work(struct rkp_lane *lane, struct rkp_channel *ch
 static bool rkp_end_is_awaited(const struct rkp_lane *lane, const struct rkp_channel *ch)
 {
 	if (lane->layout.rendezvous || lane->layout.op == RKP_OP_READ ||
-	    rkp_op_is_io(lane->layout.op) || ch->unsignalled >= lane->spec.cq_mod)
+	    rkp_op_is_io(lane->layout.op) || ch->unsignalled >= lane->spec.queue.cq_mod)
 		return true;
 	return lane->layout.pattern == RKP_STREAM &&
 	       (ch->mail->issued == ch->limit ||
-		ch->unsignalled + lane->spec.post_list > lane->depth);
+		ch->unsignalled + lane->spec.queue.post_list > lane->depth);
 }
 
 static void rkp_queue_work(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
@@ -153,7 +153,7 @@ static int rkp_deliver(struct rkp_lane *lane, struct rkp_channel *ch,
 		return rkp_take_io(lane, ch, packet);
 	if (packet->kind != RKP_PACKET_MESSAGE ||
 	    !(lane->layout.arrivals || lane->layout.takes_chunks) ||
-	    mail->landed++ - mail->granted >= lane->spec.rx_depth)
+	    mail->landed++ - mail->granted >= lane->spec.queue.rx_depth)
 		return rkp_bad_packet(lane, ch);
 	if (lane->layout.chunked)
 		return rkp_take_chunk(lane, ch, packet);

@@ -52,7 +52,7 @@ static int rkp_read_part(struct rkp_lane *lane, struct rkp_channel *ch, const vo
 	const struct rkp_part *part = &ch->mail->part;
 	struct rkp_mismatch found;
 
-	if (!lane->spec.recv_data) {
+	if (!lane->spec.stream.recv_data) {
 		rkp_span_scatter(lane, rkp_span(lane, ch, RKP_SINK, 0, part->at, part->length),
 				 bytes);
 		return lane->spec.verify ? rkp_check_part(lane, ch) : 0;

@@ -4,9 +4,9 @@
 
 #define SOFTIRQ_BYTES (16ULL * SZ_1M)
 
-#define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+#define OBJECT(attr, text) rkp_spec_reject(why, RDMAKPERF_A_SPEC_##attr, text)
 #define LIMIT(attr, text, wanted, limit) \
-	rkp_object_to_amount(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
+	rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 /* Verbs have only these, and only on 64 bits. An add is a fetch-and-add. */
 bool rkp_has_native_atomic(const struct rkp_spec *spec)
@@ -15,66 +15,66 @@ bool rkp_has_native_atomic(const struct rkp_spec *spec)
 }
 
 static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *caps,
-			   struct rkp_objection *why)
+			   struct rkp_spec_error *why)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
-	if (caps->iwarp && !spec->rdma_cm)
+	if (caps->iwarp && !spec->conn.rdma_cm)
 		return OBJECT(RDMA_CM, "iWARP connects only through rdma_cm");
 	if (caps->iwarp && (test->op == RKP_OP_SEND_IMM ||
 			    (rkp_op_has_imm(test->op) && rkp_spec_is_chunked(spec))))
 		return OBJECT(TEST, "iWARP has no send with immediate");
-	if (spec->connection == RDMAKPERF_TRANSPORT_RC)
+	if (spec->conn.connection == RDMAKPERF_TRANSPORT_RC)
 		return 0;
 	if (rkp_op_is_protocol(test->op) || test->flood)
 		return OBJECT(CONNECTION, "this test needs RC");
-	if (spec->iov.items[0] || spec->recv_iov.items[0])
+	if (spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0])
 		return OBJECT(CONNECTION, "a scatter list needs RC");
 	if (rkp_stages_source(spec) || rkp_stages_sink(spec))
 		return OBJECT(CONNECTION, "memory that is copied on its way needs RC");
-	if (spec->connection == RDMAKPERF_TRANSPORT_UC && test->op == RKP_OP_READ)
+	if (spec->conn.connection == RDMAKPERF_TRANSPORT_UC && test->op == RKP_OP_READ)
 		return OBJECT(CONNECTION, "UC has no read");
-	if (spec->connection == RDMAKPERF_TRANSPORT_UD && !rkp_op_is_send(test->op))
+	if (spec->conn.connection == RDMAKPERF_TRANSPORT_UD && !rkp_op_is_send(test->op))
 		return OBJECT(CONNECTION, "UD has only sends");
 	return 0;
 }
 
-static int check_null(const struct rkp_spec *spec, struct rkp_objection *why)
+static int check_null(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	if (spec->verify)
 		return OBJECT(VERIFY, "a null back end moves nothing to verify");
-	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
+	if (spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
 		return OBJECT(CONNECTION, "a null back end acts only as RC");
 	if (rkp_op_is_protocol(rkp_tests[spec->test].op))
 		return OBJECT(
 			TEST,
 			"a null back end has no peer for atomics, tags, streams, I/O or datatypes");
-	if (spec->iov.items[0] || spec->recv_iov.items[0])
+	if (spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0])
 		return OBJECT(IOV, "a null back end takes no scatter list");
 	return 0;
 }
 
 static int check_writes_only(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			     struct rkp_objection *why)
+			     struct rkp_spec_error *why)
 {
 	if (!rkp_op_is_write(layout->op))
 		return OBJECT(TEST, "the device has only RDMA write");
-	if (spec->connection != RDMAKPERF_TRANSPORT_RC)
+	if (spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
 		return OBJECT(CONNECTION, "the device has only RC");
-	if (spec->rdma_cm)
+	if (spec->conn.rdma_cm)
 		return OBJECT(RDMA_CM, "the device has no rdma_cm");
 	if (!spec->size)
 		return OBJECT(SIZE, "the device has no empty write");
-	if (spec->iov.items[0])
+	if (spec->sgl.iov.items[0])
 		return OBJECT(IOV, "the device has no scatter lists");
-	if (layout->op == RKP_OP_WRITE_IMM && spec->cq_mod > 1)
+	if (layout->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
 		return OBJECT(CQ_MOD,
 			      "the device's target sees only the writes that ask for a completion");
 	return 0;
 }
 
 static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			 const struct rkp_caps *caps, struct rkp_objection *why)
+			 const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	if (!rkp_has_native_atomic(spec))
 		return OBJECT(
@@ -88,15 +88,15 @@ static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec 
 }
 
 static int check_registrar(const struct rkp_spec *spec, const struct rkp_caps *caps,
-			   struct rkp_objection *why)
+			   struct rkp_spec_error *why)
 {
 	bool in_kernel = caps->registrar == RDMAKPERF_REGISTRAR_FAST_REG;
 
-	if (spec->registrar == RDMAKPERF_REGISTRAR_AUTO || spec->registrar == caps->registrar)
+	if (spec->io.registrar == RDMAKPERF_REGISTRAR_AUTO || spec->io.registrar == caps->registrar)
 		return 0;
-	if (in_kernel || spec->registrar == RDMAKPERF_REGISTRAR_FAST_REG)
+	if (in_kernel || spec->io.registrar == RDMAKPERF_REGISTRAR_FAST_REG)
 		return OBJECT(REGISTRAR, "fast_reg is the kernel's way, and its only one");
-	if (spec->registrar == RDMAKPERF_REGISTRAR_WINDOW)
+	if (spec->io.registrar == RDMAKPERF_REGISTRAR_WINDOW)
 		return OBJECT(REGISTRAR, "the device has no memory windows of type 2");
 	return 0;
 }
@@ -106,11 +106,12 @@ static u64 bytes_touched(const struct rkp_layout *layout, const struct rkp_spec 
 {
 	if (layout->op != RKP_OP_SENDRECV)
 		return spec->size;
-	return rkp_shape_bound(spec, rkp_spec_recv_size(spec)) * (spec->fields.items[0] ? 16 : 1);
+	return rkp_shape_bound(spec, rkp_spec_recv_size(spec)) *
+	       (spec->datatype.fields.items[0] ? 16 : 1);
 }
 
 static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			 const struct rkp_caps *caps, struct rkp_objection *why)
+			 const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	bool touches = spec->verify || layout->segment || layout->packs_source ||
 		       layout->packs_sink || layout->areas[layout->io_area].per_io;
@@ -120,11 +121,11 @@ static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec 
 	if (layout->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
 		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
 	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
-	    bytes_touched(layout, spec) * spec->tx_depth > SOFTIRQ_BYTES / layout->qps)
+	    bytes_touched(layout, spec) * spec->queue.tx_depth > SOFTIRQ_BYTES / layout->qps)
 		return LIMIT(
 			TX_DEPTH,
 			"more bytes in flight on a QP than softirq, which cannot pause, may fill, check, copy or map",
-			bytes_touched(layout, spec) * spec->tx_depth,
+			bytes_touched(layout, spec) * spec->queue.tx_depth,
 			(u32)SOFTIRQ_BYTES / layout->qps);
 	return 0;
 }
@@ -148,7 +149,7 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 		return NULL;
 	if (device && !caps->imports && !caps->stages)
 		return "the device cannot import a dma-buf, and only verbs can stage one";
-	if (device && !caps->device_memory && spec->no_gpu)
+	if (device && !caps->device_memory && spec->user.no_gpu)
 		return "there is no /dev/udmabuf that this user may open";
 	if (device && !caps->device_memory)
 		return "there is no GPU; with --no-gpu, a udmabuf in host memory stands in for one";
@@ -160,7 +161,7 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 }
 
 static int check_memory(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			const struct rkp_caps *caps, struct rkp_objection *why)
+			const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	const char *text = objection_to_area(&layout->areas[RKP_SOURCE], spec, caps);
 
@@ -176,7 +177,7 @@ static int check_memory(const struct rkp_layout *layout, const struct rkp_spec *
 }
 
 static int check_operation(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			   const struct rkp_caps *caps, struct rkp_objection *why)
+			   const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	if ((caps->null_path && check_null(spec, why)) ||
 	    (caps->writes_only && check_writes_only(layout, spec, why)) ||
@@ -211,12 +212,12 @@ static u64 foreign_bytes(const struct rkp_area *area, const struct rkp_caps *cap
 }
 
 static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *spec,
-			const struct rkp_caps *caps, struct rkp_objection *why)
+			const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
-	bool rc = spec->connection == RDMAKPERF_TRANSPORT_RC;
-	bool ud = spec->connection == RDMAKPERF_TRANSPORT_UD;
+	bool rc = spec->conn.connection == RDMAKPERF_TRANSPORT_RC;
+	bool ud = spec->conn.connection == RDMAKPERF_TRANSPORT_UD;
 	bool registers = layout->initiates && layout->areas[layout->io_area].per_io;
-	const struct rkp_objection limits[] = {
+	const struct rkp_spec_error limits[] = {
 		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", layout->qps,
 		  caps->max_qps },
 		{ RDMAKPERF_A_SPEC_TX_DEPTH, "more send queue entries than the device allows",
@@ -229,9 +230,9 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 		  rkp_layout_cq_entries(layout), caps->max_cqe },
 		{ RDMAKPERF_A_SPEC_CQ_MOD,
 		  "more messages for each completion than the device allows",
-		  caps->signals_all ? spec->cq_mod : 0, 1 },
+		  caps->signals_all ? spec->queue.cq_mod : 0, 1 },
 		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
-		  rc ? spec->outs : 0, caps->max_outs },
+		  rc ? spec->conn.outs : 0, caps->max_outs },
 		{ RDMAKPERF_A_SPEC_MAX_SGE, "more entries in a list than the device allows",
 		  max(layout->send_entries, layout->recv_entries),
 		  (rkp_layout_reads(layout) ? caps->max_read_sge : caps->max_sge) ?: 1 },
@@ -241,7 +242,7 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
 		  layout->shares_receives ? (u64)layout->qps * layout->recv_queue : 0,
 		  caps->max_srq_depth },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",
-		  ud ? spec->size : 0, spec->mtu },
+		  ud ? spec->size : 0, spec->conn.mtu },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
 		  largest_area(layout, caps), caps->max_region },
 		{ RDMAKPERF_A_SPEC_STAGE_SEND,
@@ -266,7 +267,7 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
  * software provider would let them pass.
  */
 int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps, struct rkp_objection *why)
+		     const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	if (check_operation(layout, spec, caps, why) || check_limits(layout, spec, caps, why))
 		return -EOPNOTSUPP;

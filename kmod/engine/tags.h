@@ -20,7 +20,7 @@ static inline u64 rkp_tag_of(u64 key, u64 number)
 static inline struct rkp_envelope *rkp_receive_of(struct rkp_lane *lane, struct rkp_channel *ch,
 						  u64 number)
 {
-	return &ch->mail->tag.receives[rkp_modulo(number, lane->spec.tx_depth)];
+	return &ch->mail->tag.receives[rkp_modulo(number, lane->spec.queue.tx_depth)];
 }
 
 static inline void *rkp_held_payload(struct rkp_lane *lane, struct rkp_tag_state *state,
@@ -120,7 +120,7 @@ static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_chan
 
 static int rkp_want_tags(struct rkp_lane *lane, struct rkp_channel *ch)
 {
-	u32 window = lane->layout.pattern == RKP_STREAM ? lane->spec.tx_depth : 1;
+	u32 window = lane->layout.pattern == RKP_STREAM ? lane->spec.queue.tx_depth : 1;
 	struct rkp_tag_state *state = &ch->mail->tag;
 	int ret = 0;
 
@@ -128,8 +128,8 @@ static int rkp_want_tags(struct rkp_lane *lane, struct rkp_channel *ch)
 		struct rkp_envelope *receive = rkp_receive_of(lane, ch, state->wanted), *message;
 
 		receive->tag = rkp_tag_of(ch->sink_key, state->wanted);
-		receive->mask = lane->spec.wildcard ? 0 : U64_MAX;
-		if (lane->spec.probe && !rkp_match_probe(&state->matcher, receive))
+		receive->mask = lane->spec.tag.wildcard ? 0 : U64_MAX;
+		if (lane->spec.tag.probe && !rkp_match_probe(&state->matcher, receive))
 			break;
 		receive->number = state->wanted++;
 		message = rkp_match_receive(&state->matcher, receive);
@@ -146,7 +146,8 @@ static int rkp_take_tagged(struct rkp_lane *lane, struct rkp_channel *ch,
 {
 	struct rkp_tag_state *state = &ch->mail->tag;
 	u64 number = state->arrived++, tag = rkp_tag_of(ch->sink_key, number);
-	struct rkp_envelope *message = &state->messages[rkp_modulo(number, lane->spec.rx_depth)];
+	struct rkp_envelope *message =
+		&state->messages[rkp_modulo(number, lane->spec.queue.rx_depth)];
 	struct rkp_envelope *receive;
 
 	if (packet->first != tag)

@@ -3,13 +3,13 @@
 #include "engine/datatype.h"
 #include "engine/peers.h"
 
-#define OBJECT(attr, text) rkp_object(why, RDMAKPERF_A_SPEC_##attr, text)
+#define OBJECT(attr, text) rkp_spec_reject(why, RDMAKPERF_A_SPEC_##attr, text)
 #define LIMIT(attr, text, wanted, limit) \
-	rkp_object_to_amount(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
+	rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 #define LEAST_INTERVAL_MS 50
 
-static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_ranges(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	const struct rkp_field *field;
 
@@ -20,12 +20,12 @@ static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *wh
 			continue;
 		value = rkp_field_get(field, spec);
 		if (value < field->min || value > rkp_field_max(field))
-			return rkp_object_to_amount(why, rkp_field_attr(&rkp_spec_record, field),
-						    "a value is out of range", value,
-						    value < field->min ? field->min :
-									 rkp_field_max(field));
+			return rkp_spec_reject_limit(why, rkp_field_attr(&rkp_spec_record, field),
+						     "a value is out of range", value,
+						     value < field->min ? field->min :
+									  rkp_field_max(field));
 	}
-	if (!is_power_of_2(spec->mtu))
+	if (!is_power_of_2(spec->conn.mtu))
 		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048, 4096 or 8192");
 	if (spec->iterations && spec->duration_ns)
 		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
@@ -38,36 +38,36 @@ static int validate_ranges(const struct rkp_spec *spec, struct rkp_objection *wh
 	return 0;
 }
 
-static int validate_posting(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_posting(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
 
 	if (rkp_test_is_latency(spec->test) && spec->bidirectional)
 		return OBJECT(BIDIRECTIONAL, "only a bandwidth test can be bidirectional");
-	if (pattern != RKP_STREAM && spec->post_list > 1)
+	if (pattern != RKP_STREAM && spec->queue.post_list > 1)
 		return OBJECT(POST_LIST, "this test posts one message at a time");
-	if (pattern == RKP_REQUEST && spec->cq_mod > 1)
+	if (pattern == RKP_REQUEST && spec->queue.cq_mod > 1)
 		return OBJECT(CQ_MOD,
 			      "this test waits for every completion, so it cannot skip any");
-	if (spec->post_list > spec->tx_depth)
+	if (spec->queue.post_list > spec->queue.tx_depth)
 		return LIMIT(POST_LIST, "the post list is longer than the send depth",
-			     spec->post_list, spec->tx_depth);
-	if (spec->cq_mod > spec->tx_depth)
+			     spec->queue.post_list, spec->queue.tx_depth);
+	if (spec->queue.cq_mod > spec->queue.tx_depth)
 		return LIMIT(CQ_MOD, "completions are further apart than the send depth",
-			     spec->cq_mod, spec->tx_depth);
+			     spec->queue.cq_mod, spec->queue.tx_depth);
 	if (spec->test == RDMAKPERF_TEST_WRITE_LAT && !spec->size)
 		return OBJECT(SIZE, "write_lat watches the last byte, so it needs at least one");
 	return 0;
 }
 
-static int validate_transport(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_transport(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
-	if (spec->connection != RDMAKPERF_TRANSPORT_RC && spec->rdma_cm)
+	if (spec->conn.connection != RDMAKPERF_TRANSPORT_RC && spec->conn.rdma_cm)
 		return OBJECT(RDMA_CM, "rdma_cm, and so iWARP, connects only RC");
 	return 0;
 }
 
-static int validate_flood(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_flood(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
@@ -79,7 +79,7 @@ static int validate_flood(const struct rkp_spec *spec, struct rkp_objection *why
 		return OBJECT(SIZE, "a flood's message is whole words of 8 bytes");
 	if (spec->rate)
 		return OBJECT(RATE, "a flood cannot be paced");
-	if (spec->rdma_cm && !spec->no_self)
+	if (spec->conn.rdma_cm && !spec->no_self)
 		return OBJECT(NO_SELF, "rdma_cm cannot connect a QP to itself");
 	if (rkp_peers_of(spec, 0) * spec->qps > RKP_MAX_QPS)
 		return LIMIT(QPS, "too many QPs in a lane, for all its peers together",
@@ -87,7 +87,7 @@ static int validate_flood(const struct rkp_spec *spec, struct rkp_objection *why
 	return 0;
 }
 
-static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_protocol(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
@@ -95,25 +95,25 @@ static int validate_protocol(const struct rkp_spec *spec, struct rkp_objection *
 		return OBJECT(SIZE, "an atomic has 4 or 8 bytes");
 	if (rkp_op_is_atomic(op) && spec->bidirectional)
 		return OBJECT(BIDIRECTIONAL, "atomics work only on the server's words");
-	if (spec->one_sided && spec->emulate)
+	if (spec->atomic.one_sided && spec->atomic.emulate)
 		return OBJECT(ONE_SIDED, "an emulated atomic needs the target's CPU");
 	if (op == RKP_OP_STREAM && !spec->size)
 		return OBJECT(SIZE, "a stream has no empty messages");
 	if (op != RKP_OP_STREAM && op != RKP_OP_SENDRECV && spec->recv_size)
 		return OBJECT(RECV_SIZE,
 			      "only stream, sendrecv and pipeline have receives of another size");
-	if (op == RKP_OP_STREAM && spec->recv_data && spec->recv_iov.items[0])
+	if (op == RKP_OP_STREAM && spec->stream.recv_data && spec->sgl.recv_iov.items[0])
 		return OBJECT(RECV_DATA, "what is read where it lands cannot be scattered");
 	return 0;
 }
 
-static int validate_io(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_io(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
-	if (!rkp_op_is_io(op) && spec->breakdown)
+	if (!rkp_op_is_io(op) && spec->io.breakdown)
 		return OBJECT(BREAKDOWN, "only the io tests and reg_lat have a breakdown");
-	if ((!rkp_op_is_io(op) || op == RKP_OP_REGISTER) && spec->srq)
+	if ((!rkp_op_is_io(op) || op == RKP_OP_REGISTER) && spec->io.srq)
 		return OBJECT(SRQ, "only the io tests have a shared receive queue");
 	if (!rkp_op_is_io(op))
 		return 0;
@@ -121,20 +121,22 @@ static int validate_io(const struct rkp_spec *spec, struct rkp_objection *why)
 		return OBJECT(SIZE, "an I/O has at least one byte");
 	if (spec->bidirectional)
 		return OBJECT(BIDIRECTIONAL, "an I/O has one initiator and one target");
-	if (op == RKP_OP_REGISTER && spec->registration != RDMAKPERF_REGISTRATION_EACH)
+	if (op == RKP_OP_REGISTER && spec->io.registration != RDMAKPERF_REGISTRATION_EACH)
 		return OBJECT(REGISTRATION, "reg_lat registers each time");
 	if (op == RKP_OP_REGISTER && (spec->rate || spec->inject))
 		return OBJECT(TEST, "reg_lat sends nothing to pace or spoil");
 	return 0;
 }
 
-static int validate_datatype(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_datatype(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	u32 room = rkp_spec_recv_size(spec);
 	struct rkp_element element;
 
 	if (rkp_tests[spec->test].op != RKP_OP_SENDRECV)
-		return spec->fields.items[0] ? OBJECT(FIELDS, "only sendrecv has a datatype") : 0;
+		return spec->datatype.fields.items[0] ?
+			       OBJECT(FIELDS, "only sendrecv has a datatype") :
+			       0;
 	if (!spec->verify)
 		return OBJECT(VERIFY, "sendrecv and pipeline always check their data");
 	if (!rkp_element_init(&element, spec))
@@ -152,61 +154,62 @@ static int validate_datatype(const struct rkp_spec *spec, struct rkp_objection *
 	return 0;
 }
 
-static int validate_staging(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_staging(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
-	if (rkp_spec_is_pipelined(spec) && spec->rx_depth != spec->pipeline_buffers)
+	if (rkp_spec_is_pipelined(spec) && spec->queue.rx_depth != spec->pipeline.buffers)
 		return OBJECT(
 			PIPELINE_BUFFERS,
 			"a pipelined message's buffers are its receives, so -r may not differ");
-	if (spec->sendmem == RDMAKPERF_MEMORY_DEVICE && spec->inline_size &&
+	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && spec->queue.inline_size &&
 	    !rkp_stages_source(spec) && !rkp_spec_is_chunked(spec))
 		return OBJECT(INLINE_SIZE, "device memory cannot be sent inline");
-	if (spec->one_sided && rkp_needs_target(spec))
+	if (spec->atomic.one_sided && rkp_needs_target(spec))
 		return OBJECT(ONE_SIDED, "only the target's CPU can reach that memory");
 	return 0;
 }
 
-static int validate_list(struct rkp_iov iov, u32 size, unsigned int attr, struct rkp_objection *why)
+static int validate_list(struct rkp_iov iov, u32 size, unsigned int attr,
+			 struct rkp_spec_error *why)
 {
 	if (iov.count && rkp_iov_bytes(&iov) != size)
-		return rkp_object_to_amount(why, attr, "a list's entries must add up to the size",
-					    rkp_iov_bytes(&iov), size);
+		return rkp_spec_reject_limit(why, attr, "a list's entries must add up to the size",
+					     rkp_iov_bytes(&iov), size);
 	for (u32 i = 0; i < iov.count && iov.stride; i++)
 		if (iov.lengths[i] > iov.stride)
-			return rkp_object_to_amount(why, attr,
-						    "an entry of a list is longer than its stride",
-						    iov.lengths[i], iov.stride);
+			return rkp_spec_reject_limit(why, attr,
+						     "an entry of a list is longer than its stride",
+						     iov.lengths[i], iov.stride);
 	if (rkp_iov_span(&iov, size) > SZ_1G)
-		return rkp_object_to_amount(why, attr, "a list spans too many bytes",
-					    rkp_iov_span(&iov, size), SZ_1G);
+		return rkp_spec_reject_limit(why, attr, "a list spans too many bytes",
+					     rkp_iov_span(&iov, size), SZ_1G);
 	return 0;
 }
 
-static int validate_lists(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_lists(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
-	if (spec->iov_stride && !spec->iov.items[0])
+	if (spec->sgl.iov_stride && !spec->sgl.iov.items[0])
 		return OBJECT(IOV, "a stride needs a list");
-	if (spec->recv_iov_stride && !rkp_sink_iov(spec).count)
+	if (spec->sgl.recv_iov_stride && !rkp_sink_iov(spec).count)
 		return OBJECT(RECV_IOV, "a stride needs a list");
-	if (!spec->iov.items[0] && !spec->recv_iov.items[0])
+	if (!spec->sgl.iov.items[0] && !spec->sgl.recv_iov.items[0])
 		return 0;
-	if (test->op == RKP_OP_READ && spec->iov.items[0] && spec->recv_iov.items[0])
+	if (test->op == RKP_OP_READ && spec->sgl.iov.items[0] && spec->sgl.recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a read takes from one piece, so it has only one list");
 	if (test->flood || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op) ||
 	    test->op == RKP_OP_SENDRECV)
 		return OBJECT(IOV, "floods, atomics, I/O and datatypes take no list");
-	if (rkp_op_is_write(test->op) && spec->recv_iov.items[0])
+	if (rkp_op_is_write(test->op) && spec->sgl.recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a write lands in one piece");
 	return validate_list(rkp_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
 		       validate_list(rkp_sink_iov(spec), rkp_spec_recv_size(spec),
-				     spec->recv_iov.items[0] ? RDMAKPERF_A_SPEC_RECV_IOV :
-							       RDMAKPERF_A_SPEC_IOV,
+				     spec->sgl.recv_iov.items[0] ? RDMAKPERF_A_SPEC_RECV_IOV :
+								   RDMAKPERF_A_SPEC_IOV,
 				     why);
 }
 
-static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_pacing(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	u64 least_rate;
 
@@ -225,7 +228,7 @@ static int validate_pacing(const struct rkp_spec *spec, struct rkp_objection *wh
 	return 0;
 }
 
-static int validate_injection(const struct rkp_spec *spec, struct rkp_objection *why)
+static int validate_injection(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
@@ -248,7 +251,7 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_objection 
 	return 0;
 }
 
-int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why)
+int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *why)
 {
 	int ret = validate_ranges(spec, why);
 

@@ -23,6 +23,7 @@
 #include <linux/wait.h>
 
 #include "compat.h"
+#include "trace.h"
 
 /* A job that finds no memory fails. It never wakes the OOM killer, nor its cgroup's. */
 #define RKP_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)

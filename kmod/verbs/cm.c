@@ -77,7 +77,7 @@ static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const
 	if (!ret && !wait_event_idle_timeout(job->monitor.changed, may_go_on(path, counter, target),
 					     nsecs_to_jiffies(job->spec.timeout_ns)))
 		ret = -ETIMEDOUT;
-	if (rkp_job_check(job, step, ret))
+	if (rkp_job_end_step(job, step, ret))
 		return -ECANCELED;
 	if (READ_ONCE(*counter) >= target)
 		return 0;
@@ -113,7 +113,7 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **result)
 		return PTR_ERR(id);
 	*result = id;
 	if (rkp_spec_sets_tclass(&path->job.spec))
-		rdma_set_service_type(id, path->job.spec.tclass);
+		rdma_set_service_type(id, path->job.spec.conn.tclass);
 	ret = rdma_bind_addr(id, to_sockaddr(&local, path, path->job.place.ip, 0));
 	if (ret)
 		return ret;
@@ -133,13 +133,13 @@ int rkp_cm_open(struct rkp_path *path)
 	cm->ids = rkp_calloc(job->layout.qps, sizeof(*cm->ids));
 	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
 	if (!cm->ids || !cm->requested)
-		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
+		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
 	if (!job->place.rank)
 		return 0;
 
 	ret = create_id(path, &cm->listener) ?:
 		      rdma_listen(cm->listener, RKP_CM_BACKLOG + job->layout.peers);
-	if (rkp_job_check(job, RDMAKPERF_STEP_LISTEN, ret))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_LISTEN, ret))
 		return -ECANCELED;
 	bound = &cm->listener->route.addr.src_addr;
 	job->local.address.cm_port = ntohs(bound->ss_family == AF_INET ?
@@ -157,19 +157,19 @@ static int create_qp(struct rkp_path *path, u32 index)
 
 	rkp_qp_describe(path, &init);
 	/* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
-	ret = rdma_set_ack_timeout(id, job->spec.qp_timeout) ?:
+	ret = rdma_set_ack_timeout(id, job->spec.conn.qp_timeout) ?:
 		      rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
 	ret = ret ?: rdma_create_qp(id, path->pd, &init);
 	path->qps[index] = id->qp;
-	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, ret);
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
 static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 {
 	return (struct rdma_conn_param){
-		.responder_resources = spec->outs,
-		.initiator_depth = spec->outs,
-		.retry_count = spec->retry_count,
+		.responder_resources = spec->conn.outs,
+		.initiator_depth = spec->conn.outs,
+		.retry_count = spec->conn.retry_count,
 		.rnr_retry_count = RKP_RNR_RETRY,
 	};
 }
@@ -190,7 +190,7 @@ static int establish(struct rkp_path *path, u32 index, int ret)
 	if (job->layout.iwarp)
 		return 0;
 	ret = ib_modify_qp(path->qps[index], &attr, IB_QP_ACCESS_FLAGS);
-	return rkp_job_check(job, RDMAKPERF_STEP_CONNECT, ret);
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, ret);
 }
 
 static int connect_one(struct rkp_path *path, u32 index)
@@ -227,7 +227,7 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rkp_cm *cm = &path->cm;
 	int ret;
 
-	rkp_job_turn_to(&path->job, index);
+	rkp_job_set_error_peer(&path->job, index);
 	if (create_qp(path, index))
 		return -ECANCELED;
 	rdma_lock_handler(cm->ids[index]);
@@ -239,21 +239,21 @@ static int accept_one(struct rkp_path *path, u32 index)
 int rkp_cm_connect(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->job;
-	u32 accepts = rkp_job_accepts(job);
+	u32 accepts = rkp_job_nr_passive_qps(job);
 	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
 	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
 		while (missing + 1 < job->layout.qps &&
-		       (rkp_job_leads(job, missing) || READ_ONCE(cm->ids[missing])))
+		       (rkp_job_is_active_side(job, missing) || READ_ONCE(cm->ids[missing])))
 			missing++;
-		rkp_job_turn_to(job, missing);
+		rkp_job_set_error_peer(job, missing);
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		ret = ret ?: accept_one(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
-		rkp_job_turn_to(job, i);
-		if (rkp_job_leads(job, i))
+		rkp_job_set_error_peer(job, i);
+		if (rkp_job_is_active_side(job, i))
 			ret = connect_one(path, i);
 	}
 	return ret;

@@ -5,7 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "engine/job.h"
+#include "engine/core/job.h"
 
 /* A job's hold on a device. Removing the device stops the job, and waits. */
 struct rkp_claim {

@@ -34,7 +34,7 @@ static const char *take_pages(struct rkp_foreign *foreign, u64 address)
 }
 
 int rkp_foreign_take(struct rkp_foreign *foreign, const struct rkp_job *job, enum rkp_area_id id,
-		     struct rkp_objection *why)
+		     struct rkp_spec_error *why)
 {
 	const struct rkp_area *area = &job->layout.areas[id];
 	const struct rkp_place *place = &job->place;
@@ -48,7 +48,8 @@ int rkp_foreign_take(struct rkp_foreign *foreign, const struct rkp_job *job, enu
 		text = take_pages(foreign, source ? place->source_addr : place->sink_addr);
 	if (!text)
 		return 0;
-	return rkp_object(why, source ? RDMAKPERF_A_SPEC_SENDMEM : RDMAKPERF_A_SPEC_RECVMEM, text);
+	return rkp_spec_reject(why, source ? RDMAKPERF_A_SPEC_SENDMEM : RDMAKPERF_A_SPEC_RECVMEM,
+			       text);
 }
 
 void rkp_foreign_drop(struct rkp_foreign *foreign)

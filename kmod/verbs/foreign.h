@@ -3,7 +3,7 @@
 #ifndef RKP_VERBS_FOREIGN_H
 #define RKP_VERBS_FOREIGN_H
 
-#include "engine/job.h"
+#include "engine/core/job.h"
 
 struct rkp_foreign {
 	struct dma_buf *dmabuf;
@@ -13,7 +13,7 @@ struct rkp_foreign {
 
 /* In the owner's context. It takes only references, and so returns at once. */
 int rkp_foreign_take(struct rkp_foreign *foreign, const struct rkp_job *job, enum rkp_area_id id,
-		     struct rkp_objection *why);
+		     struct rkp_spec_error *why);
 
 /* A second call is harmless. */
 void rkp_foreign_drop(struct rkp_foreign *foreign);

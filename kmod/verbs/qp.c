@@ -13,7 +13,7 @@ static void note_qp_event(struct ib_event *event, void *job)
 {
 	/* These two are part of an ordinary life. */
 	if (event->event != IB_EVENT_COMM_EST && event->event != IB_EVENT_QP_LAST_WQE_REACHED)
-		rkp_job_note_event(job, event->event);
+		rkp_job_record_event(job, event->event);
 }
 
 void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init)
@@ -34,9 +34,9 @@ void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init)
 		.cap.max_recv_wr = job->layout.recv_queue,
 		.cap.max_send_sge = job->layout.send_entries,
 		.cap.max_recv_sge = job->layout.recv_entries,
-		.cap.max_inline_data = job->spec.inline_size,
+		.cap.max_inline_data = job->spec.queue.inline_size,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.qp_type = types[job->spec.connection],
+		.qp_type = types[job->spec.conn.connection],
 		.port_num = job->place.port,
 		.srq = path->srq,
 	};
@@ -73,7 +73,7 @@ int rkp_qp_try(struct rkp_path *path)
 	ret = create_qp(path, &init, &qp);
 	if (qp)
 		ib_destroy_qp(qp);
-	return rkp_job_check(&path->job, RDMAKPERF_STEP_CREATE_QP, ret);
+	return rkp_job_end_step(&path->job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
 static int create_registrar(struct rkp_path *path)
@@ -97,7 +97,8 @@ static int find_address(struct rkp_path *path)
 
 	if (ret)
 		return ret;
-	if (job->spec.mtu > ib_mtu_enum_to_int(port.active_mtu) || job->spec.size > port.max_msg_sz)
+	if (job->spec.conn.mtu > ib_mtu_enum_to_int(port.active_mtu) ||
+	    job->spec.size > port.max_msg_sz)
 		return -EMSGSIZE;
 	sgid = rdma_get_gid_attr(path->ib, job->place.port, job->place.gid_index);
 	if (IS_ERR(sgid))
@@ -113,19 +114,19 @@ int rkp_qps_open(struct rkp_path *path)
 	struct rkp_job *job = &path->job;
 	struct ib_qp_init_attr init;
 
-	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path)))
 		return -ECANCELED;
 	for (u32 i = 0; i < job->layout.qps; i++) {
 		rkp_qp_describe(path, &init);
-		if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP,
-				  create_qp(path, &init, &path->qps[i])))
+		if (rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP,
+				     create_qp(path, &init, &path->qps[i])))
 			return -ECANCELED;
 		job->local.qpns[i] = path->qps[i]->qp_num;
 		cond_resched();
 	}
 	if (!job->layout.lossy)
 		return 0;
-	return rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, create_registrar(path));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, create_registrar(path));
 }
 
 struct resolution {
@@ -187,15 +188,15 @@ static int describe_peer(struct rkp_path *path, const struct rkp_address *peer,
 	memcpy(dgid.raw, peer->gid, sizeof(dgid.raw));
 	*ah = (struct rdma_ah_attr){ .type = rdma_ah_find_type(path->ib, port) };
 	rdma_ah_set_port_num(ah, port);
-	rdma_ah_set_sl(ah, job->spec.sl);
+	rdma_ah_set_sl(ah, job->spec.conn.sl);
 	rdma_ah_set_dlid(ah, peer->lid);
 
 	/* Within an InfiniBand subnet the LID is enough. */
 	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE || rdma_is_grh_required(path->ib, port) ||
 	    job->place.gid_index ||
 	    dgid.global.subnet_prefix != path->sgid->gid.global.subnet_prefix)
-		rdma_ah_set_grh(ah, &dgid, 0, job->place.gid_index, job->spec.hop_limit,
-				job->spec.tclass);
+		rdma_ah_set_grh(ah, &dgid, 0, job->place.gid_index, job->spec.conn.hop_limit,
+				job->spec.conn.tclass);
 	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? resolve_mac(path, ah) : 0;
 }
 
@@ -220,16 +221,16 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn, u32
 		.qkey = RKP_QKEY,
 		.qp_access_flags = rkp_access_flags(access),
 		.ah_attr = *ah,
-		.path_mtu = ib_mtu_int_to_enum(job->spec.mtu),
+		.path_mtu = ib_mtu_int_to_enum(job->spec.conn.mtu),
 		.dest_qp_num = peer_qpn,
 		.rq_psn = peer_psn,
 		.sq_psn = job->local.address.psn,
-		.max_dest_rd_atomic = job->spec.outs,
-		.max_rd_atomic = job->spec.outs,
+		.max_dest_rd_atomic = job->spec.conn.outs,
+		.max_rd_atomic = job->spec.conn.outs,
 		.min_rnr_timer = RKP_MIN_RNR_TIMER,
 		.rnr_retry = RKP_RNR_RETRY,
-		.timeout = job->spec.qp_timeout,
-		.retry_cnt = job->spec.retry_count,
+		.timeout = job->spec.conn.qp_timeout,
+		.retry_cnt = job->spec.conn.retry_count,
 	};
 	int ret;
 
@@ -260,8 +261,9 @@ static int connect_peer(struct rkp_path *path, u32 peer)
 	struct rdma_ah_attr ah;
 	int ret = 0;
 
-	rkp_job_turn_to(job, first);
-	if (rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, describe_peer(path, address, &ah)))
+	rkp_job_set_error_peer(job, first);
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS,
+			     describe_peer(path, address, &ah)))
 		return -ECANCELED;
 	for (u32 i = first; i < first + job->spec.qps && !ret && !READ_ONCE(job->stop); i++) {
 		ret = connect_qp(path, path->qps[i], job->remote_qpns[i] & IB_QPN_MASK,
@@ -271,9 +273,9 @@ static int connect_peer(struct rkp_path *path, u32 peer)
 	/* It only has to be in RTS, and never sends a packet. UC and UD have just one peer. */
 	if (!ret && path->registrar)
 		ret = connect_qp(path, path->registrar, path->registrar->qp_num, 0, &ah);
-	if (!ret && job->spec.connection == RDMAKPERF_TRANSPORT_UD)
+	if (!ret && job->spec.conn.connection == RDMAKPERF_TRANSPORT_UD)
 		ret = create_ah(path, &ah);
-	return rkp_job_check(job, RDMAKPERF_STEP_CONNECT, ret);
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, ret);
 }
 
 int rkp_qps_connect(struct rkp_path *path)

@@ -26,7 +26,7 @@ static int alloc_pd(struct rkp_path *path)
 
 static void note_event(struct ib_event *event, void *job)
 {
-	rkp_job_note_event(job, event->event);
+	rkp_job_record_event(job, event->event);
 }
 
 static void note_completion(struct ib_cq *cq, void *job)
@@ -88,13 +88,13 @@ static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
 
-	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, open_device(path)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_ALLOC_PD, alloc_pd(path)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_CREATE_CQ, create_cq(path)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, create_srq(path)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, alloc_memory(path)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, open_device(path)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_PD, alloc_pd(path)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_CQ, create_cq(path)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, create_srq(path)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, alloc_memory(path)))
 		return -ECANCELED;
-	return job->spec.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
+	return job->spec.conn.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
 }
 
 /* No receive is posted yet, so the next completion can only be this one's. */
@@ -114,7 +114,7 @@ static int register_area(struct rkp_path *path, enum rkp_area_id area)
 		if (!ret)
 			usleep_range(20, 100);
 	}
-	if (rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, min(ret, 0)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, min(ret, 0)))
 		return -ECANCELED;
 	if (wc.status == IB_WC_SUCCESS)
 		return 0;
@@ -131,8 +131,8 @@ static int register_memory(struct rkp_path *path)
 			continue;
 		if (register_area(path, i))
 			return -ECANCELED;
-		rkp_job_expose(&path->job, i, buffer->iova, buffer->mr->rkey,
-			       BIT(buffer->chunk_shift));
+		rkp_job_advertise_mr(&path->job, i, buffer->iova, buffer->mr->rkey,
+				     BIT(buffer->chunk_shift));
 	}
 	return 0;
 }
@@ -140,7 +140,7 @@ static int register_memory(struct rkp_path *path)
 static int verbs_connect(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
-	int ret = job->spec.rdma_cm ? rkp_cm_connect(path) : rkp_qps_connect(path);
+	int ret = job->spec.conn.rdma_cm ? rkp_cm_connect(path) : rkp_qps_connect(path);
 
 	return ret ?: register_memory(path) ?: rkp_lane_prime(&path->lane);
 }
@@ -155,7 +155,7 @@ static void verbs_release(struct rkp_job *job)
 	struct rkp_path *path = to_path(job);
 
 	rkp_ios_quiesce(path);
-	if (job->spec.rdma_cm)
+	if (job->spec.conn.rdma_cm)
 		rkp_cm_destroy(path);
 	else
 		rkp_qps_destroy(path);
@@ -174,7 +174,7 @@ static void verbs_release(struct rkp_job *job)
 	rkp_device_release(&path->claim);
 }
 
-const struct rkp_transport rkp_verbs_transport = {
+const struct rkp_job_ops rkp_verbs_job_ops = {
 	.open = verbs_open,
 	.connect = verbs_connect,
 	.run = verbs_run,

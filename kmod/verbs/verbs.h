@@ -46,7 +46,7 @@ struct rkp_path {
 };
 
 /* For the job of a zeroed struct rkp_path whose @net is set and outlives it. */
-extern const struct rkp_transport rkp_verbs_transport;
+extern const struct rkp_job_ops rkp_verbs_job_ops;
 
 /* Each returns 0, or has failed the job. */
 int rkp_qps_open(struct rkp_path *path);

@@ -3,8 +3,8 @@
 #include <kunit/test.h>
 
 #include "attrs.h"
-#include "engine/messages.h"
-#include "engine/spec.h"
+#include "engine/spec/abi.h"
+#include "engine/spec/spec.h"
 
 #define NEST 7
 

@@ -5,7 +5,7 @@
 #define MEASURED GENMASK_ULL(63, RIG_WARMUP)
 
 /* One post, whose arrivals are polled together and take the quick way through the loop. */
-#define BATCHED .tx_depth = 16, .post_list = 16, .rx_depth = 128
+#define BATCHED .queue.tx_depth = 16, .queue.post_list = 16, .queue.rx_depth = 128
 
 static void plan(struct rig *rig, enum mock_mishap mishap, u64 which)
 {
@@ -82,11 +82,11 @@ struct injection {
 
 static const struct injection injections[] = {
 	{ "send_imm_lat", { .test = TEST(SEND_IMM_LAT) } },
-	{ "send_imm_bw", { .test = TEST(SEND_IMM_BW), .post_list = 3 } },
+	{ "send_imm_bw", { .test = TEST(SEND_IMM_BW), .queue.post_list = 3 } },
 	{ "write_imm_lat", { .test = TEST(WRITE_IMM_LAT) } },
 	{ "write_imm_bw", { .test = TEST(WRITE_IMM_BW), .bidirectional = 1 } },
-	{ "UC", { .test = TEST(WRITE_IMM_BW), .connection = UC } },
-	{ "UD", { .test = TEST(SEND_IMM_BW), .connection = UD } },
+	{ "UC", { .test = TEST(WRITE_IMM_BW), .conn.connection = UC } },
+	{ "UD", { .test = TEST(SEND_IMM_BW), .conn.connection = UD } },
 };
 
 KUNIT_ARRAY_PARAM_DESC(injection, injections, name);
@@ -121,13 +121,13 @@ static const struct mishap mishaps[] = {
 	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "all writes dropped", { .test = TEST(WRITE_BW) },
 	  MOCK_DROP, U64_MAX, CAUSE(PAYLOAD), RIG_LAST },
-	{ "last write of a list flipped", { .test = TEST(WRITE_BW), .post_list = 3 },
+	{ "last write of a list flipped", { .test = TEST(WRITE_BW), .queue.post_list = 3 },
 	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
-	{ "last read of a list flipped", { .test = TEST(READ_BW), .post_list = 3 },
+	{ "last read of a list flipped", { .test = TEST(READ_BW), .queue.post_list = 3 },
 	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
 	{ "last send of a batch flipped", { .test = TEST(SEND_BW), BATCHED },
 	  MOCK_FLIP_BYTE, BIT(RIG_LAST), CAUSE(PAYLOAD), RIG_LAST },
-	{ "measured writes on UC flipped", { .test = TEST(WRITE_BW), .connection = UC },
+	{ "measured writes on UC flipped", { .test = TEST(WRITE_BW), .conn.connection = UC },
 	  MOCK_FLIP_BYTE, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
 	{ "measured reads dropped", { .test = TEST(READ_BW) },
 	  MOCK_DROP, MEASURED, CAUSE(PAYLOAD), RIG_LAST },
@@ -137,7 +137,7 @@ static const struct mishap mishaps[] = {
 	  MOCK_DROP, BIT(0), CAUSE(PAYLOAD), 0 },
 	{ "verified write dropped", { .test = TEST(WRITE_BW), .verify = 1 },
 	  MOCK_DROP, BIT(13), CAUSE(PAYLOAD), 13 },
-	{ "verified read dropped", { .test = TEST(READ_BW), .verify = 1, .cq_mod = 4 },
+	{ "verified read dropped", { .test = TEST(READ_BW), .verify = 1, .queue.cq_mod = 4 },
 	  MOCK_DROP, BIT(13), CAUSE(PAYLOAD), 13 },
 	{ "send's immediate swapped", { .test = TEST(SEND_IMM_BW) },
 	  MOCK_SWAP_IMMEDIATE, BIT(9), CAUSE(IMMEDIATE), 9 },
@@ -155,7 +155,7 @@ static const struct mishap mishaps[] = {
 	  MOCK_STRIP_IMMEDIATE, BIT(9), CAUSE(NO_IMMEDIATE), 9 },
 	{ "short amid a batch", { .test = TEST(SEND_BW), BATCHED },
 	  MOCK_SHORTEN, BIT(9), CAUSE(LENGTH), 9 },
-	{ "short datagram", { .test = TEST(SEND_LAT), .connection = UD },
+	{ "short datagram", { .test = TEST(SEND_LAT), .conn.connection = UD },
 	  MOCK_SHORTEN, BIT(9), CAUSE(LENGTH), 9 },
 	{ "completion dropped, immediates", { .test = TEST(WRITE_IMM_BW) },
 	  MOCK_DROP_COMPLETION, BIT(9), CAUSE(IMMEDIATE), 9 },
@@ -163,7 +163,7 @@ static const struct mishap mishaps[] = {
 	  MOCK_DROP_COMPLETION, BIT(9), CAUSE(PAYLOAD), 9 },
 	{ "completion repeated, immediates", { .test = TEST(SEND_IMM_BW) },
 	  MOCK_REPEAT_COMPLETION, BIT(9), CAUSE(IMMEDIATE), 10 },
-	{ "completion repeated, verified", { .test = TEST(SEND_BW), .verify = 1, .rx_depth = 64 },
+	{ "completion repeated, verified", { .test = TEST(SEND_BW), .verify = 1, .queue.rx_depth = 64 },
 	  MOCK_REPEAT_COMPLETION, BIT(9), CAUSE(PAYLOAD), 10 },
 };
 
@@ -195,7 +195,7 @@ static void expect_count(struct rig *rig, enum mock_mishap mishap, u64 received)
 {
 	const struct rkp_error *error;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_BW), .rx_depth = 128 });
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_BW), .queue.rx_depth = 128 });
 	plan(rig, mishap, BIT_ULL(RIG_LAST));
 	rig_share_cpu(rig);
 	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(SENT)));
@@ -237,7 +237,7 @@ static void error_completion(struct kunit *test)
 	const struct rkp_error *error;
 	struct rig *rig = test->priv;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_BW), .cq_mod = 8 });
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_BW), .queue.cq_mod = 8 });
 	plan(rig, MOCK_FAIL, BIT(9));
 	rig_run(rig);
 	error = rig_expect_error(rig, 0, CAUSE(COMPLETION));
@@ -260,7 +260,7 @@ static void stalled_stream(struct kunit *test)
 	error = rig_expect_error(rig, 0, CAUSE(STALLED));
 	KUNIT_EXPECT_EQ(test, error->step, STEP(MEASURE));
 	KUNIT_EXPECT_EQ(test, error->completed, 9);
-	KUNIT_EXPECT_EQ(test, error->posted, 9 + rig->spec.tx_depth);
+	KUNIT_EXPECT_EQ(test, error->posted, 9 + rig->spec.queue.tx_depth);
 }
 
 static void stall_names_its_qp(struct kunit *test)

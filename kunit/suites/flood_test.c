@@ -13,11 +13,11 @@
 /* clang-format off */
 static const struct shape shapes[] = {
 	{ "one peer", FLOODS, { .no_self = 1 } },
-	{ "3 ranks verify", FLOODS, { BRIEF, .ranks = 3, .verify = 1, .rx_depth = 2 } },
+	{ "3 ranks verify", FLOODS, { BRIEF, .ranks = 3, .verify = 1, .queue.rx_depth = 2 } },
 	{ "5 ranks", NON_BLOCKING, { BRIEF, .ranks = 5, .no_self = 1 } },
 	{ "2 lanes", ONLY(FLOOD_P), { BRIEF, .ranks = 3, .lanes = 2, .verify = 1 } },
 	{ "timed", NON_BLOCKING | ONLY(FLOOD_PUT) | ONLY(FLOOD_G),
-	  { .ranks = 3, .duration_ns = 5 * NSEC_PER_MSEC, .cq_mod = 3, .verify = 1 } },
+	  { .ranks = 3, .duration_ns = 5 * NSEC_PER_MSEC, .queue.cq_mod = 3, .verify = 1 } },
 };
 
 static const struct shape spoiled[] = {
@@ -132,7 +132,7 @@ static void the_barrier_holds_the_others(struct kunit *test)
 	 * run at all. Verification posts spare ones, and so many that the warm-up earns no credit.
 	 */
 	rig->spec.verify = 1;
-	rig->spec.rx_depth = 8 * RIG_WARMUP;
+	rig->spec.queue.rx_depth = 8 * RIG_WARMUP;
 	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, MOCK_IB_A, SIZE, BIT(1) };
 	rig_launch(rig);
 	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));

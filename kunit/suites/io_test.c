@@ -9,21 +9,21 @@
 #define MOST_BYTES (MOCK_MAX_PAGES * PAGE_SIZE)
 
 /* Five pages, the last one short. */
-#define PAGES .size = (4 * PAGE_SIZE + 77), .iterations = 5, .warmup = 1, .tx_depth = 3
+#define PAGES .size = (4 * PAGE_SIZE + 77), .iterations = 5, .warmup = 1, .queue.tx_depth = 3
 
 /* clang-format off */
 static const struct shape shapes[] = {
 	{ "plain", IOS | ONLY(REG_LAT) },
-	{ "verify", IOS, { .verify = 1, .qps = 2, .inline_size = 64 } },
+	{ "verify", IOS, { .verify = 1, .qps = 2, .queue.inline_size = 64 } },
 	{ "local invalidation", IOS, { LOCALLY, .verify = 1 } },
 	{ "once", IOS & BANDWIDTH, { ONCE, .verify = 1, .qps = 2 } },
-	{ "shared receives", IOS, { .srq = 1, .qps = 3, .verify = 1 } },
-	{ "depth 1", IOS & BANDWIDTH, { LOCALLY, .tx_depth = 1, .rx_depth = 1 } },
-	{ "short of credits", IOS & BANDWIDTH, { .rx_depth = 2, .srq = 1, .qps = 2 } },
+	{ "shared receives", IOS, { .io.srq = 1, .qps = 3, .verify = 1 } },
+	{ "depth 1", IOS & BANDWIDTH, { LOCALLY, .queue.tx_depth = 1, .queue.rx_depth = 1 } },
+	{ "short of credits", IOS & BANDWIDTH, { .queue.rx_depth = 2, .io.srq = 1, .qps = 2 } },
 	{ "timed", (IOS & BANDWIDTH) | ONLY(REG_LAT),
 	  { .duration_ns = 5 * NSEC_PER_MSEC, .qps = 2 } },
 	{ "a request for each page", IOS & BANDWIDTH, { PAGES, .verify = 1 } },
-	{ "lists of pages", IOS & BANDWIDTH, { PAGES, .max_sge = MOCK_MAX_READ_SGE } },
+	{ "lists of pages", IOS & BANDWIDTH, { PAGES, .sgl.max_sge = MOCK_MAX_READ_SGE } },
 	{ "keys that wrap", ONLY(REG_LAT), { .iterations = 300 } },
 };
 
@@ -33,8 +33,8 @@ static const struct shape spoiled[] = {
 
 static const struct shape broken_down[] = {
 	{ "each", ONLY(IO_READ_LAT) | ONLY(IO_WRITE_BW) | ONLY(REG_LAT),
-	  { LOCALLY, .breakdown = 1 } },
-	{ "once", ONLY(IO_READ_LAT), { ONCE, .breakdown = 1 } },
+	  { LOCALLY, .io.breakdown = 1 } },
+	{ "once", ONLY(IO_READ_LAT), { ONCE, .io.breakdown = 1 } },
 };
 
 /* clang-format on */
@@ -58,13 +58,13 @@ static void random_spec(struct kunit *test)
 	shape_draw(test, &random, IOS);
 	spec->size = draw(&random, 1, draw(&random, 0, 1) ? MOST_BYTES : PAGE_SIZE);
 	spec->iterations = draw(&random, 1, 8);
-	spec->tx_depth = min(spec->tx_depth, 4U);
-	spec->post_list = min(spec->post_list, spec->tx_depth);
-	spec->cq_mod = min(spec->cq_mod, spec->tx_depth);
-	spec->max_sge = draw(&random, 1, MOCK_MAX_READ_SGE);
-	spec->registration = !draw(&random, 0, 3);
-	spec->invalidate = draw(&random, 0, 1);
-	spec->srq = draw(&random, 0, 1);
+	spec->queue.tx_depth = min(spec->queue.tx_depth, 4U);
+	spec->queue.post_list = min(spec->queue.post_list, spec->queue.tx_depth);
+	spec->queue.cq_mod = min(spec->queue.cq_mod, spec->queue.tx_depth);
+	spec->sgl.max_sge = draw(&random, 1, MOCK_MAX_READ_SGE);
+	spec->io.registration = !draw(&random, 0, 3);
+	spec->io.invalidate = draw(&random, 0, 1);
+	spec->io.srq = draw(&random, 0, 1);
 	spec->poll = draw(&random, POLL(YIELD), POLL(WORKQUEUE));
 	rig->mock->script.merges = draw(&random, 0, 1);
 	mock_limit_read_lists(rig->mock, draw(&random, 0, 2));
@@ -120,8 +120,8 @@ static void the_stages_add_up(struct kunit *test)
 {
 	struct rig *rig = shape_run(test, broken_down);
 	const struct rkp_counters *sums = &rig->ends[0].status.counters;
-	bool each = rig->spec.registration == RDMAKPERF_REGISTRATION_EACH;
-	u32 in_flight = rkp_test_is_latency(rig->spec.test) ? 1 : rig->spec.tx_depth;
+	bool each = rig->spec.io.registration == RDMAKPERF_REGISTRATION_EACH;
+	u32 in_flight = rkp_test_is_latency(rig->spec.test) ? 1 : rig->spec.queue.tx_depth;
 
 	rig_expect_success(rig);
 	KUNIT_EXPECT_TRUE(test, sums->post_ns && sums->wait_ns);
@@ -192,7 +192,7 @@ static const struct mishap mishaps[] = {
 	  { MOCK_ADD, RESPONSE, BIT(AT), FIELD(kind), -2 }, 0, CAUSE(PROTOCOL) },
 	{ "more commands than slots", { WRITES },
 	  { MOCK_REPEAT_COMPLETION, COMMAND, BIT(AT) }, 1, CAUSE(PROTOCOL) },
-	{ "command for a QP that is not there", { READS, .srq = 1, .qps = 2 },
+	{ "command for a QP that is not there", { READS, .io.srq = 1, .qps = 2 },
 	  { MOCK_ADD, COMMAND, BIT(AT), FIELD(qp), 2 }, 1, CAUSE(PROTOCOL) },
 };
 

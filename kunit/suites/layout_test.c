@@ -26,7 +26,7 @@ static const struct rkp_caps roomy = {
 static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwarp)
 {
 	struct rkp_caps caps = roomy;
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 
 	pair->spec = spec_with(changes);
 	pair->iwarp = iwarp;
@@ -51,16 +51,16 @@ static void check_all_layouts(struct kunit *test,
 		const struct rkp_spec changes = {
 			.verify = i & 1,
 			.bidirectional = i >> 1 & 1,
-			.rdma_cm = i >> 2 & 1,
+			.conn.rdma_cm = i >> 2 & 1,
 			.size = sizes[i >> 3 & 3],
-			.rx_depth = i & 32 ? 37 : 1,
-			.connection = i / 64 % 3,
+			.queue.rx_depth = i & 32 ? 37 : 1,
+			.conn.connection = i / 64 % 3,
 			.test = i / 64 / 3,
-			.tx_depth = 5,
+			.queue.tx_depth = 5,
 			.qps = 3,
 		};
 
-		if (!lay_out(pair, &changes, changes.rdma_cm))
+		if (!lay_out(pair, &changes, changes.conn.rdma_cm))
 			continue;
 		check(test, pair, 0);
 		check(test, pair, 1);
@@ -121,20 +121,20 @@ struct exposure {
 	u32 rights[2][RKP_NR_AREAS]; /* the remote ones, at each rank */
 };
 
-#define FETCHED .test = TEST(TAG_BW), .eager_limit = 1
+#define FETCHED .test = TEST(TAG_BW), .tag.eager_limit = 1
 #define FENCE (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
 
 /* clang-format off */
 static const struct exposure exposures[] = {
 	{ "fadd", { .test = TEST(FADD_BW) }, { {}, { [RKP_SINK] = RKP_REMOTE_ATOMIC } } },
-	{ "emulated fadd", { .test = TEST(FADD_BW), .emulate = 1 } },
+	{ "emulated fadd", { .test = TEST(FADD_BW), .atomic.emulate = 1 } },
 	{ "eager", { .test = TEST(TAG_LAT) } },
 	{ "stream", { .test = TEST(STREAM_BW), .bidirectional = 1 } },
 	{ "rendezvous", { FETCHED }, { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
-	{ "rendezvous on iWARP", { FETCHED, .rdma_cm = 1 },
+	{ "rendezvous on iWARP", { FETCHED, .conn.rdma_cm = 1 },
 	  { { [RKP_SOURCE] = RKP_REMOTE_READ, [RKP_SCRATCH] = FENCE },
 	    { [RKP_SINK] = RKP_REMOTE_WRITE, [RKP_SCRATCH] = FENCE } } },
-	{ "packed read on iWARP", { .test = TEST(READ_BW), .iov.items = { 3, 5 }, .rdma_cm = 1 },
+	{ "packed read on iWARP", { .test = TEST(READ_BW), .sgl.iov.items = { 3, 5 }, .conn.rdma_cm = 1 },
 	  { { [RKP_INBOX] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "I/O", { .test = TEST(IO_READ_BW) } },
 	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE },
@@ -157,7 +157,7 @@ static void rights_in_protocols_and_floods(struct kunit *test)
 	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, pair);
-	KUNIT_ASSERT_TRUE(test, lay_out(pair, &exposure->changes, exposure->changes.rdma_cm));
+	KUNIT_ASSERT_TRUE(test, lay_out(pair, &exposure->changes, exposure->changes.conn.rdma_cm));
 	for (u32 rank = 0; rank < 2; rank++) {
 		for (int i = 0; i < RKP_NR_AREAS; i++) {
 			const struct rkp_area *area = &pair->ends[rank].areas[i];
@@ -178,11 +178,11 @@ static void check_agreement(struct kunit *test, const struct pair *pair, u32 ran
 	KUNIT_ASSERT_EQ(test, mine->areas[RKP_SOURCE].stride, peers->areas[RKP_SINK].stride);
 	KUNIT_ASSERT_EQ(test, mine->control_length, peers->control_length);
 	KUNIT_ASSERT_EQ(test, mine->fences, pair->iwarp && stream && mine->op != RKP_OP_READ);
-	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.rx_depth);
+	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.queue.rx_depth);
 	/* All that this end may have in flight finds a receive. */
 	KUNIT_ASSERT_GE(test, peers->recv_queue,
 			mine->control_slots +
-				(mine->credits && mine->initiates) * pair->spec.rx_depth);
+				(mine->credits && mine->initiates) * pair->spec.queue.rx_depth);
 }
 
 static void both_ends_agree(struct kunit *test)
@@ -196,7 +196,7 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 						 .size = SZ_1G,
 						 .qps = 8192,
 						 .verify = 1,
-						 .rx_depth = SZ_64K };
+						 .queue.rx_depth = SZ_64K };
 	/* A verified ring is odd. */
 	u64 bytes = 8192ULL * (SZ_64K + 1) * SZ_1G;
 	static struct pair pair;
@@ -210,9 +210,9 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 
 static void each_list_has_its_own_stride(struct kunit *test)
 {
-	const struct rkp_spec changes = { .iov.items = { 3, 5 },
-					  .iov_stride = SZ_1M,
-					  .recv_iov.items = { 8 } };
+	const struct rkp_spec changes = { .sgl.iov.items = { 3, 5 },
+					  .sgl.iov_stride = SZ_1M,
+					  .sgl.recv_iov.items = { 8 } };
 	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, pair);
@@ -233,7 +233,7 @@ static const struct rkp_caps small = { .max_region = SZ_8K,
 				       .max_depth = 32,
 				       .max_cqe = 100,
 				       .max_outs = 2,
-				       .max_sge = 3,
+				       .sgl.max_sge = 3,
 				       .max_read_sge = 2,
 				       .posts_atomics = 1 };
 
@@ -241,40 +241,40 @@ static const struct rkp_caps small = { .max_region = SZ_8K,
 static const struct fit fits[] = {
 	{ "all QPs", 0, { .qps = 4 } },
 	{ "a QP more", SPEC(QPS), { .qps = 5 } },
-	{ "a full send queue", 0, { .tx_depth = 31 } },
-	{ "a send more", SPEC(TX_DEPTH), { .tx_depth = 32 } },
+	{ "a full send queue", 0, { .queue.tx_depth = 31 } },
+	{ "a send more", SPEC(TX_DEPTH), { .queue.tx_depth = 32 } },
 	{ "notices take slots", SPEC(TX_DEPTH),
-	  { .test = TEST(WRITE_BW), .verify = 1, .tx_depth = 16 } },
-	{ "a full receive queue", 0, { .rx_depth = 31 } },
-	{ "a receive more", SPEC(RX_DEPTH), { .rx_depth = 32 } },
-	{ "a full CQ", 0, { .qps = 4, .tx_depth = 22 } },
-	{ "sends overfill the CQ", SPEC(TX_DEPTH), { .qps = 4, .tx_depth = 23 } },
-	{ "receives overfill the CQ", SPEC(RX_DEPTH), { .qps = 4, .rx_depth = 23 } },
-	{ "too many reads", SPEC(OUTS), { .outs = 3 } },
-	{ "reads mean nothing on UC", 0, { .outs = 3, .connection = UC } },
-	{ "a full datagram", 0, { .size = 1024, .connection = UD } },
-	{ "a datagram too long", SPEC(SIZE), { .size = 1025, .connection = UD } },
+	  { .test = TEST(WRITE_BW), .verify = 1, .queue.tx_depth = 16 } },
+	{ "a full receive queue", 0, { .queue.rx_depth = 31 } },
+	{ "a receive more", SPEC(RX_DEPTH), { .queue.rx_depth = 32 } },
+	{ "a full CQ", 0, { .qps = 4, .queue.tx_depth = 22 } },
+	{ "sends overfill the CQ", SPEC(TX_DEPTH), { .qps = 4, .queue.tx_depth = 23 } },
+	{ "receives overfill the CQ", SPEC(RX_DEPTH), { .qps = 4, .queue.rx_depth = 23 } },
+	{ "too many reads", SPEC(OUTS), { .conn.outs = 3 } },
+	{ "reads mean nothing on UC", 0, { .conn.outs = 3, .conn.connection = UC } },
+	{ "a full datagram", 0, { .size = 1024, .conn.connection = UD } },
+	{ "a datagram too long", SPEC(SIZE), { .size = 1025, .conn.connection = UD } },
 	{ "a full region", 0, { .size = SZ_4K, .qps = 2 } },
 	{ "a region too large", SPEC(SIZE), { .size = SZ_4K + 1, .qps = 2 } },
-	{ "read on UC", SPEC(CONNECTION), { .test = TEST(READ_BW), .connection = UC } },
-	{ "write on UD", SPEC(CONNECTION), { .test = TEST(WRITE_IMM_BW), .connection = UD } },
+	{ "read on UC", SPEC(CONNECTION), { .test = TEST(READ_BW), .conn.connection = UC } },
+	{ "write on UD", SPEC(CONNECTION), { .test = TEST(WRITE_IMM_BW), .conn.connection = UD } },
 	{ "a full flood", 0, { .test = TEST(FLOOD_G), .ranks = 5, .no_self = 1 } },
 	{ "a peer more", SPEC(QPS), { .test = TEST(FLOOD_G), .ranks = 5 } },
-	{ "flood on UC", SPEC(CONNECTION), { .test = TEST(FLOOD_P), .connection = UC } },
-	{ "tags on UD", SPEC(CONNECTION), { .test = TEST(TAG_BW), .connection = UD } },
-	{ "list on UC", SPEC(CONNECTION), { .iov.items = { 8 }, .connection = UC } },
-	{ "a full list", 0, { .iov.items = { 1, 2, 5 }, .max_sge = 4 } },
-	{ "an entry more", SPEC(MAX_SGE), { .iov.items = { 1, 2, 2, 3 }, .max_sge = 4 } },
-	{ "an entry more, packed", 0, { .iov.items = { 1, 2, 2, 3 }, .max_sge = 3 } },
+	{ "flood on UC", SPEC(CONNECTION), { .test = TEST(FLOOD_P), .conn.connection = UC } },
+	{ "tags on UD", SPEC(CONNECTION), { .test = TEST(TAG_BW), .conn.connection = UD } },
+	{ "list on UC", SPEC(CONNECTION), { .sgl.iov.items = { 8 }, .conn.connection = UC } },
+	{ "a full list", 0, { .sgl.iov.items = { 1, 2, 5 }, .sgl.max_sge = 4 } },
+	{ "an entry more", SPEC(MAX_SGE), { .sgl.iov.items = { 1, 2, 2, 3 }, .sgl.max_sge = 4 } },
+	{ "an entry more, packed", 0, { .sgl.iov.items = { 1, 2, 2, 3 }, .sgl.max_sge = 3 } },
 	{ "reads take fewer", SPEC(MAX_SGE),
-	  { .test = TEST(READ_BW), .iov.items = { 1, 2, 5 }, .max_sge = 3 } },
+	  { .test = TEST(READ_BW), .sgl.iov.items = { 1, 2, 5 }, .sgl.max_sge = 3 } },
 	{ "the device's fadd", 0, { .test = TEST(FADD_BW) } },
 	{ "no device has swap", SPEC(ONE_SIDED), { .test = TEST(SWAP_BW) } },
 	{ "nor 32 bits", SPEC(ONE_SIDED), { .test = TEST(FADD_BW), .size = 4 } },
-	{ "emulated swap", 0, { .test = TEST(SWAP_BW), .emulate = 1 } },
+	{ "emulated swap", 0, { .test = TEST(SWAP_BW), .atomic.emulate = 1 } },
 	{ "iWARP by hand", SPEC(RDMA_CM), {}, true },
-	{ "iWARP write_imm", 0, { .test = TEST(WRITE_IMM_BW), .rdma_cm = 1 }, true },
-	{ "iWARP send_imm", SPEC(TEST), { .test = TEST(SEND_IMM_BW), .rdma_cm = 1 }, true },
+	{ "iWARP write_imm", 0, { .test = TEST(WRITE_IMM_BW), .conn.rdma_cm = 1 }, true },
+	{ "iWARP send_imm", SPEC(TEST), { .test = TEST(SEND_IMM_BW), .conn.rdma_cm = 1 }, true },
 };
 
 /* clang-format on */
@@ -285,7 +285,7 @@ static void device_limits(struct kunit *test)
 {
 	const struct fit *fit = test->param_value;
 	struct rkp_spec spec = spec_with(&fit->changes);
-	struct rkp_objection why = {};
+	struct rkp_spec_error why = {};
 	struct rkp_caps caps = small;
 	struct rkp_layout layout;
 

@@ -226,7 +226,7 @@ static void device_leaving(struct kunit *test)
 
 static u64 progress(struct rig_end *end)
 {
-	rkp_job_status(end->job, &end->status);
+	rkp_job_get_status(end->job, &end->status);
 	return end->status.counters.messages;
 }
 
@@ -240,7 +240,7 @@ static const struct flow flows[] = {
 	{ "writes", { .test = TEST(WRITE_BW) } },
 	{ "sends by event", { .test = TEST(SEND_BW), .poll = POLL(EVENT) } },
 	{ "sends in softirq", { .test = TEST(SEND_BW), .poll = POLL(SOFTIRQ) } },
-	{ "io_read", { .test = TEST(IO_READ_BW), .qps = 2, .srq = 1 } },
+	{ "io_read", { .test = TEST(IO_READ_BW), .qps = 2, .io.srq = 1 } },
 	{ "io_write in softirq", { .test = TEST(IO_WRITE_BW), .qps = 2, .poll = POLL(SOFTIRQ) } },
 	{ "reg_lat in a workqueue", { .test = TEST(REG_LAT), .poll = POLL(WORKQUEUE) } },
 };

@@ -25,8 +25,8 @@ struct limit {
 	u32 fetched;
 };
 
-#define SENDS .max_sge = MOCK_MAX_SGE
-#define READS .max_sge = MOCK_MAX_READ_SGE
+#define SENDS .sgl.max_sge = MOCK_MAX_SGE
+#define READS .sgl.max_sge = MOCK_MAX_READ_SGE
 
 static const struct limit limits[] = {
 	{ "send below", { .test = TEST(SEND_BW), SENDS }, 3, 0, 3, 3 },
@@ -59,10 +59,10 @@ static void packed_only_past_the_limit(struct kunit *test)
 
 	rig_configure(rig, &limit->changes);
 	rig->spec.verify = 1;
-	rig->spec.iov = lists[limit->entries];
-	rig->spec.iov_stride = limit->entries ? 333 : 0;
-	rig->spec.recv_iov = lists[limit->recv_entries];
-	rig->spec.recv_iov_stride = limit->recv_entries ? 401 : 0;
+	rig->spec.sgl.iov = lists[limit->entries];
+	rig->spec.sgl.iov_stride = limit->entries ? 333 : 0;
+	rig->spec.sgl.recv_iov = lists[limit->recv_entries];
+	rig->spec.sgl.recv_iov_stride = limit->recv_entries ? 401 : 0;
 	rig_run(rig);
 	rig_expect_success(rig);
 	KUNIT_EXPECT_EQ(test, from[MOCK_IB_A].longest_list, limit->gathered);
@@ -98,23 +98,23 @@ static void random_spec(struct kunit *test)
 	op = rkp_tests[spec->test].op;
 	spec->size = draw(&random, 1, draw(&random, 0, 1) ? 64 : 500);
 	spec->iterations = draw(&random, 1, 12);
-	spec->eager_limit = draw(&random, 0, 1) * spec->size;
-	reads = op == RKP_OP_READ || (rkp_op_is_tagged(op) && !spec->eager_limit);
-	spec->max_sge = draw(&random, 1, reads ? MOCK_MAX_READ_SGE : MOCK_MAX_SGE);
+	spec->tag.eager_limit = draw(&random, 0, 1) * spec->size;
+	reads = op == RKP_OP_READ || (rkp_op_is_tagged(op) && !spec->tag.eager_limit);
+	spec->sgl.max_sge = draw(&random, 1, reads ? MOCK_MAX_READ_SGE : MOCK_MAX_SGE);
 	if (op == RKP_OP_STREAM)
 		spec->recv_size = draw(&random, 0, 1) * draw(&random, 20, 500);
-	spec->iov_stride = draw_list(&spec->iov, spec->size, &random);
+	spec->sgl.iov_stride = draw_list(&spec->sgl.iov, spec->size, &random);
 	if (op != RKP_OP_READ && !rkp_op_is_write(op) && draw(&random, 0, 1))
-		spec->recv_iov_stride =
-			draw_list(&spec->recv_iov, rkp_spec_recv_size(spec), &random);
+		spec->sgl.recv_iov_stride =
+			draw_list(&spec->sgl.recv_iov, rkp_spec_recv_size(spec), &random);
 	shape_fit(spec);
 	rig_run(rig);
 	rig_expect_success(rig);
 }
 
-#define SPOILED                                                                             \
-	.verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 5, .iov_stride = 256, \
-	.iov.items = { 64, 200, 37 }
+#define SPOILED                                                                                 \
+	.verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 5, .sgl.iov_stride = 256, \
+	.sgl.iov.items = { 64, 200, 37 }
 
 static const struct shape spoiled[] = {
 	{ "listed",
@@ -141,7 +141,7 @@ static void injected_payload(struct kunit *test)
 /* The box that a read is packed in must not pass an earlier one's bytes off as its own. */
 static void expect_lost_reads(struct rig *rig, u64 which, u64 message)
 {
-	rig->spec.iov = lists[3];
+	rig->spec.sgl.iov = lists[3];
 	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_DROP, MOCK_IB_A, RIG_SIZE, which };
 	rig_run(rig);
 	KUNIT_EXPECT_EQ(rig->test, rig_expect_error(rig, 0, CAUSE(PAYLOAD))->message, message);
@@ -152,7 +152,7 @@ static void measured_packed_reads_lost(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	rig->spec.test = TEST(READ_BW);
-	rig->spec.tx_depth = RIG_WARMUP;
+	rig->spec.queue.tx_depth = RIG_WARMUP;
 	expect_lost_reads(rig, GENMASK_ULL(63, RIG_WARMUP), RIG_LAST);
 }
 

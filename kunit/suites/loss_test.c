@@ -11,16 +11,17 @@ struct carrier {
 };
 
 static const struct carrier carriers[] = {
-	{ "UD send_bw", { .test = TEST(SEND_BW), .connection = UD } },
+	{ "UD send_bw", { .test = TEST(SEND_BW), .conn.connection = UD } },
 	{ "UD send_bw verify both ways",
-	  { .test = TEST(SEND_BW), .connection = UD, .verify = 1, .bidirectional = 1 } },
-	{ "UC send_imm_bw", { .test = TEST(SEND_IMM_BW), .connection = UC, .post_list = 3 } },
-	{ "UC write_bw verify", { .test = TEST(WRITE_BW), .connection = UC, .verify = 1 } },
-	{ "UC write_bw", { .test = TEST(WRITE_BW), .connection = UC } },
-	{ "UD send_lat", { .test = TEST(SEND_LAT), .connection = UD } },
-	{ "UC write_lat", { .test = TEST(WRITE_LAT), .connection = UC } },
+	  { .test = TEST(SEND_BW), .conn.connection = UD, .verify = 1, .bidirectional = 1 } },
+	{ "UC send_imm_bw",
+	  { .test = TEST(SEND_IMM_BW), .conn.connection = UC, .queue.post_list = 3 } },
+	{ "UC write_bw verify", { .test = TEST(WRITE_BW), .conn.connection = UC, .verify = 1 } },
+	{ "UC write_bw", { .test = TEST(WRITE_BW), .conn.connection = UC } },
+	{ "UD send_lat", { .test = TEST(SEND_LAT), .conn.connection = UD } },
+	{ "UC write_lat", { .test = TEST(WRITE_LAT), .conn.connection = UC } },
 	{ "UC write_imm_lat verify",
-	  { .test = TEST(WRITE_IMM_LAT), .connection = UC, .verify = 1 } },
+	  { .test = TEST(WRITE_IMM_LAT), .conn.connection = UC, .verify = 1 } },
 };
 
 KUNIT_ARRAY_PARAM_DESC(carrier, carriers, name);
@@ -136,8 +137,8 @@ static struct rig *run_reordered(struct kunit *test, u32 connection, u32 verify)
 {
 	struct rig *rig = test->priv;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_IMM_BW), .post_list = 4 });
-	rig->spec.connection = connection;
+	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_IMM_BW), .queue.post_list = 4 });
+	rig->spec.conn.connection = connection;
 	rig->spec.verify = verify;
 	rig->mock->script.faults[0] =
 		(struct mock_fault){ MOCK_OVERTAKE, MOCK_IB_A, RIG_SIZE, BIT(RIG_WARMUP + 1) };

@@ -34,7 +34,7 @@ static struct lent lend_memory(struct rig *rig)
 		struct rkp_place *place = &rig->ends[rank].place;
 
 		for (int id = RKP_SOURCE; id <= RKP_SINK; id++) {
-			u32 kind = id == RKP_SOURCE ? rig->spec.sendmem : rig->spec.recvmem;
+			u32 kind = id == RKP_SOURCE ? rig->spec.mem.sendmem : rig->spec.mem.recvmem;
 
 			if (kind == MEMORY(SHARED))
 				*(id == RKP_SOURCE ? &place->source_addr : &place->sink_addr) =
@@ -57,15 +57,15 @@ static void fit(struct rkp_spec *spec)
 	bool shaped = rkp_tests[spec->test].op == RKP_OP_SENDRECV;
 
 	spec->verify |= shaped;
-	spec->tx_depth = shaped ? 1 : min(spec->tx_depth, 4U);
-	spec->rx_depth = min(spec->rx_depth, 4U);
-	spec->post_list = min(spec->post_list, spec->tx_depth);
-	spec->cq_mod = min(spec->cq_mod, spec->tx_depth);
+	spec->queue.tx_depth = shaped ? 1 : min(spec->queue.tx_depth, 4U);
+	spec->queue.rx_depth = min(spec->queue.rx_depth, 4U);
+	spec->queue.post_list = min(spec->queue.post_list, spec->queue.tx_depth);
+	spec->queue.cq_mod = min(spec->queue.cq_mod, spec->queue.tx_depth);
 	spec->recv_size = shaped ? 2 * spec->size : 0;
 	if (rkp_spec_is_pipelined(spec))
-		spec->rx_depth = spec->pipeline_buffers;
-	if (spec->sendmem == MEMORY(DEVICE))
-		spec->inline_size = 0;
+		spec->queue.rx_depth = spec->pipeline.buffers;
+	if (spec->mem.sendmem == MEMORY(DEVICE))
+		spec->queue.inline_size = 0;
 	shape_fit(spec);
 }
 
@@ -74,7 +74,8 @@ static void draw_datatype(struct rkp_spec *spec, struct rnd_state *random)
 	struct rkp_element element;
 
 	for (u32 i = draw(random, 1, 2); i--;)
-		spec->fields.items[i] = rkp_field(draw(random, 1, 2), 1 << draw(random, 0, 2));
+		spec->datatype.fields.items[i] =
+			rkp_field(draw(random, 1, 2), 1 << draw(random, 0, 2));
 	rkp_element_init(&element, spec);
 	spec->size = element.bytes * draw(random, 0, 1200 / element.extent);
 	spec->qps = 1;
@@ -91,14 +92,14 @@ static void random_spec(struct kunit *test)
 	shape_draw(test, &random, TAKE_MEMORY);
 	spec->iterations = draw(&random, 1, 10);
 	spec->size = draw(&random, 1, 900);
-	spec->sendmem = draw(&random, 0, RKP_NR_MEMORIES - 1);
-	spec->recvmem = draw(&random, 0, RKP_NR_MEMORIES - 1);
-	spec->stage_send = !draw(&random, 0, 3);
-	spec->stage_recv = !draw(&random, 0, 3);
-	spec->pipeline_threshold = draw(&random, 0, 700);
-	spec->pipeline_buffer_size = draw(&random, 100, 500);
-	spec->pipeline_buffers = draw(&random, 1, 4);
-	spec->max_sge = draw(&random, 1, MOCK_MAX_READ_SGE);
+	spec->mem.sendmem = draw(&random, 0, RKP_NR_MEMORIES - 1);
+	spec->mem.recvmem = draw(&random, 0, RKP_NR_MEMORIES - 1);
+	spec->mem.stage_send = !draw(&random, 0, 3);
+	spec->mem.stage_recv = !draw(&random, 0, 3);
+	spec->pipeline.threshold = draw(&random, 0, 700);
+	spec->pipeline.buffer_size = draw(&random, 100, 500);
+	spec->pipeline.buffers = draw(&random, 1, 4);
+	spec->sgl.max_sge = draw(&random, 1, MOCK_MAX_READ_SGE);
 	if (spec->test == TEST(SENDRECV))
 		draw_datatype(spec, &random);
 	fit(spec);
@@ -112,8 +113,8 @@ static struct lent between_devices(struct rig *rig, u32 test)
 	rig->spec.test = test;
 	rig->spec.size = PAGE_SIZE + 1;
 	rig->spec.verify = 1;
-	rig->spec.sendmem = MEMORY(DEVICE);
-	rig->spec.recvmem = MEMORY(DEVICE);
+	rig->spec.mem.sendmem = MEMORY(DEVICE);
+	rig->spec.mem.recvmem = MEMORY(DEVICE);
 	fit(&rig->spec);
 	return lend_memory(rig);
 }
@@ -190,7 +191,7 @@ static void memory_that_will_not_do(struct kunit *test)
 	expect_objection(rig, "smaller");
 	place->source_fd = mock_dmabuf_create(test, FOREIGN_BYTES, O_RDONLY)->fd;
 	expect_objection(rig, "writing");
-	rig->spec.sendmem = MEMORY(SHARED);
+	rig->spec.mem.sendmem = MEMORY(SHARED);
 	place->source_addr = lend_pages(test) + 1;
 	expect_objection(rig, "address of a page");
 }
@@ -200,7 +201,8 @@ static void pages_that_end_too_soon(struct kunit *test)
 	struct rig *rig = test->priv;
 	u64 address = lend_pages(test);
 
-	rig_configure(rig, &(struct rkp_spec){ .size = 2 * PAGE_SIZE, .sendmem = MEMORY(SHARED) });
+	rig_configure(rig,
+		      &(struct rkp_spec){ .size = 2 * PAGE_SIZE, .mem.sendmem = MEMORY(SHARED) });
 	KUNIT_ASSERT_EQ(test, vm_munmap(address + PAGE_SIZE, PAGE_SIZE), 0);
 	rig->ends[0].place.source_addr = address;
 	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
@@ -209,7 +211,8 @@ static void pages_that_end_too_soon(struct kunit *test)
 }
 
 #define CHUNK 100
-#define CHUNKED .pipeline_threshold = 1, .pipeline_buffer_size = CHUNK, .rx_depth = 4, .verify = 1
+#define CHUNKED \
+	.pipeline.threshold = 1, .pipeline.buffer_size = CHUNK, .queue.rx_depth = 4, .verify = 1
 
 /* A chunk is a write where only its source is copied, and else a packet. */
 static const struct mishap {
@@ -221,13 +224,13 @@ static const struct mishap {
 	enum rdmakperf_cause cause;
 } mishaps[] = {
 	{ "written chunk lost",
-	  { .test = TEST(WRITE_BW), .stage_send = 1, CHUNKED },
+	  { .test = TEST(WRITE_BW), .mem.stage_send = 1, CHUNKED },
 	  MOCK_DROP,
 	  CHUNK,
 	  1,
 	  CAUSE(PAYLOAD) },
 	{ "read chunk lost",
-	  { .test = TEST(READ_BW), .stage_recv = 1, CHUNKED },
+	  { .test = TEST(READ_BW), .mem.stage_recv = 1, CHUNKED },
 	  MOCK_DROP,
 	  CHUNK,
 	  0,
@@ -266,7 +269,8 @@ static void measured_chunks_never_read(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(READ_BW), .stage_recv = 1, CHUNKED });
+	rig_configure(rig,
+		      &(struct rkp_spec){ .test = TEST(READ_BW), .mem.stage_recv = 1, CHUNKED });
 	rig->spec.size = 4 * CHUNK;
 	rig->spec.iterations = 3;
 	rig->spec.verify = 0;

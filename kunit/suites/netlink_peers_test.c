@@ -15,12 +15,12 @@ static struct rig *lanes_on_one_word(struct kunit *test)
 	rig_configure(
 		rig,
 		&(struct rkp_spec){ .test = TEST(FADD_BW), .size = 8, .lanes = LANES, .qps = 2 });
-	rig->spec.shared_word = 1;
+	rig->spec.atomic.shared_word = 1;
 	rig_share_cpu(rig);
 	return rig;
 }
 
-static const struct rkp_end *target_peer(struct rig *rig, u32 peer)
+static const struct rkp_conn_info *target_peer(struct rig *rig, u32 peer)
 {
 	u32 unused;
 
@@ -50,7 +50,7 @@ static void step(struct rig *rig, enum rdmakperf_state state,
 		 void (*tell_all)(struct rig *rig, u32 index))
 {
 	for (u32 peer = 0; peer < LANES; peer++) {
-		KUNIT_ASSERT_FALSE(rig->test, rkp_job_may_pass(rig->ends[TARGET].job, state));
+		KUNIT_ASSERT_FALSE(rig->test, rkp_job_may_advance(rig->ends[TARGET].job, state));
 		KUNIT_ASSERT_EQ(rig->test, tell(rig, peer), 0);
 	}
 	KUNIT_EXPECT_EQ(rig->test, tell(rig, LANES), -EBUSY);

@@ -205,7 +205,7 @@ static void refusals_name_the_attribute(struct kunit *test)
 	expect_refusal(rig, -ENXIO, JOB(PLACE), PLACE(CPU), "not online");
 	rig->spec.qps = MOCK_MAX_QPS + 1;
 	expect_refusal(rig, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "more QPs");
-	rig->spec.cq_mod = rig->spec.tx_depth + 1;
+	rig->spec.queue.cq_mod = rig->spec.queue.tx_depth + 1;
 	expect_refusal(rig, -EINVAL, JOB(SPEC), SPEC(CQ_MOD), "send depth");
 	strscpy(rig->ends[0].place.device, RIG_DEVICE "2");
 	expect_refusal(rig, -ENODEV, JOB(PLACE), PLACE(DEVICE), "no device");
@@ -240,25 +240,25 @@ static void defaults(struct kunit *test)
 	static const struct rkp_spec spec = {
 		.timeout_ns = 10ULL * NSEC_PER_SEC,
 		.size = 8,
-		.tx_depth = 1,
-		.rx_depth = 1,
-		.post_list = 1,
-		.cq_mod = 1,
+		.queue.tx_depth = 1,
+		.queue.rx_depth = 1,
+		.queue.post_list = 1,
+		.queue.cq_mod = 1,
 		.qps = 1,
-		.mtu = 1024,
-		.hop_limit = 64,
-		.outs = 1,
+		.conn.mtu = 1024,
+		.conn.hop_limit = 64,
+		.conn.outs = 1,
 		.poll = RDMAKPERF_POLL_YIELD,
-		.qp_timeout = 14,
-		.retry_count = 6,
+		.conn.qp_timeout = 14,
+		.conn.retry_count = 6,
 		.lanes = 1,
 		.ranks = 2,
-		.eager_limit = 8192,
-		.max_sge = 1,
-		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
-		.pipeline_threshold = SZ_128K,
-		.pipeline_buffers = 4,
-		.pipeline_buffer_size = SZ_1M,
+		.tag.eager_limit = 8192,
+		.sgl.max_sge = 1,
+		.io.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
+		.pipeline.threshold = SZ_128K,
+		.pipeline.buffers = 4,
+		.pipeline.buffer_size = SZ_1M,
 	};
 	struct rkp_place place = { .device = RIG_DEVICE,
 				   .port = 1,
@@ -367,7 +367,7 @@ static struct nlattr **poll_until(struct rig *rig, u32 rank, enum rdmakperf_stat
 /* Give each end what the other publishes in @state. Neither may move on before it is read. */
 static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
 {
-	struct rkp_end ends[2];
+	struct rkp_conn_info ends[2];
 	u32 qpns[2][2];
 
 	for (u32 rank = 0; rank < 2; rank++) {

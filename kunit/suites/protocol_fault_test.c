@@ -5,7 +5,7 @@
 
 #define AT 9
 
-#define ONE_WORD .shared_word = 1
+#define ONE_WORD .atomic.shared_word = 1
 
 /* The words of a QP that has its own. */
 #define WORDS 64
@@ -15,14 +15,14 @@
 static const struct shape spoiled_payloads[] = {
 	{ "plain", TAGS | STREAMS, { SPOIL(PAYLOAD) } },
 	{ "rendezvous", TESTS(TAG_LAT, TAG_BW), { SPOIL(PAYLOAD), RENDEZVOUS } },
-	{ "probe", ONLY(TAG_BW), { SPOIL(PAYLOAD), .probe = 1 } },
+	{ "probe", ONLY(TAG_BW), { SPOIL(PAYLOAD), .tag.probe = 1 } },
 	{ "short receives", ONLY(STREAM_BW), { SPOIL(PAYLOAD), .recv_size = 77 } },
-	{ "in place", ONLY(STREAM_BW), { SPOIL(PAYLOAD), .recv_data = 1 } },
+	{ "in place", ONLY(STREAM_BW), { SPOIL(PAYLOAD), .stream.recv_data = 1 } },
 };
 
 static const struct shape spoiled_tags[] = {
 	{ "plain", TAGS, { SPOIL(IMM) } },
-	{ "wildcard", ONLY(TAG_BW), { SPOIL(IMM), RENDEZVOUS, .wildcard = 1 } },
+	{ "wildcard", ONLY(TAG_BW), { SPOIL(IMM), RENDEZVOUS, .tag.wildcard = 1 } },
 };
 
 static const struct shape spoiled_operands[] = {
@@ -65,11 +65,11 @@ static void injected_operand(struct kunit *test)
 	const struct rkp_spec *spec = &rig->spec;
 	const struct rkp_error *error;
 
-	if (spec->lanes > 1 || (spec->emulate && rkp_tests[spec->test].op == RKP_OP_ADD)) {
+	if (spec->lanes > 1 || (spec->atomic.emulate && rkp_tests[spec->test].op == RKP_OP_ADD)) {
 		error = rig_expect_error(rig, 1, CAUSE(FINAL_WORD));
 	} else {
 		error = rig_expect_error(rig, 0, CAUSE(FETCHED));
-		KUNIT_EXPECT_EQ(test, error->message, AT + (spec->shared_word ? 1 : WORDS));
+		KUNIT_EXPECT_EQ(test, error->message, AT + (spec->atomic.shared_word ? 1 : WORDS));
 	}
 	KUNIT_EXPECT_EQ(test, error->actual - error->expected, spec->lanes);
 }
@@ -101,7 +101,7 @@ static const struct mishap mishaps[] = {
 	  { MOCK_DROP, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT },
 	{ "cswap lost", { .test = TEST(CSWAP_LAT) },
 	  { MOCK_DROP, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT },
-	{ "add repeated", { .test = TEST(ADD_BW), ONE_WORD, .cq_mod = 4 },
+	{ "add repeated", { .test = TEST(ADD_BW), ONE_WORD, .queue.cq_mod = 4 },
 	  { MOCK_REPEAT, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT + 1 },
 	{ "add repeated on its own word", { .test = TEST(ADD_BW), .iterations = 80 },
 	  { MOCK_REPEAT, ATOMIC, BIT(AT) }, 0, CAUSE(FETCHED), AT + WORDS },
@@ -117,9 +117,9 @@ static const struct mishap mishaps[] = {
 	  { MOCK_RACE, ATOMIC, BIT(1) }, 1, CAUSE(FINAL_WORD) },
 	{ "fadd fetches too much", { .test = TEST(FADD_LAT), .qps = 2 },
 	  { MOCK_ADD, ATOMIC, LAST_OF_TWO, 0, 1 }, 1, CAUSE(FETCHED_SUM) },
-	{ "operand corrupt", { .test = TEST(ADD_BW), .emulate = 1 },
+	{ "operand corrupt", { .test = TEST(ADD_BW), .atomic.emulate = 1 },
 	  { MOCK_ADD, HEADER, BIT(AT), FIELD(first), 1 }, 1, CAUSE(FINAL_WORD) },
-	{ "comparand corrupt", { .test = TEST(CSWAP_BW), ONE_WORD, .emulate = 1 },
+	{ "comparand corrupt", { .test = TEST(CSWAP_BW), ONE_WORD, .atomic.emulate = 1 },
 	  { MOCK_ADD, HEADER, BIT(AT), FIELD(second), 1 }, 0, CAUSE(FETCHED), AT + 1 },
 	{ "reply corrupt", { .test = TEST(SWAP_LAT) },
 	  { MOCK_ADD, ANSWER, BIT(AT), FIELD(first), 1 }, 0, CAUSE(FETCHED), AT },
@@ -141,9 +141,9 @@ static const struct mishap mishaps[] = {
 	  { MOCK_ADD, ANSWER, BIT(0), FIELD(acks), 9 }, 0, CAUSE(PROTOCOL) },
 	{ "wrong tag", { .test = TEST(TAG_BW) },
 	  { MOCK_ADD, PACKET, BIT(AT), FIELD(first), 1 }, 1, CAUSE(TAG), AT },
-	{ "tagged message lost", { .test = TEST(TAG_BW), .wildcard = 1 },
+	{ "tagged message lost", { .test = TEST(TAG_BW), .tag.wildcard = 1 },
 	  { MOCK_DROP, PACKET, BIT(AT) }, 1, CAUSE(TAG), AT },
-	{ "tagged message repeated", { .test = TEST(TAG_BW), .rx_depth = 64 },
+	{ "tagged message repeated", { .test = TEST(TAG_BW), .queue.rx_depth = 64 },
 	  { MOCK_REPEAT_COMPLETION, PACKET, BIT(AT) }, 1, CAUSE(TAG), AT + 1 },
 	{ "tagged message cut short", { .test = TEST(TAG_BW) },
 	  { MOCK_SHORTEN, PACKET, BIT(AT) }, 1, CAUSE(LENGTH), AT },
@@ -157,7 +157,7 @@ static const struct mishap mishaps[] = {
 	  { MOCK_DROP, PACKET, BIT(AT) }, 1, CAUSE(PAYLOAD), AT },
 	{ "stream's last bytes corrupt", { .test = TEST(STREAM_BW) },
 	  { MOCK_ADD, PACKET, BIT(RIG_LAST), 100, 1 }, 1, CAUSE(PAYLOAD), RIG_LAST },
-	{ "stream corrupt in place", { .test = TEST(STREAM_BW), .recv_data = 1 },
+	{ "stream corrupt in place", { .test = TEST(STREAM_BW), .stream.recv_data = 1 },
 	  { MOCK_ADD, PACKET, BIT(AT), RKP_HEADER_BYTES, 1 }, 1, CAUSE(PAYLOAD), AT },
 };
 
@@ -181,12 +181,12 @@ static void mishap_is_caught(struct kunit *test)
 /* One more than the receiver allows, which its spare receives still take. */
 static void assume_a_credit_more(struct rkp_spec *spec, u32 rank)
 {
-	spec->rx_depth = rank ? 2 : 3;
+	spec->queue.rx_depth = rank ? 2 : 3;
 }
 
 static void assume_a_wider_window(struct rkp_spec *spec, u32 rank)
 {
-	spec->tx_depth = rank ? 2 : 3;
+	spec->queue.tx_depth = rank ? 2 : 3;
 }
 
 /* It shows only in a burst, which the mock is all but sure to deliver in so long a run. */

@@ -145,7 +145,7 @@ int rig_open(struct rig *rig, u32 index)
 
 static u32 state_of(struct rig_end *end)
 {
-	rkp_job_status(end->job, &end->status);
+	rkp_job_get_status(end->job, &end->status);
 	return end->status.state;
 }
 
@@ -215,7 +215,7 @@ void rig_connect(struct rig *rig, u32 index)
 	struct rig_end *end = &rig->ends[index];
 
 	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
-		const struct rkp_end *far = &rig_peer(rig, end, peer, &back)->job->local;
+		const struct rkp_conn_info *far = &rig_peer(rig, end, peer, &back)->job->local;
 
 		KUNIT_ASSERT_EQ(rig->test, 0,
 				rkp_job_connect(end->job, &far->address,
@@ -228,7 +228,7 @@ void rig_start(struct rig *rig, u32 index)
 	struct rig_end *end = &rig->ends[index];
 
 	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
-		const struct rkp_end *far = &rig_peer(rig, end, peer, &back)->job->local;
+		const struct rkp_conn_info *far = &rig_peer(rig, end, peer, &back)->job->local;
 
 		KUNIT_ASSERT_EQ(rig->test, rkp_job_start(end->job, &far->region), 0);
 	}

@@ -56,7 +56,7 @@ struct rig {
 	struct rig_end ends[RIG_MAX_ENDS];
 	u32 nr_ends;
 	void (*opening)(struct rkp_spec *spec, u32 rank); /* for ends that disagree */
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	bool failed; /* rig_run() has left the ends running */
 	u64 expected_rules; /* that the test breaks on purpose */
 };

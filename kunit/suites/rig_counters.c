@@ -93,12 +93,12 @@ static u64 checked_payloads(struct rig *rig, const struct rig_end *end)
 		return 0;
 	/* The target checks its word, and an emulated add fetches nothing. */
 	if (rkp_op_is_atomic(op))
-		return end->place.rank			 ? 1 :
-		       op == RKP_OP_ADD && spec->emulate ? 0 :
-							   started(rig, end);
+		return end->place.rank				? 1 :
+		       op == RKP_OP_ADD && spec->atomic.emulate ? 0 :
+								  started(rig, end);
 	if (spec->verify || !landed)
 		return landed;
-	return op == RKP_OP_STREAM && spec->recv_data ? 0 : qps_of(rig, end);
+	return op == RKP_OP_STREAM && spec->stream.recv_data ? 0 : qps_of(rig, end);
 }
 
 static void check_receiving(struct rig *rig, const struct rig_end *end)
@@ -109,10 +109,10 @@ static void check_receiving(struct rig *rig, const struct rig_end *end)
 	bool answered = spec->test == TEST(WRITE_LAT), watched = answered && !spec->verify;
 	bool commanded = op == RKP_OP_IO_READ || op == RKP_OP_IO_WRITE;
 	bool numbered = rkp_op_has_imm(op) || rkp_op_is_tagged(op) ||
-			(op == RKP_OP_WRITE && spec->connection && !watched);
+			(op == RKP_OP_WRITE && spec->conn.connection && !watched);
 	bool seen = rkp_op_is_send(op) || numbered || answered || commanded ||
 		    op == RKP_OP_STREAM || (op == RKP_OP_WRITE && spec->verify) ||
-		    (rkp_op_is_atomic(op) && spec->emulate) || rkp_needs_target(spec) ||
+		    (rkp_op_is_atomic(op) && spec->atomic.emulate) || rkp_needs_target(spec) ||
 		    (rkp_spec_is_chunked(spec) && op != RKP_OP_READ);
 	u64 landed = incoming(rig, end);
 	struct kunit *test = rig->test;
@@ -158,9 +158,9 @@ static void check_requests(struct rig *rig, const struct wire *wire, u64 sent)
 	const struct rkp_spec *spec = &rig->spec;
 	u64 barriers = kind(rig)->flood ? rig->nr_ends * qps_of(rig, rig->ends) : 0;
 	u64 bytes = sent * spec->size + barriers * RKP_BARRIER_LENGTH;
-	u32 entries = rkp_list_length(&spec->iov);
-	bool fits = spec->size && spec->size <= spec->inline_size &&
-		    (entries <= 1 || entries > spec->max_sge);
+	u32 entries = rkp_list_length(&spec->sgl.iov);
+	bool fits = spec->size && spec->size <= spec->queue.inline_size &&
+		    (entries <= 1 || entries > spec->sgl.max_sge);
 
 	if (rig->ends[0].job->layout.control_length)
 		KUNIT_EXPECT_GT(rig->test, wire->bytes, bytes);
@@ -173,8 +173,8 @@ static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &rig->spec;
 	enum rkp_op op = kind(rig)->op;
-	bool native = rkp_op_is_atomic(op) && !spec->emulate;
-	bool rendezvous = rkp_op_is_tagged(op) && spec->size > spec->eager_limit;
+	bool native = rkp_op_is_atomic(op) && !spec->atomic.emulate;
+	bool rendezvous = rkp_op_is_tagged(op) && spec->size > spec->tag.eager_limit;
 	u64 payloads = rkp_op_is_atomic(op) ? 0 : sent * spec->size;
 	struct kunit *test = rig->test;
 
@@ -202,8 +202,8 @@ static void check_ios(struct rig *rig, u64 sent)
 	const struct mock_traffic *initiator = &rig->mock->log.from[rig->ends[0].place.port];
 	const struct mock_traffic *target = &rig->mock->log.from[rig->ends[1].place.port];
 	u64 commands = kind(rig)->op == RKP_OP_REGISTER ? 0 : sent;
-	u64 keys = rig->spec.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
-	bool remote = commands && rig->spec.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
+	u64 keys = rig->spec.io.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
+	bool remote = commands && rig->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
 	struct kunit *test = rig->test;
 
 	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_HEADER_BYTES);
@@ -238,7 +238,7 @@ static void check_wire(struct rig *rig)
 /* Whether sendrecv writes to its sink depends on the layouts that it happens to draw. */
 static void check_qp_rights(struct rig *rig)
 {
-	int optional = rig->spec.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;
+	int optional = rig->spec.datatype.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;
 
 	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
 		const struct mock_traffic *traffic = &rig->mock->log.from[port];

@@ -15,22 +15,37 @@ static const struct shape shapes[] = {
 	{ "bidirectional", BASIC_BW, { .bidirectional = 1 } },
 	{ "bidirectional verify", BASIC_BW, { .bidirectional = 1, .verify = 1, .qps = 2 } },
 	{ "3 QPs", BASIC, { .qps = 3 } },
-	{ "odd depths", BASIC, { .tx_depth = 7, .post_list = 3, .cq_mod = 5, .rx_depth = 11 } },
+	{ "odd depths",
+	  BASIC,
+	  { .queue.tx_depth = 7, .queue.post_list = 3, .queue.cq_mod = 5, .queue.rx_depth = 11 } },
 	{ "odd depths verify",
 	  BASIC,
-	  { .tx_depth = 5, .post_list = 4, .cq_mod = 3, .rx_depth = 3, .qps = 2, .verify = 1 } },
-	{ "depth 1", BASIC, { .tx_depth = 1, .rx_depth = 1 } },
-	{ "short of credits", BASIC, { .tx_depth = 24, .rx_depth = 2, .verify = 1 } },
-	{ "inline", BASIC, { .size = 61, .inline_size = 61, .verify = 1 } },
-	{ "timed", BASIC, { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .cq_mod = 3 } },
+	  { .queue.tx_depth = 5,
+	    .queue.post_list = 4,
+	    .queue.cq_mod = 3,
+	    .queue.rx_depth = 3,
+	    .qps = 2,
+	    .verify = 1 } },
+	{ "depth 1", BASIC, { .queue.tx_depth = 1, .queue.rx_depth = 1 } },
+	{ "short of credits", BASIC, { .queue.tx_depth = 24, .queue.rx_depth = 2, .verify = 1 } },
+	{ "inline", BASIC, { .size = 61, .queue.inline_size = 61, .verify = 1 } },
+	{ "timed", BASIC, { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .queue.cq_mod = 3 } },
 	{ "long runs of arrivals",
 	  BASIC,
-	  { .iterations = 200, .tx_depth = 24, .post_list = 12, .cq_mod = 12, .rx_depth = 40 } },
+	  { .iterations = 200,
+	    .queue.tx_depth = 24,
+	    .queue.post_list = 12,
+	    .queue.cq_mod = 12,
+	    .queue.rx_depth = 40 } },
 	{ "timed single posts", BASIC_BW, { .duration_ns = NSEC_PER_MSEC, .qps = 3, .size = 8 } },
-	{ "UC", ON_UC, { .connection = UC } },
-	{ "UC verify", ON_UC, { .connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
-	{ "UD", ON_UD, { .connection = UD } },
-	{ "UD verify", ON_UD, { .connection = UD, .verify = 1, .bidirectional = 1, .qps = 2 } },
+	{ "UC", ON_UC, { .conn.connection = UC } },
+	{ "UC verify",
+	  ON_UC,
+	  { .conn.connection = UC, .verify = 1, .bidirectional = 1, .qps = 2 } },
+	{ "UD", ON_UD, { .conn.connection = UD } },
+	{ "UD verify",
+	  ON_UD,
+	  { .conn.connection = UD, .verify = 1, .bidirectional = 1, .qps = 2 } },
 };
 
 SHAPES_PARAM(shapes);
@@ -52,8 +67,8 @@ static void random_spec(struct kunit *test)
 	shape_draw(test, &random, BASIC);
 	spec->size = DRAW_FROM(&random, sizes);
 	do
-		spec->connection = draw(&random, 0, UD);
-	while (!(tests_on[spec->connection] & BIT_ULL(spec->test)));
+		spec->conn.connection = draw(&random, 0, UD);
+	while (!(tests_on[spec->conn.connection] & BIT_ULL(spec->test)));
 	shape_fit(spec);
 	rig_run(rig);
 	rig_expect_success(rig);
@@ -93,7 +108,9 @@ static void posting_follows_the_spec(struct kunit *test)
 	const struct mock_traffic *traffic = &rig->mock->log.from[MOCK_IB_A];
 
 	rig->spec.test = TEST(WRITE_BW);
-	rig_configure(rig, &(struct rkp_spec){ .tx_depth = 16, .post_list = 3, .cq_mod = 6 });
+	rig_configure(rig, &(struct rkp_spec){ .queue.tx_depth = 16,
+					       .queue.post_list = 3,
+					       .queue.cq_mod = 6 });
 	rig_run(rig);
 	rig_expect_success(rig);
 	KUNIT_EXPECT_EQ(test, traffic->longest_post, 3);
@@ -112,15 +129,15 @@ struct stepping {
 /* clang-format off */
 static const struct stepping steppings[] = {
 	{ "writes", { .test = TEST(WRITE_BW) }, 64, 64 },
-	{ "inline writes", { .test = TEST(WRITE_BW), .inline_size = 8 }, 64, 64 },
+	{ "inline writes", { .test = TEST(WRITE_BW), .queue.inline_size = 8 }, 64, 64 },
 	{ "reads", { .test = TEST(READ_BW) }, 64, 64 },
-	{ "sends", { .test = TEST(SEND_BW), .rx_depth = 128 }, 64, RKP_RECV_BATCH },
-	{ "a post list", { .test = TEST(WRITE_BW), .post_list = 8 }, 8, 8 },
+	{ "sends", { .test = TEST(SEND_BW), .queue.rx_depth = 128 }, 64, RKP_RECV_BATCH },
+	{ "a post list", { .test = TEST(WRITE_BW), .queue.post_list = 8 }, 8, 8 },
 	{ "half a page", { .test = TEST(WRITE_BW), .size = 2048 }, 2, 2 },
 	{ "a byte more", { .test = TEST(WRITE_BW), .size = 2049 }, 1, 1 },
 	{ "latency", { .test = TEST(READ_LAT) }, 1, 1 },
 	{ "atomics", { .test = TEST(FADD_BW) }, 8, 64 },
-	{ "atomics on one word", { .test = TEST(FADD_BW), .qps = 2, .shared_word = 1 }, 16, 1 },
+	{ "atomics on one word", { .test = TEST(FADD_BW), .qps = 2, .atomic.shared_word = 1 }, 16, 1 },
 };
 
 /* clang-format on */

@@ -40,11 +40,11 @@ void shape_fit(struct rkp_spec *spec)
 	if (rkp_test_is_latency(spec->test) || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
 		spec->bidirectional = 0;
 	if (test->pattern != RKP_STREAM)
-		spec->post_list = 1;
+		spec->queue.post_list = 1;
 	if (test->pattern == RKP_REQUEST)
-		spec->cq_mod = 1;
+		spec->queue.cq_mod = 1;
 	if (rkp_op_is_atomic(test->op) && !rkp_has_native_atomic(spec))
-		spec->emulate = 1;
+		spec->atomic.emulate = 1;
 }
 
 /* Run the shape and the test that are the parameter. */
@@ -72,11 +72,11 @@ void shape_draw(struct kunit *test, struct rnd_state *random, u64 tests)
 	draw_begin(test, random);
 	spec->iterations = draw(random, 1, 30);
 	spec->warmup = draw(random, 0, 3);
-	spec->tx_depth = draw(random, 1, draw(random, 0, 1) ? 12 : 3);
-	spec->rx_depth = draw(random, 1, draw(random, 0, 1) ? 40 : 4);
-	spec->post_list = draw(random, 1, spec->tx_depth);
-	spec->cq_mod = draw(random, 1, spec->tx_depth);
-	spec->inline_size = draw(random, 0, 1) * 64;
+	spec->queue.tx_depth = draw(random, 1, draw(random, 0, 1) ? 12 : 3);
+	spec->queue.rx_depth = draw(random, 1, draw(random, 0, 1) ? 40 : 4);
+	spec->queue.post_list = draw(random, 1, spec->queue.tx_depth);
+	spec->queue.cq_mod = draw(random, 1, spec->queue.tx_depth);
+	spec->queue.inline_size = draw(random, 0, 1) * 64;
 	spec->qps = draw(random, 1, 3);
 	spec->bidirectional = draw(random, 0, 1);
 	spec->verify = draw(random, 0, 1);

@@ -3,7 +3,7 @@
 #ifndef RKP_KUNIT_SPEC_H
 #define RKP_KUNIT_SPEC_H
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 
 #define TEST(name) RDMAKPERF_TEST_##name
 #define SPEC(name) RDMAKPERF_A_SPEC_##name
@@ -11,8 +11,8 @@
 #define UC RDMAKPERF_TRANSPORT_UC
 #define UD RDMAKPERF_TRANSPORT_UD
 
-#define ONCE .registration = RDMAKPERF_REGISTRATION_ONCE
-#define LOCALLY .invalidate = RDMAKPERF_INVALIDATE_LOCAL
+#define ONCE .io.registration = RDMAKPERF_REGISTRATION_ONCE
+#define LOCALLY .io.invalidate = RDMAKPERF_INVALIDATE_LOCAL
 
 /* The first tests, whose message is one request to one peer. */
 #define NR_BASIC_TESTS (TEST(READ_BW) + 1)

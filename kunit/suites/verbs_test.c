@@ -36,7 +36,7 @@ static void infiniband(struct kunit *test)
 	const struct route *route = test->param_value;
 	struct rig *rig = test->priv;
 
-	rig->spec.connection = route->connection;
+	rig->spec.conn.connection = route->connection;
 	rig->ends[0].place.gid_index = route->peer.gid_index;
 	rig->ends[1].place.gid_index = route->peer.gid_index;
 	rig->ends[1].place.pkey_index = route->peer.pkey_index;
@@ -73,8 +73,8 @@ struct roce {
 static const struct roce roces[] = {
 	{ "v1", IB_GID_TYPE_ROCE, { .test = TEST(READ_BW) } },
 	{ "v2", IB_GID_TYPE_ROCE_UDP_ENCAP, { .test = TEST(WRITE_IMM_BW), .qps = 2 } },
-	{ "v2 UC", IB_GID_TYPE_ROCE_UDP_ENCAP, { .test = TEST(WRITE_LAT), .connection = UC } },
-	{ "v2 UD", IB_GID_TYPE_ROCE_UDP_ENCAP, { .test = TEST(SEND_BW), .connection = UD } },
+	{ "v2 UC", IB_GID_TYPE_ROCE_UDP_ENCAP, { .test = TEST(WRITE_LAT), .conn.connection = UC } },
+	{ "v2 UD", IB_GID_TYPE_ROCE_UDP_ENCAP, { .test = TEST(SEND_BW), .conn.connection = UD } },
 };
 
 KUNIT_ARRAY_PARAM_DESC(roce, roces, name);
@@ -105,17 +105,17 @@ static void roce_with_two_address_families(struct kunit *test)
 
 static void parameters_reach_the_qp(struct kunit *test)
 {
-	const struct rkp_spec changes = { .mtu = 512,
-					  .sl = 3,
-					  .tclass = 40,
-					  .hop_limit = 9,
-					  .outs = 4,
-					  .qp_timeout = 17 };
+	const struct rkp_spec changes = { .conn.mtu = 512,
+					  .conn.sl = 3,
+					  .conn.tclass = 40,
+					  .conn.hop_limit = 9,
+					  .conn.outs = 4,
+					  .conn.qp_timeout = 17 };
 	struct rig *rig = test->priv;
 	const struct ib_qp_attr *attr = &rig->mock->log.from[MOCK_IB_A].attr;
 
 	rig_configure(rig, &changes);
-	rig->spec.retry_count = 2;
+	rig->spec.conn.retry_count = 2;
 	rig->ends[1].place.port = MOCK_IB_FAR;
 	rig_run(rig);
 	rig_expect_success(rig);
@@ -142,9 +142,14 @@ static const struct misfit misfits[] = {
 	{ "no such port", {}, MOCK_ROCE + 1, 0, STEP(OPEN_DEVICE), EINVAL },
 	{ "GID past the table", {}, MOCK_IB_A, 2, STEP(OPEN_DEVICE), EINVAL },
 	{ "empty GID", {}, MOCK_ROCE, 7, STEP(OPEN_DEVICE), ENODATA },
-	{ "MTU", { .mtu = 2 * MOCK_MTU }, MOCK_IB_A, 0, STEP(OPEN_DEVICE), EMSGSIZE },
+	{ "MTU", { .conn.mtu = 2 * MOCK_MTU }, MOCK_IB_A, 0, STEP(OPEN_DEVICE), EMSGSIZE },
 	{ "message", { .size = MOCK_MAX_MESSAGE + 1 }, MOCK_IB_A, 0, STEP(OPEN_DEVICE), EMSGSIZE },
-	{ "inline", { .inline_size = MOCK_MAX_INLINE + 1 }, MOCK_IB_A, 0, STEP(CREATE_QP), EINVAL },
+	{ "inline",
+	  { .queue.inline_size = MOCK_MAX_INLINE + 1 },
+	  MOCK_IB_A,
+	  0,
+	  STEP(CREATE_QP),
+	  EINVAL },
 };
 
 KUNIT_ARRAY_PARAM_DESC(misfit, misfits, name);
@@ -166,7 +171,7 @@ static void use_large_writes(struct rig *rig, u32 size)
 {
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_BW), .verify = 1, .size = size });
 	rig->spec.qps = 8;
-	rig->spec.rx_depth = 1;
+	rig->spec.queue.rx_depth = 1;
 	rig->spec.iterations = 2;
 	rig->spec.warmup = 0;
 }
@@ -293,10 +298,10 @@ struct setup {
 
 /* Between them, they have every kind of object. */
 static const struct setup setups[] = {
-	{ "UD", { .connection = UD, .size = MOCK_MTU, .mtu = MOCK_MTU } },
-	{ "initiator", { .test = TEST(IO_READ_BW), .tx_depth = 2, .poll = POLL(SOFTIRQ) } },
+	{ "UD", { .conn.connection = UD, .size = MOCK_MTU, .conn.mtu = MOCK_MTU } },
+	{ "initiator", { .test = TEST(IO_READ_BW), .queue.tx_depth = 2, .poll = POLL(SOFTIRQ) } },
 	{ "target",
-	  { .test = TEST(IO_WRITE_LAT), .tx_depth = 1, .srq = 1, .poll = POLL(WORKQUEUE) },
+	  { .test = TEST(IO_WRITE_LAT), .queue.tx_depth = 1, .io.srq = 1, .poll = POLL(WORKQUEUE) },
 	  1 },
 };
 

@@ -14,7 +14,7 @@ static const struct shape shapes[] = {
 	  { .poll = POLL(SOFTIRQ), .verify = 1, .qps = 2 } },
 	{ "in a workqueue", SAMPLE, { .poll = POLL(WORKQUEUE) } },
 	{ "timed", ONLY(SEND_BW), { .poll = POLL(SOFTIRQ), .duration_ns = 20 * NSEC_PER_MSEC } },
-	{ "UD", ONLY(SEND_BW), { .poll = POLL(WORKQUEUE), .connection = UD } },
+	{ "UD", ONLY(SEND_BW), { .poll = POLL(WORKQUEUE), .conn.connection = UD } },
 };
 
 SHAPES_PARAM(shapes);

@@ -98,7 +98,7 @@ static int enter(struct rkp_handle *handle, enum rdmakperf_state state)
 	return 0;
 }
 
-static int fake_join(struct rkp_handle *handle, const struct rkp_end *remote)
+static int fake_join(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	return enter(handle, RDMAKPERF_STATE_READY);
 }
@@ -121,7 +121,8 @@ static int fake_stop(struct rkp_handle *handle)
 	return enter(handle, RDMAKPERF_STATE_STOPPED);
 }
 
-static int fake_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+static int fake_status(struct rkp_handle *handle, struct rkp_status *status,
+		       struct rkp_conn_info *local)
 {
 	*status = to_job(handle)->status;
 	return 0;

@@ -14,12 +14,12 @@ OLDER = REPO / "build/older"
 
 # The last tests, the last way to poll, and the last parameters.
 CUTS = {
-    "spec.c": [(r"RKP_NAMES\(rkp_test_names\)", ".max = RDMAKPERF_TEST_IO_WRITE_BW"),
+    "spec/params.c": [(r"RKP_NAMES\(rkp_test_names\)", ".max = RDMAKPERF_TEST_IO_WRITE_BW"),
                (r', "workqueue"', ""),
                (r"\tPARAMETER\(SRQ,.*?\n};", "};")],
 }
 # The first release's module reports no limits.
-NO_LIMITS = {"messages.c": [(r"\t\[RDMAKPERF_A_CAPS_MAX_JOBS\].*?\n};", "};")]}
+NO_LIMITS = {"spec/abi.c": [(r"\t\[RDMAKPERF_A_CAPS_MAX_JOBS\].*?\n};", "};")]}
 
 
 def build_older(kernel, cuts_by_file):
@@ -43,7 +43,7 @@ def build_older(kernel, cuts_by_file):
                     f"KDIR={headers}", "KCFLAGS=-Wno-unused-const-variable"], check=True)
     # Under a name of its own, as the guest caches the files that it has read.
     return shutil.copy(OLDER / "build/kmod" / release / "rdmakperf.ko",
-                       OLDER / f"{kernel}-{'-'.join(cuts_by_file)}.ko")
+                       OLDER / f"{kernel}-{'-'.join(cuts_by_file).replace('/', '-')}.ko")
 
 
 @pytest.fixture

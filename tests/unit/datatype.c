@@ -12,7 +12,7 @@ static struct rkp_spec draw_spec(struct random *random)
 	struct rkp_element element;
 
 	for (u32 i = 1 + random_below(random, 3); i--;)
-		spec.fields.items[i] =
+		spec.datatype.fields.items[i] =
 			rkp_field(1 + random_below(random, 3), 1 << random_below(random, 5));
 	assert_true(rkp_element_init(&element, &spec));
 	spec.size = element.bytes * random_bits(random, 9);
@@ -76,7 +76,8 @@ static const char *parsed(const char *text, struct rkp_element *element)
 
 	if (rkp_parse_sendrecv(&sendrecv, RKP_SENDRECV_TYPES, text, &err))
 		return err.text;
-	memcpy(spec.fields.items, sendrecv.types[0].fields, sizeof(sendrecv.types[0].fields));
+	memcpy(spec.datatype.fields.items, sendrecv.types[0].fields,
+	       sizeof(sendrecv.types[0].fields));
 	assert_true(rkp_element_init(element, &spec));
 	return sendrecv.types[0].name;
 }

@@ -4,8 +4,9 @@
 
 #define NAME "MLX5_SCATTER_TO_CQE"
 
-static const struct rkp_spec direct = { .recvmem = RDMAKPERF_MEMORY_DEVICE };
-static const struct rkp_spec staged = { .recvmem = RDMAKPERF_MEMORY_DEVICE, .stage_recv = true };
+static const struct rkp_spec direct = { .mem.recvmem = RDMAKPERF_MEMORY_DEVICE };
+static const struct rkp_spec staged = { .mem.recvmem = RDMAKPERF_MEMORY_DEVICE,
+					.mem.stage_recv = true };
 
 static void only_a_direct_receive_turns_scatter_to_cqe_off(void **state)
 {

@@ -343,7 +343,7 @@ static void lost_messages_do_not_count(void **state)
 	struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
 
 	run.ends[1].counters.lost = 250;
-	result->spec.connection = RDMAKPERF_TRANSPORT_UD;
+	result->spec.conn.connection = RDMAKPERF_TRANSPORT_UD;
 	rkp_result_add(result, &run);
 	file_results(false);
 	assert_near(number_at("/results/0/bytes_per_s"), 75000, 0);
@@ -450,8 +450,8 @@ static void what_differs_between_variants_is_said(void **state)
 {
 	add_stream(new_result("verbs", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
 	add_stream(new_result("kernel", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
-	results[1].spec.mtu = 8192;
-	results[1].spec.emulate = true;
+	results[1].spec.conn.mtu = 8192;
+	results[1].spec.atomic.emulate = true;
 	rkp_json_put_text(rkp_json_at(results[1].endpoints, 1), "device", "hbl_1");
 	file_results(true);
 	assert_string_equal(cell(0, "emulated"), "false");
@@ -484,8 +484,8 @@ static void an_io_is_broken_down_and_its_way_said_once(void **state)
 	for (u32 size = 1; size <= 2; size++) {
 		struct rkp_result *result = new_result("verbs", RDMAKPERF_TEST_IO_READ_BW, size);
 
-		result->spec.breakdown = true;
-		result->spec.registrar = RDMAKPERF_REGISTRAR_WINDOW;
+		result->spec.io.breakdown = true;
+		result->spec.io.registrar = RDMAKPERF_REGISTRAR_WINDOW;
 		rkp_json_put_text(rkp_json_at(result->endpoints, 1), "backend", "verbs");
 		for (u64 round = 1; round <= 2; round++) {
 			struct rkp_run run = new_run(result, 10, NSEC_PER_SEC);
@@ -592,8 +592,8 @@ static void registering_once_makes_no_other_difference(void **state)
 		add_stream(new_result("kernel", RDMAKPERF_TEST_IO_READ_BW, 8), 1000, NSEC_PER_SEC);
 	rkp_result_vary(&results[0], "registration=each");
 	rkp_result_vary(&results[1], "registration=once");
-	results[0].spec.registrar = RDMAKPERF_REGISTRAR_FAST_REG;
-	results[1].spec.registration = RDMAKPERF_REGISTRATION_ONCE;
+	results[0].spec.io.registrar = RDMAKPERF_REGISTRAR_FAST_REG;
+	results[1].spec.io.registration = RDMAKPERF_REGISTRATION_ONCE;
 	file_results(true);
 	assert_string_equal(text_at("/comparisons/0/differences"), "[ ]");
 }

@@ -26,7 +26,7 @@ static u32 name(u32 rank, u32 lane, u32 qp)
 	return rank << 24 | lane << 16 | qp;
 }
 
-static int check_connect(struct rkp_handle *handle, const struct rkp_end *remote)
+static int check_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	struct job *job = to_job(handle);
 	struct rkp_far_end far = rkp_far_end(&spec, job->rank, job->lane, job->connected++);

@@ -120,7 +120,7 @@ static void add_data_path(void)
 	spec.size = sizeof(u64);
 	spec.qps = 2;
 	for (u32 i = 0; i < 2 * RKP_NR_TESTS; i++) {
-		struct rkp_objection why;
+		struct rkp_spec_error why;
 
 		spec.test = i / 2;
 		spec.verify = i % 2;

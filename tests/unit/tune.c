@@ -87,7 +87,7 @@ static void give_at_random(struct random *random)
 	}
 }
 
-static void fail_for(const struct rkp_spec *spec, const struct rkp_objection *why)
+static void fail_for(const struct rkp_spec *spec, const struct rkp_spec_error *why)
 {
 	fail_msg("%s (%llu > %llu): %s", why->text, why->wanted, why->limit,
 		 json_object_to_json_string(rkp_json_from_record(&rkp_spec_record, spec)));
@@ -95,7 +95,7 @@ static void fail_for(const struct rkp_spec *spec, const struct rkp_objection *wh
 
 static void check_runs(const struct rkp_spec *spec, const struct rkp_common *common)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
 	if (rkp_spec_validate(spec, &why))
@@ -105,7 +105,7 @@ static void check_runs(const struct rkp_spec *spec, const struct rkp_common *com
 		if (rkp_layout_check(&layout, spec, &common->caps, &why))
 			fail_for(spec, &why);
 	}
-	assert_true(spec->inline_size <= common->max_inline);
+	assert_true(spec->queue.inline_size <= common->max_inline);
 }
 
 /* No default can do without a few entries and buffers for each QP, and for an I/O's pages. */
@@ -131,7 +131,7 @@ static void defaults_are_valid_and_fit_the_device(void **state)
 		grant_the_least(&common.caps);
 		spec = rkp_tune(&request, &common, request.tests[0], 0);
 		check_runs(&spec, &common);
-		assert_int_equal(spec.mtu, common.mtu);
+		assert_int_equal(spec.conn.mtu, common.mtu);
 	}
 }
 
@@ -203,10 +203,11 @@ static void defaults_suit_the_test_and_the_device(void **state)
 	begin(RDMAKPERF_TEST_SEND_LAT);
 	request.rounds = 8;
 	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_LAT, 0);
-	assert_int_equal(spec.inline_size, 8);
+	assert_int_equal(spec.queue.inline_size, 8);
 	assert_int_equal(spec.duration_ns, NSEC_PER_SEC / 8);
 	assert_int_equal(spec.poll, RDMAKPERF_POLL_SPIN);
-	assert_int_equal(rkp_tune(&request, &common, RDMAKPERF_TEST_READ_LAT, 0).inline_size, 0);
+	assert_int_equal(rkp_tune(&request, &common, RDMAKPERF_TEST_READ_LAT, 0).queue.inline_size,
+			 0);
 
 	common.software = true;
 	common.mtu = 1024;
@@ -217,7 +218,7 @@ static void defaults_suit_the_test_and_the_device(void **state)
 	check_runs(&spec, &common);
 
 	common.caps.iwarp = true;
-	assert_true(rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0).rdma_cm);
+	assert_true(rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0).conn.rdma_cm);
 }
 
 static void an_option_is_for_the_tests_that_it_fits(void **state)

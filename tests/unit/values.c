@@ -162,8 +162,8 @@ static void a_field_is_parsed_by_its_kind(void **state)
 		     parse_field(RDMAKPERF_A_SPEC_TIMEOUT_NS, "1m", &spec) ||
 		     parse_field(RDMAKPERF_A_SPEC_ITERATIONS, "5000000000", &spec) ||
 		     parse_field(RDMAKPERF_A_SPEC_VERIFY, NULL, &spec));
-	assert_int_equal(spec.connection, RDMAKPERF_TRANSPORT_UD);
-	assert_int_equal(spec.mtu, 2048);
+	assert_int_equal(spec.conn.connection, RDMAKPERF_TRANSPORT_UD);
+	assert_int_equal(spec.conn.mtu, 2048);
 	assert_int_equal(spec.timeout_ns, 60 * NSEC_PER_SEC);
 	assert_int_equal(spec.iterations, 5000000000);
 	assert_int_equal(spec.verify, 1);

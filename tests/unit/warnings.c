@@ -2,7 +2,7 @@
 /* Each test changes a document that has nothing to warn of. */
 #include <json-c/json_pointer.h>
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "report/warnings.h"
 #include "unit.h"
 

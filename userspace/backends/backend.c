@@ -42,7 +42,7 @@ const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t 
 	return buffer;
 }
 
-int rkp_err_from_spec(const struct rkp_objection *why, enum rkp_outcome outcome,
+int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome,
 		      struct rkp_err *err)
 {
 	const struct rkp_field *field = &rkp_spec_record.fields[why->attr];

@@ -3,7 +3,7 @@
 #ifndef RKP_BACKENDS_BACKEND_H
 #define RKP_BACKENDS_BACKEND_H
 
-#include "engine/job.h"
+#include "engine/core/job.h"
 #include "util.h"
 
 enum rkp_backend_id {
@@ -47,12 +47,13 @@ struct rkp_backend {
 	struct rkp_handle *(*open)(const struct rkp_spec *spec, const struct rkp_place *place,
 				   struct rkp_err *err);
 	/* These two are called once for each peer, in order. */
-	int (*connect)(struct rkp_handle *handle, const struct rkp_end *remote);
+	int (*connect)(struct rkp_handle *handle, const struct rkp_conn_info *remote);
 	int (*start)(struct rkp_handle *handle, const struct rkp_region *remote);
 	int (*finish)(struct rkp_handle *handle, const struct rkp_pair *from_peers);
 	int (*stop)(struct rkp_handle *handle);
 	/* Also fills in the parts of @local that this state publishes. */
-	int (*status)(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
+	int (*status)(struct rkp_handle *handle, struct rkp_status *status,
+		      struct rkp_conn_info *local);
 	int (*histogram)(struct rkp_handle *handle, struct rkp_histogram *histogram);
 	/* One for each peer, from the state SENT. */
 	int (*pairs)(struct rkp_handle *handle, struct rkp_pair *pairs);
@@ -77,7 +78,7 @@ extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 const struct rkp_backend *rkp_backend_find(const char *name);
 /* Returns the back end with own_devices that @device belongs to, or NULL for a verbs device. */
 const struct rkp_backend *rkp_backend_of_device(const char *device);
-int rkp_err_from_spec(const struct rkp_objection *why, enum rkp_outcome outcome,
+int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome,
 		      struct rkp_err *err);
 int rkp_err_cpu_offline(u32 cpu, struct rkp_err *err);
 const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size);

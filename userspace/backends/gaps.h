@@ -3,7 +3,7 @@
 #ifndef RKP_BACKENDS_GAPS_H
 #define RKP_BACKENDS_GAPS_H
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "json/json.h"
 
 enum rkp_gap_kind {
@@ -18,16 +18,6 @@ struct rkp_gaps {
 		u64 most;
 	} of[RDMAKPERF_A_SPEC_MAX + 1];
 };
-
-/* Only numbers have a default other than zeros. */
-static inline bool rkp_field_is_default(const struct rkp_field *field, const void *object)
-{
-	static const struct rkp_list zeros;
-
-	if (rkp_field_is_numeric(field))
-		return rkp_field_get(field, object) == field->initial;
-	return !memcmp(object + field->offset, &zeros, field->width);
-}
 
 /* Fails if @spec needs anything that is lacking, and names it. */
 int rkp_gaps_admit(const struct rkp_gaps *gaps, const struct rkp_spec *spec, struct rkp_err *err);

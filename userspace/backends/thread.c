@@ -56,7 +56,7 @@ static int start_thread(struct rkp_thread_job *self, struct rkp_err *err)
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
 {
-	struct rkp_objection why = {};
+	struct rkp_spec_error why = {};
 	int ret = rkp_job_init(&self->job, spec, place, caps, &why);
 
 	self->job.notify = notify;
@@ -71,7 +71,7 @@ int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 	return ret ? -1 : 0;
 }
 
-int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote)
+int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	rkp_job_connect(&rkp_to_thread_job(handle)->job, &remote->address, remote->qpns);
 	return 0;
@@ -104,13 +104,14 @@ static bool was_moved(const struct rkp_thread_job *self)
 	       (CPU_COUNT(&cpus) != 1 || !CPU_ISSET(self->job.place.cpu, &cpus));
 }
 
-int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
+		      struct rkp_conn_info *local)
 {
 	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
 	eventfd_t notifications;
 
 	eventfd_read(handle->fd, &notifications);
-	rkp_job_status(job, status);
+	rkp_job_get_status(job, status);
 	if (status->state == RDMAKPERF_STATE_OPEN) {
 		local->address = job->local.address;
 		memcpy(local->qpns, job->local.qpns, job->layout.qps * sizeof(u32));

@@ -20,12 +20,13 @@ struct rkp_thread_job {
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
 		    struct rkp_err *err);
-int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_end *remote);
+int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote);
 int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote);
 int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers);
 int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs);
 int rkp_thread_stop(struct rkp_handle *handle);
-int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local);
+int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
+		      struct rkp_conn_info *local);
 int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram);
 void rkp_thread_close(struct rkp_handle *handle);
 

@@ -181,7 +181,7 @@ static bool agrees(unsigned int setting, struct json_object *head, const struct 
 static int take_head(struct json_object *head, struct rkp_err *err)
 {
 	const struct rkp_translation *translation = &self.options.translation;
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_spec spec;
 
 	if (!rkp_json_to_record(rkp_json_get(head, "spec"), &rkp_spec_record, &spec) ||
@@ -263,7 +263,7 @@ static int run_program(const struct rkp_command *command, char **argv, char *con
 	if (options->switches[RKP_IB_JSON])
 		open_file(&self.json, "--out-json", options->json_path);
 	/* With -R and nothing else to go by, the address of HOST decides the device. */
-	if (!translation->spec.rdma_cm || *offer->place.device || offer->place.port != 1 ||
+	if (!translation->spec.conn.rdma_cm || *offer->place.device || offer->place.port != 1 ||
 	    offer->insists_on_gid)
 		rkp_ports_offer_only(offer);
 	return options->host ? be_client(whole) : be_server();

@@ -60,7 +60,8 @@ TAKE(take_inline)
 {
 	if (rkp_take_setting(context, option, text, err))
 		return -1;
-	if (self(context)->program & (READ | ATOMIC) && self(context)->translation.spec.inline_size)
+	if (self(context)->program & (READ | ATOMIC) &&
+	    self(context)->translation.spec.queue.inline_size)
 		return rkp_err_set(err, RKP_USAGE, "reads and atomics are never inline");
 	return 0;
 }
@@ -360,7 +361,7 @@ static int reconcile(struct rkp_ib_options *options, struct rkp_err *err)
 /* What is left unset is as "run" has it: 8 bytes for an atomic, and the MTU on UD. */
 static void default_work(struct rkp_translation *translation, unsigned int program)
 {
-	bool datagrams = translation->spec.connection == RDMAKPERF_TRANSPORT_UD;
+	bool datagrams = translation->spec.conn.connection == RDMAKPERF_TRANSPORT_UD;
 
 	if (!translation->values[RKP_SETTING_ALL] && !(program & ATOMIC) &&
 	    !(program & BW && datagrams))
@@ -381,11 +382,11 @@ static u32 default_cq_mod(const struct rkp_translation *translation, unsigned in
 	const struct rkp_spec *spec = &translation->spec;
 	bool large = translation->values[SPEC(SIZE)] && spec->size > 8192;
 
-	if (spec->post_list > 1)
-		return spec->post_list;
+	if (spec->queue.post_list > 1)
+		return spec->queue.post_list;
 	if (program & LAT || (large && spec->poll != RDMAKPERF_POLL_EVENT))
 		return 1;
-	return min(spec->tx_depth, 100U);
+	return min(spec->queue.tx_depth, 100U);
 }
 
 static void default_queues(struct rkp_translation *translation, unsigned int program)
@@ -402,7 +403,7 @@ static void default_queues(struct rkp_translation *translation, unsigned int pro
 
 static void default_inline(struct rkp_ib_options *options)
 {
-	bool datagrams = options->translation.spec.connection == RDMAKPERF_TRANSPORT_UD;
+	bool datagrams = options->translation.spec.conn.connection == RDMAKPERF_TRANSPORT_UD;
 
 	if (options->program == (SEND | LAT))
 		options->inline_limit = datagrams ? 188 : 236;
@@ -424,7 +425,8 @@ static void default_warm_up(struct rkp_ib_options *options)
 		return;
 	translation->typed[SPEC(WARMUP)] = options->switches[RKP_IB_WARM_UP];
 	if (options->switches[RKP_IB_WARM_UP])
-		rkp_translation_default(translation, SPEC(WARMUP), translation->spec.tx_depth);
+		rkp_translation_default(translation, SPEC(WARMUP),
+					translation->spec.queue.tx_depth);
 	else if (translation->values[SPEC(ITERATIONS)])
 		rkp_translation_default(translation, SPEC(WARMUP), 0);
 }

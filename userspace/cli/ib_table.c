@@ -118,7 +118,7 @@ static void put_title(struct rkp_ib_table *table, const struct rkp_spec *spec)
 
 	snprintf(title, sizeof(title), "%s %s%s%s Test", operations[rkp_tests[spec->test].op],
 		 spec->bidirectional ? "Bidirectional " : "",
-		 spec->post_list > 1 ? "Post List " : "",
+		 spec->queue.post_list > 1 ? "Post List " : "",
 		 rkp_test_is_latency(spec->test) ? "Latency" : "BW");
 	if (!table->output)
 		printf(RULE "\n%20s%s\n", "", title);
@@ -133,7 +133,7 @@ static void put_path(struct rkp_ib_table *table, const struct rkp_spec *spec,
 	const struct rkp_field *connection = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_CONNECTION];
 
 	put_text(table, "Backend", rkp_json_get_text(end, "backend"));
-	put_text(table, "Connection type", connection->names[spec->connection]);
+	put_text(table, "Connection type", connection->names[spec->conn.connection]);
 	if (rkp_text_is(end, "link", rkp_link_names[RKP_LINK_NONE]))
 		return;
 	put_text(table, "Device", rkp_json_get_text(end, "device"));
@@ -142,8 +142,8 @@ static void put_path(struct rkp_ib_table *table, const struct rkp_spec *spec,
 	put_text(table, "Link type",
 		 rkp_text_is(end, "link", rkp_link_names[RKP_LINK_INFINIBAND]) ? "IB" : "Ethernet");
 	put_number(table, "GID index", rkp_json_get_u64(end, "gid_index"), "");
-	put_number(table, "Mtu", spec->mtu, "[B]");
-	put_text(table, "rdma_cm QPs", spec->rdma_cm ? "ON" : "OFF");
+	put_number(table, "Mtu", spec->conn.mtu, "[B]");
+	put_text(table, "rdma_cm QPs", spec->conn.rdma_cm ? "ON" : "OFF");
 }
 
 static void put_queues(struct rkp_ib_table *table, const struct rkp_spec *spec)
@@ -151,20 +151,20 @@ static void put_queues(struct rkp_ib_table *table, const struct rkp_spec *spec)
 	enum rkp_op op = rkp_tests[spec->test].op;
 
 	put_number(table, "Number of qps", spec->qps, "");
-	put_number(table, "TX depth", spec->tx_depth, "");
+	put_number(table, "TX depth", spec->queue.tx_depth, "");
 	if (rkp_op_is_send(op) || rkp_op_has_imm(op))
-		put_number(table, "RX depth", spec->rx_depth, "");
-	if (spec->post_list > 1)
-		put_number(table, "Post List", spec->post_list, "");
+		put_number(table, "RX depth", spec->queue.rx_depth, "");
+	if (spec->queue.post_list > 1)
+		put_number(table, "Post List", spec->queue.post_list, "");
 	if (op == RKP_OP_READ || rkp_op_is_atomic(op))
-		put_number(table, "Outstand reads", spec->outs, "");
+		put_number(table, "Outstand reads", spec->conn.outs, "");
 	else
-		put_number(table, "Max inline data", spec->inline_size, "[B]");
-	if (spec->emulate || rkp_needs_target(spec))
+		put_number(table, "Max inline data", spec->queue.inline_size, "[B]");
+	if (spec->atomic.emulate || rkp_needs_target(spec))
 		put_text(table, "Emulated", "by the target's CPU");
 	if (rkp_test_is_latency(spec->test))
 		return;
-	put_number(table, "CQ Moderation", spec->cq_mod, "");
+	put_number(table, "CQ Moderation", spec->queue.cq_mod, "");
 	put_text(table, "Peak", "not measured, so 0.00 as with -N");
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "json/json.h"
 
 /* The whole table, or one bare number for each row. */

@@ -27,15 +27,15 @@ static const struct {
 /* Ask the check that a run would ask. */
 static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 	struct rkp_spec spec;
 
 	rkp_record_init(&rkp_spec_record, &spec);
 	spec.test = test;
-	spec.connection = connection;
-	spec.rdma_cm = caps->iwarp;
-	spec.emulate = rkp_op_is_atomic(rkp_tests[test].op);
+	spec.conn.connection = connection;
+	spec.conn.rdma_cm = caps->iwarp;
+	spec.atomic.emulate = rkp_op_is_atomic(rkp_tests[test].op);
 	rkp_layout_init(&layout, &spec, 0, caps);
 	return !rkp_layout_check(&layout, &spec, caps, &why);
 }

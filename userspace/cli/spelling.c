@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "cli/spelling.h"
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 #define MOST_EDITS 2
 

@@ -64,8 +64,8 @@ static int check_together(const struct rkp_request *request, struct rkp_err *err
 	if (request->memtype && (rkp_given(request, SENDMEM) || rkp_given(request, RECVMEM)))
 		return rkp_err_set(err, RKP_USAGE,
 				   "--memtype random and all choose both --sendmem and --recvmem");
-	if (request->spec.rdma_cm && (rkp_given(request, MTU) || rkp_given(request, SL) ||
-				      rkp_given(request, HOP_LIMIT) || request->pkey))
+	if (request->spec.conn.rdma_cm && (rkp_given(request, MTU) || rkp_given(request, SL) ||
+					   rkp_given(request, HOP_LIMIT) || request->pkey))
 		return rkp_err_set(
 			err, RKP_USAGE,
 			"with -R the route sets the MTU, the service level, the hop limit "

@@ -125,8 +125,8 @@ TAKE(take_memtype)
 		return 0;
 	}
 	request->memtype = RKP_MEMTYPE_FIXED;
-	request->spec.sendmem = choice;
-	request->spec.recvmem = choice;
+	request->spec.mem.sendmem = choice;
+	request->spec.mem.recvmem = choice;
 	rkp_given(request, SENDMEM) = true;
 	rkp_given(request, RECVMEM) = true;
 	return 0;

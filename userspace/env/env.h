@@ -165,6 +165,15 @@ static inline void rkp_yield_if_realtime(void)
 		sched_yield();
 }
 
+/* Tracepoints exist only in the kernel. */
+static inline void trace_rdmakperf_job_state(u32 id, const char *state)
+{
+}
+
+static inline void trace_rdmakperf_job_error(u32 id, const char *step, const char *cause, u32 code)
+{
+}
+
 struct rkp_monitor {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;

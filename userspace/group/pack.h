@@ -3,7 +3,7 @@
 #ifndef RKP_GROUP_PACK_H
 #define RKP_GROUP_PACK_H
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 size_t rkp_packed_size(const struct rkp_record *record);
 

@@ -5,7 +5,7 @@
 
 #include <json-c/json.h>
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 #include "util.h"
 
 #define rkp_json_for_each(element, index, array)                                            \

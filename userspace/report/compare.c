@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <math.h>
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "report/compare.h"
 #include "report/differences.h"
 #include "report/read.h"

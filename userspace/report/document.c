@@ -24,7 +24,7 @@ struct json_object *rkp_document_create(char *const *command)
 static void put_substitutes(struct json_object *json, const struct rkp_result *result)
 {
 	rkp_json_put_bool(json, "emulated",
-			  result->spec.emulate || rkp_needs_target(&result->spec));
+			  result->spec.atomic.emulate || rkp_needs_target(&result->spec));
 	rkp_json_put_bool(json, "pipelined", rkp_spec_is_pipelined(&result->spec));
 	rkp_json_put_bool(json, "packed",
 			  rkp_any_has(result->endpoints, "packs_source") ||

@@ -235,13 +235,13 @@ void rkp_put_figures(struct json_object *json, const struct rkp_result *result)
 	}
 	if (result->matrix && !result->spec.no_self)
 		put_loopback(json, result);
-	if (result->spec.connection != RDMAKPERF_TRANSPORT_RC)
+	if (result->spec.conn.connection != RDMAKPERF_TRANSPORT_RC)
 		rkp_json_put_u64(json, "lost", result->total.lost);
 	if (result->page_size)
 		rkp_json_put_u64(json, "mr_page_size", result->page_size);
 	put_directions(result);
 	put_rounds(json, result);
-	if (result->spec.breakdown)
+	if (result->spec.io.breakdown)
 		put_breakdown(json, &result->ends[0].counters);
 	if (result->matrix)
 		rkp_json_put(json, "matrix",

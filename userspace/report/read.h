@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_READ_H
 #define RKP_REPORT_READ_H
 
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "json/json.h"
 
 struct rkp_label {

@@ -4,7 +4,7 @@
 #define RKP_REPORT_RESULT_H
 
 #include "engine/histogram.h"
-#include "engine/spec.h"
+#include "engine/spec/spec.h"
 #include "report/matrix.h"
 
 #define RKP_MAX_VARIANTS 8

@@ -60,7 +60,7 @@ static void check_end(struct json_object *document, struct json_object *end)
 static bool target_polls(struct json_object *result)
 {
 	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), 1);
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 	struct rkp_spec spec;
 

@@ -11,8 +11,8 @@
 /* Either side of the threshold and of a chunk's edge, and a chunk more than there are buffers. */
 static unsigned int list_edges(const struct rkp_spec *spec, u32 *sizes)
 {
-	u64 threshold = spec->pipeline_threshold, chunk = spec->pipeline_buffer_size;
-	u64 edge = ALIGN(threshold + 3, chunk), all = chunk * spec->pipeline_buffers;
+	u64 threshold = spec->pipeline.threshold, chunk = spec->pipeline.buffer_size;
+	u64 edge = ALIGN(threshold + 3, chunk), all = chunk * spec->pipeline.buffers;
 	const u64 edges[MOST_EDGES] = { threshold - 1,
 					threshold,
 					threshold + 1,
@@ -93,7 +93,7 @@ static void size_sendrecv(const struct rkp_request *request, const struct rkp_da
 	const struct rkp_sendrecv *asked = &request->sendrecv;
 	u64 count, layouts;
 
-	memcpy(spec->fields.items, type->fields, sizeof(type->fields));
+	memcpy(spec->datatype.fields.items, type->fields, sizeof(type->fields));
 	spec->size = asked->nr_counts ? saturate((u64)asked->counts[amount] * type->bytes) :
 					request->sizes[amount];
 	count = spec->size / type->bytes;
@@ -125,7 +125,7 @@ bool rkp_size_case(const struct rkp_request *request, unsigned int index, struct
 		spec->size = edges[amount];
 	}
 	spec->recv_size = spec->recv_size ?: saturate(2ULL * spec->size);
-	count_by_default(request, spec, 2ULL * (spec->pipeline_buffers + 1));
+	count_by_default(request, spec, 2ULL * (spec->pipeline.buffers + 1));
 	return true;
 }
 
@@ -146,13 +146,15 @@ void rkp_place_case(const struct rkp_request *request, unsigned int index, bool 
 	if (!rkp_test_takes_memory(&rkp_tests[spec->test]))
 		return;
 	if (request->memtype == RKP_MEMTYPE_ALL) {
-		spec->sendmem = index % NR_PAIRS / RKP_NR_MEMORIES;
-		spec->recvmem = index % RKP_NR_MEMORIES;
+		spec->mem.sendmem = index % NR_PAIRS / RKP_NR_MEMORIES;
+		spec->mem.recvmem = index % RKP_NR_MEMORIES;
 	} else if (request->memtype == RKP_MEMTYPE_RANDOM) {
-		spec->sendmem = draw_memory(random, device_memory);
-		spec->recvmem = draw_memory(random + 1, device_memory);
+		spec->mem.sendmem = draw_memory(random, device_memory);
+		spec->mem.recvmem = draw_memory(random + 1, device_memory);
 	} else if (spec->test == RDMAKPERF_TEST_PIPELINE) {
-		spec->sendmem = rkp_given(request, SENDMEM) ? spec->sendmem : RDMAKPERF_MEMORY_HOST;
-		spec->recvmem = rkp_given(request, RECVMEM) ? spec->recvmem : RDMAKPERF_MEMORY_HOST;
+		spec->mem.sendmem = rkp_given(request, SENDMEM) ? spec->mem.sendmem :
+								  RDMAKPERF_MEMORY_HOST;
+		spec->mem.recvmem = rkp_given(request, RECVMEM) ? spec->mem.recvmem :
+								  RDMAKPERF_MEMORY_HOST;
 	}
 }

@@ -145,7 +145,7 @@ struct json_object *rkp_make_deal(const struct rkp_exchange *exchange,
 static int connect_job(const struct rkp_lanes *lanes, struct rkp_handle *handle, const u8 **from)
 {
 	u32 qps = lanes->order->spec.qps;
-	struct rkp_end remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
+	struct rkp_conn_info remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
 	int ret = 0;
 
 	for (u32 peer = 0; peer < lanes->peers && !ret; peer++) {

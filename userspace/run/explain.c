@@ -207,12 +207,12 @@ static void describe_call(const struct rkp_order *order, const struct rkp_error 
 /* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
 static void add_retransmission_hint(const struct rkp_spec *spec, struct rkp_err *err)
 {
-	double ack_timeout_ns = 4096.0 * (double)BIT_ULL(spec->qp_timeout);
+	double ack_timeout_ns = 4096.0 * (double)BIT_ULL(spec->conn.qp_timeout);
 
 	rkp_err_append(
 		err,
 		"; if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
-		spec->qp_timeout, ack_timeout_ns / NSEC_PER_MSEC);
+		spec->conn.qp_timeout, ack_timeout_ns / NSEC_PER_MSEC);
 }
 
 static void describe_break(const struct rkp_order *order, const struct rkp_error *error,
@@ -232,7 +232,7 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 		describe_queue(order, error, err);
 		rkp_err_append(err, "; check the link and packet loss, or raise --timeout if "
 				    "one message takes that long");
-		if (order->spec.connection == RDMAKPERF_TRANSPORT_RC)
+		if (order->spec.conn.connection == RDMAKPERF_TRANSPORT_RC)
 			add_retransmission_hint(&order->spec, err);
 	} else if (error->cause == RDMAKPERF_CAUSE_CM) {
 		rkp_err_append(err,
@@ -275,7 +275,7 @@ void rkp_explain(const struct rkp_order *order, const struct rkp_error *error, s
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
 		rkp_err_set(err, RKP_UNSUPPORTED, "the device does not take this operation%s: %s",
-			    order->spec.inline_size ? ", or not inline" : "",
+			    order->spec.queue.inline_size ? ", or not inline" : "",
 			    strerror((int)error->code));
 		break;
 	case RDMAKPERF_CAUSE_SYSTEM:

@@ -105,7 +105,7 @@ static int list_ports(struct follower *follower, struct json_object *request)
 /* The order of the variant that @body names, with its spec; NULL if either is bad. */
 static struct rkp_order *find_order(struct follower *follower, struct json_object *body)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_order *order;
 	u64 variant;
 

@@ -11,7 +11,7 @@
 struct rkp_lane_job {
 	struct rkp_handle *handle;
 	struct rkp_status status;
-	struct rkp_end local;
+	struct rkp_conn_info local;
 };
 
 struct rkp_lanes {

@@ -3,7 +3,7 @@
 #ifndef RKP_RUN_MACHINE_H
 #define RKP_RUN_MACHINE_H
 
-#include "engine/messages.h"
+#include "engine/spec/abi.h"
 #include "json/json.h"
 
 struct rkp_host {

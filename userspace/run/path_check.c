@@ -153,7 +153,7 @@ static bool same_path(const struct rkp_venue *a, const struct rkp_venue *b)
 {
 	struct rkp_spec specs[] = { rkp_small_spec(a, a->ranks), rkp_small_spec(b, b->ranks) };
 
-	if (specs[0].ranks != specs[1].ranks || specs[0].mtu != specs[1].mtu)
+	if (specs[0].ranks != specs[1].ranks || specs[0].conn.mtu != specs[1].conn.mtu)
 		return false;
 	for (u32 rank = 0; rank < a->ranks; rank++)
 		if (memcmp(rkp_port_at(a, rank), rkp_port_at(b, rank), sizeof(struct rkp_port)) !=
@@ -175,7 +175,7 @@ int rkp_check_paths(struct rkp_session *session)
 		if (rkp_session_admits(session, venue, &spec, &unused) ||
 		    stays_inside(session, venue) || (checked && same_path(checked, venue)))
 			continue;
-		if (check_path(session, venue, spec.mtu))
+		if (check_path(session, venue, spec.conn.mtu))
 			return -1;
 		checked = venue;
 	}

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 #include "run/renames.h"
 
 #define DEVICES "/sys/class/infiniband"

@@ -3,7 +3,7 @@
 #ifndef RKP_RUN_ROUTE_H
 #define RKP_RUN_ROUTE_H
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 struct rkp_route {
 	u8 source[RKP_ADDRESS_SIZE];

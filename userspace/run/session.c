@@ -39,21 +39,21 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 {
 	const struct rkp_survey *survey = &venue->seats[rank].survey;
 	u32 max_message = rkp_port_at(venue, rank)->max_message;
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
 	/* First, or what an older module leaves out of its caps would be blamed on the device. */
 	if (rkp_gaps_admit(&survey->gaps, spec, err))
 		return -1;
 	rkp_layout_init(&layout, spec, rank, &survey->caps);
-	if (spec->inline_size > survey->max_inline)
-		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_INLINE_SIZE,
-					      "more inline bytes than the device takes",
-					      spec->inline_size, survey->max_inline };
+	if (spec->queue.inline_size > survey->max_inline)
+		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_INLINE_SIZE,
+					       "more inline bytes than the device takes",
+					       spec->queue.inline_size, survey->max_inline };
 	else if (spec->size > max_message)
-		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_SIZE,
-					      "more bytes than the port takes in a message",
-					      spec->size, max_message };
+		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_SIZE,
+					       "more bytes than the port takes in a message",
+					       spec->size, max_message };
 	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
 		return 0;
 	return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
@@ -63,7 +63,7 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
 		       const struct rkp_spec *spec, struct rkp_err *err)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_err theirs;
 
 	if (venue->err.outcome || session->err.outcome) {
@@ -146,7 +146,7 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32 rank,
 		       const struct rkp_caps *caps)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
 	if (rkp_spec_validate(spec, &why))

@@ -122,7 +122,7 @@ static void add_command(const struct rkp_variant *variant, const struct rkp_data
 	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++)
 		if (is_repeated(variant->request, attr, type))
 			add_option(attr, spec, text);
-	rkp_err_append(text, " --first-layout %llu -n 1", spec->first_layout + message);
+	rkp_err_append(text, " --first-layout %llu -n 1", spec->datatype.first_layout + message);
 	if (spec->inject)
 		rkp_err_append(text, " --inject %s:0", inject->names[spec->inject]);
 }

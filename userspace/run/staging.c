@@ -14,13 +14,13 @@ static bool is_unreachable(enum rdmakperf_memory kind, const struct rkp_caps *ca
 {
 	if (kind == RDMAKPERF_MEMORY_DEVICE)
 		return !caps->imports;
-	return rkp_provider_of(caps, kind) == RDMAKPERF_PROVIDER_CUDA;
+	return rkp_caps_allocator(caps, kind) == RDMAKPERF_PROVIDER_CUDA;
 }
 
 /* A GPU's dma-buf has no mapping for the kernel, which has no other way to it. */
 static bool is_opaque(enum rdmakperf_memory kind, const struct rkp_caps *caps)
 {
-	return rkp_provider_of(caps, kind) == RDMAKPERF_PROVIDER_CUDA && !caps->stages;
+	return rkp_caps_allocator(caps, kind) == RDMAKPERF_PROVIDER_CUDA && !caps->stages;
 }
 
 void rkp_stage_unreachable(struct rkp_spec *spec, const struct rkp_caps *const *ends)
@@ -29,12 +29,12 @@ void rkp_stage_unreachable(struct rkp_spec *spec, const struct rkp_caps *const *
 		const struct rkp_caps *caps = ends[rank];
 
 		if (has_area(spec, rank, RKP_SOURCE)) {
-			spec->stage_send |= is_unreachable(spec->sendmem, caps);
-			spec->opaque |= is_opaque(spec->sendmem, caps);
+			spec->mem.stage_send |= is_unreachable(spec->mem.sendmem, caps);
+			spec->opaque |= is_opaque(spec->mem.sendmem, caps);
 		}
 		if (has_area(spec, rank, RKP_SINK)) {
-			spec->stage_recv |= is_unreachable(spec->recvmem, caps);
-			spec->opaque |= is_opaque(spec->recvmem, caps);
+			spec->mem.stage_recv |= is_unreachable(spec->mem.recvmem, caps);
+			spec->opaque |= is_opaque(spec->mem.recvmem, caps);
 		}
 	}
 }
@@ -42,7 +42,7 @@ void rkp_stage_unreachable(struct rkp_spec *spec, const struct rkp_caps *const *
 bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 			 const struct rkp_caps *caps)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
 	for (u32 rank = 0; rank < 2 && !spec->opaque && !rkp_spec_validate(fitted, &why); rank++) {
@@ -79,7 +79,7 @@ struct json_object *rkp_describe_memory(const struct rkp_layout *layout,
 		one = rkp_json_put(json, id == RKP_SOURCE ? "send" : "recv", rkp_json_object());
 		rkp_json_put_text(one, "kind", rkp_memory_names[area->memory]);
 		rkp_json_put_text(one, "provider",
-				  rkp_provider_names[rkp_provider_of(caps, area->memory)]);
+				  rkp_allocator_names[rkp_caps_allocator(caps, area->memory)]);
 		rkp_json_put_text(one, "path",
 				  !is_copied(layout, id) ? "direct" :
 				  area->hidden		 ? "staged" :

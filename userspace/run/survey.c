@@ -17,7 +17,7 @@ static bool refused_qp(const struct rkp_order *order, const struct rkp_error *er
 	if (error->step != RDMAKPERF_STEP_CREATE_QP)
 		return false;
 	if (error->code == ENOMEM)
-		return order->spec.inline_size;
+		return order->spec.queue.inline_size;
 	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == EPROTONOSUPPORT;
 }
 
@@ -26,7 +26,7 @@ static int await_state(const struct rkp_order *order, struct rkp_handle *handle,
 {
 	u64 deadline = rkp_clock_ns() + order->spec.timeout_ns;
 	u32 qpn;
-	struct rkp_end local = { .qpns = &qpn };
+	struct rkp_conn_info local = { .qpns = &qpn };
 
 	while (!order->backend->status(handle, status, &local)) {
 		if (status->state >= state)
@@ -69,27 +69,27 @@ static int try_open(const struct rkp_order *order, struct rkp_err *err)
 /* No attribute tells the inline limit. Only creating a QP does. */
 static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey, struct rkp_err *err)
 {
-	u32 too_much = order.spec.inline_size;
+	u32 too_much = order.spec.queue.inline_size;
 	int ret;
 
 	order.place.cpu = order.cpus[0];
-	order.spec.recvmem = RDMAKPERF_MEMORY_REG_HOST;
+	order.spec.mem.recvmem = RDMAKPERF_MEMORY_REG_HOST;
 	ret = try_open(&order, err);
 	survey->max_inline = ret ? 0 : too_much;
 	if (ret <= 0)
 		return ret;
-	order.spec.inline_size = 0;
+	order.spec.queue.inline_size = 0;
 	ret = try_open(&order, err);
 	if (ret)
 		return ret;
 
 	while (ret >= 0 && too_much - survey->max_inline > 1) {
-		order.spec.inline_size = (survey->max_inline + too_much) / 2;
+		order.spec.queue.inline_size = (survey->max_inline + too_much) / 2;
 		ret = try_open(&order, err);
 		if (ret)
-			too_much = order.spec.inline_size;
+			too_much = order.spec.queue.inline_size;
 		else
-			survey->max_inline = order.spec.inline_size;
+			survey->max_inline = order.spec.queue.inline_size;
 	}
 	return min(ret, 0);
 }

@@ -99,16 +99,16 @@ static void drop_foreign_options(const struct rkp_request *request, struct rkp_s
 	if (is_for_others(request, spec, goes_both_ways))
 		spec->bidirectional = false;
 	if (is_for_others(request, spec, is_stream))
-		spec->post_list = 1;
+		spec->queue.post_list = 1;
 	if (is_for_others(request, spec, skips_completions))
-		spec->cq_mod = 1;
+		spec->queue.cq_mod = 1;
 	if (is_for_others(request, spec, has_own_room))
 		spec->recv_size = 0;
 	if (is_for_others(request, spec, registers))
-		spec->breakdown = false;
+		spec->io.breakdown = false;
 	if (is_for_others(request, spec, has_io_target)) {
-		spec->srq = false;
-		spec->registration = RDMAKPERF_REGISTRATION_EACH;
+		spec->io.srq = false;
+		spec->io.registration = RDMAKPERF_REGISTRATION_EACH;
 	}
 }
 
@@ -116,10 +116,10 @@ static void drop_foreign_memory(const struct rkp_request *request, struct rkp_sp
 {
 	if (!is_for_others(request, spec, rkp_test_takes_memory))
 		return;
-	spec->sendmem = RDMAKPERF_MEMORY_REG_HOST;
-	spec->recvmem = RDMAKPERF_MEMORY_REG_HOST;
-	spec->stage_send = false;
-	spec->stage_recv = false;
+	spec->mem.sendmem = RDMAKPERF_MEMORY_REG_HOST;
+	spec->mem.recvmem = RDMAKPERF_MEMORY_REG_HOST;
+	spec->mem.stage_send = false;
+	spec->mem.stage_recv = false;
 }
 
 /* Of the job that has the most. */
@@ -153,25 +153,25 @@ static void size_queues(const struct rkp_request *request, struct rkp_spec *spec
 	rx = max(min(rx, affordable_receives(spec, in_window)) >> shrink, spec->verify ? 2 : 4);
 	/* A shape's slot is several times its size. The pipeline test is to run out of buffers. */
 	if (rkp_tests[spec->test].op == RKP_OP_SENDRECV)
-		tx = spec->test == RDMAKPERF_TEST_PIPELINE ? spec->pipeline_buffers + 1 : 1;
+		tx = spec->test == RDMAKPERF_TEST_PIPELINE ? spec->pipeline.buffers + 1 : 1;
 	if (!rkp_given(request, TX_DEPTH))
-		spec->tx_depth = max(tx, max(spec->post_list, spec->cq_mod));
+		spec->queue.tx_depth = max(tx, max(spec->queue.post_list, spec->queue.cq_mod));
 	if (!rkp_given(request, RX_DEPTH))
-		spec->rx_depth = pattern == RKP_STREAM ? max(rx, spec->tx_depth) : rx;
+		spec->queue.rx_depth = pattern == RKP_STREAM ? max(rx, spec->queue.tx_depth) : rx;
 	if (!rkp_given(request, RX_DEPTH) && rkp_spec_is_pipelined(spec))
-		spec->rx_depth = spec->pipeline_buffers;
+		spec->queue.rx_depth = spec->pipeline.buffers;
 
 	/* A paced message leaves when it is due, and is timed to its own completion. */
 	chain = spec->rate && pattern == RKP_STREAM ?
 			1 :
-			between(min(spec->tx_depth / 4, CHAIN_BYTES / size), 1, 32);
+			between(min(spec->queue.tx_depth / 4, CHAIN_BYTES / size), 1, 32);
 	if (!rkp_given(request, POST_LIST) && pattern == RKP_STREAM)
-		spec->post_list = chain;
+		spec->queue.post_list = chain;
 	if (!rkp_given(request, CQ_MOD) && pattern != RKP_REQUEST)
-		spec->cq_mod = max(chain, spec->post_list);
+		spec->queue.cq_mod = max(chain, spec->queue.post_list);
 }
 
-static bool is_about_bytes(const struct rkp_objection *why)
+static bool is_about_bytes(const struct rkp_spec_error *why)
 {
 	return why->attr == RDMAKPERF_A_SPEC_SIZE || why->attr == RDMAKPERF_A_SPEC_STAGE_SEND ||
 	       why->attr == RDMAKPERF_A_SPEC_STAGE_RECV;
@@ -194,12 +194,12 @@ u64 rkp_locked_memory(const struct rkp_layout *layout)
 static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_common *common)
 {
 	const struct rkp_caps *caps = &common->caps;
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 	struct rkp_spec deepest = *spec;
 
 	/* Any variant may turn out to emulate its atomics. */
-	deepest.emulate = !spec->one_sided;
+	deepest.atomic.emulate = !spec->atomic.one_sided;
 	for (u32 rank = 0; rank < 2 && !rkp_spec_validate(spec, &why); rank++) {
 		rkp_layout_init(&layout, &deepest, rank, caps);
 		/* A quarter of the locked memory is left for the queues. */
@@ -218,7 +218,7 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_common
 
 static bool signals_all(const struct rkp_spec *spec, const struct rkp_caps *caps)
 {
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
 	if (!caps->writes_only || rkp_spec_validate(spec, &why))
@@ -236,7 +236,7 @@ static struct rkp_spec fit_queues(const struct rkp_request *request, const struc
 
 		size_queues(request, &attempt, shrink);
 		if (signals_all(&attempt, &common->caps) && !rkp_given(request, CQ_MOD))
-			attempt.cq_mod = 1;
+			attempt.queue.cq_mod = 1;
 		if (shrink == 8 || !wants_shallower(&attempt, common))
 			return attempt;
 	}
@@ -259,7 +259,7 @@ static u32 default_size(const struct rkp_spec *spec)
 		return LATENCY_SIZE;
 	if (test->pattern == RKP_REQUEST)
 		return BLOCK_SIZE;
-	return spec->connection == RDMAKPERF_TRANSPORT_UD ? spec->mtu : BANDWIDTH_SIZE;
+	return spec->conn.connection == RDMAKPERF_TRANSPORT_UD ? spec->conn.mtu : BANDWIDTH_SIZE;
 }
 
 static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
@@ -270,9 +270,9 @@ static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
 	/* Packets come in several sizes. */
 	if (rkp_op_is_protocol(op) || rkp_spec_is_chunked(spec))
 		return most;
-	if (spec->sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_source(spec))
+	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_source(spec))
 		return 0;
-	return op != RKP_OP_READ && !spec->iov.items[0] && spec->size <= most ? spec->size : 0;
+	return op != RKP_OP_READ && !spec->sgl.iov.items[0] && spec->size <= most ? spec->size : 0;
 }
 
 static void tune_protocol(const struct rkp_request *request, const struct rkp_caps *caps,
@@ -280,20 +280,20 @@ static void tune_protocol(const struct rkp_request *request, const struct rkp_ca
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 	bool reads = test->op == RKP_OP_READ || test->op == RKP_OP_IO_WRITE ||
-		     (rkp_op_is_tagged(test->op) && spec->size > spec->eager_limit);
+		     (rkp_op_is_tagged(test->op) && spec->size > spec->tag.eager_limit);
 	struct rkp_iov sink = rkp_sink_iov(spec);
 
 	if (!rkp_given(request, MAX_SGE))
-		spec->max_sge =
+		spec->sgl.max_sge =
 			between(reads ? caps->max_read_sge : caps->max_sge, 1, RKP_LIST_SIZE + 1);
-	if (test->op == RKP_OP_STREAM && spec->recv_iov.items[0] && !spec->recv_size)
+	if (test->op == RKP_OP_STREAM && spec->sgl.recv_iov.items[0] && !spec->recv_size)
 		spec->recv_size = min(rkp_iov_bytes(&sink), SZ_1G);
 	if (test->flood)
-		spec->no_self |= spec->rdma_cm || caps->writes_only;
+		spec->no_self |= spec->conn.rdma_cm || caps->writes_only;
 	if (rkp_op_is_atomic(test->op))
-		spec->emulate |= !spec->one_sided && !rkp_has_native_atomic(spec);
+		spec->atomic.emulate |= !spec->atomic.one_sided && !rkp_has_native_atomic(spec);
 	else
-		spec->emulate = false;
+		spec->atomic.emulate = false;
 }
 
 /* User space's cost of registering is that of ibv_reg_mr(), which no peer can undo. */
@@ -301,20 +301,21 @@ static void adapt_io(struct rkp_spec *spec, const struct rkp_caps *client)
 {
 	bool alone = rkp_tests[spec->test].op == RKP_OP_REGISTER;
 
-	if (!spec->registrar)
-		spec->registrar = alone && client->registrar == RDMAKPERF_REGISTRAR_WINDOW ?
-					  RDMAKPERF_REGISTRAR_REG_MR :
-					  client->registrar;
-	if (alone || spec->registrar == RDMAKPERF_REGISTRAR_REG_MR)
-		spec->invalidate = RDMAKPERF_INVALIDATE_LOCAL;
+	if (!spec->io.registrar)
+		spec->io.registrar = alone && client->registrar == RDMAKPERF_REGISTRAR_WINDOW ?
+					     RDMAKPERF_REGISTRAR_REG_MR :
+					     client->registrar;
+	if (alone || spec->io.registrar == RDMAKPERF_REGISTRAR_REG_MR)
+		spec->io.invalidate = RDMAKPERF_INVALIDATE_LOCAL;
 }
 
 /* What may differ between the variants of a comparison, as each uses the best that it has. */
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server)
 {
-	if (rkp_shares_word(spec) && !spec->one_sided)
-		spec->emulate |= !client->posts_atomics || !server->serves_atomics;
-	if (registers(&rkp_tests[spec->test]) && spec->registration == RDMAKPERF_REGISTRATION_EACH)
+	if (rkp_shares_word(spec) && !spec->atomic.one_sided)
+		spec->atomic.emulate |= !client->posts_atomics || !server->serves_atomics;
+	if (registers(&rkp_tests[spec->test]) &&
+	    spec->io.registration == RDMAKPERF_REGISTRATION_EACH)
 		adapt_io(spec, client);
 }
 
@@ -345,10 +346,11 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 	struct rkp_spec spec = request->spec, fitted;
 
 	spec.test = test;
-	spec.rdma_cm |= common->caps.iwarp;
-	spec.force_tclass = spec.rdma_cm && rkp_given(request, TCLASS) && !spec.tclass;
+	spec.conn.rdma_cm |= common->caps.iwarp;
+	spec.conn.force_tclass = spec.conn.rdma_cm && rkp_given(request, TCLASS) &&
+				 !spec.conn.tclass;
 	if (!rkp_given(request, MTU))
-		spec.mtu = common->mtu;
+		spec.conn.mtu = common->mtu;
 	if (!rkp_size_case(request, index, &spec))
 		spec.size = default_size(&spec);
 	drop_foreign_options(request, &spec);
@@ -361,11 +363,11 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 		spec.warmup = between(WARM_UP_BYTES / max((u64)spec.size * count_qps(&spec), 1ULL),
 				      1, max(128 / count_qps(&spec), 2U));
 	if (!rkp_given(request, INLINE_SIZE))
-		spec.inline_size = request->inline_limit ?
-					   min(request->inline_limit, common->max_inline) :
-					   default_inline(&spec, common->max_inline);
+		spec.queue.inline_size = request->inline_limit ?
+						 min(request->inline_limit, common->max_inline) :
+						 default_inline(&spec, common->max_inline);
 	if (!rkp_given(request, OUTS))
-		spec.outs = between(common->caps.max_outs, 1, 128);
+		spec.conn.outs = between(common->caps.max_outs, 1, 128);
 	if (!rkp_given(request, POLL))
 		spec.poll = default_poll(&spec, common);
 	do {
@@ -377,7 +379,7 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 /* A request of which nothing makes sense, on any device, is bad usage. */
 int rkp_request_check(const struct rkp_request *request, struct rkp_err *err)
 {
-	struct rkp_objection why = {};
+	struct rkp_spec_error why = {};
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
 		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {

@@ -91,7 +91,7 @@ static int choose_port(struct rkp_session *session, struct rkp_venue *venue, u32
 		.control_ip = here ? NULL : control_ip,
 		.route_to = rkp_route_to,
 		.pkey = venue->request->pkey,
-		.needs_ip = venue->request->spec.rdma_cm,
+		.needs_ip = venue->request->spec.conn.rdma_cm,
 	};
 
 	rkp_tcp_peer(connection->fd, control_ip);
@@ -135,14 +135,14 @@ static int settle_link(struct rkp_venue *venue)
 	}
 	common->mtu = narrowest->active_mtu;
 	common->caps.iwarp = narrowest->link == RKP_LINK_IWARP;
-	if (rkp_given(request, MTU) && request->spec.mtu > common->mtu &&
+	if (rkp_given(request, MTU) && request->spec.conn.mtu > common->mtu &&
 	    narrowest != &rkp_null_port)
 		return rkp_err_set(&venue->err, RKP_UNSUPPORTED,
 				   "the MTU %u is more than %s port %u has: the limit is %u",
-				   request->spec.mtu, narrowest->device, narrowest->port,
+				   request->spec.conn.mtu, narrowest->device, narrowest->port,
 				   common->mtu);
 	if (common->caps.iwarp && (rkp_given(request, MTU) || rkp_given(request, SL) ||
-				   request->spec.connection != RDMAKPERF_TRANSPORT_RC))
+				   request->spec.conn.connection != RDMAKPERF_TRANSPORT_RC))
 		return rkp_err_set(&venue->err, RKP_UNSUPPORTED,
 				   "iWARP runs over TCP: it has only RC, and no -m or -S");
 	return 0;
@@ -165,21 +165,22 @@ struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks)
 	spec.size = sizeof(u64);
 	spec.iterations = 1;
 	spec.warmup = 0;
-	spec.tx_depth = 1;
-	spec.rx_depth = 1;
+	spec.queue.tx_depth = 1;
+	spec.queue.rx_depth = 1;
 	spec.poll = RDMAKPERF_POLL_YIELD;
 
-	spec.connection = asked->connection;
-	spec.rdma_cm = asked->rdma_cm || venue->common.caps.iwarp;
-	spec.mtu = rkp_given(venue->request, MTU) ? asked->mtu : venue->common.mtu;
-	spec.sl = asked->sl;
-	spec.tclass = asked->tclass;
-	spec.force_tclass = spec.rdma_cm && rkp_given(venue->request, TCLASS) && !spec.tclass;
-	spec.hop_limit = asked->hop_limit;
-	spec.qp_timeout = asked->qp_timeout;
-	spec.retry_count = asked->retry_count;
+	spec.conn.connection = asked->conn.connection;
+	spec.conn.rdma_cm = asked->conn.rdma_cm || venue->common.caps.iwarp;
+	spec.conn.mtu = rkp_given(venue->request, MTU) ? asked->conn.mtu : venue->common.mtu;
+	spec.conn.sl = asked->conn.sl;
+	spec.conn.tclass = asked->conn.tclass;
+	spec.conn.force_tclass = spec.conn.rdma_cm && rkp_given(venue->request, TCLASS) &&
+				 !spec.conn.tclass;
+	spec.conn.hop_limit = asked->conn.hop_limit;
+	spec.conn.qp_timeout = asked->conn.qp_timeout;
+	spec.conn.retry_count = asked->conn.retry_count;
 	spec.timeout_ns = asked->timeout_ns;
-	spec.use_old_post_send = asked->use_old_post_send;
+	spec.user.use_old_post_send = asked->user.use_old_post_send;
 	spec.seed = asked->seed;
 	return spec;
 }
@@ -259,13 +260,13 @@ static int survey(struct rkp_session *session, struct rkp_venue *venue)
 	struct rkp_order order;
 
 	spec.lanes = request->spec.lanes;
-	spec.no_gpu = request->spec.no_gpu;
+	spec.user.no_gpu = request->spec.user.no_gpu;
 	/* That has each rank look for its providers. */
 	if (request->memtype || rkp_spec_needs_allocator(&request->spec))
-		spec.recvmem = RDMAKPERF_MEMORY_SHARED;
-	spec.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.inline_size :
-			   request->inline_limit	   ?:
-							     RKP_DEFAULT_INLINE;
+		spec.mem.recvmem = RDMAKPERF_MEMORY_SHARED;
+	spec.queue.inline_size = rkp_given(request, INLINE_SIZE) ? request->spec.queue.inline_size :
+				 request->inline_limit		 ?:
+								   RKP_DEFAULT_INLINE;
 	if (!assign_cpus(venue, 0))
 		rkp_choose_cpus(rkp_port_at(venue, 0)->device, 0, spec.lanes, own->cpus);
 	for (u32 rank = 1; rank < venue->ranks; rank++)

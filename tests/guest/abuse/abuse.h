@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "backends/kernel/netlink.h"
-#include "engine/job.h"
+#include "engine/core/job.h"
 
 #define JOB_MAX_QPS 64
 

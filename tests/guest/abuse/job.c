@@ -33,11 +33,11 @@ struct rkp_spec small_spec(bool rdma_cm)
 	spec.test = RDMAKPERF_TEST_SEND_BW;
 	spec.bidirectional = true;
 	spec.iterations = 2;
-	spec.rx_depth = 4;
+	spec.queue.rx_depth = 4;
 	spec.poll = RDMAKPERF_POLL_YIELD;
-	spec.qp_timeout = 18;
+	spec.conn.qp_timeout = 18;
 	spec.timeout_ns = 60 * NSEC_PER_SEC;
-	spec.rdma_cm = rdma_cm;
+	spec.conn.rdma_cm = rdma_cm;
 	return spec;
 }
 

@@ -44,10 +44,10 @@ static void suit_test(struct random *random, struct rkp_spec *spec)
 	spec->bidirectional = !rkp_test_is_latency(spec->test) && !atomic &&
 			      !rkp_op_is_io(test->op) && one_in(random, 2);
 	spec->no_self = test->flood;
-	spec->emulate = test->op == RKP_OP_SWAP || (atomic && one_in(random, 2));
-	spec->eager_limit = random_bits(random, 13);
-	if (!spec->rdma_cm && test->op < RKP_OP_READ && !test->flood && one_in(random, 4))
-		spec->connection = RDMAKPERF_TRANSPORT_UC;
+	spec->atomic.emulate = test->op == RKP_OP_SWAP || (atomic && one_in(random, 2));
+	spec->tag.eager_limit = random_bits(random, 13);
+	if (!spec->conn.rdma_cm && test->op < RKP_OP_READ && !test->flood && one_in(random, 4))
+		spec->conn.connection = RDMAKPERF_TRANSPORT_UC;
 }
 
 static struct rkp_spec random_spec(struct random *random)

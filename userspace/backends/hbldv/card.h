@@ -9,7 +9,7 @@
 
 #include "backends/hbldv/accel.h"
 #include "backends/hbldv/library.h"
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 /* The rings that a port sets aside, once in the life of a context. */
 struct rkp_room {

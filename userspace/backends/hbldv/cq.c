@@ -51,5 +51,5 @@ int rkp_hbldv_cq_open(struct rkp_path *path)
 		ret = cq->handle ? 0 : rkp_hbl_errno();
 	} while (rkp_hbldv_try_again(path, ret, start_ns));
 	cq->mask = entries - 1;
-	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CREATE_CQ, ret ?: describe(cq));
+	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_CQ, ret ?: describe(cq));
 }

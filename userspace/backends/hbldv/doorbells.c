@@ -31,8 +31,8 @@ int rkp_hbldv_doorbells_open(struct rkp_path *path)
 		doorbells->fifo = rkp_hbl.dv.create_usr_fifo(path->card->context, &setup);
 		ret = doorbells->fifo ? 0 : rkp_hbl_errno();
 	} while (rkp_hbldv_try_again(path, ret, start_ns));
-	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CREATE_CQ,
-			     ret ?: describe(doorbells, path->gaudi3));
+	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_CQ,
+				ret ?: describe(doorbells, path->gaudi3));
 }
 
 /* Gaudi 2's count lags by one, which errs on the safe side. */

@@ -32,7 +32,7 @@ static void strike(struct rkp_path *path, const struct ibv_async_event *event, u
 
 	if (!READ_ONCE(job->event))
 		path->event_detail = detail & ~RKP_NEEDS_MAC_LOOPBACK;
-	rkp_job_note_event(job, event->event_type);
+	rkp_job_record_event(job, event->event_type);
 	rkp_job_stop(job, RDMAKPERF_CAUSE_COMPLETION);
 }
 

@@ -76,8 +76,8 @@ static bool explain_call(const struct rkp_spec *spec, const struct rkp_place *pl
 {
 	bool queues = error->step == RDMAKPERF_STEP_CREATE_CQ ||
 		      error->step == RDMAKPERF_STEP_CREATE_QP;
-	bool on_card = spec->sendmem == RDMAKPERF_MEMORY_DEVICE ||
-		       spec->recvmem == RDMAKPERF_MEMORY_DEVICE;
+	bool on_card = spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE ||
+		       spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE;
 
 	if (error->code == EBUSY && queues)
 		rkp_err_set(err, RKP_ERROR,

@@ -64,20 +64,20 @@ static int hbldv_probe(const struct rkp_place *place, struct rkp_caps *caps, str
 /* What no other back end objects to. */
 static int check_spec(const struct rkp_spec *spec, const struct limits *limits, struct rkp_err *err)
 {
-	struct rkp_objection why = {};
+	struct rkp_spec_error why = {};
 
-	if (spec->mtu < SMALLEST_MTU)
+	if (spec->conn.mtu < SMALLEST_MTU)
 		return rkp_err_set(err, RKP_UNSUPPORTED,
 				   "the MTU is %u, and a Gaudi's is %u or more (see --mtu)",
-				   spec->mtu, SMALLEST_MTU);
-	if (spec->qp_timeout > limits->qp_timeout)
-		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_QP_TIMEOUT,
-					      "a longer QP timeout than the card has",
-					      spec->qp_timeout, limits->qp_timeout };
+				   spec->conn.mtu, SMALLEST_MTU);
+	if (spec->conn.qp_timeout > limits->qp_timeout)
+		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_QP_TIMEOUT,
+					       "a longer QP timeout than the card has",
+					       spec->conn.qp_timeout, limits->qp_timeout };
 	else if (spec->lanes > limits->jobs)
-		why = (struct rkp_objection){ RDMAKPERF_A_SPEC_LANES,
-					      "more lanes than the port has completion queues",
-					      spec->lanes, limits->jobs };
+		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_LANES,
+					       "more lanes than the port has completion queues",
+					       spec->lanes, limits->jobs };
 	return why.text ? rkp_err_from_spec(&why, RKP_UNSUPPORTED, err) : 0;
 }
 
@@ -99,7 +99,7 @@ static int start_job(struct rkp_path *path, const struct rkp_spec *spec,
 		return -1;
 	path->gaudi3 = path->card->gaudi3;
 	path->max_cqes = limits.caps.max_cqe;
-	path->base.job.transport = &rkp_hbldv_transport;
+	path->base.job.ops = &rkp_hbldv_job_ops;
 	return rkp_thread_open(&path->base, spec, place, &limits.caps, err);
 }
 
@@ -118,7 +118,8 @@ static struct rkp_handle *hbldv_open(const struct rkp_spec *spec, const struct r
 	return NULL;
 }
 
-static int hbldv_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+static int hbldv_status(struct rkp_handle *handle, struct rkp_status *status,
+			struct rkp_conn_info *local)
 {
 	rkp_hbldv_collect_events(to_path(handle)->card);
 	return rkp_thread_status(handle, status, local);

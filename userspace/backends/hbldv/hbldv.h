@@ -107,10 +107,10 @@ static inline u32 rkp_power_of_2_from(u64 least)
 /* Half full at most, as in the vendor's tests, and the same at both ends. */
 static inline u32 rkp_ring_entries(const struct rkp_spec *spec)
 {
-	return rkp_power_of_2_from(max(2 * spec->tx_depth, RKP_SHORTEST_RING));
+	return rkp_power_of_2_from(max(2 * spec->queue.tx_depth, RKP_SHORTEST_RING));
 }
 
-extern const struct rkp_transport rkp_hbldv_transport;
+extern const struct rkp_job_ops rkp_hbldv_job_ops;
 
 int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_err *err);
 bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *place,

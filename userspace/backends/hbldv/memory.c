@@ -28,11 +28,11 @@ static int map_area(struct rkp_path *path, enum rkp_area_id id)
 		page_size = allocate_on_card(path, mapping, area->bytes);
 	else
 		page_size = rkp_pages_allocate(&mapping->host, area->bytes, job->place.device);
-	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY,
-			  rkp_accel_map(fd, mapping, area->bytes)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY,
+			     rkp_accel_map(fd, mapping, area->bytes)))
 		return -ECANCELED;
-	rkp_job_expose(job, id, mapping->address, 0, page_size);
+	rkp_job_advertise_mr(job, id, mapping->address, 0, page_size);
 	return 0;
 }
 

@@ -38,11 +38,11 @@ static inline struct hbl_send_entry rkp_data_entry(struct rkp_path *path,
 
 	return (struct hbl_send_entry){
 		.command = htole32(HBL_WRITE |
-				   (rkp_is_cached(path, spec->sendmem) ? HBL_CACHE_SOURCE : 0)),
+				   (rkp_is_cached(path, spec->mem.sendmem) ? HBL_CACHE_SOURCE : 0)),
 		.bytes = htole32(request->length),
 		.source = htole64(path->areas[request->area]->address + request->offset),
 		.sink = htole64(request->remote_addr),
-		.completion = htole32(rkp_is_cached(path, spec->recvmem) ? HBL_CACHE_SINK : 0),
+		.completion = htole32(rkp_is_cached(path, spec->mem.recvmem) ? HBL_CACHE_SINK : 0),
 	};
 }
 
@@ -54,7 +54,7 @@ static inline struct hbl_send_entry rkp_control_entry(struct rkp_path *path,
 		.command = htole32(HBL_WRITE),
 		.bytes = htole32(1),
 		.source = htole64(path->areas[RKP_SCRATCH]->address),
-		.sink = htole64(rkp_job_remote(&path->base.job, request->qp)->region.fence_addr),
+		.sink = htole64(rkp_job_remote(&path->base.job, request->qp)->region.flush_addr),
 		.tag = htole32(request->length),
 	};
 }

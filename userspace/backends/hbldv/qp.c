@@ -57,7 +57,7 @@ static int create(struct rkp_path *path, size_t index)
 /* Other jobs' numbers may lie between ours. */
 static int index_numbers(struct rkp_path *path)
 {
-	struct rkp_end *local = &path->base.job.local;
+	struct rkp_conn_info *local = &path->base.job.local;
 	u32 first = U32_MAX, last = 0;
 
 	for (u32 i = 0; i < path->nr_queues; i++) {
@@ -117,14 +117,14 @@ int rkp_hbldv_qps_open(struct rkp_path *path)
 	path->ids = rkp_calloc((size_t)count * ring, sizeof(*path->ids));
 	path->stamps = rkp_calloc(ring, sizeof(*path->stamps));
 	if (!path->queues || !path->ids || !path->stamps)
-		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
+		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
 	size_rings(path, ring);
 	path->nr_queues = count;
 	for (u32 i = 0; i < path->nr_queues; i++)
-		if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, create(path, i)))
+		if (rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, create(path, i)))
 			return -ECANCELED;
-	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP,
-			     index_numbers(path) ?: find_address(path));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP,
+				index_numbers(path) ?: find_address(path));
 }
 
 static int ready_to_receive(struct rkp_path *path, struct rkp_card_qp *queue,
@@ -136,15 +136,15 @@ static int ready_to_receive(struct rkp_path *path, struct rkp_card_qp *queue,
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR,
 		/* 8192 follows on from the standard sizes. */
-		.path_mtu = IBV_MTU_256 + __builtin_ctz(job->spec.mtu / 256),
+		.path_mtu = IBV_MTU_256 + __builtin_ctz(job->spec.conn.mtu / 256),
 		.dest_qp_num = peer_number,
 		.max_dest_rd_atomic = 1,
 		.ah_attr = { .is_global = true,
 			     .port_num = job->place.port,
-			     .sl = job->spec.sl,
+			     .sl = job->spec.conn.sl,
 			     .grh = { .sgid_index = job->place.gid_index,
-				      .hop_limit = job->spec.hop_limit,
-				      .traffic_class = job->spec.tclass } },
+				      .hop_limit = job->spec.conn.hop_limit,
+				      .traffic_class = job->spec.conn.tclass } },
 	};
 	struct hbl_qp_setup setup = { .caps = caps };
 
@@ -158,8 +158,8 @@ static int ready_to_send(struct rkp_path *path, struct rkp_card_qp *queue, u64 c
 	int mask = IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 		   IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC;
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS,
-				    .timeout = spec->qp_timeout,
-				    .retry_cnt = spec->retry_count,
+				    .timeout = spec->conn.qp_timeout,
+				    .retry_cnt = spec->conn.retry_count,
 				    .rnr_retry = RKP_RNR_RETRY,
 				    .max_rd_atomic = 1 };
 	struct hbl_qp_setup setup = { .caps = caps, .priority = PRIORITY, .lag_size = 1 };
@@ -186,10 +186,10 @@ static int connect_queue(struct rkp_path *path, struct rkp_card_qp *queue)
 
 	path->needs_mac_loopback |= looped && !path->gaudi3;
 	/* This is where the driver looks the peer's MAC address up. */
-	if (rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS,
-			  ready_to_receive(path, queue, peer, peer->psn + place, caps)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS,
+			     ready_to_receive(path, queue, peer, peer->psn + place, caps)))
 		return -ECANCELED;
-	return rkp_job_check(job, RDMAKPERF_STEP_CONNECT, ready_to_send(path, queue, caps));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, ready_to_send(path, queue, caps));
 }
 
 int rkp_hbldv_qps_connect(struct rkp_path *path)

@@ -24,11 +24,12 @@ static int hbldv_open(struct rkp_job *job)
 	struct rkp_path *path = to_path(job);
 
 	/* Refused as by any other device, which is how a survey finds the limit. */
-	if (rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, job->spec.inline_size ? -EINVAL : 0) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE,
-			  rkp_card_set_up_port(path->card, job->place.port)) ||
-	    rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY,
-			  rkp_lane_create(&path->lane, job, path)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP,
+			     job->spec.queue.inline_size ? -EINVAL : 0) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE,
+			     rkp_card_set_up_port(path->card, job->place.port)) ||
+	    rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY,
+			     rkp_lane_create(&path->lane, job, path)))
 		return -ECANCELED;
 	if (rkp_hbldv_cq_open(path) || rkp_hbldv_doorbells_open(path) || rkp_hbldv_qps_open(path))
 		return -ECANCELED;
@@ -72,7 +73,7 @@ static void hbldv_release(struct rkp_job *job)
 	rkp_lane_destroy(&path->lane);
 }
 
-const struct rkp_transport rkp_hbldv_transport = {
+const struct rkp_job_ops rkp_hbldv_job_ops = {
 	.open = hbldv_open,
 	.connect = hbldv_connect,
 	.run = hbldv_run,

@@ -31,7 +31,7 @@ int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *
 {
 	struct rkp_memory *source = &handover->areas[RKP_SOURCE],
 			  *sink = &handover->areas[RKP_SINK];
-	struct rkp_objection why;
+	struct rkp_spec_error why;
 	struct rkp_layout layout;
 	int ret;
 

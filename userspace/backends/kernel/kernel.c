@@ -174,7 +174,7 @@ static int job_call(struct rkp_handle *handle, struct nl_msg *request, rkp_reply
 	return ret == -EBUSY ? 0 : explain(netlink, ret, &handle->err);
 }
 
-static int kernel_connect(struct rkp_handle *handle, const struct rkp_end *remote)
+static int kernel_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	struct nl_msg *request = job_request(handle, RDMAKPERF_CMD_JOB_CONNECT);
 
@@ -209,7 +209,7 @@ static int kernel_stop(struct rkp_handle *handle)
 
 struct status_reply {
 	struct rkp_status *status;
-	struct rkp_end *local;
+	struct rkp_conn_info *local;
 	u32 qps;
 };
 
@@ -246,7 +246,7 @@ static int take_status(struct nlattr *attributes, int length, void *context)
 }
 
 static int kernel_status(struct rkp_handle *handle, struct rkp_status *status,
-			 struct rkp_end *local)
+			 struct rkp_conn_info *local)
 {
 	struct status_reply reply = { status, local, to_job(handle)->qps * to_job(handle)->peers };
 

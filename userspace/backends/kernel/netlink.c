@@ -4,7 +4,7 @@
 
 #include "backends/kernel/netlink.h"
 #include "backends/gaps.h"
-#include "engine/messages.h"
+#include "engine/spec/abi.h"
 
 /* The QP numbers are by far the largest part of any message. */
 #define MESSAGE_SIZE (RKP_MAX_QPS * sizeof(u32) + 4096)

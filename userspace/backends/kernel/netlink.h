@@ -5,7 +5,7 @@
 
 #include <netlink/genl/genl.h>
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 #include "util.h"
 
 struct rkp_netlink {

@@ -131,7 +131,7 @@ bool rkp_cuda_available(void)
 
 int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err)
 {
-	if (spec->no_gpu || rkp_cuda_available() || !load_problem.outcome)
+	if (spec->user.no_gpu || rkp_cuda_available() || !load_problem.outcome)
 		return 0;
 	*err = load_problem;
 	return rkp_err_append(err, "; check the GPU's driver, or do without it with --no-gpu");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "backends/memory/memory.h"
 
-static const struct rkp_allocator *const providers[ARRAY_SIZE(rkp_provider_names)] = {
+static const struct rkp_allocator *const providers[ARRAY_SIZE(rkp_allocator_names)] = {
 	[RDMAKPERF_PROVIDER_MEMFD] = &rkp_memfd_allocator,
 	[RDMAKPERF_PROVIDER_UDMABUF] = &rkp_udmabuf_allocator,
 	[RDMAKPERF_PROVIDER_CUDA] = &rkp_cuda_allocator,
@@ -9,14 +9,15 @@ static const struct rkp_allocator *const providers[ARRAY_SIZE(rkp_provider_names
 
 void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps)
 {
-	if (!spec->no_gpu && rkp_cuda_available()) {
+	if (!spec->user.no_gpu && rkp_cuda_available()) {
 		caps->device_memory = RDMAKPERF_PROVIDER_CUDA;
 		caps->shared_memory = RDMAKPERF_PROVIDER_CUDA;
 		return;
 	}
 	/* A udmabuf is host memory, so a test of a GPU must not pass on it unasked. */
-	caps->device_memory = spec->no_gpu && rkp_udmabuf_available() ? RDMAKPERF_PROVIDER_UDMABUF :
-									RDMAKPERF_PROVIDER_HOST;
+	caps->device_memory = spec->user.no_gpu && rkp_udmabuf_available() ?
+				      RDMAKPERF_PROVIDER_UDMABUF :
+				      RDMAKPERF_PROVIDER_HOST;
 	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
 }
 
@@ -24,7 +25,7 @@ int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
 		     enum rdmakperf_memory kind, u64 bytes)
 {
 	*memory = (struct rkp_memory){
-		.allocator = providers[rkp_provider_of(caps, kind)],
+		.allocator = providers[rkp_caps_allocator(caps, kind)],
 		.kind = kind,
 		.bytes = ALIGN(bytes, rkp_page_size()),
 		.dmabuf = -1,

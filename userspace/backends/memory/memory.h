@@ -45,8 +45,8 @@ static inline bool rkp_memory_needs_allocator(enum rdmakperf_memory kind)
 
 static inline bool rkp_spec_needs_allocator(const struct rkp_spec *spec)
 {
-	return rkp_memory_needs_allocator(spec->sendmem) ||
-	       rkp_memory_needs_allocator(spec->recvmem);
+	return rkp_memory_needs_allocator(spec->mem.sendmem) ||
+	       rkp_memory_needs_allocator(spec->mem.recvmem);
 }
 
 /* Names the providers in @caps. It may wake a GPU, so it is only for specs that need one. */

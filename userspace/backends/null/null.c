@@ -13,7 +13,7 @@ static struct rkp_handle *null_open(const struct rkp_spec *spec, const struct rk
 {
 	struct rkp_thread_job *self = rkp_nofail(calloc(1, sizeof(*self)));
 
-	self->job.transport = &rkp_null_transport;
+	self->job.ops = &rkp_null_job_ops;
 	if (!rkp_thread_open(self, spec, place, &rkp_null_caps, err))
 		return &self->handle;
 	free(self);

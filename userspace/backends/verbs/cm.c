@@ -29,7 +29,7 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
 
 	ret = result(rdma_create_id(path->cm.channel, id, NULL, RDMA_PS_TCP));
 	if (!ret && rkp_spec_sets_tclass(&job->spec))
-		ret = set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.tclass);
+		ret = set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.conn.tclass);
 	ret = ret   ?:
 		      result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
 								    job->place.ifindex)));
@@ -51,7 +51,7 @@ int rkp_cm_bind(struct rkp_path *path)
 	ret = cm->channel ? create_id(path, &cm->anchor) : rkp_errno();
 	if (!ret)
 		path->context = cm->anchor->verbs;
-	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_LISTEN, ret);
+	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_LISTEN, ret);
 }
 
 int rkp_cm_open(struct rkp_path *path)
@@ -64,13 +64,13 @@ int rkp_cm_open(struct rkp_path *path)
 	cm->ids = rkp_calloc(job->layout.qps, sizeof(struct rdma_cm_id *));
 	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
 	if (!cm->ids || !cm->requested)
-		return rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
+		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
 	if (!job->place.rank)
 		return 0;
 	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->anchor));
-	return rkp_job_check(job, RDMAKPERF_STEP_LISTEN,
-			     result(rdma_listen(cm->anchor,
-						(int)(RKP_CM_BACKLOG + job->layout.peers))));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_LISTEN,
+				result(rdma_listen(cm->anchor,
+						   (int)(RKP_CM_BACKLOG + job->layout.peers))));
 }
 
 static void take_request(struct rkp_path *path, struct rdma_cm_event *event)
@@ -97,7 +97,7 @@ static int take_event(struct rkp_path *path)
 	int ret = 0;
 
 	if (rdma_get_cm_event(path->cm.channel, &event))
-		return rkp_job_check(job, job->step, rkp_errno());
+		return rkp_job_end_step(job, job->step, rkp_errno());
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		take_request(path, event);
@@ -129,7 +129,7 @@ static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const
 	struct rkp_job *job = &path->base.job;
 	u64 deadline = rkp_clock_ns() + job->spec.timeout_ns;
 
-	while (!rkp_job_check(job, step, ret)) {
+	while (!rkp_job_end_step(job, step, ret)) {
 		if (*counter >= target)
 			return 0;
 		if (poll(&events, 1, STOP_CHECK_MS) > 0 && take_event(path))
@@ -148,18 +148,18 @@ static int create_qp(struct rkp_path *path, u32 index)
 	int ret;
 
 	rkp_qp_describe(path, &init);
-	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.qp_timeout);
+	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.conn.qp_timeout);
 	ret = ret ?: result(rdma_create_qp_ex(id, &init));
 	path->qps[index] = id->qp;
-	return rkp_job_check(job, RDMAKPERF_STEP_CREATE_QP, ret);
+	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
 static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 {
 	return (struct rdma_conn_param){
-		.responder_resources = spec->outs,
-		.initiator_depth = spec->outs,
-		.retry_count = spec->retry_count,
+		.responder_resources = spec->conn.outs,
+		.initiator_depth = spec->conn.outs,
+		.retry_count = spec->conn.retry_count,
 		.rnr_retry_count = RKP_RNR_RETRY,
 	};
 }
@@ -199,7 +199,7 @@ static int accept_one(struct rkp_path *path, u32 index)
 	struct rdma_conn_param param = conn_param(&path->base.job.spec);
 	struct rkp_cm *cm = &path->cm;
 
-	rkp_job_turn_to(&path->base.job, index);
+	rkp_job_set_error_peer(&path->base.job, index);
 	if (create_qp(path, index))
 		return -ECANCELED;
 	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
@@ -220,22 +220,22 @@ static int adjust_qp(struct rkp_path *path, u32 index)
 
 	if (path->context->device->transport_type == IBV_TRANSPORT_IWARP)
 		return 0;
-	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CONNECT,
-			     -abs(ibv_modify_qp(path->qps[index], &attr, mask)));
+	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CONNECT,
+				-abs(ibv_modify_qp(path->qps[index], &attr, mask)));
 }
 
 int rkp_cm_connect(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->base.job;
-	u32 accepts = rkp_job_accepts(job);
+	u32 accepts = rkp_job_nr_passive_qps(job);
 	struct rkp_cm *cm = &path->cm;
 	int ret = 0;
 
 	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
 		while (missing + 1 < job->layout.qps &&
-		       (rkp_job_leads(job, missing) || cm->ids[missing]))
+		       (rkp_job_is_active_side(job, missing) || cm->ids[missing]))
 			missing++;
-		rkp_job_turn_to(job, missing);
+		rkp_job_set_error_peer(job, missing);
 		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		if (!ret)
 			ret = accept_one(path, cm->requested[i]);
@@ -243,8 +243,8 @@ int rkp_cm_connect(struct rkp_path *path)
 			ret = adjust_qp(path, cm->requested[i]);
 	}
 	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
-		rkp_job_turn_to(job, i);
-		if (rkp_job_leads(job, i))
+		rkp_job_set_error_peer(job, i);
+		if (rkp_job_is_active_side(job, i))
 			ret = connect_one(path, i) ?: adjust_qp(path, i);
 	}
 	return ret;

@@ -54,7 +54,7 @@ static int register_area(struct rkp_path *path, enum rkp_area_id id)
 	long page_size = allocate(path, area, buffer);
 	unsigned int access = access_flags(path, id);
 
-	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
 		return -ECANCELED;
 	if (area->staged)
 		return 0;
@@ -65,10 +65,10 @@ static int register_area(struct rkp_path *path, enum rkp_area_id id)
 	else
 		buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access);
 	if (!buffer->mr)
-		return rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_errno());
+		return rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_errno());
 
 	buffer->lkey = buffer->mr->lkey;
-	rkp_job_expose(job, id, buffer->iova, buffer->mr->rkey, page_size);
+	rkp_job_advertise_mr(job, id, buffer->iova, buffer->mr->rkey, page_size);
 	return 0;
 }
 
@@ -105,7 +105,7 @@ void rkp_memory_keep_direct(const struct rkp_spec *spec)
 	static const char name[] = "MLX5_SCATTER_TO_CQE";
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static bool turned_off;
-	bool direct = spec->recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_sink(spec);
+	bool direct = spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_sink(spec);
 
 	pthread_mutex_lock(&lock);
 	if (direct && strcmp(getenv(name) ?: "", "0") != 0)

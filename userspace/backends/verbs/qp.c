@@ -40,8 +40,8 @@ void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
 		.recv_cq = path->cq,
 		.srq = path->srq,
 		.cap = { job->layout.send_queue, job->layout.recv_queue, job->layout.send_entries,
-			 job->layout.recv_entries, job->spec.inline_size },
-		.qp_type = types[job->spec.connection],
+			 job->layout.recv_entries, job->spec.queue.inline_size },
+		.qp_type = types[job->spec.conn.connection],
 	};
 	if (path->extended_qps) {
 		init->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
@@ -66,8 +66,9 @@ static int create_qp(struct rkp_path *path, struct ibv_qp **qp)
 	if (!*qp)
 		ret = rkp_errno();
 	else
-		ret = init.cap.max_inline_data < path->base.job.spec.inline_size ? -EINVAL : 0;
-	return rkp_job_check(&path->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
+		ret = init.cap.max_inline_data < path->base.job.spec.queue.inline_size ? -EINVAL :
+											 0;
+	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
 /* rdma_cm makes its QPs late. This finds out at once if the device will refuse them. */
@@ -98,7 +99,7 @@ int rkp_qps_open(struct rkp_path *path)
 {
 	struct rkp_job *job = &path->base.job;
 
-	if (rkp_job_check(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path, &path->port)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path, &path->port)))
 		return -ECANCELED;
 	for (u32 i = 0; i < job->layout.qps; i++) {
 		if (create_qp(path, &path->qps[i]))
@@ -114,10 +115,10 @@ static struct ibv_ah_attr describe_peer(const struct rkp_path *path, const struc
 	const u8 *dgid = peer->gid;
 	struct ibv_ah_attr ah = {
 		.grh.sgid_index = job->place.gid_index,
-		.grh.hop_limit = job->spec.hop_limit,
-		.grh.traffic_class = job->spec.tclass,
+		.grh.hop_limit = job->spec.conn.hop_limit,
+		.grh.traffic_class = job->spec.conn.tclass,
 		.dlid = peer->lid,
-		.sl = job->spec.sl,
+		.sl = job->spec.conn.sl,
 		.port_num = job->place.port,
 	};
 
@@ -146,7 +147,7 @@ static int resolve_peer(struct rkp_path *path, struct ibv_ah_attr *attr)
 		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
 	if (!ah)
 		return rkp_errno();
-	if (job->spec.connection == RDMAKPERF_TRANSPORT_UD)
+	if (job->spec.conn.connection == RDMAKPERF_TRANSPORT_UD)
 		path->ah = ah;
 	else
 		ibv_destroy_ah(ah);
@@ -173,16 +174,16 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 		.qkey = RKP_QKEY,
 		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&job->layout)),
 		.ah_attr = *ah,
-		.path_mtu = IBV_MTU_256 + fls64(job->spec.mtu / 512),
+		.path_mtu = IBV_MTU_256 + fls64(job->spec.conn.mtu / 512),
 		.dest_qp_num = job->remote_qpns[index],
 		.rq_psn = rkp_job_remote(job, index)->address.psn,
 		.sq_psn = job->local.address.psn,
-		.max_dest_rd_atomic = job->spec.outs,
-		.max_rd_atomic = job->spec.outs,
+		.max_dest_rd_atomic = job->spec.conn.outs,
+		.max_rd_atomic = job->spec.conn.outs,
 		.min_rnr_timer = RKP_MIN_RNR_TIMER,
 		.rnr_retry = RKP_RNR_RETRY,
-		.timeout = job->spec.qp_timeout,
-		.retry_cnt = job->spec.retry_count,
+		.timeout = job->spec.conn.qp_timeout,
+		.retry_cnt = job->spec.conn.retry_count,
 	};
 	int ret;
 
@@ -203,10 +204,10 @@ static int connect_peer(struct rkp_path *path, u32 peer)
 	u32 first = peer * job->spec.qps;
 	int ret;
 
-	rkp_job_turn_to(job, first);
-	ret = rkp_job_check(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
+	rkp_job_set_error_peer(job, first);
+	ret = rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
 	for (u32 i = first; i < first + job->spec.qps && !ret; i++)
-		ret = rkp_job_check(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
+		ret = rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
 	return ret;
 }
 

@@ -10,12 +10,12 @@
 
 static int created(struct rkp_path *path, enum rdmakperf_step step, const void *object)
 {
-	return rkp_job_check(&path->base.job, step, object ? 0 : rkp_errno());
+	return rkp_job_end_step(&path->base.job, step, object ? 0 : rkp_errno());
 }
 
 static int open_device(struct rkp_path *path)
 {
-	if (path->base.job.spec.rdma_cm)
+	if (path->base.job.spec.conn.rdma_cm)
 		return rkp_cm_bind(path);
 	path->context = rkp_verbs_open_device(path->base.job.place.device);
 	return created(path, RDMAKPERF_STEP_OPEN_DEVICE, path->context);
@@ -36,7 +36,7 @@ static void create_cq(struct rkp_path *path)
 	}
 	attr.channel = path->events;
 	attr.comp_vector = job->place.cpu % max(path->context->num_comp_vectors, 1);
-	if (!job->spec.use_old_post_send)
+	if (!job->spec.user.use_old_post_send)
 		path->extended_cq = ibv_create_cq_ex(path->context, &attr);
 	path->cq = path->extended_cq ? ibv_cq_ex_to_cq(path->extended_cq) :
 				       ibv_create_cq(path->context, (int)attr.cqe, NULL,
@@ -59,7 +59,7 @@ static bool may_extend_qps(const struct rkp_path *path)
 {
 	const struct rkp_job *job = &path->base.job;
 
-	return !job->spec.use_old_post_send && !rkp_uses_windows(path) &&
+	return !job->spec.user.use_old_post_send && !rkp_uses_windows(path) &&
 	       !(path->facts.miscounts_lists && job->layout.send_entries > 1);
 }
 
@@ -75,10 +75,10 @@ static int create_queues(struct rkp_path *path)
 	if (created(path, RDMAKPERF_STEP_CREATE_CQ, path->cq) || create_srq(path))
 		return -ECANCELED;
 	path->qps = rkp_calloc(job->layout.qps, sizeof(struct ibv_qp *));
-	if (rkp_job_check(job, RDMAKPERF_STEP_ALLOC_MEMORY,
-			  path->qps ? rkp_lane_create(&path->lane, job, path) : -ENOMEM))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY,
+			     path->qps ? rkp_lane_create(&path->lane, job, path) : -ENOMEM))
 		return -ECANCELED;
-	return job->spec.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
+	return job->spec.conn.rdma_cm ? rkp_cm_open(path) : rkp_qps_open(path);
 }
 
 static int verbs_open(struct rkp_job *job)
@@ -88,13 +88,13 @@ static int verbs_open(struct rkp_job *job)
 	return open_device(path)		 ?:
 		       create_queues(path)	 ?:
 		       rkp_memory_register(path) ?:
-		       rkp_job_check(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_ios_create(path));
+		       rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_ios_create(path));
 }
 
 static int verbs_connect(struct rkp_job *job)
 {
 	struct rkp_path *path = to_path(job);
-	int ret = job->spec.rdma_cm ? rkp_cm_connect(path) : rkp_qps_connect(path);
+	int ret = job->spec.conn.rdma_cm ? rkp_cm_connect(path) : rkp_qps_connect(path);
 
 	return ret ?: rkp_lane_prime(&path->lane);
 }
@@ -113,7 +113,7 @@ static void collect_events(struct rkp_path *path)
 	while (!ibv_get_async_event(path->context, &event)) {
 		if (event.event_type != IBV_EVENT_COMM_EST &&
 		    event.event_type != IBV_EVENT_QP_LAST_WQE_REACHED)
-			rkp_job_note_event(&path->base.job, event.event_type);
+			rkp_job_record_event(&path->base.job, event.event_type);
 		ibv_ack_async_event(&event);
 	}
 }
@@ -126,7 +126,7 @@ static void verbs_release(struct rkp_job *job)
 		collect_events(path);
 	/* A QP cannot go while a window is bound to it. */
 	rkp_ios_destroy(path);
-	if (job->spec.rdma_cm)
+	if (job->spec.conn.rdma_cm)
 		rkp_cm_destroy_qps(path);
 	else
 		rkp_qps_destroy(path);
@@ -141,13 +141,13 @@ static void verbs_release(struct rkp_job *job)
 		ibv_destroy_comp_channel(path->events);
 	if (path->pd)
 		ibv_dealloc_pd(path->pd);
-	if (job->spec.rdma_cm)
+	if (job->spec.conn.rdma_cm)
 		rkp_cm_unbind(path);
 	else if (path->context)
 		ibv_close_device(path->context);
 }
 
-const struct rkp_transport rkp_verbs_transport = {
+const struct rkp_job_ops rkp_verbs_job_ops = {
 	.open = verbs_open,
 	.connect = verbs_connect,
 	.run = verbs_run,

@@ -129,7 +129,7 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 {
 	struct rkp_path *path = rkp_nofail(calloc(1, sizeof(*path)));
 
-	path->base.job.transport = &rkp_verbs_transport;
+	path->base.job.ops = &rkp_verbs_job_ops;
 	if (open_job(path, spec, place, err)) {
 		free(path);
 		return NULL;
@@ -142,7 +142,8 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
  * removal until the context is closed, and sends no event. Its uverbs entry in
  * sysfs goes first, though.
  */
-static int verbs_status(struct rkp_handle *handle, struct rkp_status *status, struct rkp_end *local)
+static int verbs_status(struct rkp_handle *handle, struct rkp_status *status,
+			struct rkp_conn_info *local)
 {
 	struct rkp_path *path = container_of(handle, struct rkp_path, base.handle);
 

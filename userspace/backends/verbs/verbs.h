@@ -70,7 +70,7 @@ struct rkp_path {
 	struct rkp_device_facts facts; /* constant */
 };
 
-extern const struct rkp_transport rkp_verbs_transport;
+extern const struct rkp_job_ops rkp_verbs_job_ops;
 
 /* For a call that has failed, and may not have said why. */
 static inline int rkp_errno(void)
@@ -83,7 +83,7 @@ static inline bool rkp_uses_windows(const struct rkp_path *path)
 	const struct rkp_job *job = &path->base.job;
 
 	return job->layout.initiates && job->layout.areas[job->layout.io_area].per_io &&
-	       job->spec.registrar == RDMAKPERF_REGISTRAR_WINDOW;
+	       job->spec.io.registrar == RDMAKPERF_REGISTRAR_WINDOW;
 }
 
 unsigned int rkp_access_flags(u32 access);

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A record is a flat struct with a table that describes its fields. Netlink
- * policies and messages, JSON, command-line flags and range checks all derive
- * from the table.
+ * A record is a struct with a table that describes its fields. One piece of code can
+ * therefore convert any record to and from netlink, JSON or the command line.
  */
-#ifndef RKP_ENGINE_RECORD_H
-#define RKP_ENGINE_RECORD_H
+#ifndef RKP_ENGINE_SPEC_RECORD_H
+#define RKP_ENGINE_SPEC_RECORD_H
 
 #include "env.h"
 #include "rdmakperf.h"
@@ -20,20 +19,31 @@
 
 enum rkp_kind {
 	RKP_NUMBER, /* u32 or u64 */
-	RKP_BYTES, /* a number that people write with a unit */
-	RKP_NANOSECONDS,
+	RKP_BYTES, /* a number that is written with a unit of size */
+	RKP_NANOSECONDS, /* a number that is written with a unit of time */
 	RKP_FLAG, /* u32, 0 or 1 */
-	RKP_CHOICE, /* u32, an index into names */
-	RKP_ADDRESS, /* a GID, or an IPv6 or mapped IPv4 address */
+	RKP_CHOICE, /* u32, an index into the field's names */
+	RKP_ADDRESS, /* a GID, an IPv6 address or a mapped IPv4 address */
 	RKP_NAME, /* char[RKP_NAME_SIZE], terminated */
-	RKP_LIST,
+	RKP_LIST, /* struct rkp_list */
 };
 
-/* Numbers that are not 0. The first 0 ends it. */
+/* A list of numbers, which ends at the first 0. */
 struct rkp_list {
 	u32 items[RKP_LIST_SIZE];
 };
 
+/**
+ * struct rkp_field - the description of one member of a record
+ * @name: the field's key in JSON
+ * @names: the name of each value of an RKP_CHOICE
+ * @min: the smallest valid value
+ * @max: the largest valid value, or 0 for any that fits; see rkp_field_max()
+ * @initial: the default value
+ * @offset: the member's offset in the struct
+ * @width: the member's size in bytes
+ * @kind: an enum rkp_kind
+ */
 struct rkp_field {
 	const char *name;
 	const char *help;
@@ -44,18 +54,25 @@ struct rkp_field {
 	u8 kind;
 };
 
+/**
+ * struct rkp_record - the description of a struct
+ * @fields: indexed by netlink attribute, from RKP_A_FIRST
+ * @max_attr: the last index of @fields
+ * @size: the size of the struct
+ */
 struct rkp_record {
-	const struct rkp_field *fields; /* indexed by netlink attribute */
+	const struct rkp_field *fields;
 	unsigned int max_attr;
 	size_t size;
 };
 
-#define RKP_FIELD(type, member, of_kind, ...)                                              \
+#define RKP_NAMED_FIELD(key, type, member, of_kind, ...)                                   \
 	{                                                                                  \
-		.name = #member, .offset = offsetof(struct type, member),                  \
+		.name = (key), .offset = offsetof(struct type, member),                    \
 		.width = sizeof_field(struct type, member), .kind = (of_kind), __VA_ARGS__ \
 	}
 
+#define RKP_FIELD(type, member, ...) RKP_NAMED_FIELD(#member, type, member, __VA_ARGS__)
 #define RKP_RANGE(least, most) .min = (least), .max = (most)
 #define RKP_NAMES(array) .names = (array), .max = ARRAY_SIZE(array) - 1
 #define RKP_RECORD(type, table)                                   \
@@ -87,9 +104,12 @@ static inline u32 rkp_list_length(const struct rkp_list *list)
 	return length;
 }
 
+/* These three are for numeric fields only. */
 u64 rkp_field_max(const struct rkp_field *field);
 u64 rkp_field_get(const struct rkp_field *field, const void *object);
 void rkp_field_set(const struct rkp_field *field, void *object, u64 value);
+
+bool rkp_field_is_default(const struct rkp_field *field, const void *object);
 void rkp_record_init(const struct rkp_record *record, void *object);
 
-#endif /* RKP_ENGINE_RECORD_H */
+#endif /* RKP_ENGINE_SPEC_RECORD_H */

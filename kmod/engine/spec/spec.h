@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The tests, and the parameters that describe one run of one. */
-#ifndef RKP_ENGINE_SPEC_H
-#define RKP_ENGINE_SPEC_H
+#ifndef RKP_ENGINE_SPEC_SPEC_H
+#define RKP_ENGINE_SPEC_SPEC_H
 
-#include "engine/record.h"
+#include "engine/spec/params.h"
 
-#define RKP_MAX_QPS 8192
-#define RKP_MAX_LANES 32
-#define RKP_MAX_RANKS 1024
 #define RKP_DEFAULT_WARMUP 128 /* the most that the CLI chooses */
-#define RKP_NR_TESTS (RDMAKPERF_TEST_PIPELINE + 1)
-#define RKP_NR_MEMORIES (RDMAKPERF_MEMORY_SHARED + 1)
 
 enum rkp_op {
 	RKP_OP_SEND,
@@ -47,91 +42,7 @@ struct rkp_test {
 	bool staged; /* whatever its memory */
 };
 
-struct rkp_spec {
-	u64 iterations;
-	u64 duration_ns;
-	u64 timeout_ns;
-	u64 interval_ns;
-	u64 inject_at;
-	u32 test;
-	u32 size;
-	u32 warmup;
-	u32 tx_depth;
-	u32 rx_depth;
-	u32 post_list;
-	u32 cq_mod;
-	u32 inline_size;
-	u32 qps;
-	u32 bidirectional;
-	u32 connection;
-	u32 mtu;
-	u32 sl;
-	u32 tclass;
-	u32 hop_limit;
-	u32 outs;
-	u32 rdma_cm;
-	u32 qp_timeout;
-	u32 retry_count;
-	u32 poll;
-	u32 verify;
-	u32 inject;
-	u32 seed;
-	u32 lanes;
-	u32 rate;
-	u32 use_old_post_send;
-	u32 ranks;
-	u32 no_self;
-	u32 one_sided;
-	u32 emulate;
-	u32 wildcard;
-	u32 probe;
-	u32 eager_limit;
-	u32 recv_size;
-	u32 recv_data;
-	u32 iov_stride;
-	u32 recv_iov_stride;
-	u32 max_sge;
-	u32 sendmem;
-	u32 recvmem;
-	u32 registration;
-	u32 invalidate;
-	u32 registrar;
-	u32 srq;
-	u32 breakdown;
-	u32 pipeline_threshold;
-	u32 pipeline_buffers;
-	u32 pipeline_buffer_size;
-	u32 stage_send;
-	u32 stage_recv;
-	u32 no_gpu;
-	u32 opaque;
-	u32 first_layout;
-	u32 force_tclass;
-	u32 shared_word;
-	struct rkp_list iov;
-	struct rkp_list recv_iov;
-	struct rkp_list fields;
-};
-
-/**
- * struct rkp_objection - why a spec cannot run
- * @attr: the parameter to change
- * @text: a static string
- * @wanted: with @limit, the amount that @text speaks of; else 0
- * @limit: the most, or the least, that it may be
- */
-struct rkp_objection {
-	unsigned int attr;
-	const char *text;
-	u64 wanted;
-	u64 limit;
-};
-
 extern const struct rkp_test rkp_tests[RKP_NR_TESTS];
-extern const char *const rkp_test_names[RKP_NR_TESTS];
-extern const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1];
-extern const char *const rkp_memory_names[RKP_NR_MEMORIES];
-extern const struct rkp_record rkp_spec_record;
 
 static inline bool rkp_op_has_imm(enum rkp_op op)
 {
@@ -190,13 +101,13 @@ static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
 /* Left alone, rdma_cm takes the class that the administrator has set for the port. */
 static inline bool rkp_spec_sets_tclass(const struct rkp_spec *spec)
 {
-	return spec->tclass || spec->force_tclass;
+	return spec->conn.tclass || spec->conn.force_tclass;
 }
 
 /* Whether each QP's atomics have words of their own. Otherwise all QPs share one word. */
 static inline bool rkp_spec_has_own_words(const struct rkp_spec *spec)
 {
-	return rkp_tests[spec->test].pattern == RKP_STREAM && !spec->shared_word;
+	return rkp_tests[spec->test].pattern == RKP_STREAM && !spec->atomic.shared_word;
 }
 
 /* Whether one QP's atomics can change what another's fetch. */
@@ -218,19 +129,19 @@ static inline bool rkp_test_takes_memory(const struct rkp_test *test)
 
 static inline bool rkp_spec_uses(const struct rkp_spec *spec, enum rdmakperf_memory memory)
 {
-	return spec->sendmem == memory || spec->recvmem == memory;
+	return spec->mem.sendmem == memory || spec->mem.recvmem == memory;
 }
 
 /* Whether the device never sees that memory, but only copies of it. */
 static inline bool rkp_stages_source(const struct rkp_spec *spec)
 {
-	return spec->stage_send || spec->sendmem == RDMAKPERF_MEMORY_HOST ||
+	return spec->mem.stage_send || spec->mem.sendmem == RDMAKPERF_MEMORY_HOST ||
 	       rkp_tests[spec->test].staged;
 }
 
 static inline bool rkp_stages_sink(const struct rkp_spec *spec)
 {
-	return spec->stage_recv || spec->recvmem == RDMAKPERF_MEMORY_HOST ||
+	return spec->mem.stage_recv || spec->mem.recvmem == RDMAKPERF_MEMORY_HOST ||
 	       rkp_tests[spec->test].staged;
 }
 
@@ -248,7 +159,7 @@ static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
-	return spec->size > spec->pipeline_threshold && rkp_test_takes_memory(test) &&
+	return spec->size > spec->pipeline.threshold && rkp_test_takes_memory(test) &&
 	       (test->op == RKP_OP_SENDRECV || rkp_stages_source(spec) || rkp_stages_sink(spec));
 }
 
@@ -267,21 +178,6 @@ static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
 	return rkp_test_is_latency(spec->test) || spec->rate;
 }
 
-/* Returns -EINVAL, so that a check can end with it. */
-static inline int rkp_object(struct rkp_objection *why, unsigned int attr, const char *text)
-{
-	*why = (struct rkp_objection){ .attr = attr, .text = text };
-	return -EINVAL;
-}
+int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *why);
 
-/* Likewise, for an amount that is beyond a limit. */
-static inline int rkp_object_to_amount(struct rkp_objection *why, unsigned int attr,
-				       const char *text, u64 wanted, u64 limit)
-{
-	*why = (struct rkp_objection){ attr, text, wanted, limit };
-	return -EINVAL;
-}
-
-int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_objection *why);
-
-#endif /* RKP_ENGINE_SPEC_H */
+#endif /* RKP_ENGINE_SPEC_SPEC_H */

@@ -3,10 +3,10 @@
  * The records, other than the spec, that pass between a job and its owner.
  * uapi/rdmakperf.yaml says what their fields mean.
  */
-#ifndef RKP_ENGINE_MESSAGES_H
-#define RKP_ENGINE_MESSAGES_H
+#ifndef RKP_ENGINE_SPEC_ABI_H
+#define RKP_ENGINE_SPEC_ABI_H
 
-#include "engine/record.h"
+#include "engine/spec/record.h"
 
 struct rkp_place {
 	u64 source_addr;
@@ -53,8 +53,8 @@ struct rkp_caps {
 	u32 max_jobs;
 };
 
-static inline enum rdmakperf_provider rkp_provider_of(const struct rkp_caps *caps,
-						      enum rdmakperf_memory kind)
+static inline enum rdmakperf_provider rkp_caps_allocator(const struct rkp_caps *caps,
+							 enum rdmakperf_memory kind)
 {
 	if (kind == RDMAKPERF_MEMORY_DEVICE)
 		return caps->device_memory;
@@ -74,8 +74,8 @@ struct rkp_region {
 	u64 addr;
 	u32 rkey;
 	u32 page_size;
-	u64 fence_addr;
-	u32 fence_rkey;
+	u64 flush_addr;
+	u32 flush_rkey;
 };
 
 struct rkp_counters {
@@ -135,9 +135,12 @@ struct rkp_bucket {
 	u64 count;
 };
 
-extern const char *const rkp_provider_names[RDMAKPERF_PROVIDER_GAUDI + 1];
+extern const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1];
+extern const char *const rkp_state_names[RDMAKPERF_STATE_STOPPED + 1];
+extern const char *const rkp_step_names[RDMAKPERF_STEP_FINISH + 1];
+extern const char *const rkp_cause_names[RDMAKPERF_CAUSE_COPY + 1];
 extern const struct rkp_record rkp_place_record, rkp_caps_record, rkp_address_record,
 	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record,
 	rkp_pair_record;
 
-#endif /* RKP_ENGINE_MESSAGES_H */
+#endif /* RKP_ENGINE_SPEC_ABI_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/record.h"
+/* Generic access to the fields of a record. */
+#include "engine/spec/record.h"
 
-/* A field whose table gives no maximum takes whatever fits. */
 u64 rkp_field_max(const struct rkp_field *field)
 {
 	if (field->kind == RKP_FLAG)
@@ -26,6 +26,15 @@ void rkp_field_set(const struct rkp_field *field, void *object, u64 value)
 		*(u64 *)member = value;
 	else
 		*(u32 *)member = value;
+}
+
+bool rkp_field_is_default(const struct rkp_field *field, const void *object)
+{
+	static const struct rkp_list zeros;
+
+	if (rkp_field_is_numeric(field))
+		return rkp_field_get(field, object) == field->initial;
+	return !memcmp(object + field->offset, &zeros, field->width);
 }
 
 void rkp_record_init(const struct rkp_record *record, void *object)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/messages.h"
-#include "engine/spec.h"
+#include "engine/spec/abi.h"
+#include "engine/spec/params.h"
 
 #define PLACE(...) RKP_FIELD(rkp_place, __VA_ARGS__)
 
@@ -21,7 +21,7 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = PLACE(sink_addr, RKP_NUMBER),
 };
 
-const char *const rkp_provider_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
+const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
 	"host", "memfd", "dma_buf", "udmabuf", "cuda", "gaudi",
 };
 
@@ -47,9 +47,9 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_IO] = CAPS(max_io, RKP_BYTES),
 	[RDMAKPERF_A_CAPS_MAX_SRQ_DEPTH] = CAPS(max_srq_depth, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_DEVICE_MEMORY] =
-		CAPS(device_memory, RKP_CHOICE, RKP_NAMES(rkp_provider_names)),
+		CAPS(device_memory, RKP_CHOICE, RKP_NAMES(rkp_allocator_names)),
 	[RDMAKPERF_A_CAPS_SHARED_MEMORY] =
-		CAPS(shared_memory, RKP_CHOICE, RKP_NAMES(rkp_provider_names)),
+		CAPS(shared_memory, RKP_CHOICE, RKP_NAMES(rkp_allocator_names)),
 	[RDMAKPERF_A_CAPS_IMPORTS] = CAPS(imports, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_STAGES] = CAPS(stages, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_RELAXED_ORDERING] = CAPS(relaxed_ordering, RKP_FLAG),
@@ -74,8 +74,10 @@ static const struct rkp_field region_fields[] = {
 	[RDMAKPERF_A_REGION_ADDR] = REGION(addr, RKP_NUMBER),
 	[RDMAKPERF_A_REGION_RKEY] = REGION(rkey, RKP_NUMBER),
 	[RDMAKPERF_A_REGION_PAGE_SIZE] = REGION(page_size, RKP_BYTES),
-	[RDMAKPERF_A_REGION_FENCE_ADDR] = REGION(fence_addr, RKP_NUMBER),
-	[RDMAKPERF_A_REGION_FENCE_RKEY] = REGION(fence_rkey, RKP_NUMBER),
+	[RDMAKPERF_A_REGION_FENCE_ADDR] =
+		RKP_NAMED_FIELD("fence_addr", rkp_region, flush_addr, RKP_NUMBER),
+	[RDMAKPERF_A_REGION_FENCE_RKEY] =
+		RKP_NAMED_FIELD("fence_rkey", rkp_region, flush_rkey, RKP_NUMBER),
 };
 
 #define COUNTER(member) RKP_FIELD(rkp_counters, member, RKP_NUMBER)
@@ -106,13 +108,17 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_STOPPED_NS] = COUNTER(stopped_ns),
 };
 
-static const char *const cause_names[] = {
+const char *const rkp_state_names[] = {
+	"opening", "open", "connecting", "ready", "running", "sent", "done", "stopped",
+};
+
+const char *const rkp_cause_names[] = {
 	"none",	   "stopped",	  "removed",	"system",	"refused", "completion", "cm",
 	"stalled", "payload",	  "immediate",	"no_immediate", "length",  "count",	 "tag",
 	"fetched", "fetched_sum", "final_word", "protocol",	"gap",	   "copy",
 };
 
-static const char *const step_names[] = {
+const char *const rkp_step_names[] = {
 	"open_device",	   "alloc_pd", "create_cq",	  "create_qp",	   "alloc_memory",
 	"register_memory", "listen",   "resolve_address", "resolve_route", "connect",
 	"post_receives",   "greet",    "warm_up",	  "measure",	   "finish",
@@ -121,8 +127,8 @@ static const char *const step_names[] = {
 #define ERROR(...) RKP_FIELD(rkp_error, __VA_ARGS__)
 
 static const struct rkp_field error_fields[] = {
-	[RDMAKPERF_A_ERROR_CAUSE] = ERROR(cause, RKP_CHOICE, RKP_NAMES(cause_names)),
-	[RDMAKPERF_A_ERROR_STEP] = ERROR(step, RKP_CHOICE, RKP_NAMES(step_names)),
+	[RDMAKPERF_A_ERROR_CAUSE] = ERROR(cause, RKP_CHOICE, RKP_NAMES(rkp_cause_names)),
+	[RDMAKPERF_A_ERROR_STEP] = ERROR(step, RKP_CHOICE, RKP_NAMES(rkp_step_names)),
 	[RDMAKPERF_A_ERROR_CODE] = ERROR(code, RKP_NUMBER),
 	[RDMAKPERF_A_ERROR_DETAIL] = ERROR(detail, RKP_NUMBER),
 	[RDMAKPERF_A_ERROR_EVENT] = ERROR(event, RKP_NUMBER),
