@@ -21,7 +21,9 @@ struct fake_job {
 int fake_connection;
 struct rkp_error fake_error;
 
-int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
+int fake_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
+		  const struct rkp_port_filter *filter, struct rkp_ports *ports,
+		  struct rkp_err *err)
 {
 	struct rkp_port *row = ports->rows;
 

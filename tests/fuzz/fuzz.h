@@ -24,8 +24,9 @@
 /* tests.mk has the linker put these in the place of the product's own. */
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 
-int fake_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
-	INSTEAD_OF(rkp_ports_list);
+int fake_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
+		  const struct rkp_port_filter *filter, struct rkp_ports *ports,
+		  struct rkp_err *err) INSTEAD_OF(rkp_ports_of);
 int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
 		 struct rkp_err *err) INSTEAD_OF(rkp_tcp_connect);
 struct rkp_route fake_route_to(const u8 *ip) INSTEAD_OF(rkp_route_to);

@@ -9,17 +9,17 @@
 #include "fuzz.h"
 #include "report/print.h"
 #include "run/follower.h"
-#include "run/sweep.h"
+#include "run/run.h"
 
 int fuzz_start(int *argc, char ***argv) __asm__("LLVMFuzzerInitialize");
 int fuzz_one(const u8 *bytes, size_t length) __asm__("LLVMFuzzerTestOneInput");
 
 static char *hosts[] = { "fake" };
-static struct rkp_request request = { .compares = true,
-				      .nr_compared = 2,
-				      .rounds = 1,
-				      .hosts = hosts,
-				      .nr_hosts = 1 };
+static struct rkp_config request = { .compares = true,
+				     .nr_compared = 2,
+				     .rounds = 1,
+				     .hosts = hosts,
+				     .nr_hosts = 1 };
 
 /* Returns how many lines it has. */
 static size_t check_printable(const char *text)
@@ -88,13 +88,14 @@ enum rkp_outcome run_client(int fd)
 
 enum rkp_outcome run_server(int fd)
 {
-	const struct rkp_limits limits = { .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC };
+	const struct rkp_server_options limits = { .max_memory = SZ_1G,
+						   .max_time_ns = 3600 * NSEC_PER_SEC };
 	struct rkp_err ending;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, fd, "the client");
-	rkp_follow(&group, &limits, &ending);
+	rkp_follow(&group, &limits, 0, &ending);
 	rkp_group_close(&group, &ending);
 	assert(!check_printable(ending.text));
 	return ending.outcome;
@@ -177,7 +178,7 @@ int fuzz_start(int *argc, char ***argv)
 	    rkp_parse_variants(&request, "verbs,kernel", &err))
 		abort();
 	for (unsigned int i = 0; i < request.nr_variants; i++) {
-		request.variants[i].request = &request;
+		request.variants[i].config = &request;
 		rkp_make_wishes(&(struct rkp_places){}, false, &request.variants[i]);
 	}
 	if (seeds)

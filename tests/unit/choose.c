@@ -11,7 +11,7 @@ enum {
 
 static struct world {
 	struct rkp_ports ports[2];
-	struct rkp_wish wishes[2];
+	struct rkp_port_selector wishes[2];
 	struct rkp_choice choice;
 	u8 control_ip[RKP_ADDRESS_SIZE];
 	u8 targets[8][RKP_ADDRESS_SIZE];
@@ -32,7 +32,7 @@ static void begin(const char *control_ip)
 {
 	memset(&world, 0, sizeof(world));
 	for (int rank = 0; rank < 2; rank++)
-		world.wishes[rank] = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
+		world.wishes[rank] = (struct rkp_port_selector){ "", RKP_ANY, RKP_ANY };
 	world.choice = (struct rkp_choice){
 		.ports = { &world.ports[CLIENT], &world.ports[control_ip ? SERVER : CLIENT] },
 		.wishes = world.wishes,
@@ -256,7 +256,7 @@ static void infiniband_ends_share_a_partition(void **state)
 
 static void a_wish_that_cannot_be_met_gets_the_choices(void **state)
 {
-	struct rkp_wish *wish = &world.wishes[SERVER];
+	struct rkp_port_selector *wish = &world.wishes[SERVER];
 
 	begin_with_roce();
 	add_gid(SERVER, "rxe0", RKP_LINK_ROCE_V2, "::", 4);
@@ -272,7 +272,7 @@ static void a_wish_that_cannot_be_met_gets_the_choices(void **state)
 		   "the server has no GID index 9; it has mlx5_0 GID 0 (fe80::2, RoCE v1)");
 	assert_lacks(chosen(), "rxe0");
 
-	*wish = (struct rkp_wish){ "rxe0", RKP_ANY, RKP_ANY };
+	*wish = (struct rkp_port_selector){ "rxe0", RKP_ANY, RKP_ANY };
 	assert_string_equal(chosen(),
 			    "the server has no IP address on the interface of rxe0 port 1");
 	world.ports[SERVER].rows[4].active = false;

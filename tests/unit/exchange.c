@@ -14,7 +14,7 @@ struct job {
 };
 
 static struct rkp_spec spec;
-static struct rkp_order orders[MOST_RANKS];
+static struct rkp_job_args orders[MOST_RANKS];
 static struct rkp_lanes lanes[MOST_RANKS];
 static struct job jobs[MOST_RANKS][RKP_MAX_LANES];
 static struct json_object *offers[MOST_RANKS];
@@ -96,8 +96,9 @@ static void begin(u32 test, u32 ranks, bool no_self)
 				  .qps = 2,
 				  .no_self = no_self };
 	for (u32 rank = 0; rank < ranks; rank++) {
-		orders[rank] =
-			(struct rkp_order){ .backend = &backend, .spec = spec, .place.rank = rank };
+		orders[rank] = (struct rkp_job_args){ .backend = &backend,
+						      .spec = spec,
+						      .place.rank = rank };
 		lanes[rank].order = &orders[rank];
 		lanes[rank].count = rkp_lanes_of(&spec, rank);
 		lanes[rank].peers = rkp_peers_of(&spec, rank);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "report/result.h"
 #include "run/machine.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 #include "unit.h"
 
 static const struct rkp_record *const records[] = {

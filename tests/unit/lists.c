@@ -2,16 +2,16 @@
 #include "cli/lists.h"
 #include "unit.h"
 
-typedef int parse_fn(struct rkp_request *request, const char *text, struct rkp_err *err);
+typedef int parse_fn(struct rkp_config *request, const char *text, struct rkp_err *err);
 
-static struct rkp_request request;
+static struct rkp_config request;
 
 /* What @text adds up to, or why it is refused. */
 static const char *parsed(parse_fn *parse, const char *text)
 {
 	static struct rkp_err answer;
 
-	request = (struct rkp_request){};
+	request = (struct rkp_config){};
 	if (parse(&request, text, &answer)) {
 		assert_int_equal(answer.outcome, RKP_USAGE);
 		return answer.text;

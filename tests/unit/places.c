@@ -20,7 +20,7 @@ static const char *devices(const struct rkp_backend *client, const struct rkp_ba
 
 	variant = (struct rkp_variant){ .backends = { client, server } };
 	rkp_make_wishes(&places, one_for_all, &variant);
-	rkp_err_set(&both, RKP_OK, "%s:%s", variant.wishes[0].device, variant.wishes[1].device);
+	rkp_err_set(&both, RKP_OK, "%s:%s", variant.selectors[0].device, variant.selectors[1].device);
 	return both.text;
 }
 
@@ -35,9 +35,9 @@ static void a_back_end_has_its_own_value_or_the_common_one(void **state)
 	assert_string_equal(devices(verbs, verbs, true), "c:c");
 	assert_string_equal(devices(verbs, verbs, false), "c:");
 	assert_string_equal(devices(verbs, kernel, false), "c:b");
-	assert_int_equal(variant.wishes[0].gid_index, 0);
-	assert_int_equal(variant.wishes[1].gid_index, RKP_ANY);
-	assert_int_equal(variant.wishes[0].port, RKP_ANY);
+	assert_int_equal(variant.selectors[0].gid_index, 0);
+	assert_int_equal(variant.selectors[1].gid_index, RKP_ANY);
+	assert_int_equal(variant.selectors[0].port, RKP_ANY);
 }
 
 static void a_bad_place_is_explained(void **state)

@@ -7,7 +7,7 @@
 #include "group/pack.h"
 #include "run/exchange.h"
 #include "run/machine.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 #include "unit.h"
 
 /* By version. Once a version is released, its line never changes. */

@@ -4,11 +4,11 @@
 
 #define TRIALS 20000
 
-static struct rkp_request request;
+static struct rkp_config request;
 
 static void begin(u32 test)
 {
-	request = (struct rkp_request){ .tests = { test }, .nr_tests = 1, .rounds = 1 };
+	request = (struct rkp_config){ .tests = { test }, .nr_tests = 1, .rounds = 1 };
 	rkp_record_init(&rkp_spec_record, &request.spec);
 }
 
@@ -50,8 +50,8 @@ static void begin_at_random(struct random *random)
 	request.sendrecv =
 		(struct rkp_sendrecv){ .types[0] = { "MPI_BYTE", { rkp_field(1, 1) }, 1 },
 				       .nr_types = 1,
-				       .least_layouts = 1,
-				       .most_layouts = 9,
+				       .min_layouts = 1,
+				       .max_layouts = 9,
 				       .repeat = 1 };
 	request.rounds += random_bits(random, 13);
 	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
@@ -229,12 +229,12 @@ static void an_option_is_for_the_tests_that_it_fits(void **state)
 	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, true);
 	give(RDMAKPERF_A_SPEC_POST_LIST, 4);
 	give(RDMAKPERF_A_SPEC_CQ_MOD, 8);
-	assert_int_equal(rkp_request_check(&request, &err), -EINVAL);
+	assert_int_equal(rkp_config_check(&request, &err), -EINVAL);
 	assert_int_equal(err.outcome, RKP_USAGE);
 	assert_has(err.text, "(see --bidirectional)");
 
 	request.tests[request.nr_tests++] = RDMAKPERF_TEST_WRITE_BW;
-	assert_int_equal(rkp_request_check(&request, &err), 0);
+	assert_int_equal(rkp_config_check(&request, &err), 0);
 	for (unsigned int i = 0; i < 2; i++) {
 		struct rkp_spec spec = rkp_tune(&request, &rkp_unlimited, request.tests[i], 0);
 

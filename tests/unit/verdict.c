@@ -8,7 +8,7 @@
 
 static struct rkp_err explained(struct rkp_error error)
 {
-	struct rkp_order order = { .backend = &rkp_kernel_backend, .place.device = "mlx5_0" };
+	struct rkp_job_args order = { .backend = &rkp_kernel_backend, .place.device = "mlx5_0" };
 	struct rkp_err err = {};
 
 	rkp_record_init(&rkp_spec_record, &order.spec);

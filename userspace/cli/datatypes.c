@@ -161,10 +161,10 @@ static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct
 	struct words words = {};
 
 	if (rkp_check_commas(text, err) || rkp_parse_list(text, ',', take_word, &words, err) ||
-	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->least_layouts, err))
+	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->min_layouts, err))
 		return -1;
-	return parse_u32(words.texts[words.count - 1], sendrecv->least_layouts, MAX_LAYOUTS,
-			 &sendrecv->most_layouts, err);
+	return parse_u32(words.texts[words.count - 1], sendrecv->min_layouts, MAX_LAYOUTS,
+			 &sendrecv->max_layouts, err);
 }
 
 int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option option,
@@ -190,10 +190,10 @@ int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option o
 	}
 }
 
-static int check_given(const struct rkp_request *request, struct rkp_err *err)
+static int check_given(const struct rkp_config *request, struct rkp_err *err)
 {
 	const struct rkp_sendrecv *sendrecv = &request->sendrecv;
-	bool counted = sendrecv->most_layouts || sendrecv->repeat;
+	bool counted = sendrecv->max_layouts || sendrecv->repeat;
 	unsigned int runs = 0;
 
 	for (unsigned int i = 0; i < request->nr_tests; i++)
@@ -216,7 +216,7 @@ static int check_given(const struct rkp_request *request, struct rkp_err *err)
 }
 
 /* Sizes in place of counts are of bytes, unless a type is named. */
-int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_err *err)
+int rkp_complete_sendrecv(struct rkp_config *request, struct rkp_err *err)
 {
 	struct rkp_sendrecv *sendrecv = &request->sendrecv;
 	bool sized = request->nr_sizes && !sendrecv->nr_counts;
@@ -227,7 +227,7 @@ int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_err *err)
 					 sized ? "MPI_BYTE" : DEFAULT_TYPES, err);
 	if (!ret && !sendrecv->nr_counts && !sized)
 		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_COUNTS, DEFAULT_COUNTS, err);
-	if (!ret && !sendrecv->most_layouts)
+	if (!ret && !sendrecv->max_layouts)
 		ret = parse_layouts(sendrecv, DEFAULT_LAYOUTS, err);
 	sendrecv->repeat = sendrecv->repeat ?: 1;
 	return ret;

@@ -17,6 +17,6 @@ int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option o
 		       const char *text, struct rkp_err *err);
 
 /* Once the tests and the sizes are known, fills in what was not given. */
-int rkp_complete_sendrecv(struct rkp_request *request, struct rkp_err *err);
+int rkp_complete_sendrecv(struct rkp_config *request, struct rkp_err *err);
 
 #endif /* RKP_CLI_DATATYPES_H */

@@ -12,7 +12,7 @@
 #include "report/print.h"
 #include "report/status.h"
 #include "run/audience.h"
-#include "run/sweep.h"
+#include "run/run.h"
 
 #define BANNER                                     \
 	"\n************************************\n" \
@@ -202,7 +202,7 @@ static int take_head(struct json_object *head, struct rkp_err *err)
 	return 0;
 }
 
-static int take_note(struct json_object *note, struct rkp_err *err)
+static int take_note(void *context, struct json_object *note, struct rkp_err *err)
 {
 	if (!self.table.columns)
 		return take_head(rkp_json_get(note, "head"), err);
@@ -212,7 +212,7 @@ static int take_note(struct json_object *note, struct rkp_err *err)
 }
 
 /* A client that has sent no note is "run" or "compare", and take_head() has checked nothing. */
-static int check_run(const struct rkp_order *order, struct rkp_err *err)
+static int check_run(void *context, const struct rkp_job_args *order, struct rkp_err *err)
 {
 	if (self.table.columns)
 		return 0;
@@ -224,7 +224,7 @@ static int check_run(const struct rkp_order *order, struct rkp_err *err)
 }
 
 /* Scripts wait for it before they start the client. */
-static void show_banner(void)
+static void show_banner(void *context)
 {
 	if (!self.table.output)
 		puts(BANNER);
@@ -236,18 +236,19 @@ static int be_server(void)
 	static struct rkp_server_options server;
 
 	rkp_parse_serve_options(rkp_translate_server(&self.options.translation), &server);
+	server.port_filter = self.run.request.port_filter;
 	server.listening = show_banner;
-	server.limits.check_run = check_run;
-	server.limits.take_note = take_note;
+	server.check_run = check_run;
+	server.take_note = take_note;
 	rkp_signals_init();
-	return rkp_serve(&server);
+	return rkp_server_run(&server);
 }
 
 static int run_program(const struct rkp_command *command, char **argv, char *const *whole)
 {
 	const struct rkp_ib_options *options = &self.options;
 	const struct rkp_translation *translation = &options->translation;
-	const struct rkp_offer *offer = &translation->offer;
+	const struct rkp_port_filter *offer = &translation->offer;
 
 	rkp_parse_ib_options(command, argv, &self.options);
 	/* A server does it too, so as not to wait for a client whose flags will be refused. */
@@ -264,8 +265,8 @@ static int run_program(const struct rkp_command *command, char **argv, char *con
 		open_file(&self.json, "--out-json", options->json_path);
 	/* With -R and nothing else to go by, the address of HOST decides the device. */
 	if (!translation->spec.conn.rdma_cm || *offer->place.device || offer->place.port != 1 ||
-	    offer->insists_on_gid)
-		rkp_ports_offer_only(offer);
+	    offer->require_gid)
+		self.run.request.port_filter = offer;
 	return options->host ? be_client(whole) : be_server();
 }
 

@@ -5,7 +5,7 @@
 
 #include "cli/ib_table.h"
 #include "report/read.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 
 #define RULE \
 	"---------------------------------------------------------------------------------------"

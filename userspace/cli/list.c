@@ -3,7 +3,7 @@
 #include "cli/options.h"
 #include "report/document.h"
 #include "report/grid.h"
-#include "run/tune.h"
+#include "run/run.h"
 
 #define CAVEAT "The hbldv back end has passed a software model, and has not run on a Gaudi"
 
@@ -43,7 +43,7 @@ static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 static struct json_object *list_transports(u32 test)
 {
 	struct json_object *names = rkp_json_array();
-	struct rkp_caps caps = rkp_unlimited.caps;
+	struct rkp_caps caps = rkp_unlimited_caps;
 
 	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {
 		caps.iwarp = transports[i].iwarp;
@@ -55,7 +55,7 @@ static struct json_object *list_transports(u32 test)
 
 static bool can_run(const struct rkp_backend *backend, u32 test)
 {
-	struct rkp_caps caps = rkp_unlimited.caps;
+	struct rkp_caps caps = rkp_unlimited_caps;
 
 	caps.null_path = backend->no_device;
 	caps.writes_only = backend == &rkp_hbldv_backend;
@@ -75,7 +75,7 @@ static const char *describe_measure(u32 test)
 static struct json_object *list_groups(u32 test)
 {
 	struct json_object *names = rkp_json_array();
-	static struct rkp_request members;
+	static struct rkp_config members;
 	struct rkp_err unused;
 
 	for (const struct rkp_test_group *group = rkp_test_groups; group->name; group++) {

@@ -40,7 +40,7 @@ static void set_named(bool *named, unsigned int first, unsigned int end, bool va
 		named[i] = value;
 }
 
-static int take_group(struct rkp_request *request, const struct rkp_test_group *group,
+static int take_group(struct rkp_config *request, const struct rkp_test_group *group,
 		      struct rkp_err *err)
 {
 	unsigned int first = request->nr_tests;
@@ -55,7 +55,7 @@ static int take_group(struct rkp_request *request, const struct rkp_test_group *
 
 static int take_test(void *context, const char *name, struct rkp_err *err)
 {
-	struct rkp_request *request = context;
+	struct rkp_config *request = context;
 	const struct rkp_test_group *group;
 	struct rkp_err why;
 	u64 test;
@@ -75,7 +75,7 @@ static int take_test(void *context, const char *name, struct rkp_err *err)
 	return -1;
 }
 
-int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_err *err)
+int rkp_parse_tests(struct rkp_config *request, const char *text, struct rkp_err *err)
 {
 	if (rkp_parse_list(text, ',', take_test, request, err))
 		return -1;
@@ -99,7 +99,7 @@ static int take_bound(void *context, const char *text, struct rkp_err *err)
 
 static int take_sizes(void *context, const char *text, struct rkp_err *err)
 {
-	struct rkp_request *request = context;
+	struct rkp_config *request = context;
 	unsigned int first = request->nr_sizes;
 	struct range range = {};
 	u64 last;
@@ -115,7 +115,7 @@ static int take_sizes(void *context, const char *text, struct rkp_err *err)
 	return 0;
 }
 
-int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_err *err)
+int rkp_parse_sizes(struct rkp_config *request, const char *text, struct rkp_err *err)
 {
 	if (rkp_parse_numbers(text, take_sizes, request, err))
 		return -1;
@@ -133,7 +133,7 @@ static int take_cpu(void *context, const char *text, struct rkp_err *err)
 
 static int take_cpus(void *context, const char *text, struct rkp_err *err)
 {
-	struct rkp_request *request = context;
+	struct rkp_config *request = context;
 	struct range range = {};
 
 	if (rkp_parse_list(text, '-', take_cpu, &range, err))
@@ -145,7 +145,7 @@ static int take_cpus(void *context, const char *text, struct rkp_err *err)
 	return 0;
 }
 
-int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_err *err)
+int rkp_parse_cpus(struct rkp_config *request, const char *text, struct rkp_err *err)
 {
 	if (rkp_parse_numbers(text, take_cpus, request, err))
 		return -1;
@@ -170,7 +170,7 @@ static int take_backend(void *context, const char *name, struct rkp_err *err)
 
 static int take_variant(void *context, const char *text, struct rkp_err *err)
 {
-	struct rkp_request *request = context;
+	struct rkp_config *request = context;
 	struct rkp_variant variant = {};
 	const struct rkp_backend **ends = variant.backends;
 
@@ -189,7 +189,7 @@ static int take_variant(void *context, const char *text, struct rkp_err *err)
 	return 0;
 }
 
-int rkp_parse_variants(struct rkp_request *request, const char *text, struct rkp_err *err)
+int rkp_parse_variants(struct rkp_config *request, const char *text, struct rkp_err *err)
 {
 	return rkp_parse_list(text, ',', take_variant, request, err);
 }

@@ -12,9 +12,9 @@ struct rkp_test_group {
 
 extern const struct rkp_test_group rkp_test_groups[];
 
-int rkp_parse_tests(struct rkp_request *request, const char *text, struct rkp_err *err);
-int rkp_parse_sizes(struct rkp_request *request, const char *text, struct rkp_err *err);
-int rkp_parse_cpus(struct rkp_request *request, const char *text, struct rkp_err *err);
-int rkp_parse_variants(struct rkp_request *request, const char *text, struct rkp_err *err);
+int rkp_parse_tests(struct rkp_config *request, const char *text, struct rkp_err *err);
+int rkp_parse_sizes(struct rkp_config *request, const char *text, struct rkp_err *err);
+int rkp_parse_cpus(struct rkp_config *request, const char *text, struct rkp_err *err);
+int rkp_parse_variants(struct rkp_config *request, const char *text, struct rkp_err *err);
 
 #endif /* RKP_CLI_LISTS_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The command line of Habana's perf_test, as a table that turns it into "run" or "serve". */
+#include "cli/run.h"
 #include "cli/serve.h"
 #include "cli/translation.h"
 #include "util.h"
@@ -73,7 +74,7 @@ static const struct rkp_option options[] = {
 
 /* clang-format on */
 
-static void log_command(char *const *words, const struct rkp_offer *offer)
+static void log_command(char *const *words, const struct rkp_port_filter *offer)
 {
 	struct rkp_err line;
 
@@ -82,10 +83,10 @@ static void log_command(char *const *words, const struct rkp_offer *offer)
 		rkp_err_append(&line, " %s", *words++);
 	rkp_log("%s', on port %u of %s, with GID %u%s", line.text, offer->place.port,
 		*offer->place.device ? offer->place.device : "the first device",
-		offer->place.gid_index, offer->insists_on_gid ? "" : " if it has that");
+		offer->place.gid_index, offer->require_gid ? "" : " if it has that");
 }
 
-static int check_run(const struct rkp_order *order, struct rkp_err *err)
+static int check_run(void *context, const struct rkp_job_args *order, struct rkp_err *err)
 {
 	return rkp_translation_check_run(&self.translation, self.names_test, order, err);
 }
@@ -103,9 +104,10 @@ static int be_server(char **words)
 		rkp_exit_with(&err);
 	}
 	rkp_parse_serve_options(words, &server);
-	server.limits.check_run = check_run;
+	server.check_run = check_run;
+	server.port_filter = &self.translation.offer;
 	rkp_signals_init();
-	return rkp_serve(&server);
+	return rkp_server_run(&server);
 }
 
 static int perf_test(const struct rkp_command *command, char **argv, char *const *whole)
@@ -117,8 +119,7 @@ static int perf_test(const struct rkp_command *command, char **argv, char *const
 
 	if (self.logs)
 		log_command(words, &self.translation.offer);
-	rkp_ports_offer_only(&self.translation.offer);
-	return host ? rkp_run_command.run(&rkp_run_command, words, whole) : be_server(words);
+	return host ? rkp_run_on_port(words, whole, &self.translation.offer) : be_server(words);
 }
 
 const struct rkp_command rkp_perf_test_command = {

@@ -97,9 +97,9 @@ bool rkp_places_name_card(const struct rkp_places *places)
 void rkp_make_wishes(const struct rkp_places *places, bool one_for_all, struct rkp_variant *variant)
 {
 	for (unsigned int end = 0; end < 2; end++) {
-		struct rkp_wish *wish = &variant->wishes[end];
+		struct rkp_port_selector *wish = &variant->selectors[end];
 
-		*wish = (struct rkp_wish){ "", RKP_ANY, RKP_ANY };
+		*wish = (struct rkp_port_selector){ "", RKP_ANY, RKP_ANY };
 		for (int part = 0; part < RKP_NR_PARTS; part++) {
 			const struct rkp_typed_part *typed =
 				typed_for(places, variant->backends[end], part);

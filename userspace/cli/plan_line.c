@@ -253,7 +253,7 @@ static const char *tests_of(const char *program)
 {
 	const char *name = strcmp(basename(program), "sendrecv1") != 0 ? basename(program) :
 									 "sendrecv";
-	struct rkp_request request = {};
+	struct rkp_config request = {};
 	struct rkp_err unused;
 
 	return rkp_parse_tests(&request, name, &unused) ? NULL : name;

@@ -22,7 +22,7 @@ static int take_host(char **host, struct rkp_err *err)
 	return 0;
 }
 
-int rkp_parse_hosts(struct rkp_request *request, char **hosts, struct rkp_err *err)
+int rkp_parse_hosts(struct rkp_config *request, char **hosts, struct rkp_err *err)
 {
 	request->hosts = hosts;
 	for (char **host = hosts; *host; host++, request->nr_hosts++) {
@@ -37,7 +37,7 @@ int rkp_parse_hosts(struct rkp_request *request, char **hosts, struct rkp_err *e
 	return 0;
 }
 
-int rkp_count_ranks(struct rkp_request *request, struct rkp_err *err)
+int rkp_count_ranks(struct rkp_config *request, struct rkp_err *err)
 {
 	const char *source = request->launcher ? "the launcher started" :
 						 "with its HOSTs there are";

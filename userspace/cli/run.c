@@ -5,8 +5,7 @@
 #include "util.h"
 #include "report/document.h"
 #include "report/journal.h"
-#include "run/follower.h"
-#include "run/sweep.h"
+#include "run/run.h"
 
 static void add_name(struct json_object *named, const char *key, struct json_object *value)
 {
@@ -22,7 +21,7 @@ static void add_name(struct json_object *named, const char *key, struct json_obj
 }
 
 /* What the command line names, and not by a group, a range or a default, has to run. */
-static void put_named(struct json_object *document, const struct rkp_request *request)
+static void put_named(struct json_object *document, const struct rkp_config *request)
 {
 	struct json_object *named = rkp_json_put(document, "named", rkp_json_object());
 
@@ -40,7 +39,8 @@ static void put_named(struct json_object *document, const struct rkp_request *re
 	}
 }
 
-static int run(const struct rkp_command *command, char **argv, char *const *whole, bool in_plan)
+static int run(const struct rkp_command *command, char **argv, char *const *whole, bool in_plan,
+	       const struct rkp_port_filter *filter)
 {
 	static struct rkp_test_options options;
 	struct json_object *document;
@@ -48,11 +48,12 @@ static int run(const struct rkp_command *command, char **argv, char *const *whol
 	int status;
 
 	rkp_parse_test_options(command, argv, &options);
+	options.request.port_filter = filter;
 	if (!options.launcher.rank)
 		rkp_output_open(&options.output);
 	rkp_signals_init();
 	if (options.launcher.rank)
-		return rkp_follow_launched(&options.launcher, options.request.spec.timeout_ns);
+		return rkp_agent_run_launched(&options.launcher, options.request.spec.timeout_ns);
 	document = rkp_document_create(whole);
 	if (!in_plan)
 		put_named(document, &options.request);
@@ -66,12 +67,17 @@ static int run(const struct rkp_command *command, char **argv, char *const *whol
 
 static int run_tests(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	return run(command, argv, whole, false);
+	return run(command, argv, whole, false, NULL);
+}
+
+int rkp_run_on_port(char **argv, char *const *whole, const struct rkp_port_filter *filter)
+{
+	return run(&rkp_run_command, argv, whole, false, filter);
 }
 
 int rkp_run_plan_line(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	return run(command, argv, whole, true);
+	return run(command, argv, whole, true, NULL);
 }
 
 const struct rkp_command rkp_compare_command = {

@@ -41,9 +41,9 @@ static int take(void *context, const struct rkp_option *option, const char *text
 	case ALLOW:
 		return rkp_parse_list(text, ',', take_network, &server->access, err);
 	case MAX_MEMORY:
-		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->limits.memory, err);
+		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->max_memory, err);
 	default:
-		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->limits.time_ns, err);
+		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->max_time_ns, err);
 	}
 }
 
@@ -62,7 +62,8 @@ static const struct rkp_option options[] = {
 void rkp_parse_serve_options(char **argv, struct rkp_server_options *server)
 {
 	server->port = RKP_DEFAULT_PORT;
-	server->limits = (struct rkp_limits){ .memory = SZ_1G, .time_ns = 3600 * NSEC_PER_SEC };
+	server->max_memory = SZ_1G;
+	server->max_time_ns = 3600 * NSEC_PER_SEC;
 	rkp_parse_options(&rkp_serve_command, options, argv, server, 0);
 }
 
@@ -72,7 +73,7 @@ static int serve(const struct rkp_command *command, char **argv, char *const *wh
 
 	rkp_parse_serve_options(argv, &server);
 	rkp_signals_init();
-	return rkp_serve(&server);
+	return rkp_server_run(&server);
 }
 
 const struct rkp_command rkp_serve_command = {

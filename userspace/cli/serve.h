@@ -3,7 +3,7 @@
 #ifndef RKP_CLI_SERVE_H
 #define RKP_CLI_SERVE_H
 
-#include "run/server.h"
+#include "run/run.h"
 
 /* @server is zeroed. Exits on bad usage. */
 void rkp_parse_serve_options(char **argv, struct rkp_server_options *server);

@@ -6,7 +6,7 @@
 #include "cli/lists.h"
 #include "cli/ranks.h"
 #include "cli/test_table.h"
-#include "run/tune.h"
+#include "run/run.h"
 
 #define COMPARE_ROUNDS 8
 
@@ -27,7 +27,7 @@ static u32 with_immediate(const struct rkp_test_options *options, u32 test)
 
 static int take_operands(struct rkp_test_options *options, char **operands, struct rkp_err *err)
 {
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 
 	if (!operands[0] && !request->compares)
 		return rkp_err_set(err, RKP_USAGE, "name a test; 'rdmakperf list' has them");
@@ -42,20 +42,20 @@ static int take_operands(struct rkp_test_options *options, char **operands, stru
 
 static int check_rounds(const struct rkp_test_options *options, struct rkp_err *err)
 {
-	const struct rkp_request *request = &options->request;
+	const struct rkp_config *request = &options->request;
 	bool endless = rkp_given(request, DURATION_NS) && !request->spec.duration_ns;
 
 	if (request->precision && (options->rounds_given || request->nr_compared < 2))
 		return rkp_err_set(err, RKP_USAGE,
 				   "--precision is for a comparison, in place of --rounds");
-	if (endless && rkp_count_all_cases(request) * request->nr_variants * request->rounds > 1)
+	if (endless && rkp_config_count_cases(request) * request->nr_variants * request->rounds > 1)
 		return rkp_err_set(
 			err, RKP_USAGE,
 			"-D 0 never ends, so it is for 'run' with one test, size and round");
 	return 0;
 }
 
-static int check_together(const struct rkp_request *request, struct rkp_err *err)
+static int check_together(const struct rkp_config *request, struct rkp_err *err)
 {
 	if (!request->compares && request->nr_variants > 1)
 		return rkp_err_set(err, RKP_USAGE, "run takes one back end; compare takes a list");
@@ -70,10 +70,10 @@ static int check_together(const struct rkp_request *request, struct rkp_err *err
 			err, RKP_USAGE,
 			"with -R the route sets the MTU, the service level, the hop limit "
 			"and the P_Key");
-	return rkp_request_check(request, err);
+	return rkp_config_check(request, err);
 }
 
-static int check_pairs(const struct rkp_request *request, struct rkp_err *err)
+static int check_pairs(const struct rkp_config *request, struct rkp_err *err)
 {
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
 		const struct rkp_backend *const *ends = request->variants[i].backends;
@@ -88,10 +88,10 @@ static int check_pairs(const struct rkp_request *request, struct rkp_err *err)
 /* Makes each of its variants one that runs as these @options say. */
 static int complete(struct rkp_test_options *options, struct rkp_err *err)
 {
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 
 	for (unsigned int i = 0; i < request->nr_variants; i++) {
-		request->variants[i].request = request;
+		request->variants[i].config = request;
 		rkp_make_wishes(&options->places, !request->nr_hosts, &request->variants[i]);
 	}
 	request->nr_compared = request->nr_variants;
@@ -132,7 +132,7 @@ static int vary(struct rkp_test_options *options, const struct rkp_option *table
 {
 	static struct variation variation;
 	const char *values = strchr(options->vary, '=') + 1;
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 	char name[RKP_NAME_SIZE];
 
 	snprintf(name, sizeof(name), "%.*s", (int)(values - 1 - options->vary), options->vary);
@@ -162,7 +162,7 @@ static int vary(struct rkp_test_options *options, const struct rkp_option *table
 static int make_variants(struct rkp_test_options *options, const struct rkp_option *table,
 			 struct rkp_err *err)
 {
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 	const char *backends = "kernel";
 	struct rkp_err why;
 
@@ -184,7 +184,7 @@ void rkp_parse_test_options(const struct rkp_command *command, char **argv,
 			    struct rkp_test_options *options)
 {
 	static struct rkp_option table[RKP_MAX_OPTIONS + 1];
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 	struct rkp_err err;
 	char **operands;
 

@@ -8,7 +8,7 @@
 
 struct rkp_test_options {
 	struct rkp_output output;
-	struct rkp_request request;
+	struct rkp_config request;
 	bool rounds_given;
 	bool with_imm[2]; /* for sends, and for writes */
 	struct rkp_places places;

@@ -7,14 +7,14 @@
 	static int name(void *context, const struct rkp_option *option, const char *text, \
 			struct rkp_err *err)
 
-static struct rkp_request *request_of(void *context)
+static struct rkp_config *request_of(void *context)
 {
 	return &((struct rkp_test_options *)context)->request;
 }
 
 TAKE(take_parameter)
 {
-	struct rkp_request *request = request_of(context);
+	struct rkp_config *request = request_of(context);
 
 	request->given[option->detail] = true;
 	return rkp_parse_field(text, &rkp_spec_record.fields[option->detail], &request->spec, err);
@@ -75,7 +75,7 @@ TAKE(take_vary)
 
 TAKE(take_u16)
 {
-	struct rkp_request *request = request_of(context);
+	struct rkp_config *request = request_of(context);
 	u64 value = 0;
 	int ret = rkp_parse_number(text, 1, UINT16_MAX, &value, err);
 
@@ -114,7 +114,7 @@ TAKE(take_sendrecv)
 TAKE(take_memtype)
 {
 	const char *names[RKP_NR_MEMORIES + 2] = { [RKP_NR_MEMORIES] = "random", "all" };
-	struct rkp_request *request = request_of(context);
+	struct rkp_config *request = request_of(context);
 	u64 choice;
 
 	memcpy(names, rkp_memory_names, sizeof(rkp_memory_names));
@@ -274,7 +274,7 @@ int rkp_replace_option(struct rkp_test_options *options, const struct rkp_option
 		       const char *text, struct rkp_err *err)
 {
 	static const char *const states[] = { "off", "on" };
-	struct rkp_request *request = &options->request;
+	struct rkp_config *request = &options->request;
 	unsigned int sizes = request->nr_sizes;
 	u64 state;
 

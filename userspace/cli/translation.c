@@ -43,7 +43,7 @@ int rkp_take_setting(void *context, const struct rkp_option *option, const char 
 int rkp_take_place(void *context, const struct rkp_option *option, const char *text,
 		   struct rkp_err *err)
 {
-	struct rkp_offer *offer = &((struct rkp_translation *)context)->offer;
+	struct rkp_port_filter *offer = &((struct rkp_translation *)context)->offer;
 
 	if (option->detail == RDMAKPERF_A_PLACE_DEVICE) {
 		if (!*text || strlen(text) >= sizeof(offer->place.device))
@@ -51,7 +51,7 @@ int rkp_take_place(void *context, const struct rkp_option *option, const char *t
 		snprintf(offer->place.device, sizeof(offer->place.device), "%s", text);
 		return 0;
 	}
-	offer->insists_on_gid |= option->detail == RDMAKPERF_A_PLACE_GID_INDEX;
+	offer->require_gid |= option->detail == RDMAKPERF_A_PLACE_GID_INDEX;
 	return rkp_parse_field(text, &rkp_place_record.fields[option->detail], &offer->place, err);
 }
 
@@ -103,7 +103,7 @@ static const char **add_settings(const char **words, const struct rkp_translatio
 
 /* An order shows the spec and this end's back end, and none of the client's other options. */
 static bool is_honoured(const struct rkp_translation *translation, unsigned int setting,
-			const struct rkp_order *order)
+			const struct rkp_job_args *order)
 {
 	const char *value = translation->values[setting], *colon;
 	const struct rkp_field *field;
@@ -119,7 +119,7 @@ static bool is_honoured(const struct rkp_translation *translation, unsigned int 
 }
 
 int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
-			      const struct rkp_order *order, struct rkp_err *err)
+			      const struct rkp_job_args *order, struct rkp_err *err)
 {
 	if (names_test && order->spec.test != translation->spec.test)
 		return rkp_err_set(err, RKP_ERROR,

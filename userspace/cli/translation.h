@@ -4,7 +4,7 @@
 #define RKP_CLI_TRANSLATION_H
 
 #include "cli/options.h"
-#include "run/order.h"
+#include "run/run.h"
 
 /* A setting is an attribute of the spec, or one of these other options. */
 enum rkp_setting {
@@ -30,7 +30,7 @@ struct rkp_translation {
 	const char *values[RKP_NR_SETTINGS]; /* "" for a flag; NULL leaves it to the command */
 	const struct rkp_option *typed[RKP_NR_SETTINGS]; /* or NULL */
 	struct rkp_spec spec; /* the values of its attributes, parsed */
-	struct rkp_offer offer;
+	struct rkp_port_filter offer;
 };
 
 /* For a table whose context starts with a translation. The detail is a setting... */
@@ -50,7 +50,7 @@ void rkp_translation_default(struct rkp_translation *translation, unsigned int s
  * options ask for. With @names_test, those include the test in the translation's spec.
  */
 int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
-			      const struct rkp_order *order, struct rkp_err *err);
+			      const struct rkp_job_args *order, struct rkp_err *err);
 
 /* Each readies getopt_long() for the words that it returns, which last. */
 char **rkp_translate_client(const struct rkp_translation *translation, const char *test,

@@ -3,7 +3,7 @@
 #ifndef RKP_CLI_VALUES_H
 #define RKP_CLI_VALUES_H
 
-#include "run/request.h"
+#include "run/run.h"
 
 typedef int rkp_item_fn(void *context, const char *item, struct rkp_err *err);
 

@@ -84,12 +84,16 @@ void rkp_strcatf(char *buf, size_t size, const char *fmt, ...)
 
 void rkp_log(const char *fmt, ...)
 {
-	char line[2 * RKP_TEXT_SIZE];
+	char line[2 * RKP_TEXT_SIZE], *detail = line;
 	va_list args;
 
 	va_start(args, fmt);
 	format_printable(line, sizeof(line), fmt, args);
 	va_end(args);
+	while ((detail = strstr(detail, RKP_DETAIL))) {
+		memset(detail, ' ', strlen(RKP_DETAIL));
+		*detail = '\n';
+	}
 	fprintf(stderr, "rdmakperf: %s\n", line);
 }
 

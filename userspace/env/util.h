@@ -22,6 +22,9 @@ enum rkp_outcome {
 
 extern const char *const rkp_status_names[RKP_NR_STATUSES];
 
+/* Separates a cause from its evidence and hints. rkp_log() gives each an indented line. */
+#define RKP_DETAIL " | "
+
 /* The message that goes with a negative errno, as a netlink extended ack does. */
 struct rkp_err {
 	enum rkp_outcome outcome;

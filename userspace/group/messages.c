@@ -9,7 +9,7 @@ const struct rkp_message_form rkp_message_forms[RKP_NR_MESSAGE_TYPES] = {
 	[RKP_MSG_BYE] = { "bye", { "status", "reason" } },
 	[RKP_MSG_PORTS] = { "ports", { "backend", "device", "pkey", "status", "reason", "ports" } },
 	[RKP_MSG_SURVEY] = { "survey", { "variant", "backend", "row", "cpus", "slot", "spec",
-					 "status", "reason", "caps", "gaps", "max_inline",
+					 "status", "reason", "caps", "max_inline",
 					 "realtime", "autogroup", "memory",
 					 "available_memory", "lockable_memory" } },
 	[RKP_MSG_RUN] = { "run", { "variant", "spec", "path_check" } },

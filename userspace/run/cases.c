@@ -31,7 +31,7 @@ static unsigned int list_edges(const struct rkp_spec *spec, u32 *sizes)
 	return count;
 }
 
-static unsigned int count_amounts(const struct rkp_request *request, u32 test)
+static unsigned int count_amounts(const struct rkp_config *request, u32 test)
 {
 	u32 edges[MOST_EDGES];
 
@@ -42,7 +42,7 @@ static unsigned int count_amounts(const struct rkp_request *request, u32 test)
 	return test == RDMAKPERF_TEST_PIPELINE ? list_edges(&request->spec, edges) : 1;
 }
 
-static unsigned int count_pairs(const struct rkp_request *request, u32 test)
+static unsigned int count_pairs(const struct rkp_config *request, u32 test)
 {
 	return request->memtype == RKP_MEMTYPE_ALL && rkp_test_takes_memory(&rkp_tests[test]) ?
 		       NR_PAIRS :
@@ -50,13 +50,13 @@ static unsigned int count_pairs(const struct rkp_request *request, u32 test)
 }
 
 /* The pair of memories changes fastest, and the datatype slowest. */
-unsigned int rkp_count_cases(const struct rkp_request *request, u32 test)
+unsigned int rkp_count_cases(const struct rkp_config *request, u32 test)
 {
 	return count_pairs(request, test) * count_amounts(request, test) *
 	       (test == RDMAKPERF_TEST_SENDRECV ? request->sendrecv.nr_types : 1);
 }
 
-unsigned int rkp_count_all_cases(const struct rkp_request *request)
+unsigned int rkp_config_count_cases(const struct rkp_config *request)
 {
 	unsigned int count = 0;
 
@@ -65,7 +65,7 @@ unsigned int rkp_count_all_cases(const struct rkp_request *request)
 	return count;
 }
 
-const struct rkp_datatype *rkp_datatype_of(const struct rkp_request *request, u32 test,
+const struct rkp_datatype *rkp_datatype_of(const struct rkp_config *request, u32 test,
 					   unsigned int index)
 {
 	if (test != RDMAKPERF_TEST_SENDRECV)
@@ -80,14 +80,14 @@ static u32 saturate(u64 bytes)
 	return min(bytes, SZ_1G);
 }
 
-static void count_by_default(const struct rkp_request *request, struct rkp_spec *spec, u64 messages)
+static void count_by_default(const struct rkp_config *request, struct rkp_spec *spec, u64 messages)
 {
 	spec->verify = true;
 	if (!spec->iterations && !rkp_given(request, DURATION_NS))
 		spec->iterations = messages;
 }
 
-static void size_sendrecv(const struct rkp_request *request, const struct rkp_datatype *type,
+static void size_sendrecv(const struct rkp_config *request, const struct rkp_datatype *type,
 			  unsigned int amount, struct rkp_spec *spec)
 {
 	const struct rkp_sendrecv *asked = &request->sendrecv;
@@ -98,13 +98,13 @@ static void size_sendrecv(const struct rkp_request *request, const struct rkp_da
 					request->sizes[amount];
 	count = spec->size / type->bytes;
 	spec->recv_size = saturate((asked->recv_count ?: 2 * count) * type->bytes);
-	layouts = min(max(ELEMENTS_FOR_LAYOUTS / (count ?: 1) + 1, asked->least_layouts),
-		      asked->most_layouts);
+	layouts = min(max(ELEMENTS_FOR_LAYOUTS / (count ?: 1) + 1, asked->min_layouts),
+		      asked->max_layouts);
 	/* Once with room for just the message, and once with more. */
 	count_by_default(request, spec, 2 * layouts * asked->repeat);
 }
 
-bool rkp_size_case(const struct rkp_request *request, unsigned int index, struct rkp_spec *spec)
+bool rkp_size_case(const struct rkp_config *request, unsigned int index, struct rkp_spec *spec)
 {
 	const struct rkp_datatype *type = rkp_datatype_of(request, spec->test, index);
 	unsigned int amount =
@@ -138,7 +138,7 @@ static u32 draw_memory(u64 random, bool device_memory)
 }
 
 /* A random kind is one that can be had. */
-void rkp_place_case(const struct rkp_request *request, unsigned int index, bool device_memory,
+void rkp_place_case(const struct rkp_config *request, unsigned int index, bool device_memory,
 		    struct rkp_spec *spec)
 {
 	u64 random = rkp_stream_key(spec->seed, spec->test, 0) + 2ULL * index;

@@ -22,7 +22,7 @@ static bool has_own_addresses(const struct rkp_port *row)
 
 static enum fit fit_of(const struct rkp_choice *choice, int rank, const struct rkp_port *row)
 {
-	const struct rkp_wish *wish = &choice->wishes[rank];
+	const struct rkp_port_selector *wish = &choice->wishes[rank];
 
 	if (*wish->device && strcmp(wish->device, row->device) != 0)
 		return OTHER_DEVICE;
@@ -63,7 +63,7 @@ static void list_choices(const struct rkp_choice *choice, int rank, enum fit fit
 static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_err *err)
 {
 	const struct rkp_port *row, *best = choice->ports[rank]->rows;
-	const struct rkp_wish *wish = &choice->wishes[rank];
+	const struct rkp_port_selector *wish = &choice->wishes[rank];
 	enum fit fit;
 
 	rkp_for_each_port(row, choice->ports[rank])

@@ -3,21 +3,12 @@
 #ifndef RKP_RUN_CHOOSE_H
 #define RKP_RUN_CHOOSE_H
 
-#include "run/ports.h"
+#include "run/run.h"
 #include "run/route.h"
-
-#define RKP_ANY U32_MAX
-
-/* What the user has fixed for one end. */
-struct rkp_wish {
-	char device[RKP_NAME_SIZE]; /* empty for any */
-	u32 port;
-	u32 gid_index;
-};
 
 struct rkp_choice {
 	const struct rkp_ports *ports[2];
-	const struct rkp_wish *wishes; /* two */
+	const struct rkp_port_selector *wishes; /* two */
 	const char *names[2]; /* "this machine" */
 	const u8 *control_ip; /* the server's; NULL if both ends are here */
 	struct rkp_route (*route_to)(const u8 *ip);

@@ -131,7 +131,7 @@ static void describe_total(const struct rkp_spec *spec, const struct rkp_error *
 			error->expected, error->actual);
 }
 
-static void describe_queue(const struct rkp_order *order, const struct rkp_error *error,
+static void describe_queue(const struct rkp_job_args *order, const struct rkp_error *error,
 			   struct rkp_err *err)
 {
 	struct rkp_layout layout;
@@ -147,7 +147,7 @@ static void describe_queue(const struct rkp_order *order, const struct rkp_error
 }
 
 /* Only user memory counts against the limit, which shows as one of these errors. */
-static bool blame_memlock(const struct rkp_order *order, const struct rkp_error *error,
+static bool blame_memlock(const struct rkp_job_args *order, const struct rkp_error *error,
 			  struct rkp_err *err)
 {
 	struct rkp_layout layout;
@@ -170,14 +170,14 @@ static bool blame_memlock(const struct rkp_order *order, const struct rkp_error 
 }
 
 /* The kernel charges user verbs to the cgroup, and refuses with this error. */
-static bool exceeds_rdma_max(const struct rkp_order *order, const struct rkp_error *error)
+static bool exceeds_rdma_max(const struct rkp_job_args *order, const struct rkp_error *error)
 {
 	return order->backend == &rkp_verbs_backend && error->code == EAGAIN &&
 	       error->step != RDMAKPERF_STEP_ALLOC_MEMORY &&
 	       error->step <= RDMAKPERF_STEP_RESOLVE_ADDRESS;
 }
 
-static void describe_call(const struct rkp_order *order, const struct rkp_error *error,
+static void describe_call(const struct rkp_job_args *order, const struct rkp_error *error,
 			  struct rkp_err *err)
 {
 	if (rkp_explain_lost_device(order->place.device, err) || blame_memlock(order, error, err))
@@ -215,7 +215,7 @@ static void add_retransmission_hint(const struct rkp_spec *spec, struct rkp_err 
 		spec->conn.qp_timeout, ack_timeout_ns / NSEC_PER_MSEC);
 }
 
-static void describe_break(const struct rkp_order *order, const struct rkp_error *error,
+static void describe_break(const struct rkp_job_args *order, const struct rkp_error *error,
 			   struct rkp_err *err)
 {
 	rkp_err_set(err, RKP_ERROR, "while %s, ", steps[error->step]);
@@ -252,7 +252,8 @@ static void describe_break(const struct rkp_order *order, const struct rkp_error
 	}
 }
 
-void rkp_explain(const struct rkp_order *order, const struct rkp_error *error, struct rkp_err *err)
+void rkp_explain(const struct rkp_job_args *order, const struct rkp_error *error,
+		 struct rkp_err *err)
 {
 	if (order->backend->explain &&
 	    order->backend->explain(&order->spec, &order->place, error, err))

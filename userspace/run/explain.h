@@ -3,9 +3,10 @@
 #ifndef RKP_RUN_EXPLAIN_H
 #define RKP_RUN_EXPLAIN_H
 
-#include "run/order.h"
+#include "run/run.h"
 
-void rkp_explain(const struct rkp_order *order, const struct rkp_error *error, struct rkp_err *err);
+void rkp_explain(const struct rkp_job_args *order, const struct rkp_error *error,
+		 struct rkp_err *err);
 unsigned int rkp_error_weight(const struct rkp_error *error);
 
 #endif /* RKP_RUN_EXPLAIN_H */

@@ -5,7 +5,7 @@
 #include "util.h"
 #include "run/cpus.h"
 #include "run/machine.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 #include "run/rank.h"
 #include "run/survey.h"
 #include "run/verdict.h"
@@ -15,12 +15,12 @@
 
 struct follower {
 	struct rkp_group *group;
-	const struct rkp_limits *limits;
+	const struct rkp_server_options *limits;
 	struct rkp_err *ending;
 	u64 end_ns;
 	u32 rank;
 	struct rkp_ports ports; /* as listed last */
-	struct rkp_order orders[RKP_MAX_VARIANTS]; /* as surveyed; the spec is each run's */
+	struct rkp_job_args orders[RKP_MAX_VARIANTS]; /* as surveyed; the spec is each run's */
 };
 
 static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
@@ -32,7 +32,7 @@ static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
 	group->deadline_ns = follower->end_ns;
 	rkp_err_set(&group->expiry, RKP_ERROR,
 		    "a client may stay for %g s at most; raise the server's --max-time",
-		    (double)follower->limits->time_ns / NSEC_PER_SEC);
+		    (double)follower->limits->max_time_ns / NSEC_PER_SEC);
 	if (wait_ns && rkp_clock_ns() + wait_ns < follower->end_ns) {
 		group->deadline_ns = rkp_clock_ns() + wait_ns;
 		rkp_err_set(&group->expiry, RKP_ERROR, "%s %s for %llu s", group->connections->peer,
@@ -40,19 +40,19 @@ static void expire_in(struct follower *follower, u64 wait_ns, const char *what)
 	}
 }
 
-static struct json_object *make_hello(const struct rkp_limits *limits)
+static struct json_object *make_hello(u64 server_id)
 {
 	struct json_object *hello = rkp_json_object();
 	struct rkp_host host;
 
 	rkp_describe_host(&host);
 	rkp_json_put(hello, "host", rkp_json_from_record(&rkp_host_record, &host));
-	if (limits)
-		rkp_json_put_u64(hello, "server_id", limits->server_id);
+	if (server_id)
+		rkp_json_put_u64(hello, "server_id", server_id);
 	return hello;
 }
 
-static int greet(struct follower *follower)
+static int greet(struct follower *follower, u64 server_id)
 {
 	const struct rkp_field *timeout = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_TIMEOUT_NS];
 	struct rkp_group *group = follower->group;
@@ -60,7 +60,7 @@ static int greet(struct follower *follower)
 	u64 rank, silence_ns;
 
 	expire_in(follower, RKP_HELLO_NS, "did not introduce itself");
-	rkp_group_send(group, 0, RKP_MSG_HELLO, make_hello(follower->limits));
+	rkp_group_send(group, 0, RKP_MSG_HELLO, make_hello(server_id));
 	if (rkp_group_receive(group, &hello))
 		return -1;
 	rank = rkp_json_get_u64(hello.body, "rank");
@@ -92,7 +92,9 @@ static int list_ports(struct follower *follower, struct json_object *request)
 		return rkp_err_set(follower->ending, RKP_INTERRUPTED, "interrupted");
 	follower->ports.count = 0;
 	rkp_ports_of(backend, rkp_json_get_text(request, "device"),
-		     rkp_json_get_u64(request, "pkey"), &follower->ports, &err);
+		     rkp_json_get_u64(request, "pkey"),
+		     follower->limits ? follower->limits->port_filter : NULL, &follower->ports,
+		     &err);
 	reply = rkp_json_object();
 	rkp_json_put_err(reply, &err);
 	rows = rkp_json_put(reply, "ports", rkp_json_array());
@@ -103,10 +105,10 @@ static int list_ports(struct follower *follower, struct json_object *request)
 }
 
 /* The order of the variant that @body names, with its spec; NULL if either is bad. */
-static struct rkp_order *find_order(struct follower *follower, struct json_object *body)
+static struct rkp_job_args *find_order(struct follower *follower, struct json_object *body)
 {
 	struct rkp_spec_error why;
-	struct rkp_order *order;
+	struct rkp_job_args *order;
 	u64 variant;
 
 	if (!rkp_json_to_u64(rkp_json_get(body, "variant"), &variant) ||
@@ -120,7 +122,8 @@ static struct rkp_order *find_order(struct follower *follower, struct json_objec
 }
 
 /* The client names a row of our own list, so no name of its making reaches a path. */
-static bool take_seat(struct follower *follower, struct json_object *body, struct rkp_order *order)
+static bool take_seat(struct follower *follower, struct json_object *body,
+		      struct rkp_job_args *order)
 {
 	u32 lanes = order->spec.lanes, slot = rkp_json_get_u64(body, "slot") % RKP_MAX_RANKS;
 	u64 row = rkp_json_get_u64(body, "row");
@@ -136,31 +139,31 @@ static bool take_seat(struct follower *follower, struct json_object *body, struc
 	return true;
 }
 
-static int admit(struct follower *follower, const struct rkp_order *order, struct rkp_err *err)
+static int admit(struct follower *follower, const struct rkp_job_args *order, struct rkp_err *err)
 {
-	const struct rkp_limits *limits = follower->limits;
+	const struct rkp_server_options *limits = follower->limits;
 	struct rkp_layout layout;
 	u64 memory;
 
 	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
 	memory = rkp_layout_memory(&layout) * rkp_lanes_of(&order->spec, order->place.rank);
-	if (limits && memory > limits->memory)
+	if (limits && memory > limits->max_memory)
 		return rkp_err_set(
 			err, RKP_ERROR,
 			"the test needs %llu KiB, and the server's --max-memory is %llu KiB",
-			(memory + 1023) / 1024, limits->memory / 1024);
-	if (limits && order->spec.duration_ns > limits->time_ns)
+			(memory + 1023) / 1024, limits->max_memory / 1024);
+	if (limits && order->spec.duration_ns > limits->max_time_ns)
 		return rkp_err_set(err, RKP_ERROR,
 				   "the test takes %g s, and the server's --max-time is %g s",
 				   (double)order->spec.duration_ns / NSEC_PER_SEC,
-				   (double)limits->time_ns / NSEC_PER_SEC);
+				   (double)limits->max_time_ns / NSEC_PER_SEC);
 	return rkp_check_cpus(order->cpus, order->spec.lanes, err);
 }
 
 /* A survey is of one QP, so every rank takes it as the second of two. */
 static int take_survey(struct follower *follower, struct json_object *body)
 {
-	struct rkp_order *order = find_order(follower, body);
+	struct rkp_job_args *order = find_order(follower, body);
 	struct rkp_survey survey = {};
 	struct rkp_err err;
 
@@ -176,15 +179,15 @@ static int take_survey(struct follower *follower, struct json_object *body)
 
 static int take_run(struct follower *follower, struct json_object *body)
 {
-	const struct rkp_limits *limits = follower->limits;
-	struct rkp_order *order = find_order(follower, body);
+	const struct rkp_server_options *limits = follower->limits;
+	struct rkp_job_args *order = find_order(follower, body);
 	struct rkp_end_report report = {};
 
 	if (!order || !order->backend || follower->rank >= order->spec.ranks)
 		return rkp_group_misspoke(follower->group, 0);
 	order->place.rank = follower->rank;
 	if (limits && limits->check_run && !rkp_json_get_bool(body, "path_check") &&
-	    limits->check_run(order, follower->ending))
+	    limits->check_run(limits->context, order, follower->ending))
 		return -1;
 	admit(follower, order, &report.err);
 	rkp_run_as_spoke(follower->group, order, &report);
@@ -206,7 +209,8 @@ static int take_request(struct follower *follower, const struct rkp_message *req
 	case RKP_MSG_NOTE:
 		if (!follower->limits || !follower->limits->take_note)
 			return 0;
-		return follower->limits->take_note(request->body, follower->ending);
+		return follower->limits->take_note(follower->limits->context, request->body,
+						   follower->ending);
 	default:
 		return rkp_group_misspoke(follower->group, 0);
 	}
@@ -231,7 +235,8 @@ static void serve_requests(struct follower *follower)
  * Serve one client to the end. @limits is NULL unless this is a server, since any
  * other rank is the client's own. Returns whether it was an rdmakperf at all.
  */
-bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct rkp_err *ending)
+bool rkp_follow(struct rkp_group *group, const struct rkp_server_options *limits, u64 server_id,
+		struct rkp_err *ending)
 {
 	struct follower *follower = rkp_nofail(calloc(1, sizeof(*follower)));
 	bool client;
@@ -240,8 +245,8 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct
 	follower->group = group;
 	follower->limits = limits;
 	follower->ending = ending;
-	follower->end_ns = limits ? rkp_clock_ns() + limits->time_ns : 0;
-	client = !greet(follower);
+	follower->end_ns = limits ? rkp_clock_ns() + limits->max_time_ns : 0;
+	client = !greet(follower, server_id);
 	if (client)
 		serve_requests(follower);
 	if (!ending->outcome)
@@ -251,14 +256,14 @@ bool rkp_follow(struct rkp_group *group, const struct rkp_limits *limits, struct
 }
 
 /* Returns the exit status, which is rank 0's. It speaks only of what rank 0 cannot know. */
-int rkp_follow_launched(const struct rkp_launcher *launcher, u64 patience_ns)
+int rkp_agent_run_launched(const struct rkp_launcher *launcher, u64 patience_ns)
 {
 	struct rkp_err ending;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
 	if (!rkp_meeting_attend(launcher, patience_ns, &group, &ending))
-		rkp_follow(&group, NULL, &ending);
+		rkp_follow(&group, NULL, 0, &ending);
 	if (!group.connections->parted && ending.outcome != RKP_INTERRUPTED)
 		rkp_log("rank %u: %s", launcher->rank, ending.text);
 	rkp_group_close(&group, &ending);

@@ -95,7 +95,7 @@ static void hear_reports(struct hub *hub)
 	}
 }
 
-void rkp_run_as_hub(struct rkp_group *group, const struct rkp_order *order,
+void rkp_run_as_hub(struct rkp_group *group, const struct rkp_job_args *order,
 		    struct rkp_watcher *watcher, struct rkp_run *run)
 {
 	struct hub hub = {

@@ -102,7 +102,7 @@ static void *follow_locally(void *fd)
 
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, (int)(intptr_t)fd, "rank 0");
-	rkp_follow(&group, NULL, &ending);
+	rkp_follow(&group, NULL, 0, &ending);
 	rkp_group_close(&group, &ending);
 	return NULL;
 }
@@ -141,7 +141,7 @@ static int join_threads(struct rkp_session *session)
 
 static int join_launched(struct rkp_session *session)
 {
-	const struct rkp_request *request = session->request;
+	const struct rkp_config *request = session->request;
 	struct rkp_connection *connection;
 
 	if (rkp_meeting_host(request->launcher, request->spec.timeout_ns, session->group,
@@ -155,7 +155,7 @@ static int join_launched(struct rkp_session *session)
 /* Fails if the wait could never end, or has lasted as long as the user allows. */
 static int check_wait(struct rkp_session *session, u32 rank, u64 server_id, u64 start_ns)
 {
-	const struct rkp_request *request = session->request;
+	const struct rkp_config *request = session->request;
 	const char *server = rkp_group_member(session->group, rank)->peer;
 
 	for (u32 earlier = 1; earlier < rank && server_id; earlier++)
@@ -202,7 +202,7 @@ static struct json_object *await_turn(struct rkp_session *session, u32 rank, u64
 
 static int join_server(struct rkp_session *session, u32 rank)
 {
-	const struct rkp_request *request = session->request;
+	const struct rkp_config *request = session->request;
 	const char *host = request->hosts[rank - 1];
 	char name[sizeof(session->group->connections->peer)];
 	u64 start_ns = rkp_clock_ns();

@@ -10,7 +10,7 @@
 static int open_lane(struct rkp_lanes *lanes)
 {
 	struct rkp_lane_job *job = &lanes->jobs[lanes->count];
-	struct rkp_order order = *lanes->order;
+	struct rkp_job_args order = *lanes->order;
 
 	order.place.lane = lanes->count;
 	order.place.cpu = order.cpus[lanes->count];
@@ -32,7 +32,7 @@ static int open_lane(struct rkp_lanes *lanes)
 	return 0;
 }
 
-int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order)
+int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_job_args *order)
 {
 	lanes->order = order;
 	lanes->peers = rkp_peers_of(&order->spec, order->place.rank);

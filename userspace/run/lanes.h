@@ -6,7 +6,7 @@
 #ifndef RKP_RUN_LANES_H
 #define RKP_RUN_LANES_H
 
-#include "run/order.h"
+#include "run/run.h"
 
 struct rkp_lane_job {
 	struct rkp_handle *handle;
@@ -15,7 +15,7 @@ struct rkp_lane_job {
 };
 
 struct rkp_lanes {
-	const struct rkp_order *order;
+	const struct rkp_job_args *order;
 	struct rkp_lane_job jobs[RKP_MAX_LANES];
 	u32 count; /* that are open */
 	u32 peers; /* of each */
@@ -31,7 +31,7 @@ struct rkp_lanes {
 	for ((job) = (lanes)->jobs; (job) < (lanes)->jobs + (lanes)->count; (job)++)
 
 /* @lanes is zeroed. Whatever the result, it needs closing. */
-int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_order *order);
+int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_job_args *order);
 int rkp_lanes_refresh(struct rkp_lanes *lanes);
 int rkp_lanes_stop(struct rkp_lanes *lanes);
 int rkp_lanes_failed(struct rkp_lanes *lanes, const struct rkp_lane_job *job);

@@ -18,7 +18,7 @@ struct rkp_watcher {
 
 struct rkp_rank {
 	struct rkp_group *group;
-	const struct rkp_order *order;
+	const struct rkp_job_args *order;
 	struct rkp_end_report *report; /* its own */
 	struct rkp_watcher *watcher; /* these two may be NULL */
 	struct rkp_histogram *histogram;
@@ -44,11 +44,11 @@ void rkp_rank_sum_up(struct rkp_rank *rank);
 void rkp_rank_release(struct rkp_rank *rank);
 
 /* @run is fresh, and gets its verdict. */
-void rkp_run_as_hub(struct rkp_group *group, const struct rkp_order *order,
+void rkp_run_as_hub(struct rkp_group *group, const struct rkp_job_args *order,
 		    struct rkp_watcher *watcher, struct rkp_run *run);
 
 /* @report is zeroed, but for a problem if this rank declines the order. */
-void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_order *order,
+void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
 		      struct rkp_end_report *report);
 
 #endif /* RKP_RUN_RANK_H */

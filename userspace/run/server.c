@@ -9,7 +9,7 @@
 
 #include "group/tcp.h"
 #include "util.h"
-#include "run/server.h"
+#include "run/follower.h"
 
 #define MAX_WAITING 32
 #define BUSY_MS 500
@@ -23,7 +23,7 @@
  */
 struct server {
 	const struct rkp_server_options *options;
-	struct rkp_limits limits;
+	u64 id;
 	int listeners[RKP_MAX_LISTENERS];
 	int nr_listeners;
 	struct rkp_connection waiting[MAX_WAITING];
@@ -77,7 +77,7 @@ static void say_busy(const struct server *server, struct rkp_connection *client)
 {
 	struct json_object *body = rkp_json_object();
 
-	rkp_json_put_u64(body, "server_id", server->limits.server_id);
+	rkp_json_put_u64(body, "server_id", server->id);
 	rkp_connection_send(client, RKP_MSG_BUSY, body);
 }
 
@@ -111,7 +111,7 @@ static int run_session(struct server *server)
 	rkp_log("serving %s", client->peer);
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, client->fd, client->peer);
-	was_client = rkp_follow(&group, &server->limits, &ending);
+	was_client = rkp_follow(&group, server->options, server->id, &ending);
 	rkp_group_close(&group, &ending);
 	rkp_log("%s", ending.text);
 	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
@@ -198,7 +198,7 @@ static void shut_down(struct server *server)
 	end_session(server);
 }
 
-int rkp_serve(const struct rkp_server_options *options)
+int rkp_server_run(const struct rkp_server_options *options)
 {
 	static struct server server;
 	struct rkp_err text;
@@ -207,8 +207,7 @@ int rkp_serve(const struct rkp_server_options *options)
 	/* If the caller ignores it, the kernel discards the exit status of each session. */
 	signal(SIGCHLD, SIG_DFL);
 	server.options = options;
-	server.limits = options->limits;
-	server.limits.server_id = (u64)rkp_random() << 32 | rkp_random() | 1;
+	server.id = (u64)rkp_random() << 32 | rkp_random() | 1;
 	server.session_fd = -1;
 	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &text);
 	if (server.nr_listeners < 0) {
@@ -219,7 +218,7 @@ int rkp_serve(const struct rkp_server_options *options)
 	rkp_log("listening on %s%sport %u, for clients on %s", options->bind ?: "",
 		options->bind ? " " : "", options->port, text.text);
 	if (options->listening)
-		options->listening();
+		options->listening(options->context);
 
 	status = serve_clients(&server);
 	shut_down(&server);

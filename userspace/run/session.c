@@ -4,7 +4,7 @@
 #include "run/limits.h"
 #include "run/staging.h"
 
-int rkp_session_open(struct rkp_session *session, const struct rkp_request *request)
+int rkp_session_open(struct rkp_session *session, const struct rkp_config *request)
 {
 	session->request = request;
 	session->ranks = 2;
@@ -12,7 +12,7 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_request *requ
 		struct rkp_venue *venue = &session->venues[i];
 
 		venue->variant = &request->variants[i];
-		venue->request = venue->variant->request;
+		venue->request = venue->variant->config;
 		venue->index = i;
 		venue->ranks = venue->request->spec.ranks;
 		venue->seats = rkp_nofail(calloc(venue->ranks, sizeof(*venue->seats)));
@@ -42,9 +42,6 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	struct rkp_spec_error why;
 	struct rkp_layout layout;
 
-	/* First, or what an older module leaves out of its caps would be blamed on the device. */
-	if (rkp_gaps_admit(&survey->gaps, spec, err))
-		return -1;
 	rkp_layout_init(&layout, spec, rank, &survey->caps);
 	if (spec->queue.inline_size > survey->max_inline)
 		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_INLINE_SIZE,
@@ -133,7 +130,7 @@ void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsi
 void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 		     const struct rkp_spec *spec, struct rkp_watcher *watcher, struct rkp_run *run)
 {
-	struct rkp_order order = rkp_own_order(venue, spec);
+	struct rkp_job_args order = rkp_own_order(venue, spec);
 	struct json_object *body = rkp_json_object();
 
 	rkp_json_put_u64(body, "variant", venue->index);

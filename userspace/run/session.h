@@ -18,7 +18,7 @@ struct rkp_seat {
 /* Where a variant runs. */
 struct rkp_venue {
 	const struct rkp_variant *variant;
-	const struct rkp_request *request; /* the variant's */
+	const struct rkp_config *request; /* the variant's */
 	unsigned int index; /* of the variant */
 	struct rkp_err err; /* why it can run nothing */
 
@@ -36,7 +36,7 @@ struct rkp_member {
 };
 
 struct rkp_session {
-	const struct rkp_request *request;
+	const struct rkp_config *request;
 	struct rkp_err err; /* why nothing more can run */
 
 	u32 ranks; /* of the largest variant */
@@ -60,7 +60,7 @@ static inline const struct rkp_port *rkp_port_at(const struct rkp_venue *venue, 
 }
 
 /* @session is zeroed. Whatever the result, it needs closing. */
-int rkp_session_open(struct rkp_session *session, const struct rkp_request *request);
+int rkp_session_open(struct rkp_session *session, const struct rkp_config *request);
 void rkp_session_close(struct rkp_session *session, const struct rkp_err *farewell);
 
 void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsigned int size,
@@ -82,7 +82,7 @@ int rkp_session_misspoke(struct rkp_session *session, u32 rank);
 /* In venue.c. */
 int rkp_settle_venues(struct rkp_session *session);
 struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks);
-struct rkp_order rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec);
+struct rkp_job_args rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec);
 int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
 		   struct rkp_err *err);
 

@@ -50,7 +50,7 @@ static void add_option(unsigned int attr, const struct rkp_spec *spec, struct rk
 }
 
 /* Whether the command for one message must name a parameter, as the run had it. */
-static bool is_repeated(const struct rkp_request *request, unsigned int attr, bool typed)
+static bool is_repeated(const struct rkp_config *request, unsigned int attr, bool typed)
 {
 	switch (attr) {
 	case RDMAKPERF_A_SPEC_SIZE:
@@ -85,8 +85,8 @@ static void add_quoted(const char *word, struct rkp_err *text)
 
 static void add_places(const struct rkp_variant *variant, struct rkp_err *text)
 {
-	const struct rkp_request *request = variant->request;
-	const struct rkp_wish *wishes = variant->wishes;
+	const struct rkp_config *request = variant->config;
+	const struct rkp_port_selector *wishes = variant->selectors;
 
 	for (unsigned int i = 0; i < request->nr_hosts; i++) {
 		rkp_err_append(text, " ");
@@ -117,10 +117,10 @@ static void add_command(const struct rkp_variant *variant, const struct rkp_data
 	if (type)
 		rkp_err_append(text, " --typelist %s --counts %u", type->name,
 			       spec->size / type->bytes);
-	if (type && variant->request->sendrecv.recv_count)
-		rkp_err_append(text, " --recvcnt %u", variant->request->sendrecv.recv_count);
+	if (type && variant->config->sendrecv.recv_count)
+		rkp_err_append(text, " --recvcnt %u", variant->config->sendrecv.recv_count);
 	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++)
-		if (is_repeated(variant->request, attr, type))
+		if (is_repeated(variant->config, attr, type))
 			add_option(attr, spec, text);
 	rkp_err_append(text, " --first-layout %llu -n 1", spec->datatype.first_layout + message);
 	if (spec->inject)

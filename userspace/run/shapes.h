@@ -3,7 +3,7 @@
 #ifndef RKP_RUN_SHAPES_H
 #define RKP_RUN_SHAPES_H
 
-#include "run/request.h"
+#include "run/run.h"
 
 /* @type is NULL for pipeline. */
 void rkp_explain_shapes(const struct rkp_variant *variant, const struct rkp_datatype *type,

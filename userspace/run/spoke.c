@@ -53,7 +53,7 @@ static struct json_object *trade(struct rkp_rank *rank)
 }
 
 /* The report's port counters are spent, and it is heard if rank 0 has ended the run. */
-void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_order *order,
+void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
 		      struct rkp_end_report *report)
 {
 	struct spoke spoke = {

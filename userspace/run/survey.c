@@ -12,7 +12,7 @@
 #define RECHECK_MS 100
 
 /* Whether the device refused what the QP was to be. Some say ENOMEM of too many inline bytes. */
-static bool refused_qp(const struct rkp_order *order, const struct rkp_error *error)
+static bool refused_qp(const struct rkp_job_args *order, const struct rkp_error *error)
 {
 	if (error->step != RDMAKPERF_STEP_CREATE_QP)
 		return false;
@@ -21,7 +21,7 @@ static bool refused_qp(const struct rkp_order *order, const struct rkp_error *er
 	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == EPROTONOSUPPORT;
 }
 
-static int await_state(const struct rkp_order *order, struct rkp_handle *handle,
+static int await_state(const struct rkp_job_args *order, struct rkp_handle *handle,
 		       enum rdmakperf_state state, struct rkp_status *status)
 {
 	u64 deadline = rkp_clock_ns() + order->spec.timeout_ns;
@@ -41,7 +41,7 @@ static int await_state(const struct rkp_order *order, struct rkp_handle *handle,
 }
 
 /* Open a job and close it again. Returns 0, 1 if the device refused its QP, or -1. */
-static int try_open(const struct rkp_order *order, struct rkp_err *err)
+static int try_open(const struct rkp_job_args *order, struct rkp_err *err)
 {
 	struct rkp_status status = {};
 	struct rkp_handle *handle;
@@ -67,7 +67,8 @@ static int try_open(const struct rkp_order *order, struct rkp_err *err)
 }
 
 /* No attribute tells the inline limit. Only creating a QP does. */
-static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey, struct rkp_err *err)
+static int find_inline_limit(struct rkp_job_args order, struct rkp_survey *survey,
+			     struct rkp_err *err)
 {
 	u32 too_much = order.spec.queue.inline_size;
 	int ret;
@@ -95,7 +96,7 @@ static int find_inline_limit(struct rkp_order order, struct rkp_survey *survey, 
 }
 
 /* @order is for a small test on one QP. */
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey, struct rkp_err *err)
+void rkp_survey(const struct rkp_job_args *order, struct rkp_survey *survey, struct rkp_err *err)
 {
 	int ret;
 
@@ -105,8 +106,6 @@ void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey, struct
 	rkp_remember_device(order->place.device);
 	memcpy(survey->cpus, order->cpus, sizeof(survey->cpus));
 	if (rkp_check_cpus(order->cpus, order->spec.lanes, err) ||
-	    (order->backend->find_gaps && order->backend->find_gaps(&survey->gaps, err)) ||
-	    rkp_gaps_admit(&survey->gaps, &order->spec, err) ||
 	    order->backend->probe(&order->place, &survey->caps, err))
 		return;
 	if (order->backend->probe_memory && rkp_spec_needs_allocator(&order->spec)) {
@@ -149,7 +148,6 @@ struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lane
 
 	rkp_json_put_err(json, err);
 	rkp_json_put(json, "caps", rkp_json_from_record(&rkp_caps_record, &survey->caps));
-	rkp_json_put(json, "gaps", rkp_gaps_to_json(&survey->gaps));
 	rkp_json_put_u64(json, "max_inline", survey->max_inline);
 	rkp_json_put_u64(json, "memory", survey->ram.total);
 	rkp_json_put_u64(json, "available_memory", survey->ram.available);
@@ -163,7 +161,6 @@ struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lane
 bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey, struct rkp_err *err)
 {
 	rkp_cpus_from_json(rkp_json_get(json, "cpus"), survey->cpus);
-	rkp_gaps_from_json(rkp_json_get(json, "gaps"), &survey->gaps);
 	survey->max_inline = rkp_json_get_u64(json, "max_inline");
 	survey->ram.total = rkp_json_get_u64(json, "memory");
 	survey->ram.available = rkp_json_get_u64(json, "available_memory");

@@ -3,13 +3,12 @@
 #ifndef RKP_RUN_SURVEY_H
 #define RKP_RUN_SURVEY_H
 
-#include "backends/gaps.h"
+#include "json/json.h"
 #include "host.h"
-#include "run/order.h"
+#include "run/run.h"
 
 struct rkp_survey {
 	struct rkp_caps caps;
-	struct rkp_gaps gaps;
 	struct rkp_ram ram;
 	bool realtime;
 	bool autogroup; /* which the module's threads cannot join */
@@ -18,7 +17,7 @@ struct rkp_survey {
 };
 
 /* In each, @err is why it can do nothing. */
-void rkp_survey(const struct rkp_order *order, struct rkp_survey *survey, struct rkp_err *err);
+void rkp_survey(const struct rkp_job_args *order, struct rkp_survey *survey, struct rkp_err *err);
 struct json_object *rkp_survey_to_json(const struct rkp_survey *survey, u32 lanes,
 				       const struct rkp_err *err);
 bool rkp_survey_from_json(struct json_object *json, struct rkp_survey *survey, struct rkp_err *err);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <signal.h>
 
-#include "run/sweep.h"
+#include "run/run.h"
 #include "engine/payload.h"
 #include "util.h"
 #include "report/compare.h"
@@ -24,7 +24,7 @@
 #define SNAPSHOT_NS (5 * NSEC_PER_MSEC)
 
 struct sweep {
-	const struct rkp_request *request;
+	const struct rkp_config *request;
 	struct json_object *document;
 	struct rkp_session session;
 	bool opened;
@@ -211,7 +211,7 @@ static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilo
 /* The rounds are fixed beforehand: stopping when the interval looks narrow would bias it. */
 static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 {
-	const struct rkp_request *request = sweep->request;
+	const struct rkp_config *request = sweep->request;
 	struct rkp_result results[RKP_MAX_VARIANTS] = {};
 	struct rkp_spec specs[RKP_MAX_VARIANTS];
 	u32 rounds;
@@ -240,7 +240,7 @@ static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 /* A session that never opened still gets a row for everything that was asked. */
 static void measure_all(struct sweep *sweep)
 {
-	const struct rkp_request *request = sweep->request;
+	const struct rkp_config *request = sweep->request;
 
 	for (unsigned int t = 0; t < request->nr_tests; t++) {
 		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {
@@ -255,7 +255,7 @@ static void measure_all(struct sweep *sweep)
  * Fills @document, whatever goes wrong, and says in @ending how it went as a whole.
  * Intervals are printed to @live as they end.
  */
-void rkp_sweep(const struct rkp_request *request, struct json_object *document, FILE *live,
+void rkp_sweep(const struct rkp_config *request, struct json_object *document, FILE *live,
 	       struct rkp_err *ending)
 {
 	struct sweep *sweep = rkp_nofail(calloc(1, sizeof(*sweep)));
@@ -267,7 +267,7 @@ void rkp_sweep(const struct rkp_request *request, struct json_object *document, 
 	sweep->watcher.progress = watch;
 	sweep->intervals.announce = show_interval;
 	sweep->live = live;
-	rkp_progress_init(&sweep->progress, rkp_count_all_cases(request));
+	rkp_progress_init(&sweep->progress, rkp_config_count_cases(request));
 	for (unsigned int i = 0; i < request->nr_compared; i++)
 		rkp_json_append(rkp_json_get(document, "variants"),
 				rkp_json_text(rkp_variant_name(request->variants[i].name,

@@ -13,23 +13,21 @@
 #define WARM_UP_BYTES SZ_1M
 #define PACKET_BYTES (4ULL * SZ_1M)
 
+#define UNLIMITED_CAPS                                                                      \
+	{                                                                                   \
+		.max_region = U64_MAX, .max_qps = U32_MAX, .max_depth = U32_MAX,            \
+		.max_cqe = U32_MAX, .max_outs = U32_MAX, .max_sge = U32_MAX,                \
+		.max_read_sge = U32_MAX, .posts_atomics = true, .serves_atomics = true,     \
+		.max_io = U64_MAX, .max_srq_depth = U32_MAX,                                \
+		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,                                \
+		.shared_memory = RDMAKPERF_PROVIDER_MEMFD, .imports = true, .events = true, \
+		.callbacks = true                                                           \
+	}
+
+const struct rkp_caps rkp_unlimited_caps = UNLIMITED_CAPS;
+
 const struct rkp_common rkp_unlimited = {
-	.caps = { .max_region = U64_MAX,
-		  .max_qps = U32_MAX,
-		  .max_depth = U32_MAX,
-		  .max_cqe = U32_MAX,
-		  .max_outs = U32_MAX,
-		  .max_sge = U32_MAX,
-		  .max_read_sge = U32_MAX,
-		  .posts_atomics = true,
-		  .serves_atomics = true,
-		  .max_io = U64_MAX,
-		  .max_srq_depth = U32_MAX,
-		  .device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
-		  .shared_memory = RDMAKPERF_PROVIDER_MEMFD,
-		  .imports = true,
-		  .events = true,
-		  .callbacks = true },
+	.caps = UNLIMITED_CAPS,
 	.max_inline = U32_MAX,
 	.mtu = 4096,
 	.job_memory = U64_MAX,
@@ -84,7 +82,7 @@ static bool has_io_target(const struct rkp_test *test)
 	return registers(test) && test->op != RKP_OP_REGISTER;
 }
 
-static bool is_for_others(const struct rkp_request *request, const struct rkp_spec *spec,
+static bool is_for_others(const struct rkp_config *request, const struct rkp_spec *spec,
 			  bool (*applies)(const struct rkp_test *test))
 {
 	for (unsigned int i = 0; i < request->nr_tests && !applies(&rkp_tests[spec->test]); i++)
@@ -94,7 +92,7 @@ static bool is_for_others(const struct rkp_request *request, const struct rkp_sp
 }
 
 /* In a list of tests, an option is for those to which it applies. */
-static void drop_foreign_options(const struct rkp_request *request, struct rkp_spec *spec)
+static void drop_foreign_options(const struct rkp_config *request, struct rkp_spec *spec)
 {
 	if (is_for_others(request, spec, goes_both_ways))
 		spec->bidirectional = false;
@@ -112,7 +110,7 @@ static void drop_foreign_options(const struct rkp_request *request, struct rkp_s
 	}
 }
 
-static void drop_foreign_memory(const struct rkp_request *request, struct rkp_spec *spec)
+static void drop_foreign_memory(const struct rkp_config *request, struct rkp_spec *spec)
 {
 	if (!is_for_others(request, spec, rkp_test_takes_memory))
 		return;
@@ -142,7 +140,7 @@ static u32 affordable_receives(const struct rkp_spec *spec, u64 in_window)
 }
 
 /* Depths follow from the size and the QPs alone, so a size runs alike alone and in a sweep. */
-static void size_queues(const struct rkp_request *request, struct rkp_spec *spec, u32 shrink)
+static void size_queues(const struct rkp_config *request, struct rkp_spec *spec, u32 shrink)
 {
 	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
 	u64 size = spec->size ?: 1, in_window = WINDOW_BYTES / (size * count_qps(spec));
@@ -228,7 +226,7 @@ static bool signals_all(const struct rkp_spec *spec, const struct rkp_caps *caps
 }
 
 /* Only defaults give way to a limit. What the user set is never changed. */
-static struct rkp_spec fit_queues(const struct rkp_request *request, const struct rkp_spec *spec,
+static struct rkp_spec fit_queues(const struct rkp_config *request, const struct rkp_spec *spec,
 				  const struct rkp_common *common)
 {
 	for (u32 shrink = 0;; shrink++) {
@@ -275,7 +273,7 @@ static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
 	return op != RKP_OP_READ && !spec->sgl.iov.items[0] && spec->size <= most ? spec->size : 0;
 }
 
-static void tune_protocol(const struct rkp_request *request, const struct rkp_caps *caps,
+static void tune_protocol(const struct rkp_config *request, const struct rkp_caps *caps,
 			  struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
@@ -319,7 +317,7 @@ void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struc
 		adapt_io(spec, client);
 }
 
-static void tune_memory(const struct rkp_request *request, const struct rkp_common *common,
+static void tune_memory(const struct rkp_config *request, const struct rkp_common *common,
 			unsigned int index, struct rkp_spec *spec)
 {
 	/* A Gaudi floods from its own memory too. */
@@ -340,7 +338,7 @@ static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
 }
 
 /* For case @index of @test. */
-struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
+struct rkp_spec rkp_tune(const struct rkp_config *request, const struct rkp_common *common,
 			 u32 test, unsigned int index)
 {
 	struct rkp_spec spec = request->spec, fitted;
@@ -377,7 +375,7 @@ struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_com
 }
 
 /* A request of which nothing makes sense, on any device, is bad usage. */
-int rkp_request_check(const struct rkp_request *request, struct rkp_err *err)
+int rkp_config_check(const struct rkp_config *request, struct rkp_err *err)
 {
 	struct rkp_spec_error why = {};
 

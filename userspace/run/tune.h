@@ -24,10 +24,9 @@ struct rkp_common {
 extern const struct rkp_common rkp_unlimited;
 
 void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u32 max_inline);
-struct rkp_spec rkp_tune(const struct rkp_request *request, const struct rkp_common *common,
+struct rkp_spec rkp_tune(const struct rkp_config *request, const struct rkp_common *common,
 			 u32 test, unsigned int index);
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
 u64 rkp_locked_memory(const struct rkp_layout *layout);
-int rkp_request_check(const struct rkp_request *request, struct rkp_err *err);
 
 #endif /* RKP_RUN_TUNE_H */

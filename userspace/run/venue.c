@@ -3,6 +3,7 @@
 #include "group/tcp.h"
 #include "backends/memory/memory.h"
 #include "util.h"
+#include "run/choose.h"
 #include "run/cpus.h"
 #include "run/limits.h"
 #include "run/session.h"
@@ -30,7 +31,8 @@ static bool lists_alike(const struct rkp_venue *a, const struct rkp_venue *b)
 {
 	for (u32 end = 0; end < 2; end++)
 		if (rkp_backend_at(a, end)->list_ports != rkp_backend_at(b, end)->list_ports ||
-		    strcmp(a->variant->wishes[end].device, b->variant->wishes[end].device) != 0)
+		    strcmp(a->variant->selectors[end].device, b->variant->selectors[end].device) !=
+			    0)
 			return false;
 	return a->request->pkey == b->request->pkey && a->ranks == b->ranks;
 }
@@ -38,14 +40,14 @@ static bool lists_alike(const struct rkp_venue *a, const struct rkp_venue *b)
 /* No server is disturbed for a variant that cannot run here. */
 static int list_ports(struct rkp_session *session, struct rkp_venue *venue, struct listing *listing)
 {
-	const struct rkp_wish *wishes = venue->variant->wishes;
+	const struct rkp_port_selector *wishes = venue->variant->selectors;
 	struct json_object *request;
 
 	if (listing->venue && lists_alike(listing->venue, venue))
 		return 0;
 	listing->venue = NULL;
 	if (rkp_ports_of(rkp_backend_at(venue, 0), wishes[0].device, venue->request->pkey,
-			 &listing->own, &venue->err) ||
+			 venue->request->port_filter, &listing->own, &venue->err) ||
 	    rkp_session_join(session))
 		return -1;
 
@@ -86,7 +88,7 @@ static int choose_port(struct rkp_session *session, struct rkp_venue *venue, u32
 	const struct rkp_port *chosen[2];
 	const struct rkp_choice choice = {
 		.ports = { rank == 1 ? &listing->own : &listing->settled, &listing->theirs },
-		.wishes = venue->variant->wishes,
+		.wishes = venue->variant->selectors,
 		.names = { "this machine", here ? "this machine" : connection->peer },
 		.control_ip = here ? NULL : control_ip,
 		.route_to = rkp_route_to,
@@ -124,7 +126,7 @@ static int choose_ports(struct rkp_session *session, struct rkp_venue *venue,
 static int settle_link(struct rkp_venue *venue)
 {
 	const struct rkp_port *narrowest = rkp_port_at(venue, 0);
-	const struct rkp_request *request = venue->request;
+	const struct rkp_config *request = venue->request;
 	struct rkp_common *common = &venue->common;
 
 	for (u32 rank = 0; rank < venue->ranks; rank++) {
@@ -185,12 +187,12 @@ struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks)
 	return spec;
 }
 
-struct rkp_order rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec)
+struct rkp_job_args rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec)
 {
-	struct rkp_order order = { rkp_backend_at(venue, 0),
-				   *spec,
-				   rkp_port_place(rkp_port_at(venue, 0), 0),
-				   {} };
+	struct rkp_job_args order = { rkp_backend_at(venue, 0),
+				      *spec,
+				      rkp_port_place(rkp_port_at(venue, 0), 0),
+				      {} };
 
 	memcpy(order.cpus, venue->seats[0].survey.cpus, sizeof(order.cpus));
 	return order;
@@ -199,7 +201,7 @@ struct rkp_order rkp_own_order(const struct rkp_venue *venue, const struct rkp_s
 /* Returns how many of a seat's CPUs the user has named: all, or none. */
 static u32 assign_cpus(struct rkp_venue *venue, u32 rank)
 {
-	const struct rkp_request *request = venue->request;
+	const struct rkp_config *request = venue->request;
 	u32 count = request->nr_cpus ? request->spec.lanes : 0;
 
 	for (u32 lane = 0; lane < count; lane++)
@@ -253,11 +255,11 @@ static int take_surveys(struct rkp_session *session, struct rkp_venue *venue,
 
 static int survey(struct rkp_session *session, struct rkp_venue *venue)
 {
-	const struct rkp_request *request = venue->request;
+	const struct rkp_config *request = venue->request;
 	struct rkp_spec spec = rkp_small_spec(venue, 2);
 	struct rkp_survey *own = &venue->seats[0].survey;
 	struct rkp_err err;
-	struct rkp_order order;
+	struct rkp_job_args order;
 
 	spec.lanes = request->spec.lanes;
 	spec.user.no_gpu = request->spec.user.no_gpu;

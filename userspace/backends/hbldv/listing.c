@@ -9,7 +9,7 @@
 
 #include "backends/hbldv/hbldv.h"
 #include "util.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 #include "host.h"
 
 /* The Ethernet interface's MTU does not bind RDMA, and verbs cannot name this one. */

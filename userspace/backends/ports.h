@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* This machine's RDMA ports: a row for each address that a port can send from. */
-#ifndef RKP_RUN_PORTS_H
-#define RKP_RUN_PORTS_H
+#ifndef RKP_BACKENDS_PORTS_H
+#define RKP_BACKENDS_PORTS_H
 
 #include "backends/backend.h"
 
@@ -42,10 +42,10 @@ struct rkp_ports {
 	unsigned int count;
 };
 
-/* The one port that a process offers, if its own user has chosen that and not the client's. */
-struct rkp_offer {
-	struct rkp_place place; /* with no device, on the first */
-	bool insists_on_gid; /* else a port that lacks it offers all of its own */
+/* Limits a listing to one port. perftest's commands choose their own, even as a server. */
+struct rkp_port_filter {
+	struct rkp_place place; /* with no device, it means the first */
+	bool require_gid; /* without it, a port that lacks the GID lists all of its own */
 };
 
 #define rkp_for_each_port(row, ports) \
@@ -64,9 +64,9 @@ static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port 
 /* These fail if there is none. The first is for the devices of libibverbs. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err);
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
-		 struct rkp_ports *ports, struct rkp_err *err);
+		 const struct rkp_port_filter *filter, struct rkp_ports *ports,
+		 struct rkp_err *err);
 
-void rkp_ports_offer_only(const struct rkp_offer *offer);
 struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank);
 
-#endif /* RKP_RUN_PORTS_H */
+#endif /* RKP_BACKENDS_PORTS_H */

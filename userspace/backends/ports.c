@@ -8,7 +8,7 @@
 #include "backends/hbldv/card.h"
 #include "backends/verbs/verbs.h"
 #include "util.h"
-#include "run/ports.h"
+#include "backends/ports.h"
 
 #define PKEY_PARTITION 0x7fff
 #define IPOIB_ADDRESS_LENGTH 20
@@ -253,4 +253,57 @@ struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank)
 	memcpy(place.device, row->device, sizeof(place.device));
 	memcpy(place.ip, row->ip, sizeof(place.ip));
 	return place;
+}
+
+/* Keeps the rows that match @place, and returns how many. If none does, it keeps them all. */
+static unsigned int keep_matching(struct rkp_ports *ports, const struct rkp_place *place,
+				  bool match_gid)
+{
+	const struct rkp_port *row;
+	unsigned int count = 0;
+
+	rkp_for_each_port(row, ports)
+		if (!strcmp(row->device, place->device) && row->port == place->port &&
+		    (!match_gid || row->gid_index == place->gid_index))
+			ports->rows[count++] = *row;
+	if (count)
+		ports->count = count;
+	return count;
+}
+
+static int apply_filter(const struct rkp_port_filter *filter, struct rkp_ports *ports,
+			struct rkp_err *err)
+{
+	struct rkp_place place = filter->place;
+
+	if (!*place.device)
+		memcpy(place.device, ports->rows->device, sizeof(place.device));
+	if (!keep_matching(ports, &place, false))
+		rkp_err_set(err, RKP_UNSUPPORTED, "there is no %s port %u", place.device,
+			    place.port);
+	else if (!keep_matching(ports, &place, true) && filter->require_gid)
+		rkp_err_set(err, RKP_UNSUPPORTED, "%s port %u has no usable GID index %u",
+			    place.device, place.port, place.gid_index);
+	else
+		return 0;
+	ports->count = 0;
+	return rkp_err_append(err, "; see 'rdmakperf devices'");
+}
+
+int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
+		 const struct rkp_port_filter *filter, struct rkp_ports *ports, struct rkp_err *err)
+{
+	int ret;
+
+	if (filter && *filter->place.device)
+		device = filter->place.device;
+	ports->count = 0;
+	if (backend->own_devices)
+		ret = backend->list_ports(ports, device, err);
+	else
+		ret = rkp_ports_list(ports, pkey, err);
+	if (ret)
+		return ret;
+	*err = (struct rkp_err){};
+	return filter ? apply_filter(filter, ports, err) : 0;
 }

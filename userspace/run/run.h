@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What the commands ask of run/: a client's sweep over a config, and a server. A sweep has three
+ * stages after the parser's, which run/session.h describes.
+ */
+#ifndef RKP_RUN_RUN_H
+#define RKP_RUN_RUN_H
+
+#include <stdio.h>
+
+#include "backends/ports.h"
+#include "group/access.h"
+#include "group/launcher.h"
+#include "report/result.h"
+
+#define RKP_MAX_LIST 256
+#define RKP_MAX_ROUNDS 10000
+#define RKP_MAX_DATATYPES 64
+
+#define RKP_ANY U32_MAX
+
+/* What -d, -i and -x say about one end's port. */
+struct rkp_port_selector {
+	char device[RKP_NAME_SIZE]; /* empty for any */
+	u32 port; /* or RKP_ANY */
+	u32 gid_index; /* or RKP_ANY */
+};
+
+/* One column of a comparison. In each pair, the first is for rank 0 and the second for the rest. */
+struct rkp_variant {
+	const struct rkp_backend *backends[2];
+	struct rkp_port_selector selectors[2];
+	char name[RKP_NAME_SIZE]; /* of the back ends */
+	const char *varied; /* "poll=spin", or NULL */
+	const struct rkp_config *config; /* with that option applied */
+};
+
+/* An MPI datatype for the sendrecv test. */
+struct rkp_datatype {
+	char name[2 * RKP_NAME_SIZE]; /* "MPI_INT:4+MPI_DOUBLE:8" */
+	u32 fields[RKP_MAX_FIELDS]; /* as in a spec */
+	u32 bytes; /* of an element */
+};
+
+struct rkp_sendrecv {
+	struct rkp_datatype types[RKP_MAX_DATATYPES];
+	unsigned int nr_types;
+	u32 counts[RKP_MAX_LIST];
+	unsigned int nr_counts; /* 0 if the sizes are used instead */
+	u32 recv_count; /* 0 for twice the count */
+	u32 min_layouts;
+	u32 max_layouts;
+	u32 repeat;
+};
+
+enum rkp_memtype {
+	RKP_MEMTYPE_FIXED, /* as the spec says */
+	RKP_MEMTYPE_RANDOM,
+	RKP_MEMTYPE_ALL,
+};
+
+/* The parsed command line of "run" or "compare". */
+struct rkp_config {
+	bool compares;
+	u32 tests[RKP_MAX_LIST];
+	bool test_named[RKP_MAX_LIST]; /* by itself, and not through a group */
+	unsigned int nr_tests;
+	u32 sizes[RKP_MAX_LIST];
+	bool size_named[RKP_MAX_LIST]; /* by itself, and not in a range or by -a */
+	unsigned int nr_sizes; /* 0 for each test's default */
+	struct rkp_sendrecv sendrecv;
+	enum rkp_memtype memtype;
+	struct rkp_variant variants[RKP_MAX_VARIANTS];
+	unsigned int nr_variants;
+	unsigned int
+		nr_compared; /* the variants form groups of this many, each led by its baseline */
+	bool variants_named;
+	u32 rounds;
+	double precision; /* if it is not 0, it decides the rounds */
+
+	struct rkp_spec spec;
+	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
+	u32 inline_limit; /* without -I, use as much of this as the device takes; 0 for the default */
+
+	/* The other ranks are servers, or launched processes, or else threads. */
+	char **hosts;
+	unsigned int nr_hosts;
+	struct rkp_launcher *launcher; /* or NULL */
+	u16 tcp_port;
+	u16 pkey;
+	const struct rkp_port_filter *port_filter; /* for rank 0's ports, or NULL */
+	u32 cpus[RKP_MAX_LIST]; /* for the lanes of each rank in turn, repeated as needed */
+	unsigned int nr_cpus;
+
+	const struct rkp_audience *audience; /* or NULL */
+};
+
+#define rkp_given(config, attr) ((config)->given[RDMAKPERF_A_SPEC_##attr])
+
+/* What one rank opens its jobs with. */
+struct rkp_job_args {
+	const struct rkp_backend *backend;
+	struct rkp_spec spec;
+	struct rkp_place place;
+	u32 cpus[RKP_MAX_LANES]; /* one for each lane */
+};
+
+/* The parsed command line of "serve". */
+struct rkp_server_options {
+	const char *bind; /* NULL for every address */
+	u16 port;
+	bool once;
+	struct rkp_access_list access;
+	u64 max_memory; /* bytes for one test */
+	u64 max_time_ns; /* for one client */
+	const struct rkp_port_filter *port_filter; /* or NULL */
+
+	/* Each hook may be NULL. If one fails, the client's session ends for that reason. */
+	void *context;
+	void (*listening)(void *context);
+	int (*check_run)(void *context, const struct rkp_job_args *args, struct rkp_err *err);
+	int (*take_note)(void *context, struct json_object *note, struct rkp_err *err);
+};
+
+/* The caps of a device that can do everything. */
+extern const struct rkp_caps rkp_unlimited_caps;
+
+/* Returns how many results each variant has. */
+unsigned int rkp_config_count_cases(const struct rkp_config *config);
+/* Fails with RKP_USAGE if no device could run any part of @config. It has no side effect. */
+int rkp_config_check(const struct rkp_config *config, struct rkp_err *err);
+
+/* Fills in @document, whatever goes wrong, and gives the overall @status. Intervals go to @live. */
+void rkp_sweep(const struct rkp_config *config, struct json_object *document, FILE *live,
+	       struct rkp_err *status);
+
+/* These run the other ranks: a server, and a launched process. Both return the exit status. */
+int rkp_server_run(const struct rkp_server_options *options);
+int rkp_agent_run_launched(const struct rkp_launcher *launcher, u64 timeout_ns);
+
+#endif /* RKP_RUN_RUN_H */
