@@ -63,7 +63,7 @@ $(BUILD)/user/%.o: %.c Makefile $(FLAGS)
 	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
 
 # The kernel has no vector registers, and --verify must cost the same in both worlds.
-$(BUILD)/user/kmod/engine/payload.o: private cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
+$(BUILD)/user/kmod/engine/verify/payload.o: private cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
 
 -include $(CLI_OBJECTS:.o=.d)
 
@@ -115,7 +115,7 @@ test-debug:
 	@scripts/setup test
 	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug
 
-$(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/payload.o
+$(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/verify/payload.o
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^
 
 bench:

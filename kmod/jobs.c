@@ -15,7 +15,7 @@ MODULE_PARM_DESC(max_memory_mb, "Memory for all jobs together, in MiB (0: a quar
  * against the limits while it holds anything.
  */
 struct entry {
-	struct rkp_path path;
+	struct rkp_ctx path;
 	struct list_head node;
 	struct rkp_owner owner;
 	struct rkp_thread thread;
@@ -129,7 +129,7 @@ static int reserve(struct entry *entry)
 {
 	int ret = 0;
 
-	entry->memory = rkp_layout_memory(&entry->path.job.layout);
+	entry->memory = rkp_setup_memory(&entry->path.job.setup);
 	mutex_lock(&jobs_lock);
 	if (nr_jobs == RKP_MAX_JOBS) {
 		ret = -EMFILE;

@@ -190,8 +190,7 @@ static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct r
 
 	switch (status->state) {
 	case RDMAKPERF_STATE_OPEN:
-		if (nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->layout.qps * sizeof(u32),
-			    local->qpns))
+		if (nla_put(reply, RDMAKPERF_A_JOB_QPNS, job->setup.qps * sizeof(u32), local->qpns))
 			return -EMSGSIZE;
 		return rkp_attrs_put(reply, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
 				     &local->address);
@@ -218,7 +217,7 @@ static int job_get(struct rkp_job *job, struct genl_info *info)
 	if (moved && status.state == RDMAKPERF_STATE_DONE)
 		return refuse(info, NULL, "the job's thread was moved off its CPU", -ENXIO);
 	if (status.state == RDMAKPERF_STATE_OPEN)
-		size += job->layout.qps * sizeof(u32);
+		size += job->setup.qps * sizeof(u32);
 	reply = new_reply(info, size);
 	return reply ? send_reply(info, reply, put_status(reply, job, &status)) : -ENOMEM;
 }
@@ -277,7 +276,7 @@ static int pairs_get(struct rkp_job *job, struct genl_info *info)
 	reply = new_reply(info, GENLMSG_DEFAULT_SIZE);
 	if (!reply)
 		return -ENOMEM;
-	for (; peer < job->layout.peers && !ret && skb_tailroom(reply) >= PAIR_ROOM; peer++)
+	for (; peer < job->setup.peers && !ret && skb_tailroom(reply) >= PAIR_ROOM; peer++)
 		ret = rkp_attrs_put(reply, RDMAKPERF_A_JOB_PAIR, &rkp_pair_record,
 				    &job->pairs[peer]);
 	return send_reply(info, reply, ret);

@@ -33,7 +33,7 @@ $(TESTS)/abuse: $(ABUSE_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libnl-genl-3.0)
 
 # The product's own objects, but for the one that stores to the card's registers.
-GAUDI_PATH := userspace/backends/hbldv/transport
+GAUDI_PATH := userspace/backends/hbldv/datapath
 $(TESTS)/gaudi/rdmakperf: $(filter-out %/$(GAUDI_PATH).o,$(CLI_OBJECTS)) \
 		$(TESTS)/gaudi/transport.o $(TESTS)/gaudi/libhbl.so
 	$(CC) $(cflags) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(ldlibs)

@@ -2,19 +2,19 @@
 #
 # The objects of the engine, for kmod/Kbuild.
 
-rdmakperf-y += engine/areas.o
+rdmakperf-y += engine/spec/areas.o
 rdmakperf-y += engine/core/job.o
-rdmakperf-y += engine/datatype.o
-rdmakperf-y += engine/iov.o
-rdmakperf-y += engine/lane.o
-rdmakperf-y += engine/layout.o
-rdmakperf-y += engine/mailbox.o
-rdmakperf-y += engine/null.o
-rdmakperf-y += engine/null_device.o
-rdmakperf-y += engine/payload.o
+rdmakperf-y += engine/verify/datatype.o
+rdmakperf-y += engine/spec/iov.o
+rdmakperf-y += engine/core/lane.o
+rdmakperf-y += engine/spec/setup.o
+rdmakperf-y += engine/proto/pdu.o
+rdmakperf-y += engine/null/null.o
+rdmakperf-y += engine/null/device.o
+rdmakperf-y += engine/verify/payload.o
 rdmakperf-y += engine/spec/abi.o
 rdmakperf-y += engine/spec/params.o
 rdmakperf-y += engine/spec/record.o
 rdmakperf-y += engine/spec/spec.o
-rdmakperf-y += engine/support.o
-rdmakperf-y += engine/validate.o
+rdmakperf-y += engine/spec/caps.o
+rdmakperf-y += engine/spec/validate.o

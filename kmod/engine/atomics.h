@@ -30,49 +30,49 @@ static inline u64 rkp_value_after(u64 count)
 	return RKP_FIRST_VALUE + count * RKP_INCREMENT;
 }
 
-static inline u64 *rkp_value_of(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static inline u64 *rkp_value_of(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
 	return &ch->mail->atomic.values[rkp_modulo(number, lane->spec.queue.tx_depth)];
 }
 
 static inline u64 rkp_addend(const struct rkp_lane *lane)
 {
-	return lane->layout.cycle * RKP_INCREMENT;
+	return lane->setup.cycle * RKP_INCREMENT;
 }
 
 /* Where message @number works in the sink of the target, to which its QP is @qp. */
 static inline u64 rkp_word_offset(const struct rkp_lane *lane, u32 qp, u64 number)
 {
-	u32 cycle = lane->layout.cycle;
+	u32 cycle = lane->setup.cycle;
 
-	if (!rkp_spec_has_own_words(&lane->spec))
+	if (!rkp_spec_has_private_words(&lane->spec))
 		return 0;
 	return ((u64)qp * cycle + rkp_modulo(number, cycle)) * RKP_CACHE_LINE;
 }
 
-static u64 rkp_operand(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static u64 rkp_operand(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	if (lane->layout.op == RKP_OP_SWAP)
+	if (lane->setup.op == RKP_OP_SWAP)
 		return rkp_words_of(lane, ch->source_key, number).first;
-	if (lane->layout.op == RKP_OP_CSWAP)
+	if (lane->setup.op == RKP_OP_CSWAP)
 		return *rkp_value_of(lane, ch, number) + rkp_addend(lane);
 	return rkp_addend(lane);
 }
 
-static inline u64 rkp_result_offset(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static inline u64 rkp_result_offset(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	return rkp_slot_offset(&lane->layout, RKP_SINK, ch->qp,
+	return rkp_slot_offset(&lane->setup, RKP_SINK, ch->qp,
 			       rkp_modulo(number, lane->spec.queue.tx_depth));
 }
 
-static enum rkp_work rkp_issue_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
-				      struct rkp_send *send)
+static enum rkp_work rkp_issue_atomic(struct rkp_lane *lane, struct rkp_qp *ch,
+				      struct rkp_send_wr *send)
 {
 	struct rkp_atomic_state *state = &ch->mail->atomic;
 	u64 number = ch->mail->issued++;
-	struct rkp_request request = {
-		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
-		.op = lane->layout.op == RKP_OP_CSWAP ? RKP_OP_CSWAP : RKP_OP_FADD,
+	struct rkp_wr request = {
+		.id = rkp_wr_id(RKP_WR_DATA, ch->qp, 0),
+		.op = lane->setup.op == RKP_OP_CSWAP ? RKP_OP_CSWAP : RKP_OP_FADD,
 		.qp = ch->qp,
 		.area = RKP_SINK,
 		.offset = rkp_result_offset(lane, ch, number),
@@ -86,17 +86,17 @@ static enum rkp_work rkp_issue_atomic(struct rkp_lane *lane, struct rkp_channel 
 	state->guess += RKP_INCREMENT;
 	request.operand = rkp_operand(lane, ch, number) +
 			  rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number);
-	if (lane->layout.packets) {
+	if (lane->setup.pdu.enabled) {
 		rkp_put_header(lane, ch, send, RKP_PACKET_MESSAGE, request.operand,
 			       request.compare);
 		return RKP_WORK_PLAIN;
 	}
-	rkp_send_prepare(lane->path, send, &request, false);
+	rkp_send_wr_init(lane->path, send, &request, false);
 	return RKP_WORK_ENDS;
 }
 
-static enum rkp_work rkp_atomic_work(struct rkp_lane *lane, struct rkp_channel *ch,
-				     struct rkp_send *send)
+static enum rkp_work rkp_atomic_work(struct rkp_lane *lane, struct rkp_qp *ch,
+				     struct rkp_send_wr *send)
 {
 	struct rkp_atomic_state *state = &ch->mail->atomic;
 
@@ -110,22 +110,22 @@ static enum rkp_work rkp_atomic_work(struct rkp_lane *lane, struct rkp_channel *
 }
 
 /* What message @number fetches if no other QP interferes. */
-static u64 rkp_lone_value(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static u64 rkp_lone_value(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	if (lane->layout.op == RKP_OP_SWAP && number >= lane->layout.cycle)
-		return rkp_operand(lane, ch, number - lane->layout.cycle);
+	if (lane->setup.op == RKP_OP_SWAP && number >= lane->setup.cycle)
+		return rkp_operand(lane, ch, number - lane->setup.cycle);
 	return rkp_value_after(number);
 }
 
 /* The least that it can fetch among others. */
-static u64 rkp_least_value(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static u64 rkp_least_value(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	bool added = number && lane->layout.op != RKP_OP_CSWAP;
+	bool added = number && lane->setup.op != RKP_OP_CSWAP;
 
 	return ch->mail->atomic.last + (added ? RKP_INCREMENT : 0);
 }
 
-static int rkp_check_fetched(struct rkp_lane *lane, struct rkp_channel *ch, u64 number, u64 value)
+static int rkp_check_fetched(struct rkp_lane *lane, struct rkp_qp *ch, u64 number, u64 value)
 {
 	bool alone = !rkp_spec_contends(&lane->spec);
 	u64 expected = rkp_cut_to_size(lane, alone ? rkp_lone_value(lane, ch, number) :
@@ -133,18 +133,18 @@ static int rkp_check_fetched(struct rkp_lane *lane, struct rkp_channel *ch, u64 
 	bool went_back = rkp_cut_to_size(lane, value - expected) >
 			 rkp_cut_to_size(lane, U64_MAX) / 2;
 
-	if (alone ? value != expected : went_back && lane->layout.op != RKP_OP_SWAP)
+	if (alone ? value != expected : went_back && lane->setup.op != RKP_OP_SWAP)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_FETCHED, number, expected,
 					 value);
 	lane->counters.payloads += number >= lane->spec.warmup;
 	return 0;
 }
 
-static int rkp_take_fetched(struct rkp_lane *lane, struct rkp_channel *ch, u64 value)
+static int rkp_take_fetched(struct rkp_lane *lane, struct rkp_qp *ch, u64 value)
 {
 	struct rkp_atomic_state *state = &ch->mail->atomic;
 	u64 number = ch->mail->finished++;
-	enum rkp_op op = lane->layout.op;
+	enum rkp_op op = lane->setup.op;
 
 	if (rkp_check_fetched(lane, ch, number, value))
 		return -ECANCELED;
@@ -175,18 +175,18 @@ static void rkp_write_word(struct rkp_lane *lane, u64 offset, u64 value)
 	rkp_path_to_device(lane->path, RKP_SINK, offset, sizeof(value));
 }
 
-static int rkp_atomic_done(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_atomic_done(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	return rkp_take_fetched(
 		lane, ch, rkp_read_value(lane, rkp_result_offset(lane, ch, ch->mail->finished)));
 }
 
 /* One thread serves every QP, so it needs no atomic instruction. */
-static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
+static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_qp *ch,
 			    const struct rkp_packet *packet)
 {
 	struct rkp_mailbox *mail = ch->mail;
-	enum rkp_op op = lane->layout.op;
+	enum rkp_op op = lane->setup.op;
 	u64 offset = rkp_word_offset(lane, ch->qp, ch->received);
 	u64 old = rkp_read_value(lane, offset);
 
@@ -207,12 +207,12 @@ static int rkp_serve_atomic(struct rkp_lane *lane, struct rkp_channel *ch,
 
 static void rkp_prepare_atomics(struct rkp_lane *lane)
 {
-	u32 words = lane->layout.targeted ? rkp_layout_words(&lane->layout, &lane->spec) : 0;
-	struct rkp_channel *ch;
+	u32 words = lane->setup.role.target ? rkp_setup_words(&lane->setup, &lane->spec) : 0;
+	struct rkp_qp *ch;
 
 	for (u32 word = 0; word < words; word++)
 		rkp_write_word(lane, (u64)word * RKP_CACHE_LINE,
-			       rkp_value_after(word % lane->layout.cycle));
+			       rkp_value_after(word % lane->setup.cycle));
 	rkp_for_each_channel(ch, lane) {
 		ch->mail->atomic.guess = RKP_FIRST_VALUE;
 		ch->mail->atomic.last = RKP_FIRST_VALUE;
@@ -233,19 +233,19 @@ static int rkp_check_word(struct rkp_lane *lane)
 {
 	u64 count = lane->job->peer_sent, tally = lane->job->peer_tally;
 	u64 steps = count & 1 ? count * (count >> 1) : (count >> 1) * (count - 1);
-	enum rkp_op op = lane->layout.op;
+	enum rkp_op op = lane->setup.op;
 	bool adds = op == RKP_OP_ADD || op == RKP_OP_FADD;
 	u64 expected = adds ? count * rkp_addend(lane) : tally, actual = 0;
 
-	for (u32 word = 0; word < rkp_layout_words(&lane->layout, &lane->spec); word++) {
-		expected += rkp_value_after(word % lane->layout.cycle);
+	for (u32 word = 0; word < rkp_setup_words(&lane->setup, &lane->spec); word++) {
+		expected += rkp_value_after(word % lane->setup.cycle);
 		actual += rkp_read_value(lane, (u64)word * RKP_CACHE_LINE);
 	}
 	if (rkp_check_sum(lane, RDMAKPERF_CAUSE_FINAL_WORD, expected, actual))
 		return -ECANCELED;
 	lane->counters.payloads++;
 	/* A QP with words of its own has checked each value that it fetched. */
-	if (op != RKP_OP_FADD || rkp_spec_has_own_words(&lane->spec))
+	if (op != RKP_OP_FADD || rkp_spec_has_private_words(&lane->spec))
 		return 0;
 	return rkp_check_sum(lane, RDMAKPERF_CAUSE_FETCHED_SUM,
 			     count * RKP_FIRST_VALUE + steps * RKP_INCREMENT, tally);

@@ -14,35 +14,35 @@ static inline u64 rkp_payload_of(const struct rkp_lane *lane, u64 number)
 {
 	if (lane->spec.verify)
 		return number;
-	return number < lane->spec.warmup && lane->layout.pattern != RKP_PING_PONG &&
-			       !rkp_op_fetches(lane->layout.op) ?
+	return number < lane->spec.warmup && lane->setup.pattern != RKP_PATTERN_PING_PONG &&
+			       !rkp_op_fetches(lane->setup.op) ?
 		       RKP_WARM_UP_PAYLOAD :
 		       RKP_MEASURED_PAYLOAD;
 }
 
-static void rkp_fill_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
+static void rkp_fill_slot(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot, u64 payload,
 			  bool spoiled)
 {
-	struct rkp_words words = rkp_words_of(lane, ch->source_key, payload);
+	struct rkp_payload_seq words = rkp_words_of(lane, ch->source_key, payload);
 	u32 size = lane->spec.size;
 
-	if (lane->layout.opaque)
+	if (lane->setup.no_cpu_access)
 		return;
 	rkp_span_fill(lane, rkp_span(lane, ch, RKP_SOURCE, slot, 0, size), words);
 	if (spoiled)
 		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SOURCE, slot, size / 2, 1),
 			      rkp_poison(words));
-	rkp_breathe();
+	rkp_cond_resched();
 }
 
 /* The slot of the source for a message, which is filled now if each has its own bytes. */
-static u32 rkp_ready_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static u32 rkp_ready_slot(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
 	u32 slot;
 
 	if (!lane->spec.verify)
 		return 0;
-	slot = rkp_modulo(number, lane->layout.areas[RKP_SOURCE].slots);
+	slot = rkp_modulo(number, lane->setup.areas[RKP_SOURCE].slots);
 	rkp_fill_slot(lane, ch, slot, number,
 		      rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number));
 	return slot;
@@ -50,36 +50,36 @@ static u32 rkp_ready_slot(struct rkp_lane *lane, struct rkp_channel *ch, u64 num
 
 static inline u32 rkp_sink_slot(const struct rkp_lane *lane, u64 number)
 {
-	return lane->spec.verify ? rkp_modulo(number, lane->layout.areas[RKP_SINK].slots) : 0;
+	return lane->spec.verify ? rkp_modulo(number, lane->setup.areas[RKP_SINK].slots) : 0;
 }
 
-static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload)
+static void rkp_poison_slot(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot, u64 payload)
 {
 	u32 size = rkp_spec_recv_size(&lane->spec);
 
-	if (lane->layout.opaque)
+	if (lane->setup.no_cpu_access)
 		return;
 	rkp_span_fill(lane, rkp_span(lane, ch, RKP_SINK, slot, 0, size),
 		      rkp_poison(rkp_words_of(lane, ch->sink_key, payload)));
-	if (lane->layout.watches)
+	if (lane->setup.basic.polls_memory)
 		rkp_span_fill(lane, rkp_span(lane, ch, RKP_SINK, slot, size - 1, 1),
-			      (struct rkp_words){});
-	rkp_breathe();
+			      (struct rkp_payload_seq){});
+	rkp_cond_resched();
 }
 
 /* A packed read lands here first, where an earlier one's bytes could pass for it. */
-static void rkp_clear_inbox(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot)
+static void rkp_clear_inbox(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, slot);
-	u32 size = lane->layout.chunked ? lane->layout.segment : lane->spec.size;
+	u64 offset = rkp_slot_offset(&lane->setup, RKP_RX_BOUNCE, ch->qp, slot);
+	u32 size = lane->setup.chunked ? lane->setup.segment : lane->spec.size;
 
-	rkp_payload_fill(rkp_path_to_cpu(lane->path, RKP_INBOX, offset, size), 0, size,
-			 (struct rkp_words){});
-	rkp_path_to_device(lane->path, RKP_INBOX, offset, size);
-	rkp_breathe();
+	rkp_payload_fill(rkp_path_to_cpu(lane->path, RKP_RX_BOUNCE, offset, size), 0, size,
+			 (struct rkp_payload_seq){});
+	rkp_path_to_device(lane->path, RKP_RX_BOUNCE, offset, size);
+	rkp_cond_resched();
 }
 
-static bool rkp_slot_holds(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
+static bool rkp_slot_holds(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot, u64 payload,
 			   u32 length, struct rkp_mismatch *found)
 {
 	return rkp_span_holds(lane, rkp_span(lane, ch, RKP_SINK, slot, 0, length), 0,
@@ -87,27 +87,27 @@ static bool rkp_slot_holds(struct rkp_lane *lane, struct rkp_channel *ch, u32 sl
 }
 
 /* A flood's wrong word may tell where it came from. */
-static void rkp_name_word(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u32 offset)
+static void rkp_name_word(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot, u32 offset)
 {
 	u64 key = rkp_lane_target_key(lane, lane->job->place.rank, ch->qp);
 	__le64 word = 0;
 
 	offset -= offset % sizeof(word);
 	rkp_span_gather(lane, rkp_span(lane, ch, RKP_SINK, slot, offset, sizeof(word)), &word);
-	lane->job->error.word = rkp_word_name(key, le64_to_cpu(word));
+	lane->job->error.word = rkp_flood_word_origin(key, le64_to_cpu(word));
 }
 
-static int rkp_check_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot, u64 payload,
+static int rkp_check_slot(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot, u64 payload,
 			  u64 number)
 {
 	struct rkp_mismatch found;
 
-	if (lane->layout.opaque)
+	if (lane->setup.no_cpu_access)
 		return 0;
 	/* A watched byte has been seen to hold its marker. */
-	if (!rkp_slot_holds(lane, ch, slot, payload, lane->spec.size - lane->layout.watches,
-			    &found)) {
-		if (lane->layout.flood)
+	if (!rkp_slot_holds(lane, ch, slot, payload,
+			    lane->spec.size - lane->setup.basic.polls_memory, &found)) {
+		if (lane->setup.flood)
 			rkp_name_word(lane, ch, slot, found.offset);
 		return rkp_lane_wrong_byte(lane, ch, number, &found);
 	}
@@ -115,7 +115,7 @@ static int rkp_check_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slo
 	return 0;
 }
 
-static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp_qp *ch,
 					       const struct rkp_completion *done, unsigned int mode)
 {
 	u32 expected = rkp_immediate(ch->sink_key, ch->received);
@@ -134,15 +134,15 @@ static __always_inline int rkp_check_immediate(struct rkp_lane *lane, struct rkp
 }
 
 /* Copy a message that the device put in one piece to the sink's list. */
-static noinline void rkp_unpack(struct rkp_lane *lane, struct rkp_channel *ch, u32 inbox_slot,
+static noinline void rkp_unpack(struct rkp_lane *lane, struct rkp_qp *ch, u32 inbox_slot,
 				u32 sink_slot)
 {
-	u64 offset = rkp_slot_offset(&lane->layout, RKP_INBOX, ch->qp, inbox_slot);
+	u64 offset = rkp_slot_offset(&lane->setup, RKP_RX_BOUNCE, ch->qp, inbox_slot);
 	u32 size = lane->spec.size;
 
 	rkp_span_scatter(lane, rkp_span(lane, ch, RKP_SINK, sink_slot, 0, size),
-			 rkp_path_to_cpu(lane->path, RKP_INBOX, offset, size));
-	rkp_path_to_device(lane->path, RKP_INBOX, offset, size);
+			 rkp_path_to_cpu(lane->path, RKP_RX_BOUNCE, offset, size));
+	rkp_path_to_device(lane->path, RKP_RX_BOUNCE, offset, size);
 }
 
 /* How many slots verified reads rotate over, at both ends: see count_read_slots(). */
@@ -152,7 +152,7 @@ static inline u32 rkp_read_ring(const struct rkp_lane *lane)
 }
 
 /* Only the reader knows whether it is to be the victim. */
-static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
+static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u32 ring = rkp_read_ring(lane);
 	u32 victim = rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring);
@@ -163,7 +163,7 @@ static void rkp_fill_read_ring(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* Returns the slot of the source to read a message from, and in @slot that of the sink. */
-static u32 rkp_ready_read(struct rkp_lane *lane, struct rkp_channel *ch, u64 number, u32 *slot)
+static u32 rkp_ready_read(struct rkp_lane *lane, struct rkp_qp *ch, u64 number, u32 *slot)
 {
 	u32 ring = rkp_read_ring(lane), source = rkp_modulo(number, ring);
 
@@ -176,23 +176,23 @@ static u32 rkp_ready_read(struct rkp_lane *lane, struct rkp_channel *ch, u64 num
 }
 
 /* The address of a slot of the peer's exposed area, which has @slots for each QP. */
-static inline u64 rkp_far_slot(const struct rkp_lane *lane, const struct rkp_channel *ch, u32 slot,
+static inline u64 rkp_far_slot(const struct rkp_lane *lane, const struct rkp_qp *ch, u32 slot,
 			       u32 slots)
 {
 	return ch->region->addr +
-	       ((u64)ch->far_qp * slots + slot) * lane->layout.areas[lane->layout.exposed].stride;
+	       ((u64)ch->far_qp * slots + slot) * lane->setup.areas[lane->setup.exposed].stride;
 }
 
 /* A read is unpacked and checked at its completion, which may stand for several. */
-static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_qp *ch, u32 count)
 {
 	u32 ring = rkp_read_ring(lane);
 	int ret = 0;
 
 	for (u64 number = ch->completed; !ret && count--; number++) {
-		u32 slot = rkp_modulo(number, lane->layout.areas[RKP_SINK].slots);
+		u32 slot = rkp_modulo(number, lane->setup.areas[RKP_SINK].slots);
 
-		if (lane->layout.packs_sink)
+		if (lane->setup.bounce_sink)
 			rkp_unpack(lane, ch, rkp_modulo(number, lane->spec.queue.tx_depth), slot);
 		if (lane->spec.verify)
 			ret = rkp_check_slot(lane, ch, slot, rkp_modulo(number, ring), number);
@@ -200,33 +200,33 @@ static noinline int rkp_take_reads(struct rkp_lane *lane, struct rkp_channel *ch
 	return ret;
 }
 
-static void rkp_fill_source(struct rkp_lane *lane, struct rkp_channel *ch, u64 payload)
+static void rkp_fill_source(struct rkp_lane *lane, struct rkp_qp *ch, u64 payload)
 {
-	for (u32 slot = 0; slot < lane->layout.areas[RKP_SOURCE].slots; slot++)
+	for (u32 slot = 0; slot < lane->setup.areas[RKP_SOURCE].slots; slot++)
 		rkp_fill_slot(lane, ch, slot, payload, false);
 }
 
 /* Each slot against the first message that it will hold. */
-static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_channel *ch)
+static void rkp_poison_sink(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++)
+	for (u32 slot = 0; slot < lane->setup.areas[RKP_SINK].slots; slot++)
 		rkp_poison_slot(lane, ch, slot, lane->spec.verify ? slot : RKP_MEASURED_PAYLOAD);
-	if (lane->layout.op == RKP_OP_READ && !lane->layout.packets)
-		for (u32 slot = 0; slot < lane->layout.areas[RKP_INBOX].slots; slot++)
+	if (lane->setup.op == RKP_OP_READ && !lane->setup.pdu.enabled)
+		for (u32 slot = 0; slot < lane->setup.areas[RKP_RX_BOUNCE].slots; slot++)
 			rkp_clear_inbox(lane, ch, slot);
 }
 
 static int rkp_prepare_buffers(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	/* Its slots depend on their shapes: see rkp_prepare_shapes(). */
-	if (lane->layout.op == RKP_OP_SENDRECV)
+	if (lane->setup.op == RKP_OP_SENDRECV)
 		return 0;
 	rkp_for_each_channel(ch, lane) {
 		if (!lane->spec.verify)
 			rkp_fill_source(lane, ch, rkp_payload_of(lane, 0));
-		else if (lane->layout.op == RKP_OP_READ && lane->layout.targeted)
+		else if (lane->setup.op == RKP_OP_READ && lane->setup.role.target)
 			rkp_fill_read_ring(lane, ch);
 		rkp_poison_sink(lane, ch);
 		if (rkp_job_check_stop(lane->job))
@@ -238,12 +238,12 @@ static int rkp_prepare_buffers(struct rkp_lane *lane)
 /* Between the phases, so that the warm-up's bytes cannot pass the last check. */
 static void rkp_refresh_buffers(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	if (lane->mode & (RKP_MODE_VERIFY | RKP_MODE_PING_PONG))
 		return;
 	rkp_for_each_channel(ch, lane) {
-		if (rkp_op_fetches(lane->layout.op))
+		if (rkp_op_fetches(lane->setup.op))
 			rkp_poison_sink(lane, ch);
 		else
 			rkp_fill_source(lane, ch, RKP_MEASURED_PAYLOAD);
@@ -251,15 +251,15 @@ static void rkp_refresh_buffers(struct rkp_lane *lane)
 }
 
 /* The target of plain writes knows only their total, so in a timed run this is a guess. */
-static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
+static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u32 unused;
 
-	if (lane->layout.arrivals)
+	if (lane->setup.role.receiver)
 		return ch->received - 1;
-	if (rkp_op_fetches(lane->layout.op))
+	if (rkp_op_fetches(lane->setup.op))
 		return ch->completed - 1;
-	return div_u64_rem(lane->job->peer_sent, lane->layout.qps, &unused) - 1;
+	return div_u64_rem(lane->job->peer_sent, lane->setup.qps, &unused) - 1;
 }
 
 /*
@@ -267,18 +267,18 @@ static u64 rkp_last_number(struct rkp_lane *lane, struct rkp_channel *ch)
  * cannot tell it if they may be lost, or if it knows only the total of several timed QPs.
  * Then any slot with a measured payload stands for it.
  */
-static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slots, u64 number)
+static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_qp *ch, u32 slots, u64 number)
 {
-	const struct rkp_layout *layout = &lane->layout;
-	bool guessed = rkp_op_is_write(layout->op) && !layout->arrivals && !lane->spec.iterations &&
-		       layout->qps > 1 && lane->steps_singly;
+	const struct rkp_setup *setup = &lane->setup;
+	bool guessed = rkp_op_is_write(setup->op) && !setup->role.receiver &&
+		       !lane->spec.iterations && setup->qps > 1 && lane->steps_singly;
 	struct rkp_mismatch unused;
 
-	if (layout->cycle == 1)
+	if (setup->cycle == 1)
 		return rkp_modulo(number, slots);
-	if (rkp_op_is_send(layout->op))
+	if (rkp_op_is_send(setup->op))
 		return ch->last_slot % slots;
-	for (u32 slot = 0; slot < slots && (guessed || layout->lossy); slot++)
+	for (u32 slot = 0; slot < slots && (guessed || setup->lossy); slot++)
 		if (rkp_slot_holds(lane, ch, slot, RKP_MEASURED_PAYLOAD, lane->spec.size, &unused))
 			return slot;
 	/* Every post ends with the last WR of the list. */
@@ -287,15 +287,15 @@ static u32 rkp_last_slot(struct rkp_lane *lane, struct rkp_channel *ch, u32 slot
 
 static int rkp_check_last_payloads(struct rkp_lane *lane)
 {
-	u32 slots = lane->layout.areas[RKP_SINK].slots;
-	struct rkp_channel *ch;
+	u32 slots = lane->setup.areas[RKP_SINK].slots;
+	struct rkp_qp *ch;
 	u64 number;
 	int ret;
 
 	if (lane->spec.verify || lane->job->place.null_path || !slots)
 		return 0;
 	rkp_for_each_channel(ch, lane) {
-		if (lane->layout.lossy && !ch->measured_arrival)
+		if (lane->setup.lossy && !ch->measured_arrival)
 			continue;
 		number = rkp_last_number(lane, ch);
 		ret = rkp_check_slot(lane, ch, rkp_last_slot(lane, ch, slots, number),
@@ -303,9 +303,9 @@ static int rkp_check_last_payloads(struct rkp_lane *lane)
 		if (ret)
 			return ret;
 		/* After a warm-up that was cut short, a measured message has so low a number. */
-		if (number < lane->spec.warmup && !lane->layout.opaque)
+		if (number < lane->spec.warmup && !lane->setup.no_cpu_access)
 			lane->counters.payloads++;
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 	return 0;
 }

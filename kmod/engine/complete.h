@@ -7,12 +7,12 @@
 
 static u32 rkp_arrival_slot(struct rkp_lane *lane, const struct rkp_completion *done, u64 number)
 {
-	if (rkp_op_is_send(lane->layout.op))
-		return rkp_id_number(done->id) % lane->layout.areas[RKP_SINK].slots;
-	return rkp_modulo(number, lane->layout.areas[RKP_SINK].slots);
+	if (rkp_op_is_send(lane->setup.op))
+		return rkp_id_number(done->id) % lane->setup.areas[RKP_SINK].slots;
+	return rkp_modulo(number, lane->setup.areas[RKP_SINK].slots);
 }
 
-static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_channel *ch,
+static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_qp *ch,
 			   const struct rkp_completion *done, u64 number)
 {
 	struct rkp_mismatch unused;
@@ -25,13 +25,13 @@ static bool rkp_arrival_is(struct rkp_lane *lane, struct rkp_channel *ch,
 }
 
 /* Whether there is a last payload to check. A ping-pong's are the same from the warm-up on. */
-static inline void rkp_note_arrival(const struct rkp_lane *lane, struct rkp_channel *ch)
+static inline void rkp_note_arrival(const struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	if (ch->received >= lane->spec.warmup || lane->layout.pattern == RKP_PING_PONG)
+	if (ch->received >= lane->spec.warmup || lane->setup.pattern == RKP_PATTERN_PING_PONG)
 		ch->measured_arrival = true;
 }
 
-static bool rkp_find_number(struct rkp_lane *lane, struct rkp_channel *ch,
+static bool rkp_find_number(struct rkp_lane *lane, struct rkp_qp *ch,
 			    const struct rkp_completion *done, u64 *number, u64 end)
 {
 	while (*number < end && !rkp_arrival_is(lane, ch, done, *number))
@@ -44,11 +44,11 @@ static bool rkp_find_number(struct rkp_lane *lane, struct rkp_channel *ch,
  * allow. UD may also deliver an earlier one, which was given up and stays so:
  * then this returns false. Anything else will fail the checks that follow.
  */
-static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *ch,
+static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_qp *ch,
 				    struct rkp_completion done)
 {
 	u64 later = ch->received, earlier = later - min_t(u64, later, lane->spec.queue.rx_depth);
-	u64 end = lane->layout.credits ? ch->granted + lane->spec.queue.rx_depth : 0;
+	u64 end = lane->setup.basic.credits ? ch->granted + lane->spec.queue.rx_depth : 0;
 
 	if (rkp_find_number(lane, ch, &done, &later, max(end, later + 1))) {
 		if (later != ch->received)
@@ -61,15 +61,16 @@ static noinline bool rkp_find_place(struct rkp_lane *lane, struct rkp_channel *c
 	return true;
 }
 
-static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_qp *ch,
 					    const struct rkp_completion *done, unsigned int mode)
 {
 	int ret = 0;
 
 	if ((mode & RKP_MODE_LOSSY) && !rkp_find_place(lane, ch, *done))
 		return rkp_post_receives(lane, ch);
-	if ((mode & RKP_MODE_LISTS) && lane->layout.packs_sink)
-		rkp_unpack(lane, ch, rkp_id_number(done->id) % lane->layout.areas[RKP_INBOX].slots,
+	if ((mode & RKP_MODE_LISTS) && lane->setup.bounce_sink)
+		rkp_unpack(lane, ch,
+			   rkp_id_number(done->id) % lane->setup.areas[RKP_RX_BOUNCE].slots,
 			   rkp_arrival_slot(lane, done, ch->received));
 	if (mode & RKP_MODE_IMM)
 		ret = rkp_check_immediate(lane, ch, done, mode);
@@ -89,7 +90,7 @@ static __always_inline int rkp_take_message(struct rkp_lane *lane, struct rkp_ch
 /* A plain write completes nothing at its target, whose only sign is the last byte. */
 static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
+	struct rkp_qp *ch = rkp_whose_turn(lane, mode);
 	u8 *last = rkp_path_to_cpu(lane->path, RKP_SINK, rkp_last_byte(lane, ch, mode), 1);
 
 	/* Not handed back: that could overwrite the very byte that is awaited. */
@@ -105,33 +106,33 @@ static __always_inline int rkp_watch(struct rkp_lane *lane, unsigned int mode)
 }
 
 /* Anything but a message of the expected length: a control message, or a fault. */
-static noinline int rkp_take_other(struct rkp_lane *lane, struct rkp_channel *ch, u32 length,
+static noinline int rkp_take_other(struct rkp_lane *lane, struct rkp_qp *ch, u32 length,
 				   __be32 immediate)
 {
-	length -= lane->layout.grh;
-	if (lane->layout.flood && length == RKP_BARRIER_LENGTH)
+	length -= lane->setup.grh;
+	if (lane->setup.flood && length == RKP_BARRIER_LENGTH)
 		return rkp_take_barrier(lane, ch);
-	if (length != lane->layout.control_length)
+	if (length != lane->setup.control_length)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_LENGTH, ch->received,
 					 lane->spec.size, length);
 	/* A write that has landed since the last look must not be given up as lost. */
-	if (lane->layout.lossy && lane->layout.watches && rkp_watch(lane, lane->mode))
+	if (lane->setup.lossy && lane->setup.basic.polls_memory && rkp_watch(lane, lane->mode))
 		return -ECANCELED;
 	return rkp_take_control(lane, ch, be32_to_cpu(immediate)) ?: rkp_step(lane, ch, lane->mode);
 }
 
-static noinline int rkp_control_sent(struct rkp_lane *lane, struct rkp_channel *ch, u64 id)
+static noinline int rkp_control_sent(struct rkp_lane *lane, struct rkp_qp *ch, u64 id)
 {
 	ch->controls--;
-	if (rkp_id_kind(id) == RKP_ID_FENCE)
+	if (rkp_wr_id_kind(id) == RKP_ID_FENCE)
 		ch->fenced = true;
 	return rkp_grant(lane, ch) ?: rkp_step(lane, ch, lane->mode);
 }
 
-static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_channel *ch,
-					     u32 count, unsigned int mode)
+static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_qp *ch, u32 count,
+					     unsigned int mode)
 {
-	if ((mode & RKP_MODE_COMPOSED) && lane->layout.op == RKP_OP_READ &&
+	if ((mode & RKP_MODE_COMPOSED) && lane->setup.op == RKP_OP_READ &&
 	    rkp_take_reads(lane, ch, count))
 		return -ECANCELED;
 	if ((mode & RKP_MODE_PACED) && !(mode & RKP_MODE_LATENCY))
@@ -142,7 +143,7 @@ static __always_inline int rkp_messages_sent(struct rkp_lane *lane, struct rkp_c
 }
 
 /* After a packet or a request of a protocol has given @ret. */
-static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
+static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_qp *ch, int ret)
 {
 	/* The bit is set already. Saying so folds the plain tests' posting away. */
 	unsigned int mode = lane->mode | RKP_MODE_PROTOCOL;
@@ -157,21 +158,21 @@ static noinline int rkp_protocol_moved(struct rkp_lane *lane, struct rkp_channel
  */
 static int rkp_take_shared_greeting(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
-	if (++lane->shared_greetings == lane->layout.qps)
+	if (++lane->shared_greetings == lane->setup.qps)
 		rkp_for_each_channel(ch, lane)
 			ret = ret ?: rkp_take_control(lane, ch, 0);
 	return ret;
 }
 
-static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_channel *poster,
+static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_qp *poster,
 					  const struct rkp_wc *wc)
 {
 	struct rkp_completion done = rkp_wc_decode(wc);
-	bool shared = lane->layout.shares_receives;
-	struct rkp_channel *ch = poster;
+	bool shared = lane->setup.srq;
+	struct rkp_qp *ch = poster;
 	int ret;
 
 	if (!done.length && !shared)
@@ -179,7 +180,7 @@ static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_chan
 	ret = done.length ? rkp_take_packet(lane, &ch, &done) : 0;
 	/* Its receives complete in any order, so each goes back by itself. */
 	if (shared && !ret) {
-		poster->next_slot = rkp_id_number(done.id) % lane->layout.recv_queue;
+		poster->next_slot = rkp_id_number(done.id) % lane->setup.cap.max_recv_wr;
 		ret = rkp_post_receives(lane, poster);
 	}
 	if (!done.length)
@@ -190,7 +191,7 @@ static noinline int rkp_protocol_received(struct rkp_lane *lane, struct rkp_chan
 /* For messages that have finished with no completion. */
 static noinline int rkp_calm(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
 	lane->restless = false;
@@ -200,7 +201,7 @@ static noinline int rkp_calm(struct rkp_lane *lane)
 	return ret ?: rkp_stir(lane, NULL);
 }
 
-static noinline int rkp_completion_failed(struct rkp_lane *lane, struct rkp_channel *ch,
+static noinline int rkp_completion_failed(struct rkp_lane *lane, struct rkp_qp *ch,
 					  const struct rkp_wc *wc)
 {
 	struct rkp_completion done = rkp_wc_decode(wc);
@@ -222,18 +223,18 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 					unsigned int mode)
 {
 	struct rkp_completion done = rkp_wc_decode(wc);
-	struct rkp_channel *ch = &lane->first;
+	struct rkp_qp *ch = &lane->first;
 
 	if (!(mode & RKP_MODE_ONE_QP)) {
 		/* The id indexes an array, and a driver under test is not to be trusted. */
-		if (unlikely(rkp_id_qp(done.id) >= lane->layout.qps))
+		if (unlikely(rkp_id_qp(done.id) >= lane->setup.qps))
 			return rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
 		ch = &lane->channels[rkp_id_qp(done.id)];
 	}
 	if (unlikely(done.status))
 		return rkp_completion_failed(lane, ch, wc);
 
-	if (rkp_id_kind(done.id) == RKP_ID_RECEIVE) {
+	if (rkp_wr_id_kind(done.id) == RKP_WR_RECV) {
 		ch->spent++;
 		lane->moved = true;
 		if (mode & RKP_MODE_PROTOCOL)
@@ -242,10 +243,10 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 			return rkp_take_message(lane, ch, &done, mode);
 		return rkp_take_other(lane, ch, done.length, done.immediate);
 	}
-	if ((mode & RKP_MODE_PROTOCOL) && rkp_id_kind(done.id) == RKP_ID_MESSAGES)
+	if ((mode & RKP_MODE_PROTOCOL) && rkp_wr_id_kind(done.id) == RKP_WR_DATA)
 		return rkp_protocol_moved(lane, ch,
 					  rkp_work_done(lane, ch, rkp_id_number(done.id)));
-	if (likely(rkp_id_kind(done.id) == RKP_ID_MESSAGES))
+	if (likely(rkp_wr_id_kind(done.id) == RKP_WR_DATA))
 		return rkp_messages_sent(lane, ch, rkp_id_number(done.id), mode);
 	return rkp_control_sent(lane, ch, done.id);
 }
@@ -259,13 +260,13 @@ static __always_inline u32 rkp_take_alike(struct rkp_lane *lane, const struct rk
 					  unsigned int mode)
 {
 	u64 id = rkp_wc_decode(wc).id;
-	struct rkp_channel *ch = &lane->channels[rkp_id_qp(id)];
+	struct rkp_qp *ch = &lane->channels[rkp_id_qp(id)];
 	u32 expected = rkp_immediate(ch->sink_key, ch->received), count;
 	const struct rkp_wc *next = wc + 1, *end;
 
-	if (rkp_id_kind(id) != RKP_ID_RECEIVE || rkp_owes_credit(lane, ch))
+	if (rkp_wr_id_kind(id) != RKP_WR_RECV || rkp_owes_credit(lane, ch))
 		return 0;
-	end = next + min_t(u64, more, ch->granted + lane->layout.quantum - ch->received - 1);
+	end = next + min_t(u64, more, ch->granted + lane->setup.quantum - ch->received - 1);
 	for (; next < end; next++, expected += RKP_IMMEDIATE_STEP) {
 		struct rkp_completion done = rkp_wc_decode(next);
 

@@ -33,21 +33,21 @@ static inline bool rkp_is_unnumbered(unsigned int mode)
 	return (mode & ~RKP_MODE_PACED) == RKP_MODE_LOSSY;
 }
 
-static inline bool rkp_control_fits(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static inline bool rkp_control_fits(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
-	return ch->controls < lane->layout.control_slots;
+	return ch->controls < lane->setup.control_slots;
 }
 
-static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum rkp_id_kind kind,
+static int rkp_post_control(struct rkp_lane *lane, struct rkp_qp *ch, enum rkp_wr_id_kind kind,
 			    u32 value)
 {
-	struct rkp_request request = {
-		.op = lane->layout.lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND,
+	struct rkp_wr request = {
+		.op = lane->setup.lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND,
 		.qp = ch->qp,
 		.area = RKP_SCRATCH,
-		.length = lane->layout.control_length,
+		.length = lane->setup.control_length,
 	};
-	struct rkp_send send = {};
+	struct rkp_send_wr send = {};
 	int ret;
 
 	if (kind == RKP_ID_CONTROL && ch->owes_barrier) {
@@ -60,11 +60,11 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 		request.remote_addr = ch->region->flush_addr;
 		request.rkey = ch->region->flush_rkey;
 	}
-	rkp_send_prepare(lane->path, &send, &request, true);
-	rkp_send_signal(&send, rkp_id(kind, ch->qp, 0));
-	if (lane->layout.lossy)
+	rkp_send_wr_init(lane->path, &send, &request, true);
+	rkp_send_wr_set_signaled(&send, rkp_wr_id(kind, ch->qp, 0));
+	if (lane->setup.lossy)
 		rkp_send_set_immediate(&send, cpu_to_be32(value));
-	ret = rkp_path_send(lane->path, ch->qp, &send);
+	ret = rkp_post_send(lane->path, ch->qp, &send);
 	if (ret)
 		return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_SYSTEM, -ret);
 	ch->controls++;
@@ -72,7 +72,7 @@ static int rkp_post_control(struct rkp_lane *lane, struct rkp_channel *ch, enum 
 }
 
 /* On RC this is only ever the greeting. */
-static int rkp_ask(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_ask(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	ch->asked = ch->posted;
 	return rkp_post_control(lane, ch, RKP_ID_CONTROL,
@@ -80,7 +80,7 @@ static int rkp_ask(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* Each unseen loss narrows the window. Asking in time keeps it from closing. */
-static int rkp_ask_in_time(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_ask_in_time(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	if (ch->posted - ch->asked < max_t(u32, lane->spec.queue.rx_depth, RKP_ASK_EVERY) ||
 	    !rkp_control_fits(lane, ch))
@@ -88,24 +88,24 @@ static int rkp_ask_in_time(struct rkp_lane *lane, struct rkp_channel *ch)
 	return rkp_ask(lane, ch);
 }
 
-static inline bool rkp_owes_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static inline bool rkp_owes_credit(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
-	return ch->received - ch->granted >= lane->layout.quantum;
+	return ch->received - ch->granted >= lane->setup.quantum;
 }
 
 /* The receives go up before the credit that promises them. */
-static noinline int rkp_grant(struct rkp_lane *lane, struct rkp_channel *ch)
+static noinline int rkp_grant(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	int ret = rkp_post_receives(lane, ch);
 
 	if (!ret && ch->owes_barrier && rkp_control_fits(lane, ch))
 		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, 0);
 	while (!ret && rkp_control_fits(lane, ch) &&
-	       (ch->owes_answer || (lane->layout.credits && rkp_owes_credit(lane, ch)))) {
-		if (lane->layout.lossy)
+	       (ch->owes_answer || (lane->setup.basic.credits && rkp_owes_credit(lane, ch)))) {
+		if (lane->setup.lossy)
 			ch->granted = ch->received;
 		else
-			ch->granted += lane->layout.quantum;
+			ch->granted += lane->setup.quantum;
 		ch->owes_answer = false;
 		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, ch->granted & RKP_COUNT_MASK);
 	}
@@ -113,12 +113,12 @@ static noinline int rkp_grant(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* Everything before message @number that has not arrived never will. */
-static void rkp_give_up(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static void rkp_give_up(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
 	u64 missing = number - ch->received, measured = max_t(u64, ch->received, lane->spec.warmup);
 
 	ch->received = number;
-	if (lane->layout.pattern == RKP_PING_PONG && !lane->layout.initiates) {
+	if (lane->setup.pattern == RKP_PATTERN_PING_PONG && !lane->setup.role.initiator) {
 		/* The pongs are skipped too. The initiator counts the round as lost. */
 		ch->posted += missing;
 		ch->completed += missing;
@@ -128,7 +128,7 @@ static void rkp_give_up(struct rkp_lane *lane, struct rkp_channel *ch, u64 numbe
 	}
 }
 
-static void rkp_take_question(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+static void rkp_take_question(struct rkp_lane *lane, struct rkp_qp *ch, u32 count)
 {
 	u32 missing = (count - ch->received) & RKP_COUNT_MASK;
 	u32 excess = (ch->received - count) & RKP_COUNT_MASK;
@@ -144,62 +144,62 @@ static void rkp_take_question(struct rkp_lane *lane, struct rkp_channel *ch, u32
 	if (missing > lane->spec.queue.rx_depth)
 		return;
 	/* A pong that waits for a send slot would arrive after it was given up. */
-	if (lane->layout.pattern == RKP_PING_PONG && ch->posted != ch->received)
+	if (lane->setup.pattern == RKP_PATTERN_PING_PONG && ch->posted != ch->received)
 		return;
 	if (missing)
 		rkp_give_up(lane, ch, ch->received + missing);
 	ch->owes_answer = true;
 }
 
-static void rkp_take_answer(struct rkp_lane *lane, struct rkp_channel *ch, u32 count)
+static void rkp_take_answer(struct rkp_lane *lane, struct rkp_qp *ch, u32 count)
 {
 	u64 taken = ch->credited + ((count - ch->credited) & RKP_COUNT_MASK);
 
 	if (taken > ch->posted)
 		return;
 	ch->credited = taken;
-	if (lane->layout.pattern == RKP_PING_PONG && taken > ch->received) {
+	if (lane->setup.pattern == RKP_PATTERN_PING_PONG && taken > ch->received) {
 		rkp_give_up(lane, ch, taken);
 		lane->sent_ns = 0;
 	}
 }
 
-static noinline int rkp_take_control(struct rkp_lane *lane, struct rkp_channel *ch, u32 value)
+static noinline int rkp_take_control(struct rkp_lane *lane, struct rkp_qp *ch, u32 value)
 {
 	bool greeting = !ch->greeted;
 	int ret;
 
 	ch->greeted = true;
-	lane->busy -= greeting;
-	if (lane->layout.lossy && (value & RKP_QUESTION))
+	lane->running -= greeting;
+	if (lane->setup.lossy && (value & RKP_QUESTION))
 		rkp_take_question(lane, ch, value & RKP_COUNT_MASK);
-	else if (lane->layout.lossy)
+	else if (lane->setup.lossy)
 		rkp_take_answer(lane, ch, value);
 	else if (!greeting)
-		ch->credited += lane->layout.quantum;
+		ch->credited += lane->setup.quantum;
 
 	/* This also replaces the receive, before a credit can lead to the next one. */
 	ret = rkp_grant(lane, ch);
-	if (!ret && greeting && !lane->layout.lossy && !ch->leads)
+	if (!ret && greeting && !lane->setup.lossy && !ch->leads)
 		ret = rkp_post_control(lane, ch, RKP_ID_CONTROL, 0);
 	return ret;
 }
 
-static int rkp_take_barrier(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_take_barrier(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	if (!ch->peer_at_barrier) {
 		lane->barriers++;
-		lane->busy -= lane->at_barrier;
+		lane->running -= lane->at_barrier;
 	}
 	ch->peer_at_barrier = true;
 	return rkp_post_receives(lane, ch);
 }
 
-static bool rkp_waits_for_peer(struct rkp_lane *lane, struct rkp_channel *ch)
+static bool rkp_waits_for_peer(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	if (!ch->greeted)
 		return ch->leads;
-	if (lane->layout.pattern == RKP_PING_PONG)
+	if (lane->setup.pattern == RKP_PATTERN_PING_PONG)
 		return lane->awaiting && ch == lane->turn;
 	return !ch->settled && (ch->closing || ch->posted - ch->credited == lane->window);
 }
@@ -207,7 +207,7 @@ static bool rkp_waits_for_peer(struct rkp_lane *lane, struct rkp_channel *ch)
 /* On a lossy transport, silence may mean that what was awaited is lost. */
 static int rkp_ask_again(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret;
 
 	rkp_for_each_channel(ch, lane) {

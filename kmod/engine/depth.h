@@ -7,7 +7,7 @@
 #ifndef RKP_ENGINE_DEPTH_H
 #define RKP_ENGINE_DEPTH_H
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 #define RKP_DRAIN_NS NSEC_PER_SEC
 
@@ -25,9 +25,9 @@ static inline u32 rkp_bound_depth(const struct rkp_lane *lane, u64 depth)
 static inline void rkp_start_depth(struct rkp_lane *lane, u64 warm_up_ns)
 {
 	const struct rkp_spec *spec = &lane->spec;
-	u64 depth = RKP_FIRST_WINDOW_BYTES / lane->layout.qps / (spec->size ?: 1);
+	u64 depth = RKP_FIRST_WINDOW_BYTES / lane->setup.qps / (spec->size ?: 1);
 
-	if (!spec->duration_ns || lane->layout.pattern != RKP_STREAM)
+	if (!spec->duration_ns || lane->setup.pattern != RKP_PATTERN_BANDWIDTH)
 		return;
 	if (spec->warmup)
 		depth = mul_u64_u64_div_u64(spec->warmup, RKP_DRAIN_NS, warm_up_ns ?: 1);
@@ -42,15 +42,14 @@ static inline void rkp_start_depth(struct rkp_lane *lane, u64 warm_up_ns)
 static inline void rkp_grow_depth(struct rkp_lane *lane)
 {
 	u64 elapsed_ns = max_t(u64, lane->now_ns - lane->started_ns, RKP_DRAIN_NS);
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	u64 completed = 0;
 
 	if (!lane->started_ns || lane->depth == lane->spec.queue.tx_depth)
 		return;
 	rkp_for_each_channel(ch, lane)
 		completed += ch->completed - lane->spec.warmup;
-	completed =
-		mul_u64_u64_div_u64(completed, (u32)RKP_DRAIN_NS / lane->layout.qps, elapsed_ns);
+	completed = mul_u64_u64_div_u64(completed, (u32)RKP_DRAIN_NS / lane->setup.qps, elapsed_ns);
 	lane->depth = max(lane->depth, rkp_bound_depth(lane, completed));
 }
 

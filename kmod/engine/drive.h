@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The phases of a run. A back end defines its data path (engine/path.h), includes
+ * The phases of a run. A back end defines its data path (engine/core/datapath.h), includes
  * this, and calls the three functions at the end.
  */
 #ifndef RKP_ENGINE_DRIVE_H
@@ -14,11 +14,11 @@
  */
 static int rkp_greet(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
 	lane->job->step = RDMAKPERF_STEP_GREET;
-	lane->busy = lane->layout.qps;
+	lane->running = lane->setup.qps;
 	lane->now_ns = rkp_clock_ns();
 	rkp_for_each_channel(ch, lane)
 		if (ch->leads)
@@ -29,14 +29,14 @@ static int rkp_greet(struct rkp_lane *lane)
 /* No rank of a flood starts its clock while another still warms up. */
 static int rkp_meet_at_barrier(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
 	rkp_for_each_channel(ch, lane) {
 		ch->owes_barrier = true;
 		ret = ret ?: rkp_grant(lane, ch);
 	}
-	lane->busy = lane->layout.qps - lane->barriers;
+	lane->running = lane->setup.qps - lane->barriers;
 	lane->at_barrier = true;
 	ret = ret ?: rkp_drive(lane);
 	lane->at_barrier = false;
@@ -46,10 +46,10 @@ static int rkp_meet_at_barrier(struct rkp_lane *lane)
 /* Run a stream on every QP until each has settled. */
 static int rkp_settle_all(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
-	lane->busy = lane->layout.qps;
+	lane->running = lane->setup.qps;
 	rkp_for_each_channel(ch, lane) {
 		ch->closing = false;
 		ch->fenced = false;
@@ -57,7 +57,7 @@ static int rkp_settle_all(struct rkp_lane *lane)
 	}
 	rkp_for_each_channel(ch, lane) {
 		ret = ret ?: rkp_step(lane, ch, lane->mode) ?: rkp_job_check_stop(lane->job);
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 	return ret ?: rkp_drive(lane);
 }
@@ -68,10 +68,10 @@ static int rkp_take_turns(struct rkp_lane *lane)
 	unsigned int mode = lane->mode;
 	int ret;
 
-	lane->busy = 1;
+	lane->running = 1;
 	lane->turn->settled = false;
 	ret = rkp_step(lane, lane->turn, mode) ?: rkp_drive(lane);
-	if (ret || !lane->layout.fences)
+	if (ret || !lane->setup.flush_read)
 		return ret;
 	lane->mode &= ~(RKP_MODE_LATENCY | RKP_MODE_ONE_QP);
 	ret = rkp_settle_all(lane);
@@ -86,7 +86,7 @@ static int rkp_take_turns(struct rkp_lane *lane)
  */
 static noinline int rkp_transmit(struct rkp_lane *lane, u64 limit)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	rkp_for_each_channel(ch, lane) {
 		ch->limit = limit;
@@ -115,7 +115,7 @@ static bool rkp_warm_up_is_timed(const struct rkp_lane *lane)
 
 	return spec->duration_ns && (lane->mode & RKP_MODE_LATENCY) &&
 	       spec->warmup <= RKP_DEFAULT_WARMUP && !spec->inject &&
-	       !(lane->layout.flood && spec->verify);
+	       !(lane->setup.flood && spec->verify);
 }
 
 static int rkp_warm_up(struct rkp_lane *lane)
@@ -147,11 +147,11 @@ static int rkp_measure(struct rkp_lane *lane)
 	if (ret)
 		return ret;
 	rkp_refresh_buffers(lane);
-	if (lane->layout.flood && rkp_meet_at_barrier(lane))
+	if (lane->setup.flood && rkp_meet_at_barrier(lane))
 		return -ECANCELED;
 
 	lane->job->step = RDMAKPERF_STEP_MEASURE;
-	lane->histogram = lane->layout.op == RKP_OP_REGISTER ? NULL : lane->job->histogram;
+	lane->histogram = lane->setup.op == RKP_OP_REGISTER ? NULL : lane->job->histogram;
 	lane->mode |= spec->rate ? RKP_MODE_PACED : 0;
 	ret = rkp_transmit(lane, spec->iterations ? spec->warmup + spec->iterations : U64_MAX);
 	/* A latency test ends with its last sample. */
@@ -171,16 +171,16 @@ static int rkp_measure(struct rkp_lane *lane)
 static int rkp_serve(struct rkp_lane *lane)
 {
 	struct rkp_job *job = lane->job;
-	bool pinged = lane->layout.pattern == RKP_PING_PONG && lane->layout.initiates;
+	bool pinged = lane->setup.pattern == RKP_PATTERN_PING_PONG && lane->setup.role.initiator;
 	int ret;
 
 	job->step = RDMAKPERF_STEP_MEASURE;
 	rkp_lane_publish(lane);
 	rkp_lane_sum_pairs(lane);
 	rkp_job_set_state(job, RDMAKPERF_STATE_SENT);
-	if ((lane->layout.arrivals && !pinged) || lane->layout.drains) {
+	if ((lane->setup.role.receiver && !pinged) || lane->setup.basic.drains_cq) {
 		lane->serving = true;
-		lane->busy = 1;
+		lane->running = 1;
 		return rkp_drive(lane);
 	}
 	ret = rkp_job_wait_owner(job, RDMAKPERF_STATE_SENT);
@@ -189,7 +189,7 @@ static int rkp_serve(struct rkp_lane *lane)
 }
 
 /* Returns 0 or -ENOMEM; rkp_lane_destroy() undoes it either way. */
-static int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path)
+static int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *path)
 {
 	int ret = rkp_lane_init(lane, job, path);
 
@@ -198,9 +198,9 @@ static int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rk
 	lane->sends = rkp_calloc(lane->nr_sends, sizeof(*lane->sends));
 	lane->recvs = rkp_calloc(RKP_RECV_BATCH, sizeof(*lane->recvs));
 	lane->wcs = rkp_calloc(RKP_POLL_BATCH, sizeof(*lane->wcs));
-	lane->send_lists = rkp_calloc((size_t)lane->nr_sends * job->layout.send_entries,
+	lane->send_lists = rkp_calloc((size_t)lane->nr_sends * job->setup.cap.max_send_sge,
 				      sizeof(*lane->send_lists));
-	lane->recv_lists = rkp_calloc((size_t)RKP_RECV_BATCH * job->layout.recv_entries,
+	lane->recv_lists = rkp_calloc((size_t)RKP_RECV_BATCH * job->setup.cap.max_recv_sge,
 				      sizeof(*lane->recv_lists));
 	return lane->sends && lane->recvs && lane->wcs && lane->send_lists && lane->recv_lists ?
 		       0 :
@@ -208,9 +208,9 @@ static int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rk
 }
 
 /* Once the memory is registered: after this, the peer may start. */
-static int rkp_lane_prime(struct rkp_lane *lane)
+static int rkp_lane_prepare(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret;
 
 	lane->job->step = RDMAKPERF_STEP_POST_RECEIVES;
@@ -218,7 +218,7 @@ static int rkp_lane_prime(struct rkp_lane *lane)
 	ret = rkp_prepare_buffers(lane) ?: rkp_prepare_protocol(lane) ?: rkp_copies_failed(lane);
 	rkp_for_each_channel(ch, lane) {
 		ret = ret ?: rkp_post_receives(lane, ch);
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 	return ret;
 }
@@ -229,11 +229,11 @@ static int rkp_lane_run(struct rkp_lane *lane)
 	int ret;
 
 	/* With one QP, the loops take this as done. */
-	if (lane->layout.transmits && !(lane->mode & (RKP_MODE_COMPOSED | RKP_MODE_PROTOCOL)))
+	if (lane->setup.role.sender && !(lane->mode & (RKP_MODE_COMPOSED | RKP_MODE_PROTOCOL)))
 		rkp_aim_sends(lane, lane->channels);
 	ret = rkp_greet(lane);
 	lane->handshake_ns = rkp_clock_ns();
-	if (!ret && lane->layout.initiates)
+	if (!ret && lane->setup.role.initiator)
 		ret = rkp_measure(lane);
 	ret = ret ?: rkp_serve(lane);
 	lane->counters.cpu_ns = rkp_thread_cpu_ns() - cpu_ns;

@@ -8,13 +8,13 @@
 
 #include "engine/packets.h"
 
-static inline struct rkp_words rkp_guard_words(const struct rkp_channel *ch, u64 number)
+static inline struct rkp_payload_seq rkp_guard_words(const struct rkp_qp *ch, u64 number)
 {
 	return rkp_payload(rkp_mix(ch->sink_key + number));
 }
 
 /* All that the sink's shape spans, as plain bytes. */
-static struct rkp_span rkp_whole_sink(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static struct rkp_span rkp_whole_sink(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
 	struct rkp_span span = rkp_span(lane, ch, RKP_SINK, rkp_sink_slot(lane, number), 0,
 					ch->mail->shapes->sink.span);
@@ -23,20 +23,20 @@ static struct rkp_span rkp_whole_sink(struct rkp_lane *lane, struct rkp_channel 
 	return span;
 }
 
-static inline struct rkp_span rkp_message_in_sink(struct rkp_lane *lane, struct rkp_channel *ch,
+static inline struct rkp_span rkp_message_in_sink(struct rkp_lane *lane, struct rkp_qp *ch,
 						  u64 number)
 {
 	return rkp_span(lane, ch, RKP_SINK, rkp_sink_slot(lane, number), 0, lane->spec.size);
 }
 
-static inline void rkp_expect_shape(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static inline void rkp_expect_shape(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	rkp_shape_draw(&ch->mail->shapes->sink, &lane->spec, number, true);
+	rkp_dtype_generate(&ch->mail->shapes->sink, &lane->spec, number, true);
 }
 
-static void rkp_set_guards(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static void rkp_set_guards(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
-	struct rkp_words guard = rkp_guard_words(ch, number);
+	struct rkp_payload_seq guard = rkp_guard_words(ch, number);
 	struct rkp_span whole;
 
 	rkp_expect_shape(lane, ch, number);
@@ -53,10 +53,10 @@ static void rkp_set_guards(struct rkp_lane *lane, struct rkp_channel *ch, u64 nu
 }
 
 /* With the message wiped out again, the whole slot must be as it was set. */
-static int rkp_check_guards(struct rkp_lane *lane, struct rkp_channel *ch, u64 number)
+static int rkp_check_guards(struct rkp_lane *lane, struct rkp_qp *ch, u64 number)
 {
 	struct rkp_span message = rkp_message_in_sink(lane, ch, number);
-	struct rkp_words guard = rkp_guard_words(ch, number);
+	struct rkp_payload_seq guard = rkp_guard_words(ch, number);
 	struct rkp_mismatch found;
 	struct rkp_piece piece;
 
@@ -67,21 +67,21 @@ static int rkp_check_guards(struct rkp_lane *lane, struct rkp_channel *ch, u64 n
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_GAP, number, found.expected,
 					 found.actual);
 	}
-	rkp_set_guards(lane, ch, number + lane->layout.areas[RKP_SINK].slots);
+	rkp_set_guards(lane, ch, number + lane->setup.areas[RKP_SINK].slots);
 	rkp_expect_shape(lane, ch, number + 1);
 	return 0;
 }
 
 static int rkp_prepare_shapes(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	rkp_for_each_channel(ch, lane) {
-		for (u32 slot = 0; slot < lane->layout.areas[RKP_SINK].slots; slot++) {
+		for (u32 slot = 0; slot < lane->setup.areas[RKP_SINK].slots; slot++) {
 			rkp_set_guards(lane, ch, slot);
 			if (rkp_job_check_stop(lane->job))
 				return -ECANCELED;
-			rkp_breathe();
+			rkp_cond_resched();
 		}
 		rkp_expect_shape(lane, ch, 0);
 	}

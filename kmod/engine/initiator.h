@@ -3,7 +3,7 @@
 #ifndef RKP_ENGINE_INITIATOR_H
 #define RKP_ENGINE_INITIATOR_H
 
-static enum rkp_work rkp_io_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
+static enum rkp_work rkp_io_failed(struct rkp_lane *lane, struct rkp_qp *ch, int ret)
 {
 	lane->job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
 	rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_SYSTEM, -ret);
@@ -11,7 +11,7 @@ static enum rkp_work rkp_io_failed(struct rkp_lane *lane, struct rkp_channel *ch
 }
 
 /* reg_lat files its own samples, which leave out the undoing. */
-static void rkp_end_registration(struct rkp_lane *lane, struct rkp_channel *ch)
+static void rkp_end_registration(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	if (lane->started_ns)
 		rkp_histogram_add(lane->job->histogram, &lane->counters,
@@ -20,12 +20,12 @@ static void rkp_end_registration(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* Returns as rkp_io_register() does. */
-static int rkp_open_pages(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+static int rkp_open_pages(struct rkp_lane *lane, struct rkp_qp *ch, struct rkp_send_wr *send,
 			  u64 number)
 {
 	struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
 	const struct rkp_region *region = &lane->job->local.region;
-	u32 stride = lane->layout.areas[lane->layout.io_area].stride;
+	u32 stride = lane->setup.areas[lane->setup.io.area].stride;
 	u32 index = rkp_io_index(lane, ch, number);
 	int ret;
 
@@ -42,22 +42,22 @@ static int rkp_open_pages(struct rkp_lane *lane, struct rkp_channel *ch, struct 
 	return ret;
 }
 
-static enum rkp_work rkp_begin_io(struct rkp_lane *lane, struct rkp_channel *ch,
-				  struct rkp_send *send)
+static enum rkp_work rkp_begin_io(struct rkp_lane *lane, struct rkp_qp *ch,
+				  struct rkp_send_wr *send)
 {
 	u64 number = ch->mail->io.registered++;
 	int ret;
 
-	if (lane->spec.verify && lane->layout.op == RKP_OP_IO_WRITE)
+	if (lane->spec.verify && lane->setup.op == RKP_OP_IO_WRITE)
 		rkp_ready_slot(lane, ch, number);
-	else if (lane->spec.verify && lane->layout.op == RKP_OP_IO_READ)
+	else if (lane->spec.verify && lane->setup.op == RKP_OP_IO_READ)
 		rkp_poison_slot(lane, ch, rkp_io_slot(lane, number), number);
-	if (!lane->layout.packets)
+	if (!lane->setup.pdu.enabled)
 		lane->registering_ns = rkp_clock_ns();
 	ret = rkp_open_pages(lane, ch, send, number);
 	if (ret < 0)
 		return rkp_io_failed(lane, ch, ret);
-	if (lane->layout.packets)
+	if (lane->setup.pdu.enabled)
 		return ret ? RKP_WORK_PLAIN : RKP_WORK_NONE;
 	ch->mail->issued++;
 	if (!ret)
@@ -65,11 +65,11 @@ static enum rkp_work rkp_begin_io(struct rkp_lane *lane, struct rkp_channel *ch,
 	return ret ? RKP_WORK_ENDS : RKP_WORK_NONE;
 }
 
-static enum rkp_work rkp_send_command(struct rkp_lane *lane, struct rkp_channel *ch,
-				      struct rkp_send *send)
+static enum rkp_work rkp_send_command(struct rkp_lane *lane, struct rkp_qp *ch,
+				      struct rkp_send_wr *send)
 {
 	u64 number = ch->mail->issued++;
-	const struct rkp_key *key = &rkp_command_of(lane, ch, number)->key;
+	const struct rkp_remote_buf *key = &rkp_command_of(lane, ch, number)->key;
 	u64 flags = (rkp_target_invalidates(lane) ? RKP_IO_INVALIDATE : 0) |
 		    (rkp_spoils(lane, ch, RDMAKPERF_INJECT_PAYLOAD, number) ? RKP_IO_SPOIL : 0);
 
@@ -78,7 +78,7 @@ static enum rkp_work rkp_send_command(struct rkp_lane *lane, struct rkp_channel 
 }
 
 /* No key reaches the oldest I/O's pages any more. */
-static int rkp_finish_io(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_finish_io(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u64 number = ch->mail->finished++;
 	struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
@@ -88,14 +88,14 @@ static int rkp_finish_io(struct rkp_lane *lane, struct rkp_channel *ch)
 		rkp_io_unmap(lane->path, rkp_io_index(lane, ch, number));
 		rkp_lap(lane, command, &lane->counters.map_ns);
 	}
-	if (!lane->spec.verify || lane->layout.op != RKP_OP_IO_READ)
+	if (!lane->spec.verify || lane->setup.op != RKP_OP_IO_READ)
 		return 0;
 	return rkp_check_slot(lane, ch, rkp_io_slot(lane, number), number, number);
 }
 
 /* Where that takes no request, no completion will prompt the pattern, so the lane must. */
-static enum rkp_work rkp_invalidate_io(struct rkp_lane *lane, struct rkp_channel *ch,
-				       struct rkp_send *send)
+static enum rkp_work rkp_invalidate_io(struct rkp_lane *lane, struct rkp_qp *ch,
+				       struct rkp_send_wr *send)
 {
 	u32 index = rkp_io_index(lane, ch, ch->mail->io.invalidating++);
 	int ret = rkp_io_invalidate(lane->path, index, send);
@@ -106,8 +106,8 @@ static enum rkp_work rkp_invalidate_io(struct rkp_lane *lane, struct rkp_channel
 	return rkp_finish_io(lane, ch) ? RKP_WORK_FAILED : RKP_WORK_NONE;
 }
 
-static enum rkp_work rkp_initiator_work(struct rkp_lane *lane, struct rkp_channel *ch,
-					struct rkp_send *send)
+static enum rkp_work rkp_initiator_work(struct rkp_lane *lane, struct rkp_qp *ch,
+					struct rkp_send_wr *send)
 {
 	struct rkp_io_state *state = &ch->mail->io;
 	enum rkp_work work = RKP_WORK_NONE;
@@ -126,18 +126,18 @@ static enum rkp_work rkp_initiator_work(struct rkp_lane *lane, struct rkp_channe
 }
 
 /* An invalidation has completed, or in reg_lat the registration before it. */
-static int rkp_initiator_done(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_initiator_done(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	if (ch->mail->finished != ch->mail->io.invalidating)
 		return rkp_finish_io(lane, ch);
-	if (lane->layout.packets || ch->mail->io.answered == ch->mail->issued)
+	if (lane->setup.pdu.enabled || ch->mail->io.answered == ch->mail->issued)
 		return rkp_bad_packet(lane, ch);
 	rkp_end_registration(lane, ch);
 	return 0;
 }
 
 /* Unless it has invalidated just this key, the target could still reach the pages. */
-static int rkp_take_response(struct rkp_lane *lane, struct rkp_channel *ch,
+static int rkp_take_response(struct rkp_lane *lane, struct rkp_qp *ch,
 			     const struct rkp_packet *packet)
 {
 	struct rkp_io_state *state = &ch->mail->io;

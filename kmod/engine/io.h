@@ -16,20 +16,19 @@
 
 static inline u32 rkp_io_slot(const struct rkp_lane *lane, u64 number)
 {
-	return rkp_modulo(number, lane->layout.areas[lane->layout.io_area].slots);
+	return rkp_modulo(number, lane->setup.areas[lane->setup.io.area].slots);
 }
 
-static inline struct rkp_command_slot *rkp_command_of(struct rkp_lane *lane, struct rkp_channel *ch,
+static inline struct rkp_command_slot *rkp_command_of(struct rkp_lane *lane, struct rkp_qp *ch,
 						      u64 number)
 {
 	return &ch->mail->io.slots[rkp_io_slot(lane, number)];
 }
 
 /* As the path counts them. */
-static inline u32 rkp_io_index(const struct rkp_lane *lane, const struct rkp_channel *ch,
-			       u64 number)
+static inline u32 rkp_io_index(const struct rkp_lane *lane, const struct rkp_qp *ch, u64 number)
 {
-	return ch->qp * lane->layout.areas[lane->layout.io_area].slots + rkp_io_slot(lane, number);
+	return ch->qp * lane->setup.areas[lane->setup.io.area].slots + rkp_io_slot(lane, number);
 }
 
 static inline bool rkp_registers_each(const struct rkp_lane *lane)
@@ -41,7 +40,7 @@ static inline bool rkp_target_invalidates(const struct rkp_lane *lane)
 {
 	return rkp_registers_each(lane) &&
 	       lane->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE &&
-	       lane->spec.io.registrar != RDMAKPERF_REGISTRAR_REG_MR && lane->layout.packets;
+	       lane->spec.io.registrar != RDMAKPERF_REGISTRAR_REG_MR && lane->setup.pdu.enabled;
 }
 
 /* Charge the time since the last lap of an I/O to @stage, or to none. */
@@ -58,7 +57,7 @@ static void rkp_lap(struct rkp_lane *lane, struct rkp_command_slot *command, u64
 }
 
 /* A post is charged to each I/O whose command it carried, as each waited for all of it. */
-static void rkp_lap_posted(struct rkp_lane *lane, struct rkp_channel *ch, u64 from)
+static void rkp_lap_posted(struct rkp_lane *lane, struct rkp_qp *ch, u64 from)
 {
 	for (; lane->spec.io.breakdown && from < ch->mail->issued; from++)
 		rkp_lap(lane, rkp_command_of(lane, ch, from), &lane->counters.post_ns);
@@ -68,37 +67,36 @@ static void rkp_lap_posted(struct rkp_lane *lane, struct rkp_channel *ch, u64 fr
 #include "engine/initiator.h"
 #include "engine/target.h"
 
-static enum rkp_work rkp_io_work(struct rkp_lane *lane, struct rkp_channel *ch,
-				 struct rkp_send *send)
+static enum rkp_work rkp_io_work(struct rkp_lane *lane, struct rkp_qp *ch, struct rkp_send_wr *send)
 {
-	return lane->layout.initiates ? rkp_initiator_work(lane, ch, send) :
-					rkp_target_work(lane, ch, send);
+	return lane->setup.role.initiator ? rkp_initiator_work(lane, ch, send) :
+					    rkp_target_work(lane, ch, send);
 }
 
-static int rkp_io_done(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_io_done(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	return lane->layout.initiates ? rkp_initiator_done(lane, ch) : rkp_transfer_done(lane, ch);
+	return lane->setup.role.initiator ? rkp_initiator_done(lane, ch) :
+					    rkp_transfer_done(lane, ch);
 }
 
-static int rkp_take_io(struct rkp_lane *lane, struct rkp_channel *ch,
-		       const struct rkp_packet *packet)
+static int rkp_take_io(struct rkp_lane *lane, struct rkp_qp *ch, const struct rkp_packet *packet)
 {
-	return lane->layout.initiates ? rkp_take_response(lane, ch, packet) :
-					rkp_take_command(lane, ch, packet);
+	return lane->setup.role.initiator ? rkp_take_response(lane, ch, packet) :
+					    rkp_take_command(lane, ch, packet);
 }
 #else
-static inline enum rkp_work rkp_io_work(struct rkp_lane *lane, struct rkp_channel *ch,
-					struct rkp_send *send)
+static inline enum rkp_work rkp_io_work(struct rkp_lane *lane, struct rkp_qp *ch,
+					struct rkp_send_wr *send)
 {
 	return RKP_WORK_NONE;
 }
 
-static inline int rkp_io_done(struct rkp_lane *lane, struct rkp_channel *ch)
+static inline int rkp_io_done(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	return rkp_bad_packet(lane, ch);
 }
 
-static inline int rkp_take_io(struct rkp_lane *lane, struct rkp_channel *ch,
+static inline int rkp_take_io(struct rkp_lane *lane, struct rkp_qp *ch,
 			      const struct rkp_packet *packet)
 {
 	return rkp_bad_packet(lane, ch);

@@ -16,7 +16,7 @@ static int rkp_wind_down(struct rkp_lane *lane)
 {
 	bool warming_up = lane->job->step == RDMAKPERF_STEP_WARM_UP;
 	u64 least = warming_up ? 1 : lane->spec.warmup + 1ULL;
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	int ret = 0;
 
 	lane->deadline_ns = U64_MAX;
@@ -42,9 +42,9 @@ static int rkp_check_total(struct rkp_lane *lane, bool timed_out)
 		return 0;
 	job->step = RDMAKPERF_STEP_FINISH;
 	received = rkp_lane_received(lane);
-	if (received == job->peer_sent || lane->layout.drains ||
+	if (received == job->peer_sent || lane->setup.basic.drains_cq ||
 	    (rkp_is_unnumbered(lane->mode) && received > job->peer_sent))
-		lane->busy = 0;
+		lane->running = 0;
 	else if (received > job->peer_sent || timed_out)
 		return rkp_lane_mismatch(lane, lane->channels, RDMAKPERF_CAUSE_COUNT, 0,
 					 job->peer_sent, received);
@@ -61,9 +61,9 @@ static bool rkp_awaits_owner(struct rkp_lane *lane)
 	/* The peer may have sent all by now, and its owner be slow to say so. */
 	if (spec->duration_ns && lane->now_ns - lane->handshake_ns >= spec->duration_ns)
 		return true;
-	return lane->layout.drains ||
+	return lane->setup.basic.drains_cq ||
 	       (spec->iterations &&
-		rkp_lane_received(lane) == (spec->warmup + spec->iterations) * lane->layout.qps);
+		rkp_lane_received(lane) == (spec->warmup + spec->iterations) * lane->setup.qps);
 }
 
 static noinline int rkp_do_chores(struct rkp_lane *lane)
@@ -79,12 +79,12 @@ static noinline int rkp_do_chores(struct rkp_lane *lane)
 
 	if (!ret && lane->serving)
 		ret = rkp_check_total(lane, timed_out);
-	if (!ret && timed_out && lane->busy)
+	if (!ret && timed_out && lane->running)
 		ret = rkp_lane_stalled(lane);
 	rkp_grow_depth(lane);
 	if (!ret && now >= lane->deadline_ns)
 		ret = rkp_wind_down(lane);
-	if (!ret && lane->layout.lossy)
+	if (!ret && lane->setup.lossy)
 		ret = rkp_ask_again(lane);
 	if (lane->spec.interval_ns || now - lane->published_ns >= RKP_PUBLISH_NS)
 		rkp_lane_publish(lane);
@@ -118,7 +118,7 @@ static __always_inline int rkp_turn(struct rkp_lane *lane, struct rkp_wc *wcs, u
 {
 	/* With one message out, looking for a second completion only delays the first. */
 	bool singly = mode & RKP_MODE_ONE_QP;
-	int count = rkp_path_poll(lane->path, wcs, singly ? 1 : RKP_POLL_BATCH);
+	int count = rkp_poll_cq(lane->path, wcs, singly ? 1 : RKP_POLL_BATCH);
 
 	if (count > 0)
 		return unlikely(rkp_complete_all(lane, wcs, singly ? 1 : count, mode)) ?
@@ -134,7 +134,7 @@ static __always_inline int rkp_turn(struct rkp_lane *lane, struct rkp_wc *wcs, u
 
 static __always_inline int rkp_look_up(struct rkp_lane *lane)
 {
-	rkp_breathe();
+	rkp_cond_resched();
 	lane->now_ns = rkp_clock_ns();
 	return unlikely(lane->now_ns >= lane->chores_ns) ? rkp_do_chores(lane) : 0;
 }
@@ -145,7 +145,7 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 	struct rkp_wc *wcs = lane->wcs;
 	unsigned int turns = 1;
 
-	while (lane->busy) {
+	while (lane->running) {
 		int count;
 
 		if ((mode & RKP_MODE_WATCH) && unlikely(rkp_watch(lane, mode)))
@@ -155,7 +155,7 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 		count = rkp_turn(lane, wcs, mode);
 		if (unlikely(count < 0))
 			return -ECANCELED;
-		if (!count && yields && lane->busy)
+		if (!count && yields && lane->running)
 			rkp_yield();
 		/* Idle turns are quick, and so are those of a latency test. */
 		if ((!count || (mode & RKP_MODE_LATENCY)) && likely(--turns))
@@ -170,7 +170,7 @@ static __always_inline int rkp_loop(struct rkp_lane *lane, unsigned int mode)
 
 #ifdef RKP_PATH_SLEEPS
 /* One turn, for the CQ's own context, which may not be able to sleep. */
-static noinline int rkp_lane_turn(struct rkp_lane *lane)
+static noinline int rkp_lane_poll(struct rkp_lane *lane)
 {
 	return rkp_turn(lane, lane->wcs, lane->mode);
 }
@@ -178,12 +178,12 @@ static noinline int rkp_lane_turn(struct rkp_lane *lane)
 /* The same turns, but the thread sleeps between them, or leaves them to the CQ. */
 static int rkp_doze(struct rkp_lane *lane)
 {
-	while (lane->busy) {
+	while (lane->running) {
 		u64 most_ns = lane->chores_ns - min(lane->chores_ns, lane->now_ns);
 		int ret;
 
-		if (lane->layout.poll == RDMAKPERF_POLL_EVENT)
-			ret = rkp_lane_turn(lane) ?: rkp_path_sleep(lane->path, most_ns);
+		if (lane->setup.poll == RDMAKPERF_POLL_EVENT)
+			ret = rkp_lane_poll(lane) ?: rkp_path_sleep(lane->path, most_ns);
 		else
 			ret = rkp_path_delegate(lane->path, most_ns);
 		if (ret < 0)

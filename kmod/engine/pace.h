@@ -7,13 +7,13 @@
 #ifndef RKP_ENGINE_PACE_H
 #define RKP_ENGINE_PACE_H
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 /* Of a measured message, among all of this lane's. */
-static inline u64 rkp_place_in_line(const struct rkp_lane *lane, const struct rkp_channel *ch,
+static inline u64 rkp_place_in_line(const struct rkp_lane *lane, const struct rkp_qp *ch,
 				    u64 number)
 {
-	return (number - lane->spec.warmup) * lane->layout.qps + ch->qp;
+	return (number - lane->spec.warmup) * lane->setup.qps + ch->qp;
 }
 
 /* The lanes share the rate. */
@@ -26,7 +26,7 @@ static inline u64 rkp_due_ns(const struct rkp_lane *lane, u64 place)
 /* The last message has a whole period too, or N messages would take only N - 1 of them. */
 static inline u64 rkp_paced_end_ns(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	u64 messages = 0;
 
 	rkp_for_each_channel(ch, lane)
@@ -41,17 +41,16 @@ static inline u64 rkp_count_due(const struct rkp_lane *lane)
 }
 
 /* How many messages of a channel are due and not yet posted. */
-static inline u64 rkp_overdue(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static inline u64 rkp_overdue(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
-	u32 qps = lane->layout.qps, unused;
+	u32 qps = lane->setup.qps, unused;
 
 	return div_u64_rem(lane->due + qps - 1 - ch->qp, qps, &unused) + lane->spec.warmup -
 	       ch->posted;
 }
 
 /* A stream's messages end at their completion. */
-static inline void rkp_time_completions(struct rkp_lane *lane, const struct rkp_channel *ch,
-					u32 count)
+static inline void rkp_time_completions(struct rkp_lane *lane, const struct rkp_qp *ch, u32 count)
 {
 	lane->now_ns = rkp_clock_ns();
 	for (u64 number = ch->completed; count--; number++)

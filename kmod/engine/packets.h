@@ -4,7 +4,7 @@
 #define RKP_ENGINE_PACKETS_H
 
 #include "engine/buffers.h"
-#include "engine/mailbox.h"
+#include "engine/proto/pdu.h"
 
 /* A protocol's answer when it is asked for its next request. */
 enum rkp_work {
@@ -27,17 +27,17 @@ struct rkp_packet {
 	const struct rkp_completion *done;
 };
 
-static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_channel *ch)
+static inline int rkp_bad_packet(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PROTOCOL, ch->received, 0, 0);
 }
 
-static inline bool rkp_has_credit(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static inline bool rkp_has_credit(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
 	return ch->mail->paid - ch->mail->credited < lane->spec.queue.rx_depth;
 }
 
-static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
 	return ch->mail->issued != ch->posted && rkp_has_credit(lane, ch);
 }
@@ -45,19 +45,19 @@ static inline bool rkp_may_issue(const struct rkp_lane *lane, const struct rkp_c
 static inline bool rkp_owes_note(const struct rkp_lane *lane, const struct rkp_mailbox *mail)
 {
 	return mail->acks != mail->acks_told ||
-	       mail->consumed - mail->granted >= lane->layout.quantum;
+	       mail->consumed - mail->granted >= lane->setup.quantum;
 }
 
 /* Every packet tells the peer all that there is to tell. */
-static struct rkp_header rkp_header(struct rkp_channel *ch, enum rkp_packet_kind kind, u64 first,
-				    u64 second)
+static struct rkp_pdu_hdr rkp_pdu_hdr(struct rkp_qp *ch, enum rkp_packet_kind kind, u64 first,
+				      u64 second)
 {
 	struct rkp_mailbox *mail = ch->mail;
 
 	mail->paid += kind == RKP_PACKET_MESSAGE;
 	mail->granted = mail->consumed;
 	mail->acks_told = mail->acks;
-	return (struct rkp_header){
+	return (struct rkp_pdu_hdr){
 		.kind = cpu_to_le32(kind),
 		.credits = cpu_to_le32(mail->granted),
 		.acks = cpu_to_le32(mail->acks),
@@ -68,17 +68,16 @@ static struct rkp_header rkp_header(struct rkp_channel *ch, enum rkp_packet_kind
 }
 
 /* A request has the outbox's slot for as long as it has the send queue's. */
-static struct rkp_request rkp_outbox_request(const struct rkp_lane *lane,
-					     const struct rkp_channel *ch, enum rkp_op op,
-					     u32 length)
+static struct rkp_wr rkp_outbox_request(const struct rkp_lane *lane, const struct rkp_qp *ch,
+					enum rkp_op op, u32 length)
 {
-	return (struct rkp_request){
-		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
+	return (struct rkp_wr){
+		.id = rkp_wr_id(RKP_WR_DATA, ch->qp, 0),
 		.op = op,
 		.qp = ch->qp,
-		.area = RKP_OUTBOX,
-		.offset = rkp_slot_offset(&lane->layout, RKP_OUTBOX, ch->qp,
-					  ch->mail->queued & (lane->layout.work_slots - 1)),
+		.area = RKP_TX_BOUNCE,
+		.offset = rkp_slot_offset(&lane->setup, RKP_TX_BOUNCE, ch->qp,
+					  ch->mail->queued & (lane->setup.work_slots - 1)),
 		.length = length,
 	};
 }
@@ -86,64 +85,64 @@ static struct rkp_request rkp_outbox_request(const struct rkp_lane *lane,
 /* Whether the device takes @payload from where it lies. */
 static inline bool rkp_gathers(const struct rkp_lane *lane, const struct rkp_span *payload)
 {
-	return lane->layout.gathers && payload->length &&
+	return lane->setup.gathers && payload->length &&
 	       (!payload->iov->shape || payload->iov->shape->coarse);
 }
 
-static noinline void rkp_attach_payload(struct rkp_lane *lane, struct rkp_send *send,
-					struct rkp_request header, struct rkp_span payload)
+static noinline void rkp_attach_payload(struct rkp_lane *lane, struct rkp_send_wr *send,
+					struct rkp_wr header, struct rkp_span payload)
 {
-	struct rkp_entry *list = rkp_list_of(lane, send);
-	u32 count = rkp_span_list(lane, &payload, list + 1, lane->layout.send_entries - 1);
+	struct rkp_sge_entry *list = rkp_list_of(lane, send);
+	u32 count = rkp_span_list(lane, &payload, list + 1, lane->setup.cap.max_send_sge - 1);
 
 	rkp_entry_prepare(lane->path, list, &header);
 	rkp_send_set_list(send, list, 1 + count);
 }
 
 /* Make @send a packet, by a send with or without an immediate. */
-static __always_inline void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_channel *ch,
-					      struct rkp_send *send, enum rkp_op op,
-					      struct rkp_header header, struct rkp_span payload)
+static __always_inline void rkp_put_packet_by(struct rkp_lane *lane, struct rkp_qp *ch,
+					      struct rkp_send_wr *send, enum rkp_op op,
+					      struct rkp_pdu_hdr header, struct rkp_span payload)
 {
-	const struct rkp_layout *layout = &lane->layout;
+	const struct rkp_setup *setup = &lane->setup;
 	bool gathers = rkp_gathers(lane, &payload);
-	struct rkp_request request =
+	struct rkp_wr request =
 		rkp_outbox_request(lane, ch, op, sizeof(header) + (gathers ? 0 : payload.length));
-	struct rkp_header *packet =
-		rkp_path_to_cpu(lane->path, RKP_OUTBOX, request.offset, request.length);
+	struct rkp_pdu_hdr *packet =
+		rkp_path_to_cpu(lane->path, RKP_TX_BOUNCE, request.offset, request.length);
 
 	*packet = header;
 	if (!gathers && payload.length)
 		rkp_span_gather(lane, payload, packet + 1);
-	rkp_path_to_device(lane->path, RKP_OUTBOX, request.offset, request.length);
+	rkp_path_to_device(lane->path, RKP_TX_BOUNCE, request.offset, request.length);
 
 	/* siw takes no send with invalidate inline. */
 	request.inlined = !gathers && request.length <= lane->spec.queue.inline_size &&
-			  !(layout->iwarp && layout->transfer_slots);
-	rkp_send_prepare(lane->path, send, &request, false);
+			  !(setup->iwarp && setup->io.rw_wrs);
+	rkp_send_wr_init(lane->path, send, &request, false);
 	if (gathers)
 		rkp_attach_payload(lane, send, request, payload);
 }
 
-static __always_inline void rkp_put_packet(struct rkp_lane *lane, struct rkp_channel *ch,
-					   struct rkp_send *send, struct rkp_header header,
+static __always_inline void rkp_put_packet(struct rkp_lane *lane, struct rkp_qp *ch,
+					   struct rkp_send_wr *send, struct rkp_pdu_hdr header,
 					   struct rkp_span payload)
 {
 	rkp_put_packet_by(lane, ch, send, RKP_OP_SEND, header, payload);
 }
 
-static void rkp_put_header(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+static void rkp_put_header(struct rkp_lane *lane, struct rkp_qp *ch, struct rkp_send_wr *send,
 			   enum rkp_packet_kind kind, u64 first, u64 second)
 {
-	rkp_put_packet(lane, ch, send, rkp_header(ch, kind, first, second), (struct rkp_span){});
+	rkp_put_packet(lane, ch, send, rkp_pdu_hdr(ch, kind, first, second), (struct rkp_span){});
 }
 
 /* Take the counts of a header. A peer cannot acknowledge what it has not been sent. */
 static bool rkp_take_counts(const struct rkp_lane *lane, struct rkp_mailbox *mail,
-			    const struct rkp_header *header)
+			    const struct rkp_pdu_hdr *header)
 {
 	u32 credits = le32_to_cpu(header->credits) - mail->credited;
-	u32 acks = lane->layout.acked ? le32_to_cpu(header->acks) - (u32)mail->finished : 0;
+	u32 acks = lane->setup.acked ? le32_to_cpu(header->acks) - (u32)mail->finished : 0;
 
 	if (credits > mail->paid - mail->credited || acks > mail->issued - mail->finished)
 		return false;

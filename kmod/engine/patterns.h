@@ -9,31 +9,31 @@
 #include "engine/control.h"
 #include "engine/pace.h"
 
-static __always_inline u32 rkp_send_room(const struct rkp_lane *lane, const struct rkp_channel *ch)
+static __always_inline u32 rkp_send_room(const struct rkp_lane *lane, const struct rkp_qp *ch)
 {
 	return lane->depth - (u32)(ch->posted - ch->completed);
 }
 
 /* Only on RC over InfiniBand or RoCE does a send completion mean delivery. */
-static noinline int rkp_settle(struct rkp_lane *lane, struct rkp_channel *ch)
+static noinline int rkp_settle(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	const struct rkp_layout *layout = &lane->layout;
+	const struct rkp_setup *setup = &lane->setup;
 
-	if ((layout->fences && !ch->fenced) || (layout->lossy && ch->credited != ch->limit)) {
+	if ((setup->flush_read && !ch->fenced) || (setup->lossy && ch->credited != ch->limit)) {
 		if (ch->closing || !rkp_control_fits(lane, ch))
 			return 0;
 		ch->closing = true;
-		return layout->lossy ? rkp_ask(lane, ch) :
-				       rkp_post_control(lane, ch, RKP_ID_FENCE, 0);
+		return setup->lossy ? rkp_ask(lane, ch) :
+				      rkp_post_control(lane, ch, RKP_ID_FENCE, 0);
 	}
-	if (layout->pattern == RKP_STREAM)
+	if (setup->pattern == RKP_PATTERN_BANDWIDTH)
 		ch->elapsed_ns = rkp_clock_ns() - lane->started_ns;
 	ch->settled = true;
-	lane->busy--;
+	lane->running--;
 	return 0;
 }
 
-static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_qp *ch,
 					   unsigned int mode)
 {
 	if (ch->settled)
@@ -58,7 +58,7 @@ static __always_inline int rkp_step_stream(struct rkp_lane *lane, struct rkp_cha
 }
 
 /* Receives are posted off the critical path: the next message is already on its way. */
-static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_qp *ch,
 					 unsigned int mode)
 {
 	if (ch->posted == ch->received || !rkp_send_room(lane, ch))
@@ -68,11 +68,11 @@ static __always_inline int rkp_step_echo(struct rkp_lane *lane, struct rkp_chann
 
 static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
+	struct rkp_qp *ch = rkp_whose_turn(lane, mode);
 
 	if (unlikely(ch->posted == ch->limit)) {
 		/* The warm-up and the measurement end here; the greeting and the rest do not. */
-		lane->busy -= !ch->settled;
+		lane->running -= !ch->settled;
 		ch->settled = true;
 		return 0;
 	}
@@ -97,7 +97,7 @@ static __always_inline int rkp_take_turn(struct rkp_lane *lane, unsigned int mod
  */
 static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int mode)
 {
-	struct rkp_channel *ch = rkp_whose_turn(lane, mode);
+	struct rkp_qp *ch = rkp_whose_turn(lane, mode);
 	bool sampled = !(mode & RKP_MODE_LOSSY) || lane->sent_ns; /* a lost round has no start */
 	u64 sample_ns;
 
@@ -120,8 +120,7 @@ static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int 
 	return 0;
 }
 
-static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_channel *ch,
-				    unsigned int mode)
+static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_qp *ch, unsigned int mode)
 {
 	if (!(mode & RKP_MODE_LATENCY))
 		return rkp_step_stream(lane, ch, mode);
@@ -140,8 +139,8 @@ static noinline int rkp_step_due(struct rkp_lane *lane)
 	lane->due = rkp_count_due(lane);
 	if (lane->mode & RKP_MODE_LATENCY)
 		return rkp_step(lane, lane->turn, lane->mode);
-	for (end = min(lane->due, place + lane->layout.qps); place < end && !ret; place++)
-		ret = rkp_step(lane, &lane->channels[rkp_modulo(place, lane->layout.qps)],
+	for (end = min(lane->due, place + lane->setup.qps); place < end && !ret; place++)
+		ret = rkp_step(lane, &lane->channels[rkp_modulo(place, lane->setup.qps)],
 			       lane->mode);
 	return ret;
 }

@@ -5,41 +5,41 @@
 
 #include "engine/protocol.h"
 
-static struct rkp_request rkp_message_request(struct rkp_lane *lane, struct rkp_channel *ch,
-					      u32 slot, u32 remote_slot, u32 remote_slots)
+static struct rkp_wr rkp_message_request(struct rkp_lane *lane, struct rkp_qp *ch, u32 slot,
+					 u32 remote_slot, u32 remote_slots)
 {
-	const struct rkp_layout *layout = &lane->layout;
-	enum rkp_area_id area = layout->op == RKP_OP_READ ? RKP_SINK : RKP_SOURCE;
+	const struct rkp_setup *setup = &lane->setup;
+	enum rkp_area_id area = setup->op == RKP_OP_READ ? RKP_SINK : RKP_SOURCE;
 	u32 size = lane->spec.size;
 
-	return (struct rkp_request){
-		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
-		.op = layout->op,
+	return (struct rkp_wr){
+		.id = rkp_wr_id(RKP_WR_DATA, ch->qp, 0),
+		.op = setup->op,
 		.qp = ch->qp,
 		.area = area,
-		.offset = rkp_slot_offset(layout, area, ch->qp, slot),
+		.offset = rkp_slot_offset(setup, area, ch->qp, slot),
 		.length = size,
 		.rkey = ch->region->rkey,
 		.remote_addr = rkp_far_slot(lane, ch, remote_slot, remote_slots),
 		.inlined = area == RKP_SOURCE && size && size <= lane->spec.queue.inline_size &&
-			   layout->send_entries == 1,
+			   setup->cap.max_send_sge == 1,
 	};
 }
 
 /* The slots of the source and the sink are equally far apart. */
 static inline u32 rkp_cycle_stride(const struct rkp_lane *lane)
 {
-	return lane->layout.areas[RKP_SOURCE].stride;
+	return lane->setup.areas[RKP_SOURCE].stride;
 }
 
 /* As in perftest, each WR of a post list has its own slot of the cycle, and keeps it. */
-static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_channel *ch)
+static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	u32 cycle = lane->layout.cycle, slot = 0;
-	struct rkp_request request = rkp_message_request(lane, ch, 0, 0, cycle);
+	u32 cycle = lane->setup.cycle, slot = 0;
+	struct rkp_wr request = rkp_message_request(lane, ch, 0, 0, cycle);
 
 	for (u32 i = 0; i < lane->nr_sends; i++) {
-		rkp_send_prepare(lane->path, &lane->sends[i], &request, i + 1 == lane->nr_sends);
+		rkp_send_wr_init(lane->path, &lane->sends[i], &request, i + 1 == lane->nr_sends);
 		rkp_send_move(lane->path, &lane->sends[i], (int)(slot * rkp_cycle_stride(lane)));
 		slot = slot + 1 < cycle ? slot + 1 : 0;
 	}
@@ -47,73 +47,72 @@ static noinline void rkp_aim_sends(struct rkp_lane *lane, struct rkp_channel *ch
 	lane->aimed_slot = 0;
 }
 
-static __always_inline void rkp_aim_at_next_slot(struct rkp_lane *lane, struct rkp_channel *ch)
+static __always_inline void rkp_aim_at_next_slot(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u32 slot = ch->send_slot;
 
 	rkp_send_move(lane->path, lane->sends,
 		      (int)((slot - lane->aimed_slot) * rkp_cycle_stride(lane)));
 	lane->aimed_slot = slot;
-	ch->send_slot = slot + 1 < lane->layout.cycle ? slot + 1 : 0;
+	ch->send_slot = slot + 1 < lane->setup.cycle ? slot + 1 : 0;
 }
 
 /* The request for a message, with its local slot in @slot. */
-static struct rkp_request rkp_compose(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
-				      u32 *slot)
+static struct rkp_wr rkp_compose(struct rkp_lane *lane, struct rkp_qp *ch, u64 number, u32 *slot)
 {
 	u32 source;
 
-	if (lane->layout.op != RKP_OP_READ || !lane->spec.verify) {
+	if (lane->setup.op != RKP_OP_READ || !lane->spec.verify) {
 		*slot = rkp_ready_slot(lane, ch, number);
 		return rkp_message_request(lane, ch, *slot, *slot,
-					   lane->layout.areas[RKP_SOURCE].slots ?: 1);
+					   lane->setup.areas[RKP_SOURCE].slots ?: 1);
 	}
 	source = rkp_ready_read(lane, ch, number, slot);
 	return rkp_message_request(lane, ch, *slot, source, rkp_read_ring(lane) + 1);
 }
 
 /* A list or memory that the device cannot take goes through a box, in one piece. */
-static void rkp_pack(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
-		     struct rkp_span span, struct rkp_request *request)
+static void rkp_pack(struct rkp_lane *lane, struct rkp_qp *ch, u64 number, struct rkp_span span,
+		     struct rkp_wr *request)
 {
-	enum rkp_area_id box = span.area == RKP_SOURCE ? RKP_OUTBOX : RKP_INBOX;
-	u32 slot = rkp_modulo(number, lane->layout.areas[box].slots);
+	enum rkp_area_id box = span.area == RKP_SOURCE ? RKP_TX_BOUNCE : RKP_RX_BOUNCE;
+	u32 slot = rkp_modulo(number, lane->setup.areas[box].slots);
 
 	request->area = box;
-	request->offset = rkp_slot_offset(&lane->layout, box, ch->qp, slot);
-	if (box == RKP_OUTBOX) {
+	request->offset = rkp_slot_offset(&lane->setup, box, ch->qp, slot);
+	if (box == RKP_TX_BOUNCE) {
 		rkp_span_gather(lane, span,
 				rkp_path_to_cpu(lane->path, box, request->offset, span.length));
 		rkp_path_to_device(lane->path, box, request->offset, span.length);
-		rkp_breathe();
+		rkp_cond_resched();
 	} else if (lane->spec.verify) {
 		rkp_clear_inbox(lane, ch, slot);
 	}
 }
 
-static void rkp_compose_send(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send,
+static void rkp_compose_send(struct rkp_lane *lane, struct rkp_qp *ch, struct rkp_send_wr *send,
 			     u64 number)
 {
-	const struct rkp_layout *layout = &lane->layout;
-	struct rkp_entry *list = rkp_list_of(lane, send);
+	const struct rkp_setup *setup = &lane->setup;
+	struct rkp_sge_entry *list = rkp_list_of(lane, send);
 	u32 slot;
-	struct rkp_request request = rkp_compose(lane, ch, number, &slot);
+	struct rkp_wr request = rkp_compose(lane, ch, number, &slot);
 	struct rkp_span span = rkp_span(lane, ch, request.area, slot, 0, request.length);
 
-	if (span.area == RKP_SOURCE ? layout->packs_source : layout->packs_sink)
+	if (span.area == RKP_SOURCE ? setup->bounce_source : setup->bounce_sink)
 		rkp_pack(lane, ch, number, span, &request);
-	rkp_send_prepare(lane->path, send, &request, false);
-	if (layout->send_entries > 1)
+	rkp_send_wr_init(lane->path, send, &request, false);
+	if (setup->cap.max_send_sge > 1)
 		rkp_send_set_list(send, list,
-				  rkp_span_list(lane, &span, list, layout->send_entries));
+				  rkp_span_list(lane, &span, list, setup->cap.max_send_sge));
 }
 
 /* Messages that each have their own bytes, slots or lists. */
-static noinline int rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel *ch,
-				      struct rkp_send *send, u32 count)
+static noinline int rkp_compose_sends(struct rkp_lane *lane, struct rkp_qp *ch,
+				      struct rkp_send_wr *send, u32 count)
 {
-	const struct rkp_request notice = {
-		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
+	const struct rkp_wr notice = {
+		.id = rkp_wr_id(RKP_WR_DATA, ch->qp, 0),
 		.op = RKP_OP_SEND,
 		.qp = ch->qp,
 		.area = RKP_SCRATCH,
@@ -121,15 +120,15 @@ static noinline int rkp_compose_sends(struct rkp_lane *lane, struct rkp_channel 
 
 	for (u64 number = ch->posted; count--; number++) {
 		rkp_compose_send(lane, ch, send++, number);
-		if (lane->layout.notices)
-			rkp_send_prepare(lane->path, send++, &notice, false);
+		if (lane->setup.basic.notify_sends)
+			rkp_send_wr_init(lane->path, send++, &notice, false);
 	}
 	rkp_send_end_chain(send - 1);
 	return rkp_copies_failed(lane);
 }
 
-static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_channel *ch,
-					     struct rkp_send *send, u32 count, unsigned int mode)
+static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_qp *ch,
+					     struct rkp_send_wr *send, u32 count, unsigned int mode)
 {
 	u32 value = rkp_immediate(ch->source_key, ch->posted);
 
@@ -143,15 +142,15 @@ static __always_inline void rkp_number_sends(struct rkp_lane *lane, struct rkp_c
 }
 
 /* Of a QP's one slot, in the source and the sink alike. */
-static __always_inline u64 rkp_last_byte(const struct rkp_lane *lane, const struct rkp_channel *ch,
+static __always_inline u64 rkp_last_byte(const struct rkp_lane *lane, const struct rkp_qp *ch,
 					 unsigned int mode)
 {
 	u64 qp = mode & RKP_MODE_ONE_QP ? 0 : ch->qp;
 
-	return qp * lane->layout.areas[RKP_SINK].stride + lane->spec.size - 1;
+	return qp * lane->setup.areas[RKP_SINK].stride + lane->spec.size - 1;
 }
 
-static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_qp *ch,
 					   unsigned int mode)
 {
 	u64 offset = rkp_last_byte(lane, ch, mode);
@@ -166,27 +165,28 @@ static __always_inline void rkp_set_marker(struct rkp_lane *lane, struct rkp_cha
  * it, because hardware frees a send slot only when a later completion is polled.
  * Returns the place, from 1, of the first that is due a signal.
  */
-static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_channel *ch,
-					    struct rkp_send *first, u32 count, size_t each)
+static __always_inline u32 rkp_signal_chain(struct rkp_lane *lane, struct rkp_qp *ch,
+					    struct rkp_send_wr *first, u32 count, size_t each)
 {
 	u32 cq_mod = lane->spec.queue.cq_mod, due = cq_mod - ch->unsignalled, at;
 
 	for (at = due; at <= count; at += cq_mod)
-		rkp_send_signal(&first[at * each - 1], rkp_id(RKP_ID_MESSAGES, ch->qp, cq_mod));
+		rkp_send_wr_set_signaled(&first[at * each - 1],
+					 rkp_wr_id(RKP_WR_DATA, ch->qp, cq_mod));
 	ch->unsignalled = cq_mod - (at - count);
 	if (ch->unsignalled && (ch->posted + count == ch->limit ||
 				ch->unsignalled + lane->spec.queue.post_list > lane->depth)) {
-		rkp_send_signal(&first[count * each - 1],
-				rkp_id(RKP_ID_MESSAGES, ch->qp, ch->unsignalled));
+		rkp_send_wr_set_signaled(&first[count * each - 1],
+					 rkp_wr_id(RKP_WR_DATA, ch->qp, ch->unsignalled));
 		ch->unsignalled = 0;
 	}
 	return due;
 }
 
-static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_channel *ch,
-					  struct rkp_send *first, u32 count, unsigned int mode)
+static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_qp *ch,
+					  struct rkp_send_wr *first, u32 count, unsigned int mode)
 {
-	int ret = rkp_path_send(lane->path, mode & RKP_MODE_ONE_QP ? 0 : ch->qp, first);
+	int ret = rkp_post_send(lane->path, mode & RKP_MODE_ONE_QP ? 0 : ch->qp, first);
 
 	if (unlikely(ret)) {
 		rkp_lane_post_failed(lane, ch, ret);
@@ -197,28 +197,29 @@ static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_chan
 }
 
 /* Nothing waits for the completion of a latency test's last message, so it needs none. */
-static __always_inline int rkp_post_single(struct rkp_lane *lane, struct rkp_channel *ch,
-					   struct rkp_send *last, unsigned int mode)
+static __always_inline int rkp_post_single(struct rkp_lane *lane, struct rkp_qp *ch,
+					   struct rkp_send_wr *last, unsigned int mode)
 {
 	int ret;
 
 	if (!(mode & RKP_MODE_REQUEST) && likely(++ch->unsignalled < lane->spec.queue.cq_mod))
 		return rkp_post_chain(lane, ch, lane->sends, 1, mode);
-	rkp_send_signal(last, rkp_id(RKP_ID_MESSAGES, ch->qp,
-				     mode & RKP_MODE_REQUEST ? 1 : ch->unsignalled));
+	rkp_send_wr_set_signaled(last, rkp_wr_id(RKP_WR_DATA, ch->qp,
+						 mode & RKP_MODE_REQUEST ? 1 : ch->unsignalled));
 	ch->unsignalled = 0;
 	ret = rkp_post_chain(lane, ch, lane->sends, 1, mode);
-	rkp_send_silence(last);
+	rkp_send_wr_clear_signaled(last);
 	return ret;
 }
 
 /* Post @count messages as the tail of the chain, which is already linked and terminated. */
-static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_channel *ch,
-					     u32 count, unsigned int mode)
+static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_qp *ch, u32 count,
+					     unsigned int mode)
 {
-	size_t each = (mode & RKP_MODE_COMPOSED) && lane->layout.notices ? 2 : 1;
+	size_t each = (mode & RKP_MODE_COMPOSED) && lane->setup.basic.notify_sends ? 2 : 1;
 	bool single = mode & RKP_MODE_LATENCY;
-	struct rkp_send *first = single ? lane->sends : lane->sends + lane->nr_sends - count * each;
+	struct rkp_send_wr *first = single ? lane->sends :
+					     lane->sends + lane->nr_sends - count * each;
 	u32 due;
 
 	if (mode & RKP_MODE_PROTOCOL) {
@@ -244,8 +245,8 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_c
 	if (unlikely(rkp_post_chain(lane, ch, first, count, mode)))
 		return -ECANCELED;
 	for (; due < count; due += lane->spec.queue.cq_mod)
-		rkp_send_silence(&first[due * each - 1]);
-	rkp_send_silence(&first[count * each - 1]);
+		rkp_send_wr_clear_signaled(&first[due * each - 1]);
+	rkp_send_wr_clear_signaled(&first[count * each - 1]);
 	return 0;
 }
 

@@ -3,16 +3,16 @@
 #ifndef RKP_ENGINE_SLOTS_H
 #define RKP_ENGINE_SLOTS_H
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 #ifndef RKP_PATH_COPIES
-static inline int rkp_path_copy(struct rkp_path *path, enum rkp_area_id area, u64 offset,
-				void *host, u32 length, bool inwards)
+static inline int rkp_path_copy(struct rkp_ctx *path, enum rkp_area_id area, u64 offset, void *host,
+				u32 length, bool inwards)
 {
 	return -EOPNOTSUPP;
 }
 
-static inline int rkp_path_flush_copies(struct rkp_path *path, enum rkp_area_id area)
+static inline int rkp_path_flush_copies(struct rkp_ctx *path, enum rkp_area_id area)
 {
 	return 0;
 }
@@ -27,11 +27,11 @@ struct rkp_span {
 	u32 length;
 };
 
-static inline struct rkp_span rkp_span(const struct rkp_lane *lane, const struct rkp_channel *ch,
+static inline struct rkp_span rkp_span(const struct rkp_lane *lane, const struct rkp_qp *ch,
 				       enum rkp_area_id area, u32 slot, u32 from, u32 length)
 {
 	return (struct rkp_span){ &ch->iovs[area],
-				  rkp_slot_offset(&lane->layout, area, ch->qp, slot), area, from,
+				  rkp_slot_offset(&lane->setup, area, ch->qp, slot), area, from,
 				  length };
 }
 
@@ -40,7 +40,7 @@ static inline struct rkp_span rkp_span(const struct rkp_lane *lane, const struct
 
 static inline bool rkp_is_hidden(const struct rkp_lane *lane, const struct rkp_span *span)
 {
-	return unlikely(lane->layout.areas[span->area].hidden);
+	return unlikely(lane->setup.areas[span->area].no_cpu_map);
 }
 
 /* The first error stands, so whatever check fails for want of the bytes is not blamed. */
@@ -97,7 +97,8 @@ static __always_inline void rkp_return(struct rkp_lane *lane, const struct rkp_s
 
 /* With a payload from byte @from on. */
 static __always_inline void rkp_piece_fill(struct rkp_lane *lane, const struct rkp_span *span,
-					   struct rkp_piece piece, u32 from, struct rkp_words words)
+					   struct rkp_piece piece, u32 from,
+					   struct rkp_payload_seq words)
 {
 	for (struct rkp_piece part; piece.length; from += part.length) {
 		void *bytes = rkp_borrow(lane, span, &piece, &part);
@@ -111,7 +112,8 @@ static __always_inline void rkp_piece_fill(struct rkp_lane *lane, const struct r
 
 static __always_inline bool rkp_piece_holds(struct rkp_lane *lane, const struct rkp_span *span,
 					    struct rkp_piece piece, u32 from,
-					    struct rkp_words words, struct rkp_mismatch *found)
+					    struct rkp_payload_seq words,
+					    struct rkp_mismatch *found)
 {
 	bool holds = true;
 
@@ -133,7 +135,7 @@ static inline void rkp_span_end(struct rkp_lane *lane, const struct rkp_span *sp
 		rkp_note_copy(lane, rkp_path_flush_copies(lane->path, span->area));
 }
 
-static void rkp_span_fill(struct rkp_lane *lane, struct rkp_span span, struct rkp_words words)
+static void rkp_span_fill(struct rkp_lane *lane, struct rkp_span span, struct rkp_payload_seq words)
 {
 	struct rkp_piece piece;
 	u32 from = span.from;
@@ -147,7 +149,7 @@ static void rkp_span_fill(struct rkp_lane *lane, struct rkp_span span, struct rk
 
 /* Whether it holds a payload from byte @from on. */
 static bool rkp_span_holds(struct rkp_lane *lane, struct rkp_span span, u32 from,
-			   struct rkp_words words, struct rkp_mismatch *found)
+			   struct rkp_payload_seq words, struct rkp_mismatch *found)
 {
 	struct rkp_piece piece;
 	bool holds = true;
@@ -197,10 +199,10 @@ static __always_inline void rkp_span_scatter(struct rkp_lane *lane, struct rkp_s
 }
 
 /* Describe it to the device in @most entries or fewer. Cuts @span to what they cover. */
-static u32 rkp_span_list(struct rkp_lane *lane, struct rkp_span *span, struct rkp_entry *entries,
-			 u32 most)
+static u32 rkp_span_list(struct rkp_lane *lane, struct rkp_span *span,
+			 struct rkp_sge_entry *entries, u32 most)
 {
-	struct rkp_request request = { .area = span->area };
+	struct rkp_wr request = { .area = span->area };
 	u32 count = 0, covered = 0;
 	struct rkp_piece piece;
 
@@ -216,9 +218,10 @@ static u32 rkp_span_list(struct rkp_lane *lane, struct rkp_span *span, struct rk
 	return count;
 }
 
-static inline struct rkp_entry *rkp_list_of(struct rkp_lane *lane, const struct rkp_send *send)
+static inline struct rkp_sge_entry *rkp_list_of(struct rkp_lane *lane,
+						const struct rkp_send_wr *send)
 {
-	return lane->send_lists + (send - lane->sends) * lane->layout.send_entries;
+	return lane->send_lists + (send - lane->sends) * lane->setup.cap.max_send_sge;
 }
 
 #endif /* RKP_ENGINE_SLOTS_H */

@@ -8,18 +8,18 @@
 
 #include "engine/packets.h"
 
-static enum rkp_work rkp_stream_work(struct rkp_lane *lane, struct rkp_channel *ch,
-				     struct rkp_send *send)
+static enum rkp_work rkp_stream_work(struct rkp_lane *lane, struct rkp_qp *ch,
+				     struct rkp_send_wr *send)
 {
 	struct rkp_mailbox *mail = ch->mail;
-	u32 from = mail->issued_bytes, length = min(lane->spec.size - from, lane->layout.segment);
+	u32 from = mail->issued_bytes, length = min(lane->spec.size - from, lane->setup.segment);
 	u32 slot;
 
 	if (!rkp_may_issue(lane, ch))
 		return RKP_WORK_NONE;
-	slot = from ? rkp_modulo(mail->issued, lane->layout.areas[RKP_SOURCE].slots) :
+	slot = from ? rkp_modulo(mail->issued, lane->setup.areas[RKP_SOURCE].slots) :
 		      rkp_ready_slot(lane, ch, mail->issued);
-	rkp_put_packet(lane, ch, send, rkp_header(ch, RKP_PACKET_MESSAGE, 0, 0),
+	rkp_put_packet(lane, ch, send, rkp_pdu_hdr(ch, RKP_PACKET_MESSAGE, 0, 0),
 		       rkp_span(lane, ch, RKP_SOURCE, slot, from, length));
 	mail->issued_bytes += length;
 	if (mail->issued_bytes < lane->spec.size)
@@ -29,15 +29,15 @@ static enum rkp_work rkp_stream_work(struct rkp_lane *lane, struct rkp_channel *
 	return RKP_WORK_ENDS;
 }
 
-static inline struct rkp_words rkp_part_words(struct rkp_lane *lane, struct rkp_channel *ch)
+static inline struct rkp_payload_seq rkp_part_words(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	return rkp_words_of(lane, ch->sink_key, rkp_payload_of(lane, ch->mail->part.message));
 }
 
 /* The part that was copied last. */
-static int rkp_check_part(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_check_part(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	const struct rkp_part *part = &ch->mail->part;
+	const struct rkp_stream_frag *part = &ch->mail->part;
 	struct rkp_mismatch found;
 
 	if (rkp_span_holds(lane, rkp_span(lane, ch, RKP_SINK, 0, part->at, part->length),
@@ -47,9 +47,9 @@ static int rkp_check_part(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* Unverified, a reader in place still looks at the first word. */
-static int rkp_read_part(struct rkp_lane *lane, struct rkp_channel *ch, const void *bytes)
+static int rkp_read_part(struct rkp_lane *lane, struct rkp_qp *ch, const void *bytes)
 {
-	const struct rkp_part *part = &ch->mail->part;
+	const struct rkp_stream_frag *part = &ch->mail->part;
 	struct rkp_mismatch found;
 
 	if (!lane->spec.stream.recv_data) {
@@ -65,14 +65,13 @@ static int rkp_read_part(struct rkp_lane *lane, struct rkp_channel *ch, const vo
 	return rkp_lane_wrong_byte(lane, ch, part->message, &found);
 }
 
-static int rkp_take_bytes(struct rkp_lane *lane, struct rkp_channel *ch,
-			  const struct rkp_packet *packet)
+static int rkp_take_bytes(struct rkp_lane *lane, struct rkp_qp *ch, const struct rkp_packet *packet)
 {
-	struct rkp_part *part = &ch->mail->part;
+	struct rkp_stream_frag *part = &ch->mail->part;
 
 	for (u32 done = 0; done < packet->length; done += part->length) {
-		rkp_next_part(part, packet->length - done, lane->spec.size,
-			      rkp_spec_recv_size(&lane->spec));
+		rkp_stream_frag_next(part, packet->length - done, lane->spec.size,
+				     rkp_spec_recv_size(&lane->spec));
 		if (rkp_read_part(lane, ch, packet->payload + done))
 			return -ECANCELED;
 		if (part->from + part->length < lane->spec.size)
@@ -81,7 +80,7 @@ static int rkp_take_bytes(struct rkp_lane *lane, struct rkp_channel *ch,
 		ch->received++;
 	}
 	ch->mail->consumed++;
-	rkp_breathe();
+	rkp_cond_resched();
 	return 0;
 }
 

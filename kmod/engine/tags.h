@@ -17,42 +17,42 @@ static inline u64 rkp_tag_of(u64 key, u64 number)
 	return ~key + number * RKP_WORD_STEP;
 }
 
-static inline struct rkp_envelope *rkp_receive_of(struct rkp_lane *lane, struct rkp_channel *ch,
-						  u64 number)
+static inline struct rkp_match_entry *rkp_receive_of(struct rkp_lane *lane, struct rkp_qp *ch,
+						     u64 number)
 {
 	return &ch->mail->tag.receives[rkp_modulo(number, lane->spec.queue.tx_depth)];
 }
 
 static inline void *rkp_held_payload(struct rkp_lane *lane, struct rkp_tag_state *state,
-				     const struct rkp_envelope *message)
+				     const struct rkp_match_entry *message)
 {
-	return state->held + (message - state->messages) * (size_t)lane->layout.segment;
+	return state->held + (message - state->messages) * (size_t)lane->setup.segment;
 }
 
-static enum rkp_work rkp_issue_tagged(struct rkp_lane *lane, struct rkp_channel *ch,
-				      struct rkp_send *send)
+static enum rkp_work rkp_issue_tagged(struct rkp_lane *lane, struct rkp_qp *ch,
+				      struct rkp_send_wr *send)
 {
 	u64 number = ch->mail->issued++;
 	u64 tag = rkp_tag_of(ch->source_key, number) ^
 		  (u64)rkp_spoils(lane, ch, RDMAKPERF_INJECT_IMM, number) << 63;
 	struct rkp_span payload = rkp_span(lane, ch, RKP_SOURCE, rkp_ready_slot(lane, ch, number),
-					   0, lane->layout.segment);
+					   0, lane->setup.segment);
 
-	rkp_put_packet(lane, ch, send, rkp_header(ch, RKP_PACKET_MESSAGE, tag, payload.slot_offset),
-		       payload);
-	return lane->layout.acked ? RKP_WORK_PLAIN : RKP_WORK_ENDS;
+	rkp_put_packet(lane, ch, send,
+		       rkp_pdu_hdr(ch, RKP_PACKET_MESSAGE, tag, payload.slot_offset), payload);
+	return lane->setup.acked ? RKP_WORK_PLAIN : RKP_WORK_ENDS;
 }
 
 /* One read takes from one piece of the source, into as many of the sink as a list holds. */
-static enum rkp_work rkp_fetch_tagged(struct rkp_lane *lane, struct rkp_channel *ch,
-				      struct rkp_send *send)
+static enum rkp_work rkp_fetch_tagged(struct rkp_lane *lane, struct rkp_qp *ch,
+				      struct rkp_send_wr *send)
 {
 	struct rkp_tag_state *state = &ch->mail->tag;
 	u32 from = state->fetched_bytes, left = lane->spec.size - from;
 	struct rkp_cursor source = rkp_cursor_at(&lane->iovs[RKP_SOURCE], from, left);
-	struct rkp_entry *list = rkp_list_of(lane, send);
-	struct rkp_request request = {
-		.id = rkp_id(RKP_ID_MESSAGES, ch->qp, 0),
+	struct rkp_sge_entry *list = rkp_list_of(lane, send);
+	struct rkp_wr request = {
+		.id = rkp_wr_id(RKP_WR_DATA, ch->qp, 0),
 		.op = RKP_OP_READ,
 		.qp = ch->qp,
 		.area = RKP_SINK,
@@ -66,8 +66,9 @@ static enum rkp_work rkp_fetch_tagged(struct rkp_lane *lane, struct rkp_channel 
 			piece.length);
 	request.remote_addr = ch->region->addr +
 			      rkp_receive_of(lane, ch, state->fetching)->address + piece.offset;
-	rkp_send_prepare(lane->path, send, &request, false);
-	rkp_send_set_list(send, list, rkp_span_list(lane, &sink, list, lane->layout.send_entries));
+	rkp_send_wr_init(lane->path, send, &request, false);
+	rkp_send_set_list(send, list,
+			  rkp_span_list(lane, &sink, list, lane->setup.cap.max_send_sge));
 
 	state->fetched_bytes += sink.length;
 	if (sink.length < left)
@@ -77,16 +78,16 @@ static enum rkp_work rkp_fetch_tagged(struct rkp_lane *lane, struct rkp_channel 
 	return RKP_WORK_ENDS;
 }
 
-static enum rkp_work rkp_tag_work(struct rkp_lane *lane, struct rkp_channel *ch,
-				  struct rkp_send *send)
+static enum rkp_work rkp_tag_work(struct rkp_lane *lane, struct rkp_qp *ch,
+				  struct rkp_send_wr *send)
 {
-	if (lane->layout.rendezvous && ch->mail->tag.fetching != ch->mail->tag.matched)
+	if (lane->setup.rendezvous && ch->mail->tag.fetching != ch->mail->tag.matched)
 		return rkp_fetch_tagged(lane, ch, send);
 	return rkp_may_issue(lane, ch) ? rkp_issue_tagged(lane, ch, send) : RKP_WORK_NONE;
 }
 
 /* The oldest receive has its bytes. */
-static __always_inline int rkp_end_receive(struct rkp_lane *lane, struct rkp_channel *ch)
+static __always_inline int rkp_end_receive(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u64 number = ch->received;
 
@@ -94,13 +95,14 @@ static __always_inline int rkp_end_receive(struct rkp_lane *lane, struct rkp_cha
 	    rkp_check_slot(lane, ch, rkp_sink_slot(lane, number), number, number))
 		return -ECANCELED;
 	ch->received++;
-	ch->mail->acks += lane->layout.acked;
+	ch->mail->acks += lane->setup.acked;
 	return 0;
 }
 
-static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_channel *ch,
-					  struct rkp_envelope *receive,
-					  const struct rkp_envelope *message, const void *payload)
+static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_qp *ch,
+					  struct rkp_match_entry *receive,
+					  const struct rkp_match_entry *message,
+					  const void *payload)
 {
 	struct rkp_tag_state *state = &ch->mail->tag;
 
@@ -109,7 +111,7 @@ static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_chan
 	state->matched++;
 	ch->mail->consumed++;
 	receive->address = message->address;
-	if (lane->layout.rendezvous)
+	if (lane->setup.rendezvous)
 		return 0;
 	rkp_span_scatter(lane,
 			 rkp_span(lane, ch, RKP_SINK, rkp_sink_slot(lane, receive->number), 0,
@@ -118,14 +120,14 @@ static __always_inline int rkp_take_match(struct rkp_lane *lane, struct rkp_chan
 	return rkp_end_receive(lane, ch);
 }
 
-static int rkp_want_tags(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_want_tags(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	u32 window = lane->layout.pattern == RKP_STREAM ? lane->spec.queue.tx_depth : 1;
+	u32 window = lane->setup.pattern == RKP_PATTERN_BANDWIDTH ? lane->spec.queue.tx_depth : 1;
 	struct rkp_tag_state *state = &ch->mail->tag;
 	int ret = 0;
 
 	while (!ret && state->wanted - ch->received < window) {
-		struct rkp_envelope *receive = rkp_receive_of(lane, ch, state->wanted), *message;
+		struct rkp_match_entry *receive = rkp_receive_of(lane, ch, state->wanted), *message;
 
 		receive->tag = rkp_tag_of(ch->sink_key, state->wanted);
 		receive->mask = lane->spec.tag.wildcard ? 0 : U64_MAX;
@@ -141,20 +143,20 @@ static int rkp_want_tags(struct rkp_lane *lane, struct rkp_channel *ch)
 }
 
 /* A wrong tag would wait for ever, or pass under a wildcard, so it is caught here. */
-static int rkp_take_tagged(struct rkp_lane *lane, struct rkp_channel *ch,
+static int rkp_take_tagged(struct rkp_lane *lane, struct rkp_qp *ch,
 			   const struct rkp_packet *packet)
 {
 	struct rkp_tag_state *state = &ch->mail->tag;
 	u64 number = state->arrived++, tag = rkp_tag_of(ch->sink_key, number);
-	struct rkp_envelope *message =
+	struct rkp_match_entry *message =
 		&state->messages[rkp_modulo(number, lane->spec.queue.rx_depth)];
-	struct rkp_envelope *receive;
+	struct rkp_match_entry *receive;
 
 	if (packet->first != tag)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_TAG, number, tag, packet->first);
-	if (packet->length != lane->layout.segment)
+	if (packet->length != lane->setup.segment)
 		return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_LENGTH, number,
-					 lane->layout.segment, packet->length);
+					 lane->setup.segment, packet->length);
 	lane->counters.immediates += number >= lane->spec.warmup;
 
 	message->tag = tag;

@@ -6,12 +6,12 @@
 #ifndef RKP_ENGINE_TARGET_H
 #define RKP_ENGINE_TARGET_H
 
-static int rkp_take_command(struct rkp_lane *lane, struct rkp_channel *ch,
+static int rkp_take_command(struct rkp_lane *lane, struct rkp_qp *ch,
 			    const struct rkp_packet *packet)
 {
 	struct rkp_io_state *state = &ch->mail->io;
 
-	if (state->commanded - state->responded == lane->layout.areas[lane->layout.io_area].slots)
+	if (state->commanded - state->responded == lane->setup.areas[lane->setup.io.area].slots)
 		return rkp_bad_packet(lane, ch);
 	*rkp_command_of(lane, ch, state->commanded++) = (struct rkp_command_slot){
 		.key = { packet->first, (u32)packet->second },
@@ -20,18 +20,18 @@ static int rkp_take_command(struct rkp_lane *lane, struct rkp_channel *ch,
 	return 0;
 }
 
-static int rkp_start_transfer(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_start_transfer(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u64 number = ch->mail->io.moving++;
 	const struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
-	bool writes = lane->layout.op == RKP_OP_IO_READ;
+	bool writes = lane->setup.op == RKP_OP_IO_READ;
 	u32 slot = rkp_io_slot(lane, number);
-	const struct rkp_request request = {
-		.id = writes ? 0 : rkp_id(RKP_ID_MESSAGES, ch->qp, BIT(RKP_ENDS_SHIFT)),
+	const struct rkp_wr request = {
+		.id = writes ? 0 : rkp_wr_id(RKP_WR_DATA, ch->qp, BIT(RKP_ENDS_SHIFT)),
 		.op = writes ? RKP_OP_WRITE : RKP_OP_READ,
 		.qp = ch->qp,
-		.area = lane->layout.io_area,
-		.offset = rkp_slot_offset(&lane->layout, lane->layout.io_area, ch->qp, slot),
+		.area = lane->setup.io.area,
+		.offset = rkp_slot_offset(&lane->setup, lane->setup.io.area, ch->qp, slot),
 		.length = lane->spec.size,
 		.remote_addr = command->key.addr,
 		.rkey = command->key.rkey,
@@ -46,7 +46,7 @@ static int rkp_start_transfer(struct rkp_lane *lane, struct rkp_channel *ch)
 	return ret ? rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_SYSTEM, -ret) : 0;
 }
 
-static void rkp_respond(struct rkp_lane *lane, struct rkp_channel *ch, struct rkp_send *send)
+static void rkp_respond(struct rkp_lane *lane, struct rkp_qp *ch, struct rkp_send_wr *send)
 {
 	u64 number = ch->mail->io.responded++;
 	const struct rkp_command_slot *command = rkp_command_of(lane, ch, number);
@@ -58,11 +58,11 @@ static void rkp_respond(struct rkp_lane *lane, struct rkp_channel *ch, struct rk
 		rkp_send_invalidate(send, command->key.rkey);
 }
 
-static enum rkp_work rkp_target_work(struct rkp_lane *lane, struct rkp_channel *ch,
-				     struct rkp_send *send)
+static enum rkp_work rkp_target_work(struct rkp_lane *lane, struct rkp_qp *ch,
+				     struct rkp_send_wr *send)
 {
-	u32 slots = lane->layout.areas[lane->layout.io_area].slots;
-	bool writes = lane->layout.op == RKP_OP_IO_READ;
+	u32 slots = lane->setup.areas[lane->setup.io.area].slots;
+	bool writes = lane->setup.op == RKP_OP_IO_READ;
 	struct rkp_io_state *state = &ch->mail->io;
 
 	while (state->responded == (writes ? state->moving : state->moved)) {
@@ -75,7 +75,7 @@ static enum rkp_work rkp_target_work(struct rkp_lane *lane, struct rkp_channel *
 	return writes ? RKP_WORK_ENDS : RKP_WORK_PLAIN;
 }
 
-static int rkp_transfer_done(struct rkp_lane *lane, struct rkp_channel *ch)
+static int rkp_transfer_done(struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	u64 number = ch->mail->io.moved;
 
@@ -83,7 +83,7 @@ static int rkp_transfer_done(struct rkp_lane *lane, struct rkp_channel *ch)
 		return rkp_bad_packet(lane, ch);
 	ch->mail->io.moved++;
 	rkp_io_transferred(lane->path, rkp_io_index(lane, ch, number));
-	if (!lane->spec.verify || lane->layout.op != RKP_OP_IO_WRITE)
+	if (!lane->spec.verify || lane->setup.op != RKP_OP_IO_WRITE)
 		return 0;
 	return rkp_check_slot(lane, ch, rkp_io_slot(lane, number), number, number);
 }

@@ -55,7 +55,7 @@ static inline u32 rkp_random(void)
 }
 
 /* A point where user space could have been preempted. In softirq there is none. */
-static inline void rkp_breathe(void)
+static inline void rkp_cond_resched(void)
 {
 	if (in_task())
 		cond_resched();

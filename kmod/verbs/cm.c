@@ -8,13 +8,13 @@
 
 #include "verbs/verbs.h"
 
-static bool take_request(struct rkp_path *path, struct rdma_cm_id *id,
+static bool take_request(struct rkp_ctx *ctx, struct rdma_cm_id *id,
 			 const struct rdma_conn_param *param)
 {
-	u32 qp = rkp_cm_requested_qp(&path->job, param->private_data, param->private_data_len);
-	struct rkp_cm *cm = &path->cm;
+	u32 qp = rkp_cm_requested_qp(&ctx->job, param->private_data, param->private_data_len);
+	struct rkp_cm *cm = &ctx->cm;
 
-	if (qp == U32_MAX || id->device != path->ib || cm->ids[qp])
+	if (qp == U32_MAX || id->device != ctx->ib || cm->ids[qp])
 		return false;
 	cm->ids[qp] = id;
 	cm->requested[cm->nr_ids++] = qp;
@@ -23,20 +23,20 @@ static bool take_request(struct rkp_path *path, struct rdma_cm_id *id,
 
 static int handle_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct rkp_path *path = id->context;
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_ctx *ctx = id->context;
+	struct rkp_cm *cm = &ctx->cm;
 	int ret = 0;
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-		rkp_job_stop(&path->job, RDMAKPERF_CAUSE_REMOVED);
+		rkp_job_stop(&ctx->job, RDMAKPERF_CAUSE_REMOVED);
 		return 0;
 	}
 
-	rkp_monitor_lock(&path->job.monitor);
+	rkp_monitor_lock(&ctx->job.monitor);
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		/* An error makes rdma_cm reject the request and destroy its id. */
-		ret = take_request(path, id, &event->param.conn) ? 0 : -ECONNREFUSED;
+		ret = take_request(ctx, id, &event->param.conn) ? 0 : -ECONNREFUSED;
 		break;
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
@@ -53,39 +53,39 @@ static int handle_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			cm->failed = true;
 		}
 	}
-	rkp_monitor_wake(&path->job.monitor);
-	rkp_monitor_unlock(&path->job.monitor);
+	rkp_monitor_wake(&ctx->job.monitor);
+	rkp_monitor_unlock(&ctx->job.monitor);
 	return ret;
 }
 
-static bool may_go_on(struct rkp_path *path, const u32 *counter, u32 target)
+static bool may_go_on(struct rkp_ctx *ctx, const u32 *counter, u32 target)
 {
 	bool may;
 
-	rkp_monitor_lock(&path->job.monitor);
-	may = *counter >= target || path->cm.failed || path->job.stop;
-	rkp_monitor_unlock(&path->job.monitor);
+	rkp_monitor_lock(&ctx->job.monitor);
+	may = *counter >= target || ctx->cm.failed || ctx->job.stop;
+	rkp_monitor_unlock(&ctx->job.monitor);
 	return may;
 }
 
 /* Close a step that was started with @ret and ends when @counter reaches @target. */
-static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const u32 *counter,
+static int await(struct rkp_ctx *ctx, enum rdmakperf_step step, int ret, const u32 *counter,
 		 u32 target)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 
-	if (!ret && !wait_event_idle_timeout(job->monitor.changed, may_go_on(path, counter, target),
+	if (!ret && !wait_event_idle_timeout(job->monitor.changed, may_go_on(ctx, counter, target),
 					     nsecs_to_jiffies(job->spec.timeout_ns)))
 		ret = -ETIMEDOUT;
 	if (rkp_job_end_step(job, step, ret))
 		return -ECANCELED;
 	if (READ_ONCE(*counter) >= target)
 		return 0;
-	job->error.detail = path->cm.status;
-	return rkp_job_fail(job, RDMAKPERF_CAUSE_CM, path->cm.failure);
+	job->error.detail = ctx->cm.status;
+	return rkp_job_fail(job, RDMAKPERF_CAUSE_CM, ctx->cm.failure);
 }
 
-static struct sockaddr *to_sockaddr(struct sockaddr_storage *storage, const struct rkp_path *path,
+static struct sockaddr *to_sockaddr(struct sockaddr_storage *storage, const struct rkp_ctx *ctx,
 				    const u8 *ip, u16 port)
 {
 	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)storage;
@@ -97,48 +97,47 @@ static struct sockaddr *to_sockaddr(struct sockaddr_storage *storage, const stru
 		((struct sockaddr_in *)storage)->sin_port = htons(port);
 	} else {
 		in6->sin6_port = htons(port);
-		in6->sin6_scope_id = path->job.place.ifindex;
+		in6->sin6_scope_id = ctx->job.place.ifindex;
 	}
 	return (struct sockaddr *)storage;
 }
 
-static int create_id(struct rkp_path *path, struct rdma_cm_id **result)
+static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **result)
 {
-	struct rdma_cm_id *id =
-		rdma_create_id(path->net, handle_event, path, RDMA_PS_TCP, IB_QPT_RC);
+	struct rdma_cm_id *id = rdma_create_id(ctx->net, handle_event, ctx, RDMA_PS_TCP, IB_QPT_RC);
 	struct sockaddr_storage local;
 	int ret;
 
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	*result = id;
-	if (rkp_spec_sets_tclass(&path->job.spec))
-		rdma_set_service_type(id, path->job.spec.conn.tclass);
-	ret = rdma_bind_addr(id, to_sockaddr(&local, path, path->job.place.ip, 0));
+	if (rkp_spec_sets_tclass(&ctx->job.spec))
+		rdma_set_service_type(id, ctx->job.spec.conn.tclass);
+	ret = rdma_bind_addr(id, to_sockaddr(&local, ctx, ctx->job.place.ip, 0));
 	if (ret)
 		return ret;
 	/* Unbound, a listener would take requests from every device. */
-	return id->device == path->ib ? 0 : -EADDRNOTAVAIL;
+	return id->device == ctx->ib ? 0 : -EADDRNOTAVAIL;
 }
 
-int rkp_cm_open(struct rkp_path *path)
+int rkp_cm_open(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->job;
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_job *job = &ctx->job;
+	struct rkp_cm *cm = &ctx->cm;
 	struct sockaddr_storage *bound;
 	int ret;
 
-	if (rkp_qp_try(path))
+	if (rkp_qp_try(ctx))
 		return -ECANCELED;
-	cm->ids = rkp_calloc(job->layout.qps, sizeof(*cm->ids));
-	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
+	cm->ids = rkp_calloc(job->setup.qps, sizeof(*cm->ids));
+	cm->requested = rkp_calloc(job->setup.qps, sizeof(*cm->requested));
 	if (!cm->ids || !cm->requested)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
 	if (!job->place.rank)
 		return 0;
 
-	ret = create_id(path, &cm->listener) ?:
-		      rdma_listen(cm->listener, RKP_CM_BACKLOG + job->layout.peers);
+	ret = create_id(ctx, &cm->listener) ?:
+		      rdma_listen(cm->listener, RKP_CM_BACKLOG + job->setup.peers);
 	if (rkp_job_end_step(job, RDMAKPERF_STEP_LISTEN, ret))
 		return -ECANCELED;
 	bound = &cm->listener->route.addr.src_addr;
@@ -148,19 +147,19 @@ int rkp_cm_open(struct rkp_path *path)
 	return 0;
 }
 
-static int create_qp(struct rkp_path *path, u32 index)
+static int create_qp(struct rkp_ctx *ctx, u32 index)
 {
-	struct rdma_cm_id *id = path->cm.ids[index];
-	struct rkp_job *job = &path->job;
+	struct rdma_cm_id *id = ctx->cm.ids[index];
+	struct rkp_job *job = &ctx->job;
 	struct ib_qp_init_attr init;
 	int ret;
 
-	rkp_qp_describe(path, &init);
+	rkp_qp_describe(ctx, &init);
 	/* Left alone, the CM asks a sender that found no receive to wait 655 ms. */
 	ret = rdma_set_ack_timeout(id, job->spec.conn.qp_timeout) ?:
 		      rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
-	ret = ret ?: rdma_create_qp(id, path->pd, &init);
-	path->qps[index] = id->qp;
+	ret = ret ?: rdma_create_qp(id, ctx->pd, &init);
+	ctx->qps[index] = id->qp;
 	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
@@ -178,98 +177,98 @@ static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
  * Wait for the connection that was started with @ret. The CM gives its QP every remote
  * right, which can be taken back only now. An iWARP QP needs them for its own protocol.
  */
-static int establish(struct rkp_path *path, u32 index, int ret)
+static int establish(struct rkp_ctx *ctx, u32 index, int ret)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 	struct ib_qp_attr attr = {
-		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&job->layout)),
+		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&job->setup)),
 	};
 
-	if (await(path, RDMAKPERF_STEP_CONNECT, ret, &path->cm.steps, ++path->cm.awaited))
+	if (await(ctx, RDMAKPERF_STEP_CONNECT, ret, &ctx->cm.steps, ++ctx->cm.awaited))
 		return -ECANCELED;
-	if (job->layout.iwarp)
+	if (job->setup.iwarp)
 		return 0;
-	ret = ib_modify_qp(path->qps[index], &attr, IB_QP_ACCESS_FLAGS);
+	ret = ib_modify_qp(ctx->qps[index], &attr, IB_QP_ACCESS_FLAGS);
 	return rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, ret);
 }
 
-static int connect_one(struct rkp_path *path, u32 index)
+static int connect_one(struct rkp_ctx *ctx, u32 index)
 {
-	const struct rkp_address *peer = &rkp_job_remote(&path->job, index)->address;
-	struct rdma_conn_param param = conn_param(&path->job.spec);
-	unsigned long ms = div_u64(path->job.spec.timeout_ns, 2 * NSEC_PER_MSEC);
-	struct rkp_cm_request request = rkp_cm_request(&path->job, index);
-	struct rkp_cm *cm = &path->cm;
+	const struct rkp_address *peer = &rkp_job_remote(&ctx->job, index)->address;
+	struct rdma_conn_param param = conn_param(&ctx->job.spec);
+	unsigned long ms = div_u64(ctx->job.spec.timeout_ns, 2 * NSEC_PER_MSEC);
+	struct rkp_cm_request request = rkp_cm_request(&ctx->job, index);
+	struct rkp_cm *cm = &ctx->cm;
 	struct sockaddr_storage remote;
 	int ret;
 
-	ret = create_id(path, &cm->ids[index]);
+	ret = create_id(ctx, &cm->ids[index]);
 	ret = ret   ?:
 		      rdma_resolve_addr(cm->ids[index], NULL,
-					to_sockaddr(&remote, path, peer->ip, peer->cm_port), ms);
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
+					to_sockaddr(&remote, ctx, peer->ip, peer->cm_port), ms);
+	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
 		return -ECANCELED;
 
 	ret = rdma_resolve_route(cm->ids[index], ms);
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
-	    create_qp(path, index))
+	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
+	    create_qp(ctx, index))
 		return -ECANCELED;
 
 	param.private_data = &request;
 	param.private_data_len = sizeof(request);
 	ret = rdma_connect(cm->ids[index], &param);
-	return establish(path, index, ret);
+	return establish(ctx, index, ret);
 }
 
-static int accept_one(struct rkp_path *path, u32 index)
+static int accept_one(struct rkp_ctx *ctx, u32 index)
 {
-	struct rdma_conn_param param = conn_param(&path->job.spec);
-	struct rkp_cm *cm = &path->cm;
+	struct rdma_conn_param param = conn_param(&ctx->job.spec);
+	struct rkp_cm *cm = &ctx->cm;
 	int ret;
 
-	rkp_job_set_error_peer(&path->job, index);
-	if (create_qp(path, index))
+	rkp_job_set_error_peer(&ctx->job, index);
+	if (create_qp(ctx, index))
 		return -ECANCELED;
 	rdma_lock_handler(cm->ids[index]);
 	ret = rdma_accept(cm->ids[index], &param);
 	rdma_unlock_handler(cm->ids[index]);
-	return establish(path, index, ret);
+	return establish(ctx, index, ret);
 }
 
-int rkp_cm_connect(struct rkp_path *path)
+int rkp_cm_connect(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 	u32 accepts = rkp_job_nr_passive_qps(job);
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 	int ret = 0;
 
 	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
-		while (missing + 1 < job->layout.qps &&
+		while (missing + 1 < job->setup.qps &&
 		       (rkp_job_is_active_side(job, missing) || READ_ONCE(cm->ids[missing])))
 			missing++;
 		rkp_job_set_error_peer(job, missing);
-		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
-		ret = ret ?: accept_one(path, cm->requested[i]);
+		ret = await(ctx, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
+		ret = ret ?: accept_one(ctx, cm->requested[i]);
 	}
-	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
+	for (u32 i = 0; i < job->setup.qps && !ret; i++) {
 		rkp_job_set_error_peer(job, i);
 		if (rkp_job_is_active_side(job, i))
-			ret = connect_one(path, i);
+			ret = connect_one(ctx, i);
 	}
 	return ret;
 }
 
 /* The listener goes first, so that no more ids can appear. */
-void rkp_cm_destroy(struct rkp_path *path)
+void rkp_cm_destroy(struct rkp_ctx *ctx)
 {
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 
 	if (cm->listener)
 		rdma_destroy_id(cm->listener);
-	for (u32 i = 0; cm->ids && i < path->job.layout.qps; i++) {
+	for (u32 i = 0; cm->ids && i < ctx->job.setup.qps; i++) {
 		if (!cm->ids[i])
 			continue;
-		if (path->qps[i]) {
+		if (ctx->qps[i]) {
 			rdma_disconnect(cm->ids[i]);
 			rdma_destroy_qp(cm->ids[i]);
 		}

@@ -36,7 +36,7 @@ static const char *take_pages(struct rkp_foreign *foreign, u64 address)
 int rkp_foreign_take(struct rkp_foreign *foreign, const struct rkp_job *job, enum rkp_area_id id,
 		     struct rkp_spec_error *why)
 {
-	const struct rkp_area *area = &job->layout.areas[id];
+	const struct rkp_area *area = &job->setup.areas[id];
 	const struct rkp_place *place = &job->place;
 	bool source = id == RKP_SOURCE;
 	const char *text = NULL;

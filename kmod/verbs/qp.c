@@ -16,45 +16,45 @@ static void note_qp_event(struct ib_event *event, void *job)
 		rkp_job_record_event(job, event->event);
 }
 
-void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init)
+void rkp_qp_describe(struct rkp_ctx *ctx, struct ib_qp_init_attr *init)
 {
 	static const enum ib_qp_type types[] = {
 		[RDMAKPERF_TRANSPORT_RC] = IB_QPT_RC,
 		[RDMAKPERF_TRANSPORT_UC] = IB_QPT_UC,
 		[RDMAKPERF_TRANSPORT_UD] = IB_QPT_UD,
 	};
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 
 	*init = (struct ib_qp_init_attr){
 		.event_handler = note_qp_event,
 		.qp_context = job,
-		.send_cq = path->cq,
-		.recv_cq = path->cq,
-		.cap.max_send_wr = job->layout.send_queue,
-		.cap.max_recv_wr = job->layout.recv_queue,
-		.cap.max_send_sge = job->layout.send_entries,
-		.cap.max_recv_sge = job->layout.recv_entries,
+		.send_cq = ctx->cq,
+		.recv_cq = ctx->cq,
+		.cap.max_send_wr = job->setup.cap.max_send_wr,
+		.cap.max_recv_wr = job->setup.cap.max_recv_wr,
+		.cap.max_send_sge = job->setup.cap.max_send_sge,
+		.cap.max_recv_sge = job->setup.cap.max_recv_sge,
 		.cap.max_inline_data = job->spec.queue.inline_size,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = types[job->spec.conn.connection],
 		.port_num = job->place.port,
-		.srq = path->srq,
+		.srq = ctx->srq,
 	};
-	if (path->srq) {
+	if (ctx->srq) {
 		init->cap.max_recv_wr = 0;
 		init->cap.max_recv_sge = 0;
 	}
 	/* So that the core keeps MRs for rdma_rw, on a device that needs them. */
-	if (job->layout.transfer_slots)
+	if (job->setup.io.rw_wrs)
 		init->cap.max_rdma_ctxs =
-			job->layout.areas[job->layout.io_area].slots *
-			rdma_rw_mr_factor(path->ib, job->place.port, path->ios.slot_pages);
+			job->setup.areas[job->setup.io.area].slots *
+			rdma_rw_mr_factor(ctx->ib, job->place.port, ctx->ios.slot_pages);
 }
 
-static int create_qp(struct rkp_path *path, struct ib_qp_init_attr *init, struct ib_qp **result)
+static int create_qp(struct rkp_ctx *ctx, struct ib_qp_init_attr *init, struct ib_qp **result)
 {
 	u32 inline_size = init->cap.max_inline_data;
-	struct ib_qp *qp = ib_create_qp(path->pd, init);
+	struct ib_qp *qp = ib_create_qp(ctx->pd, init);
 
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
@@ -63,70 +63,70 @@ static int create_qp(struct rkp_path *path, struct ib_qp_init_attr *init, struct
 }
 
 /* rdma_cm makes its QPs late. This finds out at once if the device will refuse them. */
-int rkp_qp_try(struct rkp_path *path)
+int rkp_qp_try(struct rkp_ctx *ctx)
 {
 	struct ib_qp_init_attr init;
 	struct ib_qp *qp = NULL;
 	int ret;
 
-	rkp_qp_describe(path, &init);
-	ret = create_qp(path, &init, &qp);
+	rkp_qp_describe(ctx, &init);
+	ret = create_qp(ctx, &init, &qp);
 	if (qp)
 		ib_destroy_qp(qp);
-	return rkp_job_end_step(&path->job, RDMAKPERF_STEP_CREATE_QP, ret);
+	return rkp_job_end_step(&ctx->job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
-static int create_registrar(struct rkp_path *path)
+static int create_registrar(struct rkp_ctx *ctx)
 {
 	struct ib_qp_init_attr init;
 
-	rkp_qp_describe(path, &init);
+	rkp_qp_describe(ctx, &init);
 	init.qp_type = IB_QPT_RC;
 	init.cap.max_send_wr = 1;
 	init.cap.max_recv_wr = 1;
 	init.cap.max_inline_data = 0;
-	return create_qp(path, &init, &path->registrar);
+	return create_qp(ctx, &init, &ctx->registrar);
 }
 
-static int find_address(struct rkp_path *path)
+static int find_address(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 	const struct ib_gid_attr *sgid;
 	struct ib_port_attr port;
-	int ret = ib_query_port(path->ib, job->place.port, &port);
+	int ret = ib_query_port(ctx->ib, job->place.port, &port);
 
 	if (ret)
 		return ret;
 	if (job->spec.conn.mtu > ib_mtu_enum_to_int(port.active_mtu) ||
 	    job->spec.size > port.max_msg_sz)
 		return -EMSGSIZE;
-	sgid = rdma_get_gid_attr(path->ib, job->place.port, job->place.gid_index);
+	sgid = rdma_get_gid_attr(ctx->ib, job->place.port, job->place.gid_index);
 	if (IS_ERR(sgid))
 		return PTR_ERR(sgid);
-	path->sgid = sgid;
+	ctx->sgid = sgid;
 	job->local.address.lid = port.lid;
 	memcpy(job->local.address.gid, sgid->gid.raw, sizeof(sgid->gid.raw));
 	return 0;
 }
 
-int rkp_qps_open(struct rkp_path *path)
+int rkp_qps_open(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 	struct ib_qp_init_attr init;
 
-	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(ctx)))
 		return -ECANCELED;
-	for (u32 i = 0; i < job->layout.qps; i++) {
-		rkp_qp_describe(path, &init);
+	for (u32 i = 0; i < job->setup.qps; i++) {
+		rkp_qp_describe(ctx, &init);
 		if (rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP,
-				     create_qp(path, &init, &path->qps[i])))
+				     create_qp(ctx, &init, &ctx->qps[i])))
 			return -ECANCELED;
-		job->local.qpns[i] = path->qps[i]->qp_num;
+		job->local.qpns[i] = ctx->qps[i]->qp_num;
 		cond_resched();
 	}
-	if (!job->layout.lossy)
+	if (!job->setup.lossy)
 		return 0;
-	return rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, create_registrar(path));
+	return rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, create_registrar(ctx));
 }
 
 struct resolution {
@@ -144,18 +144,18 @@ static void resolved(int status, struct sockaddr *source, struct rdma_dev_addr *
 }
 
 /* The core finds the peer's MAC only for user QPs. A NIC would send to zeros. */
-static int resolve_mac(struct rkp_path *path, struct rdma_ah_attr *ah)
+static int resolve_mac(struct rkp_ctx *ctx, struct rdma_ah_attr *ah)
 {
-	struct resolution resolution = { .addr = { .net = path->net, .sgid_attr = path->sgid } };
+	struct resolution resolution = { .addr = { .net = ctx->net, .sgid_attr = ctx->sgid } };
 	struct in6_addr *dgid = (struct in6_addr *)ah->grh.dgid.raw;
 	struct sockaddr_in6 source, target;
 	int ret;
 
-	if (path->sgid->gid_type == IB_GID_TYPE_ROCE && rdma_link_local_addr(dgid)) {
+	if (ctx->sgid->gid_type == IB_GID_TYPE_ROCE && rdma_link_local_addr(dgid)) {
 		rdma_get_ll_mac(dgid, ah->roce.dmac);
 		return 0;
 	}
-	rdma_gid2ip((struct sockaddr *)&source, &path->sgid->gid);
+	rdma_gid2ip((struct sockaddr *)&source, &ctx->sgid->gid);
 	rdma_gid2ip((struct sockaddr *)&target, &ah->grh.dgid);
 	if (source.sin6_family != target.sin6_family)
 		return -EAFNOSUPPORT;
@@ -163,12 +163,12 @@ static int resolve_mac(struct rkp_path *path, struct rdma_ah_attr *ah)
 	init_completion(&resolution.done);
 	ret = rdma_resolve_ip(
 		(struct sockaddr *)&source, (struct sockaddr *)&target, &resolution.addr,
-		min_t(u64, RESOLVE_MS, div_u64(path->job.spec.timeout_ns, NSEC_PER_MSEC)), resolved,
+		min_t(u64, RESOLVE_MS, div_u64(ctx->job.spec.timeout_ns, NSEC_PER_MSEC)), resolved,
 		true, &resolution);
 	if (ret)
 		return ret;
 	while (!wait_for_completion_timeout(&resolution.done, msecs_to_jiffies(STOP_CHECK_MS))) {
-		if (READ_ONCE(path->job.stop)) {
+		if (READ_ONCE(ctx->job.stop)) {
 			/* The callback has run, or never will, once this returns. */
 			rdma_addr_cancel(&resolution.addr);
 			return -ECANCELED;
@@ -178,26 +178,26 @@ static int resolve_mac(struct rkp_path *path, struct rdma_ah_attr *ah)
 	return resolution.status;
 }
 
-static int describe_peer(struct rkp_path *path, const struct rkp_address *peer,
+static int describe_peer(struct rkp_ctx *ctx, const struct rkp_address *peer,
 			 struct rdma_ah_attr *ah)
 {
-	const struct rkp_job *job = &path->job;
+	const struct rkp_job *job = &ctx->job;
 	u32 port = job->place.port;
 	union ib_gid dgid;
 
 	memcpy(dgid.raw, peer->gid, sizeof(dgid.raw));
-	*ah = (struct rdma_ah_attr){ .type = rdma_ah_find_type(path->ib, port) };
+	*ah = (struct rdma_ah_attr){ .type = rdma_ah_find_type(ctx->ib, port) };
 	rdma_ah_set_port_num(ah, port);
 	rdma_ah_set_sl(ah, job->spec.conn.sl);
 	rdma_ah_set_dlid(ah, peer->lid);
 
 	/* Within an InfiniBand subnet the LID is enough. */
-	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE || rdma_is_grh_required(path->ib, port) ||
+	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE || rdma_is_grh_required(ctx->ib, port) ||
 	    job->place.gid_index ||
-	    dgid.global.subnet_prefix != path->sgid->gid.global.subnet_prefix)
+	    dgid.global.subnet_prefix != ctx->sgid->gid.global.subnet_prefix)
 		rdma_ah_set_grh(ah, &dgid, 0, job->place.gid_index, job->spec.conn.hop_limit,
 				job->spec.conn.tclass);
-	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? resolve_mac(path, ah) : 0;
+	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? resolve_mac(ctx, ah) : 0;
 }
 
 static int move_qp(struct ib_qp *qp, struct ib_qp_attr *attr, enum ib_qp_state state, int mask)
@@ -206,15 +206,15 @@ static int move_qp(struct ib_qp *qp, struct ib_qp_attr *attr, enum ib_qp_state s
 	return ib_modify_qp(qp, attr, IB_QP_STATE | mask);
 }
 
-static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn, u32 peer_psn,
+static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 peer_qpn, u32 peer_psn,
 		      const struct rdma_ah_attr *ah)
 {
-	const struct rkp_job *job = &path->job;
+	const struct rkp_job *job = &ctx->job;
 	bool rc = qp->qp_type == IB_QPT_RC, ud = qp->qp_type == IB_QPT_UD;
 	int init = IB_QP_PKEY_INDEX | IB_QP_PORT | (ud ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS);
 	int rtr = ud ? 0 : IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
 	int rts = IB_QP_SQ_PSN;
-	u32 access = qp == path->registrar ? 0 : rkp_layout_qp_access(&job->layout);
+	u32 access = qp == ctx->registrar ? 0 : rkp_setup_qp_access(&job->setup);
 	struct ib_qp_attr attr = {
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
@@ -243,47 +243,46 @@ static int connect_qp(struct rkp_path *path, struct ib_qp *qp, u32 peer_qpn, u32
 	return ret ?: move_qp(qp, &attr, IB_QPS_RTS, rts);
 }
 
-static int create_ah(struct rkp_path *path, struct rdma_ah_attr *attr)
+static int create_ah(struct rkp_ctx *ctx, struct rdma_ah_attr *attr)
 {
-	struct ib_ah *ah = rdma_create_ah(path->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
+	struct ib_ah *ah = rdma_create_ah(ctx->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
 
 	if (IS_ERR(ah))
 		return PTR_ERR(ah);
-	path->ah = ah;
+	ctx->ah = ah;
 	return 0;
 }
 
-static int connect_peer(struct rkp_path *path, u32 peer)
+static int connect_peer(struct rkp_ctx *ctx, u32 peer)
 {
-	struct rkp_job *job = &path->job;
+	struct rkp_job *job = &ctx->job;
 	const struct rkp_address *address = &job->remotes[peer].address;
 	u32 first = peer * job->spec.qps;
 	struct rdma_ah_attr ah;
 	int ret = 0;
 
 	rkp_job_set_error_peer(job, first);
-	if (rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS,
-			     describe_peer(path, address, &ah)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, describe_peer(ctx, address, &ah)))
 		return -ECANCELED;
 	for (u32 i = first; i < first + job->spec.qps && !ret && !READ_ONCE(job->stop); i++) {
-		ret = connect_qp(path, path->qps[i], job->remote_qpns[i] & IB_QPN_MASK,
-				 address->psn, &ah);
+		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i] & IB_QPN_MASK, address->psn,
+				 &ah);
 		cond_resched();
 	}
 	/* It only has to be in RTS, and never sends a packet. UC and UD have just one peer. */
-	if (!ret && path->registrar)
-		ret = connect_qp(path, path->registrar, path->registrar->qp_num, 0, &ah);
+	if (!ret && ctx->registrar)
+		ret = connect_qp(ctx, ctx->registrar, ctx->registrar->qp_num, 0, &ah);
 	if (!ret && job->spec.conn.connection == RDMAKPERF_TRANSPORT_UD)
-		ret = create_ah(path, &ah);
+		ret = create_ah(ctx, &ah);
 	return rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, ret);
 }
 
-int rkp_qps_connect(struct rkp_path *path)
+int rkp_qps_connect(struct rkp_ctx *ctx)
 {
 	int ret = 0;
 
-	for (u32 peer = 0; peer < path->job.layout.peers && !ret; peer++)
-		ret = connect_peer(path, peer);
+	for (u32 peer = 0; peer < ctx->job.setup.peers && !ret; peer++)
+		ret = connect_peer(ctx, peer);
 	return ret;
 }
 
@@ -292,16 +291,16 @@ int rkp_qps_connect(struct rkp_path *path)
  * only this thread polls. Once a QP is destroyed the device is done with its
  * memory.
  */
-void rkp_qps_destroy(struct rkp_path *path)
+void rkp_qps_destroy(struct rkp_ctx *ctx)
 {
-	for (u32 i = 0; path->qps && i < path->job.layout.qps && path->qps[i]; i++) {
-		ib_destroy_qp(path->qps[i]);
+	for (u32 i = 0; ctx->qps && i < ctx->job.setup.qps && ctx->qps[i]; i++) {
+		ib_destroy_qp(ctx->qps[i]);
 		cond_resched();
 	}
-	if (path->registrar)
-		ib_destroy_qp(path->registrar);
-	if (path->ah)
-		rdma_destroy_ah(path->ah, RDMA_DESTROY_AH_SLEEPABLE);
-	if (path->sgid)
-		rdma_put_gid_attr(path->sgid);
+	if (ctx->registrar)
+		ib_destroy_qp(ctx->registrar);
+	if (ctx->ah)
+		rdma_destroy_ah(ctx->ah, RDMA_DESTROY_AH_SLEEPABLE);
+	if (ctx->sgid)
+		rdma_put_gid_attr(ctx->sgid);
 }

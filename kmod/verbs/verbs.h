@@ -5,7 +5,7 @@
 
 #include <rdma/rdma_cm.h>
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 #include "verbs/device.h"
 #include "verbs/io.h"
 #include "verbs/memory.h"
@@ -24,7 +24,7 @@ struct rkp_cm {
 	int status;
 };
 
-struct rkp_path {
+struct rkp_ctx {
 	struct ib_cq *cq;
 	struct ib_qp **qps;
 	struct ib_srq *srq; /* if they share one */
@@ -45,18 +45,18 @@ struct rkp_path {
 	struct rkp_job job;
 };
 
-/* For the job of a zeroed struct rkp_path whose @net is set and outlives it. */
+/* For the job of a zeroed struct rkp_ctx whose @net is set and outlives it. */
 extern const struct rkp_job_ops rkp_verbs_job_ops;
 
 /* Each returns 0, or has failed the job. */
-int rkp_qps_open(struct rkp_path *path);
-int rkp_qps_connect(struct rkp_path *path);
-int rkp_qp_try(struct rkp_path *path);
-int rkp_cm_open(struct rkp_path *path);
-int rkp_cm_connect(struct rkp_path *path);
+int rkp_qps_open(struct rkp_ctx *ctx);
+int rkp_qps_connect(struct rkp_ctx *ctx);
+int rkp_qp_try(struct rkp_ctx *ctx);
+int rkp_cm_open(struct rkp_ctx *ctx);
+int rkp_cm_connect(struct rkp_ctx *ctx);
 
-void rkp_qp_describe(struct rkp_path *path, struct ib_qp_init_attr *init);
-void rkp_qps_destroy(struct rkp_path *path);
-void rkp_cm_destroy(struct rkp_path *path);
+void rkp_qp_describe(struct rkp_ctx *ctx, struct ib_qp_init_attr *init);
+void rkp_qps_destroy(struct rkp_ctx *ctx);
+void rkp_cm_destroy(struct rkp_ctx *ctx);
 
 #endif /* RKP_VERBS_VERBS_H */

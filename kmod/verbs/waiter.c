@@ -43,7 +43,7 @@ static int run(struct rkp_waiter *waiter, int budget)
 	while (taken < budget && smp_load_acquire(&waiter->lent)) {
 		int count = waiter->turn(waiter->lane);
 
-		if (count < 0 || !waiter->lane->busy)
+		if (count < 0 || !waiter->lane->running)
 			give_back(waiter, count);
 		if (count <= 0)
 			break;

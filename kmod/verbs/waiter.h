@@ -7,7 +7,7 @@
 #include <linux/irq_poll.h>
 #include <rdma/ib_verbs.h>
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 /*
  * The CQ is a bare one, as ids take the place of the core's callbacks, so this does

@@ -6,7 +6,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 
 /* Defines next_seed(), which gives a test the parameters 1 to @count. */
 #define SEEDS_PARAM(count)                                                    \

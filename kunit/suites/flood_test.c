@@ -116,7 +116,8 @@ static void a_word_from_the_wrong_rank(struct kunit *test)
 	};
 	rig_run(rig);
 	KUNIT_EXPECT_EQ(test, expect_first_pair(rig, impostor->message)->word,
-			impostor->round << RKP_NAME_ROUND_SHIFT | 2ULL << RKP_NAME_RANK_SHIFT | 5);
+			impostor->round << RKP_ORIGIN_ROUND_SHIFT | 2ULL << RKP_ORIGIN_RANK_SHIFT |
+				5);
 }
 
 /* Rank 0 never ends its warm-up. */

@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "engine/histogram.h"
+#include "engine/core/histogram.h"
 
 static void small_samples_are_exact(struct kunit *test)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Storage-shaped I/O and reg_lat: whole runs, what goes wrong in them, and their teardown. */
-#include "engine/mailbox.h"
+#include "engine/proto/pdu.h"
 #include "shapes.h"
 
 #define NR_RANDOM_RUNS 20
@@ -155,11 +155,11 @@ struct mishap {
 };
 
 /* The port and the length of some requests. */
-#define COMMAND .port = MOCK_IB_A, .length = RKP_HEADER_BYTES
-#define RESPONSE .port = MOCK_IB_B, .length = RKP_HEADER_BYTES
+#define COMMAND .port = MOCK_IB_A, .length = RKP_PDU_HDR_BYTES
+#define RESPONSE .port = MOCK_IB_B, .length = RKP_PDU_HDR_BYTES
 #define DATA .port = MOCK_IB_B, .length = RIG_SIZE
 
-#define FIELD(name) offsetof(struct rkp_header, name)
+#define FIELD(name) offsetof(struct rkp_pdu_hdr, name)
 #define MEASURED GENMASK_ULL(63, RIG_WARMUP)
 #define READS .test = TEST(IO_READ_LAT)
 #define WRITES .test = TEST(IO_WRITE_LAT)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tag matcher against a model: one log of all that was offered, searched from its start. */
 #include "draw.h"
-#include "engine/match.h"
+#include "engine/proto/match.h"
 
 #define NR_STEPS 300
 
@@ -9,7 +9,7 @@
 #define TAG_BITS (BIT_ULL(63) | BIT_ULL(32) | BIT_ULL(1) | BIT_ULL(0))
 
 struct entry {
-	struct rkp_envelope envelope;
+	struct rkp_match_entry envelope;
 	bool is_message;
 	bool waiting;
 };
@@ -44,7 +44,7 @@ static void draw_entry(struct entry *entry, u32 step, struct rnd_state *random)
 static void expect_queue(struct kunit *test, const struct rkp_queue *queue, const struct entry *log,
 			 bool messages)
 {
-	const struct rkp_envelope *at = queue->first;
+	const struct rkp_match_entry *at = queue->first;
 
 	for (const struct entry *entry = log; entry < log + NR_STEPS; entry++) {
 		if (!entry->waiting || entry->is_message != messages)
@@ -60,7 +60,7 @@ static bool offer(struct kunit *test, struct rkp_matcher *matcher, struct entry 
 		  struct entry *entry)
 {
 	struct entry *partner = oldest_partner(log, entry);
-	struct rkp_envelope *expected = partner ? &partner->envelope : NULL;
+	struct rkp_match_entry *expected = partner ? &partner->envelope : NULL;
 
 	if (entry->is_message) {
 		KUNIT_ASSERT_PTR_EQ(test, rkp_match_message(matcher, &entry->envelope), expected);

@@ -2,7 +2,7 @@
 /* Whole runs in every kind of memory, through the pipeline, and with datatypes. */
 #include <linux/mman.h>
 
-#include "engine/datatype.h"
+#include "engine/verify/datatype.h"
 #include "../mock/dmabuf.h"
 #include "shapes.h"
 
@@ -238,13 +238,13 @@ static const struct mishap {
 	{ "packet lost",
 	  { .test = TEST(PIPELINE), CHUNKED },
 	  MOCK_DROP,
-	  CHUNK + RKP_HEADER_BYTES,
+	  CHUNK + RKP_PDU_HDR_BYTES,
 	  1,
 	  CAUSE(LENGTH) },
 	{ "packet short",
 	  { .test = TEST(PIPELINE), CHUNKED },
 	  MOCK_SHORTEN,
-	  CHUNK + RKP_HEADER_BYTES,
+	  CHUNK + RKP_PDU_HDR_BYTES,
 	  1,
 	  CAUSE(LENGTH) },
 };

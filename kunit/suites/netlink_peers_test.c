@@ -74,7 +74,7 @@ static u32 add_pairs(struct rig *rig, struct rig_end *end, struct rkp_pair *sum)
 	nla_for_each_attr(attr, nlmsg_attrdata(client->buffer, GENL_HDRLEN),
 			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
 		KUNIT_ASSERT_EQ(rig->test, nla_type(attr), JOB(PAIR));
-		KUNIT_ASSERT_LT(rig->test, count, end->job->layout.peers);
+		KUNIT_ASSERT_LT(rig->test, count, end->job->setup.peers);
 		rkp_attrs_parse(&rkp_pair_record, attr, &pair);
 		KUNIT_EXPECT_MEMEQ(rig->test, &pair, &end->job->pairs[count], sizeof(pair));
 		sum->sent += pair.sent;

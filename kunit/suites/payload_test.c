@@ -2,7 +2,7 @@
 /* Payloads, immediates and markers: every way for data to be wrong must fail the check. */
 #include <kunit/test.h>
 
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 
 #define SHORT 41
 #define GUARD 0xa5
@@ -10,9 +10,9 @@
 /* More than two of the blocks that the loops work in, and a tail. */
 #define LONG (SZ_64K + 21)
 
-static struct rkp_words word(u32 seed, u32 rank, u32 qp, u64 number)
+static struct rkp_payload_seq word(u32 seed, u32 rank, u32 qp, u64 number)
 {
-	return rkp_payload(rkp_stream_key(seed, rank, qp) + number * RKP_MESSAGE_STEP);
+	return rkp_payload(rkp_payload_key(seed, rank, qp) + number * RKP_MESSAGE_STEP);
 }
 
 #define WORD word(7, 0, 3, 100)
@@ -128,7 +128,7 @@ static void repeated(struct kunit *test)
 
 static void misdelivered(struct kunit *test)
 {
-	const struct rkp_words others[] = {
+	const struct rkp_payload_seq others[] = {
 		word(8, 0, 3, 100), word(7, 1, 3, 100),	   word(7, 0, 2, 100),
 		word(7, 0, 4, 99),  word(7, 0, 4099, 100), word(3, 0, 7, 100),
 	};
@@ -154,13 +154,13 @@ static void poison_is_wrong_in_every_byte(struct kunit *test)
 
 static void immediates_tell_messages_apart(struct kunit *test)
 {
-	u64 key = rkp_stream_key(7, 0, 3);
+	u64 key = rkp_payload_key(7, 0, 3);
 	u32 first = rkp_immediate(key, 0);
 
 	for (int shift = 0; shift < 32; shift++)
 		KUNIT_EXPECT_NE(test, rkp_immediate(key, BIT_ULL(shift)), first);
-	KUNIT_EXPECT_NE(test, rkp_immediate(rkp_stream_key(7, 1, 3), 0), first);
-	KUNIT_EXPECT_NE(test, rkp_immediate(rkp_stream_key(7, 0, 4), 0), first);
+	KUNIT_EXPECT_NE(test, rkp_immediate(rkp_payload_key(7, 1, 3), 0), first);
+	KUNIT_EXPECT_NE(test, rkp_immediate(rkp_payload_key(7, 0, 4), 0), first);
 }
 
 static void markers_always_change(struct kunit *test)

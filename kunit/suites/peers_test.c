@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who talks to whom, and the names in a flood's words. */
 #include "draw.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 #include "spec.h"
 
 struct group {
@@ -25,12 +25,12 @@ KUNIT_ARRAY_PARAM_DESC(group, groups, name);
 
 static bool leads_back(const struct rkp_spec *spec, u32 rank, u32 lane, u32 peer)
 {
-	struct rkp_far_end far = rkp_far_end(spec, rank, lane, peer);
-	struct rkp_far_end back = rkp_far_end(spec, far.rank, far.lane, far.peer);
+	struct rkp_peer_id far = rkp_spec_peer(spec, rank, lane, peer);
+	struct rkp_peer_id back = rkp_spec_peer(spec, far.rank, far.lane, far.peer);
 
-	return far.rank < spec->ranks && far.lane < rkp_lanes_of(spec, far.rank) &&
-	       far.peer < rkp_peers_of(spec, far.rank) && back.rank == rank && back.lane == lane &&
-	       back.peer == peer;
+	return far.rank < spec->ranks && far.lane < rkp_spec_nr_lanes(spec, far.rank) &&
+	       far.peer < rkp_spec_nr_peers(spec, far.rank) && back.rank == rank &&
+	       back.lane == lane && back.peer == peer;
 }
 
 /* Returns how many peers the job has, all of which must differ. */
@@ -38,8 +38,8 @@ static u32 check_job(struct kunit *test, const struct rkp_spec *spec, u32 rank, 
 {
 	u64 met = 0;
 
-	for (u32 peer = 0; peer < rkp_peers_of(spec, rank); peer++) {
-		struct rkp_far_end far = rkp_far_end(spec, rank, lane, peer);
+	for (u32 peer = 0; peer < rkp_spec_nr_peers(spec, rank); peer++) {
+		struct rkp_peer_id far = rkp_spec_peer(spec, rank, lane, peer);
 
 		KUNIT_ASSERT_TRUE_MSG(test, leads_back(spec, rank, lane, peer),
 				      "rank %u, lane %u, peer %u", rank, lane, peer);
@@ -57,7 +57,7 @@ static void the_far_end_is_its_own_inverse(struct kunit *test)
 	u32 links = 0;
 
 	for (u32 rank = 0; rank < spec.ranks; rank++)
-		for (u32 lane = 0; lane < rkp_lanes_of(&spec, rank); lane++)
+		for (u32 lane = 0; lane < rkp_spec_nr_lanes(&spec, rank); lane++)
 			links += check_job(test, &spec, rank, lane);
 	KUNIT_EXPECT_EQ(test, links, group->links);
 }
@@ -79,11 +79,11 @@ static void a_word_tells_its_name(struct kunit *test)
 		rkp_payload_fill(&word, position * 8, 8,
 				 rkp_payload(rkp_flood_key(key, rank, lane) +
 					     round * RKP_ROUND_STEP));
-		name = rkp_word_name(key, le64_to_cpu(word));
-		KUNIT_ASSERT_EQ(test, name & (BIT(RKP_NAME_LANE_SHIFT) - 1), position);
-		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_NAME_LANE_SHIFT) % RKP_MAX_LANES, lane);
-		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_NAME_RANK_SHIFT) % RKP_MAX_RANKS, rank);
-		KUNIT_ASSERT_EQ(test, name >> RKP_NAME_ROUND_SHIFT, round);
+		name = rkp_flood_word_origin(key, le64_to_cpu(word));
+		KUNIT_ASSERT_EQ(test, name & (BIT(RKP_ORIGIN_LANE_SHIFT) - 1), position);
+		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_LANE_SHIFT) % RKP_MAX_LANES, lane);
+		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_RANK_SHIFT) % RKP_MAX_RANKS, rank);
+		KUNIT_ASSERT_EQ(test, name >> RKP_ORIGIN_ROUND_SHIFT, round);
 	}
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cutting streams, lists and payloads into pieces, against models that go byte by byte. */
 #include "draw.h"
-#include "engine/iov.h"
-#include "engine/reader.h"
+#include "engine/spec/iov.h"
+#include "engine/proto/bytestream.h"
 
 #define NR_ROUNDS 100
 #define MOST_ENTRY 9
@@ -12,15 +12,15 @@
 SEEDS_PARAM(3);
 
 /* @position is that of the packet's first byte in the stream. */
-static void expect_packet(struct kunit *test, struct rkp_part *part, u32 position, u32 length,
-			  u32 size, u32 room)
+static void expect_packet(struct kunit *test, struct rkp_stream_frag *part, u32 position,
+			  u32 length, u32 size, u32 room)
 {
 	for (u32 end = position + length; position < end;) {
 		u32 edge = position + 1;
 
 		while (edge < end && edge % size && edge % room)
 			edge++;
-		rkp_next_part(part, end - position, size, room);
+		rkp_stream_frag_next(part, end - position, size, room);
 		KUNIT_ASSERT_TRUE_MSG(
 			test,
 			part->message == position / size && part->from == position % size &&
@@ -37,7 +37,7 @@ static void a_stream_is_cut_at_every_edge(struct kunit *test)
 	draw_begin(test, &random);
 	for (int round = 0; round < NR_ROUNDS; round++) {
 		u32 size = draw(&random, 1, 20), room = draw(&random, 1, 20), length;
-		struct rkp_part part = {};
+		struct rkp_stream_frag part = {};
 
 		for (u32 position = 0; position < 100; position += length) {
 			length = draw(&random, 1, 30);
@@ -97,15 +97,15 @@ static void a_cursor_follows_its_list(struct kunit *test)
 	}
 }
 
-static u8 byte_of(struct rkp_words words, u32 offset)
+static u8 byte_of(struct rkp_payload_seq words, u32 offset)
 {
 	__le64 word = cpu_to_le64(words.first + offset / 8 * words.step);
 
 	return ((u8 *)&word)[offset % 8];
 }
 
-static void expect_flip(struct kunit *test, u8 *bytes, u32 from, u32 length, struct rkp_words words,
-			u32 at)
+static void expect_flip(struct kunit *test, u8 *bytes, u32 from, u32 length,
+			struct rkp_payload_seq words, u32 at)
 {
 	struct rkp_mismatch found;
 
@@ -126,7 +126,7 @@ static void a_payload_can_start_anywhere(struct kunit *test)
 	for (int round = 0; round < NR_ROUNDS; round++) {
 		u32 from = draw(&random, 0, SZ_1G - MOST_PAYLOAD),
 		    length = draw(&random, 1, MOST_PAYLOAD);
-		struct rkp_words words = rkp_payload(draw_word(&random));
+		struct rkp_payload_seq words = rkp_payload(draw_word(&random));
 		u32 skew = draw(&random, 1, 8);
 
 		memset(buffer, GUARD, sizeof(buffer));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Atomics, tagged messages and streams that go wrong, and what they report. */
-#include "engine/mailbox.h"
+#include "engine/proto/pdu.h"
 #include "shapes.h"
 
 #define AT 9
@@ -85,12 +85,12 @@ struct mishap {
 
 /* The port and the length of some requests. */
 #define ATOMIC .port = MOCK_IB_A, .length = sizeof(u64)
-#define HEADER .port = MOCK_IB_A, .length = RKP_HEADER_BYTES
-#define PACKET .port = MOCK_IB_A, .length = (RKP_HEADER_BYTES + RIG_SIZE)
-#define ANSWER .port = MOCK_IB_B, .length = RKP_HEADER_BYTES
+#define HEADER .port = MOCK_IB_A, .length = RKP_PDU_HDR_BYTES
+#define PACKET .port = MOCK_IB_A, .length = (RKP_PDU_HDR_BYTES + RIG_SIZE)
+#define ANSWER .port = MOCK_IB_B, .length = RKP_PDU_HDR_BYTES
 #define FETCH .port = MOCK_IB_B, .length = RIG_SIZE
 
-#define FIELD(name) offsetof(struct rkp_header, name)
+#define FIELD(name) offsetof(struct rkp_pdu_hdr, name)
 
 /* The last request when two QPs take turns. */
 #define LAST_OF_TWO BIT_ULL(2 * RIG_LAST + 1)
@@ -158,7 +158,7 @@ static const struct mishap mishaps[] = {
 	{ "stream's last bytes corrupt", { .test = TEST(STREAM_BW) },
 	  { MOCK_ADD, PACKET, BIT(RIG_LAST), 100, 1 }, 1, CAUSE(PAYLOAD), RIG_LAST },
 	{ "stream corrupt in place", { .test = TEST(STREAM_BW), .stream.recv_data = 1 },
-	  { MOCK_ADD, PACKET, BIT(AT), RKP_HEADER_BYTES, 1 }, 1, CAUSE(PAYLOAD), AT },
+	  { MOCK_ADD, PACKET, BIT(AT), RKP_PDU_HDR_BYTES, 1 }, 1, CAUSE(PAYLOAD), AT },
 };
 
 /* clang-format on */

@@ -81,7 +81,7 @@ static void random_spec(struct kunit *test)
 	struct rnd_state random;
 
 	shape_draw(test, &random, PROTOCOLS);
-	if (rkp_shares_word(&rig->spec))
+	if (rkp_spec_has_one_target(&rig->spec))
 		draw_atomics(&rig->spec, &random);
 	else
 		draw_matching(&rig->spec, &random);
@@ -144,10 +144,10 @@ static void credits_bound_the_unexpected(struct kunit *test)
 	rig_launch(rig);
 	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));
 	EVENTUALLY(test,
-		   READ_ONCE(rig->mock->log.from[MOCK_IB_A].bytes) >= CREDITS * RKP_HEADER_BYTES);
+		   READ_ONCE(rig->mock->log.from[MOCK_IB_A].bytes) >= CREDITS * RKP_PDU_HDR_BYTES);
 	rig_time_out(rig, 0);
 	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(STALLED))->posted, WIDE);
-	KUNIT_EXPECT_EQ(test, rig->mock->log.from[MOCK_IB_A].bytes, CREDITS * RKP_HEADER_BYTES);
+	KUNIT_EXPECT_EQ(test, rig->mock->log.from[MOCK_IB_A].bytes, CREDITS * RKP_PDU_HDR_BYTES);
 }
 
 static void a_failure_tells_the_credits_left(struct kunit *test)
@@ -156,7 +156,7 @@ static void a_failure_tells_the_credits_left(struct kunit *test)
 
 	rig_configure(rig, &(struct rkp_spec){ .test = TEST(TAG_BW), .queue.tx_depth = 3 });
 	rig->mock->script.faults[0] =
-		(struct mock_fault){ MOCK_FAIL, MOCK_IB_A, RKP_HEADER_BYTES + RIG_SIZE, BIT(0) };
+		(struct mock_fault){ MOCK_FAIL, MOCK_IB_A, RKP_PDU_HDR_BYTES + RIG_SIZE, BIT(0) };
 	rig_run(rig);
 	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(COMPLETION))->credits,
 			rig->spec.queue.rx_depth - 3);

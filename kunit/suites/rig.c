@@ -186,7 +186,7 @@ static bool await_all(struct rig *rig, enum rdmakperf_state state)
 /* @back is set to which of that end's peers @end is. */
 struct rig_end *rig_peer(struct rig *rig, const struct rig_end *end, u32 peer, u32 *back)
 {
-	struct rkp_far_end far = rkp_far_end(&rig->spec, end->place.rank, end->place.lane, peer);
+	struct rkp_peer_id far = rkp_spec_peer(&rig->spec, end->place.rank, end->place.lane, peer);
 	struct rig_end *other = rig->ends;
 
 	while (other->place.rank != far.rank || other->place.lane != far.lane)
@@ -200,7 +200,7 @@ struct rkp_pair rig_incoming(struct rig *rig, const struct rig_end *end)
 {
 	struct rkp_pair sum = {};
 
-	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+	for (u32 peer = 0, back; peer < end->job->setup.peers; peer++) {
 		const struct rkp_pair *pairs = rig_peer(rig, end, peer, &back)->job->pairs;
 
 		sum.sent += pairs[back].sent;
@@ -214,7 +214,7 @@ void rig_connect(struct rig *rig, u32 index)
 {
 	struct rig_end *end = &rig->ends[index];
 
-	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+	for (u32 peer = 0, back; peer < end->job->setup.peers; peer++) {
 		const struct rkp_conn_info *far = &rig_peer(rig, end, peer, &back)->job->local;
 
 		KUNIT_ASSERT_EQ(rig->test, 0,
@@ -227,7 +227,7 @@ void rig_start(struct rig *rig, u32 index)
 {
 	struct rig_end *end = &rig->ends[index];
 
-	for (u32 peer = 0, back; peer < end->job->layout.peers; peer++) {
+	for (u32 peer = 0, back; peer < end->job->setup.peers; peer++) {
 		const struct rkp_conn_info *far = &rig_peer(rig, end, peer, &back)->job->local;
 
 		KUNIT_ASSERT_EQ(rig->test, rkp_job_start(end->job, &far->region), 0);
@@ -266,7 +266,7 @@ static void place_ends(struct rig *rig)
 	rig->nr_ends = 0;
 	for (u32 lane = 0; lane < rig->spec.lanes; lane++)
 		for (u32 rank = 0; rank < rig->spec.ranks; rank++)
-			if (lane < rkp_lanes_of(&rig->spec, rank))
+			if (lane < rkp_spec_nr_lanes(&rig->spec, rank))
 				add_end(rig, rank, lane);
 }
 
@@ -332,7 +332,7 @@ void rig_launch(struct rig *rig)
 /* It is valid from the state OPEN until the end stops. */
 struct rkp_lane *rig_lane(struct rig *rig, u32 index)
 {
-	struct rkp_path *path = container_of(rig->ends[index].job, struct rkp_path, job);
+	struct rkp_ctx *path = container_of(rig->ends[index].job, struct rkp_ctx, job);
 
 	return &path->lane;
 }

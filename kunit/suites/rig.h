@@ -10,7 +10,7 @@
 #include <linux/delay.h>
 
 #include "client.h"
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 #include "jobs.h"
 #include "../mock/mock.h"
 #include "spec.h"

@@ -16,7 +16,7 @@ static bool initiates(struct rig *rig, const struct rig_end *end)
 
 static u64 qps_of(struct rig *rig, const struct rig_end *end)
 {
-	return rkp_peers_of(&rig->spec, end->place.rank) * rig->spec.qps;
+	return rkp_spec_nr_peers(&rig->spec, end->place.rank) * rig->spec.qps;
 }
 
 /* The measured messages that @end started. A timed run chooses its own number. */
@@ -29,15 +29,15 @@ static u64 started(struct rig *rig, const struct rig_end *end)
 
 static u64 outgoing(struct rig *rig, const struct rig_end *end)
 {
-	bool answers = kind(rig)->pattern == RKP_PING_PONG && !initiates(rig, end);
+	bool answers = kind(rig)->pattern == RKP_PATTERN_PING_PONG && !initiates(rig, end);
 
 	return answers ? rig_incoming(rig, end).messages : started(rig, end);
 }
 
 static u64 incoming(struct rig *rig, const struct rig_end *end)
 {
-	return kind(rig)->pattern == RKP_PING_PONG ? outgoing(rig, end) :
-						     rig_incoming(rig, end).messages;
+	return kind(rig)->pattern == RKP_PATTERN_PING_PONG ? outgoing(rig, end) :
+							     rig_incoming(rig, end).messages;
 }
 
 static u64 with_warmup(struct rig *rig, const struct rig_end *end, u64 measured)
@@ -56,7 +56,7 @@ static void check_sending(struct rig *rig, const struct rig_end *end)
 	if (initiates(rig, end))
 		KUNIT_EXPECT_GE(test, counters->messages, qps_of(rig, end));
 	/* The others end with their last sample, which may be just short of the deadline. */
-	if (initiates(rig, end) && kind(rig)->pattern == RKP_STREAM)
+	if (initiates(rig, end) && kind(rig)->pattern == RKP_PATTERN_BANDWIDTH)
 		KUNIT_EXPECT_GE(test, counters->elapsed_ns, rig->spec.duration_ns);
 }
 
@@ -67,7 +67,7 @@ static void check_pairs(struct rig *rig, const struct rig_end *end)
 	struct kunit *test = rig->test;
 	u64 messages = 0, elapsed_ns = 0;
 
-	for (u32 peer = 0; peer < rkp_peers_of(spec, end->place.rank); peer++) {
+	for (u32 peer = 0; peer < rkp_spec_nr_peers(spec, end->place.rank); peer++) {
 		const struct rkp_pair *pair = &end->job->pairs[peer];
 
 		if (spec->iterations)
@@ -79,7 +79,7 @@ static void check_pairs(struct rig *rig, const struct rig_end *end)
 		elapsed_ns += pair->elapsed_ns;
 	}
 	KUNIT_EXPECT_EQ(test, messages, counters->messages);
-	if (kind(rig)->pattern != RKP_STREAM)
+	if (kind(rig)->pattern != RKP_PATTERN_BANDWIDTH)
 		KUNIT_EXPECT_EQ(test, elapsed_ns, counters->elapsed_ns);
 }
 
@@ -112,7 +112,8 @@ static void check_receiving(struct rig *rig, const struct rig_end *end)
 			(op == RKP_OP_WRITE && spec->conn.connection && !watched);
 	bool seen = rkp_op_is_send(op) || numbered || answered || commanded ||
 		    op == RKP_OP_STREAM || (op == RKP_OP_WRITE && spec->verify) ||
-		    (rkp_op_is_atomic(op) && spec->atomic.emulate) || rkp_needs_target(spec) ||
+		    (rkp_op_is_atomic(op) && spec->atomic.emulate) ||
+		    rkp_spec_needs_target_cpu(spec) ||
 		    (rkp_spec_is_chunked(spec) && op != RKP_OP_READ);
 	u64 landed = incoming(rig, end);
 	struct kunit *test = rig->test;
@@ -162,7 +163,7 @@ static void check_requests(struct rig *rig, const struct wire *wire, u64 sent)
 	bool fits = spec->size && spec->size <= spec->queue.inline_size &&
 		    (entries <= 1 || entries > spec->sgl.max_sge);
 
-	if (rig->ends[0].job->layout.control_length)
+	if (rig->ends[0].job->setup.control_length)
 		KUNIT_EXPECT_GT(rig->test, wire->bytes, bytes);
 	else
 		KUNIT_EXPECT_EQ(rig->test, wire->bytes, bytes);
@@ -185,15 +186,15 @@ static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
 		return;
 	}
 	/* Each payload crosses once, and the rest is headers. */
-	KUNIT_ASSERT_GE(test, wire->bytes, payloads + sent * RKP_HEADER_BYTES);
-	KUNIT_EXPECT_EQ(test, (wire->bytes - payloads) % RKP_HEADER_BYTES, 0);
+	KUNIT_ASSERT_GE(test, wire->bytes, payloads + sent * RKP_PDU_HDR_BYTES);
+	KUNIT_EXPECT_EQ(test, (wire->bytes - payloads) % RKP_PDU_HDR_BYTES, 0);
 }
 
 /* Each payload crosses once, and the rest is headers. */
 static void check_chunks(struct rig *rig, const struct wire *wire, u64 sent)
 {
 	KUNIT_ASSERT_GE(rig->test, wire->bytes, sent * rig->spec.size);
-	KUNIT_EXPECT_EQ(rig->test, (wire->bytes - sent * rig->spec.size) % RKP_HEADER_BYTES, 0);
+	KUNIT_EXPECT_EQ(rig->test, (wire->bytes - sent * rig->spec.size) % RKP_PDU_HDR_BYTES, 0);
 }
 
 /* The initiator sends only commands. The target moves each payload once, and responds. */
@@ -206,8 +207,8 @@ static void check_ios(struct rig *rig, u64 sent)
 	bool remote = commands && rig->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
 	struct kunit *test = rig->test;
 
-	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_HEADER_BYTES);
-	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_HEADER_BYTES + rig->spec.size));
+	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_PDU_HDR_BYTES);
+	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_PDU_HDR_BYTES + rig->spec.size));
 	KUNIT_EXPECT_EQ(test, initiator->invalidations, remote ? 0 : keys);
 	KUNIT_EXPECT_EQ(test, target->remote_invalidations, remote ? keys : 0);
 	KUNIT_EXPECT_EQ(test, rig->mock->log.lists, keys + commands);

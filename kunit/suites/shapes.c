@@ -39,11 +39,11 @@ void shape_fit(struct rkp_spec *spec)
 	spec->size = fitting_size(spec);
 	if (rkp_test_is_latency(spec->test) || rkp_op_is_atomic(test->op) || rkp_op_is_io(test->op))
 		spec->bidirectional = 0;
-	if (test->pattern != RKP_STREAM)
+	if (test->pattern != RKP_PATTERN_BANDWIDTH)
 		spec->queue.post_list = 1;
-	if (test->pattern == RKP_REQUEST)
+	if (test->pattern == RKP_PATTERN_REQUEST)
 		spec->queue.cq_mod = 1;
-	if (rkp_op_is_atomic(test->op) && !rkp_has_native_atomic(spec))
+	if (rkp_op_is_atomic(test->op) && !rkp_spec_has_native_atomic(spec))
 		spec->atomic.emulate = 1;
 }
 

@@ -12,7 +12,7 @@
 /* Only a test that is failing waits this long. */
 #define PATIENCE_NS (5ULL * NSEC_PER_SEC)
 
-/* Each completion takes one from @lane.busy. */
+/* Each completion takes one from @lane.running. */
 struct stage {
 	struct rkp_waiter waiter;
 	struct rkp_lane lane;
@@ -49,7 +49,7 @@ static int turn(struct rkp_lane *lane)
 		cpu_relax();
 	stage->turns++;
 	stage->ready -= count;
-	lane->busy -= count;
+	lane->running -= count;
 	WRITE_ONCE(stage->turning, false);
 	return stage->turn_error ?: count;
 }
@@ -82,14 +82,14 @@ static struct stage *set_stage(struct kunit *test, u32 ready, u32 late)
 	stage->waiter.cq = &stage->cq;
 	stage->ready = ready;
 	stage->late = late;
-	stage->lane.busy = ready + late;
+	stage->lane.running = ready + late;
 	return stage;
 }
 
 static void expect_all_taken(struct kunit *test, struct stage *stage)
 {
 	KUNIT_EXPECT_EQ(test, rkp_waiter_lend(&stage->waiter, PATIENCE_NS), 0);
-	KUNIT_EXPECT_EQ(test, stage->lane.busy, 0);
+	KUNIT_EXPECT_EQ(test, stage->lane.running, 0);
 }
 
 static void more_than_one_budget(struct kunit *test)
@@ -106,7 +106,7 @@ static void the_lane_comes_back_when_it_is_done(struct kunit *test)
 {
 	struct stage *stage = set_stage(test, 5, 0);
 
-	stage->lane.busy = 2;
+	stage->lane.running = 2;
 	expect_all_taken(test, stage);
 	/* An event for the rest is too late. */
 	local_bh_disable();

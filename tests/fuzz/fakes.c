@@ -78,7 +78,7 @@ static struct rkp_handle *fake_open(const struct rkp_spec *spec, const struct rk
 	/* Always readable, so that no rank waits for it. */
 	job->handle.fd = eventfd(1, 0);
 	job->status.state = RDMAKPERF_STATE_OPEN;
-	job->peers = rkp_peers_of(spec, place->rank);
+	job->peers = rkp_spec_nr_peers(spec, place->rank);
 	job->fails = place->rank && fake_error.cause;
 	if (!place->rank)
 		job->status.counters = (struct rkp_counters){

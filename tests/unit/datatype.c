@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The types that sendrecv takes, and its random layouts against a map of every byte. */
 #include "cli/datatypes.h"
-#include "engine/datatype.h"
+#include "engine/verify/datatype.h"
 #include "unit.h"
 
 #define NR_SHAPES 3000
@@ -21,12 +21,12 @@ static struct rkp_spec draw_spec(struct random *random)
 }
 
 /* Every byte has a place of its own between the guards, however the pieces are walked. */
-static void check_places(const struct rkp_shape *shape, u32 bytes, struct random *random)
+static void check_places(const struct rkp_dtype_layout *shape, u32 bytes, struct random *random)
 {
 	bool *taken = calloc(shape->span, 1);
 
 	for (u32 from = 0; from < bytes;) {
-		struct rkp_piece piece = rkp_shape_locate(shape, from);
+		struct rkp_piece piece = rkp_dtype_locate(shape, from);
 		u32 within;
 
 		assert_in_range(piece.length, 1, bytes - from);
@@ -35,7 +35,7 @@ static void check_places(const struct rkp_shape *shape, u32 bytes, struct random
 		if (!(from % shape->element.bytes))
 			assert_int_equal(piece.offset % shape->element.align, 0);
 		within = random_below(random, piece.length);
-		assert_int_equal(rkp_shape_locate(shape, from + within).offset,
+		assert_int_equal(rkp_dtype_locate(shape, from + within).offset,
 				 piece.offset + within);
 		assert_null(memchr(taken + piece.offset, true, piece.length));
 		memset(taken + piece.offset, true, piece.length);
@@ -51,14 +51,14 @@ static void no_two_bytes_share_a_place(void **state)
 
 	for (u32 message = 0; message < NR_SHAPES; message++) {
 		struct rkp_spec spec = draw_spec(&random);
-		struct rkp_shape source, sink;
+		struct rkp_dtype_layout source, sink;
 
-		rkp_shape_draw(&source, &spec, message, false);
-		rkp_shape_draw(&sink, &spec, message, true);
+		rkp_dtype_generate(&source, &spec, message, false);
+		rkp_dtype_generate(&sink, &spec, message, true);
 		check_places(&source, spec.size, &random);
 		check_places(&sink, spec.size << message % 2, &random);
-		assert_true(source.span <= rkp_shape_bound(&spec, spec.size));
-		assert_true(sink.span <= rkp_shape_bound(&spec, spec.recv_size));
+		assert_true(source.span <= rkp_dtype_max_span(&spec, spec.size));
+		assert_true(sink.span <= rkp_dtype_max_span(&spec, spec.recv_size));
 		kinds |= BIT(sink.levels[0].kind);
 		depths |= BIT(sink.depth - 1);
 		unlike += source.levels[0].kind != sink.levels[0].kind;

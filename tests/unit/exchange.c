@@ -29,7 +29,7 @@ static u32 name(u32 rank, u32 lane, u32 qp)
 static int check_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	struct job *job = to_job(handle);
-	struct rkp_far_end far = rkp_far_end(&spec, job->rank, job->lane, job->connected++);
+	struct rkp_peer_id far = rkp_spec_peer(&spec, job->rank, job->lane, job->connected++);
 
 	assert_int_equal(remote->address.token, name(far.rank, far.lane, 0));
 	assert_int_equal(remote->address.gid[15], far.rank);
@@ -42,7 +42,7 @@ static int check_connect(struct rkp_handle *handle, const struct rkp_conn_info *
 static int check_start(struct rkp_handle *handle, const struct rkp_region *remote)
 {
 	struct job *job = to_job(handle);
-	struct rkp_far_end far = rkp_far_end(&spec, job->rank, job->lane, job->started++);
+	struct rkp_peer_id far = rkp_spec_peer(&spec, job->rank, job->lane, job->started++);
 
 	assert_int_equal(remote->addr, (u64)name(far.rank, far.lane, 0) << 32);
 	return 0;
@@ -52,8 +52,8 @@ static int make_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 {
 	struct job *job = to_job(handle);
 
-	for (u32 peer = 0; peer < rkp_peers_of(&spec, job->rank); peer++) {
-		struct rkp_far_end far = rkp_far_end(&spec, job->rank, job->lane, peer);
+	for (u32 peer = 0; peer < rkp_spec_nr_peers(&spec, job->rank); peer++) {
+		struct rkp_peer_id far = rkp_spec_peer(&spec, job->rank, job->lane, peer);
 
 		pairs[peer] = (struct rkp_pair){ .sent = name(far.rank, far.lane, 1),
 						 .messages = 10 * job->rank + far.rank,
@@ -100,8 +100,8 @@ static void begin(u32 test, u32 ranks, bool no_self)
 						      .spec = spec,
 						      .place.rank = rank };
 		lanes[rank].order = &orders[rank];
-		lanes[rank].count = rkp_lanes_of(&spec, rank);
-		lanes[rank].peers = rkp_peers_of(&spec, rank);
+		lanes[rank].count = rkp_spec_nr_lanes(&spec, rank);
+		lanes[rank].peers = rkp_spec_nr_peers(&spec, rank);
 		for (u32 lane = 0; lane < lanes[rank].count; lane++)
 			open_job(rank, lane);
 	}

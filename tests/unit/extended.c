@@ -5,7 +5,7 @@
 
 #define MOST 16
 
-static struct rkp_path path;
+static struct rkp_ctx ctx;
 
 static struct fake_cq {
 	struct ibv_cq_ex cq;
@@ -19,7 +19,7 @@ static struct fake_cq {
 static struct ibv_wc completion(u32 number)
 {
 	return (struct ibv_wc){
-		.wr_id = rkp_id(number % 3 ? RKP_ID_RECEIVE : RKP_ID_MESSAGES, 1, number),
+		.wr_id = rkp_wr_id(number % 3 ? RKP_WR_RECV : RKP_WR_DATA, 1, number),
 		.status = number % 7 == 6 ? IBV_WC_RETRY_EXC_ERR : IBV_WC_SUCCESS,
 		.opcode = number % 4 == 1 ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
 		.vendor_err = number + 1,
@@ -53,7 +53,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	assert_true(fake.in_batch && fake.has_current);
-	assert_false(path.facts.polls_singly);
+	assert_false(ctx.facts.polls_singly);
 	return advance();
 }
 
@@ -109,8 +109,8 @@ static void begin(bool singly)
 					 .read_imm_data = read_imm_data,
 					 .read_wc_flags = read_wc_flags,
 				 } };
-	path.extended_cq = &fake.cq;
-	path.facts.polls_singly = singly;
+	ctx.extended_cq = &fake.cq;
+	ctx.facts.polls_singly = singly;
 }
 
 static void check_completion(const struct ibv_wc *wc, u32 number)
@@ -121,7 +121,7 @@ static void check_completion(const struct ibv_wc *wc, u32 number)
 	assert_int_equal(wc->status, expected.status);
 	if (expected.status) {
 		assert_int_equal(wc->vendor_err, expected.vendor_err);
-	} else if (rkp_id_kind(expected.wr_id) == RKP_ID_RECEIVE) {
+	} else if (rkp_wr_id_kind(expected.wr_id) == RKP_WR_RECV) {
 		assert_int_equal(wc->opcode, expected.opcode);
 		assert_int_equal(wc->byte_len, expected.byte_len);
 		assert_int_equal(wc->wc_flags, expected.wc_flags);
@@ -141,7 +141,7 @@ static void poll_at_random(bool singly)
 
 		fake.produced += one_in(&random, 2) ? random_below(&random, MOST + 4) : 0;
 		memset(wcs, 0xff, sizeof(wcs));
-		count = rkp_extended_poll(&path, wcs, most);
+		count = rkp_extended_poll(&ctx, wcs, most);
 		assert_false(fake.in_batch);
 		assert_int_equal(count, min(fake.produced - seen, (u32)most));
 		for (int i = 0; i < count; i++)
@@ -173,7 +173,7 @@ static void a_broken_cq_gives_a_negative_error_and_ends_its_batch(void **state)
 				begin(singly);
 				fake.produced = good;
 				fake.error = errors[i];
-				assert_int_equal(rkp_extended_poll(&path, wcs, MOST), -EIO);
+				assert_int_equal(rkp_extended_poll(&ctx, wcs, MOST), -EIO);
 				assert_false(fake.in_batch);
 			}
 		}

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The Gaudi data path on plain memory, for what no card that works would do. */
-#include "backends/hbldv/path.h"
+#include "backends/hbldv/datapath.h"
 #include "unit.h"
 
 #define OUR_QP 3
 
 struct rig {
-	struct rkp_path path;
+	struct rkp_ctx ctx;
 	struct rkp_card_qp queues[RKP_NR_QUEUE_KINDS], *by_number[2];
 	struct hbl_cqe entries[4];
 	struct hbl_fifo fifo;
@@ -20,12 +20,12 @@ static struct rig *make_rig(void)
 
 	rig = (struct rig){ .by_number = { rig.queues }, .fifo.consumed = &rig.fifo_consumed };
 	rig.queues->receive_id = 77;
-	rig.path.by_number = rig.by_number;
-	rig.path.first_number = OUR_QP;
-	rig.path.nr_numbers = ARRAY_SIZE(rig.by_number);
-	rig.path.cq = (struct rkp_cq){ rig.entries, &rig.produced, &rig.consumed, .mask = 3 };
-	rig.path.doorbells = (struct rkp_doorbells){ &rig.doorbell, .units = 1, .capacity = 64,
-						     .wrap_mask = 63, .fifo = &rig.fifo };
+	rig.ctx.by_number = rig.by_number;
+	rig.ctx.first_number = OUR_QP;
+	rig.ctx.nr_numbers = ARRAY_SIZE(rig.by_number);
+	rig.ctx.cq = (struct rkp_cq){ rig.entries, &rig.produced, &rig.consumed, .mask = 3 };
+	rig.ctx.doorbells = (struct rkp_doorbells){ &rig.doorbell, .units = 1, .capacity = 64,
+						    .wrap_mask = 63, .fifo = &rig.fifo };
 	return &rig;
 }
 
@@ -33,7 +33,7 @@ static int poll_one(struct rig *rig, u32 header, struct rkp_wc *wc)
 {
 	rig->entries[0] = (struct hbl_cqe){ .header = htole32(header), .tag = htole32(5) };
 	rig->produced = htole32(1);
-	return rkp_path_poll(&rig->path, wc, 1);
+	return rkp_poll_cq(&rig->ctx, wc, 1);
 }
 
 static void a_cqe_for_an_unknown_qp_is_an_error(void **state)
@@ -58,10 +58,10 @@ static void a_fifo_that_never_empties_ends_the_wait(void **state)
 	struct rig *rig = make_rig();
 
 	for (u32 rung = 0; rung < 64 - HBL_FIFO_GUARD; rung++)
-		assert_int_equal(rkp_ring_doorbell(&rig->path, rig->queues), 0);
-	assert_int_equal(rkp_ring_doorbell(&rig->path, rig->queues), -ETIMEDOUT);
-	rig->path.base.job.stop = RDMAKPERF_CAUSE_STOPPED;
-	assert_int_equal(rkp_ring_doorbell(&rig->path, rig->queues), -ECANCELED);
+		assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), 0);
+	assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), -ETIMEDOUT);
+	rig->ctx.base.job.stop = RDMAKPERF_CAUSE_STOPPED;
+	assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), -ECANCELED);
 }
 
 static const unit_test tests[] = {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Two builds that speak the same version must mean the same by every message. */
-#include "engine/layout.h"
-#include "engine/payload.h"
-#include "engine/peers.h"
+#include "engine/spec/setup.h"
+#include "engine/verify/payload.h"
+#include "engine/spec/peers.h"
 #include "group/messages.h"
 #include "group/pack.h"
 #include "run/exchange.h"
@@ -107,8 +107,8 @@ static void add_tables(void)
 /* Each end works out for itself what the other sends, and how large the other's areas are. */
 static void add_data_path(void)
 {
-	u64 key = rkp_stream_key(1, 2, 3);
-	struct rkp_layout layout;
+	u64 key = rkp_payload_key(1, 2, 3);
+	struct rkp_setup setup;
 	struct rkp_spec spec;
 	unsigned int valid = 0;
 	u8 payload[24];
@@ -127,9 +127,9 @@ static void add_data_path(void)
 		if (rkp_spec_validate(&spec, &why))
 			continue;
 		valid++;
-		rkp_layout_init(&layout, &spec, 1, &(struct rkp_caps){});
+		rkp_setup_init(&setup, &spec, 1, &(struct rkp_caps){});
 		for (int area = 0; area < RKP_NR_AREAS; area++)
-			add("%u %llu", i, (u64)layout.areas[area].bytes);
+			add("%u %llu", i, (u64)setup.areas[area].bytes);
 	}
 	assert_true(valid >= RKP_NR_TESTS);
 }

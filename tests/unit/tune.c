@@ -96,13 +96,13 @@ static void fail_for(const struct rkp_spec *spec, const struct rkp_spec_error *w
 static void check_runs(const struct rkp_spec *spec, const struct rkp_common *common)
 {
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
 	if (rkp_spec_validate(spec, &why))
 		fail_for(spec, &why);
 	for (u32 rank = 0; rank < 2; rank++) {
-		rkp_layout_init(&layout, spec, rank, &common->caps);
-		if (rkp_layout_check(&layout, spec, &common->caps, &why))
+		rkp_setup_init(&setup, spec, rank, &common->caps);
+		if (rkp_setup_check(&setup, spec, &common->caps, &why))
 			fail_for(spec, &why);
 	}
 	assert_true(spec->queue.inline_size <= common->max_inline);
@@ -146,7 +146,7 @@ static void defaults_make_room_for_any_one_option(void **state)
 
 		do {
 			begin_at_random(&random);
-		} while (rkp_tests[request.tests[0]].pattern != RKP_STREAM);
+		} while (rkp_tests[request.tests[0]].pattern != RKP_PATTERN_BANDWIDTH);
 		give(random_pick(&random, attrs), 1 + random_bits(&random, 10));
 		spec = rkp_tune(&request, &rkp_unlimited, request.tests[0], 0);
 		if (!rkp_spec_is_pipelined(&spec) || !rkp_given(&request, RX_DEPTH))
@@ -246,20 +246,20 @@ static void an_option_is_for_the_tests_that_it_fits(void **state)
 static void defaults_shrink_to_fit_the_memory(void **state)
 {
 	struct rkp_common common = rkp_unlimited;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rkp_spec spec;
 
 	begin(RDMAKPERF_TEST_SEND_BW);
 	give(RDMAKPERF_A_SPEC_VERIFY, true);
 	common.job_memory = 4ULL * SZ_1M;
 	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0);
-	rkp_layout_init(&layout, &spec, 1, &common.caps);
-	assert_in_range(rkp_layout_memory(&layout), SZ_1M, common.job_memory);
+	rkp_setup_init(&setup, &spec, 1, &common.caps);
+	assert_in_range(rkp_setup_memory(&setup), SZ_1M, common.job_memory);
 
 	common.job_locked = SZ_1M;
 	spec = rkp_tune(&request, &common, RDMAKPERF_TEST_SEND_BW, 0);
-	rkp_layout_init(&layout, &spec, 1, &common.caps);
-	assert_in_range(rkp_locked_memory(&layout), SZ_1M / 4, SZ_1M);
+	rkp_setup_init(&setup, &spec, 1, &common.caps);
+	assert_in_range(rkp_locked_memory(&setup), SZ_1M / 4, SZ_1M);
 }
 
 static const unit_test tests[] = {

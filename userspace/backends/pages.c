@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "backends/pages.h"
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 #include "host.h"
 
 /* From Linux 6.1, before libc's headers had it. */

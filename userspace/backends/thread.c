@@ -24,7 +24,7 @@ static void *job_thread(void *job)
  */
 static int check_memory(const struct rkp_job *job, struct rkp_err *err)
 {
-	u64 wanted = rkp_layout_memory(&job->layout) * rkp_lanes_of(&job->spec, job->place.rank);
+	u64 wanted = rkp_setup_memory(&job->setup) * rkp_spec_nr_lanes(&job->spec, job->place.rank);
 	u64 limit = rkp_ram_read().total / 3;
 
 	if (wanted <= limit)
@@ -114,7 +114,7 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
 	rkp_job_get_status(job, status);
 	if (status->state == RDMAKPERF_STATE_OPEN) {
 		local->address = job->local.address;
-		memcpy(local->qpns, job->local.qpns, job->layout.qps * sizeof(u32));
+		memcpy(local->qpns, job->local.qpns, job->setup.qps * sizeof(u32));
 	} else if (status->state == RDMAKPERF_STATE_READY) {
 		local->region = job->local.region;
 		local->extended = job->local.extended;
@@ -140,7 +140,7 @@ int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 {
 	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
 
-	memcpy(pairs, job->pairs, job->layout.peers * sizeof(*pairs));
+	memcpy(pairs, job->pairs, job->setup.peers * sizeof(*pairs));
 	return 0;
 }
 

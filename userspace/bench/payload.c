@@ -2,7 +2,7 @@
 /* The speed of filling and checking a payload, as a share of memcpy()'s. */
 #include <stdio.h>
 
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 
 #define BYTES_TO_TIME (64UL * SZ_1M)
 #define TRIES 15

@@ -160,7 +160,7 @@ static void put_queues(struct rkp_ib_table *table, const struct rkp_spec *spec)
 		put_number(table, "Outstand reads", spec->conn.outs, "");
 	else
 		put_number(table, "Max inline data", spec->queue.inline_size, "[B]");
-	if (spec->atomic.emulate || rkp_needs_target(spec))
+	if (spec->atomic.emulate || rkp_spec_needs_target_cpu(spec))
 		put_text(table, "Emulated", "by the target's CPU");
 	if (rkp_test_is_latency(spec->test))
 		return;

@@ -8,9 +8,9 @@
 #define CAVEAT "The hbldv back end has passed a software model, and has not run on a Gaudi"
 
 static const char *const descriptions[] = {
-	[RKP_STREAM] = "bandwidth and rate of a stream",
-	[RKP_PING_PONG] = "half the round trip of a ping-pong",
-	[RKP_REQUEST] = "time from a request to its completion",
+	[RKP_PATTERN_BANDWIDTH] = "bandwidth and rate of a stream",
+	[RKP_PATTERN_PING_PONG] = "half the round trip of a ping-pong",
+	[RKP_PATTERN_REQUEST] = "time from a request to its completion",
 };
 
 static const struct {
@@ -28,7 +28,7 @@ static const struct {
 static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 {
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rkp_spec spec;
 
 	rkp_record_init(&rkp_spec_record, &spec);
@@ -36,8 +36,8 @@ static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 	spec.conn.connection = connection;
 	spec.conn.rdma_cm = caps->iwarp;
 	spec.atomic.emulate = rkp_op_is_atomic(rkp_tests[test].op);
-	rkp_layout_init(&layout, &spec, 0, caps);
-	return !rkp_layout_check(&layout, &spec, caps, &why);
+	rkp_setup_init(&setup, &spec, 0, caps);
+	return !rkp_setup_check(&setup, &spec, caps, &why);
 }
 
 static struct json_object *list_transports(u32 test)

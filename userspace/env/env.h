@@ -148,7 +148,7 @@ static inline u32 rkp_random(void)
 	return value;
 }
 
-static inline void rkp_breathe(void)
+static inline void rkp_cond_resched(void)
 {
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "report/document.h"
-#include "engine/datatype.h"
+#include "engine/verify/datatype.h"
 #include "report/figures.h"
 #include "report/read.h"
 
@@ -24,7 +24,7 @@ struct json_object *rkp_document_create(char *const *command)
 static void put_substitutes(struct json_object *json, const struct rkp_result *result)
 {
 	rkp_json_put_bool(json, "emulated",
-			  result->spec.atomic.emulate || rkp_needs_target(&result->spec));
+			  result->spec.atomic.emulate || rkp_spec_needs_target_cpu(&result->spec));
 	rkp_json_put_bool(json, "pipelined", rkp_spec_is_pipelined(&result->spec));
 	rkp_json_put_bool(json, "packed",
 			  rkp_any_has(result->endpoints, "packs_source") ||

@@ -24,7 +24,7 @@ static bool only_registers(const struct rkp_spec *spec)
 /* As in perftest, a ping-pong's latency is half its round trip. A wait to be sent is not halved. */
 static double latency_scale(const struct rkp_spec *spec)
 {
-	return rkp_tests[spec->test].pattern == RKP_PING_PONG && !spec->rate ? 0.5 : 1;
+	return rkp_tests[spec->test].pattern == RKP_PATTERN_PING_PONG && !spec->rate ? 0.5 : 1;
 }
 
 void rkp_put_rates(struct json_object *json, const struct rkp_spec *spec, u64 messages,

@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_RESULT_H
 #define RKP_REPORT_RESULT_H
 
-#include "engine/histogram.h"
+#include "engine/core/histogram.h"
 #include "engine/spec/spec.h"
 #include "report/matrix.h"
 

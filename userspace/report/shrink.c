@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <search.h>
 
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 #include "report/document.h"
 #include "report/shrink.h"
 

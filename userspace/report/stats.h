@@ -3,7 +3,7 @@
 #ifndef RKP_REPORT_STATS_H
 #define RKP_REPORT_STATS_H
 
-#include "engine/histogram.h"
+#include "engine/core/histogram.h"
 
 /* NAN stands for a figure that the data cannot give. */
 struct rkp_interval {

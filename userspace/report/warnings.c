@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 #include "report/read.h"
 #include "report/units.h"
 #include "report/warnings.h"
@@ -61,15 +61,15 @@ static bool target_polls(struct json_object *result)
 {
 	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), 1);
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rkp_spec spec;
 
 	if (!rkp_json_to_record(rkp_json_get(result, "spec"), &rkp_spec_record, &spec) ||
 	    rkp_spec_validate(&spec, &why))
 		return false;
-	rkp_layout_init(&layout, &spec, 1, &(struct rkp_caps){});
-	return layout.initiates ||
-	       ((layout.arrivals || layout.drains) && !rkp_text_is(end, "link", "none"));
+	rkp_setup_init(&setup, &spec, 1, &(struct rkp_caps){});
+	return setup.role.initiator || ((setup.role.receiver || setup.basic.drains_cq) &&
+					!rkp_text_is(end, "link", "none"));
 }
 
 /* Returns whether a CPU of @end was among those @taken. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/cases.h"
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 
 #define NR_PAIRS (RKP_NR_MEMORIES * RKP_NR_MEMORIES)
 #define MOST_EDGES 7
@@ -141,7 +141,7 @@ static u32 draw_memory(u64 random, bool device_memory)
 void rkp_place_case(const struct rkp_config *request, unsigned int index, bool device_memory,
 		    struct rkp_spec *spec)
 {
-	u64 random = rkp_stream_key(spec->seed, spec->test, 0) + 2ULL * index;
+	u64 random = rkp_payload_key(spec->seed, spec->test, 0) + 2ULL * index;
 
 	if (!rkp_test_takes_memory(&rkp_tests[spec->test]))
 		return;

@@ -4,7 +4,7 @@
  * A deal has, for each lane and each of its peers, both parts of that far end.
  */
 #include "run/exchange.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 #include "group/pack.h"
 
 struct rkp_exchange rkp_exchange_at(const struct rkp_spec *spec, enum rdmakperf_state state)
@@ -25,12 +25,12 @@ struct rkp_exchange rkp_exchange_at(const struct rkp_spec *spec, enum rdmakperf_
 static size_t bytes_of_lane(const struct rkp_exchange *exchange, u32 rank)
 {
 	return exchange->bytes_for_all +
-	       rkp_peers_of(exchange->spec, rank) * exchange->bytes_for_each;
+	       rkp_spec_nr_peers(exchange->spec, rank) * exchange->bytes_for_each;
 }
 
 static u32 nr_far_ends(const struct rkp_spec *spec, u32 rank)
 {
-	return rkp_lanes_of(spec, rank) * rkp_peers_of(spec, rank);
+	return rkp_spec_nr_lanes(spec, rank) * rkp_spec_nr_peers(spec, rank);
 }
 
 static const u8 *bytes_of(struct json_object *table)
@@ -114,7 +114,7 @@ static bool has_rows(const struct rkp_exchange *exchange, struct json_object *ta
 
 bool rkp_offer_is_sound(const struct rkp_exchange *exchange, u32 rank, struct json_object *offer)
 {
-	return has_rows(exchange, offer, rkp_lanes_of(exchange->spec, rank),
+	return has_rows(exchange, offer, rkp_spec_nr_lanes(exchange->spec, rank),
 			bytes_of_lane(exchange, rank));
 }
 
@@ -128,11 +128,12 @@ struct json_object *rkp_make_deal(const struct rkp_exchange *exchange,
 				  struct json_object *const *offers, u32 rank)
 {
 	size_t for_all = exchange->bytes_for_all, for_each = exchange->bytes_for_each;
-	u32 count = nr_far_ends(exchange->spec, rank), peers = rkp_peers_of(exchange->spec, rank);
+	u32 count = nr_far_ends(exchange->spec, rank),
+	    peers = rkp_spec_nr_peers(exchange->spec, rank);
 	u8 *start = rkp_nofail(calloc(count, for_all + for_each)), *to = start;
 
 	for (u32 i = 0; i < count; i++) {
-		struct rkp_far_end far = rkp_far_end(exchange->spec, rank, i / peers, i % peers);
+		struct rkp_peer_id far = rkp_spec_peer(exchange->spec, rank, i / peers, i % peers);
 		const u8 *lane =
 			bytes_of(offers[far.rank]) + far.lane * bytes_of_lane(exchange, far.rank);
 
@@ -210,10 +211,10 @@ void rkp_count_pairs(const struct rkp_exchange *exchange, struct json_object *co
 
 	for (u32 rank = 0; rank < spec->ranks; rank++) {
 		const u8 *from = bytes_of(offers[rank]);
-		u32 peers = rkp_peers_of(spec, rank);
+		u32 peers = rkp_spec_nr_peers(spec, rank);
 
 		for (u32 i = 0; i < nr_far_ends(spec, rank); i++) {
-			u32 target = rkp_far_end(spec, rank, i / peers, i % peers).rank;
+			u32 target = rkp_spec_peer(spec, rank, i / peers, i % peers).rank;
 			struct rkp_cell *cell = &matrix[rank * spec->ranks + target];
 
 			rkp_unpack(&from, &rkp_pair_record, &pair);

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "backends/memory/memory.h"
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 #include "run/explain.h"
 #include "run/renames.h"
 
@@ -51,15 +51,15 @@ static const char *completion_hint(u32 status)
 static void describe_word(const struct rkp_spec *spec, const struct rkp_error *error,
 			  struct rkp_err *err)
 {
-	u64 position = error->word & (BIT_ULL(RKP_NAME_LANE_SHIFT) - 1);
-	u64 lane = (u32)error->word >> RKP_NAME_LANE_SHIFT;
-	u64 rank = (error->word >> RKP_NAME_RANK_SHIFT) % RKP_MAX_RANKS;
+	u64 position = error->word & (BIT_ULL(RKP_ORIGIN_LANE_SHIFT) - 1);
+	u64 lane = (u32)error->word >> RKP_ORIGIN_LANE_SHIFT;
+	u64 rank = (error->word >> RKP_ORIGIN_RANK_SHIFT) % RKP_MAX_RANKS;
 
 	if (position < spec->size / sizeof(u64) && lane < spec->lanes && rank < spec->ranks)
 		rkp_err_append(
 			err,
 			"; the word there is word %llu of round %llu from rank %llu, lane %llu",
-			position, error->word >> RKP_NAME_ROUND_SHIFT, rank, lane);
+			position, error->word >> RKP_ORIGIN_ROUND_SHIFT, rank, lane);
 }
 
 static void describe_qp(const struct rkp_spec *spec, const struct rkp_error *error,
@@ -115,8 +115,8 @@ static void describe_message(const struct rkp_spec *spec, const struct rkp_error
 static void describe_total(const struct rkp_spec *spec, const struct rkp_error *error,
 			   struct rkp_err *err)
 {
-	const char *final = rkp_spec_has_own_words(spec) ? "sum of the words' final values" :
-							   "final value of the word";
+	const char *final = rkp_spec_has_private_words(spec) ? "sum of the words' final values" :
+							       "final value of the word";
 
 	if (error->cause == RDMAKPERF_CAUSE_COUNT)
 		rkp_err_set(err, RKP_FAILED,
@@ -134,14 +134,14 @@ static void describe_total(const struct rkp_spec *spec, const struct rkp_error *
 static void describe_queue(const struct rkp_job_args *order, const struct rkp_error *error,
 			   struct rkp_err *err)
 {
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
-	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
+	rkp_setup_init(&setup, &order->spec, order->place.rank, &(struct rkp_caps){});
 	rkp_err_append(err, " (");
 	describe_qp(&order->spec, error, err);
 	rkp_err_append(err, ": %llu posted, %llu completed, %llu received", error->posted,
 		       error->completed, error->received);
-	if ((layout.credits || layout.packets) && layout.initiates)
+	if ((setup.basic.credits || setup.pdu.enabled) && setup.role.initiator)
 		rkp_err_append(err, ", %llu credits", error->credits);
 	rkp_err_append(err, ")");
 }
@@ -150,7 +150,7 @@ static void describe_queue(const struct rkp_job_args *order, const struct rkp_er
 static bool blame_memlock(const struct rkp_job_args *order, const struct rkp_error *error,
 			  struct rkp_err *err)
 {
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rlimit limit;
 
 	if (order->backend != &rkp_verbs_backend ||
@@ -158,9 +158,9 @@ static bool blame_memlock(const struct rkp_job_args *order, const struct rkp_err
 	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, &limit) ||
 	    limit.rlim_cur == RLIM_INFINITY)
 		return false;
-	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
+	rkp_setup_init(&setup, &order->spec, order->place.rank, &(struct rkp_caps){});
 	/* Both ends may be in this process. */
-	if (limit.rlim_cur / 2 > rkp_layout_memory(&layout) * order->spec.lanes)
+	if (limit.rlim_cur / 2 > rkp_setup_memory(&setup) * order->spec.lanes)
 		return false;
 	rkp_err_set(err, RKP_ERROR,
 		    "the limit on locked memory (memlock) is %llu KiB, too low for the buffers and "

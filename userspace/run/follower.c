@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/follower.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 #include "group/meeting.h"
 #include "util.h"
 #include "run/cpus.h"
@@ -142,11 +142,11 @@ static bool take_seat(struct follower *follower, struct json_object *body,
 static int admit(struct follower *follower, const struct rkp_job_args *order, struct rkp_err *err)
 {
 	const struct rkp_server_options *limits = follower->limits;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	u64 memory;
 
-	rkp_layout_init(&layout, &order->spec, order->place.rank, &(struct rkp_caps){});
-	memory = rkp_layout_memory(&layout) * rkp_lanes_of(&order->spec, order->place.rank);
+	rkp_setup_init(&setup, &order->spec, order->place.rank, &(struct rkp_caps){});
+	memory = rkp_setup_memory(&setup) * rkp_spec_nr_lanes(&order->spec, order->place.rank);
 	if (limits && memory > limits->max_memory)
 		return rkp_err_set(
 			err, RKP_ERROR,
@@ -167,7 +167,7 @@ static int take_survey(struct follower *follower, struct json_object *body)
 	struct rkp_survey survey = {};
 	struct rkp_err err;
 
-	if (!order || order->spec.qps * rkp_peers_of(&order->spec, 1) != 1 ||
+	if (!order || order->spec.qps * rkp_spec_nr_peers(&order->spec, 1) != 1 ||
 	    !take_seat(follower, body, order))
 		return rkp_group_misspoke(follower->group, 0);
 	if (!admit(follower, order, &err))

@@ -35,11 +35,11 @@ static int open_lane(struct rkp_lanes *lanes)
 int rkp_lanes_open(struct rkp_lanes *lanes, const struct rkp_job_args *order)
 {
 	lanes->order = order;
-	lanes->peers = rkp_peers_of(&order->spec, order->place.rank);
+	lanes->peers = rkp_spec_nr_peers(&order->spec, order->place.rank);
 	lanes->fd = epoll_create1(EPOLL_CLOEXEC);
 	if (lanes->fd < 0)
 		return rkp_err_set(&lanes->err, RKP_ERROR, "cannot watch a job: %m");
-	while (lanes->count < rkp_lanes_of(&order->spec, order->place.rank))
+	while (lanes->count < rkp_spec_nr_lanes(&order->spec, order->place.rank))
 		if (open_lane(lanes))
 			return -1;
 	return 0;

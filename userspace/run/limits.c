@@ -98,7 +98,7 @@ static int check_jobs(const struct rkp_session *session, const struct rkp_venue 
 	for (u32 other = 0; other < venue->ranks; other++)
 		if (uses_module(venue, other) &&
 		    session->members[other].host == session->members[rank].host)
-			jobs += rkp_lanes_of(spec, other);
+			jobs += rkp_spec_nr_lanes(spec, other);
 	if (jobs <= most)
 		return 0;
 	rkp_err_set(&theirs, RKP_UNSUPPORTED,
@@ -151,13 +151,13 @@ int rkp_check_limits(const struct rkp_session *session, const struct rkp_venue *
 
 	for (u32 rank = 0; rank < venue->ranks; rank++) {
 		const struct rkp_caps *caps = &venue->seats[rank].survey.caps;
-		struct rkp_layout layout;
+		struct rkp_setup setup;
 
 		if (check_jobs(session, venue, spec, rank, caps->max_jobs, err))
 			return -1;
-		rkp_layout_init(&layout, spec, rank, caps);
-		memory[rank] = rkp_layout_memory(&layout) * rkp_lanes_of(spec, rank);
-		locked[rank] = rkp_locked_memory(&layout) * rkp_lanes_of(spec, rank);
+		rkp_setup_init(&setup, spec, rank, caps);
+		memory[rank] = rkp_setup_memory(&setup) * rkp_spec_nr_lanes(spec, rank);
+		locked[rank] = rkp_locked_memory(&setup) * rkp_spec_nr_lanes(spec, rank);
 	}
 	for (enum limit limit = 0; limit < NR_LIMITS; limit++)
 		if (check_memory(session, venue, limit == LOCKED_MEMORY ? locked : memory, limit,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "run/session.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 #include "run/limits.h"
 #include "run/staging.h"
 
@@ -40,9 +40,9 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 	const struct rkp_survey *survey = &venue->seats[rank].survey;
 	u32 max_message = rkp_port_at(venue, rank)->max_message;
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
-	rkp_layout_init(&layout, spec, rank, &survey->caps);
+	rkp_setup_init(&setup, spec, rank, &survey->caps);
 	if (spec->queue.inline_size > survey->max_inline)
 		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_INLINE_SIZE,
 					       "more inline bytes than the device takes",
@@ -51,7 +51,7 @@ static int seat_admits(const struct rkp_venue *venue, u32 rank, const struct rkp
 		why = (struct rkp_spec_error){ RDMAKPERF_A_SPEC_SIZE,
 					       "more bytes than the port takes in a message",
 					       spec->size, max_message };
-	else if (!rkp_layout_check(&layout, spec, &survey->caps, &why))
+	else if (!rkp_setup_check(&setup, spec, &survey->caps, &why))
 		return 0;
 	return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 }
@@ -144,19 +144,19 @@ static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32
 		       const struct rkp_caps *caps)
 {
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
 	if (rkp_spec_validate(spec, &why))
 		return;
-	rkp_layout_init(&layout, spec, rank, caps);
+	rkp_setup_init(&setup, spec, rank, caps);
 	rkp_json_put_bool(end, "packs_source",
-			  layout.packs_source && !layout.areas[RKP_SOURCE].staged);
-	rkp_json_put_bool(end, "packs_sink", layout.packs_sink && !layout.areas[RKP_SINK].staged);
-	rkp_json_put_bool(end, "opaque_memory", layout.opaque);
-	if (layout.watches && caps->relaxed_ordering)
+			  setup.bounce_source && !setup.areas[RKP_SOURCE].staged);
+	rkp_json_put_bool(end, "packs_sink", setup.bounce_sink && !setup.areas[RKP_SINK].staged);
+	rkp_json_put_bool(end, "opaque_memory", setup.no_cpu_access);
+	if (setup.basic.polls_memory && caps->relaxed_ordering)
 		rkp_json_put_bool(end, "relaxed_ordering", true);
-	if (!caps->null_path && (rkp_test_takes_memory(&rkp_tests[spec->test]) || layout.flood))
-		rkp_json_put(end, "memory", rkp_describe_memory(&layout, caps));
+	if (!caps->null_path && (rkp_test_takes_memory(&rkp_tests[spec->test]) || setup.flood))
+		rkp_json_put(end, "memory", rkp_describe_memory(&setup, caps));
 }
 
 /* Why an end does not run under its caller's CPU quota, policy or priority; else NULL. */
@@ -196,7 +196,7 @@ struct json_object *rkp_session_endpoints(const struct rkp_session *session,
 		rkp_json_put_text(end, "backend", rkp_backend_at(venue, rank)->name);
 		rkp_json_put(end, "cpus",
 			     rkp_cpus_to_json(venue->seats[rank].survey.cpus,
-					      rkp_lanes_of(spec, rank)));
+					      rkp_spec_nr_lanes(spec, rank)));
 		if (unmatched)
 			rkp_json_put_text(end, "unmatched", unmatched);
 		put_layout(end, spec, rank, &venue->seats[rank].survey.caps);

@@ -23,9 +23,9 @@ static void add_level(const struct rkp_level *level, struct rkp_err *text)
 static void add_shape(const struct rkp_datatype *type, const struct rkp_spec *spec, u64 message,
 		      bool sink, struct rkp_err *text)
 {
-	struct rkp_shape shape;
+	struct rkp_dtype_layout shape;
 
-	rkp_shape_draw(&shape, spec, message, sink);
+	rkp_dtype_generate(&shape, spec, message, sink);
 	rkp_err_append(text, ". %s: ", sink ? "Received as" : "Sent as");
 	for (u32 level = shape.depth; level--;)
 		add_level(&shape.levels[level], text);

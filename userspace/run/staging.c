@@ -6,7 +6,7 @@ static bool has_area(const struct rkp_spec *spec, u32 rank, enum rkp_area_id are
 	const struct rkp_test *test = &rkp_tests[spec->test];
 	u32 source = rkp_op_fetches(test->op);
 
-	return spec->bidirectional || test->pattern == RKP_PING_PONG ||
+	return spec->bidirectional || test->pattern == RKP_PATTERN_PING_PONG ||
 	       (rank == source) == (area == RKP_SOURCE);
 }
 
@@ -43,11 +43,11 @@ bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 			 const struct rkp_caps *caps)
 {
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
 	for (u32 rank = 0; rank < 2 && !spec->opaque && !rkp_spec_validate(fitted, &why); rank++) {
-		rkp_layout_init(&layout, fitted, rank, caps);
-		if (!rkp_layout_check(&layout, fitted, caps, &why))
+		rkp_setup_init(&setup, fitted, rank, caps);
+		if (!rkp_setup_check(&setup, fitted, caps, &why))
 			continue;
 		if (why.attr == RDMAKPERF_A_SPEC_STAGE_SEND ||
 		    why.attr == RDMAKPERF_A_SPEC_STAGE_RECV) {
@@ -58,20 +58,19 @@ bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 	return false;
 }
 
-static bool is_copied(const struct rkp_layout *layout, enum rkp_area_id area)
+static bool is_copied(const struct rkp_setup *setup, enum rkp_area_id area)
 {
 	if (area == RKP_SOURCE)
-		return layout->packs_source || (layout->sends_chunks && !layout->gathers);
-	return layout->packs_sink || (layout->chunked && layout->carrier != RKP_OP_WRITE);
+		return setup->bounce_source || (setup->sends_chunks && !setup->gathers);
+	return setup->bounce_sink || (setup->chunked && setup->carrier != RKP_OP_WRITE);
 }
 
-struct json_object *rkp_describe_memory(const struct rkp_layout *layout,
-					const struct rkp_caps *caps)
+struct json_object *rkp_describe_memory(const struct rkp_setup *setup, const struct rkp_caps *caps)
 {
 	struct json_object *json = rkp_json_object();
 
 	for (int id = RKP_SOURCE; id <= RKP_SINK; id++) {
-		const struct rkp_area *area = &layout->areas[id];
+		const struct rkp_area *area = &setup->areas[id];
 		struct json_object *one;
 
 		if (!area->bytes)
@@ -81,9 +80,9 @@ struct json_object *rkp_describe_memory(const struct rkp_layout *layout,
 		rkp_json_put_text(one, "provider",
 				  rkp_allocator_names[rkp_caps_allocator(caps, area->memory)]);
 		rkp_json_put_text(one, "path",
-				  !is_copied(layout, id) ? "direct" :
-				  area->hidden		 ? "staged" :
-							   "bounced");
+				  !is_copied(setup, id) ? "direct" :
+				  area->no_cpu_map	? "staged" :
+							  "bounced");
 	}
 	return json;
 }

@@ -3,7 +3,7 @@
 #ifndef RKP_RUN_STAGING_H
 #define RKP_RUN_STAGING_H
 
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 #include "json/json.h"
 
 static inline bool rkp_has_device_memory(const struct rkp_caps *caps)
@@ -19,7 +19,6 @@ bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 			 const struct rkp_caps *caps);
 
 /* The kind, provider and path of the source and the sink, for those that an end has. */
-struct json_object *rkp_describe_memory(const struct rkp_layout *layout,
-					const struct rkp_caps *caps);
+struct json_object *rkp_describe_memory(const struct rkp_setup *setup, const struct rkp_caps *caps);
 
 #endif /* RKP_RUN_STAGING_H */

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "run/run.h"
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 #include "util.h"
 #include "report/compare.h"
 #include "report/document.h"

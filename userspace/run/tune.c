@@ -54,7 +54,7 @@ static u32 between(u64 value, u32 least, u32 most)
 
 static bool is_stream(const struct rkp_test *test)
 {
-	return test->pattern == RKP_STREAM;
+	return test->pattern == RKP_PATTERN_BANDWIDTH;
 }
 
 static bool goes_both_ways(const struct rkp_test *test)
@@ -64,7 +64,7 @@ static bool goes_both_ways(const struct rkp_test *test)
 
 static bool skips_completions(const struct rkp_test *test)
 {
-	return test->pattern != RKP_REQUEST;
+	return test->pattern != RKP_PATTERN_REQUEST;
 }
 
 static bool has_own_room(const struct rkp_test *test)
@@ -123,7 +123,7 @@ static void drop_foreign_memory(const struct rkp_config *request, struct rkp_spe
 /* Of the job that has the most. */
 static u32 count_qps(const struct rkp_spec *spec)
 {
-	return spec->qps * rkp_peers_of(spec, 1);
+	return spec->qps * rkp_spec_nr_peers(spec, 1);
 }
 
 /* A verified message has a slot for each receive, and so has every packet. */
@@ -131,10 +131,10 @@ static u32 affordable_receives(const struct rkp_spec *spec, u64 in_window)
 {
 	u64 packet = between(spec->size, 1, registers(&rkp_tests[spec->test]) ? 1 : SZ_64K / 2);
 
-	if (rkp_spec_is_chunked(spec) || rkp_stages_sink(spec))
+	if (rkp_spec_is_chunked(spec) || rkp_spec_stages_sink(spec))
 		packet = spec->size ?: 1;
 	if (rkp_op_is_protocol(rkp_tests[spec->test].op) || rkp_spec_is_chunked(spec) ||
-	    rkp_stages_sink(spec))
+	    rkp_spec_stages_sink(spec))
 		return between(PACKET_BYTES / (packet * count_qps(spec)), 4, U32_MAX);
 	return spec->verify ? min(in_window, U32_MAX) : U32_MAX;
 }
@@ -144,7 +144,8 @@ static void size_queues(const struct rkp_config *request, struct rkp_spec *spec,
 {
 	enum rkp_pattern pattern = rkp_tests[spec->test].pattern;
 	u64 size = spec->size ?: 1, in_window = WINDOW_BYTES / (size * count_qps(spec));
-	u32 tx = min(pattern == RKP_STREAM ? 128 : 32, 4096 / count_qps(spec)), rx = 4 * tx;
+	u32 tx = min(pattern == RKP_PATTERN_BANDWIDTH ? 128 : 32, 4096 / count_qps(spec)),
+	    rx = 4 * tx;
 	u32 chain;
 
 	tx = between(min(tx, in_window) >> shrink, 2, tx ?: 2);
@@ -155,17 +156,18 @@ static void size_queues(const struct rkp_config *request, struct rkp_spec *spec,
 	if (!rkp_given(request, TX_DEPTH))
 		spec->queue.tx_depth = max(tx, max(spec->queue.post_list, spec->queue.cq_mod));
 	if (!rkp_given(request, RX_DEPTH))
-		spec->queue.rx_depth = pattern == RKP_STREAM ? max(rx, spec->queue.tx_depth) : rx;
+		spec->queue.rx_depth =
+			pattern == RKP_PATTERN_BANDWIDTH ? max(rx, spec->queue.tx_depth) : rx;
 	if (!rkp_given(request, RX_DEPTH) && rkp_spec_is_pipelined(spec))
 		spec->queue.rx_depth = spec->pipeline.buffers;
 
 	/* A paced message leaves when it is due, and is timed to its own completion. */
-	chain = spec->rate && pattern == RKP_STREAM ?
+	chain = spec->rate && pattern == RKP_PATTERN_BANDWIDTH ?
 			1 :
 			between(min(spec->queue.tx_depth / 4, CHAIN_BYTES / size), 1, 32);
-	if (!rkp_given(request, POST_LIST) && pattern == RKP_STREAM)
+	if (!rkp_given(request, POST_LIST) && pattern == RKP_PATTERN_BANDWIDTH)
 		spec->queue.post_list = chain;
-	if (!rkp_given(request, CQ_MOD) && pattern != RKP_REQUEST)
+	if (!rkp_given(request, CQ_MOD) && pattern != RKP_PATTERN_REQUEST)
 		spec->queue.cq_mod = max(chain, spec->queue.post_list);
 }
 
@@ -176,12 +178,12 @@ static bool is_about_bytes(const struct rkp_spec_error *why)
 }
 
 /* The least that user verbs pin. Whether the queues count too is up to the provider. */
-u64 rkp_locked_memory(const struct rkp_layout *layout)
+u64 rkp_locked_memory(const struct rkp_setup *setup)
 {
 	u64 bytes = 0;
 
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
-		const struct rkp_area *area = &layout->areas[i];
+		const struct rkp_area *area = &setup->areas[i];
 
 		if (!area->staged && !area->per_io && area->memory != RDMAKPERF_MEMORY_DEVICE)
 			bytes += area->bytes;
@@ -193,22 +195,22 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_common
 {
 	const struct rkp_caps *caps = &common->caps;
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rkp_spec deepest = *spec;
 
 	/* Any variant may turn out to emulate its atomics. */
 	deepest.atomic.emulate = !spec->atomic.one_sided;
 	for (u32 rank = 0; rank < 2 && !rkp_spec_validate(spec, &why); rank++) {
-		rkp_layout_init(&layout, &deepest, rank, caps);
+		rkp_setup_init(&setup, &deepest, rank, caps);
 		/* A quarter of the locked memory is left for the queues. */
-		if (rkp_layout_memory(&layout) > common->job_memory ||
-		    rkp_locked_memory(&layout) > common->job_locked / 4 * 3)
+		if (rkp_setup_memory(&setup) > common->job_memory ||
+		    rkp_locked_memory(&setup) > common->job_locked / 4 * 3)
 			return true;
-		if (rkp_layout_check(&layout, &deepest, caps, &why) &&
+		if (rkp_setup_check(&setup, &deepest, caps, &why) &&
 		    (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH ||
 		     why.attr == RDMAKPERF_A_SPEC_RX_DEPTH ||
-		     (is_about_bytes(&why) && (spec->verify || layout.packets ||
-					       layout.packs_source || layout.packs_sink))))
+		     (is_about_bytes(&why) && (spec->verify || setup.pdu.enabled ||
+					       setup.bounce_source || setup.bounce_sink))))
 			return true;
 	}
 	return false;
@@ -217,12 +219,12 @@ static bool wants_shallower(const struct rkp_spec *spec, const struct rkp_common
 static bool signals_all(const struct rkp_spec *spec, const struct rkp_caps *caps)
 {
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
 	if (!caps->writes_only || rkp_spec_validate(spec, &why))
 		return caps->signals_all;
-	rkp_layout_init(&layout, spec, 0, caps);
-	return caps->signals_all || layout.op == RKP_OP_WRITE_IMM;
+	rkp_setup_init(&setup, spec, 0, caps);
+	return caps->signals_all || setup.op == RKP_OP_WRITE_IMM;
 }
 
 /* Only defaults give way to a limit. What the user set is never changed. */
@@ -243,19 +245,19 @@ static struct rkp_spec fit_queues(const struct rkp_config *request, const struct
 static u32 default_size(const struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
-	struct rkp_iov iov = rkp_source_iov(spec);
+	struct rkp_iov iov = rkp_spec_source_iov(spec);
 
 	if (test->one_word || rkp_op_is_atomic(test->op))
 		return sizeof(u64);
 	if (!iov.count)
-		iov = rkp_sink_iov(spec);
+		iov = rkp_spec_sink_iov(spec);
 	if (iov.count)
 		return min(rkp_iov_bytes(&iov), SZ_1G);
 	if (rkp_op_is_io(test->op))
-		return test->pattern == RKP_STREAM ? IO_SIZE : BLOCK_SIZE;
+		return test->pattern == RKP_PATTERN_BANDWIDTH ? IO_SIZE : BLOCK_SIZE;
 	if (rkp_test_is_latency(spec->test))
 		return LATENCY_SIZE;
-	if (test->pattern == RKP_REQUEST)
+	if (test->pattern == RKP_PATTERN_REQUEST)
 		return BLOCK_SIZE;
 	return spec->conn.connection == RDMAKPERF_TRANSPORT_UD ? spec->conn.mtu : BANDWIDTH_SIZE;
 }
@@ -268,7 +270,7 @@ static u32 default_inline(const struct rkp_spec *spec, u32 max_inline)
 	/* Packets come in several sizes. */
 	if (rkp_op_is_protocol(op) || rkp_spec_is_chunked(spec))
 		return most;
-	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_source(spec))
+	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_source(spec))
 		return 0;
 	return op != RKP_OP_READ && !spec->sgl.iov.items[0] && spec->size <= most ? spec->size : 0;
 }
@@ -279,7 +281,7 @@ static void tune_protocol(const struct rkp_config *request, const struct rkp_cap
 	const struct rkp_test *test = &rkp_tests[spec->test];
 	bool reads = test->op == RKP_OP_READ || test->op == RKP_OP_IO_WRITE ||
 		     (rkp_op_is_tagged(test->op) && spec->size > spec->tag.eager_limit);
-	struct rkp_iov sink = rkp_sink_iov(spec);
+	struct rkp_iov sink = rkp_spec_sink_iov(spec);
 
 	if (!rkp_given(request, MAX_SGE))
 		spec->sgl.max_sge =
@@ -289,7 +291,8 @@ static void tune_protocol(const struct rkp_config *request, const struct rkp_cap
 	if (test->flood)
 		spec->no_self |= spec->conn.rdma_cm || caps->writes_only;
 	if (rkp_op_is_atomic(test->op))
-		spec->atomic.emulate |= !spec->atomic.one_sided && !rkp_has_native_atomic(spec);
+		spec->atomic.emulate |= !spec->atomic.one_sided &&
+					!rkp_spec_has_native_atomic(spec);
 	else
 		spec->atomic.emulate = false;
 }
@@ -310,7 +313,7 @@ static void adapt_io(struct rkp_spec *spec, const struct rkp_caps *client)
 /* What may differ between the variants of a comparison, as each uses the best that it has. */
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server)
 {
-	if (rkp_shares_word(spec) && !spec->atomic.one_sided)
+	if (rkp_spec_has_one_target(spec) && !spec->atomic.one_sided)
 		spec->atomic.emulate |= !client->posts_atomics || !server->serves_atomics;
 	if (registers(&rkp_tests[spec->test]) &&
 	    spec->io.registration == RDMAKPERF_REGISTRATION_EACH)

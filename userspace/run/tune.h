@@ -27,6 +27,6 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 struct rkp_spec rkp_tune(const struct rkp_config *request, const struct rkp_common *common,
 			 u32 test, unsigned int index);
 void rkp_adapt(struct rkp_spec *spec, const struct rkp_caps *client, const struct rkp_caps *server);
-u64 rkp_locked_memory(const struct rkp_layout *layout);
+u64 rkp_locked_memory(const struct rkp_setup *setup);
 
 #endif /* RKP_RUN_TUNE_H */

@@ -25,10 +25,10 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 		return ret;
 	if (place->rank >= spec->ranks)
 		return rkp_spec_reject(err, RDMAKPERF_A_SPEC_RANKS, "there is no such rank");
-	if (place->lane >= rkp_lanes_of(spec, place->rank))
+	if (place->lane >= rkp_spec_nr_lanes(spec, place->rank))
 		return rkp_spec_reject(err, RDMAKPERF_A_SPEC_LANES, "there is no such lane");
-	rkp_layout_init(&job->layout, spec, place->rank, caps);
-	ret = rkp_layout_check(&job->layout, spec, caps, err);
+	rkp_setup_init(&job->setup, spec, place->rank, caps);
+	ret = rkp_setup_check(&job->setup, spec, caps, err);
 	if (ret)
 		return ret;
 
@@ -41,13 +41,13 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	job->local.address.token = rkp_random();
 	memcpy(job->local.address.ip, place->ip, sizeof(place->ip));
 
-	job->local.qpns = rkp_calloc(job->layout.qps, sizeof(u32));
-	job->remote_qpns = rkp_calloc(job->layout.qps, sizeof(u32));
-	job->remotes = rkp_calloc(job->layout.peers, sizeof(*job->remotes));
-	job->pairs = rkp_calloc(job->layout.peers, sizeof(*job->pairs));
+	job->local.qpns = rkp_calloc(job->setup.qps, sizeof(u32));
+	job->remote_qpns = rkp_calloc(job->setup.qps, sizeof(u32));
+	job->remotes = rkp_calloc(job->setup.peers, sizeof(*job->remotes));
+	job->pairs = rkp_calloc(job->setup.peers, sizeof(*job->pairs));
 	if (!job->local.qpns || !job->remote_qpns || !job->remotes || !job->pairs)
 		return -ENOMEM;
-	if (job->layout.initiates && rkp_spec_has_samples(spec)) {
+	if (job->setup.role.initiator && rkp_spec_has_samples(spec)) {
 		job->histogram = rkp_calloc(1, sizeof(*job->histogram));
 		if (!job->histogram)
 			return -ENOMEM;
@@ -91,7 +91,7 @@ int rkp_job_connect(struct rkp_job *job, const struct rkp_address *address, cons
 		return -EBUSY;
 	job->remotes[job->next_peer].address = *address;
 	memcpy(job->remote_qpns + job->next_peer * count, qpns, count * sizeof(*qpns));
-	if (++job->next_peer == job->layout.peers)
+	if (++job->next_peer == job->setup.peers)
 		let_advance(job, RDMAKPERF_STATE_OPEN);
 	return 0;
 }
@@ -101,7 +101,7 @@ int rkp_job_start(struct rkp_job *job, const struct rkp_region *region)
 	if (!is_waiting_in(job, RDMAKPERF_STATE_READY))
 		return -EBUSY;
 	job->remotes[job->next_peer].region = *region;
-	if (++job->next_peer == job->layout.peers)
+	if (++job->next_peer == job->setup.peers)
 		let_advance(job, RDMAKPERF_STATE_READY);
 	return 0;
 }
@@ -194,9 +194,9 @@ void rkp_job_advertise_mr(struct rkp_job *job, enum rkp_area_id area, u64 addr, 
 	struct rkp_region *region = &job->local.region;
 
 	region->page_size = max(region->page_size, page_size);
-	if (!(job->layout.areas[area].access & RKP_REMOTE_ACCESS))
+	if (!(job->setup.areas[area].access & RKP_REMOTE_ACCESS))
 		return;
-	if (area == job->layout.exposed) {
+	if (area == job->setup.exposed) {
 		region->addr = addr;
 		region->rkey = rkey;
 	} else if (area == RKP_SCRATCH) {

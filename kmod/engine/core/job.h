@@ -7,8 +7,8 @@
 #ifndef RKP_ENGINE_CORE_JOB_H
 #define RKP_ENGINE_CORE_JOB_H
 
-#include "engine/histogram.h"
-#include "engine/layout.h"
+#include "engine/core/histogram.h"
+#include "engine/spec/setup.h"
 
 struct rkp_job;
 
@@ -65,7 +65,7 @@ struct rkp_job {
 	u32 id; /* the module's number for the job, or 0 */
 	struct rkp_spec spec;
 	struct rkp_place place;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	const struct rkp_job_ops *ops;
 	void (*notify)(struct rkp_job *job); /* called in the thread, on a new state */
 
@@ -75,7 +75,7 @@ struct rkp_job {
 	struct rkp_histogram *histogram; /* DONE; NULL if the job times no message */
 	struct rkp_error error;
 	enum rdmakperf_step step;
-	struct rkp_path *null_path; /* which, unlike a device's, does not contain its job */
+	struct rkp_ctx *null_path; /* which, unlike a device's, does not contain its job */
 
 	/* The owner writes these. The thread may read each once it has left the state named. */
 	struct rkp_remote_info *remotes; /* OPEN, and READY for the regions; one for each peer */
@@ -95,9 +95,9 @@ struct rkp_job {
 };
 
 /* Returns the peer at the other end of a QP. */
-static inline struct rkp_far_end rkp_job_qp_peer(const struct rkp_job *job, u32 qp)
+static inline struct rkp_peer_id rkp_job_qp_peer(const struct rkp_job *job, u32 qp)
 {
-	return rkp_far_end(&job->spec, job->place.rank, job->place.lane, qp / job->spec.qps);
+	return rkp_spec_peer(&job->spec, job->place.rank, job->place.lane, qp / job->spec.qps);
 }
 
 static inline const struct rkp_remote_info *rkp_job_remote(const struct rkp_job *job, u32 qp)
@@ -121,7 +121,7 @@ static inline u32 rkp_job_nr_passive_qps(const struct rkp_job *job)
 {
 	u32 count = 0;
 
-	for (u32 qp = 0; qp < job->layout.qps; qp++)
+	for (u32 qp = 0; qp < job->setup.qps; qp++)
 		if (!rkp_job_is_active_side(job, qp))
 			count++;
 	return count;

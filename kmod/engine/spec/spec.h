@@ -29,9 +29,9 @@ enum rkp_op {
 };
 
 enum rkp_pattern {
-	RKP_STREAM, /* keep the send queue full */
-	RKP_PING_PONG, /* the target answers each message */
-	RKP_REQUEST, /* one operation at a time, until its completion */
+	RKP_PATTERN_BANDWIDTH, /* keep the send queue full */
+	RKP_PATTERN_PING_PONG, /* the target answers each message */
+	RKP_PATTERN_REQUEST, /* one operation at a time, until its completion */
 };
 
 struct rkp_test {
@@ -89,7 +89,7 @@ static inline bool rkp_op_is_protocol(enum rkp_op op)
 
 static inline bool rkp_test_is_latency(u32 test)
 {
-	return rkp_tests[test].pattern != RKP_STREAM && !rkp_tests[test].flood;
+	return rkp_tests[test].pattern != RKP_PATTERN_BANDWIDTH && !rkp_tests[test].flood;
 }
 
 /* Whether only a completion gets a job going again. */
@@ -105,15 +105,15 @@ static inline bool rkp_spec_sets_tclass(const struct rkp_spec *spec)
 }
 
 /* Whether each QP's atomics have words of their own. Otherwise all QPs share one word. */
-static inline bool rkp_spec_has_own_words(const struct rkp_spec *spec)
+static inline bool rkp_spec_has_private_words(const struct rkp_spec *spec)
 {
-	return rkp_tests[spec->test].pattern == RKP_STREAM && !spec->atomic.shared_word;
+	return rkp_tests[spec->test].pattern == RKP_PATTERN_BANDWIDTH && !spec->atomic.shared_word;
 }
 
 /* Whether one QP's atomics can change what another's fetch. */
 static inline bool rkp_spec_contends(const struct rkp_spec *spec)
 {
-	return !rkp_spec_has_own_words(spec) && spec->lanes * spec->qps > 1;
+	return !rkp_spec_has_private_words(spec) && spec->lanes * spec->qps > 1;
 }
 
 /* What a receiver has room for at a time. */
@@ -133,25 +133,25 @@ static inline bool rkp_spec_uses(const struct rkp_spec *spec, enum rdmakperf_mem
 }
 
 /* Whether the device never sees that memory, but only copies of it. */
-static inline bool rkp_stages_source(const struct rkp_spec *spec)
+static inline bool rkp_spec_stages_source(const struct rkp_spec *spec)
 {
 	return spec->mem.stage_send || spec->mem.sendmem == RDMAKPERF_MEMORY_HOST ||
 	       rkp_tests[spec->test].staged;
 }
 
-static inline bool rkp_stages_sink(const struct rkp_spec *spec)
+static inline bool rkp_spec_stages_sink(const struct rkp_spec *spec)
 {
 	return spec->mem.stage_recv || spec->mem.recvmem == RDMAKPERF_MEMORY_HOST ||
 	       rkp_tests[spec->test].staged;
 }
 
 /* Whether a read or a write is of memory that only its target's CPU can reach. */
-static inline bool rkp_needs_target(const struct rkp_spec *spec)
+static inline bool rkp_spec_needs_target_cpu(const struct rkp_spec *spec)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
-	return op == RKP_OP_READ ? rkp_stages_source(spec) :
-				   rkp_op_is_write(op) && rkp_stages_sink(spec);
+	return op == RKP_OP_READ ? rkp_spec_stages_source(spec) :
+				   rkp_op_is_write(op) && rkp_spec_stages_sink(spec);
 }
 
 /* Whether a message goes through the pipeline's few buffers, a part at a time. */
@@ -160,7 +160,8 @@ static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
 	return spec->size > spec->pipeline.threshold && rkp_test_takes_memory(test) &&
-	       (test->op == RKP_OP_SENDRECV || rkp_stages_source(spec) || rkp_stages_sink(spec));
+	       (test->op == RKP_OP_SENDRECV || rkp_spec_stages_source(spec) ||
+		rkp_spec_stages_sink(spec));
 }
 
 /* Whether engine/pipeline.h carries the messages, if only in one chunk each. */
@@ -169,7 +170,7 @@ static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 	const struct rkp_test *test = &rkp_tests[spec->test];
 
 	return test->op == RKP_OP_SENDRECV || rkp_spec_is_pipelined(spec) ||
-	       (rkp_test_takes_memory(test) && rkp_needs_target(spec));
+	       (rkp_test_takes_memory(test) && rkp_spec_needs_target_cpu(spec));
 }
 
 /* Whether rank 0 times each message. */

@@ -35,7 +35,7 @@ struct rkp_card {
 	u64 ports_set_up; /* by verbs number */
 	bool spoiled; /* to be closed before any other job gets it */
 	struct rkp_mapping *orphans; /* to be unmapped once the context is closed */
-	struct rkp_path *watchers;
+	struct rkp_ctx *watchers;
 };
 
 extern pthread_mutex_t rkp_cards_lock;

@@ -12,12 +12,12 @@
  * Credits bound the arrivals that the engine sees. Nothing bounds those of plain
  * writes, which stall the port once the CQ is full, so they get the largest.
  */
-static u32 count_entries(const struct rkp_path *path)
+static u32 count_entries(const struct rkp_ctx *ctx)
 {
-	const struct rkp_layout *layout = &path->base.job.layout;
-	u64 wanted = layout->op == RKP_OP_WRITE ? path->max_cqes : rkp_layout_cq_entries(layout);
+	const struct rkp_setup *setup = &ctx->base.job.setup;
+	u64 wanted = setup->op == RKP_OP_WRITE ? ctx->max_cqes : rkp_setup_cq_entries(setup);
 
-	return rkp_power_of_2_from(min(max(wanted, FEWEST_ENTRIES - 1), path->max_cqes) + 1);
+	return rkp_power_of_2_from(min(max(wanted, FEWEST_ENTRIES - 1), ctx->max_cqes) + 1);
 }
 
 static int describe(struct rkp_cq *cq)
@@ -37,19 +37,19 @@ static int describe(struct rkp_cq *cq)
 	return 0;
 }
 
-int rkp_hbldv_cq_open(struct rkp_path *path)
+int rkp_hbldv_cq_open(struct rkp_ctx *ctx)
 {
-	struct hbl_cq_setup setup = { .port = path->base.job.place.port };
-	u32 entries = count_entries(path);
+	struct hbl_cq_setup setup = { .port = ctx->base.job.place.port };
+	u32 entries = count_entries(ctx);
 	u64 start_ns = rkp_clock_ns();
-	struct rkp_cq *cq = &path->cq;
+	struct rkp_cq *cq = &ctx->cq;
 	int ret;
 
 	do {
 		cq->handle =
-			rkp_hbl.dv.create_cq(path->card->context, (int)entries, NULL, 0, &setup);
+			rkp_hbl.dv.create_cq(ctx->card->context, (int)entries, NULL, 0, &setup);
 		ret = cq->handle ? 0 : rkp_hbl_errno();
-	} while (rkp_hbldv_try_again(path, ret, start_ns));
+	} while (rkp_hbldv_try_again(ctx, ret, start_ns));
 	cq->mask = entries - 1;
-	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_CQ, ret ?: describe(cq));
+	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CREATE_CQ, ret ?: describe(cq));
 }

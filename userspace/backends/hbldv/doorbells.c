@@ -20,19 +20,19 @@ static int describe(struct rkp_doorbells *doorbells, bool gaudi3)
 	return 0;
 }
 
-int rkp_hbldv_doorbells_open(struct rkp_path *path)
+int rkp_hbldv_doorbells_open(struct rkp_ctx *ctx)
 {
-	struct hbl_fifo_setup setup = { .port = path->base.job.place.port };
-	struct rkp_doorbells *doorbells = &path->doorbells;
+	struct hbl_fifo_setup setup = { .port = ctx->base.job.place.port };
+	struct rkp_doorbells *doorbells = &ctx->doorbells;
 	u64 start_ns = rkp_clock_ns();
 	int ret;
 
 	do {
-		doorbells->fifo = rkp_hbl.dv.create_usr_fifo(path->card->context, &setup);
+		doorbells->fifo = rkp_hbl.dv.create_usr_fifo(ctx->card->context, &setup);
 		ret = doorbells->fifo ? 0 : rkp_hbl_errno();
-	} while (rkp_hbldv_try_again(path, ret, start_ns));
-	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_CQ,
-				ret ?: describe(doorbells, path->gaudi3));
+	} while (rkp_hbldv_try_again(ctx, ret, start_ns));
+	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CREATE_CQ,
+				ret ?: describe(doorbells, ctx->gaudi3));
 }
 
 /* Gaudi 2's count lags by one, which errs on the safe side. */
@@ -47,12 +47,12 @@ static u32 count_room(const struct rkp_doorbells *doorbells)
 }
 
 /* The card empties the FIFO whatever its peers do, so only a fault makes this long. */
-int rkp_hbldv_doorbells_await(struct rkp_path *path)
+int rkp_hbldv_doorbells_await(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 	u64 deadline_ns = 0;
 
-	while (!(path->doorbells.left = count_room(&path->doorbells))) {
+	while (!(ctx->doorbells.left = count_room(&ctx->doorbells))) {
 		if (rkp_job_check_stop(job))
 			return -ECANCELED;
 		deadline_ns = deadline_ns ?: rkp_clock_ns() + job->spec.timeout_ns;

@@ -6,40 +6,40 @@
 #include "backends/hbldv/hbldv.h"
 
 /* From when its queues exist, and until before they are destroyed. */
-void rkp_hbldv_watch(struct rkp_path *path)
+void rkp_hbldv_watch(struct rkp_ctx *ctx)
 {
 	pthread_mutex_lock(&rkp_cards_lock);
-	path->next_watcher = path->card->watchers;
-	path->card->watchers = path;
+	ctx->next_watcher = ctx->card->watchers;
+	ctx->card->watchers = ctx;
 	pthread_mutex_unlock(&rkp_cards_lock);
 }
 
-void rkp_hbldv_unwatch(struct rkp_path *path)
+void rkp_hbldv_unwatch(struct rkp_ctx *ctx)
 {
-	struct rkp_path **link = &path->card->watchers;
+	struct rkp_ctx **link = &ctx->card->watchers;
 
 	pthread_mutex_lock(&rkp_cards_lock);
-	while (*link && *link != path)
+	while (*link && *link != ctx)
 		link = &(*link)->next_watcher;
 	if (*link)
-		*link = path->next_watcher;
+		*link = ctx->next_watcher;
 	pthread_mutex_unlock(&rkp_cards_lock);
 }
 
-static void strike(struct rkp_path *path, const struct ibv_async_event *event, u32 detail)
+static void strike(struct rkp_ctx *ctx, const struct ibv_async_event *event, u32 detail)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 
 	if (!READ_ONCE(job->event))
-		path->event_detail = detail & ~RKP_NEEDS_MAC_LOOPBACK;
+		ctx->event_detail = detail & ~RKP_NEEDS_MAC_LOOPBACK;
 	rkp_job_record_event(job, event->event_type);
 	rkp_job_stop(job, RDMAKPERF_CAUSE_COMPLETION);
 }
 
-static bool has_qp(const struct rkp_path *path, const struct ibv_qp *qp)
+static bool has_qp(const struct rkp_ctx *ctx, const struct ibv_qp *qp)
 {
-	for (u32 i = 0; i < path->nr_queues; i++)
-		if (path->queues[i].qp == qp)
+	for (u32 i = 0; i < ctx->nr_queues; i++)
+		if (ctx->queues[i].qp == qp)
 			return true;
 	return false;
 }
@@ -53,28 +53,28 @@ static u32 read_syndrome(struct ibv_qp *qp)
 	return rkp_hbl.query_qp(qp, &attr, IBV_QP_ACCESS_FLAGS, &init) ? 0 : attr.qp_access_flags;
 }
 
-static void deliver(struct rkp_path *path, const struct ibv_async_event *event)
+static void deliver(struct rkp_ctx *ctx, const struct ibv_async_event *event)
 {
 	switch (event->event_type) {
 	case IBV_EVENT_QP_FATAL:
 	case IBV_EVENT_QP_REQ_ERR:
 	case IBV_EVENT_PATH_MIG:
 	case IBV_EVENT_PATH_MIG_ERR:
-		if (has_qp(path, event->element.qp))
-			strike(path, event, read_syndrome(event->element.qp));
+		if (has_qp(ctx, event->element.qp))
+			strike(ctx, event, read_syndrome(event->element.qp));
 		break;
 	case IBV_EVENT_CQ_ERR:
-		if (event->element.cq == path->cq.handle)
-			strike(path, event, 0);
+		if (event->element.cq == ctx->cq.handle)
+			strike(ctx, event, 0);
 		break;
 	case IBV_EVENT_DEVICE_FATAL:
-		strike(path, event, event->element.port_num);
+		strike(ctx, event, event->element.port_num);
 		break;
 	case IBV_EVENT_PORT_ERR:
 	case IBV_EVENT_LID_CHANGE:
 		/* Drivers differ in how they number the port, so ask ours. */
-		if (!rkp_card_link_is_up(path->card, path->base.job.place.port))
-			strike(path, event, 0);
+		if (!rkp_card_link_is_up(ctx->card, ctx->base.job.place.port))
+			strike(ctx, event, 0);
 		break;
 	default:
 		break;
@@ -88,8 +88,8 @@ void rkp_hbldv_collect_events(struct rkp_card *card)
 	pthread_mutex_lock(&rkp_cards_lock);
 	while (!rkp_hbl.get_async_event(card->context, &event)) {
 		card->spoiled |= event.event_type == IBV_EVENT_DEVICE_FATAL;
-		for (struct rkp_path *path = card->watchers; path; path = path->next_watcher)
-			deliver(path, &event);
+		for (struct rkp_ctx *ctx = card->watchers; ctx; ctx = ctx->next_watcher)
+			deliver(ctx, &event);
 		rkp_hbl.ack_async_event(&event);
 	}
 	pthread_mutex_unlock(&rkp_cards_lock);

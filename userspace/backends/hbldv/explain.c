@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The reasons that only a Gaudi gives. */
 #include "backends/hbldv/hbldv.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 
 /* Gaudi 2's. Gaudi 3 has another table, so only its kernel log names those. */
 #define RETRIES_USED_UP 0x40
@@ -57,14 +57,14 @@ static void explain_no_memory(const struct rkp_spec *spec, const struct rkp_plac
 	const struct rkp_caps caps = { .writes_only = true,
 				       .device_memory = RDMAKPERF_PROVIDER_GAUDI,
 				       .imports = true };
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	u64 bytes = 0, mib;
 
-	rkp_layout_init(&layout, spec, place->rank, &caps);
+	rkp_setup_init(&setup, spec, place->rank, &caps);
 	for (int id = RKP_SOURCE; id <= RKP_SINK; id++)
-		if (layout.areas[id].memory == RDMAKPERF_MEMORY_DEVICE)
-			bytes += layout.areas[id].bytes;
-	mib = ALIGN(bytes * rkp_lanes_of(spec, place->rank), SZ_1M) / SZ_1M;
+		if (setup.areas[id].memory == RDMAKPERF_MEMORY_DEVICE)
+			bytes += setup.areas[id].bytes;
+	mib = ALIGN(bytes * rkp_spec_nr_lanes(spec, place->rank), SZ_1M) / SZ_1M;
 	rkp_err_set(err, card_mib && mib > card_mib ? RKP_UNSUPPORTED : RKP_ERROR,
 		    "the card has too little memory free: this end needs %llu MiB, and the card "
 		    "has %u MiB in all; use a smaller size",

@@ -9,7 +9,7 @@
 /* So that a sweep of small runs fits the first one's room, with its QPs still dying. */
 #define FEWEST_QPS 64
 
-#define to_path(of_handle) container_of(of_handle, struct rkp_path, base.handle)
+#define to_ctx(of_handle) container_of(of_handle, struct rkp_ctx, base.handle)
 
 struct limits {
 	struct rkp_caps caps;
@@ -90,48 +90,48 @@ static struct rkp_room room_for(const struct rkp_spec *spec)
 	return (struct rkp_room){ min(max(qps, FEWEST_QPS), U32_MAX - 1), rkp_ring_entries(spec) };
 }
 
-static int start_job(struct rkp_path *path, const struct rkp_spec *spec,
+static int start_job(struct rkp_ctx *ctx, const struct rkp_spec *spec,
 		     const struct rkp_place *place, struct rkp_err *err)
 {
 	struct limits limits = {};
 
-	if (read_limits(path->card, place->port, &limits, err) || check_spec(spec, &limits, err))
+	if (read_limits(ctx->card, place->port, &limits, err) || check_spec(spec, &limits, err))
 		return -1;
-	path->gaudi3 = path->card->gaudi3;
-	path->max_cqes = limits.caps.max_cqe;
-	path->base.job.ops = &rkp_hbldv_job_ops;
-	return rkp_thread_open(&path->base, spec, place, &limits.caps, err);
+	ctx->gaudi3 = ctx->card->gaudi3;
+	ctx->max_cqes = limits.caps.max_cqe;
+	ctx->base.job.ops = &rkp_hbldv_job_ops;
+	return rkp_thread_open(&ctx->base, spec, place, &limits.caps, err);
 }
 
 static struct rkp_handle *hbldv_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				     struct rkp_err *err)
 {
-	struct rkp_path *path = rkp_nofail(calloc(1, sizeof(*path)));
+	struct rkp_ctx *ctx = rkp_nofail(calloc(1, sizeof(*ctx)));
 	struct rkp_room room = room_for(spec);
 
-	path->card = rkp_card_get(place->device, &room, err);
-	if (path->card && !start_job(path, spec, place, err))
-		return &path->base.handle;
-	if (path->card)
-		rkp_card_put(path->card, false);
-	free(path);
+	ctx->card = rkp_card_get(place->device, &room, err);
+	if (ctx->card && !start_job(ctx, spec, place, err))
+		return &ctx->base.handle;
+	if (ctx->card)
+		rkp_card_put(ctx->card, false);
+	free(ctx);
 	return NULL;
 }
 
 static int hbldv_status(struct rkp_handle *handle, struct rkp_status *status,
 			struct rkp_conn_info *local)
 {
-	rkp_hbldv_collect_events(to_path(handle)->card);
+	rkp_hbldv_collect_events(to_ctx(handle)->card);
 	return rkp_thread_status(handle, status, local);
 }
 
 static void hbldv_close(struct rkp_handle *handle)
 {
-	struct rkp_path *path = to_path(handle);
+	struct rkp_ctx *ctx = to_ctx(handle);
 
 	rkp_thread_close(handle);
-	rkp_card_put(path->card, true);
-	free(path);
+	rkp_card_put(ctx->card, true);
+	free(ctx);
 }
 
 const struct rkp_backend rkp_hbldv_backend = {

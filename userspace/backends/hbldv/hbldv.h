@@ -6,7 +6,7 @@
 #include "backends/hbldv/card.h"
 #include "backends/hbldv/entries.h"
 #include "backends/thread.h"
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 /* An entry names its slot by one byte, which in a shorter ring might mean either of two things. */
 #define RKP_SHORTEST_RING 256
@@ -64,7 +64,7 @@ struct rkp_stamp {
 /* Bits of an error's detail. With an event, the rest is its syndrome or its port. */
 #define RKP_NEEDS_MAC_LOOPBACK BIT(31)
 
-struct rkp_path {
+struct rkp_ctx {
 	struct rkp_card_qp *queues;
 	struct rkp_card_qp **by_number; /* from @first_number */
 	u32 first_number;
@@ -89,14 +89,14 @@ struct rkp_path {
 	struct rkp_thread_job base;
 
 	/* Under rkp_cards_lock. */
-	struct rkp_path *next_watcher;
+	struct rkp_ctx *next_watcher;
 	u32 event_detail;
 };
 
-static inline struct rkp_card_qp *rkp_queue_of(struct rkp_path *path, u32 qp,
+static inline struct rkp_card_qp *rkp_queue_of(struct rkp_ctx *ctx, u32 qp,
 					       enum rkp_queue_kind kind)
 {
-	return &path->queues[qp * RKP_NR_QUEUE_KINDS + kind];
+	return &ctx->queues[qp * RKP_NR_QUEUE_KINDS + kind];
 }
 
 static inline u32 rkp_power_of_2_from(u64 least)
@@ -116,22 +116,22 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *place,
 		       const struct rkp_error *error, struct rkp_err *err);
 
-bool rkp_hbldv_try_again(struct rkp_path *path, int ret, u64 since_ns);
+bool rkp_hbldv_try_again(struct rkp_ctx *ctx, int ret, u64 since_ns);
 
 /* Each returns 0, or has failed the job. */
-int rkp_hbldv_cq_open(struct rkp_path *path);
-int rkp_hbldv_doorbells_open(struct rkp_path *path);
-int rkp_hbldv_qps_open(struct rkp_path *path);
-int rkp_hbldv_qps_connect(struct rkp_path *path);
-int rkp_hbldv_memory_map(struct rkp_path *path);
+int rkp_hbldv_cq_open(struct rkp_ctx *ctx);
+int rkp_hbldv_doorbells_open(struct rkp_ctx *ctx);
+int rkp_hbldv_qps_open(struct rkp_ctx *ctx);
+int rkp_hbldv_qps_connect(struct rkp_ctx *ctx);
+int rkp_hbldv_memory_map(struct rkp_ctx *ctx);
 
-int rkp_hbldv_doorbells_await(struct rkp_path *path);
-void rkp_hbldv_qps_destroy(struct rkp_path *path);
-void rkp_hbldv_memory_release(struct rkp_path *path);
+int rkp_hbldv_doorbells_await(struct rkp_ctx *ctx);
+void rkp_hbldv_qps_destroy(struct rkp_ctx *ctx);
+void rkp_hbldv_memory_release(struct rkp_ctx *ctx);
 
 /* The last may be called from any thread. */
-void rkp_hbldv_watch(struct rkp_path *path);
-void rkp_hbldv_unwatch(struct rkp_path *path);
+void rkp_hbldv_watch(struct rkp_ctx *ctx);
+void rkp_hbldv_unwatch(struct rkp_ctx *ctx);
 void rkp_hbldv_collect_events(struct rkp_card *card);
 
 #endif /* RKP_BACKENDS_HBLDV_HBLDV_H */

@@ -3,29 +3,29 @@
 #include "backends/hbldv/hbldv.h"
 
 /* If the card is too small, the error's detail is its size in MiB. */
-static int allocate_on_card(struct rkp_path *path, struct rkp_mapping *mapping, u64 bytes)
+static int allocate_on_card(struct rkp_ctx *ctx, struct rkp_mapping *mapping, u64 bytes)
 {
-	int ret = rkp_accel_allocate(path->card->fd, mapping, bytes);
+	int ret = rkp_accel_allocate(ctx->card->fd, mapping, bytes);
 	struct hbl_hardware_info hardware;
 
-	if (ret == -ENOMEM && !rkp_accel_describe(path->card->fd, &hardware))
-		path->event_detail = hardware.memory_bytes / SZ_1M;
+	if (ret == -ENOMEM && !rkp_accel_describe(ctx->card->fd, &hardware))
+		ctx->event_detail = hardware.memory_bytes / SZ_1M;
 	return ret;
 }
 
-static int map_area(struct rkp_path *path, enum rkp_area_id id)
+static int map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 {
 	struct rkp_mapping *mapping = rkp_nofail(calloc(1, sizeof(*mapping)));
-	struct rkp_job *job = &path->base.job;
-	const struct rkp_area *area = &job->layout.areas[id];
-	int fd = path->card->fd;
+	struct rkp_job *job = &ctx->base.job;
+	const struct rkp_area *area = &job->setup.areas[id];
+	int fd = ctx->card->fd;
 	long page_size; /* 0, for unknown, on the card */
 
-	mapping->next = path->mappings;
-	path->mappings = mapping;
-	path->areas[id] = mapping;
+	mapping->next = ctx->mappings;
+	ctx->mappings = mapping;
+	ctx->areas[id] = mapping;
 	if (area->memory == RDMAKPERF_MEMORY_DEVICE)
-		page_size = allocate_on_card(path, mapping, area->bytes);
+		page_size = allocate_on_card(ctx, mapping, area->bytes);
 	else
 		page_size = rkp_pages_allocate(&mapping->host, area->bytes, job->place.device);
 	if (rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)) ||
@@ -36,18 +36,18 @@ static int map_area(struct rkp_path *path, enum rkp_area_id id)
 	return 0;
 }
 
-int rkp_hbldv_memory_map(struct rkp_path *path)
+int rkp_hbldv_memory_map(struct rkp_ctx *ctx)
 {
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (path->base.job.layout.areas[i].bytes && map_area(path, i))
+		if (ctx->base.job.setup.areas[i].bytes && map_area(ctx, i))
 			return -ECANCELED;
 	return 0;
 }
 
-void rkp_hbldv_memory_release(struct rkp_path *path)
+void rkp_hbldv_memory_release(struct rkp_ctx *ctx)
 {
-	if (path->exposed)
-		rkp_card_abandon(path->card, path->mappings);
+	if (ctx->exposed)
+		rkp_card_abandon(ctx->card, ctx->mappings);
 	else
-		rkp_accel_release(path->card->fd, path->mappings);
+		rkp_accel_release(ctx->card->fd, ctx->mappings);
 }

@@ -23,7 +23,7 @@ static int allocate(struct rkp_memory *memory, const struct rkp_area *area,
 	if (!area->bytes || !rkp_memory_needs_allocator(area->memory))
 		return 0;
 	ret = rkp_memory_alloc(memory, caps, area->memory, area->bytes);
-	return ret || !area->hidden ? ret : memory->allocator->export(memory);
+	return ret || !area->no_cpu_map ? ret : memory->allocator->export(memory);
 }
 
 int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *spec,
@@ -32,17 +32,17 @@ int rkp_handover_allocate(struct rkp_handover *handover, const struct rkp_spec *
 	struct rkp_memory *source = &handover->areas[RKP_SOURCE],
 			  *sink = &handover->areas[RKP_SINK];
 	struct rkp_spec_error why;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	int ret;
 
 	if (rkp_spec_validate(spec, &why))
 		return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
 	rkp_handover_probe(spec, place, caps);
-	rkp_layout_init(&layout, spec, place->rank, caps);
-	if (rkp_layout_check(&layout, spec, caps, &why))
+	rkp_setup_init(&setup, spec, place->rank, caps);
+	if (rkp_setup_check(&setup, spec, caps, &why))
 		return rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
-	ret = allocate(source, &layout.areas[RKP_SOURCE], caps) ?:
-		      allocate(sink, &layout.areas[RKP_SINK], caps);
+	ret = allocate(source, &setup.areas[RKP_SOURCE], caps) ?:
+		      allocate(sink, &setup.areas[RKP_SINK], caps);
 	if (ret) {
 		rkp_err_set(err, RKP_ERROR, "allocating memory for the module failed: %s; %s",
 			    strerror(-ret), RKP_DEVICE_MEMORY_HINT);

@@ -89,17 +89,17 @@ static int take_id(struct nlattr *attributes, int length, void *id)
 static int explain_no_memory(const struct rkp_spec *spec, const struct rkp_place *place,
 			     struct rkp_err *err)
 {
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	struct rkp_caps caps;
 
 	if (kernel_probe(place, &caps, err))
 		return -1;
-	rkp_layout_init(&layout, spec, place->rank, &caps);
+	rkp_setup_init(&setup, spec, place->rank, &caps);
 	return rkp_err_set(
 		err, RKP_ERROR,
 		"the module is busy: a job needs %llu MiB, and other jobs leave less of its "
 		"max_memory_mb, %llu MiB",
-		DIV_ROUND_UP(rkp_layout_memory(&layout), SZ_1M), caps.max_memory / SZ_1M);
+		DIV_ROUND_UP(rkp_setup_memory(&setup), SZ_1M), caps.max_memory / SZ_1M);
 }
 
 static int open_job(struct kernel_job *job, const struct rkp_spec *spec,
@@ -150,7 +150,7 @@ static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct 
 	}
 	job->cpu = place->cpu;
 	job->qps = spec->qps;
-	job->peers = rkp_peers_of(spec, place->rank);
+	job->peers = rkp_spec_nr_peers(spec, place->rank);
 	job->handle.fd = nl_socket_get_fd(job->netlink.socket);
 	return &job->handle;
 }

@@ -3,7 +3,7 @@
 #ifndef RKP_BACKENDS_MEMORY_MEMORY_H
 #define RKP_BACKENDS_MEMORY_MEMORY_H
 
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 #include "util.h"
 
 #define RKP_DEVICE_MEMORY_HINT \

@@ -21,13 +21,13 @@ static int set_u8(struct rdma_cm_id *id, int option, u8 value)
 	return result(rdma_set_option(id, RDMA_OPTION_ID, option, &value, sizeof(value)));
 }
 
-static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
+static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id)
 {
-	const struct rkp_job *job = &path->base.job;
+	const struct rkp_job *job = &ctx->base.job;
 	struct sockaddr_storage local;
 	int ret;
 
-	ret = result(rdma_create_id(path->cm.channel, id, NULL, RDMA_PS_TCP));
+	ret = result(rdma_create_id(ctx->cm.channel, id, NULL, RDMA_PS_TCP));
 	if (!ret && rkp_spec_sets_tclass(&job->spec))
 		ret = set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.conn.tclass);
 	ret = ret   ?:
@@ -42,27 +42,27 @@ static int create_id(struct rkp_path *path, struct rdma_cm_id **id)
 }
 
 /* rdma_cm insists on its own device context, which binding an id reveals. */
-int rkp_cm_bind(struct rkp_path *path)
+int rkp_cm_bind(struct rkp_ctx *ctx)
 {
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 	int ret;
 
 	cm->channel = rdma_create_event_channel();
-	ret = cm->channel ? create_id(path, &cm->anchor) : rkp_errno();
+	ret = cm->channel ? create_id(ctx, &cm->anchor) : rkp_errno();
 	if (!ret)
-		path->context = cm->anchor->verbs;
-	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_LISTEN, ret);
+		ctx->context = cm->anchor->verbs;
+	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_LISTEN, ret);
 }
 
-int rkp_cm_open(struct rkp_path *path)
+int rkp_cm_open(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->base.job;
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_job *job = &ctx->base.job;
+	struct rkp_cm *cm = &ctx->cm;
 
-	if (rkp_qp_try(path))
+	if (rkp_qp_try(ctx))
 		return -ECANCELED;
-	cm->ids = rkp_calloc(job->layout.qps, sizeof(struct rdma_cm_id *));
-	cm->requested = rkp_calloc(job->layout.qps, sizeof(*cm->requested));
+	cm->ids = rkp_calloc(job->setup.qps, sizeof(struct rdma_cm_id *));
+	cm->requested = rkp_calloc(job->setup.qps, sizeof(*cm->requested));
 	if (!cm->ids || !cm->requested)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
 	if (!job->place.rank)
@@ -70,18 +70,18 @@ int rkp_cm_open(struct rkp_path *path)
 	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->anchor));
 	return rkp_job_end_step(job, RDMAKPERF_STEP_LISTEN,
 				result(rdma_listen(cm->anchor,
-						   (int)(RKP_CM_BACKLOG + job->layout.peers))));
+						   (int)(RKP_CM_BACKLOG + job->setup.peers))));
 }
 
-static void take_request(struct rkp_path *path, struct rdma_cm_event *event)
+static void take_request(struct rkp_ctx *ctx, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
-	u32 qp = rkp_cm_requested_qp(&path->base.job, param->private_data, param->private_data_len);
+	u32 qp = rkp_cm_requested_qp(&ctx->base.job, param->private_data, param->private_data_len);
 	struct rdma_cm_id *id = event->id;
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 
 	rdma_ack_cm_event(event);
-	if (qp != U32_MAX && id->verbs == path->context && !cm->ids[qp]) {
+	if (qp != U32_MAX && id->verbs == ctx->context && !cm->ids[qp]) {
 		cm->ids[qp] = id;
 		cm->requested[cm->nr_ids++] = qp;
 	} else {
@@ -90,22 +90,22 @@ static void take_request(struct rkp_path *path, struct rdma_cm_event *event)
 	}
 }
 
-static int take_event(struct rkp_path *path)
+static int take_event(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 	struct rdma_cm_event *event;
 	int ret = 0;
 
-	if (rdma_get_cm_event(path->cm.channel, &event))
+	if (rdma_get_cm_event(ctx->cm.channel, &event))
 		return rkp_job_end_step(job, job->step, rkp_errno());
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		take_request(path, event);
+		take_request(ctx, event);
 		return 0;
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 	case RDMA_CM_EVENT_ESTABLISHED:
-		path->cm.steps++;
+		ctx->cm.steps++;
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
@@ -122,17 +122,17 @@ static int take_event(struct rkp_path *path)
 }
 
 /* Close a step that was started with @ret and ends when @counter reaches @target. */
-static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const u32 *counter,
+static int await(struct rkp_ctx *ctx, enum rdmakperf_step step, int ret, const u32 *counter,
 		 u32 target)
 {
-	struct pollfd events = { .fd = path->cm.channel->fd, .events = POLLIN };
-	struct rkp_job *job = &path->base.job;
+	struct pollfd events = { .fd = ctx->cm.channel->fd, .events = POLLIN };
+	struct rkp_job *job = &ctx->base.job;
 	u64 deadline = rkp_clock_ns() + job->spec.timeout_ns;
 
 	while (!rkp_job_end_step(job, step, ret)) {
 		if (*counter >= target)
 			return 0;
-		if (poll(&events, 1, STOP_CHECK_MS) > 0 && take_event(path))
+		if (poll(&events, 1, STOP_CHECK_MS) > 0 && take_event(ctx))
 			break;
 		if (rkp_clock_ns() > deadline)
 			ret = -ETIMEDOUT;
@@ -140,17 +140,17 @@ static int await(struct rkp_path *path, enum rdmakperf_step step, int ret, const
 	return -ECANCELED;
 }
 
-static int create_qp(struct rkp_path *path, u32 index)
+static int create_qp(struct rkp_ctx *ctx, u32 index)
 {
-	struct rdma_cm_id *id = path->cm.ids[index];
-	struct rkp_job *job = &path->base.job;
+	struct rdma_cm_id *id = ctx->cm.ids[index];
+	struct rkp_job *job = &ctx->base.job;
 	struct ibv_qp_init_attr_ex init;
 	int ret;
 
-	rkp_qp_describe(path, &init);
+	rkp_qp_describe(ctx, &init);
 	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.conn.qp_timeout);
 	ret = ret ?: result(rdma_create_qp_ex(id, &init));
-	path->qps[index] = id->qp;
+	ctx->qps[index] = id->qp;
 	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
@@ -164,45 +164,45 @@ static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
 	};
 }
 
-static int connect_one(struct rkp_path *path, u32 index)
+static int connect_one(struct rkp_ctx *ctx, u32 index)
 {
-	const struct rkp_job *job = &path->base.job;
+	const struct rkp_job *job = &ctx->base.job;
 	const struct rkp_address *peer = &rkp_job_remote(job, index)->address;
 	struct rdma_conn_param param = conn_param(&job->spec);
 	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
-	struct rkp_cm_request request = rkp_cm_request(&path->base.job, index);
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm_request request = rkp_cm_request(&ctx->base.job, index);
+	struct rkp_cm *cm = &ctx->cm;
 	struct sockaddr_storage remote;
 	int ret;
 
 	rkp_ip_to_sockaddr(&remote, peer->ip, peer->cm_port, job->place.ifindex);
-	ret = create_id(path, &cm->ids[index]);
+	ret = create_id(ctx, &cm->ids[index]);
 	ret = ret   ?:
 		      result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
 					       (struct sockaddr *)&remote, ms));
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
+	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
 		return -ECANCELED;
 
 	ret = result(rdma_resolve_route(cm->ids[index], ms));
-	if (await(path, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
-	    create_qp(path, index))
+	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
+	    create_qp(ctx, index))
 		return -ECANCELED;
 
 	param.private_data = &request;
 	param.private_data_len = sizeof(request);
 	ret = result(rdma_connect(cm->ids[index], &param));
-	return await(path, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
+	return await(ctx, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
 }
 
-static int accept_one(struct rkp_path *path, u32 index)
+static int accept_one(struct rkp_ctx *ctx, u32 index)
 {
-	struct rdma_conn_param param = conn_param(&path->base.job.spec);
-	struct rkp_cm *cm = &path->cm;
+	struct rdma_conn_param param = conn_param(&ctx->base.job.spec);
+	struct rkp_cm *cm = &ctx->cm;
 
-	rkp_job_set_error_peer(&path->base.job, index);
-	if (create_qp(path, index))
+	rkp_job_set_error_peer(&ctx->base.job, index);
+	if (create_qp(ctx, index))
 		return -ECANCELED;
-	return await(path, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
+	return await(ctx, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
 		     &cm->steps, ++cm->awaited);
 }
 
@@ -210,54 +210,54 @@ static int accept_one(struct rkp_path *path, u32 index)
  * Left alone, the CM asks a sender that found no receive to wait 655 ms, and gives the QP
  * every remote right.
  */
-static int adjust_qp(struct rkp_path *path, u32 index)
+static int adjust_qp(struct rkp_ctx *ctx, u32 index)
 {
 	struct ibv_qp_attr attr = {
 		.min_rnr_timer = RKP_MIN_RNR_TIMER,
-		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&path->base.job.layout)),
+		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&ctx->base.job.setup)),
 	};
 	int mask = IBV_QP_MIN_RNR_TIMER | IBV_QP_ACCESS_FLAGS;
 
-	if (path->context->device->transport_type == IBV_TRANSPORT_IWARP)
+	if (ctx->context->device->transport_type == IBV_TRANSPORT_IWARP)
 		return 0;
-	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CONNECT,
-				-abs(ibv_modify_qp(path->qps[index], &attr, mask)));
+	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CONNECT,
+				-abs(ibv_modify_qp(ctx->qps[index], &attr, mask)));
 }
 
-int rkp_cm_connect(struct rkp_path *path)
+int rkp_cm_connect(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 	u32 accepts = rkp_job_nr_passive_qps(job);
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 	int ret = 0;
 
 	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
-		while (missing + 1 < job->layout.qps &&
+		while (missing + 1 < job->setup.qps &&
 		       (rkp_job_is_active_side(job, missing) || cm->ids[missing]))
 			missing++;
 		rkp_job_set_error_peer(job, missing);
-		ret = await(path, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
+		ret = await(ctx, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
 		if (!ret)
-			ret = accept_one(path, cm->requested[i]);
+			ret = accept_one(ctx, cm->requested[i]);
 		if (!ret)
-			ret = adjust_qp(path, cm->requested[i]);
+			ret = adjust_qp(ctx, cm->requested[i]);
 	}
-	for (u32 i = 0; i < job->layout.qps && !ret; i++) {
+	for (u32 i = 0; i < job->setup.qps && !ret; i++) {
 		rkp_job_set_error_peer(job, i);
 		if (rkp_job_is_active_side(job, i))
-			ret = connect_one(path, i) ?: adjust_qp(path, i);
+			ret = connect_one(ctx, i) ?: adjust_qp(ctx, i);
 	}
 	return ret;
 }
 
-void rkp_cm_destroy_qps(struct rkp_path *path)
+void rkp_cm_destroy_qps(struct rkp_ctx *ctx)
 {
-	struct rkp_cm *cm = &path->cm;
+	struct rkp_cm *cm = &ctx->cm;
 
-	for (u32 i = 0; cm->ids && i < path->base.job.layout.qps; i++) {
+	for (u32 i = 0; cm->ids && i < ctx->base.job.setup.qps; i++) {
 		if (!cm->ids[i])
 			continue;
-		if (path->qps[i]) {
+		if (ctx->qps[i]) {
 			rdma_disconnect(cm->ids[i]);
 			rdma_destroy_qp(cm->ids[i]);
 		}
@@ -268,10 +268,10 @@ void rkp_cm_destroy_qps(struct rkp_path *path)
 }
 
 /* Last, since the device context may go with the anchor. */
-void rkp_cm_unbind(struct rkp_path *path)
+void rkp_cm_unbind(struct rkp_ctx *ctx)
 {
-	if (path->cm.anchor)
-		rdma_destroy_id(path->cm.anchor);
-	if (path->cm.channel)
-		rdma_destroy_event_channel(path->cm.channel);
+	if (ctx->cm.anchor)
+		rdma_destroy_id(ctx->cm.anchor);
+	if (ctx->cm.channel)
+		rdma_destroy_event_channel(ctx->cm.channel);
 }

@@ -66,7 +66,7 @@ static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 	wc->status = cq->status;
 	if (unlikely(wc->status)) {
 		wc->vendor_err = ibv_wc_read_vendor_err(cq);
-	} else if (rkp_id_kind(wc->wr_id) == RKP_ID_RECEIVE) {
+	} else if (rkp_wr_id_kind(wc->wr_id) == RKP_WR_RECV) {
 		wc->opcode = ibv_wc_read_opcode(cq);
 		wc->byte_len = ibv_wc_read_byte_len(cq);
 		wc->wc_flags = ibv_wc_read_wc_flags(cq);
@@ -98,9 +98,9 @@ static noinline int poll_singly(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int mo
 	return ret < 0 ? ret : count;
 }
 
-int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most)
+int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int most)
 {
-	if (most > 1 && path->facts.polls_singly)
-		return poll_singly(path->extended_cq, wcs, most);
-	return poll_batch(path->extended_cq, wcs, most);
+	if (most > 1 && ctx->facts.polls_singly)
+		return poll_singly(ctx->extended_cq, wcs, most);
+	return poll_batch(ctx->extended_cq, wcs, most);
 }

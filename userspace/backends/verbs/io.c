@@ -1,76 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The I/O calls of engine/path.h, on libibverbs, which has no fast registration. Binding
+ * The I/O calls of engine/core/datapath.h, on libibverbs, which has no fast registration. Binding
  * a memory window is the nearest: a request too, and one that a peer can undo. Without
  * windows there is ibv_reg_mr(), which also pins and maps.
  */
-#include "backends/verbs/path.h"
+#include "backends/verbs/datapath.h"
 
-int rkp_ios_create(struct rkp_path *path)
+int rkp_ios_create(struct rkp_ctx *ctx)
 {
-	const struct rkp_layout *layout = &path->base.job.layout;
-	const struct rkp_area *area = &layout->areas[layout->io_area];
-	u32 count = area->slots * layout->qps;
+	const struct rkp_setup *setup = &ctx->base.job.setup;
+	const struct rkp_area *area = &setup->areas[setup->io.area];
+	u32 count = area->slots * setup->qps;
 
-	if (!area->per_io || !layout->initiates)
+	if (!area->per_io || !setup->role.initiator)
 		return 0;
-	path->ios = rkp_calloc(count, sizeof(*path->ios));
-	if (!path->ios)
+	ctx->ios = rkp_calloc(count, sizeof(*ctx->ios));
+	if (!ctx->ios)
 		return -ENOMEM;
-	path->nr_ios = count;
-	for (u32 slot = 0; slot < count && rkp_uses_windows(path); slot++) {
-		path->ios[slot].window = ibv_alloc_mw(path->pd, IBV_MW_TYPE_2);
-		if (!path->ios[slot].window)
+	ctx->nr_ios = count;
+	for (u32 slot = 0; slot < count && rkp_uses_windows(ctx); slot++) {
+		ctx->ios[slot].window = ibv_alloc_mw(ctx->pd, IBV_MW_TYPE_2);
+		if (!ctx->ios[slot].window)
 			return rkp_errno();
-		path->ios[slot].rkey = path->ios[slot].window->rkey;
+		ctx->ios[slot].rkey = ctx->ios[slot].window->rkey;
 	}
 	return 0;
 }
 
-void rkp_ios_destroy(struct rkp_path *path)
+void rkp_ios_destroy(struct rkp_ctx *ctx)
 {
-	for (u32 slot = 0; slot < path->nr_ios; slot++) {
-		if (path->ios[slot].window)
-			ibv_dealloc_mw(path->ios[slot].window);
-		if (path->ios[slot].mr)
-			ibv_dereg_mr(path->ios[slot].mr);
+	for (u32 slot = 0; slot < ctx->nr_ios; slot++) {
+		if (ctx->ios[slot].window)
+			ibv_dealloc_mw(ctx->ios[slot].window);
+		if (ctx->ios[slot].mr)
+			ibv_dereg_mr(ctx->ios[slot].mr);
 	}
-	rkp_free(path->ios);
+	rkp_free(ctx->ios);
 }
 
-static struct ibv_send_wr request_of(const struct rkp_path *path, u32 slot, struct rkp_send *send,
+static struct ibv_send_wr request_of(const struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 				     enum ibv_wr_opcode opcode)
 {
-	const struct rkp_layout *layout = &path->base.job.layout;
+	const struct rkp_setup *setup = &ctx->base.job.setup;
 
 	return (struct ibv_send_wr){
 		.next = &send[1].wr,
-		.wr_id = rkp_id(RKP_ID_MESSAGES, slot / layout->areas[layout->io_area].slots, 0),
+		.wr_id = rkp_wr_id(RKP_WR_DATA, slot / setup->areas[setup->io.area].slots, 0),
 		.opcode = opcode,
 	};
 }
 
-int rkp_io_register(struct rkp_path *path, u32 slot, struct rkp_send *send, struct rkp_key *key)
+int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+		    struct rkp_remote_buf *key)
 {
-	const struct rkp_job *job = &path->base.job;
-	const struct rkp_buffer *buffer = &path->buffers[job->layout.io_area];
-	void *cpu = buffer->cpu + (size_t)slot * job->layout.areas[job->layout.io_area].stride;
-	u32 access = rkp_io_access(&job->layout);
-	struct rkp_io *io = &path->ios[slot];
+	const struct rkp_job *job = &ctx->base.job;
+	const struct rkp_buffer *buffer = &ctx->buffers[job->setup.io.area];
+	void *cpu = buffer->cpu + (size_t)slot * job->setup.areas[job->setup.io.area].stride;
+	u32 access = rkp_setup_io_access(&job->setup);
+	struct rkp_io *io = &ctx->ios[slot];
 
 	if (!io->window) {
-		io->mr = ibv_reg_mr(path->pd, cpu, job->spec.size,
+		io->mr = ibv_reg_mr(ctx->pd, cpu, job->spec.size,
 				    IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(access));
 		if (!io->mr)
 			return rkp_errno();
-		*key = (struct rkp_key){ (uintptr_t)cpu, io->mr->rkey };
+		*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->mr->rkey };
 		return 0;
 	}
 	/* While the request is posted, the window must still have the key that it replaces. */
 	io->window->rkey = io->rkey;
 	io->rkey = ibv_inc_rkey(io->rkey);
-	*key = (struct rkp_key){ (uintptr_t)cpu, io->rkey };
-	send->wr = request_of(path, slot, send, IBV_WR_BIND_MW);
+	*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->rkey };
+	send->wr = request_of(ctx, slot, send, IBV_WR_BIND_MW);
 	send->wr.bind_mw.mw = io->window;
 	send->wr.bind_mw.rkey = key->rkey;
 	send->wr.bind_mw.bind_info =
@@ -79,13 +80,13 @@ int rkp_io_register(struct rkp_path *path, u32 slot, struct rkp_send *send, stru
 	return 1;
 }
 
-int rkp_io_invalidate(struct rkp_path *path, u32 slot, struct rkp_send *send)
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send)
 {
-	struct rkp_io *io = &path->ios[slot];
+	struct rkp_io *io = &ctx->ios[slot];
 	int ret;
 
 	if (io->window) {
-		send->wr = request_of(path, slot, send, IBV_WR_LOCAL_INV);
+		send->wr = request_of(ctx, slot, send, IBV_WR_LOCAL_INV);
 		send->wr.invalidate_rkey = io->rkey;
 		return 1;
 	}
@@ -95,13 +96,13 @@ int rkp_io_invalidate(struct rkp_path *path, u32 slot, struct rkp_send *send)
 }
 
 /* The target's memory stays registered, as it does in user-space targets. */
-int rkp_io_transfer(struct rkp_path *path, u32 slot, const struct rkp_request *request)
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
 {
-	struct rkp_send send = {};
+	struct rkp_send_wr send = {};
 
-	rkp_send_prepare(path, &send, request, true);
-	rkp_send_signal(&send, request->id ?: rkp_id(RKP_ID_MESSAGES, request->qp, 0));
+	rkp_send_wr_init(ctx, &send, request, true);
+	rkp_send_wr_set_signaled(&send, request->id ?: rkp_wr_id(RKP_WR_DATA, request->qp, 0));
 	if (!request->id)
-		rkp_send_silence(&send);
-	return rkp_path_send(path, request->qp, &send);
+		rkp_send_wr_clear_signaled(&send);
+	return rkp_post_send(ctx, request->qp, &send);
 }

@@ -13,57 +13,57 @@ unsigned int rkp_access_flags(u32 access)
 	       (access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-static unsigned int access_flags(const struct rkp_path *path, enum rkp_area_id id)
+static unsigned int access_flags(const struct rkp_ctx *ctx, enum rkp_area_id id)
 {
-	const struct rkp_layout *layout = &path->base.job.layout;
-	unsigned int flags = rkp_access_flags(layout->areas[id].access);
+	const struct rkp_setup *setup = &ctx->base.job.setup;
+	unsigned int flags = rkp_access_flags(setup->areas[id].access);
 
 	/*
 	 * Relaxed ordering is a hint, and what mlx5 gives every kernel MR. But it would let a
 	 * watched last byte arrive before the rest of its message.
 	 */
-	if (!layout->watches || id != RKP_SINK)
+	if (!setup->basic.polls_memory || id != RKP_SINK)
 		flags |= IBV_ACCESS_RELAXED_ORDERING;
-	if (layout->areas[id].per_io && rkp_uses_windows(path))
+	if (setup->areas[id].per_io && rkp_uses_windows(ctx))
 		flags |= IBV_ACCESS_MW_BIND;
 	return flags;
 }
 
 /* Returns the size of its pages, or a negative errno. */
-static long allocate(struct rkp_path *path, const struct rkp_area *area, struct rkp_buffer *buffer)
+static long allocate(struct rkp_ctx *ctx, const struct rkp_area *area, struct rkp_buffer *buffer)
 {
 	long ret;
 
 	if (!rkp_memory_needs_allocator(area->memory)) {
-		ret = rkp_pages_allocate(&buffer->pages, area->bytes, path->base.job.place.device);
+		ret = rkp_pages_allocate(&buffer->pages, area->bytes, ctx->base.job.place.device);
 		buffer->cpu = buffer->pages.cpu;
 		return ret;
 	}
-	ret = rkp_memory_alloc(&buffer->provided, &path->facts.caps, area->memory, area->bytes);
-	if (!ret && area->hidden && !area->staged)
+	ret = rkp_memory_alloc(&buffer->provided, &ctx->facts.caps, area->memory, area->bytes);
+	if (!ret && area->no_cpu_map && !area->staged)
 		ret = buffer->provided.allocator->export(&buffer->provided);
-	buffer->cpu = area->hidden ? NULL : buffer->provided.mapping;
+	buffer->cpu = area->no_cpu_map ? NULL : buffer->provided.mapping;
 	return ret ?: (long)rkp_page_size();
 }
 
-static int register_area(struct rkp_path *path, enum rkp_area_id id)
+static int register_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 {
-	struct rkp_job *job = &path->base.job;
-	const struct rkp_area *area = &job->layout.areas[id];
-	struct rkp_buffer *buffer = &path->buffers[id];
-	long page_size = allocate(path, area, buffer);
-	unsigned int access = access_flags(path, id);
+	struct rkp_job *job = &ctx->base.job;
+	const struct rkp_area *area = &job->setup.areas[id];
+	struct rkp_buffer *buffer = &ctx->buffers[id];
+	long page_size = allocate(ctx, area, buffer);
+	unsigned int access = access_flags(ctx, id);
 
 	if (rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, min(page_size, 0)))
 		return -ECANCELED;
 	if (area->staged)
 		return 0;
-	buffer->iova = area->hidden ? DMABUF_IOVA : (uintptr_t)buffer->cpu;
-	if (area->hidden)
-		buffer->mr = ibv_reg_dmabuf_mr(path->pd, 0, area->bytes, buffer->iova,
+	buffer->iova = area->no_cpu_map ? DMABUF_IOVA : (uintptr_t)buffer->cpu;
+	if (area->no_cpu_map)
+		buffer->mr = ibv_reg_dmabuf_mr(ctx->pd, 0, area->bytes, buffer->iova,
 					       buffer->provided.dmabuf, (int)access);
 	else
-		buffer->mr = ibv_reg_mr(path->pd, buffer->cpu, area->bytes, access);
+		buffer->mr = ibv_reg_mr(ctx->pd, buffer->cpu, area->bytes, access);
 	if (!buffer->mr)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_REGISTER_MEMORY, rkp_errno());
 
@@ -105,7 +105,7 @@ void rkp_memory_keep_direct(const struct rkp_spec *spec)
 	static const char name[] = "MLX5_SCATTER_TO_CQE";
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static bool turned_off;
-	bool direct = spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_stages_sink(spec);
+	bool direct = spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_sink(spec);
 
 	pthread_mutex_lock(&lock);
 	if (direct && strcmp(getenv(name) ?: "", "0") != 0)
@@ -115,17 +115,17 @@ void rkp_memory_keep_direct(const struct rkp_spec *spec)
 	pthread_mutex_unlock(&lock);
 }
 
-int rkp_memory_register(struct rkp_path *path)
+int rkp_memory_register(struct rkp_ctx *ctx)
 {
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (path->base.job.layout.areas[i].bytes && register_area(path, i))
+		if (ctx->base.job.setup.areas[i].bytes && register_area(ctx, i))
 			return -ECANCELED;
 	return 0;
 }
 
-void rkp_memory_release(struct rkp_path *path)
+void rkp_memory_release(struct rkp_ctx *ctx)
 {
-	for (struct rkp_buffer *buffer = path->buffers; buffer < path->buffers + RKP_NR_AREAS;
+	for (struct rkp_buffer *buffer = ctx->buffers; buffer < ctx->buffers + RKP_NR_AREAS;
 	     buffer++) {
 		if (buffer->mr)
 			ibv_dereg_mr(buffer->mr);

@@ -5,7 +5,7 @@
 /* As long as the kernel's own neighbour discovery tries by default. */
 #define RESOLVE_NS (3 * NSEC_PER_SEC)
 
-static u64 operations(const struct rkp_layout *layout)
+static u64 operations(const struct rkp_setup *setup)
 {
 	static const u64 flags[] = {
 		[RKP_OP_SEND] = IBV_QP_EX_WITH_SEND,
@@ -20,98 +20,98 @@ static u64 operations(const struct rkp_layout *layout)
 	u64 all = 0;
 
 	for (size_t op = 0; op < ARRAY_SIZE(flags); op++)
-		all |= layout->operations & BIT(op) ? flags[op] : 0;
+		all |= setup->opcodes & BIT(op) ? flags[op] : 0;
 	return all;
 }
 
-void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init)
+void rkp_qp_describe(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init)
 {
 	static const enum ibv_qp_type types[] = {
 		[RDMAKPERF_TRANSPORT_RC] = IBV_QPT_RC,
 		[RDMAKPERF_TRANSPORT_UC] = IBV_QPT_UC,
 		[RDMAKPERF_TRANSPORT_UD] = IBV_QPT_UD,
 	};
-	const struct rkp_job *job = &path->base.job;
+	const struct rkp_job *job = &ctx->base.job;
 
 	*init = (struct ibv_qp_init_attr_ex){
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = path->pd,
-		.send_cq = path->cq,
-		.recv_cq = path->cq,
-		.srq = path->srq,
-		.cap = { job->layout.send_queue, job->layout.recv_queue, job->layout.send_entries,
-			 job->layout.recv_entries, job->spec.queue.inline_size },
+		.pd = ctx->pd,
+		.send_cq = ctx->cq,
+		.recv_cq = ctx->cq,
+		.srq = ctx->srq,
+		.cap = { job->setup.cap.max_send_wr, job->setup.cap.max_recv_wr,
+			 job->setup.cap.max_send_sge, job->setup.cap.max_recv_sge,
+			 job->spec.queue.inline_size },
 		.qp_type = types[job->spec.conn.connection],
 	};
-	if (path->extended_qps) {
+	if (ctx->extended_qps) {
 		init->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-		init->send_ops_flags = operations(&job->layout);
+		init->send_ops_flags = operations(&job->setup);
 	}
 }
 
-static int create_qp(struct rkp_path *path, struct ibv_qp **qp)
+static int create_qp(struct rkp_ctx *ctx, struct ibv_qp **qp)
 {
 	struct ibv_qp_init_attr_ex init;
 	int ret;
 
-	rkp_qp_describe(path, &init);
-	*qp = ibv_create_qp_ex(path->context, &init);
+	rkp_qp_describe(ctx, &init);
+	*qp = ibv_create_qp_ex(ctx->context, &init);
 	/* Only trying tells whether the provider has the newer calls. The first QP decides. */
-	if (!*qp && path->extended_qps && !path->qps[0]) {
-		path->extended_qps = false;
-		rkp_qp_describe(path, &init);
-		*qp = ibv_create_qp_ex(path->context, &init);
+	if (!*qp && ctx->extended_qps && !ctx->qps[0]) {
+		ctx->extended_qps = false;
+		rkp_qp_describe(ctx, &init);
+		*qp = ibv_create_qp_ex(ctx->context, &init);
 	}
-	path->base.job.local.extended = path->extended_qps;
+	ctx->base.job.local.extended = ctx->extended_qps;
 	if (!*qp)
 		ret = rkp_errno();
 	else
-		ret = init.cap.max_inline_data < path->base.job.spec.queue.inline_size ? -EINVAL :
-											 0;
-	return rkp_job_end_step(&path->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
+		ret = init.cap.max_inline_data < ctx->base.job.spec.queue.inline_size ? -EINVAL : 0;
+	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
 }
 
 /* rdma_cm makes its QPs late. This finds out at once if the device will refuse them. */
-int rkp_qp_try(struct rkp_path *path)
+int rkp_qp_try(struct rkp_ctx *ctx)
 {
 	struct ibv_qp *qp;
-	int ret = create_qp(path, &qp);
+	int ret = create_qp(ctx, &qp);
 
 	if (qp)
 		ibv_destroy_qp(qp);
 	return ret;
 }
 
-static int find_address(struct rkp_path *path, struct ibv_port_attr *port)
+static int find_address(struct rkp_ctx *ctx, struct ibv_port_attr *port)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 	union ibv_gid gid;
 
-	if (ibv_query_port(path->context, job->place.port, port) ||
-	    ibv_query_gid(path->context, job->place.port, (int)job->place.gid_index, &gid))
+	if (ibv_query_port(ctx->context, job->place.port, port) ||
+	    ibv_query_gid(ctx->context, job->place.port, (int)job->place.gid_index, &gid))
 		return rkp_errno();
 	job->local.address.lid = port->lid;
 	memcpy(job->local.address.gid, gid.raw, sizeof(gid.raw));
 	return 0;
 }
 
-int rkp_qps_open(struct rkp_path *path)
+int rkp_qps_open(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 
-	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(path, &path->port)))
+	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(ctx, &ctx->port)))
 		return -ECANCELED;
-	for (u32 i = 0; i < job->layout.qps; i++) {
-		if (create_qp(path, &path->qps[i]))
+	for (u32 i = 0; i < job->setup.qps; i++) {
+		if (create_qp(ctx, &ctx->qps[i]))
 			return -ECANCELED;
-		job->local.qpns[i] = path->qps[i]->qp_num;
+		job->local.qpns[i] = ctx->qps[i]->qp_num;
 	}
 	return 0;
 }
 
-static struct ibv_ah_attr describe_peer(const struct rkp_path *path, const struct rkp_address *peer)
+static struct ibv_ah_attr describe_peer(const struct rkp_ctx *ctx, const struct rkp_address *peer)
 {
-	const struct rkp_job *job = &path->base.job;
+	const struct rkp_job *job = &ctx->base.job;
 	const u8 *dgid = peer->gid;
 	struct ibv_ah_attr ah = {
 		.grh.sgid_index = job->place.gid_index,
@@ -125,8 +125,8 @@ static struct ibv_ah_attr describe_peer(const struct rkp_path *path, const struc
 	memcpy(ah.grh.dgid.raw, dgid, sizeof(ah.grh.dgid.raw));
 	/* Within an InfiniBand subnet the LID is enough. */
 	ah.is_global =
-		path->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
-		(path->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
+		ctx->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
+		(ctx->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
 		memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix)) != 0;
 	return ah;
 }
@@ -135,20 +135,20 @@ static struct ibv_ah_attr describe_peer(const struct rkp_path *path, const struc
  * Making an address handle resolves the peer's MAC, which tells an address that
  * does not answer from any other failure. The kernel waits a second each time.
  */
-static int resolve_peer(struct rkp_path *path, struct ibv_ah_attr *attr)
+static int resolve_peer(struct rkp_ctx *ctx, struct ibv_ah_attr *attr)
 {
-	struct rkp_job *job = &path->base.job;
+	struct rkp_job *job = &ctx->base.job;
 	u64 deadline = rkp_clock_ns() + min(RESOLVE_NS, job->spec.timeout_ns);
 	struct ibv_ah *ah;
 
 	do {
-		ah = ibv_create_ah(path->pd, attr);
+		ah = ibv_create_ah(ctx->pd, attr);
 	} while (!ah && errno == ETIMEDOUT && !READ_ONCE(job->stop) &&
 		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
 	if (!ah)
 		return rkp_errno();
 	if (job->spec.conn.connection == RDMAKPERF_TRANSPORT_UD)
-		path->ah = ah;
+		ctx->ah = ah;
 	else
 		ibv_destroy_ah(ah);
 	return 0;
@@ -160,10 +160,10 @@ static int move_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_stat
 	return -abs(ibv_modify_qp(qp, attr, IBV_QP_STATE | mask));
 }
 
-static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr *ah)
+static int connect_qp(struct rkp_ctx *ctx, u32 index, const struct ibv_ah_attr *ah)
 {
-	const struct rkp_job *job = &path->base.job;
-	struct ibv_qp *qp = path->qps[index];
+	const struct rkp_job *job = &ctx->base.job;
+	struct ibv_qp *qp = ctx->qps[index];
 	bool rc = qp->qp_type == IBV_QPT_RC, ud = qp->qp_type == IBV_QPT_UD;
 	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	int rtr = ud ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
@@ -172,7 +172,7 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
-		.qp_access_flags = rkp_access_flags(rkp_layout_qp_access(&job->layout)),
+		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&job->setup)),
 		.ah_attr = *ah,
 		.path_mtu = IBV_MTU_256 + fls64(job->spec.conn.mtu / 512),
 		.dest_qp_num = job->remote_qpns[index],
@@ -197,33 +197,33 @@ static int connect_qp(struct rkp_path *path, u32 index, const struct ibv_ah_attr
 	return ret ?: move_qp(qp, &attr, IBV_QPS_RTS, rts);
 }
 
-static int connect_peer(struct rkp_path *path, u32 peer)
+static int connect_peer(struct rkp_ctx *ctx, u32 peer)
 {
-	struct rkp_job *job = &path->base.job;
-	struct ibv_ah_attr ah = describe_peer(path, &job->remotes[peer].address);
+	struct rkp_job *job = &ctx->base.job;
+	struct ibv_ah_attr ah = describe_peer(ctx, &job->remotes[peer].address);
 	u32 first = peer * job->spec.qps;
 	int ret;
 
 	rkp_job_set_error_peer(job, first);
-	ret = rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(path, &ah));
+	ret = rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(ctx, &ah));
 	for (u32 i = first; i < first + job->spec.qps && !ret; i++)
-		ret = rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, connect_qp(path, i, &ah));
+		ret = rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, connect_qp(ctx, i, &ah));
 	return ret;
 }
 
-int rkp_qps_connect(struct rkp_path *path)
+int rkp_qps_connect(struct rkp_ctx *ctx)
 {
 	int ret = 0;
 
-	for (u32 peer = 0; peer < path->base.job.layout.peers && !ret; peer++)
-		ret = connect_peer(path, peer);
+	for (u32 peer = 0; peer < ctx->base.job.setup.peers && !ret; peer++)
+		ret = connect_peer(ctx, peer);
 	return ret;
 }
 
-void rkp_qps_destroy(struct rkp_path *path)
+void rkp_qps_destroy(struct rkp_ctx *ctx)
 {
-	for (u32 i = 0; path->qps && i < path->base.job.layout.qps && path->qps[i]; i++)
-		ibv_destroy_qp(path->qps[i]);
-	if (path->ah)
-		ibv_destroy_ah(path->ah);
+	for (u32 i = 0; ctx->qps && i < ctx->base.job.setup.qps && ctx->qps[i]; i++)
+		ibv_destroy_qp(ctx->qps[i]);
+	if (ctx->ah)
+		ibv_destroy_ah(ctx->ah);
 }

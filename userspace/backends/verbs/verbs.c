@@ -113,28 +113,28 @@ static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_pla
 	caps->imports = rkp_verbs_imports(place->device, caps);
 }
 
-static int open_job(struct rkp_path *path, const struct rkp_spec *spec,
-		    const struct rkp_place *place, struct rkp_err *err)
+static int open_job(struct rkp_ctx *ctx, const struct rkp_spec *spec, const struct rkp_place *place,
+		    struct rkp_err *err)
 {
 	rkp_memory_keep_direct(spec);
-	if (read_facts(place->device, &path->facts, err))
+	if (read_facts(place->device, &ctx->facts, err))
 		return -1;
 	if (rkp_spec_needs_allocator(spec))
-		verbs_probe_memory(spec, place, &path->facts.caps);
-	return rkp_thread_open(&path->base, spec, place, &path->facts.caps, err);
+		verbs_probe_memory(spec, place, &ctx->facts.caps);
+	return rkp_thread_open(&ctx->base, spec, place, &ctx->facts.caps, err);
 }
 
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				     struct rkp_err *err)
 {
-	struct rkp_path *path = rkp_nofail(calloc(1, sizeof(*path)));
+	struct rkp_ctx *ctx = rkp_nofail(calloc(1, sizeof(*ctx)));
 
-	path->base.job.ops = &rkp_verbs_job_ops;
-	if (open_job(path, spec, place, err)) {
-		free(path);
+	ctx->base.job.ops = &rkp_verbs_job_ops;
+	if (open_job(ctx, spec, place, err)) {
+		free(ctx);
 		return NULL;
 	}
-	return &path->base.handle;
+	return &ctx->base.handle;
 }
 
 /*
@@ -145,17 +145,17 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 static int verbs_status(struct rkp_handle *handle, struct rkp_status *status,
 			struct rkp_conn_info *local)
 {
-	struct rkp_path *path = container_of(handle, struct rkp_path, base.handle);
+	struct rkp_ctx *ctx = container_of(handle, struct rkp_ctx, base.handle);
 
-	if (access(path->facts.sysfs, F_OK) && errno == ENOENT)
-		rkp_job_stop(&path->base.job, RDMAKPERF_CAUSE_REMOVED);
+	if (access(ctx->facts.sysfs, F_OK) && errno == ENOENT)
+		rkp_job_stop(&ctx->base.job, RDMAKPERF_CAUSE_REMOVED);
 	return rkp_thread_status(handle, status, local);
 }
 
 static void verbs_close(struct rkp_handle *handle)
 {
 	rkp_thread_close(handle);
-	free(container_of(handle, struct rkp_path, base.handle));
+	free(container_of(handle, struct rkp_ctx, base.handle));
 }
 
 const struct rkp_backend rkp_verbs_backend = {

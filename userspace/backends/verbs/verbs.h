@@ -9,7 +9,7 @@
 #include "backends/memory/memory.h"
 #include "backends/pages.h"
 #include "backends/thread.h"
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
 /* rxe passes on the kernel's bit, which here is that of a flag that RC never has. */
 #define RKP_WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
@@ -47,7 +47,7 @@ struct rkp_device_facts {
 	char sysfs[IBV_SYSFS_PATH_MAX]; /* gone once the device is leaving */
 };
 
-struct rkp_path {
+struct rkp_ctx {
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *extended_cq; /* the same CQ, if it is one */
 	bool extended_qps;
@@ -78,11 +78,11 @@ static inline int rkp_errno(void)
 	return errno > 0 ? -errno : -EINVAL;
 }
 
-static inline bool rkp_uses_windows(const struct rkp_path *path)
+static inline bool rkp_uses_windows(const struct rkp_ctx *ctx)
 {
-	const struct rkp_job *job = &path->base.job;
+	const struct rkp_job *job = &ctx->base.job;
 
-	return job->layout.initiates && job->layout.areas[job->layout.io_area].per_io &&
+	return job->setup.role.initiator && job->setup.areas[job->setup.io.area].per_io &&
 	       job->spec.io.registrar == RDMAKPERF_REGISTRAR_WINDOW;
 }
 
@@ -91,27 +91,27 @@ struct ibv_context *rkp_verbs_open_device(const char *name);
 bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
 
 /* Each returns 0, or has failed the job. */
-int rkp_qps_open(struct rkp_path *path);
-int rkp_qps_connect(struct rkp_path *path);
-int rkp_qp_try(struct rkp_path *path);
-int rkp_memory_register(struct rkp_path *path);
-int rkp_cm_bind(struct rkp_path *path);
-int rkp_cm_open(struct rkp_path *path);
-int rkp_cm_connect(struct rkp_path *path);
+int rkp_qps_open(struct rkp_ctx *ctx);
+int rkp_qps_connect(struct rkp_ctx *ctx);
+int rkp_qp_try(struct rkp_ctx *ctx);
+int rkp_memory_register(struct rkp_ctx *ctx);
+int rkp_cm_bind(struct rkp_ctx *ctx);
+int rkp_cm_open(struct rkp_ctx *ctx);
+int rkp_cm_connect(struct rkp_ctx *ctx);
 
-void rkp_qp_describe(struct rkp_path *path, struct ibv_qp_init_attr_ex *init);
+void rkp_qp_describe(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init);
 bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps);
 void rkp_memory_keep_direct(const struct rkp_spec *spec);
-void rkp_memory_release(struct rkp_path *path);
-void rkp_qps_destroy(struct rkp_path *path);
-void rkp_cm_destroy_qps(struct rkp_path *path);
-void rkp_cm_unbind(struct rkp_path *path);
+void rkp_memory_release(struct rkp_ctx *ctx);
+void rkp_qps_destroy(struct rkp_ctx *ctx);
+void rkp_cm_destroy_qps(struct rkp_ctx *ctx);
+void rkp_cm_unbind(struct rkp_ctx *ctx);
 
 /* rkp_ios_destroy() undoes it, however far it got, before the memory goes. */
-int rkp_ios_create(struct rkp_path *path);
-void rkp_ios_destroy(struct rkp_path *path);
+int rkp_ios_create(struct rkp_ctx *ctx);
+void rkp_ios_destroy(struct rkp_ctx *ctx);
 
 int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr);
-int rkp_extended_poll(const struct rkp_path *path, struct ibv_wc *wcs, int most);
+int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int most);
 
 #endif /* RKP_BACKENDS_VERBS_VERBS_H */

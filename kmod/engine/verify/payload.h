@@ -16,7 +16,7 @@
 #define RKP_IMMEDIATE_STEP 0x9e3779b1U
 
 /* A payload: each word is @step more than the one before. */
-struct rkp_words {
+struct rkp_payload_seq {
 	u64 first;
 	u64 step;
 };
@@ -29,20 +29,20 @@ struct rkp_mismatch {
 
 u64 rkp_mix(u64 value);
 
-static inline u64 rkp_stream_key(u32 seed, u32 rank, u32 qp)
+static inline u64 rkp_payload_key(u32 seed, u32 rank, u32 qp)
 {
 	return rkp_mix((u64)seed << 32 | rank << 16 | qp);
 }
 
-static inline struct rkp_words rkp_payload(u64 first_word)
+static inline struct rkp_payload_seq rkp_payload(u64 first_word)
 {
-	return (struct rkp_words){ first_word, RKP_WORD_STEP };
+	return (struct rkp_payload_seq){ first_word, RKP_WORD_STEP };
 }
 
 /* The complement, so that any byte left unwritten is wrong. */
-static inline struct rkp_words rkp_poison(struct rkp_words words)
+static inline struct rkp_payload_seq rkp_poison(struct rkp_payload_seq words)
 {
-	return (struct rkp_words){ ~words.first, -words.step };
+	return (struct rkp_payload_seq){ ~words.first, -words.step };
 }
 
 /*
@@ -50,19 +50,19 @@ static inline struct rkp_words rkp_poison(struct rkp_words words)
  * steps as its name. From the low bits up, that is its position, its source's lane
  * and rank, and its round.
  */
-#define RKP_NAME_LANE_SHIFT 27
-#define RKP_NAME_RANK_SHIFT 32
-#define RKP_NAME_ROUND_SHIFT 42
-#define RKP_ROUND_STEP (RKP_WORD_STEP << RKP_NAME_ROUND_SHIFT)
+#define RKP_ORIGIN_LANE_SHIFT 27
+#define RKP_ORIGIN_RANK_SHIFT 32
+#define RKP_ORIGIN_ROUND_SHIFT 42
+#define RKP_ROUND_STEP (RKP_WORD_STEP << RKP_ORIGIN_ROUND_SHIFT)
 
 static inline u64 rkp_flood_key(u64 target_key, u64 rank, u64 lane)
 {
 	return target_key +
-	       (rank << RKP_NAME_RANK_SHIFT | lane << RKP_NAME_LANE_SHIFT) * RKP_WORD_STEP;
+	       (rank << RKP_ORIGIN_RANK_SHIFT | lane << RKP_ORIGIN_LANE_SHIFT) * RKP_WORD_STEP;
 }
 
 /* The factor is the inverse of the step, modulo 2^64. */
-static inline u64 rkp_word_name(u64 target_key, u64 word)
+static inline u64 rkp_flood_word_origin(u64 target_key, u64 word)
 {
 	return (word - target_key) * 0xf1de83e19937733dULL;
 }
@@ -80,8 +80,8 @@ static inline u8 rkp_marker(u64 number)
 }
 
 /* @buffer, aligned or not, has @length bytes of a payload from byte @from on. */
-void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words);
-bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_words words,
+void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq words);
+bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_payload_seq words,
 		       struct rkp_mismatch *found);
 void rkp_copy_in_parts(void *to, const void *from, u32 length);
 

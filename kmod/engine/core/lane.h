@@ -4,8 +4,8 @@
 #define RKP_ENGINE_LANE_H
 
 #include "engine/core/job.h"
-#include "engine/path.h"
-#include "engine/payload.h"
+#include "engine/core/datapath.h"
+#include "engine/verify/payload.h"
 
 #define RKP_POLL_BATCH 32
 #define RKP_PEEPHOLE_BYTES (4U * SZ_64K)
@@ -30,19 +30,19 @@ enum rkp_mode {
 #define RKP_MODE_COMPOSED (RKP_MODE_VERIFY | RKP_MODE_LISTS)
 
 /* A request's id says what it is, on which QP, and one number more. */
-enum rkp_id_kind {
-	RKP_ID_RECEIVE, /* the number is its slot */
-	RKP_ID_MESSAGES, /* the number is how many messages it completes */
+enum rkp_wr_id_kind {
+	RKP_WR_RECV, /* the number is its slot */
+	RKP_WR_DATA, /* the number is how many messages it completes */
 	RKP_ID_CONTROL,
 	RKP_ID_FENCE,
 };
 
-static inline u64 rkp_id(enum rkp_id_kind kind, u32 qp, u32 number)
+static inline u64 rkp_wr_id(enum rkp_wr_id_kind kind, u32 qp, u32 number)
 {
 	return number * BIT_ULL(32) | qp << 2 | kind;
 }
 
-static inline enum rkp_id_kind rkp_id_kind(u64 id)
+static inline enum rkp_wr_id_kind rkp_wr_id_kind(u64 id)
 {
 	return id & 3;
 }
@@ -58,7 +58,7 @@ static inline u32 rkp_id_number(u64 id)
 }
 
 /* One QP. Messages are numbered from the start of the warm-up. */
-struct rkp_channel {
+struct rkp_qp {
 	u64 posted;
 	u64 completed;
 	u64 limit; /* where this phase ends */
@@ -99,21 +99,21 @@ struct rkp_channel {
 
 struct rkp_lane {
 	struct rkp_job *job;
-	struct rkp_path *path;
-	struct rkp_channel *channels;
+	struct rkp_ctx *path;
+	struct rkp_qp *channels;
 	/* Copies, a pointer nearer to the loop. */
 	struct rkp_spec spec;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 	unsigned int mode;
 
 	/* Requests are built once, and rewritten only when the QP changes. */
-	struct rkp_send *sends;
-	struct rkp_recv *recvs;
+	struct rkp_send_wr *sends;
+	struct rkp_recv_wr *recvs;
 	struct rkp_wc *wcs;
-	struct rkp_entry *send_lists;
-	struct rkp_entry *recv_lists;
-	struct rkp_channel *sends_aimed_at;
-	struct rkp_channel *recvs_aimed_at;
+	struct rkp_sge_entry *send_lists;
+	struct rkp_sge_entry *recv_lists;
+	struct rkp_qp *sends_aimed_at;
+	struct rkp_qp *recvs_aimed_at;
 	u32 nr_sends;
 	u32 depth; /* messages in flight on a QP: tx_depth, or less by engine/depth.h */
 	bool steps_singly; /* there is one WR, and it moves on by a slot for each message */
@@ -123,7 +123,7 @@ struct rkp_lane {
 	void *peephole; /* where the CPU fills and checks hidden memory, a part at a time */
 	u64 message_step; /* from the first word of a payload to that of the next */
 
-	u32 busy; /* the loop runs until this is 0 */
+	u32 running; /* the loop runs until this is 0 */
 	bool moved; /* something has happened since the last chores */
 	bool serving; /* has sent all it will, and waits for the peer to finish */
 	bool takes_writes; /* messages arrive as writes with immediate, or else... */
@@ -131,14 +131,14 @@ struct rkp_lane {
 	u64 window; /* how far @posted may run ahead of @credited */
 
 	/* Latency tests visit the channels in turn, with one message out. */
-	struct rkp_channel *turn;
+	struct rkp_qp *turn;
 	bool awaiting;
 	u64 sent_ns;
 	struct rkp_histogram *histogram; /* NULL off the clock */
 
 	u32 barriers; /* how many QPs have heard that their peer is at the barrier */
 	bool at_barrier;
-	struct rkp_channel *stirred; /* whose protocol may have something to post */
+	struct rkp_qp *stirred; /* whose protocol may have something to post */
 	bool restless; /* a message has finished with no completion */
 	u32 shared_greetings;
 	u64 registering_ns;
@@ -156,36 +156,36 @@ struct rkp_lane {
 	u64 published_ns;
 
 	struct rkp_counters counters;
-	struct rkp_channel first; /* is all of @channels if there is one QP */
+	struct rkp_qp first; /* is all of @channels if there is one QP */
 };
 
 #define rkp_for_each_channel(ch, lane) \
-	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->layout.qps; (ch)++)
+	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->setup.qps; (ch)++)
 
-static inline struct rkp_channel *rkp_next_channel(struct rkp_lane *lane, struct rkp_channel *ch)
+static inline struct rkp_qp *rkp_next_channel(struct rkp_lane *lane, struct rkp_qp *ch)
 {
-	return ch->qp + 1 == lane->layout.qps ? lane->channels : ch + 1;
+	return ch->qp + 1 == lane->setup.qps ? lane->channels : ch + 1;
 }
 
 /* With one QP, it is always the first's. */
-static __always_inline struct rkp_channel *rkp_whose_turn(struct rkp_lane *lane, unsigned int mode)
+static __always_inline struct rkp_qp *rkp_whose_turn(struct rkp_lane *lane, unsigned int mode)
 {
 	return mode & RKP_MODE_ONE_QP ? &lane->first : lane->turn;
 }
 
-static __always_inline void rkp_pass_turn(struct rkp_lane *lane, struct rkp_channel *ch,
+static __always_inline void rkp_pass_turn(struct rkp_lane *lane, struct rkp_qp *ch,
 					  unsigned int mode)
 {
 	if (!(mode & RKP_MODE_ONE_QP))
 		lane->turn = rkp_next_channel(lane, ch);
 }
 
-static inline struct rkp_words rkp_words_of(const struct rkp_lane *lane, u64 key, u64 payload)
+static inline struct rkp_payload_seq rkp_words_of(const struct rkp_lane *lane, u64 key, u64 payload)
 {
 	return rkp_payload(key + payload * lane->message_step);
 }
 
-static inline bool rkp_spoils(const struct rkp_lane *lane, const struct rkp_channel *ch,
+static inline bool rkp_spoils(const struct rkp_lane *lane, const struct rkp_qp *ch,
 			      enum rdmakperf_inject what, u64 number)
 {
 	return ch->victim && lane->spec.inject == what &&
@@ -200,21 +200,20 @@ static inline u32 rkp_modulo(u64 number, u32 slots)
 	return slot;
 }
 
-int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path);
+int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *path);
 void rkp_lane_destroy(struct rkp_lane *lane);
 u64 rkp_clock_cost_ns(void);
 u64 rkp_lane_received(struct rkp_lane *lane);
 void rkp_lane_publish(struct rkp_lane *lane);
 void rkp_lane_sum_pairs(struct rkp_lane *lane);
 void rkp_lane_count_early(struct rkp_lane *lane);
-int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
-		  u32 code);
-int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
+int rkp_lane_fail(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause, u32 code);
+int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause,
 		      u64 number, u64 expected, u64 actual);
-int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_qp *ch, u64 number,
 			const struct rkp_mismatch *found);
 u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp);
-int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret);
+int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_qp *ch, int ret);
 int rkp_lane_stalled(struct rkp_lane *lane);
 
 #endif /* RKP_ENGINE_LANE_H */

@@ -2,12 +2,12 @@
 /* What follows from a spec: slots, rights, queue sizes, and whether a device can run it. */
 #include <kunit/test.h>
 
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 #include "spec.h"
 
 struct pair {
 	struct rkp_spec spec;
-	struct rkp_layout ends[2];
+	struct rkp_setup ends[2];
 	bool iwarp;
 };
 
@@ -34,8 +34,8 @@ static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwar
 	if (rkp_spec_validate(&pair->spec, &why))
 		return false;
 	for (u32 rank = 0; rank < 2; rank++)
-		rkp_layout_init(&pair->ends[rank], &pair->spec, rank, &caps);
-	return !rkp_layout_check(pair->ends, &pair->spec, &caps, &why);
+		rkp_setup_init(&pair->ends[rank], &pair->spec, rank, &caps);
+	return !rkp_setup_check(pair->ends, &pair->spec, &caps, &why);
 }
 
 static void check_all_layouts(struct kunit *test,
@@ -71,22 +71,22 @@ static void check_all_layouts(struct kunit *test,
 
 static void check_slots(struct kunit *test, const struct pair *pair, u32 rank)
 {
-	const struct rkp_layout *layout = &pair->ends[rank];
+	const struct rkp_setup *setup = &pair->ends[rank];
 
 	for (int area = RKP_SOURCE; area <= RKP_SINK; area++) {
-		u32 slots = layout->areas[area].slots;
+		u32 slots = setup->areas[area].slots;
 		u64 end = 0;
 
 		for (u32 i = 0; i < slots * pair->spec.qps; i++) {
-			u64 offset = rkp_slot_offset(layout, area, i / slots, i % slots);
+			u64 offset = rkp_slot_offset(setup, area, i / slots, i % slots);
 
 			KUNIT_ASSERT_TRUE(test,
-					  IS_ALIGNED(offset, 64) && offset >= end + layout->grh);
+					  IS_ALIGNED(offset, 64) && offset >= end + setup->grh);
 			end = offset + pair->spec.size;
 		}
-		KUNIT_ASSERT_LE(test, end, layout->areas[area].bytes);
+		KUNIT_ASSERT_LE(test, end, setup->areas[area].bytes);
 	}
-	KUNIT_ASSERT_GT(test, layout->areas[RKP_SCRATCH].bytes, layout->grh);
+	KUNIT_ASSERT_GT(test, setup->areas[RKP_SCRATCH].bytes, setup->grh);
 }
 
 static void slots_are_aligned_and_apart(struct kunit *test)
@@ -98,9 +98,9 @@ static void check_rights(struct kunit *test, const struct pair *pair, u32 rank)
 {
 	const struct rkp_area *areas = pair->ends[rank].areas;
 	const struct rkp_test *kind = &rkp_tests[pair->spec.test];
-	bool target = rank || pair->spec.bidirectional || kind->pattern == RKP_PING_PONG;
+	bool target = rank || pair->spec.bidirectional || kind->pattern == RKP_PATTERN_PING_PONG;
 	bool reads = kind->op == RKP_OP_READ;
-	bool fenced = pair->iwarp && !reads && kind->pattern == RKP_STREAM;
+	bool fenced = pair->iwarp && !reads && kind->pattern == RKP_PATTERN_BANDWIDTH;
 	bool written = reads ? pair->iwarp : target && !rkp_op_is_send(kind->op);
 
 	KUNIT_ASSERT_EQ(test, areas[RKP_SOURCE].access, reads && target ? RKP_REMOTE_READ : 0);
@@ -135,7 +135,7 @@ static const struct exposure exposures[] = {
 	  { { [RKP_SOURCE] = RKP_REMOTE_READ, [RKP_SCRATCH] = FENCE },
 	    { [RKP_SINK] = RKP_REMOTE_WRITE, [RKP_SCRATCH] = FENCE } } },
 	{ "packed read on iWARP", { .test = TEST(READ_BW), .sgl.iov.items = { 3, 5 }, .conn.rdma_cm = 1 },
-	  { { [RKP_INBOX] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
+	  { { [RKP_RX_BOUNCE] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "I/O", { .test = TEST(IO_READ_BW) } },
 	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE },
 	  { { [RKP_SINK] = RKP_REMOTE_WRITE } } },
@@ -171,18 +171,18 @@ static void rights_in_protocols_and_floods(struct kunit *test)
 
 static void check_agreement(struct kunit *test, const struct pair *pair, u32 rank)
 {
-	const struct rkp_layout *mine = &pair->ends[rank], *peers = &pair->ends[!rank];
-	bool stream = mine->pattern == RKP_STREAM;
+	const struct rkp_setup *mine = &pair->ends[rank], *peers = &pair->ends[!rank];
+	bool stream = mine->pattern == RKP_PATTERN_BANDWIDTH;
 
 	KUNIT_ASSERT_EQ(test, mine->op, peers->op);
 	KUNIT_ASSERT_EQ(test, mine->areas[RKP_SOURCE].stride, peers->areas[RKP_SINK].stride);
 	KUNIT_ASSERT_EQ(test, mine->control_length, peers->control_length);
-	KUNIT_ASSERT_EQ(test, mine->fences, pair->iwarp && stream && mine->op != RKP_OP_READ);
+	KUNIT_ASSERT_EQ(test, mine->flush_read, pair->iwarp && stream && mine->op != RKP_OP_READ);
 	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.queue.rx_depth);
 	/* All that this end may have in flight finds a receive. */
-	KUNIT_ASSERT_GE(test, peers->recv_queue,
-			mine->control_slots +
-				(mine->credits && mine->initiates) * pair->spec.queue.rx_depth);
+	KUNIT_ASSERT_GE(test, peers->cap.max_recv_wr,
+			mine->control_slots + (mine->basic.credits && mine->role.initiator) *
+						      pair->spec.queue.rx_depth);
 }
 
 static void both_ends_agree(struct kunit *test)
@@ -205,7 +205,7 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair.ends[1].areas[RKP_SINK].bytes, bytes);
 	KUNIT_EXPECT_EQ(test, rkp_slot_offset(&pair.ends[1], RKP_SINK, 8191, SZ_64K),
 			bytes - SZ_1G);
-	KUNIT_EXPECT_GT(test, rkp_layout_memory(&pair.ends[1]), bytes);
+	KUNIT_EXPECT_GT(test, rkp_setup_memory(&pair.ends[1]), bytes);
 }
 
 static void each_list_has_its_own_stride(struct kunit *test)
@@ -287,12 +287,12 @@ static void device_limits(struct kunit *test)
 	struct rkp_spec spec = spec_with(&fit->changes);
 	struct rkp_spec_error why = {};
 	struct rkp_caps caps = small;
-	struct rkp_layout layout;
+	struct rkp_setup setup;
 
 	caps.iwarp = fit->iwarp;
 	KUNIT_ASSERT_EQ(test, rkp_spec_validate(&spec, &why), 0);
-	rkp_layout_init(&layout, &spec, 0, &caps);
-	KUNIT_EXPECT_EQ(test, rkp_layout_check(&layout, &spec, &caps, &why),
+	rkp_setup_init(&setup, &spec, 0, &caps);
+	KUNIT_EXPECT_EQ(test, rkp_setup_check(&setup, &spec, &caps, &why),
 			fit->blamed ? -EOPNOTSUPP : 0);
 	KUNIT_EXPECT_EQ(test, why.attr, fit->blamed);
 }
@@ -307,6 +307,6 @@ static struct kunit_case cases[] = { KUNIT_CASE(slots_are_aligned_and_apart),
 				     KUNIT_CASE_PARAM(device_limits, fit_gen_params),
 				     {} };
 
-static struct kunit_suite suite = { .name = "rkp_layout", .test_cases = cases };
+static struct kunit_suite suite = { .name = "rkp_setup", .test_cases = cases };
 
 kunit_test_suite(suite);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The data path of engine/path.h, on a Gaudi's own rings and registers. */
-#ifndef RKP_BACKENDS_HBLDV_PATH_H
-#define RKP_BACKENDS_HBLDV_PATH_H
+/* The data path of engine/core/datapath.h, on a Gaudi's own rings and registers. */
+#ifndef RKP_BACKENDS_HBLDV_DATAPATH_H
+#define RKP_BACKENDS_HBLDV_DATAPATH_H
 
 #include "backends/hbldv/barriers.h"
 #include "backends/hbldv/hbldv.h"
 #include "backends/hbldv/store.h"
 
-struct rkp_send {
+struct rkp_send_wr {
 	struct hbl_send_entry send;
 	struct hbl_receive_entry receive;
 	u64 id;
@@ -16,7 +16,7 @@ struct rkp_send {
 };
 
 /* A write needs no receive. Only the id is kept, for the arrivals. */
-struct rkp_recv {
+struct rkp_recv_wr {
 	u64 id;
 };
 
@@ -26,45 +26,45 @@ struct rkp_wc {
 	bool written;
 };
 
-static inline bool rkp_is_cached(const struct rkp_path *path, u32 memory)
+static inline bool rkp_is_cached(const struct rkp_ctx *ctx, u32 memory)
 {
-	return path->gaudi3 && memory == RDMAKPERF_MEMORY_DEVICE;
+	return ctx->gaudi3 && memory == RDMAKPERF_MEMORY_DEVICE;
 }
 
-static inline struct hbl_send_entry rkp_data_entry(struct rkp_path *path,
-						   const struct rkp_request *request)
+static inline struct hbl_send_entry rkp_data_entry(struct rkp_ctx *ctx,
+						   const struct rkp_wr *request)
 {
-	const struct rkp_spec *spec = &path->base.job.spec;
+	const struct rkp_spec *spec = &ctx->base.job.spec;
 
 	return (struct hbl_send_entry){
 		.command = htole32(HBL_WRITE |
-				   (rkp_is_cached(path, spec->mem.sendmem) ? HBL_CACHE_SOURCE : 0)),
+				   (rkp_is_cached(ctx, spec->mem.sendmem) ? HBL_CACHE_SOURCE : 0)),
 		.bytes = htole32(request->length),
-		.source = htole64(path->areas[request->area]->address + request->offset),
+		.source = htole64(ctx->areas[request->area]->address + request->offset),
 		.sink = htole64(request->remote_addr),
-		.completion = htole32(rkp_is_cached(path, spec->mem.recvmem) ? HBL_CACHE_SINK : 0),
+		.completion = htole32(rkp_is_cached(ctx, spec->mem.recvmem) ? HBL_CACHE_SINK : 0),
 	};
 }
 
 /* A write cannot be empty, so this moves a byte that nobody reads. */
-static inline struct hbl_send_entry rkp_control_entry(struct rkp_path *path,
-						      const struct rkp_request *request)
+static inline struct hbl_send_entry rkp_control_entry(struct rkp_ctx *ctx,
+						      const struct rkp_wr *request)
 {
 	return (struct hbl_send_entry){
 		.command = htole32(HBL_WRITE),
 		.bytes = htole32(1),
-		.source = htole64(path->areas[RKP_SCRATCH]->address),
-		.sink = htole64(rkp_job_remote(&path->base.job, request->qp)->region.flush_addr),
+		.source = htole64(ctx->areas[RKP_SCRATCH]->address),
+		.sink = htole64(rkp_job_remote(&ctx->base.job, request->qp)->region.flush_addr),
 		.tag = htole32(request->length),
 	};
 }
 
-static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
-				    const struct rkp_request *request, bool last)
+static inline void rkp_send_wr_init(struct rkp_ctx *ctx, struct rkp_send_wr *send,
+				    const struct rkp_wr *request, bool last)
 {
 	bool control = request->op == RKP_OP_SEND;
 
-	send->send = control ? rkp_control_entry(path, request) : rkp_data_entry(path, request);
+	send->send = control ? rkp_control_entry(ctx, request) : rkp_data_entry(ctx, request);
 	send->receive = (struct hbl_receive_entry){ .command = htole32(HBL_WRITE),
 						    .bytes = send->send.bytes };
 	send->id = request->id;
@@ -72,19 +72,19 @@ static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send
 	send->last = last;
 }
 
-static __always_inline void rkp_send_move(struct rkp_path *path, struct rkp_send *send, int bytes)
+static __always_inline void rkp_send_move(struct rkp_ctx *ctx, struct rkp_send_wr *send, int bytes)
 {
 	send->send.source = htole64(le64toh(send->send.source) + bytes);
 	send->send.sink = htole64(le64toh(send->send.sink) + bytes);
 }
 
-static inline void rkp_send_end_chain(struct rkp_send *send)
+static inline void rkp_send_end_chain(struct rkp_send_wr *send)
 {
 	send->last = true;
 }
 
 /* Both ends get a CQE, or neither: the vendor's code never asks for one alone. */
-static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
+static __always_inline void rkp_send_wr_set_signaled(struct rkp_send_wr *send, u64 id)
 {
 	send->id = id;
 	send->send.command |= htole32(HBL_ASK_FOR_ACK);
@@ -92,30 +92,30 @@ static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
 	send->receive.completion = htole32(HBL_WANTS_CQE);
 }
 
-static __always_inline void rkp_send_silence(struct rkp_send *send)
+static __always_inline void rkp_send_wr_clear_signaled(struct rkp_send_wr *send)
 {
 	send->send.command &= ~htole32(HBL_ASK_FOR_ACK);
 	send->send.completion &= ~htole32(HBL_WANTS_CQE);
 	send->receive.completion = 0;
 }
 
-static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32 value)
+static __always_inline void rkp_send_set_immediate(struct rkp_send_wr *send, __be32 value)
 {
 	send->send.tag = htole32(be32_to_cpu(value));
 }
 
-static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
-				    const struct rkp_request *request, bool last)
+static inline void rkp_recv_wr_init(struct rkp_ctx *ctx, struct rkp_recv_wr *recv,
+				    const struct rkp_wr *request, bool last)
 {
 	recv->id = request->id;
 }
 
-static __always_inline int rkp_ring_doorbell(struct rkp_path *path, const struct rkp_card_qp *queue)
+static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct rkp_card_qp *queue)
 {
-	struct rkp_doorbells *doorbells = &path->doorbells;
+	struct rkp_doorbells *doorbells = &ctx->doorbells;
 
 	if (unlikely(!doorbells->left)) {
-		int ret = rkp_hbldv_doorbells_await(path);
+		int ret = rkp_hbldv_doorbells_await(ctx);
 
 		if (ret)
 			return ret;
@@ -123,7 +123,7 @@ static __always_inline int rkp_ring_doorbell(struct rkp_path *path, const struct
 	doorbells->left--;
 	doorbells->rung++;
 	rkp_before_register();
-	rkp_store32(doorbells->address, queue->posted & path->posted_mask);
+	rkp_store32(doorbells->address, queue->posted & ctx->posted_mask);
 	rkp_store32(doorbells->address + sizeof(u32), queue->doorbell);
 	return 0;
 }
@@ -134,15 +134,15 @@ static __always_inline int rkp_ring_doorbell(struct rkp_path *path, const struct
 	((typeof(ring))((char *)(ring) + (scaled) * (sizeof(*(ring)) / RKP_SLOT_SCALE)))
 
 /* One doorbell for the chain. The engine's send depth keeps the ring from overrunning. */
-static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
+static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 {
-	struct rkp_card_qp *queue = rkp_queue_of(path, qp, first->kind);
-	size_t mask = (size_t)path->slot_mask * RKP_SLOT_SCALE;
+	struct rkp_card_qp *queue = rkp_queue_of(ctx, qp, first->kind);
+	size_t mask = (size_t)ctx->slot_mask * RKP_SLOT_SCALE;
 	size_t slot = (size_t)queue->posted * RKP_SLOT_SCALE;
 	struct hbl_receive_entry *receives = queue->receive_ring;
 	struct hbl_send_entry *sends = queue->send_ring;
-	const struct rkp_stamp *stamps = path->stamps;
-	const struct rkp_send *send = first;
+	const struct rkp_stamp *stamps = ctx->stamps;
+	const struct rkp_send_wr *send = first;
 	u64 *ids = queue->ids;
 
 	do {
@@ -155,49 +155,49 @@ static __always_inline int rkp_path_send(struct rkp_path *path, u32 qp, struct r
 		slot += RKP_SLOT_SCALE;
 	} while (!send++->last);
 	queue->posted += send - first;
-	return rkp_ring_doorbell(path, queue);
+	return rkp_ring_doorbell(ctx, queue);
 }
 
-static __always_inline int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
+static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
 {
-	rkp_queue_of(path, qp, RKP_DATA_QUEUE)->receive_id = first->id;
-	rkp_queue_of(path, qp, RKP_CONTROL_QUEUE)->receive_id = first->id;
+	rkp_queue_of(ctx, qp, RKP_DATA_QUEUE)->receive_id = first->id;
+	rkp_queue_of(ctx, qp, RKP_CONTROL_QUEUE)->receive_id = first->id;
 	return 0;
 }
 
 /* Returns how many completions the CQE makes, 0 or 1, or a negative errno. */
-static __always_inline int rkp_read_cqe(struct rkp_path *path, const struct hbl_cqe *cqe,
-					u32 header, struct rkp_wc *wc)
+static __always_inline int rkp_read_cqe(struct rkp_ctx *ctx, const struct hbl_cqe *cqe, u32 header,
+					struct rkp_wc *wc)
 {
-	u32 place = (header & HBL_CQE_QP) - path->first_number;
+	u32 place = (header & HBL_CQE_QP) - ctx->first_number;
 	const struct rkp_card_qp *queue;
 
-	if (unlikely(place >= path->nr_numbers || !path->by_number[place]))
+	if (unlikely(place >= ctx->nr_numbers || !ctx->by_number[place]))
 		return -EPROTO;
-	queue = path->by_number[place];
+	queue = ctx->by_number[place];
 	if (header & HBL_CQE_OWN_WRITE) {
-		*wc = (struct rkp_wc){ .id = queue->ids[le32toh(cqe->index) & path->slot_mask] };
+		*wc = (struct rkp_wc){ .id = queue->ids[le32toh(cqe->index) & ctx->slot_mask] };
 		return 1;
 	}
 	*wc = (struct rkp_wc){ queue->receive_id, le32toh(cqe->tag), !queue->control };
 	return !queue->silent;
 }
 
-static __always_inline void rkp_return_cqes(struct rkp_path *path, u32 consumed)
+static __always_inline void rkp_return_cqes(struct rkp_ctx *ctx, u32 consumed)
 {
-	struct rkp_cq *cq = &path->cq;
+	struct rkp_cq *cq = &ctx->cq;
 
 	cq->consumed = consumed;
 	rkp_before_register();
-	if (path->gaudi3)
+	if (ctx->gaudi3)
 		rkp_store32(cq->consumed_register, consumed);
 	else
 		rkp_store64(cq->consumed_register, (u64)consumed << 32 | cq->number);
 }
 
-static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
+static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int most)
 {
-	struct rkp_cq *cq = &path->cq;
+	struct rkp_cq *cq = &ctx->cq;
 	u32 produced = rkp_device_word(cq->produced), consumed = cq->consumed;
 	int count = 0;
 
@@ -210,14 +210,14 @@ static __always_inline int rkp_path_poll(struct rkp_path *path, struct rkp_wc *w
 		if (!(header & HBL_CQE_VALID))
 			break;
 		rkp_after_device_word();
-		made = rkp_read_cqe(path, cqe, header, &wcs[count]);
+		made = rkp_read_cqe(ctx, cqe, header, &wcs[count]);
 		if (unlikely(made < 0))
 			return made;
 		count += made;
 		cqe->header = 0;
 	}
 	if (consumed != cq->consumed)
-		rkp_return_cqes(path, consumed);
+		rkp_return_cqes(ctx, consumed);
 	return count;
 }
 
@@ -233,15 +233,15 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 }
 
 /* Mapped host memory is coherent, and the engine never asks for the card's own. */
-static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
-					     u64 offset, u32 length)
+static __always_inline void *rkp_path_to_cpu(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset,
+					     u32 length)
 {
-	return path->areas[area]->host.cpu + offset;
+	return ctx->areas[area]->host.cpu + offset;
 }
 
-static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_area_id area,
+static __always_inline void rkp_path_to_device(struct rkp_ctx *ctx, enum rkp_area_id area,
 					       u64 offset, u32 length)
 {
 }
 
-#endif /* RKP_BACKENDS_HBLDV_PATH_H */
+#endif /* RKP_BACKENDS_HBLDV_DATAPATH_H */

@@ -1,46 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The engine on the null data path. */
-#include "engine/null.h"
+#include "engine/null/null.h"
 
 #include "engine/listless.h"
 
-static inline void rkp_send_prepare(struct rkp_path *path, struct rkp_send *send,
-				    const struct rkp_request *request, bool last)
+static inline void rkp_send_wr_init(struct rkp_ctx *path, struct rkp_send_wr *send,
+				    const struct rkp_wr *request, bool last)
 {
-	*send = (struct rkp_send){ .next = last ? NULL : send + 1,
-				   .id = request->id,
-				   .length = request->length };
+	*send = (struct rkp_send_wr){ .next = last ? NULL : send + 1,
+				      .id = request->id,
+				      .length = request->length };
 }
 
-static __always_inline void rkp_send_move(struct rkp_path *path, struct rkp_send *send, int bytes)
+static __always_inline void rkp_send_move(struct rkp_ctx *path, struct rkp_send_wr *send, int bytes)
 {
 }
 
-static inline void rkp_send_end_chain(struct rkp_send *send)
+static inline void rkp_send_end_chain(struct rkp_send_wr *send)
 {
 	send->next = NULL;
 }
 
-static __always_inline void rkp_send_signal(struct rkp_send *send, u64 id)
+static __always_inline void rkp_send_wr_set_signaled(struct rkp_send_wr *send, u64 id)
 {
 	send->id = id;
 	send->flags |= RKP_NULL_SIGNALED;
 }
 
-static __always_inline void rkp_send_silence(struct rkp_send *send)
+static __always_inline void rkp_send_wr_clear_signaled(struct rkp_send_wr *send)
 {
 	send->flags &= ~RKP_NULL_SIGNALED;
 }
 
-static __always_inline void rkp_send_set_immediate(struct rkp_send *send, __be32 value)
+static __always_inline void rkp_send_set_immediate(struct rkp_send_wr *send, __be32 value)
 {
 	send->immediate = value;
 }
 
-static inline void rkp_recv_prepare(struct rkp_path *path, struct rkp_recv *recv,
-				    const struct rkp_request *request, bool last)
+static inline void rkp_recv_wr_init(struct rkp_ctx *path, struct rkp_recv_wr *recv,
+				    const struct rkp_wr *request, bool last)
 {
-	*recv = (struct rkp_recv){ .next = last ? NULL : recv + 1, .id = request->id };
+	*recv = (struct rkp_recv_wr){ .next = last ? NULL : recv + 1, .id = request->id };
 }
 
 static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *wc)
@@ -48,13 +48,13 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 	return wc->done;
 }
 
-static __always_inline void *rkp_path_to_cpu(struct rkp_path *path, enum rkp_area_id area,
+static __always_inline void *rkp_path_to_cpu(struct rkp_ctx *path, enum rkp_area_id area,
 					     u64 offset, u32 length)
 {
 	return path->areas[area] + offset;
 }
 
-static __always_inline void rkp_path_to_device(struct rkp_path *path, enum rkp_area_id area,
+static __always_inline void rkp_path_to_device(struct rkp_ctx *path, enum rkp_area_id area,
 					       u64 offset, u32 length)
 {
 }
@@ -72,7 +72,7 @@ const struct rkp_caps rkp_null_caps = {
 
 static int null_open(struct rkp_job *job)
 {
-	struct rkp_path *path = rkp_calloc(1, sizeof(*path));
+	struct rkp_ctx *path = rkp_calloc(1, sizeof(*path));
 	int ret = path ? rkp_lane_create(&path->lane, job, path) : -ENOMEM;
 
 	job->null_path = path;
@@ -81,7 +81,7 @@ static int null_open(struct rkp_job *job)
 
 static int null_connect(struct rkp_job *job)
 {
-	return rkp_lane_prime(&job->null_path->lane);
+	return rkp_lane_prepare(&job->null_path->lane);
 }
 
 static int null_run(struct rkp_job *job)

@@ -16,37 +16,37 @@
 #include "engine/spec/spec.h"
 
 /* A peer, and which of its own peers we are. */
-struct rkp_far_end {
+struct rkp_peer_id {
 	u32 rank;
 	u32 lane;
 	u32 peer;
 };
 
-static inline bool rkp_shares_word(const struct rkp_spec *spec)
+static inline bool rkp_spec_has_one_target(const struct rkp_spec *spec)
 {
 	return rkp_op_is_atomic(rkp_tests[spec->test].op);
 }
 
-static inline u32 rkp_lanes_of(const struct rkp_spec *spec, u32 rank)
+static inline u32 rkp_spec_nr_lanes(const struct rkp_spec *spec, u32 rank)
 {
-	return rank && rkp_shares_word(spec) ? 1 : spec->lanes;
+	return rank && rkp_spec_has_one_target(spec) ? 1 : spec->lanes;
 }
 
-static inline u32 rkp_peers_of(const struct rkp_spec *spec, u32 rank)
+static inline u32 rkp_spec_nr_peers(const struct rkp_spec *spec, u32 rank)
 {
 	if (rkp_tests[spec->test].flood)
 		return spec->ranks - spec->no_self;
-	return rank && rkp_shares_word(spec) ? spec->lanes : 1;
+	return rank && rkp_spec_has_one_target(spec) ? spec->lanes : 1;
 }
 
-static inline struct rkp_far_end rkp_far_end(const struct rkp_spec *spec, u32 rank, u32 lane,
-					     u32 peer)
+static inline struct rkp_peer_id rkp_spec_peer(const struct rkp_spec *spec, u32 rank, u32 lane,
+					       u32 peer)
 {
 	u32 ranks = spec->ranks;
 
-	if (rkp_shares_word(spec))
-		return (struct rkp_far_end){ !rank, peer, lane };
-	return (struct rkp_far_end){ (rank + 1 + peer) % ranks, lane,
+	if (rkp_spec_has_one_target(spec))
+		return (struct rkp_peer_id){ !rank, peer, lane };
+	return (struct rkp_peer_id){ (rank + 1 + peer) % ranks, lane,
 				     (2 * ranks - 2 - peer) % ranks };
 }
 

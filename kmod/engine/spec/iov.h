@@ -5,13 +5,13 @@
 
 #include "engine/spec/spec.h"
 
-struct rkp_shape;
+struct rkp_dtype_layout;
 
 struct rkp_iov {
 	const u32 *lengths; /* in the spec */
 	u32 count;
 	u32 stride; /* 0 if the entries touch */
-	const struct rkp_shape *shape; /* in place of a list: see engine/datatype.h */
+	const struct rkp_dtype_layout *shape; /* in place of a list: see engine/verify/datatype.h */
 };
 
 /* Bytes of a buffer. */
@@ -38,8 +38,8 @@ static inline bool rkp_iov_is_flat(const struct rkp_iov *iov)
 	return !iov->count && !iov->shape;
 }
 
-struct rkp_iov rkp_source_iov(const struct rkp_spec *spec);
-struct rkp_iov rkp_sink_iov(const struct rkp_spec *spec);
+struct rkp_iov rkp_spec_source_iov(const struct rkp_spec *spec);
+struct rkp_iov rkp_spec_sink_iov(const struct rkp_spec *spec);
 u64 rkp_iov_bytes(const struct rkp_iov *iov);
 u64 rkp_iov_span(const struct rkp_iov *iov, u32 size);
 

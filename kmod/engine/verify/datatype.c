@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/datatype.h"
-#include "engine/payload.h"
+#include "engine/verify/datatype.h"
+#include "engine/verify/payload.h"
 
 #define MAX_ALIGN 16U
 #define MAX_TRIES 32
@@ -47,7 +47,7 @@ static u64 extent_bound(const struct rkp_element *element, u32 count)
 	return 3ULL * count * element->extent + SPARE_BYTES;
 }
 
-u64 rkp_shape_bound(const struct rkp_spec *spec, u32 bytes)
+u64 rkp_dtype_max_span(const struct rkp_spec *spec, u32 bytes)
 {
 	struct rkp_element element;
 
@@ -56,7 +56,7 @@ u64 rkp_shape_bound(const struct rkp_spec *spec, u32 bytes)
 	return extent_bound(&element, bytes / element.bytes) + 2ULL * RKP_GUARD_BYTES;
 }
 
-u32 rkp_room_for(const struct rkp_spec *spec, u64 message)
+u32 rkp_dtype_recv_bytes(const struct rkp_spec *spec, u64 message)
 {
 	return (spec->datatype.first_layout + message) & 1 ? rkp_spec_recv_size(spec) : spec->size;
 }
@@ -130,7 +130,7 @@ static u64 arrange(u64 *random, struct rkp_level *level, u32 align)
 }
 
 /* Returns false if the gaps have come out too wide. */
-static bool try_levels(struct rkp_shape *shape, u64 *random, u32 count)
+static bool try_levels(struct rkp_dtype_layout *shape, u64 *random, u32 count)
 {
 	u64 extent = shape->element.extent, bound = extent_bound(&shape->element, count);
 
@@ -150,7 +150,7 @@ static bool try_levels(struct rkp_shape *shape, u64 *random, u32 count)
 	return true;
 }
 
-static void lay_in_a_row(struct rkp_shape *shape, u32 count)
+static void lay_in_a_row(struct rkp_dtype_layout *shape, u32 count)
 {
 	u32 step = shape->element.extent;
 
@@ -168,7 +168,7 @@ static inline bool is_dense(const struct rkp_element *element)
 	return element->bytes == element->extent;
 }
 
-static u32 count_pieces(const struct rkp_shape *shape, u32 count)
+static u32 count_pieces(const struct rkp_dtype_layout *shape, u32 count)
 {
 	const struct rkp_level *inner = shape->levels;
 
@@ -178,9 +178,10 @@ static u32 count_pieces(const struct rkp_shape *shape, u32 count)
 }
 
 /* @spec must have passed rkp_spec_validate(). */
-void rkp_shape_draw(struct rkp_shape *shape, const struct rkp_spec *spec, u64 message, bool sink)
+void rkp_dtype_generate(struct rkp_dtype_layout *shape, const struct rkp_spec *spec, u64 message,
+			bool sink)
 {
-	u32 bytes = sink ? rkp_room_for(spec, message) : spec->size, count, tries = 0;
+	u32 bytes = sink ? rkp_dtype_recv_bytes(spec, message) : spec->size, count, tries = 0;
 	u64 random = rkp_mix((u64)spec->seed << 32 | spec->size) +
 		     2 * (spec->datatype.first_layout + message) + sink;
 
@@ -217,7 +218,7 @@ static u32 place(const struct rkp_level *level, u32 item, u32 *row)
 	return offset;
 }
 
-struct rkp_piece rkp_shape_locate(const struct rkp_shape *shape, u32 from)
+struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *shape, u32 from)
 {
 	const struct rkp_element *element = &shape->element;
 	u32 item = from / element->bytes, within = from % element->bytes;

@@ -8,8 +8,8 @@
 
 #include "env.h"
 
-struct rkp_envelope {
-	struct rkp_envelope *next;
+struct rkp_match_entry {
+	struct rkp_match_entry *next;
 	u64 tag;
 	u64 mask; /* the bits that must agree; all of them in a message */
 	u64 number;
@@ -17,8 +17,8 @@ struct rkp_envelope {
 };
 
 struct rkp_queue {
-	struct rkp_envelope *first;
-	struct rkp_envelope *last;
+	struct rkp_match_entry *first;
+	struct rkp_match_entry *last;
 };
 
 /* It starts as zeros. */
@@ -27,11 +27,11 @@ struct rkp_matcher {
 	struct rkp_queue unexpected;
 };
 
-static inline struct rkp_envelope *rkp_queue_find(const struct rkp_queue *queue,
-						  const struct rkp_envelope *wanted,
-						  struct rkp_envelope **before)
+static inline struct rkp_match_entry *rkp_queue_find(const struct rkp_queue *queue,
+						     const struct rkp_match_entry *wanted,
+						     struct rkp_match_entry **before)
 {
-	struct rkp_envelope *at = queue->first;
+	struct rkp_match_entry *at = queue->first;
 
 	for (*before = NULL; at && ((at->tag ^ wanted->tag) & at->mask & wanted->mask);
 	     at = at->next)
@@ -39,18 +39,18 @@ static inline struct rkp_envelope *rkp_queue_find(const struct rkp_queue *queue,
 	return at;
 }
 
-static inline void rkp_queue_append(struct rkp_queue *queue, struct rkp_envelope *envelope)
+static inline void rkp_queue_append(struct rkp_queue *queue, struct rkp_match_entry *envelope)
 {
 	envelope->next = NULL;
 	*(queue->last ? &queue->last->next : &queue->first) = envelope;
 	queue->last = envelope;
 }
 
-static __always_inline struct rkp_envelope *rkp_match(struct rkp_queue *others,
-						      struct rkp_queue *own,
-						      struct rkp_envelope *envelope)
+static __always_inline struct rkp_match_entry *rkp_match(struct rkp_queue *others,
+							 struct rkp_queue *own,
+							 struct rkp_match_entry *envelope)
 {
-	struct rkp_envelope *before, *found = rkp_queue_find(others, envelope, &before);
+	struct rkp_match_entry *before, *found = rkp_queue_find(others, envelope, &before);
 
 	if (!found) {
 		rkp_queue_append(own, envelope);
@@ -63,23 +63,23 @@ static __always_inline struct rkp_envelope *rkp_match(struct rkp_queue *others,
 }
 
 /* Each returns the other side of the match. Without one it keeps its own, and returns NULL. */
-static inline struct rkp_envelope *rkp_match_message(struct rkp_matcher *matcher,
-						     struct rkp_envelope *message)
+static inline struct rkp_match_entry *rkp_match_message(struct rkp_matcher *matcher,
+							struct rkp_match_entry *message)
 {
 	return rkp_match(&matcher->posted, &matcher->unexpected, message);
 }
 
-static inline struct rkp_envelope *rkp_match_receive(struct rkp_matcher *matcher,
-						     struct rkp_envelope *receive)
+static inline struct rkp_match_entry *rkp_match_receive(struct rkp_matcher *matcher,
+							struct rkp_match_entry *receive)
 {
 	return rkp_match(&matcher->unexpected, &matcher->posted, receive);
 }
 
 /* The message that @receive would take, which stays where it is. */
-static inline const struct rkp_envelope *rkp_match_probe(const struct rkp_matcher *matcher,
-							 const struct rkp_envelope *receive)
+static inline const struct rkp_match_entry *rkp_match_probe(const struct rkp_matcher *matcher,
+							    const struct rkp_match_entry *receive)
 {
-	struct rkp_envelope *unused;
+	struct rkp_match_entry *unused;
 
 	return rkp_queue_find(&matcher->unexpected, receive, &unused);
 }

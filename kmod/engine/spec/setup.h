@@ -3,9 +3,9 @@
 #ifndef RKP_ENGINE_LAYOUT_H
 #define RKP_ENGINE_LAYOUT_H
 
-#include "engine/datatype.h"
+#include "engine/verify/datatype.h"
 #include "engine/spec/abi.h"
-#include "engine/peers.h"
+#include "engine/spec/peers.h"
 
 #define RKP_CACHE_LINE 64
 
@@ -21,7 +21,7 @@
 /* The longest control message. */
 #define RKP_BARRIER_LENGTH 2
 
-#define RKP_HEADER_BYTES 32
+#define RKP_PDU_HDR_BYTES 32
 
 /* The smallest page of any machine, by which an I/O's requests are counted. */
 #define RKP_IO_PAGE 4096
@@ -30,8 +30,8 @@ enum rkp_area_id {
 	RKP_SOURCE, /* where messages come from */
 	RKP_SINK, /* where they land */
 	RKP_SCRATCH, /* for control messages, whose bytes mean nothing */
-	RKP_OUTBOX, /* packets and packed messages, on their way from the source */
-	RKP_INBOX, /* and to the sink */
+	RKP_TX_BOUNCE, /* packets and packed messages, on their way from the source */
+	RKP_RX_BOUNCE, /* and to the sink */
 	RKP_NR_AREAS,
 };
 
@@ -47,7 +47,7 @@ enum rkp_access {
 /*
  * One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0.
  * If it is @per_io, each slot is mapped and registered only while an I/O uses it.
- * If it is @staged, the device never sees it. If it is @hidden, the CPU reaches it only
+ * If it is @staged, the device never sees it. If it is @no_cpu_map, the CPU reaches it only
  * by its provider's copies.
  */
 struct rkp_area {
@@ -58,11 +58,11 @@ struct rkp_area {
 	enum rdmakperf_memory memory;
 	bool per_io;
 	bool staged;
-	bool hidden;
+	bool no_cpu_map;
 };
 
 /**
- * struct rkp_layout - everything that follows from a spec, a rank and a kind of device
+ * struct rkp_setup - everything that follows from a spec, a rank and a kind of device
  * @areas: the memory
  * @exposed: the area that peers read or write, if they do
  * @recv_area: the area that receives point into
@@ -73,7 +73,7 @@ struct rkp_area {
  * @poll: how this end waits
  * @peers: how many jobs this one talks to
  * @qps: its QPs, for all of them
- * @operations: a bit for each operation that its QPs post
+ * @opcodes: a bit for each operation that its QPs post
  * @flood: there is a barrier before the measurement
  * @initiates: this end starts messages and times them
  * @transmits: it starts or answers them
@@ -82,18 +82,18 @@ struct rkp_area {
  * @watches: it does so from the last byte, not from a completion
  * @drains: it learns nothing of them, and yet its CQ must be polled
  * @notices: each write is followed by an empty send, as its arrival
- * @opaque: the CPU cannot see the payloads
+ * @no_cpu_access: the CPU cannot see the payloads
  * @lossy: the transport may drop messages
  * @iwarp: the transport is iWARP
- * @fences: a send completion is not delivery, but that of a read after it is
+ * @flush_read: a send completion is not delivery, but that of a read after it is
  * @credits: messages wait for control messages that say the peer has room
- * @packs_source: the source's list is too long for the device, or it is staged, so it is copied
- * @packs_sink: and the sink's
+ * @bounce_source: the source's list is too long for the device, or it is staged, so it is copied
+ * @bounce_sink: and the sink's
  * @packets: the ends exchange packets, which carry their own credits
  * @gathers: a packet's payload is sent from the source, and not copied
  * @rendezvous: a packet only announces a message, which its target then reads
  * @acked: a message is complete when the peer says so
- * @shares_receives: its QPs have one receive queue
+ * @srq: its QPs have one receive queue
  * @chunked: engine/pipeline.h carries the messages
  * @pipelined: and in more chunks than it has buffers for, perhaps
  * @sends_chunks: this end's source goes out in them
@@ -115,38 +115,28 @@ struct rkp_area {
  * @headroom: bytes in a slot before the message
  * @held_bytes: for each QP, of messages that came before their receive
  */
-struct rkp_layout {
+struct rkp_setup {
 	struct rkp_area areas[RKP_NR_AREAS];
 	enum rkp_area_id exposed;
 	enum rkp_area_id recv_area;
-	enum rkp_area_id io_area;
 	enum rkp_op op;
 	enum rkp_op carrier;
 	enum rkp_pattern pattern;
 	enum rdmakperf_poll poll;
 	u32 peers;
 	u32 qps;
-	u32 operations;
+	u32 opcodes;
 	bool flood;
-	bool initiates;
-	bool transmits;
-	bool targeted;
-	bool arrivals;
-	bool watches;
-	bool drains;
-	bool notices;
-	bool opaque;
+	bool no_cpu_access;
 	bool lossy;
 	bool iwarp;
-	bool fences;
-	bool credits;
-	bool packs_source;
-	bool packs_sink;
-	bool packets;
+	bool flush_read;
+	bool bounce_source;
+	bool bounce_sink;
 	bool gathers;
 	bool rendezvous;
 	bool acked;
-	bool shares_receives;
+	bool srq;
 	bool chunked;
 	bool pipelined;
 	bool sends_chunks;
@@ -155,76 +145,96 @@ struct rkp_layout {
 	u32 cycle;
 	u32 segment;
 	u32 work_slots;
-	u32 transfer_slots;
 	u32 quantum;
 	u32 control_length;
 	u32 control_slots;
-	u32 send_queue;
-	u32 recv_queue;
-	u32 send_entries;
-	u32 recv_entries;
 	u32 recv_length;
 	u32 grh;
 	u32 headroom;
 	u64 held_bytes;
+	struct {
+		bool initiator;
+		bool target;
+		bool sender;
+		bool receiver;
+	} role;
+	struct {
+		u32 max_send_wr;
+		u32 max_recv_wr;
+		u32 max_send_sge;
+		u32 max_recv_sge;
+	} cap;
+	struct {
+		bool polls_memory;
+		bool drains_cq;
+		bool notify_sends;
+		bool credits;
+	} basic;
+	struct {
+		bool enabled;
+	} pdu;
+	struct {
+		enum rkp_area_id area;
+		u32 rw_wrs;
+	} io;
 };
 
-static inline u64 rkp_slot_offset(const struct rkp_layout *layout, enum rkp_area_id id, u32 qp,
+static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_id id, u32 qp,
 				  u32 slot)
 {
-	const struct rkp_area *area = &layout->areas[id];
+	const struct rkp_area *area = &setup->areas[id];
 
-	return ((u64)qp * area->slots + slot) * area->stride + layout->headroom;
+	return ((u64)qp * area->slots + slot) * area->stride + setup->headroom;
 }
 
 /* An error flushes unsignalled requests too, so the CQ has room for all. */
-static inline u64 rkp_layout_cq_entries(const struct rkp_layout *layout)
+static inline u64 rkp_setup_cq_entries(const struct rkp_setup *setup)
 {
-	return (u64)layout->qps * (layout->send_queue + layout->recv_queue);
+	return (u64)setup->qps * (setup->cap.max_send_wr + setup->cap.max_recv_wr);
 }
 
 /* How many spent receives gather before they are posted again, where no credit forces it. */
-static inline u32 rkp_layout_repost_at(const struct rkp_layout *layout)
+static inline u32 rkp_setup_repost_at(const struct rkp_setup *setup)
 {
-	return min_t(u32, layout->quantum, RKP_RECV_BATCH);
+	return min_t(u32, setup->quantum, RKP_RECV_BATCH);
 }
 
-static inline bool rkp_layout_uses_atomics(const struct rkp_layout *layout)
+static inline bool rkp_setup_uses_atomics(const struct rkp_setup *setup)
 {
-	return rkp_op_is_atomic(layout->op) && !layout->packets;
+	return rkp_op_is_atomic(setup->op) && !setup->pdu.enabled;
 }
 
 /* How many words the target of atomics has. */
-static inline u32 rkp_layout_words(const struct rkp_layout *layout, const struct rkp_spec *spec)
+static inline u32 rkp_setup_words(const struct rkp_setup *setup, const struct rkp_spec *spec)
 {
-	return rkp_spec_has_own_words(spec) ? spec->lanes * spec->qps * layout->cycle : 1;
+	return rkp_spec_has_private_words(spec) ? spec->lanes * spec->qps * setup->cycle : 1;
 }
 
 /* Whether this end's messages take RDMA reads, if it is the one that posts them. */
-static inline bool rkp_layout_reads(const struct rkp_layout *layout)
+static inline bool rkp_setup_reads(const struct rkp_setup *setup)
 {
-	return (layout->op == RKP_OP_READ && !layout->packets) || layout->rendezvous ||
-	       (layout->op == RKP_OP_IO_WRITE && layout->targeted);
+	return (setup->op == RKP_OP_READ && !setup->pdu.enabled) || setup->rendezvous ||
+	       (setup->op == RKP_OP_IO_WRITE && setup->role.target);
 }
 
 /* What an I/O's target may do with the initiator's pages. */
-static inline u32 rkp_io_access(const struct rkp_layout *layout)
+static inline u32 rkp_setup_io_access(const struct rkp_setup *setup)
 {
-	return layout->io_area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
+	return setup->io.area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
 }
 
-void rkp_layout_init(struct rkp_layout *layout, const struct rkp_spec *spec, u32 rank,
+void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 rank,
+		    const struct rkp_caps *caps);
+u64 rkp_setup_memory(const struct rkp_setup *setup);
+u32 rkp_setup_qp_access(const struct rkp_setup *setup);
+
+/* In engine/spec/areas.c, for rkp_setup_init(). */
+void rkp_setup_areas(struct rkp_setup *setup, const struct rkp_spec *spec,
 		     const struct rkp_caps *caps);
-u64 rkp_layout_memory(const struct rkp_layout *layout);
-u32 rkp_layout_qp_access(const struct rkp_layout *layout);
 
-/* In engine/areas.c, for rkp_layout_init(). */
-void rkp_layout_areas(struct rkp_layout *layout, const struct rkp_spec *spec,
-		      const struct rkp_caps *caps);
-
-/* In engine/support.c. */
-bool rkp_has_native_atomic(const struct rkp_spec *spec);
-int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps, struct rkp_spec_error *why);
+/* In engine/spec/caps.c. */
+bool rkp_spec_has_native_atomic(const struct rkp_spec *spec);
+int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
+		    const struct rkp_caps *caps, struct rkp_spec_error *why);
 
 #endif /* RKP_ENGINE_LAYOUT_H */

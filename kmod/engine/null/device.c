@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The null device: it completes what is posted, and plays the peer. */
-#include "engine/null.h"
+#include "engine/null/null.h"
 
-static void complete_with(struct rkp_path *path, struct rkp_completion done)
+static void complete_with(struct rkp_ctx *path, struct rkp_completion done)
 {
 	path->ring[path->tail++ & path->ring_mask].done = done;
 }
 
-static void give_control(struct rkp_path *path, u32 qp, u32 length)
+static void give_control(struct rkp_ctx *path, u32 qp, u32 length)
 {
 	path->peers[qp].receives--;
-	complete_with(path, (struct rkp_completion){ .id = rkp_id(RKP_ID_RECEIVE, qp, 0),
+	complete_with(path, (struct rkp_completion){ .id = rkp_wr_id(RKP_WR_RECV, qp, 0),
 						     .length = length });
 }
 
-static __always_inline struct rkp_completion next_message(struct rkp_path *path, u32 qp)
+static __always_inline struct rkp_completion next_message(struct rkp_ctx *path, u32 qp)
 {
 	const struct rkp_lane *lane = &path->lane;
 	struct rkp_null_peer *peer = &path->peers[qp];
 
 	peer->receives--;
 	return (struct rkp_completion){
-		.id = rkp_id(RKP_ID_RECEIVE, qp, 0),
+		.id = rkp_wr_id(RKP_WR_RECV, qp, 0),
 		.length = lane->spec.size,
 		.immediate = cpu_to_be32(rkp_immediate(lane->channels[qp].sink_key, peer->given++)),
 		.has_immediate = lane->mode & RKP_MODE_IMM,
@@ -29,42 +29,42 @@ static __always_inline struct rkp_completion next_message(struct rkp_path *path,
 	};
 }
 
-static void set_marker(struct rkp_path *path, u32 qp)
+static void set_marker(struct rkp_ctx *path, u32 qp)
 {
-	u8 *slot = path->areas[RKP_SINK] + (size_t)qp * path->lane.layout.areas[RKP_SINK].stride;
+	u8 *slot = path->areas[RKP_SINK] + (size_t)qp * path->lane.setup.areas[RKP_SINK].stride;
 
 	slot[path->lane.spec.size - 1] = rkp_marker(path->peers[qp].given++);
 }
 
-static void give_pong(struct rkp_path *path, u32 qp)
+static void give_pong(struct rkp_ctx *path, u32 qp)
 {
-	if (path->lane.layout.watches)
+	if (path->lane.setup.basic.polls_memory)
 		set_marker(path, qp);
 	else
 		complete_with(path, next_message(path, qp));
 }
 
-static void answer(struct rkp_path *path, u32 qp, u32 messages)
+static void answer(struct rkp_ctx *path, u32 qp, u32 messages)
 {
-	const struct rkp_layout *layout = &path->lane.layout;
+	const struct rkp_setup *setup = &path->lane.setup;
 	struct rkp_null_peer *peer = &path->peers[qp];
 
 	peer->taken += messages;
-	if (layout->pattern == RKP_PING_PONG && layout->initiates)
+	if (setup->pattern == RKP_PATTERN_PING_PONG && setup->role.initiator)
 		give_pong(path, qp);
-	while (layout->credits && peer->taken - peer->credited >= layout->quantum) {
-		peer->credited += layout->quantum;
-		give_control(path, qp, layout->control_length);
+	while (setup->basic.credits && peer->taken - peer->credited >= setup->quantum) {
+		peer->credited += setup->quantum;
+		give_control(path, qp, setup->control_length);
 	}
 }
 
-int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
+int rkp_post_send(struct rkp_ctx *path, u32 qp, struct rkp_send_wr *first)
 {
 	struct rkp_null_peer *peer = &path->peers[qp];
-	bool messages = rkp_id_kind(first->id) == RKP_ID_MESSAGES;
+	bool messages = rkp_wr_id_kind(first->id) == RKP_WR_DATA;
 	u32 count = 0;
 
-	for (const struct rkp_send *send = first; send; send = send->next, count++)
+	for (const struct rkp_send_wr *send = first; send; send = send->next, count++)
 		if (send->flags & RKP_NULL_SIGNALED)
 			complete_with(path, (struct rkp_completion){ .id = send->id });
 
@@ -77,21 +77,21 @@ int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first)
 	return 0;
 }
 
-int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first)
+int rkp_post_recv(struct rkp_ctx *path, u32 qp, struct rkp_recv_wr *first)
 {
 	struct rkp_null_peer *peer = &path->peers[qp];
 
-	for (const struct rkp_recv *recv = first; recv; recv = recv->next)
+	for (const struct rkp_recv_wr *recv = first; recv; recv = recv->next)
 		peer->receives++;
 	if (!peer->greeted && !path->lane.channels[qp].leads) {
 		peer->greeted = true;
-		give_control(path, qp, path->lane.layout.control_length);
+		give_control(path, qp, path->lane.setup.control_length);
 	}
 	return 0;
 }
 
 /* The target sleeps until it is told how much was sent, and then receives that much. */
-static bool await_total(struct rkp_path *path)
+static bool await_total(struct rkp_ctx *path)
 {
 	struct rkp_job *job = path->lane.job;
 	u32 extra;
@@ -99,23 +99,23 @@ static bool await_total(struct rkp_path *path)
 
 	if (rkp_job_wait_owner(job, RDMAKPERF_STATE_SENT))
 		return false;
-	each = div_u64_rem(job->peer_sent, job->layout.qps, &extra);
-	for (u32 qp = 0; qp < job->layout.qps; qp++)
+	each = div_u64_rem(job->peer_sent, job->setup.qps, &extra);
+	for (u32 qp = 0; qp < job->setup.qps; qp++)
 		path->peers[qp].to_give = each + (qp < extra);
 	path->total_known = true;
 	return true;
 }
 
 /* A ping-pong's messages come one at a time, on each QP in turn, once the last is answered. */
-static int give_ping(struct rkp_path *path, struct rkp_wc *wc)
+static int give_ping(struct rkp_ctx *path, struct rkp_wc *wc)
 {
 	u32 qp = path->giving;
 	struct rkp_null_peer *peer = &path->peers[qp];
 
 	if (peer->given == peer->to_give || peer->given != peer->taken)
 		return 0;
-	path->giving = qp + 1 == path->lane.layout.qps ? 0 : qp + 1;
-	if (path->lane.layout.watches) {
+	path->giving = qp + 1 == path->lane.setup.qps ? 0 : qp + 1;
+	if (path->lane.setup.basic.polls_memory) {
 		set_marker(path, qp);
 		return 0;
 	}
@@ -123,7 +123,7 @@ static int give_ping(struct rkp_path *path, struct rkp_wc *wc)
 	return 1;
 }
 
-static int give_stream(struct rkp_path *path, struct rkp_wc *wcs, int most)
+static int give_stream(struct rkp_ctx *path, struct rkp_wc *wcs, int most)
 {
 	u32 qp = path->giving;
 	struct rkp_null_peer *peer = &path->peers[qp];
@@ -131,12 +131,12 @@ static int give_stream(struct rkp_path *path, struct rkp_wc *wcs, int most)
 
 	for (int i = 0; i < count; i++)
 		wcs[i].done = next_message(path, qp);
-	if (peer->given == peer->to_give && qp + 1 < path->lane.layout.qps)
+	if (peer->given == peer->to_give && qp + 1 < path->lane.setup.qps)
 		path->giving++;
 	return count;
 }
 
-int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
+int rkp_poll_cq(struct rkp_ctx *path, struct rkp_wc *wcs, int most)
 {
 	int count = min_t(u32, most, path->tail - path->head);
 
@@ -144,28 +144,28 @@ int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most)
 		wcs[i] = path->ring[path->head++ & path->ring_mask];
 	if (count || !path->lane.serving || (!path->total_known && !await_total(path)))
 		return count;
-	return path->lane.layout.pattern == RKP_PING_PONG ? give_ping(path, wcs) :
-							    give_stream(path, wcs, most);
+	return path->lane.setup.pattern == RKP_PATTERN_PING_PONG ? give_ping(path, wcs) :
+								   give_stream(path, wcs, most);
 }
 
 /* For a path whose lane is set up. rkp_null_destroy() undoes it, however far it got. */
-int rkp_null_create(struct rkp_path *path)
+int rkp_null_create(struct rkp_ctx *path)
 {
 	const struct rkp_job *job = path->lane.job;
-	u32 entries = BIT(fls64(rkp_layout_cq_entries(&job->layout)));
+	u32 entries = BIT(fls64(rkp_setup_cq_entries(&job->setup)));
 
 	path->ring_mask = entries - 1;
 	path->ring = rkp_calloc(entries, sizeof(*path->ring));
-	path->peers = rkp_calloc(job->layout.qps, sizeof(*path->peers));
+	path->peers = rkp_calloc(job->setup.qps, sizeof(*path->peers));
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
-		path->areas[i] = rkp_calloc(1, job->layout.areas[i].bytes ?: 1);
+		path->areas[i] = rkp_calloc(1, job->setup.areas[i].bytes ?: 1);
 		if (!path->areas[i])
 			return -ENOMEM;
 	}
 	return path->ring && path->peers ? 0 : -ENOMEM;
 }
 
-void rkp_null_destroy(struct rkp_path *path)
+void rkp_null_destroy(struct rkp_ctx *path)
 {
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		rkp_free(path->areas[i]);

@@ -7,7 +7,7 @@
 #ifndef RKP_ENGINE_DATATYPE_H
 #define RKP_ENGINE_DATATYPE_H
 
-#include "engine/iov.h"
+#include "engine/spec/iov.h"
 
 #define RKP_MAX_FIELDS 8
 #define RKP_MAX_LEVELS 3
@@ -66,7 +66,7 @@ struct rkp_level {
 	bool backwards;
 };
 
-struct rkp_shape {
+struct rkp_dtype_layout {
 	struct rkp_element element;
 	struct rkp_level levels[RKP_MAX_LEVELS]; /* from the innermost */
 	u32 depth;
@@ -78,14 +78,15 @@ struct rkp_shape {
 bool rkp_element_init(struct rkp_element *element, const struct rkp_spec *spec);
 
 /* The most that a shape spans, if it holds @bytes. */
-u64 rkp_shape_bound(const struct rkp_spec *spec, u32 bytes);
+u64 rkp_dtype_max_span(const struct rkp_spec *spec, u32 bytes);
 
 /* The bytes that the receive of a message has room for. They count from the warm-up. */
-u32 rkp_room_for(const struct rkp_spec *spec, u64 message);
+u32 rkp_dtype_recv_bytes(const struct rkp_spec *spec, u64 message);
 
-void rkp_shape_draw(struct rkp_shape *shape, const struct rkp_spec *spec, u64 message, bool sink);
+void rkp_dtype_generate(struct rkp_dtype_layout *shape, const struct rkp_spec *spec, u64 message,
+			bool sink);
 
 /* Where byte @from of the message lies, and how many lie there in a row. */
-struct rkp_piece rkp_shape_locate(const struct rkp_shape *shape, u32 from);
+struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *shape, u32 from);
 
 #endif /* RKP_ENGINE_DATATYPE_H */

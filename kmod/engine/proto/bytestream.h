@@ -6,7 +6,7 @@
 #include "env.h"
 
 /* Bytes that lie within one send and one receive. */
-struct rkp_part {
+struct rkp_stream_frag {
 	u64 message; /* the send's number */
 	u32 from; /* within it */
 	u32 at; /* within the receive */
@@ -17,7 +17,8 @@ struct rkp_part {
  * Move on from @part, which starts as zeros, to as much as can be had of the
  * @available bytes that follow it. Sends have @size bytes and receives @room.
  */
-static inline void rkp_next_part(struct rkp_part *part, u32 available, u32 size, u32 room)
+static inline void rkp_stream_frag_next(struct rkp_stream_frag *part, u32 available, u32 size,
+					u32 room)
 {
 	part->from += part->length;
 	part->at += part->length;

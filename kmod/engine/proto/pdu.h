@@ -3,9 +3,9 @@
 #ifndef RKP_ENGINE_MAILBOX_H
 #define RKP_ENGINE_MAILBOX_H
 
-#include "engine/lane.h"
-#include "engine/match.h"
-#include "engine/reader.h"
+#include "engine/core/lane.h"
+#include "engine/proto/match.h"
+#include "engine/proto/bytestream.h"
 
 enum rkp_packet_kind {
 	RKP_PACKET_NOTE, /* has only the two counts */
@@ -14,7 +14,7 @@ enum rkp_packet_kind {
 	RKP_PACKET_RESPONSE, /* and an I/O's command */
 };
 
-struct rkp_header {
+struct rkp_pdu_hdr {
 	__le32 kind;
 	__le32 credits; /* how many of the peer's message packets are done with, ever */
 	__le32 acks; /* and how many of its messages are acknowledged */
@@ -23,7 +23,7 @@ struct rkp_header {
 	__le64 second; /* a place in the source, what to compare with, a key and flags, or an end */
 };
 
-static_assert(sizeof(struct rkp_header) == RKP_HEADER_BYTES, "as the layout has it");
+static_assert(sizeof(struct rkp_pdu_hdr) == RKP_PDU_HDR_BYTES, "as the layout has it");
 
 struct rkp_atomic_state {
 	/* At the initiator, what each cswap in flight expects. At the target, the replies. */
@@ -36,8 +36,8 @@ struct rkp_atomic_state {
 
 struct rkp_tag_state {
 	struct rkp_matcher matcher;
-	struct rkp_envelope *receives; /* a ring of tx_depth */
-	struct rkp_envelope *messages; /* and of rx_depth */
+	struct rkp_match_entry *receives; /* a ring of tx_depth */
+	struct rkp_match_entry *messages; /* and of rx_depth */
 	void *held; /* their payloads, if they came unexpected */
 	u64 wanted; /* how many receives have been posted */
 	u64 arrived;
@@ -47,7 +47,7 @@ struct rkp_tag_state {
 };
 
 struct rkp_command_slot {
-	struct rkp_key key;
+	struct rkp_remote_buf key;
 	u32 flags;
 	u64 since_ns; /* of the stage that it is in, for a breakdown */
 };
@@ -87,9 +87,9 @@ struct rkp_chunk_state {
 
 /* Of the messages of sendrecv that are going out and coming in. */
 struct rkp_shapes {
-	struct rkp_shape source;
-	struct rkp_shape far_sink;
-	struct rkp_shape sink;
+	struct rkp_dtype_layout source;
+	struct rkp_dtype_layout far_sink;
+	struct rkp_dtype_layout sink;
 	struct rkp_iov iovs[RKP_SINK + 1];
 };
 
@@ -120,7 +120,7 @@ struct rkp_mailbox {
 	struct rkp_io_state io;
 	struct rkp_chunk_state chunk;
 	struct rkp_shapes *shapes;
-	struct rkp_part part; /* the last of a stream that was read */
+	struct rkp_stream_frag part; /* the last of a stream that was read */
 };
 
 int rkp_mailboxes_create(struct rkp_lane *lane);

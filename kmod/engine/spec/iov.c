@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/datatype.h"
+#include "engine/verify/datatype.h"
 
 static struct rkp_iov iov_of(const struct rkp_list *list, u32 stride)
 {
@@ -9,14 +9,14 @@ static struct rkp_iov iov_of(const struct rkp_list *list, u32 stride)
 }
 
 /* The far end of a read or a write is always one piece. */
-struct rkp_iov rkp_source_iov(const struct rkp_spec *spec)
+struct rkp_iov rkp_spec_source_iov(const struct rkp_spec *spec)
 {
 	if (rkp_tests[spec->test].op == RKP_OP_READ)
 		return (struct rkp_iov){};
 	return iov_of(&spec->sgl.iov, spec->sgl.iov_stride);
 }
 
-struct rkp_iov rkp_sink_iov(const struct rkp_spec *spec)
+struct rkp_iov rkp_spec_sink_iov(const struct rkp_spec *spec)
 {
 	enum rkp_op op = rkp_tests[spec->test].op;
 
@@ -70,8 +70,8 @@ static struct rkp_piece locate_in_list(struct rkp_cursor *cursor)
 static struct rkp_piece locate_in_shape(struct rkp_cursor *cursor)
 {
 	if (!(++cursor->entry % 1024))
-		rkp_breathe();
-	return rkp_shape_locate(cursor->iov->shape, cursor->within);
+		rkp_cond_resched();
+	return rkp_dtype_locate(cursor->iov->shape, cursor->within);
 }
 
 bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece)

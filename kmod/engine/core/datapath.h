@@ -4,26 +4,26 @@
  * before it includes engine/drive.h. Nothing here is called indirectly.
  *
  * Types:
- *   struct rkp_path   a job's queues and registered areas
- *   struct rkp_send   one prepared send request
- *   struct rkp_recv   one prepared receive request
+ *   struct rkp_ctx   a job's queues and registered areas
+ *   struct rkp_send_wr   one prepared send request
+ *   struct rkp_recv_wr   one prepared receive request
  *   struct rkp_wc     one completion, as the device gives it
  *
  * Requests lie in arrays. Preparing one links it to the next unless it is the
  * last, and posting one posts it and all that follow:
- *   void rkp_send_prepare(path, send, request, last)    unsignalled
+ *   void rkp_send_wr_init(path, send, request, last)    unsignalled
  *   void rkp_send_end_chain(send)                       makes it the last after all
  *   void rkp_send_move(path, send, bytes)               adds to a message's two addresses
- *   void rkp_send_signal(send, id), rkp_send_silence(send)
+ *   void rkp_send_wr_set_signaled(send, id), rkp_send_wr_clear_signaled(send)
  *   void rkp_send_set_immediate(send, network_order_value)
- *   void rkp_recv_prepare(path, recv, request, last)
- *   int rkp_path_send(path, qp, first), rkp_path_receive(path, qp, first)
- *   int rkp_path_poll(path, wcs, most)                  a count, or -errno
+ *   void rkp_recv_wr_init(path, recv, request, last)
+ *   int rkp_post_send(path, qp, first), rkp_post_recv(path, qp, first)
+ *   int rkp_poll_cq(path, wcs, most)                  a count, or -errno
  *   struct rkp_completion rkp_wc_decode(wc)
  *
  * A prepared request can be given a scatter list in place of its one entry. A path
  * that has none includes engine/listless.h for these:
- *   struct rkp_entry
+ *   struct rkp_sge_entry
  *   void rkp_entry_prepare(path, entry, request)
  *   void rkp_send_set_list(send, entries, count), rkp_recv_set_list(recv, entries, count)
  *
@@ -42,7 +42,7 @@
  * Where its caps have events or callbacks, a path defines RKP_PATH_SLEEPS and these.
  * Both return by the time given:
  *   int rkp_path_sleep(path, most_ns)     after an empty poll; it may only arm the CQ
- *   int rkp_path_delegate(path, most_ns)  has the CQ's context call rkp_lane_turn()
+ *   int rkp_path_delegate(path, most_ns)  has the CQ's context call rkp_lane_poll()
  *
  * Where it has hidden areas, a path defines RKP_PATH_COPIES and these. They may sleep,
  * and return 0 or a negative errno. Copies are done, for the device too, once flushed:
@@ -84,7 +84,7 @@ static inline u32 rkp_cm_requested_qp(const struct rkp_job *job, const void *dat
 		return U32_MAX;
 	memcpy(&request, data, sizeof(request));
 	qp = be32_to_cpu(request.qp);
-	if (be32_to_cpu(request.token) != job->local.address.token || qp >= job->layout.qps ||
+	if (be32_to_cpu(request.token) != job->local.address.token || qp >= job->setup.qps ||
 	    rkp_job_is_active_side(job, qp))
 		return U32_MAX;
 	return qp;
@@ -96,7 +96,7 @@ static inline struct rkp_cm_request rkp_cm_request(const struct rkp_job *job, u3
 					cpu_to_be32(rkp_job_remote_qp_index(job, qp)) };
 }
 
-struct rkp_request {
+struct rkp_wr {
 	u64 id;
 	u64 offset;
 	u64 remote_addr;
@@ -110,16 +110,15 @@ struct rkp_request {
 	bool inlined;
 };
 
-struct rkp_key {
+struct rkp_remote_buf {
 	u64 addr;
 	u32 rkey;
 };
 
 /* To some NICs a length of 0 means 2 GiB, yet iWARP wants an entry for any read. */
-static inline int rkp_request_entries(const struct rkp_request *request,
-				      const struct rkp_layout *layout)
+static inline int rkp_request_entries(const struct rkp_wr *request, const struct rkp_setup *setup)
 {
-	return request->length || (layout->iwarp && request->op == RKP_OP_READ);
+	return request->length || (setup->iwarp && request->op == RKP_OP_READ);
 }
 
 /* With a @status other than 0, only @id and @vendor_error mean anything. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/payload.h"
+#include "engine/verify/payload.h"
 
 #define WORD 8U
 
@@ -18,12 +18,12 @@ u64 rkp_mix(u64 value)
 	return value ^ value >> 31;
 }
 
-static inline u64 word_at(struct rkp_words words, u32 offset)
+static inline u64 word_at(struct rkp_payload_seq words, u32 offset)
 {
 	return words.first + offset / WORD * words.step;
 }
 
-static inline u8 byte_at(struct rkp_words words, u32 offset)
+static inline u8 byte_at(struct rkp_payload_seq words, u32 offset)
 {
 	return word_at(words, offset) >> (offset % WORD * 8);
 }
@@ -48,7 +48,7 @@ static void write_lines(u8 *to, u32 length, u64 even, u64 step)
 	}
 }
 
-void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words)
+void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq words)
 {
 	u32 end = from + length, part;
 
@@ -64,7 +64,7 @@ void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_words words
 			write_lines(buffer, part, word_at(words, from), words.step);
 		}
 		if (part == BLOCK)
-			rkp_breathe();
+			rkp_cond_resched();
 	}
 }
 
@@ -94,7 +94,8 @@ static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
 }
 
 /* The longest of lines, a word or a byte that is right at the start of @bytes; else 0. */
-static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left, struct rkp_words words)
+static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left,
+				       struct rkp_payload_seq words)
 {
 	u64 word = word_at(words, from);
 
@@ -103,7 +104,7 @@ static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left, stru
 	return check_lines(bytes, min(left / LINE * LINE, BLOCK), word, words.step) ?: WORD;
 }
 
-bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_words words,
+bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_payload_seq words,
 		       struct rkp_mismatch *found)
 {
 	u32 end = from + length, part;
@@ -115,7 +116,7 @@ bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_word
 			return false;
 		}
 		if (part == BLOCK)
-			rkp_breathe();
+			rkp_cond_resched();
 	}
 	return true;
 }
@@ -124,7 +125,7 @@ void rkp_copy_in_parts(void *to, const void *from, u32 length)
 {
 	for (; length > SZ_1M; length -= SZ_1M, to += SZ_1M, from += SZ_1M) {
 		memcpy(to, from, SZ_1M);
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 	memcpy(to, from, length);
 }

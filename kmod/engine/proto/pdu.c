@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/mailbox.h"
+#include "engine/proto/pdu.h"
 
 static int create_matcher(const struct rkp_lane *lane, struct rkp_tag_state *tag)
 {
 	tag->receives = rkp_calloc(lane->spec.queue.tx_depth, sizeof(*tag->receives));
 	tag->messages = rkp_calloc(lane->spec.queue.rx_depth, sizeof(*tag->messages));
-	tag->held = rkp_calloc(lane->spec.queue.rx_depth, lane->layout.segment ?: 1);
+	tag->held = rkp_calloc(lane->spec.queue.rx_depth, lane->setup.segment ?: 1);
 	return tag->receives && tag->messages && tag->held ? 0 : -ENOMEM;
 }
 
-static int create_shapes(struct rkp_channel *ch)
+static int create_shapes(struct rkp_qp *ch)
 {
 	struct rkp_shapes *shapes = rkp_calloc(1, sizeof(*shapes));
 
@@ -22,21 +22,21 @@ static int create_shapes(struct rkp_channel *ch)
 	return 0;
 }
 
-static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
+static int create_mailbox(const struct rkp_lane *lane, struct rkp_qp *ch)
 {
 	ch->mail = rkp_calloc(1, sizeof(*ch->mail));
 	if (!ch->mail)
 		return -ENOMEM;
-	if (rkp_op_is_tagged(lane->layout.op) && lane->layout.arrivals)
+	if (rkp_op_is_tagged(lane->setup.op) && lane->setup.role.receiver)
 		return create_matcher(lane, &ch->mail->tag);
-	if (lane->layout.op == RKP_OP_SENDRECV)
+	if (lane->setup.op == RKP_OP_SENDRECV)
 		return create_shapes(ch);
-	if (rkp_op_is_io(lane->layout.op)) {
+	if (rkp_op_is_io(lane->setup.op)) {
 		ch->mail->io.slots =
 			rkp_calloc(lane->spec.queue.tx_depth, sizeof(*ch->mail->io.slots));
 		return ch->mail->io.slots ? 0 : -ENOMEM;
 	}
-	if (!rkp_op_is_atomic(lane->layout.op))
+	if (!rkp_op_is_atomic(lane->setup.op))
 		return 0;
 	ch->mail->atomic.values = rkp_calloc(lane->spec.queue.tx_depth, sizeof(u64));
 	return ch->mail->atomic.values ? 0 : -ENOMEM;
@@ -45,19 +45,19 @@ static int create_mailbox(const struct rkp_lane *lane, struct rkp_channel *ch)
 /* rkp_mailboxes_destroy() undoes it, however far it got. */
 int rkp_mailboxes_create(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	rkp_for_each_channel(ch, lane) {
 		if (create_mailbox(lane, ch))
 			return -ENOMEM;
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 	return 0;
 }
 
 void rkp_mailboxes_destroy(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
 	rkp_for_each_channel(ch, lane) {
 		if (!ch->mail)
@@ -69,6 +69,6 @@ void rkp_mailboxes_destroy(struct rkp_lane *lane)
 		rkp_free(ch->mail->tag.messages);
 		rkp_free(ch->mail->tag.receives);
 		rkp_free(ch->mail);
-		rkp_breathe();
+		rkp_cond_resched();
 	}
 }

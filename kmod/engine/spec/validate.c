@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What is wrong with a spec on any device. engine/support.c has the rest. */
-#include "engine/datatype.h"
-#include "engine/peers.h"
+/* What is wrong with a spec on any device. engine/spec/caps.c has the rest. */
+#include "engine/verify/datatype.h"
+#include "engine/spec/peers.h"
 
 #define OBJECT(attr, text) rkp_spec_reject(why, RDMAKPERF_A_SPEC_##attr, text)
 #define LIMIT(attr, text, wanted, limit) \
@@ -44,9 +44,9 @@ static int validate_posting(const struct rkp_spec *spec, struct rkp_spec_error *
 
 	if (rkp_test_is_latency(spec->test) && spec->bidirectional)
 		return OBJECT(BIDIRECTIONAL, "only a bandwidth test can be bidirectional");
-	if (pattern != RKP_STREAM && spec->queue.post_list > 1)
+	if (pattern != RKP_PATTERN_BANDWIDTH && spec->queue.post_list > 1)
 		return OBJECT(POST_LIST, "this test posts one message at a time");
-	if (pattern == RKP_REQUEST && spec->queue.cq_mod > 1)
+	if (pattern == RKP_PATTERN_REQUEST && spec->queue.cq_mod > 1)
 		return OBJECT(CQ_MOD,
 			      "this test waits for every completion, so it cannot skip any");
 	if (spec->queue.post_list > spec->queue.tx_depth)
@@ -81,9 +81,9 @@ static int validate_flood(const struct rkp_spec *spec, struct rkp_spec_error *wh
 		return OBJECT(RATE, "a flood cannot be paced");
 	if (spec->conn.rdma_cm && !spec->no_self)
 		return OBJECT(NO_SELF, "rdma_cm cannot connect a QP to itself");
-	if (rkp_peers_of(spec, 0) * spec->qps > RKP_MAX_QPS)
+	if (rkp_spec_nr_peers(spec, 0) * spec->qps > RKP_MAX_QPS)
 		return LIMIT(QPS, "too many QPs in a lane, for all its peers together",
-			     (u64)rkp_peers_of(spec, 0) * spec->qps, RKP_MAX_QPS);
+			     (u64)rkp_spec_nr_peers(spec, 0) * spec->qps, RKP_MAX_QPS);
 	return 0;
 }
 
@@ -143,9 +143,9 @@ static int validate_datatype(const struct rkp_spec *spec, struct rkp_spec_error 
 		return OBJECT(
 			FIELDS,
 			"an element is up to 8 fields and 1 GiB, and their widths are powers of 2");
-	if (rkp_shape_bound(spec, room) > SZ_1G)
+	if (rkp_dtype_max_span(spec, room) > SZ_1G)
 		return LIMIT(SIZE, "a receive spans too many bytes, with its gaps and guards",
-			     rkp_shape_bound(spec, room), SZ_1G);
+			     rkp_dtype_max_span(spec, room), SZ_1G);
 	if (spec->size % element.bytes || room % element.bytes)
 		return OBJECT(SIZE, "a message and its receive are whole elements");
 	if (room < spec->size)
@@ -161,9 +161,9 @@ static int validate_staging(const struct rkp_spec *spec, struct rkp_spec_error *
 			PIPELINE_BUFFERS,
 			"a pipelined message's buffers are its receives, so -r may not differ");
 	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && spec->queue.inline_size &&
-	    !rkp_stages_source(spec) && !rkp_spec_is_chunked(spec))
+	    !rkp_spec_stages_source(spec) && !rkp_spec_is_chunked(spec))
 		return OBJECT(INLINE_SIZE, "device memory cannot be sent inline");
-	if (spec->atomic.one_sided && rkp_needs_target(spec))
+	if (spec->atomic.one_sided && rkp_spec_needs_target_cpu(spec))
 		return OBJECT(ONE_SIDED, "only the target's CPU can reach that memory");
 	return 0;
 }
@@ -191,7 +191,7 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_spec_error *wh
 
 	if (spec->sgl.iov_stride && !spec->sgl.iov.items[0])
 		return OBJECT(IOV, "a stride needs a list");
-	if (spec->sgl.recv_iov_stride && !rkp_sink_iov(spec).count)
+	if (spec->sgl.recv_iov_stride && !rkp_spec_sink_iov(spec).count)
 		return OBJECT(RECV_IOV, "a stride needs a list");
 	if (!spec->sgl.iov.items[0] && !spec->sgl.recv_iov.items[0])
 		return 0;
@@ -202,8 +202,8 @@ static int validate_lists(const struct rkp_spec *spec, struct rkp_spec_error *wh
 		return OBJECT(IOV, "floods, atomics, I/O and datatypes take no list");
 	if (rkp_op_is_write(test->op) && spec->sgl.recv_iov.items[0])
 		return OBJECT(RECV_IOV, "a write lands in one piece");
-	return validate_list(rkp_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
-		       validate_list(rkp_sink_iov(spec), rkp_spec_recv_size(spec),
+	return validate_list(rkp_spec_source_iov(spec), spec->size, RDMAKPERF_A_SPEC_IOV, why) ?:
+		       validate_list(rkp_spec_sink_iov(spec), rkp_spec_recv_size(spec),
 				     spec->sgl.recv_iov.items[0] ? RDMAKPERF_A_SPEC_RECV_IOV :
 								   RDMAKPERF_A_SPEC_IOV,
 				     why);

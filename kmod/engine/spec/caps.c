@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Whether a device can run a job, and if not, why. */
-#include "engine/layout.h"
+#include "engine/spec/setup.h"
 
 #define SOFTIRQ_BYTES (16ULL * SZ_1M)
 
@@ -9,7 +9,7 @@
 	rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 /* Verbs have only these, and only on 64 bits. An add is a fetch-and-add. */
-bool rkp_has_native_atomic(const struct rkp_spec *spec)
+bool rkp_spec_has_native_atomic(const struct rkp_spec *spec)
 {
 	return rkp_tests[spec->test].op != RKP_OP_SWAP && spec->size == sizeof(u64);
 }
@@ -30,7 +30,7 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 		return OBJECT(CONNECTION, "this test needs RC");
 	if (spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0])
 		return OBJECT(CONNECTION, "a scatter list needs RC");
-	if (rkp_stages_source(spec) || rkp_stages_sink(spec))
+	if (rkp_spec_stages_source(spec) || rkp_spec_stages_sink(spec))
 		return OBJECT(CONNECTION, "memory that is copied on its way needs RC");
 	if (spec->conn.connection == RDMAKPERF_TRANSPORT_UC && test->op == RKP_OP_READ)
 		return OBJECT(CONNECTION, "UC has no read");
@@ -54,10 +54,10 @@ static int check_null(const struct rkp_spec *spec, struct rkp_spec_error *why)
 	return 0;
 }
 
-static int check_writes_only(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_writes_only(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			     struct rkp_spec_error *why)
 {
-	if (!rkp_op_is_write(layout->op))
+	if (!rkp_op_is_write(setup->op))
 		return OBJECT(TEST, "the device has only RDMA write");
 	if (spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
 		return OBJECT(CONNECTION, "the device has only RC");
@@ -67,20 +67,20 @@ static int check_writes_only(const struct rkp_layout *layout, const struct rkp_s
 		return OBJECT(SIZE, "the device has no empty write");
 	if (spec->sgl.iov.items[0])
 		return OBJECT(IOV, "the device has no scatter lists");
-	if (layout->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
+	if (setup->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
 		return OBJECT(CQ_MOD,
 			      "the device's target sees only the writes that ask for a completion");
 	return 0;
 }
 
-static int check_atomics(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_atomics(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
-	if (!rkp_has_native_atomic(spec))
+	if (!rkp_spec_has_native_atomic(spec))
 		return OBJECT(
 			ONE_SIDED,
 			"verbs have no swap and no 32-bit atomic, so the target's CPU must serve it");
-	if (!(layout->initiates ? caps->posts_atomics : caps->serves_atomics))
+	if (!(setup->role.initiator ? caps->posts_atomics : caps->serves_atomics))
 		return OBJECT(
 			ONE_SIDED,
 			"the device has no atomics for this back end, so the target's CPU must serve them");
@@ -102,31 +102,31 @@ static int check_registrar(const struct rkp_spec *spec, const struct rkp_caps *c
 }
 
 /* The guards of sendrecv span its whole slot, and each element may be a piece of its own. */
-static u64 bytes_touched(const struct rkp_layout *layout, const struct rkp_spec *spec)
+static u64 bytes_touched(const struct rkp_setup *setup, const struct rkp_spec *spec)
 {
-	if (layout->op != RKP_OP_SENDRECV)
+	if (setup->op != RKP_OP_SENDRECV)
 		return spec->size;
-	return rkp_shape_bound(spec, rkp_spec_recv_size(spec)) *
+	return rkp_dtype_max_span(spec, rkp_spec_recv_size(spec)) *
 	       (spec->datatype.fields.items[0] ? 16 : 1);
 }
 
-static int check_waiting(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_waiting(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
-	bool touches = spec->verify || layout->segment || layout->packs_source ||
-		       layout->packs_sink || layout->areas[layout->io_area].per_io;
+	bool touches = spec->verify || setup->segment || setup->bounce_source ||
+		       setup->bounce_sink || setup->areas[setup->io.area].per_io;
 
-	if (layout->poll == RDMAKPERF_POLL_EVENT && !caps->events)
+	if (setup->poll == RDMAKPERF_POLL_EVENT && !caps->events)
 		return OBJECT(POLL, "this back end has no completion events");
-	if (layout->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
+	if (setup->poll > RDMAKPERF_POLL_EVENT && !caps->callbacks)
 		return OBJECT(POLL, "only kernel verbs run in softirq or a workqueue");
-	if (layout->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
-	    bytes_touched(layout, spec) * spec->queue.tx_depth > SOFTIRQ_BYTES / layout->qps)
+	if (setup->poll == RDMAKPERF_POLL_SOFTIRQ && touches &&
+	    bytes_touched(setup, spec) * spec->queue.tx_depth > SOFTIRQ_BYTES / setup->qps)
 		return LIMIT(
 			TX_DEPTH,
 			"more bytes in flight on a QP than softirq, which cannot pause, may fill, check, copy or map",
-			bytes_touched(layout, spec) * spec->queue.tx_depth,
-			(u32)SOFTIRQ_BYTES / layout->qps);
+			bytes_touched(setup, spec) * spec->queue.tx_depth,
+			(u32)SOFTIRQ_BYTES / setup->qps);
 	return 0;
 }
 
@@ -153,53 +153,54 @@ static const char *objection_to_area(const struct rkp_area *area, const struct r
 		return "there is no /dev/udmabuf that this user may open";
 	if (device && !caps->device_memory)
 		return "there is no GPU; with --no-gpu, a udmabuf in host memory stands in for one";
-	if (area->hidden && !area->staged && !(device && caps->imports))
+	if (area->no_cpu_map && !area->staged && !(device && caps->imports))
 		return "the device cannot reach that memory, so it must be staged";
-	if (area->hidden && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
+	if (area->no_cpu_map && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
 		return "a copy of device memory may sleep, which softirq cannot";
 	return NULL;
 }
 
-static int check_memory(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_memory(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
-	const char *text = objection_to_area(&layout->areas[RKP_SOURCE], spec, caps);
+	const char *text = objection_to_area(&setup->areas[RKP_SOURCE], spec, caps);
 
 	if (text)
 		return OBJECT(SENDMEM, text);
-	text = objection_to_area(&layout->areas[RKP_SINK], spec, caps);
+	text = objection_to_area(&setup->areas[RKP_SINK], spec, caps);
 	if (text)
 		return OBJECT(RECVMEM, text);
-	if (spec->opaque && (spec->verify || rkp_stages_source(spec) || rkp_stages_sink(spec) ||
-			     layout->packs_source || layout->packs_sink))
+	if (spec->opaque &&
+	    (spec->verify || rkp_spec_stages_source(spec) || rkp_spec_stages_sink(spec) ||
+	     setup->bounce_source || setup->bounce_sink))
 		return OBJECT(NO_GPU, "the module cannot read a GPU's memory, to check or copy it");
 	return 0;
 }
 
-static int check_operation(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_operation(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			   const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	if ((caps->null_path && check_null(spec, why)) ||
-	    (caps->writes_only && check_writes_only(layout, spec, why)) ||
-	    check_transport(spec, caps, why) || check_waiting(layout, spec, caps, why))
+	    (caps->writes_only && check_writes_only(setup, spec, why)) ||
+	    check_transport(spec, caps, why) || check_waiting(setup, spec, caps, why))
 		return -EINVAL;
-	if (check_memory(layout, spec, caps, why))
+	if (check_memory(setup, spec, caps, why))
 		return -EINVAL;
-	if (layout->opaque && spec->inject == RDMAKPERF_INJECT_PAYLOAD)
+	if (setup->no_cpu_access && spec->inject == RDMAKPERF_INJECT_PAYLOAD)
 		return OBJECT(INJECT, "payloads in the card's memory are not checked");
-	if (layout->initiates && layout->areas[layout->io_area].per_io)
+	if (setup->role.initiator && setup->areas[setup->io.area].per_io)
 		return check_registrar(spec, caps, why);
-	return rkp_layout_uses_atomics(layout) ? check_atomics(layout, spec, caps, why) : 0;
+	return rkp_setup_uses_atomics(setup) ? check_atomics(setup, spec, caps, why) : 0;
 }
 
-static u64 largest_area(const struct rkp_layout *layout, const struct rkp_caps *caps)
+static u64 largest_area(const struct rkp_setup *setup, const struct rkp_caps *caps)
 {
 	u64 largest = 0;
 
 	for (int i = 0; i < RKP_NR_AREAS; i++)
-		if (!layout->areas[i].staged &&
-		    (!layout->areas[i].per_io || caps->registrar != RDMAKPERF_REGISTRAR_FAST_REG))
-			largest = max(largest, layout->areas[i].bytes);
+		if (!setup->areas[i].staged &&
+		    (!setup->areas[i].per_io || caps->registrar != RDMAKPERF_REGISTRAR_FAST_REG))
+			largest = max(largest, setup->areas[i].bytes);
 	return largest;
 }
 
@@ -211,46 +212,44 @@ static u64 foreign_bytes(const struct rkp_area *area, const struct rkp_caps *cap
 		       area->bytes;
 }
 
-static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *spec,
+static int check_limits(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
 	bool rc = spec->conn.connection == RDMAKPERF_TRANSPORT_RC;
 	bool ud = spec->conn.connection == RDMAKPERF_TRANSPORT_UD;
-	bool registers = layout->initiates && layout->areas[layout->io_area].per_io;
+	bool registers = setup->role.initiator && setup->areas[setup->io.area].per_io;
 	const struct rkp_spec_error limits[] = {
-		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", layout->qps,
-		  caps->max_qps },
+		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", setup->qps, caps->max_qps },
 		{ RDMAKPERF_A_SPEC_TX_DEPTH, "more send queue entries than the device allows",
-		  layout->send_queue, caps->max_depth },
+		  setup->cap.max_send_wr, caps->max_depth },
 		{ RDMAKPERF_A_SPEC_RX_DEPTH, "more receive queue entries than the device allows",
-		  layout->recv_queue, caps->max_depth },
-		{ layout->send_queue > layout->recv_queue ? RDMAKPERF_A_SPEC_TX_DEPTH :
-							    RDMAKPERF_A_SPEC_RX_DEPTH,
+		  setup->cap.max_recv_wr, caps->max_depth },
+		{ setup->cap.max_send_wr > setup->cap.max_recv_wr ? RDMAKPERF_A_SPEC_TX_DEPTH :
+								    RDMAKPERF_A_SPEC_RX_DEPTH,
 		  "more entries, over all queues, than a completion queue holds",
-		  rkp_layout_cq_entries(layout), caps->max_cqe },
+		  rkp_setup_cq_entries(setup), caps->max_cqe },
 		{ RDMAKPERF_A_SPEC_CQ_MOD,
 		  "more messages for each completion than the device allows",
 		  caps->signals_all ? spec->queue.cq_mod : 0, 1 },
 		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
 		  rc ? spec->conn.outs : 0, caps->max_outs },
 		{ RDMAKPERF_A_SPEC_MAX_SGE, "more entries in a list than the device allows",
-		  max(layout->send_entries, layout->recv_entries),
-		  (rkp_layout_reads(layout) ? caps->max_read_sge : caps->max_sge) ?: 1 },
+		  max(setup->cap.max_send_sge, setup->cap.max_recv_sge),
+		  (rkp_setup_reads(setup) ? caps->max_read_sge : caps->max_sge) ?: 1 },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than one I/O's registration covers",
 		  registers ? spec->size : 0, caps->max_io },
 		{ RDMAKPERF_A_SPEC_RX_DEPTH, "more entries than a shared receive queue holds",
-		  layout->shares_receives ? (u64)layout->qps * layout->recv_queue : 0,
-		  caps->max_srq_depth },
+		  setup->srq ? (u64)setup->qps * setup->cap.max_recv_wr : 0, caps->max_srq_depth },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes than a UD message, one packet, holds",
 		  ud ? spec->size : 0, spec->conn.mtu },
 		{ RDMAKPERF_A_SPEC_SIZE, "more bytes of buffers than one registration covers",
-		  largest_area(layout, caps), caps->max_region },
+		  largest_area(setup, caps), caps->max_region },
 		{ RDMAKPERF_A_SPEC_STAGE_SEND,
 		  "more bytes of --sendmem than one registration covers",
-		  foreign_bytes(&layout->areas[RKP_SOURCE], caps), caps->max_io },
+		  foreign_bytes(&setup->areas[RKP_SOURCE], caps), caps->max_io },
 		{ RDMAKPERF_A_SPEC_STAGE_RECV,
 		  "more bytes of --recvmem than one registration covers",
-		  foreign_bytes(&layout->areas[RKP_SINK], caps), caps->max_io },
+		  foreign_bytes(&setup->areas[RKP_SINK], caps), caps->max_io },
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(limits); i++) {
@@ -266,10 +265,10 @@ static int check_limits(const struct rkp_layout *layout, const struct rkp_spec *
  * Whether a device can run this end. Its advertised limits hold even where a
  * software provider would let them pass.
  */
-int rkp_layout_check(const struct rkp_layout *layout, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps, struct rkp_spec_error *why)
+int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
+		    const struct rkp_caps *caps, struct rkp_spec_error *why)
 {
-	if (check_operation(layout, spec, caps, why) || check_limits(layout, spec, caps, why))
+	if (check_operation(setup, spec, caps, why) || check_limits(setup, spec, caps, why))
 		return -EOPNOTSUPP;
 	return 0;
 }

@@ -7,10 +7,10 @@
 #ifndef RKP_ENGINE_NULL_H
 #define RKP_ENGINE_NULL_H
 
-#include "engine/lane.h"
+#include "engine/core/lane.h"
 
-struct rkp_send {
-	struct rkp_send *next;
+struct rkp_send_wr {
+	struct rkp_send_wr *next;
 	u64 id;
 	u32 length;
 	u32 flags;
@@ -19,8 +19,8 @@ struct rkp_send {
 
 #define RKP_NULL_SIGNALED BIT(0)
 
-struct rkp_recv {
-	struct rkp_recv *next;
+struct rkp_recv_wr {
+	struct rkp_recv_wr *next;
 	u64 id;
 };
 
@@ -38,7 +38,7 @@ struct rkp_null_peer {
 	bool greeted;
 };
 
-struct rkp_path {
+struct rkp_ctx {
 	struct rkp_lane lane;
 	void *areas[RKP_NR_AREAS];
 	struct rkp_null_peer *peers;
@@ -51,10 +51,10 @@ struct rkp_path {
 };
 
 /* The device is a file apart, so that calling it costs what calling a driver does. */
-int rkp_null_create(struct rkp_path *path);
-void rkp_null_destroy(struct rkp_path *path);
-int rkp_path_send(struct rkp_path *path, u32 qp, struct rkp_send *first);
-int rkp_path_receive(struct rkp_path *path, u32 qp, struct rkp_recv *first);
-int rkp_path_poll(struct rkp_path *path, struct rkp_wc *wcs, int most);
+int rkp_null_create(struct rkp_ctx *path);
+void rkp_null_destroy(struct rkp_ctx *path);
+int rkp_post_send(struct rkp_ctx *path, u32 qp, struct rkp_send_wr *first);
+int rkp_post_recv(struct rkp_ctx *path, u32 qp, struct rkp_recv_wr *first);
+int rkp_poll_cq(struct rkp_ctx *path, struct rkp_wc *wcs, int most);
 
 #endif /* RKP_ENGINE_NULL_H */

@@ -1,52 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/mailbox.h"
+#include "engine/proto/pdu.h"
 
-static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_layout *layout)
+static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_setup *setup)
 {
-	unsigned int role = (layout->initiates ? 0 : RKP_MODE_TARGET) |
-			    (layout->qps == 1 ? RKP_MODE_ONE_QP : 0);
+	unsigned int role = (setup->role.initiator ? 0 : RKP_MODE_TARGET) |
+			    (setup->qps == 1 ? RKP_MODE_ONE_QP : 0);
 	/* A write and its notice are composed like a list, as the prepared WRs are all alike. */
 	bool lists = spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0] ||
-		     layout->packs_source || layout->packs_sink || layout->notices;
+		     setup->bounce_source || setup->bounce_sink || setup->basic.notify_sends;
 
-	return (layout->pattern == RKP_STREAM ? 0 : role) |
-	       (layout->pattern == RKP_PING_PONG ? RKP_MODE_PING_PONG : 0) |
-	       (layout->pattern == RKP_REQUEST ? RKP_MODE_REQUEST : 0) |
-	       (rkp_op_has_imm(layout->op) ? RKP_MODE_IMM : 0) |
-	       (layout->watches ? RKP_MODE_WATCH : 0) | (spec->verify ? RKP_MODE_VERIFY : 0) |
-	       (layout->lossy ? RKP_MODE_LOSSY : 0) | (lists ? RKP_MODE_LISTS : 0) |
-	       (layout->work_slots ? RKP_MODE_PROTOCOL : 0);
+	return (setup->pattern == RKP_PATTERN_BANDWIDTH ? 0 : role) |
+	       (setup->pattern == RKP_PATTERN_PING_PONG ? RKP_MODE_PING_PONG : 0) |
+	       (setup->pattern == RKP_PATTERN_REQUEST ? RKP_MODE_REQUEST : 0) |
+	       (rkp_op_has_imm(setup->op) ? RKP_MODE_IMM : 0) |
+	       (setup->basic.polls_memory ? RKP_MODE_WATCH : 0) |
+	       (spec->verify ? RKP_MODE_VERIFY : 0) | (setup->lossy ? RKP_MODE_LOSSY : 0) |
+	       (lists ? RKP_MODE_LISTS : 0) | (setup->work_slots ? RKP_MODE_PROTOCOL : 0);
 }
 
-static u64 message_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
+static u64 message_length(const struct rkp_spec *spec, const struct rkp_setup *setup)
 {
-	if (layout->arrivals && rkp_op_is_send(layout->op))
-		return layout->grh + spec->size;
-	return layout->arrivals && layout->notices ? 0 : U64_MAX;
+	if (setup->role.receiver && rkp_op_is_send(setup->op))
+		return setup->grh + spec->size;
+	return setup->role.receiver && setup->basic.notify_sends ? 0 : U64_MAX;
 }
 
 /* In a flood, the part of a key that is not its source's name. */
 u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp)
 {
-	return rkp_stream_key(lane->spec.seed, rank, qp % lane->spec.qps);
+	return rkp_payload_key(lane->spec.seed, rank, qp % lane->spec.qps);
 }
 
 static u64 key_of(const struct rkp_lane *lane, u32 rank, u32 of_lane, u32 to_rank, u32 qp)
 {
 	const struct rkp_spec *spec = &lane->spec;
 
-	if (lane->layout.flood)
+	if (lane->setup.flood)
 		return rkp_flood_key(rkp_lane_target_key(lane, to_rank, qp), rank, of_lane);
-	return rkp_stream_key(spec->seed, rank, of_lane * spec->qps + qp % spec->qps);
+	return rkp_payload_key(spec->seed, rank, of_lane * spec->qps + qp % spec->qps);
 }
 
 static void init_channel(struct rkp_lane *lane, u32 qp)
 {
 	const struct rkp_job *job = lane->job;
 	const struct rkp_place *place = &job->place;
-	struct rkp_far_end far = rkp_job_qp_peer(job, qp);
+	struct rkp_peer_id far = rkp_job_qp_peer(job, qp);
 
-	lane->channels[qp] = (struct rkp_channel){
+	lane->channels[qp] = (struct rkp_qp){
 		.qp = qp,
 		.far_qp = rkp_job_remote_qp_index(job, qp),
 		.leads = rkp_job_is_active_side(job, qp),
@@ -55,73 +55,73 @@ static void init_channel(struct rkp_lane *lane, u32 qp)
 		.iovs = lane->iovs,
 		.source_key = key_of(lane, place->rank, place->lane, far.rank, qp),
 		.sink_key = key_of(lane, far.rank, far.lane, place->rank, qp),
-		.spent = lane->layout.recv_queue,
+		.spent = lane->setup.cap.max_recv_wr,
 		.settled = true,
 	};
 }
 
-static bool sends_lone_requests(const struct rkp_spec *spec, const struct rkp_layout *layout)
+static bool sends_lone_requests(const struct rkp_spec *spec, const struct rkp_setup *setup)
 {
-	bool in_packets = rkp_op_is_tagged(layout->op) || layout->op == RKP_OP_STREAM;
+	bool in_packets = rkp_op_is_tagged(setup->op) || setup->op == RKP_OP_STREAM;
 
-	return layout->pattern != RKP_STREAM &&
-	       (in_packets ? spec->size <= layout->segment : rkp_op_is_atomic(layout->op));
+	return setup->pattern != RKP_PATTERN_BANDWIDTH &&
+	       (in_packets ? spec->size <= setup->segment : rkp_op_is_atomic(setup->op));
 }
 
-static u32 chain_length(const struct rkp_spec *spec, const struct rkp_layout *layout)
+static u32 chain_length(const struct rkp_spec *spec, const struct rkp_setup *setup)
 {
 	/* An I/O target posts its data at once, so no response may wait behind it. */
-	if (layout->transfer_slots)
+	if (setup->io.rw_wrs)
 		return 1;
 	/* A chunk leaves before the next is copied. */
-	if (layout->pipelined)
+	if (setup->pipelined)
 		return 1;
 	/* Looking for a second request would only delay the first. */
-	if (sends_lone_requests(spec, layout))
+	if (sends_lone_requests(spec, setup))
 		return 1;
 	/* Answers, and the parts of a large message, leave together whatever the post list. */
-	if (layout->work_slots)
+	if (setup->work_slots)
 		return max_t(u32, spec->queue.post_list, RKP_POLL_BATCH);
-	return spec->queue.post_list * (layout->notices ? 2 : 1);
+	return spec->queue.post_list * (setup->basic.notify_sends ? 2 : 1);
 }
 
 /* The part of the set-up that needs none of the data path's types. */
-int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_path *path)
+int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *path)
 {
-	const struct rkp_layout *layout = &job->layout;
+	const struct rkp_setup *setup = &job->setup;
 	const struct rkp_spec *spec = &job->spec;
 
 	lane->job = job;
 	lane->path = path;
 	lane->spec = *spec;
-	lane->layout = *layout;
-	lane->mode = choose_mode(spec, layout);
-	lane->nr_sends = chain_length(spec, layout);
+	lane->setup = *setup;
+	lane->mode = choose_mode(spec, setup);
+	lane->nr_sends = chain_length(spec, setup);
 	lane->depth = spec->queue.tx_depth;
-	lane->steps_singly = layout->cycle > 1 && lane->nr_sends == 1;
-	lane->repost_at = rkp_layout_repost_at(layout);
-	lane->iovs[RKP_SOURCE] = rkp_source_iov(spec);
-	lane->iovs[RKP_SINK] = rkp_sink_iov(spec);
-	lane->message_step = layout->flood ? RKP_ROUND_STEP : RKP_MESSAGE_STEP;
-	lane->window = layout->credits ? spec->queue.rx_depth : U64_MAX;
-	lane->takes_writes = layout->arrivals && layout->op == RKP_OP_WRITE_IMM;
-	lane->message_length = message_length(spec, layout);
+	lane->steps_singly = setup->cycle > 1 && lane->nr_sends == 1;
+	lane->repost_at = rkp_setup_repost_at(setup);
+	lane->iovs[RKP_SOURCE] = rkp_spec_source_iov(spec);
+	lane->iovs[RKP_SINK] = rkp_spec_sink_iov(spec);
+	lane->message_step = setup->flood ? RKP_ROUND_STEP : RKP_MESSAGE_STEP;
+	lane->window = setup->basic.credits ? spec->queue.rx_depth : U64_MAX;
+	lane->takes_writes = setup->role.receiver && setup->op == RKP_OP_WRITE_IMM;
+	lane->message_length = message_length(spec, setup);
 	lane->deadline_ns = U64_MAX;
 	lane->turns_per_clock = 1;
 
-	if (layout->areas[RKP_SOURCE].hidden || layout->areas[RKP_SINK].hidden) {
+	if (setup->areas[RKP_SOURCE].no_cpu_map || setup->areas[RKP_SINK].no_cpu_map) {
 		lane->peephole = rkp_calloc(1, RKP_PEEPHOLE_BYTES);
 		if (!lane->peephole)
 			return -ENOMEM;
 	}
-	lane->channels = layout->qps == 1 ? &lane->first :
-					    rkp_calloc(layout->qps, sizeof(*lane->channels));
+	lane->channels = setup->qps == 1 ? &lane->first :
+					   rkp_calloc(setup->qps, sizeof(*lane->channels));
 	if (!lane->channels)
 		return -ENOMEM;
-	for (u32 qp = 0; qp < layout->qps; qp++)
+	for (u32 qp = 0; qp < setup->qps; qp++)
 		init_channel(lane, qp);
 	lane->turn = lane->channels;
-	return layout->work_slots ? rkp_mailboxes_create(lane) : 0;
+	return setup->work_slots ? rkp_mailboxes_create(lane) : 0;
 }
 
 void rkp_lane_destroy(struct rkp_lane *lane)
@@ -157,7 +157,7 @@ u64 rkp_clock_cost_ns(void)
 
 u64 rkp_lane_received(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	u64 received = 0;
 
 	rkp_for_each_channel(ch, lane)
@@ -170,7 +170,7 @@ void rkp_lane_publish(struct rkp_lane *lane)
 {
 	struct rkp_counters *counters = &lane->counters;
 	bool ping_pong = lane->mode & RKP_MODE_PING_PONG;
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 	u64 sent = 0, through = 0, arrived = 0;
 
 	rkp_for_each_channel(ch, lane) {
@@ -179,12 +179,12 @@ void rkp_lane_publish(struct rkp_lane *lane)
 		arrived += ch->received - min_t(u64, ch->received, lane->spec.warmup);
 	}
 	/* A message counts as received only once its immediate has passed. */
-	if ((lane->mode & RKP_MODE_IMM) && !lane->layout.lossy)
+	if ((lane->mode & RKP_MODE_IMM) && !lane->setup.lossy)
 		counters->immediates = arrived + lane->early;
 	counters->sent = sent;
 	counters->received = rkp_lane_received(lane);
 	if (lane->started_ns) {
-		counters->messages = through - (u64)lane->spec.warmup * lane->layout.qps;
+		counters->messages = through - (u64)lane->spec.warmup * lane->setup.qps;
 		counters->started_ns = lane->started_ns;
 		counters->elapsed_ns = lane->now_ns - lane->started_ns;
 	}
@@ -195,23 +195,23 @@ void rkp_lane_publish(struct rkp_lane *lane)
 /* A stream's QPs run side by side, and the others' take turns. */
 void rkp_lane_sum_pairs(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch;
+	struct rkp_qp *ch;
 
-	if (!lane->layout.initiates)
+	if (!lane->setup.role.initiator)
 		return;
-	if (lane->layout.qps == 1)
+	if (lane->setup.qps == 1)
 		lane->first.elapsed_ns = lane->counters.elapsed_ns;
 	rkp_for_each_channel(ch, lane) {
 		struct rkp_pair *pair = &lane->job->pairs[ch->qp / lane->spec.qps];
 
 		pair->sent += ch->posted;
 		pair->messages += ch->posted - lane->spec.warmup;
-		if (rkp_op_is_atomic(lane->layout.op))
+		if (rkp_op_is_atomic(lane->setup.op))
 			pair->tally += ch->mail->atomic.tally;
 		else
 			pair->tally +=
 				min_t(u64, ch->posted, lane->job->spec.warmup) - lane->spec.warmup;
-		if (lane->layout.pattern == RKP_STREAM)
+		if (lane->setup.pattern == RKP_PATTERN_BANDWIDTH)
 			pair->elapsed_ns = max(pair->elapsed_ns, ch->elapsed_ns);
 		else
 			pair->elapsed_ns += ch->elapsed_ns;
@@ -225,19 +225,18 @@ void rkp_lane_sum_pairs(struct rkp_lane *lane)
  */
 void rkp_lane_count_early(struct rkp_lane *lane)
 {
-	const struct rkp_layout *layout = &lane->layout;
+	const struct rkp_setup *setup = &lane->setup;
 
-	if (layout->initiates || layout->lossy || rkp_op_is_atomic(layout->op))
+	if (setup->role.initiator || setup->lossy || rkp_op_is_atomic(setup->op))
 		return;
 	lane->early = lane->job->peer_tally;
-	if (rkp_op_is_tagged(layout->op))
+	if (rkp_op_is_tagged(setup->op))
 		lane->counters.immediates += lane->early;
-	if (lane->spec.verify && !rkp_op_fetches(layout->op) && layout->op != RKP_OP_REGISTER)
+	if (lane->spec.verify && !rkp_op_fetches(setup->op) && setup->op != RKP_OP_REGISTER)
 		lane->counters.payloads += lane->early;
 }
 
-int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
-		  u32 code)
+int rkp_lane_fail(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause, u32 code)
 {
 	struct rkp_error *error = &lane->job->error;
 
@@ -246,14 +245,14 @@ int rkp_lane_fail(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_
 	error->posted = ch->posted;
 	error->completed = ch->completed;
 	error->received = ch->received;
-	if (lane->layout.credits)
+	if (lane->setup.basic.credits)
 		error->credits = ch->credited + lane->window - ch->posted;
-	else if (ch->mail && lane->layout.packets)
+	else if (ch->mail && lane->setup.pdu.enabled)
 		error->credits = lane->spec.queue.rx_depth - (ch->mail->paid - ch->mail->credited);
 	return rkp_job_fail(lane->job, cause, code);
 }
 
-int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakperf_cause cause,
+int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause,
 		      u64 number, u64 expected, u64 actual)
 {
 	struct rkp_error *error = &lane->job->error;
@@ -264,7 +263,7 @@ int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_channel *ch, enum rdmakp
 	return rkp_lane_fail(lane, ch, cause, 0);
 }
 
-int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_channel *ch, u64 number,
+int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_qp *ch, u64 number,
 			const struct rkp_mismatch *found)
 {
 	lane->job->error.offset = found->offset;
@@ -273,7 +272,7 @@ int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_channel *ch, u64 numbe
 }
 
 /* No device attribute tells of a missing opcode. Only the first post does. */
-int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
+int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_qp *ch, int ret)
 {
 	bool refused = (ch->mail ? !ch->mail->retired : !ch->posted) &&
 		       (ret == -EINVAL || ret == -EOPNOTSUPP);
@@ -285,7 +284,7 @@ int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_channel *ch, int ret)
 /* Name the QP that holds the others up. */
 int rkp_lane_stalled(struct rkp_lane *lane)
 {
-	struct rkp_channel *ch, *slowest = lane->turn;
+	struct rkp_qp *ch, *slowest = lane->turn;
 
 	rkp_for_each_channel(ch, lane) {
 		if (!ch->greeted || (!ch->settled && !(lane->mode & RKP_MODE_LATENCY)) ||
