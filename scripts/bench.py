@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/lib"))
 from lab import REPO, Guest  # noqa: E402
 from instructions import per_message  # noqa: E402
 
-Figures = dict[str, float]
+Metrics = dict[str, float]
 # A figure, our runner and the peer's.
 Row = tuple[str, str, str]
 
@@ -51,7 +51,7 @@ RUNNERS = {
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scenario:
     test: str
     size: int
     count: int
@@ -66,34 +66,34 @@ RATE = [("rate", "verbs", "perftest"), ("rate", "verbs", "perftest, tuned"),
         ("rate", "kernel", "perftest")]
 BANDWIDTH = [("rate", "verbs", "perftest"), ("rate", "verbs, matched", "perftest"),
              ("rate", "kernel", "perftest")]
-LATENCY_SCENES = [Scene("send_lat", 8, 1500, LATENCY), Scene("write_lat", 8, 1500, LATENCY)]
+LATENCY_SCENES = [Scenario("send_lat", 8, 1500, LATENCY), Scenario("write_lat", 8, 1500, LATENCY)]
 RATE_SCENES = [
-    Scene("send_bw", 64, 9600, RATE),
-    Scene("write_bw", 64, 9600, RATE),
-    Scene("write_bw", 65536, 400, BANDWIDTH),
+    Scenario("send_bw", 64, 9600, RATE),
+    Scenario("write_bw", 64, 9600, RATE),
+    Scenario("write_bw", 65536, 400, BANDWIDTH),
 ]
 
 UCX_LATENCY = [("p50", "verbs, as UCX", "ucx"), ("p50", "verbs", "ucx"), ("mean", "verbs", "ucx")]
 UCX_RATE = [("rate", "verbs", "ucx")]
 UCX_LATENCY_SCENES = [
-    Scene("write_lat", 8, 600, UCX_LATENCY, "ucp_put_lat"),
-    Scene("read_lat", 8, 600, UCX_LATENCY, "ucp_get"),
-    Scene("fadd_lat", 8, 600, UCX_LATENCY, "ucp_fadd"),
-    Scene("swap_lat", 8, 600, UCX_LATENCY, "ucp_swap"),
-    Scene("cswap_lat", 8, 600, UCX_LATENCY, "ucp_cswap"),
-    Scene("tag_lat", 8, 600, UCX_LATENCY),
-    Scene("tag_sync_lat", 8, 600, UCX_LATENCY),
-    Scene("stream_lat", 8, 600, UCX_LATENCY),
+    Scenario("write_lat", 8, 600, UCX_LATENCY, "ucp_put_lat"),
+    Scenario("read_lat", 8, 600, UCX_LATENCY, "ucp_get"),
+    Scenario("fadd_lat", 8, 600, UCX_LATENCY, "ucp_fadd"),
+    Scenario("swap_lat", 8, 600, UCX_LATENCY, "ucp_swap"),
+    Scenario("cswap_lat", 8, 600, UCX_LATENCY, "ucp_cswap"),
+    Scenario("tag_lat", 8, 600, UCX_LATENCY),
+    Scenario("tag_sync_lat", 8, 600, UCX_LATENCY),
+    Scenario("stream_lat", 8, 600, UCX_LATENCY),
 ]
 UCX_RATE_SCENES = [
-    Scene("write_bw", 8, 4000, UCX_RATE, "ucp_put_bw"),
-    Scene("read_bw", 8, 4000, UCX_RATE, "ucp_get -O 32"),
-    Scene("add_bw", 8, 4000, UCX_RATE, "ucp_add", "--shared-word"),
-    Scene("tag_bw", 8, 4000, UCX_RATE),
-    Scene("tag_bw", 65536, 200, UCX_RATE),
-    Scene("tag_sync_bw", 8, 4000, UCX_RATE),
-    Scene("stream_bw", 8, 4000, UCX_RATE),
-    Scene("stream_bw", 65536, 200, UCX_RATE),
+    Scenario("write_bw", 8, 4000, UCX_RATE, "ucp_put_bw"),
+    Scenario("read_bw", 8, 4000, UCX_RATE, "ucp_get -O 32"),
+    Scenario("add_bw", 8, 4000, UCX_RATE, "ucp_add", "--shared-word"),
+    Scenario("tag_bw", 8, 4000, UCX_RATE),
+    Scenario("tag_bw", 65536, 200, UCX_RATE),
+    Scenario("tag_sync_bw", 8, 4000, UCX_RATE),
+    Scenario("stream_bw", 8, 4000, UCX_RATE),
+    Scenario("stream_bw", 65536, 200, UCX_RATE),
 ]
 
 # A test, the plain one whose bandwidth it should come near, and what both are given.
@@ -120,15 +120,15 @@ def ours(guest: Guest, arguments: str) -> Any:
     return json.loads(guest.check(f"rdmakperf {arguments} --format json", timeout=900))
 
 
-def run_perftest(guest: Guest, scene: Scene, flags: str) -> Figures:
-    command = f"ib_{scene.test} {PERFTEST} -s {scene.size} -n {scene.count} {flags}"
+def run_perftest(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
+    command = f"ib_{scenario.test} {PERFTEST} -s {scenario.size} -n {scenario.count} {flags}"
     for _ in range(ATTEMPTS):
         server = guest.start(f"taskset -c 0 {command}")
         guest.wait_until("ss -ltn | grep -q :18515")
         client = guest.run(f"taskset -c 1 {command} 127.0.0.1", timeout=600)
         server.wait()
         for words in map(str.split, client.stdout.splitlines()):
-            if words[:2] != [str(scene.size), str(scene.count)]:
+            if words[:2] != [str(scenario.size), str(scenario.count)]:
                 continue
             if 0 < float(words[4]) < math.inf:
                 return ({"p50": float(words[4]), "p99": float(words[7])} if len(words) > 5
@@ -136,30 +136,31 @@ def run_perftest(guest: Guest, scene: Scene, flags: str) -> Figures:
     raise RuntimeError(f"{command} gave no figure:\n{client.stdout}{client.stderr}")
 
 
-def run_ucx(guest: Guest, scene: Scene) -> Figures:
+def run_ucx(guest: Guest, scenario: Scenario) -> Metrics:
     server = guest.start(f"{UCX} -c 0")
     guest.wait_until("ss -ltn | grep -q :13337")
     printed = guest.check(
-        f"{UCX} -c 1 127.0.0.1 -t {scene.peer_test or scene.test} -s {scene.size} "
-        f"-n {scene.count} -w {min(128, scene.count // 10)} -f", timeout=600)
+        f"{UCX} -c 1 127.0.0.1 -t {scenario.peer_test or scenario.test} -s {scenario.size} "
+        f"-n {scenario.count} -w {min(128, scenario.count // 10)} -f", timeout=600)
     server.wait()
     words = next(words for words in map(str.split, printed.splitlines())
-                 if words[:1] == [str(scene.count)])
+                 if words[:1] == [str(scenario.count)])
     return {"p50": float(words[1]), "mean": float(words[3]), "rate": float(words[-1])}
 
 
-def run_ours(guest: Guest, arguments: str) -> Figures:
+def run_ours(guest: Guest, arguments: str) -> Metrics:
     [result] = ours(guest, f"run {arguments} --cpu 1,0")["results"]
     latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
     return {"rate": result["messages_per_s"], **latencies}
 
 
-def run(guest: Guest, scene: Scene, runner: str) -> Figures:
+def run(guest: Guest, scenario: Scenario, runner: str) -> Metrics:
     if runner == "ucx":
-        return run_ucx(guest, scene)
+        return run_ucx(guest, scenario)
     if runner.startswith("perftest"):
-        return run_perftest(guest, scene, RUNNERS[runner])
-    return run_ours(guest, f"{scene.test} -s {scene.size} -n {scene.count} {scene.flags} "
+        return run_perftest(guest, scenario, RUNNERS[runner])
+    return run_ours(guest, f"{scenario.test} -s {scenario.size} -n {scenario.count} "
+                           f"{scenario.flags} "
                            f"{RUNNERS[runner]}")
 
 
@@ -172,8 +173,8 @@ def median_interval(values: list[float]) -> tuple[float, float]:
     return sorted(values)[cut], sorted(values)[-1 - cut]
 
 
-def show_rows(title: str, rows: list[Row], measure: Callable[[str], Figures], rounds: int) -> None:
-    runs: dict[str, list[Figures]] = {name: [] for _, *names in rows for name in names}
+def show_rows(title: str, rows: list[Row], measure: Callable[[str], Metrics], rounds: int) -> None:
+    runs: dict[str, list[Metrics]] = {name: [] for _, *names in rows for name in names}
     shuffler = random.Random(title)
     for _ in range(rounds):
         for runner in shuffler.sample(list(runs), len(runs)):
@@ -190,10 +191,11 @@ def show_rows(title: str, rows: list[Row], measure: Callable[[str], Figures], ro
             f"{statistics.median(ratios):.2f} ({low:.2f} to {high:.2f})")
 
 
-def show_scenes(scenes: list[Scene], guest: Guest, rounds: int) -> None:
+def show_scenarios(scenarios: list[Scenario], guest: Guest, rounds: int) -> None:
     table("test", "figure", "ours", "peer", RATIO)
-    for scene in scenes:
-        show_rows(f"{scene.test}, {scene.size} B", scene.rows, partial(run, guest, scene), rounds)
+    for scenario in scenarios:
+        show_rows(f"{scenario.test}, {scenario.size} B", scenario.rows,
+                  partial(run, guest, scenario), rounds)
 
 
 def show_overheads(guest: Guest, rounds: int) -> None:
@@ -262,10 +264,10 @@ def show_own(guest: Guest, _rounds: int) -> None:
 
 
 SHOWS: dict[str, Callable[[Guest, int], None]] = {
-    "latency": partial(show_scenes, LATENCY_SCENES),
-    "rate": partial(show_scenes, RATE_SCENES),
-    "ucx-latency": partial(show_scenes, UCX_LATENCY_SCENES),
-    "ucx-rate": partial(show_scenes, UCX_RATE_SCENES),
+    "latency": partial(show_scenarios, LATENCY_SCENES),
+    "rate": partial(show_scenarios, RATE_SCENES),
+    "ucx-latency": partial(show_scenarios, UCX_LATENCY_SCENES),
+    "ucx-rate": partial(show_scenarios, UCX_RATE_SCENES),
     "overhead": show_overheads,
     "own": show_own,
 }

@@ -31,7 +31,7 @@ ROLES = {
     "exact": ["exact"],
     "siw": ["siw"],
     "pair": ["listen", "connect"],
-    "trio": ["hub", "spoke1", "spoke2"],
+    "trio": ["first", "second", "third"],
 }
 JOINED = ("pair", "trio")
 
@@ -64,12 +64,12 @@ class Pool:
         for guest in self.guests.values():
             fail_on_warnings(guest)
 
-    def tidy(self, wanted_next: list[tuple[str, str]]) -> None:
-        """Clean up after a test. One guest's failure spares no other."""
+    def clean_up(self, wanted_next: list[tuple[str, str]]) -> None:
+        """Clean up after a test. A failure in one guest does not skip the others."""
         with contextlib.ExitStack() as steps:
-            steps.callback(self._drop_spent)
+            steps.callback(self._close_unusable)
             for key, guest in self.guests.items():
-                steps.callback(tidy_guest, guest, keep=key in wanted_next)
+                steps.callback(clean_up_guest, guest, keep=key in wanted_next)
 
     def close(self) -> None:
         while self.guests:
@@ -84,14 +84,14 @@ class Pool:
                            "--peer", str(index or len(ROLES[fixture]) - 1), "--cpus", "1"]
         return Guest(kernel, *network, *self._options)
 
-    def _drop_spent(self) -> None:
+    def _close_unusable(self) -> None:
         # Most warnings come only once a boot, and lockdep stops at its first.
-        spent = {key for key, guest in self.guests.items()
-                 if guest.warned or not guest.alive()}
+        unusable = {key for key, guest in self.guests.items()
+                    if guest.warned or not guest.alive()}
         # QEMU accepts a new client, but does not connect to a new listener.
-        spent |= {(kernel, other) for kernel, role in spent for fixture in JOINED
-                  if role == ROLES[fixture][0] for other in ROLES[fixture]}
-        for key in spent & self.guests.keys():
+        unusable |= {(kernel, other) for kernel, role in unusable for fixture in JOINED
+                     if role == ROLES[fixture][0] for other in ROLES[fixture]}
+        for key in unusable & self.guests.keys():
             self.guests.pop(key).close()
 
 
@@ -106,7 +106,7 @@ def fail_on_warnings(guest: Guest) -> None:
                     pytrace=False)
 
 
-def tidy_guest(guest: Guest, keep: bool) -> None:
+def clean_up_guest(guest: Guest, keep: bool) -> None:
     if guest.alive():
         if guest.paused:
             guest.resume()
@@ -212,7 +212,7 @@ def _guests(request: pytest.FixtureRequest, _pool: Pool,
     _pool.provide(guests_of(item))
     item.stash[POOL] = _pool
     yield {role: _pool.guests[kernel, role] for _, role in guests_of(item)}
-    _pool.tidy(guests_of(item.stash.get(NEXT_TEST, None)))
+    _pool.clean_up(guests_of(item.stash.get(NEXT_TEST, None)))
 
 
 @pytest.fixture
@@ -230,7 +230,7 @@ def bridged(_guests: dict[str, Guest]) -> Guest:
 @pytest.fixture
 def exact(_guests: dict[str, Guest]) -> Guest:
     """Like bridged, with one processor whose clock counts instructions."""
-    # Its clock leaps while it waits for the host's files, so it reads them beforehand.
+    # Its clock jumps while it waits for the host's files, so it reads them beforehand.
     _guests["exact"].check("cat $(ldd build/rdmakperf | grep -o '/[^ ]*') build/rdmakperf "
                            "/usr/lib/*/libibverbs/* >/dev/null")
     return _guests["exact"]

@@ -215,7 +215,7 @@ def test_faults_become_reasons(cards, fault, status, cause):
     assert cause in reason(cards, line, status, fault=fault, retries=2)
 
 
-def test_a_run_follows_one_that_broke_off(cards):
+def test_a_run_follows_a_failed_one(cards):
     line = f"run {WRITES} {TWO_CARDS} -n 500 --inject payload:7 {HBLDV}"
     found = document(cards.run(line), 1)["results"]
     assert ["wrong data in message 7 " in result["reason"] for result in found] == [True] * 4

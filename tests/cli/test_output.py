@@ -46,7 +46,7 @@ def is_whole(path):
     ("$R plan list --backend verbs -d nothing --output old", 3),
     ("$R plan list --backend verbs -d nothing --junit old", 3),
     ("ulimit -f 0; $R plan list --backend null --junit old", 4)])
-def test_an_old_file_stays_until_a_whole_new_one_has_figures(shell, tmp_path, line, status):
+def test_an_old_file_stays_until_a_complete_new_one_has_results(shell, tmp_path, line, status):
     shell(f"$R {QUICK} --output saved; echo 'send_lat 2 arg=-n=9' >list; echo old >old")
     ended = shell(line)
     assert ended.returncode == status and "'old'" in ended.stderr

@@ -23,7 +23,7 @@ def perf_test(tmp_path):
     return link
 
 
-def converse(cards, program, server_options, client_options, status=0, **settings):
+def run_both_ends(cards, program, server_options, client_options, status=0, **settings):
     with cards.server(server_options, program, cards=[1], **settings) as server:
         ended = cards.run(f"127.0.0.1 -p {server.port} --format json {client_options}", program,
                           cards=[0], **settings)
@@ -32,7 +32,7 @@ def converse(cards, program, server_options, client_options, status=0, **setting
 
 
 def test_defaults(cards, perf_test):
-    [result] = converse(cards, perf_test, "", "")["results"]
+    [result] = run_both_ends(cards, perf_test, "", "")["results"]
     assert (result["test"], result["backend"], result["messages"]) == (
         "write_imm_lat", "hbldv", 1000)
     assert [result["spec"][key] for key in ("size", "mtu", "rx_depth", "sl", "verify")] == [
@@ -44,8 +44,8 @@ def test_defaults(cards, perf_test):
 @pytest.mark.parametrize("kind, test", [("bw", "write_bw"), ("lt", "write_lat")])
 def test_every_option_and_each_end_its_own_port(cards, perf_test, kind, test):
     shared = f"-t {kind} -s 100 -m 2048 -r 16 -n 30 -l 3 -c"
-    [result] = converse(cards, perf_test, f"--ib-dev hbl_1 --ib-port 5 --gid-idx 5 {shared}",
-                        f"-d hbl_0 -i 3 -g 5 -x {shared}", cabling="switch")["results"]
+    [result] = run_both_ends(cards, perf_test, f"--ib-dev hbl_1 --ib-port 5 --gid-idx 5 {shared}",
+                             f"-d hbl_0 -i 3 -g 5 -x {shared}", cabling="switch")["results"]
     assert (result["test"], result["messages"]) == (test, 30)
     assert [result["spec"][key] for key in ("size", "mtu", "rx_depth", "sl", "verify")] == [
         100, 2048, 16, 3, True]
@@ -56,7 +56,7 @@ def test_every_option_and_each_end_its_own_port(cards, perf_test, kind, test):
     ("-i 9", "there is no hbl_1 port 9"), ("-i 3 -g 7", "no usable GID index 7"),
     ("-d hbl_4", "hbl_4")])
 def test_what_the_server_lacks(cards, perf_test, options, cause):
-    assert cause in converse(cards, perf_test, options, "-i 3", 3)["reason"]
+    assert cause in run_both_ends(cards, perf_test, options, "-i 3", 3)["reason"]
 
 
 def test_each_end_opens_only_its_first_card(cards, perf_test):
@@ -71,7 +71,7 @@ def test_each_end_opens_only_its_first_card(cards, perf_test):
     ("-n 30", "--iters"), ("-l 3", "--sl"), ("--timeout 99", "--timeout"),
     ("--backend verbs", "--backend"), ("-t bw", "started for write_bw")])
 def test_an_option_of_the_server_alone_is_refused(cards, perf_test, options, cause):
-    parsed = converse(cards, perf_test, options, "", 4)
+    parsed = run_both_ends(cards, perf_test, options, "", 4)
     assert cause in parsed["reason"]
     assert [result["status"] for result in parsed["results"]] == ["error"]
 

@@ -39,7 +39,7 @@ def serve(program, tmp_path):
 
 
 @pytest.fixture
-def converse(serve, tmp_path):
+def run_both_ends(serve, tmp_path):
     def run(name, flags, server_flags=None, client_name=None, statuses=(0, 0), **environment):
         saved = tmp_path / "saved.json"
         with serve(name, flags if server_flags is None else server_flags) as (server, command):
@@ -48,10 +48,10 @@ def converse(serve, tmp_path):
             client = subprocess.run([*command, *shlex.split(flags), "--save", saved], text=True,
                                     cwd=tmp_path, capture_output=True, timeout=120,
                                     env={**os.environ, **environment})
-            served, complaint = server.communicate(timeout=60)
-        assert (client.returncode, server.returncode) == statuses, client.stderr + complaint
-        return SimpleNamespace(client=client.stdout, server=served, said=client.stderr,
-                               complaint=complaint,
+            served, server_stderr = server.communicate(timeout=60)
+        assert (client.returncode, server.returncode) == statuses, client.stderr + server_stderr
+        return SimpleNamespace(client=client.stdout, server=served, client_stderr=client.stderr,
+                               server_stderr=server_stderr,
                                results=json.loads(saved.read_text())["results"])
 
     return run
@@ -77,40 +77,40 @@ def converse(serve, tmp_path):
           hop_limit=5, tclass=96, retry_count=3, use_old_post_send=True)),
     ("ib_read_bw -o 3 -R -T 32", dict(outs=3, rdma_cm=True, tclass=32)),
 ])
-def test_flags_and_defaults(converse, line, wanted):
+def test_flags_and_defaults(run_both_ends, line, wanted):
     name, _, flags = line.partition(" ")
-    [result] = converse(name, flags).results
+    [result] = run_both_ends(name, flags).results
     assert {key: result["spec"][key] for key in wanted} == wanted
 
 
-def test_latency_columns_at_both_ends(converse):
-    talk = converse("ib_send_lat", "-a -n 2000")
-    assert "* Waiting for client to connect... *" in talk.server
-    rows = parse(talk.client).rows
-    assert rows == parse(talk.server).rows
+def test_latency_columns_at_both_ends(run_both_ends):
+    ended = run_both_ends("ib_send_lat", "-a -n 2000")
+    assert "* Waiting for client to connect... *" in ended.server
+    rows = parse(ended.client).rows
+    assert rows == parse(ended.server).rows
     assert [row["#bytes"] for row in rows] == [2 ** power for power in range(1, 24)]
-    for row, result in zip(rows, talk.results, strict=True):
+    for row, result in zip(rows, ended.results, strict=True):
         times = [result["latency_ns"][key] / 1000
                  for key in ("min", "max", "p50", "mean", "stdev", "p99", "p999")]
         assert list(row.values()) == pytest.approx([result["size"], 2000, *times], abs=0.0051)
 
 
-def test_timed_latency(converse):
-    talk = converse("ib_read_lat", "-D 0.05 -n 7")
-    [result] = talk.results
-    assert parse(talk.server).rows == [pytest.approx({
+def test_timed_latency(run_both_ends):
+    ended = run_both_ends("ib_read_lat", "-D 0.05 -n 7")
+    [result] = ended.results
+    assert parse(ended.server).rows == [pytest.approx({
         "#bytes": 2, "#iterations": result["messages"], "tps average": result["messages_per_s"],
         "t_avg[usec]": result["latency_ns"]["mean"] / 1000}, abs=0.0051)]
-    assert "--duration overrules --iters" in talk.said
+    assert "--duration overrules --iters" in ended.client_stderr
 
 
 @pytest.mark.parametrize("flags, unit, bytes_in_it", [
     ("", "MiB/sec", 2 ** 20), ("--report_gbits", "Gb/sec", 1e9 / 8),
     ("-b --report_gbit", "Gb/sec", 1e9 / 8)])
-def test_bandwidth_columns_at_both_ends(converse, flags, unit, bytes_in_it):
-    talk = converse("ib_write_bw", f"-q 2 -n 300 {flags}")
-    [result] = talk.results
-    assert parse(talk.client).rows == parse(talk.server).rows == [pytest.approx({
+def test_bandwidth_columns_at_both_ends(run_both_ends, flags, unit, bytes_in_it):
+    ended = run_both_ends("ib_write_bw", f"-q 2 -n 300 {flags}")
+    [result] = ended.results
+    assert parse(ended.client).rows == parse(ended.server).rows == [pytest.approx({
         "#bytes": 65536, "#iterations": 600, f"BW peak[{unit}]": 0,
         f"BW average[{unit}]": result["bytes_per_s"] / bytes_in_it,
         "MsgRate[Mpps]": result["messages_per_s"] / 1e6}, abs=0.0051)]
@@ -120,15 +120,15 @@ def test_bandwidth_columns_at_both_ends(converse, flags, unit, bytes_in_it):
     ("ib_send_bw", "bandwidth", lambda result: result["bytes_per_s"] / 2 ** 20),
     ("ib_send_bw", "message_rate", lambda result: result["messages_per_s"] / 1e6),
     ("ib_send_lat", "latency", lambda result: result["latency_ns"]["mean"] / 1000)])
-def test_a_bare_number(converse, name, output, figure):
-    talk = converse(name, f"--output={output}")
-    assert [float(talk.client), float(talk.server)] == pytest.approx(
-        [figure(talk.results[0])] * 2, rel=1e-6, abs=1e-6)
+def test_a_bare_number(run_both_ends, name, output, figure):
+    ended = run_both_ends(name, f"--output={output}")
+    assert [float(ended.client), float(ended.server)] == pytest.approx(
+        [figure(ended.results[0])] * 2, rel=1e-6, abs=1e-6)
 
 
-def test_json_of_both_ends_in_one_file(converse, tmp_path):
+def test_json_of_both_ends_in_one_file(run_both_ends, tmp_path):
     (tmp_path / "perftest_out.json").write_text("stale " * 1000)
-    [result] = converse("ib_send_bw", "--out_json").results
+    [result] = run_both_ends("ib_send_bw", "--out_json").results
     written = json.loads((tmp_path / "perftest_out.json").read_text())
     assert written["test_info"]["test"] == "Send_BW_Test"
     assert written["results"] == {
@@ -139,8 +139,8 @@ def test_json_of_both_ends_in_one_file(converse, tmp_path):
 
 @pytest.mark.parametrize("flags, status", [("-w 0.001 -y 0.000001", 0), ("-w 1e12", 1),
                                            ("-y 1e6", 1)])
-def test_limits_decide_both_statuses(converse, flags, status):
-    assert parse(converse("ib_write_bw", flags, statuses=(status, status)).client).rows
+def test_limits_decide_both_statuses(run_both_ends, flags, status):
+    assert parse(run_both_ends("ib_write_bw", flags, statuses=(status, status)).client).rows
 
 
 def test_rows_until_interrupted(serve):
@@ -163,23 +163,23 @@ def test_rows_until_interrupted(serve):
     ("-a", "", None, "--all"), ("--backend kernel", "", None, "--backend"),
     ("-w 5", "", None, "--limit-bw"), ("--run_infinitely", "-D 5", None, "--duration|--run-inf"),
     ("", "", "ib_read_bw", "started for write_bw, and the client for read_bw")])
-def test_a_server_never_ignores_its_flags(converse, server, client, name, cause):
-    talk = converse("ib_write_bw", client, server, name, statuses=(4, 3))
-    assert re.search(cause, talk.said) and re.search(cause, talk.complaint)
-    assert "#bytes" not in talk.server and parse(talk.client).rows == []
+def test_a_server_never_ignores_its_flags(run_both_ends, server, client, name, cause):
+    ended = run_both_ends("ib_write_bw", client, server, name, statuses=(4, 3))
+    assert re.search(cause, ended.client_stderr) and re.search(cause, ended.server_stderr)
+    assert "#bytes" not in ended.server and parse(ended.client).rows == []
 
 
-def test_a_server_without_flags_follows_its_client(converse):
-    [row] = parse(converse("ib_write_bw", "-s 16 -n 50", "").server).rows
+def test_a_server_without_flags_follows_its_client(run_both_ends):
+    [row] = parse(run_both_ends("ib_write_bw", "-s 16 -n 50", "").server).rows
     assert (row["#bytes"], row["#iterations"]) == (16, 50)
 
 
-def test_a_launcher_means_nothing(converse):
-    talk = converse("ib_send_lat", "", PMIX_NAMESPACE="job", PMIX_RANK="1", PMI_SIZE="2")
-    assert parse(talk.client).rows and "launcher" not in talk.said
+def test_a_launcher_means_nothing(run_both_ends):
+    ended = run_both_ends("ib_send_lat", "", PMIX_NAMESPACE="job", PMIX_RANK="1", PMI_SIZE="2")
+    assert parse(ended.client).rows and "launcher" not in ended.client_stderr
 
 
-def test_a_standing_server_serves_too(program, cli):
+def test_rdmakperf_serve_takes_ib_clients(program, cli):
     port = free_port()
     with subprocess.Popen([program, "serve", "--bind", "127.0.0.1", "-p", str(port)],
                           stderr=subprocess.PIPE) as server:

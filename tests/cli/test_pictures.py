@@ -141,7 +141,7 @@ def test_every_plot_says_where_it_was_measured(drawn):
 
 
 @pytest.mark.parametrize("backend, colour", [("verbs", VERBS), ("kernel", KERNEL)])
-def test_figures_and_their_intervals_against_size(drawn, sample, backend, colour):
+def test_results_and_their_intervals_against_size(drawn, sample, backend, colour):
     results = series(sample, "send_lat", backend)
     plot = Plot(drawn / "send_lat-latency.svg")
     medians, whiskers = plot.values(colour, log=False)
@@ -254,7 +254,7 @@ def test_text_stays_text(cli, draw, sample, tmp_path):
     assert "\"'=1+_<" in cli(f"report {tmp_path}/a --format csv").stdout
 
 
-def spoil(content, chance):
+def corrupt(content, chance):
     node = content
     while node:
         key = chance.choice(list(node) if isinstance(node, dict) else range(len(node)))
@@ -269,15 +269,15 @@ def spoil(content, chance):
 def test_no_edit_of_a_file_stops_the_drawing(draw, sample, seed):
     chance = random.Random(seed)
     for _ in range(400):
-        spoil(chance.choice([sample["results"][:4], sample["results"][-1], sample["comparisons"]]),
-              chance)
+        parts = [sample["results"][:4], sample["results"][-1], sample["comparisons"]]
+        corrupt(chance.choice(parts), chance)
     for result in sample["results"][4:-1]:
         result["status"], result["intervals"] = "failed", []
-    spoil(sample["hosts"], chance)
+    corrupt(sample["hosts"], chance)
     assert draw(a=sample)[1]
 
 
-def test_plots_past_the_limit_are_owned_up_to(cli, tmp_path):
+def test_plots_past_the_limit_are_reported_as_omitted(cli, tmp_path):
     sizes = ",".join(str(8 * words) for words in range(1, 51))
     assert cli(f"run flood_put --backend null -n 1 -s {sizes} --output {tmp_path}/a").status == 0
     ended = cli(f"report {tmp_path}/a --html {tmp_path}/page")

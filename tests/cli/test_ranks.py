@@ -22,7 +22,7 @@ NULL = "--backend null --format json"
 ENDLESS = f"-D 60 --timeout {TIMEOUT} --cpu {min(os.sched_getaffinity(0))}"
 
 # Each process says how it ended, and keeps that from mpirun, which would end the others.
-TELL = """sh -c '"$@"; echo "rank $PMIX_RANK ended with $?" >&2' sh"""
+PRINT_STATUS = """sh -c '"$@"; echo "rank $PMIX_RANK ended with $?" >&2' sh"""
 
 
 def statuses(ended):
@@ -149,7 +149,7 @@ def test_every_server_names_the_one_that_is_lost(program, name, words):
     ("", 0), ("--require 'rate<1'", 1), ("--backend verbs -d nothing", 3)])
 def test_launched_ranks_all_end_as_rank_0_does(program, options, status):
     backend = "" if "--backend" in options else "--backend null"
-    with running(f"{MPIRUN} -n 5 {TELL} {program} run flood_get -n 7 {backend} {options} "
+    with running(f"{MPIRUN} -n 5 {PRINT_STATUS} {program} run flood_get -n 7 {backend} {options} "
                  "--format json") as launcher:
         ended = ending(launcher)
     assert statuses(ended) == dict.fromkeys(range(5), status)
@@ -168,12 +168,12 @@ def test_a_launcher_and_a_test_of_two(program, count, line, status, words):
     assert ended.status == status and words in ended.stdout + ended.stderr
 
 
-@pytest.mark.parametrize("victim", [0, 2])
+@pytest.mark.parametrize("lost", [0, 2])
 @pytest.mark.parametrize("name, words", [("SIGKILL", "closed"), ("SIGSTOP", "has been silent")])
-def test_launched_ranks_name_the_one_that_is_lost(program, victim, name, words):
-    with running(f"{MPIRUN} -n 4 {TELL} {program} run flood_put --backend null "
+def test_launched_ranks_name_the_one_that_is_lost(program, lost, name, words):
+    with running(f"{MPIRUN} -n 4 {PRINT_STATUS} {program} run flood_put --backend null "
                  f"{ENDLESS}") as launcher:
-        pid = await_job(launcher.pid, f"PMIX_RANK={victim}\0")
+        pid = await_job(launcher.pid, f"PMIX_RANK={lost}\0")
         os.kill(pid, signal.Signals[name])
         said = ""
         while said.count("ended with 4") < 3:
@@ -181,11 +181,11 @@ def test_launched_ranks_name_the_one_that_is_lost(program, victim, name, words):
             said += line
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    assert f"rank {victim} at 127.0.0.1 {words}" in said
+    assert f"rank {lost} at 127.0.0.1 {words}" in said
 
 
 def test_a_launched_rank_that_never_starts_ends_the_others(program):
-    line = f"{TELL} {program} run flood_put --backend null --timeout {TIMEOUT}"
+    line = f"{PRINT_STATUS} {program} run flood_put --backend null --timeout {TIMEOUT}"
     with running(f"{MPIRUN} -n 2 {line} : -n 1 sleep {2 * TIMEOUT}") as launcher:
         ended = ending(launcher)
     assert statuses(ended) == {0: 4, 1: 4} and "not every rank has started" in ended.stderr

@@ -31,7 +31,7 @@ def test_every_option_is_still_there(cli, release):
 
 @pytest.mark.parametrize("alias, key", [("--iters", "iterations"), ("--qp", "qps"),
                                         ("--tos", "tclass"), ("-T", "tclass")])
-def test_the_names_that_only_the_manual_has(cli, alias, key):
+def test_option_aliases(cli, alias, key):
     ended = cli(f"run write_bw --backend null -n 1 {alias} 3 --format json")
     assert validated(ended.stdout)["results"][0]["spec"][key] == 3
 

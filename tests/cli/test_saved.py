@@ -25,7 +25,7 @@ def sample():
     return json.loads((SAMPLES / "schema-1.json").read_text())
 
 
-def test_the_schema_is_one():
+def test_the_schema_is_valid():
     PUBLISHED.check_schema(PUBLISHED.schema)
 
 

@@ -28,15 +28,15 @@ def frame(kind, body, version=VERSION, length=None):
     return b"RKPF" + struct.pack("!HHI", version, kind, length or len(text)) + text
 
 
-def talk(server, data):
-    """What the server sends to a peer that says this, until it hangs up."""
-    heard = b""
+def send_raw(server, data):
+    """Send these bytes, and return what the server sends until it closes the connection."""
+    received = b""
     with socket.create_connection((LOCAL, server.port), timeout=60) as peer:
         peer.sendall(data)
         with contextlib.suppress(ConnectionResetError):
             while more := peer.recv(4096):
-                heard += more
-    return heard.decode(errors="replace")
+                received += more
+    return received.decode(errors="replace")
 
 
 def client_of(program, port, options):
@@ -55,7 +55,7 @@ def ending(client):
     return client.returncode, validated(output).get("reason")
 
 
-def test_a_server_outlives_strangers(cli, program):
+def test_a_server_survives_malformed_messages(cli, program):
     hello = frame(HELLO, {"rank": 1, "timeout_ns": 10**9})
     spec = document(cli(f"run send_lat -n 1 {NULL}"))["results"][0]["spec"]
     survey = {"variant": 0, "backend": "null", "spec": spec}
@@ -71,21 +71,21 @@ def test_a_server_outlives_strangers(cli, program):
             (hello + frame(SURVEY, survey), "has been silent for 1 s"),
             (b"", "did not introduce itself for 5 s"),
         ]:
-            assert words in talk(server, data)
-        talk(server, hello + frame(BYE, {"status": "error", "reason": "\x1b[2Jgone\n\x9b"}))
+            assert words in send_raw(server, data)
+        send_raw(server, hello + frame(BYE, {"status": "error", "reason": "\x1b[2Jgone\n\x9b"}))
         await_line(server, "says: ?[2Jgone???\n")
         document(cli(f"run send_lat {LOCAL} -p {server.port} -n 5 {NULL}"))
 
 
 def test_a_second_client_waits_its_turn_unless_it_has_a_time_out(cli, program):
     with serving(program) as server, endless_client(program, server) as first:
-        with client_of(program, server.port, "-n 5") as patient:
-            await_line(patient, "busy with another client")
+        with client_of(program, server.port, "-n 5") as second:
+            await_line(second, "busy with another client")
             ended = cli(f"run send_lat {LOCAL} -p {server.port} --timeout 2 {NULL}")
             assert "still busy with another client after the --timeout of 2 s" in document(
                 ended, 4)["reason"]
             first.send_signal(signal.SIGINT)
-            assert ending(patient) == (0, None)
+            assert ending(second) == (0, None)
 
 
 def test_one_server_by_two_names_is_refused(cli, program):
@@ -106,13 +106,13 @@ def test_a_client_waits_for_its_server_but_not_for_ever(cli, program):
 
 
 @pytest.mark.parametrize("prefix", [(), ("env", "--ignore-signal=CHLD")], ids=["plain", "no-chld"])
-def test_once_ignores_strangers_and_exits_as_its_client(prefix):
+def test_once_ignores_other_protocols_and_exits_as_its_client(prefix):
     with gaudi.machine("gaudi3") as cards:
         variables = [f"{name}={value}" for name, value in cards.environment(cards=[1]).items()
                      if name.startswith(("GAUDI", "RDMA_CORE"))]
         with serving(gaudi.PROGRAM, "serve --once", ("env", *variables, *prefix)) as server:
             assert cards.run(f"serve --bind {LOCAL} -p {server.port}").status == 3
-            talk(server, b"hello")
+            send_raw(server, b"hello")
             ended = cards.run(f"run write_bw {LOCAL} -p {server.port} --backend hbldv --poll yield "
                               "-n 9 -s 8 --inject payload:5", cards=[0])
             await_line(server, "wrong data in message 5")
@@ -121,7 +121,7 @@ def test_once_ignores_strangers_and_exits_as_its_client(prefix):
 
 def test_once_fails_with_a_client_of_another_version(program):
     with serving(program, "serve --once") as server:
-        talk(server, frame(BYE, {"status": "error"}, version=1))
+        send_raw(server, frame(BYE, {"status": "error"}, version=1))
         await_line(server, MISMATCH)
         assert server.wait(60) == 4
 

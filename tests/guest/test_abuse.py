@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The module against bad requests, dying owners and failing allocations.
 
-tests/guest/abuse does the talking. The harness fails any test in which the
+tests/guest/abuse sends the requests. The harness fails any test in which the
 kernel warns, and the fixture "lab" any that leaves something behind. The debug
 kernel also looks for leaks when its guest stops.
 """
@@ -33,8 +33,8 @@ FOOTPRINT = (f"{{ {THREADS}; held=$(rdma resource); echo ${{held#*: }};"
              " grep -c -e rdmakperf -e rxe_queue /proc/vmallocinfo; true; }")
 
 # Pages that are free, on a processor's list, or only a cache of files.
-SPARE_PAGES = ("awk '/nr_free_pages|count:|nr_zone_(in)?active_file/"
-               " { pages += $2 } END { print pages }' /proc/zoneinfo")
+AVAILABLE_PAGES = ("awk '/nr_free_pages|count:|nr_zone_(in)?active_file/"
+                   " { pages += $2 } END { print pages }' /proc/zoneinfo")
 
 # Requests are made from the published spec, not from the module's tables.
 UAPI = yaml.safe_load((REPO / "uapi/rdmakperf.yaml").read_text())
@@ -110,8 +110,8 @@ class Lab:
             f'now=$({FOOTPRINT}); echo "$now";'
             f' [ "$now" = {shlex.quote(self.idle)} ]', timeout=30)
 
-    def spare_mib(self) -> int:
-        return int(self.guest.check(SPARE_PAGES)) * 4096 // MIB
+    def available_mib(self) -> int:
+        return int(self.guest.check(AVAILABLE_PAGES)) * 4096 // MIB
 
     def start(self, arguments: str, until: str) -> Process:
         owner = self.guest.start(f"{ABUSE} {arguments}")
@@ -250,7 +250,7 @@ def test_an_ack_names_the_missing_attribute(lab: Lab) -> None:
 
 
 @pytest.mark.kernels("6.1", "6.12")
-def test_only_the_administrator_is_served(lab: Lab) -> None:
+def test_every_command_needs_cap_net_admin(lab: Lab) -> None:
     requests = [request(name) for name in COMMANDS if name != "job-ntf"]
     requests.append(job_open())
     # The checkout may be closed to other users.
@@ -301,20 +301,20 @@ def test_a_killed_owner_leaves_nothing(lab: Lab, connection: str) -> None:
 
 
 def test_a_killed_owner_gives_its_pages_back(lab: Lab) -> None:
-    before = lab.spare_mib()
+    before = lab.available_mib()
     owner = lab.start(f"hold ready rc {8 * MIB}", until="ready")
     held = lab.guest.check(FOOTPRINT)
     assert held.count("rdmakperf/") == 2 and " qp 5 " in held
-    assert lab.spare_mib() < before - 48
+    assert lab.available_mib() < before - 48
     owner.signal("KILL")
     lab.await_idle()
-    assert lab.spare_mib() > before - 24
+    assert lab.available_mib() > before - 24
 
 
 @pytest.mark.parametrize("removal, ending", [
     ("rdma link delete rxe0", "removed"), ("rmmod rdmakperf", "ENOENT")])
-def test_a_listener_holds_nothing_up(lab: Lab, removal: str,
-                                     ending: str) -> None:
+def test_a_listener_blocks_neither_removal_nor_rmmod(lab: Lab, removal: str,
+                                                     ending: str) -> None:
     owner = lab.start("listen", until="open")
     assert "LISTEN" in lab.guest.check("rdma resource show cm_id")
     # A frozen owner cannot help, and the job's own time-out is a minute.
@@ -333,19 +333,19 @@ def test_random_requests_get_errors(lab: Lab, seed: int,
     threads = lab.guest.check(f"{ABUSE} storm {seed} {messages}", timeout=300)
     assert len(threads.splitlines()) == 3
     for thread in threads.splitlines():
-        tally = {name: int(count) for name, count
-                 in (word.split("=") for word in thread.split())}
-        assert min(tally.values()) > 0, thread
-        assert tally["refused"] > max(200, messages // 8), thread
+        counts = {name: int(count) for name, count
+                  in (word.split("=") for word in thread.split())}
+        assert min(counts.values()) > 0, thread
+        assert counts["refused"] > max(200, messages // 8), thread
 
 
 @pytest.mark.slow
 def test_a_thousand_jobs_leak_nothing(lab: Lab) -> None:
-    before = lab.spare_mib()
+    before = lab.available_mib()
     assert lab.guest.check(f"{ABUSE} cycle 1000", timeout=600) == "1000\n"
     lab.await_idle()
     # KASAN keeps freed memory back, so there kmemleak is the judge.
-    assert lab.guest.kernel == "debug" or lab.spare_mib() > before - 12
+    assert lab.guest.kernel == "debug" or lab.available_mib() > before - 12
 
 
 @pytest.mark.slow
@@ -374,7 +374,7 @@ def extent(function: str) -> tuple[str, str]:
 
 
 @pytest.fixture
-def starved(lab: Lab) -> Iterator[Lab]:
+def failing_allocations(lab: Lab) -> Iterator[Lab]:
     """Allocations that may sleep can fail too, down to a single page.
 
     Those of kmemleak and of the slab allocator itself are spared. They come
@@ -401,8 +401,8 @@ def starved(lab: Lab) -> Iterator[Lab]:
 
 @pytest.mark.kernels("debug")
 @pytest.mark.smoke
-def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
-    endings = starved.guest.check(f"{ABUSE} starve-handler", 600).split()
+def test_each_allocation_of_job_open_can_fail(failing_allocations: Lab) -> None:
+    endings = failing_allocations.guest.check(f"{ABUSE} starve-handler", 600).split()
     # EIO is netlink's own failure to allocate the request or the ack.
     assert set(endings) <= {"open", "ENOMEM", "EIO"}
     assert endings.count("ENOMEM") >= 6
@@ -416,7 +416,7 @@ def test_each_allocation_of_job_open_can_fail(starved: Lab) -> None:
     ("cm", 1, {"listen"}),
 ], ids=["rc", "cm-client", "cm-server"])
 @pytest.mark.smoke
-def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
+def test_each_allocation_of_a_job_can_fail(failing_allocations: Lab, connection: str,
                                            rank: int,
                                            own_steps: set[str]) -> None:
     unseen = {"alloc_pd", "create_cq", "alloc_memory", "create_qp",
@@ -424,7 +424,7 @@ def test_each_allocation_of_a_job_can_fail(starved: Lab, connection: str,
     # A step of few allocations that follows a vmalloc() can be passed over, so
     # sweep again until every step has ended with ENOMEM.
     for _ in range(4):
-        endings = starved.guest.check(
+        endings = failing_allocations.guest.check(
             f"{ABUSE} starve-thread {connection} {rank}", 900).splitlines()
         print(Counter(endings))
         errors = [line.split() for line in endings if line != "done"]

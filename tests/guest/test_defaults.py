@@ -8,7 +8,7 @@ import re
 import pytest
 
 from product import (BACKENDS, SLACK, document, each_backend, impair, one_kernel, packets, passing,
-                     results, with_sound_link)
+                     results, restore_link_after)
 
 ENDS = "-d rxe0:rxe1"
 TRACING = "/sys/kernel/debug/tracing"
@@ -51,7 +51,7 @@ def test_a_qp_grants_only_what_its_test_needs(guest, options):
 
 
 @with_kprobes
-def test_watched_memory_has_no_relaxed_ordering(guest):
+def test_polled_memory_has_no_relaxed_ordering(guest):
     with kprobe(guest, "rxe_reg_user_mr access=$arg5:x32") as calls:
         for test, relaxed in (("write_lat", 0), ("write_imm_lat", RELAXED_ORDERING)):
             results(guest, f"run {test} --backend verbs -s 4k -n 2")
@@ -78,11 +78,11 @@ def test_rdma_cm_keeps_the_ports_traffic_class_unless_one_is_given(guest):
 
 @pytest.fixture
 def link(bridged):
-    yield from with_sound_link(bridged)
+    yield from restore_link_after(bridged)
 
 
 @one_kernel
-def test_a_timed_stream_does_not_fill_a_queue_that_would_take_long_to_drain(link):
+def test_a_timed_run_does_not_fill_a_queue_that_would_take_long_to_drain(link):
     """The link takes 61 messages a second, and a full queue would take 17 s."""
     impair(link, "rate 8mbit")
     found = passing(link, f"write_bw {ENDS} -s 16k -t 1024 -b -D 0.2 -u 22 --warmup 4", 2)
@@ -109,7 +109,7 @@ def test_a_timed_run_cuts_a_slow_warm_up_short(link):
 
 @one_kernel
 @each_backend
-def test_a_stopped_process_is_said_so(guest, backend):
+def test_a_stopped_process_is_reported(guest, backend):
     run = guest.start(f"rdmakperf run send_bw --backend {backend} -s 64 -D 0 --interval 50ms "
                       "--format json")
     while " on " not in run.stderr():

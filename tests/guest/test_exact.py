@@ -4,7 +4,7 @@
 import pytest
 
 from product import (assert_idle, await_traffic, document, each_backend, impair, one_kernel,
-                     passing, results, with_sound_link)
+                     passing, results, restore_link_after)
 
 ENDS = "-d rxe0:rxe1"
 TIMEOUT = 3
@@ -12,7 +12,7 @@ TIMEOUT = 3
 
 @pytest.fixture
 def link(exact):
-    yield from with_sound_link(exact)
+    yield from restore_link_after(exact)
 
 
 @one_kernel

@@ -39,7 +39,7 @@ def test_both_worlds_between_hosts(pair, options):
 
 
 @one_kernel
-def test_a_standing_server_serves_only_whom_it_is_told_to(pair):
+def test_a_server_admits_only_allowed_addresses(pair):
     server = serve(pair, "--allow 198.51.100.0/24")
     [refused] = results(pair.client, f"run send_lat {pair.server_control}", 3)
     assert f"--allow {pair.client_control}" in refused["reason"]
@@ -122,17 +122,17 @@ def test_a_firewall_that_drops_roce(pair, backend):
 @one_kernel
 @each_backend
 @pytest.mark.parametrize("name, words", [("KILL", "it was killed"), ("STOP", "it is frozen")])
-@pytest.mark.parametrize("victim", ["server", "client"])
-def test_a_peer_that_is_killed_or_frozen(pair, backend, name, words, victim):
+@pytest.mark.parametrize("lost", ["server", "client"])
+def test_a_peer_that_is_killed_or_frozen(pair, backend, name, words, lost):
     # Paced, so that no timer runs out while the server's one CPU is too busy to take a signal.
     server, client = start_run(pair, backend, "write_bw -s 64 -t 1 --rate 500 --qp-timeout 20")
-    if victim == "server":
+    if lost == "server":
         pair.server.check(f"kill -{name} -- -{server.pid}")
     else:
         client.signal(name)
-    survivor, guest = (client, pair.client) if victim == "server" else (server, pair.server)
+    survivor, guest = (client, pair.client) if lost == "server" else (server, pair.server)
     ended = survivor.wait(TIMEOUT + SLACK)
-    assert ended.status == 4 and f"the {victim}" in ended.stderr and words in ended.stderr
+    assert ended.status == 4 and f"the {lost}" in ended.stderr and words in ended.stderr
     assert_idle(guest)
 
 

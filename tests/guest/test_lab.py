@@ -109,7 +109,7 @@ def test_timeouts_leave_the_guest_usable(guest: Guest) -> None:
     guest.wait_until("! pgrep -x sleep")
 
 
-def test_a_wait_in_vain_shows_what_the_started_commands_said(guest: Guest) -> None:
+def test_a_time_out_shows_the_output_of_started_commands(guest: Guest) -> None:
     guest.start("echo no $((6 * 7)) >&2; exit 3").wait()
     guest.start("sleep 1000")
     with pytest.raises(TimeoutError, match="(?s)status 3.*no 42.*'sleep 1000' still runs"):
@@ -129,7 +129,7 @@ def test_started_command_takes_signals(guest: Guest, command: str) -> None:
     assert not process.running()
 
 
-def test_strays_are_killed(guest: Guest) -> None:
+def test_leftover_processes_are_killed(guest: Guest) -> None:
     process = guest.start("echo out; echo err >&2; setsid sleep 1000 & wait")
     guest.wait_until("pgrep -x sleep")
     assert (process.stdout(), process.stderr()) == ("out\n", "err\n")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from product import (AS_NOBODY, SLACK, assert_idle, await_traffic, complaints, document,
+from product import (AS_NOBODY, SLACK, assert_idle, await_traffic, error_lines, document,
                      each_backend, one_kernel)
 
 RELOAD = "insmod $RDMAKPERF_KO"
@@ -63,10 +63,10 @@ def test_removing_the_device_ends_a_run(guest, backend, tests):
         guest.check("rdma link add rxe0 type rxe netdev dummy0")
 
 
-def assert_only_user_figures(guest, program, hint):
+def assert_only_user_results(guest, program, hint):
     ended = guest.run(f"{program} compare send_lat,write_bw -s 8 -n 5 --rounds 1 --format json")
     assert [r["status"] for r in document(ended)["results"]] == ["ok", "unsupported"] * 2
-    assert hint in ended.stderr and len(complaints(ended)) == 1
+    assert hint in ended.stderr and len(error_lines(ended)) == 1
     assert guest.run(f"{program} run send_lat").status == 3
     assert guest.run(f"{program} compare send_lat -n 5 --rounds 1 --backend verbs,kernel"
                      ).status == 3
@@ -76,17 +76,17 @@ def assert_only_user_figures(guest, program, hint):
 def test_without_the_module(guest):
     guest.check("rmmod rdmakperf")
     try:
-        assert_only_user_figures(guest, "rdmakperf", "modprobe rdmakperf")
+        assert_only_user_results(guest, "rdmakperf", "modprobe rdmakperf")
     finally:
         guest.check(RELOAD)
 
 
 def test_without_the_privilege(guest):
-    assert_only_user_figures(guest, AS_NOBODY, "run as root")
+    assert_only_user_results(guest, AS_NOBODY, "run as root")
 
 
 @one_kernel
-def test_a_saved_result_survives_a_killed_run_and_a_full_disk_is_told(guest):
+def test_a_saved_result_survives_a_killed_run_and_a_full_disk_is_reported(guest):
     guest.check("echo precious >/tmp/kept")
     run = guest.start("rdmakperf run send_lat -D 60 --output /tmp/kept")
     await_traffic(guest)

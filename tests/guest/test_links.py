@@ -4,14 +4,14 @@
 import pytest
 
 from product import (SLACK, await_traffic, document, each_backend, impair, one_kernel, passing,
-                     results, with_sound_link)
+                     results, restore_link_after)
 
 ENDS = "-d rxe0:rxe1"
 
 
 @pytest.fixture
 def link(bridged):
-    yield from with_sound_link(bridged)
+    yield from restore_link_after(bridged)
 
 
 def test_a_cold_neighbour_cache(link):
@@ -59,7 +59,7 @@ def test_lost_messages_are_counted(link, options, count):
 
 @one_kernel
 @each_backend
-def test_a_narrow_path_is_told_from_none(link, backend):
+def test_a_low_path_mtu_is_distinguished_from_no_path(link, backend):
     link.check("ip link set port1 mtu 1500")
     [result] = results(link, f"run send_lat {ENDS} --backend {backend}", 4)
     assert "small packets pass" in result["reason"] and "use -m 1024" in result["reason"]
@@ -71,7 +71,7 @@ def test_a_narrow_path_is_told_from_none(link, backend):
 
 
 @one_kernel
-def test_a_port_that_is_down_or_narrow(link):
+def test_a_port_that_is_down_or_has_a_low_mtu(link):
     link.check("ip link set port1 down")
     link.wait_until("rdma link show rxe1/1 | grep DOWN")
     [result] = results(link, f"run send_lat {ENDS}", 4)

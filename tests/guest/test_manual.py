@@ -14,11 +14,11 @@ from product import MPIRUN, one_kernel
 WORK = "/tmp/manual"
 
 # An emulated CPU can stand still for long.
-PATIENT = ["--timeout", "60", "--qp-timeout", "18"]
+LONG_TIMEOUTS = ["--timeout", "60", "--qp-timeout", "18"]
 
 
 def run_in_guest(guest, command):
-    words = command.shortened("rxe0") + PATIENT * command.measures
+    words = command.shortened("rxe0") + LONG_TIMEOUTS * command.measures
     launcher = f"{MPIRUN} -n {min(command.ranks, 3)}" if command.ranks else ""
     for word in words if words[0] == "report" else []:
         if word.endswith(".json"):

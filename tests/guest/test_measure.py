@@ -5,8 +5,8 @@ import csv
 
 import pytest
 
-from product import (BACKENDS, TESTS, await_traffic, complaints, document, each_backend, one_kernel,
-                     packets, passing, results)
+from product import (BACKENDS, TESTS, await_traffic, document, each_backend, error_lines,
+                     one_kernel, packets, passing, results)
 from schema import validated
 
 
@@ -109,7 +109,7 @@ def test_doubtful_settings_draw_a_warning(guest):
         guest.check(f"umount {cpu}")
 
 
-def test_timed_runs_with_awkward_queues(guest):
+def test_timed_runs_with_odd_queue_depths(guest):
     for result in passing(guest, "send_imm_bw,write_bw,read_bw,write_lat -s 100 -D 50ms -q 2 -b "
                                  "-t 7 -l 3 -Q 5 -r 1 -I 128 -m 256 -S 3 --warmup 1", 8):
         assert result["seconds"] >= 0.05
@@ -132,12 +132,12 @@ def test_unreliable_transports_run_what_they_allow(guest, transport, able):
 
 
 @pytest.mark.smoke
-def test_a_spoiled_byte_fails_every_test(guest):
+def test_a_corrupted_byte_fails_every_test(guest):
     ended = guest.run("rdmakperf compare basic --inject payload:21 -n 40 -t 16 -s 1000 --warmup 3 "
                       "--format json")
     found = document(ended, 1)["results"]
     assert [r["status"] for r in found] == ["failed"] * 20
-    for result, line in zip(found, complaints(ended), strict=True):
+    for result, line in zip(found, error_lines(ended), strict=True):
         error = result["error"]
         rank = 0 if "read" in result["test"] else 1
         assert (error["rank"], error["message"], error["offset"]) == (rank, 21, 500)
@@ -147,7 +147,7 @@ def test_a_spoiled_byte_fails_every_test(guest):
             assert words in line
 
 
-def test_a_spoiled_immediate_fails_every_test_that_has_one(guest):
+def test_a_corrupted_immediate_fails_every_test_that_has_one(guest):
     for result in results(guest, "compare basic --inject imm:7 -n 10 -s 8 --warmup 3", 1):
         assert result["status"] == ("failed" if "imm" in result["test"] else "unsupported")
         assert "imm" not in result["test"] or "message 7 on QP 0: immediate" in result["reason"]
@@ -160,11 +160,11 @@ def test_a_fault_that_is_never_reached_is_no_pass(guest):
 
 
 @each_backend
-def test_packet_counters_bear_out_the_count(guest, backend):
+def test_packet_counters_match_the_message_count(guest, backend):
     before = packets(guest, counter="rcvd_pkts")
     [result] = results(guest, f"run write_bw --backend {backend} -s 4k -m 1024 -D 0.2 --warmup 0 "
                               "-u 22")
-    # Four packets and an acknowledgement for each, and a greeting with its own each way.
+    # Four packets and an acknowledgement for each, and a handshake with its own each way.
     # With that -u, a pause of the host causes no retransmit.
     assert packets(guest, counter="rcvd_pkts") - before == 5 * result["messages"] + 4
 

@@ -104,11 +104,11 @@ def test_the_number_of_layouts_follows_the_count(guest):
 
 @one_kernel
 @each_backend
-@pytest.mark.parametrize("spoiled, words", [("payload", "in element 50"), ("gap", "a guard")])
-def test_a_failure_names_its_layouts_and_the_command_that_repeats_it(guest, backend, spoiled,
+@pytest.mark.parametrize("corrupted, words", [("payload", "in element 50"), ("gap", "a guard")])
+def test_a_failure_names_its_layouts_and_the_command_that_repeats_it(guest, backend, corrupted,
                                                                      words):
     [failed] = results(guest, f"run sendrecv --backend {backend} --typelist MPI_INT --counts 100 "
-                              f"--memtype shared --inject {spoiled}:7", 1)
+                              f"--memtype shared --inject {corrupted}:7", 1)
     assert words in failed["reason"] and failed["error"]["message"] == 7
     layouts, command = failed["reason"].split("Sent as: ")[1].split(". To repeat it: rdmakperf ")
     [again] = results(guest, command, 1)
@@ -117,7 +117,7 @@ def test_a_failure_names_its_layouts_and_the_command_that_repeats_it(guest, back
 
 
 @one_kernel
-def test_a_spoiled_chunk_is_found(guest):
+def test_a_corrupted_chunk_is_found(guest):
     found = results(guest, f"compare send_bw,write_bw,read_bw --memtype host -s 7000 {FEW} "
                            f"{CHUNKS} --rounds 1 --inject payload:3", 1)
     assert ["message 3 on QP 0: offset 3500," in r["reason"] for r in found] == [True] * 6

@@ -31,8 +31,8 @@ def test_a_line_runs_in_the_kernel_if_it_can_and_else_on_verbs(guest):
 
     lines = f"{GOOD}\n{GOOD} arg=-backend=kernel\n{GOOD} arg=-inject=payload:3"
     guest.check(f"echo '{lines}' >/tmp/testlist")
-    spoiled = document(guest.run("rdmakperf plan /tmp/testlist --format json"), 1)["lines"][2]
-    assert (spoiled["status"], spoiled["backend"]) == ("failed", "kernel")
+    corrupted = document(guest.run("rdmakperf plan /tmp/testlist --format json"), 1)["lines"][2]
+    assert (corrupted["status"], corrupted["backend"]) == ("failed", "kernel")
     # Without this capability, the module refuses a job.
     parsed = document(guest.run("setpriv --bounding-set -net_admin "
                                 "rdmakperf plan /tmp/testlist --format json"), 1)

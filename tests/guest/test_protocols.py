@@ -5,7 +5,7 @@ import pytest
 
 from product import MIXED, document, each_backend, one_kernel, packets, passing, results
 
-# Soft-RoCE's limit on a list.
+# Soft-RoCE's limit on the SGEs of a WR.
 MAX_SGE = 32
 
 
@@ -89,17 +89,17 @@ def test_an_injected_fault_is_found(guest, options, words):
 
 
 @pytest.mark.parametrize("entries", [MAX_SGE - 1, MAX_SGE, MAX_SGE + 1])
-def test_lists_around_the_limit(guest, entries):
+def test_sge_lists_around_the_limit(guest, entries):
     sizes = ",".join(str(3 + i) for i in range(entries))
     for result in passing(guest, f"send_bw,write_lat,read_bw,tag_bw --iov {sizes} --iov-stride 50 "
                                  "-n 8 --warmup 1 --verify", 8):
-        # A packet's header takes an entry too.
+        # A PDU's header takes an SGE too.
         assert result["packed"] == (entries + (result["test"] == "tag_bw") > MAX_SGE)
         assert result["checked"]["payloads"] >= 8
 
 
 @one_kernel
-def test_the_receiver_has_a_list_of_its_own(guest):
+def test_the_receiver_has_its_own_sge_list(guest):
     for options in ("--verify", "--max-sge 2"):
         for result in passing(guest, f"send_imm_bw,send_lat,tag_sync_bw,stream_lat {MIXED} -n 4 "
                                      "--iov 64,4k,1k --recv-iov 3,5000,100,81 --recv-iov-stride 5k "

@@ -14,11 +14,11 @@ WORLDS = "--backend kernel,verbs,kernel:verbs"
 SERVERS = "192.0.2.2 192.0.2.3"
 
 # Three guests may share fewer cores, so one can stand still for longer than a QP retries.
-PATIENT = "--qp-timeout 17"
+LONG_TIMEOUTS = "--qp-timeout 17"
 
 
 @pytest.fixture
-def roomy(guest):
+def raised_memory_limit(guest):
     """1,024 QPs take more than a quarter of the RAM that KASAN leaves."""
     if guest.kernel == "debug":
         guest.check(f"echo 512 >{MAX_MEMORY}")
@@ -27,7 +27,7 @@ def roomy(guest):
 
 
 @one_kernel
-@pytest.mark.usefixtures("roomy")
+@pytest.mark.usefixtures("raised_memory_limit")
 @pytest.mark.parametrize("tests, count", [
     ("flood_putnbi", 3), pytest.param(FLOODS, 18, marks=pytest.mark.slow)], ids=["one", "all"])
 def test_16_ranks_of_4_lanes(guest, tests, count):
@@ -102,7 +102,7 @@ def dropping(guest, match):
 def test_three_hosts(trio):
     servers = serve(trio)
     for result in passing(trio[0], f"flood_put,flood_getnbi {SERVERS} {WORLDS} -s 5000 -n 4 "
-                                   f"--warmup 1 --verify {PATIENT}", 6):
+                                   f"--warmup 1 --verify {LONG_TIMEOUTS}", 6):
         check_flood(result, 3, 4)
         assert [(end["host"], end["gid"]) for end in result["endpoints"]] == [
             (i, f"198.51.100.{i + 1}") for i in range(3)]
@@ -116,7 +116,7 @@ def test_three_hosts(trio):
 def test_a_killed_rank_ends_the_others(trio, backend):
     servers = serve(trio)
     client = trio[0].start(f"rdmakperf run flood_put {SERVERS} --backend {backend} -s 64 -D 60 "
-                           f"{PATIENT}")
+                           f"{LONG_TIMEOUTS}")
     await_traffic(trio[2])
     assert client.running(), client.stderr()
     trio[2].check(f"kill -KILL $(pgrep -P {servers[1].pid})")
@@ -132,7 +132,7 @@ def test_two_senders_into_a_lossy_receiver_and_one_is_interrupted(trio, backend)
     with dropping(trio[0], "numgen random mod 100 0"):
         servers = serve(trio)
         client = trio[0].start(f"rdmakperf run flood_putnbi {SERVERS} --backend {backend} -s 64 "
-                               f"-t 8 -D 60 --no-self {PATIENT}")
+                               f"-t 8 -D 60 --no-self {LONG_TIMEOUTS}")
         await_traffic(trio[0])
         servers[0].signal("INT")
         for process in (client, servers[1]):

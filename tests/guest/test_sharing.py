@@ -17,8 +17,8 @@ MIB = 1 << 20
 
 
 @pytest.fixture
-def grouped(guest):
-    """With an empty cgroup, which can be removed afterwards: no job's thread stays in it."""
+def cgroup_guest(guest):
+    """A guest with an empty cgroup. Removing it afterwards shows that no thread stays in it."""
     guest.check(f"""set -e
         [ -e {CGROUPS}/cgroup.procs ] || mount -t cgroup2 none {CGROUPS}
         echo +cpu +cpuset +memory +rdma >{CGROUPS}/cgroup.subtree_control
@@ -51,10 +51,10 @@ def test_a_kernel_job_has_its_callers_priority(guest, prefix, columns, words):
     assert document(run.wait(SLACK), 128 + signal.SIGINT)["hosts"][0]["scheduling"] == words
 
 
-def test_both_worlds_run_under_the_callers_quota(grouped):
-    grouped.check(f"echo 25000 100000 >{GROUP}/cpu.max")
-    found = document(grouped.run(f"{ENTER} rdmakperf compare write_bw --backend null,kernel-null "
-                                 "-D 0.5 --rounds 1 --format json"))
+def test_both_worlds_run_under_the_callers_quota(cgroup_guest):
+    cgroup_guest.check(f"echo 25000 100000 >{GROUP}/cpu.max")
+    found = document(cgroup_guest.run(f"{ENTER} rdmakperf compare write_bw "
+                                      "--backend null,kernel-null -D 0.5 --rounds 1 --format json"))
     assert found["hosts"][0]["scheduling"] == "CPU quota 25%"
     assert len(found["results"]) == 2
     for result in found["results"]:
@@ -66,10 +66,10 @@ def test_both_worlds_run_under_the_callers_quota(grouped):
 
 
 @one_kernel
-def test_softirq_under_a_quota_gets_no_verdict(grouped):
-    grouped.check(f"echo 150000 100000 >{GROUP}/cpu.max")
-    found = document(grouped.run(f"{ENTER} rdmakperf compare send_lat --backend kernel -n 2 "
-                                 "--warmup 0 --vary poll=event,softirq --format json"))
+def test_softirq_under_a_quota_gets_no_verdict(cgroup_guest):
+    cgroup_guest.check(f"echo 150000 100000 >{GROUP}/cpu.max")
+    found = document(cgroup_guest.run(f"{ENTER} rdmakperf compare send_lat --backend kernel -n 2 "
+                                      "--warmup 0 --vary poll=event,softirq --format json"))
     event, softirq = (result["endpoints"][0] for result in found["results"])
     assert "unmatched" not in event and "softirqs" in softirq["unmatched"]
     [comparison] = found["comparisons"]
@@ -94,24 +94,24 @@ def test_a_real_time_kernel_job_lets_its_owner_stop_it(guest):
 
 
 @pytest.mark.smoke
-def test_a_kernel_jobs_memory_is_charged_to_its_caller(grouped):
-    grouped.start(f"{ENTER} exec rdmakperf run write_bw -s 8M -D 60")
-    await_traffic(grouped)
-    threads = job_threads(grouped)
-    assert set(threads) < set(grouped.check(f"cat {GROUP}/cgroup.procs").split())
-    assert int(grouped.check(f"awk '$1 == \"kernel\" {{ print $2 }}' {GROUP}/memory.stat")) \
+def test_a_kernel_jobs_memory_is_charged_to_its_caller(cgroup_guest):
+    cgroup_guest.start(f"{ENTER} exec rdmakperf run write_bw -s 8M -D 60")
+    await_traffic(cgroup_guest)
+    threads = job_threads(cgroup_guest)
+    assert set(threads) < set(cgroup_guest.check(f"cat {GROUP}/cgroup.procs").split())
+    assert int(cgroup_guest.check(f"awk '$1 == \"kernel\" {{ print $2 }}' {GROUP}/memory.stat")) \
         >= 16 * MIB
 
 
 @one_kernel
 @pytest.mark.parametrize("line", ["flood_put --backend null --ranks 16 -s 4M",
                                   "write_bw --backend kernel -s 64M"])
-def test_a_cgroups_memory_limit_is_checked_first(grouped, line):
-    grouped.check(f"echo 96M >{GROUP}/memory.max")
-    found = document(grouped.run(f"{ENTER} rdmakperf run {line} -n 1 --format json"), 4)
+def test_a_cgroups_memory_limit_is_checked_first(cgroup_guest, line):
+    cgroup_guest.check(f"echo 96M >{GROUP}/memory.max")
+    found = document(cgroup_guest.run(f"{ENTER} rdmakperf run {line} -n 1 --format json"), 4)
     wanted, limit = amounts(found["reason"])
     assert wanted >= 128 and limit in (32, 64) and "cgroup" in found["reason"]
-    assert "oom 0" in grouped.check(f"cat {GROUP}/memory.events").splitlines()
+    assert "oom 0" in cgroup_guest.check(f"cat {GROUP}/memory.events").splitlines()
 
 
 @one_kernel
@@ -167,10 +167,10 @@ def test_a_low_memlock_limit(guest):
 
 @one_kernel
 @pytest.mark.parametrize("objects", [2, 4])
-def test_a_cgroups_limit_on_rdma_objects(grouped, objects):
-    grouped.check(f"echo rxe0 hca_object={objects} >{GROUP}/rdma.max")
-    found = document(grouped.run(f"{ENTER} rdmakperf compare send_lat -n 2 --rounds 1 "
-                                 "--format json"), 4)
+def test_a_cgroups_limit_on_rdma_objects(cgroup_guest, objects):
+    cgroup_guest.check(f"echo rxe0 hca_object={objects} >{GROUP}/rdma.max")
+    found = document(cgroup_guest.run(f"{ENTER} rdmakperf compare send_lat -n 2 --rounds 1 "
+                                      "--format json"), 4)
     assert "rdma.max" in found["reason"]
     assert "unsupported" not in [result["status"] for result in found["results"]]
 
@@ -217,14 +217,15 @@ def test_a_thread_that_is_moved_gives_no_result(guest, backend):
 
 
 @one_kernel
-def test_a_kernel_job_stays_pinned_when_its_cpuset_grows(grouped):
-    grouped.check(f"echo 1 >{GROUP}/cpuset.cpus")
-    grouped.start(f"{ENTER} exec rdmakperf run write_bw --backend kernel-null -D 60")
-    grouped.wait_until("ps -eo comm,cputimes | grep '^rdmakperf/[0-9].* [1-9]'")
+def test_a_kernel_job_stays_pinned_when_its_cpuset_grows(cgroup_guest):
+    cgroup_guest.check(f"echo 1 >{GROUP}/cpuset.cpus")
+    cgroup_guest.start(f"{ENTER} exec rdmakperf run write_bw --backend kernel-null -D 60")
+    cgroup_guest.wait_until("ps -eo comm,cputimes | grep '^rdmakperf/[0-9].* [1-9]'")
     # The target sleeps throughout, so the scheduler has no occasion to move it.
-    target = grouped.check("ps -eo pid,comm,cputimes | awk '/rdmakperf.[0-9]+ +0$/ { print $1 }'")
-    grouped.check(f"echo 0-1 >{GROUP}/cpuset.cpus")
-    grouped.wait_until(f"taskset -pc {int(target)} | grep ': 1$'", timeout=SLACK)
+    target = cgroup_guest.check(
+        "ps -eo pid,comm,cputimes | awk '/rdmakperf.[0-9]+ +0$/ { print $1 }'")
+    cgroup_guest.check(f"echo 0-1 >{GROUP}/cpuset.cpus")
+    cgroup_guest.wait_until(f"taskset -pc {int(target)} | grep ': 1$'", timeout=SLACK)
 
 
 @one_kernel

@@ -30,7 +30,7 @@ def test_ways_of_doing_io(guest, options):
 
 
 @one_kernel
-def test_a_plain_registration_is_undone_by_its_owner(guest):
+def test_reg_mr_is_invalidated_locally(guest):
     for result in passing(guest, f"{IO} --backend verbs:kernel --registrar reg_mr {FEW} --verify "
                                  "-s 5k", 4):
         assert result["spec"]["invalidate"] == "local"
@@ -39,7 +39,7 @@ def test_a_plain_registration_is_undone_by_its_owner(guest):
 
 
 @one_kernel
-def test_a_spoiled_io_is_found(guest):
+def test_a_corrupted_io_is_found(guest):
     found = results(guest, f"compare {IO} --rounds 1 {FEW} -s 8k --inject payload:5", 1)
     assert len(found) == 2 * len(IO.split(","))
     for result in found:

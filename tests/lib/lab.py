@@ -200,7 +200,7 @@ class Guest:
         self.paused = False
 
     def power_off(self) -> None:
-        """Cut the power: the guest says goodbye to nobody."""
+        """Cut the power, so that the guest closes no connection."""
         if self.alive():
             self._await_boot()
             self._monitor("quit")
@@ -254,7 +254,7 @@ class Guest:
             monitor.settimeout(ANSWER_TIMEOUT)
             monitor.connect(str(self._state / "monitor"))
             monitor.sendall(f"{command}\n".encode())
-            # One prompt greets us, and the next follows the command.
+            # The monitor prints one prompt at first, and another after the command.
             text = b""
             while text.count(b"(qemu) ") < 2 and (data := monitor.recv(4096)):
                 text += data

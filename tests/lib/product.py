@@ -31,7 +31,7 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 one_kernel = pytest.mark.kernels("6.12", "debug")
 
 
-def check_figures(result):
+def check_measurements(result):
     assert result["messages"] > 0
     rate = result["messages"] / result["seconds"]
     assert result["messages_per_s"] == pytest.approx(rate)
@@ -72,14 +72,14 @@ def document(ended, status=0):
         assert result["id"] == index
         assert bool(result.get("reason")) == (result["status"] != "ok")
         if result["status"] == "ok":
-            check_figures(result)
+            check_measurements(result)
         if result["status"] in ("failed", "unsupported"):
             assert "messages" not in result
     return parsed
 
 
-def complaints(ended):
-    """Without the warnings that depend on the host's speed and load."""
+def error_lines(ended):
+    """Standard error, without the warnings that depend on the host's speed and load."""
     return [line for line in ended.stderr.splitlines()
             if not re.search("warning: (the clock|.*did not get its CPU)", line)]
 
@@ -97,11 +97,11 @@ def passing(guest, arguments, count):
 
 
 def impair(guest, how):
-    """At the bridge. rxe would take a drop in its own interface's queue for an error."""
+    """Impair the bridge's ports: rxe takes a drop in its own interface's queue for an error."""
     guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
 
 
-def with_sound_link(guest):
+def restore_link_after(guest):
     """For a fixture: lend a guest that has a bridge, and undo the faults afterwards."""
     yield guest
     if guest.alive():
@@ -115,7 +115,7 @@ def packets(guest, device="rxe0", counter="sent_pkts"):
 
 
 def await_traffic(guest, device="rxe0"):
-    """Until far more has arrived or left than a probe and a warm-up send."""
+    """Wait until far more packets have passed than a path check and a warm-up send."""
     counters = f"/sys/class/infiniband/{device}/ports/1/hw_counters"
     total = f"$(( $(<{counters}/sent_pkts) + $(<{counters}/rcvd_pkts) ))"
     guest.wait_until(f"[ {total} -gt {int(guest.check(f'echo {total}')) + 1500} ]")
