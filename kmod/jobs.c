@@ -52,7 +52,7 @@ static void free_entry(struct entry *entry)
 {
 	/* If its thread never ran. */
 	for (int i = RKP_SOURCE; i <= RKP_SINK; i++)
-		rkp_foreign_drop(&entry->path.buffers[i].foreign);
+		rkp_umem_put(&entry->path.buffers[i].umem);
 	rkp_job_destroy(&entry->path.job);
 	sock_put(entry->owner.sock);
 	rkp_free(entry);
@@ -224,7 +224,7 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	if (ret)
 		goto free;
 	for (int i = RKP_SOURCE; i <= RKP_SINK; i++) {
-		ret = rkp_foreign_take(&entry->path.buffers[i].foreign, job, i, why);
+		ret = rkp_umem_get(&entry->path.buffers[i].umem, job, i, why);
 		if (ret)
 			goto refund;
 	}

@@ -171,12 +171,12 @@ static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, 
 
 static inline int rkp_path_sleep(struct rkp_ctx *ctx, u64 most_ns)
 {
-	return rkp_waiter_sleep(&ctx->waiter, most_ns);
+	return rkp_poller_wait_event(&ctx->poller, most_ns);
 }
 
 static inline int rkp_path_delegate(struct rkp_ctx *ctx, u64 most_ns)
 {
-	return rkp_waiter_lend(&ctx->waiter, most_ns);
+	return rkp_poller_run(&ctx->poller, most_ns);
 }
 
 static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *from)
@@ -200,12 +200,12 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 static inline int rkp_path_copy(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host,
 				u32 length, bool inwards)
 {
-	return rkp_import_copy(&ctx->buffers[area].import, offset, host, length, inwards);
+	return rkp_umem_dmabuf_copy(&ctx->buffers[area].umem, offset, host, length, inwards);
 }
 
 static inline int rkp_path_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
 {
-	return rkp_import_flush(&ctx->buffers[area].import);
+	return rkp_umem_dmabuf_flush(&ctx->buffers[area].umem);
 }
 
 static __always_inline void *rkp_path_to_cpu(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset,

@@ -1,91 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "verbs/device.h"
-#include "verbs/memory.h"
+/* The RDMA devices, their capabilities, and the jobs that use each. */
+#include "verbs/verbs.h"
 
 struct rkp_device {
 	struct list_head node;
-	struct list_head claims;
-	struct ib_device *ib;
-	struct completion unclaimed;
-	bool leaving;
+	struct list_head users; /* struct rkp_ctx */
+	struct ib_device *ibdev;
+	struct completion unused;
+	bool removing;
 };
 
 /*
- * Our own list, because a reference from a lookup by name would block the
- * device's removal without telling us. The lock guards every member above.
+ * We keep our own list because a reference from ib_device_get_by_name() would block the
+ * device's removal without notifying us. The lock also guards each struct rkp_device.
  */
 static LIST_HEAD(devices);
 static DEFINE_MUTEX(devices_lock);
 static struct ib_client client;
 
-/* Not by dev_name(), whose string a rename frees. */
 static struct rkp_device *find_device(const char *name, const struct net *net)
+	__must_hold(&devices_lock)
 {
 	struct rkp_device *device;
 
 	lockdep_assert_held(&devices_lock);
+	/* dev_name() is not safe here, because a rename frees its string. */
 	list_for_each_entry(device, &devices, node)
-		if (!strcmp(device->ib->name, name) && rdma_dev_access_netns(device->ib, net))
+		if (!strcmp(device->ibdev->name, name) && rdma_dev_access_netns(device->ibdev, net))
 			return device;
 	return NULL;
 }
 
-/*
- * siw looks for an entry's page only onwards from that of the entry before it, even in
- * another MR, and so sends whatever lies near the wrong page.
- */
-static u32 usable_entries(struct ib_device *ib)
+static void query_caps(struct ib_device *ibdev, struct rkp_caps *caps)
 {
-	if (ib->ops.driver_id == RDMA_DRIVER_SIW)
-		return 1;
-	return min(ib->attrs.max_send_sge, ib->attrs.max_recv_sge);
-}
-
-/* An I/O's pages, and the caller's, are registered one by one. */
-static u64 base_page_limit(const struct ib_device_attr *attrs)
-{
-	if (!(attrs->page_size_cap & PAGE_SIZE))
-		return 0;
-	return (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE;
-}
-
-/* Nobody would sync a dma-buf's bounce buffers. */
-static bool can_import(struct ib_device *ib)
-{
-	return IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && !ib_uses_virt_dma(ib) && !rkp_may_bounce(ib);
-}
-
-static struct rkp_caps caps_of(struct ib_device *ib)
-{
-	const struct ib_device_attr *attrs = &ib->attrs;
-	bool iwarp = rdma_protocol_iwarp(ib, rdma_start_port(ib));
+	const struct ib_device_attr *attrs = &ibdev->attrs;
+	bool iwarp = rdma_protocol_iwarp(ibdev, rdma_start_port(ibdev));
 	bool atomics = attrs->atomic_cap != IB_ATOMIC_NONE && !iwarp;
 
-	return (struct rkp_caps){
+	*caps = (struct rkp_caps){
 		.iwarp = iwarp,
 		.max_qps = attrs->max_qp,
 		.max_depth = attrs->max_qp_wr,
 		.max_cqe = attrs->max_cqe,
 		.max_outs = min(attrs->max_qp_rd_atom, attrs->max_qp_init_rd_atom),
-		.max_region = rkp_buffer_limit(ib),
-		.max_sge = usable_entries(ib),
+		.max_region = rkp_buffer_max_size(ibdev),
+		.max_sge = min(attrs->max_send_sge, attrs->max_recv_sge),
 		.max_read_sge = iwarp ? 1 : min(attrs->max_sge_rd, attrs->max_send_sge),
-		/* mlx5 advertises them, but its kernel post refuses them. */
-		.posts_atomics = atomics && ib->ops.driver_id != RDMA_DRIVER_MLX5,
+		.posts_atomics = atomics,
 		.serves_atomics = atomics,
 		.events = true,
 		.callbacks = true,
 		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
-		.max_io = base_page_limit(attrs),
 		.max_srq_depth = attrs->max_srq_wr,
 		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
 		.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
-		.imports = can_import(ib),
-		/* mlx5 turns it on in ib_alloc_mr(), and no registration can turn it off. */
-		.relaxed_ordering = ib->ops.driver_id == RDMA_DRIVER_MLX5,
+		/* Nothing would sync the bounce buffers of a dma-buf. */
+		.imports = IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && !ib_uses_virt_dma(ibdev) &&
+			   !rkp_dma_may_bounce(ibdev),
 	};
+
+	/* The pages of an I/O, and user pages, are registered one base page at a time. */
+	if (attrs->page_size_cap & PAGE_SIZE)
+		caps->max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE;
+
+	/*
+	 * siw searches for an SGE's page only onwards from the page of the previous SGE, even
+	 * in another MR, and so sends data from the wrong page.
+	 */
+	if (ibdev->ops.driver_id == RDMA_DRIVER_SIW)
+		caps->max_sge = 1;
+
+	/*
+	 * mlx5 advertises atomics, but its kernel post_send() refuses them. It enables relaxed
+	 * ordering in ib_alloc_mr(), and a registration cannot disable it.
+	 */
+	if (ibdev->ops.driver_id == RDMA_DRIVER_MLX5) {
+		caps->posts_atomics = false;
+		caps->relaxed_ordering = true;
+	}
 }
 
+/**
+ * rkp_device_caps() - query the capabilities of a device
+ * @name: the device's name
+ * @net: the namespace that must have access to it
+ * @caps: the result
+ *
+ * Return: 0, or -ENODEV.
+ */
 int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *caps)
 {
 	struct rkp_device *device;
@@ -93,48 +95,48 @@ int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *ca
 	mutex_lock(&devices_lock);
 	device = find_device(name, net);
 	if (device)
-		*caps = caps_of(device->ib);
+		query_caps(device->ibdev, caps);
 	mutex_unlock(&devices_lock);
 	return device ? 0 : -ENODEV;
 }
 
-/* Returns the device that @job's place names, or NULL. */
-struct ib_device *rkp_device_claim(struct rkp_claim *claim, struct rkp_job *job,
-				   const struct net *net)
+/* From now on, removing the job's device stops the job and waits for rkp_device_put(). */
+int rkp_device_get(struct rkp_ctx *ctx)
 {
 	mutex_lock(&devices_lock);
-	claim->job = job;
-	claim->device = find_device(job->place.device, net);
-	if (claim->device)
-		list_add(&claim->node, &claim->device->claims);
+	ctx->device = find_device(ctx->job.place.device, ctx->net);
+	if (ctx->device) {
+		ctx->ibdev = ctx->device->ibdev;
+		list_add(&ctx->device_node, &ctx->device->users);
+	}
 	mutex_unlock(&devices_lock);
-	return claim->device ? claim->device->ib : NULL;
+	return ctx->device ? 0 : -ENODEV;
 }
 
-void rkp_device_release(struct rkp_claim *claim)
+void rkp_device_put(struct rkp_ctx *ctx)
 {
-	struct rkp_device *device = claim->device;
+	struct rkp_device *device = ctx->device;
 
 	if (!device)
 		return;
 	mutex_lock(&devices_lock);
-	list_del(&claim->node);
-	if (device->leaving && list_empty(&device->claims))
-		complete(&device->unclaimed);
+	list_del(&ctx->device_node);
+	if (device->removing && list_empty(&device->users))
+		complete(&device->unused);
 	mutex_unlock(&devices_lock);
-	claim->device = NULL;
+	ctx->device = NULL;
 }
 
-static int add_device(struct ib_device *ib)
+static int add_one(struct ib_device *ibdev)
 {
 	struct rkp_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 
 	if (!device)
 		return -ENOMEM;
-	device->ib = ib;
-	INIT_LIST_HEAD(&device->claims);
-	init_completion(&device->unclaimed);
-	ib_set_client_data(ib, &client, device);
+	device->ibdev = ibdev;
+	INIT_LIST_HEAD(&device->users);
+	init_completion(&device->unused);
+	ib_set_client_data(ibdev, &client, device);
 
 	mutex_lock(&devices_lock);
 	list_add_tail(&device->node, &devices);
@@ -143,33 +145,33 @@ static int add_device(struct ib_device *ib)
 }
 
 /*
- * No object may outlive this call. A stopped job's thread destroys its objects
- * and drops its claim without any help from its owner, so the wait is bounded
- * even if the owner is frozen.
+ * No RDMA object may outlive this call. A stopped job's thread destroys its objects and
+ * puts the device without help from its owner, so the wait is bounded even if the owner
+ * is frozen.
  */
-static void remove_device(struct ib_device *ib, void *data)
+static void remove_one(struct ib_device *ibdev, void *data)
 {
 	struct rkp_device *device = data;
-	struct rkp_claim *claim;
-	bool claimed;
+	struct rkp_ctx *ctx;
+	bool in_use;
 
 	mutex_lock(&devices_lock);
 	list_del(&device->node);
-	device->leaving = true;
-	claimed = !list_empty(&device->claims);
-	list_for_each_entry(claim, &device->claims, node)
-		rkp_job_stop(claim->job, RDMAKPERF_CAUSE_REMOVED);
+	device->removing = true;
+	in_use = !list_empty(&device->users);
+	list_for_each_entry(ctx, &device->users, device_node)
+		rkp_job_stop(&ctx->job, RDMAKPERF_CAUSE_REMOVED);
 	mutex_unlock(&devices_lock);
 
-	if (claimed)
-		wait_for_completion(&device->unclaimed);
+	if (in_use)
+		wait_for_completion(&device->unused);
 	kfree(device);
 }
 
 static struct ib_client client = {
 	.name = RDMAKPERF_FAMILY_NAME,
-	.add = add_device,
-	.remove = remove_device,
+	.add = add_one,
+	.remove = remove_one,
 };
 
 int rkp_devices_init(void)

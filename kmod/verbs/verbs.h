@@ -1,46 +1,61 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A job on kernel verbs. Everything here belongs to the job's thread. */
+/* The kernel verbs back end: the RDMA objects of one job, which only its thread touches. */
 #ifndef RKP_VERBS_VERBS_H
 #define RKP_VERBS_VERBS_H
 
 #include <rdma/rdma_cm.h>
+#include <rdma/rw.h>
 
-#include "engine/core/lane.h"
-#include "verbs/device.h"
-#include "verbs/io.h"
-#include "verbs/memory.h"
-#include "verbs/waiter.h"
+#include "engine/core/datapath.h"
+#include "verbs/buffer.h"
+#include "verbs/cq.h"
 
-/* The state that rdma_cm's event handler shares, under the job's monitor. */
+/* rdma_cm's event handler shares this with the job's thread, under the job's monitor. */
 struct rkp_cm {
 	struct rdma_cm_id *listener;
 	struct rdma_cm_id **ids; /* one for each QP */
-	u32 *requested; /* the QPs that peers have asked for, in order */
-	u32 nr_ids; /* of those */
-	u32 steps; /* addresses and routes resolved, and connections established */
-	u32 awaited; /* of those */
+	u32 *requests; /* the QP of each connection request, in order of arrival */
+	u32 nr_requests;
+	u32 nr_started; /* address resolutions, route resolutions and connections */
+	u32 nr_done;
 	bool failed;
 	enum rdma_cm_event_type failure;
 	int status;
 };
 
+/* One slot of the I/O tests. */
+struct rkp_verbs_io {
+	struct scatterlist *sgl;
+	int nr_mapped; /* entries of @sgl */
+	struct ib_mr *mr; /* at the initiator */
+	struct ib_qp *rw_qp; /* at the target, while @rw is in use */
+	struct rdma_rw_ctx rw;
+};
+
 struct rkp_ctx {
+	/* The data path uses these. */
 	struct ib_cq *cq;
 	struct ib_qp **qps;
-	struct ib_srq *srq; /* if they share one */
+	struct ib_srq *srq;
 	struct ib_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
 	struct rkp_lane lane;
 
 	struct net *net;
-	struct rkp_claim claim;
-	struct ib_device *ib;
+	struct rkp_device *device;
+	struct list_head device_node; /* under the lock in device.c */
+	struct ib_device *ibdev;
 	struct ib_pd *pd;
 	const struct ib_gid_attr *sgid;
-	struct ib_qp *registrar; /* UC and UD QPs cannot post a registration */
+	struct ib_qp *reg_qp; /* an RC QP for IB_WR_REG_MR, which UC and UD QPs cannot post */
 	struct rkp_cm cm;
-	struct rkp_ios ios;
-	struct rkp_waiter waiter;
+	struct rkp_poller poller;
+
+	struct rkp_verbs_io *ios;
+	struct scatterlist *io_sgls;
+	u32 nr_ios;
+	u32 io_pages; /* in each */
+	enum dma_data_direction io_dir;
 
 	struct rkp_job job;
 };
@@ -48,15 +63,47 @@ struct rkp_ctx {
 /* For the job of a zeroed struct rkp_ctx whose @net is set and outlives it. */
 extern const struct rkp_job_ops rkp_verbs_job_ops;
 
-/* Each returns 0, or has failed the job. */
-int rkp_qps_open(struct rkp_ctx *ctx);
-int rkp_qps_connect(struct rkp_ctx *ctx);
-int rkp_qp_try(struct rkp_ctx *ctx);
-int rkp_cm_open(struct rkp_ctx *ctx);
-int rkp_cm_connect(struct rkp_ctx *ctx);
+/* device.c */
+int rkp_devices_init(void);
+void rkp_devices_exit(void);
+int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *caps);
+int rkp_device_get(struct rkp_ctx *ctx);
+void rkp_device_put(struct rkp_ctx *ctx);
 
-void rkp_qp_describe(struct rkp_ctx *ctx, struct ib_qp_init_attr *init);
-void rkp_qps_destroy(struct rkp_ctx *ctx);
-void rkp_cm_destroy(struct rkp_ctx *ctx);
+/*
+ * The functions below that set a job up keep job->step current, and return 0 or a
+ * negative errno. Each destroy function accepts whatever its create function left.
+ */
+
+/* ctx.c */
+int rkp_verbs_open(struct rkp_ctx *ctx, int (*poll)(struct rkp_lane *lane));
+int rkp_verbs_connect(struct rkp_ctx *ctx);
+void rkp_verbs_release(struct rkp_ctx *ctx);
+
+/* qp.c */
+void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ib_qp_init_attr *init);
+int rkp_verbs_qp_probe(struct rkp_ctx *ctx);
+int rkp_verbs_qps_create(struct rkp_ctx *ctx);
+int rkp_verbs_qps_connect(struct rkp_ctx *ctx);
+void rkp_verbs_qps_destroy(struct rkp_ctx *ctx);
+
+/* cm.c */
+int rkp_verbs_cm_create(struct rkp_ctx *ctx);
+int rkp_verbs_cm_connect(struct rkp_ctx *ctx);
+void rkp_verbs_cm_destroy(struct rkp_ctx *ctx);
+
+/* io.c */
+struct rkp_send_wr;
+
+int rkp_verbs_ios_create(struct rkp_ctx *ctx);
+void rkp_verbs_ios_drain(struct rkp_ctx *ctx);
+void rkp_verbs_ios_destroy(struct rkp_ctx *ctx);
+int rkp_io_map(struct rkp_ctx *ctx, u32 slot);
+void rkp_io_unmap(struct rkp_ctx *ctx, u32 slot);
+int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+		    struct rkp_remote_buf *key);
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request);
+void rkp_io_transferred(struct rkp_ctx *ctx, u32 slot);
 
 #endif /* RKP_VERBS_VERBS_H */
