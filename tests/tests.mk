@@ -19,7 +19,7 @@ FUZZ_WRAPPED := rkp_ports_of rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp
 	rkp_hbldv_backend rkp_frame_parse
 # It runs in a guest, where a sanitizer would cost seconds at each start.
 ABUSE_OBJECTS := $(patsubst %.c,$(BUILD)/user/%.o, \
-	$(addprefix kmod/engine/,messages.c record.c spec.c) userspace/backends/kernel/netlink.c \
+	$(filter kmod/engine/%,$(CLI_SOURCES)) userspace/backends/kernel/netlink.c \
 	$(addprefix userspace/env/,err.c ip.c) $(wildcard tests/guest/abuse/*.c))
 
 $(TESTS)/unit: $(UNIT_OBJECTS)

@@ -228,6 +228,7 @@ attribute-sets:
       - {name: relaxed-ordering, type: u32, doc: every MR has it; even one that is watched}
       - {name: max-jobs, type: u32, doc: the most jobs of the module at one time}
       - {name: max-memory, type: u64, doc: the most bytes that all its jobs hold together}
+      - {name: opaque-device-memory, type: u32, doc: the CPU can neither map nor copy device memory}
 
   - name: address
     doc: How to reach one end.

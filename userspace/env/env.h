@@ -29,7 +29,9 @@ typedef __u64 u64;
 #define U32_MAX ((u32)~0U)
 #define U64_MAX ((u64)~0ULL)
 #define SZ_1K 0x400
+#define SZ_4K 0x1000
 #define SZ_64K 0x10000
+#define SZ_128K 0x20000
 #define SZ_1M 0x100000
 #define SZ_1G 0x40000000
 #define NSEC_PER_MSEC 1000000ULL

@@ -44,6 +44,7 @@ void rkp_common_narrow(struct rkp_common *common, const struct rkp_caps *caps, u
 			rkp_field_set(field, &common->caps, rkp_field_get(field, caps));
 	common->caps.signals_all |= caps->signals_all;
 	common->caps.writes_only |= caps->writes_only;
+	common->caps.opaque_device_memory |= caps->opaque_device_memory;
 	common->max_inline = min(common->max_inline, max_inline);
 }
 

@@ -55,6 +55,7 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_RELAXED_ORDERING] = CAPS(relaxed_ordering, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_MAX_JOBS] = CAPS(max_jobs, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_MEMORY] = CAPS(max_memory, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_OPAQUE_DEVICE_MEMORY] = CAPS(opaque_device_memory, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

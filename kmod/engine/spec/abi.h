@@ -51,6 +51,13 @@ struct rkp_caps {
 	u32 stages;
 	u32 relaxed_ordering;
 	u32 max_jobs;
+	u32 opaque_device_memory;
+
+	/* Only the job itself checks these, so they are not in the record. */
+	bool rc_only;
+	bool no_rdma_cm;
+	bool no_empty_messages;
+	bool no_sg_lists;
 };
 
 static inline enum rdmakperf_provider rkp_caps_allocator(const struct rkp_caps *caps,

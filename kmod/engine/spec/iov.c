@@ -89,3 +89,16 @@ bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece)
 	cursor->left -= piece->length;
 	return true;
 }
+
+void rkp_spec_set_implied(struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+	struct rkp_iov sink = rkp_spec_sink_iov(spec);
+
+	if (test->op == RKP_OP_STREAM && spec->sgl.recv_iov.items[0] && !spec->recv_size)
+		spec->recv_size = min_t(u64, rkp_iov_bytes(&sink), SZ_1G);
+	if (!test->atomic)
+		spec->atomic.emulate = false;
+	else if (!spec->atomic.one_sided && (test->op == RKP_OP_SWAP || spec->size != sizeof(u64)))
+		spec->atomic.emulate = true;
+}

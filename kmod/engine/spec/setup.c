@@ -240,7 +240,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 		.role.initiator = !rank || both_ways,
 		.role.sender = !rank || both_ways || test->pattern == RKP_PATTERN_PING_PONG,
 		.role.target = rank || both_ways,
-		.no_cpu_access = spec->opaque || (caps->writes_only &&
+		.no_cpu_access = spec->opaque || (caps->opaque_device_memory &&
 						  rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE)),
 		.chunked = rkp_spec_is_chunked(spec),
 		.pipelined = rkp_spec_is_pipelined(spec),

@@ -223,6 +223,26 @@ static inline u32 rkp_setup_io_access(const struct rkp_setup *setup)
 	return setup->io.area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
 }
 
+/* Whether the CPU copies an area's messages on their way to or from the device. */
+static inline bool rkp_setup_copies(const struct rkp_setup *setup, enum rkp_area_id area)
+{
+	if (area == RKP_SOURCE)
+		return setup->bounce_source || (setup->sends_chunks && !setup->gathers);
+	return setup->bounce_sink || (setup->chunked && setup->carrier != RKP_OP_WRITE);
+}
+
+/* Whether the job polls a CQ. If not, it sleeps until the run is over. */
+static inline bool rkp_setup_polls(const struct rkp_setup *setup)
+{
+	return setup->role.initiator || setup->role.receiver || setup->basic.drains_cq;
+}
+
+/* Whether a message must wait for a credit from the receiver. */
+static inline bool rkp_setup_has_credits(const struct rkp_setup *setup)
+{
+	return setup->basic.credits || setup->pdu.enabled;
+}
+
 void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 rank,
 		    const struct rkp_caps *caps);
 u64 rkp_setup_memory(const struct rkp_setup *setup);

@@ -1,56 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The tables of tests and transports. */
 #include "engine/spec/spec.h"
 
+#define BASIC(opcode) .op = RKP_OP_##opcode, .takes_memory = true, .takes_iov = true
+#define FLOOD(opcode) .op = RKP_OP_##opcode, .group = "flood", .flood = true
+#define ATOMIC .group = "atomics", .atomic = true, .one_way = true, .default_size = sizeof(u64)
+#define TAGGED .group = "messages", .tagged = true, .takes_iov = true
+#define STREAM .group = "messages", .takes_recv_size = true, .takes_iov = true
+#define IO(size)                                                                    \
+	.group = "storage", .registers = true, .one_way = true, .small_pdus = true, \
+	.default_size = (size)
+#define LAYOUTS \
+	.group = "memory", .random_layouts = true, .takes_memory = true, .takes_recv_size = true
+
 const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
-	[RDMAKPERF_TEST_SEND_LAT] = { .op = RKP_OP_SEND, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_SEND_BW] = { .op = RKP_OP_SEND, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_SEND_IMM_LAT] = { .op = RKP_OP_SEND_IMM, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_SEND_IMM_BW] = { .op = RKP_OP_SEND_IMM, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_WRITE_LAT] = { .op = RKP_OP_WRITE, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_WRITE_BW] = { .op = RKP_OP_WRITE, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_WRITE_IMM_LAT] = { .op = RKP_OP_WRITE_IMM,
-					   .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_WRITE_IMM_BW] = { .op = RKP_OP_WRITE_IMM,
-					  .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_READ_LAT] = { .op = RKP_OP_READ, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_READ_BW] = { .op = RKP_OP_READ, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_ADD_LAT] = { .op = RKP_OP_ADD, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_ADD_BW] = { .op = RKP_OP_ADD, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_FADD_LAT] = { .op = RKP_OP_FADD, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_FADD_BW] = { .op = RKP_OP_FADD, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_SWAP_LAT] = { .op = RKP_OP_SWAP, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_SWAP_BW] = { .op = RKP_OP_SWAP, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_CSWAP_LAT] = { .op = RKP_OP_CSWAP, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_CSWAP_BW] = { .op = RKP_OP_CSWAP, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_TAG_LAT] = { .op = RKP_OP_TAG, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_TAG_BW] = { .op = RKP_OP_TAG, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_TAG_SYNC_LAT] = { .op = RKP_OP_TAG_SYNC, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_TAG_SYNC_BW] = { .op = RKP_OP_TAG_SYNC, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_STREAM_LAT] = { .op = RKP_OP_STREAM, .pattern = RKP_PATTERN_PING_PONG },
-	[RDMAKPERF_TEST_STREAM_BW] = { .op = RKP_OP_STREAM, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_FLOOD_PUT] = { RKP_OP_WRITE, RKP_PATTERN_REQUEST, .flood = true },
-	[RDMAKPERF_TEST_FLOOD_PUTNBI] = { RKP_OP_WRITE, RKP_PATTERN_BANDWIDTH, .flood = true },
-	[RDMAKPERF_TEST_FLOOD_P] = { RKP_OP_WRITE, RKP_PATTERN_BANDWIDTH, .flood = true,
-				     .one_word = true },
-	[RDMAKPERF_TEST_FLOOD_GET] = { RKP_OP_READ, RKP_PATTERN_REQUEST, .flood = true },
-	[RDMAKPERF_TEST_FLOOD_GETNBI] = { RKP_OP_READ, RKP_PATTERN_BANDWIDTH, .flood = true },
-	[RDMAKPERF_TEST_FLOOD_G] = { RKP_OP_READ, RKP_PATTERN_REQUEST, .flood = true,
-				     .one_word = true },
-	[RDMAKPERF_TEST_IO_READ_LAT] = { .op = RKP_OP_IO_READ, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_IO_READ_BW] = { .op = RKP_OP_IO_READ, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_IO_WRITE_LAT] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_IO_WRITE_BW] = { .op = RKP_OP_IO_WRITE, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_REG_LAT] = { .op = RKP_OP_REGISTER, .pattern = RKP_PATTERN_REQUEST },
-	[RDMAKPERF_TEST_SENDRECV] = { .op = RKP_OP_SENDRECV, .pattern = RKP_PATTERN_BANDWIDTH },
-	[RDMAKPERF_TEST_PIPELINE] = { RKP_OP_SENDRECV, RKP_PATTERN_BANDWIDTH, .staged = true },
+#define RKP_TEST(id, text, protocol, kind, ...) \
+	[RDMAKPERF_TEST_##id] = { .pattern = RKP_PATTERN_##kind, __VA_ARGS__ },
+#include "engine/spec/tests.def"
+#undef RKP_TEST
 };
 
 const char *const rkp_test_names[RKP_NR_TESTS] = {
-	"send_lat",	 "send_bw",	 "send_imm_lat", "send_imm_bw", "write_lat",	"write_bw",
-	"write_imm_lat", "write_imm_bw", "read_lat",	 "read_bw",	"add_lat",	"add_bw",
-	"fadd_lat",	 "fadd_bw",	 "swap_lat",	 "swap_bw",	"cswap_lat",	"cswap_bw",
-	"tag_lat",	 "tag_bw",	 "tag_sync_lat", "tag_sync_bw", "stream_lat",	"stream_bw",
-	"flood_put",	 "flood_putnbi", "flood_p",	 "flood_get",	"flood_getnbi", "flood_g",
-	"io_read_lat",	 "io_read_bw",	 "io_write_lat", "io_write_bw", "reg_lat",	"sendrecv",
-	"pipeline",
+#define RKP_TEST(id, text, ...) [RDMAKPERF_TEST_##id] = text,
+#include "engine/spec/tests.def"
+#undef RKP_TEST
 };
+
+#define SENDS (BIT(RKP_OP_SEND) | BIT(RKP_OP_SEND_IMM))
+#define WRITES (BIT(RKP_OP_WRITE) | BIT(RKP_OP_WRITE_IMM))
+
+const struct rkp_transport_info rkp_transports[RKP_NR_TRANSPORTS] = {
+	[RDMAKPERF_TRANSPORT_RC] = {
+		.opcodes = U32_MAX,
+		.reliable = true,
+		.rdma_cm = true,
+	},
+	[RDMAKPERF_TRANSPORT_UC] = {
+		.opcodes = SENDS | WRITES,
+		.bad_opcode = "UC has no read",
+	},
+	[RDMAKPERF_TRANSPORT_UD] = {
+		.opcodes = SENDS,
+		.bad_opcode = "UD has only sends",
+		.datagram = true,
+	},
+};
+
+bool rkp_spec_uses_reads(const struct rkp_spec *spec)
+{
+	const struct rkp_test *test = &rkp_tests[spec->test];
+
+	return test->op == RKP_OP_READ || test->op == RKP_OP_IO_WRITE ||
+	       (test->tagged && spec->size > spec->tag.eager_limit);
+}

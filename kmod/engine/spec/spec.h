@@ -34,15 +34,84 @@ enum rkp_pattern {
 	RKP_PATTERN_REQUEST, /* one operation at a time, until its completion */
 };
 
+/**
+ * struct rkp_test - a row of engine/spec/tests.def
+ * @group: the group that the test is listed in
+ * @summary: what it measures, or NULL if @pattern says it all
+ * @pattern: when messages are posted
+ * @op: the verbs operation that it measures, if it is named after one
+ * @default_size: its usual message size, or 0 for that of @pattern
+ * @first_in_group: it runs before the others of its group
+ * @flood: every rank sends to every rank
+ * @one_word: a message is always 8 bytes
+ * @one_way: it cannot be bidirectional
+ * @fetches: the data moves from the target to the initiator
+ * @no_data: no data moves at all
+ * @atomic: all lanes work on the words of one target job, which may emulate the operation
+ * @tagged: each message has a tag, which is checked as an immediate is
+ * @registers: the initiator registers memory for each message
+ * @small_pdus: its PDUs have no payload, so its receive buffers do not grow with the size
+ * @random_layouts: each message has its own layout in memory, and is always verified
+ * @staged: it copies through bounce buffers, whatever the kind of memory
+ * @takes_memory: it accepts other kinds of memory than registered host memory
+ * @takes_iov: it accepts scatter lists
+ * @takes_recv_size: its receives may have another size than its sends
+ * @takes_datatypes: it is run once for each of a list of datatypes
+ */
 struct rkp_test {
-	enum rkp_op op;
+	const char *group;
+	const char *summary;
 	enum rkp_pattern pattern;
-	bool flood; /* every rank does it to every rank */
-	bool one_word; /* a message is 8 bytes */
-	bool staged; /* whatever its memory */
+	enum rkp_op op;
+	u32 default_size;
+	bool first_in_group;
+	bool flood;
+	bool one_word;
+	bool one_way;
+	bool fetches;
+	bool no_data;
+	bool atomic;
+	bool tagged;
+	bool registers;
+	bool small_pdus;
+	bool random_layouts;
+	bool staged;
+	bool takes_memory;
+	bool takes_iov;
+	bool takes_recv_size;
+	bool takes_datatypes;
 };
 
+/**
+ * struct rkp_transport_info - what a transport (RC, UC or UD) offers
+ * @opcodes: a bit for each enum rkp_op that it has
+ * @bad_opcode: the reason for refusing any other
+ * @reliable: it delivers every message, in order
+ * @datagram: a message is one packet, follows a GRH, and may overtake another
+ * @rdma_cm: rdma_cm can connect it
+ */
+struct rkp_transport_info {
+	u32 opcodes;
+	const char *bad_opcode;
+	bool reliable;
+	bool datagram;
+	bool rdma_cm;
+};
+
+#define RKP_NR_TRANSPORTS (RDMAKPERF_TRANSPORT_UD + 1)
+
 extern const struct rkp_test rkp_tests[RKP_NR_TESTS];
+extern const struct rkp_transport_info rkp_transports[RKP_NR_TRANSPORTS];
+
+static inline const struct rkp_test *rkp_spec_test(const struct rkp_spec *spec)
+{
+	return &rkp_tests[spec->test];
+}
+
+static inline const struct rkp_transport_info *rkp_spec_transport(const struct rkp_spec *spec)
+{
+	return &rkp_transports[spec->conn.connection];
+}
 
 static inline bool rkp_op_has_imm(enum rkp_op op)
 {
@@ -172,6 +241,14 @@ static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 	return test->op == RKP_OP_SENDRECV || rkp_spec_is_pipelined(spec) ||
 	       (rkp_test_takes_memory(test) && rkp_spec_needs_target_cpu(spec));
 }
+
+static inline bool rkp_spec_uses_protocol(const struct rkp_spec *spec)
+{
+	return rkp_op_is_protocol(rkp_tests[spec->test].op) || rkp_spec_is_chunked(spec);
+}
+
+bool rkp_spec_uses_reads(const struct rkp_spec *spec);
+void rkp_spec_set_implied(struct rkp_spec *spec);
 
 /* Whether rank 0 times each message. */
 static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)

@@ -32,6 +32,11 @@ static int read_limits(const struct rkp_card *card, u32 port, struct limits *lim
 	limits->jobs = min(info.max_cqs, info.max_fifos);
 	limits->caps = (struct rkp_caps){
 		.writes_only = true,
+		.rc_only = true,
+		.no_rdma_cm = true,
+		.no_empty_messages = true,
+		.no_sg_lists = true,
+		.opaque_device_memory = true,
 		.device_memory = RDMAKPERF_PROVIDER_GAUDI,
 		.imports = true,
 		/* One is Ethernet's. */
