@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Installing, removing, and making the tarball and Debian's packages.
+# These targets install and remove rdmakperf, and build the man pages, the tarball and the
+# Debian packages.
 
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-# Names that the CLI answers to, for a directory that may be put on PATH.
+# The CLI also runs under these names. Their directory is not in the default PATH.
 ALIASES := perf_test $(foreach op,send write read atomic,ib_$(op)_lat ib_$(op)_bw)
-PAGES := usage $(filter-out usage development lab architecture, \
+# usage.md is rdmakperf(1), and the developers' pages are not installed.
+MAN7_PAGES := $(filter-out usage development lab protocol, \
 	$(sort $(basename $(notdir $(wildcard Documentation/*.md)))))
-MAN7 := $(patsubst %,rdmakperf-%.7,$(filter-out usage,$(PAGES)))
+MAN7 := $(MAN7_PAGES:%=rdmakperf-%.7)
 PLANS := $(wildcard plans/*)
 PICTURES := $(wildcard userspace/pictures/*.py)
 SCHEMA := Documentation/results.schema.json
@@ -24,24 +26,24 @@ module_file = "$(DESTDIR)"/lib/modules/$(release)/extra/rdmakperf.ko
 dkms_dir = "$(DESTDIR)"/usr/src/$(DIST)
 depmod = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(release))
 
-.PHONY: man install install-cli install-module install-dkms uninstall uninstall-cli \
-	uninstall-module dist deb test-install
+.PHONY: man install install-cli install-man install-module install-dkms uninstall \
+	uninstall-cli uninstall-module dist deb test-install
 
-# From the documentation and not from --help, so a cross build need not run the CLI.
-make_page = mkdir -p $(@D) && awk -v page=$(basename $(<F)) -v pages='$(PAGES)' \
-	-v version=$(VERSION) -v date=$$(date -u -r $< +%F) -f packaging/manual.awk $< >$@
+have_lowdown = $(shell command -v lowdown 2>/dev/null)
+make_page = mkdir -p $(@D) && VERSION=$(VERSION) MAN7_PAGES='$(MAN7_PAGES)' \
+	packaging/manpage $< $(BUILD)/rdmakperf >$@.tmp && mv $@.tmp $@
 
 man: $(addprefix $(BUILD)/man/,rdmakperf.1 $(MAN7))
 
-$(BUILD)/man/rdmakperf.1: Documentation/usage.md packaging/manual.awk Makefile
+$(BUILD)/man/rdmakperf.1: Documentation/usage.md $(BUILD)/rdmakperf packaging/manpage Makefile
 	@$(make_page)
 
-$(BUILD)/man/rdmakperf-%.7: Documentation/%.md packaging/manual.awk Makefile
+$(BUILD)/man/rdmakperf-%.7: Documentation/%.md packaging/manpage Makefile
 	@$(make_page)
 
 install: all install-cli $(if $(have_headers),install-module)
 
-install-cli: cli man
+install-cli: cli $(if $(have_lowdown),install-man)
 	install -Dm755 -t $(prefix_dir)/bin $(BUILD)/rdmakperf
 	install -d $(prefix_dir)/libexec/rdmakperf "$(DESTDIR)$(UNITDIR)"
 	for name in $(ALIASES); do \
@@ -50,25 +52,28 @@ install-cli: cli man
 	install -Dm644 -t $(prefix_dir)/libexec/rdmakperf/pictures $(PICTURES)
 	install -Dm644 -t $(prefix_dir)/share/rdmakperf $(SCHEMA)
 	install -Dm644 -t $(prefix_dir)/share/rdmakperf/plans $(PLANS)
-	install -Dm644 -t $(prefix_dir)/share/man/man1 $(BUILD)/man/rdmakperf.1
-	install -Dm644 -t $(prefix_dir)/share/man/man7 $(MAN7:%=$(BUILD)/man/%)
 	install -Dm644 packaging/completion.bash \
 		$(prefix_dir)/share/bash-completion/completions/rdmakperf
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/rdmakperf.service.in | \
 		install -m644 /dev/stdin $(unit_file)
+	$(if $(have_lowdown),,@echo "lowdown is not installed, so the man pages were skipped.")
+
+install-man: man
+	install -Dm644 -t $(prefix_dir)/share/man/man1 $(BUILD)/man/rdmakperf.1
+	install -Dm644 -t $(prefix_dir)/share/man/man7 $(MAN7:%=$(BUILD)/man/%)
 
 install-module: module
 	install -Dm644 $(module_dir)/rdmakperf.ko $(module_file)
 	$(depmod)
 
-# The module's sources, where DKMS looks for them.
+# DKMS looks for the module's source in /usr/src.
 install-dkms:
 	install -d $(dkms_dir)
 	cp -r dkms.conf kmod uapi $(dkms_dir)
 
 uninstall: uninstall-cli $(if $(have_headers),uninstall-module)
 
-# By name, as a user may keep plans of their own beside ours.
+# Files are removed by name, because users may keep their own plans beside ours.
 uninstall-cli:
 	@rm -fv $(unit_file) $(addprefix $(prefix_dir)/,$(INSTALLED))
 	@for name in libexec/rdmakperf/pictures libexec/rdmakperf share/rdmakperf/plans \
@@ -85,7 +90,7 @@ dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=$(DIST)/ -o $(BUILD)/$(DIST).tar.gz HEAD
 
-# In a copy, since dpkg-buildpackage cleans its tree and writes beside it.
+# The build runs in a copy, because dpkg-buildpackage cleans its tree and writes beside it.
 deb:
 	@scripts/setup deb
 	rm -rf $(BUILD)/deb
