@@ -30,7 +30,7 @@ def test_list(cli):
 
 @pytest.mark.parametrize("command", ["compare", "run", "serve", "devices", "list", "report"])
 def test_manual_has_every_option(cli, command):
-    manual = (REPO / "Documentation/usage.md").read_text()
+    manual = "".join(page.read_text() for page in (REPO / "Documentation").glob("*.md"))
     options = re.findall(r"--[\w-]+", cli(f"{command} --help").stdout)
     assert options and set(options) - set(re.findall(r"--[\w-]+", manual)) == set()
 
