@@ -99,6 +99,17 @@ def test_man_pages_are_sound_and_lose_no_word(installed):
         assert "](" not in text and "|--" not in text, page.name
 
 
+@installs
+def test_the_man_page_has_every_option_and_no_developers_page_is_installed(installed, cli):
+    pages = installed / "opt/x/share/man"
+    text = re.sub(".\b", "", output("mandoc", "-Tutf8", "-Owidth=1000", pages / "man1/rdmakperf.1"))
+    described = set(re.findall(r"^ +(?:-., )?(--[\w-]+)", text, re.M))
+    for command in "compare run serve report plan devices list ib_write_bw perf_test".split():
+        options = re.findall(r"^ {2,6}(?:-., )?(--[\w-]+)", cli(f"{command} --help").stdout, re.M)
+        assert options and set(options) - described == set(), command
+    assert not (pages / "man7/rdmakperf-protocol.7").exists()
+
+
 def complete(program, line, cwd=REPO):
     script = """
         . /usr/share/bash-completion/bash_completion; . "$0"
