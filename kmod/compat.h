@@ -10,10 +10,10 @@
 	(LINUX_VERSION_MAJOR == (major) ? LINUX_VERSION_PATCHLEVEL < (minor) : \
 					  LINUX_VERSION_MAJOR < (major))
 
-#if RKP_KERNEL_BEFORE(6, 12)
-#include <asm/unaligned.h>
-#else
+#if __has_include(<linux/unaligned.h>)
 #include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
 #endif
 
 /* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
@@ -34,6 +34,19 @@
 #define RKP_DMA_BUF_NAMESPACE DMA_BUF
 #else
 #define RKP_DMA_BUF_NAMESPACE "DMA_BUF"
+#endif
+
+/*
+ * The generated policies, which include this file after <net/netlink.h>, have const ranges.
+ * Older kernels declare the pointer without const, although they never write through it.
+ */
+#ifdef NLA_POLICY_FULL_RANGE
+#undef NLA_POLICY_FULL_RANGE
+#define NLA_POLICY_FULL_RANGE(nla_type, limits)                                \
+	{                                                                      \
+		.type = (nla_type), .validation_type = NLA_VALIDATE_RANGE_PTR, \
+		.range = (typeof_member(struct nla_policy, range))(limits)     \
+	}
 #endif
 
 #endif /* RKP_COMPAT_H */

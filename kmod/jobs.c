@@ -1,4 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The module's table of jobs.
+ *
+ * Netlink handlers must not wait, so closing a job only stops it and queues a work item,
+ * which waits for its thread and frees it. Until then the job stays in the table, and it
+ * counts against the limits for as long as it holds any resource.
+ */
 #include <linux/mm.h>
 #include <linux/module.h>
 
@@ -9,112 +16,119 @@ static unsigned int max_memory_mb;
 module_param(max_memory_mb, uint, 0644);
 MODULE_PARM_DESC(max_memory_mb, "Memory for all jobs together, in MiB (0: a quarter of RAM)");
 
-/*
- * Closing a job only stops it and hands it to the reaper, as netlink handlers
- * must not wait. It stays in the list until its thread has gone, and counts
- * against the limits while it holds anything.
- */
-struct entry {
-	struct rkp_ctx path;
+/* A job, with what only the module needs to know of it. */
+struct rkp_kjob {
+	struct rkp_ctx ctx;
 	struct list_head node;
 	struct rkp_owner owner;
 	struct rkp_thread thread;
-	struct work_struct reap;
+	struct work_struct free_work;
 	u64 memory;
-	u32 id;
+	bool charged; /* it counts in nr_jobs and total_memory */
 	bool closed;
-	bool refunded;
 };
 
-/* The lock guards the list, the two flags and these totals. No job's thread takes it. */
-static DEFINE_MUTEX(jobs_lock);
+/*
+ * jobs_mutex protects the totals and each job's flags, and serializes the calls of the
+ * jobs' owners. No job's thread takes it. Changing the list needs jobs_mutex and then
+ * list_lock, and either is enough to read it.
+ */
+static DEFINE_MUTEX(jobs_mutex);
+static DEFINE_SPINLOCK(list_lock);
 static LIST_HEAD(jobs);
 static unsigned int nr_jobs;
 static u64 total_memory;
 static u32 last_id;
 
-static struct workqueue_struct *reaper;
+static struct workqueue_struct *free_wq;
+
+static struct rkp_kjob *to_kjob(struct rkp_job *job)
+{
+	return container_of(job, struct rkp_kjob, ctx.job);
+}
+
+static bool is_orphan(const struct rkp_kjob *kjob)
+{
+	return sock_flag(kjob->owner.sock, SOCK_DEAD);
+}
 
 static void notify_owner(struct rkp_job *job)
 {
-	struct entry *entry = container_of(job, struct entry, path.job);
+	struct rkp_kjob *kjob = to_kjob(job);
 
-	if (!sock_flag(entry->owner.sock, SOCK_DEAD))
-		entry->owner.notify(&entry->owner, entry->id);
-}
-
-static void job_thread(struct rkp_thread *thread)
-{
-	rkp_job_main(&container_of(thread, struct entry, thread)->path.job);
-}
-
-static void free_entry(struct entry *entry)
-{
-	/* If its thread never ran. */
-	for (int i = RKP_SOURCE; i <= RKP_SINK; i++)
-		rkp_umem_put(&entry->path.buffers[i].umem);
-	rkp_job_destroy(&entry->path.job);
-	sock_put(entry->owner.sock);
-	rkp_free(entry);
-}
-
-static void refund(struct entry *entry)
-{
-	lockdep_assert_held(&jobs_lock);
-	if (entry->refunded)
-		return;
-	entry->refunded = true;
-	nr_jobs--;
-	total_memory -= entry->memory;
-}
-
-static void reap(struct work_struct *work)
-{
-	struct entry *entry = container_of(work, struct entry, reap);
-
-	rkp_thread_join(&entry->thread);
-	rkp_thread_destroy(&entry->thread);
-
-	mutex_lock(&jobs_lock);
-	list_del(&entry->node);
-	refund(entry);
-	mutex_unlock(&jobs_lock);
-	free_entry(entry);
-}
-
-static void close_entry(struct entry *entry)
-{
-	struct rkp_status status;
-
-	lockdep_assert_held(&jobs_lock);
-	if (entry->closed)
-		return;
-	entry->closed = true;
-	rkp_job_stop(&entry->path.job, RDMAKPERF_CAUSE_STOPPED);
-	/* So that the next round's jobs need not race the reaper for room. */
-	rkp_job_get_status(&entry->path.job, &status);
-	if (status.state == RDMAKPERF_STATE_STOPPED)
-		refund(entry);
-	queue_work(reaper, &entry->reap);
+	if (!is_orphan(kjob))
+		kjob->owner.notify(&kjob->owner, job->id);
 }
 
 static u64 memory_limit(void)
 {
-	return (u64)READ_ONCE(max_memory_mb) * SZ_1M ?: (u64)totalram_pages() * (PAGE_SIZE / 4);
+	u64 mb = READ_ONCE(max_memory_mb);
+
+	return mb ? mb * SZ_1M : (u64)totalram_pages() * (PAGE_SIZE / 4);
 }
 
-/* Of the CPUs that the caller may use, the first with the fewest jobs. */
+static int kjob_charge(struct rkp_kjob *kjob)
+{
+	lockdep_assert_held(&jobs_mutex);
+	if (nr_jobs == RKP_MAX_JOBS)
+		return -EMFILE;
+	if (total_memory + kjob->memory > memory_limit())
+		return -EDQUOT;
+	kjob->ctx.job.id = ++last_id;
+	kjob->charged = true;
+	nr_jobs++;
+	total_memory += kjob->memory;
+	return 0;
+}
+
+static void kjob_uncharge(struct rkp_kjob *kjob)
+{
+	lockdep_assert_held(&jobs_mutex);
+	if (!kjob->charged)
+		return;
+	kjob->charged = false;
+	nr_jobs--;
+	total_memory -= kjob->memory;
+}
+
+static void kjob_free(struct rkp_kjob *kjob)
+{
+	/* The thread has dropped these, unless it never ran. */
+	for (int i = RKP_SOURCE; i <= RKP_SINK; i++)
+		rkp_umem_put(&kjob->ctx.buffers[i].umem);
+	rkp_job_destroy(&kjob->ctx.job);
+	sock_put(kjob->owner.sock);
+	rkp_free(kjob);
+}
+
+static void kjob_free_work(struct work_struct *work)
+{
+	struct rkp_kjob *kjob = container_of(work, struct rkp_kjob, free_work);
+
+	rkp_thread_join(&kjob->thread);
+	rkp_thread_destroy(&kjob->thread);
+
+	mutex_lock(&jobs_mutex);
+	spin_lock(&list_lock);
+	list_del(&kjob->node);
+	spin_unlock(&list_lock);
+	kjob_uncharge(kjob);
+	mutex_unlock(&jobs_mutex);
+	kjob_free(kjob);
+}
+
+/* Of the CPUs that the caller may use, returns the first one with the fewest jobs. */
 static unsigned int choose_cpu(void)
 {
 	unsigned int best = raw_smp_processor_id(), fewest = UINT_MAX, cpu;
 
-	lockdep_assert_held(&jobs_lock);
+	lockdep_assert_held(&jobs_mutex);
 	for_each_cpu_and(cpu, &current->cpus_mask, cpu_active_mask) {
 		unsigned int count = 0;
-		struct entry *entry;
+		struct rkp_kjob *kjob;
 
-		list_for_each_entry(entry, &jobs, node)
-			if (!entry->closed && entry->thread.cpu == cpu)
+		list_for_each_entry(kjob, &jobs, node)
+			if (!kjob->closed && kjob->thread.cpu == cpu)
 				count++;
 		if (count < fewest) {
 			fewest = count;
@@ -124,31 +138,15 @@ static unsigned int choose_cpu(void)
 	return best;
 }
 
-/* Counts the job against the limits, before anything large is pinned or allocated. */
-static int reserve(struct entry *entry)
+static void kjob_thread(struct rkp_thread *thread)
 {
-	int ret = 0;
-
-	entry->memory = rkp_setup_memory(&entry->path.job.setup);
-	mutex_lock(&jobs_lock);
-	if (nr_jobs == RKP_MAX_JOBS) {
-		ret = -EMFILE;
-	} else if (total_memory + entry->memory > memory_limit()) {
-		ret = -EDQUOT;
-	} else {
-		entry->id = ++last_id;
-		entry->path.job.id = entry->id;
-		nr_jobs++;
-		total_memory += entry->memory;
-	}
-	mutex_unlock(&jobs_lock);
-	return ret;
+	rkp_job_main(&container_of(thread, struct rkp_kjob, thread)->ctx.job);
 }
 
-/* After a success, another thread of the owner may close and free @entry at any time. */
-static int launch(struct entry *entry)
+/* Once this succeeds, another thread of the owner may close and free @kjob at any time. */
+static int kjob_start(struct rkp_kjob *kjob)
 {
-	struct rkp_place *place = &entry->path.job.place;
+	struct rkp_place *place = &kjob->ctx.job.place;
 	int node = NUMA_NO_NODE;
 	int ret;
 
@@ -157,28 +155,35 @@ static int launch(struct entry *entry)
 			return -ENXIO;
 		node = cpu_to_node(place->cpu);
 	}
-	ret = rkp_thread_create(&entry->thread, job_thread, node, entry->id);
+	ret = rkp_thread_create(&kjob->thread, kjob_thread, node, kjob->ctx.job.id);
 	if (ret)
 		return ret;
 
-	mutex_lock(&jobs_lock);
+	mutex_lock(&jobs_mutex);
 	if (place->cpu == RKP_ANY_CPU)
 		place->cpu = choose_cpu();
-	ret = rkp_thread_wake(&entry->thread, place->cpu);
-	if (!ret)
-		list_add(&entry->node, &jobs);
-	mutex_unlock(&jobs_lock);
-	if (ret)
-		rkp_thread_destroy(&entry->thread);
-	return ret;
+	ret = rkp_thread_wake(&kjob->thread, place->cpu);
+	if (ret) {
+		mutex_unlock(&jobs_mutex);
+		rkp_thread_destroy(&kjob->thread);
+		return ret;
+	}
+	spin_lock(&list_lock);
+	list_add(&kjob->node, &jobs);
+	spin_unlock(&list_lock);
+	mutex_unlock(&jobs_mutex);
+	return 0;
 }
 
-int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
+/* Fills in what the device of @place offers, and the module's limits. Returns 0 or -ENODEV. */
+int rkp_jobs_query_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
 {
-	int ret;
+	int ret = 0;
 
-	*caps = rkp_null_caps;
-	ret = place->null_path ? 0 : rkp_device_caps(place->device, net, caps);
+	if (place->null_path)
+		*caps = rkp_null_caps;
+	else
+		ret = rkp_device_caps(place->device, net, caps);
 	caps->max_jobs = RKP_MAX_JOBS;
 	caps->max_memory = memory_limit();
 	return ret;
@@ -189,119 +194,161 @@ int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct r
  * @owner: copied; its socket, and so its namespace, is held for the job's life
  * @spec: the test
  * @place: where to run it, perhaps on RKP_ANY_CPU, and any of the caller's memory to use
- * @id: the new job
- * @why: set with -EINVAL and -EOPNOTSUPP
+ * @id: returns the new job's id
+ * @err: filled in if the spec is at fault
  *
- * Return: 0, one of those, -ENODEV, -ENXIO for a CPU that is not online, -EMFILE
- * for too many jobs, -EDQUOT for too much memory, or another error.
+ * Return: 0, -EINVAL or -EOPNOTSUPP with @err, -ENODEV, -ENXIO for a CPU that is not
+ * online, -EMFILE for too many jobs, -EDQUOT for too much memory, or another errno.
  */
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
-		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *why)
+		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *err)
 {
+	struct rkp_kjob *kjob;
 	struct rkp_caps caps;
-	struct entry *entry;
 	struct rkp_job *job;
 	int ret;
 
-	ret = rkp_jobs_caps(place, sock_net(owner->sock), &caps);
+	ret = rkp_jobs_query_caps(place, sock_net(owner->sock), &caps);
 	if (ret)
 		return ret;
-	entry = rkp_calloc(1, sizeof(*entry));
-	if (!entry)
+	kjob = rkp_calloc(1, sizeof(*kjob));
+	if (!kjob)
 		return -ENOMEM;
 	sock_hold(owner->sock);
-	entry->owner = *owner;
-	entry->path.net = sock_net(owner->sock);
-	INIT_WORK(&entry->reap, reap);
+	kjob->owner = *owner;
+	kjob->ctx.net = sock_net(owner->sock);
+	INIT_WORK(&kjob->free_work, kjob_free_work);
 
-	job = &entry->path.job;
+	job = &kjob->ctx.job;
 	job->ops = place->null_path ? &rkp_null_job_ops : &rkp_verbs_job_ops;
 	job->notify = notify_owner;
-	ret = rkp_job_init(job, spec, place, &caps, why);
+	ret = rkp_job_init(job, spec, place, &caps, err);
 	if (ret)
-		goto free;
-	ret = reserve(entry);
+		goto err_free;
+
+	/* The limits are checked before anything large is pinned or allocated. */
+	kjob->memory = rkp_setup_memory(&job->setup);
+	mutex_lock(&jobs_mutex);
+	ret = kjob_charge(kjob);
+	mutex_unlock(&jobs_mutex);
 	if (ret)
-		goto free;
+		goto err_free;
+
 	for (int i = RKP_SOURCE; i <= RKP_SINK; i++) {
-		ret = rkp_umem_get(&entry->path.buffers[i].umem, job, i, why);
+		ret = rkp_umem_get(&kjob->ctx.buffers[i].umem, job, i, err);
 		if (ret)
-			goto refund;
+			goto err_uncharge;
 	}
-	*id = entry->id;
-	ret = launch(entry);
+	*id = job->id;
+	ret = kjob_start(kjob);
 	if (ret)
-		goto refund;
+		goto err_uncharge;
 	return 0;
 
-refund:
-	mutex_lock(&jobs_lock);
-	refund(entry);
-	mutex_unlock(&jobs_lock);
-free:
-	free_entry(entry);
+err_uncharge:
+	mutex_lock(&jobs_mutex);
+	kjob_uncharge(kjob);
+	mutex_unlock(&jobs_mutex);
+err_free:
+	kjob_free(kjob);
 	return ret;
 }
 
-/* Another socket's job is not refused, but simply not found. */
-struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id)
+void rkp_jobs_lock(void)
 {
-	struct entry *entry;
-
-	mutex_lock(&jobs_lock);
-	list_for_each_entry(entry, &jobs, node)
-		if (entry->id == id && entry->owner.sock == owner && !entry->closed)
-			return &entry->path.job;
-	mutex_unlock(&jobs_lock);
-	return NULL;
+	mutex_lock(&jobs_mutex);
 }
 
-void rkp_jobs_put(struct rkp_job *job)
+void rkp_jobs_unlock(void)
 {
-	mutex_unlock(&jobs_lock);
+	mutex_unlock(&jobs_mutex);
+}
+
+/* Returns NULL for a job that is closed, and also for one that another socket owns. */
+struct rkp_job *rkp_jobs_find(const struct sock *owner, u32 id)
+{
+	struct rkp_kjob *kjob;
+
+	lockdep_assert_held(&jobs_mutex);
+	list_for_each_entry(kjob, &jobs, node)
+		if (kjob->ctx.job.id == id && kjob->owner.sock == owner && !kjob->closed)
+			return &kjob->ctx.job;
+	return NULL;
 }
 
 bool rkp_jobs_was_moved(struct rkp_job *job)
 {
-	return rkp_thread_was_moved(&container_of(job, struct entry, path.job)->thread);
+	lockdep_assert_held(&jobs_mutex);
+	return rkp_thread_was_moved(&to_kjob(job)->thread);
+}
+
+void rkp_jobs_close_locked(struct rkp_job *job)
+{
+	struct rkp_kjob *kjob = to_kjob(job);
+	struct rkp_status status;
+
+	lockdep_assert_held(&jobs_mutex);
+	if (kjob->closed)
+		return;
+	kjob->closed = true;
+	rkp_job_stop(job, RDMAKPERF_CAUSE_STOPPED);
+	/* The next round's jobs should not have to race the work item for room. */
+	rkp_job_get_status(job, &status);
+	if (status.state == RDMAKPERF_STATE_STOPPED)
+		kjob_uncharge(kjob);
+	queue_work(free_wq, &kjob->free_work);
 }
 
 int rkp_jobs_close(const struct sock *owner, u32 id)
 {
-	struct rkp_job *job = rkp_jobs_get(owner, id);
+	struct rkp_job *job;
 
-	if (!job)
-		return -ESRCH;
-	close_entry(container_of(job, struct entry, path.job));
-	rkp_jobs_put(job);
-	return 0;
+	mutex_lock(&jobs_mutex);
+	job = rkp_jobs_find(owner, id);
+	if (job)
+		rkp_jobs_close_locked(job);
+	mutex_unlock(&jobs_mutex);
+	return job ? 0 : -ESRCH;
 }
 
-static void close_entries(bool all)
-{
-	struct entry *entry;
-
-	mutex_lock(&jobs_lock);
-	list_for_each_entry(entry, &jobs, node)
-		if (all || sock_flag(entry->owner.sock, SOCK_DEAD))
-			close_entry(entry);
-	mutex_unlock(&jobs_lock);
-}
-
+/*
+ * Closes the jobs whose sockets have been closed. This runs whenever any generic netlink
+ * socket on the host closes, so it takes the mutex only if there is such a job.
+ */
 void rkp_jobs_close_orphans(void)
 {
-	close_entries(false);
+	struct rkp_kjob *kjob;
+	bool found = false;
+
+	spin_lock(&list_lock);
+	list_for_each_entry(kjob, &jobs, node)
+		if (is_orphan(kjob))
+			found = true;
+	spin_unlock(&list_lock);
+	if (!found)
+		return;
+
+	mutex_lock(&jobs_mutex);
+	list_for_each_entry(kjob, &jobs, node)
+		if (is_orphan(kjob))
+			rkp_jobs_close_locked(&kjob->ctx.job);
+	mutex_unlock(&jobs_mutex);
 }
 
 int rkp_jobs_init(void)
 {
-	reaper = alloc_workqueue("rdmakperf_reap", WQ_UNBOUND, 0);
-	return reaper ? 0 : -ENOMEM;
+	free_wq = alloc_workqueue("rdmakperf_reap", WQ_UNBOUND, 0);
+	return free_wq ? 0 : -ENOMEM;
 }
 
-/* Once nothing can open a job. Returns when every job's thread has gone. */
+/* Nothing may open a job any more. This returns when every job's thread has gone. */
 void rkp_jobs_exit(void)
 {
-	close_entries(true);
-	destroy_workqueue(reaper);
+	struct rkp_kjob *kjob;
+
+	mutex_lock(&jobs_mutex);
+	list_for_each_entry(kjob, &jobs, node)
+		rkp_jobs_close_locked(&kjob->ctx.job);
+	mutex_unlock(&jobs_mutex);
+	destroy_workqueue(free_wq);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's jobs: who owns each, their threads, and the limits on them. */
+/* The module's table of jobs: who owns each, their threads, and the limits on them. */
 #ifndef RKP_JOBS_H
 #define RKP_JOBS_H
 
@@ -9,7 +9,7 @@
 
 #define RKP_MAX_JOBS 128
 
-/* As the CPU of a place, it leaves the choice to the module. */
+/* A place with this CPU leaves the choice to the module. */
 #define RKP_ANY_CPU U32_MAX
 
 /**
@@ -27,15 +27,19 @@ struct rkp_owner {
 int rkp_jobs_init(void);
 void rkp_jobs_exit(void);
 
-int rkp_jobs_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps);
+int rkp_jobs_query_caps(const struct rkp_place *place, const struct net *net,
+			struct rkp_caps *caps);
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
-		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *why);
+		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *err);
 int rkp_jobs_close(const struct sock *owner, u32 id);
 void rkp_jobs_close_orphans(void);
 
-/* A job that was found is the caller's alone until rkp_jobs_put(). */
-struct rkp_job *rkp_jobs_get(const struct sock *owner, u32 id);
+void rkp_jobs_lock(void);
+void rkp_jobs_unlock(void);
+
+/* These need the lock. A job that was found is valid only until it is dropped. */
+struct rkp_job *rkp_jobs_find(const struct sock *owner, u32 id);
 bool rkp_jobs_was_moved(struct rkp_job *job);
-void rkp_jobs_put(struct rkp_job *job);
+void rkp_jobs_close_locked(struct rkp_job *job);
 
 #endif /* RKP_JOBS_H */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The module's entry points. */
 #include <linux/module.h>
 #include <net/genetlink.h>
 
@@ -15,15 +16,15 @@ static int __init rkp_init(void)
 		return ret;
 	ret = rkp_jobs_init();
 	if (ret)
-		goto exit_devices;
+		goto err_devices_exit;
 	ret = rkp_netlink_init();
 	if (ret)
-		goto exit_jobs;
+		goto err_jobs_exit;
 	return 0;
 
-exit_jobs:
+err_jobs_exit:
 	rkp_jobs_exit();
-exit_devices:
+err_devices_exit:
 	rkp_devices_exit();
 	return ret;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A kernel thread that is scheduled and charged like a thread of the calling task. */
 #include <linux/cgroup.h>
 #include <linux/kthread.h>
 #include <linux/memcontrol.h>
@@ -25,14 +26,14 @@ static int thread_main(void *data)
 static int inherit_cgroups(struct task_struct *task)
 {
 #ifdef CONFIG_CGROUPS
-	/* A migration holds up every fork, and may wait for an RCU grace period. */
+	/* Avoid a needless migration: it blocks every fork, and may wait for a grace period. */
 	if (rcu_access_pointer(task->cgroups) == rcu_access_pointer(current->cgroups))
 		return 0;
 #endif
 	return cgroup_attach_task_all(current, task);
 }
 
-/* By the rules of sched_fork(). A deadline task's bandwidth is not passed on. */
+/* This follows the rules of sched_fork(). A deadline task's bandwidth is not passed on. */
 static int inherit_priority(struct task_struct *task)
 {
 	struct sched_attr attr = {
@@ -74,20 +75,20 @@ int rkp_thread_create(struct rkp_thread *thread, void (*function)(struct rkp_thr
 
 	ret = inherit_cgroups(task);
 	if (ret)
-		goto destroy;
+		goto err_destroy;
 	ret = inherit_priority(task);
 	if (ret)
-		goto destroy;
+		goto err_destroy;
 	return 0;
 
-destroy:
+err_destroy:
 	rkp_thread_destroy(thread);
 	return ret;
 }
 
 /*
- * Returns -ENXIO if @cpu is not online. kthread_bind() would set PF_NO_SETAFFINITY,
- * with which every later migration of the caller's cgroup to a cpuset fails.
+ * Starts the thread on @cpu, or returns -ENXIO if that is not online. kthread_bind() would
+ * set PF_NO_SETAFFINITY, which fails every later move of the caller's cgroup to a cpuset.
  */
 int rkp_thread_wake(struct rkp_thread *thread, unsigned int cpu)
 {
@@ -122,9 +123,8 @@ void rkp_thread_join(struct rkp_thread *thread)
 }
 
 /*
- * For a thread that was never woken, or has been joined: kthread_stop() would cut short
- * the interruptible waits in a driver's teardown. It ensures that the thread has left
- * this module.
+ * When this returns, the thread has left the module's code. A thread that was woken must
+ * be joined first, or kthread_stop() would interrupt the waits in a driver's teardown.
  */
 void rkp_thread_destroy(struct rkp_thread *thread)
 {

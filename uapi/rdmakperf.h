@@ -1,10 +1,32 @@
-/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause) */
-/* Generated from rdmakperf.yaml, which documents it, by "make uapi". */
-#ifndef _UAPI_RDMAKPERF_H
-#define _UAPI_RDMAKPERF_H
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
+/* Do not edit directly, auto-generated from: */
+/*	uapi/rdmakperf.yaml */
+/* YNL-GEN uapi header */
 
-#define RDMAKPERF_FAMILY_NAME "rdmakperf"
-#define RDMAKPERF_FAMILY_VERSION 1
+#ifndef _UAPI_LINUX_RDMAKPERF_H
+#define _UAPI_LINUX_RDMAKPERF_H
+
+#define RDMAKPERF_FAMILY_NAME		"rdmakperf"
+#define RDMAKPERF_FAMILY_VERSION	1
+
+#define RDMAKPERF_MAX_SIZE		1073741824
+#define RDMAKPERF_MAX_ITERATIONS	281474976710656
+#define RDMAKPERF_MAX_DURATION_NS	31622400000000000
+#define RDMAKPERF_MAX_INTERVAL_NS	86400000000000
+#define RDMAKPERF_MIN_TIMEOUT_NS	100000000
+#define RDMAKPERF_MAX_TIMEOUT_NS	3600000000000
+#define RDMAKPERF_MAX_RATE		1000000000
+#define RDMAKPERF_MAX_RANKS		1024
+#define RDMAKPERF_MAX_LANES		32
+#define RDMAKPERF_MAX_QPS		8192
+#define RDMAKPERF_MAX_DEPTH		65536
+#define RDMAKPERF_MAX_POST_LIST		1024
+#define RDMAKPERF_MAX_INLINE_SIZE	65536
+#define RDMAKPERF_MIN_MTU		256
+#define RDMAKPERF_MAX_MTU		8192
+#define RDMAKPERF_MAX_SGE		65
+#define RDMAKPERF_MAX_EAGER_LIMIT	1048576
+#define RDMAKPERF_MAX_PIPELINE_BUFFERS	1024
 
 enum rdmakperf_test {
 	RDMAKPERF_TEST_SEND_LAT,
@@ -100,6 +122,18 @@ enum rdmakperf_registrar {
 	RDMAKPERF_REGISTRAR_REG_MR,
 };
 
+/**
+ * enum rdmakperf_state
+ * @RDMAKPERF_STATE_OPENING: the job is creating its queues
+ * @RDMAKPERF_STATE_OPEN: the address is known; the job waits for job-connect
+ * @RDMAKPERF_STATE_CONNECTING: the job is connecting and registering memory
+ * @RDMAKPERF_STATE_READY: the region is known; the job waits for job-start
+ * @RDMAKPERF_STATE_RUNNING: the test is running
+ * @RDMAKPERF_STATE_SENT: the sent count is final; the job serves its peers
+ *   until job-finish
+ * @RDMAKPERF_STATE_DONE: the result is final; the queues stay up for the peers
+ * @RDMAKPERF_STATE_STOPPED: only the result is left
+ */
 enum rdmakperf_state {
 	RDMAKPERF_STATE_OPENING,
 	RDMAKPERF_STATE_OPEN,
@@ -129,6 +163,33 @@ enum rdmakperf_step {
 	RDMAKPERF_STEP_FINISH,
 };
 
+/**
+ * enum rdmakperf_cause
+ * @RDMAKPERF_CAUSE_NONE: nothing went wrong
+ * @RDMAKPERF_CAUSE_STOPPED: the owner stopped the job
+ * @RDMAKPERF_CAUSE_REMOVED: the device is going away
+ * @RDMAKPERF_CAUSE_SYSTEM: a call failed; the code is its errno
+ * @RDMAKPERF_CAUSE_REFUSED: the device refused the operation; the code is the
+ *   errno
+ * @RDMAKPERF_CAUSE_COMPLETION: a WC had an error; the code is its status and
+ *   the detail its vendor error
+ * @RDMAKPERF_CAUSE_CM: rdma_cm gave an unexpected event; the code is the event
+ *   and the detail its status
+ * @RDMAKPERF_CAUSE_STALLED: there was no progress for the time-out
+ * @RDMAKPERF_CAUSE_PAYLOAD: a byte was wrong
+ * @RDMAKPERF_CAUSE_IMMEDIATE: an immediate was wrong
+ * @RDMAKPERF_CAUSE_NO_IMMEDIATE: a message lacked its immediate
+ * @RDMAKPERF_CAUSE_LENGTH: a message had the wrong length
+ * @RDMAKPERF_CAUSE_COUNT: the wrong number of messages arrived
+ * @RDMAKPERF_CAUSE_TAG: a message had the wrong tag
+ * @RDMAKPERF_CAUSE_FETCHED: an atomic fetched the wrong value
+ * @RDMAKPERF_CAUSE_FETCHED_SUM: the fetched values do not add up
+ * @RDMAKPERF_CAUSE_FINAL_WORD: the word that atomics worked on ended wrong
+ * @RDMAKPERF_CAUSE_PROTOCOL: a PDU was malformed or sent without credit
+ * @RDMAKPERF_CAUSE_GAP: a byte outside the message was changed
+ * @RDMAKPERF_CAUSE_COPY: a copy to or from device memory failed; the code is
+ *   the errno
+ */
 enum rdmakperf_cause {
 	RDMAKPERF_CAUSE_NONE,
 	RDMAKPERF_CAUSE_STOPPED,
@@ -414,4 +475,4 @@ enum {
 	RDMAKPERF_CMD_MAX = (__RDMAKPERF_CMD_MAX - 1)
 };
 
-#endif /* _UAPI_RDMAKPERF_H */
+#endif /* _UAPI_LINUX_RDMAKPERF_H */

@@ -1,7 +1,8 @@
-# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause)
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
 #
 # Numbers follow from the order of entries: append, and never reorder.
-# After a change, run "make uapi" to rewrite rdmakperf.h.
+# After a change, run "make uapi" to regenerate rdmakperf.h and kmod/netlink_gen.[ch].
+# The policies are per-op, because split operations need Linux 6.2.
 ---
 name: rdmakperf
 protocol: genetlink-legacy
@@ -9,12 +10,38 @@ version: 1
 kernel-policy: per-op
 uapi-header: rdmakperf.h
 
+kernel-family:
+  headers: [compat.h]
+
 doc: |
-  Run one end of an RDMA test through kernel verbs. That end is a job. It
-  belongs to the socket that opened it, and ends when that socket closes.
-  Requests return at once; a kernel thread moves the job through its states.
+  Run RDMA tests through kernel verbs. A job is one lane (a thread with its QPs
+  and CQ) of one rank of a run. It belongs to the socket that opened it, and ends
+  when that socket closes. Requests return at once; a kernel thread moves the
+  job through its states.
 
 definitions:
+  - {name: max-size, type: const, value: 1073741824}
+  - name: max-iterations
+    doc: 2^48, so that a count over all QPs and both directions fits 64 bits.
+    type: const
+    value: 281474976710656
+  - {name: max-duration-ns, type: const, value: 31622400000000000, doc: 366 days}
+  - {name: max-interval-ns, type: const, value: 86400000000000, doc: a day}
+  - {name: min-timeout-ns, type: const, value: 100000000, doc: 100 ms}
+  - {name: max-timeout-ns, type: const, value: 3600000000000, doc: an hour}
+  - {name: max-rate, type: const, value: 1000000000}
+  - {name: max-ranks, type: const, value: 1024}
+  - {name: max-lanes, type: const, value: 32}
+  - {name: max-qps, type: const, value: 8192}
+  - {name: max-depth, type: const, value: 65536}
+  - {name: max-post-list, type: const, value: 1024}
+  - {name: max-inline-size, type: const, value: 65536}
+  - {name: min-mtu, type: const, value: 256}
+  - {name: max-mtu, type: const, value: 8192}
+  - {name: max-sge, type: const, value: 65, doc: the longest list and a protocol's header}
+  - {name: max-eager-limit, type: const, value: 1048576}
+  - {name: max-pipeline-buffers, type: const, value: 1024}
+
   - name: test
     type: enum
     entries: [send-lat, send-bw, send-imm-lat, send-imm-bw, write-lat, write-bw,
@@ -50,13 +77,13 @@ definitions:
   - name: state
     type: enum
     entries:
-      - {name: opening, doc: creating the queues}
-      - {name: open, doc: the address is known; waits for job-connect}
-      - {name: connecting, doc: connecting and registering memory}
-      - {name: ready, doc: the region is known; waits for job-start}
-      - {name: running, doc: sending}
-      - {name: sent, doc: the sent count is final; serves the peer until job-finish}
-      - {name: done, doc: the result is final; the queues stay up for the peer}
+      - {name: opening, doc: the job is creating its queues}
+      - {name: open, doc: the address is known; the job waits for job-connect}
+      - {name: connecting, doc: the job is connecting and registering memory}
+      - {name: ready, doc: the region is known; the job waits for job-start}
+      - {name: running, doc: the test is running}
+      - {name: sent, doc: the sent count is final; the job serves its peers until job-finish}
+      - {name: done, doc: the result is final; the queues stay up for the peers}
       - {name: stopped, doc: only the result is left}
   - name: step
     type: enum
@@ -69,11 +96,13 @@ definitions:
       - {name: none, doc: nothing went wrong}
       - {name: stopped, doc: the owner stopped the job}
       - {name: removed, doc: the device is going away}
-      - {name: system, doc: a call failed with errno code}
-      - {name: refused, doc: the device does not take the operation; errno in code}
-      - {name: completion, doc: a completion had status code and vendor error detail}
-      - {name: cm, doc: rdma_cm gave event code with status detail}
-      - {name: stalled, doc: nothing moved for the time-out}
+      - {name: system, doc: a call failed; the code is its errno}
+      - {name: refused, doc: the device refused the operation; the code is the errno}
+      - name: completion
+        doc: a WC had an error; the code is its status and the detail its vendor error
+      - name: cm
+        doc: rdma_cm gave an unexpected event; the code is the event and the detail its status
+      - {name: stalled, doc: there was no progress for the time-out}
       - {name: payload, doc: a byte was wrong}
       - {name: immediate, doc: an immediate was wrong}
       - {name: no-immediate, doc: a message lacked its immediate}
@@ -83,9 +112,9 @@ definitions:
       - {name: fetched, doc: an atomic fetched the wrong value}
       - {name: fetched-sum, doc: the fetched values do not add up}
       - {name: final-word, doc: the word that atomics worked on ended wrong}
-      - {name: protocol, doc: a packet was malformed or beyond its credit}
+      - {name: protocol, doc: a PDU was malformed or sent without credit}
       - {name: gap, doc: a byte outside the message was changed}
-      - {name: copy, doc: a memory provider's copy failed with errno code}
+      - {name: copy, doc: a copy to or from device memory failed; the code is the errno}
 
 attribute-sets:
   - name: job
@@ -99,105 +128,128 @@ attribute-sets:
       - {name: address, type: nest, nested-attributes: address}
       - {name: qpns, type: binary, sub-type: u32, doc: one number for each QP; peer by peer}
       - {name: region, type: nest, nested-attributes: region}
-      - {name: peer-sent, type: u64, doc: the sum of sent in the pairs of the peers with this job}
+      - {name: peer-sent, type: u64, doc: the sum of sent over the pairs that name this job}
       - {name: counters, type: nest, nested-attributes: counters}
       - {name: error, type: nest, nested-attributes: error}
-      - {name: from-ns, type: u64, doc: the least latency to list}
+      - {name: from-ns, type: u64, doc: the lowest latency to list}
       - {name: bucket, type: nest, nested-attributes: bucket, multi-attr: true}
-      - {name: peer-tally, type: u64, doc: likewise of tally}
+      - {name: peer-tally, type: u64, doc: the sum of tally over the same pairs}
       - {name: pair, type: nest, nested-attributes: pair, multi-attr: true}
       - {name: first-peer, type: u32}
 
   - name: spec
-    doc: The test, the same at both ends. An absent attribute takes its default.
+    doc: The test, which is the same on every rank. An absent attribute takes its default.
     attributes:
       - {name: pad, type: pad}
       - {name: test, type: u32, enum: test}
-      - {name: size, type: u32}
-      - {name: iterations, type: u64, doc: 0 when the run is timed}
-      - {name: duration-ns, type: u64, doc: 0 when the run is counted; with both 0 it is endless}
-      - {name: warmup, type: u32}
-      - {name: tx-depth, type: u32}
-      - {name: rx-depth, type: u32}
-      - {name: post-list, type: u32}
-      - {name: cq-mod, type: u32}
-      - {name: inline-size, type: u32}
-      - {name: qps, type: u32}
-      - {name: bidirectional, type: u32}
+      - {name: size, type: u32, checks: {max: max-size}, doc: bytes in a message}
+      - {name: iterations, type: u64, checks: {max: max-iterations}, doc: 0 when the run is timed}
+      - name: duration-ns
+        type: u64
+        checks: {max: max-duration-ns}
+        doc: 0 when the run is counted; if both are 0, it is endless
+      - {name: warmup, type: u32, doc: messages on each QP before the clock starts}
+      - {name: tx-depth, type: u32, checks: {min: 1, max: max-depth}}
+      - {name: rx-depth, type: u32, checks: {min: 1, max: max-depth}}
+      - {name: post-list, type: u32, checks: {min: 1, max: max-post-list}}
+      - {name: cq-mod, type: u32, checks: {min: 1, max: max-depth}}
+      - {name: inline-size, type: u32, checks: {max: max-inline-size}}
+      - {name: qps, type: u32, checks: {min: 1, max: max-qps}, doc: in a job; for each peer}
+      - {name: bidirectional, type: u32, checks: {max: 1}}
       - {name: connection, type: u32, enum: transport}
-      - {name: mtu, type: u32, doc: in bytes}
-      - {name: sl, type: u32}
-      - {name: tclass, type: u32, doc: with rdma-cm; 0 leaves the port's default}
-      - {name: hop-limit, type: u32}
-      - {name: outs, type: u32}
-      - {name: rdma-cm, type: u32}
-      - {name: qp-timeout, type: u32}
-      - {name: retry-count, type: u32}
+      - {name: mtu, type: u32, checks: {min: min-mtu, max: max-mtu}, doc: in bytes}
+      - {name: sl, type: u32, checks: {max: 15}}
+      - {name: tclass, type: u32, checks: {max: 255}, doc: with rdma-cm 0 is the port's default}
+      - {name: hop-limit, type: u32, checks: {min: 1, max: 255}}
+      - {name: outs, type: u32, checks: {min: 1, max: 255}, doc: outstanding reads and atomics}
+      - {name: rdma-cm, type: u32, checks: {max: 1}}
+      - {name: qp-timeout, type: u32, checks: {min: 1, max: 31}}
+      - {name: retry-count, type: u32, checks: {max: 7}}
       - {name: poll, type: u32, enum: poll}
-      - {name: verify, type: u32}
-      - {name: inject, type: u32, enum: inject}
-      - {name: inject-at, type: u64}
-      - {name: seed, type: u32}
-      - {name: timeout-ns, type: u64}
-      - {name: lanes, type: u32, doc: jobs at each end; they share the rate}
-      - {name: rate, type: u32, doc: messages a second; 0 for no pacing}
-      - {name: interval-ns, type: u64, doc: how often the owner will look; 0 for seldom}
-      - {name: use-old-post-send, type: u32, doc: means nothing to the kernel}
-      - {name: ranks, type: u32}
-      - {name: no-self, type: u32}
-      - {name: one-sided, type: u32}
-      - {name: emulate, type: u32}
-      - {name: wildcard, type: u32}
-      - {name: probe, type: u32}
-      - {name: eager-limit, type: u32}
-      - {name: recv-size, type: u32, doc: 0 for the size}
-      - {name: recv-data, type: u32}
-      - {name: iov, type: binary, sub-type: u32, checks: {max-len: 256}}
-      - {name: iov-stride, type: u32}
-      - {name: recv-iov, type: binary, sub-type: u32, checks: {max-len: 256}}
-      - {name: recv-iov-stride, type: u32}
-      - {name: max-sge, type: u32}
+      - {name: verify, type: u32, checks: {max: 1}, doc: check every byte of every message}
+      - {name: inject, type: u32, enum: inject, doc: what to corrupt in message inject-at}
+      - {name: inject-at, type: u64, checks: {max: max-iterations}}
+      - {name: seed, type: u32, doc: of payloads and immediates}
+      - {name: timeout-ns, type: u64, checks: {min: min-timeout-ns, max: max-timeout-ns}}
+      - name: lanes
+        type: u32
+        checks: {min: 1, max: max-lanes}
+        doc: jobs at each rank; they share the rate
+      - {name: rate, type: u32, checks: {max: max-rate}, doc: messages a second; 0 for no pacing}
+      - name: interval-ns
+        type: u64
+        checks: {max: max-interval-ns}
+        doc: how often the owner reads the counters; 0 for seldom
+      - {name: use-old-post-send, type: u32, checks: {max: 1}, doc: the kernel ignores it}
+      - {name: ranks, type: u32, checks: {min: 2, max: max-ranks}}
+      - {name: no-self, type: u32, checks: {max: 1}, doc: a rank of a flood skips itself}
+      - {name: one-sided, type: u32, checks: {max: 1}, doc: never use the target's CPU for atomics}
+      - {name: emulate, type: u32, checks: {max: 1}, doc: always use the target's CPU for atomics}
+      - {name: wildcard, type: u32, checks: {max: 1}, doc: receive any tag}
+      - {name: probe, type: u32, checks: {max: 1}, doc: receive a tag only once it has arrived}
+      - {name: eager-limit, type: u32, checks: {max: max-eager-limit}}
+      - {name: recv-size, type: u32, checks: {max: max-size}, doc: 0 for the size}
+      - {name: recv-data, type: u32, checks: {max: 1}, doc: read a stream without a copy}
+      - {name: iov, type: binary, sub-type: u32, doc: the lengths of up to 64 SGEs}
+      - {name: iov-stride, type: u32, checks: {max: max-size}}
+      - {name: recv-iov, type: binary, sub-type: u32, doc: the receiver's iov if it differs}
+      - {name: recv-iov-stride, type: u32, checks: {max: max-size}}
+      - {name: max-sge, type: u32, checks: {min: 1, max: max-sge}, doc: a longer list is packed}
       - {name: sendmem, type: u32, enum: memory}
       - {name: recvmem, type: u32, enum: memory}
       - {name: registration, type: u32, enum: registration}
       - {name: invalidate, type: u32, enum: invalidate}
       - {name: registrar, type: u32, enum: registrar}
-      - {name: srq, type: u32}
-      - {name: breakdown, type: u32}
-      - {name: pipeline-threshold, type: u32}
-      - {name: pipeline-buffers, type: u32, doc: also the rx-depth of a pipelined test}
-      - {name: pipeline-buffer-size, type: u32}
-      - {name: stage-send, type: u32, doc: implied for host memory}
-      - {name: stage-recv, type: u32, doc: likewise}
-      - {name: no-gpu, type: u32, doc: means nothing to the kernel}
-      - {name: opaque, type: u32, doc: one end cannot see its payloads; none is filled or checked}
+      - {name: srq, type: u32, checks: {max: 1}}
+      - {name: breakdown, type: u32, checks: {max: 1}, doc: time each part of an I/O}
+      - {name: pipeline-threshold, type: u32, checks: {max: max-size}}
+      - name: pipeline-buffers
+        type: u32
+        checks: {min: 1, max: max-pipeline-buffers}
+        doc: also the rx-depth of a pipelined test
+      - {name: pipeline-buffer-size, type: u32, checks: {min: 1, max: max-size}}
+      - {name: stage-send, type: u32, checks: {max: 1}, doc: implied for host memory}
+      - {name: stage-recv, type: u32, checks: {max: 1}, doc: implied for host memory}
+      - {name: no-gpu, type: u32, checks: {max: 1}, doc: the kernel ignores it}
+      - name: opaque
+        type: u32
+        checks: {max: 1}
+        doc: the CPU of one rank cannot reach its payloads, so none is filled or checked
       - name: fields
-        doc: Of an element of sendrecv. Each is a count times 256, plus a width in bytes.
         type: binary
         sub-type: u32
-        checks: {max-len: 256}
+        doc: up to 64 fields of a sendrecv element, each a count times 256 plus a width in bytes
       - {name: first-layout, type: u32}
-      - {name: force-tclass, type: u32, doc: have rdma_cm use a tclass of 0 too}
-      - {name: shared-word, type: u32, doc: a stream of atomics works on one word}
+      - {name: force-tclass, type: u32, checks: {max: 1}, doc: rdma_cm uses a tclass of 0 too}
+      - {name: shared-word, type: u32, checks: {max: 1}, doc: all atomics work on one word}
 
   - name: place
-    doc: Where one end runs.
+    doc: Where a job runs.
     attributes:
       - {name: pad, type: pad}
-      - {name: device, type: string}
-      - {name: port, type: u32}
-      - {name: gid-index, type: u32}
-      - {name: pkey-index, type: u32}
+      - {name: device, type: string, checks: {max-len: 63}}
+      - {name: port, type: u32, checks: {min: 1, max: 255}}
+      - {name: gid-index, type: u32, checks: {max: 255}}
+      - {name: pkey-index, type: u32, checks: {max: u16-max}}
       - {name: ip, type: binary, checks: {exact-len: 16}, doc: for rdma_cm; IPv4 is mapped}
       - {name: ifindex, type: u32, doc: the scope of a link-local ip}
-      - {name: rank, type: u32, doc: rank 0 initiates; in a flood all do}
-      - {name: cpu, type: u32}
-      - {name: lane, type: u32}
-      - {name: null-path, type: u32, doc: use no device; everything completes at once}
-      - {name: source-fd, type: u32, doc: a dma-buf of the caller; where sendmem is device}
-      - {name: sink-fd, type: u32, doc: likewise for recvmem}
-      - {name: source-addr, type: u64, doc: pages of the caller; where sendmem is shared}
-      - {name: sink-addr, type: u64, doc: likewise for recvmem}
+      - {name: rank, type: u32, checks: {max: 1023}, doc: rank 0 initiates; in a flood all do}
+      - {name: cpu, type: u32, checks: {max: u16-max}}
+      - {name: lane, type: u32, checks: {max: 255}}
+      - name: null-path
+        type: u32
+        checks: {max: 1}
+        doc: use no device; every WR completes at once
+      - name: source-fd
+        type: u32
+        checks: {max: s32-max}
+        doc: the caller's dma-buf, if sendmem is device
+      - name: sink-fd
+        type: u32
+        checks: {max: s32-max}
+        doc: the caller's dma-buf, if recvmem is device
+      - {name: source-addr, type: u64, doc: the caller's pages if sendmem is shared}
+      - {name: sink-addr, type: u64, doc: the caller's pages if recvmem is shared}
 
   - name: caps
     doc: What a device offers a job.
@@ -209,7 +261,7 @@ attribute-sets:
       - {name: max-cqe, type: u32}
       - {name: max-outs, type: u32}
       - {name: max-region, type: u64, doc: bytes in one registration}
-      - {name: signals-all, type: u32, doc: every request must ask for a completion}
+      - {name: signals-all, type: u32, doc: every WR must be signaled}
       - {name: null-path, type: u32}
       - {name: max-sge, type: u32}
       - {name: max-read-sge, type: u32}
@@ -221,34 +273,34 @@ attribute-sets:
       - {name: registrar, type: u32, enum: registrar, doc: the best way to register for one I/O}
       - {name: max-io, type: u64, doc: bytes in such a registration}
       - {name: max-srq-depth, type: u32}
-      - {name: device-memory, type: u32, enum: provider, doc: host if there is none}
-      - {name: shared-memory, type: u32, enum: provider, doc: likewise}
+      - {name: device-memory, type: u32, enum: provider, doc: its allocator; host for none}
+      - {name: shared-memory, type: u32, enum: provider, doc: its allocator; host for none}
       - {name: imports, type: u32, doc: the device can reach device memory}
-      - {name: stages, type: u32, doc: if it cannot; a job can copy through its provider}
-      - {name: relaxed-ordering, type: u32, doc: every MR has it; even one that is watched}
+      - {name: stages, type: u32, doc: a job can copy to and from device memory}
+      - {name: relaxed-ordering, type: u32, doc: even an MR that the CPU polls has relaxed ordering}
       - {name: max-jobs, type: u32, doc: the most jobs of the module at one time}
       - {name: max-memory, type: u64, doc: the most bytes that all its jobs hold together}
       - {name: opaque-device-memory, type: u32, doc: the CPU can neither map nor copy device memory}
 
   - name: address
-    doc: How to reach one end.
+    doc: How to reach a job.
     attributes:
       - {name: pad, type: pad}
-      - {name: lid, type: u32}
+      - {name: lid, type: u32, checks: {max: u16-max}}
       - {name: gid, type: binary, checks: {exact-len: 16}}
-      - {name: psn, type: u32}
+      - {name: psn, type: u32, checks: {max: 0xffffff}}
       - {name: ip, type: binary, checks: {exact-len: 16}}
-      - {name: cm-port, type: u32}
+      - {name: cm-port, type: u32, checks: {max: u16-max}}
       - {name: token, type: u32, doc: what a connection request must carry}
 
   - name: region
-    doc: The memory that the other end may read or write.
+    doc: The memory that a peer may read or write.
     attributes:
       - {name: pad, type: pad}
       - {name: addr, type: u64}
       - {name: rkey, type: u32}
       - {name: page-size, type: u32, doc: the largest MR page of the job}
-      - {name: fence-addr, type: u64, doc: on iWARP; a byte to read as proof of delivery}
+      - {name: fence-addr, type: u64, doc: a byte for flush reads that prove delivery on iWARP}
       - {name: fence-rkey, type: u32}
 
   - name: counters
@@ -257,7 +309,7 @@ attribute-sets:
       - {name: pad, type: pad}
       - {name: sent, type: u64}
       - {name: received, type: u64}
-      - {name: messages, type: u64, doc: that this end initiated and saw through}
+      - {name: messages, type: u64, doc: that this job initiated and completed}
       - {name: lost, type: u64}
       - {name: elapsed-ns, type: u64}
       - {name: immediates, type: u64, doc: checked}
@@ -269,14 +321,14 @@ attribute-sets:
       - {name: squares-low, type: u64, doc: the 128-bit sum of the squared samples}
       - {name: squares-high, type: u64}
       - {name: started-ns, type: u64, doc: of the measurement; on CLOCK_MONOTONIC}
-      - {name: cpu-ns, type: u64, doc: of the thread; from the greeting to the end}
+      - {name: cpu-ns, type: u64, doc: of the thread; from the handshake to the end}
       - {name: clock-ns, type: u64, doc: the cost of reading the clock}
-      - {name: map-ns, type: u64, doc: this and the rest are sums for a breakdown}
+      - {name: map-ns, type: u64, doc: this and the next four are sums for a breakdown}
       - {name: register-ns, type: u64}
       - {name: post-ns, type: u64}
       - {name: wait-ns, type: u64}
       - {name: invalidate-ns, type: u64}
-      - {name: bounced, type: u64, doc: messages of sendrecv that this end copied}
+      - {name: bounced, type: u64, doc: messages of sendrecv that this job copied}
       - {name: stopped-ns, type: u64, doc: that the owner was stopped; 0 from the module}
 
   - name: error
@@ -293,12 +345,12 @@ attribute-sets:
       - {name: offset, type: u32}
       - {name: expected, type: u64}
       - {name: actual, type: u64}
-      - {name: posted, type: u64, doc: this and the rest are the counters of that QP}
+      - {name: posted, type: u64, doc: this and the next three are the counters of that QP}
       - {name: completed, type: u64}
       - {name: received, type: u64}
       - {name: credits, type: u64}
       - {name: peer-rank, type: u32, doc: at the other end of that QP}
-      - {name: word, type: u64, doc: in a flood; the name in the wrong word}
+      - {name: word, type: u64, doc: in a flood; what the wrong word held}
 
   - name: bucket
     attributes:

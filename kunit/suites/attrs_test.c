@@ -72,7 +72,7 @@ static void round_trip(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, rkp_attrs_put(skb, NEST, record, sent), 0);
 	KUNIT_EXPECT_EQ(test, ((struct nlattr *)skb->data)->nla_type, NEST | NLA_F_NESTED);
 	memset(parsed, 0xff, record->size);
-	rkp_attrs_parse(record, (struct nlattr *)skb->data, parsed);
+	rkp_attrs_parse(record, (struct nlattr *)skb->data, parsed, NULL);
 	KUNIT_EXPECT_MEMEQ(test, parsed, sent, record->size);
 }
 

@@ -75,7 +75,7 @@ static u32 add_pairs(struct rig *rig, struct rig_end *end, struct rkp_pair *sum)
 			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
 		KUNIT_ASSERT_EQ(rig->test, nla_type(attr), JOB(PAIR));
 		KUNIT_ASSERT_LT(rig->test, count, end->job->setup.peers);
-		rkp_attrs_parse(&rkp_pair_record, attr, &pair);
+		rkp_attrs_parse(&rkp_pair_record, attr, &pair, NULL);
 		KUNIT_EXPECT_MEMEQ(rig->test, &pair, &end->job->pairs[count], sizeof(pair));
 		sum->sent += pair.sent;
 		sum->tally += pair.tally;
@@ -154,7 +154,7 @@ static u32 count_pairs_from(struct rig *rig, u32 first)
 			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
 		struct rkp_pair pair;
 
-		rkp_attrs_parse(&rkp_pair_record, attr, &pair);
+		rkp_attrs_parse(&rkp_pair_record, attr, &pair, NULL);
 		KUNIT_ASSERT_EQ(rig->test, pair.sent, first + count++);
 	}
 	return count;

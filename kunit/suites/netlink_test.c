@@ -267,11 +267,12 @@ static void defaults(struct kunit *test)
 	struct rkp_job *job;
 
 	KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
-	job = rkp_jobs_get(rig->client->socket->sk, nla_get_u32(rig->client->reply[JOB(ID)]));
+	rkp_jobs_lock();
+	job = rkp_jobs_find(rig->client->socket->sk, nla_get_u32(rig->client->reply[JOB(ID)]));
+	rkp_jobs_unlock();
 	KUNIT_ASSERT_NOT_NULL(test, job);
 	KUNIT_EXPECT_MEMEQ(test, &job->spec, &spec, sizeof(spec));
 	KUNIT_EXPECT_MEMEQ(test, &job->place, &place, sizeof(place));
-	rkp_jobs_put(job);
 }
 
 static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
@@ -285,11 +286,12 @@ static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 			struct rkp_job *job;
 
 			KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
-			job = rkp_jobs_get(rig->client->socket->sk,
-					   nla_get_u32(rig->client->reply[JOB(ID)]));
+			rkp_jobs_lock();
+			job = rkp_jobs_find(rig->client->socket->sk,
+					    nla_get_u32(rig->client->reply[JOB(ID)]));
+			rkp_jobs_unlock();
 			KUNIT_ASSERT_NOT_NULL(test, job);
 			KUNIT_EXPECT_EQ(test, job->place.cpu, cpu);
-			rkp_jobs_put(job);
 		}
 	}
 }
@@ -302,7 +304,7 @@ static void device_capabilities(struct kunit *test)
 	rkp_attrs_put(client_begin(rig->client, CMD(DEVICE_GET)), JOB(PLACE), &rkp_place_record,
 		      &rig->ends[0].place);
 	KUNIT_ASSERT_EQ(test, client_call(rig->client), 0);
-	rkp_attrs_parse(&rkp_caps_record, rig->client->reply[JOB(CAPS)], &caps);
+	rkp_attrs_parse(&rkp_caps_record, rig->client->reply[JOB(CAPS)], &caps, NULL);
 	KUNIT_EXPECT_EQ(test, caps.iwarp, 0);
 	KUNIT_EXPECT_EQ(test, caps.max_jobs, RKP_MAX_JOBS);
 	KUNIT_EXPECT_EQ(test, caps.max_qps, MOCK_MAX_QPS);
@@ -374,13 +376,14 @@ static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
 		struct nlattr **reply = poll_until(rig, rank, state);
 
 		rkp_attrs_parse(&rkp_counters_record, reply[JOB(COUNTERS)],
-				&rig->ends[rank].status.counters);
+				&rig->ends[rank].status.counters, NULL);
 		if (state == STATE(OPEN)) {
 			rkp_attrs_parse(&rkp_address_record, reply[JOB(ADDRESS)],
-					&ends[rank].address);
+					&ends[rank].address, NULL);
 			nla_memcpy(qpns[rank], reply[JOB(QPNS)], sizeof(qpns[rank]));
 		} else if (state == STATE(READY)) {
-			rkp_attrs_parse(&rkp_region_record, reply[JOB(REGION)], &ends[rank].region);
+			rkp_attrs_parse(&rkp_region_record, reply[JOB(REGION)], &ends[rank].region,
+					NULL);
 		}
 	}
 	for (u32 peer = 0; peer < 2; peer++) {
@@ -414,7 +417,7 @@ static void a_whole_run(struct kunit *test)
 	exchange(rig, STATE(SENT), CMD(JOB_FINISH));
 	poll_until(rig, 0, STATE(DONE));
 	rkp_attrs_parse(&rkp_counters_record, poll_until(rig, 1, STATE(DONE))[JOB(COUNTERS)],
-			&counters);
+			&counters, NULL);
 	KUNIT_EXPECT_EQ(test, counters.payloads, 2 * RIG_ITERATIONS);
 	KUNIT_EXPECT_EQ(test, counters.immediates, 2 * RIG_ITERATIONS);
 
@@ -443,7 +446,7 @@ static u64 read_buckets(struct rig *rig, u64 from_ns, u32 *next)
 			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
 		if (nla_type(attr) != JOB(BUCKET))
 			continue;
-		rkp_attrs_parse(&rkp_bucket_record, attr, &bucket);
+		rkp_attrs_parse(&rkp_bucket_record, attr, &bucket, NULL);
 		KUNIT_ASSERT_EQ(rig->test, bucket.ns, rkp_bucket_middle(*next));
 		KUNIT_ASSERT_EQ(rig->test, bucket.count, *next + 1);
 		*next += BUCKET_STEP;

@@ -137,9 +137,10 @@ int rig_open(struct rig *rig, u32 index)
 	ret = rkp_jobs_open(&owner, &rig->spec, &end->place, &end->id, &rig->why);
 	if (ret)
 		return ret;
-	end->job = rkp_jobs_get(owner.sock, end->id);
+	rkp_jobs_lock();
+	end->job = rkp_jobs_find(owner.sock, end->id);
+	rkp_jobs_unlock();
 	KUNIT_ASSERT_NOT_NULL(rig->test, end->job);
-	rkp_jobs_put(end->job);
 	return 0;
 }
 
