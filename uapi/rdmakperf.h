@@ -66,6 +66,10 @@ enum rdmakperf_test {
 	RDMAKPERF_TEST_REG_LAT,
 	RDMAKPERF_TEST_SENDRECV,
 	RDMAKPERF_TEST_PIPELINE,
+
+	/* private: */
+	__RDMAKPERF_TEST_MAX,
+	RDMAKPERF_TEST_MAX = (__RDMAKPERF_TEST_MAX - 1)
 };
 
 enum rdmakperf_transport {

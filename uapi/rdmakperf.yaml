@@ -44,6 +44,7 @@ definitions:
 
   - name: test
     type: enum
+    render-max: true
     entries: [send-lat, send-bw, send-imm-lat, send-imm-bw, write-lat, write-bw,
               write-imm-lat, write-imm-bw, read-lat, read-bw,
               add-lat, add-bw, fadd-lat, fadd-bw, swap-lat, swap-bw, cswap-lat, cswap-bw,

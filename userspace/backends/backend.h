@@ -15,7 +15,6 @@ enum rkp_backend_id {
 	RKP_NR_BACKENDS,
 };
 
-struct rkp_gaps;
 struct rkp_ports;
 
 /* An open job, inside the back end's own state. */
@@ -64,8 +63,6 @@ struct rkp_backend {
 			     struct rkp_caps *caps);
 	/* For a back end whose devices are not those of libibverbs; else NULL. */
 	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_err *err);
-	/* For a back end that is not part of this program, and so may be older; else NULL. */
-	int (*find_gaps)(struct rkp_gaps *gaps, struct rkp_err *err);
 	/* May be NULL. Returns whether it has put the error in words of its own. */
 	bool (*explain)(const struct rkp_spec *spec, const struct rkp_place *place,
 			const struct rkp_error *error, struct rkp_err *err);

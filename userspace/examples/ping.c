@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A whole client of the netlink family: send_lat between two jobs on one port.
+ * A complete client of the netlink family: send_lat between two jobs on one port.
  * Documentation/netlink.md explains the steps. Exiting closes the jobs.
  */
 #include <err.h>
@@ -24,7 +24,7 @@ struct job {
 static struct nl_sock *sock;
 static int family;
 
-static int keep_reply(struct nl_msg *message, void *context)
+static int on_reply(struct nl_msg *message, void *context)
 {
 	struct job *job = context;
 
@@ -36,23 +36,23 @@ static int keep_reply(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-static int take_ack(struct nl_msg *message, void *acked)
+static int on_ack(struct nl_msg *message, void *acked)
 {
 	*(int *)acked = 1;
 	return NL_STOP;
 }
 
-static int take_refusal(struct sockaddr_nl *from, struct nlmsgerr *error, void *unused)
+static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *unused)
 {
-	errx(1, "the module refuses: %s", strerror(-error->error));
+	errx(1, "the module refused the request: %s", strerror(-error->error));
 }
 
 static void call(struct job *job, struct nl_msg *message)
 {
 	int ret, acked = 0;
 
-	nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, keep_reply, job);
-	nl_socket_modify_cb(sock, NL_CB_ACK, NL_CB_CUSTOM, take_ack, &acked);
+	nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, on_reply, job);
+	nl_socket_modify_cb(sock, NL_CB_ACK, NL_CB_CUSTOM, on_ack, &acked);
 	ret = nl_send_auto(sock, message);
 	while (ret >= 0 && !acked)
 		ret = nl_recvmsgs_default(sock);
@@ -74,14 +74,14 @@ static struct nl_msg *request(const struct job *job, int command)
 	return message;
 }
 
-static struct nlattr *answer(const struct job *job, int type)
+static struct nlattr *reply_attr(const struct job *job, int type)
 {
 	return nlmsg_find_attr(nlmsg_hdr(job->reply), GENL_HDRLEN, type);
 }
 
-static struct nlattr *member(const struct job *job, int nest, int type)
+static struct nlattr *reply_nested(const struct job *job, int nest, int type)
 {
-	return nla_find(nla_data(answer(job, nest)), nla_len(answer(job, nest)), type);
+	return nla_find(nla_data(reply_attr(job, nest)), nla_len(reply_attr(job, nest)), type);
 }
 
 static void open_job(struct job *job, int rank, const char *device, int gid_index)
@@ -101,29 +101,30 @@ static void open_job(struct job *job, int rank, const char *device, int gid_inde
 	nla_put_u32(message, RDMAKPERF_A_PLACE_RANK, rank);
 	nla_nest_end(message, nest);
 	call(job, message);
-	job->id = nla_get_u32(answer(job, RDMAKPERF_A_JOB_ID));
+	job->id = nla_get_u32(reply_attr(job, RDMAKPERF_A_JOB_ID));
 }
 
-/* A job that stalls stops by itself, so this ends. */
-static void await_both(struct job *jobs, enum rdmakperf_state goal)
+/* A job that stalls stops by itself, so this loop ends. */
+static void wait_both(struct job *jobs, enum rdmakperf_state goal)
 {
-	for (int there = 0; there < RANKS; usleep(RECHECK_US)) {
-		there = 0;
+	for (int arrived = 0; arrived < RANKS; usleep(RECHECK_US)) {
+		arrived = 0;
 		for (struct job *job = jobs; job < jobs + RANKS; job++) {
 			__u32 state;
 
 			call(job, request(job, RDMAKPERF_CMD_JOB_GET));
-			state = nla_get_u32(answer(job, RDMAKPERF_A_JOB_STATE));
+			state = nla_get_u32(reply_attr(job, RDMAKPERF_A_JOB_STATE));
 			if (state == RDMAKPERF_STATE_STOPPED)
 				errx(1, "a job stopped with the cause %u",
-				     nla_get_u32(member(job, RDMAKPERF_A_JOB_ERROR,
-							RDMAKPERF_A_ERROR_CAUSE)));
-			there += state == goal;
+				     nla_get_u32(reply_nested(job, RDMAKPERF_A_JOB_ERROR,
+							      RDMAKPERF_A_ERROR_CAUSE)));
+			if (state == goal)
+				arrived++;
 		}
 	}
 }
 
-static void pass_on(struct nl_msg *message, const struct nlattr *attr, int type)
+static void copy_attr(struct nl_msg *message, const struct nlattr *attr, int type)
 {
 	nla_put(message, type, nla_len(attr), nla_data(attr));
 }
@@ -132,9 +133,9 @@ static void connect_job(struct job *job, const struct job *peer)
 {
 	struct nl_msg *message = request(job, RDMAKPERF_CMD_JOB_CONNECT);
 
-	pass_on(message, answer(peer, RDMAKPERF_A_JOB_ADDRESS),
-		RDMAKPERF_A_JOB_ADDRESS | NLA_F_NESTED);
-	pass_on(message, answer(peer, RDMAKPERF_A_JOB_QPNS), RDMAKPERF_A_JOB_QPNS);
+	copy_attr(message, reply_attr(peer, RDMAKPERF_A_JOB_ADDRESS),
+		  RDMAKPERF_A_JOB_ADDRESS | NLA_F_NESTED);
+	copy_attr(message, reply_attr(peer, RDMAKPERF_A_JOB_QPNS), RDMAKPERF_A_JOB_QPNS);
 	call(job, message);
 }
 
@@ -142,8 +143,8 @@ static void start_job(struct job *job, const struct job *peer)
 {
 	struct nl_msg *message = request(job, RDMAKPERF_CMD_JOB_START);
 
-	pass_on(message, answer(peer, RDMAKPERF_A_JOB_REGION),
-		RDMAKPERF_A_JOB_REGION | NLA_F_NESTED);
+	copy_attr(message, reply_attr(peer, RDMAKPERF_A_JOB_REGION),
+		  RDMAKPERF_A_JOB_REGION | NLA_F_NESTED);
 	call(job, message);
 }
 
@@ -152,14 +153,14 @@ static void finish_job(struct job *job, struct job *peer)
 	struct nl_msg *message = request(job, RDMAKPERF_CMD_JOB_FINISH);
 
 	call(peer, request(peer, RDMAKPERF_CMD_PAIRS_GET));
-	pass_on(message, member(peer, RDMAKPERF_A_JOB_PAIR, RDMAKPERF_A_PAIR_SENT),
-		RDMAKPERF_A_JOB_PEER_SENT);
+	copy_attr(message, reply_nested(peer, RDMAKPERF_A_JOB_PAIR, RDMAKPERF_A_PAIR_SENT),
+		  RDMAKPERF_A_JOB_PEER_SENT);
 	call(job, message);
 }
 
 static __u64 counter(const struct job *job, int type)
 {
-	return nla_get_u64(member(job, RDMAKPERF_A_JOB_COUNTERS, type));
+	return nla_get_u64(reply_nested(job, RDMAKPERF_A_JOB_COUNTERS, type));
 }
 
 static void find_module(void)
@@ -172,7 +173,7 @@ static void find_module(void)
 		errx(1, "the module is not loaded");
 	/* Notifications have no sequence number. */
 	nl_socket_disable_seq_check(sock);
-	nl_socket_modify_err_cb(sock, NL_CB_CUSTOM, take_refusal, NULL);
+	nl_socket_modify_err_cb(sock, NL_CB_CUSTOM, on_error, NULL);
 }
 
 int main(int argc, char **argv)
@@ -185,16 +186,16 @@ int main(int argc, char **argv)
 	find_module();
 	for (int rank = 0; rank < RANKS; rank++)
 		open_job(&jobs[rank], rank, argv[1], (int)strtol(argv[2], NULL, 10));
-	await_both(jobs, RDMAKPERF_STATE_OPEN);
+	wait_both(jobs, RDMAKPERF_STATE_OPEN);
 	connect_job(&jobs[0], &jobs[1]);
 	connect_job(&jobs[1], &jobs[0]);
-	await_both(jobs, RDMAKPERF_STATE_READY);
+	wait_both(jobs, RDMAKPERF_STATE_READY);
 	start_job(&jobs[0], &jobs[1]);
 	start_job(&jobs[1], &jobs[0]);
-	await_both(jobs, RDMAKPERF_STATE_SENT);
+	wait_both(jobs, RDMAKPERF_STATE_SENT);
 	finish_job(&jobs[0], &jobs[1]);
 	finish_job(&jobs[1], &jobs[0]);
-	await_both(jobs, RDMAKPERF_STATE_DONE);
+	wait_both(jobs, RDMAKPERF_STATE_DONE);
 
 	samples = counter(jobs, RDMAKPERF_A_COUNTERS_SAMPLES);
 	printf("%llu round trips of %llu ns on average\n", samples,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What tests/guest/test_abuse.py needs and the CLI would never do. It is made
+ * This program does for tests/guest/test_abuse.py what the CLI would never do. It is made
  * for the lab's network "loop", and every address in it is the guest's own.
  */
 #ifndef RKP_TESTS_ABUSE_H
@@ -17,7 +17,7 @@
 struct job {
 	struct rkp_netlink *netlink;
 	u32 id;
-	u32 allowed_past;
+	u32 advanced_from;
 	struct rkp_status status;
 	struct rkp_address address;
 	struct rkp_region region;
@@ -25,14 +25,12 @@ struct job {
 	u32 qps;
 };
 
-extern const char *const state_names[RDMAKPERF_STATE_STOPPED + 1];
-
 void connect_to_module(struct rkp_netlink *netlink);
 struct rkp_spec small_spec(bool rdma_cm);
 struct rkp_place lab_place(u32 rank);
+u32 new_job_id(struct nlmsghdr *message);
 
 /* These return 0 or the module's negative errno. */
-int take_job_id(struct nlattr *attributes, int length, void *id);
 int job_open(struct job *job, struct rkp_netlink *netlink, const struct rkp_spec *spec,
 	     const struct rkp_place *place);
 int job_get(struct job *job);

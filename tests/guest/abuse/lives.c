@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Owners that stay, die or come and go. */
+/* Owners that hold their jobs, are killed, or open and close many. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -9,13 +9,13 @@
 
 static enum rdmakperf_state parse_state(const char *name)
 {
-	for (size_t state = 0; state < ARRAY_SIZE(state_names); state++)
-		if (!strcmp(name, state_names[state]))
+	for (size_t state = 0; state < ARRAY_SIZE(rkp_state_names); state++)
+		if (!strcmp(name, rkp_state_names[state]))
 			return state;
 	errx(2, "%s is no state", name);
 }
 
-/* Say the name of the state in the arguments, once a pair of jobs is in it. */
+/* Brings a pair of jobs to the state that the arguments name, and then prints its name. */
 static void reach_state(char **arguments)
 {
 	enum rdmakperf_state state = parse_state(arguments[0]);
@@ -25,7 +25,7 @@ static void reach_state(char **arguments)
 
 	spec.size = strtoul(arguments[2], NULL, 0);
 	spec.qps = 2;
-	/* These two pass by themselves, so they are drawn out. */
+	/* These states pass by themselves, so they are made to last longer. */
 	if (state == RDMAKPERF_STATE_OPENING || state == RDMAKPERF_STATE_CONNECTING)
 		spec.qps = JOB_MAX_QPS;
 	if (state == RDMAKPERF_STATE_RUNNING)
@@ -39,14 +39,14 @@ static void reach_state(char **arguments)
 			must(job_open(&pair[rank], &netlink, &spec, &place), "job-open");
 		}
 		if (!pair_reach(pair, state))
-			errx(1, "a job stopped short of the state %s", state_names[state]);
+			errx(1, "a job stopped short of the state %s", rkp_state_names[state]);
 		if (min(pair[0].status.state, pair[1].status.state) == state) {
-			puts(state_names[state]);
+			puts(rkp_state_names[state]);
 			return;
 		}
 		pair_close(pair);
 	}
-	errx(1, "the state %s always passed unseen", state_names[state]);
+	errx(1, "the state %s always passed unseen", rkp_state_names[state]);
 }
 
 int run_hold(char **arguments)
@@ -73,14 +73,13 @@ int run_listen(char **arguments)
 	connect_to_module(&netlink);
 	must(job_open(&job, &netlink, &spec, &place), "job-open");
 	job_await(&job, RDMAKPERF_STATE_OPEN);
-	puts(state_names[job.status.state]);
+	puts(rkp_state_names[job.status.state]);
 	while (!(ret = job_get(&job)) && job.status.state == RDMAKPERF_STATE_OPEN)
 		usleep(100 * 1000);
 	if (ret)
 		puts(strerrorname_np(-ret));
 	else
-		puts(rkp_error_record.fields[RDMAKPERF_A_ERROR_CAUSE]
-			     .names[job.status.error.cause]);
+		puts(rkp_cause_names[job.status.error.cause]);
 	return 0;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Picks the command. */
 #include "abuse.h"
 
 static const struct command {

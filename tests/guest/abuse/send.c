@@ -9,23 +9,21 @@
 
 #define HEADERS (NLMSG_HDRLEN + GENL_HDRLEN)
 
-static struct nl_msg *decode(struct rkp_netlink *netlink, const char *hex, u32 last_id)
+static void decode(struct rkp_netlink *netlink, const char *hex, u32 last_id)
 {
 	size_t length = strlen(hex) / 2;
 	u8 *bytes = rkp_nofail(calloc(1, length + 1));
-	struct nl_msg *request;
 	struct nlattr *first;
 
 	for (size_t i = 0; i < length; i++)
 		bytes[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
-	request = rkp_netlink_request(netlink, bytes[0]);
-	first = nlmsg_tail(nlmsg_hdr(request));
-	nlmsg_append(request, bytes + 1, length - 1, 0);
+	rkp_netlink_begin(netlink, bytes[0]);
+	first = nlmsg_tail(nlmsg_hdr(netlink->request));
+	nlmsg_append(netlink->request, bytes + 1, length - 1, 0);
 	if (nla_ok(first, (int)length - 1) && nla_type(first) == RDMAKPERF_A_JOB_ID &&
 	    nla_len(first) == sizeof(last_id) && !nla_get_u32(first))
 		memcpy(nla_data(first), &last_id, sizeof(last_id));
 	free(bytes);
-	return request;
 }
 
 static void print_ack(struct nlmsghdr *ack)
@@ -42,16 +40,14 @@ static void print_ack(struct nlmsghdr *ack)
 static void await_ack(int fd, u32 *last_id)
 {
 	static struct nlmsghdr message[SZ_64K / sizeof(struct nlmsghdr)];
-	struct genlmsghdr *header = nlmsg_data(message);
 
 	for (;;) {
 		if (recv(fd, message, sizeof(message), 0) < 0)
 			err(1, "recv");
 		if (message->nlmsg_type == NLMSG_ERROR)
 			break;
-		if (header->cmd == RDMAKPERF_CMD_JOB_OPEN)
-			take_job_id(genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0),
-				    last_id);
+		if (new_job_id(message))
+			*last_id = new_job_id(message);
 	}
 	print_ack(message);
 }
@@ -63,11 +59,9 @@ int run_send(char **arguments)
 
 	connect_to_module(&netlink);
 	for (; *arguments; arguments++) {
-		struct nl_msg *request = decode(&netlink, *arguments, last_id);
-
-		if (nl_send_auto(netlink.socket, request) < 0)
+		decode(&netlink, *arguments, last_id);
+		if (nl_send_auto(netlink.socket, netlink.request) < 0)
 			errx(1, "cannot send %s", *arguments);
-		nlmsg_free(request);
 		await_ack(nl_socket_get_fd(netlink.socket), &last_id);
 	}
 	return 0;

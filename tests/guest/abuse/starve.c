@@ -48,7 +48,7 @@ int run_starve_handler(char **arguments)
 	int fd = open_fail_nth(getpid());
 	bool failed = true;
 
-	/* With a histogram. */
+	/* A latency test allocates a histogram too. */
 	spec.test = RDMAKPERF_TEST_SEND_LAT;
 	spec.bidirectional = false;
 	for (unsigned int nth = 1; failed; nth++) {
@@ -62,7 +62,7 @@ int run_starve_handler(char **arguments)
 		failed = disarm(fd);
 		if (!ret)
 			job_await(&job, RDMAKPERF_STATE_OPEN);
-		puts(ret ? strerrorname_np(-ret) : state_names[job.status.state]);
+		puts(ret ? strerrorname_np(-ret) : rkp_state_names[job.status.state]);
 		rkp_netlink_close(&netlink);
 	}
 	return 0;
@@ -78,7 +78,7 @@ static bool read_line(const char *path, char *line, int size)
 	return good;
 }
 
-/* It is among the latest tasks, the last of which /proc/loadavg names. */
+/* The thread is among the latest tasks, the last of which /proc/loadavg names. */
 static pid_t find_thread(const struct job *job)
 {
 	char line[128], name[32], path[PATH_MAX];
@@ -94,8 +94,8 @@ static pid_t find_thread(const struct job *job)
 	errx(1, "job %u has no thread", job->id);
 }
 
-/* On the jobs' CPU and above them, we get to arm a new thread before it first runs. */
-static void outrank_jobs(void)
+/* On the jobs' CPU and at a higher priority, we can arm a new thread before it first runs. */
+static void preempt_jobs(void)
 {
 	const struct sched_param lowest = { .sched_priority = 1 };
 	cpu_set_t cpus;
@@ -107,24 +107,22 @@ static void outrank_jobs(void)
 		err(1, "scheduling");
 }
 
-static void print_ending(const struct job *pair, u32 victim)
+static void print_ending(const struct job *pair, u32 failing)
 {
-	const struct rkp_field *fields = rkp_error_record.fields;
-	const struct rkp_error *error = &pair[victim].status.error;
+	const struct rkp_error *error = &pair[failing].status.error;
 
 	if (!error->cause)
-		error = &pair[!victim].status.error;
+		error = &pair[!failing].status.error;
 	if (!error->cause)
 		puts("done");
 	else
-		printf("%s %s %s\n", fields[RDMAKPERF_A_ERROR_CAUSE].names[error->cause],
-		       fields[RDMAKPERF_A_ERROR_STEP].names[error->step],
+		printf("%s %s %s\n", rkp_cause_names[error->cause], rkp_step_names[error->step],
 		       error->cause == RDMAKPERF_CAUSE_SYSTEM ? strerrorname_np((int)error->code) :
 								"-");
 }
 
 /* Counts from @from until the next state in which a job waits. A pair that survives must work. */
-static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec, u32 victim,
+static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec, u32 failing,
 			enum rdmakperf_state from, unsigned int nth)
 {
 	bool opening = from == RDMAKPERF_STATE_OPENING;
@@ -133,10 +131,10 @@ static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec
 	bool failed = true;
 	int fd;
 
-	places[!victim].cpu = 1;
-	must(job_open(&pair[!victim], netlink, spec, &places[!victim]), "job-open");
-	must(job_open(&pair[victim], netlink, spec, &places[victim]), "job-open");
-	fd = open_fail_nth(find_thread(&pair[victim]));
+	places[!failing].cpu = 1;
+	must(job_open(&pair[!failing], netlink, spec, &places[!failing]), "job-open");
+	must(job_open(&pair[failing], netlink, spec, &places[failing]), "job-open");
+	fd = open_fail_nth(find_thread(&pair[failing]));
 	if (!opening && !pair_reach(pair, from))
 		errx(1, "a job stopped before any allocation was failed");
 	arm(fd, nth);
@@ -145,7 +143,7 @@ static bool starve_once(struct rkp_netlink *netlink, const struct rkp_spec *spec
 		pair_reach(pair, RDMAKPERF_STATE_DONE);
 	}
 	close(fd);
-	print_ending(pair, victim);
+	print_ending(pair, failing);
 	pair_close(pair);
 	return failed;
 }
@@ -154,19 +152,19 @@ int run_starve_thread(char **arguments)
 {
 	struct rkp_spec spec = small_spec(!strcmp(arguments[0], "cm"));
 	struct rkp_netlink netlink;
-	u32 victim = !strcmp(arguments[1], "1");
+	u32 failing = !strcmp(arguments[1], "1");
 
 	/* A failure that loses a packet of rdma_cm shows only as a time-out. */
 	spec.timeout_ns = 3 * NSEC_PER_SEC;
 	spec.iterations = 1;
-	outrank_jobs();
+	preempt_jobs();
 	connect_to_module(&netlink);
 	/*
 	 * How many allocations vmalloc() makes varies from try to try, which shifts the
 	 * numbers of all that follow. So connecting is counted apart from opening.
 	 */
 	for (u32 from = RDMAKPERF_STATE_OPENING; from <= RDMAKPERF_STATE_OPEN; from++)
-		for (unsigned int nth = 1; starve_once(&netlink, &spec, victim, from, nth);)
+		for (unsigned int nth = 1; starve_once(&netlink, &spec, failing, from, nth);)
 			nth++;
 	return 0;
 }

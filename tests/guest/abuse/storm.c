@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Random requests from several threads. Each runs real pairs of jobs on a socket
- * of its own, and between the right moves sends wrong ones: to its own jobs, to
- * those of the others, and on one socket that all of them share. Numbers, sizes
- * and types get spoiled, but never an address.
+ * Sends random requests from several threads. Each runs real pairs of jobs on a socket of
+ * its own, and between the valid requests sends invalid ones: to its own jobs, to those of
+ * the others, and on one socket that all of them share. Numbers, sizes and types are
+ * corrupted, but never an address.
  */
 #include <unistd.h>
 
@@ -11,10 +11,10 @@
 #include "../../random.h"
 
 #define NR_THREADS 3
-/* How many steps a pair gets. Wrong moves may have left it waiting for ever. */
-#define PATIENCE 400
+/* A pair is then replaced, since invalid requests may have left it waiting for ever. */
+#define MAX_STEPS 400
 
-struct tally {
+struct counts {
 	unsigned long accepted, refused, foreign, started, done;
 };
 
@@ -23,9 +23,9 @@ struct client {
 	struct rkp_netlink netlink;
 	struct job pair[2];
 	unsigned int steps_left;
-	bool spared; /* this pair gets no wrong move from its owner */
+	bool valid_only; /* this pair gets no invalid request from its owner */
 	u32 shown_id; /* for the others to try */
-	struct tally tally;
+	struct counts counts;
 	pthread_t thread;
 };
 
@@ -35,14 +35,14 @@ static u32 shared_id;
 static unsigned long nr_messages;
 
 /* Every test gets a spec that it can run with, and a pair that has one peer each. */
-static void suit_test(struct random *random, struct rkp_spec *spec)
+static void fit_spec_to_test(struct random *random, struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
-	bool atomic = rkp_op_is_atomic(test->op);
+	bool atomic = test->atomic;
 
 	spec->size = atomic || test->flood ? sizeof(u64) : 1 + random_bits(random, 13);
-	spec->bidirectional = !rkp_test_is_latency(spec->test) && !atomic &&
-			      !rkp_op_is_io(test->op) && one_in(random, 2);
+	spec->bidirectional = !rkp_test_is_latency(spec->test) && !atomic && !test->registers &&
+			      one_in(random, 2);
 	spec->no_self = test->flood;
 	spec->atomic.emulate = test->op == RKP_OP_SWAP || (atomic && one_in(random, 2));
 	spec->tag.eager_limit = random_bits(random, 13);
@@ -59,11 +59,11 @@ static struct rkp_spec random_spec(struct random *random)
 	spec.iterations = 1 + random_below(random, 8);
 	spec.qps = 1 + random_below(random, 3);
 	spec.verify = one_in(random, 2);
-	suit_test(random, &spec);
+	fit_spec_to_test(random, &spec);
 	return spec;
 }
 
-static void put_spoiled_field(struct random *random, struct nl_msg *request, int type,
+static void put_corrupt_field(struct random *random, struct nl_msg *request, int type,
 			      const struct rkp_field *field)
 {
 	const u64 values[] = {
@@ -82,25 +82,26 @@ static void put_spoiled_field(struct random *random, struct nl_msg *request, int
 			length + (length == RKP_ADDRESS_SIZE), filler);
 }
 
-/* Of two attributes of one type the later counts, so the spoiled ones go at the end. */
-static void put_record(struct random *random, struct nl_msg *request, int type,
+/* Of two attributes of one type the later counts, so the corrupt ones go at the end. */
+static void put_record(struct random *random, struct rkp_netlink *nl, int type,
 		       const struct rkp_record *record, const void *object)
 {
-	struct nlattr *nest = nlmsg_tail(nlmsg_hdr(request));
+	struct nlattr *nest = nlmsg_tail(nlmsg_hdr(nl->request));
 
 	if (one_in(random, 16))
 		return;
-	rkp_netlink_put_record(request, type, record, object);
+	rkp_netlink_put_record(nl, type, record, object);
 	while (one_in(random, 3)) {
 		int attr = RKP_A_FIRST + random_below(random, record->max_attr + 1 - RKP_A_FIRST);
 
-		put_spoiled_field(random, request, attr, &record->fields[attr]);
+		put_corrupt_field(random, nl->request, attr, &record->fields[attr]);
 	}
-	nla_nest_end(request, nest);
+	nla_nest_end(nl->request, nest);
 }
 
-static void put_operands(struct client *client, struct nl_msg *request, int command)
+static void put_operands(struct client *client, int command)
 {
+	struct nl_msg *request = client->netlink.request;
 	struct random *random = &client->random;
 	const struct job *peer = &client->pair[random_below(random, 2)];
 	struct rkp_place place = lab_place(random_below(random, 2));
@@ -111,15 +112,17 @@ static void put_operands(struct client *client, struct nl_msg *request, int comm
 	memcpy(address.gid, place.ip, sizeof(address.gid));
 	memcpy(address.ip, place.ip, sizeof(address.ip));
 	if (command == RDMAKPERF_CMD_JOB_OPEN)
-		put_record(random, request, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, &spec);
+		put_record(random, &client->netlink, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, &spec);
 	if (command == RDMAKPERF_CMD_JOB_OPEN || command == RDMAKPERF_CMD_DEVICE_GET)
-		put_record(random, request, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, &place);
+		put_record(random, &client->netlink, RDMAKPERF_A_JOB_PLACE, &rkp_place_record,
+			   &place);
 	if (command == RDMAKPERF_CMD_JOB_CONNECT) {
-		put_record(random, request, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record, &address);
+		put_record(random, &client->netlink, RDMAKPERF_A_JOB_ADDRESS, &rkp_address_record,
+			   &address);
 		nla_put(request, RDMAKPERF_A_JOB_QPNS, (int)(qps * sizeof(u32)), peer->qpns);
 	}
 	if (command == RDMAKPERF_CMD_JOB_START)
-		put_record(random, request, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
+		put_record(random, &client->netlink, RDMAKPERF_A_JOB_REGION, &rkp_region_record,
 			   &peer->region);
 	if (command == RDMAKPERF_CMD_JOB_FINISH) {
 		nla_put_u64(request, RDMAKPERF_A_JOB_PEER_SENT, random_bits(random, 64));
@@ -136,21 +139,21 @@ static bool takes_id(int command)
 	return command != RDMAKPERF_CMD_DEVICE_GET && command != RDMAKPERF_CMD_JOB_OPEN;
 }
 
-static struct nl_msg *random_request(struct client *client, int command, u32 id)
+static void begin_random_request(struct client *client, int command, u32 id)
 {
-	struct nl_msg *request = rkp_netlink_request(&client->netlink, command);
-	struct nlmsghdr *header = nlmsg_hdr(request);
 	struct random *random = &client->random;
+	struct nlmsghdr *header;
 
+	rkp_netlink_begin(&client->netlink, command);
+	header = nlmsg_hdr(client->netlink.request);
 	if (takes_id(command))
-		nla_put_u32(request, RDMAKPERF_A_JOB_ID, id);
-	put_operands(client, request,
+		nla_put_u32(client->netlink.request, RDMAKPERF_A_JOB_ID, id);
+	put_operands(client,
 		     one_in(random, 16) ? (int)random_below(random, RDMAKPERF_CMD_MAX) : command);
 	if (one_in(random, 16))
 		header->nlmsg_len -= random_below(random, header->nlmsg_len - NLMSG_HDRLEN + 1);
 	if (one_in(random, 64))
 		header->nlmsg_flags |= NLM_F_DUMP;
-	return request;
 }
 
 static int random_command(struct random *random)
@@ -167,54 +170,58 @@ static void count_answer(struct client *client, int ret)
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		is_known |= ret == -known[i];
 	if (!is_known)
-		errx(1, "an answer was %s: %s", strerror(-ret), client->netlink.refusal);
-	client->tally.accepted += !ret;
-	client->tally.refused += !!ret;
+		errx(1, "an answer was %s: %s", strerror(-ret), client->netlink.extack);
+	if (ret)
+		client->counts.refused++;
+	else
+		client->counts.accepted++;
 }
 
-static void move_wrongly(struct client *client, u32 id, bool foreign)
+static void send_invalid(struct client *client, u32 id, bool foreign)
 {
 	int command = random_command(&client->random);
 	struct job stray = { .netlink = &client->netlink };
-	int ret = rkp_netlink_call(&client->netlink, random_request(client, command, id),
-				   take_job_id, &stray.id);
+	int ret;
 
+	begin_random_request(client, command, id);
+	ret = rkp_netlink_call(&client->netlink);
+	if (client->netlink.reply)
+		stray.id = new_job_id(nlmsg_hdr(client->netlink.reply));
 	count_answer(client, ret);
 	if (foreign && takes_id(command) && !ret)
 		errx(1, "command %d reached another socket's job", command);
-	client->tally.foreign += foreign && ret == -ESRCH;
+	if (foreign && ret == -ESRCH)
+		client->counts.foreign++;
 	if (stray.id)
 		must(job_close(&stray), "closing a stray job");
 }
 
-static void send_unheard(struct nl_msg *request)
+/* Sends the request that the client has built, and does not wait for an answer. */
+static void send_on_shared_socket(struct client *client)
 {
-	struct nlmsghdr *header = nlmsg_hdr(request);
+	struct nlmsghdr *header = nlmsg_hdr(client->netlink.request);
 
 	header->nlmsg_flags |= NLM_F_REQUEST;
 	if (send(nl_socket_get_fd(shared.socket), header, header->nlmsg_len, 0) < 0)
 		err(1, "send");
-	nlmsg_free(request);
 }
 
 /* An answer goes to whichever thread reads first. One that finds a new job closes the last. */
-static void move_on_shared_socket(struct client *client)
+static void use_shared_socket(struct client *client)
 {
 	struct nlmsghdr message[1024] = {};
-	struct genlmsghdr *header = nlmsg_data(message);
 
-	send_unheard(random_request(client, random_command(&client->random), READ_ONCE(shared_id)));
+	begin_random_request(client, random_command(&client->random), READ_ONCE(shared_id));
+	send_on_shared_socket(client);
 	while (recv(nl_socket_get_fd(shared.socket), message, sizeof(message), MSG_DONTWAIT) > 0) {
-		struct nl_msg *request;
-		u32 id = 0;
+		u32 id = new_job_id(message);
 
-		if (message->nlmsg_type == NLMSG_ERROR || header->cmd != RDMAKPERF_CMD_JOB_OPEN)
+		if (!id)
 			continue;
-		take_job_id(genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0), &id);
-		request = rkp_netlink_request(&shared, RDMAKPERF_CMD_JOB_CLOSE);
-		nla_put_u32(request, RDMAKPERF_A_JOB_ID,
+		rkp_netlink_begin(&client->netlink, RDMAKPERF_CMD_JOB_CLOSE);
+		nla_put_u32(client->netlink.request, RDMAKPERF_A_JOB_ID,
 			    __atomic_exchange_n(&shared_id, id, __ATOMIC_RELAXED));
-		send_unheard(request);
+		send_on_shared_socket(client);
 	}
 }
 
@@ -236,21 +243,22 @@ static void replace_pair(struct client *client)
 			     job_open(&client->pair[rank], &client->netlink, &spec, &place));
 	}
 	WRITE_ONCE(client->shown_id, client->pair[0].id);
-	client->spared = one_in(&client->random, 2);
-	client->steps_left = PATIENCE;
+	client->valid_only = one_in(&client->random, 2);
+	client->steps_left = MAX_STEPS;
 }
 
-static void move_rightly(struct client *client)
+static void send_valid(struct client *client)
 {
 	struct job *pair = client->pair;
-	u32 allowed_past = pair[0].allowed_past;
+	u32 advanced_from = pair[0].advanced_from;
 	int ret = client->steps_left ? pair_step(pair, RDMAKPERF_STATE_DONE) : -ESRCH;
 	u32 first = pair[0].status.state, second = pair[1].status.state;
 	bool done = first == RDMAKPERF_STATE_DONE && second == RDMAKPERF_STATE_DONE;
 
-	client->tally.started += !ret && allowed_past != pair[0].allowed_past &&
-				 first == RDMAKPERF_STATE_READY;
-	client->tally.done += done;
+	if (!ret && advanced_from != pair[0].advanced_from && first == RDMAKPERF_STATE_READY)
+		client->counts.started++;
+	if (done)
+		client->counts.done++;
 	if (ret || done || max(first, second) == RDMAKPERF_STATE_STOPPED) {
 		replace_pair(client);
 	} else {
@@ -266,13 +274,13 @@ static void *run_client(void *context)
 	struct random *random = &client->random;
 
 	/* However slow the machine is, the storm lasts until a pair has come through it. */
-	while (client->tally.accepted + client->tally.refused < nr_messages ||
-	       !client->tally.done) {
-		move_rightly(client);
-		move_wrongly(client, READ_ONCE(neighbour->shown_id), true);
-		move_on_shared_socket(client);
-		if (!client->spared)
-			move_wrongly(client, client->pair[random_below(random, 2)].id, false);
+	while (client->counts.accepted + client->counts.refused < nr_messages ||
+	       !client->counts.done) {
+		send_valid(client);
+		send_invalid(client, READ_ONCE(neighbour->shown_id), true);
+		use_shared_socket(client);
+		if (!client->valid_only)
+			send_invalid(client, client->pair[random_below(random, 2)].id, false);
 	}
 	return NULL;
 }
@@ -289,12 +297,12 @@ int run_storm(char **arguments)
 		must(-pthread_create(&clients[i].thread, NULL, run_client, &clients[i]), "thread");
 	}
 	for (int i = 0; i < NR_THREADS; i++) {
-		const struct tally *tally = &clients[i].tally;
+		const struct counts *counts = &clients[i].counts;
 
 		pthread_join(clients[i].thread, NULL);
 		printf("accepted=%lu refused=%lu foreign=%lu started=%lu done=%lu\n",
-		       tally->accepted, tally->refused, tally->foreign, tally->started,
-		       tally->done);
+		       counts->accepted, counts->refused, counts->foreign, counts->started,
+		       counts->done);
 	}
 	return 0;
 }

@@ -1,146 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Requests to the module's generic netlink family, through libnl. */
 #include <netlink/genl/ctrl.h>
 #include <stdio.h>
 
 #include "backends/kernel/netlink.h"
-#include "backends/gaps.h"
 #include "engine/spec/abi.h"
 
 /* The QP numbers are by far the largest part of any message. */
-#define MESSAGE_SIZE (RKP_MAX_QPS * sizeof(u32) + 4096)
+#define MESSAGE_SIZE (RDMAKPERF_MAX_QPS * sizeof(u32) + 4096)
 
-struct call {
-	struct rkp_netlink *netlink;
-	rkp_reply_fn *on_reply;
-	void *context;
-	bool answered;
-	int error;
-};
-
-static bool is_shortage(int error)
+/* A notification has done its work by making the socket readable, so it is dropped. */
+static int on_message(struct nl_msg *message, void *data)
 {
-	return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS;
-}
+	struct rkp_netlink *nl = data;
 
-int rkp_netlink_open(struct rkp_netlink *netlink, struct rkp_err *err)
-{
-	int ret, on = 1;
-
-	netlink->socket = rkp_nofail(nl_socket_alloc());
-	ret = genl_connect(netlink->socket);
-	if (ret < 0)
-		return rkp_err_set(err, is_shortage(errno) ? RKP_ERROR : RKP_UNSUPPORTED,
-				   "cannot use generic netlink: %m");
-	/* Asked for a family that it lacks, the kernel loads the module that has it. */
-	netlink->family = genl_ctrl_resolve(netlink->socket, RDMAKPERF_FAMILY_NAME);
-	if (netlink->family < 0 && netlink->family != -NLE_OBJ_NOTFOUND)
-		return rkp_err_set(err, RKP_ERROR, "cannot look for the rdmakperf module: %s",
-				   nl_geterror(netlink->family));
-	if (netlink->family < 0)
-		return rkp_err_set(err, RKP_UNSUPPORTED,
-				   "the rdmakperf module is not loaded, and the kernel could not "
-				   "load it; for kernel figures, install it, or see what "
-				   "'modprobe rdmakperf' says as root");
-
-	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on,
-		   sizeof(on));
-	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on,
-		   sizeof(on));
-	nl_socket_set_msg_buf_size(netlink->socket, MESSAGE_SIZE);
-	nl_socket_set_buffer_size(netlink->socket, 2 * MESSAGE_SIZE, 2 * MESSAGE_SIZE);
-	/* Notifications come between the replies, and have no sequence number. */
-	nl_socket_disable_seq_check(netlink->socket);
-	return 0;
-}
-
-void rkp_netlink_close(struct rkp_netlink *netlink)
-{
-	nl_socket_free(netlink->socket);
-}
-
-/* It has room for any request, so putting attributes into it cannot fail. */
-struct nl_msg *rkp_netlink_request(struct rkp_netlink *netlink, int command)
-{
-	struct nl_msg *request = rkp_nofail(nlmsg_alloc_size(MESSAGE_SIZE));
-
-	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, netlink->family, 0, 0, command,
-		    RDMAKPERF_FAMILY_VERSION);
-	return request;
-}
-
-static int take_reply(struct nl_msg *message, void *data)
-{
-	struct genlmsghdr *header = nlmsg_data(nlmsg_hdr(message));
-	struct call *call = data;
-	bool ours = nlmsg_hdr(message)->nlmsg_type == call->netlink->family;
-
-	if (call->on_reply && !(ours && header->cmd == RDMAKPERF_CMD_JOB_NTF))
-		call->error = call->on_reply(genlmsg_attrdata(header, 0),
-					     genlmsg_attrlen(header, 0), call->context);
+	if (genlmsg_hdr(nlmsg_hdr(message))->cmd != RDMAKPERF_CMD_JOB_NTF) {
+		nlmsg_get(message);
+		nlmsg_free(nl->reply);
+		nl->reply = message;
+	}
 	return NL_OK;
 }
 
-static int take_ack(struct nl_msg *message, void *data)
+static int on_ack(struct nl_msg *message, void *data)
 {
-	((struct call *)data)->answered = true;
+	struct rkp_netlink *nl = data;
+
+	nl->acked = true;
 	return NL_STOP;
 }
 
-/* A dump has no ack, and says at its end how it went. */
-static int take_done(struct nl_msg *message, void *data)
-{
-	((struct call *)data)->error = *(int *)nlmsg_data(nlmsg_hdr(message));
-	return take_ack(message, data);
-}
-
-static int take_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data)
+static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data)
 {
 	struct nlmsghdr *header = (void *)error - NLMSG_HDRLEN;
-	struct nlattr *text = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
-	struct call *call = data;
+	struct nlattr *text, *offset, *spec, *attr;
+	struct rkp_netlink *nl = data;
+	struct nlmsghdr *request;
+	int left;
 
-	call->answered = true;
-	call->error = error->error;
-	if (text && (header->nlmsg_flags & NLM_F_CAPPED))
-		nla_strlcpy(call->netlink->refusal, text, sizeof(call->netlink->refusal));
+	nl->acked = true;
+	nl->error = error->error;
+	if (!(header->nlmsg_flags & NLM_F_CAPPED))
+		return NL_SKIP;
+
+	text = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
+	if (text)
+		nla_strlcpy(nl->extack, text, sizeof(nl->extack));
+
+	request = nlmsg_hdr(nl->request);
+	offset = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_OFFS);
+	spec = nlmsg_find_attr(request, GENL_HDRLEN, RDMAKPERF_A_JOB_SPEC);
+	if (!offset || !spec)
+		return NL_SKIP;
+	nla_for_each_nested(attr, spec, left)
+		if ((char *)attr - (char *)request == nla_get_u32(offset))
+			nl->bad_param = nla_type(attr);
 	return NL_SKIP;
 }
 
-/*
- * Send @request, free it, and return 0 or the kernel's negative errno. The
- * module answers inside the send, so this never waits.
- */
-int rkp_netlink_call(struct rkp_netlink *netlink, struct nl_msg *request, rkp_reply_fn *on_reply,
-		     void *context)
+int rkp_netlink_open(struct rkp_netlink *nl, struct rkp_err *err)
 {
-	struct call call = { .netlink = netlink, .on_reply = on_reply, .context = context };
-	struct nl_sock *socket = netlink->socket;
-	int ret;
+	int on = 1;
 
-	netlink->refusal[0] = '\0';
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_reply, &call);
-	nl_socket_modify_cb(socket, NL_CB_ACK, NL_CB_CUSTOM, take_ack, &call);
-	nl_socket_modify_cb(socket, NL_CB_FINISH, NL_CB_CUSTOM, take_done, &call);
-	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, &call);
-	ret = nl_send_auto(socket, request);
-	nlmsg_free(request);
-	while (ret >= 0 && !call.answered)
-		ret = nl_recvmsgs_default(socket);
-	if (call.answered)
-		return call.error;
-	snprintf(netlink->refusal, sizeof(netlink->refusal), "netlink: %s", nl_geterror(ret));
-	return -EIO;
+	*nl = (struct rkp_netlink){ .socket = rkp_nofail(nl_socket_alloc()) };
+	if (genl_connect(nl->socket) < 0) {
+		bool shortage = errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
+				errno == ENOBUFS;
+
+		return rkp_err_set(err, shortage ? RKP_ERROR : RKP_UNSUPPORTED,
+				   "cannot use generic netlink: %m");
+	}
+
+	/* The kernel tries to load the module if it does not know the family. */
+	nl->family = genl_ctrl_resolve(nl->socket, RDMAKPERF_FAMILY_NAME);
+	if (nl->family == -NLE_OBJ_NOTFOUND)
+		return rkp_err_set(
+			err, RKP_UNSUPPORTED,
+			"the rdmakperf module is not loaded, and the kernel could not "
+			"load it; install it, or run 'modprobe rdmakperf' as root to see "
+			"why");
+	if (nl->family < 0)
+		return rkp_err_set(err, RKP_ERROR, "cannot look for the rdmakperf module: %s",
+				   nl_geterror(nl->family));
+
+	setsockopt(nl_socket_get_fd(nl->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
+	setsockopt(nl_socket_get_fd(nl->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+	nl_socket_set_msg_buf_size(nl->socket, MESSAGE_SIZE);
+	nl_socket_set_buffer_size(nl->socket, 2 * MESSAGE_SIZE, 2 * MESSAGE_SIZE);
+	/* Notifications come between the replies, and have no sequence number. */
+	nl_socket_disable_seq_check(nl->socket);
+	nl_socket_modify_cb(nl->socket, NL_CB_VALID, NL_CB_CUSTOM, on_message, nl);
+	nl_socket_modify_cb(nl->socket, NL_CB_ACK, NL_CB_CUSTOM, on_ack, nl);
+	nl_socket_modify_err_cb(nl->socket, NL_CB_CUSTOM, on_error, nl);
+	return 0;
+}
+
+void rkp_netlink_close(struct rkp_netlink *nl)
+{
+	nlmsg_free(nl->reply);
+	nlmsg_free(nl->request);
+	nl_socket_free(nl->socket);
+}
+
+void rkp_netlink_begin(struct rkp_netlink *nl, int command)
+{
+	nlmsg_free(nl->reply);
+	nlmsg_free(nl->request);
+	*nl = (struct rkp_netlink){
+		.socket = nl->socket,
+		.family = nl->family,
+		.request = rkp_nofail(nlmsg_alloc_size(MESSAGE_SIZE)),
+	};
+	genlmsg_put(nl->request, NL_AUTO_PORT, NL_AUTO_SEQ, nl->family, 0, 0, command,
+		    RDMAKPERF_FAMILY_VERSION);
 }
 
 /*
- * Defaults are left out, as an older module refuses any attribute that it does not know.
- * The CPU never is, or the module would choose one.
+ * Defaults are left out, so that a module refuses only a run that needs what it lacks.
+ * The CPU is always sent, because the module would otherwise choose one.
  */
-void rkp_netlink_put_record(struct nl_msg *request, int type, const struct rkp_record *record,
+void rkp_netlink_put_record(struct rkp_netlink *nl, int type, const struct rkp_record *record,
 			    const void *object)
 {
 	const struct rkp_field *cpu = &rkp_place_record.fields[RDMAKPERF_A_PLACE_CPU];
-	struct nlattr *nest = nla_nest_start(request, type | NLA_F_NESTED);
+	struct nlattr *nest = nla_nest_start(nl->request, type | NLA_F_NESTED);
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, record) {
@@ -148,18 +131,37 @@ void rkp_netlink_put_record(struct nl_msg *request, int type, const struct rkp_r
 
 		if (rkp_field_is_default(field, object) && field != cpu)
 			continue;
-		nla_put(request, (int)rkp_field_attr(record, field),
+		nla_put(nl->request, (int)rkp_field_attr(record, field),
 			field->kind == RKP_NAME ? (int)strlen(member) + 1 : field->width, member);
 	}
-	nla_nest_end_keep_empty(request, nest);
+	nla_nest_end_keep_empty(nl->request, nest);
 }
 
-/* What a later module may add, attribute or choice, is left at its default. */
+int rkp_netlink_call(struct rkp_netlink *nl)
+{
+	int ret = nl_send_auto(nl->socket, nl->request);
+
+	while (ret >= 0 && !nl->acked)
+		ret = nl_recvmsgs_default(nl->socket);
+	if (nl->acked)
+		return nl->error;
+	snprintf(nl->extack, sizeof(nl->extack), "netlink: %s", nl_geterror(ret));
+	return -EIO;
+}
+
+struct nlattr *rkp_netlink_find(struct rkp_netlink *nl, int type)
+{
+	return nl->reply ? nlmsg_find_attr(nlmsg_hdr(nl->reply), GENL_HDRLEN, type) : NULL;
+}
+
+/* An attribute or a choice that only a newer module knows is left at its default. */
 void rkp_netlink_get_record(struct nlattr *nest, const struct rkp_record *record, void *object)
 {
 	struct nlattr *attr;
 	int left;
 
+	if (!nest)
+		return;
 	rkp_record_init(record, object);
 	nla_for_each_nested(attr, nest, left) {
 		unsigned int type = nla_type(attr);
