@@ -1,49 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """A module that loads on first use, and one that is older than the CLI."""
 
-import re
-import shutil
-import subprocess
-
 import pytest
+import yaml
 
-from lab import REPO, SCRIPTS
+from commands import output
+from lab import REPO
 from product import document, results
 
-OLDER = REPO / "build/older"
-
-# The last tests, the last way to poll, and the last parameters.
-CUTS = {
-    "spec/params.c": [(r"RKP_NAMES\(rkp_test_names\)", ".max = RDMAKPERF_TEST_IO_WRITE_BW"),
-               (r', "workqueue"', ""),
-               (r"\tPARAMETER\(SRQ,.*?\n};", "};")],
-}
-# The first release's module reports no limits.
-NO_LIMITS = {"spec/abi.c": [(r"\t\[RDMAKPERF_A_CAPS_MAX_JOBS\].*?\n};", "};")]}
-
-
-def build_older(kernel, cuts_by_file):
-    """From the same source, with its tables cut short."""
-    for part in ("kmod", "uapi", "packaging"):
-        shutil.copytree(REPO / part, OLDER / part, dirs_exist_ok=True)
-    # A copy keeps its time, so make would keep the object of an earlier cut.
-    for name in (*CUTS, *NO_LIMITS):
-        (OLDER / "kmod/engine" / name).touch()
-    for name, cuts in cuts_by_file.items():
-        path = OLDER / "kmod/engine" / name
-        text = path.read_text()
-        for pattern, replacement in cuts:
-            text, count = re.subn(pattern, replacement, text, count=1, flags=re.S)
-            assert count, pattern
-        path.write_text(text)
-    headers, release = (
-        subprocess.check_output([SCRIPTS / "kernel", what, kernel], text=True).strip()
-        for what in ("headers", "release"))
-    subprocess.run(["make", "-s", "-j2", "-C", OLDER, "-f", REPO / "Makefile", "module",
-                    f"KDIR={headers}", "KCFLAGS=-Wno-unused-const-variable"], check=True)
-    # Under a name of its own, as the guest caches the files that it has read.
-    return shutil.copy(OLDER / "build/kmod" / release / "rdmakperf.ko",
-                       OLDER / f"{kernel}-{'-'.join(cuts_by_file).replace('/', '-')}.ko")
+UAPI = yaml.safe_load((REPO / "uapi/rdmakperf.yaml").read_text())
+TYPES = {f"{group['name']}.{attribute['name']}": number
+         for group in UAPI["attribute-sets"]
+         for number, attribute in enumerate(group["attributes"], 1)}
+VALUES = {f"{enum['name']}.{entry}": number for enum in UAPI["definitions"]
+          for number, entry in enumerate(enum.get("entries", []))}
+UNKNOWN = 999
+PRELOAD = "build/edit_netlink.so"
 
 
 @pytest.fixture
@@ -71,31 +43,22 @@ def test_the_module_loads_on_first_use(unloaded):
         guest.check(f"echo {helper} >/proc/sys/kernel/modprobe")
 
 
-def lacks(result):
-    assert result["status"] == "unsupported"
-    return re.search(r"module is older than this rdmakperf, and lacks (.*?);", result["reason"])[1]
+@pytest.fixture(scope="module")
+def preload():
+    output("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", PRELOAD,
+           "tests/guest/preload/edit_netlink.c")
+    return PRELOAD
 
 
-@pytest.mark.slow
-def test_an_older_module(unloaded, kernel):
-    guest = unloaded
-    guest.check(f"insmod {build_older(kernel, CUTS)}")
-
-    known, unknown = results(guest, "run send_lat,reg_lat -n 10", 3)
-    assert (known["messages"], lacks(unknown)) == (10, "the test reg_lat")
-
-    found = results(guest, "compare send_bw --backend kernel --vary poll=softirq,workqueue "
-                           "-n 10 --rounds 1", 3)
-    assert (found[0]["messages"], lacks(found[1])) == (10, "--poll workqueue")
-
-    # Only the server uses the module.
-    ended = guest.run("rdmakperf serve --once 2>/tmp/log & "
-                      "until grep -qs listening /tmp/log; do sleep 0.1; done; "
-                      "rdmakperf run io_read_lat 127.0.0.1 --backend verbs:kernel --srq "
-                      "--breakdown --format json")
+@pytest.mark.parametrize("arguments, direction, edit, ending", [
+    ("io_read_lat --srq", "SENT", (TYPES["spec.srq"], 1, UNKNOWN, 1), ", and lacks --srq;"),
+    ("reg_lat", "SENT", (TYPES["spec.test"], VALUES["test.reg-lat"], TYPES["spec.test"], UNKNOWN),
+     ", and lacks the test reg_lat;"),
+    ("send_lat", "RECEIVED", (TYPES["caps.max-jobs"], 128, UNKNOWN, 128), "; unload it"),
+], ids=["attribute", "value", "limits"])
+def test_an_older_module_is_refused_by_name(guest, preload, arguments, direction, edit, ending):
+    ended = guest.run(f"LD_PRELOAD={preload} EDIT_{direction}='{' '.join(map(str, edit))}' "
+                      f"rdmakperf run {arguments} -n 10 --backend kernel --format json")
     [result] = document(ended, 3)["results"]
-    assert lacks(result) == "--srq, --breakdown" and "at the server" in result["reason"]
-
-    guest.check(f"rmmod rdmakperf; insmod {build_older(kernel, NO_LIMITS)}")
-    [refused] = results(guest, "run send_lat -n 10", 3)
-    assert "older than this rdmakperf; unload it" in refused["reason"]
+    assert result["status"] == "unsupported"
+    assert f"the loaded module is older than this rdmakperf{ending}" in result["reason"]

@@ -8,10 +8,7 @@
 
 #include "engine/spec/record.h"
 
-#define RKP_MAX_QPS 8192
-#define RKP_MAX_LANES 32
-#define RKP_MAX_RANKS 1024
-#define RKP_NR_TESTS (RDMAKPERF_TEST_PIPELINE + 1)
+#define RKP_NR_TESTS (RDMAKPERF_TEST_MAX + 1)
 #define RKP_NR_MEMORIES (RDMAKPERF_MEMORY_SHARED + 1)
 
 /* How work requests are queued, posted and signaled. */

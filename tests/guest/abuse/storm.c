@@ -38,15 +38,16 @@ static unsigned long nr_messages;
 static void fit_spec_to_test(struct random *random, struct rkp_spec *spec)
 {
 	const struct rkp_test *test = &rkp_tests[spec->test];
-	bool atomic = test->atomic;
 
-	spec->size = atomic || test->flood ? sizeof(u64) : 1 + random_bits(random, 13);
-	spec->bidirectional = !rkp_test_is_latency(spec->test) && !atomic && !test->registers &&
+	spec->size = test->atomic || test->flood ? sizeof(u64) : 1 + random_bits(random, 13);
+	spec->bidirectional = !rkp_test_is_latency(spec->test) && !test->one_way &&
 			      one_in(random, 2);
 	spec->no_self = test->flood;
-	spec->atomic.emulate = test->op == RKP_OP_SWAP || (atomic && one_in(random, 2));
+	spec->atomic.emulate = test->atomic && one_in(random, 2);
 	spec->tag.eager_limit = random_bits(random, 13);
-	if (!spec->conn.rdma_cm && test->op < RKP_OP_READ && !test->flood && one_in(random, 4))
+	rkp_spec_set_implied(spec);
+	if (!spec->conn.rdma_cm && !rkp_spec_uses_protocol(spec) && !test->fetches &&
+	    !test->flood && one_in(random, 4))
 		spec->conn.connection = RDMAKPERF_TRANSPORT_UC;
 }
 
