@@ -82,7 +82,7 @@ clean:
 	rm -rf build
 
 uapi:
-	scripts/uapi_header.py uapi/rdmakperf.yaml >uapi/rdmakperf.h
+	scripts/uapi
 
 demo:
 	@scripts/setup lab

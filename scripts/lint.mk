@@ -2,7 +2,7 @@
 #
 # The two slow checks of scripts/lint. Each reads only what has changed since it was clean.
 
-LINTED = $(shell find kmod kunit tests uapi userspace -name '*.[ch]')
+LINTED = $(shell find kmod kunit tests uapi userspace -name '*.[ch]' ! -name '*_gen.[ch]')
 TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.clean,$(filter kmod/engine/%.c tests/%.c userspace/%.c,$(LINTED)))
 
 .PHONY: tidy

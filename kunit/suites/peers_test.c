@@ -12,7 +12,9 @@ struct group {
 
 static const struct group groups[] = {
 	{ "pair", { .test = TEST(SEND_BW), .lanes = 3 }, 2 * 3 },
-	{ "one word", { .test = TEST(FADD_BW), .lanes = RKP_MAX_LANES }, 2 * RKP_MAX_LANES },
+	{ "one word",
+	  { .test = TEST(FADD_BW), .lanes = RDMAKPERF_MAX_LANES },
+	  2 * RDMAKPERF_MAX_LANES },
 	{ "flood of 2", { .test = TEST(FLOOD_P) }, 2 * 2 },
 	{ "flood of 2 without self", { .test = TEST(FLOOD_P), .no_self = 1 }, 2 },
 	{ "flood of 7", { .test = TEST(FLOOD_G), .ranks = 7, .lanes = 3 }, 7 * 7 * 3 },
@@ -70,8 +72,8 @@ static void a_word_tells_its_name(struct kunit *test)
 
 	draw_begin(test, &random);
 	for (int i = 0; i < 200; i++) {
-		u32 rank = draw(&random, 0, RKP_MAX_RANKS - 1),
-		    lane = draw(&random, 0, RKP_MAX_LANES - 1);
+		u32 rank = draw(&random, 0, RDMAKPERF_MAX_RANKS - 1),
+		    lane = draw(&random, 0, RDMAKPERF_MAX_LANES - 1);
 		u32 position = draw(&random, 0, SZ_1G / 8 - 1), round = draw(&random, 0, SZ_4M - 1);
 		u64 key = draw_word(&random), name;
 		__le64 word;
@@ -81,8 +83,10 @@ static void a_word_tells_its_name(struct kunit *test)
 					     round * RKP_ROUND_STEP));
 		name = rkp_flood_word_origin(key, le64_to_cpu(word));
 		KUNIT_ASSERT_EQ(test, name & (BIT(RKP_ORIGIN_LANE_SHIFT) - 1), position);
-		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_LANE_SHIFT) % RKP_MAX_LANES, lane);
-		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_RANK_SHIFT) % RKP_MAX_RANKS, rank);
+		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_LANE_SHIFT) % RDMAKPERF_MAX_LANES,
+				lane);
+		KUNIT_ASSERT_EQ(test, (u32)(name >> RKP_ORIGIN_RANK_SHIFT) % RDMAKPERF_MAX_RANKS,
+				rank);
 		KUNIT_ASSERT_EQ(test, name >> RKP_ORIGIN_ROUND_SHIFT, round);
 	}
 }

@@ -6,14 +6,9 @@ import re
 import pytest
 
 from commands import output
-from lab import REPO, SCRIPTS
+from lab import REPO
 from product import TESTS
 from schema import validated
-
-
-def test_header_follows_the_spec():
-    generated = output(SCRIPTS / "uapi_header.py", "uapi/rdmakperf.yaml")
-    assert (REPO / "uapi/rdmakperf.h").read_text() == generated, "run 'make uapi'"
 
 
 def test_make_without_headers_builds_the_cli_and_says_so():

@@ -16,7 +16,7 @@ struct job {
 static struct rkp_spec spec;
 static struct rkp_job_args orders[MOST_RANKS];
 static struct rkp_lanes lanes[MOST_RANKS];
-static struct job jobs[MOST_RANKS][RKP_MAX_LANES];
+static struct job jobs[MOST_RANKS][RDMAKPERF_MAX_LANES];
 static struct json_object *offers[MOST_RANKS];
 
 #define to_job(of_handle) container_of(of_handle, struct job, handle)
@@ -76,7 +76,7 @@ static const struct rkp_backend backend = { .connect = check_connect,
 
 static void open_job(u32 rank, u32 lane)
 {
-	static u32 qpns[MOST_RANKS][RKP_MAX_LANES][64];
+	static u32 qpns[MOST_RANKS][RDMAKPERF_MAX_LANES][64];
 	struct rkp_lane_job *job = &lanes[rank].jobs[lane];
 
 	jobs[rank][lane] = (struct job){ .rank = rank, .lane = lane };
@@ -185,12 +185,12 @@ static void a_table_of_another_shape_or_out_of_range_is_refused(void **state)
 
 static void the_largest_run_fits_a_frame(void **state)
 {
-	spec = (struct rkp_spec){ .qps = RKP_MAX_QPS / RKP_MAX_RANKS };
+	spec = (struct rkp_spec){ .qps = RDMAKPERF_MAX_QPS / RDMAKPERF_MAX_RANKS };
 	for (u32 step = RDMAKPERF_STATE_OPEN; step <= RDMAKPERF_STATE_SENT; step++) {
 		struct rkp_exchange exchange = rkp_exchange_at(&spec, step);
 
-		assert_true((exchange.bytes_for_all + exchange.bytes_for_each) * RKP_MAX_LANES *
-				    RKP_MAX_RANKS <=
+		assert_true((exchange.bytes_for_all + exchange.bytes_for_each) *
+				    RDMAKPERF_MAX_LANES * RDMAKPERF_MAX_RANKS <=
 			    RKP_TABLE_LIMIT);
 	}
 }

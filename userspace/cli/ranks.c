@@ -47,9 +47,9 @@ int rkp_count_ranks(struct rkp_config *request, struct rkp_err *err)
 		return rkp_err_set(err, RKP_USAGE, "under a launcher there is no HOST to name");
 	if (ranks == 1)
 		return 0;
-	if (ranks > RKP_MAX_RANKS)
+	if (ranks > RDMAKPERF_MAX_RANKS)
 		return rkp_err_set(err, RKP_USAGE, "%s %u ranks, and the limit is %u", source,
-				   ranks, RKP_MAX_RANKS);
+				   ranks, RDMAKPERF_MAX_RANKS);
 	if (rkp_given(request, RANKS) && request->spec.ranks != ranks)
 		return rkp_err_set(err, RKP_USAGE, "--ranks is %u, but %s %u", request->spec.ranks,
 				   source, ranks);

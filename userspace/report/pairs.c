@@ -136,7 +136,7 @@ void rkp_print_matrix(struct json_object *result, FILE *out)
 	const struct view view = {
 		.matrix = matrix,
 		.rows = rows,
-		.ranks = min(rkp_json_length(rows), RKP_MAX_RANKS),
+		.ranks = min(rkp_json_length(rows), RDMAKPERF_MAX_RANKS),
 		.size = (double)rkp_json_get_u64(result, "size"),
 		.median = rkp_json_get_double(matrix, "median_messages_per_s"),
 		.slow_below = rkp_json_get_double(matrix, "slow_below_messages_per_s"),

@@ -53,7 +53,7 @@ static void describe_word(const struct rkp_spec *spec, const struct rkp_error *e
 {
 	u64 position = error->word & (BIT_ULL(RKP_ORIGIN_LANE_SHIFT) - 1);
 	u64 lane = (u32)error->word >> RKP_ORIGIN_LANE_SHIFT;
-	u64 rank = (error->word >> RKP_ORIGIN_RANK_SHIFT) % RKP_MAX_RANKS;
+	u64 rank = (error->word >> RKP_ORIGIN_RANK_SHIFT) % RDMAKPERF_MAX_RANKS;
 
 	if (position < spec->size / sizeof(u64) && lane < spec->lanes && rank < spec->ranks)
 		rkp_err_append(

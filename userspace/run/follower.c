@@ -66,7 +66,7 @@ static int greet(struct follower *follower, u64 server_id)
 	rank = rkp_json_get_u64(hello.body, "rank");
 	silence_ns = rkp_json_get_u64(hello.body, "timeout_ns");
 	json_object_put(hello.body);
-	if (hello.type != RKP_MSG_HELLO || !rank || rank >= RKP_MAX_RANKS)
+	if (hello.type != RKP_MSG_HELLO || !rank || rank >= RDMAKPERF_MAX_RANKS)
 		return rkp_group_misspoke(group, 0);
 
 	if (follower->limits)
@@ -125,7 +125,7 @@ static struct rkp_job_args *find_order(struct follower *follower, struct json_ob
 static bool take_seat(struct follower *follower, struct json_object *body,
 		      struct rkp_job_args *order)
 {
-	u32 lanes = order->spec.lanes, slot = rkp_json_get_u64(body, "slot") % RKP_MAX_RANKS;
+	u32 lanes = order->spec.lanes, slot = rkp_json_get_u64(body, "slot") % RDMAKPERF_MAX_RANKS;
 	u64 row = rkp_json_get_u64(body, "row");
 
 	order->backend = rkp_backend_find(rkp_json_get_text(body, "backend"));

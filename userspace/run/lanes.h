@@ -16,7 +16,7 @@ struct rkp_lane_job {
 
 struct rkp_lanes {
 	const struct rkp_job_args *order;
-	struct rkp_lane_job jobs[RKP_MAX_LANES];
+	struct rkp_lane_job jobs[RDMAKPERF_MAX_LANES];
 	u32 count; /* that are open */
 	u32 peers; /* of each */
 	int fd; /* readable when any job's state may have changed */

@@ -147,7 +147,7 @@ void rkp_divide_limits(const struct rkp_session *session, struct rkp_venue *venu
 int rkp_check_limits(const struct rkp_session *session, const struct rkp_venue *venue,
 		     const struct rkp_spec *spec, struct rkp_err *err)
 {
-	u64 memory[RKP_MAX_RANKS], locked[RKP_MAX_RANKS];
+	u64 memory[RDMAKPERF_MAX_RANKS], locked[RDMAKPERF_MAX_RANKS];
 
 	for (u32 rank = 0; rank < venue->ranks; rank++) {
 		const struct rkp_caps *caps = &venue->seats[rank].survey.caps;

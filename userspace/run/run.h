@@ -102,7 +102,7 @@ struct rkp_job_args {
 	const struct rkp_backend *backend;
 	struct rkp_spec spec;
 	struct rkp_place place;
-	u32 cpus[RKP_MAX_LANES]; /* one for each lane */
+	u32 cpus[RDMAKPERF_MAX_LANES]; /* one for each lane */
 };
 
 /* The parsed command line of "serve". */

@@ -134,7 +134,7 @@ struct json_object *rkp_cpus_to_json(const u32 *cpus, u32 count)
 /* Returns how many of @cpus, which has room for every lane, it has set. */
 u32 rkp_cpus_from_json(struct json_object *array, u32 *cpus)
 {
-	u32 count = min(rkp_json_length(array), RKP_MAX_LANES);
+	u32 count = min(rkp_json_length(array), RDMAKPERF_MAX_LANES);
 
 	for (u32 i = 0; i < count; i++)
 		cpus[i] = json_object_get_int(rkp_json_at(array, i));

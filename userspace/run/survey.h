@@ -12,7 +12,7 @@ struct rkp_survey {
 	struct rkp_ram ram;
 	bool realtime;
 	bool autogroup; /* which the module's threads cannot join */
-	u32 cpus[RKP_MAX_LANES]; /* of the order */
+	u32 cpus[RDMAKPERF_MAX_LANES]; /* of the order */
 	u32 max_inline; /* up to the inline size of the order */
 };
 

@@ -63,7 +63,7 @@ static __always_inline void rkp_path_to_device(struct rkp_ctx *path, enum rkp_ar
 
 const struct rkp_caps rkp_null_caps = {
 	.null_path = true,
-	.max_qps = RKP_MAX_QPS,
+	.max_qps = RDMAKPERF_MAX_QPS,
 	.max_depth = SZ_1M,
 	.max_cqe = SZ_1M,
 	.max_outs = 255,

@@ -29,9 +29,9 @@ static int validate_ranges(const struct rkp_spec *spec, struct rkp_spec_error *w
 		return OBJECT(MTU, "the MTU must be 256, 512, 1024, 2048, 4096 or 8192");
 	if (spec->iterations && spec->duration_ns)
 		return OBJECT(ITERATIONS, "a run takes either a count or a duration");
-	if (spec->qps * spec->lanes > RKP_MAX_QPS)
+	if (spec->qps * spec->lanes > RDMAKPERF_MAX_QPS)
 		return LIMIT(QPS, "too many QPs in all lanes together",
-			     (u64)spec->qps * spec->lanes, RKP_MAX_QPS);
+			     (u64)spec->qps * spec->lanes, RDMAKPERF_MAX_QPS);
 	if (spec->interval_ns && spec->interval_ns < LEAST_INTERVAL_MS * NSEC_PER_MSEC)
 		return LIMIT(INTERVAL_NS, "too few milliseconds in an interval",
 			     (u32)spec->interval_ns / NSEC_PER_MSEC, LEAST_INTERVAL_MS);
@@ -81,9 +81,9 @@ static int validate_flood(const struct rkp_spec *spec, struct rkp_spec_error *wh
 		return OBJECT(RATE, "a flood cannot be paced");
 	if (spec->conn.rdma_cm && !spec->no_self)
 		return OBJECT(NO_SELF, "rdma_cm cannot connect a QP to itself");
-	if (rkp_spec_nr_peers(spec, 0) * spec->qps > RKP_MAX_QPS)
+	if (rkp_spec_nr_peers(spec, 0) * spec->qps > RDMAKPERF_MAX_QPS)
 		return LIMIT(QPS, "too many QPs in a lane, for all its peers together",
-			     (u64)rkp_spec_nr_peers(spec, 0) * spec->qps, RKP_MAX_QPS);
+			     (u64)rkp_spec_nr_peers(spec, 0) * spec->qps, RDMAKPERF_MAX_QPS);
 	return 0;
 }
 
