@@ -19,7 +19,7 @@
 #define BANDWIDTH ((TESTS(SEND_LAT, STREAM_BW) | IOS) & 0xaaaaaaaaaaaaaaaaULL)
 
 /* For a tagged message of the default size. */
-#define RENDEZVOUS .eager_limit = (RIG_SIZE - 1)
+#define RENDEZVOUS .tag.eager_limit = (RIG_SIZE - 1)
 
 struct shape {
 	const char *name;

@@ -109,9 +109,9 @@ def test_other_operations_are_unsupported(cards):
 
 @only("gaudi2")
 @pytest.mark.parametrize("options, cause", [
-    ("-s 0", "empty write"), ("-m 512", "is 512, and a Gaudi's is 1024 or more"),
+    ("-s 0", "empty write"), ("-m 512", "MTU 512 is below a Gaudi's minimum of 1024"),
     ("-I 8", "inline"), ("-c UC", "RC"),
-    ("-R -i 3", "rdma_cm"), ("--lanes 15", "the limit is 14"), ("-t 20000", "--tx-depth"),
+    ("-R -i 3", "rdma_cm"), ("--lanes 15", "limit of 14 CQs"), ("-t 20000", "--tx-depth"),
     ("-q 5000", "more QPs"), ("-u 20", "--qp-timeout"),
     ("--sendmem device -s 8M", "needs 8 MiB, and the card has 4 MiB")])
 def test_what_a_card_cannot_do(cards, options, cause):

@@ -11,17 +11,17 @@ static const struct rkp_spec staged = { .mem.recvmem = RDMAKPERF_MEMORY_DEVICE,
 static void only_a_direct_receive_turns_scatter_to_cqe_off(void **state)
 {
 	unsetenv(NAME);
-	rkp_memory_keep_direct(&direct);
+	rkp_verbs_set_scatter_to_cqe(&direct);
 	assert_string_equal(getenv(NAME), "0");
-	rkp_memory_keep_direct(&staged);
+	rkp_verbs_set_scatter_to_cqe(&staged);
 	assert_null(getenv(NAME));
 }
 
 static void the_users_own_setting_stays(void **state)
 {
 	setenv(NAME, "0", true);
-	rkp_memory_keep_direct(&direct);
-	rkp_memory_keep_direct(&staged);
+	rkp_verbs_set_scatter_to_cqe(&direct);
+	rkp_verbs_set_scatter_to_cqe(&staged);
 	assert_string_equal(getenv(NAME), "0");
 }
 

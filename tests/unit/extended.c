@@ -53,7 +53,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	assert_true(fake.in_batch && fake.has_current);
-	assert_false(ctx.facts.polls_singly);
+	assert_false(ctx.device.broken_next_poll);
 	return advance();
 }
 
@@ -110,7 +110,7 @@ static void begin(bool singly)
 					 .read_wc_flags = read_wc_flags,
 				 } };
 	ctx.extended_cq = &fake.cq;
-	ctx.facts.polls_singly = singly;
+	ctx.device.broken_next_poll = singly;
 }
 
 static void check_completion(const struct ibv_wc *wc, u32 number)

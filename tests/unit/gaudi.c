@@ -7,7 +7,7 @@
 
 struct rig {
 	struct rkp_ctx ctx;
-	struct rkp_card_qp queues[RKP_NR_QUEUE_KINDS], *by_number[2];
+	struct rkp_hw_qp queues[RKP_HW_QP_KINDS], *by_qpn[2];
 	struct hbl_cqe entries[4];
 	struct hbl_fifo fifo;
 	__le32 produced, fifo_consumed;
@@ -18,14 +18,14 @@ static struct rig *make_rig(void)
 {
 	static struct rig rig;
 
-	rig = (struct rig){ .by_number = { rig.queues }, .fifo.consumed = &rig.fifo_consumed };
+	rig = (struct rig){ .by_qpn = { rig.queues }, .fifo.consumed = &rig.fifo_consumed };
 	rig.queues->receive_id = 77;
-	rig.ctx.by_number = rig.by_number;
-	rig.ctx.first_number = OUR_QP;
-	rig.ctx.nr_numbers = ARRAY_SIZE(rig.by_number);
-	rig.ctx.cq = (struct rkp_cq){ rig.entries, &rig.produced, &rig.consumed, .mask = 3 };
-	rig.ctx.doorbells = (struct rkp_doorbells){ &rig.doorbell, .units = 1, .capacity = 64,
-						    .wrap_mask = 63, .fifo = &rig.fifo };
+	rig.ctx.by_qpn = rig.by_qpn;
+	rig.ctx.first_qpn = OUR_QP;
+	rig.ctx.nr_qpns = ARRAY_SIZE(rig.by_qpn);
+	rig.ctx.cq = (struct rkp_hw_cq){ rig.entries, &rig.produced, &rig.consumed, .mask = 3 };
+	rig.ctx.doorbells = (struct rkp_doorbell_fifo){ &rig.doorbell, .units = 1, .capacity = 64,
+							.wrap_mask = 63, .fifo = &rig.fifo };
 	return &rig;
 }
 

@@ -17,7 +17,7 @@ enum rkp_backend_id {
 
 struct rkp_ports;
 
-/* An open job, inside the back end's own state. */
+/* An open job. The back end embeds it in its own state. */
 struct rkp_handle {
 	int fd; /* becomes readable when the job's state may have changed */
 	struct rkp_err err; /* why a call failed */
@@ -25,7 +25,7 @@ struct rkp_handle {
 
 /*
  * No call waits for the job, except that close waits for it to stop. A job that
- * has failed ignores connect, start and finish; its status tells why.
+ * has failed ignores connect, start and finish; its status says why.
  */
 struct rkp_backend {
 	const char *name;
@@ -50,20 +50,20 @@ struct rkp_backend {
 	int (*start)(struct rkp_handle *handle, const struct rkp_region *remote);
 	int (*finish)(struct rkp_handle *handle, const struct rkp_pair *from_peers);
 	int (*stop)(struct rkp_handle *handle);
-	/* Also fills in the parts of @local that this state publishes. */
+	/* This also fills in the parts of @local that became valid in the job's state. */
 	int (*status)(struct rkp_handle *handle, struct rkp_status *status,
 		      struct rkp_conn_info *local);
 	int (*histogram)(struct rkp_handle *handle, struct rkp_histogram *histogram);
-	/* One for each peer, from the state SENT. */
+	/* This gives the counts for each peer. They are valid from the state SENT. */
 	int (*pairs)(struct rkp_handle *handle, struct rkp_pair *pairs);
 	void (*close)(struct rkp_handle *handle);
 
-	/* May be NULL. Adds what device and shared memory there is, for a spec that needs it. */
+	/* Optional. It adds the allocators to @caps, for a spec that needs one. */
 	void (*probe_memory)(const struct rkp_spec *spec, const struct rkp_place *place,
 			     struct rkp_caps *caps);
-	/* For a back end whose devices are not those of libibverbs; else NULL. */
+	/* Only with @own_devices. A @device other than "" is the only one listed. */
 	int (*list_ports)(struct rkp_ports *ports, const char *device, struct rkp_err *err);
-	/* May be NULL. Returns whether it has put the error in words of its own. */
+	/* Optional. It returns true if it has put a device-specific message in @err. */
 	bool (*explain)(const struct rkp_spec *spec, const struct rkp_place *place,
 			const struct rkp_error *error, struct rkp_err *err);
 };

@@ -5,7 +5,7 @@
 #include <net/if.h>
 #include <stdio.h>
 
-#include "backends/hbldv/card.h"
+#include "backends/hbldv/abi.h"
 #include "backends/verbs/verbs.h"
 #include "util.h"
 #include "backends/ports.h"

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls of a back end whose jobs are threads of this process. */
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "backends/thread.h"
-#include "util.h"
 #include "host.h"
 
 static void notify(struct rkp_job *job)
@@ -18,57 +17,54 @@ static void *job_thread(void *job)
 	return NULL;
 }
 
-/*
- * Registration pins every page, so too much would end in the OOM killer, not in an error.
- * Rank 0 has checked this already, but a server cannot rely on its client.
- */
-static int check_memory(const struct rkp_job *job, struct rkp_err *err)
-{
-	u64 wanted = rkp_setup_memory(&job->setup) * rkp_spec_nr_lanes(&job->spec, job->place.rank);
-	u64 limit = rkp_ram_read().total / 3;
-
-	if (wanted <= limit)
-		return 0;
-	return rkp_err_set(err, RKP_ERROR,
-			   "one rank needs %llu MiB, and may have a third of RAM or of its "
-			   "cgroup's memory limit, %llu MiB",
-			   DIV_ROUND_UP(wanted, SZ_1M), limit / SZ_1M);
-}
-
-static int start_thread(struct rkp_thread_job *self, struct rkp_err *err)
-{
-	int ret;
-
-	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (self->handle.fd < 0)
-		return rkp_err_set(err, RKP_ERROR, "cannot make an eventfd: %m");
-	ret = rkp_pthread_create(&self->thread, (int)self->job.place.cpu, job_thread, &self->job);
-	if (!ret)
-		return 0;
-	close(self->handle.fd);
-	if (ret == -EINVAL)
-		return rkp_err_cpu_offline(self->job.place.cpu, err);
-	return rkp_err_set(err, RKP_ERROR, "cannot start a thread on CPU %u: %s",
-			   self->job.place.cpu, strerror(-ret));
-}
-
-/* @self is zeroed, but for its job's transport. */
+/* @self must be zeroed, except for its job's ops. */
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
 {
+	u64 limit = rkp_ram_read().total / 3, needed;
+	struct rkp_job *job = &self->job;
 	struct rkp_spec_error why = {};
-	int ret = rkp_job_init(&self->job, spec, place, caps, &why);
+	int ret;
 
-	self->job.notify = notify;
-	if (why.text)
-		rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
-	else if (ret)
-		rkp_err_set(err, RKP_ERROR, "cannot set a job up: %s", strerror(-ret));
+	ret = rkp_job_init(job, spec, place, caps, &why);
+	if (ret) {
+		if (why.text)
+			rkp_err_from_spec(&why, RKP_UNSUPPORTED, err);
+		else
+			rkp_err_errno(err, ret, "cannot create a job");
+		goto err_destroy_job;
+	}
+	job->notify = notify;
+
+	/*
+	 * Registration pins every page, so too much memory would wake the OOM killer instead of
+	 * failing. Rank 0 has checked this already, but a server cannot trust its client.
+	 */
+	needed = rkp_setup_memory(&job->setup) * rkp_spec_nr_lanes(spec, place->rank);
+	if (needed > limit) {
+		ret = rkp_err_set(err, RKP_ERROR,
+				  "one rank needs %llu MiB, and may have a third of RAM or of its "
+				  "cgroup's memory limit, %llu MiB",
+				  DIV_ROUND_UP(needed, SZ_1M), limit / SZ_1M);
+		goto err_destroy_job;
+	}
+
+	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (self->handle.fd < 0) {
+		ret = rkp_err_errno(err, -errno, "cannot create an eventfd");
+		goto err_destroy_job;
+	}
+	ret = rkp_pthread_create(&self->thread, (int)place->cpu, job_thread, job);
+	if (!ret)
+		return 0;
+	if (ret == -EINVAL)
+		rkp_err_cpu_offline(place->cpu, err);
 	else
-		ret = check_memory(&self->job, err) ?: start_thread(self, err);
-	if (ret)
-		rkp_job_destroy(&self->job);
-	return ret ? -1 : 0;
+		rkp_err_errno(err, ret, "cannot start a thread on CPU %u", place->cpu);
+	close(self->handle.fd);
+err_destroy_job:
+	rkp_job_destroy(job);
+	return ret;
 }
 
 int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
@@ -95,8 +91,8 @@ int rkp_thread_stop(struct rkp_handle *handle)
 	return 0;
 }
 
-/* A thread whose CPU goes away runs on, elsewhere and unpinned. */
-static bool was_moved(const struct rkp_thread_job *self)
+/* When its CPU goes offline, a thread keeps running, unpinned, on another. */
+static bool was_migrated(const struct rkp_thread_job *self)
 {
 	cpu_set_t cpus;
 
@@ -119,7 +115,7 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
 		local->region = job->local.region;
 		local->extended = job->local.extended;
 	} else if (status->state == RDMAKPERF_STATE_DONE && !READ_ONCE(job->stop) &&
-		   was_moved(rkp_to_thread_job(handle))) {
+		   was_migrated(rkp_to_thread_job(handle))) {
 		return rkp_err_cpu_offline(job->place.cpu, &handle->err);
 	}
 	return 0;
@@ -144,7 +140,7 @@ int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	return 0;
 }
 
-/* Leaves the memory of the struct itself to the back end. */
+/* The back end frees the struct itself. */
 void rkp_thread_close(struct rkp_handle *handle)
 {
 	struct rkp_thread_job *self = rkp_to_thread_job(handle);

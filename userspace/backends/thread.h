@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A job whose thread is in this process. It provides most of a back end's table. */
+/* The calls of a back end whose jobs are threads of this process. */
 #ifndef RKP_BACKENDS_THREAD_H
 #define RKP_BACKENDS_THREAD_H
 
@@ -13,7 +13,7 @@ struct rkp_thread_job {
 
 #define rkp_to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)
 
-#define RKP_THREAD_CALLS                                                                       \
+#define RKP_THREAD_OPS                                                                         \
 	.connect = rkp_thread_connect, .start = rkp_thread_start, .finish = rkp_thread_finish, \
 	.stop = rkp_thread_stop, .histogram = rkp_thread_histogram, .pairs = rkp_thread_pairs
 

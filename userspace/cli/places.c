@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdio.h>
 
-#include "backends/hbldv/card.h"
+#include "backends/hbldv/abi.h"
 #include "cli/places.h"
 
 struct parser {

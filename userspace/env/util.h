@@ -41,6 +41,12 @@ __printf(2, 3) int rkp_err_append(struct rkp_err *err, const char *fmt, ...);
 /* Sets RKP_ERROR, ends the text with strerror() of the negative errno @ret, and returns @ret. */
 __printf(3, 4) int rkp_err_errno(struct rkp_err *err, int ret, const char *fmt, ...);
 
+/* Returns -errno after a library call has failed, or -EINVAL if the call did not set errno. */
+static inline int rkp_errno(void)
+{
+	return errno > 0 ? -errno : -EINVAL;
+}
+
 int rkp_exit_status(enum rkp_outcome outcome);
 
 /*

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What we pass to libhbl.so and to /dev/accel/accelN, with only the fields that we
- * use. Neither has a size or a version in its arguments, so each struct is as large
- * as in the latest known release, 1.21, and the rest of it is zero.
+ * The ABI of libhbl.so, /dev/accel/accelN and the card's rings, with only the fields that we
+ * use. No argument carries a size or a version, so each struct has its size in the latest
+ * known release, 1.21, and the other fields are zero.
  */
 #ifndef RKP_BACKENDS_HBLDV_ABI_H
 #define RKP_BACKENDS_HBLDV_ABI_H
@@ -24,7 +24,7 @@ struct hbl_open {
 
 struct hbl_device_info {
 	u64 unused[2];
-	u64 external_ports; /* by verbs number; like the next, 0 from an old library */
+	u64 external_ports; /* by verbs number; an old library leaves both masks 0 */
 	u64 hardware_ports;
 };
 
@@ -37,7 +37,7 @@ struct hbl_port_setup {
 	u32 rings_memory;
 	u32 unused[17];
 	u64 caps;
-	u32 unused_too[18];
+	u32 unused2[18];
 	u32 port;
 };
 
@@ -45,11 +45,11 @@ struct hbl_port_info {
 	u32 max_qps;
 	u32 unused[2];
 	u32 max_cq_bytes;
-	u32 unused_too[5];
-	u8 unused_three;
+	u32 unused2[5];
+	u8 unused3;
 	u8 max_cqs;
 	u8 max_fifos;
-	u8 unused_last[5];
+	u8 unused4[5];
 };
 
 struct hbl_cq_setup {
@@ -62,7 +62,7 @@ struct hbl_cq_info {
 	void *entries;
 	const __le32 *produced;
 	void *registers;
-	u32 unused_too;
+	u32 unused2;
 	u32 number;
 	u32 register_offset;
 };
@@ -87,23 +87,23 @@ struct hbl_qp_setup {
 	u64 caps;
 	u32 unused[5];
 	u32 kind;
-	u32 unused_too;
+	u32 unused2;
 	u8 priority;
-	u8 unused_three[3];
+	u8 unused3[3];
 	u8 lag_size;
-	void *unused_last;
+	void *unused4;
 };
 
 struct hbl_qp_info {
-	u32 number; /* the hardware's; the one in struct ibv_qp is only a handle */
+	u32 number; /* the hardware's QPN; that in struct ibv_qp is only a handle */
 	void *send_ring;
 	void *receive_ring;
 };
 
-/* The vendor's is longer than that of some libibverbs releases. */
+/* The vendor's struct is longer than that of some libibverbs releases. */
 union hbl_port_attr {
 	struct ibv_port_attr attr;
-	u8 room[128];
+	u8 pad[128];
 };
 
 enum hbl_memory_op {
@@ -115,16 +115,16 @@ enum hbl_memory_op {
 
 #define HBL_HOST_MEMORY 4
 
-struct hbl_memory_call {
+struct hbl_memory_args {
 	u64 words[3]; /* the result comes back in the first */
 	u32 op;
 	u32 flags;
 	u32 unused[2];
 };
 
-struct hbl_info_call {
-	u64 answer;
-	u32 answer_bytes;
+struct hbl_info_args {
+	u64 result;
+	u32 result_bytes;
 	u32 unused[3];
 };
 
@@ -132,13 +132,18 @@ struct hbl_hardware_info {
 	u64 addresses[2];
 	u64 memory_bytes;
 	u64 unused[29];
-	u64 ports; /* by hardware number, like the next */
+	u64 ports; /* both masks are by hardware number */
 	u64 external_ports;
-	u64 unused_too[4];
+	u64 unused2[4];
 };
 
-#define HBL_IOCTL_INFO _IOWR('d', 0x40, struct hbl_info_call)
-#define HBL_IOCTL_MEMORY _IOWR('d', 0x44, struct hbl_memory_call)
+static inline bool rkp_is_card_name(const char *device)
+{
+	return !strncmp(device, HBL_DEVICE_PREFIX, strlen(HBL_DEVICE_PREFIX));
+}
+
+#define HBL_IOCTL_INFO _IOWR('d', 0x40, struct hbl_info_args)
+#define HBL_IOCTL_MEMORY _IOWR('d', 0x44, struct hbl_memory_args)
 
 /* The numbers are those of the vendor's headers on x86-64. */
 #ifdef __LP64__
@@ -180,11 +185,11 @@ HBL_FIELD(hbl_qp_setup, lag_size, 40);
 HBL_SIZE(hbl_qp_info, 24);
 HBL_FIELD(hbl_qp_info, send_ring, 8);
 HBL_FIELD(hbl_qp_info, receive_ring, 16);
-HBL_SIZE(hbl_memory_call, 40);
-HBL_FIELD(hbl_memory_call, op, 24);
-HBL_FIELD(hbl_memory_call, flags, 28);
-HBL_SIZE(hbl_info_call, 24);
-HBL_FIELD(hbl_info_call, answer_bytes, 8);
+HBL_SIZE(hbl_memory_args, 40);
+HBL_FIELD(hbl_memory_args, op, 24);
+HBL_FIELD(hbl_memory_args, flags, 28);
+HBL_SIZE(hbl_info_args, 24);
+HBL_FIELD(hbl_info_args, result_bytes, 8);
 HBL_SIZE(hbl_hardware_info, 304);
 HBL_FIELD(hbl_hardware_info, memory_bytes, 16);
 HBL_FIELD(hbl_hardware_info, ports, 256);
@@ -198,5 +203,59 @@ HBL_SIZE(ibv_async_event, 16);
 HBL_FIELD(ibv_context, async_fd, 268);
 HBL_FIELD(ibv_port_attr, phys_state, 45);
 #endif
+
+/* The rest is what the card reads and writes in its rings. Every word is little-endian. */
+
+/* Bits of @command. */
+#define HBL_WRITE 2
+#define HBL_INDEX_SHIFT 8 /* the low byte of the slot; Gaudi 3 has none in a send WQE */
+#define HBL_CACHE_SOURCE BIT(15) /* Gaudi 3, for its own memory */
+#define HBL_ASK_FOR_ACK BIT(31)
+
+/* Bits of @completion. */
+#define HBL_CACHE_SINK BIT(24) /* Gaudi 3, for the peer's own memory */
+#define HBL_WANTS_CQE BIT(31)
+
+/* A write is a send WQE and a receive WQE in the same slot. The first says what the peer gets. */
+struct hbl_swqe {
+	__le32 command;
+	__le32 bytes;
+	__le64 source;
+	__le64 sink;
+	__le32 tag;
+	__le32 completion;
+};
+
+/* Despite its name, the receive WQE controls the sender's own completion. */
+struct hbl_rwqe {
+	__le32 command;
+	__le32 completion;
+	__le32 bytes;
+	__le32 unused;
+};
+
+/* Bits of @header. */
+#define HBL_CQE_QP (BIT(24) - 1)
+#define HBL_CQE_OWN_WRITE BIT(24)
+#define HBL_CQE_VALID BIT(31)
+
+/* A CQE has no status. A write that fails raises an asynchronous event instead. */
+struct hbl_cqe {
+	__le32 header;
+	__le32 index; /* of our own write */
+	__le32 tag; /* of the peer's */
+	__le32 unused;
+};
+
+/* A doorbell is two words: the WQ's producer index, and the QPN with its port. */
+#define HBL_DOORBELL_BYTES 8
+#define HBL_DOORBELL_PORT_SHIFT 24
+#define HBL_GAUDI3_WRITES_WRAP BIT(22)
+#define HBL_GAUDI3_FIFO_WRAP 2048
+#define HBL_FIFO_GUARD 2 /* units of the FIFO that must stay free */
+
+static_assert(sizeof(struct hbl_swqe) == 32, "send WQE");
+static_assert(sizeof(struct hbl_rwqe) == 16, "receive WQE");
+static_assert(sizeof(struct hbl_cqe) == 16, "CQE");
 
 #endif /* RKP_BACKENDS_HBLDV_ABI_H */

@@ -1,84 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <fcntl.h>
-#include <stdio.h>
+/* The memory of a job, through /dev/accel/accelN: mapped host pages, or device memory. */
+#include "backends/hbldv/hbldv.h"
 
-#include "backends/hbldv/accel.h"
-
-/* hbl_N belongs to accelN. */
-int rkp_accel_open(const char *device)
+static int accel_ioctl(int fd, unsigned long request, void *args)
 {
-	char path[IBV_SYSFS_PATH_MAX];
-	int fd;
-
-	snprintf(path, sizeof(path), "/dev/accel/accel%s", device + strlen(HBL_DEVICE_PREFIX));
-	fd = open(path, O_RDWR | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return TEMP_FAILURE_RETRY(ioctl(fd, request, args)) ? -errno : 0;
 }
 
-static int call(int fd, unsigned long request, void *argument)
+int rkp_accel_query(int fd, struct hbl_hardware_info *info)
 {
-	int ret;
-
-	do
-		ret = ioctl(fd, request, argument);
-	while (ret && errno == EINTR);
-	return ret ? -errno : 0;
-}
-
-int rkp_accel_describe(int fd, struct hbl_hardware_info *info)
-{
-	struct hbl_info_call question = { .answer = (uintptr_t)info,
-					  .answer_bytes = sizeof(*info) };
+	struct hbl_info_args args = { .result = (uintptr_t)info, .result_bytes = sizeof(*info) };
 
 	*info = (struct hbl_hardware_info){};
-	return call(fd, HBL_IOCTL_INFO, &question);
+	return accel_ioctl(fd, HBL_IOCTL_INFO, &args);
 }
 
-static int call_memory(int fd, struct hbl_memory_call request, u64 *result)
+/* If the card has too little memory, the error's detail is its size in MiB. */
+static int alloc_device_memory(struct rkp_ctx *ctx, struct rkp_mapping *mapping, u64 bytes)
 {
-	int ret = call(fd, HBL_IOCTL_MEMORY, &request);
+	struct hbl_memory_args args = { .op = HBL_ALLOCATE, .words = { bytes } };
+	int ret = accel_ioctl(ctx->card->fd, HBL_IOCTL_MEMORY, &args);
+	struct hbl_hardware_info info;
 
-	if (!ret && result)
-		*result = request.words[0];
+	if (!ret)
+		mapping->handle = args.words[0];
+	else if (ret == -ENOMEM && !rkp_accel_query(ctx->card->fd, &info))
+		ctx->event_detail = info.memory_bytes / SZ_1M;
 	return ret;
 }
 
-int rkp_accel_allocate(int fd, struct rkp_mapping *mapping, u64 bytes)
+int rkp_accel_map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 {
-	return call_memory(fd, (struct hbl_memory_call){ .op = HBL_ALLOCATE, .words = { bytes } },
-			   &mapping->handle);
-}
+	struct rkp_mapping *mapping = rkp_nofail(calloc(1, sizeof(*mapping)));
+	struct hbl_memory_args args = { .op = HBL_MAP };
+	struct rkp_job *job = &ctx->base.job;
+	const struct rkp_area *area = &job->setup.areas[id];
+	int ret;
 
-int rkp_accel_map(int fd, struct rkp_mapping *mapping, u64 bytes)
-{
-	struct hbl_memory_call request = { .op = HBL_MAP };
+	mapping->next = ctx->mappings;
+	ctx->mappings = mapping;
+	ctx->areas[id] = mapping;
 
-	if (mapping->host.cpu) {
-		request.flags = HBL_HOST_MEMORY;
-		request.words[0] = (uintptr_t)mapping->host.cpu;
-		request.words[2] = bytes;
+	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
+	if (area->memory == RDMAKPERF_MEMORY_DEVICE) {
+		ret = alloc_device_memory(ctx, mapping, area->bytes);
+		args.words[1] = mapping->handle;
 	} else {
-		request.words[1] = mapping->handle;
+		ret = rkp_pages_alloc(&mapping->host, area->bytes, job->place.device);
+		args.flags = HBL_HOST_MEMORY;
+		args.words[0] = (uintptr_t)mapping->host.cpu;
+		args.words[2] = area->bytes;
 	}
-	return call_memory(fd, request, &mapping->address);
+	if (ret)
+		return ret;
+
+	job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
+	ret = accel_ioctl(ctx->card->fd, HBL_IOCTL_MEMORY, &args);
+	if (ret)
+		return ret;
+	mapping->address = args.words[0];
+	/* The page size of device memory is unknown, and so is 0. */
+	rkp_job_advertise_mr(job, id, mapping->address, 0, mapping->host.page_size);
+	return 0;
 }
 
-static void undo(int fd, enum hbl_memory_op op, u64 object)
+/* Unmaps and frees each entry of @list, which may be only partly set up. */
+void rkp_accel_unmap(int fd, struct rkp_mapping *list)
 {
-	if (object)
-		call_memory(fd, (struct hbl_memory_call){ .op = op, .words = { object } }, NULL);
-}
-
-/* Undoes however much was done to each mapping, and frees the list. */
-void rkp_accel_release(int fd, struct rkp_mapping *list)
-{
-	while (list) {
-		struct rkp_mapping *next = list->next;
-
-		undo(fd, HBL_UNMAP, list->address);
-		undo(fd, HBL_FREE, list->handle);
+	for (struct rkp_mapping *next; list; list = next) {
+		next = list->next;
+		if (list->address)
+			accel_ioctl(fd, HBL_IOCTL_MEMORY,
+				    &(struct hbl_memory_args){ { list->address },
+							       .op = HBL_UNMAP });
+		if (list->handle)
+			accel_ioctl(fd, HBL_IOCTL_MEMORY,
+				    &(struct hbl_memory_args){ { list->handle }, .op = HBL_FREE });
 		rkp_pages_free(&list->host);
 		free(list);
-		list = next;
 	}
 }

@@ -1,17 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The cards that this process has open, their ports, and their asynchronous events. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "backends/hbldv/card.h"
-#include "backends/hbldv/patience.h"
+#include "backends/hbldv/hbldv.h"
 
-/* The card's last user may be about to exit. A reset takes much longer. */
-#define BUSY_PATIENCE_NS NSEC_PER_SEC
-#define RESET_PATIENCE_NS (30 * NSEC_PER_SEC)
+/* A busy card's user may be about to exit. A reset takes much longer. */
+#define BUSY_TIMEOUT_NS NSEC_PER_SEC
+#define RESET_TIMEOUT_NS (30 * NSEC_PER_SEC)
+#define RETRY_NS (10 * NSEC_PER_MSEC)
 
-pthread_mutex_t rkp_cards_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t cards_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rkp_card *cards;
+
+/*
+ * A Gaudi resets itself and frees its QPs and CQs in the background, and is busy until then.
+ * This sleeps before a retry, or returns false if it is too late for one.
+ */
+bool rkp_hbldv_retry_until(u64 deadline_ns)
+{
+	if (rkp_clock_ns() >= deadline_ns || rkp_interrupted())
+		return false;
+	nanosleep(&(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
+	return true;
+}
 
 static void close_card(struct rkp_card *card)
 {
@@ -25,7 +37,7 @@ static void close_card(struct rkp_card *card)
 		rkp_hbl.dealloc_pd(card->pd);
 	if (card->context)
 		rkp_hbl.close_device(card->context);
-	rkp_accel_release(card->fd, card->orphans);
+	rkp_accel_unmap(card->fd, card->deferred);
 	if (card->fd >= 0)
 		close(card->fd);
 	free(card);
@@ -33,143 +45,119 @@ static void close_card(struct rkp_card *card)
 
 static void close_idle_cards(void)
 {
-	pthread_mutex_lock(&rkp_cards_lock);
+	pthread_mutex_lock(&cards_lock);
 	for (struct rkp_card *card = cards, *next; card; card = next) {
 		next = card->next;
 		if (!card->users)
 			close_card(card);
 	}
-	pthread_mutex_unlock(&rkp_cards_lock);
+	pthread_mutex_unlock(&cards_lock);
 }
 
 static int open_context(struct rkp_card *card)
 {
 	struct ibv_device **devices = rkp_hbl.get_device_list(NULL);
-	struct hbl_open request = { .accel_fd = card->fd };
+	struct hbl_open args = { .accel_fd = card->fd };
 	int ret = -ENODEV;
 
-	for (int i = 0; devices && devices[i]; i++) {
-		if (strcmp(rkp_hbl.get_device_name(devices[i]), card->name) != 0)
-			continue;
-		card->context = rkp_hbl.dv.open_device(devices[i], &request);
-		ret = card->context ? 0 : rkp_hbl_errno();
-		break;
-	}
-	if (devices)
-		rkp_hbl.free_device_list(devices);
-	if (!card->context)
+	if (!devices)
 		return ret;
-	if (fcntl(card->context->async_fd, F_SETFL, O_NONBLOCK))
-		return -errno;
-	card->pd = rkp_hbl.alloc_pd(card->context);
-	return card->pd ? 0 : rkp_hbl_errno();
+	for (int i = 0; devices[i]; i++) {
+		if (!strcmp(rkp_hbl.get_device_name(devices[i]), card->name)) {
+			card->context = rkp_hbl.dv.open_device(devices[i], &args);
+			ret = card->context ? 0 : rkp_errno();
+			break;
+		}
+	}
+	rkp_hbl.free_device_list(devices);
+	return ret;
 }
 
-static int find_ports(struct rkp_card *card)
+/* close_card() must follow an error. */
+static int open_card(struct rkp_card *card)
 {
 	struct hbl_device_info device = {};
 	struct hbl_hardware_info hardware;
-	int ret = -rkp_hbl.dv.query_device(card->context, &device);
+	char path[IBV_SYSFS_PATH_MAX];
+	int ret;
 
+	/* hbl_N belongs to accelN. */
+	snprintf(path, sizeof(path), "/dev/accel/accel%s", card->name + strlen(HBL_DEVICE_PREFIX));
+	card->fd = open(path, O_RDWR | O_CLOEXEC);
+	if (card->fd < 0)
+		return rkp_errno();
+	ret = open_context(card);
 	if (ret)
 		return ret;
-	card->hardware_ports = device.hardware_ports;
-	if (card->hardware_ports)
-		return 0;
+	if (fcntl(card->context->async_fd, F_SETFL, O_NONBLOCK))
+		return rkp_errno();
+	card->pd = rkp_hbl.alloc_pd(card->context);
+	if (!card->pd)
+		return rkp_errno();
 
-	/* A library from before release 1.18 does not tell, but its driver does. */
-	ret = rkp_accel_describe(card->fd, &hardware);
+	ret = -rkp_hbl.query_device(card->context, &card->attr);
+	if (ret)
+		return ret;
+	if (!rkp_gaudi_generation(card->attr.vendor_part_id))
+		return -EMEDIUMTYPE;
+	card->gaudi3 = rkp_gaudi_generation(card->attr.vendor_part_id) == 3;
+	card->token = rkp_random();
+
+	ret = -rkp_hbl.dv.query_device(card->context, &device);
+	card->hardware_ports = device.hardware_ports;
+	if (ret || card->hardware_ports)
+		return ret;
+	/* Before release 1.18 the library does not report the ports, but the driver does. */
+	ret = rkp_accel_query(card->fd, &hardware);
 	card->hardware_ports = hardware.ports;
 	return ret;
 }
 
-static int identify(struct rkp_card *card)
+static bool is_reusable(const struct rkp_card *card, const struct rkp_wq_pool *pool)
 {
-	int ret = -rkp_hbl.query_device(card->context, &card->attr);
-	unsigned int generation = rkp_gaudi_generation(card->attr.vendor_part_id);
-
-	if (ret)
-		return ret;
-	card->gaudi3 = generation == 3;
-	card->token = rkp_random();
-	return generation ? find_ports(card) : -EMEDIUMTYPE;
-}
-
-static int open_card(const char *name, struct rkp_card **opened)
-{
-	struct rkp_card *card = rkp_nofail(calloc(1, sizeof(*card)));
-	static bool closes_at_exit;
-	int ret;
-
-	snprintf(card->name, sizeof(card->name), "%s", name);
-	card->next = cards;
-	cards = card;
-	card->fd = rkp_accel_open(name);
-	ret = card->fd < 0 ? card->fd : open_context(card) ?: identify(card);
-	if (ret) {
-		close_card(card);
-		return ret;
-	}
-	if (!closes_at_exit)
-		closes_at_exit = !atexit(close_idle_cards);
-	*opened = card;
-	return 0;
-}
-
-static bool will_do(const struct rkp_card *card, const struct rkp_room *room)
-{
-	if (card->spoiled)
+	if (card->needs_reset)
 		return false;
-	return !room || !card->room.qps ||
-	       (room->qps <= card->room.qps && room->ring <= card->room.ring);
+	return !pool || !card->pool.qps ||
+	       (pool->qps <= card->pool.qps && pool->wq_size <= card->pool.wq_size);
 }
 
-/*
- * All the jobs of a run ask for the same room. So whoever holds a card that will
- * not do is of an earlier run, and is about to let go.
- */
-static int try_get(const char *name, const struct rkp_room *room, struct rkp_card **found)
+static int try_get(const char *name, const struct rkp_wq_pool *pool, struct rkp_card **cardp)
 {
 	struct rkp_card *card = cards;
+	static bool has_atexit;
 	int ret;
 
 	while (card && strcmp(card->name, name) != 0)
 		card = card->next;
-	if (card && !will_do(card, room)) {
+	if (card && !is_reusable(card, pool)) {
+		/* All jobs of a run need the same pool, so any user is an earlier run that is ending. */
 		if (card->users)
 			return -EAGAIN;
 		close_card(card);
 		card = NULL;
 	}
-	ret = card ? 0 : open_card(name, &card);
-	if (ret)
-		return ret;
-	if (room && !card->room.qps)
-		card->room = *room;
+	if (!card) {
+		card = rkp_nofail(calloc(1, sizeof(*card)));
+		snprintf(card->name, sizeof(card->name), "%s", name);
+		card->next = cards;
+		cards = card;
+		ret = open_card(card);
+		if (ret) {
+			close_card(card);
+			return ret;
+		}
+		if (!has_atexit)
+			has_atexit = !atexit(close_idle_cards);
+	}
+	if (pool && !card->pool.qps)
+		card->pool = *pool;
 	card->users++;
-	*found = card;
+	*cardp = card;
 	return 0;
 }
 
-static void explain_refusal(const char *name, int error, struct rkp_err *err)
-{
-	rkp_err_set(err, error == EMEDIUMTYPE ? RKP_UNSUPPORTED : RKP_ERROR,
-		    "cannot open %s: ", name);
-	if (error == EBUSY)
-		rkp_err_append(err, "another process has it, and a Gaudi has one user at a "
-				    "time; give each process a card of its own with -d");
-	else if (error == EAGAIN)
-		rkp_err_append(err, "it is still being reset; see the kernel log");
-	else if (error == EMEDIUMTYPE)
-		rkp_err_append(err, "it is neither a Gaudi 2 nor a Gaudi 3");
-	else
-		rkp_err_append(err,
-			       "%s; check the access to /dev/accel and /dev/infiniband, and the "
-			       "kernel log",
-			       strerror(error));
-}
-
-struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room, struct rkp_err *err)
+/* A job passes the @pool that it needs, and a query passes NULL. */
+struct rkp_card *rkp_card_get(const char *name, const struct rkp_wq_pool *pool, struct rkp_err *err)
 {
 	u64 start_ns = rkp_clock_ns();
 	struct rkp_card *card = NULL;
@@ -182,72 +170,164 @@ struct rkp_card *rkp_card_get(const char *name, const struct rkp_room *room, str
 	if (rkp_hbl_load(err))
 		return NULL;
 	do {
-		pthread_mutex_lock(&rkp_cards_lock);
-		ret = try_get(name, room, &card);
-		pthread_mutex_unlock(&rkp_cards_lock);
-	} while ((ret == -EAGAIN && rkp_pause_until(start_ns + RESET_PATIENCE_NS)) ||
-		 (ret == -EBUSY && rkp_pause_until(start_ns + BUSY_PATIENCE_NS)));
-	if (ret)
-		explain_refusal(name, -ret, err);
-	return card;
+		pthread_mutex_lock(&cards_lock);
+		ret = try_get(name, pool, &card);
+		pthread_mutex_unlock(&cards_lock);
+	} while ((ret == -EAGAIN && rkp_hbldv_retry_until(start_ns + RESET_TIMEOUT_NS)) ||
+		 (ret == -EBUSY && rkp_hbldv_retry_until(start_ns + BUSY_TIMEOUT_NS)));
+	if (!ret)
+		return card;
+
+	rkp_err_set(err, ret == -EMEDIUMTYPE ? RKP_UNSUPPORTED : RKP_ERROR,
+		    "cannot open %s: ", name);
+	if (ret == -EBUSY)
+		rkp_err_append(err, "another process has it, and a Gaudi has one user at a "
+				    "time; give each process a card of its own with -d");
+	else if (ret == -EAGAIN)
+		rkp_err_append(err, "it is still being reset; see the kernel log");
+	else if (ret == -EMEDIUMTYPE)
+		rkp_err_append(err, "it is neither a Gaudi 2 nor a Gaudi 3");
+	else
+		rkp_err_append(err,
+			       "%s; check the access to /dev/accel and /dev/infiniband, and the "
+			       "kernel log",
+			       strerror(-ret));
+	return NULL;
 }
 
 void rkp_card_put(struct rkp_card *card, bool keep_open)
 {
-	pthread_mutex_lock(&rkp_cards_lock);
-	if (!--card->users && (card->spoiled || !keep_open))
+	pthread_mutex_lock(&cards_lock);
+	if (!--card->users && (card->needs_reset || !keep_open))
 		close_card(card);
-	pthread_mutex_unlock(&rkp_cards_lock);
+	pthread_mutex_unlock(&cards_lock);
 }
 
-static int set_up_port(struct rkp_card *card, u32 port)
+/* This must precede a port's first CQ, FIFO or QP. */
+int rkp_card_configure_port(struct rkp_card *card, u32 port)
 {
-	struct hbl_port_setup setup = { .ring = card->room.ring,
-					.rings_memory = HBL_RINGS_ON_HOST,
-					.caps = HBL_PORT_ADVANCED,
-					.port = port };
+	struct hbl_port_setup attr = {
+		.rings_memory = HBL_RINGS_ON_HOST,
+		.caps = HBL_PORT_ADVANCED,
+		.port = port,
+	};
 	struct hbl_port_info info = {};
-	int ret = rkp_hbl.dv.query_port(card->context, port, &info);
-
-	/* One QP is Ethernet's. */
-	setup.qps = min(card->room.qps + 1, info.max_qps);
-	return -(ret ?: rkp_hbl.dv.set_port_ex(card->context, &setup));
-}
-
-/* Before a port's first CQ, FIFO or QP. Returns 0 or a negative errno. */
-int rkp_card_set_up_port(struct rkp_card *card, u32 port)
-{
 	int ret = 0;
 
-	pthread_mutex_lock(&rkp_cards_lock);
-	if (!(card->ports_set_up & BIT_ULL(port)))
-		ret = set_up_port(card, port);
+	pthread_mutex_lock(&cards_lock);
+	if (card->configured_ports & BIT_ULL(port))
+		goto out_unlock;
+	ret = -rkp_hbl.dv.query_port(card->context, port, &info);
+	if (ret)
+		goto out_unlock;
+	/* The Ethernet driver has one QP. */
+	attr.qps = min(card->pool.qps + 1, info.max_qps);
+	attr.ring = card->pool.wq_size;
+	ret = -rkp_hbl.dv.set_port_ex(card->context, &attr);
 	if (!ret)
-		card->ports_set_up |= BIT_ULL(port);
-	pthread_mutex_unlock(&rkp_cards_lock);
+		card->configured_ports |= BIT_ULL(port);
+out_unlock:
+	pthread_mutex_unlock(&cards_lock);
 	return ret;
 }
 
 /*
- * For the memory of a job that broke off. Its QPs die in the background, and until
- * then a write may still arrive. One to an unmapped address could reset the card.
+ * Keeps the memory of an aborted job mapped. Its QPs are destroyed in the background, and
+ * until then a write may arrive. A write to an unmapped address could reset the card.
  */
-void rkp_card_abandon(struct rkp_card *card, struct rkp_mapping *list)
+void rkp_card_defer_unmap(struct rkp_card *card, struct rkp_mapping *list)
 {
-	struct rkp_mapping **end = &card->orphans;
+	struct rkp_mapping **tail = &card->deferred;
 
-	pthread_mutex_lock(&rkp_cards_lock);
-	while (*end)
-		end = &(*end)->next;
-	*end = list;
-	card->spoiled = true;
-	pthread_mutex_unlock(&rkp_cards_lock);
+	pthread_mutex_lock(&cards_lock);
+	while (*tail)
+		tail = &(*tail)->next;
+	*tail = list;
+	card->needs_reset = true;
+	pthread_mutex_unlock(&cards_lock);
 }
 
-bool rkp_card_link_is_up(const struct rkp_card *card, u32 port)
+/* A job is on the list only while its QPs and its CQ exist. */
+void rkp_card_add_job(struct rkp_ctx *ctx)
 {
-	union hbl_port_attr answer = { .room = {} };
+	pthread_mutex_lock(&cards_lock);
+	ctx->next_job = ctx->card->jobs;
+	ctx->card->jobs = ctx;
+	pthread_mutex_unlock(&cards_lock);
+}
 
-	return !rkp_hbl.query_port(card->context, port, &answer) &&
-	       answer.attr.state == IBV_PORT_ACTIVE && answer.attr.phys_state == HBL_LINK_UP;
+void rkp_card_remove_job(struct rkp_ctx *ctx)
+{
+	struct rkp_ctx **link = &ctx->card->jobs;
+
+	pthread_mutex_lock(&cards_lock);
+	while (*link && *link != ctx)
+		link = &(*link)->next_job;
+	if (*link)
+		*link = ctx->next_job;
+	pthread_mutex_unlock(&cards_lock);
+}
+
+static bool event_affects(const struct rkp_ctx *ctx, const struct ibv_async_event *event,
+			  u32 *detail)
+{
+	union hbl_port_attr port = { .pad = {} };
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr = {};
+
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_PATH_MIG:
+	case IBV_EVENT_PATH_MIG_ERR:
+		for (u32 i = 0; i < ctx->nr_hw_qps; i++) {
+			if (ctx->hw_qps[i].qp != event->element.qp)
+				continue;
+			/* The driver reports the syndrome in a field that it has no other use for. */
+			if (!rkp_hbl.query_qp(event->element.qp, &attr, IBV_QP_ACCESS_FLAGS, &init))
+				*detail = attr.qp_access_flags;
+			return true;
+		}
+		return false;
+	case IBV_EVENT_CQ_ERR:
+		return event->element.cq == ctx->cq.handle;
+	case IBV_EVENT_DEVICE_FATAL:
+		*detail = event->element.port_num;
+		return true;
+	case IBV_EVENT_PORT_ERR:
+	case IBV_EVENT_LID_CHANGE:
+		/* Drivers differ in how they number the event's port, so we query our own. */
+		return rkp_hbl.query_port(ctx->card->context, ctx->base.job.place.port, &port) ||
+		       port.attr.state != IBV_PORT_ACTIVE || port.attr.phys_state != HBL_LINK_UP;
+	default:
+		return false;
+	}
+}
+
+/*
+ * A Gaudi reports every failure through the one event queue of its context. The jobs' owners
+ * read it, from any thread, so that the data path need not. An event stops the jobs it affects.
+ */
+void rkp_card_dispatch_events(struct rkp_card *card)
+{
+	struct ibv_async_event event;
+
+	pthread_mutex_lock(&cards_lock);
+	while (!rkp_hbl.get_async_event(card->context, &event)) {
+		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
+			card->needs_reset = true;
+		for (struct rkp_ctx *ctx = card->jobs; ctx; ctx = ctx->next_job) {
+			struct rkp_job *job = &ctx->base.job;
+			u32 detail = 0;
+
+			if (!event_affects(ctx, &event, &detail))
+				continue;
+			if (!READ_ONCE(job->event))
+				ctx->event_detail = detail & ~RKP_NEEDS_MAC_LOOPBACK;
+			rkp_job_record_event(job, event.event_type);
+			rkp_job_stop(job, RDMAKPERF_CAUSE_COMPLETION);
+		}
+		rkp_hbl.ack_async_event(&event);
+	}
+	pthread_mutex_unlock(&cards_lock);
 }

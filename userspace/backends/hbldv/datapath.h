@@ -3,13 +3,12 @@
 #ifndef RKP_BACKENDS_HBLDV_DATAPATH_H
 #define RKP_BACKENDS_HBLDV_DATAPATH_H
 
-#include "backends/hbldv/barriers.h"
 #include "backends/hbldv/hbldv.h"
 #include "backends/hbldv/store.h"
 
 struct rkp_send_wr {
-	struct hbl_send_entry send;
-	struct hbl_receive_entry receive;
+	struct hbl_swqe send;
+	struct hbl_rwqe receive;
 	u64 id;
 	u8 kind;
 	bool last;
@@ -31,12 +30,11 @@ static inline bool rkp_is_cached(const struct rkp_ctx *ctx, u32 memory)
 	return ctx->gaudi3 && memory == RDMAKPERF_MEMORY_DEVICE;
 }
 
-static inline struct hbl_send_entry rkp_data_entry(struct rkp_ctx *ctx,
-						   const struct rkp_wr *request)
+static inline struct hbl_swqe rkp_data_entry(struct rkp_ctx *ctx, const struct rkp_wr *request)
 {
 	const struct rkp_spec *spec = &ctx->base.job.spec;
 
-	return (struct hbl_send_entry){
+	return (struct hbl_swqe){
 		.command = htole32(HBL_WRITE |
 				   (rkp_is_cached(ctx, spec->mem.sendmem) ? HBL_CACHE_SOURCE : 0)),
 		.bytes = htole32(request->length),
@@ -47,10 +45,9 @@ static inline struct hbl_send_entry rkp_data_entry(struct rkp_ctx *ctx,
 }
 
 /* A write cannot be empty, so this moves a byte that nobody reads. */
-static inline struct hbl_send_entry rkp_control_entry(struct rkp_ctx *ctx,
-						      const struct rkp_wr *request)
+static inline struct hbl_swqe rkp_control_entry(struct rkp_ctx *ctx, const struct rkp_wr *request)
 {
-	return (struct hbl_send_entry){
+	return (struct hbl_swqe){
 		.command = htole32(HBL_WRITE),
 		.bytes = htole32(1),
 		.source = htole64(ctx->areas[RKP_SCRATCH]->address),
@@ -65,10 +62,10 @@ static inline void rkp_send_wr_init(struct rkp_ctx *ctx, struct rkp_send_wr *sen
 	bool control = request->op == RKP_OP_SEND;
 
 	send->send = control ? rkp_control_entry(ctx, request) : rkp_data_entry(ctx, request);
-	send->receive = (struct hbl_receive_entry){ .command = htole32(HBL_WRITE),
-						    .bytes = send->send.bytes };
+	send->receive =
+		(struct hbl_rwqe){ .command = htole32(HBL_WRITE), .bytes = send->send.bytes };
 	send->id = request->id;
-	send->kind = control ? RKP_CONTROL_QUEUE : RKP_DATA_QUEUE;
+	send->kind = control ? RKP_HW_QP_CONTROL : RKP_HW_QP_DATA;
 	send->last = last;
 }
 
@@ -110,19 +107,19 @@ static inline void rkp_recv_wr_init(struct rkp_ctx *ctx, struct rkp_recv_wr *rec
 	recv->id = request->id;
 }
 
-static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct rkp_card_qp *queue)
+static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct rkp_hw_qp *queue)
 {
-	struct rkp_doorbells *doorbells = &ctx->doorbells;
+	struct rkp_doorbell_fifo *doorbells = &ctx->doorbells;
 
-	if (unlikely(!doorbells->left)) {
-		int ret = rkp_hbldv_doorbells_await(ctx);
+	if (unlikely(!doorbells->credits)) {
+		int ret = rkp_hbldv_doorbells_wait(ctx);
 
 		if (ret)
 			return ret;
 	}
-	doorbells->left--;
-	doorbells->rung++;
-	rkp_before_register();
+	doorbells->credits--;
+	doorbells->produced++;
+	rkp_mmio_mb();
 	rkp_store32(doorbells->address, queue->posted & ctx->posted_mask);
 	rkp_store32(doorbells->address + sizeof(u32), queue->doorbell);
 	return 0;
@@ -136,21 +133,21 @@ static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct r
 /* One doorbell for the chain. The engine's send depth keeps the ring from overrunning. */
 static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 {
-	struct rkp_card_qp *queue = rkp_queue_of(ctx, qp, first->kind);
+	struct rkp_hw_qp *queue = rkp_hw_qp_get(ctx, qp, first->kind);
 	size_t mask = (size_t)ctx->slot_mask * RKP_SLOT_SCALE;
 	size_t slot = (size_t)queue->posted * RKP_SLOT_SCALE;
-	struct hbl_receive_entry *receives = queue->receive_ring;
-	struct hbl_send_entry *sends = queue->send_ring;
-	const struct rkp_stamp *stamps = ctx->stamps;
+	struct hbl_rwqe *receives = queue->receive_ring;
+	struct hbl_swqe *sends = queue->send_ring;
+	const struct rkp_slot_bits *slot_bits = ctx->slot_bits;
 	const struct rkp_send_wr *send = first;
 	u64 *ids = queue->ids;
 
 	do {
 		slot &= mask;
 		*rkp_in_slot(sends, slot) = send->send;
-		rkp_in_slot(sends, slot)->command |= rkp_in_slot(stamps, slot)->send;
+		rkp_in_slot(sends, slot)->command |= rkp_in_slot(slot_bits, slot)->send;
 		*rkp_in_slot(receives, slot) = send->receive;
-		rkp_in_slot(receives, slot)->command |= rkp_in_slot(stamps, slot)->receive;
+		rkp_in_slot(receives, slot)->command |= rkp_in_slot(slot_bits, slot)->receive;
 		*rkp_in_slot(ids, slot) = send->id;
 		slot += RKP_SLOT_SCALE;
 	} while (!send++->last);
@@ -160,8 +157,8 @@ static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp
 
 static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
 {
-	rkp_queue_of(ctx, qp, RKP_DATA_QUEUE)->receive_id = first->id;
-	rkp_queue_of(ctx, qp, RKP_CONTROL_QUEUE)->receive_id = first->id;
+	rkp_hw_qp_get(ctx, qp, RKP_HW_QP_DATA)->receive_id = first->id;
+	rkp_hw_qp_get(ctx, qp, RKP_HW_QP_CONTROL)->receive_id = first->id;
 	return 0;
 }
 
@@ -169,26 +166,26 @@ static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp
 static __always_inline int rkp_read_cqe(struct rkp_ctx *ctx, const struct hbl_cqe *cqe, u32 header,
 					struct rkp_wc *wc)
 {
-	u32 place = (header & HBL_CQE_QP) - ctx->first_number;
-	const struct rkp_card_qp *queue;
+	u32 place = (header & HBL_CQE_QP) - ctx->first_qpn;
+	const struct rkp_hw_qp *queue;
 
-	if (unlikely(place >= ctx->nr_numbers || !ctx->by_number[place]))
+	if (unlikely(place >= ctx->nr_qpns || !ctx->by_qpn[place]))
 		return -EPROTO;
-	queue = ctx->by_number[place];
+	queue = ctx->by_qpn[place];
 	if (header & HBL_CQE_OWN_WRITE) {
 		*wc = (struct rkp_wc){ .id = queue->ids[le32toh(cqe->index) & ctx->slot_mask] };
 		return 1;
 	}
 	*wc = (struct rkp_wc){ queue->receive_id, le32toh(cqe->tag), !queue->control };
-	return !queue->silent;
+	return !queue->drops_recv_cqes;
 }
 
 static __always_inline void rkp_return_cqes(struct rkp_ctx *ctx, u32 consumed)
 {
-	struct rkp_cq *cq = &ctx->cq;
+	struct rkp_hw_cq *cq = &ctx->cq;
 
 	cq->consumed = consumed;
-	rkp_before_register();
+	rkp_mmio_mb();
 	if (ctx->gaudi3)
 		rkp_store32(cq->consumed_register, consumed);
 	else
@@ -197,19 +194,19 @@ static __always_inline void rkp_return_cqes(struct rkp_ctx *ctx, u32 consumed)
 
 static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int most)
 {
-	struct rkp_cq *cq = &ctx->cq;
-	u32 produced = rkp_device_word(cq->produced), consumed = cq->consumed;
+	struct rkp_hw_cq *cq = &ctx->cq;
+	u32 produced = rkp_read_le32(cq->produced), consumed = cq->consumed;
 	int count = 0;
 
 	for (; consumed != produced && count < most; consumed++) {
 		struct hbl_cqe *cqe = &cq->entries[consumed & cq->mask];
-		u32 header = rkp_device_word(&cqe->header);
+		u32 header = rkp_read_le32(&cqe->header);
 		int made;
 
 		/* The count may arrive before its entry. */
 		if (!(header & HBL_CQE_VALID))
 			break;
-		rkp_after_device_word();
+		rkp_dma_rmb();
 		made = rkp_read_cqe(ctx, cqe, header, &wcs[count]);
 		if (unlikely(made < 0))
 			return made;

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Loading the vendor's library at run time. */
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "backends/hbldv/library.h"
+#include "backends/hbldv/hbldv.h"
 
 #define LIBRARY "libhbl.so"
 #define VENDOR_DIRECTORY "/opt/habanalabs/rdma-core/src/build/lib"
 
-struct rkp_hbl_calls rkp_hbl;
-static struct rkp_err failure;
+struct rkp_hbl_ops rkp_hbl;
+static struct rkp_err load_err;
 
 /* clang-format off */
 #define VERB(name) { "ibv_" #name, &rkp_hbl.name }
@@ -48,15 +49,17 @@ static const struct {
 
 /* clang-format on */
 
-static_assert(ARRAY_SIZE(symbols) * sizeof(void *) == sizeof(rkp_hbl), "every call has a name");
+static_assert(ARRAY_SIZE(symbols) * sizeof(void *) == sizeof(rkp_hbl), "a symbol is missing");
 
-/* The vendor's build calls ibv_x() hlibv_x(), so that it can live beside the system's. */
-static void *find(void *library, const char *name)
+/* The vendor's build renames ibv_x() to hlibv_x(), so that it can coexist with the system's. */
+static void *find_symbol(void *library, const char *name)
 {
 	char renamed[64];
+	void *symbol;
 
 	snprintf(renamed, sizeof(renamed), "hl%s", name);
-	return dlsym(library, renamed) ?: dlsym(library, name);
+	symbol = dlsym(library, renamed);
+	return symbol ? symbol : dlsym(library, name);
 }
 
 static void *try_library(const char *directory)
@@ -67,7 +70,7 @@ static void *try_library(const char *directory)
 	snprintf(path, sizeof(path), "%s%s" LIBRARY, directory, *directory ? "/" : "");
 	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (!library)
-		rkp_err_append(&failure, "; %s", dlerror());
+		rkp_err_append(&load_err, "; %s", dlerror());
 	return library;
 }
 
@@ -75,36 +78,37 @@ static void load(void)
 {
 	void *library;
 
-	rkp_err_set(&failure, RKP_UNSUPPORTED,
+	rkp_err_set(&load_err, RKP_UNSUPPORTED,
 		    "hbldv needs " LIBRARY " from Intel's Gaudi software: install it, or name its "
 		    "directory in RDMA_CORE_LIB");
 	library = try_library(secure_getenv("RDMA_CORE_LIB") ?: "");
-	library = library ?: try_library(VENDOR_DIRECTORY);
+	if (!library)
+		library = try_library(VENDOR_DIRECTORY);
 	if (!library)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-		void *address = find(library, symbols[i].name);
+		void *address = find_symbol(library, symbols[i].name);
 
 		if (!address) {
-			rkp_err_set(&failure, RKP_UNSUPPORTED,
-				    "this " LIBRARY " has no %s(); hbldv needs that of Intel's "
+			rkp_err_set(&load_err, RKP_UNSUPPORTED,
+				    "this " LIBRARY " has no %s(); hbldv needs the one in Intel's "
 				    "Gaudi software, 1.16 or later",
 				    symbols[i].name);
 			return;
 		}
 		memcpy(symbols[i].pointer, &address, sizeof(address));
 	}
-	failure.outcome = RKP_OK;
+	load_err.outcome = RKP_OK;
 }
 
-/* The library stays for the life of the process. */
+/* The library stays loaded for the life of the process. */
 int rkp_hbl_load(struct rkp_err *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load);
-	if (!failure.outcome)
+	if (!load_err.outcome)
 		return 0;
-	*err = failure;
-	return -1;
+	*err = load_err;
+	return -ENOENT;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The memory of the first visible NVIDIA GPU, through the driver's library, if there is one. */
+/* An allocator for the first visible NVIDIA GPU. It loads libcuda at run time. */
 #include <dlfcn.h>
 
 #include "backends/memory/memory.h"
@@ -9,11 +9,11 @@
 #define CU_MEM_ATTACH_GLOBAL 1
 #define CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD 1
 
-/* Smaller allocations may share a page of the GPU's, and so cannot be exported alone. */
+/* Smaller allocations may share a GPU page, and so cannot be exported alone. */
 #define GPU_PAGE (2ULL * SZ_1M)
 
-/* A call costs microseconds, so the small pieces of a datatype go through a window. */
-#define WINDOW_BYTES SZ_64K
+/* A call costs microseconds, so the small pieces of a datatype go through a cache. */
+#define CACHE_BYTES SZ_64K
 #define SMALL_COPY 4096
 
 static struct {
@@ -33,28 +33,28 @@ static struct {
 } cuda;
 
 static void *context;
-static struct rkp_err load_problem; /* why a driver that is there gives no context */
+static struct rkp_err load_err; /* why an installed driver gave no context */
 static int last_error; /* of any thread's allocation or copy */
 
 struct gpu_memory {
 	u64 address;
 	u64 size;
-	u64 start; /* of the window, which holds @held bytes */
-	u32 held;
+	u64 start; /* the offset of @cache, which holds @cached bytes */
+	u32 cached;
 	u32 dirty_from;
 	u32 dirty_to;
 	u64 copies; /* since the last flush */
-	bool unsettled; /* a copy to the GPU may still be on its way */
-	u8 window[WINDOW_BYTES];
+	bool needs_sync; /* a copy to the GPU may still be in flight */
+	u8 cache[CACHE_BYTES];
 };
 
-/* Returns the name of a call that @library lacks, or NULL. */
-static const char *find_calls(void *library)
+/* Returns the name of a required function that @library lacks, or NULL. */
+static const char *load_symbols(void *library)
 {
 	const struct {
 		const char *name;
 		void *call;
-	} calls[] = {
+	} symbols[] = {
 		{ "cuGetErrorName", &cuda.get_error_name },
 		{ "cuInit", &cuda.init },
 		{ "cuDeviceGet", &cuda.get_device },
@@ -70,13 +70,13 @@ static const char *find_calls(void *library)
 		{ "cuMemGetHandleForAddressRange", &cuda.export },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		void *symbol = dlsym(library, calls[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		void *symbol = dlsym(library, symbols[i].name);
 
-		if (!symbol && calls[i].call != &cuda.export &&
-		    calls[i].call != &cuda.get_error_name)
-			return calls[i].name;
-		memcpy(calls[i].call, &symbol, sizeof(symbol));
+		if (!symbol && symbols[i].call != &cuda.export &&
+		    symbols[i].call != &cuda.get_error_name)
+			return symbols[i].name;
+		memcpy(symbols[i].call, &symbol, sizeof(symbol));
 	}
 	return NULL;
 }
@@ -91,12 +91,12 @@ static void add_error_name(struct rkp_err *err, int result)
 		rkp_err_append(err, "CUDA error %d", result);
 }
 
-/* That there is no GPU is an answer, and no error. */
+/* A host without a GPU is not an error. */
 static bool succeeded(const char *call, int result)
 {
 	if (result && result != CUDA_ERROR_NO_DEVICE) {
-		rkp_err_set(&load_problem, RKP_ERROR, "%s() failed with ", call);
-		add_error_name(&load_problem, result);
+		rkp_err_set(&load_err, RKP_ERROR, "%s() failed with ", call);
+		add_error_name(&load_err, result);
 	}
 	return !result;
 }
@@ -104,15 +104,15 @@ static bool succeeded(const char *call, int result)
 static void load(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-	const char *lacking;
+	const char *missing;
 	void *primary;
 	int device;
 
 	if (!library)
 		return;
-	lacking = find_calls(library);
-	if (lacking) {
-		rkp_err_set(&load_problem, RKP_ERROR, "libcuda.so.1 has no %s()", lacking);
+	missing = load_symbols(library);
+	if (missing) {
+		rkp_err_set(&load_err, RKP_ERROR, "libcuda.so.1 has no %s()", missing);
 		return;
 	}
 	if (succeeded("cuInit", cuda.init(0)) &&
@@ -131,10 +131,10 @@ bool rkp_cuda_available(void)
 
 int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err)
 {
-	if (spec->user.no_gpu || rkp_cuda_available() || !load_problem.outcome)
+	if (spec->user.no_gpu || rkp_cuda_available() || !load_err.outcome)
 		return 0;
-	*err = load_problem;
-	return rkp_err_append(err, "; check the GPU's driver, or do without it with --no-gpu");
+	*err = load_err;
+	return rkp_err_append(err, "; check the GPU's driver, or use --no-gpu");
 }
 
 void rkp_cuda_append_error(struct rkp_err *err)
@@ -155,27 +155,33 @@ static int to_errno(int result)
 	return result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
 }
 
-static int allocate(struct rkp_memory *memory)
+static int cuda_alloc(struct rkp_memory *memory)
 {
 	struct gpu_memory *gpu = calloc(1, sizeof(*gpu));
 	int ret;
 
 	if (!gpu)
 		return -ENOMEM;
-	memory->state = gpu;
+	memory->priv = gpu;
 	gpu->size = ALIGN(memory->bytes, GPU_PAGE);
 	ret = cuda.set_context(context);
-	if (!ret && memory->kind == RDMAKPERF_MEMORY_SHARED)
+	if (ret)
+		return to_errno(ret);
+	if (memory->kind == RDMAKPERF_MEMORY_SHARED)
 		ret = cuda.alloc_managed(&gpu->address, gpu->size, CU_MEM_ATTACH_GLOBAL);
-	else if (!ret)
+	else
 		ret = cuda.alloc(&gpu->address, gpu->size);
-	ret = ret ?: cuda.set(gpu->address, 0, gpu->size);
-	return to_errno(ret ?: cuda.synchronize());
+	if (ret)
+		return to_errno(ret);
+	ret = cuda.set(gpu->address, 0, gpu->size);
+	if (ret)
+		return to_errno(ret);
+	return to_errno(cuda.synchronize());
 }
 
-static int export(struct rkp_memory *memory)
+static int cuda_export(struct rkp_memory *memory)
 {
-	const struct gpu_memory *gpu = memory->state;
+	const struct gpu_memory *gpu = memory->priv;
 	int fd, ret;
 
 	if (!cuda.export)
@@ -186,80 +192,92 @@ static int export(struct rkp_memory *memory)
 	return to_errno(ret);
 }
 
-/* Only what lies between the pieces is written back: the NIC may be writing the rest. */
-static int close_window(struct gpu_memory *gpu)
+/* Empties the cache. Only the dirty range is written back, as the NIC may be writing the rest. */
+static int flush_cache(struct gpu_memory *gpu)
 {
 	u32 from = gpu->dirty_from, to = gpu->dirty_to;
 
-	gpu->held = 0;
-	gpu->dirty_from = WINDOW_BYTES;
+	gpu->cached = 0;
+	gpu->dirty_from = CACHE_BYTES;
 	gpu->dirty_to = 0;
-	return from < to ? cuda.copy_in(gpu->address + gpu->start + from, gpu->window + from,
-					to - from) :
-			   0;
+	if (from >= to)
+		return 0;
+	return to_errno(
+		cuda.copy_in(gpu->address + gpu->start + from, gpu->cache + from, to - from));
 }
 
-static int open_window(struct gpu_memory *gpu, u64 offset, u32 length)
+static int copy_cached(struct gpu_memory *gpu, u64 offset, void *host, u32 length, bool to_device)
 {
+	u32 at;
 	int ret;
 
-	if (offset >= gpu->start && offset + length <= gpu->start + gpu->held)
-		return 0;
-	ret = close_window(gpu);
-	/* Half of it on either side, as a layout may run backwards. */
-	gpu->start = offset - min(offset, WINDOW_BYTES / 2);
-	gpu->held = min(gpu->size - gpu->start, WINDOW_BYTES);
-	return ret ?: cuda.copy_out(gpu->window, gpu->address + gpu->start, gpu->held);
-}
+	if (offset < gpu->start || offset + length > gpu->start + gpu->cached) {
+		ret = flush_cache(gpu);
+		if (ret)
+			return ret;
+		/* The cache is centred on @offset, because a datatype may run backwards. */
+		gpu->start = offset - min(offset, CACHE_BYTES / 2);
+		gpu->cached = min(gpu->size - gpu->start, CACHE_BYTES);
+		ret = cuda.copy_out(gpu->cache, gpu->address + gpu->start, gpu->cached);
+		if (ret)
+			return to_errno(ret);
+	}
 
-static int copy_small(struct gpu_memory *gpu, u64 offset, void *host, u32 length, bool inwards)
-{
-	int ret = open_window(gpu, offset, length);
-	u32 at = offset - gpu->start;
-
-	if (ret)
-		return ret;
-	memcpy(inwards ? gpu->window + at : host, inwards ? host : gpu->window + at, length);
-	if (inwards) {
+	at = offset - gpu->start;
+	if (to_device) {
+		memcpy(gpu->cache + at, host, length);
 		gpu->dirty_from = min(gpu->dirty_from, at);
 		gpu->dirty_to = max(gpu->dirty_to, at + length);
+	} else {
+		memcpy(host, gpu->cache + at, length);
 	}
 	return 0;
 }
 
-static int copy(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool inwards)
+static int cuda_copy(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool to_device)
 {
-	struct gpu_memory *gpu = memory->state;
-	u64 address = gpu->address + offset;
-	/* A message in one piece is one call of its own size, as in an application. */
-	bool windowed = gpu->copies++ && length < SMALL_COPY;
+	struct gpu_memory *gpu = memory->priv;
+	int ret;
 
-	gpu->unsettled |= inwards;
-	if (windowed)
-		return to_errno(copy_small(gpu, offset, host, length, inwards));
-	return to_errno(close_window(gpu) ?:
-				inwards	  ? cuda.copy_in(address, host, length) :
-					    cuda.copy_out(host, address, length));
+	if (to_device)
+		gpu->needs_sync = true;
+	/* A contiguous message is one call of its own size, as it would be in an application. */
+	if (gpu->copies++ && length < SMALL_COPY)
+		return copy_cached(gpu, offset, host, length, to_device);
+	ret = flush_cache(gpu);
+	if (ret)
+		return ret;
+	if (to_device)
+		return to_errno(cuda.copy_in(gpu->address + offset, host, length));
+	return to_errno(cuda.copy_out(host, gpu->address + offset, length));
 }
 
-/* A copy from pageable memory returns before the GPU has the bytes. */
-static int flush(struct rkp_memory *memory)
+static int cuda_flush(struct rkp_memory *memory)
 {
-	struct gpu_memory *gpu = memory->state;
-	int ret = close_window(gpu) ?: gpu->unsettled ? cuda.synchronize() : 0;
+	struct gpu_memory *gpu = memory->priv;
+	int ret = flush_cache(gpu);
 
+	/* A copy from pageable memory returns before the GPU has the bytes. */
+	if (!ret && gpu->needs_sync)
+		ret = to_errno(cuda.synchronize());
 	gpu->copies = 0;
-	gpu->unsettled = false;
-	return to_errno(ret);
+	gpu->needs_sync = false;
+	return ret;
 }
 
-static void release(struct rkp_memory *memory)
+static void cuda_free(struct rkp_memory *memory)
 {
-	struct gpu_memory *gpu = memory->state;
+	struct gpu_memory *gpu = memory->priv;
 
 	if (gpu && gpu->address)
 		cuda.free(gpu->address);
 	free(gpu);
 }
 
-const struct rkp_allocator rkp_cuda_allocator = { allocate, export, copy, flush, release };
+const struct rkp_allocator rkp_cuda_allocator = {
+	.alloc = cuda_alloc,
+	.export = cuda_export,
+	.copy = cuda_copy,
+	.flush = cuda_flush,
+	.free = cuda_free,
+};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Device and shared memory, and the providers that they come from. */
+/* The memory of a job in user space: host pages, and allocators of device and shared memory. */
 #ifndef RKP_BACKENDS_MEMORY_MEMORY_H
 #define RKP_BACKENDS_MEMORY_MEMORY_H
 
@@ -7,36 +7,39 @@
 #include "util.h"
 
 #define RKP_DEVICE_MEMORY_HINT \
-	"a udmabuf has 64 MiB at most, unless udmabuf.size_limit_mb allows more, and a GPU what is free"
+	"a udmabuf is limited to udmabuf.size_limit_mb (64 MiB by default), and a GPU to its free memory"
 
-/* Zeroed. One thread allocates, uses and frees it. */
+/* Zeroed host memory, with the page size and NUMA node that the module would choose. */
+struct rkp_pages {
+	void *cpu;
+	u32 page_size;
+	void *mapping;
+	size_t mapping_size;
+};
+
+int rkp_pages_alloc(struct rkp_pages *pages, u64 bytes, const char *device);
+void rkp_pages_free(struct rkp_pages *pages);
+
+/* Zeroed device or shared memory. One thread allocates, uses and frees it. */
 struct rkp_memory {
 	const struct rkp_allocator *allocator;
 	enum rdmakperf_memory kind;
 	size_t bytes;
-	void *mapping; /* only of a memfd may others than the provider use it */
+	void *mapping; /* private to the allocator, except for a memfd */
 	int dmabuf; /* -1 until it is exported */
-	void *state; /* the provider's */
+	void *priv;
 };
 
-/* The calls return 0 or a negative errno. free() undoes however much allocate() did. */
+/* The calls return 0 or a negative errno. free() follows alloc(), even after an error. */
 struct rkp_allocator {
-	int (*allocate)(struct rkp_memory *memory);
+	int (*alloc)(struct rkp_memory *memory);
 	int (*export)(struct rkp_memory *memory);
-	int (*copy)(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool inwards);
-	int (*flush)(struct rkp_memory *memory);
+	int (*copy)(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool to_device);
+	int (*flush)(struct rkp_memory *memory); /* completes the copies */
 	void (*free)(struct rkp_memory *memory);
 };
 
 extern const struct rkp_allocator rkp_memfd_allocator, rkp_udmabuf_allocator, rkp_cuda_allocator;
-
-bool rkp_udmabuf_available(void);
-bool rkp_cuda_available(void);
-
-/* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
-int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err);
-/* Adds the name of CUDA's last error to @err, if there was one. */
-void rkp_cuda_append_error(struct rkp_err *err);
 
 static inline bool rkp_memory_needs_allocator(enum rdmakperf_memory kind)
 {
@@ -49,15 +52,20 @@ static inline bool rkp_spec_needs_allocator(const struct rkp_spec *spec)
 	       rkp_memory_needs_allocator(spec->mem.recvmem);
 }
 
-/* Names the providers in @caps. It may wake a GPU, so it is only for specs that need one. */
+/* Names the allocators in @caps. It may wake a GPU, so call it only if @spec needs one. */
 void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps);
 
-/* From the provider that @caps names. rkp_memory_free() undoes it, however far it got. */
+/* These use the allocator that @caps names. rkp_memory_free() follows, even after an error. */
 int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
 		     enum rdmakperf_memory kind, u64 bytes);
+int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps);
 void rkp_memory_free(struct rkp_memory *memory);
 
-/* A page of device memory as a dma-buf, to try an importer with. */
-int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps);
+bool rkp_udmabuf_available(void);
+bool rkp_cuda_available(void);
+/* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
+int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err);
+/* Appends the name of CUDA's last error, if there was one. */
+void rkp_cuda_append_error(struct rkp_err *err);
 
 #endif /* RKP_BACKENDS_MEMORY_MEMORY_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The null back end in user space. Its twin in the kernel is a job like any other there. */
+/* The null back end in user space. The module has its own, behind netlink. */
 #include "backends/thread.h"
 
 static int null_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
@@ -31,7 +31,7 @@ const struct rkp_backend rkp_null_backend = {
 	.no_device = true,
 	.probe = null_probe,
 	.open = null_open,
-	RKP_THREAD_CALLS,
+	RKP_THREAD_OPS,
 	.status = rkp_thread_status,
 	.close = null_close,
 };

@@ -1,111 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Connecting through rdma_cm. A job first accepts the QPs of lower ranks, in the
- * order that they ask, and then connects its own to the higher ones.
+ * Connecting QPs through rdma_cm. A job first accepts the QPs of lower ranks, in the order
+ * of their requests, and then connects its own to the higher ranks.
  */
 #include <poll.h>
 
 #include "backends/verbs/verbs.h"
-#include "util.h"
 
 #define STOP_CHECK_MS 20
 
-/* librdmacm returns -1 and sets errno. */
-static int result(int ret)
-{
-	return ret ? rkp_errno() : 0;
-}
-
-static int set_u8(struct rdma_cm_id *id, int option, u8 value)
-{
-	return result(rdma_set_option(id, RDMA_OPTION_ID, option, &value, sizeof(value)));
-}
-
-static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id)
-{
-	const struct rkp_job *job = &ctx->base.job;
-	struct sockaddr_storage local;
-	int ret;
-
-	ret = result(rdma_create_id(ctx->cm.channel, id, NULL, RDMA_PS_TCP));
-	if (!ret && rkp_spec_sets_tclass(&job->spec))
-		ret = set_u8(*id, RDMA_OPTION_ID_TOS, job->spec.conn.tclass);
-	ret = ret   ?:
-		      result(rdma_bind_addr(*id, rkp_ip_to_sockaddr(&local, job->place.ip, 0,
-								    job->place.ifindex)));
-	if (ret)
-		return ret;
-	if (!(*id)->verbs ||
-	    strcmp(ibv_get_device_name((*id)->verbs->device), job->place.device) != 0)
-		return -EADDRNOTAVAIL;
-	return 0;
-}
-
-/* rdma_cm insists on its own device context, which binding an id reveals. */
-int rkp_cm_bind(struct rkp_ctx *ctx)
-{
-	struct rkp_cm *cm = &ctx->cm;
-	int ret;
-
-	cm->channel = rdma_create_event_channel();
-	ret = cm->channel ? create_id(ctx, &cm->anchor) : rkp_errno();
-	if (!ret)
-		ctx->context = cm->anchor->verbs;
-	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_LISTEN, ret);
-}
-
-int rkp_cm_open(struct rkp_ctx *ctx)
+static int handle_event(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
+	struct rdma_cm_id *rejected = NULL;
 	struct rkp_cm *cm = &ctx->cm;
-
-	if (rkp_qp_try(ctx))
-		return -ECANCELED;
-	cm->ids = rkp_calloc(job->setup.qps, sizeof(struct rdma_cm_id *));
-	cm->requested = rkp_calloc(job->setup.qps, sizeof(*cm->requested));
-	if (!cm->ids || !cm->requested)
-		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, -ENOMEM);
-	if (!job->place.rank)
-		return 0;
-	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->anchor));
-	return rkp_job_end_step(job, RDMAKPERF_STEP_LISTEN,
-				result(rdma_listen(cm->anchor,
-						   (int)(RKP_CM_BACKLOG + job->setup.peers))));
-}
-
-static void take_request(struct rkp_ctx *ctx, struct rdma_cm_event *event)
-{
-	const struct rdma_conn_param *param = &event->param.conn;
-	u32 qp = rkp_cm_requested_qp(&ctx->base.job, param->private_data, param->private_data_len);
-	struct rdma_cm_id *id = event->id;
-	struct rkp_cm *cm = &ctx->cm;
-
-	rdma_ack_cm_event(event);
-	if (qp != U32_MAX && id->verbs == ctx->context && !cm->ids[qp]) {
-		cm->ids[qp] = id;
-		cm->requested[cm->nr_ids++] = qp;
-	} else {
-		rdma_reject(id, NULL, 0);
-		rdma_destroy_id(id);
-	}
-}
-
-static int take_event(struct rkp_ctx *ctx)
-{
-	struct rkp_job *job = &ctx->base.job;
 	struct rdma_cm_event *event;
 	int ret = 0;
+	u32 qp;
 
-	if (rdma_get_cm_event(ctx->cm.channel, &event))
-		return rkp_job_end_step(job, job->step, rkp_errno());
+	if (rdma_get_cm_event(cm->channel, &event))
+		return rkp_errno();
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		take_request(ctx, event);
-		return 0;
+		qp = rkp_cm_requested_qp(job, event->param.conn.private_data,
+					 event->param.conn.private_data_len);
+		if (qp == U32_MAX || event->id->verbs != ctx->context || cm->ids[qp]) {
+			rejected = event->id;
+			break;
+		}
+		cm->ids[qp] = event->id;
+		cm->requests[cm->nr_requests++] = qp;
+		break;
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 	case RDMA_CM_EVENT_ESTABLISHED:
-		ctx->cm.steps++;
+		cm->nr_done++;
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
@@ -118,139 +47,213 @@ static int take_event(struct rkp_ctx *ctx)
 		ret = rkp_job_fail(job, RDMAKPERF_CAUSE_CM, event->event);
 	}
 	rdma_ack_cm_event(event);
+	if (rejected) {
+		rdma_reject(rejected, NULL, 0);
+		rdma_destroy_id(rejected);
+	}
 	return ret;
 }
 
-/* Close a step that was started with @ret and ends when @counter reaches @target. */
-static int await(struct rkp_ctx *ctx, enum rdmakperf_step step, int ret, const u32 *counter,
-		 u32 target)
+static int wait_for_count(struct rkp_ctx *ctx, const u32 *counter, u32 target)
 {
-	struct pollfd events = { .fd = ctx->cm.channel->fd, .events = POLLIN };
-	struct rkp_job *job = &ctx->base.job;
-	u64 deadline = rkp_clock_ns() + job->spec.timeout_ns;
+	struct pollfd pfd = { .fd = ctx->cm.channel->fd, .events = POLLIN };
+	u64 deadline = rkp_clock_ns() + ctx->base.job.spec.timeout_ns;
 
-	while (!rkp_job_end_step(job, step, ret)) {
-		if (*counter >= target)
-			return 0;
-		if (poll(&events, 1, STOP_CHECK_MS) > 0 && take_event(ctx))
-			break;
+	while (*counter < target) {
+		if (READ_ONCE(ctx->base.job.stop))
+			return -ECANCELED;
+		if (poll(&pfd, 1, STOP_CHECK_MS) > 0) {
+			int ret = handle_event(ctx);
+
+			if (ret)
+				return ret;
+		}
 		if (rkp_clock_ns() > deadline)
-			ret = -ETIMEDOUT;
+			return -ETIMEDOUT;
 	}
-	return -ECANCELED;
+	return 0;
 }
 
-static int create_qp(struct rkp_ctx *ctx, u32 index)
+/* Waits for the event that completes a librdmacm call, which has returned @ret. */
+static int wait_for_cm(struct rkp_ctx *ctx, int ret)
 {
-	struct rdma_cm_id *id = ctx->cm.ids[index];
+	if (ret)
+		return rkp_errno();
+	return wait_for_count(ctx, &ctx->cm.nr_done, ++ctx->cm.nr_started);
+}
+
+static int set_option(struct rdma_cm_id *id, int option, u8 value)
+{
+	return rdma_set_option(id, RDMA_OPTION_ID, option, &value, sizeof(value));
+}
+
+/* If *@id is set, the caller destroys it even after an error. */
+static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id)
+{
+	const struct rkp_job *job = &ctx->base.job;
+	struct sockaddr_storage src;
+
+	if (rdma_create_id(ctx->cm.channel, id, NULL, RDMA_PS_TCP))
+		return rkp_errno();
+	if (rkp_spec_sets_tclass(&job->spec) &&
+	    set_option(*id, RDMA_OPTION_ID_TOS, job->spec.conn.tclass))
+		return rkp_errno();
+	if (rdma_bind_addr(*id, rkp_ip_to_sockaddr(&src, job->place.ip, 0, job->place.ifindex)))
+		return rkp_errno();
+	if (!(*id)->verbs ||
+	    strcmp(ibv_get_device_name((*id)->verbs->device), job->place.device) != 0)
+		return -EADDRNOTAVAIL;
+	return 0;
+}
+
+/* librdmacm works only with its own device context, which we get by binding an id. */
+int rkp_verbs_cm_bind(struct rkp_ctx *ctx)
+{
+	int ret;
+
+	ctx->base.job.step = RDMAKPERF_STEP_LISTEN;
+	ctx->cm.channel = rdma_create_event_channel();
+	if (!ctx->cm.channel)
+		return rkp_errno();
+	ret = create_id(ctx, &ctx->cm.listener);
+	if (!ret)
+		ctx->context = ctx->cm.listener->verbs;
+	return ret;
+}
+
+/* This comes last, because it may close the device context. */
+void rkp_verbs_cm_unbind(struct rkp_ctx *ctx)
+{
+	if (ctx->cm.listener)
+		rdma_destroy_id(ctx->cm.listener);
+	if (ctx->cm.channel)
+		rdma_destroy_event_channel(ctx->cm.channel);
+}
+
+int rkp_verbs_cm_create(struct rkp_ctx *ctx)
+{
 	struct rkp_job *job = &ctx->base.job;
+	struct rkp_cm *cm = &ctx->cm;
+	int ret;
+
+	cm->ids = rkp_calloc(job->setup.qps, sizeof(struct rdma_cm_id *));
+	cm->requests = rkp_calloc(job->setup.qps, sizeof(*cm->requests));
+	if (!cm->ids || !cm->requests)
+		return -ENOMEM;
+	ret = rkp_verbs_qp_probe(ctx);
+	if (ret || !job->place.rank)
+		return ret;
+
+	job->step = RDMAKPERF_STEP_LISTEN;
+	job->local.address.cm_port = ntohs(rdma_get_src_port(cm->listener));
+	if (rdma_listen(cm->listener, (int)(RKP_CM_BACKLOG + job->setup.peers)))
+		return rkp_errno();
+	return 0;
+}
+
+/* Creates the QP of a resolved or requested id, and connects or accepts it. */
+static int establish(struct rkp_ctx *ctx, u32 qp)
+{
+	struct rkp_job *job = &ctx->base.job;
+	struct rkp_cm_request request = rkp_cm_request(job, qp);
+	struct rdma_cm_id *id = ctx->cm.ids[qp];
+	struct rdma_conn_param param = {
+		.responder_resources = job->spec.conn.outs,
+		.initiator_depth = job->spec.conn.outs,
+		.retry_count = job->spec.conn.retry_count,
+		.rnr_retry_count = RKP_RNR_RETRY,
+	};
+	struct ibv_qp_attr attr = {
+		.min_rnr_timer = RKP_MIN_RNR_TIMER,
+		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&job->setup)),
+	};
 	struct ibv_qp_init_attr_ex init;
 	int ret;
 
-	rkp_qp_describe(ctx, &init);
-	ret = set_u8(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.conn.qp_timeout);
-	ret = ret ?: result(rdma_create_qp_ex(id, &init));
-	ctx->qps[index] = id->qp;
-	return rkp_job_end_step(job, RDMAKPERF_STEP_CREATE_QP, ret);
+	job->step = RDMAKPERF_STEP_CREATE_QP;
+	rkp_verbs_qp_init_attr(ctx, &init);
+	if (set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT, job->spec.conn.qp_timeout) ||
+	    rdma_create_qp_ex(id, &init))
+		return rkp_errno();
+	ctx->qps[qp] = id->qp;
+
+	job->step = RDMAKPERF_STEP_CONNECT;
+	if (rkp_job_is_active_side(job, qp)) {
+		param.private_data = &request;
+		param.private_data_len = sizeof(request);
+		ret = rdma_connect(id, &param);
+	} else {
+		ret = rdma_accept(id, &param);
+	}
+	ret = wait_for_cm(ctx, ret);
+
+	/* The CM sets an RNR timer of 655 ms and full remote access, which iWARP needs. */
+	if (ret || ctx->device.caps.iwarp)
+		return ret;
+	return -abs(ibv_modify_qp(ctx->qps[qp], &attr, IBV_QP_MIN_RNR_TIMER | IBV_QP_ACCESS_FLAGS));
 }
 
-static struct rdma_conn_param conn_param(const struct rkp_spec *spec)
-{
-	return (struct rdma_conn_param){
-		.responder_resources = spec->conn.outs,
-		.initiator_depth = spec->conn.outs,
-		.retry_count = spec->conn.retry_count,
-		.rnr_retry_count = RKP_RNR_RETRY,
-	};
-}
-
-static int connect_one(struct rkp_ctx *ctx, u32 index)
-{
-	const struct rkp_job *job = &ctx->base.job;
-	const struct rkp_address *peer = &rkp_job_remote(job, index)->address;
-	struct rdma_conn_param param = conn_param(&job->spec);
-	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
-	struct rkp_cm_request request = rkp_cm_request(&ctx->base.job, index);
-	struct rkp_cm *cm = &ctx->cm;
-	struct sockaddr_storage remote;
-	int ret;
-
-	rkp_ip_to_sockaddr(&remote, peer->ip, peer->cm_port, job->place.ifindex);
-	ret = create_id(ctx, &cm->ids[index]);
-	ret = ret   ?:
-		      result(rdma_resolve_addr(cm->ids[index], rdma_get_local_addr(cm->ids[index]),
-					       (struct sockaddr *)&remote, ms));
-	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ADDRESS, ret, &cm->steps, ++cm->awaited))
-		return -ECANCELED;
-
-	ret = result(rdma_resolve_route(cm->ids[index], ms));
-	if (await(ctx, RDMAKPERF_STEP_RESOLVE_ROUTE, ret, &cm->steps, ++cm->awaited) ||
-	    create_qp(ctx, index))
-		return -ECANCELED;
-
-	param.private_data = &request;
-	param.private_data_len = sizeof(request);
-	ret = result(rdma_connect(cm->ids[index], &param));
-	return await(ctx, RDMAKPERF_STEP_CONNECT, ret, &cm->steps, ++cm->awaited);
-}
-
-static int accept_one(struct rkp_ctx *ctx, u32 index)
-{
-	struct rdma_conn_param param = conn_param(&ctx->base.job.spec);
-	struct rkp_cm *cm = &ctx->cm;
-
-	rkp_job_set_error_peer(&ctx->base.job, index);
-	if (create_qp(ctx, index))
-		return -ECANCELED;
-	return await(ctx, RDMAKPERF_STEP_CONNECT, result(rdma_accept(cm->ids[index], &param)),
-		     &cm->steps, ++cm->awaited);
-}
-
-/*
- * Left alone, the CM asks a sender that found no receive to wait 655 ms, and gives the QP
- * every remote right.
- */
-static int adjust_qp(struct rkp_ctx *ctx, u32 index)
-{
-	struct ibv_qp_attr attr = {
-		.min_rnr_timer = RKP_MIN_RNR_TIMER,
-		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&ctx->base.job.setup)),
-	};
-	int mask = IBV_QP_MIN_RNR_TIMER | IBV_QP_ACCESS_FLAGS;
-
-	if (ctx->context->device->transport_type == IBV_TRANSPORT_IWARP)
-		return 0;
-	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CONNECT,
-				-abs(ibv_modify_qp(ctx->qps[index], &attr, mask)));
-}
-
-int rkp_cm_connect(struct rkp_ctx *ctx)
+static int connect_qp(struct rkp_ctx *ctx, u32 qp)
 {
 	struct rkp_job *job = &ctx->base.job;
-	u32 accepts = rkp_job_nr_passive_qps(job);
-	struct rkp_cm *cm = &ctx->cm;
-	int ret = 0;
+	const struct rkp_address *peer = &rkp_job_remote(job, qp)->address;
+	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
+	struct sockaddr_storage dst;
+	struct rdma_cm_id *id;
+	int ret;
 
-	for (u32 i = 0, missing = 0; i < accepts && !ret; i++) {
+	job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
+	ret = create_id(ctx, &ctx->cm.ids[qp]);
+	if (ret)
+		return ret;
+	id = ctx->cm.ids[qp];
+	rkp_ip_to_sockaddr(&dst, peer->ip, peer->cm_port, job->place.ifindex);
+	ret = rdma_resolve_addr(id, rdma_get_local_addr(id), (struct sockaddr *)&dst, ms);
+	ret = wait_for_cm(ctx, ret);
+	if (ret)
+		return ret;
+
+	job->step = RDMAKPERF_STEP_RESOLVE_ROUTE;
+	ret = wait_for_cm(ctx, rdma_resolve_route(id, ms));
+	if (ret)
+		return ret;
+	return establish(ctx, qp);
+}
+
+int rkp_verbs_cm_connect(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->base.job;
+	u32 nr_passive = rkp_job_nr_passive_qps(job);
+	struct rkp_cm *cm = &ctx->cm;
+	int ret;
+
+	for (u32 i = 0, missing = 0; i < nr_passive; i++) {
+		/* A time-out names the peer of the first QP that has not been requested. */
 		while (missing + 1 < job->setup.qps &&
 		       (rkp_job_is_active_side(job, missing) || cm->ids[missing]))
 			missing++;
 		rkp_job_set_error_peer(job, missing);
-		ret = await(ctx, RDMAKPERF_STEP_CONNECT, 0, &cm->nr_ids, i + 1);
-		if (!ret)
-			ret = accept_one(ctx, cm->requested[i]);
-		if (!ret)
-			ret = adjust_qp(ctx, cm->requested[i]);
+		job->step = RDMAKPERF_STEP_CONNECT;
+		ret = wait_for_count(ctx, &cm->nr_requests, i + 1);
+		if (ret)
+			return ret;
+		rkp_job_set_error_peer(job, cm->requests[i]);
+		ret = establish(ctx, cm->requests[i]);
+		if (ret)
+			return ret;
 	}
-	for (u32 i = 0; i < job->setup.qps && !ret; i++) {
+	for (u32 i = 0; i < job->setup.qps; i++) {
 		rkp_job_set_error_peer(job, i);
-		if (rkp_job_is_active_side(job, i))
-			ret = connect_one(ctx, i) ?: adjust_qp(ctx, i);
+		if (!rkp_job_is_active_side(job, i))
+			continue;
+		ret = connect_qp(ctx, i);
+		if (ret)
+			return ret;
 	}
-	return ret;
+	return 0;
 }
 
-void rkp_cm_destroy_qps(struct rkp_ctx *ctx)
+void rkp_verbs_cm_destroy(struct rkp_ctx *ctx)
 {
 	struct rkp_cm *cm = &ctx->cm;
 
@@ -263,15 +266,6 @@ void rkp_cm_destroy_qps(struct rkp_ctx *ctx)
 		}
 		rdma_destroy_id(cm->ids[i]);
 	}
-	rkp_free(cm->requested);
+	rkp_free(cm->requests);
 	rkp_free(cm->ids);
-}
-
-/* Last, since the device context may go with the anchor. */
-void rkp_cm_unbind(struct rkp_ctx *ctx)
-{
-	if (ctx->cm.anchor)
-		rdma_destroy_id(ctx->cm.anchor);
-	if (ctx->cm.channel)
-		rdma_destroy_event_channel(ctx->cm.channel);
 }

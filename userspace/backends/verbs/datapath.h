@@ -190,7 +190,7 @@ static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, 
 /* An event comes only for what completes after the arming, so the caller polls in between. */
 static inline int rkp_path_sleep(struct rkp_ctx *ctx, u64 most_ns)
 {
-	struct pollfd event = { .fd = ctx->events->fd, .events = POLLIN };
+	struct pollfd event = { .fd = ctx->comp_channel->fd, .events = POLLIN };
 	struct ibv_cq *cq;
 	void *unused;
 
@@ -200,7 +200,7 @@ static inline int rkp_path_sleep(struct rkp_ctx *ctx, u64 most_ns)
 	}
 	if (poll(&event, 1, (int)(most_ns / NSEC_PER_MSEC) + 1) <= 0)
 		return 0;
-	if (ibv_get_cq_event(ctx->events, &cq, &unused))
+	if (ibv_get_cq_event(ctx->comp_channel, &cq, &unused))
 		return rkp_errno();
 	ibv_ack_cq_events(cq, 1);
 	ctx->armed = false;
@@ -233,14 +233,14 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 static inline int rkp_path_copy(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host,
 				u32 length, bool inwards)
 {
-	struct rkp_memory *memory = &ctx->buffers[area].provided;
+	struct rkp_memory *memory = &ctx->buffers[area].memory;
 
 	return memory->allocator->copy(memory, offset, host, length, inwards);
 }
 
 static inline int rkp_path_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
 {
-	struct rkp_memory *memory = &ctx->buffers[area].provided;
+	struct rkp_memory *memory = &ctx->buffers[area].memory;
 
 	return memory->allocator->flush(memory);
 }

@@ -2,7 +2,7 @@
 /* Posting through ibv_wr_*() and polling an extended CQ, where the provider has them. */
 #include "backends/verbs/verbs.h"
 
-static void start_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+static void set_opcode(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
 	switch (wr->opcode) {
 	case IBV_WR_SEND:
@@ -33,10 +33,10 @@ static void start_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 	}
 }
 
-int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr)
+int rkp_extended_send(struct ibv_qp *ibqp, const struct ibv_send_wr *wr)
 {
-	struct ibv_qp_ex *qp = container_of(plain, struct ibv_qp_ex, qp_base);
-	bool ud = plain->qp_type == IBV_QPT_UD;
+	struct ibv_qp_ex *qp = container_of(ibqp, struct ibv_qp_ex, qp_base);
+	bool ud = ibqp->qp_type == IBV_QPT_UD;
 
 	ibv_wr_start(qp);
 	for (; wr; wr = wr->next) {
@@ -44,12 +44,12 @@ int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr)
 
 		qp->wr_id = wr->wr_id;
 		qp->wr_flags = wr->send_flags;
-		start_request(qp, wr);
+		set_opcode(qp, wr);
 		if (ud)
 			ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
 		if (wr->send_flags & IBV_SEND_INLINE)
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what an entry holds */
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr): an SGE holds an integer */
 			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sge->addr, sge->length);
 		else if (likely(wr->num_sge == 1))
 			ibv_wr_set_sge(qp, sge->lkey, sge->addr, sge->length);
@@ -59,8 +59,8 @@ int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr)
 	return ibv_wr_complete(qp);
 }
 
-/* Each field is a call, so only those that the engine will look at are read. */
-static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
+/* Reading a field is an indirect call, so we read only those that the engine uses. */
+static void read_wc(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 {
 	wc->wr_id = cq->wr_id;
 	wc->status = cq->status;
@@ -75,32 +75,32 @@ static void read_completion(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 	}
 }
 
-static int poll_batch(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int most)
+static int poll_batch(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int max_wcs)
 {
 	int count = 0, ret = ibv_start_poll(cq, &(struct ibv_poll_cq_attr){});
 
 	if (ret)
 		return ret == ENOENT ? 0 : -abs(ret);
 	do {
-		read_completion(cq, &wcs[count++]);
-		ret = count < most ? ibv_next_poll(cq) : ENOENT;
+		read_wc(cq, &wcs[count++]);
+		ret = count < max_wcs ? ibv_next_poll(cq) : ENOENT;
 	} while (!ret);
 	ibv_end_poll(cq);
 	return ret == ENOENT ? count : -abs(ret);
 }
 
-static noinline int poll_singly(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int most)
+static noinline int poll_one_by_one(struct ibv_cq_ex *cq, struct ibv_wc *wcs, int max_wcs)
 {
 	int count = 0, ret = 0;
 
-	while (count < most && (ret = poll_batch(cq, wcs + count, 1)) > 0)
+	while (count < max_wcs && (ret = poll_batch(cq, wcs + count, 1)) > 0)
 		count++;
 	return ret < 0 ? ret : count;
 }
 
-int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int most)
+int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int max_wcs)
 {
-	if (most > 1 && ctx->facts.polls_singly)
-		return poll_singly(ctx->extended_cq, wcs, most);
-	return poll_batch(ctx->extended_cq, wcs, most);
+	if (max_wcs > 1 && ctx->device.broken_next_poll)
+		return poll_one_by_one(ctx->extended_cq, wcs, max_wcs);
+	return poll_batch(ctx->extended_cq, wcs, max_wcs);
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The I/O calls of engine/core/datapath.h, on libibverbs, which has no fast registration. Binding
- * a memory window is the nearest: a request too, and one that a peer can undo. Without
- * windows there is ibv_reg_mr(), which also pins and maps.
+ * Memory handling for the I/O tests. libibverbs has no fast registration. Binding a type 2 MW
+ * is the closest match: it is a WR too, and the peer can invalidate it. A device without MWs
+ * uses ibv_reg_mr(), which also pins and maps.
  */
 #include "backends/verbs/datapath.h"
 
-int rkp_ios_create(struct rkp_ctx *ctx)
+int rkp_verbs_ios_create(struct rkp_ctx *ctx)
 {
 	const struct rkp_setup *setup = &ctx->base.job.setup;
 	const struct rkp_area *area = &setup->areas[setup->io.area];
@@ -18,28 +18,28 @@ int rkp_ios_create(struct rkp_ctx *ctx)
 	if (!ctx->ios)
 		return -ENOMEM;
 	ctx->nr_ios = count;
-	for (u32 slot = 0; slot < count && rkp_uses_windows(ctx); slot++) {
-		ctx->ios[slot].window = ibv_alloc_mw(ctx->pd, IBV_MW_TYPE_2);
-		if (!ctx->ios[slot].window)
+	for (u32 slot = 0; slot < count && rkp_verbs_uses_mws(ctx); slot++) {
+		ctx->ios[slot].mw = ibv_alloc_mw(ctx->pd, IBV_MW_TYPE_2);
+		if (!ctx->ios[slot].mw)
 			return rkp_errno();
-		ctx->ios[slot].rkey = ctx->ios[slot].window->rkey;
+		ctx->ios[slot].rkey = ctx->ios[slot].mw->rkey;
 	}
 	return 0;
 }
 
-void rkp_ios_destroy(struct rkp_ctx *ctx)
+void rkp_verbs_ios_destroy(struct rkp_ctx *ctx)
 {
 	for (u32 slot = 0; slot < ctx->nr_ios; slot++) {
-		if (ctx->ios[slot].window)
-			ibv_dealloc_mw(ctx->ios[slot].window);
+		if (ctx->ios[slot].mw)
+			ibv_dealloc_mw(ctx->ios[slot].mw);
 		if (ctx->ios[slot].mr)
 			ibv_dereg_mr(ctx->ios[slot].mr);
 	}
 	rkp_free(ctx->ios);
 }
 
-static struct ibv_send_wr request_of(const struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
-				     enum ibv_wr_opcode opcode)
+static struct ibv_send_wr local_wr(const struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+				   enum ibv_wr_opcode opcode)
 {
 	const struct rkp_setup *setup = &ctx->base.job.setup;
 
@@ -57,9 +57,9 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 	const struct rkp_buffer *buffer = &ctx->buffers[job->setup.io.area];
 	void *cpu = buffer->cpu + (size_t)slot * job->setup.areas[job->setup.io.area].stride;
 	u32 access = rkp_setup_io_access(&job->setup);
-	struct rkp_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[slot];
 
-	if (!io->window) {
+	if (!io->mw) {
 		io->mr = ibv_reg_mr(ctx->pd, cpu, job->spec.size,
 				    IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(access));
 		if (!io->mr)
@@ -67,12 +67,12 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 		*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->mr->rkey };
 		return 0;
 	}
-	/* While the request is posted, the window must still have the key that it replaces. */
-	io->window->rkey = io->rkey;
+	/* When the bind is posted, the MW must still hold the rkey that it replaces. */
+	io->mw->rkey = io->rkey;
 	io->rkey = ibv_inc_rkey(io->rkey);
 	*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->rkey };
-	send->wr = request_of(ctx, slot, send, IBV_WR_BIND_MW);
-	send->wr.bind_mw.mw = io->window;
+	send->wr = local_wr(ctx, slot, send, IBV_WR_BIND_MW);
+	send->wr.bind_mw.mw = io->mw;
 	send->wr.bind_mw.rkey = key->rkey;
 	send->wr.bind_mw.bind_info =
 		(struct ibv_mw_bind_info){ buffer->mr, key->addr, job->spec.size,
@@ -82,11 +82,11 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 
 int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send)
 {
-	struct rkp_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[slot];
 	int ret;
 
-	if (io->window) {
-		send->wr = request_of(ctx, slot, send, IBV_WR_LOCAL_INV);
+	if (io->mw) {
+		send->wr = local_wr(ctx, slot, send, IBV_WR_LOCAL_INV);
 		send->wr.invalidate_rkey = io->rkey;
 		return 1;
 	}

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Creating QPs and connecting them by hand, on InfiniBand and RoCE. */
+/* Creating QPs, and connecting them without rdma_cm on InfiniBand and RoCE. */
 #include "backends/verbs/verbs.h"
 
-/* As long as the kernel's own neighbour discovery tries by default. */
+/* Neighbour discovery gives up after this long by default. */
 #define RESOLVE_NS (3 * NSEC_PER_SEC)
 
-static u64 operations(const struct rkp_setup *setup)
+void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init)
 {
-	static const u64 flags[] = {
+	static const enum ibv_qp_type types[] = {
+		[RDMAKPERF_TRANSPORT_RC] = IBV_QPT_RC,
+		[RDMAKPERF_TRANSPORT_UC] = IBV_QPT_UC,
+		[RDMAKPERF_TRANSPORT_UD] = IBV_QPT_UD,
+	};
+	static const u64 send_ops[] = {
 		[RKP_OP_SEND] = IBV_QP_EX_WITH_SEND,
 		[RKP_OP_SEND_IMM] = IBV_QP_EX_WITH_SEND_WITH_IMM,
 		[RKP_OP_WRITE] = IBV_QP_EX_WITH_RDMA_WRITE,
@@ -17,20 +22,6 @@ static u64 operations(const struct rkp_setup *setup)
 		[RKP_OP_FADD] = IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 		[RKP_OP_CSWAP] = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP,
 	};
-	u64 all = 0;
-
-	for (size_t op = 0; op < ARRAY_SIZE(flags); op++)
-		all |= setup->opcodes & BIT(op) ? flags[op] : 0;
-	return all;
-}
-
-void rkp_qp_describe(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init)
-{
-	static const enum ibv_qp_type types[] = {
-		[RDMAKPERF_TRANSPORT_RC] = IBV_QPT_RC,
-		[RDMAKPERF_TRANSPORT_UC] = IBV_QPT_UC,
-		[RDMAKPERF_TRANSPORT_UD] = IBV_QPT_UD,
-	};
 	const struct rkp_job *job = &ctx->base.job;
 
 	*init = (struct ibv_qp_init_attr_ex){
@@ -39,40 +30,44 @@ void rkp_qp_describe(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init)
 		.send_cq = ctx->cq,
 		.recv_cq = ctx->cq,
 		.srq = ctx->srq,
-		.cap = { job->setup.cap.max_send_wr, job->setup.cap.max_recv_wr,
-			 job->setup.cap.max_send_sge, job->setup.cap.max_recv_sge,
-			 job->spec.queue.inline_size },
+		.cap.max_send_wr = job->setup.cap.max_send_wr,
+		.cap.max_recv_wr = job->setup.cap.max_recv_wr,
+		.cap.max_send_sge = job->setup.cap.max_send_sge,
+		.cap.max_recv_sge = job->setup.cap.max_recv_sge,
+		.cap.max_inline_data = job->spec.queue.inline_size,
 		.qp_type = types[job->spec.conn.connection],
 	};
-	if (ctx->extended_qps) {
-		init->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-		init->send_ops_flags = operations(&job->setup);
-	}
+	if (!ctx->extended_qps)
+		return;
+	init->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	for (size_t op = 0; op < ARRAY_SIZE(send_ops); op++)
+		if (job->setup.opcodes & BIT(op))
+			init->send_ops_flags |= send_ops[op];
 }
 
+/* If *@qp is set, the caller destroys it even after an error. */
 static int create_qp(struct rkp_ctx *ctx, struct ibv_qp **qp)
 {
+	struct rkp_job *job = &ctx->base.job;
 	struct ibv_qp_init_attr_ex init;
-	int ret;
 
-	rkp_qp_describe(ctx, &init);
+	job->step = RDMAKPERF_STEP_CREATE_QP;
+	rkp_verbs_qp_init_attr(ctx, &init);
 	*qp = ibv_create_qp_ex(ctx->context, &init);
-	/* Only trying tells whether the provider has the newer calls. The first QP decides. */
+	/* No attribute says whether the provider has ibv_wr_*(), so the first QP decides. */
 	if (!*qp && ctx->extended_qps && !ctx->qps[0]) {
 		ctx->extended_qps = false;
-		rkp_qp_describe(ctx, &init);
+		rkp_verbs_qp_init_attr(ctx, &init);
 		*qp = ibv_create_qp_ex(ctx->context, &init);
 	}
-	ctx->base.job.local.extended = ctx->extended_qps;
+	job->local.extended = ctx->extended_qps;
 	if (!*qp)
-		ret = rkp_errno();
-	else
-		ret = init.cap.max_inline_data < ctx->base.job.spec.queue.inline_size ? -EINVAL : 0;
-	return rkp_job_end_step(&ctx->base.job, RDMAKPERF_STEP_CREATE_QP, ret);
+		return rkp_errno();
+	return init.cap.max_inline_data < job->spec.queue.inline_size ? -EINVAL : 0;
 }
 
-/* rdma_cm makes its QPs late. This finds out at once if the device will refuse them. */
-int rkp_qp_try(struct rkp_ctx *ctx)
+/* rdma_cm creates its QPs only while connecting. This finds out now if the device will refuse. */
+int rkp_verbs_qp_probe(struct rkp_ctx *ctx)
 {
 	struct ibv_qp *qp;
 	int ret = create_qp(ctx, &qp);
@@ -82,38 +77,38 @@ int rkp_qp_try(struct rkp_ctx *ctx)
 	return ret;
 }
 
-static int find_address(struct rkp_ctx *ctx, struct ibv_port_attr *port)
+int rkp_verbs_qps_create(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
 	union ibv_gid gid;
+	int ret;
 
-	if (ibv_query_port(ctx->context, job->place.port, port) ||
+	job->step = RDMAKPERF_STEP_OPEN_DEVICE;
+	if (ibv_query_port(ctx->context, job->place.port, &ctx->port) ||
 	    ibv_query_gid(ctx->context, job->place.port, (int)job->place.gid_index, &gid))
 		return rkp_errno();
-	job->local.address.lid = port->lid;
+	job->local.address.lid = ctx->port.lid;
 	memcpy(job->local.address.gid, gid.raw, sizeof(gid.raw));
-	return 0;
-}
 
-int rkp_qps_open(struct rkp_ctx *ctx)
-{
-	struct rkp_job *job = &ctx->base.job;
-
-	if (rkp_job_end_step(job, RDMAKPERF_STEP_OPEN_DEVICE, find_address(ctx, &ctx->port)))
-		return -ECANCELED;
 	for (u32 i = 0; i < job->setup.qps; i++) {
-		if (create_qp(ctx, &ctx->qps[i]))
+		if (READ_ONCE(job->stop))
 			return -ECANCELED;
+		ret = create_qp(ctx, &ctx->qps[i]);
+		if (ret)
+			return ret;
 		job->local.qpns[i] = ctx->qps[i]->qp_num;
 	}
 	return 0;
 }
 
-static struct ibv_ah_attr describe_peer(const struct rkp_ctx *ctx, const struct rkp_address *peer)
+static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
+			struct ibv_ah_attr *attr)
 {
 	const struct rkp_job *job = &ctx->base.job;
-	const u8 *dgid = peer->gid;
-	struct ibv_ah_attr ah = {
+	u64 deadline = rkp_clock_ns() + min(RESOLVE_NS, job->spec.timeout_ns);
+	struct ibv_ah *ah;
+
+	*attr = (struct ibv_ah_attr){
 		.grh.sgid_index = job->place.gid_index,
 		.grh.hop_limit = job->spec.conn.hop_limit,
 		.grh.traffic_class = job->spec.conn.tclass,
@@ -121,62 +116,46 @@ static struct ibv_ah_attr describe_peer(const struct rkp_ctx *ctx, const struct 
 		.sl = job->spec.conn.sl,
 		.port_num = job->place.port,
 	};
-
-	memcpy(ah.grh.dgid.raw, dgid, sizeof(ah.grh.dgid.raw));
+	memcpy(attr->grh.dgid.raw, peer->gid, sizeof(peer->gid));
 	/* Within an InfiniBand subnet the LID is enough. */
-	ah.is_global =
-		ctx->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
-		(ctx->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
-		memcmp(dgid, job->local.address.gid, sizeof(ah.grh.dgid.global.subnet_prefix)) != 0;
-	return ah;
-}
+	attr->is_global = ctx->port.link_layer != IBV_LINK_LAYER_INFINIBAND ||
+			  (ctx->port.flags & IBV_QPF_GRH_REQUIRED) || job->place.gid_index ||
+			  memcmp(peer->gid, job->local.address.gid,
+				 sizeof(attr->grh.dgid.global.subnet_prefix)) != 0;
 
-/*
- * Making an address handle resolves the peer's MAC, which tells an address that
- * does not answer from any other failure. The kernel waits a second each time.
- */
-static int resolve_peer(struct rkp_ctx *ctx, struct ibv_ah_attr *attr)
-{
-	struct rkp_job *job = &ctx->base.job;
-	u64 deadline = rkp_clock_ns() + min(RESOLVE_NS, job->spec.timeout_ns);
-	struct ibv_ah *ah;
-
+	/*
+	 * Creating an AH resolves the peer's MAC address, so an unreachable peer fails in a step
+	 * of its own. The kernel waits for a second on each try.
+	 */
 	do {
 		ah = ibv_create_ah(ctx->pd, attr);
 	} while (!ah && errno == ETIMEDOUT && !READ_ONCE(job->stop) &&
 		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
 	if (!ah)
 		return rkp_errno();
-	if (job->spec.conn.connection == RDMAKPERF_TRANSPORT_UD)
+	if (ctx->qps[0]->qp_type == IBV_QPT_UD)
 		ctx->ah = ah;
 	else
 		ibv_destroy_ah(ah);
 	return 0;
 }
 
-static int move_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
-{
-	attr->qp_state = state;
-	return -abs(ibv_modify_qp(qp, attr, IBV_QP_STATE | mask));
-}
-
-static int connect_qp(struct rkp_ctx *ctx, u32 index, const struct ibv_ah_attr *ah)
+static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn, u32 rq_psn,
+		      const struct ibv_ah_attr *ah)
 {
 	const struct rkp_job *job = &ctx->base.job;
-	struct ibv_qp *qp = ctx->qps[index];
-	bool rc = qp->qp_type == IBV_QPT_RC, ud = qp->qp_type == IBV_QPT_UD;
-	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	int rtr = ud ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	int rts = IBV_QP_SQ_PSN;
+	int init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
+	int rtr = IBV_QP_STATE, rts = IBV_QP_STATE | IBV_QP_SQ_PSN;
 	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_INIT,
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
 		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&job->setup)),
 		.ah_attr = *ah,
 		.path_mtu = IBV_MTU_256 + fls64(job->spec.conn.mtu / 512),
-		.dest_qp_num = job->remote_qpns[index],
-		.rq_psn = rkp_job_remote(job, index)->address.psn,
+		.dest_qp_num = dest_qpn,
+		.rq_psn = rq_psn,
 		.sq_psn = job->local.address.psn,
 		.max_dest_rd_atomic = job->spec.conn.outs,
 		.max_rd_atomic = job->spec.conn.outs,
@@ -187,40 +166,58 @@ static int connect_qp(struct rkp_ctx *ctx, u32 index, const struct ibv_ah_attr *
 	};
 	int ret;
 
-	if (rc) {
+	if (qp->qp_type == IBV_QPT_UD) {
+		init |= IBV_QP_QKEY;
+	} else {
+		init |= IBV_QP_ACCESS_FLAGS;
+		rtr |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	}
+	if (qp->qp_type == IBV_QPT_RC) {
 		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 		       IBV_QP_MAX_QP_RD_ATOMIC;
 	}
-	ret = move_qp(qp, &attr, IBV_QPS_INIT, init);
-	ret = ret ?: move_qp(qp, &attr, IBV_QPS_RTR, rtr);
-	return ret ?: move_qp(qp, &attr, IBV_QPS_RTS, rts);
+
+	/* Providers disagree on the sign of an error. */
+	ret = ibv_modify_qp(qp, &attr, init);
+	if (ret)
+		return -abs(ret);
+	attr.qp_state = IBV_QPS_RTR;
+	ret = ibv_modify_qp(qp, &attr, rtr);
+	if (ret)
+		return -abs(ret);
+	attr.qp_state = IBV_QPS_RTS;
+	return -abs(ibv_modify_qp(qp, &attr, rts));
 }
 
-static int connect_peer(struct rkp_ctx *ctx, u32 peer)
+int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
-	struct ibv_ah_attr ah = describe_peer(ctx, &job->remotes[peer].address);
-	u32 first = peer * job->spec.qps;
+	struct ibv_ah_attr ah_attr;
 	int ret;
 
-	rkp_job_set_error_peer(job, first);
-	ret = rkp_job_end_step(job, RDMAKPERF_STEP_RESOLVE_ADDRESS, resolve_peer(ctx, &ah));
-	for (u32 i = first; i < first + job->spec.qps && !ret; i++)
-		ret = rkp_job_end_step(job, RDMAKPERF_STEP_CONNECT, connect_qp(ctx, i, &ah));
-	return ret;
+	for (u32 i = 0; i < job->setup.qps; i++) {
+		const struct rkp_address *peer = &rkp_job_remote(job, i)->address;
+
+		if (READ_ONCE(job->stop))
+			return -ECANCELED;
+		/* The QPs to one peer are consecutive. */
+		if (i % job->spec.qps == 0) {
+			rkp_job_set_error_peer(job, i);
+			job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
+			ret = init_ah_attr(ctx, peer, &ah_attr);
+			if (ret)
+				return ret;
+		}
+		job->step = RDMAKPERF_STEP_CONNECT;
+		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i], peer->psn, &ah_attr);
+		if (ret)
+			return ret;
+	}
+	return 0;
 }
 
-int rkp_qps_connect(struct rkp_ctx *ctx)
-{
-	int ret = 0;
-
-	for (u32 peer = 0; peer < ctx->base.job.setup.peers && !ret; peer++)
-		ret = connect_peer(ctx, peer);
-	return ret;
-}
-
-void rkp_qps_destroy(struct rkp_ctx *ctx)
+void rkp_verbs_qps_destroy(struct rkp_ctx *ctx)
 {
 	for (u32 i = 0; ctx->qps && i < ctx->base.job.setup.qps && ctx->qps[i]; i++)
 		ibv_destroy_qp(ctx->qps[i]);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A job on libibverbs. Everything here belongs to the job's thread. */
+/*
+ * The libibverbs back end: the RDMA objects of one job, which only its thread touches.
+ * Files and functions have the names of their twins in kmod/verbs.
+ */
 #ifndef RKP_BACKENDS_VERBS_VERBS_H
 #define RKP_BACKENDS_VERBS_VERBS_H
 
@@ -7,52 +10,52 @@
 #include <rdma/rdma_cma.h>
 
 #include "backends/memory/memory.h"
-#include "backends/pages.h"
 #include "backends/thread.h"
 #include "engine/core/lane.h"
 
-/* rxe passes on the kernel's bit, which here is that of a flag that RC never has. */
+/* rxe reports the kernel's IB_WC_WITH_INVALIDATE, which here is a flag that RC never has. */
 #define RKP_WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
 
 struct rkp_buffer {
-	void *cpu; /* NULL if it is hidden */
+	void *cpu; /* NULL if the CPU has no mapping of it */
 	u64 iova;
 	u32 lkey;
 	struct ibv_mr *mr;
-	struct rkp_pages pages; /* or else... */
-	struct rkp_memory provided;
+	struct rkp_pages pages; /* for host memory */
+	struct rkp_memory memory; /* for device and shared memory */
 };
 
 struct rkp_cm {
 	struct rdma_event_channel *channel;
-	struct rdma_cm_id *anchor; /* bound to our address; above rank 0, the listener */
+	struct rdma_cm_id *listener; /* rank 0 only binds it, to get the device context */
 	struct rdma_cm_id **ids; /* one for each QP */
-	u32 *requested; /* the QPs that peers have asked for, in order */
-	u32 nr_ids; /* of those */
-	u32 steps; /* addresses and routes resolved, and connections established */
-	u32 awaited; /* of those */
+	u32 *requests; /* the QP of each connection request, in order of arrival */
+	u32 nr_requests;
+	u32 nr_started; /* address resolutions, route resolutions and connections */
+	u32 nr_done;
 };
 
-/* One slot of an initiator's I/Os. */
-struct rkp_io {
-	struct ibv_mw *window;
-	u32 rkey; /* that it was last bound with */
-	struct ibv_mr *mr; /* if it has no window, while it is in use */
+/* One slot of the I/O tests, at the initiator. */
+struct rkp_verbs_io {
+	struct ibv_mw *mw;
+	u32 rkey; /* of the latest bind */
+	struct ibv_mr *mr; /* without an MW, while the slot is in use */
 };
 
-struct rkp_device_facts {
+struct rkp_device_info {
 	struct rkp_caps caps;
-	bool polls_singly; /* ibv_next_poll() cannot be trusted */
-	bool miscounts_lists; /* nor can ibv_wr_set_sge_list() */
-	char sysfs[IBV_SYSFS_PATH_MAX]; /* gone once the device is leaving */
+	bool broken_next_poll;
+	bool broken_set_sge_list;
+	char sysfs[IBV_SYSFS_PATH_MAX]; /* it disappears when the device's removal begins */
 };
 
 struct rkp_ctx {
+	/* The data path uses these. */
 	struct ibv_cq *cq;
-	struct ibv_cq_ex *extended_cq; /* the same CQ, if it is one */
+	struct ibv_cq_ex *extended_cq; /* the same CQ, if the provider has the extended API */
 	bool extended_qps;
 	struct ibv_qp **qps;
-	struct ibv_srq *srq; /* if they share one */
+	struct ibv_srq *srq;
 	struct ibv_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
 	struct rkp_lane lane;
@@ -61,24 +64,18 @@ struct rkp_ctx {
 	struct ibv_port_attr port;
 	struct ibv_pd *pd;
 	struct rkp_cm cm;
-	struct rkp_io *ios;
-	u32 nr_ios;
-	struct ibv_comp_channel *events; /* if the job sleeps */
+	struct ibv_comp_channel *comp_channel;
 	bool armed;
+	struct rkp_verbs_io *ios;
+	u32 nr_ios;
 
 	struct rkp_thread_job base;
-	struct rkp_device_facts facts; /* constant */
+	struct rkp_device_info device; /* constant */
 };
 
 extern const struct rkp_job_ops rkp_verbs_job_ops;
 
-/* For a call that has failed, and may not have said why. */
-static inline int rkp_errno(void)
-{
-	return errno > 0 ? -errno : -EINVAL;
-}
-
-static inline bool rkp_uses_windows(const struct rkp_ctx *ctx)
+static inline bool rkp_verbs_uses_mws(const struct rkp_ctx *ctx)
 {
 	const struct rkp_job *job = &ctx->base.job;
 
@@ -86,32 +83,47 @@ static inline bool rkp_uses_windows(const struct rkp_ctx *ctx)
 	       job->spec.io.registrar == RDMAKPERF_REGISTRAR_WINDOW;
 }
 
-unsigned int rkp_access_flags(u32 access);
+/* device.c */
 struct ibv_context *rkp_verbs_open_device(const char *name);
 bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
+void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec);
 
-/* Each returns 0, or has failed the job. */
-int rkp_qps_open(struct rkp_ctx *ctx);
-int rkp_qps_connect(struct rkp_ctx *ctx);
-int rkp_qp_try(struct rkp_ctx *ctx);
-int rkp_memory_register(struct rkp_ctx *ctx);
-int rkp_cm_bind(struct rkp_ctx *ctx);
-int rkp_cm_open(struct rkp_ctx *ctx);
-int rkp_cm_connect(struct rkp_ctx *ctx);
+/*
+ * The functions below that set a job up keep job->step current, and return 0 or a
+ * negative errno. Each destroy function accepts whatever its create function left.
+ */
 
-void rkp_qp_describe(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init);
-bool rkp_verbs_imports(const char *device, const struct rkp_caps *caps);
-void rkp_memory_keep_direct(const struct rkp_spec *spec);
-void rkp_memory_release(struct rkp_ctx *ctx);
-void rkp_qps_destroy(struct rkp_ctx *ctx);
-void rkp_cm_destroy_qps(struct rkp_ctx *ctx);
-void rkp_cm_unbind(struct rkp_ctx *ctx);
+/* ctx.c */
+int rkp_verbs_open(struct rkp_ctx *ctx);
+int rkp_verbs_connect(struct rkp_ctx *ctx);
+void rkp_verbs_release(struct rkp_ctx *ctx);
 
-/* rkp_ios_destroy() undoes it, however far it got, before the memory goes. */
-int rkp_ios_create(struct rkp_ctx *ctx);
-void rkp_ios_destroy(struct rkp_ctx *ctx);
+/* buffer.c */
+unsigned int rkp_access_flags(u32 access);
+bool rkp_verbs_can_import(const char *device, const struct rkp_caps *caps);
+int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id);
+void rkp_buffer_destroy(struct rkp_buffer *buffer);
 
-int rkp_extended_send(struct ibv_qp *plain, const struct ibv_send_wr *wr);
-int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int most);
+/* qp.c */
+void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init);
+int rkp_verbs_qp_probe(struct rkp_ctx *ctx);
+int rkp_verbs_qps_create(struct rkp_ctx *ctx);
+int rkp_verbs_qps_connect(struct rkp_ctx *ctx);
+void rkp_verbs_qps_destroy(struct rkp_ctx *ctx);
+
+/* cm.c */
+int rkp_verbs_cm_bind(struct rkp_ctx *ctx);
+void rkp_verbs_cm_unbind(struct rkp_ctx *ctx);
+int rkp_verbs_cm_create(struct rkp_ctx *ctx);
+int rkp_verbs_cm_connect(struct rkp_ctx *ctx);
+void rkp_verbs_cm_destroy(struct rkp_ctx *ctx);
+
+/* io.c */
+int rkp_verbs_ios_create(struct rkp_ctx *ctx);
+void rkp_verbs_ios_destroy(struct rkp_ctx *ctx);
+
+/* extended.c */
+int rkp_extended_send(struct ibv_qp *ibqp, const struct ibv_send_wr *wr);
+int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int max_wcs);
 
 #endif /* RKP_BACKENDS_VERBS_VERBS_H */

@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The reasons that only a Gaudi gives. */
+/* Messages for the errors that are specific to a Gaudi. */
 #include "backends/hbldv/hbldv.h"
-#include "engine/spec/peers.h"
 
-/* Gaudi 2's. Gaudi 3 has another table, so only its kernel log names those. */
-#define RETRIES_USED_UP 0x40
-#define ACK_RETRIES_USED_UP 0x48
+/* These syndromes are Gaudi 2's. Those of Gaudi 3 differ, and only its kernel log names them. */
+#define RETRY_EXCEEDED 0x40
+#define ACK_RETRY_EXCEEDED 0x48
 
 static void explain_loopback(const struct rkp_place *place, struct rkp_err *err)
 {
-	rkp_err_set(
-		err, RKP_UNSUPPORTED,
-		"both ends are on %s port %u, and nothing came back: a Gaudi 2 needs a loopback "
-		"plug there, or the port's bit set in "
-		"/sys/kernel/debug/habanalabs_cn/hbl_cn%s/nic_mac_loopback; or use two ports "
-		"that are cabled together, with -d and -i",
-		place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
+	rkp_err_set(err, RKP_UNSUPPORTED,
+		    "both ends are on %s port %u, and the handshake got no reply" RKP_DETAIL
+		    "a Gaudi 2 needs a loopback "
+		    "plug there, or the port's bit set in "
+		    "/sys/kernel/debug/habanalabs_cn/hbl_cn%s/nic_mac_loopback; or use two ports "
+		    "that are cabled together, with -d and -i",
+		    place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
 }
 
 static void explain_qp_error(u32 syndrome, struct rkp_err *err)
 {
 	rkp_err_append(err, "a QP failed with the syndrome %#x, which the kernel log names",
 		       syndrome);
-	if (syndrome == RETRIES_USED_UP || syndrome == ACK_RETRIES_USED_UP)
+	if (syndrome == RETRY_EXCEEDED || syndrome == ACK_RETRY_EXCEEDED)
 		rkp_err_append(err, "; on a Gaudi 2 it means that the peer acknowledges "
 				    "nothing: check the cabling, the GIDs and the path's MTU");
 }
@@ -50,7 +49,7 @@ static void explain_event(const struct rkp_place *place, u32 event, u32 detail, 
 	}
 }
 
-/* Buffers that would fit an empty card are an error: other jobs hold what is lacking. */
+/* If the buffers would fit an empty card, other jobs hold the memory, which is an error. */
 static void explain_no_memory(const struct rkp_spec *spec, const struct rkp_place *place,
 			      u32 card_mib, struct rkp_err *err)
 {
@@ -72,8 +71,8 @@ static void explain_no_memory(const struct rkp_spec *spec, const struct rkp_plac
 		    mib, card_mib);
 }
 
-static bool explain_call(const struct rkp_spec *spec, const struct rkp_place *place,
-			 const struct rkp_error *error, struct rkp_err *err)
+static bool explain_errno(const struct rkp_spec *spec, const struct rkp_place *place,
+			  const struct rkp_error *error, struct rkp_err *err)
 {
 	bool queues = error->step == RDMAKPERF_STEP_CREATE_CQ ||
 		      error->step == RDMAKPERF_STEP_CREATE_QP;
@@ -90,9 +89,9 @@ static bool explain_call(const struct rkp_spec *spec, const struct rkp_place *pl
 	else if (error->code == ENXIO)
 		rkp_err_set(
 			err, RKP_UNSUPPORTED,
-			"the driver does not let programs reach this card's rings and registers");
+			"the driver does not map this card's rings and registers to user space");
 	else if (error->code == ETIMEDOUT && error->step >= RDMAKPERF_STEP_GREET)
-		rkp_err_set(err, RKP_ERROR, "the card takes no doorbells; see the kernel log");
+		rkp_err_set(err, RKP_ERROR, "the doorbell FIFO does not drain; see the kernel log");
 	else if (error->code == EPROTO)
 		rkp_err_set(err, RKP_ERROR, "the card wrote a completion for an unknown QP");
 	else
@@ -100,22 +99,22 @@ static bool explain_call(const struct rkp_spec *spec, const struct rkp_place *pl
 	return true;
 }
 
-/* Returns false for an error that reads the same on any back end. */
+/* Returns false if the general message is good enough. */
 bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *place,
 		       const struct rkp_error *error, struct rkp_err *err)
 {
 	bool stalled = error->cause == RDMAKPERF_CAUSE_STALLED;
-	bool struck = error->cause == RDMAKPERF_CAUSE_COMPLETION || (stalled && error->event);
+	bool has_event = error->cause == RDMAKPERF_CAUSE_COMPLETION || (stalled && error->event);
 	u32 detail = error->detail & ~RKP_NEEDS_MAC_LOOPBACK;
-	bool unanswered = error->event ? detail == RETRIES_USED_UP : stalled;
+	bool no_ack = error->event ? detail == RETRY_EXCEEDED : stalled;
 
 	if ((error->detail & RKP_NEEDS_MAC_LOOPBACK) && error->step == RDMAKPERF_STEP_GREET &&
-	    unanswered)
+	    no_ack)
 		explain_loopback(place, err);
-	else if (struck)
+	else if (has_event)
 		explain_event(place, error->event - 1, detail, err);
 	else
 		return error->cause == RDMAKPERF_CAUSE_SYSTEM &&
-		       explain_call(spec, place, error, err);
+		       explain_errno(spec, place, error, err);
 	return true;
 }

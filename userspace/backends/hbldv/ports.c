@@ -8,11 +8,10 @@
 #include <stdio.h>
 
 #include "backends/hbldv/hbldv.h"
-#include "util.h"
 #include "backends/ports.h"
 #include "host.h"
 
-/* The Ethernet interface's MTU does not bind RDMA, and verbs cannot name this one. */
+/* The Ethernet interface's MTU does not limit RDMA, and enum ibv_mtu has no 8192. */
 #define MTU 8192
 
 /* The driver's limit, which sysfs does not show. */
@@ -45,7 +44,7 @@ static bool read_gid(const char *card, u32 port, u32 index, u8 *gid)
 
 /*
  * A Gaudi has no IPv6: it would take the end of such a GID for an IPv4 address.
- * A link-local GID serves only as RoCE v1, for the MAC address in it.
+ * A link-local GID is usable only with RoCE v1, which takes the MAC address from it.
  */
 static void add_gid(struct rkp_ports *ports, const char *card, struct rkp_port row)
 {
@@ -78,7 +77,7 @@ static void add_external_port(struct rkp_ports *ports, const char *card, struct 
 		rkp_ports_add(ports, &row);
 }
 
-/* Such a file reads "4: ACTIVE". Returns 0 if there is none. */
+/* The file holds a line like "4: ACTIVE". Returns 0 if it is missing. */
 static unsigned long read_state(const char *card, u32 port, const char *name)
 {
 	char text[RKP_NAME_SIZE] = "";
@@ -125,20 +124,17 @@ static void add_card(struct rkp_ports *ports, const char *card, const char *name
 			add_port(ports, card, name, port);
 }
 
-/*
- * A @device other than "" is the only one listed. A card that hbldv cannot use leaves
- * its reason in @err, even if there are others.
- */
+/* An unsupported card leaves its reason in @err, even if other cards are listed. */
 int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp_err *err)
 {
 	struct ibv_device **devices;
-	struct rkp_err absence;
+	struct rkp_err not_found;
 
 	ports->count = 0;
 	*err = (struct rkp_err){};
 	if (rkp_hbl_load(err))
-		return -1;
-	rkp_err_set(&absence, RKP_UNSUPPORTED,
+		return -ENOENT;
+	rkp_err_set(&not_found, RKP_UNSUPPORTED,
 		    "there is no Gaudi%s%s; hbldv needs the module habanalabs_ib, and a card with "
 		    "an enabled port",
 		    *device ? " called " : "", device);
@@ -151,11 +147,11 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 		if (!*device || !strcmp(name, device))
 			add_card(ports, devices[i]->ibdev_path, name, err);
 		else
-			rkp_err_append(&absence, "; there is %s", name);
+			rkp_err_append(&not_found, "; there is %s", name);
 	}
 	if (devices)
 		rkp_hbl.free_device_list(devices);
 	if (!ports->count && !err->outcome)
-		*err = absence;
-	return ports->count ? 0 : -1;
+		*err = not_found;
+	return ports->count ? 0 : -ENODEV;
 }

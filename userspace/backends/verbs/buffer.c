@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Allocating and registering the buffers of a job. */
+#include "backends/verbs/verbs.h"
+
+/* A dma-buf has no address of its own. */
+#define DMABUF_IOVA SZ_1G
+
+unsigned int rkp_access_flags(u32 access)
+{
+	return (access & RKP_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
+	       (access & RKP_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
+	       (access & RKP_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+	       (access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+/* dma-buf support depends on the provider, the driver, the kernel and the bus, so we try it. */
+bool rkp_verbs_can_import(const char *device, const struct rkp_caps *caps)
+{
+	struct ibv_context *context = rkp_verbs_open_device(device);
+	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
+	struct rkp_memory page = {};
+	struct ibv_mr *mr = NULL;
+	bool imported;
+
+	if (pd && !rkp_memory_alloc_test_page(&page, caps))
+		mr = ibv_reg_dmabuf_mr(pd, 0, page.bytes, DMABUF_IOVA, page.dmabuf,
+				       IBV_ACCESS_LOCAL_WRITE);
+	imported = mr;
+	if (mr)
+		ibv_dereg_mr(mr);
+	rkp_memory_free(&page);
+	if (pd)
+		ibv_dealloc_pd(pd);
+	if (context)
+		ibv_close_device(context);
+	return imported;
+}
+
+int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id)
+{
+	struct rkp_job *job = &ctx->base.job;
+	const struct rkp_area *area = &job->setup.areas[id];
+	unsigned int access = rkp_access_flags(area->access);
+	struct rkp_buffer *buffer = &ctx->buffers[id];
+	int ret;
+
+	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
+	if (rkp_memory_needs_allocator(area->memory)) {
+		ret = rkp_memory_alloc(&buffer->memory, &ctx->device.caps, area->memory,
+				       area->bytes);
+		if (!ret && area->no_cpu_map && !area->staged)
+			ret = buffer->memory.allocator->export(&buffer->memory);
+		buffer->cpu = area->no_cpu_map ? NULL : buffer->memory.mapping;
+	} else {
+		ret = rkp_pages_alloc(&buffer->pages, area->bytes, job->place.device);
+		buffer->cpu = buffer->pages.cpu;
+	}
+	if (ret || area->staged)
+		return ret;
+
+	/*
+	 * Relaxed ordering is a hint, and mlx5 gives it to every kernel MR. But it would let a
+	 * polled last byte arrive before the rest of its message.
+	 */
+	if (!job->setup.basic.polls_memory || id != RKP_SINK)
+		access |= IBV_ACCESS_RELAXED_ORDERING;
+	if (area->per_io && rkp_verbs_uses_mws(ctx))
+		access |= IBV_ACCESS_MW_BIND;
+
+	job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
+	buffer->iova = area->no_cpu_map ? DMABUF_IOVA : (uintptr_t)buffer->cpu;
+	if (area->no_cpu_map)
+		buffer->mr = ibv_reg_dmabuf_mr(ctx->pd, 0, area->bytes, buffer->iova,
+					       buffer->memory.dmabuf, (int)access);
+	else
+		buffer->mr = ibv_reg_mr(ctx->pd, buffer->cpu, area->bytes, access);
+	if (!buffer->mr)
+		return rkp_errno();
+	buffer->lkey = buffer->mr->lkey;
+	rkp_job_advertise_mr(job, id, buffer->iova, buffer->mr->rkey,
+			     buffer->pages.page_size ?: rkp_page_size());
+	return 0;
+}
+
+void rkp_buffer_destroy(struct rkp_buffer *buffer)
+{
+	if (buffer->mr)
+		ibv_dereg_mr(buffer->mr);
+	rkp_pages_free(&buffer->pages);
+	rkp_memory_free(&buffer->memory);
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The order in which a job creates, connects and destroys its RDMA objects. */
+#include <fcntl.h>
+
+#include "backends/verbs/verbs.h"
+
+static int create_cq(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->base.job;
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = rkp_setup_cq_entries(&job->setup),
+		.comp_vector = job->place.cpu % max(ctx->context->num_comp_vectors, 1),
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM,
+	};
+
+	job->step = RDMAKPERF_STEP_CREATE_CQ;
+	if (rkp_spec_sleeps(&job->spec)) {
+		ctx->comp_channel = ibv_create_comp_channel(ctx->context);
+		if (!ctx->comp_channel)
+			return rkp_errno();
+		attr.channel = ctx->comp_channel;
+	}
+	if (!job->spec.user.use_old_post_send)
+		ctx->extended_cq = ibv_create_cq_ex(ctx->context, &attr);
+	if (ctx->extended_cq)
+		ctx->cq = ibv_cq_ex_to_cq(ctx->extended_cq);
+	else
+		ctx->cq = ibv_create_cq(ctx->context, (int)attr.cqe, NULL, attr.channel,
+					(int)attr.comp_vector);
+	return ctx->cq ? 0 : rkp_errno();
+}
+
+static int create_srq(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->base.job;
+	struct ibv_srq_init_attr init = {
+		.attr = { .max_wr = job->setup.qps * job->setup.cap.max_recv_wr, .max_sge = 1 },
+	};
+
+	if (!job->setup.srq)
+		return 0;
+	job->step = RDMAKPERF_STEP_CREATE_QP;
+	ctx->srq = ibv_create_srq(ctx->pd, &init);
+	return ctx->srq ? 0 : rkp_errno();
+}
+
+/* Creates everything that needs no peer. Unlike in the kernel, that includes the MRs. */
+int rkp_verbs_open(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->base.job;
+	int ret;
+
+	if (job->spec.conn.rdma_cm) {
+		ret = rkp_verbs_cm_bind(ctx);
+		if (ret)
+			return ret;
+	} else {
+		job->step = RDMAKPERF_STEP_OPEN_DEVICE;
+		ctx->context = rkp_verbs_open_device(job->place.device);
+		if (!ctx->context)
+			return rkp_errno();
+	}
+
+	job->step = RDMAKPERF_STEP_ALLOC_PD;
+	ctx->pd = ibv_alloc_pd(ctx->context);
+	if (!ctx->pd)
+		return rkp_errno();
+
+	ret = create_cq(ctx);
+	if (ret)
+		return ret;
+	ret = create_srq(ctx);
+	if (ret)
+		return ret;
+
+	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
+	ctx->qps = rkp_calloc(job->setup.qps, sizeof(struct ibv_qp *));
+	if (!ctx->qps)
+		return -ENOMEM;
+	/* io.c builds the WRs for MWs only for ibv_post_send(). */
+	ctx->extended_qps = !job->spec.user.use_old_post_send && !rkp_verbs_uses_mws(ctx) &&
+			    !(ctx->device.broken_set_sge_list && job->setup.cap.max_send_sge > 1);
+	ret = job->spec.conn.rdma_cm ? rkp_verbs_cm_create(ctx) : rkp_verbs_qps_create(ctx);
+	if (ret)
+		return ret;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++) {
+		if (READ_ONCE(job->stop))
+			return -ECANCELED;
+		if (!job->setup.areas[i].bytes)
+			continue;
+		ret = rkp_buffer_create(ctx, i);
+		if (ret)
+			return ret;
+	}
+	job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
+	return rkp_verbs_ios_create(ctx);
+}
+
+int rkp_verbs_connect(struct rkp_ctx *ctx)
+{
+	return ctx->base.job.spec.conn.rdma_cm ? rkp_verbs_cm_connect(ctx) :
+						 rkp_verbs_qps_connect(ctx);
+}
+
+static void read_async_events(struct rkp_ctx *ctx)
+{
+	struct ibv_async_event event;
+
+	if (fcntl(ctx->context->async_fd, F_SETFL, O_NONBLOCK))
+		return;
+	while (!ibv_get_async_event(ctx->context, &event)) {
+		/* These two events are not errors. */
+		if (event.event_type != IBV_EVENT_COMM_EST &&
+		    event.event_type != IBV_EVENT_QP_LAST_WQE_REACHED)
+			rkp_job_record_event(&ctx->base.job, event.event_type);
+		ibv_ack_async_event(&event);
+	}
+}
+
+/* This is the only teardown path: for a finished job, a failed set-up and device removal. */
+void rkp_verbs_release(struct rkp_ctx *ctx)
+{
+	bool rdma_cm = ctx->base.job.spec.conn.rdma_cm;
+
+	if (ctx->context)
+		read_async_events(ctx);
+	/* A QP cannot be destroyed while an MW is bound to it. */
+	rkp_verbs_ios_destroy(ctx);
+	if (rdma_cm)
+		rkp_verbs_cm_destroy(ctx);
+	else
+		rkp_verbs_qps_destroy(ctx);
+	rkp_free(ctx->qps);
+	if (ctx->srq)
+		ibv_destroy_srq(ctx->srq);
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		rkp_buffer_destroy(&ctx->buffers[i]);
+	if (ctx->cq)
+		ibv_destroy_cq(ctx->cq);
+	if (ctx->comp_channel)
+		ibv_destroy_comp_channel(ctx->comp_channel);
+	if (ctx->pd)
+		ibv_dealloc_pd(ctx->pd);
+	if (rdma_cm)
+		rkp_verbs_cm_unbind(ctx);
+	else if (ctx->context)
+		ibv_close_device(ctx->context);
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The devices of libibverbs, their capabilities, and the back end's table. */
+#include <stdio.h>
+
+#include "backends/verbs/verbs.h"
+
+#define RXE_VENDOR 0xffffff
+#define EFA_VENDOR 0x1d0f
+#define SIW_VENDOR 0x626d74
+
+/* Returns NULL and sets errno on failure. */
+struct ibv_context *rkp_verbs_open_device(const char *name)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = NULL;
+	int error = ENODEV;
+
+	for (int i = 0; devices && devices[i] && !context; i++) {
+		if (!strcmp(ibv_get_device_name(devices[i]), name)) {
+			context = ibv_open_device(devices[i]);
+			error = errno;
+		}
+	}
+	if (devices)
+		ibv_free_device_list(devices);
+	errno = error;
+	return context;
+}
+
+bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
+{
+	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
+}
+
+static void fill_info(const struct ibv_device *device, const struct ibv_device_attr *attr,
+		      struct rkp_device_info *info)
+{
+	bool iwarp = device->transport_type == IBV_TRANSPORT_IWARP;
+	bool atomics = attr->atomic_cap != IBV_ATOMIC_NONE && !iwarp;
+	bool mws = attr->device_cap_flags &
+		   (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B);
+
+	snprintf(info->sysfs, sizeof(info->sysfs), "%s", device->dev_path);
+	info->caps = (struct rkp_caps){
+		.iwarp = iwarp,
+		.max_qps = attr->max_qp,
+		.max_depth = attr->max_qp_wr,
+		.max_cqe = attr->max_cqe,
+		.max_outs = min(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom),
+		/* EFA needs every WR signaled, and no attribute says so. */
+		.signals_all = attr->vendor_id == EFA_VENDOR,
+		.max_region = attr->max_mr_size,
+		.max_sge = attr->max_sge,
+		.max_read_sge = iwarp ? 1 : min(attr->max_sge_rd, attr->max_sge),
+		.posts_atomics = atomics,
+		.serves_atomics = atomics,
+		.events = true,
+		.registrar = mws ? RDMAKPERF_REGISTRAR_WINDOW : RDMAKPERF_REGISTRAR_REG_MR,
+		.max_io = attr->max_mr_size,
+		.max_srq_depth = attr->max_srq_wr,
+		.stages = true,
+	};
+	if (attr->vendor_id == RXE_VENDOR) {
+		/* rxe advertises no limit, but a larger MR makes the kernel warn. */
+		info->caps.max_region = SZ_1G;
+		/* In rdma-core 44, its ibv_next_poll() corrupts a CQ that becomes empty. */
+		info->broken_next_poll = true;
+		/* Its ibv_wr_set_sge_list() takes every SGE to be as long as the first. */
+		info->broken_set_sge_list = true;
+	}
+}
+
+/* The job cannot reuse this context, because rdma_cm opens its own. */
+static int query_device(const char *name, struct rkp_device_info *info, struct rkp_err *err)
+{
+	struct ibv_context *context = rkp_verbs_open_device(name);
+	struct ibv_device_attr attr;
+	int ret;
+
+	if (!context) {
+		ret = rkp_err_errno(err, rkp_errno(), "cannot open %s", name);
+		/* A device that this user can never open is unsupported, and not broken. */
+		if (ret == -EACCES || ret == -EPERM || ret == -ENOENT)
+			err->outcome = RKP_UNSUPPORTED;
+		if (ret == -EAGAIN)
+			rkp_err_append(err, "; the limit on RDMA objects is reached: raise "
+					    "hca_handle in the cgroup's rdma.max");
+		return ret;
+	}
+	ret = -ibv_query_device(context, &attr);
+	if (ret)
+		rkp_err_errno(err, ret, "cannot query %s", name);
+	else
+		fill_info(context->device, &attr, info);
+	ibv_close_device(context);
+	return ret;
+}
+
+/*
+ * mlx5 delivers a small message in its CQE, and libmlx5 copies it to the SGE's address,
+ * which for a dma-buf is not a CPU address. It reads this variable for each new QP. Every
+ * job of a run calls this before it opens its device.
+ */
+void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec)
+{
+	static const char name[] = "MLX5_SCATTER_TO_CQE";
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool set_by_us;
+	bool dmabuf = spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_sink(spec);
+
+	pthread_mutex_lock(&lock);
+	if (dmabuf && strcmp(getenv(name) ?: "", "0") != 0)
+		set_by_us = !setenv(name, "0", true);
+	else if (!dmabuf && set_by_us && !unsetenv(name))
+		set_by_us = false;
+	pthread_mutex_unlock(&lock);
+}
+
+static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
+{
+	struct rkp_device_info info = {};
+	int ret = query_device(place->device, &info, err);
+
+	*caps = info.caps;
+	return ret;
+}
+
+static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			       struct rkp_caps *caps)
+{
+	rkp_allocators_probe(spec, caps);
+	caps->imports = rkp_verbs_can_import(place->device, caps);
+}
+
+static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
+				     struct rkp_err *err)
+{
+	struct rkp_ctx *ctx = rkp_nofail(calloc(1, sizeof(*ctx)));
+
+	rkp_verbs_set_scatter_to_cqe(spec);
+	if (query_device(place->device, &ctx->device, err))
+		goto err_free;
+	if (rkp_spec_needs_allocator(spec))
+		verbs_probe_memory(spec, place, &ctx->device.caps);
+	ctx->base.job.ops = &rkp_verbs_job_ops;
+	if (rkp_thread_open(&ctx->base, spec, place, &ctx->device.caps, err))
+		goto err_free;
+	return &ctx->base.handle;
+
+err_free:
+	free(ctx);
+	return NULL;
+}
+
+/*
+ * A driver that cannot disassociate a user context sends no event when it is removed, and
+ * blocks until the context is closed. Its uverbs entry disappears from sysfs first.
+ */
+static int verbs_status(struct rkp_handle *handle, struct rkp_status *status,
+			struct rkp_conn_info *local)
+{
+	struct rkp_ctx *ctx = container_of(handle, struct rkp_ctx, base.handle);
+
+	if (access(ctx->device.sysfs, F_OK) && errno == ENOENT)
+		rkp_job_stop(&ctx->base.job, RDMAKPERF_CAUSE_REMOVED);
+	return rkp_thread_status(handle, status, local);
+}
+
+static void verbs_close(struct rkp_handle *handle)
+{
+	rkp_thread_close(handle);
+	free(container_of(handle, struct rkp_ctx, base.handle));
+}
+
+const struct rkp_backend rkp_verbs_backend = {
+	.name = "verbs",
+	.uverbs = true,
+	.probe = verbs_probe,
+	.probe_memory = verbs_probe_memory,
+	.open = verbs_open,
+	RKP_THREAD_OPS,
+	.status = verbs_status,
+	.close = verbs_close,
+};
