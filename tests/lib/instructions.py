@@ -6,17 +6,19 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-# The null device stands where a provider would. Nor is libc's clock ours.
-OURS = re.compile(r"kmod/engine/(?!null_device)|userspace/env/env\.h")
+# The null device stands where a provider would, so it does not count. Nor does libc's clock.
+OURS = re.compile(r"kmod/engine/|userspace/env/env\.h")
+DEVICE = "kmod/engine/null/device.c"
 MESSAGES = 200_000
 
 
 def thread_total(profile: Path) -> int:
     listing = subprocess.check_output(
         ["callgrind_annotate", "--auto=no", "--threshold=100", profile], text=True)
-    rows = re.findall(r"^ *([\d,]+) \(.*?\) +(\S+:rkp_\w+)", listing, re.MULTILINE)
-    return sum(int(count.replace(",", "")) for count, place in rows
-               if OURS.search(place) and ":rkp_path_" not in place)
+    rows = re.findall(r"^ *([\d,]+) \(.*?\) +(\S+):(\w+)", listing, re.MULTILINE)
+    device = {function for _, file, function in rows if file.endswith(DEVICE)}
+    return sum(int(count.replace(",", "")) for count, file, function in rows
+               if OURS.search(file) and function not in device)
 
 
 def per_message(program: str, test: str) -> tuple[float, float]:
