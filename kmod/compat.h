@@ -10,10 +10,10 @@
 	(LINUX_VERSION_MAJOR == (major) ? LINUX_VERSION_PATCHLEVEL < (minor) : \
 					  LINUX_VERSION_MAJOR < (major))
 
-#if __has_include(<linux/unaligned.h>)
-#include <linux/unaligned.h>
-#else
+#if RKP_KERNEL_BEFORE(6, 12)
 #include <asm/unaligned.h>
+#else
+#include <linux/unaligned.h>
 #endif
 
 /* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
