@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Records as nests of attributes: each table matches the interface, and survives the trip. */
+/* Records as nests of attributes: each table matches the interface, and survives a round trip. */
 #include <kunit/test.h>
 
 #include "attrs.h"

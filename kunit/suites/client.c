@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A generic netlink socket that talks to the module as the CLI does. */
 #include <linux/net.h>
 
 #include "client.h"
@@ -71,7 +72,7 @@ struct sk_buff *client_begin_job(struct client *client, u8 command, u32 id)
 	return request;
 }
 
-static int take_ack(struct client *client, struct nlmsghdr *header)
+static int parse_ack(struct client *client, struct nlmsghdr *header)
 {
 	struct nlmsgerr *ack = nlmsg_data(header);
 	struct nlattr *attr;
@@ -82,7 +83,7 @@ static int take_ack(struct client *client, struct nlmsghdr *header)
 		if (nla_type(attr) == NLMSGERR_ATTR_MSG)
 			client->message = nla_data(attr);
 		if (nla_type(attr) == NLMSGERR_ATTR_OFFS)
-			client->blamed = (void *)client->request->data + nla_get_u32(attr);
+			client->bad_attr = (void *)client->request->data + nla_get_u32(attr);
 		if (nla_type(attr) == NLMSGERR_ATTR_MISS_TYPE)
 			client->missing = nla_get_u32(attr);
 	}
@@ -90,7 +91,7 @@ static int take_ack(struct client *client, struct nlmsghdr *header)
 }
 
 /* Returns how much of the buffer is to be kept. */
-static size_t take_message(struct client *client, struct nlmsghdr *header)
+static size_t parse_message(struct client *client, struct nlmsghdr *header)
 {
 	struct genlmsghdr *genl = nlmsg_data(header);
 	struct nlattr *id;
@@ -103,8 +104,8 @@ static size_t take_message(struct client *client, struct nlmsghdr *header)
 	}
 	id = nlmsg_find_attr(header, GENL_HDRLEN, RDMAKPERF_A_JOB_ID);
 	KUNIT_ASSERT_NOT_NULL(client->test, id);
-	client->noticed_id = nla_get_u32(id);
-	client->notices++;
+	client->notified_id = nla_get_u32(id);
+	client->notifications++;
 	return 0;
 }
 
@@ -120,22 +121,22 @@ static int receive(struct client *client)
 
 		KUNIT_ASSERT_TRUE_MSG(client->test, nlmsg_ok(header, ret), "received %d", ret);
 		if (header->nlmsg_type == NLMSG_ERROR)
-			return take_ack(client, header);
-		used += take_message(client, header);
+			return parse_ack(client, header);
+		used += parse_message(client, header);
 	}
 }
 
 /* Returns the error in the ack. */
 int client_call(struct client *client)
 {
-	/* Without an address, the permission check would want the socket's file. */
+	/* Without an address, the permission check would need the socket's file. */
 	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK };
 	struct msghdr msg = { .msg_name = &kernel, .msg_namelen = sizeof(kernel) };
 	struct kvec data = { client->request->data, client->request->len };
 
 	memset(client->reply, 0, sizeof(client->reply));
 	client->message = "";
-	client->blamed = NULL;
+	client->bad_attr = NULL;
 	client->missing = 0;
 	nlmsg_end(client->request, data.iov_base);
 	KUNIT_ASSERT_GT(client->test, kernel_sendmsg(client->socket, &msg, &data, 1, data.iov_len),

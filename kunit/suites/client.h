@@ -12,16 +12,16 @@
 #define JOB(name) RDMAKPERF_A_JOB_##name
 
 /**
- * struct client - a socket, and what its last request brought
+ * struct client - a socket, and the answer to its last request
  * @test: the test that it belongs to, and ends with
  * @socket: NULL once it is closed
  * @request: the message that is being built, or was last sent
  * @reply: the reply's attributes
  * @message: the extended ack's text, or ""
- * @blamed: the attribute of @request that the ack points at, or NULL
+ * @bad_attr: the attribute of @request that the ack points at, or NULL
  * @missing: the type of attribute that the ack says is missing, or 0
- * @notices: how many notifications have come so far
- * @noticed_id: the job that the last one named
+ * @notifications: how many notifications have come so far
+ * @notified_id: the job that the last one named
  * @buffer: what @reply and @message point into
  */
 struct client {
@@ -30,10 +30,10 @@ struct client {
 	struct sk_buff *request;
 	struct nlattr *reply[RDMAKPERF_A_JOB_MAX + 1];
 	const char *message;
-	const struct nlattr *blamed;
+	const struct nlattr *bad_attr;
 	u32 missing;
-	u32 notices;
-	u32 noticed_id;
+	u32 notifications;
+	u32 notified_id;
 	void *buffer;
 };
 

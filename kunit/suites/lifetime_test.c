@@ -16,8 +16,8 @@ static void name_state(const char *const *name, char *description)
 
 KUNIT_ARRAY_PARAM(state, states, name_state);
 
-/* A driver that is slow: it returns only once the job has been told to stop. */
-static void dawdle(void *context)
+/* This imitates a slow driver: it returns only once the job has been told to stop. */
+static void block_until_stopped(void *context)
 {
 	unsigned long deadline = jiffies + 2 * RIG_PATIENCE;
 	struct rkp_job *job = context;
@@ -28,7 +28,7 @@ static void dawdle(void *context)
 
 static void hold_opening(struct rig *rig)
 {
-	rig->mock->script.creating_cq = dawdle;
+	rig->mock->script.creating_cq = block_until_stopped;
 	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 0), 0);
 	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 1), 0);
 	/* One PD each. */
@@ -68,7 +68,7 @@ static u32 hold(struct rig *rig)
 	return state;
 }
 
-/* With all that the command needs, for a job of one QP. */
+/* Sends a command with every attribute that it needs, for a job of one QP. */
 static int command(struct client *client, u8 cmd, u32 id)
 {
 	struct sk_buff *request = client_begin_job(client, cmd, id);
@@ -147,7 +147,7 @@ static void stopping(struct kunit *test)
 }
 
 /* Each job holds its owner's socket until it has been freed. */
-static unsigned int holders(const struct sock *sock)
+static unsigned int sock_refs(const struct sock *sock)
 {
 	return refcount_read(&sock->sk_refcnt);
 }
@@ -156,7 +156,7 @@ static void closing(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct sock *sock = rig->client->socket->sk;
-	unsigned int before = holders(sock);
+	unsigned int before = sock_refs(sock);
 
 	hold(rig);
 	for (u32 rank = 0; rank < 2; rank++) {
@@ -166,13 +166,13 @@ static void closing(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_GET), id), -ESRCH);
 		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_CLOSE), id), -ESRCH);
 	}
-	EVENTUALLY(test, holders(sock) == before);
+	EVENTUALLY(test, sock_refs(sock) == before);
 	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
 }
 
 KUNIT_DEFINE_ACTION_WRAPPER(put_sock, sock_put, struct sock *);
 
-static void owner_dying(struct kunit *test)
+static void owner_exit(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct sock *sock = rig->client->socket->sk;
@@ -181,7 +181,7 @@ static void owner_dying(struct kunit *test)
 	sock_hold(sock);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, put_sock, sock), 0);
 	client_close(rig->client);
-	EVENTUALLY(test, holders(sock) == 1);
+	EVENTUALLY(test, sock_refs(sock) == 1);
 	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
 }
 
@@ -189,11 +189,11 @@ static void unloading(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct sock *sock = rig->client->socket->sk;
-	unsigned int before = holders(sock);
+	unsigned int before = sock_refs(sock);
 
 	hold(rig);
 	rig_unload(rig);
-	KUNIT_EXPECT_EQ(test, holders(sock), before);
+	KUNIT_EXPECT_EQ(test, sock_refs(sock), before);
 	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
 }
 
@@ -201,7 +201,7 @@ KUNIT_DEFINE_ACTION_WRAPPER(destroy_mock, mock_destroy, struct mock *);
 
 static void use_own_device(struct rig *rig)
 {
-	static const char name[] = "rkpleaving";
+	static const char name[] = "rkpremoved";
 	struct mock *mock = mock_create(name, MOCK_IB_B);
 
 	KUNIT_ASSERT_NOT_NULL(rig->test, mock);
@@ -211,7 +211,7 @@ static void use_own_device(struct rig *rig)
 	strscpy(rig->ends[1].place.device, name);
 }
 
-static void device_leaving(struct kunit *test)
+static void device_removal(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	u32 state;
@@ -230,12 +230,12 @@ static u64 progress(struct rig_end *end)
 	return end->status.counters.messages;
 }
 
-struct flow {
+struct load {
 	const char *name;
 	struct rkp_spec changes;
 };
 
-static const struct flow flows[] = {
+static const struct load loads[] = {
 	{ "sends", { .test = TEST(SEND_BW) } },
 	{ "writes", { .test = TEST(WRITE_BW) } },
 	{ "sends by event", { .test = TEST(SEND_BW), .poll = POLL(EVENT) } },
@@ -245,11 +245,11 @@ static const struct flow flows[] = {
 	{ "reg_lat in a workqueue", { .test = TEST(REG_LAT), .poll = POLL(WORKQUEUE) } },
 };
 
-KUNIT_ARRAY_PARAM_DESC(flow, flows, name);
+KUNIT_ARRAY_PARAM_DESC(load, loads, name);
 
 static void start_endless_run(struct rig *rig)
 {
-	rig_configure(rig, &((const struct flow *)rig->test->param_value)->changes);
+	rig_configure(rig, &((const struct load *)rig->test->param_value)->changes);
 	rig_configure(rig, &(struct rkp_spec){ .duration_ns = 3600ULL * NSEC_PER_SEC });
 	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(READY)));
 	rig_start(rig, 1);
@@ -257,7 +257,7 @@ static void start_endless_run(struct rig *rig)
 	EVENTUALLY(rig->test, progress(&rig->ends[0]));
 }
 
-static void stopping_in_full_flow(struct kunit *test)
+static void stopping_under_load(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
@@ -268,8 +268,8 @@ static void stopping_in_full_flow(struct kunit *test)
 	KUNIT_EXPECT_GT(test, rig->ends[0].status.counters.messages, 0);
 }
 
-/* The end that goes second sees its peer's QP vanish, which is not why it ends. */
-static void device_leaving_in_full_flow(struct kunit *test)
+/* The job that stops second sees its peer's QP vanish, but must still report the removal. */
+static void device_removal_under_load(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
@@ -280,8 +280,8 @@ static void device_leaving_in_full_flow(struct kunit *test)
 	expect_ended(rig, STATE(RUNNING), CAUSE(REMOVED));
 }
 
-/* Its owner may be waiting for a slower rank. */
-static void a_target_that_has_had_all_is_patient(struct kunit *test)
+/* The target's owner may be waiting for a slower rank. */
+static void a_finished_target_does_not_time_out(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
@@ -299,15 +299,14 @@ static void a_target_that_has_had_all_is_patient(struct kunit *test)
 
 static void another_owners_job(struct kunit *test)
 {
-	struct client *stranger = client_create(test);
+	struct client *other = client_create(test);
 	struct rig *rig = test->priv;
 
 	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
 	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(HISTOGRAM_GET); cmd++)
-		KUNIT_EXPECT_EQ_MSG(test, command(stranger, cmd, rig->ends[0].id), -ESRCH, "%u",
-				    cmd);
-	KUNIT_EXPECT_EQ(test, command(stranger, CMD(PAIRS_GET), rig->ends[0].id), -ESRCH);
-	client_close(stranger);
+		KUNIT_EXPECT_EQ_MSG(test, command(other, cmd, rig->ends[0].id), -ESRCH, "%u", cmd);
+	KUNIT_EXPECT_EQ(test, command(other, CMD(PAIRS_GET), rig->ends[0].id), -ESRCH);
+	client_close(other);
 	expect_reply(rig, STATE(OPEN));
 	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->ends[0].job->stop), CAUSE(NONE));
 }
@@ -321,12 +320,12 @@ static void expect_limit(struct rig *rig, u32 room, int error)
 
 	while (room--)
 		KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
-	full = holders(sock);
+	full = sock_refs(sock);
 	KUNIT_ASSERT_EQ(test, rig_open(rig, 1), error);
-	KUNIT_EXPECT_EQ(test, holders(sock), full);
+	KUNIT_EXPECT_EQ(test, sock_refs(sock), full);
 
 	KUNIT_EXPECT_EQ(test, rkp_jobs_close(sock, rig->ends[0].id), 0);
-	EVENTUALLY(test, holders(sock) == full - 1);
+	EVENTUALLY(test, sock_refs(sock) == full - 1);
 	KUNIT_EXPECT_EQ(test, rig_open(rig, 1), 0);
 }
 
@@ -366,12 +365,12 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(commands_in_the_wrong_stat
 						      state_gen_params),
 				     KUNIT_CASE_PARAM(stopping, state_gen_params),
 				     KUNIT_CASE_PARAM(closing, state_gen_params),
-				     KUNIT_CASE_PARAM(owner_dying, state_gen_params),
+				     KUNIT_CASE_PARAM(owner_exit, state_gen_params),
 				     KUNIT_CASE_PARAM(unloading, state_gen_params),
-				     KUNIT_CASE_PARAM(device_leaving, state_gen_params),
-				     KUNIT_CASE_PARAM(stopping_in_full_flow, flow_gen_params),
-				     KUNIT_CASE_PARAM(device_leaving_in_full_flow, flow_gen_params),
-				     KUNIT_CASE(a_target_that_has_had_all_is_patient),
+				     KUNIT_CASE_PARAM(device_removal, state_gen_params),
+				     KUNIT_CASE_PARAM(stopping_under_load, load_gen_params),
+				     KUNIT_CASE_PARAM(device_removal_under_load, load_gen_params),
+				     KUNIT_CASE(a_finished_target_does_not_time_out),
 				     KUNIT_CASE(another_owners_job),
 				     KUNIT_CASE(job_limit),
 				     KUNIT_CASE(memory_limit),

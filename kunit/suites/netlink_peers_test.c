@@ -5,7 +5,7 @@
 
 #define LANES 3
 
-/* Its job has a peer for each lane of rank 0. */
+/* The target's job has a peer for each lane of rank 0. */
 #define TARGET 1
 
 static struct rig *lanes_on_one_word(struct kunit *test)
@@ -46,22 +46,22 @@ static int start_target(struct rig *rig, u32 peer)
 
 /* Take all ends from @state to two states on: the target by netlink, and the rest directly. */
 static void step(struct rig *rig, enum rdmakperf_state state,
-		 int (*tell)(struct rig *rig, u32 peer),
-		 void (*tell_all)(struct rig *rig, u32 index))
+		 int (*send_peer)(struct rig *rig, u32 peer),
+		 void (*advance)(struct rig *rig, u32 index))
 {
 	for (u32 peer = 0; peer < LANES; peer++) {
 		KUNIT_ASSERT_FALSE(rig->test, rkp_job_may_advance(rig->ends[TARGET].job, state));
-		KUNIT_ASSERT_EQ(rig->test, tell(rig, peer), 0);
+		KUNIT_ASSERT_EQ(rig->test, send_peer(rig, peer), 0);
 	}
-	KUNIT_EXPECT_EQ(rig->test, tell(rig, LANES), -EBUSY);
+	KUNIT_EXPECT_EQ(rig->test, send_peer(rig, LANES), -EBUSY);
 	for (u32 i = 0; i < rig->nr_ends; i++)
 		if (i != TARGET)
-			tell_all(rig, i);
+			advance(rig, i);
 	for (u32 i = 0; i < rig->nr_ends; i++)
 		rig_await(rig, i, state + 2);
 }
 
-/* Returns how many there are, and their sum in @sum. */
+/* Returns how many pairs @end has, and their sum in @sum. */
 static u32 add_pairs(struct rig *rig, struct rig_end *end, struct rkp_pair *sum)
 {
 	struct client *client = rig->client;
@@ -84,7 +84,7 @@ static u32 add_pairs(struct rig *rig, struct rig_end *end, struct rkp_pair *sum)
 	return count;
 }
 
-/* With the initiators' tallies and @excess. */
+/* Sends job-finish with the sum of the initiators' tallies, plus @excess. */
 static void finish_target(struct rig *rig, u64 excess)
 {
 	struct rkp_pair sum = { .tally = excess };
@@ -100,7 +100,7 @@ static void finish_target(struct rig *rig, u64 excess)
 	rig_await(rig, TARGET, STATE(DONE));
 }
 
-static void one_call_a_peer(struct kunit *test)
+static void one_call_per_peer(struct kunit *test)
 {
 	struct rig *rig = lanes_on_one_word(test);
 
@@ -201,7 +201,7 @@ static void no_such_rank(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->why.attr, SPEC(RANKS));
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE(one_call_a_peer),
+static struct kunit_case cases[] = { KUNIT_CASE(one_call_per_peer),
 				     KUNIT_CASE(a_wrong_tally),
 				     KUNIT_CASE(each_peer_has_a_pair),
 				     KUNIT_CASE(pairs_come_in_pages),

@@ -27,7 +27,7 @@ KUNIT_ARRAY_PARAM_DESC(input, inputs, name);
 
 /*
  * The request lacks its other attributes, so if the policy lets it pass, the
- * handler reports one as missing and blames none.
+ * handler reports one as missing and points at none.
  */
 static void expect_policy(struct kunit *test, const struct input *input, u16 type, const void *data,
 			  int length, int error)
@@ -39,8 +39,8 @@ static void expect_policy(struct kunit *test, const struct input *input, u16 typ
 	nla_put(request, type, length, data);
 	nla_nest_end(request, nest);
 	KUNIT_EXPECT_EQ_MSG(test, client_call(client), error ?: -EINVAL, "attribute %u", type);
-	KUNIT_EXPECT_PTR_EQ_MSG(test, client->blamed, error ? nla_data(nest) : NULL, "attribute %u",
-				type);
+	KUNIT_EXPECT_PTR_EQ_MSG(test, client->bad_attr, error ? nla_data(nest) : NULL,
+				"attribute %u", type);
 	KUNIT_EXPECT_EQ(test, !client->missing, !!error);
 }
 
@@ -54,6 +54,7 @@ static void expect_number(struct kunit *test, const struct rkp_field *field, u64
 		      error);
 }
 
+/* The generated policy must have the ranges of the record, which user space relies on. */
 static void ranges(struct kunit *test)
 {
 	const struct input *input = test->param_value;
@@ -73,12 +74,12 @@ static void ranges(struct kunit *test)
 	}
 }
 
-static void expect_blame(struct kunit *test, const struct nlattr *attr)
+static void expect_bad_attr(struct kunit *test, const struct nlattr *attr)
 {
 	struct client *client = ((struct rig *)test->priv)->client;
 
 	KUNIT_EXPECT_EQ(test, client_call(client), -EINVAL);
-	KUNIT_EXPECT_PTR_EQ_MSG(test, client->blamed, attr, "attribute %u", nla_type(attr));
+	KUNIT_EXPECT_PTR_EQ_MSG(test, client->bad_attr, attr, "attribute %u", nla_type(attr));
 }
 
 static void expect_list_lengths(struct kunit *test, const struct input *input, u16 type)
@@ -122,12 +123,12 @@ static void attributes_out_of_place(struct kunit *test)
 	struct client *client = ((struct rig *)test->priv)->client;
 	struct sk_buff *request = client_begin(client, CMD(JOB_OPEN));
 
-	expect_blame(test, nla_reserve(request, JOB(ID), sizeof(u32)));
+	expect_bad_attr(test, nla_reserve(request, JOB(ID), sizeof(u32)));
 	request = client_begin(client, CMD(JOB_GET));
-	expect_blame(test, nla_reserve(request, JOB(PEER_SENT), sizeof(u64)));
-	/* A nest that is not marked as one. */
+	expect_bad_attr(test, nla_reserve(request, JOB(PEER_SENT), sizeof(u64)));
+	/* This nest lacks NLA_F_NESTED. */
 	request = client_begin(client, CMD(JOB_OPEN));
-	expect_blame(test, nla_reserve(request, JOB(SPEC), 0));
+	expect_bad_attr(test, nla_reserve(request, JOB(SPEC), 0));
 }
 
 static void missing_attributes(struct kunit *test)
@@ -192,11 +193,11 @@ static void expect_refusal(struct rig *rig, int error, u16 nest, u16 type, const
 
 	KUNIT_EXPECT_EQ(rig->test, open_job(rig, 0), error);
 	attr = nlmsg_find_attr(nlmsg_hdr(client->request), GENL_HDRLEN, nest);
-	KUNIT_EXPECT_PTR_EQ(rig->test, client->blamed, nla_find_nested(attr, type));
+	KUNIT_EXPECT_PTR_EQ(rig->test, client->bad_attr, nla_find_nested(attr, type));
 	KUNIT_EXPECT_TRUE_MSG(rig->test, strstr(client->message, words), "%s", client->message);
 }
 
-/* Each fault is found before the ones that are already there. */
+/* The module finds each new fault before it reaches the earlier ones. */
 static void refusals_name_the_attribute(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -224,17 +225,17 @@ static int open_minimal(struct rig *rig, const char *device)
 	return client_call(rig->client);
 }
 
-static void an_absent_attribute_blames_its_nest(struct kunit *test)
+static void an_absent_attribute_is_reported_at_its_nest(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
 	KUNIT_EXPECT_EQ(test, open_minimal(rig, NULL), -ENODEV);
-	KUNIT_EXPECT_PTR_EQ(test, rig->client->blamed,
+	KUNIT_EXPECT_PTR_EQ(test, rig->client->bad_attr,
 			    nlmsg_find_attr(nlmsg_hdr(rig->client->request), GENL_HDRLEN,
 					    JOB(PLACE)));
 }
 
-/* They are part of the interface, so they are spelled out here. */
+/* The defaults are part of the interface, so they are spelled out here. */
 static void defaults(struct kunit *test)
 {
 	static const struct rkp_spec spec = {
@@ -317,7 +318,7 @@ static void device_capabilities(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, caps.posts_atomics && caps.serves_atomics);
 }
 
-/* It ends at the end of its attribute, or at its first 0. */
+/* A list ends at the end of its attribute, or at its first 0. */
 static void a_list_is_as_long_as_it_is_sent(struct kunit *test)
 {
 	static const u32 items[] = { 3, 5, 0, 9 };
@@ -332,7 +333,8 @@ static void a_list_is_as_long_as_it_is_sent(struct kunit *test)
 		rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &rig->ends[0].place);
 		/* The size is 8. */
 		KUNIT_EXPECT_EQ(test, client_call(rig->client), count == 1 ? -EINVAL : 0);
-		KUNIT_EXPECT_PTR_EQ(test, rig->client->blamed, count == 1 ? nla_data(nest) : NULL);
+		KUNIT_EXPECT_PTR_EQ(test, rig->client->bad_attr,
+				    count == 1 ? nla_data(nest) : NULL);
 	}
 }
 
@@ -347,11 +349,11 @@ static void one_number_per_qp(struct kunit *test)
 			client_begin_job(rig->client, CMD(JOB_CONNECT), rig->ends[0].id);
 
 		nla_nest_end(request, nla_nest_start(request, JOB(ADDRESS)));
-		expect_blame(test, nla_reserve(request, JOB(QPNS), length));
+		expect_bad_attr(test, nla_reserve(request, JOB(QPNS), length));
 	}
 }
 
-/* Returns the reply that shows it. */
+/* Returns the first reply that shows @state. */
 static struct nlattr **poll_until(struct rig *rig, u32 rank, enum rdmakperf_state state)
 {
 	unsigned long deadline = jiffies + RIG_PATIENCE;
@@ -404,7 +406,7 @@ static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
 	}
 }
 
-static void a_whole_run(struct kunit *test)
+static void a_complete_run(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct rkp_counters counters;
@@ -421,12 +423,12 @@ static void a_whole_run(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, counters.payloads, 2 * RIG_ITERATIONS);
 	KUNIT_EXPECT_EQ(test, counters.immediates, 2 * RIG_ITERATIONS);
 
-	/* Of open, ready, sent, done and stopped. Any request collects them. */
+	/* Each job notifies of open, ready, sent, done and stopped. Any request collects them. */
 	rig_unload(rig);
 	KUNIT_EXPECT_EQ(test, client_command(rig->client, CMD(JOB_GET), rig->ends[0].id), -ESRCH);
-	KUNIT_EXPECT_EQ(test, rig->client->notices, 2 * 5);
-	KUNIT_EXPECT_TRUE(test, rig->client->noticed_id == rig->ends[0].id ||
-					rig->client->noticed_id == rig->ends[1].id);
+	KUNIT_EXPECT_EQ(test, rig->client->notifications, 2 * 5);
+	KUNIT_EXPECT_TRUE(test, rig->client->notified_id == rig->ends[0].id ||
+					rig->client->notified_id == rig->ends[1].id);
 }
 
 #define BUCKET_STEP 29
@@ -479,13 +481,13 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(ranges, input_gen_params),
 				     KUNIT_CASE(missing_attributes),
 				     KUNIT_CASE(every_command_needs_privilege),
 				     KUNIT_CASE(refusals_name_the_attribute),
-				     KUNIT_CASE(an_absent_attribute_blames_its_nest),
+				     KUNIT_CASE(an_absent_attribute_is_reported_at_its_nest),
 				     KUNIT_CASE(defaults),
 				     KUNIT_CASE(jobs_that_name_no_cpu_spread_out),
 				     KUNIT_CASE(device_capabilities),
 				     KUNIT_CASE(a_list_is_as_long_as_it_is_sent),
 				     KUNIT_CASE(one_number_per_qp),
-				     KUNIT_CASE(a_whole_run),
+				     KUNIT_CASE(a_complete_run),
 				     KUNIT_CASE(a_histogram_comes_in_pages),
 				     {} };
 

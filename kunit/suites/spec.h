@@ -14,10 +14,10 @@
 #define ONCE .io.registration = RDMAKPERF_REGISTRATION_ONCE
 #define LOCALLY .io.invalidate = RDMAKPERF_INVALIDATE_LOCAL
 
-/* The first tests, whose message is one request to one peer. */
+/* The basic tests come first. Their message is one WR to one peer. */
 #define NR_BASIC_TESTS (TEST(READ_BW) + 1)
 
-/* Take over the members of @changes that are not 0. */
+/* Copies the members of @changes that are not 0. */
 static inline void spec_change(struct rkp_spec *spec, const struct rkp_spec *changes)
 {
 	const struct rkp_field *field;
@@ -30,7 +30,7 @@ static inline void spec_change(struct rkp_spec *spec, const struct rkp_spec *cha
 	}
 }
 
-/* The defaults and a count, with @changes. */
+/* Returns the default spec with 10 iterations, and with @changes. */
 static inline struct rkp_spec spec_with(const struct rkp_spec *changes)
 {
 	struct rkp_spec spec;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The table of each record in abi.h. The ranges repeat the checks of the YAML for user space. */
 #include "engine/spec/abi.h"
 #include "engine/spec/params.h"
 

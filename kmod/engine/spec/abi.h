@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The records, other than the spec, that pass between a job and its owner.
- * uapi/rdmakperf.yaml says what their fields mean.
+ * The records, other than the spec, that pass between a job and its owner. Each mirrors the
+ * attribute set of the same name in uapi/rdmakperf.yaml, which documents its fields.
  */
 #ifndef RKP_ENGINE_SPEC_ABI_H
 #define RKP_ENGINE_SPEC_ABI_H
 
 #include "engine/spec/record.h"
 
+/* Where a job runs: its device, port and CPU, its rank and lane, and any memory of its owner. */
 struct rkp_place {
 	u64 source_addr;
 	u64 sink_addr;
@@ -25,6 +26,7 @@ struct rkp_place {
 	u32 sink_fd;
 };
 
+/* What a back end and its device offer a job. */
 struct rkp_caps {
 	u64 max_region;
 	u64 max_io;
@@ -60,6 +62,7 @@ struct rkp_caps {
 	bool no_sg_lists;
 };
 
+/* Returns the allocator that memory of this kind comes from. */
 static inline enum rdmakperf_provider rkp_caps_allocator(const struct rkp_caps *caps,
 							 enum rdmakperf_memory kind)
 {
@@ -68,6 +71,7 @@ static inline enum rdmakperf_provider rkp_caps_allocator(const struct rkp_caps *
 	return kind == RDMAKPERF_MEMORY_SHARED ? caps->shared_memory : RDMAKPERF_PROVIDER_HOST;
 }
 
+/* What a peer needs, besides the QP numbers, to connect to a job. */
 struct rkp_address {
 	u8 gid[RKP_ADDRESS_SIZE];
 	u8 ip[RKP_ADDRESS_SIZE];
@@ -77,6 +81,7 @@ struct rkp_address {
 	u32 token;
 };
 
+/* The memory that a peer may access. The YAML calls the flush fields fence-addr and fence-rkey. */
 struct rkp_region {
 	u64 addr;
 	u32 rkey;
@@ -85,6 +90,7 @@ struct rkp_region {
 	u32 flush_rkey;
 };
 
+/* What a job has done and measured. */
 struct rkp_counters {
 	u64 sent;
 	u64 received;
@@ -111,6 +117,7 @@ struct rkp_counters {
 	u64 stopped_ns;
 };
 
+/* The first thing that went wrong in a job. */
 struct rkp_error {
 	u32 cause;
 	u32 step;
@@ -130,6 +137,7 @@ struct rkp_error {
 	u64 word;
 };
 
+/* What a job has sent to one of its peers. */
 struct rkp_pair {
 	u64 sent;
 	u64 messages;
@@ -137,6 +145,7 @@ struct rkp_pair {
 	u64 tally;
 };
 
+/* One bucket of a latency histogram. */
 struct rkp_bucket {
 	u64 ns;
 	u64 count;
