@@ -180,7 +180,7 @@ def test_two_reports_are_compared_unpaired(cli, tmp_path):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (b"", "empty"), (b'{"schema": 1, "results": [', "cut short"), (b"test,size\n", "not JSON"),
+    (b"", "empty"), (b'{"schema": 1, "results": [', "is truncated"), (b"test,size\n", "not JSON"),
     ('{"schema": 1}'.encode("utf-16"), "UTF-16"), (b'{"hosts": ' + b"[" * 5000, "too deep"),
     (b"[]", "starts as an array"), (b"{}", "no schema"),
     (b'{"schema": 2}', "later rdmakperf"), (b'{"schema": 1}', "lacks its results"),

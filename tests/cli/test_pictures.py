@@ -227,7 +227,7 @@ def test_what_failed_or_broke_has_a_reason_and_no_point(draw, sample):
     assert "write_bw 4 KiB on kernel: the cable fell out" in page.text
     plot = plots["write_bw-bandwidth"]
     assert [len(plot.lines(colour)[0]) for colour in (VERBS, KERNEL)] == [2, 1]
-    assert "No figure: write_bw 4 KiB on kernel (error)" in plot.words
+    assert "No result: write_bw 4 KiB on kernel (error)" in plot.words
 
 
 def test_a_plan_keeps_its_lines_apart(cli, draw, tmp_path):
@@ -296,7 +296,7 @@ def test_plots_past_the_limit_are_reported_as_omitted(cli, tmp_path):
     ("{saved} {saved} {saved}", 2, "with --html"),
     ("{saved} " * 17 + "--html {page}", 2, "up to 16"),
     ("{saved} --html /dev/full", 4, "No space"),
-    ("{saved} --svg {page}.d", 2, "no result has a figure"),
+    ("{saved} --svg {page}.d", 2, "no result has a value"),
 ], ids=lambda value: str(value)[-24:])
 def test_a_mistake_gets_one_line_and_loses_nothing(cli, tmp_path, line, status, cause):
     saved, page = tmp_path / "saved", tmp_path / "page"

@@ -235,7 +235,7 @@ def test_a_large_result_takes_a_small_multiple_of_its_file(program, sample, tmp_
 
 
 @pytest.mark.parametrize("shape, cause", [
-    ("[%s]", "it starts as an array"), ('{"data":[%s]}', "it holds much"),
+    ("[%s]", "it starts as an array"), ('{"data":[%s]}', "it has too much other data"),
     ('{"schema":1,"results":[%s]}', "a result's id"), ('{"schema":1,"hosts":[%s]}', "it lacks")])
 def test_other_json_is_refused_in_little_memory(program, tmp_path, shape, cause):
     (tmp_path / "other").write_text(shape % ",".join(["{}"] * 500_000))
@@ -248,7 +248,7 @@ def test_other_json_is_refused_in_little_memory(program, tmp_path, shape, cause)
     (lambda text: json.dumps(json.loads(text), sort_keys=True).encode(), None),
     (lambda text: text.encode("utf-16"), "UTF-16"),
     (lambda text: text.encode("utf-16-le"), "UTF-16"),
-    (lambda text: text[:9000].encode(), "cut short"),
+    (lambda text: text[:9000].encode(), "is truncated"),
     (lambda text: 2 * text.encode(), "more follows"),
     (lambda text: b" \n", "empty")])
 def test_a_file_that_was_saved_again(cli, tmp_path, save, cause):

@@ -7,7 +7,7 @@
 #include "cli/lists.h"
 #include "cli/places.h"
 #include "fuzz.h"
-#include "report/print.h"
+#include "report/document.h"
 #include "run/follower.h"
 #include "run/run.h"
 
@@ -76,10 +76,11 @@ static void check_document(struct json_object *document)
 enum rkp_outcome run_client(int fd)
 {
 	struct json_object *document = rkp_document_create((char *[]){ "fuzz", NULL });
+	struct rkp_report report = { .output = &(struct rkp_output){}, .doc = document };
 	struct rkp_err ending;
 
 	fake_connection = fd;
-	rkp_sweep(&request, document, stderr, &ending);
+	rkp_sweep(&request, &report, stderr, &ending);
 	assert(!check_printable(ending.text));
 	check_document(document);
 	json_object_put(document);

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* From made-up runs to the JSON document, and the table and CSV that come from it. */
+/* Turns made-up runs into a document, and checks the table and the CSV that are printed from it. */
 #include <json-c/json_pointer.h>
 
 #include "cli/output.h"
-#include "report/print.h"
-#include "report/warnings.h"
+#include "report/document.h"
 #include "unit.h"
 
 #define MAX_ROUNDS 4
 #define HOUR_NS (3600 * NSEC_PER_SEC)
 
+static struct rkp_report report;
 static struct json_object *document;
 static struct rkp_result results[4];
 static unsigned int nr_results;
@@ -18,7 +18,8 @@ static char *output;
 static int set_up(void **state)
 {
 	document = rkp_document_create((char *[]){ "rdmakperf", "run", NULL });
-	rkp_json_append(rkp_json_get(document, "hosts"), json_tokener_parse("{\"name\":\"a\"}"));
+	report.doc = document;
+	rkp_report_add_host(&report, &(struct rkp_host){ .name = "a" });
 	return 0;
 }
 
@@ -30,7 +31,8 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static struct rkp_result *new_result(const char *variant, u32 test, u32 size)
+/* Rank N runs on the device rxeN. */
+static struct rkp_result *new_result_of(u32 nr_ranks, const char *backend, u32 test, u32 size)
 {
 	struct rkp_result *result = &results[nr_results++];
 	struct rkp_spec spec;
@@ -38,10 +40,27 @@ static struct rkp_result *new_result(const char *variant, u32 test, u32 size)
 	rkp_record_init(&rkp_spec_record, &spec);
 	spec.test = test;
 	spec.size = size;
-	rkp_result_init(result, variant, &spec, MAX_ROUNDS,
-			json_tokener_parse("[{\"rank\":0,\"device\":\"rxe0\"},"
-					   "{\"rank\":1,\"device\":\"rxe1\"}]"));
+	spec.ranks = nr_ranks;
+	*result = (struct rkp_result){
+		.spec = spec,
+		.backend = backend,
+		.info = calloc(nr_ranks, sizeof(*result->info)),
+		.planned_rounds = MAX_ROUNDS,
+	};
+	for (u32 rank = 0; rank < nr_ranks; rank++) {
+		struct rkp_rank_info *info = &result->info[rank];
+
+		snprintf(info->port.device, sizeof(info->port.device), "rxe%u", rank);
+		info->backend = backend;
+		info->has_valid_spec = true;
+	}
+	rkp_result_init(result);
 	return result;
+}
+
+static struct rkp_result *new_result(const char *backend, u32 test, u32 size)
+{
+	return new_result_of(2, backend, test, size);
 }
 
 static struct rkp_run new_run(const struct rkp_result *result, u64 messages, u64 elapsed_ns)
@@ -49,31 +68,31 @@ static struct rkp_run new_run(const struct rkp_result *result, u64 messages, u64
 	struct rkp_run run;
 
 	rkp_run_init(&run, &result->spec);
-	for (u32 rank = 0; rank < run.ranks; rank++)
-		run.ends[rank].heard = true;
-	run.ends[0].counters =
+	for (u32 rank = 0; rank < run.nr_ranks; rank++)
+		run.ranks[rank].received = true;
+	run.ranks[0].counters =
 		(struct rkp_counters){ .messages = messages, .elapsed_ns = elapsed_ns };
 	return run;
 }
 
 static void add_run(struct rkp_result *result, struct rkp_run *run)
 {
-	rkp_result_add(result, run);
+	rkp_result_add_run(result, run);
 	rkp_run_release(run);
 }
 
-static void add_stream(struct rkp_result *result, u64 messages, u64 elapsed_ns)
+static void add_messages(struct rkp_result *result, u64 messages, u64 elapsed_ns)
 {
 	struct rkp_run run = new_run(result, messages, elapsed_ns);
 
 	add_run(result, &run);
 }
 
-/* A hundred round trips, of 1 to 100 times @step_ns. */
+/* Adds a hundred round trips, of 1 to 100 times @step_ns. */
 static void add_samples(struct rkp_result *result, u64 step_ns)
 {
 	struct rkp_run run = new_run(result, 0, 0);
-	struct rkp_counters *counters = &run.ends[0].counters;
+	struct rkp_counters *counters = &run.ranks[0].counters;
 
 	run.histogram = calloc(1, sizeof(*run.histogram));
 	while (counters->messages < 100)
@@ -83,7 +102,7 @@ static void add_samples(struct rkp_result *result, u64 step_ns)
 	free(run.histogram);
 }
 
-static void add_problem(struct rkp_result *result, enum rkp_outcome outcome, const char *reason)
+static void add_failure(struct rkp_result *result, enum rkp_outcome outcome, const char *reason)
 {
 	struct rkp_run run = new_run(result, 5, NSEC_PER_SEC);
 
@@ -94,18 +113,11 @@ static void add_problem(struct rkp_result *result, enum rkp_outcome outcome, con
 /* Each rank sends 1000 messages to each: in 1 s, to itself in 1 ms, and to @slow in 4 s. */
 static void add_flood(u32 ranks, u32 slow)
 {
-	struct rkp_result *result = &results[nr_results++];
-	struct rkp_spec spec;
-	struct rkp_run run;
+	struct rkp_result *result = new_result_of(ranks, "kernel", RDMAKPERF_TEST_FLOOD_PUT, 1000);
+	struct rkp_run run = new_run(result, 0, 0);
 
-	rkp_record_init(&rkp_spec_record, &spec);
-	spec.test = RDMAKPERF_TEST_FLOOD_PUT;
-	spec.size = 1000;
-	spec.ranks = ranks;
-	rkp_result_init(result, "kernel", &spec, 1, rkp_json_array());
-	run = new_run(result, 0, 0);
 	for (u32 i = 0; i < ranks * ranks; i++) {
-		struct rkp_counters *counters = &run.ends[i / ranks].counters;
+		struct rkp_counters *counters = &run.ranks[i / ranks].counters;
 		u64 ns = i % ranks == slow ? 4 * NSEC_PER_SEC : NSEC_PER_SEC;
 
 		run.matrix[i] =
@@ -116,15 +128,15 @@ static void add_flood(u32 ranks, u32 slow)
 	add_run(result, &run);
 }
 
-static void file_results(bool compares)
+/* With @compares, every second result has the one before it as its baseline. */
+static void report_results(bool compares)
 {
-	for (int i = 0; i <= compares; i++)
-		rkp_json_append(rkp_json_get(document, "variants"), rkp_json_text(results[i].name));
-	for (unsigned int i = 0; i < nr_results; i++) {
-		rkp_document_add_result(document, &results[i]);
-		if (compares && i % 2)
-			rkp_compare(document, results[i - 1].id, results[i].id, true);
-	}
+	rkp_report_add_variant(&report, results[0].backend, results[0].varied);
+	if (compares)
+		rkp_report_add_variant(&report, results[1].backend, results[1].varied);
+	for (unsigned int i = 1; compares && i < nr_results; i += 2)
+		results[i].baseline = &results[i - 1];
+	rkp_report_add_results(&report, results, nr_results);
 }
 
 static struct json_object *at(const char *pointer)
@@ -144,19 +156,14 @@ static const char *text_at(const char *pointer)
 	return json_object_get_string(at(pointer)) ?: "";
 }
 
-static const char *printed(void (*print)(struct json_object *document, FILE *out))
+static const char *printed(rkp_print_fn *print)
 {
-	size_t size;
-	FILE *out;
-
 	free(output);
-	out = open_memstream(&output, &size);
-	print(document, out);
-	fclose(out);
+	output = rkp_print_to_string(print, document);
 	return output;
 }
 
-/* With one space for each run of them. */
+/* Returns the table, with each run of spaces squeezed to one. */
 static const char *table(void)
 {
 	const char *from = printed(rkp_print_table);
@@ -187,7 +194,7 @@ static char read_field(const char **text, char *field)
 	return *(*text)++;
 }
 
-/* Also checks that each result has one row, as wide as the headings. */
+/* Returns a cell of the CSV, and checks that each result has one row as wide as the headings. */
 static const char *cell(unsigned int id, const char *heading)
 {
 	static char field[4096], found[sizeof(field)];
@@ -214,7 +221,7 @@ static bool meets(const char *text)
 	struct rkp_gate gate;
 
 	assert_int_equal(rkp_parse_gate(text, &gate, &err), 0);
-	rkp_apply_gates(document, &gate, 1);
+	rkp_document_apply_gates(document, &gate, 1);
 	return !strcmp(text_at("/requirements/0/status"), "ok");
 }
 
@@ -222,7 +229,7 @@ static void a_ping_pong_is_halved_and_a_read_is_not(void **state)
 {
 	add_samples(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), 2);
 	add_samples(new_result("kernel", RDMAKPERF_TEST_READ_LAT, 8), 2);
-	file_results(false);
+	report_results(false);
 	assert_string_equal(text_at("/results/0/latency_kind"), "half_round_trip");
 	assert_near(number_at("/results/0/latency_ns/p99"), 99, 0);
 	assert_near(number_at("/results/0/latency_ns/stdev"), sqrt(9999 / 12.0), ROUNDING);
@@ -238,7 +245,7 @@ static void rounds_pool_their_samples(void **state)
 
 	add_samples(result, 3 * NSEC_PER_SEC);
 	add_samples(result, NSEC_PER_SEC);
-	file_results(false);
+	report_results(false);
 	assert_near(number_at("/results/0/messages"), 200, 0);
 	assert_near(number_at("/results/0/latency_ns/min"), 1e9, 0);
 	assert_near(number_at("/results/0/latency_ns/p50"), 75e9, 0.002);
@@ -269,8 +276,9 @@ static void the_table_and_the_csv_agree_with_the_document(void **state)
 	};
 
 	add_samples(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), 2);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 4096), 1000000, 2 * NSEC_PER_SEC);
-	file_results(false);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 4096), 1000000,
+		     2 * NSEC_PER_SEC);
+	report_results(false);
 	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
 		assert_non_null(at(same[i][1]));
 		assert_string_equal(cell(0, same[i][0]), text_at(same[i][1]));
@@ -293,10 +301,10 @@ static void a_comparison_is_the_same_everywhere(void **state)
 	for (u64 round = 1; round <= 3; round++) {
 		add_samples(verbs, 2 * round);
 		add_samples(kernel, round);
-		add_stream(fast, 1000 * round, NSEC_PER_SEC);
-		add_stream(slow, 500 * round, NSEC_PER_SEC);
+		add_messages(fast, 1000 * round, NSEC_PER_SEC);
+		add_messages(slow, 500 * round, NSEC_PER_SEC);
 	}
-	file_results(true);
+	report_results(true);
 	assert_near(number_at("/comparisons/1/ratio"), 0.5, ROUNDING);
 	assert_near(number_at("/comparisons/1/baseline_id"), 2, 0);
 	assert_string_equal(cell(1, "verdict"), "better");
@@ -309,12 +317,12 @@ static void a_comparison_is_the_same_everywhere(void **state)
 
 static void one_round_gives_no_interval_and_a_failure_no_ratio(void **state)
 {
-	add_stream(new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 9000, NSEC_PER_SEC);
-	add_stream(new_result("verbs", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
-	add_problem(&results[3], RKP_ERROR, "broke");
-	file_results(true);
+	add_messages(new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 9000, NSEC_PER_SEC);
+	add_messages(new_result("verbs", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
+	add_failure(&results[3], RKP_ERROR, "broke");
+	report_results(true);
 	assert_int_equal(rkp_json_length(at("/comparisons")), 1);
 	assert_null(at("/comparisons/0/ci95"));
 	assert_has(table(), " 9.00 - unclear\n");
@@ -326,9 +334,9 @@ static void fifty_seven_hours_at_400_gb_do_not_overflow(void **state)
 	static const u32 sizes[] = { 1, 64, SZ_64K, SZ_1G };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		add_stream(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, sizes[i]),
-			   50000000000ULL * 57 * 3600 / sizes[i], 57 * HOUR_NS);
-	file_results(false);
+		add_messages(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, sizes[i]),
+			     50000000000ULL * 57 * 3600 / sizes[i], 57 * HOUR_NS);
+	report_results(false);
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		assert_near(strtod(cell(i, "bytes_per_s"), NULL), 50e9, 0.000001);
 		assert_near(strtod(cell(i, "messages_per_s"), NULL), 50e9 / sizes[i], 0.000001);
@@ -342,26 +350,26 @@ static void lost_messages_do_not_count(void **state)
 	struct rkp_result *result = new_result("kernel", RDMAKPERF_TEST_SEND_BW, 100);
 	struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
 
-	run.ends[1].counters.lost = 250;
+	run.ranks[1].counters.lost = 250;
 	result->spec.conn.connection = RDMAKPERF_TRANSPORT_UD;
-	rkp_result_add(result, &run);
-	file_results(false);
+	rkp_result_add_run(result, &run);
+	report_results(false);
 	assert_near(number_at("/results/0/bytes_per_s"), 75000, 0);
 	assert_near(number_at("/results/0/endpoints/0/messages"), 750, 0);
 	assert_has(table(), "250 of 1000 messages were lost");
-	run.ends[1].counters.lost = 1001;
+	run.ranks[1].counters.lost = 1001;
 	assert_int_equal(rkp_run_delivered(&run), 0);
 	rkp_run_release(&run);
 }
 
 static void what_was_not_measured_is_not_zero(void **state)
 {
-	add_problem(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), RKP_UNSUPPORTED, "no");
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
-	add_problem(&results[1], RKP_FAILED, "wrong data");
-	add_stream(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1, 0);
-	add_problem(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 8), RKP_INTERRUPTED, "stop");
-	file_results(false);
+	add_failure(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), RKP_UNSUPPORTED, "no");
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	add_failure(&results[1], RKP_FAILED, "wrong data");
+	add_messages(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1, 0);
+	add_failure(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 8), RKP_INTERRUPTED, "stop");
+	report_results(false);
 
 	for (unsigned int id = 0; id < 3; id++) {
 		assert_string_equal(cell(id, "bytes_per_s"), "");
@@ -375,7 +383,7 @@ static void what_was_not_measured_is_not_zero(void **state)
 	assert_has(printed(rkp_print_json), "\"bytes_per_s\": null");
 	assert_has(table(), "\nsend_lat 8 B unsupported\n");
 	assert_has(table(), "\nsend_bw 8 B failed\n");
-	assert_has(table(), "write_bw 8 B on kernel: cut short");
+	assert_has(table(), "write_bw 8 B on kernel: interrupted");
 }
 
 static void a_peers_formula_stays_text(void **state)
@@ -388,9 +396,9 @@ static void a_peers_formula_stays_text(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
-		add_problem(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), RKP_ERROR,
+		add_failure(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), RKP_ERROR,
 			    reasons[i][0]);
-	file_results(false);
+	report_results(false);
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
 		assert_string_equal(cell(i, "reason"), reasons[i][1]);
 	assert_has(printed(rkp_print_csv), "\"'-2;+3\"");
@@ -401,10 +409,11 @@ static void a_peers_escape_never_reaches_the_terminal(void **state)
 {
 	struct rkp_run run = new_run(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1, 1);
 
-	run.ends[1].port_counters = json_tokener_parse("{\"rnr_\\u001b[2J\":3, \"sent\":9}");
+	rkp_port_counters_add(&run.ranks[1].port_counters, "rnr_\033[2J", 3);
+	rkp_port_counters_add(&run.ranks[1].port_counters, "sent", 9);
 	add_run(results, &run);
 	rkp_json_put_text(at("/hosts/0"), "name", "a\033]0;x\a");
-	file_results(false);
+	report_results(false);
 	assert_has(table(), "Client: a?]0;x?,");
 	assert_has(table(), "at the server's port: rnr_?[2J +3\n");
 }
@@ -412,7 +421,7 @@ static void a_peers_escape_never_reaches_the_terminal(void **state)
 static void a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs(void **state)
 {
 	add_flood(3, 1);
-	file_results(false);
+	report_results(false);
 	assert_near(number_at("/results/0/messages_per_s"), 6000 / 4.0, 0);
 	assert_near(number_at("/results/0/rounds/0/messages"), 6000, 0);
 	assert_near(number_at("/results/0/loopback/messages"), 3000, 0);
@@ -430,7 +439,7 @@ static void a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs(void **sta
 static void loopback_does_not_make_other_pairs_slow(void **state)
 {
 	add_flood(2, 2);
-	file_results(false);
+	report_results(false);
 	assert_near(number_at("/results/0/matrix/median_messages_per_s"), 1000, 0);
 	assert_has(table(), "no pair is below");
 }
@@ -439,21 +448,21 @@ static void many_ranks_fit_a_screen(void **state)
 {
 	add_flood(9, 7);
 	add_flood(130, 129);
-	file_results(false);
+	report_results(false);
 	assert_has(printed(rkp_print_table), "\n   1  . .....2.\n");
 	assert_has(table(), "\n 126 ...........................................2\n");
 	assert_has(table(), "the slowest of 3 by 3");
-	assert_has(table(), "Rank 129 is in 129 of them");
+	assert_has(table(), "\nsuspect: a rxe129, rank 129 (129 of 129 slow pairs)\n");
 }
 
-static void what_differs_between_variants_is_said(void **state)
+static void what_differs_between_variants_is_reported(void **state)
 {
-	add_stream(new_result("verbs", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
+	add_messages(new_result("verbs", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_FADD_BW, 8), 1000, NSEC_PER_SEC);
 	results[1].spec.conn.mtu = 8192;
 	results[1].spec.atomic.emulate = true;
-	rkp_json_put_text(rkp_json_at(results[1].endpoints, 1), "device", "hbl_1");
-	file_results(true);
+	snprintf(results[1].info[1].port.device, RKP_NAME_SIZE, "hbl_1");
+	report_results(true);
 	assert_string_equal(cell(0, "emulated"), "false");
 	assert_string_equal(cell(1, "emulated"), "true");
 	assert_has(table(), "\nServer of kernel: a, hbl_1 ");
@@ -464,41 +473,39 @@ static void what_differs_between_variants_is_said(void **state)
 	assert_has(text_at("/comparisons/0/differences"), "at rank 1, device is hbl_1, and rxe1");
 }
 
-static void packing_and_unseen_payloads_are_said(void **state)
+static void packing_and_unchecked_payloads_are_reported(void **state)
 {
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 8), 1000, NSEC_PER_SEC);
-	rkp_json_put_bool(rkp_json_at(results[0].endpoints, 1), "packs_sink", true);
-	rkp_json_put_bool(rkp_json_at(results[1].endpoints, 0), "opaque_memory", true);
-	file_results(false);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 8), 1000, NSEC_PER_SEC);
+	results[0].info[1].packs_sink = true;
+	results[1].info[0].opaque_memory = true;
+	report_results(false);
 	assert_string_equal(cell(0, "packed"), "true");
 	assert_string_equal(cell(1, "packed"), "false");
 	assert_string_equal(cell(1, "payloads_unchecked"), "true");
 	assert_has(table(), "send_bw 8 B on kernel: packed; the receiver's list");
-	assert_has(table(),
-		   "write_bw 8 B on kernel: payloads in the card's memory were not checked");
+	assert_has(table(), "write_bw 8 B on kernel: payloads in device memory were not checked");
 }
 
-static void an_io_is_broken_down_and_its_way_said_once(void **state)
+static void an_io_is_broken_down_and_its_method_printed_once(void **state)
 {
 	for (u32 size = 1; size <= 2; size++) {
 		struct rkp_result *result = new_result("verbs", RDMAKPERF_TEST_IO_READ_BW, size);
 
 		result->spec.io.breakdown = true;
 		result->spec.io.registrar = RDMAKPERF_REGISTRAR_WINDOW;
-		rkp_json_put_text(rkp_json_at(result->endpoints, 1), "backend", "verbs");
 		for (u64 round = 1; round <= 2; round++) {
 			struct rkp_run run = new_run(result, 10, NSEC_PER_SEC);
 
-			run.ends[0].counters.register_ns = 100 * round;
-			run.ends[0].counters.post_ns = 200;
-			run.ends[0].counters.wait_ns = 300;
-			run.ends[0].counters.invalidate_ns = 400;
+			run.ranks[0].counters.register_ns = 100 * round;
+			run.ranks[0].counters.post_ns = 200;
+			run.ranks[0].counters.wait_ns = 300;
+			run.ranks[0].counters.invalidate_ns = 400;
 			add_run(result, &run);
 		}
 	}
 	add_samples(new_result("verbs", RDMAKPERF_TEST_REG_LAT, 8), 2);
-	file_results(false);
+	report_results(false);
 	assert_near(number_at("/results/0/breakdown_ns/register"), 15, 0);
 	assert_has(table(), "\nio_read_bw 2 B verbs - 15.0 ns 20.0 ns 30.0 ns 40.0 ns\n");
 	assert_has(table(), "io_read_bw on verbs: the target posts plain reads");
@@ -511,13 +518,13 @@ static void an_io_is_broken_down_and_its_way_said_once(void **state)
 static void add_coarse_samples(struct rkp_result *result)
 {
 	struct rkp_run run = new_run(result, 0, 0);
-	struct rkp_counters *counters = &run.ends[0].counters;
+	struct rkp_counters *counters = &run.ranks[0].counters;
 
-	result->clock_step_ns = 4 * NSEC_PER_MSEC;
+	result->info->clock_step_ns = 4 * NSEC_PER_MSEC;
 	run.histogram = calloc(1, sizeof(*run.histogram));
 	while (counters->messages < 300)
 		rkp_histogram_add(run.histogram, counters,
-				  counters->messages++ % 15 ? 0 : result->clock_step_ns);
+				  counters->messages++ % 15 ? 0 : result->info->clock_step_ns);
 	counters->elapsed_ns = counters->sum_ns;
 	add_run(result, &run);
 	free(run.histogram);
@@ -529,8 +536,8 @@ static void a_time_below_the_clocks_step_is_absent_and_meets_no_gate(void **stat
 	add_coarse_samples(new_result("kernel", RDMAKPERF_TEST_READ_LAT, 8));
 	add_samples(new_result("verbs", RDMAKPERF_TEST_SEND_LAT, 8), 2);
 	add_samples(new_result("kernel", RDMAKPERF_TEST_SEND_LAT, 8), 2);
-	file_results(true);
-	rkp_add_warnings(document);
+	report_results(true);
+	rkp_document_add_warnings(document, false);
 	assert_null(at("/results/0/latency_ns/p50"));
 	assert_null(at("/results/0/latency_ns/mean"));
 	assert_null(at("/results/0/rounds/0/p50_ns"));
@@ -543,11 +550,11 @@ static void a_time_below_the_clocks_step_is_absent_and_meets_no_gate(void **stat
 
 static void a_rate_over_a_few_steps_of_the_clock_is_absent(void **state)
 {
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, 4 * NSEC_PER_MSEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
-	results[0].clock_step_ns = 4 * NSEC_PER_MSEC;
-	results[1].clock_step_ns = 4 * NSEC_PER_MSEC;
-	file_results(false);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, 4 * NSEC_PER_MSEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_READ_BW, 8), 1000, NSEC_PER_SEC);
+	results[0].info->clock_step_ns = 4 * NSEC_PER_MSEC;
+	results[1].info->clock_step_ns = 4 * NSEC_PER_MSEC;
+	report_results(false);
 	assert_true(meets("read_bw:rate>1") && !meets("rate>1"));
 }
 
@@ -557,31 +564,31 @@ static void the_two_directions_add_up(void **state)
 	struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
 
 	result->spec.bidirectional = true;
-	run.ends[1].counters.messages = 3000;
-	run.ends[1].counters.elapsed_ns = 2 * NSEC_PER_SEC;
+	run.ranks[1].counters.messages = 3000;
+	run.ranks[1].counters.elapsed_ns = 2 * NSEC_PER_SEC;
 	add_run(result, &run);
-	file_results(false);
+	report_results(false);
 	assert_has(table(), " 2.00 s 2.00 Mb/s ");
 	assert_has(table(), "the sum of 500 kb/s from the client and 1.50 Mb/s from the server");
 }
 
 static void a_small_ratio_has_two_digits(void **state)
 {
-	add_stream(new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8), 5000000, NSEC_PER_SEC);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 220, NSEC_PER_SEC);
-	file_results(true);
+	add_messages(new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8), 5000000, NSEC_PER_SEC);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 220, NSEC_PER_SEC);
+	report_results(true);
 	assert_has(table(), " 0.000044 - unclear\n");
 }
 
-static void the_counters_of_one_port_are_said_once(void **state)
+static void the_counters_of_one_port_are_reported_once(void **state)
 {
 	struct rkp_run run = new_run(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1, 1);
 
-	rkp_json_put_text(rkp_json_at(results->endpoints, 1), "device", "rxe0");
-	run.ends[0].port_counters = json_tokener_parse("{\"retries\":3}");
-	run.ends[1].port_counters = json_tokener_parse("{\"retries\":3}");
+	results->info[1].port = results->info[0].port;
+	rkp_port_counters_add(&run.ranks[0].port_counters, "retries", 3);
+	rkp_port_counters_add(&run.ranks[1].port_counters, "retries", 3);
 	add_run(results, &run);
-	file_results(false);
+	report_results(false);
 	assert_has(table(), "at the port of both ends: retries +3\n");
 	assert_lacks(strstr(table(), "retries") + 1, "retries");
 }
@@ -589,43 +596,43 @@ static void the_counters_of_one_port_are_said_once(void **state)
 static void registering_once_makes_no_other_difference(void **state)
 {
 	for (int i = 0; i < 2; i++)
-		add_stream(new_result("kernel", RDMAKPERF_TEST_IO_READ_BW, 8), 1000, NSEC_PER_SEC);
-	rkp_result_vary(&results[0], "registration=each");
-	rkp_result_vary(&results[1], "registration=once");
+		add_messages(new_result("kernel", RDMAKPERF_TEST_IO_READ_BW, 8), 1000,
+			     NSEC_PER_SEC);
+	results[0].varied = "registration=each";
+	results[1].varied = "registration=once";
 	results[0].spec.io.registrar = RDMAKPERF_REGISTRAR_FAST_REG;
 	results[1].spec.io.registration = RDMAKPERF_REGISTRATION_ONCE;
-	file_results(true);
+	report_results(true);
 	assert_string_equal(text_at("/comparisons/0/differences"), "[ ]");
 }
 
-static void a_stopped_process_is_said_and_gets_no_verdict(void **state)
+static void a_stopped_process_is_reported_and_gets_no_verdict(void **state)
 {
 	struct rkp_result *stopped = new_result("verbs", RDMAKPERF_TEST_SEND_BW, 8);
 	struct rkp_run run = new_run(stopped, 1000, 17 * NSEC_PER_SEC);
 
-	run.ends[0].counters.stopped_ns = 14 * NSEC_PER_SEC;
+	run.ranks[0].counters.stopped_ns = 14 * NSEC_PER_SEC;
 	add_run(stopped, &run);
-	add_stream(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
-	file_results(true);
-	rkp_add_warnings(document);
+	add_messages(new_result("kernel", RDMAKPERF_TEST_SEND_BW, 8), 1000, NSEC_PER_SEC);
+	report_results(true);
+	rkp_document_add_warnings(document, false);
 	assert_has(text_at("/warnings"), "the process of rank 0 was stopped for 14.0 s");
 	assert_has(cell(1, "no_verdict"), "at rank 0 of verbs, the process was stopped");
 }
 
-static void a_polling_thread_that_lacked_its_cpu_is_said(void **state)
+static void a_polling_thread_that_lacked_its_cpu_is_reported(void **state)
 {
 	for (int cpu = 0; cpu < 2; cpu++) {
 		struct rkp_result *result = new_result("verbs", RDMAKPERF_TEST_WRITE_BW, 8);
-		struct json_object *cpus = rkp_json_array();
 		struct rkp_run run = new_run(result, 1000, NSEC_PER_SEC);
 
-		rkp_json_append(cpus, json_object_new_int(cpu));
-		rkp_json_put(rkp_json_at(result->endpoints, 0), "cpus", cpus);
-		run.ends[0].counters.cpu_ns = (cpu ? 500 : 900) * NSEC_PER_MSEC;
+		result->info->cpus[0] = cpu;
+		result->info->nr_cpus = 1;
+		run.ranks[0].counters.cpu_ns = (cpu ? 500 : 900) * NSEC_PER_MSEC;
 		add_run(result, &run);
 	}
-	file_results(false);
-	rkp_add_warnings(document);
+	report_results(false);
+	rkp_document_add_warnings(document, false);
 	assert_near(number_at("/results/1/endpoints/0/cpu_share"), 0.5, 0);
 	assert_has(text_at("/warnings"), "on CPU 1 of a did not get its CPU");
 	assert_lacks(text_at("/warnings"), "CPU 0");
@@ -647,17 +654,17 @@ static const unit_test tests[] = {
 	CASE(a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs),
 	CASE(loopback_does_not_make_other_pairs_slow),
 	CASE(many_ranks_fit_a_screen),
-	CASE(what_differs_between_variants_is_said),
-	CASE(packing_and_unseen_payloads_are_said),
-	CASE(an_io_is_broken_down_and_its_way_said_once),
+	CASE(what_differs_between_variants_is_reported),
+	CASE(packing_and_unchecked_payloads_are_reported),
+	CASE(an_io_is_broken_down_and_its_method_printed_once),
 	CASE(a_time_below_the_clocks_step_is_absent_and_meets_no_gate),
 	CASE(a_rate_over_a_few_steps_of_the_clock_is_absent),
 	CASE(the_two_directions_add_up),
 	CASE(a_small_ratio_has_two_digits),
-	CASE(the_counters_of_one_port_are_said_once),
+	CASE(the_counters_of_one_port_are_reported_once),
 	CASE(registering_once_makes_no_other_difference),
-	CASE(a_stopped_process_is_said_and_gets_no_verdict),
-	CASE(a_polling_thread_that_lacked_its_cpu_is_said),
+	CASE(a_stopped_process_is_reported_and_gets_no_verdict),
+	CASE(a_polling_thread_that_lacked_its_cpu_is_reported),
 };
 
 TOPIC("document", tests)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Parses the gates of --require, and applies them to a small document. */
 #include "cli/output.h"
-#include "report/status.h"
+#include "report/document.h"
 #include "unit.h"
 
 static const char results[] =
@@ -29,7 +30,7 @@ static const char *refusal(const char *text)
 	return err.text;
 }
 
-static enum rkp_outcome ending_after(enum rkp_outcome before, const char *text)
+static enum rkp_outcome status_after(enum rkp_outcome before, const char *text)
 {
 	struct json_object *document = json_tokener_parse(results);
 	struct rkp_gate gate;
@@ -37,15 +38,15 @@ static enum rkp_outcome ending_after(enum rkp_outcome before, const char *text)
 	assert_int_equal(rkp_parse_gate(text, &gate, &err), 0);
 	rkp_json_put_text(rkp_json_at(rkp_json_get(document, "results"), 0), "status",
 			  rkp_status_names[before]);
-	rkp_apply_gates(document, &gate, 1);
-	rkp_conclude(document, &err);
+	rkp_document_apply_gates(document, &gate, 1);
+	rkp_document_conclude(document, &err);
 	json_object_put(document);
 	return err.outcome;
 }
 
 static bool is_met(const char *text)
 {
-	return ending_after(RKP_OK, text) == RKP_OK;
+	return status_after(RKP_OK, text) == RKP_OK;
 }
 
 static void a_bound_is_in_the_unit_of_the_document(void **state)
@@ -62,7 +63,7 @@ static void a_bound_is_in_the_unit_of_the_document(void **state)
 	assert_near(bound_of("lost<=0"), 0, 0);
 }
 
-static void a_doubtful_gate_is_refused(void **state)
+static void a_malformed_gate_is_refused(void **state)
 {
 	char long_gate[200];
 
@@ -89,7 +90,7 @@ static void only_or_equal_is_met_at_the_bound(void **state)
 	assert_true(is_met("ratio>=0.9") && !is_met("ratio>0.9"));
 }
 
-static void bandwidth_is_judged_in_streams_alone(void **state)
+static void bw_applies_only_to_bandwidth_tests(void **state)
 {
 	assert_true(is_met("bw>=100Gb/s") && is_met("bw>=12.5GB/s"));
 	assert_false(is_met("bw>=100GB/s"));
@@ -98,19 +99,19 @@ static void bandwidth_is_judged_in_streams_alone(void **state)
 	assert_false(is_met("send_lat:bw>=100Gb/s"));
 }
 
-static void a_gate_with_nothing_to_judge_is_missed(void **state)
+static void a_gate_that_applies_to_no_result_fails(void **state)
 {
-	assert_int_equal(ending_after(RKP_OK, "read_lat:p99<1s"), RKP_FAILED);
-	assert_has(err.text, "no result has that figure");
-	assert_int_equal(ending_after(RKP_ERROR, "read_lat:p99<1s"), RKP_ERROR);
+	assert_int_equal(status_after(RKP_OK, "read_lat:p99<1s"), RKP_FAILED);
+	assert_has(err.text, "no result has that metric");
+	assert_int_equal(status_after(RKP_ERROR, "read_lat:p99<1s"), RKP_ERROR);
 }
 
 static const unit_test tests[] = {
 	cmocka_unit_test(a_bound_is_in_the_unit_of_the_document),
-	cmocka_unit_test(a_doubtful_gate_is_refused),
+	cmocka_unit_test(a_malformed_gate_is_refused),
 	cmocka_unit_test(only_or_equal_is_met_at_the_bound),
-	cmocka_unit_test(bandwidth_is_judged_in_streams_alone),
-	cmocka_unit_test(a_gate_with_nothing_to_judge_is_missed),
+	cmocka_unit_test(bw_applies_only_to_bandwidth_tests),
+	cmocka_unit_test(a_gate_that_applies_to_no_result_fails),
 };
 
 TOPIC("gates", tests)

@@ -1,31 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "report/intervals.h"
+/* Cuts a made-up run into the intervals of --interval. */
+#include "report/document.h"
 #include "unit.h"
 
 size_t __sanitizer_get_current_allocated_bytes(void);
 
-static struct rkp_intervals intervals;
+static struct rkp_interval_state snapshot;
 static struct rkp_result result;
 static struct rkp_counters now;
-static u64 announced;
-
-static void count(struct rkp_intervals *from, const struct rkp_result *of,
-		  struct json_object *interval)
-{
-	announced++;
-}
 
 static int set_up(void **state)
 {
-	const struct rkp_spec spec = { .test = RDMAKPERF_TEST_READ_LAT,
-				       .size = 100,
-				       .interval_ns = NSEC_PER_SEC };
-
-	rkp_result_init(&result, "kernel", &spec, 1, rkp_json_array());
-	intervals.announce = count;
-	rkp_intervals_begin(&intervals);
+	result = (struct rkp_result){
+		.spec = { .test = RDMAKPERF_TEST_READ_LAT,
+			  .size = 100,
+			  .interval_ns = NSEC_PER_SEC },
+		.backend = "kernel",
+		.info = calloc(1, sizeof(*result.info)),
+		.planned_rounds = 1,
+	};
+	rkp_result_init(&result);
+	memset(&snapshot, 0, sizeof(snapshot));
 	now = (struct rkp_counters){};
-	announced = 0;
 	return 0;
 }
 
@@ -35,25 +31,31 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void pass(u64 elapsed_ns, u64 messages, const struct rkp_histogram *histogram)
+static void advance(u64 elapsed_ns, u64 messages, const struct rkp_histogram *histogram)
 {
+	struct rkp_interval interval;
+
 	now.elapsed_ns += elapsed_ns;
 	now.messages += messages;
-	rkp_interval_close(&intervals, &result, &now, histogram);
+	assert_true(rkp_result_add_interval(&result, &snapshot, &now, histogram, &interval));
 }
 
 static double worst(const char *key)
 {
-	return rkp_json_get_double(result.worst_interval, key);
+	struct json_object *json = rkp_interval_to_json(&result, &result.worst_interval);
+	double value = rkp_json_get_double(json, key);
+
+	json_object_put(json);
+	return value;
 }
 
 static void a_dip_of_one_second_in_ten_is_the_worst(void **state)
 {
 	for (int second = 0; second < 10; second++)
-		pass(NSEC_PER_SEC, second == 6 ? 100 : 1000 - second, NULL);
-	/* The stub at the end is slower still. */
-	pass(NSEC_PER_MSEC, 0, NULL);
-	assert_int_equal(rkp_json_length(result.intervals), 11);
+		advance(NSEC_PER_SEC, second == 6 ? 100 : 1000 - second, NULL);
+	/* The remainder at the end is slower still. */
+	advance(NSEC_PER_MSEC, 0, NULL);
+	assert_int_equal(result.nr_intervals, 11);
 	assert_near(worst("start_s"), 6, 0);
 	assert_near(worst("seconds"), 1, 0);
 	assert_near(worst("messages_per_s"), 100, 0);
@@ -66,36 +68,36 @@ static void an_interval_has_only_its_own_samples(void **state)
 		u64 samples = second == 2 ? 10 : 1000;
 
 		result.histogram->counts[rkp_bucket_of(second == 2 ? 200 : 2)] += samples;
-		pass(NSEC_PER_SEC, samples, result.histogram);
+		advance(NSEC_PER_SEC, samples, result.histogram);
 	}
-	assert_near(rkp_json_get_double(rkp_json_get(result.worst_interval, "latency_ns"), "p50"),
-		    200, 0);
-	assert_near(rkp_json_get_double(
-			    rkp_json_get(rkp_json_at(result.intervals, 3), "latency_ns"), "max"),
-		    2, 0);
+	assert_near(result.worst_interval.latency_ns[0], 200, 0);
+	assert_near(result.intervals[3].latency_ns[RKP_NR_PERCENTILES - 1], 2, 0);
 }
 
 static void a_late_interval_does_not_delay_the_next(void **state)
 {
-	pass(1300 * NSEC_PER_MSEC, 1, NULL);
-	assert_int_equal(rkp_interval_left(&intervals, &result.spec, &now), 700 * NSEC_PER_MSEC);
+	advance(1300 * NSEC_PER_MSEC, 1, NULL);
+	assert_int_equal(rkp_interval_remaining(&snapshot, &result.spec, &now),
+			 700 * NSEC_PER_MSEC);
 }
 
 static void memory_stops_growing_but_the_worst_is_kept(void **state)
 {
+	struct json_object *json;
 	size_t full;
 
-	while (announced < RKP_MAX_INTERVALS)
-		pass(NSEC_PER_SEC, 1000, NULL);
+	while (result.nr_intervals < RKP_MAX_INTERVALS)
+		advance(NSEC_PER_SEC, 1000, NULL);
 	/* The worst is now one that is not in the list. */
-	pass(NSEC_PER_SEC, 999, NULL);
+	advance(NSEC_PER_SEC, 999, NULL);
 	full = __sanitizer_get_current_allocated_bytes();
 	for (u64 messages = 998; messages; messages--)
-		pass(NSEC_PER_SEC, messages, NULL);
+		advance(NSEC_PER_SEC, messages, NULL);
 	assert_int_equal(__sanitizer_get_current_allocated_bytes(), full);
-	assert_int_equal(rkp_json_length(result.intervals), RKP_MAX_INTERVALS);
-	assert_int_equal(result.nr_intervals, RKP_MAX_INTERVALS + 999);
-	assert_int_equal(announced, result.nr_intervals);
+	json = rkp_result_to_json(&result, 0);
+	assert_int_equal(rkp_json_length(rkp_json_get(json, "intervals")), RKP_MAX_INTERVALS);
+	assert_int_equal(rkp_json_get_u64(json, "intervals_left_out"), 999);
+	json_object_put(json);
 	assert_near(worst("messages_per_s"), 1, 0);
 }
 

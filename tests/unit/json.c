@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "report/result.h"
+#include "run/rank.h"
 #include "run/machine.h"
 #include "backends/ports.h"
 #include "unit.h"
@@ -140,14 +140,14 @@ static void outcomes_have_their_exit_statuses(void **state)
 
 static void a_report_is_taken_whole_or_not_at_all(void **state)
 {
-	struct rkp_end_report sent = { .err = { RKP_ERROR, "broke" }, .counters.sent = U64_MAX };
+	struct rkp_rank_result sent = { .err = { RKP_ERROR, "broke" }, .counters.sent = U64_MAX };
 	struct json_object *json = over_the_wire(rkp_end_report_to_json(&sent));
-	struct rkp_end_report received = {}, untouched = {};
+	struct rkp_rank_result received = {}, untouched = {};
 
 	assert_true(rkp_end_report_from_json(json, &received));
 	assert_memory_equal(&received.err, &sent.err, sizeof(sent.err));
 	assert_int_equal(received.counters.sent, U64_MAX);
-	json_object_put(received.port_counters);
+	rkp_port_counters_release(&received.port_counters);
 
 	json_object_object_del(rkp_json_get(json, "counters"), "lost");
 	assert_false(rkp_end_report_from_json(json, &untouched));
@@ -157,24 +157,22 @@ static void a_report_is_taken_whole_or_not_at_all(void **state)
 
 static void a_peers_port_counters_are_bounded(void **state)
 {
-	struct rkp_end_report end = {
-		.port_counters =
-			json_tokener_parse("{\"a\\u001b\":1, \"text\":\"x\", \"minus\":-1}"),
-	};
+	struct rkp_rank_result end = {};
 	struct json_object *json = rkp_end_report_to_json(&end);
+	struct json_object *sent =
+		rkp_json_put(json, "port_counters",
+			     json_tokener_parse("{\"a\\u001b\":1, \"text\":\"x\", \"minus\":-1}"));
 	char name[16];
 
 	for (int i = 0; i < 1000; i++) {
 		snprintf(name, sizeof(name), "c%d", i);
-		rkp_json_put_u64(end.port_counters, name, 1);
+		rkp_json_put_u64(sent, name, 1);
 	}
-	json_object_put(end.port_counters);
 	assert_true(rkp_end_report_from_json(json, &end));
-	assert_int_equal(json_object_object_length(end.port_counters), 256);
-	assert_int_equal(rkp_json_get_u64(end.port_counters, "a?"), 1);
-	assert_null(rkp_json_get(end.port_counters, "text"));
-	assert_null(rkp_json_get(end.port_counters, "minus"));
-	json_object_put(end.port_counters);
+	assert_int_equal(end.port_counters.count, 256);
+	assert_int_equal(rkp_port_counters_get(&end.port_counters, "a?"), 1);
+	assert_string_equal(end.port_counters.items[1].name, "c0");
+	rkp_port_counters_release(&end.port_counters);
 	json_object_put(json);
 }
 

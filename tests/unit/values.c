@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/values.h"
-#include "report/units.h"
+#include "report/report.h"
 #include "unit.h"
 
 struct example {

@@ -82,7 +82,7 @@ static void every_cause_at_every_step_has_words_and_a_status(void **state)
 	}
 }
 
-static struct rkp_end_report ends[4];
+static struct rkp_rank_result ends[4];
 static struct rkp_connection connections[] = { { .peer = "rank 1 at b" },
 					       { .peer = "rank 2 at c" },
 					       { .peer = "rank 3 at d" } };
@@ -90,14 +90,15 @@ static const struct rkp_group whole = { .first = 1, .connections = connections }
 
 static void set_end(u32 rank, const struct rkp_error *error)
 {
-	ends[rank] =
-		(struct rkp_end_report){ .err = explained(*error), .error = *error, .heard = true };
+	ends[rank] = (struct rkp_rank_result){ .err = explained(*error),
+					       .error = *error,
+					       .received = true };
 }
 
 static void set_ends(struct rkp_run *run, const struct rkp_error *client,
 		     const struct rkp_error *server)
 {
-	*run = (struct rkp_run){ .ranks = 2, .ends = ends };
+	*run = (struct rkp_run){ .nr_ranks = 2, .ranks = ends };
 	set_end(0, client);
 	set_end(1, server);
 }
@@ -120,11 +121,11 @@ static void the_most_telling_error_wins_at_either_end(void **state)
 
 	for (size_t client = 0; client < ARRAY_SIZE(ranking); client++) {
 		for (size_t server = 0; server < ARRAY_SIZE(ranking); server++) {
-			const struct rkp_end_report *culprit = &ends[server > client];
+			const struct rkp_rank_result *culprit = &ends[server > client];
 
 			set_ends(&run, &ranking[client], &ranking[server]);
 			rkp_reach_verdict(&run, &whole);
-			assert_ptr_equal(run.culprit, client || server ? culprit : NULL);
+			assert_ptr_equal(run.failed_rank, client || server ? culprit : NULL);
 			assert_int_equal(run.err.outcome, culprit->err.outcome);
 			assert_has(run.err.text, culprit->err.text);
 		}
@@ -136,15 +137,13 @@ static void the_other_end_and_the_ports_bear_witness(void **state)
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[2], &ranking[6]);
-	run.ends[0].port_counters = json_tokener_parse("{\"retry_exceeded_err\":3}");
-	run.ends[1].port_counters = rkp_json_object();
+	rkp_port_counters_add(&run.ranks[0].port_counters, "retry_exceeded_err", 3);
 	rkp_reach_verdict(&run, &whole);
 	assert_has(run.err.text, "rank 1, the server: while");
 	assert_has(run.err.text, ". At the client: while");
 	assert_has(run.err.text, "of the client: retry_exceeded_err +3");
 	assert_has(run.err.text, "of the server: none moved");
-	json_object_put(ends[0].port_counters);
-	json_object_put(ends[1].port_counters);
+	rkp_port_counters_release(&ends[0].port_counters);
 }
 
 static void a_lost_peer_explains_all_but_wrong_data(void **state)
@@ -154,13 +153,13 @@ static void a_lost_peer_explains_all_but_wrong_data(void **state)
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[4], &ranking[0]);
-	ends[1].heard = false;
+	ends[1].received = false;
 	rkp_reach_verdict(&run, &group);
 	assert_int_equal(run.err.outcome, RKP_ERROR);
 	assert_has(run.err.text, "the server is silent. At the client: ");
 
 	set_ends(&run, &ranking[7], &ranking[0]);
-	ends[1].heard = false;
+	ends[1].received = false;
 	rkp_reach_verdict(&run, &group);
 	assert_int_equal(run.err.outcome, RKP_FAILED);
 }
@@ -170,7 +169,7 @@ static void the_peers_interrupt_is_an_error_here(void **state)
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[1], &ranking[1]);
-	rkp_err_set(&run.ends[1].err, RKP_INTERRUPTED, "interrupted");
+	rkp_err_set(&run.ranks[1].err, RKP_INTERRUPTED, "interrupted");
 	rkp_reach_verdict(&run, &whole);
 	assert_int_equal(run.err.outcome, RKP_ERROR);
 	assert_string_equal(run.err.text, "the server was interrupted");
@@ -204,7 +203,7 @@ static void among_many_the_pair_is_named_and_heard(void **state)
 	struct rkp_run run;
 
 	set_ends(&run, &ranking[1], &ranking[1]);
-	run.ranks = 4;
+	run.nr_ranks = 4;
 	set_end(2, &ranking[2]);
 	set_end(3, &error);
 	rkp_reach_verdict(&run, &whole);

@@ -3,19 +3,19 @@
 #include <json-c/json_pointer.h>
 
 #include "engine/spec/spec.h"
-#include "report/warnings.h"
+#include "report/document.h"
 #include "unit.h"
 
 #define CLIENT "/results/0/endpoints/0"
 #define SERVER "/results/0/endpoints/1"
 
-static const char sound[] =
+static const char clean[] =
 	"{\"hosts\":[{\"name\":\"a\",\"governor\":\"performance\",\"clock_source\":\"tsc\"},"
 	"{\"name\":\"b\",\"governor\":\"\",\"clock_source\":\"hpet\"}],"
 	"\"results\":[{\"test\":\"send_lat\",\"backend\":\"kernel\",\"messages\":1000,"
 	"\"messages_per_s\":1000,"
 	"\"endpoints\":[{\"host\":0,\"cpus\":[3],\"clock_ns\":20},"
-	"{\"host\":0,\"cpus\":[2],\"clock_ns\":20}]}]}";
+	"{\"host\":0,\"cpus\":[2],\"polls\":true,\"clock_ns\":20}]}]}";
 
 static struct json_object *document;
 
@@ -24,7 +24,7 @@ static int set_up(void **state)
 	struct rkp_spec spec;
 
 	rkp_record_init(&rkp_spec_record, &spec);
-	document = json_tokener_parse(sound);
+	document = json_tokener_parse(clean);
 	rkp_json_put(rkp_json_at(rkp_json_get(document, "results"), 0), "spec",
 		     rkp_json_from_record(&rkp_spec_record, &spec));
 	return !document;
@@ -41,12 +41,12 @@ static void set(const char *pointer, const char *json)
 	assert_int_equal(json_pointer_set(&document, pointer, json_tokener_parse(json)), 0);
 }
 
-/* The only one, or "" if there is none. */
+/* Returns the only warning, or "" if there is none. */
 static const char *warning(void)
 {
 	struct json_object *warnings = rkp_json_put(document, "warnings", rkp_json_array());
 
-	rkp_add_warnings(document);
+	rkp_document_add_warnings(document, false);
 	assert_true(rkp_json_length(warnings) <= 1);
 	return json_object_get_string(rkp_json_at(warnings, 0)) ?: "";
 }
@@ -67,6 +67,9 @@ static void a_governor_is_named_once_for_both_ends(void **state)
 	assert_string_equal(warning(), "");
 	set("/hosts/0/governor", "\"powersave\"");
 	assert_has(warning(), "governor of a is 'powersave'");
+	set("/warnings", "[]");
+	rkp_document_add_warnings(document, true);
+	assert_int_equal(rkp_json_length(rkp_json_get(document, "warnings")), 0);
 }
 
 static void two_threads_must_not_spin_on_one_cpu(void **state)
@@ -86,15 +89,13 @@ static void two_threads_must_not_spin_on_one_cpu(void **state)
 static void a_target_that_sleeps_may_share_a_cpu(void **state)
 {
 	set(SERVER "/cpus", "[3]");
-	set("/results/0/spec/test", "\"read_lat\"");
+	set(SERVER "/polls", "false");
 	assert_string_equal(warning(), "");
-	set("/results/0/spec/test", "\"write_bw\"");
-	assert_string_equal(warning(), "");
-	set("/results/0/spec/bidirectional", "true");
+	set(SERVER "/polls", "true");
 	assert_has(warning(), "two threads spin");
 }
 
-static void falling_behind_the_rate_is_told(void **state)
+static void falling_behind_the_rate_is_reported(void **state)
 {
 	set("/results/0/spec/rate", "1010");
 	assert_string_equal(warning(), "");
@@ -109,7 +110,7 @@ static const unit_test tests[] = {
 	CASE(a_governor_is_named_once_for_both_ends),
 	CASE(two_threads_must_not_spin_on_one_cpu),
 	CASE(a_target_that_sleeps_may_share_a_cpu),
-	CASE(falling_behind_the_rate_is_told),
+	CASE(falling_behind_the_rate_is_reported),
 };
 
 TOPIC("warnings", tests)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/options.h"
-#include "report/document.h"
-#include "report/grid.h"
+#include "report/report.h"
 
 static bool can_use(const struct rkp_backend *backend, const struct rkp_backend *lister,
 		    const struct rkp_place *place, struct rkp_err *hindrance)
@@ -72,7 +71,7 @@ static void print_table(struct json_object *rows)
 
 static int list_devices(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	enum rkp_format format = rkp_parse_listing_options(command, argv);
+	const struct rkp_output_format *format = rkp_parse_listing_options(command, argv);
 	struct json_object *document = rkp_json_object(), *rows;
 	static struct rkp_ports ports, cards;
 	struct rkp_err err, cards_problem;
@@ -84,7 +83,7 @@ static int list_devices(const struct rkp_command *command, char **argv, char *co
 	rkp_hbldv_backend.list_ports(&cards, "", &cards_problem);
 	add_rows(rows, &rkp_hbldv_backend, &cards, &cards_problem);
 
-	if (format == RKP_FORMAT_JSON)
+	if (!format->for_people)
 		rkp_print_json(document, stdout);
 	else
 		print_table(rows);

@@ -45,15 +45,15 @@ static int take_bound(const char *text, struct rkp_gate *gate, struct rkp_err *e
 	if (name == text || !isfinite(number) || number < 0)
 		return rkp_err_set(err, RKP_USAGE, "'%s' does not start with a number", text);
 	for (unit = units; unit->name; unit++) {
-		if (unit->quantity == gate->figure->quantity && !strcmp(unit->name, name)) {
+		if (unit->quantity == gate->metric->quantity && !strcmp(unit->name, name)) {
 			gate->bound = number * unit->factor;
 			return 0;
 		}
 	}
 	rkp_err_set(err, RKP_USAGE, "'%s' is no bound for %s, which takes a number", text,
-		    gate->figure->name);
+		    gate->metric->name);
 	for (unit = units; unit->name; unit++)
-		if (unit->quantity == gate->figure->quantity && *unit->name)
+		if (unit->quantity == gate->metric->quantity && *unit->name)
 			rkp_err_append(err, "%s %s",
 				       unit == units || unit[-1].quantity != unit->quantity ||
 						       !*unit[-1].name ?
@@ -75,12 +75,12 @@ static int take_figure(char *name, struct rkp_gate *gate, struct rkp_err *err)
 		gate->test = rkp_test_names[test];
 		name = colon + 1;
 	}
-	for (gate->figure = rkp_figures; gate->figure->name; gate->figure++)
-		if (rkp_same_name(name, gate->figure->name))
+	for (gate->metric = rkp_metrics; gate->metric->name; gate->metric++)
+		if (rkp_same_name(name, gate->metric->name))
 			return 0;
 	rkp_err_set(err, RKP_USAGE, "'%s' is not one of", name);
-	for (const struct rkp_figure *figure = rkp_figures; figure->name; figure++)
-		rkp_err_append(err, "%s %s", figure == rkp_figures ? "" : ",", figure->name);
+	for (const struct rkp_metric *figure = rkp_metrics; figure->name; figure++)
+		rkp_err_append(err, "%s %s", figure == rkp_metrics ? "" : ",", figure->name);
 	return -1;
 }
 

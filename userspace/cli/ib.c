@@ -7,10 +7,7 @@
 #include "cli/serve.h"
 #include "cli/test_options.h"
 #include "util.h"
-#include "report/document.h"
-#include "report/journal.h"
-#include "report/print.h"
-#include "report/status.h"
+#include "report/report.h"
 #include "run/audience.h"
 #include "run/run.h"
 
@@ -34,29 +31,8 @@ static const char *const terms[RKP_NR_SETTINGS] = {
 static struct {
 	struct rkp_ib_options options;
 	struct rkp_test_options run;
-	struct rkp_ib_table table;
-	struct rkp_file json;
+	struct rkp_perftest_table table;
 } self;
-
-/* Before the run, to find a bad path early. */
-static void open_file(struct rkp_file *file, const char *option, const char *path)
-{
-	struct rkp_err err, why;
-
-	if (!rkp_file_open(file, path, &why))
-		return;
-	rkp_err_set(&err, why.outcome, "%s: %s", option, why.text);
-	rkp_exit_with(&err);
-}
-
-static int end_table(struct rkp_err *err)
-{
-	rkp_ib_table_end(&self.table);
-	if (rkp_json_get(self.table.json, "results") &&
-	    rkp_file_write(&self.json, rkp_print_json, self.table.json))
-		return rkp_err_set(err, RKP_ERROR, "the JSON was not written");
-	return 0;
-}
 
 static void tell_server(struct rkp_group *group, const char *key, struct json_object *value)
 {
@@ -73,76 +49,55 @@ static void show_head(struct rkp_group *group, const struct rkp_result *result)
 
 	if (self.table.columns)
 		return;
-	rkp_ib_table_begin(&self.table, &result->spec, rkp_json_at(result->endpoints, 0));
+	head = rkp_endpoint_to_json(result, 0);
+	rkp_perftest_begin(&self.table, &result->spec, head);
+	json_object_put(head);
 	head = rkp_json_object();
 	rkp_json_put(head, "spec", rkp_json_from_record(&rkp_spec_record, &result->spec));
-	rkp_json_put(head, "endpoint", json_object_get(rkp_json_at(result->endpoints, 1)));
+	rkp_json_put(head, "endpoint", rkp_endpoint_to_json(result, 1));
 	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
 		if (terms[setting] && translation->values[setting])
 			rkp_json_put_text(head, terms[setting], translation->values[setting]);
 	tell_server(group, "head", head);
 }
 
-static struct json_object *make_row(struct json_object *figures, u64 size, u64 messages)
-{
-	static const char *const keys[] = { "messages_per_s", "bytes_per_s", "latency_ns" };
-	struct json_object *row = rkp_json_object();
-
-	rkp_json_put_u64(row, "size", size);
-	rkp_json_put_u64(row, "messages", messages);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (rkp_json_get(figures, keys[i]))
-			rkp_json_put(row, keys[i], json_object_get(rkp_json_get(figures, keys[i])));
-	return row;
-}
-
 /* The server is in a run, and takes no note. */
-static void show_interval(const struct rkp_result *result, struct json_object *interval)
+static void show_interval(const struct rkp_result *result, const struct rkp_interval *interval)
 {
-	struct json_object *row =
-		make_row(interval, result->spec.size, rkp_json_get_u64(interval, "messages"));
+	struct json_object *row = rkp_perftest_row(result, interval);
 
-	rkp_ib_table_add(&self.table, row);
+	rkp_perftest_add_row(&self.table, row);
 	json_object_put(row);
 }
 
-static void show_result(struct rkp_group *group, struct json_object *result)
+static void show_result(struct rkp_group *group, const struct rkp_result *result)
 {
-	struct json_object *client = rkp_json_at(rkp_json_get(result, "endpoints"), 0), *row;
-	u64 size = rkp_json_get_u64(result, "size"), lost = rkp_json_get_u64(result, "lost");
+	struct json_object *row;
 
-	if (!rkp_json_get_u64(result, "messages") || self.options.switches[RKP_IB_ENDLESS])
+	if (self.options.switches[RKP_IB_ENDLESS])
 		return;
-	/* With -b, perftest sums the rates but counts the iterations of one direction. */
-	row = make_row(result, size, rkp_json_get_u64(client, "messages"));
-	rkp_ib_table_add(&self.table, row);
+	row = rkp_perftest_row(result, NULL);
+	if (!row)
+		return;
+	rkp_perftest_add_row(&self.table, row);
 	tell_server(group, "row", row);
-	if (lost)
-		rkp_log("%llu messages of %llu bytes were lost, and are in no figure", lost, size);
-}
-
-static void drop_governor_warnings(struct json_object *warnings)
-{
-	for (size_t i = rkp_json_length(warnings); i--;)
-		if (strstr(json_object_get_string(rkp_json_at(warnings, i)), "CPU governor"))
-			json_object_array_del_idx(warnings, i, 1);
+	if (result->total.lost)
+		rkp_log("%llu messages of %u bytes were lost, and are in no figure",
+			result->total.lost, result->spec.size);
 }
 
 /* The limits are applied while the server can still hear of it, so that it exits alike. */
-static void conclude(struct rkp_group *group, struct json_object *document, struct rkp_err *ending)
+static void conclude(struct rkp_group *group, struct rkp_report *report, struct rkp_err *ending)
 {
-	struct rkp_output *output = &self.run.output;
 	struct rkp_err err;
+	bool unsaved;
 
-	if (self.options.switches[RKP_IB_ANY_FREQUENCY])
-		drop_governor_warnings(rkp_json_get(document, "warnings"));
 	if (!self.table.columns)
 		return;
-	rkp_print_scheduling(document, stderr);
-	if (end_table(&err) && !ending->outcome)
-		rkp_json_put_err(document, &err);
-	rkp_apply_gates(document, output->gates, output->nr_gates);
-	rkp_conclude(document, ending);
+	rkp_report_print_scheduling(report, stderr);
+	unsaved = rkp_perftest_end(&self.table, &err) && !ending->outcome;
+	rkp_report_apply_gates(report);
+	rkp_report_conclude(report, unsaved ? &err : NULL, ending);
 	tell_server(group, "end", rkp_json_object());
 }
 
@@ -150,18 +105,22 @@ static int be_client(char *const *whole)
 {
 	static const struct rkp_audience audience = { show_head, show_interval, show_result,
 						      conclude };
-	struct rkp_output output = { .format = RKP_FORMAT_NONE };
-	struct json_object *document;
+	struct rkp_output *output = &self.run.output;
+	struct rkp_report report;
 	struct rkp_err ending;
 
-	open_file(&output.file, "--save", self.options.save_path);
+	output->format = NULL;
+	output->json_option = "--save";
+	output->json_path = self.options.save_path;
+	output->ignore_governor = self.options.switches[RKP_IB_ANY_FREQUENCY];
+	if (rkp_report_open(&report, output, whole, &ending))
+		rkp_exit_with(&ending);
 	self.run.request.audience = &audience;
 	self.run.request.inline_limit = self.options.inline_limit;
 	rkp_signals_init();
-	document = rkp_document_create(whole);
-	rkp_journal_begin(&output.file, document);
-	rkp_sweep(&self.run.request, document, stderr, &ending);
-	return rkp_output_deliver(&output, document, &ending);
+	rkp_report_begin(&report);
+	rkp_sweep(&self.run.request, &report, stderr, &ending);
+	return rkp_report_close(&report, &ending);
 }
 
 static bool agrees(unsigned int setting, struct json_object *head, const struct rkp_spec *spec)
@@ -170,9 +129,9 @@ static bool agrees(unsigned int setting, struct json_object *head, const struct 
 	const struct rkp_field *field;
 
 	if (setting > RDMAKPERF_A_SPEC_MAX)
-		return !terms[setting] ||
-		       (rkp_json_get(head, terms[setting]) &&
-			rkp_text_is(head, terms[setting], translation->values[setting]));
+		return !terms[setting] || (rkp_json_get(head, terms[setting]) &&
+					   !strcmp(rkp_json_get_text(head, terms[setting]),
+						   translation->values[setting]));
 	field = &rkp_spec_record.fields[setting];
 	return rkp_field_get(field, spec) == rkp_field_get(field, &translation->spec);
 }
@@ -198,7 +157,7 @@ static int take_head(struct json_object *head, struct rkp_err *err)
 					   "the server's --%s is not the client's; give both the "
 					   "same flags",
 					   translation->typed[setting]->name);
-	rkp_ib_table_begin(&self.table, &spec, rkp_json_get(head, "endpoint"));
+	rkp_perftest_begin(&self.table, &spec, rkp_json_get(head, "endpoint"));
 	return 0;
 }
 
@@ -207,8 +166,8 @@ static int take_note(void *context, struct json_object *note, struct rkp_err *er
 	if (!self.table.columns)
 		return take_head(rkp_json_get(note, "head"), err);
 	if (rkp_json_get(note, "row"))
-		rkp_ib_table_add(&self.table, rkp_json_get(note, "row"));
-	return rkp_json_get(note, "end") ? end_table(err) : 0;
+		rkp_perftest_add_row(&self.table, rkp_json_get(note, "row"));
+	return rkp_json_get(note, "end") ? rkp_perftest_end(&self.table, err) : 0;
 }
 
 /* A client that has sent no note is "run" or "compare", and take_head() has checked nothing. */
@@ -249,6 +208,7 @@ static int run_program(const struct rkp_command *command, char **argv, char *con
 	const struct rkp_ib_options *options = &self.options;
 	const struct rkp_translation *translation = &options->translation;
 	const struct rkp_port_filter *offer = &translation->offer;
+	struct rkp_err err;
 
 	rkp_parse_ib_options(command, argv, &self.options);
 	/* A server does it too, so as not to wait for a client whose flags will be refused. */
@@ -261,8 +221,9 @@ static int run_program(const struct rkp_command *command, char **argv, char *con
 
 	self.table.output = options->output;
 	self.table.gigabits = options->switches[RKP_IB_GIGABITS];
-	if (options->switches[RKP_IB_JSON])
-		open_file(&self.json, "--out-json", options->json_path);
+	if (options->switches[RKP_IB_JSON] &&
+	    rkp_file_open(&self.table.json_file, "--out-json", options->json_path, &err))
+		rkp_exit_with(&err);
 	/* With -R and nothing else to go by, the address of HOST decides the device. */
 	if (!translation->spec.conn.rdma_cm || *offer->place.device || offer->place.port != 1 ||
 	    offer->require_gid)

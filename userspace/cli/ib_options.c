@@ -94,7 +94,7 @@ TAKE(take_output)
 	u64 index;
 	int ret = rkp_parse_choice(text, names + first, first ? 1 : 2, &index, err);
 
-	self(context)->output = RKP_IB_BANDWIDTH + first + index;
+	self(context)->output = RKP_PERFTEST_BANDWIDTH + first + index;
 	return ret;
 }
 

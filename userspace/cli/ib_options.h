@@ -3,7 +3,7 @@
 #ifndef RKP_CLI_IB_OPTIONS_H
 #define RKP_CLI_IB_OPTIONS_H
 
-#include "cli/ib_table.h"
+#include "report/report.h"
 #include "cli/translation.h"
 
 enum rkp_ib_switch {
@@ -22,7 +22,7 @@ struct rkp_ib_options {
 	unsigned int program; /* its operation and its kind, as bits */
 	const struct rkp_option *switches[RKP_IB_NR_SWITCHES]; /* or NULL */
 	bool swaps;
-	enum rkp_ib_output output;
+	enum rkp_perftest_output output;
 	const char *json_path;
 	const char *save_path; /* or NULL */
 

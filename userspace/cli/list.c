@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "cli/lists.h"
 #include "cli/options.h"
-#include "report/document.h"
-#include "report/grid.h"
+#include "report/report.h"
 #include "run/run.h"
 
 #define CAVEAT "The hbldv back end has passed a software model, and has not run on a Gaudi"
@@ -124,7 +123,7 @@ static void print_table(struct json_object *tests)
 
 static int list_tests(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	enum rkp_format format = rkp_parse_listing_options(command, argv);
+	const struct rkp_output_format *format = rkp_parse_listing_options(command, argv);
 	struct json_object *document = rkp_json_object(), *tests;
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
@@ -132,7 +131,7 @@ static int list_tests(const struct rkp_command *command, char **argv, char *cons
 	tests = rkp_json_put(document, "tests", rkp_json_array());
 	for (u32 test = 0; test < RKP_NR_TESTS; test++)
 		rkp_json_append(tests, describe_test(test));
-	if (format == RKP_FORMAT_JSON)
+	if (!format->for_people)
 		rkp_print_json(document, stdout);
 	else
 		print_table(tests);

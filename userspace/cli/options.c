@@ -133,31 +133,33 @@ char **rkp_parse_options(const struct rkp_command *command, const struct rkp_opt
 	return argv + optind;
 }
 
-int rkp_parse_format(const char *text, enum rkp_format last, enum rkp_format *format,
+int rkp_parse_format(const char *text, bool of_results, const struct rkp_output_format **format,
 		     struct rkp_err *err)
 {
 	static const char *const names[] = { "table", "json", "csv" };
 	u64 index;
-	int ret = rkp_parse_choice(text, names, last + 1, &index, err);
+	int ret = rkp_parse_choice(text, names, of_results ? 3 : 2, &index, err);
 
-	*format = index;
+	if (!ret)
+		*format = &rkp_output_formats[index];
 	return ret;
 }
 
 static int take_listing_format(void *format, const struct rkp_option *option, const char *text,
 			       struct rkp_err *err)
 {
-	return rkp_parse_format(text, RKP_FORMAT_JSON, format, err);
+	return rkp_parse_format(text, false, format, err);
 }
 
 /* For the commands that only list something. */
-enum rkp_format rkp_parse_listing_options(const struct rkp_command *command, char **argv)
+const struct rkp_output_format *rkp_parse_listing_options(const struct rkp_command *command,
+							  char **argv)
 {
 	static const struct rkp_option options[] = {
 		{ 0, "format", "table|json", "how to print", take_listing_format, 0 },
 		{},
 	};
-	enum rkp_format format = RKP_FORMAT_TABLE;
+	const struct rkp_output_format *format = rkp_output_formats;
 
 	rkp_parse_options(command, options, argv, &format, 0);
 	return format;

@@ -7,6 +7,7 @@
 
 #include "cli/help.h"
 #include "cli/values.h"
+#include "report/report.h"
 
 #define RKP_MAX_OPTIONS 128
 
@@ -18,13 +19,6 @@ struct rkp_option {
 	int (*take)(void *context, const struct rkp_option *option, const char *text,
 		    struct rkp_err *err);
 	unsigned int detail; /* for @take */
-};
-
-enum rkp_format {
-	RKP_FORMAT_TABLE,
-	RKP_FORMAT_JSON,
-	RKP_FORMAT_CSV,
-	RKP_FORMAT_NONE, /* the command prints for itself */
 };
 
 struct rkp_command {
@@ -45,9 +39,10 @@ extern const struct rkp_command rkp_ib_send_lat_command, rkp_ib_send_bw_command,
 
 char **rkp_parse_options(const struct rkp_command *command, const struct rkp_option *options,
 			 char **argv, void *context, unsigned int max_operands);
-int rkp_parse_format(const char *text, enum rkp_format last, enum rkp_format *format,
+int rkp_parse_format(const char *text, bool of_results, const struct rkp_output_format **format,
 		     struct rkp_err *err);
-enum rkp_format rkp_parse_listing_options(const struct rkp_command *command, char **argv);
+const struct rkp_output_format *rkp_parse_listing_options(const struct rkp_command *command,
+							  char **argv);
 __attribute__((__noreturn__)) void rkp_exit_with(const struct rkp_err *err);
 
 #endif /* RKP_CLI_OPTIONS_H */

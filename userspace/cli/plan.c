@@ -7,19 +7,14 @@
 #include "cli/plan.h"
 #include "cli/plan_child.h"
 #include "util.h"
-#include "report/journal.h"
-#include "report/junit.h"
-#include "report/print.h"
-#include "report/status.h"
+#include "report/report.h"
 
 /* A file with more is probably no plan. */
 #define MAX_ERRORS 20
 
 struct plan_options {
 	struct rkp_plan_defaults defaults;
-	enum rkp_format format;
-	const char *json_path, *junit_path; /* or NULL */
-	struct rkp_file json, junit;
+	struct rkp_output output;
 	bool check_only;
 };
 
@@ -46,11 +41,11 @@ static int take(void *context, const struct rkp_option *option, const char *text
 	struct plan_options *options = context;
 
 	if (option->detail == FORMAT)
-		return rkp_parse_format(text, RKP_FORMAT_JSON, &options->format, err);
+		return rkp_parse_format(text, false, &options->output.format, err);
 	if (option->detail == OUTPUT)
-		options->json_path = text;
+		options->output.json_path = text;
 	else if (option->detail == JUNIT)
-		options->junit_path = text;
+		options->output.junit_path = text;
 	else if (option->detail == CHECK)
 		options->check_only = true;
 	else if (option->detail == BACKEND)
@@ -135,122 +130,46 @@ static int check_lines(const char *path, struct json_object *lines,
 	return errors ? -1 : 0;
 }
 
-/* Before the run, to find a bad path early. */
-static int open_files(struct plan_options *options, const char *plan, struct rkp_err *err)
-{
-	struct rkp_file *json = &options->json, *junit = &options->junit;
-
-	if (rkp_file_open(json, options->json_path, err) ||
-	    rkp_file_open(junit, options->junit_path, err))
-		return -1;
-	if (rkp_file_is_same(json, plan) || rkp_file_is_same(junit, plan) ||
-	    rkp_file_is_same(json, junit->path) ||
-	    (json->stream == stdout && junit->stream == stdout))
-		return rkp_err_set(err, RKP_USAGE,
-				   "the plan, --output and --junit each need their own file");
-	/* Anything more on standard output would make the JSON or the XML invalid. */
-	if (json->stream == stdout || junit->stream == stdout)
-		options->format = RKP_FORMAT_NONE;
-	return 0;
-}
-
-static void put_total(struct json_object *document, const char *status)
-{
-	struct json_object *line;
-	u64 total = 0;
-
-	rkp_json_for_each(line, i, rkp_json_get(document, "lines"))
-		if (rkp_text_is(line, "status", status))
-			total++;
-	rkp_json_put_u64(rkp_json_get(document, "totals"), status, total);
-}
-
-static void conclude(struct json_object *document, struct rkp_err *ending)
-{
-	rkp_json_put(document, "totals", rkp_json_object());
-	for (int i = 0; i < RKP_NR_STATUSES; i++)
-		put_total(document, rkp_status_names[i]);
-	put_total(document, RKP_PLAN_SKIPPED);
-	put_total(document, RKP_PLAN_NOT_RUN);
-	if (rkp_interrupted()) {
-		rkp_err_set(ending, RKP_INTERRUPTED, "interrupted");
-		rkp_json_put_err(document, ending);
-	}
-	rkp_conclude(document, ending);
-}
-
-static int deliver(struct json_object *document, const struct plan_options *options)
-{
-	struct json_object *warning;
-	struct rkp_err ending;
-	bool saved = true;
-
-	conclude(document, &ending);
-	if (rkp_journal_commit(&options->json, document))
-		saved = false;
-	if (rkp_file_save(&options->junit, rkp_print_junit, document))
-		saved = false;
-	if (options->format == RKP_FORMAT_JSON)
-		rkp_print_json(document, stdout);
-	else if (options->format == RKP_FORMAT_TABLE)
-		rkp_plan_print(document, stdout);
-	fflush(stdout);
-	rkp_json_for_each(warning, i, rkp_json_get(document, "warnings"))
-		rkp_log("warning: %s", json_object_get_string(warning));
-	if (ending.outcome)
-		rkp_log("%s: %s", rkp_json_get_text(document, "plan"), ending.text);
-	else if (!saved)
-		ending.outcome = RKP_ERROR;
-	return rkp_exit_status(ending.outcome);
-}
-
-static int prepare(struct json_object *document, char **operands, struct plan_options *options,
+static int prepare(struct json_object *lines, char **operands, struct plan_options *options,
 		   struct rkp_err *err)
 {
 	const char *path = operands[0];
-	struct json_object *lines;
 
 	if (!path)
 		return rkp_err_set(err, RKP_USAGE, "name a file that lists tests");
 	options->defaults.hosts = operands + 1;
 	options->defaults.verbose = strtol(getenv("MPITEST_VERBOSE") ?: "", NULL, 0) > 0;
-	/* A plan compares nothing, so all of its results are of one variant. */
-	rkp_json_append(rkp_json_get(document, "variants"), rkp_json_text("plan"));
-	rkp_json_put_text(document, "plan", path);
-	lines = rkp_json_put(document, "lines", rkp_json_array());
+	options->output.plan_path = path;
 	return refuse_launcher(err) || check_defaults(&options->defaults, err) ||
-	       rkp_plan_read(path, lines, err) ||
-	       check_lines(path, lines, &options->defaults, err) || open_files(options, path, err);
+	       rkp_plan_read(path, lines, err) || check_lines(path, lines, &options->defaults, err);
 }
 
 static int plan(const struct rkp_command *command, char **argv, char *const *whole)
 {
-	struct plan_options options = { .defaults.options = rkp_json_array() };
+	struct plan_options options = { .defaults.options = rkp_json_array(),
+					.output.format = rkp_output_formats };
 	char **operands = rkp_parse_options(command, option_table, argv, &options, INT_MAX);
-	struct json_object *document = rkp_document_create(whole), *line;
+	struct json_object *lines = rkp_json_array(), *line;
+	struct rkp_report report;
 	struct rkp_err err;
 	int status;
 
 	/* A caller that ignores it would have the children's statuses thrown away. */
 	signal(SIGCHLD, SIG_DFL);
-	if (prepare(document, operands, &options, &err))
+	if (prepare(lines, operands, &options, &err) ||
+	    rkp_report_open(&report, &options.output, whole, &err))
 		rkp_exit_with(&err);
 	rkp_signals_init();
-	/* The results have somewhere to go, so the plan outlasts the reader of what it prints. */
-	if (options.junit.path && options.junit.stream != stdout)
-		signal(SIGPIPE, SIG_IGN);
+	rkp_report_set_lines(&report, lines);
 	if (!options.check_only)
-		rkp_journal_begin(&options.json, document);
-	rkp_json_for_each(line, i, rkp_json_get(document, "lines")) {
-		if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN) && !options.check_only &&
-		    !rkp_interrupted()) {
-			rkp_plan_run(document, line);
-			rkp_journal_add_line(document, line);
-		}
-		rkp_plan_print_remarks(document, line);
+		rkp_report_begin(&report);
+	rkp_json_for_each(line, i, lines) {
+		if (!strcmp(rkp_json_get_text(line, "status"), RKP_PLAN_NOT_RUN) &&
+		    !options.check_only && !rkp_interrupted())
+			rkp_plan_run(&report, line);
+		rkp_report_log_line(&report, line);
 	}
-	status = deliver(document, &options);
-	json_object_put(document);
+	status = rkp_report_close(&report, &err);
 	json_object_put(options.defaults.options);
 	return status;
 }

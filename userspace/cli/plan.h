@@ -9,10 +9,6 @@
 #include "cli/options.h"
 #include "json/json.h"
 
-/* The statuses that a line has beside those of a result. */
-#define RKP_PLAN_SKIPPED "skipped"
-#define RKP_PLAN_NOT_RUN "not_run"
-
 /* What the command line says for every line. */
 struct rkp_plan_defaults {
 	char **hosts;
@@ -24,8 +20,6 @@ struct rkp_plan_defaults {
 int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_err *err);
 int rkp_plan_translate(struct json_object *line, const struct rkp_plan_defaults *defaults,
 		       struct rkp_err *err);
-void rkp_plan_run(struct json_object *document, struct json_object *line);
-void rkp_plan_print(struct json_object *document, FILE *out);
-void rkp_plan_print_remarks(struct json_object *document, struct json_object *line);
+void rkp_plan_run(struct rkp_report *report, struct json_object *line);
 
 #endif /* RKP_CLI_PLAN_H */

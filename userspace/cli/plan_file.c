@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* From a plan's bytes to the number and the text of each line that says something. */
-#include <sys/stat.h>
-
 #include "cli/plan.h"
 
 #define MAX_FILE (4UL * SZ_1M)
@@ -11,38 +9,6 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t\f\v"
-
-/* A pipe may never end, so only a regular file is counted past the limit. */
-static u64 count_rest(FILE *file)
-{
-	struct stat about;
-
-	if (fstat(fileno(file), &about) || about.st_size <= ftello(file))
-		return 0;
-	return about.st_size - ftello(file);
-}
-
-/* @text has room for one byte too many, and a terminator. The file may be a pipe. */
-static int read_file(const char *path, char *text, struct rkp_err *err)
-{
-	FILE *file = fopen(path, "re");
-	size_t length = file ? fread(text, 1, MAX_FILE + 1, file) : 0;
-	int ret = 0;
-
-	if (!file || ferror(file))
-		ret = rkp_err_set(err, RKP_USAGE, "cannot read '%s': %m", path);
-	else if (length > MAX_FILE)
-		ret = rkp_err_set(err, RKP_USAGE,
-				  "'%s' has %llu bytes or more, over the limit of %lu MiB", path,
-				  length + count_rest(file), MAX_FILE / SZ_1M);
-	else if (strlen(text) != length)
-		ret = rkp_err_set(err, RKP_USAGE,
-				  "'%s' has NUL bytes: it is binary, or UTF-16; save it as UTF-8",
-				  path);
-	if (file)
-		fclose(file);
-	return ret;
-}
 
 /* What cannot be seen must not turn a test of ours into an unknown program. */
 static void blank_out(char *text, const char *invisible)
@@ -76,6 +42,8 @@ static int split(const char *path, char *text, struct json_object *lines, struct
 		size_t length = strcspn(text, "\r\n");
 		char *next = text + length + (strncmp(text + length, "\r\n", 2) != 0 ? 1 : 2);
 
+		if (!text[length])
+			next = text + length;
 		if (length > MAX_LINE)
 			return rkp_err_set(err, RKP_USAGE,
 					   "%s, line %u: it has %zu bytes, over the limit of %u",
@@ -98,8 +66,8 @@ static int split(const char *path, char *text, struct json_object *lines, struct
 
 int rkp_plan_read(const char *path, struct json_object *lines, struct rkp_err *err)
 {
-	char *text = rkp_nofail(calloc(1, MAX_FILE + 2));
-	int ret = read_file(path, text, err) ?: split(path, text, lines, err);
+	char *text = rkp_file_read_text(path, MAX_FILE, err);
+	int ret = text ? split(path, text, lines, err) : -EINVAL;
 
 	free(text);
 	return ret;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cli/values.h"
-#include "report/units.h"
+#include "report/report.h"
 
 #define DIGITS "0123456789"
 

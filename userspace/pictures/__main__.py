@@ -20,45 +20,45 @@ from typing import NoReturn
 USAGE, UNSUPPORTED, ERROR = 2, 3, 4
 
 
-def say(text: str) -> None:
+def log(text: str) -> None:
     print("rdmakperf:", "".join(c if c.isprintable() else "?" for c in text), file=sys.stderr)
 
 
-def leave(status: int, text: str) -> NoReturn:
-    say(text)
+def fail(status: int, text: str) -> NoReturn:
+    log(text)
     sys.exit(status)
 
 
 def check_libraries() -> None:
     advice = "install python3-matplotlib, or set RDMAKPERF_PYTHON to a Python that has it"
-    # It chatters about its font cache and its configuration, which is not used.
+    # matplotlib logs messages about its font cache and its configuration, which is not used.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     os.environ["MPLBACKEND"] = "svg"
     try:
         version = importlib.import_module("matplotlib").__version__
     except ImportError as error:
-        leave(UNSUPPORTED, f"pictures need matplotlib, which {sys.executable} cannot load "
-                           f"({error}); {advice}")
+        fail(UNSUPPORTED, f"pictures need matplotlib, which {sys.executable} cannot load "
+                          f"({error}); {advice}")
     if sys.version_info < (3, 9) or [int(part) for part in version.split(".")[:2]] < [3, 5]:
-        leave(UNSUPPORTED, f"pictures need Python 3.9 and matplotlib 3.5, or later; {advice}")
+        fail(UNSUPPORTED, f"pictures need Python 3.9 and matplotlib 3.5, or later; {advice}")
 
 
 def make_directory(directory: str) -> None:
-    """Before the drawing, which is slow."""
+    """Find a bad directory before the drawing, which is slow."""
     try:
         os.makedirs(directory, exist_ok=True)
         tempfile.TemporaryFile(dir=directory).close()
     except OSError as error:
-        leave(USAGE, f"cannot write '{directory}': {error.strerror}")
+        fail(USAGE, f"cannot write '{directory}': {error.strerror}")
 
 
-def explain_gaps(have_figures: list[bool], any_plot: bool) -> None:
-    """A page has the reasons, which plots alone do not."""
+def check_plotted(have_values: list[bool], any_plot: bool) -> None:
+    """Without --html, nothing else says that a result is missing from the plots."""
     advice = "'report' without --svg says why"
     if not any_plot:
-        leave(USAGE, f"no result has a figure to plot; {advice}")
-    if not all(have_figures):
-        say(f"warning: {have_figures.count(False)} of {len(have_figures)} results have no figure "
+        fail(USAGE, f"no result has a value to plot; {advice}")
+    if not all(have_values):
+        log(f"warning: {have_values.count(False)} of {len(have_values)} results have no value "
             f"to plot; {advice}")
 
 
@@ -78,9 +78,9 @@ def main(html: str, svg: str) -> None:
         for name, text in section.svgs.items() if svg else ():
             print(json.dumps({"name": name, "text": text}))
         if section.left_out:
-            say(f"warning: {section.apology}")
+            log(f"warning: {section.limit_note}")
     if not html:
-        explain_gaps([result.has_figures for result in saved.results_of(sources)], bool(sections))
+        check_plotted([result.has_value for result in saved.results_of(sources)], bool(sections))
 
 
 if __name__ == "__main__":

@@ -1,32 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""What must travel with a plot, which may be passed on alone."""
+"""The caption of a plot, which must stand alone because the plot may be shared alone."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from saved import Node, Result, distinct
+from saved import Node, Result, distinct, grouped
 
-MOST_LISTED = 3
-
-LATENCY_KINDS = {
-    "half_round_trip": "half the round trip",
-    "round_trip": "the whole round trip",
-    "registration": "the time to register, without the undoing",
-    "from_due": "the whole time from when a message was due",
-}
-
-SUBSTITUTES = {
-    "emulated": "Emulated by the target's CPU",
-    "packed": "Packed by a copy",
-    "payloads_unchecked": "Payloads in a card's memory were not checked",
-}
+MAX_LISTED = 3
 
 
 def some(texts: Iterable[str], separator: str = ", ") -> str:
     found = [text for text in distinct(texts) if text]
-    rest = len(found) - MOST_LISTED
-    return separator.join(found[:MOST_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(found) - MAX_LISTED
+    return separator.join(found[:MAX_LISTED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def listed(heading: str, texts: Iterable[str]) -> str:
@@ -34,8 +21,8 @@ def listed(heading: str, texts: Iterable[str]) -> str:
     return f"{heading}: {found}." if found else ""
 
 
-def ends_of(results: list[Result]) -> list[tuple[Node, Node]]:
-    """Each with its host."""
+def endpoints_of(results: list[Result]) -> list[tuple[Node, Node]]:
+    """Return each endpoint with its host."""
     return [(end, result.host(end)) for result in results for end in result.node["endpoints"]]
 
 
@@ -44,8 +31,8 @@ def is_null(end: Node) -> bool:
 
 
 def caveats(results: list[Result]) -> list[str]:
-    """Why these figures must not pass for a NIC's."""
-    ends = ends_of(results)
+    """Say why these results must not be taken for a NIC's."""
+    ends = endpoints_of(results)
     found = []
     if any(is_null(end) for end, _ in ends):
         found.append("A null back end moves nothing: it shows rdmakperf's own cost.")
@@ -55,54 +42,53 @@ def caveats(results: list[Result]) -> list[str]:
     if any(host["emulated_cpu"] for _, host in ends):
         causes.append("an emulated CPU")
     if causes:
-        found.append(f"These are figures of {' on '.join(causes)}, and say nothing about a NIC.")
+        found.append(f"These results are from {' on '.join(causes)}, and say nothing about a NIC.")
     if any(result.source.document["incomplete"] for result in results):
         found.append("The run is incomplete: it has only the cases that had finished.")
     return found
 
 
-def setting(results: list[Result]) -> str:
+def setup(results: list[Result]) -> str:
     def values(key: str) -> str:
         return some((str(result.node["spec"][key]) for result in results), " or ")
 
     places = (f"{host['name']}" + ("" if is_null(end) else f" {end['device']} ({end['link']})")
-              + f", Linux {host['kernel']}" for end, host in ends_of(results))
+              + f", Linux {host['kernel']}" for end, host in endpoints_of(results))
     return (f"{some(places, '; ')}. {values('connection')}, MTU {values('mtu')}, "
             f"{values('poll')} polling. From {some(result.source.name for result in results)}.")
 
 
-def latency_kinds(results: list[Result]) -> str:
-    kinds = distinct(str(result.node["latency_kind"]) for result in results)
-    parts = []
-    for kind in filter(None, kinds):
-        cases = some(each.case for each in results if str(each.node["latency_kind"]) == kind)
-        parts.append(LATENCY_KINDS.get(kind, kind) + (f" for {cases}" if len(kinds) > 1 else ""))
+def latency_meanings(results: list[Result]) -> str:
+    groups = grouped(results, lambda result: str(result.summary["latency_meaning"]))
+    parts = [meaning + (f" for {some(each.case for each in group)}" if len(groups) > 1 else "")
+             for meaning, group in groups.items() if meaning]
     return f"Latency is {'; '.join(parts)}." if parts else ""
 
 
-def remarks(results: list[Result]) -> list[str]:
-    """Where the work was not what a plain run of the test does."""
-    def which(heading: str, chosen: list[Result]) -> str:
-        if chosen and len(chosen) == len(results):
-            return f"{heading}."
-        return listed(heading, (result.label for result in chosen))
+def conditions(results: list[Result]) -> list[str]:
+    """Say how the work differed from a plain run of the test."""
+    def where(heading: str, holds: Callable[[Result], object]) -> str:
+        chosen = [result.label for result in results if holds(result)]
+        return f"{heading}." if chosen and len(chosen) == len(results) else listed(heading, chosen)
 
     return [
-        which("Every byte verified, on the clock",
-              [result for result in results
-               if result.node["spec"]["verify"] and not result.node["payloads_unchecked"]]),
-        which("Both ends transmit", [each for each in results if each.is_two_way]),
-        which("Lost messages are not counted", [each for each in results if each.node["lost"]]),
-        which("Cut short", [result for result in results if result.status != "ok"]),
-        which("The total includes loopback", [each for each in results if each.counts_loopback]),
-        which("The process was stopped", [each for each in results if each.was_stopped]),
-        listed("Scheduling", (str(host["scheduling"]) for _, host in ends_of(results))),
-        listed("Scheduled otherwise", (str(end["unmatched"]) for end, _ in ends_of(results))),
-        *(which(heading, [result for result in results if result.node[key]])
-          for key, heading in SUBSTITUTES.items()),
+        where("Every byte verified, within the measured time",
+              lambda r: r.node["spec"]["verify"] and not r.node["payloads_unchecked"]),
+        where("Bidirectional", lambda r: r.node["spec"]["bidirectional"] and not r.node["matrix"]),
+        where("Lost messages are not counted", lambda r: r.node["lost"]),
+        where("Ended early", lambda r: r.status != "ok"),
+        where("The total includes loopback", lambda r: r.summary["counts_loopback"]),
+        where("The process was stopped",
+              lambda r: any(end["stopped_ns"] for end in r.node["endpoints"])),
+        listed("Scheduling", (str(host["scheduling"]) for _, host in endpoints_of(results))),
+        listed("Not scheduled as the caller",
+               (str(end["unmatched"]) for end, _ in endpoints_of(results))),
+        where("Emulated by the target's CPU", lambda r: r.node["emulated"]),
+        where("Packed by a copy", lambda r: r.node["packed"]),
+        where("Payloads in device memory were not checked", lambda r: r.node["payloads_unchecked"]),
     ]
 
 
 def caption(results: list[Result], notes: list[str]) -> list[str]:
-    words = " ".join(filter(None, [*notes, latency_kinds(results), *remarks(results)]))
-    return [line for line in (words, setting(results)) if line]
+    words = " ".join(filter(None, [*notes, latency_meanings(results), *conditions(results)]))
+    return [line for line in (words, setup(results)) if line]

@@ -13,30 +13,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import units
-from canvas import ALERT, SMALL, Palette, Plot, plain, series_names
+from canvas import ALERT, SMALL, Palette, Plot, escape, series_names
 from saved import Result, Source, results_of
 
-MOST_RANKS = 1024
-MOST_IN_FIGURES = 8
-MOST_NAMED = 24
-# With more, a screen would drop whole rows, and perhaps the slow one.
-MOST_SQUARES = 64
+MAX_RANKS = 1024
+MAX_RANKS_AS_NUMBERS = 8
+MAX_NAMED = 24
+# With more squares, a screen would drop whole rows, and perhaps the slow one.
+MAX_SQUARES = 64
 
-LONGEST_HOST = 18
+MAX_HOST_CHARS = 18
 LEFT_TO_RIGHT = "\u200e"
 WORD = 8
 
 
 class Matrix:
-    """Its figures are in the unit of its quantity."""
+    """A flood's rates, in the unit of `quantity`."""
 
     def __init__(self, result: Result) -> None:
         self.result = result
         node = result.node["matrix"]
-        self._rows = list(node["messages_per_s"])[:MOST_RANKS]
+        self._rows = list(node["messages_per_s"])[:MAX_RANKS]
         self.ranks = range(len(self._rows))
-        self.step = math.ceil(len(self.ranks) / MOST_SQUARES)
-        # The bandwidth of single words is of no interest.
+        self.step = math.ceil(len(self.ranks) / MAX_SQUARES)
+        # For messages of one word, the rate says more than the bandwidth.
         self.quantity = units.BANDWIDTH if result.size > WORD else units.RATE
         self._factor = self.quantity.factor * (result.size if result.size > WORD else 1)
         self.median = node["median_messages_per_s"].number * self._factor
@@ -58,7 +58,7 @@ class Matrix:
         return [[self.slowest(top, left) for left in starts] for top in starts]
 
 
-def write_figures(axes: Axes, matrix: Matrix, most: float) -> None:
+def write_values(axes: Axes, matrix: Matrix, most: float) -> None:
     for source, target in itertools.product(matrix.ranks, repeat=2):
         value = matrix.at(source, target)
         if not math.isnan(value):
@@ -68,23 +68,23 @@ def write_figures(axes: Axes, matrix: Matrix, most: float) -> None:
 
 
 def frame_slow(axes: Axes, matrix: Matrix, squares: list[list[float]]) -> None:
-    """As one line, which a NaN breaks between frames."""
+    """Draw all the frames as one line, which a NaN breaks between them."""
     outline = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (math.nan, math.nan)]
     points = [((column + across) * matrix.step - 0.5, (row + down) * matrix.step - 0.5)
               for row, values in enumerate(squares) for column, value in enumerate(values)
               if value < matrix.slow_below for across, down in outline]
     axes.plot([x for x, _ in points], [y for _, y in points], color=ALERT, scalex=False,
-              scaley=False, linewidth=1.5 if len(squares) <= MOST_NAMED else 0.7)
+              scaley=False, linewidth=1.5 if len(squares) <= MAX_NAMED else 0.7)
 
 
 def name_ranks(axes: Axes, matrix: Matrix) -> None:
-    axes.set(xlabel="target", ylabel="rank that posts")
-    if len(matrix.ranks) > MOST_NAMED:
+    axes.set(xlabel="target", ylabel="initiator")
+    if len(matrix.ranks) > MAX_NAMED:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         return
     ends = matrix.result.node["endpoints"]
-    hosts = [plain(str(matrix.result.host(ends[rank])["name"]), LONGEST_HOST)
+    hosts = [escape(str(matrix.result.host(ends[rank])["name"]), MAX_HOST_CHARS)
              for rank in matrix.ranks]
     axes.set_xticks(matrix.ranks)
     axes.set_yticks(matrix.ranks,
@@ -101,24 +101,27 @@ def draw(matrix: Matrix, figure: Figure) -> None:
                         aspect="auto", extent=(-0.5, far, far, -0.5))
     figure.colorbar(image, ticks=ticker.MaxNLocator(6, steps=[1, 2, 5, 10]),
                     format=ticker.FuncFormatter(lambda at, _: matrix.quantity.show(at)))
-    if len(matrix.ranks) <= MOST_IN_FIGURES:
-        write_figures(axes, matrix, most)
+    if len(matrix.ranks) <= MAX_RANKS_AS_NUMBERS:
+        write_values(axes, matrix, most)
     frame_slow(axes, matrix, squares)
     name_ranks(axes, matrix)
 
 
 def notes_on(matrix: Matrix) -> list[str]:
     slow, step = matrix.slow_count, matrix.step
-    verdict = "no pair is below half of it."
+    outliers = "no pair is below half of it."
     if slow > 0:
-        verdict = f"red frames mark the {slow} below half of it."
-    return [f"The median between two ranks is {matrix.quantity.show(matrix.median)}; {verdict}",
-            f"Each square is the slowest of {step} by {step} pairs." if step > 1 else
-            "A rank's own cell, in grey, is loopback." if matrix.result.has_loopback else ""]
+        outliers = f"red frames mark the {slow} below half of it."
+    notes = [f"The median between two ranks is {matrix.quantity.show(matrix.median)}; {outliers}"]
+    if step > 1:
+        notes.append(f"Each square is the slowest of {step} by {step} pairs.")
+    elif matrix.result.summary["has_loopback"]:
+        notes.append("A rank's own cell, in grey, is loopback.")
+    return notes
 
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
-    matrices = [Matrix(result) for result in results_of(sources) if result.has_figures]
+    matrices = [Matrix(result) for result in results_of(sources) if result.has_value]
     matrices = [matrix for matrix in matrices if len(matrix.ranks) > 1 and matrix.median > 0]
     names = series_names([matrix.result for matrix in matrices])
     for matrix in matrices:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Every plot that the results allow, in sections, each under a name that is safe for a file."""
+"""Draws every plot that the results allow, in sections, under names that are safe for files."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ import timelines
 from canvas import Palette, Plot, render
 from saved import Source, results_of
 
-MOST_IN_SECTION = 48
-LONGEST_NAME = 100
+MAX_IN_SECTION = 48
+MAX_NAME_CHARS = 100
 
 SECTIONS = {
-    "Latency and bandwidth": headlines.figure_plots,
+    "Latency and bandwidth": headlines.value_plots,
     "Ratios": headlines.ratio_plots,
     "Latency tails": tails.plots,
     "Over time": timelines.plots,
@@ -32,14 +32,14 @@ class Section:
     left_out: int
 
     @property
-    def apology(self) -> str:
+    def limit_note(self) -> str:
         return (f"{self.left_out} more plots are left out of '{self.heading}', which has "
-                f"{MOST_IN_SECTION} at most") * bool(self.left_out)
+                f"{MAX_IN_SECTION} at most")
 
 
 def renamed(plot: Plot, taken: set[str]) -> Plot:
     words = re.sub(r"(?<=\d) (?=([KMG]i)?B\b)", "", plot.name)
-    name = stem = "-".join(re.findall(r"\w+", words, re.ASCII))[-LONGEST_NAME:].lstrip("-")
+    name = stem = "-".join(re.findall(r"\w+", words, re.ASCII))[-MAX_NAME_CHARS:].lstrip("-")
     count = 1
     while name in taken:
         count += 1
@@ -54,7 +54,7 @@ def draw(sources: list[Source]) -> list[Section]:
     sections = []
     for heading, find_plots in SECTIONS.items():
         plots = list(find_plots(sources, palette))
-        shown = [renamed(plot, taken) for plot in plots[:MOST_IN_SECTION]]
+        shown = [renamed(plot, taken) for plot in plots[:MAX_IN_SECTION]]
         if shown:
             sections.append(Section(heading, {plot.name: render(plot) for plot in shown},
                                     len(plots) - len(shown)))

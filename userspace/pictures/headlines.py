@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Each result's figure and each comparison's ratio: against size, or in rows if there is one."""
+"""Plots each result's value and each comparison's ratio: against size, or in rows for one size."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from matplotlib.figure import Figure
 
 import captions
 import units
-from canvas import MUTED, SMALL, Palette, Plot, add_legend, plain, scale, series_names
+from canvas import MUTED, SMALL, Palette, Plot, add_legend, escape, scale, series_names
 from saved import Node, Result, Source, grouped, results_of
 
-MOST_MARKS_IN_ROWS = 24
-MOST_SIZE_TICKS = 8
+MAX_MARKS_IN_ROWS = 24
+MAX_SIZE_TICKS = 8
 MARK_HEIGHT = 0.19
 ROW_GAP = 0.6
 WHISKER = {"linewidth": 0.9, "markersize": 5}
 
-# An axis is logarithmic if its figures are further apart than this.
+# An axis is logarithmic if its values are further apart than this.
 LINEAR_SPAN = 12
 # Two rounds can give an interval of many powers of ten. It then runs off the plot.
-FURTHEST_REACH = 3
+MAX_WHISKER = 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Mark:
     value: float
     low: float
     high: float
-    # These are a ratio's.
+    # Only a ratio has these.
     baseline: Result | None = None
     verdict: str = ""
     differences: list[str] = field(default_factory=list)
@@ -63,25 +63,25 @@ class Chart:
 
     @property
     def name(self) -> str:
-        return self.quantity.name + " ratio" * self.of_ratios
+        return f"{self.quantity.name} ratio" if self.of_ratios else self.quantity.name
 
     @property
     def subject(self) -> str:
-        return self.name + " between files" * self.marks[0].result.source.merged
+        return f"{self.name} between files" if self.marks[0].result.source.merged else self.name
 
     def show(self, value: float, digits: int = 3) -> str:
         return f"{value:.{digits}g}" if self.of_ratios else self.quantity.show(value, digits)
 
     def names(self) -> dict[Result, str]:
-        """Of each result's series."""
+        """Return the name of each result's series."""
         names = series_names([mark.result for mark in self.marks])
         return {mark.result: ratio_name(mark, names[mark.result]) for mark in self.marks}
 
     def limits(self) -> tuple[float, float]:
-        values = [mark.value for mark in self.marks] + [1.0] * self.of_ratios
+        values = [mark.value for mark in self.marks] + ([1.0] if self.of_ratios else [])
         least, most = min(values), max(values)
-        low = max(min(least, *(mark.low for mark in self.marks)), least / FURTHEST_REACH)
-        high = min(max(most, *(mark.high for mark in self.marks)), most * FURTHEST_REACH)
+        low = max(min(least, *(mark.low for mark in self.marks)), least / MAX_WHISKER)
+        high = min(max(most, *(mark.high for mark in self.marks)), most * MAX_WHISKER)
         if not self.of_ratios and most / least < LINEAR_SPAN:
             return 0, high * 1.06
         room = max((high / low) ** 0.06, 1.01)
@@ -99,7 +99,7 @@ class Chart:
 
 
 def ratio_name(mark: Mark, name: str) -> str:
-    """Such as "kernel / verbs", without the words that both sides have."""
+    """Return a name such as "kernel / verbs", without repeating what both sides share."""
     if not mark.baseline:
         return name
     if not mark.result.source.merged:
@@ -115,7 +115,7 @@ def set_up_sizes(axes: Axes, sizes: list[int]) -> None:
     """An empty message has its place one doubling before the smallest other."""
     axes.set_xscale("symlog", base=2, linthresh=sizes[0] or sizes[1], linscale=0.5)
     place = axes.xaxis.get_transform().transform
-    least_gap = (place(sizes[-1]) - place(sizes[0])) / MOST_SIZE_TICKS
+    least_gap = (place(sizes[-1]) - place(sizes[0])) / MAX_SIZE_TICKS
     ticks = sizes[:1]
     for size in sizes:
         if place(size) - place(ticks[-1]) >= least_gap:
@@ -134,7 +134,7 @@ def draw_curves(chart: Chart, figure: Figure) -> None:
         marks.sort(key=lambda mark: mark.result.size)
         style = styles[marks[0].result]
         axes.plot([mark.result.size for mark in marks], [mark.value for mark in marks], **style)
-        # One line for all the whiskers, which a NaN breaks between them.
+        # All the whiskers are one line, which a NaN breaks between them.
         axes.plot([mark.result.size for mark in marks for _ in range(3)],
                   [end for mark in marks for end in (mark.low, mark.high, math.nan)],
                   marker="_", color=style["color"], **WHISKER)
@@ -145,7 +145,7 @@ def draw_mark(chart: Chart, axes: Axes, mark: Mark, place: float, style: dict[st
     axes.plot([mark.value], [place], linestyle="none", **style)
     axes.plot([mark.low, mark.high], [place] * 2, marker="|", color=style["color"], **WHISKER)
     text = f"{units.ratio(mark.value)} {mark.verdict}" if mark.baseline else chart.show(mark.value)
-    axes.annotate(plain(text), (1.01, place), xycoords=("axes fraction", "data"), va="center",
+    axes.annotate(escape(text), (1.01, place), xycoords=("axes fraction", "data"), va="center",
                   size=SMALL + 0.5)
 
 
@@ -160,28 +160,28 @@ def draw_rows(chart: Chart, figure: Figure) -> None:
         middles.append(top + (len(members) - 1) / 2)
         top += len(members) + ROW_GAP
         axes.axhline(top - (1 + ROW_GAP) / 2, color="#e4e4e4", linewidth=0.8)
-    axes.set_yticks(middles, [plain(row) for row in rows])
+    axes.set_yticks(middles, [escape(row) for row in rows])
     axes.set_ylim(top - (1 + ROW_GAP) / 2, -(1 + ROW_GAP) / 2)
     axes.grid(False, axis="y")
     axes.tick_params(axis="y", length=0)
     chart.set_up(axes, "x")
 
 
-def why_no_figure(result: Result) -> str:
+def why_no_value(result: Result) -> str:
     return "too short for the clock" if result.status == "ok" else result.status
 
 
 def notes_on(marks: list[Mark]) -> list[str]:
-    bounded = sum(mark.low < mark.high for mark in marks)
+    bounded = any(mark.low < mark.high for mark in marks)
     cases = {(mark.result.source, mark.result.case) for mark in marks}
     missing = [result for source in dict.fromkeys(mark.result.source for mark in marks)
                for result in source.results
-               if (source, result.case) in cases and not result.has_figures]
+               if (source, result.case) in cases and not result.has_value]
     return [
         "Whiskers are 95 % intervals over the rounds." if bounded else "",
         "One round gives no interval." if any(map(math.isnan, (m.low for m in marks))) else "",
-        captions.listed("No figure", (f"{each.label} ({why_no_figure(each)})" for each in missing)),
-        captions.listed("Not alike", (text for mark in marks for text in mark.differences)),
+        captions.listed("No result", (f"{each.label} ({why_no_value(each)})" for each in missing)),
+        captions.listed("Differences", (text for mark in marks for text in mark.differences)),
         captions.listed("No verdict", (mark.no_verdict for mark in marks)),
     ]
 
@@ -196,7 +196,7 @@ def pages_of(marks: list[Mark]) -> Iterator[list[Mark]]:
     """A row is never split."""
     page: list[Mark] = []
     for row in grouped(marks, lambda mark: mark.row).values():
-        if page and len(page) + len(row) > MOST_MARKS_IN_ROWS:
+        if page and len(page) + len(row) > MAX_MARKS_IN_ROWS:
             yield page
             page = []
         page += row
@@ -222,17 +222,17 @@ def arrange(marks: list[Mark], palette: Palette) -> Iterator[Plot]:
 
 
 def bounds(value: float, ci95: Node, factor: int = 1) -> tuple[float, float, float]:
-    """NaN for an interval that is missing."""
+    """Return the value and its interval, which is NaN if it is missing."""
     low, high = ci95[0].number, ci95[1].number
     if not low <= value <= high:
         low = high = math.nan
     return value * factor, low * factor, high * factor
 
 
-def figure_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
-    return arrange([Mark(result, *bounds(result.headline["figure"].number,
-                                         result.headline["ci95"], result.quantity.factor))
-                    for result in results_of(sources) if result.has_figures], palette)
+def value_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
+    return arrange([Mark(result, *bounds(result.summary["value"].number,
+                                         result.summary["ci95"], result.quantity.factor))
+                    for result in results_of(sources) if result.has_value], palette)
 
 
 def ratio_plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:

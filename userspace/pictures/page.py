@@ -49,7 +49,7 @@ PORT_COLUMNS = {"device": "device", "port": "port", "link": "link", "gid_index":
 
 
 class Markup(str):
-    """What tag() made. Any other text is escaped."""
+    """HTML that tag() has made. Any other text is escaped."""
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:
@@ -57,7 +57,8 @@ def tag(name: str, *children: object, **attributes: str) -> Markup:
                     for key, value in attributes.items())
     inner = "".join(child if isinstance(child, Markup) else html.escape(str(child))
                     for child in children)
-    return Markup(f"<{name}{start}>{inner}</{name}>" + "\n" * (name not in ("b", "td", "th")))
+    end = "" if name in ("b", "td", "th") else "\n"
+    return Markup(f"<{name}{start}>{inner}</{name}>{end}")
 
 
 def table(headings: Iterable[str], rows: Iterable[Sequence[str]]) -> Markup:
@@ -67,12 +68,12 @@ def table(headings: Iterable[str], rows: Iterable[Sequence[str]]) -> Markup:
 
 
 def inline(svg: str) -> Markup:
-    """Without its prologue, and without the names of groups, which every plot repeats."""
+    """Drop the prologue, and the ids of groups, which every plot repeats."""
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg"):]))
 
 
-def troubles(source: Source) -> Iterator[Markup]:
-    """Each reason once, with all that it stopped."""
+def problems(source: Source) -> Iterator[Markup]:
+    """List each reason once, with all that it stopped."""
     document = source.document
     stopped = defaultdict(list)
     named = [(result.label, result.node) for result in source.results]
@@ -82,7 +83,7 @@ def troubles(source: Source) -> Iterator[Markup]:
         if str(node["status"]) != "ok":
             stopped[str(node["status"]), str(node["reason"])].append(label)
     for (status, reason), labels in stopped.items():
-        parts = [captions.some(labels, "; "), reason * (reason != status)]
+        parts = [captions.some(labels, "; "), "" if reason == status else reason]
         yield tag("li", tag("b", status), " ", ": ".join(filter(None, parts)))
     for warning in document["warnings"]:
         yield tag("li", tag("b", "warning"), f" {warning}")
@@ -95,19 +96,19 @@ def summary(source: Source) -> Iterator[Markup]:
     status = str(source.document["status"])
     yield tag("h3", source.name, " ", tag("span", status, class_="ok" if status == "ok" else "bad"))
     yield tag("p", tag("code", shlex.join(map(str, source.document["command"]))))
-    yield tag("ul", *troubles(source))
+    yield tag("ul", *problems(source))
 
 
 def plots(section: Section) -> Iterator[Markup]:
     yield tag("div", *(tag("figure", inline(svg), id=name) for name, svg in section.svgs.items()),
               class_="plots")
     if section.left_out:
-        yield tag("p", f"{section.apology}.", class_="caveat")
+        yield tag("p", f"{section.limit_note}.", class_="caveat")
 
 
 def tables(sources: list[Source]) -> Iterator[Markup]:
     for source in sources:
-        yield tag("h3", source.name + f" beside {sources[0].name}" * source.merged)
+        yield tag("h3", source.name, f" beside {sources[0].name}" if source.merged else "")
         yield tag("pre", source.table) if source.table else tag("p", "Nothing was measured.")
 
 
@@ -122,7 +123,7 @@ def machines(files: list[Source]) -> Iterator[Markup]:
                 rows((source, [host[key] for key in HOST_COLUMNS])
                      for source in files for host in source.document["hosts"]))
     ports = list(rows((source, [host["name"], *(end[key] for key in PORT_COLUMNS)])
-                      for source in files for end, host in captions.ends_of(source.results)
+                      for source in files for end, host in captions.endpoints_of(source.results)
                       if not captions.is_null(end)))
     if ports:
         yield tag("h3", "Ports")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""What userspace/cli/pictures.c sends: documents, which came from files and so hold anything."""
+"""Reads what report/pictures.c sends. Its documents came from files, and may hold anything."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import units
 
-# Nothing real lies outside these, and an axis cannot reach much further.
+# No real value lies outside these, and an axis cannot reach much further.
 SMALLEST, LARGEST = 1e-12, 1e20
 
 Item = TypeVar("Item")
@@ -58,10 +58,11 @@ class Node:
 
 @dataclass(eq=False)
 class Result:
+    """A plot has a colour for each variant, and a row or a title for each case."""
+
     node: Node
-    headline: Node
+    summary: Node
     source: Source
-    # What a plot has a colour for, and what it has a row or a title for.
     variant: str
     case: str
 
@@ -84,52 +85,15 @@ class Result:
 
     @property
     def quantity(self) -> units.Quantity:
-        return units.BY_METRIC[str(self.headline["metric"])]
+        return units.BY_METRIC[str(self.summary["metric"])]
 
     @property
-    def has_figures(self) -> bool:
-        """As in a table, what an error cut short does not count."""
-        return self.status in ("ok", "interrupted") and self.headline["figure"].number > 0
-
-    @property
-    def is_two_way(self) -> bool:
-        return bool(self.node["spec"]["bidirectional"]) and not self.node["matrix"]
-
-    @property
-    def has_loopback(self) -> bool:
-        return bool(self.node["matrix"]) and not self.node["spec"]["no_self"]
-
-    @property
-    def counts_loopback(self) -> bool:
-        """As a file of version 0.1.0 does."""
-        return self.has_loopback and not self.node["loopback"]
-
-    @property
-    def was_stopped(self) -> bool:
-        return any(end["stopped_ns"] for end in self.node["endpoints"])
+    def has_value(self) -> bool:
+        """As in a table, what was measured before an error does not count."""
+        return self.status in ("ok", "interrupted") and self.summary["value"].number > 0
 
     def host(self, end: Node) -> Node:
         return self.source.document["hosts"][end["host"].index]
-
-
-def variant_of(result: Node) -> str:
-    backend, varied, variant = (str(result[key]) for key in ("backend", "varied", "variant"))
-    name = f"{backend} {varied}".strip()
-    return name if variant in (backend, varied.partition("=")[2]) else f"{variant}: {name}"
-
-
-def memories_of(result: Node) -> str:
-    """A kind that a comparison varies is in the variant's name."""
-    varied = str(result["varied"]).partition("=")[0]
-    kinds = ["*" if varied in (key, "memtype") else str(result["spec"][key])
-             for key in ("sendmem", "recvmem")]
-    return "" if set(kinds) <= {"", "*", "reg_host"} else f"({' to '.join(kinds)})"
-
-
-def case_of(result: Node) -> str:
-    parts = [str(result["test"]), str(result["datatype"]), memories_of(result),
-             f"(line {result['line']})" if result["line"] else ""]
-    return " ".join(filter(None, parts))
 
 
 def differing_keys(objects: list[Node]) -> list[str]:
@@ -148,8 +112,8 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return groups
 
 
-def tell_apart(results: list[Result]) -> None:
-    """Name twins by the settings in which they differ, or else by their order."""
+def make_labels_unique(results: list[Result]) -> None:
+    """Extend equal labels with the settings that differ, or else with a number."""
     for group in grouped(results, lambda result: result.label).values():
         keys = differing_keys([result.node["spec"] for result in group])
         seen: Counter[str] = Counter()
@@ -169,12 +133,12 @@ class Source:
         self.merged = bool(sent["merged"])
         self.table = str(sent["table"])
         self.document = sent["document"]
-        self.results = [Result(node, headline, self, variant_of(node), case_of(node))
-                        for node, headline in zip(self.document["results"], sent["headlines"])]
-        tell_apart(self.results)
+        self.results = [Result(node, summary, self, str(summary["variant"]), str(summary["case"]))
+                        for node, summary in zip(self.document["results"], sent["summaries"])]
+        make_labels_unique(self.results)
 
     def comparisons(self) -> Iterator[tuple[Node, Result, Result]]:
-        """Each with its result and its baseline."""
+        """Yield each comparison with its result and its baseline."""
         for comparison in self.document["comparisons"]:
             ids = [comparison[key].index for key in ("result_id", "baseline_id")]
             if all(0 <= each < len(self.results) for each in ids):

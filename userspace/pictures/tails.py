@@ -14,7 +14,7 @@ import units
 from canvas import Palette, Plot, add_legend, scale, series_names
 from saved import Result, Source, grouped, results_of
 
-MOST_NINES_NAMED = 6
+MAX_NINES_NAMED = 6
 
 
 def buckets_of(result: Result) -> list[tuple[float, float]]:
@@ -23,7 +23,7 @@ def buckets_of(result: Result) -> list[tuple[float, float]]:
 
 
 def tail(buckets: list[tuple[float, float]]) -> tuple[list[float], list[float]]:
-    """Steps of (n, ns): one sample in n took that long, or longer."""
+    """Return steps of (n, ns): one sample in n took that long, or longer."""
     total, slower = sum(count for _, count in buckets), 0.0
     steps = [(total, buckets[-1][0])]
     for ns, count in reversed(buckets):
@@ -35,7 +35,7 @@ def tail(buckets: list[tuple[float, float]]) -> tuple[list[float], list[float]]:
 def percentile_ticks(samples: float) -> dict[float, str]:
     ticks = {1.0: "0", 2.0: "50"} if samples < 1e7 else {2.0: "50"}
     nines = int(math.log10(samples))
-    for count in range(1, nines + 1, math.ceil(nines / MOST_NINES_NAMED) or 1):
+    for count in range(1, nines + 1, math.ceil(nines / MAX_NINES_NAMED) or 1):
         ticks[10.0 ** count] = "90" if count == 1 else f"99.{'9' * (count - 2)}".rstrip(".")
     return ticks
 
@@ -58,8 +58,8 @@ def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
 
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
-    """Of a sweep, only its smallest and its largest size."""
-    timed = (result for result in results_of(sources) if result.has_figures and buckets_of(result))
+    """Only the smallest and the largest size of a sweep are plotted."""
+    timed = (result for result in results_of(sources) if result.has_value and buckets_of(result))
     for members in grouped(timed, lambda result: result.case).values():
         sizes = [result.size for result in members]
         for size in sorted({min(sizes), max(sizes)}):

@@ -43,7 +43,7 @@ def draw_steps(axes: Axes, styles: Styles, quantity: units.Quantity,
 def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
     styles = palette.styles(series_names(results))
     timed = is_timed(results)
-    panels = figure.subplots(1 + timed, sharex=True, squeeze=False)[:, 0]
+    panels = figure.subplots(2 if timed else 1, sharex=True, squeeze=False)[:, 0]
     metric = "messages_per_s" if timed or not results[0].size else "bytes_per_s"
     draw_steps(panels[0], styles, units.BY_METRIC[metric], lambda interval: interval[metric])
     if timed:
@@ -59,17 +59,17 @@ def notes_on(results: list[Result]) -> list[str]:
     several = any(interval["round"] for result in results for interval in intervals_of(result))
     return [
         "Each step is an interval at the client, or in a flood at rank 0.",
-        "It includes loopback." if any(result.has_loopback for result in results) else "",
-        "Rounds are laid end to end." * several,
-        "The lines were not measured at the same time." * (len(results) > 1),
+        "It includes loopback." if any(each.summary["has_loopback"] for each in results) else "",
+        "Rounds are laid end to end." if several else "",
+        "The lines were not measured at the same time." if len(results) > 1 else "",
         captions.listed("Later intervals were not kept",
                         (each.label for each in results if each.node["intervals_left_out"])),
     ]
 
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
-    """Also of a run that broke, since its intervals may show that coming."""
+    """A run that had an error is plotted too, since its intervals may show that coming."""
     watched = filter(intervals_of, results_of(sources))
     for name, results in grouped(watched, lambda result: result.sized_case).items():
         yield Plot(f"{name} time", f"{name}: rate over time", results, notes_on(results),
-                   partial(draw, results, palette), HEIGHT + is_timed(results))
+                   partial(draw, results, palette), HEIGHT + 1 if is_timed(results) else HEIGHT)

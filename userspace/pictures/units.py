@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Figures for people, in the units of the tables."""
+"""Formats the numbers on an axis, which only matplotlib knows, in the units of the tables."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def rate(per_s: float, digits: int = 3) -> str:
 
 
 def ratio(value: float) -> str:
-    """With two decimals, or as many as two significant digits need."""
+    """Use two decimals, or as many as two significant digits need."""
     return f"{value:.{max(2, 1 - math.floor(math.log10(value)))}f}"
 
 
@@ -47,7 +47,7 @@ class Quantity:
     label: str
     show: Callable[..., str]
     lower_is_better: bool = False
-    # From the unit of the JSON to that of an axis, whose ticks should be round.
+    # This converts the unit of the JSON to that of an axis, whose ticks should be round.
     factor: int = 1
 
 

@@ -1,147 +1,362 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Compares two results of a document: their ratio, its verdict, and what else differs. */
 #include <math.h>
 
-#include "engine/spec/spec.h"
-#include "report/compare.h"
-#include "report/differences.h"
-#include "report/read.h"
-#include "report/shrink.h"
+#include "engine/verify/payload.h"
+#include "report/document.h"
 #include "report/stats.h"
 
-static const char *metric_of(struct json_object *result)
+#define FIELD(attr) (&rkp_spec_record.fields[RDMAKPERF_A_SPEC_##attr])
+
+static const char *headline_key(struct json_object *result)
 {
 	if (rkp_json_get(result, "latency_ns"))
 		return "p50";
 	return rkp_json_get_u64(result, "size") ? "bytes_per_s" : "messages_per_s";
 }
 
-/* An older file has 0 for a time that its clock could not measure. */
-static double whole_figure(struct json_object *result)
+static double headline_value(struct json_object *result)
 {
-	double figure = rkp_json_get_double(rkp_json_get(result, "latency_ns") ?: result,
-					    metric_of(result));
+	struct json_object *latency = rkp_json_get(result, "latency_ns");
+	double value = rkp_json_get_double(latency ?: result, headline_key(result));
 
-	return figure > 0 ? figure : NAN;
+	/* Version 0.1.0 saved 0 for a time that its clock could not measure. */
+	return value > 0 ? value : NAN;
 }
 
-/* Of the rounds that ran to their end. The caller frees the values. */
-static struct rkp_series round_figures(struct json_object *result)
+/* Returns the headline value of each complete round. The caller frees the values. */
+static struct rkp_series round_values(struct json_object *result)
 {
-	const char *key = rkp_json_get(result, "latency_ns") ? "p50_ns" : "messages_per_s";
-	/* The two may differ in size. */
-	double scale = rkp_json_get(result, "latency_ns") ?
-			       1 :
-			       fmax((double)rkp_json_get_u64(result, "size"), 1);
-	const char *status = rkp_json_get_text(result, "status");
-	struct json_object *rounds = rkp_unfold(rkp_json_get(result, "rounds")), *round;
-	struct rkp_series series = {
-		rkp_nofail(calloc(rkp_json_length(rounds) + 1, sizeof(double))), 0
-	};
+	struct json_object *rounds = rkp_lazy_array_get(rkp_json_get(result, "rounds")), *round;
+	bool usable = rkp_has_status(result, RKP_OK) || rkp_has_status(result, RKP_INTERRUPTED);
+	/* Two results may differ in size, so a rate is turned into a bandwidth. */
+	double size = fmax((double)rkp_json_get_u64(result, "size"), 1);
+	double *values = rkp_nofail(calloc(rkp_json_length(rounds) + 1, sizeof(*values)));
+	unsigned int count = 0;
 
-	if (!strcmp(status, rkp_status_names[RKP_OK]) ||
-	    !strcmp(status, rkp_status_names[RKP_INTERRUPTED]))
-		rkp_json_for_each(round, i, rounds)
-			if (!rkp_json_get(round, "partial"))
-				series.values[series.count++] =
-					scale * rkp_json_get_double(round, key);
+	rkp_json_for_each(round, i, rounds) {
+		if (!usable || rkp_json_get(round, "partial"))
+			continue;
+		if (rkp_json_get(result, "latency_ns"))
+			values[count++] = rkp_json_get_double(round, "p50_ns");
+		else
+			values[count++] = size * rkp_json_get_double(round, "messages_per_s");
+	}
 	json_object_put(rounds);
-	return series;
+	return (struct rkp_series){ values, count };
 }
 
-/* A whole figure can fall just outside its rounds' interval, which then grows. Returns that. */
-static struct rkp_interval put_bounds(struct json_object *json, struct rkp_interval interval,
-				      double figure)
+/* The overall @value can fall just outside the interval of the rounds, which is then widened. */
+static void put_ci(struct json_object *json, struct rkp_ci *ci, double value)
 {
 	struct json_object *bounds = NULL;
 
-	if (isfinite(interval.high) && isfinite(figure)) {
-		interval = (struct rkp_interval){ fmin(interval.low, figure),
-						  fmax(interval.high, figure) };
+	if (isfinite(ci->high) && isfinite(value)) {
+		ci->low = fmin(ci->low, value);
+		ci->high = fmax(ci->high, value);
 		bounds = rkp_json_array();
-		rkp_json_append(bounds, json_object_new_double(interval.low));
-		rkp_json_append(bounds, json_object_new_double(interval.high));
+		rkp_json_append(bounds, json_object_new_double(ci->low));
+		rkp_json_append(bounds, json_object_new_double(ci->high));
 	}
 	rkp_json_put(json, "ci95", bounds);
-	return interval;
 }
 
-static void put_interval(struct json_object *json, struct rkp_interval interval, double ratio,
-			 bool lower_is_better)
+struct json_object *rkp_headline_to_json(struct json_object *result)
 {
-	rkp_json_put_double(json, "ratio", ratio);
-	interval = put_bounds(json, interval, ratio);
-	rkp_json_put_text(json, "verdict", rkp_verdict(interval, lower_is_better));
-}
-
-/* What a comparison would use of @result, with the interval of its own rounds. */
-struct json_object *rkp_headline(struct json_object *result)
-{
+	struct rkp_series rounds = round_values(result);
 	struct json_object *json = rkp_json_object();
-	struct rkp_series rounds = round_figures(result);
+	struct rkp_ci ci = rkp_ci_of_mean(rounds);
 
-	rkp_json_put_text(json, "metric", metric_of(result));
-	rkp_json_put_double(json, "figure", whole_figure(result));
-	put_bounds(json, rkp_own_interval(rounds), whole_figure(result));
+	rkp_json_put_text(json, "metric", headline_key(result));
+	rkp_json_put_double(json, "value", headline_value(result));
+	put_ci(json, &ci, headline_value(result));
 	free(rounds.values);
 	return json;
 }
 
-/* A reader that knows only the four verdicts must not take it for better or worse. */
-static void withhold_verdict(struct json_object *comparison, const char *why)
+/* A key that only one of the two has is not a difference. */
+static bool differs(struct json_object *base, struct json_object *other, const char *key)
 {
-	rkp_json_put_text(comparison, "verdict", "unclear");
-	rkp_json_put_text(comparison, "no_verdict", why);
+	return rkp_json_get(base, key) && rkp_json_get(other, key) &&
+	       !rkp_same_value(base, other, key);
+}
+
+/* Returns whether there was a difference to add. */
+static bool add_difference(struct json_object *list, const char *prefix, const char *key,
+			   struct json_object *base, struct json_object *other)
+{
+	char text[RKP_TEXT_SIZE] = "";
+
+	if (!differs(base, other, key))
+		return false;
+	rkp_strcatf(text, sizeof(text), "%s%s is %s, and %s for the baseline", prefix, key,
+		    json_object_get_string(rkp_json_get(other, key)),
+		    json_object_get_string(rkp_json_get(base, key)));
+	rkp_json_append(list, rkp_json_text(text));
+	return true;
+}
+
+/* Only the first rank at which the devices differ is listed. */
+static void add_device_difference(struct json_object *list, struct json_object *baseline,
+				  struct json_object *result)
+{
+	char prefix[RKP_NAME_SIZE] = "";
+	struct json_object *ep;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		struct json_object *base = rkp_get_endpoint(baseline, rank);
+
+		if (rank)
+			snprintf(prefix, sizeof(prefix), "at rank %zu, ", rank);
+		if (add_difference(list, prefix, "device", base, ep) ||
+		    add_difference(list, prefix, "port", base, ep))
+			return;
+	}
+}
+
+/* One kind of memory can have two allocators: the module's shared memory is always a memfd. */
+static void add_allocator_difference(struct json_object *list, struct json_object *baseline,
+				     struct json_object *result)
+{
+	static const char *const keys[] = { "send", "recv" };
+	struct json_object *ep, *base, *other;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+			base = rkp_get_memory(rkp_get_endpoint(baseline, rank), keys[i]);
+			other = rkp_get_memory(ep, keys[i]);
+			if (rkp_same_value(base, other, "kind") &&
+			    add_difference(list, "the memory's ", "provider", base, other))
+				return;
+		}
+	}
+}
+
+static bool is_varied(struct json_object *result, const struct rkp_field *field)
+{
+	const char *option = rkp_varied_setting(result), *name = field->name;
+
+	if (!option)
+		return false;
+	if (!strncmp(option, "memtype=", strlen("memtype=")))
+		return field == FIELD(SENDMEM) || field == FIELD(RECVMEM);
+	/* An option's name is the field's, with dashes for underscores and without the unit. */
+	while (*name && *name == (*option == '-' ? '_' : *option)) {
+		name++;
+		option++;
+	}
+	return *option == '=' && !strcmp(name, field->kind == RKP_NANOSECONDS ? "_ns" : "");
+}
+
+/* Returns whether the two results are expected to agree in @field. */
+static bool should_match(const struct rkp_field *field, struct json_object *baseline,
+			 struct json_object *result)
+{
+	/* These two say how each I/O is registered, and mean nothing if none is. */
+	if ((field == FIELD(REGISTRAR) || field == FIELD(INVALIDATE)) &&
+	    (rkp_text_is(rkp_get_spec(baseline), "registration", "once") ||
+	     rkp_text_is(rkp_get_spec(result), "registration", "once")))
+		return false;
+	return field != FIELD(SEED) && !is_varied(result, field);
+}
+
+static struct json_object *list_differences(struct json_object *baseline,
+					    struct json_object *result)
+{
+	struct json_object *spec = rkp_get_spec(result), *list = rkp_json_array();
+	const struct rkp_field *field;
+
+	add_difference(list, "", "mr_page_size", baseline, result);
+	add_difference(list, "", "packed", baseline, result);
+	add_device_difference(list, baseline, result);
+	add_allocator_difference(list, baseline, result);
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (should_match(field, baseline, result))
+			add_difference(list, "", field->name, rkp_get_spec(baseline), spec);
+
+	if (rkp_json_get_u64(spec, "hop_limit") != FIELD(HOP_LIMIT)->initial &&
+	    !rkp_same_value(baseline, result, "backend"))
+		rkp_json_append(list,
+				rkp_json_text("on RoCE, user QPs take the route's hop limit"));
+	if (rkp_any_has(rkp_get_endpoints(baseline), "relaxed_ordering") !=
+	    rkp_any_has(rkp_get_endpoints(result), "relaxed_ordering"))
+		rkp_json_append(list,
+				rkp_json_text("only one of the two has PCIe relaxed ordering"));
+	return list;
+}
+
+/* The fields that are excluded say only how long a test runs, or how it is observed. */
+static bool affects_measurements(const struct rkp_field *field)
+{
+	return field != FIELD(SEED) && field != FIELD(ITERATIONS) && field != FIELD(DURATION_NS) &&
+	       field != FIELD(WARMUP) && field != FIELD(TIMEOUT_NS) &&
+	       field != FIELD(INTERVAL_NS) && field != FIELD(INJECT) && field != FIELD(INJECT_AT);
+}
+
+u64 rkp_hash_settings(struct json_object *result)
+{
+	const struct rkp_field *field;
+	u64 hash = 0;
+
+	rkp_for_each_field(field, &rkp_spec_record) {
+		struct json_object *value = rkp_json_get(rkp_get_spec(result), field->name);
+
+		/* An older file lacks the newer flags, so one that is off must hash as absent. */
+		if (!value || !affects_measurements(field) ||
+		    (field->kind == RKP_FLAG && !json_object_get_boolean(value)))
+			continue;
+		for (const char *c = json_object_get_string(value); *c; c++)
+			hash = rkp_mix(hash + (u8)*c + ((field - rkp_spec_record.fields) << 8));
+	}
+	return hash;
+}
+
+/* Version 0.1.0 lacks the setting. In it, all atomics of a bandwidth test worked on one word. */
+static bool shares_word(struct json_object *result)
+{
+	struct json_object *setting = rkp_json_get(rkp_get_spec(result), "shared_word");
+	const struct rkp_test *test = rkp_get_test(result);
+
+	return test && test->atomic && !rkp_is_latency_test(result) &&
+	       (!setting || json_object_get_boolean(setting));
+}
+
+/* Each of the next three returns whether it found a reason for no verdict, and writes it to @why. */
+static bool settings_differ(struct json_object *baseline, struct json_object *result, char *why)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_spec_record) {
+		bool found = differs(rkp_get_spec(baseline), rkp_get_spec(result), field->name);
+
+		if (field == FIELD(SHARED_WORD))
+			found = shares_word(baseline) != shares_word(result);
+		/* Each back end has its own way to register, and that is what is being compared. */
+		if (field == FIELD(REGISTRAR) && !rkp_same_value(baseline, result, "backend"))
+			continue;
+		if (found && affects_measurements(field) && should_match(field, baseline, result))
+			rkp_strcatf(why, RKP_TEXT_SIZE, "%s%s",
+				    *why ? ", " : "the settings differ: ", field->name);
+	}
+	return *why;
+}
+
+static bool scheduling_differs(struct json_object *doc, struct json_object *baseline,
+			       struct json_object *result, char *why)
+{
+	struct json_object *ep;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		struct json_object *base_ep = rkp_get_endpoint(baseline, rank);
+		const char *base = rkp_json_get_text(rkp_get_host(doc, base_ep), "scheduling");
+		const char *other = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
+
+		if (!base_ep || !strcmp(base, other))
+			continue;
+		rkp_strcatf(why, RKP_TEXT_SIZE,
+			    "the scheduling of rank %zu is %s, and %s for the baseline", rank,
+			    *other ? other : "the default", *base ? base : "the default");
+		return true;
+	}
+	return false;
+}
+
+static bool was_disturbed(struct json_object *result, char *why)
+{
+	struct json_object *ep;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		const char *unmatched = rkp_json_get_text(ep, "unmatched");
+
+		if (!*unmatched && !rkp_json_get_u64(ep, "stopped_ns"))
+			continue;
+		rkp_strcatf(why, RKP_TEXT_SIZE, "at rank %zu of %s, %s", rank,
+			    rkp_variant_label(result).text,
+			    *unmatched ? unmatched : "the process was stopped");
+		return true;
+	}
+	return false;
+}
+
+static bool is_unfair(struct json_object *doc, struct json_object *baseline,
+		      struct json_object *result, bool paired, char *why)
+{
+	if (was_disturbed(result, why) || was_disturbed(baseline, why))
+		return true;
+	/* In one command, a setting differs only if it was varied, or a back end needs it to. */
+	if (paired)
+		return false;
+	if (rkp_counts_loopback(baseline) != rkp_counts_loopback(result)) {
+		rkp_strcatf(why, RKP_TEXT_SIZE,
+			    "only one of the two counts a rank's traffic to itself");
+		return true;
+	}
+	return scheduling_differs(doc, baseline, result, why) ||
+	       settings_differ(baseline, result, why);
 }
 
 /*
- * Adds nothing unless both have a whole round, and figures of one kind. Rounds are
- * @paired if they ran by turns.
+ * Adds a comparison if both results have a complete round and the same metric. Their rounds are
+ * @paired if they were interleaved.
  */
-void rkp_compare(struct json_object *document, u64 baseline_id, u64 result_id, bool paired)
+void rkp_compare(struct json_object *doc, u64 baseline_id, u64 result_id, bool paired)
 {
-	struct json_object *results = rkp_json_get(document, "results"), *json;
-	struct json_object *baseline = rkp_json_at(results, baseline_id);
-	struct json_object *result = rkp_json_at(results, result_id);
-	struct rkp_series base = round_figures(baseline), other = round_figures(result);
-	struct rkp_err why;
+	struct json_object *baseline = rkp_json_at(rkp_results(doc), baseline_id);
+	struct json_object *result = rkp_json_at(rkp_results(doc), result_id);
+	struct rkp_series base = round_values(baseline), other = round_values(result);
+	double ratio = headline_value(result) / headline_value(baseline);
+	char why[RKP_TEXT_SIZE] = "";
+	struct json_object *json;
+	struct rkp_ci ci;
 
-	if (base.count && other.count && !strcmp(metric_of(baseline), metric_of(result))) {
-		json = rkp_json_object();
-		rkp_json_put_text(json, "test", rkp_json_get_text(result, "test"));
-		rkp_json_put_u64(json, "size", rkp_json_get_u64(result, "size"));
-		rkp_json_put_text(json, "metric", metric_of(result));
-		rkp_json_put_u64(json, "baseline_id", baseline_id);
-		rkp_json_put_u64(json, "result_id", result_id);
-		put_interval(json,
-			     (paired ? rkp_paired_interval : rkp_unpaired_interval)(base, other),
-			     whole_figure(result) / whole_figure(baseline),
-			     rkp_json_get(result, "latency_ns"));
-		if (rkp_forbids_verdict(document, baseline, result, paired, &why))
-			withhold_verdict(json, why.text);
-		else if (!rkp_json_get(json, "ratio"))
-			withhold_verdict(json, "the time is too short for the clock to measure");
-		rkp_json_put(json, "differences", rkp_list_differences(baseline, result));
-		rkp_json_append(rkp_json_get(document, "comparisons"), json);
+	if (!base.count || !other.count ||
+	    strcmp(headline_key(baseline), headline_key(result)) != 0)
+		goto out_free;
+
+	json = rkp_json_object();
+	rkp_json_put_text(json, "test", rkp_json_get_text(result, "test"));
+	rkp_json_put_u64(json, "size", rkp_json_get_u64(result, "size"));
+	rkp_json_put_text(json, "metric", headline_key(result));
+	rkp_json_put_u64(json, "baseline_id", baseline_id);
+	rkp_json_put_u64(json, "result_id", result_id);
+	rkp_json_put_double(json, "ratio", ratio);
+	ci = paired ? rkp_ci_paired(base, other) : rkp_ci_unpaired(base, other);
+	put_ci(json, &ci, ratio);
+
+	if (!is_unfair(doc, baseline, result, paired, why) && !isfinite(ratio))
+		rkp_strcatf(why, sizeof(why), "the time is too short for the clock to measure");
+	if (*why) {
+		/* A reader that knows only the four verdicts must not see "better" or "worse". */
+		rkp_json_put_text(json, "verdict", "unclear");
+		rkp_json_put_text(json, "no_verdict", why);
+	} else {
+		rkp_json_put_text(json, "verdict",
+				  rkp_ci_verdict(ci, rkp_json_get(result, "latency_ns")));
 	}
+	rkp_json_put(json, "differences", list_differences(baseline, result));
+	rkp_json_append(rkp_json_get(doc, "comparisons"), json);
+out_free:
 	free(other.values);
 	free(base.values);
 }
 
-static int by_result_id(const void *a, const void *b)
+static int cmp_result_ids(const void *a, const void *b)
 {
 	u64 left = rkp_json_get_u64(*(struct json_object *const *)a, "result_id");
 	u64 right = rkp_json_get_u64(*(struct json_object *const *)b, "result_id");
 
-	return (left > right) - (left < right);
+	if (left == right)
+		return 0;
+	return left < right ? -1 : 1;
 }
 
 /* Comparisons are in the order of their results. */
-struct json_object *rkp_find_comparison(struct json_object *document, u64 result_id)
+struct json_object *rkp_find_comparison(struct json_object *doc, u64 result_id)
 {
-	struct json_object *key = rkp_json_object(), *found;
+	struct json_object *wanted = rkp_json_object(), *found;
 
-	rkp_json_put_u64(key, "result_id", result_id);
-	found = json_object_array_bsearch(key, rkp_json_get(document, "comparisons"), by_result_id);
-	json_object_put(key);
+	rkp_json_put_u64(wanted, "result_id", result_id);
+	found = json_object_array_bsearch(wanted, rkp_json_get(doc, "comparisons"), cmp_result_ids);
+	json_object_put(wanted);
 	return found;
 }

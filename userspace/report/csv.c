@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The CSV format: one row for each result. */
 #include <json-c/json_pointer.h>
 
-#include "report/print.h"
+#include "report/document.h"
 
-/* New columns go at the end. */
+/* Scripts may read columns by position, so a new one goes after all the others. */
 static const struct column {
 	const char *heading;
 	const char *pointer; /* into the result, or into its comparison */
@@ -69,8 +70,8 @@ static const struct column {
 	{ "no_verdict", "/no_verdict", true },
 };
 
-/* These follow the others, and are in no result. */
-#define MORE_HEADINGS "too_few_samples,scheduling,stopped_ns,incomplete"
+/* These columns come last. They are computed, and no key of a result has them. */
+#define COMPUTED_HEADINGS "too_few_samples,scheduling,stopped_ns,incomplete"
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */
 static void print_text(const char *text, FILE *out)
@@ -98,48 +99,48 @@ static void print_value(struct json_object *object, const char *pointer, FILE *o
 	print_text(json_object_get_string(value), out);
 }
 
-static void print_more(struct json_object *document, struct json_object *result, FILE *out)
+static void print_computed(struct json_object *doc, struct json_object *result, FILE *out)
 {
-	static const char *const percentiles[] = { "p90", "p99", "p999" };
+	static const char *const keys[] = { "p90", "p99", "p999" };
 	const char *separator = "", *scheduling = "";
-	struct json_object *end;
+	struct json_object *ep;
 	u64 stopped_ns = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
-		if (!rkp_has_too_few_samples(result, percentiles[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!rkp_has_too_few_samples(result, keys[i]))
 			continue;
-		fprintf(out, "%s%s", separator, percentiles[i]);
+		fprintf(out, "%s%s", separator, keys[i]);
 		separator = " ";
 	}
-	rkp_json_for_each(end, rank, rkp_json_get(result, "endpoints")) {
-		stopped_ns = max(stopped_ns, rkp_json_get_u64(end, "stopped_ns"));
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		stopped_ns = max(stopped_ns, rkp_json_get_u64(ep, "stopped_ns"));
 		if (!*scheduling)
-			scheduling = rkp_json_get_text(rkp_host_of(document, end), "scheduling");
+			scheduling = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
 	}
 	fputc(',', out);
 	print_text(scheduling, out);
 	fputc(',', out);
 	if (stopped_ns)
 		fprintf(out, "%llu", stopped_ns);
-	fprintf(out, ",%s\n", rkp_json_get_bool(document, "incomplete") ? "true" : "false");
+	fprintf(out, ",%s\n", rkp_json_get_bool(doc, "incomplete") ? "true" : "false");
 }
 
-void rkp_print_csv(struct json_object *document, FILE *out)
+void rkp_print_csv(struct json_object *doc, FILE *out)
 {
 	const struct column *end = columns + ARRAY_SIZE(columns), *column;
 	struct json_object *result;
 
 	for (column = columns; column < end; column++)
 		fprintf(out, "%s,", column->heading);
-	fputs(MORE_HEADINGS "\n", out);
-	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
-		struct json_object *comparison = rkp_find_comparison(document, id);
+	fputs(COMPUTED_HEADINGS "\n", out);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		struct json_object *comparison = rkp_find_comparison(doc, id);
 
 		for (column = columns; column < end; column++) {
 			print_value(column->of_comparison ? comparison : result, column->pointer,
 				    out);
 			fputc(',', out);
 		}
-		print_more(document, result, out);
+		print_computed(doc, result, out);
 	}
 }

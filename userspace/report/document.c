@@ -1,98 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Creates a document, answers questions about its results, and gives them their labels. */
+#include <stdarg.h>
+
+#include "backends/backend.h"
 #include "report/document.h"
-#include "engine/verify/datatype.h"
-#include "report/figures.h"
-#include "report/read.h"
 
 struct json_object *rkp_document_create(char *const *command)
 {
-	struct json_object *document = rkp_json_object(), *words;
+	struct json_object *doc = rkp_json_object(), *words;
 
-	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
-	rkp_json_put_text(document, "version", RKP_VERSION);
-	words = rkp_json_put(document, "command", rkp_json_array());
+	rkp_json_put_u64(doc, "schema", RKP_SCHEMA);
+	rkp_json_put_text(doc, "version", RKP_VERSION);
+	words = rkp_json_put(doc, "command", rkp_json_array());
 	for (; *command; command++)
 		rkp_json_append(words, rkp_json_text(*command));
-	rkp_json_put(document, "hosts", rkp_json_array());
-	rkp_json_put(document, "variants", rkp_json_array());
-	rkp_json_put(document, "results", rkp_json_array());
-	rkp_json_put(document, "comparisons", rkp_json_array());
-	rkp_json_put(document, "warnings", rkp_json_array());
-	return document;
+	rkp_json_put(doc, "hosts", rkp_json_array());
+	rkp_json_put(doc, "variants", rkp_json_array());
+	rkp_json_put(doc, "results", rkp_json_array());
+	rkp_json_put(doc, "comparisons", rkp_json_array());
+	rkp_json_put(doc, "warnings", rkp_json_array());
+	return doc;
 }
 
-static void put_substitutes(struct json_object *json, const struct rkp_result *result)
+/* The document keeps each warning once. */
+void rkp_document_warn(struct json_object *doc, const char *fmt, ...)
 {
-	rkp_json_put_bool(json, "emulated",
-			  result->spec.atomic.emulate || rkp_spec_needs_target_cpu(&result->spec));
-	rkp_json_put_bool(json, "pipelined", rkp_spec_is_pipelined(&result->spec));
-	rkp_json_put_bool(json, "packed",
-			  rkp_any_has(result->endpoints, "packs_source") ||
-				  rkp_any_has(result->endpoints, "packs_sink"));
-	rkp_json_put_bool(json, "payloads_unchecked",
-			  rkp_any_has(result->endpoints, "opaque_memory"));
-}
+	struct json_object *warnings = rkp_json_get(doc, "warnings"), *old, *new;
+	char text[512];
+	va_list args;
 
-static void put_datatype(struct json_object *json, const struct rkp_result *result)
-{
-	struct rkp_element element;
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
 
-	rkp_json_put_text(json, "datatype", result->datatype);
-	if (rkp_element_init(&element, &result->spec))
-		rkp_json_put_u64(json, "count", result->spec.size / element.bytes);
-}
-
-static void put_checks(struct json_object *json, const struct rkp_result *result)
-{
-	struct json_object *checked = rkp_json_put(json, "checked", rkp_json_object());
-
-	rkp_json_put_u64(checked, "immediates", result->total.immediates);
-	rkp_json_put_u64(checked, "payloads", result->total.payloads);
-	rkp_json_put_u64(checked, "errors", result->err.outcome == RKP_FAILED);
-}
-
-/* They are kept after an error too, as they may show it coming. */
-static void put_intervals(struct json_object *json, const struct rkp_result *result)
-{
-	rkp_json_put(json, "intervals", json_object_get(result->intervals));
-	rkp_json_put_u64(json, "intervals_left_out",
-			 result->nr_intervals - rkp_json_length(result->intervals));
-	rkp_json_put(json, "worst_interval", json_object_get(result->worst_interval));
-}
-
-void rkp_document_add_result(struct json_object *document, struct rkp_result *result)
-{
-	struct json_object *results = rkp_json_get(document, "results"), *json = rkp_json_object();
-	bool wrong = result->err.outcome == RKP_FAILED;
-
-	result->id = rkp_json_length(results);
-	rkp_json_put_u64(json, "id", result->id);
-	rkp_json_put_text(json, "test", rkp_test_names[result->spec.test]);
-	rkp_json_put_text(json, "backend", result->backend);
-	rkp_json_put_text(json, "variant", rkp_variant_name(result->backend, result->varied));
-	if (result->varied)
-		rkp_json_put_text(json, "varied", result->varied);
-	rkp_json_put_u64(json, "size", result->spec.size);
-	if (result->datatype)
-		put_datatype(json, result);
-	rkp_json_put_err(json, &result->err);
-	if (result->error)
-		rkp_json_put(json, "error", json_object_get(result->error));
-	rkp_json_put(json, "endpoints", json_object_get(result->endpoints));
-	rkp_json_put(json, "spec", rkp_json_from_record(&rkp_spec_record, &result->spec));
-	if (result->nr_rounds || wrong) {
-		put_substitutes(json, result);
-		put_checks(json, result);
+	if (!json_object_is_type(warnings, json_type_array))
+		warnings = rkp_json_put(doc, "warnings", rkp_json_array());
+	new = rkp_json_text(text);
+	rkp_json_for_each(old, i, warnings) {
+		if (json_object_equal(old, new)) {
+			json_object_put(new);
+			return;
+		}
 	}
-	/* A device that corrupts data has no speed worth quoting. */
-	if (result->nr_rounds && !wrong)
-		rkp_put_figures(json, result);
-	if (result->intervals && !wrong)
-		put_intervals(json, result);
-	rkp_json_append(results, json);
+	rkp_json_append(warnings, new);
 }
 
-/* A new object that shares the members of @object, if that is one. */
+bool rkp_document_has_data(struct json_object *doc)
+{
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_results(doc))
+		if (rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED))
+			return true;
+	return false;
+}
+
 struct json_object *rkp_json_copy(struct json_object *object)
 {
 	struct json_object *copy = rkp_json_object();
@@ -104,22 +66,231 @@ struct json_object *rkp_json_copy(struct json_object *object)
 	return copy;
 }
 
-/* Returns the copy that it adds of another document's @result, whose hosts start at @first_host. */
-struct json_object *rkp_document_adopt(struct json_object *document, struct json_object *result,
-				       size_t first_host)
+bool rkp_set_add(struct json_object *set, const char *text)
 {
-	struct json_object *results = rkp_json_get(document, "results"), *ends, *end;
-	struct json_object *copy = rkp_json_copy(result);
+	if (rkp_json_get(set, text))
+		return false;
+	rkp_json_put_bool(set, text, true);
+	return true;
+}
 
-	rkp_json_put_u64(copy, "id", rkp_json_length(results));
-	rkp_json_append(results, copy);
-	if (!first_host)
-		return copy;
-	ends = rkp_json_put(copy, "endpoints", rkp_json_array());
-	rkp_json_for_each(end, i, rkp_json_get(result, "endpoints")) {
-		rkp_json_append(ends, rkp_json_copy(end));
-		rkp_json_put_u64(rkp_json_at(ends, i), "host",
-				 first_host + rkp_json_get_u64(end, "host"));
+bool rkp_text_is(struct json_object *object, const char *key, const char *text)
+{
+	return !strcmp(rkp_json_get_text(object, key), text);
+}
+
+bool rkp_same_value(struct json_object *a, struct json_object *b, const char *key)
+{
+	return json_object_equal(rkp_json_get(a, key), rkp_json_get(b, key));
+}
+
+bool rkp_any_has(struct json_object *array, const char *key)
+{
+	struct json_object *element;
+
+	rkp_json_for_each(element, i, array)
+		if (rkp_json_get_bool(element, key))
+			return true;
+	return false;
+}
+
+const struct rkp_test *rkp_get_test(struct json_object *result)
+{
+	const char *name = rkp_json_get_text(result, "test");
+
+	for (u32 test = 0; test < RKP_NR_TESTS; test++)
+		if (!strcmp(name, rkp_test_names[test]))
+			return &rkp_tests[test];
+	return NULL;
+}
+
+const struct rkp_backend *rkp_get_backend(struct json_object *ep)
+{
+	return rkp_backend_find(rkp_json_get_text(ep, "backend"));
+}
+
+bool rkp_is_latency_test(struct json_object *result)
+{
+	const struct rkp_test *test = rkp_get_test(result);
+
+	if (!test)
+		return rkp_json_get(result, "latency_ns");
+	return rkp_test_is_latency(test - rkp_tests);
+}
+
+bool rkp_is_flood(struct json_object *result)
+{
+	const struct rkp_test *test = rkp_get_test(result);
+
+	return test && test->flood;
+}
+
+bool rkp_has_loopback(struct json_object *result)
+{
+	return rkp_is_flood(result) && !rkp_json_get_bool(rkp_get_spec(result), "no_self");
+}
+
+/*
+ * Version 0.1.0 counted loopback in the totals. So does a flood that was interrupted in its first
+ * round, because it has no matrix to take it from.
+ */
+bool rkp_counts_loopback(struct json_object *result)
+{
+	return rkp_has_loopback(result) && !rkp_json_get(result, "loopback");
+}
+
+bool rkp_has_too_few_samples(struct json_object *result, const char *key)
+{
+	static const char *const keys[] = { "p90", "p99", "p999" };
+	u64 needed = 10;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++, needed *= 10)
+		if (!strcmp(key, keys[i]))
+			return rkp_json_get(rkp_json_get(result, "latency_ns"), key) &&
+			       rkp_json_get_u64(result, "messages") < needed;
+	return false;
+}
+
+/* Hosts are compared by name, because a merged document lists a host once for each file. */
+bool rkp_same_port(struct json_object *doc, struct json_object *a, struct json_object *b)
+{
+	return rkp_same_value(rkp_get_host(doc, a), rkp_get_host(doc, b), "name") &&
+	       rkp_same_value(a, b, "device") && rkp_same_value(a, b, "port");
+}
+
+const char *rkp_varied_setting(struct json_object *result)
+{
+	const char *varied = rkp_json_get_text(result, "varied");
+	const char *value = strchr(varied, '=');
+
+	return value && rkp_text_is(result, "variant", value + 1) ? varied : NULL;
+}
+
+struct rkp_label rkp_variant_label(struct json_object *result)
+{
+	const char *varied = rkp_varied_setting(result);
+	struct rkp_label label;
+
+	if (varied)
+		snprintf(label.text, sizeof(label.text), "%s %s",
+			 rkp_json_get_text(result, "backend"), varied);
+	else
+		snprintf(label.text, sizeof(label.text), "%s",
+			 rkp_json_get_text(result, "variant"));
+	return label;
+}
+
+/* Adds " (host to device)" unless both kinds are the default. A kind that is @varied is "*". */
+static void add_memory_kinds(struct rkp_label *label, struct json_object *result,
+			     const char *varied)
+{
+	static const char *const keys[] = { "sendmem", "recvmem" };
+	const char *kinds[] = { "*", "*" };
+	bool is_default = true;
+
+	if (!strncmp(varied, "memtype", strlen("memtype")))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!strncmp(varied, keys[i], strlen(keys[i])))
+			continue;
+		kinds[i] = rkp_json_get_text(rkp_get_spec(result), keys[i]);
+		if (*kinds[i] && strcmp(kinds[i], rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) != 0)
+			is_default = false;
 	}
-	return copy;
+	if (!is_default)
+		rkp_strcatf(label->text, sizeof(label->text), " (%s to %s)", kinds[0], kinds[1]);
+}
+
+struct rkp_label rkp_case_label(struct json_object *result)
+{
+	struct rkp_label label;
+
+	rkp_copy_printable(label.text, sizeof(label.text), rkp_json_get_text(result, "test"));
+	if (rkp_json_get(result, "datatype"))
+		rkp_strcatf(label.text, sizeof(label.text), " %llu x %s",
+			    rkp_json_get_u64(result, "count"),
+			    rkp_json_get_text(result, "datatype"));
+	add_memory_kinds(&label, result, rkp_varied_setting(result) ?: "");
+	return label;
+}
+
+struct rkp_label rkp_series_label(struct json_object *result)
+{
+	struct rkp_label label;
+
+	rkp_copy_printable(label.text, sizeof(label.text), rkp_json_get_text(result, "test"));
+	if (rkp_json_get(result, "datatype"))
+		rkp_strcatf(label.text, sizeof(label.text), " %s",
+			    rkp_json_get_text(result, "datatype"));
+	add_memory_kinds(&label, result, rkp_json_get_text(result, "varied"));
+	if (rkp_json_get(result, "line"))
+		rkp_strcatf(label.text, sizeof(label.text), " (line %llu)",
+			    rkp_json_get_u64(result, "line"));
+	return label;
+}
+
+struct rkp_label rkp_label(struct json_object *result)
+{
+	struct rkp_label label;
+
+	snprintf(label.text, sizeof(label.text), "%.*s %s on %.*s", 3 * RKP_NAME_SIZE,
+		 rkp_case_label(result).text,
+		 rkp_format_size(rkp_json_get_u64(result, "size")).text, 2 * RKP_NAME_SIZE,
+		 rkp_variant_label(result).text);
+	return label;
+}
+
+const struct rkp_fallback rkp_fallbacks[] = {
+	{ "emulated", "the target's CPU did the work of a one-sided operation", .key = "emulated" },
+	{ "packed", "a scatter list was copied, as the device takes fewer SGEs", .key = "packed" },
+	{ "udmabuf", "host memory stood in for device memory, and no GPU was used",
+	  .allocator = "udmabuf" },
+	{ "unchecked", "payloads in device memory were not checked", .key = "payloads_unchecked" },
+	{},
+};
+
+static bool uses_allocator(struct json_object *result, const char *name)
+{
+	struct json_object *ep;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result))
+		if (rkp_text_is(rkp_get_memory(ep, "send"), "provider", name) ||
+		    rkp_text_is(rkp_get_memory(ep, "recv"), "provider", name))
+			return true;
+	return false;
+}
+
+unsigned int rkp_result_fallbacks(struct json_object *result)
+{
+	unsigned int mask = 0;
+
+	if (rkp_has_status(result, RKP_UNSUPPORTED))
+		return 0;
+	for (const struct rkp_fallback *row = rkp_fallbacks; row->name; row++)
+		if (row->key ? rkp_json_get_bool(result, row->key) :
+			       uses_allocator(result, row->allocator))
+			mask |= BIT(row - rkp_fallbacks);
+	return mask;
+}
+
+unsigned int rkp_line_fallbacks(struct json_object *doc, struct json_object *line)
+{
+	struct json_object *id;
+	unsigned int mask = 0;
+
+	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids"))
+		mask |= rkp_result_fallbacks(rkp_result_by_id(doc, id));
+	return mask;
+}
+
+struct rkp_label rkp_fallback_list(const char *first, unsigned int mask)
+{
+	struct rkp_label list;
+
+	rkp_copy_printable(list.text, sizeof(list.text), first);
+	for (unsigned int i = 0; rkp_fallbacks[i].name; i++)
+		if (mask & BIT(i))
+			rkp_strcatf(list.text, sizeof(list.text), "%s%s", *list.text ? ", " : "",
+				    rkp_fallbacks[i].name);
+	return list;
 }

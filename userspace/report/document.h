@@ -1,23 +1,253 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The JSON document of a command. Tables and CSV are printed from it, so they
- * cannot disagree with it. Documentation/results.md describes it.
+ * What the files of report/ share. A document may have come from a file, so any key may be
+ * missing or have the wrong type. Every accessor treats such a key as absent.
+ *
+ * A parameter or an array that holds keys of the document is named "key" or "keys". That is how
+ * test_report_keys.py finds them, to check them against the schema.
  */
 #ifndef RKP_REPORT_DOCUMENT_H
 #define RKP_REPORT_DOCUMENT_H
 
-#include <stdio.h>
+#include "report/report.h"
 
-#include "report/result.h"
-
-#define RKP_SCHEMA 1
+/* document.c */
 
 struct json_object *rkp_document_create(char *const *command);
-void rkp_document_add_result(struct json_object *document, struct rkp_result *result);
-struct json_object *rkp_document_adopt(struct json_object *document, struct json_object *result,
-				       size_t first_host);
+__printf(2, 3) void rkp_document_warn(struct json_object *doc, const char *fmt, ...);
+/* Returns whether any result has measurements, or found wrong data. */
+bool rkp_document_has_data(struct json_object *doc);
+
+/* Returns a new object that shares the members of @object. */
 struct json_object *rkp_json_copy(struct json_object *object);
-void rkp_print_json(struct json_object *document, FILE *out);
+/* @set is an object. Returns false if it had @text already. */
+bool rkp_set_add(struct json_object *set, const char *text);
+bool rkp_text_is(struct json_object *object, const char *key, const char *text);
+bool rkp_same_value(struct json_object *a, struct json_object *b, const char *key);
+bool rkp_any_has(struct json_object *array, const char *key);
+
+static inline bool rkp_has_status(struct json_object *object, enum rkp_outcome status)
+{
+	return rkp_text_is(object, "status", rkp_status_names[status]);
+}
+
+static inline bool rkp_is_plan(struct json_object *doc)
+{
+	return rkp_json_get(doc, "lines");
+}
+
+static inline bool rkp_is_comparison(struct json_object *doc)
+{
+	return rkp_json_length(rkp_json_get(doc, "variants")) > 1;
+}
+
+static inline struct json_object *rkp_results(struct json_object *doc)
+{
+	return rkp_json_get(doc, "results");
+}
+
+static inline struct json_object *rkp_result_by_id(struct json_object *doc, struct json_object *id)
+{
+	return rkp_json_at(rkp_results(doc), json_object_get_uint64(id));
+}
+
+static inline bool rkp_is_measured(struct json_object *result)
+{
+	return rkp_json_get(result, "messages");
+}
+
+static inline struct json_object *rkp_get_spec(struct json_object *result)
+{
+	return rkp_json_get(result, "spec");
+}
+
+static inline struct json_object *rkp_get_endpoints(struct json_object *result)
+{
+	return rkp_json_get(result, "endpoints");
+}
+
+static inline struct json_object *rkp_get_endpoint(struct json_object *result, size_t rank)
+{
+	return rkp_json_at(rkp_get_endpoints(result), rank);
+}
+
+static inline struct json_object *rkp_get_host(struct json_object *doc, struct json_object *ep)
+{
+	return rkp_json_at(rkp_json_get(doc, "hosts"), rkp_json_get_u64(ep, "host"));
+}
+
+/* @key is "send" or "recv". */
+static inline struct json_object *rkp_get_memory(struct json_object *ep, const char *key)
+{
+	return rkp_json_get(rkp_json_get(ep, "memory"), key);
+}
+
+static inline bool rkp_has_link(struct json_object *ep, enum rkp_link link)
+{
+	return rkp_text_is(ep, "link", rkp_link_names[link]);
+}
+
+/* Each returns NULL for a name that only a later release knows. */
+const struct rkp_test *rkp_get_test(struct json_object *result);
+const struct rkp_backend *rkp_get_backend(struct json_object *ep);
+
+bool rkp_is_latency_test(struct json_object *result);
+bool rkp_is_flood(struct json_object *result);
+/* These say whether a flood's ranks send to themselves, and whether its totals include that. */
+bool rkp_has_loopback(struct json_object *result);
+bool rkp_counts_loopback(struct json_object *result);
+/* Returns whether the percentile @key, such as "p999", has less than one sample above it. */
+bool rkp_has_too_few_samples(struct json_object *result, const char *key);
+bool rkp_same_port(struct json_object *doc, struct json_object *a, struct json_object *b);
+
+struct rkp_label {
+	char text[6 * RKP_NAME_SIZE];
+};
+
+/* The label "send_lat 8 B on kernel" has the case "send_lat" and the variant "kernel". */
+struct rkp_label rkp_label(struct json_object *result);
+struct rkp_label rkp_case_label(struct json_object *result);
+struct rkp_label rkp_variant_label(struct json_object *result);
+/* Returns a case label that all the sizes and variants of a test have in common. */
+struct rkp_label rkp_series_label(struct json_object *result);
+/* Returns "poll=spin" if that is the variant, and NULL if a back end or a file is. */
+const char *rkp_varied_setting(struct json_object *result);
+
+/* A fallback is a way in which a result did other work than its test's name says. */
+struct rkp_fallback {
+	const char *name;
+	const char *meaning;
+	const char *key; /* the result's flag that shows it, or NULL */
+	const char *allocator; /* the memory's provider that shows it, or NULL */
+};
+
+/* The last row has no name. The masks below have a bit for each row. */
+extern const struct rkp_fallback rkp_fallbacks[];
+
+unsigned int rkp_result_fallbacks(struct json_object *result);
+unsigned int rkp_line_fallbacks(struct json_object *doc, struct json_object *line);
+/* Returns @first, which may be empty, and the names in @mask, with commas between them. */
+struct rkp_label rkp_fallback_list(const char *first, unsigned int mask);
+
+/* result.c and json.c */
+
+#define RKP_NR_PHASES 5
+
+extern const char *const rkp_phase_names[RKP_NR_PHASES];
+
+double rkp_latency_scale(const struct rkp_spec *spec);
+double rkp_shortest_time(const struct rkp_result *result, const struct rkp_counters *counters);
+double rkp_reported_latency(const struct rkp_result *result, const struct rkp_counters *counters,
+			    double ns);
+struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id);
+struct json_object *rkp_interval_to_json(const struct rkp_result *result,
+					 const struct rkp_interval *interval);
+
+/* compare.c */
+
+/* Returns the metric and value that a comparison uses, with the interval of the result's rounds. */
+struct json_object *rkp_headline_to_json(struct json_object *result);
+void rkp_compare(struct json_object *doc, u64 baseline_id, u64 result_id, bool paired);
+struct json_object *rkp_find_comparison(struct json_object *doc, u64 result_id);
+/* Returns a hash of the settings that affect the measurements. */
+u64 rkp_hash_settings(struct json_object *result);
+
+/* gates.c, warnings.c and status.c */
+
+void rkp_document_apply_gates(struct json_object *doc, const struct rkp_gate *gates,
+			      unsigned int count);
+void rkp_document_add_warnings(struct json_object *doc, bool ignore_governor);
+void rkp_document_count_lines(struct json_object *doc);
+void rkp_document_conclude(struct json_object *doc, struct rkp_err *status);
+
+/* merge.c */
+
+void rkp_document_add_run(struct json_object *doc, struct json_object *line,
+			  struct json_object *run);
+void rkp_document_merge(struct json_object *merged, struct json_object *const *docs,
+			const char *const *names);
+
+/* file.c */
+
+/* It reads a file or a pipe, a buffer at a time, up to a limit. */
+struct rkp_reader {
+	const char *path;
+	size_t limit;
+	struct rkp_err *err;
+	int fd;
+	u64 offset; /* of @buf in the file */
+	size_t len; /* of the data in @buf; 0 at the end of the file */
+	char buf[16 * 1024];
+};
+
+int rkp_reader_open(struct rkp_reader *reader, const char *path, size_t limit, struct rkp_err *err);
+int rkp_reader_fill(struct rkp_reader *reader);
+int rkp_reader_check_text(struct rkp_reader *reader);
+void rkp_reader_close(struct rkp_reader *reader);
+
+bool rkp_file_has_content(const struct rkp_file *file);
+bool rkp_file_is_same(const struct rkp_file *file, const char *path);
+/* As rkp_file_write(), but it replaces an older file only if @has_data. */
+int rkp_file_save(const struct rkp_file *file, rkp_print_fn *print, struct json_object *content,
+		  bool has_data);
+void rkp_sync_directory(const char *path);
+
+/* journal.c */
+
+/* Beside a file that has content, the journal has that file's name with this suffix. */
+#define RKP_JOURNAL_SUFFIX ".partial"
+
+void rkp_journal_begin(const struct rkp_file *file, struct json_object *doc);
+void rkp_journal_add_result(struct json_object *doc, struct json_object *result);
+void rkp_journal_add_line(struct json_object *doc, struct json_object *line);
+int rkp_journal_commit(const struct rkp_file *file, struct json_object *doc);
+int rkp_journal_recover(struct json_object *doc);
+
+/* load.c and dedup.c */
+
+/* The caller may change the document and its arrays, but not what is inside their elements. */
+struct json_object *rkp_document_load(const char *path, struct rkp_err *err);
+
+struct rkp_dedup *rkp_dedup_create(void);
+void rkp_dedup_destroy(struct rkp_dedup *dedup);
+int rkp_dedup_value(struct rkp_dedup *dedup, struct json_object **value);
+
+/* A loaded result keeps a long "histogram", "intervals" or "rounds" as text until it is needed. */
+bool rkp_is_lazy_array(struct json_object *value);
+/* Returns a new reference to the array, whether or not it is lazy. */
+struct json_object *rkp_lazy_array_get(struct json_object *value);
+
+/* report.c and saved.c */
+
+int rkp_report_output(struct rkp_report *report);
+struct json_object *rkp_saved_load(const char *path);
+const char *rkp_saved_name(char *const *paths, size_t index);
+
+/* The formats, and the parts of the table */
+
+rkp_print_fn rkp_print_table, rkp_print_csv, rkp_print_junit;
+rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_scheduling, rkp_print_caveats;
+
+/* Returns what @print prints. The caller frees it. */
+char *rkp_print_to_string(rkp_print_fn *print, struct json_object *value);
+/* Prints JSON on one line, which it does not end. */
 void rkp_print_compact(struct json_object *value, FILE *out);
+
+/* In these two, @measured is the array of the results that have measurements. */
+void rkp_print_preamble(struct json_object *doc, struct json_object *measured, FILE *out);
+void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE *out);
+
+/* Starts a row with the result's case and size. */
+void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result);
+void rkp_print_flood_table(struct json_object *doc, struct json_object *result, FILE *out);
+void rkp_print_interval_values(struct json_object *interval, FILE *out);
+/* Returns the median latency, the bandwidth or the rate: the one that a comparison uses. */
+struct rkp_text rkp_format_headline(struct json_object *result);
+/* Returns which time the result's latency is, in words, or "" if it has none. */
+const char *rkp_latency_meaning(struct json_object *result);
+
+/* These print on standard error what a table has no room for. */
+void rkp_log_reasons(struct json_object *doc);
+void rkp_log_plan_line(struct json_object *doc, struct json_object *line);
 
 #endif /* RKP_REPORT_DOCUMENT_H */

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Checks a document's results against the gates of --require. */
 #include <json-c/json_pointer.h>
 #include <math.h>
 
-#include "report/compare.h"
-#include "report/gates.h"
-#include "report/read.h"
-#include "report/units.h"
-#include "report/warnings.h"
+#include "report/document.h"
 
-#define UNMEASURED "the figure was not measured"
+#define UNMEASURED "the metric was not measured"
 
-const struct rkp_figure rkp_figures[] = {
+const struct rkp_metric rkp_metrics[] = {
 	{ "min", "/latency_ns/min", RKP_TIME },
 	{ "p50", "/latency_ns/p50", RKP_TIME },
 	{ "p90", "/latency_ns/p90", RKP_TIME },
@@ -34,170 +31,163 @@ const struct rkp_figure rkp_figures[] = {
 	{},
 };
 
-static bool is_in(const struct rkp_gate *gate, const char *object)
+static bool starts_with(const struct rkp_metric *metric, const char *prefix)
 {
-	return gate->figure->pointer && !strncmp(gate->figure->pointer, object, strlen(object));
+	return metric->pointer && !strncmp(metric->pointer, prefix, strlen(prefix));
 }
 
-/* Whether the figure is one of a result's totals: its messages, rate or bandwidth. */
-static bool is_total(const struct rkp_gate *gate)
-{
-	return is_in(gate, "/messages") || is_in(gate, "/bytes_per_s");
-}
-
-/* The share of a flood's messages that went to another rank. */
-static double share_between_ranks(struct json_object *result)
+/* Returns the fraction of a flood's messages that went to another rank. */
+static double fraction_between_ranks(struct json_object *result)
 {
 	struct json_object *row, *cell;
-	double all = 0, others = 0;
+	double all = 0, between = 0;
 
 	rkp_json_for_each(row, from, rkp_json_get(rkp_json_get(result, "matrix"), "messages")) {
 		rkp_json_for_each(cell, to, row) {
 			all += rkp_json_to_double(cell);
-			others += from == to ? 0 : rkp_json_to_double(cell);
+			if (from != to)
+				between += rkp_json_to_double(cell);
 		}
 	}
-	return all > 0 ? others / all : NAN;
+	return all > 0 ? between / all : NAN;
 }
 
-static double ratio_of(struct json_object *document, struct json_object *result, const char **doubt)
+/*
+ * Returns NAN if the gate does not apply to @result. Sets @why_not if it applies, but cannot be
+ * checked.
+ */
+static double get_value(struct json_object *doc, struct json_object *result,
+			const struct rkp_gate *gate, const char **why_not)
 {
-	struct json_object *comparison =
-		rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
-
-	if (rkp_json_get(comparison, "no_verdict"))
-		*doubt = rkp_json_get_text(comparison, "no_verdict");
-	else if (comparison && !(rkp_json_get_double(comparison, "ratio") > 0))
-		*doubt = UNMEASURED;
-	return rkp_json_get_double(comparison, "ratio");
-}
-
-/* A CPU time that is null does not apply to its result. The other figures always do. */
-static bool is_unmeasured(const struct rkp_gate *gate, double value)
-{
-	if (!is_in(gate, "/latency_ns/"))
-		return is_total(gate) && isnan(value);
-	/* An older file has 0 for a time that its clock could not measure. */
-	return isnan(value) || (!value && !is_in(gate, "/latency_ns/stdev"));
-}
-
-/* NAN if the gate is not for this result. Sets @doubt if it is, but cannot be judged. */
-static double figure_of(struct json_object *document, struct json_object *result,
-			const struct rkp_gate *gate, const char **doubt)
-{
+	const struct rkp_metric *metric = gate->metric;
 	struct json_object *json;
 	double value;
 
 	if (gate->test && !rkp_text_is(result, "test", gate->test))
 		return NAN;
 	if (rkp_has_status(result, RKP_FAILED))
-		*doubt = "its data was wrong";
+		*why_not = "its data was wrong";
 	else if (rkp_has_status(result, RKP_ERROR))
-		*doubt = "it broke";
-	if (!gate->test && gate->figure->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
+		*why_not = "it had an error";
+	if (!gate->test && metric->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
 		return NAN;
-	if (!gate->figure->pointer)
-		return ratio_of(document, result, doubt);
-	if (json_pointer_get(result, gate->figure->pointer, &json))
+
+	if (!metric->pointer) {
+		json = rkp_find_comparison(doc, rkp_json_get_u64(result, "id"));
+		value = rkp_json_get_double(json, "ratio");
+		if (rkp_json_get(json, "no_verdict"))
+			*why_not = rkp_json_get_text(json, "no_verdict");
+		else if (json && !(value > 0))
+			*why_not = UNMEASURED;
+		return value;
+	}
+
+	if (json_pointer_get(result, metric->pointer, &json))
 		return NAN;
 	value = rkp_json_to_double(json);
 
-	if (is_total(gate) && rkp_counts_loopback(result))
-		value *= share_between_ranks(result);
-	if (is_in(gate, "/worst_interval/") && rkp_has_loopback(result))
-		*doubt = "its intervals include loopback; use --no-self";
-	else if (is_unmeasured(gate, value))
-		*doubt = UNMEASURED;
+	/* A null CPU time does not apply to its result. A null time or total was not measured. */
+	if (starts_with(metric, "/latency_ns/")) {
+		/* Version 0.1.0 saved 0 for a time that its clock could not measure. */
+		if (isnan(value) || (!value && !starts_with(metric, "/latency_ns/stdev")))
+			*why_not = UNMEASURED;
+	} else if (starts_with(metric, "/messages") || starts_with(metric, "/bytes_per_s")) {
+		if (rkp_counts_loopback(result))
+			value *= fraction_between_ranks(result);
+		if (isnan(value))
+			*why_not = UNMEASURED;
+	} else if (starts_with(metric, "/worst_interval/") && rkp_has_loopback(result)) {
+		*why_not = "its intervals include loopback; use --no-self";
+	}
 	return value;
 }
 
-static bool meets(const struct rkp_gate *gate, double value)
+static bool is_met(const struct rkp_gate *gate, double value)
 {
-	/* 2.01 us is not quite 2010 ns in binary. */
+	/* In binary, 2.01 us is not quite 2010 ns. */
 	if (fabs(value - gate->bound) <= gate->bound / 1e12)
 		return gate->or_equal;
 	return gate->below ? value < gate->bound : value > gate->bound;
 }
 
-static void add_miss(struct rkp_err *err, const struct rkp_gate *gate, struct json_object *result,
-		     double value)
+static struct rkp_text format_value(const struct rkp_metric *metric, double value)
 {
-	static struct rkp_text (*const formats[])(double) = { rkp_format_time, rkp_format_bandwidth,
-							      rkp_format_rate };
+	struct rkp_text plain;
 
-	rkp_err_append(err, "; %s has ", rkp_label(result).text);
-	if (gate->figure->quantity == RKP_PLAIN)
-		rkp_err_append(err, "%.6g", value);
-	else
-		rkp_err_append(err, "%s", formats[gate->figure->quantity](value).text);
-}
-
-/* Returns whether a case that the gate is for is not among the results. */
-static bool add_missing(struct rkp_err *err, const struct rkp_gate *gate,
-			struct json_object *document)
-{
-	bool any = rkp_json_get_bool(document, "incomplete");
-	struct json_object *entry;
-
-	if (any)
-		rkp_err_append(err, "; the run is incomplete");
-	rkp_json_for_each(entry, i, rkp_json_get(document, "missing")) {
-		if (gate->test && rkp_json_get(entry, "test") &&
-		    !rkp_text_is(entry, "test", gate->test))
-			continue;
-		rkp_err_append(err, "; %s", rkp_json_get_text(entry, "reason"));
-		any = true;
+	switch (metric->quantity) {
+	case RKP_TIME:
+		return rkp_format_time(value);
+	case RKP_BANDWIDTH:
+		return rkp_format_bandwidth(value);
+	case RKP_RATE:
+		return rkp_format_rate(value);
+	default:
+		snprintf(plain.text, sizeof(plain.text), "%.6g", value);
+		return plain;
 	}
-	return any;
 }
 
-/* A gate that finds nothing to judge is missed, so that a slip cannot pass for success. */
-static struct json_object *apply(struct json_object *document, const struct rkp_gate *gate,
-				 struct rkp_err *verdict)
+/* Returns the gate's element of "requirements". */
+static struct json_object *apply_gate(struct json_object *doc, const struct rkp_gate *gate)
 {
-	struct json_object *json = rkp_json_object(), *missed = rkp_json_array(), *result;
-	bool judged = false, missing;
+	struct json_object *json = rkp_json_object(), *missed_ids = rkp_json_array();
+	bool incomplete = rkp_json_get_bool(doc, "incomplete"), applies = false;
+	const struct rkp_metric *metric = gate->metric;
+	struct json_object *missing, *result;
+	struct rkp_err err;
 
-	rkp_err_set(verdict, RKP_FAILED, "the requirement '%s' is not met", gate->text);
-	missing = add_missing(verdict, gate, document);
-	rkp_json_for_each(result, id, rkp_json_get(document, "results")) {
-		const char *doubt = NULL;
-		double value = figure_of(document, result, gate, &doubt);
+	rkp_err_set(&err, RKP_FAILED, "the requirement '%s' is not met", gate->text);
+	if (incomplete)
+		rkp_err_append(&err, "; the run is incomplete");
+	rkp_json_for_each(missing, i, rkp_json_get(doc, "missing")) {
+		if (gate->test && rkp_json_get(missing, "test") &&
+		    !rkp_text_is(missing, "test", gate->test))
+			continue;
+		rkp_err_append(&err, "; %s", rkp_json_get_text(missing, "reason"));
+		incomplete = true;
+	}
 
-		if (isnan(value) && !doubt)
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		const char *why_not = NULL;
+		double value = get_value(doc, result, gate, &why_not);
+
+		if (isnan(value) && !why_not)
 			continue;
-		judged = true;
-		if (is_in(gate, "/latency_ns/") &&
-		    rkp_has_too_few_samples(result, strrchr(gate->figure->pointer, '/') + 1))
-			rkp_warn(document, "too few samples for %s, so '%s' judges the maximum",
-				 gate->figure->name, gate->text);
-		if (!doubt && meets(gate, value))
+		applies = true;
+		if (starts_with(metric, "/latency_ns/") &&
+		    rkp_has_too_few_samples(result, strrchr(metric->pointer, '/') + 1))
+			rkp_document_warn(doc, "too few samples for %s, so '%s' checks the maximum",
+					  metric->name, gate->text);
+		if (!why_not && is_met(gate, value))
 			continue;
-		rkp_json_append(missed, json_object_new_uint64(id));
-		if (doubt)
-			rkp_err_append(verdict, "; %s cannot be judged: %s", rkp_label(result).text,
-				       doubt);
+		rkp_json_append(missed_ids, json_object_new_uint64(id));
+		if (why_not)
+			rkp_err_append(&err, "; %s cannot be checked: %s", rkp_label(result).text,
+				       why_not);
 		else
-			add_miss(verdict, gate, result, value);
+			rkp_err_append(&err, "; %s has %s", rkp_label(result).text,
+				       format_value(metric, value).text);
 	}
-	if (!judged)
-		rkp_err_append(verdict, "; no result has that figure");
-	else if (!missing && !rkp_json_length(missed))
-		verdict->outcome = RKP_OK;
+
+	/* A gate that applies to no result fails, so that a mistake in it cannot pass. */
+	if (!applies)
+		rkp_err_append(&err, "; no result has that metric");
+	else if (!incomplete && !rkp_json_length(missed_ids))
+		err.outcome = RKP_OK;
 	rkp_json_put_text(json, "require", gate->text);
-	rkp_json_put_err(json, verdict);
-	rkp_json_put(json, "missed_ids", missed);
+	rkp_json_put_err(json, &err);
+	rkp_json_put(json, "missed_ids", missed_ids);
 	return json;
 }
 
-void rkp_apply_gates(struct json_object *document, const struct rkp_gate *gates, unsigned int count)
+void rkp_document_apply_gates(struct json_object *doc, const struct rkp_gate *gates,
+			      unsigned int count)
 {
 	struct json_object *list;
-	struct rkp_err verdict;
 
 	if (!count)
 		return;
-	list = rkp_json_put(document, "requirements", rkp_json_array());
+	list = rkp_json_put(doc, "requirements", rkp_json_array());
 	for (unsigned int i = 0; i < count; i++)
-		rkp_json_append(list, apply(document, &gates[i], &verdict));
+		rkp_json_append(list, apply_gate(doc, &gates[i]));
 }

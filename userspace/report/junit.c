@@ -1,41 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The JUnit XML format, for CI systems: a plan is one suite, with a test case for each line. */
 #include <math.h>
 
-#include "report/junit.h"
-#include "report/read.h"
-#include "report/remarks.h"
+#include "report/document.h"
 
-enum verdict {
+enum junit_status {
 	PASSED,
 	FAILURE,
 	ERROR,
 	SKIPPED,
-	NR_VERDICTS
+	NR_JUNIT_STATUSES
 };
 
-static enum verdict verdict_of(struct json_object *document, struct json_object *line)
+static enum junit_status line_status(struct json_object *doc, struct json_object *line)
 {
-	static const enum verdict verdicts[RKP_NR_STATUSES] = {
-		[RKP_OK] = PASSED,   [RKP_FAILED] = FAILURE,	[RKP_UNSUPPORTED] = SKIPPED,
-		[RKP_ERROR] = ERROR, [RKP_INTERRUPTED] = ERROR,
-	};
-	struct rkp_err err;
-
-	/* Otherwise it was only checked. */
-	if (rkp_text_is(line, "status", "not_run") && rkp_has_status(document, RKP_INTERRUPTED))
+	if (rkp_has_status(line, RKP_OK))
+		return PASSED;
+	if (rkp_has_status(line, RKP_FAILED))
+		return FAILURE;
+	if (rkp_has_status(line, RKP_ERROR) || rkp_has_status(line, RKP_INTERRUPTED))
 		return ERROR;
-	return rkp_json_to_err(line, &err) ? verdicts[err.outcome] : SKIPPED;
+	/* A line is also not run under --check, which is no error. */
+	if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN) && rkp_has_status(doc, RKP_INTERRUPTED))
+		return ERROR;
+	return SKIPPED;
 }
 
-static double seconds_of(struct json_object *line)
+static double line_seconds(struct json_object *line)
 {
 	double seconds = rkp_json_get_double(line, "seconds");
 
 	return isnan(seconds) ? 0 : seconds;
 }
 
-/* A document's texts are printable UTF-8 already, so only markup needs escaping. */
-static void put(const char *markup, const char *text, FILE *out)
+/* Prints @markup as it is, and @text escaped. A document's texts are printable UTF-8 already. */
+static void print_xml(const char *markup, const char *text, FILE *out)
 {
 	fputs(markup, out);
 	for (; *text; text++) {
@@ -46,90 +45,81 @@ static void put(const char *markup, const char *text, FILE *out)
 	}
 }
 
-static void put_details(struct json_object *document, struct json_object *line, FILE *out)
+static void print_system_out(struct json_object *doc, struct json_object *line, FILE *out)
 {
-	struct json_object *element;
+	struct json_object *word, *id;
 
 	fputs("      <system-out>", out);
-	rkp_json_for_each(element, i, rkp_json_get(line, "command"))
-		put(i ? " " : "", json_object_get_string(element), out);
-	rkp_json_for_each(element, i, rkp_json_get(line, "ignored"))
-		put("\nignored: ", json_object_get_string(element), out);
+	rkp_json_for_each(word, i, rkp_json_get(line, "command"))
+		print_xml(i ? " " : "", json_object_get_string(word), out);
+	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))
+		print_xml("\nignored: ", json_object_get_string(word), out);
 	if (rkp_json_get(line, "kernel_reason"))
-		put("\nnot in the kernel: ", rkp_json_get_text(line, "kernel_reason"), out);
-	rkp_json_for_each(element, i, rkp_json_get(line, "result_ids")) {
-		struct json_object *result = rkp_json_at(rkp_json_get(document, "results"),
-							 json_object_get_uint64(element));
+		print_xml("\nnot in the kernel: ", rkp_json_get_text(line, "kernel_reason"), out);
+	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids")) {
+		struct json_object *result = rkp_result_by_id(doc, id);
+		const char *status = rkp_json_get_text(result, "status");
 
-		put("\n", rkp_label(result).text, out);
-		put(": ", rkp_json_get_text(result, "status"), out);
-		for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++)
-			if (rkp_result_has_remark(result, remark))
-				put(", ", remark->name, out);
+		print_xml("\n", rkp_label(result).text, out);
+		print_xml(": ", rkp_fallback_list(status, rkp_result_fallbacks(result)).text, out);
 		if (rkp_json_get(result, "reason"))
-			put(": ", rkp_json_get_text(result, "reason"), out);
+			print_xml(": ", rkp_json_get_text(result, "reason"), out);
 	}
 	fputs("</system-out>\n", out);
 }
 
-static void put_remarks(struct json_object *document, struct json_object *line, FILE *out)
-{
-	bool any = false;
-
-	for (const struct rkp_remark *remark = rkp_remarks; remark->name; remark++) {
-		if (!rkp_line_has_remark(document, line, remark))
-			continue;
-		if (!any)
-			fputs("      <properties>\n", out);
-		put("        <property name=\"", remark->name, out);
-		put("\" value=\"", remark->meaning, out);
-		fputs("\"/>\n", out);
-		any = true;
-	}
-	if (any)
-		fputs("      </properties>\n", out);
-}
-
-static void put_case(struct json_object *document, struct json_object *line, FILE *out)
+static void print_testcase(struct json_object *doc, struct json_object *line, FILE *out)
 {
 	static const char *const elements[] = {
 		[FAILURE] = "failure",
 		[ERROR] = "error",
 		[SKIPPED] = "skipped",
 	};
-	enum verdict verdict = verdict_of(document, line);
+	unsigned int fallbacks = rkp_line_fallbacks(doc, line);
+	enum junit_status status = line_status(doc, line);
 
-	put("    <testcase classname=\"", rkp_json_get_text(document, "plan"), out);
+	print_xml("    <testcase classname=\"", rkp_json_get_text(doc, "plan"), out);
 	fprintf(out, "\" name=\"line %llu", rkp_json_get_u64(line, "line"));
-	put(": ", rkp_json_get_text(line, "text"), out);
-	fprintf(out, "\" time=\"%.3f\">\n", seconds_of(line));
-	put_remarks(document, line, out);
-	if (verdict != PASSED) {
-		fprintf(out, "      <%s", elements[verdict]);
-		put(" message=\"", rkp_json_get_text(line, "reason"), out);
+	print_xml(": ", rkp_json_get_text(line, "text"), out);
+	fprintf(out, "\" time=\"%.3f\">\n", line_seconds(line));
+
+	if (fallbacks) {
+		fputs("      <properties>\n", out);
+		for (unsigned int i = 0; rkp_fallbacks[i].name; i++) {
+			if (!(fallbacks & BIT(i)))
+				continue;
+			print_xml("        <property name=\"", rkp_fallbacks[i].name, out);
+			print_xml("\" value=\"", rkp_fallbacks[i].meaning, out);
+			fputs("\"/>\n", out);
+		}
+		fputs("      </properties>\n", out);
+	}
+	if (status != PASSED) {
+		fprintf(out, "      <%s", elements[status]);
+		print_xml(" message=\"", rkp_json_get_text(line, "reason"), out);
 		fputs("\"/>\n", out);
 	}
 	if (rkp_json_get(line, "command"))
-		put_details(document, line, out);
+		print_system_out(doc, line, out);
 	fputs("    </testcase>\n", out);
 }
 
-void rkp_print_junit(struct json_object *document, FILE *out)
+void rkp_print_junit(struct json_object *doc, FILE *out)
 {
-	struct json_object *lines = rkp_json_get(document, "lines"), *line;
-	unsigned int counts[NR_VERDICTS] = {};
+	struct json_object *lines = rkp_json_get(doc, "lines"), *line;
+	unsigned int counts[NR_JUNIT_STATUSES] = {};
 	double seconds = 0;
 
 	rkp_json_for_each(line, i, lines) {
-		counts[verdict_of(document, line)]++;
-		seconds += seconds_of(line);
+		counts[line_status(doc, line)]++;
+		seconds += line_seconds(line);
 	}
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
-	put("  <testsuite name=\"", rkp_json_get_text(document, "plan"), out);
+	print_xml("  <testsuite name=\"", rkp_json_get_text(doc, "plan"), out);
 	fprintf(out,
 		"\" tests=\"%zu\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
 		rkp_json_length(lines), counts[FAILURE], counts[ERROR], counts[SKIPPED], seconds);
 	rkp_json_for_each(line, i, lines)
-		put_case(document, line, out);
+		print_testcase(doc, line, out);
 	fputs("  </testsuite>\n</testsuites>\n", out);
 }

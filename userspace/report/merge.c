@@ -1,113 +1,168 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "report/merge.h"
-#include "report/compare.h"
-#include "report/differences.h"
+/* Copies results between documents: from a line's run into its plan, and from two files into one. */
 #include "report/document.h"
-#include "report/read.h"
-#include "report/status.h"
-#include "report/warnings.h"
 
-#define MOST_NAMED 3
+#define MAX_MISSING_WARNINGS 3
 
-struct side {
-	struct json_object *document;
-	struct json_object *results;
+/* One of the two files that are merged. */
+struct source {
+	struct json_object *doc;
 	const char *name;
-	size_t first_host;
-	struct json_object **partners; /* by id; NULL for a result that has none */
+	struct json_object *host_ids; /* the index of each of its hosts in the merged document */
+	struct json_object **matches; /* by id: the other file's result, or NULL */
 };
 
-/* What two results must have in common, from the strictest rule to the loosest. */
-enum likeness {
+/* What two results must have in common to be matched, from the strictest rule to the loosest. */
+enum match_rule {
 	SAME_SETTINGS,
 	SAME_BACKEND,
 	SAME_CASE,
 };
 
-static struct rkp_err identity(struct json_object *result, enum likeness likeness)
+/* Each run measures the clock's step again, and another value does not mean another host. */
+static bool same_host(struct json_object *a, struct json_object *b)
 {
-	struct json_object *spec = rkp_json_get(result, "spec");
-	struct rkp_err key;
-
-	rkp_err_set(&key, RKP_OK, "%s %llu %s %d %d", rkp_case_label(result).text,
-		    rkp_json_get_u64(result, "size"), rkp_json_get_text(result, "varied"),
-		    rkp_json_get_bool(spec, "rate"), rkp_json_get_bool(spec, "verify"));
-	if (likeness <= SAME_BACKEND)
-		rkp_err_append(&key, " %s", rkp_json_get_text(result, "backend"));
-	if (likeness == SAME_SETTINGS)
-		rkp_err_append(&key, " %llx", rkp_hash_settings(result));
-	return key;
-}
-
-static void match(struct side *sides, enum likeness likeness)
-{
-	struct json_object *stacks = rkp_json_object(), *result, *stack;
-
-	/* A plan may run one case on several lines. The earliest is on top. */
-	for (size_t id = rkp_json_length(sides[1].results); id--;) {
-		struct rkp_err key;
-
-		if (sides[1].partners[id])
-			continue;
-		key = identity(rkp_json_at(sides[1].results, id), likeness);
-		stack = rkp_json_get(stacks, key.text);
-		rkp_json_append(stack ?: rkp_json_put(stacks, key.text, rkp_json_array()),
-				json_object_new_uint64(id));
-	}
-	rkp_json_for_each(result, id, sides[0].results) {
-		size_t height, other;
-
-		if (sides[0].partners[id])
-			continue;
-		stack = rkp_json_get(stacks, identity(result, likeness).text);
-		height = rkp_json_length(stack);
-		if (!height)
-			continue;
-		other = json_object_get_uint64(rkp_json_at(stack, height - 1));
-		json_object_array_del_idx(stack, height - 1, 1);
-		sides[0].partners[id] = rkp_json_at(sides[1].results, other);
-		sides[1].partners[other] = result;
-	}
-	json_object_put(stacks);
-}
-
-static bool has_one_backend(const struct side *side)
-{
-	const char *first = rkp_json_get_text(rkp_json_at(side->results, 0), "backend");
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, side->results)
-		if (!rkp_text_is(result, "backend", first))
+	if (!json_object_is_type(b, json_type_object) ||
+	    json_object_object_length(a) != json_object_object_length(b))
+		return false;
+	json_object_object_foreach(a, key, value)
+		if (strcmp(key, "clock_step_ns") != 0 &&
+		    !json_object_equal(value, rkp_json_get(b, key)))
 			return false;
 	return true;
 }
 
-static void open_side(struct side *side, struct json_object *merged, struct json_object *document,
-		      const char *name)
+/*
+ * Adds the hosts of @from to @doc, and returns an array of their indexes there. With @reuse, a
+ * host that @doc has already is not added again.
+ */
+static struct json_object *add_hosts(struct json_object *doc, struct json_object *from, bool reuse)
 {
-	struct json_object *element;
+	struct json_object *hosts = rkp_json_get(doc, "hosts"), *ids = rkp_json_array(), *host;
 
-	side->document = document;
-	side->results = rkp_json_get(document, "results");
-	side->name = name;
-	side->first_host = rkp_json_length(rkp_json_get(merged, "hosts"));
-	side->partners = rkp_nofail(calloc(rkp_json_length(side->results) + 1, sizeof(void *)));
-	rkp_json_append(rkp_json_get(merged, "variants"), rkp_json_text(name));
-	rkp_json_for_each(element, i, rkp_json_get(document, "hosts"))
-		rkp_json_append(rkp_json_get(merged, "hosts"), rkp_json_copy(element));
-	rkp_json_for_each(element, i, rkp_json_get(document, "warnings"))
-		rkp_warn(merged, "%s: %s", name, json_object_get_string(element) ?: "");
+	rkp_json_for_each(host, i, rkp_json_get(from, "hosts")) {
+		size_t count = rkp_json_length(hosts), id = reuse ? 0 : count;
+		struct json_object *copy = rkp_json_copy(host);
+
+		while (id < count && !same_host(copy, rkp_json_at(hosts, id)))
+			id++;
+		if (id == count)
+			rkp_json_append(hosts, copy);
+		else
+			json_object_put(copy);
+		rkp_json_append(ids, json_object_new_uint64(id));
+	}
+	return ids;
 }
 
-static u64 adopt(struct json_object *merged, const struct side *side, struct json_object *result)
+/* Returns the copy of @result that it adds to @doc. The original may be shared, and is not changed. */
+static struct json_object *add_result(struct json_object *doc, struct json_object *result,
+				      struct json_object *host_ids)
 {
-	struct json_object *copy = rkp_document_adopt(merged, result, side->first_host);
+	struct json_object *copy = rkp_json_copy(result), *endpoints, *ep;
 
-	rkp_json_put_text(copy, "variant", side->name);
-	return rkp_json_get_u64(copy, "id");
+	rkp_json_put_u64(copy, "id", rkp_json_length(rkp_results(doc)));
+	rkp_json_append(rkp_results(doc), copy);
+	endpoints = rkp_json_put(copy, "endpoints", rkp_json_array());
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		struct json_object *host_id = rkp_json_at(host_ids, rkp_json_get_u64(ep, "host"));
+
+		if (ep && json_object_equal(host_id, rkp_json_get(ep, "host"))) {
+			rkp_json_append(endpoints, json_object_get(ep));
+			continue;
+		}
+		ep = rkp_json_copy(ep);
+		rkp_json_put(ep, "host", json_object_get(host_id));
+		rkp_json_append(endpoints, ep);
+	}
+	return copy;
 }
 
-/* Without a @test, it bears on the requirements of every test. */
+/* Adds the document of a @run, which may be NULL, to the plan @doc and to its @line. */
+void rkp_document_add_run(struct json_object *doc, struct json_object *line,
+			  struct json_object *run)
+{
+	struct json_object *requirements = rkp_json_get(run, "requirements");
+	struct json_object *host_ids = add_hosts(doc, run, true), *element, *id;
+	size_t first_id = rkp_json_length(rkp_results(doc));
+
+	rkp_json_for_each(element, i, requirements)
+		rkp_json_for_each(id, j, rkp_json_get(element, "missed_ids"))
+			json_object_set_uint64(id, first_id + json_object_get_uint64(id));
+	if (requirements)
+		rkp_json_put(line, "requirements", json_object_get(requirements));
+
+	rkp_json_for_each(element, i, rkp_results(run)) {
+		struct json_object *result;
+
+		if (!json_object_is_type(element, json_type_object))
+			continue;
+		result = add_result(doc, element, host_ids);
+		rkp_json_put_u64(result, "line", rkp_json_get_u64(line, "line"));
+		rkp_json_append(rkp_json_get(line, "result_ids"),
+				json_object_get(rkp_json_get(result, "id")));
+	}
+	rkp_json_for_each(element, i, rkp_json_get(run, "warnings"))
+		rkp_document_warn(doc, "%s", json_object_get_string(element) ?: "");
+	json_object_put(host_ids);
+}
+
+/* Writes to @text, of RKP_TEXT_SIZE, all that @rule requires two results to have in common. */
+static void describe_for_match(struct json_object *result, enum match_rule rule, char *text)
+{
+	struct json_object *spec = rkp_get_spec(result);
+
+	snprintf(text, RKP_TEXT_SIZE, "%s %llu %s %d %d %s %llx", rkp_case_label(result).text,
+		 rkp_json_get_u64(result, "size"), rkp_json_get_text(result, "varied"),
+		 rkp_json_get_bool(spec, "rate"), rkp_json_get_bool(spec, "verify"),
+		 rule == SAME_CASE ? "" : rkp_json_get_text(result, "backend"),
+		 rule == SAME_SETTINGS ? rkp_hash_settings(result) : 0);
+}
+
+static void match_results(struct source *a, struct source *b, enum match_rule rule)
+{
+	struct json_object *stacks = rkp_json_object(), *stack, *result;
+	char text[RKP_TEXT_SIZE];
+
+	/* A plan may run one case on several lines, so each has a stack with the earliest on top. */
+	for (size_t id = rkp_json_length(rkp_results(b->doc)); id--;) {
+		if (b->matches[id])
+			continue;
+		describe_for_match(rkp_json_at(rkp_results(b->doc), id), rule, text);
+		stack = rkp_json_get(stacks, text);
+		if (!stack)
+			stack = rkp_json_put(stacks, text, rkp_json_array());
+		rkp_json_append(stack, json_object_new_uint64(id));
+	}
+	rkp_json_for_each(result, id, rkp_results(a->doc)) {
+		size_t depth, other;
+
+		if (a->matches[id])
+			continue;
+		describe_for_match(result, rule, text);
+		stack = rkp_json_get(stacks, text);
+		depth = rkp_json_length(stack);
+		if (!depth)
+			continue;
+		other = json_object_get_uint64(rkp_json_at(stack, depth - 1));
+		json_object_array_del_idx(stack, depth - 1, 1);
+		a->matches[id] = rkp_json_at(rkp_results(b->doc), other);
+		b->matches[other] = result;
+	}
+	json_object_put(stacks);
+}
+
+static bool has_one_backend(struct json_object *doc)
+{
+	struct json_object *result;
+
+	rkp_json_for_each(result, i, rkp_results(doc))
+		if (!rkp_same_value(result, rkp_json_at(rkp_results(doc), 0), "backend"))
+			return false;
+	return true;
+}
+
+/* An entry without a @test fails the requirements of every test. */
 static void add_missing(struct json_object *merged, const char *test, const char *reason)
 {
 	struct json_object *missing = rkp_json_get(merged, "missing"), *entry = rkp_json_object();
@@ -116,89 +171,111 @@ static void add_missing(struct json_object *merged, const char *test, const char
 		rkp_json_put_text(entry, "test", test);
 	rkp_json_put_text(entry, "reason", reason);
 	rkp_json_append(missing, entry);
-	if (rkp_json_length(missing) <= MOST_NAMED)
-		rkp_warn(merged, "%s", reason);
+	if (rkp_json_length(missing) <= MAX_MISSING_WARNINGS)
+		rkp_document_warn(merged, "%s", reason);
 }
 
-/* Returns how many results are left out. */
-static size_t list_missing(struct json_object *merged, const struct side *side,
-			   const struct side *other)
+/* A run that ended early lacks results that the other file may lack too. */
+static void check_status(struct json_object *merged, const struct source *source)
+{
+	char reason[RKP_TEXT_SIZE] = "";
+
+	/* "failed" means wrong data, which a result shows, or requirements that no longer apply. */
+	if (rkp_has_status(source->doc, RKP_OK) ||
+	    (rkp_has_status(source->doc, RKP_FAILED) && !rkp_is_plan(source->doc)))
+		return;
+	rkp_strcatf(reason, sizeof(reason), "the status of %s is %s: %s", source->name,
+		    rkp_json_get_text(source->doc, "status"),
+		    rkp_json_get_text(source->doc, "reason"));
+	add_missing(merged, NULL, reason);
+}
+
+/* Lists the results of @source that @other lacks. Returns how many have no match. */
+static size_t check_matches(struct json_object *merged, const struct source *source,
+			    const struct source *other)
 {
 	struct json_object *result;
-	struct rkp_err words;
-	size_t left_out = 0;
+	size_t nr_unmatched = 0;
 
-	rkp_json_for_each(result, id, side->results) {
-		struct json_object *partner = side->partners[id];
-		const char *test = rkp_json_get_text(result, "test");
-		bool good = rkp_has_status(result, RKP_OK);
+	rkp_json_for_each(result, id, rkp_results(source->doc)) {
+		struct json_object *match = source->matches[id];
+		bool ok = rkp_has_status(result, RKP_OK);
+		char reason[RKP_TEXT_SIZE] = "";
 
-		left_out += partner ? 0 : 1;
+		if (!match)
+			nr_unmatched++;
 		if (rkp_has_status(result, RKP_UNSUPPORTED) ||
-		    (partner && !rkp_has_status(partner, RKP_UNSUPPORTED)))
+		    (match && !rkp_has_status(match, RKP_UNSUPPORTED)))
 			continue;
-		rkp_err_set(&words, RKP_OK, "%s of %s is %s %s", rkp_label(result).text, side->name,
-			    partner ? "unsupported in" : "missing from", other->name);
-		if (!good)
-			rkp_err_append(&words, ", and its status is %s: %s",
-				       rkp_json_get_text(result, "status"),
-				       rkp_json_get_text(result, "reason"));
-		add_missing(merged, good ? test : NULL, words.text);
+		rkp_strcatf(reason, sizeof(reason), "%s of %s is %s %s", rkp_label(result).text,
+			    source->name, match ? "unsupported in" : "missing from", other->name);
+		if (!ok)
+			rkp_strcatf(reason, sizeof(reason), ", and its status is %s: %s",
+				    rkp_json_get_text(result, "status"),
+				    rkp_json_get_text(result, "reason"));
+		add_missing(merged, ok ? rkp_json_get_text(result, "test") : NULL, reason);
 	}
-	return left_out;
+	return nr_unmatched;
 }
 
-/* A run that ended early lacks cases that neither file may have. */
-static void list_ending(struct json_object *merged, const struct side *side)
+static void source_init(struct source *source, struct json_object *merged, struct json_object *doc,
+			const char *name)
 {
-	struct rkp_err words;
+	struct json_object *warning;
 
-	/* Wrong data is in a result, and the run's own requirements are not those of today. */
-	if (rkp_has_status(side->document, RKP_OK) ||
-	    (rkp_has_status(side->document, RKP_FAILED) && !rkp_json_get(side->document, "lines")))
-		return;
-	rkp_err_set(&words, RKP_OK, "the status of %s is %s: %s", side->name,
-		    rkp_json_get_text(side->document, "status"),
-		    rkp_json_get_text(side->document, "reason"));
-	add_missing(merged, NULL, words.text);
+	source->doc = doc;
+	source->name = name;
+	source->host_ids = add_hosts(merged, doc, false);
+	source->matches = rkp_nofail(calloc(rkp_json_length(rkp_results(doc)) + 1, sizeof(void *)));
+	rkp_json_append(rkp_json_get(merged, "variants"), rkp_json_text(name));
+	rkp_json_for_each(warning, i, rkp_json_get(doc, "warnings"))
+		rkp_document_warn(merged, "%s: %s", name, json_object_get_string(warning) ?: "");
 }
 
-/* Into a new document go the results that both have, the first's as the baseline. */
-void rkp_document_merge(struct json_object *merged, struct json_object *const *documents,
+static void source_release(struct source *source)
+{
+	json_object_put(source->host_ids);
+	free(source->matches);
+}
+
+/* Fills the new document @merged with the results that both @docs have. The first is the baseline. */
+void rkp_document_merge(struct json_object *merged, struct json_object *const *docs,
 			const char *const *names)
 {
 	struct json_object *result;
-	struct rkp_err ending;
-	struct side sides[2];
-	size_t left_out;
+	struct rkp_err status;
+	size_t nr_unmatched;
+	struct source a, b;
 
-	open_side(&sides[0], merged, documents[0], names[0]);
-	open_side(&sides[1], merged, documents[1], names[1]);
-	match(sides, SAME_SETTINGS);
-	match(sides, SAME_BACKEND);
-	if (has_one_backend(&sides[0]) && has_one_backend(&sides[1]))
-		match(sides, SAME_CASE);
-	rkp_json_for_each(result, id, sides[0].results) {
-		u64 baseline;
+	source_init(&a, merged, docs[0], names[0]);
+	source_init(&b, merged, docs[1], names[1]);
+	match_results(&a, &b, SAME_SETTINGS);
+	match_results(&a, &b, SAME_BACKEND);
+	if (has_one_backend(a.doc) && has_one_backend(b.doc))
+		match_results(&a, &b, SAME_CASE);
 
-		if (!sides[0].partners[id])
+	rkp_json_for_each(result, id, rkp_results(a.doc)) {
+		size_t baseline_id = rkp_json_length(rkp_results(merged));
+
+		if (!a.matches[id])
 			continue;
-		baseline = adopt(merged, &sides[0], result);
-		rkp_compare(merged, baseline, adopt(merged, &sides[1], sides[0].partners[id]),
-			    false);
+		rkp_json_put_text(add_result(merged, result, a.host_ids), "variant", a.name);
+		rkp_json_put_text(add_result(merged, a.matches[id], b.host_ids), "variant", b.name);
+		rkp_compare(merged, baseline_id, baseline_id + 1, false);
 	}
 
 	rkp_json_put(merged, "missing", rkp_json_array());
-	list_ending(merged, &sides[0]);
-	list_ending(merged, &sides[1]);
-	left_out = list_missing(merged, &sides[0], &sides[1]);
-	left_out += list_missing(merged, &sides[1], &sides[0]);
-	if (left_out)
-		rkp_warn(
+	check_status(merged, &a);
+	check_status(merged, &b);
+	nr_unmatched = check_matches(merged, &a, &b);
+	nr_unmatched += check_matches(merged, &b, &a);
+	if (nr_unmatched)
+		rkp_document_warn(
 			merged,
 			"left out %zu result%s with no match in test, size, back end, pacing and --verify",
-			left_out, left_out == 1 ? "" : "s");
-	rkp_conclude(merged, &ending);
-	free(sides[1].partners);
-	free(sides[0].partners);
+			nr_unmatched, nr_unmatched == 1 ? "" : "s");
+	rkp_document_conclude(merged, &status);
+
+	source_release(&b);
+	source_release(&a);
 }

@@ -1,267 +1,365 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The words below a table: how to read it, and what went wrong. */
+/* The notes below a table, which say how to read it, and the reasons on standard error. */
 #include <ctype.h>
 
-#include "report/intervals.h"
-#include "report/print.h"
-#include "report/units.h"
+#include "backends/backend.h"
+#include "report/document.h"
 
-#define MOST_TROUBLED 4
+#define MAX_PORTS_SHOWN 4
 
-/* Drivers name their counters as they please, but trouble has few words. */
-static bool tells_of_trouble(const char *counter)
+static const struct {
+	const char *kind; /* the value of "latency_kind" */
+	const char *subject;
+	const char *meaning;
+} latency_kinds[] = {
+	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
+	{ "round_trip", "The latency of a read, an atomic or an I/O", "the full round trip" },
+	{ "registration", "Registration latency", "the time to register, without deregistration" },
+	{ "from_due", "Latency", "the full time from when a message was due" },
+};
+
+const char *rkp_latency_meaning(struct json_object *result)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++)
+		if (rkp_text_is(result, "latency_kind", latency_kinds[i].kind))
+			return latency_kinds[i].meaning;
+	return rkp_json_get_text(result, "latency_kind");
+}
+
+static void print_definitions(struct json_object *doc, struct json_object *measured, FILE *out)
+{
+	bool compares = rkp_is_comparison(doc), too_few = false, flood = false;
+	struct json_object *result;
+	const char *blank = "\n";
+
+	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++) {
+		rkp_json_for_each(result, j, measured) {
+			if (!rkp_text_is(result, "latency_kind", latency_kinds[i].kind))
+				continue;
+			fprintf(out, "%s%s is %s%s.\n", blank, latency_kinds[i].subject,
+				compares ? "the median of " : "", latency_kinds[i].meaning);
+			blank = "";
+			break;
+		}
+	}
+	rkp_json_for_each(result, i, measured) {
+		if (rkp_has_too_few_samples(result, "p999"))
+			too_few = true;
+		if (rkp_is_flood(result))
+			flood = true;
+	}
+	if (too_few && !compares)
+		fputs("p90 needs 10 samples, p99 needs 100, and p99.9 needs 1000.\n", out);
+	if (flood)
+		fprintf(out,
+			"%sA flood's results are the sum of all ranks, over the slowest rank's time.\n",
+			blank);
+}
+
+/* Prints @text once for a test and a variant, however many sizes they have. */
+static void print_once(struct json_object *seen, struct json_object *result, const char *text,
+		       FILE *out)
+{
+	char line[RKP_TEXT_SIZE] = "";
+
+	rkp_strcatf(line, sizeof(line), "%s on %s: %s", rkp_json_get_text(result, "test"),
+		    rkp_variant_label(result).text, text);
+	if (rkp_set_add(seen, line))
+		fprintf(out, "%s\n", line);
+}
+
+/* The kernel and user space cannot do a storage I/O in the same way, so each way is described. */
+static void print_storage_notes(struct json_object *measured, FILE *out)
+{
+	static const char *const registrars[ARRAY_SIZE(rkp_registrar_names)] = {
+		[RDMAKPERF_REGISTRAR_FAST_REG] =
+			"the initiator DMA-maps and fast-registers each I/O",
+		[RDMAKPERF_REGISTRAR_WINDOW] =
+			"user verbs have no fast registration, so the initiator binds a memory window for each I/O",
+		[RDMAKPERF_REGISTRAR_REG_MR] =
+			"the initiator calls ibv_reg_mr() and ibv_dereg_mr() for each I/O",
+	};
+	struct json_object *seen = rkp_json_object(), *result;
+
+	rkp_json_for_each(result, i, measured) {
+		const struct rkp_backend *target = rkp_get_backend(rkp_get_endpoint(result, 1));
+		const struct rkp_test *test = rkp_get_test(result);
+		struct json_object *spec = rkp_get_spec(result);
+
+		if (!test || !test->registers)
+			continue;
+		for (size_t r = 0; r < ARRAY_SIZE(registrars); r++)
+			if (registrars[r] && rkp_text_is(spec, "registrar", rkp_registrar_names[r]))
+				print_once(seen, result, registrars[r], out);
+		if (test->no_data)
+			continue;
+		if (target && !target->in_kernel)
+			print_once(
+				seen, result,
+				"the target posts plain reads and writes on registered memory, where the kernel's uses rdma_rw",
+				out);
+		else if (rkp_text_is(spec, "poll", "softirq"))
+			print_once(seen, result,
+				   "the target runs in a workqueue, since rdma_rw may sleep", out);
+	}
+	json_object_put(seen);
+}
+
+static bool is_default_memory(struct json_object *memory)
+{
+	return !memory ||
+	       (rkp_text_is(memory, "kind", rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) &&
+		rkp_text_is(memory, "path", "direct"));
+}
+
+static bool uses_default_memory(struct json_object *result)
+{
+	struct json_object *ep;
+
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result))
+		if (!is_default_memory(rkp_get_memory(ep, "send")) ||
+		    !is_default_memory(rkp_get_memory(ep, "recv")) ||
+		    rkp_json_get_u64(ep, "bounced_messages"))
+			return false;
+	return true;
+}
+
+/* If both the client and the server have the buffer @key, the server's is named only if it differs. */
+static void add_memory_cell(struct rkp_grid *grid, struct json_object *result, const char *key)
+{
+	struct json_object *client = rkp_get_memory(rkp_get_endpoint(result, 0), key);
+	char text[RKP_TEXT_SIZE] = "";
+
+	for (size_t rank = 0; rank < 2; rank++) {
+		struct json_object *ep = rkp_get_endpoint(result, rank);
+		struct json_object *memory = rkp_get_memory(ep, key);
+		u64 bounced = rkp_json_get_u64(ep, "bounced_messages");
+
+		if (!memory || (rank && json_object_equal(memory, client)))
+			continue;
+		rkp_strcatf(text, sizeof(text), "%s%s, %s", *text ? "; server " : "",
+			    rkp_json_get_text(memory, "provider"),
+			    rkp_json_get_text(memory, "path"));
+		if (bounced && rkp_text_is(memory, "path", "direct"))
+			rkp_strcatf(text, sizeof(text), " (%llu bounced)", bounced);
+	}
+	rkp_grid_cell(grid, "%s", text);
+}
+
+static void print_memory_table(struct json_object *measured, FILE *out)
+{
+	struct json_object *result;
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", "sent from",
+						    "received in", "", NULL });
+	rkp_json_for_each(result, i, measured) {
+		if (uses_default_memory(result))
+			continue;
+		rkp_grid_case_row(&grid, result);
+		rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
+		add_memory_cell(&grid, result, "send");
+		add_memory_cell(&grid, result, "recv");
+		rkp_grid_cell(&grid, "%s",
+			      rkp_json_get_bool(result, "pipelined") ? "pipelined" : " ");
+	}
+	rkp_grid_print(&grid, "\nThe provider of the memory, and its path to the device:\n", out);
+}
+
+/* Each driver has its own names for counters, but few words stand for errors and retries. */
+static bool is_error_counter(const char *name)
 {
 	static const char *const words[] = { "err",	"retr", "rnr",	   "seq",   "dup",
 					     "discard", "drop", "timeout", "out_of" };
 
-	for (const char *at = counter; *at; at++) {
-		/* Only at the start of a word: "ack_deferred" is no error. */
-		if (at > counter && at[-1] != '_' && !isupper((u8)*at))
+	for (const char *c = name; *c; c++) {
+		/* A match must start a word, because "ack_deferred" is no error. */
+		if (c > name && c[-1] != '_' && !isupper((u8)*c))
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-			if (!strncasecmp(at, words[i], strlen(words[i])))
+			if (!strncasecmp(c, words[i], strlen(words[i])))
 				return true;
 	}
 	return false;
 }
 
-/* Returns whether there was any. */
-static bool print_trouble(struct json_object *end, const char *name, const char *port, FILE *out)
+/* Returns whether any error counter of @ep rose. */
+static bool print_error_counters(struct json_object *ep, const char *label, const char *port,
+				 FILE *out)
 {
-	struct json_object *counters = rkp_json_get(end, "port_counters");
+	struct json_object *counters = rkp_json_get(ep, "port_counters");
 	bool any = false;
 
 	if (!json_object_is_type(counters, json_type_object))
 		return false;
-	json_object_object_foreach(counters, counter, value) {
-		if (!tells_of_trouble(counter))
+	json_object_object_foreach(counters, name, value) {
+		if (!is_error_counter(name))
 			continue;
 		if (!any)
-			fprintf(out, "%s: retransmits or errors at %s:", name, port);
-		fprintf(out, "%s %s +%s", any ? "," : "", counter, json_object_get_string(value));
+			fprintf(out, "%s: retransmits or errors at %s:", label, port);
+		fprintf(out, "%s %s +%s", any ? "," : "", name, json_object_get_string(value));
 		any = true;
 	}
-	fputs(any ? "\n" : "", out);
+	if (any)
+		fputc('\n', out);
 	return any;
 }
 
-static bool port_came_earlier(struct json_object *document, struct json_object *ends, size_t rank)
+static bool has_port_of_lower_rank(struct json_object *doc, struct json_object *result, size_t rank)
 {
-	for (size_t other = rank; other--;)
-		if (rkp_same_port(document, rkp_json_at(ends, other), rkp_json_at(ends, rank)))
+	for (size_t lower = rank; lower--;)
+		if (rkp_same_port(doc, rkp_get_endpoint(result, lower),
+				  rkp_get_endpoint(result, rank)))
 			return true;
 	return false;
 }
 
-/* The counters are a port's, so ranks that share one have read the same. */
-static void print_troubles(struct json_object *document, struct json_object *ends, const char *name,
-			   FILE *out)
+static void print_port_errors(struct json_object *doc, struct json_object *result,
+			      const char *label, FILE *out)
 {
 	char port[RKP_NAME_SIZE];
-	unsigned int troubled = 0;
-	struct json_object *end;
+	struct json_object *ep;
+	unsigned int shown = 0;
 
-	rkp_json_for_each(end, rank, ends) {
-		if (port_came_earlier(document, ends, rank))
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		/* Ranks that share a port have read the same counters. */
+		if (has_port_of_lower_rank(doc, result, rank))
 			continue;
-		if (troubled == MOST_TROUBLED) {
-			fprintf(out, "%s: the JSON has the counters of the other ranks\n", name);
+		if (shown == MAX_PORTS_SHOWN) {
+			fprintf(out, "%s: the JSON has the counters of the other ranks\n", label);
 			return;
 		}
-		if (rkp_json_length(ends) != 2)
+		if (rkp_json_length(rkp_get_endpoints(result)) != 2)
 			snprintf(port, sizeof(port), "the port of rank %zu", rank);
-		else if (port_came_earlier(document, ends, 1))
+		else if (has_port_of_lower_rank(doc, result, 1))
 			snprintf(port, sizeof(port), "the port of both ends");
 		else
 			snprintf(port, sizeof(port), "the %s's port", rank ? "server" : "client");
-		if (print_trouble(end, name, port, out))
-			troubled++;
+		if (print_error_counters(ep, label, port, out))
+			shown++;
 	}
 }
 
-/* Where the work was not quite what the test's name says. */
-static void print_substitutes(struct json_object *result, const char *name, FILE *out)
+static void print_fallbacks(struct json_object *result, const char *label, FILE *out)
 {
-	struct json_object *ends = rkp_json_get(result, "endpoints");
-	bool source = rkp_any_has(ends, "packs_source"), sink = rkp_any_has(ends, "packs_sink");
-	const struct rkp_test *test = rkp_test_of(result);
+	struct json_object *endpoints = rkp_get_endpoints(result);
+	const struct rkp_test *test = rkp_get_test(result);
+	const char *packed = NULL;
 
 	if (rkp_json_get_bool(result, "emulated"))
-		fprintf(out, "%s: emulated; the target's CPU %s\n", name,
-			test && rkp_op_is_atomic(test->op) ?
-				"serves each atomic" :
-				"copies the data, which travels in sends");
-	if (source || sink)
-		fprintf(out,
-			"%s: packed; the %s is copied, as it has more entries than a work request may\n",
-			name,
-			source && sink ? "list at each end" :
-			source	       ? "sender's list" :
-					 "receiver's list");
+		fprintf(out, "%s: emulated; the target's CPU %s\n", label,
+			test && test->atomic ? "serves each atomic" :
+					       "copies the data, which travels in sends");
+
+	if (rkp_any_has(endpoints, "packs_source"))
+		packed = "sender's list";
+	if (rkp_any_has(endpoints, "packs_sink"))
+		packed = packed ? "list at each end" : "receiver's list";
+	if (packed)
+		fprintf(out, "%s: packed; the %s is copied, as it has too many SGEs for one WR\n",
+			label, packed);
+
 	if (rkp_json_get_bool(result, "payloads_unchecked"))
-		fprintf(out, "%s: payloads in the card's memory were not checked\n", name);
-	if (rkp_any_has(ends, "relaxed_ordering"))
+		fprintf(out, "%s: payloads in device memory were not checked\n", label);
+	if (rkp_any_has(endpoints, "relaxed_ordering"))
 		fprintf(out,
 			"%s: the MR has PCIe relaxed ordering, so the last byte may arrive before the rest\n",
-			name);
+			label);
 }
 
-/* The bandwidth of some of the messages of @result, over the whole of its time. */
-static struct rkp_text part_of(struct json_object *result, struct json_object *part)
+/* Returns the bandwidth of the messages of @part, over the total time of @result. */
+static struct rkp_text format_part(struct json_object *result, struct json_object *part)
 {
-	double share =
+	double fraction =
 		rkp_json_get_double(part, "messages") / rkp_json_get_double(result, "messages");
 
 	if (!rkp_json_get_u64(result, "size"))
-		return rkp_format_rate(share * rkp_json_get_double(result, "messages_per_s"));
-	return rkp_format_bandwidth(share * rkp_json_get_double(result, "bytes_per_s"));
+		return rkp_format_rate(fraction * rkp_json_get_double(result, "messages_per_s"));
+	return rkp_format_bandwidth(fraction * rkp_json_get_double(result, "bytes_per_s"));
 }
 
-static void print_parts(struct json_object *result, const char *name, FILE *out)
+/* Says what a total is made of, and which part of the traffic the intervals show. */
+static void print_traffic(struct json_object *result, const char *label, FILE *out)
 {
-	struct json_object *ends = rkp_json_get(result, "endpoints");
+	bool bidirectional = rkp_json_get_bool(rkp_get_spec(result), "bidirectional");
+	struct json_object *worst = rkp_json_get(result, "worst_interval");
 	struct json_object *loopback = rkp_json_get(result, "loopback");
+	const char *scope = "";
 
 	if (rkp_counts_loopback(result))
-		fprintf(out, "%s: the figures include loopback, from each rank to itself\n", name);
+		fprintf(out, "%s: the results include loopback, from each rank to itself\n", label);
 	else if (loopback)
-		fprintf(out, "%s: loopback, from each rank to itself, was another %s%s\n", name,
-			part_of(result, loopback).text,
+		fprintf(out, "%s: loopback, from each rank to itself, was another %s%s\n", label,
+			format_part(result, loopback).text,
 			rkp_has_status(result, RKP_OK) ?
 				"" :
-				"; the figures include that of a round that was cut short");
-	else if (rkp_json_get_bool(rkp_json_get(result, "spec"), "bidirectional") &&
-		 !rkp_is_flood(result))
+				"; the results include that of the interrupted round");
+	else if (bidirectional && !rkp_is_flood(result))
 		fprintf(out,
 			"%s: the sum of %s from the client and %s from the server, both over the slower one's time\n",
-			name, part_of(result, rkp_json_at(ends, 0)).text,
-			part_of(result, rkp_json_at(ends, 1)).text);
-}
+			label, format_part(result, rkp_get_endpoint(result, 0)).text,
+			format_part(result, rkp_get_endpoint(result, 1)).text);
 
-/* Only rank 0 is watched. */
-static const char *whose_intervals(struct json_object *result)
-{
-	if (rkp_has_loopback(result))
-		return " of rank 0, with its loopback,";
-	if (rkp_is_flood(result))
-		return " of rank 0";
-	if (rkp_json_get_bool(rkp_json_get(result, "spec"), "bidirectional"))
-		return " from the client";
-	return "";
-}
-
-static void print_unmatched(struct json_object *ends, const char *name, FILE *out)
-{
-	struct json_object *end;
-
-	rkp_json_for_each(end, rank, ends) {
-		if (!*rkp_json_get_text(end, "unmatched"))
-			continue;
-		fprintf(out, "%s: at rank %zu, %s\n", name, rank,
-			rkp_json_get_text(end, "unmatched"));
+	if (!worst)
 		return;
-	}
+	/* Intervals are measured only at rank 0. */
+	if (rkp_has_loopback(result))
+		scope = " of rank 0, with its loopback,";
+	else if (rkp_is_flood(result))
+		scope = " of rank 0";
+	else if (bidirectional)
+		scope = " from the client";
+	fprintf(out, "%s: the slowest interval%s was ", label, scope);
+	rkp_print_interval_values(worst, out);
 }
 
-static void print_result_notes(struct json_object *document, struct json_object *result, FILE *out)
+static void print_result_notes(struct json_object *doc, struct json_object *result, FILE *out)
 {
-	struct json_object *comparison =
-		rkp_find_comparison(document, rkp_json_get_u64(result, "id"));
-	struct json_object *ends = rkp_json_get(result, "endpoints"), *element;
+	struct json_object *comparison = rkp_find_comparison(doc, rkp_json_get_u64(result, "id"));
+	const struct rkp_label label = rkp_label(result);
 	u64 lost = rkp_json_get_u64(result, "lost");
-	struct rkp_label label = rkp_label(result);
-	const char *name = label.text;
+	struct json_object *ep, *difference;
 
-	if (rkp_text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
-		fprintf(out, "%s: cut short\n", name);
-	print_substitutes(result, name, out);
-	print_parts(result, name, out);
-	if (rkp_json_get(result, "worst_interval")) {
-		fprintf(out, "%s: the slowest interval%s was ", name, whose_intervals(result));
-		rkp_print_interval(rkp_json_get(result, "worst_interval"), out);
-	}
+	if (rkp_has_status(result, RKP_INTERRUPTED))
+		fprintf(out, "%s: interrupted\n", label.text);
+	print_fallbacks(result, label.text, out);
+	print_traffic(result, label.text, out);
 	if (lost)
-		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n", name,
-			lost, lost + rkp_json_get_u64(result, "messages"));
-	print_troubles(document, ends, name, out);
-	if (rkp_json_get(comparison, "no_verdict"))
-		fprintf(out, "%s: no verdict; %s\n", name,
+		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n",
+			label.text, lost, lost + rkp_json_get_u64(result, "messages"));
+	print_port_errors(doc, result, label.text, out);
+
+	if (rkp_json_get(comparison, "no_verdict")) {
+		fprintf(out, "%s: no verdict; %s\n", label.text,
 			rkp_json_get_text(comparison, "no_verdict"));
-	else
-		print_unmatched(ends, name, out);
-	rkp_json_for_each(element, i, rkp_json_get(comparison, "differences"))
-		fprintf(out, "%s: %s\n", name, json_object_get_string(element));
-}
-
-static const struct {
-	const char *name, *whose, *what;
-} latency_kinds[] = {
-	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
-	{ "round_trip", "The latency of a read, an atomic or an I/O", "the whole round trip" },
-	{ "registration", "Registration latency", "the time to register, without the undoing" },
-	{ "from_due", "Latency", "the whole time from when a message was due" },
-};
-
-static bool any_latency_is(struct json_object *results, const char *kind)
-{
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, results)
-		if (rkp_text_is(result, "latency_kind", kind))
-			return true;
-	return false;
-}
-
-static bool any_is_flood(struct json_object *results)
-{
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, results)
-		if (rkp_json_get(result, "messages") && rkp_is_flood(result))
-			return true;
-	return false;
-}
-
-static bool any_has_too_few_samples(struct json_object *results)
-{
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, results)
-		if (rkp_has_too_few_samples(result, "p999"))
-			return true;
-	return false;
-}
-
-void rkp_print_notes(struct json_object *document, bool compares, FILE *out)
-{
-	struct json_object *results = rkp_json_get(document, "results"), *result;
-	const char *gap = "\n";
-
-	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++) {
-		if (!any_latency_is(results, latency_kinds[i].name))
-			continue;
-		fprintf(out, "%s%s is %s%s.\n", gap, latency_kinds[i].whose,
-			compares ? "the median of " : "", latency_kinds[i].what);
-		gap = "";
+	} else {
+		rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+			if (!*rkp_json_get_text(ep, "unmatched"))
+				continue;
+			fprintf(out, "%s: at rank %zu, %s\n", label.text, rank,
+				rkp_json_get_text(ep, "unmatched"));
+			break;
+		}
 	}
-	if (!compares && any_has_too_few_samples(results))
-		fprintf(out, "p90 needs 10 samples, p99 needs 100, and p99.9 needs 1000.\n");
-	if (any_is_flood(results))
-		fprintf(out,
-			"%sA flood's figures are of all ranks together, over the slowest one's time.\n",
-			gap);
-	rkp_print_storage_notes(results, out);
-	rkp_print_memory(results, out);
-	rkp_json_for_each(result, i, results)
-		if (rkp_json_get(result, "messages"))
-			print_result_notes(document, result, out);
+	rkp_json_for_each(difference, i, rkp_json_get(comparison, "differences"))
+		fprintf(out, "%s: %s\n", label.text, json_object_get_string(difference));
 }
 
-/* On standard error. A reason that several results share is given once, without their names. */
-void rkp_print_reasons(struct json_object *document)
+void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE *out)
 {
-	struct json_object *results = rkp_json_get(document, "results"), *result;
-	struct json_object *counts = rkp_json_object();
+	struct json_object *result;
+
+	print_definitions(doc, measured, out);
+	print_storage_notes(measured, out);
+	print_memory_table(measured, out);
+	rkp_json_for_each(result, i, measured)
+		print_result_notes(doc, result, out);
+}
+
+/* A reason that several results share is given once, without their labels. */
+static void log_result_reasons(struct json_object *results)
+{
+	struct json_object *counts = rkp_json_object(), *result;
 
 	rkp_json_for_each(result, i, results) {
 		const char *reason = rkp_json_get_text(result, "reason");
@@ -272,10 +370,9 @@ void rkp_print_reasons(struct json_object *document)
 		const char *reason = rkp_json_get_text(result, "reason");
 		u64 count = rkp_json_get_u64(counts, reason);
 
-		if (!*reason || !count ||
-		    rkp_text_is(result, "status", rkp_status_names[RKP_INTERRUPTED]))
+		if (!*reason || !count || rkp_has_status(result, RKP_INTERRUPTED))
 			continue;
-		if (rkp_text_is(result, "status", rkp_status_names[RKP_FAILED]) ||
+		if (rkp_has_status(result, RKP_FAILED) ||
 		    (count == 1 && rkp_json_length(results) > 1)) {
 			rkp_log("%s: %s", rkp_label(result).text, reason);
 		} else {
@@ -284,9 +381,18 @@ void rkp_print_reasons(struct json_object *document)
 		}
 	}
 	json_object_put(counts);
-	rkp_json_for_each(result, i, rkp_json_get(document, "warnings"))
-		rkp_log("warning: %s", json_object_get_string(result) ?: "");
-	rkp_json_for_each(result, i, rkp_json_get(document, "requirements"))
-		if (rkp_json_get(result, "reason"))
-			rkp_log("%s", rkp_json_get_text(result, "reason"));
+}
+
+void rkp_log_reasons(struct json_object *doc)
+{
+	struct json_object *warning, *requirement;
+
+	/* The reasons of a plan's results are logged with its lines. */
+	if (!rkp_is_plan(doc))
+		log_result_reasons(rkp_results(doc));
+	rkp_json_for_each(warning, i, rkp_json_get(doc, "warnings"))
+		rkp_log("warning: %s", json_object_get_string(warning) ?: "");
+	rkp_json_for_each(requirement, i, rkp_json_get(doc, "requirements"))
+		if (rkp_json_get(requirement, "reason"))
+			rkp_log("%s", rkp_json_get_text(requirement, "reason"));
 }

@@ -1,140 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <stdio.h>
+/* Adds the runs and the intervals of a point to its typed result. */
+#include <math.h>
 
-#include "report/result.h"
+#include "report/document.h"
 #include "report/stats.h"
 
-/* No driver comes near these. They bound what a peer can make us keep. */
-#define MAX_PORT_COUNTERS 256
-
-struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end)
-{
-	struct json_object *json = rkp_json_object();
-
-	rkp_json_put_err(json, &end->err);
-	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
-	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
-	rkp_json_put_u64(json, "page_size", end->page_size);
-	rkp_json_put_u64(json, "machine_cpu_ns", end->machine_cpu_ns);
-	rkp_json_put_bool(json, "extended", end->extended);
-	rkp_json_put(json, "port_counters", json_object_get(end->port_counters));
-	return json;
-}
-
-/* Add the numbers in @from, which may be a peer's, to those of the same names in @to. */
-static void add_port_counters(struct json_object *to, struct json_object *from)
-{
-	char name[RKP_NAME_SIZE];
-	u64 amount;
-
-	if (!json_object_is_type(from, json_type_object))
-		return;
-	json_object_object_foreach(from, key, value) {
-		rkp_copy_printable(name, sizeof(name), key);
-		if (rkp_json_to_u64(value, &amount) &&
-		    (rkp_json_get(to, name) || json_object_object_length(to) < MAX_PORT_COUNTERS))
-			rkp_json_put_u64(to, name, rkp_json_get_u64(to, name) + amount);
-	}
-}
-
-/* Leaves @end alone unless all of @json is good. */
-bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end)
-{
-	struct rkp_end_report parsed = {
-		.machine_cpu_ns = rkp_json_get_u64(json, "machine_cpu_ns"),
-		.page_size = rkp_json_get_u64(json, "page_size"),
-		.extended = rkp_json_get_bool(json, "extended"),
-	};
-
-	if (!rkp_json_to_err(json, &parsed.err) ||
-	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
-	    !rkp_json_to_record(rkp_json_get(json, "counters"), &rkp_counters_record,
-				&parsed.counters))
-		return false;
-	parsed.port_counters = rkp_json_object();
-	add_port_counters(parsed.port_counters, rkp_json_get(json, "port_counters"));
-	*end = parsed;
-	return true;
-}
-
-static struct rkp_cell *new_matrix(const struct rkp_spec *spec)
-{
-	return rkp_nofail(calloc((size_t)spec->ranks * spec->ranks, sizeof(struct rkp_cell)));
-}
-
-void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
-{
-	*run = (struct rkp_run){ .ranks = spec->ranks };
-	run->ends = rkp_nofail(calloc(run->ranks, sizeof(*run->ends)));
-	if (rkp_tests[spec->test].flood)
-		run->matrix = new_matrix(spec);
-}
-
-bool rkp_run_heard_all(const struct rkp_run *run)
-{
-	for (u32 rank = 0; rank < run->ranks; rank++)
-		if (!run->ends[rank].heard)
-			return false;
-	return true;
-}
-
-u64 rkp_run_delivered(const struct rkp_run *run)
-{
-	u64 sent = 0, lost = 0;
-
-	for (u32 rank = 0; rank < run->ranks; rank++) {
-		sent += run->ends[rank].counters.messages;
-		lost += run->ends[rank].counters.lost;
-	}
-	return sent > lost ? sent - lost : 0;
-}
-
-void rkp_run_release(struct rkp_run *run)
-{
-	for (u32 rank = 0; rank < run->ranks; rank++)
-		json_object_put(run->ends[rank].port_counters);
-	free(run->ends);
-	free(run->matrix);
-}
-
-/* @varied may be NULL. */
-void rkp_result_vary(struct rkp_result *result, const char *varied)
-{
-	result->varied = varied;
-	snprintf(result->name, sizeof(result->name), "%s%s%s", result->backend, varied ? " " : "",
-		 varied ?: "");
-}
-
-/* Takes @endpoints, an array that is empty if they were never chosen. */
-void rkp_result_init(struct rkp_result *result, const char *backend, const struct rkp_spec *spec,
-		     u32 rounds, struct json_object *endpoints)
-{
-	*result = (struct rkp_result){ .backend = backend, .spec = *spec, .endpoints = endpoints };
-	rkp_result_vary(result, NULL);
-	result->ends = rkp_nofail(calloc(spec->ranks, sizeof(*result->ends)));
-	result->rounds = rkp_nofail(calloc(rounds, sizeof(*result->rounds)));
-	result->planned_rounds = rounds;
-	if (rkp_spec_has_samples(spec))
-		result->histogram = rkp_nofail(calloc(1, sizeof(*result->histogram)));
-}
-
-void rkp_result_release(struct rkp_result *result)
-{
-	json_object_put(result->worst_interval);
-	json_object_put(result->intervals);
-	json_object_put(result->error);
-	json_object_put(result->endpoints);
-	free(result->histogram);
-	free(result->matrix);
-	free(result->ends);
-	free(result->rounds);
-}
-
-void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more)
-{
-	for (u32 i = 0; i < RKP_NR_BUCKETS; i++)
-		sum->counts[i] += more->counts[i];
-}
+/* A clock step that lasts longer than this many readings is more than the cost of one. */
+#define READINGS_IN_STEP 8
 
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 {
@@ -162,100 +34,302 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
 }
 
-static void add_matrix(struct rkp_result *result, const struct rkp_run *run)
+void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more)
 {
-	result->matrix = result->matrix ?: new_matrix(&result->spec);
-	for (u32 i = 0; i < run->ranks * run->ranks; i++) {
+	for (u32 i = 0; i < RKP_NR_BUCKETS; i++)
+		sum->counts[i] += more->counts[i];
+}
+
+static struct rkp_port_counter *find_counter(const struct rkp_port_counters *counters,
+					     const char *name)
+{
+	for (u32 i = 0; i < counters->count; i++)
+		if (!strcmp(counters->items[i].name, name))
+			return &counters->items[i];
+	return NULL;
+}
+
+void rkp_port_counters_add(struct rkp_port_counters *counters, const char *name, u64 value)
+{
+	struct rkp_port_counter new = { .value = value }, *old;
+
+	rkp_copy_printable(new.name, sizeof(new.name), name);
+	old = find_counter(counters, new.name);
+	if (old) {
+		old->value += value;
+	} else if (counters->count < RKP_MAX_PORT_COUNTERS) {
+		counters->items =
+			rkp_nofail(reallocarray(counters->items, counters->count + 1, sizeof(new)));
+		counters->items[counters->count++] = new;
+	}
+}
+
+u64 rkp_port_counters_get(const struct rkp_port_counters *counters, const char *name)
+{
+	const struct rkp_port_counter *counter = find_counter(counters, name);
+
+	return counter ? counter->value : 0;
+}
+
+void rkp_port_counters_release(struct rkp_port_counters *counters)
+{
+	free(counters->items);
+	*counters = (struct rkp_port_counters){};
+}
+
+static struct rkp_cell *alloc_matrix(u32 nr_ranks)
+{
+	return rkp_nofail(calloc((size_t)nr_ranks * nr_ranks, sizeof(struct rkp_cell)));
+}
+
+void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
+{
+	*run = (struct rkp_run){ .nr_ranks = spec->ranks };
+	run->ranks = rkp_nofail(calloc(run->nr_ranks, sizeof(*run->ranks)));
+	if (rkp_spec_test(spec)->flood)
+		run->matrix = alloc_matrix(run->nr_ranks);
+}
+
+void rkp_run_release(struct rkp_run *run)
+{
+	for (u32 rank = 0; rank < run->nr_ranks; rank++)
+		rkp_port_counters_release(&run->ranks[rank].port_counters);
+	free(run->ranks);
+	free(run->matrix);
+}
+
+bool rkp_run_has_all_results(const struct rkp_run *run)
+{
+	for (u32 rank = 0; rank < run->nr_ranks; rank++)
+		if (!run->ranks[rank].received)
+			return false;
+	return true;
+}
+
+u64 rkp_run_delivered(const struct rkp_run *run)
+{
+	u64 sent = 0, lost = 0;
+
+	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+		sent += run->ranks[rank].counters.messages;
+		lost += run->ranks[rank].counters.lost;
+	}
+	return sent > lost ? sent - lost : 0;
+}
+
+void rkp_result_init(struct rkp_result *result)
+{
+	const struct rkp_spec *spec = &result->spec;
+
+	result->ranks = rkp_nofail(calloc(spec->ranks, sizeof(*result->ranks)));
+	result->rounds = rkp_nofail(calloc(result->planned_rounds, sizeof(*result->rounds)));
+	if (rkp_spec_has_samples(spec))
+		result->histogram = rkp_nofail(calloc(1, sizeof(*result->histogram)));
+}
+
+void rkp_result_release(struct rkp_result *result)
+{
+	const struct rkp_spec *spec = &result->spec;
+
+	for (u32 rank = 0; rank < spec->ranks; rank++)
+		rkp_port_counters_release(&result->ranks[rank].port_counters);
+	free(result->intervals);
+	free(result->histogram);
+	free(result->matrix);
+	free(result->ranks);
+	free(result->rounds);
+	free(result->info);
+}
+
+/* Returns how many messages the ranks sent to themselves. Those never reached the link. */
+static u64 add_matrix(struct rkp_result *result, const struct rkp_run *run)
+{
+	u64 loopback = 0;
+
+	if (!result->matrix)
+		result->matrix = alloc_matrix(run->nr_ranks);
+	for (u32 i = 0; i < run->nr_ranks * run->nr_ranks; i++) {
 		result->matrix[i].messages += run->matrix[i].messages;
 		result->matrix[i].elapsed_ns += run->matrix[i].elapsed_ns;
 	}
-}
+	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+		u64 messages = run->matrix[rank * run->nr_ranks + rank].messages;
 
-/* What a rank sends to itself never reaches the link. Returns how many messages those are. */
-static u64 take_loopback(struct rkp_result *result, const struct rkp_run *run)
-{
-	u64 total = 0;
-
-	for (u32 rank = 0; rank < run->ranks; rank++) {
-		u64 own = run->matrix[rank * run->ranks + rank].messages;
-
-		result->ends[rank].loopback += own;
-		total += own;
+		result->ranks[rank].loopback += messages;
+		loopback += messages;
 	}
-	return total;
+	return loopback;
 }
 
-/* The ranks share no clock, so a round lasts as long as the slowest of them took. */
 static void add_round(struct rkp_result *result, const struct rkp_run *run)
 {
 	struct rkp_round *round = &result->rounds[result->nr_rounds++];
 
-	for (u32 rank = 0; rank < run->ranks; rank++) {
-		const struct rkp_end_report *end = &run->ends[rank];
+	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+		const struct rkp_rank_result *one = &run->ranks[rank];
 
-		round->elapsed_ns = max(round->elapsed_ns, end->counters.elapsed_ns);
-		result->ends[rank].machine_cpu_ns += end->machine_cpu_ns;
-		rkp_counters_add(&result->ends[rank].counters, &end->counters);
-		rkp_counters_add(&result->total, &end->counters);
-		result->page_size = max(result->page_size, end->page_size);
+		/* The ranks share no clock, so a round lasts as long as the slowest took. */
+		round->elapsed_ns = max(round->elapsed_ns, one->counters.elapsed_ns);
+		result->ranks[rank].machine_cpu_ns += one->machine_cpu_ns;
+		rkp_counters_add(&result->ranks[rank].counters, &one->counters);
+		rkp_counters_add(&result->total, &one->counters);
+		result->page_size = max(result->page_size, one->page_size);
 	}
 	round->messages = rkp_run_delivered(run);
 	if (run->matrix && !result->partial) {
-		u64 loopback = take_loopback(result, run);
+		u64 loopback = add_matrix(result, run);
 
-		add_matrix(result, run);
 		round->messages -= min(loopback, round->messages);
 	}
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;
-	if (!result->histogram)
-		return;
-	round->median_ns = rkp_percentile(run->histogram, &run->ends[0].counters, 500);
-	rkp_histogram_merge(result->histogram, run->histogram);
-}
 
-/* What a comparison is about: the median if messages are timed, or else the rate. */
-double rkp_round_figure(const struct rkp_result *result, u32 index)
-{
-	const struct rkp_round *round = &result->rounds[index];
-
-	return result->histogram ? round->median_ns :
-				   rkp_rate((double)round->messages, round->elapsed_ns);
-}
-
-static struct json_object *describe_error(const struct rkp_spec *spec, const struct rkp_run *run)
-{
-	struct rkp_error error = run->culprit->error;
-	bool warm_up = error.message < spec->warmup;
-	struct json_object *json;
-
-	error.message -= warm_up ? 0 : spec->warmup;
-	json = rkp_json_from_record(&rkp_error_record, &error);
-	rkp_json_put_u64(json, "rank", run->culprit - run->ends);
-	if (run->err.outcome == RKP_FAILED && error.cause != RDMAKPERF_CAUSE_COUNT)
-		rkp_json_put_bool(json, "warm_up", warm_up);
-	else
-		json_object_object_del(json, "message");
-	return json;
-}
-
-/* A run that failed adds no figures. An interrupted one adds those that it has. */
-void rkp_result_add(struct rkp_result *result, const struct rkp_run *run)
-{
-	struct json_object *end;
-
-	rkp_json_for_each(end, rank, result->endpoints) {
-		add_port_counters(rkp_json_get(end, "port_counters") ?:
-					  rkp_json_put(end, "port_counters", rkp_json_object()),
-				  run->ends[rank].port_counters);
-		rkp_json_put_bool(end, "extended_verbs", run->ends[rank].extended);
+	if (result->histogram) {
+		round->median_ns = rkp_percentile(run->histogram, &run->ranks[0].counters, 500);
+		rkp_histogram_merge(result->histogram, run->histogram);
 	}
-	result->err = run->err;
-	if (run->culprit && run->culprit->error.cause)
-		result->error = describe_error(&result->spec, run);
+}
 
-	result->partial = run->err.outcome == RKP_INTERRUPTED && rkp_run_heard_all(run) &&
+/* A run that failed adds no round. An interrupted run adds what it has measured. */
+void rkp_result_add_run(struct rkp_result *result, const struct rkp_run *run)
+{
+	result->nr_runs++;
+	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+		const struct rkp_port_counters *counters = &run->ranks[rank].port_counters;
+
+		for (u32 i = 0; i < counters->count; i++)
+			rkp_port_counters_add(&result->ranks[rank].port_counters,
+					      counters->items[i].name, counters->items[i].value);
+		result->ranks[rank].extended_verbs = run->ranks[rank].extended_verbs;
+	}
+
+	result->err = run->err;
+	if (run->failed_rank) {
+		result->error = run->failed_rank->error;
+		result->error_rank = run->failed_rank - run->ranks;
+	}
+
+	result->partial = run->err.outcome == RKP_INTERRUPTED && rkp_run_has_all_results(run) &&
 			  rkp_run_delivered(run);
 	if (!run->err.outcome || result->partial)
 		add_round(result, run);
+}
+
+/* A comparison uses the median if messages are timed, and otherwise the rate. */
+static struct rkp_series round_values(const struct rkp_result *result)
+{
+	double *values = rkp_nofail(calloc(result->nr_rounds, sizeof(*values)));
+
+	for (u32 i = 0; i < result->nr_rounds; i++) {
+		const struct rkp_round *round = &result->rounds[i];
+
+		if (result->histogram)
+			values[i] = round->median_ns;
+		else
+			values[i] = rkp_rate((double)round->messages, round->elapsed_ns);
+	}
+	return (struct rkp_series){ values, result->nr_rounds };
+}
+
+u32 rkp_result_rounds_needed(const struct rkp_result *result, double precision)
+{
+	struct rkp_series base = round_values(result->baseline), other = round_values(result);
+	u32 rounds = rkp_rounds_for(base, other, precision);
+
+	free(other.values);
+	free(base.values);
+	return rounds;
+}
+
+/*
+ * As in perftest, a ping-pong's latency is half its round trip. With --rate a sample includes the
+ * wait to be sent, which must not be halved.
+ */
+double rkp_latency_scale(const struct rkp_spec *spec)
+{
+	return rkp_spec_test(spec)->pattern == RKP_PATTERN_PING_PONG && !spec->rate ? 0.5 : 1;
+}
+
+/*
+ * Returns the shortest time that rank 0's clock can measure. A clock that advances between any
+ * two readings has no such limit, because its measured step is only the cost of a reading.
+ */
+double rkp_shortest_time(const struct rkp_result *result, const struct rkp_counters *counters)
+{
+	bool stood_still = counters->samples && !counters->min_ns;
+	u64 step_ns = result->info[0].clock_step_ns;
+
+	if (!stood_still && step_ns <= READINGS_IN_STEP * counters->clock_ns)
+		return 0;
+	/* The histogram's bucket may make a sample of one step a little shorter. */
+	return 0.99 * (double)step_ns;
+}
+
+/* Returns the latency for a sample of @ns, or NAN if the clock cannot measure it. */
+double rkp_reported_latency(const struct rkp_result *result, const struct rkp_counters *counters,
+			    double ns)
+{
+	ns *= rkp_latency_scale(&result->spec);
+	return ns < rkp_shortest_time(result, counters) ? NAN : ns;
+}
+
+/* Intervals end at multiples of their length, however late the last one ended. */
+u64 rkp_interval_remaining(const struct rkp_interval_state *state, const struct rkp_spec *spec,
+			   const struct rkp_counters *now)
+{
+	u64 end = (state->counters.elapsed_ns / spec->interval_ns + 1) * spec->interval_ns;
+
+	return end - min(end, now->elapsed_ns);
+}
+
+static double interval_rate(const struct rkp_interval *interval)
+{
+	return rkp_rate((double)interval->messages, interval->elapsed_ns);
+}
+
+bool rkp_result_add_interval(struct rkp_result *result, struct rkp_interval_state *state,
+			     const struct rkp_counters *now, const struct rkp_histogram *histogram,
+			     struct rkp_interval *interval)
+{
+	struct rkp_interval *worst = &result->worst_interval;
+	const struct rkp_spec *spec = &result->spec;
+
+	if (now->elapsed_ns <= state->counters.elapsed_ns)
+		return false;
+	*interval = (struct rkp_interval){
+		.round = result->nr_rounds,
+		.start_ns = state->counters.elapsed_ns,
+		.elapsed_ns = now->elapsed_ns - state->counters.elapsed_ns,
+		.messages = now->messages - state->counters.messages,
+	};
+	state->counters = *now;
+
+	if (histogram) {
+		struct rkp_histogram *added = &state->histogram;
+		struct rkp_counters samples = { .max_ns = U64_MAX };
+
+		for (u32 i = 0; i < RKP_NR_BUCKETS; i++) {
+			added->counts[i] = histogram->counts[i] - added->counts[i];
+			samples.samples += added->counts[i];
+		}
+		interval->has_latency = samples.samples;
+		for (int i = 0; i < RKP_NR_PERCENTILES; i++) {
+			double ns = rkp_percentile(added, &samples, rkp_per_milles[i]);
+
+			interval->latency_ns[i] = rkp_reported_latency(result, now, ns);
+		}
+		state->histogram = *histogram;
+	}
+
+	/* The remainder at the end of a round may be too short to count as the worst. */
+	if (2 * interval->elapsed_ns >= spec->interval_ns &&
+	    (!worst->elapsed_ns || interval_rate(interval) < interval_rate(worst)))
+		*worst = *interval;
+
+	if (!result->intervals)
+		result->intervals = rkp_nofail(calloc(RKP_MAX_INTERVALS, sizeof(*interval)));
+	if (result->nr_intervals < RKP_MAX_INTERVALS)
+		result->intervals[result->nr_intervals] = *interval;
+	result->nr_intervals++;
+	return true;
 }

@@ -1,99 +1,241 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What runs yield, and the result that the rounds of one variant add up to. */
+/* The typed results that run/ fills in, and the calls that hand them to a report. */
 #ifndef RKP_REPORT_RESULT_H
 #define RKP_REPORT_RESULT_H
 
+#include <stdio.h>
+
 #include "engine/core/histogram.h"
 #include "engine/spec/spec.h"
-#include "report/matrix.h"
+#include "backends/ports.h"
+#include "util.h"
 
 #define RKP_MAX_VARIANTS 8
 
-/* What one rank says of one run. */
-struct rkp_end_report {
+/* No driver comes near this. It bounds the memory that a peer can make us keep. */
+#define RKP_MAX_PORT_COUNTERS 256
+
+/* An endless run keeps this many intervals, and the worst one. */
+#define RKP_MAX_INTERVALS 10000
+
+/* These bound the rounds that --precision can ask for. */
+#define RKP_MIN_PRECISION_ROUNDS 6
+#define RKP_MAX_PRECISION_ROUNDS 1000
+
+/* An interval has p50, p90, p99, p99.9 and the maximum. */
+#define RKP_NR_PERCENTILES 5
+
+struct rkp_host {
+	char name[RKP_NAME_SIZE];
+	char kernel[RKP_NAME_SIZE];
+	char cpu[RKP_NAME_SIZE];
+	char clock_source[RKP_NAME_SIZE];
+	char governor[RKP_NAME_SIZE];
+	char version[RKP_NAME_SIZE]; /* of rdmakperf */
+	char scheduling[RKP_NAME_SIZE]; /* policy, priority and CPU quota; empty for the defaults */
+	u64 clock_step_ns;
+	u32 emulated_cpu;
+};
+
+extern const struct rkp_record rkp_host_record;
+
+struct rkp_port_counter {
+	char name[RKP_NAME_SIZE];
+	u64 value;
+};
+
+/* A set of a port's sysfs counters. It starts zeroed. */
+struct rkp_port_counters {
+	struct rkp_port_counter *items;
+	u32 count;
+};
+
+/* How the data gets between the user's memory and the device. */
+enum rkp_memory_access {
+	RKP_ACCESS_NONE, /* the rank has no such buffer */
+	RKP_ACCESS_DIRECT,
+	RKP_ACCESS_STAGED,
+	RKP_ACCESS_BOUNCED,
+};
+
+struct rkp_memory_info {
+	enum rkp_memory_access access;
+	const char *kind; /* as in --sendmem */
+	const char *allocator;
+};
+
+/* Where one rank runs a point, and what the spec means for that rank. */
+struct rkp_rank_info {
+	struct rkp_port port;
+	const char *backend;
+	u32 host; /* an index into the report's hosts */
+	u64 clock_step_ns; /* of that host */
+	u32 cpus[RDMAKPERF_MAX_LANES];
+	u32 nr_cpus;
+	const char *unmatched; /* why the caller's scheduling does not apply to it, or NULL */
+
+	bool has_valid_spec; /* if not, the rest is unset */
+	bool polls; /* its threads poll a CQ, unlike a passive target */
+	bool packs_source;
+	bool packs_sink;
+	bool opaque_memory;
+	bool relaxed_ordering;
+	bool describes_memory; /* @send_memory and @recv_memory are set */
+	struct rkp_memory_info send_memory;
+	struct rkp_memory_info recv_memory;
+};
+
+/* What one rank measured in one run. */
+struct rkp_rank_result {
 	struct rkp_err err;
 	struct rkp_error error;
 	struct rkp_counters counters;
+	struct rkp_port_counters port_counters; /* those that rose, and by how much */
 	u64 machine_cpu_ns;
 	u32 page_size;
-	bool extended;
-	struct json_object *port_counters;
-	bool heard; /* by rank 0 */
+	bool extended_verbs;
+	bool received; /* rank 0 has it */
 };
 
+/* A flood's matrix has a row of cells for each initiator, and a column for each target. */
+struct rkp_cell {
+	u64 messages;
+	u64 elapsed_ns;
+};
+
+/* One run is one round of one point, on all of its ranks. */
 struct rkp_run {
-	u32 ranks;
-	struct rkp_end_report *ends; /* by rank */
-	struct rkp_cell *matrix; /* NULL but for a flood */
-	struct rkp_histogram *histogram; /* rank 0's; the caller's memory */
+	u32 nr_ranks;
+	struct rkp_rank_result *ranks;
+	struct rkp_cell *matrix; /* NULL unless the test is a flood */
+	struct rkp_histogram *histogram; /* rank 0's, in the caller's memory; or NULL */
 	struct rkp_err err;
-	const struct rkp_end_report *culprit;
+	const struct rkp_rank_result *failed_rank; /* the one that has the first cause, or NULL */
 };
 
 struct rkp_round {
 	u64 messages;
 	u64 elapsed_ns;
-	double median_ns; /* of a whole round trip */
+	double median_ns; /* of a full round trip */
 };
 
 /* One rank's sums over the rounds. */
-struct rkp_end_sums {
-	struct rkp_counters counters; /* rank 0's have the samples */
+struct rkp_rank_totals {
+	struct rkp_counters counters; /* rank 0's include the samples */
+	struct rkp_port_counters port_counters;
 	u64 machine_cpu_ns;
-	u64 loopback; /* of counters.messages, those that it sent to itself */
+	u64 loopback; /* how many of its messages it sent to itself */
+	bool extended_verbs;
 };
 
+/* One period of --interval. */
+struct rkp_interval {
+	u32 round;
+	u64 start_ns;
+	u64 elapsed_ns;
+	u64 messages;
+	bool has_latency;
+	double latency_ns[RKP_NR_PERCENTILES]; /* NAN if too short for the clock */
+};
+
+/* The snapshot at which the last interval ended. It is zeroed before each run. */
+struct rkp_interval_state {
+	struct rkp_counters counters;
+	struct rkp_histogram histogram;
+};
+
+/* The result of one point: the sum of its rounds. */
 struct rkp_result {
+	/* The caller sets these, and then calls rkp_result_init(). */
+	struct rkp_spec spec;
 	const char *backend;
 	const char *varied; /* "poll=spin", or NULL */
-	char name[2 * RKP_NAME_SIZE]; /* both, for people */
-	const char *datatype; /* of sendrecv; else NULL */
-	struct rkp_spec spec;
-	struct rkp_err err;
-	struct json_object *endpoints;
-	struct json_object *error; /* or NULL */
-	u64 id; /* given by the document */
-	u64 clock_step_ns; /* of rank 0, which takes the samples */
+	const char *datatype; /* the name of sendrecv's datatype, or NULL */
+	const struct rkp_result *baseline; /* what it is compared with, or NULL */
+	struct rkp_rank_info *info; /* by rank, from malloc(); NULL if ranks got no ports */
+	u32 planned_rounds;
 
+	struct rkp_err err;
+	struct rkp_error error; /* its cause is 0 if no job failed */
+	u32 error_rank;
+
+	u32 nr_runs; /* including one that failed */
 	struct rkp_round *rounds;
 	u32 nr_rounds;
-	u32 planned_rounds;
-	bool partial; /* the last round was cut short */
+	bool partial; /* the last round was interrupted */
 	u64 messages; /* without loopback */
 	u64 elapsed_ns;
 	u32 page_size;
-	struct rkp_end_sums *ends; /* by rank */
-	struct rkp_counters total; /* over the ranks too */
-	struct rkp_cell *matrix; /* of a flood's whole rounds; else NULL */
+	struct rkp_rank_totals *ranks;
+	struct rkp_counters total; /* over all ranks */
+	struct rkp_cell *matrix; /* of a flood's complete rounds, or NULL */
 	struct rkp_histogram *histogram; /* NULL if no message is timed */
 
-	struct json_object *intervals; /* these two may be NULL */
-	struct json_object *worst_interval;
+	struct rkp_interval *intervals; /* the first RKP_MAX_INTERVALS */
 	u64 nr_intervals;
+	struct rkp_interval worst_interval; /* its elapsed_ns is 0 if there is none */
 };
-
-/* What a comparison varies: an option's value, or else the back end. */
-static inline const char *rkp_variant_name(const char *backend, const char *varied)
-{
-	return varied ? strchr(varied, '=') + 1 : backend;
-}
 
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more);
 void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more);
 
-struct json_object *rkp_end_report_to_json(const struct rkp_end_report *end);
-bool rkp_end_report_from_json(struct json_object *json, struct rkp_end_report *end);
+/* Adds @value to the counter @name. The name may be a peer's, and is made printable. */
+void rkp_port_counters_add(struct rkp_port_counters *counters, const char *name, u64 value);
+u64 rkp_port_counters_get(const struct rkp_port_counters *counters, const char *name);
+void rkp_port_counters_release(struct rkp_port_counters *counters);
 
 void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec);
-bool rkp_run_heard_all(const struct rkp_run *run);
-u64 rkp_run_delivered(const struct rkp_run *run);
 void rkp_run_release(struct rkp_run *run);
+bool rkp_run_has_all_results(const struct rkp_run *run);
+u64 rkp_run_delivered(const struct rkp_run *run);
 
-void rkp_result_init(struct rkp_result *result, const char *backend, const struct rkp_spec *spec,
-		     u32 rounds, struct json_object *endpoints);
-void rkp_result_vary(struct rkp_result *result, const char *varied);
-void rkp_result_add(struct rkp_result *result, const struct rkp_run *run);
-double rkp_round_figure(const struct rkp_result *result, u32 index);
+void rkp_result_init(struct rkp_result *result);
 void rkp_result_release(struct rkp_result *result);
+void rkp_result_add_run(struct rkp_result *result, const struct rkp_run *run);
+/* Returns the rounds that --precision needs, from pilot runs of @result and of its baseline. */
+u32 rkp_result_rounds_needed(const struct rkp_result *result, double precision);
+
+/* Returns the time until the current interval ends. */
+u64 rkp_interval_remaining(const struct rkp_interval_state *state, const struct rkp_spec *spec,
+			   const struct rkp_counters *now);
+/*
+ * Ends the current interval, adds it to @result and copies it to @interval. @histogram is the
+ * run's so far, or NULL if it has no samples. Returns false if no time has passed.
+ */
+bool rkp_result_add_interval(struct rkp_result *result, struct rkp_interval_state *state,
+			     const struct rkp_counters *now, const struct rkp_histogram *histogram,
+			     struct rkp_interval *interval);
+/* Prints one line, which starts with the result's test, size and variant. */
+void rkp_print_interval(const struct rkp_result *result, const struct rkp_interval *interval,
+			FILE *out);
+
+/* One line on a terminal shows what is running. Elsewhere these print nothing. */
+struct rkp_progress {
+	unsigned int done;
+	unsigned int total;
+	bool enabled;
+	u64 shown_ns;
+};
+
+void rkp_progress_init(struct rkp_progress *progress, unsigned int total);
+void rkp_progress_show(struct rkp_progress *progress, const struct rkp_result *result,
+		       const struct rkp_counters *counters);
+void rkp_progress_clear(struct rkp_progress *progress);
+
+/* A sweep fills in a report with these calls, in this order. */
+struct rkp_report;
+
+void rkp_report_add_variant(struct rkp_report *report, const char *backend, const char *varied);
+void rkp_report_add_host(struct rkp_report *report, const struct rkp_host *host);
+/* Adds the variants of one test and size. Each baseline is among them, ahead of its results. */
+void rkp_report_add_results(struct rkp_report *report, const struct rkp_result *results,
+			    unsigned int count);
+__printf(2, 3) void rkp_report_warn(struct rkp_report *report, const char *format, ...);
+/*
+ * Adds the warnings, and returns the command's overall status in @status. @cause may be NULL. It
+ * counts if it is an error or an interrupt, which no result shows if it came between two points.
+ */
+void rkp_report_conclude(struct rkp_report *report, const struct rkp_err *cause,
+			 struct rkp_err *status);
 
 #endif /* RKP_REPORT_RESULT_H */

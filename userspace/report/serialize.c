@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * JSON on a stream. json-c builds a whole text in memory, and silently drops the parts for which
- * it gets no memory, so it is given one number or string at a time.
+ * The JSON format. json-c builds all of its output in memory, and silently drops the parts for
+ * which it gets none, so it is given only one number or string at a time.
  */
 #include "report/document.h"
-#include "report/shrink.h"
 
+/* This depth prints everything on one line. */
 #define COMPACT (-1)
 
 struct printer {
 	FILE *out;
-	/* json-c keeps a buffer with each value that it prints. In this array, they share one. */
+	/* json-c keeps a buffer with each value that it prints. Inside this array, all share one. */
 	struct json_object *holder;
 };
 
@@ -51,8 +51,8 @@ static void print_value(const struct printer *printer, struct json_object *value
 	struct json_object *element;
 	const char *comma = "";
 
-	if (rkp_is_folded(value)) {
-		element = rkp_unfold(value);
+	if (rkp_is_lazy_array(value)) {
+		element = rkp_lazy_array_get(value);
 		print_value(printer, element, depth);
 		json_object_put(element);
 	} else if (json_object_is_type(value, json_type_array)) {
@@ -88,13 +88,12 @@ static void print(struct json_object *value, int depth, FILE *out)
 	json_object_put(printer.holder);
 }
 
-void rkp_print_json(struct json_object *document, FILE *out)
+void rkp_print_json(struct json_object *doc, FILE *out)
 {
-	print(document, 0, out);
+	print(doc, 0, out);
 	fputc('\n', out);
 }
 
-/* On one line, which it does not end. */
 void rkp_print_compact(struct json_object *value, FILE *out)
 {
 	print(value, COMPACT, out);

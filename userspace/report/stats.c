@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Percentiles, moments and confidence intervals. */
 #include <math.h>
 
 #include "report/stats.h"
 
-/* A smaller difference than this is not worth a verdict. */
+/* Two results that differ by less than this are called the same. */
 #define SAME_WITHIN 0.01
 
-/* The smallest sample that this share of all samples does not exceed, to within its bucket. */
+const unsigned int rkp_per_milles[RKP_NR_PERCENTILES] = { 500, 900, 990, 999, 1000 };
+
+/* Returns the nearest-rank percentile, to within the width of its bucket. */
 double rkp_percentile(const struct rkp_histogram *histogram, const struct rkp_counters *counters,
 		      unsigned int per_mille)
 {
@@ -28,20 +31,20 @@ double rkp_mean(const struct rkp_counters *counters)
 }
 
 /*
- * Of the samples themselves: the population form. The squares are moved to the
- * mean's whole part first, which is exact, so no digit is lost to cancellation.
+ * Returns the population standard deviation. The sum of squares is first shifted to the integer
+ * part of the mean, which is exact, so that no digit is lost to cancellation.
  */
-double rkp_deviation(const struct rkp_counters *counters)
+double rkp_stdev(const struct rkp_counters *counters)
 {
 	long double squares = ldexpl(counters->squares_high, 64);
-	u64 count = counters->samples, whole, rest;
+	u64 count = counters->samples, quotient, rest;
 
 	if (!count)
 		return NAN;
-	whole = counters->sum_ns / count;
+	quotient = counters->sum_ns / count;
 	rest = counters->sum_ns % count;
-	squares = fmal(-(long double)whole, counters->sum_ns, squares);
-	squares = squares + counters->squares_low - (long double)whole * rest;
+	squares = fmal(-(long double)quotient, counters->sum_ns, squares);
+	squares = squares + counters->squares_low - (long double)quotient * rest;
 	return (double)sqrtl(fmaxl(squares - (long double)rest * rest / count, 0) / count);
 }
 
@@ -50,7 +53,7 @@ double rkp_rate(double amount, u64 elapsed_ns)
 	return elapsed_ns ? amount * NSEC_PER_SEC / (double)elapsed_ns : NAN;
 }
 
-/* Student's t for a two-sided 95 % interval. Past the table, its series is within 0.05 %. */
+/* Returns Student's t for a two-sided 95 % interval. The series is accurate to 0.05 %. */
 static double t_quantile(unsigned int degrees)
 {
 	static const double table[] = { 12.706, 4.303, 3.182, 2.776, 2.571,
@@ -68,8 +71,8 @@ struct moments {
 };
 
 /*
- * Of the logarithms, so that swapping two variants gives the reciprocal. @divisors
- * may be NULL. The variance of a single value is NAN.
+ * The moments are those of the logarithms, so that swapping two variants gives the reciprocal.
+ * @divisors may be NULL. The variance of a single value is NAN.
  */
 static struct moments log_moments(const double *values, const double *divisors, unsigned int count)
 {
@@ -84,31 +87,31 @@ static struct moments log_moments(const double *values, const double *divisors, 
 	return (struct moments){ mean, count > 1 ? squares / (count - 1) / count : NAN };
 }
 
-static struct rkp_interval around(double mean, double variance, unsigned int degrees)
+static struct rkp_ci t_interval(double mean, double variance, unsigned int degrees)
 {
-	double reach = t_quantile(max(degrees, 1U)) * sqrt(variance);
+	double half_width = t_quantile(max(degrees, 1U)) * sqrt(variance);
 
-	return (struct rkp_interval){ exp(mean - reach), exp(mean + reach) };
+	return (struct rkp_ci){ exp(mean - half_width), exp(mean + half_width) };
 }
 
-struct rkp_interval rkp_own_interval(struct rkp_series rounds)
+struct rkp_ci rkp_ci_of_mean(struct rkp_series rounds)
 {
 	struct moments own = log_moments(rounds.values, NULL, rounds.count);
 
-	return around(own.mean, own.variance, rounds.count - 1);
+	return t_interval(own.mean, own.variance, rounds.count - 1);
 }
 
-/* Rounds that ran by turns share their drift, which their ratio cancels. */
-struct rkp_interval rkp_paired_interval(struct rkp_series base, struct rkp_series other)
+/* Interleaved rounds see the same drift, which cancels in the ratio of each pair. */
+struct rkp_ci rkp_ci_paired(struct rkp_series base, struct rkp_series other)
 {
 	unsigned int pairs = min(base.count, other.count);
 	struct moments ratio = log_moments(other.values, base.values, pairs);
 
-	return around(ratio.mean, ratio.variance, pairs - 1);
+	return t_interval(ratio.mean, ratio.variance, pairs - 1);
 }
 
-/* Welch's, with its degrees of freedom rounded down. */
-struct rkp_interval rkp_unpaired_interval(struct rkp_series base, struct rkp_series other)
+/* This is Welch's interval, with its degrees of freedom rounded down. */
+struct rkp_ci rkp_ci_unpaired(struct rkp_series base, struct rkp_series other)
 {
 	struct moments a = log_moments(base.values, NULL, base.count);
 	struct moments b = log_moments(other.values, NULL, other.count);
@@ -116,21 +119,21 @@ struct rkp_interval rkp_unpaired_interval(struct rkp_series base, struct rkp_ser
 	double degrees = pow(variance, 2) / (pow(a.variance, 2) / (base.count - 1) +
 					     pow(b.variance, 2) / (other.count - 1));
 
-	return around(b.mean - a.mean, variance,
-		      degrees >= 1 ? (unsigned int)(degrees + 0.000001) : 1);
+	return t_interval(b.mean - a.mean, variance,
+			  degrees >= 1 ? (unsigned int)(degrees + 0.000001) : 1);
 }
 
-/* Stein's rule: the pilot's own t allows for how little it knows of the spread. */
+/* This is Stein's two-stage rule: the pilot's own t allows for its uncertain variance. */
 unsigned int rkp_rounds_for(struct rkp_series base, struct rkp_series other, double precision)
 {
-	struct rkp_interval pilot = rkp_paired_interval(base, other);
+	struct rkp_ci pilot = rkp_ci_paired(base, other);
 	double rounds =
 		ceil(base.count * pow(log(pilot.high / pilot.low) / 2 / log1p(precision), 2));
 
-	return (unsigned int)fmax(fmin(rounds, RKP_MOST_ROUNDS), RKP_FEWEST_ROUNDS);
+	return (unsigned int)fmax(fmin(rounds, RKP_MAX_PRECISION_ROUNDS), RKP_MIN_PRECISION_ROUNDS);
 }
 
-const char *rkp_verdict(struct rkp_interval ratio, bool lower_is_better)
+const char *rkp_ci_verdict(struct rkp_ci ratio, bool lower_is_better)
 {
 	if (ratio.high < 1 - SAME_WITHIN)
 		return lower_is_better ? "better" : "worse";

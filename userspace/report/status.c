@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "report/status.h"
-#include "report/read.h"
+/* Decides the status of a command, and so its exit status, from its document. */
+#include "report/document.h"
 
-/* The keys of a result for which a command line can name values. */
-static const char *const nameable[] = { "test", "size", "backend", "varied" };
+/* A command line can name values for these keys of a result. */
+static const char *const nameable_keys[] = { "test", "size", "backend", "varied" };
 
-static bool find_status(struct json_object *array, enum rkp_outcome status, struct rkp_err *found)
+/* Returns whether an element of @array has @outcome, and copies the first one's to @status. */
+static bool find_status(struct json_object *array, enum rkp_outcome outcome, struct rkp_err *status)
 {
 	struct json_object *element;
 
 	rkp_json_for_each(element, i, array)
-		if (rkp_has_status(element, status))
-			return rkp_json_to_err(element, found);
+		if (rkp_has_status(element, outcome))
+			return rkp_json_to_err(element, status);
 	return false;
 }
 
@@ -21,155 +22,169 @@ static size_t count_status(struct json_object *array, const char *status)
 	size_t count = 0;
 
 	rkp_json_for_each(element, i, array)
-		count += rkp_text_is(element, "status", status) ? 1 : 0;
+		if (rkp_text_is(element, "status", status))
+			count++;
 	return count;
 }
 
-/* A bit for each of nameable[] whose value in @result the command named. */
-static unsigned int named_keys(struct json_object *named, struct json_object *result)
+/* Returns a bit for each of nameable_keys[] whose value in @result the command line named. */
+static unsigned int named_mask(struct json_object *doc, struct json_object *result)
 {
-	struct json_object *value;
-	unsigned int keys = 0;
+	struct json_object *named = rkp_json_get(doc, "named"), *value;
+	unsigned int mask = 0;
 
-	for (size_t key = 0; key < ARRAY_SIZE(nameable); key++)
-		rkp_json_for_each(value, i, rkp_json_get(named, nameable[key]))
-			if (json_object_equal(value, rkp_json_get(result, nameable[key])))
-				keys |= 1U << key;
-	return keys;
+	for (size_t k = 0; k < ARRAY_SIZE(nameable_keys); k++)
+		rkp_json_for_each(value, i, rkp_json_get(named, nameable_keys[k]))
+			if (json_object_equal(value, rkp_json_get(result, nameable_keys[k])))
+				mask |= BIT(k);
+	return mask;
 }
 
-static struct rkp_err values_of(struct json_object *result, unsigned int keys)
+static struct rkp_label join_values(struct json_object *result, unsigned int mask)
 {
-	struct rkp_err values = {};
+	struct rkp_label values = { "" };
 
-	for (size_t key = 0; key < ARRAY_SIZE(nameable); key++) {
-		struct json_object *value = rkp_json_get(result, nameable[key]);
+	for (size_t k = 0; k < ARRAY_SIZE(nameable_keys); k++) {
+		struct json_object *value = rkp_json_get(result, nameable_keys[k]);
 
-		rkp_err_append(&values, "%s/",
-			       value && keys & 1U << key ? json_object_get_string(value) : "");
+		rkp_strcatf(values.text, sizeof(values.text), "%s/",
+			    value && (mask & BIT(k)) ? json_object_get_string(value) : "");
 	}
 	return values;
 }
 
 /*
  * A group of tests, a range of sizes and the default back ends mean "those that can run". So a
- * case may be unsupported if another case ran that has all the values of it that were named.
+ * result may be unsupported, as long as another result ran with all of its named values.
  */
-static bool find_named_case_not_run(struct json_object *document, struct rkp_err *ending)
+static void check_named(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *results = rkp_json_get(document, "results"), *result;
-	struct json_object *named = rkp_json_get(document, "named"), *ran = rkp_json_object();
-	bool found = false;
+	struct json_object *ran = rkp_json_object(), *result;
 
-	rkp_json_for_each(result, i, results) {
-		unsigned int keys = rkp_has_status(result, RKP_OK) ? named_keys(named, result) : 0;
+	rkp_json_for_each(result, i, rkp_results(doc)) {
+		unsigned int mask = rkp_has_status(result, RKP_OK) ? named_mask(doc, result) : 0;
 
-		for (unsigned int some = keys; some; some = (some - 1) & keys)
-			rkp_json_put_bool(ran, values_of(result, some).text, true);
+		for (unsigned int subset = mask; subset; subset = (subset - 1) & mask)
+			rkp_set_add(ran, join_values(result, subset).text);
 	}
-	rkp_json_for_each(result, i, results) {
-		unsigned int keys = named_keys(named, result);
+	rkp_json_for_each(result, i, rkp_results(doc)) {
+		unsigned int mask = named_mask(doc, result);
 
-		if (found || !keys || !rkp_has_status(result, RKP_UNSUPPORTED) ||
-		    rkp_json_get(ran, values_of(result, keys).text))
-			continue;
-		found = rkp_json_to_err(result, ending);
+		if (mask && rkp_has_status(result, RKP_UNSUPPORTED) &&
+		    !rkp_json_get(ran, join_values(result, mask).text)) {
+			rkp_json_to_err(result, status);
+			break;
+		}
 	}
 	json_object_put(ran);
-	return found;
 }
 
-static bool backend_ran(struct json_object *lines, const char *backend)
+static void conclude_run(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *line;
+	struct json_object *results = rkp_results(doc);
 
-	rkp_json_for_each(line, i, lines)
-		if (rkp_has_status(line, RKP_OK) && rkp_text_is(line, "backend", backend))
+	if (find_status(results, RKP_FAILED, status) || find_status(results, RKP_ERROR, status) ||
+	    find_status(results, RKP_INTERRUPTED, status))
+		return;
+	if (!count_status(results, rkp_status_names[RKP_OK]) &&
+	    find_status(results, RKP_UNSUPPORTED, status))
+		return;
+	if (find_status(rkp_json_get(doc, "requirements"), RKP_FAILED, status))
+		return;
+	if (rkp_json_length(results))
+		check_named(doc, status);
+	else
+		rkp_err_set(status, RKP_UNSUPPORTED, "nothing ran");
+}
+
+/*
+ * A plan is written for any device, so a line that the device cannot do passes. That does not
+ * hold if the line found no hosts or no device, or if it names a back end on which nothing ran.
+ */
+static bool may_be_unsupported(struct json_object *doc, struct json_object *line)
+{
+	struct json_object *id, *other;
+	bool had_device = false;
+
+	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids"))
+		if (rkp_json_length(rkp_get_endpoints(rkp_result_by_id(doc, id))))
+			had_device = true;
+	if (!had_device)
+		return false;
+	/* Only a line that names no back end has this key. */
+	if (rkp_json_get(line, "kernel_reason"))
+		return true;
+	rkp_json_for_each(other, i, rkp_json_get(doc, "lines"))
+		if (rkp_has_status(other, RKP_OK) && rkp_same_value(other, line, "backend"))
 			return true;
 	return false;
 }
 
-/*
- * A plan is a list for any device, so a line that the device cannot do passes. One that had no
- * hosts or no device to try on does not, nor one that names a back end on which nothing ran.
- */
-static bool find_line_not_tried(struct json_object *document, struct rkp_err *ending)
+static void conclude_plan(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *lines = rkp_json_get(document, "lines"), *line, *id;
+	struct json_object *lines = rkp_json_get(doc, "lines"), *line;
+	size_t nr_failed = count_status(lines, rkp_status_names[RKP_FAILED]);
+	size_t nr_errors = count_status(lines, rkp_status_names[RKP_ERROR]);
+	/* Unless the plan was interrupted, only --check leaves lines with this status. */
+	bool only_checked = count_status(lines, RKP_PLAN_NOT_RUN);
+
+	if (nr_failed) {
+		rkp_err_set(status, RKP_FAILED, "%zu of its lines failed", nr_failed);
+		return;
+	}
+	if (nr_errors) {
+		rkp_err_set(status, RKP_ERROR, "%zu of its lines had an error", nr_errors);
+		return;
+	}
+	if (find_status(lines, RKP_INTERRUPTED, status))
+		return;
+	if (!only_checked && !count_status(lines, rkp_status_names[RKP_OK])) {
+		rkp_err_set(status, RKP_UNSUPPORTED, "none of its lines can run here");
+		return;
+	}
+	if (find_status(rkp_json_get(doc, "requirements"), RKP_FAILED, status) || only_checked)
+		return;
 
 	rkp_json_for_each(line, i, lines) {
-		bool tried = false;
-
-		if (!rkp_has_status(line, RKP_UNSUPPORTED))
-			continue;
-		rkp_json_for_each(id, j, rkp_json_get(line, "result_ids")) {
-			struct json_object *result = rkp_json_at(rkp_json_get(document, "results"),
-								 json_object_get_uint64(id));
-
-			if (rkp_json_length(rkp_json_get(result, "endpoints")))
-				tried = true;
+		if (rkp_has_status(line, RKP_UNSUPPORTED) && !may_be_unsupported(doc, line)) {
+			rkp_err_set(status, RKP_UNSUPPORTED, "line %llu did not run: %s",
+				    rkp_json_get_u64(line, "line"),
+				    rkp_json_get_text(line, "reason"));
+			return;
 		}
-		if (tried && (rkp_json_get(line, "kernel_reason") ||
-			      backend_ran(lines, rkp_json_get_text(line, "backend"))))
-			continue;
-		rkp_err_set(ending, RKP_UNSUPPORTED, "line %llu did not run: %s",
-			    rkp_json_get_u64(line, "line"), rkp_json_get_text(line, "reason"));
-		return true;
 	}
-	return false;
 }
 
-static void conclude_plan(struct json_object *document, struct rkp_err *ending)
+void rkp_document_count_lines(struct json_object *doc)
 {
-	struct json_object *lines = rkp_json_get(document, "lines");
-	size_t failed = count_status(lines, rkp_status_names[RKP_FAILED]);
-	size_t broke = count_status(lines, rkp_status_names[RKP_ERROR]);
+	struct json_object *totals = rkp_json_put(doc, "totals", rkp_json_object());
+	struct json_object *lines = rkp_json_get(doc, "lines");
 
-	if (failed)
-		rkp_err_set(ending, RKP_FAILED, "%zu of its lines failed", failed);
-	else if (broke)
-		rkp_err_set(ending, RKP_ERROR, "%zu of its lines broke", broke);
-	else if (find_status(lines, RKP_INTERRUPTED, ending))
-		return;
-	/* In a plan that was not interrupted, only --check leaves lines so. */
-	else if (count_status(lines, "not_run"))
-		find_status(rkp_json_get(document, "requirements"), RKP_FAILED, ending);
-	else if (!count_status(lines, rkp_status_names[RKP_OK]))
-		rkp_err_set(ending, RKP_UNSUPPORTED, "none of its lines can run here");
-	else if (!find_status(rkp_json_get(document, "requirements"), RKP_FAILED, ending))
-		find_line_not_tried(document, ending);
+	for (int i = 0; i < RKP_NR_STATUSES; i++)
+		rkp_json_put_u64(totals, rkp_status_names[i],
+				 count_status(lines, rkp_status_names[i]));
+	rkp_json_put_u64(totals, RKP_PLAN_SKIPPED, count_status(lines, RKP_PLAN_SKIPPED));
+	rkp_json_put_u64(totals, RKP_PLAN_NOT_RUN, count_status(lines, RKP_PLAN_NOT_RUN));
 }
 
-static void conclude_run(struct json_object *document, struct rkp_err *ending)
+/*
+ * Decides from the results, lines and requirements, and writes the status into @doc. The document
+ * may have a status already, for a cause that no result shows. An interrupt always stays. Any
+ * other stays if nothing else is wrong, except "failed", which came from earlier requirements.
+ */
+void rkp_document_conclude(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *results = rkp_json_get(document, "results");
+	struct rkp_err old = {};
 
-	if (find_status(results, RKP_FAILED, ending) || find_status(results, RKP_ERROR, ending) ||
-	    find_status(results, RKP_INTERRUPTED, ending))
-		return;
-	if (!count_status(results, rkp_status_names[RKP_OK]) &&
-	    find_status(results, RKP_UNSUPPORTED, ending))
-		return;
-	if (find_status(rkp_json_get(document, "requirements"), RKP_FAILED, ending) ||
-	    find_named_case_not_run(document, ending))
-		return;
-	if (!rkp_json_length(results))
-		rkp_err_set(ending, RKP_UNSUPPORTED, "nothing ran");
-}
-
-void rkp_conclude(struct json_object *document, struct rkp_err *ending)
-{
-	struct rkp_err known = {};
-
-	*ending = (struct rkp_err){};
-	if (rkp_json_get(document, "lines"))
-		conclude_plan(document, ending);
+	*status = (struct rkp_err){};
+	if (rkp_is_plan(doc))
+		conclude_plan(doc, status);
 	else
-		conclude_run(document, ending);
+		conclude_run(doc, status);
 
-	rkp_json_to_err(document, &known);
-	if (known.outcome == RKP_INTERRUPTED || (!ending->outcome && known.outcome != RKP_FAILED))
-		*ending = known;
-	json_object_object_del(document, "reason");
-	rkp_json_put_err(document, ending);
+	rkp_json_to_err(doc, &old);
+	if (old.outcome == RKP_INTERRUPTED || (!status->outcome && old.outcome != RKP_FAILED))
+		*status = old;
+	json_object_object_del(doc, "reason");
+	rkp_json_put_err(doc, status);
 }

@@ -1,208 +1,285 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "report/grid.h"
-#include "report/print.h"
-#include "report/units.h"
+/* The table format: a row for each result or comparison, and the histograms under it. */
+#include <math.h>
 
-static bool is_latency(struct json_object *result)
+#include "report/document.h"
+
+#define HISTOGRAM_ROWS 24
+#define HISTOGRAM_WIDTH 50
+
+/* A bandwidth test that is paced with --rate has a latency too. */
+static bool has_latency(struct json_object *result)
 {
 	return rkp_is_latency_test(result) || rkp_json_get(result, "latency_ns");
 }
 
-/* What an interrupt cut short is shown. What an error cut short is only in the JSON. */
-static bool has_figures(struct json_object *result)
+/* The table shows what an interrupted run has measured. After an error, only the JSON does. */
+static bool shows_values(struct json_object *result)
 {
-	return rkp_json_get(result, is_latency(result) ? "latency_ns" : "messages") &&
-	       !rkp_text_is(result, "status", rkp_status_names[RKP_ERROR]);
+	if (rkp_has_status(result, RKP_ERROR))
+		return false;
+	return has_latency(result) ? !!rkp_json_get(result, "latency_ns") : rkp_is_measured(result);
 }
 
-static void start_row(struct rkp_grid *grid, struct json_object *result)
+void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result)
 {
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, "%s", rkp_case_label(result).text);
 	rkp_grid_cell(grid, "%s", rkp_format_size(rkp_json_get_u64(result, "size")).text);
 }
 
-static void put_latencies(struct rkp_grid *grid, struct json_object *result)
+static void add_time(struct rkp_grid *grid, struct json_object *object, const char *key)
 {
-	static const char *const keys[] = { "min",  "p50", "p90",  "p99",
-					    "p999", "max", "mean", "stdev" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		double ns = rkp_json_get_double(rkp_json_get(result, "latency_ns"), keys[i]);
-
-		if (rkp_has_too_few_samples(result, keys[i]))
-			rkp_grid_cell(grid, "too few");
-		else
-			rkp_grid_cell(grid, "%s", rkp_format_time(ns).text);
-	}
+	rkp_grid_cell(grid, "%s", rkp_format_time(rkp_json_get_double(object, key)).text);
 }
 
-static void put_cost(struct rkp_grid *grid, struct json_object *result, size_t rank,
-		     const char *key)
+/* Returns false if the row has the result's status in place of its values. */
+static bool start_result_row(struct rkp_grid *grid, struct json_object *result)
 {
-	struct json_object *end = rkp_json_at(rkp_json_get(result, "endpoints"), rank);
-	double ns = rkp_json_get_double(rkp_json_get(end, "cpu_ns_per_message"), key);
-
-	rkp_grid_cell(grid, "%s", rkp_format_time(ns).text);
-}
-
-static void put_rates(struct rkp_grid *grid, struct json_object *result)
-{
-	rkp_grid_cell(grid, "%s",
-		      rkp_format_time(rkp_json_get_double(result, "seconds") * NSEC_PER_SEC).text);
-	rkp_grid_cell(
-		grid, "%s",
-		rkp_json_get_u64(result, "size") ?
-			rkp_format_bandwidth(rkp_json_get_double(result, "bytes_per_s")).text :
-			"-");
-	rkp_grid_cell(grid, "%s",
-		      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
-	put_cost(grid, result, 0, "thread");
-	put_cost(grid, result, 1, "thread");
-	put_cost(grid, result, 0, "machine");
-}
-
-static void put_result(struct rkp_grid *grid, struct json_object *result,
-		       void (*put_figures)(struct rkp_grid *grid, struct json_object *result))
-{
-	start_row(grid, result);
-	if (!has_figures(result)) {
+	rkp_grid_case_row(grid, result);
+	if (!shows_values(result)) {
 		rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
-		return;
+		return false;
 	}
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(result, "messages"));
-	put_figures(grid, result);
+	return true;
 }
 
-static void print_results(struct json_object *results, FILE *out)
+static void print_latencies(struct json_object *doc, FILE *out)
 {
-	struct rkp_grid latencies, rates;
+	static const char *const headings[] = { "test", ">size", ">samples", ">min",
+						">p50", ">p90",	 ">p99",     ">p99.9",
+						">max", ">mean", ">stdev",   NULL };
+	static const char *const keys[] = { "min",  "p50", "p90",  "p99",
+					    "p999", "max", "mean", "stdev" };
 	struct json_object *result;
-
-	rkp_grid_init(&latencies,
-		      (const char *const[]){ "test", ">size", ">samples", ">min", ">p50", ">p90",
-					     ">p99", ">p99.9", ">max", ">mean", ">stdev", NULL });
-	rkp_grid_init(&rates, (const char *const[]){ "test", ">size", ">messages", ">time",
-						     ">bandwidth", ">rate", ">client CPU/msg",
-						     ">server", ">machine", NULL });
-	rkp_json_for_each(result, i, results) {
-		if (is_latency(result))
-			put_result(&latencies, result, put_latencies);
-		if (!rkp_is_latency_test(result))
-			put_result(&rates, result, put_rates);
-	}
-	rkp_grid_print(&latencies, "\n", out);
-	rkp_grid_print(&rates, "\n", out);
-}
-
-static void put_headline(struct rkp_grid *grid, struct json_object *result)
-{
-	if (!has_figures(result))
-		rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
-	else if (is_latency(result))
-		rkp_grid_cell(grid, "%s",
-			      rkp_format_time(rkp_json_get_double(
-						      rkp_json_get(result, "latency_ns"), "p50"))
-				      .text);
-	else if (rkp_json_get_u64(result, "size"))
-		rkp_grid_cell(
-			grid, "%s",
-			rkp_format_bandwidth(rkp_json_get_double(result, "bytes_per_s")).text);
-	else
-		rkp_grid_cell(grid, "%s",
-			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
-}
-
-static void put_comparison(struct rkp_grid *grid, struct json_object *comparison)
-{
-	struct json_object *bounds = rkp_json_get(comparison, "ci95");
-
-	rkp_grid_cell(grid, "%s", rkp_format_ratio(rkp_json_get_double(comparison, "ratio")).text);
-	if (bounds)
-		rkp_grid_cell(grid, "%s to %s",
-			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(bounds, 0))).text,
-			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(bounds, 1))).text);
-	else
-		rkp_grid_cell(grid, "-");
-	if (rkp_json_get(comparison, "no_verdict"))
-		rkp_grid_cell(grid, "none");
-	else
-		rkp_grid_cell(grid, "%s",
-			      comparison ? rkp_json_get_text(comparison, "verdict") : "-");
-}
-
-static void add_variant_columns(struct rkp_grid *grid, struct json_object *results, size_t count)
-{
-	const char *baseline = rkp_json_get_text(rkp_json_at(results, 0), "variant");
-	char heading[3 * RKP_NAME_SIZE];
-
-	for (size_t i = 0; i < count; i++) {
-		const char *name = rkp_json_get_text(rkp_json_at(results, i), "variant");
-		const char *varied = rkp_varied_setting(rkp_json_at(results, i));
-
-		snprintf(heading, sizeof(heading), ">%s", varied ?: name);
-		rkp_grid_column(grid, heading);
-		if (!i)
-			continue;
-		snprintf(heading, sizeof(heading), ">%s/%s", name, baseline);
-		rkp_grid_column(grid, heading);
-		rkp_grid_column(grid, ">95% interval");
-		rkp_grid_column(grid, "verdict");
-	}
-}
-
-/* Two files may each have their own, so @last is the last result of the row. */
-static void put_backend(struct rkp_grid *grid, struct json_object *result, struct json_object *last)
-{
-	const char *varied = rkp_varied_setting(result) ? "" : rkp_json_get_text(result, "varied");
-	const char *backend = rkp_json_get_text(result, "backend");
-	const char *other =
-		rkp_text_is(last, "backend", backend) ? "" : rkp_json_get_text(last, "backend");
-
-	rkp_grid_cell(grid, "%s%s%s%s%s", backend, *other ? ", " : "", other, *varied ? " " : "",
-		      varied);
-}
-
-static void print_comparisons(struct json_object *document, size_t nr_variants, FILE *out)
-{
-	struct json_object *results = rkp_json_get(document, "results"), *result;
-	struct json_object *first = rkp_json_at(results, 0);
-	/* With --vary, and between two files, it is not the back end that varies. */
-	bool backends =
-		!json_object_equal(rkp_json_get(first, "backend"), rkp_json_get(first, "variant"));
 	struct rkp_grid grid;
 
-	rkp_grid_init(&grid,
-		      (const char *const[]){ "test", ">size", backends ? "back end" : NULL, NULL });
-	add_variant_columns(&grid, results, nr_variants);
-	rkp_json_for_each(result, i, results) {
-		if (!(i % nr_variants))
-			start_row(&grid, result);
-		if (!(i % nr_variants) && backends)
-			put_backend(&grid, result, rkp_json_at(results, i + nr_variants - 1));
-		put_headline(&grid, result);
-		if (i % nr_variants)
-			put_comparison(&grid, rkp_find_comparison(document, i));
+	rkp_grid_init(&grid, headings);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		if (!has_latency(result) || !start_result_row(&grid, result))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+			if (rkp_has_too_few_samples(result, keys[i]))
+				rkp_grid_cell(&grid, "too few");
+			else
+				add_time(&grid, rkp_json_get(result, "latency_ns"), keys[i]);
+		}
 	}
 	rkp_grid_print(&grid, "\n", out);
 }
 
-/* If nothing was measured, the reasons say it all. */
-void rkp_print_table(struct json_object *document, FILE *out)
+static void print_rates(struct json_object *doc, FILE *out)
 {
-	size_t nr_variants = rkp_json_length(rkp_json_get(document, "variants"));
+	static const char *const headings[] = { "test",	      ">size", ">messages",	  ">time",
+						">bandwidth", ">rate", ">client CPU/msg", ">server",
+						">machine",   NULL };
+	struct json_object *result, *client, *server;
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, headings);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		double ns = rkp_json_get_double(result, "seconds") * NSEC_PER_SEC;
+		double bytes_per_s = rkp_json_get_double(result, "bytes_per_s");
+
+		if (rkp_is_latency_test(result) || !start_result_row(&grid, result))
+			continue;
+		if (!rkp_json_get_u64(result, "size"))
+			bytes_per_s = NAN;
+		rkp_grid_cell(&grid, "%s", rkp_format_time(ns).text);
+		rkp_grid_cell(&grid, "%s", rkp_format_bandwidth(bytes_per_s).text);
+		rkp_grid_cell(&grid, "%s",
+			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
+		client = rkp_json_get(rkp_get_endpoint(result, 0), "cpu_ns_per_message");
+		server = rkp_json_get(rkp_get_endpoint(result, 1), "cpu_ns_per_message");
+		add_time(&grid, client, "thread");
+		add_time(&grid, server, "thread");
+		add_time(&grid, client, "machine");
+	}
+	rkp_grid_print(&grid, "\n", out);
+}
+
+/* @comparison is NULL if the result or its baseline has no complete round. */
+static void add_comparison(struct rkp_grid *grid, struct json_object *comparison)
+{
+	struct json_object *ci = rkp_json_get(comparison, "ci95");
+
+	rkp_grid_cell(grid, "%s", rkp_format_ratio(rkp_json_get_double(comparison, "ratio")).text);
+	if (ci)
+		rkp_grid_cell(grid, "%s to %s",
+			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(ci, 0))).text,
+			      rkp_format_ratio(rkp_json_to_double(rkp_json_at(ci, 1))).text);
+	else
+		rkp_grid_cell(grid, "-");
+
+	if (!comparison)
+		rkp_grid_cell(grid, "-");
+	else if (rkp_json_get(comparison, "no_verdict"))
+		rkp_grid_cell(grid, "none");
+	else
+		rkp_grid_cell(grid, "%s", rkp_json_get_text(comparison, "verdict"));
+}
+
+/* Two files may have different back ends, so the row's @first and @last results are both named. */
+static void add_backend(struct rkp_grid *grid, struct json_object *first, struct json_object *last)
+{
+	char text[RKP_TEXT_SIZE] = "";
+
+	rkp_strcatf(text, sizeof(text), "%s", rkp_json_get_text(first, "backend"));
+	if (!rkp_same_value(first, last, "backend"))
+		rkp_strcatf(text, sizeof(text), ", %s", rkp_json_get_text(last, "backend"));
+	if (rkp_json_get(first, "varied") && !rkp_varied_setting(first))
+		rkp_strcatf(text, sizeof(text), " %s", rkp_json_get_text(first, "varied"));
+	rkp_grid_cell(grid, "%s", text);
+}
+
+/* A row is one case, whose results are consecutive in the document, one for each variant. */
+static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE *out)
+{
+	struct json_object *results = rkp_results(doc), *first = rkp_json_at(results, 0), *result;
+	const char *baseline = rkp_json_get_text(first, "variant");
+	/* The back end needs a column if the variants are the values of --vary, or two files. */
+	bool names_backend = !rkp_text_is(first, "backend", baseline);
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", NULL });
+	if (names_backend)
+		rkp_grid_column(&grid, "back end");
+	for (size_t i = 0; i < nr_variants; i++) {
+		const char *name = rkp_json_get_text(rkp_json_at(results, i), "variant");
+
+		rkp_grid_column(&grid, ">%s", rkp_varied_setting(rkp_json_at(results, i)) ?: name);
+		if (!i)
+			continue;
+		rkp_grid_column(&grid, ">%s/%s", name, baseline);
+		rkp_grid_column(&grid, ">95%% interval");
+		rkp_grid_column(&grid, "verdict");
+	}
+
+	rkp_json_for_each(result, id, results) {
+		bool starts_row = id % nr_variants == 0;
+
+		if (starts_row)
+			rkp_grid_case_row(&grid, result);
+		if (starts_row && names_backend)
+			add_backend(&grid, result, rkp_json_at(results, id + nr_variants - 1));
+		if (shows_values(result))
+			rkp_grid_cell(&grid, "%s", rkp_format_headline(result).text);
+		else
+			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
+		if (!starts_row)
+			add_comparison(&grid, rkp_find_comparison(doc, id));
+	}
+	rkp_grid_print(&grid, "\n", out);
+}
+
+static void print_breakdown(struct json_object *doc, FILE *out)
+{
+	struct json_object *result;
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", NULL });
+	for (int i = 0; i < RKP_NR_PHASES; i++)
+		rkp_grid_column(&grid, ">%s", rkp_phase_names[i]);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		struct json_object *times = rkp_json_get(result, "breakdown_ns");
+
+		if (!times || rkp_has_status(result, RKP_ERROR))
+			continue;
+		rkp_grid_case_row(&grid, result);
+		rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
+		for (int i = 0; i < RKP_NR_PHASES; i++)
+			add_time(&grid, times, rkp_phase_names[i]);
+	}
+	rkp_grid_print(&grid, "\nThe mean time of an I/O at its initiator, by phase:\n", out);
+}
+
+void rkp_print_table(struct json_object *doc, FILE *out)
+{
+	size_t nr_variants = rkp_json_length(rkp_json_get(doc, "variants"));
+	struct json_object *measured, *result;
+
+	if (rkp_json_get_bool(doc, "incomplete"))
+		fputs("This result is incomplete: it has only the cases that had finished.\n", out);
+	if (rkp_is_plan(doc)) {
+		rkp_print_plan_table(doc, out);
+		return;
+	}
+
+	measured = rkp_json_array();
+	rkp_json_for_each(result, id, rkp_results(doc))
+		if (rkp_is_measured(result))
+			rkp_json_append(measured, json_object_get(result));
+	/* If nothing was measured, the reasons on standard error say it all. */
+	if (!rkp_json_length(measured))
+		goto out_put;
+
+	rkp_print_preamble(doc, measured, out);
+	if (nr_variants > 1) {
+		print_comparisons(doc, nr_variants, out);
+	} else {
+		print_latencies(doc, out);
+		print_rates(doc, out);
+	}
+	print_breakdown(doc, out);
+	rkp_print_notes(doc, measured, out);
+	rkp_json_for_each(result, i, measured)
+		if (shows_values(result))
+			rkp_print_flood_table(doc, result, out);
+out_put:
+	json_object_put(measured);
+}
+
+static double bucket_ns(struct json_object *bucket)
+{
+	return fmax(rkp_json_to_double(rkp_json_at(bucket, 0)), 0.5);
+}
+
+/* The rows are evenly spaced on a log scale, because a tail can be a thousand times the median. */
+static void print_histogram(struct json_object *buckets, FILE *out)
+{
+	double counts[HISTOGRAM_ROWS] = {}, max_count = 0, total = 0, seen = 0;
+	double min_ns = INFINITY, max_ns = 0, step;
+	struct json_object *bucket;
+
+	rkp_json_for_each(bucket, i, buckets) {
+		min_ns = fmin(min_ns, bucket_ns(bucket));
+		max_ns = fmax(max_ns, bucket_ns(bucket));
+	}
+	/* With a smaller step, three digits could not tell two rows apart. */
+	step = fmax(log(max_ns / min_ns) / HISTOGRAM_ROWS, 0.02);
+	rkp_json_for_each(bucket, i, buckets) {
+		int row = (int)fmin(log(bucket_ns(bucket) / min_ns) / step, HISTOGRAM_ROWS - 1);
+		double count = (double)json_object_get_uint64(rkp_json_at(bucket, 1));
+
+		counts[row] += count;
+		total += count;
+		max_count = fmax(max_count, counts[row]);
+	}
+
+	fprintf(out, "%9s %10s %8s\n", "from", "samples", "so far");
+	for (int row = 0; row < HISTOGRAM_ROWS && seen < total; row++) {
+		seen += counts[row];
+		fprintf(out, "%9s %10.0f %7.2f%% ", rkp_format_time(min_ns * exp(row * step)).text,
+			counts[row], 100 * seen / total);
+		/* The bar is rounded up, so that a single sample shows. */
+		for (int i = 0; i < ceil(HISTOGRAM_WIDTH * counts[row] / max_count); i++)
+			fputc('#', out);
+		fputc('\n', out);
+	}
+}
+
+void rkp_print_histograms(struct json_object *doc, FILE *out)
+{
 	struct json_object *result;
 
-	if (!rkp_first_measured(document))
-		return;
-	rkp_print_setting(document, nr_variants > 1, out);
-	if (nr_variants > 1)
-		print_comparisons(document, nr_variants, out);
-	else
-		print_results(rkp_json_get(document, "results"), out);
-	rkp_print_breakdown(rkp_json_get(document, "results"), out);
-	rkp_print_notes(document, nr_variants > 1, out);
-	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
-		if (has_figures(result))
-			rkp_print_matrix(result, out);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		struct json_object *buckets = rkp_lazy_array_get(rkp_json_get(result, "histogram"));
+
+		if (rkp_json_length(buckets)) {
+			fprintf(out, "\n%s\n", rkp_label(result).text);
+			print_histogram(buckets, out);
+		}
+		json_object_put(buckets);
+	}
 }

@@ -9,10 +9,10 @@
 struct rkp_audience {
 	/* Only for a result that can run. */
 	void (*begins)(struct rkp_group *group, const struct rkp_result *result);
-	void (*interval)(const struct rkp_result *result, struct json_object *interval);
+	void (*interval)(const struct rkp_result *result, const struct rkp_interval *interval);
 	/* In these two, @group is NULL if the ranks never met. */
-	void (*ends)(struct rkp_group *group, struct json_object *result);
-	void (*concludes)(struct rkp_group *group, struct json_object *document,
+	void (*ends)(struct rkp_group *group, const struct rkp_result *result);
+	void (*concludes)(struct rkp_group *group, struct rkp_report *report,
 			  struct rkp_err *ending);
 };
 

@@ -8,7 +8,7 @@
 #ifndef RKP_RUN_EXCHANGE_H
 #define RKP_RUN_EXCHANGE_H
 
-#include "report/matrix.h"
+#include "report/result.h"
 #include "run/lanes.h"
 
 struct rkp_exchange {

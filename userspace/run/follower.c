@@ -181,7 +181,7 @@ static int take_run(struct follower *follower, struct json_object *body)
 {
 	const struct rkp_server_options *limits = follower->limits;
 	struct rkp_job_args *order = find_order(follower, body);
-	struct rkp_end_report report = {};
+	struct rkp_rank_result report = {};
 
 	if (!order || !order->backend || follower->rank >= order->spec.ranks)
 		return rkp_group_misspoke(follower->group, 0);
@@ -191,7 +191,7 @@ static int take_run(struct follower *follower, struct json_object *body)
 		return -1;
 	admit(follower, order, &report.err);
 	rkp_run_as_spoke(follower->group, order, &report);
-	if (report.heard && !(report.err.outcome && rkp_interrupted()))
+	if (report.received && !(report.err.outcome && rkp_interrupted()))
 		return 0;
 	rkp_reach_verdict_alone(&report, follower->group, follower->ending);
 	return -1;

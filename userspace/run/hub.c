@@ -25,25 +25,25 @@ static bool take_offer(struct hub *hub, const struct rkp_message *message)
 static bool take(struct rkp_rank *rank, const struct rkp_message *message)
 {
 	struct hub *hub = container_of(rank, struct hub, rank);
-	struct rkp_end_report *end;
+	struct rkp_rank_result *end;
 
-	if (message->from >= hub->run->ranks)
+	if (message->from >= hub->run->nr_ranks)
 		return false;
-	end = &hub->run->ends[message->from];
-	if (end->heard)
+	end = &hub->run->ranks[message->from];
+	if (end->received)
 		return false;
 	if (message->type == RKP_MSG_OFFER)
 		return take_offer(hub, message);
 	if (message->type != RKP_MSG_REPORT || !rkp_end_report_from_json(message->body, end))
 		return false;
 	rank->called_off |= end->err.outcome != RKP_OK;
-	end->heard = end->err.outcome || hub->finishing || hub->ended;
-	return end->heard;
+	end->received = end->err.outcome || hub->finishing || hub->ended;
+	return end->received;
 }
 
 static void drop_offers(struct hub *hub)
 {
-	for (u32 i = 0; i < hub->run->ranks; i++) {
+	for (u32 i = 0; i < hub->run->nr_ranks; i++) {
 		json_object_put(hub->offers[i]);
 		hub->offers[i] = NULL;
 	}
@@ -54,7 +54,7 @@ static struct json_object *trade(struct rkp_rank *rank)
 {
 	struct hub *hub = container_of(rank, struct hub, rank);
 	const struct rkp_exchange *exchange = &rank->exchange;
-	u32 ranks = hub->run->ranks;
+	u32 ranks = hub->run->nr_ranks;
 
 	drop_offers(hub);
 	hub->offers[0] = rkp_rank_offer(rank);
@@ -78,7 +78,7 @@ static struct json_object *trade(struct rkp_rank *rank)
 static void end_run(struct hub *hub)
 {
 	if (!hub->ended)
-		rkp_group_tell(hub->rank.group, hub->run->ranks, RKP_MSG_END, rkp_json_object());
+		rkp_group_tell(hub->rank.group, hub->run->nr_ranks, RKP_MSG_END, rkp_json_object());
 	hub->ended = true;
 }
 
@@ -86,8 +86,8 @@ static void hear_reports(struct hub *hub)
 {
 	struct rkp_group *group = hub->rank.group;
 
-	for (u32 i = 1; i < hub->run->ranks; i++) {
-		while (!hub->run->ends[i].heard && !rkp_group_member(group, i)->broken) {
+	for (u32 i = 1; i < hub->run->nr_ranks; i++) {
+		while (!hub->run->ranks[i].received && !rkp_group_member(group, i)->broken) {
 			if (hub->rank.called_off || group->lost)
 				end_run(hub);
 			rkp_rank_listen(&hub->rank, -1);
@@ -101,19 +101,19 @@ void rkp_run_as_hub(struct rkp_group *group, const struct rkp_job_args *order,
 	struct hub hub = {
 		.rank = { .group = group,
 			  .order = order,
-			  .report = run->ends,
+			  .report = run->ranks,
 			  .watcher = watcher,
 			  .histogram = run->histogram,
 			  .take = take,
 			  .trade = trade },
 		.run = run,
-		.offers = rkp_nofail(calloc(run->ranks, sizeof(struct json_object *))),
+		.offers = rkp_nofail(calloc(run->nr_ranks, sizeof(struct json_object *))),
 	};
 
 	if (rkp_rank_run(&hub.rank))
 		end_run(&hub);
 	rkp_rank_sum_up(&hub.rank);
-	run->ends[0].heard = true;
+	run->ranks[0].received = true;
 	hear_reports(&hub);
 	end_run(&hub);
 	rkp_rank_release(&hub.rank);

@@ -11,20 +11,6 @@
 
 #define CLOCK_STEPS 5
 
-static const struct rkp_field host_fields[] = {
-	[RKP_A_FIRST] = RKP_FIELD(rkp_host, name, RKP_NAME),
-	RKP_FIELD(rkp_host, kernel, RKP_NAME),
-	RKP_FIELD(rkp_host, cpu, RKP_NAME),
-	RKP_FIELD(rkp_host, emulated_cpu, RKP_FLAG),
-	RKP_FIELD(rkp_host, clock_source, RKP_NAME),
-	RKP_FIELD(rkp_host, governor, RKP_NAME),
-	RKP_FIELD(rkp_host, version, RKP_NAME),
-	RKP_FIELD(rkp_host, clock_step_ns, RKP_NUMBER),
-	RKP_FIELD(rkp_host, scheduling, RKP_NAME),
-};
-
-const struct rkp_record rkp_host_record = RKP_RECORD(rkp_host, host_fields);
-
 /* Not every architecture names its model. */
 static void read_cpu_model(struct rkp_host *host)
 {
@@ -75,8 +61,8 @@ void rkp_describe_host(struct rkp_host *host)
 	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
 }
 
-static void read_counter_directory(struct json_object *counters, const struct rkp_place *place,
-				   const char *name)
+static void read_counter_directory(struct rkp_port_counters *counters,
+				   const struct rkp_place *place, const char *name)
 {
 	const struct dirent *entry;
 	char path[PATH_MAX];
@@ -90,32 +76,33 @@ static void read_counter_directory(struct json_object *counters, const struct rk
 		return;
 	while ((entry = readdir(directory)))
 		if (entry->d_type == DT_REG && rkp_read_number(path, entry->d_name, &value))
-			rkp_json_put_u64(counters, entry->d_name, value);
+			rkp_port_counters_add(counters, entry->d_name, value);
 	closedir(directory);
 }
 
-struct json_object *rkp_read_port_counters(const struct rkp_place *place)
+struct rkp_port_counters rkp_read_port_counters(const struct rkp_place *place)
 {
-	struct json_object *counters = rkp_json_object();
+	struct rkp_port_counters counters = {};
 
-	read_counter_directory(counters, place, "counters");
-	read_counter_directory(counters, place, "hw_counters");
+	read_counter_directory(&counters, place, "counters");
+	read_counter_directory(&counters, place, "hw_counters");
 	return counters;
 }
 
 /* Those that rose, by how much. Frees @before. */
-struct json_object *rkp_port_counters_since(const struct rkp_place *place,
-					    struct json_object *before)
+struct rkp_port_counters rkp_port_counters_since(const struct rkp_place *place,
+						 struct rkp_port_counters *before)
 {
-	struct json_object *after = rkp_read_port_counters(place), *moved = rkp_json_object();
+	struct rkp_port_counters after = rkp_read_port_counters(place), moved = {};
 
-	json_object_object_foreach(before, name, value) {
-		u64 was = json_object_get_uint64(value), is = rkp_json_get_u64(after, name);
+	for (u32 i = 0; i < before->count; i++) {
+		const char *name = before->items[i].name;
+		u64 was = before->items[i].value, is = rkp_port_counters_get(&after, name);
 
 		if (is > was)
-			rkp_json_put_u64(moved, name, is - was);
+			rkp_port_counters_add(&moved, name, is - was);
 	}
-	json_object_put(after);
-	json_object_put(before);
+	rkp_port_counters_release(&after);
+	rkp_port_counters_release(before);
 	return moved;
 }

@@ -19,9 +19,9 @@ static bool blames_the_path(const struct rkp_run *run)
 {
 	const struct rkp_error *error;
 
-	if (run->err.outcome != RKP_ERROR || !run->culprit)
+	if (run->err.outcome != RKP_ERROR || !run->failed_rank)
 		return false;
-	error = &run->culprit->error;
+	error = &run->failed_rank->error;
 	return error->cause != RDMAKPERF_CAUSE_REMOVED && error->cause != RDMAKPERF_CAUSE_STOPPED &&
 	       error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS;
 }
@@ -35,11 +35,11 @@ struct probe {
 
 static enum passage find_fault(struct probe *probe, const struct rkp_run *run)
 {
-	const struct rkp_error *error = &run->culprit->error;
-	u32 step = run->ranks > 2 ? error->step : run->ends[0].error.step;
+	const struct rkp_error *error = &run->failed_rank->error;
+	u32 step = run->nr_ranks > 2 ? error->step : run->ranks[0].error.step;
 
-	if (run->ranks > 2 && error->peer_rank < run->ranks) {
-		probe->ends[0] = run->culprit - run->ends;
+	if (run->nr_ranks > 2 && error->peer_rank < run->nr_ranks) {
+		probe->ends[0] = run->failed_rank - run->ranks;
 		probe->ends[1] = error->peer_rank;
 	}
 	return step <= RDMAKPERF_STEP_GREET ? NO_PATH : TOO_LARGE;
@@ -62,7 +62,7 @@ static enum passage send_probe(struct probe *probe, u32 size)
 	probe->err = run.err;
 
 	if (!run.err.outcome)
-		passage = run.ends[0].counters.lost == ROUND_TRIPS ? TOO_LARGE : PASSES;
+		passage = run.ranks[0].counters.lost == ROUND_TRIPS ? TOO_LARGE : PASSES;
 	else
 		passage = blames_the_path(&run) ? find_fault(probe, &run) : OTHER_TROUBLE;
 	rkp_run_release(&run);

@@ -111,7 +111,7 @@ static void stop_jobs(struct rkp_rank *rank)
 void rkp_rank_sum_up(struct rkp_rank *rank)
 {
 	u64 stopped_ns = rkp_stops_total(&rank->stops, rank->order->spec.timeout_ns);
-	struct rkp_end_report *own = rank->report;
+	struct rkp_rank_result *own = rank->report;
 	struct rkp_lanes *lanes = &rank->lanes;
 	struct rkp_lane_job *job;
 
@@ -124,8 +124,8 @@ void rkp_rank_sum_up(struct rkp_rank *rank)
 	own->counters = lanes->status.counters;
 	own->counters.stopped_ns = stopped_ns;
 	own->error = lanes->status.error;
-	own->extended = lanes->jobs->local.extended;
-	own->port_counters = rkp_port_counters_since(&rank->order->place, rank->port_counters);
+	own->extended_verbs = lanes->jobs->local.extended;
+	own->port_counters = rkp_port_counters_since(&rank->order->place, &rank->port_counters);
 	rkp_for_each_job(job, lanes)
 		own->page_size = max(own->page_size, job->local.region.page_size);
 	if (lanes->err.outcome)
@@ -140,4 +140,46 @@ void rkp_rank_release(struct rkp_rank *rank)
 {
 	stop_jobs(rank);
 	rkp_lanes_close(&rank->lanes);
+}
+
+struct json_object *rkp_end_report_to_json(const struct rkp_rank_result *end)
+{
+	struct json_object *json = rkp_json_object(), *counters;
+
+	rkp_json_put_err(json, &end->err);
+	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
+	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
+	rkp_json_put_u64(json, "page_size", end->page_size);
+	rkp_json_put_u64(json, "machine_cpu_ns", end->machine_cpu_ns);
+	rkp_json_put_bool(json, "extended", end->extended_verbs);
+	counters = rkp_json_put(json, "port_counters", rkp_json_object());
+	for (u32 i = 0; i < end->port_counters.count; i++)
+		rkp_json_put_u64(counters, end->port_counters.items[i].name,
+				 end->port_counters.items[i].value);
+	return json;
+}
+
+/* Leaves @end alone unless all of @json is good. */
+bool rkp_end_report_from_json(struct json_object *json, struct rkp_rank_result *end)
+{
+	struct json_object *counters = rkp_json_get(json, "port_counters");
+	struct rkp_rank_result parsed = {
+		.machine_cpu_ns = rkp_json_get_u64(json, "machine_cpu_ns"),
+		.page_size = rkp_json_get_u64(json, "page_size"),
+		.extended_verbs = rkp_json_get_bool(json, "extended"),
+	};
+	u64 amount;
+
+	if (!rkp_json_to_err(json, &parsed.err) ||
+	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
+	    !rkp_json_to_record(rkp_json_get(json, "counters"), &rkp_counters_record,
+				&parsed.counters))
+		return false;
+	if (json_object_is_type(counters, json_type_object)) {
+		json_object_object_foreach(counters, name, value)
+			if (rkp_json_to_u64(value, &amount))
+				rkp_port_counters_add(&parsed.port_counters, name, amount);
+	}
+	*end = parsed;
+	return true;
 }

@@ -19,7 +19,7 @@ struct rkp_watcher {
 struct rkp_rank {
 	struct rkp_group *group;
 	const struct rkp_job_args *order;
-	struct rkp_end_report *report; /* its own */
+	struct rkp_rank_result *report; /* its own */
 	struct rkp_watcher *watcher; /* these two may be NULL */
 	struct rkp_histogram *histogram;
 
@@ -32,8 +32,11 @@ struct rkp_rank {
 	bool called_off; /* by another rank */
 	struct rkp_lanes lanes;
 	struct rkp_stops stops;
-	struct json_object *port_counters; /* at the start */
+	struct rkp_port_counters port_counters; /* at the start */
 };
+
+struct json_object *rkp_end_report_to_json(const struct rkp_rank_result *end);
+bool rkp_end_report_from_json(struct json_object *json, struct rkp_rank_result *end);
 
 /* For the roles. The first two return -1, and the third NULL, if the run is over. */
 int rkp_rank_pump(struct rkp_rank *rank);
@@ -49,6 +52,6 @@ void rkp_run_as_hub(struct rkp_group *group, const struct rkp_job_args *order,
 
 /* @report is zeroed, but for a problem if this rank declines the order. */
 void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
-		      struct rkp_end_report *report);
+		      struct rkp_rank_result *report);
 
 #endif /* RKP_RUN_RANK_H */

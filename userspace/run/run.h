@@ -130,8 +130,8 @@ unsigned int rkp_config_count_cases(const struct rkp_config *config);
 /* Fails with RKP_USAGE if no device could run any part of @config. It has no side effect. */
 int rkp_config_check(const struct rkp_config *config, struct rkp_err *err);
 
-/* Fills in @document, whatever goes wrong, and gives the overall @status. Intervals go to @live. */
-void rkp_sweep(const struct rkp_config *config, struct json_object *document, FILE *live,
+/* Fills in @report, whatever goes wrong, and gives the overall @status. Intervals go to @live. */
+void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,
 	       struct rkp_err *status);
 
 /* These run the other ranks: a server, and a launched process. Both return the exit status. */

@@ -140,8 +140,8 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 	rkp_run_as_hub(session->group, &order, watcher, run);
 }
 
-static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32 rank,
-		       const struct rkp_caps *caps)
+static void describe_setup(struct rkp_rank_info *info, const struct rkp_spec *spec, u32 rank,
+			   const struct rkp_caps *caps)
 {
 	struct rkp_spec_error why;
 	struct rkp_setup setup;
@@ -149,14 +149,16 @@ static void put_layout(struct json_object *end, const struct rkp_spec *spec, u32
 	if (rkp_spec_validate(spec, &why))
 		return;
 	rkp_setup_init(&setup, spec, rank, caps);
-	rkp_json_put_bool(end, "packs_source",
-			  setup.bounce_source && !setup.areas[RKP_SOURCE].staged);
-	rkp_json_put_bool(end, "packs_sink", setup.bounce_sink && !setup.areas[RKP_SINK].staged);
-	rkp_json_put_bool(end, "opaque_memory", setup.no_cpu_access);
-	if (setup.basic.polls_memory && caps->relaxed_ordering)
-		rkp_json_put_bool(end, "relaxed_ordering", true);
-	if (!caps->null_path && (rkp_test_takes_memory(&rkp_tests[spec->test]) || setup.flood))
-		rkp_json_put(end, "memory", rkp_describe_memory(&setup, caps));
+	info->has_valid_spec = true;
+	info->polls = caps->null_path ? setup.role.initiator : rkp_setup_polls(&setup);
+	info->packs_source = setup.bounce_source && !setup.areas[RKP_SOURCE].staged;
+	info->packs_sink = setup.bounce_sink && !setup.areas[RKP_SINK].staged;
+	info->opaque_memory = setup.no_cpu_access;
+	info->relaxed_ordering = setup.basic.polls_memory && caps->relaxed_ordering;
+	info->describes_memory = !caps->null_path &&
+				 (rkp_spec_test(spec)->takes_memory || setup.flood);
+	info->send_memory = rkp_describe_memory(&setup, caps, RKP_SOURCE);
+	info->recv_memory = rkp_describe_memory(&setup, caps, RKP_SINK);
 }
 
 /* Why an end does not run under its caller's CPU quota, policy or priority; else NULL. */
@@ -177,30 +179,27 @@ static const char *find_unmatched(const struct rkp_session *session, const struc
 	return NULL;
 }
 
-struct json_object *rkp_session_endpoints(const struct rkp_session *session,
-					  const struct rkp_venue *venue,
-					  const struct rkp_spec *spec)
+struct rkp_rank_info *rkp_session_endpoints(const struct rkp_session *session,
+					    const struct rkp_venue *venue,
+					    const struct rkp_spec *spec)
 {
-	static const char *const private_keys[] = { "ifindex", "active", "max_message" };
-	struct json_object *endpoints = rkp_json_array();
+	struct rkp_rank_info *all;
 
-	for (u32 rank = 0; rank < venue->ranks && venue->placed; rank++) {
-		const char *unmatched = find_unmatched(session, venue, spec, rank);
-		struct json_object *end =
-			rkp_json_from_record(&rkp_port_record, rkp_port_at(venue, rank));
+	if (!venue->placed)
+		return NULL;
+	all = rkp_nofail(calloc(venue->ranks, sizeof(*all)));
+	for (u32 rank = 0; rank < venue->ranks; rank++) {
+		const struct rkp_survey *survey = &venue->seats[rank].survey;
+		struct rkp_rank_info *info = &all[rank];
 
-		for (size_t i = 0; i < ARRAY_SIZE(private_keys); i++)
-			json_object_object_del(end, private_keys[i]);
-		rkp_json_put_u64(end, "rank", rank);
-		rkp_json_put_u64(end, "host", session->members[rank].host);
-		rkp_json_put_text(end, "backend", rkp_backend_at(venue, rank)->name);
-		rkp_json_put(end, "cpus",
-			     rkp_cpus_to_json(venue->seats[rank].survey.cpus,
-					      rkp_spec_nr_lanes(spec, rank)));
-		if (unmatched)
-			rkp_json_put_text(end, "unmatched", unmatched);
-		put_layout(end, spec, rank, &venue->seats[rank].survey.caps);
-		rkp_json_append(endpoints, end);
+		info->port = *rkp_port_at(venue, rank);
+		info->backend = rkp_backend_at(venue, rank)->name;
+		info->host = session->members[rank].host;
+		info->clock_step_ns = session->hosts[info->host].clock_step_ns;
+		memcpy(info->cpus, survey->cpus, sizeof(info->cpus));
+		info->nr_cpus = rkp_spec_nr_lanes(spec, rank);
+		info->unmatched = find_unmatched(session, venue, spec, rank);
+		describe_setup(info, spec, rank, &survey->caps);
 	}
-	return endpoints;
+	return all;
 }

@@ -69,9 +69,9 @@ int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue
 		       const struct rkp_spec *spec, struct rkp_err *err);
 void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
 		     const struct rkp_spec *spec, struct rkp_watcher *watcher, struct rkp_run *run);
-struct json_object *rkp_session_endpoints(const struct rkp_session *session,
-					  const struct rkp_venue *venue,
-					  const struct rkp_spec *spec);
+struct rkp_rank_info *rkp_session_endpoints(const struct rkp_session *session,
+					    const struct rkp_venue *venue,
+					    const struct rkp_spec *spec);
 
 /* In join.c. The last two return -1, with the session's problem set. */
 int rkp_session_join(struct rkp_session *session);

@@ -130,7 +130,7 @@ static void add_command(const struct rkp_variant *variant, const struct rkp_data
 void rkp_explain_shapes(const struct rkp_variant *variant, const struct rkp_datatype *type,
 			const struct rkp_spec *spec, struct rkp_run *run)
 {
-	const struct rkp_error *error = run->culprit ? &run->culprit->error : NULL;
+	const struct rkp_error *error = run->failed_rank ? &run->failed_rank->error : NULL;
 
 	if (!error || error->cause == RDMAKPERF_CAUSE_COUNT)
 		return;

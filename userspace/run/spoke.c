@@ -54,7 +54,7 @@ static struct json_object *trade(struct rkp_rank *rank)
 
 /* The report's port counters are spent, and it is heard if rank 0 has ended the run. */
 void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
-		      struct rkp_end_report *report)
+		      struct rkp_rank_result *report)
 {
 	struct spoke spoke = {
 		.rank = { .group = group,
@@ -70,10 +70,9 @@ void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
 	spoke.reported = true;
 	while (!spoke.rank.called_off && !group->lost)
 		rkp_rank_listen(&spoke.rank, -1);
-	report->heard = spoke.rank.called_off;
+	report->received = spoke.rank.called_off;
 
 	rkp_rank_release(&spoke.rank);
 	json_object_put(spoke.mail);
-	json_object_put(report->port_counters);
-	report->port_counters = NULL;
+	rkp_port_counters_release(&report->port_counters);
 }

@@ -58,31 +58,19 @@ bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 	return false;
 }
 
-static bool is_copied(const struct rkp_setup *setup, enum rkp_area_id area)
+struct rkp_memory_info rkp_describe_memory(const struct rkp_setup *setup,
+					   const struct rkp_caps *caps, enum rkp_area_id id)
 {
-	if (area == RKP_SOURCE)
-		return setup->bounce_source || (setup->sends_chunks && !setup->gathers);
-	return setup->bounce_sink || (setup->chunked && setup->carrier != RKP_OP_WRITE);
-}
+	const struct rkp_area *area = &setup->areas[id];
+	struct rkp_memory_info info = {
+		.access = RKP_ACCESS_DIRECT,
+		.kind = rkp_memory_names[area->memory],
+		.allocator = rkp_allocator_names[rkp_caps_allocator(caps, area->memory)],
+	};
 
-struct json_object *rkp_describe_memory(const struct rkp_setup *setup, const struct rkp_caps *caps)
-{
-	struct json_object *json = rkp_json_object();
-
-	for (int id = RKP_SOURCE; id <= RKP_SINK; id++) {
-		const struct rkp_area *area = &setup->areas[id];
-		struct json_object *one;
-
-		if (!area->bytes)
-			continue;
-		one = rkp_json_put(json, id == RKP_SOURCE ? "send" : "recv", rkp_json_object());
-		rkp_json_put_text(one, "kind", rkp_memory_names[area->memory]);
-		rkp_json_put_text(one, "provider",
-				  rkp_allocator_names[rkp_caps_allocator(caps, area->memory)]);
-		rkp_json_put_text(one, "path",
-				  !is_copied(setup, id) ? "direct" :
-				  area->no_cpu_map	? "staged" :
-							  "bounced");
-	}
-	return json;
+	if (!area->bytes)
+		info.access = RKP_ACCESS_NONE;
+	else if (rkp_setup_copies(setup, id))
+		info.access = area->no_cpu_map ? RKP_ACCESS_STAGED : RKP_ACCESS_BOUNCED;
+	return info;
 }

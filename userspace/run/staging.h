@@ -4,7 +4,7 @@
 #define RKP_RUN_STAGING_H
 
 #include "engine/spec/setup.h"
-#include "json/json.h"
+#include "report/result.h"
 
 static inline bool rkp_has_device_memory(const struct rkp_caps *caps)
 {
@@ -18,7 +18,7 @@ void rkp_stage_unreachable(struct rkp_spec *spec, const struct rkp_caps *const *
 bool rkp_stage_oversized(struct rkp_spec *spec, const struct rkp_spec *fitted,
 			 const struct rkp_caps *caps);
 
-/* The kind, provider and path of the source and the sink, for those that an end has. */
-struct json_object *rkp_describe_memory(const struct rkp_setup *setup, const struct rkp_caps *caps);
+struct rkp_memory_info rkp_describe_memory(const struct rkp_setup *setup,
+					   const struct rkp_caps *caps, enum rkp_area_id id);
 
 #endif /* RKP_RUN_STAGING_H */

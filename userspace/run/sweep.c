@@ -4,15 +4,7 @@
 #include "run/run.h"
 #include "engine/verify/payload.h"
 #include "util.h"
-#include "report/compare.h"
-#include "report/document.h"
-#include "report/intervals.h"
-#include "report/journal.h"
-#include "report/progress.h"
-#include "report/stats.h"
-#include "report/status.h"
-#include "report/units.h"
-#include "report/warnings.h"
+#include "report/result.h"
 #include "run/audience.h"
 #include "run/path_check.h"
 #include "run/shapes.h"
@@ -25,7 +17,7 @@
 
 struct sweep {
 	const struct rkp_config *request;
-	struct json_object *document;
+	struct rkp_report *report;
 	struct rkp_session session;
 	bool opened;
 	u64 random;
@@ -33,24 +25,26 @@ struct sweep {
 
 	struct rkp_watcher watcher;
 	struct rkp_progress progress;
-	struct rkp_intervals intervals;
+	struct rkp_result *result; /* the one that is running */
+	struct rkp_interval_state intervals;
 	FILE *live;
 	struct rkp_histogram histogram;
 };
 
-static void show_interval(struct rkp_intervals *intervals, const struct rkp_result *result,
-			  struct json_object *interval)
+static void end_interval(struct sweep *sweep, const struct rkp_counters *now,
+			 const struct rkp_histogram *histogram)
 {
-	struct sweep *sweep = container_of(intervals, struct sweep, intervals);
+	struct rkp_result *result = sweep->result;
+	struct rkp_interval interval;
 
+	if (!rkp_result_add_interval(result, &sweep->intervals, now, histogram, &interval))
+		return;
 	rkp_progress_clear(&sweep->progress);
 	if (sweep->request->audience) {
-		sweep->request->audience->interval(result, interval);
+		sweep->request->audience->interval(result, &interval);
 		return;
 	}
-	fprintf(sweep->live, "%s %s on %s  ", rkp_test_names[result->spec.test],
-		rkp_format_size(result->spec.size).text, result->name);
-	rkp_print_interval(interval, sweep->live);
+	rkp_print_interval(result, &interval, sweep->live);
 	/* An endless run would go on for ever after "| head" has gone. */
 	if (fflush(sweep->live) && errno == EPIPE && !result->spec.iterations &&
 	    !result->spec.duration_ns && !rkp_interrupted())
@@ -61,18 +55,18 @@ static u64 watch(struct rkp_watcher *watcher, struct rkp_lanes *lanes)
 {
 	struct sweep *sweep = container_of(watcher, struct sweep, watcher);
 	const struct rkp_counters *now = &lanes->status.counters;
-	struct rkp_result *result = sweep->progress.result;
+	struct rkp_result *result = sweep->result;
 	struct rkp_histogram *histogram = result->histogram ? &sweep->histogram : NULL;
 
-	rkp_progress_show(&sweep->progress, now);
+	rkp_progress_show(&sweep->progress, result, now);
 	if (!result->spec.interval_ns)
 		return 0;
 	/* The last interval waits for the final figures. */
 	if (lanes->status.state < RDMAKPERF_STATE_SENT &&
-	    !rkp_interval_left(&sweep->intervals, &result->spec, now) &&
+	    !rkp_interval_remaining(&sweep->intervals, &result->spec, now) &&
 	    (!histogram || !rkp_lanes_histogram(lanes, histogram)))
-		rkp_interval_close(&sweep->intervals, result, now, histogram);
-	return rkp_interval_left(&sweep->intervals, &result->spec, now) + SNAPSHOT_NS;
+		end_interval(sweep, now, histogram);
+	return rkp_interval_remaining(&sweep->intervals, &result->spec, now) + SNAPSHOT_NS;
 }
 
 /* What the ranks cannot see for themselves. */
@@ -97,16 +91,16 @@ static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_resu
 
 	rkp_run_init(&run, &result->spec);
 	run.histogram = result->histogram ? &sweep->histogram : NULL;
-	sweep->progress.result = result;
-	rkp_intervals_begin(&sweep->intervals);
+	sweep->result = result;
+	memset(&sweep->intervals, 0, sizeof(sweep->intervals));
 	rkp_session_run(session, &session->venues[variant], &result->spec, &sweep->watcher, &run);
 	if (result->spec.interval_ns)
-		rkp_interval_close(&sweep->intervals, result, &run.ends[0].counters, run.histogram);
+		end_interval(sweep, &run.ranks[0].counters, run.histogram);
 	judge(&result->spec, &run);
 	if (run.err.outcome == RKP_FAILED && rkp_tests[result->spec.test].op == RKP_OP_SENDRECV)
 		rkp_explain_shapes(session->venues[variant].variant, sweep->datatype, &result->spec,
 				   &run);
-	rkp_result_add(result, &run);
+	rkp_result_add_run(result, &run);
 	/* After wrong data the other tests still mean something. After these they do not. */
 	if (run.err.outcome == RKP_ERROR || run.err.outcome == RKP_INTERRUPTED)
 		session->err = run.err;
@@ -143,29 +137,31 @@ static void file_result(struct sweep *sweep, struct rkp_result *result)
 	if (!result->err.outcome && result->nr_rounds < result->planned_rounds)
 		rkp_err_set(&result->err, RKP_INTERRUPTED, "%s",
 			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
-	rkp_document_add_result(sweep->document, result);
 	if (!sweep->request->audience)
 		return;
 	rkp_progress_clear(&sweep->progress);
-	sweep->request->audience->ends(sweep->session.group,
-				       rkp_json_at(rkp_json_get(sweep->document, "results"),
-						   result->id));
+	sweep->request->audience->ends(sweep->session.group, result);
 }
 
 static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
 			 struct rkp_result *results)
 {
-	struct json_object *own_host = rkp_json_at(rkp_json_get(sweep->document, "hosts"), 0);
 	const struct rkp_session *session = &sweep->session;
 
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
 		const struct rkp_venue *venue = &session->venues[i];
+		unsigned int baseline = i - i % sweep->request->nr_compared;
 
-		rkp_result_init(&results[i], venue->variant->name, &specs[i], rounds,
-				rkp_session_endpoints(session, venue, &specs[i]));
-		rkp_result_vary(&results[i], venue->variant->varied);
-		results[i].clock_step_ns = rkp_json_get_u64(own_host, "clock_step_ns");
-		results[i].datatype = sweep->datatype ? sweep->datatype->name : NULL;
+		results[i] = (struct rkp_result){
+			.spec = specs[i],
+			.backend = venue->variant->name,
+			.varied = venue->variant->varied,
+			.datatype = sweep->datatype ? sweep->datatype->name : NULL,
+			.baseline = i == baseline ? NULL : &results[baseline],
+			.info = rkp_session_endpoints(session, venue, &specs[i]),
+			.planned_rounds = rounds,
+		};
+		rkp_result_init(&results[i]);
 		if (!rkp_session_admits(session, venue, &specs[i], &results[i].err) &&
 		    sweep->request->audience)
 			sweep->request->audience->begins(session->group, &results[i]);
@@ -182,29 +178,24 @@ static void release_results(struct sweep *sweep, struct rkp_result *results)
 /* For the noisiest comparison. 0 if the pilot met trouble, which is then the result. */
 static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilot)
 {
-	double base[PILOT_ROUNDS], other[PILOT_ROUNDS];
 	u32 rounds = 0;
 
 	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
-		bool baseline = !(i % sweep->request->nr_compared);
+		bool baseline = !pilot[i].baseline;
 
 		if (pilot[i].err.outcome == RKP_UNSUPPORTED && !baseline)
 			continue;
 		if (pilot[i].err.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
 			return 0;
-		for (u32 round = 0; round < PILOT_ROUNDS; round++)
-			(baseline ? base : other)[round] = rkp_round_figure(&pilot[i], round);
 		if (!baseline)
-			rounds = max(rounds,
-				     rkp_rounds_for((struct rkp_series){ base, PILOT_ROUNDS },
-						    (struct rkp_series){ other, PILOT_ROUNDS },
-						    sweep->request->precision));
+			rounds = max(rounds, rkp_result_rounds_needed(&pilot[i],
+								      sweep->request->precision));
 	}
-	if (rounds == RKP_MOST_ROUNDS)
-		rkp_warn(
-			sweep->document,
+	if (rounds == RKP_MAX_PRECISION_ROUNDS)
+		rkp_report_warn(
+			sweep->report,
 			"%s is too noisy for --precision within %u rounds; try longer ones, with -D",
-			rkp_test_names[pilot->spec.test], RKP_MOST_ROUNDS);
+			rkp_test_names[pilot->spec.test], RKP_MAX_PRECISION_ROUNDS);
 	return rounds;
 }
 
@@ -226,14 +217,9 @@ static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
 	}
 	sweep->progress.done++;
 
-	for (unsigned int i = 0; i < request->nr_variants; i++) {
-		unsigned int baseline = i - i % request->nr_compared;
-
+	for (unsigned int i = 0; i < request->nr_variants; i++)
 		file_result(sweep, &results[i]);
-		if (i != baseline)
-			rkp_compare(sweep->document, results[baseline].id, results[i].id, true);
-	}
-	rkp_journal_add_results(sweep->document, results[0].id);
+	rkp_report_add_results(sweep->report, results, request->nr_variants);
 	release_results(sweep, results);
 }
 
@@ -252,41 +238,34 @@ static void measure_all(struct sweep *sweep)
 }
 
 /*
- * Fills @document, whatever goes wrong, and says in @ending how it went as a whole.
+ * Fills @report, whatever goes wrong, and says in @ending how it went as a whole.
  * Intervals are printed to @live as they end.
  */
-void rkp_sweep(const struct rkp_config *request, struct json_object *document, FILE *live,
+void rkp_sweep(const struct rkp_config *request, struct rkp_report *report, FILE *live,
 	       struct rkp_err *ending)
 {
 	struct sweep *sweep = rkp_nofail(calloc(1, sizeof(*sweep)));
 	struct rkp_session *session = &sweep->session;
 
 	sweep->request = request;
-	sweep->document = document;
+	sweep->report = report;
 	sweep->random = (u64)request->spec.seed << 32;
 	sweep->watcher.progress = watch;
-	sweep->intervals.announce = show_interval;
 	sweep->live = live;
 	rkp_progress_init(&sweep->progress, rkp_config_count_cases(request));
 	for (unsigned int i = 0; i < request->nr_compared; i++)
-		rkp_json_append(rkp_json_get(document, "variants"),
-				rkp_json_text(rkp_variant_name(request->variants[i].name,
-							       request->variants[i].varied)));
+		rkp_report_add_variant(report, request->variants[i].name,
+				       request->variants[i].varied);
 
 	sweep->opened = !rkp_session_open(session, request) && !rkp_check_paths(session);
 	for (unsigned int i = 0; i < session->nr_hosts; i++)
-		rkp_json_append(rkp_json_get(document, "hosts"),
-				rkp_json_from_record(&rkp_host_record, &session->hosts[i]));
+		rkp_report_add_host(report, &session->hosts[i]);
 	measure_all(sweep);
 	rkp_progress_clear(&sweep->progress);
 
-	rkp_add_warnings(document);
-	/* What ends a sweep between two cases is in no result. */
-	if (session->err.outcome == RKP_INTERRUPTED || session->err.outcome == RKP_ERROR)
-		rkp_json_put_err(document, &session->err);
-	rkp_conclude(document, ending);
+	rkp_report_conclude(report, &session->err, ending);
 	if (request->audience)
-		request->audience->concludes(session->group, document, ending);
+		request->audience->concludes(session->group, report, ending);
 	rkp_session_close(session, ending);
 	free(sweep);
 }

@@ -9,7 +9,7 @@
 void rkp_reach_verdict(struct rkp_run *run, const struct rkp_group *group);
 
 /* For another rank, once it has lost rank 0. */
-void rkp_reach_verdict_alone(const struct rkp_end_report *own, const struct rkp_group *group,
+void rkp_reach_verdict_alone(const struct rkp_rank_result *own, const struct rkp_group *group,
 			     struct rkp_err *verdict);
 
 #endif /* RKP_RUN_VERDICT_H */

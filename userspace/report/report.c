@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The life of a report: its files are checked, it is filled in, and it is saved and printed. */
+#include <signal.h>
+#include <stdarg.h>
+
+#include "report/document.h"
+
+int rkp_report_open(struct rkp_report *report, const struct rkp_output *output,
+		    char *const *command, struct rkp_err *err)
+{
+	struct rkp_file *json = &report->json_file, *junit = &report->junit_file;
+	int ret;
+
+	*report = (struct rkp_report){ .output = output, .format = output->format };
+	ret = rkp_file_open(json, output->json_option, output->json_path, err);
+	if (ret)
+		return ret;
+	ret = rkp_file_open(junit, "--junit", output->junit_path, err);
+	if (ret)
+		return ret;
+	if (rkp_file_is_same(json, output->plan_path) ||
+	    rkp_file_is_same(junit, output->plan_path) || rkp_file_is_same(json, junit->path) ||
+	    (json->stream == stdout && junit->stream == stdout))
+		return rkp_err_set(err, RKP_USAGE,
+				   "the plan, --output and --junit each need their own file");
+
+	/* Anything more on standard output would make the JSON or the XML invalid. */
+	if (json->stream == stdout || junit->stream == stdout)
+		report->format = NULL;
+	report->doc = rkp_document_create(command);
+	return 0;
+}
+
+void rkp_report_begin(struct rkp_report *report)
+{
+	const struct rkp_file *json = &report->json_file, *junit = &report->junit_file;
+
+	if (!rkp_is_plan(report->doc) && !rkp_json_get(report->doc, "named"))
+		rkp_json_put(report->doc, "named", rkp_json_object());
+	/* If the results have a file to go to, the run outlives the reader of standard output. */
+	if ((json->path && json->stream != stdout) || (junit->path && junit->stream != stdout))
+		signal(SIGPIPE, SIG_IGN);
+	if (json->path && !json->stream)
+		rkp_journal_begin(json, report->doc);
+}
+
+FILE *rkp_report_live_stream(const struct rkp_report *report)
+{
+	return report->format && report->format->for_people ? stdout : stderr;
+}
+
+void rkp_report_print_scheduling(const struct rkp_report *report, FILE *out)
+{
+	rkp_print_scheduling(report->doc, out);
+}
+
+static void add_named(struct json_object *doc, const char *key, struct json_object *value)
+{
+	struct json_object *named = rkp_json_get(doc, "named"), *values, *known;
+
+	if (!named)
+		named = rkp_json_put(doc, "named", rkp_json_object());
+	values = rkp_json_get(named, key);
+	if (!values)
+		values = rkp_json_put(named, key, rkp_json_array());
+	rkp_json_for_each(known, i, values) {
+		if (json_object_equal(known, value)) {
+			json_object_put(value);
+			return;
+		}
+	}
+	rkp_json_append(values, value);
+}
+
+void rkp_report_add_named(struct rkp_report *report, const char *key, const char *value)
+{
+	add_named(report->doc, key, rkp_json_text(value));
+}
+
+void rkp_report_add_named_size(struct rkp_report *report, u32 size)
+{
+	add_named(report->doc, "size", json_object_new_uint64(size));
+}
+
+void rkp_report_add_results(struct rkp_report *report, const struct rkp_result *results,
+			    unsigned int count)
+{
+	struct json_object *list = rkp_results(report->doc);
+	size_t first_id = rkp_json_length(list);
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct json_object *json = rkp_result_to_json(&results[i], first_id + i);
+
+		rkp_json_append(list, json);
+		rkp_journal_add_result(report->doc, json);
+		if (results[i].baseline)
+			rkp_compare(report->doc, first_id + (results[i].baseline - results),
+				    first_id + i, true);
+	}
+}
+
+void rkp_report_warn(struct rkp_report *report, const char *fmt, ...)
+{
+	char text[RKP_TEXT_SIZE];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	rkp_document_warn(report->doc, "%s", text);
+}
+
+void rkp_report_set_lines(struct rkp_report *report, struct json_object *lines)
+{
+	/* A plan compares nothing, so all of its results are of one variant. */
+	rkp_report_add_variant(report, "plan", NULL);
+	rkp_json_put_text(report->doc, "plan", report->output->plan_path);
+	rkp_json_put(report->doc, "lines", lines);
+}
+
+void rkp_report_add_line(struct rkp_report *report, struct json_object *line,
+			 struct json_object *run)
+{
+	rkp_document_add_run(report->doc, line, run);
+	rkp_journal_add_line(report->doc, line);
+}
+
+void rkp_report_log_line(const struct rkp_report *report, struct json_object *line)
+{
+	rkp_log_plan_line(report->doc, line);
+}
+
+void rkp_report_apply_gates(struct rkp_report *report)
+{
+	rkp_document_apply_gates(report->doc, report->output->gates, report->output->nr_gates);
+}
+
+void rkp_report_conclude(struct rkp_report *report, const struct rkp_err *cause,
+			 struct rkp_err *status)
+{
+	static const struct rkp_err interrupted = { RKP_INTERRUPTED, "interrupted" };
+
+	if (rkp_is_plan(report->doc)) {
+		/* A plan has its warnings from the runs of its lines. */
+		rkp_document_count_lines(report->doc);
+		if (rkp_interrupted())
+			cause = &interrupted;
+	} else {
+		rkp_document_add_warnings(report->doc, report->output->ignore_governor);
+	}
+	if (cause && (cause->outcome == RKP_ERROR || cause->outcome == RKP_INTERRUPTED))
+		rkp_json_put_err(report->doc, cause);
+	rkp_document_conclude(report->doc, status);
+}
+
+/* Writes the files and standard output. Fails if a file was not written, and has said why. */
+int rkp_report_output(struct rkp_report *report)
+{
+	struct json_object *doc = report->doc;
+	int json_ret, junit_ret;
+
+	json_ret = rkp_journal_commit(&report->json_file, doc);
+	junit_ret = rkp_file_save(&report->junit_file, rkp_print_junit, doc,
+				  rkp_document_has_data(doc));
+	if (report->format) {
+		report->format->print(doc, stdout);
+		if (report->format->for_people && report->output->histograms)
+			rkp_print_histograms(doc, stdout);
+	}
+	fflush(stdout);
+	return json_ret ?: junit_ret;
+}
+
+int rkp_report_close(struct rkp_report *report, struct rkp_err *status)
+{
+	int ret;
+
+	rkp_report_apply_gates(report);
+	rkp_report_conclude(report, NULL, status);
+	ret = rkp_report_output(report);
+
+	rkp_log_reasons(report->doc);
+	if (rkp_is_plan(report->doc) && status->outcome)
+		rkp_log("%s: %s", report->output->plan_path, status->text);
+	if (ret && !status->outcome)
+		rkp_err_set(status, RKP_ERROR, "the results were not written");
+	json_object_put(report->doc);
+	return rkp_exit_status(status->outcome);
+}
