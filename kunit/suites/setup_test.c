@@ -228,14 +228,16 @@ struct fit {
 	bool iwarp;
 };
 
-static const struct rkp_caps small = { .max_region = SZ_8K,
-				       .max_qps = 4,
-				       .max_depth = 32,
-				       .max_cqe = 100,
-				       .max_outs = 2,
-				       .sgl.max_sge = 3,
-				       .max_read_sge = 2,
-				       .posts_atomics = 1 };
+static const struct rkp_caps small = {
+	.max_region = SZ_8K,
+	.max_qps = 4,
+	.max_depth = 32,
+	.max_cqe = 100,
+	.max_outs = 2,
+	.max_sge = 3,
+	.max_read_sge = 2,
+	.posts_atomics = 1,
+};
 
 /* clang-format off */
 static const struct fit fits[] = {
