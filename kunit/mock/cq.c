@@ -28,12 +28,13 @@ static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 
 	guard(spinlock_bh)(&mock->lock);
 	kfree(to_mock_cq(cq)->entries);
-	mock->armed -= to_mock_cq(cq)->armed;
+	if (to_mock_cq(cq)->armed)
+		mock->armed--;
 	mock->objects--;
 	return 0;
 }
 
-/* Under the lock, as on Soft-RoCE. */
+/* The handler runs under the lock, as on Soft-RoCE. */
 static void raise_event(struct mock_cq *cq)
 {
 	struct mock *mock = to_mock(cq->ib.device);
@@ -44,7 +45,7 @@ static void raise_event(struct mock_cq *cq)
 	cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
 }
 
-/* Polling the entry will free all that @ring has done so far. */
+/* Polling this CQE frees every slot of @ring that has been executed so far. */
 void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, const struct ib_wc *wc)
 {
 	struct ib_event event = { .device = ib->device,
@@ -58,7 +59,7 @@ void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, const struct ib_wc *
 			raise_event(cq);
 		return;
 	}
-	mock_breaks(to_mock(ib->device), MOCK_CQ_OVERRUN);
+	mock_violation(to_mock(ib->device), MOCK_CQ_OVERRUN);
 	if (ib->event_handler)
 		ib->event_handler(&event, ib->cq_context);
 }
@@ -72,7 +73,7 @@ void mock_cq_forget(struct ib_cq *ib, struct ib_qp *qp)
 			cq->entries[i % ib->cqe].ring = NULL;
 }
 
-static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
+static int poll_cq(struct ib_cq *ib, int limit, struct ib_wc *wcs)
 {
 	struct mock *mock = to_mock(ib->device);
 	struct mock_cq *cq = to_mock_cq(ib);
@@ -80,7 +81,7 @@ static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 
 	guard(spinlock_bh)(&mock->lock);
 	mock_advance(mock);
-	while (count < most && cq->tail != cq->head) {
+	while (count < limit && cq->tail != cq->head) {
 		struct mock_cqe *entry = &cq->entries[cq->tail++ % ib->cqe];
 
 		if (!entry->ring)
@@ -91,7 +92,7 @@ static int poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 	return count;
 }
 
-/* What has completed since the last poll raises no event. */
+/* A completion that is already in the CQ raises no event. */
 static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 {
 	struct mock *mock = to_mock(ib->device);
@@ -99,7 +100,8 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 
 	guard(spinlock_bh)(&mock->lock);
 	mock_advance(mock);
-	mock->armed += !cq->armed;
+	if (!cq->armed)
+		mock->armed++;
 	cq->armed = true;
 	mock_ring_doorbell(mock);
 	return flags & IB_CQ_REPORT_MISSED_EVENTS && cq->head != cq->tail;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The mock's life as a device, and its count of objects. */
+/* Registering the mock as a device, and counting its objects. */
 #include "internal.h"
 
-/* Neither a CPU address, nor a physical one, nor one that an MR of the module has. */
+/* This is not a CPU address, a physical address, or the IOVA of one of the module's MRs. */
 #define FIRST_DMA BIT_ULL(44)
 
 bool mock_call_fails(struct mock *mock)
@@ -25,17 +25,17 @@ void mock_remove_object(struct mock *mock)
 	mock->objects--;
 }
 
-int mock_refuse(struct mock *mock, enum mock_rule rule)
+int mock_reject(struct mock *mock, enum mock_rule rule)
 {
 	guard(spinlock_bh)(&mock->lock);
-	mock_breaks(mock, rule);
+	mock_violation(mock, rule);
 	return -EINVAL;
 }
 
 u64 mock_audit(struct mock *mock)
 {
 	guard(spinlock_bh)(&mock->lock);
-	return mock->log.broken | (mock->objects ? BIT_ULL(MOCK_LEAK) : 0);
+	return mock->log.violations | (mock->objects ? BIT_ULL(MOCK_LEAK) : 0);
 }
 
 void mock_reset(struct mock *mock, u32 seed)
@@ -46,7 +46,7 @@ void mock_reset(struct mock *mock, u32 seed)
 	prandom_seed_state(&mock->random, seed);
 	mock->ib.attrs.atomic_cap = IB_ATOMIC_HCA;
 	mock->ib.attrs.max_sgl_rd = 0;
-	/* One test's leak is not the next one's. */
+	/* A leak must not fail the next test too. */
 	mock->objects = 0;
 }
 
@@ -95,7 +95,7 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 	struct mock *mock = to_mock(pd->device);
 
 	if (atomic_read(&pd->usecnt))
-		mock_refuse(mock, MOCK_LEAK);
+		mock_reject(mock, MOCK_LEAK);
 	mock_remove_object(mock);
 	return 0;
 }
@@ -109,7 +109,7 @@ static const struct ib_device_ops device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_pd, mock_pd, ib),
 };
 
-static void describe(struct mock *mock, enum mock_port last)
+static void init_device(struct mock *mock, enum mock_port last)
 {
 	spin_lock_init(&mock->lock);
 	INIT_LIST_HEAD(&mock->mappings);
@@ -132,7 +132,7 @@ static void describe(struct mock *mock, enum mock_port last)
 	ib_set_device_ops(&mock->ib, &mock_post_ops);
 }
 
-/* Without a parent to do DMA for, the core would hand out CPU addresses. */
+/* Without a parent device for DMA, the core would hand out CPU addresses. */
 static int add_parent(struct mock *mock, const char *name)
 {
 	struct device *parent = root_device_register(name);
@@ -160,7 +160,7 @@ struct mock *mock_create(const char *name, enum mock_port last)
 
 	if (!mock)
 		return NULL;
-	describe(mock, last);
+	init_device(mock, last);
 	mock->wire = kvmalloc(MOCK_MAX_MESSAGE, GFP_KERNEL);
 	if (!mock->wire || add_parent(mock, name) || add_netdev(mock) ||
 	    ib_register_device(&mock->ib, name, mock->parent)) {

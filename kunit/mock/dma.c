@@ -29,7 +29,7 @@ static struct mapping *find_mapping(struct mock *mock, u64 dma, size_t length)
 	return NULL;
 }
 
-/* With a gap after it, so that running off the end hits nothing. */
+/* A gap follows each mapping, so that an overrun hits no other. */
 static dma_addr_t reserve(struct mock *mock, size_t size)
 {
 	dma_addr_t dma;
@@ -86,13 +86,13 @@ void mock_dma_unmap(struct device *dev, dma_addr_t dma, size_t size,
 	guard(spinlock_bh)(&mock->lock);
 	mapping = find_mapping(mock, dma, size);
 	if (!mapping || size != mapping->size) {
-		mock_breaks(mock, MOCK_UNMAPPED);
+		mock_violation(mock, MOCK_UNMAPPED);
 		return;
 	}
 	if (direction != mapping->direction)
-		mock_breaks(mock, MOCK_DIRECTION);
-	if (mock_mr_exposes(mock, dma, size) || mock_qp_awaits(mock, dma, size))
-		mock_breaks(mock, MOCK_IN_USE);
+		mock_violation(mock, MOCK_DIRECTION);
+	if (mock_mr_exposes(mock, dma, size) || mock_qp_uses_dma(mock, dma, size))
+		mock_violation(mock, MOCK_IN_USE);
 	/* This also lets KASAN see pages that were freed before they were unmapped. */
 	if (mapping->direction != DMA_TO_DEVICE)
 		memmove(mapping->cpu, mapping->view, size);
@@ -175,7 +175,7 @@ static void sync_range(struct mock *mock, u64 dma, size_t size, enum dma_data_di
 	mock->log.syncs++;
 	mapping = find_mapping(mock, dma, size);
 	if (!mapping || direction != mapping->direction) {
-		mock_breaks(mock, mapping ? MOCK_DIRECTION : MOCK_UNMAPPED);
+		mock_violation(mock, mapping ? MOCK_DIRECTION : MOCK_UNMAPPED);
 		return;
 	}
 	offset = dma - mapping->dma;
@@ -218,19 +218,19 @@ static enum mock_rule copy_within(struct mock *mock, struct mapping *mapping, si
 		return MOCK_DIRECTION;
 	if (write) {
 		memcpy(mapping->view + offset, data, length);
-		return MOCK_OBEYED;
+		return MOCK_OK;
 	}
 	memcpy(data, mapping->view + offset, length);
-	/* Hardware would send the stale bytes without a word, so this is no error. */
+	/* Hardware would silently send the stale bytes, so the WR still succeeds. */
 	if (mapping->direction == DMA_TO_DEVICE && memcmp(data, mapping->cpu + offset, length))
-		mock_breaks(mock, MOCK_UNSYNCED);
-	return MOCK_OBEYED;
+		mock_violation(mock, MOCK_UNSYNCED);
+	return MOCK_OK;
 }
 
-/* An access by the device, which may span the parts of a merged list. */
+/* Performs a DMA, which may span the entries of a merged scatterlist. */
 enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write)
 {
-	enum mock_rule rule = MOCK_OBEYED;
+	enum mock_rule rule = MOCK_OK;
 
 	for (u32 done = 0, part; done < length && !rule; done += part) {
 		struct mapping *mapping = find_mapping(mock, dma + done, 1);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The mock exporter of dma-bufs. */
 #include <kunit/test-bug.h>
 #include <linux/dma-mapping.h>
 #include <linux/fdtable.h>
@@ -7,7 +8,7 @@
 
 #include "dmabuf.h"
 
-static int take(struct mock_dmabuf *buffer, enum mock_export_call call, int *count)
+static int count_call(struct mock_dmabuf *buffer, enum mock_export_call call, int *count)
 {
 	if (buffer->refused == call)
 		return -EIO;
@@ -19,7 +20,7 @@ static int attach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
 {
 	struct mock_dmabuf *buffer = dmabuf->priv;
 
-	return take(buffer, MOCK_EXPORT_ATTACH, &buffer->attachments);
+	return count_call(buffer, MOCK_EXPORT_ATTACH, &buffer->attachments);
 }
 
 static void detach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
@@ -31,39 +32,39 @@ static int pin(struct dma_buf_attachment *attachment)
 {
 	struct mock_dmabuf *buffer = attachment->dmabuf->priv;
 
-	return take(buffer, MOCK_EXPORT_PIN, &buffer->pins);
+	return count_call(buffer, MOCK_EXPORT_PIN, &buffer->pins);
 }
 
 static void unpin(struct dma_buf_attachment *attachment)
 {
 	struct mock_dmabuf *buffer = attachment->dmabuf->priv;
 
-	buffer->abused |= buffer->mappings;
+	buffer->misused |= buffer->mappings;
 	buffer->pins--;
 }
 
-/* The pages in reverse, so that an importer cannot get by with the first address. */
+/* The pages are in reverse order, so an importer cannot rely on the first address alone. */
 static void *page_at(struct mock_dmabuf *buffer, u32 index)
 {
 	return buffer->memory + buffer->dmabuf->size - (index + 1) * PAGE_SIZE;
 }
 
-static struct sg_table *map(struct dma_buf_attachment *attachment, enum dma_data_direction way)
+static struct sg_table *map(struct dma_buf_attachment *attachment, enum dma_data_direction dir)
 {
 	struct mock_dmabuf *buffer = attachment->dmabuf->priv;
 	struct sg_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
 	struct scatterlist *entry;
 	int i;
 
-	buffer->abused |= !buffer->pins || !attachment->peer2peer;
+	buffer->misused |= !buffer->pins || !attachment->peer2peer;
 	if (!table || sg_alloc_table(table, buffer->dmabuf->size >> PAGE_SHIFT, GFP_KERNEL))
 		goto free_table;
 	for_each_sgtable_sg(table, entry, i)
 		sg_set_buf(entry, page_at(buffer, i), PAGE_SIZE);
-	if (buffer->refused == MOCK_EXPORT_MAP || dma_map_sgtable(attachment->dev, table, way, 0))
+	if (buffer->refused == MOCK_EXPORT_MAP || dma_map_sgtable(attachment->dev, table, dir, 0))
 		goto free_list;
 	buffer->mappings++;
-	buffer->ever_mapped++;
+	buffer->total_maps++;
 	return table;
 
 free_list:
@@ -74,9 +75,9 @@ free_table:
 }
 
 static void unmap(struct dma_buf_attachment *attachment, struct sg_table *table,
-		  enum dma_data_direction way)
+		  enum dma_data_direction dir)
 {
-	dma_unmap_sgtable(attachment->dev, table, way, 0);
+	dma_unmap_sgtable(attachment->dev, table, dir, 0);
 	sg_free_table(table);
 	kfree(table);
 	((struct mock_dmabuf *)attachment->dmabuf->priv)->mappings--;
@@ -88,7 +89,7 @@ static int map_for_cpu(struct dma_buf *dmabuf, struct iosys_map *view)
 	u32 count = dmabuf->size >> PAGE_SHIFT;
 	struct page **pages __free(kfree) = kcalloc(count, sizeof(*pages), GFP_KERNEL);
 
-	if (!pages || take(buffer, MOCK_EXPORT_VMAP, &buffer->vmaps))
+	if (!pages || count_call(buffer, MOCK_EXPORT_VMAP, &buffer->vmaps))
 		return -EIO;
 	for (u32 i = 0; i < count; i++)
 		pages[i] = virt_to_page(page_at(buffer, i));
@@ -102,21 +103,21 @@ static void unmap_for_cpu(struct dma_buf *dmabuf, struct iosys_map *view)
 	((struct mock_dmabuf *)dmabuf->priv)->vmaps--;
 }
 
-static int begin_access(struct dma_buf *dmabuf, enum dma_data_direction way)
+static int begin_access(struct dma_buf *dmabuf, enum dma_data_direction dir)
 {
 	struct mock_dmabuf *buffer = dmabuf->priv;
 
-	buffer->ever_accessed++;
-	return take(buffer, MOCK_EXPORT_ACCESS, &buffer->accesses);
+	buffer->total_accesses++;
+	return count_call(buffer, MOCK_EXPORT_ACCESS, &buffer->accesses);
 }
 
-static int end_access(struct dma_buf *dmabuf, enum dma_data_direction way)
+static int end_access(struct dma_buf *dmabuf, enum dma_data_direction dir)
 {
 	((struct mock_dmabuf *)dmabuf->priv)->accesses--;
 	return 0;
 }
 
-/* The last reference may go after the test has, so the test frees the memory. */
+/* The last reference may outlive the test, so the test frees the memory. */
 static void release(struct dma_buf *dmabuf)
 {
 }
@@ -141,9 +142,10 @@ static void audit(void *data)
 
 	if (buffer->attachments || buffer->pins || buffer->mappings || buffer->vmaps ||
 	    buffer->accesses || file_count(buffer->dmabuf->file) != 1)
-		kunit_fail_current_test("the importer has kept something of a dma-buf");
-	if (buffer->abused)
-		kunit_fail_current_test("the importer has abused a dma-buf");
+		kunit_fail_current_test(
+			"the importer has leaked a reference, pin or mapping of a dma-buf");
+	if (buffer->misused)
+		kunit_fail_current_test("the importer has misused a dma-buf");
 	free_pages_exact(buffer->memory, buffer->dmabuf->size);
 	close_fd(buffer->fd);
 }

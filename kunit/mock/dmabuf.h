@@ -21,19 +21,19 @@ struct mock_dmabuf {
 	int fd;
 	enum mock_export_call refused;
 
-	/* What an importer holds. */
+	/* These count what the importer holds now. */
 	int attachments;
 	int pins;
 	int mappings;
 	int vmaps;
 	int accesses;
 
-	u32 ever_mapped;
-	u32 ever_accessed;
-	bool abused; /* mapped unpinned or without peer-to-peer, or unpinned while mapped */
+	u32 total_maps;
+	u32 total_accesses;
+	bool misused; /* mapped unpinned or without peer-to-peer, or unpinned while mapped */
 };
 
-/* It lasts until the test ends, which fails if an importer has kept or abused anything. */
+/* It lasts until the test ends, which fails if an importer has kept or misused anything. */
 struct mock_dmabuf *mock_dmabuf_create(struct kunit *test, size_t bytes, int flags);
 
 #endif /* RKP_KUNIT_MOCK_DMABUF_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the parts of the mock share. */
+/* Definitions that the mock's files share. */
 #ifndef RKP_KUNIT_MOCK_INTERNAL_H
 #define RKP_KUNIT_MOCK_INTERNAL_H
 
@@ -7,7 +7,7 @@
 
 #define MOCK_DMA_LKEY 0x42
 
-/* In every field of a completion that the verbs leave undefined. */
+/* This fills every field of a WC that the verbs leave undefined. */
 #define MOCK_JUNK 0x5a5a5a5a
 
 struct mock_pd {
@@ -41,19 +41,19 @@ struct mock_cq {
 	bool armed;
 };
 
-struct mock_list {
+struct mock_sgl {
 	struct ib_sge entries[MOCK_MAX_SGE];
 	u32 count;
 	u32 length;
 };
 
-struct mock_send {
+struct mock_send_wqe {
 	u64 id;
 	enum ib_wr_opcode opcode;
 	int flags;
 	__be32 immediate;
 	u32 invalidated;
-	struct mock_list list;
+	struct mock_sgl list;
 	u8 inlined[MOCK_MAX_INLINE];
 	u64 remote_addr;
 	u64 compare_add;
@@ -66,14 +66,14 @@ struct mock_send {
 	u32 qkey;
 };
 
-struct mock_recv {
+struct mock_recv_wqe {
 	u64 id;
-	struct mock_list list;
+	struct mock_sgl list;
 };
 
 struct mock_rq {
 	struct mock_ring ring;
-	struct mock_recv *recvs;
+	struct mock_recv_wqe *recvs;
 	u32 max_sge;
 };
 
@@ -87,9 +87,9 @@ struct mock_qp {
 	struct list_head node;
 	struct ib_qp_attr attr;
 	struct mock_ring sq;
-	struct mock_send *sends;
+	struct mock_send_wqe *sends;
 	struct mock_rq own;
-	struct mock_rq *rq; /* that, or a shared one */
+	struct mock_rq *rq; /* @own, or an SRQ */
 	bool stalled;
 };
 
@@ -102,11 +102,11 @@ struct mock_qp {
 extern const struct ib_device_ops mock_port_ops, mock_mr_ops, mock_cq_ops, mock_qp_ops,
 	mock_srq_ops, mock_post_ops;
 
-/* These take the lock. */
+/* These count_call the lock. */
 bool mock_call_fails(struct mock *mock);
 u32 mock_add_object(struct mock *mock);
 void mock_remove_object(struct mock *mock);
-int mock_refuse(struct mock *mock, enum mock_rule rule);
+int mock_reject(struct mock *mock, enum mock_rule rule);
 int mock_rq_post(struct mock *mock, struct mock_rq *rq, const struct ib_recv_wr *wr,
 		 const struct ib_recv_wr **bad);
 void mock_run_hardware(struct work_struct *work);
@@ -116,11 +116,11 @@ struct net_device *mock_netdev_create(void);
 void mock_netdev_destroy(struct net_device *netdev);
 bool mock_lacks_mac(const struct rdma_ah_attr *ah);
 
-/* The rest need the lock. Those that return a rule leave it to the caller to note. */
-static inline bool mock_breaks(struct mock *mock, enum mock_rule rule)
+/* The rest need the lock. Where one returns a rule, its caller records the violation. */
+static inline bool mock_violation(struct mock *mock, enum mock_rule rule)
 {
 	if (rule)
-		mock->log.broken |= BIT_ULL(rule);
+		mock->log.violations |= BIT_ULL(rule);
 	return rule;
 }
 
@@ -136,38 +136,38 @@ static inline bool mock_is_atomic(enum ib_wr_opcode opcode)
 	return opcode == IB_WR_ATOMIC_FETCH_AND_ADD || opcode == IB_WR_ATOMIC_CMP_AND_SWP;
 }
 
-/* Whether its data comes back from the peer. */
+/* The data of these WRs comes back from the peer. */
 static inline bool mock_fetches(enum ib_wr_opcode opcode)
 {
 	return opcode == IB_WR_RDMA_READ || mock_is_atomic(opcode);
 }
 
-/* Whether it never reaches the wire. */
+/* These WRs never reach the wire. */
 static inline bool mock_is_local(enum ib_wr_opcode opcode)
 {
 	return opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV;
 }
 
-/* With a CQ armed, nobody may be polling. */
+/* If a CQ is armed, its user may not be polling, so the work item executes the WRs. */
 static inline void mock_ring_doorbell(struct mock *mock)
 {
 	if (mock->armed)
 		schedule_work(&mock->hardware);
 }
 
-enum mock_rule mock_list_load(struct mock_list *list, const struct ib_sge *entries, u32 count,
-			      u32 most);
-enum mock_rule mock_list_copy(struct ib_pd *pd, const struct mock_list *list, u32 from, u32 length,
-			      int access, u8 *data);
-enum mock_rule mock_atomic(struct mock_qp *to, const struct mock_send *send, bool races);
+enum mock_rule mock_sgl_init(struct mock_sgl *list, const struct ib_sge *entries, u32 count,
+			     u32 limit);
+enum mock_rule mock_sgl_copy(struct ib_pd *pd, const struct mock_sgl *list, u32 from, u32 length,
+			     int access, u8 *data);
+enum mock_rule mock_atomic(struct mock_qp *to, const struct mock_send_wqe *send, bool races);
 enum mock_rule mock_dma_copy(struct mock *mock, u64 dma, void *data, u32 length, bool write);
 enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data);
-enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
-			     bool write);
-enum mock_rule mock_mr_register(const struct mock_send *send);
+enum mock_rule mock_mr_access(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
+			      bool write);
+enum mock_rule mock_mr_register(const struct mock_send_wqe *send);
 enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key);
 bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size);
-bool mock_qp_awaits(struct mock *mock, u64 dma, size_t size);
+bool mock_qp_uses_dma(struct mock *mock, u64 dma, size_t size);
 enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 			       const struct rdma_ah_attr *ah);
 void mock_cq_push(struct ib_cq *cq, struct mock_ring *ring, const struct ib_wc *wc);

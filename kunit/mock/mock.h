@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A registered RDMA device that is as strict as hardware, and notes each rule
- * that its user breaks. Its ports are cabled to each other. Requests are carried
- * out some time after they are posted: whenever any of its CQs is polled, and by
+ * A registered RDMA device that is as strict as hardware, and records each rule
+ * that its user violates. Its ports are cabled to each other. WRs are executed
+ * some time after they are posted: whenever any of its CQs is polled, and by
  * a work item while one is armed.
  */
 #ifndef RKP_KUNIT_MOCK_H
@@ -26,7 +26,7 @@
 #define MOCK_VENDOR_ERROR 0x87
 #define MOCK_NR_FAULTS 4
 
-/* From the range that is kept for documentation. */
+/* 192.0.2.1, from the range that is reserved for documentation. */
 #define MOCK_IP 0xc0000201
 
 /* Every InfiniBand port has two GIDs and two P_Keys. */
@@ -40,7 +40,7 @@ enum mock_port {
 };
 
 enum mock_rule {
-	MOCK_OBEYED,
+	MOCK_OK,
 	MOCK_UNMAPPED,
 	MOCK_IN_USE,
 	MOCK_UNSYNCED,
@@ -59,7 +59,7 @@ enum mock_rule {
 	MOCK_CQ_OVERRUN,
 	MOCK_NO_RECEIVE,
 	MOCK_TOO_LONG,
-	MOCK_LIST,
+	MOCK_SGL,
 	MOCK_ALIGNMENT,
 	MOCK_OPCODE,
 	MOCK_NOT_RTS,
@@ -75,29 +75,29 @@ enum mock_rule {
 	MOCK_NR_RULES,
 };
 
-enum mock_mishap {
-	MOCK_NO_MISHAP,
+enum mock_fault_type {
+	MOCK_NO_FAULT,
 	MOCK_FLIP_BYTE, /* the one at MOCK_FLIPPED */
-	MOCK_ADD, /* to a little-endian word of the data, as the fault says */
-	MOCK_DROP, /* and tell the sender that all went well */
-	MOCK_OVERTAKE, /* by the next request, which must be posted with it */
+	MOCK_ADD, /* adds @addend to the little-endian word at @offset */
+	MOCK_DROP, /* the sender still gets a successful completion */
+	MOCK_REORDER, /* swaps it with the next WR, which must be in the same post */
 	MOCK_REPEAT, /* an atomic or a send */
-	MOCK_RACE, /* an atomic, which works from what the one before it fetched */
+	MOCK_RACE, /* an atomic starts from the value that the previous one fetched */
 	MOCK_SWAP_IMMEDIATE, /* or the invalidated key, which shares its place */
 	MOCK_STRIP_IMMEDIATE, /* likewise */
 	MOCK_SHORTEN, /* the length in the receive completion, by one */
 	MOCK_DROP_COMPLETION,
 	MOCK_REPEAT_COMPLETION,
-	MOCK_WILD_COMPLETION, /* with an id that was never posted */
+	MOCK_BAD_WR_ID, /* with an id that was never posted */
 	MOCK_FAIL, /* with IB_WC_REM_OP_ERR, and raise IB_EVENT_QP_FATAL */
-	MOCK_STALL, /* this request and all behind it */
+	MOCK_STALL, /* this WR and all after it */
 };
 
 #define MOCK_FLIPPED 5
 
-/* Of the requests of @length bytes from @port, hit number N if @which has bit N. */
+/* The fault hits the Nth WR of @length bytes from @port if @which has bit N. */
 struct mock_fault {
-	enum mock_mishap mishap;
+	enum mock_fault_type type;
 	enum mock_port port;
 	u32 length;
 	u64 which;
@@ -109,14 +109,14 @@ struct mock_fault {
 
 /**
  * struct mock_script - how a test wants the device to behave
- * @faults: what happens to requests
+ * @faults: faults to inject into WRs
  * @refused: a bit for each opcode that posting refuses with -EOPNOTSUPP
  * @failing_call: the allocation, mapping or transition that fails, counted from 1
  * @coherent: DMA reaches the pages themselves, and not a bounce buffer
  * @misaligned: DMA addresses are aligned to a CPU page and no more
- * @merges: a list of whole pages is mapped as one entry, as by an IOMMU
+ * @merges: a scatterlist of full pages is mapped as one entry, as by an IOMMU
  * @max_mapping: the most bytes in a mapping, as under swiotlb; 0 for no limit
- * @frozen: no request is carried out
+ * @frozen: no WR is executed
  * @creating_cq: called with a new CQ's context, and may sleep
  */
 struct mock_script {
@@ -141,29 +141,29 @@ struct mock_traffic {
 	u64 requests;
 	u64 bytes;
 	u64 inlined;
-	u64 signalled;
+	u64 signaled;
 	u64 routed; /* with a GRH */
 	u64 opcodes; /* a bit for each */
 	u64 local_lines; /* a bit for each cache line of a page at which a WR's SGE started */
-	u64 remote_lines; /* likewise where its data, or its atomic, met the peer's memory */
-	int granted; /* the remote rights of this port's QPs */
-	int exercised; /* and those that their peers used */
+	u64 remote_lines; /* the same for the address in the peer's memory */
+	int granted; /* the remote access flags of this port's QPs */
+	int exercised; /* those of them that peers have used */
 	u32 registrations;
 	u32 invalidations; /* of its own keys */
 	u32 remote_invalidations;
 	u32 posts[MOCK_IN_WORK + 1]; /* in each context */
 	u32 longest_post;
 	u32 longest_list;
-	u32 longest_scatter; /* of the receives that it filled */
+	u32 longest_scatter; /* the most SGEs in a receive that it filled */
 	struct ib_qp_attr attr; /* of the last QP to send */
 };
 
 struct mock_log {
-	u64 broken; /* a bit for each rule */
+	u64 violations; /* a bit for each rule */
 	u32 calls;
 	u32 syncs;
-	u32 lists; /* that were mapped */
-	u32 events; /* of completion */
+	u32 lists; /* scatterlists that were mapped */
+	u32 events; /* completion events */
 	struct mock_traffic from[MOCK_ROCE + 1];
 };
 
@@ -183,26 +183,26 @@ struct mock {
 	u64 next_dma;
 	u32 next_number;
 	u32 armed; /* CQs */
-	int objects; /* mappings among them */
+	int objects; /* including DMA mappings */
 	u8 *wire;
 	u64 fetched; /* by the last atomic */
 	struct mock_script script;
 	struct mock_log log;
 };
 
-/* With the ports up to @last. Returns NULL if it fails. */
+/* Creates a device with the ports up to @last, or returns NULL. */
 struct mock *mock_create(const char *name, enum mock_port last);
 void mock_unregister(struct mock *mock);
 void mock_destroy(struct mock *mock);
 void mock_reset(struct mock *mock, u32 seed);
 
-/* Until the next reset. */
+/* These two last until the next reset. */
 void mock_remove_atomics(struct mock *mock);
 
-/* Likewise. As on mlx5, rdma_rw then registers a read's sink of more entries. */
+/* As on mlx5, rdma_rw then registers the sink of a read that has more SGEs. */
 void mock_limit_read_lists(struct mock *mock, u32 entries);
 
-/* The rules broken so far, taking any object that is still there for a leak. */
+/* Returns the rules violated so far. Any object that still exists counts as a leak. */
 u64 mock_audit(struct mock *mock);
 
 u32 mock_lid(enum mock_port port);

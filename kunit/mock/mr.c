@@ -20,7 +20,7 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 	struct mock_mr *mr;
 
 	if (max_pages > MOCK_MAX_PAGES)
-		return ERR_PTR(mock_refuse(mock, MOCK_PAGE_LIST));
+		return ERR_PTR(mock_reject(mock, MOCK_PAGE_LIST));
 	mr = mock_call_fails(mock) ? NULL : kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
@@ -58,12 +58,12 @@ static int add_page(struct ib_mr *ib, u64 dma)
 static int map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count, unsigned int *offset)
 {
 	if (!is_power_of_2(mr->page_size) || !(mr->page_size & MOCK_PAGE_SIZES))
-		return mock_refuse(to_mock(mr->device), MOCK_PAGE_SIZE);
+		return mock_reject(to_mock(mr->device), MOCK_PAGE_SIZE);
 	to_mock_mr(mr)->nr_pages = 0;
 	return ib_sg_to_pages(mr, list, count, offset, add_page);
 }
 
-enum mock_rule mock_mr_register(const struct mock_send *send)
+enum mock_rule mock_mr_register(const struct mock_send_wqe *send)
 {
 	struct mock_mr *mr = to_mock_mr(send->mr);
 
@@ -77,7 +77,7 @@ enum mock_rule mock_mr_register(const struct mock_send *send)
 		return MOCK_ACCESS;
 	mr->key = send->key;
 	mr->access = send->access;
-	return MOCK_OBEYED;
+	return MOCK_OK;
 }
 
 static struct mock_mr *find_mr(struct ib_pd *pd, u32 key)
@@ -97,10 +97,10 @@ enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key)
 	if (!mr)
 		return MOCK_KEY;
 	mr->key = 0;
-	return MOCK_OBEYED;
+	return MOCK_OK;
 }
 
-/* Whether a peer has a key to any page that starts in the range. */
+/* Returns true if a peer has an rkey for any page that starts in the range. */
 bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size)
 {
 	struct mock_mr *mr;
@@ -116,7 +116,7 @@ bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size)
 static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 length, bool write)
 {
 	u32 page_size = mr->ib.page_size;
-	enum mock_rule rule = MOCK_OBEYED;
+	enum mock_rule rule = MOCK_OK;
 
 	offset += mr->ib.iova & (page_size - 1);
 	while (length && !rule) {
@@ -131,16 +131,16 @@ static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 l
 	return rule;
 }
 
-/* @access is the one right that is needed, or 0 for a local read. */
-enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
-			     bool write)
+/* @access is the one access flag that is needed, or 0 for a local read. */
+enum mock_rule mock_mr_access(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
+			      bool write)
 {
 	bool local = !(access & ~IB_ACCESS_LOCAL_WRITE);
 	struct mock_mr *mr;
 	u64 offset;
 
 	if (!sge->length)
-		return MOCK_OBEYED;
+		return MOCK_OK;
 	if (mock_is_cpu_address(sge->addr))
 		return MOCK_CPU_ADDRESS;
 	if (local && sge->lkey == MOCK_DMA_LKEY)
@@ -156,11 +156,11 @@ enum mock_rule mock_mr_reach(struct ib_pd *pd, const struct ib_sge *sge, int acc
 	return copy_pages(mr, offset, data, sge->length, write);
 }
 
-/* In the direction that the right implies. */
+/* The access flag implies the direction. */
 enum mock_rule mock_mr_copy(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data)
 {
-	return mock_mr_reach(pd, sge, access, data,
-			     access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE));
+	return mock_mr_access(pd, sge, access, data,
+			      access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE));
 }
 
 /* The core shows a device to kernel clients only if it has these two. */

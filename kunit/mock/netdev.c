@@ -23,9 +23,11 @@ static int bring_up(struct net_device *netdev)
 	rtnl_lock();
 	ret = dev_open(netdev, NULL);
 	rtnl_unlock();
+	if (ret)
+		return ret;
 	strscpy(request.ifr_name, netdev->name);
 	memcpy(&request.ifr_addr, &address, sizeof(address));
-	return ret ?: devinet_ioctl(&init_net, SIOCSIFADDR, &request);
+	return devinet_ioctl(&init_net, SIOCSIFADDR, &request);
 }
 
 struct net_device *mock_netdev_create(void)

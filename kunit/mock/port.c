@@ -61,7 +61,7 @@ static enum mock_rule check_ib_grh(u32 from, u32 to, const struct rdma_ah_attr *
 	bool needed = from == MOCK_IB_VIRTUAL || (from == MOCK_IB_FAR) != (to == MOCK_IB_FAR);
 
 	if (!(ah->ah_flags & IB_AH_GRH))
-		return needed ? MOCK_GRH : MOCK_OBEYED;
+		return needed ? MOCK_GRH : MOCK_OK;
 	/* It costs 40 bytes of every packet, which would show in the results. */
 	if (!needed && !ah->grh.sgid_index)
 		return MOCK_NEEDLESS_GRH;
@@ -69,7 +69,7 @@ static enum mock_rule check_ib_grh(u32 from, u32 to, const struct rdma_ah_attr *
 		union ib_gid gid = mock_ib_gid(to, i);
 
 		if (!memcmp(&gid, &ah->grh.dgid, sizeof(gid)) && ah->grh.hop_limit)
-			return MOCK_OBEYED;
+			return MOCK_OK;
 	}
 	return MOCK_GRH;
 }
@@ -83,7 +83,7 @@ enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 	if (source == MOCK_ROCE) {
 		if (target != MOCK_ROCE || memcmp(ah->roce.dmac, mock->netdev->dev_addr, ETH_ALEN))
 			return MOCK_MAC;
-		return ah->grh.hop_limit ? MOCK_OBEYED : MOCK_GRH;
+		return ah->grh.hop_limit ? MOCK_OK : MOCK_GRH;
 	}
 	if (rdma_ah_get_dlid(ah) != mock_lid(target))
 		return MOCK_LID;
@@ -143,7 +143,7 @@ static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init, struct ib
 	struct mock *mock = to_mock(ah->device);
 
 	if (mock_lacks_mac(init->ah_attr))
-		return mock_refuse(mock, MOCK_MAC);
+		return mock_reject(mock, MOCK_MAC);
 	if (mock_call_fails(mock))
 		return -ENOMEM;
 	to_mock_ah(ah)->attr = *init->ah_attr;

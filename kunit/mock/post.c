@@ -16,7 +16,7 @@ static bool has_opcode(const struct ib_qp *qp, enum ib_wr_opcode opcode)
 }
 
 static enum mock_rule check_inline(struct mock_qp *qp, enum ib_wr_opcode opcode,
-				   const struct mock_list *list)
+				   const struct mock_sgl *list)
 {
 	if (mock_is_local(opcode) || mock_fetches(opcode) || !list->count ||
 	    list->length > qp->attr.cap.max_inline_data)
@@ -24,10 +24,10 @@ static enum mock_rule check_inline(struct mock_qp *qp, enum ib_wr_opcode opcode,
 	for (u32 i = 0; i < list->count; i++)
 		if (!mock_is_cpu_address(list->entries[i].addr))
 			return MOCK_INLINE_ADDRESS;
-	return MOCK_OBEYED;
+	return MOCK_OK;
 }
 
-static void copy_inline(struct mock_send *send)
+static void copy_inline(struct mock_send_wqe *send)
 {
 	u8 *to = send->inlined;
 
@@ -39,14 +39,14 @@ static void copy_inline(struct mock_send *send)
 	}
 }
 
-/* One entry for one word. As on rdmavt, the local address must be aligned too. */
-static bool is_one_word(const struct mock_list *list)
+/* An atomic has one SGE of 8 bytes. As on rdmavt, the local address must be aligned too. */
+static bool is_one_word(const struct mock_sgl *list)
 {
 	return list->count == 1 && list->length == sizeof(u64) &&
 	       IS_ALIGNED(list->entries->addr, sizeof(u64));
 }
 
-static u32 most_entries(struct mock_qp *qp, enum ib_wr_opcode opcode)
+static u32 max_sges(struct mock_qp *qp, enum ib_wr_opcode opcode)
 {
 	return min_t(u32, qp->attr.cap.max_send_sge,
 		     opcode == IB_WR_RDMA_READ ? MOCK_MAX_READ_SGE : MOCK_MAX_SGE);
@@ -59,7 +59,7 @@ static bool may_post(struct mock_qp *qp)
 }
 
 static enum mock_rule check_send(struct mock_qp *qp, const struct ib_send_wr *wr,
-				 const struct mock_list *list)
+				 const struct mock_sgl *list)
 {
 	u32 longest = qp->ib.qp_type == IB_QPT_UD ? MOCK_MTU : MOCK_MAX_MESSAGE;
 
@@ -73,10 +73,10 @@ static enum mock_rule check_send(struct mock_qp *qp, const struct ib_send_wr *wr
 		return MOCK_ALIGNMENT;
 	if (qp->sq.posted - qp->sq.freed == qp->sq.size)
 		return MOCK_SEND_OVERFLOW;
-	return wr->send_flags & IB_SEND_INLINE ? check_inline(qp, wr->opcode, list) : MOCK_OBEYED;
+	return wr->send_flags & IB_SEND_INLINE ? check_inline(qp, wr->opcode, list) : MOCK_OK;
 }
 
-static void copy_destination(struct mock_send *send, struct mock_qp *qp,
+static void copy_destination(struct mock_send_wqe *send, struct mock_qp *qp,
 			     const struct ib_send_wr *wr)
 {
 	if (qp->ib.qp_type == IB_QPT_UD) {
@@ -106,13 +106,14 @@ static void copy_destination(struct mock_send *send, struct mock_qp *qp,
 
 static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_send_wr *wr)
 {
-	struct mock_send *send;
-	struct mock_list list;
+	struct mock_send_wqe *send;
+	struct mock_sgl list;
 	enum mock_rule rule;
 
-	rule = mock_list_load(&list, wr->sg_list, wr->num_sge, most_entries(qp, wr->opcode));
-	rule = rule ?: check_send(qp, wr, &list);
-	if (mock_breaks(mock, rule))
+	rule = mock_sgl_init(&list, wr->sg_list, wr->num_sge, max_sges(qp, wr->opcode));
+	if (!rule)
+		rule = check_send(qp, wr, &list);
+	if (mock_violation(mock, rule))
 		return rule == MOCK_SEND_OVERFLOW ? -ENOMEM : -EINVAL;
 	if (wr->opcode < BITS_PER_LONG && mock->script.refused & BIT(wr->opcode))
 		return -EOPNOTSUPP;
@@ -164,7 +165,7 @@ static int post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct
 	if (may_post(qp))
 		return mock_rq_post(to_mock(ib->device), &qp->own, wr, bad);
 	*bad = wr;
-	return mock_refuse(to_mock(ib->device), MOCK_NOT_RTS);
+	return mock_reject(to_mock(ib->device), MOCK_NOT_RTS);
 }
 
 const struct ib_device_ops mock_post_ops = {

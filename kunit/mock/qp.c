@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The mock's queue pairs: their life and their states. No size is rounded up. */
+/* The mock's queue pairs: creation, destruction and state transitions. No size is rounded up. */
 #include "internal.h"
 
 static void free_queues(struct mock_qp *qp)
@@ -51,7 +51,7 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	return 0;
 }
 
-static bool send_uses(const struct mock_send *send, u64 dma, size_t size)
+static bool send_uses(const struct mock_send_wqe *send, u64 dma, size_t size)
 {
 	for (u32 i = 0; i < send->list.count; i++)
 		if (send->list.entries[i].lkey == MOCK_DMA_LKEY &&
@@ -60,8 +60,8 @@ static bool send_uses(const struct mock_send *send, u64 dma, size_t size)
 	return false;
 }
 
-/* Whether a request that is neither done nor flushed points into the range, by no MR. */
-bool mock_qp_awaits(struct mock *mock, u64 dma, size_t size)
+/* Returns true if a pending WR points into the range through the local DMA lkey. */
+bool mock_qp_uses_dma(struct mock *mock, u64 dma, size_t size)
 {
 	struct mock_qp *qp;
 
@@ -74,8 +74,8 @@ bool mock_qp_awaits(struct mock *mock, u64 dma, size_t size)
 
 #define TAKE(bit, member) (to->member = mask & IB_QP_##bit ? from->member : to->member)
 
-/* What the mask leaves out does not count, even if it is filled in. */
-static void take_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
+/* An attribute that is not in the mask is ignored, even if it is filled in. */
+static void apply_attr(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
 {
 	TAKE(STATE, qp_state);
 	TAKE(PORT, port_num);
@@ -109,11 +109,11 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 	struct mock_qp *qp = to_mock_qp(ib);
 	struct ib_qp_attr next = qp->attr;
 
-	take_attributes(&next, attr, mask);
+	apply_attr(&next, attr, mask);
 	if (!ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, ib->qp_type, mask))
-		return mock_refuse(mock, MOCK_TRANSITION);
+		return mock_reject(mock, MOCK_TRANSITION);
 	if (mock_lacks_mac(&next.ah_attr))
-		return mock_refuse(mock, MOCK_MAC);
+		return mock_reject(mock, MOCK_MAC);
 	if (!within_limits(ib->device, &next))
 		return -EINVAL;
 	if (mock_call_fails(mock))

@@ -14,13 +14,13 @@ int mock_rq_init(struct mock_rq *rq, u32 size, u32 max_sge)
 
 static int queue_recv(struct mock *mock, struct mock_rq *rq, const struct ib_recv_wr *wr)
 {
-	struct mock_recv recv = { .id = wr->wr_id };
+	struct mock_recv_wqe recv = { .id = wr->wr_id };
 	struct mock_ring *ring = &rq->ring;
 
-	if (mock_breaks(mock, mock_list_load(&recv.list, wr->sg_list, wr->num_sge, rq->max_sge)))
+	if (mock_violation(mock, mock_sgl_init(&recv.list, wr->sg_list, wr->num_sge, rq->max_sge)))
 		return -EINVAL;
 	if (ring->posted - ring->freed == ring->size) {
-		mock_breaks(mock, MOCK_RECV_OVERFLOW);
+		mock_violation(mock, MOCK_RECV_OVERFLOW);
 		return -ENOMEM;
 	}
 	rq->recvs[ring->posted++ % ring->size] = recv;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The core's own rdma_rw, built once more so that its DMA goes to the mock. kunit/Kbuild
- * leads the module to this copy of the two calls that map. The rest only need other names.
+ * The core's own rdma_rw, compiled again so that its DMA goes to the mock. kunit/Kbuild
+ * redirects the two calls that map to this copy. The rest are renamed to avoid clashes.
  */
 #define rdma_rw_ctx_signature_init unused_rw_ctx_signature_init
 #define rdma_rw_ctx_destroy_signature unused_rw_ctx_destroy_signature

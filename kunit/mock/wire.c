@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The mock's hardware: it carries requests out, with the mishaps that the script asks for. */
+/* The mock's hardware: it executes WRs, and injects the faults that the test has asked for. */
 #include "compat.h"
 #include "internal.h"
 
@@ -7,9 +7,9 @@ struct packet {
 	struct mock *mock;
 	struct mock_qp *from;
 	struct mock_qp *to;
-	const struct mock_send *send;
-	enum mock_mishap mishap;
-	const struct mock_fault *fault; /* that asks for it */
+	const struct mock_send_wqe *send;
+	enum mock_fault_type fault_type;
+	const struct mock_fault *fault;
 };
 
 static struct mock_traffic *traffic_of(struct packet *packet)
@@ -41,13 +41,13 @@ static struct ib_wc blank_wc(struct mock_qp *qp, u64 id, enum ib_wc_status statu
 	};
 }
 
-static const struct mock_recv *next_receive(struct mock_qp *qp)
+static const struct mock_recv_wqe *next_receive(struct mock_qp *qp)
 {
 	return &qp->rq->recvs[qp->rq->ring.done % qp->rq->ring.size];
 }
 
 /* Returns its id. */
-static u64 take_receive(struct mock_qp *qp)
+static u64 consume_recv(struct mock_qp *qp)
 {
 	u64 id = next_receive(qp)->id;
 
@@ -57,28 +57,28 @@ static u64 take_receive(struct mock_qp *qp)
 
 static void fail_receive(struct mock_qp *qp, enum ib_wc_status status)
 {
-	struct ib_wc wc = blank_wc(qp, take_receive(qp), status);
+	struct ib_wc wc = blank_wc(qp, consume_recv(qp), status);
 
 	qp->attr.qp_state = IB_QPS_ERR;
 	mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
 }
 
-static void spoil_completion(struct ib_wc *wc, enum mock_mishap mishap)
+static void corrupt_wc(struct ib_wc *wc, enum mock_fault_type type)
 {
-	if (mishap == MOCK_SWAP_IMMEDIATE)
+	if (type == MOCK_SWAP_IMMEDIATE)
 		wc->ex.imm_data = cpu_to_be32(swab32(be32_to_cpu(wc->ex.imm_data)));
-	if (mishap == MOCK_STRIP_IMMEDIATE)
+	if (type == MOCK_STRIP_IMMEDIATE)
 		wc->wc_flags &= ~(IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE);
-	if (mishap == MOCK_SHORTEN)
+	if (type == MOCK_SHORTEN)
 		wc->byte_len--;
-	if (mishap == MOCK_WILD_COMPLETION)
+	if (type == MOCK_BAD_WR_ID)
 		wc->wr_id = MOCK_JUNK;
 }
 
 static void complete_receive(struct packet *packet, enum ib_wc_opcode opcode, u32 length)
 {
 	struct mock_qp *qp = packet->to;
-	struct ib_wc wc = blank_wc(qp, take_receive(qp), IB_WC_SUCCESS);
+	struct ib_wc wc = blank_wc(qp, consume_recv(qp), IB_WC_SUCCESS);
 
 	wc.opcode = opcode;
 	wc.byte_len = length;
@@ -89,22 +89,22 @@ static void complete_receive(struct packet *packet, enum ib_wc_opcode opcode, u3
 		wc.wc_flags = IB_WC_WITH_IMM;
 		wc.ex.imm_data = packet->send->immediate;
 	}
-	spoil_completion(&wc, packet->mishap);
-	if (packet->mishap != MOCK_DROP_COMPLETION)
+	corrupt_wc(&wc, packet->fault_type);
+	if (packet->fault_type != MOCK_DROP_COMPLETION)
 		mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
-	if (packet->mishap == MOCK_REPEAT_COMPLETION)
+	if (packet->fault_type == MOCK_REPEAT_COMPLETION)
 		mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
 }
 
-static bool lacks_receive(struct packet *packet)
+static bool is_rnr(struct packet *packet)
 {
 	struct mock_ring *rq = &packet->to->rq->ring;
 
-	return rq->done == rq->posted && mock_breaks(packet->mock, MOCK_NO_RECEIVE);
+	return rq->done == rq->posted && mock_violation(packet->mock, MOCK_NO_RECEIVE);
 }
 
 /* A datagram's receive starts with a GRH, or with room for one. */
-static enum mock_rule scatter(struct packet *packet, const struct mock_list *list, u32 header)
+static enum mock_rule scatter(struct packet *packet, const struct mock_sgl *list, u32 header)
 {
 	struct mock_traffic *traffic = traffic_of(packet);
 	u32 length = packet->send->list.length;
@@ -117,10 +117,10 @@ static enum mock_rule scatter(struct packet *packet, const struct mock_list *lis
 	if (length)
 		traffic->remote_lines |= line_bit(list->entries->addr + header);
 	traffic->longest_scatter = max(traffic->longest_scatter, list->count);
-	rule = mock_list_copy(pd, list, 0, header, IB_ACCESS_LOCAL_WRITE, (u8 *)&grh);
-	return rule  ?:
-		       mock_list_copy(pd, list, header, length, IB_ACCESS_LOCAL_WRITE,
-				      packet->mock->wire);
+	rule = mock_sgl_copy(pd, list, 0, header, IB_ACCESS_LOCAL_WRITE, (u8 *)&grh);
+	if (rule)
+		return rule;
+	return mock_sgl_copy(pd, list, header, length, IB_ACCESS_LOCAL_WRITE, packet->mock->wire);
 }
 
 static enum ib_wc_status deliver_send(struct packet *packet)
@@ -129,12 +129,12 @@ static enum ib_wc_status deliver_send(struct packet *packet)
 	u32 header = qp->ib.qp_type == IB_QPT_UD ? sizeof(struct ib_grh) : 0;
 	enum mock_rule rule;
 
-	if (lacks_receive(packet))
+	if (is_rnr(packet))
 		return IB_WC_RNR_RETRY_EXC_ERR;
 	rule = scatter(packet, &next_receive(qp)->list, header);
 	if (!rule && packet->send->opcode == IB_WR_SEND_WITH_INV)
 		rule = mock_mr_invalidate(qp->ib.pd, packet->send->invalidated);
-	if (mock_breaks(packet->mock, rule)) {
+	if (mock_violation(packet->mock, rule)) {
 		fail_receive(qp, rule == MOCK_TOO_LONG ? IB_WC_LOC_LEN_ERR : IB_WC_LOC_PROT_ERR);
 		return rule == MOCK_TOO_LONG ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_OP_ERR;
 	}
@@ -142,35 +142,35 @@ static enum ib_wc_status deliver_send(struct packet *packet)
 	return IB_WC_SUCCESS;
 }
 
-static bool reach_remote(struct packet *packet, int access)
+static bool access_remote(struct packet *packet, int access)
 {
-	const struct mock_send *send = packet->send;
+	const struct mock_send_wqe *send = packet->send;
 	struct ib_sge remote = { send->remote_addr, send->list.length, send->key };
 	enum mock_rule rule = MOCK_ACCESS;
 
 	note_remote_access(packet, access);
 	if (packet->to->attr.qp_access_flags & access)
 		rule = mock_mr_copy(packet->to->ib.pd, &remote, access, packet->mock->wire);
-	return !mock_breaks(packet->mock, rule);
+	return !mock_violation(packet->mock, rule);
 }
 
-static bool reach_local(struct packet *packet, int access)
+static bool access_local(struct packet *packet, int access)
 {
-	const struct mock_send *send = packet->send;
+	const struct mock_send_wqe *send = packet->send;
 	struct mock *mock = packet->mock;
 
 	if (!(send->flags & IB_SEND_INLINE))
-		return !mock_breaks(mock, mock_list_copy(packet->from->ib.pd, &send->list, 0,
-							 send->list.length, access, mock->wire));
+		return !mock_violation(mock, mock_sgl_copy(packet->from->ib.pd, &send->list, 0,
+							   send->list.length, access, mock->wire));
 	memcpy(mock->wire, send->inlined, send->list.length);
 	return true;
 }
 
-static void spoil_payload(struct packet *packet)
+static void corrupt_payload(struct packet *packet)
 {
-	if (packet->mishap == MOCK_FLIP_BYTE)
+	if (packet->fault_type == MOCK_FLIP_BYTE)
 		packet->mock->wire[MOCK_FLIPPED] ^= 0xff;
-	if (packet->mishap == MOCK_ADD) {
+	if (packet->fault_type == MOCK_ADD) {
 		u8 *word = packet->mock->wire + packet->fault->offset;
 
 		put_unaligned_le64(get_unaligned_le64(word) + packet->fault->addend, word);
@@ -181,9 +181,9 @@ static enum ib_wc_status deliver_write(struct packet *packet)
 {
 	bool immediate = packet->send->opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 
-	if (immediate && lacks_receive(packet))
+	if (immediate && is_rnr(packet))
 		return IB_WC_RNR_RETRY_EXC_ERR;
-	if (!reach_remote(packet, IB_ACCESS_REMOTE_WRITE))
+	if (!access_remote(packet, IB_ACCESS_REMOTE_WRITE))
 		return IB_WC_REM_ACCESS_ERR;
 	if (immediate)
 		complete_receive(packet, IB_WC_RECV_RDMA_WITH_IMM, packet->send->list.length);
@@ -192,30 +192,32 @@ static enum ib_wc_status deliver_write(struct packet *packet)
 
 static enum ib_wc_status respond(struct packet *packet)
 {
-	spoil_payload(packet);
-	return reach_local(packet, IB_ACCESS_LOCAL_WRITE) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+	corrupt_payload(packet);
+	return access_local(packet, IB_ACCESS_LOCAL_WRITE) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
 }
 
 static enum ib_wc_status deliver_read(struct packet *packet)
 {
-	return reach_remote(packet, IB_ACCESS_REMOTE_READ) ? respond(packet) : IB_WC_REM_ACCESS_ERR;
+	return access_remote(packet, IB_ACCESS_REMOTE_READ) ? respond(packet) :
+							      IB_WC_REM_ACCESS_ERR;
 }
 
 static enum ib_wc_status deliver_atomic(struct packet *packet)
 {
-	enum mock_rule rule = mock_atomic(packet->to, packet->send, packet->mishap == MOCK_RACE);
+	enum mock_rule rule =
+		mock_atomic(packet->to, packet->send, packet->fault_type == MOCK_RACE);
 	struct mock *mock = packet->mock;
 
 	note_remote_access(packet, IB_ACCESS_REMOTE_ATOMIC);
-	if (mock_breaks(mock, rule))
+	if (mock_violation(mock, rule))
 		return rule == MOCK_ALIGNMENT ? IB_WC_REM_INV_REQ_ERR : IB_WC_REM_ACCESS_ERR;
 	memcpy(mock->wire, &mock->fetched, sizeof(mock->fetched));
-	if (packet->mishap == MOCK_REPEAT)
+	if (packet->fault_type == MOCK_REPEAT)
 		mock_atomic(packet->to, packet->send, false);
 	return respond(packet);
 }
 
-/* A peer that has gone away breaks no rule. */
+/* Sending to a destroyed QP violates no rule. */
 static struct mock_qp *find_peer(struct packet *packet)
 {
 	struct mock_qp *qp;
@@ -244,19 +246,19 @@ static enum mock_rule check_headers(struct packet *packet)
 static enum ib_wc_status deliver(struct packet *packet)
 {
 	packet->to = find_peer(packet);
-	if (!packet->to || mock_breaks(packet->mock, check_headers(packet)))
+	if (!packet->to || mock_violation(packet->mock, check_headers(packet)))
 		return IB_WC_RETRY_EXC_ERR;
-	if (packet->mishap == MOCK_DROP)
+	if (packet->fault_type == MOCK_DROP)
 		return IB_WC_SUCCESS;
 	if (packet->send->opcode == IB_WR_RDMA_READ)
 		return deliver_read(packet);
 	if (mock_is_atomic(packet->send->opcode))
 		return deliver_atomic(packet);
-	spoil_payload(packet);
+	corrupt_payload(packet);
 	if (packet->send->opcode == IB_WR_RDMA_WRITE ||
 	    packet->send->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
 		return deliver_write(packet);
-	if (packet->mishap == MOCK_REPEAT)
+	if (packet->fault_type == MOCK_REPEAT)
 		deliver_send(packet);
 	return deliver_send(packet);
 }
@@ -264,14 +266,18 @@ static enum ib_wc_status deliver(struct packet *packet)
 static void count_traffic(struct packet *packet)
 {
 	struct mock_traffic *traffic = traffic_of(packet);
-	const struct mock_send *send = packet->send;
+	const struct mock_send_wqe *send = packet->send;
 
 	traffic->requests++;
 	traffic->bytes += send->list.length;
-	traffic->inlined += !!(send->flags & IB_SEND_INLINE);
-	traffic->signalled += !!(send->flags & IB_SEND_SIGNALED);
-	traffic->routed += !!(send->ah.ah_flags & IB_AH_GRH);
-	traffic->remote_invalidations += send->opcode == IB_WR_SEND_WITH_INV;
+	if (send->flags & IB_SEND_INLINE)
+		traffic->inlined++;
+	if (send->flags & IB_SEND_SIGNALED)
+		traffic->signaled++;
+	if (send->ah.ah_flags & IB_AH_GRH)
+		traffic->routed++;
+	if (send->opcode == IB_WR_SEND_WITH_INV)
+		traffic->remote_invalidations++;
 	traffic->opcodes |= BIT_ULL(send->opcode);
 	if (send->list.length)
 		traffic->local_lines |= line_bit(send->list.entries->addr);
@@ -280,7 +286,7 @@ static void count_traffic(struct packet *packet)
 	traffic->attr.ah_attr = send->ah;
 }
 
-static enum ib_wc_status fail_on_purpose(struct ib_qp *qp)
+static enum ib_wc_status inject_qp_error(struct ib_qp *qp)
 {
 	struct ib_event event = { .device = qp->device, .element.qp = qp };
 
@@ -289,9 +295,9 @@ static enum ib_wc_status fail_on_purpose(struct ib_qp *qp)
 	return IB_WC_REM_OP_ERR;
 }
 
-static enum ib_wc_status change_key(struct packet *packet)
+static enum ib_wc_status execute_local(struct packet *packet)
 {
-	const struct mock_send *send = packet->send;
+	const struct mock_send_wqe *send = packet->send;
 	enum mock_rule rule;
 
 	if (send->opcode == IB_WR_REG_MR) {
@@ -301,29 +307,29 @@ static enum ib_wc_status change_key(struct packet *packet)
 		traffic_of(packet)->invalidations++;
 		rule = mock_mr_invalidate(packet->from->ib.pd, send->invalidated);
 	}
-	return mock_breaks(packet->mock, rule) ? IB_WC_MW_BIND_ERR : IB_WC_SUCCESS;
+	return mock_violation(packet->mock, rule) ? IB_WC_MW_BIND_ERR : IB_WC_SUCCESS;
 }
 
-static enum ib_wc_status carry_out(struct packet *packet)
+static enum ib_wc_status execute(struct packet *packet)
 {
-	const struct mock_send *send = packet->send;
+	const struct mock_send_wqe *send = packet->send;
 	enum ib_wc_status status;
 
 	if (packet->from->attr.qp_state == IB_QPS_ERR)
 		return IB_WC_WR_FLUSH_ERR;
-	if (packet->mishap == MOCK_FAIL)
-		return fail_on_purpose(&packet->from->ib);
+	if (packet->fault_type == MOCK_FAIL)
+		return inject_qp_error(&packet->from->ib);
 	if (mock_is_local(send->opcode))
-		return change_key(packet);
-	if (!mock_fetches(send->opcode) && !reach_local(packet, 0))
+		return execute_local(packet);
+	if (!mock_fetches(send->opcode) && !access_local(packet, 0))
 		return IB_WC_LOC_PROT_ERR;
 	count_traffic(packet);
 	status = deliver(packet);
-	/* Only RC hears from the other end. */
+	/* Only RC learns of an error at the responder. */
 	return packet->from->ib.qp_type == IB_QPT_RC ? status : IB_WC_SUCCESS;
 }
 
-static void choose_mishap(struct packet *packet)
+static void choose_fault(struct packet *packet)
 {
 	for (int i = 0; i < MOCK_NR_FAULTS; i++) {
 		struct mock_fault *fault = &packet->mock->script.faults[i];
@@ -332,7 +338,7 @@ static void choose_mishap(struct packet *packet)
 		    fault->length != packet->send->list.length)
 			continue;
 		if (fault->seen < BITS_PER_LONG_LONG && fault->which & BIT_ULL(fault->seen)) {
-			packet->mishap = fault->mishap;
+			packet->fault_type = fault->type;
 			packet->fault = fault;
 			fault->hits++;
 		}
@@ -340,36 +346,36 @@ static void choose_mishap(struct packet *packet)
 	}
 }
 
-/* Only the contents trade places: send completions stay in order. */
-static void overtake(struct mock_qp *qp)
+/* Only the contents are swapped, so send completions stay in order. */
+static void reorder(struct mock_qp *qp)
 {
-	struct mock_send *first = &qp->sends[qp->sq.done % qp->sq.size];
-	struct mock_send *second = &qp->sends[(qp->sq.done + 1) % qp->sq.size];
+	struct mock_send_wqe *first = &qp->sends[qp->sq.done % qp->sq.size];
+	struct mock_send_wqe *second = &qp->sends[(qp->sq.done + 1) % qp->sq.size];
 
 	swap(first->list, second->list);
 	swap(first->immediate, second->immediate);
 }
 
-static enum mock_mishap send_next(struct mock *mock, struct mock_qp *qp)
+static enum mock_fault_type send_next(struct mock *mock, struct mock_qp *qp)
 {
-	const struct mock_send *send = &qp->sends[qp->sq.done % qp->sq.size];
+	const struct mock_send_wqe *send = &qp->sends[qp->sq.done % qp->sq.size];
 	struct packet packet = { .mock = mock, .from = qp, .send = send };
 	struct ib_wc wc;
 
 	if (!mock_is_local(send->opcode) && qp->attr.qp_state != IB_QPS_ERR)
-		choose_mishap(&packet);
-	qp->stalled = packet.mishap == MOCK_STALL;
+		choose_fault(&packet);
+	qp->stalled = packet.fault_type == MOCK_STALL;
 	if (qp->stalled)
 		return MOCK_STALL;
-	if (packet.mishap == MOCK_OVERTAKE)
-		overtake(qp);
-	wc = blank_wc(qp, send->id, carry_out(&packet));
+	if (packet.fault_type == MOCK_REORDER)
+		reorder(qp);
+	wc = blank_wc(qp, send->id, execute(&packet));
 	qp->sq.done++;
 	if (wc.status)
 		qp->attr.qp_state = IB_QPS_ERR;
 	if (wc.status || send->flags & IB_SEND_SIGNALED)
 		mock_cq_push(qp->ib.send_cq, &qp->sq, &wc);
-	return packet.mishap;
+	return packet.fault_type;
 }
 
 static bool has_work(const struct mock_qp *qp)
@@ -379,14 +385,14 @@ static bool has_work(const struct mock_qp *qp)
 
 static void advance_qp(struct mock *mock, struct mock_qp *qp)
 {
-	/* Anything from a pause to a burst, so that queues both fill up and run dry. */
+	/* The pace varies from a pause to a burst, so that queues both fill and empty. */
 	static const u32 budgets[] = { 0, 1, 2, U32_MAX };
 	u32 budget = 0;
 
 	if (has_work(qp))
 		budget = budgets[prandom_u32_state(&mock->random) % ARRAY_SIZE(budgets)];
 	while (budget-- && has_work(qp))
-		if (send_next(mock, qp) == MOCK_OVERTAKE)
+		if (send_next(mock, qp) == MOCK_REORDER)
 			send_next(mock, qp);
 	while (qp->attr.qp_state == IB_QPS_ERR && qp->own.ring.done != qp->own.ring.posted)
 		fail_receive(qp, IB_WC_WR_FLUSH_ERR);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Floods: whole runs of several ranks, and the pair that a failure names. */
-#include "shapes.h"
+/* Floods: full runs of several ranks, and the pair that a failure names. */
+#include "spec_cases.h"
 
 #define NR_RANDOM_RUNS 12
 
@@ -11,7 +11,7 @@
 #define NON_BLOCKING (ONLY(FLOOD_PUTNBI) | ONLY(FLOOD_GETNBI))
 
 /* clang-format off */
-static const struct shape shapes[] = {
+static const struct spec_case specs[] = {
 	{ "one peer", FLOODS, { .no_self = 1 } },
 	{ "3 ranks verify", FLOODS, { BRIEF, .ranks = 3, .verify = 1, .queue.rx_depth = 2 } },
 	{ "5 ranks", NON_BLOCKING, { BRIEF, .ranks = 5, .no_self = 1 } },
@@ -20,69 +20,69 @@ static const struct shape shapes[] = {
 	  { .ranks = 3, .duration_ns = 5 * NSEC_PER_MSEC, .queue.cq_mod = 3, .verify = 1 } },
 };
 
-static const struct shape spoiled[] = {
+static const struct spec_case injections[] = {
 	{ "3 ranks", FLOODS,
 	  { BRIEF, .ranks = 3, .verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 1 } },
 };
 
 /* clang-format on */
 
-SHAPES_PARAM(shapes);
-SHAPES_PARAM(spoiled);
+SPEC_CASES_PARAM(specs);
+SPEC_CASES_PARAM(injections);
 SEEDS_PARAM(NR_RANDOM_RUNS);
 
-static void every_test_in_its_shapes(struct kunit *test)
+static void table_of_specs(struct kunit *test)
 {
-	rig_expect_success(shape_run(test, shapes));
+	fixture_expect_success(spec_case_run(test, specs));
 }
 
 static void random_spec(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	struct rkp_spec *spec = &rig->spec;
+	struct fixture *fx = test->priv;
+	struct rkp_spec *spec = &fx->spec;
 	struct rnd_state random;
 
-	shape_draw(test, &random, FLOODS);
-	spec->size = draw(&random, 1, 100);
-	spec->ranks = draw(&random, 3, 5);
-	spec->no_self = draw(&random, 0, 1);
-	spec->qps = draw(&random, 1, 2);
-	spec->iterations = draw(&random, 1, 6);
-	shape_fit(spec);
-	rig_run(rig);
-	rig_expect_success(rig);
+	spec_randomize(test, &random, FLOODS);
+	spec->size = rand_range(&random, 1, 100);
+	spec->ranks = rand_range(&random, 3, 5);
+	spec->no_self = rand_range(&random, 0, 1);
+	spec->qps = rand_range(&random, 1, 2);
+	spec->iterations = rand_range(&random, 1, 6);
+	spec_fit_to_test(spec);
+	fixture_run(fx);
+	fixture_expect_success(fx);
 }
 
-/* Rank 0 begins with rank 1. Whichever of them the data goes to must name the other. */
-static const struct rkp_error *expect_first_pair(struct rig *rig, u64 message)
+/* Rank 0's first peer is rank 1. The one that receives the data must name the other. */
+static const struct rkp_error *expect_first_pair(struct fixture *fx, u64 message)
 {
-	u32 checker = rkp_tests[rig->spec.test].op != RKP_OP_READ;
-	const struct rkp_error *error = rig_expect_error(rig, checker, CAUSE(PAYLOAD));
+	u32 receiver = rkp_tests[fx->spec.test].op != RKP_OP_READ;
+	const struct rkp_error *error = fixture_expect_error(fx, receiver, CAUSE(PAYLOAD));
 
-	KUNIT_EXPECT_EQ(rig->test, error->peer_rank, !checker);
-	KUNIT_EXPECT_EQ(rig->test, error->message, message);
+	KUNIT_EXPECT_EQ(fx->test, error->peer_rank, !receiver);
+	KUNIT_EXPECT_EQ(fx->test, error->message, message);
 	return error;
 }
 
 static void injected_payload(struct kunit *test)
 {
-	struct rig *rig = shape_run(test, spoiled);
+	struct fixture *fx = spec_case_run(test, injections);
 
-	KUNIT_EXPECT_EQ(test, expect_first_pair(rig, rig->spec.warmup + 1)->offset,
-			rig->spec.size / 2);
+	KUNIT_EXPECT_EQ(test, expect_first_pair(fx, fx->spec.warmup + 1)->offset,
+			fx->spec.size / 2);
 }
 
-static struct rig *three_ranks(struct kunit *test, u32 which)
+static struct fixture *three_ranks(struct kunit *test, u32 which)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig_configure(rig,
-		      &(struct rkp_spec){ .test = which, .size = SIZE, .ranks = 3, .no_self = 1 });
-	rig_share_cpu(rig);
-	return rig;
+	fixture_configure(
+		fx, &(struct rkp_spec){ .test = which, .size = SIZE, .ranks = 3, .no_self = 1 });
+	fixture_share_cpu(fx);
+	return fx;
 }
 
-struct impostor {
+struct wrong_source {
 	const char *name;
 	u32 test;
 	bool verify;
@@ -91,60 +91,59 @@ struct impostor {
 	u64 round; /* unverified, all measured messages are of round 0 */
 };
 
-static const struct impostor impostors[] = {
+static const struct wrong_source wrong_sources[] = {
 	{ "put", TEST(FLOOD_PUT), true, 0, AT, AT },
-	{ "last put", TEST(FLOOD_PUT), false, 0, RIG_LAST, 0 },
-	{ "last get", TEST(FLOOD_GET), false, 1, RIG_LAST, 0 },
+	{ "last put", TEST(FLOOD_PUT), false, 0, LAST_MSG, 0 },
+	{ "last get", TEST(FLOOD_GET), false, 1, LAST_MSG, 0 },
 };
 
-KUNIT_ARRAY_PARAM_DESC(impostor, impostors, name);
+KUNIT_ARRAY_PARAM_DESC(wrong_source, wrong_sources, name);
 
 /* Word 5 of a message between ranks 0 and 1 becomes what rank 2 has in its place. */
 static void a_word_from_the_wrong_rank(struct kunit *test)
 {
-	const struct impostor *impostor = test->param_value;
-	struct rig *rig = three_ranks(test, impostor->test);
+	const struct wrong_source *row = test->param_value;
+	struct fixture *fx = three_ranks(test, row->test);
 
-	rig->spec.verify = impostor->verify;
-	rig->mock->script.faults[0] = (struct mock_fault){
+	fx->spec.verify = row->verify;
+	fx->mock->script.faults[0] = (struct mock_fault){
 		MOCK_ADD,
 		MOCK_IB_A,
 		SIZE,
-		BIT_ULL(2 * impostor->message),
+		BIT_ULL(2 * row->message),
 		.offset = 5 * sizeof(u64),
-		.addend = rkp_flood_key(0, 2, 0) - rkp_flood_key(0, impostor->source, 0),
+		.addend = rkp_flood_key(0, 2, 0) - rkp_flood_key(0, row->source, 0),
 	};
-	rig_run(rig);
-	KUNIT_EXPECT_EQ(test, expect_first_pair(rig, impostor->message)->word,
-			impostor->round << RKP_ORIGIN_ROUND_SHIFT | 2ULL << RKP_ORIGIN_RANK_SHIFT |
-				5);
+	fixture_run(fx);
+	KUNIT_EXPECT_EQ(test, expect_first_pair(fx, row->message)->word,
+			row->round << RKP_ORIGIN_ROUND_SHIFT | 2ULL << RKP_ORIGIN_RANK_SHIFT | 5);
 }
 
 /* Rank 0 never ends its warm-up. */
-static void the_barrier_holds_the_others(struct kunit *test)
+static void barrier_waits_for_every_rank(struct kunit *test)
 {
-	struct rig *rig = three_ranks(test, TEST(FLOOD_PUT));
+	struct fixture *fx = three_ranks(test, TEST(FLOOD_PUT));
 
-	/* Hearing twice from one rank does not make up for another. */
-	rig->mock->script.faults[1] =
+	/* A duplicate barrier message from one rank must not count for another. */
+	fx->mock->script.faults[1] =
 		(struct mock_fault){ MOCK_REPEAT, MOCK_IB_B, RKP_BARRIER_LENGTH, U64_MAX };
 	/*
-	 * The repeat takes a receive that nobody has promised, perhaps before its target has
-	 * run at all. Verification posts spare ones, and so many that the warm-up earns no credit.
+	 * The duplicate consumes a receive without a credit, perhaps before its target has run.
+	 * --verify posts extra receives, and at this depth the warm-up returns no credit.
 	 */
-	rig->spec.verify = 1;
-	rig->spec.queue.rx_depth = 8 * RIG_WARMUP;
-	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, MOCK_IB_A, SIZE, BIT(1) };
-	rig_launch(rig);
-	EVENTUALLY(test, READ_ONCE(rig->mock->script.faults[0].hits));
-	/* Then no WR is in flight that the end of one rank could fail at another. */
+	fx->spec.verify = 1;
+	fx->spec.queue.rx_depth = 8 * NR_WARMUP;
+	fx->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, MOCK_IB_A, SIZE, BIT(1) };
+	fixture_start_all(fx);
+	EVENTUALLY(test, READ_ONCE(fx->mock->script.faults[0].hits));
+	/* Then no WR is in flight that would fail when its target rank stops. */
 	for (u32 rank = 0; rank < 3; rank++)
-		EVENTUALLY(test, READ_ONCE(rig_lane(rig, rank)->barriers) == (rank ? 1 : 2));
+		EVENTUALLY(test, READ_ONCE(fixture_lane(fx, rank)->barriers) == (rank ? 1 : 2));
 	for (u32 rank = 0; rank < 3; rank++) {
 		const struct rkp_error *error;
 
-		rig_time_out(rig, rank);
-		error = rig_expect_error(rig, rank, CAUSE(STALLED));
+		fixture_time_out(fx, rank);
+		error = fixture_expect_error(fx, rank, CAUSE(STALLED));
 		KUNIT_EXPECT_EQ(test, error->step, STEP(WARM_UP));
 		KUNIT_EXPECT_EQ(test, error->peer_rank, rank ? 0 : 2);
 	}
@@ -152,23 +151,24 @@ static void the_barrier_holds_the_others(struct kunit *test)
 
 static void a_dead_rank_is_named(struct kunit *test)
 {
-	struct rig *rig = three_ranks(test, TEST(FLOOD_GETNBI));
+	struct fixture *fx = three_ranks(test, TEST(FLOOD_GETNBI));
 
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(READY)));
-	rkp_job_stop(rig->ends[2].job, CAUSE(STOPPED));
-	rig_await(rig, 2, STATE(STOPPED));
-	rig_start(rig, 0);
-	rig_await(rig, 0, STATE(STOPPED));
-	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(COMPLETION))->peer_rank, 2);
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(READY)));
+	rkp_job_stop(fx->ends[2].job, CAUSE(STOPPED));
+	fixture_wait(fx, 2, STATE(STOPPED));
+	fixture_start(fx, 0);
+	fixture_wait(fx, 0, STATE(STOPPED));
+	KUNIT_EXPECT_EQ(test, fixture_expect_error(fx, 0, CAUSE(COMPLETION))->peer_rank, 2);
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_its_shapes, next_of_shapes),
-				     KUNIT_CASE_PARAM(random_spec, next_seed),
-				     KUNIT_CASE_PARAM(injected_payload, next_of_spoiled),
-				     KUNIT_CASE_PARAM(a_word_from_the_wrong_rank,
-						      impostor_gen_params),
-				     KUNIT_CASE(the_barrier_holds_the_others),
-				     KUNIT_CASE(a_dead_rank_is_named),
-				     {} };
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(table_of_specs, specs_gen_params),
+	KUNIT_CASE_PARAM(random_spec, next_seed),
+	KUNIT_CASE_PARAM(injected_payload, injections_gen_params),
+	KUNIT_CASE_PARAM(a_word_from_the_wrong_rank, wrong_source_gen_params),
+	KUNIT_CASE(barrier_waits_for_every_rank),
+	KUNIT_CASE(a_dead_rank_is_named),
+	{},
+};
 
-RIG_SUITE(rkp_flood, cases);
+FIXTURE_SUITE(rkp_flood, cases);

@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Storage-shaped I/O and reg_lat: whole runs, what goes wrong in them, and their teardown. */
+/* The storage I/O tests and reg_lat: full runs, faults, and teardown. */
 #include "engine/proto/pdu.h"
-#include "shapes.h"
+#include "spec_cases.h"
 
 #define NR_RANDOM_RUNS 20
 
 #define AT 9
-#define MOST_BYTES (MOCK_MAX_PAGES * PAGE_SIZE)
+#define MAX_IO_BYTES (MOCK_MAX_PAGES * PAGE_SIZE)
 
 /* Five pages, the last one short. */
 #define PAGES .size = (4 * PAGE_SIZE + 77), .iterations = 5, .warmup = 1, .queue.tx_depth = 3
 
 /* clang-format off */
-static const struct shape shapes[] = {
+static const struct spec_case specs[] = {
 	{ "plain", IOS | ONLY(REG_LAT) },
 	{ "verify", IOS, { .verify = 1, .qps = 2, .queue.inline_size = 64 } },
 	{ "local invalidation", IOS, { LOCALLY, .verify = 1 } },
 	{ "once", IOS & BANDWIDTH, { ONCE, .verify = 1, .qps = 2 } },
-	{ "shared receives", IOS, { .io.srq = 1, .qps = 3, .verify = 1 } },
+	{ "SRQ", IOS, { .io.srq = 1, .qps = 3, .verify = 1 } },
 	{ "depth 1", IOS & BANDWIDTH, { LOCALLY, .queue.tx_depth = 1, .queue.rx_depth = 1 } },
 	{ "short of credits", IOS & BANDWIDTH, { .queue.rx_depth = 2, .io.srq = 1, .qps = 2 } },
 	{ "timed", (IOS & BANDWIDTH) | ONLY(REG_LAT),
 	  { .duration_ns = 5 * NSEC_PER_MSEC, .qps = 2 } },
-	{ "a request for each page", IOS & BANDWIDTH, { PAGES, .verify = 1 } },
-	{ "lists of pages", IOS & BANDWIDTH, { PAGES, .sgl.max_sge = MOCK_MAX_READ_SGE } },
+	{ "a WR for each page", IOS & BANDWIDTH, { PAGES, .verify = 1 } },
+	{ "several pages in a WR", IOS & BANDWIDTH, { PAGES, .sgl.max_sge = MOCK_MAX_READ_SGE } },
 	{ "keys that wrap", ONLY(REG_LAT), { .iterations = 300 } },
 };
 
-static const struct shape spoiled[] = {
+static const struct spec_case injections[] = {
 	{ "plain", IOS, { .verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 5 } },
 };
 
-static const struct shape broken_down[] = {
+static const struct spec_case breakdowns[] = {
 	{ "each", ONLY(IO_READ_LAT) | ONLY(IO_WRITE_BW) | ONLY(REG_LAT),
 	  { LOCALLY, .io.breakdown = 1 } },
 	{ "once", ONLY(IO_READ_LAT), { ONCE, .io.breakdown = 1 } },
@@ -39,91 +39,91 @@ static const struct shape broken_down[] = {
 
 /* clang-format on */
 
-SHAPES_PARAM(shapes);
-SHAPES_PARAM(spoiled);
-SHAPES_PARAM(broken_down);
+SPEC_CASES_PARAM(specs);
+SPEC_CASES_PARAM(injections);
+SPEC_CASES_PARAM(breakdowns);
 SEEDS_PARAM(NR_RANDOM_RUNS);
 
-static void every_test_in_its_shapes(struct kunit *test)
+static void table_of_specs(struct kunit *test)
 {
-	rig_expect_success(shape_run(test, shapes));
+	fixture_expect_success(spec_case_run(test, specs));
 }
 
 static void random_spec(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	struct rkp_spec *spec = &rig->spec;
+	struct fixture *fx = test->priv;
+	struct rkp_spec *spec = &fx->spec;
 	struct rnd_state random;
 
-	shape_draw(test, &random, IOS);
-	spec->size = draw(&random, 1, draw(&random, 0, 1) ? MOST_BYTES : PAGE_SIZE);
-	spec->iterations = draw(&random, 1, 8);
+	spec_randomize(test, &random, IOS);
+	spec->size = rand_range(&random, 1, rand_range(&random, 0, 1) ? MAX_IO_BYTES : PAGE_SIZE);
+	spec->iterations = rand_range(&random, 1, 8);
 	spec->queue.tx_depth = min(spec->queue.tx_depth, 4U);
 	spec->queue.post_list = min(spec->queue.post_list, spec->queue.tx_depth);
 	spec->queue.cq_mod = min(spec->queue.cq_mod, spec->queue.tx_depth);
-	spec->sgl.max_sge = draw(&random, 1, MOCK_MAX_READ_SGE);
-	spec->io.registration = !draw(&random, 0, 3);
-	spec->io.invalidate = draw(&random, 0, 1);
-	spec->io.srq = draw(&random, 0, 1);
-	spec->poll = draw(&random, POLL(YIELD), POLL(WORKQUEUE));
-	rig->mock->script.merges = draw(&random, 0, 1);
-	mock_limit_read_lists(rig->mock, draw(&random, 0, 2));
-	shape_fit(spec);
-	rig_run(rig);
-	rig_expect_success(rig);
+	spec->sgl.max_sge = rand_range(&random, 1, MOCK_MAX_READ_SGE);
+	spec->io.registration = !rand_range(&random, 0, 3);
+	spec->io.invalidate = rand_range(&random, 0, 1);
+	spec->io.srq = rand_range(&random, 0, 1);
+	spec->poll = rand_range(&random, POLL(YIELD), POLL(WORKQUEUE));
+	fx->mock->script.merges = rand_range(&random, 0, 1);
+	mock_limit_read_lists(fx->mock, rand_range(&random, 0, 2));
+	spec_fit_to_test(spec);
+	fixture_run(fx);
+	fixture_expect_success(fx);
 }
 
-static struct rig *large_writes(struct kunit *test)
+static struct fixture *large_writes(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(IO_WRITE_BW), PAGES, .verify = 1 });
-	return rig;
+	fixture_configure(fx, &(struct rkp_spec){ .test = TEST(IO_WRITE_BW), PAGES, .verify = 1 });
+	return fx;
 }
 
-static void an_iommu_makes_one_request_of_it(struct kunit *test)
+static void iommu_merges_pages_into_one_wr(struct kunit *test)
 {
-	struct rig *rig = large_writes(test);
+	struct fixture *fx = large_writes(test);
 
-	rig->mock->script.merges = true;
-	rig_run(rig);
-	rig_expect_success(rig);
-	/* The greeting, and for each I/O a read and a response. */
-	KUNIT_EXPECT_EQ(test, rig->mock->log.from[MOCK_IB_B].requests,
-			1 + 2 * rig->ends[0].status.counters.sent);
+	fx->mock->script.merges = true;
+	fixture_run(fx);
+	fixture_expect_success(fx);
+	/* The handshake, and for each I/O a read and a response. */
+	KUNIT_EXPECT_EQ(test, fx->mock->log.from[MOCK_IB_B].requests,
+			1 + 2 * fx->ends[0].status.counters.sent);
 }
 
 static void a_target_that_registers_its_sink(struct kunit *test)
 {
-	struct rig *rig = large_writes(test);
+	struct fixture *fx = large_writes(test);
 
-	mock_limit_read_lists(rig->mock, 2);
-	rig_run(rig);
-	rig_expect_success(rig);
-	KUNIT_EXPECT_GT(test, rig->mock->log.from[MOCK_IB_B].registrations,
-			rig->ends[0].status.counters.sent);
+	mock_limit_read_lists(fx->mock, 2);
+	fixture_run(fx);
+	fixture_expect_success(fx);
+	KUNIT_EXPECT_GT(test, fx->mock->log.from[MOCK_IB_B].registrations,
+			fx->ends[0].status.counters.sent);
 }
 
-static void more_than_one_registration_covers(struct kunit *test)
+static void io_larger_than_one_mr(struct kunit *test)
 {
-	struct rig *rig = large_writes(test);
+	struct fixture *fx = large_writes(test);
 
-	rig->spec.size = MOST_BYTES + 1;
-	KUNIT_EXPECT_EQ(test, rig_open(rig, 0), -EOPNOTSUPP);
-	KUNIT_EXPECT_EQ(test, rig->why.limit, MOST_BYTES);
-	rig->spec.size = MOST_BYTES;
-	rig_run(rig);
-	rig_expect_success(rig);
+	fx->spec.size = MAX_IO_BYTES + 1;
+	KUNIT_EXPECT_EQ(test, fixture_open(fx, 0), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, fx->why.limit, MAX_IO_BYTES);
+	fx->spec.size = MAX_IO_BYTES;
+	fixture_run(fx);
+	fixture_expect_success(fx);
 }
 
-static void the_stages_add_up(struct kunit *test)
+static void breakdown_sums_to_at_most_elapsed(struct kunit *test)
 {
-	struct rig *rig = shape_run(test, broken_down);
-	const struct rkp_counters *sums = &rig->ends[0].status.counters;
-	bool each = rig->spec.io.registration == RDMAKPERF_REGISTRATION_EACH;
-	u32 in_flight = rkp_test_is_latency(rig->spec.test) ? 1 : rig->spec.queue.tx_depth;
+	struct fixture *fx = spec_case_run(test, breakdowns);
+	const struct rkp_counters *sums = &fx->ends[0].status.counters;
+	bool each = fx->spec.io.registration == RDMAKPERF_REGISTRATION_EACH;
+	u32 in_flight = rkp_test_is_latency(fx->spec.test) ? 1 : fx->spec.queue.tx_depth;
 
-	rig_expect_success(rig);
+	fixture_expect_success(fx);
 	KUNIT_EXPECT_TRUE(test, sums->post_ns && sums->wait_ns);
 	KUNIT_EXPECT_EQ(test, !!sums->map_ns, each);
 	KUNIT_EXPECT_EQ(test, !!sums->register_ns, each);
@@ -136,16 +136,15 @@ static void the_stages_add_up(struct kunit *test)
 
 static void injected_payload(struct kunit *test)
 {
-	struct rig *rig = shape_run(test, spoiled);
+	struct fixture *fx = spec_case_run(test, injections);
 	const struct rkp_error *error =
-		rig_expect_error(rig, rkp_tests[rig->spec.test].op == RKP_OP_IO_WRITE,
-				 CAUSE(PAYLOAD));
+		fixture_expect_error(fx, rkp_tests[fx->spec.test].fetches ? 0 : 1, CAUSE(PAYLOAD));
 
-	KUNIT_EXPECT_EQ(test, error->message, RIG_WARMUP + 5);
-	KUNIT_EXPECT_EQ(test, error->offset, RIG_SIZE / 2);
+	KUNIT_EXPECT_EQ(test, error->message, NR_WARMUP + 5);
+	KUNIT_EXPECT_EQ(test, error->offset, MSG_SIZE / 2);
 }
 
-struct mishap {
+struct fault_case {
 	const char *name;
 	struct rkp_spec changes;
 	struct mock_fault fault;
@@ -154,18 +153,18 @@ struct mishap {
 	enum mock_rule rule; /* that the device must enforce */
 };
 
-/* The port and the length of some requests. */
+/* These select WRs by port and length. */
 #define COMMAND .port = MOCK_IB_A, .length = RKP_PDU_HDR_BYTES
 #define RESPONSE .port = MOCK_IB_B, .length = RKP_PDU_HDR_BYTES
-#define DATA .port = MOCK_IB_B, .length = RIG_SIZE
+#define DATA .port = MOCK_IB_B, .length = MSG_SIZE
 
 #define FIELD(name) offsetof(struct rkp_pdu_hdr, name)
-#define MEASURED GENMASK_ULL(63, RIG_WARMUP)
+#define MEASURED GENMASK_ULL(63, NR_WARMUP)
 #define READS .test = TEST(IO_READ_LAT)
 #define WRITES .test = TEST(IO_WRITE_LAT)
 
 /* clang-format off */
-static const struct mishap mishaps[] = {
+static const struct fault_case fault_cases[] = {
 	{ "read's data lost", { READS, .verify = 1 },
 	  { MOCK_DROP, DATA, BIT(AT) }, 0, CAUSE(PAYLOAD) },
 	{ "write's data lost", { WRITES, .verify = 1 },
@@ -185,7 +184,7 @@ static const struct mishap mishaps[] = {
 	{ "another key invalidated", { READS },
 	  { MOCK_SWAP_IMMEDIATE, RESPONSE, BIT(AT) }, 0, CAUSE(PROTOCOL) },
 	{ "response to no command", { READS, ONCE },
-	  { MOCK_REPEAT, RESPONSE, BIT(RIG_WARMUP - 1) }, 0, CAUSE(PROTOCOL) },
+	  { MOCK_REPEAT, RESPONSE, BIT(NR_WARMUP - 1) }, 0, CAUSE(PROTOCOL) },
 	{ "response as a command", { READS },
 	  { MOCK_ADD, COMMAND, BIT(AT), FIELD(kind), 2 }, 1, CAUSE(PROTOCOL) },
 	{ "command as a response", { READS },
@@ -198,33 +197,33 @@ static const struct mishap mishaps[] = {
 
 /* clang-format on */
 
-KUNIT_ARRAY_PARAM_DESC(mishap, mishaps, name);
+KUNIT_ARRAY_PARAM_DESC(fault_case, fault_cases, name);
 
-static void mishap_is_caught(struct kunit *test)
+static void fault_is_detected(struct kunit *test)
 {
-	const struct mishap *mishap = test->param_value;
-	struct rig *rig = test->priv;
+	const struct fault_case *row = test->param_value;
+	struct fixture *fx = test->priv;
 
-	rig_configure(rig, &mishap->changes);
-	rig->mock->script.faults[0] = mishap->fault;
-	rig->expected_rules = mishap->rule ? BIT_ULL(mishap->rule) : 0;
-	rig_run(rig);
-	rig_expect_error(rig, mishap->rank, mishap->cause);
+	fixture_configure(fx, &row->changes);
+	fx->mock->script.faults[0] = row->fault;
+	fx->expected_rules = row->rule ? BIT_ULL(row->rule) : 0;
+	fixture_run(fx);
+	fixture_expect_error(fx, row->rank, row->cause);
 }
 
 /* The initiator maps the five pages of the first I/O, and then the target does. */
 static void expect_failed_mapping(struct kunit *test, u32 call, u32 rank)
 {
-	struct rig *rig = large_writes(test);
+	struct fixture *fx = large_writes(test);
 
-	rig->spec.test = TEST(IO_READ_LAT);
-	rig_share_cpu(rig);
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(READY)));
-	rig->mock->script.failing_call = rig->mock->log.calls + call;
-	rig_start(rig, 1);
-	rig_start(rig, 0);
-	rig_await(rig, rank, STATE(STOPPED));
-	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, rank, CAUSE(SYSTEM))->code, ENOMEM);
+	fx->spec.test = TEST(IO_READ_LAT);
+	fixture_share_cpu(fx);
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(READY)));
+	fx->mock->script.failing_call = fx->mock->log.calls + call;
+	fixture_start(fx, 1);
+	fixture_start(fx, 0);
+	fixture_wait(fx, rank, STATE(STOPPED));
+	KUNIT_EXPECT_EQ(test, fixture_expect_error(fx, rank, CAUSE(SYSTEM))->code, ENOMEM);
 }
 
 static void the_initiator_cannot_map(struct kunit *test)
@@ -239,60 +238,62 @@ static void the_target_cannot_map(struct kunit *test)
 
 #define STUCK_QPS 4
 
-/* Leave the target with a window of reads on each QP, none of which the device carries out. */
-static struct rig *stall_transfers(struct kunit *test)
+/* Leave the target with a window of reads on each QP, none of which the device executes. */
+static struct fixture *stall_transfers(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	u32 ios = STUCK_QPS * RIG_WARMUP;
+	struct fixture *fx = test->priv;
+	u32 ios = STUCK_QPS * NR_WARMUP;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(IO_WRITE_BW), .qps = STUCK_QPS });
-	rig->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, DATA, U64_MAX };
-	rig_share_cpu(rig);
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(READY)));
-	rig_start(rig, 1);
-	rig_start(rig, 0);
-	EVENTUALLY(test, READ_ONCE(rig->mock->log.lists) == 2 * ios);
-	return rig;
+	fixture_configure(fx, &(struct rkp_spec){ .test = TEST(IO_WRITE_BW), .qps = STUCK_QPS });
+	fx->mock->script.faults[0] = (struct mock_fault){ MOCK_STALL, DATA, U64_MAX };
+	fixture_share_cpu(fx);
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(READY)));
+	fixture_start(fx, 1);
+	fixture_start(fx, 0);
+	EVENTUALLY(test, READ_ONCE(fx->mock->log.lists) == 2 * ios);
+	return fx;
 }
 
-/* The mock objects if a page is unmapped before its request has been flushed. */
+/* Unmapping a page before its WR has been flushed violates a rule of the mock. */
 static void transfers_are_drained(struct kunit *test)
 {
-	struct rig *rig = stall_transfers(test);
+	struct fixture *fx = stall_transfers(test);
 
-	rkp_job_stop(rig->ends[1].job, CAUSE(STOPPED));
-	rig_await(rig, 1, STATE(STOPPED));
-	rig_expect_error(rig, 1, CAUSE(STOPPED));
+	rkp_job_stop(fx->ends[1].job, CAUSE(STOPPED));
+	fixture_wait(fx, 1, STATE(STOPPED));
+	fixture_expect_error(fx, 1, CAUSE(STOPPED));
 }
 
-/* Each wait posts a marker, and is as long as the first. */
-static void a_wedged_device_is_awaited_only_once(struct kunit *test)
+/* Each drain posts one marker WR, and would take as long as the first. */
+static void hung_device_is_drained_only_once(struct kunit *test)
 {
-	struct rig *rig = stall_transfers(test);
-	const u32 *posts = &rig->mock->log.from[MOCK_IB_B].posts[MOCK_IN_THREAD];
+	struct fixture *fx = stall_transfers(test);
+	const u32 *posts = &fx->mock->log.from[MOCK_IB_B].posts[MOCK_IN_THREAD];
 	u32 before;
 
-	WRITE_ONCE(rig->mock->script.frozen, true);
-	EVENTUALLY(test, READ_ONCE(*posts) > STUCK_QPS * (1 + RIG_WARMUP) + 2);
+	WRITE_ONCE(fx->mock->script.frozen, true);
+	EVENTUALLY(test, READ_ONCE(*posts) > STUCK_QPS * (1 + NR_WARMUP) + 2);
 	before = READ_ONCE(*posts);
-	rig->expected_rules = BIT_ULL(MOCK_IN_USE);
-	rkp_job_stop(rig->ends[1].job, CAUSE(STOPPED));
-	rig_await(rig, 1, STATE(STOPPED));
+	fx->expected_rules = BIT_ULL(MOCK_IN_USE);
+	rkp_job_stop(fx->ends[1].job, CAUSE(STOPPED));
+	fixture_wait(fx, 1, STATE(STOPPED));
 	KUNIT_EXPECT_EQ(test, *posts - before, 1);
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_its_shapes, next_of_shapes),
-				     KUNIT_CASE_PARAM(random_spec, next_seed),
-				     KUNIT_CASE(an_iommu_makes_one_request_of_it),
-				     KUNIT_CASE(a_target_that_registers_its_sink),
-				     KUNIT_CASE(more_than_one_registration_covers),
-				     KUNIT_CASE_PARAM(the_stages_add_up, next_of_broken_down),
-				     KUNIT_CASE_PARAM(injected_payload, next_of_spoiled),
-				     KUNIT_CASE_PARAM(mishap_is_caught, mishap_gen_params),
-				     KUNIT_CASE(the_initiator_cannot_map),
-				     KUNIT_CASE(the_target_cannot_map),
-				     KUNIT_CASE(transfers_are_drained),
-				     KUNIT_CASE(a_wedged_device_is_awaited_only_once),
-				     {} };
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(table_of_specs, specs_gen_params),
+	KUNIT_CASE_PARAM(random_spec, next_seed),
+	KUNIT_CASE(iommu_merges_pages_into_one_wr),
+	KUNIT_CASE(a_target_that_registers_its_sink),
+	KUNIT_CASE(io_larger_than_one_mr),
+	KUNIT_CASE_PARAM(breakdown_sums_to_at_most_elapsed, breakdowns_gen_params),
+	KUNIT_CASE_PARAM(injected_payload, injections_gen_params),
+	KUNIT_CASE_PARAM(fault_is_detected, fault_case_gen_params),
+	KUNIT_CASE(the_initiator_cannot_map),
+	KUNIT_CASE(the_target_cannot_map),
+	KUNIT_CASE(transfers_are_drained),
+	KUNIT_CASE(hung_device_is_drained_only_once),
+	{},
+};
 
-RIG_SUITE(rkp_io, cases);
+FIXTURE_SUITE(rkp_io, cases);

@@ -3,7 +3,7 @@
 #include <linux/moduleparam.h>
 
 #include "attrs.h"
-#include "rig.h"
+#include "fixture.h"
 
 static const char *const states[] = {
 	"opening", "open", "connecting", "ready", "running", "sent", "done", "stopped",
@@ -19,51 +19,51 @@ KUNIT_ARRAY_PARAM(state, states, name_state);
 /* This imitates a slow driver: it returns only once the job has been told to stop. */
 static void block_until_stopped(void *context)
 {
-	unsigned long deadline = jiffies + 2 * RIG_PATIENCE;
+	unsigned long deadline = jiffies + 2 * FIXTURE_TIMEOUT;
 	struct rkp_job *job = context;
 
 	while (!READ_ONCE(job->stop) && time_before(jiffies, deadline))
 		usleep_range(500, 1000);
 }
 
-static void hold_opening(struct rig *rig)
+static void hold_opening(struct fixture *fx)
 {
-	rig->mock->script.creating_cq = block_until_stopped;
-	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 0), 0);
-	KUNIT_ASSERT_EQ(rig->test, rig_open(rig, 1), 0);
+	fx->mock->script.creating_cq = block_until_stopped;
+	KUNIT_ASSERT_EQ(fx->test, fixture_open(fx, 0), 0);
+	KUNIT_ASSERT_EQ(fx->test, fixture_open(fx, 1), 0);
 	/* One PD each. */
-	EVENTUALLY(rig->test, READ_ONCE(rig->mock->log.calls) == 2);
+	EVENTUALLY(fx->test, READ_ONCE(fx->mock->log.calls) == 2);
 }
 
 /* These states pass by themselves unless the device does nothing. */
-static void hold_busy(struct rig *rig, u32 state, void (*enter)(struct rig *rig, u32 rank))
+static void hold_busy(struct fixture *fx, u32 state, void (*enter)(struct fixture *fx, u32 rank))
 {
-	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, state - 1));
-	WRITE_ONCE(rig->mock->script.frozen, true);
-	enter(rig, 0);
-	enter(rig, 1);
+	KUNIT_ASSERT_TRUE(fx->test, fixture_advance(fx, state - 1));
+	WRITE_ONCE(fx->mock->script.frozen, true);
+	enter(fx, 0);
+	enter(fx, 1);
 }
 
 /* Bring both ends to the state that is the test's parameter, and keep them there. */
-static u32 hold(struct rig *rig)
+static u32 hold(struct fixture *fx)
 {
-	u32 state = (const char *const *)rig->test->param_value - states;
+	u32 state = (const char *const *)fx->test->param_value - states;
 
-	rig->spec.timeout_ns = 100ULL * NSEC_PER_SEC;
+	fx->spec.timeout_ns = 100ULL * NSEC_PER_SEC;
 	if (state == STATE(OPENING))
-		hold_opening(rig);
+		hold_opening(fx);
 	else if (state == STATE(CONNECTING))
-		hold_busy(rig, state, rig_connect);
+		hold_busy(fx, state, fixture_connect);
 	else if (state == STATE(RUNNING))
-		hold_busy(rig, state, rig_start);
+		hold_busy(fx, state, fixture_start);
 	else if (state == STATE(STOPPED))
-		rig_run(rig);
+		fixture_run(fx);
 	else
-		rig_reach(rig, state);
+		fixture_advance(fx, state);
 
 	for (u32 rank = 0; rank < 2; rank++) {
-		rig_await(rig, rank, state);
-		KUNIT_ASSERT_EQ(rig->test, rig->ends[rank].status.state, state);
+		fixture_wait(fx, rank, state);
+		KUNIT_ASSERT_EQ(fx->test, fx->ends[rank].status.state, state);
 	}
 	return state;
 }
@@ -86,12 +86,12 @@ static int command(struct client *client, u8 cmd, u32 id)
 	return client_call(client);
 }
 
-static void expect_reply(struct rig *rig, u32 state)
+static void expect_reply(struct fixture *fx, u32 state)
 {
-	struct nlattr **reply = rig->client->reply;
-	struct kunit *test = rig->test;
+	struct nlattr **reply = fx->client->reply;
+	struct kunit *test = fx->test;
 
-	KUNIT_ASSERT_EQ(test, command(rig->client, CMD(JOB_GET), rig->ends[0].id), 0);
+	KUNIT_ASSERT_EQ(test, command(fx->client, CMD(JOB_GET), fx->ends[0].id), 0);
 	KUNIT_ASSERT_NOT_NULL(test, reply[RDMAKPERF_A_JOB_STATE]);
 	KUNIT_EXPECT_EQ(test, nla_get_u32(reply[RDMAKPERF_A_JOB_STATE]), state);
 	KUNIT_EXPECT_NOT_NULL(test, reply[RDMAKPERF_A_JOB_COUNTERS]);
@@ -108,42 +108,42 @@ static void commands_in_the_wrong_state(struct kunit *test)
 		[STATE(READY)] = CMD(JOB_START),
 		[STATE(SENT)] = CMD(JOB_FINISH),
 	};
-	struct rig *rig = test->priv;
-	u32 state = hold(rig), id = rig->ends[0].id;
+	struct fixture *fx = test->priv;
+	u32 state = hold(fx), id = fx->ends[0].id;
 
 	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(JOB_FINISH); cmd++)
 		if (cmd != awaited[state])
-			KUNIT_EXPECT_EQ_MSG(test, command(rig->client, cmd, id), -EBUSY, "%u", cmd);
-	KUNIT_EXPECT_EQ(test, command(rig->client, CMD(HISTOGRAM_GET), id),
+			KUNIT_EXPECT_EQ_MSG(test, command(fx->client, cmd, id), -EBUSY, "%u", cmd);
+	KUNIT_EXPECT_EQ(test, command(fx->client, CMD(HISTOGRAM_GET), id),
 			state < STATE(DONE) ? -EBUSY : 0);
-	KUNIT_EXPECT_EQ(test, command(rig->client, CMD(PAIRS_GET), id),
+	KUNIT_EXPECT_EQ(test, command(fx->client, CMD(PAIRS_GET), id),
 			state < STATE(SENT) ? -EBUSY : 0);
-	expect_reply(rig, state);
+	expect_reply(fx, state);
 	if (awaited[state]) {
-		KUNIT_EXPECT_EQ(test, command(rig->client, awaited[state], id), 0);
-		KUNIT_EXPECT_EQ(test, command(rig->client, awaited[state], id), -EBUSY);
+		KUNIT_EXPECT_EQ(test, command(fx->client, awaited[state], id), 0);
+		KUNIT_EXPECT_EQ(test, command(fx->client, awaited[state], id), -EBUSY);
 	}
 }
 
 /* A result that was final stays a success. */
-static void expect_ended(struct rig *rig, u32 state, enum rdmakperf_cause cause)
+static void expect_ended(struct fixture *fx, u32 state, enum rdmakperf_cause cause)
 {
 	for (u32 rank = 0; rank < 2; rank++) {
-		rig_await(rig, rank, STATE(STOPPED));
-		rig_expect_error(rig, rank, state < STATE(DONE) ? cause : CAUSE(NONE));
+		fixture_wait(fx, rank, STATE(STOPPED));
+		fixture_expect_error(fx, rank, state < STATE(DONE) ? cause : CAUSE(NONE));
 	}
-	KUNIT_EXPECT_EQ(rig->test, mock_audit(rig->mock), 0);
-	expect_reply(rig, STATE(STOPPED));
+	KUNIT_EXPECT_EQ(fx->test, mock_audit(fx->mock), 0);
+	expect_reply(fx, STATE(STOPPED));
 }
 
 static void stopping(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	u32 state = hold(rig);
+	struct fixture *fx = test->priv;
+	u32 state = hold(fx);
 
 	for (u32 rank = 0; rank < 2; rank++)
-		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_STOP), rig->ends[rank].id), 0);
-	expect_ended(rig, state, CAUSE(STOPPED));
+		KUNIT_EXPECT_EQ(test, command(fx->client, CMD(JOB_STOP), fx->ends[rank].id), 0);
+	expect_ended(fx, state, CAUSE(STOPPED));
 }
 
 /* Each job holds its owner's socket until it has been freed. */
@@ -154,77 +154,77 @@ static unsigned int sock_refs(const struct sock *sock)
 
 static void closing(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	struct sock *sock = rig->client->socket->sk;
+	struct fixture *fx = test->priv;
+	struct sock *sock = fx->client->socket->sk;
 	unsigned int before = sock_refs(sock);
 
-	hold(rig);
+	hold(fx);
 	for (u32 rank = 0; rank < 2; rank++) {
-		u32 id = rig->ends[rank].id;
+		u32 id = fx->ends[rank].id;
 
-		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_CLOSE), id), 0);
-		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_GET), id), -ESRCH);
-		KUNIT_EXPECT_EQ(test, command(rig->client, CMD(JOB_CLOSE), id), -ESRCH);
+		KUNIT_EXPECT_EQ(test, command(fx->client, CMD(JOB_CLOSE), id), 0);
+		KUNIT_EXPECT_EQ(test, command(fx->client, CMD(JOB_GET), id), -ESRCH);
+		KUNIT_EXPECT_EQ(test, command(fx->client, CMD(JOB_CLOSE), id), -ESRCH);
 	}
 	EVENTUALLY(test, sock_refs(sock) == before);
-	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+	KUNIT_EXPECT_EQ(test, mock_audit(fx->mock), 0);
 }
 
 KUNIT_DEFINE_ACTION_WRAPPER(put_sock, sock_put, struct sock *);
 
 static void owner_exit(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	struct sock *sock = rig->client->socket->sk;
+	struct fixture *fx = test->priv;
+	struct sock *sock = fx->client->socket->sk;
 
-	hold(rig);
+	hold(fx);
 	sock_hold(sock);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, put_sock, sock), 0);
-	client_close(rig->client);
+	client_close(fx->client);
 	EVENTUALLY(test, sock_refs(sock) == 1);
-	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+	KUNIT_EXPECT_EQ(test, mock_audit(fx->mock), 0);
 }
 
 static void unloading(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	struct sock *sock = rig->client->socket->sk;
+	struct fixture *fx = test->priv;
+	struct sock *sock = fx->client->socket->sk;
 	unsigned int before = sock_refs(sock);
 
-	hold(rig);
-	rig_unload(rig);
+	hold(fx);
+	fixture_unload(fx);
 	KUNIT_EXPECT_EQ(test, sock_refs(sock), before);
-	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
+	KUNIT_EXPECT_EQ(test, mock_audit(fx->mock), 0);
 }
 
 KUNIT_DEFINE_ACTION_WRAPPER(destroy_mock, mock_destroy, struct mock *);
 
-static void use_own_device(struct rig *rig)
+static void use_own_device(struct fixture *fx)
 {
 	static const char name[] = "rkpremoved";
 	struct mock *mock = mock_create(name, MOCK_IB_B);
 
-	KUNIT_ASSERT_NOT_NULL(rig->test, mock);
-	KUNIT_ASSERT_EQ(rig->test, kunit_add_action_or_reset(rig->test, destroy_mock, mock), 0);
-	rig->mock = mock;
-	strscpy(rig->ends[0].place.device, name);
-	strscpy(rig->ends[1].place.device, name);
+	KUNIT_ASSERT_NOT_NULL(fx->test, mock);
+	KUNIT_ASSERT_EQ(fx->test, kunit_add_action_or_reset(fx->test, destroy_mock, mock), 0);
+	fx->mock = mock;
+	strscpy(fx->ends[0].place.device, name);
+	strscpy(fx->ends[1].place.device, name);
 }
 
 static void device_removal(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	u32 state;
 
-	use_own_device(rig);
-	state = hold(rig);
-	mock_unregister(rig->mock);
-	KUNIT_EXPECT_EQ(test, mock_audit(rig->mock), 0);
-	expect_ended(rig, state, CAUSE(REMOVED));
-	KUNIT_EXPECT_EQ(test, rig_open(rig, 0), -ENODEV);
+	use_own_device(fx);
+	state = hold(fx);
+	mock_unregister(fx->mock);
+	KUNIT_EXPECT_EQ(test, mock_audit(fx->mock), 0);
+	expect_ended(fx, state, CAUSE(REMOVED));
+	KUNIT_EXPECT_EQ(test, fixture_open(fx, 0), -ENODEV);
 }
 
-static u64 progress(struct rig_end *end)
+static u64 progress(struct fixture_end *end)
 {
 	rkp_job_get_status(end->job, &end->status);
 	return end->status.counters.messages;
@@ -247,94 +247,94 @@ static const struct load loads[] = {
 
 KUNIT_ARRAY_PARAM_DESC(load, loads, name);
 
-static void start_endless_run(struct rig *rig)
+static void start_endless_run(struct fixture *fx)
 {
-	rig_configure(rig, &((const struct load *)rig->test->param_value)->changes);
-	rig_configure(rig, &(struct rkp_spec){ .duration_ns = 3600ULL * NSEC_PER_SEC });
-	KUNIT_ASSERT_TRUE(rig->test, rig_reach(rig, STATE(READY)));
-	rig_start(rig, 1);
-	rig_start(rig, 0);
-	EVENTUALLY(rig->test, progress(&rig->ends[0]));
+	fixture_configure(fx, &((const struct load *)fx->test->param_value)->changes);
+	fixture_configure(fx, &(struct rkp_spec){ .duration_ns = 3600ULL * NSEC_PER_SEC });
+	KUNIT_ASSERT_TRUE(fx->test, fixture_advance(fx, STATE(READY)));
+	fixture_start(fx, 1);
+	fixture_start(fx, 0);
+	EVENTUALLY(fx->test, progress(&fx->ends[0]));
 }
 
 static void stopping_under_load(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	start_endless_run(rig);
-	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
-	rig_await(rig, 0, STATE(STOPPED));
-	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 0, CAUSE(STOPPED))->step, STEP(MEASURE));
-	KUNIT_EXPECT_GT(test, rig->ends[0].status.counters.messages, 0);
+	start_endless_run(fx);
+	rkp_job_stop(fx->ends[0].job, CAUSE(STOPPED));
+	fixture_wait(fx, 0, STATE(STOPPED));
+	KUNIT_EXPECT_EQ(test, fixture_expect_error(fx, 0, CAUSE(STOPPED))->step, STEP(MEASURE));
+	KUNIT_EXPECT_GT(test, fx->ends[0].status.counters.messages, 0);
 }
 
 /* The job that stops second sees its peer's QP vanish, but must still report the removal. */
 static void device_removal_under_load(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	use_own_device(rig);
-	start_endless_run(rig);
-	rig_share_cpu(rig);
-	mock_unregister(rig->mock);
-	expect_ended(rig, STATE(RUNNING), CAUSE(REMOVED));
+	use_own_device(fx);
+	start_endless_run(fx);
+	fixture_share_cpu(fx);
+	mock_unregister(fx->mock);
+	expect_ended(fx, STATE(RUNNING), CAUSE(REMOVED));
 }
 
 /* The target's owner may be waiting for a slower rank. */
 static void a_finished_target_does_not_time_out(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.test = TEST(SEND_BW);
-	rig->spec.poll = POLL(EVENT);
-	rig_share_cpu(rig);
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(SENT)));
-	EVENTUALLY(test, READ_ONCE(rig_lane(rig, 1)->first.received) == RIG_LAST + 1);
-	rig_shorten_timeout(rig, 1);
+	fx->spec.test = TEST(SEND_BW);
+	fx->spec.poll = POLL(EVENT);
+	fixture_share_cpu(fx);
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(SENT)));
+	EVENTUALLY(test, READ_ONCE(fixture_lane(fx, 1)->first.received) == LAST_MSG + 1);
+	fixture_shorten_timeout(fx, 1);
 	msleep(100);
-	KUNIT_EXPECT_EQ(test, rkp_job_finish(rig->ends[1].job, RIG_LAST + 1, 0), 0);
-	rig_await(rig, 1, STATE(DONE));
-	rig_expect_error(rig, 1, CAUSE(NONE));
+	KUNIT_EXPECT_EQ(test, rkp_job_finish(fx->ends[1].job, LAST_MSG + 1, 0), 0);
+	fixture_wait(fx, 1, STATE(DONE));
+	fixture_expect_error(fx, 1, CAUSE(NONE));
 }
 
 static void another_owners_job(struct kunit *test)
 {
 	struct client *other = client_create(test);
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(OPEN)));
 	for (u8 cmd = CMD(JOB_CONNECT); cmd <= CMD(HISTOGRAM_GET); cmd++)
-		KUNIT_EXPECT_EQ_MSG(test, command(other, cmd, rig->ends[0].id), -ESRCH, "%u", cmd);
-	KUNIT_EXPECT_EQ(test, command(other, CMD(PAIRS_GET), rig->ends[0].id), -ESRCH);
+		KUNIT_EXPECT_EQ_MSG(test, command(other, cmd, fx->ends[0].id), -ESRCH, "%u", cmd);
+	KUNIT_EXPECT_EQ(test, command(other, CMD(PAIRS_GET), fx->ends[0].id), -ESRCH);
 	client_close(other);
-	expect_reply(rig, STATE(OPEN));
-	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->ends[0].job->stop), CAUSE(NONE));
+	expect_reply(fx, STATE(OPEN));
+	KUNIT_EXPECT_EQ(test, READ_ONCE(fx->ends[0].job->stop), CAUSE(NONE));
 }
 
 /* @room jobs fit, the next is refused with @error, and closing one makes room. */
-static void expect_limit(struct rig *rig, u32 room, int error)
+static void expect_limit(struct fixture *fx, u32 room, int error)
 {
-	struct sock *sock = rig->client->socket->sk;
-	struct kunit *test = rig->test;
+	struct sock *sock = fx->client->socket->sk;
+	struct kunit *test = fx->test;
 	unsigned int full;
 
 	while (room--)
-		KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+		KUNIT_ASSERT_EQ(test, fixture_open(fx, 0), 0);
 	full = sock_refs(sock);
-	KUNIT_ASSERT_EQ(test, rig_open(rig, 1), error);
+	KUNIT_ASSERT_EQ(test, fixture_open(fx, 1), error);
 	KUNIT_EXPECT_EQ(test, sock_refs(sock), full);
 
-	KUNIT_EXPECT_EQ(test, rkp_jobs_close(sock, rig->ends[0].id), 0);
+	KUNIT_EXPECT_EQ(test, rkp_jobs_close(sock, fx->ends[0].id), 0);
 	EVENTUALLY(test, sock_refs(sock) == full - 1);
-	KUNIT_EXPECT_EQ(test, rig_open(rig, 1), 0);
+	KUNIT_EXPECT_EQ(test, fixture_open(fx, 1), 0);
 }
 
 static void job_limit(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.test = TEST(WRITE_BW);
-	expect_limit(rig, RKP_MAX_JOBS, -EMFILE);
+	fx->spec.test = TEST(WRITE_BW);
+	expect_limit(fx, RKP_MAX_JOBS, -EMFILE);
 }
 
 static int set_memory_limit(const char *mb)
@@ -352,13 +352,13 @@ static void lift_memory_limit(void *unused)
 
 static void memory_limit(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
 	KUNIT_ASSERT_EQ(test, kunit_add_action(test, lift_memory_limit, NULL), 0);
 	KUNIT_ASSERT_EQ(test, set_memory_limit("1"), 0);
 	/* Four buffers would just fit, but the queues count too. */
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_BW), .size = SZ_256K });
-	expect_limit(rig, 3, -EDQUOT);
+	fixture_configure(fx, &(struct rkp_spec){ .test = TEST(WRITE_BW), .size = SZ_256K });
+	expect_limit(fx, 3, -EDQUOT);
 }
 
 static struct kunit_case cases[] = { KUNIT_CASE_PARAM(commands_in_the_wrong_state,
@@ -376,4 +376,4 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(commands_in_the_wrong_stat
 				     KUNIT_CASE(memory_limit),
 				     {} };
 
-RIG_SUITE(rkp_lifetime, cases);
+FIXTURE_SUITE(rkp_lifetime, cases);

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* UC and UD on a network that drops packets: a run ends, and counts its losses exactly. */
-#include "rig.h"
+#include "fixture.h"
 
-#define LAST (RIG_WARMUP + RIG_ITERATIONS - 1)
 #define EVERY_OTHER 0x5555555555555555ULL
 
-struct carrier {
+struct lossy_spec {
 	const char *name;
 	struct rkp_spec changes;
 };
 
-static const struct carrier carriers[] = {
+static const struct lossy_spec lossy_specs[] = {
 	{ "UD send_bw", { .test = TEST(SEND_BW), .conn.connection = UD } },
 	{ "UD send_bw verify both ways",
 	  { .test = TEST(SEND_BW), .conn.connection = UD, .verify = 1, .bidirectional = 1 } },
@@ -24,7 +23,7 @@ static const struct carrier carriers[] = {
 	  { .test = TEST(WRITE_IMM_LAT), .conn.connection = UC, .verify = 1 } },
 };
 
-KUNIT_ARRAY_PARAM_DESC(carrier, carriers, name);
+KUNIT_ARRAY_PARAM_DESC(lossy_spec, lossy_specs, name);
 
 /* Indexed by the rank that sends. */
 struct drops {
@@ -32,64 +31,65 @@ struct drops {
 	u64 controls[2];
 };
 
-static u64 measured_drops(struct rig *rig, u32 rank)
+static u64 measured_drops(struct fixture *fx, u32 rank)
 {
-	const struct mock_fault *fault = &rig->mock->script.faults[rank];
+	const struct mock_fault *fault = &fx->mock->script.faults[rank];
 
-	return fault->hits -
-	       hweight64(fault->which & (BIT_ULL(rig->spec.warmup) - 1)) * !!fault->seen;
+	if (!fault->seen)
+		return 0;
+	return fault->hits - hweight64(fault->which & (BIT_ULL(fx->spec.warmup) - 1));
 }
 
-static void check_stream(struct rig *rig, u32 sender)
+static void check_bandwidth(struct fixture *fx, u32 sender)
 {
-	const struct rkp_counters *counters = &rig->ends[!sender].status.counters;
-	u64 measured = rig->spec.iterations * rig->spec.qps, lost = measured_drops(rig, sender);
-	struct kunit *test = rig->test;
+	const struct rkp_counters *counters = &fx->ends[!sender].status.counters;
+	u64 measured = fx->spec.iterations * fx->spec.qps, lost = measured_drops(fx, sender);
+	struct kunit *test = fx->test;
 
-	KUNIT_EXPECT_EQ(test, rig->ends[sender].status.counters.messages, measured);
+	KUNIT_EXPECT_EQ(test, fx->ends[sender].status.counters.messages, measured);
 	KUNIT_EXPECT_EQ(test, counters->lost, lost);
 	KUNIT_EXPECT_EQ(test, counters->payloads,
-			rig->spec.verify ? measured - lost : measured != lost);
+			fx->spec.verify ? measured - lost : measured != lost);
 }
 
-/* A round is lost once, whichever half of it was dropped, and gives no sample. */
-static void check_rounds(struct rig *rig)
+/* A round trip is lost once, whichever half of it was dropped, and gives no sample. */
+static void check_round_trips(struct fixture *fx)
 {
-	const struct rkp_counters *counters = &rig->ends[0].status.counters;
-	u64 lost = measured_drops(rig, 0) + measured_drops(rig, 1);
-	struct kunit *test = rig->test;
+	const struct rkp_counters *counters = &fx->ends[0].status.counters;
+	u64 lost = measured_drops(fx, 0) + measured_drops(fx, 1);
+	struct kunit *test = fx->test;
 
 	KUNIT_EXPECT_EQ(test, counters->lost, lost);
-	KUNIT_EXPECT_EQ(test, counters->samples, rig->spec.iterations * rig->spec.qps - lost);
-	KUNIT_EXPECT_EQ(test, rig->ends[1].status.counters.lost, 0);
+	KUNIT_EXPECT_EQ(test, counters->samples, fx->spec.iterations * fx->spec.qps - lost);
+	KUNIT_EXPECT_EQ(test, fx->ends[1].status.counters.lost, 0);
 }
 
 static void run_with(struct kunit *test, struct drops drops)
 {
-	const struct carrier *carrier = test->param_value;
-	struct rig *rig = test->priv;
-	struct mock_fault *faults = rig->mock->script.faults;
+	const struct lossy_spec *row = test->param_value;
+	struct fixture *fx = test->priv;
+	struct mock_fault *faults = fx->mock->script.faults;
 
-	rig_configure(rig, &carrier->changes);
+	fixture_configure(fx, &row->changes);
 	for (u32 rank = 0; rank < 2; rank++) {
-		enum mock_port port = rig->ends[rank].place.port;
+		enum mock_port port = fx->ends[rank].place.port;
 
 		faults[rank] =
-			(struct mock_fault){ MOCK_DROP, port, RIG_SIZE, drops.messages[rank] };
+			(struct mock_fault){ MOCK_DROP, port, MSG_SIZE, drops.messages[rank] };
 		faults[2 + rank] = (struct mock_fault){ MOCK_DROP, port, 0, drops.controls[rank] };
 	}
-	rig_run(rig);
-	rig_expect_error(rig, 0, CAUSE(NONE));
-	rig_expect_error(rig, 1, CAUSE(NONE));
+	fixture_run(fx);
+	fixture_expect_error(fx, 0, CAUSE(NONE));
+	fixture_expect_error(fx, 1, CAUSE(NONE));
 	for (u32 rank = 0; rank < 2; rank++)
 		KUNIT_EXPECT_EQ(test, faults[2 + rank].hits > 0, drops.controls[rank] > 0);
 	KUNIT_EXPECT_EQ(test, faults[0].hits, hweight64(drops.messages[0]));
 
-	if (rkp_test_is_latency(rig->spec.test))
-		check_rounds(rig);
+	if (rkp_test_is_latency(fx->spec.test))
+		check_round_trips(fx);
 	else
-		for (u32 sender = 0; sender <= rig->spec.bidirectional; sender++)
-			check_stream(rig, sender);
+		for (u32 sender = 0; sender <= fx->spec.bidirectional; sender++)
+			check_bandwidth(fx, sender);
 }
 
 static void scattered_messages(struct kunit *test)
@@ -100,23 +100,23 @@ static void scattered_messages(struct kunit *test)
 
 static void messages_at_the_edges_of_phases(struct kunit *test)
 {
-	u64 edges = BIT(0) | BIT(RIG_WARMUP - 1) | BIT(RIG_WARMUP) | BIT(LAST);
+	u64 edges = BIT(0) | BIT(NR_WARMUP - 1) | BIT(NR_WARMUP) | BIT(LAST_MSG);
 
 	run_with(test, (struct drops){ .messages = { edges } });
 }
 
 static void every_measured_message(struct kunit *test)
 {
-	run_with(test, (struct drops){ .messages = { GENMASK_ULL(LAST, RIG_WARMUP) } });
+	run_with(test, (struct drops){ .messages = { GENMASK_ULL(LAST_MSG, NR_WARMUP) } });
 }
 
-/* The greeting and its answer first, and then credits and closing questions. */
+/* This drops the handshake and its reply, and then credit updates and credit requests. */
 static void control_messages(struct kunit *test)
 {
 	run_with(test, (struct drops){ .controls = { EVERY_OTHER, EVERY_OTHER } });
 }
 
-static void a_whole_window_and_its_questions(struct kunit *test)
+static void full_window_and_credit_requests(struct kunit *test)
 {
 	run_with(test, (struct drops){ .messages = { GENMASK_ULL(14, 6), BIT(9) },
 				       .controls = { BIT(1) | BIT(3), BIT(2) | BIT(5) } });
@@ -124,55 +124,57 @@ static void a_whole_window_and_its_questions(struct kunit *test)
 
 static void on_several_qps(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.qps = 3;
-	rig->spec.warmup = 0;
-	rig->spec.verify = 1;
+	fx->spec.qps = 3;
+	fx->spec.warmup = 0;
+	fx->spec.verify = 1;
 	run_with(test, (struct drops){ .messages = { 0x0810004200180023, 0x100400 },
 				       .controls = { BIT(1) | BIT(4), BIT(2) | BIT(6) } });
 }
 
-static struct rig *run_reordered(struct kunit *test, u32 connection, u32 verify)
+static struct fixture *run_reordered(struct kunit *test, u32 connection, u32 verify)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(SEND_IMM_BW), .queue.post_list = 4 });
-	rig->spec.conn.connection = connection;
-	rig->spec.verify = verify;
-	rig->mock->script.faults[0] =
-		(struct mock_fault){ MOCK_OVERTAKE, MOCK_IB_A, RIG_SIZE, BIT(RIG_WARMUP + 1) };
-	rig_run(rig);
-	return rig;
+	fixture_configure(fx,
+			  &(struct rkp_spec){ .test = TEST(SEND_IMM_BW), .queue.post_list = 4 });
+	fx->spec.conn.connection = connection;
+	fx->spec.verify = verify;
+	fx->mock->script.faults[0] =
+		(struct mock_fault){ MOCK_REORDER, MOCK_IB_A, MSG_SIZE, BIT(NR_WARMUP + 1) };
+	fixture_run(fx);
+	return fx;
 }
 
-static void a_late_datagram_is_lost(struct kunit *test)
+static void reordered_datagram_counts_as_lost(struct kunit *test)
 {
-	struct rig *rig = run_reordered(test, UD, 1);
+	struct fixture *fx = run_reordered(test, UD, 1);
 
-	rig_expect_error(rig, 0, CAUSE(NONE));
-	rig_expect_error(rig, 1, CAUSE(NONE));
-	check_stream(rig, 0);
-	KUNIT_EXPECT_EQ(test, rig->ends[1].status.counters.lost, 1);
+	fixture_expect_error(fx, 0, CAUSE(NONE));
+	fixture_expect_error(fx, 1, CAUSE(NONE));
+	check_bandwidth(fx, 0);
+	KUNIT_EXPECT_EQ(test, fx->ends[1].status.counters.lost, 1);
 }
 
-static void a_late_message_on_uc_is_a_fault(struct kunit *test)
+static void reordering_on_uc_is_an_error(struct kunit *test)
 {
-	struct rig *rig = run_reordered(test, UC, 0);
+	struct fixture *fx = run_reordered(test, UC, 0);
 
-	KUNIT_EXPECT_EQ(test, rig_expect_error(rig, 1, CAUSE(IMMEDIATE))->message, RIG_WARMUP + 3);
+	KUNIT_EXPECT_EQ(test, fixture_expect_error(fx, 1, CAUSE(IMMEDIATE))->message,
+			NR_WARMUP + 3);
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(scattered_messages, carrier_gen_params),
-	KUNIT_CASE_PARAM(messages_at_the_edges_of_phases, carrier_gen_params),
-	KUNIT_CASE_PARAM(every_measured_message, carrier_gen_params),
-	KUNIT_CASE_PARAM(control_messages, carrier_gen_params),
-	KUNIT_CASE_PARAM(a_whole_window_and_its_questions, carrier_gen_params),
-	KUNIT_CASE_PARAM(on_several_qps, carrier_gen_params),
-	KUNIT_CASE(a_late_datagram_is_lost),
-	KUNIT_CASE(a_late_message_on_uc_is_a_fault),
-	{}
+	KUNIT_CASE_PARAM(scattered_messages, lossy_spec_gen_params),
+	KUNIT_CASE_PARAM(messages_at_the_edges_of_phases, lossy_spec_gen_params),
+	KUNIT_CASE_PARAM(every_measured_message, lossy_spec_gen_params),
+	KUNIT_CASE_PARAM(control_messages, lossy_spec_gen_params),
+	KUNIT_CASE_PARAM(full_window_and_credit_requests, lossy_spec_gen_params),
+	KUNIT_CASE_PARAM(on_several_qps, lossy_spec_gen_params),
+	KUNIT_CASE(reordered_datagram_counts_as_lost),
+	KUNIT_CASE(reordering_on_uc_is_an_error),
+	{},
 };
 
-RIG_SUITE(rkp_loss, cases);
+FIXTURE_SUITE(rkp_loss, cases);

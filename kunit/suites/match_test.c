@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tag matcher against a model: one log of all that was offered, searched from its start. */
-#include "draw.h"
+#include "rand.h"
 #include "engine/proto/match.h"
 
 #define NR_STEPS 300
@@ -33,10 +33,10 @@ static struct entry *oldest_partner(struct entry *log, const struct entry *entry
 /* In spells, so that each queue both grows long and runs dry. */
 static void draw_entry(struct entry *entry, u32 step, struct rnd_state *random)
 {
-	entry->is_message = draw(random, 0, 4) < (step / 30 % 2 ? 1 : 4);
-	entry->envelope.tag = draw_word(random) & TAG_BITS;
-	entry->envelope.mask = entry->is_message || draw(random, 0, 1) ? U64_MAX :
-									 draw_word(random);
+	entry->is_message = rand_range(random, 0, 4) < (step / 30 % 2 ? 1 : 4);
+	entry->envelope.tag = rand_u64(random) & TAG_BITS;
+	entry->envelope.mask = entry->is_message || rand_range(random, 0, 1) ? U64_MAX :
+									       rand_u64(random);
 	/* The caller need not clear it. */
 	entry->envelope.next = &entry->envelope;
 }
@@ -84,7 +84,7 @@ static void the_oldest_that_fits(struct kunit *test)
 	u32 matches[2] = {};
 
 	KUNIT_ASSERT_NOT_NULL(test, log);
-	draw_begin(test, &random);
+	rand_init(test, &random);
 	for (u32 step = 0; step < NR_STEPS; step++) {
 		draw_entry(&log[step], step, &random);
 		matches[log[step].is_message] += offer(test, &matcher, log, &log[step]);

@@ -4,7 +4,7 @@
 #include <linux/delay.h>
 
 #include "attrs.h"
-#include "rig.h"
+#include "fixture.h"
 
 #define PLACE(name) RDMAKPERF_A_PLACE_##name
 
@@ -32,7 +32,7 @@ KUNIT_ARRAY_PARAM_DESC(input, inputs, name);
 static void expect_policy(struct kunit *test, const struct input *input, u16 type, const void *data,
 			  int length, int error)
 {
-	struct client *client = ((struct rig *)test->priv)->client;
+	struct client *client = ((struct fixture *)test->priv)->client;
 	struct sk_buff *request = client_begin(client, input->command);
 	struct nlattr *nest = nla_nest_start(request, input->nest);
 
@@ -76,7 +76,7 @@ static void ranges(struct kunit *test)
 
 static void expect_bad_attr(struct kunit *test, const struct nlattr *attr)
 {
-	struct client *client = ((struct rig *)test->priv)->client;
+	struct client *client = ((struct fixture *)test->priv)->client;
 
 	KUNIT_EXPECT_EQ(test, client_call(client), -EINVAL);
 	KUNIT_EXPECT_PTR_EQ_MSG(test, client->bad_attr, attr, "attribute %u", nla_type(attr));
@@ -120,7 +120,7 @@ static void lengths_and_types(struct kunit *test)
 
 static void attributes_out_of_place(struct kunit *test)
 {
-	struct client *client = ((struct rig *)test->priv)->client;
+	struct client *client = ((struct fixture *)test->priv)->client;
 	struct sk_buff *request = client_begin(client, CMD(JOB_OPEN));
 
 	expect_bad_attr(test, nla_reserve(request, JOB(ID), sizeof(u32)));
@@ -138,27 +138,27 @@ static void missing_attributes(struct kunit *test)
 		{ CMD(JOB_START), JOB(REGION) },
 		{ CMD(JOB_FINISH), JOB(PEER_SENT) },
 	};
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
 	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(HISTOGRAM_GET); cmd++) {
 		u16 first = cmd == CMD(JOB_OPEN) ? JOB(SPEC) : JOB(ID);
 
-		client_begin(rig->client, cmd);
-		KUNIT_EXPECT_EQ(test, client_call(rig->client), -EINVAL);
-		KUNIT_EXPECT_EQ(test, rig->client->missing,
+		client_begin(fx->client, cmd);
+		KUNIT_EXPECT_EQ(test, client_call(fx->client), -EINVAL);
+		KUNIT_EXPECT_EQ(test, fx->client->missing,
 				cmd == CMD(DEVICE_GET) ? JOB(PLACE) : first);
 	}
-	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
+	KUNIT_ASSERT_EQ(test, fixture_open(fx, 0), 0);
 	for (int i = 0; i < ARRAY_SIZE(needs); i++) {
-		KUNIT_EXPECT_EQ(test, client_command(rig->client, needs[i][0], rig->ends[0].id),
+		KUNIT_EXPECT_EQ(test, client_command(fx->client, needs[i][0], fx->ends[0].id),
 				-EINVAL);
-		KUNIT_EXPECT_EQ(test, rig->client->missing, needs[i][1]);
+		KUNIT_EXPECT_EQ(test, fx->client->missing, needs[i][1]);
 	}
 }
 
 static void every_command_needs_privilege(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	struct cred *plain = prepare_creds();
 
 	KUNIT_ASSERT_NOT_NULL(test, plain);
@@ -168,53 +168,53 @@ static void every_command_needs_privilege(struct kunit *test)
 	for (u8 cmd = CMD(DEVICE_GET); cmd <= CMD(PAIRS_GET); cmd++) {
 		if (cmd == CMD(JOB_NTF))
 			continue;
-		client_begin(rig->client, cmd);
-		KUNIT_EXPECT_EQ_MSG(test, client_call(rig->client), -EPERM, "command %u", cmd);
+		client_begin(fx->client, cmd);
+		KUNIT_EXPECT_EQ_MSG(test, client_call(fx->client), -EPERM, "command %u", cmd);
 	}
 }
 
-static int open_job(struct rig *rig, u32 rank)
+static int open_job(struct fixture *fx, u32 rank)
 {
-	struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+	struct sk_buff *request = client_begin(fx->client, CMD(JOB_OPEN));
 	int ret;
 
-	rkp_attrs_put(request, JOB(SPEC), &rkp_spec_record, &rig->spec);
-	rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &rig->ends[rank].place);
-	ret = client_call(rig->client);
+	rkp_attrs_put(request, JOB(SPEC), &rkp_spec_record, &fx->spec);
+	rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &fx->ends[rank].place);
+	ret = client_call(fx->client);
 	if (!ret)
-		rig->ends[rank].id = nla_get_u32(rig->client->reply[JOB(ID)]);
+		fx->ends[rank].id = nla_get_u32(fx->client->reply[JOB(ID)]);
 	return ret;
 }
 
-static void expect_refusal(struct rig *rig, int error, u16 nest, u16 type, const char *words)
+static void expect_refusal(struct fixture *fx, int error, u16 nest, u16 type, const char *words)
 {
-	struct client *client = rig->client;
+	struct client *client = fx->client;
 	const struct nlattr *attr;
 
-	KUNIT_EXPECT_EQ(rig->test, open_job(rig, 0), error);
+	KUNIT_EXPECT_EQ(fx->test, open_job(fx, 0), error);
 	attr = nlmsg_find_attr(nlmsg_hdr(client->request), GENL_HDRLEN, nest);
-	KUNIT_EXPECT_PTR_EQ(rig->test, client->bad_attr, nla_find_nested(attr, type));
-	KUNIT_EXPECT_TRUE_MSG(rig->test, strstr(client->message, words), "%s", client->message);
+	KUNIT_EXPECT_PTR_EQ(fx->test, client->bad_attr, nla_find_nested(attr, type));
+	KUNIT_EXPECT_TRUE_MSG(fx->test, strstr(client->message, words), "%s", client->message);
 }
 
 /* The module finds each new fault before it reaches the earlier ones. */
 static void refusals_name_the_attribute(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->ends[0].place.cpu = nr_cpu_ids;
-	expect_refusal(rig, -ENXIO, JOB(PLACE), PLACE(CPU), "not online");
-	rig->spec.qps = MOCK_MAX_QPS + 1;
-	expect_refusal(rig, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "more QPs");
-	rig->spec.queue.cq_mod = rig->spec.queue.tx_depth + 1;
-	expect_refusal(rig, -EINVAL, JOB(SPEC), SPEC(CQ_MOD), "send depth");
-	strscpy(rig->ends[0].place.device, RIG_DEVICE "2");
-	expect_refusal(rig, -ENODEV, JOB(PLACE), PLACE(DEVICE), "no device");
+	fx->ends[0].place.cpu = nr_cpu_ids;
+	expect_refusal(fx, -ENXIO, JOB(PLACE), PLACE(CPU), "not online");
+	fx->spec.qps = MOCK_MAX_QPS + 1;
+	expect_refusal(fx, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "more QPs");
+	fx->spec.queue.cq_mod = fx->spec.queue.tx_depth + 1;
+	expect_refusal(fx, -EINVAL, JOB(SPEC), SPEC(CQ_MOD), "send depth");
+	strscpy(fx->ends[0].place.device, FIXTURE_DEVICE "2");
+	expect_refusal(fx, -ENODEV, JOB(PLACE), PLACE(DEVICE), "no device");
 }
 
-static int open_minimal(struct rig *rig, const char *device)
+static int open_minimal(struct fixture *fx, const char *device)
 {
-	struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+	struct sk_buff *request = client_begin(fx->client, CMD(JOB_OPEN));
 	struct nlattr *nest = nla_nest_start(request, JOB(SPEC));
 
 	nla_nest_end(request, nest);
@@ -222,16 +222,16 @@ static int open_minimal(struct rig *rig, const char *device)
 	if (device)
 		nla_put_string(request, PLACE(DEVICE), device);
 	nla_nest_end(request, nest);
-	return client_call(rig->client);
+	return client_call(fx->client);
 }
 
 static void an_absent_attribute_is_reported_at_its_nest(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	KUNIT_EXPECT_EQ(test, open_minimal(rig, NULL), -ENODEV);
-	KUNIT_EXPECT_PTR_EQ(test, rig->client->bad_attr,
-			    nlmsg_find_attr(nlmsg_hdr(rig->client->request), GENL_HDRLEN,
+	KUNIT_EXPECT_EQ(test, open_minimal(fx, NULL), -ENODEV);
+	KUNIT_EXPECT_PTR_EQ(test, fx->client->bad_attr,
+			    nlmsg_find_attr(nlmsg_hdr(fx->client->request), GENL_HDRLEN,
 					    JOB(PLACE)));
 }
 
@@ -261,15 +261,15 @@ static void defaults(struct kunit *test)
 		.pipeline.buffers = 4,
 		.pipeline.buffer_size = SZ_1M,
 	};
-	struct rkp_place place = { .device = RIG_DEVICE,
+	struct rkp_place place = { .device = FIXTURE_DEVICE,
 				   .port = 1,
 				   .cpu = cpumask_first(current->cpus_ptr) };
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	struct rkp_job *job;
 
-	KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
+	KUNIT_ASSERT_EQ(test, open_minimal(fx, FIXTURE_DEVICE), 0);
 	rkp_jobs_lock();
-	job = rkp_jobs_find(rig->client->socket->sk, nla_get_u32(rig->client->reply[JOB(ID)]));
+	job = rkp_jobs_find(fx->client->socket->sk, nla_get_u32(fx->client->reply[JOB(ID)]));
 	rkp_jobs_unlock();
 	KUNIT_ASSERT_NOT_NULL(test, job);
 	KUNIT_EXPECT_MEMEQ(test, &job->spec, &spec, sizeof(spec));
@@ -278,7 +278,7 @@ static void defaults(struct kunit *test)
 
 static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	unsigned int cpu;
 
 	KUNIT_ASSERT_GT(test, num_online_cpus(), 1);
@@ -286,10 +286,10 @@ static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 		for_each_online_cpu(cpu) {
 			struct rkp_job *job;
 
-			KUNIT_ASSERT_EQ(test, open_minimal(rig, RIG_DEVICE), 0);
+			KUNIT_ASSERT_EQ(test, open_minimal(fx, FIXTURE_DEVICE), 0);
 			rkp_jobs_lock();
-			job = rkp_jobs_find(rig->client->socket->sk,
-					    nla_get_u32(rig->client->reply[JOB(ID)]));
+			job = rkp_jobs_find(fx->client->socket->sk,
+					    nla_get_u32(fx->client->reply[JOB(ID)]));
 			rkp_jobs_unlock();
 			KUNIT_ASSERT_NOT_NULL(test, job);
 			KUNIT_EXPECT_EQ(test, job->place.cpu, cpu);
@@ -299,13 +299,13 @@ static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 
 static void device_capabilities(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	struct rkp_caps caps;
 
-	rkp_attrs_put(client_begin(rig->client, CMD(DEVICE_GET)), JOB(PLACE), &rkp_place_record,
-		      &rig->ends[0].place);
-	KUNIT_ASSERT_EQ(test, client_call(rig->client), 0);
-	rkp_attrs_parse(&rkp_caps_record, rig->client->reply[JOB(CAPS)], &caps, NULL);
+	rkp_attrs_put(client_begin(fx->client, CMD(DEVICE_GET)), JOB(PLACE), &rkp_place_record,
+		      &fx->ends[0].place);
+	KUNIT_ASSERT_EQ(test, client_call(fx->client), 0);
+	rkp_attrs_parse(&rkp_caps_record, fx->client->reply[JOB(CAPS)], &caps, NULL);
 	KUNIT_EXPECT_EQ(test, caps.iwarp, 0);
 	KUNIT_EXPECT_EQ(test, caps.max_jobs, RKP_MAX_JOBS);
 	KUNIT_EXPECT_EQ(test, caps.max_qps, MOCK_MAX_QPS);
@@ -322,31 +322,30 @@ static void device_capabilities(struct kunit *test)
 static void a_list_is_as_long_as_it_is_sent(struct kunit *test)
 {
 	static const u32 items[] = { 3, 5, 0, 9 };
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
 	for (u32 count = 1; count <= ARRAY_SIZE(items); count++) {
-		struct sk_buff *request = client_begin(rig->client, CMD(JOB_OPEN));
+		struct sk_buff *request = client_begin(fx->client, CMD(JOB_OPEN));
 		struct nlattr *nest = nla_nest_start(request, JOB(SPEC));
 
 		nla_put(request, SPEC(IOV), count * sizeof(u32), items);
 		nla_nest_end(request, nest);
-		rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &rig->ends[0].place);
+		rkp_attrs_put(request, JOB(PLACE), &rkp_place_record, &fx->ends[0].place);
 		/* The size is 8. */
-		KUNIT_EXPECT_EQ(test, client_call(rig->client), count == 1 ? -EINVAL : 0);
-		KUNIT_EXPECT_PTR_EQ(test, rig->client->bad_attr,
-				    count == 1 ? nla_data(nest) : NULL);
+		KUNIT_EXPECT_EQ(test, client_call(fx->client), count == 1 ? -EINVAL : 0);
+		KUNIT_EXPECT_PTR_EQ(test, fx->client->bad_attr, count == 1 ? nla_data(nest) : NULL);
 	}
 }
 
 static void one_number_per_qp(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.qps = 2;
-	KUNIT_ASSERT_TRUE(test, rig_reach(rig, STATE(OPEN)));
+	fx->spec.qps = 2;
+	KUNIT_ASSERT_TRUE(test, fixture_advance(fx, STATE(OPEN)));
 	for (int length = 4; length <= 12; length += 8) {
 		struct sk_buff *request =
-			client_begin_job(rig->client, CMD(JOB_CONNECT), rig->ends[0].id);
+			client_begin_job(fx->client, CMD(JOB_CONNECT), fx->ends[0].id);
 
 		nla_nest_end(request, nla_nest_start(request, JOB(ADDRESS)));
 		expect_bad_attr(test, nla_reserve(request, JOB(QPNS), length));
@@ -354,31 +353,31 @@ static void one_number_per_qp(struct kunit *test)
 }
 
 /* Returns the first reply that shows @state. */
-static struct nlattr **poll_until(struct rig *rig, u32 rank, enum rdmakperf_state state)
+static struct nlattr **poll_until(struct fixture *fx, u32 rank, enum rdmakperf_state state)
 {
-	unsigned long deadline = jiffies + RIG_PATIENCE;
-	struct nlattr **reply = rig->client->reply;
+	unsigned long deadline = jiffies + FIXTURE_TIMEOUT;
+	struct nlattr **reply = fx->client->reply;
 
 	do {
 		usleep_range(2000, 4000);
-		KUNIT_ASSERT_EQ(rig->test, 0,
-				client_command(rig->client, CMD(JOB_GET), rig->ends[rank].id));
+		KUNIT_ASSERT_EQ(fx->test, 0,
+				client_command(fx->client, CMD(JOB_GET), fx->ends[rank].id));
 	} while (nla_get_u32(reply[JOB(STATE)]) < state && time_before(jiffies, deadline));
-	KUNIT_ASSERT_EQ(rig->test, nla_get_u32(reply[JOB(STATE)]), state);
+	KUNIT_ASSERT_EQ(fx->test, nla_get_u32(reply[JOB(STATE)]), state);
 	return reply;
 }
 
 /* Give each end what the other publishes in @state. Neither may move on before it is read. */
-static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
+static void exchange(struct fixture *fx, enum rdmakperf_state state, u8 command)
 {
 	struct rkp_conn_info ends[2];
 	u32 qpns[2][2];
 
 	for (u32 rank = 0; rank < 2; rank++) {
-		struct nlattr **reply = poll_until(rig, rank, state);
+		struct nlattr **reply = poll_until(fx, rank, state);
 
 		rkp_attrs_parse(&rkp_counters_record, reply[JOB(COUNTERS)],
-				&rig->ends[rank].status.counters, NULL);
+				&fx->ends[rank].status.counters, NULL);
 		if (state == STATE(OPEN)) {
 			rkp_attrs_parse(&rkp_address_record, reply[JOB(ADDRESS)],
 					&ends[rank].address, NULL);
@@ -389,8 +388,7 @@ static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
 		}
 	}
 	for (u32 peer = 0; peer < 2; peer++) {
-		struct sk_buff *request =
-			client_begin_job(rig->client, command, rig->ends[!peer].id);
+		struct sk_buff *request = client_begin_job(fx->client, command, fx->ends[!peer].id);
 
 		if (state == STATE(OPEN)) {
 			rkp_attrs_put(request, JOB(ADDRESS), &rkp_address_record,
@@ -400,57 +398,58 @@ static void exchange(struct rig *rig, enum rdmakperf_state state, u8 command)
 			rkp_attrs_put(request, JOB(REGION), &rkp_region_record, &ends[peer].region);
 		} else {
 			nla_put_u64_64bit(request, JOB(PEER_SENT),
-					  rig->ends[peer].status.counters.sent, JOB(PAD));
+					  fx->ends[peer].status.counters.sent, JOB(PAD));
 		}
-		KUNIT_ASSERT_EQ(rig->test, client_call(rig->client), 0);
+		KUNIT_ASSERT_EQ(fx->test, client_call(fx->client), 0);
 	}
 }
 
 static void a_complete_run(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	struct rkp_counters counters;
 
-	rig_configure(rig, &(struct rkp_spec){ .test = TEST(WRITE_IMM_BW), .verify = 1, .qps = 2 });
-	KUNIT_ASSERT_EQ(test, open_job(rig, 0), 0);
-	KUNIT_ASSERT_EQ(test, open_job(rig, 1), 0);
-	exchange(rig, STATE(OPEN), CMD(JOB_CONNECT));
-	exchange(rig, STATE(READY), CMD(JOB_START));
-	exchange(rig, STATE(SENT), CMD(JOB_FINISH));
-	poll_until(rig, 0, STATE(DONE));
-	rkp_attrs_parse(&rkp_counters_record, poll_until(rig, 1, STATE(DONE))[JOB(COUNTERS)],
+	fixture_configure(fx,
+			  &(struct rkp_spec){ .test = TEST(WRITE_IMM_BW), .verify = 1, .qps = 2 });
+	KUNIT_ASSERT_EQ(test, open_job(fx, 0), 0);
+	KUNIT_ASSERT_EQ(test, open_job(fx, 1), 0);
+	exchange(fx, STATE(OPEN), CMD(JOB_CONNECT));
+	exchange(fx, STATE(READY), CMD(JOB_START));
+	exchange(fx, STATE(SENT), CMD(JOB_FINISH));
+	poll_until(fx, 0, STATE(DONE));
+	rkp_attrs_parse(&rkp_counters_record, poll_until(fx, 1, STATE(DONE))[JOB(COUNTERS)],
 			&counters, NULL);
-	KUNIT_EXPECT_EQ(test, counters.payloads, 2 * RIG_ITERATIONS);
-	KUNIT_EXPECT_EQ(test, counters.immediates, 2 * RIG_ITERATIONS);
+	KUNIT_EXPECT_EQ(test, counters.payloads, 2 * NR_MEASURED);
+	KUNIT_EXPECT_EQ(test, counters.immediates, 2 * NR_MEASURED);
 
 	/* Each job notifies of open, ready, sent, done and stopped. Any request collects them. */
-	rig_unload(rig);
-	KUNIT_EXPECT_EQ(test, client_command(rig->client, CMD(JOB_GET), rig->ends[0].id), -ESRCH);
-	KUNIT_EXPECT_EQ(test, rig->client->notifications, 2 * 5);
-	KUNIT_EXPECT_TRUE(test, rig->client->notified_id == rig->ends[0].id ||
-					rig->client->notified_id == rig->ends[1].id);
+	fixture_unload(fx);
+	KUNIT_EXPECT_EQ(test, client_command(fx->client, CMD(JOB_GET), fx->ends[0].id), -ESRCH);
+	KUNIT_EXPECT_EQ(test, fx->client->notifications, 2 * 5);
+	KUNIT_EXPECT_TRUE(test, fx->client->notified_id == fx->ends[0].id ||
+					fx->client->notified_id == fx->ends[1].id);
 }
 
 #define BUCKET_STEP 29
 
 /* Checks the buckets of one reply against their numbers, from @next on. Returns the cursor. */
-static u64 read_buckets(struct rig *rig, u64 from_ns, u32 *next)
+static u64 read_buckets(struct fixture *fx, u64 from_ns, u32 *next)
 {
-	struct client *client = rig->client;
+	struct client *client = fx->client;
 	struct rkp_bucket bucket;
 	struct nlattr *attr;
 	int left;
 
-	nla_put_u64_64bit(client_begin_job(client, CMD(HISTOGRAM_GET), rig->ends[0].id),
+	nla_put_u64_64bit(client_begin_job(client, CMD(HISTOGRAM_GET), fx->ends[0].id),
 			  JOB(FROM_NS), from_ns, JOB(PAD));
-	KUNIT_ASSERT_EQ(rig->test, client_call(client), 0);
+	KUNIT_ASSERT_EQ(fx->test, client_call(client), 0);
 	nla_for_each_attr(attr, nlmsg_attrdata(client->buffer, GENL_HDRLEN),
 			  nlmsg_attrlen(client->buffer, GENL_HDRLEN), left) {
 		if (nla_type(attr) != JOB(BUCKET))
 			continue;
 		rkp_attrs_parse(&rkp_bucket_record, attr, &bucket, NULL);
-		KUNIT_ASSERT_EQ(rig->test, bucket.ns, rkp_bucket_middle(*next));
-		KUNIT_ASSERT_EQ(rig->test, bucket.count, *next + 1);
+		KUNIT_ASSERT_EQ(fx->test, bucket.ns, rkp_bucket_middle(*next));
+		KUNIT_ASSERT_EQ(fx->test, bucket.count, *next + 1);
 		*next += BUCKET_STEP;
 	}
 	return client->reply[JOB(FROM_NS)] ? nla_get_u64(client->reply[JOB(FROM_NS)]) : 0;
@@ -458,17 +457,17 @@ static u64 read_buckets(struct rig *rig, u64 from_ns, u32 *next)
 
 static void a_histogram_comes_in_pages(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 	u32 next = 0, pages = 0;
 	u64 from_ns = 0;
 
-	KUNIT_ASSERT_EQ(test, rig_open(rig, 0), 0);
-	rkp_job_stop(rig->ends[0].job, CAUSE(STOPPED));
-	rig_await(rig, 0, STATE(STOPPED));
+	KUNIT_ASSERT_EQ(test, fixture_open(fx, 0), 0);
+	rkp_job_stop(fx->ends[0].job, CAUSE(STOPPED));
+	fixture_wait(fx, 0, STATE(STOPPED));
 	for (u32 i = 0; i < RKP_NR_BUCKETS; i += BUCKET_STEP)
-		rig->ends[0].job->histogram->counts[i] = i + 1;
+		fx->ends[0].job->histogram->counts[i] = i + 1;
 	do {
-		from_ns = read_buckets(rig, from_ns, &next);
+		from_ns = read_buckets(fx, from_ns, &next);
 		pages++;
 	} while (from_ns && pages < RKP_NR_BUCKETS);
 	KUNIT_EXPECT_GT(test, pages, 1);
@@ -491,4 +490,4 @@ static struct kunit_case cases[] = { KUNIT_CASE_PARAM(ranges, input_gen_params),
 				     KUNIT_CASE(a_histogram_comes_in_pages),
 				     {} };
 
-RIG_SUITE(rkp_netlink, cases);
+FIXTURE_SUITE(rkp_netlink, cases);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who talks to whom, and the names in a flood's words. */
-#include "draw.h"
+#include "rand.h"
 #include "engine/spec/peers.h"
 #include "spec.h"
 
@@ -70,12 +70,13 @@ static void a_word_tells_its_name(struct kunit *test)
 {
 	struct rnd_state random;
 
-	draw_begin(test, &random);
+	rand_init(test, &random);
 	for (int i = 0; i < 200; i++) {
-		u32 rank = draw(&random, 0, RDMAKPERF_MAX_RANKS - 1),
-		    lane = draw(&random, 0, RDMAKPERF_MAX_LANES - 1);
-		u32 position = draw(&random, 0, SZ_1G / 8 - 1), round = draw(&random, 0, SZ_4M - 1);
-		u64 key = draw_word(&random), name;
+		u32 rank = rand_range(&random, 0, RDMAKPERF_MAX_RANKS - 1),
+		    lane = rand_range(&random, 0, RDMAKPERF_MAX_LANES - 1);
+		u32 position = rand_range(&random, 0, SZ_1G / 8 - 1),
+		    round = rand_range(&random, 0, SZ_4M - 1);
+		u64 key = rand_u64(&random), name;
 		__le64 word;
 
 		rkp_payload_fill(&word, position * 8, 8,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cutting streams, lists and payloads into pieces, against models that go byte by byte. */
-#include "draw.h"
+#include "rand.h"
 #include "engine/spec/iov.h"
 #include "engine/proto/bytestream.h"
 
@@ -34,13 +34,13 @@ static void a_stream_is_cut_at_every_edge(struct kunit *test)
 {
 	struct rnd_state random;
 
-	draw_begin(test, &random);
+	rand_init(test, &random);
 	for (int round = 0; round < NR_ROUNDS; round++) {
-		u32 size = draw(&random, 1, 20), room = draw(&random, 1, 20), length;
+		u32 size = rand_range(&random, 1, 20), room = rand_range(&random, 1, 20), length;
 		struct rkp_stream_frag part = {};
 
 		for (u32 position = 0; position < 100; position += length) {
-			length = draw(&random, 1, 30);
+			length = rand_range(&random, 1, 30);
 			expect_packet(test, &part, position, length, size, room);
 		}
 	}
@@ -78,22 +78,22 @@ static void a_cursor_follows_its_list(struct kunit *test)
 	u32 lengths[RKP_LIST_SIZE];
 	struct rnd_state random;
 
-	draw_begin(test, &random);
+	rand_init(test, &random);
 	for (int round = 0; round < NR_ROUNDS; round++) {
-		struct rkp_iov iov = { lengths, round ? draw(&random, 0, 6) : RKP_LIST_SIZE };
-		u32 size = iov.count ? 0 : draw(&random, 1, 50), from, unused;
+		struct rkp_iov iov = { lengths, round ? rand_range(&random, 0, 6) : RKP_LIST_SIZE };
+		u32 size = iov.count ? 0 : rand_range(&random, 1, 50), from, unused;
 
 		for (u32 i = 0; i < iov.count; i++) {
-			lengths[i] = draw(&random, 1, MOST_ENTRY);
+			lengths[i] = rand_range(&random, 1, MOST_ENTRY);
 			size += lengths[i];
 		}
-		if (iov.count && draw(&random, 0, 1))
-			iov.stride = MOST_ENTRY + draw(&random, 0, 3);
+		if (iov.count && rand_range(&random, 0, 1))
+			iov.stride = MOST_ENTRY + rand_range(&random, 0, 3);
 		KUNIT_ASSERT_EQ(test, rkp_iov_span(&iov, size),
 				place_of(&iov, size - 1, &unused) + 1);
 		expect_pieces(test, &iov, 0, size);
-		from = draw(&random, 0, size - 1);
-		expect_pieces(test, &iov, from, draw(&random, 0, size - from));
+		from = rand_range(&random, 0, size - 1);
+		expect_pieces(test, &iov, from, rand_range(&random, 0, size - from));
 	}
 }
 
@@ -122,12 +122,12 @@ static void a_payload_can_start_anywhere(struct kunit *test)
 	u8 buffer[MOST_PAYLOAD + 16], model[sizeof(buffer)];
 	struct rnd_state random;
 
-	draw_begin(test, &random);
+	rand_init(test, &random);
 	for (int round = 0; round < NR_ROUNDS; round++) {
-		u32 from = draw(&random, 0, SZ_1G - MOST_PAYLOAD),
-		    length = draw(&random, 1, MOST_PAYLOAD);
-		struct rkp_payload_seq words = rkp_payload(draw_word(&random));
-		u32 skew = draw(&random, 1, 8);
+		u32 from = rand_range(&random, 0, SZ_1G - MOST_PAYLOAD),
+		    length = rand_range(&random, 1, MOST_PAYLOAD);
+		struct rkp_payload_seq words = rkp_payload(rand_u64(&random));
+		u32 skew = rand_range(&random, 1, 8);
 
 		memset(buffer, GUARD, sizeof(buffer));
 		memset(model, GUARD, sizeof(model));
@@ -136,7 +136,8 @@ static void a_payload_can_start_anywhere(struct kunit *test)
 		rkp_payload_fill(buffer + skew, from, length, words);
 		KUNIT_ASSERT_EQ_MSG(test, memcmp(buffer, model, sizeof(buffer)), 0,
 				    "%u bytes from %u", length, from);
-		expect_flip(test, buffer + skew, from, length, words, draw(&random, 0, length - 1));
+		expect_flip(test, buffer + skew, from, length, words,
+			    rand_range(&random, 0, length - 1));
 	}
 }
 

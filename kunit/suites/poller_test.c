@@ -146,7 +146,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(polling_stops_when_lane_is_done, context_gen_params),
 	KUNIT_CASE_PARAM(errors_reach_the_thread, context_gen_params),
 	KUNIT_CASE_PARAM(slow_polls_end_the_budget, context_gen_params),
-	{}
+	{},
 };
 
 static struct kunit_suite suite = { .name = "rkp_poller", .test_cases = cases };

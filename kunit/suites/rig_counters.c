@@ -1,70 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a faultless run must report, worked out from the spec and not from the layout. */
-#include "rig.h"
+#include "fixture.h"
 
 #define ATOMIC_OPCODES (BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD) | BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP))
 
-static const struct rkp_test *kind(struct rig *rig)
+static const struct rkp_test *kind(struct fixture *fx)
 {
-	return &rkp_tests[rig->spec.test];
+	return &rkp_tests[fx->spec.test];
 }
 
-static bool initiates(struct rig *rig, const struct rig_end *end)
+static bool initiates(struct fixture *fx, const struct fixture_end *end)
 {
-	return !end->place.rank || rig->spec.bidirectional || kind(rig)->flood;
+	return !end->place.rank || fx->spec.bidirectional || kind(fx)->flood;
 }
 
-static u64 qps_of(struct rig *rig, const struct rig_end *end)
+static u64 qps_of(struct fixture *fx, const struct fixture_end *end)
 {
-	return rkp_spec_nr_peers(&rig->spec, end->place.rank) * rig->spec.qps;
+	return rkp_spec_nr_peers(&fx->spec, end->place.rank) * fx->spec.qps;
 }
 
 /* The measured messages that @end started. A timed run chooses its own number. */
-static u64 started(struct rig *rig, const struct rig_end *end)
+static u64 started(struct fixture *fx, const struct fixture_end *end)
 {
-	if (!initiates(rig, end))
+	if (!initiates(fx, end))
 		return 0;
-	return rig->spec.iterations * qps_of(rig, end) ?: end->status.counters.messages;
+	return fx->spec.iterations * qps_of(fx, end) ?: end->status.counters.messages;
 }
 
-static u64 outgoing(struct rig *rig, const struct rig_end *end)
+static u64 outgoing(struct fixture *fx, const struct fixture_end *end)
 {
-	bool answers = kind(rig)->pattern == RKP_PATTERN_PING_PONG && !initiates(rig, end);
+	bool answers = kind(fx)->pattern == RKP_PATTERN_PING_PONG && !initiates(fx, end);
 
-	return answers ? rig_incoming(rig, end).messages : started(rig, end);
+	return answers ? fixture_incoming(fx, end).messages : started(fx, end);
 }
 
-static u64 incoming(struct rig *rig, const struct rig_end *end)
+static u64 incoming(struct fixture *fx, const struct fixture_end *end)
 {
-	return kind(rig)->pattern == RKP_PATTERN_PING_PONG ? outgoing(rig, end) :
-							     rig_incoming(rig, end).messages;
+	return kind(fx)->pattern == RKP_PATTERN_PING_PONG ? outgoing(fx, end) :
+							    fixture_incoming(fx, end).messages;
 }
 
-static u64 with_warmup(struct rig *rig, const struct rig_end *end, u64 measured)
+static u64 with_warmup(struct fixture *fx, const struct fixture_end *end, u64 measured)
 {
-	return measured ? measured + rig->spec.warmup * qps_of(rig, end) : 0;
+	return measured ? measured + fx->spec.warmup * qps_of(fx, end) : 0;
 }
 
-static void check_sending(struct rig *rig, const struct rig_end *end)
+static void check_sending(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
-	struct kunit *test = rig->test;
+	struct kunit *test = fx->test;
 
-	KUNIT_EXPECT_EQ(test, counters->sent, with_warmup(rig, end, outgoing(rig, end)));
-	KUNIT_EXPECT_EQ(test, counters->messages, started(rig, end));
-	KUNIT_EXPECT_EQ(test, counters->elapsed_ns > 0, initiates(rig, end));
-	if (initiates(rig, end))
-		KUNIT_EXPECT_GE(test, counters->messages, qps_of(rig, end));
+	KUNIT_EXPECT_EQ(test, counters->sent, with_warmup(fx, end, outgoing(fx, end)));
+	KUNIT_EXPECT_EQ(test, counters->messages, started(fx, end));
+	KUNIT_EXPECT_EQ(test, counters->elapsed_ns > 0, initiates(fx, end));
+	if (initiates(fx, end))
+		KUNIT_EXPECT_GE(test, counters->messages, qps_of(fx, end));
 	/* The others end with their last sample, which may be just short of the deadline. */
-	if (initiates(rig, end) && kind(rig)->pattern == RKP_PATTERN_BANDWIDTH)
-		KUNIT_EXPECT_GE(test, counters->elapsed_ns, rig->spec.duration_ns);
+	if (initiates(fx, end) && kind(fx)->pattern == RKP_PATTERN_BANDWIDTH)
+		KUNIT_EXPECT_GE(test, counters->elapsed_ns, fx->spec.duration_ns);
 }
 
-static void check_pairs(struct rig *rig, const struct rig_end *end)
+static void check_pairs(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
-	const struct rkp_spec *spec = &rig->spec;
-	struct kunit *test = rig->test;
+	const struct rkp_spec *spec = &fx->spec;
+	struct kunit *test = fx->test;
 	u64 messages = 0, elapsed_ns = 0;
 
 	for (u32 peer = 0; peer < rkp_spec_nr_peers(spec, end->place.rank); peer++) {
@@ -79,15 +79,15 @@ static void check_pairs(struct rig *rig, const struct rig_end *end)
 		elapsed_ns += pair->elapsed_ns;
 	}
 	KUNIT_EXPECT_EQ(test, messages, counters->messages);
-	if (kind(rig)->pattern != RKP_PATTERN_BANDWIDTH)
+	if (kind(fx)->pattern != RKP_PATTERN_BANDWIDTH)
 		KUNIT_EXPECT_EQ(test, elapsed_ns, counters->elapsed_ns);
 }
 
-static u64 checked_payloads(struct rig *rig, const struct rig_end *end)
+static u64 checked_payloads(struct fixture *fx, const struct fixture_end *end)
 {
-	const struct rkp_spec *spec = &rig->spec;
-	enum rkp_op op = kind(rig)->op;
-	u64 landed = rkp_op_fetches(op) ? started(rig, end) : incoming(rig, end);
+	const struct rkp_spec *spec = &fx->spec;
+	enum rkp_op op = kind(fx)->op;
+	u64 landed = rkp_op_fetches(op) ? started(fx, end) : incoming(fx, end);
 
 	if (op == RKP_OP_REGISTER)
 		return 0;
@@ -95,17 +95,17 @@ static u64 checked_payloads(struct rig *rig, const struct rig_end *end)
 	if (rkp_op_is_atomic(op))
 		return end->place.rank				? 1 :
 		       op == RKP_OP_ADD && spec->atomic.emulate ? 0 :
-								  started(rig, end);
+								  started(fx, end);
 	if (spec->verify || !landed)
 		return landed;
-	return op == RKP_OP_STREAM && spec->stream.recv_data ? 0 : qps_of(rig, end);
+	return op == RKP_OP_STREAM && spec->stream.recv_data ? 0 : qps_of(fx, end);
 }
 
-static void check_receiving(struct rig *rig, const struct rig_end *end)
+static void check_receiving(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
-	const struct rkp_spec *spec = &rig->spec;
-	enum rkp_op op = kind(rig)->op;
+	const struct rkp_spec *spec = &fx->spec;
+	enum rkp_op op = kind(fx)->op;
 	bool answered = spec->test == TEST(WRITE_LAT), watched = answered && !spec->verify;
 	bool commanded = op == RKP_OP_IO_READ || op == RKP_OP_IO_WRITE;
 	bool numbered = rkp_op_has_imm(op) || rkp_op_is_tagged(op) ||
@@ -115,21 +115,21 @@ static void check_receiving(struct rig *rig, const struct rig_end *end)
 		    (rkp_op_is_atomic(op) && spec->atomic.emulate) ||
 		    rkp_spec_needs_target_cpu(spec) ||
 		    (rkp_spec_is_chunked(spec) && op != RKP_OP_READ);
-	u64 landed = incoming(rig, end);
-	struct kunit *test = rig->test;
+	u64 landed = incoming(fx, end);
+	struct kunit *test = fx->test;
 
-	KUNIT_EXPECT_EQ(test, counters->received, seen ? with_warmup(rig, end, landed) : 0);
+	KUNIT_EXPECT_EQ(test, counters->received, seen ? with_warmup(fx, end, landed) : 0);
 	KUNIT_EXPECT_EQ(test, counters->immediates, numbered ? landed : 0);
-	KUNIT_EXPECT_EQ(test, counters->payloads, checked_payloads(rig, end));
+	KUNIT_EXPECT_EQ(test, counters->payloads, checked_payloads(fx, end));
 	KUNIT_EXPECT_EQ(test, counters->lost, 0);
 }
 
-static void check_samples(struct rig *rig, const struct rig_end *end)
+static void check_samples(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
 	const struct rkp_histogram *histogram = end->job->histogram;
-	bool timed = !end->place.rank && rkp_test_is_latency(rig->spec.test);
-	struct kunit *test = rig->test;
+	bool timed = !end->place.rank && rkp_test_is_latency(fx->spec.test);
+	struct kunit *test = fx->test;
 	u64 filed = 0;
 
 	KUNIT_EXPECT_EQ(test, counters->samples, timed ? counters->messages : 0);
@@ -137,7 +137,7 @@ static void check_samples(struct rig *rig, const struct rig_end *end)
 	if (!timed)
 		return;
 	/* A registration's sample leaves out its undoing. */
-	if (kind(rig)->op == RKP_OP_REGISTER)
+	if (kind(fx)->op == RKP_OP_REGISTER)
 		KUNIT_EXPECT_LT(test, counters->sum_ns, counters->elapsed_ns);
 	else
 		KUNIT_EXPECT_EQ(test, counters->sum_ns, counters->elapsed_ns);
@@ -154,30 +154,30 @@ struct wire {
 };
 
 /* Control messages are empty, unless messages or their notices are. A barrier is not. */
-static void check_requests(struct rig *rig, const struct wire *wire, u64 sent)
+static void check_requests(struct fixture *fx, const struct wire *wire, u64 sent)
 {
-	const struct rkp_spec *spec = &rig->spec;
-	u64 barriers = kind(rig)->flood ? rig->nr_ends * qps_of(rig, rig->ends) : 0;
+	const struct rkp_spec *spec = &fx->spec;
+	u64 barriers = kind(fx)->flood ? fx->nr_ends * qps_of(fx, fx->ends) : 0;
 	u64 bytes = sent * spec->size + barriers * RKP_BARRIER_LENGTH;
 	u32 entries = rkp_list_length(&spec->sgl.iov);
 	bool fits = spec->size && spec->size <= spec->queue.inline_size &&
 		    (entries <= 1 || entries > spec->sgl.max_sge);
 
-	if (rig->ends[0].job->setup.control_length)
-		KUNIT_EXPECT_GT(rig->test, wire->bytes, bytes);
+	if (fx->ends[0].job->setup.control_length)
+		KUNIT_EXPECT_GT(fx->test, wire->bytes, bytes);
 	else
-		KUNIT_EXPECT_EQ(rig->test, wire->bytes, bytes);
-	KUNIT_EXPECT_EQ(rig->test, wire->inlined, fits && kind(rig)->op != RKP_OP_READ ? sent : 0);
+		KUNIT_EXPECT_EQ(fx->test, wire->bytes, bytes);
+	KUNIT_EXPECT_EQ(fx->test, wire->inlined, fits && kind(fx)->op != RKP_OP_READ ? sent : 0);
 }
 
-static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
+static void check_protocol(struct fixture *fx, const struct wire *wire, u64 sent)
 {
-	const struct rkp_spec *spec = &rig->spec;
-	enum rkp_op op = kind(rig)->op;
+	const struct rkp_spec *spec = &fx->spec;
+	enum rkp_op op = kind(fx)->op;
 	bool native = rkp_op_is_atomic(op) && !spec->atomic.emulate;
 	bool rendezvous = rkp_op_is_tagged(op) && spec->size > spec->tag.eager_limit;
 	u64 payloads = rkp_op_is_atomic(op) ? 0 : sent * spec->size;
-	struct kunit *test = rig->test;
+	struct kunit *test = fx->test;
 
 	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & ATOMIC_OPCODES), native);
 	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & BIT_ULL(IB_WR_RDMA_READ)), rendezvous);
@@ -191,75 +191,75 @@ static void check_protocol(struct rig *rig, const struct wire *wire, u64 sent)
 }
 
 /* Each payload crosses once, and the rest is headers. */
-static void check_chunks(struct rig *rig, const struct wire *wire, u64 sent)
+static void check_chunks(struct fixture *fx, const struct wire *wire, u64 sent)
 {
-	KUNIT_ASSERT_GE(rig->test, wire->bytes, sent * rig->spec.size);
-	KUNIT_EXPECT_EQ(rig->test, (wire->bytes - sent * rig->spec.size) % RKP_PDU_HDR_BYTES, 0);
+	KUNIT_ASSERT_GE(fx->test, wire->bytes, sent * fx->spec.size);
+	KUNIT_EXPECT_EQ(fx->test, (wire->bytes - sent * fx->spec.size) % RKP_PDU_HDR_BYTES, 0);
 }
 
 /* The initiator sends only commands. The target moves each payload once, and responds. */
-static void check_ios(struct rig *rig, u64 sent)
+static void check_ios(struct fixture *fx, u64 sent)
 {
-	const struct mock_traffic *initiator = &rig->mock->log.from[rig->ends[0].place.port];
-	const struct mock_traffic *target = &rig->mock->log.from[rig->ends[1].place.port];
-	u64 commands = kind(rig)->op == RKP_OP_REGISTER ? 0 : sent;
-	u64 keys = rig->spec.io.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
-	bool remote = commands && rig->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
-	struct kunit *test = rig->test;
+	const struct mock_traffic *initiator = &fx->mock->log.from[fx->ends[0].place.port];
+	const struct mock_traffic *target = &fx->mock->log.from[fx->ends[1].place.port];
+	u64 commands = kind(fx)->op == RKP_OP_REGISTER ? 0 : sent;
+	u64 keys = fx->spec.io.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
+	bool remote = commands && fx->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
+	struct kunit *test = fx->test;
 
 	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_PDU_HDR_BYTES);
-	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_PDU_HDR_BYTES + rig->spec.size));
+	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_PDU_HDR_BYTES + fx->spec.size));
 	KUNIT_EXPECT_EQ(test, initiator->invalidations, remote ? 0 : keys);
 	KUNIT_EXPECT_EQ(test, target->remote_invalidations, remote ? keys : 0);
-	KUNIT_EXPECT_EQ(test, rig->mock->log.lists, keys + commands);
+	KUNIT_EXPECT_EQ(test, fx->mock->log.lists, keys + commands);
 }
 
-static void check_wire(struct rig *rig)
+static void check_wire(struct fixture *fx)
 {
 	struct wire wire = {};
 	u64 sent = 0;
 
-	for (u32 i = 0; i < rig->nr_ends; i++)
-		sent += rig->ends[i].status.counters.sent;
+	for (u32 i = 0; i < fx->nr_ends; i++)
+		sent += fx->ends[i].status.counters.sent;
 	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
-		wire.bytes += rig->mock->log.from[port].bytes;
-		wire.inlined += rig->mock->log.from[port].inlined;
-		wire.opcodes |= rig->mock->log.from[port].opcodes;
+		wire.bytes += fx->mock->log.from[port].bytes;
+		wire.inlined += fx->mock->log.from[port].inlined;
+		wire.opcodes |= fx->mock->log.from[port].opcodes;
 	}
-	if (rkp_op_is_io(kind(rig)->op))
-		check_ios(rig, sent);
-	else if (rkp_spec_is_chunked(&rig->spec))
-		check_chunks(rig, &wire, sent);
-	else if (rkp_op_is_protocol(kind(rig)->op))
-		check_protocol(rig, &wire, sent);
+	if (rkp_op_is_io(kind(fx)->op))
+		check_ios(fx, sent);
+	else if (rkp_spec_is_chunked(&fx->spec))
+		check_chunks(fx, &wire, sent);
+	else if (rkp_op_is_protocol(kind(fx)->op))
+		check_protocol(fx, &wire, sent);
 	else
-		check_requests(rig, &wire, sent);
+		check_requests(fx, &wire, sent);
 }
 
 /* Whether sendrecv writes to its sink depends on the layouts that it happens to draw. */
-static void check_qp_rights(struct rig *rig)
+static void check_qp_rights(struct fixture *fx)
 {
-	int optional = rig->spec.datatype.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;
+	int optional = fx->spec.datatype.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;
 
 	for (u32 port = MOCK_IB_A; port <= MOCK_ROCE; port++) {
-		const struct mock_traffic *traffic = &rig->mock->log.from[port];
+		const struct mock_traffic *traffic = &fx->mock->log.from[port];
 
-		KUNIT_EXPECT_EQ_MSG(rig->test, traffic->granted | optional,
+		KUNIT_EXPECT_EQ_MSG(fx->test, traffic->granted | optional,
 				    traffic->exercised | optional, "port %u", port);
 	}
 }
 
-void rig_expect_success(struct rig *rig)
+void fixture_expect_success(struct fixture *fx)
 {
-	for (u32 i = 0; i < rig->nr_ends; i++)
-		rig_expect_error(rig, i, CAUSE(NONE));
-	for (struct rig_end *end = rig->ends; end < rig->ends + rig->nr_ends; end++) {
-		check_sending(rig, end);
-		if (initiates(rig, end))
-			check_pairs(rig, end);
-		check_receiving(rig, end);
-		check_samples(rig, end);
+	for (u32 i = 0; i < fx->nr_ends; i++)
+		fixture_expect_error(fx, i, CAUSE(NONE));
+	for (struct fixture_end *end = fx->ends; end < fx->ends + fx->nr_ends; end++) {
+		check_sending(fx, end);
+		if (initiates(fx, end))
+			check_pairs(fx, end);
+		check_receiving(fx, end);
+		check_samples(fx, end);
 	}
-	check_wire(rig);
-	check_qp_rights(rig);
+	check_wire(fx);
+	check_qp_rights(fx);
 }

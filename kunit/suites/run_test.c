@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whole runs without a fault: every basic test in every shape. */
-#include "shapes.h"
+/* Full runs without a fault: each basic test, with specs from a table and at random. */
+#include "spec_cases.h"
 
 #define NR_RANDOM_RUNS 40
 
@@ -9,7 +9,7 @@
 #define ON_UC TESTS(SEND_LAT, WRITE_IMM_BW)
 #define ON_UD TESTS(SEND_LAT, SEND_IMM_BW)
 
-static const struct shape shapes[] = {
+static const struct spec_case specs[] = {
 	{ "plain", BASIC },
 	{ "verify", BASIC, { .verify = 1 } },
 	{ "bidirectional", BASIC_BW, { .bidirectional = 1 } },
@@ -30,7 +30,7 @@ static const struct shape shapes[] = {
 	{ "short of credits", BASIC, { .queue.tx_depth = 24, .queue.rx_depth = 2, .verify = 1 } },
 	{ "inline", BASIC, { .size = 61, .queue.inline_size = 61, .verify = 1 } },
 	{ "timed", BASIC, { .duration_ns = 10 * NSEC_PER_MSEC, .qps = 2, .queue.cq_mod = 3 } },
-	{ "long runs of arrivals",
+	{ "large receive batches",
 	  BASIC,
 	  { .iterations = 200,
 	    .queue.tx_depth = 24,
@@ -48,78 +48,78 @@ static const struct shape shapes[] = {
 	  { .conn.connection = UD, .verify = 1, .bidirectional = 1, .qps = 2 } },
 };
 
-SHAPES_PARAM(shapes);
+SPEC_CASES_PARAM(specs);
 SEEDS_PARAM(NR_RANDOM_RUNS);
 
-static void every_test_in_every_shape(struct kunit *test)
+static void table_of_specs(struct kunit *test)
 {
-	rig_expect_success(shape_run(test, shapes));
+	fixture_expect_success(spec_case_run(test, specs));
 }
 
 static void random_spec(struct kunit *test)
 {
 	static const u64 tests_on[] = { BASIC, [UC] = ON_UC, [UD] = ON_UD };
 	static const u32 sizes[] = { 0, 1, 2, 7, 8, 40, 64, 65, 1000 };
-	struct rig *rig = test->priv;
-	struct rkp_spec *spec = &rig->spec;
+	struct fixture *fx = test->priv;
+	struct rkp_spec *spec = &fx->spec;
 	struct rnd_state random;
 
-	shape_draw(test, &random, BASIC);
-	spec->size = DRAW_FROM(&random, sizes);
+	spec_randomize(test, &random, BASIC);
+	spec->size = RAND_PICK(&random, sizes);
 	do
-		spec->conn.connection = draw(&random, 0, UD);
+		spec->conn.connection = rand_range(&random, 0, UD);
 	while (!(tests_on[spec->conn.connection] & BIT_ULL(spec->test)));
-	shape_fit(spec);
-	rig_run(rig);
-	rig_expect_success(rig);
+	spec_fit_to_test(spec);
+	fixture_run(fx);
+	fixture_expect_success(fx);
 }
 
 static void empty_messages(struct kunit *test)
 {
 	static const u32 tests[] = { TEST(SEND_LAT), TEST(SEND_BW), TEST(WRITE_IMM_BW),
 				     TEST(READ_BW) };
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.size = 0;
+	fx->spec.size = 0;
 	for (int i = 0; i < ARRAY_SIZE(tests); i++) {
-		memset(rig->mock->log.from, 0, sizeof(rig->mock->log.from));
-		rig->spec.test = tests[i];
-		rig_run(rig);
-		rig_expect_success(rig);
+		memset(fx->mock->log.from, 0, sizeof(fx->mock->log.from));
+		fx->spec.test = tests[i];
+		fixture_run(fx);
+		fixture_expect_success(fx);
 	}
 }
 
 static void spinning_on_two_cpus(struct kunit *test)
 {
-	struct rig *rig = test->priv;
+	struct fixture *fx = test->priv;
 
-	rig->spec.test = TEST(SEND_IMM_BW);
-	rig->spec.poll = RDMAKPERF_POLL_SPIN;
-	rig_configure(rig,
-		      &(struct rkp_spec){ .verify = 1, .bidirectional = 1, .iterations = 200 });
-	rig->ends[0].place.cpu = cpumask_first(cpu_online_mask);
-	rig_run(rig);
-	rig_expect_success(rig);
+	fx->spec.test = TEST(SEND_IMM_BW);
+	fx->spec.poll = RDMAKPERF_POLL_SPIN;
+	fixture_configure(fx,
+			  &(struct rkp_spec){ .verify = 1, .bidirectional = 1, .iterations = 200 });
+	fx->ends[0].place.cpu = cpumask_first(cpu_online_mask);
+	fixture_run(fx);
+	fixture_expect_success(fx);
 }
 
 static void posting_follows_the_spec(struct kunit *test)
 {
-	struct rig *rig = test->priv;
-	const struct mock_traffic *traffic = &rig->mock->log.from[MOCK_IB_A];
+	struct fixture *fx = test->priv;
+	const struct mock_traffic *traffic = &fx->mock->log.from[MOCK_IB_A];
 
-	rig->spec.test = TEST(WRITE_BW);
-	rig_configure(rig, &(struct rkp_spec){ .queue.tx_depth = 16,
-					       .queue.post_list = 3,
-					       .queue.cq_mod = 6 });
-	rig_run(rig);
-	rig_expect_success(rig);
+	fx->spec.test = TEST(WRITE_BW);
+	fixture_configure(fx, &(struct rkp_spec){ .queue.tx_depth = 16,
+						  .queue.post_list = 3,
+						  .queue.cq_mod = 6 });
+	fixture_run(fx);
+	fixture_expect_success(fx);
 	KUNIT_EXPECT_EQ(test, traffic->longest_post, 3);
-	/* The greeting, the end of the warm-up, messages 6, 12 and 18, and the last. */
-	KUNIT_EXPECT_EQ(test, traffic->signalled, 6);
-	KUNIT_EXPECT_EQ(test, traffic->requests, 1 + RIG_WARMUP + RIG_ITERATIONS);
+	/* The handshake, the end of the warm-up, messages 6, 12 and 18, and the last. */
+	KUNIT_EXPECT_EQ(test, traffic->signaled, 6);
+	KUNIT_EXPECT_EQ(test, traffic->requests, 1 + NR_WARMUP + NR_MEASURED);
 }
 
-struct stepping {
+struct cycle_case {
 	const char *name;
 	struct rkp_spec changes;
 	u32 local_lines;
@@ -127,7 +127,7 @@ struct stepping {
 };
 
 /* clang-format off */
-static const struct stepping steppings[] = {
+static const struct cycle_case cycle_cases[] = {
 	{ "writes", { .test = TEST(WRITE_BW) }, 64, 64 },
 	{ "inline writes", { .test = TEST(WRITE_BW), .queue.inline_size = 8 }, 64, 64 },
 	{ "reads", { .test = TEST(READ_BW) }, 64, 64 },
@@ -142,29 +142,30 @@ static const struct stepping steppings[] = {
 
 /* clang-format on */
 
-KUNIT_ARRAY_PARAM_DESC(stepping, steppings, name);
+KUNIT_ARRAY_PARAM_DESC(cycle_case, cycle_cases, name);
 
-static void small_messages_step_through_a_page(struct kunit *test)
+static void small_messages_cycle_through_a_page(struct kunit *test)
 {
-	const struct stepping *stepping = test->param_value;
-	struct rig *rig = test->priv;
-	const struct mock_traffic *traffic = &rig->mock->log.from[MOCK_IB_A];
+	const struct cycle_case *row = test->param_value;
+	struct fixture *fx = test->priv;
+	const struct mock_traffic *traffic = &fx->mock->log.from[MOCK_IB_A];
 
-	rig_configure(rig, &(struct rkp_spec){ .size = 8, .iterations = 64 });
-	rig_configure(rig, &stepping->changes);
-	rig_run(rig);
-	rig_expect_success(rig);
-	KUNIT_EXPECT_EQ(test, hweight64(traffic->local_lines), stepping->local_lines);
-	KUNIT_EXPECT_EQ(test, hweight64(traffic->remote_lines), stepping->remote_lines);
+	fixture_configure(fx, &(struct rkp_spec){ .size = 8, .iterations = 64 });
+	fixture_configure(fx, &row->changes);
+	fixture_run(fx);
+	fixture_expect_success(fx);
+	KUNIT_EXPECT_EQ(test, hweight64(traffic->local_lines), row->local_lines);
+	KUNIT_EXPECT_EQ(test, hweight64(traffic->remote_lines), row->remote_lines);
 }
 
-static struct kunit_case cases[] = { KUNIT_CASE_PARAM(every_test_in_every_shape, next_of_shapes),
-				     KUNIT_CASE_PARAM(random_spec, next_seed),
-				     KUNIT_CASE_PARAM(small_messages_step_through_a_page,
-						      stepping_gen_params),
-				     KUNIT_CASE(empty_messages),
-				     KUNIT_CASE(spinning_on_two_cpus),
-				     KUNIT_CASE(posting_follows_the_spec),
-				     {} };
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(table_of_specs, specs_gen_params),
+	KUNIT_CASE_PARAM(random_spec, next_seed),
+	KUNIT_CASE_PARAM(small_messages_cycle_through_a_page, cycle_case_gen_params),
+	KUNIT_CASE(empty_messages),
+	KUNIT_CASE(spinning_on_two_cpus),
+	KUNIT_CASE(posting_follows_the_spec),
+	{},
+};
 
-RIG_SUITE(rkp_run, cases);
+FIXTURE_SUITE(rkp_run, cases);

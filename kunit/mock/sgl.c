@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The mock's scatter lists. */
+/* The mock's SGE lists. */
 #include "internal.h"
 
-/* To some NICs an entry of length 0 has 2 GiB. */
-enum mock_rule mock_list_load(struct mock_list *list, const struct ib_sge *entries, u32 count,
-			      u32 most)
+/* Some NICs count_call an SGE of length 0 to mean 2 GiB. */
+enum mock_rule mock_sgl_init(struct mock_sgl *list, const struct ib_sge *entries, u32 count,
+			     u32 limit)
 {
-	if (count > most)
-		return MOCK_LIST;
-	*list = (struct mock_list){ .count = count };
+	if (count > limit)
+		return MOCK_SGL;
+	*list = (struct mock_sgl){ .count = count };
 	for (u32 i = 0; i < count; i++) {
 		if (!entries[i].length)
-			return MOCK_LIST;
+			return MOCK_SGL;
 		list->entries[i] = entries[i];
 		list->length += entries[i].length;
 	}
-	return MOCK_OBEYED;
+	return MOCK_OK;
 }
 
 /* The list must hold @length bytes from byte @from on. */
-enum mock_rule mock_list_copy(struct ib_pd *pd, const struct mock_list *list, u32 from, u32 length,
-			      int access, u8 *data)
+enum mock_rule mock_sgl_copy(struct ib_pd *pd, const struct mock_sgl *list, u32 from, u32 length,
+			     int access, u8 *data)
 {
-	enum mock_rule rule = MOCK_OBEYED;
+	enum mock_rule rule = MOCK_OK;
 
 	for (const struct ib_sge *entry = list->entries; length && !rule; entry++) {
 		u32 skipped = min(from, entry->length);

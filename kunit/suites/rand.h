@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Random choices that are the same in every run. */
-#ifndef RKP_KUNIT_DRAW_H
-#define RKP_KUNIT_DRAW_H
+#ifndef RKP_KUNIT_RAND_H
+#define RKP_KUNIT_RAND_H
 
 #include <kunit/test.h>
 #include <linux/prandom.h>
@@ -12,12 +12,12 @@
 #define SEEDS_PARAM(count)                                                    \
 	static const void *next_seed(const void *previous, char *description) \
 	{                                                                     \
-		return draw_next_seed(previous, description, count);          \
+		return rand_next_seed(previous, description, count);          \
 	}
 
-#define DRAW_FROM(random, array) ((array)[draw(random, 0, ARRAY_SIZE(array) - 1)])
+#define RAND_PICK(random, array) ((array)[rand_range(random, 0, ARRAY_SIZE(array) - 1)])
 
-static inline const void *draw_next_seed(const void *previous, char *description, u32 count)
+static inline const void *rand_next_seed(const void *previous, char *description, u32 count)
 {
 	uintptr_t seed = (uintptr_t)previous + 1;
 
@@ -25,19 +25,19 @@ static inline const void *draw_next_seed(const void *previous, char *description
 	return seed <= count ? (void *)seed : NULL;
 }
 
-static inline void draw_begin(struct kunit *test, struct rnd_state *random)
+static inline void rand_init(struct kunit *test, struct rnd_state *random)
 {
 	prandom_seed_state(random, rkp_mix((uintptr_t)test->param_value));
 }
 
-static inline u32 draw(struct rnd_state *random, u32 least, u32 most)
+static inline u32 rand_range(struct rnd_state *random, u32 min, u32 max)
 {
-	return least + prandom_u32_state(random) % (most - least + 1);
+	return min + prandom_u32_state(random) % (max - min + 1);
 }
 
-static inline u64 draw_word(struct rnd_state *random)
+static inline u64 rand_u64(struct rnd_state *random)
 {
 	return rkp_mix(prandom_u32_state(random));
 }
 
-#endif /* RKP_KUNIT_DRAW_H */
+#endif /* RKP_KUNIT_RAND_H */
