@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reading cgroup limits from a fake /sys and /proc. */
 #include <ftw.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -41,7 +42,7 @@ static void put(const char *name, const char *text)
 	fclose(file);
 }
 
-static void the_tightest_ancestor_counts(void **state)
+static void the_lowest_limit_among_ancestors_applies(void **state)
 {
 	struct rkp_cgroup cgroup;
 
@@ -64,8 +65,8 @@ static void the_tightest_ancestor_counts(void **state)
 	assert_true(cgroup.cpu_controller);
 }
 
-/* It sees the host's path, but has only its own group mounted. */
-static void a_container_of_version_1(void **state)
+/* A container sees the host's path, but has only its own group mounted. */
+static void cgroup_v1_in_a_container(void **state)
 {
 	struct rkp_cgroup cgroup;
 
@@ -81,8 +82,9 @@ static void a_container_of_version_1(void **state)
 }
 
 static const unit_test tests[] = {
-	cmocka_unit_test_setup_teardown(the_tightest_ancestor_counts, make_root, remove_root),
-	cmocka_unit_test_setup_teardown(a_container_of_version_1, make_root, remove_root),
+	cmocka_unit_test_setup_teardown(the_lowest_limit_among_ancestors_applies, make_root,
+					remove_root),
+	cmocka_unit_test_setup_teardown(cgroup_v1_in_a_container, make_root, remove_root),
 };
 
 TOPIC("cgroup", tests)

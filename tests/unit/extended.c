@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Polling a made-up extended CQ, which holds its caller to ibv_create_cq_ex(3). */
+/* Polling a fake extended CQ, which checks that its caller follows ibv_create_cq_ex(3). */
 #include "backends/verbs/verbs.h"
 #include "unit.h"
 
-#define MOST 16
+#define MAX_WCS 16
 
 static struct rkp_ctx ctx;
 
@@ -12,7 +12,7 @@ static struct fake_cq {
 	u32 produced, consumed;
 	bool in_batch, has_current;
 	u32 batches;
-	int error; /* given in the place of ENOENT */
+	int error; /* returned in place of ENOENT */
 } fake;
 
 /* Sends, receives with and without an immediate, and errors of both, in every order. */
@@ -46,7 +46,8 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 	assert_false(fake.in_batch);
 	assert_int_equal(attr->comp_mask, 0);
 	fake.in_batch = !ret;
-	fake.batches += !ret;
+	if (!ret)
+		fake.batches++;
 	return ret;
 }
 
@@ -64,7 +65,7 @@ static void end_poll(struct ibv_cq_ex *cq)
 	fake.has_current = false;
 }
 
-/* A completion that failed has nothing but its vendor's error. */
+/* After an error, only the vendor's error code of a WC is valid. */
 static struct ibv_wc current(bool needs_success)
 {
 	assert_true(fake.has_current);
@@ -97,7 +98,7 @@ static unsigned int read_wc_flags(struct ibv_cq_ex *cq)
 	return current(true).wc_flags;
 }
 
-static void begin(bool singly)
+static void begin(bool one_by_one)
 {
 	fake = (struct fake_cq){ .cq = {
 					 .start_poll = start_poll,
@@ -110,7 +111,7 @@ static void begin(bool singly)
 					 .read_wc_flags = read_wc_flags,
 				 } };
 	ctx.extended_cq = &fake.cq;
-	ctx.device.broken_next_poll = singly;
+	ctx.device.broken_next_poll = one_by_one;
 }
 
 static void check_completion(const struct ibv_wc *wc, u32 number)
@@ -129,27 +130,28 @@ static void check_completion(const struct ibv_wc *wc, u32 number)
 	}
 }
 
-static void poll_at_random(bool singly)
+static void poll_at_random(bool one_by_one)
 {
 	struct random random = random_seeded(11);
-	u32 seen = 0, fruitful = 0;
+	u32 seen = 0, nonempty = 0;
 
-	begin(singly);
+	begin(one_by_one);
 	for (int trial = 0; trial < 2000; trial++) {
-		int most = 1 + random_below(&random, MOST), count;
-		struct ibv_wc wcs[MOST];
+		int max_wcs = 1 + random_below(&random, MAX_WCS), count;
+		struct ibv_wc wcs[MAX_WCS];
 
-		fake.produced += one_in(&random, 2) ? random_below(&random, MOST + 4) : 0;
+		fake.produced += one_in(&random, 2) ? random_below(&random, MAX_WCS + 4) : 0;
 		memset(wcs, 0xff, sizeof(wcs));
-		count = rkp_extended_poll(&ctx, wcs, most);
+		count = rkp_extended_poll(&ctx, wcs, max_wcs);
 		assert_false(fake.in_batch);
-		assert_int_equal(count, min(fake.produced - seen, (u32)most));
+		assert_int_equal(count, min(fake.produced - seen, (u32)max_wcs));
 		for (int i = 0; i < count; i++)
 			check_completion(&wcs[i], seen++);
 		assert_int_equal(fake.consumed, seen);
-		fruitful += count > 0;
+		if (count)
+			nonempty++;
 	}
-	assert_int_equal(fake.batches, singly ? seen : fruitful);
+	assert_int_equal(fake.batches, one_by_one ? seen : nonempty);
 }
 
 static void a_batch_loses_and_repeats_nothing(void **state)
@@ -165,15 +167,15 @@ static void single_polls_lose_and_repeat_nothing(void **state)
 static void a_broken_cq_gives_a_negative_error_and_ends_its_batch(void **state)
 {
 	static const int errors[] = { EIO, -EIO };
-	struct ibv_wc wcs[MOST];
+	struct ibv_wc wcs[MAX_WCS];
 
-	for (int singly = 0; singly < 2; singly++) {
+	for (int one_by_one = 0; one_by_one < 2; one_by_one++) {
 		for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
 			for (u32 good = 0; good < 3; good++) {
-				begin(singly);
+				begin(one_by_one);
 				fake.produced = good;
 				fake.error = errors[i];
-				assert_int_equal(rkp_extended_poll(&ctx, wcs, MOST), -EIO);
+				assert_int_equal(rkp_extended_poll(&ctx, wcs, MAX_WCS), -EIO);
 				assert_false(fake.in_batch);
 			}
 		}

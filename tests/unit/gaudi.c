@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The Gaudi data path on plain memory, for what no card that works would do. */
+/* The Gaudi data path on plain memory, for faults that a working card never shows. */
 #include "backends/hbldv/datapath.h"
 #include "unit.h"
 
 #define OUR_QP 3
 
-struct rig {
+struct fake_card {
 	struct rkp_ctx ctx;
 	struct rkp_hw_qp queues[RKP_HW_QP_KINDS], *by_qpn[2];
 	struct hbl_cqe entries[4];
@@ -14,60 +14,62 @@ struct rig {
 	u64 doorbell, consumed;
 };
 
-static struct rig *make_rig(void)
+static struct fake_card *fake_card_init(void)
 {
-	static struct rig rig;
+	static struct fake_card card;
 
-	rig = (struct rig){ .by_qpn = { rig.queues }, .fifo.consumed = &rig.fifo_consumed };
-	rig.queues->receive_id = 77;
-	rig.ctx.by_qpn = rig.by_qpn;
-	rig.ctx.first_qpn = OUR_QP;
-	rig.ctx.nr_qpns = ARRAY_SIZE(rig.by_qpn);
-	rig.ctx.cq = (struct rkp_hw_cq){ rig.entries, &rig.produced, &rig.consumed, .mask = 3 };
-	rig.ctx.doorbells = (struct rkp_doorbell_fifo){ &rig.doorbell, .units = 1, .capacity = 64,
-							.wrap_mask = 63, .fifo = &rig.fifo };
-	return &rig;
+	card = (struct fake_card){ .by_qpn = { card.queues },
+				   .fifo.consumed = &card.fifo_consumed };
+	card.queues->receive_id = 77;
+	card.ctx.by_qpn = card.by_qpn;
+	card.ctx.first_qpn = OUR_QP;
+	card.ctx.nr_qpns = ARRAY_SIZE(card.by_qpn);
+	card.ctx.cq = (struct rkp_hw_cq){ card.entries, &card.produced, &card.consumed, .mask = 3 };
+	card.ctx.doorbells = (struct rkp_doorbell_fifo){ &card.doorbell, .units = 1, .capacity = 64,
+							 .wrap_mask = 63, .fifo = &card.fifo };
+	return &card;
 }
 
-static int poll_one(struct rig *rig, u32 header, struct rkp_wc *wc)
+static int poll_one(struct fake_card *card, u32 header, struct rkp_wc *wc)
 {
-	rig->entries[0] = (struct hbl_cqe){ .header = htole32(header), .tag = htole32(5) };
-	rig->produced = htole32(1);
-	return rkp_poll_cq(&rig->ctx, wc, 1);
+	card->entries[0] = (struct hbl_cqe){ .header = htole32(header), .tag = htole32(5) };
+	card->produced = htole32(1);
+	return rkp_poll_cq(&card->ctx, wc, 1);
 }
 
 static void a_cqe_for_an_unknown_qp_is_an_error(void **state)
 {
-	static const u32 strangers[] = { OUR_QP - 1, OUR_QP + 1, OUR_QP + 2, HBL_CQE_QP };
+	static const u32 unknown[] = { OUR_QP - 1, OUR_QP + 1, OUR_QP + 2, HBL_CQE_QP };
 	struct rkp_wc wc;
 
-	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
-		assert_int_equal(poll_one(make_rig(), HBL_CQE_VALID | strangers[i], &wc), -EPROTO);
+	for (size_t i = 0; i < ARRAY_SIZE(unknown); i++)
+		assert_int_equal(poll_one(fake_card_init(), HBL_CQE_VALID | unknown[i], &wc),
+				 -EPROTO);
 }
 
-static void the_undocumented_bits_of_a_cqe_mean_nothing(void **state)
+static void undocumented_cqe_bits_are_ignored(void **state)
 {
 	struct rkp_wc wc = {};
 
-	assert_int_equal(poll_one(make_rig(), 0xfe000000 | OUR_QP, &wc), 1);
+	assert_int_equal(poll_one(fake_card_init(), 0xfe000000 | OUR_QP, &wc), 1);
 	assert_true(wc.id == 77 && wc.tag == 5 && wc.written);
 }
 
-static void a_fifo_that_never_empties_ends_the_wait(void **state)
+static void a_stuck_doorbell_fifo_times_out(void **state)
 {
-	struct rig *rig = make_rig();
+	struct fake_card *card = fake_card_init();
 
-	for (u32 rung = 0; rung < 64 - HBL_FIFO_GUARD; rung++)
-		assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), 0);
-	assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), -ETIMEDOUT);
-	rig->ctx.base.job.stop = RDMAKPERF_CAUSE_STOPPED;
-	assert_int_equal(rkp_ring_doorbell(&rig->ctx, rig->queues), -ECANCELED);
+	for (u32 i = 0; i < 64 - HBL_FIFO_GUARD; i++)
+		assert_int_equal(rkp_ring_doorbell(&card->ctx, card->queues), 0);
+	assert_int_equal(rkp_ring_doorbell(&card->ctx, card->queues), -ETIMEDOUT);
+	card->ctx.base.job.stop = RDMAKPERF_CAUSE_STOPPED;
+	assert_int_equal(rkp_ring_doorbell(&card->ctx, card->queues), -ECANCELED);
 }
 
 static const unit_test tests[] = {
 	cmocka_unit_test(a_cqe_for_an_unknown_qp_is_an_error),
-	cmocka_unit_test(the_undocumented_bits_of_a_cqe_mean_nothing),
-	cmocka_unit_test(a_fifo_that_never_empties_ends_the_wait),
+	cmocka_unit_test(undocumented_cqe_bits_are_ignored),
+	cmocka_unit_test(a_stuck_doorbell_fifo_times_out),
 };
 
 TOPIC("gaudi", tests);

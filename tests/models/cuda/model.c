@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A model of the few calls of libcuda that rdmakperf makes. Its addresses are none that
- * the CPU could use, each call needs a current context, and it exports no dma-buf.
+ * A model of the few calls of libcuda that rdmakperf makes. The CPU cannot use its
+ * addresses, each call needs a current context, and it exports no dma-buf.
  * CUDA_MODEL_COPIES=N makes every copy after the Nth fail, and CUDA_MODEL_INIT=N makes
  * cuInit() return N.
  */
@@ -18,7 +18,7 @@
 #define SYSTEM_DRIVER_MISMATCH 803
 #define UNKNOWN 999
 
-/* An address is an allocation's number, from 1, above an offset. */
+/* An address holds the allocation's number, from 1, in the bits above the offset. */
 #define OFFSET_BITS 56
 #define MAX_ALLOCATIONS 127
 
@@ -31,7 +31,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread bool has_context;
 static long copies;
 
-static int complain(const char *text, int result)
+static int report(const char *text, int result)
 {
 	fprintf(stderr, "cuda model: %s\n", text);
 	return result;
@@ -39,28 +39,31 @@ static int complain(const char *text, int result)
 
 static int check_context(void)
 {
-	return has_context ? 0 : complain("no current context", INVALID_CONTEXT);
+	return has_context ? 0 : report("no current context", INVALID_CONTEXT);
 }
 
-static int reach(__u64 address, size_t size, char **bytes)
+static int lookup(__u64 address, size_t size, char **bytes)
 {
 	const struct allocation *allocation =
 		&allocations[address >> OFFSET_BITS & MAX_ALLOCATIONS];
 	__u64 offset = address & ((1ULL << OFFSET_BITS) - 1);
 
 	if (!allocation->bytes || offset + size > allocation->size)
-		return complain("out of bounds", INVALID_VALUE);
+		return report("out of bounds", INVALID_VALUE);
 	*bytes = allocation->bytes + offset;
 	return check_context();
 }
 
-static int count_copy(void)
+static int lookup_for_copy(__u64 address, size_t size, char **bytes)
 {
-	const char *most = getenv("CUDA_MODEL_COPIES");
+	const char *limit = getenv("CUDA_MODEL_COPIES");
+	int ret = lookup(address, size, bytes);
 
-	return most && __atomic_add_fetch(&copies, 1, __ATOMIC_RELAXED) > strtol(most, NULL, 0) ?
-		       UNKNOWN :
-		       0;
+	if (ret)
+		return ret;
+	if (limit && __atomic_add_fetch(&copies, 1, __ATOMIC_RELAXED) > strtol(limit, NULL, 0))
+		return UNKNOWN;
+	return 0;
 }
 
 static int init(unsigned int flags)
@@ -115,13 +118,13 @@ static int allocate(__u64 *address, size_t size)
 
 static int allocate_managed(__u64 *address, size_t size, unsigned int flags)
 {
-	return flags ? allocate(address, size) : complain("no flags", INVALID_VALUE);
+	return flags ? allocate(address, size) : report("no flags", INVALID_VALUE);
 }
 
 static int release(__u64 address)
 {
 	char *bytes;
-	int ret = reach(address, 0, &bytes);
+	int ret = lookup(address, 0, &bytes);
 
 	if (ret)
 		return ret;
@@ -135,7 +138,7 @@ static int release(__u64 address)
 static int set(__u64 address, unsigned char value, size_t size)
 {
 	char *bytes;
-	int ret = reach(address, size, &bytes);
+	int ret = lookup(address, size, &bytes);
 
 	if (!ret)
 		memset(bytes, value, size);
@@ -145,7 +148,7 @@ static int set(__u64 address, unsigned char value, size_t size)
 static int copy_in(__u64 address, const void *from, size_t size)
 {
 	char *bytes;
-	int ret = reach(address, size, &bytes) ?: count_copy();
+	int ret = lookup_for_copy(address, size, &bytes);
 
 	if (!ret)
 		memcpy(bytes, from, size);
@@ -155,7 +158,7 @@ static int copy_in(__u64 address, const void *from, size_t size)
 static int copy_out(void *to, __u64 address, size_t size)
 {
 	char *bytes;
-	int ret = reach(address, size, &bytes) ?: count_copy();
+	int ret = lookup_for_copy(address, size, &bytes);
 
 	if (!ret)
 		memcpy(to, bytes, size);
@@ -166,7 +169,7 @@ __attribute__((destructor)) static void check_leaks(void)
 {
 	for (int i = 0; i <= MAX_ALLOCATIONS; i++)
 		if (allocations[i].bytes)
-			complain("a leak", 0);
+			report("a leak", 0);
 }
 
 #define SAME_AS(function) __attribute__((alias(#function)))

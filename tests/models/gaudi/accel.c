@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* /dev/accel/accelN: these definitions come before the C library's, and pass on all else. */
+/* /dev/accel/accelN: these definitions interpose on libc's, and forward all other files. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -16,7 +16,7 @@
 #define NEXT(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 struct card *cards[MAX_CARDS];
-/* One more than each card's descriptor: close() of any other must not wait for the lock. */
+/* Each card's descriptor plus 1. Closing any other descriptor must not wait for the lock. */
 static int descriptors[MAX_CARDS];
 
 u32 pci_id(const struct config *config)
@@ -45,7 +45,7 @@ static void count_open(unsigned int index)
 
 	snprintf(path, sizeof(path), "%s/opens", config_directory());
 	file = fopen(path, "ae");
-	need(file && fprintf(file, "hbl_%u\n", index) > 0 && !fclose(file), "count an open");
+	check_host(file && fprintf(file, "hbl_%u\n", index) > 0 && !fclose(file), "count an open");
 }
 
 static int open_card(unsigned int index, const struct config *config)
@@ -58,7 +58,7 @@ static int open_card(unsigned int index, const struct config *config)
 		return -1;
 	count_open(index);
 	card = calloc(1, sizeof(*card));
-	need(card, "allocate a card");
+	check_host(card, "allocate a card");
 	card->index = index;
 	card->accel = accel;
 	card->user = getpid();
@@ -68,7 +68,7 @@ static int open_card(unsigned int index, const struct config *config)
 	card->config = &card->shared->config;
 	number_ports(card);
 	cards[index] = card;
-	publish(descriptors[index], accel + 1);
+	store_release(descriptors[index], accel + 1);
 	return accel;
 }
 
@@ -81,7 +81,7 @@ static int open_node(const char *name, int flags)
 		return -1;
 	}
 	if ((flags & O_ACCMODE) != O_RDWR) {
-		refuse(EACCES, "the accel node must be opened for reading and writing");
+		violation(EACCES, "the accel node must be opened for reading and writing");
 		return -1;
 	}
 	return open_card(*name - '0', &config);
@@ -115,7 +115,7 @@ int __open_2(const char *path, int flags)
 static struct card *card_of(int descriptor)
 {
 	for (unsigned int i = 0; i < MAX_CARDS && descriptor >= 0; i++)
-		if (load(descriptors[i]) == descriptor + 1 && cards[i]->user == getpid())
+		if (load_acquire(descriptors[i]) == descriptor + 1 && cards[i]->user == getpid())
 			return cards[i];
 	return NULL;
 }
@@ -131,7 +131,7 @@ static int info_call(const struct card *card, const struct info_call *call)
 	};
 
 	if (call->op || call->zero || !call->result || !call->size)
-		return refuse(EINVAL, "not a request for the hardware's information");
+		return violation(EINVAL, "not a request for the hardware's information");
 	memcpy(call->result, info, call->size < sizeof(info) ? call->size : sizeof(info));
 	return 0;
 }
@@ -144,7 +144,7 @@ static int card_call(struct card *card, u32 request, void *argument)
 		return info_call(card, argument);
 	if (request == IOCTL_MEMORY)
 		return memory_call(card, argument);
-	return refuse(ENOTTY, "unknown ioctl %#x", request);
+	return violation(ENOTTY, "unknown ioctl %#x", request);
 }
 
 EXPORT int ioctl(int descriptor, unsigned long request, ...)
@@ -166,11 +166,11 @@ static bool close_card(struct card *card)
 	LOCKED();
 
 	if (card->context.device)
-		return !refuse(EBUSY, "the accel node is closed before the context");
+		return !violation(EBUSY, "the accel node is closed before the context");
 	if (memory_release(card))
-		refuse(EBUSY, "the accel node is closed with memory still mapped or allocated");
+		violation(EBUSY, "the accel node is closed with memory still mapped or allocated");
 	card->shared->alive = false;
-	publish(descriptors[card->index], 0);
+	store_release(descriptors[card->index], 0);
 	cards[card->index] = NULL;
 	free(card);
 	return true;
@@ -187,5 +187,5 @@ __attribute__((destructor)) static void find_leaks(void)
 {
 	for (unsigned int i = 0; i < MAX_CARDS; i++)
 		if (cards[i] && cards[i]->user == getpid())
-			refuse(EBUSY, "card %u is still open at exit", i);
+			violation(EBUSY, "card %u is still open at exit", i);
 }

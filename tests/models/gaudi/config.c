@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Parsing the environment variables that config.h describes. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,35 +12,35 @@ static void check(bool good, const char *name)
 {
 	if (good)
 		return;
-	refuse(EINVAL, "%s is missing or makes no sense", name);
+	violation(EINVAL, "%s is missing or invalid", name);
 	abort();
 }
 
-static const char *text(const char *name, const char *usual)
+static const char *text(const char *name, const char *fallback)
 {
 	const char *value = getenv(name);
 
-	return value && *value ? value : usual;
+	return value && *value ? value : fallback;
 }
 
-static u64 number(const char *name, const char *usual)
+static u64 number(const char *name, const char *fallback)
 {
 	char *end;
-	u64 value = strtoull(text(name, usual), &end, 0);
+	u64 value = strtoull(text(name, fallback), &end, 0);
 
 	check(!*end, name);
 	return value;
 }
 
-static bool is_other(const char *name, const char *usual, const char *other)
+static bool is_other(const char *name, const char *fallback, const char *other)
 {
-	const char *value = text(name, usual);
+	const char *value = text(name, fallback);
 
-	check(!strcmp(value, usual) || !strcmp(value, other), name);
+	check(!strcmp(value, fallback) || !strcmp(value, other), name);
 	return !strcmp(value, other);
 }
 
-/* The index of the word that starts the text, which moves past it and its separator. */
+/* Returns the index of the word at *@at, and advances past it and its separator. */
 static unsigned int word(const char *name, const char **at, const char *const *words)
 {
 	size_t length = strcspn(*at, ",:@");

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A model of Gaudi 2 and Gaudi 3 cards, for tests. It stands in for libhbl.so and for
- * /dev/accel/accelN. What a card would refuse it refuses too, with one line on stderr that
+ * /dev/accel/accelN. It refuses what a card would refuse, with one line on stderr that
  * starts "gaudi model:". Injected faults and unreachable peers print nothing.
  *
  * These variables, each with the prefix GAUDI_MODEL_, are read whenever a card is opened and
- * hold for that card. A value that makes no sense aborts the process.
+ * hold for that card. An invalid value aborts the process.
  *
  * DIR        A private directory, best on tmpfs. Processes that share it share their cards.
  *            Its file "opens" gets a line with the card's name for each open of an accel node.
@@ -14,11 +14,11 @@
  *            Card N, from 0 to 7, is hbl_N and /dev/accel/accelN, and has one user at a time.
  * PORTS      The mask of enabled hardware ports. 0xc00106: verbs ports 1 to 5 are hardware
  *            ports 1, 2, 8, 22 and 23.
- * EXTERNAL   Those of them that are external, 0xc00100. An internal port is wired to the same
+ * EXTERNAL   The mask of external ports, 0xc00100. An internal port is wired to the same
  *            port of card N xor 1, and an external one reaches every other external one.
- * DOWN       Those whose link is down, 0.
- * LOOPBACK   Those in MAC loopback, 0. Such a port reaches itself alone, and no other does,
- *            except through a Gaudi 3 QP with the loopback capability.
+ * DOWN       The mask of ports whose link is down, 0.
+ * LOOPBACK   The mask of ports in MAC loopback, 0. Only such a port reaches itself, and it
+ *            reaches no other. The exception is a Gaudi 3 QP with the loopback capability.
  * CABLING    "direct", the default: external ports have link-local GIDs only, and GID 0 passes.
  *            "switch": only GID 5 passes, which is RoCE v2 ::ffff:198.18.CARD.(PORT + 1).
  * OLD        1 for a library from before hw_ports_mask and ext_ports_mask.
@@ -32,7 +32,7 @@
  * FIFO_START The doorbells that a new FIFO has already consumed, 0.
  * QP_START   The writes that a new QP has already sent, 0. On a card these three are always 0,
  *            so only a caller that starts its own counts at the same values can use them.
- * FAULT      KIND@N, which strikes the card's Nth write, counting from 1:
+ * FAULT      KIND@N, which hits the card's Nth write, counting from 1:
  *              qp     the QP fails; "qp@N:0x48" chooses the syndrome, 0x40 by default
  *              byte   the middle byte of the payload arrives inverted
  *              tag    the tag arrives with bit 0 inverted
@@ -79,7 +79,7 @@ struct config {
 };
 
 const char *config_directory(void);
-/* False if this process does not see that card. */
+/* Returns false if this process does not see that card. */
 bool config_read(unsigned int card, struct config *config);
 
 #endif

@@ -16,7 +16,7 @@ static void start_ring(struct ring *ring, u32 entries, u32 count)
 		ring->entries *= 2;
 	memset(ring->cqes, 0, ring->entries * sizeof(*ring->cqes));
 	ring->produced = count;
-	ring->shown = count;
+	ring->valid = count;
 	ring->consumed = count;
 	ring->failed = false;
 }
@@ -31,9 +31,9 @@ struct ibv_cq *hbldv_create_cq(struct ibv_context *context, int entries,
 	if (!port)
 		return NULL;
 	if (entries < 1 || entries > MAX_CQES)
-		return refuse_null(EINVAL, "a CQ cannot have %d entries", entries);
+		return violation_null(EINVAL, "a CQ cannot have %d entries", entries);
 	if (channel || vector || request->type)
-		return refuse_null(EINVAL, "a CQ has a channel, a vector or another type");
+		return violation_null(EINVAL, "a CQ has a channel, a vector or another type");
 	for (unsigned int i = 0; i < PORT_CQS; i++) {
 		struct cq *cq = &port->cqs[i];
 
@@ -46,7 +46,7 @@ struct ibv_cq *hbldv_create_cq(struct ibv_context *context, int entries,
 		port->card->objects++;
 		return &cq->verbs;
 	}
-	return refuse_null(EBUSY, "port %u has no CQ left", port->number);
+	return violation_null(EBUSY, "port %u has no CQ left", port->number);
 }
 
 int hbldv_query_cq(struct ibv_cq *handle, struct cq_reply *reply)
@@ -71,7 +71,7 @@ int hlibv_destroy_cq(struct ibv_cq *handle)
 	struct cq *cq = (struct cq *)handle;
 
 	if (!cq->port || cq->users)
-		return refuse(EBUSY, "a CQ is destroyed twice or before its QPs");
+		return violation(EBUSY, "a CQ is destroyed twice or before its QPs");
 	event_forget(cq->port->card, cq);
 	cq->port->card->objects--;
 	cq->port = NULL;
@@ -81,26 +81,26 @@ int hlibv_destroy_cq(struct ibv_cq *handle)
 static void write_entry(u32 *entry, const u32 *cqe, u32 invert)
 {
 	for (unsigned int i = 4; i--;)
-		publish(entry[i], cqe[i] ^ invert);
+		store_release(entry[i], cqe[i] ^ invert);
 }
 
-/* A late entry is stored inverted: not valid, and wrong for a reader that does not wait. */
+/* A late CQE is stored inverted, so it is invalid, and wrong for a reader that does not wait. */
 void cq_push(struct ring *ring, const u32 cqe[4], bool late)
 {
 	write_entry(ring->cqes[ring->produced % ring->entries], cqe, late ? ~0U : 0);
 	if (!late)
-		publish(ring->shown, ring->shown + 1);
-	publish(ring->produced, ring->produced + 1);
+		store_release(ring->valid, ring->valid + 1);
+	store_release(ring->produced, ring->produced + 1);
 }
 
 void cq_tick(struct cq *cq)
 {
 	struct ring *ring = cq->ring;
 
-	while (ring->shown != ring->produced) {
-		u32 *entry = ring->cqes[ring->shown % ring->entries];
+	while (ring->valid != ring->produced) {
+		u32 *entry = ring->cqes[ring->valid % ring->entries];
 
-		publish(ring->shown, ring->shown + 1);
+		store_release(ring->valid, ring->valid + 1);
 		write_entry(entry, entry, ~0U);
 	}
 	if (ring->failed && !cq->reported) {
@@ -112,28 +112,28 @@ void cq_tick(struct cq *cq)
 
 static int consume(struct ring *ring, u32 count)
 {
-	if (count - ring->consumed > load(ring->shown) - ring->consumed)
-		return refuse(EINVAL, "the CQ consumer moves from %u to %u, beyond the producer",
-			      ring->consumed, count);
+	if (count - ring->consumed > load_acquire(ring->valid) - ring->consumed)
+		return violation(EINVAL, "the CQ consumer moves from %u to %u, beyond the producer",
+				 ring->consumed, count);
 	for (u32 i = ring->consumed; i != count; i++)
 		if (ring->cqes[i % ring->entries][0] & VALID)
-			return refuse(EINVAL, "CQE %u is consumed with its valid bit set", i);
-	publish(ring->consumed, count);
+			return violation(EINVAL, "CQE %u is consumed with its valid bit set", i);
+	store_release(ring->consumed, count);
 	return 0;
 }
 
-/* Without the lock, so that a receiver does not queue behind its sender. */
+/* This takes no lock, so that a receiver does not queue behind its sender. */
 void cq_store(struct cq *cq, u64 value, unsigned int bytes)
 {
 	bool gaudi3 = cq->port->card->config->gaudi3;
 	int error;
 
 	if (bytes != (gaudi3 ? 4 : 8))
-		error = refuse(EINVAL, "the CQ consumer is stored in %u bytes", bytes);
+		error = violation(EINVAL, "the CQ consumer is stored in %u bytes", bytes);
 	else if (!gaudi3 && (u32)value != FIRST_ID + index_of(cq))
-		error = refuse(EINVAL, "the CQ consumer is stored with another CQ's id");
+		error = violation(EINVAL, "the CQ consumer is stored with another CQ's id");
 	else
 		error = consume(cq->ring, gaudi3 ? value : value >> 32);
 	if (error)
-		publish(cq->ring->failed, true);
+		store_release(cq->ring->failed, true);
 }

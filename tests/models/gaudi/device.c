@@ -24,7 +24,7 @@ struct ibv_device **hlibv_get_device_list(int *count)
 	struct config config;
 	int found = 0;
 
-	need(list, "list the devices");
+	check_host(list, "list the devices");
 	for (unsigned int i = 0; i < MAX_CARDS; i++) {
 		if (!config_read(i, &config) || !config.ports)
 			continue;
@@ -51,7 +51,7 @@ bool hbldv_is_supported(struct ibv_device *device)
 	return (uintptr_t)device - (uintptr_t)devices < sizeof(devices);
 }
 
-/* Does what was delayed, and retries what was held back. False once the context is closed. */
+/* Does delayed work and retries stalled writes. Returns false once the context is closed. */
 static bool tick(struct card *card)
 {
 	LOCKED();
@@ -85,7 +85,7 @@ static void start_ticking(struct card *card)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	errno = pthread_create(&card->ticker, NULL, keep_ticking, card);
-	need(!errno, "start a thread");
+	check_host(!errno, "start a thread");
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -104,18 +104,18 @@ struct ibv_context *hbldv_open_device(struct ibv_device *device, struct context_
 	struct card *card;
 
 	if (!hbldv_is_supported(device))
-		return refuse_null(EOPNOTSUPP, "the device to open is not from the list");
+		return violation_null(EOPNOTSUPP, "the device to open is not from the list");
 	card = cards[device - devices];
 	if (!card || request->accel != card->accel)
-		return refuse_null(EBADF, "%s is opened without its accel node", device->name);
+		return violation_null(EBADF, "%s is opened without its accel node", device->name);
 	if (card->context.device)
-		return refuse_null(EBUSY, "%s already has a context", device->name);
+		return violation_null(EBUSY, "%s already has a context", device->name);
 	if (request->ports & ~verbs_ports(card, ~0U))
-		return refuse_null(EINVAL, "the context asks for a port that does not exist");
+		return violation_null(EINVAL, "the context asks for a port that does not exist");
 	card->allowed_ports = request->ports ?: verbs_ports(card, ~0U);
 	card->context.device = device;
 	card->context.async_fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
-	need(card->context.async_fd >= 0, "create an eventfd");
+	check_host(card->context.async_fd >= 0, "create an eventfd");
 	start_ticking(card);
 	return &card->context;
 }
@@ -125,11 +125,11 @@ static int end_context(struct card *card)
 	LOCKED();
 
 	if (!card->context.device)
-		return refuse(EINVAL, "the context is closed twice");
+		return violation(EINVAL, "the context is closed twice");
 	if (card->objects || card->pd.context)
-		return refuse(EBUSY, "the context is closed before its PD, CQs and FIFOs");
+		return violation(EBUSY, "the context is closed before its PD, CQs and FIFOs");
 	if (card->events_read)
-		refuse(EBUSY, "the context is closed with an event unacknowledged");
+		violation(EBUSY, "the context is closed with an event unacknowledged");
 	for (unsigned int i = 0; i < card->port_count; i++)
 		card->ports[i].max_qps = 0;
 	card->event_count = 0;
@@ -183,7 +183,7 @@ struct ibv_pd *hlibv_alloc_pd(struct ibv_context *context)
 	struct card *card = (struct card *)context;
 
 	if (card->pd.context)
-		return refuse_null(ESRCH, "the context already has a PD");
+		return violation_null(ESRCH, "the context already has a PD");
 	card->pd.context = context;
 	return &card->pd;
 }
@@ -194,17 +194,17 @@ int hlibv_dealloc_pd(struct ibv_pd *pd)
 	const struct card *card = (struct card *)pd->context;
 
 	if (!card || card->qps)
-		return refuse(EBUSY, "the PD is freed twice or before its QPs");
+		return violation(EBUSY, "the PD is freed twice or before its QPs");
 	pd->context = NULL;
 	return 0;
 }
 
 void *hbldv_create_encap(struct ibv_context *context, void *request)
 {
-	return refuse_null(EOPNOTSUPP, "encapsulation is not modelled");
+	return violation_null(EOPNOTSUPP, "encapsulation is not modelled");
 }
 
 int hbldv_destroy_encap(void *encap)
 {
-	return refuse(EOPNOTSUPP, "encapsulation is not modelled");
+	return violation(EOPNOTSUPP, "encapsulation is not modelled");
 }

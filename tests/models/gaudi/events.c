@@ -26,14 +26,15 @@ static void remove_event(struct card *card, unsigned int index)
 		(--card->event_count - index) * sizeof(*card->events));
 }
 
-/* For a QP or CQ that is being destroyed. */
+/* Drops the events of a QP or CQ that is being destroyed. */
 void event_forget(struct card *card, const void *object)
 {
 	for (unsigned int i = card->event_count; i--;) {
 		if (card->events[i].element.qp != object)
 			continue;
 		if (i < card->events_read)
-			refuse(EBUSY, "destroying would wait for ever for an unacknowledged event");
+			violation(EBUSY,
+				  "destroying would wait for ever for an unacknowledged event");
 		remove_event(card, i);
 	}
 }
@@ -53,11 +54,11 @@ static bool take_event(struct card *card, struct ibv_async_event *event)
 int hlibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	struct pollfd wanted = { .fd = context->async_fd, .events = POLLIN };
-	int patience = fcntl(wanted.fd, F_GETFL) & O_NONBLOCK ? 0 : -1;
+	int timeout_ms = fcntl(wanted.fd, F_GETFL) & O_NONBLOCK ? 0 : -1;
 
 	do {
 		errno = EAGAIN;
-		if (poll(&wanted, 1, patience) <= 0)
+		if (poll(&wanted, 1, timeout_ms) <= 0)
 			return -1;
 	} while (!take_event((struct card *)context, event));
 	return 0;
@@ -76,5 +77,5 @@ void hlibv_ack_async_event(struct ibv_async_event *event)
 			}
 		}
 	}
-	refuse(EINVAL, "an event is acknowledged that was not read");
+	violation(EINVAL, "an event is acknowledged that was not read");
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The file through which cards reach each other, and who has which card. */
+/* The file through which cards reach each other, and the ownership of cards. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -14,7 +14,7 @@
 struct fabric *fabric;
 static int fabric_file;
 
-int refuse(int error, const char *format, ...)
+int violation(int error, const char *format, ...)
 {
 	va_list arguments;
 	char line[256];
@@ -27,12 +27,12 @@ int refuse(int error, const char *format, ...)
 	return error;
 }
 
-/* For failures of the machine beneath the model, which no card would have. */
-void need(bool success, const char *what)
+/* Aborts after a failure of the host, which has no counterpart on a card. */
+void check_host(bool success, const char *what)
 {
 	if (success)
 		return;
-	refuse(errno, "cannot %s: %s", what, strerror(errno));
+	violation(errno, "cannot %s: %s", what, strerror(errno));
 	abort();
 }
 
@@ -43,7 +43,7 @@ static int open_file(void)
 
 	snprintf(path, sizeof(path), "%s/fabric", config_directory());
 	file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	need(file >= 0, "open the fabric");
+	check_host(file >= 0, "open the fabric");
 	return file;
 }
 
@@ -53,11 +53,11 @@ static void attach(void)
 	bool first;
 
 	fabric_file = open_file();
-	need(!flock(fabric_file, LOCK_EX), "lock the fabric");
+	check_host(!flock(fabric_file, LOCK_EX), "lock the fabric");
 	first = !lseek(fabric_file, 0, SEEK_END);
-	need(!ftruncate(fabric_file, sizeof(*fabric)), "size the fabric");
+	check_host(!ftruncate(fabric_file, sizeof(*fabric)), "size the fabric");
 	fabric = mmap(NULL, sizeof(*fabric), PROT_READ | PROT_WRITE, MAP_SHARED, fabric_file, 0);
-	need(fabric != MAP_FAILED, "map the fabric");
+	check_host(fabric != MAP_FAILED, "map the fabric");
 	if (first) {
 		/* Robust, as tests kill processes in the middle of a write. */
 		pthread_mutexattr_init(&kind);
@@ -89,7 +89,7 @@ static struct flock byte_of(unsigned int card)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = card, .l_len = 1 };
 }
 
-/* A descriptor that holds the card, whose shared half is now blank, or -1. */
+/* Claims the card and clears its shared state. Returns a descriptor that holds it, or -1. */
 int fabric_claim(unsigned int card)
 {
 	struct flock byte = byte_of(card);
@@ -100,9 +100,10 @@ int fabric_claim(unsigned int card)
 		errno = EBUSY;
 		return -1;
 	}
-	need(!fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			(char *)&fabric->cards[card] - (char *)fabric, sizeof(struct shared_card)),
-	     "clear a card");
+	check_host(!fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			      (char *)&fabric->cards[card] - (char *)fabric,
+			      sizeof(struct shared_card)),
+		   "clear a card");
 	fabric->unmaps++;
 	return file;
 }

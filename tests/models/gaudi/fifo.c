@@ -2,7 +2,7 @@
 /* Doorbell FIFOs. */
 #include "model.h"
 
-/* How large a Gaudi 3's is has not been published; another size than Gaudi 2's is the point. */
+/* The size on Gaudi 3 is unpublished. What matters here is that it differs from Gaudi 2's. */
 #define GAUDI2_BYTES 512
 #define GAUDI3_BYTES 256
 #define DOORBELL_BYTES 8
@@ -13,9 +13,9 @@ void fifo_report(struct fifo *fifo)
 
 	fifo->reported = count;
 	if (fifo->port->card->config->gaudi3)
-		publish(fifo->consumer, 2 * count % 2048);
+		store_release(fifo->consumer, 2 * count % 2048);
 	else
-		publish(fifo->consumer, count ? (count - 1) % 64 : 0);
+		store_release(fifo->consumer, count ? (count - 1) % 64 : 0);
 }
 
 static struct fifo_reply *start_fifo(struct port *port, unsigned int index)
@@ -49,11 +49,11 @@ struct fifo_reply *hbldv_create_usr_fifo(struct ibv_context *context, struct fif
 		return NULL;
 	if (request->sync_base || request->sync_count || request->hint || request->type ||
 	    request->directions)
-		return refuse_null(EINVAL, "the FIFO is not a plain doorbell FIFO");
+		return violation_null(EINVAL, "the FIFO is not a plain doorbell FIFO");
 	for (unsigned int i = 0; i < PORT_FIFOS; i++)
 		if (!port->fifos[i].port)
 			return start_fifo(port, i);
-	return refuse_null(EBUSY, "port %u has no FIFO left", port->number);
+	return violation_null(EBUSY, "port %u has no FIFO left", port->number);
 }
 
 int hbldv_destroy_usr_fifo(struct fifo_reply *handle)
@@ -62,7 +62,7 @@ int hbldv_destroy_usr_fifo(struct fifo_reply *handle)
 	struct fifo *fifo = (struct fifo *)handle;
 
 	if (handle->consumer != &fifo->consumer || !fifo->port)
-		return refuse(EINVAL, "a FIFO is destroyed twice or through a copy");
+		return violation(EINVAL, "a FIFO is destroyed twice or through a copy");
 	fifo->port->card->objects--;
 	fifo->port = NULL;
 	return 0;
@@ -72,7 +72,7 @@ static void overrun(struct fifo *fifo)
 {
 	int where = fifo->reply.id << 16 | fifo->port->hardware;
 
-	refuse(ENOSPC, "doorbell FIFO %u overruns", fifo->reply.id);
+	violation(ENOSPC, "doorbell FIFO %u overruns", fifo->reply.id);
 	fifo->failed = true;
 	event_raise(fifo->port->card, port_event(IBV_EVENT_DEVICE_FATAL, where));
 }
@@ -86,10 +86,10 @@ static void ring_doorbell(struct fifo *fifo, u32 word)
 	if (++fifo->doorbells - fifo->reported > fifo->reply.bytes / DOORBELL_BYTES)
 		overrun(fifo);
 	else if (word >> 24 != port->hardware)
-		refuse(EINVAL, "a doorbell names port %u on hardware port %u", word >> 24,
-		       port->hardware);
+		violation(EINVAL, "a doorbell names port %u on hardware port %u", word >> 24,
+			  port->hardware);
 	else if (number >= MAX_QPS || !port->qps[number])
-		refuse(EINVAL, "a doorbell names QP %u, which does not exist", number);
+		violation(EINVAL, "a doorbell names QP %u, which does not exist", number);
 	else
 		wire_doorbell(port->qps[number], fifo->first_word);
 	if (!(port->card->config->delay & DELAY_FIFO))
@@ -101,7 +101,7 @@ void fifo_store(struct fifo *fifo, bool second, u32 word)
 	if (fifo->failed)
 		return;
 	if (__atomic_exchange_n(&fifo->half_written, !second, __ATOMIC_ACQ_REL) != second)
-		refuse(EINVAL, "the words of a doorbell are out of order");
+		violation(EINVAL, "the words of a doorbell are out of order");
 	else if (second)
 		ring_doorbell(fifo, word);
 	else

@@ -30,7 +30,7 @@ static unsigned int region_of(u64 address)
 	return (address >> REGION_BITS) % MAX_REGIONS;
 }
 
-static u64 whole_pages(u64 bytes)
+static u64 page_align(u64 bytes)
 {
 	return (bytes + PAGE - 1) & -PAGE;
 }
@@ -65,17 +65,17 @@ static char *view_of(unsigned int card, unsigned int region)
 	if (view->memory)
 		return view->memory;
 	file = open(path_of(card, region), O_RDWR | O_CLOEXEC);
-	need(file >= 0, "open a region");
+	check_host(file >= 0, "open a region");
 	view->bytes = lseek(file, 0, SEEK_END);
 	view->memory = mmap(NULL, view->bytes, READ_WRITE, MAP_SHARED, file, 0);
-	need(view->memory != MAP_FAILED, "map a region");
+	check_host(view->memory != MAP_FAILED, "map a region");
 	close(file);
 	view->next = open_views;
 	open_views = view;
 	return view->memory;
 }
 
-/* NULL unless the card has mapped every one of those bytes. */
+/* Returns NULL unless the card has mapped the entire range. */
 char *memory_find(unsigned int card, u64 address, u32 bytes)
 {
 	unsigned int region = region_of(address);
@@ -87,7 +87,7 @@ char *memory_find(unsigned int card, u64 address, u32 bytes)
 	return view_of(card, region) + offset;
 }
 
-/* Regions are taken in turn, so that a stale address stays unmapped for long. */
+/* Regions are allocated round-robin, so that a stale address stays unmapped for long. */
 static int create_region(struct card *card, u64 bytes, char *host)
 {
 	unsigned int tried = 0;
@@ -97,32 +97,32 @@ static int create_region(struct card *card, u64 bytes, char *host)
 	do {
 		card->last_region = (card->last_region + 1) % MAX_REGIONS;
 		if (tried++ == MAX_REGIONS || bytes >> REGION_BITS)
-			return decline(ENOMEM);
+			return fail_quietly(ENOMEM);
 	} while (card->regions[card->last_region].bytes);
 	path = path_of(card->index, card->last_region);
 	unlink(path);
 	file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	need(file >= 0 && !ftruncate(file, bytes), "create a region");
+	check_host(file >= 0 && !ftruncate(file, bytes), "create a region");
 	if (host) {
 		memcpy(view_of(card->index, card->last_region), host, bytes);
-		need(mmap(host, bytes, READ_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == host,
-		     "share host memory");
+		check_host(mmap(host, bytes, READ_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == host,
+			   "share host memory");
 	}
 	close(file);
 	card->regions[card->last_region] = (struct region){ bytes, host };
 	return 0;
 }
 
-/* Whether the program still has the pages that it mapped, and not others in their place. */
-static bool still_there(const struct region *region, char *view)
+/* Returns false if the program has freed or replaced the pages that it mapped. */
+static bool is_still_mapped(const struct region *region, char *view)
 {
 	bool follows;
 
 	if (msync(region->host, region->bytes, MS_ASYNC))
 		return false;
-	publish(*view, ~*region->host);
-	follows = load(*region->host) == *view;
-	publish(*view, ~*view);
+	store_release(*view, ~*region->host);
+	follows = load_acquire(*region->host) == *view;
+	store_release(*view, ~*view);
 	return follows;
 }
 
@@ -130,16 +130,16 @@ static void return_pages(const struct region *region, char *view)
 {
 	char *copy;
 
-	if (!still_there(region, view)) {
-		refuse(EFAULT, "host memory was freed before it was unmapped");
+	if (!is_still_mapped(region, view)) {
+		violation(EFAULT, "host memory was freed before it was unmapped");
 		return;
 	}
 	copy = mmap(NULL, region->bytes, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	need(copy != MAP_FAILED, "copy host memory");
+	check_host(copy != MAP_FAILED, "copy host memory");
 	memcpy(copy, view, region->bytes);
-	need(mremap(copy, region->bytes, region->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-		    region->host) == region->host,
-	     "return host memory");
+	check_host(mremap(copy, region->bytes, region->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+			  region->host) == region->host,
+		   "return host memory");
 }
 
 static void destroy_region(struct card *card, unsigned int index)
@@ -176,13 +176,14 @@ static int map_host(struct card *card, u64 *value)
 	char *host = (char *)(value[0] - start); /* NOLINT(performance-no-int-to-ptr) */
 
 	if (!value[2] || value[1] || end < start)
-		return refuse(EINVAL, "host memory is mapped with a bad size or with a hint");
+		return violation(EINVAL, "host memory is mapped with a bad size or with a hint");
 	if (msync(host, end, MS_ASYNC))
-		return refuse(EFAULT, "the host memory to map does not exist");
-	if (overlaps(host, whole_pages(end)))
-		return refuse(EINVAL, "two mappings share a page, which only a real card allows");
-	if (create_region(card, whole_pages(end), host))
-		return decline(ENOMEM);
+		return violation(EFAULT, "the host memory to map does not exist");
+	if (overlaps(host, page_align(end)))
+		return violation(EINVAL,
+				 "two mappings share a page, which only a real card allows");
+	if (create_region(card, page_align(end), host))
+		return fail_quietly(ENOMEM);
 	card->shared->regions[card->last_region] = (struct span){ start, end };
 	value[0] = base_of(card->index, card->last_region) + start;
 	return 0;
@@ -190,12 +191,12 @@ static int map_host(struct card *card, u64 *value)
 
 static int allocate(struct card *card, u64 *value)
 {
-	u64 bytes = whole_pages(value[0]);
+	u64 bytes = page_align(value[0]);
 
 	if (!bytes || value[1] || value[2])
-		return refuse(EINVAL, "device memory is allocated with a bad size or page size");
+		return violation(EINVAL, "device memory is allocated with a bad size or page size");
 	if (bytes > card->config->dram - card->dram_used || create_region(card, bytes, NULL))
-		return decline(ENOMEM);
+		return fail_quietly(ENOMEM);
 	card->dram_used += bytes;
 	value[0] = FIRST_HANDLE + card->last_region;
 	return 0;
@@ -212,7 +213,7 @@ static int map_device(struct card *card, u64 *value)
 	u64 index = value[1] - FIRST_HANDLE;
 
 	if (value[0] || !is_idle_device_memory(card, index))
-		return refuse(EINVAL, "the handle to map is unknown or mapped, or has a hint");
+		return violation(EINVAL, "the handle to map is unknown or mapped, or has a hint");
 	card->shared->regions[index].end = card->regions[index].bytes;
 	value[0] = base_of(card->index, index);
 	return 0;
@@ -221,7 +222,7 @@ static int map_device(struct card *card, u64 *value)
 static int free_device(struct card *card, u64 handle)
 {
 	if (!is_idle_device_memory(card, handle - FIRST_HANDLE))
-		return refuse(EINVAL, "the handle to free is unknown or still mapped");
+		return violation(EINVAL, "the handle to free is unknown or still mapped");
 	destroy_region(card, handle - FIRST_HANDLE);
 	return 0;
 }
@@ -232,7 +233,7 @@ static int unmap_either(struct card *card, u64 address)
 	struct span *span = &card->shared->regions[index];
 
 	if (!span->end || address != base_of(card->index, index) + span->start)
-		return refuse(EINVAL, "the address to unmap is not one that a map returned");
+		return violation(EINVAL, "the address to unmap is not one that a map returned");
 	*span = (struct span){};
 	if (card->regions[index].host)
 		destroy_region(card, index);
@@ -242,7 +243,7 @@ static int unmap_either(struct card *card, u64 address)
 int memory_call(struct card *card, struct memory_call *call)
 {
 	if (call->zero)
-		return refuse(EINVAL, "the memory ioctl has a context or an element count");
+		return violation(EINVAL, "the memory ioctl has a context or an element count");
 	if (call->op == MEMORY_MAP && call->flags == MEMORY_HOST)
 		return map_host(card, call->value);
 	if (call->op == MEMORY_ALLOC && call->flags <= 1)
@@ -253,7 +254,8 @@ int memory_call(struct card *card, struct memory_call *call)
 		return unmap_either(card, call->value[0]);
 	if (call->op == MEMORY_FREE && !call->flags)
 		return free_device(card, call->value[0]);
-	return refuse(EINVAL, "unknown memory operation %u with flags %#x", call->op, call->flags);
+	return violation(EINVAL, "unknown memory operation %u with flags %#x", call->op,
+			 call->flags);
 }
 
 /* Returns how many regions were left. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A card has two halves: what a peer needs to deliver a write lies in a file that all processes
- * map, and the rest in its user's memory. One lock, in that file, guards both. The functions
- * here expect it to be held, except the two that take a register store.
+ * The model's internal state. What a peer needs to deliver a write is in a file that all
+ * processes map, and the rest of a card is in its user's memory. One lock, in that file, guards
+ * both. The functions here need it held, except the two that handle a register store.
  */
 #ifndef GAUDI_MODEL_H
 #define GAUDI_MODEL_H
@@ -24,12 +24,12 @@
 #define MAX_MESSAGE (1U << 30)
 #define GAUDI3_INDEXES (1U << 22)
 
-#define load(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
-#define publish(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
+#define load_acquire(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define store_release(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
 
-/* The counts run in this order: produced, shown (valid bit set), consumed. */
+/* A CQE is first produced, then made valid, and then consumed. */
 struct ring {
-	u32 entries, produced, shown, consumed;
+	u32 entries, produced, valid, consumed;
 	bool failed;
 	u32 cqes[MAX_CQES][4];
 };
@@ -84,7 +84,7 @@ struct fifo {
 	bool half_written, failed;
 };
 
-/* The counts run in this order: posted, sent, retired (by a requester CQE). */
+/* A WQE is first posted, then sent, and then retired by a requester CQE. */
 struct qp {
 	struct ibv_qp verbs;
 	struct qp *next;
@@ -92,7 +92,7 @@ struct qp {
 	struct qp_reply queues;
 	struct responder *responder;
 	u32 slots, posted, sent, retired, remote_key, syndrome;
-	u64 patience_us, give_up_us;
+	u64 timeout_us, deadline_us;
 	bool loopback;
 };
 
@@ -119,26 +119,26 @@ struct card {
 	int accel;
 	pid_t user;
 	pthread_t ticker;
-	bool cut_off;
+	bool isolated;
 	u64 writes, dram_used, allowed_ports;
 	struct qp *qps;
 	struct region regions[MAX_REGIONS];
-	/* Those that have been read come first, until they are acknowledged. */
+	/* Events that have been read stay at the front until they are acknowledged. */
 	unsigned int events_read;
 	struct ibv_async_event events[MAX_EVENTS];
 	struct port ports[MAX_PORTS];
 };
 
-/* A failure that is not the caller's mistake, and so prints nothing. */
-static inline int decline(int error)
+/* Fails a call without a message, because the caller has done nothing wrong. */
+static inline int fail_quietly(int error)
 {
 	errno = error;
 	return error;
 }
 
-static inline bool is_ring_size(u32 slots, u32 most)
+static inline bool is_ring_size(u32 slots, u32 max)
 {
-	return slots >= 16 && slots <= most && !(slots & (slots - 1));
+	return slots >= 16 && slots <= max && !(slots & (slots - 1));
 }
 
 static inline struct ibv_async_event port_event(enum ibv_event_type type, int port)
@@ -155,12 +155,12 @@ int fabric_lock(void);
 void fabric_unlock(const int *unused);
 int fabric_claim(unsigned int card);
 void fabric_find_dead(void);
-__attribute__((format(printf, 2, 3))) int refuse(int error, const char *format, ...);
-void need(bool success, const char *what);
+__attribute__((format(printf, 2, 3))) int violation(int error, const char *format, ...);
+void check_host(bool success, const char *what);
 
 /* Holds the lock to the end of the block. */
 #define LOCKED() const int locked __attribute__((cleanup(fabric_unlock), unused)) = fabric_lock()
-#define refuse_null(...) (refuse(__VA_ARGS__), NULL)
+#define violation_null(...) (violation(__VA_ARGS__), NULL)
 
 /* accel.c */
 extern struct card *cards[MAX_CARDS];

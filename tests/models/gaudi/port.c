@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Ports, their GIDs, and which reaches which. */
+/* Ports, their GIDs, and the links between them. */
 #include "model.h"
 
 #define GID_TABLE 8
@@ -26,7 +26,7 @@ struct port *port_find(struct ibv_context *context, unsigned int number)
 	struct card *card = (struct card *)context;
 
 	if (number > card->port_count || !has(card->allowed_ports, number))
-		return refuse_null(EINVAL, "the context has no verbs port %u", number);
+		return violation_null(EINVAL, "the context has no verbs port %u", number);
 	return &card->ports[number - 1];
 }
 
@@ -35,7 +35,7 @@ struct port *port_prepared(struct ibv_context *context, unsigned int number)
 	struct port *port = port_find(context, number);
 
 	if (port && !port->max_qps)
-		return refuse_null(EPERM, "port %u is used before hbldv_set_port_ex", number);
+		return violation_null(EPERM, "port %u is used before hbldv_set_port_ex", number);
 	return port;
 }
 
@@ -97,15 +97,15 @@ int hbldv_set_port_ex(struct ibv_context *context, struct port_request *request)
 	if (!port)
 		return errno;
 	if (port->max_qps)
-		return refuse(EPERM, "port %u is set up twice", port->number);
+		return violation(EPERM, "port %u is set up twice", port->number);
 	if (queues < 2 || queues > MAX_QPS || !is_ring_size(slots, MAX_SLOTS))
-		return refuse(EINVAL, "a port cannot have %u queues of %u slots", queues, slots);
+		return violation(EINVAL, "a port cannot have %u queues of %u slots", queues, slots);
 	if (request->arrays[0].memory != 1 || request->arrays[0].wide)
-		return refuse(EINVAL, "the rings must be in host memory, with 32-byte WQEs");
+		return violation(EINVAL, "the rings must be in host memory, with 32-byte WQEs");
 	if (request->caps & ~PORT_ADVANCED || request->atomic_mask ||
 	    memcmp(request->arrays + 1, blank.arrays, 4 * sizeof(*blank.arrays)) != 0 ||
 	    memcmp(request->offsets, blank.offsets, sizeof(blank.offsets)) != 0)
-		return refuse(EINVAL, "the port is set up with a field that should be zero");
+		return violation(EINVAL, "the port is set up with a field that should be zero");
 	port->max_qps = queues;
 	port->max_slots = slots;
 	port->shared->advanced = request->caps;
@@ -179,9 +179,10 @@ int port_route(struct qp *qp, const struct ibv_ah_attr *path)
 
 	if (!path->is_global || path->port_num != port->number || !path->grh.hop_limit ||
 	    path->sl > 15)
-		return refuse(EINVAL, "the path needs a GRH, a hop limit, an SL and the QP's port");
+		return violation(EINVAL,
+				 "the path needs a GRH, a hop limit, an SL and the QP's port");
 	if (!in_table(port, index) || !gid_at(port, index).global.interface_id)
-		return refuse(EINVAL, "port %u has no GID %u", port->number, index);
+		return violation(EINVAL, "port %u has no GID %u", port->number, index);
 	if (qp->loopback || has(config->loopback, port->hardware))
 		*peer = (struct address){ port->card->index, port->hardware };
 	else if (!is_external(port))
@@ -192,7 +193,7 @@ int port_route(struct qp *qp, const struct ibv_ah_attr *path)
 	else
 		*peer = (struct address){ NOWHERE, NOWHERE };
 	/* By IP address, the kernel looks for the neighbour at once. */
-	return peer->card == NOWHERE && index == ROUTED_GID ? decline(ETIMEDOUT) : 0;
+	return peer->card == NOWHERE && index == ROUTED_GID ? fail_quietly(ETIMEDOUT) : 0;
 }
 
 bool port_reaches(const struct qp *qp)
@@ -202,7 +203,7 @@ bool port_reaches(const struct qp *qp)
 	unsigned int hardware = qp->port->hardware;
 	const struct config *other;
 
-	if (peer.card == NOWHERE || card->cut_off || has(card->config->down, hardware))
+	if (peer.card == NOWHERE || card->isolated || has(card->config->down, hardware))
 		return false;
 	if (peer.card == card->index && peer.port == hardware)
 		return qp->loopback || has(card->config->loopback, hardware);

@@ -32,9 +32,9 @@ struct ibv_qp *hlibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 	struct qp *qp;
 
 	if (!card || init->qp_type != IBV_QPT_RC || !init->send_cq || !init->recv_cq || init->srq)
-		return refuse_null(EINVAL, "a QP must be RC, with a PD, two CQs and no SRQ");
+		return violation_null(EINVAL, "a QP must be RC, with a PD, two CQs and no SRQ");
 	qp = calloc(1, sizeof(*qp));
-	need(qp, "allocate a QP");
+	check_host(qp, "allocate a QP");
 	qp->verbs = (struct ibv_qp){
 		.context = pd->context,
 		.qp_context = init->qp_context,
@@ -90,9 +90,10 @@ static int to_init(struct qp *qp, const struct ibv_qp_attr *attr, const struct q
 		return errno;
 	if (request->type != 1 || request->wide || attr->pkey_index ||
 	    !(attr->qp_access_flags & IBV_ACCESS_REMOTE_WRITE))
-		return refuse(EINVAL, "INIT needs a write queue of 32-byte WQEs, open to writes");
+		return violation(EINVAL,
+				 "INIT needs a write queue of 32-byte WQEs, open to writes");
 	if (send_cq(qp)->port != port || receive_cq(qp)->port != port)
-		return refuse(EINVAL, "a QP on port %u has a CQ of another port", port->number);
+		return violation(EINVAL, "a QP on port %u has a CQ of another port", port->number);
 	/* Odd cards count down, so that a QP's number is seldom its peer's. */
 	for (unsigned int i = 1; i < port->max_qps; i++) {
 		number = port->card->index % 2 ? port->max_qps - i : i;
@@ -104,7 +105,7 @@ static int to_init(struct qp *qp, const struct ibv_qp_attr *attr, const struct q
 		qp->responder = &port->shared->qps[number];
 		return 0;
 	}
-	return refuse(EBUSY, "port %u has no QP number left", port->number);
+	return violation(EBUSY, "port %u has no QP number left", port->number);
 }
 
 static int to_rtr(struct qp *qp, const struct ibv_qp_attr *attr, const struct qp_request *request)
@@ -112,7 +113,7 @@ static int to_rtr(struct qp *qp, const struct ibv_qp_attr *attr, const struct qp
 	int error;
 
 	if (!attr->dest_qp_num || attr->dest_qp_num >= MAX_QPS)
-		return refuse(EINVAL, "%u is not a hardware QP number", attr->dest_qp_num);
+		return violation(EINVAL, "%u is not a hardware QP number", attr->dest_qp_num);
 	qp->loopback = request->caps;
 	error = port_route(qp, &attr->ah_attr);
 	qp->responder->peer_qp = attr->dest_qp_num;
@@ -128,23 +129,24 @@ static int to_rts(struct qp *qp, const struct ibv_qp_attr *attr, const struct qp
 	const struct config *config = qp->port->card->config;
 
 	if (qp->responder->mtu < IBV_MTU_1024 || qp->responder->mtu > MTU_8192)
-		return refuse(EINVAL, "MTU code %u is not 1024 to 8192", qp->responder->mtu);
+		return violation(EINVAL, "MTU code %u is not 1024 to 8192", qp->responder->mtu);
 	if (request->priority < 1 || request->priority > 3)
-		return refuse(EINVAL, "priority %u is not 1 to 3", request->priority);
+		return violation(EINVAL, "priority %u is not 1 to 3", request->priority);
 	if (!is_ring_size(qp->slots, qp->port->max_slots))
-		return refuse(EINVAL, "a QP of this port cannot have %u slots", qp->slots);
+		return violation(EINVAL, "a QP of this port cannot have %u slots", qp->slots);
 	if (attr->timeout > 17)
-		return refuse(EINVAL, "timeout %u is above 17", attr->timeout);
+		return violation(EINVAL, "timeout %u is above 17", attr->timeout);
 	if (request->peer_slots > 1 &&
 	    (request->peer_slots < 4 * qp->slots || !is_ring_size(request->peer_slots, ~0U)))
-		return refuse(EINVAL, "the peer's queue cannot have %u slots", request->peer_slots);
+		return violation(EINVAL, "the peer's queue cannot have %u slots",
+				 request->peer_slots);
 	if (qp->loopback != request->caps)
-		return refuse(EINVAL, "loopback is asked for at only one of RTR and RTS");
+		return violation(EINVAL, "loopback is asked for at only one of RTR and RTS");
 	qp->queues.send = calloc(qp->slots, sizeof(*qp->queues.send));
 	qp->queues.receive = calloc(qp->slots, sizeof(*qp->queues.receive));
-	need(qp->queues.send && qp->queues.receive, "allocate the rings");
-	qp->patience_us = (u64)config->retries << (attr->timeout ? attr->timeout + 2 : 31);
-	qp->give_up_us = 0;
+	check_host(qp->queues.send && qp->queues.receive, "allocate the rings");
+	qp->timeout_us = (u64)config->retries << (attr->timeout ? attr->timeout + 2 : 31);
+	qp->deadline_us = 0;
 	qp->remote_key = request->remote_key;
 	qp->posted = config->qp_start;
 	qp->sent = qp->posted;
@@ -169,11 +171,11 @@ static int advance(struct qp *qp, const struct ibv_qp_attr *attr, int mask,
 
 	if (from >= IBV_QPS_RTS || attr->qp_state != from + 1 ||
 	    (mask & ~steps[from].optional) != steps[from].required)
-		return refuse(EINVAL, "a QP cannot go from state %d to %d with mask %#x", from,
-			      attr->qp_state, mask);
+		return violation(EINVAL, "a QP cannot go from state %d to %d with mask %#x", from,
+				 attr->qp_state, mask);
 	if (request->caps & ~(card->config->gaudi3 ? QP_LOOPBACK : 0) || request->hint ||
 	    request->lag_index || request->lag_last || request->encap || request->migrate)
-		error = refuse(EINVAL, "a QP asks for a capability that this card lacks");
+		error = violation(EINVAL, "a QP asks for a capability that this card lacks");
 	else
 		error = steps[from].take(qp, attr, request);
 	if (error)
@@ -197,7 +199,7 @@ int hbldv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,
 int hbldv_query_qp(struct ibv_qp *handle, struct qp_reply *reply)
 {
 	*reply = ((struct qp *)handle)->queues;
-	return reply->number ? 0 : refuse(EINVAL, "a QP is queried before INIT");
+	return reply->number ? 0 : violation(EINVAL, "a QP is queried before INIT");
 }
 
 int hlibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,

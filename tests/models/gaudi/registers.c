@@ -13,7 +13,7 @@ __attribute__((constructor)) static void reserve_pages(void)
 {
 	pages = mmap(NULL, MAX_CARDS * CARD_PAGES * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
 		     -1, 0);
-	need(pages != MAP_FAILED, "reserve the register pages");
+	check_host(pages != MAP_FAILED, "reserve the register pages");
 }
 
 char *register_page(const struct port *port, unsigned int page)
@@ -45,5 +45,5 @@ void gaudi_model_store(void *address, u64 value, unsigned int bytes)
 
 	if (!card || !store(&card->ports[page % CARD_PAGES / PORT_PAGES], page % PORT_PAGES,
 			    offset % PAGE, value, bytes))
-		refuse(EFAULT, "no register takes %u bytes at %p", bytes, address);
+		violation(EFAULT, "no register takes %u bytes at %p", bytes, address);
 }

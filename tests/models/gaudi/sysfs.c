@@ -11,7 +11,7 @@
 
 #include "model.h"
 
-/* Makes the directories on the way too. */
+/* Writes a file, and creates its parent directories. */
 __attribute__((format(printf, 2, 3))) static void put(const char *text, const char *format, ...)
 {
 	char path[PATH_MAX];
@@ -27,7 +27,8 @@ __attribute__((format(printf, 2, 3))) static void put(const char *text, const ch
 		*slash = '/';
 	}
 	file = fopen(path, "we");
-	need(file && fprintf(file, "%s\n", text) > 0 && !fclose(file), "write a file of sysfs");
+	check_host(file && fprintf(file, "%s\n", text) > 0 && !fclose(file),
+		   "write a file of sysfs");
 }
 
 static void put_gid(const char *card, unsigned int port, unsigned int index, union ibv_gid gid)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The model's own test: on both generations, a correct write, and then each way to spoil it. */
+/* The model's own test: on both generations, a correct write, and then each violation. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@
 
 bool gaudi3;
 static char directory[32] = "/tmp/gaudi-model-XXXXXX";
-static int complaints;
+static int messages_fd;
 /* On cards 1 and 0, whose first QPs are 3 and 1. */
 static struct end sender, receiver;
 
@@ -42,13 +42,13 @@ static void configure(const char *settings)
 	}
 }
 
-/* One line since the last call, with those words in it; or none, for NULL. */
-static void assert_said(const char *words)
+/* Asserts that the model has printed one line with @words since the last call, or none. */
+static void assert_message(const char *words)
 {
 	char text[1024] = "";
 
-	assert_true(pread(complaints, text, sizeof(text) - 1, 0) >= 0);
-	assert_false(ftruncate(complaints, 0) || lseek(complaints, 0, SEEK_SET));
+	assert_true(pread(messages_fd, text, sizeof(text) - 1, 0) >= 0);
+	assert_false(ftruncate(messages_fd, 0) || lseek(messages_fd, 0, SEEK_SET));
 	if (!words)
 		assert_string_equal(text, "");
 	else if (strstr(text, "gaudi model: ") != text || !strstr(text, words) ||
@@ -69,10 +69,15 @@ static void open_ends(const char *settings, unsigned int port, int gid)
 
 static int connect_ends(void)
 {
-	return end_create(&receiver)	      ?:
-		       end_connect(&receiver) ?:
-		       end_create(&sender)    ?:
-						end_connect(&sender);
+	struct end *ends[] = { &receiver, &sender };
+	int error = 0;
+
+	for (size_t i = 0; i < COUNT(ends) && !error; i++) {
+		error = end_create(ends[i]);
+		if (!error)
+			error = end_connect(ends[i]);
+	}
+	return error;
 }
 
 static void start(const char *settings)
@@ -85,7 +90,7 @@ static void finish(void)
 {
 	end_close(&sender);
 	end_close(&receiver);
-	assert_said(NULL);
+	assert_message(NULL);
 }
 
 static void assert_delivered(struct end *to, u32 number)
@@ -166,14 +171,14 @@ static void test_full_cq_stalls(void **state)
 	finish();
 }
 
-/* Each flips bits of one word of the sender's; generation 0 is both. */
-static const struct mistake {
+/* Each row flips bits in one word of the sender. Generation 0 means both generations. */
+static const struct violation_case {
 	size_t at;
 	u32 flip;
 	const char *words;
 	int event, detail, generation;
 	const char *settings;
-} mistakes[] = {
+} violations[] = {
 	{ AT(attr.ah_attr.port_num), 1, "the QP's port", SILENT, EINVAL, 0, "" },
 	{ AT(port.arrays[0].queues), 5, "1 queues", SILENT, EINVAL, 0, "" },
 	{ AT(port.arrays[0].memory), 3, "host memory", SILENT, EINVAL, 0, "" },
@@ -228,36 +233,36 @@ static const struct mistake {
 	{ 0, 0, NULL, IBV_EVENT_PORT_ERR, 22, 0, "FAULT=link@1" },
 };
 
-static void make_mistake(const struct mistake *mistake)
+static void check_violation(const struct violation_case *row)
 {
 	int error;
 
-	open_ends(mistake->settings, PORT_22, 0);
+	open_ends(row->settings, PORT_22, 0);
 	for (int i = 0; i < 4; i++)
-		((char *)&sender)[mistake->at + i] ^= mistake->flip >> 8 * i;
+		((char *)&sender)[row->at + i] ^= row->flip >> 8 * i;
 	error = connect_ends();
 	if (!error)
 		end_post(&sender, 1);
-	if (mistake->at >= AT(consumer))
+	if (row->at >= AT(consumer))
 		end_consume(&sender);
 	else
 		assert_int_equal(*receiver.cq.producer, 0);
-	if (mistake->event == SILENT)
-		assert_int_equal(error, mistake->detail);
+	if (row->event == SILENT)
+		assert_int_equal(error, row->detail);
 	else
-		end_assert_event(&sender, mistake->event, mistake->detail);
-	assert_said(mistake->words);
+		end_assert_event(&sender, row->event, row->detail);
+	assert_message(row->words);
 	finish();
 }
 
-static void test_mistakes(void **state)
+static void test_violations(void **state)
 {
-	for (size_t i = 0; i < COUNT(mistakes); i++)
-		if (mistakes[i].generation != (gaudi3 ? 2 : 3))
-			make_mistake(&mistakes[i]);
+	for (size_t i = 0; i < COUNT(violations); i++)
+		if (violations[i].generation != (gaudi3 ? 2 : 3))
+			check_violation(&violations[i]);
 }
 
-static void assert_unanswered(void)
+static void assert_retry_exceeded(void)
 {
 	assert_int_equal(connect_ends(), 0);
 	end_post(&sender, 1);
@@ -269,14 +274,14 @@ static void test_faults_of_the_peer(void **state)
 {
 	open_ends("", PORT_22, 0);
 	receiver.attr.dest_qp_num = 2;
-	assert_unanswered();
+	assert_retry_exceeded();
 	open_ends("", PORT_22, 0);
 	end_close(&receiver);
 	configure("DOWN=0x400000");
 	end_open(&receiver, 0, PORT_22);
 	end_describe(&receiver, &sender, 0);
 	receiver.attr.dest_qp_num = 3;
-	assert_unanswered();
+	assert_retry_exceeded();
 }
 
 static void test_corruption(void **state)
@@ -293,7 +298,7 @@ static void test_corruption(void **state)
 	finish();
 }
 
-static void start_unsignalled(const char *settings)
+static void start_unsignaled(const char *settings)
 {
 	start(settings);
 	sender.send[7] = 0;
@@ -305,27 +310,27 @@ static void test_overruns(void **state)
 	start("CQ_FULL=overrun");
 	end_post(&sender, ENTRIES + 1);
 	end_assert_event(&sender, IBV_EVENT_CQ_ERR, 0);
-	assert_said("CQ of 4 entries overruns");
+	assert_message("CQ of 4 entries overruns");
 	finish();
-	start_unsignalled("");
+	start_unsignaled("");
 	end_post(&sender, SLOTS - 1);
-	assert_said(NULL);
+	assert_message(NULL);
 	end_post(&sender, 1);
-	assert_said("work queue overruns");
+	assert_message("work queue overruns");
 	finish();
 	/* A tick empties the FIFO, so keep ringing until the doorbells outrun one. */
 	start("DELAY=fifo FAULT=qp@1");
 	end_post(&sender, 1 << 20);
 	end_assert_event(&sender, QP_FATAL, 0x40);
 	end_assert_event(&sender, IBV_EVENT_DEVICE_FATAL, 1 << 16 | 22);
-	assert_said("FIFO 1 overruns");
+	assert_message("FIFO 1 overruns");
 	finish();
 }
 
 static void assert_refused(bool failed, int error, const char *words)
 {
 	assert_int_equal(failed ? errno : 0, error);
-	assert_said(words);
+	assert_message(words);
 }
 
 static void test_registers(void **state)
@@ -335,19 +340,19 @@ static void test_registers(void **state)
 	start("");
 	end_post(&sender, 1);
 	gaudi_model_store(sender.fifo->registers, 0, 4);
-	assert_said("no register");
+	assert_message("no register");
 	gaudi_model_store(sender.fifo->registers + sender.fifo->offset + 4, 0, 4);
-	assert_said("out of order");
+	assert_message("out of order");
 	gaudi_model_store(sender.cq.registers + sender.cq.offset,
 			  gaudi3 ? 1 : 1ULL << 32 | sender.cq.id, sender.consumer_bytes);
-	assert_said("valid bit set");
+	assert_message("valid bit set");
 	/* The kernel's own store fails where the program's would fault. */
 	status = getrandom(sender.fifo->registers + sender.fifo->offset, 4, 0);
 	assert_refused(status < 0, EFAULT, NULL);
 	finish();
 }
 
-static void test_plain_port(void **state)
+static void test_port_without_advanced_mode(void **state)
 {
 	open_ends("", PORT_22, 0);
 	receiver.port.caps = 0;
@@ -367,16 +372,16 @@ static void test_early_doorbell(void **state)
 	assert_int_equal(end_create(&sender), 0);
 	gaudi_model_store(sender.fifo->registers + sender.fifo->offset, sender.doorbell[0], 4);
 	gaudi_model_store(sender.fifo->registers + sender.fifo->offset + 4, sender.doorbell[1], 4);
-	assert_said("before RTS");
+	assert_message("before RTS");
 	assert_int_equal(hlibv_get_async_event(sender.context, &event), 0);
 	end_close(&sender);
-	assert_said("unacknowledged");
+	assert_message("unacknowledged");
 	hlibv_ack_async_event(&event);
-	assert_said("not read");
+	assert_message("not read");
 	end_close(&receiver);
 }
 
-static void test_order(void **state)
+static void test_call_order(void **state)
 {
 	struct fifo_reply copy;
 
@@ -405,10 +410,10 @@ static void test_order(void **state)
 	assert_refused(close(sender.accel), EBUSY, "before the context");
 	sender.address = 0;
 	end_close(&sender);
-	assert_said("still mapped");
+	assert_message("still mapped");
 	munmap(receiver.buffer, BYTES);
 	end_close(&receiver);
-	assert_said("freed before");
+	assert_message("freed before");
 }
 
 static u64 memory(enum memory_op op, u64 first, u64 second, int error, const char *words)
@@ -434,7 +439,7 @@ static void test_device_memory(void **state)
 	memory(MEMORY_UNMAP, address + 1, 0, EINVAL, "a map returned");
 	memory(MEMORY_UNMAP, address, 0, 0, NULL);
 	end_post(&sender, 1);
-	assert_said("remote bytes");
+	assert_message("remote bytes");
 	memory(MEMORY_FREE, handle, 0, 0, NULL);
 	finish();
 }
@@ -503,11 +508,12 @@ static void test_two_processes(void **state)
 	assert_refused(open("/dev/accel/accel0", O_RDWR) < 0, EBUSY, NULL);
 	sender.attr.dest_qp_num = 1;
 	sender.doorbell[1] = 1 << 24 | 3;
-	assert_int_equal(end_create(&sender) ?: end_connect(&sender), 0);
+	assert_int_equal(end_create(&sender), 0);
+	assert_int_equal(end_connect(&sender), 0);
 	end_post(&sender, 1);
 	waitpid(child, &status, 0);
 	assert_int_equal(status, W_EXITCODE('b', 0));
-	assert_said("card 0 is still open at exit");
+	assert_message("card 0 is still open at exit");
 	end_post(&sender, 2 * ENTRIES);
 	end_assert_event(&sender, QP_FATAL, 0x40);
 	end_close(&sender);
@@ -521,22 +527,30 @@ static int remove_file(const char *path, const struct stat *status, int kind, st
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_paths),	       cmocka_unit_test(test_loopback),
-		cmocka_unit_test(test_wraps),	       cmocka_unit_test(test_full_cq_stalls),
-		cmocka_unit_test(test_mistakes),       cmocka_unit_test(test_faults_of_the_peer),
-		cmocka_unit_test(test_corruption),     cmocka_unit_test(test_overruns),
-		cmocka_unit_test(test_registers),      cmocka_unit_test(test_plain_port),
-		cmocka_unit_test(test_early_doorbell), cmocka_unit_test(test_order),
-		cmocka_unit_test(test_device_memory),  cmocka_unit_test(test_host_memory),
-		cmocka_unit_test(test_old_library),    cmocka_unit_test(test_two_processes),
+		cmocka_unit_test(test_paths),
+		cmocka_unit_test(test_loopback),
+		cmocka_unit_test(test_wraps),
+		cmocka_unit_test(test_full_cq_stalls),
+		cmocka_unit_test(test_violations),
+		cmocka_unit_test(test_faults_of_the_peer),
+		cmocka_unit_test(test_corruption),
+		cmocka_unit_test(test_overruns),
+		cmocka_unit_test(test_registers),
+		cmocka_unit_test(test_port_without_advanced_mode),
+		cmocka_unit_test(test_early_doorbell),
+		cmocka_unit_test(test_call_order),
+		cmocka_unit_test(test_device_memory),
+		cmocka_unit_test(test_host_memory),
+		cmocka_unit_test(test_old_library),
+		cmocka_unit_test(test_two_processes),
 	};
 	int failed;
 
 	/* The model writes to the descriptor, and cmocka to the stream. */
 	stderr = fdopen(dup(STDERR_FILENO), "w");
 	setbuf(stderr, NULL);
-	complaints = memfd_create("complaints", 0);
-	if (!mkdtemp(directory) || dup2(complaints, STDERR_FILENO) < 0)
+	messages_fd = memfd_create("messages", 0);
+	if (!mkdtemp(directory) || dup2(messages_fd, STDERR_FILENO) < 0)
 		return 1;
 	failed = cmocka_run_group_tests_name("Gaudi 2", tests, NULL, NULL);
 	gaudi3 = true;

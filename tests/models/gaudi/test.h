@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Helpers for the model's own test. */
 #ifndef GAUDI_TEST_H
 #define GAUDI_TEST_H
 
@@ -16,13 +17,13 @@
 #define ENTRIES 4
 #define TAG 0xcafef00d
 
-/* Every argument that a test may spoil, and what the calls returned. */
+/* One end of a connection: each argument that a test may corrupt, and what the calls returned. */
 struct end {
 	struct port_request port;
 	struct ibv_qp_attr attr;
 	struct qp_request request;
 	u32 slots, masks[3];
-	/* One write: its two entries, its doorbell, and then the store that consumes its CQE. */
+	/* One write: its two WQEs, its doorbell, and then the store that consumes its CQE. */
 	u32 send[8], receive[4], doorbell[2], consumer[2], consumer_bytes;
 
 	int accel;

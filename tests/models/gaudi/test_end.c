@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* One end of a connection, driven by hand. */
+/* One end of a connection, driven through the raw ABI. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -46,11 +46,15 @@ void end_open(struct end *end, unsigned int card, unsigned int port)
 	map_buffer(end, 'a' + card);
 }
 
-static int step(struct end *end, enum ibv_qp_state state)
+static int modify_qp(struct end *end, enum ibv_qp_state state)
 {
+	int error;
+
 	end->attr.qp_state = state;
-	return hbldv_modify_qp(end->qp, &end->attr, end->masks[state - 1], &end->request) ?:
-		       hbldv_query_qp(end->qp, &end->queues);
+	error = hbldv_modify_qp(end->qp, &end->attr, end->masks[state - 1], &end->request);
+	if (error)
+		return error;
+	return hbldv_query_qp(end->qp, &end->queues);
 }
 
 int end_create(struct end *end)
@@ -67,10 +71,10 @@ int end_create(struct end *end)
 	end->consumed = *end->cq.producer;
 	end->fifo = hbldv_create_usr_fifo(end->context, &(struct fifo_request){ .port = cq.port });
 	end->qp = hlibv_create_qp(end->pd, &init);
-	return step(end, IBV_QPS_INIT);
+	return modify_qp(end, IBV_QPS_INIT);
 }
 
-/* Write 261, from QP 3 of hardware port 22 to QP 1, in words that were worked out on paper. */
+/* Write 261, from QP 3 of hardware port 22 to QP 1, as literal words, independent of any encoder. */
 void end_describe(struct end *end, const struct end *peer, int gid)
 {
 	const u32 send[] = { gaudi3 ? 0x80000002 : 0x80000502,
@@ -94,10 +98,14 @@ void end_describe(struct end *end, const struct end *peer, int gid)
 
 int end_connect(struct end *end)
 {
-	return step(end, IBV_QPS_RTR) ?: step(end, IBV_QPS_RTS);
+	int error = modify_qp(end, IBV_QPS_RTR);
+
+	if (error)
+		return error;
+	return modify_qp(end, IBV_QPS_RTS);
 }
 
-/* Posts the described write, and then that many less one after it, a doorbell each. */
+/* Posts @count writes, starting with the described one, with a doorbell for each. */
 void end_post(struct end *end, u32 count)
 {
 	char *doorbell = end->fifo->registers + end->fifo->offset;
@@ -129,7 +137,7 @@ u32 *end_wait(struct end *end)
 	return cqe;
 }
 
-/* The words of end->consumer are errors to add: to the count, and to the CQ's id. */
+/* end->consumer holds deliberate errors, which are added to the index and to the CQ's id. */
 void end_consume(struct end *end)
 {
 	u64 count;

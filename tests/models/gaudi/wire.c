@@ -11,7 +11,7 @@
 #define CQE_FLAGS (1U << 31 | 0x2aU << 25)
 #define NOISE 0xa5a5a5a5
 
-/* Gaudi 2's, on both generations: a Gaudi 3 has others, which a program can only print. */
+/* Both generations use Gaudi 2's values. A real Gaudi 3 has others, which we only print. */
 enum syndrome {
 	WRONG_KEY = 0x10,
 	RECEIVE_INDEX = 0x11,
@@ -24,7 +24,7 @@ enum syndrome {
 	LARGE_SIZE = 0x88,
 	RESERVED_BIT = 0x90,
 	SEND_INDEX = 0x91,
-	/* The model's own, for what has no published syndrome. */
+	/* The model uses this for an error that has no published syndrome. */
 	OTHER = 0xff,
 };
 
@@ -33,16 +33,16 @@ struct write {
 	struct shared_card *peer;
 	struct shared_port *port;
 	const struct responder *responder;
-	/* NULL where no CQE is due. */
+	/* These are NULL if that end gets no CQE. */
 	struct ring *own_cq, *peer_cq;
 };
 
-/* False, with the QP in error, if the condition does not hold. */
+/* If @condition is false, this moves the QP to the error state and returns false. */
 static bool require(struct qp *qp, bool condition, enum syndrome syndrome, const char *otherwise)
 {
 	if (condition)
 		return true;
-	refuse(EINVAL, "QP %u, write %u: %s", qp->queues.number, qp->sent, otherwise);
+	violation(EINVAL, "QP %u, write %u: %s", qp->queues.number, qp->sent, otherwise);
 	qp_fail(qp, syndrome);
 	return false;
 }
@@ -92,14 +92,14 @@ static bool check_receive(struct qp *qp, const u32 *wqe, const u32 *send)
 	       require(qp, !type || type == COMPLETION_CQE, OTHER, "no such sync object");
 }
 
-/* The fault, if the next write is the one. */
+/* Returns the fault to inject into the next write, if any. */
 static enum fault fault_due(const struct card *card)
 {
 	return card->writes + 1 == card->config->fault_at ? card->config->fault : FAULT_NONE;
 }
 
-/* Strikes with the faults that keep a write from arriving. */
-static bool struck(struct qp *qp)
+/* Injects a fault that keeps the write from arriving, and returns true if there was one. */
+static bool inject_fault(struct qp *qp)
 {
 	struct card *card = qp->port->card;
 
@@ -119,7 +119,7 @@ static bool struck(struct qp *qp)
 		event_raise(card, port_event(IBV_EVENT_PORT_ERR, qp->port->hardware));
 		break;
 	case FAULT_PEER:
-		card->cut_off = true;
+		card->isolated = true;
 		break;
 	default:
 		return false;
@@ -151,9 +151,9 @@ static void retry_later(struct qp *qp)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	now_us = time.tv_sec * 1000000ULL + time.tv_nsec / 1000;
-	if (!qp->give_up_us)
-		qp->give_up_us = now_us + qp->patience_us;
-	else if (now_us >= qp->give_up_us)
+	if (!qp->deadline_us)
+		qp->deadline_us = now_us + qp->timeout_us;
+	else if (now_us >= qp->deadline_us)
 		qp_fail(qp, TIMED_OUT);
 }
 
@@ -161,10 +161,10 @@ static bool has_room(struct ring *ring, unsigned int wanted, const struct config
 {
 	if (!ring || ring->failed)
 		return !ring;
-	if (ring->produced - load(ring->consumed) + wanted <= ring->entries)
+	if (ring->produced - load_acquire(ring->consumed) + wanted <= ring->entries)
 		return true;
 	if (owner->overrun) {
-		refuse(ENOSPC, "a CQ of %u entries overruns", ring->entries);
+		violation(ENOSPC, "a CQ of %u entries overruns", ring->entries);
 		ring->failed = true;
 	}
 	return false;
@@ -215,7 +215,7 @@ static void complete(struct qp *qp, const struct write *write)
 	}
 }
 
-/* False if the next write has failed, or has to wait. */
+/* Returns false if the next write has failed, or has to wait. */
 static bool send_next(struct qp *qp)
 {
 	struct write write = {
@@ -224,13 +224,13 @@ static bool send_next(struct qp *qp)
 	};
 
 	if (!check_send(qp, write.send) || !check_receive(qp, write.receive, write.send) ||
-	    struck(qp))
+	    inject_fault(qp))
 		return false;
 	if (!find_peer(qp, &write)) {
 		retry_later(qp);
 		return false;
 	}
-	qp->give_up_us = 0;
+	qp->deadline_us = 0;
 	if (!require(qp, write.responder->key == qp->remote_key, WRONG_KEY, "wrong key") ||
 	    !require(qp, write.responder->mtu == qp->responder->mtu, OTHER, "the MTUs differ") ||
 	    !find_cqs(qp, &write) || !copy_payload(qp, &write))
@@ -252,7 +252,7 @@ void wire_doorbell(struct qp *qp, u32 index)
 {
 	u32 added;
 
-	/* The program may not have heard of the error yet. */
+	/* The program may not have seen the error yet. */
 	if (qp->verbs.state == IBV_QPS_ERR ||
 	    !require(qp, qp->verbs.state == IBV_QPS_RTS, INVALID_QP, "a doorbell before RTS"))
 		return;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Stores to a card's registers. The tests' include path finds another file by this name. */
+/* MMIO stores. The tests replace this file through the include path, to reach their model. */
 #ifndef RKP_BACKENDS_HBLDV_STORE_H
 #define RKP_BACKENDS_HBLDV_STORE_H
 

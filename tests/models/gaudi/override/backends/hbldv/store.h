@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* In place of the product's file. Memory alone would lose all but the last of a FIFO's stores. */
+/* This replaces the product's file. Plain memory would keep only the last store to a FIFO. */
 #ifndef RKP_BACKENDS_HBLDV_STORE_H
 #define RKP_BACKENDS_HBLDV_STORE_H
 
