@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The table of back ends, and the error messages that they share. */
+#include <glob.h>
 #include <stdio.h>
 
 #include "backends/backend.h"
@@ -31,7 +33,19 @@ const struct rkp_backend *rkp_backend_of_device(const char *device)
 	return NULL;
 }
 
-/* The long option that sets a parameter: "timeout" for timeout_ns. */
+bool rkp_backend_has_hardware(const struct rkp_backend *backend)
+{
+	char pattern[RKP_NAME_SIZE];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "/sys/class/infiniband/%s*", backend->device_prefix);
+	if (glob(pattern, 0, NULL, &found))
+		return false;
+	globfree(&found);
+	return true;
+}
+
+/* Returns the long option that sets a parameter, such as "timeout" for timeout_ns. */
 const char *rkp_option_name(const struct rkp_field *field, char *buffer, size_t size)
 {
 	snprintf(buffer, size, "%s", field->name);
@@ -46,14 +60,14 @@ int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome
 		      struct rkp_err *err)
 {
 	const struct rkp_field *field = &rkp_spec_record.fields[why->attr];
+	int ret = rkp_err_set(err, outcome, "%s", why->text);
 	char name[RKP_NAME_SIZE];
 
-	rkp_err_set(err, outcome, "%s", why->text);
 	if (why->wanted || why->limit)
 		rkp_err_append(err, ": %llu, and the limit is %llu", why->wanted, why->limit);
 	if (field->help)
 		rkp_err_append(err, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
-	return -1;
+	return ret;
 }
 
 int rkp_err_cpu_offline(u32 cpu, struct rkp_err *err)

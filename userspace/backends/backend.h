@@ -25,7 +25,8 @@ struct rkp_handle {
 
 /*
  * No call waits for the job, except that close waits for it to stop. A job that
- * has failed ignores connect, start and finish; its status says why.
+ * has failed ignores connect, start and finish; its status says why. A call that
+ * fails returns a negative errno or NULL, with a message in @err or handle->err.
  */
 struct rkp_backend {
 	const char *name;
@@ -75,6 +76,9 @@ extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 const struct rkp_backend *rkp_backend_find(const char *name);
 /* Returns the back end with own_devices that @device belongs to, or NULL for a verbs device. */
 const struct rkp_backend *rkp_backend_of_device(const char *device);
+/* For a back end with own_devices: true if sysfs has one, even if it cannot be used. */
+bool rkp_backend_has_hardware(const struct rkp_backend *backend);
+
 int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome,
 		      struct rkp_err *err);
 int rkp_err_cpu_offline(u32 cpu, struct rkp_err *err);
