@@ -195,7 +195,7 @@ def test_rdmakperf_serve_takes_ib_clients(program, cli):
     ("ib_send_bw --use_hugepages", "'--use_hugepages'"), ("ib_send_bw -O", "-O: "),
     ("ib_send_lat -H", "-H: rdmakperf lacks"), ("ib_send_bw -c DC", "'DC' is not one of"),
     ("ib_send_bw -f 2", "-f: "), ("ib_send_bw -D 0", "-D: "), ("ib_send_bw -s 4x", "-s: "),
-    ("ib_send_lat -b", "-b: it is not an option of this test"), ("ib_atomic_bw -a", "-a: "),
+    ("ib_send_lat -b", "-b: not an option of this test"), ("ib_atomic_bw -a", "-a: "),
     ("ib_read_bw --send_with_imm", "--send-with-imm: "), ("ib_read_lat -I 8", "never inline"),
     ("ib_atomic_lat -A XOR", "FETCH_AND_ADD"), ("ib_atomic_lat -s 64", "8 bytes"),
     ("ib_send_lat --output=bandwidth", "not one of latency"), ("ib_send_bw -w fast", "-w: "),

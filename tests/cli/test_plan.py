@@ -156,8 +156,8 @@ def test_every_bad_line_is_named_and_nothing_runs(plan, tmp_path):
 @pytest.mark.parametrize("content, options, cause", [
     (b"# nothing\n\n", "", "lists no test"),
     (GOOD.encode("utf-16"), "", "UTF-16"),
-    (b"\n" + b"x" * 4097, "", "line 2: it has 4097 bytes, over the limit of 4096"),
-    (b"x\n" * 10001, "", "10000 tests at most"),
+    (b"\n" + b"x" * 4097, "", "line 2: its 4097 bytes exceed the limit of 4096"),
+    (b"x\n" * 10001, "", "limit of 10000 tests"),
     (b"\n" * 5_000_000, "", "5000000 bytes or more, over the limit of 4 MiB"),
     (GOOD, "-p 0", "rdmakperf: --port"),
     (GOOD, "--junit /nowhere/x", "cannot write"),

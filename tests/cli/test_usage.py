@@ -69,7 +69,7 @@ import pytest
     ("compare --vary verify=1,0", "off, on"),
     ("compare --vary size=2:8,4", "one size"),
     ("compare --vary qps=1,2 --vary sl=1,2", "one option"),
-    ("compare --vary qps=1,2,3 --backend null,null,null", "8 values at most"),
+    ("compare --vary qps=1,2,3 --backend null,null,null", "limit of 8 values"),
 ])
 def test_bad_usage_gets_one_line(cli, line, cause):
     ended = cli(line)
@@ -91,7 +91,7 @@ def test_bad_usage_gets_one_line(cli, line, cause):
     ("send_bw --iov-stride 1k", "needs a list"),
     ("send_bw --iov 64,0", "--iov"),
     ("send_bw --iov 64,,1", "--iov"),
-    ("send_bw --iov " + ",".join(["1"] * 65), "64 entries at most"),
+    ("send_bw --iov " + ",".join(["1"] * 65), "exceeds the limit of 64"),
     ("write_bw --iov 8,8 --recv-iov 4,12", "one piece"),
     ("send_lat --counts 4", "are for sendrecv"), ("sendrecv --counts 4 -s 8", "not both"),
     ("sendrecv --testsizes 9,2", "'2'"), ("sendrecv --counts 9 --recvcnt 8", "smaller"),

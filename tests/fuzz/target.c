@@ -4,8 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli/lists.h"
-#include "cli/places.h"
+#include "cli/values.h"
 #include "fuzz.h"
 #include "report/document.h"
 #include "run/follower.h"
@@ -180,7 +179,7 @@ int fuzz_start(int *argc, char ***argv)
 		abort();
 	for (unsigned int i = 0; i < request.nr_variants; i++) {
 		request.variants[i].config = &request;
-		rkp_make_wishes(&(struct rkp_places){}, false, &request.variants[i]);
+		rkp_selectors_apply(&(struct rkp_selectors){}, false, &request.variants[i]);
 	}
 	if (seeds)
 		write_seeds(seeds);

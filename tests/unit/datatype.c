@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The types that sendrecv takes, and its random layouts against a map of every byte. */
-#include "cli/datatypes.h"
+#include "cli/values.h"
 #include "engine/verify/datatype.h"
 #include "unit.h"
 
@@ -104,7 +104,7 @@ static void a_bad_type_says_why(void **state)
 
 	assert_has(parsed("MPI_INTEGER", &element), "'MPI_INTEGER' is not one of MPI's C types");
 	assert_has(parsed("MPI_INT:0", &element), "65536");
-	assert_has(parsed("MPI_INT:1:2", &element), "one part too many");
+	assert_has(parsed("MPI_INT:1:2", &element), "TYPE or TYPE:COUNT");
 	assert_has(parsed("MPI_SHORT_INT:5", &element), "8 fields");
 	assert_has(parsed("MPI_INT+", &element), "'' is not");
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Parses the gates of --require, and applies them to a small document. */
-#include "cli/output.h"
+#include "cli/values.h"
 #include "report/document.h"
 #include "unit.h"
 
@@ -70,7 +70,7 @@ static void a_malformed_gate_is_refused(void **state)
 	assert_has(refusal("bw>8gb/s"), "Gb/s");
 	assert_has(refusal("bw>8"), "GB/s");
 	assert_has(refusal("p99<20"), "one of ns, us");
-	assert_has(refusal("p99<20Gb/s"), "no bound for p99");
+	assert_has(refusal("p99<20Gb/s"), "not a bound for p99");
 	assert_has(refusal("p99"), "quotes");
 	assert_has(refusal("p98<1us"), "not one of min, p50");
 	assert_has(refusal("sned_lat:p99<1us"), "send_lat");

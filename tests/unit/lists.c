@@ -1,28 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/lists.h"
+/* The lists on a command line: sizes, CPUs, tests and back ends. */
+#include "cli/values.h"
 #include "unit.h"
 
-typedef int parse_fn(struct rkp_config *request, const char *text, struct rkp_err *err);
+typedef int parse_fn(struct rkp_config *config, const char *text, struct rkp_err *err);
 
-static struct rkp_config request;
+static struct rkp_config config;
 
-/* What @text adds up to, or why it is refused. */
+/* Returns the items of @text, or why it is refused. */
 static const char *parsed(parse_fn *parse, const char *text)
 {
 	static struct rkp_err answer;
 
-	request = (struct rkp_config){};
-	if (parse(&request, text, &answer)) {
+	config = (struct rkp_config){};
+	if (parse(&config, text, &answer)) {
 		assert_int_equal(answer.outcome, RKP_USAGE);
 		return answer.text;
 	}
 	answer = (struct rkp_err){};
-	for (unsigned int i = 0; i < request.nr_sizes; i++)
-		rkp_err_append(&answer, " %u", request.sizes[i]);
-	for (unsigned int i = 0; i < request.nr_tests; i++)
-		rkp_err_append(&answer, " %s", rkp_test_names[request.tests[i]]);
-	for (unsigned int i = 0; i < request.nr_variants; i++)
-		rkp_err_append(&answer, " %s", request.variants[i].name);
+	for (unsigned int i = 0; i < config.nr_sizes; i++)
+		rkp_err_append(&answer, " %u", config.sizes[i]);
+	for (unsigned int i = 0; i < config.nr_tests; i++)
+		rkp_err_append(&answer, " %s", rkp_test_names[config.tests[i]]);
+	for (unsigned int i = 0; i < config.nr_variants; i++)
+		rkp_err_append(&answer, " %s", config.variants[i].name);
 	return answer.text + 1;
 }
 
@@ -49,9 +50,9 @@ static void a_bad_list_of_sizes_says_why(void **state)
 static void a_list_cannot_outgrow_its_array(void **state)
 {
 	assert_lacks(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G"), "at most");
-	assert_int_equal(request.nr_sizes, RKP_MAX_LIST);
+	assert_int_equal(config.nr_sizes, RKP_MAX_LIST);
 	assert_has(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,1"),
-		   "256 entries at most, and this has 257");
+		   "257 entries exceeds the limit of 256");
 	assert_has(parsed(rkp_parse_variants,
 			  "verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs"),
 		   "8 back ends");
@@ -67,20 +68,25 @@ static void a_thousands_separator_is_refused(void **state)
 	assert_string_equal(parsed(rkp_parse_sizes, "08,09,1,0,0x10"), "8 9 1 0 16");
 }
 
-static void only_what_is_spelled_out_counts_as_named(void **state)
+static void groups_and_ranges_do_not_count_as_named(void **state)
 {
 	parsed(rkp_parse_tests, "read_bw,memory,send_lat");
-	assert_memory_equal(request.test_named, ((bool[]){ true, false, false, true }), 4);
+	assert_memory_equal(config.test_named, ((bool[]){ true, false, false, true }), 4);
 	parsed(rkp_parse_sizes, "8,1:2,64");
-	assert_memory_equal(request.size_named, ((bool[]){ true, false, false, true }), 4);
+	assert_memory_equal(config.size_named, ((bool[]){ true, false, false, true }), 4);
 }
 
 static void groups_expand_in_place(void **state)
 {
 	assert_string_equal(parsed(rkp_parse_tests, "read-bw, Core"),
 			    "read_bw send_lat send_imm_lat write_lat send_bw send_imm_bw write_bw");
-	parsed(rkp_parse_tests, "all");
-	assert_int_equal(request.nr_tests, RKP_NR_TESTS);
+	assert_string_equal(parsed(rkp_parse_tests, "basic"),
+			    "send_lat send_imm_lat write_lat send_bw send_imm_bw write_bw "
+			    "write_imm_lat read_lat write_imm_bw read_bw");
+	assert_string_equal(parsed(rkp_parse_tests, "storage"),
+			    "reg_lat io_read_lat io_write_lat io_read_bw io_write_bw");
+	assert_has(parsed(rkp_parse_tests, "all"), "send_lat send_bw send_imm_lat");
+	assert_int_equal(config.nr_tests, RKP_NR_TESTS);
 }
 
 static void an_unknown_test_gets_the_known_ones(void **state)
@@ -96,8 +102,8 @@ static void a_mixed_pair_names_the_client_first(void **state)
 {
 	assert_string_equal(parsed(rkp_parse_variants, "Kernel:verbs, verbs:verbs"),
 			    "kernel:verbs verbs");
-	assert_ptr_equal(request.variants[0].backends[0], &rkp_kernel_backend);
-	assert_ptr_equal(request.variants[0].backends[1], &rkp_verbs_backend);
+	assert_ptr_equal(config.variants[0].backends[0], &rkp_kernel_backend);
+	assert_ptr_equal(config.variants[0].backends[1], &rkp_verbs_backend);
 	assert_has(parsed(rkp_parse_variants, "kernel:verbs:kernel"), "a pair has two ends");
 	assert_has(parsed(rkp_parse_variants, "kernel:"), "'' is not one of kernel, verbs");
 }
@@ -107,7 +113,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(a_bad_list_of_sizes_says_why),
 	cmocka_unit_test(a_list_cannot_outgrow_its_array),
 	cmocka_unit_test(a_thousands_separator_is_refused),
-	cmocka_unit_test(only_what_is_spelled_out_counts_as_named),
+	cmocka_unit_test(groups_and_ranges_do_not_count_as_named),
 	cmocka_unit_test(groups_expand_in_place),
 	cmocka_unit_test(an_unknown_test_gets_the_known_ones),
 	cmocka_unit_test(a_mixed_pair_names_the_client_first),

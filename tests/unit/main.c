@@ -20,11 +20,11 @@ void check_has(const char *text, const char *part, bool wanted, const char *file
 	_fail(file, line);
 }
 
-void check_near(double actual, double expected, double share, const char *file, int line)
+void check_near(double actual, double expected, double tolerance, const char *file, int line)
 {
-	if (fabs(actual - expected) <= share * fabs(expected))
+	if (fabs(actual - expected) <= tolerance * fabs(expected))
 		return;
-	print_error("%.15g is not %.15g, to within %g of it\n", actual, expected, share);
+	print_error("%.15g is not %.15g, to within %g of it\n", actual, expected, tolerance);
 	_fail(file, line);
 }
 
@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 {
 	int failed = 0;
 
-	/* As in the CLI. */
+	/* These are the settings of the CLI's main(). */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);
 	if (argc > 1)

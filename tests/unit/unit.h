@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Each file is a topic, and ends with its tests and TOPIC(). */
+/* Helpers for the unit tests. Each file is a group of tests, which TOPIC() registers. */
 #ifndef RKP_TESTS_UNIT_H
 #define RKP_TESTS_UNIT_H
 
@@ -32,17 +32,17 @@ void add_topic(struct topic *topic);
 		add_topic(&this_topic);                                             \
 	}
 
-/* What a few operations on doubles may lose. */
+/* A few operations on doubles may lose this much precision. */
 #define ROUNDING (1024 * DBL_EPSILON)
 
 #define assert_has(text, part) check_has(text, part, true, __FILE__, __LINE__)
 #define assert_lacks(text, part) check_has(text, part, false, __FILE__, __LINE__)
 
-/* @share is of @expected. */
-#define assert_near(actual, expected, share) \
-	check_near((double)(actual), (double)(expected), share, __FILE__, __LINE__)
+/* @tolerance is a fraction of @expected. */
+#define assert_near(actual, expected, tolerance) \
+	check_near((double)(actual), (double)(expected), tolerance, __FILE__, __LINE__)
 
 void check_has(const char *text, const char *part, bool wanted, const char *file, int line);
-void check_near(double actual, double expected, double share, const char *file, int line);
+void check_near(double actual, double expected, double tolerance, const char *file, int line);
 
 #endif /* RKP_TESTS_UNIT_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Numbers, sizes, times and names as people type them, and as they are printed. */
 #include "cli/values.h"
-#include "report/report.h"
 #include "unit.h"
 
 struct example {
@@ -8,23 +8,23 @@ struct example {
 	u64 value;
 };
 
-typedef int parse_fn(const char *text, u64 least, u64 most, u64 *value, struct rkp_err *err);
+typedef int parse_fn(const char *text, u64 min, u64 max, u64 *value, struct rkp_err *err);
 
 static struct rkp_err err;
 
-static void check_good(parse_fn *parse, u64 most, const struct example *examples)
+static void check_good(parse_fn *parse, u64 max, const struct example *examples)
 {
 	for (u64 value; examples->text; examples++) {
-		if (parse(examples->text, 0, most, &value, &err))
+		if (parse(examples->text, 0, max, &value, &err))
 			fail_msg("%s", err.text);
 		assert_int_equal(value, examples->value);
 	}
 }
 
-static void check_bad(parse_fn *parse, u64 least, u64 most, const char *const *texts)
+static void check_bad(parse_fn *parse, u64 min, u64 max, const char *const *texts)
 {
 	for (u64 value; *texts; texts++) {
-		if (!parse(*texts, least, most, &value, &err))
+		if (!parse(*texts, min, max, &value, &err))
 			fail_msg("'%s' was taken as %llu", *texts, value);
 		assert_int_equal(err.outcome, RKP_USAGE);
 		assert_has(err.text, *texts);
@@ -46,7 +46,7 @@ static void numbers_are_decimal_or_hexadecimal(void **state)
 	check_good(rkp_parse_number, U64_MAX, good);
 }
 
-static void a_number_is_never_wrapped_or_cut(void **state)
+static void a_number_is_never_wrapped_or_truncated(void **state)
 {
 	static const char *const bad[] = { "",
 					   " ",
@@ -88,7 +88,7 @@ static void sizes_take_units_of_1024(void **state)
 	check_good(rkp_parse_bytes, U64_MAX, good);
 }
 
-static void a_size_is_never_wrapped_or_cut(void **state)
+static void a_size_is_never_wrapped_or_truncated(void **state)
 {
 	static const char *const bad[] = { "",
 					   "k",
@@ -138,13 +138,11 @@ static void times_take_fractions_and_units(void **state)
 static void names_ignore_case_and_the_kind_of_dash(void **state)
 {
 	static const char *const names[] = { "send_lat", "send_imm_lat" };
-	u64 index;
 
-	assert_int_equal(rkp_parse_choice("Send-Imm_LAT", names, 2, &index, &err), 0);
-	assert_int_equal(index, 1);
+	assert_int_equal(rkp_parse_choice("Send-Imm_LAT", names, 2, &err), 1);
 	assert_false(rkp_same_name("send", "send_"));
 	assert_false(rkp_same_name("send_lat", "send"));
-	assert_int_equal(rkp_parse_choice("send", names, 2, &index, &err), -EINVAL);
+	assert_int_equal(rkp_parse_choice("send", names, 2, &err), -EINVAL);
 	assert_string_equal(err.text, "'send' is not one of send_lat, send_imm_lat");
 }
 
@@ -192,7 +190,7 @@ static void a_refused_field_keeps_its_value(void **state)
 	assert_memory_equal(&spec, &before, sizeof(spec));
 }
 
-static void figures_are_printed_to_three_digits(void **state)
+static void numbers_are_printed_to_three_digits(void **state)
 {
 	assert_string_equal(rkp_format_time(1.5).text, "1.50 ns");
 	assert_string_equal(rkp_format_time(9996).text, "10.0 us");
@@ -206,16 +204,16 @@ static void figures_are_printed_to_three_digits(void **state)
 
 static const unit_test tests[] = {
 	cmocka_unit_test(numbers_are_decimal_or_hexadecimal),
-	cmocka_unit_test(a_number_is_never_wrapped_or_cut),
+	cmocka_unit_test(a_number_is_never_wrapped_or_truncated),
 	cmocka_unit_test(sizes_take_units_of_1024),
-	cmocka_unit_test(a_size_is_never_wrapped_or_cut),
+	cmocka_unit_test(a_size_is_never_wrapped_or_truncated),
 	cmocka_unit_test(a_printed_size_can_be_typed),
 	cmocka_unit_test(times_take_fractions_and_units),
 	cmocka_unit_test(names_ignore_case_and_the_kind_of_dash),
 	cmocka_unit_test(a_field_is_parsed_by_its_kind),
 	cmocka_unit_test(a_duration_may_be_zero_and_a_rate_takes_units_of_1000),
 	cmocka_unit_test(a_refused_field_keeps_its_value),
-	cmocka_unit_test(figures_are_printed_to_three_digits),
+	cmocka_unit_test(numbers_are_printed_to_three_digits),
 };
 
 TOPIC("values", tests)

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <stdio.h>
-
-#include "cli/datatypes.h"
-
-#define DEFAULT_TYPES "MPI_INT,MPI_INT:4+MPI_DOUBLE:8"
-#define DEFAULT_COUNTS "1,17,50,100,512,65530"
-#define DEFAULT_LAYOUTS "8,100"
+/* The options of the sendrecv test, which are those of MPICH's datatype tests. */
+#include "cli/values.h"
 
 #define MAX_FIELD_COUNT 65536
 #define MAX_LAYOUTS 1000000
 
-/* As on 64-bit Linux, whatever the machine, so that both ends agree. */
+/* The widths are those of 64-bit Linux on every machine, so that both ends agree. */
 static const struct basic_type {
 	const char *name;
-	u8 widths[2]; /* a pair has two */
+	u8 widths[2]; /* a complex number or a pair has two members */
 } basic_types[] = {
 	{ "MPI_CHAR", { 1 } },
 	{ "MPI_SIGNED_CHAR", { 1 } },
@@ -56,22 +51,7 @@ static const struct basic_type {
 	{ "MPI_LONG_DOUBLE_INT", { 16, 4 } },
 };
 
-struct words {
-	char texts[2][RKP_NAME_SIZE];
-	unsigned int count;
-};
-
-static int take_word(void *context, const char *text, struct rkp_err *err)
-{
-	struct words *words = context;
-
-	if (words->count == ARRAY_SIZE(words->texts) || strlen(text) >= RKP_NAME_SIZE)
-		return rkp_err_set(err, RKP_USAGE, "'%s' is one part too many, or too long", text);
-	snprintf(words->texts[words->count++], RKP_NAME_SIZE, "%s", text);
-	return 0;
-}
-
-static const struct basic_type *find_basic(const char *name)
+static const struct basic_type *find_basic_type(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(basic_types); i++)
 		if (rkp_same_name(name, basic_types[i].name) ||
@@ -89,82 +69,86 @@ static int add_field(struct rkp_datatype *type, u32 count, u32 width, struct rkp
 			return 0;
 		}
 	}
-	return rkp_err_set(err, RKP_USAGE,
-			   "a struct may have %u fields, and each pair of unlike types takes two",
-			   RKP_MAX_FIELDS);
+	return rkp_usage_error(err,
+			       "the struct exceeds the limit of %u fields; a pair of different "
+			       "types counts as two",
+			       RKP_MAX_FIELDS);
 }
 
-static int add_fields(struct rkp_datatype *type, const u8 *widths, u32 count, struct rkp_err *err)
+/* Adds a member such as "MPI_INT:4" to the struct @type. */
+static int parse_member(struct rkp_datatype *type, char *text, struct rkp_err *err)
 {
+	size_t used = strlen(type->name), left = sizeof(type->name) - used;
+	char *name, *number, suffix[RKP_NAME_SIZE] = "";
+	unsigned int parts = rkp_split_pair(text, ':', &name, &number);
+	const struct basic_type *basic = find_basic_type(name);
+	const u8 *widths;
+	u32 count = 1;
+
+	if (parts > 2)
+		return rkp_usage_error(err, "a member is TYPE or TYPE:COUNT, such as MPI_INT:4");
+	if (parts == 2) {
+		if (rkp_parse_u32(number, 1, MAX_FIELD_COUNT, &count, err))
+			return -EINVAL;
+		snprintf(suffix, sizeof(suffix), ":%u", count);
+	}
+	if (!basic)
+		return rkp_usage_error(err,
+				       "'%s' is not one of MPI's C types, such as MPI_INT, "
+				       "MPI_DOUBLE or MPI_BYTE",
+				       name);
+	if ((size_t)snprintf(type->name + used, left, "%s%s%s", used ? "+" : "", basic->name,
+			     suffix) >= left)
+		return rkp_usage_error(err, "the type's name exceeds the limit of %zu characters",
+				       sizeof(type->name) - 1);
+
+	widths = basic->widths;
 	if (!widths[1] || widths[0] == widths[1])
 		return add_field(type, widths[1] ? 2 * count : count, widths[0], err);
 	while (count--)
 		if (add_field(type, 1, widths[0], err) || add_field(type, 1, widths[1], err))
-			return -1;
+			return -EINVAL;
 	return 0;
 }
 
-/* "MPI_INT:4" */
-static int take_member(void *context, const char *text, struct rkp_err *err)
+static int parse_types(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
-	struct rkp_datatype *type = context;
-	size_t used = strlen(type->name), left = sizeof(type->name) - used;
-	const struct basic_type *basic;
-	struct words words = {};
-	char times[RKP_NAME_SIZE] = "";
-	u64 count = 1;
+	if (rkp_check_list_length(text, RKP_MAX_DATATYPES, err))
+		return -EINVAL;
+	sendrecv->nr_types = 0;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		struct rkp_datatype *type = &sendrecv->types[sendrecv->nr_types++];
 
-	if (rkp_parse_list(text, ':', take_word, &words, err) ||
-	    (words.count == 2 && rkp_parse_number(words.texts[1], 1, MAX_FIELD_COUNT, &count, err)))
-		return -1;
-	basic = find_basic(words.texts[0]);
-	if (!basic)
-		return rkp_err_set(
-			err, RKP_USAGE,
-			"'%s' is not one of MPI's C types, such as MPI_INT, MPI_DOUBLE or MPI_BYTE",
-			words.texts[0]);
-	if (words.count == 2)
-		snprintf(times, sizeof(times), ":%llu", count);
-	if ((size_t)snprintf(type->name + used, left, "%s%s%s", used ? "+" : "", basic->name,
-			     times) >= left)
-		return rkp_err_set(err, RKP_USAGE, "a type's name may have %zu characters",
-				   sizeof(type->name) - 1);
-	return add_fields(type, basic->widths, count, err);
+		*type = (struct rkp_datatype){};
+		for (char *member; (member = rkp_next_item(&item, '+'));)
+			if (parse_member(type, member, err))
+				return -EINVAL;
+	}
+	return 0;
 }
 
-static int take_type(void *context, const char *text, struct rkp_err *err)
+static int parse_counts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
-	struct rkp_sendrecv *sendrecv = context;
-
-	sendrecv->types[sendrecv->nr_types] = (struct rkp_datatype){};
-	return rkp_parse_list(text, '+', take_member, &sendrecv->types[sendrecv->nr_types++], err);
-}
-
-static int parse_u32(const char *text, u32 least, u32 most, u32 *value, struct rkp_err *err)
-{
-	u64 number = 0;
-	int ret = rkp_parse_number(text, least, most, &number, err);
-
-	*value = number;
-	return ret;
-}
-
-static int take_count(void *context, const char *text, struct rkp_err *err)
-{
-	struct rkp_sendrecv *sendrecv = context;
-
-	return parse_u32(text, 0, SZ_1G, &sendrecv->counts[sendrecv->nr_counts++], err);
+	if (rkp_check_list_length(text, RKP_MAX_LIST, err) || rkp_check_commas(text, err))
+		return -EINVAL;
+	sendrecv->nr_counts = 0;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));)
+		if (rkp_parse_u32(item, 0, SZ_1G, &sendrecv->counts[sendrecv->nr_counts++], err))
+			return -EINVAL;
+	return 0;
 }
 
 static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
-	struct words words = {};
+	char *copy = strdupa(text), *min, *max;
 
-	if (rkp_check_commas(text, err) || rkp_parse_list(text, ',', take_word, &words, err) ||
-	    parse_u32(words.texts[0], 1, MAX_LAYOUTS, &sendrecv->min_layouts, err))
-		return -1;
-	return parse_u32(words.texts[words.count - 1], sendrecv->min_layouts, MAX_LAYOUTS,
-			 &sendrecv->max_layouts, err);
+	if (rkp_check_commas(text, err))
+		return -EINVAL;
+	if (rkp_split_pair(copy, ',', &min, &max) > 2)
+		return rkp_usage_error(err, "'%s' is not N or MIN,MAX", text);
+	if (rkp_parse_u32(min, 1, MAX_LAYOUTS, &sendrecv->min_layouts, err))
+		return -EINVAL;
+	return rkp_parse_u32(max, sendrecv->min_layouts, MAX_LAYOUTS, &sendrecv->max_layouts, err);
 }
 
 int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option option,
@@ -172,63 +156,62 @@ int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option o
 {
 	switch (option) {
 	case RKP_SENDRECV_TYPES:
-		if (rkp_check_length(text, ',', RKP_MAX_DATATYPES, err))
-			return -1;
-		sendrecv->nr_types = 0;
-		return rkp_parse_list(text, ',', take_type, sendrecv, err);
+		return parse_types(sendrecv, text, err);
 	case RKP_SENDRECV_COUNTS:
-		if (rkp_check_length(text, ',', RKP_MAX_LIST, err))
-			return -1;
-		sendrecv->nr_counts = 0;
-		return rkp_parse_numbers(text, take_count, sendrecv, err);
+		return parse_counts(sendrecv, text, err);
 	case RKP_SENDRECV_RECV_COUNT:
-		return parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, err);
+		return rkp_parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, err);
 	case RKP_SENDRECV_LAYOUTS:
 		return parse_layouts(sendrecv, text, err);
 	default:
-		return parse_u32(text, 1, MAX_LAYOUTS, &sendrecv->repeat, err);
+		return rkp_parse_u32(text, 1, MAX_LAYOUTS, &sendrecv->repeat, err);
 	}
 }
 
-static int check_given(const struct rkp_config *request, struct rkp_err *err)
+static int check_options(const struct rkp_config *config, struct rkp_err *err)
 {
-	const struct rkp_sendrecv *sendrecv = &request->sendrecv;
-	bool counted = sendrecv->max_layouts || sendrecv->repeat;
-	unsigned int runs = 0;
+	const struct rkp_sendrecv *sendrecv = &config->sendrecv;
+	bool counts_layouts = sendrecv->max_layouts || sendrecv->repeat;
+	unsigned int users = 0;
 
-	for (unsigned int i = 0; i < request->nr_tests; i++)
-		runs += request->tests[i] == RDMAKPERF_TEST_SENDRECV;
-	if (!runs && (counted || sendrecv->nr_types || sendrecv->nr_counts || sendrecv->recv_count))
-		return rkp_err_set(
-			err, RKP_USAGE,
-			"--typelist, --counts, --recvcnt, --testsizes and --repeat are for sendrecv");
-	if (runs < request->nr_tests)
+	for (unsigned int i = 0; i < config->nr_tests; i++)
+		if (rkp_tests[config->tests[i]].takes_datatypes)
+			users++;
+	if (!users &&
+	    (counts_layouts || sendrecv->nr_types || sendrecv->nr_counts || sendrecv->recv_count))
+		return rkp_usage_error(err,
+				       "--typelist, --counts, --recvcnt, --testsizes and --repeat "
+				       "are for sendrecv");
+
+	/* If there are other tests in the list, -s, -n, -D and --recv-size are for them. */
+	if (users < config->nr_tests)
 		return 0;
-	if (sendrecv->nr_counts && request->nr_sizes)
-		return rkp_err_set(err, RKP_USAGE, "give either --counts or -s, not both");
-	if (rkp_given(request, RECV_SIZE))
-		return rkp_err_set(err, RKP_USAGE,
-				   "sendrecv counts its receive in elements: use --recvcnt");
-	if (counted && (rkp_given(request, ITERATIONS) || rkp_given(request, DURATION_NS)))
-		return rkp_err_set(err, RKP_USAGE,
-				   "-n and -D take the place of --testsizes and --repeat");
+	if (sendrecv->nr_counts && config->nr_sizes)
+		return rkp_usage_error(err, "give either --counts or -s, not both");
+	if (rkp_given(config, RECV_SIZE))
+		return rkp_usage_error(err,
+				       "sendrecv counts its receive in elements: use --recvcnt");
+	if (counts_layouts && (rkp_given(config, ITERATIONS) || rkp_given(config, DURATION_NS)))
+		return rkp_usage_error(err, "-n and -D take the place of --testsizes and --repeat");
 	return 0;
 }
 
-/* Sizes in place of counts are of bytes, unless a type is named. */
-int rkp_complete_sendrecv(struct rkp_config *request, struct rkp_err *err)
+int rkp_sendrecv_finish(struct rkp_config *config, struct rkp_err *err)
 {
-	struct rkp_sendrecv *sendrecv = &request->sendrecv;
-	bool sized = request->nr_sizes && !sendrecv->nr_counts;
-	int ret = check_given(request, err);
+	struct rkp_sendrecv *sendrecv = &config->sendrecv;
+	bool by_size = config->nr_sizes && !sendrecv->nr_counts;
 
-	if (!ret && !sendrecv->nr_types)
-		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_TYPES,
-					 sized ? "MPI_BYTE" : DEFAULT_TYPES, err);
-	if (!ret && !sendrecv->nr_counts && !sized)
-		ret = rkp_parse_sendrecv(sendrecv, RKP_SENDRECV_COUNTS, DEFAULT_COUNTS, err);
-	if (!ret && !sendrecv->max_layouts)
-		ret = parse_layouts(sendrecv, DEFAULT_LAYOUTS, err);
-	sendrecv->repeat = sendrecv->repeat ?: 1;
-	return ret;
+	if (check_options(config, err))
+		return -EINVAL;
+	/* With -s in place of --counts, the default element is a byte. */
+	if (!sendrecv->nr_types &&
+	    parse_types(sendrecv, by_size ? "MPI_BYTE" : RKP_DEFAULT_TYPES, err))
+		return -EINVAL;
+	if (!sendrecv->nr_counts && !by_size && parse_counts(sendrecv, RKP_DEFAULT_COUNTS, err))
+		return -EINVAL;
+	if (!sendrecv->max_layouts && parse_layouts(sendrecv, RKP_DEFAULT_LAYOUTS, err))
+		return -EINVAL;
+	if (!sendrecv->repeat)
+		sendrecv->repeat = 1;
+	return 0;
 }

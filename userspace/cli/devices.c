@@ -1,105 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/options.h"
-#include "report/report.h"
+/* The "devices" command. */
+#include "cli/cli.h"
 
-static bool can_use(const struct rkp_backend *backend, const struct rkp_backend *lister,
-		    const struct rkp_place *place, struct rkp_err *hindrance)
+/* @owner is the back end whose own devices @ports are, or NULL for verbs devices. */
+static void add_ports(struct json_object *rows, const struct rkp_backend *owner,
+		      const struct rkp_ports *ports, struct rkp_err *err)
 {
-	struct rkp_caps caps;
+	const struct rkp_port *port;
 
-	/* A probe would open the card, and its driver would then reset it. */
-	if (lister->list_ports || backend->list_ports)
-		return backend == lister;
-	return !backend->no_device && !backend->probe(place, &caps, hindrance);
-}
+	rkp_for_each_port(port, ports) {
+		struct json_object *row = rkp_json_from_record(&rkp_port_record, port);
+		struct json_object *names = rkp_json_put(row, "backends", rkp_json_array());
+		struct rkp_place place = rkp_port_place(port, 0);
+		struct rkp_caps caps;
 
-static struct json_object *describe_port(const struct rkp_backend *lister,
-					 const struct rkp_port *row, struct rkp_err *hindrance)
-{
-	struct json_object *json = rkp_json_from_record(&rkp_port_record, row);
-	struct json_object *usable = rkp_json_put(json, "backends", rkp_json_array());
-	struct rkp_place place = rkp_port_place(row, 0);
+		rkp_json_append(rows, row);
+		/* A back end's own device is not probed, since its driver would then reset it. */
+		if (owner) {
+			rkp_json_append(names, rkp_json_text(owner->name));
+			continue;
+		}
+		for (int i = 0; i < RKP_NR_BACKENDS; i++) {
+			const struct rkp_backend *backend = rkp_backends[i];
 
-	for (int i = 0; i < RKP_NR_BACKENDS; i++)
-		if (can_use(rkp_backends[i], lister, &place, hindrance))
-			rkp_json_append(usable, rkp_json_text(rkp_backends[i]->name));
-	return json;
-}
-
-static void add_rows(struct json_object *rows, const struct rkp_backend *lister,
-		     const struct rkp_ports *ports, struct rkp_err *hindrance)
-{
-	const struct rkp_port *row;
-
-	rkp_for_each_port(row, ports)
-		rkp_json_append(rows, describe_port(lister, row, hindrance));
-}
-
-static void put_row(struct rkp_grid *grid, struct json_object *port)
-{
-	rkp_grid_row(grid);
-	rkp_grid_cell(grid, "%s%s", rkp_json_get_text(port, "device"),
-		      json_object_get_boolean(rkp_json_get(port, "software_provider")) ?
-			      " (software)" :
-			      "");
-	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "port"));
-	rkp_grid_cell(grid,
-		      json_object_get_boolean(rkp_json_get(port, "active")) ? "active" : "down");
-	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "active_mtu"));
-	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(port, "gid_index"));
-	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "link"));
-	rkp_grid_cell(grid, "%s",
-		      rkp_json_get_text(port, strcmp(rkp_json_get_text(port, "link"), "iWARP") ?
-						      "gid" :
-						      "ip"));
-	rkp_grid_cell(grid, "%s", rkp_json_get_text(port, "netdev"));
-	rkp_grid_words(grid, rkp_json_get(port, "backends"));
+			if (!backend->no_device && !backend->own_devices &&
+			    !backend->probe(&place, &caps, err))
+				rkp_json_append(names, rkp_json_text(backend->name));
+		}
+	}
 }
 
 static void print_table(struct json_object *rows)
 {
+	static const char *const headings[] = { "device",    ">port", "state",	 ">MTU",
+						">GID",	     "type",  "address", "interface",
+						"back ends", NULL };
 	struct json_object *port;
 	struct rkp_grid grid;
 
-	rkp_grid_init(&grid,
-		      (const char *const[]){ "device", ">port", "state", ">MTU", ">GID", "type",
-					     "address", "interface", "back ends", NULL });
-	rkp_json_for_each(port, i, rows)
-		put_row(&grid, port);
+	rkp_grid_init(&grid, headings);
+	rkp_json_for_each(port, i, rows) {
+		const char *link = rkp_json_get_text(port, "link");
+		bool iwarp = !strcmp(link, rkp_link_names[RKP_LINK_IWARP]);
+
+		rkp_grid_row(&grid);
+		rkp_grid_cell(&grid, "%s%s", rkp_json_get_text(port, "device"),
+			      rkp_json_get_bool(port, "software_provider") ? " (software)" : "");
+		rkp_grid_cell(&grid, "%llu", rkp_json_get_u64(port, "port"));
+		rkp_grid_cell(&grid, rkp_json_get_bool(port, "active") ? "active" : "down");
+		rkp_grid_cell(&grid, "%llu", rkp_json_get_u64(port, "active_mtu"));
+		rkp_grid_cell(&grid, "%llu", rkp_json_get_u64(port, "gid_index"));
+		rkp_grid_cell(&grid, "%s", link);
+		rkp_grid_cell(&grid, "%s", rkp_json_get_text(port, iwarp ? "ip" : "gid"));
+		rkp_grid_cell(&grid, "%s", rkp_json_get_text(port, "netdev"));
+		rkp_grid_words(&grid, rkp_json_get(port, "backends"));
+	}
 	rkp_grid_print(&grid, "", stdout);
 }
 
-static int list_devices(const struct rkp_command *command, char **argv, char *const *whole)
+static int list_devices(struct rkp_args *args)
 {
-	const struct rkp_output_format *format = rkp_parse_listing_options(command, argv);
+	struct rkp_ports *ports = rkp_nofail(calloc(1, sizeof(*ports)));
+	struct rkp_err verbs_err = {}, own_errs[RKP_NR_BACKENDS] = {};
 	struct json_object *document = rkp_json_object(), *rows;
-	static struct rkp_ports ports, cards;
-	struct rkp_err err, cards_problem;
+	size_t nr_verbs_rows, nr_rows;
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
 	rows = rkp_json_put(document, "devices", rkp_json_array());
-	rkp_ports_list(&ports, 0, &err);
-	add_rows(rows, &rkp_verbs_backend, &ports, &err);
-	rkp_hbldv_backend.list_ports(&cards, "", &cards_problem);
-	add_rows(rows, &rkp_hbldv_backend, &cards, &cards_problem);
+	rkp_ports_list(ports, 0, &verbs_err);
+	add_ports(rows, NULL, ports, &verbs_err);
+	nr_verbs_rows = ports->count;
+	for (int i = 0; i < RKP_NR_BACKENDS; i++) {
+		const struct rkp_backend *backend = rkp_backends[i];
 
-	if (!format->for_people)
-		rkp_print_json(document, stdout);
-	else
+		if (!backend->own_devices)
+			continue;
+		ports->count = 0;
+		backend->list_ports(ports, "", &own_errs[i]);
+		add_ports(rows, backend, ports, &own_errs[i]);
+		/* Without the hardware, a missing library is no news. */
+		if (!ports->count && !rkp_backend_has_hardware(backend))
+			own_errs[i].outcome = RKP_OK;
+	}
+	nr_rows = rkp_json_length(rows);
+	free(ports);
+
+	if (args->output.format->for_people)
 		print_table(rows);
+	else
+		args->output.format->print(document, stdout);
 	json_object_put(document);
 	fflush(stdout);
-	if (err.outcome && (ports.count || !cards.count))
-		rkp_log("%s", err.text);
-	if (cards_problem.outcome)
-		rkp_log("%s", cards_problem.text);
-	return ports.count || cards.count ? 0 : rkp_exit_status(RKP_UNSUPPORTED);
+
+	/* A machine that has other devices need not be told that it has no verbs device. */
+	if (verbs_err.outcome && (nr_verbs_rows || !nr_rows))
+		rkp_log("%s", verbs_err.text);
+	for (int i = 0; i < RKP_NR_BACKENDS; i++)
+		if (own_errs[i].outcome)
+			rkp_log("%s", own_errs[i].text);
+	return rkp_exit_status(nr_rows ? RKP_OK : RKP_UNSUPPORTED);
 }
 
-const struct rkp_command rkp_devices_command = {
-	"devices",
-	"",
-	"list ports and GIDs, and the back ends that can use each",
-	list_devices,
-	&rkp_devices_help,
+/* clang-format off */
+const struct rkp_option rkp_listing_options[] = {
+	RKP_OPT_HEADING("Options"),
+	RKP_OPT(0, "format", "NAME", "how to print the list (table)", rkp_opt_format,
+		RKP_FORMAT_FOR_LISTINGS, .flags = RKP_OPT_FORMATS),
+	{},
 };
+
+const struct rkp_command rkp_devices_command = {
+	.name = "devices",
+	.operands = "",
+	.summary = "list ports and GIDs, and the back ends that can use each",
+	.description = "Start here if a test cannot run. A device, a port and a GID index are what "
+		"-d, -i and -x take in 'run' and 'compare'. Only root is shown what the kernel "
+		"back end can use.",
+	.examples = (const struct rkp_example[]){
+		{ "What this machine has", "" },
+		{ "The same, for a script", "--format json" },
+		{},
+	},
+	.options = rkp_listing_options,
+	.parse = rkp_parse_plain,
+	.run = list_devices,
+};
+
+/* clang-format on */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* "[TEST:]FIGURE<BOUND", with <, <=, > or >=. */
+/* The argument of --require: "[TEST:]METRIC<BOUND", with <, <=, > or >=. */
 #include <math.h>
 
-#include "cli/output.h"
+#include "cli/values.h"
 
-/* Case matters here, since a b is an eighth of a B. */
+/* Case matters in a unit, since b is a bit and B is a byte. */
 static const struct unit {
 	const char *name;
 	double factor;
@@ -36,73 +36,72 @@ static const struct unit {
 	{},
 };
 
-static int take_bound(const char *text, struct rkp_gate *gate, struct rkp_err *err)
+static int parse_bound(const char *text, struct rkp_gate *gate, struct rkp_err *err)
 {
+	const char *separator = " and one of";
+	const struct unit *unit;
 	char *name;
 	double number = strtod(text, &name);
-	const struct unit *unit;
 
 	if (name == text || !isfinite(number) || number < 0)
-		return rkp_err_set(err, RKP_USAGE, "'%s' does not start with a number", text);
+		return rkp_usage_error(err, "'%s' does not start with a number", text);
 	for (unit = units; unit->name; unit++) {
 		if (unit->quantity == gate->metric->quantity && !strcmp(unit->name, name)) {
 			gate->bound = number * unit->factor;
 			return 0;
 		}
 	}
-	rkp_err_set(err, RKP_USAGE, "'%s' is no bound for %s, which takes a number", text,
-		    gate->metric->name);
-	for (unit = units; unit->name; unit++)
-		if (unit->quantity == gate->metric->quantity && *unit->name)
-			rkp_err_append(err, "%s %s",
-				       unit == units || unit[-1].quantity != unit->quantity ||
-						       !*unit[-1].name ?
-					       " and one of" :
-					       ",",
-				       unit->name);
-	return -1;
+
+	rkp_usage_error(err, "'%s' is not a bound for %s, which takes a number", text,
+			gate->metric->name);
+	for (unit = units; unit->name; unit++) {
+		if (unit->quantity == gate->metric->quantity && *unit->name) {
+			rkp_err_append(err, "%s %s", separator, unit->name);
+			separator = ",";
+		}
+	}
+	return -EINVAL;
 }
 
-static int take_figure(char *name, struct rkp_gate *gate, struct rkp_err *err)
+static int parse_metric(char *name, struct rkp_gate *gate, struct rkp_err *err)
 {
-	char *colon = strchr(name, ':');
-	u64 test;
+	if (strchr(name, ':')) {
+		int test = rkp_parse_choice(strsep(&name, ":"), rkp_test_names, RKP_NR_TESTS, err);
 
-	if (colon) {
-		*colon = '\0';
-		if (rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, err))
-			return -1;
+		if (test < 0)
+			return test;
 		gate->test = rkp_test_names[test];
-		name = colon + 1;
 	}
 	for (gate->metric = rkp_metrics; gate->metric->name; gate->metric++)
 		if (rkp_same_name(name, gate->metric->name))
 			return 0;
-	rkp_err_set(err, RKP_USAGE, "'%s' is not one of", name);
-	for (const struct rkp_metric *figure = rkp_metrics; figure->name; figure++)
-		rkp_err_append(err, "%s %s", figure == rkp_metrics ? "" : ",", figure->name);
-	return -1;
+
+	rkp_usage_error(err, "'%s' is not one of", name);
+	for (const struct rkp_metric *metric = rkp_metrics; metric->name; metric++)
+		rkp_err_append(err, "%s %s", metric == rkp_metrics ? "" : ",", metric->name);
+	return -EINVAL;
 }
 
-/* @text must outlast @gate. */
 int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_err *err)
 {
-	char squeezed[128], *sign = squeezed;
+	char no_spaces[128], *sign = no_spaces;
 
 	*gate = (struct rkp_gate){ .text = text };
-	if (strlen(text) >= sizeof(squeezed) || !strpbrk(text, "<>"))
-		return rkp_err_set(
-			err, RKP_USAGE,
-			"'%s' is not like 'p99<20us' or 'write_bw:bw>=90Gb/s'; a shell needs the quotes",
-			text);
+	if (strlen(text) >= sizeof(no_spaces) || !strpbrk(text, "<>"))
+		return rkp_usage_error(err,
+				       "'%s' is not like 'p99<20us' or 'write_bw:bw>=90Gb/s'; a "
+				       "shell needs the quotes",
+				       text);
 	do {
 		if (*text != ' ')
 			*sign++ = *text;
 	} while (*text++);
 
-	sign = squeezed + strcspn(squeezed, "<>");
+	sign = no_spaces + strcspn(no_spaces, "<>");
 	gate->below = *sign == '<';
 	gate->or_equal = sign[1] == '=';
 	*sign = '\0';
-	return take_figure(squeezed, gate, err) ?: take_bound(sign + 1 + gate->or_equal, gate, err);
+	if (parse_metric(no_spaces, gate, err))
+		return -EINVAL;
+	return parse_bound(sign + (gate->or_equal ? 2 : 1), gate, err);
 }

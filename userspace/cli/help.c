@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The layout of --help. Bash completion reads it, and knows an option by its indentation. */
+/*
+ * The layout of --help. Bash completion and the man page are made from it: they know an option by
+ * its indentation, and a heading by its colon.
+ */
 #include <ctype.h>
 
-#include "cli/options.h"
+#include "cli/cli.h"
 
 #define WIDTH 79
 #define TEXT_COLUMN 30
 
-/* The cursor is at @margin, where further lines start too. */
+/* The cursor is at column @margin, where the following lines start too. */
 static void print_wrapped(const char *text, int margin)
 {
 	for (int column = margin; *text;) {
@@ -23,77 +26,57 @@ static void print_wrapped(const char *text, int margin)
 	putchar('\n');
 }
 
+/* Returns the number of columns printed. */
+static int print_value(const struct rkp_option *option)
+{
+	int width = 0;
+
+	if (option->flags & RKP_OPT_CHOICES) {
+		const struct rkp_field *field = &rkp_spec_record.fields[option->id];
+
+		for (u64 i = 0; i <= field->max; i++)
+			width += printf("%c%s", width ? '|' : ' ', field->names[i]);
+	} else if (option->flags & RKP_OPT_FORMATS) {
+		const struct rkp_output_format *format;
+
+		for (format = rkp_output_formats; format->name; format++)
+			if (rkp_format_is_for(format, option->id))
+				width += printf("%c%s", width ? '|' : ' ', format->name);
+	} else if (option->value) {
+		width = printf(" %s", option->value);
+	}
+	return width;
+}
+
 static void print_option(const struct rkp_option *option)
 {
 	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
 
-	column += printf("--%s%s%s", option->name, option->value ? " " : "", option->value ?: "");
+	column += printf("--%s", option->name);
+	column += print_value(option);
 	if (column + 2 > TEXT_COLUMN)
 		column = printf("\n") - 1;
 	printf("%*s", TEXT_COLUMN - column, "");
 	print_wrapped(option->help, TEXT_COLUMN);
 }
 
-/* Takes the option that the first of @names is. NULL if there is none, or it is taken. */
-static const struct rkp_option *take_named(const struct rkp_option *options, const char **names,
-					   bool *taken)
+void rkp_print_help(const struct rkp_command *command)
 {
-	const char *name = *names;
-	size_t length = strcspn(name, " ");
-
-	*names += length + !!name[length];
-	for (int i = 0; options[i].name; i++) {
-		if (!taken[i] && strlen(options[i].name) == length &&
-		    !strncmp(options[i].name, name, length)) {
-			taken[i] = true;
-			return &options[i];
-		}
-	}
-	return NULL;
-}
-
-/* A title comes with its first option, so a section that is empty leaves no trace. */
-static void print_under(const char **title, const struct rkp_option *option)
-{
-	if (!option || !option->help)
-		return;
-	if (*title)
-		printf("\n%s:\n", *title);
-	*title = NULL;
-	print_option(option);
-}
-
-static void print_options(const struct rkp_help *help, const struct rkp_option *options)
-{
-	bool taken[RKP_MAX_OPTIONS] = {};
-	const char *title, *names;
-
-	for (names = help->hidden ?: ""; *names;)
-		take_named(options, &names, taken);
-	for (const struct rkp_help_section *section = help->sections; section && section->title;
-	     section++)
-		for (title = section->title, names = section->options; *names;)
-			print_under(&title, take_named(options, &names, taken));
-
-	title = help->sections ? "Other options" : "Options";
-	for (int i = 0; options[i].name; i++)
-		if (!taken[i])
-			print_under(&title, &options[i]);
-}
-
-void rkp_print_help(const struct rkp_command *command, const struct rkp_option *options)
-{
-	const struct rkp_help *help = command->help;
-
 	printf("usage: rdmakperf %s [OPTION...]%s%s\n\n%c%s.\n\n", command->name,
 	       *command->operands ? " " : "", command->operands, toupper(*command->summary),
 	       command->summary + 1);
-	print_wrapped(help->introduction, 0);
-	print_options(help, options);
+	print_wrapped(command->description, 0);
 
-	/* Last, where a long help leaves them on the screen. */
+	for (const struct rkp_option *option = command->options; option->name; option++) {
+		if (!*option->name)
+			printf("\n%s:\n", option->help);
+		else if (rkp_command_offers(command, option) && !(option->flags & RKP_OPT_HIDDEN))
+			print_option(option);
+	}
+
+	/* The examples come last, where a long help leaves them on the screen. */
 	printf("\nExamples:\n");
-	for (const struct rkp_example *example = help->examples; example->purpose; example++)
+	for (const struct rkp_example *example = command->examples; example->purpose; example++)
 		printf("    # %s\n    rdmakperf %s%s%s\n", example->purpose, command->name,
 		       *example->arguments ? " " : "", example->arguments);
 }

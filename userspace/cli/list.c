@@ -1,30 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/lists.h"
-#include "cli/options.h"
-#include "report/report.h"
-#include "run/run.h"
+/* The "list" command. All that it says of a test comes from the test's row, and from its checks. */
+#include "cli/cli.h"
 
-#define CAVEAT "The hbldv back end has passed a software model, and has not run on a Gaudi"
-
-static const char *const descriptions[] = {
-	[RKP_PATTERN_BANDWIDTH] = "bandwidth and rate of a stream",
+static const char *const pattern_summaries[] = {
+	[RKP_PATTERN_BANDWIDTH] = "bandwidth and message rate",
 	[RKP_PATTERN_PING_PONG] = "half the round trip of a ping-pong",
 	[RKP_PATTERN_REQUEST] = "time from a request to its completion",
 };
 
-static const struct {
-	const char *name;
-	u32 connection;
-	bool iwarp;
-} transports[] = {
-	{ "RC", RDMAKPERF_TRANSPORT_RC, false },
-	{ "UC", RDMAKPERF_TRANSPORT_UC, false },
-	{ "UD", RDMAKPERF_TRANSPORT_UD, false },
-	{ "iWARP", RDMAKPERF_TRANSPORT_RC, true },
-};
-
-/* Ask the check that a run would ask. */
-static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
+/* This asks the same check as a run does. */
+static bool is_supported(u32 test, u32 transport, const struct rkp_caps *caps)
 {
 	struct rkp_spec_error why;
 	struct rkp_setup setup;
@@ -32,83 +17,60 @@ static bool admits(const struct rkp_caps *caps, u32 test, u32 connection)
 
 	rkp_record_init(&rkp_spec_record, &spec);
 	spec.test = test;
-	spec.conn.connection = connection;
+	spec.conn.connection = transport;
 	spec.conn.rdma_cm = caps->iwarp;
-	spec.atomic.emulate = rkp_op_is_atomic(rkp_tests[test].op);
+	spec.atomic.emulate = rkp_tests[test].atomic;
 	rkp_setup_init(&setup, &spec, 0, caps);
 	return !rkp_setup_check(&setup, &spec, caps, &why);
 }
 
-static struct json_object *list_transports(u32 test)
-{
-	struct json_object *names = rkp_json_array();
-	struct rkp_caps caps = rkp_unlimited_caps;
-
-	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {
-		caps.iwarp = transports[i].iwarp;
-		if (admits(&caps, test, transports[i].connection))
-			rkp_json_append(names, rkp_json_text(transports[i].name));
-	}
-	return names;
-}
-
-static bool can_run(const struct rkp_backend *backend, u32 test)
-{
-	struct rkp_caps caps = rkp_unlimited_caps;
-
-	caps.null_path = backend->no_device;
-	caps.writes_only = backend == &rkp_hbldv_backend;
-	return admits(&caps, test, RDMAKPERF_TRANSPORT_RC);
-}
-
-static const char *describe_measure(u32 test)
-{
-	if (test == RDMAKPERF_TEST_SENDRECV)
-		return "checks random layouts of a datatype";
-	if (test == RDMAKPERF_TEST_PIPELINE)
-		return "checks staging at its edges";
-	return rkp_tests[test].flood ? "rate from every rank to every rank" :
-				       descriptions[rkp_tests[test].pattern];
-}
-
-static struct json_object *list_groups(u32 test)
-{
-	struct json_object *names = rkp_json_array();
-	static struct rkp_config members;
-	struct rkp_err unused;
-
-	for (const struct rkp_test_group *group = rkp_test_groups; group->name; group++) {
-		members.nr_tests = 0;
-		rkp_parse_tests(&members, group->name, &unused);
-		for (unsigned int i = 0; i < members.nr_tests; i++)
-			if (members.tests[i] == test)
-				rkp_json_append(names, rkp_json_text(group->name));
-	}
-	return names;
-}
-
 static struct json_object *describe_test(u32 test)
 {
-	struct json_object *json = rkp_json_object(), *backends;
+	const char *const *transport_names = rkp_spec_record.fields[SPEC(CONNECTION)].names;
+	const struct rkp_test *row = &rkp_tests[test];
+	const char *summary = row->summary, *groups[RKP_MAX_GROUPS];
+	unsigned int nr_groups = rkp_list_groups(groups);
+	struct json_object *json = rkp_json_object(), *names;
+	struct rkp_caps caps = rkp_unlimited_caps;
 
+	if (!summary)
+		summary = row->flood ? "rate from every rank to every rank" :
+				       pattern_summaries[row->pattern];
 	rkp_json_put_text(json, "name", rkp_test_names[test]);
-	rkp_json_put_text(json, "measures", describe_measure(test));
-	backends = rkp_json_put(json, "backends", rkp_json_array());
-	for (int i = 0; i < RKP_NR_BACKENDS; i++)
-		if (can_run(rkp_backends[i], test))
-			rkp_json_append(backends, rkp_json_text(rkp_backends[i]->name));
-	rkp_json_put(json, "transports", list_transports(test));
-	rkp_json_put(json, "groups", list_groups(test));
+	rkp_json_put_text(json, "measures", summary);
+
+	names = rkp_json_put(json, "backends", rkp_json_array());
+	for (int i = 0; i < RKP_NR_BACKENDS; i++) {
+		caps.null_path = rkp_backends[i]->no_device;
+		caps.writes_only = rkp_backends[i]->writes_only;
+		if (is_supported(test, RDMAKPERF_TRANSPORT_RC, &caps))
+			rkp_json_append(names, rkp_json_text(rkp_backends[i]->name));
+	}
+
+	names = rkp_json_put(json, "transports", rkp_json_array());
+	caps = rkp_unlimited_caps;
+	for (u32 transport = 0; transport < RKP_NR_TRANSPORTS; transport++)
+		if (is_supported(test, transport, &caps))
+			rkp_json_append(names, rkp_json_text(transport_names[transport]));
+	caps.iwarp = true;
+	if (is_supported(test, RDMAKPERF_TRANSPORT_RC, &caps))
+		rkp_json_append(names, rkp_json_text("iWARP"));
+
+	names = rkp_json_put(json, "groups", rkp_json_array());
+	for (unsigned int i = 0; i < nr_groups; i++)
+		if (rkp_group_has_test(groups[i], test))
+			rkp_json_append(names, rkp_json_text(groups[i]));
 	return json;
 }
 
-static void print_table(struct json_object *tests)
+static void print_table(struct json_object *tests, const char *note)
 {
+	static const char *const headings[] = { "test",	      "measures", "back ends",
+						"transports", "groups",	  NULL };
 	struct json_object *test;
 	struct rkp_grid grid;
 
-	rkp_grid_init(&grid, (const char *const[]){ "test", "measures", "back ends", "transports",
-						    "groups", NULL });
+	rkp_grid_init(&grid, headings);
 	rkp_json_for_each(test, i, tests) {
 		rkp_grid_row(&grid);
 		rkp_grid_cell(&grid, "%s", rkp_json_get_text(test, "name"));
@@ -118,27 +80,49 @@ static void print_table(struct json_object *tests)
 		rkp_grid_words(&grid, rkp_json_get(test, "groups"));
 	}
 	rkp_grid_print(&grid, "", stdout);
-	printf("\n%s.\n", CAVEAT);
+	if (*note)
+		printf("\n%s.\n", note);
 }
 
-static int list_tests(const struct rkp_command *command, char **argv, char *const *whole)
+static int list_tests(struct rkp_args *args)
 {
-	const struct rkp_output_format *format = rkp_parse_listing_options(command, argv);
 	struct json_object *document = rkp_json_object(), *tests;
+	char note[RKP_TEXT_SIZE] = "";
 
+	for (int i = 0; i < RKP_NR_BACKENDS; i++)
+		if (rkp_backends[i]->caveat)
+			rkp_strcatf(note, sizeof(note), "%s%s", *note ? ". " : "",
+				    rkp_backends[i]->caveat);
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
-	rkp_json_put_text(document, "note", CAVEAT);
+	rkp_json_put_text(document, "note", note);
 	tests = rkp_json_put(document, "tests", rkp_json_array());
 	for (u32 test = 0; test < RKP_NR_TESTS; test++)
 		rkp_json_append(tests, describe_test(test));
-	if (!format->for_people)
-		rkp_print_json(document, stdout);
+
+	if (args->output.format->for_people)
+		print_table(tests, note);
 	else
-		print_table(tests);
+		args->output.format->print(document, stdout);
 	json_object_put(document);
 	return 0;
 }
 
+/* clang-format off */
 const struct rkp_command rkp_list_command = {
-	"list", "", "list the tests, and where each can run", list_tests, &rkp_list_help,
+	.name = "list",
+	.operands = "",
+	.summary = "list the tests, and where each can run",
+	.description = "A test's name, or a group's, is what 'run' and 'compare' take as TESTS. "
+		"The list is the same on every machine; 'rdmakperf devices' shows what this one "
+		"has.",
+	.examples = (const struct rkp_example[]){
+		{ "Every test, with its back ends, transports and groups", "" },
+		{ "The same, for a script", "--format json" },
+		{},
+	},
+	.options = rkp_listing_options,
+	.parse = rkp_parse_plain,
+	.run = list_tests,
 };
+
+/* clang-format on */

@@ -1,195 +1,216 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <stdio.h>
+/* The lists on a command line: tests and their groups, sizes, CPUs, back ends and hosts. */
+#include <netdb.h>
 
-#include "cli/lists.h"
+#include "cli/values.h"
 
-const struct rkp_test_group rkp_test_groups[] = {
-	{ "core", "send_lat,send_imm_lat,write_lat,send_bw,send_imm_bw,write_bw" },
-	{ "basic", "core,write_imm_lat,read_lat,write_imm_bw,read_bw" },
-	{ "atomics", "add_lat,fadd_lat,swap_lat,cswap_lat,add_bw,fadd_bw,swap_bw,cswap_bw" },
-	{ "messages", "tag_lat,tag_sync_lat,stream_lat,tag_bw,tag_sync_bw,stream_bw" },
-	{ "flood", "flood_put,flood_putnbi,flood_p,flood_get,flood_getnbi,flood_g" },
-	{ "storage", "reg_lat,io_read_lat,io_write_lat,io_read_bw,io_write_bw" },
-	{ "memory", "sendrecv,pipeline" },
-	{ "all", NULL },
-	{},
-};
+#define GROUP_ALL "all"
 
-/* It counts on past the limit, so that check_count() can say by how much. */
-static void append(u32 *list, unsigned int *count, u32 value)
+/* It counts on beyond the end of @list, so that the message can give the full length. */
+static void append(u32 *list, bool *named, unsigned int *count, u32 value, bool is_named)
 {
-	if (*count < RKP_MAX_LIST)
+	if (*count < RKP_MAX_LIST) {
 		list[*count] = value;
+		if (named)
+			named[*count] = is_named;
+	}
 	++*count;
 }
 
-static int check_count(unsigned int count, struct rkp_err *err)
+unsigned int rkp_list_groups(const char **names)
 {
-	if (count <= RKP_MAX_LIST)
-		return 0;
-	return rkp_err_set(err, RKP_USAGE, "a list may have %u entries at most, and this has %u",
-			   RKP_MAX_LIST, count);
-}
+	unsigned int count = 0;
 
-static rkp_item_fn take_test;
+	for (u32 test = 0; test < RKP_NR_TESTS; test++) {
+		unsigned int i = 0;
 
-/* Marks the entries from @first up to @end. */
-static void set_named(bool *named, unsigned int first, unsigned int end, bool value)
-{
-	for (unsigned int i = first; i < end && i < RKP_MAX_LIST; i++)
-		named[i] = value;
-}
-
-static int take_group(struct rkp_config *request, const struct rkp_test_group *group,
-		      struct rkp_err *err)
-{
-	unsigned int first = request->nr_tests;
-
-	if (group->members && rkp_parse_list(group->members, ',', take_test, request, err))
-		return -1;
-	for (u32 test = 0; !group->members && test < RKP_NR_TESTS; test++)
-		append(request->tests, &request->nr_tests, test);
-	set_named(request->test_named, first, request->nr_tests, false);
-	return 0;
-}
-
-static int take_test(void *context, const char *name, struct rkp_err *err)
-{
-	struct rkp_config *request = context;
-	const struct rkp_test_group *group;
-	struct rkp_err why;
-	u64 test;
-
-	for (group = rkp_test_groups; group->name; group++)
-		if (rkp_same_name(name, group->name))
-			return take_group(request, group, err);
-	if (!rkp_parse_choice(name, rkp_test_names, RKP_NR_TESTS, &test, &why)) {
-		append(request->tests, &request->nr_tests, test);
-		set_named(request->test_named, request->nr_tests - 1, request->nr_tests, true);
-		return 0;
+		while (i < count && strcmp(names[i], rkp_tests[test].group) != 0)
+			i++;
+		if (i == count)
+			names[count++] = rkp_tests[test].group;
 	}
-
-	rkp_err_set(err, RKP_USAGE, "unknown test: %s", why.text);
-	for (group = rkp_test_groups; group->name; group++)
-		rkp_err_append(err, ", %s", group->name);
-	return -1;
+	names[count++] = GROUP_ALL;
+	return count;
 }
 
-int rkp_parse_tests(struct rkp_config *request, const char *text, struct rkp_err *err)
+/* A test's row names one group. Besides that, "basic" includes "core". */
+static const char *subgroup_of(const char *group)
 {
-	if (rkp_parse_list(text, ',', take_test, request, err))
-		return -1;
-	return check_count(request->nr_tests, err);
+	return !strcmp(group, "basic") ? "core" : "";
 }
 
-struct range {
-	u64 bounds[2];
-	unsigned int count;
+bool rkp_group_has_test(const char *group, u32 test)
+{
+	return !strcmp(group, GROUP_ALL) || !strcmp(group, rkp_tests[test].group) ||
+	       !strcmp(subgroup_of(group), rkp_tests[test].group);
+}
+
+/* A group runs its latency tests before its other tests, but "all" keeps the order of the rows. */
+enum pass {
+	PASS_FIRST,
+	PASS_SUBGROUP_LATENCY,
+	PASS_SUBGROUP_OTHER,
+	PASS_LATENCY,
+	PASS_OTHER,
+	NR_PASSES,
 };
 
-static int take_bound(void *context, const char *text, struct rkp_err *err)
+static enum pass pass_of(const char *group, u32 test)
 {
-	struct range *range = context;
-
-	if (range->count == 2)
-		return rkp_err_set(err, RKP_USAGE, "a range has two ends, as in 2:8M");
-	return rkp_parse_bytes(text, 0, rkp_spec_record.fields[RDMAKPERF_A_SPEC_SIZE].max,
-			       &range->bounds[range->count++], err);
+	if (!strcmp(group, GROUP_ALL) || rkp_tests[test].first_in_group)
+		return PASS_FIRST;
+	if (strcmp(group, rkp_tests[test].group) != 0)
+		return rkp_test_is_latency(test) ? PASS_SUBGROUP_LATENCY : PASS_SUBGROUP_OTHER;
+	return rkp_test_is_latency(test) ? PASS_LATENCY : PASS_OTHER;
 }
 
-static int take_sizes(void *context, const char *text, struct rkp_err *err)
+static void append_group(struct rkp_config *config, const char *group)
 {
-	struct rkp_config *request = context;
-	unsigned int first = request->nr_sizes;
-	struct range range = {};
-	u64 last;
-
-	if (rkp_parse_list(text, ':', take_bound, &range, err))
-		return -1;
-	last = range.bounds[range.count - 1];
-	if (range.bounds[0] > last)
-		return rkp_err_set(err, RKP_USAGE, "the range '%s' must rise", text);
-	for (u64 size = range.bounds[0]; size <= last; size = 2 * size ?: 1)
-		append(request->sizes, &request->nr_sizes, size);
-	set_named(request->size_named, first, request->nr_sizes, range.count == 1);
-	return 0;
+	for (enum pass pass = 0; pass < NR_PASSES; pass++)
+		for (u32 test = 0; test < RKP_NR_TESTS; test++)
+			if (rkp_group_has_test(group, test) && pass_of(group, test) == pass)
+				append(config->tests, config->test_named, &config->nr_tests, test,
+				       false);
 }
 
-int rkp_parse_sizes(struct rkp_config *request, const char *text, struct rkp_err *err)
+int rkp_parse_tests(struct rkp_config *config, const char *text, struct rkp_err *err)
 {
-	if (rkp_parse_numbers(text, take_sizes, request, err))
-		return -1;
-	return check_count(request->nr_sizes, err);
+	const char *names[RKP_NR_TESTS + RKP_MAX_GROUPS];
+	unsigned int count = RKP_NR_TESTS + rkp_list_groups(names + RKP_NR_TESTS);
+	struct rkp_err why;
+
+	memcpy(names, rkp_test_names, RKP_NR_TESTS * sizeof(*names));
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		int index = rkp_parse_choice(item, names, count, &why);
+
+		if (index < 0)
+			return rkp_usage_error(err, "unknown test: %s", why.text);
+		if (index < RKP_NR_TESTS)
+			append(config->tests, config->test_named, &config->nr_tests, index, true);
+		else
+			append_group(config, names[index]);
+	}
+	return rkp_check_count(config->nr_tests, RKP_MAX_LIST, err);
 }
 
-static int take_cpu(void *context, const char *text, struct rkp_err *err)
+int rkp_parse_sizes(struct rkp_config *config, const char *text, struct rkp_err *err)
 {
-	struct range *range = context;
+	u64 max = rkp_spec_record.fields[RDMAKPERF_A_SPEC_SIZE].max, first, last;
 
-	if (range->count == 2)
-		return rkp_err_set(err, RKP_USAGE, "a range has two ends, as in 4-7");
-	return rkp_parse_number(text, 0, CPU_SETSIZE - 1, &range->bounds[range->count++], err);
+	if (rkp_check_commas(text, err))
+		return -EINVAL;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		char *from, *to;
+		unsigned int ends = rkp_split_pair(item, ':', &from, &to);
+
+		if (ends > 2)
+			return rkp_usage_error(err, "a range has two ends, as in 2:8M");
+		if (rkp_parse_bytes(from, 0, max, &first, err) ||
+		    rkp_parse_bytes(to, 0, max, &last, err))
+			return -EINVAL;
+		if (first > last)
+			return rkp_usage_error(err, "the range '%s:%s' must rise", from, to);
+		for (u64 size = first; size <= last; size = size ? 2 * size : 1)
+			append(config->sizes, config->size_named, &config->nr_sizes, size,
+			       ends == 1);
+	}
+	return rkp_check_count(config->nr_sizes, RKP_MAX_LIST, err);
 }
 
-static int take_cpus(void *context, const char *text, struct rkp_err *err)
+int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *err)
 {
-	struct rkp_config *request = context;
-	struct range range = {};
+	if (rkp_check_commas(text, err))
+		return -EINVAL;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		char *from, *to;
+		u32 first, last;
 
-	if (rkp_parse_list(text, '-', take_cpu, &range, err))
-		return -1;
-	if (range.bounds[0] > range.bounds[range.count - 1])
-		return rkp_err_set(err, RKP_USAGE, "the range '%s' must rise", text);
-	for (u64 cpu = range.bounds[0]; cpu <= range.bounds[range.count - 1]; cpu++)
-		append(request->cpus, &request->nr_cpus, cpu);
-	return 0;
+		if (rkp_split_pair(item, '-', &from, &to) > 2)
+			return rkp_usage_error(err, "a range has two ends, as in 4-7");
+		if (rkp_parse_u32(from, 0, CPU_SETSIZE - 1, &first, err) ||
+		    rkp_parse_u32(to, 0, CPU_SETSIZE - 1, &last, err))
+			return -EINVAL;
+		if (first > last)
+			return rkp_usage_error(err, "the range '%s-%s' must rise", from, to);
+		for (u32 cpu = first; cpu <= last; cpu++)
+			append(config->cpus, NULL, &config->nr_cpus, cpu, false);
+	}
+	return rkp_check_count(config->nr_cpus, RKP_MAX_LIST, err);
 }
 
-int rkp_parse_cpus(struct rkp_config *request, const char *text, struct rkp_err *err)
+int rkp_parse_backend(const char *name, struct rkp_err *err)
 {
-	if (rkp_parse_numbers(text, take_cpus, request, err))
-		return -1;
-	return check_count(request->nr_cpus, err);
-}
-
-static int take_backend(void *context, const char *name, struct rkp_err *err)
-{
-	struct rkp_variant *variant = context;
 	const char *names[RKP_NR_BACKENDS];
-	u64 index;
 
-	if (variant->backends[1])
-		return rkp_err_set(err, RKP_USAGE, "a pair has two ends, as in kernel:verbs");
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
 		names[i] = rkp_backends[i]->name;
-	if (rkp_parse_choice(name, names, RKP_NR_BACKENDS, &index, err))
-		return -1;
-	variant->backends[!!variant->backends[0]] = rkp_backends[index];
+	return rkp_parse_choice(name, names, RKP_NR_BACKENDS, err);
+}
+
+/* @text is a back end, or a pair such as "kernel:verbs". */
+static int parse_variant(char *text, struct rkp_variant *variant, struct rkp_err *err)
+{
+	const struct rkp_backend **ends = variant->backends;
+	char *names[2];
+
+	if (rkp_split_pair(text, ':', &names[0], &names[1]) > 2)
+		return rkp_usage_error(err, "a pair has two ends, as in kernel:verbs");
+	for (int end = 0; end < 2; end++) {
+		int index = rkp_parse_backend(names[end], err);
+
+		if (index < 0)
+			return index;
+		ends[end] = rkp_backends[index];
+	}
+
+	if (ends[0] == ends[1]) {
+		snprintf(variant->name, sizeof(variant->name), "%s", ends[0]->name);
+		return 0;
+	}
+	if (ends[0]->no_device != ends[1]->no_device || ends[0]->own_devices ||
+	    ends[1]->own_devices)
+		return rkp_usage_error(err, "%s cannot talk to %s", ends[0]->name, ends[1]->name);
+	snprintf(variant->name, sizeof(variant->name), "%s:%s", ends[0]->name, ends[1]->name);
 	return 0;
 }
 
-static int take_variant(void *context, const char *text, struct rkp_err *err)
+int rkp_parse_variants(struct rkp_config *config, const char *text, struct rkp_err *err)
 {
-	struct rkp_config *request = context;
-	struct rkp_variant variant = {};
-	const struct rkp_backend **ends = variant.backends;
-
-	if (request->nr_variants == RKP_MAX_VARIANTS)
-		return rkp_err_set(err, RKP_USAGE,
-				   "%u back ends can be compared at most, and '%s' is number %u",
-				   RKP_MAX_VARIANTS, text, RKP_MAX_VARIANTS + 1);
-	if (rkp_parse_list(text, ':', take_backend, &variant, err) || !ends[0])
-		return -1;
-	ends[1] = ends[1] ?: ends[0];
-	if (ends[0]->no_device != ends[1]->no_device)
-		return rkp_err_set(err, RKP_USAGE, "a null back end cannot talk to a real one");
-	snprintf(variant.name, sizeof(variant.name), ends[0] == ends[1] ? "%s" : "%s:%s",
-		 ends[0]->name, ends[1]->name);
-	request->variants[request->nr_variants++] = variant;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		if (config->nr_variants == RKP_MAX_VARIANTS)
+			return rkp_usage_error(err, "'%s' exceeds the limit of %u back ends", item,
+					       RKP_MAX_VARIANTS);
+		if (parse_variant(item, &config->variants[config->nr_variants++], err))
+			return -EINVAL;
+	}
 	return 0;
 }
 
-int rkp_parse_variants(struct rkp_config *request, const char *text, struct rkp_err *err)
+int rkp_parse_hosts(struct rkp_config *config, char **hosts, struct rkp_err *err)
 {
-	return rkp_parse_list(text, ',', take_variant, request, err);
+	config->hosts = hosts;
+	for (char *host; (host = hosts[config->nr_hosts]); config->nr_hosts++) {
+		size_t length = strlen(host);
+		const char *colon = strchr(host, ':');
+
+		if (!length || length >= NI_MAXHOST)
+			return rkp_usage_error(err, "'%s' is not a host's name or address", host);
+		if (strchr(host, ','))
+			return rkp_usage_error(err, "'%s': put spaces between hosts", host);
+
+		/* An IPv6 address often comes in brackets. */
+		if (length > 2 && *host == '[' && host[length - 1] == ']') {
+			memmove(host, host + 1, length - 2);
+			host[length - 2] = '\0';
+		} else if (colon && (colon == strrchr(host, ':') || strstr(host, "]:"))) {
+			return rkp_usage_error(err, "'%s': give the TCP port with -p", host);
+		}
+
+		for (unsigned int i = 0; i < config->nr_hosts; i++)
+			if (!strcasecmp(hosts[i], host))
+				return rkp_usage_error(err,
+						       "'%s' is named twice; a server is one rank",
+						       host);
+	}
+	return 0;
 }

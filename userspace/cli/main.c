@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The program's entry: it finds the command, parses its arguments and runs it. */
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
-#include <unistd.h>
 
-#include "cli/options.h"
-#include "util.h"
-#include "json/json.h"
+#include "cli/cli.h"
 
 static const struct rkp_command *const commands[] = {
 	&rkp_compare_command,	   &rkp_run_command,	      &rkp_serve_command,
 	&rkp_devices_command,	   &rkp_list_command,	      &rkp_plan_command,
-	&rkp_report_command,	   &rkp_perf_test_command,    &rkp_ib_send_lat_command,
-	&rkp_ib_send_bw_command,   &rkp_ib_write_lat_command, &rkp_ib_write_bw_command,
-	&rkp_ib_read_lat_command,  &rkp_ib_read_bw_command,   &rkp_ib_atomic_lat_command,
-	&rkp_ib_atomic_bw_command,
+	&rkp_report_command,	   &rkp_habana_command,	      &rkp_perftest_commands[0],
+	&rkp_perftest_commands[1], &rkp_perftest_commands[2], &rkp_perftest_commands[3],
+	&rkp_perftest_commands[4], &rkp_perftest_commands[5], &rkp_perftest_commands[6],
+	&rkp_perftest_commands[7],
 };
 
 static void print_usage(FILE *out)
@@ -43,32 +41,49 @@ static const struct rkp_command *find_command(const char *name)
 	return NULL;
 }
 
-static int run_command(char **argv, char *const *whole)
+static int run_command(const char *name, char *const *argv, char *const *cmdline)
 {
-	const struct rkp_command *command = find_command(*argv);
+	const struct rkp_command *command = find_command(name);
+	struct rkp_args *args;
 	struct rkp_err err;
+	int ret, status = 0;
 
-	if (command)
-		return command->run(command, argv, whole);
-	rkp_err_set(&err, RKP_USAGE, "unknown command '%s'; there are", *argv);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		rkp_err_append(&err, "%s %s", i ? "," : "", commands[i]->name);
-	rkp_exit_with(&err);
+	if (!command) {
+		rkp_usage_error(&err, "unknown command '%s'; the commands are", name);
+		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+			rkp_err_append(&err, "%s %s", i ? "," : "", commands[i]->name);
+		return rkp_command_fail(&err);
+	}
+
+	args = rkp_args_alloc(command, cmdline);
+	ret = command->parse(args, argv, &err);
+	for (unsigned int i = 0; i < args->notes.count; i++)
+		rkp_log("%s", args->notes.items[i]);
+	if (ret < 0)
+		status = rkp_command_fail(&err);
+	else if (ret == RKP_PARSE_HELP)
+		rkp_print_help(command);
+	else if (ret == RKP_PARSE_VERSION)
+		puts("Version: rdmakperf " RKP_VERSION); /* in perftest's form */
+	else
+		status = command->run(args);
+	rkp_args_free(args);
+	return status;
 }
 
 static int dispatch(char **argv)
 {
-	const struct rkp_command *linked = find_command(basename(argv[0]));
 	const char *name = argv[1];
 
-	if (linked)
-		return linked->run(linked, argv, argv);
+	/* A link named ib_send_lat, for one, is that command. */
+	if (find_command(basename(argv[0])))
+		return run_command(basename(argv[0]), argv + 1, argv);
 	if (!name) {
 		print_usage(stderr);
 		return rkp_exit_status(RKP_USAGE);
 	}
 	if (!strcmp(name, "help") && argv[2])
-		return run_command((char *[]){ argv[2], "--help", NULL }, argv);
+		return run_command(argv[2], (char *[]){ "--help", NULL }, argv);
 	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
 		print_usage(stdout);
 		return 0;
@@ -77,31 +92,28 @@ static int dispatch(char **argv)
 		puts("rdmakperf " RKP_VERSION);
 		return 0;
 	}
-	return run_command(argv + 1, argv);
-}
-
-/* Else the next file or socket would take its number, and get what is printed. */
-static void reserve_closed_descriptors(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
-			exit(rkp_exit_status(RKP_ERROR));
+	return run_command(name, argv + 2, argv);
 }
 
 int main(int argc, char **argv)
 {
 	int status;
 
-	reserve_closed_descriptors();
-	/* A file that grows past "ulimit -f" is an error like a full disk. */
+	/* If a standard descriptor stayed closed, the next file or socket would get our output. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			return rkp_exit_status(RKP_ERROR);
+	/* A write beyond "ulimit -f" then fails, as it does on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	/* JSON is UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);
+
 	status = argc ? dispatch(argv) : rkp_exit_status(RKP_USAGE);
 	if (fflush(stdout) || ferror(stdout)) {
 		rkp_log("cannot write to standard output");
-		status = status ?: rkp_exit_status(RKP_ERROR);
+		if (!status)
+			status = rkp_exit_status(RKP_ERROR);
 	}
 	rkp_signal_reraise();
 	return status;

@@ -1,180 +1,208 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* "plan": check a whole list of tests, run it line by line, and deliver one document. */
-#include <limits.h>
+/* The "plan" command: it checks every line of a file of tests, runs them, and gives one report. */
 #include <signal.h>
-#include <unistd.h>
 
-#include "cli/plan.h"
-#include "cli/plan_child.h"
-#include "util.h"
-#include "report/report.h"
+#include "cli/cli.h"
 
-/* A file with more is probably no plan. */
+#define MAX_FILE (4UL * SZ_1M)
+
+/* A file with more bad lines is probably not a plan. */
 #define MAX_ERRORS 20
 
-struct plan_options {
-	struct rkp_plan_defaults defaults;
-	struct rkp_output output;
-	bool check_only;
-};
-
-enum setting {
-	FORMAT,
-	OUTPUT,
-	JUNIT,
-	CHECK,
-	BACKEND,
-	FOR_RUN
-};
-
-static struct json_object *option_word(const char *name, const char *value)
+static int opt_for_run(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		       struct rkp_err *err)
 {
-	struct rkp_err word;
-
-	rkp_err_set(&word, RKP_OK, "--%s%s%s", name, value ? "=" : "", value ?: "");
-	return rkp_json_text(word.text);
-}
-
-static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_err *err)
-{
-	struct plan_options *options = context;
-
-	if (option->detail == FORMAT)
-		return rkp_parse_format(text, false, &options->output.format, err);
-	if (option->detail == OUTPUT)
-		options->output.json_path = text;
-	else if (option->detail == JUNIT)
-		options->output.junit_path = text;
-	else if (option->detail == CHECK)
-		options->check_only = true;
-	else if (option->detail == BACKEND)
-		options->defaults.backend = text;
-	else
-		rkp_json_append(options->defaults.options,
-				option_word(option->name, option->value ? text : NULL));
+	rkp_strv_add(&args->plan.options, "--%s%s%s", option->name, text ? "=" : "", text ?: "");
 	return 0;
 }
 
-static const struct rkp_option option_table[] = {
-	{ 0, "format", "table|json", "how to print the results", take, FORMAT },
-	{ 0, "output", "FILE", "also write them to FILE, as JSON", take, OUTPUT },
-	{ 0, "junit", "FILE", "also write them to FILE, as JUnit XML", take, JUNIT },
-	{ 0, "check", NULL, "check every line, and run none", take, CHECK },
-	{ 0, "backend", "NAME", "for lines that name none (kernel if it can, else verbs)", take,
-	  BACKEND },
-	{ 'd', "ib-dev", "NAME[:NAME]", "device, of the client and the server", take, FOR_RUN },
-	{ 'i', "ib-port", "N[:N]", "its port", take, FOR_RUN },
-	{ 'x', "gid-index", "N[:N]", "its GID", take, FOR_RUN },
-	{ 0, "pkey", "KEY", "InfiniBand partition, such as 0x8001", take, FOR_RUN },
-	{ 'R', "rdma-cm", NULL, "connect through rdma_cm", take, FOR_RUN },
-	{ 'p', "port", "N", "the server's TCP port (18520)", take, FOR_RUN },
-	{ 0, "verify", NULL, "check every byte of every message", take, FOR_RUN },
-	{ 0, "no-gpu", NULL, "use no GPU: a udmabuf stands in for device memory", take, FOR_RUN },
-	{ 0, "seed", "N", "source of every random choice", take, FOR_RUN },
-	{ 0, "timeout", "SECONDS", "longest time with no progress", take, FOR_RUN },
-	{},
-};
-
-/* Its ranks would each start processes that the launcher does not know. */
-static int refuse_launcher(struct rkp_err *err)
+/* Parses @line, and checks its command as "run" would. @notes may be NULL. */
+static int check_line(struct rkp_plan_line *line, const struct rkp_args *args,
+		      struct rkp_strv *notes, struct rkp_err *err)
 {
-	struct rkp_launcher launcher = {};
-
-	if (rkp_launcher_enter(&launcher, err))
-		return -1;
-	if (launcher.ranks)
-		return rkp_err_set(err, RKP_USAGE,
-				   "a plan does not run under a launcher; name its HOSTs");
-	return unsetenv("PMIX_RANK");
-}
-
-/* So that a mistake on the command line is not blamed on every line of the file. */
-static int check_defaults(const struct rkp_plan_defaults *defaults, struct rkp_err *err)
-{
-	struct json_object *line = rkp_json_object();
-	unsigned int hosts = 0;
-	char text[32];
+	struct rkp_args *run;
 	int ret;
 
-	while (defaults->hosts[hosts])
-		hosts++;
-	snprintf(text, sizeof(text), "all %u", 1 + (hosts ?: 1));
-	rkp_json_put_text(line, "text", text);
-	ret = rkp_plan_translate(line, defaults, err) ?:
-		      rkp_child_check(rkp_json_get(line, "command"), err);
-	json_object_put(line);
+	ret = rkp_plan_parse_line(line, args, err);
+	if (ret || line->skip_reason)
+		return ret;
+
+	run = rkp_args_alloc(&rkp_run_command, line->command.items);
+	ret = rkp_run_parse(run, line->command.items + 2, err);
+	/* A word such as arg=-b=h asks for the help in a roundabout way. */
+	if (ret == RKP_PARSE_HELP)
+		ret = rkp_usage_error(err, "a line cannot ask for --help");
+	if (!ret)
+		ret = rkp_run_check(run, NULL, err);
+	for (unsigned int i = 0; notes && !ret && i < run->notes.count; i++)
+		rkp_strv_add(notes, "%s", run->notes.items[i]);
+	rkp_args_free(run);
 	return ret;
 }
 
-static int check_lines(const char *path, struct json_object *lines,
-		       const struct rkp_plan_defaults *defaults, struct rkp_err *err)
+static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
-	struct json_object *line;
+	struct rkp_plan_line line = {};
+	int ret;
+
+	ret = rkp_parse_plain(args, argv, err);
+	if (ret)
+		return ret;
+	if (!args->operands.count)
+		return rkp_usage_error(err, "name a file that lists tests");
+	args->output.plan_path = args->operands.items[0];
+	args->plan.verbose = strtol(getenv("MPITEST_VERBOSE") ?: "", NULL, 0) > 0;
+
+	/* Check our own options and hosts once, so that no line of the file is blamed for them. */
+	line.text = rkp_strv_add(&line.strings, "all %u", max(args->operands.count, 2U));
+	ret = check_line(&line, args, NULL, err);
+	rkp_plan_line_release(&line);
+	return ret;
+}
+
+/* Prints the error of every bad line. */
+static int load_plan(struct rkp_plan *plan, const struct rkp_args *args, struct rkp_err *err)
+{
+	const char *path = args->output.plan_path;
+	char *text = rkp_file_read_text(path, MAX_FILE, err);
 	unsigned int errors = 0;
+	int ret;
 
-	rkp_json_for_each(line, i, lines) {
-		struct rkp_err said = {};
+	if (!text)
+		return -EINVAL;
+	ret = rkp_plan_split(plan, path, text, err);
+	free(text);
+	if (ret)
+		return ret;
 
-		if (!rkp_plan_translate(line, defaults, &said) && rkp_json_get(line, "command"))
-			rkp_child_check(rkp_json_get(line, "command"), &said);
-		if (*said.text)
-			rkp_log("%s, line %llu: %s", path, rkp_json_get_u64(line, "line"),
-				said.text);
-		if (!said.outcome)
-			continue;
-		rkp_err_set(err, said.outcome, "nothing was run");
-		if (++errors == MAX_ERRORS)
-			break;
+	for (unsigned int i = 0; i < plan->nr_lines && errors < MAX_ERRORS; i++) {
+		struct rkp_plan_line *line = &plan->lines[i];
+		struct rkp_strv messages = {};
+
+		if (check_line(line, args, &messages, err)) {
+			rkp_strv_add(&messages, "%s", err->text);
+			errors++;
+		}
+		for (unsigned int j = 0; j < messages.count; j++)
+			rkp_log("%s, line %u: %s", path, line->number, messages.items[j]);
+		rkp_strv_clear(&messages);
 	}
-	return errors ? -1 : 0;
+	return errors ? rkp_usage_error(err, "nothing was run") : 0;
 }
 
-static int prepare(struct json_object *lines, char **operands, struct plan_options *options,
-		   struct rkp_err *err)
+static void run_line(struct rkp_report *report, struct rkp_plan_line *line)
 {
-	const char *path = operands[0];
+	u64 start_ns = rkp_clock_ns();
+	u64 deadline_ns = line->time_limit_ns ? start_ns + line->time_limit_ns : 0;
+	bool may_fall_back = !line->backend;
+	struct rkp_err status;
 
-	if (!path)
-		return rkp_err_set(err, RKP_USAGE, "name a file that lists tests");
-	options->defaults.hosts = operands + 1;
-	options->defaults.verbose = strtol(getenv("MPITEST_VERBOSE") ?: "", NULL, 0) > 0;
-	options->output.plan_path = path;
-	return refuse_launcher(err) || check_defaults(&options->defaults, err) ||
-	       rkp_plan_read(path, lines, err) || check_lines(path, lines, &options->defaults, err);
+	if (!line->backend)
+		line->backend = "kernel";
+	rkp_plan_run_child(line, deadline_ns, &status);
+
+	/* Only an unsupported line falls back, as a pass on verbs must not hide a failure. */
+	if (may_fall_back && status.outcome == RKP_UNSUPPORTED && !rkp_interrupted()) {
+		line->kernel_reason = rkp_strv_add(&line->strings, "%s", status.text);
+		line->backend = "verbs";
+		rkp_strv_add(&line->command, "--backend=%s", line->backend);
+		rkp_plan_run_child(line, deadline_ns, &status);
+	}
+	rkp_report_end_line(report, line, &status, rkp_clock_ns() - start_ns);
 }
 
-static int plan(const struct rkp_command *command, char **argv, char *const *whole)
+static int run_plan(struct rkp_args *args)
 {
-	struct plan_options options = { .defaults.options = rkp_json_array(),
-					.output.format = rkp_output_formats };
-	char **operands = rkp_parse_options(command, option_table, argv, &options, INT_MAX);
-	struct json_object *lines = rkp_json_array(), *line;
+	struct rkp_launcher launcher = {};
+	struct rkp_plan plan = {};
 	struct rkp_report report;
-	struct rkp_err err;
+	struct rkp_err err = {};
 	int status;
 
-	/* A caller that ignores it would have the children's statuses thrown away. */
+	/* Each rank would start child processes that the launcher does not know. */
+	if (rkp_launcher_enter(&launcher, &err))
+		return rkp_command_fail(&err);
+	if (launcher.ranks) {
+		rkp_usage_error(&err, "a plan does not run under a launcher; name its HOSTs");
+		return rkp_command_fail(&err);
+	}
+	unsetenv("PMIX_RANK");
+
+	if (load_plan(&plan, args, &err) ||
+	    rkp_report_open(&report, &args->output, args->cmdline, &err)) {
+		status = rkp_command_fail(&err);
+		goto out_free;
+	}
+
+	/* If our parent ignored SIGCHLD, waitpid() would lose the statuses of the children. */
 	signal(SIGCHLD, SIG_DFL);
-	if (prepare(lines, operands, &options, &err) ||
-	    rkp_report_open(&report, &options.output, whole, &err))
-		rkp_exit_with(&err);
 	rkp_signals_init();
-	rkp_report_set_lines(&report, lines);
-	if (!options.check_only)
+	rkp_report_add_plan(&report, plan.lines, plan.nr_lines);
+	if (!args->plan.check_only)
 		rkp_report_begin(&report);
-	rkp_json_for_each(line, i, lines) {
-		if (!strcmp(rkp_json_get_text(line, "status"), RKP_PLAN_NOT_RUN) &&
-		    !options.check_only && !rkp_interrupted())
-			rkp_plan_run(&report, line);
-		rkp_report_log_line(&report, line);
+	for (struct rkp_plan_line *line = plan.lines; line < plan.lines + plan.nr_lines; line++) {
+		if (!line->skip_reason && !line->unsupported_reason && !args->plan.check_only &&
+		    !rkp_interrupted())
+			run_line(&report, line);
+		rkp_report_log_line(&report, line->json);
 	}
 	status = rkp_report_close(&report, &err);
-	json_object_put(options.defaults.options);
+
+out_free:
+	while (plan.nr_lines)
+		rkp_plan_line_release(&plan.lines[--plan.nr_lines]);
+	free(plan.lines);
 	return status;
 }
 
-const struct rkp_command rkp_plan_command = {
-	"plan", "FILE [HOST...]", "run a list of tests from a file, in MPICH's testlist format",
-	plan,	&rkp_plan_help,
+/* clang-format off */
+static const struct rkp_option options[] = {
+	RKP_OPT_HEADING("Options"),
+	RKP_OPT_FORMAT(RKP_FORMAT_FOR_PLANS),
+	RKP_OPT_STRING(0, "output", "FILE", "also write the results to FILE as JSON",
+		       output.json_path),
+	RKP_OPT_STRING(0, "junit", "FILE", "also write the results to FILE as JUnit XML",
+		       output.junit_path),
+	RKP_OPT_BOOL(0, "check", "check every line, and run none", plan.check_only),
+
+	RKP_OPT_HEADING("Defaults for every line"),
+	RKP_OPT_STRING(0, "backend", "NAME", "back end (kernel if it supports the line, else verbs)",
+		       plan.backend),
+	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's "
+		"(chosen by the route)", opt_for_run),
+	RKP_OPT('i', "ib-port", "N[:N]", "device port (chosen by the route)", opt_for_run),
+	RKP_OPT('x', "gid-index", "N[:N]", "GID index (chosen by the route)", opt_for_run),
+	RKP_OPT(0, "pkey", "KEY", "InfiniBand partition, such as 0x8001 (the port's first)",
+		opt_for_run),
+	RKP_OPT('R', "rdma-cm", NULL, "connect through rdma_cm", opt_for_run),
+	RKP_OPT('p', "port", "N", "the server's TCP port (18520)", opt_for_run),
+	RKP_OPT(0, "verify", NULL, "check every byte of every message", opt_for_run),
+	RKP_OPT(0, "no-gpu", NULL, "use a udmabuf for device memory, and no GPU", opt_for_run),
+	RKP_OPT(0, "seed", "N", "seed for every random choice (random)", opt_for_run),
+	RKP_OPT(0, "timeout", "SECONDS", "fail after this long with no progress (10)", opt_for_run),
+	{},
 };
+
+const struct rkp_command rkp_plan_command = {
+	.name = "plan",
+	.operands = "FILE [HOST...]",
+	.max_operands = UINT_MAX,
+	.summary = "run a list of tests from a file, in MPICH's testlist format",
+	.description = "A line of FILE is a test, a number of ranks, and options of 'run', as in "
+		"'send_lat 2 arg=-size=64 timeLimit=60'. Every line is checked before any runs, "
+		"and each takes as many of the HOSTs as it needs. With no HOST, all ranks run on "
+		"this machine.\n"
+		"The plans of the examples are in the source, and are installed in "
+		"PREFIX/share/rdmakperf.",
+	.examples = (const struct rkp_example[]){
+		{ "Does RDMA work here at all?", "plans/smoke" },
+		{ "Look for mistakes in a plan", "plans/storage --check" },
+		{ "Against a server, with a report for CI", "plans/smoke node1 --junit smoke.xml" },
+		{},
+	},
+	.options = options,
+	.parse = parse,
+	.run = run_plan,
+};
+
+/* clang-format on */

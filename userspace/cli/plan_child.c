@@ -1,196 +1,145 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A line of a plan runs in a child process, so that the plan can enforce its timeLimit, and
+ * survives if it crashes.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "cli/plan_child.h"
-#include "cli/run.h"
-#include "cli/test_options.h"
-#include "util.h"
+#include "cli/cli.h"
 
-#define RECHECK_MS 100
+#define POLL_MS 100
 
-/* From asking a child to end, to killing it. */
+/* A child has this long to stop before it is killed. */
 #define GRACE_NS (5ULL * NSEC_PER_SEC)
 
-#define SAY_PREFIX "rdmakperf: "
-#define NO_RESULT "its process ended with no result"
-
-typedef int work_fn(const struct rkp_command *command, char **argv, char *const *whole);
+#define LOG_PREFIX "rdmakperf: "
 
 struct child {
 	pid_t pid;
-	int out, err; /* files in memory, which unlike pipes never make it wait */
-	int alive; /* hangs up when it ends */
-	int status;
-	bool overran;
+	int stdout_fd; /* these two are memfds, which unlike pipes never block the child */
+	int stderr_fd;
+	int exit_pipe[2]; /* hangs up when the child ends */
+	int wait_status;
+	bool timed_out;
 };
 
-static int only_parse(const struct rkp_command *command, char **argv, char *const *whole)
+/* Returns the exit status. */
+static int child_main(const struct child *child, char *const *command)
 {
-	static struct rkp_test_options options;
-
-	rkp_parse_test_options(command, argv, &options);
-	return 0;
-}
-
-static int do_work(const struct child *child, struct json_object *command, work_fn *work)
-{
-	char **argv = rkp_nofail(calloc(rkp_json_length(command) + 2, sizeof(*argv)));
-	struct json_object *word;
+	static const struct rkp_option format = RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS);
+	struct rkp_args *args = rkp_args_alloc(&rkp_run_command, command);
+	struct rkp_err err;
 	int status;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	dup2(child->out, STDOUT_FILENO);
-	dup2(child->err, STDERR_FILENO);
-	/* getopt_long() must start afresh, and find the options after the operands. */
-	optind = 0;
-	unsetenv("POSIXLY_CORRECT");
-	/* Ahead of the line's own options, of which the last may lack its value. */
-	argv[2] = "--format=json";
-	rkp_json_for_each(word, i, command)
-		argv[i < 2 ? i : i + 1] = (char *)json_object_get_string(word);
-	status = work(&rkp_run_command, argv + 1, argv);
-	free(argv);
+	dup2(child->stdout_fd, STDOUT_FILENO);
+	dup2(child->stderr_fd, STDERR_FILENO);
+
+	args->run.in_plan = true;
+	if (rkp_run_parse(args, command + 2, &err) || rkp_opt_format(args, &format, "json", &err))
+		status = rkp_command_fail(&err);
+	else
+		status = rkp_run_command.run(args);
+	rkp_args_free(args);
+	fflush(stdout);
 	return status;
 }
 
-static int start(struct child *child, struct json_object *command, work_fn *work,
-		 struct rkp_err *err)
+static bool child_has_ended(const struct child *child)
 {
-	int fds[2] = { -1, -1 };
-
-	child->out = memfd_create("results", MFD_CLOEXEC);
-	child->err = memfd_create("messages", MFD_CLOEXEC);
-	child->pid = child->out < 0 || child->err < 0 || pipe2(fds, O_CLOEXEC) ? -1 : fork();
-	if (!child->pid)
-		exit(do_work(child, command, work));
-	if (child->pid < 0)
-		rkp_err_set(err, RKP_ERROR, "cannot create a process: %m");
-	child->alive = fds[0];
-	close(fds[1]);
-	return child->pid < 0 ? -1 : 0;
+	return poll(&(struct pollfd){ .fd = child->exit_pipe[0] }, 1, POLL_MS) > 0;
 }
 
-static void release(struct child *child)
-{
-	close(child->alive);
-	close(child->err);
-	close(child->out);
-}
-
-static bool has_ended(const struct child *child)
-{
-	return poll(&(struct pollfd){ .fd = child->alive }, 1, RECHECK_MS) > 0;
-}
-
-/* Asked first, a child tells its peers and prints what it has measured. */
-static void stop(const struct child *child)
+/* A child that is asked to stop tells its peers, and prints what it has measured. */
+static void child_stop(const struct child *child)
 {
 	u64 deadline_ns = rkp_clock_ns() + GRACE_NS;
 
-	/* Not the signal that we got: from a terminal, the child has had that one. */
+	/* A terminal has sent the child our signal too, and the same one again would kill it. */
 	kill(child->pid, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
 	while (rkp_clock_ns() < deadline_ns)
-		if (has_ended(child))
+		if (child_has_ended(child))
 			return;
 	kill(child->pid, SIGKILL);
 }
 
-static void await(struct child *child, u64 deadline_ns)
+static void child_wait(struct child *child, u64 deadline_ns)
 {
-	while (!has_ended(child)) {
-		child->overran = deadline_ns && rkp_clock_ns() >= deadline_ns;
-		if (child->overran || rkp_interrupted()) {
-			stop(child);
+	while (!child_has_ended(child)) {
+		child->timed_out = deadline_ns && rkp_clock_ns() >= deadline_ns;
+		if (child->timed_out || rkp_interrupted()) {
+			child_stop(child);
 			break;
 		}
 	}
-	if (waitpid(child->pid, &child->status, 0) < 0)
-		child->status = W_EXITCODE(rkp_exit_status(RKP_ERROR), 0);
+	if (waitpid(child->pid, &child->wait_status, 0) < 0)
+		child->wait_status = W_EXITCODE(rkp_exit_status(RKP_ERROR), 0);
 }
 
-/* The child's signal, or the last thing that it said, or else @last. */
-static int explain(const struct child *child, enum rkp_outcome outcome, const char *last,
-		   struct rkp_err *err)
+/* The reason why a child left no result is the last error that it printed. */
+static void read_last_error(const struct child *child, struct rkp_err *status)
 {
-	char text[2 * sizeof(err->text)] = "", *rest = text;
+	const char *last = "the process ended with no result";
+	char text[2 * RKP_TEXT_SIZE] = "", *rest = text;
 
-	if (WIFSIGNALED(child->status))
-		return rkp_err_set(err, RKP_ERROR, "its process ended with: %s",
-				   strsignal(WTERMSIG(child->status)));
-	if (pread(child->err, text, sizeof(text) - 1, 0) > 0)
+	if (pread(child->stderr_fd, text, sizeof(text) - 1, 0) > 0)
 		for (char *line; (line = strsep(&rest, "\n"));)
-			if (!strncmp(line, SAY_PREFIX, strlen(SAY_PREFIX)))
-				last = line + strlen(SAY_PREFIX);
-	return rkp_err_set(err, outcome, "%s", last);
+			if (!strncmp(line, LOG_PREFIX, strlen(LOG_PREFIX)))
+				last = line + strlen(LOG_PREFIX);
+	rkp_err_set(status, RKP_ERROR, "%s", last);
 }
 
-/*
- * Whether "run" takes @command. If so, @err has its note on it, or no text. It opens no
- * device and no connection.
- */
-int rkp_child_check(struct json_object *command, struct rkp_err *err)
+static void read_status(const struct child *child, struct rkp_plan_line *line,
+			struct rkp_err *status)
 {
-	struct child child = {};
-	int ret = start(&child, command, only_parse, err);
+	bool has_status;
 
-	if (!ret) {
-		await(&child, 0);
-		if (child.status)
-			ret = explain(&child, RKP_USAGE, NO_RESULT, err);
-		else
-			explain(&child, RKP_OK, "", err);
-	}
-	release(&child);
-	return ret;
-}
-
-/* Also in a run that was then cut short, and so calls itself interrupted. */
-static bool find_failure(struct json_object *document, struct rkp_err *failure)
-{
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, rkp_json_get(document, "results"))
-		if (rkp_json_to_err(result, failure) && failure->outcome == RKP_FAILED)
-			return true;
-	return false;
-}
-
-static void judge(const struct child *child, struct json_object *document, struct rkp_err *ending)
-{
-	bool told = find_failure(document, ending) || rkp_json_to_err(document, ending);
+	lseek(child->stdout_fd, 0, SEEK_SET);
+	has_status = rkp_plan_line_read_run(line, child->stdout_fd, status);
 
 	/* Wrong data matters more than whatever happened after it. */
-	if (told && ending->outcome == RKP_FAILED)
+	if (has_status && status->outcome == RKP_FAILED)
 		return;
-	if (child->overran)
-		rkp_err_set(ending, RKP_ERROR, "it ran past its timeLimit");
-	else if (rkp_interrupted() && (!told || ending->outcome == RKP_INTERRUPTED))
-		rkp_err_set(ending, RKP_INTERRUPTED, "interrupted");
-	else if (!told || WIFSIGNALED(child->status))
-		explain(child, RKP_ERROR, NO_RESULT, ending);
-	else if (ending->outcome == RKP_INTERRUPTED)
-		rkp_err_set(ending, RKP_ERROR, "its process or its peer was interrupted");
+	if (child->timed_out)
+		rkp_err_set(status, RKP_ERROR, "timeLimit exceeded");
+	else if (rkp_interrupted() && (!has_status || status->outcome == RKP_INTERRUPTED))
+		rkp_err_set(status, RKP_INTERRUPTED, "interrupted");
+	else if (WIFSIGNALED(child->wait_status))
+		rkp_err_set(status, RKP_ERROR, "the process died of a signal: %s",
+			    strsignal(WTERMSIG(child->wait_status)));
+	else if (!has_status)
+		read_last_error(child, status);
+	else if (status->outcome == RKP_INTERRUPTED)
+		rkp_err_set(status, RKP_ERROR, "the process or its peer was interrupted");
 }
 
-/* Returns the run's document, or NULL if it left none. A @deadline_ns of 0 is none. */
-struct json_object *rkp_child_run(struct json_object *command, u64 deadline_ns,
-				  struct rkp_err *ending)
+void rkp_plan_run_child(struct rkp_plan_line *line, u64 deadline_ns, struct rkp_err *status)
 {
-	struct json_object *document = NULL;
-	struct child child = {};
+	struct child child = {
+		.pid = -1,
+		.stdout_fd = memfd_create("results", MFD_CLOEXEC),
+		.stderr_fd = memfd_create("messages", MFD_CLOEXEC),
+		.exit_pipe = { -1, -1 },
+	};
 
-	if (!start(&child, command, rkp_run_plan_line, ending)) {
-		await(&child, deadline_ns);
-		lseek(child.out, 0, SEEK_SET);
-		document = json_object_from_fd(child.out);
-		judge(&child, document, ending);
+	if (child.stdout_fd >= 0 && child.stderr_fd >= 0 && !pipe2(child.exit_pipe, O_CLOEXEC))
+		child.pid = fork();
+	if (!child.pid)
+		_exit(child_main(&child, line->command.items));
+	if (child.pid < 0)
+		rkp_err_errno(status, -errno, "cannot create a process");
+	close(child.exit_pipe[1]);
+
+	if (child.pid > 0) {
+		child_wait(&child, deadline_ns);
+		read_status(&child, line, status);
 	}
-	release(&child);
-	return document;
+	close(child.exit_pipe[0]);
+	close(child.stderr_fd);
+	close(child.stdout_fd);
 }

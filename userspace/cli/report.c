@@ -1,86 +1,80 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* "report": print, compare or draw saved results. */
-#include <limits.h>
-#include <unistd.h>
+/* The "report" command, which prints, compares or draws saved results. */
+#include "cli/cli.h"
 
-#include "cli/output.h"
-#include "report/report.h"
+#define MAX_PRINTED 2
+#define MAX_DRAWN 16
 
-#define MOST_PRINTED 2
-#define MOST_DRAWN 16
-
-struct report_options {
-	struct rkp_output output; /* first, for rkp_output_options */
-	const char *html, *svg;
-};
-
-enum setting {
-	HTML,
-	SVG
-};
-
-static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_err *err)
-{
-	struct report_options *pictures = context;
-
-	*(option->detail == HTML ? &pictures->html : &pictures->svg) = text;
-	return *text ? 0 : rkp_err_set(err, RKP_USAGE, "the name is empty");
-}
-
-static const struct rkp_option picture_options[] = {
-	{ 0, "html", "FILE", "in place of printing, write a page with plots", take, HTML },
-	{ 0, "svg", "DIR", "in place of printing, write each plot to DIR", take, SVG },
-	{},
-};
-
-static bool draws(const struct report_options *options)
-{
-	return options->html || options->svg;
-}
-
-static int check_usage(const struct report_options *options, char *const *paths,
+static int opt_picture(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		       struct rkp_err *err)
 {
-	const struct rkp_output *output = &options->output;
-	size_t count = 0;
+	if (!*text)
+		return rkp_usage_error(err, "the name is empty");
+	return rkp_opt_string(args, option, text, err);
+}
 
-	while (paths[count])
-		count++;
-	if (!count)
-		return rkp_err_set(err, RKP_USAGE,
-				   "name a file that --output or --format json wrote");
-	if (count > (draws(options) ? MOST_DRAWN : MOST_PRINTED))
-		return rkp_err_set(err, RKP_USAGE,
-				   "%zu files are too many: it compares %u, or draws up to %u with "
-				   "--html or --svg",
-				   count, MOST_PRINTED, MOST_DRAWN);
-	if (draws(options) && (output->format != rkp_output_formats || output->json_path ||
-			       output->histograms || output->nr_gates))
-		return rkp_err_set(err, RKP_USAGE,
-				   "--html and --svg only draw; run report again for --format, "
-				   "--output, --histogram or --require");
+static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
+{
+	const struct rkp_output *output = &args->output;
+	int ret = rkp_parse_plain(args, argv, err);
+	bool draws = args->html_path || args->svg_dir;
+
+	if (ret)
+		return ret;
+	if (!args->operands.count)
+		return rkp_usage_error(err, "name a file that --output or --format json wrote");
+	if (args->operands.count > (draws ? MAX_DRAWN : MAX_PRINTED))
+		return rkp_usage_error(err,
+				       "%u files are too many: report compares %u, or draws up to "
+				       "%u with --html or --svg",
+				       args->operands.count, MAX_PRINTED, MAX_DRAWN);
+	if (draws && (output->format != &rkp_output_formats[0] || output->json_path ||
+		      output->histograms || output->nr_gates))
+		return rkp_usage_error(err, "--html and --svg only draw; run report again for "
+					    "--format, --output, --histogram or --require");
 	return 0;
 }
 
-static int report(const struct rkp_command *command, char **argv, char *const *whole)
+static int report(struct rkp_args *args)
 {
-	struct rkp_option table[RKP_NR_OUTPUT_OPTIONS + ARRAY_SIZE(picture_options)];
-	static struct report_options options = { .output.format = rkp_output_formats };
-	struct rkp_err err;
-	char **paths;
+	char *const *paths = args->operands.items;
 
-	memcpy(mempcpy(table, rkp_output_options, RKP_NR_OUTPUT_OPTIONS * sizeof(*table)),
-	       picture_options, sizeof(picture_options));
-	paths = rkp_parse_options(command, table, argv, &options, INT_MAX);
-	if (check_usage(&options, paths, &err))
-		rkp_exit_with(&err);
-	if (!draws(&options))
-		return rkp_report_print_saved(&options.output, paths, whole);
-	return rkp_report_draw_saved(options.html, options.svg, paths, whole);
+	if (args->html_path || args->svg_dir)
+		return rkp_report_draw_saved(args->html_path, args->svg_dir, paths, args->cmdline);
+	return rkp_report_print_saved(&args->output, paths, args->cmdline);
 }
 
-const struct rkp_command rkp_report_command = {
-	"report", "FILE...",	    "print a saved result again, compare two, or draw them",
-	report,	  &rkp_report_help,
+/* clang-format off */
+static const struct rkp_option options[] = {
+	RKP_OPT_HEADING("Options"),
+	RKP_OUTPUT_OPTIONS,
+	RKP_OPT(0, "html", "FILE", "write a page with plots to FILE, and print nothing",
+		opt_picture, offsetof(struct rkp_args, html_path)),
+	RKP_OPT(0, "svg", "DIR", "write each plot to a file in DIR, and print nothing",
+		opt_picture, offsetof(struct rkp_args, svg_dir)),
+	{},
 };
+
+const struct rkp_command rkp_report_command = {
+	.name = "report",
+	.operands = "FILE...",
+	.max_operands = UINT_MAX,
+	.summary = "print a saved result again, compare two, or draw them",
+	.description = "A FILE is the JSON that 'run', 'compare' or 'plan' saved. Of two, the "
+		"first is the baseline, and their ratio has an interval if both ran several "
+		"rounds. It needs no device and no module.",
+	.examples = (const struct rkp_example[]){
+		{ "For a spreadsheet", "before.json --format csv" },
+		{ "Did a change make it faster?", "before.json after.json" },
+		{ "Fail if latency rose by a tenth",
+		  "before.json after.json --require 'send_lat:ratio<1.1'" },
+		{ "A page to send, with plots; it needs matplotlib",
+		  "before.json after.json --html results.html" },
+		{},
+	},
+	.options = options,
+	.parse = parse,
+	.run = report,
+};
+
+/* clang-format on */

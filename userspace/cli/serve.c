@@ -1,81 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cli/serve.h"
-#include "cli/options.h"
-#include "util.h"
+/* The "serve" command. */
+#include "cli/cli.h"
 
-#define YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
-
-enum setting {
-	BIND,
-	PORT,
-	ONCE,
-	ALLOW,
-	MAX_MEMORY,
-	MAX_TIME
+enum {
+	OPT_ALLOW,
+	OPT_PORT,
+	OPT_MAX_MEMORY,
+	OPT_MAX_TIME,
 };
 
-static int take_network(void *list, const char *cidr, struct rkp_err *err)
+static int opt_server(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
 {
-	return rkp_access_add(list, cidr, err);
-}
+	struct rkp_server_options *server = &args->server;
 
-static int take(void *context, const struct rkp_option *option, const char *text,
-		struct rkp_err *err)
-{
-	struct rkp_server_options *server = context;
-	u64 port;
-
-	switch (option->detail) {
-	case BIND:
-		server->bind = text;
+	switch (option->id) {
+	case OPT_ALLOW:
+		for (char *rest = strdupa(text), *cidr; (cidr = rkp_next_item(&rest, ','));)
+			if (rkp_access_add(&server->access, cidr, err))
+				return -EINVAL;
 		return 0;
-	case PORT:
-		if (rkp_parse_number(text, 1, UINT16_MAX, &port, err))
-			return -1;
-		server->port = port;
-		return 0;
-	case ONCE:
-		server->once = true;
-		server->access.attached_subnets = true;
-		return 0;
-	case ALLOW:
-		return rkp_parse_list(text, ',', take_network, &server->access, err);
-	case MAX_MEMORY:
+	case OPT_PORT:
+		return rkp_parse_u16(text, 1, &server->port, err);
+	case OPT_MAX_MEMORY:
 		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->max_memory, err);
 	default:
-		return rkp_parse_seconds(text, NSEC_PER_SEC, YEAR_NS, &server->max_time_ns, err);
+		return rkp_parse_seconds(text, NSEC_PER_SEC, RKP_YEAR_NS, &server->max_time_ns,
+					 err);
 	}
 }
 
-static const struct rkp_option options[] = {
-	{ 0, "allow", "CIDR", "also serve these addresses, such as 192.0.2.0/24; repeatable", take,
-	  ALLOW },
-	{ 0, "once", NULL, "serve one client, also from an attached subnet, and exit as it does",
-	  take, ONCE },
-	{ 0, "bind", "ADDRESS", "listen on this address only", take, BIND },
-	{ 'p', "port", "N", "TCP port (18520)", take, PORT },
-	{ 0, "max-memory", "SIZE", "most memory for one test (1G)", take, MAX_MEMORY },
-	{ 0, "max-time", "SECONDS", "longest stay of one client (3600)", take, MAX_TIME },
-	{},
-};
-
-void rkp_parse_serve_options(char **argv, struct rkp_server_options *server)
+int rkp_serve_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
+	struct rkp_server_options *server = &args->server;
+	int ret;
+
 	server->port = RKP_DEFAULT_PORT;
 	server->max_memory = SZ_1G;
 	server->max_time_ns = 3600 * NSEC_PER_SEC;
-	rkp_parse_options(&rkp_serve_command, options, argv, server, 0);
+	ret = rkp_parse_options(args, &rkp_serve_command, argv, err);
+	server->access.attached_subnets = server->once;
+	return ret;
 }
 
-static int serve(const struct rkp_command *command, char **argv, char *const *whole)
+static int serve(struct rkp_args *args)
 {
-	static struct rkp_server_options server;
-
-	rkp_parse_serve_options(argv, &server);
 	rkp_signals_init();
-	return rkp_server_run(&server);
+	return rkp_server_run(&args->server);
 }
+
+/* clang-format off */
+static const struct rkp_option options[] = {
+	RKP_OPT_HEADING("Options"),
+	RKP_OPT(0, "allow", "CIDR", "also serve these addresses, such as 192.0.2.0/24; repeatable "
+		"(only this machine)", opt_server, OPT_ALLOW),
+	RKP_OPT_BOOL(0, "once", "serve one client, which may be on an attached subnet, and exit "
+		     "with the status of its tests", server.once),
+	RKP_OPT_STRING(0, "bind", "ADDRESS", "address to listen on (all)", server.bind),
+	RKP_OPT('p', "port", "N", "TCP port to listen on (18520)", opt_server, OPT_PORT),
+	RKP_OPT(0, "max-memory", "SIZE", "memory limit for one test (1G)", opt_server,
+		OPT_MAX_MEMORY),
+	RKP_OPT(0, "max-time", "SECONDS", "time limit for one client (3600)", opt_server,
+		OPT_MAX_TIME),
+	{},
+};
 
 const struct rkp_command rkp_serve_command = {
-	"serve", "", "wait for clients, which choose the tests", serve, &rkp_serve_help,
+	.name = "serve",
+	.operands = "",
+	.summary = "wait for clients, which choose the tests",
+	.description = "It takes no test options, and serves one client at a time until it is "
+		"interrupted. Run it as root if clients are to use the kernel back end.\n"
+		"By default it serves this machine only. A client is known by its address alone, "
+		"and can make the server send RDMA traffic anywhere, so allow only networks that "
+		"you trust.",
+	.examples = (const struct rkp_example[]){
+		{ "One client from a neighbouring host, and then exit", "--once" },
+		{ "A permanent server for a cluster", "--allow 192.0.2.0/24 --max-memory 8G" },
+		{},
+	},
+	.options = options,
+	.parse = rkp_serve_parse,
+	.run = serve,
 };
+
+/* clang-format on */

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <getopt.h>
-#include <stdarg.h>
+/*
+ * Another tool's command line is translated into one of "run" at the client, or of "serve" at the
+ * server. Every front end thus has the same parser, and the same checks.
+ */
+#include "cli/cli.h"
 
-#include "cli/translation.h"
-
-#define FIRST_OTHER RKP_SETTING_PORT
+#define FIRST_NON_SPEC RKP_SETTING_PORT
 #define FIRST_OF_SERVER RKP_SETTING_ALLOW
 
-/* A command, its operands, and NULL. */
-#define MAX_WORDS (RKP_NR_SETTINGS + 5)
+/* There is room for the settings, two more words, a host and NULL. */
+#define MAX_WORDS (RKP_NR_SETTINGS + 4)
 
-static const char *const other_names[RKP_NR_SETTINGS] = {
+static const char *const option_names[RKP_NR_SETTINGS] = {
 	[RKP_SETTING_PORT] = "port",	     [RKP_SETTING_FORMAT] = "format",
 	[RKP_SETTING_OUTPUT] = "output",     [RKP_SETTING_BACKEND] = "backend",
 	[RKP_SETTING_ALL] = "all",	     [RKP_SETTING_CPU] = "cpu",
@@ -20,147 +21,176 @@ static const char *const other_names[RKP_NR_SETTINGS] = {
 	[RKP_SETTING_MAX_TIME] = "max-time",
 };
 
-static int parse_value(struct rkp_translation *translation, unsigned int setting,
-		       struct rkp_err *err)
-{
-	if (setting >= FIRST_OTHER)
-		return 0;
-	return rkp_parse_field(translation->values[setting], &rkp_spec_record.fields[setting],
-			       &translation->spec, err);
-}
-
-/* Values are checked here too, so that a complaint names the option as it was typed. */
-int rkp_take_setting(void *context, const struct rkp_option *option, const char *text,
+static int set_value(struct rkp_args *args, unsigned int setting, const char *value,
 		     struct rkp_err *err)
 {
-	struct rkp_translation *translation = context;
+	struct rkp_translation *translation = &args->translation;
 
-	translation->typed[option->detail] = option;
-	translation->values[option->detail] = text ?: "";
-	return parse_value(translation, option->detail, err);
+	translation->values[setting] = rkp_strv_add(&args->strings, "%s", value);
+	if (setting >= FIRST_NON_SPEC)
+		return 0;
+	return rkp_parse_field(value, &rkp_spec_record.fields[setting], &translation->spec, err);
 }
 
-int rkp_take_place(void *context, const struct rkp_option *option, const char *text,
-		   struct rkp_err *err)
+/* The value is checked here too, so that an error names the option as the user typed it. */
+int rkp_opt_setting(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
 {
-	struct rkp_port_filter *offer = &((struct rkp_translation *)context)->offer;
+	args->translation.given[option->id] = option;
+	return set_value(args, option->id, text ?: "", err);
+}
 
-	if (option->detail == RDMAKPERF_A_PLACE_DEVICE) {
-		if (!*text || strlen(text) >= sizeof(offer->place.device))
-			return rkp_err_set(err, RKP_USAGE, "no device has such a name");
-		snprintf(offer->place.device, sizeof(offer->place.device), "%s", text);
+int rkp_opt_place(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		  struct rkp_err *err)
+{
+	struct rkp_port_filter *filter = &args->translation.port_filter;
+
+	if (option->id == RDMAKPERF_A_PLACE_DEVICE) {
+		if (!*text || strlen(text) >= sizeof(filter->place.device))
+			return rkp_usage_error(err, "the device name is empty or too long");
+		snprintf(filter->place.device, sizeof(filter->place.device), "%s", text);
 		return 0;
 	}
-	offer->require_gid |= option->detail == RDMAKPERF_A_PLACE_GID_INDEX;
-	return rkp_parse_field(text, &rkp_place_record.fields[option->detail], &offer->place, err);
+	if (option->id == RDMAKPERF_A_PLACE_GID_INDEX)
+		filter->require_gid = true;
+	return rkp_parse_field(text, &rkp_place_record.fields[option->id], &filter->place, err);
 }
 
-/* A value that is bad is left for the command to refuse. */
-void rkp_translation_set(struct rkp_translation *translation, unsigned int setting,
-			 const char *format, ...)
+/* If the value is bad, "run" refuses it later. */
+void rkp_translation_set(struct rkp_args *args, unsigned int setting, const char *value)
 {
 	struct rkp_err unused;
-	va_list arguments;
-	char *value;
 
-	va_start(arguments, format);
-	if (vasprintf(&value, format, arguments) < 0)
-		value = NULL;
-	va_end(arguments);
-	translation->values[setting] = rkp_nofail(value);
-	parse_value(translation, setting, &unused);
+	set_value(args, setting, value, &unused);
 }
 
-void rkp_translation_default(struct rkp_translation *translation, unsigned int setting, u64 value)
+void rkp_translation_default(struct rkp_args *args, unsigned int setting, u64 value)
 {
-	if (!translation->values[setting])
-		rkp_translation_set(translation, setting, "%llu", value);
+	if (!args->translation.values[setting])
+		rkp_translation_set(args, setting, rkp_strv_add(&args->strings, "%llu", value));
 }
 
-static char *option_word(unsigned int setting, const char *value)
+int rkp_translation_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
-	const char *name = other_names[setting];
-	bool flag = setting == RKP_SETTING_ALL;
-	char buffer[RKP_NAME_SIZE], *word;
+	int ret;
 
-	if (!name) {
-		name = rkp_option_name(&rkp_spec_record.fields[setting], buffer, sizeof(buffer));
-		flag = rkp_spec_record.fields[setting].kind == RKP_FLAG;
+	rkp_translation_set(args, RKP_SETTING_PORT, "18515");
+	args->translation.port_filter.place.port = 1;
+	ret = rkp_parse_plain(args, argv, err);
+	if (args->operands.count)
+		args->translation.host =
+			rkp_strv_add(&args->strings, "%s", args->operands.items[0]);
+	return ret;
+}
+
+/* Adds a word for each setting from @first up to @end that has a value. Returns the next word. */
+static char **add_settings(struct rkp_args *args, char **word, unsigned int first, unsigned int end)
+{
+	for (unsigned int setting = first; setting < end; setting++) {
+		const char *name = option_names[setting],
+			   *value = args->translation.values[setting];
+		bool flag = setting == RKP_SETTING_ALL;
+		char buffer[RKP_NAME_SIZE];
+
+		if (!value || setting == RKP_SETTING_SAVE)
+			continue;
+		if (setting < FIRST_NON_SPEC) {
+			name = rkp_option_name(&rkp_spec_record.fields[setting], buffer,
+					       sizeof(buffer));
+			flag = rkp_spec_record.fields[setting].kind == RKP_FLAG;
+		}
+		*word++ = rkp_strv_add(&args->strings, flag ? "--%s" : "--%s=%s", name, value);
 	}
-	if (asprintf(&word, "--%s%s%s", name, flag ? "" : "=", flag ? "" : value) < 0)
-		word = NULL;
-	return rkp_nofail(word);
+	return word;
 }
 
-static const char **add_settings(const char **words, const struct rkp_translation *translation,
-				 unsigned int first, unsigned int end)
+static void note_command(struct rkp_args *args, const char *name, char *const *words)
 {
-	for (unsigned int setting = first; setting < end; setting++)
-		if (translation->values[setting] && setting != RKP_SETTING_SAVE)
-			*words++ = option_word(setting, translation->values[setting]);
-	return words;
+	const struct rkp_port_filter *filter = &args->translation.port_filter;
+	char text[RKP_TEXT_SIZE] = "";
+
+	if (!args->translation.log)
+		return;
+	for (; *words; words++)
+		rkp_strcatf(text, sizeof(text), " %s", *words);
+	rkp_strv_add(&args->notes, "this is 'rdmakperf %s%s', on port %u of %s, with GID %u%s",
+		     name, text, filter->place.port,
+		     *filter->place.device ? filter->place.device : "the first device",
+		     filter->place.gid_index, filter->require_gid ? "" : " if the port has it");
 }
 
-/* An order shows the spec and this end's back end, and none of the client's other options. */
-static bool is_honoured(const struct rkp_translation *translation, unsigned int setting,
-			const struct rkp_job_args *order)
+int rkp_translate_to_run(struct rkp_args *args, struct rkp_err *err)
 {
-	const char *value = translation->values[setting], *colon;
-	const struct rkp_field *field;
+	const char *host = args->translation.host ?: "localhost";
+	char *words[MAX_WORDS] = {}, **word = words;
 
-	if (setting == RKP_SETTING_BACKEND) {
-		colon = strchr(value, ':');
-		return rkp_same_name(colon ? colon + 1 : value, order->backend->name);
-	}
-	if (setting >= FIRST_OTHER)
-		return setting == RKP_SETTING_PORT || setting >= FIRST_OF_SERVER;
-	field = &rkp_spec_record.fields[setting];
-	return rkp_field_get(field, &order->spec) == rkp_field_get(field, &translation->spec);
+	*word++ = (char *)rkp_test_names[args->translation.spec.test];
+	word = add_settings(args, word, FIRST_NON_SPEC, FIRST_OF_SERVER);
+	word = add_settings(args, word, RKP_A_FIRST, FIRST_NON_SPEC);
+	if (*host == '-')
+		*word++ = "--";
+	*word = (char *)host;
+
+	note_command(args, rkp_run_command.name, words);
+	args->config.port_filter = &args->translation.port_filter;
+	return rkp_run_parse(args, words, err);
 }
 
-int rkp_translation_check_run(const struct rkp_translation *translation, bool names_test,
-			      const struct rkp_job_args *order, struct rkp_err *err)
+int rkp_translate_to_serve(struct rkp_args *args, struct rkp_err *err)
 {
-	if (names_test && order->spec.test != translation->spec.test)
-		return rkp_err_set(err, RKP_ERROR,
+	char *words[MAX_WORDS] = { "--once" }, **word = words + 1;
+
+	word = add_settings(args, word, RKP_SETTING_PORT, RKP_SETTING_PORT + 1);
+	add_settings(args, word, FIRST_OF_SERVER, RKP_NR_SETTINGS);
+
+	note_command(args, rkp_serve_command.name, words);
+	args->server.port_filter = &args->translation.port_filter;
+	return rkp_serve_parse(args, words, err);
+}
+
+int rkp_translation_mismatch(const struct rkp_translation *translation, unsigned int setting,
+			     enum rkp_outcome outcome, struct rkp_err *err)
+{
+	return rkp_err_set(err, outcome,
+			   "the server's --%s is not the client's; give both the same flags",
+			   translation->given[setting]->name);
+}
+
+int rkp_translation_check_spec(const struct rkp_translation *translation,
+			       const struct rkp_spec *spec, enum rkp_outcome outcome,
+			       struct rkp_err *err)
+{
+	if (translation->test_given && spec->test != translation->spec.test)
+		return rkp_err_set(err, outcome,
 				   "the server was started for %s, and the client for %s",
 				   rkp_test_names[translation->spec.test],
-				   rkp_test_names[order->spec.test]);
-	for (unsigned int setting = 0; setting < RKP_NR_SETTINGS; setting++)
-		if (translation->typed[setting] && !is_honoured(translation, setting, order))
-			return rkp_err_set(err, RKP_ERROR,
-					   "the server's --%s is not the client's; give both the "
-					   "same flags",
-					   translation->typed[setting]->name);
+				   rkp_test_names[spec->test]);
+	for (unsigned int attr = RKP_A_FIRST; attr < FIRST_NON_SPEC; attr++) {
+		const struct rkp_field *field = &rkp_spec_record.fields[attr];
+
+		if (translation->given[attr] &&
+		    rkp_field_get(field, spec) != rkp_field_get(field, &translation->spec))
+			return rkp_translation_mismatch(translation, attr, outcome, err);
+	}
 	return 0;
 }
 
-char **rkp_translate_client(const struct rkp_translation *translation, const char *test,
-			    const char *host)
+int rkp_translation_check_job(const struct rkp_translation *translation,
+			      const struct rkp_job_args *job, struct rkp_err *err)
 {
-	static const char *words[MAX_WORDS];
-	const char **next = words;
+	const char *backends = translation->values[RKP_SETTING_BACKEND];
+	const char *colon = strchr(backends, ':');
+	int ret = rkp_translation_check_spec(translation, &job->spec, RKP_ERROR, err);
 
-	*next++ = rkp_run_command.name;
-	*next++ = test;
-	next = add_settings(next, translation, FIRST_OTHER, FIRST_OF_SERVER);
-	next = add_settings(next, translation, RKP_A_FIRST, FIRST_OTHER);
-	if (*host == '-')
-		*next++ = "--";
-	*next = host;
-	optind = 0;
-	return (char **)words;
-}
-
-char **rkp_translate_server(const struct rkp_translation *translation)
-{
-	static const char *words[MAX_WORDS];
-	const char **next = words;
-
-	*next++ = rkp_serve_command.name;
-	*next++ = "--once";
-	next = add_settings(next, translation, RKP_SETTING_PORT, RKP_SETTING_PORT + 1);
-	add_settings(next, translation, FIRST_OF_SERVER, RKP_NR_SETTINGS);
-	optind = 0;
-	return (char **)words;
+	if (ret)
+		return ret;
+	/* A job shows this end's back end, but none of the client's other options. */
+	for (unsigned int setting = RKP_SETTING_PORT + 1; setting < FIRST_OF_SERVER; setting++) {
+		if (setting == RKP_SETTING_BACKEND &&
+		    rkp_same_name(colon ? colon + 1 : backends, job->backend->name))
+			continue;
+		if (translation->given[setting])
+			return rkp_translation_mismatch(translation, setting, RKP_ERROR, err);
+	}
+	return 0;
 }

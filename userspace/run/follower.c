@@ -209,7 +209,8 @@ static int take_request(struct follower *follower, const struct rkp_message *req
 	case RKP_MSG_NOTE:
 		if (!follower->limits || !follower->limits->take_note)
 			return 0;
-		return follower->limits->take_note(follower->limits->context, request->body,
+		return follower->limits->take_note(follower->limits->context,
+						   json_object_to_json_string(request->body),
 						   follower->ending);
 	default:
 		return rkp_group_misspoke(follower->group, 0);

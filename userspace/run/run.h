@@ -59,6 +59,22 @@ enum rkp_memtype {
 	RKP_MEMTYPE_ALL,
 };
 
+struct rkp_session;
+
+/* Lets a command print a sweep as it goes, in place of the usual intervals. All are required. */
+struct rkp_observer {
+	/* This is not called for a point that cannot run. */
+	void (*point_start)(struct rkp_observer *observer, struct rkp_session *session,
+			    const struct rkp_result *result);
+	void (*interval)(struct rkp_observer *observer, const struct rkp_result *result,
+			 const struct rkp_interval *interval);
+	void (*point_done)(struct rkp_observer *observer, struct rkp_session *session,
+			   const struct rkp_result *result);
+	/* It may change @status, which the other ranks are then sent. */
+	void (*sweep_done)(struct rkp_observer *observer, struct rkp_session *session,
+			   struct rkp_err *status);
+};
+
 /* The parsed command line of "run" or "compare". */
 struct rkp_config {
 	bool compares;
@@ -92,7 +108,7 @@ struct rkp_config {
 	u32 cpus[RKP_MAX_LIST]; /* for the lanes of each rank in turn, repeated as needed */
 	unsigned int nr_cpus;
 
-	const struct rkp_audience *audience; /* or NULL */
+	struct rkp_observer *observer; /* or NULL */
 };
 
 #define rkp_given(config, attr) ((config)->given[RDMAKPERF_A_SPEC_##attr])
@@ -119,7 +135,7 @@ struct rkp_server_options {
 	void *context;
 	void (*listening)(void *context);
 	int (*check_run)(void *context, const struct rkp_job_args *args, struct rkp_err *err);
-	int (*take_note)(void *context, struct json_object *note, struct rkp_err *err);
+	int (*take_note)(void *context, const char *note, struct rkp_err *err);
 };
 
 /* The caps of a device that can do everything. */
@@ -133,6 +149,8 @@ int rkp_config_check(const struct rkp_config *config, struct rkp_err *err);
 /* Fills in @report, whatever goes wrong, and gives the overall @status. Intervals go to @live. */
 void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,
 	       struct rkp_err *status);
+/* For an observer: sends @note, the text of a JSON object, to rank 1's take_note() hook. */
+void rkp_session_send_note(struct rkp_session *session, const char *note);
 
 /* These run the other ranks: a server, and a launched process. Both return the exit status. */
 int rkp_server_run(const struct rkp_server_options *options);

@@ -5,7 +5,6 @@
 #include "engine/verify/payload.h"
 #include "util.h"
 #include "report/result.h"
-#include "run/audience.h"
 #include "run/path_check.h"
 #include "run/shapes.h"
 
@@ -40,8 +39,8 @@ static void end_interval(struct sweep *sweep, const struct rkp_counters *now,
 	if (!rkp_result_add_interval(result, &sweep->intervals, now, histogram, &interval))
 		return;
 	rkp_progress_clear(&sweep->progress);
-	if (sweep->request->audience) {
-		sweep->request->audience->interval(result, &interval);
+	if (sweep->request->observer) {
+		sweep->request->observer->interval(sweep->request->observer, result, &interval);
 		return;
 	}
 	rkp_print_interval(result, &interval, sweep->live);
@@ -137,10 +136,10 @@ static void file_result(struct sweep *sweep, struct rkp_result *result)
 	if (!result->err.outcome && result->nr_rounds < result->planned_rounds)
 		rkp_err_set(&result->err, RKP_INTERRUPTED, "%s",
 			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
-	if (!sweep->request->audience)
+	if (!sweep->request->observer)
 		return;
 	rkp_progress_clear(&sweep->progress);
-	sweep->request->audience->ends(sweep->session.group, result);
+	sweep->request->observer->point_done(sweep->request->observer, &sweep->session, result);
 }
 
 static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
@@ -163,8 +162,9 @@ static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 
 		};
 		rkp_result_init(&results[i]);
 		if (!rkp_session_admits(session, venue, &specs[i], &results[i].err) &&
-		    sweep->request->audience)
-			sweep->request->audience->begins(session->group, &results[i]);
+		    sweep->request->observer)
+			sweep->request->observer->point_start(sweep->request->observer,
+							      &sweep->session, &results[i]);
 	}
 	run_rounds(sweep, rounds, results);
 }
@@ -264,8 +264,13 @@ void rkp_sweep(const struct rkp_config *request, struct rkp_report *report, FILE
 	rkp_progress_clear(&sweep->progress);
 
 	rkp_report_conclude(report, &session->err, ending);
-	if (request->audience)
-		request->audience->concludes(session->group, report, ending);
+	if (request->observer)
+		request->observer->sweep_done(request->observer, session, ending);
 	rkp_session_close(session, ending);
 	free(sweep);
+}
+
+void rkp_session_send_note(struct rkp_session *session, const char *note)
+{
+	rkp_group_send(session->group, 1, RKP_MSG_NOTE, json_tokener_parse(note));
 }

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The loop over a command line, and the options that several commands share. The syntax is that of
+ * getopt_long(), which is not used because it has global state, and accepts abbreviations that a
+ * later option could make ambiguous.
+ */
+#include "cli/cli.h"
+
+static int opt_help(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	return RKP_PARSE_HELP;
+}
+
+static const struct rkp_option help_option = RKP_OPT('h', "help", NULL, NULL, opt_help);
+
+struct rkp_args *rkp_args_alloc(const struct rkp_command *command, char *const *cmdline)
+{
+	struct rkp_args *args = rkp_nofail(calloc(1, sizeof(*args)));
+
+	args->command = command;
+	args->cmdline = cmdline;
+	args->output.format = &rkp_output_formats[0];
+	args->output.json_option = "--output";
+	return args;
+}
+
+void rkp_args_free(struct rkp_args *args)
+{
+	rkp_strv_clear(&args->operands);
+	rkp_strv_clear(&args->notes);
+	rkp_strv_clear(&args->strings);
+	rkp_strv_clear(&args->plan.options);
+	free(args->run.copies);
+	free(args);
+}
+
+int rkp_command_fail(const struct rkp_err *err)
+{
+	rkp_log("%s", err->text);
+	return rkp_exit_status(err->outcome);
+}
+
+bool rkp_command_offers(const struct rkp_command *command, const struct rkp_option *option)
+{
+	return !option->only || option->only & command->bit;
+}
+
+/* @word is "-x", or "--name" with an optional "=value". In a name, '_' equals '-'. */
+static bool option_matches(const struct rkp_option *option, const char *word)
+{
+	const char *name = option->name;
+
+	if (word[1] != '-')
+		return option->letter == word[1];
+	for (word += 2; *name && (*name == *word || (*name == '-' && *word == '_')); word++)
+		name++;
+	return *option->name && !*name && (!*word || *word == '=');
+}
+
+/* Of two rows with one name, it prefers the one that @command offers. */
+static const struct rkp_option *find_option(const struct rkp_command *command, const char *word)
+{
+	const struct rkp_option *found = option_matches(&help_option, word) ? &help_option : NULL;
+
+	for (const struct rkp_option *option = command->options; option->name; option++)
+		if (option_matches(option, word) && (!found || rkp_command_offers(command, option)))
+			found = option;
+	return found;
+}
+
+/*
+ * Parses the option @word. @attached is the value in the same word, or NULL. If the option takes
+ * its value from the next word, this advances *@next.
+ */
+static int parse_option(struct rkp_args *args, const struct rkp_command *command, const char *word,
+			const char *attached, char *const **next, struct rkp_err *err)
+{
+	const struct rkp_option *option = find_option(command, word);
+	const char *text = attached;
+	struct rkp_err why;
+	int ret;
+
+	if (!option)
+		return rkp_usage_error(err, "%s: unknown option; see 'rdmakperf %s --help'", word,
+				       command->name);
+	if (option->value && !text && **next)
+		text = *(*next)++;
+
+	if (!rkp_command_offers(command, option))
+		ret = rkp_usage_error(&why, "%s", command->not_offered);
+	else if (!option->value != !text)
+		ret = rkp_usage_error(&why, "this option takes %s value", text ? "no" : "a");
+	else
+		ret = option->parse(args, option, text, &why);
+
+	if (ret < 0 && word[1] == '-')
+		return rkp_usage_error(err, "--%s: %s", option->name, why.text);
+	if (ret < 0)
+		return rkp_usage_error(err, "%s: %s", word, why.text);
+	if (text && option->flags & RKP_OPT_NUMBERS)
+		rkp_note_commas(text, &args->notes);
+	return ret;
+}
+
+/* Parses a word of letters, such as "-bH" or "-bn5". */
+static int parse_letters(struct rkp_args *args, const struct rkp_command *command,
+			 const char *letters, char *const **next, struct rkp_err *err)
+{
+	int ret = 0;
+
+	while (*letters && !ret) {
+		const char word[] = { '-', *letters++, '\0' };
+		const struct rkp_option *option = find_option(command, word);
+
+		if (option && option->value)
+			return parse_option(args, command, word, *letters ? letters : NULL, next,
+					    err);
+		ret = parse_option(args, command, word, NULL, next, err);
+	}
+	return ret;
+}
+
+int rkp_parse_options(struct rkp_args *args, const struct rkp_command *command, char *const *argv,
+		      struct rkp_err *err)
+{
+	bool options_ended = false;
+
+	/* This comes first, so that a mistyped option is not taken for the value of another. */
+	for (char *const *word = argv; *word && strcmp(*word, "--") != 0; word++)
+		if (!strncmp(*word, "--", 2) && !find_option(command, *word))
+			return rkp_usage_error(err,
+					       "unknown option '%.*s'; see 'rdmakperf %s --help'",
+					       (int)strcspn(*word, "="), *word, command->name);
+
+	rkp_strv_clear(&args->operands);
+	while (*argv) {
+		const char *word = *argv++, *equals = strchr(word, '=');
+		int ret = 0;
+
+		if (options_ended || word[0] != '-' || !word[1])
+			rkp_strv_add(&args->operands, "%s", word);
+		else if (word[1] != '-')
+			ret = parse_letters(args, command, word + 1, &argv, err);
+		else if (word[2])
+			ret = parse_option(args, command, word, equals ? equals + 1 : NULL, &argv,
+					   err);
+		else
+			options_ended = true;
+		if (ret)
+			return ret;
+	}
+
+	if (args->operands.count > command->max_operands)
+		return rkp_usage_error(err, "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
+				       args->operands.items[command->max_operands], command->name,
+				       command->operands);
+	return 0;
+}
+
+int rkp_parse_plain(struct rkp_args *args, char *const *argv, struct rkp_err *err)
+{
+	return rkp_parse_options(args, args->command, argv, err);
+}
+
+int rkp_opt_bool(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		 struct rkp_err *err)
+{
+	*(bool *)((void *)args + option->id) = true;
+	return 0;
+}
+
+int rkp_opt_string(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		   struct rkp_err *err)
+{
+	*(const char **)((void *)args + option->id) = text;
+	return 0;
+}
+
+bool rkp_format_is_for(const struct rkp_output_format *format, enum rkp_format_use use)
+{
+	if (use == RKP_FORMAT_FOR_RESULTS)
+		return format->for_results;
+	return use == RKP_FORMAT_FOR_PLANS ? format->for_plans : format->for_listings;
+}
+
+int rkp_opt_format(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		   struct rkp_err *err)
+{
+	const struct rkp_output_format *format;
+	const char *separator = "";
+
+	for (format = rkp_output_formats; format->name; format++) {
+		if (rkp_format_is_for(format, option->id) && rkp_same_name(text, format->name)) {
+			args->output.format = format;
+			return 0;
+		}
+	}
+
+	rkp_usage_error(err, "'%s' is not one of", text);
+	for (format = rkp_output_formats; format->name; format++) {
+		if (rkp_format_is_for(format, option->id)) {
+			rkp_err_append(err, "%s %s", separator, format->name);
+			separator = ",";
+		}
+	}
+	return -EINVAL;
+}
+
+int rkp_opt_require(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	struct rkp_output *output = &args->output;
+
+	if (output->nr_gates == RKP_MAX_GATES)
+		return rkp_usage_error(err, "'%s' exceeds the limit of %u requirements", text,
+				       RKP_MAX_GATES);
+	return rkp_parse_gate(text, &output->gates[output->nr_gates++], err);
+}

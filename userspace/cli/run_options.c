@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The options of "run" and "compare": one row for each, and what it sets in the config. */
+#include "cli/cli.h"
+
+static int opt_spec(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	args->config.given[option->id] = true;
+	return rkp_parse_field(text, &rkp_spec_record.fields[option->id], &args->config.spec, err);
+}
+
+static int opt_backend(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		       struct rkp_err *err)
+{
+	args->config.variants_named = true;
+	return rkp_parse_variants(&args->config, text, err);
+}
+
+/* The values are applied later, to copies of the finished arguments. */
+static int opt_vary(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	if (args->run.vary)
+		return rkp_usage_error(err, "a comparison can vary only one option");
+	if (!strchr(text, '='))
+		return rkp_usage_error(err, "'%s' is not like poll=spin,yield", text);
+	if (!strncmp(text, "backend=", strlen("backend=")))
+		return opt_backend(args, option, strchr(text, '=') + 1, err);
+	args->run.vary = text;
+	return 0;
+}
+
+static int opt_sizes(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		     struct rkp_err *err)
+{
+	return rkp_parse_sizes(&args->config, text ?: "2:8M", err);
+}
+
+static int opt_rounds(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
+{
+	args->run.rounds_given = true;
+	return rkp_parse_u32(text, 1, RKP_MAX_ROUNDS, &args->config.rounds, err);
+}
+
+static int opt_precision(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			 struct rkp_err *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (!(percent >= 0.01 && percent <= 50) || strcmp(end + strspn(end, " "), "%") != 0)
+		return rkp_usage_error(err, "'%s' is not from 0.01%% to 50%%, such as 2%%", text);
+	args->config.precision = percent / 100;
+	return 0;
+}
+
+static int opt_inject(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
+{
+	const struct rkp_field *fields = rkp_spec_record.fields;
+	struct rkp_spec *spec = &args->config.spec;
+	char *number = strdupa(text), *kind = strsep(&number, ":");
+
+	if (!number || rkp_parse_field(kind, &fields[SPEC(INJECT)], spec, err) ||
+	    spec->inject == RDMAKPERF_INJECT_NONE)
+		return rkp_usage_error(err, "'%s' is not payload:N or imm:N, or for sendrecv gap:N",
+				       text);
+	spec->verify = true;
+	return rkp_parse_field(number, &fields[SPEC(INJECT_AT)], spec, err);
+}
+
+static int opt_selector(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			struct rkp_err *err)
+{
+	return rkp_parse_selector(&args->run.selectors, option->id, text, err);
+}
+
+static int opt_tcp_port(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			struct rkp_err *err)
+{
+	return rkp_parse_u16(text, 1, &args->config.tcp_port, err);
+}
+
+static int opt_pkey(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	return rkp_parse_u16(text, 1, &args->config.pkey, err);
+}
+
+static int opt_events(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
+{
+	return opt_spec(args, option, "event", err);
+}
+
+static int opt_cpus(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		    struct rkp_err *err)
+{
+	return rkp_parse_cpus(&args->config, text, err);
+}
+
+static int opt_memtype(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		       struct rkp_err *err)
+{
+	const char *names[RKP_NR_MEMORIES + 2] = { [RKP_NR_MEMORIES] = "random", "all" };
+	struct rkp_config *config = &args->config;
+	int choice;
+
+	memcpy(names, rkp_memory_names, sizeof(rkp_memory_names));
+	choice = rkp_parse_choice(text, names, ARRAY_SIZE(names), err);
+	if (choice < 0)
+		return choice;
+	if (choice >= RKP_NR_MEMORIES) {
+		config->memtype = choice == RKP_NR_MEMORIES ? RKP_MEMTYPE_RANDOM : RKP_MEMTYPE_ALL;
+		return 0;
+	}
+	config->memtype = RKP_MEMTYPE_FIXED;
+	config->spec.mem.sendmem = choice;
+	config->spec.mem.recvmem = choice;
+	rkp_given(config, SENDMEM) = true;
+	rkp_given(config, RECVMEM) = true;
+	return 0;
+}
+
+static int opt_sendrecv(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			struct rkp_err *err)
+{
+	return rkp_parse_sendrecv(&args->config.sendrecv, option->id, text, err);
+}
+
+/* clang-format off */
+
+/* These rows set an attribute of the spec, which gives the syntax and the range of the value. */
+#define ATTR(letter, name, value, attr, help, more) \
+	RKP_OPT(letter, name, value, help, opt_spec, SPEC(attr), .flags = RKP_OPT_VARY | (more))
+#define PARAM(letter, name, value, attr, help) ATTR(letter, name, value, attr, help, 0)
+#define FLAG(letter, name, attr, help) ATTR(letter, name, NULL, attr, help, 0)
+#define CHOICE(letter, name, attr, help) ATTR(letter, name, "NAME", attr, help, RKP_OPT_CHOICES)
+#define SIZES(name, attr, help) ATTR(0, name, "SIZES", attr, help, RKP_OPT_NUMBERS)
+#define ALIAS(letter, name, attr) ATTR(letter, name, "N", attr, NULL, RKP_OPT_HIDDEN)
+
+#define SENDRECV(name, value, what, more, help) \
+	RKP_OPT(0, name, value, help, opt_sendrecv, RKP_SENDRECV_##what, .flags = (more))
+
+const struct rkp_option rkp_run_options[] = {
+	RKP_OPT_HEADING("What to run"),
+	RKP_OPT(0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
+		"kernel:verbs, client first (run: kernel; compare: verbs,kernel)", opt_backend),
+	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096",
+		opt_vary, .flags = RKP_OPT_NUMBERS, .only = RKP_COMPARE_BIT),
+	RKP_OPT('s', "size", "SIZE", "bytes in a message: 4k, 8,64,1M, or 2:8M by doubling "
+		"(latency: 8, bandwidth: 64k)", opt_sizes, .flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
+	RKP_OPT('a', "all", NULL, "run every power of two from 2 bytes to 8 MiB", opt_sizes),
+	PARAM('n', "iterations", "N", ITERATIONS,
+	      "messages on each QP, in each direction and round (as many as fit in -D)"),
+	PARAM('D', "duration", "SECONDS", DURATION_NS,
+	      "time for each round; 0 runs until interrupted (1 over all rounds)"),
+	RKP_OPT(0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", opt_rounds),
+	RKP_OPT(0, "precision", "PERCENT%", "run as many rounds as it takes to know the ratio this "
+		"closely", opt_precision, .only = RKP_COMPARE_BIT),
+	PARAM(0, "warmup", "N", WARMUP,
+	      "uncounted messages on each QP before each round (up to 128)"),
+	PARAM(0, "rate", "N", RATE,
+	      "send N messages a second, and time each from when it was due (no limit)"),
+	FLAG('b', "bidirectional", BIDIRECTIONAL, "both ends transmit in a bandwidth test"),
+	RKP_OPT_BOOL(0, "send-with-imm", "run the send_imm tests in place of the send tests",
+		     run.send_with_imm),
+	RKP_OPT_BOOL(0, "write-with-imm", "run the write_imm tests in place of the write tests",
+		     run.write_with_imm),
+	PARAM(0, "seed", "N", SEED,
+	      "seed for payloads, immediates and the order of rounds (random)"),
+	PARAM(0, "timeout", "SECONDS", TIMEOUT_NS, "fail after this long with no progress (10)"),
+
+	RKP_OPT_HEADING("Checks and output"),
+	FLAG(0, "verify", VERIFY, "check every byte of every message"),
+	RKP_OPT(0, "inject", "payload:N|imm:N|gap:N", "corrupt message N to test verification",
+		opt_inject, .flags = RKP_OPT_VARY),
+	RKP_OUTPUT_OPTIONS,
+	PARAM(0, "interval", "SECONDS", INTERVAL_NS,
+	      "also report this often during a test (never)"),
+
+	RKP_OPT_HEADING("Devices and path"),
+	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's, or "
+		"one for each back end, as in verbs=A,hbldv=B (chosen by the route)",
+		opt_selector, RKP_SELECT_DEVICE, .flags = RKP_OPT_VARY),
+	RKP_OPT('i', "ib-port", "N[:N]", "device port, in the forms of -d (chosen by the route)",
+		opt_selector, RKP_SELECT_PORT, .flags = RKP_OPT_VARY),
+	RKP_OPT('x', "gid-index", "N[:N]", "GID index, in the forms of -d (chosen by the route)",
+		opt_selector, RKP_SELECT_GID, .flags = RKP_OPT_VARY),
+	RKP_OPT('p', "port", "N", "the server's TCP port (18520)", opt_tcp_port),
+	CHOICE('c', "connection", CONNECTION, "transport (RC)"),
+	PARAM('m', "mtu", "SIZE", MTU, "path MTU (the smaller MTU of the two ports)"),
+	FLAG('R', "rdma-cm", RDMA_CM, "connect through rdma_cm, as iWARP always does"),
+	PARAM('S', "sl", "N", SL, "service level (0)"),
+	PARAM(0, "tclass", "N", TCLASS,
+	      "traffic class, or IP type of service (0; with -R, the port's default)"),
+	PARAM(0, "hop-limit", "N", HOP_LIMIT, "hop limit, or IP time to live (64)"),
+	RKP_OPT(0, "pkey", "KEY", "InfiniBand partition, such as 0x8001 (the port's first)",
+		opt_pkey, .flags = RKP_OPT_VARY),
+	PARAM('u', "qp-timeout", "N", QP_TIMEOUT, "retransmit after 4 us * 2^N (14)"),
+	PARAM(0, "retry-count", "N", RETRY_COUNT, "retransmissions before an error (6)"),
+
+	RKP_OPT_HEADING("Queues and CPUs"),
+	PARAM(0, "lanes", "N", LANES, "threads at each end, each with its own QPs and CQ (1)"),
+	PARAM('q', "qps", "N", QPS, "QPs in each lane, for each peer (1)"),
+	PARAM('t', "tx-depth", "N", TX_DEPTH,
+	      "messages in flight on a QP (latency: up to 32, bandwidth: up to 128)"),
+	PARAM('r', "rx-depth", "N", RX_DEPTH, "receives kept posted on a QP (up to 512)"),
+	PARAM('l', "post-list", "N", POST_LIST,
+	      "messages in one post of a bandwidth test (a quarter of -t, up to 32)"),
+	PARAM('Q', "cq-mod", "N", CQ_MOD,
+	      "request a completion for one message in N (a quarter of -t, up to 32)"),
+	PARAM('I', "inline-size", "SIZE", INLINE_SIZE,
+	      "largest message that is sent inline (64, if the device can)"),
+	PARAM('o', "outs", "N", OUTS,
+	      "reads and atomics outstanding on a QP (the device's limit, up to 128)"),
+	CHOICE(0, "poll", POLL,
+	       "how to wait for a completion (spin; yield on a software provider)"),
+	RKP_OPT('e', "events", NULL, "sleep until a completion arrives, as --poll event does",
+		opt_events, SPEC(POLL)),
+	RKP_OPT(0, "cpu", "LIST", "CPUs to poll on, such as 2,3 or 4-11, starting with the "
+		"client's lanes (separate cores near the device)", opt_cpus,
+		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
+	FLAG(0, "use-old-post-send", USE_OLD_POST_SEND,
+	     "use ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
+
+	RKP_OPT_HEADING("Memory"),
+	CHOICE(0, "sendmem", SENDMEM, "memory that messages are sent from (reg_host)"),
+	CHOICE(0, "recvmem", RECVMEM, "memory that messages are received into (reg_host)"),
+	RKP_OPT(0, "memtype", "KIND|random|all", "set both --sendmem and --recvmem, or use a "
+		"random pair for each result, or all 16 pairs", opt_memtype, .flags = RKP_OPT_VARY),
+	FLAG(0, "stage-send", STAGE_SEND,
+	     "send through a bounce buffer, even if the NIC can reach --sendmem"),
+	FLAG(0, "stage-recv", STAGE_RECV,
+	     "receive through a bounce buffer, even if the NIC can reach --recvmem"),
+	FLAG(0, "no-gpu", NO_GPU, "use a udmabuf for device memory, and no GPU"),
+	PARAM(0, "pipeline-threshold", "SIZE", PIPELINE_THRESHOLD,
+	      "largest message that is bounced in one piece (128k)"),
+	PARAM(0, "pipeline-buffers", "N", PIPELINE_BUFFERS,
+	      "chunks of a pipelined message in flight (4)"),
+	PARAM(0, "pipeline-buffer-size", "SIZE", PIPELINE_BUFFER_SIZE,
+	      "bytes in a chunk of a pipelined message (1M)"),
+
+	RKP_OPT_HEADING("Scatter lists"),
+	SIZES("iov", IOV, "send each message from a scatter list, such as 64,4k,1k (one buffer)"),
+	PARAM(0, "iov-stride", "SIZE", IOV_STRIDE,
+	      "distance between the starts of the entries of --iov (no gaps)"),
+	SIZES("recv-iov", RECV_IOV, "receive each message into this scatter list (as --iov)"),
+	PARAM(0, "recv-iov-stride", "SIZE", RECV_IOV_STRIDE,
+	      "distance between the starts of the entries of --recv-iov (no gaps)"),
+	PARAM(0, "max-sge", "N", MAX_SGE,
+	      "copy a scatter list of more than N entries into one buffer (the device's limit)"),
+
+	RKP_OPT_HEADING("Datatypes"),
+	SENDRECV("typelist", "TYPES", TYPES, 0, "element types of sendrecv (" RKP_DEFAULT_TYPES ")"),
+	SENDRECV("counts", "LIST", COUNTS, RKP_OPT_NUMBERS,
+		 "elements in a message of sendrecv (" RKP_DEFAULT_COUNTS ")"),
+	SENDRECV("recvcnt", "N", RECV_COUNT, 0,
+		 "elements in every second receive of sendrecv (twice the count)"),
+	SENDRECV("testsizes", "MIN,MAX", LAYOUTS, 0, "bounds on the number of layouts, which is "
+		 "64000/count + 1 (" RKP_DEFAULT_LAYOUTS ")"),
+	SENDRECV("repeat", "N", REPEAT, 0, "multiply the number of layouts by N (1)"),
+	PARAM(0, "first-layout", "N", FIRST_LAYOUT,
+	      "start sendrecv at layout N, to repeat a failure (0)"),
+
+	RKP_OPT_HEADING("Atomics"),
+	FLAG(0, "one-sided", ONE_SIDED, "never emulate an atomic on the target's CPU"),
+	FLAG(0, "emulate", EMULATE, "emulate every atomic on the target's CPU"),
+	FLAG(0, "shared-word", SHARED_WORD, "aim all atomics of a bandwidth test at one word"),
+
+	RKP_OPT_HEADING("Tags and streams"),
+	FLAG(0, "wildcard", WILDCARD, "post tagged receives that match any tag"),
+	FLAG(0, "probe", PROBE, "post a tagged receive only after its message has arrived"),
+	PARAM(0, "eager-limit", "SIZE", EAGER_LIMIT,
+	      "largest tagged message that needs no rendezvous (8k)"),
+	PARAM(0, "recv-size", "SIZE", RECV_SIZE,
+	      "bytes in a receive of the stream and pipeline tests (as -s; pipeline: twice -s)"),
+	FLAG(0, "recv-data", RECV_DATA, "read a stream from the receive buffers, with no copy"),
+
+	RKP_OPT_HEADING("Floods"),
+	PARAM(0, "ranks", "N", RANKS, "ranks of a flood on this machine (2)"),
+	FLAG(0, "no-self", NO_SELF, "no rank of a flood sends to itself"),
+
+	RKP_OPT_HEADING("Storage"),
+	CHOICE(0, "registration", REGISTRATION, "register memory for each I/O, or once (each)"),
+	CHOICE(0, "invalidate", INVALIDATE, "which end invalidates the MR of an I/O (remote)"),
+	CHOICE(0, "registrar", REGISTRAR, "how the memory of an I/O is registered (auto)"),
+	FLAG(0, "srq", SRQ, "the QPs of an I/O target share a receive queue"),
+	FLAG(0, "breakdown", BREAKDOWN, "show the time of each phase of an I/O"),
+
+	/* MPICH has these names for a single value. */
+	SENDRECV("type", "TYPE", TYPES, RKP_OPT_HIDDEN, NULL),
+	SENDRECV("count", "N", COUNTS, RKP_OPT_HIDDEN | RKP_OPT_NUMBERS, NULL),
+	SENDRECV("sendcnt", "N", COUNTS, RKP_OPT_HIDDEN | RKP_OPT_NUMBERS, NULL),
+	SENDRECV("testsize", "N", LAYOUTS, RKP_OPT_HIDDEN, NULL),
+	/* These are perftest's names, where ours differ. */
+	ALIAS(0, "iters", ITERATIONS),
+	ALIAS(0, "qp", QPS),
+	ALIAS('T', "tos", TCLASS),
+	{},
+};
+
+/* clang-format on */
+
+const struct rkp_option *rkp_run_option_find(const char *name)
+{
+	for (const struct rkp_option *option = rkp_run_options; *name && option->name; option++)
+		if (rkp_same_name(name, option->name) || (*name == option->letter && !name[1]))
+			return option;
+	return NULL;
+}
+
+int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			   struct rkp_err *err)
+{
+	static const char *const states[] = { "off", "on" };
+	struct rkp_config *config = &args->config;
+	unsigned int nr_sizes = config->nr_sizes;
+	int ret;
+
+	if (!option->value) {
+		ret = rkp_parse_choice(text, states, ARRAY_SIZE(states), err);
+		if (ret < 0)
+			return ret;
+		rkp_field_set(&rkp_spec_record.fields[option->id], &config->spec, ret);
+		return 0;
+	}
+
+	/* These two options would append to their lists. */
+	if (option->parse == opt_cpus)
+		config->nr_cpus = 0;
+	if (option->parse == opt_sizes)
+		config->nr_sizes = 0;
+	ret = option->parse(args, option, text, err);
+	if (ret)
+		return ret;
+
+	if (option->parse == opt_memtype && config->memtype != RKP_MEMTYPE_FIXED)
+		return rkp_usage_error(err, "each value must be one kind of memory");
+	if (option->parse == opt_sizes && (nr_sizes > 1 || config->nr_sizes > 1))
+		return rkp_usage_error(err, "each value must be one size, in place of -s");
+	return 0;
+}
