@@ -17,10 +17,8 @@ SOURCES = sorted((REPO / "userspace/report").glob("*.[ch]"))
 STRING = r'"(?:[^"\\]|\\.)*"'
 TOKEN = re.compile(rf"/\*.*?\*/|{STRING}|'(?:[^'\\]|\\.)'|\w+|\S", re.S)
 
-# These belong to other JSON than a document: the journal's, perftest's and the helper's.
+# These belong to other JSON than a document: perftest's, and the input of pictures/.
 FOREIGN = {
-    "journal.c": {"progress"},
-    "load.c": {"progress"},
     "perftest.c": {"test_info"},
     "compare.c": {"value"},
     "pictures.c": {"summaries", "case", "latency_meaning", "has_loopback", "counts_loopback",
@@ -57,10 +55,9 @@ def keys_in(text, parameters):
                for token in tokens if token.startswith('"')]
     for initializer in re.findall(r"keys\[\w*] = \{(.*?)}|\.key = (\"\w+\")", text, re.S):
         strings += re.findall(STRING, "".join(initializer))
-    pointers = re.findall(r'"(/[\w/]+)"', text)
+    pointers = re.findall(r'"(/[\w/]+)"', text) if "json_pointer.h" in text else []
     return {json.loads(string) for string in strings} | {
-        part for pointer in pointers if not pointer.startswith("/proc/")
-        for part in pointer.split("/") if part and not part.isdigit()}
+        part for pointer in pointers for part in pointer.split("/") if part and not part.isdigit()}
 
 
 def properties(node):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What comparisons conclude from made-up rounds, whose true ratio is known. */
-#include "report/stats.h"
+#include "report/document.h"
 #include "unit.h"
 
 #define TRIALS 4000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Checks the statistics against exact values. */
-#include "report/stats.h"
+#include "report/document.h"
 #include "unit.h"
 
 #define MAX_SAMPLES 4000

@@ -4,7 +4,6 @@
 
 #include "engine/verify/payload.h"
 #include "report/document.h"
-#include "report/stats.h"
 
 #define FIELD(attr) (&rkp_spec_record.fields[RDMAKPERF_A_SPEC_##attr])
 
@@ -44,6 +43,20 @@ static struct rkp_series round_values(struct json_object *result)
 	}
 	json_object_put(rounds);
 	return (struct rkp_series){ values, count };
+}
+
+u32 rkp_result_rounds_needed(const struct rkp_result *result, double precision)
+{
+	struct json_object *base_json = rkp_result_to_json(result->baseline, 0);
+	struct json_object *other_json = rkp_result_to_json(result, 1);
+	struct rkp_series base = round_values(base_json), other = round_values(other_json);
+	u32 rounds = rkp_rounds_for(base, other, precision);
+
+	free(other.values);
+	free(base.values);
+	json_object_put(other_json);
+	json_object_put(base_json);
+	return rounds;
 }
 
 /* The overall @value can fall just outside the interval of the rounds, which is then widened. */
@@ -221,7 +234,7 @@ static bool shares_word(struct json_object *result)
 	       (!setting || json_object_get_boolean(setting));
 }
 
-/* Each of the next three returns whether it found a reason for no verdict, and writes it to @why. */
+/* The next four return whether there is a reason for no verdict, and write it to @why. */
 static bool settings_differ(struct json_object *baseline, struct json_object *result, char *why)
 {
 	const struct rkp_field *field;

@@ -185,7 +185,7 @@ static void add_memory_kinds(struct rkp_label *label, struct json_object *result
 			     const char *varied)
 {
 	static const char *const keys[] = { "sendmem", "recvmem" };
-	const char *kinds[] = { "*", "*" };
+	const char *kinds[ARRAY_SIZE(keys)] = { "*", "*" };
 	bool is_default = true;
 
 	if (!strncmp(varied, "memtype", strlen("memtype")))

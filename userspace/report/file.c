@@ -99,7 +99,7 @@ static struct directory directory_of(const char *path)
 	return directory;
 }
 
-/* /dev/stdout and /dev/fd/N lead into /proc. Their owner would not see a file that replaced them. */
+/* /dev/stdout and /dev/fd/N lead into /proc. Their owner would not see a replacement. */
 static bool is_descriptor(const char *path)
 {
 	struct statfs fs;

@@ -4,7 +4,6 @@
 
 #include "engine/verify/datatype.h"
 #include "report/document.h"
-#include "report/stats.h"
 
 /* The machine's CPU time comes in ticks of 10 ms, and a few ticks are too coarse to report. */
 #define MIN_MACHINE_NS (100 * NSEC_PER_MSEC)

@@ -10,7 +10,7 @@
 #define MAX_DEPTH 16
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* A file may have this much outside its long arrays, until its first result shows that it is ours. */
+/* Until its first result, a file may have only this much outside its long arrays. */
 #define MAX_OTHER_BYTES SZ_64K
 
 struct loader {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Copies results between documents: from a line's run into its plan, and from two files into one. */
+/* Copies results between documents: from a line's run to its plan, and from two files to one. */
 #include "report/document.h"
 
 #define MAX_MISSING_WARNINGS 3
@@ -55,7 +55,7 @@ static struct json_object *add_hosts(struct json_object *doc, struct json_object
 	return ids;
 }
 
-/* Returns the copy of @result that it adds to @doc. The original may be shared, and is not changed. */
+/* Adds a copy of @result to @doc, and returns it. The original may be shared, so it is kept. */
 static struct json_object *add_result(struct json_object *doc, struct json_object *result,
 				      struct json_object *host_ids)
 {
@@ -124,7 +124,7 @@ static void match_results(struct source *a, struct source *b, enum match_rule ru
 	struct json_object *stacks = rkp_json_object(), *stack, *result;
 	char text[RKP_TEXT_SIZE];
 
-	/* A plan may run one case on several lines, so each has a stack with the earliest on top. */
+	/* A plan may run one case on several lines, so each has a stack, earliest on top. */
 	for (size_t id = rkp_json_length(rkp_results(b->doc)); id--;) {
 		if (b->matches[id])
 			continue;
@@ -238,7 +238,7 @@ static void source_release(struct source *source)
 	free(source->matches);
 }
 
-/* Fills the new document @merged with the results that both @docs have. The first is the baseline. */
+/* Fills the new @merged with the results that both @docs have. The first is the baseline. */
 void rkp_document_merge(struct json_object *merged, struct json_object *const *docs,
 			const char *const *names)
 {

@@ -124,7 +124,7 @@ static bool uses_default_memory(struct json_object *result)
 	return true;
 }
 
-/* If both the client and the server have the buffer @key, the server's is named only if it differs. */
+/* If both ends have the buffer @key, the server's is named only if it differs. */
 static void add_memory_cell(struct rkp_grid *grid, struct json_object *result, const char *key)
 {
 	struct json_object *client = rkp_get_memory(rkp_get_endpoint(result, 0), key);

@@ -152,7 +152,8 @@ static int run_helper(const struct pictures *pictures, struct rkp_err *err)
 		/* Without -B, Python would write compiled files that an uninstall leaves behind. */
 		execlp(python, python, "-B", helper, pictures->page.path ?: "",
 		       pictures->svg_dir ?: "", NULL);
-		rkp_log("pictures need Python with matplotlib, and '%s' does not run: %m; install python3-matplotlib, or set RDMAKPERF_PYTHON",
+		rkp_log("pictures need Python with matplotlib, and '%s' does not run: %m; "
+			"install python3-matplotlib, or set RDMAKPERF_PYTHON",
 			python);
 		_exit(rkp_exit_status(RKP_UNSUPPORTED));
 	}

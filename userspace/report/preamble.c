@@ -221,7 +221,8 @@ void rkp_print_caveats(struct json_object *doc, FILE *out)
 			no_device = true;
 	}
 	if (no_device)
-		fputs("A null back end completes at once and moves nothing: it shows rdmakperf's own cost.\n",
+		fputs("A null back end completes at once and moves nothing: "
+		      "it shows rdmakperf's own cost.\n",
 		      out);
 	if (software || emulated)
 		fprintf(out, "These results are from %s%s%s, and say nothing about a NIC.\n",

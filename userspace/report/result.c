@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "report/document.h"
-#include "report/stats.h"
 
 /* A clock step that lasts longer than this many readings is more than the cost of one. */
 #define READINGS_IN_STEP 8
@@ -77,9 +76,9 @@ void rkp_port_counters_release(struct rkp_port_counters *counters)
 	*counters = (struct rkp_port_counters){};
 }
 
-static struct rkp_cell *alloc_matrix(u32 nr_ranks)
+static struct rkp_cell *alloc_matrix(const struct rkp_spec *spec)
 {
-	return rkp_nofail(calloc((size_t)nr_ranks * nr_ranks, sizeof(struct rkp_cell)));
+	return rkp_nofail(calloc((size_t)spec->ranks * spec->ranks, sizeof(struct rkp_cell)));
 }
 
 void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
@@ -87,7 +86,7 @@ void rkp_run_init(struct rkp_run *run, const struct rkp_spec *spec)
 	*run = (struct rkp_run){ .nr_ranks = spec->ranks };
 	run->ranks = rkp_nofail(calloc(run->nr_ranks, sizeof(*run->ranks)));
 	if (rkp_spec_test(spec)->flood)
-		run->matrix = alloc_matrix(run->nr_ranks);
+		run->matrix = alloc_matrix(spec);
 }
 
 void rkp_run_release(struct rkp_run *run)
@@ -147,7 +146,7 @@ static u64 add_matrix(struct rkp_result *result, const struct rkp_run *run)
 	u64 loopback = 0;
 
 	if (!result->matrix)
-		result->matrix = alloc_matrix(run->nr_ranks);
+		result->matrix = alloc_matrix(&result->spec);
 	for (u32 i = 0; i < run->nr_ranks * run->nr_ranks; i++) {
 		result->matrix[i].messages += run->matrix[i].messages;
 		result->matrix[i].elapsed_ns += run->matrix[i].elapsed_ns;
@@ -213,32 +212,6 @@ void rkp_result_add_run(struct rkp_result *result, const struct rkp_run *run)
 			  rkp_run_delivered(run);
 	if (!run->err.outcome || result->partial)
 		add_round(result, run);
-}
-
-/* A comparison uses the median if messages are timed, and otherwise the rate. */
-static struct rkp_series round_values(const struct rkp_result *result)
-{
-	double *values = rkp_nofail(calloc(result->nr_rounds, sizeof(*values)));
-
-	for (u32 i = 0; i < result->nr_rounds; i++) {
-		const struct rkp_round *round = &result->rounds[i];
-
-		if (result->histogram)
-			values[i] = round->median_ns;
-		else
-			values[i] = rkp_rate((double)round->messages, round->elapsed_ns);
-	}
-	return (struct rkp_series){ values, result->nr_rounds };
-}
-
-u32 rkp_result_rounds_needed(const struct rkp_result *result, double precision)
-{
-	struct rkp_series base = round_values(result->baseline), other = round_values(result);
-	u32 rounds = rkp_rounds_for(base, other, precision);
-
-	free(other.values);
-	free(base.values);
-	return rounds;
 }
 
 /*

@@ -87,7 +87,8 @@ int rkp_report_print_saved(const struct rkp_output *output, char *const *paths,
 		rkp_report_apply_gates(&report);
 		rkp_document_conclude(report.doc, &status);
 	} else if (paths[1] && !rkp_json_length(rkp_json_get(report.doc, "comparisons"))) {
-		rkp_log("the two files have no results with the same test, size, back end, pacing and --verify");
+		rkp_log("the two files have no results with the same test, size, "
+			"back end, pacing and --verify");
 		goto out_put;
 	}
 

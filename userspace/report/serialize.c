@@ -10,7 +10,7 @@
 
 struct printer {
 	FILE *out;
-	/* json-c keeps a buffer with each value that it prints. Inside this array, all share one. */
+	/* json-c keeps a buffer with each value that it prints. In this array, all share one. */
 	struct json_object *holder;
 };
 

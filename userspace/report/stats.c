@@ -2,7 +2,7 @@
 /* Percentiles, moments and confidence intervals. */
 #include <math.h>
 
-#include "report/stats.h"
+#include "report/document.h"
 
 /* Two results that differ by less than this are called the same. */
 #define SAME_WITHIN 0.01
