@@ -16,9 +16,9 @@ from product import document
 from schema import validated
 from servers import LOCAL, await_line, free_port, serving, started
 
-HELLO, BUSY, HEARTBEAT, BYE, PORTS, SURVEY, RUN = range(7)
+HELLO, BUSY, HEARTBEAT, BYE, PORTS, QUERY, RUN = range(7)
 [VERSION] = map(int, re.findall(r"#define RKP_WIRE_VERSION (\d+)",
-                                (REPO / "userspace/group/frame.h").read_text()))
+                                (REPO / "userspace/group/wire.h").read_text()))
 NULL = "--backend null --poll yield --format json"
 MISMATCH = f"speaks protocol version 1, and this rdmakperf version {VERSION}"
 
@@ -58,7 +58,7 @@ def ending(client):
 def test_a_server_survives_malformed_messages(cli, program):
     hello = frame(HELLO, {"rank": 1, "timeout_ns": 10**9})
     spec = document(cli(f"run send_lat -n 1 {NULL}"))["results"][0]["spec"]
-    survey = {"variant": 0, "backend": "null", "spec": spec}
+    query = {"variant": 0, "backend": "null", "spec": spec}
     with serving(program) as server:
         for data, words in [
             (b"GET / HTTP/1.0\r\n\r\n", "does not speak rdmakperf's protocol"),
@@ -67,9 +67,9 @@ def test_a_server_survives_malformed_messages(cli, program):
             (frame(HELLO, b'{"a":' * 50 + b"1" + b"}" * 50), "nested at most 8 deep"),
             (frame(HELLO, {"rank": 1, "later": 1}), "hello message with the unknown key 'later'"),
             (hello + frame(RUN, {"variant": 7}), "malformed"),
-            (hello + frame(SURVEY, {**survey, "spec": {**spec, "later": 1}}), "malformed"),
-            (hello + frame(SURVEY, survey), "has been silent for 1 s"),
-            (b"", "did not introduce itself for 5 s"),
+            (hello + frame(QUERY, {**query, "spec": {**spec, "later": 1}}), "malformed"),
+            (hello + frame(QUERY, query), "has been silent for 1 s"),
+            (b"", "hello time-out (5 s)"),
         ]:
             assert words in send_raw(server, data)
         send_raw(server, hello + frame(BYE, {"status": "error", "reason": "\x1b[2Jgone\n\x9b"}))

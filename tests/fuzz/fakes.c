@@ -41,7 +41,7 @@ int fake_ports_of(const struct rkp_backend *backend, const char *device, u16 pke
 	return 0;
 }
 
-int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
+int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		 struct rkp_err *err)
 {
 	return fake_connection;
@@ -52,7 +52,7 @@ struct rkp_route fake_route_to(const u8 *ip)
 	return (struct rkp_route){};
 }
 
-/* In the place of libnl's, as an order may name the kernel's null back end. */
+/* This replaces libnl's, because a query may name the kernel's null back end. */
 int genl_connect(struct nl_sock *socket)
 {
 	return -NLE_PROTO_MISMATCH;
@@ -75,7 +75,7 @@ static struct rkp_handle *fake_open(const struct rkp_spec *spec, const struct rk
 {
 	struct fake_job *job = rkp_nofail(calloc(1, sizeof(*job)));
 
-	/* Always readable, so that no rank waits for it. */
+	/* It is always readable, so that no rank waits for it. */
 	job->handle.fd = eventfd(1, 0);
 	job->status.state = RDMAKPERF_STATE_OPEN;
 	job->peers = rkp_spec_nr_peers(spec, place->rank);
@@ -100,7 +100,7 @@ static int enter(struct rkp_handle *handle, enum rdmakperf_state state)
 	return 0;
 }
 
-static int fake_join(struct rkp_handle *handle, const struct rkp_conn_info *remote)
+static int fake_connect_job(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
 	return enter(handle, RDMAKPERF_STATE_READY);
 }
@@ -151,12 +151,12 @@ static void fake_close(struct rkp_handle *handle)
 	free(to_job(handle));
 }
 
-#define FAKE_BACKEND(of_name)                                                                    \
-	{                                                                                        \
-		.name = (of_name), .probe = fake_probe, .open = fake_open, .connect = fake_join, \
-		.start = fake_start, .finish = fake_finish, .stop = fake_stop,                   \
-		.status = fake_status, .histogram = fake_histogram, .pairs = fake_pairs,         \
-		.close = fake_close                                                              \
+#define FAKE_BACKEND(of_name)                                                            \
+	{                                                                                \
+		.name = (of_name), .probe = fake_probe, .open = fake_open,               \
+		.connect = fake_connect_job, .start = fake_start, .finish = fake_finish, \
+		.stop = fake_stop, .status = fake_status, .histogram = fake_histogram,   \
+		.pairs = fake_pairs, .close = fake_close                                 \
 	}
 
 const struct rkp_backend fake_kernel = FAKE_BACKEND("kernel");

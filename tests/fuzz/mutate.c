@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Changing bytes mostly breaks the JSON. Changing a whole value gets to the decoders. */
+/* Changing bytes mostly breaks the JSON. Changing an entire value reaches the decoders. */
 #include <ctype.h>
 
 #include "fuzz.h"
@@ -22,7 +22,7 @@ static const char *const values[] = {
 
 /* clang-format on */
 
-/* Mostly one of the same JSON type as the value that starts with @first. */
+/* This usually returns a value of the same JSON type as one that starts with @first. */
 static const char *pick_value(struct random *random, u8 first)
 {
 	for (;;) {
@@ -34,7 +34,7 @@ static const char *pick_value(struct random *random, u8 first)
 	}
 }
 
-/* Where the value at @at ends. Brackets within strings mislead it, which does no harm. */
+/* Returns where the value at @at ends. Brackets within strings mislead it, which does no harm. */
 static size_t end_of_value(const u8 *bytes, size_t at, size_t length)
 {
 	for (int depth = 0; at < length && bytes[at] != '\n'; at++) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Feeds each input to the decoder, a client or a server, and checks what comes out. */
 #include <assert.h>
 #include <locale.h>
 #include <sys/socket.h>
@@ -7,8 +8,6 @@
 #include "cli/values.h"
 #include "fuzz.h"
 #include "report/document.h"
-#include "run/follower.h"
-#include "run/run.h"
 
 int fuzz_start(int *argc, char ***argv) __asm__("LLVMFuzzerInitialize");
 int fuzz_one(const u8 *bytes, size_t length) __asm__("LLVMFuzzerTestOneInput");
@@ -46,7 +45,7 @@ static char *printed(void (*print)(struct json_object *document, FILE *out),
 	return text;
 }
 
-/* Both forms: a table compares if the document has several variants. */
+/* A table shows a comparison if the document has several variants. This prints both forms. */
 static void print_tables(struct json_object *document, FILE *out)
 {
 	struct json_object *variants = json_object_get(rkp_json_get(document, "variants"));
@@ -58,7 +57,7 @@ static void print_tables(struct json_object *document, FILE *out)
 	rkp_print_histograms(document, out);
 }
 
-/* Whatever the server said, the results are whole and safe to print. */
+/* Whatever the server sent, the results are complete and safe to print. */
 static void check_document(struct json_object *document)
 {
 	char *json = printed(rkp_print_json, document), *csv = printed(rkp_print_csv, document);
@@ -76,82 +75,81 @@ enum rkp_outcome run_client(int fd)
 {
 	struct json_object *document = rkp_document_create((char *[]){ "fuzz", NULL });
 	struct rkp_report report = { .output = &(struct rkp_output){}, .doc = document };
-	struct rkp_err ending;
+	struct rkp_err status;
 
 	fake_connection = fd;
-	rkp_sweep(&request, &report, stderr, &ending);
-	assert(!check_printable(ending.text));
+	rkp_sweep(&request, &report, stderr, &status);
+	assert(!check_printable(status.text));
 	check_document(document);
 	json_object_put(document);
-	return ending.outcome;
+	return status.outcome;
 }
 
 enum rkp_outcome run_server(int fd)
 {
-	const struct rkp_server_options limits = { .max_memory = SZ_1G,
-						   .max_time_ns = 3600 * NSEC_PER_SEC };
-	struct rkp_err ending;
+	const struct rkp_server_options options = { .max_memory = SZ_1G,
+						    .max_time_ns = 3600 * NSEC_PER_SEC };
+	struct rkp_err status;
 	struct rkp_group group;
 
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, fd, "the client");
-	rkp_follow(&group, &limits, 0, &ending);
-	rkp_group_close(&group, &ending);
-	assert(!check_printable(ending.text));
-	return ending.outcome;
+	rkp_agent_run(&group, &options, 0, &status);
+	rkp_group_close(&group, &status);
+	assert(!check_printable(status.text));
+	return status.outcome;
 }
 
 static void parse_frames(const u8 *bytes, size_t length)
 {
 	struct rkp_message message;
 	struct rkp_err err;
-	long taken;
+	long used;
 
-	while ((taken = rkp_frame_parse(bytes, length, &message, &err)) > 0) {
-		assert(taken >= RKP_FRAME_HEADER && (size_t)taken <= length);
+	while ((used = rkp_wire_decode(bytes, length, &message, &err)) > 0) {
+		assert(used >= RKP_WIRE_HEADER_SIZE && (size_t)used <= length);
 		assert(message.type < RKP_NR_MESSAGE_TYPES);
-		assert(json_object_is_type(message.body, rkp_is_table(message.type) ?
-								 json_type_string :
-								 json_type_object));
-		json_object_put(message.body);
-		assert(!rkp_frame_parse(bytes, taken - 1, &message, &err));
-		bytes += taken;
-		length -= taken;
+		assert(!rkp_wire_is_table(message.type) ||
+		       message.table.length + RKP_WIRE_HEADER_SIZE == (size_t)used);
+		rkp_message_release(&message);
+		assert(!rkp_wire_decode(bytes, used - 1, &message, &err));
+		bytes += used;
+		length -= used;
 	}
-	assert(!taken || (err.outcome == RKP_ERROR && !check_printable(err.text)));
+	assert(!used || (err.outcome == RKP_ERROR && !check_printable(err.text)));
 }
 
-static void write_frame(enum rkp_message_type type, const u8 *text, size_t length, FILE *out)
+static void put_frame(struct rkp_buffer *out, enum rkp_message_type type, const u8 *text,
+		      size_t length)
 {
-	u8 header[RKP_FRAME_HEADER];
-
-	rkp_frame_header(header, type, rkp_is_table(type) ? length / 2 : length);
-	fwrite(header, 1, sizeof(header), out);
-	if (!rkp_is_table(type))
-		fwrite(text, 1, length, out);
-	for (; rkp_is_table(type) && length >= 2; text += 2, length -= 2)
-		fputc((u8)(text[0] - FIRST_NIBBLE) % 16 * 16 + (u8)(text[1] - FIRST_NIBBLE) % 16,
-		      out);
+	if (!rkp_wire_is_table(type)) {
+		rkp_wire_put_header(out, type, length);
+		rkp_buffer_append(out, text, length);
+		return;
+	}
+	rkp_wire_put_header(out, type, length / 2);
+	for (; length >= 2; text += 2, length -= 2)
+		rkp_wire_put_number(out,
+				    (u8)(text[0] - FIRST_NIBBLE) % 16 * 16 +
+					    (u8)(text[1] - FIRST_NIBBLE) % 16,
+				    1);
 }
 
-/* A socket whose peer has said these lines, as far as they fit, and gone. */
+/* Returns a socket whose peer has sent these lines, as far as they fit, and then closed. */
 static int connection_with(const u8 *bytes, size_t length)
 {
 	const u8 *end = bytes + length, *line_end;
-	size_t size;
-	char *frames;
-	FILE *out = rkp_nofail(open_memstream(&frames, &size));
+	struct rkp_buffer frames = {};
 	int fds[2];
 
 	for (; bytes < end && (line_end = memchr(bytes + 1, '\n', end - bytes - 1));
 	     bytes = line_end + 1)
-		write_frame((u8)(*bytes - FIRST_TYPE), bytes + 1, line_end - bytes - 1, out);
-	fclose(out);
+		put_frame(&frames, (u8)(*bytes - FIRST_TYPE), bytes + 1, line_end - bytes - 1);
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds) ||
-	    send(fds[1], frames, size, MSG_DONTWAIT) < 0)
+	    send(fds[1], frames.bytes, frames.length, MSG_DONTWAIT) < 0)
 		abort();
 	close(fds[1]);
-	free(frames);
+	free(frames.bytes);
 	return fds[0];
 }
 

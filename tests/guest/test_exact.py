@@ -62,7 +62,7 @@ def test_a_link_that_dies_mid_run(link, backend, fault):
     link.check(fault)
     reason = document(run.wait(TIMEOUT), 4)["reason"]
     for words in ("while measuring", "transport retry counter exceeded", "check the link",
-                  "At the server", "retry_exceeded_err +"):
+                  "at the server", "retry_exceeded_err +"):
         assert words in reason
     assert_idle(link)
 

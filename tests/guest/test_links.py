@@ -28,7 +28,7 @@ def test_total_loss_on_ud_is_a_stall_that_names_the_qp(link, backend):
                      "--timeout 2 --format json")
     await_traffic(link)
     impair(link, "loss 100%")
-    assert "nothing moved for 2 s (QP 0: " in document(run.wait(2 + SLACK), 4)["reason"]
+    assert "no progress for 2 s | QP 0: " in document(run.wait(2 + SLACK), 4)["reason"]
 
 
 def test_some_loss_is_survived_and_shown(link):

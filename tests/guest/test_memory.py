@@ -110,9 +110,9 @@ def test_a_failure_names_its_layouts_and_the_command_that_repeats_it(guest, back
     [failed] = results(guest, f"run sendrecv --backend {backend} --typelist MPI_INT --counts 100 "
                               f"--memtype shared --inject {corrupted}:7", 1)
     assert words in failed["reason"] and failed["error"]["message"] == 7
-    layouts, command = failed["reason"].split("Sent as: ")[1].split(". To repeat it: rdmakperf ")
+    layouts, command = failed["reason"].split("sent as: ")[1].split(" | to repeat it: rdmakperf ")
     [again] = results(guest, command, 1)
-    assert "Received as" in layouts and layouts in again["reason"]
+    assert "received as" in layouts and layouts in again["reason"]
     assert again["error"]["offset"] == failed["error"]["offset"]
 
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The addresses are those for documentation, which no real interface should have. */
-#include "group/access.h"
+/* Access lists. The addresses are reserved for documentation, so no real interface has them. */
+#include "group/bootstrap.h"
 #include "unit.h"
 
 static struct rkp_err err;
@@ -21,7 +21,7 @@ static bool network_allows(const char *cidr, const char *address)
 	return allows(&list, address);
 }
 
-static void by_default_only_this_machine_is_let_in(void **state)
+static void by_default_only_this_machine_is_allowed(void **state)
 {
 	struct rkp_access_list list = {};
 
@@ -45,7 +45,7 @@ static void a_prefix_ends_at_its_bit(void **state)
 	assert_false(network_allows("2001:db8:10::/47", "2001:db8:12::1"));
 }
 
-static void one_family_does_not_stand_for_the_other(void **state)
+static void one_address_family_does_not_include_the_other(void **state)
 {
 	assert_true(network_allows("0.0.0.0/0", "203.0.113.9"));
 	assert_false(network_allows("0.0.0.0/0", "2001:db8:10::1"));
@@ -53,7 +53,7 @@ static void one_family_does_not_stand_for_the_other(void **state)
 	assert_false(network_allows("::/0", "203.0.113.9"));
 }
 
-static void a_mistyped_network_lets_nobody_in(void **state)
+static void a_mistyped_network_allows_nobody(void **state)
 {
 	static const char *const bad[] = {
 		"",
@@ -83,23 +83,24 @@ static void a_mistyped_network_lets_nobody_in(void **state)
 static void the_list_is_bounded_and_described(void **state)
 {
 	struct rkp_access_list list = {};
+	char text[RKP_TEXT_SIZE];
 
-	rkp_access_describe(&list, &err);
-	assert_has(err.text, "this machine only; --allow");
+	rkp_access_describe(&list, text, sizeof(text));
+	assert_has(text, "this machine only; --allow");
 	rkp_access_add(&list, "203.0.113.0/24", &err);
 	rkp_access_add(&list, "2001:db8::1", &err);
-	rkp_access_describe(&list, &err);
-	assert_string_equal(err.text, "this machine, 203.0.113.0/24, 2001:db8::1/128");
+	rkp_access_describe(&list, text, sizeof(text));
+	assert_string_equal(text, "this machine, 203.0.113.0/24, 2001:db8::1/128");
 	while (!rkp_access_add(&list, "::1", &err))
 		continue;
 	assert_int_equal(list.count, RKP_MAX_NETWORKS);
 }
 
 static const unit_test tests[] = {
-	cmocka_unit_test(by_default_only_this_machine_is_let_in),
+	cmocka_unit_test(by_default_only_this_machine_is_allowed),
 	cmocka_unit_test(a_prefix_ends_at_its_bit),
-	cmocka_unit_test(one_family_does_not_stand_for_the_other),
-	cmocka_unit_test(a_mistyped_network_lets_nobody_in),
+	cmocka_unit_test(one_address_family_does_not_include_the_other),
+	cmocka_unit_test(a_mistyped_network_allows_nobody),
 	cmocka_unit_test(the_list_is_bounded_and_described),
 };
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Two made-up hosts, and the client's made-up routes. */
-#include "util.h"
-#include "run/choose.h"
+/* The choice of ports and GIDs, between two fake hosts with fake routes. */
+#include "run/session.h"
 #include "unit.h"
 
 enum {
@@ -9,45 +8,44 @@ enum {
 	SERVER
 };
 
-static struct world {
+static struct net {
 	struct rkp_ports ports[2];
-	struct rkp_port_selector wishes[2];
-	struct rkp_choice choice;
+	struct rkp_port_selector selectors[2];
+	struct rkp_port_choice choice;
 	u8 control_ip[RKP_ADDRESS_SIZE];
 	u8 targets[8][RKP_ADDRESS_SIZE];
 	struct rkp_route routes[8];
 	unsigned int nr_routes;
-} world;
+} net;
 
 static struct rkp_route route_to(const u8 *ip)
 {
-	for (unsigned int i = 0; i < world.nr_routes; i++)
-		if (!memcmp(world.targets[i], ip, RKP_ADDRESS_SIZE))
-			return world.routes[i];
+	for (unsigned int i = 0; i < net.nr_routes; i++)
+		if (!memcmp(net.targets[i], ip, RKP_ADDRESS_SIZE))
+			return net.routes[i];
 	return (struct rkp_route){};
 }
 
 /* With NULL, both ends are on the client. */
 static void begin(const char *control_ip)
 {
-	memset(&world, 0, sizeof(world));
+	memset(&net, 0, sizeof(net));
 	for (int rank = 0; rank < 2; rank++)
-		world.wishes[rank] = (struct rkp_port_selector){ "", RKP_ANY, RKP_ANY };
-	world.choice = (struct rkp_choice){
-		.ports = { &world.ports[CLIENT], &world.ports[control_ip ? SERVER : CLIENT] },
-		.wishes = world.wishes,
+		net.selectors[rank] = (struct rkp_port_selector){ "", RKP_ANY, RKP_ANY };
+	net.choice = (struct rkp_port_choice){
+		.selectors = net.selectors,
 		.names = { "this machine", "the server" },
-		.control_ip = control_ip ? world.control_ip : NULL,
+		.control_ip = control_ip ? net.control_ip : NULL,
 		.route_to = route_to,
 	};
-	assert_true(!control_ip || rkp_ip_parse(control_ip, world.control_ip));
+	assert_true(!control_ip || rkp_ip_parse(control_ip, net.control_ip));
 }
 
 /* GIDs are numbered as they are added to a device. */
 static struct rkp_port *add_gid(int rank, const char *device, enum rkp_link link, const char *gid,
 				u32 ifindex)
 {
-	struct rkp_ports *ports = &world.ports[rank];
+	struct rkp_ports *ports = &net.ports[rank];
 	struct rkp_port *row = &ports->rows[ports->count++];
 
 	*row = (struct rkp_port){ .port = 1,
@@ -64,7 +62,7 @@ static struct rkp_port *add_gid(int rank, const char *device, enum rkp_link link
 	return row;
 }
 
-/* As a NIC does: RoCE v1 at the even index, and v2 at the odd. */
+/* A NIC has RoCE v1 at the even index, and v2 at the odd one. */
 static void add_address(int rank, const char *device, const char *ip, u32 ifindex)
 {
 	add_gid(rank, device, RKP_LINK_ROCE_V1, ip, ifindex);
@@ -83,10 +81,10 @@ static struct rkp_port *add_infiniband(int rank, const char *device, u32 lid, u3
 
 static struct rkp_route *add_route(const char *target, const char *source, u32 ifindex)
 {
-	struct rkp_route *route = &world.routes[world.nr_routes];
+	struct rkp_route *route = &net.routes[net.nr_routes];
 
 	*route = (struct rkp_route){ .ifindex = ifindex, .direct = true };
-	assert_true(rkp_ip_parse(target, world.targets[world.nr_routes++]));
+	assert_true(rkp_ip_parse(target, net.targets[net.nr_routes++]));
 	assert_true(rkp_ip_parse(source, route->source));
 	return route;
 }
@@ -96,13 +94,23 @@ static bool is_broken_link(const char *reason)
 	return strstr(reason, "not active") || strstr(reason, "no IP address");
 }
 
-/* "DEVICE/GID DEVICE/GID", or why there is no choice. */
+static int choose(const struct rkp_port **ends, struct rkp_err *err)
+{
+	for (int end = 0; end < 2; end++) {
+		const struct rkp_ports *ports = &net.ports[net.choice.control_ip ? end : CLIENT];
+
+		net.choice.ports[end] = (struct rkp_port_list){ ports->rows, ports->count };
+	}
+	return rkp_ports_choose(&net.choice, ends, err);
+}
+
+/* Returns "DEVICE/GID DEVICE/GID", or why there is no choice. */
 static const char *chosen(void)
 {
 	static struct rkp_err answer;
 	const struct rkp_port *ends[2];
 
-	if (rkp_choose_ports(&world.choice, ends, &answer))
+	if (choose(ends, &answer))
 		assert_int_equal(answer.outcome,
 				 is_broken_link(answer.text) ? RKP_ERROR : RKP_UNSUPPORTED);
 	else
@@ -125,21 +133,21 @@ static void roce_v2_is_preferred_and_v1_is_matched(void **state)
 {
 	begin_with_roce();
 	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
-	world.wishes[SERVER].gid_index = 2;
+	net.selectors[SERVER].gid_index = 2;
 	assert_string_equal(chosen(), "mlx5_0/2 mlx5_0/2");
-	world.wishes[SERVER].gid_index = 1;
+	net.selectors[SERVER].gid_index = 1;
 	assert_string_equal(chosen(), "mlx5_0/1 mlx5_0/1");
 }
 
 static void ends_with_nothing_in_common_list_what_they_have(void **state)
 {
 	begin_with_roce();
-	world.wishes[CLIENT].gid_index = 2;
-	world.wishes[SERVER].gid_index = 3;
+	net.selectors[CLIENT].gid_index = 2;
+	net.selectors[SERVER].gid_index = 3;
 	assert_has(chosen(), "no GIDs of the same type");
 	assert_has(chosen(), "this machine may use mlx5_0 GID 2 (192.0.2.1, RoCE v1);");
 	assert_has(chosen(), "the server may use mlx5_0 GID 3 (192.0.2.2, RoCE v2)");
-	world.wishes[CLIENT].gid_index = 1;
+	net.selectors[CLIENT].gid_index = 1;
 	assert_has(chosen(), "no GIDs of the same type");
 }
 
@@ -153,7 +161,7 @@ static void the_route_picks_among_devices(void **state)
 	add_route("198.51.100.130", "198.51.100.1", 2)->direct = false;
 	add_route("192.0.2.200", "192.0.2.1", 3);
 	assert_string_equal(chosen(), "mlx5_1/1 bnxt_re1/1");
-	snprintf(world.wishes[CLIENT].device, RKP_NAME_SIZE, "mlx5_0");
+	snprintf(net.selectors[CLIENT].device, RKP_NAME_SIZE, "mlx5_0");
 	assert_string_equal(chosen(), "mlx5_0/1 bnxt_re0/1");
 }
 
@@ -164,7 +172,7 @@ static void the_address_that_was_named_wins(void **state)
 	add_address(SERVER, "mlx5_1", "198.51.100.200", 3);
 	add_route("198.51.100.200", "198.51.100.1", 3);
 	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
-	rkp_ip_parse("198.51.100.200", world.control_ip);
+	rkp_ip_parse("198.51.100.200", net.control_ip);
 	assert_string_equal(chosen(), "mlx5_1/1 mlx5_1/1");
 }
 
@@ -212,7 +220,7 @@ static void one_machine_loops_back_on_one_port_of_a_nic(void **state)
 	add_route("192.0.2.1", "192.0.2.1", 1)->local = true;
 	add_route("198.51.100.1", "198.51.100.1", 1)->local = true;
 	assert_string_equal(chosen(), "mlx5_0/1 mlx5_0/1");
-	snprintf(world.wishes[CLIENT].device, RKP_NAME_SIZE, "rxe0");
+	snprintf(net.selectors[CLIENT].device, RKP_NAME_SIZE, "rxe0");
 	assert_string_equal(chosen(), "rxe0/0 rxe0/0");
 }
 
@@ -224,11 +232,11 @@ static void infiniband_needs_an_active_port_but_no_ip(void **state)
 	add_infiniband(SERVER, "mlx5_0", 2, 0xffff);
 	add_infiniband(SERVER, "mlx5_1", 200, 0xffff);
 	assert_string_equal(chosen(), "mlx5_1/0 mlx5_1/0");
-	world.choice.needs_ip = true;
+	net.choice.needs_ip = true;
 	assert_string_equal(chosen(),
 			    "this machine has no IP address on the interface of mlx5_1 port 1");
-	rkp_ip_parse("192.0.2.1", world.ports[CLIENT].rows[1].ip);
-	rkp_ip_parse("192.0.2.2", world.ports[SERVER].rows[0].ip);
+	rkp_ip_parse("192.0.2.1", net.ports[CLIENT].rows[1].ip);
+	rkp_ip_parse("192.0.2.2", net.ports[SERVER].rows[0].ip);
 	assert_string_equal(chosen(), "mlx5_1/0 mlx5_0/0");
 }
 
@@ -241,41 +249,41 @@ static void infiniband_ends_share_a_partition(void **state)
 	add_infiniband(CLIENT, "mlx5_0", 1, 0x8005);
 	add_infiniband(SERVER, "mlx5_0", 2, 0xffff);
 	assert_has(chosen(), "scope and partition");
-	/* A limited member. */
+	/* This port is a limited member. */
 	add_infiniband(SERVER, "mlx5_1", 9, 0x0005);
-	assert_int_equal(rkp_choose_ports(&world.choice, ends, &err), 0);
+	assert_int_equal(choose(ends, &err), 0);
 	assert_int_equal(ends[CLIENT]->lid, 1);
 	assert_int_equal(ends[SERVER]->lid, 9);
 
 	begin("203.0.113.2");
-	world.choice.pkey = 0x8005;
+	net.choice.pkey = 0x8005;
 	add_infiniband(CLIENT, "mlx5_0", 1, 0x8005);
 	add_infiniband(SERVER, "mlx5_0", 2, 0);
 	assert_string_equal(chosen(), "the server has no port with the P_Key 0x8005");
 }
 
-static void a_wish_that_cannot_be_met_gets_the_choices(void **state)
+static void a_selector_that_matches_nothing_lists_the_alternatives(void **state)
 {
-	struct rkp_port_selector *wish = &world.wishes[SERVER];
+	struct rkp_port_selector *selector = &net.selectors[SERVER];
 
 	begin_with_roce();
 	add_gid(SERVER, "rxe0", RKP_LINK_ROCE_V2, "::", 4);
-	snprintf(wish->device, RKP_NAME_SIZE, "mlx5_9");
+	snprintf(selector->device, RKP_NAME_SIZE, "mlx5_9");
 	assert_string_equal(chosen(),
 			    "the server has no RDMA device 'mlx5_9'; it has mlx5_0, rxe0");
-	snprintf(wish->device, RKP_NAME_SIZE, "mlx5_0");
-	wish->port = 2;
+	snprintf(selector->device, RKP_NAME_SIZE, "mlx5_0");
+	selector->port = 2;
 	assert_string_equal(chosen(), "the server has no port 2; it has mlx5_0 port 1");
-	wish->port = 1;
-	wish->gid_index = 9;
+	selector->port = 1;
+	selector->gid_index = 9;
 	assert_has(chosen(),
 		   "the server has no GID index 9; it has mlx5_0 GID 0 (fe80::2, RoCE v1)");
 	assert_lacks(chosen(), "rxe0");
 
-	*wish = (struct rkp_port_selector){ "rxe0", RKP_ANY, RKP_ANY };
+	*selector = (struct rkp_port_selector){ "rxe0", RKP_ANY, RKP_ANY };
 	assert_string_equal(chosen(),
 			    "the server has no IP address on the interface of rxe0 port 1");
-	world.ports[SERVER].rows[4].active = false;
+	net.ports[SERVER].rows[4].active = false;
 	assert_has(chosen(), "the server has rxe0 port 1, but it is not active");
 }
 
@@ -290,7 +298,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(one_machine_loops_back_on_one_port_of_a_nic),
 	cmocka_unit_test(infiniband_needs_an_active_port_but_no_ip),
 	cmocka_unit_test(infiniband_ends_share_a_partition),
-	cmocka_unit_test(a_wish_that_cannot_be_met_gets_the_choices),
+	cmocka_unit_test(a_selector_that_matches_nothing_lists_the_alternatives),
 };
 
 TOPIC("choose", tests)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Rank 0 and two others, over socket pairs. */
+/* A group of rank 0 and two others, over socket pairs. */
 #include <sys/socket.h>
 
 #include "group/group.h"
@@ -29,81 +29,80 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static struct json_object *largest_table(void)
+static const struct rkp_message *largest_table(void)
 {
-	static char bytes[RKP_TABLE_LIMIT];
+	static u8 bytes[RKP_WIRE_MAX_TABLE];
+	static const struct rkp_message message = { .type = RKP_MSG_SCATTER,
+						    .table = { bytes, sizeof(bytes), 0 } };
 
-	return json_object_new_string_len(bytes, sizeof(bytes));
+	return &message;
 }
 
-static void say(u32 rank, enum rkp_message_type type)
+static void send_from(u32 rank, enum rkp_message_type type)
 {
-	struct json_object *body = rkp_json_object();
-
-	if (type == RKP_MSG_PORTS)
-		rkp_json_put_u64(body, "pkey", rank);
-	rkp_group_send(&groups[rank], 0, type, body);
+	rkp_group_send(&groups[rank], 0,
+		       &(struct rkp_message){ .type = type, .host.server_id = rank });
 }
 
-static void a_rank_that_does_not_read_holds_up_no_other(void **state)
+static void a_rank_that_does_not_read_blocks_no_other(void **state)
 {
 	struct rkp_message message;
 
-	rkp_group_tell(&groups[0], 3, RKP_MSG_DEAL, largest_table());
+	rkp_group_broadcast(&groups[0], 3, largest_table());
 	while (!rkp_group_poll(&groups[2], -1, &message))
-		rkp_group_beat(&groups[0]);
-	assert_int_equal(json_object_get_string_len(message.body), RKP_TABLE_LIMIT);
-	json_object_put(message.body);
+		rkp_group_heartbeat(&groups[0]);
+	assert_int_equal(message.table.length, RKP_WIRE_MAX_TABLE);
+	rkp_message_release(&message);
 	assert_null(groups[0].lost);
 
 	for (int i = 0; i < 3; i++)
-		rkp_group_send(&groups[0], 1, RKP_MSG_DEAL, largest_table());
+		rkp_group_send(&groups[0], 1, largest_table());
 	assert_non_null(groups[0].lost);
 	assert_has(groups[0].lost->err.text, "rank 1 does not read");
 }
 
-static void answers_are_gathered_by_rank(void **state)
+static void replies_are_gathered_by_rank(void **state)
 {
-	struct json_object *bodies;
+	struct rkp_message *messages;
 
-	say(2, RKP_MSG_PORTS);
-	say(1, RKP_MSG_HEARTBEAT);
-	say(1, RKP_MSG_PORTS);
-	bodies = rkp_group_gather(&groups[0], 3, RKP_MSG_PORTS);
+	send_from(2, RKP_MSG_BUSY);
+	send_from(1, RKP_MSG_HEARTBEAT);
+	send_from(1, RKP_MSG_BUSY);
+	messages = rkp_group_gather(&groups[0], 3, RKP_MSG_BUSY);
 	for (u32 rank = 1; rank < 3; rank++)
-		assert_int_equal(rkp_json_get_u64(rkp_json_at(bodies, rank), "pkey"), rank);
-	json_object_put(bodies);
+		assert_int_equal(messages[rank].host.server_id, rank);
+	rkp_messages_free(messages, 3);
 }
 
-static void nobody_answers_for_another(void **state)
+static void a_second_reply_is_a_protocol_error(void **state)
 {
-	say(2, RKP_MSG_PORTS);
-	say(2, RKP_MSG_PORTS);
-	assert_null(rkp_group_gather(&groups[0], 3, RKP_MSG_PORTS));
-	assert_has(groups[0].lost->err.text, "rank 2 sent a message");
+	send_from(2, RKP_MSG_BUSY);
+	send_from(2, RKP_MSG_BUSY);
+	assert_null(rkp_group_gather(&groups[0], 3, RKP_MSG_BUSY));
+	assert_has(groups[0].lost->err.text, "rank 2 sent a malformed or unexpected message");
 }
 
-static void the_first_to_be_lost_is_named_and_the_rest_are_still_heard(void **state)
+static void the_first_lost_rank_is_named_and_the_rest_stay_connected(void **state)
 {
 	struct rkp_message message;
 
-	rkp_group_member(&groups[0], 2)->silence_ns = 1;
+	rkp_group_connection(&groups[0], 2)->timeout_ns = 1;
 	assert_true(rkp_group_receive(&groups[0], &message) < 0);
-	say(1, RKP_MSG_REPORT);
+	send_from(1, RKP_MSG_END);
 	assert_true(rkp_group_poll(&groups[0], -1, &message));
 	assert_int_equal(message.from, 1);
-	json_object_put(message.body);
-	rkp_group_misspoke(&groups[0], 1);
+	rkp_message_release(&message);
+	rkp_group_protocol_error(&groups[0], 1);
 	assert_has(groups[0].lost->err.text, "rank 2 has been silent");
 }
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static const unit_test tests[] = {
-	CASE(a_rank_that_does_not_read_holds_up_no_other),
-	CASE(answers_are_gathered_by_rank),
-	CASE(nobody_answers_for_another),
-	CASE(the_first_to_be_lost_is_named_and_the_rest_are_still_heard),
+	CASE(a_rank_that_does_not_read_blocks_no_other),
+	CASE(replies_are_gathered_by_rank),
+	CASE(a_second_reply_is_a_protocol_error),
+	CASE(the_first_lost_rank_is_named_and_the_rest_stay_connected),
 };
 
 TOPIC("group", tests)

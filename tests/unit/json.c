@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Records and reports as JSON: round trips, and rejection of bad values. */
-#include "run/rank.h"
-#include "run/machine.h"
 #include "backends/ports.h"
+#include "report/result.h"
 #include "unit.h"
 
 static const struct rkp_record *const records[] = {
@@ -93,49 +92,9 @@ static void a_field_must_be_there_and_in_range(void **state)
 	assert_false(parses(&rkp_host_record, "name", "7"));
 }
 
-static void an_incomplete_report_is_rejected(void **state)
-{
-	struct rkp_rank_result sent = { .err = { RKP_ERROR, "broke" }, .counters.sent = U64_MAX };
-	struct json_object *json = over_the_wire(rkp_end_report_to_json(&sent));
-	struct rkp_rank_result received = {}, untouched = {};
-
-	assert_true(rkp_end_report_from_json(json, &received));
-	assert_memory_equal(&received.err, &sent.err, sizeof(sent.err));
-	assert_int_equal(received.counters.sent, U64_MAX);
-	rkp_port_counters_release(&received.port_counters);
-
-	json_object_object_del(rkp_json_get(json, "counters"), "lost");
-	assert_false(rkp_end_report_from_json(json, &untouched));
-	assert_int_equal(untouched.err.outcome, RKP_OK);
-	json_object_put(json);
-}
-
-static void a_peers_port_counters_are_bounded(void **state)
-{
-	struct rkp_rank_result end = {};
-	struct json_object *json = rkp_end_report_to_json(&end);
-	struct json_object *sent =
-		rkp_json_put(json, "port_counters",
-			     json_tokener_parse("{\"a\\u001b\":1, \"text\":\"x\", \"minus\":-1}"));
-	char name[16];
-
-	for (int i = 0; i < 1000; i++) {
-		snprintf(name, sizeof(name), "c%d", i);
-		rkp_json_put_u64(sent, name, 1);
-	}
-	assert_true(rkp_end_report_from_json(json, &end));
-	assert_int_equal(end.port_counters.count, 256);
-	assert_int_equal(rkp_port_counters_get(&end.port_counters, "a?"), 1);
-	assert_string_equal(end.port_counters.items[1].name, "c0");
-	rkp_port_counters_release(&end.port_counters);
-	json_object_put(json);
-}
-
 static const unit_test tests[] = {
 	cmocka_unit_test(every_record_survives_the_wire),
 	cmocka_unit_test(a_field_must_be_there_and_in_range),
-	cmocka_unit_test(an_incomplete_report_is_rejected),
-	cmocka_unit_test(a_peers_port_counters_are_bounded),
 };
 
 TOPIC("json", tests)

@@ -3,21 +3,17 @@
 #include "engine/spec/setup.h"
 #include "engine/verify/payload.h"
 #include "engine/spec/peers.h"
-#include "group/messages.h"
-#include "group/pack.h"
-#include "run/exchange.h"
-#include "run/machine.h"
-#include "backends/ports.h"
+#include "run/rank.h"
 #include "unit.h"
 
-/* By version. Once a version is released, its line never changes. */
+/* There is one for each version. Once a version is released, its line never changes. */
 static const u64 fingerprints[] = {
-	[2] = 0xfe1b43c218e04dc4,
+	[2] = 0x561aec9161e44e4c,
 };
 
 static u64 hash;
 
-/* FNV-1a, over text so that byte order does not matter. */
+/* This is FNV-1a, over text so that byte order does not matter. */
 __printf(1, 2) static void add(const char *format, ...)
 {
 	va_list arguments;
@@ -36,13 +32,28 @@ static void add_bytes(const void *bytes, size_t length)
 		add("%02x", ((const u8 *)bytes)[i]);
 }
 
+/* The encoding of an empty message shows its number, and the names and types of its keys. */
 static void add_messages(void)
 {
+	struct rkp_buffer frame = {};
+
 	for (int type = 0; type < RKP_NR_MESSAGE_TYPES; type++) {
-		add("%s %d", rkp_message_forms[type].name, rkp_is_table(type));
-		for (const char *const *key = rkp_message_forms[type].keys; *key; key++)
-			add("%s", *key);
+		struct rkp_message message;
+
+		memset(&message, 0, sizeof(message));
+		message.type = type;
+		if (type == RKP_MSG_PORTS)
+			message.ports.backend = rkp_backends[0];
+		else if (type == RKP_MSG_QUERY)
+			message.query.backend = rkp_backends[0];
+		else if (type == RKP_MSG_BYE)
+			message.bye.outcome = RKP_ERROR;
+		else if (type == RKP_MSG_NOTE)
+			message.note = "{}";
+		rkp_wire_encode(&frame, &message);
 	}
+	add_bytes(frame.bytes, frame.length);
+	free(frame.bytes);
 	for (int status = 0; status < RKP_NR_STATUSES; status++)
 		add("%s", rkp_status_names[status]);
 	for (int i = 0; i < RKP_NR_BACKENDS; i++)
@@ -69,24 +80,19 @@ static void add_records(void)
 	}
 }
 
-/* What rank 1 of a flood is dealt, from offers whose bytes count up. */
-static void add_deal(const struct rkp_spec *spec, enum rdmakperf_state state)
+/* Adds the remote table of rank 1 of a flood, made from local tables whose bytes count up. */
+static void add_remote_table(const struct rkp_spec *spec, enum rdmakperf_state state)
 {
-	struct rkp_exchange exchange = rkp_exchange_at(spec, state);
-	struct json_object *offers[3], *deal;
-	char bytes[4096];
+	struct rkp_buffer local[3] = {}, remote = {};
 
-	add("%zu %zu", exchange.bytes_for_all, exchange.bytes_for_each);
-	for (size_t rank = 0; rank < ARRAY_SIZE(offers); rank++) {
-		for (size_t i = 0; i < sizeof(bytes); i++)
-			bytes[i] = (char)(i + 85 * rank);
-		offers[rank] = json_object_new_string_len(bytes, sizeof(bytes));
-	}
-	deal = rkp_make_deal(&exchange, offers, 1);
-	add_bytes(json_object_get_string(deal), json_object_get_string_len(deal));
-	json_object_put(deal);
-	for (size_t rank = 0; rank < ARRAY_SIZE(offers); rank++)
-		json_object_put(offers[rank]);
+	for (size_t rank = 0; rank < ARRAY_SIZE(local); rank++)
+		for (size_t i = 0; i < 4096; i++)
+			rkp_wire_put_number(&local[rank], i + 85 * rank, 1);
+	rkp_remote_table_build(spec, state, 1, local, &remote);
+	add_bytes(remote.bytes, remote.length);
+	free(remote.bytes);
+	for (size_t rank = 0; rank < ARRAY_SIZE(local); rank++)
+		free(local[rank].bytes);
 }
 
 static void add_tables(void)
@@ -95,13 +101,14 @@ static void add_tables(void)
 				       .ranks = 3,
 				       .lanes = 2,
 				       .qps = 2 };
-	u8 packed[sizeof(u32)], *to = packed;
+	struct rkp_buffer number = {};
 
-	rkp_pack_number(&to, 0x01020304, sizeof(packed));
-	add_bytes(packed, sizeof(packed));
-	add_deal(&spec, RDMAKPERF_STATE_OPEN);
-	add_deal(&spec, RDMAKPERF_STATE_READY);
-	add_deal(&spec, RDMAKPERF_STATE_SENT);
+	rkp_wire_put_number(&number, 0x01020304, sizeof(u32));
+	add_bytes(number.bytes, number.length);
+	free(number.bytes);
+	add_remote_table(&spec, RDMAKPERF_STATE_OPEN);
+	add_remote_table(&spec, RDMAKPERF_STATE_READY);
+	add_remote_table(&spec, RDMAKPERF_STATE_SENT);
 }
 
 /* Each end works out for itself what the other sends, and how large the other's areas are. */
@@ -148,21 +155,8 @@ static void a_changed_message_needs_a_new_version(void **state)
 			 RKP_WIRE_VERSION, hash);
 }
 
-static void an_unknown_key_is_refused_by_name(void **state)
-{
-	struct rkp_message message = { RKP_MSG_RUN, json_tokener_parse("{\"variant\":0}"), 0 };
-	struct rkp_err err;
-
-	assert_int_equal(rkp_message_check_keys(&message, &err), 0);
-	rkp_json_put_u64(message.body, "rank", 1);
-	assert_true(rkp_message_check_keys(&message, &err) < 0);
-	assert_has(err.text, "a run message with the unknown key 'rank'");
-	json_object_put(message.body);
-}
-
 static const unit_test tests[] = {
 	cmocka_unit_test(a_changed_message_needs_a_new_version),
-	cmocka_unit_test(an_unknown_key_is_refused_by_name),
 };
 
 TOPIC("protocol", tests)

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Lists the RDMA ports of this machine, with their GIDs and IP addresses. */
 #include <ifaddrs.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <stdio.h>
 
-#include "backends/hbldv/abi.h"
 #include "backends/verbs/verbs.h"
-#include "util.h"
 #include "backends/ports.h"
 
-#define PKEY_PARTITION 0x7fff
 #define IPOIB_ADDRESS_LENGTH 20
 #define GUID_LENGTH 8
 
@@ -81,7 +79,7 @@ static void add_interface(struct listing *listing, struct rkp_port row, u32 ifin
 			rkp_ports_add(listing->ports, &row);
 }
 
-/* On InfiniBand and iWARP a GID is no IP address, so rdma_cm needs an interface's. */
+/* On InfiniBand and iWARP a GID is not an IP address, so rdma_cm needs an interface's. */
 static void add_ip_rows(struct listing *listing, const struct rkp_port *row, u32 known_ifindex)
 {
 	unsigned int before = listing->ports->count;
@@ -114,7 +112,7 @@ static void add_gid(struct listing *listing, struct rkp_port row, const struct i
 	rkp_ports_add(listing->ports, &row);
 }
 
-/* With none asked for, the first. Full membership is better than limited. */
+/* Without --pkey, this takes the first entry. Full membership is better than limited. */
 static void find_pkey(const struct listing *listing, struct rkp_port *row, int table_length)
 {
 	for (int i = 0; i < (listing->pkey ? table_length : min(table_length, 1)); i++) {
@@ -124,7 +122,7 @@ static void find_pkey(const struct listing *listing, struct rkp_port *row, int t
 		if (ibv_query_pkey(listing->context, row->port, i, &entry))
 			continue;
 		pkey = be16toh(entry);
-		if ((!listing->pkey || !((pkey ^ listing->pkey) & PKEY_PARTITION)) &&
+		if ((!listing->pkey || !((pkey ^ listing->pkey) & RKP_PKEY_PARTITION)) &&
 		    pkey > row->pkey) {
 			row->pkey = pkey;
 			row->pkey_index = i;
@@ -178,8 +176,8 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	struct rkp_port row = {};
 	int ret;
 
-	/* It has no ordinary verbs, and opening it would take its only context. */
-	if (rkp_is_card_name(ibv_get_device_name(device)))
+	/* Such a device has no ordinary verbs, and opening it would take its only context. */
+	if (rkp_backend_of_device(ibv_get_device_name(device)))
 		return 0;
 	listing->context = ibv_open_device(device);
 	if (!listing->context)
@@ -197,18 +195,17 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	return ret;
 }
 
-/* As against a shortage or a fault, which the next try may not meet. */
-static bool is_out_of_reach(int error)
+/* These errors are permanent, unlike a shortage or a fault. */
+static bool is_inaccessible(int error)
 {
 	return error == EACCES || error == EPERM || error == ENOENT || error == EOPNOTSUPP;
 }
 
-/* No device stays open. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct listing listing = { .ports = ports, .pkey = pkey };
-	bool has_gaudi = false;
+	const struct rkp_backend *owner = NULL;
 
 	ports->count = 0;
 	rkp_err_set(
@@ -216,25 +213,26 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 		"there is no RDMA device; load its driver and ib_uverbs, and install its "
 		"libibverbs provider, or make one with 'rdma link add rxe0 type rxe netdev eth0'");
 	if (!devices)
-		return -1;
+		return -ENODEV;
 	getifaddrs(&listing.interfaces);
 	for (int i = 0; devices[i]; i++) {
 		int ret = add_device(&listing, devices[i]);
 
 		if (ret)
-			rkp_err_set(err, is_out_of_reach(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
+			rkp_err_set(err, is_inaccessible(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
 				    ibv_get_device_name(devices[i]), strerror(-ret),
 				    devices[i]->dev_name);
-		if (rkp_is_card_name(ibv_get_device_name(devices[i])))
-			has_gaudi = true;
+		if (!owner)
+			owner = rkp_backend_of_device(ibv_get_device_name(devices[i]));
 	}
 	freeifaddrs(listing.interfaces);
 	ibv_free_device_list(devices);
-	if (!ports->count && has_gaudi)
-		return rkp_err_append(err, "; a Gaudi needs --backend hbldv");
+	if (!ports->count && owner)
+		return rkp_err_append(err, "; a device named %s* needs --backend %s",
+				      owner->device_prefix, owner->name);
 	if (!ports->count)
-		return -1;
+		return -ENODEV;
 	*err = (struct rkp_err){};
 	return 0;
 }
@@ -247,7 +245,7 @@ struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank)
 		.pkey_index = row->pkey_index,
 		.ifindex = row->ifindex,
 		.rank = rank,
-		.null_path = row == &rkp_null_port,
+		.null_path = row->link == RKP_LINK_NONE,
 	};
 
 	memcpy(place.device, row->device, sizeof(place.device));

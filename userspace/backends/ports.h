@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* This machine's RDMA ports: a row for each address that a port can send from. */
+/* This machine's RDMA ports, with a row for each address that a port can send from. */
 #ifndef RKP_BACKENDS_PORTS_H
 #define RKP_BACKENDS_PORTS_H
 
@@ -7,7 +7,10 @@
 
 #define RKP_MAX_PORTS 512
 
-/* An address handle has eight bits for the index. */
+/* A P_Key is a partition and a membership bit. */
+#define RKP_PKEY_PARTITION 0x7fff
+
+/* An address handle has eight bits for the GID index. */
 #define RKP_MAX_GIDS 256
 
 enum rkp_link {
@@ -15,8 +18,8 @@ enum rkp_link {
 	RKP_LINK_ROCE_V1,
 	RKP_LINK_ROCE_V2,
 	RKP_LINK_IWARP,
-	RKP_LINK_INTERNAL, /* from one Gaudi to another, with no addresses */
-	RKP_LINK_NONE, /* of a null back end */
+	RKP_LINK_INTERNAL, /* a direct link between accelerators, which has no addresses */
+	RKP_LINK_NONE, /* the port of a back end that needs no device */
 };
 
 struct rkp_port {
@@ -42,6 +45,12 @@ struct rkp_ports {
 	unsigned int count;
 };
 
+/* Rows that are stored elsewhere. */
+struct rkp_port_list {
+	const struct rkp_port *rows;
+	unsigned int count;
+};
+
 /* Limits a listing to one port. perftest's commands choose their own, even as a server. */
 struct rkp_port_filter {
 	struct rkp_place place; /* with no device, it means the first */
@@ -61,8 +70,9 @@ static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port 
 		ports->rows[ports->count++] = *row;
 }
 
-/* These fail if there is none. The first is for the devices of libibverbs. */
+/* Both fail if there is no port. The first lists the devices of libibverbs, and keeps none open. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err);
+/* A @device other than "" lets the back end skip the rest. @filter may be NULL. */
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
 		 const struct rkp_port_filter *filter, struct rkp_ports *ports,
 		 struct rkp_err *err);

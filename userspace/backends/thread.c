@@ -21,7 +21,8 @@ static void *job_thread(void *job)
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
 {
-	u64 limit = rkp_ram_read().total / 3, needed;
+	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
+	u64 limit = rkp_ram_read(&cgroup).total / 3, needed;
 	struct rkp_job *job = &self->job;
 	struct rkp_spec_error why = {};
 	int ret;

@@ -177,16 +177,15 @@ static u64 memlock_limit(void)
 	return limit.rlim_cur;
 }
 
-struct rkp_ram rkp_ram_read(void)
+struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup)
 {
 	u64 total = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-	struct rkp_cgroup cgroup = rkp_cgroup_read("");
 	u64 available_kib = total / SZ_1K;
 
 	rkp_read_keyed_number("/proc", "meminfo", "MemAvailable:", &available_kib);
 	return (struct rkp_ram){
-		.total = min(total, cgroup.memory),
-		.available = min(available_kib * SZ_1K, cgroup.free_memory),
+		.total = min(total, cgroup->memory),
+		.available = min(available_kib * SZ_1K, cgroup->free_memory),
 		.lockable = memlock_limit(),
 	};
 }

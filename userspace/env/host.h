@@ -26,6 +26,6 @@ bool rkp_read_keyed_number(const char *dir, const char *name, const char *key, u
 
 u64 rkp_device_numa_node(const char *device); /* U64_MAX if unknown */
 struct rkp_cgroup rkp_cgroup_read(const char *root); /* @root is "", except in tests */
-struct rkp_ram rkp_ram_read(void);
+struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup);
 
 #endif /* RKP_ENV_HOST_H */

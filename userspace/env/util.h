@@ -24,6 +24,7 @@ extern const char *const rkp_status_names[RKP_NR_STATUSES];
 
 /* Separates a cause from its evidence and hints. rkp_log() gives each an indented line. */
 #define RKP_DETAIL " | "
+#define RKP_HINT RKP_DETAIL "hint: "
 
 /* The message that goes with a negative errno, as a netlink extended ack does. */
 struct rkp_err {

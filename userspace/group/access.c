@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Decides from its address whether a server accepts a client. */
 #include <ctype.h>
 #include <ifaddrs.h>
 #include <stdio.h>
 
-#include "group/access.h"
+#include "group/bootstrap.h"
 
 static bool parse_network(const char *cidr, struct rkp_network *network)
 {
@@ -42,7 +43,7 @@ int rkp_access_add(struct rkp_access_list *list, const char *cidr, struct rkp_er
 	return 0;
 }
 
-/* ::/0 does not stand for IPv4 as well. */
+/* ::/0 does not include IPv4. */
 static bool contains(const struct rkp_network *network, const u8 *ip)
 {
 	return rkp_ip_is_v4(network->ip) == rkp_ip_is_v4(ip) &&
@@ -61,22 +62,22 @@ static unsigned int mask_bits(const struct sockaddr *netmask)
 	return rkp_ip_common_bits(mask, ones);
 }
 
-static bool is_near(const u8 *ip, bool attached_subnets)
+static bool is_local(const u8 *ip, bool attached_subnets)
 {
 	struct rkp_network network;
 	struct ifaddrs *list;
-	bool near = false;
+	bool local = false;
 
 	if (getifaddrs(&list))
 		return false;
-	for (const struct ifaddrs *at = list; at && !near; at = at->ifa_next) {
+	for (const struct ifaddrs *at = list; at && !local; at = at->ifa_next) {
 		if (!rkp_ip_from_sockaddr(at->ifa_addr, network.ip))
 			continue;
 		network.bits = attached_subnets ? mask_bits(at->ifa_netmask) : RKP_IP_BITS;
-		near = contains(&network, ip);
+		local = contains(&network, ip);
 	}
 	freeifaddrs(list);
-	return near;
+	return local;
 }
 
 bool rkp_access_allows(const struct rkp_access_list *list, const u8 *ip)
@@ -84,20 +85,20 @@ bool rkp_access_allows(const struct rkp_access_list *list, const u8 *ip)
 	for (unsigned int i = 0; i < list->count; i++)
 		if (contains(&list->networks[i], ip))
 			return true;
-	return is_near(ip, list->attached_subnets);
+	return is_local(ip, list->attached_subnets);
 }
 
-void rkp_access_describe(const struct rkp_access_list *list, struct rkp_err *text)
+void rkp_access_describe(const struct rkp_access_list *list, char *text, size_t size)
 {
-	rkp_err_set(text, RKP_OK, "this machine");
+	snprintf(text, size, "this machine");
 	if (list->attached_subnets)
-		rkp_err_append(text, ", directly attached subnets");
+		rkp_strcatf(text, size, ", directly attached subnets");
 	for (unsigned int i = 0; i < list->count; i++) {
 		const struct rkp_network *network = &list->networks[i];
 
-		rkp_err_append(text, ", %s/%u", rkp_ip_format(network->ip).text,
-			       network->bits - (rkp_ip_is_v4(network->ip) ? RKP_MAPPED_BITS : 0));
+		rkp_strcatf(text, size, ", %s/%u", rkp_ip_format(network->ip).text,
+			    network->bits - (rkp_ip_is_v4(network->ip) ? RKP_MAPPED_BITS : 0));
 	}
 	if (!list->attached_subnets && !list->count)
-		rkp_err_append(text, " only; --allow CIDR lets others in");
+		rkp_strcatf(text, size, " only; --allow CIDR lets others in");
 }

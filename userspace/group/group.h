@@ -1,62 +1,92 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * How ranks talk: rank 0 has a connection to each of the others, and they have
- * none between them. While a rank waits it sends heartbeats, so silence means
- * that the other is frozen or cut off.
+ * A group is a rank's control connections. Rank 0 has one to each other rank, over TCP or a socket
+ * pair, and the others have none between them. A waiting rank sends heartbeats, so silence means
+ * that the peer is frozen or unreachable.
  */
 #ifndef RKP_GROUP_GROUP_H
 #define RKP_GROUP_GROUP_H
 
-#include "group/connection.h"
+#include "group/wire.h"
 
-#define RKP_DEFAULT_PORT 18520
+#define RKP_PEER_NAME_SIZE 128
+
+/* No call on a connection blocks, so a frozen peer delays no other. */
+struct rkp_connection {
+	int fd;
+	char peer[RKP_PEER_NAME_SIZE]; /* "the server at 192.0.2.1 port 18520" */
+	u64 timeout_ns; /* how long the peer may be silent; 0 for no limit */
+	bool heartbeats; /* the peer expects them */
+
+	/* Only rank 0 has these. */
+	bool has_host; /* the peer has sent @host */
+	struct rkp_msg_host host;
+	bool has_thread; /* the peer is @thread, which closing the group joins */
+	pthread_t thread;
+
+	bool broken;
+	bool got_bye; /* the peer closed it in order, and @err has the peer's status */
+	bool version_mismatch;
+	struct rkp_err err; /* why it is broken */
+
+	u64 last_rx_ns;
+	u64 last_tx_ns;
+	struct rkp_buffer rx;
+	struct rkp_buffer tx;
+};
 
 struct rkp_group {
-	u32 first; /* the rank at the first connection: 1 for rank 0, and 0 for the others */
+	u32 first_rank; /* of the first connection's peer: 1 at rank 0, and 0 elsewhere */
 	u32 count;
 	struct rkp_connection *connections;
 	struct pollfd *fds;
-	u32 turn; /* of the connection to take the next message from */
+	u32 next; /* the connection to take the next message from */
 
-	u64 tick_ns; /* the longest that a poll waits, if less than usual; else 0 */
-	u64 deadline_ns; /* when every connection breaks with @expiry; 0 for never */
-	struct rkp_err expiry;
+	u64 tick_ns; /* if it is not 0, a poll waits no longer than this */
+	u64 deadline_ns; /* when every connection breaks with @deadline_err; 0 for never */
+	struct rkp_err deadline_err;
 
-	/* The first to break. The others go on, so that they can be told. */
+	/* This is the first connection that broke. The others stay up, to be told why. */
 	struct rkp_connection *lost;
 };
 
-#define rkp_for_each_connection(connection, group) \
-	for ((connection) = (group)->connections;  \
-	     (connection) < (group)->connections + (group)->count; (connection)++)
-
-static inline struct rkp_connection *rkp_group_member(const struct rkp_group *group, u32 rank)
+static inline struct rkp_connection *rkp_group_connection(const struct rkp_group *group, u32 rank)
 {
-	return &group->connections[rank - group->first];
+	return &group->connections[rank - group->first_rank];
 }
 
-void rkp_group_init(struct rkp_group *group, u32 first, u32 room);
-void rkp_group_close(struct rkp_group *group, const struct rkp_err *farewell);
+void rkp_connection_init(struct rkp_connection *connection, int fd, const char *peer);
+/* If @status is not NULL, it goes to the peer in a last message. */
+void rkp_connection_close(struct rkp_connection *connection, const struct rkp_err *status);
+/* This may break the connection, and does nothing once it is broken. */
+void rkp_connection_send(struct rkp_connection *connection, const struct rkp_message *message);
 
-/* Ranks are added in order. */
-static inline struct rkp_connection *rkp_group_add(struct rkp_group *group, int fd,
-						   const char *peer)
-{
-	rkp_connection_init(&group->connections[group->count], fd, peer);
-	return &group->connections[group->count++];
-}
+void rkp_group_init(struct rkp_group *group, u32 first_rank, u32 capacity);
+/* Connections are added in the order of their ranks. */
+struct rkp_connection *rkp_group_add(struct rkp_group *group, int fd, const char *peer);
+/* This also accepts a group that is only zeroed. */
+void rkp_group_close(struct rkp_group *group, const struct rkp_err *status);
 
-/* Both take the reference to @body. The second is for rank 0, of a run of @ranks. */
-void rkp_group_send(struct rkp_group *group, u32 rank, enum rkp_message_type type,
-		    struct json_object *body);
-void rkp_group_tell(struct rkp_group *group, u32 ranks, enum rkp_message_type type,
-		    struct json_object *body);
-void rkp_group_beat(struct rkp_group *group);
-int rkp_group_misspoke(struct rkp_group *group, u32 rank);
+void rkp_group_send(struct rkp_group *group, u32 rank, const struct rkp_message *message);
+/* Sends from rank 0 to each other rank below @ranks. */
+void rkp_group_broadcast(struct rkp_group *group, u32 ranks, const struct rkp_message *message);
+/* Keeps the connections alive while the caller waits for something else. */
+void rkp_group_heartbeat(struct rkp_group *group);
+/* Breaks the connection to @rank, and returns -EPROTO. */
+int rkp_group_protocol_error(struct rkp_group *group, u32 rank);
+/* Sets @err to why the group lost a connection, and returns its errno. */
+int rkp_group_error(const struct rkp_group *group, struct rkp_err *err);
 
+/*
+ * Waits for one tick at most, and returns true with a message that the caller must release. It
+ * returns false on a time-out, a signal, a broken connection, or if @other_fd is readable.
+ */
 bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message);
+/* Waits for a message from any rank. It fails once any connection is lost. */
 int rkp_group_receive(struct rkp_group *group, struct rkp_message *message);
-struct json_object *rkp_group_gather(struct rkp_group *group, u32 ranks,
+/* Returns a message of @type from each other rank below @ranks, by rank; or NULL if one is lost. */
+struct rkp_message *rkp_group_gather(struct rkp_group *group, u32 ranks,
 				     enum rkp_message_type type);
+void rkp_messages_free(struct rkp_message *messages, u32 ranks);
 
 #endif /* RKP_GROUP_GROUP_H */

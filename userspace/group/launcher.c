@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "group/launcher.h"
+/* Gets this process's rank from mpirun or srun, and passes one text between ranks, by PMIx. */
+#include "group/bootstrap.h"
 
 #ifdef RKP_HAVE_PMIX
 #include <pmix.h>
 #include <poll.h>
-
-#include "util.h"
 
 #define RECHECK_MS 10
 
@@ -13,13 +12,13 @@ static const pmix_key_t contact_key = "rdmakperf.contact";
 static pmix_proc_t self;
 static pmix_status_t fence_status = PMIX_OPERATION_IN_PROGRESS;
 
-static int failed(const char *what, pmix_status_t status, struct rkp_err *err)
+static int pmix_error(const char *what, pmix_status_t status, struct rkp_err *err)
 {
 	return rkp_err_set(err, RKP_ERROR, "%s through PMIx: %s", what, PMIx_Error_string(status));
 }
 
-/* 0 if the launcher does not say. */
-static u32 job_number(const char *key)
+/* Returns 0 if the launcher has no such value. */
+static u32 get_job_u32(const char *key)
 {
 	pmix_proc_t job = self;
 	pmix_value_t *value;
@@ -33,14 +32,14 @@ static u32 job_number(const char *key)
 	return number;
 }
 
-static int ask_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
+static int query_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	pmix_status_t status = PMIx_Init(&self, NULL, 0);
 	u32 ranks;
 
 	if (status != PMIX_SUCCESS)
-		return failed("cannot reach the launcher", status, err);
-	ranks = job_number(PMIX_JOB_SIZE);
+		return pmix_error("cannot reach the launcher", status, err);
+	ranks = get_job_u32(PMIX_JOB_SIZE);
 	if (self.rank >= ranks)
 		return rkp_err_set(err, RKP_ERROR, "the launcher gives rank %u of %u", self.rank,
 				   ranks);
@@ -50,36 +49,37 @@ static int ask_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 	}
 	launcher->rank = self.rank;
 	launcher->ranks = ranks;
-	launcher->one_host = job_number(PMIX_LOCAL_SIZE) == ranks;
+	launcher->one_host = get_job_u32(PMIX_LOCAL_SIZE) == ranks;
 	return 0;
 }
 
-/* As soon as the ranks have met, so that no thread of the library runs beside a test. */
+/* This is called once the ranks are connected, so that no PMIx thread runs during a test. */
 void rkp_launcher_leave(void)
 {
 	PMIx_Finalize(NULL, 0);
 }
 
-static void end_fence(pmix_status_t status, void *unused)
+static void fence_done(pmix_status_t status, void *unused)
 {
 	__atomic_store_n(&fence_status, status, __ATOMIC_RELEASE);
 }
 
 /*
- * Without a fence, a get may find nothing in place of waiting for the put. The deadline
- * is our own, as a launcher is free to ignore PMIX_TIMEOUT.
+ * Without a fence, a get may find nothing instead of waiting for the put. The deadline
+ * is checked here, because a launcher may ignore PMIX_TIMEOUT.
  */
-static int fence(u64 patience_ns, struct rkp_err *err)
+static int fence(u64 timeout_ns, struct rkp_err *err)
 {
 	static const pmix_info_t collect = { .key = PMIX_COLLECT_DATA,
 					     .value = { .type = PMIX_BOOL, .data.flag = true } };
-	pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, end_fence, NULL);
-	u64 deadline = rkp_clock_ns() + patience_ns;
+	pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, NULL);
+	u64 deadline = rkp_clock_ns() + timeout_ns;
 
 	if (status == PMIX_OPERATION_SUCCEEDED)
 		return 0;
-	for (status = status ?: PMIX_OPERATION_IN_PROGRESS; status == PMIX_OPERATION_IN_PROGRESS;
-	     status = __atomic_load_n(&fence_status, __ATOMIC_ACQUIRE)) {
+	if (status == PMIX_SUCCESS)
+		status = PMIX_OPERATION_IN_PROGRESS;
+	while (status == PMIX_OPERATION_IN_PROGRESS) {
 		if (rkp_interrupted())
 			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
 		if (rkp_clock_ns() >= deadline)
@@ -87,40 +87,42 @@ static int fence(u64 patience_ns, struct rkp_err *err)
 				err, RKP_ERROR,
 				"not every rank has started within %g s; see what the launcher "
 				"says, or raise --timeout",
-				(double)patience_ns / NSEC_PER_SEC);
+				(double)timeout_ns / NSEC_PER_SEC);
 		poll(NULL, 0, RECHECK_MS);
+		status = __atomic_load_n(&fence_status, __ATOMIC_ACQUIRE);
 	}
-	return status ? failed("cannot wait for the other ranks", status, err) : 0;
+	return status ? pmix_error("cannot wait for the other ranks", status, err) : 0;
 }
 
-int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_err *err)
+int rkp_launcher_publish(const char *text, u64 timeout_ns, struct rkp_err *err)
 {
 	pmix_value_t value = { .type = PMIX_STRING, .data.string = (char *)text };
-	pmix_status_t status = PMIx_Put(PMIX_GLOBAL, contact_key, &value) ?: PMIx_Commit();
+	pmix_status_t status = PMIx_Put(PMIX_GLOBAL, contact_key, &value);
 
+	if (status == PMIX_SUCCESS)
+		status = PMIx_Commit();
 	if (status)
-		return failed("cannot tell the other ranks where we are", status, err);
-	return fence(patience_ns, err);
+		return pmix_error("cannot publish rank 0's addresses", status, err);
+	return fence(timeout_ns, err);
 }
 
-char *rkp_launcher_fetch(u64 patience_ns, struct rkp_err *err)
+int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err)
 {
 	pmix_proc_t first = self;
 	pmix_status_t status;
 	pmix_value_t *value;
-	char *text;
+	int ret;
 
-	if (fence(patience_ns, err))
-		return NULL;
+	ret = fence(timeout_ns, err);
+	if (ret)
+		return ret;
 	first.rank = 0;
 	status = PMIx_Get(&first, contact_key, NULL, 0, &value);
-	if (status != PMIX_SUCCESS) {
-		failed("no word from rank 0", status, err);
-		return NULL;
-	}
-	text = rkp_nofail(strdup(value->type == PMIX_STRING ? value->data.string ?: "" : ""));
+	if (status != PMIX_SUCCESS)
+		return pmix_error("cannot get rank 0's addresses", status, err);
+	*text = rkp_nofail(strdup(value->type == PMIX_STRING ? value->data.string ?: "" : ""));
 	PMIX_VALUE_RELEASE(value);
-	return text;
+	return 0;
 }
 
 #else
@@ -132,7 +134,7 @@ static int no_pmix(struct rkp_err *err)
 			   "launcher; rebuild it with the library, or name hosts that run 'serve'");
 }
 
-static int ask_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
+static int query_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	return no_pmix(err);
 }
@@ -141,15 +143,14 @@ void rkp_launcher_leave(void)
 {
 }
 
-int rkp_launcher_publish(const char *text, u64 patience_ns, struct rkp_err *err)
+int rkp_launcher_publish(const char *text, u64 timeout_ns, struct rkp_err *err)
 {
 	return no_pmix(err);
 }
 
-char *rkp_launcher_fetch(u64 patience_ns, struct rkp_err *err)
+int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err)
 {
-	no_pmix(err);
-	return NULL;
+	return no_pmix(err);
 }
 
 #endif /* RKP_HAVE_PMIX */
@@ -162,7 +163,7 @@ static bool is_one_of_several(const char *variable)
 int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	if (getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK"))
-		return ask_launcher(launcher, err);
+		return query_launcher(launcher, err);
 	if (is_one_of_several("SLURM_STEP_NUM_TASKS") || is_one_of_several("PMI_SIZE"))
 		rkp_log("warning: this launcher offers no PMIx, so each process runs on its own; "
 			"try 'srun --mpi=pmix', or Open MPI's mpirun");

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Opens the TCP sockets of the control connections. */
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "group/tcp.h"
-#include "util.h"
+#include "group/bootstrap.h"
 
 #define RETRY_MS 100
 
-/* So that one address that never answers does not use up the time of the others. */
+/* This keeps an address that never answers from using up the time of the others. */
 #define ATTEMPT_NS (2 * NSEC_PER_SEC)
 
 static int resolve(const char *host, u16 port, int flags, struct addrinfo **list,
@@ -28,7 +28,7 @@ static int resolve(const char *host, u16 port, int flags, struct addrinfo **list
 	return 0;
 }
 
-static void enable(int fd, int level, int option)
+static void enable_option(int fd, int level, int option)
 {
 	int on = 1;
 
@@ -40,24 +40,24 @@ static int open_socket(const struct addrinfo *address)
 	return socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-/* Returns an errno. */
-static int await_connection(struct rkp_group *group, int fd, u64 patience_ns)
+/* Returns 0 or a positive errno. */
+static int wait_connected(struct rkp_group *group, int fd, u64 timeout_ns)
 {
-	u64 deadline = rkp_clock_ns() + patience_ns;
+	u64 deadline = rkp_clock_ns() + timeout_ns;
 	int error = ETIMEDOUT;
 	socklen_t size = sizeof(error);
 
 	while (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, RETRY_MS) <= 0) {
 		if (rkp_interrupted() || rkp_clock_ns() >= deadline)
 			return error;
-		rkp_group_beat(group);
+		rkp_group_heartbeat(group);
 	}
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
 	return error;
 }
 
 /* Returns a socket or a negative errno. */
-static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 patience_ns)
+static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 timeout_ns)
 {
 	int error, fd = open_socket(address);
 
@@ -66,32 +66,32 @@ static int try_address(struct rkp_group *group, const struct addrinfo *address, 
 	if (connect(fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS)
 		error = errno;
 	else
-		error = await_connection(group, fd, patience_ns);
+		error = wait_connected(group, fd, timeout_ns);
 	if (error) {
 		close(fd);
 		return -error;
 	}
-	enable(fd, IPPROTO_TCP, TCP_NODELAY);
+	enable_option(fd, IPPROTO_TCP, TCP_NODELAY);
 	return fd;
 }
 
-/* Once, at a numeric address. */
-int rkp_tcp_try(struct rkp_group *group, const char *host, u16 port, struct rkp_err *err)
+int rkp_tcp_connect_once(struct rkp_group *group, const char *ip, u16 port, struct rkp_err *err)
 {
 	struct addrinfo *address;
-	int fd;
+	int fd, ret;
 
-	if (resolve(host, port, AI_NUMERICHOST, &address, err))
-		return -1;
+	ret = resolve(ip, port, AI_NUMERICHOST, &address, err);
+	if (ret)
+		return ret;
 	fd = try_address(group, address, ATTEMPT_NS);
 	freeaddrinfo(address);
 	if (fd < 0)
-		return rkp_err_set(err, RKP_ERROR, "%s port %u: %s", host, port, strerror(-fd));
+		return rkp_err_errno(err, fd, "%s port %u", ip, port);
 	return fd;
 }
 
-static int give_up(const char *host, u16 port, const struct addrinfo *list, int error,
-		   struct rkp_err *err)
+static int no_server(const char *host, u16 port, const struct addrinfo *list, int error,
+		     struct rkp_err *err)
 {
 	u8 ip[RKP_IP_BITS / 8];
 
@@ -108,30 +108,31 @@ static int give_up(const char *host, u16 port, const struct addrinfo *list, int 
 			      port, strerror(error));
 }
 
-/* Keep trying, since the server may have been started a moment later. */
-int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 patience_ns,
+/* This retries, because the server may be started a moment after the client. */
+int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		    struct rkp_err *err)
 {
-	u64 deadline = rkp_clock_ns() + patience_ns;
+	u64 deadline = rkp_clock_ns() + timeout_ns;
 	struct addrinfo *list;
-	bool told = false;
-	int fd = -ETIMEDOUT;
+	bool logged = false;
+	int ret, fd = -ETIMEDOUT;
 
-	if (resolve(host, port, 0, &list, err))
-		return -1;
+	ret = resolve(host, port, 0, &list, err);
+	if (ret)
+		return ret;
 	for (;;) {
 		for (const struct addrinfo *at = list; at && fd < 0; at = at->ai_next)
-			fd = try_address(group, at, min(patience_ns, ATTEMPT_NS));
+			fd = try_address(group, at, min(timeout_ns, ATTEMPT_NS));
 		if (fd >= 0 || rkp_interrupted() || rkp_clock_ns() >= deadline)
 			break;
-		if (!told)
+		if (!logged)
 			rkp_log("waiting for a server at %s port %u", host, port);
-		told = true;
-		rkp_group_beat(group);
+		logged = true;
+		rkp_group_heartbeat(group);
 		poll(NULL, 0, RETRY_MS);
 	}
 	if (fd < 0)
-		fd = give_up(host, port, list, -fd, err);
+		fd = no_server(host, port, list, -fd, err);
 	freeaddrinfo(list);
 	return fd;
 }
@@ -142,9 +143,9 @@ static int listen_at(const struct addrinfo *address)
 
 	if (fd < 0)
 		return -errno;
-	enable(fd, SOL_SOCKET, SO_REUSEADDR);
+	enable_option(fd, SOL_SOCKET, SO_REUSEADDR);
 	if (address->ai_family == AF_INET6)
-		enable(fd, IPPROTO_IPV6, IPV6_V6ONLY);
+		enable_option(fd, IPPROTO_IPV6, IPV6_V6ONLY);
 	if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, SOMAXCONN))
 		return fd;
 	error = errno;
@@ -152,14 +153,14 @@ static int listen_at(const struct addrinfo *address)
 	return -error;
 }
 
-/* On every address of @host, or of this machine if it is NULL. Returns how many. */
 int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err)
 {
-	int count = 0, error = EAFNOSUPPORT;
+	int ret, count = 0, error = EAFNOSUPPORT;
 	struct addrinfo *list;
 
-	if (resolve(host, port, AI_PASSIVE, &list, err))
-		return -1;
+	ret = resolve(host, port, AI_PASSIVE, &list, err);
+	if (ret)
+		return ret;
 	for (const struct addrinfo *at = list; at && count < RKP_MAX_LISTENERS; at = at->ai_next) {
 		int fd = listen_at(at);
 
@@ -169,7 +170,7 @@ int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err)
 			error = -fd;
 	}
 	freeaddrinfo(list);
-	/* A kernel without IPv6 is no failure. */
+	/* A kernel without IPv6 is not an error. */
 	if (count && error == EAFNOSUPPORT)
 		return count;
 	while (count)
@@ -184,14 +185,14 @@ int rkp_tcp_accept(int listener, u8 *peer_ip)
 	socklen_t size = sizeof(peer);
 	int fd = accept4(listener, (struct sockaddr *)&peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
-	if (fd >= 0) {
-		rkp_ip_from_sockaddr((struct sockaddr *)&peer, peer_ip);
-		enable(fd, IPPROTO_TCP, TCP_NODELAY);
-	}
+	if (fd < 0)
+		return -errno;
+	rkp_ip_from_sockaddr((struct sockaddr *)&peer, peer_ip);
+	enable_option(fd, IPPROTO_TCP, TCP_NODELAY);
 	return fd;
 }
 
-void rkp_tcp_peer(int fd, u8 *ip)
+void rkp_tcp_peer_address(int fd, u8 *ip)
 {
 	struct sockaddr_storage peer = {};
 	socklen_t size = sizeof(peer);
@@ -200,8 +201,7 @@ void rkp_tcp_peer(int fd, u8 *ip)
 		rkp_ip_from_sockaddr((struct sockaddr *)&peer, ip);
 }
 
-/* Returns the port. */
-u16 rkp_tcp_local(int fd, u8 *ip)
+u16 rkp_tcp_local_address(int fd, u8 *ip)
 {
 	union {
 		struct sockaddr any;

@@ -1,184 +1,188 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "run/choose.h"
-#include "util.h"
+/* Chooses the port and the GID that each end of a path uses. */
+#include "run/session.h"
 
-#define PKEY_PARTITION 0x7fff
-
-/* How far a row gets towards being usable. The row that gets furthest explains a failure. */
-enum fit {
+/* This is the first test that a row fails. The row that passes the most explains a failure. */
+enum match {
 	OTHER_DEVICE,
 	OTHER_PORT,
 	DOWN,
 	OTHER_GID,
 	NO_PKEY,
 	NO_IP,
-	FITS,
+	MATCHES,
 };
 
-static bool has_own_addresses(const struct rkp_port *row)
+static bool works_without_ip(const struct rkp_port *row)
 {
 	return row->link == RKP_LINK_INFINIBAND || row->link == RKP_LINK_INTERNAL;
 }
 
-static enum fit fit_of(const struct rkp_choice *choice, int rank, const struct rkp_port *row)
+static enum match match_port(const struct rkp_port_choice *choice, int end,
+			     const struct rkp_port *row)
 {
-	const struct rkp_port_selector *wish = &choice->wishes[rank];
+	const struct rkp_port_selector *selector = &choice->selectors[end];
 
-	if (*wish->device && strcmp(wish->device, row->device) != 0)
+	if (*selector->device && strcmp(selector->device, row->device) != 0)
 		return OTHER_DEVICE;
-	if (wish->port != RKP_ANY && wish->port != row->port)
+	if (selector->port != RKP_ANY && selector->port != row->port)
 		return OTHER_PORT;
 	if (!row->active)
 		return DOWN;
-	if (wish->gid_index != RKP_ANY && wish->gid_index != row->gid_index)
+	if (selector->gid_index != RKP_ANY && selector->gid_index != row->gid_index)
 		return OTHER_GID;
 	if (choice->pkey && !row->pkey)
 		return NO_PKEY;
-	if (rkp_ip_is_unset(row->ip) && (choice->needs_ip || !has_own_addresses(row)))
+	if (rkp_ip_is_unset(row->ip) && (choice->needs_ip || !works_without_ip(row)))
 		return NO_IP;
-	return FITS;
+	return MATCHES;
 }
 
-static void list_choices(const struct rkp_choice *choice, int rank, enum fit fit,
-			 struct rkp_err *err)
+static void append_alternatives(const struct rkp_port_choice *choice, int end, enum match match,
+				struct rkp_err *err)
 {
 	const struct rkp_port *row, *last = NULL;
 
-	rkp_for_each_port(row, choice->ports[rank]) {
+	rkp_for_each_port(row, &choice->ports[end]) {
 		bool same_device = last && !strcmp(last->device, row->device);
 
-		if (fit_of(choice, rank, row) != fit || (same_device && fit == OTHER_DEVICE) ||
-		    (same_device && fit == OTHER_PORT && last->port == row->port))
+		if (match_port(choice, end, row) != match ||
+		    (same_device && match == OTHER_DEVICE) ||
+		    (same_device && match == OTHER_PORT && last->port == row->port))
 			continue;
 		rkp_err_append(err, "%s %s", last ? "," : "; it has", row->device);
-		if (fit == OTHER_PORT)
+		if (match == OTHER_PORT)
 			rkp_err_append(err, " port %u", row->port);
-		if (fit == OTHER_GID)
+		if (match == OTHER_GID)
 			rkp_err_append(err, " GID %u (%s, %s)", row->gid_index,
 				       rkp_ip_format(row->gid).text, rkp_link_names[row->link]);
 		last = row;
 	}
 }
 
-static int check_wish(const struct rkp_choice *choice, int rank, struct rkp_err *err)
+static int check_selector(const struct rkp_port_choice *choice, int end, struct rkp_err *err)
 {
-	const struct rkp_port *row, *best = choice->ports[rank]->rows;
-	const struct rkp_port_selector *wish = &choice->wishes[rank];
-	enum fit fit;
+	const struct rkp_port *row, *best = choice->ports[end].rows;
+	const struct rkp_port_selector *selector = &choice->selectors[end];
+	enum match match;
 
-	rkp_for_each_port(row, choice->ports[rank])
-		if (fit_of(choice, rank, row) > fit_of(choice, rank, best))
+	rkp_for_each_port(row, &choice->ports[end])
+		if (match_port(choice, end, row) > match_port(choice, end, best))
 			best = row;
-	fit = fit_of(choice, rank, best);
-	if (fit == FITS)
+	match = match_port(choice, end, best);
+	if (match == MATCHES)
 		return 0;
 
-	/* A script may skip what is unsupported, and must not skip a link that is broken. */
-	rkp_err_set(err, fit == DOWN || fit == NO_IP ? RKP_ERROR : RKP_UNSUPPORTED, "%s ",
-		    choice->names[rank]);
-	if (fit == DOWN)
+	/* A script may skip what is unsupported, but it must not skip a broken link. */
+	rkp_err_set(err, match == DOWN || match == NO_IP ? RKP_ERROR : RKP_UNSUPPORTED, "%s ",
+		    choice->names[end]);
+	if (match == DOWN)
 		return rkp_err_append(err,
 				      "has %s port %u, but it is not active; check the link, and "
 				      "on InfiniBand the subnet manager",
 				      best->device, best->port);
-	if (fit == NO_PKEY)
+	if (match == NO_PKEY)
 		return rkp_err_append(err, "has no port with the P_Key %#x", choice->pkey);
-	if (fit == NO_IP)
+	if (match == NO_IP)
 		return rkp_err_append(err, "has no IP address on the interface of %s port %u",
 				      best->device, best->port);
-	if (fit == OTHER_DEVICE)
-		rkp_err_append(err, "has no RDMA device '%s'", wish->device);
-	else if (fit == OTHER_PORT)
-		rkp_err_append(err, "has no port %u", wish->port);
+	if (match == OTHER_DEVICE)
+		rkp_err_append(err, "has no RDMA device '%s'", selector->device);
+	else if (match == OTHER_PORT)
+		rkp_err_append(err, "has no port %u", selector->port);
 	else
-		rkp_err_append(err, "has no GID index %u", wish->gid_index);
-	list_choices(choice, rank, fit, err);
-	return -1;
+		rkp_err_append(err, "has no GID index %u", selector->gid_index);
+	append_alternatives(choice, end, match, err);
+	return -ENODEV;
 }
 
-static bool can_talk(const struct rkp_choice *choice, const struct rkp_port *ours,
-		     const struct rkp_port *theirs)
+static bool are_compatible(const struct rkp_port_choice *choice, const struct rkp_port *local,
+			   const struct rkp_port *remote)
 {
-	if (ours->link != theirs->link || ((ours->pkey ^ theirs->pkey) & PKEY_PARTITION))
+	if (local->link != remote->link || ((local->pkey ^ remote->pkey) & RKP_PKEY_PARTITION))
 		return false;
-	if (has_own_addresses(ours) && !choice->needs_ip)
+	if (works_without_ip(local) && !choice->needs_ip)
 		return true;
-	return rkp_ip_is_v4(ours->ip) == rkp_ip_is_v4(theirs->ip) &&
-	       rkp_ip_is_link_local(ours->ip) == rkp_ip_is_link_local(theirs->ip);
+	return rkp_ip_is_v4(local->ip) == rkp_ip_is_v4(remote->ip) &&
+	       rkp_ip_is_link_local(local->ip) == rkp_ip_is_link_local(remote->ip);
 }
 
-/* Each reason to prefer a pair outweighs all that come after it. */
-static u32 score(const struct rkp_choice *choice, const struct rkp_port *ours,
-		 const struct rkp_port *theirs, const struct rkp_route *route)
+/* Each reason to prefer a pair outweighs all of those after it. */
+static u32 score(const struct rkp_port_choice *choice, const struct rkp_port *local,
+		 const struct rkp_port *remote, const struct rkp_route *route)
 {
-	bool same_port = !strcmp(ours->device, theirs->device) && ours->port == theirs->port;
-	bool infiniband = ours->link == RKP_LINK_INFINIBAND, here = !choice->control_ip;
-	bool scoped = rkp_ip_is_link_local(ours->ip);
-	bool sourced = !scoped && route->ifindex &&
-		       !memcmp(route->source, ours->ip, sizeof(ours->ip));
-	bool routed = sourced && (route->local || route->ifindex == ours->ifindex);
+	bool same_port = !strcmp(local->device, remote->device) && local->port == remote->port;
+	bool infiniband = local->link == RKP_LINK_INFINIBAND, same_host = !choice->control_ip;
+	bool link_local = rkp_ip_is_link_local(local->ip);
+	bool is_source = !link_local && route->ifindex &&
+			 !memcmp(route->source, local->ip, sizeof(local->ip));
+	bool routed = is_source && (route->local || route->ifindex == local->ifindex);
 	const bool reasons[] = {
-		here && same_port,
-		routed && !here && !memcmp(theirs->ip, choice->control_ip, sizeof(theirs->ip)),
+		same_host && same_port,
+		routed && !same_host && !memcmp(remote->ip, choice->control_ip, sizeof(remote->ip)),
 		(routed && route->direct) || infiniband,
 		routed || infiniband,
-		!ours->software_provider,
-		ours->link != RKP_LINK_INTERNAL,
-		!scoped && route->ifindex == ours->ifindex,
-		ours->link != RKP_LINK_ROCE_V1,
-		!scoped,
-		rkp_ip_is_v4(ours->ip),
+		!local->software_provider,
+		local->link != RKP_LINK_INTERNAL,
+		!link_local && route->ifindex == local->ifindex,
+		local->link != RKP_LINK_ROCE_V1,
+		!link_local,
+		rkp_ip_is_v4(local->ip),
 		infiniband && same_port,
 	};
 	u32 total = 1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
-		total = 2 * total + reasons[i];
-	return total << 8 | rkp_ip_common_bits(ours->ip, theirs->ip);
+		total = total << 1 | (reasons[i] ? 1 : 0);
+	return total << 8 | rkp_ip_common_bits(local->ip, remote->ip);
 }
 
-static int explain_no_pair(const struct rkp_choice *choice, struct rkp_err *err)
+static int reject_all_pairs(const struct rkp_port_choice *choice, struct rkp_err *err)
 {
 	const struct rkp_port *row;
 
 	rkp_err_set(
 		err, RKP_UNSUPPORTED,
 		"the two ends have no GIDs of the same type, address family, scope and partition");
-	for (int rank = 0; rank < 2; rank++) {
-		rkp_err_append(err, "; %s may use", choice->names[rank]);
-		rkp_for_each_port(row, choice->ports[rank])
-			if (fit_of(choice, rank, row) == FITS)
+	for (int end = 0; end < 2; end++) {
+		rkp_err_append(err, "; %s may use", choice->names[end]);
+		rkp_for_each_port(row, &choice->ports[end])
+			if (match_port(choice, end, row) == MATCHES)
 				rkp_err_append(err, " %s GID %u (%s, %s)", row->device,
 					       row->gid_index, rkp_ip_format(row->gid).text,
 					       rkp_link_names[row->link]);
 	}
-	return -1;
+	return -ENETUNREACH;
 }
 
-/* Both lists have rows. Fills in the two of @chosen. */
-int rkp_choose_ports(const struct rkp_choice *choice, const struct rkp_port **chosen,
+int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port **chosen,
 		     struct rkp_err *err)
 {
-	const struct rkp_port *ours, *theirs;
+	const struct rkp_port *local, *remote;
 	u32 best = 0;
 
-	if (check_wish(choice, 0, err) || check_wish(choice, 1, err))
-		return -1;
-	rkp_for_each_port(theirs, choice->ports[1]) {
+	for (int end = 0; end < 2; end++) {
+		int ret = check_selector(choice, end, err);
+
+		if (ret)
+			return ret;
+	}
+	rkp_for_each_port(remote, &choice->ports[1]) {
 		struct rkp_route route = {};
 
-		if (fit_of(choice, 1, theirs) != FITS)
+		if (match_port(choice, 1, remote) != MATCHES)
 			continue;
-		if (!rkp_ip_is_unset(theirs->ip))
-			route = choice->route_to(theirs->ip);
-		rkp_for_each_port(ours, choice->ports[0]) {
-			if (fit_of(choice, 0, ours) != FITS || !can_talk(choice, ours, theirs) ||
-			    score(choice, ours, theirs, &route) <= best)
+		if (!rkp_ip_is_unset(remote->ip))
+			route = choice->route_to(remote->ip);
+		rkp_for_each_port(local, &choice->ports[0]) {
+			if (match_port(choice, 0, local) != MATCHES ||
+			    !are_compatible(choice, local, remote) ||
+			    score(choice, local, remote, &route) <= best)
 				continue;
-			best = score(choice, ours, theirs, &route);
-			chosen[0] = ours;
-			chosen[1] = theirs;
+			best = score(choice, local, remote, &route);
+			chosen[0] = local;
+			chosen[1] = remote;
 		}
 	}
-	return best ? 0 : explain_no_pair(choice, err);
+	return best ? 0 : reject_all_pairs(choice, err);
 }

@@ -1,35 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Chooses the CPUs that lanes poll on, away from those of other rdmakperf processes.
+ *
+ * A process claims a CPU by locking one byte of its user namespace's inode. Every user may open
+ * that file, it is the same in all mount, PID and network namespaces, and nobody can write or
+ * replace it. The kernel drops the locks however the process ends. Nothing waits for a lock, so a
+ * stranger who takes them all only makes every CPU look equally busy.
+ */
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "run/cpus.h"
-#include "backends/backend.h"
-#include "run/claims.h"
-#include "host.h"
+#include "run/machine.h"
 
 #define CPU_PATH "/sys/devices/system/cpu/cpu%d"
 
+/* Once every CPU is claimed at level 0, a further process claims one at level 1, and so on. */
+#define CLAIM_LEVELS 64
+
 struct candidate {
 	int cpu;
-	bool remote; /* from the device */
-	bool sibling; /* a later hardware thread of its core */
+	bool remote; /* it is not on the device's NUMA node */
+	bool sibling; /* it is not the first hardware thread of its core */
 };
 
-/* The CPU of one lane of one rank. It is kept, so that every variant of a comparison gets it. */
-struct choice {
+/* The CPU of one lane of one rank is remembered, so that every variant of a comparison gets it. */
+struct assignment {
 	u64 node;
-	u32 position;
+	u32 position; /* of the lane, among those of all ranks on this host */
 	u32 cpu;
 };
 
-/* The ranks may be threads. The lock guards the rest, and the claims. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct choice *choices;
-static size_t nr_choices;
+/* Ranks may be threads, so @mutex guards these variables and the file locks. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct assignment *assignments;
+static size_t nr_assignments;
 static cpu_set_t claimed;
+static int claims_fd = -1;
 
-static struct candidate describe(int cpu, u64 node)
+/* Returns the lock's type after the call, or a negative errno. */
+static int lock_cpu(int command, short type, u32 cpu, u32 level)
+{
+	struct flock lock = { .l_type = type,
+			      .l_whence = SEEK_SET,
+			      .l_start = (off_t)level * CPU_SETSIZE + cpu,
+			      .l_len = 1 };
+
+	if (claims_fd < 0)
+		claims_fd = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
+	if (claims_fd < 0 || fcntl(claims_fd, command, &lock))
+		return -errno;
+	return lock.l_type;
+}
+
+/* A read-only file takes only shared locks, so this locks first and then looks for another's. */
+static bool try_claim(u32 cpu, u32 level)
+{
+	if (lock_cpu(F_OFD_SETLK, F_RDLCK, cpu, level) < 0)
+		return false;
+	if (lock_cpu(F_OFD_GETLK, F_WRLCK, cpu, level) == F_UNLCK)
+		return true;
+	lock_cpu(F_OFD_SETLK, F_UNLCK, cpu, level);
+	return false;
+}
+
+static struct candidate read_candidate(int cpu, u64 node)
 {
 	char path[PATH_MAX];
 	u64 first = cpu;
@@ -37,30 +73,34 @@ static struct candidate describe(int cpu, u64 node)
 	snprintf(path, sizeof(path), CPU_PATH, cpu);
 	rkp_read_number(path, "topology/thread_siblings_list", &first);
 	snprintf(path, sizeof(path), CPU_PATH "/node%llu", cpu, node);
-	return (struct candidate){ cpu, access(path, F_OK), first != (u64)cpu };
+	return (struct candidate){ cpu, access(path, F_OK) != 0, first != (u64)cpu };
 }
 
-/* Later CPUs come first, since the first take most of the interrupts. */
-static int by_merit(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return a->remote - b->remote ?: a->sibling - b->sibling ?: b->cpu - a->cpu;
+	if (a->remote != b->remote)
+		return a->remote ? 1 : -1;
+	if (a->sibling != b->sibling)
+		return a->sibling ? 1 : -1;
+	/* Higher numbers are better, because the first CPUs take most of the interrupts. */
+	return b->cpu - a->cpu;
 }
 
 /*
- * Among the CPUs with the fewest lanes of this process, the first that the fewest other
- * processes have claimed. The search starts later at each level, so that two runs which
- * must share CPUs do not have their rank 0 on the same one.
+ * Among the CPUs with the fewest lanes of this process, this takes the first that the fewest other
+ * processes have claimed. The search starts later at each level, so that two runs which must share
+ * CPUs do not put their rank 0 on the same one.
  */
 static u32 claim_best(const struct candidate *candidates, u32 count, u32 position)
 {
 	u32 lanes[CPU_SETSIZE] = {}, fewest = U32_MAX;
 
-	/* The same lane on another node is another variant, which never runs at the same time. */
-	for (size_t i = 0; i < nr_choices; i++)
-		if (choices[i].position != position)
-			lanes[choices[i].cpu]++;
+	/* The same lane on another node belongs to another variant, which runs at another time. */
+	for (size_t i = 0; i < nr_assignments; i++)
+		if (assignments[i].position != position)
+			lanes[assignments[i].cpu]++;
 	for (u32 i = 0; i < count; i++)
 		fewest = min(fewest, lanes[candidates[i].cpu]);
 
@@ -70,32 +110,30 @@ static u32 claim_best(const struct candidate *candidates, u32 count, u32 positio
 
 			if (lanes[cpu] != fewest)
 				continue;
-			if (CPU_ISSET(cpu, &claimed) || level == RKP_CLAIM_LEVELS ||
-			    rkp_try_claim_cpu(cpu, level))
+			if (CPU_ISSET(cpu, &claimed) || level == CLAIM_LEVELS ||
+			    try_claim(cpu, level))
 				return cpu;
 		}
 	}
 }
 
-static u32 choose(const struct candidate *candidates, u32 count, u64 node, u32 position)
+static u32 assign_cpu(const struct candidate *candidates, u32 count, u64 node, u32 position)
 {
 	u32 cpu;
 
-	for (size_t i = 0; i < nr_choices; i++)
-		if (choices[i].node == node && choices[i].position == position)
-			return choices[i].cpu;
+	for (size_t i = 0; i < nr_assignments; i++)
+		if (assignments[i].node == node && assignments[i].position == position)
+			return assignments[i].cpu;
 	cpu = claim_best(candidates, count, position);
 	CPU_SET(cpu, &claimed);
-	choices = rkp_nofail(reallocarray(choices, nr_choices + 1, sizeof(*choices)));
-	choices[nr_choices++] = (struct choice){ node, position, cpu };
+	assignments =
+		rkp_nofail(reallocarray(assignments, nr_assignments + 1, sizeof(*assignments)));
+	assignments[nr_assignments++] = (struct assignment){ node, position, cpu };
 	return cpu;
 }
 
-/*
- * The best after those that another rank may take, and that other processes have claimed.
- * If there are too few, they are shared.
- */
-void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
+/* If there are too few CPUs, lanes share them. */
+void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 {
 	struct candidate candidates[CPU_SETSIZE];
 	u64 node = rkp_device_numa_node(device);
@@ -105,78 +143,48 @@ void rkp_choose_cpus(const char *device, u32 skipped, u32 count, u32 *cpus)
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &allowed))
-			candidates[found++] = describe(cpu, node);
-	qsort(candidates, found, sizeof(*candidates), by_merit);
-	pthread_mutex_lock(&lock);
+			candidates[found++] = read_candidate(cpu, node);
+	qsort(candidates, found, sizeof(*candidates), compare_candidates);
+	pthread_mutex_lock(&mutex);
 	for (u32 i = 0; i < count; i++)
-		cpus[i] = found ? choose(candidates, found, node, skipped + i) : 0;
-	pthread_mutex_unlock(&lock);
+		cpus[i] = found ? assign_cpu(candidates, found, node, skip + i) : 0;
+	pthread_mutex_unlock(&mutex);
 }
 
-static int refuse(u32 cpu, const cpu_set_t *allowed, struct rkp_err *err)
+static int reject_cpu(u32 cpu, const cpu_set_t *allowed, struct rkp_err *err)
 {
+	int ret;
+
 	if (CPU_ISSET(cpu, &claimed))
 		return rkp_err_cpu_offline(cpu, err);
-	rkp_err_set(err, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
-	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
-		for (last = first; CPU_ISSET(last, allowed);)
-			last++;
-		if (last > first)
-			rkp_err_append(err, last > first + 1 ? " %d-%d" : " %d", first, last - 1);
+	ret = rkp_err_set(err, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
+	for (int first = 0, end; first < CPU_SETSIZE; first = end + 1) {
+		for (end = first; CPU_ISSET(end, allowed);)
+			end++;
+		if (end > first)
+			rkp_err_append(err, " %d", first);
+		if (end > first + 1)
+			rkp_err_append(err, "-%d", end - 1);
 	}
-	return -1;
+	return ret;
 }
 
-/* Also claims them, so that other processes keep off a CPU that the user has named. */
-int rkp_check_cpus(const u32 *cpus, u32 count, struct rkp_err *err)
+int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err)
 {
 	cpu_set_t allowed = {};
 	int ret = 0;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
-	pthread_mutex_lock(&lock);
-	for (u32 i = 0; i < count && !ret; i++) {
+	pthread_mutex_lock(&mutex);
+	for (u32 i = 0; i < count; i++) {
 		if (!CPU_ISSET(cpus[i], &allowed)) {
-			ret = refuse(cpus[i], &allowed, err);
-		} else {
-			rkp_claim_cpu(cpus[i]);
-			CPU_SET(cpus[i], &claimed);
+			ret = reject_cpu(cpus[i], &allowed, err);
+			break;
 		}
+		/* The user may have named this CPU, so another process's claim does not matter. */
+		lock_cpu(F_OFD_SETLK, F_RDLCK, cpus[i], 0);
+		CPU_SET(cpus[i], &claimed);
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&mutex);
 	return ret;
-}
-
-/* The first that lets a CPU's speed vary, else "performance", or nothing if there is none. */
-void rkp_read_governor(char *name, size_t size)
-{
-	cpu_set_t allowed = {};
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &allowed) &&
-		    rkp_read_line(name, size, CPU_PATH "/cpufreq/scaling_governor", cpu) &&
-		    strcmp(name, "performance") != 0)
-			return;
-}
-
-/* Of all CPUs, in any context, interrupts included. It advances in ticks. */
-u64 rkp_machine_cpu_ns(void)
-{
-	enum {
-		USER,
-		NICE,
-		SYSTEM,
-		IDLE,
-		IOWAIT,
-		IRQ,
-		SOFTIRQ
-	};
-	char line[256] = "cpu", *at = line + strlen(line);
-	u64 ticks = 0;
-
-	rkp_read_line(line, sizeof(line), "/proc/stat");
-	for (int column = USER; column <= SOFTIRQ; column++)
-		ticks += strtoull(at, &at, 10) * (column != IDLE && column != IOWAIT);
-	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }

@@ -1,225 +1,237 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An offer has, for each lane, its part for all and then its part for each peer.
- * A deal has, for each lane and each of its peers, both parts of that far end.
+ * Implements struct rkp_exchange_ops over the group. The root, which is rank 0, gathers every
+ * rank's local table, and scatters a remote table to each. Since it scatters nothing before it has
+ * them all, each exchange is also a barrier. At the end it gathers the results.
  */
-#include "run/exchange.h"
-#include "engine/spec/peers.h"
-#include "group/pack.h"
+#include "run/rank.h"
 
-struct rkp_exchange rkp_exchange_at(const struct rkp_spec *spec, enum rdmakperf_state state)
+struct root {
+	struct rkp_rank rank;
+	struct rkp_run *run;
+	struct rkp_buffer *tables; /* each rank's local table; empty until it has arrived */
+	u32 missing_tables;
+	bool all_sent; /* the last exchange is over, so a rank may report success */
+	bool end_sent;
+};
+
+struct nonroot {
+	struct rkp_rank rank;
+	enum rkp_message_type expected; /* GATHER or SCATTER, or END once that has arrived */
+	struct rkp_buffer *remote; /* where a SCATTER goes */
+	bool result_sent;
+};
+
+static int root_receive(struct rkp_rank *rank, struct rkp_message *message)
 {
-	struct rkp_exchange exchange = { .spec = spec, .state = state };
+	struct root *root = container_of(rank, struct root, rank);
+	struct rkp_rank_result *result;
+	struct rkp_buffer *table;
 
-	if (state == RDMAKPERF_STATE_SENT) {
-		exchange.bytes_for_each = rkp_packed_size(&rkp_pair_record);
-		return exchange;
-	}
-	exchange.for_all = state == RDMAKPERF_STATE_OPEN ? &rkp_address_record : &rkp_region_record;
-	exchange.bytes_for_all = rkp_packed_size(exchange.for_all);
-	if (state == RDMAKPERF_STATE_OPEN)
-		exchange.bytes_for_each = spec->qps * sizeof(u32);
-	return exchange;
-}
+	if (message->from >= root->run->nr_ranks)
+		return -EPROTO;
+	result = &root->run->ranks[message->from];
+	table = &root->tables[message->from];
+	if (result->received)
+		return -EPROTO;
 
-static size_t bytes_of_lane(const struct rkp_exchange *exchange, u32 rank)
-{
-	return exchange->bytes_for_all +
-	       rkp_spec_nr_peers(exchange->spec, rank) * exchange->bytes_for_each;
-}
-
-static u32 nr_far_ends(const struct rkp_spec *spec, u32 rank)
-{
-	return rkp_spec_nr_lanes(spec, rank) * rkp_spec_nr_peers(spec, rank);
-}
-
-static const u8 *bytes_of(struct json_object *table)
-{
-	return (const u8 *)json_object_get_string(table);
-}
-
-/* Frees @start. */
-static struct json_object *make_table(u8 *start, const u8 *end)
-{
-	struct json_object *table = json_object_new_string_len((char *)start, (int)(end - start));
-
-	free(start);
-	return rkp_nofail(table);
-}
-
-static int offer_pairs(struct rkp_lanes *lanes, struct rkp_lane_job *job, u8 **to)
-{
-	struct rkp_pair *pairs = rkp_nofail(calloc(lanes->peers, sizeof(*pairs)));
-	int ret = lanes->order->backend->pairs(job->handle, pairs);
-
-	for (u32 peer = 0; peer < lanes->peers; peer++)
-		rkp_pack(to, &rkp_pair_record, &pairs[peer]);
-	free(pairs);
-	return ret;
-}
-
-static int offer_lane(const struct rkp_exchange *exchange, struct rkp_lanes *lanes,
-		      struct rkp_lane_job *job, u8 **to)
-{
-	switch (exchange->state) {
-	case RDMAKPERF_STATE_OPEN:
-		rkp_pack(to, &rkp_address_record, &job->local.address);
-		for (u32 i = 0; i < lanes->peers * exchange->spec->qps; i++)
-			rkp_pack_number(to, job->local.qpns[i], sizeof(u32));
+	switch (message->type) {
+	case RKP_MSG_GATHER_REPLY:
+		if (!root->missing_tables || table->length ||
+		    !rkp_local_table_is_valid(&rank->args->spec, rank->exchange_state,
+					      message->from, &message->table))
+			return -EPROTO;
+		rkp_buffer_append(table, message->table.bytes, message->table.length);
+		root->missing_tables--;
 		return 0;
-	case RDMAKPERF_STATE_READY:
-		rkp_pack(to, &rkp_region_record, &job->local.region);
+	case RKP_MSG_RESULT:
+		if (message->result.err.outcome)
+			rank->ended = true;
+		else if (!root->all_sent && !root->end_sent)
+			return -EPROTO;
+		*result = message->result;
+		result->received = true;
+		message->result.port_counters = (struct rkp_port_counters){};
 		return 0;
 	default:
-		return offer_pairs(lanes, job, to);
+		return -EPROTO;
 	}
 }
 
-struct json_object *rkp_make_offer(const struct rkp_exchange *exchange, struct rkp_lanes *lanes)
+static int root_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
 {
-	u8 *start =
-		rkp_nofail(calloc(lanes->count, bytes_of_lane(exchange, lanes->order->place.rank)));
-	struct rkp_lane_job *job;
-	u8 *to = start;
+	struct root *root = container_of(rank, struct root, rank);
+	struct rkp_message scatter = { .type = RKP_MSG_SCATTER, .table = {} };
+	enum rdmakperf_state state = rank->exchange_state;
+	const struct rkp_spec *spec = &rank->args->spec;
+	int ret;
 
-	rkp_for_each_job(job, lanes) {
-		if (offer_lane(exchange, lanes, job, &to)) {
-			rkp_lanes_failed(lanes, job);
-			free(start);
-			return NULL;
-		}
+	ret = rkp_rank_wait_state(rank, state);
+	if (ret)
+		return ret;
+	ret = rkp_local_table_build(rank, &root->tables[0]);
+	if (ret)
+		return ret;
+
+	/* The others wait to be asked, so that no table arrives while rank 0 is measuring. */
+	for (u32 i = 1; i < spec->ranks; i++)
+		root->tables[i].length = 0;
+	root->missing_tables = spec->ranks - 1;
+	rkp_group_broadcast(rank->group, spec->ranks,
+			    &(struct rkp_message){ .type = RKP_MSG_GATHER });
+	while (root->missing_tables) {
+		ret = rkp_rank_wait(rank);
+		if (ret)
+			return ret;
 	}
-	return make_table(start, to);
-}
 
-/* Whether @table is @count rows, which start with the part for all. Any number is a count. */
-static bool has_rows(const struct rkp_exchange *exchange, struct json_object *table, u32 count,
-		     size_t row_bytes)
-{
-	union {
-		struct rkp_address address;
-		struct rkp_region region;
-	} unused;
-
-	if ((size_t)json_object_get_string_len(table) != count * row_bytes)
-		return false;
-	for (u32 i = 0; i < count && exchange->for_all; i++) {
-		const u8 *row = bytes_of(table) + i * row_bytes;
-
-		if (!rkp_unpack(&row, exchange->for_all, &unused))
-			return false;
+	for (u32 i = 1; i < spec->ranks; i++) {
+		rkp_remote_table_build(spec, state, i, root->tables, &scatter.table);
+		rkp_group_send(rank->group, i, &scatter);
 	}
-	return true;
-}
+	free(scatter.table.bytes);
+	rkp_remote_table_build(spec, state, 0, root->tables, remote);
 
-bool rkp_offer_is_sound(const struct rkp_exchange *exchange, u32 rank, struct json_object *offer)
-{
-	return has_rows(exchange, offer, rkp_spec_nr_lanes(exchange->spec, rank),
-			bytes_of_lane(exchange, rank));
-}
-
-bool rkp_deal_is_sound(const struct rkp_exchange *exchange, u32 rank, struct json_object *deal)
-{
-	return has_rows(exchange, deal, nr_far_ends(exchange->spec, rank),
-			exchange->bytes_for_all + exchange->bytes_for_each);
-}
-
-struct json_object *rkp_make_deal(const struct rkp_exchange *exchange,
-				  struct json_object *const *offers, u32 rank)
-{
-	size_t for_all = exchange->bytes_for_all, for_each = exchange->bytes_for_each;
-	u32 count = nr_far_ends(exchange->spec, rank),
-	    peers = rkp_spec_nr_peers(exchange->spec, rank);
-	u8 *start = rkp_nofail(calloc(count, for_all + for_each)), *to = start;
-
-	for (u32 i = 0; i < count; i++) {
-		struct rkp_peer_id far = rkp_spec_peer(exchange->spec, rank, i / peers, i % peers);
-		const u8 *lane =
-			bytes_of(offers[far.rank]) + far.lane * bytes_of_lane(exchange, far.rank);
-
-		to = mempcpy(to, lane, for_all);
-		to = mempcpy(to, lane + for_all + far.peer * for_each, for_each);
-	}
-	return make_table(start, to);
-}
-
-static int connect_job(const struct rkp_lanes *lanes, struct rkp_handle *handle, const u8 **from)
-{
-	u32 qps = lanes->order->spec.qps;
-	struct rkp_conn_info remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
-	int ret = 0;
-
-	for (u32 peer = 0; peer < lanes->peers && !ret; peer++) {
-		rkp_unpack(from, &rkp_address_record, &remote.address);
-		for (u32 i = 0; i < qps; i++)
-			remote.qpns[i] = rkp_unpack_number(from, sizeof(u32));
-		ret = lanes->order->backend->connect(handle, &remote);
-	}
-	free(remote.qpns);
-	return ret;
-}
-
-static int start_job(const struct rkp_lanes *lanes, struct rkp_handle *handle, const u8 **from)
-{
-	struct rkp_region remote;
-	int ret = 0;
-
-	for (u32 peer = 0; peer < lanes->peers && !ret; peer++) {
-		rkp_unpack(from, &rkp_region_record, &remote);
-		ret = lanes->order->backend->start(handle, &remote);
-	}
-	return ret;
-}
-
-static int finish_job(const struct rkp_lanes *lanes, struct rkp_handle *handle, const u8 **from)
-{
-	struct rkp_pair pair, sum = {};
-
-	for (u32 peer = 0; peer < lanes->peers; peer++) {
-		rkp_unpack(from, &rkp_pair_record, &pair);
-		sum.sent += pair.sent;
-		sum.messages += pair.messages;
-		sum.tally += pair.tally;
-	}
-	return lanes->order->backend->finish(handle, &sum);
-}
-
-/* Lets every job go on. */
-int rkp_take_deal(const struct rkp_exchange *exchange, struct rkp_lanes *lanes,
-		  struct json_object *deal)
-{
-	static int (*const passes[])(const struct rkp_lanes *, struct rkp_handle *, const u8 **) = {
-		[RDMAKPERF_STATE_OPEN] = connect_job,
-		[RDMAKPERF_STATE_READY] = start_job,
-		[RDMAKPERF_STATE_SENT] = finish_job,
-	};
-	const u8 *from = bytes_of(deal);
-	struct rkp_lane_job *job;
-
-	rkp_for_each_job(job, lanes)
-		if (passes[exchange->state](lanes, job->handle, &from))
-			return rkp_lanes_failed(lanes, job);
+	root->all_sent = state == RDMAKPERF_STATE_SENT;
+	if (root->all_sent && root->run->matrix)
+		rkp_matrix_build(spec, root->tables, root->run->matrix);
 	return 0;
 }
 
-/* From the offers of SENT. A pair's lanes run side by side, so it takes as long as the slowest. */
-void rkp_count_pairs(const struct rkp_exchange *exchange, struct json_object *const *offers,
-		     struct rkp_cell *matrix)
+/* END is sent once: early if anything has gone wrong, or else when all ranks are done. */
+static void root_send_end(struct rkp_rank *rank)
 {
-	const struct rkp_spec *spec = exchange->spec;
-	struct rkp_pair pair;
+	struct root *root = container_of(rank, struct root, rank);
 
-	for (u32 rank = 0; rank < spec->ranks; rank++) {
-		const u8 *from = bytes_of(offers[rank]);
-		u32 peers = rkp_spec_nr_peers(spec, rank);
+	if (root->end_sent)
+		return;
+	rkp_group_broadcast(rank->group, root->run->nr_ranks,
+			    &(struct rkp_message){ .type = RKP_MSG_END });
+	root->end_sent = true;
+}
 
-		for (u32 i = 0; i < nr_far_ends(spec, rank); i++) {
-			u32 target = rkp_spec_peer(spec, rank, i / peers, i % peers).rank;
-			struct rkp_cell *cell = &matrix[rank * spec->ranks + target];
+static void root_finish(struct rkp_rank *rank)
+{
+	struct rkp_run *run = container_of(rank, struct root, rank)->run;
 
-			rkp_unpack(&from, &rkp_pair_record, &pair);
-			cell->messages += pair.messages;
-			cell->elapsed_ns = max(cell->elapsed_ns, pair.elapsed_ns);
+	run->ranks[0].received = true;
+	for (u32 i = 1; i < run->nr_ranks; i++) {
+		while (!run->ranks[i].received && !rkp_group_connection(rank->group, i)->broken) {
+			if (rank->ended || rank->group->lost)
+				root_send_end(rank);
+			rkp_rank_receive(rank, -1);
 		}
 	}
+	root_send_end(rank);
+}
+
+static const struct rkp_exchange_ops root_ops = {
+	.exchange = root_exchange,
+	.receive = root_receive,
+	.abort = root_send_end,
+	.finish = root_finish,
+};
+
+void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
+		  struct rkp_watcher *watcher, struct rkp_run *run)
+{
+	struct root root = {
+		.rank = { .ops = &root_ops,
+			  .args = args,
+			  .group = group,
+			  .result = &run->ranks[0],
+			  .histogram = run->histogram,
+			  .watcher = watcher },
+		.run = run,
+		.tables = rkp_nofail(calloc(run->nr_ranks, sizeof(struct rkp_buffer))),
+	};
+
+	rkp_rank_run(&root.rank);
+	rkp_run_find_cause(run, group);
+	for (u32 i = 0; i < run->nr_ranks; i++)
+		free(root.tables[i].bytes);
+	free(root.tables);
+}
+
+static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *message)
+{
+	struct nonroot *self = container_of(rank, struct nonroot, rank);
+
+	if (message->type == RKP_MSG_END) {
+		rank->ended = true;
+		return 0;
+	}
+	if (message->type != RKP_MSG_GATHER && message->type != RKP_MSG_SCATTER)
+		return -EPROTO;
+	/* Rank 0 may have sent this before it received the result. */
+	if (self->result_sent)
+		return 0;
+	if (message->type != self->expected)
+		return -EPROTO;
+	if (message->type == RKP_MSG_SCATTER) {
+		if (!rkp_remote_table_is_valid(&rank->args->spec, rank->exchange_state,
+					       rank->args->place.rank, &message->table))
+			return -EPROTO;
+		rkp_buffer_append(self->remote, message->table.bytes, message->table.length);
+	}
+	self->expected = RKP_MSG_END;
+	return 0;
+}
+
+static int nonroot_wait(struct nonroot *self, enum rkp_message_type type)
+{
+	int ret = 0;
+
+	self->expected = type;
+	while (!ret && self->expected == type)
+		ret = rkp_rank_wait(&self->rank);
+	return ret;
+}
+
+static int nonroot_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
+{
+	struct nonroot *self = container_of(rank, struct nonroot, rank);
+	struct rkp_message reply = { .type = RKP_MSG_GATHER_REPLY, .table = {} };
+	int ret;
+
+	ret = nonroot_wait(self, RKP_MSG_GATHER);
+	if (ret)
+		return ret;
+	ret = rkp_rank_wait_state(rank, rank->exchange_state);
+	if (ret)
+		return ret;
+	ret = rkp_local_table_build(rank, &reply.table);
+	if (!ret) {
+		rkp_group_send(rank->group, 0, &reply);
+		self->remote = remote;
+		ret = nonroot_wait(self, RKP_MSG_SCATTER);
+	}
+	free(reply.table.bytes);
+	return ret;
+}
+
+static void nonroot_finish(struct rkp_rank *rank)
+{
+	rkp_group_send(rank->group, 0,
+		       &(struct rkp_message){ .type = RKP_MSG_RESULT, .result = *rank->result });
+	container_of(rank, struct nonroot, rank)->result_sent = true;
+	while (!rank->ended && !rank->group->lost)
+		rkp_rank_receive(rank, -1);
+}
+
+static const struct rkp_exchange_ops nonroot_ops = {
+	.exchange = nonroot_exchange,
+	.receive = nonroot_receive,
+	.finish = nonroot_finish,
+};
+
+bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
+		     struct rkp_rank_result *result)
+{
+	struct nonroot self = {
+		.rank = { .ops = &nonroot_ops, .args = args, .group = group, .result = result },
+	};
+
+	rkp_rank_run(&self.rank);
+	return self.rank.ended;
 }

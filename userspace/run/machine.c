@@ -1,36 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reads the state of this machine, its RDMA devices and this process from /proc and /sys. */
 #include <dirent.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
-#include "run/cpus.h"
 #include "run/machine.h"
-#include "run/scheduling.h"
-#include "host.h"
 
+#define DEVICES "/sys/class/infiniband"
 #define CLOCK_STEPS 5
 
-/* Not every architecture names its model. */
+/* This is twice the longest that a running rank waits between two ticks. */
+#define LONG_DELAY_NS (NSEC_PER_SEC / 2)
+
+struct priority {
+	int policy;
+	int realtime; /* the priority under SCHED_FIFO or SCHED_RR, and otherwise 0 */
+	int nice;
+};
+
+/* A device's directory in sysfs keeps its inode when the device is renamed. */
+struct tracked_device {
+	struct tracked_device *next;
+	char name[RKP_NAME_SIZE];
+	ino_t inode;
+};
+
+/* Ranks may be threads of one process, so the list needs a lock. */
+static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct tracked_device *devices;
+
+static unsigned int sigcont_count;
+
+/* Returns the priority that a thread gets if this one starts it. */
+static struct priority read_priority(void)
+{
+	struct priority priority = { .policy = sched_getscheduler(0),
+				     .nice = getpriority(PRIO_PROCESS, 0) };
+	struct sched_param param = {};
+
+	sched_getparam(0, &param);
+	priority.realtime = param.sched_priority;
+	if (!(priority.policy & SCHED_RESET_ON_FORK))
+		return priority;
+	priority.policy &= ~SCHED_RESET_ON_FORK;
+	if (priority.realtime || priority.policy == SCHED_DEADLINE)
+		return (struct priority){ .policy = SCHED_OTHER };
+	priority.nice = max(priority.nice, 0);
+	return priority;
+}
+
+/* Appends a text such as "nice 19, CPU quota 25%", or nothing for the defaults. */
+static void describe_scheduling(const struct priority *priority, double cpu_quota, char *text,
+				size_t size)
+{
+	if (priority->realtime) {
+		/* A CPU quota does not apply to these policies. */
+		rkp_strcatf(text, size, "%s priority %d",
+			    priority->policy == SCHED_RR ? "SCHED_RR" : "SCHED_FIFO",
+			    priority->realtime);
+		return;
+	}
+	if (priority->policy == SCHED_IDLE)
+		rkp_strcatf(text, size, "SCHED_IDLE");
+	else if (priority->policy == SCHED_BATCH)
+		rkp_strcatf(text, size, "SCHED_BATCH, nice %d", priority->nice);
+	else if (priority->nice)
+		rkp_strcatf(text, size, "nice %d", priority->nice);
+	if (cpu_quota)
+		rkp_strcatf(text, size, "%sCPU quota %g%%", *text ? ", " : "", 100 * cpu_quota);
+}
+
+/* A module cannot put its threads into an autogroup. A CPU cgroup overrides autogroups. */
+static bool autogroup_changes_weight(const struct priority *priority,
+				     const struct rkp_cgroup *cgroup)
+{
+	u64 enabled = 0;
+	char line[64];
+
+	rkp_read_number("/proc/sys/kernel", "sched_autogroup_enabled", &enabled);
+	if (!enabled || priority->realtime || cgroup->cpu_controller ||
+	    !rkp_read_line(line, sizeof(line), "/proc/self/autogroup"))
+		return false;
+	return priority->nice || priority->policy == SCHED_IDLE || !strstr(line, " nice 0");
+}
+
+/* Some architectures name no model, and then @host is not changed. */
 static void read_cpu_model(struct rkp_host *host)
 {
 	FILE *file = fopen("/proc/cpuinfo", "re");
 	char line[256];
 
-	while (file && fgets(line, sizeof(line), file))
+	if (!file)
+		return;
+	while (fgets(line, sizeof(line), file))
 		if (sscanf(line, "model name : %63[^\n]", host->cpu) == 1)
 			break;
-	if (file)
-		fclose(file);
+	fclose(file);
+}
+
+/* Finds the first governor that lets a CPU's speed vary, or else "performance", if any. */
+static void read_governor(struct rkp_host *host)
+{
+	cpu_set_t allowed = {};
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) &&
+		    rkp_read_line(host->governor, sizeof(host->governor),
+				  "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu) &&
+		    strcmp(host->governor, "performance") != 0)
+			return;
 }
 
 /*
- * The smallest advance of the clock. clock_getres() gives that of timers, which
- * says nothing of the clock source. Of several steps, not all will be preempted.
+ * clock_getres() gives the resolution of timers, and not that of the clock source. This takes the
+ * smallest of several steps, because any one of them may be preempted.
  */
 static u64 measure_clock_step(void)
 {
-	u64 least = U64_MAX;
+	u64 smallest = U64_MAX;
 
 	for (int i = 0; i < CLOCK_STEPS; i++) {
 		u64 before = rkp_clock_ns(), after;
@@ -38,13 +131,15 @@ static u64 measure_clock_step(void)
 		do {
 			after = rkp_clock_ns();
 		} while (after == before);
-		least = min(least, after - before);
+		smallest = min(smallest, after - before);
 	}
-	return least;
+	return smallest;
 }
 
-void rkp_describe_host(struct rkp_host *host)
+void rkp_machine_query(struct rkp_host *host, struct rkp_resources *resources)
 {
+	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
+	const struct priority priority = read_priority();
 	struct utsname system;
 
 	uname(&system);
@@ -53,56 +148,171 @@ void rkp_describe_host(struct rkp_host *host)
 	rkp_copy_printable(host->kernel, sizeof(host->kernel), system.release);
 	rkp_copy_printable(host->cpu, sizeof(host->cpu), system.machine);
 	read_cpu_model(host);
+	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
 	rkp_read_line(host->clock_source, sizeof(host->clock_source),
 		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
-	rkp_read_governor(host->governor, sizeof(host->governor));
-	rkp_describe_scheduling(host->scheduling, sizeof(host->scheduling));
 	host->clock_step_ns = measure_clock_step();
-	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
+	read_governor(host);
+	describe_scheduling(&priority, cgroup.cpu_quota, host->scheduling,
+			    sizeof(host->scheduling));
+
+	resources->ram = rkp_ram_read(&cgroup);
+	resources->realtime = priority.realtime;
+	resources->autogroup = autogroup_changes_weight(&priority, &cgroup);
 }
 
-static void read_counter_directory(struct rkp_port_counters *counters,
-				   const struct rkp_place *place, const char *name)
+u64 rkp_machine_cpu_ns(void)
 {
+	/* The columns are user, nice, system, idle, iowait, irq and softirq. */
+	static const bool busy[] = { true, true, true, false, false, true, true };
+	char line[256] = "cpu", *at = line + strlen(line);
+	u64 ticks = 0;
+
+	rkp_read_line(line, sizeof(line), "/proc/stat");
+	for (size_t column = 0; column < ARRAY_SIZE(busy); column++) {
+		u64 value = strtoull(at, &at, 10);
+
+		if (busy[column])
+			ticks += value;
+	}
+	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
+void rkp_port_counters_read(const struct rkp_place *place, struct rkp_port_counters *counters)
+{
+	static const char *const names[] = { "counters", "hw_counters" };
 	const struct dirent *entry;
 	char path[PATH_MAX];
-	DIR *directory;
 	u64 value;
 
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%u/%s", place->device,
-		 place->port, name);
-	directory = opendir(path);
-	if (!directory)
-		return;
-	while ((entry = readdir(directory)))
-		if (entry->d_type == DT_REG && rkp_read_number(path, entry->d_name, &value))
-			rkp_port_counters_add(counters, entry->d_name, value);
-	closedir(directory);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		DIR *dir;
+
+		snprintf(path, sizeof(path), DEVICES "/%s/ports/%u/%s", place->device, place->port,
+			 names[i]);
+		dir = opendir(path);
+		if (!dir)
+			continue;
+		while ((entry = readdir(dir)))
+			if (entry->d_type == DT_REG && rkp_read_number(path, entry->d_name, &value))
+				rkp_port_counters_add(counters, entry->d_name, value);
+		closedir(dir);
+	}
 }
 
-struct rkp_port_counters rkp_read_port_counters(const struct rkp_place *place)
+void rkp_port_counters_since(const struct rkp_place *place, const struct rkp_port_counters *before,
+			     struct rkp_port_counters *delta)
 {
-	struct rkp_port_counters counters = {};
+	struct rkp_port_counters after = {};
 
-	read_counter_directory(&counters, place, "counters");
-	read_counter_directory(&counters, place, "hw_counters");
-	return counters;
-}
-
-/* Those that rose, by how much. Frees @before. */
-struct rkp_port_counters rkp_port_counters_since(const struct rkp_place *place,
-						 struct rkp_port_counters *before)
-{
-	struct rkp_port_counters after = rkp_read_port_counters(place), moved = {};
-
+	rkp_port_counters_read(place, &after);
 	for (u32 i = 0; i < before->count; i++) {
-		const char *name = before->items[i].name;
-		u64 was = before->items[i].value, is = rkp_port_counters_get(&after, name);
+		const struct rkp_port_counter *old = &before->items[i];
+		u64 value = rkp_port_counters_get(&after, old->name);
 
-		if (is > was)
-			rkp_port_counters_add(&moved, name, is - was);
+		if (value > old->value)
+			rkp_port_counters_add(delta, old->name, value - old->value);
 	}
 	rkp_port_counters_release(&after);
-	rkp_port_counters_release(before);
-	return moved;
+}
+
+/* Returns 0 if there is no such device. */
+static ino_t device_inode(const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), DEVICES "/%s", name);
+	if (!*name || stat(path, &status))
+		return 0;
+	return status.st_ino;
+}
+
+/* The caller holds devices_lock. */
+static struct tracked_device *find_device(const char *name)
+{
+	struct tracked_device *device = devices;
+
+	while (device && strcmp(device->name, name) != 0)
+		device = device->next;
+	return device;
+}
+
+void rkp_device_track(const char *name)
+{
+	ino_t inode = device_inode(name);
+	struct tracked_device *device;
+
+	if (!inode)
+		return;
+	pthread_mutex_lock(&devices_lock);
+	device = find_device(name);
+	if (!device) {
+		device = rkp_nofail(calloc(1, sizeof(*device)));
+		snprintf(device->name, sizeof(device->name), "%s", name);
+		device->next = devices;
+		devices = device;
+	}
+	device->inode = inode;
+	pthread_mutex_unlock(&devices_lock);
+}
+
+int rkp_device_check(const char *name, struct rkp_err *err)
+{
+	const struct tracked_device *device;
+	const struct dirent *entry;
+	ino_t inode;
+	DIR *dir;
+
+	pthread_mutex_lock(&devices_lock);
+	device = find_device(name);
+	inode = device ? device->inode : 0;
+	pthread_mutex_unlock(&devices_lock);
+	if (!inode || device_inode(name) == inode)
+		return 0;
+
+	rkp_err_set(err, RKP_ERROR, "the device %s was removed", name);
+	dir = opendir(DEVICES);
+	if (!dir)
+		return -ENODEV;
+	while ((entry = readdir(dir)))
+		if (device_inode(entry->d_name) == inode)
+			rkp_err_set(err, RKP_ERROR, "the device %s was renamed to %s", name,
+				    entry->d_name);
+	closedir(dir);
+	return -ENODEV;
+}
+
+static void count_sigcont(int number)
+{
+	__atomic_fetch_add(&sigcont_count, 1, __ATOMIC_RELAXED);
+}
+
+void rkp_stop_timer_tick(struct rkp_stop_timer *timer)
+{
+	const struct sigaction action = { .sa_handler = count_sigcont, .sa_flags = SA_RESTART };
+	u64 now = rkp_clock_ns(), delay = now - timer->last_tick_ns;
+
+	if (!timer->last_tick_ns) {
+		sigaction(SIGCONT, &action, NULL);
+		timer->sigcont_count = READ_ONCE(sigcont_count);
+		delay = 0;
+	}
+	if (delay >= LONG_DELAY_NS)
+		timer->long_delays_ns += delay;
+	timer->max_delay_ns = max(timer->max_delay_ns, delay);
+	timer->last_tick_ns = now;
+}
+
+u64 rkp_stop_timer_read(struct rkp_stop_timer *timer, u64 timeout_ns)
+{
+	sigset_t pending;
+
+	rkp_stop_timer_tick(timer);
+	/* Only the main thread handles signals, and this thread may have resumed before it. */
+	sigpending(&pending);
+	if (sigismember(&pending, SIGCONT) || READ_ONCE(sigcont_count) != timer->sigcont_count)
+		return timer->long_delays_ns ?: timer->max_delay_ns;
+	/* A cgroup thaws with no signal. A shorter delay may only mean that the machine is busy. */
+	return timer->max_delay_ns >= timeout_ns ? timer->long_delays_ns : 0;
 }

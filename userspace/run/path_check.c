@@ -1,91 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "run/path_check.h"
-#include "util.h"
+/* Checks, before any test, that there is an RDMA path and that it carries full-size packets. */
+#include "run/session.h"
 
-#define LONGEST_PROBE_NS (4 * NSEC_PER_SEC)
-#define SMALLEST_MTU 256
+#define MAX_PROBE_NS (4 * NSEC_PER_SEC)
+#define MIN_MTU 256
 
-/* So that ordinary loss on UC or UD is not taken for a path that drops them all. */
+/* With this many, ordinary loss on UC or UD does not look like a path that drops everything. */
 #define ROUND_TRIPS 4
 
-enum passage {
-	PASSES,
-	NO_PATH,
-	TOO_LARGE,
-	OTHER_TROUBLE,
+enum probe_result {
+	PROBE_OK,
+	PROBE_NO_PATH,
+	PROBE_TOO_LARGE,
+	PROBE_OTHER_ERROR,
 };
 
-static bool blames_the_path(const struct rkp_run *run)
-{
-	const struct rkp_error *error;
-
-	if (run->err.outcome != RKP_ERROR || !run->failed_rank)
-		return false;
-	error = &run->failed_rank->error;
-	return error->cause != RDMAKPERF_CAUSE_REMOVED && error->cause != RDMAKPERF_CAUSE_STOPPED &&
-	       error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS;
-}
-
 struct probe {
-	struct rkp_session *session;
-	const struct rkp_venue *venue;
-	u32 ends[2]; /* the ranks between which it failed */
+	enum probe_result result;
+	u32 ranks[2]; /* between which it failed */
 	struct rkp_err err;
 };
 
-static enum passage find_fault(struct probe *probe, const struct rkp_run *run)
+/* A run's handshake is a small packet, so one run tests both sizes, between every pair of ranks. */
+static struct probe send_probe(struct rkp_session *session, struct rkp_point point, u32 size)
 {
-	const struct rkp_error *error = &run->failed_rank->error;
-	u32 step = run->nr_ranks > 2 ? error->step : run->ranks[0].error.step;
-
-	if (run->nr_ranks > 2 && error->peer_rank < run->nr_ranks) {
-		probe->ends[0] = run->failed_rank - run->ranks;
-		probe->ends[1] = error->peer_rank;
-	}
-	return step <= RDMAKPERF_STEP_GREET ? NO_PATH : TOO_LARGE;
-}
-
-/* A run's greeting is its small packet, so one run asks both questions, of every pair. */
-static enum passage send_probe(struct probe *probe, u32 size)
-{
-	struct rkp_spec spec = rkp_small_spec(probe->venue, probe->venue->ranks);
-	enum passage passage;
+	struct probe probe = { .ranks = { 0, 1 } };
+	const struct rkp_error *error;
 	struct rkp_run run;
 
-	spec.size = size;
-	spec.iterations = ROUND_TRIPS;
-	/* Many ranks take long to connect, and have RC's retries to tell them of a dead path. */
-	if (spec.ranks == 2)
-		spec.timeout_ns = min(spec.timeout_ns, LONGEST_PROBE_NS);
-	rkp_run_init(&run, &spec);
-	rkp_session_run(probe->session, probe->venue, &spec, NULL, &run);
-	probe->err = run.err;
+	point.spec.size = size;
+	point.spec.iterations = ROUND_TRIPS;
+	/* Many ranks take long to connect, and they learn of a dead path from RC's retries. */
+	if (point.spec.ranks == 2)
+		point.spec.timeout_ns = min(point.spec.timeout_ns, MAX_PROBE_NS);
+	rkp_run_init(&run, &point.spec);
+	rkp_session_run(session, &point, true, NULL, &run);
+	probe.err = run.err;
+	error = run.failed_rank ? &run.failed_rank->error : NULL;
 
-	if (!run.err.outcome)
-		passage = run.ranks[0].counters.lost == ROUND_TRIPS ? TOO_LARGE : PASSES;
-	else
-		passage = blames_the_path(&run) ? find_fault(probe, &run) : OTHER_TROUBLE;
+	if (!run.err.outcome) {
+		probe.result = run.ranks[0].counters.lost == ROUND_TRIPS ? PROBE_TOO_LARGE :
+									   PROBE_OK;
+	} else if (run.err.outcome != RKP_ERROR || !error ||
+		   error->cause == RDMAKPERF_CAUSE_REMOVED ||
+		   error->cause == RDMAKPERF_CAUSE_STOPPED ||
+		   error->step < RDMAKPERF_STEP_RESOLVE_ADDRESS) {
+		probe.result = PROBE_OTHER_ERROR;
+	} else {
+		if (run.nr_ranks == 2) {
+			error = &run.ranks[0].error;
+		} else if (error->peer_rank < run.nr_ranks) {
+			probe.ranks[0] = run.failed_rank - run.ranks;
+			probe.ranks[1] = error->peer_rank;
+		}
+		probe.result = error->step <= RDMAKPERF_STEP_GREET ? PROBE_NO_PATH :
+								     PROBE_TOO_LARGE;
+	}
 	rkp_run_release(&run);
-	return passage;
+	return probe;
 }
 
-static void name_ends(const struct probe *probe, struct rkp_err *err)
+static void append_ends(const struct rkp_placement *placement, const u32 *ranks,
+			struct rkp_err *err)
 {
 	for (int i = 0; i < 2; i++) {
-		const struct rkp_port *end = rkp_port_at(probe->venue, probe->ends[i]);
+		const struct rkp_port *port = &placement->endpoints[ranks[i]].port;
 
 		rkp_err_append(err, i ? " to" : " from");
-		if (probe->venue->ranks > 2)
-			rkp_err_append(err, " rank %u's", probe->ends[i]);
+		if (placement->ranks > 2)
+			rkp_err_append(err, " rank %u's", ranks[i]);
 		rkp_err_append(
-			err, " %s GID %u (%s)", end->device, end->gid_index,
-			rkp_ip_format(end->link == RKP_LINK_IWARP ? end->ip : end->gid).text);
+			err, " %s GID %u (%s)", port->device, port->gid_index,
+			rkp_ip_format(port->link == RKP_LINK_IWARP ? port->ip : port->gid).text);
 	}
 }
 
-static void explain_no_path(const struct probe *probe, struct rkp_err *err)
+static int check_path(struct rkp_session *session, const struct rkp_point *point)
 {
-	static const char *const suspects[] = {
+	static const char *const hints[] = {
 		[RKP_LINK_INFINIBAND] = "that both ports are in one subnet and partition (--pkey)",
 		[RKP_LINK_ROCE_V1] = "that both ports are on one Ethernet segment and VLAN",
 		[RKP_LINK_ROCE_V2] =
@@ -94,90 +86,90 @@ static void explain_no_path(const struct probe *probe, struct rkp_err *err)
 		[RKP_LINK_INTERNAL] = "that these two ports are wired to each other (-d, -i)",
 		[RKP_LINK_NONE] = "the link",
 	};
-
-	rkp_err_set(err, RKP_ERROR, "%sthere is no RDMA path at all",
-		    probe->session->nr_hosts > 1 ? "the control connection works, but " : "");
-	name_ends(probe, err);
-	rkp_err_append(err, "; check %s", suspects[rkp_port_at(probe->venue, 0)->link]);
-}
-
-static void explain_too_large(const struct probe *probe, u32 mtu, struct rkp_err *err)
-{
-	struct probe smaller = *probe;
-	u32 size = mtu / 2;
-
-	while (size >= SMALLEST_MTU && send_probe(&smaller, size) == TOO_LARGE)
-		size /= 2;
-	rkp_err_set(err, RKP_ERROR, "small packets pass");
-	name_ends(probe, err);
-	rkp_err_append(err,
-		       ", but full-size ones of %u bytes do not: the path's MTU is below the "
-		       "ends'; raise it on the switches and routers between them",
-		       mtu);
-	if (size >= SMALLEST_MTU && !smaller.err.outcome)
-		rkp_err_append(err, ", or use -m %u, which passes", size);
-}
-
-static int check_path(struct rkp_session *session, const struct rkp_venue *venue, u32 mtu)
-{
-	struct probe probe = { .session = session, .venue = venue, .ends = { 0, 1 } };
-	enum passage passage = send_probe(&probe, mtu);
+	const struct rkp_placement *placement = point->placement;
+	const u32 mtu = point->spec.conn.mtu;
+	const struct probe probe = send_probe(session, *point, mtu);
 	struct rkp_err *err = &session->err;
 
-	if (passage == PASSES)
+	switch (probe.result) {
+	case PROBE_OK:
 		return 0;
-	if (passage == OTHER_TROUBLE) {
-		*err = probe.err;
-		return -1;
+	case PROBE_OTHER_ERROR:
+		return rkp_err_set(err, probe.err.outcome, "%s", probe.err.text);
+	case PROBE_NO_PATH:
+		rkp_err_set(err, RKP_ERROR, "%sthere is no RDMA path at all",
+			    session->nr_hosts > 1 ? "the control connection works, but " : "");
+		append_ends(placement, probe.ranks, err);
+		rkp_err_append(err, RKP_HINT "check %s", hints[placement->endpoints[0].port.link]);
+		break;
+	case PROBE_TOO_LARGE:
+		rkp_err_set(err, RKP_ERROR, "small packets pass");
+		append_ends(placement, probe.ranks, err);
+		rkp_err_append(err,
+			       ", but full-size ones of %u bytes do not" RKP_HINT
+			       "the path's MTU is below the ports'; raise it on the switches and "
+			       "routers between them",
+			       mtu);
+		for (u32 size = mtu / 2; size >= MIN_MTU; size /= 2) {
+			enum probe_result result = send_probe(session, *point, size).result;
+
+			if (result == PROBE_OK)
+				rkp_err_append(err, ", or use -m %u, which passes", size);
+			if (result != PROBE_TOO_LARGE)
+				break;
+		}
+		break;
 	}
-	if (passage == NO_PATH)
-		explain_no_path(&probe, err);
-	else
-		explain_too_large(&probe, mtu, err);
-	return probe.err.outcome ? rkp_err_append(err, ". The probe: %s", probe.err.text) : -1;
+	if (probe.err.outcome)
+		rkp_err_append(err, RKP_DETAIL "the probe: %s", probe.err.text);
+	return -EHOSTUNREACH;
 }
 
-/* Within one port, no packet leaves the device. */
-static bool stays_inside(const struct rkp_session *session, const struct rkp_venue *venue)
+/* Between QPs on one port, no packet leaves the device. */
+static bool is_loopback(const struct rkp_session *session, const struct rkp_placement *placement)
 {
-	const struct rkp_port *first = rkp_port_at(venue, 0);
+	const struct rkp_port *first = &placement->endpoints[0].port;
 
-	for (u32 rank = 1; rank < venue->ranks && first != &rkp_null_port; rank++)
-		if (session->members[rank].host || rkp_port_at(venue, rank)->port != first->port ||
-		    strcmp(rkp_port_at(venue, rank)->device, first->device) != 0)
+	if (placement->endpoints[0].backend->no_device)
+		return true;
+	for (u32 rank = 1; rank < placement->ranks; rank++) {
+		const struct rkp_port *port = &placement->endpoints[rank].port;
+
+		if (session->host_of[rank] || port->port != first->port ||
+		    strcmp(port->device, first->device) != 0)
 			return false;
+	}
 	return true;
 }
 
-static bool same_path(const struct rkp_venue *a, const struct rkp_venue *b)
+static bool has_same_path(const struct rkp_point *a, const struct rkp_point *b)
 {
-	struct rkp_spec specs[] = { rkp_small_spec(a, a->ranks), rkp_small_spec(b, b->ranks) };
-
-	if (specs[0].ranks != specs[1].ranks || specs[0].conn.mtu != specs[1].conn.mtu)
+	if (a->spec.ranks != b->spec.ranks || a->spec.conn.mtu != b->spec.conn.mtu)
 		return false;
-	for (u32 rank = 0; rank < a->ranks; rank++)
-		if (memcmp(rkp_port_at(a, rank), rkp_port_at(b, rank), sizeof(struct rkp_port)) !=
-		    0)
+	for (u32 rank = 0; rank < a->spec.ranks; rank++)
+		if (memcmp(&a->placement->endpoints[rank].port, &b->placement->endpoints[rank].port,
+			   sizeof(struct rkp_port)) != 0)
 			return false;
 	return true;
 }
 
-/* Returns -1 with the session's problem set. */
-int rkp_check_paths(struct rkp_session *session)
+int rkp_session_check_paths(struct rkp_session *session)
 {
-	const struct rkp_venue *checked = NULL;
-	struct rkp_err unused;
+	struct rkp_point checked = {};
+	int ret;
 
-	for (unsigned int i = 0; i < session->request->nr_variants; i++) {
-		const struct rkp_venue *venue = &session->venues[i];
-		struct rkp_spec spec = rkp_small_spec(venue, venue->ranks);
+	for (unsigned int i = 0; i < session->config->nr_variants; i++) {
+		const struct rkp_placement *placement = &session->placements[i];
+		struct rkp_point point = { .spec = rkp_probe_spec(placement, placement->ranks),
+					   .placement = placement };
 
-		if (rkp_session_admits(session, venue, &spec, &unused) ||
-		    stays_inside(session, venue) || (checked && same_path(checked, venue)))
+		if (rkp_point_check(session, &point) || is_loopback(session, placement) ||
+		    (checked.placement && has_same_path(&checked, &point)))
 			continue;
-		if (check_path(session, venue, spec.conn.mtu))
-			return -1;
-		checked = venue;
+		ret = check_path(session, &point);
+		if (ret)
+			return ret;
+		checked = point;
 	}
 	return 0;
 }

@@ -1,185 +1,295 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Takes one rank's jobs through the states of one run. */
 #include <poll.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
-#include "util.h"
-#include "run/cpus.h"
-#include "run/explain.h"
-#include "run/machine.h"
 #include "run/rank.h"
 
 #define RECHECK_MS 20
 
-/* Wait for a message or for @other_fd, a tick at most. */
-void rkp_rank_listen(struct rkp_rank *rank, int other_fd)
+static int backend_failed(struct rkp_rank *rank, const struct rkp_rank_job *job, int ret)
+{
+	rank->err = job->handle->err;
+	return ret;
+}
+
+static int open_jobs(struct rkp_rank *rank)
+{
+	const struct rkp_job_args *args = rank->args;
+	struct rkp_place place = args->place;
+	struct rkp_spec spec = args->spec;
+	int ret;
+
+	rank->nr_peers = rkp_spec_nr_peers(&spec, place.rank);
+	rank->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (rank->epoll_fd < 0)
+		return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
+
+	for (place.lane = 0; place.lane < rkp_spec_nr_lanes(&spec, place.rank); place.lane++) {
+		struct rkp_rank_job *job = &rank->jobs[place.lane];
+
+		/* libibverbs would go on under the old name, which the result would then show. */
+		ret = rkp_device_check(place.device, &rank->err);
+		if (ret)
+			return ret;
+		place.cpu = args->cpus[place.lane];
+		job->handle = args->backend->open(&spec, &place, &rank->err);
+		if (!job->handle) {
+			rkp_device_check(place.device, &rank->err);
+			return -EIO;
+		}
+		job->local.qpns = rkp_nofail(calloc(rank->nr_peers, spec.qps * sizeof(u32)));
+		rank->nr_jobs++;
+		if (epoll_ctl(rank->epoll_fd, EPOLL_CTL_ADD, job->handle->fd,
+			      &(struct epoll_event){ EPOLLIN, {} }))
+			return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
+		/* Only the first lane injects a fault. */
+		spec.inject = RDMAKPERF_INJECT_NONE;
+	}
+	return 0;
+}
+
+static void close_jobs(struct rkp_rank *rank)
+{
+	struct rkp_rank_job *job;
+
+	rkp_for_each_job(job, rank) {
+		rank->args->backend->close(job->handle);
+		free(job->local.qpns);
+	}
+	if (rank->epoll_fd >= 0)
+		close(rank->epoll_fd);
+}
+
+/*
+ * The lanes share a clock, but do not start together. Their time runs from the first start to the
+ * last end, so that lanes which ran one after another do not look concurrent.
+ */
+static int update_status(struct rkp_rank *rank)
+{
+	struct rkp_status sum = { .state = RDMAKPERF_STATE_STOPPED };
+	u64 start = U64_MAX, end = 0;
+	struct rkp_rank_job *job;
+	int ret;
+
+	rkp_for_each_job(job, rank) {
+		const struct rkp_status *status = &job->status;
+
+		ret = rank->args->backend->status(job->handle, &job->status, &job->local);
+		if (ret)
+			return backend_failed(rank, job, ret);
+		sum.state = min(sum.state, status->state);
+		if (status->state == RDMAKPERF_STATE_STOPPED)
+			rank->any_stopped = true;
+		rkp_counters_add(&sum.counters, &status->counters);
+		if (status->counters.started_ns) {
+			start = min(start, status->counters.started_ns);
+			end = max(end, status->counters.started_ns + status->counters.elapsed_ns);
+		}
+		if (status->error.cause &&
+		    (!sum.error.cause ||
+		     rkp_error_priority(&status->error) > rkp_error_priority(&sum.error))) {
+			sum.error = status->error;
+			sum.error.qp += (job - rank->jobs) * rank->nr_peers * rank->args->spec.qps;
+		}
+	}
+	sum.counters.elapsed_ns = end ? end - start : 0;
+	rank->status = sum;
+	return 0;
+}
+
+int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum)
+{
+	struct rkp_histogram *histogram = rkp_nofail(malloc(sizeof(*histogram)));
+	struct rkp_rank_job *job;
+	int ret = 0;
+
+	memset(sum, 0, sizeof(*sum));
+	rkp_for_each_job(job, rank) {
+		ret = rank->args->backend->histogram(job->handle, histogram);
+		if (ret) {
+			backend_failed(rank, job, ret);
+			break;
+		}
+		rkp_histogram_merge(sum, histogram);
+	}
+	free(histogram);
+	return ret;
+}
+
+void rkp_rank_receive(struct rkp_rank *rank, int other_fd)
 {
 	struct rkp_message message;
 
 	if (!rkp_group_poll(rank->group, other_fd, &message))
 		return;
-	if (!rank->take(rank, &message))
-		rkp_group_misspoke(rank->group, message.from);
-	json_object_put(message.body);
+	if (rank->ops->receive(rank, &message))
+		rkp_group_protocol_error(rank->group, message.from);
+	rkp_message_release(&message);
 }
 
-static int look(struct rkp_rank *rank)
+/* Fails if the run cannot go on. */
+static int check_progress(struct rkp_rank *rank)
 {
-	rkp_stops_check(&rank->stops);
-	if (rkp_lanes_refresh(&rank->lanes))
-		return -1;
-	if (rank->watcher)
-		rank->group->tick_ns = rank->watcher->progress(rank->watcher, &rank->lanes);
-	return rank->group->lost || rank->called_off || rkp_interrupted() ||
-			       rank->lanes.any_stopped ?
-		       -1 :
-		       0;
-}
-
-/* Wait until anything happens. */
-int rkp_rank_pump(struct rkp_rank *rank)
-{
-	rkp_rank_listen(rank, rank->lanes.fd);
-	return look(rank);
-}
-
-static int await_state(struct rkp_rank *rank, enum rdmakperf_state state)
-{
-	int ret = look(rank);
-
-	while (!ret && rank->lanes.status.state < state)
-		ret = rkp_rank_pump(rank);
-	return ret;
-}
-
-/* Once the jobs have something to offer. */
-struct json_object *rkp_rank_offer(struct rkp_rank *rank)
-{
-	if (await_state(rank, rank->exchange.state))
-		return NULL;
-	return rkp_make_offer(&rank->exchange, &rank->lanes);
-}
-
-static int pass(struct rkp_rank *rank, enum rdmakperf_state state)
-{
-	struct json_object *deal;
 	int ret;
 
-	rank->exchange = rkp_exchange_at(&rank->order->spec, state);
-	deal = rank->trade(rank);
-	ret = deal ? rkp_take_deal(&rank->exchange, &rank->lanes, deal) : -1;
-	json_object_put(deal);
-	return ret;
-}
-
-/* Up to DONE, in which the jobs keep their QPs for the peers that are not done yet. */
-int rkp_rank_run(struct rkp_rank *rank)
-{
-	u64 busy_ns;
-
-	rank->port_counters = rkp_read_port_counters(&rank->order->place);
-	if (rank->report->err.outcome || rkp_lanes_open(&rank->lanes, rank->order) ||
-	    pass(rank, RDMAKPERF_STATE_OPEN) || pass(rank, RDMAKPERF_STATE_READY))
-		return -1;
-	busy_ns = rkp_machine_cpu_ns();
-	if (pass(rank, RDMAKPERF_STATE_SENT) || await_state(rank, RDMAKPERF_STATE_DONE))
-		return -1;
-	rank->report->machine_cpu_ns = rkp_machine_cpu_ns() - busy_ns;
+	rkp_stop_timer_tick(&rank->stop_timer);
+	ret = update_status(rank);
+	if (ret)
+		return ret;
+	if (rank->watcher)
+		rank->group->tick_ns = rank->watcher->progress(rank->watcher, rank);
+	if (rank->group->lost || rank->ended || rank->any_stopped || rkp_interrupted())
+		return -ECANCELED;
 	return 0;
 }
 
-/* Returns when the jobs have let go of the device, so the next run has it alone. */
-static void stop_jobs(struct rkp_rank *rank)
+int rkp_rank_wait(struct rkp_rank *rank)
 {
-	u64 deadline = rkp_clock_ns() + rank->order->spec.timeout_ns;
-	struct rkp_lanes *lanes = &rank->lanes;
-
-	if (lanes->err.outcome || rkp_lanes_stop(lanes))
-		return;
-	while (!rkp_lanes_refresh(lanes) && lanes->status.state != RDMAKPERF_STATE_STOPPED) {
-		/* Without reading: what comes next may be for the next run. */
-		rkp_group_beat(rank->group);
-		poll(&(struct pollfd){ lanes->fd, POLLIN, 0 }, 1, RECHECK_MS);
-		if (rkp_clock_ns() > deadline) {
-			rkp_err_set(&lanes->err, RKP_ERROR,
-				    "the job does not stop; its driver is stuck, so "
-				    "see the kernel log");
-			return;
-		}
-	}
+	rkp_rank_receive(rank, rank->epoll_fd);
+	return check_progress(rank);
 }
 
-/* Fills in the report, however far the run got. */
-void rkp_rank_sum_up(struct rkp_rank *rank)
+int rkp_rank_wait_state(struct rkp_rank *rank, enum rdmakperf_state state)
 {
-	u64 stopped_ns = rkp_stops_total(&rank->stops, rank->order->spec.timeout_ns);
-	struct rkp_rank_result *own = rank->report;
-	struct rkp_lanes *lanes = &rank->lanes;
-	struct rkp_lane_job *job;
+	int ret = check_progress(rank);
 
-	if (lanes->status.state != RDMAKPERF_STATE_DONE || lanes->any_stopped)
+	while (!ret && rank->status.state < state)
+		ret = rkp_rank_wait(rank);
+	return ret;
+}
+
+/* This reads no message, because the next one may belong to the next run. */
+int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
+		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns)
+{
+	struct rkp_err *err = &job->handle->err;
+	int ret;
+
+	for (;;) {
+		ret = args->backend->status(job->handle, &job->status, &job->local);
+		if (ret || job->status.state >= state)
+			return ret;
+		if (group)
+			rkp_group_heartbeat(group);
+		else if (rkp_interrupted())
+			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+		if (rkp_clock_ns() >= deadline_ns)
+			break;
+		poll(&(struct pollfd){ job->handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
+	}
+	if (state == RDMAKPERF_STATE_STOPPED)
+		return rkp_err_set(
+			err, RKP_ERROR,
+			"the job does not stop; its driver is stuck, so see the kernel log");
+	return rkp_err_set(err, RKP_ERROR, "the device does not respond");
+}
+
+/* Returns once the jobs have released the device, so that the next run has it to itself. */
+static int stop_jobs(struct rkp_rank *rank)
+{
+	u64 deadline_ns = rkp_clock_ns() + rank->args->spec.timeout_ns;
+	struct rkp_rank_job *job;
+	int ret;
+
+	if (rank->err.outcome)
+		return -EIO;
+	rkp_for_each_job(job, rank) {
+		ret = rank->args->backend->stop(job->handle);
+		if (ret)
+			return backend_failed(rank, job, ret);
+	}
+	rkp_for_each_job(job, rank) {
+		ret = rkp_job_wait_state(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group,
+					 deadline_ns);
+		if (ret)
+			return backend_failed(rank, job, ret);
+	}
+	return update_status(rank);
+}
+
+/* Tells the jobs what their peers published in @state, which lets them go on to the next. */
+static int exchange(struct rkp_rank *rank, enum rdmakperf_state state)
+{
+	struct rkp_buffer remote = {};
+	int ret;
+
+	rank->exchange_state = state;
+	ret = rank->ops->exchange(rank, &remote);
+	if (!ret)
+		ret = rkp_remote_table_apply(rank, &remote);
+	free(remote.bytes);
+	return ret;
+}
+
+/* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
+static int run_jobs(struct rkp_rank *rank)
+{
+	u64 cpu_ns;
+	int ret;
+
+	ret = open_jobs(rank);
+	if (ret)
+		return ret;
+	ret = exchange(rank, RDMAKPERF_STATE_OPEN);
+	if (ret)
+		return ret;
+	ret = exchange(rank, RDMAKPERF_STATE_READY);
+	if (ret)
+		return ret;
+
+	cpu_ns = rkp_machine_cpu_ns();
+	ret = exchange(rank, RDMAKPERF_STATE_SENT);
+	if (ret)
+		return ret;
+	ret = rkp_rank_wait_state(rank, RDMAKPERF_STATE_DONE);
+	if (ret)
+		return ret;
+	rank->result->machine_cpu_ns = rkp_machine_cpu_ns() - cpu_ns;
+	return 0;
+}
+
+static void collect_result(struct rkp_rank *rank)
+{
+	u64 stopped_ns = rkp_stop_timer_read(&rank->stop_timer, rank->args->spec.timeout_ns);
+	struct rkp_rank_result *result = rank->result;
+	struct rkp_rank_job *job;
+
+	if (rank->status.state != RDMAKPERF_STATE_DONE || rank->any_stopped)
 		stop_jobs(rank);
 	rank->group->tick_ns = 0;
-	if (!lanes->err.outcome && rank->histogram)
-		rkp_lanes_histogram(lanes, rank->histogram);
+	if (!rank->err.outcome && rank->histogram)
+		rkp_rank_read_histogram(rank, rank->histogram);
 
-	own->counters = lanes->status.counters;
-	own->counters.stopped_ns = stopped_ns;
-	own->error = lanes->status.error;
-	own->extended_verbs = lanes->jobs->local.extended;
-	own->port_counters = rkp_port_counters_since(&rank->order->place, &rank->port_counters);
-	rkp_for_each_job(job, lanes)
-		own->page_size = max(own->page_size, job->local.region.page_size);
-	if (lanes->err.outcome)
-		own->err = lanes->err;
-	else if (own->error.cause == RDMAKPERF_CAUSE_STOPPED && rkp_interrupted())
-		rkp_err_set(&own->err, RKP_INTERRUPTED, "interrupted");
-	else if (own->error.cause)
-		rkp_explain(rank->order, &own->error, &own->err);
+	result->counters = rank->status.counters;
+	result->counters.stopped_ns = stopped_ns;
+	result->error = rank->status.error;
+	result->extended_verbs = rank->jobs[0].local.extended;
+	rkp_for_each_job(job, rank)
+		result->page_size = max(result->page_size, job->local.region.page_size);
+	if (rank->err.outcome)
+		result->err = rank->err;
+	else if (result->error.cause == RDMAKPERF_CAUSE_STOPPED && rkp_interrupted())
+		rkp_err_set(&result->err, RKP_INTERRUPTED, "interrupted");
+	else if (result->error.cause)
+		rkp_error_describe(rank->args, &result->error, &result->err);
 }
 
-void rkp_rank_release(struct rkp_rank *rank)
+void rkp_rank_run(struct rkp_rank *rank)
 {
+	const struct rkp_place *place = &rank->args->place;
+	struct rkp_port_counters before = {};
+
+	rank->epoll_fd = -1;
+	rkp_port_counters_read(place, &before);
+	if ((rank->result->err.outcome || run_jobs(rank)) && rank->ops->abort)
+		rank->ops->abort(rank);
+	collect_result(rank);
+	rkp_port_counters_since(place, &before, &rank->result->port_counters);
+	rkp_port_counters_release(&before);
+
+	rank->ops->finish(rank);
 	stop_jobs(rank);
-	rkp_lanes_close(&rank->lanes);
-}
-
-struct json_object *rkp_end_report_to_json(const struct rkp_rank_result *end)
-{
-	struct json_object *json = rkp_json_object(), *counters;
-
-	rkp_json_put_err(json, &end->err);
-	rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &end->error));
-	rkp_json_put(json, "counters", rkp_json_from_record(&rkp_counters_record, &end->counters));
-	rkp_json_put_u64(json, "page_size", end->page_size);
-	rkp_json_put_u64(json, "machine_cpu_ns", end->machine_cpu_ns);
-	rkp_json_put_bool(json, "extended", end->extended_verbs);
-	counters = rkp_json_put(json, "port_counters", rkp_json_object());
-	for (u32 i = 0; i < end->port_counters.count; i++)
-		rkp_json_put_u64(counters, end->port_counters.items[i].name,
-				 end->port_counters.items[i].value);
-	return json;
-}
-
-/* Leaves @end alone unless all of @json is good. */
-bool rkp_end_report_from_json(struct json_object *json, struct rkp_rank_result *end)
-{
-	struct json_object *counters = rkp_json_get(json, "port_counters");
-	struct rkp_rank_result parsed = {
-		.machine_cpu_ns = rkp_json_get_u64(json, "machine_cpu_ns"),
-		.page_size = rkp_json_get_u64(json, "page_size"),
-		.extended_verbs = rkp_json_get_bool(json, "extended"),
-	};
-	u64 amount;
-
-	if (!rkp_json_to_err(json, &parsed.err) ||
-	    !rkp_json_to_record(rkp_json_get(json, "error"), &rkp_error_record, &parsed.error) ||
-	    !rkp_json_to_record(rkp_json_get(json, "counters"), &rkp_counters_record,
-				&parsed.counters))
-		return false;
-	if (json_object_is_type(counters, json_type_object)) {
-		json_object_object_foreach(counters, name, value)
-			if (rkp_json_to_u64(value, &amount))
-				rkp_port_counters_add(&parsed.port_counters, name, amount);
-	}
-	*end = parsed;
-	return true;
+	close_jobs(rank);
 }

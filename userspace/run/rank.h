@@ -1,57 +1,134 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * One rank's part in one run: its jobs, moved through their states in step with those
- * of the others. How it talks to them is in hub.c for rank 0, and in spoke.c for the rest.
+ * What every rank does. It has one job for each lane, and takes them through their states in step
+ * with the other ranks:
+ *
+ *   OPEN   exchange addresses and QP numbers, and connect
+ *   READY  exchange memory regions, and start
+ *   SENT   exchange message counts, and finish
+ *   DONE   report the result to rank 0
  */
 #ifndef RKP_RUN_RANK_H
 #define RKP_RUN_RANK_H
 
-#include "group/group.h"
-#include "report/result.h"
-#include "run/exchange.h"
-#include "run/stops.h"
+#include "run/machine.h"
+#include "run/run.h"
 
-/* Called after each look at the jobs. Returns how soon it wants the next; 0 for no hurry. */
+struct rkp_rank;
+
+/* Each job has its own thread, queues and memory, so the lanes share no cache line. */
+struct rkp_rank_job {
+	struct rkp_handle *handle;
+	struct rkp_status status;
+	struct rkp_conn_info local;
+};
+
+/* How a rank talks to the others during a run. A negative errno means that the run is over. */
+struct rkp_exchange_ops {
+	/* Sends the rank's local table for rank->exchange_state, and gets its @remote one. */
+	int (*exchange)(struct rkp_rank *rank, struct rkp_buffer *remote);
+	/* Handles a message, and may take over its memory. Fails if it is bad or unexpected. */
+	int (*receive)(struct rkp_rank *rank, struct rkp_message *message);
+	/* Tells the others at once that the run has failed. It may be NULL. */
+	void (*abort)(struct rkp_rank *rank);
+	/* Delivers rank->result, and waits until no rank needs this one's QPs. */
+	void (*finish)(struct rkp_rank *rank);
+};
+
+/* Follows a run on rank 0. progress() returns how soon it wants the next call, or 0 for any time. */
 struct rkp_watcher {
-	u64 (*progress)(struct rkp_watcher *watcher, struct rkp_lanes *lanes);
+	u64 (*progress)(struct rkp_watcher *watcher, struct rkp_rank *rank);
 };
 
 struct rkp_rank {
+	/* The caller sets these, and zeroes the rest. */
+	const struct rkp_exchange_ops *ops;
+	const struct rkp_job_args *args;
 	struct rkp_group *group;
-	const struct rkp_job_args *order;
-	struct rkp_rank_result *report; /* its own */
-	struct rkp_watcher *watcher; /* these two may be NULL */
-	struct rkp_histogram *histogram;
+	struct rkp_rank_result *result; /* if it has an error already, no job is opened */
+	struct rkp_histogram *histogram; /* or NULL */
+	struct rkp_watcher *watcher; /* or NULL */
 
-	/* Returns whether the message is good and in turn. It may take a reference to the body. */
-	bool (*take)(struct rkp_rank *rank, const struct rkp_message *message);
-	/* Returns the deal for this rank, or NULL if the run is over. */
-	struct json_object *(*trade)(struct rkp_rank *rank);
+	struct rkp_rank_job jobs[RDMAKPERF_MAX_LANES];
+	u32 nr_jobs;
+	u32 nr_peers; /* of each job */
+	int epoll_fd; /* readable when a job's state may have changed */
+	struct rkp_err err; /* why a call to the back end failed */
 
-	struct rkp_exchange exchange; /* the one that is under way, or the last */
-	bool called_off; /* by another rank */
-	struct rkp_lanes lanes;
-	struct rkp_stops stops;
-	struct rkp_port_counters port_counters; /* at the start */
+	struct rkp_status status; /* the jobs' earliest state, total counters and likeliest cause */
+	bool any_stopped;
+	bool ended; /* by another rank */
+	enum rdmakperf_state exchange_state;
+	struct rkp_stop_timer stop_timer;
 };
 
-struct json_object *rkp_end_report_to_json(const struct rkp_rank_result *end);
-bool rkp_end_report_from_json(struct json_object *json, struct rkp_rank_result *end);
+#define rkp_for_each_job(job, rank) \
+	for ((job) = (rank)->jobs; (job) < (rank)->jobs + (rank)->nr_jobs; (job)++)
 
-/* For the roles. The first two return -1, and the third NULL, if the run is over. */
-int rkp_rank_pump(struct rkp_rank *rank);
-int rkp_rank_run(struct rkp_rank *rank);
-struct json_object *rkp_rank_offer(struct rkp_rank *rank);
-void rkp_rank_listen(struct rkp_rank *rank, int other_fd);
-void rkp_rank_sum_up(struct rkp_rank *rank);
-void rkp_rank_release(struct rkp_rank *rank);
+/* rank.c */
 
-/* @run is fresh, and gets its verdict. */
-void rkp_run_as_hub(struct rkp_group *group, const struct rkp_job_args *order,
-		    struct rkp_watcher *watcher, struct rkp_run *run);
+/* Fills in rank->result, however far the run gets. */
+void rkp_rank_run(struct rkp_rank *rank);
+/* Waits for one tick at most, for a message or for @other_fd. */
+void rkp_rank_receive(struct rkp_rank *rank, int other_fd);
+/* These also follow the jobs. The first waits for any event, and the second for a state. */
+int rkp_rank_wait(struct rkp_rank *rank);
+int rkp_rank_wait_state(struct rkp_rank *rank, enum rdmakperf_state state);
+int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
+/* Waits for a job, and keeps @group alive if it is not NULL. Only then does it ignore signals. */
+int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
+		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
 
-/* @report is zeroed, but for a problem if this rank declines the order. */
-void rkp_run_as_spoke(struct rkp_group *group, const struct rkp_job_args *order,
-		      struct rkp_rank_result *report);
+/* exchange.c */
+
+/* Runs rank 0's part of @run, which is fresh, and then sets its overall status. */
+void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
+		  struct rkp_watcher *watcher, struct rkp_run *run);
+/* Runs another rank's part. Returns whether rank 0 ended the run, and was not lost. */
+bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
+		     struct rkp_rank_result *result);
+
+/* tables.c: the tables of an exchange, for the rank's exchange_state */
+
+int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table);
+int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table);
+/* A table from a peer must pass one of these checks before it is used. */
+bool rkp_local_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			      const struct rkp_buffer *table);
+bool rkp_remote_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			       const struct rkp_buffer *table);
+/* Both take the @local tables of all ranks. The second is for those of the state SENT. */
+void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			    const struct rkp_buffer *local, struct rkp_buffer *table);
+void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
+		      struct rkp_cell *matrix);
+
+/* query.c */
+
+/* Finds out what a back end can do on a port. @args is for a small test on one QP. */
+int rkp_endpoint_query(const struct rkp_job_args *args, const struct rkp_resources *resources,
+		       struct rkp_endpoint_attr *attr, struct rkp_err *err);
+
+/* agent.c: any rank but 0 */
+
+/*
+ * Answers rank 0 until the session ends, with @status. @server is NULL unless this is a server.
+ * Returns whether the peer was an rdmakperf client at all.
+ */
+bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *server, u64 server_id,
+		   struct rkp_err *status);
+void *rkp_agent_thread(void *group);
+
+/* errors.c */
+
+/* When several jobs fail, the error with the highest priority is the likeliest cause. */
+unsigned int rkp_error_priority(const struct rkp_error *error);
+void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error *error,
+			struct rkp_err *err);
+/* Sets run->err and run->failed_rank from the ranks' results and connections. */
+void rkp_run_find_cause(struct rkp_run *run, const struct rkp_group *group);
+/* Does the same for an agent that has lost rank 0, or was interrupted. */
+void rkp_agent_find_cause(const struct rkp_rank_result *own, const struct rkp_group *group,
+			  struct rkp_err *err);
 
 #endif /* RKP_RUN_RANK_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Asks the kernel for its route to an address. */
 #include <netlink/route/route.h>
 
-#include "util.h"
-#include "run/route.h"
+#include "run/machine.h"
 
 static void copy_address(struct nl_addr *address, u8 *ip)
 {
@@ -13,7 +13,7 @@ static void copy_address(struct nl_addr *address, u8 *ip)
 		rkp_ip_from_sockaddr((struct sockaddr *)&storage, ip);
 }
 
-static int take_route(struct nl_msg *message, void *data)
+static int parse_route(struct nl_msg *message, void *data)
 {
 	struct rkp_route *found = data;
 	struct rtnl_route *route;
@@ -32,7 +32,7 @@ static int take_route(struct nl_msg *message, void *data)
 	return NL_OK;
 }
 
-/* What "ip route get" asks, so policy rules count too. */
+/* This is the request of "ip route get", so policy rules apply too. */
 struct rkp_route rkp_route_to(const u8 *ip)
 {
 	int skipped = rkp_ip_is_v4(ip) ? RKP_MAPPED_BITS : 0;
@@ -45,7 +45,7 @@ struct rkp_route rkp_route_to(const u8 *ip)
 	nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO);
 	nla_put(request, RTA_DST, header.rtm_dst_len / 8, ip + skipped / 8);
 	nl_socket_disable_auto_ack(socket);
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_route, &route);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, parse_route, &route);
 	if (!nl_connect(socket, NETLINK_ROUTE) && nl_send_auto(socket, request) >= 0)
 		nl_recvmsgs_default(socket);
 	nl_socket_free(socket);

@@ -6,11 +6,8 @@
 #ifndef RKP_RUN_RUN_H
 #define RKP_RUN_RUN_H
 
-#include <stdio.h>
-
 #include "backends/ports.h"
-#include "group/access.h"
-#include "group/launcher.h"
+#include "group/bootstrap.h"
 #include "report/result.h"
 
 #define RKP_MAX_LIST 256
@@ -18,6 +15,8 @@
 #define RKP_MAX_DATATYPES 64
 
 #define RKP_ANY U32_MAX
+
+struct rkp_session;
 
 /* What -d, -i and -x say about one end's port. */
 struct rkp_port_selector {
@@ -58,8 +57,6 @@ enum rkp_memtype {
 	RKP_MEMTYPE_RANDOM,
 	RKP_MEMTYPE_ALL,
 };
-
-struct rkp_session;
 
 /* Lets a command print a sweep as it goes, in place of the usual intervals. All are required. */
 struct rkp_observer {

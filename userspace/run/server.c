@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Serves one client at a time, each in a child process that runs an agent. The server itself never
+ * opens a device and never parses a byte from the network, so it survives whatever a client does.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -7,64 +11,54 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "group/tcp.h"
-#include "util.h"
-#include "run/follower.h"
+#include "run/rank.h"
 
 #define MAX_WAITING 32
-#define BUSY_MS 500
+#define BUSY_PERIOD_MS 500
 
-/* A session's exit status when the peer was no client, which --once does not count. */
-#define NOT_A_CLIENT 100
+/* A child exits with this if its peer was not a client. --once does not count such a session. */
+#define EXIT_NOT_A_CLIENT 100
 
-/*
- * The server itself never opens a device and never parses a byte from the
- * network. Whatever a client makes of its session, it outlives it.
- */
 struct server {
 	const struct rkp_server_options *options;
-	u64 id;
+	u64 id; /* lets a client that names this server twice see that it would wait for itself */
 	int listeners[RKP_MAX_LISTENERS];
 	int nr_listeners;
 	struct rkp_connection waiting[MAX_WAITING];
 	int nr_waiting;
-	pid_t session; /* 0 when idle */
-	int session_fd; /* hangs up when the session ends */
+	pid_t child; /* 0 when idle */
+	int child_fd; /* a pipe that hangs up when the child exits */
 };
 
-static void turn_away(struct rkp_connection *client, const struct rkp_err *reason)
+static void accept_client(struct server *server, int listener)
 {
-	rkp_log("turned %s away: %s", client->peer, reason->text);
-	rkp_connection_close(client, reason);
-}
-
-static void take_connection(struct server *server, int listener)
-{
-	u8 ip[RKP_ADDRESS_SIZE];
-	int fd = rkp_tcp_accept(listener, ip);
-	struct rkp_err refusal = {};
+	char name[RKP_PEER_NAME_SIZE];
 	struct rkp_connection client;
-	char name[sizeof(client.peer)];
+	u8 ip[RKP_ADDRESS_SIZE];
+	struct rkp_err err;
+	int fd;
 
+	fd = rkp_tcp_accept(listener, ip);
 	if (fd < 0)
 		return;
 	snprintf(name, sizeof(name), "the client %s", rkp_ip_format(ip).text);
 	rkp_connection_init(&client, fd, name);
-	if (!rkp_access_allows(&server->options->access, ip))
-		rkp_err_set(&refusal, RKP_UNSUPPORTED,
+	if (!rkp_access_allows(&server->options->access, ip)) {
+		rkp_err_set(&err, RKP_UNSUPPORTED,
 			    "this address is not allowed; start the server with --allow %s",
 			    rkp_ip_format(ip).text);
-	else if (server->nr_waiting == MAX_WAITING)
-		rkp_err_set(&refusal, RKP_ERROR,
-			    "%u clients are waiting already, which is the limit", MAX_WAITING);
-
-	if (refusal.outcome)
-		turn_away(&client, &refusal);
-	else
+	} else if (server->nr_waiting == MAX_WAITING) {
+		rkp_err_set(&err, RKP_ERROR, "%u clients are waiting already, which is the limit",
+			    MAX_WAITING);
+	} else {
 		server->waiting[server->nr_waiting++] = client;
+		return;
+	}
+	rkp_log("refused %s: %s", name, err.text);
+	rkp_connection_close(&client, &err);
 }
 
-static void leave_queue(struct server *server, int index)
+static void remove_waiting(struct server *server, int index)
 {
 	rkp_connection_close(&server->waiting[index], NULL);
 	server->nr_waiting--;
@@ -72,79 +66,73 @@ static void leave_queue(struct server *server, int index)
 		(server->nr_waiting - index) * sizeof(*server->waiting));
 }
 
-/* The ID tells a client that has named this server twice that it would wait for itself. */
-static void say_busy(const struct server *server, struct rkp_connection *client)
+static void send_busy(struct server *server)
 {
-	struct json_object *body = rkp_json_object();
+	const struct rkp_message busy = { .type = RKP_MSG_BUSY, .host.server_id = server->id };
 
-	rkp_json_put_u64(body, "server_id", server->id);
-	rkp_connection_send(client, RKP_MSG_BUSY, body);
-}
-
-static void keep_waiting(struct server *server)
-{
 	for (int i = server->nr_waiting - 1; i >= 0; i--) {
 		struct rkp_connection *client = &server->waiting[i];
-		struct pollfd gone = { .fd = client->fd, .events = POLLRDHUP };
+		struct pollfd hangup = { .fd = client->fd, .events = POLLRDHUP };
 
-		if (rkp_clock_ns() - client->spoke_ns >= BUSY_MS * NSEC_PER_MSEC)
-			say_busy(server, client);
-		/* One that leaves its socket full may not hold a place. */
-		if (poll(&gone, 1, 0) > 0 || client->broken || client->out.length)
-			leave_queue(server, i);
+		if (rkp_clock_ns() - client->last_tx_ns >= BUSY_PERIOD_MS * NSEC_PER_MSEC)
+			rkp_connection_send(client, &busy);
+		/* A client that lets its socket fill up is dropped from the queue too. */
+		if (poll(&hangup, 1, 0) > 0 || client->broken || client->tx.length)
+			remove_waiting(server, i);
 	}
 }
 
-static int run_session(struct server *server)
+static int child_main(struct server *server)
 {
 	struct rkp_connection *client = &server->waiting[0];
-	struct rkp_err ending;
 	struct rkp_group group;
-	bool was_client;
+	struct rkp_err status;
+	bool is_client;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (int i = 0; i < server->nr_listeners; i++)
 		close(server->listeners[i]);
 	while (server->nr_waiting > 1)
-		leave_queue(server, 1);
+		remove_waiting(server, 1);
 
 	rkp_log("serving %s", client->peer);
 	rkp_group_init(&group, 0, 1);
 	rkp_group_add(&group, client->fd, client->peer);
-	was_client = rkp_follow(&group, server->options, server->id, &ending);
-	rkp_group_close(&group, &ending);
-	rkp_log("%s", ending.text);
-	return was_client ? rkp_exit_status(ending.outcome) : NOT_A_CLIENT;
+	is_client = rkp_agent_run(&group, server->options, server->id, &status);
+	rkp_group_close(&group, &status);
+	rkp_log("%s", status.text);
+	return is_client ? rkp_exit_status(status.outcome) : EXIT_NOT_A_CLIENT;
 }
 
-static void start_session(struct server *server)
+static void start_child(struct server *server)
 {
 	int fds[2] = { -1, -1 };
 	pid_t pid = pipe2(fds, O_CLOEXEC) ? -1 : fork();
 
 	if (!pid)
-		exit(run_session(server));
+		exit(child_main(server));
 	if (pid < 0) {
 		rkp_log("cannot start a session: %m");
 		close(fds[0]);
 	} else {
-		server->session = pid;
-		server->session_fd = fds[0];
+		server->child = pid;
+		server->child_fd = fds[0];
 	}
 	close(fds[1]);
-	leave_queue(server, 0);
+	remove_waiting(server, 0);
 }
 
-static int end_session(struct server *server)
+/* Returns the child's exit status. */
+static int reap_child(struct server *server)
 {
-	pid_t session = server->session;
+	pid_t child = server->child;
 	int status;
 
-	close(server->session_fd);
-	server->session = 0;
-	server->session_fd = -1;
-	if (waitpid(session, &status, 0) < 0) {
-		rkp_log("cannot learn how the session ended: %m");
+	close(server->child_fd);
+	server->child = 0;
+	server->child_fd = -1;
+	if (waitpid(child, &status, 0) < 0) {
+		rkp_log("cannot get the session's exit status: %m");
 		return rkp_exit_status(RKP_ERROR);
 	}
 	if (WIFEXITED(status))
@@ -153,70 +141,65 @@ static int end_session(struct server *server)
 	return rkp_exit_status(RKP_ERROR);
 }
 
-/* Returns whether the session has ended. */
-static bool await_news(struct server *server)
-{
-	struct pollfd fds[RKP_MAX_LISTENERS + 1] = { { .fd = server->session_fd } };
-
-	for (int i = 0; i < server->nr_listeners; i++)
-		fds[i + 1] = (struct pollfd){ .fd = server->listeners[i], .events = POLLIN };
-	poll(fds, server->nr_listeners + 1, BUSY_MS);
-	for (int i = 0; i < server->nr_listeners; i++)
-		if (fds[i + 1].revents)
-			take_connection(server, server->listeners[i]);
-	return fds[0].revents;
-}
-
 static int serve_clients(struct server *server)
 {
-	while (!rkp_interrupted()) {
-		if (await_news(server)) {
-			int status = end_session(server);
+	struct pollfd fds[RKP_MAX_LISTENERS + 1];
+	int status;
 
-			if (server->options->once && status != NOT_A_CLIENT)
+	while (!rkp_interrupted()) {
+		fds[0] = (struct pollfd){ .fd = server->child_fd };
+		for (int i = 0; i < server->nr_listeners; i++)
+			fds[i + 1] =
+				(struct pollfd){ .fd = server->listeners[i], .events = POLLIN };
+		poll(fds, server->nr_listeners + 1, BUSY_PERIOD_MS);
+		for (int i = 0; i < server->nr_listeners; i++)
+			if (fds[i + 1].revents)
+				accept_client(server, server->listeners[i]);
+		if (fds[0].revents) {
+			status = reap_child(server);
+			if (server->options->once && status != EXIT_NOT_A_CLIENT)
 				return status;
 		}
-		if (!server->session && server->nr_waiting)
-			start_session(server);
-		keep_waiting(server);
+		if (!server->child && server->nr_waiting)
+			start_child(server);
+		send_busy(server);
 	}
 	return rkp_exit_status(RKP_INTERRUPTED);
 }
 
 static void shut_down(struct server *server)
 {
-	struct rkp_err farewell;
+	struct rkp_err err;
 
-	rkp_err_set(&farewell, RKP_ERROR, "it has stopped serving");
+	rkp_err_set(&err, RKP_ERROR, "it has stopped serving");
 	while (server->nr_waiting)
-		rkp_connection_close(&server->waiting[--server->nr_waiting], &farewell);
-	if (!server->session)
+		rkp_connection_close(&server->waiting[--server->nr_waiting], &err);
+	if (!server->child)
 		return;
-	/* Not the signal that we got: from a terminal, the session has had that one. */
-	kill(server->session, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
-	kill(server->session, SIGCONT);
-	end_session(server);
+	/* A terminal has sent the child our signal too, and a repeat of it would kill the child. */
+	kill(server->child, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
+	kill(server->child, SIGCONT);
+	reap_child(server);
 }
 
 int rkp_server_run(const struct rkp_server_options *options)
 {
-	static struct server server;
-	struct rkp_err text;
+	struct server server = { .options = options, .child_fd = -1 };
+	char clients[RKP_TEXT_SIZE];
+	struct rkp_err err;
 	int status;
 
-	/* If the caller ignores it, the kernel discards the exit status of each session. */
+	/* If our parent ignored SIGCHLD, the kernel would discard the exit status of each child. */
 	signal(SIGCHLD, SIG_DFL);
-	server.options = options;
 	server.id = (u64)rkp_random() << 32 | rkp_random() | 1;
-	server.session_fd = -1;
-	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &text);
+	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &err);
 	if (server.nr_listeners < 0) {
-		rkp_log("%s", text.text);
+		rkp_log("%s", err.text);
 		return rkp_exit_status(RKP_UNSUPPORTED);
 	}
-	rkp_access_describe(&options->access, &text);
+	rkp_access_describe(&options->access, clients, sizeof(clients));
 	rkp_log("listening on %s%sport %u, for clients on %s", options->bind ?: "",
-		options->bind ? " " : "", options->port, text.text);
+		options->bind ? " " : "", options->port, clients);
 	if (options->listening)
 		options->listening(options->context);
 

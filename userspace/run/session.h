@@ -1,89 +1,163 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Rank 0's side of a session: finding the other ranks, settling where to run, and running. */
+/*
+ * What only rank 0 does. cli/ has parsed the command line into a struct rkp_config, and three more
+ * stages follow. Each uses only the values of those before it.
+ *
+ *   rkp_session_open()   connects and queries: a struct rkp_endpoint for each rank and variant
+ *   rkp_points_expand()  expands a case: a struct rkp_point for each variant
+ *   rkp_sweep()          measures: a struct rkp_result for each point
+ *
+ * A case is one test with one size, datatype and pair of memory kinds.
+ */
 #ifndef RKP_RUN_SESSION_H
 #define RKP_RUN_SESSION_H
 
-#include "run/machine.h"
 #include "run/rank.h"
-#include "run/survey.h"
-#include "run/tune.h"
+
+#define RKP_DEFAULT_INLINE 64
 
 /* Where one rank runs one variant, and what it can do there. */
-struct rkp_seat {
+struct rkp_endpoint {
+	const struct rkp_backend *backend;
 	struct rkp_port port;
-	u32 row; /* of the port, in that rank's list */
-	struct rkp_survey survey;
+	u32 port_row; /* the port's index in that rank's list */
+	struct rkp_endpoint_attr attr;
 };
 
-/* Where a variant runs. */
-struct rkp_venue {
+/* What the defaults of a spec must fit: the lowest limits of a set of endpoints. */
+struct rkp_constraints {
+	struct rkp_caps caps;
+	u32 max_inline;
+	u64 job_memory; /* bytes that one job may allocate */
+	u64 job_locked; /* bytes that one job may pin */
+	bool software; /* some port has a software provider */
+	bool no_device_memory; /* some endpoint has none */
+
+	/* These, and caps.iwarp, are never shared between variants. */
+	u32 mtu;
+	bool realtime; /* a real-time rank shares its host with a software provider's threads */
+	const struct rkp_caps *ends[2]; /* the caps of ranks 0 and 1, or NULL if they are unknown */
+};
+
+/* The endpoints of one variant. */
+struct rkp_placement {
 	const struct rkp_variant *variant;
-	const struct rkp_config *request; /* the variant's */
-	unsigned int index; /* of the variant */
-	struct rkp_err err; /* why it can run nothing */
+	const struct rkp_config *config; /* the variant's */
+	u32 index; /* of the variant */
+	struct rkp_err err; /* why the variant can run nothing */
 
 	u32 ranks;
-	struct rkp_seat *seats;
-	bool placed; /* the seats have their ports */
-	struct rkp_common common; /* to its seats */
-	bool crowded; /* two of its threads have one CPU */
-};
-
-struct rkp_member {
-	u32 host; /* an index into the session's */
-	u32 slot; /* how many ranks may have taken CPUs there before it */
-	pthread_t thread; /* if it is one */
+	struct rkp_endpoint *endpoints; /* by rank */
+	bool has_ports;
+	bool shares_cpus; /* two of its lanes poll on the same CPU */
+	struct rkp_constraints constraints;
 };
 
 struct rkp_session {
-	const struct rkp_config *request;
+	const struct rkp_config *config;
 	struct rkp_err err; /* why nothing more can run */
+	struct rkp_group *group; /* NULL until it is connected */
+	struct rkp_group own_group; /* which @group points to, unless the launcher has it */
 
 	u32 ranks; /* of the largest variant */
-	struct rkp_member *members; /* by rank */
+	u32 *host_of; /* by rank: an index into @hosts, where 0 is this host */
 	struct rkp_host *hosts;
 	u32 nr_hosts;
-	struct rkp_group *group; /* NULL until it is joined */
-	struct rkp_group own_group; /* unless the launcher keeps it */
+	struct rkp_resources resources; /* rank 0's */
 
-	struct rkp_venue venues[RKP_MAX_VARIANTS];
+	struct rkp_placement placements[RKP_MAX_VARIANTS];
 };
 
-static inline const struct rkp_backend *rkp_backend_at(const struct rkp_venue *venue, u32 rank)
-{
-	return venue->variant->backends[!!rank];
-}
+/* One spec on one set of endpoints. */
+struct rkp_point {
+	struct rkp_spec spec;
+	const struct rkp_placement *placement;
+	const struct rkp_point *baseline; /* the point that it is compared with, or NULL */
+	const struct rkp_datatype *datatype; /* or NULL */
+	bool valid; /* the spec has passed rkp_spec_validate() */
+	struct rkp_err err; /* why it cannot run */
+};
 
-static inline const struct rkp_port *rkp_port_at(const struct rkp_venue *venue, u32 rank)
-{
-	return rkp_backend_at(venue, rank)->no_device ? &rkp_null_port : &venue->seats[rank].port;
-}
+/* endpoint.c */
 
-/* @session is zeroed. Whatever the result, it needs closing. */
-int rkp_session_open(struct rkp_session *session, const struct rkp_config *request);
-void rkp_session_close(struct rkp_session *session, const struct rkp_err *farewell);
+/*
+ * @session must be zeroed, and needs closing even if this fails. A variant that cannot run is no
+ * failure: its placement has the error.
+ */
+int rkp_session_open(struct rkp_session *session, const struct rkp_config *config);
+void rkp_session_close(struct rkp_session *session, const struct rkp_err *status);
+/* Runs one round of @point into @run, which is fresh. @watcher may be NULL. */
+void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
+		     struct rkp_watcher *watcher, struct rkp_run *run);
+/* Copies @theirs to @err, and says where it happened unless @rank is on this host. */
+int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
+		       struct rkp_err *err);
+/* Returns a spec for one small message to each peer, on QPs connected as in the tests. */
+struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks);
 
-void rkp_session_tune(const struct rkp_session *session, unsigned int test, unsigned int size,
-		      struct rkp_spec *specs);
-int rkp_session_admits(const struct rkp_session *session, const struct rkp_venue *venue,
-		       const struct rkp_spec *spec, struct rkp_err *err);
-void rkp_session_run(struct rkp_session *session, const struct rkp_venue *venue,
-		     const struct rkp_spec *spec, struct rkp_watcher *watcher, struct rkp_run *run);
-struct rkp_rank_info *rkp_session_endpoints(const struct rkp_session *session,
-					    const struct rkp_venue *venue,
-					    const struct rkp_spec *spec);
+/* choose.c */
 
-/* In join.c. The last two return -1, with the session's problem set. */
-int rkp_session_join(struct rkp_session *session);
-void rkp_session_part(struct rkp_session *session, const struct rkp_err *farewell);
-int rkp_session_lost(struct rkp_session *session);
-int rkp_session_misspoke(struct rkp_session *session, u32 rank);
+/* In each pair, the first is for rank 0 and the second for its peer. Neither list is empty. */
+struct rkp_port_choice {
+	struct rkp_port_list ports[2];
+	const struct rkp_port_selector *selectors;
+	const char *names[2]; /* for messages: "this machine" */
+	const u8 *control_ip; /* the peer's address on the control network; NULL if it is here */
+	struct rkp_route (*route_to)(const u8 *ip);
+	u16 pkey;
+	bool needs_ip;
+};
 
-/* In venue.c. */
-int rkp_settle_venues(struct rkp_session *session);
-struct rkp_spec rkp_small_spec(const struct rkp_venue *venue, u32 ranks);
-struct rkp_job_args rkp_own_order(const struct rkp_venue *venue, const struct rkp_spec *spec);
-int rkp_problem_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
-		   struct rkp_err *err);
+/* Points the two of @chosen at the best pair of ports and GIDs. */
+int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port **chosen,
+		     struct rkp_err *err);
+
+/* limits.c: the limits on memory and on jobs, which the ranks on a host share */
+
+/* This one needs no query. It keeps a query from running into the module's limit. */
+int rkp_limits_check_local_jobs(const struct rkp_session *session,
+				const struct rkp_placement *placement, struct rkp_err *err);
+/* Sets the placement's constraints on the memory of one job. */
+void rkp_limits_divide(const struct rkp_session *session, struct rkp_placement *placement);
+int rkp_limits_check(const struct rkp_session *session, const struct rkp_point *point,
+		     struct rkp_err *err);
+
+/* path_check.c */
+
+/* Checks that full-size packets pass between the endpoints. It sets session->err if they do not. */
+int rkp_session_check_paths(struct rkp_session *session);
+
+/* points.c */
+
+/* Returns the complete spec of case @index of @test. */
+struct rkp_spec rkp_case_spec(const struct rkp_config *config,
+			      const struct rkp_constraints *constraints, u32 test,
+			      unsigned int index);
+/* Fills in one of @points for each variant. @index counts the cases of all tests. */
+void rkp_points_expand(const struct rkp_session *session, unsigned int index,
+		       struct rkp_point *points);
+/* Sets point->valid and point->err. */
+int rkp_point_check(const struct rkp_session *session, struct rkp_point *point);
+
+/* defaults.c */
+
+void rkp_constraints_init(struct rkp_constraints *constraints);
+void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct rkp_caps *caps,
+			      u32 max_inline);
+/* Returns how the QPs are connected. */
+struct rkp_conn_params rkp_default_conn(const struct rkp_config *config,
+					const struct rkp_constraints *constraints);
+/* Fills in whatever the user left open. What the user set is never changed. */
+void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *config,
+			   const struct rkp_constraints *constraints, bool has_size);
+/* Sets what may differ between variants, because each uses the best that its endpoints have. */
+void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
+			  const struct rkp_caps *server);
+u64 rkp_setup_locked_memory(const struct rkp_setup *setup);
+
+/* reproduce.c */
+
+/* Adds to run->err the layouts of the message that failed, and a command that repeats it. */
+void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run);
 
 #endif /* RKP_RUN_SESSION_H */

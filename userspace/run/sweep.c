@@ -1,106 +1,202 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Measures every point of a config, round by round, and hands the results to the report. */
 #include <signal.h>
 
-#include "run/run.h"
 #include "engine/verify/payload.h"
-#include "util.h"
-#include "report/result.h"
-#include "run/path_check.h"
-#include "run/shapes.h"
+#include "run/session.h"
 
-/* The rounds of a pilot, which serve only to learn how much rounds vary. */
+/* With --precision, these rounds come first, and serve only to find how much rounds vary. */
 #define PILOT_ROUNDS 8
 
 /* A job publishes its counters this often when there are intervals. */
 #define SNAPSHOT_NS (5 * NSEC_PER_MSEC)
 
 struct sweep {
-	const struct rkp_config *request;
+	const struct rkp_config *config;
 	struct rkp_report *report;
-	struct rkp_session session;
-	bool opened;
-	u64 random;
-	const struct rkp_datatype *datatype; /* of the case at hand, or NULL */
-
-	struct rkp_watcher watcher;
-	struct rkp_progress progress;
-	struct rkp_result *result; /* the one that is running */
-	struct rkp_interval_state intervals;
 	FILE *live;
+	struct rkp_session session;
+	struct rkp_progress progress;
+	u64 random;
+
+	/* These are for the current case, by variant. */
+	struct rkp_point points[RKP_MAX_VARIANTS];
+	struct rkp_result results[RKP_MAX_VARIANTS];
+
+	/* These are for the current run. */
+	struct rkp_watcher watcher;
+	struct rkp_result *result;
+	struct rkp_interval_state interval_state;
 	struct rkp_histogram histogram;
 };
 
-static void end_interval(struct sweep *sweep, const struct rkp_counters *now,
-			 const struct rkp_histogram *histogram)
+/* Returns why a rank's jobs do not get its CPU quota, policy or priority; or NULL. */
+static const char *unmatched_scheduling(const struct rkp_endpoint *endpoint,
+					const struct rkp_host *host, const struct rkp_spec *spec)
 {
+	if (!endpoint->backend->in_kernel)
+		return NULL;
+	if (endpoint->attr.resources.autogroup)
+		return "a kernel thread cannot join the caller's autogroup, "
+		       "which changes what nice does";
+	if (*host->scheduling &&
+	    (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE))
+		return "softirqs and workqueues ignore the caller's CPU quota, policy and priority";
+	return NULL;
+}
+
+static struct rkp_memory_info memory_info(const struct rkp_setup *setup, enum rkp_area_id id,
+					  const struct rkp_caps *caps)
+{
+	const struct rkp_area *area = &setup->areas[id];
+	struct rkp_memory_info info = {
+		.access = RKP_ACCESS_DIRECT,
+		.kind = rkp_memory_names[area->memory],
+		.allocator = rkp_allocator_names[rkp_caps_allocator(caps, area->memory)],
+	};
+
+	if (!area->bytes)
+		info.access = RKP_ACCESS_NONE;
+	else if (rkp_setup_copies(setup, id))
+		info.access = area->no_cpu_map ? RKP_ACCESS_STAGED : RKP_ACCESS_BOUNCED;
+	return info;
+}
+
+static void fill_rank_info(const struct rkp_session *session, const struct rkp_point *point,
+			   u32 rank, struct rkp_rank_info *info)
+{
+	const struct rkp_endpoint *endpoint = &point->placement->endpoints[rank];
+	const struct rkp_host *host = &session->hosts[session->host_of[rank]];
+	const struct rkp_caps *caps = &endpoint->attr.caps;
+	const struct rkp_spec *spec = &point->spec;
+	const struct rkp_test *test = rkp_spec_test(spec);
+	struct rkp_setup setup;
+
+	info->port = endpoint->port;
+	info->backend = endpoint->backend->name;
+	info->host = session->host_of[rank];
+	info->clock_step_ns = host->clock_step_ns;
+	memcpy(info->cpus, endpoint->attr.cpus.cpus, sizeof(info->cpus));
+	info->nr_cpus = rkp_spec_nr_lanes(spec, rank);
+	info->unmatched = unmatched_scheduling(endpoint, host, spec);
+	info->has_valid_spec = point->valid;
+	if (!point->valid)
+		return;
+
+	rkp_setup_init(&setup, spec, rank, caps);
+	info->polls = setup.role.initiator ||
+		      (rkp_setup_polls(&setup) && !endpoint->backend->no_device);
+	info->packs_source = setup.bounce_source && !setup.areas[RKP_SOURCE].staged;
+	info->packs_sink = setup.bounce_sink && !setup.areas[RKP_SINK].staged;
+	info->opaque_memory = setup.no_cpu_access;
+	info->relaxed_ordering = setup.basic.polls_memory && caps->relaxed_ordering;
+	info->describes_memory = !caps->null_path && (test->takes_memory || test->flood);
+	info->send_memory = memory_info(&setup, RKP_SOURCE, caps);
+	info->recv_memory = memory_info(&setup, RKP_SINK, caps);
+}
+
+static void init_results(struct sweep *sweep, u32 rounds)
+{
+	struct rkp_observer *observer = sweep->config->observer;
+
+	for (unsigned int i = 0; i < sweep->config->nr_variants; i++) {
+		const struct rkp_point *point = &sweep->points[i];
+		const struct rkp_placement *placement = point->placement;
+		struct rkp_result *result = &sweep->results[i];
+
+		*result = (struct rkp_result){
+			.spec = point->spec,
+			.backend = placement->variant->name,
+			.varied = placement->variant->varied,
+			.datatype = point->datatype ? point->datatype->name : NULL,
+			.planned_rounds = rounds,
+		};
+		if (point->baseline)
+			result->baseline = &sweep->results[point->baseline->placement->index];
+		if (placement->has_ports) {
+			result->info = rkp_nofail(calloc(placement->ranks, sizeof(*result->info)));
+			for (u32 rank = 0; rank < placement->ranks; rank++)
+				fill_rank_info(&sweep->session, point, rank, &result->info[rank]);
+		}
+		rkp_result_init(result);
+		result->err = point->err;
+		if (observer && !point->err.outcome)
+			observer->point_start(observer, &sweep->session, result);
+	}
+}
+
+static void release_results(struct sweep *sweep)
+{
+	for (unsigned int i = 0; i < sweep->config->nr_variants; i++)
+		rkp_result_release(&sweep->results[i]);
+}
+
+static void end_interval(struct sweep *sweep, const struct rkp_counters *now)
+{
+	struct rkp_observer *observer = sweep->config->observer;
 	struct rkp_result *result = sweep->result;
 	struct rkp_interval interval;
 
-	if (!rkp_result_add_interval(result, &sweep->intervals, now, histogram, &interval))
+	if (!rkp_result_add_interval(result, &sweep->interval_state, now,
+				     result->histogram ? &sweep->histogram : NULL, &interval))
 		return;
 	rkp_progress_clear(&sweep->progress);
-	if (sweep->request->observer) {
-		sweep->request->observer->interval(sweep->request->observer, result, &interval);
+	if (observer) {
+		observer->interval(observer, result, &interval);
 		return;
 	}
 	rkp_print_interval(result, &interval, sweep->live);
-	/* An endless run would go on for ever after "| head" has gone. */
+	/* An endless run would otherwise go on after a reader such as "head" has exited. */
 	if (fflush(sweep->live) && errno == EPIPE && !result->spec.iterations &&
 	    !result->spec.duration_ns && !rkp_interrupted())
 		raise(SIGINT);
 }
 
-static u64 watch(struct rkp_watcher *watcher, struct rkp_lanes *lanes)
+static u64 show_progress(struct rkp_watcher *watcher, struct rkp_rank *rank)
 {
 	struct sweep *sweep = container_of(watcher, struct sweep, watcher);
-	const struct rkp_counters *now = &lanes->status.counters;
-	struct rkp_result *result = sweep->result;
-	struct rkp_histogram *histogram = result->histogram ? &sweep->histogram : NULL;
+	const struct rkp_counters *now = &rank->status.counters;
+	const struct rkp_result *result = sweep->result;
 
 	rkp_progress_show(&sweep->progress, result, now);
 	if (!result->spec.interval_ns)
 		return 0;
-	/* The last interval waits for the final figures. */
-	if (lanes->status.state < RDMAKPERF_STATE_SENT &&
-	    !rkp_interval_remaining(&sweep->intervals, &result->spec, now) &&
-	    (!histogram || !rkp_lanes_histogram(lanes, histogram)))
-		end_interval(sweep, now, histogram);
-	return rkp_interval_remaining(&sweep->intervals, &result->spec, now) + SNAPSHOT_NS;
+	/* The last interval waits for the final counters. */
+	if (rank->status.state < RDMAKPERF_STATE_SENT &&
+	    !rkp_interval_remaining(&sweep->interval_state, &result->spec, now) &&
+	    (!result->histogram || !rkp_rank_read_histogram(rank, &sweep->histogram)))
+		end_interval(sweep, now);
+	return rkp_interval_remaining(&sweep->interval_state, &result->spec, now) + SNAPSHOT_NS;
 }
 
-/* What the ranks cannot see for themselves. */
-static void judge(const struct rkp_spec *spec, struct rkp_run *run)
+static void run_point(struct sweep *sweep, const struct rkp_point *point, struct rkp_result *result)
 {
-	if (run->err.outcome)
-		return;
-	if (spec->inject)
-		rkp_err_set(&run->err, RKP_ERROR,
+	struct rkp_session *session = &sweep->session;
+	const struct rkp_spec *spec = &point->spec;
+	struct rkp_run run;
+
+	rkp_run_init(&run, spec);
+	run.histogram = result->histogram ? &sweep->histogram : NULL;
+	sweep->result = result;
+	memset(&sweep->interval_state, 0, sizeof(sweep->interval_state));
+	rkp_session_run(session, point, false, &sweep->watcher, &run);
+	if (spec->interval_ns)
+		end_interval(sweep, &run.ranks[0].counters);
+
+	/* No single rank can see the first two of these. */
+	if (!run.err.outcome && spec->inject)
+		rkp_err_set(&run.err, RKP_ERROR,
 			    "the injected fault was not seen: message %llu was lost, or the run "
 			    "ended before it; set the count with -n",
 			    spec->inject_at);
-	else if (!rkp_run_delivered(run))
-		rkp_err_set(&run->err, RKP_ERROR,
+	else if (!run.err.outcome && !rkp_run_delivered(&run))
+		rkp_err_set(&run.err, RKP_ERROR,
 			    "every message was lost; check the link and the path's MTU");
-}
-
-static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_result *result)
-{
-	struct rkp_session *session = &sweep->session;
-	struct rkp_run run;
-
-	rkp_run_init(&run, &result->spec);
-	run.histogram = result->histogram ? &sweep->histogram : NULL;
-	sweep->result = result;
-	memset(&sweep->intervals, 0, sizeof(sweep->intervals));
-	rkp_session_run(session, &session->venues[variant], &result->spec, &sweep->watcher, &run);
-	if (result->spec.interval_ns)
-		end_interval(sweep, &run.ranks[0].counters, run.histogram);
-	judge(&result->spec, &run);
-	if (run.err.outcome == RKP_FAILED && rkp_tests[result->spec.test].op == RKP_OP_SENDRECV)
-		rkp_explain_shapes(session->venues[variant].variant, sweep->datatype, &result->spec,
-				   &run);
+	else if (run.err.outcome == RKP_FAILED && rkp_spec_test(spec)->random_layouts)
+		rkp_point_append_reproducer(point, &run);
 	rkp_result_add_run(result, &run);
-	/* After wrong data the other tests still mean something. After these they do not. */
+
+	/* The other points are still worth measuring after wrong data, but not after an error. */
 	if (run.err.outcome == RKP_ERROR || run.err.outcome == RKP_INTERRUPTED)
 		session->err = run.err;
 	else if (rkp_interrupted())
@@ -108,169 +204,121 @@ static void run_round(struct sweep *sweep, unsigned int variant, struct rkp_resu
 	rkp_run_release(&run);
 }
 
-/* A fresh order each round, so that drift favours no variant. */
-static void shuffle(struct sweep *sweep, unsigned int *order, unsigned int count)
+static void run_rounds(struct sweep *sweep, u32 rounds)
 {
-	for (unsigned int i = 0; i < count; i++) {
-		unsigned int other = rkp_mix(sweep->random++) % (i + 1);
+	unsigned int count = sweep->config->nr_variants, order[RKP_MAX_VARIANTS] = {};
 
-		order[i] = order[other];
-		order[other] = i;
-	}
-}
-
-static void run_rounds(struct sweep *sweep, u32 rounds, struct rkp_result *results)
-{
-	unsigned int count = sweep->request->nr_variants, order[RKP_MAX_VARIANTS] = {};
-
+	init_results(sweep, rounds);
 	for (u32 round = 0; round < rounds; round++) {
-		shuffle(sweep, order, count);
+		/* Each round shuffles the variants, so that drift favours none of them. */
+		for (unsigned int i = 0; i < count; i++) {
+			unsigned int other = rkp_mix(sweep->random++) % (i + 1);
+
+			order[i] = order[other];
+			order[other] = i;
+		}
 		for (unsigned int i = 0; i < count && !sweep->session.err.outcome; i++)
-			if (!results[order[i]].err.outcome)
-				run_round(sweep, order[i], &results[order[i]]);
+			if (!sweep->results[order[i]].err.outcome)
+				run_point(sweep, &sweep->points[order[i]],
+					  &sweep->results[order[i]]);
 	}
 }
 
-static void file_result(struct sweep *sweep, struct rkp_result *result)
-{
-	if (!result->err.outcome && result->nr_rounds < result->planned_rounds)
-		rkp_err_set(&result->err, RKP_INTERRUPTED, "%s",
-			    rkp_interrupted() ? "interrupted" : "another variant's run broke");
-	if (!sweep->request->observer)
-		return;
-	rkp_progress_clear(&sweep->progress);
-	sweep->request->observer->point_done(sweep->request->observer, &sweep->session, result);
-}
-
-static void run_variants(struct sweep *sweep, const struct rkp_spec *specs, u32 rounds,
-			 struct rkp_result *results)
-{
-	const struct rkp_session *session = &sweep->session;
-
-	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
-		const struct rkp_venue *venue = &session->venues[i];
-		unsigned int baseline = i - i % sweep->request->nr_compared;
-
-		results[i] = (struct rkp_result){
-			.spec = specs[i],
-			.backend = venue->variant->name,
-			.varied = venue->variant->varied,
-			.datatype = sweep->datatype ? sweep->datatype->name : NULL,
-			.baseline = i == baseline ? NULL : &results[baseline],
-			.info = rkp_session_endpoints(session, venue, &specs[i]),
-			.planned_rounds = rounds,
-		};
-		rkp_result_init(&results[i]);
-		if (!rkp_session_admits(session, venue, &specs[i], &results[i].err) &&
-		    sweep->request->observer)
-			sweep->request->observer->point_start(sweep->request->observer,
-							      &sweep->session, &results[i]);
-	}
-	run_rounds(sweep, rounds, results);
-}
-
-static void release_results(struct sweep *sweep, struct rkp_result *results)
-{
-	for (unsigned int i = 0; i < sweep->request->nr_variants; i++)
-		rkp_result_release(&results[i]);
-}
-
-/* For the noisiest comparison. 0 if the pilot met trouble, which is then the result. */
-static u32 rounds_after_pilot(struct sweep *sweep, const struct rkp_result *pilot)
+/* Returns the rounds that the noisiest comparison needs, or 0 if a pilot run went wrong. */
+static u32 rounds_after_pilot(struct sweep *sweep)
 {
 	u32 rounds = 0;
 
-	for (unsigned int i = 0; i < sweep->request->nr_variants; i++) {
-		bool baseline = !pilot[i].baseline;
+	for (unsigned int i = 0; i < sweep->config->nr_variants; i++) {
+		const struct rkp_result *pilot = &sweep->results[i];
 
-		if (pilot[i].err.outcome == RKP_UNSUPPORTED && !baseline)
+		if (pilot->baseline && pilot->err.outcome == RKP_UNSUPPORTED)
 			continue;
-		if (pilot[i].err.outcome || pilot[i].nr_rounds < PILOT_ROUNDS)
+		if (pilot->err.outcome || pilot->nr_rounds < PILOT_ROUNDS)
 			return 0;
-		if (!baseline)
-			rounds = max(rounds, rkp_result_rounds_needed(&pilot[i],
-								      sweep->request->precision));
+		if (pilot->baseline)
+			rounds = max(rounds,
+				     rkp_result_rounds_needed(pilot, sweep->config->precision));
 	}
 	if (rounds == RKP_MAX_PRECISION_ROUNDS)
 		rkp_report_warn(
 			sweep->report,
 			"%s is too noisy for --precision within %u rounds; try longer ones, with -D",
-			rkp_test_names[pilot->spec.test], RKP_MAX_PRECISION_ROUNDS);
+			rkp_test_names[sweep->points[0].spec.test], RKP_MAX_PRECISION_ROUNDS);
 	return rounds;
 }
 
-/* The rounds are fixed beforehand: stopping when the interval looks narrow would bias it. */
-static void measure(struct sweep *sweep, unsigned int test, unsigned int size)
+static void measure_points(struct sweep *sweep)
 {
-	const struct rkp_config *request = sweep->request;
-	struct rkp_result results[RKP_MAX_VARIANTS] = {};
-	struct rkp_spec specs[RKP_MAX_VARIANTS];
-	u32 rounds;
+	const struct rkp_config *config = sweep->config;
+	u32 rounds = config->rounds;
 
-	sweep->datatype = rkp_datatype_of(request, request->tests[test], size);
-	rkp_session_tune(&sweep->session, test, size, specs);
-	run_variants(sweep, specs, request->precision ? PILOT_ROUNDS : request->rounds, results);
-	rounds = request->precision ? rounds_after_pilot(sweep, results) : 0;
-	if (rounds) {
-		release_results(sweep, results);
-		run_variants(sweep, specs, rounds, results);
+	/* The rounds are fixed in advance, because stopping at a narrow interval would bias it. */
+	if (config->precision) {
+		run_rounds(sweep, PILOT_ROUNDS);
+		rounds = rounds_after_pilot(sweep);
+		/* If the pilot went wrong, its results are the ones to report. */
+		if (rounds)
+			release_results(sweep);
 	}
-	sweep->progress.done++;
+	if (rounds)
+		run_rounds(sweep, rounds);
 
-	for (unsigned int i = 0; i < request->nr_variants; i++)
-		file_result(sweep, &results[i]);
-	rkp_report_add_results(sweep->report, results, request->nr_variants);
-	release_results(sweep, results);
-}
+	for (unsigned int i = 0; i < config->nr_variants; i++) {
+		struct rkp_result *result = &sweep->results[i];
 
-/* A session that never opened still gets a row for everything that was asked. */
-static void measure_all(struct sweep *sweep)
-{
-	const struct rkp_config *request = sweep->request;
-
-	for (unsigned int t = 0; t < request->nr_tests; t++) {
-		for (unsigned int s = 0; s < rkp_count_cases(request, request->tests[t]); s++) {
-			if (sweep->opened && sweep->session.err.outcome)
-				return;
-			measure(sweep, t, s);
-		}
+		if (!result->err.outcome && result->nr_rounds < result->planned_rounds)
+			rkp_err_set(&result->err, RKP_INTERRUPTED, "%s",
+				    rkp_interrupted() ? "interrupted" :
+							"another variant had an error");
 	}
 }
 
-/*
- * Fills @report, whatever goes wrong, and says in @ending how it went as a whole.
- * Intervals are printed to @live as they end.
- */
-void rkp_sweep(const struct rkp_config *request, struct rkp_report *report, FILE *live,
-	       struct rkp_err *ending)
+void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,
+	       struct rkp_err *status)
 {
 	struct sweep *sweep = rkp_nofail(calloc(1, sizeof(*sweep)));
+	unsigned int nr_cases = rkp_config_count_cases(config);
+	struct rkp_observer *observer = config->observer;
 	struct rkp_session *session = &sweep->session;
+	bool opened;
 
-	sweep->request = request;
+	sweep->config = config;
 	sweep->report = report;
-	sweep->random = (u64)request->spec.seed << 32;
-	sweep->watcher.progress = watch;
 	sweep->live = live;
-	rkp_progress_init(&sweep->progress, rkp_config_count_cases(request));
-	for (unsigned int i = 0; i < request->nr_compared; i++)
-		rkp_report_add_variant(report, request->variants[i].name,
-				       request->variants[i].varied);
+	sweep->random = (u64)config->spec.seed << 32;
+	sweep->watcher.progress = show_progress;
+	rkp_progress_init(&sweep->progress, nr_cases);
+	for (unsigned int i = 0; i < config->nr_compared; i++)
+		rkp_report_add_variant(report, config->variants[i].name,
+				       config->variants[i].varied);
 
-	sweep->opened = !rkp_session_open(session, request) && !rkp_check_paths(session);
-	for (unsigned int i = 0; i < session->nr_hosts; i++)
+	opened = !rkp_session_open(session, config) && !rkp_session_check_paths(session);
+	for (u32 i = 0; i < session->nr_hosts; i++)
 		rkp_report_add_host(report, &session->hosts[i]);
-	measure_all(sweep);
+
+	/* If the session did not open, every point still gets a result that says why. */
+	for (unsigned int index = 0; index < nr_cases && !(opened && session->err.outcome);
+	     index++) {
+		rkp_points_expand(session, index, sweep->points);
+		measure_points(sweep);
+		sweep->progress.done++;
+		rkp_report_add_results(report, sweep->results, config->nr_variants);
+		for (unsigned int i = 0; i < config->nr_variants && observer; i++) {
+			rkp_progress_clear(&sweep->progress);
+			observer->point_done(observer, session, &sweep->results[i]);
+		}
+		release_results(sweep);
+	}
 	rkp_progress_clear(&sweep->progress);
 
-	rkp_report_conclude(report, &session->err, ending);
-	if (request->observer)
-		request->observer->sweep_done(request->observer, session, ending);
-	rkp_session_close(session, ending);
+	/* An error between two cases is in no result. */
+	if (session->err.outcome == RKP_ERROR || session->err.outcome == RKP_INTERRUPTED)
+		rkp_report_conclude(report, &session->err, status);
+	else
+		rkp_report_conclude(report, NULL, status);
+	if (observer)
+		observer->sweep_done(observer, session, status);
+	rkp_session_close(session, status);
 	free(sweep);
-}
-
-void rkp_session_send_note(struct rkp_session *session, const char *note)
-{
-	rkp_group_send(session->group, 1, RKP_MSG_NOTE, json_tokener_parse(note));
 }

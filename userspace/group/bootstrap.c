@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Connects rank 0 to the other ranks. Each of them then describes its host, and rank 0 replies with
+ * a hello that assigns its rank.
+ *
+ * Under a launcher it is rank 0 that listens, on a port of the kernel's choice. It publishes
+ * "SECRET IP PORT IP PORT ...", and each other rank connects and sends a token with the secret.
+ */
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "group/bootstrap.h"
+
+#define LOOPBACK "127.0.0.1"
+#define RECHECK_MS 100
+#define MAX_NAMED_RANKS 16
+
+/* A busy server repeats that it is busy, but less often than a short time-out would require. */
+#define BUSY_TIMEOUT_NS (2 * NSEC_PER_SEC)
+
+/* A rank sends its token as soon as it connects. A stranger can delay rank 0 only this long. */
+#define TOKEN_TIMEOUT_MS 1000
+
+struct token {
+	__be64 secret;
+	__be64 rank;
+};
+
+struct listener {
+	const struct rkp_launcher *launcher;
+	u64 secret;
+	int fds[RKP_MAX_LISTENERS];
+	int nr_fds;
+	int *rank_fds; /* -1 for a rank that has not connected */
+	u32 missing;
+};
+
+static void send_hello(struct rkp_group *group, const struct rkp_message *from, u64 timeout_ns)
+{
+	struct rkp_connection *connection = rkp_group_connection(group, from->from);
+	struct rkp_message hello = { .type = RKP_MSG_HELLO, .hello = { from->from, timeout_ns } };
+
+	connection->host = from->host;
+	connection->has_host = true;
+	connection->timeout_ns = timeout_ns;
+	connection->heartbeats = timeout_ns != 0;
+	rkp_group_send(group, from->from, &hello);
+}
+
+static int send_all_hellos(struct rkp_group *group, u32 ranks, u64 timeout_ns, struct rkp_err *err)
+{
+	struct rkp_message *hosts = rkp_group_gather(group, ranks, RKP_MSG_HOST);
+
+	if (!hosts)
+		return rkp_group_error(group, err);
+	for (u32 rank = 1; rank < ranks; rank++)
+		send_hello(group, &hosts[rank], timeout_ns);
+	rkp_messages_free(hosts, ranks);
+	return 0;
+}
+
+static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
+			struct rkp_err *err)
+{
+	struct rkp_connection *connection;
+	struct rkp_group *thread_group;
+	char name[RKP_PEER_NAME_SIZE];
+	pthread_t thread;
+	int fds[2], ret;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
+		return rkp_err_set(err, RKP_ERROR,
+				   "cannot make a socket pair for rank %u: %m; see 'ulimit -n'",
+				   rank);
+	thread_group = rkp_nofail(malloc(sizeof(*thread_group)));
+	rkp_group_init(thread_group, 0, 1);
+	rkp_group_add(thread_group, fds[1], "rank 0");
+	ret = rkp_pthread_create(&thread, -1, params->thread_main, thread_group);
+	if (ret) {
+		rkp_group_close(thread_group, NULL);
+		free(thread_group);
+		close(fds[0]);
+		return rkp_err_errno(err, ret, "cannot start a thread for rank %u", rank);
+	}
+	snprintf(name, sizeof(name), "rank %u", rank);
+	connection = rkp_group_add(group, fds[0], name);
+	connection->thread = thread;
+	connection->has_thread = true;
+	return 0;
+}
+
+/* Fails if the wait could never end, or has lasted as long as the user allows. */
+static int check_busy_wait(const struct rkp_bootstrap *params, const struct rkp_group *group,
+			   const struct rkp_message *busy, u64 start_ns, struct rkp_err *err)
+{
+	u64 id = busy->host.server_id;
+
+	for (u32 earlier = 1; earlier < busy->from && id; earlier++)
+		if (rkp_group_connection(group, earlier)->host.server_id == id)
+			return rkp_err_set(
+				err, RKP_ERROR,
+				"'%s' and '%s' are the same server, and a server is one rank",
+				params->hosts[earlier - 1], params->hosts[busy->from - 1]);
+	if (params->busy_timeout && rkp_clock_ns() - start_ns >= params->timeout_ns)
+		return rkp_err_set(
+			err, RKP_ERROR,
+			"%s is still busy with another client after the --timeout of %g s",
+			rkp_group_connection(group, busy->from)->peer,
+			(double)params->timeout_ns / NSEC_PER_SEC);
+	return 0;
+}
+
+/* A server speaks first. It sends BUSY until it is free, and then HOST. */
+static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
+			  struct rkp_err *err)
+{
+	const char *host = params->hosts[rank - 1];
+	u64 start_ns = rkp_clock_ns();
+	struct rkp_connection *server;
+	char name[RKP_PEER_NAME_SIZE];
+	struct rkp_message message;
+	bool replied = false;
+	int fd, ret;
+
+	fd = rkp_tcp_connect(group, host, params->tcp_port, params->timeout_ns, err);
+	if (fd < 0)
+		return fd;
+	if (params->ranks == 2)
+		snprintf(name, sizeof(name), "the server at %s port %u", host, params->tcp_port);
+	else
+		snprintf(name, sizeof(name), "rank %u at %s", rank, host);
+	server = rkp_group_add(group, fd, name);
+	server->timeout_ns = max(params->timeout_ns, BUSY_TIMEOUT_NS);
+
+	while (!rkp_group_receive(group, &message)) {
+		if (message.from == rank && message.type == RKP_MSG_HOST) {
+			send_hello(group, &message, params->timeout_ns);
+			return 0;
+		}
+		if (message.from != rank || message.type != RKP_MSG_BUSY) {
+			rkp_group_protocol_error(group, message.from);
+			rkp_message_release(&message);
+			return rkp_group_error(group, err);
+		}
+		ret = check_busy_wait(params, group, &message, start_ns, err);
+		if (ret)
+			return ret;
+		if (!replied)
+			rkp_log("%s is busy with another client; waiting", server->peer);
+		replied = true;
+	}
+	if (!replied && !server->got_bye && !server->version_mismatch &&
+	    server->err.outcome == RKP_ERROR)
+		rkp_err_append(&server->err, ". Is 'rdmakperf serve' what listens there?");
+	return rkp_group_error(group, err);
+}
+
+/* Each address family has a listening socket, and so a port, of its own. */
+static void print_addresses(FILE *out, int fd, bool loopback)
+{
+	u8 bound[RKP_ADDRESS_SIZE] = {}, ip[RKP_ADDRESS_SIZE];
+	u16 port = rkp_tcp_local_address(fd, bound);
+	struct ifaddrs *list;
+
+	if (loopback) {
+		fprintf(out, " %s %u", rkp_ip_format(bound).text, port);
+		return;
+	}
+	if (getifaddrs(&list))
+		return;
+	for (const struct ifaddrs *at = list; at; at = at->ifa_next)
+		if ((at->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+		    rkp_ip_from_sockaddr(at->ifa_addr, ip) && !rkp_ip_is_link_local(ip) &&
+		    rkp_ip_is_v4(ip) == rkp_ip_is_v4(bound))
+			fprintf(out, " %s %u", rkp_ip_format(ip).text, port);
+	freeifaddrs(list);
+}
+
+static int publish_addresses(const struct listener *listener, u64 timeout_ns, struct rkp_err *err)
+{
+	size_t length;
+	char *text;
+	FILE *out = rkp_nofail(open_memstream(&text, &length));
+	int ret;
+
+	fprintf(out, "%llu", listener->secret);
+	for (int i = 0; i < listener->nr_fds; i++)
+		print_addresses(out, listener->fds[i], listener->launcher->one_host);
+	fclose(out);
+	ret = rkp_launcher_publish(rkp_nofail(text), timeout_ns, err);
+	free(text);
+	return ret;
+}
+
+static void accept_rank(struct listener *listener, int listen_fd)
+{
+	u8 ip[RKP_ADDRESS_SIZE];
+	int fd = rkp_tcp_accept(listen_fd, ip);
+	struct token token;
+	u64 rank = 0;
+
+	if (fd < 0)
+		return;
+	if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, TOKEN_TIMEOUT_MS) > 0 &&
+	    recv(fd, &token, sizeof(token), MSG_DONTWAIT) == sizeof(token) &&
+	    be64toh(token.secret) == listener->secret)
+		rank = be64toh(token.rank);
+	if (!rank || rank >= listener->launcher->ranks || listener->rank_fds[rank] >= 0) {
+		close(fd);
+		return;
+	}
+	listener->rank_fds[rank] = fd;
+	listener->missing--;
+}
+
+static int accept_ranks(struct listener *listener, u64 timeout_ns, struct rkp_err *err)
+{
+	u64 deadline = rkp_clock_ns() + timeout_ns;
+	struct pollfd fds[RKP_MAX_LISTENERS];
+	u32 named = 0;
+
+	for (int i = 0; i < listener->nr_fds; i++)
+		fds[i] = (struct pollfd){ listener->fds[i], POLLIN, 0 };
+	while (listener->missing && rkp_clock_ns() < deadline) {
+		if (rkp_interrupted())
+			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+		if (poll(fds, listener->nr_fds, RECHECK_MS) <= 0)
+			continue;
+		for (int i = 0; i < listener->nr_fds; i++)
+			if (fds[i].revents)
+				accept_rank(listener, fds[i].fd);
+	}
+	if (!listener->missing)
+		return 0;
+
+	rkp_err_set(err, RKP_ERROR, "no connection within %g s from",
+		    (double)timeout_ns / NSEC_PER_SEC);
+	for (u32 rank = 1; rank < listener->launcher->ranks && named < MAX_NAMED_RANKS; rank++)
+		if (listener->rank_fds[rank] < 0)
+			rkp_err_append(err, "%s rank %u", named++ ? "," : "", rank);
+	if (named < listener->missing)
+		rkp_err_append(err, " and %u more", listener->missing - named);
+	return rkp_err_append(err,
+			      "; check that no firewall drops TCP to rank 0's unprivileged ports");
+}
+
+static void add_launched_rank(struct rkp_group *group, int fd, u32 rank, u64 timeout_ns)
+{
+	char name[RKP_PEER_NAME_SIZE];
+	u8 ip[RKP_ADDRESS_SIZE] = {};
+
+	rkp_tcp_peer_address(fd, ip);
+	snprintf(name, sizeof(name), "rank %u at %s", rank, rkp_ip_format(ip).text);
+	rkp_group_add(group, fd, name)->timeout_ns = timeout_ns;
+}
+
+/* The ranks that connect are added even if others are missing, so that they can be told. */
+static int connect_launched(const struct rkp_launcher *launcher, u64 timeout_ns,
+			    struct rkp_group *group, struct rkp_err *err)
+{
+	struct listener listener = { .launcher = launcher, .missing = launcher->ranks - 1 };
+	int ret;
+
+	ret = rkp_tcp_listen(launcher->one_host ? LOOPBACK : NULL, 0, listener.fds, err);
+	if (ret < 0)
+		goto out_leave;
+	listener.nr_fds = ret;
+	listener.secret = (u64)rkp_random() << 32 | rkp_random();
+	ret = publish_addresses(&listener, timeout_ns, err);
+	if (ret)
+		goto out_close;
+
+	listener.rank_fds = rkp_nofail(calloc(launcher->ranks, sizeof(int)));
+	for (u32 rank = 0; rank < launcher->ranks; rank++)
+		listener.rank_fds[rank] = -1;
+	ret = accept_ranks(&listener, timeout_ns, err);
+	for (u32 rank = 1; rank < launcher->ranks; rank++)
+		if (listener.rank_fds[rank] >= 0)
+			add_launched_rank(group, listener.rank_fds[rank], rank, timeout_ns);
+	free(listener.rank_fds);
+out_close:
+	for (int i = 0; i < listener.nr_fds; i++)
+		close(listener.fds[i]);
+out_leave:
+	rkp_launcher_leave();
+	return ret;
+}
+
+/* The usual soft limit exists for select(), and is less than one descriptor for each rank. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *group,
+			  struct rkp_err *err)
+{
+	int ret;
+
+	raise_file_limit();
+	rkp_group_init(group, 1, params->ranks - 1);
+	if (params->launcher) {
+		ret = connect_launched(params->launcher, params->timeout_ns, group, err);
+		if (ret)
+			return ret;
+		return send_all_hellos(group, params->ranks, params->timeout_ns, err);
+	}
+
+	for (u32 rank = 1; rank < params->ranks; rank++) {
+		if (params->hosts)
+			ret = connect_server(params, group, rank, err);
+		else
+			ret = start_thread(params, group, rank, err);
+		if (ret)
+			return ret;
+	}
+	/* Threads cannot freeze one at a time, so they need no heartbeats. */
+	return params->hosts ? 0 : send_all_hellos(group, params->ranks, 0, err);
+}
+
+/* Tries the published @addresses that are on an attached subnet, or else those that are not. */
+static int try_addresses(struct rkp_group *group, const char *addresses, bool attached,
+			 struct rkp_err *err)
+{
+	const struct rkp_access_list subnets = { .attached_subnets = true };
+	char text[INET6_ADDRSTRLEN], *end;
+	u8 ip[RKP_ADDRESS_SIZE];
+	struct rkp_err why;
+	int fd, length;
+
+	while (sscanf(addresses, "%45s%n", text, &length) == 1) {
+		u16 port = strtoul(addresses + length, &end, 10);
+
+		addresses = end;
+		if (!rkp_ip_parse(text, ip) || rkp_access_allows(&subnets, ip) != attached)
+			continue;
+		fd = rkp_tcp_connect_once(group, text, port, &why);
+		if (fd >= 0)
+			return fd;
+		rkp_err_append(err, "; %s", why.text);
+	}
+	return -EHOSTUNREACH;
+}
+
+int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, struct rkp_group *group,
+		       struct rkp_err *err)
+{
+	struct token token = { .rank = htobe64(launcher->rank) };
+	char *text, *addresses;
+	int fd, ret;
+
+	rkp_group_init(group, 0, 1);
+	ret = rkp_launcher_fetch(&text, timeout_ns, err);
+	if (ret)
+		goto out_leave;
+	token.secret = htobe64(strtoull(text, &addresses, 10));
+
+	rkp_err_set(err, RKP_ERROR, "cannot reach rank 0");
+	fd = try_addresses(group, addresses, true, err);
+	if (fd < 0)
+		fd = try_addresses(group, addresses, false, err);
+	if (fd < 0) {
+		ret = fd;
+		goto out_free;
+	}
+	/* Rank 0 sends nothing until all ranks have connected, or its own time-out has expired. */
+	add_launched_rank(group, fd, 0, timeout_ns + 2 * TOKEN_TIMEOUT_MS * NSEC_PER_MSEC);
+	if (send(fd, &token, sizeof(token), MSG_NOSIGNAL) != sizeof(token))
+		ret = rkp_err_append(err, ": %m");
+out_free:
+	free(text);
+out_leave:
+	rkp_launcher_leave();
+	return ret;
+}

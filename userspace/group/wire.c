@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Encodes and decodes every control message. Whatever is decoded here may come from a stranger. */
+#include "group/wire.h"
+#include "json/json.h"
+
+enum value_type {
+	NUMBER, /* a u32 or a u64, which is 0 if the key is absent */
+	VARIANT, /* a u32 below RKP_MAX_VARIANTS */
+	FLAG,
+	NAME,
+	BACKEND,
+	RECORD,
+	STATUS, /* a struct rkp_err, which also has the key "reason" */
+	CPUS,
+	PORTS,
+	PORT_COUNTERS,
+	OPAQUE, /* only the receiver's hook reads it */
+};
+
+struct key {
+	const char *name;
+	enum value_type type;
+	u16 offset; /* in struct rkp_message */
+	u16 width;
+	const struct rkp_record *record;
+};
+
+#define MAX_KEYS 10
+
+/* clang-format off */
+#define MEMBER(member) \
+	.offset = offsetof(struct rkp_message, member), \
+	.width = sizeof_field(struct rkp_message, member)
+#define KEY(name, type, member) { name, type, MEMBER(member) }
+#define RECORD_KEY(name, of, member) { name, RECORD, MEMBER(member), .record = &(of) }
+
+static const struct format {
+	const char *name;
+	struct key keys[MAX_KEYS + 1];
+} formats[RKP_NR_MESSAGE_TYPES] = {
+	[RKP_MSG_HOST] = { "host", {
+		RECORD_KEY("host", rkp_host_record, host.host),
+		KEY("server_id", NUMBER, host.server_id),
+	} },
+	[RKP_MSG_HELLO] = { "hello", {
+		KEY("rank", NUMBER, hello.rank),
+		KEY("timeout_ns", NUMBER, hello.timeout_ns),
+	} },
+	[RKP_MSG_BUSY] = { "busy", { KEY("server_id", NUMBER, host.server_id) } },
+	[RKP_MSG_HEARTBEAT] = { "heartbeat", {} },
+	[RKP_MSG_BYE] = { "bye", { KEY("status", STATUS, bye) } },
+	[RKP_MSG_PORTS] = { "ports", {
+		KEY("backend", BACKEND, ports.backend),
+		KEY("device", NAME, ports.device),
+		KEY("pkey", NUMBER, ports.pkey),
+	} },
+	[RKP_MSG_PORTS_REPLY] = { "ports-reply", {
+		KEY("status", STATUS, ports_reply.err),
+		KEY("ports", PORTS, ports_reply.list),
+	} },
+	[RKP_MSG_QUERY] = { "query", {
+		KEY("variant", VARIANT, query.variant),
+		KEY("backend", BACKEND, query.backend),
+		KEY("row", NUMBER, query.row),
+		KEY("local_rank", NUMBER, query.local_rank),
+		KEY("cpus", CPUS, query.cpus),
+		RECORD_KEY("spec", rkp_spec_record, query.spec),
+	} },
+	[RKP_MSG_QUERY_REPLY] = { "query-reply", {
+		KEY("status", STATUS, query_reply.err),
+		RECORD_KEY("caps", rkp_caps_record, query_reply.attr.caps),
+		KEY("max_inline", NUMBER, query_reply.attr.max_inline),
+		KEY("cpus", CPUS, query_reply.attr.cpus),
+		KEY("memory", NUMBER, query_reply.attr.resources.ram.total),
+		KEY("available_memory", NUMBER, query_reply.attr.resources.ram.available),
+		KEY("lockable_memory", NUMBER, query_reply.attr.resources.ram.lockable),
+		KEY("realtime", FLAG, query_reply.attr.resources.realtime),
+		KEY("autogroup", FLAG, query_reply.attr.resources.autogroup),
+	} },
+	[RKP_MSG_RUN] = { "run", {
+		KEY("variant", VARIANT, run.variant),
+		KEY("path_check", FLAG, run.path_check),
+		RECORD_KEY("spec", rkp_spec_record, run.spec),
+	} },
+	[RKP_MSG_GATHER] = { "gather", {} },
+	[RKP_MSG_GATHER_REPLY] = { "gather-reply", {} },
+	[RKP_MSG_SCATTER] = { "scatter", {} },
+	[RKP_MSG_RESULT] = { "result", {
+		KEY("status", STATUS, result.err),
+		RECORD_KEY("error", rkp_error_record, result.error),
+		RECORD_KEY("counters", rkp_counters_record, result.counters),
+		KEY("machine_cpu_ns", NUMBER, result.machine_cpu_ns),
+		KEY("page_size", NUMBER, result.page_size),
+		KEY("extended_verbs", FLAG, result.extended_verbs),
+		KEY("port_counters", PORT_COUNTERS, result.port_counters),
+	} },
+	[RKP_MSG_END] = { "end", {} },
+	[RKP_MSG_NOTE] = { "note", {
+		KEY("head", OPAQUE, note), KEY("row", OPAQUE, note), KEY("end", OPAQUE, note),
+	} },
+};
+
+/* clang-format on */
+
+static const char magic[] = { 'R', 'K', 'P', 'F' };
+
+void rkp_buffer_reserve(struct rkp_buffer *buffer, size_t more)
+{
+	if (buffer->capacity - buffer->length >= more)
+		return;
+	buffer->capacity = max(buffer->length + more, 2 * buffer->capacity);
+	buffer->bytes = rkp_nofail(realloc(buffer->bytes, buffer->capacity));
+}
+
+void rkp_buffer_append(struct rkp_buffer *buffer, const void *bytes, size_t length)
+{
+	if (!length)
+		return;
+	rkp_buffer_reserve(buffer, length);
+	memcpy(buffer->bytes + buffer->length, bytes, length);
+	buffer->length += length;
+}
+
+size_t rkp_wire_record_size(const struct rkp_record *record)
+{
+	const struct rkp_field *field;
+	size_t size = 0;
+
+	rkp_for_each_field(field, record)
+		size += field->width;
+	return size;
+}
+
+void rkp_wire_put_number(struct rkp_buffer *out, u64 value, size_t width)
+{
+	rkp_buffer_reserve(out, width);
+	while (width--)
+		out->bytes[out->length++] = value >> 8 * width;
+}
+
+u64 rkp_wire_get_number(const u8 **from, size_t width)
+{
+	u64 value = 0;
+
+	while (width--)
+		value = value << 8 | *(*from)++;
+	return value;
+}
+
+void rkp_wire_put_record(struct rkp_buffer *out, const struct rkp_record *record,
+			 const void *object)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, record) {
+		if (field->kind == RKP_ADDRESS)
+			rkp_buffer_append(out, object + field->offset, field->width);
+		else
+			rkp_wire_put_number(out, rkp_field_get(field, object), field->width);
+	}
+}
+
+int rkp_wire_get_record(const u8 **from, const struct rkp_record *record, void *object)
+{
+	const struct rkp_field *field;
+	u64 value;
+
+	rkp_for_each_field(field, record) {
+		if (field->kind == RKP_ADDRESS) {
+			memcpy(object + field->offset, *from, field->width);
+			*from += field->width;
+			continue;
+		}
+		value = rkp_wire_get_number(from, field->width);
+		if (value < field->min || value > rkp_field_max(field))
+			return -ERANGE;
+		rkp_field_set(field, object, value);
+	}
+	return 0;
+}
+
+void rkp_wire_put_header(struct rkp_buffer *out, enum rkp_message_type type, u32 length)
+{
+	rkp_buffer_append(out, magic, sizeof(magic));
+	rkp_wire_put_number(out, RKP_WIRE_VERSION, sizeof(u16));
+	rkp_wire_put_number(out, type, sizeof(u16));
+	rkp_wire_put_number(out, length, sizeof(u32));
+}
+
+static void encode_key(struct json_object *body, const struct key *key, const void *member)
+{
+	const struct rkp_backend *const *backend = member;
+	const struct rkp_port_counters *counters = member;
+	const struct rkp_port_list *ports = member;
+	const struct rkp_cpu_list *cpus = member;
+	struct json_object *json;
+
+	switch (key->type) {
+	case NUMBER:
+	case VARIANT:
+		if (key->width == sizeof(u64))
+			rkp_json_put_u64(body, key->name, *(const u64 *)member);
+		else
+			rkp_json_put_u64(body, key->name, *(const u32 *)member);
+		break;
+	case FLAG:
+		rkp_json_put_bool(body, key->name, *(const bool *)member);
+		break;
+	case NAME:
+		rkp_json_put_text(body, key->name, member);
+		break;
+	case BACKEND:
+		rkp_json_put_text(body, key->name, (*backend)->name);
+		break;
+	case RECORD:
+		rkp_json_put(body, key->name, rkp_json_from_record(key->record, member));
+		break;
+	case STATUS:
+		rkp_json_put_err(body, member);
+		break;
+	case CPUS:
+		json = rkp_json_put(body, key->name, rkp_json_array());
+		for (u32 i = 0; i < cpus->count; i++)
+			rkp_json_append(json, json_object_new_uint64(cpus->cpus[i]));
+		break;
+	case PORTS:
+		json = rkp_json_put(body, key->name, rkp_json_array());
+		for (u32 i = 0; i < ports->count; i++)
+			rkp_json_append(json,
+					rkp_json_from_record(&rkp_port_record, &ports->rows[i]));
+		break;
+	case PORT_COUNTERS:
+		json = rkp_json_put(body, key->name, rkp_json_object());
+		for (u32 i = 0; i < counters->count; i++)
+			rkp_json_put_u64(json, counters->items[i].name, counters->items[i].value);
+		break;
+	case OPAQUE:
+		break;
+	}
+}
+
+static void put_frame(struct rkp_buffer *out, enum rkp_message_type type, const void *body,
+		      size_t length)
+{
+	rkp_wire_put_header(out, type, length);
+	rkp_buffer_append(out, body, length);
+}
+
+void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *message)
+{
+	struct json_object *body;
+	const char *text;
+
+	if (rkp_wire_is_table(message->type)) {
+		put_frame(out, message->type, message->table.bytes, message->table.length);
+		return;
+	}
+	if (message->type == RKP_MSG_NOTE) {
+		put_frame(out, message->type, message->note, strlen(message->note));
+		return;
+	}
+	body = rkp_json_object();
+	for (const struct key *key = formats[message->type].keys; key->name; key++)
+		encode_key(body, key, (const void *)message + key->offset);
+	text = json_object_to_json_string_ext(body, JSON_C_TO_STRING_PLAIN);
+	put_frame(out, message->type, text, strlen(text));
+	json_object_put(body);
+}
+
+static bool decode_number(struct json_object *json, void *member, size_t width, u64 max)
+{
+	u64 value;
+
+	if (!rkp_json_to_u64(json, &value) || value > max)
+		return false;
+	if (width == sizeof(u64))
+		*(u64 *)member = value;
+	else
+		*(u32 *)member = value;
+	return true;
+}
+
+static bool decode_cpus(struct json_object *json, struct rkp_cpu_list *list)
+{
+	list->count = min(rkp_json_length(json), RDMAKPERF_MAX_LANES);
+	for (u32 i = 0; i < list->count; i++)
+		if (!decode_number(rkp_json_at(json, i), &list->cpus[i], sizeof(u32), U32_MAX))
+			return false;
+	return true;
+}
+
+static bool decode_ports(struct json_object *json, struct rkp_port_list *list)
+{
+	size_t count = rkp_json_length(json);
+	struct rkp_port *rows;
+
+	if (count > RKP_MAX_PORTS)
+		return false;
+	if (!count)
+		return true;
+	rows = rkp_nofail(calloc(count, sizeof(*rows)));
+	*list = (struct rkp_port_list){ rows, count };
+	for (size_t i = 0; i < count; i++)
+		if (!rkp_json_to_record(rkp_json_at(json, i), &rkp_port_record, &rows[i]) ||
+		    !is_power_of_2(rows[i].active_mtu))
+			return false;
+	return true;
+}
+
+static void decode_port_counters(struct json_object *json, struct rkp_port_counters *counters)
+{
+	u64 value;
+
+	if (!json_object_is_type(json, json_type_object))
+		return;
+	json_object_object_foreach(json, name, item)
+		if (rkp_json_to_u64(item, &value))
+			rkp_port_counters_add(counters, name, value);
+}
+
+static bool decode_key(struct json_object *body, const struct key *key, void *member)
+{
+	struct json_object *json = rkp_json_get(body, key->name);
+	const struct rkp_backend **backend = member;
+
+	switch (key->type) {
+	case NUMBER:
+		return !json || decode_number(json, member, key->width,
+					      key->width == sizeof(u64) ? U64_MAX : U32_MAX);
+	case VARIANT:
+		return decode_number(json, member, key->width, RKP_MAX_VARIANTS - 1);
+	case FLAG:
+		*(bool *)member = rkp_json_get_bool(body, key->name);
+		return true;
+	case NAME:
+		rkp_copy_printable(member, key->width, rkp_json_get_text(body, key->name));
+		return true;
+	case BACKEND:
+		*backend = rkp_backend_find(rkp_json_get_text(body, key->name));
+		return *backend;
+	case RECORD:
+		return rkp_json_to_record(json, key->record, member);
+	case STATUS:
+		return rkp_json_to_err(body, member);
+	case CPUS:
+		return decode_cpus(json, member);
+	case PORTS:
+		return decode_ports(json, member);
+	case PORT_COUNTERS:
+		decode_port_counters(json, member);
+		return true;
+	default:
+		return true;
+	}
+}
+
+static bool has_key(enum rkp_message_type type, const char *name)
+{
+	for (const struct key *key = formats[type].keys; key->name; key++)
+		if (!strcmp(key->name, name) || (key->type == STATUS && !strcmp(name, "reason")))
+			return true;
+	return false;
+}
+
+static int decode_object(struct json_object *body, struct rkp_message *message, struct rkp_err *err)
+{
+	/* To ignore a key would be to ignore something that the peer has asked for. */
+	json_object_object_foreach(body, name, value) {
+		if (!has_key(message->type, name))
+			return rkp_err_set(
+				err, RKP_ERROR,
+				"sent a %s message with the unknown key '%.64s'; install "
+				"the same release on both",
+				formats[message->type].name, name);
+	}
+	for (const struct key *key = formats[message->type].keys; key->name; key++) {
+		if (!decode_key(body, key, (void *)message + key->offset)) {
+			rkp_message_release(message);
+			return rkp_err_set(err, RKP_ERROR, RKP_WIRE_PROTOCOL_ERROR);
+		}
+	}
+	return 0;
+}
+
+static int decode_json(const char *text, u32 length, struct rkp_message *message,
+		       struct rkp_err *err)
+{
+	struct json_tokener *tokener = rkp_nofail(json_tokener_new_ex(RKP_WIRE_MAX_DEPTH));
+	struct json_object *body;
+	int ret;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	body = json_tokener_parse_ex(tokener, text, (int)length);
+	if (json_object_is_type(body, json_type_object) &&
+	    json_tokener_get_parse_end(tokener) == length)
+		ret = decode_object(body, message, err);
+	else
+		ret = rkp_err_set(err, RKP_ERROR,
+				  "sent a message that is not a JSON object nested at most %u deep",
+				  RKP_WIRE_MAX_DEPTH);
+	if (!ret && message->type == RKP_MSG_NOTE)
+		message->note = rkp_nofail(strndup(text, length));
+	json_object_put(body);
+	json_tokener_free(tokener);
+	return ret;
+}
+
+long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *message,
+		     struct rkp_err *err)
+{
+	u32 version, type, body_length, limit;
+	int ret;
+
+	if (memcmp(bytes, magic, min(length, sizeof(magic))) != 0)
+		return rkp_err_set(err, RKP_ERROR, "does not speak rdmakperf's protocol");
+	if (length < RKP_WIRE_HEADER_SIZE)
+		return 0;
+	bytes += sizeof(magic);
+	version = rkp_wire_get_number(&bytes, sizeof(u16));
+	type = rkp_wire_get_number(&bytes, sizeof(u16));
+	body_length = rkp_wire_get_number(&bytes, sizeof(u32));
+	limit = rkp_wire_is_table(type) ? RKP_WIRE_MAX_TABLE : RKP_WIRE_MAX_JSON;
+
+	if (version != RKP_WIRE_VERSION) {
+		rkp_err_set(err, RKP_ERROR,
+			    "speaks protocol version %u, and this rdmakperf version %u; "
+			    "install the same release on both",
+			    version, RKP_WIRE_VERSION);
+		return -EPROTONOSUPPORT;
+	}
+	if (body_length > limit)
+		return rkp_err_set(err, RKP_ERROR, "sent a message of %u bytes; the limit is %u",
+				   body_length, limit);
+	if (type >= RKP_NR_MESSAGE_TYPES)
+		return rkp_err_set(err, RKP_ERROR, "sent a message of unknown type %u", type);
+	if (length - RKP_WIRE_HEADER_SIZE < body_length)
+		return 0;
+
+	memset(message, 0, sizeof(*message));
+	message->type = type;
+	if (rkp_wire_is_table(type)) {
+		rkp_buffer_append(&message->table, bytes, body_length);
+	} else {
+		ret = decode_json((const char *)bytes, body_length, message, err);
+		if (ret)
+			return ret;
+	}
+	return RKP_WIRE_HEADER_SIZE + (long)body_length;
+}
+
+void rkp_message_release(struct rkp_message *message)
+{
+	if (rkp_wire_is_table(message->type))
+		free(message->table.bytes);
+	else if (message->type == RKP_MSG_NOTE)
+		free((void *)message->note);
+	else if (message->type == RKP_MSG_PORTS_REPLY)
+		free((void *)message->ports_reply.list.rows);
+	else if (message->type == RKP_MSG_RESULT)
+		rkp_port_counters_release(&message->result.port_counters);
+}

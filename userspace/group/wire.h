@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The control messages between ranks, and their encoding. A frame is "RKPF", a 16-bit version,
+ * a 16-bit type and a 32-bit length, all big-endian, and then a JSON object or a binary table.
+ * Documentation/protocol.md gives the order of the messages.
+ */
+#ifndef RKP_GROUP_WIRE_H
+#define RKP_GROUP_WIRE_H
+
+#include "backends/ports.h"
+#include "host.h"
+#include "report/result.h"
+
+/* Raise this whenever a message changes. tests/unit/protocol.c checks that. */
+#define RKP_WIRE_VERSION 2
+#define RKP_WIRE_HEADER_SIZE 12
+#define RKP_WIRE_MAX_JSON (256 * 1024)
+#define RKP_WIRE_MAX_DEPTH 8
+#define RKP_WIRE_MAX_TABLE (4U * SZ_1M)
+
+/* This follows a peer's name in a message. */
+#define RKP_WIRE_PROTOCOL_ERROR "sent a malformed or unexpected message"
+
+enum rkp_message_type {
+	RKP_MSG_HELLO,
+	RKP_MSG_BUSY,
+	RKP_MSG_HEARTBEAT,
+	RKP_MSG_BYE,
+	RKP_MSG_PORTS,
+	RKP_MSG_QUERY,
+	RKP_MSG_RUN,
+	RKP_MSG_GATHER,
+	RKP_MSG_RESULT,
+	RKP_MSG_END,
+	RKP_MSG_GATHER_REPLY,
+	RKP_MSG_SCATTER,
+	RKP_MSG_NOTE,
+	RKP_MSG_HOST,
+	RKP_MSG_PORTS_REPLY,
+	RKP_MSG_QUERY_REPLY,
+	RKP_NR_MESSAGE_TYPES,
+};
+
+/* A growing array of bytes. It starts zeroed, and its owner frees @bytes. */
+struct rkp_buffer {
+	u8 *bytes;
+	size_t length;
+	size_t capacity;
+};
+
+struct rkp_cpu_list {
+	u32 cpus[RDMAKPERF_MAX_LANES];
+	u32 count;
+};
+
+/* The memory and the scheduling of a rank's process. */
+struct rkp_resources {
+	struct rkp_ram ram;
+	bool realtime; /* it runs under SCHED_FIFO or SCHED_RR */
+	bool autogroup; /* its autogroup gives it a weight that a kernel thread cannot have */
+};
+
+/* What a rank finds when it queries a back end on a port. */
+struct rkp_endpoint_attr {
+	struct rkp_caps caps;
+	u32 max_inline; /* the query looks no higher than its spec's inline size */
+	struct rkp_cpu_list cpus; /* one for each lane */
+	struct rkp_resources resources;
+};
+
+struct rkp_msg_host {
+	struct rkp_host host;
+	u64 server_id; /* 0 unless the sender is a server */
+};
+
+struct rkp_msg_hello {
+	u32 rank;
+	u64 timeout_ns; /* 0 for no heartbeats */
+};
+
+struct rkp_msg_ports {
+	const struct rkp_backend *backend;
+	char device[RKP_NAME_SIZE];
+	u32 pkey;
+};
+
+struct rkp_msg_ports_reply {
+	struct rkp_err err;
+	struct rkp_port_list list;
+};
+
+struct rkp_msg_query {
+	u32 variant;
+	const struct rkp_backend *backend;
+	u32 row; /* an index into the rank's last list of ports */
+	u32 local_rank; /* how many ranks may have taken CPUs on its host before it */
+	struct rkp_cpu_list cpus; /* empty if the rank is to choose */
+	struct rkp_spec spec;
+};
+
+struct rkp_msg_query_reply {
+	struct rkp_err err;
+	struct rkp_endpoint_attr attr;
+};
+
+struct rkp_msg_run {
+	u32 variant;
+	bool path_check; /* the run only probes the path */
+	struct rkp_spec spec;
+};
+
+struct rkp_message {
+	enum rkp_message_type type;
+	u32 from; /* the sender's rank, which the receiving group fills in */
+	union {
+		struct rkp_msg_host host; /* BUSY has only its server_id */
+		struct rkp_msg_hello hello;
+		struct rkp_err bye;
+		struct rkp_msg_ports ports;
+		struct rkp_msg_ports_reply ports_reply;
+		struct rkp_msg_query query;
+		struct rkp_msg_query_reply query_reply;
+		struct rkp_msg_run run;
+		struct rkp_rank_result result;
+		struct rkp_buffer table; /* GATHER_REPLY and SCATTER */
+		const char *note; /* the text of a JSON object */
+	};
+};
+
+/* Rank 0 relays an entry for every pair of ranks, which is too much to parse as text. */
+static inline bool rkp_wire_is_table(enum rkp_message_type type)
+{
+	return type == RKP_MSG_GATHER_REPLY || type == RKP_MSG_SCATTER;
+}
+
+void rkp_buffer_reserve(struct rkp_buffer *buffer, size_t more);
+void rkp_buffer_append(struct rkp_buffer *buffer, const void *bytes, size_t length);
+
+/* A table holds the fields of records in order, each big-endian. The getters advance @from. */
+size_t rkp_wire_record_size(const struct rkp_record *record);
+void rkp_wire_put_number(struct rkp_buffer *out, u64 value, size_t width);
+u64 rkp_wire_get_number(const u8 **from, size_t width);
+void rkp_wire_put_record(struct rkp_buffer *out, const struct rkp_record *record,
+			 const void *object);
+int rkp_wire_get_record(const u8 **from, const struct rkp_record *record, void *object);
+
+void rkp_wire_put_header(struct rkp_buffer *out, enum rkp_message_type type, u32 length);
+void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *message);
+/*
+ * Returns the length of the first frame in @bytes, or 0 if it is incomplete. It fails with
+ * -EPROTONOSUPPORT for another version, or else -EIO, and words @err to follow the peer's name.
+ */
+long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *message,
+		     struct rkp_err *err);
+/* Frees what a decoded message points to. */
+void rkp_message_release(struct rkp_message *message);
+
+#endif /* RKP_GROUP_WIRE_H */

@@ -1,0 +1,435 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Completes a spec: whatever the user left open gets a default that suits the test and devices. */
+#include "run/session.h"
+
+#define LATENCY_SIZE 8
+#define REQUEST_SIZE 4096
+#define BANDWIDTH_SIZE SZ_64K
+
+/* This much in flight fills any link, and still drains soon on a slow one. */
+#define WINDOW_BYTES (16ULL * SZ_1M)
+#define POST_LIST_BYTES SZ_1M
+#define WARM_UP_BYTES SZ_1M
+#define RECV_BUFFER_BYTES (4ULL * SZ_1M)
+
+/* The default queue depths are halved up to this many times to make them fit. */
+#define MAX_HALVINGS 8
+
+/* These options apply only to some tests. */
+enum option {
+	OPTION_BIDIRECTIONAL = BIT(0),
+	OPTION_POST_LIST = BIT(1),
+	OPTION_CQ_MOD = BIT(2),
+	OPTION_RECV_SIZE = BIT(3),
+	OPTION_BREAKDOWN = BIT(4),
+	OPTION_IO_TARGET = BIT(5),
+	OPTION_MEMORY = BIT(6),
+};
+
+const struct rkp_caps rkp_unlimited_caps = {
+	.max_region = U64_MAX,
+	.max_io = U64_MAX,
+	.max_qps = U32_MAX,
+	.max_depth = U32_MAX,
+	.max_srq_depth = U32_MAX,
+	.max_cqe = U32_MAX,
+	.max_outs = U32_MAX,
+	.max_sge = U32_MAX,
+	.max_read_sge = U32_MAX,
+	.posts_atomics = true,
+	.serves_atomics = true,
+	.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
+	.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
+	.imports = true,
+	.events = true,
+	.callbacks = true,
+};
+
+void rkp_constraints_init(struct rkp_constraints *constraints)
+{
+	*constraints = (struct rkp_constraints){
+		.caps = rkp_unlimited_caps,
+		.max_inline = U32_MAX,
+		.job_memory = U64_MAX,
+		.job_locked = U64_MAX,
+		.mtu = 4096,
+	};
+}
+
+void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct rkp_caps *caps,
+			      u32 max_inline)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_caps_record)
+		if (field->kind != RKP_FLAG && field->kind != RKP_CHOICE &&
+		    rkp_field_get(field, caps) < rkp_field_get(field, &constraints->caps))
+			rkp_field_set(field, &constraints->caps, rkp_field_get(field, caps));
+	/* These flags are restrictions, so one endpoint imposes them on all. */
+	constraints->caps.signals_all |= caps->signals_all;
+	constraints->caps.writes_only |= caps->writes_only;
+	constraints->caps.opaque_device_memory |= caps->opaque_device_memory;
+	constraints->max_inline = min(constraints->max_inline, max_inline);
+}
+
+/* If the bounds cross, the upper one wins. */
+static u32 clamp_u32(u64 value, u32 low, u32 high)
+{
+	return min(max(value, low), high);
+}
+
+struct rkp_conn_params rkp_default_conn(const struct rkp_config *config,
+					const struct rkp_constraints *constraints)
+{
+	struct rkp_conn_params conn = config->spec.conn;
+
+	if (constraints->caps.iwarp)
+		conn.rdma_cm = true;
+	conn.force_tclass = conn.rdma_cm && rkp_given(config, TCLASS) && !conn.tclass;
+	if (!rkp_given(config, MTU))
+		conn.mtu = constraints->mtu;
+	if (!rkp_given(config, OUTS))
+		conn.outs = clamp_u32(constraints->caps.max_outs, 1, 128);
+	return conn;
+}
+
+static u32 default_size(const struct rkp_spec *spec)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	struct rkp_iov iov = rkp_spec_source_iov(spec);
+
+	if (test->one_word || test->atomic)
+		return sizeof(u64);
+	if (!iov.count)
+		iov = rkp_spec_sink_iov(spec);
+	if (iov.count)
+		return min(rkp_iov_bytes(&iov), SZ_1G);
+	if (test->default_size)
+		return test->default_size;
+	if (rkp_test_is_latency(spec->test))
+		return LATENCY_SIZE;
+	if (test->pattern == RKP_PATTERN_REQUEST)
+		return REQUEST_SIZE;
+	return rkp_spec_transport(spec)->datagram ? spec->conn.mtu : BANDWIDTH_SIZE;
+}
+
+static u32 options_of(const struct rkp_test *test)
+{
+	u32 options = 0;
+
+	if (test->pattern == RKP_PATTERN_BANDWIDTH && !test->one_way)
+		options |= OPTION_BIDIRECTIONAL;
+	if (test->pattern == RKP_PATTERN_BANDWIDTH)
+		options |= OPTION_POST_LIST;
+	if (test->pattern != RKP_PATTERN_REQUEST)
+		options |= OPTION_CQ_MOD;
+	if (test->takes_recv_size)
+		options |= OPTION_RECV_SIZE;
+	if (test->registers)
+		options |= OPTION_BREAKDOWN;
+	if (test->registers && !test->no_data)
+		options |= OPTION_IO_TARGET;
+	if (test->takes_memory)
+		options |= OPTION_MEMORY;
+	return options;
+}
+
+/*
+ * In a list of tests, an option is meant for those that it applies to. If it applies to none, it
+ * stays in the spec, and validation rejects it.
+ */
+static void clear_other_tests_options(const struct rkp_config *config, const struct rkp_caps *caps,
+				      struct rkp_spec *spec)
+{
+	u32 others = 0;
+
+	for (unsigned int i = 0; i < config->nr_tests; i++)
+		others |= options_of(&rkp_tests[config->tests[i]]);
+	others &= ~options_of(rkp_spec_test(spec));
+
+	if (others & OPTION_BIDIRECTIONAL)
+		spec->bidirectional = false;
+	if (others & OPTION_POST_LIST)
+		spec->queue.post_list = 1;
+	if (others & OPTION_CQ_MOD)
+		spec->queue.cq_mod = 1;
+	if (others & OPTION_RECV_SIZE)
+		spec->recv_size = 0;
+	if (others & OPTION_BREAKDOWN)
+		spec->io.breakdown = false;
+	if (others & OPTION_IO_TARGET) {
+		spec->io.srq = false;
+		spec->io.registration = RDMAKPERF_REGISTRATION_EACH;
+	}
+	/* A device with memory of its own can flood from it too. */
+	if ((others & OPTION_MEMORY) && !caps->opaque_device_memory)
+		spec->mem = (struct rkp_mem_params){ .sendmem = RDMAKPERF_MEMORY_REG_HOST,
+						     .recvmem = RDMAKPERF_MEMORY_REG_HOST };
+}
+
+/* Stages one buffer if the device cannot reach its kind of memory. */
+static void stage_if_unreachable(struct rkp_spec *spec, enum rdmakperf_memory kind,
+				 const struct rkp_caps *caps, u32 *stage)
+{
+	bool gpu = rkp_caps_allocator(caps, kind) == RDMAKPERF_PROVIDER_CUDA;
+
+	if (kind == RDMAKPERF_MEMORY_DEVICE ? !caps->imports : gpu)
+		*stage = true;
+	/* The kernel cannot map a GPU's dma-buf, and has no other way to read or write it. */
+	if (gpu && !caps->stages)
+		spec->opaque = true;
+}
+
+static void stage_unreachable_memory(struct rkp_spec *spec, const struct rkp_caps *const *ends)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	bool both_ways = spec->bidirectional || test->pattern == RKP_PATTERN_PING_PONG;
+	u32 source_rank = test->fetches ? 1 : 0;
+
+	for (u32 rank = 0; rank < 2; rank++) {
+		if (both_ways || rank == source_rank)
+			stage_if_unreachable(spec, spec->mem.sendmem, ends[rank],
+					     &spec->mem.stage_send);
+		if (both_ways || rank != source_rank)
+			stage_if_unreachable(spec, spec->mem.recvmem, ends[rank],
+					     &spec->mem.stage_recv);
+	}
+}
+
+/* Returns the QPs of the job that has the most. */
+static u32 count_qps(const struct rkp_spec *spec)
+{
+	return spec->qps * rkp_spec_nr_peers(spec, 1);
+}
+
+/* A receive needs a buffer of its own if it is for a PDU, or for a staged or verified message. */
+static u32 max_receives(const struct rkp_spec *spec, u64 window)
+{
+	u64 bytes;
+
+	if (rkp_spec_is_chunked(spec) || rkp_spec_stages_sink(spec))
+		bytes = spec->size ?: 1;
+	else if (rkp_spec_uses_protocol(spec))
+		bytes = rkp_spec_test(spec)->small_pdus ? 1 : clamp_u32(spec->size, 1, SZ_64K / 2);
+	else
+		return spec->verify ? min(window, U32_MAX) : U32_MAX;
+	return clamp_u32(RECV_BUFFER_BYTES / (bytes * count_qps(spec)), 4, U32_MAX);
+}
+
+static bool must_signal_all(const struct rkp_spec *spec, const struct rkp_caps *caps)
+{
+	struct rkp_spec_error why;
+	struct rkp_setup setup;
+
+	if (caps->signals_all)
+		return true;
+	if (!caps->writes_only || rkp_spec_validate(spec, &why))
+		return false;
+	rkp_setup_init(&setup, spec, 0, caps);
+	return setup.op == RKP_OP_WRITE_IMM;
+}
+
+/* The depths follow from the size and the QPs, so a size runs the same alone and in a sweep. */
+static void set_queue_depths(const struct rkp_config *config, const struct rkp_caps *caps,
+			     struct rkp_spec *spec, u32 halvings)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	bool bandwidth = test->pattern == RKP_PATTERN_BANDWIDTH;
+	struct rkp_queue_params *queue = &spec->queue;
+	u64 size = spec->size ?: 1, window = WINDOW_BYTES / (size * count_qps(spec));
+	u32 depth = min(bandwidth ? 128 : 32, 4096 / count_qps(spec));
+	u32 tx, rx, post_list;
+
+	tx = clamp_u32(min(depth, window) >> halvings, 2, depth ?: 2);
+	rx = max(min(4 * depth, max_receives(spec, window)) >> halvings, spec->verify ? 2 : 4);
+	/* A random layout spans several times its size. A staged test must run out of buffers. */
+	if (test->random_layouts)
+		tx = test->staged ? spec->pipeline.buffers + 1 : 1;
+
+	if (!rkp_given(config, TX_DEPTH))
+		queue->tx_depth = max(tx, max(queue->post_list, queue->cq_mod));
+	if (rkp_spec_is_pipelined(spec))
+		rx = spec->pipeline.buffers;
+	else if (bandwidth)
+		rx = max(rx, queue->tx_depth);
+	if (!rkp_given(config, RX_DEPTH))
+		queue->rx_depth = rx;
+
+	/* A paced message is posted when it is due, and is timed to its own completion. */
+	if (spec->rate && bandwidth)
+		post_list = 1;
+	else
+		post_list = clamp_u32(min(queue->tx_depth / 4, POST_LIST_BYTES / size), 1, 32);
+	if (!rkp_given(config, POST_LIST) && bandwidth)
+		queue->post_list = post_list;
+	if (rkp_given(config, CQ_MOD))
+		return;
+	if (test->pattern != RKP_PATTERN_REQUEST)
+		queue->cq_mod = max(post_list, queue->post_list);
+	if (must_signal_all(spec, caps))
+		queue->cq_mod = 1;
+}
+
+/* This is the least that user verbs pin. The provider decides whether the queues count too. */
+u64 rkp_setup_locked_memory(const struct rkp_setup *setup)
+{
+	u64 bytes = 0;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++) {
+		const struct rkp_area *area = &setup->areas[i];
+
+		if (!area->staged && !area->per_io && area->memory != RDMAKPERF_MEMORY_DEVICE)
+			bytes += area->bytes;
+	}
+	return bytes;
+}
+
+static bool is_staging_error(const struct rkp_spec_error *why)
+{
+	return why->attr == RDMAKPERF_A_SPEC_STAGE_SEND || why->attr == RDMAKPERF_A_SPEC_STAGE_RECV;
+}
+
+/* Returns whether @spec exceeds a limit that shallower queues would help with. */
+static bool is_too_deep(struct rkp_spec spec, const struct rkp_constraints *constraints)
+{
+	struct rkp_spec_error why;
+	struct rkp_setup setup;
+
+	if (rkp_spec_validate(&spec, &why))
+		return false;
+	/* Any variant may turn out to emulate its atomics, which needs deeper queues. */
+	spec.atomic.emulate = !spec.atomic.one_sided;
+	for (u32 rank = 0; rank < 2; rank++) {
+		rkp_setup_init(&setup, &spec, rank, &constraints->caps);
+		/* A quarter of the locked memory is left for the queues. */
+		if (rkp_setup_memory(&setup) > constraints->job_memory ||
+		    rkp_setup_locked_memory(&setup) > constraints->job_locked / 4 * 3)
+			return true;
+		if (!rkp_setup_check(&setup, &spec, &constraints->caps, &why))
+			continue;
+		if (why.attr == RDMAKPERF_A_SPEC_TX_DEPTH || why.attr == RDMAKPERF_A_SPEC_RX_DEPTH)
+			return true;
+		/* An MR grows with the depth only if each message has a buffer of its own. */
+		if ((why.attr == RDMAKPERF_A_SPEC_SIZE || is_staging_error(&why)) &&
+		    (spec.verify || setup.pdu.enabled || setup.bounce_source || setup.bounce_sink))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the flag that stages a buffer which is too large for one MR, or 0 if there is none. */
+static unsigned int find_oversized_buffer(const struct rkp_spec *spec, const struct rkp_caps *caps)
+{
+	struct rkp_spec_error why;
+	struct rkp_setup setup;
+
+	if (spec->opaque || rkp_spec_validate(spec, &why))
+		return 0;
+	for (u32 rank = 0; rank < 2; rank++) {
+		rkp_setup_init(&setup, spec, rank, caps);
+		if (rkp_setup_check(&setup, spec, caps, &why) && is_staging_error(&why))
+			return why.attr;
+	}
+	return 0;
+}
+
+/* Halves the default depths until they fit. A buffer that is still too large is then staged. */
+static void fit_queues(const struct rkp_config *config, const struct rkp_constraints *constraints,
+		       struct rkp_spec *spec)
+{
+	const struct rkp_queue_params queue = spec->queue;
+	unsigned int attr;
+
+	do {
+		for (u32 halvings = 0; halvings <= MAX_HALVINGS; halvings++) {
+			spec->queue = queue;
+			set_queue_depths(config, &constraints->caps, spec, halvings);
+			if (!is_too_deep(*spec, constraints))
+				break;
+		}
+		attr = find_oversized_buffer(spec, &constraints->caps);
+		if (attr)
+			rkp_field_set(&rkp_spec_record.fields[attr], spec, true);
+	} while (attr);
+}
+
+static u32 default_inline_size(const struct rkp_config *config, const struct rkp_spec *spec,
+			       u32 max_inline)
+{
+	u32 limit = min(max_inline, config->inline_limit ?: RKP_DEFAULT_INLINE);
+
+	/* PDUs come in several sizes. */
+	if (config->inline_limit || rkp_spec_uses_protocol(spec))
+		return limit;
+	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_source(spec))
+		return 0;
+	if (rkp_spec_test(spec)->fetches || spec->sgl.iov.items[0] || spec->size > limit)
+		return 0;
+	return spec->size;
+}
+
+static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
+					const struct rkp_constraints *constraints)
+{
+	if (!constraints->software)
+		return RDMAKPERF_POLL_SPIN;
+	/* A real-time thread yields only to its equals, so it would starve the provider. */
+	return constraints->realtime && !spec->rate ? RDMAKPERF_POLL_EVENT : RDMAKPERF_POLL_YIELD;
+}
+
+void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *config,
+			   const struct rkp_constraints *constraints, bool has_size)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	const struct rkp_caps *caps = &constraints->caps;
+	u32 qps;
+
+	spec->conn = rkp_default_conn(config, constraints);
+	if (!has_size)
+		spec->size = default_size(spec);
+	clear_other_tests_options(config, caps, spec);
+	if (test->takes_memory && constraints->ends[0])
+		stage_unreachable_memory(spec, constraints->ends);
+	if (!rkp_given(config, MAX_SGE))
+		spec->sgl.max_sge =
+			clamp_u32(rkp_spec_uses_reads(spec) ? caps->max_read_sge : caps->max_sge, 1,
+				  RKP_LIST_SIZE + 1);
+	if (test->flood && (spec->conn.rdma_cm || caps->writes_only))
+		spec->no_self = true;
+	rkp_spec_set_implied(spec);
+
+	qps = count_qps(spec);
+	if (!spec->iterations && !spec->duration_ns && !rkp_given(config, DURATION_NS))
+		spec->duration_ns = max(NSEC_PER_SEC / config->rounds, 20 * NSEC_PER_MSEC);
+	if (!rkp_given(config, WARMUP) && !test->random_layouts)
+		spec->warmup = clamp_u32(WARM_UP_BYTES / max((u64)spec->size * qps, 1ULL), 1,
+					 max(RKP_DEFAULT_WARMUP / qps, 2U));
+	if (!rkp_given(config, INLINE_SIZE))
+		spec->queue.inline_size =
+			default_inline_size(config, spec, constraints->max_inline);
+	if (!rkp_given(config, POLL))
+		spec->poll = default_poll(spec, constraints);
+	fit_queues(config, constraints, spec);
+}
+
+void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
+			  const struct rkp_caps *server)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	struct rkp_io_params *io = &spec->io;
+
+	if (test->atomic && !spec->atomic.one_sided &&
+	    (!client->posts_atomics || !server->serves_atomics))
+		spec->atomic.emulate = true;
+	if (!test->registers || io->registration != RDMAKPERF_REGISTRATION_EACH)
+		return;
+
+	/* In user space, the cost of registration alone is that of ibv_reg_mr(). */
+	if (!io->registrar && test->no_data && client->registrar == RDMAKPERF_REGISTRAR_WINDOW)
+		io->registrar = RDMAKPERF_REGISTRAR_REG_MR;
+	else if (!io->registrar)
+		io->registrar = client->registrar;
+	/* A peer cannot invalidate an MR from ibv_reg_mr(). */
+	if (test->no_data || io->registrar == RDMAKPERF_REGISTRAR_REG_MR)
+		io->invalidate = RDMAKPERF_INVALIDATE_LOCAL;
+}

@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Connects the ranks, chooses a port and CPUs for each rank and variant, and queries the devices. */
+#include "backends/memory/memory.h"
+#include "run/session.h"
+
+/* The other ranks' ports as last listed, which the next variant can often use too. */
+struct remote_ports {
+	const struct rkp_placement *listed_for; /* or NULL */
+	struct rkp_message *replies; /* by rank */
+	u32 ranks;
+};
+
+int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
+		       struct rkp_err *err)
+{
+	if (!session->host_of[rank])
+		return rkp_err_set(err, theirs->outcome, "%s", theirs->text);
+	/* An interrupt on another host is an error here. */
+	return rkp_err_set(err, theirs->outcome == RKP_UNSUPPORTED ? RKP_UNSUPPORTED : RKP_ERROR,
+			   "at %s, %s", rkp_group_connection(session->group, rank)->peer,
+			   theirs->text);
+}
+
+/* A launcher may put many ranks on one host. Each server is assumed to have its own. */
+static void add_host(struct rkp_session *session, u32 rank, const struct rkp_host *host)
+{
+	u32 index = session->config->nr_hosts ? session->nr_hosts : 0;
+
+	while (index < session->nr_hosts && strcmp(session->hosts[index].name, host->name) != 0)
+		index++;
+	if (index == session->nr_hosts)
+		session->hosts[session->nr_hosts++] = *host;
+	session->host_of[rank] = index;
+}
+
+static void connect_ranks(struct rkp_session *session)
+{
+	const struct rkp_config *config = session->config;
+	const struct rkp_bootstrap params = {
+		.ranks = session->ranks,
+		.timeout_ns = config->spec.timeout_ns,
+		.launcher = config->launcher,
+		.hosts = config->nr_hosts ? config->hosts : NULL,
+		.tcp_port = config->tcp_port,
+		.busy_timeout = rkp_given(config, TIMEOUT_NS),
+		.thread_main = rkp_agent_thread,
+	};
+	struct rkp_group *group = config->launcher ? &config->launcher->group : &session->own_group;
+
+	session->group = group;
+	rkp_bootstrap_connect(&params, group, &session->err);
+	/* The wait for a busy server may have been long, so free memory is read only now. */
+	rkp_machine_query(&session->hosts[0], &session->resources);
+	for (u32 i = 0; i < group->count && group->connections[i].has_host; i++)
+		add_host(session, i + 1, &group->connections[i].host.host);
+}
+
+static bool has_same_ports(const struct rkp_placement *a, const struct rkp_placement *b)
+{
+	for (u32 end = 0; end < 2; end++)
+		if (a->variant->backends[end]->list_ports !=
+			    b->variant->backends[end]->list_ports ||
+		    strcmp(a->variant->selectors[end].device, b->variant->selectors[end].device) !=
+			    0)
+			return false;
+	return a->config->pkey == b->config->pkey && a->ranks == b->ranks;
+}
+
+/* Does what needs no other rank. @local has each variant's ports. */
+static int list_local_ports(const struct rkp_session *session, struct rkp_placement *placement,
+			    struct rkp_ports *local)
+{
+	const struct rkp_variant *variant = placement->variant;
+	u32 i = placement->index;
+	int ret;
+
+	ret = rkp_limits_check_local_jobs(session, placement, &placement->err);
+	if (ret || variant->backends[0]->no_device)
+		return ret;
+	if (i && local[i - 1].count && has_same_ports(placement - 1, placement)) {
+		local[i] = local[i - 1];
+		return 0;
+	}
+	return rkp_ports_of(variant->backends[0], variant->selectors[0].device,
+			    placement->config->pkey, session->config->port_filter, &local[i],
+			    &placement->err);
+}
+
+static int list_remote_ports(struct rkp_session *session, const struct rkp_placement *placement,
+			     struct remote_ports *remote)
+{
+	const struct rkp_variant *variant = placement->variant;
+	struct rkp_message request = {
+		.type = RKP_MSG_PORTS,
+		.ports = { .backend = variant->backends[1], .pkey = placement->config->pkey },
+	};
+
+	if (remote->listed_for && has_same_ports(remote->listed_for, placement))
+		return 0;
+	memcpy(request.ports.device, variant->selectors[1].device, sizeof(request.ports.device));
+	rkp_group_broadcast(session->group, placement->ranks, &request);
+	rkp_messages_free(remote->replies, remote->ranks);
+	remote->ranks = placement->ranks;
+	remote->replies = rkp_group_gather(session->group, remote->ranks, RKP_MSG_PORTS_REPLY);
+	if (!remote->replies)
+		return rkp_group_error(session->group, &session->err);
+	remote->listed_for = placement;
+	return 0;
+}
+
+/* Rank 0's port is chosen together with rank 1's, and those of the other ranks to match it. */
+static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
+			const struct rkp_ports *local, const struct rkp_message *replies)
+{
+	struct rkp_port_choice choice = {
+		.ports[0] = { local->rows, local->count },
+		.selectors = placement->variant->selectors,
+		.names[0] = "this machine",
+		.route_to = rkp_route_to,
+		.pkey = placement->config->pkey,
+		.needs_ip = placement->config->spec.conn.rdma_cm,
+	};
+	const struct rkp_port *chosen[2];
+	int ret;
+
+	for (u32 rank = 1; rank < placement->ranks; rank++) {
+		const struct rkp_connection *connection =
+			rkp_group_connection(session->group, rank);
+		const struct rkp_msg_ports_reply *reply = &replies[rank].ports_reply;
+		u8 control_ip[RKP_ADDRESS_SIZE] = {};
+
+		if (reply->err.outcome)
+			return rkp_session_err_at(session, rank, &reply->err, &placement->err);
+		if (!reply->list.count) {
+			rkp_group_protocol_error(session->group, rank);
+			return rkp_group_error(session->group, &session->err);
+		}
+
+		rkp_tcp_peer_address(connection->fd, control_ip);
+		choice.ports[1] = reply->list;
+		choice.names[1] = session->host_of[rank] ? connection->peer : choice.names[0];
+		choice.control_ip = session->host_of[rank] ? control_ip : NULL;
+		ret = rkp_ports_choose(&choice, chosen, &placement->err);
+		if (ret)
+			return ret;
+		placement->endpoints[0].port = *chosen[0];
+		placement->endpoints[rank].port = *chosen[1];
+		placement->endpoints[rank].port_row = chosen[1] - reply->list.rows;
+		choice.ports[0] = (struct rkp_port_list){ chosen[0], 1 };
+	}
+	return 0;
+}
+
+/* Sets the constraints that follow from the ports, and checks the user's options against them. */
+static int check_link(struct rkp_placement *placement)
+{
+	struct rkp_constraints *constraints = &placement->constraints;
+	const struct rkp_port *lowest = &placement->endpoints[0].port;
+	const struct rkp_config *config = placement->config;
+
+	for (u32 rank = 0; rank < placement->ranks; rank++) {
+		const struct rkp_port *port = &placement->endpoints[rank].port;
+
+		if (port->active_mtu < lowest->active_mtu)
+			lowest = port;
+		if (port->software_provider)
+			constraints->software = true;
+	}
+	constraints->mtu = lowest->active_mtu;
+	constraints->caps.iwarp = lowest->link == RKP_LINK_IWARP;
+
+	if (rkp_given(config, MTU) && config->spec.conn.mtu > lowest->active_mtu &&
+	    lowest->link != RKP_LINK_NONE)
+		return rkp_err_set(&placement->err, RKP_UNSUPPORTED,
+				   "MTU %u exceeds the active MTU of %s port %u: the limit is %u",
+				   config->spec.conn.mtu, lowest->device, lowest->port,
+				   lowest->active_mtu);
+	if (constraints->caps.iwarp && (rkp_given(config, MTU) || rkp_given(config, SL) ||
+					config->spec.conn.connection != RDMAKPERF_TRANSPORT_RC))
+		return rkp_err_set(&placement->err, RKP_UNSUPPORTED,
+				   "iWARP runs over TCP: it has only RC, and no -m or -S");
+	return 0;
+}
+
+struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks)
+{
+	const struct rkp_config *config = placement->config;
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	if (ranks > 2)
+		spec.test = RDMAKPERF_TEST_FLOOD_PUT;
+	else if (placement->endpoints[0].backend->writes_only)
+		spec.test = RDMAKPERF_TEST_WRITE_IMM_LAT;
+	else
+		spec.test = RDMAKPERF_TEST_SEND_LAT;
+	spec.ranks = ranks;
+	spec.no_self = ranks > 2;
+	spec.size = sizeof(u64);
+	spec.iterations = 1;
+	spec.warmup = 0;
+	spec.queue.tx_depth = 1;
+	spec.queue.rx_depth = 1;
+	spec.poll = RDMAKPERF_POLL_YIELD;
+
+	spec.conn = rkp_default_conn(config, &placement->constraints);
+	/* The probe posts no reads, and the user's -o may be more than the device allows. */
+	spec.conn.outs = rkp_spec_record.fields[RDMAKPERF_A_SPEC_OUTS].initial;
+	spec.timeout_ns = config->spec.timeout_ns;
+	spec.user.use_old_post_send = config->spec.user.use_old_post_send;
+	spec.seed = config->spec.seed;
+	return spec;
+}
+
+static struct rkp_job_args root_job_args(const struct rkp_placement *placement,
+					 const struct rkp_spec *spec)
+{
+	const struct rkp_endpoint *own = &placement->endpoints[0];
+	struct rkp_job_args args = { own->backend, *spec, rkp_port_place(&own->port, 0), {} };
+
+	memcpy(args.cpus, own->attr.cpus.cpus, sizeof(args.cpus));
+	return args;
+}
+
+/* Returns the CPUs that --cpu names for the lanes of @rank: either all of them, or none. */
+static struct rkp_cpu_list named_cpus(const struct rkp_config *config, u32 rank)
+{
+	struct rkp_cpu_list list = { .count = config->nr_cpus ? config->spec.lanes : 0 };
+
+	for (u32 lane = 0; lane < list.count; lane++)
+		list.cpus[lane] = config->cpus[(rank * list.count + lane) % config->nr_cpus];
+	return list;
+}
+
+static u32 local_rank(const struct rkp_session *session, u32 rank)
+{
+	u32 count = 0;
+
+	/* A server may be on the client's machine after all. */
+	if (session->config->nr_hosts)
+		return 1;
+	for (u32 other = 0; other < rank; other++)
+		if (session->host_of[other] == session->host_of[rank])
+			count++;
+	return count;
+}
+
+static int query_endpoints(struct rkp_session *session, struct rkp_placement *placement)
+{
+	struct rkp_message request = { .type = RKP_MSG_QUERY, .query.variant = placement->index };
+	struct rkp_endpoint *own = &placement->endpoints[0];
+	const struct rkp_config *config = placement->config;
+	struct rkp_spec *spec = &request.query.spec;
+	struct rkp_err *err = &placement->err;
+	struct rkp_message *replies;
+	struct rkp_job_args args;
+
+	*spec = rkp_probe_spec(placement, 2);
+	spec->lanes = config->spec.lanes;
+	spec->user.no_gpu = config->spec.user.no_gpu;
+	/* A rank looks for allocators of device and shared memory only if the spec needs one. */
+	if (config->memtype || rkp_spec_needs_allocator(&config->spec))
+		spec->mem.recvmem = RDMAKPERF_MEMORY_SHARED;
+	if (rkp_given(config, INLINE_SIZE))
+		spec->queue.inline_size = config->spec.queue.inline_size;
+	else
+		spec->queue.inline_size = config->inline_limit ?: RKP_DEFAULT_INLINE;
+
+	own->attr.cpus = named_cpus(config, 0);
+	if (!own->attr.cpus.count)
+		rkp_cpus_choose(own->port.device, 0, spec->lanes, own->attr.cpus.cpus);
+	for (u32 rank = 1; rank < placement->ranks; rank++) {
+		request.query.backend = placement->endpoints[rank].backend;
+		request.query.row = placement->endpoints[rank].port_row;
+		request.query.local_rank = local_rank(session, rank);
+		request.query.cpus = named_cpus(config, rank);
+		rkp_group_send(session->group, rank, &request);
+	}
+	args = root_job_args(placement, spec);
+	rkp_endpoint_query(&args, &session->resources, &own->attr, err);
+
+	replies = rkp_group_gather(session->group, placement->ranks, RKP_MSG_QUERY_REPLY);
+	if (!replies)
+		return rkp_group_error(session->group, &session->err);
+	for (u32 rank = 1; rank < placement->ranks; rank++) {
+		const struct rkp_err *theirs = &replies[rank].query_reply.err;
+
+		placement->endpoints[rank].attr = replies[rank].query_reply.attr;
+		/* The first error is kept, but one rank's lack of support must not hide an error. */
+		if (theirs->outcome && (!err->outcome || (err->outcome == RKP_UNSUPPORTED &&
+							  theirs->outcome != RKP_UNSUPPORTED)))
+			rkp_session_err_at(session, rank, theirs, err);
+	}
+	rkp_messages_free(replies, placement->ranks);
+	return err->outcome ? -EIO : 0;
+}
+
+static void set_constraints(const struct rkp_session *session, struct rkp_placement *placement)
+{
+	cpu_set_t *used = rkp_nofail(calloc(session->nr_hosts, sizeof(*used)));
+	struct rkp_constraints *constraints = &placement->constraints;
+
+	for (u32 rank = 0; rank < placement->ranks; rank++) {
+		const struct rkp_endpoint_attr *attr = &placement->endpoints[rank].attr;
+		cpu_set_t *used_there = &used[session->host_of[rank]];
+
+		rkp_constraints_add_caps(constraints, &attr->caps, attr->max_inline);
+		if (attr->resources.realtime && constraints->software)
+			constraints->realtime = true;
+		if (!attr->caps.device_memory || !(attr->caps.imports || attr->caps.stages))
+			constraints->no_device_memory = true;
+		for (u32 lane = 0; lane < placement->config->spec.lanes; lane++) {
+			if (CPU_ISSET(attr->cpus.cpus[lane], used_there))
+				placement->shares_cpus = true;
+			CPU_SET(attr->cpus.cpus[lane], used_there);
+		}
+	}
+	free(used);
+	constraints->ends[0] = &placement->endpoints[0].attr.caps;
+	constraints->ends[1] = &placement->endpoints[1].attr.caps;
+	rkp_limits_divide(session, placement);
+}
+
+/* If this fails, either the placement or the session has the error. */
+static void place_variant(struct rkp_session *session, struct rkp_placement *placement,
+			  const struct rkp_ports *local, struct remote_ports *remote)
+{
+	if (!placement->endpoints[0].backend->no_device &&
+	    (list_remote_ports(session, placement, remote) ||
+	     choose_ports(session, placement, local, remote->replies)))
+		return;
+	for (u32 rank = 0; rank < placement->ranks; rank++)
+		if (placement->endpoints[rank].backend->no_device)
+			placement->endpoints[rank].port = rkp_null_port;
+	placement->has_ports = true;
+	if (check_link(placement) || query_endpoints(session, placement))
+		return;
+	set_constraints(session, placement);
+}
+
+static void init_session(struct rkp_session *session, const struct rkp_config *config)
+{
+	session->config = config;
+	session->ranks = 2;
+	for (unsigned int i = 0; i < config->nr_variants; i++) {
+		const struct rkp_variant *variant = &config->variants[i];
+		struct rkp_placement *placement = &session->placements[i];
+
+		placement->variant = variant;
+		placement->config = variant->config;
+		placement->index = i;
+		placement->ranks = variant->config->spec.ranks;
+		placement->endpoints =
+			rkp_nofail(calloc(placement->ranks, sizeof(struct rkp_endpoint)));
+		for (u32 rank = 0; rank < placement->ranks; rank++)
+			placement->endpoints[rank].backend = variant->backends[rank ? 1 : 0];
+		rkp_constraints_init(&placement->constraints);
+		session->ranks = max(session->ranks, placement->ranks);
+	}
+	session->host_of = rkp_nofail(calloc(session->ranks, sizeof(*session->host_of)));
+	session->hosts = rkp_nofail(calloc(session->ranks, sizeof(*session->hosts)));
+	session->nr_hosts = 1;
+}
+
+static bool can_continue(struct rkp_session *session)
+{
+	if (rkp_interrupted())
+		rkp_err_set(&session->err, RKP_INTERRUPTED, "interrupted");
+	return !session->err.outcome;
+}
+
+int rkp_session_open(struct rkp_session *session, const struct rkp_config *config)
+{
+	struct rkp_ports *local = rkp_nofail(calloc(config->nr_variants, sizeof(*local)));
+	struct remote_ports remote = {};
+	bool can_run_here = false;
+
+	init_session(session, config);
+
+	/* Launched ranks wait to be told the outcome, but no server is used without need. */
+	if (config->launcher)
+		connect_ranks(session);
+	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++)
+		if (!list_local_ports(session, &session->placements[i], local))
+			can_run_here = true;
+	if (!session->group && can_run_here && can_continue(session))
+		connect_ranks(session);
+	if (!session->group)
+		rkp_machine_query(&session->hosts[0], &session->resources);
+
+	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++)
+		if (!session->placements[i].err.outcome)
+			place_variant(session, &session->placements[i], &local[i], &remote);
+	rkp_messages_free(remote.replies, remote.ranks);
+	free(local);
+	return can_continue(session) ? 0 : -EIO;
+}
+
+void rkp_session_close(struct rkp_session *session, const struct rkp_err *status)
+{
+	rkp_group_close(&session->own_group, status);
+	for (unsigned int i = 0; i < session->config->nr_variants; i++)
+		free(session->placements[i].endpoints);
+	free(session->hosts);
+	free(session->host_of);
+}
+
+void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
+		     struct rkp_watcher *watcher, struct rkp_run *run)
+{
+	const struct rkp_job_args args = root_job_args(point->placement, &point->spec);
+	const struct rkp_message request = {
+		.type = RKP_MSG_RUN,
+		.run = { point->placement->index, path_check, point->spec },
+	};
+
+	rkp_group_broadcast(session->group, point->spec.ranks, &request);
+	rkp_run_root(session->group, &args, watcher, run);
+}
+
+void rkp_session_send_note(struct rkp_session *session, const char *note)
+{
+	rkp_group_send(session->group, 1,
+		       &(struct rkp_message){ .type = RKP_MSG_NOTE, .note = note });
+}

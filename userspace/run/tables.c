@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Builds and reads the tables that ranks exchange. A job publishes a part that is common to all of
+ * its peers, and a part for each peer:
+ *
+ *   state  common part  part for each peer
+ *   OPEN   its address  the QP numbers
+ *   READY  its region
+ *   SENT                the counts of what it sent there
+ *
+ * A rank's local table has, for each lane, the common part and then the part for each peer. Its
+ * remote table has, for each lane and each of its peers, both parts that this peer published for it.
+ * A table has no lengths, because they follow from the spec.
+ */
+#include "run/rank.h"
+
+struct table_format {
+	const struct rkp_record *common; /* or NULL */
+	size_t common_size;
+	size_t peer_size;
+};
+
+static struct table_format get_format(const struct rkp_spec *spec, enum rdmakperf_state state)
+{
+	if (state == RDMAKPERF_STATE_OPEN)
+		return (struct table_format){ &rkp_address_record,
+					      rkp_wire_record_size(&rkp_address_record),
+					      spec->qps * sizeof(u32) };
+	if (state == RDMAKPERF_STATE_READY)
+		return (struct table_format){ &rkp_region_record,
+					      rkp_wire_record_size(&rkp_region_record), 0 };
+	return (struct table_format){ NULL, 0, rkp_wire_record_size(&rkp_pair_record) };
+}
+
+static size_t local_row_size(const struct table_format *format, const struct rkp_spec *spec,
+			     u32 rank)
+{
+	return format->common_size + rkp_spec_nr_peers(spec, rank) * format->peer_size;
+}
+
+static int put_local_row(struct rkp_rank *rank, struct rkp_rank_job *job, struct rkp_buffer *table)
+{
+	struct rkp_pair *pairs;
+	int ret;
+
+	switch (rank->exchange_state) {
+	case RDMAKPERF_STATE_OPEN:
+		rkp_wire_put_record(table, &rkp_address_record, &job->local.address);
+		for (u32 i = 0; i < rank->nr_peers * rank->args->spec.qps; i++)
+			rkp_wire_put_number(table, job->local.qpns[i], sizeof(u32));
+		return 0;
+	case RDMAKPERF_STATE_READY:
+		rkp_wire_put_record(table, &rkp_region_record, &job->local.region);
+		return 0;
+	default:
+		pairs = rkp_nofail(calloc(rank->nr_peers, sizeof(*pairs)));
+		ret = rank->args->backend->pairs(job->handle, pairs);
+		for (u32 peer = 0; peer < rank->nr_peers; peer++)
+			rkp_wire_put_record(table, &rkp_pair_record, &pairs[peer]);
+		free(pairs);
+		return ret;
+	}
+}
+
+int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table)
+{
+	struct rkp_rank_job *job;
+	int ret;
+
+	table->length = 0;
+	rkp_for_each_job(job, rank) {
+		ret = put_local_row(rank, job, table);
+		if (ret) {
+			rank->err = job->handle->err;
+			return ret;
+		}
+	}
+	return 0;
+}
+
+/* Only the common part of a row has fields with a range. */
+static bool has_valid_rows(const struct table_format *format, const struct rkp_buffer *table,
+			   u32 rows, size_t row_size)
+{
+	union {
+		struct rkp_address address;
+		struct rkp_region region;
+	} unused;
+
+	if (table->length != rows * row_size)
+		return false;
+	for (u32 i = 0; i < rows && format->common; i++) {
+		const u8 *row = table->bytes + i * row_size;
+
+		if (rkp_wire_get_record(&row, format->common, &unused))
+			return false;
+	}
+	return true;
+}
+
+bool rkp_local_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			      const struct rkp_buffer *table)
+{
+	struct table_format format = get_format(spec, state);
+
+	return has_valid_rows(&format, table, rkp_spec_nr_lanes(spec, rank),
+			      local_row_size(&format, spec, rank));
+}
+
+bool rkp_remote_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			       const struct rkp_buffer *table)
+{
+	struct table_format format = get_format(spec, state);
+
+	return has_valid_rows(&format, table,
+			      rkp_spec_nr_lanes(spec, rank) * rkp_spec_nr_peers(spec, rank),
+			      format.common_size + format.peer_size);
+}
+
+void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			    const struct rkp_buffer *local, struct rkp_buffer *table)
+{
+	struct table_format format = get_format(spec, state);
+
+	table->length = 0;
+	for (u32 lane = 0; lane < rkp_spec_nr_lanes(spec, rank); lane++) {
+		for (u32 i = 0; i < rkp_spec_nr_peers(spec, rank); i++) {
+			struct rkp_peer_id peer = rkp_spec_peer(spec, rank, lane, i);
+			const u8 *row = local[peer.rank].bytes +
+					peer.lane * local_row_size(&format, spec, peer.rank);
+
+			rkp_buffer_append(table, row, format.common_size);
+			rkp_buffer_append(table,
+					  row + format.common_size + peer.peer * format.peer_size,
+					  format.peer_size);
+		}
+	}
+}
+
+static int connect_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
+{
+	u32 qps = rank->args->spec.qps;
+	struct rkp_conn_info remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
+	int ret = 0;
+
+	for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
+		rkp_wire_get_record(from, &rkp_address_record, &remote.address);
+		for (u32 i = 0; i < qps; i++)
+			remote.qpns[i] = rkp_wire_get_number(from, sizeof(u32));
+		ret = rank->args->backend->connect(handle, &remote);
+	}
+	free(remote.qpns);
+	return ret;
+}
+
+static int start_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
+{
+	struct rkp_region remote;
+	int ret = 0;
+
+	for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
+		rkp_wire_get_record(from, &rkp_region_record, &remote);
+		ret = rank->args->backend->start(handle, &remote);
+	}
+	return ret;
+}
+
+static int finish_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
+{
+	struct rkp_pair pair, sum = {};
+
+	for (u32 peer = 0; peer < rank->nr_peers; peer++) {
+		rkp_wire_get_record(from, &rkp_pair_record, &pair);
+		sum.sent += pair.sent;
+		sum.messages += pair.messages;
+		sum.tally += pair.tally;
+	}
+	return rank->args->backend->finish(handle, &sum);
+}
+
+int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table)
+{
+	const u8 *from = table->bytes;
+	struct rkp_rank_job *job;
+	int ret;
+
+	rkp_for_each_job(job, rank) {
+		if (rank->exchange_state == RDMAKPERF_STATE_OPEN)
+			ret = connect_job(rank, job->handle, &from);
+		else if (rank->exchange_state == RDMAKPERF_STATE_READY)
+			ret = start_job(rank, job->handle, &from);
+		else
+			ret = finish_job(rank, job->handle, &from);
+		if (ret) {
+			rank->err = job->handle->err;
+			return ret;
+		}
+	}
+	return 0;
+}
+
+/* The lanes of a pair of ranks run side by side, so the pair takes as long as its slowest lane. */
+void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
+		      struct rkp_cell *matrix)
+{
+	struct rkp_pair pair;
+
+	for (u32 rank = 0; rank < spec->ranks; rank++) {
+		u32 peers = rkp_spec_nr_peers(spec, rank);
+		const u8 *from = local[rank].bytes;
+
+		for (u32 i = 0; i < rkp_spec_nr_lanes(spec, rank) * peers; i++) {
+			u32 target = rkp_spec_peer(spec, rank, i / peers, i % peers).rank;
+			struct rkp_cell *cell = &matrix[rank * spec->ranks + target];
+
+			rkp_wire_get_record(&from, &rkp_pair_record, &pair);
+			cell->messages += pair.messages;
+			cell->elapsed_ns = max(cell->elapsed_ns, pair.elapsed_ns);
+		}
+	}
+}
