@@ -65,7 +65,10 @@ int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome
 
 	if (why->wanted || why->limit)
 		rkp_err_append(err, ": %llu, and the limit is %llu", why->wanted, why->limit);
-	if (field->help)
+	/* These parameters have no option of their own. */
+	if (why->attr != RDMAKPERF_A_SPEC_TEST && why->attr != RDMAKPERF_A_SPEC_INJECT_AT &&
+	    why->attr != RDMAKPERF_A_SPEC_OPAQUE && why->attr != RDMAKPERF_A_SPEC_FIELDS &&
+	    why->attr != RDMAKPERF_A_SPEC_FORCE_TCLASS)
 		rkp_err_append(err, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
 	return ret;
 }

@@ -46,7 +46,6 @@ struct rkp_list {
  */
 struct rkp_field {
 	const char *name;
-	const char *help;
 	const char *const *names;
 	u64 min, max, initial;
 	u16 offset;
