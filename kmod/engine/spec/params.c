@@ -16,14 +16,13 @@ static const char *const inject_names[] = { "none", "payload", "imm", "gap" };
 static const char *const registration_names[] = { "each", "once" };
 static const char *const invalidate_names[] = { "remote", "local" };
 
-#define FIELD(attr, ...) [attr] = RKP_NAMED_FIELD(__VA_ARGS__)
-#define PARAM(attr, member, ...) \
-	FIELD(RDMAKPERF_A_SPEC_##attr, #member, rkp_spec, member, __VA_ARGS__)
+#define PARAM(attr, member, kind, ...) \
+	[RDMAKPERF_A_SPEC_##attr] = RKP_FIELD(rkp_spec, member, kind, __VA_ARGS__)
 #define PARAM_IN(group, attr, member, ...) \
-	FIELD(RDMAKPERF_A_SPEC_##attr, #member, rkp_spec, group.member, __VA_ARGS__)
-#define PIPELINE_PARAM(attr, member, ...)                                                       \
-	FIELD(RDMAKPERF_A_SPEC_PIPELINE_##attr, "pipeline_" #member, rkp_spec, pipeline.member, \
-	      __VA_ARGS__)
+	[RDMAKPERF_A_SPEC_##attr] = RKP_NAMED_FIELD(#member, rkp_spec, group.member, __VA_ARGS__)
+#define PIPELINE_PARAM(attr, member, ...)    \
+	[RDMAKPERF_A_SPEC_PIPELINE_##attr] = \
+		RKP_NAMED_FIELD("pipeline_" #member, rkp_spec, pipeline.member, __VA_ARGS__)
 
 static const struct rkp_field spec_fields[] = {
 	PARAM(TEST, test, RKP_CHOICE, RKP_NAMES(rkp_test_names)),
@@ -52,7 +51,7 @@ static const struct rkp_field spec_fields[] = {
 	PARAM_IN(conn, OUTS, outs, RKP_NUMBER, RKP_RANGE(1, 255), .initial = 1),
 	PARAM_IN(conn, RDMA_CM, rdma_cm, RKP_FLAG),
 	PARAM_IN(conn, QP_TIMEOUT, qp_timeout, RKP_NUMBER, RKP_RANGE(1, 31), .initial = 14),
-	/* The default is not 7, which Soft-RoCE takes as endless, and which would hide a dead peer. */
+	/* Soft-RoCE takes 7 as endless, so that default would hide a dead peer. */
 	PARAM_IN(conn, RETRY_COUNT, retry_count, RKP_NUMBER, RKP_RANGE(0, 7), .initial = 6),
 	PARAM(POLL, poll, RKP_CHOICE, RKP_NAMES(poll_names)),
 	PARAM(VERIFY, verify, RKP_FLAG),
