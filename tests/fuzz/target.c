@@ -13,11 +13,11 @@ int fuzz_start(int *argc, char ***argv) __asm__("LLVMFuzzerInitialize");
 int fuzz_one(const u8 *bytes, size_t length) __asm__("LLVMFuzzerTestOneInput");
 
 static char *hosts[] = { "fake" };
-static struct rkp_config request = { .compares = true,
-				     .nr_compared = 2,
-				     .rounds = 1,
-				     .hosts = hosts,
-				     .nr_hosts = 1 };
+static struct rkp_config config = { .compares = true,
+				    .nr_compared = 2,
+				    .rounds = 1,
+				    .hosts = hosts,
+				    .nr_hosts = 1 };
 
 /* Returns how many lines it has. */
 static size_t check_printable(const char *text)
@@ -78,7 +78,7 @@ enum rkp_outcome run_client(int fd)
 	struct rkp_err status;
 
 	fake_connection = fd;
-	rkp_sweep(&request, &report, stderr, &status);
+	rkp_sweep(&config, &report, stderr, &status);
 	assert(!check_printable(status.text));
 	check_document(document);
 	json_object_put(document);
@@ -170,14 +170,14 @@ int fuzz_start(int *argc, char ***argv)
 	struct rkp_err err;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
-	rkp_record_init(&rkp_spec_record, &request.spec);
-	request.spec.lanes = 2;
-	if (rkp_parse_tests(&request, "send_lat,fadd_bw,flood_putnbi", &err) ||
-	    rkp_parse_variants(&request, "verbs,kernel", &err))
+	rkp_record_init(&rkp_spec_record, &config.spec);
+	config.spec.lanes = 2;
+	if (rkp_parse_tests(&config, "send_lat,fadd_bw,flood_putnbi", &err) ||
+	    rkp_parse_variants(&config, "verbs,kernel", &err))
 		abort();
-	for (unsigned int i = 0; i < request.nr_variants; i++) {
-		request.variants[i].config = &request;
-		rkp_selectors_apply(&(struct rkp_selectors){}, false, &request.variants[i]);
+	for (unsigned int i = 0; i < config.nr_variants; i++) {
+		config.variants[i].config = &config;
+		rkp_selectors_apply(&(struct rkp_selectors){}, false, &config.variants[i]);
 	}
 	if (seeds)
 		write_seeds(seeds);

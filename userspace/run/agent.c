@@ -121,7 +121,7 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 
 	if (rkp_spec_validate(spec, &why) || spec->qps * rkp_spec_nr_peers(spec, 1) != 1)
 		return rkp_group_protocol_error(agent->group, 0);
-	/* The client chooses a row of this rank's list, so no name of its own reaches a file path. */
+	/* The client only picks a row of this rank's list, so none of its text reaches a path. */
 	if (!query->backend->no_device) {
 		if (query->row >= agent->ports.count)
 			return rkp_group_protocol_error(agent->group, 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Connects the ranks, chooses a port and CPUs for each rank and variant, and queries the devices. */
+/* Connects the ranks, chooses the port and CPUs of each endpoint, and queries its device. */
 #include "backends/memory/memory.h"
 #include "run/session.h"
 
@@ -286,7 +286,7 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 		const struct rkp_err *theirs = &replies[rank].query_reply.err;
 
 		placement->endpoints[rank].attr = replies[rank].query_reply.attr;
-		/* The first error is kept, but one rank's lack of support must not hide an error. */
+		/* The first error is kept, but "unsupported" must not hide a real one. */
 		if (theirs->outcome && (!err->outcome || (err->outcome == RKP_UNSUPPORTED &&
 							  theirs->outcome != RKP_UNSUPPORTED)))
 			rkp_session_err_at(session, rank, theirs, err);

@@ -148,8 +148,8 @@ static const char *call_hint(const struct rkp_job_args *args, const struct rkp_e
 	/* The kernel charges uverbs objects to the rdma cgroup, and refuses with EAGAIN. */
 	if (args->backend->uverbs && error->code == EAGAIN &&
 	    error->step <= RDMAKPERF_STEP_RESOLVE_ADDRESS)
-		return "the limit on RDMA objects is reached: raise hca_object or hca_handle in the "
-		       "cgroup's rdma.max";
+		return "the limit on RDMA objects is reached: raise hca_object or hca_handle in "
+		       "the cgroup's rdma.max";
 	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		return "the peer's address does not answer on the interface of this GID: check the "
 		       "link, the VLAN, the route and -x";
@@ -247,8 +247,8 @@ static void describe_aborted_job(const struct rkp_job_args *args, const struct r
 		rkp_err_append(err, "no progress for %g s",
 			       (double)spec->timeout_ns / NSEC_PER_SEC);
 		append_qp_counts(args, error, err);
-		hint = "check the link and packet loss, or raise --timeout if one message takes that "
-		       "long";
+		hint = "check the link and packet loss, or raise --timeout if one message takes "
+		       "that long";
 		break;
 	case RDMAKPERF_CAUSE_CM:
 		rkp_err_append(err, "rdma_cm reported %s with status %d",
@@ -336,7 +336,7 @@ unsigned int rkp_error_priority(const struct rkp_error *error)
 	case RDMAKPERF_CAUSE_SYSTEM:
 		return 5;
 	default:
-		/* This is wrong data, a removed device, or a back end that failed outside its job. */
+		/* This is wrong data, a removed device, or a failure outside any job. */
 		return 6;
 	}
 }

@@ -278,7 +278,7 @@ void rkp_points_expand(const struct rkp_session *session, unsigned int index,
 			shares_cpus = true;
 	}
 
-	/* Those that take part must do the same work, so a spec is lowered to what all of them allow. */
+	/* Those that take part must do the same work, so each is lowered to what all allow. */
 	for (unsigned int i = 0; i < config->nr_variants; i++) {
 		const struct rkp_placement *placement = points[i].placement;
 		struct rkp_constraints common = placement->constraints;

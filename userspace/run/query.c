@@ -13,7 +13,7 @@ static bool qp_was_refused(const struct rkp_spec *spec, const struct rkp_error *
 	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == EPROTONOSUPPORT;
 }
 
-/* Opens a job and closes it again. Returns 0, 1 if the device refused its QP, or a negative errno. */
+/* Opens and closes a job. Returns 0, 1 if the device refused its QP, or a negative errno. */
 static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *err)
 {
 	u64 timeout_ns = args->spec.timeout_ns;

@@ -8,12 +8,6 @@
 
 #define RECHECK_MS 20
 
-static int backend_failed(struct rkp_rank *rank, const struct rkp_rank_job *job, int ret)
-{
-	rank->err = job->handle->err;
-	return ret;
-}
-
 static int open_jobs(struct rkp_rank *rank)
 {
 	const struct rkp_job_args *args = rank->args;
@@ -77,8 +71,10 @@ static int update_status(struct rkp_rank *rank)
 		const struct rkp_status *status = &job->status;
 
 		ret = rank->args->backend->status(job->handle, &job->status, &job->local);
-		if (ret)
-			return backend_failed(rank, job, ret);
+		if (ret) {
+			rank->err = job->handle->err;
+			return ret;
+		}
 		sum.state = min(sum.state, status->state);
 		if (status->state == RDMAKPERF_STATE_STOPPED)
 			rank->any_stopped = true;
@@ -109,7 +105,7 @@ int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum)
 	rkp_for_each_job(job, rank) {
 		ret = rank->args->backend->histogram(job->handle, histogram);
 		if (ret) {
-			backend_failed(rank, job, ret);
+			rank->err = job->handle->err;
 			break;
 		}
 		rkp_histogram_merge(sum, histogram);
@@ -187,26 +183,27 @@ int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job
 }
 
 /* Returns once the jobs have released the device, so that the next run has it to itself. */
-static int stop_jobs(struct rkp_rank *rank)
+static void stop_jobs(struct rkp_rank *rank)
 {
 	u64 deadline_ns = rkp_clock_ns() + rank->args->spec.timeout_ns;
 	struct rkp_rank_job *job;
-	int ret;
 
 	if (rank->err.outcome)
-		return -EIO;
+		return;
 	rkp_for_each_job(job, rank) {
-		ret = rank->args->backend->stop(job->handle);
-		if (ret)
-			return backend_failed(rank, job, ret);
+		if (rank->args->backend->stop(job->handle)) {
+			rank->err = job->handle->err;
+			return;
+		}
 	}
 	rkp_for_each_job(job, rank) {
-		ret = rkp_job_wait_state(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group,
-					 deadline_ns);
-		if (ret)
-			return backend_failed(rank, job, ret);
+		if (rkp_job_wait_state(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group,
+				       deadline_ns)) {
+			rank->err = job->handle->err;
+			break;
+		}
 	}
-	return update_status(rank);
+	update_status(rank);
 }
 
 /* Tells the jobs what their peers published in @state, which lets them go on to the next. */

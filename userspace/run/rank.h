@@ -35,7 +35,7 @@ struct rkp_exchange_ops {
 	void (*finish)(struct rkp_rank *rank);
 };
 
-/* Follows a run on rank 0. progress() returns how soon it wants the next call, or 0 for any time. */
+/* Follows a run on rank 0. progress() returns how soon it wants the next call, or 0. */
 struct rkp_watcher {
 	u64 (*progress)(struct rkp_watcher *watcher, struct rkp_rank *rank);
 };
@@ -75,7 +75,7 @@ void rkp_rank_receive(struct rkp_rank *rank, int other_fd);
 int rkp_rank_wait(struct rkp_rank *rank);
 int rkp_rank_wait_state(struct rkp_rank *rank, enum rdmakperf_state state);
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
-/* Waits for a job, and keeps @group alive if it is not NULL. Only then does it ignore signals. */
+/* Waits for one job. With a @group it sends heartbeats; without one, a signal ends the wait. */
 int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
 		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
 

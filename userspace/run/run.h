@@ -85,15 +85,14 @@ struct rkp_config {
 	enum rkp_memtype memtype;
 	struct rkp_variant variants[RKP_MAX_VARIANTS];
 	unsigned int nr_variants;
-	unsigned int
-		nr_compared; /* the variants form groups of this many, each led by its baseline */
+	unsigned int nr_compared; /* a baseline starts each group of this many variants */
 	bool variants_named;
 	u32 rounds;
 	double precision; /* if it is not 0, it decides the rounds */
 
 	struct rkp_spec spec;
 	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
-	u32 inline_limit; /* without -I, use as much of this as the device takes; 0 for the default */
+	u32 inline_limit; /* without -I, use up to this much; 0 for the default */
 
 	/* The other ranks are servers, or launched processes, or else threads. */
 	char **hosts;

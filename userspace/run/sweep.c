@@ -191,7 +191,7 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 			    spec->inject_at);
 	else if (!run.err.outcome && !rkp_run_delivered(&run))
 		rkp_err_set(&run.err, RKP_ERROR,
-			    "every message was lost; check the link and the path's MTU");
+			    "every message was lost" RKP_HINT "check the link and the path's MTU");
 	else if (run.err.outcome == RKP_FAILED && rkp_spec_test(spec)->random_layouts)
 		rkp_point_append_reproducer(point, &run);
 	rkp_result_add_run(result, &run);

@@ -9,8 +9,8 @@
  *   SENT                the counts of what it sent there
  *
  * A rank's local table has, for each lane, the common part and then the part for each peer. Its
- * remote table has, for each lane and each of its peers, both parts that this peer published for it.
- * A table has no lengths, because they follow from the spec.
+ * remote table has, for each lane and each of its peers, both parts that the peer published for
+ * it. A table has no lengths, because they follow from the spec.
  */
 #include "run/rank.h"
 
