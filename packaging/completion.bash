@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Bash completion for rdmakperf. Commands, options, choices and tests are asked
-# of the program itself, so nothing here changes when one is added.
+# Bash completion for rdmakperf. It asks the program for its commands, options,
+# choices and tests, so nothing here changes when one is added.
 
-# _rdmakperf_offer WORDS: complete the last item of a list such as a,b or a:b.
-_rdmakperf_offer()
+# _rdmakperf_words WORDS: complete the last item of a list such as a,b or a:b.
+_rdmakperf_words()
 {
 	local item=${cur##*[,:]} head
 
@@ -30,13 +30,13 @@ _rdmakperf_complete_value()
 {
 	case $2:$3 in
 	-d:* | --ib-dev:*)
-		_rdmakperf_offer "$(command ls /sys/class/infiniband 2>/dev/null)" ;;
+		_rdmakperf_words "$(command ls /sys/class/infiniband 2>/dev/null)" ;;
 	--backend:*)
-		_rdmakperf_offer "$(_rdmakperf_listed backends)" ;;
+		_rdmakperf_words "$(_rdmakperf_listed backends)" ;;
 	*:FILE | *:DIR)
 		_filedir ;;
 	*:*:*)	;; # a form, such as payload:N|imm:N
-	*\|*)	_rdmakperf_offer "${3//|/ }" ;;
+	*\|*)	_rdmakperf_words "${3//|/ }" ;;
 	esac
 }
 
@@ -60,7 +60,7 @@ _rdmakperf_complete_operand()
 		fi
 	done
 	case $first:$usage in
-	yes:*TESTS*)	_rdmakperf_offer "$(_rdmakperf_listed 'name|groups')" ;;
+	yes:*TESTS*)	_rdmakperf_words "$(_rdmakperf_listed 'name|groups')" ;;
 	yes:*FILE*)	_filedir ;;
 	*HOST*)		_known_hosts_real -- "$cur" ;;
 	*FILE*)		_filedir ;;
@@ -74,7 +74,7 @@ _rdmakperf()
 	_init_completion -s -n : || return
 	__expand_tilde_by_ref program
 	if ((cword == 1)); then
-		_rdmakperf_offer "--help --version $("$program" --help 2>/dev/null |
+		_rdmakperf_words "--help --version $("$program" --help 2>/dev/null |
 			sed -nE '/^Examples?:/Q; s/^  ([a-z_]+) .*/\1/p')"
 		return
 	fi
@@ -83,7 +83,7 @@ _rdmakperf()
 	if [ -n "$value" ] || $split; then
 		_rdmakperf_complete_value "$help" "$prev" "$value"
 	elif [[ $cur == -* ]]; then
-		_rdmakperf_offer "--help $(sed -nE 's/^  (-., |    )(--[[:alnum:]_-]+).*/\2/p' <<<"$help")"
+		_rdmakperf_words "--help $(sed -nE 's/^  (-., |    )(--[[:alnum:]_-]+).*/\2/p' <<<"$help")"
 	else
 		_rdmakperf_complete_operand "$help"
 	fi

@@ -41,8 +41,7 @@ struct rkp_option {
 	rkp_option_fn *parse;
 	unsigned int id; /* tells @parse what to set */
 	unsigned int flags;
-	unsigned int
-		only; /* if commands share a table: the bits of those that take it; 0 for all */
+	unsigned int only; /* the bits of the commands that take it; 0 for all of them */
 };
 
 /* clang-format off */
@@ -60,13 +59,14 @@ struct rkp_option {
 	RKP_OPT(0, "format", "NAME", "how to print the results (table)", rkp_opt_format, use, \
 		.flags = RKP_OPT_FORMATS)
 
-/* "run", "compare" and "report" share these. */
-#define RKP_OUTPUT_OPTIONS \
-	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS), \
+/* "run", "compare" and "report" share these rows. */
+#define RKP_OPT_OUTPUT() \
 	RKP_OPT_STRING(0, "output", "FILE", "also write the results to FILE as JSON; - is " \
-		       "standard output", output.json_path), \
+		       "standard output", output.json_path)
+#define RKP_OPT_HISTOGRAM() \
 	RKP_OPT_BOOL('H', "histogram", "draw each latency distribution under the table", \
-		     output.histograms), \
+		     output.histograms)
+#define RKP_OPT_REQUIRE() \
 	RKP_OPT(0, "require", "EXPR", "fail unless the results meet a bound, such as p99<20us " \
 		"or bw>90Gb/s; repeatable", rkp_opt_require)
 /* clang-format on */

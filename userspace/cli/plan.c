@@ -166,8 +166,8 @@ static const struct rkp_option options[] = {
 	RKP_OPT_BOOL(0, "check", "check every line, and run none", plan.check_only),
 
 	RKP_OPT_HEADING("Defaults for every line"),
-	RKP_OPT_STRING(0, "backend", "NAME", "back end (kernel if it supports the line, else verbs)",
-		       plan.backend),
+	RKP_OPT_STRING(0, "backend", "NAME",
+		       "back end (kernel if it supports the line, else verbs)", plan.backend),
 	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's "
 		"(chosen by the route)", opt_for_run),
 	RKP_OPT('i', "ib-port", "N[:N]", "device port (chosen by the route)", opt_for_run),

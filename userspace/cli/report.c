@@ -47,7 +47,10 @@ static int report(struct rkp_args *args)
 /* clang-format off */
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Options"),
-	RKP_OUTPUT_OPTIONS,
+	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS),
+	RKP_OPT_OUTPUT(),
+	RKP_OPT_HISTOGRAM(),
+	RKP_OPT_REQUIRE(),
 	RKP_OPT(0, "html", "FILE", "write a page with plots to FILE, and print nothing",
 		opt_picture, offsetof(struct rkp_args, html_path)),
 	RKP_OPT(0, "svg", "DIR", "write each plot to a file in DIR, and print nothing",

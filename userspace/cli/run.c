@@ -67,7 +67,8 @@ const struct rkp_command rkp_compare_command = {
 	.max_operands = UINT_MAX,
 	.summary = "run the same tests on several back ends, side by side",
 	.description = "By default it runs the group core through user verbs and kernel verbs, in "
-		"alternating rounds, and gives their ratio with its 95% interval.\n" TESTS_AND_HOSTS,
+		"alternating rounds, and gives their ratio with its 95% interval.\n"
+		TESTS_AND_HOSTS,
 	.examples = (const struct rkp_example[]){
 		{ "Kernel verbs beside user verbs, on this machine", "" },
 		{ "Between two hosts, from 64 bytes to 1 MiB", "write_bw,read_lat node1 -s 64:1M" },

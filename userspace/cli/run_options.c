@@ -176,7 +176,10 @@ const struct rkp_option rkp_run_options[] = {
 	FLAG(0, "verify", VERIFY, "check every byte of every message"),
 	RKP_OPT(0, "inject", "payload:N|imm:N|gap:N", "corrupt message N to test verification",
 		opt_inject, .flags = RKP_OPT_VARY),
-	RKP_OUTPUT_OPTIONS,
+	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS),
+	RKP_OPT_OUTPUT(),
+	RKP_OPT_HISTOGRAM(),
+	RKP_OPT_REQUIRE(),
 	PARAM(0, "interval", "SECONDS", INTERVAL_NS,
 	      "also report this often during a test (never)"),
 
@@ -253,7 +256,8 @@ const struct rkp_option rkp_run_options[] = {
 	      "copy a scatter list of more than N entries into one buffer (the device's limit)"),
 
 	RKP_OPT_HEADING("Datatypes"),
-	SENDRECV("typelist", "TYPES", TYPES, 0, "element types of sendrecv (" RKP_DEFAULT_TYPES ")"),
+	SENDRECV("typelist", "TYPES", TYPES, 0,
+		 "element types of sendrecv (" RKP_DEFAULT_TYPES ")"),
 	SENDRECV("counts", "LIST", COUNTS, RKP_OPT_NUMBERS,
 		 "elements in a message of sendrecv (" RKP_DEFAULT_COUNTS ")"),
 	SENDRECV("recvcnt", "N", RECV_COUNT, 0,
