@@ -163,7 +163,8 @@ static const struct fault_case fault_cases[] = {
 	  MOCK_DROP_COMPLETION, BIT(9), CAUSE(PAYLOAD), 9 },
 	{ "completion repeated, immediates", { .test = TEST(SEND_IMM_BW) },
 	  MOCK_REPEAT_COMPLETION, BIT(9), CAUSE(IMMEDIATE), 10 },
-	{ "completion repeated, verified", { .test = TEST(SEND_BW), .verify = 1, .queue.rx_depth = 64 },
+	{ "completion repeated, verified",
+	  { .test = TEST(SEND_BW), .verify = 1, .queue.rx_depth = 64 },
 	  MOCK_REPEAT_COMPLETION, BIT(9), CAUSE(PAYLOAD), 10 },
 };
 

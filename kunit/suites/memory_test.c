@@ -25,7 +25,7 @@ static u64 map_user_pages(struct kunit *test)
 	return address;
 }
 
-/* Supplies memory for each rank, as the CLI does. The exporter does not sync, so it needs coherent DMA. */
+/* Supplies memory as the CLI does. The exporter does not sync, so it needs coherent DMA. */
 static struct user_memory supply_memory(struct fixture *fx)
 {
 	struct user_memory umem = {};

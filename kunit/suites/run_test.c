@@ -137,7 +137,8 @@ static const struct cycle_case cycle_cases[] = {
 	{ "a byte more", { .test = TEST(WRITE_BW), .size = 2049 }, 1, 1 },
 	{ "latency", { .test = TEST(READ_LAT) }, 1, 1 },
 	{ "atomics", { .test = TEST(FADD_BW) }, 8, 64 },
-	{ "atomics on one word", { .test = TEST(FADD_BW), .qps = 2, .atomic.shared_word = 1 }, 16, 1 },
+	{ "atomics on one word",
+	  { .test = TEST(FADD_BW), .qps = 2, .atomic.shared_word = 1 }, 16, 1 },
 };
 
 /* clang-format on */

@@ -74,7 +74,7 @@ int end_create(struct end *end)
 	return modify_qp(end, IBV_QPS_INIT);
 }
 
-/* Write 261, from QP 3 of hardware port 22 to QP 1, as literal words, independent of any encoder. */
+/* Write 261, from QP 3 of hardware port 22 to QP 1, in literal words that need no encoder. */
 void end_describe(struct end *end, const struct end *peer, int gid)
 {
 	const u32 send[] = { gaudi3 ? 0x80000002 : 0x80000502,

@@ -130,7 +130,7 @@ static int try_get(const char *name, const struct rkp_wq_pool *pool, struct rkp_
 	while (card && strcmp(card->name, name) != 0)
 		card = card->next;
 	if (card && !is_reusable(card, pool)) {
-		/* All jobs of a run need the same pool, so any user is an earlier run that is ending. */
+		/* All jobs of a run need the same pool, so any user is of an earlier run. */
 		if (card->users)
 			return -EAGAIN;
 		close_card(card);
@@ -283,7 +283,7 @@ static bool event_affects(const struct rkp_ctx *ctx, const struct ibv_async_even
 		for (u32 i = 0; i < ctx->nr_hw_qps; i++) {
 			if (ctx->hw_qps[i].qp != event->element.qp)
 				continue;
-			/* The driver reports the syndrome in a field that it has no other use for. */
+			/* The driver reports the syndrome in an otherwise unused field. */
 			if (!rkp_hbl.query_qp(event->element.qp, &attr, IBV_QP_ACCESS_FLAGS, &init))
 				*detail = attr.qp_access_flags;
 			return true;

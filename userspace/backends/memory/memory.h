@@ -6,8 +6,9 @@
 #include "engine/spec/setup.h"
 #include "util.h"
 
-#define RKP_DEVICE_MEMORY_HINT \
-	"a udmabuf is limited to udmabuf.size_limit_mb (64 MiB by default), and a GPU to its free memory"
+#define RKP_DEVICE_MEMORY_HINT                                                \
+	"a udmabuf is limited to udmabuf.size_limit_mb (64 MiB by default), " \
+	"and a GPU to its free memory"
 
 /* Zeroed host memory, with the page size and NUMA node that the module would choose. */
 struct rkp_pages {
