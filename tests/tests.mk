@@ -30,6 +30,7 @@ $(TESTS)/fuzz: $(FUZZ_OBJECTS)
 		$(LDFLAGS) -o $@ $^ $(ldlibs)
 
 $(TESTS)/abuse: $(ABUSE_OBJECTS)
+	@mkdir -p $(@D)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libnl-genl-3.0)
 
 # The product's own objects, but for the one that stores to the card's registers.

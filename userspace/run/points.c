@@ -250,6 +250,16 @@ static bool merge_constraints(struct rkp_constraints *constraints,
 	       old.no_device_memory != constraints->no_device_memory;
 }
 
+static bool specs_are_equal(const void *a, const void *b)
+{
+	const struct rkp_field *field;
+
+	rkp_for_each_field(field, &rkp_spec_record)
+		if (memcmp(a + field->offset, b + field->offset, field->width) != 0)
+			return false;
+	return true;
+}
+
 void rkp_points_expand(const struct rkp_session *session, unsigned int index,
 		       struct rkp_point *points)
 {
@@ -294,7 +304,7 @@ void rkp_points_expand(const struct rkp_session *session, unsigned int index,
 		if (shares_cpus && spec.poll == RDMAKPERF_POLL_SPIN &&
 		    !rkp_given(placement->config, POLL))
 			spec.poll = RDMAKPERF_POLL_YIELD;
-		if (memcmp(&spec, &points[i].spec, sizeof(spec)) != 0) {
+		if (!specs_are_equal(&spec, &points[i].spec)) {
 			points[i].spec = spec;
 			rkp_point_check(session, &points[i]);
 		}
