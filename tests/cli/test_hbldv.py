@@ -52,7 +52,7 @@ def test_without_the_library(program, tmp_path):
                            capture_output=True, text=True)
     assert ended.returncode == 3 and f"{tmp_path}/libhbl.so" in ended.stderr
     ended = subprocess.run([program, "devices"], env=environment, capture_output=True, text=True)
-    assert "hbldv needs libhbl.so" in ended.stderr
+    assert "libhbl" not in ended.stderr
 
 
 def test_with_another_library_of_that_name(program, tmp_path):

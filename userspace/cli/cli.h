@@ -224,9 +224,8 @@ int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *optio
 
 /* run_config.c */
 
-/* Both fill in args->config and args->output. */
+/* Fills in args->config and args->output, for "compare" too. */
 int rkp_run_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err);
-int rkp_compare_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err);
 /* Fails if no device could run the parsed config, with the ranks of @launcher if there is one. */
 int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err);
 

@@ -45,32 +45,22 @@ bool rkp_group_has_test(const char *group, u32 test)
 	       !strcmp(subgroup_of(group), rkp_tests[test].group);
 }
 
-/* A group runs its latency tests before its other tests, but "all" keeps the order of the rows. */
-enum pass {
-	PASS_FIRST,
-	PASS_SUBGROUP_LATENCY,
-	PASS_SUBGROUP_OTHER,
-	PASS_LATENCY,
-	PASS_OTHER,
-	NR_PASSES,
-};
-
-static enum pass pass_of(const char *group, u32 test)
-{
-	if (!strcmp(group, GROUP_ALL) || rkp_tests[test].first_in_group)
-		return PASS_FIRST;
-	if (strcmp(group, rkp_tests[test].group) != 0)
-		return rkp_test_is_latency(test) ? PASS_SUBGROUP_LATENCY : PASS_SUBGROUP_OTHER;
-	return rkp_test_is_latency(test) ? PASS_LATENCY : PASS_OTHER;
-}
-
+/* Latency tests run before the others, except in "all", which keeps the order of the rows. */
 static void append_group(struct rkp_config *config, const char *group)
 {
-	for (enum pass pass = 0; pass < NR_PASSES; pass++)
-		for (u32 test = 0; test < RKP_NR_TESTS; test++)
-			if (rkp_group_has_test(group, test) && pass_of(group, test) == pass)
+	bool all = !strcmp(group, GROUP_ALL);
+
+	for (int pass = 0; pass < 3; pass++) {
+		for (u32 test = 0; test < RKP_NR_TESTS; test++) {
+			int position = rkp_test_is_latency(test) ? 1 : 2;
+
+			if (all || rkp_tests[test].first_in_group)
+				position = 0;
+			if (position == pass && (all || !strcmp(group, rkp_tests[test].group)))
 				append(config->tests, config->test_named, &config->nr_tests, test,
 				       false);
+		}
+	}
 }
 
 int rkp_parse_tests(struct rkp_config *config, const char *text, struct rkp_err *err)
@@ -85,10 +75,12 @@ int rkp_parse_tests(struct rkp_config *config, const char *text, struct rkp_err 
 
 		if (index < 0)
 			return rkp_usage_error(err, "unknown test: %s", why.text);
-		if (index < RKP_NR_TESTS)
+		if (index < RKP_NR_TESTS) {
 			append(config->tests, config->test_named, &config->nr_tests, index, true);
-		else
-			append_group(config, names[index]);
+			continue;
+		}
+		append_group(config, subgroup_of(names[index]));
+		append_group(config, names[index]);
 	}
 	return rkp_check_count(config->nr_tests, RKP_MAX_LIST, err);
 }

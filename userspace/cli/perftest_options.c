@@ -23,67 +23,76 @@ enum {
 	BW = SEND_BW | WRITE_BW | READ_BW | ATOMIC_BW,
 };
 
-static int opt_events(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	return rkp_opt_setting(args, option, "event", err);
-}
+/* These are the ids of the options that are not settings. */
+enum {
+	OPT_MARGIN = RKP_NR_SETTINGS,
+	OPT_RUN_INFINITELY,
+	OPT_ATOMIC_TYPE,
+	OPT_NO_PEAK,
+	OPT_VERSION,
+	OPT_LACKING,
+};
 
-static int opt_duration(struct rkp_args *args, const struct rkp_option *option, const char *text,
-			struct rkp_err *err)
-{
-	u64 ns;
-
-	/* "run" would take 0 to mean no limit. */
-	if (rkp_parse_seconds(text, NSEC_PER_MSEC, rkp_spec_record.fields[option->id].max, &ns,
-			      err))
-		return -EINVAL;
-	return rkp_opt_setting(args, option, text, err);
-}
-
-static int opt_margin(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	if (strcmp(text, "0") != 0)
-		return rkp_usage_error(err,
-				       "rdmakperf measures all of -D, so the margin can only be 0");
-	return 0;
-}
-
-static int opt_run_infinitely(struct rkp_args *args, const struct rkp_option *option,
-			      const char *text, struct rkp_err *err)
-{
-	args->perftest.run_infinitely = option;
-	return 0;
-}
-
-static int opt_warm_up(struct rkp_args *args, const struct rkp_option *option, const char *text,
+/* This is for the options that need more than rkp_opt_setting(). */
+static int opt_special(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		       struct rkp_err *err)
 {
-	/* A latency test has its warm-up in any case. The number is known once -t is. */
-	if (args->command->bit & BW)
-		args->translation.given[SPEC(WARMUP)] = option;
-	return 0;
-}
+	static const char *const atomic_types[] = { "FETCH_AND_ADD", "CMP_AND_SWAP" };
+	double limit;
+	char *end;
+	int ret;
+	u64 ns;
 
-static int opt_atomic_type(struct rkp_args *args, const struct rkp_option *option, const char *text,
-			   struct rkp_err *err)
-{
-	static const char *const names[] = { "FETCH_AND_ADD", "CMP_AND_SWAP" };
-	int type = rkp_parse_choice(text, names, ARRAY_SIZE(names), err);
-
-	args->perftest.cswap = type == 1;
-	return min(type, 0);
-}
-
-static int opt_inline(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	if (rkp_opt_setting(args, option, text, err))
-		return -EINVAL;
-	if (args->command->bit & (READ | ATOMIC) && args->translation.spec.queue.inline_size)
-		return rkp_usage_error(err, "reads and atomics are never inline");
-	return 0;
+	switch (option->id) {
+	case SPEC(POLL):
+		return rkp_opt_setting(args, option, "event", err);
+	case SPEC(DURATION_NS):
+		/* "run" would take 0 to mean no limit. */
+		if (rkp_parse_seconds(text, NSEC_PER_MSEC, RDMAKPERF_MAX_DURATION_NS, &ns, err))
+			return -EINVAL;
+		return rkp_opt_setting(args, option, text, err);
+	case SPEC(WARMUP):
+		/* A latency test has its warm-up in any case. The number is known once -t is. */
+		if (args->command->bit & BW)
+			args->translation.given[option->id] = option;
+		return 0;
+	case SPEC(INLINE_SIZE):
+		ret = rkp_opt_setting(args, option, text, err);
+		if (args->command->bit & (READ | ATOMIC) &&
+		    args->translation.spec.queue.inline_size)
+			return rkp_usage_error(err, "reads and atomics are never inline");
+		return ret;
+	case RKP_SETTING_BANDWIDTH_GATE:
+	case RKP_SETTING_RATE_GATE:
+		/* It becomes a requirement later, since its unit depends on --report_gbits. */
+		limit = strtod(text, &end);
+		if (end == text || *end || !isfinite(limit) || limit < 0)
+			return rkp_usage_error(err, "'%s' is not a number such as 90.5", text);
+		return rkp_opt_setting(args, option, text, err);
+	case RKP_SETTING_SAVE:
+		/* The two ends compare whether they have the option, but not the file's name. */
+		args->output.json_path = text;
+		args->output.json_option = "--save";
+		return rkp_opt_setting(args, option, NULL, err);
+	case OPT_MARGIN:
+		if (strcmp(text, "0") != 0)
+			return rkp_usage_error(err, "must be 0, as rdmakperf measures all of -D");
+		return 0;
+	case OPT_RUN_INFINITELY:
+		args->perftest.run_infinitely = option;
+		return 0;
+	case OPT_ATOMIC_TYPE:
+		ret = rkp_parse_choice(text, atomic_types, ARRAY_SIZE(atomic_types), err);
+		args->perftest.cswap = ret == 1;
+		return min(ret, 0);
+	case OPT_NO_PEAK:
+		return 0;
+	case OPT_VERSION:
+		return RKP_PARSE_VERSION;
+	default:
+		return rkp_usage_error(err, "rdmakperf lacks this option of perftest; %s",
+				       option->help);
+	}
 }
 
 static int opt_output(struct rkp_args *args, const struct rkp_option *option, const char *text,
@@ -102,50 +111,11 @@ static int opt_output(struct rkp_args *args, const struct rkp_option *option, co
 	return 0;
 }
 
-/* The limit becomes a requirement later, since its unit depends on --report_gbits. */
-static int opt_limit(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		     struct rkp_err *err)
-{
-	char *end;
-	double limit = strtod(text, &end);
-
-	if (end == text || *end || !isfinite(limit) || limit < 0)
-		return rkp_usage_error(err, "'%s' is not a number such as 90.5", text);
-	return rkp_opt_setting(args, option, text, err);
-}
-
-/* The two ends must both have the option or both lack it, but the file is the client's own. */
-static int opt_save(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		    struct rkp_err *err)
-{
-	args->output.json_path = text;
-	args->output.json_option = "--save";
-	return rkp_opt_setting(args, option, NULL, err);
-}
-
-static int opt_ignored(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		       struct rkp_err *err)
-{
-	return 0;
-}
-
-static int opt_version(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		       struct rkp_err *err)
-{
-	return RKP_PARSE_VERSION;
-}
-
-static int opt_lacking(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		       struct rkp_err *err)
-{
-	return rkp_usage_error(err, "rdmakperf lacks this option of perftest; %s", option->help);
-}
-
 /* clang-format off */
 #define SETTING(letter, name, value, setting, help, ...) \
 	RKP_OPT(letter, name, value, help, rkp_opt_setting, setting, __VA_ARGS__)
 #define LACKING(letter, name, value, advice) \
-	RKP_OPT(letter, name, value, advice, opt_lacking, .flags = RKP_OPT_HIDDEN)
+	RKP_OPT(letter, name, value, advice, opt_special, OPT_LACKING, .flags = RKP_OPT_HIDDEN)
 
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("What to run"),
@@ -155,22 +125,22 @@ static const struct rkp_option options[] = {
 		.only = SEND | WRITE | READ),
 	SETTING('n', "iters", "N", SPEC(ITERATIONS),
 		"messages on each QP (1000; ib_write_bw: 5000)"),
-	RKP_OPT('D', "duration", "SECONDS", "run for this long, in place of -n", opt_duration,
+	RKP_OPT('D', "duration", "SECONDS", "run for this long, in place of -n", opt_special,
 		SPEC(DURATION_NS)),
 	RKP_OPT('f', "margin", "0", "unmeasured time at each end of -D; it can only be 0",
-		opt_margin),
+		opt_special, OPT_MARGIN),
 	RKP_OPT(0, "run-infinitely", NULL, "the client prints a row every -D seconds (5), until it "
-		"is interrupted", opt_run_infinitely, .only = BW),
+		"is interrupted", opt_special, OPT_RUN_INFINITELY, .only = BW),
 	SETTING('b', "bidirectional", NULL, SPEC(BIDIRECTIONAL),
 		"both ends transmit, and the result is the sum", .only = BW & ~ATOMIC),
 	RKP_OPT('A', "atomic-type", "FETCH_AND_ADD|CMP_AND_SWAP",
-		"atomic operation (FETCH_AND_ADD)", opt_atomic_type, .only = ATOMIC),
+		"atomic operation (FETCH_AND_ADD)", opt_special, OPT_ATOMIC_TYPE, .only = ATOMIC),
 	RKP_OPT_BOOL(0, "send-with-imm", "each message carries an immediate", perftest.with_imm,
 		     .only = SEND),
 	RKP_OPT_BOOL(0, "write-with-imm", "each message carries an immediate", perftest.with_imm,
 		     .only = WRITE),
 	RKP_OPT(0, "perform-warm-up", NULL, "first send one queue of uncounted messages",
-		opt_warm_up),
+		opt_special, SPEC(WARMUP)),
 	SETTING(0, "data-validation", NULL, SPEC(VERIFY),
 		"check every byte of every message, within the measured time"),
 
@@ -203,10 +173,10 @@ static const struct rkp_option options[] = {
 	SETTING('Q', "cq-mod", "N", SPEC(CQ_MOD),
 		"request a completion for one message in N (bandwidth up to 8 KiB: 100, else 1)"),
 	RKP_OPT('I', "inline-size", "SIZE", "largest inline message (send and write latency: about "
-		"220, if the device can; else 0)", opt_inline, SPEC(INLINE_SIZE)),
+		"220, if the device can; else 0)", opt_special, SPEC(INLINE_SIZE)),
 	SETTING('o', "outs", "N", SPEC(OUTS),
 		"reads or atomics outstanding on a QP (the device's limit)", .only = READ | ATOMIC),
-	RKP_OPT('e', "events", NULL, "sleep until a completion arrives", opt_events, SPEC(POLL)),
+	RKP_OPT('e', "events", NULL, "sleep until a completion arrives", opt_special, SPEC(POLL)),
 	SETTING(0, "use-old-post-send", NULL, SPEC(USE_OLD_POST_SEND),
 		"use ibv_post_send(), even where there are newer calls"),
 
@@ -222,21 +192,21 @@ static const struct rkp_option options[] = {
 		     perftest.out_json),
 	RKP_OPT_STRING(0, "out-json-file", "FILE", "file for --out-json (perftest_out.json)",
 		       perftest.out_json_path),
-	RKP_OPT('w', "limit-bw", "N", "fail below this bandwidth, in the table's unit", opt_limit,
+	RKP_OPT('w', "limit-bw", "N", "fail below this bandwidth, in the table's unit", opt_special,
 		RKP_SETTING_BANDWIDTH_GATE, .only = BW),
-	RKP_OPT('y', "limit-msgrate", "N", "fail below N million messages a second", opt_limit,
+	RKP_OPT('y', "limit-msgrate", "N", "fail below N million messages a second", opt_special,
 		RKP_SETTING_RATE_GATE, .only = BW),
 	RKP_OPT('N', "noPeak", NULL, "do not measure the peak bandwidth, as rdmakperf never does",
-		opt_ignored),
+		opt_special, OPT_NO_PEAK),
 	RKP_OPT_BOOL('F', "CPU-freq", "do not warn about the CPU's frequency governor",
 		     output.ignore_governor),
-	RKP_OPT('V', "version", NULL, "print the version", opt_version),
+	RKP_OPT('V', "version", NULL, "print the version", opt_special, OPT_VERSION),
 
 	RKP_OPT_HEADING("Not in perftest"),
 	SETTING(0, "backend", "NAME", RKP_SETTING_BACKEND,
 		"kernel, verbs, or a pair such as kernel:verbs (verbs)"),
 	RKP_OPT(0, "save", "FILE", "the client also writes the results for 'rdmakperf report'",
-		opt_save, RKP_SETTING_SAVE),
+		opt_special, RKP_SETTING_SAVE),
 	SETTING(0, "poll", "NAME", SPEC(POLL), "how to wait for a completion (spin; yield on a "
 		"software provider)", .flags = RKP_OPT_CHOICES),
 	SETTING(0, "cpu", "LIST", RKP_SETTING_CPU,

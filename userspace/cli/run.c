@@ -80,7 +80,7 @@ const struct rkp_command rkp_compare_command = {
 	},
 	.options = rkp_run_options,
 	.bit = RKP_COMPARE_BIT,
-	.parse = rkp_compare_parse,
+	.parse = rkp_run_parse,
 	.run = run_tests,
 };
 

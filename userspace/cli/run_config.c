@@ -143,18 +143,20 @@ static int vary(struct rkp_args *args, struct rkp_err *err)
 	return 0;
 }
 
-static int parse(struct rkp_args *args, const struct rkp_command *command, char *const *argv,
-		 struct rkp_err *err)
+int rkp_run_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
 	struct rkp_config *config = &args->config;
 	struct rkp_err why;
 	int ret;
 
+	config->compares = args->command == &rkp_compare_command;
+	config->rounds = config->compares ? COMPARE_ROUNDS : 1;
 	config->tcp_port = RKP_DEFAULT_PORT;
 	rkp_record_init(&rkp_spec_record, &config->spec);
 	config->spec.seed = rkp_random();
 
-	ret = rkp_parse_options(args, command, argv, err);
+	ret = rkp_parse_options(args, config->compares ? args->command : &rkp_run_command, argv,
+				err);
 	if (ret)
 		return ret;
 	if (parse_operands(args, err))
@@ -174,19 +176,6 @@ static int parse(struct rkp_args *args, const struct rkp_command *command, char 
 		return rkp_usage_error(
 			err, "-D 0 never ends, so it is for 'run' with one test, size and round");
 	return 0;
-}
-
-int rkp_run_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
-{
-	args->config.rounds = 1;
-	return parse(args, &rkp_run_command, argv, err);
-}
-
-int rkp_compare_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
-{
-	args->config.compares = true;
-	args->config.rounds = COMPARE_ROUNDS;
-	return parse(args, &rkp_compare_command, argv, err);
 }
 
 static int check_config(struct rkp_config *config, struct rkp_launcher *launcher,
