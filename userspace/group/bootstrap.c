@@ -42,13 +42,13 @@ struct listener {
 
 static void send_hello(struct rkp_group *group, const struct rkp_message *from, u64 timeout_ns)
 {
-	struct rkp_connection *connection = rkp_group_connection(group, from->from);
+	struct rkp_connection *conn = rkp_group_connection(group, from->from);
 	struct rkp_message hello = { .type = RKP_MSG_HELLO, .hello = { from->from, timeout_ns } };
 
-	connection->host = from->host;
-	connection->has_host = true;
-	connection->timeout_ns = timeout_ns;
-	connection->heartbeats = timeout_ns != 0;
+	conn->host = from->host;
+	conn->has_host = true;
+	conn->timeout_ns = timeout_ns;
+	conn->heartbeats = timeout_ns != 0;
 	rkp_group_send(group, from->from, &hello);
 }
 
@@ -67,7 +67,7 @@ static int send_all_hellos(struct rkp_group *group, u32 ranks, u64 timeout_ns, s
 static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
 			struct rkp_err *err)
 {
-	struct rkp_connection *connection;
+	struct rkp_connection *conn;
 	struct rkp_group *thread_group;
 	char name[RKP_PEER_NAME_SIZE];
 	pthread_t thread;
@@ -88,9 +88,9 @@ static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *gr
 		return rkp_err_errno(err, ret, "cannot start a thread for rank %u", rank);
 	}
 	snprintf(name, sizeof(name), "rank %u", rank);
-	connection = rkp_group_add(group, fds[0], name);
-	connection->thread = thread;
-	connection->has_thread = true;
+	conn = rkp_group_add(group, fds[0], name);
+	conn->thread = thread;
+	conn->has_thread = true;
 	return 0;
 }
 
@@ -123,7 +123,7 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 	u64 start_ns = rkp_clock_ns();
 	struct rkp_connection *server;
 	char name[RKP_PEER_NAME_SIZE];
-	struct rkp_message message;
+	struct rkp_message msg;
 	bool replied = false;
 	int fd, ret;
 
@@ -137,17 +137,17 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 	server = rkp_group_add(group, fd, name);
 	server->timeout_ns = max(params->timeout_ns, BUSY_TIMEOUT_NS);
 
-	while (!rkp_group_receive(group, &message)) {
-		if (message.from == rank && message.type == RKP_MSG_HOST) {
-			send_hello(group, &message, params->timeout_ns);
+	while (!rkp_group_receive(group, &msg)) {
+		if (msg.from == rank && msg.type == RKP_MSG_HOST) {
+			send_hello(group, &msg, params->timeout_ns);
 			return 0;
 		}
-		if (message.from != rank || message.type != RKP_MSG_BUSY) {
-			rkp_group_protocol_error(group, message.from);
-			rkp_message_release(&message);
+		if (msg.from != rank || msg.type != RKP_MSG_BUSY) {
+			rkp_group_protocol_error(group, msg.from);
+			rkp_message_release(&msg);
 			return rkp_group_error(group, err);
 		}
-		ret = check_busy_wait(params, group, &message, start_ns, err);
+		ret = check_busy_wait(params, group, &msg, start_ns, err);
 		if (ret)
 			return ret;
 		if (!replied)

@@ -36,24 +36,26 @@ static void consume(struct rkp_buffer *buffer, size_t length)
 }
 
 /* Only the first reason is kept. It is worded to follow the peer's name. */
-__printf(2, 3) static void set_broken(struct rkp_connection *connection, const char *fmt, ...)
+__printf(2, 3) static void set_broken(struct rkp_connection *conn, const char *fmt, ...)
 {
 	char text[RKP_TEXT_SIZE];
 	va_list args;
 
-	if (connection->broken)
+	if (conn->broken)
 		return;
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
-	connection->broken = true;
-	rkp_err_set(&connection->err, RKP_ERROR, "%s %s", connection->peer, text);
+	conn->broken = true;
+	if (conn->group && !conn->group->lost)
+		conn->group->lost = conn;
+	rkp_err_set(&conn->err, RKP_ERROR, "%s %s", conn->peer, text);
 }
 
-static void flush_tx(struct rkp_connection *connection)
+static void flush_tx(struct rkp_connection *conn)
 {
-	struct rkp_buffer *tx = &connection->tx;
-	ssize_t sent = send(connection->fd, tx->bytes, tx->length, MSG_NOSIGNAL | MSG_DONTWAIT);
+	struct rkp_buffer *tx = &conn->tx;
+	ssize_t sent = send(conn->fd, tx->bytes, tx->length, MSG_NOSIGNAL | MSG_DONTWAIT);
 
 	if (sent >= 0)
 		consume(tx, sent);
@@ -61,88 +63,87 @@ static void flush_tx(struct rkp_connection *connection)
 		/* The peer may have said why it closed, so the next read reports this. */
 		consume(tx, tx->length);
 	else if (errno != EAGAIN)
-		set_broken(connection, "cannot be reached: %s", strerror(errno));
+		set_broken(conn, "cannot be reached: %s", strerror(errno));
 }
 
 /* Call this only when no complete message is left, or the end of the stream would overtake it. */
-static void fill_rx(struct rkp_connection *connection)
+static void fill_rx(struct rkp_connection *conn)
 {
-	struct rkp_buffer *rx = &connection->rx;
+	struct rkp_buffer *rx = &conn->rx;
 	ssize_t got;
 
 	rkp_buffer_reserve(rx, MIN_READ);
-	got = recv(connection->fd, rx->bytes + rx->length, rx->capacity - rx->length, MSG_DONTWAIT);
+	got = recv(conn->fd, rx->bytes + rx->length, rx->capacity - rx->length, MSG_DONTWAIT);
 	if (got > 0)
 		rx->length += got;
 	else if (!got || errno == ECONNRESET)
-		set_broken(connection, "closed the control connection unexpectedly; "
-				       "it was killed, or it crashed");
+		set_broken(conn, "closed the control connection unexpectedly; "
+				 "it was killed, or it crashed");
 	else if (errno != EAGAIN)
-		set_broken(connection, "cannot be reached: %s", strerror(errno));
+		set_broken(conn, "cannot be reached: %s", strerror(errno));
 }
 
-void rkp_connection_init(struct rkp_connection *connection, int fd, const char *peer)
+void rkp_connection_init(struct rkp_connection *conn, int fd, const char *peer)
 {
-	*connection = (struct rkp_connection){ .fd = fd, .last_rx_ns = rkp_clock_ns() };
-	snprintf(connection->peer, sizeof(connection->peer), "%s", peer);
+	*conn = (struct rkp_connection){ .fd = fd, .last_rx_ns = rkp_clock_ns() };
+	snprintf(conn->peer, sizeof(conn->peer), "%s", peer);
 }
 
-void rkp_connection_close(struct rkp_connection *connection, const struct rkp_err *status)
+void rkp_connection_close(struct rkp_connection *conn, const struct rkp_err *status)
 {
 	/* The peer of a broken connection may still be reading. */
-	if (status && !connection->got_bye) {
-		rkp_wire_encode(&connection->tx,
+	if (status && !conn->got_bye) {
+		rkp_wire_encode(&conn->tx,
 				&(struct rkp_message){ .type = RKP_MSG_BYE, .bye = *status });
-		flush_tx(connection);
+		flush_tx(conn);
 	}
-	close(connection->fd);
-	free(connection->rx.bytes);
-	free(connection->tx.bytes);
+	close(conn->fd);
+	free(conn->rx.bytes);
+	free(conn->tx.bytes);
 }
 
 /* What does not fit in the socket is sent by a later rkp_group_heartbeat(). */
-void rkp_connection_send(struct rkp_connection *connection, const struct rkp_message *message)
+void rkp_connection_send(struct rkp_connection *conn, const struct rkp_message *msg)
 {
-	if (connection->tx.length > MAX_BACKLOG)
-		set_broken(connection, "does not read its control connection");
-	if (connection->broken)
+	if (conn->tx.length > MAX_BACKLOG)
+		set_broken(conn, "does not read its control connection");
+	if (conn->broken)
 		return;
-	rkp_wire_encode(&connection->tx, message);
-	connection->last_tx_ns = rkp_clock_ns();
-	flush_tx(connection);
+	rkp_wire_encode(&conn->tx, msg);
+	conn->last_tx_ns = rkp_clock_ns();
+	flush_tx(conn);
 }
 
-static u64 heartbeat_period(const struct rkp_connection *connection)
+static u64 heartbeat_period(const struct rkp_connection *conn)
 {
-	if (!connection->heartbeats)
+	if (!conn->heartbeats)
 		return U64_MAX;
-	return min(connection->timeout_ns / HEARTBEATS_PER_TIMEOUT, MAX_HEARTBEAT_NS);
+	return min(conn->timeout_ns / HEARTBEATS_PER_TIMEOUT, MAX_HEARTBEAT_NS);
 }
 
 /* Handles heartbeats and BYE, and returns true if it has decoded any other message. */
-static bool next_message(struct rkp_connection *connection, struct rkp_message *message)
+static bool next_message(struct rkp_connection *conn, struct rkp_message *msg)
 {
-	struct rkp_buffer *rx = &connection->rx;
+	struct rkp_buffer *rx = &conn->rx;
 	struct rkp_err err;
 
-	while (rx->length && !connection->broken) {
-		long length = rkp_wire_decode(rx->bytes, rx->length, message, &err);
+	while (rx->length && !conn->broken) {
+		long length = rkp_wire_decode(rx->bytes, rx->length, msg, &err);
 
 		if (length < 0) {
-			connection->version_mismatch = length == -EPROTONOSUPPORT;
-			set_broken(connection, "%s", err.text);
+			conn->version_mismatch = length == -EPROTONOSUPPORT;
+			set_broken(conn, "%s", err.text);
 		}
 		if (length <= 0)
 			break;
 		consume(rx, length);
-		connection->last_rx_ns = rkp_clock_ns();
-		if (message->type == RKP_MSG_BYE) {
-			set_broken(connection, "%s%s",
-				   *message->bye.text ? "says: " : "has finished",
-				   message->bye.text);
-			connection->err.outcome = message->bye.outcome;
-			connection->got_bye = true;
-		} else if (message->type != RKP_MSG_HEARTBEAT) {
+		conn->last_rx_ns = rkp_clock_ns();
+		if (msg->type == RKP_MSG_BYE) {
+			set_broken(conn, "%s%s", *msg->bye.text ? "says: " : "has finished",
+				   msg->bye.text);
+			conn->err.outcome = msg->bye.outcome;
+			conn->got_bye = true;
+		} else if (msg->type != RKP_MSG_HEARTBEAT) {
 			return true;
 		}
 	}
@@ -158,8 +159,11 @@ void rkp_group_init(struct rkp_group *group, u32 first_rank, u32 capacity)
 
 struct rkp_connection *rkp_group_add(struct rkp_group *group, int fd, const char *peer)
 {
-	rkp_connection_init(&group->connections[group->count], fd, peer);
-	return &group->connections[group->count++];
+	struct rkp_connection *conn = &group->connections[group->count++];
+
+	rkp_connection_init(conn, fd, peer);
+	conn->group = group;
+	return conn;
 }
 
 void rkp_group_close(struct rkp_group *group, const struct rkp_err *status)
@@ -173,16 +177,9 @@ void rkp_group_close(struct rkp_group *group, const struct rkp_err *status)
 	free(group->connections);
 }
 
-static void update_lost(struct rkp_group *group, struct rkp_connection *connection)
-{
-	if (connection->broken && !group->lost)
-		group->lost = connection;
-}
-
 int rkp_group_protocol_error(struct rkp_group *group, u32 rank)
 {
 	set_broken(rkp_group_connection(group, rank), RKP_WIRE_PROTOCOL_ERROR);
-	update_lost(group, rkp_group_connection(group, rank));
 	return -EPROTO;
 }
 
@@ -196,16 +193,15 @@ int rkp_group_error(const struct rkp_group *group, struct rkp_err *err)
 	return rkp_err_set(err, outcome, "%s", group->lost->err.text);
 }
 
-void rkp_group_send(struct rkp_group *group, u32 rank, const struct rkp_message *message)
+void rkp_group_send(struct rkp_group *group, u32 rank, const struct rkp_message *msg)
 {
-	rkp_connection_send(rkp_group_connection(group, rank), message);
-	update_lost(group, rkp_group_connection(group, rank));
+	rkp_connection_send(rkp_group_connection(group, rank), msg);
 }
 
-void rkp_group_broadcast(struct rkp_group *group, u32 ranks, const struct rkp_message *message)
+void rkp_group_broadcast(struct rkp_group *group, u32 ranks, const struct rkp_message *msg)
 {
 	for (u32 rank = 1; rank < ranks; rank++)
-		rkp_group_send(group, rank, message);
+		rkp_group_send(group, rank, msg);
 }
 
 void rkp_group_heartbeat(struct rkp_group *group)
@@ -213,28 +209,26 @@ void rkp_group_heartbeat(struct rkp_group *group)
 	static const struct rkp_message heartbeat = { .type = RKP_MSG_HEARTBEAT };
 
 	for (u32 i = 0; i < group->count; i++) {
-		struct rkp_connection *connection = &group->connections[i];
+		struct rkp_connection *conn = &group->connections[i];
 
-		if (connection->tx.length && !connection->broken)
-			flush_tx(connection);
-		else if (rkp_clock_ns() - connection->last_tx_ns >= heartbeat_period(connection))
-			rkp_connection_send(connection, &heartbeat);
-		update_lost(group, connection);
+		if (conn->tx.length && !conn->broken)
+			flush_tx(conn);
+		else if (rkp_clock_ns() - conn->last_tx_ns >= heartbeat_period(conn))
+			rkp_connection_send(conn, &heartbeat);
 	}
 }
 
 /* The search resumes where the last one ended, so that many messages cost one pass. */
-static bool next_group_message(struct rkp_group *group, struct rkp_message *message)
+static bool next_group_message(struct rkp_group *group, struct rkp_message *msg)
 {
 	for (u32 i = 0; i < group->count; i++) {
 		u32 index = group->next;
 
 		group->next = (index + 1) % group->count;
-		if (next_message(&group->connections[index], message)) {
-			message->from = group->first_rank + index;
+		if (next_message(&group->connections[index], msg)) {
+			msg->from = group->first_rank + index;
 			return true;
 		}
-		update_lost(group, &group->connections[index]);
 	}
 	return false;
 }
@@ -244,11 +238,11 @@ static void poll_sockets(struct rkp_group *group, int other_fd)
 	u64 wait_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
 
 	for (u32 i = 0; i < group->count; i++) {
-		const struct rkp_connection *connection = &group->connections[i];
+		const struct rkp_connection *conn = &group->connections[i];
 
-		group->fds[i].fd = connection->broken ? -1 : connection->fd;
-		group->fds[i].events = connection->tx.length ? POLLIN | POLLOUT : POLLIN;
-		wait_ns = min(wait_ns, heartbeat_period(connection));
+		group->fds[i].fd = conn->broken ? -1 : conn->fd;
+		group->fds[i].events = conn->tx.length ? POLLIN | POLLOUT : POLLIN;
+		wait_ns = min(wait_ns, heartbeat_period(conn));
 	}
 	group->fds[group->count] = (struct pollfd){ other_fd, POLLIN, 0 };
 	if (poll(group->fds, group->count + 1, (int)(wait_ns / NSEC_PER_MSEC)) <= 0)
@@ -267,70 +261,68 @@ static void check_timeouts(struct rkp_group *group)
 		group->deadline_ns = now + GRACE_NS;
 	}
 	for (u32 i = 0; i < group->count; i++) {
-		struct rkp_connection *connection = &group->connections[i];
+		struct rkp_connection *conn = &group->connections[i];
 
-		if (group->deadline_ns && now >= group->deadline_ns && !connection->broken) {
-			connection->err = group->deadline_err;
-			connection->broken = true;
+		if (group->deadline_ns && now >= group->deadline_ns && !conn->broken) {
+			set_broken(conn, "timed out");
+			conn->err = group->deadline_err;
 		}
-		if (connection->timeout_ns &&
-		    now - connection->last_rx_ns >= connection->timeout_ns)
-			set_broken(connection,
+		if (conn->timeout_ns && now - conn->last_rx_ns >= conn->timeout_ns)
+			set_broken(conn,
 				   "has been silent for %g s; it is frozen or powered off, or the "
 				   "control network is down",
-				   (double)connection->timeout_ns / NSEC_PER_SEC);
-		update_lost(group, connection);
+				   (double)conn->timeout_ns / NSEC_PER_SEC);
 	}
 }
 
-bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message)
+bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *msg)
 {
 	const struct rkp_connection *lost = group->lost;
 
-	if (next_group_message(group, message))
+	if (next_group_message(group, msg))
 		return true;
 	rkp_group_heartbeat(group);
 	if (group->lost != lost)
 		return false;
 	poll_sockets(group, other_fd);
-	if (next_group_message(group, message))
+	if (next_group_message(group, msg))
 		return true;
 	check_timeouts(group);
 	return false;
 }
 
-int rkp_group_receive(struct rkp_group *group, struct rkp_message *message)
+int rkp_group_receive(struct rkp_group *group, struct rkp_message *msg)
 {
 	while (!group->lost)
-		if (rkp_group_poll(group, -1, message))
+		if (rkp_group_poll(group, -1, msg))
 			return 0;
 	return -ENOTCONN;
 }
 
 struct rkp_message *rkp_group_gather(struct rkp_group *group, u32 ranks, enum rkp_message_type type)
 {
-	struct rkp_message *messages = rkp_nofail(calloc(ranks, sizeof(*messages)));
-	struct rkp_message message;
+	struct rkp_message *msgs = rkp_nofail(calloc(ranks, sizeof(*msgs)));
+	struct rkp_message msg;
 
-	for (u32 count = 1; count < ranks && !rkp_group_receive(group, &message); count++) {
-		if (message.type == type && message.from < ranks && !messages[message.from].from) {
-			messages[message.from] = message;
+	for (u32 count = 1; count < ranks && !rkp_group_receive(group, &msg); count++) {
+		if (msg.type == type && msg.from < ranks && !msgs[msg.from].from) {
+			msgs[msg.from] = msg;
 		} else {
-			rkp_group_protocol_error(group, message.from);
-			rkp_message_release(&message);
+			rkp_group_protocol_error(group, msg.from);
+			rkp_message_release(&msg);
 		}
 	}
 	if (!group->lost)
-		return messages;
-	rkp_messages_free(messages, ranks);
+		return msgs;
+	rkp_messages_free(msgs, ranks);
 	return NULL;
 }
 
-void rkp_messages_free(struct rkp_message *messages, u32 ranks)
+void rkp_messages_free(struct rkp_message *msgs, u32 ranks)
 {
-	if (!messages)
+	if (!msgs)
 		return;
 	for (u32 rank = 1; rank < ranks; rank++)
-		rkp_message_release(&messages[rank]);
-	free(messages);
+		rkp_message_release(&msgs[rank]);
+	free(msgs);
 }

@@ -13,6 +13,7 @@
 
 /* No call on a connection blocks, so a frozen peer delays no other. */
 struct rkp_connection {
+	struct rkp_group *group; /* NULL while the client waits for a server */
 	int fd;
 	char peer[RKP_PEER_NAME_SIZE]; /* "the server at 192.0.2.1 port 18520" */
 	u64 timeout_ns; /* how long the peer may be silent; 0 for no limit */
@@ -55,11 +56,11 @@ static inline struct rkp_connection *rkp_group_connection(const struct rkp_group
 	return &group->connections[rank - group->first_rank];
 }
 
-void rkp_connection_init(struct rkp_connection *connection, int fd, const char *peer);
+void rkp_connection_init(struct rkp_connection *conn, int fd, const char *peer);
 /* If @status is not NULL, it goes to the peer in a last message. */
-void rkp_connection_close(struct rkp_connection *connection, const struct rkp_err *status);
+void rkp_connection_close(struct rkp_connection *conn, const struct rkp_err *status);
 /* This may break the connection, and does nothing once it is broken. */
-void rkp_connection_send(struct rkp_connection *connection, const struct rkp_message *message);
+void rkp_connection_send(struct rkp_connection *conn, const struct rkp_message *msg);
 
 void rkp_group_init(struct rkp_group *group, u32 first_rank, u32 capacity);
 /* Connections are added in the order of their ranks. */
@@ -67,9 +68,9 @@ struct rkp_connection *rkp_group_add(struct rkp_group *group, int fd, const char
 /* This also accepts a group that is only zeroed. */
 void rkp_group_close(struct rkp_group *group, const struct rkp_err *status);
 
-void rkp_group_send(struct rkp_group *group, u32 rank, const struct rkp_message *message);
+void rkp_group_send(struct rkp_group *group, u32 rank, const struct rkp_message *msg);
 /* Sends from rank 0 to each other rank below @ranks. */
-void rkp_group_broadcast(struct rkp_group *group, u32 ranks, const struct rkp_message *message);
+void rkp_group_broadcast(struct rkp_group *group, u32 ranks, const struct rkp_message *msg);
 /* Keeps the connections alive while the caller waits for something else. */
 void rkp_group_heartbeat(struct rkp_group *group);
 /* Breaks the connection to @rank, and returns -EPROTO. */
@@ -81,12 +82,12 @@ int rkp_group_error(const struct rkp_group *group, struct rkp_err *err);
  * Waits for one tick at most, and returns true with a message that the caller must release. It
  * returns false on a time-out, a signal, a broken connection, or if @other_fd is readable.
  */
-bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *message);
+bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *msg);
 /* Waits for a message from any rank. It fails once any connection is lost. */
-int rkp_group_receive(struct rkp_group *group, struct rkp_message *message);
+int rkp_group_receive(struct rkp_group *group, struct rkp_message *msg);
 /* Returns a message of @type from each other rank below @ranks, by rank; or NULL if one is lost. */
 struct rkp_message *rkp_group_gather(struct rkp_group *group, u32 ranks,
 				     enum rkp_message_type type);
-void rkp_messages_free(struct rkp_message *messages, u32 ranks);
+void rkp_messages_free(struct rkp_message *msgs, u32 ranks);
 
 #endif /* RKP_GROUP_GROUP_H */

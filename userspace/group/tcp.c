@@ -40,39 +40,31 @@ static int open_socket(const struct addrinfo *address)
 	return socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-/* Returns 0 or a positive errno. */
-static int wait_connected(struct rkp_group *group, int fd, u64 timeout_ns)
-{
-	u64 deadline = rkp_clock_ns() + timeout_ns;
-	int error = ETIMEDOUT;
-	socklen_t size = sizeof(error);
-
-	while (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, RETRY_MS) <= 0) {
-		if (rkp_interrupted() || rkp_clock_ns() >= deadline)
-			return error;
-		rkp_group_heartbeat(group);
-	}
-	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
-	return error;
-}
-
-/* Returns a socket or a negative errno. */
 static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 timeout_ns)
 {
-	int error, fd = open_socket(address);
+	u64 deadline = rkp_clock_ns() + timeout_ns;
+	int error = ETIMEDOUT, fd = open_socket(address);
+	socklen_t size = sizeof(error);
 
 	if (fd < 0)
 		return -errno;
-	if (connect(fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS)
+	if (connect(fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS) {
 		error = errno;
-	else
-		error = wait_connected(group, fd, timeout_ns);
-	if (error) {
-		close(fd);
-		return -error;
+		goto err_close;
 	}
+	while (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, RETRY_MS) <= 0) {
+		if (rkp_interrupted() || rkp_clock_ns() >= deadline)
+			goto err_close;
+		rkp_group_heartbeat(group);
+	}
+	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
+	if (error)
+		goto err_close;
 	enable_option(fd, IPPROTO_TCP, TCP_NODELAY);
 	return fd;
+err_close:
+	close(fd);
+	return -error;
 }
 
 int rkp_tcp_connect_once(struct rkp_group *group, const char *ip, u16 port, struct rkp_err *err)

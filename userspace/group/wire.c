@@ -239,32 +239,26 @@ static void encode_key(struct json_object *body, const struct key *key, const vo
 	}
 }
 
-static void put_frame(struct rkp_buffer *out, enum rkp_message_type type, const void *body,
-		      size_t length)
+void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *msg)
 {
-	rkp_wire_put_header(out, type, length);
+	struct json_object *json = rkp_json_object();
+	const void *body;
+	size_t length;
+
+	if (rkp_wire_is_table(msg->type)) {
+		body = msg->table.bytes;
+		length = msg->table.length;
+	} else if (msg->type == RKP_MSG_NOTE) {
+		body = msg->note;
+		length = strlen(msg->note);
+	} else {
+		for (const struct key *key = formats[msg->type].keys; key->name; key++)
+			encode_key(json, key, (const void *)msg + key->offset);
+		body = json_object_to_json_string_length(json, JSON_C_TO_STRING_PLAIN, &length);
+	}
+	rkp_wire_put_header(out, msg->type, length);
 	rkp_buffer_append(out, body, length);
-}
-
-void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *message)
-{
-	struct json_object *body;
-	const char *text;
-
-	if (rkp_wire_is_table(message->type)) {
-		put_frame(out, message->type, message->table.bytes, message->table.length);
-		return;
-	}
-	if (message->type == RKP_MSG_NOTE) {
-		put_frame(out, message->type, message->note, strlen(message->note));
-		return;
-	}
-	body = rkp_json_object();
-	for (const struct key *key = formats[message->type].keys; key->name; key++)
-		encode_key(body, key, (const void *)message + key->offset);
-	text = json_object_to_json_string_ext(body, JSON_C_TO_STRING_PLAIN);
-	put_frame(out, message->type, text, strlen(text));
-	json_object_put(body);
+	json_object_put(json);
 }
 
 static bool decode_number(struct json_object *json, void *member, size_t width, u64 max)
@@ -307,21 +301,11 @@ static bool decode_ports(struct json_object *json, struct rkp_port_list *list)
 	return true;
 }
 
-static void decode_port_counters(struct json_object *json, struct rkp_port_counters *counters)
-{
-	u64 value;
-
-	if (!json_object_is_type(json, json_type_object))
-		return;
-	json_object_object_foreach(json, name, item)
-		if (rkp_json_to_u64(item, &value))
-			rkp_port_counters_add(counters, name, value);
-}
-
 static bool decode_key(struct json_object *body, const struct key *key, void *member)
 {
 	struct json_object *json = rkp_json_get(body, key->name);
 	const struct rkp_backend **backend = member;
+	u64 value;
 
 	switch (key->type) {
 	case NUMBER:
@@ -347,7 +331,11 @@ static bool decode_key(struct json_object *body, const struct key *key, void *me
 	case PORTS:
 		return decode_ports(json, member);
 	case PORT_COUNTERS:
-		decode_port_counters(json, member);
+		if (!json_object_is_type(json, json_type_object))
+			return true;
+		json_object_object_foreach(json, name, item)
+			if (rkp_json_to_u64(item, &value))
+				rkp_port_counters_add(member, name, value);
 		return true;
 	default:
 		return true;
@@ -362,28 +350,27 @@ static bool has_key(enum rkp_message_type type, const char *name)
 	return false;
 }
 
-static int decode_object(struct json_object *body, struct rkp_message *message, struct rkp_err *err)
+static int decode_object(struct json_object *body, struct rkp_message *msg, struct rkp_err *err)
 {
 	/* To ignore a key would be to ignore something that the peer has asked for. */
 	json_object_object_foreach(body, name, value) {
-		if (!has_key(message->type, name))
+		if (!has_key(msg->type, name))
 			return rkp_err_set(
 				err, RKP_ERROR,
 				"sent a %s message with the unknown key '%.64s'; install "
 				"the same release on both",
-				formats[message->type].name, name);
+				formats[msg->type].name, name);
 	}
-	for (const struct key *key = formats[message->type].keys; key->name; key++) {
-		if (!decode_key(body, key, (void *)message + key->offset)) {
-			rkp_message_release(message);
+	for (const struct key *key = formats[msg->type].keys; key->name; key++) {
+		if (!decode_key(body, key, (void *)msg + key->offset)) {
+			rkp_message_release(msg);
 			return rkp_err_set(err, RKP_ERROR, RKP_WIRE_PROTOCOL_ERROR);
 		}
 	}
 	return 0;
 }
 
-static int decode_json(const char *text, u32 length, struct rkp_message *message,
-		       struct rkp_err *err)
+static int decode_json(const char *text, u32 length, struct rkp_message *msg, struct rkp_err *err)
 {
 	struct json_tokener *tokener = rkp_nofail(json_tokener_new_ex(RKP_WIRE_MAX_DEPTH));
 	struct json_object *body;
@@ -393,20 +380,19 @@ static int decode_json(const char *text, u32 length, struct rkp_message *message
 	body = json_tokener_parse_ex(tokener, text, (int)length);
 	if (json_object_is_type(body, json_type_object) &&
 	    json_tokener_get_parse_end(tokener) == length)
-		ret = decode_object(body, message, err);
+		ret = decode_object(body, msg, err);
 	else
 		ret = rkp_err_set(err, RKP_ERROR,
 				  "sent a message that is not a JSON object nested at most %u deep",
 				  RKP_WIRE_MAX_DEPTH);
-	if (!ret && message->type == RKP_MSG_NOTE)
-		message->note = rkp_nofail(strndup(text, length));
+	if (!ret && msg->type == RKP_MSG_NOTE)
+		msg->note = rkp_nofail(strndup(text, length));
 	json_object_put(body);
 	json_tokener_free(tokener);
 	return ret;
 }
 
-long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *message,
-		     struct rkp_err *err)
+long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *msg, struct rkp_err *err)
 {
 	u32 version, type, body_length, limit;
 	int ret;
@@ -436,26 +422,26 @@ long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *message
 	if (length - RKP_WIRE_HEADER_SIZE < body_length)
 		return 0;
 
-	memset(message, 0, sizeof(*message));
-	message->type = type;
+	memset(msg, 0, sizeof(*msg));
+	msg->type = type;
 	if (rkp_wire_is_table(type)) {
-		rkp_buffer_append(&message->table, bytes, body_length);
+		rkp_buffer_append(&msg->table, bytes, body_length);
 	} else {
-		ret = decode_json((const char *)bytes, body_length, message, err);
+		ret = decode_json((const char *)bytes, body_length, msg, err);
 		if (ret)
 			return ret;
 	}
 	return RKP_WIRE_HEADER_SIZE + (long)body_length;
 }
 
-void rkp_message_release(struct rkp_message *message)
+void rkp_message_release(struct rkp_message *msg)
 {
-	if (rkp_wire_is_table(message->type))
-		free(message->table.bytes);
-	else if (message->type == RKP_MSG_NOTE)
-		free((void *)message->note);
-	else if (message->type == RKP_MSG_PORTS_REPLY)
-		free((void *)message->ports_reply.list.rows);
-	else if (message->type == RKP_MSG_RESULT)
-		rkp_port_counters_release(&message->result.port_counters);
+	if (rkp_wire_is_table(msg->type))
+		free(msg->table.bytes);
+	else if (msg->type == RKP_MSG_NOTE)
+		free((void *)msg->note);
+	else if (msg->type == RKP_MSG_PORTS_REPLY)
+		free((void *)msg->ports_reply.list.rows);
+	else if (msg->type == RKP_MSG_RESULT)
+		rkp_port_counters_release(&msg->result.port_counters);
 }

@@ -145,14 +145,13 @@ void rkp_wire_put_record(struct rkp_buffer *out, const struct rkp_record *record
 int rkp_wire_get_record(const u8 **from, const struct rkp_record *record, void *object);
 
 void rkp_wire_put_header(struct rkp_buffer *out, enum rkp_message_type type, u32 length);
-void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *message);
+void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *msg);
 /*
  * Returns the length of the first frame in @bytes, or 0 if it is incomplete. It fails with
  * -EPROTONOSUPPORT for another version, or else -EIO, and words @err to follow the peer's name.
  */
-long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *message,
-		     struct rkp_err *err);
+long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *msg, struct rkp_err *err);
 /* Frees what a decoded message points to. */
-void rkp_message_release(struct rkp_message *message);
+void rkp_message_release(struct rkp_message *msg);
 
 #endif /* RKP_GROUP_WIRE_H */

@@ -45,27 +45,26 @@ static void set_deadline(struct agent *agent, u64 timeout_ns, const char *name)
 
 static int receive_hello(struct agent *agent, u64 server_id)
 {
-	struct rkp_message message = { .type = RKP_MSG_HOST, .host.server_id = server_id };
+	struct rkp_message msg = { .type = RKP_MSG_HOST, .host.server_id = server_id };
 	u64 timeout_ns, min_timeout_ns = rkp_spec_record.fields[RDMAKPERF_A_SPEC_TIMEOUT_NS].min;
 	struct rkp_group *group = agent->group;
 	int ret;
 
 	set_deadline(agent, HELLO_TIMEOUT_NS, "hello");
-	rkp_machine_query(&message.host.host, &agent->resources);
-	rkp_group_send(group, 0, &message);
-	ret = rkp_group_receive(group, &message);
+	rkp_machine_query(&msg.host.host, &agent->resources);
+	rkp_group_send(group, 0, &msg);
+	ret = rkp_group_receive(group, &msg);
 	if (ret)
 		return ret;
-	if (message.type != RKP_MSG_HELLO || !message.hello.rank ||
-	    message.hello.rank >= RDMAKPERF_MAX_RANKS) {
-		rkp_message_release(&message);
+	if (msg.type != RKP_MSG_HELLO || !msg.hello.rank || msg.hello.rank >= RDMAKPERF_MAX_RANKS) {
+		rkp_message_release(&msg);
 		return rkp_group_protocol_error(group, 0);
 	}
 
-	timeout_ns = message.hello.timeout_ns;
+	timeout_ns = msg.hello.timeout_ns;
 	if (agent->server)
 		timeout_ns = min(max(timeout_ns, min_timeout_ns), MAX_CLIENT_TIMEOUT_NS);
-	agent->rank = message.hello.rank;
+	agent->rank = msg.hello.rank;
 	group->connections->timeout_ns = timeout_ns;
 	group->connections->heartbeats = timeout_ns != 0;
 	return 0;
@@ -128,7 +127,11 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 		port = &agent->ports.rows[query->row];
 	}
 
-	*args = (struct rkp_job_args){ query->backend, *spec, rkp_port_place(port, 1), {} };
+	*args = (struct rkp_job_args){ query->backend,
+				       *spec,
+				       rkp_port_place(port, 1),
+				       {},
+				       rkp_device_inode(port->device) };
 	if (query->cpus.count >= spec->lanes)
 		memcpy(args->cpus, query->cpus.cpus, sizeof(args->cpus));
 	else

@@ -117,21 +117,6 @@ static u32 claim_best(const struct candidate *candidates, u32 count, u32 positio
 	}
 }
 
-static u32 assign_cpu(const struct candidate *candidates, u32 count, u64 node, u32 position)
-{
-	u32 cpu;
-
-	for (size_t i = 0; i < nr_assignments; i++)
-		if (assignments[i].node == node && assignments[i].position == position)
-			return assignments[i].cpu;
-	cpu = claim_best(candidates, count, position);
-	CPU_SET(cpu, &claimed);
-	assignments =
-		rkp_nofail(reallocarray(assignments, nr_assignments + 1, sizeof(*assignments)));
-	assignments[nr_assignments++] = (struct assignment){ node, position, cpu };
-	return cpu;
-}
-
 /* If there are too few CPUs, lanes share them. */
 void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 {
@@ -146,8 +131,21 @@ void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 			candidates[found++] = read_candidate(cpu, node);
 	qsort(candidates, found, sizeof(*candidates), compare_candidates);
 	pthread_mutex_lock(&mutex);
-	for (u32 i = 0; i < count; i++)
-		cpus[i] = found ? assign_cpu(candidates, found, node, skip + i) : 0;
+	for (u32 i = 0; i < count; i++) {
+		struct assignment new = { node, skip + i, 0 };
+		size_t at = 0;
+
+		while (at < nr_assignments &&
+		       (assignments[at].node != node || assignments[at].position != new.position))
+			at++;
+		if (at == nr_assignments) {
+			new.cpu = found ? claim_best(candidates, found, new.position) : 0;
+			CPU_SET(new.cpu, &claimed);
+			assignments = rkp_nofail(reallocarray(assignments, at + 1, sizeof(new)));
+			assignments[nr_assignments++] = new;
+		}
+		cpus[i] = assignments[at].cpu;
+	}
 	pthread_mutex_unlock(&mutex);
 }
 

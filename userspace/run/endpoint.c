@@ -21,18 +21,6 @@ int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct
 			   theirs->text);
 }
 
-/* A launcher may put many ranks on one host. Each server is assumed to have its own. */
-static void add_host(struct rkp_session *session, u32 rank, const struct rkp_host *host)
-{
-	u32 index = session->config->nr_hosts ? session->nr_hosts : 0;
-
-	while (index < session->nr_hosts && strcmp(session->hosts[index].name, host->name) != 0)
-		index++;
-	if (index == session->nr_hosts)
-		session->hosts[session->nr_hosts++] = *host;
-	session->host_of[rank] = index;
-}
-
 static void connect_ranks(struct rkp_session *session)
 {
 	const struct rkp_config *config = session->config;
@@ -51,8 +39,18 @@ static void connect_ranks(struct rkp_session *session)
 	rkp_bootstrap_connect(&params, group, &session->err);
 	/* The wait for a busy server may have been long, so free memory is read only now. */
 	rkp_machine_query(&session->hosts[0], &session->resources);
-	for (u32 i = 0; i < group->count && group->connections[i].has_host; i++)
-		add_host(session, i + 1, &group->connections[i].host.host);
+	for (u32 i = 0; i < group->count && group->connections[i].has_host; i++) {
+		const struct rkp_host *host = &group->connections[i].host.host;
+		/* A launcher may put many ranks on one host. A server is taken to have its own. */
+		u32 index = config->nr_hosts ? session->nr_hosts : 0;
+
+		while (index < session->nr_hosts &&
+		       strcmp(session->hosts[index].name, host->name) != 0)
+			index++;
+		if (index == session->nr_hosts)
+			session->hosts[session->nr_hosts++] = *host;
+		session->host_of[i + 1] = index;
+	}
 }
 
 static bool has_same_ports(const struct rkp_placement *a, const struct rkp_placement *b)
@@ -124,8 +122,7 @@ static int choose_ports(struct rkp_session *session, struct rkp_placement *place
 	int ret;
 
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
-		const struct rkp_connection *connection =
-			rkp_group_connection(session->group, rank);
+		const struct rkp_connection *conn = rkp_group_connection(session->group, rank);
 		const struct rkp_msg_ports_reply *reply = &replies[rank].ports_reply;
 		u8 control_ip[RKP_ADDRESS_SIZE] = {};
 
@@ -136,9 +133,9 @@ static int choose_ports(struct rkp_session *session, struct rkp_placement *place
 			return rkp_group_error(session->group, &session->err);
 		}
 
-		rkp_tcp_peer_address(connection->fd, control_ip);
+		rkp_tcp_peer_address(conn->fd, control_ip);
 		choice.ports[1] = reply->list;
-		choice.names[1] = session->host_of[rank] ? connection->peer : choice.names[0];
+		choice.names[1] = session->host_of[rank] ? conn->peer : choice.names[0];
 		choice.control_ip = session->host_of[rank] ? control_ip : NULL;
 		ret = rkp_ports_choose(&choice, chosen, &placement->err);
 		if (ret)
@@ -212,24 +209,14 @@ struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks)
 	return spec;
 }
 
-static struct rkp_job_args root_job_args(const struct rkp_placement *placement,
-					 const struct rkp_spec *spec)
+/* Copies the CPUs that --cpu names for the lanes of @rank, and returns how many: all or none. */
+static u32 named_cpus(const struct rkp_config *config, u32 rank, u32 *cpus)
 {
-	const struct rkp_endpoint *own = &placement->endpoints[0];
-	struct rkp_job_args args = { own->backend, *spec, rkp_port_place(&own->port, 0), {} };
+	u32 count = config->nr_cpus ? config->spec.lanes : 0;
 
-	memcpy(args.cpus, own->attr.cpus.cpus, sizeof(args.cpus));
-	return args;
-}
-
-/* Returns the CPUs that --cpu names for the lanes of @rank: either all of them, or none. */
-static struct rkp_cpu_list named_cpus(const struct rkp_config *config, u32 rank)
-{
-	struct rkp_cpu_list list = { .count = config->nr_cpus ? config->spec.lanes : 0 };
-
-	for (u32 lane = 0; lane < list.count; lane++)
-		list.cpus[lane] = config->cpus[(rank * list.count + lane) % config->nr_cpus];
-	return list;
+	for (u32 lane = 0; lane < count; lane++)
+		cpus[lane] = config->cpus[(rank * count + lane) % config->nr_cpus];
+	return count;
 }
 
 static u32 local_rank(const struct rkp_session *session, u32 rank)
@@ -251,9 +238,9 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	struct rkp_endpoint *own = &placement->endpoints[0];
 	const struct rkp_config *config = placement->config;
 	struct rkp_spec *spec = &request.query.spec;
+	struct rkp_job_args *args = &placement->own_args;
 	struct rkp_err *err = &placement->err;
 	struct rkp_message *replies;
-	struct rkp_job_args args;
 
 	*spec = rkp_probe_spec(placement, 2);
 	spec->lanes = config->spec.lanes;
@@ -266,18 +253,21 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	else
 		spec->queue.inline_size = config->inline_limit ?: RKP_DEFAULT_INLINE;
 
-	own->attr.cpus = named_cpus(config, 0);
-	if (!own->attr.cpus.count)
-		rkp_cpus_choose(own->port.device, 0, spec->lanes, own->attr.cpus.cpus);
+	*args = (struct rkp_job_args){ own->backend,
+				       *spec,
+				       rkp_port_place(&own->port, 0),
+				       {},
+				       rkp_device_inode(own->port.device) };
+	if (!named_cpus(config, 0, args->cpus))
+		rkp_cpus_choose(own->port.device, 0, spec->lanes, args->cpus);
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		request.query.backend = placement->endpoints[rank].backend;
 		request.query.row = placement->endpoints[rank].port_row;
 		request.query.local_rank = local_rank(session, rank);
-		request.query.cpus = named_cpus(config, rank);
+		request.query.cpus.count = named_cpus(config, rank, request.query.cpus.cpus);
 		rkp_group_send(session->group, rank, &request);
 	}
-	args = root_job_args(placement, spec);
-	rkp_endpoint_query(&args, &session->resources, &own->attr, err);
+	rkp_endpoint_query(args, &session->resources, &own->attr, err);
 
 	replies = rkp_group_gather(session->group, placement->ranks, RKP_MSG_QUERY_REPLY);
 	if (!replies)
@@ -408,12 +398,13 @@ void rkp_session_close(struct rkp_session *session, const struct rkp_err *status
 void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
 		     struct rkp_watcher *watcher, struct rkp_run *run)
 {
-	const struct rkp_job_args args = root_job_args(point->placement, &point->spec);
+	struct rkp_job_args args = point->placement->own_args;
 	const struct rkp_message request = {
 		.type = RKP_MSG_RUN,
 		.run = { point->placement->index, path_check, point->spec },
 	};
 
+	args.spec = point->spec;
 	rkp_group_broadcast(session->group, point->spec.ranks, &request);
 	rkp_run_root(session->group, &args, watcher, run);
 }

@@ -101,21 +101,6 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	}
 }
 
-static void describe_wrong_atomics(const struct rkp_spec *spec, const struct rkp_error *error,
-				   struct rkp_err *err)
-{
-	const char *what = "final value of the word";
-
-	if (error->cause == RDMAKPERF_CAUSE_FETCHED_SUM)
-		what = "sum of the fetched values";
-	else if (rkp_spec_has_private_words(spec))
-		what = "sum of the words' final values";
-	rkp_err_set(
-		err, RKP_FAILED,
-		"wrong %s: expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or not atomic",
-		what, error->expected, error->actual);
-}
-
 static void append_async_event(const struct rkp_error *error, struct rkp_err *err)
 {
 	if (error->event)
@@ -166,7 +151,7 @@ static void describe_failed_call(const struct rkp_job_args *args, const struct r
 	rlim_t memlock = exceeded_memlock(args, error);
 	const char *hint = call_hint(args, error);
 
-	if (rkp_device_check(args->place.device, err)) {
+	if (rkp_device_check(args->place.device, args->device_inode, err)) {
 		hint = NULL;
 	} else if (memlock != RLIM_INFINITY) {
 		rkp_err_set(
@@ -306,7 +291,16 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 		break;
 	case RDMAKPERF_CAUSE_FINAL_WORD:
 	case RDMAKPERF_CAUSE_FETCHED_SUM:
-		describe_wrong_atomics(spec, error, err);
+		if (error->cause == RDMAKPERF_CAUSE_FETCHED_SUM)
+			rkp_err_set(err, RKP_FAILED, "wrong sum of the fetched values");
+		else if (rkp_spec_has_private_words(spec))
+			rkp_err_set(err, RKP_FAILED, "wrong sum of the words' final values");
+		else
+			rkp_err_set(err, RKP_FAILED, "wrong final value of the word");
+		rkp_err_append(err,
+			       ": expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or "
+			       "not atomic",
+			       error->expected, error->actual);
 		break;
 	case RDMAKPERF_CAUSE_REFUSED:
 		rkp_err_set(err, RKP_UNSUPPORTED,

@@ -22,36 +22,36 @@ struct nonroot {
 	bool result_sent;
 };
 
-static int root_receive(struct rkp_rank *rank, struct rkp_message *message)
+static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 {
 	struct root *root = container_of(rank, struct root, rank);
 	struct rkp_rank_result *result;
 	struct rkp_buffer *table;
 
-	if (message->from >= root->run->nr_ranks)
+	if (msg->from >= root->run->nr_ranks)
 		return -EPROTO;
-	result = &root->run->ranks[message->from];
-	table = &root->tables[message->from];
+	result = &root->run->ranks[msg->from];
+	table = &root->tables[msg->from];
 	if (result->received)
 		return -EPROTO;
 
-	switch (message->type) {
+	switch (msg->type) {
 	case RKP_MSG_GATHER_REPLY:
 		if (!root->missing_tables || table->length ||
-		    !rkp_local_table_is_valid(&rank->args->spec, rank->exchange_state,
-					      message->from, &message->table))
+		    !rkp_local_table_is_valid(&rank->args->spec, rank->exchange_state, msg->from,
+					      &msg->table))
 			return -EPROTO;
-		rkp_buffer_append(table, message->table.bytes, message->table.length);
+		rkp_buffer_append(table, msg->table.bytes, msg->table.length);
 		root->missing_tables--;
 		return 0;
 	case RKP_MSG_RESULT:
-		if (message->result.err.outcome)
+		if (msg->result.err.outcome)
 			rank->ended = true;
 		else if (!root->all_sent && !root->end_sent)
 			return -EPROTO;
-		*result = message->result;
+		*result = msg->result;
 		result->received = true;
-		message->result.port_counters = (struct rkp_port_counters){};
+		msg->result.port_counters = (struct rkp_port_counters){};
 		return 0;
 	default:
 		return -EPROTO;
@@ -153,26 +153,26 @@ void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
 	free(root.tables);
 }
 
-static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *message)
+static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *msg)
 {
 	struct nonroot *self = container_of(rank, struct nonroot, rank);
 
-	if (message->type == RKP_MSG_END) {
+	if (msg->type == RKP_MSG_END) {
 		rank->ended = true;
 		return 0;
 	}
-	if (message->type != RKP_MSG_GATHER && message->type != RKP_MSG_SCATTER)
+	if (msg->type != RKP_MSG_GATHER && msg->type != RKP_MSG_SCATTER)
 		return -EPROTO;
 	/* Rank 0 may have sent this before it received the result. */
 	if (self->result_sent)
 		return 0;
-	if (message->type != self->expected)
+	if (msg->type != self->expected)
 		return -EPROTO;
-	if (message->type == RKP_MSG_SCATTER) {
+	if (msg->type == RKP_MSG_SCATTER) {
 		if (!rkp_remote_table_is_valid(&rank->args->spec, rank->exchange_state,
-					       rank->args->place.rank, &message->table))
+					       rank->args->place.rank, &msg->table))
 			return -EPROTO;
-		rkp_buffer_append(self->remote, message->table.bytes, message->table.length);
+		rkp_buffer_append(self->remote, msg->table.bytes, msg->table.length);
 	}
 	self->expected = RKP_MSG_END;
 	return 0;

@@ -41,21 +41,23 @@ static u64 get_limit(const struct rkp_endpoint *endpoint, enum limit limit)
 }
 
 /*
- * Returns whether the memory of @other counts against a limit of @rank. Launched ranks may or may
- * not share a cgroup. Assuming that they do may refuse a run that would fit, but never leaves one
- * to the OOM killer.
+ * Sums @amounts over the ranks that share a limit with @rank, or counts them if it is NULL.
+ * Launched ranks may or may not share a cgroup. Assuming that they do may refuse a run that would
+ * fit, but never leaves one to the OOM killer.
  */
-static bool shares_limit(const struct rkp_session *session, const struct rkp_placement *placement,
-			 u32 rank, u32 other, enum limit limit)
+static u64 sum_sharers(const struct rkp_session *session, const struct rkp_placement *placement,
+		       u32 rank, enum limit limit, const u64 *amounts)
 {
 	bool one_process = !session->config->nr_hosts && !session->config->launcher;
+	u64 sum = 0;
 
-	if (other == rank)
-		return true;
 	if (limit == RANK_MEMORY || (limit == LOCKED_MEMORY && !one_process))
-		return false;
-	return session->host_of[other] == session->host_of[rank] &&
-	       get_limit(&placement->endpoints[other], limit) != U64_MAX;
+		return amounts ? amounts[rank] : 1;
+	for (u32 other = 0; other < placement->ranks; other++)
+		if (session->host_of[other] == session->host_of[rank] &&
+		    get_limit(&placement->endpoints[other], limit) != U64_MAX)
+			sum += amounts ? amounts[other] : 1;
+	return sum;
 }
 
 static int check_memory(const struct rkp_session *session, const struct rkp_placement *placement,
@@ -66,13 +68,11 @@ static int check_memory(const struct rkp_session *session, const struct rkp_plac
 	struct rkp_err theirs;
 
 	for (u32 rank = 0; rank < placement->ranks; rank++) {
-		u64 allowed = get_limit(&placement->endpoints[rank], limit), needed = 0;
+		u64 allowed = get_limit(&placement->endpoints[rank], limit), needed;
 
 		if (allowed == U64_MAX)
 			continue;
-		for (u32 other = 0; other < placement->ranks; other++)
-			if (shares_limit(session, placement, rank, other, limit))
-				needed += rank_bytes[other];
+		needed = sum_sharers(session, placement, rank, limit, rank_bytes);
 		if (needed <= allowed)
 			continue;
 		rkp_err_set(&theirs, RKP_ERROR, "the test needs %llu %s, and %s %llu %s",
@@ -127,19 +127,16 @@ void rkp_limits_divide(const struct rkp_session *session, struct rkp_placement *
 
 	for (enum limit limit = 0; limit < NR_LIMITS; limit++) {
 		for (u32 rank = 0; rank < placement->ranks; rank++) {
-			u64 allowed = get_limit(&placement->endpoints[rank], limit), jobs = 0;
+			u64 share = get_limit(&placement->endpoints[rank], limit);
 
-			if (allowed == U64_MAX)
+			if (share == U64_MAX)
 				continue;
-			for (u32 other = 0; other < placement->ranks; other++)
-				if (shares_limit(session, placement, rank, other, limit))
-					jobs += placement->config->spec.lanes;
+			share /= sum_sharers(session, placement, rank, limit, NULL) *
+				 placement->config->spec.lanes;
 			if (limit == LOCKED_MEMORY)
-				constraints->job_locked =
-					min(constraints->job_locked, allowed / jobs);
+				constraints->job_locked = min(constraints->job_locked, share);
 			else
-				constraints->job_memory =
-					min(constraints->job_memory, allowed / jobs);
+				constraints->job_memory = min(constraints->job_memory, share);
 		}
 	}
 }

@@ -23,17 +23,6 @@ struct priority {
 	int nice;
 };
 
-/* A device's directory in sysfs keeps its inode when the device is renamed. */
-struct tracked_device {
-	struct tracked_device *next;
-	char name[RKP_NAME_SIZE];
-	ino_t inode;
-};
-
-/* Ranks may be threads of one process, so the list needs a lock. */
-static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct tracked_device *devices;
-
 static unsigned int sigcont_count;
 
 /* Returns the priority that a thread gets if this one starts it. */
@@ -216,8 +205,7 @@ void rkp_port_counters_since(const struct rkp_place *place, const struct rkp_por
 	rkp_port_counters_release(&after);
 }
 
-/* Returns 0 if there is no such device. */
-static ino_t device_inode(const char *name)
+u64 rkp_device_inode(const char *name)
 {
 	char path[PATH_MAX];
 	struct stat status;
@@ -228,47 +216,12 @@ static ino_t device_inode(const char *name)
 	return status.st_ino;
 }
 
-/* The caller holds devices_lock. */
-static struct tracked_device *find_device(const char *name)
+int rkp_device_check(const char *name, u64 inode, struct rkp_err *err)
 {
-	struct tracked_device *device = devices;
-
-	while (device && strcmp(device->name, name) != 0)
-		device = device->next;
-	return device;
-}
-
-void rkp_device_track(const char *name)
-{
-	ino_t inode = device_inode(name);
-	struct tracked_device *device;
-
-	if (!inode)
-		return;
-	pthread_mutex_lock(&devices_lock);
-	device = find_device(name);
-	if (!device) {
-		device = rkp_nofail(calloc(1, sizeof(*device)));
-		snprintf(device->name, sizeof(device->name), "%s", name);
-		device->next = devices;
-		devices = device;
-	}
-	device->inode = inode;
-	pthread_mutex_unlock(&devices_lock);
-}
-
-int rkp_device_check(const char *name, struct rkp_err *err)
-{
-	const struct tracked_device *device;
 	const struct dirent *entry;
-	ino_t inode;
 	DIR *dir;
 
-	pthread_mutex_lock(&devices_lock);
-	device = find_device(name);
-	inode = device ? device->inode : 0;
-	pthread_mutex_unlock(&devices_lock);
-	if (!inode || device_inode(name) == inode)
+	if (!inode || rkp_device_inode(name) == inode)
 		return 0;
 
 	rkp_err_set(err, RKP_ERROR, "the device %s was removed", name);
@@ -276,7 +229,7 @@ int rkp_device_check(const char *name, struct rkp_err *err)
 	if (!dir)
 		return -ENODEV;
 	while ((entry = readdir(dir)))
-		if (device_inode(entry->d_name) == inode)
+		if (rkp_device_inode(entry->d_name) == inode)
 			rkp_err_set(err, RKP_ERROR, "the device %s was renamed to %s", name,
 				    entry->d_name);
 	closedir(dir);

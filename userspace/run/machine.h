@@ -16,9 +16,10 @@ void rkp_port_counters_read(const struct rkp_place *place, struct rkp_port_count
 void rkp_port_counters_since(const struct rkp_place *place, const struct rkp_port_counters *before,
 			     struct rkp_port_counters *delta);
 
-void rkp_device_track(const char *name);
-/* Fails if a tracked device has since been renamed or removed. */
-int rkp_device_check(const char *name, struct rkp_err *err);
+/* A device keeps the inode of its sysfs directory when it is renamed. Returns 0 for none. */
+u64 rkp_device_inode(const char *name);
+/* Fails if the device that had @inode has since been renamed or removed. */
+int rkp_device_check(const char *name, u64 inode, struct rkp_err *err);
 
 /* This measures how long the process is suspended, as by Ctrl-Z or a frozen cgroup. */
 struct rkp_stop_timer {

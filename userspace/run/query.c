@@ -100,7 +100,6 @@ int rkp_endpoint_query(const struct rkp_job_args *args, const struct rkp_resourc
 	*attr = (struct rkp_endpoint_attr){ .cpus.count = args->spec.lanes,
 					    .resources = *resources };
 	memcpy(attr->cpus.cpus, args->cpus, sizeof(args->cpus));
-	rkp_device_track(args->place.device);
 	ret = rkp_cpus_claim(args->cpus, args->spec.lanes, err);
 	if (ret)
 		return ret;

@@ -24,13 +24,13 @@ static int open_jobs(struct rkp_rank *rank)
 		struct rkp_rank_job *job = &rank->jobs[place.lane];
 
 		/* libibverbs would go on under the old name, which the result would then show. */
-		ret = rkp_device_check(place.device, &rank->err);
+		ret = rkp_device_check(place.device, args->device_inode, &rank->err);
 		if (ret)
 			return ret;
 		place.cpu = args->cpus[place.lane];
 		job->handle = args->backend->open(&spec, &place, &rank->err);
 		if (!job->handle) {
-			rkp_device_check(place.device, &rank->err);
+			rkp_device_check(place.device, args->device_inode, &rank->err);
 			return -EIO;
 		}
 		job->local.qpns = rkp_nofail(calloc(rank->nr_peers, spec.qps * sizeof(u32)));
@@ -42,18 +42,6 @@ static int open_jobs(struct rkp_rank *rank)
 		spec.inject = RDMAKPERF_INJECT_NONE;
 	}
 	return 0;
-}
-
-static void close_jobs(struct rkp_rank *rank)
-{
-	struct rkp_rank_job *job;
-
-	rkp_for_each_job(job, rank) {
-		rank->args->backend->close(job->handle);
-		free(job->local.qpns);
-	}
-	if (rank->epoll_fd >= 0)
-		close(rank->epoll_fd);
 }
 
 /*
@@ -116,13 +104,13 @@ int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum)
 
 void rkp_rank_receive(struct rkp_rank *rank, int other_fd)
 {
-	struct rkp_message message;
+	struct rkp_message msg;
 
-	if (!rkp_group_poll(rank->group, other_fd, &message))
+	if (!rkp_group_poll(rank->group, other_fd, &msg))
 		return;
-	if (rank->ops->receive(rank, &message))
-		rkp_group_protocol_error(rank->group, message.from);
-	rkp_message_release(&message);
+	if (rank->ops->receive(rank, &msg))
+		rkp_group_protocol_error(rank->group, msg.from);
+	rkp_message_release(&msg);
 }
 
 /* Fails if the run cannot go on. */
@@ -277,6 +265,7 @@ void rkp_rank_run(struct rkp_rank *rank)
 {
 	const struct rkp_place *place = &rank->args->place;
 	struct rkp_port_counters before = {};
+	struct rkp_rank_job *job;
 
 	rank->epoll_fd = -1;
 	rkp_port_counters_read(place, &before);
@@ -288,5 +277,10 @@ void rkp_rank_run(struct rkp_rank *rank)
 
 	rank->ops->finish(rank);
 	stop_jobs(rank);
-	close_jobs(rank);
+	rkp_for_each_job(job, rank) {
+		rank->args->backend->close(job->handle);
+		free(job->local.qpns);
+	}
+	if (rank->epoll_fd >= 0)
+		close(rank->epoll_fd);
 }

@@ -28,7 +28,7 @@ struct rkp_exchange_ops {
 	/* Sends the rank's local table for rank->exchange_state, and gets its @remote one. */
 	int (*exchange)(struct rkp_rank *rank, struct rkp_buffer *remote);
 	/* Handles a message, and may take over its memory. Fails if it is bad or unexpected. */
-	int (*receive)(struct rkp_rank *rank, struct rkp_message *message);
+	int (*receive)(struct rkp_rank *rank, struct rkp_message *msg);
 	/* Tells the others at once that the run has failed. It may be NULL. */
 	void (*abort)(struct rkp_rank *rank);
 	/* Delivers rank->result, and waits until no rank needs this one's QPs. */

@@ -107,38 +107,35 @@ static void append_endpoints(const struct rkp_variant *variant, struct rkp_err *
 		rkp_err_append(err, "%s%u", end ? ":" : " -x ", selectors[end].gid_index);
 }
 
-static void append_command(const struct rkp_variant *variant, const struct rkp_datatype *type,
-			   const struct rkp_spec *spec, u64 message, struct rkp_err *err)
-{
-	const struct rkp_field *inject = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_INJECT];
-
-	rkp_err_append(err, RKP_DETAIL "to repeat it: rdmakperf run %s",
-		       rkp_test_names[spec->test]);
-	append_endpoints(variant, err);
-	if (type)
-		rkp_err_append(err, " --typelist %s --counts %u", type->name,
-			       spec->size / type->bytes);
-	if (type && variant->config->sendrecv.recv_count)
-		rkp_err_append(err, " --recvcnt %u", variant->config->sendrecv.recv_count);
-	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++)
-		if (needs_option(variant->config, attr, type))
-			append_option(attr, spec, err);
-	rkp_err_append(err, " --first-layout %llu -n 1", spec->datatype.first_layout + message);
-	if (spec->inject)
-		rkp_err_append(err, " --inject %s:0", inject->names[spec->inject]);
-}
-
 void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run)
 {
 	const struct rkp_error *error = run->failed_rank ? &run->failed_rank->error : NULL;
 	const struct rkp_datatype *type = point->datatype;
+	const struct rkp_field *inject = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_INJECT];
+	const struct rkp_config *config = point->placement->config;
 	const struct rkp_spec *spec = &point->spec;
+	struct rkp_err *err = &run->err;
 
 	if (!error || error->cause == RDMAKPERF_CAUSE_COUNT)
 		return;
 	if (type && error->cause == RDMAKPERF_CAUSE_PAYLOAD)
-		rkp_err_append(&run->err, ", in element %u", error->offset / type->bytes);
-	append_layout(type, spec, error->message, false, &run->err);
-	append_layout(type, spec, error->message, true, &run->err);
-	append_command(point->placement->variant, type, spec, error->message, &run->err);
+		rkp_err_append(err, ", in element %u", error->offset / type->bytes);
+	append_layout(type, spec, error->message, false, err);
+	append_layout(type, spec, error->message, true, err);
+
+	rkp_err_append(err, RKP_DETAIL "to repeat it: rdmakperf run %s",
+		       rkp_test_names[spec->test]);
+	append_endpoints(point->placement->variant, err);
+	if (type)
+		rkp_err_append(err, " --typelist %s --counts %u", type->name,
+			       spec->size / type->bytes);
+	if (type && config->sendrecv.recv_count)
+		rkp_err_append(err, " --recvcnt %u", config->sendrecv.recv_count);
+	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++)
+		if (needs_option(config, attr, type))
+			append_option(attr, spec, err);
+	rkp_err_append(err, " --first-layout %llu -n 1",
+		       spec->datatype.first_layout + error->message);
+	if (spec->inject)
+		rkp_err_append(err, " --inject %s:0", inject->names[spec->inject]);
 }

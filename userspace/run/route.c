@@ -4,19 +4,13 @@
 
 #include "run/machine.h"
 
-static void copy_address(struct nl_addr *address, u8 *ip)
-{
-	struct sockaddr_storage storage;
-	socklen_t size = sizeof(storage);
-
-	if (address && !nl_addr_fill_sockaddr(address, (struct sockaddr *)&storage, &size))
-		rkp_ip_from_sockaddr((struct sockaddr *)&storage, ip);
-}
-
 static int parse_route(struct nl_msg *message, void *data)
 {
 	struct rkp_route *found = data;
+	struct sockaddr_storage storage;
+	socklen_t size = sizeof(storage);
 	struct rtnl_route *route;
+	struct nl_addr *source;
 
 	if (rtnl_route_parse(nlmsg_hdr(message), &route))
 		return NL_SKIP;
@@ -27,7 +21,9 @@ static int parse_route(struct nl_msg *message, void *data)
 		found->direct = !rtnl_route_nh_get_gateway(hop);
 	}
 	found->local = rtnl_route_get_type(route) == RTN_LOCAL;
-	copy_address(rtnl_route_get_pref_src(route), found->source);
+	source = rtnl_route_get_pref_src(route);
+	if (source && !nl_addr_fill_sockaddr(source, (struct sockaddr *)&storage, &size))
+		rkp_ip_from_sockaddr((struct sockaddr *)&storage, found->source);
 	rtnl_route_put(route);
 	return NL_OK;
 }

@@ -115,6 +115,7 @@ struct rkp_job_args {
 	struct rkp_spec spec;
 	struct rkp_place place;
 	u32 cpus[RDMAKPERF_MAX_LANES]; /* one for each lane */
+	u64 device_inode; /* as of the query */
 };
 
 /* The parsed command line of "serve". */

@@ -167,21 +167,6 @@ static int serve_clients(struct server *server)
 	return rkp_exit_status(RKP_INTERRUPTED);
 }
 
-static void shut_down(struct server *server)
-{
-	struct rkp_err err;
-
-	rkp_err_set(&err, RKP_ERROR, "it has stopped serving");
-	while (server->nr_waiting)
-		rkp_connection_close(&server->waiting[--server->nr_waiting], &err);
-	if (!server->child)
-		return;
-	/* A terminal has sent the child our signal too, and a repeat of it would kill the child. */
-	kill(server->child, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
-	kill(server->child, SIGCONT);
-	reap_child(server);
-}
-
 int rkp_server_run(const struct rkp_server_options *options)
 {
 	struct server server = { .options = options, .child_fd = -1 };
@@ -204,6 +189,15 @@ int rkp_server_run(const struct rkp_server_options *options)
 		options->listening(options->context);
 
 	status = serve_clients(&server);
-	shut_down(&server);
+
+	rkp_err_set(&err, RKP_ERROR, "it has stopped serving");
+	while (server.nr_waiting)
+		rkp_connection_close(&server.waiting[--server.nr_waiting], &err);
+	if (server.child) {
+		/* A terminal has sent the child our signal too, and a repeat would kill it. */
+		kill(server.child, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
+		kill(server.child, SIGCONT);
+		reap_child(&server);
+	}
 	return status;
 }

@@ -48,6 +48,7 @@ struct rkp_placement {
 
 	u32 ranks;
 	struct rkp_endpoint *endpoints; /* by rank */
+	struct rkp_job_args own_args; /* rank 0's, from its query; a run sets the spec */
 	bool has_ports;
 	bool shares_cpus; /* two of its lanes poll on the same CPU */
 	struct rkp_constraints constraints;

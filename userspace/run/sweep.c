@@ -313,10 +313,7 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	rkp_progress_clear(&sweep->progress);
 
 	/* An error between two cases is in no result. */
-	if (session->err.outcome == RKP_ERROR || session->err.outcome == RKP_INTERRUPTED)
-		rkp_report_conclude(report, &session->err, status);
-	else
-		rkp_report_conclude(report, NULL, status);
+	rkp_report_conclude(report, &session->err, status);
 	if (observer)
 		observer->sweep_done(observer, session, status);
 	rkp_session_close(session, status);

@@ -137,45 +137,36 @@ void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state st
 	}
 }
 
-static int connect_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
+/* Hands a job the rows of its peers, which lets it go on to its next state. */
+static int apply_remote_rows(const struct rkp_rank *rank, struct rkp_handle *handle,
+			     const u8 **from)
 {
+	const struct rkp_backend *backend = rank->args->backend;
 	u32 qps = rank->args->spec.qps;
 	struct rkp_conn_info remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
+	struct rkp_pair pair, sum = {};
 	int ret = 0;
 
 	for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
-		rkp_wire_get_record(from, &rkp_address_record, &remote.address);
-		for (u32 i = 0; i < qps; i++)
-			remote.qpns[i] = rkp_wire_get_number(from, sizeof(u32));
-		ret = rank->args->backend->connect(handle, &remote);
+		if (rank->exchange_state == RDMAKPERF_STATE_OPEN) {
+			rkp_wire_get_record(from, &rkp_address_record, &remote.address);
+			for (u32 i = 0; i < qps; i++)
+				remote.qpns[i] = rkp_wire_get_number(from, sizeof(u32));
+			ret = backend->connect(handle, &remote);
+		} else if (rank->exchange_state == RDMAKPERF_STATE_READY) {
+			rkp_wire_get_record(from, &rkp_region_record, &remote.region);
+			ret = backend->start(handle, &remote.region);
+		} else {
+			rkp_wire_get_record(from, &rkp_pair_record, &pair);
+			sum.sent += pair.sent;
+			sum.messages += pair.messages;
+			sum.tally += pair.tally;
+		}
 	}
 	free(remote.qpns);
+	if (rank->exchange_state == RDMAKPERF_STATE_SENT)
+		return backend->finish(handle, &sum);
 	return ret;
-}
-
-static int start_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
-{
-	struct rkp_region remote;
-	int ret = 0;
-
-	for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
-		rkp_wire_get_record(from, &rkp_region_record, &remote);
-		ret = rank->args->backend->start(handle, &remote);
-	}
-	return ret;
-}
-
-static int finish_job(const struct rkp_rank *rank, struct rkp_handle *handle, const u8 **from)
-{
-	struct rkp_pair pair, sum = {};
-
-	for (u32 peer = 0; peer < rank->nr_peers; peer++) {
-		rkp_wire_get_record(from, &rkp_pair_record, &pair);
-		sum.sent += pair.sent;
-		sum.messages += pair.messages;
-		sum.tally += pair.tally;
-	}
-	return rank->args->backend->finish(handle, &sum);
 }
 
 int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table)
@@ -185,12 +176,7 @@ int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table
 	int ret;
 
 	rkp_for_each_job(job, rank) {
-		if (rank->exchange_state == RDMAKPERF_STATE_OPEN)
-			ret = connect_job(rank, job->handle, &from);
-		else if (rank->exchange_state == RDMAKPERF_STATE_READY)
-			ret = start_job(rank, job->handle, &from);
-		else
-			ret = finish_job(rank, job->handle, &from);
+		ret = apply_remote_rows(rank, job->handle, &from);
 		if (ret) {
 			rank->err = job->handle->err;
 			return ret;
