@@ -35,7 +35,6 @@ static void print_table(struct json_object *rows)
 	static const char *const headings[] = { "device",    ">port", "state",	 ">MTU",
 						">GID",	     "type",  "address", "interface",
 						"back ends", NULL };
-	struct json_object *port;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);

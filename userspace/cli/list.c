@@ -67,7 +67,6 @@ static void print_table(struct json_object *tests, const char *note)
 {
 	static const char *const headings[] = { "test",	      "measures", "back ends",
 						"transports", "groups",	  NULL };
-	struct json_object *test;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);

@@ -98,7 +98,7 @@ static void client_sweep_done(struct rkp_observer *observer, struct rkp_session 
 
 	if (!perftest->table.columns)
 		return;
-	rkp_report_print_scheduling(&perftest->report, stderr);
+	rkp_print_scheduling(perftest->report.doc, stderr);
 	if (rkp_perftest_end(&perftest->table, &err) && !status->outcome)
 		cause = &err;
 

@@ -144,7 +144,7 @@ static int run_plan(struct rkp_args *args)
 		if (!line->skip_reason && !line->unsupported_reason && !args->plan.check_only &&
 		    !rkp_interrupted())
 			run_line(&report, line);
-		rkp_report_log_line(&report, line->json);
+		rkp_log_plan_line(report.doc, line->json);
 	}
 	status = rkp_report_close(&report, &err);
 

@@ -26,7 +26,7 @@ struct json_object *rkp_json_text(const char *text)
 	return json;
 }
 
-/* Returns @value, which @object now owns. */
+/* These two return @value, which its container now owns. */
 struct json_object *rkp_json_put(struct json_object *object, const char *key,
 				 struct json_object *value)
 {
@@ -35,10 +35,11 @@ struct json_object *rkp_json_put(struct json_object *object, const char *key,
 	return value;
 }
 
-void rkp_json_append(struct json_object *array, struct json_object *value)
+struct json_object *rkp_json_append(struct json_object *array, struct json_object *value)
 {
 	if (json_object_array_add(array, rkp_nofail(value)))
 		rkp_nofail(NULL);
+	return value;
 }
 
 void rkp_json_put_u64(struct json_object *object, const char *key, u64 value)
@@ -122,18 +123,8 @@ size_t rkp_json_length(struct json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
-static struct json_object *from_list(const struct rkp_list *list)
-{
-	struct json_object *json = rkp_json_array();
-
-	for (u32 i = 0; i < rkp_list_length(list); i++)
-		rkp_json_append(json, json_object_new_uint64(list->items[i]));
-	return json;
-}
-
 static bool to_list(struct json_object *json, struct rkp_list *list)
 {
-	struct json_object *item;
 	u64 value;
 
 	rkp_json_for_each(item, i, json) {
@@ -145,38 +136,39 @@ static bool to_list(struct json_object *json, struct rkp_list *list)
 	return json_object_is_type(json, json_type_array);
 }
 
-static void put_field(struct json_object *json, const struct rkp_field *field, const void *object)
-{
-	const void *member = object + field->offset;
-
-	if (field->kind == RKP_NAME)
-		rkp_json_put_text(json, field->name, member);
-	else if (field->kind == RKP_ADDRESS)
-		rkp_json_put_text(json, field->name, rkp_ip_format(member).text);
-	else if (field->kind == RKP_LIST)
-		rkp_json_put(json, field->name, from_list(member));
-	else if (field->kind == RKP_CHOICE)
-		rkp_json_put_text(json, field->name, field->names[rkp_field_get(field, object)]);
-	else if (field->kind == RKP_FLAG)
-		rkp_json_put_bool(json, field->name, rkp_field_get(field, object));
-	else
-		rkp_json_put_u64(json, field->name, rkp_field_get(field, object));
-}
-
 struct json_object *rkp_json_from_record(const struct rkp_record *record, const void *object)
 {
-	struct json_object *json = rkp_json_object();
+	struct json_object *json = rkp_json_object(), *list;
 	const struct rkp_field *field;
 
-	rkp_for_each_field(field, record)
-		put_field(json, field, object);
+	rkp_for_each_field(field, record) {
+		const void *member = object + field->offset;
+		const char *name = field->name;
+
+		if (field->kind == RKP_NAME) {
+			rkp_json_put_text(json, name, member);
+		} else if (field->kind == RKP_ADDRESS) {
+			rkp_json_put_text(json, name, rkp_ip_format(member).text);
+		} else if (field->kind == RKP_LIST) {
+			const struct rkp_list *numbers = member;
+
+			list = rkp_json_put(json, name, rkp_json_array());
+			for (u32 i = 0; i < rkp_list_length(numbers); i++)
+				rkp_json_append(list, json_object_new_uint64(numbers->items[i]));
+		} else if (field->kind == RKP_CHOICE) {
+			rkp_json_put_text(json, name, field->names[rkp_field_get(field, object)]);
+		} else if (field->kind == RKP_FLAG) {
+			rkp_json_put_bool(json, name, rkp_field_get(field, object));
+		} else {
+			rkp_json_put_u64(json, name, rkp_field_get(field, object));
+		}
+	}
 	return json;
 }
 
-/* Returns @count if @name is not in @names. */
-static u64 find_name(const char *const *names, u64 count, const char *name)
+size_t rkp_find_name(const char *const *names, size_t count, const char *name)
 {
-	u64 index = 0;
+	size_t index = 0;
 
 	while (index < count && strcmp(names[index], name) != 0)
 		index++;
@@ -197,7 +189,7 @@ static bool get_field(struct json_object *json, const struct rkp_field *field, v
 	}
 
 	if (field->kind == RKP_CHOICE)
-		value = find_name(field->names, field->max + 1, to_text(json));
+		value = rkp_find_name(field->names, field->max + 1, to_text(json));
 	else if (field->kind == RKP_FLAG && json_object_is_type(json, json_type_boolean))
 		value = json_object_get_boolean(json);
 	else if (!rkp_json_to_u64(json, &value))
@@ -234,8 +226,8 @@ void rkp_json_put_err(struct json_object *object, const struct rkp_err *err)
 
 bool rkp_json_to_err(struct json_object *object, struct rkp_err *err)
 {
-	u64 status =
-		find_name(rkp_status_names, RKP_NR_STATUSES, rkp_json_get_text(object, "status"));
+	u64 status = rkp_find_name(rkp_status_names, RKP_NR_STATUSES,
+				   rkp_json_get_text(object, "status"));
 
 	if (status == RKP_NR_STATUSES)
 		return false;

@@ -8,17 +8,42 @@
 #include "engine/spec/record.h"
 #include "util.h"
 
-#define rkp_json_for_each(element, index, array)                                            \
-	for (size_t index = 0; index < rkp_json_length(array) &&                            \
-			       ((element) = json_object_array_get_idx(array, index), true); \
-	     index++)
+/* This declares @element and @index. Their types differ, so an outer loop runs once. */
+/* clang-format off */
+#define rkp_json_for_each(element, index, array)                                    \
+	for (size_t index = 0, index##_once = 1; index##_once; index##_once = 0)    \
+		for (struct json_object *element = rkp_json_at(array, 0);           \
+		     index < rkp_json_length(array); element = rkp_json_at(array, ++index))
+/* clang-format on */
+
+/* Returns the first @element of @array for which @condition holds, or NULL. */
+#define rkp_json_find(element, array, condition)                     \
+	({                                                           \
+		struct json_object *element##_found = NULL;          \
+		rkp_json_for_each(element, element##_index, array) { \
+			if (condition) {                             \
+				element##_found = element;           \
+				break;                               \
+			}                                            \
+		}                                                    \
+		element##_found;                                     \
+	})
+
+#define rkp_json_count(element, array, condition)                  \
+	({                                                         \
+		size_t element##_count = 0;                        \
+		rkp_json_for_each(element, element##_index, array) \
+			if (condition)                             \
+				element##_count++;                 \
+		element##_count;                                   \
+	})
 
 struct json_object *rkp_json_object(void);
 struct json_object *rkp_json_array(void);
 struct json_object *rkp_json_text(const char *text);
 struct json_object *rkp_json_put(struct json_object *object, const char *key,
 				 struct json_object *value);
-void rkp_json_append(struct json_object *array, struct json_object *value);
+struct json_object *rkp_json_append(struct json_object *array, struct json_object *value);
 void rkp_json_put_u64(struct json_object *object, const char *key, u64 value);
 void rkp_json_put_double(struct json_object *object, const char *key, double value);
 void rkp_json_put_bool(struct json_object *object, const char *key, bool value);
@@ -34,6 +59,9 @@ double rkp_json_get_double(struct json_object *object, const char *key);
 bool rkp_json_get_bool(struct json_object *object, const char *key);
 struct json_object *rkp_json_at(struct json_object *array, size_t index);
 size_t rkp_json_length(struct json_object *array);
+
+/* Returns the index of @name, or @count if it is not in @names. */
+size_t rkp_find_name(const char *const *names, size_t count, const char *name);
 
 struct json_object *rkp_json_from_record(const struct rkp_record *record, const void *object);
 bool rkp_json_to_record(struct json_object *json, const struct rkp_record *record, void *object);

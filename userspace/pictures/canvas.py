@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What all plots share: the frame, the axes, the colours, and the rendering to SVG."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import math

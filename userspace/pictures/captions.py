@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The caption of a plot, which must stand alone because the plot may be shared alone."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from saved import Node, Result, distinct, grouped

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """A flood's matrix as a map, on which a bad host or cable is a row or a column."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

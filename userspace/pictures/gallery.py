@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Draws every plot that the results allow, in sections, under names that are safe for files."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 

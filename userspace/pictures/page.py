@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """One HTML page that needs no other file and runs no script."""
 
-from __future__ import annotations
-
 import html
 import re
 import shlex

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Latency against percentile, on an axis that gives each further nine the same room."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial

@@ -26,7 +26,7 @@ static double headline_value(struct json_object *result)
 /* Returns the headline value of each complete round. The caller frees the values. */
 static struct rkp_series round_values(struct json_object *result)
 {
-	struct json_object *rounds = rkp_lazy_array_get(rkp_json_get(result, "rounds")), *round;
+	struct json_object *rounds = rkp_lazy_array_get(rkp_json_get(result, "rounds"));
 	bool usable = rkp_has_status(result, RKP_OK) || rkp_has_status(result, RKP_INTERRUPTED);
 	/* Two results may differ in size, so a rate is turned into a bandwidth. */
 	double size = fmax((double)rkp_json_get_u64(result, "size"), 1);
@@ -114,7 +114,6 @@ static void add_device_difference(struct json_object *list, struct json_object *
 				  struct json_object *result)
 {
 	char prefix[RKP_NAME_SIZE] = "";
-	struct json_object *ep;
 
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
 		struct json_object *base = rkp_get_endpoint(baseline, rank);
@@ -132,7 +131,7 @@ static void add_allocator_difference(struct json_object *list, struct json_objec
 				     struct json_object *result)
 {
 	static const char *const keys[] = { "send", "recv" };
-	struct json_object *ep, *base, *other;
+	struct json_object *base, *other;
 
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
 		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -234,7 +233,7 @@ static bool shares_word(struct json_object *result)
 	       (!setting || json_object_get_boolean(setting));
 }
 
-/* The next four return whether there is a reason for no verdict, and write it to @why. */
+/* The next three return whether there is a reason for no verdict, and write it to @why. */
 static bool settings_differ(struct json_object *baseline, struct json_object *result, char *why)
 {
 	const struct rkp_field *field;
@@ -254,30 +253,8 @@ static bool settings_differ(struct json_object *baseline, struct json_object *re
 	return *why;
 }
 
-static bool scheduling_differs(struct json_object *doc, struct json_object *baseline,
-			       struct json_object *result, char *why)
-{
-	struct json_object *ep;
-
-	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
-		struct json_object *base_ep = rkp_get_endpoint(baseline, rank);
-		const char *base = rkp_json_get_text(rkp_get_host(doc, base_ep), "scheduling");
-		const char *other = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
-
-		if (!base_ep || !strcmp(base, other))
-			continue;
-		rkp_strcatf(why, RKP_TEXT_SIZE,
-			    "the scheduling of rank %zu is %s, and %s for the baseline", rank,
-			    *other ? other : "the default", *base ? base : "the default");
-		return true;
-	}
-	return false;
-}
-
 static bool was_disturbed(struct json_object *result, char *why)
 {
-	struct json_object *ep;
-
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
 		const char *unmatched = rkp_json_get_text(ep, "unmatched");
 
@@ -304,8 +281,19 @@ static bool is_unfair(struct json_object *doc, struct json_object *baseline,
 			    "only one of the two counts a rank's traffic to itself");
 		return true;
 	}
-	return scheduling_differs(doc, baseline, result, why) ||
-	       settings_differ(baseline, result, why);
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		struct json_object *base_ep = rkp_get_endpoint(baseline, rank);
+		const char *base = rkp_json_get_text(rkp_get_host(doc, base_ep), "scheduling");
+		const char *other = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
+
+		if (!base_ep || !strcmp(base, other))
+			continue;
+		rkp_strcatf(why, RKP_TEXT_SIZE,
+			    "the scheduling of rank %zu is %s, and %s for the baseline", rank,
+			    *other ? other : "the default", *base ? base : "the default");
+		return true;
+	}
+	return settings_differ(baseline, result, why);
 }
 
 /*

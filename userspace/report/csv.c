@@ -70,9 +70,6 @@ static const struct column {
 	{ "no_verdict", "/no_verdict", true },
 };
 
-/* These columns come last. They are computed, and no key of a result has them. */
-#define COMPUTED_HEADINGS "too_few_samples,scheduling,stopped_ns,incomplete"
-
 /* The apostrophe keeps a spreadsheet from running text as a formula. */
 static void print_text(const char *text, FILE *out)
 {
@@ -90,57 +87,43 @@ static void print_text(const char *text, FILE *out)
 	fputs(quoted ? "\"" : "", out);
 }
 
-static void print_value(struct json_object *object, const char *pointer, FILE *out)
-{
-	struct json_object *value;
-
-	if (json_pointer_get(object, pointer, &value) || !value)
-		return;
-	print_text(json_object_get_string(value), out);
-}
-
-static void print_computed(struct json_object *doc, struct json_object *result, FILE *out)
-{
-	static const char *const keys[] = { "p90", "p99", "p999" };
-	const char *separator = "", *scheduling = "";
-	struct json_object *ep;
-	u64 stopped_ns = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (!rkp_has_too_few_samples(result, keys[i]))
-			continue;
-		fprintf(out, "%s%s", separator, keys[i]);
-		separator = " ";
-	}
-	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
-		stopped_ns = max(stopped_ns, rkp_json_get_u64(ep, "stopped_ns"));
-		if (!*scheduling)
-			scheduling = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
-	}
-	fputc(',', out);
-	print_text(scheduling, out);
-	fputc(',', out);
-	if (stopped_ns)
-		fprintf(out, "%llu", stopped_ns);
-	fprintf(out, ",%s\n", rkp_json_get_bool(doc, "incomplete") ? "true" : "false");
-}
-
 void rkp_print_csv(struct json_object *doc, FILE *out)
 {
+	static const char *const keys[] = { "p90", "p99", "p999" };
 	const struct column *end = columns + ARRAY_SIZE(columns), *column;
-	struct json_object *result;
 
 	for (column = columns; column < end; column++)
 		fprintf(out, "%s,", column->heading);
-	fputs(COMPUTED_HEADINGS "\n", out);
+	/* These columns come last. They are computed, and no key of a result has them. */
+	fputs("too_few_samples,scheduling,stopped_ns,incomplete\n", out);
 	rkp_json_for_each(result, id, rkp_results(doc)) {
-		struct json_object *comparison = rkp_find_comparison(doc, id);
+		struct json_object *comparison = rkp_find_comparison(doc, id), *value;
+		const char *separator = "", *scheduling = "";
+		u64 stopped_ns = 0;
 
 		for (column = columns; column < end; column++) {
-			print_value(column->of_comparison ? comparison : result, column->pointer,
-				    out);
+			struct json_object *object = column->of_comparison ? comparison : result;
+
+			if (!json_pointer_get(object, column->pointer, &value) && value)
+				print_text(json_object_get_string(value), out);
 			fputc(',', out);
 		}
-		print_computed(doc, result, out);
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+			if (!rkp_has_too_few_samples(result, keys[i]))
+				continue;
+			fprintf(out, "%s%s", separator, keys[i]);
+			separator = " ";
+		}
+		rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+			stopped_ns = max(stopped_ns, rkp_json_get_u64(ep, "stopped_ns"));
+			if (!*scheduling)
+				scheduling = rkp_json_get_text(rkp_get_host(doc, ep), "scheduling");
+		}
+		fputc(',', out);
+		print_text(scheduling, out);
+		fputc(',', out);
+		if (stopped_ns)
+			fprintf(out, "%llu", stopped_ns);
+		fprintf(out, ",%s\n", rkp_json_get_bool(doc, "incomplete") ? "true" : "false");
 	}
 }

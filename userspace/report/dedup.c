@@ -11,9 +11,8 @@
 #define NR_SLOTS 65536
 #define MIN_LAZY_LENGTH 4
 
-struct rkp_dedup {
-	struct json_object *slots[NR_SLOTS]; /* a cache of recent values, by their hash */
-};
+/* This is a cache of recent values, by their hash. */
+static struct json_object *slots[NR_SLOTS];
 
 /* This tree has every key once. Documents point into it, so it is never freed. */
 static void *interned_keys;
@@ -21,16 +20,12 @@ static void *interned_keys;
 /* The address of this is the user data of a lazy array. */
 static char lazy_tag;
 
-struct rkp_dedup *rkp_dedup_create(void)
-{
-	return rkp_nofail(calloc(1, sizeof(struct rkp_dedup)));
-}
-
-void rkp_dedup_destroy(struct rkp_dedup *dedup)
+/* After this, no value is shared with those that came before. */
+void rkp_dedup_flush(void)
 {
 	for (size_t i = 0; i < NR_SLOTS; i++)
-		json_object_put(dedup->slots[i]);
-	free(dedup);
+		json_object_put(slots[i]);
+	memset(slots, 0, sizeof(slots));
 }
 
 static int cmp_keys(const void *a, const void *b)
@@ -66,7 +61,6 @@ static u64 hash_text(u64 hash, const char *text)
 static u64 hash_value(struct json_object *value)
 {
 	u64 hash = json_object_get_type(value), bits;
-	struct json_object *element;
 	double number;
 
 	if (json_object_is_type(value, json_type_object)) {
@@ -115,12 +109,12 @@ static struct json_object *copy_for_cache(struct json_object *value)
 /* Takes @value, the member @key of an object. Returns it, or the lazy array that replaces it. */
 static struct json_object *make_lazy(const char *key, struct json_object *value)
 {
+	static const char *const keys[] = { "histogram", "intervals", "rounds" };
 	struct json_object *lazy;
 	char *text;
 
 	if (rkp_json_length(value) < MIN_LAZY_LENGTH ||
-	    (strcmp(key, "histogram") != 0 && strcmp(key, "intervals") != 0 &&
-	     strcmp(key, "rounds") != 0))
+	    rkp_find_name(keys, ARRAY_SIZE(keys), key) == ARRAY_SIZE(keys))
 		return value;
 	text = rkp_print_to_string(rkp_print_compact, value);
 	lazy = rkp_nofail(json_object_new_string(text));
@@ -147,9 +141,9 @@ struct json_object *rkp_lazy_array_get(struct json_object *value)
  * other values, and so must never be changed. Fails if a key is not printable.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth. */
-int rkp_dedup_value(struct rkp_dedup *dedup, struct json_object **value)
+int rkp_dedup_value(struct json_object **value)
 {
-	struct json_object **slot, *element, *copy;
+	struct json_object **slot, *copy;
 	int ret;
 
 	if (!*value)
@@ -157,7 +151,7 @@ int rkp_dedup_value(struct rkp_dedup *dedup, struct json_object **value)
 	if (json_object_is_type(*value, json_type_object)) {
 		json_object_object_foreach(*value, key, member) {
 			copy = json_object_get(member);
-			ret = rkp_dedup_value(dedup, &copy);
+			ret = rkp_dedup_value(&copy);
 			rkp_json_put(*value, key, make_lazy(key, copy));
 			if (ret)
 				return ret;
@@ -165,13 +159,13 @@ int rkp_dedup_value(struct rkp_dedup *dedup, struct json_object **value)
 	}
 	rkp_json_for_each(element, i, *value) {
 		copy = json_object_get(element);
-		ret = rkp_dedup_value(dedup, &copy);
+		ret = rkp_dedup_value(&copy);
 		json_object_array_put_idx(*value, i, copy);
 		if (ret)
 			return ret;
 	}
 
-	slot = &dedup->slots[hash_value(*value) % NR_SLOTS];
+	slot = &slots[hash_value(*value) % NR_SLOTS];
 	if (!json_object_equal(*slot, *value)) {
 		copy = copy_for_cache(*value);
 		if (!copy)

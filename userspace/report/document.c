@@ -25,34 +25,19 @@ struct json_object *rkp_document_create(char *const *command)
 /* The document keeps each warning once. */
 void rkp_document_warn(struct json_object *doc, const char *fmt, ...)
 {
-	struct json_object *warnings = rkp_json_get(doc, "warnings"), *old, *new;
 	char text[512];
 	va_list args;
 
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
-
-	if (!json_object_is_type(warnings, json_type_array))
-		warnings = rkp_json_put(doc, "warnings", rkp_json_array());
-	new = rkp_json_text(text);
-	rkp_json_for_each(old, i, warnings) {
-		if (json_object_equal(old, new)) {
-			json_object_put(new);
-			return;
-		}
-	}
-	rkp_json_append(warnings, new);
+	rkp_json_add_unique(doc, "warnings", rkp_json_text(text));
 }
 
 bool rkp_document_has_data(struct json_object *doc)
 {
-	struct json_object *result;
-
-	rkp_json_for_each(result, i, rkp_results(doc))
-		if (rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED))
-			return true;
-	return false;
+	return rkp_json_find(result, rkp_results(doc),
+			     rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED));
 }
 
 struct json_object *rkp_json_copy(struct json_object *object)
@@ -64,6 +49,18 @@ struct json_object *rkp_json_copy(struct json_object *object)
 	json_object_object_foreach(object, key, member)
 		rkp_json_put(copy, key, json_object_get(member));
 	return copy;
+}
+
+void rkp_json_add_unique(struct json_object *object, const char *key, struct json_object *value)
+{
+	struct json_object *array = rkp_json_get(object, key);
+
+	if (!json_object_is_type(array, json_type_array))
+		array = rkp_json_put(object, key, rkp_json_array());
+	if (rkp_json_find(old, array, json_object_equal(old, value)))
+		json_object_put(value);
+	else
+		rkp_json_append(array, value);
 }
 
 bool rkp_set_add(struct json_object *set, const char *text)
@@ -86,22 +83,15 @@ bool rkp_same_value(struct json_object *a, struct json_object *b, const char *ke
 
 bool rkp_any_has(struct json_object *array, const char *key)
 {
-	struct json_object *element;
-
-	rkp_json_for_each(element, i, array)
-		if (rkp_json_get_bool(element, key))
-			return true;
-	return false;
+	return rkp_json_find(element, array, rkp_json_get_bool(element, key));
 }
 
 const struct rkp_test *rkp_get_test(struct json_object *result)
 {
-	const char *name = rkp_json_get_text(result, "test");
+	size_t test =
+		rkp_find_name(rkp_test_names, RKP_NR_TESTS, rkp_json_get_text(result, "test"));
 
-	for (u32 test = 0; test < RKP_NR_TESTS; test++)
-		if (!strcmp(name, rkp_test_names[test]))
-			return &rkp_tests[test];
-	return NULL;
+	return test < RKP_NR_TESTS ? &rkp_tests[test] : NULL;
 }
 
 const struct rkp_backend *rkp_get_backend(struct json_object *ep)
@@ -171,12 +161,9 @@ struct rkp_label rkp_variant_label(struct json_object *result)
 	const char *varied = rkp_varied_setting(result);
 	struct rkp_label label;
 
-	if (varied)
-		snprintf(label.text, sizeof(label.text), "%s %s",
-			 rkp_json_get_text(result, "backend"), varied);
-	else
-		snprintf(label.text, sizeof(label.text), "%s",
-			 rkp_json_get_text(result, "variant"));
+	snprintf(label.text, sizeof(label.text), "%s%s%s",
+		 rkp_json_get_text(result, varied ? "backend" : "variant"), varied ? " " : "",
+		 varied ?: "");
 	return label;
 }
 
@@ -251,13 +238,9 @@ const struct rkp_fallback rkp_fallbacks[] = {
 
 static bool uses_allocator(struct json_object *result, const char *name)
 {
-	struct json_object *ep;
-
-	rkp_json_for_each(ep, rank, rkp_get_endpoints(result))
-		if (rkp_text_is(rkp_get_memory(ep, "send"), "provider", name) ||
-		    rkp_text_is(rkp_get_memory(ep, "recv"), "provider", name))
-			return true;
-	return false;
+	return rkp_json_find(ep, rkp_get_endpoints(result),
+			     rkp_text_is(rkp_get_memory(ep, "send"), "provider", name) ||
+				     rkp_text_is(rkp_get_memory(ep, "recv"), "provider", name));
 }
 
 unsigned int rkp_result_fallbacks(struct json_object *result)
@@ -275,7 +258,6 @@ unsigned int rkp_result_fallbacks(struct json_object *result)
 
 unsigned int rkp_line_fallbacks(struct json_object *doc, struct json_object *line)
 {
-	struct json_object *id;
 	unsigned int mask = 0;
 
 	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids"))

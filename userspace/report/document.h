@@ -20,6 +20,8 @@ bool rkp_document_has_data(struct json_object *doc);
 
 /* Returns a new object that shares the members of @object. */
 struct json_object *rkp_json_copy(struct json_object *object);
+/* Takes @value, and adds it to the array @key unless it is there. Makes the array if need be. */
+void rkp_json_add_unique(struct json_object *object, const char *key, struct json_object *value);
 /* @set is an object. Returns false if it had @text already. */
 bool rkp_set_add(struct json_object *set, const char *text);
 bool rkp_text_is(struct json_object *object, const char *key, const char *text);
@@ -36,9 +38,9 @@ static inline bool rkp_is_plan(struct json_object *doc)
 	return rkp_json_get(doc, "lines");
 }
 
-static inline bool rkp_is_comparison(struct json_object *doc)
+static inline size_t rkp_nr_variants(struct json_object *doc)
 {
-	return rkp_json_length(rkp_json_get(doc, "variants")) > 1;
+	return rkp_json_length(rkp_json_get(doc, "variants"));
 }
 
 static inline struct json_object *rkp_results(struct json_object *doc)
@@ -238,9 +240,8 @@ int rkp_journal_recover(struct json_object *doc);
 /* The caller may change the document and its arrays, but not what is inside their elements. */
 struct json_object *rkp_document_load(const char *path, struct rkp_err *err);
 
-struct rkp_dedup *rkp_dedup_create(void);
-void rkp_dedup_destroy(struct rkp_dedup *dedup);
-int rkp_dedup_value(struct rkp_dedup *dedup, struct json_object **value);
+int rkp_dedup_value(struct json_object **value);
+void rkp_dedup_flush(void);
 
 /* A loaded result keeps a long "histogram", "intervals" or "rounds" as text until it is needed. */
 bool rkp_is_lazy_array(struct json_object *value);
@@ -256,7 +257,7 @@ const char *rkp_saved_name(char *const *paths, size_t index);
 /* The formats, and the parts of the table */
 
 rkp_print_fn rkp_print_table, rkp_print_csv, rkp_print_junit;
-rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_scheduling, rkp_print_caveats;
+rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_caveats;
 
 /* Returns what @print prints. The caller frees it. */
 char *rkp_print_to_string(rkp_print_fn *print, struct json_object *value);
@@ -276,8 +277,7 @@ struct rkp_text rkp_format_headline(struct json_object *result);
 /* Returns which time the result's latency is, in words, or "" if it has none. */
 const char *rkp_latency_meaning(struct json_object *result);
 
-/* These print on standard error what a table has no room for. */
+/* Prints on standard error what a table has no room for. */
 void rkp_log_reasons(struct json_object *doc);
-void rkp_log_plan_line(struct json_object *doc, struct json_object *line);
 
 #endif /* RKP_REPORT_DOCUMENT_H */

@@ -39,7 +39,6 @@ static bool starts_with(const struct rkp_metric *metric, const char *prefix)
 /* Returns the fraction of a flood's messages that went to another rank. */
 static double fraction_between_ranks(struct json_object *result)
 {
-	struct json_object *row, *cell;
 	double all = 0, between = 0;
 
 	rkp_json_for_each(row, from, rkp_json_get(rkp_json_get(result, "matrix"), "messages")) {
@@ -133,7 +132,6 @@ static struct json_object *apply_gate(struct json_object *doc, const struct rkp_
 	struct json_object *json = rkp_json_object(), *missed_ids = rkp_json_array();
 	bool incomplete = rkp_json_get_bool(doc, "incomplete"), applies = false;
 	const struct rkp_metric *metric = gate->metric;
-	struct json_object *missing, *result;
 	struct rkp_err err;
 
 	rkp_err_set(&err, RKP_FAILED, "the requirement '%s' is not met", gate->text);

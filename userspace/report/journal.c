@@ -186,7 +186,7 @@ void rkp_journal_add_result(struct json_object *doc, struct json_object *result)
 
 void rkp_journal_add_line(struct json_object *doc, struct json_object *line)
 {
-	struct json_object *results, *id;
+	struct json_object *results;
 
 	if (!journal.file)
 		return;
@@ -218,7 +218,7 @@ int rkp_journal_commit(const struct rkp_file *file, struct json_object *doc)
 /* The results of a case are consecutive, one for each variant, and the first is the baseline. */
 static void recover_run(struct json_object *doc)
 {
-	size_t nr_variants = rkp_json_length(rkp_json_get(doc, "variants"));
+	size_t nr_variants = rkp_nr_variants(doc);
 	size_t count = rkp_json_length(rkp_results(doc)), extra = count % nr_variants;
 
 	/* The crash may have come between the variants of one case. */
@@ -245,12 +245,13 @@ static struct json_object *replace_line(struct json_object *lines, size_t index,
 
 static void recover_plan(struct json_object *doc)
 {
-	struct json_object *progress = rkp_json_get(doc, "progress"), *element;
-	struct json_object *lines = rkp_json_get(doc, "lines"), *line;
+	struct json_object *progress = rkp_json_get(doc, "progress");
+	struct json_object *lines = rkp_json_get(doc, "lines");
 	size_t nr_lines = rkp_json_length(lines), index = 0, first_running = 0;
 
 	rkp_json_for_each(element, i, progress) {
-		line = rkp_json_get(element, "line");
+		struct json_object *line = rkp_json_get(element, "line");
+
 		if (!line)
 			continue;
 		while (index < nr_lines && !rkp_same_value(rkp_json_at(lines, index), line, "line"))

@@ -72,51 +72,41 @@ static void put_memory(struct json_object *memory, const char *key,
 	rkp_json_put_text(json, "path", access_names[info->access]);
 }
 
-/* CPU time runs from the handshake to the end, so it is divided by the warm-up's messages too. */
-static void put_cpu_costs(struct json_object *ep, const struct rkp_result *result, u32 rank)
+static void put_rank_measurements(struct json_object *ep, const struct rkp_result *result, u32 rank)
 {
 	struct json_object *cost = rkp_json_put(ep, "cpu_ns_per_message", rkp_json_object());
-	const struct rkp_rank_totals *totals = &result->ranks[rank];
+	const struct rkp_counters *counters = &result->ranks[rank].counters;
 	const struct rkp_spec *spec = &result->spec;
 	/* When a softirq or a workqueue polls, the job's thread only waits. */
-	double thread_ns = spec->poll > RDMAKPERF_POLL_EVENT ? 0 : (double)totals->counters.cpu_ns;
-	double machine_ns = result->partial ? 0 : (double)totals->machine_cpu_ns;
-	double elapsed_ns = (double)(totals->counters.elapsed_ns ?: result->elapsed_ns);
-	double messages;
+	double thread_ns = spec->poll > RDMAKPERF_POLL_EVENT ? 0 : (double)counters->cpu_ns;
+	double machine_ns = result->partial ? 0 : (double)result->ranks[rank].machine_cpu_ns;
+	double elapsed_ns = (double)(counters->elapsed_ns ?: result->elapsed_ns);
+	double sent = (double)result->ranks[0].counters.sent;
+	u64 uncounted = result->ranks[rank].loopback;
 
+	/* CPU time runs from the handshake to the end, so the warm-up's messages count too. */
 	if (rkp_spec_test(spec)->flood)
-		messages = (double)totals->counters.sent;
+		sent = (double)counters->sent;
 	else if (spec->bidirectional)
-		messages = (double)result->total.sent;
-	else
-		messages = (double)result->ranks[0].counters.sent;
-
-	rkp_json_put_double(cost, "thread", thread_ns ? thread_ns / messages : NAN);
+		sent = (double)result->total.sent;
+	rkp_json_put_double(cost, "thread", thread_ns ? thread_ns / sent : NAN);
 	rkp_json_put_double(cost, "machine",
-			    machine_ns >= MIN_MACHINE_NS ? machine_ns / messages : NAN);
+			    machine_ns >= MIN_MACHINE_NS ? machine_ns / sent : NAN);
 	if (thread_ns && elapsed_ns)
 		rkp_json_put_double(ep, "cpu_share",
 				    fmin(thread_ns / elapsed_ns / result->info[rank].nr_cpus, 1));
-}
 
-static void put_rank_measurements(struct json_object *ep, const struct rkp_result *result, u32 rank)
-{
-	const struct rkp_counters *counters = &result->ranks[rank].counters;
-	const struct rkp_spec *spec = &result->spec;
-	u64 uncounted = result->ranks[rank].loopback;
+	rkp_json_put_u64(ep, "clock_ns", counters->clock_ns);
+	if (result->datatype)
+		rkp_json_put_u64(ep, "bounced_messages", counters->bounced);
+	if (counters->stopped_ns)
+		rkp_json_put_u64(ep, "stopped_ns", counters->stopped_ns);
 
 	/* In a latency test the initiator counts its own losses, and otherwise its target does. */
 	if (rkp_test_is_latency(spec->test))
 		uncounted += counters->lost;
 	else
 		uncounted += result->ranks[rank ? 0 : 1].counters.lost;
-
-	put_cpu_costs(ep, result, rank);
-	rkp_json_put_u64(ep, "clock_ns", counters->clock_ns);
-	if (result->datatype)
-		rkp_json_put_u64(ep, "bounced_messages", counters->bounced);
-	if (counters->stopped_ns)
-		rkp_json_put_u64(ep, "stopped_ns", counters->stopped_ns);
 	if (counters->elapsed_ns)
 		put_rates(ep, spec, counters->messages - min(uncounted, counters->messages),
 			  counters->elapsed_ns);
@@ -166,53 +156,6 @@ struct json_object *rkp_endpoint_to_json(const struct rkp_result *result, u32 ra
 	return ep;
 }
 
-static void put_error(struct json_object *json, const struct rkp_result *result)
-{
-	const struct rkp_spec *spec = &result->spec;
-	struct rkp_error error = result->error;
-	bool warm_up = error.message < spec->warmup;
-
-	if (!warm_up)
-		error.message -= spec->warmup;
-	json = rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &error));
-	rkp_json_put_u64(json, "rank", result->error_rank);
-	if (result->err.outcome == RKP_FAILED && error.cause != RDMAKPERF_CAUSE_COUNT)
-		rkp_json_put_bool(json, "warm_up", warm_up);
-	else
-		json_object_object_del(json, "message");
-}
-
-static void put_rounds(struct json_object *json, const struct rkp_result *result)
-{
-	struct json_object *rounds = rkp_json_put(json, "rounds", rkp_json_array());
-
-	for (u32 i = 0; i < result->nr_rounds; i++) {
-		const struct rkp_round *round = &result->rounds[i];
-		struct json_object *entry = rkp_json_object();
-
-		put_rates(entry, &result->spec, round->messages, round->elapsed_ns);
-		if (result->histogram)
-			rkp_json_put_double(entry, "p50_ns",
-					    rkp_reported_latency(result, &result->ranks[0].counters,
-								 round->median_ns));
-		if (result->partial && i + 1 == result->nr_rounds)
-			rkp_json_put_bool(entry, "partial", true);
-		rkp_json_append(rounds, entry);
-	}
-}
-
-static void put_breakdown(struct json_object *json, const struct rkp_counters *counters)
-{
-	const u64 sums[RKP_NR_PHASES] = { counters->map_ns, counters->register_ns,
-					  counters->post_ns, counters->wait_ns,
-					  counters->invalidate_ns };
-
-	json = rkp_json_put(json, "breakdown_ns", rkp_json_object());
-	for (int i = 0; i < RKP_NR_PHASES; i++)
-		rkp_json_put_double(json, rkp_phase_names[i],
-				    sums[i] ? (double)sums[i] / (double)counters->messages : NAN);
-}
-
 struct pair_rate {
 	double rate;
 	u32 index; /* in the matrix */
@@ -253,12 +196,11 @@ static void put_slow_pairs(struct json_object *json, const struct rkp_cell *matr
 	rkp_json_put_double(json, "slow_below_messages_per_s", SLOW_FRACTION * median);
 	list = rkp_json_put(json, "slow_pairs", rkp_json_array());
 	for (size_t i = 0; i < min(nr_slow, MAX_SLOW_PAIRS); i++) {
-		struct json_object *entry = rkp_json_object();
+		struct json_object *entry = rkp_json_append(list, rkp_json_object());
 
 		rkp_json_put_u64(entry, "from", pairs[i].index / nr_ranks);
 		rkp_json_put_u64(entry, "to", pairs[i].index % nr_ranks);
 		rkp_json_put_double(entry, "messages_per_s", pairs[i].rate);
-		rkp_json_append(list, entry);
 	}
 	rkp_json_put_u64(json, "slow_count", nr_slow);
 	free(pairs);
@@ -327,10 +269,9 @@ static void put_latency(struct json_object *json, const struct rkp_result *resul
 
 		if (!result->histogram->counts[i])
 			continue;
-		pair = rkp_nofail(json_object_new_array_ext(2));
+		pair = rkp_json_append(buckets, json_object_new_array_ext(2));
 		rkp_json_append(pair, json_object_new_double(scale * (double)rkp_bucket_middle(i)));
 		rkp_json_append(pair, json_object_new_uint64(result->histogram->counts[i]));
-		rkp_json_append(buckets, pair);
 	}
 }
 
@@ -339,6 +280,7 @@ static void put_measurements(struct json_object *json, const struct rkp_result *
 	const struct rkp_counters *client = &result->ranks[0].counters;
 	double round_ns = (double)result->elapsed_ns / result->nr_rounds;
 	const struct rkp_spec *spec = &result->spec;
+	struct json_object *rounds;
 
 	put_rates(json, spec, result->messages, result->elapsed_ns);
 	if (round_ns < MIN_CLOCK_STEPS * rkp_shortest_time(result, client)) {
@@ -357,9 +299,30 @@ static void put_measurements(struct json_object *json, const struct rkp_result *
 		rkp_json_put_u64(json, "lost", result->total.lost);
 	if (result->page_size)
 		rkp_json_put_u64(json, "mr_page_size", result->page_size);
-	put_rounds(json, result);
-	if (spec->io.breakdown)
-		put_breakdown(json, client);
+
+	rounds = rkp_json_put(json, "rounds", rkp_json_array());
+	for (u32 i = 0; i < result->nr_rounds; i++) {
+		const struct rkp_round *round = &result->rounds[i];
+		struct json_object *entry = rkp_json_append(rounds, rkp_json_object());
+
+		put_rates(entry, spec, round->messages, round->elapsed_ns);
+		if (result->histogram)
+			put_time(entry, "p50_ns", result, round->median_ns);
+		if (result->partial && i + 1 == result->nr_rounds)
+			rkp_json_put_bool(entry, "partial", true);
+	}
+
+	if (spec->io.breakdown) {
+		struct json_object *times = rkp_json_put(json, "breakdown_ns", rkp_json_object());
+		const u64 sums[RKP_NR_PHASES] = { client->map_ns, client->register_ns,
+						  client->post_ns, client->wait_ns,
+						  client->invalidate_ns };
+
+		for (int i = 0; i < RKP_NR_PHASES; i++)
+			rkp_json_put_double(times, rkp_phase_names[i],
+					    sums[i] ? (double)sums[i] / (double)client->messages :
+						      NAN);
+	}
 	if (result->matrix)
 		put_matrix(json, result->matrix, spec->ranks);
 	if (result->histogram && client->samples)
@@ -382,19 +345,6 @@ struct json_object *rkp_interval_to_json(const struct rkp_result *result,
 	return json;
 }
 
-static void put_intervals(struct json_object *json, const struct rkp_result *result)
-{
-	struct json_object *list = rkp_json_put(json, "intervals", rkp_json_array());
-	const struct rkp_interval *worst = &result->worst_interval;
-	u64 kept = min(result->nr_intervals, RKP_MAX_INTERVALS);
-
-	for (u64 i = 0; i < kept; i++)
-		rkp_json_append(list, rkp_interval_to_json(result, &result->intervals[i]));
-	rkp_json_put_u64(json, "intervals_left_out", result->nr_intervals - kept);
-	rkp_json_put(json, "worst_interval",
-		     worst->elapsed_ns ? rkp_interval_to_json(result, worst) : NULL);
-}
-
 /* A variant is named by the value of the option that is varied, or else by its back end. */
 static const char *variant_name(const char *backend, const char *varied)
 {
@@ -403,7 +353,7 @@ static const char *variant_name(const char *backend, const char *varied)
 
 struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 {
-	struct json_object *json = rkp_json_object(), *endpoints, *checked;
+	struct json_object *json = rkp_json_object(), *endpoints, *part;
 	bool wrong_data = result->err.outcome == RKP_FAILED;
 	const struct rkp_spec *spec = &result->spec;
 	struct rkp_element element;
@@ -421,8 +371,19 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 			rkp_json_put_u64(json, "count", spec->size / element.bytes);
 	}
 	rkp_json_put_err(json, &result->err);
-	if (result->error.cause)
-		put_error(json, result);
+	if (result->error.cause) {
+		struct rkp_error error = result->error;
+		bool warm_up = error.message < spec->warmup;
+
+		if (!warm_up)
+			error.message -= spec->warmup;
+		part = rkp_json_put(json, "error", rkp_json_from_record(&rkp_error_record, &error));
+		rkp_json_put_u64(part, "rank", result->error_rank);
+		if (wrong_data && error.cause != RDMAKPERF_CAUSE_COUNT)
+			rkp_json_put_bool(part, "warm_up", warm_up);
+		else
+			json_object_object_del(part, "message");
+	}
 
 	endpoints = rkp_json_put(json, "endpoints", rkp_json_array());
 	for (u32 rank = 0; result->info && rank < spec->ranks; rank++)
@@ -438,16 +399,25 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 					  rkp_any_has(endpoints, "packs_sink"));
 		rkp_json_put_bool(json, "payloads_unchecked",
 				  rkp_any_has(endpoints, "opaque_memory"));
-		checked = rkp_json_put(json, "checked", rkp_json_object());
-		rkp_json_put_u64(checked, "immediates", result->total.immediates);
-		rkp_json_put_u64(checked, "payloads", result->total.payloads);
-		rkp_json_put_u64(checked, "errors", wrong_data ? 1 : 0);
+		part = rkp_json_put(json, "checked", rkp_json_object());
+		rkp_json_put_u64(part, "immediates", result->total.immediates);
+		rkp_json_put_u64(part, "payloads", result->total.payloads);
+		rkp_json_put_u64(part, "errors", wrong_data ? 1 : 0);
 	}
 	if (has_measurements(result))
 		put_measurements(json, result);
 	/* Intervals are kept after an error too, because they may show it coming. */
-	if (result->nr_intervals && !wrong_data)
-		put_intervals(json, result);
+	if (result->nr_intervals && !wrong_data) {
+		const struct rkp_interval *worst = &result->worst_interval;
+		u64 kept = min(result->nr_intervals, RKP_MAX_INTERVALS);
+
+		part = rkp_json_put(json, "intervals", rkp_json_array());
+		for (u64 i = 0; i < kept; i++)
+			rkp_json_append(part, rkp_interval_to_json(result, &result->intervals[i]));
+		rkp_json_put_u64(json, "intervals_left_out", result->nr_intervals - kept);
+		rkp_json_put(json, "worst_interval",
+			     worst->elapsed_ns ? rkp_interval_to_json(result, worst) : NULL);
+	}
 	return json;
 }
 

@@ -47,8 +47,6 @@ static void print_xml(const char *markup, const char *text, FILE *out)
 
 static void print_system_out(struct json_object *doc, struct json_object *line, FILE *out)
 {
-	struct json_object *word, *id;
-
 	fputs("      <system-out>", out);
 	rkp_json_for_each(word, i, rkp_json_get(line, "command"))
 		print_xml(i ? " " : "", json_object_get_string(word), out);
@@ -106,7 +104,7 @@ static void print_testcase(struct json_object *doc, struct json_object *line, FI
 
 void rkp_print_junit(struct json_object *doc, FILE *out)
 {
-	struct json_object *lines = rkp_json_get(doc, "lines"), *line;
+	struct json_object *lines = rkp_json_get(doc, "lines");
 	unsigned int counts[NR_JUNIT_STATUSES] = {};
 	double seconds = 0;
 

@@ -17,7 +17,6 @@ struct loader {
 	struct rkp_reader reader;
 	size_t next; /* in the reader's buffer */
 	struct json_tokener *tokener;
-	struct rkp_dedup *dedup;
 	struct json_object *doc;
 	u64 array_bytes; /* of the long arrays that have been read */
 	bool in_array;
@@ -111,7 +110,7 @@ static int parse_value(struct loader *loader, struct json_object **value)
 	}
 	if (error != json_tokener_success)
 		return syntax_error(loader, json_tokener_error_desc(error));
-	if (rkp_dedup_value(loader->dedup, value)) {
+	if (rkp_dedup_value(value)) {
 		json_object_put(*value);
 		return refuse(loader, "a key has control characters");
 	}
@@ -124,10 +123,7 @@ static bool is_long_array(const char *key)
 					    "warnings", "lines",	"progress",
 					    "missing",	"requirements", "command" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (!strcmp(key, keys[i]))
-			return true;
-	return false;
+	return rkp_find_name(keys, ARRAY_SIZE(keys), key) < ARRAY_SIZE(keys);
 }
 
 static bool is_result(struct json_object *result, size_t id)
@@ -240,7 +236,7 @@ static int load_document(struct loader *loader)
 	    !json_object_is_type(rkp_json_get(doc, "comparisons"), json_type_array) ||
 	    !rkp_json_to_err(doc, &status))
 		return refuse(loader, "it lacks its results, comparisons or status");
-	nr_variants = rkp_json_length(rkp_json_get(doc, "variants"));
+	nr_variants = rkp_nr_variants(doc);
 	if (!nr_variants || nr_variants > RKP_MAX_VARIANTS)
 		return refuse(loader, "its results do not match its variants");
 	if (rkp_json_get_bool(doc, "incomplete") && rkp_journal_recover(doc))
@@ -254,7 +250,6 @@ struct json_object *rkp_document_load(const char *path, struct rkp_err *err)
 {
 	struct loader loader = {
 		.tokener = rkp_nofail(json_tokener_new_ex(MAX_DEPTH)),
-		.dedup = rkp_dedup_create(),
 		.doc = rkp_json_object(),
 	};
 
@@ -266,7 +261,7 @@ struct json_object *rkp_document_load(const char *path, struct rkp_err *err)
 		loader.doc = NULL;
 	}
 	rkp_reader_close(&loader.reader);
-	rkp_dedup_destroy(loader.dedup);
+	rkp_dedup_flush();
 	json_tokener_free(loader.tokener);
 	return loader.doc;
 }

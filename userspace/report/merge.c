@@ -38,7 +38,7 @@ static bool same_host(struct json_object *a, struct json_object *b)
  */
 static struct json_object *add_hosts(struct json_object *doc, struct json_object *from, bool reuse)
 {
-	struct json_object *hosts = rkp_json_get(doc, "hosts"), *ids = rkp_json_array(), *host;
+	struct json_object *hosts = rkp_json_get(doc, "hosts"), *ids = rkp_json_array();
 
 	rkp_json_for_each(host, i, rkp_json_get(from, "hosts")) {
 		size_t count = rkp_json_length(hosts), id = reuse ? 0 : count;
@@ -59,7 +59,7 @@ static struct json_object *add_hosts(struct json_object *doc, struct json_object
 static struct json_object *add_result(struct json_object *doc, struct json_object *result,
 				      struct json_object *host_ids)
 {
-	struct json_object *copy = rkp_json_copy(result), *endpoints, *ep;
+	struct json_object *copy = rkp_json_copy(result), *endpoints;
 
 	rkp_json_put_u64(copy, "id", rkp_json_length(rkp_results(doc)));
 	rkp_json_append(rkp_results(doc), copy);
@@ -67,13 +67,11 @@ static struct json_object *add_result(struct json_object *doc, struct json_objec
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
 		struct json_object *host_id = rkp_json_at(host_ids, rkp_json_get_u64(ep, "host"));
 
-		if (ep && json_object_equal(host_id, rkp_json_get(ep, "host"))) {
+		if (ep && json_object_equal(host_id, rkp_json_get(ep, "host")))
 			rkp_json_append(endpoints, json_object_get(ep));
-			continue;
-		}
-		ep = rkp_json_copy(ep);
-		rkp_json_put(ep, "host", json_object_get(host_id));
-		rkp_json_append(endpoints, ep);
+		else
+			rkp_json_put(rkp_json_append(endpoints, rkp_json_copy(ep)), "host",
+				     json_object_get(host_id));
 	}
 	return copy;
 }
@@ -83,7 +81,7 @@ void rkp_document_add_run(struct json_object *doc, struct json_object *line,
 			  struct json_object *run)
 {
 	struct json_object *requirements = rkp_json_get(run, "requirements");
-	struct json_object *host_ids = add_hosts(doc, run, true), *element, *id;
+	struct json_object *host_ids = add_hosts(doc, run, true);
 	size_t first_id = rkp_json_length(rkp_results(doc));
 
 	rkp_json_for_each(element, i, requirements)
@@ -121,7 +119,7 @@ static void describe_for_match(struct json_object *result, enum match_rule rule,
 
 static void match_results(struct source *a, struct source *b, enum match_rule rule)
 {
-	struct json_object *stacks = rkp_json_object(), *stack, *result;
+	struct json_object *stacks = rkp_json_object(), *stack;
 	char text[RKP_TEXT_SIZE];
 
 	/* A plan may run one case on several lines, so each has a stack, earliest on top. */
@@ -154,12 +152,9 @@ static void match_results(struct source *a, struct source *b, enum match_rule ru
 
 static bool has_one_backend(struct json_object *doc)
 {
-	struct json_object *result;
+	struct json_object *first = rkp_json_at(rkp_results(doc), 0);
 
-	rkp_json_for_each(result, i, rkp_results(doc))
-		if (!rkp_same_value(result, rkp_json_at(rkp_results(doc), 0), "backend"))
-			return false;
-	return true;
+	return !rkp_json_find(result, rkp_results(doc), !rkp_same_value(result, first, "backend"));
 }
 
 /* An entry without a @test fails the requirements of every test. */
@@ -194,7 +189,6 @@ static void check_status(struct json_object *merged, const struct source *source
 static size_t check_matches(struct json_object *merged, const struct source *source,
 			    const struct source *other)
 {
-	struct json_object *result;
 	size_t nr_unmatched = 0;
 
 	rkp_json_for_each(result, id, rkp_results(source->doc)) {
@@ -221,8 +215,6 @@ static size_t check_matches(struct json_object *merged, const struct source *sou
 static void source_init(struct source *source, struct json_object *merged, struct json_object *doc,
 			const char *name)
 {
-	struct json_object *warning;
-
 	source->doc = doc;
 	source->name = name;
 	source->host_ids = add_hosts(merged, doc, false);
@@ -232,17 +224,10 @@ static void source_init(struct source *source, struct json_object *merged, struc
 		rkp_document_warn(merged, "%s: %s", name, json_object_get_string(warning) ?: "");
 }
 
-static void source_release(struct source *source)
-{
-	json_object_put(source->host_ids);
-	free(source->matches);
-}
-
 /* Fills the new @merged with the results that both @docs have. The first is the baseline. */
 void rkp_document_merge(struct json_object *merged, struct json_object *const *docs,
 			const char *const *names)
 {
-	struct json_object *result;
 	struct rkp_err status;
 	size_t nr_unmatched;
 	struct source a, b;
@@ -276,6 +261,8 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 			nr_unmatched, nr_unmatched == 1 ? "" : "s");
 	rkp_document_conclude(merged, &status);
 
-	source_release(&b);
-	source_release(&a);
+	json_object_put(b.host_ids);
+	json_object_put(a.host_ids);
+	free(b.matches);
+	free(a.matches);
 }

@@ -28,29 +28,21 @@ const char *rkp_latency_meaning(struct json_object *result)
 
 static void print_definitions(struct json_object *doc, struct json_object *measured, FILE *out)
 {
-	bool compares = rkp_is_comparison(doc), too_few = false, flood = false;
-	struct json_object *result;
+	bool compares = rkp_nr_variants(doc) > 1;
 	const char *blank = "\n";
 
 	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++) {
-		rkp_json_for_each(result, j, measured) {
-			if (!rkp_text_is(result, "latency_kind", latency_kinds[i].kind))
-				continue;
-			fprintf(out, "%s%s is %s%s.\n", blank, latency_kinds[i].subject,
-				compares ? "the median of " : "", latency_kinds[i].meaning);
-			blank = "";
-			break;
-		}
+		const char *kind = latency_kinds[i].kind;
+
+		if (!rkp_json_find(result, measured, rkp_text_is(result, "latency_kind", kind)))
+			continue;
+		fprintf(out, "%s%s is %s%s.\n", blank, latency_kinds[i].subject,
+			compares ? "the median of " : "", latency_kinds[i].meaning);
+		blank = "";
 	}
-	rkp_json_for_each(result, i, measured) {
-		if (rkp_has_too_few_samples(result, "p999"))
-			too_few = true;
-		if (rkp_is_flood(result))
-			flood = true;
-	}
-	if (too_few && !compares)
+	if (!compares && rkp_json_find(result, measured, rkp_has_too_few_samples(result, "p999")))
 		fputs("p90 needs 10 samples, p99 needs 100, and p99.9 needs 1000.\n", out);
-	if (flood)
+	if (rkp_json_find(result, measured, rkp_is_flood(result)))
 		fprintf(out,
 			"%sA flood's results are the sum of all ranks, over the slowest rank's time.\n",
 			blank);
@@ -79,7 +71,7 @@ static void print_storage_notes(struct json_object *measured, FILE *out)
 		[RDMAKPERF_REGISTRAR_REG_MR] =
 			"the initiator calls ibv_reg_mr() and ibv_dereg_mr() for each I/O",
 	};
-	struct json_object *seen = rkp_json_object(), *result;
+	struct json_object *seen = rkp_json_object();
 
 	rkp_json_for_each(result, i, measured) {
 		const struct rkp_backend *target = rkp_get_backend(rkp_get_endpoint(result, 1));
@@ -112,16 +104,11 @@ static bool is_default_memory(struct json_object *memory)
 		rkp_text_is(memory, "path", "direct"));
 }
 
-static bool uses_default_memory(struct json_object *result)
+static bool uses_other_memory(struct json_object *ep)
 {
-	struct json_object *ep;
-
-	rkp_json_for_each(ep, rank, rkp_get_endpoints(result))
-		if (!is_default_memory(rkp_get_memory(ep, "send")) ||
-		    !is_default_memory(rkp_get_memory(ep, "recv")) ||
-		    rkp_json_get_u64(ep, "bounced_messages"))
-			return false;
-	return true;
+	return !is_default_memory(rkp_get_memory(ep, "send")) ||
+	       !is_default_memory(rkp_get_memory(ep, "recv")) ||
+	       rkp_json_get_u64(ep, "bounced_messages");
 }
 
 /* If both ends have the buffer @key, the server's is named only if it differs. */
@@ -148,13 +135,12 @@ static void add_memory_cell(struct rkp_grid *grid, struct json_object *result, c
 
 static void print_memory_table(struct json_object *measured, FILE *out)
 {
-	struct json_object *result;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", "sent from",
 						    "received in", "", NULL });
 	rkp_json_for_each(result, i, measured) {
-		if (uses_default_memory(result))
+		if (!rkp_json_find(ep, rkp_get_endpoints(result), uses_other_memory(ep)))
 			continue;
 		rkp_grid_case_row(&grid, result);
 		rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
@@ -218,7 +204,6 @@ static void print_port_errors(struct json_object *doc, struct json_object *resul
 			      const char *label, FILE *out)
 {
 	char port[RKP_NAME_SIZE];
-	struct json_object *ep;
 	unsigned int shown = 0;
 
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
@@ -313,53 +298,47 @@ static void print_traffic(struct json_object *result, const char *label, FILE *o
 	rkp_print_interval_values(worst, out);
 }
 
-static void print_result_notes(struct json_object *doc, struct json_object *result, FILE *out)
-{
-	struct json_object *comparison = rkp_find_comparison(doc, rkp_json_get_u64(result, "id"));
-	const struct rkp_label label = rkp_label(result);
-	u64 lost = rkp_json_get_u64(result, "lost");
-	struct json_object *ep, *difference;
-
-	if (rkp_has_status(result, RKP_INTERRUPTED))
-		fprintf(out, "%s: interrupted\n", label.text);
-	print_fallbacks(result, label.text, out);
-	print_traffic(result, label.text, out);
-	if (lost)
-		fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n",
-			label.text, lost, lost + rkp_json_get_u64(result, "messages"));
-	print_port_errors(doc, result, label.text, out);
-
-	if (rkp_json_get(comparison, "no_verdict")) {
-		fprintf(out, "%s: no verdict; %s\n", label.text,
-			rkp_json_get_text(comparison, "no_verdict"));
-	} else {
-		rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
-			if (!*rkp_json_get_text(ep, "unmatched"))
-				continue;
-			fprintf(out, "%s: at rank %zu, %s\n", label.text, rank,
-				rkp_json_get_text(ep, "unmatched"));
-			break;
-		}
-	}
-	rkp_json_for_each(difference, i, rkp_json_get(comparison, "differences"))
-		fprintf(out, "%s: %s\n", label.text, json_object_get_string(difference));
-}
-
 void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE *out)
 {
-	struct json_object *result;
-
 	print_definitions(doc, measured, out);
 	print_storage_notes(measured, out);
 	print_memory_table(measured, out);
-	rkp_json_for_each(result, i, measured)
-		print_result_notes(doc, result, out);
+	rkp_json_for_each(result, id, measured) {
+		struct json_object *comparison =
+			rkp_find_comparison(doc, rkp_json_get_u64(result, "id"));
+		const struct rkp_label label = rkp_label(result);
+		u64 lost = rkp_json_get_u64(result, "lost");
+
+		if (rkp_has_status(result, RKP_INTERRUPTED))
+			fprintf(out, "%s: interrupted\n", label.text);
+		print_fallbacks(result, label.text, out);
+		print_traffic(result, label.text, out);
+		if (lost)
+			fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n",
+				label.text, lost, lost + rkp_json_get_u64(result, "messages"));
+		print_port_errors(doc, result, label.text, out);
+
+		if (rkp_json_get(comparison, "no_verdict")) {
+			fprintf(out, "%s: no verdict; %s\n", label.text,
+				rkp_json_get_text(comparison, "no_verdict"));
+		} else {
+			rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+				if (!*rkp_json_get_text(ep, "unmatched"))
+					continue;
+				fprintf(out, "%s: at rank %zu, %s\n", label.text, rank,
+					rkp_json_get_text(ep, "unmatched"));
+				break;
+			}
+		}
+		rkp_json_for_each(difference, i, rkp_json_get(comparison, "differences"))
+			fprintf(out, "%s: %s\n", label.text, json_object_get_string(difference));
+	}
 }
 
 /* A reason that several results share is given once, without their labels. */
 static void log_result_reasons(struct json_object *results)
 {
-	struct json_object *counts = rkp_json_object(), *result;
+	struct json_object *counts = rkp_json_object();
 
 	rkp_json_for_each(result, i, results) {
 		const char *reason = rkp_json_get_text(result, "reason");
@@ -385,8 +364,6 @@ static void log_result_reasons(struct json_object *results)
 
 void rkp_log_reasons(struct json_object *doc)
 {
-	struct json_object *warning, *requirement;
-
 	/* The reasons of a plan's results are logged with its lines. */
 	if (!rkp_is_plan(doc))
 		log_result_reasons(rkp_results(doc));

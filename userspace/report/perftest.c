@@ -63,14 +63,6 @@ static const struct rkp_perftest_column timed_latency_columns[] = {
 
 /* clang-format on */
 
-static const struct rkp_perftest_column *choose_columns(const struct rkp_perftest_table *table,
-							const struct rkp_spec *spec)
-{
-	if (!rkp_test_is_latency(spec->test))
-		return table->gigabits ? gigabit_columns : mebibyte_columns;
-	return spec->iterations ? latency_columns : timed_latency_columns;
-}
-
 /* Takes @value. In the JSON, each space of the label is an underscore. */
 static void put_setting(struct rkp_perftest_table *table, const char *label,
 			struct json_object *value, const char *unit)
@@ -124,27 +116,33 @@ static void put_title(struct rkp_perftest_table *table, const struct rkp_spec *s
 	rkp_json_put_text(rkp_json_get(table->json, "test_info"), "test", title);
 }
 
-static void put_connection(struct rkp_perftest_table *table, const struct rkp_spec *spec,
-			   struct json_object *ep)
+/* @spec is valid, and of a test that perftest has. @ep is this end's own endpoint. */
+void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec *spec,
+			struct json_object *ep)
 {
 	const struct rkp_field *connection = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_CONNECTION];
+	enum rkp_op op = rkp_spec_test(spec)->op;
+
+	if (rkp_test_is_latency(spec->test))
+		table->columns = spec->iterations ? latency_columns : timed_latency_columns;
+	else
+		table->columns = table->gigabits ? gigabit_columns : mebibyte_columns;
+	table->json = rkp_json_object();
+	rkp_json_put(table->json, "test_info", rkp_json_object());
+	put_title(table, spec);
 
 	put_text(table, "Backend", rkp_json_get_text(ep, "backend"));
 	put_text(table, "Connection type", connection->names[spec->conn.connection]);
-	if (rkp_has_link(ep, RKP_LINK_NONE))
-		return;
-	put_text(table, "Device", rkp_json_get_text(ep, "device"));
-	if (rkp_json_get_bool(ep, "software_provider"))
-		put_text(table, "Provider", "software, which says nothing about a NIC");
-	put_text(table, "Link type", rkp_has_link(ep, RKP_LINK_INFINIBAND) ? "IB" : "Ethernet");
-	put_number(table, "GID index", rkp_json_get_u64(ep, "gid_index"), "");
-	put_number(table, "Mtu", spec->conn.mtu, "[B]");
-	put_text(table, "rdma_cm QPs", spec->conn.rdma_cm ? "ON" : "OFF");
-}
-
-static void put_queues(struct rkp_perftest_table *table, const struct rkp_spec *spec)
-{
-	enum rkp_op op = rkp_spec_test(spec)->op;
+	if (!rkp_has_link(ep, RKP_LINK_NONE)) {
+		put_text(table, "Device", rkp_json_get_text(ep, "device"));
+		if (rkp_json_get_bool(ep, "software_provider"))
+			put_text(table, "Provider", "software, which says nothing about a NIC");
+		put_text(table, "Link type",
+			 rkp_has_link(ep, RKP_LINK_INFINIBAND) ? "IB" : "Ethernet");
+		put_number(table, "GID index", rkp_json_get_u64(ep, "gid_index"), "");
+		put_number(table, "Mtu", spec->conn.mtu, "[B]");
+		put_text(table, "rdma_cm QPs", spec->conn.rdma_cm ? "ON" : "OFF");
+	}
 
 	put_number(table, "Number of qps", spec->qps, "");
 	put_number(table, "TX depth", spec->queue.tx_depth, "");
@@ -158,22 +156,11 @@ static void put_queues(struct rkp_perftest_table *table, const struct rkp_spec *
 		put_number(table, "Max inline data", spec->queue.inline_size, "[B]");
 	if (spec->atomic.emulate || rkp_spec_needs_target_cpu(spec))
 		put_text(table, "Emulated", "by the target's CPU");
-	if (rkp_test_is_latency(spec->test))
-		return;
-	put_number(table, "CQ Moderation", spec->queue.cq_mod, "");
-	put_text(table, "Peak", "not measured, so 0.00 as with -N");
-}
+	if (!rkp_test_is_latency(spec->test)) {
+		put_number(table, "CQ Moderation", spec->queue.cq_mod, "");
+		put_text(table, "Peak", "not measured, so 0.00 as with -N");
+	}
 
-/* @spec is valid, and of a test that perftest has. @ep is this end's own endpoint. */
-void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec *spec,
-			struct json_object *ep)
-{
-	table->columns = choose_columns(table, spec);
-	table->json = rkp_json_object();
-	rkp_json_put(table->json, "test_info", rkp_json_object());
-	put_title(table, spec);
-	put_connection(table, spec, ep);
-	put_queues(table, spec);
 	if (table->output)
 		return;
 	printf(RULE "\n ");
@@ -181,26 +168,6 @@ void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec 
 		fputs(column->heading, stdout);
 	putchar('\n');
 	fflush(stdout);
-}
-
-static double column_value(const struct rkp_perftest_column *column, struct json_object *row)
-{
-	struct json_object *value;
-
-	if (!column->pointer || json_pointer_get(row, column->pointer, &value))
-		return NAN;
-	return rkp_json_to_double(value) / column->unit;
-}
-
-static void print_cell(const struct rkp_perftest_column *column, double value)
-{
-	/* Two decimals would round a small bandwidth to nothing. */
-	int decimals = column->alone == RKP_PERFTEST_BANDWIDTH && value < 0.1 ? 6 :
-										column->decimals;
-	int width = column[1].heading ? (int)strlen(column->heading) - 1 : 0;
-
-	/* perftest too prints 0.00 for a peak that it has not measured. */
-	printf(" %-*.*f", width, decimals, column->pointer ? value : 0);
 }
 
 struct json_object *rkp_perftest_row(const struct rkp_result *result,
@@ -238,15 +205,25 @@ void rkp_perftest_add_row(struct rkp_perftest_table *table, struct json_object *
 	struct json_object *results = rkp_json_put(table->json, "results", rkp_json_object());
 
 	for (const struct rkp_perftest_column *column = table->columns; column->heading; column++) {
-		double value = column_value(column, row);
+		int width = column[1].heading ? (int)strlen(column->heading) - 1 : 0;
+		int decimals = column->decimals;
+		struct json_object *json;
+		double value = NAN;
 
+		if (column->pointer && !json_pointer_get(row, column->pointer, &json))
+			value = rkp_json_to_double(json) / column->unit;
 		if (column->decimals)
 			rkp_json_put_double(results, column->name, value);
 		else
 			rkp_json_put_u64(results, column->name,
 					 rkp_json_get_u64(row, column->pointer + 1));
+
+		/* Two decimals would round a small bandwidth to nothing. */
+		if (column->alone == RKP_PERFTEST_BANDWIDTH && value < 0.1)
+			decimals = 6;
+		/* perftest too prints 0.00 for a peak that it has not measured. */
 		if (!table->output)
-			print_cell(column, value);
+			printf(" %-*.*f", width, decimals, column->pointer ? value : 0);
 		else if (table->output == column->alone)
 			printf("%f", value);
 	}

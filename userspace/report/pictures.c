@@ -53,7 +53,7 @@ static struct json_object *describe_result(struct json_object *result)
 static void send_document(struct pictures *pictures, struct json_object *doc, const char *name,
 			  bool merged)
 {
-	struct json_object *json = rkp_json_object(), *result, *line;
+	struct json_object *json = rkp_json_object();
 	struct json_object *summaries = rkp_json_put(json, "summaries", rkp_json_array());
 	char *table;
 
@@ -109,36 +109,24 @@ static int send_files(struct pictures *pictures, char *const *paths, char *const
 	return ret;
 }
 
-static int find_helper(char *helper, size_t size, struct rkp_err *err)
+/* Returns the helper's exit status, or a negative errno. */
+static int run_helper(const struct pictures *pictures, struct rkp_err *err)
 {
-	static const char *const places[] = { HELPER_INSTALLED, HELPER_IN_CHECKOUT };
-	char program[PATH_MAX];
-	const char *dir;
+	const char *python = secure_getenv("RDMAKPERF_PYTHON") ?: PYTHON, *dir;
+	char program[PATH_MAX], helper[PATH_MAX + sizeof(HELPER_INSTALLED)];
+	int status;
+	pid_t pid;
 
 	if (!realpath("/proc/self/exe", program))
 		return rkp_err_set(err, RKP_UNSUPPORTED, "cannot follow /proc/self/exe: %m");
 	dir = dirname(program);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(helper, size, "%s/%s", dir, places[i]);
-		if (!access(helper, F_OK))
-			return 0;
-	}
-	return rkp_err_set(err, RKP_UNSUPPORTED,
-			   "pictures need the helper that 'make install' puts in %s/%s", dir,
-			   HELPER_INSTALLED);
-}
-
-/* Returns the helper's exit status, or a negative errno. */
-static int run_helper(const struct pictures *pictures, struct rkp_err *err)
-{
-	const char *python = secure_getenv("RDMAKPERF_PYTHON") ?: PYTHON;
-	char helper[PATH_MAX + sizeof(HELPER_INSTALLED)];
-	int ret, status;
-	pid_t pid;
-
-	ret = find_helper(helper, sizeof(helper), err);
-	if (ret)
-		return ret;
+	snprintf(helper, sizeof(helper), "%s/" HELPER_INSTALLED, dir);
+	if (access(helper, F_OK))
+		snprintf(helper, sizeof(helper), "%s/" HELPER_IN_CHECKOUT, dir);
+	if (access(helper, F_OK))
+		return rkp_err_set(err, RKP_UNSUPPORTED,
+				   "pictures need the helper that 'make install' puts in %s/%s",
+				   dir, HELPER_INSTALLED);
 	if (fflush(pictures->input) || ferror(pictures->input) ||
 	    lseek(fileno(pictures->input), 0, SEEK_SET))
 		return rkp_err_errno(err, rkp_errno(), "cannot pass the results to the helper");

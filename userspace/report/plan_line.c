@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The lines of a plan as the JSON objects that Documentation/plans.md describes. */
+#include "report/document.h"
 #include "report/plan_line.h"
 
 static void put_strings(struct json_object *json, const char *key, const struct rkp_strv *strings)
@@ -22,13 +23,16 @@ static void put_command(const struct rkp_plan_line *line)
 
 void rkp_report_add_plan(struct rkp_report *report, struct rkp_plan_line *lines, unsigned int count)
 {
-	struct json_object *array = rkp_json_array();
+	struct json_object *array;
 
+	/* A plan compares nothing, so all of its results are of one variant. */
+	rkp_report_add_variant(report, "plan", NULL);
+	rkp_json_put_text(report->doc, "plan", report->output->plan_path);
+	array = rkp_json_put(report->doc, "lines", rkp_json_array());
 	for (struct rkp_plan_line *line = lines; line < lines + count; line++) {
-		struct json_object *json = rkp_json_object();
+		struct json_object *json = rkp_json_append(array, rkp_json_object());
 
 		line->json = json;
-		rkp_json_append(array, json);
 		rkp_json_put_u64(json, "line", line->number);
 		rkp_json_put_text(json, "text", line->text);
 		rkp_json_put_text(json, "program", line->program);
@@ -54,13 +58,10 @@ void rkp_report_add_plan(struct rkp_report *report, struct rkp_plan_line *lines,
 		if (line->has_time_limit)
 			rkp_json_put_u64(json, "time_limit_ns", line->time_limit_ns);
 	}
-	rkp_report_set_lines(report, array);
 }
 
 bool rkp_plan_line_read_run(struct rkp_plan_line *line, int fd, struct rkp_err *status)
 {
-	struct json_object *result;
-
 	json_object_put(line->run);
 	line->run = json_object_from_fd(fd);
 
@@ -78,7 +79,8 @@ void rkp_report_end_line(struct rkp_report *report, struct rkp_plan_line *line,
 	json_object_object_del(line->json, "reason");
 	rkp_json_put_err(line->json, status);
 	rkp_json_put_double(line->json, "seconds", (double)elapsed_ns / NSEC_PER_SEC);
-	rkp_report_add_line(report, line->json, line->run);
+	rkp_document_add_run(report->doc, line->json, line->run);
+	rkp_journal_add_line(report->doc, line->json);
 	json_object_put(line->run);
 	line->run = NULL;
 }

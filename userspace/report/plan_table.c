@@ -20,9 +20,9 @@ static void add_result_cells(struct rkp_grid *grid, struct json_object *result)
 
 static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct json_object *line)
 {
-	struct json_object *ids = rkp_json_get(line, "result_ids"), *id;
+	struct json_object *ids = rkp_json_get(line, "result_ids");
 	unsigned int fallbacks = rkp_line_fallbacks(doc, line);
-	size_t nr_ok = 0;
+	size_t nr_ok;
 
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(line, "line"));
@@ -32,9 +32,7 @@ static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(line, "status"));
 	if (!rkp_json_length(ids))
 		return;
-	rkp_json_for_each(id, i, ids)
-		if (rkp_has_status(rkp_result_by_id(doc, id), RKP_OK))
-			nr_ok++;
+	nr_ok = rkp_json_count(each, ids, rkp_has_status(rkp_result_by_id(doc, each), RKP_OK));
 	rkp_grid_cell(grid, "%zu of %zu", nr_ok, rkp_json_length(ids));
 
 	if (rkp_json_get_bool(line, "verbose")) {
@@ -64,7 +62,7 @@ void rkp_print_plan_table(struct json_object *doc, FILE *out)
 	static const char *const headings[] = { ">line",	"test",	     "back end",
 						"status",	">cases ok", ">size",
 						">p50 or rate", "",	     NULL };
-	struct json_object *lines = rkp_json_get(doc, "lines"), *line, *result;
+	struct json_object *lines = rkp_json_get(doc, "lines");
 	struct json_object *totals = rkp_json_get(doc, "totals");
 	size_t nr_lines = rkp_json_length(lines);
 	unsigned int fallbacks = 0;
@@ -98,7 +96,7 @@ void rkp_log_plan_line(struct json_object *doc, struct json_object *line)
 {
 	const char *status = rkp_json_get_text(line, "status");
 	const char *reason = rkp_json_get_text(line, "reason");
-	struct json_object *seen = rkp_json_object(), *word, *id;
+	struct json_object *seen = rkp_json_object();
 	u64 number = rkp_json_get_u64(line, "line");
 
 	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))

@@ -32,34 +32,14 @@ static bool all_ranks(struct json_object *doc, struct json_object *a, struct jso
 	return true;
 }
 
-static void print_endpoint(const struct preamble *p, struct json_object *ep, bool with_cpus)
-{
-	struct json_object *cpus = with_cpus ? rkp_json_get(ep, "cpus") : NULL, *cpu;
-	struct json_object *host = rkp_get_host(p->doc, ep);
-
-	fprintf(p->out, ": %s, ", rkp_json_get_text(host, "name"));
-	if (!rkp_has_link(ep, RKP_LINK_NONE)) {
-		fprintf(p->out, "%s port %llu, GID %llu (%s, %s), ",
-			rkp_json_get_text(ep, "device"), rkp_json_get_u64(ep, "port"),
-			rkp_json_get_u64(ep, "gid_index"),
-			rkp_json_get_text(ep, rkp_has_link(ep, RKP_LINK_IWARP) ? "ip" : "gid"),
-			rkp_json_get_text(ep, "link"));
-		if (rkp_json_get_u64(ep, "lid"))
-			fprintf(p->out, "LID %llu, P_Key %#llx, ", rkp_json_get_u64(ep, "lid"),
-				rkp_json_get_u64(ep, "pkey"));
-	}
-	rkp_json_for_each(cpu, i, cpus)
-		fprintf(p->out, "%s%d", i ? "," : "CPU ", json_object_get_int(cpu));
-	fprintf(p->out, "%sLinux %s\n", cpus ? ", " : "", rkp_json_get_text(host, "kernel"));
-}
-
 /* With more than two ranks, consecutive ranks on one port share a line. */
 static void print_endpoints(const struct preamble *p, struct json_object *result, bool with_variant)
 {
 	size_t count = rkp_json_length(rkp_get_endpoints(result)), first = 0, next;
 
 	for (int lines = 0; first < count && lines < MAX_LINES; lines++, first = next) {
-		struct json_object *ep = rkp_get_endpoint(result, first);
+		struct json_object *ep = rkp_get_endpoint(result, first), *cpus;
+		struct json_object *host = rkp_get_host(p->doc, ep);
 
 		for (next = first + 1; count > 2 && next < count; next++)
 			if (!same_location(p->doc, ep, rkp_get_endpoint(result, next)))
@@ -72,7 +52,24 @@ static void print_endpoints(const struct preamble *p, struct json_object *result
 			fprintf(p->out, "Ranks %zu to %zu", first, next - 1);
 		if (with_variant)
 			fprintf(p->out, " of %s", rkp_variant_label(result).text);
-		print_endpoint(p, ep, next == first + 1);
+
+		fprintf(p->out, ": %s, ", rkp_json_get_text(host, "name"));
+		if (!rkp_has_link(ep, RKP_LINK_NONE)) {
+			fprintf(p->out, "%s port %llu, GID %llu (%s, %s), ",
+				rkp_json_get_text(ep, "device"), rkp_json_get_u64(ep, "port"),
+				rkp_json_get_u64(ep, "gid_index"),
+				rkp_json_get_text(ep,
+						  rkp_has_link(ep, RKP_LINK_IWARP) ? "ip" : "gid"),
+				rkp_json_get_text(ep, "link"));
+			if (rkp_json_get_u64(ep, "lid"))
+				fprintf(p->out, "LID %llu, P_Key %#llx, ",
+					rkp_json_get_u64(ep, "lid"), rkp_json_get_u64(ep, "pkey"));
+		}
+		cpus = next == first + 1 ? rkp_json_get(ep, "cpus") : NULL;
+		rkp_json_for_each(cpu, i, cpus)
+			fprintf(p->out, "%s%d", i ? "," : "CPU ", json_object_get_int(cpu));
+		fprintf(p->out, "%sLinux %s\n", cpus ? ", " : "",
+			rkp_json_get_text(host, "kernel"));
 	}
 	if (first < count)
 		fprintf(p->out, "Ranks %zu to %zu: see the JSON\n", first, count - 1);
@@ -86,8 +83,6 @@ static const char *get_setting(struct json_object *result, const char *key)
 /* Returns whether all the results of a variant have the same value for the setting @key. */
 static bool is_set_by_variant(const struct preamble *p, const char *key)
 {
-	struct json_object *result, *first;
-
 	rkp_json_for_each(result, i, p->measured) {
 		/* The column headings already have the values of a varied setting. */
 		if (!strncmp(rkp_json_get_text(result, "varied"), key, strlen(key)))
@@ -105,7 +100,7 @@ static void print_setting(const struct preamble *p, const char *before, const ch
 			  const char *after)
 {
 	const char *usual = get_setting(rkp_json_at(p->variants, 0), key);
-	struct json_object *result, *seen;
+	struct json_object *seen;
 
 	fputs(before, p->out);
 	if (is_set_by_variant(p, key)) {
@@ -127,21 +122,29 @@ static void print_setting(const struct preamble *p, const char *before, const ch
 /* Prints @all if every result has the flag @key, and @some if only some have it. */
 static void print_flag(const struct preamble *p, const char *key, const char *all, const char *some)
 {
-	struct json_object *result;
-	size_t count = 0;
+	size_t count =
+		rkp_json_count(result, p->measured, rkp_json_get_bool(rkp_get_spec(result), key));
 
-	rkp_json_for_each(result, i, p->measured)
-		if (rkp_json_get_bool(rkp_get_spec(result), key))
-			count++;
 	if (count)
 		fputs(count == rkp_json_length(p->measured) ? all : some, p->out);
 }
 
-static void print_rounds(const struct preamble *p)
+static void print_method(const struct preamble *p)
 {
+	struct json_object *first = rkp_json_at(p->measured, 0);
+	struct json_object *client = rkp_get_endpoint(first, 0);
+	const char *clock = rkp_json_get_text(rkp_get_host(p->doc, client), "clock_source");
 	size_t fewest = SIZE_MAX, most = 0;
-	struct json_object *result;
+	const char *all_verified = ", every byte verified";
+	const char *some_verified = ", some payloads verified";
 
+	fputs("Method: ", p->out);
+	if (rkp_nr_variants(p->doc) <= 1)
+		fprintf(p->out, "%s back end, ", rkp_json_get_text(first, "backend"));
+	print_setting(p, "", "connection", "");
+	print_flag(p, "rdma_cm", " by rdma_cm", ", some by rdma_cm");
+	print_setting(p, ", MTU ", "mtu", "");
+	print_setting(p, ", ", "poll", " polling");
 	rkp_json_for_each(result, i, p->measured) {
 		struct json_object *rounds = rkp_lazy_array_get(rkp_json_get(result, "rounds"));
 
@@ -153,24 +156,6 @@ static void print_rounds(const struct preamble *p)
 	if (fewest < most)
 		fprintf(p->out, "%zu to ", fewest);
 	fprintf(p->out, "%zu round%s", most, most == 1 ? "" : "s");
-}
-
-static void print_method(const struct preamble *p)
-{
-	struct json_object *first = rkp_json_at(p->measured, 0), *result;
-	struct json_object *client = rkp_get_endpoint(first, 0);
-	const char *clock = rkp_json_get_text(rkp_get_host(p->doc, client), "clock_source");
-	const char *all_verified = ", every byte verified";
-	const char *some_verified = ", some payloads verified";
-
-	fputs("Method: ", p->out);
-	if (!rkp_is_comparison(p->doc))
-		fprintf(p->out, "%s back end, ", rkp_json_get_text(first, "backend"));
-	print_setting(p, "", "connection", "");
-	print_flag(p, "rdma_cm", " by rdma_cm", ", some by rdma_cm");
-	print_setting(p, ", MTU ", "mtu", "");
-	print_setting(p, ", ", "poll", " polling");
-	print_rounds(p);
 	if (rkp_any_has(rkp_results(p->doc), "payloads_unchecked"))
 		all_verified = some_verified;
 	print_flag(p, "verify", all_verified, some_verified);
@@ -190,7 +175,7 @@ static void print_method(const struct preamble *p)
 /* Prints a line for each host that did not have the default policy, priority and CPU quota. */
 void rkp_print_scheduling(struct json_object *doc, FILE *out)
 {
-	struct json_object *seen = rkp_json_object(), *host;
+	struct json_object *seen = rkp_json_object();
 
 	rkp_json_for_each(host, i, rkp_json_get(doc, "hosts")) {
 		const char *scheduling = rkp_json_get_text(host, "scheduling");
@@ -210,7 +195,6 @@ void rkp_print_caveats(struct json_object *doc, FILE *out)
 {
 	bool emulated = rkp_any_has(rkp_json_get(doc, "hosts"), "emulated_cpu");
 	bool software = false, no_device = false;
-	struct json_object *result;
 
 	rkp_json_for_each(result, i, rkp_results(doc)) {
 		if (!rkp_is_measured(result))
@@ -230,10 +214,22 @@ void rkp_print_caveats(struct json_object *doc, FILE *out)
 			emulated ? "an emulated CPU" : "");
 }
 
-static void print_comparison_caveats(struct json_object *doc, FILE *out)
+void rkp_print_preamble(struct json_object *doc, struct json_object *measured, FILE *out)
 {
+	struct json_object *first = rkp_json_at(measured, 0), *seen = rkp_json_object();
+	const struct preamble p = { doc, measured, rkp_json_array(), out };
 	bool devices_differ = false, emulation_differs = false;
-	struct json_object *comparison;
+
+	rkp_json_for_each(result, i, measured)
+		if (rkp_set_add(seen, rkp_variant_label(result).text))
+			rkp_json_append(p.variants, json_object_get(result));
+
+	print_endpoints(&p, first, false);
+	rkp_json_for_each(result, i, p.variants)
+		if (!all_ranks(doc, first, result, same_location))
+			print_endpoints(&p, result, true);
+	print_method(&p);
+	rkp_print_scheduling(doc, out);
 
 	rkp_json_for_each(comparison, i, rkp_json_get(doc, "comparisons")) {
 		struct json_object *a =
@@ -251,24 +247,6 @@ static void print_comparison_caveats(struct json_object *doc, FILE *out)
 	if (emulation_differs)
 		fputs("An operation is emulated on one side of a comparison only; see the notes.\n",
 		      out);
-}
-
-void rkp_print_preamble(struct json_object *doc, struct json_object *measured, FILE *out)
-{
-	struct json_object *first = rkp_json_at(measured, 0), *seen = rkp_json_object(), *result;
-	const struct preamble p = { doc, measured, rkp_json_array(), out };
-
-	rkp_json_for_each(result, i, measured)
-		if (rkp_set_add(seen, rkp_variant_label(result).text))
-			rkp_json_append(p.variants, json_object_get(result));
-
-	print_endpoints(&p, first, false);
-	rkp_json_for_each(result, i, p.variants)
-		if (!all_ranks(doc, first, result, same_location))
-			print_endpoints(&p, result, true);
-	print_method(&p);
-	rkp_print_scheduling(doc, out);
-	print_comparison_caveats(doc, out);
 	rkp_print_caveats(doc, out);
 
 	json_object_put(p.variants);

@@ -49,27 +49,13 @@ FILE *rkp_report_live_stream(const struct rkp_report *report)
 	return report->format && report->format->for_people ? stdout : stderr;
 }
 
-void rkp_report_print_scheduling(const struct rkp_report *report, FILE *out)
-{
-	rkp_print_scheduling(report->doc, out);
-}
-
 static void add_named(struct json_object *doc, const char *key, struct json_object *value)
 {
-	struct json_object *named = rkp_json_get(doc, "named"), *values, *known;
+	struct json_object *named = rkp_json_get(doc, "named");
 
 	if (!named)
 		named = rkp_json_put(doc, "named", rkp_json_object());
-	values = rkp_json_get(named, key);
-	if (!values)
-		values = rkp_json_put(named, key, rkp_json_array());
-	rkp_json_for_each(known, i, values) {
-		if (json_object_equal(known, value)) {
-			json_object_put(value);
-			return;
-		}
-	}
-	rkp_json_append(values, value);
+	rkp_json_add_unique(named, key, value);
 }
 
 void rkp_report_add_named(struct rkp_report *report, const char *key, const char *value)
@@ -108,26 +94,6 @@ void rkp_report_warn(struct rkp_report *report, const char *fmt, ...)
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
 	rkp_document_warn(report->doc, "%s", text);
-}
-
-void rkp_report_set_lines(struct rkp_report *report, struct json_object *lines)
-{
-	/* A plan compares nothing, so all of its results are of one variant. */
-	rkp_report_add_variant(report, "plan", NULL);
-	rkp_json_put_text(report->doc, "plan", report->output->plan_path);
-	rkp_json_put(report->doc, "lines", lines);
-}
-
-void rkp_report_add_line(struct rkp_report *report, struct json_object *line,
-			 struct json_object *run)
-{
-	rkp_document_add_run(report->doc, line, run);
-	rkp_journal_add_line(report->doc, line);
-}
-
-void rkp_report_log_line(const struct rkp_report *report, struct json_object *line)
-{
-	rkp_log_plan_line(report->doc, line);
 }
 
 void rkp_report_apply_gates(struct rkp_report *report)

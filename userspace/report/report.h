@@ -112,19 +112,14 @@ int rkp_report_close(struct rkp_report *report, struct rkp_err *status);
 
 /* Returns where intervals are printed as they end. */
 FILE *rkp_report_live_stream(const struct rkp_report *report);
-void rkp_report_print_scheduling(const struct rkp_report *report, FILE *out);
+void rkp_print_scheduling(struct json_object *doc, FILE *out);
 
 /* The user named this "test", "backend" or "varied", or this size, so it must run. */
 void rkp_report_add_named(struct rkp_report *report, const char *key, const char *value);
 void rkp_report_add_named_size(struct rkp_report *report, u32 size);
 
-/* Takes @lines, an array of the objects that Documentation/plans.md describes. */
-void rkp_report_set_lines(struct rkp_report *report, struct json_object *lines);
-/* Adds the results of a @line that has ended. @run is its child's document, or NULL. */
-void rkp_report_add_line(struct rkp_report *report, struct json_object *line,
-			 struct json_object *run);
 /* Prints a line's status and reasons on standard error. */
-void rkp_report_log_line(const struct rkp_report *report, struct json_object *line);
+void rkp_log_plan_line(struct json_object *doc, struct json_object *line);
 
 /* saved.c and pictures.c: the "report" command */
 

@@ -140,26 +140,6 @@ void rkp_result_release(struct rkp_result *result)
 	free(result->info);
 }
 
-/* Returns how many messages the ranks sent to themselves. Those never reached the link. */
-static u64 add_matrix(struct rkp_result *result, const struct rkp_run *run)
-{
-	u64 loopback = 0;
-
-	if (!result->matrix)
-		result->matrix = alloc_matrix(&result->spec);
-	for (u32 i = 0; i < run->nr_ranks * run->nr_ranks; i++) {
-		result->matrix[i].messages += run->matrix[i].messages;
-		result->matrix[i].elapsed_ns += run->matrix[i].elapsed_ns;
-	}
-	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
-		u64 messages = run->matrix[rank * run->nr_ranks + rank].messages;
-
-		result->ranks[rank].loopback += messages;
-		loopback += messages;
-	}
-	return loopback;
-}
-
 static void add_round(struct rkp_result *result, const struct rkp_run *run)
 {
 	struct rkp_round *round = &result->rounds[result->nr_rounds++];
@@ -176,9 +156,19 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 	}
 	round->messages = rkp_run_delivered(run);
 	if (run->matrix && !result->partial) {
-		u64 loopback = add_matrix(result, run);
+		if (!result->matrix)
+			result->matrix = alloc_matrix(&result->spec);
+		for (u32 i = 0; i < run->nr_ranks * run->nr_ranks; i++) {
+			result->matrix[i].messages += run->matrix[i].messages;
+			result->matrix[i].elapsed_ns += run->matrix[i].elapsed_ns;
+		}
+		/* What a rank sent to itself never reached the link. */
+		for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+			u64 loopback = run->matrix[rank * run->nr_ranks + rank].messages;
 
-		round->messages -= min(loopback, round->messages);
+			result->ranks[rank].loopback += loopback;
+			round->messages -= min(loopback, round->messages);
+		}
 	}
 	result->messages += round->messages;
 	result->elapsed_ns += round->elapsed_ns;

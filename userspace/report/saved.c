@@ -74,7 +74,6 @@ int rkp_report_print_saved(const struct rkp_output *output, char *const *paths,
 	enum rkp_outcome outcome = RKP_USAGE;
 	struct rkp_err status = {};
 	struct rkp_report report;
-	struct json_object *line;
 
 	if (rkp_report_open(&report, output, command, &status)) {
 		rkp_log("%s", status.text);

@@ -29,15 +29,6 @@ static void print_scalar(const struct printer *printer, struct json_object *valu
 	fwrite(text + 1, 1, length - 2, printer->out);
 }
 
-static void print_key(const struct printer *printer, const char *key, int depth)
-{
-	struct json_object *text = rkp_nofail(json_object_new_string(key));
-
-	print_scalar(printer, text);
-	json_object_put(text);
-	fputs(depth == COMPACT ? ":" : ": ", printer->out);
-}
-
 static void new_line(const struct printer *printer, int depth)
 {
 	if (depth != COMPACT)
@@ -48,13 +39,13 @@ static void new_line(const struct printer *printer, int depth)
 static void print_value(const struct printer *printer, struct json_object *value, int depth)
 {
 	int inner = depth == COMPACT ? COMPACT : depth + 1;
-	struct json_object *element;
 	const char *comma = "";
 
 	if (rkp_is_lazy_array(value)) {
-		element = rkp_lazy_array_get(value);
-		print_value(printer, element, depth);
-		json_object_put(element);
+		struct json_object *array = rkp_lazy_array_get(value);
+
+		print_value(printer, array, depth);
+		json_object_put(array);
 	} else if (json_object_is_type(value, json_type_array)) {
 		fputc('[', printer->out);
 		rkp_json_for_each(element, i, value) {
@@ -67,10 +58,14 @@ static void print_value(const struct printer *printer, struct json_object *value
 	} else if (json_object_is_type(value, json_type_object)) {
 		fputc('{', printer->out);
 		json_object_object_foreach(value, key, member) {
+			struct json_object *name = rkp_nofail(json_object_new_string(key));
+
 			fputs(comma, printer->out);
 			comma = ",";
 			new_line(printer, inner);
-			print_key(printer, key, depth);
+			print_scalar(printer, name);
+			json_object_put(name);
+			fputs(depth == COMPACT ? ":" : ": ", printer->out);
 			print_value(printer, member, inner);
 		}
 		new_line(printer, depth);

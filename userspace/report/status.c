@@ -8,29 +8,18 @@ static const char *const nameable_keys[] = { "test", "size", "backend", "varied"
 /* Returns whether an element of @array has @outcome, and copies the first one's to @status. */
 static bool find_status(struct json_object *array, enum rkp_outcome outcome, struct rkp_err *status)
 {
-	struct json_object *element;
-
-	rkp_json_for_each(element, i, array)
-		if (rkp_has_status(element, outcome))
-			return rkp_json_to_err(element, status);
-	return false;
+	return rkp_json_to_err(rkp_json_find(each, array, rkp_has_status(each, outcome)), status);
 }
 
 static size_t count_status(struct json_object *array, const char *status)
 {
-	struct json_object *element;
-	size_t count = 0;
-
-	rkp_json_for_each(element, i, array)
-		if (rkp_text_is(element, "status", status))
-			count++;
-	return count;
+	return rkp_json_count(element, array, rkp_text_is(element, "status", status));
 }
 
 /* Returns a bit for each of nameable_keys[] whose value in @result the command line named. */
 static unsigned int named_mask(struct json_object *doc, struct json_object *result)
 {
-	struct json_object *named = rkp_json_get(doc, "named"), *value;
+	struct json_object *named = rkp_json_get(doc, "named");
 	unsigned int mask = 0;
 
 	for (size_t k = 0; k < ARRAY_SIZE(nameable_keys); k++)
@@ -59,7 +48,7 @@ static struct rkp_label join_values(struct json_object *result, unsigned int mas
  */
 static void check_named(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *ran = rkp_json_object(), *result;
+	struct json_object *ran = rkp_json_object();
 
 	rkp_json_for_each(result, i, rkp_results(doc)) {
 		unsigned int mask = rkp_has_status(result, RKP_OK) ? named_mask(doc, result) : 0;
@@ -103,26 +92,21 @@ static void conclude_run(struct json_object *doc, struct rkp_err *status)
  */
 static bool may_be_unsupported(struct json_object *doc, struct json_object *line)
 {
-	struct json_object *id, *other;
-	bool had_device = false;
+	struct json_object *ids = rkp_json_get(line, "result_ids");
 
-	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids"))
-		if (rkp_json_length(rkp_get_endpoints(rkp_result_by_id(doc, id))))
-			had_device = true;
-	if (!had_device)
+	if (!rkp_json_count(id, ids, rkp_json_length(rkp_get_endpoints(rkp_result_by_id(doc, id)))))
 		return false;
 	/* Only a line that names no back end has this key. */
 	if (rkp_json_get(line, "kernel_reason"))
 		return true;
-	rkp_json_for_each(other, i, rkp_json_get(doc, "lines"))
-		if (rkp_has_status(other, RKP_OK) && rkp_same_value(other, line, "backend"))
-			return true;
-	return false;
+	return rkp_json_find(other, rkp_json_get(doc, "lines"),
+			     rkp_has_status(other, RKP_OK) &&
+				     rkp_same_value(other, line, "backend"));
 }
 
 static void conclude_plan(struct json_object *doc, struct rkp_err *status)
 {
-	struct json_object *lines = rkp_json_get(doc, "lines"), *line;
+	struct json_object *lines = rkp_json_get(doc, "lines");
 	size_t nr_failed = count_status(lines, rkp_status_names[RKP_FAILED]);
 	size_t nr_errors = count_status(lines, rkp_status_names[RKP_ERROR]);
 	/* Unless the plan was interrupted, only --check leaves lines with this status. */

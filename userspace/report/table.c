@@ -52,7 +52,6 @@ static void print_latencies(struct json_object *doc, FILE *out)
 						">max", ">mean", ">stdev",   NULL };
 	static const char *const keys[] = { "min",  "p50", "p90",  "p99",
 					    "p999", "max", "mean", "stdev" };
-	struct json_object *result;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);
@@ -74,7 +73,7 @@ static void print_rates(struct json_object *doc, FILE *out)
 	static const char *const headings[] = { "test",	      ">size", ">messages",	  ">time",
 						">bandwidth", ">rate", ">client CPU/msg", ">server",
 						">machine",   NULL };
-	struct json_object *result, *client, *server;
+	struct json_object *client, *server;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);
@@ -136,7 +135,7 @@ static void add_backend(struct rkp_grid *grid, struct json_object *first, struct
 /* A row is one case, whose results are consecutive in the document, one for each variant. */
 static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE *out)
 {
-	struct json_object *results = rkp_results(doc), *first = rkp_json_at(results, 0), *result;
+	struct json_object *results = rkp_results(doc), *first = rkp_json_at(results, 0);
 	const char *baseline = rkp_json_get_text(first, "variant");
 	/* The back end needs a column if the variants are the values of --vary, or two files. */
 	bool names_backend = !rkp_text_is(first, "backend", baseline);
@@ -175,7 +174,6 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 
 static void print_breakdown(struct json_object *doc, FILE *out)
 {
-	struct json_object *result;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", NULL });
@@ -196,8 +194,8 @@ static void print_breakdown(struct json_object *doc, FILE *out)
 
 void rkp_print_table(struct json_object *doc, FILE *out)
 {
-	size_t nr_variants = rkp_json_length(rkp_json_get(doc, "variants"));
-	struct json_object *measured, *result;
+	size_t nr_variants = rkp_nr_variants(doc);
+	struct json_object *measured;
 
 	if (rkp_json_get_bool(doc, "incomplete"))
 		fputs("This result is incomplete: it has only the cases that had finished.\n", out);
@@ -240,7 +238,6 @@ static void print_histogram(struct json_object *buckets, FILE *out)
 {
 	double counts[HISTOGRAM_ROWS] = {}, max_count = 0, total = 0, seen = 0;
 	double min_ns = INFINITY, max_ns = 0, step;
-	struct json_object *bucket;
 
 	rkp_json_for_each(bucket, i, buckets) {
 		min_ns = fmin(min_ns, bucket_ns(bucket));
@@ -271,8 +268,6 @@ static void print_histogram(struct json_object *buckets, FILE *out)
 
 void rkp_print_histograms(struct json_object *doc, FILE *out)
 {
-	struct json_object *result;
-
 	rkp_json_for_each(result, id, rkp_results(doc)) {
 		struct json_object *buckets = rkp_lazy_array_get(rkp_json_get(result, "histogram"));
 

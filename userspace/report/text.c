@@ -126,7 +126,6 @@ void rkp_grid_cell(struct rkp_grid *grid, const char *fmt, ...)
 void rkp_grid_words(struct rkp_grid *grid, struct json_object *words)
 {
 	char text[RKP_TEXT_SIZE] = "";
-	struct json_object *word;
 
 	rkp_json_for_each(word, i, words)
 		rkp_strcatf(text, sizeof(text), "%s%s", i ? " " : "", json_object_get_string(word));

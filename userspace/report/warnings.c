@@ -52,8 +52,6 @@ static void check_clock_step(struct json_object *doc, struct json_object *result
 
 static void check_stopped(struct json_object *doc, struct json_object *result)
 {
-	struct json_object *ep;
-
 	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
 		const struct rkp_backend *backend = rkp_get_backend(ep);
 		u64 stopped_ns = rkp_json_get_u64(ep, "stopped_ns");
@@ -72,7 +70,7 @@ static void check_stopped(struct json_object *doc, struct json_object *result)
 /* Returns whether two threads of the first @nr_ranks ranks are on one CPU. */
 static bool check_shared_cpu(struct json_object *doc, struct json_object *result, size_t nr_ranks)
 {
-	struct json_object *used = rkp_json_object(), *cpu;
+	struct json_object *used = rkp_json_object();
 	char name[2 * RKP_NAME_SIZE];
 
 	for (size_t rank = 0; rank < nr_ranks; rank++) {
@@ -134,8 +132,6 @@ static void check_polling(struct json_object *doc, struct json_object *result)
 
 void rkp_document_add_warnings(struct json_object *doc, bool ignore_governor)
 {
-	struct json_object *result, *ep;
-
 	rkp_json_for_each(result, i, rkp_results(doc)) {
 		if (!rkp_is_measured(result))
 			continue;
