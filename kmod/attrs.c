@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Converts the engine's records to and from nests of netlink attributes. */
-#include "attrs.h"
+#include "netlink.h"
 
-/**
- * rkp_attrs_parse() - fill in a record from a nest
- * @record: describes @object
- * @nest: has passed its policy; an attribute that it lacks takes its default
- * @object: the struct to fill in
- * @extack: says what is wrong; may be NULL
- *
- * Return: 0, or -ERANGE for a list of a bad length, which a generated policy cannot check.
+/*
+ * Fills in @object from @nest, which has passed its policy, with defaults for what it lacks.
+ * Returns -ERANGE for a list of a bad length, which a generated policy cannot check.
  */
 int rkp_attrs_parse(const struct rkp_record *record, const struct nlattr *nest, void *object,
 		    struct netlink_ext_ack *extack)
@@ -37,15 +32,7 @@ int rkp_attrs_parse(const struct rkp_record *record, const struct nlattr *nest, 
 	return 0;
 }
 
-/**
- * rkp_attrs_put() - append a record to a message, as a nest
- * @skb: the message
- * @type: the nest's attribute
- * @record: describes @object
- * @object: the struct to append
- *
- * Return: 0, or -EMSGSIZE with @skb unchanged.
- */
+/* Appends @object as a nest of @type, or returns -EMSGSIZE with @skb unchanged. */
 int rkp_attrs_put(struct sk_buff *skb, int type, const struct rkp_record *record,
 		  const void *object)
 {

@@ -5,7 +5,6 @@
  */
 #include <linux/module.h>
 
-#include "attrs.h"
 #include "jobs.h"
 #include "netlink.h"
 #include "netlink_gen.h"

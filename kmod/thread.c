@@ -50,14 +50,9 @@ static int inherit_priority(struct task_struct *task)
 	return sched_setattr_nocheck(task, &attr);
 }
 
-/**
- * rkp_thread_create() - create a thread with the caller's cgroups, policy and priority
- * @thread: to be filled in
- * @function: what it runs after rkp_thread_wake()
- * @node: for its stack, or NUMA_NO_NODE
- * @id: for its name
- *
- * Return: 0, after which it needs rkp_thread_destroy(), or a negative errno.
+/*
+ * Creates a thread with the caller's cgroups, policy and priority, and its stack on @node.
+ * It runs @function after rkp_thread_wake(), and needs rkp_thread_destroy() even if it never does.
  */
 int rkp_thread_create(struct rkp_thread *thread, void (*function)(struct rkp_thread *thread),
 		      int node, u32 id)

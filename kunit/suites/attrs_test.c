@@ -2,7 +2,7 @@
 /* Records as nests of attributes: each table matches the interface, and survives a round trip. */
 #include <kunit/test.h>
 
-#include "attrs.h"
+#include "netlink.h"
 #include "engine/spec/abi.h"
 #include "engine/spec/spec.h"
 

@@ -2,7 +2,7 @@
 /* A job's life: every way to end it in every state, its owner, and the limits. */
 #include <linux/moduleparam.h>
 
-#include "attrs.h"
+#include "netlink.h"
 #include "fixture.h"
 
 static const char *const states[] = {

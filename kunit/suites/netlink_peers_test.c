@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The netlink interface for a job with several peers. */
-#include "attrs.h"
+#include "netlink.h"
 #include "fixture.h"
 
 #define LANES 3

@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 #include <linux/delay.h>
 
-#include "attrs.h"
+#include "netlink.h"
 #include "fixture.h"
 
 #define PLACE(name) RDMAKPERF_A_PLACE_##name
