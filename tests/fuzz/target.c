@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "fuzz.h"
 #include "report/document.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The types that sendrecv takes, and its random layouts against a map of every byte. */
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "engine/verify/datatype.h"
 #include "unit.h"
 
@@ -74,7 +74,7 @@ static const char *parsed(const char *text, struct rkp_element *element)
 	static struct rkp_err err;
 	struct rkp_spec spec = {};
 
-	if (rkp_parse_sendrecv(&sendrecv, RKP_SENDRECV_TYPES, text, &err))
+	if (rkp_parse_datatypes(&sendrecv, text, &err))
 		return err.text;
 	memcpy(spec.datatype.fields.items, sendrecv.types[0].fields,
 	       sizeof(sendrecv.types[0].fields));

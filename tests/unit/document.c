@@ -2,7 +2,7 @@
 /* Turns made-up runs into a document, and checks the table and the CSV that are printed from it. */
 #include <json-c/json_pointer.h>
 
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "report/document.h"
 #include "unit.h"
 

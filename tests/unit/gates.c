@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Parses the gates of --require, and applies them to a small document. */
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "report/document.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The lists on a command line: sizes, CPUs, tests and back ends. */
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "unit.h"
 
 typedef int parse_fn(struct rkp_config *config, const char *text, struct rkp_err *err);

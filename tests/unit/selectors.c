@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The options that select a device, a port and a GID. */
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "unit.h"
 
 static struct rkp_selectors selectors;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Numbers, sizes, times and names as people type them, and as they are printed. */
-#include "cli/values.h"
+#include "cli/cli.h"
 #include "unit.h"
 
 struct example {

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The loop over a command line, and the options that several commands share. The syntax is that of
- * getopt_long(), which is not used because it has global state, and accepts abbreviations that a
+ * Tables of options: the parser, the help, and the options that commands share. The syntax is that
+ * of getopt_long(), which is not used because it has global state, and accepts abbreviations that a
  * later option could make ambiguous.
  */
+#include <ctype.h>
+
 #include "cli/cli.h"
 
-static int opt_help(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		    struct rkp_err *err)
-{
-	return RKP_PARSE_HELP;
-}
+#define WIDTH 79
+#define TEXT_COLUMN 30
 
-static const struct rkp_option help_option = RKP_OPT('h', "help", NULL, NULL, opt_help);
+static const struct rkp_option help_option = { .letter = 'h', .name = "help" };
 
 struct rkp_args *rkp_args_alloc(const struct rkp_command *command, char *const *cmdline)
 {
@@ -41,7 +40,7 @@ int rkp_command_fail(const struct rkp_err *err)
 	return rkp_exit_status(err->outcome);
 }
 
-bool rkp_command_offers(const struct rkp_command *command, const struct rkp_option *option)
+static bool command_offers(const struct rkp_command *command, const struct rkp_option *option)
 {
 	return !option->only || option->only & command->bit;
 }
@@ -64,20 +63,17 @@ static const struct rkp_option *find_option(const struct rkp_command *command, c
 	const struct rkp_option *found = option_matches(&help_option, word) ? &help_option : NULL;
 
 	for (const struct rkp_option *option = command->options; option->name; option++)
-		if (option_matches(option, word) && (!found || rkp_command_offers(command, option)))
+		if (option_matches(option, word) && (!found || command_offers(command, option)))
 			found = option;
 	return found;
 }
 
-/*
- * Parses the option @word. @attached is the value in the same word, or NULL. If the option takes
- * its value from the next word, this advances *@next.
- */
-static int parse_option(struct rkp_args *args, const struct rkp_command *command, const char *word,
-			const char *attached, char *const **next, struct rkp_err *err)
+/* @text is the value within @word, or NULL. If the next word is the value, this advances *@next. */
+static int parse_option(struct rkp_args *args, const char *word, const char *text,
+			char *const **next, struct rkp_err *err)
 {
+	const struct rkp_command *command = args->command;
 	const struct rkp_option *option = find_option(command, word);
-	const char *text = attached;
 	struct rkp_err why;
 	int ret;
 
@@ -87,10 +83,12 @@ static int parse_option(struct rkp_args *args, const struct rkp_command *command
 	if (option->value && !text && **next)
 		text = *(*next)++;
 
-	if (!rkp_command_offers(command, option))
+	if (!command_offers(command, option))
 		ret = rkp_usage_error(&why, "%s", command->not_offered);
 	else if (!option->value != !text)
 		ret = rkp_usage_error(&why, "this option takes %s value", text ? "no" : "a");
+	else if (option == &help_option)
+		ret = RKP_PARSE_HELP;
 	else
 		ret = option->parse(args, option, text, &why);
 
@@ -104,26 +102,26 @@ static int parse_option(struct rkp_args *args, const struct rkp_command *command
 }
 
 /* Parses a word of letters, such as "-bH" or "-bn5". */
-static int parse_letters(struct rkp_args *args, const struct rkp_command *command,
-			 const char *letters, char *const **next, struct rkp_err *err)
+static int parse_letters(struct rkp_args *args, const char *letters, char *const **next,
+			 struct rkp_err *err)
 {
 	int ret = 0;
 
 	while (*letters && !ret) {
 		const char word[] = { '-', *letters++, '\0' };
-		const struct rkp_option *option = find_option(command, word);
+		const struct rkp_option *option = find_option(args->command, word);
 
-		if (option && option->value)
-			return parse_option(args, command, word, *letters ? letters : NULL, next,
-					    err);
-		ret = parse_option(args, command, word, NULL, next, err);
+		if (option && option->value && *letters)
+			return parse_option(args, word, letters, next, err);
+		ret = parse_option(args, word, NULL, next, err);
 	}
 	return ret;
 }
 
-int rkp_parse_options(struct rkp_args *args, const struct rkp_command *command, char *const *argv,
-		      struct rkp_err *err)
+int rkp_parse_options(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
+	const struct rkp_command *command = args->command;
+	unsigned int max_operands = *command->operands ? 1 : 0;
 	bool options_ended = false;
 
 	/* This comes first, so that a mistyped option is not taken for the value of another. */
@@ -141,43 +139,33 @@ int rkp_parse_options(struct rkp_args *args, const struct rkp_command *command, 
 		if (options_ended || word[0] != '-' || !word[1])
 			rkp_strv_add(&args->operands, "%s", word);
 		else if (word[1] != '-')
-			ret = parse_letters(args, command, word + 1, &argv, err);
+			ret = parse_letters(args, word + 1, &argv, err);
 		else if (word[2])
-			ret = parse_option(args, command, word, equals ? equals + 1 : NULL, &argv,
-					   err);
+			ret = parse_option(args, word, equals ? equals + 1 : NULL, &argv, err);
 		else
 			options_ended = true;
 		if (ret)
 			return ret;
 	}
 
-	if (args->operands.count > command->max_operands)
+	if (args->operands.count > max_operands && !strstr(command->operands, "..."))
 		return rkp_usage_error(err, "unexpected '%s'; usage: rdmakperf %s [OPTION...] %s",
-				       args->operands.items[command->max_operands], command->name,
+				       args->operands.items[max_operands], command->name,
 				       command->operands);
 	return 0;
 }
 
-int rkp_parse_plain(struct rkp_args *args, char *const *argv, struct rkp_err *err)
-{
-	return rkp_parse_options(args, args->command, argv, err);
-}
-
-int rkp_opt_bool(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		 struct rkp_err *err)
-{
-	*(bool *)((void *)args + option->id) = true;
-	return 0;
-}
-
-int rkp_opt_string(struct rkp_args *args, const struct rkp_option *option, const char *text,
+int rkp_opt_member(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		   struct rkp_err *err)
 {
-	*(const char **)((void *)args + option->id) = text;
+	if (option->value)
+		*(const char **)((void *)args + option->id) = text;
+	else
+		*(bool *)((void *)args + option->id) = true;
 	return 0;
 }
 
-bool rkp_format_is_for(const struct rkp_output_format *format, enum rkp_format_use use)
+static bool format_is_for(const struct rkp_output_format *format, enum rkp_format_use use)
 {
 	if (use == RKP_FORMAT_FOR_RESULTS)
 		return format->for_results;
@@ -187,22 +175,15 @@ bool rkp_format_is_for(const struct rkp_output_format *format, enum rkp_format_u
 int rkp_opt_format(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		   struct rkp_err *err)
 {
-	const struct rkp_output_format *format;
-	const char *separator = "";
-
-	for (format = rkp_output_formats; format->name; format++) {
-		if (rkp_format_is_for(format, option->id) && rkp_same_name(text, format->name)) {
+	rkp_usage_error(err, "'%s' is not one of", text);
+	for (const struct rkp_output_format *format = rkp_output_formats; format->name; format++) {
+		if (!format_is_for(format, option->id))
+			continue;
+		if (rkp_same_name(text, format->name)) {
 			args->output.format = format;
 			return 0;
 		}
-	}
-
-	rkp_usage_error(err, "'%s' is not one of", text);
-	for (format = rkp_output_formats; format->name; format++) {
-		if (rkp_format_is_for(format, option->id)) {
-			rkp_err_append(err, "%s %s", separator, format->name);
-			separator = ",";
-		}
+		rkp_err_append(err, "%s %s", format == rkp_output_formats ? "" : ",", format->name);
 	}
 	return -EINVAL;
 }
@@ -216,4 +197,67 @@ int rkp_opt_require(struct rkp_args *args, const struct rkp_option *option, cons
 		return rkp_usage_error(err, "'%s' exceeds the limit of %u requirements", text,
 				       RKP_MAX_GATES);
 	return rkp_parse_gate(text, &output->gates[output->nr_gates++], err);
+}
+
+/* The cursor is at column @margin, where the following lines start too. */
+static void print_wrapped(const char *text, int margin)
+{
+	for (int column = margin; *text;) {
+		int length = (int)strcspn(text, "\n ");
+
+		if (column > margin && column + 1 + length > WIDTH)
+			column = printf("\n%*s", margin, "") - 1;
+		column += printf("%s%.*s", column > margin ? " " : "", length, text);
+		text += length;
+		if (*text && *text++ == '\n')
+			column = printf("\n\n%*s", margin, "") - 2;
+	}
+	putchar('\n');
+}
+
+/* Bash completion and the man page know an option by its indent, and a heading by its colon. */
+static void print_option(const struct rkp_option *option)
+{
+	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+	const struct rkp_output_format *format = rkp_output_formats;
+
+	column += printf("--%s", option->name);
+	if (option->flags & RKP_OPT_CHOICES) {
+		const struct rkp_field *field = &rkp_spec_record.fields[option->id];
+
+		for (u64 i = 0; i <= field->max; i++)
+			column += printf("%c%s", i ? '|' : ' ', field->names[i]);
+	} else if (option->parse == rkp_opt_format) {
+		for (int i = 0; format[i].name; i++)
+			if (format_is_for(&format[i], option->id))
+				column += printf("%c%s", i ? '|' : ' ', format[i].name);
+	} else if (option->value) {
+		column += printf(" %s", option->value);
+	}
+	if (column + 2 > TEXT_COLUMN)
+		column = printf("\n") - 1;
+	printf("%*s", TEXT_COLUMN - column, "");
+	print_wrapped(option->help, TEXT_COLUMN);
+}
+
+void rkp_print_help(const struct rkp_command *command)
+{
+	printf("usage: rdmakperf %s [OPTION...]%s%s\n\n%c%s.\n\n", command->name,
+	       *command->operands ? " " : "", command->operands, toupper(*command->summary),
+	       command->summary + 1);
+	print_wrapped(command->description, 0);
+
+	for (const struct rkp_option *option = command->options; option->name; option++) {
+		if (!*option->name)
+			printf("\n%s:\n", option->help);
+		else if (command_offers(command, option) && !(option->flags & RKP_OPT_HIDDEN))
+			print_option(option);
+	}
+
+	/* The examples come last, where a long help leaves them on the screen. */
+	printf("\nExamples:\n");
+	for (size_t i = 0; i < ARRAY_SIZE(command->examples) && command->examples[i].purpose; i++)
+		printf("    # %s\n    rdmakperf %s%s%s\n", command->examples[i].purpose,
+		       command->name, *command->examples[i].arguments ? " " : "",
+		       command->examples[i].arguments);
 }

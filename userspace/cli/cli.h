@@ -7,10 +7,92 @@
 #ifndef RKP_CLI_CLI_H
 #define RKP_CLI_CLI_H
 
-#include "cli/values.h"
 #include "report/plan_line.h"
+#include "run/run.h"
 
 #define SPEC(attr) RDMAKPERF_A_SPEC_##attr
+#define RKP_YEAR_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
+#define rkp_usage_error(err, ...) rkp_err_set(err, RKP_USAGE, __VA_ARGS__)
+
+/* values.c: a parser returns 0, or -EINVAL with a message that can follow the option's name */
+
+/* Case is ignored, and '-' equals '_'. */
+bool rkp_same_name(const char *a, const char *b);
+
+int rkp_parse_number(const char *text, u64 min, u64 max, u64 *value, struct rkp_err *err);
+int rkp_parse_u32(const char *text, u32 min, u32 max, u32 *value, struct rkp_err *err);
+int rkp_parse_u16(const char *text, u16 *value, struct rkp_err *err); /* refuses 0 */
+int rkp_parse_bytes(const char *text, u64 min, u64 max, u64 *value, struct rkp_err *err);
+int rkp_parse_seconds(const char *text, u64 min_ns, u64 max_ns, u64 *ns, struct rkp_err *err);
+/* Returns the index of @text among @names. */
+int rkp_parse_choice(const char *text, const char *const *names, unsigned int count,
+		     struct rkp_err *err);
+/* Sets @field of @object. A flag ignores @text. */
+int rkp_parse_field(const char *text, const struct rkp_field *field, void *object,
+		    struct rkp_err *err);
+/* @text is "[TEST:]METRIC<BOUND", with <, <=, > or >=. It must outlive @gate. */
+int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_err *err);
+
+/* Works as strsep() does, and also trims the spaces around the item. */
+char *rkp_next_item(char **rest, char separator);
+/* Splits "A" or "A:B" in place. Returns how many items there are, which may be more than two. */
+unsigned int rkp_split_pair(char *text, char separator, char **first, char **second);
+int rkp_check_count(unsigned int count, unsigned int max, struct rkp_err *err);
+int rkp_check_list_length(const char *text, unsigned int max, struct rkp_err *err);
+
+/* A comma separates numbers. The first refuses "1,000", and the second remarks on "65,536". */
+int rkp_check_commas(const char *text, struct rkp_err *err);
+void rkp_note_commas(const char *text, struct rkp_strv *notes);
+
+/* lists.c: each parser appends to its list in @config */
+
+#define RKP_MAX_GROUPS (RKP_NR_TESTS + 1)
+
+/* Fills in the @names of the groups of tests, and returns their number. */
+unsigned int rkp_list_groups(const char **names);
+bool rkp_group_has_test(const char *group, u32 test);
+
+int rkp_parse_variants(struct rkp_config *config, const char *text, struct rkp_err *err);
+int rkp_parse_tests(struct rkp_config *config, const char *text, struct rkp_err *err);
+int rkp_parse_sizes(struct rkp_config *config, const char *text, struct rkp_err *err);
+int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *err);
+/* @hosts ends with NULL. Its strings may be changed, and must outlive @config. */
+int rkp_parse_hosts(struct rkp_config *config, char **hosts, struct rkp_err *err);
+
+/* -d, -i and -x take "[BACKEND=]CLIENT[:SERVER],...". */
+enum rkp_selector_field {
+	RKP_SELECT_DEVICE,
+	RKP_SELECT_PORT,
+	RKP_SELECT_GID,
+	RKP_NR_SELECTOR_FIELDS,
+};
+
+/* The values are indexed by back end, and the last index is for those that name no back end. */
+struct rkp_selectors {
+	struct rkp_port_selector ends[RKP_NR_BACKENDS + 1][2];
+	unsigned int nr_ends[RKP_NR_BACKENDS + 1][RKP_NR_SELECTOR_FIELDS]; /* 0 if not given */
+};
+
+int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field field,
+		       const char *text, struct rkp_err *err);
+/* A single value is for both ends in @loopback, and otherwise for the client alone. */
+void rkp_selectors_apply(const struct rkp_selectors *selectors, bool loopback,
+			 struct rkp_variant *variant);
+
+/* datatypes.c: the options of the sendrecv test. A list replaces an earlier one. */
+
+#define RKP_DEFAULT_TYPES "MPI_INT,MPI_INT:4+MPI_DOUBLE:8"
+#define RKP_DEFAULT_COUNTS "1,17,50,100,512,65530"
+#define RKP_DEFAULT_LAYOUTS "8,100"
+#define RKP_MAX_LAYOUTS 1000000
+
+int rkp_parse_datatypes(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err);
+int rkp_parse_counts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err);
+int rkp_parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err);
+/* Checks those options against the tests and sizes of @config, and fills in the defaults. */
+int rkp_sendrecv_finish(struct rkp_config *config, struct rkp_err *err);
+
+/* Commands and their options */
 
 struct rkp_args;
 struct rkp_option;
@@ -28,9 +110,8 @@ typedef int rkp_option_fn(struct rkp_args *args, const struct rkp_option *option
 enum {
 	RKP_OPT_HIDDEN = BIT(0), /* the help leaves it out */
 	RKP_OPT_CHOICES = BIT(1), /* the help lists the choices of the spec attribute @id */
-	RKP_OPT_FORMATS = BIT(2), /* the help lists the output formats for the use @id */
-	RKP_OPT_NUMBERS = BIT(3), /* its value is numbers with commas between them */
-	RKP_OPT_VARY = BIT(4), /* --vary accepts it */
+	RKP_OPT_NUMBERS = BIT(2), /* its value is numbers with commas between them */
+	RKP_OPT_VARY = BIT(3), /* --vary accepts it */
 };
 
 struct rkp_option {
@@ -51,24 +132,37 @@ struct rkp_option {
 
 /* These set a bool, or a const char *, in struct rkp_args. */
 #define RKP_OPT_BOOL(l, n, h, member, ...) \
-	RKP_OPT(l, n, NULL, h, rkp_opt_bool, .id = offsetof(struct rkp_args, member), __VA_ARGS__)
+	RKP_OPT(l, n, NULL, h, rkp_opt_member, .id = offsetof(struct rkp_args, member), __VA_ARGS__)
 #define RKP_OPT_STRING(l, n, v, h, member) \
-	RKP_OPT(l, n, v, h, rkp_opt_string, .id = offsetof(struct rkp_args, member))
+	RKP_OPT(l, n, v, h, rkp_opt_member, .id = offsetof(struct rkp_args, member))
 
 #define RKP_OPT_FORMAT(use) \
-	RKP_OPT(0, "format", "NAME", "how to print the results (table)", rkp_opt_format, use, \
-		.flags = RKP_OPT_FORMATS)
+	RKP_OPT(0, "format", "NAME", "how to print the results (table)", rkp_opt_format, use)
 
 /* "run", "compare" and "report" share these rows. */
-#define RKP_OPT_OUTPUT() \
+#define RKP_OPTS_RESULTS() \
+	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS), \
 	RKP_OPT_STRING(0, "output", "FILE", "also write the results to FILE as JSON; - is " \
-		       "standard output", output.json_path)
-#define RKP_OPT_HISTOGRAM() \
+		       "standard output", output.json_path), \
 	RKP_OPT_BOOL('H', "histogram", "draw each latency distribution under the table", \
-		     output.histograms)
-#define RKP_OPT_REQUIRE() \
+		     output.histograms), \
 	RKP_OPT(0, "require", "EXPR", "fail unless the results meet a bound, such as p99<20us " \
 		"or bw>90Gb/s; repeatable", rkp_opt_require)
+
+/* The commands that stand in for other tools share these. */
+#define SETTING(letter, name, value, setting, help, ...) \
+	RKP_OPT(letter, name, value, help, rkp_opt_setting, setting, __VA_ARGS__)
+#define RKP_OPTS_DEVICE() \
+	RKP_OPT('d', "ib-dev", "NAME", "this end's device (the first found)", rkp_opt_place, \
+		RDMAKPERF_A_PLACE_DEVICE), \
+	RKP_OPT('i', "ib-port", "N", "this end's device port (1)", rkp_opt_place, \
+		RDMAKPERF_A_PLACE_PORT)
+#define RKP_OPTS_SERVER() \
+	SETTING(0, "timeout", "SECONDS", SPEC(TIMEOUT_NS), \
+		"fail after this long with no progress (10)"), \
+	SETTING(0, "allow", "CIDR,...", RKP_SETTING_ALLOW, \
+		"the server also serves these addresses (only attached subnets)"), \
+	SETTING(0, "bind", "ADDRESS", RKP_SETTING_BIND, "address that the server listens on (all)")
 /* clang-format on */
 
 enum rkp_format_use {
@@ -77,18 +171,14 @@ enum rkp_format_use {
 	RKP_FORMAT_FOR_LISTINGS,
 };
 
-struct rkp_example {
-	const char *purpose; /* NULL ends a list */
-	const char *arguments;
-};
-
 struct rkp_command {
 	const char *name;
-	const char *operands; /* as the help shows them */
-	unsigned int max_operands;
+	const char *operands; /* as the help shows them: none, one, or with "..." any number */
 	const char *summary;
 	const char *description; /* a newline starts a paragraph */
-	const struct rkp_example *examples; /* tests/cli/test_help.py runs each of them */
+	struct {
+		const char *purpose, *arguments;
+	} examples[8]; /* tests/cli/test_help.py runs each of them */
 
 	const struct rkp_option *options;
 	unsigned int bit; /* see rkp_option.only */
@@ -120,15 +210,7 @@ struct rkp_run_args {
 	char varied[RKP_NAME_SIZE]; /* in a copy: "poll=spin" */
 };
 
-/* What the command line of "plan" says about every line. */
-struct rkp_plan_args {
-	struct rkp_strv options; /* for "run" */
-	const char *backend; /* or NULL */
-	bool verbose;
-	bool check_only;
-};
-
-/* A setting of a translated command line is an attribute of the spec, or one of these. */
+/* A setting is what an option of "run" or "serve" sets: a spec attribute, or one of these. */
 enum rkp_setting {
 	RKP_SETTING_PORT = RDMAKPERF_A_SPEC_MAX + 1,
 	RKP_SETTING_FORMAT,
@@ -171,7 +253,7 @@ struct rkp_perftest_args {
 
 /* A parsed command line. It points into the argv that it was parsed from. */
 struct rkp_args {
-	const struct rkp_command *command;
+	const struct rkp_command *command; /* after a translation, "run" or "serve" */
 	char *const *cmdline; /* from the program's name on, for the record in a report */
 	struct rkp_strv operands;
 	struct rkp_strv notes; /* remarks for standard error, even if parsing fails */
@@ -182,11 +264,15 @@ struct rkp_args {
 	struct rkp_server_options server;
 
 	struct rkp_run_args run;
-	struct rkp_plan_args plan;
+	struct {
+		struct rkp_strv options; /* for the "run" of every line */
+		const char *backend; /* or NULL */
+		bool verbose;
+		bool check_only;
+	} plan;
 	struct rkp_translation translation;
 	struct rkp_perftest_args perftest;
-	const char *html_path; /* these two are for "report" */
-	const char *svg_dir;
+	const char *html_path, *svg_dir; /* for "report" */
 };
 
 /* args.c */
@@ -194,19 +280,11 @@ struct rkp_args {
 struct rkp_args *rkp_args_alloc(const struct rkp_command *command, char *const *cmdline);
 void rkp_args_free(struct rkp_args *args);
 /* Calls parse() of each option in @argv, and replaces the operands of @args. */
-int rkp_parse_options(struct rkp_args *args, const struct rkp_command *command, char *const *argv,
-		      struct rkp_err *err);
-/* This is the parse() of a command that has no defaults to set, and nothing more to check. */
-int rkp_parse_plain(struct rkp_args *args, char *const *argv, struct rkp_err *err);
-bool rkp_command_offers(const struct rkp_command *command, const struct rkp_option *option);
-bool rkp_format_is_for(const struct rkp_output_format *format, enum rkp_format_use use);
-rkp_option_fn rkp_opt_bool, rkp_opt_string, rkp_opt_format, rkp_opt_require;
+int rkp_parse_options(struct rkp_args *args, char *const *argv, struct rkp_err *err);
+rkp_option_fn rkp_opt_member, rkp_opt_format, rkp_opt_require;
 
 /* Prints @err, and returns its exit status. */
 int rkp_command_fail(const struct rkp_err *err);
-
-/* help.c */
-
 void rkp_print_help(const struct rkp_command *command);
 
 /* run_options.c */
@@ -222,20 +300,10 @@ const struct rkp_option *rkp_run_option_find(const char *name);
 int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *option, const char *text,
 			   struct rkp_err *err);
 
-/* run_config.c */
+/* run.c */
 
-/* Fills in args->config and args->output, for "compare" too. */
-int rkp_run_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err);
 /* Fails if no device could run the parsed config, with the ranks of @launcher if there is one. */
 int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err);
-
-/* devices.c: "list" has the same options */
-
-extern const struct rkp_option rkp_listing_options[];
-
-/* serve.c */
-
-int rkp_serve_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err);
 
 /* plan_parse.c */
 
@@ -250,11 +318,6 @@ int rkp_plan_split(struct rkp_plan *plan, const char *path, char *text, struct r
 int rkp_plan_parse_line(struct rkp_plan_line *line, const struct rkp_args *args,
 			struct rkp_err *err);
 void rkp_plan_line_release(struct rkp_plan_line *line);
-
-/* plan_child.c */
-
-/* Runs @line in a child process. A @deadline_ns of 0 means none. */
-void rkp_plan_run_child(struct rkp_plan_line *line, u64 deadline_ns, struct rkp_err *status);
 
 /* translation.c */
 
@@ -277,13 +340,9 @@ int rkp_translate_to_serve(struct rkp_args *args, struct rkp_err *err);
 int rkp_translation_check_spec(const struct rkp_translation *translation,
 			       const struct rkp_spec *spec, enum rkp_outcome outcome,
 			       struct rkp_err *err);
-int rkp_translation_check_job(const struct rkp_translation *translation,
-			      const struct rkp_job_args *job, struct rkp_err *err);
+int rkp_translation_check_job(void *translation, const struct rkp_job_args *job,
+			      struct rkp_err *err);
 int rkp_translation_mismatch(const struct rkp_translation *translation, unsigned int setting,
 			     enum rkp_outcome outcome, struct rkp_err *err);
-
-/* perftest.c */
-
-int rkp_perftest_run(struct rkp_args *args);
 
 #endif /* RKP_CLI_CLI_H */

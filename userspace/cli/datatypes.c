@@ -1,62 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The options of the sendrecv test, which are those of MPICH's datatype tests. */
-#include "cli/values.h"
+#include "cli/cli.h"
 
 #define MAX_FIELD_COUNT 65536
-#define MAX_LAYOUTS 1000000
 
 /* The widths are those of 64-bit Linux on every machine, so that both ends agree. */
-static const struct basic_type {
-	const char *name;
+static const struct {
 	u8 widths[2]; /* a complex number or a pair has two members */
+	const char *names[8]; /* without "MPI_"; NULL ends them */
 } basic_types[] = {
-	{ "MPI_CHAR", { 1 } },
-	{ "MPI_SIGNED_CHAR", { 1 } },
-	{ "MPI_UNSIGNED_CHAR", { 1 } },
-	{ "MPI_BYTE", { 1 } },
-	{ "MPI_C_BOOL", { 1 } },
-	{ "MPI_WCHAR", { 4 } },
-	{ "MPI_SHORT", { 2 } },
-	{ "MPI_UNSIGNED_SHORT", { 2 } },
-	{ "MPI_INT", { 4 } },
-	{ "MPI_UNSIGNED", { 4 } },
-	{ "MPI_LONG", { 8 } },
-	{ "MPI_UNSIGNED_LONG", { 8 } },
-	{ "MPI_LONG_LONG", { 8 } },
-	{ "MPI_LONG_LONG_INT", { 8 } },
-	{ "MPI_UNSIGNED_LONG_LONG", { 8 } },
-	{ "MPI_FLOAT", { 4 } },
-	{ "MPI_DOUBLE", { 8 } },
-	{ "MPI_LONG_DOUBLE", { 16 } },
-	{ "MPI_INT8_T", { 1 } },
-	{ "MPI_INT16_T", { 2 } },
-	{ "MPI_INT32_T", { 4 } },
-	{ "MPI_INT64_T", { 8 } },
-	{ "MPI_UINT8_T", { 1 } },
-	{ "MPI_UINT16_T", { 2 } },
-	{ "MPI_UINT32_T", { 4 } },
-	{ "MPI_UINT64_T", { 8 } },
-	{ "MPI_AINT", { 8 } },
-	{ "MPI_OFFSET", { 8 } },
-	{ "MPI_COUNT", { 8 } },
-	{ "MPI_C_COMPLEX", { 4, 4 } },
-	{ "MPI_C_FLOAT_COMPLEX", { 4, 4 } },
-	{ "MPI_C_DOUBLE_COMPLEX", { 8, 8 } },
-	{ "MPI_C_LONG_DOUBLE_COMPLEX", { 16, 16 } },
-	{ "MPI_FLOAT_INT", { 4, 4 } },
-	{ "MPI_DOUBLE_INT", { 8, 4 } },
-	{ "MPI_LONG_INT", { 8, 4 } },
-	{ "MPI_2INT", { 4, 4 } },
-	{ "MPI_SHORT_INT", { 2, 4 } },
-	{ "MPI_LONG_DOUBLE_INT", { 16, 4 } },
+	/* clang-format off */
+	{ { 1 }, { "CHAR", "SIGNED_CHAR", "UNSIGNED_CHAR", "BYTE", "C_BOOL" } },
+	{ { 1 }, { "INT8_T", "UINT8_T" } },
+	{ { 2 }, { "SHORT", "UNSIGNED_SHORT", "INT16_T", "UINT16_T" } },
+	{ { 4 }, { "INT", "UNSIGNED", "WCHAR", "FLOAT", "INT32_T", "UINT32_T" } },
+	{ { 8 }, { "LONG", "UNSIGNED_LONG", "LONG_LONG", "LONG_LONG_INT", "UNSIGNED_LONG_LONG" } },
+	{ { 8 }, { "DOUBLE", "INT64_T", "UINT64_T", "AINT", "OFFSET", "COUNT" } },
+	{ { 16 }, { "LONG_DOUBLE" } },
+	{ { 2, 4 }, { "SHORT_INT" } },
+	{ { 4, 4 }, { "C_COMPLEX", "C_FLOAT_COMPLEX", "FLOAT_INT", "2INT" } },
+	{ { 8, 4 }, { "DOUBLE_INT", "LONG_INT" } },
+	{ { 8, 8 }, { "C_DOUBLE_COMPLEX" } },
+	{ { 16, 4 }, { "LONG_DOUBLE_INT" } },
+	{ { 16, 16 }, { "C_LONG_DOUBLE_COMPLEX" } },
+	/* clang-format on */
 };
 
-static const struct basic_type *find_basic_type(const char *name)
+/* Returns the type's name as the table has it, or NULL. In @text, "MPI_" is optional. */
+static const char *find_basic_type(const char *text, const u8 **widths)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(basic_types); i++)
-		if (rkp_same_name(name, basic_types[i].name) ||
-		    rkp_same_name(name, basic_types[i].name + strlen("MPI_")))
-			return &basic_types[i];
+	if (rkp_same_name(strndupa(text, strlen("MPI_")), "MPI_"))
+		text += strlen("MPI_");
+	for (size_t i = 0; i < ARRAY_SIZE(basic_types); i++) {
+		*widths = basic_types[i].widths;
+		for (const char *const *name = basic_types[i].names; *name; name++)
+			if (rkp_same_name(text, *name))
+				return *name;
+	}
 	return NULL;
 }
 
@@ -81,8 +61,8 @@ static int parse_member(struct rkp_datatype *type, char *text, struct rkp_err *e
 	size_t used = strlen(type->name), left = sizeof(type->name) - used;
 	char *name, *number, suffix[RKP_NAME_SIZE] = "";
 	unsigned int parts = rkp_split_pair(text, ':', &name, &number);
-	const struct basic_type *basic = find_basic_type(name);
 	const u8 *widths;
+	const char *basic = find_basic_type(name, &widths);
 	u32 count = 1;
 
 	if (parts > 2)
@@ -97,12 +77,11 @@ static int parse_member(struct rkp_datatype *type, char *text, struct rkp_err *e
 				       "'%s' is not one of MPI's C types, such as MPI_INT, "
 				       "MPI_DOUBLE or MPI_BYTE",
 				       name);
-	if ((size_t)snprintf(type->name + used, left, "%s%s%s", used ? "+" : "", basic->name,
+	if ((size_t)snprintf(type->name + used, left, "%sMPI_%s%s", used ? "+" : "", basic,
 			     suffix) >= left)
 		return rkp_usage_error(err, "the type's name exceeds the limit of %zu characters",
 				       sizeof(type->name) - 1);
 
-	widths = basic->widths;
 	if (!widths[1] || widths[0] == widths[1])
 		return add_field(type, widths[1] ? 2 * count : count, widths[0], err);
 	while (count--)
@@ -111,7 +90,7 @@ static int parse_member(struct rkp_datatype *type, char *text, struct rkp_err *e
 	return 0;
 }
 
-static int parse_types(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
+int rkp_parse_datatypes(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
 	if (rkp_check_list_length(text, RKP_MAX_DATATYPES, err))
 		return -EINVAL;
@@ -127,7 +106,7 @@ static int parse_types(struct rkp_sendrecv *sendrecv, const char *text, struct r
 	return 0;
 }
 
-static int parse_counts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
+int rkp_parse_counts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
 	if (rkp_check_list_length(text, RKP_MAX_LIST, err) || rkp_check_commas(text, err))
 		return -EINVAL;
@@ -138,7 +117,7 @@ static int parse_counts(struct rkp_sendrecv *sendrecv, const char *text, struct 
 	return 0;
 }
 
-static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
+int rkp_parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct rkp_err *err)
 {
 	char *copy = strdupa(text), *min, *max;
 
@@ -146,32 +125,17 @@ static int parse_layouts(struct rkp_sendrecv *sendrecv, const char *text, struct
 		return -EINVAL;
 	if (rkp_split_pair(copy, ',', &min, &max) > 2)
 		return rkp_usage_error(err, "'%s' is not N or MIN,MAX", text);
-	if (rkp_parse_u32(min, 1, MAX_LAYOUTS, &sendrecv->min_layouts, err))
+	if (rkp_parse_u32(min, 1, RKP_MAX_LAYOUTS, &sendrecv->min_layouts, err))
 		return -EINVAL;
-	return rkp_parse_u32(max, sendrecv->min_layouts, MAX_LAYOUTS, &sendrecv->max_layouts, err);
+	return rkp_parse_u32(max, sendrecv->min_layouts, RKP_MAX_LAYOUTS, &sendrecv->max_layouts,
+			     err);
 }
 
-int rkp_parse_sendrecv(struct rkp_sendrecv *sendrecv, enum rkp_sendrecv_option option,
-		       const char *text, struct rkp_err *err)
+int rkp_sendrecv_finish(struct rkp_config *config, struct rkp_err *err)
 {
-	switch (option) {
-	case RKP_SENDRECV_TYPES:
-		return parse_types(sendrecv, text, err);
-	case RKP_SENDRECV_COUNTS:
-		return parse_counts(sendrecv, text, err);
-	case RKP_SENDRECV_RECV_COUNT:
-		return rkp_parse_u32(text, 1, SZ_1G, &sendrecv->recv_count, err);
-	case RKP_SENDRECV_LAYOUTS:
-		return parse_layouts(sendrecv, text, err);
-	default:
-		return rkp_parse_u32(text, 1, MAX_LAYOUTS, &sendrecv->repeat, err);
-	}
-}
-
-static int check_options(const struct rkp_config *config, struct rkp_err *err)
-{
-	const struct rkp_sendrecv *sendrecv = &config->sendrecv;
+	struct rkp_sendrecv *sendrecv = &config->sendrecv;
 	bool counts_layouts = sendrecv->max_layouts || sendrecv->repeat;
+	bool by_size = config->nr_sizes && !sendrecv->nr_counts, alone;
 	unsigned int users = 0;
 
 	for (unsigned int i = 0; i < config->nr_tests; i++)
@@ -184,34 +148,24 @@ static int check_options(const struct rkp_config *config, struct rkp_err *err)
 				       "are for sendrecv");
 
 	/* If there are other tests in the list, -s, -n, -D and --recv-size are for them. */
-	if (users < config->nr_tests)
-		return 0;
-	if (sendrecv->nr_counts && config->nr_sizes)
+	alone = users == config->nr_tests;
+	if (alone && sendrecv->nr_counts && config->nr_sizes)
 		return rkp_usage_error(err, "give either --counts or -s, not both");
-	if (rkp_given(config, RECV_SIZE))
+	if (alone && rkp_given(config, RECV_SIZE))
 		return rkp_usage_error(err,
 				       "sendrecv counts its receive in elements: use --recvcnt");
-	if (counts_layouts && (rkp_given(config, ITERATIONS) || rkp_given(config, DURATION_NS)))
+	if (alone && counts_layouts &&
+	    (rkp_given(config, ITERATIONS) || rkp_given(config, DURATION_NS)))
 		return rkp_usage_error(err, "-n and -D take the place of --testsizes and --repeat");
-	return 0;
-}
 
-int rkp_sendrecv_finish(struct rkp_config *config, struct rkp_err *err)
-{
-	struct rkp_sendrecv *sendrecv = &config->sendrecv;
-	bool by_size = config->nr_sizes && !sendrecv->nr_counts;
-
-	if (check_options(config, err))
-		return -EINVAL;
 	/* With -s in place of --counts, the default element is a byte. */
 	if (!sendrecv->nr_types &&
-	    parse_types(sendrecv, by_size ? "MPI_BYTE" : RKP_DEFAULT_TYPES, err))
+	    rkp_parse_datatypes(sendrecv, by_size ? "MPI_BYTE" : RKP_DEFAULT_TYPES, err))
 		return -EINVAL;
-	if (!sendrecv->nr_counts && !by_size && parse_counts(sendrecv, RKP_DEFAULT_COUNTS, err))
+	if (!sendrecv->nr_counts && !by_size && rkp_parse_counts(sendrecv, RKP_DEFAULT_COUNTS, err))
 		return -EINVAL;
-	if (!sendrecv->max_layouts && parse_layouts(sendrecv, RKP_DEFAULT_LAYOUTS, err))
+	if (!sendrecv->max_layouts && rkp_parse_layouts(sendrecv, RKP_DEFAULT_LAYOUTS, err))
 		return -EINVAL;
-	if (!sendrecv->repeat)
-		sendrecv->repeat = 1;
+	sendrecv->repeat = sendrecv->repeat ?: 1;
 	return 0;
 }

@@ -44,31 +44,20 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 	return rkp_translate_to_serve(args, err);
 }
 
-static int check_run(void *translation, const struct rkp_job_args *job, struct rkp_err *err)
-{
-	return rkp_translation_check_job(translation, job, err);
-}
-
 static int run(struct rkp_args *args)
 {
 	if (args->translation.host)
 		return rkp_run_command.run(args);
 	args->server.context = &args->translation;
-	args->server.check_run = check_run;
+	args->server.check_run = rkp_translation_check_job;
 	return rkp_serve_command.run(args);
 }
 
 /* clang-format off */
-#define SETTING(letter, name, value, setting, help) \
-	RKP_OPT(letter, name, value, help, rkp_opt_setting, setting)
-
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Options"),
 	SETTING('p', "port", "N", RKP_SETTING_PORT, "TCP port (18515)"),
-	RKP_OPT('d', "ib-dev", "NAME", "this end's device (the first found)", rkp_opt_place,
-		RDMAKPERF_A_PLACE_DEVICE),
-	RKP_OPT('i', "ib-port", "N", "this end's device port (1)", rkp_opt_place,
-		RDMAKPERF_A_PLACE_PORT),
+	RKP_OPTS_DEVICE(),
 	RKP_OPT('g', "gid-idx", "N", "this end's GID index (2, if the port has it)", rkp_opt_place,
 		RDMAKPERF_A_PLACE_GID_INDEX),
 	RKP_OPT('t', "test-type", "pp|bw|lt", "test: ping-pong, bandwidth or latency (pp)",
@@ -88,30 +77,22 @@ static const struct rkp_option options[] = {
 		"how the client prints the results (table)"),
 	SETTING(0, "output", "FILE", RKP_SETTING_OUTPUT,
 		"the client also writes the results to FILE as JSON"),
-	SETTING(0, "timeout", "SECONDS", SPEC(TIMEOUT_NS),
-		"fail after this long with no progress (10)"),
-	SETTING(0, "allow", "CIDR,...", RKP_SETTING_ALLOW,
-		"the server also serves these addresses (only attached subnets)"),
-	SETTING(0, "bind", "ADDRESS", RKP_SETTING_BIND, "address that the server listens on (all)"),
+	RKP_OPTS_SERVER(),
 	{},
 };
 
 const struct rkp_command rkp_habana_command = {
 	.name = "perf_test",
 	.operands = "[HOST]",
-	.max_operands = 1,
 	.summary = "stand in for Habana's test: a server, or with HOST its client",
 	.description = "The server serves one client and exits. The client chooses the test, and "
 		"prints the table of 'run'; each end chooses its own device, port and GID. A "
 		"server that was given any other option refuses a client that differs in it.",
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "The server, on node1", "-d hbl_0 -i 1" },
 		{ "Its client: bandwidth, checking every byte", "-d hbl_0 -i 1 -t bw -c node1" },
-		{},
 	},
 	.options = options,
 	.parse = parse,
 	.run = run,
 };
-
-/* clang-format on */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The lists on a command line: tests and their groups, sizes, CPUs, back ends and hosts. */
+/* The lists on a command line: tests, groups, sizes, CPUs, back ends, hosts and devices. */
 #include <netdb.h>
 
-#include "cli/values.h"
+#include "cli/cli.h"
 
 #define GROUP_ALL "all"
+#define ANY_BACKEND RKP_NR_BACKENDS
 
 /* It counts on beyond the end of @list, so that the message can give the full length. */
 static void append(u32 *list, bool *named, unsigned int *count, u32 value, bool is_named)
@@ -130,7 +131,8 @@ int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *
 	return rkp_check_count(config->nr_cpus, RKP_MAX_LIST, err);
 }
 
-int rkp_parse_backend(const char *name, struct rkp_err *err)
+/* Returns an index into rkp_backends. */
+static int parse_backend(const char *name, struct rkp_err *err)
 {
 	const char *names[RKP_NR_BACKENDS];
 
@@ -139,41 +141,37 @@ int rkp_parse_backend(const char *name, struct rkp_err *err)
 	return rkp_parse_choice(name, names, RKP_NR_BACKENDS, err);
 }
 
-/* @text is a back end, or a pair such as "kernel:verbs". */
-static int parse_variant(char *text, struct rkp_variant *variant, struct rkp_err *err)
-{
-	const struct rkp_backend **ends = variant->backends;
-	char *names[2];
-
-	if (rkp_split_pair(text, ':', &names[0], &names[1]) > 2)
-		return rkp_usage_error(err, "a pair has two ends, as in kernel:verbs");
-	for (int end = 0; end < 2; end++) {
-		int index = rkp_parse_backend(names[end], err);
-
-		if (index < 0)
-			return index;
-		ends[end] = rkp_backends[index];
-	}
-
-	if (ends[0] == ends[1]) {
-		snprintf(variant->name, sizeof(variant->name), "%s", ends[0]->name);
-		return 0;
-	}
-	if (ends[0]->no_device != ends[1]->no_device || ends[0]->own_devices ||
-	    ends[1]->own_devices)
-		return rkp_usage_error(err, "%s cannot talk to %s", ends[0]->name, ends[1]->name);
-	snprintf(variant->name, sizeof(variant->name), "%s:%s", ends[0]->name, ends[1]->name);
-	return 0;
-}
-
+/* An item is a back end, or a pair such as "kernel:verbs". */
 int rkp_parse_variants(struct rkp_config *config, const char *text, struct rkp_err *err)
 {
 	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		const struct rkp_backend *ends[2];
+		struct rkp_variant *variant;
+		char *names[2];
+
 		if (config->nr_variants == RKP_MAX_VARIANTS)
 			return rkp_usage_error(err, "'%s' exceeds the limit of %u back ends", item,
 					       RKP_MAX_VARIANTS);
-		if (parse_variant(item, &config->variants[config->nr_variants++], err))
-			return -EINVAL;
+		if (rkp_split_pair(item, ':', &names[0], &names[1]) > 2)
+			return rkp_usage_error(err, "a pair has two ends, as in kernel:verbs");
+		for (int end = 0; end < 2; end++) {
+			int index = parse_backend(names[end], err);
+
+			if (index < 0)
+				return index;
+			ends[end] = rkp_backends[index];
+		}
+
+		variant = &config->variants[config->nr_variants++];
+		memcpy(variant->backends, ends, sizeof(ends));
+		snprintf(variant->name, sizeof(variant->name), "%s", ends[0]->name);
+		if (ends[0] == ends[1])
+			continue;
+		if (ends[0]->no_device != ends[1]->no_device || ends[0]->own_devices ||
+		    ends[1]->own_devices)
+			return rkp_usage_error(err, "%s cannot talk to %s", ends[0]->name,
+					       ends[1]->name);
+		rkp_strcatf(variant->name, sizeof(variant->name), ":%s", ends[1]->name);
 	}
 	return 0;
 }
@@ -205,4 +203,80 @@ int rkp_parse_hosts(struct rkp_config *config, char **hosts, struct rkp_err *err
 						       host);
 	}
 	return 0;
+}
+
+static int parse_end(struct rkp_port_selector *end, enum rkp_selector_field field, const char *text,
+		     struct rkp_err *err)
+{
+	const struct rkp_field *port = &rkp_place_record.fields[RDMAKPERF_A_PLACE_PORT];
+	const struct rkp_field *gid = &rkp_place_record.fields[RDMAKPERF_A_PLACE_GID_INDEX];
+
+	if (field == RKP_SELECT_PORT)
+		return rkp_parse_u32(text, port->min, rkp_field_max(port), &end->port, err);
+	if (field == RKP_SELECT_GID)
+		return rkp_parse_u32(text, gid->min, rkp_field_max(gid), &end->gid_index, err);
+	if (strlen(text) >= sizeof(end->device))
+		return rkp_usage_error(err, "the device name is too long");
+	snprintf(end->device, sizeof(end->device), "%s", text);
+	return 0;
+}
+
+int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field field,
+		       const char *text, struct rkp_err *err)
+{
+	bool seen[ARRAY_SIZE(selectors->ends)] = {};
+
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		int backend = ANY_BACKEND;
+		char *client, *server;
+
+		if (strchr(item, '='))
+			backend = parse_backend(strsep(&item, "="), err);
+		if (backend < 0)
+			return backend;
+		if (!*item)
+			return rkp_usage_error(err, "the value is empty");
+		if (seen[backend])
+			return rkp_usage_error(
+				err,
+				"'%s' is a second value; give one for each back end, "
+				"as in verbs=A,kernel=B, or for each end, as in A:B",
+				item);
+		seen[backend] = true;
+
+		selectors->nr_ends[backend][field] = rkp_split_pair(item, ':', &client, &server);
+		if (selectors->nr_ends[backend][field] > 2)
+			return rkp_usage_error(err, "there are only two ends, as in CLIENT:SERVER");
+		if (parse_end(&selectors->ends[backend][0], field, client, err) ||
+		    parse_end(&selectors->ends[backend][1], field, server, err))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+void rkp_selectors_apply(const struct rkp_selectors *selectors, bool loopback,
+			 struct rkp_variant *variant)
+{
+	for (unsigned int end = 0; end < 2; end++) {
+		struct rkp_port_selector *selector = &variant->selectors[end];
+
+		*selector = (struct rkp_port_selector){ .port = RKP_ANY, .gid_index = RKP_ANY };
+		for (int field = 0; field < RKP_NR_SELECTOR_FIELDS; field++) {
+			int from = ANY_BACKEND;
+
+			for (int i = 0; i < RKP_NR_BACKENDS; i++)
+				if (rkp_backends[i] == variant->backends[end] &&
+				    selectors->nr_ends[i][field])
+					from = i;
+			if (selectors->nr_ends[from][field] <= (loopback ? 0 : end))
+				continue;
+			if (field == RKP_SELECT_DEVICE)
+				memcpy(selector->device, selectors->ends[from][end].device,
+				       RKP_NAME_SIZE);
+			else if (field == RKP_SELECT_PORT)
+				selector->port = selectors->ends[from][end].port;
+			else
+				selector->gid_index = selectors->ends[from][end].gid_index;
+		}
+	}
 }

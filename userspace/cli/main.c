@@ -41,13 +41,34 @@ static const struct rkp_command *find_command(const char *name)
 	return NULL;
 }
 
-static int run_command(const char *name, char *const *argv, char *const *cmdline)
+static int run_command(char *const *cmdline)
 {
-	const struct rkp_command *command = find_command(name);
+	/* A link named ib_send_lat, for one, is that command. */
+	bool linked = find_command(basename(cmdline[0]));
+	const char *name = linked ? basename(cmdline[0]) : cmdline[1];
+	char *const *argv = cmdline + (linked ? 1 : 2);
+	static char *const help[] = { "--help", NULL };
+	const struct rkp_command *command;
 	struct rkp_args *args;
 	struct rkp_err err;
 	int ret, status = 0;
 
+	if (!name) {
+		print_usage(stderr);
+		return rkp_exit_status(RKP_USAGE);
+	}
+	if (!strcmp(name, "help") && *argv) {
+		name = *argv;
+		argv = help;
+	} else if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+		print_usage(stdout);
+		return 0;
+	} else if (!strcmp(name, "--version") || !strcmp(name, "-V")) {
+		puts("rdmakperf " RKP_VERSION);
+		return 0;
+	}
+
+	command = find_command(name);
 	if (!command) {
 		rkp_usage_error(&err, "unknown command '%s'; the commands are", name);
 		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -71,30 +92,6 @@ static int run_command(const char *name, char *const *argv, char *const *cmdline
 	return status;
 }
 
-static int dispatch(char **argv)
-{
-	const char *name = argv[1];
-
-	/* A link named ib_send_lat, for one, is that command. */
-	if (find_command(basename(argv[0])))
-		return run_command(basename(argv[0]), argv + 1, argv);
-	if (!name) {
-		print_usage(stderr);
-		return rkp_exit_status(RKP_USAGE);
-	}
-	if (!strcmp(name, "help") && argv[2])
-		return run_command(argv[2], (char *[]){ "--help", NULL }, argv);
-	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
-		print_usage(stdout);
-		return 0;
-	}
-	if (!strcmp(name, "--version") || !strcmp(name, "-V")) {
-		puts("rdmakperf " RKP_VERSION);
-		return 0;
-	}
-	return run_command(name, argv + 2, argv);
-}
-
 int main(int argc, char **argv)
 {
 	int status;
@@ -109,7 +106,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);
 
-	status = argc ? dispatch(argv) : rkp_exit_status(RKP_USAGE);
+	status = argc ? run_command(argv) : rkp_exit_status(RKP_USAGE);
 	if (fflush(stdout) || ferror(stdout)) {
 		rkp_log("cannot write to standard output");
 		if (!status)

@@ -1,10 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The "plan" command: it checks every line of a file of tests, runs them, and gives one report. */
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "cli/cli.h"
 
 #define MAX_FILE (4UL * SZ_1M)
+#define POLL_MS 100
+#define LOG_PREFIX "rdmakperf: "
+
+/* A child has this long to stop before it is killed. */
+#define GRACE_NS (5ULL * NSEC_PER_SEC)
 
 /* A file with more bad lines is probably not a plan. */
 #define MAX_ERRORS 20
@@ -16,9 +26,8 @@ static int opt_for_run(struct rkp_args *args, const struct rkp_option *option, c
 	return 0;
 }
 
-/* Parses @line, and checks its command as "run" would. @notes may be NULL. */
-static int check_line(struct rkp_plan_line *line, const struct rkp_args *args,
-		      struct rkp_strv *notes, struct rkp_err *err)
+/* Parses @line, and checks its command as "run" would. A line of the file may print notes. */
+static int check_line(struct rkp_plan_line *line, const struct rkp_args *args, struct rkp_err *err)
 {
 	struct rkp_args *run;
 	int ret;
@@ -28,14 +37,15 @@ static int check_line(struct rkp_plan_line *line, const struct rkp_args *args,
 		return ret;
 
 	run = rkp_args_alloc(&rkp_run_command, line->command.items);
-	ret = rkp_run_parse(run, line->command.items + 2, err);
+	ret = rkp_run_command.parse(run, line->command.items + 2, err);
 	/* A word such as arg=-b=h asks for the help in a roundabout way. */
 	if (ret == RKP_PARSE_HELP)
 		ret = rkp_usage_error(err, "a line cannot ask for --help");
 	if (!ret)
 		ret = rkp_run_check(run, NULL, err);
-	for (unsigned int i = 0; notes && !ret && i < run->notes.count; i++)
-		rkp_strv_add(notes, "%s", run->notes.items[i]);
+	for (unsigned int i = 0; line->number && !ret && i < run->notes.count; i++)
+		rkp_log("%s, line %u: %s", args->output.plan_path, line->number,
+			run->notes.items[i]);
 	rkp_args_free(run);
 	return ret;
 }
@@ -45,7 +55,7 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 	struct rkp_plan_line line = {};
 	int ret;
 
-	ret = rkp_parse_plain(args, argv, err);
+	ret = rkp_parse_options(args, argv, err);
 	if (ret)
 		return ret;
 	if (!args->operands.count)
@@ -55,7 +65,7 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 
 	/* Check our own options and hosts once, so that no line of the file is blamed for them. */
 	line.text = rkp_strv_add(&line.strings, "all %u", max(args->operands.count, 2U));
-	ret = check_line(&line, args, NULL, err);
+	ret = check_line(&line, args, err);
 	rkp_plan_line_release(&line);
 	return ret;
 }
@@ -76,18 +86,127 @@ static int load_plan(struct rkp_plan *plan, const struct rkp_args *args, struct 
 		return ret;
 
 	for (unsigned int i = 0; i < plan->nr_lines && errors < MAX_ERRORS; i++) {
-		struct rkp_plan_line *line = &plan->lines[i];
-		struct rkp_strv messages = {};
-
-		if (check_line(line, args, &messages, err)) {
-			rkp_strv_add(&messages, "%s", err->text);
+		if (check_line(&plan->lines[i], args, err)) {
+			rkp_log("%s, line %u: %s", path, plan->lines[i].number, err->text);
 			errors++;
 		}
-		for (unsigned int j = 0; j < messages.count; j++)
-			rkp_log("%s, line %u: %s", path, line->number, messages.items[j]);
-		rkp_strv_clear(&messages);
 	}
 	return errors ? rkp_usage_error(err, "nothing was run") : 0;
+}
+
+/* A line runs in a child, so that the plan can enforce its timeLimit, and survives a crash. */
+struct child {
+	pid_t pid;
+	int stdout_fd; /* these two are memfds, which unlike pipes never block the child */
+	int stderr_fd;
+	int exit_pipe[2]; /* hangs up when the child ends */
+	int wait_status;
+	bool timed_out;
+};
+
+/* Returns the exit status. */
+static int child_main(const struct child *child, char *const *command)
+{
+	static const struct rkp_option format = RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS);
+	struct rkp_args *args = rkp_args_alloc(&rkp_run_command, command);
+	struct rkp_err err;
+	int status;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(child->stdout_fd, STDOUT_FILENO);
+	dup2(child->stderr_fd, STDERR_FILENO);
+
+	args->run.in_plan = true;
+	if (rkp_run_command.parse(args, command + 2, &err) ||
+	    rkp_opt_format(args, &format, "json", &err))
+		status = rkp_command_fail(&err);
+	else
+		status = rkp_run_command.run(args);
+	rkp_args_free(args);
+	fflush(stdout);
+	return status;
+}
+
+static void child_wait(struct child *child, u64 deadline_ns)
+{
+	u64 kill_ns = 0;
+
+	while (poll(&(struct pollfd){ .fd = child->exit_pipe[0] }, 1, POLL_MS) <= 0) {
+		if (kill_ns && rkp_clock_ns() >= kill_ns) {
+			kill(child->pid, SIGKILL);
+			break;
+		}
+		if (kill_ns)
+			continue;
+		child->timed_out = deadline_ns && rkp_clock_ns() >= deadline_ns;
+		if (!child->timed_out && !rkp_interrupted())
+			continue;
+		/*
+		 * A child that is asked to stop tells its peers, and prints what it has measured. A
+		 * terminal has sent it our signal too, and the same one again would kill it.
+		 */
+		kill(child->pid, rkp_interrupted() == SIGTERM ? SIGINT : SIGTERM);
+		kill_ns = rkp_clock_ns() + GRACE_NS;
+	}
+	if (waitpid(child->pid, &child->wait_status, 0) < 0)
+		child->wait_status = W_EXITCODE(rkp_exit_status(RKP_ERROR), 0);
+}
+
+static void read_status(const struct child *child, struct rkp_plan_line *line,
+			struct rkp_err *status)
+{
+	bool has_status = rkp_plan_line_read_run(line, child->stdout_fd, status);
+	const char *last_error = "the process ended with no result";
+	char text[2 * RKP_TEXT_SIZE] = "", *rest = text;
+
+	/* The reason why a child left no result is the last error that it printed. */
+	if (pread(child->stderr_fd, text, sizeof(text) - 1, 0) > 0)
+		for (char *message; (message = strsep(&rest, "\n"));)
+			if (!strncmp(message, LOG_PREFIX, strlen(LOG_PREFIX)))
+				last_error = message + strlen(LOG_PREFIX);
+
+	/* Wrong data matters more than whatever happened after it. */
+	if (has_status && status->outcome == RKP_FAILED)
+		return;
+	if (child->timed_out)
+		rkp_err_set(status, RKP_ERROR, "timeLimit exceeded");
+	else if (rkp_interrupted() && (!has_status || status->outcome == RKP_INTERRUPTED))
+		rkp_err_set(status, RKP_INTERRUPTED, "interrupted");
+	else if (WIFSIGNALED(child->wait_status))
+		rkp_err_set(status, RKP_ERROR, "the process died of a signal: %s",
+			    strsignal(WTERMSIG(child->wait_status)));
+	else if (!has_status)
+		rkp_err_set(status, RKP_ERROR, "%s", last_error);
+	else if (status->outcome == RKP_INTERRUPTED)
+		rkp_err_set(status, RKP_ERROR, "the process or its peer was interrupted");
+}
+
+/* Runs @line in a child process. A @deadline_ns of 0 means none. */
+static void run_child(struct rkp_plan_line *line, u64 deadline_ns, struct rkp_err *status)
+{
+	struct child child = {
+		.pid = -1,
+		.stdout_fd = memfd_create("results", MFD_CLOEXEC),
+		.stderr_fd = memfd_create("messages", MFD_CLOEXEC),
+		.exit_pipe = { -1, -1 },
+	};
+
+	if (child.stdout_fd >= 0 && child.stderr_fd >= 0 && !pipe2(child.exit_pipe, O_CLOEXEC))
+		child.pid = fork();
+	if (!child.pid)
+		_exit(child_main(&child, line->command.items));
+	if (child.pid < 0)
+		rkp_err_errno(status, -errno, "cannot create a process");
+	close(child.exit_pipe[1]);
+
+	if (child.pid > 0) {
+		child_wait(&child, deadline_ns);
+		lseek(child.stdout_fd, 0, SEEK_SET);
+		read_status(&child, line, status);
+	}
+	close(child.exit_pipe[0]);
+	close(child.stderr_fd);
+	close(child.stdout_fd);
 }
 
 static void run_line(struct rkp_report *report, struct rkp_plan_line *line)
@@ -97,16 +216,15 @@ static void run_line(struct rkp_report *report, struct rkp_plan_line *line)
 	bool may_fall_back = !line->backend;
 	struct rkp_err status;
 
-	if (!line->backend)
-		line->backend = "kernel";
-	rkp_plan_run_child(line, deadline_ns, &status);
+	line->backend = line->backend ?: "kernel";
+	run_child(line, deadline_ns, &status);
 
 	/* Only an unsupported line falls back, as a pass on verbs must not hide a failure. */
 	if (may_fall_back && status.outcome == RKP_UNSUPPORTED && !rkp_interrupted()) {
 		line->kernel_reason = rkp_strv_add(&line->strings, "%s", status.text);
 		line->backend = "verbs";
 		rkp_strv_add(&line->command, "--backend=%s", line->backend);
-		rkp_plan_run_child(line, deadline_ns, &status);
+		run_child(line, deadline_ns, &status);
 	}
 	rkp_report_end_line(report, line, &status, rkp_clock_ns() - start_ns);
 }
@@ -186,7 +304,6 @@ static const struct rkp_option options[] = {
 const struct rkp_command rkp_plan_command = {
 	.name = "plan",
 	.operands = "FILE [HOST...]",
-	.max_operands = UINT_MAX,
 	.summary = "run a list of tests from a file, in MPICH's testlist format",
 	.description = "A line of FILE is a test, a number of ranks, and options of 'run', as in "
 		"'send_lat 2 arg=-size=64 timeLimit=60'. Every line is checked before any runs, "
@@ -194,15 +311,12 @@ const struct rkp_command rkp_plan_command = {
 		"this machine.\n"
 		"The plans of the examples are in the source, and are installed in "
 		"PREFIX/share/rdmakperf.",
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "Does RDMA work here at all?", "plans/smoke" },
 		{ "Look for mistakes in a plan", "plans/storage --check" },
 		{ "Against a server, with a report for CI", "plans/smoke node1 --junit smoke.xml" },
-		{},
 	},
 	.options = options,
 	.parse = parse,
 	.run = run_plan,
 };
-
-/* clang-format on */

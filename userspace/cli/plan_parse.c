@@ -57,16 +57,14 @@ static void add_line(struct rkp_plan *plan, unsigned int number, char *text)
 		return;
 	rkp_copy_printable(printable, sizeof(printable), words + 1);
 
-	if (!plan->nr_lines || is_power_of_2(plan->nr_lines))
-		plan->lines = rkp_nofail(
-			reallocarray(plan->lines, 2 * plan->nr_lines + 1, sizeof(*line)));
 	line = &plan->lines[plan->nr_lines++];
-	*line = (struct rkp_plan_line){ .number = number };
+	line->number = number;
 	line->text = rkp_strv_add(&line->strings, "%s", printable);
 }
 
 int rkp_plan_split(struct rkp_plan *plan, const char *path, char *text, struct rkp_err *err)
 {
+	plan->lines = rkp_nofail(calloc(MAX_LINES + 1, sizeof(*plan->lines)));
 	for (unsigned int number = 1; *text; number++) {
 		size_t length = strcspn(text, "\r\n");
 		char *next = text + length;

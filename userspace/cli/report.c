@@ -10,13 +10,13 @@ static int opt_picture(struct rkp_args *args, const struct rkp_option *option, c
 {
 	if (!*text)
 		return rkp_usage_error(err, "the name is empty");
-	return rkp_opt_string(args, option, text, err);
+	return rkp_opt_member(args, option, text, err);
 }
 
 static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
 	const struct rkp_output *output = &args->output;
-	int ret = rkp_parse_plain(args, argv, err);
+	int ret = rkp_parse_options(args, argv, err);
 	bool draws = args->html_path || args->svg_dir;
 
 	if (ret)
@@ -47,10 +47,7 @@ static int report(struct rkp_args *args)
 /* clang-format off */
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Options"),
-	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS),
-	RKP_OPT_OUTPUT(),
-	RKP_OPT_HISTOGRAM(),
-	RKP_OPT_REQUIRE(),
+	RKP_OPTS_RESULTS(),
 	RKP_OPT(0, "html", "FILE", "write a page with plots to FILE, and print nothing",
 		opt_picture, offsetof(struct rkp_args, html_path)),
 	RKP_OPT(0, "svg", "DIR", "write each plot to a file in DIR, and print nothing",
@@ -61,23 +58,19 @@ static const struct rkp_option options[] = {
 const struct rkp_command rkp_report_command = {
 	.name = "report",
 	.operands = "FILE...",
-	.max_operands = UINT_MAX,
 	.summary = "print a saved result again, compare two, or draw them",
 	.description = "A FILE is the JSON that 'run', 'compare' or 'plan' saved. Of two, the "
 		"first is the baseline, and their ratio has an interval if both ran several "
 		"rounds. It needs no device and no module.",
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "For a spreadsheet", "before.json --format csv" },
 		{ "Did a change make it faster?", "before.json after.json" },
 		{ "Fail if latency rose by a tenth",
 		  "before.json after.json --require 'send_lat:ratio<1.1'" },
 		{ "A page to send, with plots; it needs matplotlib",
 		  "before.json after.json --html results.html" },
-		{},
 	},
 	.options = options,
 	.parse = parse,
 	.run = report,
 };
-
-/* clang-format on */

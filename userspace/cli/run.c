@@ -2,6 +2,199 @@
 /* The "run" and "compare" commands, which differ only in their defaults and their table. */
 #include "cli/cli.h"
 
+#define COMPARE_ROUNDS 8
+
+/* Returns the test that --send-with-imm or --write-with-imm puts in place of @test. */
+static u32 with_immediate(const struct rkp_run_args *run, u32 test)
+{
+	const struct rkp_test *row = &rkp_tests[test];
+	bool sends = row->op == RKP_OP_SEND && run->send_with_imm;
+	bool writes = row->op == RKP_OP_WRITE && run->write_with_imm && !row->flood;
+	enum rkp_op op = sends ? RKP_OP_SEND_IMM : RKP_OP_WRITE_IMM;
+
+	for (u32 other = 0; (sends || writes) && other < RKP_NR_TESTS; other++)
+		if (rkp_tests[other].op == op && rkp_tests[other].pattern == row->pattern)
+			return other;
+	return test;
+}
+
+static int add_default_variants(struct rkp_args *args, struct rkp_err *err)
+{
+	struct rkp_config *config = &args->config;
+
+	if (!config->compares || args->run.vary)
+		return rkp_parse_variants(config, "kernel", err);
+	if (rkp_parse_variants(config, "verbs,kernel", err))
+		return -EINVAL;
+
+	/* Using a back end's own device resets it, so that takes part only if -d names it. */
+	for (int i = 0; i < RKP_NR_BACKENDS; i++) {
+		struct rkp_variant variant = { .backends = { rkp_backends[i], rkp_backends[i] } };
+
+		rkp_selectors_apply(&args->run.selectors, true, &variant);
+		if (rkp_backend_of_device(variant.selectors[0].device) == rkp_backends[i])
+			return rkp_parse_variants(config, rkp_backends[i]->name, err);
+	}
+	return 0;
+}
+
+/* @source ends with a verb, so that a number of ranks can follow it. */
+static int set_ranks(struct rkp_config *config, u32 ranks, const char *source, struct rkp_err *err)
+{
+	if (ranks > RDMAKPERF_MAX_RANKS)
+		return rkp_usage_error(err, "%s %u ranks, which exceeds the limit of %u", source,
+				       ranks, RDMAKPERF_MAX_RANKS);
+	if (rkp_given(config, RANKS) && config->spec.ranks != ranks)
+		return rkp_usage_error(err, "--ranks is %u, but %s %u", config->spec.ranks, source,
+				       ranks);
+	config->spec.ranks = ranks;
+	return 0;
+}
+
+/* Ties each variant to the config of @args, and refuses options that conflict. */
+static int finish_config(struct rkp_args *args, struct rkp_err *err)
+{
+	struct rkp_config *config = &args->config;
+
+	for (unsigned int i = 0; i < config->nr_variants; i++) {
+		config->variants[i].config = config;
+		rkp_selectors_apply(&args->run.selectors, !config->nr_hosts, &config->variants[i]);
+	}
+	config->nr_compared = config->nr_variants;
+
+	if (config->nr_hosts &&
+	    set_ranks(config, 1 + config->nr_hosts, "this host and the HOSTs make", err))
+		return -EINVAL;
+	if (!config->compares && config->nr_variants > 1)
+		return rkp_usage_error(err, "run takes one back end; compare takes a list");
+	if (rkp_given(config, ITERATIONS) && rkp_given(config, DURATION_NS))
+		return rkp_usage_error(err, "give either -n or -D, not both");
+	if (config->memtype != RKP_MEMTYPE_FIXED &&
+	    (rkp_given(config, SENDMEM) || rkp_given(config, RECVMEM)))
+		return rkp_usage_error(
+			err, "--memtype random and all choose both --sendmem and --recvmem");
+	if (config->spec.conn.rdma_cm && (rkp_given(config, MTU) || rkp_given(config, SL) ||
+					  rkp_given(config, HOP_LIMIT) || config->pkey))
+		return rkp_usage_error(err, "with -R the route sets the MTU, the service level, "
+					    "the hop limit and the P_Key");
+	return 0;
+}
+
+/* Each back end gets a variant for each value of --vary, and the first of those is its baseline. */
+static int vary(struct rkp_args *args, struct rkp_err *err)
+{
+	struct rkp_config *config = &args->config;
+	struct rkp_run_args *run = &args->run;
+	char *values = strdupa(run->vary), *name = strsep(&values, "=");
+	const struct rkp_option *option = rkp_run_option_find(name);
+	/* Values that are lists themselves need another separator. */
+	char separator = strchr(values, '/') ? '/' : ',';
+	struct rkp_err why;
+
+	if (!option || !(option->flags & RKP_OPT_VARY))
+		return rkp_usage_error(err, "'%s' is not an option of a single run", name);
+	if (separator == ',' && rkp_check_commas(values, err))
+		return -EINVAL;
+
+	run->copies = rkp_nofail(calloc(RKP_MAX_VARIANTS, sizeof(*run->copies)));
+	for (char *value; (value = rkp_next_item(&values, separator)); run->nr_copies++) {
+		struct rkp_args *copy = &run->copies[run->nr_copies];
+
+		if ((run->nr_copies + 1) * config->nr_variants > RKP_MAX_VARIANTS)
+			return rkp_usage_error(
+				err, "'%s' exceeds the limit of %u values over all back ends",
+				value, RKP_MAX_VARIANTS);
+		*copy = *args;
+		snprintf(copy->run.varied, sizeof(copy->run.varied), "%s=%s", option->name, value);
+		if (rkp_run_option_replace(copy, option, value, &why) || finish_config(copy, &why))
+			return rkp_usage_error(err, "%s: %s", copy->run.varied, why.text);
+	}
+	if (run->nr_copies < 2)
+		return rkp_usage_error(err, "give two values or more");
+
+	config->nr_compared = run->nr_copies;
+	config->nr_variants *= run->nr_copies;
+	for (unsigned int i = 0; i < config->nr_variants; i++) {
+		const struct rkp_args *copy = &run->copies[i % run->nr_copies];
+
+		config->variants[i] = copy->config.variants[i / run->nr_copies];
+		config->variants[i].varied = copy->run.varied;
+	}
+	return 0;
+}
+
+static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
+{
+	struct rkp_config *config = &args->config;
+	const struct rkp_strv *operands = &args->operands;
+	struct rkp_err why;
+	int ret;
+
+	config->compares = args->command == &rkp_compare_command;
+	config->rounds = config->compares ? COMPARE_ROUNDS : 1;
+	config->tcp_port = RKP_DEFAULT_PORT;
+	rkp_record_init(&rkp_spec_record, &config->spec);
+	config->spec.seed = rkp_random();
+
+	ret = rkp_parse_options(args, argv, err);
+	if (ret)
+		return ret;
+
+	if (!operands->count && !config->compares)
+		return rkp_usage_error(err, "name a test; 'rdmakperf list' has them");
+	if (rkp_parse_tests(config, operands->count ? operands->items[0] : "core", err))
+		return -EINVAL;
+	for (unsigned int i = 0; i < config->nr_tests; i++)
+		config->tests[i] = with_immediate(&args->run, config->tests[i]);
+	if (rkp_sendrecv_finish(config, err))
+		return -EINVAL;
+	if (operands->count && rkp_parse_hosts(config, operands->items + 1, err))
+		return -EINVAL;
+	if (!config->nr_variants && add_default_variants(args, err))
+		return -EINVAL;
+	if (!args->run.vary && finish_config(args, err))
+		return -EINVAL;
+	if (args->run.vary && vary(args, &why))
+		return rkp_usage_error(err, "--vary: %s", why.text);
+
+	if (config->precision && (args->run.rounds_given || config->nr_compared < 2))
+		return rkp_usage_error(err,
+				       "--precision is for a comparison, in place of --rounds");
+	if (rkp_given(config, DURATION_NS) && !config->spec.duration_ns &&
+	    rkp_config_count_cases(config) * config->nr_variants * config->rounds > 1)
+		return rkp_usage_error(
+			err, "-D 0 never ends, so it is for 'run' with one test, size and round");
+	return 0;
+}
+
+static int check_config(struct rkp_config *config, struct rkp_launcher *launcher,
+			struct rkp_err *err)
+{
+	config->launcher = launcher;
+	if (launcher && config->nr_hosts)
+		return rkp_usage_error(err, "under a launcher there is no HOST to name");
+	if (launcher && set_ranks(config, launcher->ranks, "the launcher started", err))
+		return -EINVAL;
+	return rkp_config_check(config, err) ? -EINVAL : 0;
+}
+
+int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err)
+{
+	struct rkp_err why;
+
+	if (!args->run.nr_copies)
+		return check_config(&args->config, launcher, err);
+
+	args->config.launcher = launcher;
+	for (unsigned int i = 0; i < args->run.nr_copies; i++) {
+		struct rkp_args *copy = &args->run.copies[i];
+
+		if (check_config(&copy->config, launcher, &why))
+			return rkp_usage_error(err, "--vary: %s: %s", copy->run.varied, why.text);
+	}
+	return 0;
+}
+
 /* A case must be supported if the user named it, and not a group, a range or a default. */
 static void add_named(struct rkp_report *report, const struct rkp_config *config)
 {
@@ -26,9 +219,8 @@ static int run_tests(struct rkp_args *args)
 	struct rkp_err err;
 	int status;
 
-	if (rkp_launcher_enter(&launcher, &err))
-		return rkp_command_fail(&err);
-	if (rkp_run_check(args, launcher.ranks ? &launcher : NULL, &err))
+	if (rkp_launcher_enter(&launcher, &err) ||
+	    rkp_run_check(args, launcher.ranks ? &launcher : NULL, &err))
 		return rkp_command_fail(&err);
 	if (launcher.rank) {
 		rkp_signals_init();
@@ -64,33 +256,30 @@ static int run_tests(struct rkp_args *args)
 const struct rkp_command rkp_compare_command = {
 	.name = "compare",
 	.operands = "[TESTS [HOST...]]",
-	.max_operands = UINT_MAX,
 	.summary = "run the same tests on several back ends, side by side",
 	.description = "By default it runs the group core through user verbs and kernel verbs, in "
 		"alternating rounds, and gives their ratio with its 95% interval.\n"
 		TESTS_AND_HOSTS,
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "Kernel verbs beside user verbs, on this machine", "" },
 		{ "Between two hosts, from 64 bytes to 1 MiB", "write_bw,read_lat node1 -s 64:1M" },
 		{ "What sleeping for a completion costs in the kernel",
 		  "send_lat --backend kernel --vary poll=spin,event" },
 		{ "As many rounds as it takes to know the ratio within 2%",
 		  "send_lat node1 --precision 2%" },
-		{},
 	},
 	.options = rkp_run_options,
 	.bit = RKP_COMPARE_BIT,
-	.parse = rkp_run_parse,
+	.parse = parse,
 	.run = run_tests,
 };
 
 const struct rkp_command rkp_run_command = {
 	.name = "run",
 	.operands = "TESTS [HOST...]",
-	.max_operands = UINT_MAX,
 	.summary = "run tests on one back end, by default the kernel's",
 	.description = TESTS_AND_HOSTS,
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "Latency through kernel verbs, with its distribution", "send_lat -H" },
 		{ "Bandwidth to a server through user verbs, saved for 'report'",
 		  "write_bw node1 --backend verbs -a --output before.json" },
@@ -99,13 +288,10 @@ const struct rkp_command rkp_run_command = {
 		{ "Fail if the tail latency is too high", "read_lat node1 --require 'p99<20us'" },
 		{ "Every rank to every rank, over three hosts", "flood_putnbi node1 node2" },
 		{ "With no device: what rdmakperf itself costs", "send_lat --backend null" },
-		{},
 	},
 	.options = rkp_run_options,
 	.bit = RKP_RUN_BIT,
 	.not_offered = "this option is only for compare",
-	.parse = rkp_run_parse,
+	.parse = parse,
 	.run = run_tests,
 };
-
-/* clang-format on */

@@ -2,6 +2,18 @@
 /* The options of "run" and "compare": one row for each, and what it sets in the config. */
 #include "cli/cli.h"
 
+/* These are the ids of the options that are not settings. */
+enum {
+	OPT_VARY = RKP_NR_SETTINGS,
+	OPT_ROUNDS,
+	OPT_PRECISION,
+	OPT_TYPES,
+	OPT_COUNTS,
+	OPT_RECV_COUNT,
+	OPT_LAYOUTS,
+	OPT_REPEAT,
+};
+
 static int opt_spec(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		    struct rkp_err *err)
 {
@@ -9,95 +21,10 @@ static int opt_spec(struct rkp_args *args, const struct rkp_option *option, cons
 	return rkp_parse_field(text, &rkp_spec_record.fields[option->id], &args->config.spec, err);
 }
 
-static int opt_backend(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		       struct rkp_err *err)
-{
-	args->config.variants_named = true;
-	return rkp_parse_variants(&args->config, text, err);
-}
-
-/* The values are applied later, to copies of the finished arguments. */
-static int opt_vary(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		    struct rkp_err *err)
-{
-	if (args->run.vary)
-		return rkp_usage_error(err, "a comparison can vary only one option");
-	if (!strchr(text, '='))
-		return rkp_usage_error(err, "'%s' is not like poll=spin,yield", text);
-	if (!strncmp(text, "backend=", strlen("backend=")))
-		return opt_backend(args, option, strchr(text, '=') + 1, err);
-	args->run.vary = text;
-	return 0;
-}
-
-static int opt_sizes(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		     struct rkp_err *err)
-{
-	return rkp_parse_sizes(&args->config, text ?: "2:8M", err);
-}
-
-static int opt_rounds(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	args->run.rounds_given = true;
-	return rkp_parse_u32(text, 1, RKP_MAX_ROUNDS, &args->config.rounds, err);
-}
-
-static int opt_precision(struct rkp_args *args, const struct rkp_option *option, const char *text,
-			 struct rkp_err *err)
-{
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (!(percent >= 0.01 && percent <= 50) || strcmp(end + strspn(end, " "), "%") != 0)
-		return rkp_usage_error(err, "'%s' is not from 0.01%% to 50%%, such as 2%%", text);
-	args->config.precision = percent / 100;
-	return 0;
-}
-
-static int opt_inject(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	const struct rkp_field *fields = rkp_spec_record.fields;
-	struct rkp_spec *spec = &args->config.spec;
-	char *number = strdupa(text), *kind = strsep(&number, ":");
-
-	if (!number || rkp_parse_field(kind, &fields[SPEC(INJECT)], spec, err) ||
-	    spec->inject == RDMAKPERF_INJECT_NONE)
-		return rkp_usage_error(err, "'%s' is not payload:N or imm:N, or for sendrecv gap:N",
-				       text);
-	spec->verify = true;
-	return rkp_parse_field(number, &fields[SPEC(INJECT_AT)], spec, err);
-}
-
 static int opt_selector(struct rkp_args *args, const struct rkp_option *option, const char *text,
 			struct rkp_err *err)
 {
 	return rkp_parse_selector(&args->run.selectors, option->id, text, err);
-}
-
-static int opt_tcp_port(struct rkp_args *args, const struct rkp_option *option, const char *text,
-			struct rkp_err *err)
-{
-	return rkp_parse_u16(text, 1, &args->config.tcp_port, err);
-}
-
-static int opt_pkey(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		    struct rkp_err *err)
-{
-	return rkp_parse_u16(text, 1, &args->config.pkey, err);
-}
-
-static int opt_events(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		      struct rkp_err *err)
-{
-	return opt_spec(args, option, "event", err);
-}
-
-static int opt_cpus(struct rkp_args *args, const struct rkp_option *option, const char *text,
-		    struct rkp_err *err)
-{
-	return rkp_parse_cpus(&args->config, text, err);
 }
 
 static int opt_memtype(struct rkp_args *args, const struct rkp_option *option, const char *text,
@@ -123,10 +50,72 @@ static int opt_memtype(struct rkp_args *args, const struct rkp_option *option, c
 	return 0;
 }
 
-static int opt_sendrecv(struct rkp_args *args, const struct rkp_option *option, const char *text,
-			struct rkp_err *err)
+/* This is for the options that need more than opt_spec(). */
+static int opt_config(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
 {
-	return rkp_parse_sendrecv(&args->config.sendrecv, option->id, text, err);
+	const struct rkp_field *fields = rkp_spec_record.fields;
+	struct rkp_config *config = &args->config;
+	double percent;
+	char *rest, *kind;
+
+	switch (option->id) {
+	case SPEC(SIZE):
+		return rkp_parse_sizes(config, text ?: "2:8M", err);
+	case SPEC(POLL):
+		return opt_spec(args, option, "event", err);
+	case SPEC(INJECT):
+		rest = strdupa(text);
+		kind = strsep(&rest, ":");
+		if (!rest || rkp_parse_field(kind, &fields[SPEC(INJECT)], &config->spec, err) ||
+		    config->spec.inject == RDMAKPERF_INJECT_NONE)
+			return rkp_usage_error(
+				err, "'%s' is not payload:N or imm:N, or for sendrecv gap:N", text);
+		config->spec.verify = true;
+		return rkp_parse_field(rest, &fields[SPEC(INJECT_AT)], &config->spec, err);
+	case RKP_SETTING_BACKEND:
+		config->variants_named = true;
+		return rkp_parse_variants(config, text, err);
+	case RKP_SETTING_PORT:
+		return rkp_parse_u16(text, &config->tcp_port, err);
+	case RKP_SETTING_PKEY:
+		return rkp_parse_u16(text, &config->pkey, err);
+	case RKP_SETTING_CPU:
+		return rkp_parse_cpus(config, text, err);
+	case OPT_VARY:
+		if (args->run.vary)
+			return rkp_usage_error(err, "a comparison can vary only one option");
+		if (!strchr(text, '='))
+			return rkp_usage_error(err, "'%s' is not like poll=spin,yield", text);
+		if (!strncmp(text, "backend=", strlen("backend="))) {
+			config->variants_named = true;
+			return rkp_parse_variants(config, strchr(text, '=') + 1, err);
+		}
+		/* The values are applied later, to copies of the finished arguments. */
+		args->run.vary = text;
+		return 0;
+	case OPT_ROUNDS:
+		args->run.rounds_given = true;
+		return rkp_parse_u32(text, 1, RKP_MAX_ROUNDS, &config->rounds, err);
+	case OPT_PRECISION:
+		percent = strtod(text, &rest);
+		if (!(percent >= 0.01 && percent <= 50) ||
+		    strcmp(rest + strspn(rest, " "), "%") != 0)
+			return rkp_usage_error(err, "'%s' is not from 0.01%% to 50%%, such as 2%%",
+					       text);
+		config->precision = percent / 100;
+		return 0;
+	case OPT_TYPES:
+		return rkp_parse_datatypes(&config->sendrecv, text, err);
+	case OPT_COUNTS:
+		return rkp_parse_counts(&config->sendrecv, text, err);
+	case OPT_LAYOUTS:
+		return rkp_parse_layouts(&config->sendrecv, text, err);
+	case OPT_RECV_COUNT:
+		return rkp_parse_u32(text, 1, SZ_1G, &config->sendrecv.recv_count, err);
+	default:
+		return rkp_parse_u32(text, 1, RKP_MAX_LAYOUTS, &config->sendrecv.repeat, err);
+	}
 }
 
 /* clang-format off */
@@ -141,24 +130,28 @@ static int opt_sendrecv(struct rkp_args *args, const struct rkp_option *option, 
 #define ALIAS(letter, name, attr) ATTR(letter, name, "N", attr, NULL, RKP_OPT_HIDDEN)
 
 #define SENDRECV(name, value, what, more, help) \
-	RKP_OPT(0, name, value, help, opt_sendrecv, RKP_SENDRECV_##what, .flags = (more))
+	RKP_OPT(0, name, value, help, opt_config, OPT_##what, .flags = (more))
 
 const struct rkp_option rkp_run_options[] = {
 	RKP_OPT_HEADING("What to run"),
 	RKP_OPT(0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
-		"kernel:verbs, client first (run: kernel; compare: verbs,kernel)", opt_backend),
+		"kernel:verbs, client first (run: kernel; compare: verbs,kernel)", opt_config,
+		RKP_SETTING_BACKEND),
 	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096",
-		opt_vary, .flags = RKP_OPT_NUMBERS, .only = RKP_COMPARE_BIT),
+		opt_config, OPT_VARY, .flags = RKP_OPT_NUMBERS, .only = RKP_COMPARE_BIT),
 	RKP_OPT('s', "size", "SIZE", "bytes in a message: 4k, 8,64,1M, or 2:8M by doubling "
-		"(latency: 8, bandwidth: 64k)", opt_sizes, .flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
-	RKP_OPT('a', "all", NULL, "run every power of two from 2 bytes to 8 MiB", opt_sizes),
+		"(latency: 8, bandwidth: 64k)", opt_config, SPEC(SIZE),
+		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
+	RKP_OPT('a', "all", NULL, "run every power of two from 2 bytes to 8 MiB", opt_config,
+		SPEC(SIZE)),
 	PARAM('n', "iterations", "N", ITERATIONS,
 	      "messages on each QP, in each direction and round (as many as fit in -D)"),
 	PARAM('D', "duration", "SECONDS", DURATION_NS,
 	      "time for each round; 0 runs until interrupted (1 over all rounds)"),
-	RKP_OPT(0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", opt_rounds),
+	RKP_OPT(0, "rounds", "N", "rounds of each result (run: 1, compare: 8)", opt_config,
+		OPT_ROUNDS),
 	RKP_OPT(0, "precision", "PERCENT%", "run as many rounds as it takes to know the ratio this "
-		"closely", opt_precision, .only = RKP_COMPARE_BIT),
+		"closely", opt_config, OPT_PRECISION, .only = RKP_COMPARE_BIT),
 	PARAM(0, "warmup", "N", WARMUP,
 	      "uncounted messages on each QP before each round (up to 128)"),
 	PARAM(0, "rate", "N", RATE,
@@ -175,11 +168,8 @@ const struct rkp_option rkp_run_options[] = {
 	RKP_OPT_HEADING("Checks and output"),
 	FLAG(0, "verify", VERIFY, "check every byte of every message"),
 	RKP_OPT(0, "inject", "payload:N|imm:N|gap:N", "corrupt message N to test verification",
-		opt_inject, .flags = RKP_OPT_VARY),
-	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS),
-	RKP_OPT_OUTPUT(),
-	RKP_OPT_HISTOGRAM(),
-	RKP_OPT_REQUIRE(),
+		opt_config, SPEC(INJECT), .flags = RKP_OPT_VARY),
+	RKP_OPTS_RESULTS(),
 	PARAM(0, "interval", "SECONDS", INTERVAL_NS,
 	      "also report this often during a test (never)"),
 
@@ -191,7 +181,7 @@ const struct rkp_option rkp_run_options[] = {
 		opt_selector, RKP_SELECT_PORT, .flags = RKP_OPT_VARY),
 	RKP_OPT('x', "gid-index", "N[:N]", "GID index, in the forms of -d (chosen by the route)",
 		opt_selector, RKP_SELECT_GID, .flags = RKP_OPT_VARY),
-	RKP_OPT('p', "port", "N", "the server's TCP port (18520)", opt_tcp_port),
+	RKP_OPT('p', "port", "N", "the server's TCP port (18520)", opt_config, RKP_SETTING_PORT),
 	CHOICE('c', "connection", CONNECTION, "transport (RC)"),
 	PARAM('m', "mtu", "SIZE", MTU, "path MTU (the smaller MTU of the two ports)"),
 	FLAG('R', "rdma-cm", RDMA_CM, "connect through rdma_cm, as iWARP always does"),
@@ -200,7 +190,7 @@ const struct rkp_option rkp_run_options[] = {
 	      "traffic class, or IP type of service (0; with -R, the port's default)"),
 	PARAM(0, "hop-limit", "N", HOP_LIMIT, "hop limit, or IP time to live (64)"),
 	RKP_OPT(0, "pkey", "KEY", "InfiniBand partition, such as 0x8001 (the port's first)",
-		opt_pkey, .flags = RKP_OPT_VARY),
+		opt_config, RKP_SETTING_PKEY, .flags = RKP_OPT_VARY),
 	PARAM('u', "qp-timeout", "N", QP_TIMEOUT, "retransmit after 4 us * 2^N (14)"),
 	PARAM(0, "retry-count", "N", RETRY_COUNT, "retransmissions before an error (6)"),
 
@@ -221,9 +211,9 @@ const struct rkp_option rkp_run_options[] = {
 	CHOICE(0, "poll", POLL,
 	       "how to wait for a completion (spin; yield on a software provider)"),
 	RKP_OPT('e', "events", NULL, "sleep until a completion arrives, as --poll event does",
-		opt_events, SPEC(POLL)),
+		opt_config, SPEC(POLL)),
 	RKP_OPT(0, "cpu", "LIST", "CPUs to poll on, such as 2,3 or 4-11, starting with the "
-		"client's lanes (separate cores near the device)", opt_cpus,
+		"client's lanes (separate cores near the device)", opt_config, RKP_SETTING_CPU,
 		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
 	FLAG(0, "use-old-post-send", USE_OLD_POST_SEND,
 	     "use ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
@@ -320,6 +310,7 @@ int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *optio
 {
 	static const char *const states[] = { "off", "on" };
 	struct rkp_config *config = &args->config;
+	bool is_size = option->parse == opt_config && option->id == SPEC(SIZE);
 	unsigned int nr_sizes = config->nr_sizes;
 	int ret;
 
@@ -332,9 +323,9 @@ int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *optio
 	}
 
 	/* These two options would append to their lists. */
-	if (option->parse == opt_cpus)
+	if (option->id == RKP_SETTING_CPU)
 		config->nr_cpus = 0;
-	if (option->parse == opt_sizes)
+	if (is_size)
 		config->nr_sizes = 0;
 	ret = option->parse(args, option, text, err);
 	if (ret)
@@ -342,7 +333,7 @@ int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *optio
 
 	if (option->parse == opt_memtype && config->memtype != RKP_MEMTYPE_FIXED)
 		return rkp_usage_error(err, "each value must be one kind of memory");
-	if (option->parse == opt_sizes && (nr_sizes > 1 || config->nr_sizes > 1))
+	if (is_size && (nr_sizes > 1 || config->nr_sizes > 1))
 		return rkp_usage_error(err, "each value must be one size, in place of -s");
 	return 0;
 }

@@ -2,27 +2,20 @@
 /* The "serve" command. */
 #include "cli/cli.h"
 
-enum {
-	OPT_ALLOW,
-	OPT_PORT,
-	OPT_MAX_MEMORY,
-	OPT_MAX_TIME,
-};
-
 static int opt_server(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		      struct rkp_err *err)
 {
 	struct rkp_server_options *server = &args->server;
 
 	switch (option->id) {
-	case OPT_ALLOW:
+	case RKP_SETTING_ALLOW:
 		for (char *rest = strdupa(text), *cidr; (cidr = rkp_next_item(&rest, ','));)
 			if (rkp_access_add(&server->access, cidr, err))
 				return -EINVAL;
 		return 0;
-	case OPT_PORT:
-		return rkp_parse_u16(text, 1, &server->port, err);
-	case OPT_MAX_MEMORY:
+	case RKP_SETTING_PORT:
+		return rkp_parse_u16(text, &server->port, err);
+	case RKP_SETTING_MAX_MEMORY:
 		return rkp_parse_bytes(text, SZ_1M, BIT_ULL(40), &server->max_memory, err);
 	default:
 		return rkp_parse_seconds(text, NSEC_PER_SEC, RKP_YEAR_NS, &server->max_time_ns,
@@ -30,7 +23,7 @@ static int opt_server(struct rkp_args *args, const struct rkp_option *option, co
 	}
 }
 
-int rkp_serve_parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
+static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 {
 	struct rkp_server_options *server = &args->server;
 	int ret;
@@ -38,7 +31,7 @@ int rkp_serve_parse(struct rkp_args *args, char *const *argv, struct rkp_err *er
 	server->port = RKP_DEFAULT_PORT;
 	server->max_memory = SZ_1G;
 	server->max_time_ns = 3600 * NSEC_PER_SEC;
-	ret = rkp_parse_options(args, &rkp_serve_command, argv, err);
+	ret = rkp_parse_options(args, argv, err);
 	server->access.attached_subnets = server->once;
 	return ret;
 }
@@ -53,15 +46,15 @@ static int serve(struct rkp_args *args)
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Options"),
 	RKP_OPT(0, "allow", "CIDR", "also serve these addresses, such as 192.0.2.0/24; repeatable "
-		"(only this machine)", opt_server, OPT_ALLOW),
+		"(only this machine)", opt_server, RKP_SETTING_ALLOW),
 	RKP_OPT_BOOL(0, "once", "serve one client, which may be on an attached subnet, and exit "
 		     "with the status of its tests", server.once),
 	RKP_OPT_STRING(0, "bind", "ADDRESS", "address to listen on (all)", server.bind),
-	RKP_OPT('p', "port", "N", "TCP port to listen on (18520)", opt_server, OPT_PORT),
+	RKP_OPT('p', "port", "N", "TCP port to listen on (18520)", opt_server, RKP_SETTING_PORT),
 	RKP_OPT(0, "max-memory", "SIZE", "memory limit for one test (1G)", opt_server,
-		OPT_MAX_MEMORY),
+		RKP_SETTING_MAX_MEMORY),
 	RKP_OPT(0, "max-time", "SECONDS", "time limit for one client (3600)", opt_server,
-		OPT_MAX_TIME),
+		RKP_SETTING_MAX_TIME),
 	{},
 };
 
@@ -74,14 +67,11 @@ const struct rkp_command rkp_serve_command = {
 		"By default it serves this machine only. A client is known by its address alone, "
 		"and can make the server send RDMA traffic anywhere, so allow only networks that "
 		"you trust.",
-	.examples = (const struct rkp_example[]){
+	.examples = {
 		{ "One client from a neighbouring host, and then exit", "--once" },
 		{ "A permanent server for a cluster", "--allow 192.0.2.0/24 --max-memory 8G" },
-		{},
 	},
 	.options = options,
-	.parse = rkp_serve_parse,
+	.parse = parse,
 	.run = serve,
 };
-
-/* clang-format on */

@@ -21,15 +21,21 @@ static const char *const option_names[RKP_NR_SETTINGS] = {
 	[RKP_SETTING_MAX_TIME] = "max-time",
 };
 
+/* A caller may ignore a bad value, since "run" refuses it later. */
 static int set_value(struct rkp_args *args, unsigned int setting, const char *value,
 		     struct rkp_err *err)
 {
 	struct rkp_translation *translation = &args->translation;
 
-	translation->values[setting] = rkp_strv_add(&args->strings, "%s", value);
+	translation->values[setting] = value;
 	if (setting >= FIRST_NON_SPEC)
 		return 0;
 	return rkp_parse_field(value, &rkp_spec_record.fields[setting], &translation->spec, err);
+}
+
+void rkp_translation_set(struct rkp_args *args, unsigned int setting, const char *value)
+{
+	set_value(args, setting, value, &(struct rkp_err){});
 }
 
 /* The value is checked here too, so that an error names the option as the user typed it. */
@@ -56,14 +62,6 @@ int rkp_opt_place(struct rkp_args *args, const struct rkp_option *option, const 
 	return rkp_parse_field(text, &rkp_place_record.fields[option->id], &filter->place, err);
 }
 
-/* If the value is bad, "run" refuses it later. */
-void rkp_translation_set(struct rkp_args *args, unsigned int setting, const char *value)
-{
-	struct rkp_err unused;
-
-	set_value(args, setting, value, &unused);
-}
-
 void rkp_translation_default(struct rkp_args *args, unsigned int setting, u64 value)
 {
 	if (!args->translation.values[setting])
@@ -76,7 +74,7 @@ int rkp_translation_parse(struct rkp_args *args, char *const *argv, struct rkp_e
 
 	rkp_translation_set(args, RKP_SETTING_PORT, "18515");
 	args->translation.port_filter.place.port = 1;
-	ret = rkp_parse_plain(args, argv, err);
+	ret = rkp_parse_options(args, argv, err);
 	if (args->operands.count)
 		args->translation.host =
 			rkp_strv_add(&args->strings, "%s", args->operands.items[0]);
@@ -104,19 +102,26 @@ static char **add_settings(struct rkp_args *args, char **word, unsigned int firs
 	return word;
 }
 
-static void note_command(struct rkp_args *args, const char *name, char *const *words)
+/* Parses @words into @args as a command line of @command. */
+static int parse_as(struct rkp_args *args, const struct rkp_command *command, char *const *words,
+		    struct rkp_err *err)
 {
 	const struct rkp_port_filter *filter = &args->translation.port_filter;
 	char text[RKP_TEXT_SIZE] = "";
 
-	if (!args->translation.log)
-		return;
-	for (; *words; words++)
-		rkp_strcatf(text, sizeof(text), " %s", *words);
-	rkp_strv_add(&args->notes, "this is 'rdmakperf %s%s', on port %u of %s, with GID %u%s",
-		     name, text, filter->place.port,
-		     *filter->place.device ? filter->place.device : "the first device",
-		     filter->place.gid_index, filter->require_gid ? "" : " if the port has it");
+	for (char *const *word = words; *word; word++)
+		rkp_strcatf(text, sizeof(text), " %s", *word);
+	if (args->translation.log)
+		rkp_strv_add(&args->notes,
+			     "this is 'rdmakperf %s%s', on port %u of %s, with GID %u%s",
+			     command->name, text, filter->place.port,
+			     *filter->place.device ? filter->place.device : "the first device",
+			     filter->place.gid_index,
+			     filter->require_gid ? "" : " if the port has it");
+	args->config.port_filter = filter;
+	args->server.port_filter = filter;
+	args->command = command;
+	return command->parse(args, words, err);
 }
 
 int rkp_translate_to_run(struct rkp_args *args, struct rkp_err *err)
@@ -130,10 +135,7 @@ int rkp_translate_to_run(struct rkp_args *args, struct rkp_err *err)
 	if (*host == '-')
 		*word++ = "--";
 	*word = (char *)host;
-
-	note_command(args, rkp_run_command.name, words);
-	args->config.port_filter = &args->translation.port_filter;
-	return rkp_run_parse(args, words, err);
+	return parse_as(args, &rkp_run_command, words, err);
 }
 
 int rkp_translate_to_serve(struct rkp_args *args, struct rkp_err *err)
@@ -142,10 +144,7 @@ int rkp_translate_to_serve(struct rkp_args *args, struct rkp_err *err)
 
 	word = add_settings(args, word, RKP_SETTING_PORT, RKP_SETTING_PORT + 1);
 	add_settings(args, word, FIRST_OF_SERVER, RKP_NR_SETTINGS);
-
-	note_command(args, rkp_serve_command.name, words);
-	args->server.port_filter = &args->translation.port_filter;
-	return rkp_serve_parse(args, words, err);
+	return parse_as(args, &rkp_serve_command, words, err);
 }
 
 int rkp_translation_mismatch(const struct rkp_translation *translation, unsigned int setting,
@@ -175,9 +174,9 @@ int rkp_translation_check_spec(const struct rkp_translation *translation,
 	return 0;
 }
 
-int rkp_translation_check_job(const struct rkp_translation *translation,
-			      const struct rkp_job_args *job, struct rkp_err *err)
+int rkp_translation_check_job(void *context, const struct rkp_job_args *job, struct rkp_err *err)
 {
+	const struct rkp_translation *translation = context;
 	const char *backends = translation->values[RKP_SETTING_BACKEND];
 	const char *colon = strchr(backends, ':');
 	int ret = rkp_translation_check_spec(translation, &job->spec, RKP_ERROR, err);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Numbers, sizes, times, choices and lists, as people type them. */
+/* Numbers, sizes, times, choices, lists and requirements, as people type them. */
 #include <ctype.h>
 #include <math.h>
 
-#include "cli/values.h"
+#include "cli/cli.h"
 
 #define DIGITS "0123456789"
 
@@ -30,9 +30,9 @@ bool rkp_same_name(const char *a, const char *b)
 
 /*
  * Reads a decimal or hexadecimal number; a leading zero does not make it octal. Returns the text
- * that follows it, or NULL if there is no number.
+ * that follows it, or NULL if there is no number. errno tells whether it overflowed.
  */
-static const char *read_digits(const char *text, u64 *value, bool *overflow)
+static const char *read_digits(const char *text, u64 *value)
 {
 	char *end;
 
@@ -41,16 +41,14 @@ static const char *read_digits(const char *text, u64 *value, bool *overflow)
 		return NULL;
 	errno = 0;
 	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) != 0 ? 10 : 16);
-	*overflow = errno == ERANGE;
 	return skip_spaces(end);
 }
 
 int rkp_parse_number(const char *text, u64 min, u64 max, u64 *value, struct rkp_err *err)
 {
-	bool overflow;
-	const char *rest = read_digits(text, value, &overflow);
+	const char *rest = read_digits(text, value);
 
-	if (!rest || *rest || overflow || *value < min || *value > max)
+	if (!rest || *rest || errno || *value < min || *value > max)
 		return rkp_usage_error(err, "'%s' is not a whole number from %llu to %llu", text,
 				       min, max);
 	return 0;
@@ -65,42 +63,30 @@ int rkp_parse_u32(const char *text, u32 min, u32 max, u32 *value, struct rkp_err
 	return ret;
 }
 
-int rkp_parse_u16(const char *text, u16 min, u16 *value, struct rkp_err *err)
+int rkp_parse_u16(const char *text, u16 *value, struct rkp_err *err)
 {
 	u64 number = 0;
-	int ret = rkp_parse_number(text, min, UINT16_MAX, &number, err);
+	int ret = rkp_parse_number(text, 1, UINT16_MAX, &number, err);
 
 	*value = number;
 	return ret;
 }
 
-/* Returns log2 of the bytes in @unit, or -EINVAL. */
-static int unit_shift(const char *unit)
-{
-	static const char prefixes[] = "kmgt";
-	const char *prefix = *unit ? strchr(prefixes, tolower((u8)*unit)) : NULL;
-
-	if (!prefix)
-		return is_word(unit, "") || is_word(unit, "b") ? 0 : -EINVAL;
-	unit++;
-	if (!is_word(unit, "") && !is_word(unit, "b") && !is_word(unit, "i") &&
-	    !is_word(unit, "ib"))
-		return -EINVAL;
-	return 10 * (int)(prefix - prefixes + 1);
-}
-
 int rkp_parse_bytes(const char *text, u64 min, u64 max, u64 *value, struct rkp_err *err)
 {
-	bool overflow;
-	const char *unit = read_digits(text, value, &overflow);
-	int shift = unit ? unit_shift(unit) : -EINVAL;
+	static const char prefixes[] = "kmgt";
+	const char *unit = read_digits(text, value);
+	const char *prefix = unit && *unit ? strchr(prefixes, tolower((u8)*unit)) : NULL;
+	int shift = prefix ? 10 * (int)(prefix - prefixes + 1) : 0;
 
-	if (shift < 0)
+	if (prefix)
+		unit += tolower((u8)unit[1]) == 'i' ? 2 : 1;
+	if (!unit || (!is_word(unit, "") && !is_word(unit, "b")))
 		return rkp_usage_error(err,
 				       "'%s' is not a size; give a whole number of bytes, or of k, "
 				       "M or G (powers of 1024), such as 4096, 4k or 4KiB",
 				       text);
-	if (overflow || *value > max >> shift || *value << shift < min)
+	if (errno || *value > max >> shift || *value << shift < min)
 		return rkp_usage_error(err, "'%s' is not a size from %s to %s", text,
 				       rkp_format_size(min).text, rkp_format_size(max).text);
 	*value <<= shift;
@@ -186,34 +172,25 @@ int rkp_parse_field(const char *text, const struct rkp_field *field, void *objec
 	u64 min = field->min, max = rkp_field_max(field), value = 1;
 	int ret = 0;
 
-	switch (field->kind) {
-	case RKP_LIST:
+	if (field->kind == RKP_LIST)
 		return parse_lengths(text, object + field->offset, err);
-	case RKP_CHOICE:
-		ret = rkp_parse_choice(text, field->names, max + 1, err);
-		value = ret;
-		break;
-	case RKP_BYTES:
+
+	/* In the first two fields 0 means "not given", so the user cannot give it. */
+	if (field == &rkp_spec_record.fields[SPEC(ITERATIONS)])
+		ret = rkp_parse_number(text, 1, max, &value, err);
+	else if (field == &rkp_spec_record.fields[SPEC(RATE)])
+		ret = parse_rate(text, max, &value, err);
+	else if (field->kind == RKP_NUMBER)
+		ret = rkp_parse_number(text, min, max, &value, err);
+	else if (field->kind == RKP_BYTES)
 		ret = rkp_parse_bytes(text, min, max, &value, err);
-		break;
-	case RKP_NANOSECONDS:
+	else if (field->kind == RKP_NANOSECONDS)
 		ret = rkp_parse_seconds(text, min, max, &value, err);
-		break;
-	case RKP_NUMBER:
-		/* In these two fields 0 means "not given", so the user cannot give it. */
-		if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_ITERATIONS])
-			ret = rkp_parse_number(text, 1, max, &value, err);
-		else if (field == &rkp_spec_record.fields[RDMAKPERF_A_SPEC_RATE])
-			ret = parse_rate(text, max, &value, err);
-		else
-			ret = rkp_parse_number(text, min, max, &value, err);
-		break;
-	default:
-		break;
-	}
+	else if (field->kind == RKP_CHOICE)
+		ret = rkp_parse_choice(text, field->names, max + 1, err);
 	if (ret < 0)
 		return ret;
-	rkp_field_set(field, object, value);
+	rkp_field_set(field, object, field->kind == RKP_CHOICE ? (u64)ret : value);
 	return 0;
 }
 
@@ -291,10 +268,8 @@ static bool may_be_one_number(const char *text, size_t length)
 
 void rkp_note_commas(const char *text, struct rkp_strv *notes)
 {
-	struct rkp_err unused;
-
 	/* A list that will be refused needs no note. */
-	if (rkp_check_commas(text, &unused))
+	if (rkp_check_commas(text, &(struct rkp_err){}))
 		return;
 	for (const char *at = text; *(at += strcspn(at, DIGITS));) {
 		size_t length = strspn(at, DIGITS ",");
@@ -306,4 +281,81 @@ void rkp_note_commas(const char *text, struct rkp_strv *notes)
 				     (int)length, at);
 		at += length;
 	}
+}
+
+/* Case matters in a unit, since b is a bit and B is a byte. */
+static const struct unit {
+	const char *name; /* NULL ends a row */
+	double factor;
+} bound_units[][11] = {
+	/* clang-format off */
+	[RKP_TIME] = { { "ns", 1 }, { "us", 1e3 }, { "µs", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } },
+	[RKP_BANDWIDTH] = { { "kb/s", 1e3 / 8 }, { "Mb/s", 1e6 / 8 }, { "Gb/s", 1e9 / 8 },
+			    { "Mbps", 1e6 / 8 }, { "Gbps", 1e9 / 8 },
+			    { "B/s", 1 }, { "MB/s", 1e6 }, { "GB/s", 1e9 },
+			    { "MiB/s", SZ_1M }, { "GiB/s", SZ_1G } },
+	[RKP_RATE] = { { "", 1 }, { "/s", 1 }, { "k", 1e3 }, { "k/s", 1e3 },
+		       { "M", 1e6 }, { "M/s", 1e6 }, { "Mpps", 1e6 } },
+	[RKP_PLAIN] = { { "", 1 } },
+	/* clang-format on */
+};
+
+static int parse_bound(const char *text, struct rkp_gate *gate, struct rkp_err *err)
+{
+	const char *separator = " and one of";
+	char *name;
+	double number = strtod(text, &name);
+
+	if (name == text || !isfinite(number) || number < 0)
+		return rkp_usage_error(err, "'%s' does not start with a number", text);
+	rkp_usage_error(err, "'%s' is not a bound for %s, which takes a number", text,
+			gate->metric->name);
+	for (const struct unit *unit = bound_units[gate->metric->quantity]; unit->name; unit++) {
+		if (!strcmp(unit->name, name)) {
+			gate->bound = number * unit->factor;
+			return 0;
+		}
+		if (*unit->name) {
+			rkp_err_append(err, "%s %s", separator, unit->name);
+			separator = ",";
+		}
+	}
+	return -EINVAL;
+}
+
+int rkp_parse_gate(const char *text, struct rkp_gate *gate, struct rkp_err *err)
+{
+	char no_spaces[128], *name = no_spaces, *sign = no_spaces;
+
+	*gate = (struct rkp_gate){ .text = text };
+	if (strlen(text) >= sizeof(no_spaces) || !strpbrk(text, "<>"))
+		return rkp_usage_error(err,
+				       "'%s' is not like 'p99<20us' or 'write_bw:bw>=90Gb/s'; a "
+				       "shell needs the quotes",
+				       text);
+	do {
+		if (*text != ' ')
+			*sign++ = *text;
+	} while (*text++);
+
+	sign = no_spaces + strcspn(no_spaces, "<>");
+	gate->below = *sign == '<';
+	gate->or_equal = sign[1] == '=';
+	*sign = '\0';
+
+	if (strchr(name, ':')) {
+		int test = rkp_parse_choice(strsep(&name, ":"), rkp_test_names, RKP_NR_TESTS, err);
+
+		if (test < 0)
+			return test;
+		gate->test = rkp_test_names[test];
+	}
+	rkp_usage_error(err, "'%s' is not one of", name);
+	for (gate->metric = rkp_metrics; gate->metric->name; gate->metric++) {
+		if (rkp_same_name(name, gate->metric->name))
+			return parse_bound(sign + (gate->or_equal ? 2 : 1), gate, err);
+		rkp_err_append(err, "%s %s", gate->metric == rkp_metrics ? "" : ",",
+			       gate->metric->name);
+	}
+	return -EINVAL;
 }
