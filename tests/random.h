@@ -28,6 +28,11 @@ static inline u64 random_below(struct random *state, u64 bound)
 	return (random_u64(state) >> 8) % bound;
 }
 
+static inline u32 random_between(struct random *state, u32 min, u32 max)
+{
+	return min + random_below(state, max - min + 1ULL);
+}
+
 static inline bool one_in(struct random *state, u64 count)
 {
 	return !random_below(state, count);

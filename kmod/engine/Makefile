@@ -1,20 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The objects of the engine, for kmod/Kbuild.
+# For kmod/Kbuild. Every source in the engine's folders is built, so a new protocol needs no
+# line here. The test with realpath skips the links to deleted sources in a build tree.
 
-rdmakperf-y += engine/spec/areas.o
-rdmakperf-y += engine/core/job.o
-rdmakperf-y += engine/verify/datatype.o
-rdmakperf-y += engine/spec/iov.o
-rdmakperf-y += engine/core/lane.o
-rdmakperf-y += engine/spec/setup.o
-rdmakperf-y += engine/proto/pdu.o
-rdmakperf-y += engine/null/null.o
-rdmakperf-y += engine/null/device.o
-rdmakperf-y += engine/verify/payload.o
-rdmakperf-y += engine/spec/abi.o
-rdmakperf-y += engine/spec/params.o
-rdmakperf-y += engine/spec/record.o
-rdmakperf-y += engine/spec/spec.o
-rdmakperf-y += engine/spec/caps.o
-rdmakperf-y += engine/spec/validate.o
+engine-dir := $(dir $(lastword $(MAKEFILE_LIST)))
+engine-sources := $(foreach file,$(sort $(wildcard $(engine-dir)*/*.c)),$(if $(realpath $(file)),$(file)))
+
+rdmakperf-y += $(patsubst $(engine-dir)%.c,engine/%.o,$(engine-sources))

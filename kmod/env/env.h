@@ -38,12 +38,15 @@ static inline void rkp_free(void *memory)
 	kvfree(memory);
 }
 
+/* Whether registered memory may have to be synchronized for the CPU or for the device. */
+#define RKP_DMA_MAY_NEED_SYNC true
+
 static inline u32 rkp_page_size(void)
 {
 	return PAGE_SIZE;
 }
 
-/* CLOCK_MONOTONIC, in both worlds. */
+/* This is CLOCK_MONOTONIC, in both worlds. */
 static inline u64 rkp_clock_ns(void)
 {
 	return ktime_get_ns();
@@ -54,14 +57,14 @@ static inline u32 rkp_random(void)
 	return get_random_u32();
 }
 
-/* A point where user space could have been preempted. In softirq there is none. */
+/* The engine calls this where user space could be preempted. A softirq cannot be. */
 static inline void rkp_cond_resched(void)
 {
 	if (in_task())
 		cond_resched();
 }
 
-/* Not a way to wait in general, but the one that matches sched_yield(). */
+/* This is no good way to wait, but it is the one that matches sched_yield(). */
 static inline void rkp_yield(void)
 {
 	yield();
@@ -81,7 +84,7 @@ static inline u64 rkp_thread_cpu_ns(void)
 	return current->se.sum_exec_runtime;
 }
 
-/* A lock and a condition, for process context. */
+/* A lock and a condition variable, for process context. */
 struct rkp_monitor {
 	spinlock_t lock; /* what it guards is up to the user */
 	wait_queue_head_t changed;
@@ -108,7 +111,7 @@ static inline void rkp_monitor_wake(struct rkp_monitor *monitor)
 	wake_up_all(&monitor->changed);
 }
 
-/* Drop the lock, sleep until woken, and take it again. May return early. */
+/* Drops the lock, sleeps until it is woken, and takes the lock again. It may return early. */
 static inline void rkp_monitor_wait(struct rkp_monitor *monitor) __must_hold(&monitor->lock)
 {
 	DEFINE_WAIT(wait);

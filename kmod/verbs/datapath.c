@@ -1,15 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The engine's loop, compiled for kernel verbs. */
+/* The engine's loop, compiled for kernel verbs, and the rest of that data path. */
+#include <linux/highmem.h>
+
 #include "verbs/datapath.h"
 
-#include "engine/drive.h"
+#include "engine/loop/loop.h"
 
 #define to_ctx(of_job) container_of(of_job, struct rkp_ctx, job)
+
+static struct rkp_area_map verbs_get_map(struct rkp_ctx *ctx, enum rkp_area_id area)
+{
+	const struct rkp_buffer *buffer = &ctx->buffers[area];
+
+	return (struct rkp_area_map){
+		.cpu = buffer->cpu,
+		.iova = buffer->iova,
+		.lkey = buffer->lkey,
+		/* The CPU uses an alias of the pages, which matters to some caches. */
+		.needs_sync = buffer->needs_sync ||
+			      __is_defined(ARCH_IMPLEMENTS_FLUSH_KERNEL_VMAP_RANGE),
+	};
+}
+
+static void verbs_sync(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, u32 length,
+		       bool for_cpu)
+{
+	struct rkp_buffer *buffer = &ctx->buffers[area];
+
+	if (!for_cpu)
+		flush_kernel_vmap_range(buffer->cpu + offset, length);
+	if (buffer->needs_sync)
+		rkp_buffer_sync(buffer, offset, length, for_cpu);
+	if (for_cpu)
+		invalidate_kernel_vmap_range(buffer->cpu + offset, length);
+}
+
+static int verbs_copy(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host,
+		      u32 length, bool to_area)
+{
+	return rkp_umem_dmabuf_copy(&ctx->buffers[area].umem, offset, host, length, to_area);
+}
+
+static int verbs_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
+{
+	return rkp_umem_dmabuf_flush(&ctx->buffers[area].umem);
+}
+
+static int verbs_wait_cq_event(struct rkp_ctx *ctx, u64 timeout_ns)
+{
+	return rkp_poller_wait_event(&ctx->poller, timeout_ns);
+}
+
+static int verbs_run_in_cq(struct rkp_ctx *ctx, u64 timeout_ns)
+{
+	return rkp_poller_run(&ctx->poller, timeout_ns);
+}
+
+static const struct rkp_datapath_ops verbs_datapath = {
+	.loop = &rkp_loop,
+	.get_map = verbs_get_map,
+	.sync = verbs_sync,
+	.copy = verbs_copy,
+	.flush_copies = verbs_flush_copies,
+	.wait_cq_event = verbs_wait_cq_event,
+	.run_in_cq = verbs_run_in_cq,
+	.io.map = rkp_io_map,
+	.io.reg = rkp_io_register,
+	.io.invalidate = rkp_io_invalidate,
+	.io.unmap = rkp_io_unmap,
+	.io.transfer = rkp_io_transfer,
+	.io.transfer_done = rkp_io_transferred,
+};
 
 static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_ctx *ctx = to_ctx(job);
-	int ret = rkp_lane_create(&ctx->lane, job, ctx);
+	int ret = rkp_lane_create(&ctx->lane, job, ctx, &verbs_datapath);
 
 	if (ret)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret);

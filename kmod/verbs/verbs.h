@@ -7,6 +7,7 @@
 #include <rdma/rw.h>
 
 #include "engine/core/datapath.h"
+#include "engine/core/conn.h"
 #include "verbs/buffer.h"
 #include "verbs/cq.h"
 

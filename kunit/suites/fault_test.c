@@ -295,8 +295,8 @@ static void timed_target_waits_for_its_owner(struct kunit *test)
 	fixture_shorten_timeout(fx, 1);
 	/* Two checks of the clock with nothing in between would be a time-out. */
 	for (int i = 0; i < 3; i++) {
-		checked_ns = READ_ONCE(target->chores_ns);
-		EVENTUALLY(test, READ_ONCE(target->chores_ns) != checked_ns);
+		checked_ns = READ_ONCE(target->clock.next_tick_ns);
+		EVENTUALLY(test, READ_ONCE(target->clock.next_tick_ns) != checked_ns);
 	}
 	KUNIT_EXPECT_EQ(test, rkp_job_finish(fx->ends[1].job, sent, 0), 0);
 	fixture_wait(fx, 1, STATE(DONE));

@@ -138,7 +138,8 @@ static void barrier_waits_for_every_rank(struct kunit *test)
 	EVENTUALLY(test, READ_ONCE(fx->mock->script.faults[0].hits));
 	/* Then no WR is in flight that would fail when its target rank stops. */
 	for (u32 rank = 0; rank < 3; rank++)
-		EVENTUALLY(test, READ_ONCE(fixture_lane(fx, rank)->barriers) == (rank ? 1 : 2));
+		EVENTUALLY(test, READ_ONCE(fixture_lane(fx, rank)->phase.peers_at_barrier) ==
+					 (rank ? 1 : 2));
 	for (u32 rank = 0; rank < 3; rank++) {
 		const struct rkp_error *error;
 

@@ -77,7 +77,7 @@ static void random_datatype(struct rkp_spec *spec, struct rnd_state *random)
 
 	for (u32 i = rand_range(random, 1, 2); i--;)
 		spec->datatype.fields.items[i] =
-			rkp_field(rand_range(random, 1, 2), 1 << rand_range(random, 0, 2));
+			rkp_dtype_field(rand_range(random, 1, 2), 1 << rand_range(random, 0, 2));
 	rkp_element_init(&element, spec);
 	spec->size = element.bytes * rand_range(random, 0, 1200 / element.extent);
 	spec->qps = 1;

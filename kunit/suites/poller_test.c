@@ -12,12 +12,13 @@
 /* Only a test that is failing waits this long. */
 #define TIMEOUT_NS (5ULL * NSEC_PER_SEC)
 
-/* Each completion decrements @lane.running. */
+/* The lane runs until it has had @wanted completions. */
 struct fake_cq {
 	struct rkp_poller poller;
 	struct rkp_lane lane;
 	struct ib_device device;
 	struct ib_cq cq;
+	u32 wanted;
 	u32 ready; /* completions */
 	u32 late; /* completions that arrive just before an arming, one each time */
 	int arm_error;
@@ -49,7 +50,8 @@ static int fake_poll(struct rkp_lane *lane)
 		cpu_relax();
 	fake->polls++;
 	fake->ready -= count;
-	lane->running -= count;
+	fake->wanted -= count;
+	lane->running = fake->wanted;
 	WRITE_ONCE(fake->polling, false);
 	return fake->poll_error ?: count;
 }
@@ -82,14 +84,15 @@ static struct fake_cq *fake_cq_create(struct kunit *test, u32 ready, u32 late)
 	fake->poller.cq = &fake->cq;
 	fake->ready = ready;
 	fake->late = late;
-	fake->lane.running = ready + late;
+	fake->wanted = ready + late;
+	fake->lane.running = fake->wanted;
 	return fake;
 }
 
 static void expect_all_polled(struct kunit *test, struct fake_cq *fake)
 {
 	KUNIT_EXPECT_EQ(test, rkp_poller_run(&fake->poller, TIMEOUT_NS), 0);
-	KUNIT_EXPECT_EQ(test, fake->lane.running, 0);
+	KUNIT_EXPECT_EQ(test, fake->wanted, 0);
 }
 
 static void more_than_one_budget(struct kunit *test)
@@ -106,7 +109,7 @@ static void polling_stops_when_lane_is_done(struct kunit *test)
 {
 	struct fake_cq *fake = fake_cq_create(test, 5, 0);
 
-	fake->lane.running = 2;
+	fake->wanted = 2;
 	expect_all_polled(test, fake);
 	/* An event after that must not poll the remaining completions. */
 	local_bh_disable();

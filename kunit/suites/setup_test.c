@@ -11,7 +11,7 @@ struct pair {
 	bool iwarp;
 };
 
-static const struct rkp_caps roomy = {
+static const struct rkp_caps unlimited = {
 	.max_region = U64_MAX,
 	.max_qps = U32_MAX,
 	.max_depth = U32_MAX,
@@ -23,9 +23,9 @@ static const struct rkp_caps roomy = {
 };
 
 /* Returns false if no device could run it. */
-static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwarp)
+static bool set_up_pair(struct pair *pair, const struct rkp_spec *changes, bool iwarp)
 {
-	struct rkp_caps caps = roomy;
+	struct rkp_caps caps = unlimited;
 	struct rkp_spec_error why;
 
 	pair->spec = spec_with(changes);
@@ -38,8 +38,8 @@ static bool lay_out(struct pair *pair, const struct rkp_spec *changes, bool iwar
 	return !rkp_setup_check(pair->ends, &pair->spec, &caps, &why);
 }
 
-static void check_all_layouts(struct kunit *test,
-			      void (*check)(struct kunit *test, const struct pair *pair, u32 rank))
+static void check_all_setups(struct kunit *test,
+			     void (*check)(struct kunit *test, const struct pair *pair, u32 rank))
 {
 	static const u32 sizes[] = { 1, 64, 65, 1000 };
 	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
@@ -60,7 +60,7 @@ static void check_all_layouts(struct kunit *test,
 			.qps = 3,
 		};
 
-		if (!lay_out(pair, &changes, changes.conn.rdma_cm))
+		if (!set_up_pair(pair, &changes, changes.conn.rdma_cm))
 			continue;
 		check(test, pair, 0);
 		check(test, pair, 1);
@@ -91,7 +91,7 @@ static void check_slots(struct kunit *test, const struct pair *pair, u32 rank)
 
 static void slots_are_aligned_and_apart(struct kunit *test)
 {
-	check_all_layouts(test, check_slots);
+	check_all_setups(test, check_slots);
 }
 
 static void check_rights(struct kunit *test, const struct pair *pair, u32 rank)
@@ -100,19 +100,19 @@ static void check_rights(struct kunit *test, const struct pair *pair, u32 rank)
 	const struct rkp_test *kind = &rkp_tests[pair->spec.test];
 	bool target = rank || pair->spec.bidirectional || kind->pattern == RKP_PATTERN_PING_PONG;
 	bool reads = kind->op == RKP_OP_READ;
-	bool fenced = pair->iwarp && !reads && kind->pattern == RKP_PATTERN_BANDWIDTH;
+	bool flushed = pair->iwarp && !reads && kind->pattern == RKP_PATTERN_BANDWIDTH;
 	bool written = reads ? pair->iwarp : target && !rkp_op_is_send(kind->op);
 
 	KUNIT_ASSERT_EQ(test, areas[RKP_SOURCE].access, reads && target ? RKP_REMOTE_READ : 0);
 	KUNIT_ASSERT_EQ(test, areas[RKP_SINK].access,
 			RKP_LOCAL_WRITE | (written ? RKP_REMOTE_WRITE : 0));
 	KUNIT_ASSERT_EQ(test, areas[RKP_SCRATCH].access,
-			RKP_LOCAL_WRITE | (fenced ? RKP_REMOTE_READ | RKP_REMOTE_WRITE : 0));
+			RKP_LOCAL_WRITE | (flushed ? RKP_REMOTE_READ | RKP_REMOTE_WRITE : 0));
 }
 
-static void the_peer_gets_no_spare_right(struct kunit *test)
+static void the_peer_gets_no_unneeded_access(struct kunit *test)
 {
-	check_all_layouts(test, check_rights);
+	check_all_setups(test, check_rights);
 }
 
 struct exposure {
@@ -122,7 +122,7 @@ struct exposure {
 };
 
 #define FETCHED .test = TEST(TAG_BW), .tag.eager_limit = 1
-#define FENCE (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
+#define FLUSH (RKP_REMOTE_READ | RKP_REMOTE_WRITE)
 
 /* clang-format off */
 static const struct exposure exposures[] = {
@@ -132,9 +132,9 @@ static const struct exposure exposures[] = {
 	{ "stream", { .test = TEST(STREAM_BW), .bidirectional = 1 } },
 	{ "rendezvous", { FETCHED }, { { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "rendezvous on iWARP", { FETCHED, .conn.rdma_cm = 1 },
-	  { { [RKP_SOURCE] = RKP_REMOTE_READ, [RKP_SCRATCH] = FENCE },
-	    { [RKP_SINK] = RKP_REMOTE_WRITE, [RKP_SCRATCH] = FENCE } } },
-	{ "packed read on iWARP", { .test = TEST(READ_BW), .sgl.iov.items = { 3, 5 }, .conn.rdma_cm = 1 },
+	  { { [RKP_SOURCE] = RKP_REMOTE_READ, [RKP_SCRATCH] = FLUSH },
+	    { [RKP_SINK] = RKP_REMOTE_WRITE, [RKP_SCRATCH] = FLUSH } } },
+	{ "bounced read on iWARP", { .test = TEST(READ_BW), .sgl.iov.items = { 3, 5 }, .conn.rdma_cm = 1 },
 	  { { [RKP_RX_BOUNCE] = RKP_REMOTE_WRITE }, { [RKP_SOURCE] = RKP_REMOTE_READ } } },
 	{ "I/O", { .test = TEST(IO_READ_BW) } },
 	{ "io_read, once", { .test = TEST(IO_READ_BW), ONCE },
@@ -157,7 +157,8 @@ static void rights_in_protocols_and_floods(struct kunit *test)
 	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, pair);
-	KUNIT_ASSERT_TRUE(test, lay_out(pair, &exposure->changes, exposure->changes.conn.rdma_cm));
+	KUNIT_ASSERT_TRUE(test,
+			  set_up_pair(pair, &exposure->changes, exposure->changes.conn.rdma_cm));
 	for (u32 rank = 0; rank < 2; rank++) {
 		for (int i = 0; i < RKP_NR_AREAS; i++) {
 			const struct rkp_area *area = &pair->ends[rank].areas[i];
@@ -172,22 +173,24 @@ static void rights_in_protocols_and_floods(struct kunit *test)
 static void check_agreement(struct kunit *test, const struct pair *pair, u32 rank)
 {
 	const struct rkp_setup *mine = &pair->ends[rank], *peers = &pair->ends[!rank];
-	bool stream = mine->pattern == RKP_PATTERN_BANDWIDTH;
+	bool bandwidth = mine->pattern == RKP_PATTERN_BANDWIDTH;
 
 	KUNIT_ASSERT_EQ(test, mine->op, peers->op);
 	KUNIT_ASSERT_EQ(test, mine->areas[RKP_SOURCE].stride, peers->areas[RKP_SINK].stride);
 	KUNIT_ASSERT_EQ(test, mine->control_length, peers->control_length);
-	KUNIT_ASSERT_EQ(test, mine->flush_read, pair->iwarp && stream && mine->op != RKP_OP_READ);
-	KUNIT_ASSERT_TRUE(test, mine->quantum && mine->quantum <= pair->spec.queue.rx_depth);
+	KUNIT_ASSERT_EQ(test, mine->flush_read,
+			pair->iwarp && bandwidth && mine->op != RKP_OP_READ);
+	KUNIT_ASSERT_TRUE(test,
+			  mine->credit_batch && mine->credit_batch <= pair->spec.queue.rx_depth);
 	/* All that this end may have in flight finds a receive. */
 	KUNIT_ASSERT_GE(test, peers->cap.max_recv_wr,
-			mine->control_slots + (mine->basic.credits && mine->role.initiator) *
-						      pair->spec.queue.rx_depth);
+			mine->control_wrs + (mine->basic.credits && mine->role.initiator) *
+						    pair->spec.queue.rx_depth);
 }
 
 static void both_ends_agree(struct kunit *test)
 {
-	check_all_layouts(test, check_agreement);
+	check_all_setups(test, check_agreement);
 }
 
 static void the_largest_spec_does_not_overflow(struct kunit *test)
@@ -201,7 +204,7 @@ static void the_largest_spec_does_not_overflow(struct kunit *test)
 	u64 bytes = 8192ULL * (SZ_64K + 1) * SZ_1G;
 	static struct pair pair;
 
-	KUNIT_ASSERT_TRUE(test, lay_out(&pair, &changes, false));
+	KUNIT_ASSERT_TRUE(test, set_up_pair(&pair, &changes, false));
 	KUNIT_EXPECT_EQ(test, pair.ends[1].areas[RKP_SINK].bytes, bytes);
 	KUNIT_EXPECT_EQ(test, rkp_slot_offset(&pair.ends[1], RKP_SINK, 8191, SZ_64K),
 			bytes - SZ_1G);
@@ -216,7 +219,7 @@ static void each_list_has_its_own_stride(struct kunit *test)
 	struct pair *pair = kunit_kzalloc(test, sizeof(*pair), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, pair);
-	KUNIT_ASSERT_TRUE(test, lay_out(pair, &changes, false));
+	KUNIT_ASSERT_TRUE(test, set_up_pair(pair, &changes, false));
 	KUNIT_EXPECT_EQ(test, pair->ends[0].areas[RKP_SOURCE].stride, SZ_1M + 64);
 	KUNIT_EXPECT_EQ(test, pair->ends[0].areas[RKP_SINK].stride, 64);
 }
@@ -245,7 +248,7 @@ static const struct fit fits[] = {
 	{ "a QP more", SPEC(QPS), { .qps = 5 } },
 	{ "a full send queue", 0, { .queue.tx_depth = 31 } },
 	{ "a send more", SPEC(TX_DEPTH), { .queue.tx_depth = 32 } },
-	{ "notices take slots", SPEC(TX_DEPTH),
+	{ "the sends after writes take entries", SPEC(TX_DEPTH),
 	  { .test = TEST(WRITE_BW), .verify = 1, .queue.tx_depth = 16 } },
 	{ "a full receive queue", 0, { .queue.rx_depth = 31 } },
 	{ "a receive more", SPEC(RX_DEPTH), { .queue.rx_depth = 32 } },
@@ -267,7 +270,7 @@ static const struct fit fits[] = {
 	{ "list on UC", SPEC(CONNECTION), { .sgl.iov.items = { 8 }, .conn.connection = UC } },
 	{ "a full list", 0, { .sgl.iov.items = { 1, 2, 5 }, .sgl.max_sge = 4 } },
 	{ "an entry more", SPEC(MAX_SGE), { .sgl.iov.items = { 1, 2, 2, 3 }, .sgl.max_sge = 4 } },
-	{ "an entry more, packed", 0, { .sgl.iov.items = { 1, 2, 2, 3 }, .sgl.max_sge = 3 } },
+	{ "an entry more, bounced", 0, { .sgl.iov.items = { 1, 2, 2, 3 }, .sgl.max_sge = 3 } },
 	{ "reads take fewer", SPEC(MAX_SGE),
 	  { .test = TEST(READ_BW), .sgl.iov.items = { 1, 2, 5 }, .sgl.max_sge = 3 } },
 	{ "the device's fadd", 0, { .test = TEST(FADD_BW) } },
@@ -300,7 +303,7 @@ static void device_limits(struct kunit *test)
 }
 
 static struct kunit_case cases[] = { KUNIT_CASE(slots_are_aligned_and_apart),
-				     KUNIT_CASE(the_peer_gets_no_spare_right),
+				     KUNIT_CASE(the_peer_gets_no_unneeded_access),
 				     KUNIT_CASE_PARAM(rights_in_protocols_and_floods,
 						      exposure_gen_params),
 				     KUNIT_CASE(both_ends_agree),

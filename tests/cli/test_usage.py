@@ -79,7 +79,7 @@ def test_bad_usage_gets_one_line(cli, line, cause):
 
 @pytest.mark.parametrize("arguments, words", [
     ("fadd_lat -s 16", "4 or 8 bytes"),
-    ("add_bw -b", "the server's words"),
+    ("add_bw -b", "cannot be bidirectional"),
     ("cswap_lat --one-sided --emulate", "needs the target's CPU"),
     ("flood_p -s 64", "move 8 bytes"),
     ("flood_put -s 12", "whole words"),
@@ -92,7 +92,7 @@ def test_bad_usage_gets_one_line(cli, line, cause):
     ("send_bw --iov 64,0", "--iov"),
     ("send_bw --iov 64,,1", "--iov"),
     ("send_bw --iov " + ",".join(["1"] * 65), "exceeds the limit of 64"),
-    ("write_bw --iov 8,8 --recv-iov 4,12", "one piece"),
+    ("write_bw --iov 8,8 --recv-iov 4,12", "is contiguous"),
     ("send_lat --counts 4", "are for sendrecv"), ("sendrecv --counts 4 -s 8", "not both"),
     ("sendrecv --testsizes 9,2", "'2'"), ("sendrecv --counts 9 --recvcnt 8", "smaller"),
     ("sendrecv --typelist MPI_INT -s 6", "whole elements"),
@@ -101,7 +101,7 @@ def test_bad_usage_gets_one_line(cli, line, cause):
     ("write_bw --recvmem host --one-sided", "target's CPU"),
     ("send_lat --inject gap:0", "only sendrecv"),
     ("send_lat --breakdown", "only the io tests"), ("write_bw --srq", "only the io tests"),
-    ("io_read_bw -s 0", "at least one byte"), ("io_write_bw -b", "one initiator"),
+    ("io_read_bw -s 0", "at least one byte"), ("io_write_bw -b", "cannot be bidirectional"),
     ("reg_lat --registration once", "each time"), ("send_lat -e --rate 1k", "spin or yield"),
 ])
 def test_an_invalid_spec_is_refused(cli, arguments, words):

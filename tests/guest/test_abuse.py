@@ -190,7 +190,7 @@ def test_an_ack_names_the_bad_attribute(lab: Lab) -> None:
         in_spec(attr("spec.iov", struct.pack("II", 0xffffffff, 9)),
                 errno.EINVAL, "add up to the size"),
         in_spec(u32("spec.srq", 1), errno.EINVAL, "only the io tests"),
-        in_spec(u32("spec.registrar", 2), errno.EOPNOTSUPP, "kernel's way",
+        in_spec(u32("spec.registrar", 2), errno.EOPNOTSUPP, "fast_reg",
                 beside=of_test("io-read-lat")),
         in_spec(u32("spec.poll", 5), errno.ERANGE),
         (job_open(spec=u32("spec.ranks", 2), place=u32("place.rank", 2)),

@@ -35,7 +35,7 @@ def test_reg_mr_is_invalidated_locally(guest):
                                  "-s 5k", 4):
         assert result["spec"]["invalidate"] == "local"
     [refused] = results(guest, "run io_read_lat --registrar window", 3)
-    assert "the kernel's way" in refused["reason"]
+    assert "fast_reg" in refused["reason"]
 
 
 @one_kernel

@@ -29,6 +29,6 @@ def per_message(program: str, test: str) -> tuple[float, float]:
                         "--backend", "null", "-s", "64", "-n", str(MESSAGES), "--timeout", "300"],
                        check=True, capture_output=True)
         texts = {path: path.read_text() for path in Path(directory).glob("out-*")}
-        jobs = [path for path, text in texts.items() if "rkp_drive" in text]
-        client, server = sorted(jobs, key=lambda path: "rkp_transmit" not in texts[path])
+        jobs = [path for path, text in texts.items() if "rkp_loop_run" in text]
+        client, server = sorted(jobs, key=lambda path: "send_messages" not in texts[path])
         return thread_total(client) / MESSAGES, thread_total(server) / MESSAGES

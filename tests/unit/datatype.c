@@ -4,16 +4,16 @@
 #include "engine/verify/datatype.h"
 #include "unit.h"
 
-#define NR_SHAPES 3000
+#define NR_LAYOUTS 3000
 
-static struct rkp_spec draw_spec(struct random *random)
+static struct rkp_spec random_spec(struct random *random)
 {
 	struct rkp_spec spec = { .test = RDMAKPERF_TEST_SENDRECV, .seed = random_u64(random) };
 	struct rkp_element element;
 
 	for (u32 i = 1 + random_below(random, 3); i--;)
 		spec.datatype.fields.items[i] =
-			rkp_field(1 + random_below(random, 3), 1 << random_below(random, 5));
+			rkp_dtype_field(1 + random_below(random, 3), 1 << random_below(random, 5));
 	assert_true(rkp_element_init(&element, &spec));
 	spec.size = element.bytes * random_bits(random, 9);
 	spec.recv_size = 2 * spec.size;
@@ -21,21 +21,21 @@ static struct rkp_spec draw_spec(struct random *random)
 }
 
 /* Every byte has a place of its own between the guards, however the pieces are walked. */
-static void check_places(const struct rkp_dtype_layout *shape, u32 bytes, struct random *random)
+static void check_places(const struct rkp_dtype_layout *dtype, u32 bytes, struct random *random)
 {
-	bool *taken = calloc(shape->span, 1);
+	bool *taken = calloc(dtype->span, 1);
 
 	for (u32 from = 0; from < bytes;) {
-		struct rkp_piece piece = rkp_dtype_locate(shape, from);
+		struct rkp_piece piece = rkp_dtype_locate(dtype, from);
 		u32 within;
 
 		assert_in_range(piece.length, 1, bytes - from);
 		assert_in_range(piece.offset, RKP_GUARD_BYTES,
-				shape->span - RKP_GUARD_BYTES - piece.length);
-		if (!(from % shape->element.bytes))
-			assert_int_equal(piece.offset % shape->element.align, 0);
+				dtype->span - RKP_GUARD_BYTES - piece.length);
+		if (!(from % dtype->element.bytes))
+			assert_int_equal(piece.offset % dtype->element.align, 0);
 		within = random_below(random, piece.length);
-		assert_int_equal(rkp_dtype_locate(shape, from + within).offset,
+		assert_int_equal(rkp_dtype_locate(dtype, from + within).offset,
 				 piece.offset + within);
 		assert_null(memchr(taken + piece.offset, true, piece.length));
 		memset(taken + piece.offset, true, piece.length);
@@ -47,10 +47,10 @@ static void check_places(const struct rkp_dtype_layout *shape, u32 bytes, struct
 static void no_two_bytes_share_a_place(void **state)
 {
 	struct random random = random_seeded(1);
-	u32 kinds = 0, depths = 0, unlike = 0;
+	u32 kinds = 0, depths = 0, different = 0;
 
-	for (u32 message = 0; message < NR_SHAPES; message++) {
-		struct rkp_spec spec = draw_spec(&random);
+	for (u32 message = 0; message < NR_LAYOUTS; message++) {
+		struct rkp_spec spec = random_spec(&random);
 		struct rkp_dtype_layout source, sink;
 
 		rkp_dtype_generate(&source, &spec, message, false);
@@ -61,11 +61,12 @@ static void no_two_bytes_share_a_place(void **state)
 		assert_true(sink.span <= rkp_dtype_max_span(&spec, spec.recv_size));
 		kinds |= BIT(sink.levels[0].kind);
 		depths |= BIT(sink.depth - 1);
-		unlike += source.levels[0].kind != sink.levels[0].kind;
+		if (source.levels[0].kind != sink.levels[0].kind)
+			different++;
 	}
 	assert_int_equal(kinds, BIT(RKP_NR_LEVEL_KINDS) - 1);
 	assert_int_equal(depths, BIT(RKP_MAX_LEVELS) - 1);
-	assert_true(unlike > NR_SHAPES / 2);
+	assert_true(different > NR_LAYOUTS / 2);
 }
 
 static const char *parsed(const char *text, struct rkp_element *element)

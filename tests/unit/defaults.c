@@ -56,11 +56,12 @@ static void begin_at_random(struct random *random)
 
 	begin(test);
 	config.sizes[0] = 100;
-	config.sendrecv = (struct rkp_sendrecv){ .types[0] = { "MPI_BYTE", { rkp_field(1, 1) }, 1 },
-						 .nr_types = 1,
-						 .min_layouts = 1,
-						 .max_layouts = 9,
-						 .repeat = 1 };
+	config.sendrecv =
+		(struct rkp_sendrecv){ .types[0] = { "MPI_BYTE", { rkp_dtype_field(1, 1) }, 1 },
+				       .nr_types = 1,
+				       .min_layouts = 1,
+				       .max_layouts = 9,
+				       .repeat = 1 };
 	config.rounds += random_bits(random, 13);
 	give(RDMAKPERF_A_SPEC_QPS, 1 + random_bits(random, 8));
 	give(RDMAKPERF_A_SPEC_VERIFY, one_in(random, 2) || rkp_tests[test].random_layouts);

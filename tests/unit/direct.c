@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* mlx5 must not scatter to the CQE if a receive goes straight to device memory. */
 #include "backends/verbs/verbs.h"
 #include "unit.h"
 

@@ -44,7 +44,7 @@ static int add_field(struct rkp_datatype *type, u32 count, u32 width, struct rkp
 {
 	for (int i = 0; i < RKP_MAX_FIELDS; i++) {
 		if (!type->fields[i]) {
-			type->fields[i] = rkp_field(count, width);
+			type->fields[i] = rkp_dtype_field(count, width);
 			type->bytes += count * width;
 			return 0;
 		}

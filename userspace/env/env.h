@@ -118,6 +118,8 @@ static inline void rkp_free(void *memory)
 	free(memory);
 }
 
+#define RKP_DMA_MAY_NEED_SYNC false
+
 static inline u32 rkp_page_size(void)
 {
 	return sysconf(_SC_PAGESIZE);

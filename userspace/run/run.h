@@ -7,6 +7,7 @@
 #define RKP_RUN_RUN_H
 
 #include "backends/ports.h"
+#include "engine/verify/datatype.h"
 #include "group/bootstrap.h"
 #include "report/result.h"
 

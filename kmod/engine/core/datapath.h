@@ -1,127 +1,113 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The data path: what a back end gives the engine, as static inline functions,
- * before it includes engine/drive.h. Nothing here is called indirectly.
- *
- * Types:
- *   struct rkp_ctx   a job's queues and registered areas
- *   struct rkp_send_wr   one prepared send request
- *   struct rkp_recv_wr   one prepared receive request
- *   struct rkp_wc     one completion, as the device gives it
- *
- * Requests lie in arrays. Preparing one links it to the next unless it is the
- * last, and posting one posts it and all that follow:
- *   void rkp_send_wr_init(path, send, request, last)    unsignalled
- *   void rkp_send_end_chain(send)                       makes it the last after all
- *   void rkp_send_move(path, send, bytes)               adds to a message's two addresses
- *   void rkp_send_wr_set_signaled(send, id), rkp_send_wr_clear_signaled(send)
- *   void rkp_send_set_immediate(send, network_order_value)
- *   void rkp_recv_wr_init(path, recv, request, last)
- *   int rkp_post_send(path, qp, first), rkp_post_recv(path, qp, first)
- *   int rkp_poll_cq(path, wcs, most)                  a count, or -errno
- *   struct rkp_completion rkp_wc_decode(wc)
- *
- * A prepared request can be given a scatter list in place of its one entry. A path
- * that has none includes engine/listless.h for these:
- *   struct rkp_sge_entry
- *   void rkp_entry_prepare(path, entry, request)
- *   void rkp_send_set_list(send, entries, count), rkp_recv_set_list(recv, entries, count)
- *
- * Where its caps have a registrar, a path defines RKP_PATH_HAS_IO and these, for one
- * slot of the layout's io_area, counted over all QPs. Each returns 0 or a negative
- * errno, or 1 if it has made @send a request, unsignalled, that does the rest:
- *   int rkp_io_map(path, slot)
- *   int rkp_io_register(path, slot, send, key)
- *   int rkp_io_invalidate(path, slot, send)
- *   void rkp_io_unmap(path, slot)
- * The target posts a read or write of a slot at once, signalled if it has an id:
- *   int rkp_io_transfer(path, slot, request)
- *   void rkp_io_transferred(path, slot)
- *   void rkp_send_invalidate(send, rkey)            makes a send one with invalidate
- *
- * Where its caps have events or callbacks, a path defines RKP_PATH_SLEEPS and these.
- * Both return by the time given:
- *   int rkp_path_sleep(path, most_ns)     after an empty poll; it may only arm the CQ
- *   int rkp_path_delegate(path, most_ns)  has the CQ's context call rkp_lane_poll()
- *
- * Where it has hidden areas, a path defines RKP_PATH_COPIES and these. They may sleep,
- * and return 0 or a negative errno. Copies are done, for the device too, once flushed:
- *   int rkp_path_copy(path, area, offset, host, length, inwards)
- *   int rkp_path_flush_copies(path, area)
- *
- * Other memory belongs to the device except between these two:
- *   void *rkp_path_to_cpu(path, area, offset, length)
- *   void rkp_path_to_device(path, area, offset, length)
+ * The data path, through which the engine posts, polls and reaches memory. A back end gives
+ * the hot part as inline functions, which engine/loop/loop.h lists, and the rest in a
+ * struct rkp_datapath_ops.
  */
-#ifndef RKP_ENGINE_PATH_H
-#define RKP_ENGINE_PATH_H
+#ifndef RKP_ENGINE_CORE_DATAPATH_H
+#define RKP_ENGINE_CORE_DATAPATH_H
 
-#include "engine/core/job.h"
+#include "engine/spec/setup.h"
 
-/* The Q_Key of every UD QP. Its top bit is clear, so it needs no privilege. */
-#define RKP_QKEY 0x726b7066
+struct rkp_lane;
+struct rkp_qp;
 
-/* 0.64 ms. Credits keep a receive posted, so this is only a safety net. */
-#define RKP_MIN_RNR_TIMER 12
-#define RKP_RNR_RETRY 6
+/* Each back end defines these four. */
+struct rkp_ctx; /* a job's device resources */
+struct rkp_send_wr; /* a send WR, as the device takes it */
+struct rkp_recv_wr; /* a receive WR, likewise */
+struct rkp_wc; /* a completion, as the device gives it */
 
-/* Beyond one for each peer, whose QPs connect one at a time. */
-#define RKP_CM_BACKLOG 8
-
-/* The private data of a request through rdma_cm. Some protocols pad it. */
-struct rkp_cm_request {
-	__be32 token;
-	__be32 qp; /* among those of the job that accepts */
+/* A wr_id holds the kind of WR, the index of its QP, and a number that depends on the kind. */
+enum rkp_wr_kind {
+	RKP_WR_RECV, /* the number is its slot */
+	RKP_WR_DATA, /* the number is how many messages it completes */
+	RKP_WR_CONTROL,
+	RKP_WR_FLUSH,
 };
 
-/* Returns the QP that a request asks for, or U32_MAX if it is not for this job to accept. */
-static inline u32 rkp_cm_requested_qp(const struct rkp_job *job, const void *data, size_t length)
+static inline u64 rkp_wr_id(enum rkp_wr_kind kind, u32 qp, u32 number)
 {
-	struct rkp_cm_request request;
-	u32 qp;
-
-	if (length < sizeof(request))
-		return U32_MAX;
-	memcpy(&request, data, sizeof(request));
-	qp = be32_to_cpu(request.qp);
-	if (be32_to_cpu(request.token) != job->local.address.token || qp >= job->setup.qps ||
-	    rkp_job_is_active_side(job, qp))
-		return U32_MAX;
-	return qp;
+	return number * BIT_ULL(32) | qp << 2 | kind;
 }
 
-static inline struct rkp_cm_request rkp_cm_request(const struct rkp_job *job, u32 qp)
+static inline enum rkp_wr_kind rkp_wr_id_kind(u64 id)
 {
-	return (struct rkp_cm_request){ cpu_to_be32(rkp_job_remote(job, qp)->address.token),
-					cpu_to_be32(rkp_job_remote_qp_index(job, qp)) };
+	return id & 3;
 }
 
+static inline u32 rkp_wr_id_qp(u64 id)
+{
+	return (u32)id >> 2;
+}
+
+static inline u32 rkp_wr_id_number(u64 id)
+{
+	return id >> 32;
+}
+
+/* This matches struct ib_sge and struct ibv_sge, so that a list goes to the device as it is. */
+struct rkp_sge {
+	u64 addr;
+	u32 length;
+	u32 lkey;
+};
+
+/**
+ * struct rkp_wr - a work request, in terms that all back ends share
+ * @id: from rkp_wr_id()
+ * @op: the operation; %RKP_OP_NONE in a receive, and if &struct rkp_io_ops has built the WR
+ * @qp: the index of the QP
+ * @area: with @offset and @length, the local buffer
+ * @offset: see @area
+ * @length: see @area
+ * @num_sge: if it is not 0, @sg_list takes the place of that buffer
+ * @sg_list: must last until the WR is posted
+ * @remote_addr: for a read, a write or an atomic
+ * @rkey: for those too; for %RKP_OP_SEND_INV, the key to invalidate
+ * @imm: the immediate data
+ * @operand: what an atomic adds, or swaps in
+ * @compare: what a compare-and-swap expects
+ * @inlined: the provider copies the data when it is posted
+ * @signaled: it asks for a completion; the loop passes this on
+ */
 struct rkp_wr {
 	u64 id;
-	u64 offset;
-	u64 remote_addr;
-	u64 operand; /* what an atomic adds, or swaps in */
-	u64 compare;
-	u32 rkey;
 	enum rkp_op op;
+	u32 qp;
 	enum rkp_area_id area;
 	u32 length;
-	u32 qp;
-	bool inlined;
-};
-
-struct rkp_remote_buf {
-	u64 addr;
+	u64 offset;
+	struct rkp_sge *sg_list;
+	u64 remote_addr;
 	u32 rkey;
+	__be32 imm;
+	u64 operand;
+	u64 compare;
+	u32 num_sge;
+	bool inlined;
+	bool signaled;
 };
 
-/* To some NICs a length of 0 means 2 GiB, yet iWARP wants an entry for any read. */
-static inline int rkp_request_entries(const struct rkp_wr *request, const struct rkp_setup *setup)
+/* To some NICs an SGE of length 0 means 2 GiB, but iWARP needs an SGE for every read. */
+static inline int rkp_wr_num_sge(const struct rkp_wr *wr, const struct rkp_setup *setup)
 {
-	return request->length || (setup->iwarp && request->op == RKP_OP_READ);
+	if (wr->num_sge)
+		return (int)wr->num_sge;
+	return wr->length || (setup->iwarp && wr->op == RKP_OP_READ) ? 1 : 0;
 }
 
-/* With a @status other than 0, only @id and @vendor_error mean anything. */
+/**
+ * struct rkp_completion - a decoded work completion
+ * @id: the WR's
+ * @status: 0, or an error, with which only @id and @vendor_error are valid
+ * @vendor_error: the device's own code
+ * @length: the bytes received
+ * @immediate: valid with @has_immediate; with @invalidated it is the key, in the CPU's order
+ * @has_immediate: see @immediate
+ * @written: a write with immediate has consumed the receive
+ * @invalidated: a send with invalidate has consumed it
+ */
 struct rkp_completion {
 	u64 id;
 	u32 status;
@@ -129,8 +115,103 @@ struct rkp_completion {
 	u32 length;
 	__be32 immediate;
 	bool has_immediate;
-	bool written; /* the receive was used up by a write with immediate */
-	bool invalidated; /* the key that @immediate then holds, in the CPU's order */
+	bool written;
+	bool invalidated;
 };
 
-#endif /* RKP_ENGINE_PATH_H */
+/**
+ * struct rkp_area_map - how the CPU and the device address an area
+ * @cpu: its address, unless it has &rkp_area.no_cpu_map
+ * @iova: with @lkey, for SGEs
+ * @lkey: see @iova
+ * @needs_sync: the CPU may touch it only between two calls of &rkp_datapath_ops.sync
+ */
+struct rkp_area_map {
+	void *cpu;
+	u64 iova;
+	u32 lkey;
+	bool needs_sync;
+};
+
+struct rkp_remote_buf {
+	u64 addr;
+	u32 rkey;
+};
+
+/**
+ * struct rkp_io_ops - registration and data transfer for each I/O
+ * @map: DMA-map a slot at the initiator; optional
+ * @reg: register the slot, and fill in @buf
+ * @invalidate: end that registration
+ * @unmap: undo @map; optional
+ * @transfer: at the target, post a read or a write of a slot; it is signaled if @wr has an id
+ * @transfer_done: release what @transfer took; optional
+ *
+ * A slot is one of &rkp_io_setup.area, counted over all QPs. The result is 0 or a negative
+ * errno. @reg and @invalidate return 1 if they have made @send an unsignaled WR that does the
+ * work once it is posted.
+ */
+struct rkp_io_ops {
+	int (*map)(struct rkp_ctx *ctx, u32 slot);
+	int (*reg)(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+		   struct rkp_remote_buf *buf);
+	int (*invalidate)(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
+	void (*unmap)(struct rkp_ctx *ctx, u32 slot);
+	int (*transfer)(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *wr);
+	void (*transfer_done)(struct rkp_ctx *ctx, u32 slot);
+};
+
+/**
+ * struct rkp_loop_ops - the entry points of engine/loop/, as compiled for one back end
+ * @send_size: the size of its struct rkp_send_wr
+ * @recv_size: the size of its struct rkp_recv_wr
+ * @wc_size: the size of its struct rkp_wc
+ * @init_sends: build the send WRs of a basic test for a QP
+ * @post_wrs: post the first @count of &rkp_lane_tx.wrs
+ * @post_control: post one signaled WR, and leave those of the lane alone
+ * @post_recvs: post all of a QP's consumed receives again; on an error it fails the job
+ * @step: post what the pattern now allows on a QP; on an error it fails the job
+ * @poll: poll once, and handle the completions; returns how many, or fails the job
+ * @run: poll until &rkp_lane.running is false; on an error it fails the job
+ */
+struct rkp_loop_ops {
+	size_t send_size;
+	size_t recv_size;
+	size_t wc_size;
+	void (*init_sends)(struct rkp_lane *lane, struct rkp_qp *qp);
+	int (*post_wrs)(struct rkp_lane *lane, struct rkp_qp *qp, u32 count);
+	int (*post_control)(struct rkp_lane *lane, const struct rkp_wr *wr);
+	int (*post_recvs)(struct rkp_lane *lane, struct rkp_qp *qp);
+	int (*step)(struct rkp_lane *lane, struct rkp_qp *qp);
+	int (*poll)(struct rkp_lane *lane);
+	int (*run)(struct rkp_lane *lane);
+};
+
+/**
+ * struct rkp_datapath_ops - the part of a data path that is not inline
+ * @loop: always &rkp_loop, which engine/loop/loop.h defines
+ * @get_map: describe an area, once all are registered
+ * @sync: give a range to the CPU or back to the device; for &rkp_area_map.needs_sync
+ * @copy: copy between @host and an area that has no CPU mapping; may sleep
+ * @flush_copies: wait until those copies are done, for the device too; may sleep
+ * @wait_cq_event: after an empty poll, arm the CQ or sleep for its event; for &rkp_caps.events
+ * @run_in_cq: have the CQ's own context call &rkp_loop_ops.poll; for &rkp_caps.callbacks
+ * @io: for &rkp_caps.registrar
+ *
+ * All after @get_map are needed only with what they name. Those that can fail return 0 or a
+ * negative errno, and those that wait return within @timeout_ns.
+ */
+struct rkp_datapath_ops {
+	const struct rkp_loop_ops *loop;
+	struct rkp_area_map (*get_map)(struct rkp_ctx *ctx, enum rkp_area_id area);
+	void (*sync)(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, u32 length,
+		     bool for_cpu);
+	int (*copy)(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host, u32 length,
+		    bool to_area);
+	int (*flush_copies)(struct rkp_ctx *ctx, enum rkp_area_id area);
+	int (*wait_cq_event)(struct rkp_ctx *ctx, u64 timeout_ns);
+	int (*run_in_cq)(struct rkp_ctx *ctx, u64 timeout_ns);
+	struct rkp_io_ops io;
+};
+
+#endif /* RKP_ENGINE_CORE_DATAPATH_H */

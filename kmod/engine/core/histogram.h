@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Latencies, in memory that does not grow with time. Each power of two is split
+ * A histogram of latencies, in memory that does not grow with time. Each power of two is split
  * into 256 buckets, so the middle of one is within 0.2 % of any sample in it.
  * The extremes and the sums are kept apart, and are exact.
  */
-#ifndef RKP_ENGINE_HISTOGRAM_H
-#define RKP_ENGINE_HISTOGRAM_H
+#ifndef RKP_ENGINE_CORE_HISTOGRAM_H
+#define RKP_ENGINE_CORE_HISTOGRAM_H
 
 #include "engine/spec/abi.h"
 
 #define RKP_BUCKET_BITS 8
-/* 78 hours, which no time-out allows a sample to reach. */
+/* This is 78 hours, which no time-out allows a sample to reach. */
 #define RKP_SAMPLE_BITS 48
 #define RKP_NR_BUCKETS ((RKP_SAMPLE_BITS - RKP_BUCKET_BITS + 1) << RKP_BUCKET_BITS)
 
@@ -18,7 +18,7 @@ struct rkp_histogram {
 	u64 counts[RKP_NR_BUCKETS];
 };
 
-/* For a sample that fits RKP_SAMPLE_BITS. */
+/* The sample must fit in RKP_SAMPLE_BITS. */
 static __always_inline size_t rkp_bucket_within(u64 ns)
 {
 	size_t shift = (size_t)fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
@@ -41,10 +41,12 @@ static inline u64 rkp_bucket_middle(u32 bucket)
 static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 low)
 {
 	counters->squares_low += low;
-	counters->squares_high += high + (counters->squares_low < low);
+	counters->squares_high += high;
+	if (counters->squares_low < low)
+		counters->squares_high++;
 }
 
-/* A new extreme, or a sample of over 4 s, whose square needs more than 64 bits. */
+/* This is the slow path: for a new extreme, or a sample of over 4 s, whose square needs more than 64 bits. */
 static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_counters *counters,
 				   u64 ns)
 {
@@ -53,7 +55,7 @@ static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_c
 	if (!counters->samples || ns < counters->min_ns)
 		counters->min_ns = ns;
 	counters->max_ns = max(counters->max_ns, ns);
-	/* By halves, since 32-bit kernels have no wider type. */
+	/* The square is taken by halves, since 32-bit kernels have no wider type. */
 	rkp_add_squares(counters, 0, low * low);
 	rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
 	histogram->counts[rkp_bucket_of(ns)]++;
@@ -62,7 +64,7 @@ static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_c
 static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
 					      struct rkp_counters *counters, u64 ns)
 {
-	/* Cutting the maximum short can only send a sample the long way. */
+	/* A truncated maximum can only send a sample to the slow path. */
 	if (likely(ns >= counters->min_ns) && likely(ns <= (u32)counters->max_ns)) {
 		counters->squares_low += ns * ns;
 		if (unlikely(counters->squares_low < ns * ns))
@@ -75,4 +77,4 @@ static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
 	counters->sum_ns += ns;
 }
 
-#endif /* RKP_ENGINE_HISTOGRAM_H */
+#endif /* RKP_ENGINE_CORE_HISTOGRAM_H */

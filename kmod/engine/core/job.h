@@ -75,7 +75,7 @@ struct rkp_job {
 	struct rkp_histogram *histogram; /* DONE; NULL if the job times no message */
 	struct rkp_error error;
 	enum rdmakperf_step step;
-	struct rkp_ctx *null_path; /* which, unlike a device's, does not contain its job */
+	void *priv; /* for a back end whose state does not contain the job */
 
 	/* The owner writes these. The thread may read each once it has left the state named. */
 	struct rkp_remote_info *remotes; /* OPEN, and READY for the regions; one for each peer */

@@ -1,21 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "engine/proto/pdu.h"
+/* Creating and destroying a lane, and recording what made one of its QPs fail. */
+#include "engine/core/lane.h"
 
 static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_setup *setup)
 {
-	unsigned int role = (setup->role.initiator ? 0 : RKP_MODE_TARGET) |
-			    (setup->qps == 1 ? RKP_MODE_ONE_QP : 0);
-	/* A write and its notice are composed like a list, as the prepared WRs are all alike. */
-	bool lists = spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0] ||
-		     setup->bounce_source || setup->bounce_sink || setup->basic.notify_sends;
+	unsigned int mode = 0;
 
-	return (setup->pattern == RKP_PATTERN_BANDWIDTH ? 0 : role) |
-	       (setup->pattern == RKP_PATTERN_PING_PONG ? RKP_MODE_PING_PONG : 0) |
-	       (setup->pattern == RKP_PATTERN_REQUEST ? RKP_MODE_REQUEST : 0) |
-	       (rkp_op_has_imm(setup->op) ? RKP_MODE_IMM : 0) |
-	       (setup->basic.polls_memory ? RKP_MODE_WATCH : 0) |
-	       (spec->verify ? RKP_MODE_VERIFY : 0) | (setup->lossy ? RKP_MODE_LOSSY : 0) |
-	       (lists ? RKP_MODE_LISTS : 0) | (setup->work_slots ? RKP_MODE_PROTOCOL : 0);
+	if (setup->pattern == RKP_PATTERN_PING_PONG)
+		mode |= RKP_MODE_PING_PONG;
+	if (setup->pattern == RKP_PATTERN_REQUEST)
+		mode |= RKP_MODE_REQUEST;
+	if ((mode & RKP_MODE_LATENCY) && !setup->role.initiator)
+		mode |= RKP_MODE_TARGET;
+	if ((mode & RKP_MODE_LATENCY) && setup->qps == 1)
+		mode |= RKP_MODE_ONE_QP;
+	if (rkp_op_has_imm(setup->op))
+		mode |= RKP_MODE_IMM;
+	if (setup->basic.polls_memory)
+		mode |= RKP_MODE_POLL_MEMORY;
+	if (spec->verify)
+		mode |= RKP_MODE_VERIFY;
+	if (setup->lossy)
+		mode |= RKP_MODE_LOSSY;
+	/* A write with a send after it is rebuilt too, because prebuilt WRs are all alike. */
+	if (rkp_spec_has_iov(spec) || setup->bounce_source || setup->bounce_sink ||
+	    setup->basic.notify_sends)
+		mode |= RKP_MODE_SG;
+	if (setup->proto.wrs)
+		mode |= RKP_MODE_PROTOCOL;
+	return mode;
+}
+
+static u32 chain_length(const struct rkp_spec *spec, const struct rkp_setup *setup)
+{
+	if (setup->proto.post_singly)
+		return 1;
+	/* Responses, and the segments of a large message, share a post whatever the post list. */
+	if (setup->proto.wrs)
+		return max_t(u32, spec->queue.post_list, RKP_POLL_BATCH);
+	return spec->queue.post_list * (setup->basic.notify_sends ? 2 : 1);
 }
 
 static u64 message_length(const struct rkp_spec *spec, const struct rkp_setup *setup)
@@ -25,234 +48,156 @@ static u64 message_length(const struct rkp_spec *spec, const struct rkp_setup *s
 	return setup->role.receiver && setup->basic.notify_sends ? 0 : U64_MAX;
 }
 
-/* In a flood, the part of a key that is not its source's name. */
-u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp)
+/* In a flood, this is the part of a payload's key that does not depend on the sender. */
+u64 rkp_lane_flood_target_key(const struct rkp_lane *lane, u32 rank, u32 qp)
 {
 	return rkp_payload_key(lane->spec.seed, rank, qp % lane->spec.qps);
 }
 
-static u64 key_of(const struct rkp_lane *lane, u32 rank, u32 of_lane, u32 to_rank, u32 qp)
+static u64 payload_key(const struct rkp_lane *lane, u32 from_rank, u32 from_lane, u32 to_rank,
+		       u32 qp)
 {
 	const struct rkp_spec *spec = &lane->spec;
 
 	if (lane->setup.flood)
-		return rkp_flood_key(rkp_lane_target_key(lane, to_rank, qp), rank, of_lane);
-	return rkp_payload_key(spec->seed, rank, of_lane * spec->qps + qp % spec->qps);
+		return rkp_flood_key(rkp_lane_flood_target_key(lane, to_rank, qp), from_rank,
+				     from_lane);
+	return rkp_payload_key(spec->seed, from_rank, from_lane * spec->qps + qp % spec->qps);
 }
 
-static void init_channel(struct rkp_lane *lane, u32 qp)
+static int init_qp(struct rkp_lane *lane, u32 index)
 {
+	const struct rkp_proto_ops *proto = lane->setup.proto.ops;
 	const struct rkp_job *job = lane->job;
 	const struct rkp_place *place = &job->place;
-	struct rkp_peer_id far = rkp_job_qp_peer(job, qp);
+	struct rkp_peer_id peer = rkp_job_qp_peer(job, index);
+	struct rkp_qp *qp = &lane->qps[index];
 
-	lane->channels[qp] = (struct rkp_qp){
-		.qp = qp,
-		.far_qp = rkp_job_remote_qp_index(job, qp),
-		.leads = rkp_job_is_active_side(job, qp),
-		.victim = !place->rank && !qp,
-		.region = &rkp_job_remote(job, qp)->region,
+	*qp = (struct rkp_qp){
+		.index = index,
+		.remote_index = rkp_job_remote_qp_index(job, index),
+		.active_side = rkp_job_is_active_side(job, index),
+		.inject_target = !place->rank && !index,
+		.region = &rkp_job_remote(job, index)->region,
 		.iovs = lane->iovs,
-		.source_key = key_of(lane, place->rank, place->lane, far.rank, qp),
-		.sink_key = key_of(lane, far.rank, far.lane, place->rank, qp),
-		.spent = lane->setup.cap.max_recv_wr,
-		.settled = true,
+		.source_key = payload_key(lane, place->rank, place->lane, peer.rank, index),
+		.sink_key = payload_key(lane, peer.rank, peer.lane, place->rank, index),
+		.recvs_consumed = lane->setup.cap.max_recv_wr,
+		.done = true,
 	};
+	if (!proto->qp_state_size)
+		return 0;
+	qp->priv = rkp_calloc(1, proto->qp_state_size);
+	if (!qp->priv)
+		return -ENOMEM;
+	return proto->init_qp ? proto->init_qp(lane, qp) : 0;
 }
 
-static bool sends_lone_requests(const struct rkp_spec *spec, const struct rkp_setup *setup)
-{
-	bool in_packets = rkp_op_is_tagged(setup->op) || setup->op == RKP_OP_STREAM;
-
-	return setup->pattern != RKP_PATTERN_BANDWIDTH &&
-	       (in_packets ? spec->size <= setup->segment : rkp_op_is_atomic(setup->op));
-}
-
-static u32 chain_length(const struct rkp_spec *spec, const struct rkp_setup *setup)
-{
-	/* An I/O target posts its data at once, so no response may wait behind it. */
-	if (setup->io.rw_wrs)
-		return 1;
-	/* A chunk leaves before the next is copied. */
-	if (setup->pipelined)
-		return 1;
-	/* Looking for a second request would only delay the first. */
-	if (sends_lone_requests(spec, setup))
-		return 1;
-	/* Answers, and the parts of a large message, leave together whatever the post list. */
-	if (setup->work_slots)
-		return max_t(u32, spec->queue.post_list, RKP_POLL_BATCH);
-	return spec->queue.post_list * (setup->basic.notify_sends ? 2 : 1);
-}
-
-/* The part of the set-up that needs none of the data path's types. */
-int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *path)
+/**
+ * rkp_lane_create() - allocate the engine's state for a job
+ * @lane: zeroed; it needs rkp_lane_destroy() whatever the result
+ * @job: the job
+ * @ctx: the back end's state, which the engine only passes back
+ * @ops: its data path
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *ctx,
+		    const struct rkp_datapath_ops *ops)
 {
 	const struct rkp_setup *setup = &job->setup;
 	const struct rkp_spec *spec = &job->spec;
+	struct rkp_lane_tx *tx = &lane->tx;
+	struct rkp_lane_rx *rx = &lane->rx;
+	int ret;
 
 	lane->job = job;
-	lane->path = path;
+	lane->ctx = ctx;
+	lane->ops = ops;
 	lane->spec = *spec;
 	lane->setup = *setup;
 	lane->mode = choose_mode(spec, setup);
-	lane->nr_sends = chain_length(spec, setup);
-	lane->depth = spec->queue.tx_depth;
-	lane->steps_singly = setup->cycle > 1 && lane->nr_sends == 1;
-	lane->repost_at = rkp_setup_repost_at(setup);
 	lane->iovs[RKP_SOURCE] = rkp_spec_source_iov(spec);
 	lane->iovs[RKP_SINK] = rkp_spec_sink_iov(spec);
 	lane->message_step = setup->flood ? RKP_ROUND_STEP : RKP_MESSAGE_STEP;
-	lane->window = setup->basic.credits ? spec->queue.rx_depth : U64_MAX;
-	lane->takes_writes = setup->role.receiver && setup->op == RKP_OP_WRITE_IMM;
-	lane->message_length = message_length(spec, setup);
-	lane->deadline_ns = U64_MAX;
-	lane->turns_per_clock = 1;
+	lane->clock.deadline_ns = U64_MAX;
+	lane->clock.polls_per_read = 1;
+
+	tx->nr_wrs = chain_length(spec, setup);
+	tx->depth = spec->queue.tx_depth;
+	tx->window = setup->basic.credits ? spec->queue.rx_depth : U64_MAX;
+	tx->cycles_one_wr = setup->cycle > 1 && tx->nr_wrs == 1;
+	tx->sends = rkp_calloc(tx->nr_wrs, ops->loop->send_size);
+	tx->wrs = rkp_calloc(tx->nr_wrs, sizeof(*tx->wrs));
+	tx->sges = rkp_calloc((size_t)tx->nr_wrs * setup->cap.max_send_sge, sizeof(*tx->sges));
+	if (!tx->sends || !tx->wrs || !tx->sges)
+		return -ENOMEM;
+
+	rx->repost_at = rkp_setup_repost_at(setup);
+	rx->by_write_imm = setup->role.receiver && setup->op == RKP_OP_WRITE_IMM;
+	rx->length = message_length(spec, setup);
+	rx->recvs = rkp_calloc(RKP_RECV_BATCH, ops->loop->recv_size);
+	rx->sges = rkp_calloc((size_t)RKP_RECV_BATCH * setup->cap.max_recv_sge, sizeof(*rx->sges));
+	lane->wcs = rkp_calloc(RKP_POLL_BATCH, ops->loop->wc_size);
+	if (!rx->recvs || !rx->sges || !lane->wcs)
+		return -ENOMEM;
 
 	if (setup->areas[RKP_SOURCE].no_cpu_map || setup->areas[RKP_SINK].no_cpu_map) {
-		lane->peephole = rkp_calloc(1, RKP_PEEPHOLE_BYTES);
-		if (!lane->peephole)
+		lane->copy_buffer = rkp_calloc(1, RKP_COPY_BUFFER_BYTES);
+		if (!lane->copy_buffer)
 			return -ENOMEM;
 	}
-	lane->channels = setup->qps == 1 ? &lane->first :
-					   rkp_calloc(setup->qps, sizeof(*lane->channels));
-	if (!lane->channels)
+
+	lane->qps = setup->qps == 1 ? &lane->first : rkp_calloc(setup->qps, sizeof(*lane->qps));
+	if (!lane->qps)
 		return -ENOMEM;
-	for (u32 qp = 0; qp < setup->qps; qp++)
-		init_channel(lane, qp);
-	lane->turn = lane->channels;
-	return setup->work_slots ? rkp_mailboxes_create(lane) : 0;
+	lane->latency.qp = lane->qps;
+	for (u32 i = 0; i < setup->qps; i++) {
+		ret = init_qp(lane, i);
+		if (ret)
+			return ret;
+		rkp_cond_resched();
+	}
+	return 0;
 }
 
 void rkp_lane_destroy(struct rkp_lane *lane)
 {
-	rkp_free(lane->peephole);
-	rkp_free(lane->recv_lists);
-	rkp_free(lane->send_lists);
+	for (u32 i = 0; lane->qps && i < lane->setup.qps && lane->qps[i].priv; i++) {
+		if (lane->setup.proto.ops->destroy_qp)
+			lane->setup.proto.ops->destroy_qp(&lane->qps[i]);
+		rkp_free(lane->qps[i].priv);
+		rkp_cond_resched();
+	}
+	if (lane->qps != &lane->first)
+		rkp_free(lane->qps);
+	rkp_free(lane->copy_buffer);
 	rkp_free(lane->wcs);
-	rkp_free(lane->recvs);
-	rkp_free(lane->sends);
-	if (lane->channels)
-		rkp_mailboxes_destroy(lane);
-	if (lane->channels != &lane->first)
-		rkp_free(lane->channels);
+	rkp_free(lane->rx.sges);
+	rkp_free(lane->rx.recvs);
+	rkp_free(lane->tx.sges);
+	rkp_free(lane->tx.wrs);
+	rkp_free(lane->tx.sends);
 }
 
-#define CLOCK_READS 16
-
-/* The best of a few tries, as an interrupt may spoil any one. */
-u64 rkp_clock_cost_ns(void)
-{
-	u64 best = U64_MAX;
-
-	for (int try = 0; try < 4; try++) {
-		u64 first = rkp_clock_ns(), last = first;
-
-		for (int i = 0; i < CLOCK_READS; i++)
-			last = rkp_clock_ns();
-		best = min(best, last - first);
-	}
-	return best / CLOCK_READS;
-}
-
-u64 rkp_lane_received(struct rkp_lane *lane)
-{
-	struct rkp_qp *ch;
-	u64 received = 0;
-
-	rkp_for_each_channel(ch, lane)
-		received += ch->received;
-	return received;
-}
-
-/* Sum the channels up, for the owner to read. */
-void rkp_lane_publish(struct rkp_lane *lane)
-{
-	struct rkp_counters *counters = &lane->counters;
-	bool ping_pong = lane->mode & RKP_MODE_PING_PONG;
-	struct rkp_qp *ch;
-	u64 sent = 0, through = 0, arrived = 0;
-
-	rkp_for_each_channel(ch, lane) {
-		sent += ch->posted;
-		through += ping_pong ? ch->received : ch->completed;
-		arrived += ch->received - min_t(u64, ch->received, lane->spec.warmup);
-	}
-	/* A message counts as received only once its immediate has passed. */
-	if ((lane->mode & RKP_MODE_IMM) && !lane->setup.lossy)
-		counters->immediates = arrived + lane->early;
-	counters->sent = sent;
-	counters->received = rkp_lane_received(lane);
-	if (lane->started_ns) {
-		counters->messages = through - (u64)lane->spec.warmup * lane->setup.qps;
-		counters->started_ns = lane->started_ns;
-		counters->elapsed_ns = lane->now_ns - lane->started_ns;
-	}
-	lane->published_ns = lane->now_ns;
-	rkp_job_publish_counters(lane->job, counters);
-}
-
-/* A stream's QPs run side by side, and the others' take turns. */
-void rkp_lane_sum_pairs(struct rkp_lane *lane)
-{
-	struct rkp_qp *ch;
-
-	if (!lane->setup.role.initiator)
-		return;
-	if (lane->setup.qps == 1)
-		lane->first.elapsed_ns = lane->counters.elapsed_ns;
-	rkp_for_each_channel(ch, lane) {
-		struct rkp_pair *pair = &lane->job->pairs[ch->qp / lane->spec.qps];
-
-		pair->sent += ch->posted;
-		pair->messages += ch->posted - lane->spec.warmup;
-		if (rkp_op_is_atomic(lane->setup.op))
-			pair->tally += ch->mail->atomic.tally;
-		else
-			pair->tally +=
-				min_t(u64, ch->posted, lane->job->spec.warmup) - lane->spec.warmup;
-		if (lane->setup.pattern == RKP_PATTERN_BANDWIDTH)
-			pair->elapsed_ns = max(pair->elapsed_ns, ch->elapsed_ns);
-		else
-			pair->elapsed_ns += ch->elapsed_ns;
-	}
-}
-
-/*
- * If the initiator has cut its warm-up short, the target has checked the first measured
- * messages but not counted them. The tally says how many. Some may have been lost on UC
- * and UD, so there they stay uncounted.
- */
-void rkp_lane_count_early(struct rkp_lane *lane)
-{
-	const struct rkp_setup *setup = &lane->setup;
-
-	if (setup->role.initiator || setup->lossy || rkp_op_is_atomic(setup->op))
-		return;
-	lane->early = lane->job->peer_tally;
-	if (rkp_op_is_tagged(setup->op))
-		lane->counters.immediates += lane->early;
-	if (lane->spec.verify && !rkp_op_fetches(setup->op) && setup->op != RKP_OP_REGISTER)
-		lane->counters.payloads += lane->early;
-}
-
-int rkp_lane_fail(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause, u32 code)
+int rkp_qp_fail(struct rkp_lane *lane, struct rkp_qp *qp, enum rdmakperf_cause cause, u32 code)
 {
 	struct rkp_error *error = &lane->job->error;
 
-	error->qp = ch->qp % lane->spec.qps;
-	error->peer_rank = rkp_job_qp_peer(lane->job, ch->qp).rank;
-	error->posted = ch->posted;
-	error->completed = ch->completed;
-	error->received = ch->received;
+	rkp_job_set_error_peer(lane->job, qp->index);
+	error->qp = qp->index % lane->spec.qps;
+	error->posted = qp->posted;
+	error->completed = qp->completed;
+	error->received = qp->received;
 	if (lane->setup.basic.credits)
-		error->credits = ch->credited + lane->window - ch->posted;
-	else if (ch->mail && lane->setup.pdu.enabled)
-		error->credits = lane->spec.queue.rx_depth - (ch->mail->paid - ch->mail->credited);
+		error->credits = qp->credited + lane->tx.window - qp->posted;
+	else if (lane->setup.pdu.enabled)
+		error->credits =
+			lane->spec.queue.rx_depth - (qp->proto.tx_sent - qp->proto.tx_credited);
 	return rkp_job_fail(lane->job, cause, code);
 }
 
-int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause,
+int rkp_qp_fail_check(struct rkp_lane *lane, struct rkp_qp *qp, enum rdmakperf_cause cause,
 		      u64 number, u64 expected, u64 actual)
 {
 	struct rkp_error *error = &lane->job->error;
@@ -260,38 +205,34 @@ int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_c
 	error->message = number;
 	error->expected = expected;
 	error->actual = actual;
-	return rkp_lane_fail(lane, ch, cause, 0);
+	return rkp_qp_fail(lane, qp, cause, 0);
 }
 
-int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_qp *ch, u64 number,
+int rkp_qp_fail_payload(struct rkp_lane *lane, struct rkp_qp *qp, u64 number,
 			const struct rkp_mismatch *found)
 {
 	lane->job->error.offset = found->offset;
-	return rkp_lane_mismatch(lane, ch, RDMAKPERF_CAUSE_PAYLOAD, number, found->expected,
+	return rkp_qp_fail_check(lane, qp, RDMAKPERF_CAUSE_PAYLOAD, number, found->expected,
 				 found->actual);
 }
 
-/* No device attribute tells of a missing opcode. Only the first post does. */
-int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_qp *ch, int ret)
+/* No device attribute says that an opcode is missing. Only the first post shows it. */
+int rkp_qp_fail_post(struct rkp_lane *lane, struct rkp_qp *qp, int error)
 {
-	bool refused = (ch->mail ? !ch->mail->retired : !ch->posted) &&
-		       (ret == -EINVAL || ret == -EOPNOTSUPP);
+	bool first = lane->mode & RKP_MODE_PROTOCOL ? !qp->proto.sq_tail : !qp->posted;
 
-	return rkp_lane_fail(lane, ch, refused ? RDMAKPERF_CAUSE_REFUSED : RDMAKPERF_CAUSE_SYSTEM,
-			     -ret);
+	if (first && (error == -EINVAL || error == -EOPNOTSUPP))
+		return rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_REFUSED, -error);
+	return rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_SYSTEM, -error);
 }
 
-/* Name the QP that holds the others up. */
-int rkp_lane_stalled(struct rkp_lane *lane)
+int rkp_qp_fail_wc(struct rkp_lane *lane, struct rkp_qp *qp, u32 status, u32 vendor_error)
 {
-	struct rkp_qp *ch, *slowest = lane->turn;
+	/* The removal of a device fails whatever is in flight, but it is the real cause. */
+	int ret = rkp_job_check_stop(lane->job);
 
-	rkp_for_each_channel(ch, lane) {
-		if (!ch->greeted || (!ch->settled && !(lane->mode & RKP_MODE_LATENCY)) ||
-		    (lane->at_barrier && !ch->peer_at_barrier))
-			return rkp_lane_fail(lane, ch, RDMAKPERF_CAUSE_STALLED, 0);
-		if (lane->serving && ch->received < slowest->received)
-			slowest = ch;
-	}
-	return rkp_lane_fail(lane, slowest, RDMAKPERF_CAUSE_STALLED, 0);
+	if (ret)
+		return ret;
+	lane->job->error.detail = vendor_error;
+	return rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_COMPLETION, status);
 }

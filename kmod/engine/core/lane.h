@@ -1,197 +1,261 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* A lane is what one polling thread drives: its QPs, their counters, and its clock. */
-#ifndef RKP_ENGINE_LANE_H
-#define RKP_ENGINE_LANE_H
+#ifndef RKP_ENGINE_CORE_LANE_H
+#define RKP_ENGINE_CORE_LANE_H
 
-#include "engine/core/job.h"
 #include "engine/core/datapath.h"
+#include "engine/core/job.h"
 #include "engine/verify/payload.h"
 
 #define RKP_POLL_BATCH 32
-#define RKP_PEEPHOLE_BYTES (4U * SZ_64K)
 
-/* Which way a loop runs. It is a constant in the basic loops, so the rest folds away. */
+/* Memory that has no CPU mapping is filled and checked this much at a time. */
+#define RKP_COPY_BUFFER_BYTES (4U * SZ_64K)
+
+/*
+ * A lane's mode repeats those facts of its setup that the loop branches on. The common modes
+ * are compile-time constants there, so that the code for all others is left out.
+ */
 enum rkp_mode {
 	RKP_MODE_PING_PONG = BIT(0),
 	RKP_MODE_REQUEST = BIT(1),
 	RKP_MODE_IMM = BIT(2),
-	RKP_MODE_WATCH = BIT(3),
+	RKP_MODE_POLL_MEMORY = BIT(3),
 	RKP_MODE_VERIFY = BIT(4),
 	RKP_MODE_LOSSY = BIT(5),
-	RKP_MODE_PACED = BIT(6), /* only while measuring */
-	/* These two only in latency tests, where every instruction is in the figure. */
+	RKP_MODE_PACED = BIT(6), /* set only during the measurement */
+	/* These two are set only in latency tests, whose result includes every instruction. */
 	RKP_MODE_TARGET = BIT(7),
 	RKP_MODE_ONE_QP = BIT(8),
-	RKP_MODE_LISTS = BIT(9),
-	RKP_MODE_PROTOCOL = BIT(10), /* see engine/protocol.h */
+	RKP_MODE_SG = BIT(9),
+	RKP_MODE_PROTOCOL = BIT(10),
 };
 
 #define RKP_MODE_LATENCY (RKP_MODE_PING_PONG | RKP_MODE_REQUEST)
-#define RKP_MODE_COMPOSED (RKP_MODE_VERIFY | RKP_MODE_LISTS)
 
-/* A request's id says what it is, on which QP, and one number more. */
-enum rkp_wr_id_kind {
-	RKP_WR_RECV, /* the number is its slot */
-	RKP_WR_DATA, /* the number is how many messages it completes */
-	RKP_ID_CONTROL,
-	RKP_ID_FENCE,
+/* In these modes, a basic test builds its WRs anew for each message. */
+#define RKP_MODE_REBUILD (RKP_MODE_VERIFY | RKP_MODE_SG)
+
+/* The state of a QP that belongs to engine/core/control.c. */
+struct rkp_qp_control {
+	u32 in_flight; /* control messages in the send queue */
+	bool handshake_done;
+	bool closing; /* it has asked whether this phase's messages were delivered */
+	bool flushed; /* the flush read has completed */
+	bool barrier_due;
+	bool peer_at_barrier;
+
+	/* The rest is for lossy transports. */
+	bool update_due; /* a credit request is still to be answered */
+	bool has_payload; /* the sink holds a measured payload, which can be checked */
+	u32 idle_ticks; /* timer ticks since @posted_at_tick changed */
+	u64 posted_at_tick;
+	u64 posted_at_request; /* rkp_qp.posted at the last credit request */
 };
 
-static inline u64 rkp_wr_id(enum rkp_wr_id_kind kind, u32 qp, u32 number)
-{
-	return number * BIT_ULL(32) | qp << 2 | kind;
-}
+/* The state of a QP that all protocols have. The 32-bit counts wrap. */
+struct rkp_qp_proto {
+	/* These count our messages. The pattern counts one as posted before either does. */
+	u64 issued; /* all their WRs are built */
+	u64 finished;
 
-static inline enum rkp_wr_id_kind rkp_wr_id_kind(u64 id)
-{
-	return id & 3;
-}
+	/* These count WRs in the send queue. */
+	u32 sq_head;
+	u32 sq_tail;
+	u32 unsignaled;
 
-static inline u32 rkp_id_qp(u64 id)
-{
-	return (u32)id >> 2;
-}
+	/* These count data PDUs: first ours, and then the peer's. */
+	u32 tx_sent;
+	u32 tx_credited;
+	u32 rx_arrived;
+	u32 rx_consumed; /* the protocol has finished with them */
+	u32 rx_granted; /* the peer has been told so */
 
-static inline u32 rkp_id_number(u64 id)
-{
-	return id >> 32;
-}
+	/* These count the peer's messages that we acknowledge. */
+	u32 acks;
+	u32 acks_sent;
+};
 
-/* One QP. Messages are numbered from the start of the warm-up. */
+/* One QP. Its messages are numbered from the start of the warm-up. */
 struct rkp_qp {
 	u64 posted;
 	u64 completed;
-	u64 limit; /* where this phase ends */
-	u64 credited; /* how many the peer is known to have taken */
-	u64 received; /* on a lossy transport, received or given up */
-	u64 granted; /* how many of those the peer has been told of */
-	u64 source_key;
-	u64 sink_key;
-	u32 qp;
-	u32 unsignalled; /* messages since the last signalled one */
-	u32 spent; /* receives to post again */
-	u32 next_slot; /* of the next receive */
-	u32 send_slot; /* of the next message, if @steps_singly */
-	u32 last_slot; /* where a stream's last send has landed */
-	u32 controls; /* control messages in the send queue */
-	bool greeted;
-	bool closing; /* has asked whether this phase's messages are delivered */
-	bool fenced;
-	bool settled; /* has finished this phase */
-	bool leads;
-	bool victim; /* of an injected fault */
-	bool owes_barrier;
-	bool peer_at_barrier;
-
+	u64 limit; /* the value of @posted at which this phase ends */
+	u64 credited; /* messages that the peer is known to have consumed */
+	u64 received; /* on a lossy transport, this includes the lost ones */
+	u64 granted; /* received messages that the peer has had credits for */
+	u64 source_key; /* determines the payloads that it sends */
+	u64 sink_key; /* determines those that it expects */
+	u32 index;
+	u32 remote_index; /* among the QPs of the peer */
+	u32 unsignaled; /* messages since the last signaled one */
+	u32 recvs_consumed; /* receives to post again */
+	u32 recv_slot; /* for the next receive */
+	u32 send_slot; /* for the next message, with rkp_lane_tx.cycles_one_wr */
+	u32 last_recv_slot; /* in a bandwidth test, where the last send has arrived */
+	bool done; /* it has finished this phase */
+	bool active_side;
+	bool inject_target;
+	u64 elapsed_ns; /* the time that this phase's messages took */
 	const struct rkp_region *region; /* the peer's */
-	struct rkp_mailbox *mail; /* for a protocol */
-	const struct rkp_iov *iovs; /* the lane's, unless each message has its own */
-	u32 far_qp;
-	u64 elapsed_ns; /* that this phase's messages took */
+	const struct rkp_iov *iovs; /* by area; the lane's, unless a protocol has its own */
 
-	/* For lossy transports. */
-	bool owes_answer;
-	bool measured_arrival;
-	u32 waited; /* rounds of chores since @posted_before changed */
-	u64 posted_before;
-	u64 asked; /* @posted at the last question */
+	struct rkp_qp_control control;
+	struct rkp_qp_proto proto;
+	void *priv; /* belongs to the protocol */
 };
 
+/* A basic test builds its send WRs once, and again only when the QP changes. */
+struct rkp_lane_tx {
+	struct rkp_send_wr *sends; /* a chain of @nr_wrs, as the device takes them */
+	struct rkp_wr *wrs; /* the same, while they are being built for each message */
+	struct rkp_sge *sges; /* max_send_sge for each */
+	u32 nr_wrs;
+	u32 depth; /* the most messages in flight on a QP; tx_depth, or less on a slow link */
+	u64 window; /* how far rkp_qp.posted may run ahead of rkp_qp.credited */
+	struct rkp_qp *qp; /* the QP that @sends are built for */
+	bool cycles_one_wr; /* there is one WR, which moves on by a slot for each message */
+	u32 slot; /* the slot that it points at */
+	u64 due; /* how many measured messages pacing has released */
+};
+
+struct rkp_lane_rx {
+	struct rkp_recv_wr *recvs; /* a chain of RKP_RECV_BATCH */
+	struct rkp_sge *sges; /* max_recv_sge for each */
+	struct rkp_qp *qp; /* the QP that @recvs are built for */
+	u32 repost_at;
+	bool by_write_imm; /* messages arrive as writes with immediate */
+	u64 length; /* or else as receives of this length; U64_MAX if none do */
+};
+
+/* A latency test visits the QPs in turn, and has one message in flight. */
+struct rkp_lane_latency {
+	struct rkp_qp *qp; /* the current one */
+	bool in_flight;
+	u64 sent_ns; /* 0 if that round trip was lost */
+};
+
+/* The state that belongs to engine/core/run.c. */
+struct rkp_lane_phase {
+	u32 handshakes_left;
+	u32 srq_handshakes; /* have arrived on a shared receive queue */
+	u32 peers_at_barrier;
+	u32 active_qps; /* in a bandwidth test, have not finished this phase */
+	bool at_barrier;
+	bool serving; /* the lane has sent all it will, and stays for the peer's messages */
+	u64 uncounted; /* measured messages that a target took for the warm-up's */
+};
+
+struct rkp_lane_clock {
+	u32 polls_per_read; /* between two readings of the clock */
+	u64 now_ns; /* the last reading */
+	u64 handshake_ns; /* when the handshake ended */
+	u64 started_ns; /* when the measurement started; 0 outside it */
+	u64 deadline_ns; /* when this phase must end */
+	u64 next_tick_ns;
+	u64 progress_ns; /* the last tick that found progress */
+	u64 published_ns;
+};
+
+/**
+ * struct rkp_lane - the engine's state for one job
+ * @job: the job
+ * @ctx: the back end's state
+ * @ops: its data path
+ * @qps: &rkp_setup.qps of them
+ * @wcs: room for %RKP_POLL_BATCH completions
+ * @mode: a mask of &enum rkp_mode
+ * @running: the loop goes on until this is false
+ * @progressed: something has completed since the last timer tick
+ * @proto_pending: a protocol has finished a message with no completion
+ * @proto_qp: the QP whose protocol may have something to post
+ * @copy_error: the first failure of &rkp_datapath_ops.copy
+ * @tx: the send WRs
+ * @rx: the receive WRs
+ * @latency: for latency tests
+ * @phase: what the current phase waits for
+ * @clock: the times
+ * @histogram: where samples go; NULL outside the measurement
+ * @counters: what the job will publish
+ * @maps: the addresses of the areas
+ * @iovs: the scatter lists of the source and the sink
+ * @copy_buffer: a bounce buffer, if an area has no CPU mapping
+ * @message_step: the difference between the first words of two consecutive payloads
+ * @spec: a copy of the job's, which saves the loop a pointer; its warm-up may be cut short
+ * @setup: a copy of the job's
+ * @first: all of @qps, if there is one QP
+ *
+ * The lane belongs to the job's thread, except during &rkp_datapath_ops.run_in_cq.
+ */
 struct rkp_lane {
 	struct rkp_job *job;
-	struct rkp_ctx *path;
-	struct rkp_qp *channels;
-	/* Copies, a pointer nearer to the loop. */
+	struct rkp_ctx *ctx;
+	const struct rkp_datapath_ops *ops;
+	struct rkp_qp *qps;
+	struct rkp_wc *wcs;
+	unsigned int mode;
+	bool running;
+	bool progressed;
+	bool proto_pending;
+	struct rkp_qp *proto_qp;
+	int copy_error;
+
+	struct rkp_lane_tx tx;
+	struct rkp_lane_rx rx;
+	struct rkp_lane_latency latency;
+	struct rkp_lane_phase phase;
+	struct rkp_lane_clock clock;
+	struct rkp_histogram *histogram;
+	struct rkp_counters counters;
+
+	struct rkp_area_map maps[RKP_NR_AREAS];
+	struct rkp_iov iovs[RKP_SINK + 1];
+	void *copy_buffer;
+	u64 message_step;
+
 	struct rkp_spec spec;
 	struct rkp_setup setup;
-	unsigned int mode;
-
-	/* Requests are built once, and rewritten only when the QP changes. */
-	struct rkp_send_wr *sends;
-	struct rkp_recv_wr *recvs;
-	struct rkp_wc *wcs;
-	struct rkp_sge_entry *send_lists;
-	struct rkp_sge_entry *recv_lists;
-	struct rkp_qp *sends_aimed_at;
-	struct rkp_qp *recvs_aimed_at;
-	u32 nr_sends;
-	u32 depth; /* messages in flight on a QP: tx_depth, or less by engine/depth.h */
-	bool steps_singly; /* there is one WR, and it moves on by a slot for each message */
-	u32 aimed_slot; /* of that WR */
-	u32 repost_at; /* how many spent receives a ping-pong lets gather */
-	struct rkp_iov iovs[RKP_SINK + 1];
-	void *peephole; /* where the CPU fills and checks hidden memory, a part at a time */
-	u64 message_step; /* from the first word of a payload to that of the next */
-
-	u32 running; /* the loop runs until this is 0 */
-	bool moved; /* something has happened since the last chores */
-	bool serving; /* has sent all it will, and waits for the peer to finish */
-	bool takes_writes; /* messages arrive as writes with immediate, or else... */
-	u64 message_length; /* ...as receives of this length, if any do */
-	u64 window; /* how far @posted may run ahead of @credited */
-
-	/* Latency tests visit the channels in turn, with one message out. */
-	struct rkp_qp *turn;
-	bool awaiting;
-	u64 sent_ns;
-	struct rkp_histogram *histogram; /* NULL off the clock */
-
-	u32 barriers; /* how many QPs have heard that their peer is at the barrier */
-	bool at_barrier;
-	struct rkp_qp *stirred; /* whose protocol may have something to post */
-	bool restless; /* a message has finished with no completion */
-	u32 shared_greetings;
-	u64 registering_ns;
-
-	u64 early; /* measured messages that a target took for the warm-up's */
-	u64 due; /* how many measured messages pacing has released */
-
-	u32 turns_per_clock; /* of the polling loop, between two readings */
-	u64 now_ns;
-	u64 handshake_ns; /* when the handshake ended */
-	u64 started_ns; /* of the measurement; 0 outside it */
-	u64 deadline_ns;
-	u64 chores_ns;
-	u64 moved_ns;
-	u64 published_ns;
-
-	struct rkp_counters counters;
-	struct rkp_qp first; /* is all of @channels if there is one QP */
+	struct rkp_qp first;
 };
 
-#define rkp_for_each_channel(ch, lane) \
-	for ((ch) = (lane)->channels; (ch) < (lane)->channels + (lane)->setup.qps; (ch)++)
+#define rkp_for_each_qp(qp, lane) \
+	for ((qp) = (lane)->qps; (qp) < (lane)->qps + (lane)->setup.qps; (qp)++)
 
-static inline struct rkp_qp *rkp_next_channel(struct rkp_lane *lane, struct rkp_qp *ch)
+static inline struct rkp_qp *rkp_lane_next_qp(struct rkp_lane *lane, struct rkp_qp *qp)
 {
-	return ch->qp + 1 == lane->setup.qps ? lane->channels : ch + 1;
+	return qp->index + 1 == lane->setup.qps ? lane->qps : qp + 1;
 }
 
-/* With one QP, it is always the first's. */
-static __always_inline struct rkp_qp *rkp_whose_turn(struct rkp_lane *lane, unsigned int mode)
+/* Whether message @number counts towards the result, and not towards the warm-up. */
+static inline bool rkp_is_measured(const struct rkp_lane *lane, u64 number)
 {
-	return mode & RKP_MODE_ONE_QP ? &lane->first : lane->turn;
+	return number >= lane->spec.warmup;
 }
 
-static __always_inline void rkp_pass_turn(struct rkp_lane *lane, struct rkp_qp *ch,
-					  unsigned int mode)
+/* Whether message @number must be corrupted, to show that the checks work. */
+static inline bool rkp_should_inject(const struct rkp_lane *lane, const struct rkp_qp *qp,
+				     enum rdmakperf_inject what, u64 number)
 {
-	if (!(mode & RKP_MODE_ONE_QP))
-		lane->turn = rkp_next_channel(lane, ch);
-}
-
-static inline struct rkp_payload_seq rkp_words_of(const struct rkp_lane *lane, u64 key, u64 payload)
-{
-	return rkp_payload(key + payload * lane->message_step);
-}
-
-static inline bool rkp_spoils(const struct rkp_lane *lane, const struct rkp_qp *ch,
-			      enum rdmakperf_inject what, u64 number)
-{
-	return ch->victim && lane->spec.inject == what &&
+	return qp->inject_target && lane->spec.inject == what &&
 	       number == lane->spec.warmup + lane->spec.inject_at;
 }
 
+/* Returns the room for the scatter list of one of rkp_lane_tx.wrs. */
+static inline struct rkp_sge *rkp_wr_sges(struct rkp_lane *lane, const struct rkp_wr *wr)
+{
+	return lane->tx.sges + (wr - lane->tx.wrs) * lane->setup.cap.max_send_sge;
+}
+
+/* Returns the address of a slot in the peer's exposed area, which has @slots for each QP. */
+static inline u64 rkp_remote_slot(const struct rkp_lane *lane, const struct rkp_qp *qp, u32 slot,
+				  u32 slots)
+{
+	u32 stride = lane->setup.areas[lane->setup.exposed].stride;
+
+	return qp->region->addr + ((u64)qp->remote_index * slots + slot) * stride;
+}
+
+/* A 32-bit kernel has no 64-bit % operator. */
 static inline u32 rkp_modulo(u64 number, u32 slots)
 {
 	u32 slot;
@@ -200,20 +264,53 @@ static inline u32 rkp_modulo(u64 number, u32 slots)
 	return slot;
 }
 
-int rkp_lane_init(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *path);
-void rkp_lane_destroy(struct rkp_lane *lane);
-u64 rkp_clock_cost_ns(void);
-u64 rkp_lane_received(struct rkp_lane *lane);
-void rkp_lane_publish(struct rkp_lane *lane);
-void rkp_lane_sum_pairs(struct rkp_lane *lane);
-void rkp_lane_count_early(struct rkp_lane *lane);
-int rkp_lane_fail(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause, u32 code);
-int rkp_lane_mismatch(struct rkp_lane *lane, struct rkp_qp *ch, enum rdmakperf_cause cause,
-		      u64 number, u64 expected, u64 actual);
-int rkp_lane_wrong_byte(struct rkp_lane *lane, struct rkp_qp *ch, u64 number,
-			const struct rkp_mismatch *found);
-u64 rkp_lane_target_key(const struct rkp_lane *lane, u32 rank, u32 qp);
-int rkp_lane_post_failed(struct rkp_lane *lane, struct rkp_qp *ch, int ret);
-int rkp_lane_stalled(struct rkp_lane *lane);
+/*
+ * Pacing: measured messages are due at even intervals from the start, on the QPs in turn,
+ * and the lanes share the rate. Each is timed from when it was due, so a stall counts against
+ * every message that it delays, and not only against the one in flight.
+ */
+static inline u64 rkp_pace_nth_ns(const struct rkp_lane *lane, u64 n)
+{
+	return lane->clock.started_ns +
+	       mul_u64_u64_div_u64(n, (u64)lane->spec.lanes * NSEC_PER_SEC, lane->spec.rate);
+}
 
-#endif /* RKP_ENGINE_LANE_H */
+static inline u64 rkp_pace_due_ns(const struct rkp_lane *lane, const struct rkp_qp *qp, u64 number)
+{
+	return rkp_pace_nth_ns(lane, (number - lane->spec.warmup) * lane->setup.qps + qp->index);
+}
+
+/* Returns how many of a QP's messages are due and not yet posted. */
+static inline u64 rkp_pace_overdue(const struct rkp_lane *lane, const struct rkp_qp *qp)
+{
+	u32 qps = lane->setup.qps, unused;
+
+	return div_u64_rem(lane->tx.due + qps - 1 - qp->index, qps, &unused) + lane->spec.warmup -
+	       qp->posted;
+}
+
+/* A back end calls these four, in this order, from its struct rkp_job_ops. */
+int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *ctx,
+		    const struct rkp_datapath_ops *ops);
+int rkp_lane_prepare(struct rkp_lane *lane);
+int rkp_lane_run(struct rkp_lane *lane);
+void rkp_lane_destroy(struct rkp_lane *lane);
+
+/* The loop calls these. */
+int rkp_lane_tick(struct rkp_lane *lane);
+int rkp_lane_finish_qp(struct rkp_lane *lane, struct rkp_qp *qp);
+int rkp_pace_post_due(struct rkp_lane *lane);
+void rkp_pace_add_samples(struct rkp_lane *lane, const struct rkp_qp *qp, u32 count);
+
+u64 rkp_lane_flood_target_key(const struct rkp_lane *lane, u32 rank, u32 qp);
+
+/* Each of these fails the job, says which QP it was, and returns a negative errno. */
+int rkp_qp_fail(struct rkp_lane *lane, struct rkp_qp *qp, enum rdmakperf_cause cause, u32 code);
+int rkp_qp_fail_check(struct rkp_lane *lane, struct rkp_qp *qp, enum rdmakperf_cause cause,
+		      u64 number, u64 expected, u64 actual);
+int rkp_qp_fail_payload(struct rkp_lane *lane, struct rkp_qp *qp, u64 number,
+			const struct rkp_mismatch *found);
+int rkp_qp_fail_post(struct rkp_lane *lane, struct rkp_qp *qp, int error);
+int rkp_qp_fail_wc(struct rkp_lane *lane, struct rkp_qp *qp, u32 status, u32 vendor_error);
+
+#endif /* RKP_ENGINE_CORE_LANE_H */

@@ -1,99 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The null device: it completes what is posted, and plays the peer. */
+/* The null device, which completes whatever is posted and simulates the peer. */
 #include "engine/null/null.h"
 
-static void complete_with(struct rkp_ctx *path, struct rkp_completion done)
+static void cq_push(struct rkp_ctx *ctx, struct rkp_completion wc)
 {
-	path->ring[path->tail++ & path->ring_mask].done = done;
+	ctx->cq[ctx->cq_tail++ & ctx->cq_mask].decoded = wc;
 }
 
-static void give_control(struct rkp_ctx *path, u32 qp, u32 length)
+static void peer_send_control(struct rkp_ctx *ctx, u32 qp, u32 length)
 {
-	path->peers[qp].receives--;
-	complete_with(path, (struct rkp_completion){ .id = rkp_wr_id(RKP_WR_RECV, qp, 0),
-						     .length = length });
+	ctx->peers[qp].recvs--;
+	cq_push(ctx,
+		(struct rkp_completion){ .id = rkp_wr_id(RKP_WR_RECV, qp, 0), .length = length });
 }
 
-static __always_inline struct rkp_completion next_message(struct rkp_ctx *path, u32 qp)
+static __always_inline struct rkp_completion peer_send_message(struct rkp_ctx *ctx, u32 qp)
 {
-	const struct rkp_lane *lane = &path->lane;
-	struct rkp_null_peer *peer = &path->peers[qp];
+	const struct rkp_lane *lane = &ctx->lane;
+	struct rkp_null_peer *peer = &ctx->peers[qp];
 
-	peer->receives--;
+	peer->recvs--;
 	return (struct rkp_completion){
 		.id = rkp_wr_id(RKP_WR_RECV, qp, 0),
 		.length = lane->spec.size,
-		.immediate = cpu_to_be32(rkp_immediate(lane->channels[qp].sink_key, peer->given++)),
+		.immediate = cpu_to_be32(rkp_immediate(lane->qps[qp].sink_key, peer->sent++)),
 		.has_immediate = lane->mode & RKP_MODE_IMM,
-		.written = lane->takes_writes,
+		.written = lane->rx.by_write_imm,
 	};
 }
 
-static void set_marker(struct rkp_ctx *path, u32 qp)
+static void peer_write_marker(struct rkp_ctx *ctx, u32 qp)
 {
-	u8 *slot = path->areas[RKP_SINK] + (size_t)qp * path->lane.setup.areas[RKP_SINK].stride;
+	u8 *slot = ctx->areas[RKP_SINK] + (size_t)qp * ctx->lane.setup.areas[RKP_SINK].stride;
 
-	slot[path->lane.spec.size - 1] = rkp_marker(path->peers[qp].given++);
+	slot[ctx->lane.spec.size - 1] = rkp_marker(ctx->peers[qp].sent++);
 }
 
-static void give_pong(struct rkp_ctx *path, u32 qp)
+static void peer_receive(struct rkp_ctx *ctx, u32 qp, u32 messages)
 {
-	if (path->lane.setup.basic.polls_memory)
-		set_marker(path, qp);
-	else
-		complete_with(path, next_message(path, qp));
-}
+	const struct rkp_setup *setup = &ctx->lane.setup;
+	struct rkp_null_peer *peer = &ctx->peers[qp];
 
-static void answer(struct rkp_ctx *path, u32 qp, u32 messages)
-{
-	const struct rkp_setup *setup = &path->lane.setup;
-	struct rkp_null_peer *peer = &path->peers[qp];
-
-	peer->taken += messages;
-	if (setup->pattern == RKP_PATTERN_PING_PONG && setup->role.initiator)
-		give_pong(path, qp);
-	while (setup->basic.credits && peer->taken - peer->credited >= setup->quantum) {
-		peer->credited += setup->quantum;
-		give_control(path, qp, setup->control_length);
+	peer->received += messages;
+	if (setup->pattern == RKP_PATTERN_PING_PONG && setup->role.initiator) {
+		if (setup->basic.polls_memory)
+			peer_write_marker(ctx, qp);
+		else
+			cq_push(ctx, peer_send_message(ctx, qp));
+	}
+	while (setup->basic.credits && peer->received - peer->credited >= setup->credit_batch) {
+		peer->credited += setup->credit_batch;
+		peer_send_control(ctx, qp, setup->control_length);
 	}
 }
 
-int rkp_post_send(struct rkp_ctx *path, u32 qp, struct rkp_send_wr *first)
+int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 {
-	struct rkp_null_peer *peer = &path->peers[qp];
-	bool messages = rkp_wr_id_kind(first->id) == RKP_WR_DATA;
+	struct rkp_null_peer *peer = &ctx->peers[qp];
 	u32 count = 0;
 
 	for (const struct rkp_send_wr *send = first; send; send = send->next, count++)
 		if (send->flags & RKP_NULL_SIGNALED)
-			complete_with(path, (struct rkp_completion){ .id = send->id });
+			cq_push(ctx, (struct rkp_completion){ .id = send->id });
 
-	if (messages) {
-		answer(path, qp, count);
-	} else if (!peer->greeted || first->length == RKP_BARRIER_LENGTH) {
-		peer->greeted = true;
-		give_control(path, qp, first->length);
+	if (rkp_wr_id_kind(first->id) == RKP_WR_DATA) {
+		peer_receive(ctx, qp, count);
+	} else if (!peer->handshake_done || first->length == RKP_BARRIER_LENGTH) {
+		peer->handshake_done = true;
+		peer_send_control(ctx, qp, first->length);
 	}
 	return 0;
 }
 
-int rkp_post_recv(struct rkp_ctx *path, u32 qp, struct rkp_recv_wr *first)
+int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
 {
-	struct rkp_null_peer *peer = &path->peers[qp];
+	struct rkp_null_peer *peer = &ctx->peers[qp];
 
 	for (const struct rkp_recv_wr *recv = first; recv; recv = recv->next)
-		peer->receives++;
-	if (!peer->greeted && !path->lane.channels[qp].leads) {
-		peer->greeted = true;
-		give_control(path, qp, path->lane.setup.control_length);
+		peer->recvs++;
+	if (!peer->handshake_done && !ctx->lane.qps[qp].active_side) {
+		peer->handshake_done = true;
+		peer_send_control(ctx, qp, ctx->lane.setup.control_length);
 	}
 	return 0;
 }
 
-/* The target sleeps until it is told how much was sent, and then receives that much. */
-static bool await_total(struct rkp_ctx *path)
+/* The target sleeps until it is told how much the real initiator sent, and then gets that much. */
+static bool wait_for_total(struct rkp_ctx *ctx)
 {
-	struct rkp_job *job = path->lane.job;
+	struct rkp_job *job = ctx->lane.job;
 	u32 extra;
 	u64 each;
 
@@ -101,74 +96,50 @@ static bool await_total(struct rkp_ctx *path)
 		return false;
 	each = div_u64_rem(job->peer_sent, job->setup.qps, &extra);
 	for (u32 qp = 0; qp < job->setup.qps; qp++)
-		path->peers[qp].to_give = each + (qp < extra);
-	path->total_known = true;
+		ctx->peers[qp].to_send = qp < extra ? each + 1 : each;
+	ctx->total_known = true;
 	return true;
 }
 
-/* A ping-pong's messages come one at a time, on each QP in turn, once the last is answered. */
-static int give_ping(struct rkp_ctx *path, struct rkp_wc *wc)
+/* A ping-pong's messages come on each QP in turn, and each only once the last is answered. */
+static int peer_send_ping(struct rkp_ctx *ctx, struct rkp_wc *wc)
 {
-	u32 qp = path->giving;
-	struct rkp_null_peer *peer = &path->peers[qp];
+	u32 qp = ctx->sending_qp;
+	struct rkp_null_peer *peer = &ctx->peers[qp];
 
-	if (peer->given == peer->to_give || peer->given != peer->taken)
+	if (peer->sent == peer->to_send || peer->sent != peer->received)
 		return 0;
-	path->giving = qp + 1 == path->lane.setup.qps ? 0 : qp + 1;
-	if (path->lane.setup.basic.polls_memory) {
-		set_marker(path, qp);
+	ctx->sending_qp = qp + 1 == ctx->lane.setup.qps ? 0 : qp + 1;
+	if (ctx->lane.setup.basic.polls_memory) {
+		peer_write_marker(ctx, qp);
 		return 0;
 	}
-	wc->done = next_message(path, qp);
+	wc->decoded = peer_send_message(ctx, qp);
 	return 1;
 }
 
-static int give_stream(struct rkp_ctx *path, struct rkp_wc *wcs, int most)
+static int peer_send_burst(struct rkp_ctx *ctx, struct rkp_wc *wcs, int max)
 {
-	u32 qp = path->giving;
-	struct rkp_null_peer *peer = &path->peers[qp];
-	int count = min_t(u64, peer->to_give - peer->given, min_t(u32, most, peer->receives));
+	u32 qp = ctx->sending_qp;
+	struct rkp_null_peer *peer = &ctx->peers[qp];
+	int count = min_t(u64, peer->to_send - peer->sent, min_t(u32, max, peer->recvs));
 
 	for (int i = 0; i < count; i++)
-		wcs[i].done = next_message(path, qp);
-	if (peer->given == peer->to_give && qp + 1 < path->lane.setup.qps)
-		path->giving++;
+		wcs[i].decoded = peer_send_message(ctx, qp);
+	if (peer->sent == peer->to_send && qp + 1 < ctx->lane.setup.qps)
+		ctx->sending_qp++;
 	return count;
 }
 
-int rkp_poll_cq(struct rkp_ctx *path, struct rkp_wc *wcs, int most)
+int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int max)
 {
-	int count = min_t(u32, most, path->tail - path->head);
+	int count = min_t(u32, max, ctx->cq_tail - ctx->cq_head);
 
 	for (int i = 0; i < count; i++)
-		wcs[i] = path->ring[path->head++ & path->ring_mask];
-	if (count || !path->lane.serving || (!path->total_known && !await_total(path)))
+		wcs[i] = ctx->cq[ctx->cq_head++ & ctx->cq_mask];
+	if (count || !ctx->lane.phase.serving || (!ctx->total_known && !wait_for_total(ctx)))
 		return count;
-	return path->lane.setup.pattern == RKP_PATTERN_PING_PONG ? give_ping(path, wcs) :
-								   give_stream(path, wcs, most);
-}
-
-/* For a path whose lane is set up. rkp_null_destroy() undoes it, however far it got. */
-int rkp_null_create(struct rkp_ctx *path)
-{
-	const struct rkp_job *job = path->lane.job;
-	u32 entries = BIT(fls64(rkp_setup_cq_entries(&job->setup)));
-
-	path->ring_mask = entries - 1;
-	path->ring = rkp_calloc(entries, sizeof(*path->ring));
-	path->peers = rkp_calloc(job->setup.qps, sizeof(*path->peers));
-	for (int i = 0; i < RKP_NR_AREAS; i++) {
-		path->areas[i] = rkp_calloc(1, job->setup.areas[i].bytes ?: 1);
-		if (!path->areas[i])
-			return -ENOMEM;
-	}
-	return path->ring && path->peers ? 0 : -ENOMEM;
-}
-
-void rkp_null_destroy(struct rkp_ctx *path)
-{
-	for (int i = 0; i < RKP_NR_AREAS; i++)
-		rkp_free(path->areas[i]);
-	rkp_free(path->peers);
-	rkp_free(path->ring);
+	if (ctx->lane.setup.pattern == RKP_PATTERN_PING_PONG)
+		return peer_send_ping(ctx, wcs);
+	return peer_send_burst(ctx, wcs, max);
 }

@@ -1,68 +1,73 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Tag matching. A message takes the oldest posted receive that it fits, and a
- * receive the oldest unexpected message. The caller owns the envelopes.
+ * Tag matching, as in MPI. A message takes the oldest posted receive that it matches, and a
+ * receive takes the oldest unexpected message. The caller owns the entries.
  */
-#ifndef RKP_ENGINE_MATCH_H
-#define RKP_ENGINE_MATCH_H
+#ifndef RKP_ENGINE_PROTO_MATCH_H
+#define RKP_ENGINE_PROTO_MATCH_H
 
 #include "env.h"
 
 struct rkp_match_entry {
 	struct rkp_match_entry *next;
 	u64 tag;
-	u64 mask; /* the bits that must agree; all of them in a message */
+	u64 mask; /* the bits that must agree; in a message, all of them */
 	u64 number;
-	u64 address; /* of a payload that is still at its source */
+	u64 address; /* of a payload that is still in the sender's source */
 };
 
-struct rkp_queue {
+struct rkp_match_queue {
 	struct rkp_match_entry *first;
 	struct rkp_match_entry *last;
 };
 
-/* It starts as zeros. */
+/* It is empty when it is zeroed. */
 struct rkp_matcher {
-	struct rkp_queue posted;
-	struct rkp_queue unexpected;
+	struct rkp_match_queue posted;
+	struct rkp_match_queue unexpected;
 };
 
-static inline struct rkp_match_entry *rkp_queue_find(const struct rkp_queue *queue,
+static inline struct rkp_match_entry *rkp_match_find(const struct rkp_match_queue *queue,
 						     const struct rkp_match_entry *wanted,
-						     struct rkp_match_entry **before)
+						     struct rkp_match_entry **previous)
 {
-	struct rkp_match_entry *at = queue->first;
+	struct rkp_match_entry *entry;
 
-	for (*before = NULL; at && ((at->tag ^ wanted->tag) & at->mask & wanted->mask);
-	     at = at->next)
-		*before = at;
-	return at;
+	*previous = NULL;
+	for (entry = queue->first; entry; entry = entry->next) {
+		if (!((entry->tag ^ wanted->tag) & entry->mask & wanted->mask))
+			break;
+		*previous = entry;
+	}
+	return entry;
 }
 
-static inline void rkp_queue_append(struct rkp_queue *queue, struct rkp_match_entry *envelope)
+/* Takes the match for @entry from @others. If there is none, it appends @entry to @own. */
+static __always_inline struct rkp_match_entry *rkp_match(struct rkp_match_queue *others,
+							 struct rkp_match_queue *own,
+							 struct rkp_match_entry *entry)
 {
-	envelope->next = NULL;
-	*(queue->last ? &queue->last->next : &queue->first) = envelope;
-	queue->last = envelope;
-}
-
-static __always_inline struct rkp_match_entry *rkp_match(struct rkp_queue *others,
-							 struct rkp_queue *own,
-							 struct rkp_match_entry *envelope)
-{
-	struct rkp_match_entry *before, *found = rkp_queue_find(others, envelope, &before);
+	struct rkp_match_entry *previous, *found = rkp_match_find(others, entry, &previous);
 
 	if (!found) {
-		rkp_queue_append(own, envelope);
+		entry->next = NULL;
+		if (own->last)
+			own->last->next = entry;
+		else
+			own->first = entry;
+		own->last = entry;
 		return NULL;
 	}
-	*(before ? &before->next : &others->first) = found->next;
+	if (previous)
+		previous->next = found->next;
+	else
+		others->first = found->next;
 	if (others->last == found)
-		others->last = before;
+		others->last = previous;
 	return found;
 }
 
-/* Each returns the other side of the match. Without one it keeps its own, and returns NULL. */
+/* Each returns the other side of the match. If there is none, it queues its own and returns NULL. */
 static inline struct rkp_match_entry *rkp_match_message(struct rkp_matcher *matcher,
 							struct rkp_match_entry *message)
 {
@@ -75,13 +80,13 @@ static inline struct rkp_match_entry *rkp_match_receive(struct rkp_matcher *matc
 	return rkp_match(&matcher->unexpected, &matcher->posted, receive);
 }
 
-/* The message that @receive would take, which stays where it is. */
+/* Returns the message that @receive would take, and leaves it in the queue. */
 static inline const struct rkp_match_entry *rkp_match_probe(const struct rkp_matcher *matcher,
 							    const struct rkp_match_entry *receive)
 {
 	struct rkp_match_entry *unused;
 
-	return rkp_queue_find(&matcher->unexpected, receive, &unused);
+	return rkp_match_find(&matcher->unexpected, receive, &unused);
 }
 
-#endif /* RKP_ENGINE_MATCH_H */
+#endif /* RKP_ENGINE_PROTO_MATCH_H */

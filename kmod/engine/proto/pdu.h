@@ -1,129 +1,119 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a protocol knows of one QP, and its packets' header. engine/protocol.h tells more. */
-#ifndef RKP_ENGINE_MAILBOX_H
-#define RKP_ENGINE_MAILBOX_H
+/*
+ * What a protocol is written with. A PDU is a send that starts with a header, and may have a
+ * payload after it. Every header returns credits and acknowledgements to the peer.
+ */
+#ifndef RKP_ENGINE_PROTO_PDU_H
+#define RKP_ENGINE_PROTO_PDU_H
 
-#include "engine/core/lane.h"
-#include "engine/proto/match.h"
-#include "engine/proto/bytestream.h"
+#include "engine/core/buffers.h"
 
-enum rkp_packet_kind {
-	RKP_PACKET_NOTE, /* has only the two counts */
-	RKP_PACKET_MESSAGE, /* or a segment of one; the only kind that takes a credit */
-	RKP_PACKET_FETCHED, /* answers an atomic */
-	RKP_PACKET_RESPONSE, /* and an I/O's command */
+enum rkp_pdu_kind {
+	RKP_PDU_CREDIT, /* has nothing but the counts in its header */
+	RKP_PDU_DATA, /* a message, or a segment of one; the only kind that takes a credit */
+	RKP_PDU_RESPONSE, /* answers a message */
 };
 
+/**
+ * struct rkp_pdu_hdr - the header on the wire
+ * @kind: an &enum rkp_pdu_kind
+ * @credits: how many of the peer's data PDUs have been consumed so far
+ * @acks: how many of the peer's messages have been acknowledged so far
+ * @qp: the index of the receiver's QP, which a shared receive queue does not give
+ * @fields: the protocol's own, for which it defines a struct of this size
+ */
 struct rkp_pdu_hdr {
 	__le32 kind;
-	__le32 credits; /* how many of the peer's message packets are done with, ever */
-	__le32 acks; /* and how many of its messages are acknowledged */
-	__le32 qp; /* the receiver's, which a shared receive queue would not tell */
-	__le64 first; /* a tag, an operand, a fetched value, an I/O's address or number, flags */
-	__le64 second; /* a place in the source, what to compare with, a key and flags, or an end */
+	__le32 credits;
+	__le32 acks;
+	__le32 qp;
+	__le64 fields[2];
 };
 
-static_assert(sizeof(struct rkp_pdu_hdr) == RKP_PDU_HDR_BYTES, "as the layout has it");
+static_assert(sizeof(struct rkp_pdu_hdr) == RKP_PDU_HDR_BYTES, "the setup must know its size");
 
-struct rkp_atomic_state {
-	/* At the initiator, what each cswap in flight expects. At the target, the replies. */
-	u64 *values;
-	u64 guess; /* of the word, after those in flight */
-	u64 last; /* value fetched */
-	u64 tally;
-	u64 replied;
+#define RKP_PDU_ASSERT_FIELDS(type)                                             \
+	static_assert(sizeof(type) == sizeof_field(struct rkp_pdu_hdr, fields), \
+		      "must fill the header")
+
+/**
+ * struct rkp_pdu - one that has arrived
+ * @fields: a copy of &rkp_pdu_hdr.fields; the peer is not to be trusted
+ * @payload: valid only during the call that it is passed to
+ * @length: the bytes of @payload
+ * @wc: the completion of its receive
+ *
+ * A protocol adds 1 to &rkp_qp_proto.rx_consumed when the sender of a data PDU may have its
+ * credit back.
+ */
+struct rkp_pdu {
+	const void *fields;
+	const void *payload;
+	u32 length;
+	const struct rkp_completion *wc;
 };
 
-struct rkp_tag_state {
-	struct rkp_matcher matcher;
-	struct rkp_match_entry *receives; /* a ring of tx_depth */
-	struct rkp_match_entry *messages; /* and of rx_depth */
-	void *held; /* their payloads, if they came unexpected */
-	u64 wanted; /* how many receives have been posted */
-	u64 arrived;
-	u64 matched;
-	u64 fetching; /* the first message whose reads are not all posted */
-	u32 fetched_bytes; /* of that one */
-};
+static inline int rkp_pdu_fail(struct rkp_lane *lane, struct rkp_qp *qp)
+{
+	return rkp_qp_fail_check(lane, qp, RDMAKPERF_CAUSE_PROTOCOL, qp->received, 0, 0);
+}
 
-struct rkp_command_slot {
-	struct rkp_remote_buf key;
-	u32 flags;
-	u64 since_ns; /* of the stage that it is in, for a breakdown */
-};
+static inline bool rkp_pdu_has_credit(const struct rkp_lane *lane, const struct rkp_qp *qp)
+{
+	return qp->proto.tx_sent - qp->proto.tx_credited < lane->spec.queue.rx_depth;
+}
 
-struct rkp_io_state {
-	struct rkp_command_slot *slots; /* one for each of the io_area */
+/* Whether the pattern has posted a message that is not yet issued, and there is a credit for it. */
+static inline bool rkp_proto_may_issue(const struct rkp_lane *lane, const struct rkp_qp *qp)
+{
+	return qp->proto.issued != qp->posted && rkp_pdu_has_credit(lane, qp);
+}
 
-	/* How many I/Os have got this far at the initiator... */
-	u64 registered;
-	u64 answered;
-	u64 invalidating;
-	/* ...and at the target. */
-	u64 commanded;
-	u64 moving;
-	u64 moved;
-	u64 responded;
-};
+/* Counts one of the peer's messages as received, and acknowledges it if the peer waits for that. */
+static inline void rkp_proto_received(const struct rkp_lane *lane, struct rkp_qp *qp)
+{
+	qp->received++;
+	if (lane->setup.pdu.acked)
+		qp->proto.acks++;
+}
 
-struct rkp_chunk_state {
-	/* Of the message that goes out, or that reads are posted for. */
-	u32 slot;
-	u32 far_slot;
-	bool begun;
-	bool written;
+static inline void rkp_wr_init(struct rkp_wr *wr, const struct rkp_qp *qp, enum rkp_op op,
+			       enum rkp_area_id area, u64 offset, u32 length)
+{
+	*wr = (struct rkp_wr){
+		.id = rkp_wr_id(RKP_WR_DATA, qp->index, 0),
+		.op = op,
+		.qp = qp->index,
+		.area = area,
+		.offset = offset,
+		.length = length,
+	};
+}
 
-	u32 landed_bytes; /* of the one that comes in */
-	u64 landed; /* messages */
+/* The id of a signaled WR says how many WRs it completes, and above that how many were tracked. */
+#define RKP_TRACKED_SHIFT 16
 
-	/* Reads of one chunk each. */
-	u64 asked;
-	u64 fetched;
+/* Returns the id for a tracked WR that is not posted through rkp_proto_ops.next_wr. */
+static inline u64 rkp_tracked_wr_id(const struct rkp_qp *qp)
+{
+	return rkp_wr_id(RKP_WR_DATA, qp->index, BIT(RKP_TRACKED_SHIFT));
+}
 
-	/* Where the target sends what is read. */
-	u64 served;
-	u64 spoiled; /* a message's number, plus 1 */
-};
+/* The next WR owns this bounce buffer for as long as it is in the send queue. */
+static inline u64 rkp_tx_bounce_offset(const struct rkp_lane *lane, const struct rkp_qp *qp)
+{
+	return rkp_slot_offset(&lane->setup, RKP_TX_BOUNCE, qp->index,
+			       qp->proto.sq_head & (lane->setup.proto.wrs - 1));
+}
 
-/* Of the messages of sendrecv that are going out and coming in. */
-struct rkp_shapes {
-	struct rkp_dtype_layout source;
-	struct rkp_dtype_layout far_sink;
-	struct rkp_dtype_layout sink;
-	struct rkp_iov iovs[RKP_SINK + 1];
-};
+/* Whether the device takes @payload from where it lies. */
+static inline bool rkp_pdu_gathers(const struct rkp_lane *lane, const struct rkp_span *payload)
+{
+	return lane->setup.pdu.gather && payload->length &&
+	       (!payload->iov->dtype || payload->iov->dtype->sge_friendly);
+}
 
-/* The 32-bit counts wrap. */
-struct rkp_mailbox {
-	/* Requests in the send queue. */
-	u32 queued;
-	u32 retired;
-	u32 silent; /* since the last signalled one */
+void rkp_pdu_build(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr,
+		   enum rkp_pdu_kind kind, const void *fields, struct rkp_span *payload);
 
-	/* Message packets: ours, and then the peer's. */
-	u32 paid;
-	u32 credited;
-	u32 landed;
-	u32 consumed;
-	u32 granted;
-
-	u32 acks;
-	u32 acks_told;
-
-	/* Our messages. The pattern counts one as posted before it is either. */
-	u64 issued;
-	u64 finished;
-	u32 issued_bytes; /* of the next */
-
-	struct rkp_atomic_state atomic;
-	struct rkp_tag_state tag;
-	struct rkp_io_state io;
-	struct rkp_chunk_state chunk;
-	struct rkp_shapes *shapes;
-	struct rkp_stream_frag part; /* the last of a stream that was read */
-};
-
-int rkp_mailboxes_create(struct rkp_lane *lane);
-void rkp_mailboxes_destroy(struct rkp_lane *lane);
-
-#endif /* RKP_ENGINE_MAILBOX_H */
+#endif /* RKP_ENGINE_PROTO_PDU_H */

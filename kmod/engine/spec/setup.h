@@ -1,37 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a spec asks of one job: its role, its queues and its memory. */
-#ifndef RKP_ENGINE_LAYOUT_H
-#define RKP_ENGINE_LAYOUT_H
+/*
+ * A job's setup: its role, its queues and its memory. All of it follows from the spec, the
+ * rank and the kind of device, so any rank can compute any other's.
+ */
+#ifndef RKP_ENGINE_SPEC_SETUP_H
+#define RKP_ENGINE_SPEC_SETUP_H
 
-#include "engine/verify/datatype.h"
 #include "engine/spec/abi.h"
+#include "engine/spec/iov.h"
 #include "engine/spec/peers.h"
 
 #define RKP_CACHE_LINE 64
 
-/* A UD receive starts with room for the global routing header. */
-#define RKP_GRH_BYTES 40
-
-/* An area of this size or more lies in pages of this size, if they can be had. */
+/* An area of this size or more is made of pages of this size, if they are available. */
 #define RKP_HUGE_PAGE (2UL * SZ_1M)
 
-/* The most spent receives that wait to be posted again. */
+/* The smallest page size of any machine. The WRs of an I/O are counted by it. */
+#define RKP_IO_PAGE 4096
+
+/* The most receives in one post. */
 #define RKP_RECV_BATCH 32
 
-/* The longest control message. */
+/* A flood's barrier is the longest control message. */
 #define RKP_BARRIER_LENGTH 2
 
 #define RKP_PDU_HDR_BYTES 32
 
-/* The smallest page of any machine, by which an I/O's requests are counted. */
-#define RKP_IO_PAGE 4096
-
 enum rkp_area_id {
-	RKP_SOURCE, /* where messages come from */
-	RKP_SINK, /* where they land */
+	RKP_SOURCE, /* messages are taken from here */
+	RKP_SINK, /* messages are put here */
 	RKP_SCRATCH, /* for control messages, whose bytes mean nothing */
-	RKP_TX_BOUNCE, /* packets and packed messages, on their way from the source */
-	RKP_RX_BOUNCE, /* and to the sink */
+	RKP_TX_BOUNCE, /* for PDUs, and for copies of the source */
+	RKP_RX_BOUNCE, /* for PDUs, and for data that is then copied to the sink */
 	RKP_NR_AREAS,
 };
 
@@ -44,11 +44,16 @@ enum rkp_access {
 
 #define RKP_REMOTE_ACCESS (RKP_REMOTE_WRITE | RKP_REMOTE_READ | RKP_REMOTE_ATOMIC)
 
-/*
- * One registration: @slots for each QP, @stride bytes apart. Absent if @bytes is 0.
- * If it is @per_io, each slot is mapped and registered only while an I/O uses it.
- * If it is @staged, the device never sees it. If it is @no_cpu_map, the CPU reaches it only
- * by its provider's copies.
+/**
+ * struct rkp_area - one allocation, and as a rule one MR
+ * @bytes: its size, or 0 if the job does not have it
+ * @slots: how many messages it holds for each QP
+ * @stride: bytes from one slot to the next
+ * @access: a mask of &enum rkp_access
+ * @memory: the kind of memory
+ * @per_io: a slot is mapped and registered only while an I/O uses it
+ * @staged: it is not registered at all
+ * @no_cpu_map: the CPU reaches it only through &rkp_datapath_ops.copy
  */
 struct rkp_area {
 	u64 bytes;
@@ -62,121 +67,178 @@ struct rkp_area {
 };
 
 /**
+ * struct rkp_role - what one end does
+ * @initiator: it starts messages, and times them
+ * @target: its peers' messages go to it
+ * @sender: it starts messages, or answers them with messages
+ * @receiver: it learns of each message that arrives
+ */
+struct rkp_role {
+	bool initiator;
+	bool target;
+	bool sender;
+	bool receiver;
+};
+
+/* The sizes of each QP's queues, as in struct ib_qp_cap. */
+struct rkp_qp_cap {
+	u32 max_send_wr;
+	u32 max_recv_wr;
+	u32 max_send_sge;
+	u32 max_recv_sge;
+};
+
+/**
+ * struct rkp_basic_setup - how the target of a basic test learns of messages
+ * @polls_memory: it polls the last byte of its buffer for each write
+ * @notify_sends: an empty send follows each write
+ * @drains_cq: it learns nothing of them, but must still poll its CQ
+ * @credits: the initiator waits for control messages that say the target has room
+ */
+struct rkp_basic_setup {
+	bool polls_memory;
+	bool notify_sends;
+	bool drains_cq;
+	bool credits;
+};
+
+/**
+ * struct rkp_proto_setup - how a protocol's WRs are posted
+ * @ops: the protocol
+ * @wrs: how many may be in a send queue, or 0 if it posts none; rounded up to a power of 2
+ * @segment: the most payload in one WR, if the CPU may have to copy it
+ * @held_bytes: what it allocates for each QP, to hold messages that arrive early
+ * @signal_tracked: every %RKP_WR_TRACKED is signaled, whatever the CQ moderation
+ * @post_singly: each WR is posted as soon as it is built
+ * @post_eagerly: WRs are posted after each completion, and not after a batch of them
+ * @own_samples: the protocol times its messages itself
+ */
+struct rkp_proto_setup {
+	const struct rkp_proto_ops *ops;
+	u32 wrs;
+	u32 segment;
+	u64 held_bytes;
+	bool signal_tracked;
+	bool post_singly;
+	bool post_eagerly;
+	bool own_samples;
+};
+
+/**
+ * struct rkp_pdu_setup - the PDUs of a protocol; rkp_setup_enable_pdus() sets the defaults
+ * @enabled: the ends exchange PDUs, which carry their own credits
+ * @sends_data: this end sends %RKP_PDU_DATA
+ * @accepts_data: this end receives them
+ * @gather: the device takes a payload from the source, and the CPU does not copy it
+ * @acked: a message is finished when the peer acknowledges it
+ * @no_inline: no PDU is sent inline
+ * @tx_bytes: the most payload that is copied into a PDU
+ * @rx_bytes: the most payload in a PDU that arrives
+ * @responses: how many responses and acknowledgements may be on their way to a sender
+ */
+struct rkp_pdu_setup {
+	bool enabled;
+	bool sends_data;
+	bool accepts_data;
+	bool gather;
+	bool acked;
+	bool no_inline;
+	u32 tx_bytes;
+	u32 rx_bytes;
+	u32 responses;
+};
+
+/**
+ * struct rkp_io_setup - what a back end must provide for &struct rkp_io_ops
+ * @area: the area that this end's I/Os use
+ * @rw_wrs: send queue entries with which the target moves the data
+ * @qp_access: the remote access that a QP must allow, for MRs that come and go
+ */
+struct rkp_io_setup {
+	enum rkp_area_id area;
+	u32 rw_wrs;
+	u32 qp_access;
+};
+
+/**
  * struct rkp_setup - everything that follows from a spec, a rank and a kind of device
+ * @role: what this end does
+ * @op: the operation that carries a message of a basic test; it may differ from the test's
+ * @pattern: the test's pattern
+ * @poll: how this end waits for completions
+ * @flood: there is a barrier before the measurement
+ * @fetches: the data moves from the target to the initiator
+ * @lossy: the transport may drop messages
+ * @iwarp: the device is an iWARP one
+ * @flush_read: a send completion is not delivery, so a final RDMA read confirms it
+ * @rdma_reads: messages take RDMA reads, if this end is the one that posts them
+ * @no_cpu_access: the CPU can neither fill nor check payloads
+ * @no_transfer: there is no device, so no payload ever arrives
+ * @peers: how many jobs this one talks to
+ * @qps: its QPs, for all peers together
+ * @opcodes: a bit for each &enum rkp_op that they post
+ * @cap: the sizes of their queues
+ * @srq: they share one receive queue
+ * @credit_batch: how many messages or PDUs one credit update stands for
+ * @control_length: the length by which a control message is recognized
+ * @control_wrs: how many control messages may be in a send queue
  * @areas: the memory
  * @exposed: the area that peers read or write, if they do
  * @recv_area: the area that receives point into
- * @io_area: the area that this end's I/Os use
- * @op: the operation that carries a message
- * @carrier: the one that carries a chunk: a write, a read, or else a packet's send
- * @pattern: the test's pattern
- * @poll: how this end waits
- * @peers: how many jobs this one talks to
- * @qps: its QPs, for all of them
- * @opcodes: a bit for each operation that its QPs post
- * @flood: there is a barrier before the measurement
- * @initiates: this end starts messages and times them
- * @transmits: it starts or answers them
- * @targeted: it is where the peers' messages go
- * @arrivals: it learns of each message that comes in
- * @watches: it does so from the last byte, not from a completion
- * @drains: it learns nothing of them, and yet its CQ must be polled
- * @notices: each write is followed by an empty send, as its arrival
- * @no_cpu_access: the CPU cannot see the payloads
- * @lossy: the transport may drop messages
- * @iwarp: the transport is iWARP
- * @flush_read: a send completion is not delivery, but that of a read after it is
- * @credits: messages wait for control messages that say the peer has room
- * @bounce_source: the source's list is too long for the device, or it is staged, so it is copied
- * @bounce_sink: and the sink's
- * @packets: the ends exchange packets, which carry their own credits
- * @gathers: a packet's payload is sent from the source, and not copied
- * @rendezvous: a packet only announces a message, which its target then reads
- * @acked: a message is complete when the peer says so
- * @srq: its QPs have one receive queue
- * @chunked: engine/pipeline.h carries the messages
- * @pipelined: and in more chunks than it has buffers for, perhaps
- * @sends_chunks: this end's source goes out in them
- * @takes_chunks: its sink may be filled from packets
- * @ring: slots that verified messages need, where the device reaches them
- * @cycle: slots that a QP's unverified messages, or its atomics, step through; 1 or more
- * @segment: the most payload in a packet
- * @work_slots: requests of a protocol that may be in a send queue; a power of 2
- * @transfer_slots: and those with which an I/O target moves data, besides
- * @quantum: how many messages or packets one credit stands for
- * @control_length: the length that tells a control message from the rest
- * @control_slots: how many control messages may be in the send queue
- * @send_queue: work requests in a send queue
- * @recv_queue: work requests in a receive queue
- * @send_entries: the longest list in a send request
- * @recv_entries: and in a receive request
- * @recv_length: bytes in a receive request, after @grh
- * @grh: bytes that the device puts before a received message
- * @headroom: bytes in a slot before the message
- * @held_bytes: for each QP, of messages that came before their receive
+ * @recv_length: the bytes in a receive, after @grh
+ * @grh: the bytes that the device puts before a received message
+ * @headroom: the bytes in a slot before its message
+ * @cycle: how many slots a QP's unverified messages step through; 1 or more
+ * @cpu_bytes: a bound on the CPU's work for one message, if it touches the payload
+ * @bounce_source: a whole message is copied, as its list is too long or it is staged
+ * @bounce_sink: the same, for the sink
+ * @copies_source: the CPU copies the source, whole or in chunks
+ * @copies_sink: the same, for the sink
+ * @basic: for the basic tests
+ * @proto: for all other tests
+ * @pdu: for protocols that send PDUs
+ * @io: for the I/O protocol
  */
 struct rkp_setup {
-	struct rkp_area areas[RKP_NR_AREAS];
-	enum rkp_area_id exposed;
-	enum rkp_area_id recv_area;
+	struct rkp_role role;
 	enum rkp_op op;
-	enum rkp_op carrier;
 	enum rkp_pattern pattern;
 	enum rdmakperf_poll poll;
-	u32 peers;
-	u32 qps;
-	u32 opcodes;
 	bool flood;
-	bool no_cpu_access;
+	bool fetches;
 	bool lossy;
 	bool iwarp;
 	bool flush_read;
-	bool bounce_source;
-	bool bounce_sink;
-	bool gathers;
-	bool rendezvous;
-	bool acked;
+	bool rdma_reads;
+	bool no_cpu_access;
+	bool no_transfer;
+
+	u32 peers;
+	u32 qps;
+	u32 opcodes;
+	struct rkp_qp_cap cap;
 	bool srq;
-	bool chunked;
-	bool pipelined;
-	bool sends_chunks;
-	bool takes_chunks;
-	u32 ring;
-	u32 cycle;
-	u32 segment;
-	u32 work_slots;
-	u32 quantum;
+	u32 credit_batch;
 	u32 control_length;
-	u32 control_slots;
+	u32 control_wrs;
+
+	struct rkp_area areas[RKP_NR_AREAS];
+	enum rkp_area_id exposed;
+	enum rkp_area_id recv_area;
 	u32 recv_length;
 	u32 grh;
 	u32 headroom;
-	u64 held_bytes;
-	struct {
-		bool initiator;
-		bool target;
-		bool sender;
-		bool receiver;
-	} role;
-	struct {
-		u32 max_send_wr;
-		u32 max_recv_wr;
-		u32 max_send_sge;
-		u32 max_recv_sge;
-	} cap;
-	struct {
-		bool polls_memory;
-		bool drains_cq;
-		bool notify_sends;
-		bool credits;
-	} basic;
-	struct {
-		bool enabled;
-	} pdu;
-	struct {
-		enum rkp_area_id area;
-		u32 rw_wrs;
-	} io;
+	u32 cycle;
+	u64 cpu_bytes;
+	bool bounce_source;
+	bool bounce_sink;
+	bool copies_source;
+	bool copies_sink;
+
+	struct rkp_basic_setup basic;
+	struct rkp_proto_setup proto;
+	struct rkp_pdu_setup pdu;
+	struct rkp_io_setup io;
 };
 
 static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_id id, u32 qp,
@@ -187,48 +249,27 @@ static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_i
 	return ((u64)qp * area->slots + slot) * area->stride + setup->headroom;
 }
 
-/* An error flushes unsignalled requests too, so the CQ has room for all. */
+/* An error flushes unsignaled WRs too, so the CQ has room for all. */
 static inline u64 rkp_setup_cq_entries(const struct rkp_setup *setup)
 {
 	return (u64)setup->qps * (setup->cap.max_send_wr + setup->cap.max_recv_wr);
 }
 
-/* How many spent receives gather before they are posted again, where no credit forces it. */
+/* How many used receives accumulate before they are posted again, unless a credit is due. */
 static inline u32 rkp_setup_repost_at(const struct rkp_setup *setup)
 {
-	return min_t(u32, setup->quantum, RKP_RECV_BATCH);
+	return min_t(u32, setup->credit_batch, RKP_RECV_BATCH);
 }
 
-static inline bool rkp_setup_uses_atomics(const struct rkp_setup *setup)
-{
-	return rkp_op_is_atomic(setup->op) && !setup->pdu.enabled;
-}
-
-/* How many words the target of atomics has. */
-static inline u32 rkp_setup_words(const struct rkp_setup *setup, const struct rkp_spec *spec)
-{
-	return rkp_spec_has_private_words(spec) ? spec->lanes * spec->qps * setup->cycle : 1;
-}
-
-/* Whether this end's messages take RDMA reads, if it is the one that posts them. */
-static inline bool rkp_setup_reads(const struct rkp_setup *setup)
-{
-	return (setup->op == RKP_OP_READ && !setup->pdu.enabled) || setup->rendezvous ||
-	       (setup->op == RKP_OP_IO_WRITE && setup->role.target);
-}
-
-/* What an I/O's target may do with the initiator's pages. */
+/* What the target of an I/O may do with the initiator's pages. */
 static inline u32 rkp_setup_io_access(const struct rkp_setup *setup)
 {
 	return setup->io.area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
 }
 
-/* Whether the CPU copies an area's messages on their way to or from the device. */
 static inline bool rkp_setup_copies(const struct rkp_setup *setup, enum rkp_area_id area)
 {
-	if (area == RKP_SOURCE)
-		return setup->bounce_source || (setup->sends_chunks && !setup->gathers);
-	return setup->bounce_sink || (setup->chunked && setup->carrier != RKP_OP_WRITE);
+	return area == RKP_SOURCE ? setup->copies_source : setup->copies_sink;
 }
 
 /* Whether the job polls a CQ. If not, it sleeps until the run is over. */
@@ -243,18 +284,28 @@ static inline bool rkp_setup_has_credits(const struct rkp_setup *setup)
 	return setup->basic.credits || setup->pdu.enabled;
 }
 
+/*
+ * How many slots a sender needs so that no message in flight is overwritten. The number is
+ * odd, so that even a payload of one byte differs from the last one in the same slot.
+ */
+static inline u32 rkp_spec_verify_slots(const struct rkp_spec *spec)
+{
+	if (spec->verify && rkp_spec_test(spec)->pattern == RKP_PATTERN_BANDWIDTH)
+		return spec->queue.tx_depth | 1;
+	return 1;
+}
+
 void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 rank,
 		    const struct rkp_caps *caps);
+int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
+		    const struct rkp_caps *caps, struct rkp_spec_error *err);
 u64 rkp_setup_memory(const struct rkp_setup *setup);
 u32 rkp_setup_qp_access(const struct rkp_setup *setup);
 
-/* In engine/spec/areas.c, for rkp_setup_init(). */
-void rkp_setup_areas(struct rkp_setup *setup, const struct rkp_spec *spec,
-		     const struct rkp_caps *caps);
+/* These are for &rkp_proto_ops.setup. */
+void rkp_setup_enable_pdus(struct rkp_setup *setup, const struct rkp_spec *spec, u32 segment);
+void rkp_setup_gather_pdus(struct rkp_setup *setup, const struct rkp_spec *spec);
+void rkp_setup_cycle(struct rkp_setup *setup, const struct rkp_spec *spec, u32 qps);
+void rkp_setup_read_slots(struct rkp_setup *setup, const struct rkp_spec *spec);
 
-/* In engine/spec/caps.c. */
-bool rkp_spec_has_native_atomic(const struct rkp_spec *spec);
-int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
-		    const struct rkp_caps *caps, struct rkp_spec_error *why);
-
-#endif /* RKP_ENGINE_LAYOUT_H */
+#endif /* RKP_ENGINE_SPEC_SETUP_H */

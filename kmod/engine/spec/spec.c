@@ -4,7 +4,9 @@
 
 #define BASIC(opcode) .op = RKP_OP_##opcode, .takes_memory = true, .takes_iov = true
 #define FLOOD(opcode) .op = RKP_OP_##opcode, .group = "flood", .flood = true
-#define ATOMIC .group = "atomics", .atomic = true, .one_way = true, .default_size = sizeof(u64)
+#define ATOMIC(opcode, which)                                                                     \
+	.op = RKP_OP_##opcode, .variant = RKP_ATOMIC_##which, .group = "atomics", .atomic = true, \
+	.one_way = true, .default_size = sizeof(u64)
 #define TAGGED .group = "messages", .tagged = true, .takes_iov = true
 #define STREAM .group = "messages", .takes_recv_size = true, .takes_iov = true
 #define IO(size)                                                                    \
@@ -14,8 +16,10 @@
 	.group = "memory", .random_layouts = true, .takes_memory = true, .takes_recv_size = true
 
 const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
-#define RKP_TEST(id, text, protocol, kind, ...) \
-	[RDMAKPERF_TEST_##id] = { .pattern = RKP_PATTERN_##kind, __VA_ARGS__ },
+#define RKP_TEST(id, text, protocol, kind, ...)                     \
+	[RDMAKPERF_TEST_##id] = { .proto = &rkp_##protocol##_proto, \
+				  .pattern = RKP_PATTERN_##kind,    \
+				  __VA_ARGS__ },
 #include "engine/spec/tests.def"
 #undef RKP_TEST
 };
@@ -46,10 +50,23 @@ const struct rkp_transport_info rkp_transports[RKP_NR_TRANSPORTS] = {
 	},
 };
 
+/* Whether the data of a message is fetched by an RDMA read. The spec need not be valid yet. */
 bool rkp_spec_uses_reads(const struct rkp_spec *spec)
 {
-	const struct rkp_test *test = &rkp_tests[spec->test];
+	const struct rkp_test *test = rkp_spec_test(spec);
 
-	return test->op == RKP_OP_READ || test->op == RKP_OP_IO_WRITE ||
-	       (test->tagged && spec->size > spec->tag.eager_limit);
+	if (test->proto->uses_reads)
+		return test->proto->uses_reads(spec);
+	return test->op == RKP_OP_READ;
+}
+
+/* Fills in the parameters that follow from others, before the spec is validated. */
+void rkp_spec_set_implied(struct rkp_spec *spec)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+
+	if (!test->atomic)
+		spec->atomic.emulate = false;
+	if (test->proto->set_implied)
+		test->proto->set_implied(spec);
 }

@@ -1,45 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The tests, and the parameters that describe one run of one. */
+/* The tests and the transports, and the questions that can be answered from a spec alone. */
 #ifndef RKP_ENGINE_SPEC_SPEC_H
 #define RKP_ENGINE_SPEC_SPEC_H
 
 #include "engine/spec/params.h"
+#include "engine/spec/proto_ops.h"
 
-#define RKP_DEFAULT_WARMUP 128 /* the most that the CLI chooses */
+/* The longest warm-up that the CLI chooses by itself. */
+#define RKP_DEFAULT_WARMUP 128
 
+/* The operations of verbs that the engine posts. */
 enum rkp_op {
+	RKP_OP_NONE,
 	RKP_OP_SEND,
 	RKP_OP_SEND_IMM,
+	RKP_OP_SEND_INV,
 	RKP_OP_WRITE,
 	RKP_OP_WRITE_IMM,
 	RKP_OP_READ,
-	RKP_OP_SEND_INV,
 	RKP_OP_FADD,
 	RKP_OP_CSWAP,
-	/* No device has the rest. The engine makes them of the above. */
-	RKP_OP_ADD,
-	RKP_OP_SWAP,
-	RKP_OP_TAG,
-	RKP_OP_TAG_SYNC,
-	RKP_OP_STREAM,
-	RKP_OP_IO_READ,
-	RKP_OP_IO_WRITE,
-	RKP_OP_REGISTER,
-	RKP_OP_SENDRECV,
 };
 
 enum rkp_pattern {
-	RKP_PATTERN_BANDWIDTH, /* keep the send queue full */
+	RKP_PATTERN_BANDWIDTH, /* the initiator keeps its send queue full */
 	RKP_PATTERN_PING_PONG, /* the target answers each message */
-	RKP_PATTERN_REQUEST, /* one operation at a time, until its completion */
+	RKP_PATTERN_REQUEST, /* the initiator waits for each message to complete */
+};
+
+/* The values of rkp_test.variant. Each protocol has its own. */
+enum {
+	RKP_ATOMIC_ADD,
+	RKP_ATOMIC_FADD,
+	RKP_ATOMIC_SWAP,
+	RKP_ATOMIC_CSWAP
+};
+
+enum {
+	RKP_TAG_ASYNC,
+	RKP_TAG_SYNC
 };
 
 /**
  * struct rkp_test - a row of engine/spec/tests.def
+ * @proto: the protocol that carries its messages
  * @group: the group that the test is listed in
  * @summary: what it measures, or NULL if @pattern says it all
  * @pattern: when messages are posted
  * @op: the verbs operation that it measures, if it is named after one
+ * @variant: tells the tests of one protocol apart, if nothing else in their rows does
  * @default_size: its usual message size, or 0 for that of @pattern
  * @first_in_group: it runs before the others of its group
  * @flood: every rank sends to every rank
@@ -59,10 +68,12 @@ enum rkp_pattern {
  * @takes_datatypes: it is run once for each of a list of datatypes
  */
 struct rkp_test {
+	const struct rkp_proto_ops *proto;
 	const char *group;
 	const char *summary;
 	enum rkp_pattern pattern;
 	enum rkp_op op;
+	u32 variant;
 	u32 default_size;
 	bool first_in_group;
 	bool flood;
@@ -128,46 +139,24 @@ static inline bool rkp_op_is_write(enum rkp_op op)
 	return op == RKP_OP_WRITE || op == RKP_OP_WRITE_IMM;
 }
 
-static inline bool rkp_op_is_atomic(enum rkp_op op)
-{
-	return op >= RKP_OP_FADD && op <= RKP_OP_SWAP;
-}
-
-static inline bool rkp_op_is_tagged(enum rkp_op op)
-{
-	return op == RKP_OP_TAG || op == RKP_OP_TAG_SYNC;
-}
-
-/* reg_lat is an I/O that stops short of its command. */
-static inline bool rkp_op_is_io(enum rkp_op op)
-{
-	return op >= RKP_OP_IO_READ && op <= RKP_OP_REGISTER;
-}
-
-/* Whether the data comes from the target. */
-static inline bool rkp_op_fetches(enum rkp_op op)
-{
-	return op == RKP_OP_READ || op == RKP_OP_IO_READ;
-}
-
-/* Whether a message may be anything but one request, the same each time. */
-static inline bool rkp_op_is_protocol(enum rkp_op op)
-{
-	return op > RKP_OP_READ;
-}
-
 static inline bool rkp_test_is_latency(u32 test)
 {
 	return rkp_tests[test].pattern != RKP_PATTERN_BANDWIDTH && !rkp_tests[test].flood;
 }
 
-/* Whether only a completion gets a job going again. */
-static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
+/* Whether rank 0 times each message. */
+static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
 {
-	return spec->poll >= RDMAKPERF_POLL_EVENT;
+	return rkp_test_is_latency(spec->test) || spec->rate;
 }
 
-/* Left alone, rdma_cm takes the class that the administrator has set for the port. */
+/* Whether a job sleeps until a completion event wakes it. */
+static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
+{
+	return spec->poll != RDMAKPERF_POLL_SPIN && spec->poll != RDMAKPERF_POLL_YIELD;
+}
+
+/* If no class is set, rdma_cm takes the one that the administrator has set for the port. */
 static inline bool rkp_spec_sets_tclass(const struct rkp_spec *spec)
 {
 	return spec->conn.tclass || spec->conn.force_tclass;
@@ -176,7 +165,7 @@ static inline bool rkp_spec_sets_tclass(const struct rkp_spec *spec)
 /* Whether each QP's atomics have words of their own. Otherwise all QPs share one word. */
 static inline bool rkp_spec_has_private_words(const struct rkp_spec *spec)
 {
-	return rkp_tests[spec->test].pattern == RKP_PATTERN_BANDWIDTH && !spec->atomic.shared_word;
+	return rkp_spec_test(spec)->pattern == RKP_PATTERN_BANDWIDTH && !spec->atomic.shared_word;
 }
 
 /* Whether one QP's atomics can change what another's fetch. */
@@ -185,15 +174,19 @@ static inline bool rkp_spec_contends(const struct rkp_spec *spec)
 	return !rkp_spec_has_private_words(spec) && spec->lanes * spec->qps > 1;
 }
 
-/* What a receiver has room for at a time. */
 static inline u32 rkp_spec_recv_size(const struct rkp_spec *spec)
 {
 	return spec->recv_size ?: spec->size;
 }
 
-static inline bool rkp_test_takes_memory(const struct rkp_test *test)
+static inline bool rkp_spec_has_fields(const struct rkp_spec *spec)
 {
-	return test->op == RKP_OP_SENDRECV || (!rkp_op_is_protocol(test->op) && !test->flood);
+	return spec->datatype.fields.items[0];
+}
+
+static inline bool rkp_spec_has_iov(const struct rkp_spec *spec)
+{
+	return spec->sgl.iov.items[0] || spec->sgl.recv_iov.items[0];
 }
 
 static inline bool rkp_spec_uses(const struct rkp_spec *spec, enum rdmakperf_memory memory)
@@ -201,61 +194,70 @@ static inline bool rkp_spec_uses(const struct rkp_spec *spec, enum rdmakperf_mem
 	return spec->mem.sendmem == memory || spec->mem.recvmem == memory;
 }
 
-/* Whether the device never sees that memory, but only copies of it. */
+/* Staged memory is never registered. The device sees only copies of it, in bounce buffers. */
 static inline bool rkp_spec_stages_source(const struct rkp_spec *spec)
 {
 	return spec->mem.stage_send || spec->mem.sendmem == RDMAKPERF_MEMORY_HOST ||
-	       rkp_tests[spec->test].staged;
+	       rkp_spec_test(spec)->staged;
 }
 
 static inline bool rkp_spec_stages_sink(const struct rkp_spec *spec)
 {
 	return spec->mem.stage_recv || spec->mem.recvmem == RDMAKPERF_MEMORY_HOST ||
-	       rkp_tests[spec->test].staged;
+	       rkp_spec_test(spec)->staged;
+}
+
+static inline bool rkp_spec_stages(const struct rkp_spec *spec)
+{
+	return rkp_spec_stages_source(spec) || rkp_spec_stages_sink(spec);
 }
 
 /* Whether a read or a write is of memory that only its target's CPU can reach. */
 static inline bool rkp_spec_needs_target_cpu(const struct rkp_spec *spec)
 {
-	enum rkp_op op = rkp_tests[spec->test].op;
+	enum rkp_op op = rkp_spec_test(spec)->op;
 
-	return op == RKP_OP_READ ? rkp_spec_stages_source(spec) :
-				   rkp_op_is_write(op) && rkp_spec_stages_sink(spec);
+	if (op == RKP_OP_READ)
+		return rkp_spec_stages_source(spec);
+	return rkp_op_is_write(op) && rkp_spec_stages_sink(spec);
 }
 
-/* Whether a message goes through the pipeline's few buffers, a part at a time. */
+/* Whether a message is so large that it goes through the pipeline's buffers in chunks. */
 static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
 {
-	const struct rkp_test *test = &rkp_tests[spec->test];
+	const struct rkp_test *test = rkp_spec_test(spec);
 
-	return spec->size > spec->pipeline.threshold && rkp_test_takes_memory(test) &&
-	       (test->op == RKP_OP_SENDRECV || rkp_spec_stages_source(spec) ||
-		rkp_spec_stages_sink(spec));
+	return spec->size > spec->pipeline.threshold && test->takes_memory &&
+	       (test->random_layouts || rkp_spec_stages(spec));
 }
 
-/* Whether engine/pipeline.h carries the messages, if only in one chunk each. */
+/* Whether the pipeline protocol carries the messages, if only in one chunk each. */
 static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 {
-	const struct rkp_test *test = &rkp_tests[spec->test];
+	const struct rkp_test *test = rkp_spec_test(spec);
 
-	return test->op == RKP_OP_SENDRECV || rkp_spec_is_pipelined(spec) ||
-	       (rkp_test_takes_memory(test) && rkp_spec_needs_target_cpu(spec));
+	return test->proto == &rkp_pipeline_proto || rkp_spec_is_pipelined(spec) ||
+	       (test->takes_memory && rkp_spec_needs_target_cpu(spec));
 }
 
+static inline const struct rkp_proto_ops *rkp_spec_proto(const struct rkp_spec *spec)
+{
+	return rkp_spec_is_chunked(spec) ? &rkp_pipeline_proto : rkp_spec_test(spec)->proto;
+}
+
+/* Whether a message may be anything but one WR, the same each time. */
 static inline bool rkp_spec_uses_protocol(const struct rkp_spec *spec)
 {
-	return rkp_op_is_protocol(rkp_tests[spec->test].op) || rkp_spec_is_chunked(spec);
+	return rkp_spec_proto(spec) != &rkp_basic_proto;
 }
+
+/* These take the name of the parameter to blame without its prefix. */
+#define RKP_REJECT(err, attr, text) rkp_spec_reject(err, RDMAKPERF_A_SPEC_##attr, text)
+#define RKP_REJECT_LIMIT(err, attr, text, wanted, limit) \
+	rkp_spec_reject_limit(err, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 bool rkp_spec_uses_reads(const struct rkp_spec *spec);
 void rkp_spec_set_implied(struct rkp_spec *spec);
-
-/* Whether rank 0 times each message. */
-static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
-{
-	return rkp_test_is_latency(spec->test) || spec->rate;
-}
-
-int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *why);
+int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *err);
 
 #endif /* RKP_ENGINE_SPEC_SPEC_H */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Generating datatype layouts, and finding the bytes of a message in a layout or a list. */
 #include "engine/verify/datatype.h"
 #include "engine/verify/payload.h"
 
@@ -6,9 +7,9 @@
 #define MAX_TRIES 32
 
 /* Gaps may take twice what the elements do, and this much more. */
-#define SPARE_BYTES 4096
+#define EXTRA_GAP_BYTES 4096
 
-/* Past both of these, MPI too would rather copy than make a request for each piece. */
+/* With more and shorter pieces than these, MPI too would copy instead of making a WR for each. */
 #define FEW_PIECES 128
 #define LONG_PIECE 1024
 
@@ -21,6 +22,7 @@ static void add_run(struct rkp_element *element, u32 offset, u32 length)
 	element->extent = offset + length;
 }
 
+/* Returns false if the spec's fields make no valid element. With no fields, it is a byte. */
 bool rkp_element_init(struct rkp_element *element, const struct rkp_spec *spec)
 {
 	u32 count = rkp_list_length(&spec->datatype.fields);
@@ -44,85 +46,88 @@ bool rkp_element_init(struct rkp_element *element, const struct rkp_spec *spec)
 
 static u64 extent_bound(const struct rkp_element *element, u32 count)
 {
-	return 3ULL * count * element->extent + SPARE_BYTES;
+	return 3ULL * count * element->extent + EXTRA_GAP_BYTES;
 }
 
+/* Returns the most that any layout of @bytes spans. */
 u64 rkp_dtype_max_span(const struct rkp_spec *spec, u32 bytes)
 {
 	struct rkp_element element;
 
-	if (!spec->datatype.fields.items[0] || !rkp_element_init(&element, spec))
+	if (!rkp_spec_has_fields(spec) || !rkp_element_init(&element, spec))
 		return bytes + 2ULL * RKP_GUARD_BYTES;
 	return extent_bound(&element, bytes / element.bytes) + 2ULL * RKP_GUARD_BYTES;
 }
 
+/* Every other receive has the receive size. Messages are numbered from the start of the warm-up. */
 u32 rkp_dtype_recv_bytes(const struct rkp_spec *spec, u64 message)
 {
 	return (spec->datatype.first_layout + message) & 1 ? rkp_spec_recv_size(spec) : spec->size;
 }
 
-static u32 draw(u64 *random, u32 below)
+static u32 random_below(u64 *state, u32 below)
 {
-	*random = rkp_mix(*random);
-	return (u32)(*random >> 32) % below;
+	*state = rkp_mix(*state);
+	return (u32)(*state >> 32) % below;
 }
 
-/* Small and large ones come equally often. */
-static u32 draw_divisor(u64 *random, u32 number)
+/* Small and large divisors are equally likely. */
+static u32 random_divisor(u64 *state, u32 number)
 {
-	u32 divisor = 1 + draw(random, 2U << draw(random, 8));
+	u32 divisor = 1 + random_below(state, 2U << random_below(state, 8));
 
 	while (number % divisor)
 		divisor--;
-	return draw(random, 2) ? divisor : number / divisor;
+	return random_below(state, 2) ? divisor : number / divisor;
 }
 
-static inline bool is_cut(const struct rkp_level *level)
+static inline bool is_split(const struct rkp_level *level)
 {
 	return level->kind == RKP_INDEXED || level->kind == RKP_STRUCT;
 }
 
-static inline u32 count_cells(const struct rkp_level *level)
+static inline u32 count_blocks(const struct rkp_level *level)
 {
 	return DIV_ROUND_UP(level->items, level->block);
 }
 
-static u32 draw_block(u64 *random, const struct rkp_level *level)
+static u32 random_block(u64 *state, const struct rkp_level *level)
 {
-	u32 cells;
+	u32 blocks;
 
 	if (level->kind == RKP_CONTIGUOUS)
 		return level->items;
 	if (level->kind == RKP_RESIZED)
 		return 1;
-	if (!is_cut(level))
-		return draw_divisor(random, level->items);
-	cells = 1 + draw(random, 1U << draw(random, 12));
-	return DIV_ROUND_UP(level->items, cells);
+	if (!is_split(level))
+		return random_divisor(state, level->items);
+	blocks = 1 + random_below(state, 1U << random_below(state, 12));
+	return DIV_ROUND_UP(level->items, blocks);
 }
 
-/* Fills in all but the kind, the items and the step. Returns the extent, which may not fit. */
-static u64 arrange(u64 *random, struct rkp_level *level, u32 align)
+/* Fills in all but the kind, the items and the step. Returns the extent, which may exceed 32 bits. */
+static u64 generate_level(u64 *state, struct rkp_level *level, u32 align)
 {
 	bool in_bytes = level->kind == RKP_STRUCT || level->kind == RKP_RESIZED;
 	u64 gap, pitch, start = 0, rows;
 
-	level->block = draw_block(random, level);
+	level->block = random_block(state, level);
 	level->unit = in_bytes ? align : level->step;
-	level->key = draw(random, U32_MAX);
-	rows = count_cells(level);
-	gap = (1ULL + draw(random, in_bytes ? 8 : DIV_ROUND_UP(level->block, 2))) * level->unit;
+	level->key = random_below(state, U32_MAX);
+	rows = count_blocks(level);
+	gap = (1ULL + random_below(state, in_bytes ? 8 : DIV_ROUND_UP(level->block, 2))) *
+	      level->unit;
 	pitch = (u64)level->block * level->step + (level->kind == RKP_CONTIGUOUS ? 0 : gap);
 
 	if (level->kind == RKP_SUBARRAY) {
-		u32 above = draw(random, 2);
+		u32 above = random_below(state, 2);
 
-		start = above * pitch + draw(random, 2) * gap;
-		rows += above + draw(random, 2);
+		start = above * pitch + random_below(state, 2) * gap;
+		rows += above + random_below(state, 2);
 	} else if (level->kind == RKP_RESIZED) {
-		start = draw(random, 2) * gap;
+		start = random_below(state, 2) * gap;
 	} else if (level->kind != RKP_CONTIGUOUS) {
-		level->backwards = !draw(random, 4);
+		level->backwards = !random_below(state, 4);
 	}
 	level->pitch = pitch;
 	level->start = start;
@@ -130,19 +135,19 @@ static u64 arrange(u64 *random, struct rkp_level *level, u32 align)
 }
 
 /* Returns false if the gaps have come out too wide. */
-static bool try_levels(struct rkp_dtype_layout *shape, u64 *random, u32 count)
+static bool generate_levels(struct rkp_dtype_layout *dtype, u64 *state, u32 count)
 {
-	u64 extent = shape->element.extent, bound = extent_bound(&shape->element, count);
+	u64 extent = dtype->element.extent, bound = extent_bound(&dtype->element, count);
 
-	shape->depth = draw(random, 2) ? 1 : 2 + draw(random, RKP_MAX_LEVELS - 1);
-	for (u32 i = 0; i < shape->depth; i++) {
-		struct rkp_level *level = &shape->levels[i];
+	dtype->depth = random_below(state, 2) ? 1 : 2 + random_below(state, RKP_MAX_LEVELS - 1);
+	for (u32 i = 0; i < dtype->depth; i++) {
+		struct rkp_level *level = &dtype->levels[i];
 
-		*level = (struct rkp_level){ .kind = draw(random, RKP_NR_LEVEL_KINDS) };
-		level->items = i + 1 < shape->depth ? draw_divisor(random, count) : count;
+		*level = (struct rkp_level){ .kind = random_below(state, RKP_NR_LEVEL_KINDS) };
+		level->items = i + 1 < dtype->depth ? random_divisor(state, count) : count;
 		level->step = extent;
 		count /= level->items;
-		extent = arrange(random, level, shape->element.align);
+		extent = generate_level(state, level, dtype->element.align);
 		if (extent > bound)
 			return false;
 		level->extent = extent;
@@ -150,12 +155,12 @@ static bool try_levels(struct rkp_dtype_layout *shape, u64 *random, u32 count)
 	return true;
 }
 
-static void lay_in_a_row(struct rkp_dtype_layout *shape, u32 count)
+static void make_contiguous(struct rkp_dtype_layout *dtype, u32 count)
 {
-	u32 step = shape->element.extent;
+	u32 step = dtype->element.extent;
 
-	shape->depth = 1;
-	shape->levels[0] = (struct rkp_level){ .kind = RKP_CONTIGUOUS,
+	dtype->depth = 1;
+	dtype->levels[0] = (struct rkp_level){ .kind = RKP_CONTIGUOUS,
 					       .items = count,
 					       .step = step,
 					       .block = count ?: 1,
@@ -168,70 +173,106 @@ static inline bool is_dense(const struct rkp_element *element)
 	return element->bytes == element->extent;
 }
 
-static u32 count_pieces(const struct rkp_dtype_layout *shape, u32 count)
+static u32 count_pieces(const struct rkp_dtype_layout *dtype, u32 count)
 {
-	const struct rkp_level *inner = shape->levels;
+	const struct rkp_level *inner = dtype->levels;
 
-	if (!is_dense(&shape->element) || !count)
-		return count * shape->element.nr_runs;
-	return count / inner->items * count_cells(inner) * (is_cut(inner) ? 2 : 1);
+	if (!is_dense(&dtype->element) || !count)
+		return count * dtype->element.nr_runs;
+	return count / inner->items * count_blocks(inner) * (is_split(inner) ? 2 : 1);
 }
 
-/* @spec must have passed rkp_spec_validate(). */
-void rkp_dtype_generate(struct rkp_dtype_layout *shape, const struct rkp_spec *spec, u64 message,
+/* Generates the layout of a message at one end. @spec must have passed rkp_spec_validate(). */
+void rkp_dtype_generate(struct rkp_dtype_layout *dtype, const struct rkp_spec *spec, u64 message,
 			bool sink)
 {
 	u32 bytes = sink ? rkp_dtype_recv_bytes(spec, message) : spec->size, count, tries = 0;
-	u64 random = rkp_mix((u64)spec->seed << 32 | spec->size) +
-		     2 * (spec->datatype.first_layout + message) + sink;
+	u64 state = rkp_mix((u64)spec->seed << 32 | spec->size) +
+		    2 * (spec->datatype.first_layout + message) + (sink ? 1 : 0);
 
-	rkp_element_init(&shape->element, spec);
-	count = bytes / (shape->element.bytes ?: 1);
+	rkp_element_init(&dtype->element, spec);
+	count = bytes / (dtype->element.bytes ?: 1);
 	do {
-		if (!spec->datatype.fields.items[0] || !count || ++tries > MAX_TRIES) {
-			lay_in_a_row(shape, count);
+		if (!rkp_spec_has_fields(spec) || !count || ++tries > MAX_TRIES) {
+			make_contiguous(dtype, count);
 			break;
 		}
-	} while (!try_levels(shape, &random, count));
-	shape->span = shape->levels[shape->depth - 1].extent + 2 * RKP_GUARD_BYTES;
-	shape->coarse = count_pieces(shape, count) <= max_t(u32, FEW_PIECES, bytes / LONG_PIECE);
+	} while (!generate_levels(dtype, &state, count));
+	dtype->span = dtype->levels[dtype->depth - 1].extent + 2 * RKP_GUARD_BYTES;
+	dtype->sge_friendly = count_pieces(dtype, count) <=
+			      max_t(u32, FEW_PIECES, bytes / LONG_PIECE);
 }
 
-/* The offset of an item, and in @row how many follow from it without a gap. */
-static u32 place(const struct rkp_level *level, u32 item, u32 *row)
+/* Returns the offset of an item, and in @run_items how many lie there without a gap. */
+static u32 locate_item(const struct rkp_level *level, u32 item, u32 *run_items)
 {
-	u32 cell = item / level->block, within = item % level->block, offset;
+	u32 index = item / level->block, within = item % level->block, offset;
 
 	offset = level->start + within * level->step +
-		 (level->backwards ? count_cells(level) - 1 - cell : cell) * level->pitch;
-	*row = min(level->block - within, level->items - item);
-	if (is_cut(level) || level->kind == RKP_BLOCK_INDEXED) {
-		u64 random = (u64)level->key << 32 | cell;
+		 (level->backwards ? count_blocks(level) - 1 - index : index) * level->pitch;
+	*run_items = min(level->block - within, level->items - item);
+	if (is_split(level) || level->kind == RKP_BLOCK_INDEXED) {
+		u64 state = (u64)level->key << 32 | index;
 		u32 slack = (level->pitch - level->block * level->step) / level->unit;
-		u32 cut = is_cut(level) ? draw(&random, level->block) : 0;
+		u32 split = is_split(level) ? random_below(&state, level->block) : 0;
 
-		if (within < cut)
-			*row = min(*row, cut - within);
+		if (within < split)
+			*run_items = min(*run_items, split - within);
 		else
-			offset += draw(&random, slack + 1) * level->unit;
+			offset += random_below(&state, slack + 1) * level->unit;
 	}
 	return offset;
 }
 
-struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *shape, u32 from)
+/* Returns where byte @from of the message lies, and how many bytes follow it without a gap. */
+struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *dtype, u32 from)
 {
-	const struct rkp_element *element = &shape->element;
+	const struct rkp_element *element = &dtype->element;
 	u32 item = from / element->bytes, within = from % element->bytes;
 	u32 offset = RKP_GUARD_BYTES, rows[RKP_MAX_LEVELS] = {};
 	const struct rkp_piece *run = element->runs;
 
-	for (u32 i = 0; i < shape->depth; i++) {
-		offset += place(&shape->levels[i], item % shape->levels[i].items, &rows[i]);
-		item /= shape->levels[i].items;
+	for (u32 i = 0; i < dtype->depth; i++) {
+		offset += locate_item(&dtype->levels[i], item % dtype->levels[i].items, &rows[i]);
+		item /= dtype->levels[i].items;
 	}
 	if (is_dense(element))
 		return (struct rkp_piece){ offset + within, rows[0] * element->bytes - within };
 	for (; within >= run->length; run++)
 		within -= run->length;
 	return (struct rkp_piece){ offset + run->offset + within, run->length - within };
+}
+
+static struct rkp_piece locate_in_list(struct rkp_cursor *cursor)
+{
+	const struct rkp_iov *iov = cursor->iov;
+
+	for (; cursor->entry < iov->count; cursor->entry++) {
+		u32 length = iov->lengths[cursor->entry];
+
+		if (cursor->within < length)
+			return (struct rkp_piece){ cursor->start + cursor->within,
+						   length - cursor->within };
+		cursor->within -= length;
+		cursor->start += iov->stride ?: length;
+	}
+	return (struct rkp_piece){ cursor->start + cursor->within, cursor->left };
+}
+
+bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece)
+{
+	if (!cursor->left)
+		return false;
+	if (cursor->iov->dtype) {
+		/* There may be millions of pieces, each too short to reschedule by itself. */
+		if (!(++cursor->entry % 1024))
+			rkp_cond_resched();
+		*piece = rkp_dtype_locate(cursor->iov->dtype, cursor->within);
+	} else {
+		*piece = locate_in_list(cursor);
+	}
+	piece->length = min(piece->length, cursor->left);
+	cursor->within += piece->length;
+	cursor->left -= piece->length;
+	return true;
 }

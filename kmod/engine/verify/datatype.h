@@ -1,26 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Random layouts of a message's elements, like MPI's derived datatypes. A shape is
- * a few numbers drawn from the seed, so either end can draw the other's, and the
- * place of any byte follows from them by arithmetic.
+ * Random layouts of a message's elements, like MPI's derived datatypes, and a cursor over the
+ * pieces of a message. A layout is a few numbers that are generated from the seed, so either
+ * end can generate the other's, and the place of any byte follows from them by arithmetic.
  */
-#ifndef RKP_ENGINE_DATATYPE_H
-#define RKP_ENGINE_DATATYPE_H
+#ifndef RKP_ENGINE_VERIFY_DATATYPE_H
+#define RKP_ENGINE_VERIFY_DATATYPE_H
 
 #include "engine/spec/iov.h"
 
 #define RKP_MAX_FIELDS 8
 #define RKP_MAX_LEVELS 3
 
-/* Bytes on either side of a shape that no element may touch. */
+/* No element may touch this many bytes on either side of a layout. */
 #define RKP_GUARD_BYTES 64
 
-static inline u32 rkp_field(u32 count, u32 width)
+/* Contiguous bytes of a buffer. */
+struct rkp_piece {
+	u32 offset;
+	u32 length;
+};
+
+/* Returns an entry of a spec's fields, for an array of @count members of @width bytes. */
+static inline u32 rkp_dtype_field(u32 count, u32 width)
 {
 	return count << 8 | width;
 }
 
-/* A C struct of a spec's fields, with the padding that aligns each. */
+/* A C struct that has a spec's fields, with the padding that aligns each. */
 struct rkp_element {
 	struct rkp_piece runs[RKP_MAX_FIELDS];
 	u32 nr_runs;
@@ -29,6 +36,7 @@ struct rkp_element {
 	u32 align;
 };
 
+/* These are MPI's constructors of datatypes. */
 enum rkp_level_kind {
 	RKP_CONTIGUOUS,
 	RKP_VECTOR,
@@ -41,17 +49,17 @@ enum rkp_level_kind {
 };
 
 /**
- * struct rkp_level - an arrangement of elements, or of copies of the level below
- * @kind: which
+ * struct rkp_level - an arrangement of items: elements, or copies of the level below
+ * @kind: the constructor
  * @items: how many it arranges
- * @step: the extent of one
- * @block: items in a cell. Indexed and struct cut each cell in two, at a random item
- * @pitch: bytes from one cell to the next
- * @start: bytes before the first
- * @unit: what a random displacement within a cell is a multiple of
- * @key: decides those cuts and displacements
+ * @step: the extent of one item
+ * @block: the items in a block; indexed and struct split each block at a random item
+ * @pitch: bytes from one block to the next
+ * @start: bytes before the first block
+ * @unit: a random displacement within a block is a multiple of this
+ * @key: the seed of those splits and displacements
  * @extent: bytes in all
- * @backwards: the first cell lies last
+ * @backwards: the first block lies last
  */
 struct rkp_level {
 	enum rkp_level_kind kind;
@@ -66,27 +74,46 @@ struct rkp_level {
 	bool backwards;
 };
 
+/**
+ * struct rkp_dtype_layout - where the elements of one message lie, at one end
+ * @element: the element
+ * @levels: the innermost first
+ * @depth: how many there are
+ * @span: bytes in all, with both guards
+ * @sge_friendly: the pieces are few or long enough for the device to take them one by one
+ */
 struct rkp_dtype_layout {
 	struct rkp_element element;
-	struct rkp_level levels[RKP_MAX_LEVELS]; /* from the innermost */
+	struct rkp_level levels[RKP_MAX_LEVELS];
 	u32 depth;
-	u32 span; /* with both guards */
-	bool coarse; /* its pieces are few or long enough for a device to take one by one */
+	u32 span;
+	bool sge_friendly;
 };
 
-/* Returns false if the spec's fields make no element. With none, it is a byte. */
+struct rkp_cursor {
+	const struct rkp_iov *iov;
+	u32 entry; /* of the list; in a layout, the number of pieces so far */
+	u32 start; /* the offset of that entry in the buffer */
+	u32 within; /* the next byte of that entry; in a layout, of the message */
+	u32 left;
+};
+
+static inline struct rkp_cursor rkp_cursor_at(const struct rkp_iov *iov, u32 from, u32 bytes)
+{
+	return (struct rkp_cursor){ .iov = iov, .within = from, .left = bytes };
+}
+
+/* Iterates over the pieces that hold @bytes of a message from byte @from on, which it must have. */
+#define rkp_for_each_piece(piece, of_iov, from, bytes)                      \
+	for (struct rkp_cursor cursor = rkp_cursor_at(of_iov, from, bytes); \
+	     rkp_cursor_next(&cursor, &(piece));)
+
+bool rkp_cursor_next(struct rkp_cursor *cursor, struct rkp_piece *piece);
 bool rkp_element_init(struct rkp_element *element, const struct rkp_spec *spec);
-
-/* The most that a shape spans, if it holds @bytes. */
 u64 rkp_dtype_max_span(const struct rkp_spec *spec, u32 bytes);
-
-/* The bytes that the receive of a message has room for. They count from the warm-up. */
 u32 rkp_dtype_recv_bytes(const struct rkp_spec *spec, u64 message);
-
-void rkp_dtype_generate(struct rkp_dtype_layout *shape, const struct rkp_spec *spec, u64 message,
+void rkp_dtype_generate(struct rkp_dtype_layout *dtype, const struct rkp_spec *spec, u64 message,
 			bool sink);
+struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *dtype, u32 from);
 
-/* Where byte @from of the message lies, and how many lie there in a row. */
-struct rkp_piece rkp_dtype_locate(const struct rkp_dtype_layout *shape, u32 from);
-
-#endif /* RKP_ENGINE_DATATYPE_H */
+#endif /* RKP_ENGINE_VERIFY_DATATYPE_H */

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Filling, checking and copying payloads, at the speed of memory. */
 #include "engine/verify/payload.h"
 
 #define WORD 8U
 
-/* Bytes in one pass of a loop, so that it is bound by memory and not by its own additions. */
+/* One pass of a loop takes this much, so that it is bound by memory and not by its additions. */
 #define LINE (8 * WORD)
 
-/* A message can be a gigabyte, so the loops pause this often. */
+/* A message can be a gigabyte, so the loops reschedule this often. */
 #define BLOCK (512 * LINE)
 
-/* The SplitMix64 finaliser: a bijection in which every bit affects every other. */
+/* This is the finalizer of SplitMix64, a bijection in which every bit affects every other. */
 u64 rkp_mix(u64 value)
 {
 	value += RKP_WORD_STEP;
@@ -18,14 +19,14 @@ u64 rkp_mix(u64 value)
 	return value ^ value >> 31;
 }
 
-static inline u64 word_at(struct rkp_payload_seq words, u32 offset)
+static inline u64 word_at(struct rkp_payload_seq seq, u32 offset)
 {
-	return words.first + offset / WORD * words.step;
+	return seq.first + offset / WORD * seq.step;
 }
 
-static inline u8 byte_at(struct rkp_payload_seq words, u32 offset)
+static inline u8 byte_at(struct rkp_payload_seq seq, u32 offset)
 {
-	return word_at(words, offset) >> (offset % WORD * 8);
+	return word_at(seq, offset) >> (offset % WORD * 8);
 }
 
 static __always_inline void write_pair(u8 *to, u64 *even, u64 *odd, u64 step)
@@ -48,7 +49,7 @@ static void write_lines(u8 *to, u32 length, u64 even, u64 step)
 	}
 }
 
-void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq words)
+void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq seq)
 {
 	u32 end = from + length, part;
 
@@ -56,12 +57,12 @@ void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq
 		part = min((end - from) / LINE * LINE, BLOCK);
 		if (from % WORD || end - from < WORD) {
 			part = 1;
-			*(u8 *)buffer = byte_at(words, from);
+			*(u8 *)buffer = byte_at(seq, from);
 		} else if (!part) {
 			part = WORD;
-			put_unaligned_le64(word_at(words, from), buffer);
+			put_unaligned_le64(word_at(seq, from), buffer);
 		} else {
-			write_lines(buffer, part, word_at(words, from), words.step);
+			write_lines(buffer, part, word_at(seq, from), seq.step);
 		}
 		if (part == BLOCK)
 			rkp_cond_resched();
@@ -78,7 +79,7 @@ static __always_inline bool pair_differs(const u8 *at, u64 *even, u64 *odd, u64 
 	return false;
 }
 
-/* How many bytes, in whole lines from the first, are right. */
+/* Returns how many bytes are right, in whole lines from the first. */
 static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
 {
 	const u8 *at = bytes, *end = bytes + length;
@@ -93,26 +94,26 @@ static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
 	return at - bytes;
 }
 
-/* The longest of lines, a word or a byte that is right at the start of @bytes; else 0. */
+/* Returns how much is right at the start of @bytes: some lines, a word, a byte, or nothing. */
 static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left,
-				       struct rkp_payload_seq words)
+				       struct rkp_payload_seq seq)
 {
-	u64 word = word_at(words, from);
+	u64 word = word_at(seq, from);
 
 	if (from % WORD || left < WORD || get_unaligned_le64(bytes) != word)
-		return *bytes == byte_at(words, from);
-	return check_lines(bytes, min(left / LINE * LINE, BLOCK), word, words.step) ?: WORD;
+		return *bytes == byte_at(seq, from) ? 1 : 0;
+	return check_lines(bytes, min(left / LINE * LINE, BLOCK), word, seq.step) ?: WORD;
 }
 
-bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_payload_seq words,
+bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_payload_seq seq,
 		       struct rkp_mismatch *found)
 {
 	u32 end = from + length, part;
 
 	for (; from < end; from += part, buffer += part) {
-		part = check_start(buffer, from, end - from, words);
+		part = check_start(buffer, from, end - from, seq);
 		if (unlikely(!part)) {
-			*found = (struct rkp_mismatch){ from, byte_at(words, from), *(u8 *)buffer };
+			*found = (struct rkp_mismatch){ from, byte_at(seq, from), *(u8 *)buffer };
 			return false;
 		}
 		if (part == BLOCK)

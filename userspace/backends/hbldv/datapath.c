@@ -2,16 +2,25 @@
 /* The engine's loop, compiled for a Gaudi. */
 #include "backends/hbldv/datapath.h"
 
-#include "engine/listless.h"
-
-#include "engine/drive.h"
+#include "engine/loop/loop.h"
 
 #define to_ctx(of_job) container_of(of_job, struct rkp_ctx, base.job)
+
+/* Mapped host memory is coherent, and the engine never touches the card's own. */
+static struct rkp_area_map hbldv_get_map(struct rkp_ctx *ctx, enum rkp_area_id area)
+{
+	return (struct rkp_area_map){ .cpu = ctx->areas[area]->host.cpu };
+}
+
+static const struct rkp_datapath_ops hbldv_datapath = {
+	.loop = &rkp_loop,
+	.get_map = hbldv_get_map,
+};
 
 static int hbldv_open(struct rkp_job *job)
 {
 	struct rkp_ctx *ctx = to_ctx(job);
-	int ret = rkp_lane_create(&ctx->lane, job, ctx);
+	int ret = rkp_lane_create(&ctx->lane, job, ctx, &hbldv_datapath);
 
 	if (ret)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret);

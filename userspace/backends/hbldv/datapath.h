@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The data path of engine/core/datapath.h, on a Gaudi's own rings and registers. */
+/* The inline data path that engine/loop/loop.h describes, on a Gaudi's own rings and registers. */
 #ifndef RKP_BACKENDS_HBLDV_DATAPATH_H
 #define RKP_BACKENDS_HBLDV_DATAPATH_H
 
@@ -14,7 +14,7 @@ struct rkp_send_wr {
 	bool last;
 };
 
-/* A write needs no receive. Only the id is kept, for the arrivals. */
+/* A write needs no receive. Only the id is kept, for the completions of arriving writes. */
 struct rkp_recv_wr {
 	u64 id;
 };
@@ -30,52 +30,53 @@ static inline bool rkp_is_cached(const struct rkp_ctx *ctx, u32 memory)
 	return ctx->gaudi3 && memory == RDMAKPERF_MEMORY_DEVICE;
 }
 
-static inline struct hbl_swqe rkp_data_entry(struct rkp_ctx *ctx, const struct rkp_wr *request)
+static inline struct hbl_swqe rkp_data_swqe(struct rkp_ctx *ctx, const struct rkp_wr *wr)
 {
 	const struct rkp_spec *spec = &ctx->base.job.spec;
 
 	return (struct hbl_swqe){
 		.command = htole32(HBL_WRITE |
 				   (rkp_is_cached(ctx, spec->mem.sendmem) ? HBL_CACHE_SOURCE : 0)),
-		.bytes = htole32(request->length),
-		.source = htole64(ctx->areas[request->area]->address + request->offset),
-		.sink = htole64(request->remote_addr),
+		.bytes = htole32(wr->length),
+		.source = htole64(ctx->areas[wr->area]->address + wr->offset),
+		.sink = htole64(wr->remote_addr),
 		.completion = htole32(rkp_is_cached(ctx, spec->mem.recvmem) ? HBL_CACHE_SINK : 0),
 	};
 }
 
 /* A write cannot be empty, so this moves a byte that nobody reads. */
-static inline struct hbl_swqe rkp_control_entry(struct rkp_ctx *ctx, const struct rkp_wr *request)
+static inline struct hbl_swqe rkp_control_swqe(struct rkp_ctx *ctx, const struct rkp_wr *wr)
 {
 	return (struct hbl_swqe){
 		.command = htole32(HBL_WRITE),
 		.bytes = htole32(1),
 		.source = htole64(ctx->areas[RKP_SCRATCH]->address),
-		.sink = htole64(rkp_job_remote(&ctx->base.job, request->qp)->region.flush_addr),
-		.tag = htole32(request->length),
+		.sink = htole64(rkp_job_remote(&ctx->base.job, wr->qp)->region.flush_addr),
+		.tag = htole32(wr->length),
 	};
 }
 
 static inline void rkp_send_wr_init(struct rkp_ctx *ctx, struct rkp_send_wr *send,
-				    const struct rkp_wr *request, bool last)
+				    const struct rkp_wr *wr, bool last)
 {
-	bool control = request->op == RKP_OP_SEND;
+	bool control = wr->op == RKP_OP_SEND;
 
-	send->send = control ? rkp_control_entry(ctx, request) : rkp_data_entry(ctx, request);
+	send->send = control ? rkp_control_swqe(ctx, wr) : rkp_data_swqe(ctx, wr);
 	send->receive =
 		(struct hbl_rwqe){ .command = htole32(HBL_WRITE), .bytes = send->send.bytes };
-	send->id = request->id;
+	send->id = wr->id;
 	send->kind = control ? RKP_HW_QP_CONTROL : RKP_HW_QP_DATA;
 	send->last = last;
 }
 
-static __always_inline void rkp_send_move(struct rkp_ctx *ctx, struct rkp_send_wr *send, int bytes)
+static __always_inline void rkp_send_wr_advance(struct rkp_ctx *ctx, struct rkp_send_wr *send,
+						int bytes)
 {
 	send->send.source = htole64(le64toh(send->send.source) + bytes);
 	send->send.sink = htole64(le64toh(send->send.sink) + bytes);
 }
 
-static inline void rkp_send_end_chain(struct rkp_send_wr *send)
+static inline void rkp_send_wr_end_chain(struct rkp_send_wr *send)
 {
 	send->last = true;
 }
@@ -96,18 +97,18 @@ static __always_inline void rkp_send_wr_clear_signaled(struct rkp_send_wr *send)
 	send->receive.completion = 0;
 }
 
-static __always_inline void rkp_send_set_immediate(struct rkp_send_wr *send, __be32 value)
+static __always_inline void rkp_send_wr_set_imm(struct rkp_send_wr *send, __be32 value)
 {
 	send->send.tag = htole32(be32_to_cpu(value));
 }
 
 static inline void rkp_recv_wr_init(struct rkp_ctx *ctx, struct rkp_recv_wr *recv,
-				    const struct rkp_wr *request, bool last)
+				    const struct rkp_wr *wr, bool last)
 {
-	recv->id = request->id;
+	recv->id = wr->id;
 }
 
-static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct rkp_hw_qp *queue)
+static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct rkp_hw_qp *hw_qp)
 {
 	struct rkp_doorbell_fifo *doorbells = &ctx->doorbells;
 
@@ -120,8 +121,8 @@ static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct r
 	doorbells->credits--;
 	doorbells->produced++;
 	rkp_mmio_mb();
-	rkp_store32(doorbells->address, queue->posted & ctx->posted_mask);
-	rkp_store32(doorbells->address + sizeof(u32), queue->doorbell);
+	rkp_store32(doorbells->address, hw_qp->posted & ctx->posted_mask);
+	rkp_store32(doorbells->address + sizeof(u32), hw_qp->doorbell);
 	return 0;
 }
 
@@ -130,17 +131,17 @@ static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct r
 #define rkp_in_slot(ring, scaled) \
 	((typeof(ring))((char *)(ring) + (scaled) * (sizeof(*(ring)) / RKP_SLOT_SCALE)))
 
-/* One doorbell for the chain. The engine's send depth keeps the ring from overrunning. */
+/* The whole chain takes one doorbell. The engine's send depth keeps the ring from overrunning. */
 static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 {
-	struct rkp_hw_qp *queue = rkp_hw_qp_get(ctx, qp, first->kind);
+	struct rkp_hw_qp *hw_qp = rkp_hw_qp_get(ctx, qp, first->kind);
 	size_t mask = (size_t)ctx->slot_mask * RKP_SLOT_SCALE;
-	size_t slot = (size_t)queue->posted * RKP_SLOT_SCALE;
-	struct hbl_rwqe *receives = queue->receive_ring;
-	struct hbl_swqe *sends = queue->send_ring;
+	size_t slot = (size_t)hw_qp->posted * RKP_SLOT_SCALE;
+	struct hbl_rwqe *receives = hw_qp->receive_ring;
+	struct hbl_swqe *sends = hw_qp->send_ring;
 	const struct rkp_slot_bits *slot_bits = ctx->slot_bits;
 	const struct rkp_send_wr *send = first;
-	u64 *ids = queue->ids;
+	u64 *ids = hw_qp->ids;
 
 	do {
 		slot &= mask;
@@ -151,8 +152,8 @@ static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp
 		*rkp_in_slot(ids, slot) = send->id;
 		slot += RKP_SLOT_SCALE;
 	} while (!send++->last);
-	queue->posted += send - first;
-	return rkp_ring_doorbell(ctx, queue);
+	hw_qp->posted += send - first;
+	return rkp_ring_doorbell(ctx, hw_qp);
 }
 
 static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
@@ -166,21 +167,21 @@ static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp
 static __always_inline int rkp_read_cqe(struct rkp_ctx *ctx, const struct hbl_cqe *cqe, u32 header,
 					struct rkp_wc *wc)
 {
-	u32 place = (header & HBL_CQE_QP) - ctx->first_qpn;
-	const struct rkp_hw_qp *queue;
+	u32 index = (header & HBL_CQE_QP) - ctx->first_qpn;
+	const struct rkp_hw_qp *hw_qp;
 
-	if (unlikely(place >= ctx->nr_qpns || !ctx->by_qpn[place]))
+	if (unlikely(index >= ctx->nr_qpns || !ctx->by_qpn[index]))
 		return -EPROTO;
-	queue = ctx->by_qpn[place];
+	hw_qp = ctx->by_qpn[index];
 	if (header & HBL_CQE_OWN_WRITE) {
-		*wc = (struct rkp_wc){ .id = queue->ids[le32toh(cqe->index) & ctx->slot_mask] };
+		*wc = (struct rkp_wc){ .id = hw_qp->ids[le32toh(cqe->index) & ctx->slot_mask] };
 		return 1;
 	}
-	*wc = (struct rkp_wc){ queue->receive_id, le32toh(cqe->tag), !queue->control };
-	return !queue->drops_recv_cqes;
+	*wc = (struct rkp_wc){ hw_qp->receive_id, le32toh(cqe->tag), !hw_qp->control };
+	return !hw_qp->drops_recv_cqes;
 }
 
-static __always_inline void rkp_return_cqes(struct rkp_ctx *ctx, u32 consumed)
+static __always_inline void rkp_update_cq_consumer(struct rkp_ctx *ctx, u32 consumed)
 {
 	struct rkp_hw_cq *cq = &ctx->cq;
 
@@ -192,29 +193,29 @@ static __always_inline void rkp_return_cqes(struct rkp_ctx *ctx, u32 consumed)
 		rkp_store64(cq->consumed_register, (u64)consumed << 32 | cq->number);
 }
 
-static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int most)
+static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int max)
 {
 	struct rkp_hw_cq *cq = &ctx->cq;
 	u32 produced = rkp_read_le32(cq->produced), consumed = cq->consumed;
 	int count = 0;
 
-	for (; consumed != produced && count < most; consumed++) {
+	for (; consumed != produced && count < max; consumed++) {
 		struct hbl_cqe *cqe = &cq->entries[consumed & cq->mask];
 		u32 header = rkp_read_le32(&cqe->header);
-		int made;
+		int ret;
 
 		/* The count may arrive before its entry. */
 		if (!(header & HBL_CQE_VALID))
 			break;
 		rkp_dma_rmb();
-		made = rkp_read_cqe(ctx, cqe, header, &wcs[count]);
-		if (unlikely(made < 0))
-			return made;
-		count += made;
+		ret = rkp_read_cqe(ctx, cqe, header, &wcs[count]);
+		if (unlikely(ret < 0))
+			return ret;
+		count += ret;
 		cqe->header = 0;
 	}
 	if (consumed != cq->consumed)
-		rkp_return_cqes(ctx, consumed);
+		rkp_update_cq_consumer(ctx, consumed);
 	return count;
 }
 
@@ -227,18 +228,6 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.has_immediate = wc->written,
 		.written = wc->written,
 	};
-}
-
-/* Mapped host memory is coherent, and the engine never asks for the card's own. */
-static __always_inline void *rkp_path_to_cpu(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset,
-					     u32 length)
-{
-	return ctx->areas[area]->host.cpu + offset;
-}
-
-static __always_inline void rkp_path_to_device(struct rkp_ctx *ctx, enum rkp_area_id area,
-					       u64 offset, u32 length)
-{
 }
 
 #endif /* RKP_BACKENDS_HBLDV_DATAPATH_H */

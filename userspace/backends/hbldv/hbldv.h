@@ -6,6 +6,7 @@
 #include "backends/hbldv/abi.h"
 #include "backends/memory/memory.h"
 #include "backends/thread.h"
+#include "engine/core/conn.h"
 #include "engine/core/lane.h"
 
 /*

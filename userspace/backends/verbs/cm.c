@@ -155,7 +155,7 @@ int rkp_verbs_cm_create(struct rkp_ctx *ctx)
 static int establish(struct rkp_ctx *ctx, u32 qp)
 {
 	struct rkp_job *job = &ctx->base.job;
-	struct rkp_cm_request request = rkp_cm_request(job, qp);
+	struct rkp_cm_private_data request = rkp_cm_request(job, qp);
 	struct rdma_cm_id *id = ctx->cm.ids[qp];
 	struct rdma_conn_param param = {
 		.responder_resources = job->spec.conn.outs,

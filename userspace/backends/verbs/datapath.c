@@ -1,15 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The engine's loop, compiled for libibverbs. */
+/* The engine's loop, compiled for libibverbs, and the rest of that data path. */
+#include <poll.h>
+
 #include "backends/verbs/datapath.h"
 
-#include "engine/drive.h"
+#include "engine/loop/loop.h"
 
 #define to_ctx(of_job) container_of(of_job, struct rkp_ctx, base.job)
+
+/* Registered user memory is always coherent. */
+static struct rkp_area_map verbs_get_map(struct rkp_ctx *ctx, enum rkp_area_id area)
+{
+	const struct rkp_buffer *buffer = &ctx->buffers[area];
+
+	return (struct rkp_area_map){ .cpu = buffer->cpu,
+				      .iova = buffer->iova,
+				      .lkey = buffer->lkey };
+}
+
+static int verbs_copy(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host,
+		      u32 length, bool to_area)
+{
+	struct rkp_memory *memory = &ctx->buffers[area].memory;
+
+	return memory->allocator->copy(memory, offset, host, length, to_area);
+}
+
+static int verbs_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
+{
+	struct rkp_memory *memory = &ctx->buffers[area].memory;
+
+	return memory->allocator->flush(memory);
+}
+
+/* An event comes only for what completes after the CQ is armed, so the caller polls in between. */
+static int verbs_wait_cq_event(struct rkp_ctx *ctx, u64 timeout_ns)
+{
+	struct pollfd event = { .fd = ctx->comp_channel->fd, .events = POLLIN };
+	struct ibv_cq *cq;
+	void *unused;
+
+	if (!ctx->armed) {
+		ctx->armed = true;
+		return -abs(ibv_req_notify_cq(ctx->cq, 0));
+	}
+	if (poll(&event, 1, (int)(timeout_ns / NSEC_PER_MSEC) + 1) <= 0)
+		return 0;
+	if (ibv_get_cq_event(ctx->comp_channel, &cq, &unused))
+		return rkp_errno();
+	ibv_ack_cq_events(cq, 1);
+	ctx->armed = false;
+	return 0;
+}
+
+static const struct rkp_datapath_ops verbs_datapath = {
+	.loop = &rkp_loop,
+	.get_map = verbs_get_map,
+	.copy = verbs_copy,
+	.flush_copies = verbs_flush_copies,
+	.wait_cq_event = verbs_wait_cq_event,
+	.io.reg = rkp_io_register,
+	.io.invalidate = rkp_io_invalidate,
+	.io.transfer = rkp_io_transfer,
+};
 
 static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_ctx *ctx = to_ctx(job);
-	int ret = rkp_lane_create(&ctx->lane, job, ctx);
+	int ret = rkp_lane_create(&ctx->lane, job, ctx, &verbs_datapath);
 
 	if (ret)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret);

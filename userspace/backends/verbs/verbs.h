@@ -11,6 +11,7 @@
 
 #include "backends/memory/memory.h"
 #include "backends/thread.h"
+#include "engine/core/conn.h"
 #include "engine/core/lane.h"
 
 /* rxe reports the kernel's IB_WC_WITH_INVALIDATE, which here is a flag that RC never has. */

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a faultless run must report, worked out from the spec and not from the layout. */
+/* What a faultless run must report, worked out from the spec and not from the setup. */
 #include "fixture.h"
 
 #define ATOMIC_OPCODES (BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD) | BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP))
 
-static const struct rkp_test *kind(struct fixture *fx)
+static const struct rkp_test *row(struct fixture *fx)
 {
 	return &rkp_tests[fx->spec.test];
 }
 
 static bool initiates(struct fixture *fx, const struct fixture_end *end)
 {
-	return !end->place.rank || fx->spec.bidirectional || kind(fx)->flood;
+	return !end->place.rank || fx->spec.bidirectional || row(fx)->flood;
 }
 
 static u64 qps_of(struct fixture *fx, const struct fixture_end *end)
@@ -29,15 +29,15 @@ static u64 started(struct fixture *fx, const struct fixture_end *end)
 
 static u64 outgoing(struct fixture *fx, const struct fixture_end *end)
 {
-	bool answers = kind(fx)->pattern == RKP_PATTERN_PING_PONG && !initiates(fx, end);
+	bool answers = row(fx)->pattern == RKP_PATTERN_PING_PONG && !initiates(fx, end);
 
 	return answers ? fixture_incoming(fx, end).messages : started(fx, end);
 }
 
 static u64 incoming(struct fixture *fx, const struct fixture_end *end)
 {
-	return kind(fx)->pattern == RKP_PATTERN_PING_PONG ? outgoing(fx, end) :
-							    fixture_incoming(fx, end).messages;
+	return row(fx)->pattern == RKP_PATTERN_PING_PONG ? outgoing(fx, end) :
+							   fixture_incoming(fx, end).messages;
 }
 
 static u64 with_warmup(struct fixture *fx, const struct fixture_end *end, u64 measured)
@@ -56,7 +56,7 @@ static void check_sending(struct fixture *fx, const struct fixture_end *end)
 	if (initiates(fx, end))
 		KUNIT_EXPECT_GE(test, counters->messages, qps_of(fx, end));
 	/* The others end with their last sample, which may be just short of the deadline. */
-	if (initiates(fx, end) && kind(fx)->pattern == RKP_PATTERN_BANDWIDTH)
+	if (initiates(fx, end) && row(fx)->pattern == RKP_PATTERN_BANDWIDTH)
 		KUNIT_EXPECT_GE(test, counters->elapsed_ns, fx->spec.duration_ns);
 }
 
@@ -79,47 +79,47 @@ static void check_pairs(struct fixture *fx, const struct fixture_end *end)
 		elapsed_ns += pair->elapsed_ns;
 	}
 	KUNIT_EXPECT_EQ(test, messages, counters->messages);
-	if (kind(fx)->pattern != RKP_PATTERN_BANDWIDTH)
+	if (row(fx)->pattern != RKP_PATTERN_BANDWIDTH)
 		KUNIT_EXPECT_EQ(test, elapsed_ns, counters->elapsed_ns);
 }
 
 static u64 checked_payloads(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_spec *spec = &fx->spec;
-	enum rkp_op op = kind(fx)->op;
-	u64 landed = rkp_op_fetches(op) ? started(fx, end) : incoming(fx, end);
+	u64 arrived = row(fx)->fetches ? started(fx, end) : incoming(fx, end);
 
-	if (op == RKP_OP_REGISTER)
+	if (row(fx)->no_data)
 		return 0;
 	/* The target checks its word, and an emulated add fetches nothing. */
-	if (rkp_op_is_atomic(op))
-		return end->place.rank				? 1 :
-		       op == RKP_OP_ADD && spec->atomic.emulate ? 0 :
-								  started(fx, end);
-	if (spec->verify || !landed)
-		return landed;
-	return op == RKP_OP_STREAM && spec->stream.recv_data ? 0 : qps_of(fx, end);
+	if (row(fx)->atomic && end->place.rank)
+		return 1;
+	if (row(fx)->atomic)
+		return row(fx)->variant == RKP_ATOMIC_ADD && spec->atomic.emulate ?
+			       0 :
+			       started(fx, end);
+	if (spec->verify || !arrived)
+		return arrived;
+	return row(fx)->proto == &rkp_stream_proto && spec->stream.recv_data ? 0 : qps_of(fx, end);
 }
 
 static void check_receiving(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
 	const struct rkp_spec *spec = &fx->spec;
-	enum rkp_op op = kind(fx)->op;
-	bool answered = spec->test == TEST(WRITE_LAT), watched = answered && !spec->verify;
-	bool commanded = op == RKP_OP_IO_READ || op == RKP_OP_IO_WRITE;
-	bool numbered = rkp_op_has_imm(op) || rkp_op_is_tagged(op) ||
-			(op == RKP_OP_WRITE && spec->conn.connection && !watched);
+	enum rkp_op op = row(fx)->op;
+	bool answered = spec->test == TEST(WRITE_LAT), polled = answered && !spec->verify;
+	bool commanded = row(fx)->registers && !row(fx)->no_data;
+	bool numbered = rkp_op_has_imm(op) || row(fx)->tagged ||
+			(op == RKP_OP_WRITE && spec->conn.connection && !polled);
 	bool seen = rkp_op_is_send(op) || numbered || answered || commanded ||
-		    op == RKP_OP_STREAM || (op == RKP_OP_WRITE && spec->verify) ||
-		    (rkp_op_is_atomic(op) && spec->atomic.emulate) ||
-		    rkp_spec_needs_target_cpu(spec) ||
+		    row(fx)->proto == &rkp_stream_proto || (op == RKP_OP_WRITE && spec->verify) ||
+		    (row(fx)->atomic && spec->atomic.emulate) || rkp_spec_needs_target_cpu(spec) ||
 		    (rkp_spec_is_chunked(spec) && op != RKP_OP_READ);
-	u64 landed = incoming(fx, end);
+	u64 arrived = incoming(fx, end);
 	struct kunit *test = fx->test;
 
-	KUNIT_EXPECT_EQ(test, counters->received, seen ? with_warmup(fx, end, landed) : 0);
-	KUNIT_EXPECT_EQ(test, counters->immediates, numbered ? landed : 0);
+	KUNIT_EXPECT_EQ(test, counters->received, seen ? with_warmup(fx, end, arrived) : 0);
+	KUNIT_EXPECT_EQ(test, counters->immediates, numbered ? arrived : 0);
 	KUNIT_EXPECT_EQ(test, counters->payloads, checked_payloads(fx, end));
 	KUNIT_EXPECT_EQ(test, counters->lost, 0);
 }
@@ -130,20 +130,20 @@ static void check_samples(struct fixture *fx, const struct fixture_end *end)
 	const struct rkp_histogram *histogram = end->job->histogram;
 	bool timed = !end->place.rank && rkp_test_is_latency(fx->spec.test);
 	struct kunit *test = fx->test;
-	u64 filed = 0;
+	u64 recorded = 0;
 
 	KUNIT_EXPECT_EQ(test, counters->samples, timed ? counters->messages : 0);
 	KUNIT_ASSERT_EQ(test, !!histogram, timed);
 	if (!timed)
 		return;
-	/* A registration's sample leaves out its undoing. */
-	if (kind(fx)->op == RKP_OP_REGISTER)
+	/* A registration's sample leaves out the invalidation. */
+	if (row(fx)->no_data)
 		KUNIT_EXPECT_LT(test, counters->sum_ns, counters->elapsed_ns);
 	else
 		KUNIT_EXPECT_EQ(test, counters->sum_ns, counters->elapsed_ns);
 	for (u32 i = rkp_bucket_of(counters->min_ns); i <= rkp_bucket_of(counters->max_ns); i++)
-		filed += histogram->counts[i];
-	KUNIT_EXPECT_EQ(test, filed, counters->samples);
+		recorded += histogram->counts[i];
+	KUNIT_EXPECT_EQ(test, recorded, counters->samples);
 }
 
 /* What the mock saw on all its ports. */
@@ -153,11 +153,11 @@ struct wire {
 	u64 opcodes;
 };
 
-/* Control messages are empty, unless messages or their notices are. A barrier is not. */
-static void check_requests(struct fixture *fx, const struct wire *wire, u64 sent)
+/* Control messages are empty, unless messages or the sends that follow writes are. A barrier is not. */
+static void check_basic(struct fixture *fx, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &fx->spec;
-	u64 barriers = kind(fx)->flood ? fx->nr_ends * qps_of(fx, fx->ends) : 0;
+	u64 barriers = row(fx)->flood ? fx->nr_ends * qps_of(fx, fx->ends) : 0;
 	u64 bytes = sent * spec->size + barriers * RKP_BARRIER_LENGTH;
 	u32 entries = rkp_list_length(&spec->sgl.iov);
 	bool fits = spec->size && spec->size <= spec->queue.inline_size &&
@@ -167,16 +167,15 @@ static void check_requests(struct fixture *fx, const struct wire *wire, u64 sent
 		KUNIT_EXPECT_GT(fx->test, wire->bytes, bytes);
 	else
 		KUNIT_EXPECT_EQ(fx->test, wire->bytes, bytes);
-	KUNIT_EXPECT_EQ(fx->test, wire->inlined, fits && kind(fx)->op != RKP_OP_READ ? sent : 0);
+	KUNIT_EXPECT_EQ(fx->test, wire->inlined, fits && row(fx)->op != RKP_OP_READ ? sent : 0);
 }
 
 static void check_protocol(struct fixture *fx, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &fx->spec;
-	enum rkp_op op = kind(fx)->op;
-	bool native = rkp_op_is_atomic(op) && !spec->atomic.emulate;
-	bool rendezvous = rkp_op_is_tagged(op) && spec->size > spec->tag.eager_limit;
-	u64 payloads = rkp_op_is_atomic(op) ? 0 : sent * spec->size;
+	bool native = row(fx)->atomic && !spec->atomic.emulate;
+	bool rendezvous = row(fx)->tagged && spec->size > spec->tag.eager_limit;
+	u64 payloads = row(fx)->atomic ? 0 : sent * spec->size;
 	struct kunit *test = fx->test;
 
 	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & ATOMIC_OPCODES), native);
@@ -202,7 +201,7 @@ static void check_ios(struct fixture *fx, u64 sent)
 {
 	const struct mock_traffic *initiator = &fx->mock->log.from[fx->ends[0].place.port];
 	const struct mock_traffic *target = &fx->mock->log.from[fx->ends[1].place.port];
-	u64 commands = kind(fx)->op == RKP_OP_REGISTER ? 0 : sent;
+	u64 commands = row(fx)->no_data ? 0 : sent;
 	u64 keys = fx->spec.io.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
 	bool remote = commands && fx->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
 	struct kunit *test = fx->test;
@@ -226,17 +225,17 @@ static void check_wire(struct fixture *fx)
 		wire.inlined += fx->mock->log.from[port].inlined;
 		wire.opcodes |= fx->mock->log.from[port].opcodes;
 	}
-	if (rkp_op_is_io(kind(fx)->op))
+	if (row(fx)->registers)
 		check_ios(fx, sent);
 	else if (rkp_spec_is_chunked(&fx->spec))
 		check_chunks(fx, &wire, sent);
-	else if (rkp_op_is_protocol(kind(fx)->op))
+	else if (rkp_spec_uses_protocol(&fx->spec))
 		check_protocol(fx, &wire, sent);
 	else
-		check_requests(fx, &wire, sent);
+		check_basic(fx, &wire, sent);
 }
 
-/* Whether sendrecv writes to its sink depends on the layouts that it happens to draw. */
+/* Whether sendrecv writes to its sink depends on the layouts that it happens to generate. */
 static void check_qp_rights(struct fixture *fx)
 {
 	int optional = fx->spec.datatype.fields.items[0] ? IB_ACCESS_REMOTE_WRITE : 0;

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Control messages: the handshake, credits, a flood's barrier, and the recovery from loss. */
+#ifndef RKP_ENGINE_CORE_CONTROL_H
+#define RKP_ENGINE_CORE_CONTROL_H
+
+#include "engine/core/lane.h"
+
+/* Whether this is a lossy bandwidth test whose messages all look alike. */
+static inline bool rkp_mode_is_unnumbered(unsigned int mode)
+{
+	return (mode & ~RKP_MODE_PACED) == RKP_MODE_LOSSY;
+}
+
+static inline bool rkp_credit_is_due(const struct rkp_lane *lane, const struct rkp_qp *qp)
+{
+	return qp->received - qp->granted >= lane->setup.credit_batch;
+}
+
+/* The payloads of a ping-pong are the same in the warm-up, so any of them can be checked. */
+static inline void rkp_lossy_note_payload(const struct rkp_lane *lane, struct rkp_qp *qp)
+{
+	if (rkp_is_measured(lane, qp->received) || lane->setup.pattern == RKP_PATTERN_PING_PONG)
+		qp->control.has_payload = true;
+}
+
+/* Each of these returns 0, or a negative errno if it has failed the job. */
+int rkp_control_request_credits(struct rkp_lane *lane, struct rkp_qp *qp);
+int rkp_control_request_if_due(struct rkp_lane *lane, struct rkp_qp *qp);
+int rkp_control_confirm_delivery(struct rkp_lane *lane, struct rkp_qp *qp);
+int rkp_control_send_due(struct rkp_lane *lane, struct rkp_qp *qp);
+int rkp_control_send_done(struct rkp_lane *lane, struct rkp_qp *qp, u64 id);
+int rkp_control_recv(struct rkp_lane *lane, struct rkp_qp *qp, u32 length, __be32 imm);
+int rkp_control_recv_srq(struct rkp_lane *lane);
+int rkp_control_retransmit(struct rkp_lane *lane);
+
+bool rkp_lossy_accept(struct rkp_lane *lane, struct rkp_qp *qp, u32 recv_slot, __be32 imm);
+
+#endif /* RKP_ENGINE_CORE_CONTROL_H */
