@@ -125,14 +125,9 @@ void rkp_poller_destroy(struct rkp_poller *poller)
 	}
 }
 
-/**
- * rkp_poller_wait_event() - arm the CQ or, if it is armed, sleep until its event
- * @poller: the job's poller
- * @timeout_ns: the longest sleep, rounded up to a jiffy
- *
- * Only a completion after the arming raises an event, so the caller polls between calls.
- *
- * Return: 0, also after the time-out, or a negative errno.
+/*
+ * Arms the CQ or, if it is armed, sleeps until its event or the time-out. Only a completion
+ * after the arming raises an event, so the caller polls between calls.
  */
 int rkp_poller_wait_event(struct rkp_poller *poller, u64 timeout_ns)
 {
@@ -145,13 +140,7 @@ int rkp_poller_wait_event(struct rkp_poller *poller, u64 timeout_ns)
 	return 0;
 }
 
-/**
- * rkp_poller_run() - let the softirq or workqueue drive the lane while the thread sleeps
- * @poller: the job's poller
- * @timeout_ns: when the thread takes the lane back, unless it finishes or fails earlier
- *
- * Return: 0, also after the time-out, or the negative errno of polling or arming the CQ.
- */
+/* Lets the softirq or workqueue drive the lane, until it finishes, fails or @timeout_ns ends. */
 int rkp_poller_run(struct rkp_poller *poller, u64 timeout_ns)
 {
 	/* Pairs with the acquire in process_cq(). */

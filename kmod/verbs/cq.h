@@ -9,32 +9,21 @@
 
 #include "engine/core/lane.h"
 
-/**
- * struct rkp_poller - the polling contexts of ib_alloc_cq(), for a CQ whose wr_ids are numbers
- * @lane: belongs to the softirq or workqueue while @active, and otherwise to the job's thread
- * @cq: set by the caller after rkp_poller_init()
- * @poll: polls @cq once for @lane; returns the number of completions or a negative errno
- * @mode: the context in which completions are handled
- * @wait: where the job's thread sleeps
- * @armed: the thread has armed @cq, and no event has come since
- * @active: the softirq or workqueue may call @poll
- * @result: the error that cleared @active, or 0
- * @iop: the softirq context
- * @iop_lock: held during each run of @iop
- * @wq: the workqueue context
- * @work: its only work item
+/*
+ * The polling contexts of ib_alloc_cq(), for a CQ whose wr_ids are numbers. The lane belongs
+ * to the softirq or workqueue while @active, and otherwise to the job's thread.
  */
 struct rkp_poller {
 	struct rkp_lane *lane;
-	struct ib_cq *cq;
-	int (*poll)(struct rkp_lane *lane);
+	struct ib_cq *cq; /* set after rkp_poller_init() */
+	int (*poll)(struct rkp_lane *lane); /* returns the number of WCs, or -errno */
 	enum rdmakperf_poll mode;
 	wait_queue_head_t wait;
-	bool armed;
+	bool armed; /* by the thread, with no event since */
 	bool active;
-	int result;
+	int result; /* the error that cleared @active, or 0 */
 	struct irq_poll iop;
-	spinlock_t iop_lock; /* see above */
+	spinlock_t iop_lock; /* held during each run of @iop */
 	struct workqueue_struct *wq;
 	struct work_struct work;
 };

@@ -62,13 +62,7 @@ static int create_srq(struct rkp_ctx *ctx)
 	return 0;
 }
 
-/**
- * rkp_verbs_open() - create everything that needs no peer
- * @ctx: the job's context
- * @poll: handles the lane's completions, when they are polled in softirq or a workqueue
- *
- * Return: 0 or a negative errno. rkp_verbs_release() must follow in either case.
- */
+/* Creates everything that needs no peer. A softirq or workqueue calls @poll for completions. */
 int rkp_verbs_open(struct rkp_ctx *ctx, int (*poll)(struct rkp_lane *lane))
 {
 	struct rkp_job *job = &ctx->job;

@@ -116,28 +116,15 @@ static const struct dma_buf_attach_ops attach_ops = {
 	.move_notify = move_notify,
 };
 
-/* An importer may use only the DMA addresses of the table, and not its pages. */
-static int get_dma_addresses(struct sg_table *sgt, struct rkp_mr_page *pages, u32 count)
-{
-	struct scatterlist *sg;
-	unsigned int i;
-	u32 done = 0;
-
-	for_each_sgtable_dma_sg(sgt, sg, i) {
-		if (!PAGE_ALIGNED(sg_dma_address(sg) | sg_dma_len(sg)))
-			return -ERANGE;
-		for (u32 offset = 0; offset < sg_dma_len(sg) && done < count; offset += PAGE_SIZE)
-			pages[done++].dma = sg_dma_address(sg) + offset;
-	}
-	return done == count ? 0 : -ERANGE;
-}
-
 /* Pins the dma-buf, maps it for @dev, and gives @pages the addresses of its first @count pages. */
 int rkp_umem_dmabuf_map(struct rkp_umem *umem, struct device *dev, struct rkp_mr_page *pages,
 			u32 count)
 {
 	struct dma_buf_attachment *attach;
+	struct scatterlist *sg;
 	struct sg_table *sgt;
+	unsigned int i;
+	u32 done = 0;
 	long ret;
 
 	if (!IS_ENABLED(CONFIG_DMA_SHARED_BUFFER))
@@ -161,7 +148,15 @@ int rkp_umem_dmabuf_map(struct rkp_umem *umem, struct device *dev, struct rkp_mr
 	dma_resv_unlock(umem->dmabuf->resv);
 	if (ret <= 0)
 		return ret < 0 ? ret : -ETIMEDOUT;
-	return get_dma_addresses(sgt, pages, count);
+
+	/* An importer may use only the DMA addresses of the table, and not its pages. */
+	for_each_sgtable_dma_sg(sgt, sg, i) {
+		if (!PAGE_ALIGNED(sg_dma_address(sg) | sg_dma_len(sg)))
+			return -ERANGE;
+		for (u32 offset = 0; offset < sg_dma_len(sg) && done < count; offset += PAGE_SIZE)
+			pages[done++].dma = sg_dma_address(sg) + offset;
+	}
+	return done == count ? 0 : -ERANGE;
 
 err_unpin:
 	dma_buf_unpin(attach);

@@ -17,7 +17,7 @@ static void *job_thread(void *job)
 	return NULL;
 }
 
-/* @self must be zeroed, except for its job's ops. */
+/* @self must be zeroed, except for its job's ops and its container. */
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
 {
@@ -141,7 +141,6 @@ int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	return 0;
 }
 
-/* The back end frees the struct itself. */
 void rkp_thread_close(struct rkp_handle *handle)
 {
 	struct rkp_thread_job *self = rkp_to_thread_job(handle);
@@ -150,4 +149,5 @@ void rkp_thread_close(struct rkp_handle *handle)
 	pthread_join(self->thread, NULL);
 	close(handle->fd);
 	rkp_job_destroy(&self->job);
+	free(self->container);
 }

@@ -9,6 +9,7 @@ struct rkp_thread_job {
 	struct rkp_handle handle;
 	struct rkp_job job;
 	pthread_t thread;
+	void *container; /* the allocation that contains this struct, which close frees */
 };
 
 #define rkp_to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)

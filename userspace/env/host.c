@@ -120,26 +120,6 @@ static void read_group(struct rkp_cgroup *cgroup, const char *dir)
 		cgroup->cpu_controller = true;
 }
 
-/* Walks up to the mount point, which in a container is the container's own group. */
-static void read_hierarchy(struct rkp_cgroup *cgroup, const char *root, const char *controllers,
-			   char *path)
-{
-	char dir[PATH_MAX], *slash;
-
-	for (;;) {
-		u64 shares;
-
-		snprintf(dir, sizeof(dir), "%s/sys/fs/cgroup/%s%s", root, controllers, path);
-		read_group(cgroup, dir);
-		slash = strrchr(path, '/');
-		if (!slash)
-			return;
-		if (slash[1] && rkp_read_number(dir, "cpu.shares", &shares))
-			cgroup->cpu_controller = true;
-		*slash = '\0';
-	}
-}
-
 struct rkp_cgroup rkp_cgroup_read(const char *root)
 {
 	struct rkp_cgroup cgroup = { .memory = U64_MAX, .free_memory = U64_MAX };
@@ -157,8 +137,20 @@ struct rkp_cgroup rkp_cgroup_read(const char *root)
 		line[strcspn(line, "\n")] = '\0';
 		strsep(&rest, ":");
 		controllers = strsep(&rest, ":");
-		if (rest)
-			read_hierarchy(&cgroup, root, controllers, rest);
+		/* Walk up to the mount point, which in a container is the container's own group. */
+		while (rest) {
+			char dir[PATH_MAX], *slash = strrchr(rest, '/');
+			u64 shares;
+
+			snprintf(dir, sizeof(dir), "%s/sys/fs/cgroup/%s%s", root, controllers,
+				 rest);
+			read_group(&cgroup, dir);
+			if (!slash)
+				break;
+			if (slash[1] && rkp_read_number(dir, "cpu.shares", &shares))
+				cgroup.cpu_controller = true;
+			*slash = '\0';
+		}
 	}
 	fclose(file);
 	return cgroup;

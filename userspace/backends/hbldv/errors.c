@@ -6,26 +6,6 @@
 #define RETRY_EXCEEDED 0x40
 #define ACK_RETRY_EXCEEDED 0x48
 
-static void explain_loopback(const struct rkp_place *place, struct rkp_err *err)
-{
-	rkp_err_set(err, RKP_UNSUPPORTED,
-		    "both ends are on %s port %u, and the handshake got no reply" RKP_DETAIL
-		    "a Gaudi 2 needs a loopback "
-		    "plug there, or the port's bit set in "
-		    "/sys/kernel/debug/habanalabs_cn/hbl_cn%s/nic_mac_loopback; or use two ports "
-		    "that are cabled together, with -d and -i",
-		    place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
-}
-
-static void explain_qp_error(u32 syndrome, struct rkp_err *err)
-{
-	rkp_err_append(err, "a QP failed with the syndrome %#x, which the kernel log names",
-		       syndrome);
-	if (syndrome == RETRY_EXCEEDED || syndrome == ACK_RETRY_EXCEEDED)
-		rkp_err_append(err, "; on a Gaudi 2 it means that the peer acknowledges "
-				    "nothing: check the cabling, the GIDs and the path's MTU");
-}
-
 static void explain_event(const struct rkp_place *place, u32 event, u32 detail, struct rkp_err *err)
 {
 	rkp_err_set(err, RKP_ERROR, "on %s port %u, ", place->device, place->port);
@@ -45,7 +25,12 @@ static void explain_event(const struct rkp_place *place, u32 event, u32 detail, 
 		rkp_err_append(err, "the link went down; check the cable and the other end");
 		break;
 	default:
-		explain_qp_error(detail, err);
+		rkp_err_append(err, "a QP failed with the syndrome %#x, which the kernel log names",
+			       detail);
+		if (detail == RETRY_EXCEEDED || detail == ACK_RETRY_EXCEEDED)
+			rkp_err_append(err,
+				       "; on a Gaudi 2 it means that the peer acknowledges "
+				       "nothing: check the cabling, the GIDs and the path's MTU");
 	}
 }
 
@@ -110,7 +95,13 @@ bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *plac
 
 	if ((error->detail & RKP_NEEDS_MAC_LOOPBACK) && error->step == RDMAKPERF_STEP_GREET &&
 	    no_ack)
-		explain_loopback(place, err);
+		rkp_err_set(
+			err, RKP_UNSUPPORTED,
+			"both ends are on %s port %u, and the handshake got no reply" RKP_DETAIL
+			"a Gaudi 2 needs a loopback plug there, or the port's bit set in "
+			"/sys/kernel/debug/habanalabs_cn/hbl_cn%s/nic_mac_loopback; or use two ports "
+			"that are cabled together, with -d and -i",
+			place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
 	else if (has_event)
 		explain_event(place, error->event - 1, detail, err);
 	else

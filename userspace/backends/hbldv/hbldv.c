@@ -98,6 +98,7 @@ static struct rkp_handle *hbldv_open(const struct rkp_spec *spec, const struct r
 		goto err_put_card;
 	ctx->gaudi3 = ctx->card->gaudi3;
 	ctx->max_cqe = caps.max_cqe;
+	ctx->base.container = ctx;
 	ctx->base.job.ops = &rkp_hbldv_job_ops;
 	if (rkp_thread_open(&ctx->base, spec, place, &caps, err))
 		goto err_put_card;
@@ -119,11 +120,10 @@ static int hbldv_status(struct rkp_handle *handle, struct rkp_status *status,
 
 static void hbldv_close(struct rkp_handle *handle)
 {
-	struct rkp_ctx *ctx = to_ctx(handle);
+	struct rkp_card *card = to_ctx(handle)->card;
 
 	rkp_thread_close(handle);
-	rkp_card_put(ctx->card, true);
-	free(ctx);
+	rkp_card_put(card, true);
 }
 
 const struct rkp_backend rkp_hbldv_backend = {

@@ -63,20 +63,6 @@ static void add_gid(struct rkp_ports *ports, const char *card, struct rkp_port r
 	rkp_ports_add(ports, &row);
 }
 
-static void add_external_port(struct rkp_ports *ports, const char *card, struct rkp_port row)
-{
-	unsigned int before = ports->count;
-	struct rkp_port entry = row;
-
-	for (; entry.gid_index < RKP_MAX_GIDS; entry.gid_index++) {
-		if (!read_gid(card, row.port, entry.gid_index, entry.gid))
-			break;
-		add_gid(ports, card, entry);
-	}
-	if (ports->count == before)
-		rkp_ports_add(ports, &row);
-}
-
 /* The file holds a line like "4: ACTIVE". Returns 0 if it is missing. */
 static unsigned long read_state(const char *card, u32 port, const char *name)
 {
@@ -93,6 +79,7 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 				.pkey = 0xffff,
 				.active_mtu = MTU,
 				.max_message = MAX_MESSAGE };
+	unsigned int before = ports->count;
 	u8 second[RKP_ADDRESS_SIZE];
 
 	snprintf(row.device, sizeof(row.device), "%s", name);
@@ -100,12 +87,18 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 		     read_state(card, port, "phys_state") == HBL_LINK_UP;
 	/* The link layer is Ethernet for both kinds, but an internal port has only one GID. */
 	if (read_gid(card, port, 1, second)) {
-		add_external_port(ports, card, row);
-		return;
+		for (struct rkp_port entry = row; entry.gid_index < RKP_MAX_GIDS;
+		     entry.gid_index++) {
+			if (!read_gid(card, port, entry.gid_index, entry.gid))
+				break;
+			add_gid(ports, card, entry);
+		}
+	} else {
+		row.link = RKP_LINK_INTERNAL;
+		memset(row.gid, 0xff, sizeof(row.gid));
 	}
-	row.link = RKP_LINK_INTERNAL;
-	memset(row.gid, 0xff, sizeof(row.gid));
-	rkp_ports_add(ports, &row);
+	if (ports->count == before)
+		rkp_ports_add(ports, &row);
 }
 
 /* @card is its directory in sysfs. */

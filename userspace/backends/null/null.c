@@ -13,17 +13,12 @@ static struct rkp_handle *null_open(const struct rkp_spec *spec, const struct rk
 {
 	struct rkp_thread_job *self = rkp_nofail(calloc(1, sizeof(*self)));
 
+	self->container = self;
 	self->job.ops = &rkp_null_job_ops;
 	if (!rkp_thread_open(self, spec, place, &rkp_null_caps, err))
 		return &self->handle;
 	free(self);
 	return NULL;
-}
-
-static void null_close(struct rkp_handle *handle)
-{
-	rkp_thread_close(handle);
-	free(rkp_to_thread_job(handle));
 }
 
 const struct rkp_backend rkp_null_backend = {
@@ -33,5 +28,5 @@ const struct rkp_backend rkp_null_backend = {
 	.open = null_open,
 	RKP_THREAD_OPS,
 	.status = rkp_thread_status,
-	.close = null_close,
+	.close = rkp_thread_close,
 };

@@ -30,20 +30,6 @@ static int create_cq(struct rkp_ctx *ctx)
 	return ctx->cq ? 0 : rkp_errno();
 }
 
-static int create_srq(struct rkp_ctx *ctx)
-{
-	struct rkp_job *job = &ctx->base.job;
-	struct ibv_srq_init_attr init = {
-		.attr = { .max_wr = job->setup.qps * job->setup.cap.max_recv_wr, .max_sge = 1 },
-	};
-
-	if (!job->setup.srq)
-		return 0;
-	job->step = RDMAKPERF_STEP_CREATE_QP;
-	ctx->srq = ibv_create_srq(ctx->pd, &init);
-	return ctx->srq ? 0 : rkp_errno();
-}
-
 /* Creates everything that needs no peer. Unlike in the kernel, that includes the MRs. */
 int rkp_verbs_open(struct rkp_ctx *ctx)
 {
@@ -69,9 +55,16 @@ int rkp_verbs_open(struct rkp_ctx *ctx)
 	ret = create_cq(ctx);
 	if (ret)
 		return ret;
-	ret = create_srq(ctx);
-	if (ret)
-		return ret;
+	if (job->setup.srq) {
+		struct ibv_srq_init_attr init = {
+			.attr = { job->setup.qps * job->setup.cap.max_recv_wr, .max_sge = 1 }
+		};
+
+		job->step = RDMAKPERF_STEP_CREATE_QP;
+		ctx->srq = ibv_create_srq(ctx->pd, &init);
+		if (!ctx->srq)
+			return rkp_errno();
+	}
 
 	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
 	ctx->qps = rkp_calloc(job->setup.qps, sizeof(struct ibv_qp *));

@@ -142,6 +142,7 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 		goto err_free;
 	if (rkp_spec_needs_allocator(spec))
 		verbs_probe_memory(spec, place, &ctx->device.caps);
+	ctx->base.container = ctx;
 	ctx->base.job.ops = &rkp_verbs_job_ops;
 	if (rkp_thread_open(&ctx->base, spec, place, &ctx->device.caps, err))
 		goto err_free;
@@ -166,12 +167,6 @@ static int verbs_status(struct rkp_handle *handle, struct rkp_status *status,
 	return rkp_thread_status(handle, status, local);
 }
 
-static void verbs_close(struct rkp_handle *handle)
-{
-	rkp_thread_close(handle);
-	free(container_of(handle, struct rkp_ctx, base.handle));
-}
-
 const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
 	.uverbs = true,
@@ -180,5 +175,5 @@ const struct rkp_backend rkp_verbs_backend = {
 	.open = verbs_open,
 	RKP_THREAD_OPS,
 	.status = verbs_status,
-	.close = verbs_close,
+	.close = rkp_thread_close,
 };
