@@ -155,7 +155,9 @@ static int import_dmabuf(struct rkp_buffer *buffer, u32 count, bool no_cpu_acces
 		if (ret)
 			return ret;
 	}
-	return no_cpu_access ? 0 : rkp_umem_dmabuf_vmap(&buffer->umem);
+	if (no_cpu_access)
+		return 0;
+	return rkp_umem_dmabuf_vmap(&buffer->umem);
 }
 
 static int vmap_buffer(struct rkp_buffer *buffer)

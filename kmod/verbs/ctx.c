@@ -107,7 +107,9 @@ int rkp_verbs_open(struct rkp_ctx *ctx, int (*poll)(struct rkp_lane *lane))
 	if (ret)
 		return ret;
 
-	return job->spec.conn.rdma_cm ? rkp_verbs_cm_create(ctx) : rkp_verbs_qps_create(ctx);
+	if (job->spec.conn.rdma_cm)
+		return rkp_verbs_cm_create(ctx);
+	return rkp_verbs_qps_create(ctx);
 }
 
 /* No receive is posted yet, so the next completion can only be that of the registration. */
@@ -139,7 +141,10 @@ int rkp_verbs_connect(struct rkp_ctx *ctx)
 	struct rkp_job *job = &ctx->job;
 	int ret;
 
-	ret = job->spec.conn.rdma_cm ? rkp_verbs_cm_connect(ctx) : rkp_verbs_qps_connect(ctx);
+	if (job->spec.conn.rdma_cm)
+		ret = rkp_verbs_cm_connect(ctx);
+	else
+		ret = rkp_verbs_qps_connect(ctx);
 	if (ret)
 		return ret;
 

@@ -79,7 +79,7 @@ static u64 slot_wr_id(const struct rkp_ctx *ctx, u32 slot)
 }
 
 int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
-		    struct rkp_remote_buf *key)
+		    struct rkp_remote_buf *buf)
 {
 	struct rkp_verbs_io *io = &ctx->ios[slot];
 	struct ib_mr *mr = io->mr;
@@ -100,7 +100,7 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 		.key = mr->rkey,
 		.access = rkp_access_flags(rkp_setup_io_access(&ctx->job.setup)),
 	};
-	*key = (struct rkp_remote_buf){ mr->iova, mr->rkey };
+	*buf = (struct rkp_remote_buf){ mr->iova, mr->rkey };
 	return 1;
 }
 

@@ -189,7 +189,9 @@ static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
 	    dgid.global.subnet_prefix != ctx->sgid->gid.global.subnet_prefix)
 		rdma_ah_set_grh(ah, &dgid, 0, job->place.gid_index, job->spec.conn.hop_limit,
 				job->spec.conn.tclass);
-	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? resolve_dmac(ctx, ah) : 0;
+	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
+		return 0;
+	return resolve_dmac(ctx, ah);
 }
 
 static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn, u32 rq_psn,

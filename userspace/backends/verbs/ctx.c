@@ -73,7 +73,10 @@ int rkp_verbs_open(struct rkp_ctx *ctx)
 	/* io.c builds the WRs for MWs only for ibv_post_send(). */
 	ctx->extended_qps = !job->spec.user.use_old_post_send && !rkp_verbs_uses_mws(ctx) &&
 			    !(ctx->device.broken_set_sge_list && job->setup.cap.max_send_sge > 1);
-	ret = job->spec.conn.rdma_cm ? rkp_verbs_cm_create(ctx) : rkp_verbs_qps_create(ctx);
+	if (job->spec.conn.rdma_cm)
+		ret = rkp_verbs_cm_create(ctx);
+	else
+		ret = rkp_verbs_qps_create(ctx);
 	if (ret)
 		return ret;
 
@@ -92,8 +95,9 @@ int rkp_verbs_open(struct rkp_ctx *ctx)
 
 int rkp_verbs_connect(struct rkp_ctx *ctx)
 {
-	return ctx->base.job.spec.conn.rdma_cm ? rkp_verbs_cm_connect(ctx) :
-						 rkp_verbs_qps_connect(ctx);
+	if (ctx->base.job.spec.conn.rdma_cm)
+		return rkp_verbs_cm_connect(ctx);
+	return rkp_verbs_qps_connect(ctx);
 }
 
 static void read_async_events(struct rkp_ctx *ctx)

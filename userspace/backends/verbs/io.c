@@ -51,7 +51,7 @@ static struct ibv_send_wr local_wr(const struct rkp_ctx *ctx, u32 slot, struct r
 }
 
 int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
-		    struct rkp_remote_buf *key)
+		    struct rkp_remote_buf *buf)
 {
 	const struct rkp_job *job = &ctx->base.job;
 	const struct rkp_buffer *buffer = &ctx->buffers[job->setup.io.area];
@@ -64,18 +64,18 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 				    IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(access));
 		if (!io->mr)
 			return rkp_errno();
-		*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->mr->rkey };
+		*buf = (struct rkp_remote_buf){ (uintptr_t)cpu, io->mr->rkey };
 		return 0;
 	}
 	/* When the bind is posted, the MW must still hold the rkey that it replaces. */
 	io->mw->rkey = io->rkey;
 	io->rkey = ibv_inc_rkey(io->rkey);
-	*key = (struct rkp_remote_buf){ (uintptr_t)cpu, io->rkey };
+	*buf = (struct rkp_remote_buf){ (uintptr_t)cpu, io->rkey };
 	send->wr = local_wr(ctx, slot, send, IBV_WR_BIND_MW);
 	send->wr.bind_mw.mw = io->mw;
-	send->wr.bind_mw.rkey = key->rkey;
+	send->wr.bind_mw.rkey = buf->rkey;
 	send->wr.bind_mw.bind_info =
-		(struct ibv_mw_bind_info){ buffer->mr, key->addr, job->spec.size,
+		(struct ibv_mw_bind_info){ buffer->mr, buf->addr, job->spec.size,
 					   rkp_access_flags(access & RKP_REMOTE_ACCESS) };
 	return 1;
 }
