@@ -38,13 +38,14 @@ def main() -> int:
              for path in Path(folder).rglob("*.[ch]")}
     errors = []
     for path, headers in graph.items():
-        folder = max(filter(path.is_relative_to, MAY_INCLUDE), key=len)
+        folder = max((name for name in MAY_INCLUDE if path.is_relative_to(name)), key=len)
+        allowed = [folder, *MAY_INCLUDE[folder]]
         errors += [f"{path}: {folder} may not include {header}" for header in headers
-                   if not any(map(header.is_relative_to, [folder, *MAY_INCLUDE[folder]]))]
+                   if not any(header.is_relative_to(name) for name in allowed)]
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:
-        errors.append(f"include cycle: {' <- '.join(map(str, cycle.args[1]))}")
+        errors.append("include cycle: " + " <- ".join(str(path) for path in cycle.args[1]))
     for error in errors:
         print(error)
     return bool(errors)

@@ -10,8 +10,7 @@
 
 #define REMOTE_ACCESS (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
 
-	void
-	qp_pair_set_ports(struct qp_pair *pair, enum mock_port from, enum mock_port to)
+void qp_pair_set_ports(struct qp_pair *pair, enum mock_port from, enum mock_port to)
 {
 	for (int i = 0; i < 2; i++) {
 		struct ib_qp_attr *attr = &pair->sides[i].attr;
