@@ -62,30 +62,24 @@ static unsigned int mask_bits(const struct sockaddr *netmask)
 	return rkp_ip_common_bits(mask, ones);
 }
 
-static bool is_local(const u8 *ip, bool attached_subnets)
-{
-	struct rkp_network network;
-	struct ifaddrs *list;
-	bool local = false;
-
-	if (getifaddrs(&list))
-		return false;
-	for (const struct ifaddrs *at = list; at && !local; at = at->ifa_next) {
-		if (!rkp_ip_from_sockaddr(at->ifa_addr, network.ip))
-			continue;
-		network.bits = attached_subnets ? mask_bits(at->ifa_netmask) : RKP_IP_BITS;
-		local = contains(&network, ip);
-	}
-	freeifaddrs(list);
-	return local;
-}
-
 bool rkp_access_allows(const struct rkp_access_list *list, const u8 *ip)
 {
+	struct rkp_network network;
+	struct ifaddrs *own;
+	bool local = false;
+
 	for (unsigned int i = 0; i < list->count; i++)
 		if (contains(&list->networks[i], ip))
 			return true;
-	return is_local(ip, list->attached_subnets);
+
+	if (getifaddrs(&own))
+		return false;
+	for (const struct ifaddrs *at = own; at && !local; at = at->ifa_next) {
+		network.bits = list->attached_subnets ? mask_bits(at->ifa_netmask) : RKP_IP_BITS;
+		local = rkp_ip_from_sockaddr(at->ifa_addr, network.ip) && contains(&network, ip);
+	}
+	freeifaddrs(own);
+	return local;
 }
 
 void rkp_access_describe(const struct rkp_access_list *list, char *text, size_t size)

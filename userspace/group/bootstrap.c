@@ -31,15 +31,6 @@ struct token {
 	__be64 rank;
 };
 
-struct listener {
-	const struct rkp_launcher *launcher;
-	u64 secret;
-	int fds[RKP_MAX_LISTENERS];
-	int nr_fds;
-	int *rank_fds; /* -1 for a rank that has not connected */
-	u32 missing;
-};
-
 static void send_hello(struct rkp_group *group, const struct rkp_message *from, u64 timeout_ns)
 {
 	struct rkp_connection *conn = rkp_group_connection(group, from->from);
@@ -50,18 +41,6 @@ static void send_hello(struct rkp_group *group, const struct rkp_message *from, 
 	conn->timeout_ns = timeout_ns;
 	conn->heartbeats = timeout_ns != 0;
 	rkp_group_send(group, from->from, &hello);
-}
-
-static int send_all_hellos(struct rkp_group *group, u32 ranks, u64 timeout_ns, struct rkp_err *err)
-{
-	struct rkp_message *hosts = rkp_group_gather(group, ranks, RKP_MSG_HOST);
-
-	if (!hosts)
-		return rkp_group_error(group, err);
-	for (u32 rank = 1; rank < ranks; rank++)
-		send_hello(group, &hosts[rank], timeout_ns);
-	rkp_messages_free(hosts, ranks);
-	return 0;
 }
 
 static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
@@ -94,27 +73,6 @@ static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *gr
 	return 0;
 }
 
-/* Fails if the wait could never end, or has lasted as long as the user allows. */
-static int check_busy_wait(const struct rkp_bootstrap *params, const struct rkp_group *group,
-			   const struct rkp_message *busy, u64 start_ns, struct rkp_err *err)
-{
-	u64 id = busy->host.server_id;
-
-	for (u32 earlier = 1; earlier < busy->from && id; earlier++)
-		if (rkp_group_connection(group, earlier)->host.server_id == id)
-			return rkp_err_set(
-				err, RKP_ERROR,
-				"'%s' and '%s' are the same server, and a server is one rank",
-				params->hosts[earlier - 1], params->hosts[busy->from - 1]);
-	if (params->busy_timeout && rkp_clock_ns() - start_ns >= params->timeout_ns)
-		return rkp_err_set(
-			err, RKP_ERROR,
-			"%s is still busy with another client after the --timeout of %g s",
-			rkp_group_connection(group, busy->from)->peer,
-			(double)params->timeout_ns / NSEC_PER_SEC);
-	return 0;
-}
-
 /* A server speaks first. It sends BUSY until it is free, and then HOST. */
 static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
 			  struct rkp_err *err)
@@ -125,7 +83,7 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 	char name[RKP_PEER_NAME_SIZE];
 	struct rkp_message msg;
 	bool replied = false;
-	int fd, ret;
+	int fd;
 
 	fd = rkp_tcp_connect(group, host, params->tcp_port, params->timeout_ns, err);
 	if (fd < 0)
@@ -147,9 +105,18 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 			rkp_message_release(&msg);
 			return rkp_group_error(group, err);
 		}
-		ret = check_busy_wait(params, group, &msg, start_ns, err);
-		if (ret)
-			return ret;
+		for (u32 earlier = 1; earlier < rank && msg.host.server_id; earlier++)
+			if (rkp_group_connection(group, earlier)->host.server_id ==
+			    msg.host.server_id)
+				return rkp_err_set(
+					err, RKP_ERROR,
+					"'%s' and '%s' are the same server, and a server is one rank",
+					params->hosts[earlier - 1], host);
+		if (params->busy_timeout && rkp_clock_ns() - start_ns >= params->timeout_ns)
+			return rkp_err_set(
+				err, RKP_ERROR,
+				"%s is still busy with another client after the --timeout of %g s",
+				server->peer, (double)params->timeout_ns / NSEC_PER_SEC);
 		if (!replied)
 			rkp_log("%s is busy with another client; waiting", server->peer);
 		replied = true;
@@ -181,74 +148,6 @@ static void print_addresses(FILE *out, int fd, bool loopback)
 	freeifaddrs(list);
 }
 
-static int publish_addresses(const struct listener *listener, u64 timeout_ns, struct rkp_err *err)
-{
-	size_t length;
-	char *text;
-	FILE *out = rkp_nofail(open_memstream(&text, &length));
-	int ret;
-
-	fprintf(out, "%llu", listener->secret);
-	for (int i = 0; i < listener->nr_fds; i++)
-		print_addresses(out, listener->fds[i], listener->launcher->one_host);
-	fclose(out);
-	ret = rkp_launcher_publish(rkp_nofail(text), timeout_ns, err);
-	free(text);
-	return ret;
-}
-
-static void accept_rank(struct listener *listener, int listen_fd)
-{
-	u8 ip[RKP_ADDRESS_SIZE];
-	int fd = rkp_tcp_accept(listen_fd, ip);
-	struct token token;
-	u64 rank = 0;
-
-	if (fd < 0)
-		return;
-	if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, TOKEN_TIMEOUT_MS) > 0 &&
-	    recv(fd, &token, sizeof(token), MSG_DONTWAIT) == sizeof(token) &&
-	    be64toh(token.secret) == listener->secret)
-		rank = be64toh(token.rank);
-	if (!rank || rank >= listener->launcher->ranks || listener->rank_fds[rank] >= 0) {
-		close(fd);
-		return;
-	}
-	listener->rank_fds[rank] = fd;
-	listener->missing--;
-}
-
-static int accept_ranks(struct listener *listener, u64 timeout_ns, struct rkp_err *err)
-{
-	u64 deadline = rkp_clock_ns() + timeout_ns;
-	struct pollfd fds[RKP_MAX_LISTENERS];
-	u32 named = 0;
-
-	for (int i = 0; i < listener->nr_fds; i++)
-		fds[i] = (struct pollfd){ listener->fds[i], POLLIN, 0 };
-	while (listener->missing && rkp_clock_ns() < deadline) {
-		if (rkp_interrupted())
-			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
-		if (poll(fds, listener->nr_fds, RECHECK_MS) <= 0)
-			continue;
-		for (int i = 0; i < listener->nr_fds; i++)
-			if (fds[i].revents)
-				accept_rank(listener, fds[i].fd);
-	}
-	if (!listener->missing)
-		return 0;
-
-	rkp_err_set(err, RKP_ERROR, "no connection within %g s from",
-		    (double)timeout_ns / NSEC_PER_SEC);
-	for (u32 rank = 1; rank < listener->launcher->ranks && named < MAX_NAMED_RANKS; rank++)
-		if (listener->rank_fds[rank] < 0)
-			rkp_err_append(err, "%s rank %u", named++ ? "," : "", rank);
-	if (named < listener->missing)
-		rkp_err_append(err, " and %u more", listener->missing - named);
-	return rkp_err_append(err,
-			      "; check that no firewall drops TCP to rank 0's unprivileged ports");
-}
-
 static void add_launched_rank(struct rkp_group *group, int fd, u32 rank, u64 timeout_ns)
 {
 	char name[RKP_PEER_NAME_SIZE];
@@ -259,73 +158,125 @@ static void add_launched_rank(struct rkp_group *group, int fd, u32 rank, u64 tim
 	rkp_group_add(group, fd, name)->timeout_ns = timeout_ns;
 }
 
-/* The ranks that connect are added even if others are missing, so that they can be told. */
-static int connect_launched(const struct rkp_launcher *launcher, u64 timeout_ns,
-			    struct rkp_group *group, struct rkp_err *err)
+/* Returns the rank that has connected on @fd, or 0 for a stranger. */
+static u64 read_token(int fd, u64 secret)
 {
-	struct listener listener = { .launcher = launcher, .missing = launcher->ranks - 1 };
-	int ret;
+	struct token token;
 
-	ret = rkp_tcp_listen(launcher->one_host ? LOOPBACK : NULL, 0, listener.fds, err);
-	if (ret < 0)
-		goto out_leave;
-	listener.nr_fds = ret;
-	listener.secret = (u64)rkp_random() << 32 | rkp_random();
-	ret = publish_addresses(&listener, timeout_ns, err);
-	if (ret)
-		goto out_close;
-
-	listener.rank_fds = rkp_nofail(calloc(launcher->ranks, sizeof(int)));
-	for (u32 rank = 0; rank < launcher->ranks; rank++)
-		listener.rank_fds[rank] = -1;
-	ret = accept_ranks(&listener, timeout_ns, err);
-	for (u32 rank = 1; rank < launcher->ranks; rank++)
-		if (listener.rank_fds[rank] >= 0)
-			add_launched_rank(group, listener.rank_fds[rank], rank, timeout_ns);
-	free(listener.rank_fds);
-out_close:
-	for (int i = 0; i < listener.nr_fds; i++)
-		close(listener.fds[i]);
-out_leave:
-	rkp_launcher_leave();
-	return ret;
+	if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, TOKEN_TIMEOUT_MS) <= 0 ||
+	    recv(fd, &token, sizeof(token), MSG_DONTWAIT) != sizeof(token) ||
+	    be64toh(token.secret) != secret)
+		return 0;
+	return be64toh(token.rank);
 }
 
-/* The usual soft limit exists for select(), and is less than one descriptor for each rank. */
-static void raise_file_limit(void)
+/* The ranks that connect are added even if others are missing, so that they can be told. */
+static int accept_ranks(const struct rkp_bootstrap *params, struct rkp_group *group,
+			struct pollfd *listeners, int count, u64 secret, struct rkp_err *err)
 {
-	struct rlimit limit;
+	u64 timeout_ns = params->timeout_ns, deadline = rkp_clock_ns() + timeout_ns;
+	u32 ranks = params->ranks, missing = ranks - 1, named = 0;
+	int rank_fds[RDMAKPERF_MAX_RANKS];
+	u8 ip[RKP_ADDRESS_SIZE];
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	memset(rank_fds, -1, sizeof(rank_fds));
+	while (missing && !rkp_interrupted() && rkp_clock_ns() < deadline) {
+		poll(listeners, count, RECHECK_MS);
+		for (int i = 0; i < count; i++) {
+			int fd = rkp_tcp_accept(listeners[i].fd, ip);
+			u64 rank = fd < 0 ? 0 : read_token(fd, secret);
+
+			if (rank && rank < ranks && rank_fds[rank] < 0) {
+				rank_fds[rank] = fd;
+				missing--;
+			} else if (fd >= 0) {
+				close(fd);
+			}
+		}
+	}
+	for (u32 rank = 1; rank < ranks; rank++)
+		if (rank_fds[rank] >= 0)
+			add_launched_rank(group, rank_fds[rank], rank, timeout_ns);
+	if (!missing)
+		return 0;
+	if (rkp_interrupted())
+		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+
+	rkp_err_set(err, RKP_ERROR, "no connection within %g s from",
+		    (double)timeout_ns / NSEC_PER_SEC);
+	for (u32 rank = 1; rank < ranks && named < MAX_NAMED_RANKS; rank++)
+		if (rank_fds[rank] < 0)
+			rkp_err_append(err, "%s rank %u", named++ ? "," : "", rank);
+	if (named < missing)
+		rkp_err_append(err, " and %u more", missing - named);
+	return rkp_err_append(err,
+			      "; check that no firewall drops TCP to rank 0's unprivileged ports");
+}
+
+static int connect_launched(const struct rkp_bootstrap *params, struct rkp_group *group,
+			    struct rkp_err *err)
+{
+	u64 secret = (u64)rkp_random() << 32 | rkp_random();
+	struct pollfd listeners[RKP_MAX_LISTENERS];
+	bool loopback = params->launcher->one_host;
+	size_t length;
+	int count, ret;
+	char *text;
+	FILE *out;
+
+	count = rkp_tcp_listen(loopback ? LOOPBACK : NULL, 0, listeners, err);
+	if (count < 0)
+		return count;
+	out = rkp_nofail(open_memstream(&text, &length));
+	fprintf(out, "%llu", secret);
+	for (int i = 0; i < count; i++)
+		print_addresses(out, listeners[i].fd, loopback);
+	fclose(out);
+	rkp_nofail(text);
+
+	ret = rkp_launcher_broadcast(&text, params->timeout_ns, err);
+	if (!ret)
+		ret = accept_ranks(params, group, listeners, count, secret, err);
+	free(text);
+	while (count)
+		close(listeners[--count].fd);
+	return ret;
 }
 
 int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *group,
 			  struct rkp_err *err)
 {
-	int ret;
+	struct rkp_message *hosts;
+	struct rlimit limit;
+	int ret = 0;
 
-	raise_file_limit();
+	/* The usual soft limit exists for select(), and is less than one descriptor per rank. */
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+
 	rkp_group_init(group, 1, params->ranks - 1);
 	if (params->launcher) {
-		ret = connect_launched(params->launcher, params->timeout_ns, group, err);
-		if (ret)
-			return ret;
-		return send_all_hellos(group, params->ranks, params->timeout_ns, err);
-	}
-
-	for (u32 rank = 1; rank < params->ranks; rank++) {
-		if (params->hosts)
+		ret = connect_launched(params, group, err);
+		rkp_launcher_leave();
+	} else if (params->hosts) {
+		for (u32 rank = 1; rank < params->ranks && !ret; rank++)
 			ret = connect_server(params, group, rank, err);
-		else
+		return ret;
+	} else {
+		for (u32 rank = 1; rank < params->ranks && !ret; rank++)
 			ret = start_thread(params, group, rank, err);
-		if (ret)
-			return ret;
 	}
+	if (ret)
+		return ret;
+
+	hosts = rkp_group_gather(group, params->ranks, RKP_MSG_HOST);
+	if (!hosts)
+		return rkp_group_error(group, err);
 	/* Threads cannot freeze one at a time, so they need no heartbeats. */
-	return params->hosts ? 0 : send_all_hellos(group, params->ranks, 0, err);
+	for (u32 rank = 1; rank < params->ranks; rank++)
+		send_hello(group, &hosts[rank], params->launcher ? params->timeout_ns : 0);
+	rkp_messages_free(hosts, params->ranks);
+	return 0;
 }
 
 /* Tries the published @addresses that are on an attached subnet, or else those that are not. */
@@ -356,13 +307,13 @@ int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, stru
 		       struct rkp_err *err)
 {
 	struct token token = { .rank = htobe64(launcher->rank) };
-	char *text, *addresses;
+	char *text = NULL, *addresses;
 	int fd, ret;
 
 	rkp_group_init(group, 0, 1);
-	ret = rkp_launcher_fetch(&text, timeout_ns, err);
+	ret = rkp_launcher_broadcast(&text, timeout_ns, err);
 	if (ret)
-		goto out_leave;
+		goto out;
 	token.secret = htobe64(strtoull(text, &addresses, 10));
 
 	rkp_err_set(err, RKP_ERROR, "cannot reach rank 0");
@@ -371,15 +322,14 @@ int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, stru
 		fd = try_addresses(group, addresses, false, err);
 	if (fd < 0) {
 		ret = fd;
-		goto out_free;
+		goto out;
 	}
 	/* Rank 0 sends nothing until all ranks have connected, or its own time-out has expired. */
 	add_launched_rank(group, fd, 0, timeout_ns + 2 * TOKEN_TIMEOUT_MS * NSEC_PER_MSEC);
 	if (send(fd, &token, sizeof(token), MSG_NOSIGNAL) != sizeof(token))
 		ret = rkp_err_append(err, ": %m");
-out_free:
+out:
 	free(text);
-out_leave:
 	rkp_launcher_leave();
 	return ret;
 }

@@ -26,9 +26,8 @@ struct rkp_launcher {
 /* @launcher must be zeroed. */
 int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_err *err);
 void rkp_launcher_leave(void);
-/* Rank 0 publishes a text, and the others fetch and free it. Each call waits for all ranks. */
-int rkp_launcher_publish(const char *text, u64 timeout_ns, struct rkp_err *err);
-int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err);
+/* Copies rank 0's @text to the other ranks, which must free it. It waits for all ranks. */
+int rkp_launcher_broadcast(char **text, u64 timeout_ns, struct rkp_err *err);
 
 /* bootstrap.c */
 
@@ -56,7 +55,7 @@ int rkp_tcp_connect_once(struct rkp_group *group, const char *ip, u16 port, stru
 int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		    struct rkp_err *err);
 /* Listens on every address of @host, or of this machine if it is NULL. Returns how many @fds. */
-int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err);
+int rkp_tcp_listen(const char *host, u16 port, struct pollfd *fds, struct rkp_err *err);
 int rkp_tcp_accept(int listener, u8 *peer_ip);
 void rkp_tcp_peer_address(int fd, u8 *ip);
 /* Returns the port. */

@@ -66,23 +66,6 @@ static void flush_tx(struct rkp_connection *conn)
 		set_broken(conn, "cannot be reached: %s", strerror(errno));
 }
 
-/* Call this only when no complete message is left, or the end of the stream would overtake it. */
-static void fill_rx(struct rkp_connection *conn)
-{
-	struct rkp_buffer *rx = &conn->rx;
-	ssize_t got;
-
-	rkp_buffer_reserve(rx, MIN_READ);
-	got = recv(conn->fd, rx->bytes + rx->length, rx->capacity - rx->length, MSG_DONTWAIT);
-	if (got > 0)
-		rx->length += got;
-	else if (!got || errno == ECONNRESET)
-		set_broken(conn, "closed the control connection unexpectedly; "
-				 "it was killed, or it crashed");
-	else if (errno != EAGAIN)
-		set_broken(conn, "cannot be reached: %s", strerror(errno));
-}
-
 void rkp_connection_init(struct rkp_connection *conn, int fd, const char *peer)
 {
 	*conn = (struct rkp_connection){ .fd = fd, .last_rx_ns = rkp_clock_ns() };
@@ -233,6 +216,7 @@ static bool next_group_message(struct rkp_group *group, struct rkp_message *msg)
 	return false;
 }
 
+/* Call this only when no complete message is left, or the end of a stream would overtake it. */
 static void poll_sockets(struct rkp_group *group, int other_fd)
 {
 	u64 wait_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
@@ -247,15 +231,41 @@ static void poll_sockets(struct rkp_group *group, int other_fd)
 	group->fds[group->count] = (struct pollfd){ other_fd, POLLIN, 0 };
 	if (poll(group->fds, group->count + 1, (int)(wait_ns / NSEC_PER_MSEC)) <= 0)
 		return;
-	for (u32 i = 0; i < group->count; i++)
-		if (group->fds[i].revents & ~POLLOUT)
-			fill_rx(&group->connections[i]);
+	for (u32 i = 0; i < group->count; i++) {
+		struct rkp_connection *conn = &group->connections[i];
+		struct rkp_buffer *rx = &conn->rx;
+		ssize_t got;
+
+		if (!(group->fds[i].revents & ~POLLOUT))
+			continue;
+		rkp_buffer_reserve(rx, MIN_READ);
+		got = recv(conn->fd, rx->bytes + rx->length, rx->capacity - rx->length,
+			   MSG_DONTWAIT);
+		if (got > 0)
+			rx->length += got;
+		else if (!got || errno == ECONNRESET)
+			set_broken(conn, "closed the control connection unexpectedly; "
+					 "it was killed, or it crashed");
+		else if (errno != EAGAIN)
+			set_broken(conn, "cannot be reached: %s", strerror(errno));
+	}
 }
 
-static void check_timeouts(struct rkp_group *group)
+bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *msg)
 {
-	u64 now = rkp_clock_ns();
+	const struct rkp_connection *lost = group->lost;
+	u64 now;
 
+	if (next_group_message(group, msg))
+		return true;
+	rkp_group_heartbeat(group);
+	if (group->lost != lost)
+		return false;
+	poll_sockets(group, other_fd);
+	if (next_group_message(group, msg))
+		return true;
+
+	now = rkp_clock_ns();
 	if (rkp_interrupted() && group->deadline_err.outcome != RKP_INTERRUPTED) {
 		rkp_err_set(&group->deadline_err, RKP_INTERRUPTED, "interrupted");
 		group->deadline_ns = now + GRACE_NS;
@@ -273,21 +283,6 @@ static void check_timeouts(struct rkp_group *group)
 				   "control network is down",
 				   (double)conn->timeout_ns / NSEC_PER_SEC);
 	}
-}
-
-bool rkp_group_poll(struct rkp_group *group, int other_fd, struct rkp_message *msg)
-{
-	const struct rkp_connection *lost = group->lost;
-
-	if (next_group_message(group, msg))
-		return true;
-	rkp_group_heartbeat(group);
-	if (group->lost != lost)
-		return false;
-	poll_sockets(group, other_fd);
-	if (next_group_message(group, msg))
-		return true;
-	check_timeouts(group);
 	return false;
 }
 

@@ -94,27 +94,23 @@ static int fence(u64 timeout_ns, struct rkp_err *err)
 	return status ? pmix_error("cannot wait for the other ranks", status, err) : 0;
 }
 
-int rkp_launcher_publish(const char *text, u64 timeout_ns, struct rkp_err *err)
-{
-	pmix_value_t value = { .type = PMIX_STRING, .data.string = (char *)text };
-	pmix_status_t status = PMIx_Put(PMIX_GLOBAL, contact_key, &value);
-
-	if (status == PMIX_SUCCESS)
-		status = PMIx_Commit();
-	if (status)
-		return pmix_error("cannot publish rank 0's addresses", status, err);
-	return fence(timeout_ns, err);
-}
-
-int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err)
+int rkp_launcher_broadcast(char **text, u64 timeout_ns, struct rkp_err *err)
 {
 	pmix_proc_t first = self;
 	pmix_status_t status;
 	pmix_value_t *value;
 	int ret;
 
+	if (!self.rank) {
+		status = PMIx_Put(PMIX_GLOBAL, contact_key,
+				  &(pmix_value_t){ PMIX_STRING, { .string = *text } });
+		if (status == PMIX_SUCCESS)
+			status = PMIx_Commit();
+		if (status)
+			return pmix_error("cannot publish rank 0's addresses", status, err);
+	}
 	ret = fence(timeout_ns, err);
-	if (ret)
+	if (ret || !self.rank)
 		return ret;
 	first.rank = 0;
 	status = PMIx_Get(&first, contact_key, NULL, 0, &value);
@@ -127,30 +123,20 @@ int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err)
 
 #else
 
-static int no_pmix(struct rkp_err *err)
+static int query_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	return rkp_err_set(err, RKP_UNSUPPORTED,
 			   "this rdmakperf was built without libpmix, so it cannot run under a "
 			   "launcher; rebuild it with the library, or name hosts that run 'serve'");
 }
 
-static int query_launcher(struct rkp_launcher *launcher, struct rkp_err *err)
-{
-	return no_pmix(err);
-}
-
 void rkp_launcher_leave(void)
 {
 }
 
-int rkp_launcher_publish(const char *text, u64 timeout_ns, struct rkp_err *err)
+int rkp_launcher_broadcast(char **text, u64 timeout_ns, struct rkp_err *err)
 {
-	return no_pmix(err);
-}
-
-int rkp_launcher_fetch(char **text, u64 timeout_ns, struct rkp_err *err)
-{
-	return no_pmix(err);
+	return query_launcher(NULL, err);
 }
 
 #endif /* RKP_HAVE_PMIX */

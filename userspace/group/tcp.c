@@ -82,30 +82,13 @@ int rkp_tcp_connect_once(struct rkp_group *group, const char *ip, u16 port, stru
 	return fd;
 }
 
-static int no_server(const char *host, u16 port, const struct addrinfo *list, int error,
-		     struct rkp_err *err)
-{
-	u8 ip[RKP_IP_BITS / 8];
-
-	if (rkp_interrupted())
-		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
-	rkp_err_set(err, RKP_ERROR, "no server at %s", host);
-	for (; list; list = list->ai_next)
-		if (rkp_ip_from_sockaddr(list->ai_addr, ip) &&
-		    strcmp(rkp_ip_format(ip).text, host) != 0)
-			rkp_err_append(err, " (%s)", rkp_ip_format(ip).text);
-	return rkp_err_append(err,
-			      " port %u: %s. Start 'rdmakperf serve' there, and check that no "
-			      "firewall drops the port",
-			      port, strerror(error));
-}
-
 /* This retries, because the server may be started a moment after the client. */
 int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		    struct rkp_err *err)
 {
 	u64 deadline = rkp_clock_ns() + timeout_ns;
 	struct addrinfo *list;
+	u8 ip[RKP_ADDRESS_SIZE];
 	bool logged = false;
 	int ret, fd = -ETIMEDOUT;
 
@@ -123,29 +106,25 @@ int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 tim
 		rkp_group_heartbeat(group);
 		poll(NULL, 0, RETRY_MS);
 	}
-	if (fd < 0)
-		fd = no_server(host, port, list, -fd, err);
+	if (fd < 0 && rkp_interrupted()) {
+		fd = rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+	} else if (fd < 0) {
+		rkp_err_set(err, RKP_ERROR, "no server at %s", host);
+		for (const struct addrinfo *at = list; at; at = at->ai_next)
+			if (rkp_ip_from_sockaddr(at->ai_addr, ip) &&
+			    strcmp(rkp_ip_format(ip).text, host) != 0)
+				rkp_err_append(err, " (%s)", rkp_ip_format(ip).text);
+		fd = rkp_err_append(
+			err,
+			" port %u: %s. Start 'rdmakperf serve' there, and check that no "
+			"firewall drops the port",
+			port, strerror(-fd));
+	}
 	freeaddrinfo(list);
 	return fd;
 }
 
-static int listen_at(const struct addrinfo *address)
-{
-	int error, fd = open_socket(address);
-
-	if (fd < 0)
-		return -errno;
-	enable_option(fd, SOL_SOCKET, SO_REUSEADDR);
-	if (address->ai_family == AF_INET6)
-		enable_option(fd, IPPROTO_IPV6, IPV6_V6ONLY);
-	if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, SOMAXCONN))
-		return fd;
-	error = errno;
-	close(fd);
-	return -error;
-}
-
-int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err)
+int rkp_tcp_listen(const char *host, u16 port, struct pollfd *fds, struct rkp_err *err)
 {
 	int ret, count = 0, error = EAFNOSUPPORT;
 	struct addrinfo *list;
@@ -154,19 +133,25 @@ int rkp_tcp_listen(const char *host, u16 port, int *fds, struct rkp_err *err)
 	if (ret)
 		return ret;
 	for (const struct addrinfo *at = list; at && count < RKP_MAX_LISTENERS; at = at->ai_next) {
-		int fd = listen_at(at);
+		int fd = open_socket(at);
 
-		if (fd >= 0)
-			fds[count++] = fd;
-		else if (fd != -EAFNOSUPPORT)
-			error = -fd;
+		if (fd >= 0) {
+			fds[count++] = (struct pollfd){ fd, POLLIN, 0 };
+			enable_option(fd, SOL_SOCKET, SO_REUSEADDR);
+			if (at->ai_family == AF_INET6)
+				enable_option(fd, IPPROTO_IPV6, IPV6_V6ONLY);
+			if (!bind(fd, at->ai_addr, at->ai_addrlen) && !listen(fd, SOMAXCONN))
+				continue;
+		}
+		/* A kernel without IPv6 is not an error. */
+		if (fd >= 0 || errno != EAFNOSUPPORT)
+			error = errno;
 	}
 	freeaddrinfo(list);
-	/* A kernel without IPv6 is not an error. */
 	if (count && error == EAFNOSUPPORT)
 		return count;
 	while (count)
-		close(fds[--count]);
+		close(fds[--count].fd);
 	return rkp_err_set(err, RKP_UNSUPPORTED, "cannot listen on %s port %u: %s",
 			   host ?: "this machine's", port, strerror(error));
 }

@@ -274,15 +274,6 @@ static bool decode_number(struct json_object *json, void *member, size_t width, 
 	return true;
 }
 
-static bool decode_cpus(struct json_object *json, struct rkp_cpu_list *list)
-{
-	list->count = min(rkp_json_length(json), RDMAKPERF_MAX_LANES);
-	for (u32 i = 0; i < list->count; i++)
-		if (!decode_number(rkp_json_at(json, i), &list->cpus[i], sizeof(u32), U32_MAX))
-			return false;
-	return true;
-}
-
 static bool decode_ports(struct json_object *json, struct rkp_port_list *list)
 {
 	size_t count = rkp_json_length(json);
@@ -305,6 +296,7 @@ static bool decode_key(struct json_object *body, const struct key *key, void *me
 {
 	struct json_object *json = rkp_json_get(body, key->name);
 	const struct rkp_backend **backend = member;
+	struct rkp_cpu_list *cpus = member;
 	u64 value;
 
 	switch (key->type) {
@@ -327,7 +319,12 @@ static bool decode_key(struct json_object *body, const struct key *key, void *me
 	case STATUS:
 		return rkp_json_to_err(body, member);
 	case CPUS:
-		return decode_cpus(json, member);
+		cpus->count = min(rkp_json_length(json), RDMAKPERF_MAX_LANES);
+		for (u32 i = 0; i < cpus->count; i++)
+			if (!decode_number(rkp_json_at(json, i), &cpus->cpus[i], sizeof(u32),
+					   U32_MAX))
+				return false;
+		return true;
 	case PORTS:
 		return decode_ports(json, member);
 	case PORT_COUNTERS:

@@ -73,54 +73,42 @@ struct rkp_msg_host {
 	u64 server_id; /* 0 unless the sender is a server */
 };
 
-struct rkp_msg_hello {
-	u32 rank;
-	u64 timeout_ns; /* 0 for no heartbeats */
-};
-
-struct rkp_msg_ports {
-	const struct rkp_backend *backend;
-	char device[RKP_NAME_SIZE];
-	u32 pkey;
-};
-
-struct rkp_msg_ports_reply {
-	struct rkp_err err;
-	struct rkp_port_list list;
-};
-
-struct rkp_msg_query {
-	u32 variant;
-	const struct rkp_backend *backend;
-	u32 row; /* an index into the rank's last list of ports */
-	u32 local_rank; /* how many ranks may have taken CPUs on its host before it */
-	struct rkp_cpu_list cpus; /* empty if the rank is to choose */
-	struct rkp_spec spec;
-};
-
-struct rkp_msg_query_reply {
-	struct rkp_err err;
-	struct rkp_endpoint_attr attr;
-};
-
-struct rkp_msg_run {
-	u32 variant;
-	bool path_check; /* the run only probes the path */
-	struct rkp_spec spec;
-};
-
 struct rkp_message {
 	enum rkp_message_type type;
 	u32 from; /* the sender's rank, which the receiving group fills in */
 	union {
 		struct rkp_msg_host host; /* BUSY has only its server_id */
-		struct rkp_msg_hello hello;
+		struct {
+			u32 rank;
+			u64 timeout_ns; /* 0 for no heartbeats */
+		} hello;
 		struct rkp_err bye;
-		struct rkp_msg_ports ports;
-		struct rkp_msg_ports_reply ports_reply;
-		struct rkp_msg_query query;
-		struct rkp_msg_query_reply query_reply;
-		struct rkp_msg_run run;
+		struct rkp_msg_ports {
+			const struct rkp_backend *backend;
+			char device[RKP_NAME_SIZE];
+			u32 pkey;
+		} ports;
+		struct rkp_msg_ports_reply {
+			struct rkp_err err;
+			struct rkp_port_list list;
+		} ports_reply;
+		struct rkp_msg_query {
+			u32 variant;
+			const struct rkp_backend *backend;
+			u32 row; /* an index into the rank's last list of ports */
+			u32 local_rank; /* how many ranks may have taken CPUs on its host before it */
+			struct rkp_cpu_list cpus; /* empty if the rank is to choose */
+			struct rkp_spec spec;
+		} query;
+		struct {
+			struct rkp_err err;
+			struct rkp_endpoint_attr attr;
+		} query_reply;
+		struct rkp_msg_run {
+			u32 variant;
+			bool path_check; /* the run only probes the path */
+			struct rkp_spec spec;
+		} run;
 		struct rkp_rank_result result;
 		struct rkp_buffer table; /* GATHER_REPLY and SCATTER */
 		const char *note; /* the text of a JSON object */

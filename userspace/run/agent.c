@@ -18,7 +18,6 @@ struct agent {
 	struct rkp_err *status;
 	u64 end_ns; /* when --max-time expires */
 	u32 rank;
-	struct rkp_resources resources;
 	struct rkp_ports ports; /* from the last listing */
 	struct rkp_job_args variants[RKP_MAX_VARIANTS]; /* from each query; a run sets the spec */
 };
@@ -51,7 +50,7 @@ static int receive_hello(struct agent *agent, u64 server_id)
 	int ret;
 
 	set_deadline(agent, HELLO_TIMEOUT_NS, "hello");
-	rkp_machine_query(&msg.host.host, &agent->resources);
+	rkp_host_query(&msg.host.host);
 	rkp_group_send(group, 0, &msg);
 	ret = rkp_group_receive(group, &msg);
 	if (ret)
@@ -127,19 +126,16 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 		port = &agent->ports.rows[query->row];
 	}
 
-	*args = (struct rkp_job_args){ query->backend,
-				       *spec,
-				       rkp_port_place(port, 1),
-				       {},
-				       rkp_device_inode(port->device) };
+	*args = (struct rkp_job_args){ .backend = query->backend, .spec = *spec };
+	args->place = rkp_port_place(port, 1);
+	args->device_inode = rkp_device_inode(port->device);
 	if (query->cpus.count >= spec->lanes)
 		memcpy(args->cpus, query->cpus.cpus, sizeof(args->cpus));
 	else
 		rkp_cpus_choose(port->device, query->local_rank % RDMAKPERF_MAX_RANKS * spec->lanes,
 				spec->lanes, args->cpus);
 	if (!check_server_limits(agent->server, args, &reply.query_reply.err))
-		rkp_endpoint_query(args, &agent->resources, &reply.query_reply.attr,
-				   &reply.query_reply.err);
+		rkp_endpoint_query(args, &reply.query_reply.attr, &reply.query_reply.err);
 	rkp_group_send(agent->group, 0, &reply);
 	return 0;
 }
@@ -174,26 +170,6 @@ static int handle_run(struct agent *agent, const struct rkp_msg_run *run)
 	return ret;
 }
 
-static int handle_request(struct agent *agent, const struct rkp_message *request)
-{
-	const struct rkp_server_options *server = agent->server;
-
-	switch (request->type) {
-	case RKP_MSG_PORTS:
-		return handle_ports(agent, &request->ports);
-	case RKP_MSG_QUERY:
-		return handle_query(agent, &request->query);
-	case RKP_MSG_RUN:
-		return handle_run(agent, &request->run);
-	case RKP_MSG_NOTE:
-		if (!server || !server->take_note)
-			return 0;
-		return server->take_note(server->context, request->note, agent->status);
-	default:
-		return rkp_group_protocol_error(agent->group, 0);
-	}
-}
-
 bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *server, u64 server_id,
 		   struct rkp_err *status)
 {
@@ -216,7 +192,16 @@ bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *ser
 		if (rkp_group_receive(group, &request))
 			break;
 		set_deadline(agent, 0, NULL);
-		ret = handle_request(agent, &request);
+		if (request.type == RKP_MSG_PORTS)
+			ret = handle_ports(agent, &request.ports);
+		else if (request.type == RKP_MSG_QUERY)
+			ret = handle_query(agent, &request.query);
+		else if (request.type == RKP_MSG_RUN)
+			ret = handle_run(agent, &request.run);
+		else if (request.type != RKP_MSG_NOTE)
+			ret = rkp_group_protocol_error(group, 0);
+		else if (server && server->take_note)
+			ret = server->take_note(server->context, request.note, status);
 		rkp_message_release(&request);
 	}
 	if (!status->outcome)

@@ -38,31 +38,9 @@ static enum match match_port(const struct rkp_port_choice *choice, int end,
 	return MATCHES;
 }
 
-static void append_alternatives(const struct rkp_port_choice *choice, int end, enum match match,
-				struct rkp_err *err)
-{
-	const struct rkp_port *row, *last = NULL;
-
-	rkp_for_each_port(row, &choice->ports[end]) {
-		bool same_device = last && !strcmp(last->device, row->device);
-
-		if (match_port(choice, end, row) != match ||
-		    (same_device && match == OTHER_DEVICE) ||
-		    (same_device && match == OTHER_PORT && last->port == row->port))
-			continue;
-		rkp_err_append(err, "%s %s", last ? "," : "; it has", row->device);
-		if (match == OTHER_PORT)
-			rkp_err_append(err, " port %u", row->port);
-		if (match == OTHER_GID)
-			rkp_err_append(err, " GID %u (%s, %s)", row->gid_index,
-				       rkp_ip_format(row->gid).text, rkp_link_names[row->link]);
-		last = row;
-	}
-}
-
 static int check_selector(const struct rkp_port_choice *choice, int end, struct rkp_err *err)
 {
-	const struct rkp_port *row, *best = choice->ports[end].rows;
+	const struct rkp_port *row, *last = NULL, *best = choice->ports[end].rows;
 	const struct rkp_port_selector *selector = &choice->selectors[end];
 	enum match match;
 
@@ -92,7 +70,22 @@ static int check_selector(const struct rkp_port_choice *choice, int end, struct 
 		rkp_err_append(err, "has no port %u", selector->port);
 	else
 		rkp_err_append(err, "has no GID index %u", selector->gid_index);
-	append_alternatives(choice, end, match, err);
+
+	rkp_for_each_port(row, &choice->ports[end]) {
+		bool same_device = last && !strcmp(last->device, row->device);
+
+		if (match_port(choice, end, row) != match ||
+		    (same_device && match == OTHER_DEVICE) ||
+		    (same_device && match == OTHER_PORT && last->port == row->port))
+			continue;
+		rkp_err_append(err, "%s %s", last ? "," : "; it has", row->device);
+		if (match == OTHER_PORT)
+			rkp_err_append(err, " port %u", row->port);
+		if (match == OTHER_GID)
+			rkp_err_append(err, " GID %u (%s, %s)", row->gid_index,
+				       rkp_ip_format(row->gid).text, rkp_link_names[row->link]);
+		last = row;
+	}
 	return -ENODEV;
 }
 
@@ -137,28 +130,10 @@ static u32 score(const struct rkp_port_choice *choice, const struct rkp_port *lo
 	return total << 8 | rkp_ip_common_bits(local->ip, remote->ip);
 }
 
-static int reject_all_pairs(const struct rkp_port_choice *choice, struct rkp_err *err)
-{
-	const struct rkp_port *row;
-
-	rkp_err_set(
-		err, RKP_UNSUPPORTED,
-		"the two ends have no GIDs of the same type, address family, scope and partition");
-	for (int end = 0; end < 2; end++) {
-		rkp_err_append(err, "; %s may use", choice->names[end]);
-		rkp_for_each_port(row, &choice->ports[end])
-			if (match_port(choice, end, row) == MATCHES)
-				rkp_err_append(err, " %s GID %u (%s, %s)", row->device,
-					       row->gid_index, rkp_ip_format(row->gid).text,
-					       rkp_link_names[row->link]);
-	}
-	return -ENETUNREACH;
-}
-
 int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port **chosen,
 		     struct rkp_err *err)
 {
-	const struct rkp_port *local, *remote;
+	const struct rkp_port *local, *remote, *row;
 	u32 best = 0;
 
 	for (int end = 0; end < 2; end++) {
@@ -184,5 +159,19 @@ int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port
 			chosen[1] = remote;
 		}
 	}
-	return best ? 0 : reject_all_pairs(choice, err);
+	if (best)
+		return 0;
+
+	rkp_err_set(
+		err, RKP_UNSUPPORTED,
+		"the two ends have no GIDs of the same type, address family, scope and partition");
+	for (int end = 0; end < 2; end++) {
+		rkp_err_append(err, "; %s may use", choice->names[end]);
+		rkp_for_each_port(row, &choice->ports[end])
+			if (match_port(choice, end, row) == MATCHES)
+				rkp_err_append(err, " %s GID %u (%s, %s)", row->device,
+					       row->gid_index, rkp_ip_format(row->gid).text,
+					       rkp_link_names[row->link]);
+	}
+	return -ENETUNREACH;
 }

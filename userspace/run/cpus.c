@@ -12,17 +12,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "run/machine.h"
+#include "run/rank.h"
 
-#define CPU_PATH "/sys/devices/system/cpu/cpu%d"
+#define CPU_PATH "/sys/devices/system/cpu/cpu%u"
 
 /* Once every CPU is claimed at level 0, a further process claims one at level 1, and so on. */
 #define CLAIM_LEVELS 64
 
-struct candidate {
-	int cpu;
-	bool remote; /* it is not on the device's NUMA node */
-	bool sibling; /* it is not the first hardware thread of its core */
+/* The best CPUs are on the device's NUMA node, and are the first hardware thread of a core. */
+enum cpu_class {
+	LOCAL_CORE,
+	LOCAL_SIBLING,
+	REMOTE_CORE,
+	REMOTE_SIBLING,
+	NOT_ALLOWED
 };
 
 /* The CPU of one lane of one rank is remembered, so that every variant of a comparison gets it. */
@@ -65,7 +68,7 @@ static bool try_claim(u32 cpu, u32 level)
 	return false;
 }
 
-static struct candidate read_candidate(int cpu, u64 node)
+static enum cpu_class classify_cpu(u32 cpu, u64 node)
 {
 	char path[PATH_MAX];
 	u64 first = cpu;
@@ -73,19 +76,9 @@ static struct candidate read_candidate(int cpu, u64 node)
 	snprintf(path, sizeof(path), CPU_PATH, cpu);
 	rkp_read_number(path, "topology/thread_siblings_list", &first);
 	snprintf(path, sizeof(path), CPU_PATH "/node%llu", cpu, node);
-	return (struct candidate){ cpu, access(path, F_OK) != 0, first != (u64)cpu };
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-	const struct candidate *a = left, *b = right;
-
-	if (a->remote != b->remote)
-		return a->remote ? 1 : -1;
-	if (a->sibling != b->sibling)
-		return a->sibling ? 1 : -1;
-	/* Higher numbers are better, because the first CPUs take most of the interrupts. */
-	return b->cpu - a->cpu;
+	if (access(path, F_OK))
+		return first == cpu ? REMOTE_CORE : REMOTE_SIBLING;
+	return first == cpu ? LOCAL_CORE : LOCAL_SIBLING;
 }
 
 /*
@@ -93,7 +86,7 @@ static int compare_candidates(const void *left, const void *right)
  * processes have claimed. The search starts later at each level, so that two runs which must share
  * CPUs do not put their rank 0 on the same one.
  */
-static u32 claim_best(const struct candidate *candidates, u32 count, u32 position)
+static u32 claim_best(const u32 *candidates, u32 count, u32 position)
 {
 	u32 lanes[CPU_SETSIZE] = {}, fewest = U32_MAX;
 
@@ -102,11 +95,11 @@ static u32 claim_best(const struct candidate *candidates, u32 count, u32 positio
 		if (assignments[i].position != position)
 			lanes[assignments[i].cpu]++;
 	for (u32 i = 0; i < count; i++)
-		fewest = min(fewest, lanes[candidates[i].cpu]);
+		fewest = min(fewest, lanes[candidates[i]]);
 
 	for (u32 level = 0;; level++) {
 		for (u32 i = 0; i < count; i++) {
-			u32 cpu = candidates[(position + level + i) % count].cpu;
+			u32 cpu = candidates[(position + level + i) % count];
 
 			if (lanes[cpu] != fewest)
 				continue;
@@ -120,16 +113,20 @@ static u32 claim_best(const struct candidate *candidates, u32 count, u32 positio
 /* If there are too few CPUs, lanes share them. */
 void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 {
-	struct candidate candidates[CPU_SETSIZE];
+	enum cpu_class classes[CPU_SETSIZE];
 	u64 node = rkp_device_numa_node(device);
 	cpu_set_t allowed = {};
-	u32 found = 0;
+	u32 candidates[CPU_SETSIZE], found = 0;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &allowed))
-			candidates[found++] = read_candidate(cpu, node);
-	qsort(candidates, found, sizeof(*candidates), compare_candidates);
+		classes[cpu] = CPU_ISSET(cpu, &allowed) ? classify_cpu(cpu, node) : NOT_ALLOWED;
+	/* Higher numbers are better, because the first CPUs take most of the interrupts. */
+	for (enum cpu_class class = LOCAL_CORE; class < NOT_ALLOWED; class ++)
+		for (int cpu = CPU_SETSIZE - 1; cpu >= 0; cpu--)
+			if (classes[cpu] == class)
+				candidates[found++] = cpu;
+
 	pthread_mutex_lock(&mutex);
 	for (u32 i = 0; i < count; i++) {
 		struct assignment new = { node, skip + i, 0 };

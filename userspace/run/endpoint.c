@@ -37,8 +37,6 @@ static void connect_ranks(struct rkp_session *session)
 
 	session->group = group;
 	rkp_bootstrap_connect(&params, group, &session->err);
-	/* The wait for a busy server may have been long, so free memory is read only now. */
-	rkp_machine_query(&session->hosts[0], &session->resources);
 	for (u32 i = 0; i < group->count && group->connections[i].has_host; i++) {
 		const struct rkp_host *host = &group->connections[i].host.host;
 		/* A launcher may put many ranks on one host. A server is taken to have its own. */
@@ -55,11 +53,11 @@ static void connect_ranks(struct rkp_session *session)
 
 static bool has_same_ports(const struct rkp_placement *a, const struct rkp_placement *b)
 {
+	const struct rkp_variant *x = a->variant, *y = b->variant;
+
 	for (u32 end = 0; end < 2; end++)
-		if (a->variant->backends[end]->list_ports !=
-			    b->variant->backends[end]->list_ports ||
-		    strcmp(a->variant->selectors[end].device, b->variant->selectors[end].device) !=
-			    0)
+		if (x->backends[end]->list_ports != y->backends[end]->list_ports ||
+		    strcmp(x->selectors[end].device, y->selectors[end].device) != 0)
 			return false;
 	return a->config->pkey == b->config->pkey && a->ranks == b->ranks;
 }
@@ -84,35 +82,18 @@ static int list_local_ports(const struct rkp_session *session, struct rkp_placem
 			    &placement->err);
 }
 
-static int list_remote_ports(struct rkp_session *session, const struct rkp_placement *placement,
-			     struct remote_ports *remote)
+/* Rank 0's port is chosen together with rank 1's, and those of the other ranks to match it. */
+static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
+			const struct rkp_ports *local, struct remote_ports *remote)
 {
 	const struct rkp_variant *variant = placement->variant;
 	struct rkp_message request = {
 		.type = RKP_MSG_PORTS,
 		.ports = { .backend = variant->backends[1], .pkey = placement->config->pkey },
 	};
-
-	if (remote->listed_for && has_same_ports(remote->listed_for, placement))
-		return 0;
-	memcpy(request.ports.device, variant->selectors[1].device, sizeof(request.ports.device));
-	rkp_group_broadcast(session->group, placement->ranks, &request);
-	rkp_messages_free(remote->replies, remote->ranks);
-	remote->ranks = placement->ranks;
-	remote->replies = rkp_group_gather(session->group, remote->ranks, RKP_MSG_PORTS_REPLY);
-	if (!remote->replies)
-		return rkp_group_error(session->group, &session->err);
-	remote->listed_for = placement;
-	return 0;
-}
-
-/* Rank 0's port is chosen together with rank 1's, and those of the other ranks to match it. */
-static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
-			const struct rkp_ports *local, const struct rkp_message *replies)
-{
 	struct rkp_port_choice choice = {
 		.ports[0] = { local->rows, local->count },
-		.selectors = placement->variant->selectors,
+		.selectors = variant->selectors,
 		.names[0] = "this machine",
 		.route_to = rkp_route_to,
 		.pkey = placement->config->pkey,
@@ -121,9 +102,21 @@ static int choose_ports(struct rkp_session *session, struct rkp_placement *place
 	const struct rkp_port *chosen[2];
 	int ret;
 
+	if (!remote->listed_for || !has_same_ports(remote->listed_for, placement)) {
+		memcpy(request.ports.device, variant->selectors[1].device, RKP_NAME_SIZE);
+		rkp_group_broadcast(session->group, placement->ranks, &request);
+		rkp_messages_free(remote->replies, remote->ranks);
+		remote->listed_for = placement;
+		remote->ranks = placement->ranks;
+		remote->replies =
+			rkp_group_gather(session->group, remote->ranks, RKP_MSG_PORTS_REPLY);
+		if (!remote->replies)
+			return rkp_group_error(session->group, &session->err);
+	}
+
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		const struct rkp_connection *conn = rkp_group_connection(session->group, rank);
-		const struct rkp_msg_ports_reply *reply = &replies[rank].ports_reply;
+		const struct rkp_msg_ports_reply *reply = &remote->replies[rank].ports_reply;
 		u8 control_ip[RKP_ADDRESS_SIZE] = {};
 
 		if (reply->err.outcome)
@@ -253,11 +246,9 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	else
 		spec->queue.inline_size = config->inline_limit ?: RKP_DEFAULT_INLINE;
 
-	*args = (struct rkp_job_args){ own->backend,
-				       *spec,
-				       rkp_port_place(&own->port, 0),
-				       {},
-				       rkp_device_inode(own->port.device) };
+	*args = (struct rkp_job_args){ .backend = own->backend, .spec = *spec };
+	args->place = rkp_port_place(&own->port, 0);
+	args->device_inode = rkp_device_inode(own->port.device);
 	if (!named_cpus(config, 0, args->cpus))
 		rkp_cpus_choose(own->port.device, 0, spec->lanes, args->cpus);
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
@@ -267,7 +258,7 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 		request.query.cpus.count = named_cpus(config, rank, request.query.cpus.cpus);
 		rkp_group_send(session->group, rank, &request);
 	}
-	rkp_endpoint_query(args, &session->resources, &own->attr, err);
+	rkp_endpoint_query(args, &own->attr, err);
 
 	replies = rkp_group_gather(session->group, placement->ranks, RKP_MSG_QUERY_REPLY);
 	if (!replies)
@@ -285,11 +276,24 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	return err->outcome ? -EIO : 0;
 }
 
-static void set_constraints(const struct rkp_session *session, struct rkp_placement *placement)
+/* If this fails, either the placement or the session has the error. */
+static void place_variant(struct rkp_session *session, struct rkp_placement *placement,
+			  const struct rkp_ports *local, struct remote_ports *remote)
 {
-	cpu_set_t *used = rkp_nofail(calloc(session->nr_hosts, sizeof(*used)));
 	struct rkp_constraints *constraints = &placement->constraints;
+	cpu_set_t *used;
 
+	if (!placement->endpoints[0].backend->no_device &&
+	    choose_ports(session, placement, local, remote))
+		return;
+	for (u32 rank = 0; rank < placement->ranks; rank++)
+		if (placement->endpoints[rank].backend->no_device)
+			placement->endpoints[rank].port = rkp_null_port;
+	placement->has_ports = true;
+	if (check_link(placement) || query_endpoints(session, placement))
+		return;
+
+	used = rkp_nofail(calloc(session->nr_hosts, sizeof(*used)));
 	for (u32 rank = 0; rank < placement->ranks; rank++) {
 		const struct rkp_endpoint_attr *attr = &placement->endpoints[rank].attr;
 		cpu_set_t *used_there = &used[session->host_of[rank]];
@@ -311,25 +315,19 @@ static void set_constraints(const struct rkp_session *session, struct rkp_placem
 	rkp_limits_divide(session, placement);
 }
 
-/* If this fails, either the placement or the session has the error. */
-static void place_variant(struct rkp_session *session, struct rkp_placement *placement,
-			  const struct rkp_ports *local, struct remote_ports *remote)
+static bool can_continue(struct rkp_session *session)
 {
-	if (!placement->endpoints[0].backend->no_device &&
-	    (list_remote_ports(session, placement, remote) ||
-	     choose_ports(session, placement, local, remote->replies)))
-		return;
-	for (u32 rank = 0; rank < placement->ranks; rank++)
-		if (placement->endpoints[rank].backend->no_device)
-			placement->endpoints[rank].port = rkp_null_port;
-	placement->has_ports = true;
-	if (check_link(placement) || query_endpoints(session, placement))
-		return;
-	set_constraints(session, placement);
+	if (rkp_interrupted())
+		rkp_err_set(&session->err, RKP_INTERRUPTED, "interrupted");
+	return !session->err.outcome;
 }
 
-static void init_session(struct rkp_session *session, const struct rkp_config *config)
+int rkp_session_open(struct rkp_session *session, const struct rkp_config *config)
 {
+	struct rkp_ports *local = rkp_nofail(calloc(config->nr_variants, sizeof(*local)));
+	struct remote_ports remote = {};
+	bool can_run_here = false;
+
 	session->config = config;
 	session->ranks = 2;
 	for (unsigned int i = 0; i < config->nr_variants; i++) {
@@ -349,23 +347,7 @@ static void init_session(struct rkp_session *session, const struct rkp_config *c
 	}
 	session->host_of = rkp_nofail(calloc(session->ranks, sizeof(*session->host_of)));
 	session->hosts = rkp_nofail(calloc(session->ranks, sizeof(*session->hosts)));
-	session->nr_hosts = 1;
-}
-
-static bool can_continue(struct rkp_session *session)
-{
-	if (rkp_interrupted())
-		rkp_err_set(&session->err, RKP_INTERRUPTED, "interrupted");
-	return !session->err.outcome;
-}
-
-int rkp_session_open(struct rkp_session *session, const struct rkp_config *config)
-{
-	struct rkp_ports *local = rkp_nofail(calloc(config->nr_variants, sizeof(*local)));
-	struct remote_ports remote = {};
-	bool can_run_here = false;
-
-	init_session(session, config);
+	rkp_host_query(&session->hosts[session->nr_hosts++]);
 
 	/* Launched ranks wait to be told the outcome, but no server is used without need. */
 	if (config->launcher)
@@ -375,8 +357,6 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 			can_run_here = true;
 	if (!session->group && can_run_here && can_continue(session))
 		connect_ranks(session);
-	if (!session->group)
-		rkp_machine_query(&session->hosts[0], &session->resources);
 
 	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++)
 		if (!session->placements[i].err.outcome)

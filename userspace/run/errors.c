@@ -37,24 +37,13 @@ static void append_qp(const struct rkp_spec *spec, const struct rkp_error *error
 		rkp_err_append(err, " with rank %u", error->peer_rank);
 }
 
-/* Each word of a flood says where it came from, unless it was damaged or never written. */
-static void append_word_origin(const struct rkp_spec *spec, u64 word, struct rkp_err *err)
-{
-	u64 position = word & (BIT_ULL(RKP_ORIGIN_LANE_SHIFT) - 1);
-	u64 lane = (u32)word >> RKP_ORIGIN_LANE_SHIFT;
-	u64 rank = (word >> RKP_ORIGIN_RANK_SHIFT) % RDMAKPERF_MAX_RANKS;
-
-	if (position < spec->size / sizeof(u64) && lane < spec->lanes && rank < spec->ranks)
-		rkp_err_append(
-			err,
-			"; the word there is word %llu of round %llu from rank %llu, lane %llu",
-			position, word >> RKP_ORIGIN_ROUND_SHIFT, rank, lane);
-}
-
 static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp_error *error,
 				   struct rkp_err *err)
 {
-	u64 expected = error->expected, actual = error->actual;
+	u64 expected = error->expected, actual = error->actual, word = error->word;
+	u64 position = word & (BIT_ULL(RKP_ORIGIN_LANE_SHIFT) - 1);
+	u64 lane = (u32)word >> RKP_ORIGIN_LANE_SHIFT;
+	u64 rank = (word >> RKP_ORIGIN_RANK_SHIFT) % RDMAKPERF_MAX_RANKS;
 
 	if (error->message < spec->warmup)
 		rkp_err_set(err, RKP_FAILED, "wrong data in warm-up message %llu on ",
@@ -68,8 +57,13 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	case RDMAKPERF_CAUSE_PAYLOAD:
 		rkp_err_append(err, ": offset %u, expected 0x%02llx, actual 0x%02llx",
 			       error->offset, expected, actual);
-		if (rkp_spec_test(spec)->flood)
-			append_word_origin(spec, error->word, err);
+		/* A flood's word says where it came from, unless it was damaged or never written. */
+		if (rkp_spec_test(spec)->flood && position < spec->size / sizeof(u64) &&
+		    lane < spec->lanes && rank < spec->ranks)
+			rkp_err_append(
+				err,
+				"; the word there is word %llu of round %llu from rank %llu, lane %llu",
+				position, word >> RKP_ORIGIN_ROUND_SHIFT, rank, lane);
 		break;
 	case RDMAKPERF_CAUSE_GAP:
 		rkp_err_append(err,
@@ -108,20 +102,18 @@ static void append_async_event(const struct rkp_error *error, struct rkp_err *er
 			       ibv_event_type_str(error->event - 1));
 }
 
-/* Returns RLIMIT_MEMLOCK if that is the likely cause of a failed call, or else RLIM_INFINITY. */
-static rlim_t exceeded_memlock(const struct rkp_job_args *args, const struct rkp_error *error)
+/* Returns whether RLIMIT_MEMLOCK, which it puts in @limit, is the likely cause of a failed call. */
+static bool exceeds_memlock(const struct rkp_job_args *args, const struct rkp_error *error,
+			    struct rlimit *limit)
 {
 	struct rkp_setup setup;
-	struct rlimit limit;
 
 	if (!args->backend->uverbs || (error->code != ENOMEM && error->code != EPERM) ||
-	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, &limit))
-		return RLIM_INFINITY;
+	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, limit))
+		return false;
 	rkp_setup_init(&setup, &args->spec, args->place.rank, &(struct rkp_caps){});
 	/* Both ends may be in this process. */
-	if (limit.rlim_cur / 2 > rkp_setup_memory(&setup) * args->spec.lanes)
-		return RLIM_INFINITY;
-	return limit.rlim_cur;
+	return limit->rlim_cur / 2 <= rkp_setup_memory(&setup) * args->spec.lanes;
 }
 
 static const char *call_hint(const struct rkp_job_args *args, const struct rkp_error *error)
@@ -148,17 +140,17 @@ static const char *call_hint(const struct rkp_job_args *args, const struct rkp_e
 static void describe_failed_call(const struct rkp_job_args *args, const struct rkp_error *error,
 				 struct rkp_err *err)
 {
-	rlim_t memlock = exceeded_memlock(args, error);
 	const char *hint = call_hint(args, error);
+	struct rlimit memlock;
 
 	if (rkp_device_check(args->place.device, args->device_inode, err)) {
 		hint = NULL;
-	} else if (memlock != RLIM_INFINITY) {
+	} else if (exceeds_memlock(args, error, &memlock)) {
 		rkp_err_set(
 			err, RKP_ERROR,
 			"the limit on locked memory (memlock) is %llu KiB, too low for the buffers "
 			"and queues",
-			(u64)memlock / SZ_1K);
+			(u64)memlock.rlim_cur / SZ_1K);
 		hint = "raise it with 'ulimit -l unlimited', or use a smaller size";
 	} else {
 		rkp_err_set(err, RKP_ERROR, "%s failed: %s", step_names[error->step],
@@ -337,16 +329,11 @@ unsigned int rkp_error_priority(const struct rkp_error *error)
 
 static unsigned int result_priority(const struct rkp_rank_result *result)
 {
-	switch (result->err.outcome) {
-	case RKP_OK:
-		return 0;
-	case RKP_FAILED:
+	if (result->err.outcome == RKP_FAILED)
 		return U32_MAX;
-	case RKP_ERROR:
+	if (result->err.outcome == RKP_ERROR)
 		return rkp_error_priority(&result->error);
-	default:
-		return rkp_error_priority(&(struct rkp_error){});
-	}
+	return result->err.outcome ? rkp_error_priority(&(struct rkp_error){}) : 0;
 }
 
 /* Two ranks are named by their roles. More are named by their connections, which say where. */
@@ -355,18 +342,6 @@ static const char *rank_name(const struct rkp_run *run, const struct rkp_group *
 	if (run->nr_ranks == 2)
 		return rank ? "the server" : "the client";
 	return rank ? rkp_group_connection(group, rank)->peer : "rank 0";
-}
-
-/* Returns the other end of the QP that failed at @rank, or @rank itself if there is none. */
-static u32 failed_peer(const struct rkp_run *run, u32 rank)
-{
-	const struct rkp_error *error = &run->ranks[rank].error;
-
-	if (run->nr_ranks == 2)
-		return rank ? 0 : 1;
-	if (error->cause <= RDMAKPERF_CAUSE_REMOVED || error->step < RDMAKPERF_STEP_RESOLVE_ADDRESS)
-		return rank;
-	return error->peer_rank < run->nr_ranks ? error->peer_rank : rank;
 }
 
 /* Adds what another rank saw to the evidence in @err, and its hints to the hints. */
@@ -412,6 +387,7 @@ void rkp_run_find_cause(struct rkp_run *run, const struct rkp_group *group)
 {
 	bool complete = rkp_run_has_all_results(run);
 	u32 first = 0, stopped = 0, peer;
+	const struct rkp_error *error;
 	const struct rkp_err *err;
 	const char *name;
 
@@ -423,7 +399,15 @@ void rkp_run_find_cause(struct rkp_run *run, const struct rkp_group *group)
 	}
 	err = &run->ranks[first].err;
 	name = rank_name(run, group, first);
-	peer = failed_peer(run, first);
+	error = &run->ranks[first].error;
+
+	/* This is the other end of the QP that failed, or the same rank if no QP did. */
+	peer = first;
+	if (run->nr_ranks == 2)
+		peer = first ? 0 : 1;
+	else if (error->cause > RDMAKPERF_CAUSE_REMOVED &&
+		 error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS && error->peer_rank < run->nr_ranks)
+		peer = error->peer_rank;
 
 	if (!err->outcome && complete)
 		return;

@@ -18,7 +18,6 @@ struct root {
 struct nonroot {
 	struct rkp_rank rank;
 	enum rkp_message_type expected; /* GATHER or SCATTER, or END once that has arrived */
-	struct rkp_buffer *remote; /* where a SCATTER goes */
 	bool result_sent;
 };
 
@@ -58,7 +57,7 @@ static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 	}
 }
 
-static int root_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
+static int root_exchange(struct rkp_rank *rank)
 {
 	struct root *root = container_of(rank, struct root, rank);
 	struct rkp_message scatter = { .type = RKP_MSG_SCATTER, .table = {} };
@@ -66,16 +65,14 @@ static int root_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
 	const struct rkp_spec *spec = &rank->args->spec;
 	int ret;
 
-	ret = rkp_rank_wait_state(rank, state);
-	if (ret)
-		return ret;
-	ret = rkp_local_table_build(rank, &root->tables[0]);
+	ret = rkp_rank_publish(rank);
 	if (ret)
 		return ret;
 
 	/* The others wait to be asked, so that no table arrives while rank 0 is measuring. */
-	for (u32 i = 1; i < spec->ranks; i++)
+	for (u32 i = 0; i < spec->ranks; i++)
 		root->tables[i].length = 0;
+	rkp_buffer_append(&root->tables[0], rank->local.bytes, rank->local.length);
 	root->missing_tables = spec->ranks - 1;
 	rkp_group_broadcast(rank->group, spec->ranks,
 			    &(struct rkp_message){ .type = RKP_MSG_GATHER });
@@ -90,7 +87,7 @@ static int root_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
 		rkp_group_send(rank->group, i, &scatter);
 	}
 	free(scatter.table.bytes);
-	rkp_remote_table_build(spec, state, 0, root->tables, remote);
+	rkp_remote_table_build(spec, state, 0, root->tables, &rank->remote);
 
 	root->all_sent = state == RDMAKPERF_STATE_SENT;
 	if (root->all_sent && root->run->matrix)
@@ -172,7 +169,7 @@ static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *msg)
 		if (!rkp_remote_table_is_valid(&rank->args->spec, rank->exchange_state,
 					       rank->args->place.rank, &msg->table))
 			return -EPROTO;
-		rkp_buffer_append(self->remote, msg->table.bytes, msg->table.length);
+		rkp_buffer_append(&rank->remote, msg->table.bytes, msg->table.length);
 	}
 	self->expected = RKP_MSG_END;
 	return 0;
@@ -188,26 +185,20 @@ static int nonroot_wait(struct nonroot *self, enum rkp_message_type type)
 	return ret;
 }
 
-static int nonroot_exchange(struct rkp_rank *rank, struct rkp_buffer *remote)
+static int nonroot_exchange(struct rkp_rank *rank)
 {
 	struct nonroot *self = container_of(rank, struct nonroot, rank);
-	struct rkp_message reply = { .type = RKP_MSG_GATHER_REPLY, .table = {} };
 	int ret;
 
 	ret = nonroot_wait(self, RKP_MSG_GATHER);
 	if (ret)
 		return ret;
-	ret = rkp_rank_wait_state(rank, rank->exchange_state);
+	ret = rkp_rank_publish(rank);
 	if (ret)
 		return ret;
-	ret = rkp_local_table_build(rank, &reply.table);
-	if (!ret) {
-		rkp_group_send(rank->group, 0, &reply);
-		self->remote = remote;
-		ret = nonroot_wait(self, RKP_MSG_SCATTER);
-	}
-	free(reply.table.bytes);
-	return ret;
+	rkp_group_send(rank->group, 0,
+		       &(struct rkp_message){ .type = RKP_MSG_GATHER_REPLY, .table = rank->local });
+	return nonroot_wait(self, RKP_MSG_SCATTER);
 }
 
 static void nonroot_finish(struct rkp_rank *rank)

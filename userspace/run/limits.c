@@ -60,29 +60,6 @@ static u64 sum_sharers(const struct rkp_session *session, const struct rkp_place
 	return sum;
 }
 
-static int check_memory(const struct rkp_session *session, const struct rkp_placement *placement,
-			const u64 *rank_bytes, enum limit limit, struct rkp_err *err)
-{
-	const char *unit_name = limit == LOCKED_MEMORY ? "KiB" : "MiB";
-	u64 unit = limit == LOCKED_MEMORY ? SZ_1K : SZ_1M;
-	struct rkp_err theirs;
-
-	for (u32 rank = 0; rank < placement->ranks; rank++) {
-		u64 allowed = get_limit(&placement->endpoints[rank], limit), needed;
-
-		if (allowed == U64_MAX)
-			continue;
-		needed = sum_sharers(session, placement, rank, limit, rank_bytes);
-		if (needed <= allowed)
-			continue;
-		rkp_err_set(&theirs, RKP_ERROR, "the test needs %llu %s, and %s %llu %s",
-			    DIV_ROUND_UP(needed, unit), unit_name, limit_texts[limit],
-			    allowed / unit, unit_name);
-		return rkp_session_err_at(session, rank, &theirs, err);
-	}
-	return 0;
-}
-
 static int check_jobs(const struct rkp_session *session, const struct rkp_placement *placement,
 		      const struct rkp_spec *spec, u32 rank, u32 max_jobs, struct rkp_err *err)
 {
@@ -148,6 +125,7 @@ int rkp_limits_check(const struct rkp_session *session, const struct rkp_point *
 	u64 memory[RDMAKPERF_MAX_RANKS], locked[RDMAKPERF_MAX_RANKS];
 	const struct rkp_spec *spec = &point->spec;
 	struct rkp_setup setup;
+	struct rkp_err theirs;
 	int ret;
 
 	for (u32 rank = 0; rank < placement->ranks; rank++) {
@@ -161,10 +139,23 @@ int rkp_limits_check(const struct rkp_session *session, const struct rkp_point *
 		locked[rank] = rkp_setup_locked_memory(&setup) * rkp_spec_nr_lanes(spec, rank);
 	}
 	for (enum limit limit = 0; limit < NR_LIMITS; limit++) {
-		ret = check_memory(session, placement, limit == LOCKED_MEMORY ? locked : memory,
-				   limit, err);
-		if (ret)
-			return ret;
+		const u64 *rank_bytes = limit == LOCKED_MEMORY ? locked : memory;
+		const char *unit_name = limit == LOCKED_MEMORY ? "KiB" : "MiB";
+		u64 unit = limit == LOCKED_MEMORY ? SZ_1K : SZ_1M;
+
+		for (u32 rank = 0; rank < placement->ranks; rank++) {
+			u64 allowed = get_limit(&placement->endpoints[rank], limit), needed;
+
+			if (allowed == U64_MAX)
+				continue;
+			needed = sum_sharers(session, placement, rank, limit, rank_bytes);
+			if (needed <= allowed)
+				continue;
+			rkp_err_set(&theirs, RKP_ERROR, "the test needs %llu %s, and %s %llu %s",
+				    DIV_ROUND_UP(needed, unit), unit_name, limit_texts[limit],
+				    allowed / unit, unit_name);
+			return rkp_session_err_at(session, rank, &theirs, err);
+		}
 	}
 	return 0;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reads the state of this machine, its RDMA devices and this process from /proc and /sys. */
+/* Asks the kernel about this machine, its RDMA devices, its routes and this process. */
 #include <dirent.h>
 #include <limits.h>
+#include <netlink/route/route.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -9,7 +10,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "run/machine.h"
+#include "run/rank.h"
 
 #define DEVICES "/sys/class/infiniband"
 #define CLOCK_STEPS 5
@@ -43,69 +44,6 @@ static struct priority read_priority(void)
 	return priority;
 }
 
-/* Appends a text such as "nice 19, CPU quota 25%", or nothing for the defaults. */
-static void describe_scheduling(const struct priority *priority, double cpu_quota, char *text,
-				size_t size)
-{
-	if (priority->realtime) {
-		/* A CPU quota does not apply to these policies. */
-		rkp_strcatf(text, size, "%s priority %d",
-			    priority->policy == SCHED_RR ? "SCHED_RR" : "SCHED_FIFO",
-			    priority->realtime);
-		return;
-	}
-	if (priority->policy == SCHED_IDLE)
-		rkp_strcatf(text, size, "SCHED_IDLE");
-	else if (priority->policy == SCHED_BATCH)
-		rkp_strcatf(text, size, "SCHED_BATCH, nice %d", priority->nice);
-	else if (priority->nice)
-		rkp_strcatf(text, size, "nice %d", priority->nice);
-	if (cpu_quota)
-		rkp_strcatf(text, size, "%sCPU quota %g%%", *text ? ", " : "", 100 * cpu_quota);
-}
-
-/* A module cannot put its threads into an autogroup. A CPU cgroup overrides autogroups. */
-static bool autogroup_changes_weight(const struct priority *priority,
-				     const struct rkp_cgroup *cgroup)
-{
-	u64 enabled = 0;
-	char line[64];
-
-	rkp_read_number("/proc/sys/kernel", "sched_autogroup_enabled", &enabled);
-	if (!enabled || priority->realtime || cgroup->cpu_controller ||
-	    !rkp_read_line(line, sizeof(line), "/proc/self/autogroup"))
-		return false;
-	return priority->nice || priority->policy == SCHED_IDLE || !strstr(line, " nice 0");
-}
-
-/* Some architectures name no model, and then @host is not changed. */
-static void read_cpu_model(struct rkp_host *host)
-{
-	FILE *file = fopen("/proc/cpuinfo", "re");
-	char line[256];
-
-	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file))
-		if (sscanf(line, "model name : %63[^\n]", host->cpu) == 1)
-			break;
-	fclose(file);
-}
-
-/* Finds the first governor that lets a CPU's speed vary, or else "performance", if any. */
-static void read_governor(struct rkp_host *host)
-{
-	cpu_set_t allowed = {};
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &allowed) &&
-		    rkp_read_line(host->governor, sizeof(host->governor),
-				  "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu) &&
-		    strcmp(host->governor, "performance") != 0)
-			return;
-}
-
 /*
  * clock_getres() gives the resolution of timers, and not that of the clock source. This takes the
  * smallest of several steps, because any one of them may be preempted.
@@ -125,10 +63,14 @@ static u64 measure_clock_step(void)
 	return smallest;
 }
 
-void rkp_machine_query(struct rkp_host *host, struct rkp_resources *resources)
+void rkp_host_query(struct rkp_host *host)
 {
 	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
 	const struct priority priority = read_priority();
+	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	char line[256], *text = host->scheduling;
+	size_t size = sizeof(host->scheduling);
+	cpu_set_t allowed = {};
 	struct utsname system;
 
 	uname(&system);
@@ -136,18 +78,56 @@ void rkp_machine_query(struct rkp_host *host, struct rkp_resources *resources)
 	rkp_copy_printable(host->name, sizeof(host->name), system.nodename);
 	rkp_copy_printable(host->kernel, sizeof(host->kernel), system.release);
 	rkp_copy_printable(host->cpu, sizeof(host->cpu), system.machine);
-	read_cpu_model(host);
+	/* Some architectures name no model. */
+	while (cpuinfo && fgets(line, sizeof(line), cpuinfo))
+		if (sscanf(line, "model name : %63[^\n]", host->cpu) == 1)
+			break;
+	if (cpuinfo)
+		fclose(cpuinfo);
 	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
 	rkp_read_line(host->clock_source, sizeof(host->clock_source),
 		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
 	host->clock_step_ns = measure_clock_step();
-	read_governor(host);
-	describe_scheduling(&priority, cgroup.cpu_quota, host->scheduling,
-			    sizeof(host->scheduling));
 
-	resources->ram = rkp_ram_read(&cgroup);
-	resources->realtime = priority.realtime;
-	resources->autogroup = autogroup_changes_weight(&priority, &cgroup);
+	/* This finds the first governor that lets a CPU's speed vary, or else "performance". */
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) &&
+		    rkp_read_line(host->governor, sizeof(host->governor),
+				  "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu) &&
+		    strcmp(host->governor, "performance") != 0)
+			break;
+
+	/* The text is empty for the defaults. A CPU quota does not apply to real-time policies. */
+	if (priority.realtime)
+		rkp_strcatf(text, size, "%s priority %d",
+			    priority.policy == SCHED_RR ? "SCHED_RR" : "SCHED_FIFO",
+			    priority.realtime);
+	else if (priority.policy == SCHED_IDLE)
+		rkp_strcatf(text, size, "SCHED_IDLE");
+	else if (priority.policy == SCHED_BATCH)
+		rkp_strcatf(text, size, "SCHED_BATCH, nice %d", priority.nice);
+	else if (priority.nice)
+		rkp_strcatf(text, size, "nice %d", priority.nice);
+	if (cgroup.cpu_quota && !priority.realtime)
+		rkp_strcatf(text, size, "%sCPU quota %g%%", *text ? ", " : "",
+			    100 * cgroup.cpu_quota);
+}
+
+void rkp_resources_query(struct rkp_resources *resources)
+{
+	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
+	const struct priority priority = read_priority();
+	u64 enabled = 0;
+	char line[64];
+
+	*resources = (struct rkp_resources){ rkp_ram_read(&cgroup), priority.realtime, false };
+	/* A module cannot put its threads into an autogroup. A CPU cgroup overrides autogroups. */
+	rkp_read_number("/proc/sys/kernel", "sched_autogroup_enabled", &enabled);
+	if (enabled && !priority.realtime && !cgroup.cpu_controller &&
+	    rkp_read_line(line, sizeof(line), "/proc/self/autogroup"))
+		resources->autogroup = priority.nice || priority.policy == SCHED_IDLE ||
+				       !strstr(line, " nice 0");
 }
 
 u64 rkp_machine_cpu_ns(void)
@@ -268,4 +248,49 @@ u64 rkp_stop_timer_read(struct rkp_stop_timer *timer, u64 timeout_ns)
 		return timer->long_delays_ns ?: timer->max_delay_ns;
 	/* A cgroup thaws with no signal. A shorter delay may only mean that the machine is busy. */
 	return timer->max_delay_ns >= timeout_ns ? timer->long_delays_ns : 0;
+}
+
+static int parse_route(struct nl_msg *message, void *data)
+{
+	struct rkp_route *found = data;
+	struct sockaddr_storage storage;
+	socklen_t size = sizeof(storage);
+	struct rtnl_route *route;
+	struct nl_addr *source;
+
+	if (rtnl_route_parse(nlmsg_hdr(message), &route))
+		return NL_SKIP;
+	if (rtnl_route_get_nnexthops(route)) {
+		struct rtnl_nexthop *hop = rtnl_route_nexthop_n(route, 0);
+
+		found->ifindex = rtnl_route_nh_get_ifindex(hop);
+		found->direct = !rtnl_route_nh_get_gateway(hop);
+	}
+	found->local = rtnl_route_get_type(route) == RTN_LOCAL;
+	source = rtnl_route_get_pref_src(route);
+	if (source && !nl_addr_fill_sockaddr(source, (struct sockaddr *)&storage, &size))
+		rkp_ip_from_sockaddr((struct sockaddr *)&storage, found->source);
+	rtnl_route_put(route);
+	return NL_OK;
+}
+
+/* This is the request of "ip route get", so policy rules apply too. */
+struct rkp_route rkp_route_to(const u8 *ip)
+{
+	int skipped = rkp_ip_is_v4(ip) ? RKP_MAPPED_BITS : 0;
+	struct rtmsg header = { .rtm_family = skipped ? AF_INET : AF_INET6,
+				.rtm_dst_len = RKP_IP_BITS - skipped };
+	struct nl_msg *request = rkp_nofail(nlmsg_alloc_simple(RTM_GETROUTE, 0));
+	struct nl_sock *socket = rkp_nofail(nl_socket_alloc());
+	struct rkp_route route = {};
+
+	nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO);
+	nla_put(request, RTA_DST, header.rtm_dst_len / 8, ip + skipped / 8);
+	nl_socket_disable_auto_ack(socket);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, parse_route, &route);
+	if (!nl_connect(socket, NETLINK_ROUTE) && nl_send_auto(socket, request) >= 0)
+		nl_recvmsgs_default(socket);
+	nl_socket_free(socket);
+	nlmsg_free(request);
+	return route;
 }

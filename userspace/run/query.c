@@ -3,16 +3,6 @@
 #include "backends/memory/memory.h"
 #include "run/rank.h"
 
-/* Some drivers answer too many inline bytes with ENOMEM. */
-static bool qp_was_refused(const struct rkp_spec *spec, const struct rkp_error *error)
-{
-	if (error->step != RDMAKPERF_STEP_CREATE_QP)
-		return false;
-	if (error->code == ENOMEM)
-		return spec->queue.inline_size;
-	return error->code == EINVAL || error->code == EOPNOTSUPP || error->code == EPROTONOSUPPORT;
-}
-
 /* Opens and closes a job. Returns 0, 1 if the device refused its QP, or a negative errno. */
 static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *err)
 {
@@ -32,8 +22,13 @@ static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *
 	if (ret)
 		goto err_handle;
 	if (job.status.state == RDMAKPERF_STATE_STOPPED) {
+		u32 code = job.status.error.code;
+		/* Some drivers answer too many inline bytes with ENOMEM. */
+		bool refused = code == EINVAL || code == EOPNOTSUPP || code == EPROTONOSUPPORT ||
+			       (code == ENOMEM && inline_size);
+
 		rkp_error_describe(args, &job.status.error, err);
-		ret = qp_was_refused(&args->spec, &job.status.error) ? 1 : -EIO;
+		ret = refused && job.status.error.step == RDMAKPERF_STEP_CREATE_QP ? 1 : -EIO;
 		goto out_close;
 	}
 
@@ -91,14 +86,14 @@ static int find_max_inline(struct rkp_job_args args, u32 *max_inline, struct rkp
 	return 0;
 }
 
-int rkp_endpoint_query(const struct rkp_job_args *args, const struct rkp_resources *resources,
-		       struct rkp_endpoint_attr *attr, struct rkp_err *err)
+int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
+		       struct rkp_err *err)
 {
 	const struct rkp_backend *backend = args->backend;
 	int ret;
 
-	*attr = (struct rkp_endpoint_attr){ .cpus.count = args->spec.lanes,
-					    .resources = *resources };
+	*attr = (struct rkp_endpoint_attr){ .cpus.count = args->spec.lanes };
+	rkp_resources_query(&attr->resources);
 	memcpy(attr->cpus.cpus, args->cpus, sizeof(args->cpus));
 	ret = rkp_cpus_claim(args->cpus, args->spec.lanes, err);
 	if (ret)
@@ -113,8 +108,7 @@ int rkp_endpoint_query(const struct rkp_job_args *args, const struct rkp_resourc
 		backend->probe_memory(&args->spec, &args->place, &attr->caps);
 	}
 	ret = find_max_inline(*args, &attr->max_inline, err);
-	if (ret)
-		return ret;
-	*err = (struct rkp_err){};
-	return 0;
+	if (!ret)
+		*err = (struct rkp_err){};
+	return ret;
 }

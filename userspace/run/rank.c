@@ -135,7 +135,7 @@ int rkp_rank_wait(struct rkp_rank *rank)
 	return check_progress(rank);
 }
 
-int rkp_rank_wait_state(struct rkp_rank *rank, enum rdmakperf_state state)
+static int wait_state(struct rkp_rank *rank, enum rdmakperf_state state)
 {
 	int ret = check_progress(rank);
 
@@ -194,53 +194,56 @@ static void stop_jobs(struct rkp_rank *rank)
 	update_status(rank);
 }
 
-/* Tells the jobs what their peers published in @state, which lets them go on to the next. */
-static int exchange(struct rkp_rank *rank, enum rdmakperf_state state)
+int rkp_rank_publish(struct rkp_rank *rank)
 {
-	struct rkp_buffer remote = {};
-	int ret;
+	int ret = wait_state(rank, rank->exchange_state);
 
-	rank->exchange_state = state;
-	ret = rank->ops->exchange(rank, &remote);
-	if (!ret)
-		ret = rkp_remote_table_apply(rank, &remote);
-	free(remote.bytes);
-	return ret;
+	return ret ? ret : rkp_local_table_build(rank, &rank->local);
 }
 
 /* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
 static int run_jobs(struct rkp_rank *rank)
 {
-	u64 cpu_ns;
+	static const enum rdmakperf_state states[] = { RDMAKPERF_STATE_OPEN, RDMAKPERF_STATE_READY,
+						       RDMAKPERF_STATE_SENT };
+	u64 cpu_ns = 0;
 	int ret;
 
 	ret = open_jobs(rank);
 	if (ret)
 		return ret;
-	ret = exchange(rank, RDMAKPERF_STATE_OPEN);
-	if (ret)
-		return ret;
-	ret = exchange(rank, RDMAKPERF_STATE_READY);
-	if (ret)
-		return ret;
-
-	cpu_ns = rkp_machine_cpu_ns();
-	ret = exchange(rank, RDMAKPERF_STATE_SENT);
-	if (ret)
-		return ret;
-	ret = rkp_rank_wait_state(rank, RDMAKPERF_STATE_DONE);
-	if (ret)
-		return ret;
-	rank->result->machine_cpu_ns = rkp_machine_cpu_ns() - cpu_ns;
-	return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		if (states[i] == RDMAKPERF_STATE_SENT)
+			cpu_ns = rkp_machine_cpu_ns();
+		rank->exchange_state = states[i];
+		rank->remote.length = 0;
+		ret = rank->ops->exchange(rank);
+		if (ret)
+			return ret;
+		ret = rkp_remote_table_apply(rank, &rank->remote);
+		if (ret)
+			return ret;
+	}
+	ret = wait_state(rank, RDMAKPERF_STATE_DONE);
+	if (!ret)
+		rank->result->machine_cpu_ns = rkp_machine_cpu_ns() - cpu_ns;
+	return ret;
 }
 
-static void collect_result(struct rkp_rank *rank)
+void rkp_rank_run(struct rkp_rank *rank)
 {
-	u64 stopped_ns = rkp_stop_timer_read(&rank->stop_timer, rank->args->spec.timeout_ns);
+	const struct rkp_place *place = &rank->args->place;
+	struct rkp_port_counters before = {};
 	struct rkp_rank_result *result = rank->result;
 	struct rkp_rank_job *job;
+	u64 stopped_ns;
 
+	rank->epoll_fd = -1;
+	rkp_port_counters_read(place, &before);
+	if ((result->err.outcome || run_jobs(rank)) && rank->ops->abort)
+		rank->ops->abort(rank);
+
+	stopped_ns = rkp_stop_timer_read(&rank->stop_timer, rank->args->spec.timeout_ns);
 	if (rank->status.state != RDMAKPERF_STATE_DONE || rank->any_stopped)
 		stop_jobs(rank);
 	rank->group->tick_ns = 0;
@@ -259,20 +262,7 @@ static void collect_result(struct rkp_rank *rank)
 		rkp_err_set(&result->err, RKP_INTERRUPTED, "interrupted");
 	else if (result->error.cause)
 		rkp_error_describe(rank->args, &result->error, &result->err);
-}
-
-void rkp_rank_run(struct rkp_rank *rank)
-{
-	const struct rkp_place *place = &rank->args->place;
-	struct rkp_port_counters before = {};
-	struct rkp_rank_job *job;
-
-	rank->epoll_fd = -1;
-	rkp_port_counters_read(place, &before);
-	if ((rank->result->err.outcome || run_jobs(rank)) && rank->ops->abort)
-		rank->ops->abort(rank);
-	collect_result(rank);
-	rkp_port_counters_since(place, &before, &rank->result->port_counters);
+	rkp_port_counters_since(place, &before, &result->port_counters);
 	rkp_port_counters_release(&before);
 
 	rank->ops->finish(rank);
@@ -281,6 +271,8 @@ void rkp_rank_run(struct rkp_rank *rank)
 		rank->args->backend->close(job->handle);
 		free(job->local.qpns);
 	}
+	free(rank->local.bytes);
+	free(rank->remote.bytes);
 	if (rank->epoll_fd >= 0)
 		close(rank->epoll_fd);
 }

@@ -11,8 +11,55 @@
 #ifndef RKP_RUN_RANK_H
 #define RKP_RUN_RANK_H
 
-#include "run/machine.h"
 #include "run/run.h"
+
+/* machine.c */
+
+void rkp_host_query(struct rkp_host *host);
+void rkp_resources_query(struct rkp_resources *resources);
+/* Returns the busy time of all CPUs, interrupts included. It advances in clock ticks. */
+u64 rkp_machine_cpu_ns(void);
+
+void rkp_port_counters_read(const struct rkp_place *place, struct rkp_port_counters *counters);
+/* Adds to @delta the counters that have risen since @before, and by how much. */
+void rkp_port_counters_since(const struct rkp_place *place, const struct rkp_port_counters *before,
+			     struct rkp_port_counters *delta);
+
+/* A device keeps the inode of its sysfs directory when it is renamed. Returns 0 for none. */
+u64 rkp_device_inode(const char *name);
+/* Fails if the device that had @inode has since been renamed or removed. */
+int rkp_device_check(const char *name, u64 inode, struct rkp_err *err);
+
+/* This measures how long the process is suspended, as by Ctrl-Z or a frozen cgroup. */
+struct rkp_stop_timer {
+	u64 last_tick_ns; /* 0 before the first tick */
+	u64 long_delays_ns; /* the sum of the long delays between two ticks */
+	u64 max_delay_ns;
+	unsigned int sigcont_count; /* at the first tick */
+};
+
+/* A rank calls this several times a second while its jobs run. */
+void rkp_stop_timer_tick(struct rkp_stop_timer *timer);
+/* Returns the time to within a quarter of a second, or 0 if the process was not stopped. */
+u64 rkp_stop_timer_read(struct rkp_stop_timer *timer, u64 timeout_ns);
+
+struct rkp_route {
+	u8 source[RKP_ADDRESS_SIZE];
+	u32 ifindex; /* 0 if there is no route */
+	bool direct; /* it has no gateway */
+	bool local; /* it leads to this machine */
+};
+
+struct rkp_route rkp_route_to(const u8 *ip);
+
+/* cpus.c */
+
+/* Chooses @count CPUs near @device, after leaving the best @skip to other ranks. */
+void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus);
+/* Fails unless this process may run on @cpus. Other rdmakperf processes then avoid them. */
+int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err);
+
+/* rank.c */
 
 struct rkp_rank;
 
@@ -25,8 +72,8 @@ struct rkp_rank_job {
 
 /* How a rank talks to the others during a run. A negative errno means that the run is over. */
 struct rkp_exchange_ops {
-	/* Sends the rank's local table for rank->exchange_state, and gets its @remote one. */
-	int (*exchange)(struct rkp_rank *rank, struct rkp_buffer *remote);
+	/* Calls rkp_rank_publish(), sends rank->local, and fills in rank->remote. */
+	int (*exchange)(struct rkp_rank *rank);
 	/* Handles a message, and may take over its memory. Fails if it is bad or unexpected. */
 	int (*receive)(struct rkp_rank *rank, struct rkp_message *msg);
 	/* Tells the others at once that the run has failed. It may be NULL. */
@@ -59,21 +106,21 @@ struct rkp_rank {
 	bool any_stopped;
 	bool ended; /* by another rank */
 	enum rdmakperf_state exchange_state;
+	struct rkp_buffer local, remote; /* the tables of the current exchange */
 	struct rkp_stop_timer stop_timer;
 };
 
 #define rkp_for_each_job(job, rank) \
 	for ((job) = (rank)->jobs; (job) < (rank)->jobs + (rank)->nr_jobs; (job)++)
 
-/* rank.c */
-
 /* Fills in rank->result, however far the run gets. */
 void rkp_rank_run(struct rkp_rank *rank);
 /* Waits for one tick at most, for a message or for @other_fd. */
 void rkp_rank_receive(struct rkp_rank *rank, int other_fd);
-/* These also follow the jobs. The first waits for any event, and the second for a state. */
+/* Waits for any event, and follows the jobs. */
 int rkp_rank_wait(struct rkp_rank *rank);
-int rkp_rank_wait_state(struct rkp_rank *rank, enum rdmakperf_state state);
+/* Waits until the jobs are in rank->exchange_state, and builds rank->local. */
+int rkp_rank_publish(struct rkp_rank *rank);
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
 /* Waits for one job. With a @group it sends heartbeats; without one, a signal ends the wait. */
 int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
@@ -106,8 +153,8 @@ void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *loca
 /* query.c */
 
 /* Finds out what a back end can do on a port. @args is for a small test on one QP. */
-int rkp_endpoint_query(const struct rkp_job_args *args, const struct rkp_resources *resources,
-		       struct rkp_endpoint_attr *attr, struct rkp_err *err);
+int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
+		       struct rkp_err *err);
 
 /* agent.c: any rank but 0 */
 

@@ -2,33 +2,32 @@
 /* Explains wrong data in a message with random layouts, and says how to repeat that message. */
 #include "run/session.h"
 
-static void append_level(const struct rkp_level *level, struct rkp_err *err)
+static void append_layout(const struct rkp_datatype *type, const struct rkp_spec *spec, u64 message,
+			  bool sink, struct rkp_err *err)
 {
 	static const char *const names[RKP_NR_LEVEL_KINDS] = {
 		"contiguous", "vector", "indexed", "block-indexed", "subarray", "struct", "resized",
 	};
-
-	rkp_err_append(err, "%s(%u", names[level->kind], level->items);
-	if (level->kind == RKP_RESIZED)
-		rkp_err_append(err, ", extent %u B", level->pitch);
-	else if (level->kind == RKP_INDEXED || level->kind == RKP_STRUCT)
-		rkp_err_append(err, ", %u in two blocks every %u B", level->block, level->pitch);
-	else if (level->kind != RKP_CONTIGUOUS)
-		rkp_err_append(err, ", a block of %u every %u B", level->block, level->pitch);
-	if (level->start)
-		rkp_err_append(err, ", from byte %u", level->start);
-	rkp_err_append(err, "%s) of ", level->backwards ? ", backwards" : "");
-}
-
-static void append_layout(const struct rkp_datatype *type, const struct rkp_spec *spec, u64 message,
-			  bool sink, struct rkp_err *err)
-{
 	struct rkp_dtype_layout dtype;
 
 	rkp_dtype_generate(&dtype, spec, message, sink);
 	rkp_err_append(err, RKP_DETAIL "%s as: ", sink ? "received" : "sent");
-	for (u32 level = dtype.depth; level--;)
-		append_level(&dtype.levels[level], err);
+	for (u32 i = dtype.depth; i--;) {
+		const struct rkp_level *level = &dtype.levels[i];
+
+		rkp_err_append(err, "%s(%u", names[level->kind], level->items);
+		if (level->kind == RKP_RESIZED)
+			rkp_err_append(err, ", extent %u B", level->pitch);
+		else if (level->kind == RKP_INDEXED || level->kind == RKP_STRUCT)
+			rkp_err_append(err, ", %u in two blocks every %u B", level->block,
+				       level->pitch);
+		else if (level->kind != RKP_CONTIGUOUS)
+			rkp_err_append(err, ", a block of %u every %u B", level->block,
+				       level->pitch);
+		if (level->start)
+			rkp_err_append(err, ", from byte %u", level->start);
+		rkp_err_append(err, "%s) of ", level->backwards ? ", backwards" : "");
+	}
 	rkp_err_append(err, "%s", type ? type->name : "MPI_BYTE");
 }
 
@@ -83,11 +82,26 @@ static void append_quoted(const char *word, struct rkp_err *err)
 		rkp_err_append(err, "%s%c", plain ? "" : "\\", *word);
 }
 
-static void append_endpoints(const struct rkp_variant *variant, struct rkp_err *err)
+void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run)
 {
-	const struct rkp_config *config = variant->config;
+	const struct rkp_error *error = run->failed_rank ? &run->failed_rank->error : NULL;
+	const struct rkp_datatype *type = point->datatype;
+	const struct rkp_field *inject = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_INJECT];
+	const struct rkp_variant *variant = point->placement->variant;
 	const struct rkp_port_selector *selectors = variant->selectors;
+	const struct rkp_config *config = variant->config;
+	const struct rkp_spec *spec = &point->spec;
+	struct rkp_err *err = &run->err;
 
+	if (!error || error->cause == RDMAKPERF_CAUSE_COUNT)
+		return;
+	if (type && error->cause == RDMAKPERF_CAUSE_PAYLOAD)
+		rkp_err_append(err, ", in element %u", error->offset / type->bytes);
+	append_layout(type, spec, error->message, false, err);
+	append_layout(type, spec, error->message, true, err);
+
+	rkp_err_append(err, RKP_DETAIL "to repeat it: rdmakperf run %s",
+		       rkp_test_names[spec->test]);
 	for (unsigned int i = 0; i < config->nr_hosts; i++) {
 		rkp_err_append(err, " ");
 		append_quoted(config->hosts[i], err);
@@ -105,27 +119,6 @@ static void append_endpoints(const struct rkp_variant *variant, struct rkp_err *
 		rkp_err_append(err, "%s%u", end ? ":" : " -i ", selectors[end].port);
 	for (int end = 0; end < 2 && selectors[end].gid_index != RKP_ANY; end++)
 		rkp_err_append(err, "%s%u", end ? ":" : " -x ", selectors[end].gid_index);
-}
-
-void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run)
-{
-	const struct rkp_error *error = run->failed_rank ? &run->failed_rank->error : NULL;
-	const struct rkp_datatype *type = point->datatype;
-	const struct rkp_field *inject = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_INJECT];
-	const struct rkp_config *config = point->placement->config;
-	const struct rkp_spec *spec = &point->spec;
-	struct rkp_err *err = &run->err;
-
-	if (!error || error->cause == RDMAKPERF_CAUSE_COUNT)
-		return;
-	if (type && error->cause == RDMAKPERF_CAUSE_PAYLOAD)
-		rkp_err_append(err, ", in element %u", error->offset / type->bytes);
-	append_layout(type, spec, error->message, false, err);
-	append_layout(type, spec, error->message, true, err);
-
-	rkp_err_append(err, RKP_DETAIL "to repeat it: rdmakperf run %s",
-		       rkp_test_names[spec->test]);
-	append_endpoints(point->placement->variant, err);
 	if (type)
 		rkp_err_append(err, " --typelist %s --counts %u", type->name,
 			       spec->size / type->bytes);

@@ -22,12 +22,12 @@
 struct server {
 	const struct rkp_server_options *options;
 	u64 id; /* lets a client that names this server twice see that it would wait for itself */
-	int listeners[RKP_MAX_LISTENERS];
+	/* The first is a pipe that hangs up when the child exits, and the listeners follow. */
+	struct pollfd fds[1 + RKP_MAX_LISTENERS];
 	int nr_listeners;
 	struct rkp_connection waiting[MAX_WAITING];
 	int nr_waiting;
 	pid_t child; /* 0 when idle */
-	int child_fd; /* a pipe that hangs up when the child exits */
 };
 
 static void accept_client(struct server *server, int listener)
@@ -82,41 +82,36 @@ static void send_busy(struct server *server)
 	}
 }
 
-static int child_main(struct server *server)
+static void start_child(struct server *server)
 {
+	int fds[2] = { -1, -1 };
+	pid_t pid = pipe2(fds, O_CLOEXEC) ? -1 : fork();
 	struct rkp_connection *client = &server->waiting[0];
 	struct rkp_group group;
 	struct rkp_err status;
 	bool is_client;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (int i = 0; i < server->nr_listeners; i++)
-		close(server->listeners[i]);
-	while (server->nr_waiting > 1)
-		remove_waiting(server, 1);
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (int i = 0; i < server->nr_listeners; i++)
+			close(server->fds[i + 1].fd);
+		while (server->nr_waiting > 1)
+			remove_waiting(server, 1);
 
-	rkp_log("serving %s", client->peer);
-	rkp_group_init(&group, 0, 1);
-	rkp_group_add(&group, client->fd, client->peer);
-	is_client = rkp_agent_run(&group, server->options, server->id, &status);
-	rkp_group_close(&group, &status);
-	rkp_log("%s", status.text);
-	return is_client ? rkp_exit_status(status.outcome) : EXIT_NOT_A_CLIENT;
-}
-
-static void start_child(struct server *server)
-{
-	int fds[2] = { -1, -1 };
-	pid_t pid = pipe2(fds, O_CLOEXEC) ? -1 : fork();
-
-	if (!pid)
-		exit(child_main(server));
+		rkp_log("serving %s", client->peer);
+		rkp_group_init(&group, 0, 1);
+		rkp_group_add(&group, client->fd, client->peer);
+		is_client = rkp_agent_run(&group, server->options, server->id, &status);
+		rkp_group_close(&group, &status);
+		rkp_log("%s", status.text);
+		exit(is_client ? rkp_exit_status(status.outcome) : EXIT_NOT_A_CLIENT);
+	}
 	if (pid < 0) {
 		rkp_log("cannot start a session: %m");
 		close(fds[0]);
 	} else {
 		server->child = pid;
-		server->child_fd = fds[0];
+		server->fds[0].fd = fds[0];
 	}
 	close(fds[1]);
 	remove_waiting(server, 0);
@@ -128,9 +123,9 @@ static int reap_child(struct server *server)
 	pid_t child = server->child;
 	int status;
 
-	close(server->child_fd);
+	close(server->fds[0].fd);
 	server->child = 0;
-	server->child_fd = -1;
+	server->fds[0].fd = -1;
 	if (waitpid(child, &status, 0) < 0) {
 		rkp_log("cannot get the session's exit status: %m");
 		return rkp_exit_status(RKP_ERROR);
@@ -143,18 +138,14 @@ static int reap_child(struct server *server)
 
 static int serve_clients(struct server *server)
 {
-	struct pollfd fds[RKP_MAX_LISTENERS + 1];
+	struct pollfd *fds = server->fds;
 	int status;
 
 	while (!rkp_interrupted()) {
-		fds[0] = (struct pollfd){ .fd = server->child_fd };
-		for (int i = 0; i < server->nr_listeners; i++)
-			fds[i + 1] =
-				(struct pollfd){ .fd = server->listeners[i], .events = POLLIN };
 		poll(fds, server->nr_listeners + 1, BUSY_PERIOD_MS);
 		for (int i = 0; i < server->nr_listeners; i++)
 			if (fds[i + 1].revents)
-				accept_client(server, server->listeners[i]);
+				accept_client(server, fds[i + 1].fd);
 		if (fds[0].revents) {
 			status = reap_child(server);
 			if (server->options->once && status != EXIT_NOT_A_CLIENT)
@@ -169,7 +160,7 @@ static int serve_clients(struct server *server)
 
 int rkp_server_run(const struct rkp_server_options *options)
 {
-	struct server server = { .options = options, .child_fd = -1 };
+	struct server server = { .options = options, .fds[0].fd = -1 };
 	char clients[RKP_TEXT_SIZE];
 	struct rkp_err err;
 	int status;
@@ -177,7 +168,7 @@ int rkp_server_run(const struct rkp_server_options *options)
 	/* If our parent ignored SIGCHLD, the kernel would discard the exit status of each child. */
 	signal(SIGCHLD, SIG_DFL);
 	server.id = (u64)rkp_random() << 32 | rkp_random() | 1;
-	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.listeners, &err);
+	server.nr_listeners = rkp_tcp_listen(options->bind, options->port, server.fds + 1, &err);
 	if (server.nr_listeners < 0) {
 		rkp_log("%s", err.text);
 		return rkp_exit_status(RKP_UNSUPPORTED);

@@ -64,7 +64,6 @@ struct rkp_session {
 	u32 *host_of; /* by rank: an index into @hosts, where 0 is this host */
 	struct rkp_host *hosts;
 	u32 nr_hosts;
-	struct rkp_resources resources; /* rank 0's */
 
 	struct rkp_placement placements[RKP_MAX_VARIANTS];
 };

@@ -30,21 +30,6 @@ struct sweep {
 	struct rkp_histogram histogram;
 };
 
-/* Returns why a rank's jobs do not get its CPU quota, policy or priority; or NULL. */
-static const char *unmatched_scheduling(const struct rkp_endpoint *endpoint,
-					const struct rkp_host *host, const struct rkp_spec *spec)
-{
-	if (!endpoint->backend->in_kernel)
-		return NULL;
-	if (endpoint->attr.resources.autogroup)
-		return "a kernel thread cannot join the caller's autogroup, "
-		       "which changes what nice does";
-	if (*host->scheduling &&
-	    (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE))
-		return "softirqs and workqueues ignore the caller's CPU quota, policy and priority";
-	return NULL;
-}
-
 static struct rkp_memory_info memory_info(const struct rkp_setup *setup, enum rkp_area_id id,
 					  const struct rkp_caps *caps)
 {
@@ -78,7 +63,13 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	info->clock_step_ns = host->clock_step_ns;
 	memcpy(info->cpus, endpoint->attr.cpus.cpus, sizeof(info->cpus));
 	info->nr_cpus = rkp_spec_nr_lanes(spec, rank);
-	info->unmatched = unmatched_scheduling(endpoint, host, spec);
+	if (endpoint->backend->in_kernel && endpoint->attr.resources.autogroup)
+		info->unmatched = "a kernel thread cannot join the caller's autogroup, "
+				  "which changes what nice does";
+	else if (endpoint->backend->in_kernel && *host->scheduling &&
+		 (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE))
+		info->unmatched =
+			"softirqs and workqueues ignore the caller's CPU quota, policy and priority";
 	info->has_valid_spec = point->valid;
 	if (!point->valid)
 		return;

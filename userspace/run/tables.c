@@ -38,44 +38,32 @@ static size_t local_row_size(const struct table_format *format, const struct rkp
 	return format->common_size + rkp_spec_nr_peers(spec, rank) * format->peer_size;
 }
 
-static int put_local_row(struct rkp_rank *rank, struct rkp_rank_job *job, struct rkp_buffer *table)
-{
-	struct rkp_pair *pairs;
-	int ret;
-
-	switch (rank->exchange_state) {
-	case RDMAKPERF_STATE_OPEN:
-		rkp_wire_put_record(table, &rkp_address_record, &job->local.address);
-		for (u32 i = 0; i < rank->nr_peers * rank->args->spec.qps; i++)
-			rkp_wire_put_number(table, job->local.qpns[i], sizeof(u32));
-		return 0;
-	case RDMAKPERF_STATE_READY:
-		rkp_wire_put_record(table, &rkp_region_record, &job->local.region);
-		return 0;
-	default:
-		pairs = rkp_nofail(calloc(rank->nr_peers, sizeof(*pairs)));
-		ret = rank->args->backend->pairs(job->handle, pairs);
-		for (u32 peer = 0; peer < rank->nr_peers; peer++)
-			rkp_wire_put_record(table, &rkp_pair_record, &pairs[peer]);
-		free(pairs);
-		return ret;
-	}
-}
-
 int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table)
 {
+	struct rkp_pair *pairs = rkp_nofail(calloc(rank->nr_peers, sizeof(*pairs)));
 	struct rkp_rank_job *job;
-	int ret;
+	int ret = 0;
 
 	table->length = 0;
 	rkp_for_each_job(job, rank) {
-		ret = put_local_row(rank, job, table);
-		if (ret) {
-			rank->err = job->handle->err;
-			return ret;
+		if (rank->exchange_state == RDMAKPERF_STATE_OPEN) {
+			rkp_wire_put_record(table, &rkp_address_record, &job->local.address);
+			for (u32 i = 0; i < rank->nr_peers * rank->args->spec.qps; i++)
+				rkp_wire_put_number(table, job->local.qpns[i], sizeof(u32));
+		} else if (rank->exchange_state == RDMAKPERF_STATE_READY) {
+			rkp_wire_put_record(table, &rkp_region_record, &job->local.region);
+		} else {
+			ret = rank->args->backend->pairs(job->handle, pairs);
+			if (ret) {
+				rank->err = job->handle->err;
+				break;
+			}
+			for (u32 peer = 0; peer < rank->nr_peers; peer++)
+				rkp_wire_put_record(table, &rkp_pair_record, &pairs[peer]);
 		}
 	}
-	return 0;
+	free(pairs);
+	return ret;
 }
 
 /* Only the common part of a row has fields with a range. */
