@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Access lists. The addresses are reserved for documentation, so no real interface has them. */
-#include "group/bootstrap.h"
+#include "group/group.h"
 #include "unit.h"
 
 static struct rkp_err err;

@@ -115,11 +115,11 @@ static void exchange(enum rdmakperf_state state)
 	for (u32 rank = 0; rank < spec.ranks; rank++) {
 		all[rank].exchange_state = state;
 		assert_int_equal(rkp_local_table_build(&all[rank], &local[rank]), 0);
-		assert_true(rkp_local_table_is_valid(&spec, state, rank, &local[rank]));
+		assert_true(rkp_table_is_valid(&spec, state, rank, &local[rank], false));
 	}
 	for (u32 rank = 0; rank < spec.ranks; rank++) {
 		rkp_remote_table_build(&spec, state, rank, local, &remote);
-		assert_true(rkp_remote_table_is_valid(&spec, state, rank, &remote));
+		assert_true(rkp_table_is_valid(&spec, state, rank, &remote, true));
 		assert_int_equal(rkp_remote_table_apply(&all[rank], &remote), 0);
 	}
 	free(remote.bytes);
@@ -170,11 +170,11 @@ static void a_table_of_another_size_or_out_of_range_is_refused(void **state)
 {
 	begin(RDMAKPERF_TEST_FADD_BW, 2, false);
 	exchange(RDMAKPERF_STATE_OPEN);
-	assert_false(rkp_local_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 0, &local[1]));
-	assert_false(rkp_remote_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 1, &local[1]));
+	assert_false(rkp_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 0, &local[1], false));
+	assert_false(rkp_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 1, &local[1], true));
 	all[0].jobs[2].local.address.psn = BIT(24);
 	rkp_local_table_build(&all[0], &local[0]);
-	assert_false(rkp_local_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 0, &local[0]));
+	assert_false(rkp_table_is_valid(&spec, RDMAKPERF_STATE_OPEN, 0, &local[0], false));
 }
 
 static void the_largest_run_fits_a_frame(void **state)

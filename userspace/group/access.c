@@ -4,7 +4,7 @@
 #include <ifaddrs.h>
 #include <stdio.h>
 
-#include "group/bootstrap.h"
+#include "group/group.h"
 
 static bool parse_network(const char *cidr, struct rkp_network *network)
 {

@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "group/bootstrap.h"
+#include "group/group.h"
 
 #define LOOPBACK "127.0.0.1"
 #define RECHECK_MS 100
@@ -279,26 +279,27 @@ int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *
 	return 0;
 }
 
-/* Tries the published @addresses that are on an attached subnet, or else those that are not. */
-static int try_addresses(struct rkp_group *group, const char *addresses, bool attached,
-			 struct rkp_err *err)
+/* Tries the published addresses that are on an attached subnet first, and then the others. */
+static int try_addresses(struct rkp_group *group, char *addresses, struct rkp_err *err)
 {
 	const struct rkp_access_list subnets = { .attached_subnets = true };
-	char text[INET6_ADDRSTRLEN], *end;
+	char text[INET6_ADDRSTRLEN];
 	u8 ip[RKP_ADDRESS_SIZE];
 	struct rkp_err why;
 	int fd, length;
 
-	while (sscanf(addresses, "%45s%n", text, &length) == 1) {
-		u16 port = strtoul(addresses + length, &end, 10);
+	rkp_err_set(err, RKP_ERROR, "cannot reach rank 0");
+	for (int pass = 0; pass < 2; pass++) {
+		for (char *at = addresses; sscanf(at, "%45s%n", text, &length) == 1;) {
+			u16 port = strtoul(at + length, &at, 10);
 
-		addresses = end;
-		if (!rkp_ip_parse(text, ip) || rkp_access_allows(&subnets, ip) != attached)
-			continue;
-		fd = rkp_tcp_connect_once(group, text, port, &why);
-		if (fd >= 0)
-			return fd;
-		rkp_err_append(err, "; %s", why.text);
+			if (!rkp_ip_parse(text, ip) || rkp_access_allows(&subnets, ip) != !pass)
+				continue;
+			fd = rkp_tcp_connect_once(group, text, port, &why);
+			if (fd >= 0)
+				return fd;
+			rkp_err_append(err, "; %s", why.text);
+		}
 	}
 	return -EHOSTUNREACH;
 }
@@ -315,11 +316,7 @@ int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, stru
 	if (ret)
 		goto out;
 	token.secret = htobe64(strtoull(text, &addresses, 10));
-
-	rkp_err_set(err, RKP_ERROR, "cannot reach rank 0");
-	fd = try_addresses(group, addresses, true, err);
-	if (fd < 0)
-		fd = try_addresses(group, addresses, false, err);
+	fd = try_addresses(group, addresses, err);
 	if (fd < 0) {
 		ret = fd;
 		goto out;

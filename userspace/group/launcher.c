@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Gets this process's rank from mpirun or srun, and passes one text between ranks, by PMIx. */
-#include "group/bootstrap.h"
+#include "group/group.h"
 
 #ifdef RKP_HAVE_PMIX
 #include <pmix.h>

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "group/bootstrap.h"
+#include "group/group.h"
 
 #define RETRY_MS 100
 

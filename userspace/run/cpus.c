@@ -146,40 +146,34 @@ void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 	pthread_mutex_unlock(&mutex);
 }
 
-static int reject_cpu(u32 cpu, const cpu_set_t *allowed, struct rkp_err *err)
+int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err)
 {
-	int ret;
+	cpu_set_t allowed = {};
+	bool went_offline;
+	u32 i;
 
-	if (CPU_ISSET(cpu, &claimed))
-		return rkp_err_cpu_offline(cpu, err);
-	ret = rkp_err_set(err, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpu);
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	pthread_mutex_lock(&mutex);
+	for (i = 0; i < count && CPU_ISSET(cpus[i], &allowed); i++) {
+		/* The user may have named this CPU, so another process's claim does not matter. */
+		lock_cpu(F_OFD_SETLK, F_RDLCK, cpus[i], 0);
+		CPU_SET(cpus[i], &claimed);
+	}
+	went_offline = i < count && CPU_ISSET(cpus[i], &claimed);
+	pthread_mutex_unlock(&mutex);
+	if (i == count)
+		return 0;
+	if (went_offline)
+		return rkp_err_cpu_offline(cpus[i], err);
+
+	rkp_err_set(err, RKP_UNSUPPORTED, "CPU %u is not available; --cpu can be", cpus[i]);
 	for (int first = 0, end; first < CPU_SETSIZE; first = end + 1) {
-		for (end = first; CPU_ISSET(end, allowed);)
+		for (end = first; CPU_ISSET(end, &allowed);)
 			end++;
 		if (end > first)
 			rkp_err_append(err, " %d", first);
 		if (end > first + 1)
 			rkp_err_append(err, "-%d", end - 1);
 	}
-	return ret;
-}
-
-int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err)
-{
-	cpu_set_t allowed = {};
-	int ret = 0;
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	pthread_mutex_lock(&mutex);
-	for (u32 i = 0; i < count; i++) {
-		if (!CPU_ISSET(cpus[i], &allowed)) {
-			ret = reject_cpu(cpus[i], &allowed, err);
-			break;
-		}
-		/* The user may have named this CPU, so another process's claim does not matter. */
-		lock_cpu(F_OFD_SETLK, F_RDLCK, cpus[i], 0);
-		CPU_SET(cpus[i], &claimed);
-	}
-	pthread_mutex_unlock(&mutex);
-	return ret;
+	return -EINVAL;
 }

@@ -62,26 +62,6 @@ static bool has_same_ports(const struct rkp_placement *a, const struct rkp_place
 	return a->config->pkey == b->config->pkey && a->ranks == b->ranks;
 }
 
-/* Does what needs no other rank. @local has each variant's ports. */
-static int list_local_ports(const struct rkp_session *session, struct rkp_placement *placement,
-			    struct rkp_ports *local)
-{
-	const struct rkp_variant *variant = placement->variant;
-	u32 i = placement->index;
-	int ret;
-
-	ret = rkp_limits_check_local_jobs(session, placement, &placement->err);
-	if (ret || variant->backends[0]->no_device)
-		return ret;
-	if (i && local[i - 1].count && has_same_ports(placement - 1, placement)) {
-		local[i] = local[i - 1];
-		return 0;
-	}
-	return rkp_ports_of(variant->backends[0], variant->selectors[0].device,
-			    placement->config->pkey, session->config->port_filter, &local[i],
-			    &placement->err);
-}
-
 /* Rank 0's port is chosen together with rank 1's, and those of the other ranks to match it. */
 static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
 			const struct rkp_ports *local, struct remote_ports *remote)
@@ -212,19 +192,6 @@ static u32 named_cpus(const struct rkp_config *config, u32 rank, u32 *cpus)
 	return count;
 }
 
-static u32 local_rank(const struct rkp_session *session, u32 rank)
-{
-	u32 count = 0;
-
-	/* A server may be on the client's machine after all. */
-	if (session->config->nr_hosts)
-		return 1;
-	for (u32 other = 0; other < rank; other++)
-		if (session->host_of[other] == session->host_of[rank])
-			count++;
-	return count;
-}
-
 static int query_endpoints(struct rkp_session *session, struct rkp_placement *placement)
 {
 	struct rkp_message request = { .type = RKP_MSG_QUERY, .query.variant = placement->index };
@@ -254,7 +221,11 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		request.query.backend = placement->endpoints[rank].backend;
 		request.query.row = placement->endpoints[rank].port_row;
-		request.query.local_rank = local_rank(session, rank);
+		/* A server has a host to itself, but may be on the client's machine after all. */
+		request.query.local_rank = config->nr_hosts ? 1 : 0;
+		for (u32 other = 0; other < rank; other++)
+			if (session->host_of[other] == session->host_of[rank])
+				request.query.local_rank++;
 		request.query.cpus.count = named_cpus(config, rank, request.query.cpus.cpus);
 		rkp_group_send(session->group, rank, &request);
 	}
@@ -352,9 +323,21 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 	/* Launched ranks wait to be told the outcome, but no server is used without need. */
 	if (config->launcher)
 		connect_ranks(session);
-	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++)
-		if (!list_local_ports(session, &session->placements[i], local))
+	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++) {
+		struct rkp_placement *placement = &session->placements[i];
+		const struct rkp_variant *variant = placement->variant;
+
+		if (rkp_limits_check_local_jobs(session, placement, &placement->err))
+			continue;
+		if (i && local[i - 1].count && has_same_ports(placement - 1, placement))
+			local[i] = local[i - 1];
+		else if (!variant->backends[0]->no_device)
+			rkp_ports_of(variant->backends[0], variant->selectors[0].device,
+				     placement->config->pkey, config->port_filter, &local[i],
+				     &placement->err);
+		if (!placement->err.outcome)
 			can_run_here = true;
+	}
 	if (!session->group && can_run_here && can_continue(session))
 		connect_ranks(session);
 
@@ -373,20 +356,6 @@ void rkp_session_close(struct rkp_session *session, const struct rkp_err *status
 		free(session->placements[i].endpoints);
 	free(session->hosts);
 	free(session->host_of);
-}
-
-void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
-		     struct rkp_watcher *watcher, struct rkp_run *run)
-{
-	struct rkp_job_args args = point->placement->own_args;
-	const struct rkp_message request = {
-		.type = RKP_MSG_RUN,
-		.run = { point->placement->index, path_check, point->spec },
-	};
-
-	args.spec = point->spec;
-	rkp_group_broadcast(session->group, point->spec.ranks, &request);
-	rkp_run_root(session->group, &args, watcher, run);
 }
 
 void rkp_session_send_note(struct rkp_session *session, const char *note)

@@ -95,13 +95,6 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	}
 }
 
-static void append_async_event(const struct rkp_error *error, struct rkp_err *err)
-{
-	if (error->event)
-		rkp_err_append(err, RKP_DETAIL "the device also reported '%s'",
-			       ibv_event_type_str(error->event - 1));
-}
-
 /* Returns whether RLIMIT_MEMLOCK, which it puts in @limit, is the likely cause of a failed call. */
 static bool exceeds_memlock(const struct rkp_job_args *args, const struct rkp_error *error,
 			    struct rlimit *limit)
@@ -116,12 +109,33 @@ static bool exceeds_memlock(const struct rkp_job_args *args, const struct rkp_er
 	return limit->rlim_cur / 2 <= rkp_setup_memory(&setup) * args->spec.lanes;
 }
 
-static const char *call_hint(const struct rkp_job_args *args, const struct rkp_error *error)
+/* This and describe_aborted_job() return a hint, or NULL. */
+static const char *describe_failed_call(const struct rkp_job_args *args,
+					const struct rkp_error *error, struct rkp_err *err)
 {
-	if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY)
-		return rkp_spec_uses(&args->spec, RDMAKPERF_MEMORY_DEVICE) ?
-			       RKP_DEVICE_MEMORY_HINT :
-			       NULL;
+	struct rlimit memlock;
+
+	if (rkp_device_check(args->place.device, args->device_inode, err))
+		return NULL;
+	if (exceeds_memlock(args, error, &memlock)) {
+		rkp_err_set(err, RKP_ERROR,
+			    "the limit on locked memory (memlock) is %llu KiB, too low for the "
+			    "buffers and queues",
+			    (u64)memlock.rlim_cur / SZ_1K);
+		return "raise it with 'ulimit -l unlimited', or use a smaller size";
+	}
+
+	rkp_err_set(err, RKP_ERROR, "%s failed: %s", step_names[error->step],
+		    strerror((int)error->code));
+	if (rkp_spec_test(&args->spec)->flood && error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS &&
+	    error->step <= RDMAKPERF_STEP_CONNECT)
+		rkp_err_append(err, " (with rank %u)", error->peer_rank);
+	if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY) {
+		rkp_cuda_append_error(err);
+		if (rkp_spec_uses(&args->spec, RDMAKPERF_MEMORY_DEVICE))
+			return RKP_DEVICE_MEMORY_HINT;
+		return NULL;
+	}
 	/* The kernel charges uverbs objects to the rdma cgroup, and refuses with EAGAIN. */
 	if (args->backend->uverbs && error->code == EAGAIN &&
 	    error->step <= RDMAKPERF_STEP_RESOLVE_ADDRESS)
@@ -135,36 +149,6 @@ static const char *call_hint(const struct rkp_job_args *args, const struct rkp_e
 	if (error->step == RDMAKPERF_STEP_CONNECT)
 		return "check the link, the route, and firewall rules";
 	return NULL;
-}
-
-static void describe_failed_call(const struct rkp_job_args *args, const struct rkp_error *error,
-				 struct rkp_err *err)
-{
-	const char *hint = call_hint(args, error);
-	struct rlimit memlock;
-
-	if (rkp_device_check(args->place.device, args->device_inode, err)) {
-		hint = NULL;
-	} else if (exceeds_memlock(args, error, &memlock)) {
-		rkp_err_set(
-			err, RKP_ERROR,
-			"the limit on locked memory (memlock) is %llu KiB, too low for the buffers "
-			"and queues",
-			(u64)memlock.rlim_cur / SZ_1K);
-		hint = "raise it with 'ulimit -l unlimited', or use a smaller size";
-	} else {
-		rkp_err_set(err, RKP_ERROR, "%s failed: %s", step_names[error->step],
-			    strerror((int)error->code));
-		if (rkp_spec_test(&args->spec)->flood &&
-		    error->step >= RDMAKPERF_STEP_RESOLVE_ADDRESS &&
-		    error->step <= RDMAKPERF_STEP_CONNECT)
-			rkp_err_append(err, " (with rank %u)", error->peer_rank);
-		if (error->step == RDMAKPERF_STEP_ALLOC_MEMORY)
-			rkp_cuda_append_error(err);
-	}
-	append_async_event(error, err);
-	if (hint)
-		rkp_err_append(err, RKP_HINT "%s", hint);
 }
 
 static const char *completion_hint(u32 status)
@@ -202,12 +186,9 @@ static void append_qp_counts(const struct rkp_job_args *args, const struct rkp_e
 		rkp_err_append(err, ", %llu credits", error->credits);
 }
 
-static void describe_aborted_job(const struct rkp_job_args *args, const struct rkp_error *error,
-				 struct rkp_err *err)
+static const char *describe_aborted_job(const struct rkp_job_args *args,
+					const struct rkp_error *error, struct rkp_err *err)
 {
-	const struct rkp_spec *spec = &args->spec;
-	const char *hint = NULL;
-
 	rkp_err_set(err, RKP_ERROR, "%s %s, ",
 		    error->step == RDMAKPERF_STEP_GREET ? "during" : "while",
 		    step_names[error->step]);
@@ -218,50 +199,36 @@ static void describe_aborted_job(const struct rkp_job_args *args, const struct r
 		if (error->detail)
 			rkp_err_append(err, " and the vendor error %#x", error->detail);
 		append_qp_counts(args, error, err);
-		hint = completion_hint(error->code);
-		break;
+		return completion_hint(error->code);
 	case RDMAKPERF_CAUSE_STALLED:
 		rkp_err_append(err, "no progress for %g s",
-			       (double)spec->timeout_ns / NSEC_PER_SEC);
+			       (double)args->spec.timeout_ns / NSEC_PER_SEC);
 		append_qp_counts(args, error, err);
-		hint = "check the link and packet loss, or raise --timeout if one message takes "
+		return "check the link and packet loss, or raise --timeout if one message takes "
 		       "that long";
-		break;
 	case RDMAKPERF_CAUSE_CM:
 		rkp_err_append(err, "rdma_cm reported %s with status %d",
 			       rdma_event_str(error->code), (int)error->detail);
-		hint = "check the link, the route, and firewall rules";
-		break;
+		return "check the link, the route, and firewall rules";
 	case RDMAKPERF_CAUSE_COPY:
 		rkp_err_append(err, "a copy to or from device memory failed: %s",
 			       strerror((int)error->code));
 		rkp_cuda_append_error(err);
-		hint = "check the kernel log for messages from its driver";
-		break;
+		return "check the kernel log for messages from its driver";
 	case RDMAKPERF_CAUSE_REMOVED:
 		rkp_err_append(err, "the device %s was removed", args->place.device);
-		break;
+		return NULL;
 	default:
 		rkp_err_append(err, "stopped, with no error");
+		return NULL;
 	}
-	append_async_event(error, err);
-	if (hint)
-		rkp_err_append(err, RKP_HINT "%s", hint);
-
-	/* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
-	if (error->cause == RDMAKPERF_CAUSE_STALLED && rkp_spec_transport(spec)->reliable)
-		rkp_err_append(
-			err,
-			RKP_HINT
-			"if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
-			spec->conn.qp_timeout,
-			4096.0 * (double)BIT_ULL(spec->conn.qp_timeout) / NSEC_PER_MSEC);
 }
 
 void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error *error,
 			struct rkp_err *err)
 {
 	const struct rkp_spec *spec = &args->spec;
+	const char *hint;
 
 	if (args->backend->explain && args->backend->explain(spec, &args->place, error, err))
 		return;
@@ -275,12 +242,12 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 	case RDMAKPERF_CAUSE_NO_IMMEDIATE:
 	case RDMAKPERF_CAUSE_LENGTH:
 		describe_wrong_message(spec, error, err);
-		break;
+		return;
 	case RDMAKPERF_CAUSE_COUNT:
 		rkp_err_set(err, RKP_FAILED,
 			    "wrong number of messages received: expected %llu, actual %llu",
 			    error->expected, error->actual);
-		break;
+		return;
 	case RDMAKPERF_CAUSE_FINAL_WORD:
 	case RDMAKPERF_CAUSE_FETCHED_SUM:
 		if (error->cause == RDMAKPERF_CAUSE_FETCHED_SUM)
@@ -293,19 +260,34 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 			       ": expected 0x%llx, actual 0x%llx; an atomic was lost, repeated or "
 			       "not atomic",
 			       error->expected, error->actual);
-		break;
+		return;
 	case RDMAKPERF_CAUSE_REFUSED:
 		rkp_err_set(err, RKP_UNSUPPORTED,
 			    "the device does not support this operation%s: %s",
 			    spec->queue.inline_size ? ", or not inline" : "",
 			    strerror((int)error->code));
-		break;
+		return;
 	case RDMAKPERF_CAUSE_SYSTEM:
-		describe_failed_call(args, error, err);
+		hint = describe_failed_call(args, error, err);
 		break;
 	default:
-		describe_aborted_job(args, error, err);
+		hint = describe_aborted_job(args, error, err);
 	}
+
+	if (error->event)
+		rkp_err_append(err, RKP_DETAIL "the device also reported '%s'",
+			       ibv_event_type_str(error->event - 1));
+	if (hint)
+		rkp_err_append(err, RKP_HINT "%s", hint);
+
+	/* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
+	if (error->cause == RDMAKPERF_CAUSE_STALLED && rkp_spec_transport(spec)->reliable)
+		rkp_err_append(
+			err,
+			RKP_HINT
+			"if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
+			spec->conn.qp_timeout,
+			4096.0 * (double)BIT_ULL(spec->conn.qp_timeout) / NSEC_PER_MSEC);
 }
 
 unsigned int rkp_error_priority(const struct rkp_error *error)

@@ -4,7 +4,7 @@
  * rank's local table, and scatters a remote table to each. Since it scatters nothing before it has
  * them all, each exchange is also a barrier. At the end it gathers the results.
  */
-#include "run/rank.h"
+#include "run/session.h"
 
 struct root {
 	struct rkp_rank rank;
@@ -37,8 +37,8 @@ static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 	switch (msg->type) {
 	case RKP_MSG_GATHER_REPLY:
 		if (!root->missing_tables || table->length ||
-		    !rkp_local_table_is_valid(&rank->args->spec, rank->exchange_state, msg->from,
-					      &msg->table))
+		    !rkp_table_is_valid(&rank->args->spec, rank->exchange_state, msg->from,
+					&msg->table, false))
 			return -EPROTO;
 		rkp_buffer_append(table, msg->table.bytes, msg->table.length);
 		root->missing_tables--;
@@ -129,13 +129,18 @@ static const struct rkp_exchange_ops root_ops = {
 	.finish = root_finish,
 };
 
-void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
-		  struct rkp_watcher *watcher, struct rkp_run *run)
+void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
+		     struct rkp_watcher *watcher, struct rkp_run *run)
 {
+	const struct rkp_message request = {
+		.type = RKP_MSG_RUN,
+		.run = { point->placement->index, path_check, point->spec },
+	};
+	struct rkp_job_args args = point->placement->own_args;
 	struct root root = {
 		.rank = { .ops = &root_ops,
-			  .args = args,
-			  .group = group,
+			  .args = &args,
+			  .group = session->group,
 			  .result = &run->ranks[0],
 			  .histogram = run->histogram,
 			  .watcher = watcher },
@@ -143,8 +148,10 @@ void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
 		.tables = rkp_nofail(calloc(run->nr_ranks, sizeof(struct rkp_buffer))),
 	};
 
+	args.spec = point->spec;
+	rkp_group_broadcast(session->group, point->spec.ranks, &request);
 	rkp_rank_run(&root.rank);
-	rkp_run_find_cause(run, group);
+	rkp_run_find_cause(run, session->group);
 	for (u32 i = 0; i < run->nr_ranks; i++)
 		free(root.tables[i].bytes);
 	free(root.tables);
@@ -166,8 +173,8 @@ static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *msg)
 	if (msg->type != self->expected)
 		return -EPROTO;
 	if (msg->type == RKP_MSG_SCATTER) {
-		if (!rkp_remote_table_is_valid(&rank->args->spec, rank->exchange_state,
-					       rank->args->place.rank, &msg->table))
+		if (!rkp_table_is_valid(&rank->args->spec, rank->exchange_state,
+					rank->args->place.rank, &msg->table, true))
 			return -EPROTO;
 		rkp_buffer_append(&rank->remote, msg->table.bytes, msg->table.length);
 	}

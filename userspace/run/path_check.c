@@ -125,32 +125,26 @@ static int check_path(struct rkp_session *session, const struct rkp_point *point
 	return -EHOSTUNREACH;
 }
 
-/* Between QPs on one port, no packet leaves the device. */
-static bool is_loopback(const struct rkp_session *session, const struct rkp_placement *placement)
+static bool needs_check(const struct rkp_session *session, const struct rkp_point *point,
+			const struct rkp_point *checked)
 {
-	const struct rkp_port *first = &placement->endpoints[0].port;
+	const struct rkp_endpoint *endpoints = point->placement->endpoints;
+	bool loopback = true, same_path = checked->placement &&
+					  checked->spec.ranks == point->spec.ranks &&
+					  checked->spec.conn.mtu == point->spec.conn.mtu;
 
-	if (placement->endpoints[0].backend->no_device)
-		return true;
-	for (u32 rank = 1; rank < placement->ranks; rank++) {
-		const struct rkp_port *port = &placement->endpoints[rank].port;
+	for (u32 rank = 0; rank < point->spec.ranks; rank++) {
+		const struct rkp_port *port = &endpoints[rank].port;
 
-		if (session->host_of[rank] || port->port != first->port ||
-		    strcmp(port->device, first->device) != 0)
-			return false;
+		/* Between QPs on one port, no packet leaves the device. */
+		if (session->host_of[rank] || port->port != endpoints[0].port.port ||
+		    strcmp(port->device, endpoints[0].port.device) != 0)
+			loopback = false;
+		if (same_path)
+			same_path = !memcmp(port, &checked->placement->endpoints[rank].port,
+					    sizeof(*port));
 	}
-	return true;
-}
-
-static bool has_same_path(const struct rkp_point *a, const struct rkp_point *b)
-{
-	if (a->spec.ranks != b->spec.ranks || a->spec.conn.mtu != b->spec.conn.mtu)
-		return false;
-	for (u32 rank = 0; rank < a->spec.ranks; rank++)
-		if (memcmp(&a->placement->endpoints[rank].port, &b->placement->endpoints[rank].port,
-			   sizeof(struct rkp_port)) != 0)
-			return false;
-	return true;
+	return !endpoints[0].backend->no_device && !loopback && !same_path;
 }
 
 int rkp_session_check_paths(struct rkp_session *session)
@@ -163,8 +157,7 @@ int rkp_session_check_paths(struct rkp_session *session)
 		struct rkp_point point = { .spec = rkp_probe_spec(placement, placement->ranks),
 					   .placement = placement };
 
-		if (rkp_point_check(session, &point) || is_loopback(session, placement) ||
-		    (checked.placement && has_same_path(&checked, &point)))
+		if (rkp_point_check(session, &point) || !needs_check(session, &point, &checked))
 			continue;
 		ret = check_path(session, &point);
 		if (ret)

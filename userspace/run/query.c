@@ -50,40 +50,31 @@ out_close:
 /* No device attribute gives the inline limit, so this bisects it by creating QPs. */
 static int find_max_inline(struct rkp_job_args args, u32 *max_inline, struct rkp_err *err)
 {
-	u32 refused = args.spec.queue.inline_size;
-	int ret;
+	long size = args.spec.queue.inline_size, accepted = -1, refused = size + 1;
 
 	args.place.cpu = args.cpus[0];
 	args.spec.mem.recvmem = RDMAKPERF_MEMORY_REG_HOST;
-	ret = try_open(&args, refused, err);
-	if (!ret)
-		*max_inline = refused;
-	if (ret <= 0)
-		return ret;
+	while (refused - accepted > 1) {
+		int ret = try_open(&args, size, err);
 
-	ret = try_open(&args, 0, err);
-	if (ret < 0)
-		return ret;
-	if (ret) {
-		if (err->outcome == RKP_ERROR) {
-			err->outcome = RKP_UNSUPPORTED;
-			rkp_err_append(err, "; the device may lack this transport (see -c)");
-		}
-		return -EOPNOTSUPP;
-	}
-
-	while (refused - *max_inline > 1) {
-		u32 size = (*max_inline + refused) / 2;
-
-		ret = try_open(&args, size, err);
 		if (ret < 0)
 			return ret;
 		if (ret)
 			refused = size;
 		else
-			*max_inline = size;
+			accepted = size;
+		size = accepted < 0 ? 0 : (accepted + refused) / 2;
 	}
-	return 0;
+	if (accepted >= 0) {
+		*max_inline = accepted;
+		*err = (struct rkp_err){};
+		return 0;
+	}
+	if (err->outcome == RKP_ERROR) {
+		err->outcome = RKP_UNSUPPORTED;
+		rkp_err_append(err, "; the device may lack this transport (see -c)");
+	}
+	return -EOPNOTSUPP;
 }
 
 int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
@@ -107,8 +98,5 @@ int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr
 			return ret;
 		backend->probe_memory(&args->spec, &args->place, &attr->caps);
 	}
-	ret = find_max_inline(*args, &attr->max_inline, err);
-	if (!ret)
-		*err = (struct rkp_err){};
-	return ret;
+	return find_max_inline(*args, &attr->max_inline, err);
 }

@@ -85,21 +85,18 @@ static int update_status(struct rkp_rank *rank)
 
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum)
 {
-	struct rkp_histogram *histogram = rkp_nofail(malloc(sizeof(*histogram)));
+	struct rkp_histogram histogram;
 	struct rkp_rank_job *job;
-	int ret = 0;
 
 	memset(sum, 0, sizeof(*sum));
 	rkp_for_each_job(job, rank) {
-		ret = rank->args->backend->histogram(job->handle, histogram);
-		if (ret) {
+		if (rank->args->backend->histogram(job->handle, &histogram)) {
 			rank->err = job->handle->err;
-			break;
+			return -EIO;
 		}
-		rkp_histogram_merge(sum, histogram);
+		rkp_histogram_merge(sum, &histogram);
 	}
-	free(histogram);
-	return ret;
+	return 0;
 }
 
 void rkp_rank_receive(struct rkp_rank *rank, int other_fd)

@@ -126,12 +126,7 @@ int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
 int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
 		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
 
-/* exchange.c */
-
-/* Runs rank 0's part of @run, which is fresh, and then sets its overall status. */
-void rkp_run_root(struct rkp_group *group, const struct rkp_job_args *args,
-		  struct rkp_watcher *watcher, struct rkp_run *run);
-/* Runs another rank's part. Returns whether rank 0 ended the run, and was not lost. */
+/* exchange.c: runs the part of any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
 bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
 		     struct rkp_rank_result *result);
 
@@ -139,20 +134,16 @@ bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
 
 int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table);
 int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table);
-/* A table from a peer must pass one of these checks before it is used. */
-bool rkp_local_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			      const struct rkp_buffer *table);
-bool rkp_remote_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			       const struct rkp_buffer *table);
+/* A local or a @remote table from a peer must pass this check before it is used. */
+bool rkp_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			const struct rkp_buffer *table, bool remote);
 /* Both take the @local tables of all ranks. The second is for those of the state SENT. */
 void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
 			    const struct rkp_buffer *local, struct rkp_buffer *table);
 void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
 		      struct rkp_cell *matrix);
 
-/* query.c */
-
-/* Finds out what a back end can do on a port. @args is for a small test on one QP. */
+/* query.c: finds out what a back end can do on a port. @args is for a small test on one QP. */
 int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
 		       struct rkp_err *err);
 

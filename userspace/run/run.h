@@ -8,7 +8,7 @@
 
 #include "backends/ports.h"
 #include "engine/verify/datatype.h"
-#include "group/bootstrap.h"
+#include "group/group.h"
 #include "report/result.h"
 
 #define RKP_MAX_LIST 256

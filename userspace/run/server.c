@@ -136,28 +136,6 @@ static int reap_child(struct server *server)
 	return rkp_exit_status(RKP_ERROR);
 }
 
-static int serve_clients(struct server *server)
-{
-	struct pollfd *fds = server->fds;
-	int status;
-
-	while (!rkp_interrupted()) {
-		poll(fds, server->nr_listeners + 1, BUSY_PERIOD_MS);
-		for (int i = 0; i < server->nr_listeners; i++)
-			if (fds[i + 1].revents)
-				accept_client(server, fds[i + 1].fd);
-		if (fds[0].revents) {
-			status = reap_child(server);
-			if (server->options->once && status != EXIT_NOT_A_CLIENT)
-				return status;
-		}
-		if (!server->child && server->nr_waiting)
-			start_child(server);
-		send_busy(server);
-	}
-	return rkp_exit_status(RKP_INTERRUPTED);
-}
-
 int rkp_server_run(const struct rkp_server_options *options)
 {
 	struct server server = { .options = options, .fds[0].fd = -1 };
@@ -179,8 +157,23 @@ int rkp_server_run(const struct rkp_server_options *options)
 	if (options->listening)
 		options->listening(options->context);
 
-	status = serve_clients(&server);
+	while (!rkp_interrupted()) {
+		poll(server.fds, server.nr_listeners + 1, BUSY_PERIOD_MS);
+		for (int i = 0; i < server.nr_listeners; i++)
+			if (server.fds[i + 1].revents)
+				accept_client(&server, server.fds[i + 1].fd);
+		if (server.fds[0].revents) {
+			status = reap_child(&server);
+			if (options->once && status != EXIT_NOT_A_CLIENT)
+				goto out_stop;
+		}
+		if (!server.child && server.nr_waiting)
+			start_child(&server);
+		send_busy(&server);
+	}
+	status = rkp_exit_status(RKP_INTERRUPTED);
 
+out_stop:
 	rkp_err_set(&err, RKP_ERROR, "it has stopped serving");
 	while (server.nr_waiting)
 		rkp_connection_close(&server.waiting[--server.nr_waiting], &err);

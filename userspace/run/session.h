@@ -86,14 +86,15 @@ struct rkp_point {
  */
 int rkp_session_open(struct rkp_session *session, const struct rkp_config *config);
 void rkp_session_close(struct rkp_session *session, const struct rkp_err *status);
-/* Runs one round of @point into @run, which is fresh. @watcher may be NULL. */
-void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
-		     struct rkp_watcher *watcher, struct rkp_run *run);
 /* Copies @theirs to @err, and says where it happened unless @rank is on this host. */
 int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
 		       struct rkp_err *err);
 /* Returns a spec for one small message to each peer, on QPs connected as in the tests. */
 struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks);
+
+/* exchange.c: runs one round of @point into @run, which is fresh. @watcher may be NULL. */
+void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
+		     struct rkp_watcher *watcher, struct rkp_run *run);
 
 /* choose.c */
 
@@ -122,9 +123,7 @@ void rkp_limits_divide(const struct rkp_session *session, struct rkp_placement *
 int rkp_limits_check(const struct rkp_session *session, const struct rkp_point *point,
 		     struct rkp_err *err);
 
-/* path_check.c */
-
-/* Checks that full-size packets pass between the endpoints. It sets session->err if they do not. */
+/* path_check.c: sets session->err unless full-size packets pass between the endpoints. */
 int rkp_session_check_paths(struct rkp_session *session);
 
 /* points.c */
@@ -155,9 +154,7 @@ void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
 			  const struct rkp_caps *server);
 u64 rkp_setup_locked_memory(const struct rkp_setup *setup);
 
-/* reproduce.c */
-
-/* Adds to run->err the layouts of the message that failed, and a command that repeats it. */
+/* reproduce.c: adds to run->err the layouts of the failed message, and how to repeat it. */
 void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run);
 
 #endif /* RKP_RUN_SESSION_H */

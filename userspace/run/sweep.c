@@ -86,36 +86,6 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	info->recv_memory = memory_info(&setup, RKP_SINK, caps);
 }
 
-static void init_results(struct sweep *sweep, u32 rounds)
-{
-	struct rkp_observer *observer = sweep->config->observer;
-
-	for (unsigned int i = 0; i < sweep->config->nr_variants; i++) {
-		const struct rkp_point *point = &sweep->points[i];
-		const struct rkp_placement *placement = point->placement;
-		struct rkp_result *result = &sweep->results[i];
-
-		*result = (struct rkp_result){
-			.spec = point->spec,
-			.backend = placement->variant->name,
-			.varied = placement->variant->varied,
-			.datatype = point->datatype ? point->datatype->name : NULL,
-			.planned_rounds = rounds,
-		};
-		if (point->baseline)
-			result->baseline = &sweep->results[point->baseline->placement->index];
-		if (placement->has_ports) {
-			result->info = rkp_nofail(calloc(placement->ranks, sizeof(*result->info)));
-			for (u32 rank = 0; rank < placement->ranks; rank++)
-				fill_rank_info(&sweep->session, point, rank, &result->info[rank]);
-		}
-		rkp_result_init(result);
-		result->err = point->err;
-		if (observer && !point->err.outcome)
-			observer->point_start(observer, &sweep->session, result);
-	}
-}
-
 static void release_results(struct sweep *sweep)
 {
 	for (unsigned int i = 0; i < sweep->config->nr_variants; i++)
@@ -198,8 +168,33 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 static void run_rounds(struct sweep *sweep, u32 rounds)
 {
 	unsigned int count = sweep->config->nr_variants, order[RKP_MAX_VARIANTS] = {};
+	struct rkp_observer *observer = sweep->config->observer;
 
-	init_results(sweep, rounds);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct rkp_point *point = &sweep->points[i];
+		const struct rkp_placement *placement = point->placement;
+		struct rkp_result *result = &sweep->results[i];
+
+		*result = (struct rkp_result){
+			.spec = point->spec,
+			.backend = placement->variant->name,
+			.varied = placement->variant->varied,
+			.datatype = point->datatype ? point->datatype->name : NULL,
+			.planned_rounds = rounds,
+		};
+		if (point->baseline)
+			result->baseline = &sweep->results[point->baseline->placement->index];
+		if (placement->has_ports) {
+			result->info = rkp_nofail(calloc(placement->ranks, sizeof(*result->info)));
+			for (u32 rank = 0; rank < placement->ranks; rank++)
+				fill_rank_info(&sweep->session, point, rank, &result->info[rank]);
+		}
+		rkp_result_init(result);
+		result->err = point->err;
+		if (observer && !point->err.outcome)
+			observer->point_start(observer, &sweep->session, result);
+	}
+
 	for (u32 round = 0; round < rounds; round++) {
 		/* Each round shuffles the variants, so that drift favours none of them. */
 		for (unsigned int i = 0; i < count; i++) {

@@ -66,43 +66,31 @@ int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table)
 	return ret;
 }
 
-/* Only the common part of a row has fields with a range. */
-static bool has_valid_rows(const struct table_format *format, const struct rkp_buffer *table,
-			   u32 rows, size_t row_size)
+bool rkp_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
+			const struct rkp_buffer *table, bool remote)
 {
+	struct table_format format = get_format(spec, state);
+	size_t row_size = local_row_size(&format, spec, rank);
+	u32 rows = rkp_spec_nr_lanes(spec, rank);
 	union {
 		struct rkp_address address;
 		struct rkp_region region;
 	} unused;
 
+	if (remote) {
+		rows *= rkp_spec_nr_peers(spec, rank);
+		row_size = format.common_size + format.peer_size;
+	}
 	if (table->length != rows * row_size)
 		return false;
-	for (u32 i = 0; i < rows && format->common; i++) {
+	/* Only the common part of a row has fields with a range. */
+	for (u32 i = 0; i < rows && format.common; i++) {
 		const u8 *row = table->bytes + i * row_size;
 
-		if (rkp_wire_get_record(&row, format->common, &unused))
+		if (rkp_wire_get_record(&row, format.common, &unused))
 			return false;
 	}
 	return true;
-}
-
-bool rkp_local_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			      const struct rkp_buffer *table)
-{
-	struct table_format format = get_format(spec, state);
-
-	return has_valid_rows(&format, table, rkp_spec_nr_lanes(spec, rank),
-			      local_row_size(&format, spec, rank));
-}
-
-bool rkp_remote_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			       const struct rkp_buffer *table)
-{
-	struct table_format format = get_format(spec, state);
-
-	return has_valid_rows(&format, table,
-			      rkp_spec_nr_lanes(spec, rank) * rkp_spec_nr_peers(spec, rank),
-			      format.common_size + format.peer_size);
 }
 
 void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
@@ -125,52 +113,44 @@ void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state st
 	}
 }
 
-/* Hands a job the rows of its peers, which lets it go on to its next state. */
-static int apply_remote_rows(const struct rkp_rank *rank, struct rkp_handle *handle,
-			     const u8 **from)
+/* Hands each job the rows of its peers, which lets it go on to its next state. */
+int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table)
 {
 	const struct rkp_backend *backend = rank->args->backend;
 	u32 qps = rank->args->spec.qps;
 	struct rkp_conn_info remote = { .qpns = rkp_nofail(calloc(qps, sizeof(u32))) };
-	struct rkp_pair pair, sum = {};
+	const u8 *from = table->bytes;
+	struct rkp_rank_job *job;
 	int ret = 0;
 
-	for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
-		if (rank->exchange_state == RDMAKPERF_STATE_OPEN) {
-			rkp_wire_get_record(from, &rkp_address_record, &remote.address);
-			for (u32 i = 0; i < qps; i++)
-				remote.qpns[i] = rkp_wire_get_number(from, sizeof(u32));
-			ret = backend->connect(handle, &remote);
-		} else if (rank->exchange_state == RDMAKPERF_STATE_READY) {
-			rkp_wire_get_record(from, &rkp_region_record, &remote.region);
-			ret = backend->start(handle, &remote.region);
-		} else {
-			rkp_wire_get_record(from, &rkp_pair_record, &pair);
-			sum.sent += pair.sent;
-			sum.messages += pair.messages;
-			sum.tally += pair.tally;
+	rkp_for_each_job(job, rank) {
+		struct rkp_pair pair, sum = {};
+
+		for (u32 peer = 0; peer < rank->nr_peers && !ret; peer++) {
+			if (rank->exchange_state == RDMAKPERF_STATE_OPEN) {
+				rkp_wire_get_record(&from, &rkp_address_record, &remote.address);
+				for (u32 i = 0; i < qps; i++)
+					remote.qpns[i] = rkp_wire_get_number(&from, sizeof(u32));
+				ret = backend->connect(job->handle, &remote);
+			} else if (rank->exchange_state == RDMAKPERF_STATE_READY) {
+				rkp_wire_get_record(&from, &rkp_region_record, &remote.region);
+				ret = backend->start(job->handle, &remote.region);
+			} else {
+				rkp_wire_get_record(&from, &rkp_pair_record, &pair);
+				sum.sent += pair.sent;
+				sum.messages += pair.messages;
+				sum.tally += pair.tally;
+			}
+		}
+		if (rank->exchange_state == RDMAKPERF_STATE_SENT)
+			ret = backend->finish(job->handle, &sum);
+		if (ret) {
+			rank->err = job->handle->err;
+			break;
 		}
 	}
 	free(remote.qpns);
-	if (rank->exchange_state == RDMAKPERF_STATE_SENT)
-		return backend->finish(handle, &sum);
 	return ret;
-}
-
-int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table)
-{
-	const u8 *from = table->bytes;
-	struct rkp_rank_job *job;
-	int ret;
-
-	rkp_for_each_job(job, rank) {
-		ret = apply_remote_rows(rank, job->handle, &from);
-		if (ret) {
-			rank->err = job->handle->err;
-			return ret;
-		}
-	}
-	return 0;
 }
 
 /* The lanes of a pair of ranks run side by side, so the pair takes as long as its slowest lane. */
