@@ -293,7 +293,8 @@ static int try_addresses(struct rkp_group *group, char *addresses, struct rkp_er
 		for (char *at = addresses; sscanf(at, "%45s%n", text, &length) == 1;) {
 			u16 port = strtoul(at + length, &at, 10);
 
-			if (!rkp_ip_parse(text, ip) || rkp_access_allows(&subnets, ip) != !pass)
+			if (!rkp_ip_parse(text, ip) ||
+			    rkp_access_allows(&subnets, ip) != (pass == 0))
 				continue;
 			fd = rkp_tcp_connect_once(group, text, port, &why);
 			if (fd >= 0)

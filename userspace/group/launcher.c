@@ -141,16 +141,12 @@ int rkp_launcher_broadcast(char **text, u64 timeout_ns, struct rkp_err *err)
 
 #endif /* RKP_HAVE_PMIX */
 
-static bool is_one_of_several(const char *variable)
-{
-	return strtoul(getenv(variable) ?: "", NULL, 10) > 1;
-}
-
 int rkp_launcher_enter(struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	if (getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK"))
 		return query_launcher(launcher, err);
-	if (is_one_of_several("SLURM_STEP_NUM_TASKS") || is_one_of_several("PMI_SIZE"))
+	if (strtoul(getenv("SLURM_STEP_NUM_TASKS") ?: "", NULL, 10) > 1 ||
+	    strtoul(getenv("PMI_SIZE") ?: "", NULL, 10) > 1)
 		rkp_log("warning: this launcher offers no PMIx, so each process runs on its own; "
 			"try 'srun --mpi=pmix', or Open MPI's mpirun");
 	return 0;

@@ -9,9 +9,12 @@
 #include "group/group.h"
 
 #define RETRY_MS 100
+#define SOCKET_TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
 
 /* This keeps an address that never answers from using up the time of the others. */
 #define ATTEMPT_NS (2 * NSEC_PER_SEC)
+
+static const int on = 1;
 
 static int resolve(const char *host, u16 port, int flags, struct addrinfo **list,
 		   struct rkp_err *err)
@@ -28,22 +31,10 @@ static int resolve(const char *host, u16 port, int flags, struct addrinfo **list
 	return 0;
 }
 
-static void enable_option(int fd, int level, int option)
-{
-	int on = 1;
-
-	setsockopt(fd, level, option, &on, sizeof(on));
-}
-
-static int open_socket(const struct addrinfo *address)
-{
-	return socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-}
-
 static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 timeout_ns)
 {
 	u64 deadline = rkp_clock_ns() + timeout_ns;
-	int error = ETIMEDOUT, fd = open_socket(address);
+	int error = ETIMEDOUT, fd = socket(address->ai_family, SOCKET_TYPE, 0);
 	socklen_t size = sizeof(error);
 
 	if (fd < 0)
@@ -60,7 +51,7 @@ static int try_address(struct rkp_group *group, const struct addrinfo *address, 
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
 	if (error)
 		goto err_close;
-	enable_option(fd, IPPROTO_TCP, TCP_NODELAY);
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	return fd;
 err_close:
 	close(fd);
@@ -133,13 +124,13 @@ int rkp_tcp_listen(const char *host, u16 port, struct pollfd *fds, struct rkp_er
 	if (ret)
 		return ret;
 	for (const struct addrinfo *at = list; at && count < RKP_MAX_LISTENERS; at = at->ai_next) {
-		int fd = open_socket(at);
+		int fd = socket(at->ai_family, SOCKET_TYPE, 0);
 
 		if (fd >= 0) {
 			fds[count++] = (struct pollfd){ fd, POLLIN, 0 };
-			enable_option(fd, SOL_SOCKET, SO_REUSEADDR);
+			setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
 			if (at->ai_family == AF_INET6)
-				enable_option(fd, IPPROTO_IPV6, IPV6_V6ONLY);
+				setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on));
 			if (!bind(fd, at->ai_addr, at->ai_addrlen) && !listen(fd, SOMAXCONN))
 				continue;
 		}
@@ -165,7 +156,7 @@ int rkp_tcp_accept(int listener, u8 *peer_ip)
 	if (fd < 0)
 		return -errno;
 	rkp_ip_from_sockaddr((struct sockaddr *)&peer, peer_ip);
-	enable_option(fd, IPPROTO_TCP, TCP_NODELAY);
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	return fd;
 }
 
@@ -180,14 +171,12 @@ void rkp_tcp_peer_address(int fd, u8 *ip)
 
 u16 rkp_tcp_local_address(int fd, u8 *ip)
 {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} own = { .v6 = {} };
+	struct sockaddr_in6 own = {};
 	socklen_t size = sizeof(own);
 
-	if (getsockname(fd, &own.any, &size) || !rkp_ip_from_sockaddr(&own.any, ip))
+	if (getsockname(fd, (struct sockaddr *)&own, &size))
 		return 0;
-	return be16toh(own.any.sa_family == AF_INET ? own.v4.sin_port : own.v6.sin6_port);
+	rkp_ip_from_sockaddr((struct sockaddr *)&own, ip);
+	/* Both families have the port at the same offset. */
+	return be16toh(own.sin6_port);
 }

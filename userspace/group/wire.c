@@ -339,26 +339,24 @@ static bool decode_key(struct json_object *body, const struct key *key, void *me
 	}
 }
 
-static bool has_key(enum rkp_message_type type, const char *name)
-{
-	for (const struct key *key = formats[type].keys; key->name; key++)
-		if (!strcmp(key->name, name) || (key->type == STATUS && !strcmp(name, "reason")))
-			return true;
-	return false;
-}
-
 static int decode_object(struct json_object *body, struct rkp_message *msg, struct rkp_err *err)
 {
+	const struct key *key;
+
 	/* To ignore a key would be to ignore something that the peer has asked for. */
 	json_object_object_foreach(body, name, value) {
-		if (!has_key(msg->type, name))
+		for (key = formats[msg->type].keys; key->name; key++)
+			if (!strcmp(key->name, name) ||
+			    (key->type == STATUS && !strcmp(name, "reason")))
+				break;
+		if (!key->name)
 			return rkp_err_set(
 				err, RKP_ERROR,
 				"sent a %s message with the unknown key '%.64s'; install "
 				"the same release on both",
 				formats[msg->type].name, name);
 	}
-	for (const struct key *key = formats[msg->type].keys; key->name; key++) {
+	for (key = formats[msg->type].keys; key->name; key++) {
 		if (!decode_key(body, key, (void *)msg + key->offset)) {
 			rkp_message_release(msg);
 			return rkp_err_set(err, RKP_ERROR, RKP_WIRE_PROTOCOL_ERROR);

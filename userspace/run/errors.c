@@ -95,29 +95,20 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	}
 }
 
-/* Returns whether RLIMIT_MEMLOCK, which it puts in @limit, is the likely cause of a failed call. */
-static bool exceeds_memlock(const struct rkp_job_args *args, const struct rkp_error *error,
-			    struct rlimit *limit)
-{
-	struct rkp_setup setup;
-
-	if (!args->backend->uverbs || (error->code != ENOMEM && error->code != EPERM) ||
-	    error->step == RDMAKPERF_STEP_ALLOC_MEMORY || getrlimit(RLIMIT_MEMLOCK, limit))
-		return false;
-	rkp_setup_init(&setup, &args->spec, args->place.rank, &(struct rkp_caps){});
-	/* Both ends may be in this process. */
-	return limit->rlim_cur / 2 <= rkp_setup_memory(&setup) * args->spec.lanes;
-}
-
 /* This and describe_aborted_job() return a hint, or NULL. */
 static const char *describe_failed_call(const struct rkp_job_args *args,
 					const struct rkp_error *error, struct rkp_err *err)
 {
+	struct rkp_setup setup;
 	struct rlimit memlock;
 
 	if (rkp_device_check(args->place.device, args->device_inode, err))
 		return NULL;
-	if (exceeds_memlock(args, error, &memlock)) {
+	rkp_setup_init(&setup, &args->spec, args->place.rank, &(struct rkp_caps){});
+	/* Both ends may be in this process, so each has half of the limit. */
+	if (args->backend->uverbs && (error->code == ENOMEM || error->code == EPERM) &&
+	    error->step != RDMAKPERF_STEP_ALLOC_MEMORY && !getrlimit(RLIMIT_MEMLOCK, &memlock) &&
+	    memlock.rlim_cur / 2 <= rkp_setup_memory(&setup) * args->spec.lanes) {
 		rkp_err_set(err, RKP_ERROR,
 			    "the limit on locked memory (memlock) is %llu KiB, too low for the "
 			    "buffers and queues",
@@ -282,12 +273,11 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 
 	/* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
 	if (error->cause == RDMAKPERF_CAUSE_STALLED && rkp_spec_transport(spec)->reliable)
-		rkp_err_append(
-			err,
-			RKP_HINT
-			"if the port counts retries, raise -u: at %u, a QP retransmits after %.4g ms",
-			spec->conn.qp_timeout,
-			4096.0 * (double)BIT_ULL(spec->conn.qp_timeout) / NSEC_PER_MSEC);
+		rkp_err_append(err,
+			       RKP_HINT "if the port counts retries, raise -u: at %u, a QP "
+					"retransmits after %.4g ms",
+			       spec->conn.qp_timeout,
+			       4096.0 * (double)BIT_ULL(spec->conn.qp_timeout) / NSEC_PER_MSEC);
 }
 
 unsigned int rkp_error_priority(const struct rkp_error *error)

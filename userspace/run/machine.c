@@ -44,25 +44,6 @@ static struct priority read_priority(void)
 	return priority;
 }
 
-/*
- * clock_getres() gives the resolution of timers, and not that of the clock source. This takes the
- * smallest of several steps, because any one of them may be preempted.
- */
-static u64 measure_clock_step(void)
-{
-	u64 smallest = U64_MAX;
-
-	for (int i = 0; i < CLOCK_STEPS; i++) {
-		u64 before = rkp_clock_ns(), after;
-
-		do {
-			after = rkp_clock_ns();
-		} while (after == before);
-		smallest = min(smallest, after - before);
-	}
-	return smallest;
-}
-
 void rkp_host_query(struct rkp_host *host)
 {
 	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
@@ -74,7 +55,7 @@ void rkp_host_query(struct rkp_host *host)
 	struct utsname system;
 
 	uname(&system);
-	*host = (struct rkp_host){ .version = RKP_VERSION };
+	*host = (struct rkp_host){ .version = RKP_VERSION, .clock_step_ns = U64_MAX };
 	rkp_copy_printable(host->name, sizeof(host->name), system.nodename);
 	rkp_copy_printable(host->kernel, sizeof(host->kernel), system.release);
 	rkp_copy_printable(host->cpu, sizeof(host->cpu), system.machine);
@@ -87,7 +68,18 @@ void rkp_host_query(struct rkp_host *host)
 	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
 	rkp_read_line(host->clock_source, sizeof(host->clock_source),
 		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
-	host->clock_step_ns = measure_clock_step();
+
+	/*
+	 * clock_getres() gives the resolution of timers, and not that of the clock source. This
+	 * takes the smallest of several steps, because any one of them may be preempted.
+	 */
+	for (int i = 0; i < CLOCK_STEPS; i++) {
+		u64 before = rkp_clock_ns(), after = before;
+
+		while (after == before)
+			after = rkp_clock_ns();
+		host->clock_step_ns = min(host->clock_step_ns, after - before);
+	}
 
 	/* This finds the first governor that lets a CPU's speed vary, or else "performance". */
 	sched_getaffinity(0, sizeof(allowed), &allowed);

@@ -12,7 +12,7 @@ enum probe_result {
 	PROBE_OK,
 	PROBE_NO_PATH,
 	PROBE_TOO_LARGE,
-	PROBE_OTHER_ERROR,
+	PROBE_OTHER_ERROR
 };
 
 struct probe {

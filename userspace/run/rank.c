@@ -1,48 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Takes one rank's jobs through the states of one run. */
+/* Takes a rank's jobs through their states: for a run, or to query what a device can do. */
 #include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "backends/memory/memory.h"
 #include "run/rank.h"
 
 #define RECHECK_MS 20
-
-static int open_jobs(struct rkp_rank *rank)
-{
-	const struct rkp_job_args *args = rank->args;
-	struct rkp_place place = args->place;
-	struct rkp_spec spec = args->spec;
-	int ret;
-
-	rank->nr_peers = rkp_spec_nr_peers(&spec, place.rank);
-	rank->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (rank->epoll_fd < 0)
-		return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
-
-	for (place.lane = 0; place.lane < rkp_spec_nr_lanes(&spec, place.rank); place.lane++) {
-		struct rkp_rank_job *job = &rank->jobs[place.lane];
-
-		/* libibverbs would go on under the old name, which the result would then show. */
-		ret = rkp_device_check(place.device, args->device_inode, &rank->err);
-		if (ret)
-			return ret;
-		place.cpu = args->cpus[place.lane];
-		job->handle = args->backend->open(&spec, &place, &rank->err);
-		if (!job->handle) {
-			rkp_device_check(place.device, args->device_inode, &rank->err);
-			return -EIO;
-		}
-		job->local.qpns = rkp_nofail(calloc(rank->nr_peers, spec.qps * sizeof(u32)));
-		rank->nr_jobs++;
-		if (epoll_ctl(rank->epoll_fd, EPOLL_CTL_ADD, job->handle->fd,
-			      &(struct epoll_event){ EPOLLIN, {} }))
-			return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
-		/* Only the first lane injects a fault. */
-		spec.inject = RDMAKPERF_INJECT_NONE;
-	}
-	return 0;
-}
 
 /*
  * The lanes share a clock, but do not start together. Their time runs from the first start to the
@@ -141,9 +106,12 @@ static int wait_state(struct rkp_rank *rank, enum rdmakperf_state state)
 	return ret;
 }
 
-/* This reads no message, because the next one may belong to the next run. */
-int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
-		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns)
+/*
+ * With a @group this sends heartbeats; without one, a signal ends the wait. It reads no message,
+ * because the next one may belong to the next run.
+ */
+static int wait_job(const struct rkp_job_args *args, struct rkp_rank_job *job,
+		    enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns)
 {
 	struct rkp_err *err = &job->handle->err;
 	int ret;
@@ -182,8 +150,7 @@ static void stop_jobs(struct rkp_rank *rank)
 		}
 	}
 	rkp_for_each_job(job, rank) {
-		if (rkp_job_wait_state(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group,
-				       deadline_ns)) {
+		if (wait_job(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group, deadline_ns)) {
 			rank->err = job->handle->err;
 			break;
 		}
@@ -203,12 +170,39 @@ static int run_jobs(struct rkp_rank *rank)
 {
 	static const enum rdmakperf_state states[] = { RDMAKPERF_STATE_OPEN, RDMAKPERF_STATE_READY,
 						       RDMAKPERF_STATE_SENT };
+	const struct rkp_job_args *args = rank->args;
+	struct rkp_place place = args->place;
+	struct rkp_spec spec = args->spec;
 	u64 cpu_ns = 0;
 	int ret;
 
-	ret = open_jobs(rank);
-	if (ret)
-		return ret;
+	rank->nr_peers = rkp_spec_nr_peers(&spec, place.rank);
+	rank->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (rank->epoll_fd < 0)
+		return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
+
+	for (place.lane = 0; place.lane < rkp_spec_nr_lanes(&spec, place.rank); place.lane++) {
+		struct rkp_rank_job *job = &rank->jobs[place.lane];
+
+		/* libibverbs would go on under the old name, which the result would then show. */
+		ret = rkp_device_check(place.device, args->device_inode, &rank->err);
+		if (ret)
+			return ret;
+		place.cpu = args->cpus[place.lane];
+		job->handle = args->backend->open(&spec, &place, &rank->err);
+		if (!job->handle) {
+			rkp_device_check(place.device, args->device_inode, &rank->err);
+			return -EIO;
+		}
+		job->local.qpns = rkp_nofail(calloc(rank->nr_peers, spec.qps * sizeof(u32)));
+		rank->nr_jobs++;
+		if (epoll_ctl(rank->epoll_fd, EPOLL_CTL_ADD, job->handle->fd,
+			      &(struct epoll_event){ EPOLLIN, {} }))
+			return rkp_err_errno(&rank->err, -errno, "cannot watch a job");
+		/* Only the first lane injects a fault. */
+		spec.inject = RDMAKPERF_INJECT_NONE;
+	}
+
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
 		if (states[i] == RDMAKPERF_STATE_SENT)
 			cpu_ns = rkp_machine_cpu_ns();
@@ -272,4 +266,100 @@ void rkp_rank_run(struct rkp_rank *rank)
 	free(rank->remote.bytes);
 	if (rank->epoll_fd >= 0)
 		close(rank->epoll_fd);
+}
+
+/* Opens and closes a job. Returns 0, 1 if the device refused its QP, or a negative errno. */
+static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *err)
+{
+	u64 timeout_ns = args->spec.timeout_ns;
+	u32 qpn;
+	struct rkp_rank_job job = { .local.qpns = &qpn };
+	int ret;
+
+	if (rkp_interrupted())
+		return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
+	args->spec.queue.inline_size = inline_size;
+	job.handle = args->backend->open(&args->spec, &args->place, err);
+	if (!job.handle)
+		return -EIO;
+	ret = wait_job(args, &job, RDMAKPERF_STATE_OPEN, NULL, rkp_clock_ns() + timeout_ns);
+	if (ret)
+		goto err_handle;
+	if (job.status.state == RDMAKPERF_STATE_STOPPED) {
+		u32 code = job.status.error.code;
+		/* Some drivers answer too many inline bytes with ENOMEM. */
+		bool refused = code == EINVAL || code == EOPNOTSUPP || code == EPROTONOSUPPORT ||
+			       (code == ENOMEM && inline_size);
+
+		rkp_error_describe(args, &job.status.error, err);
+		ret = refused && job.status.error.step == RDMAKPERF_STEP_CREATE_QP ? 1 : -EIO;
+		goto out_close;
+	}
+
+	/* Until the job has stopped, it counts against limits that the next one needs. */
+	ret = args->backend->stop(job.handle);
+	if (ret)
+		goto err_handle;
+	ret = wait_job(args, &job, RDMAKPERF_STATE_STOPPED, NULL, rkp_clock_ns() + timeout_ns);
+	if (!ret)
+		goto out_close;
+err_handle:
+	*err = job.handle->err;
+out_close:
+	args->backend->close(job.handle);
+	return ret;
+}
+
+/* No device attribute gives the inline limit, so this bisects it by creating QPs. */
+static int find_max_inline(struct rkp_job_args args, u32 *max_inline, struct rkp_err *err)
+{
+	long size = args.spec.queue.inline_size, accepted = -1, refused = size + 1;
+
+	args.place.cpu = args.cpus[0];
+	args.spec.mem.recvmem = RDMAKPERF_MEMORY_REG_HOST;
+	while (refused - accepted > 1) {
+		int ret = try_open(&args, size, err);
+
+		if (ret < 0)
+			return ret;
+		if (ret)
+			refused = size;
+		else
+			accepted = size;
+		size = accepted < 0 ? 0 : (accepted + refused) / 2;
+	}
+	if (accepted >= 0) {
+		*max_inline = accepted;
+		*err = (struct rkp_err){};
+		return 0;
+	}
+	if (err->outcome == RKP_ERROR) {
+		err->outcome = RKP_UNSUPPORTED;
+		rkp_err_append(err, "; the device may lack this transport (see -c)");
+	}
+	return -EOPNOTSUPP;
+}
+
+int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
+		       struct rkp_err *err)
+{
+	const struct rkp_backend *backend = args->backend;
+	int ret;
+
+	*attr = (struct rkp_endpoint_attr){ .cpus.count = args->spec.lanes };
+	rkp_resources_query(&attr->resources);
+	memcpy(attr->cpus.cpus, args->cpus, sizeof(args->cpus));
+	ret = rkp_cpus_claim(args->cpus, args->spec.lanes, err);
+	if (ret)
+		return ret;
+	ret = backend->probe(&args->place, &attr->caps, err);
+	if (ret)
+		return ret;
+	if (backend->probe_memory && rkp_spec_needs_allocator(&args->spec)) {
+		ret = rkp_cuda_check(&args->spec, err);
+		if (ret)
+			return ret;
+		backend->probe_memory(&args->spec, &args->place, &attr->caps);
+	}
+	return find_max_inline(*args, &attr->max_inline, err);
 }

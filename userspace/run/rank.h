@@ -122,11 +122,11 @@ int rkp_rank_wait(struct rkp_rank *rank);
 /* Waits until the jobs are in rank->exchange_state, and builds rank->local. */
 int rkp_rank_publish(struct rkp_rank *rank);
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
-/* Waits for one job. With a @group it sends heartbeats; without one, a signal ends the wait. */
-int rkp_job_wait_state(const struct rkp_job_args *args, struct rkp_rank_job *job,
-		       enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
+/* Finds out what a back end can do on a port. @args is for a small test on one QP. */
+int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
+		       struct rkp_err *err);
 
-/* exchange.c: runs the part of any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
+/* exchange.c: runs any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
 bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
 		     struct rkp_rank_result *result);
 
@@ -142,10 +142,6 @@ void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state st
 			    const struct rkp_buffer *local, struct rkp_buffer *table);
 void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
 		      struct rkp_cell *matrix);
-
-/* query.c: finds out what a back end can do on a port. @args is for a small test on one QP. */
-int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
-		       struct rkp_err *err);
 
 /* agent.c: any rank but 0 */
 

@@ -31,23 +31,6 @@ static void append_layout(const struct rkp_datatype *type, const struct rkp_spec
 	rkp_err_append(err, "%s", type ? type->name : "MPI_BYTE");
 }
 
-static void append_option(unsigned int attr, const struct rkp_spec *spec, struct rkp_err *err)
-{
-	const struct rkp_field *field = &rkp_spec_record.fields[attr];
-	u64 value = rkp_field_get(field, spec);
-	char name[RKP_NAME_SIZE];
-
-	if (field->kind == RKP_FLAG && !value)
-		return;
-	rkp_err_append(err, " --%s", rkp_option_name(field, name, sizeof(name)));
-	if (field->kind == RKP_CHOICE)
-		rkp_err_append(err, " %s", field->names[value]);
-	else if (field->kind == RKP_NANOSECONDS)
-		rkp_err_append(err, " %.10g", (double)value / NSEC_PER_SEC);
-	else if (field->kind != RKP_FLAG)
-		rkp_err_append(err, " %llu", value);
-}
-
 /* Returns whether the command must set a parameter to the value that the failed run had. */
 static bool needs_option(const struct rkp_config *config, unsigned int attr, bool has_datatype)
 {
@@ -92,6 +75,7 @@ void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *
 	const struct rkp_config *config = variant->config;
 	const struct rkp_spec *spec = &point->spec;
 	struct rkp_err *err = &run->err;
+	char name[RKP_NAME_SIZE];
 
 	if (!error || error->cause == RDMAKPERF_CAUSE_COUNT)
 		return;
@@ -124,9 +108,23 @@ void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *
 			       spec->size / type->bytes);
 	if (type && config->sendrecv.recv_count)
 		rkp_err_append(err, " --recvcnt %u", config->sendrecv.recv_count);
-	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++)
-		if (needs_option(config, attr, type))
-			append_option(attr, spec, err);
+	for (unsigned int attr = RKP_A_FIRST; attr <= RDMAKPERF_A_SPEC_MAX; attr++) {
+		const struct rkp_field *field = &rkp_spec_record.fields[attr];
+		u64 value;
+
+		if (!needs_option(config, attr, type))
+			continue;
+		value = rkp_field_get(field, spec);
+		if (field->kind == RKP_FLAG && !value)
+			continue;
+		rkp_err_append(err, " --%s", rkp_option_name(field, name, sizeof(name)));
+		if (field->kind == RKP_CHOICE)
+			rkp_err_append(err, " %s", field->names[value]);
+		else if (field->kind == RKP_NANOSECONDS)
+			rkp_err_append(err, " %.10g", (double)value / NSEC_PER_SEC);
+		else if (field->kind != RKP_FLAG)
+			rkp_err_append(err, " %llu", value);
+	}
 	rkp_err_append(err, " --first-layout %llu -n 1",
 		       spec->datatype.first_layout + error->message);
 	if (spec->inject)
