@@ -108,10 +108,10 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 		for (u32 earlier = 1; earlier < rank && msg.host.server_id; earlier++)
 			if (rkp_group_connection(group, earlier)->host.server_id ==
 			    msg.host.server_id)
-				return rkp_err_set(
-					err, RKP_ERROR,
-					"'%s' and '%s' are the same server, and a server is one rank",
-					params->hosts[earlier - 1], host);
+				return rkp_err_set(err, RKP_ERROR,
+						   "'%s' and '%s' are the same server, "
+						   "and a server is one rank",
+						   params->hosts[earlier - 1], host);
 		if (params->busy_timeout && rkp_clock_ns() - start_ns >= params->timeout_ns)
 			return rkp_err_set(
 				err, RKP_ERROR,

@@ -96,7 +96,7 @@ struct rkp_message {
 			u32 variant;
 			const struct rkp_backend *backend;
 			u32 row; /* an index into the rank's last list of ports */
-			u32 local_rank; /* how many ranks may have taken CPUs on its host before it */
+			u32 local_rank; /* how many ranks on its host may take CPUs first */
 			struct rkp_cpu_list cpus; /* empty if the rank is to choose */
 			struct rkp_spec spec;
 		} query;

@@ -35,10 +35,10 @@ static void set_deadline(struct agent *agent, u64 timeout_ns, const char *name)
 			    group->connections->peer, name, timeout_ns / NSEC_PER_SEC);
 	} else {
 		group->deadline_ns = agent->end_ns;
-		rkp_err_set(
-			&group->deadline_err, RKP_ERROR,
-			"the session exceeded its time limit (%g s); raise the server's --max-time",
-			(double)agent->server->max_time_ns / NSEC_PER_SEC);
+		rkp_err_set(&group->deadline_err, RKP_ERROR,
+			    "the session exceeded its time limit (%g s); "
+			    "raise the server's --max-time",
+			    (double)agent->server->max_time_ns / NSEC_PER_SEC);
 	}
 }
 

@@ -162,9 +162,9 @@ int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port
 	if (best)
 		return 0;
 
-	rkp_err_set(
-		err, RKP_UNSUPPORTED,
-		"the two ends have no GIDs of the same type, address family, scope and partition");
+	rkp_err_set(err, RKP_UNSUPPORTED,
+		    "the two ends have no GIDs of the same type, "
+		    "address family, scope and partition");
 	for (int end = 0; end < 2; end++) {
 		rkp_err_append(err, "; %s may use", choice->names[end]);
 		rkp_for_each_port(row, &choice->ports[end])

@@ -57,13 +57,13 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	case RDMAKPERF_CAUSE_PAYLOAD:
 		rkp_err_append(err, ": offset %u, expected 0x%02llx, actual 0x%02llx",
 			       error->offset, expected, actual);
-		/* A flood's word says where it came from, unless it was damaged or never written. */
+		/* A flood's word names its origin, unless it was damaged or never written. */
 		if (rkp_spec_test(spec)->flood && position < spec->size / sizeof(u64) &&
 		    lane < spec->lanes && rank < spec->ranks)
-			rkp_err_append(
-				err,
-				"; the word there is word %llu of round %llu from rank %llu, lane %llu",
-				position, word >> RKP_ORIGIN_ROUND_SHIFT, rank, lane);
+			rkp_err_append(err,
+				       "; the word there is word %llu of round %llu "
+				       "from rank %llu, lane %llu",
+				       position, word >> RKP_ORIGIN_ROUND_SHIFT, rank, lane);
 		break;
 	case RDMAKPERF_CAUSE_GAP:
 		rkp_err_append(err,

@@ -129,9 +129,9 @@ static int wait_job(const struct rkp_job_args *args, struct rkp_rank_job *job,
 		poll(&(struct pollfd){ job->handle->fd, POLLIN, 0 }, 1, RECHECK_MS);
 	}
 	if (state == RDMAKPERF_STATE_STOPPED)
-		return rkp_err_set(
-			err, RKP_ERROR,
-			"the job does not stop; its driver is stuck, so see the kernel log");
+		return rkp_err_set(err, RKP_ERROR,
+				   "the job does not stop; its driver is stuck, "
+				   "so see the kernel log");
 	return rkp_err_set(err, RKP_ERROR, "the device does not respond");
 }
 

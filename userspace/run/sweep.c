@@ -68,8 +68,8 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 				  "which changes what nice does";
 	else if (endpoint->backend->in_kernel && *host->scheduling &&
 		 (spec->poll == RDMAKPERF_POLL_SOFTIRQ || spec->poll == RDMAKPERF_POLL_WORKQUEUE))
-		info->unmatched =
-			"softirqs and workqueues ignore the caller's CPU quota, policy and priority";
+		info->unmatched = "softirqs and workqueues ignore "
+				  "the caller's CPU quota, policy and priority";
 	info->has_valid_spec = point->valid;
 	if (!point->valid)
 		return;
@@ -227,10 +227,11 @@ static u32 rounds_after_pilot(struct sweep *sweep)
 				     rkp_result_rounds_needed(pilot, sweep->config->precision));
 	}
 	if (rounds == RKP_MAX_PRECISION_ROUNDS)
-		rkp_report_warn(
-			sweep->report,
-			"%s is too noisy for --precision within %u rounds; try longer ones, with -D",
-			rkp_test_names[sweep->points[0].spec.test], RKP_MAX_PRECISION_ROUNDS);
+		rkp_report_warn(sweep->report,
+				"%s is too noisy for --precision within %u rounds; "
+				"try longer ones, with -D",
+				rkp_test_names[sweep->points[0].spec.test],
+				RKP_MAX_PRECISION_ROUNDS);
 	return rounds;
 }
 
