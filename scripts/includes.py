@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 # Each folder, and the others whose headers it may include. The longest match decides.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "userspace/cli": ["userspace", "kmod/engine"],
     "userspace/run": ["userspace/group", "userspace/backends", "userspace/report", "userspace/env",
                       "kmod/engine"],
@@ -39,7 +39,7 @@ def main() -> int:
     errors = []
     for path, headers in graph.items():
         folder = max((name for name in MAY_INCLUDE if path.is_relative_to(name)), key=len)
-        allowed = [folder, *MAY_INCLUDE[folder]]
+        allowed = [folder] + MAY_INCLUDE[folder]
         errors += [f"{path}: {folder} may not include {header}" for header in headers
                    if not any(header.is_relative_to(name) for name in allowed)]
     try:
