@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "host.h"
+#include "util.h"
 #include "unit.h"
 
 static char root[64];

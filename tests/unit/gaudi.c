@@ -3,6 +3,57 @@
 #include "backends/hbldv/datapath.h"
 #include "unit.h"
 
+/* The numbers are those of the vendor's headers on x86-64. */
+#ifdef __LP64__
+HBL_SIZE(hbl_open, 16);
+HBL_FIELD(hbl_open, accel_fd, 8);
+HBL_SIZE(hbl_device_info, 32);
+HBL_FIELD(hbl_device_info, external_ports, 16);
+HBL_FIELD(hbl_device_info, hardware_ports, 24);
+HBL_SIZE(hbl_port_setup, 168);
+HBL_FIELD(hbl_port_setup, ring, 4);
+HBL_FIELD(hbl_port_setup, rings_memory, 8);
+HBL_FIELD(hbl_port_setup, caps, 80);
+HBL_FIELD(hbl_port_setup, port, 160);
+HBL_SIZE(hbl_port_info, 44);
+HBL_FIELD(hbl_port_info, max_cq_bytes, 12);
+HBL_FIELD(hbl_port_info, max_cqs, 37);
+HBL_FIELD(hbl_port_info, max_fifos, 38);
+HBL_SIZE(hbl_cq_setup, 8);
+HBL_SIZE(hbl_cq_info, 48);
+HBL_FIELD(hbl_cq_info, entries, 8);
+HBL_FIELD(hbl_cq_info, produced, 16);
+HBL_FIELD(hbl_cq_info, registers, 24);
+HBL_FIELD(hbl_cq_info, number, 36);
+HBL_FIELD(hbl_cq_info, register_offset, 40);
+HBL_SIZE(hbl_fifo_setup, 24);
+HBL_SIZE(hbl_fifo, 32);
+HBL_FIELD(hbl_fifo, registers, 8);
+HBL_FIELD(hbl_fifo, register_offset, 16);
+HBL_FIELD(hbl_fifo, number, 20);
+HBL_FIELD(hbl_fifo, bytes, 24);
+HBL_SIZE(hbl_qp_setup, 56);
+HBL_FIELD(hbl_qp_setup, kind, 28);
+HBL_FIELD(hbl_qp_setup, priority, 36);
+HBL_FIELD(hbl_qp_setup, lag_size, 40);
+HBL_SIZE(hbl_qp_info, 24);
+HBL_FIELD(hbl_qp_info, send_ring, 8);
+HBL_FIELD(hbl_qp_info, receive_ring, 16);
+HBL_SIZE(hbl_memory_args, 40);
+HBL_FIELD(hbl_memory_args, op, 24);
+HBL_FIELD(hbl_memory_args, flags, 28);
+HBL_SIZE(hbl_info_args, 24);
+HBL_FIELD(hbl_info_args, result_bytes, 8);
+HBL_SIZE(hbl_hardware_info, 304);
+HBL_FIELD(hbl_hardware_info, memory_bytes, 16);
+HBL_FIELD(hbl_hardware_info, ports, 256);
+HBL_FIELD(hbl_hardware_info, external_ports, 264);
+
+HBL_SIZE(hbl_swqe, 32);
+HBL_SIZE(hbl_rwqe, 16);
+HBL_SIZE(hbl_cqe, 16);
+#endif
+
 #define OUR_QP 3
 
 struct fake_card {

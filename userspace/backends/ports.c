@@ -69,16 +69,6 @@ static bool is_interface_of(const struct rkp_port *row, const struct sockaddr_ll
 		       row->gid + RKP_ADDRESS_SIZE - GUID_LENGTH, GUID_LENGTH);
 }
 
-static void add_interface(struct listing *listing, struct rkp_port row, u32 ifindex)
-{
-	row.ifindex = ifindex;
-	if_indextoname(ifindex, row.netdev);
-	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next)
-		if (rkp_ip_from_sockaddr(at->ifa_addr, row.ip) &&
-		    if_nametoindex(at->ifa_name) == ifindex)
-			rkp_ports_add(listing->ports, &row);
-}
-
 /* On InfiniBand and iWARP a GID is not an IP address, so rdma_cm needs an interface's. */
 static void add_ip_rows(struct listing *listing, const struct rkp_port *row, u32 known_ifindex)
 {
@@ -86,11 +76,18 @@ static void add_ip_rows(struct listing *listing, const struct rkp_port *row, u32
 
 	for (const struct ifaddrs *at = listing->interfaces; at; at = at->ifa_next) {
 		const struct sockaddr_ll *link = (const struct sockaddr_ll *)at->ifa_addr;
+		struct rkp_port entry = *row;
 
 		if (!link || link->sll_family != AF_PACKET)
 			continue;
-		if ((u32)link->sll_ifindex == known_ifindex || is_interface_of(row, link))
-			add_interface(listing, *row, link->sll_ifindex);
+		entry.ifindex = link->sll_ifindex;
+		if (entry.ifindex != known_ifindex && !is_interface_of(row, link))
+			continue;
+		if_indextoname(entry.ifindex, entry.netdev);
+		for (const struct ifaddrs *ip = listing->interfaces; ip; ip = ip->ifa_next)
+			if (rkp_ip_from_sockaddr(ip->ifa_addr, entry.ip) &&
+			    if_nametoindex(ip->ifa_name) == entry.ifindex)
+				rkp_ports_add(listing->ports, &entry);
 	}
 	if (listing->ports->count == before)
 		rkp_ports_add(listing->ports, row);
@@ -155,25 +152,12 @@ static void add_port(struct listing *listing, struct rkp_port row)
 		rkp_ports_add(listing->ports, &row);
 }
 
-/* The query fails unless there is room for every entry. */
-static void read_gids(struct listing *listing, u32 nr_ports)
-{
-	struct ibv_port_attr attr;
-	size_t room = 1;
-
-	for (u32 port = 1; port <= nr_ports; port++)
-		if (!ibv_query_port(listing->context, port, &attr))
-			room += attr.gid_tbl_len;
-	/* The kernel takes the buffer's size in 16 bits. */
-	room = min(room, UINT16_MAX / sizeof(*listing->gids));
-	listing->gids = rkp_nofail(calloc(room, sizeof(*listing->gids)));
-	listing->nr_gids = ibv_query_gid_table(listing->context, listing->gids, room, 0);
-}
-
 static int add_device(struct listing *listing, struct ibv_device *device)
 {
 	struct ibv_device_attr attr;
+	struct ibv_port_attr port;
 	struct rkp_port row = {};
+	size_t max_gids = 1;
 	int ret;
 
 	/* Such a device has no ordinary verbs, and opening it would take its only context. */
@@ -183,22 +167,25 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	if (!listing->context)
 		return rkp_errno();
 	ret = -ibv_query_device(listing->context, &attr);
-	if (!ret) {
-		snprintf(row.device, sizeof(row.device), "%s", ibv_get_device_name(device));
-		row.software_provider = rkp_verbs_is_software(&attr);
-		read_gids(listing, attr.phys_port_cnt);
-		for (row.port = 1; row.port <= attr.phys_port_cnt; row.port++)
-			add_port(listing, row);
-		free(listing->gids);
-	}
+	if (ret)
+		goto out_close;
+
+	/* The query fails unless there is room for every entry. Its size in bytes has 16 bits. */
+	for (u32 i = 1; i <= attr.phys_port_cnt; i++)
+		if (!ibv_query_port(listing->context, i, &port))
+			max_gids += port.gid_tbl_len;
+	max_gids = min(max_gids, UINT16_MAX / sizeof(*listing->gids));
+	listing->gids = rkp_nofail(calloc(max_gids, sizeof(*listing->gids)));
+	listing->nr_gids = ibv_query_gid_table(listing->context, listing->gids, max_gids, 0);
+
+	snprintf(row.device, sizeof(row.device), "%s", ibv_get_device_name(device));
+	row.software_provider = rkp_verbs_is_software(&attr);
+	for (row.port = 1; row.port <= attr.phys_port_cnt; row.port++)
+		add_port(listing, row);
+	free(listing->gids);
+out_close:
 	ibv_close_device(listing->context);
 	return ret;
-}
-
-/* These errors are permanent, unlike a shortage or a fault. */
-static bool is_inaccessible(int error)
-{
-	return error == EACCES || error == EPERM || error == ENOENT || error == EOPNOTSUPP;
 }
 
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
@@ -217,9 +204,12 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 	getifaddrs(&listing.interfaces);
 	for (int i = 0; devices[i]; i++) {
 		int ret = add_device(&listing, devices[i]);
+		/* These errors are permanent, unlike a shortage or a fault. */
+		bool permanent = ret == -EACCES || ret == -EPERM || ret == -ENOENT ||
+				 ret == -EOPNOTSUPP;
 
 		if (ret)
-			rkp_err_set(err, is_inaccessible(-ret) ? RKP_UNSUPPORTED : RKP_ERROR,
+			rkp_err_set(err, permanent ? RKP_UNSUPPORTED : RKP_ERROR,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
 				    ibv_get_device_name(devices[i]), strerror(-ret),
 				    devices[i]->dev_name);
@@ -269,28 +259,10 @@ static unsigned int keep_matching(struct rkp_ports *ports, const struct rkp_plac
 	return count;
 }
 
-static int apply_filter(const struct rkp_port_filter *filter, struct rkp_ports *ports,
-			struct rkp_err *err)
-{
-	struct rkp_place place = filter->place;
-
-	if (!*place.device)
-		memcpy(place.device, ports->rows->device, sizeof(place.device));
-	if (!keep_matching(ports, &place, false))
-		rkp_err_set(err, RKP_UNSUPPORTED, "there is no %s port %u", place.device,
-			    place.port);
-	else if (!keep_matching(ports, &place, true) && filter->require_gid)
-		rkp_err_set(err, RKP_UNSUPPORTED, "%s port %u has no usable GID index %u",
-			    place.device, place.port, place.gid_index);
-	else
-		return 0;
-	ports->count = 0;
-	return rkp_err_append(err, "; see 'rdmakperf devices'");
-}
-
 int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
 		 const struct rkp_port_filter *filter, struct rkp_ports *ports, struct rkp_err *err)
 {
+	struct rkp_place place;
 	int ret;
 
 	if (filter && *filter->place.device)
@@ -303,5 +275,20 @@ int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey
 	if (ret)
 		return ret;
 	*err = (struct rkp_err){};
-	return filter ? apply_filter(filter, ports, err) : 0;
+	if (!filter)
+		return 0;
+
+	place = filter->place;
+	if (!*place.device)
+		memcpy(place.device, ports->rows->device, sizeof(place.device));
+	if (!keep_matching(ports, &place, false))
+		rkp_err_set(err, RKP_UNSUPPORTED, "there is no %s port %u", place.device,
+			    place.port);
+	else if (!keep_matching(ports, &place, true) && filter->require_gid)
+		rkp_err_set(err, RKP_UNSUPPORTED, "%s port %u has no usable GID index %u",
+			    place.device, place.port, place.gid_index);
+	else
+		return 0;
+	ports->count = 0;
+	return rkp_err_append(err, "; see 'rdmakperf devices'");
 }

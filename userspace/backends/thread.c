@@ -3,7 +3,8 @@
 #include <sys/eventfd.h>
 
 #include "backends/thread.h"
-#include "host.h"
+
+#define to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)
 
 static void notify(struct rkp_job *job)
 {
@@ -70,42 +71,35 @@ err_destroy_job:
 
 int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote)
 {
-	rkp_job_connect(&rkp_to_thread_job(handle)->job, &remote->address, remote->qpns);
+	rkp_job_connect(&to_thread_job(handle)->job, &remote->address, remote->qpns);
 	return 0;
 }
 
 int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote)
 {
-	rkp_job_start(&rkp_to_thread_job(handle)->job, remote);
+	rkp_job_start(&to_thread_job(handle)->job, remote);
 	return 0;
 }
 
 int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers)
 {
-	rkp_job_finish(&rkp_to_thread_job(handle)->job, from_peers->sent, from_peers->tally);
+	rkp_job_finish(&to_thread_job(handle)->job, from_peers->sent, from_peers->tally);
 	return 0;
 }
 
 int rkp_thread_stop(struct rkp_handle *handle)
 {
-	rkp_job_stop(&rkp_to_thread_job(handle)->job, RDMAKPERF_CAUSE_STOPPED);
+	rkp_job_stop(&to_thread_job(handle)->job, RDMAKPERF_CAUSE_STOPPED);
 	return 0;
-}
-
-/* When its CPU goes offline, a thread keeps running, unpinned, on another. */
-static bool was_migrated(const struct rkp_thread_job *self)
-{
-	cpu_set_t cpus;
-
-	return !pthread_getaffinity_np(self->thread, sizeof(cpus), &cpus) &&
-	       (CPU_COUNT(&cpus) != 1 || !CPU_ISSET(self->job.place.cpu, &cpus));
 }
 
 int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
 		      struct rkp_conn_info *local)
 {
-	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+	struct rkp_thread_job *self = to_thread_job(handle);
+	struct rkp_job *job = &self->job;
 	eventfd_t notifications;
+	cpu_set_t cpus;
 
 	eventfd_read(handle->fd, &notifications);
 	rkp_job_get_status(job, status);
@@ -115,16 +109,18 @@ int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
 	} else if (status->state == RDMAKPERF_STATE_READY) {
 		local->region = job->local.region;
 		local->extended = job->local.extended;
-	} else if (status->state == RDMAKPERF_STATE_DONE && !READ_ONCE(job->stop) &&
-		   was_migrated(rkp_to_thread_job(handle))) {
-		return rkp_err_cpu_offline(job->place.cpu, &handle->err);
+	} else if (status->state == RDMAKPERF_STATE_DONE && !READ_ONCE(job->stop)) {
+		/* When its CPU goes offline, a thread keeps running, unpinned, on another. */
+		if (!pthread_getaffinity_np(self->thread, sizeof(cpus), &cpus) &&
+		    (CPU_COUNT(&cpus) != 1 || !CPU_ISSET(job->place.cpu, &cpus)))
+			return rkp_err_cpu_offline(job->place.cpu, &handle->err);
 	}
 	return 0;
 }
 
 int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histogram)
 {
-	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+	struct rkp_job *job = &to_thread_job(handle)->job;
 
 	if (job->histogram)
 		*histogram = *job->histogram;
@@ -135,7 +131,7 @@ int rkp_thread_histogram(struct rkp_handle *handle, struct rkp_histogram *histog
 
 int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 {
-	struct rkp_job *job = &rkp_to_thread_job(handle)->job;
+	struct rkp_job *job = &to_thread_job(handle)->job;
 
 	memcpy(pairs, job->pairs, job->setup.peers * sizeof(*pairs));
 	return 0;
@@ -143,7 +139,7 @@ int rkp_thread_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 
 void rkp_thread_close(struct rkp_handle *handle)
 {
-	struct rkp_thread_job *self = rkp_to_thread_job(handle);
+	struct rkp_thread_job *self = to_thread_job(handle);
 
 	rkp_thread_stop(handle);
 	pthread_join(self->thread, NULL);

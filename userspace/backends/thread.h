@@ -12,8 +12,6 @@ struct rkp_thread_job {
 	void *container; /* the allocation that contains this struct, which close frees */
 };
 
-#define rkp_to_thread_job(of_handle) container_of(of_handle, struct rkp_thread_job, handle)
-
 #define RKP_THREAD_OPS                                                                         \
 	.connect = rkp_thread_connect, .start = rkp_thread_start, .finish = rkp_thread_finish, \
 	.stop = rkp_thread_stop, .histogram = rkp_thread_histogram, .pairs = rkp_thread_pairs

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Error values, and formatting of text that is safe to print. */
+/* Error values, formatting of text that is safe to print, and arrays of strings. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -11,28 +11,18 @@ const char *const rkp_status_names[RKP_NR_STATUSES] = {
 	"ok", "failed", "unsupported", "error", "interrupted",
 };
 
+static const struct {
+	int exit_status;
+	int error;
+} outcomes[] = {
+	[RKP_OK] = { 0, -EIO },	      [RKP_FAILED] = { 1, -EIO },
+	[RKP_USAGE] = { 2, -EINVAL }, [RKP_UNSUPPORTED] = { 3, -EOPNOTSUPP },
+	[RKP_ERROR] = { 4, -EIO },    [RKP_INTERRUPTED] = { 4, -EINTR },
+};
+
 int rkp_exit_status(enum rkp_outcome outcome)
 {
-	static const int statuses[] = {
-		[RKP_OK] = 0,	       [RKP_FAILED] = 1, [RKP_USAGE] = 2,
-		[RKP_UNSUPPORTED] = 3, [RKP_ERROR] = 4,	 [RKP_INTERRUPTED] = 4,
-	};
-
-	return statuses[outcome];
-}
-
-static int to_errno(enum rkp_outcome outcome)
-{
-	switch (outcome) {
-	case RKP_USAGE:
-		return -EINVAL;
-	case RKP_UNSUPPORTED:
-		return -EOPNOTSUPP;
-	case RKP_INTERRUPTED:
-		return -EINTR;
-	default:
-		return -EIO;
-	}
+	return outcomes[outcome].exit_status;
 }
 
 static bool is_printable(wchar_t c)
@@ -105,7 +95,7 @@ int rkp_err_set(struct rkp_err *err, enum rkp_outcome outcome, const char *fmt, 
 	format_printable(err->text, sizeof(err->text), fmt, args);
 	va_end(args);
 	err->outcome = outcome;
-	return to_errno(outcome);
+	return outcomes[outcome].error;
 }
 
 int rkp_err_append(struct rkp_err *err, const char *fmt, ...)
@@ -116,7 +106,7 @@ int rkp_err_append(struct rkp_err *err, const char *fmt, ...)
 	va_start(args, fmt);
 	format_printable(err->text + used, sizeof(err->text) - used, fmt, args);
 	va_end(args);
-	return to_errno(err->outcome);
+	return outcomes[err->outcome].error;
 }
 
 int rkp_err_errno(struct rkp_err *err, int ret, const char *fmt, ...)
@@ -138,4 +128,28 @@ void *rkp_nofail(void *ptr)
 		exit(rkp_exit_status(RKP_ERROR));
 	}
 	return ptr;
+}
+
+char *rkp_strv_add(struct rkp_strv *strv, const char *fmt, ...)
+{
+	char *item;
+	va_list ap;
+
+	va_start(ap, fmt);
+	if (vasprintf(&item, fmt, ap) < 0)
+		item = NULL;
+	va_end(ap);
+
+	strv->items = rkp_nofail(reallocarray(strv->items, strv->count + 2, sizeof(*strv->items)));
+	strv->items[strv->count++] = rkp_nofail(item);
+	strv->items[strv->count] = NULL;
+	return item;
+}
+
+void rkp_strv_clear(struct rkp_strv *strv)
+{
+	while (strv->count)
+		free(strv->items[--strv->count]);
+	free(strv->items);
+	strv->items = NULL;
 }

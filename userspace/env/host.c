@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "host.h"
+#include "util.h"
 
 bool rkp_read_line(char *line, size_t size, const char *path_fmt, ...)
 {
@@ -39,8 +39,8 @@ bool rkp_read_number(const char *dir, const char *name, u64 *value)
 	return true;
 }
 
-/* Reads the line that starts with @key, in a file such as /proc/meminfo. */
-bool rkp_read_keyed_number(const char *dir, const char *name, const char *key, u64 *value)
+/* Returns the number after @key in a file such as /proc/meminfo, or @missing. */
+static u64 read_keyed_number(const char *dir, const char *name, const char *key, u64 missing)
 {
 	size_t length = strlen(key);
 	char line[PATH_MAX];
@@ -50,13 +50,11 @@ bool rkp_read_keyed_number(const char *dir, const char *name, const char *key, u
 	snprintf(line, sizeof(line), "%s/%s", dir, name);
 	file = fopen(line, "re");
 	if (!file)
-		return false;
+		return missing;
 	while (!found && fgets(line, sizeof(line), file))
 		found = !strncmp(line, key, length) && line[length] == ' ';
 	fclose(file);
-	if (found)
-		*value = strtoull(line + length, NULL, 10);
-	return found;
+	return found ? strtoull(line + length, NULL, 10) : missing;
 }
 
 u64 rkp_device_numa_node(const char *device)
@@ -70,34 +68,25 @@ u64 rkp_device_numa_node(const char *device)
 }
 
 static void limit_memory(struct rkp_cgroup *cgroup, const char *dir, const char *limit_file,
-			 const char *usage_file, const char *prefix)
+			 const char *usage_file, const char *active_key, const char *inactive_key)
 {
-	static const char *const caches[] = { "active_file", "inactive_file" };
-	u64 limit, used = 0;
+	u64 limit, used = 0, cache;
 
 	if (!rkp_read_number(dir, limit_file, &limit))
 		return;
 	rkp_read_number(dir, usage_file, &used);
-	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
-		char key[32];
-		u64 cache = 0;
-
-		snprintf(key, sizeof(key), "%s%s", prefix, caches[i]);
-		rkp_read_keyed_number(dir, "memory.stat", key, &cache);
-		used -= min(used, cache);
-	}
+	cache = read_keyed_number(dir, "memory.stat", active_key, 0) +
+		read_keyed_number(dir, "memory.stat", inactive_key, 0);
+	used -= min(used, cache);
 	cgroup->memory = min(cgroup->memory, limit);
 	cgroup->free_memory = min(cgroup->free_memory, limit - min(limit, used));
 }
 
 static void limit_cpu(struct rkp_cgroup *cgroup, u64 quota, u64 period)
 {
-	double cpus;
+	double cpus = period ? (double)quota / (double)period : 0;
 
-	if (!quota || !period)
-		return;
-	cpus = (double)quota / (double)period;
-	if (!cgroup->cpu_quota || cpus < cgroup->cpu_quota)
+	if (cpus && (!cgroup->cpu_quota || cpus < cgroup->cpu_quota))
 		cgroup->cpu_quota = cpus;
 }
 
@@ -107,8 +96,9 @@ static void read_group(struct rkp_cgroup *cgroup, const char *dir)
 	u64 quota, period, weight;
 	char line[64], *rest;
 
-	limit_memory(cgroup, dir, "memory.max", "memory.current", "");
-	limit_memory(cgroup, dir, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
+	limit_memory(cgroup, dir, "memory.max", "memory.current", "active_file", "inactive_file");
+	limit_memory(cgroup, dir, "memory.limit_in_bytes", "memory.usage_in_bytes",
+		     "total_active_file", "total_inactive_file");
 	if (rkp_read_line(line, sizeof(line), "%s/cpu.max", dir)) {
 		quota = strtoull(line, &rest, 10);
 		limit_cpu(cgroup, quota, strtoull(rest, NULL, 10));
@@ -172,9 +162,8 @@ static u64 memlock_limit(void)
 struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup)
 {
 	u64 total = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-	u64 available_kib = total / SZ_1K;
+	u64 available_kib = read_keyed_number("/proc", "meminfo", "MemAvailable:", total / SZ_1K);
 
-	rkp_read_keyed_number("/proc", "meminfo", "MemAvailable:", &available_kib);
 	return (struct rkp_ram){
 		.total = min(total, cgroup->memory),
 		.available = min(available_kib * SZ_1K, cgroup->free_memory),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Errors, text that is safe to print, signals and IP addresses, for all of user space. */
+/* Errors, text, signals, IP addresses and the host's limits, for all of user space. */
 #ifndef RKP_ENV_UTIL_H
 #define RKP_ENV_UTIL_H
 
@@ -61,6 +61,16 @@ __printf(1, 2) void rkp_log(const char *fmt, ...); /* one line on stderr */
 /* Exits if @ptr is NULL. It is for small allocations, without which nothing can be reported. */
 void *rkp_nofail(void *ptr);
 
+/* A growing array of strings that it owns. A zeroed one is empty. */
+struct rkp_strv {
+	char **items; /* ends with NULL, as argv does; itself NULL while there is no string */
+	unsigned int count;
+};
+
+/* Returns the new string, which does not move when others are added. */
+__printf(2, 3) char *rkp_strv_add(struct rkp_strv *strv, const char *fmt, ...);
+void rkp_strv_clear(struct rkp_strv *strv);
+
 /* SIGINT, SIGTERM or SIGHUP then requests an orderly shutdown, and a second one kills. */
 void rkp_signals_init(void);
 int rkp_interrupted(void); /* the signal's number, or 0 */
@@ -86,5 +96,27 @@ struct rkp_ip_text rkp_ip_format(const u8 *ip);
 bool rkp_ip_from_sockaddr(const struct sockaddr *address, u8 *ip);
 struct sockaddr *rkp_ip_to_sockaddr(struct sockaddr_storage *storage, const u8 *ip, u16 port,
 				    u32 ifindex);
+
+/* The limits of cgroups v1 or v2. Each is the lowest among the group and its ancestors. */
+struct rkp_cgroup {
+	u64 memory; /* U64_MAX without a limit */
+	u64 free_memory; /* what is left of the limit, counting the page cache as free */
+	double cpu_quota; /* in CPUs; 0 without a limit */
+	bool cpu_controller; /* the process is below the root of the CPU controller */
+};
+
+struct rkp_ram {
+	u64 total; /* the host's RAM, or the cgroup's limit if that is lower */
+	u64 available;
+	u64 lockable; /* RLIMIT_MEMLOCK, or U64_MAX where it does not apply */
+};
+
+/* If the file or the value is missing, these return false and do not change their result. */
+__printf(3, 4) bool rkp_read_line(char *line, size_t size, const char *path_fmt, ...);
+bool rkp_read_number(const char *dir, const char *name, u64 *value);
+
+u64 rkp_device_numa_node(const char *device); /* U64_MAX if unknown */
+struct rkp_cgroup rkp_cgroup_read(const char *root); /* @root is "", except in tests */
+struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup);
 
 #endif /* RKP_ENV_UTIL_H */

@@ -8,7 +8,7 @@
 #define RKP_GROUP_WIRE_H
 
 #include "backends/ports.h"
-#include "host.h"
+#include "util.h"
 #include "report/result.h"
 
 /* Raise this whenever a message changes. tests/unit/protocol.c checks that. */

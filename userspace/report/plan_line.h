@@ -4,7 +4,7 @@
 #define RKP_REPORT_PLAN_LINE_H
 
 #include "report/report.h"
-#include "strv.h"
+#include "util.h"
 
 struct rkp_plan_line {
 	unsigned int number;

@@ -145,55 +145,11 @@ static inline bool rkp_is_card_name(const char *device)
 #define HBL_IOCTL_INFO _IOWR('d', 0x40, struct hbl_info_args)
 #define HBL_IOCTL_MEMORY _IOWR('d', 0x44, struct hbl_memory_args)
 
-/* The numbers are those of the vendor's headers on x86-64. */
+/* tests/unit/gaudi.c checks the layouts above against those of the vendor's headers. */
 #ifdef __LP64__
 #define HBL_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes), #type)
 #define HBL_FIELD(type, member, offset) \
 	static_assert(offsetof(struct type, member) == (offset), #member)
-
-HBL_SIZE(hbl_open, 16);
-HBL_FIELD(hbl_open, accel_fd, 8);
-HBL_SIZE(hbl_device_info, 32);
-HBL_FIELD(hbl_device_info, external_ports, 16);
-HBL_FIELD(hbl_device_info, hardware_ports, 24);
-HBL_SIZE(hbl_port_setup, 168);
-HBL_FIELD(hbl_port_setup, ring, 4);
-HBL_FIELD(hbl_port_setup, rings_memory, 8);
-HBL_FIELD(hbl_port_setup, caps, 80);
-HBL_FIELD(hbl_port_setup, port, 160);
-HBL_SIZE(hbl_port_info, 44);
-HBL_FIELD(hbl_port_info, max_cq_bytes, 12);
-HBL_FIELD(hbl_port_info, max_cqs, 37);
-HBL_FIELD(hbl_port_info, max_fifos, 38);
-HBL_SIZE(hbl_cq_setup, 8);
-HBL_SIZE(hbl_cq_info, 48);
-HBL_FIELD(hbl_cq_info, entries, 8);
-HBL_FIELD(hbl_cq_info, produced, 16);
-HBL_FIELD(hbl_cq_info, registers, 24);
-HBL_FIELD(hbl_cq_info, number, 36);
-HBL_FIELD(hbl_cq_info, register_offset, 40);
-HBL_SIZE(hbl_fifo_setup, 24);
-HBL_SIZE(hbl_fifo, 32);
-HBL_FIELD(hbl_fifo, registers, 8);
-HBL_FIELD(hbl_fifo, register_offset, 16);
-HBL_FIELD(hbl_fifo, number, 20);
-HBL_FIELD(hbl_fifo, bytes, 24);
-HBL_SIZE(hbl_qp_setup, 56);
-HBL_FIELD(hbl_qp_setup, kind, 28);
-HBL_FIELD(hbl_qp_setup, priority, 36);
-HBL_FIELD(hbl_qp_setup, lag_size, 40);
-HBL_SIZE(hbl_qp_info, 24);
-HBL_FIELD(hbl_qp_info, send_ring, 8);
-HBL_FIELD(hbl_qp_info, receive_ring, 16);
-HBL_SIZE(hbl_memory_args, 40);
-HBL_FIELD(hbl_memory_args, op, 24);
-HBL_FIELD(hbl_memory_args, flags, 28);
-HBL_SIZE(hbl_info_args, 24);
-HBL_FIELD(hbl_info_args, result_bytes, 8);
-HBL_SIZE(hbl_hardware_info, 304);
-HBL_FIELD(hbl_hardware_info, memory_bytes, 16);
-HBL_FIELD(hbl_hardware_info, ports, 256);
-HBL_FIELD(hbl_hardware_info, external_ports, 264);
 
 /* The library has its own libibverbs, whose structs must be the system's. */
 HBL_SIZE(ibv_device_attr, 232);
@@ -253,9 +209,5 @@ struct hbl_cqe {
 #define HBL_GAUDI3_WRITES_WRAP BIT(22)
 #define HBL_GAUDI3_FIFO_WRAP 2048
 #define HBL_FIFO_GUARD 2 /* units of the FIFO that must stay free */
-
-static_assert(sizeof(struct hbl_swqe) == 32, "send WQE");
-static_assert(sizeof(struct hbl_rwqe) == 16, "receive WQE");
-static_assert(sizeof(struct hbl_cqe) == 16, "CQE");
 
 #endif /* RKP_BACKENDS_HBLDV_ABI_H */

@@ -15,20 +15,6 @@ int rkp_accel_query(int fd, struct hbl_hardware_info *info)
 	return accel_ioctl(fd, HBL_IOCTL_INFO, &args);
 }
 
-/* If the card has too little memory, the error's detail is its size in MiB. */
-static int alloc_device_memory(struct rkp_ctx *ctx, struct rkp_mapping *mapping, u64 bytes)
-{
-	struct hbl_memory_args args = { .op = HBL_ALLOCATE, .words = { bytes } };
-	int ret = accel_ioctl(ctx->card->fd, HBL_IOCTL_MEMORY, &args);
-	struct hbl_hardware_info info;
-
-	if (!ret)
-		mapping->handle = args.words[0];
-	else if (ret == -ENOMEM && !rkp_accel_query(ctx->card->fd, &info))
-		ctx->event_detail = info.memory_bytes / SZ_1M;
-	return ret;
-}
-
 int rkp_accel_map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 {
 	struct rkp_mapping *mapping = rkp_nofail(calloc(1, sizeof(*mapping)));
@@ -37,13 +23,18 @@ int rkp_accel_map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 	const struct rkp_area *area = &job->setup.areas[id];
 	int ret;
 
-	mapping->next = ctx->mappings;
-	ctx->mappings = mapping;
 	ctx->areas[id] = mapping;
-
 	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
 	if (area->memory == RDMAKPERF_MEMORY_DEVICE) {
-		ret = alloc_device_memory(ctx, mapping, area->bytes);
+		struct hbl_memory_args alloc = { .op = HBL_ALLOCATE, .words = { area->bytes } };
+		struct hbl_hardware_info info;
+
+		ret = accel_ioctl(ctx->card->fd, HBL_IOCTL_MEMORY, &alloc);
+		/* If the card has too little memory, the error's detail is its size in MiB. */
+		if (!ret)
+			mapping->handle = alloc.words[0];
+		else if (ret == -ENOMEM && !rkp_accel_query(ctx->card->fd, &info))
+			ctx->event_detail = info.memory_bytes / SZ_1M;
 		args.words[1] = mapping->handle;
 	} else {
 		ret = rkp_pages_alloc(&mapping->host, area->bytes, job->place.device);
@@ -68,14 +59,14 @@ int rkp_accel_map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 void rkp_accel_unmap(int fd, struct rkp_mapping *list)
 {
 	for (struct rkp_mapping *next; list; list = next) {
+		struct hbl_memory_args unmap = { .op = HBL_UNMAP, .words = { list->address } };
+		struct hbl_memory_args release = { .op = HBL_FREE, .words = { list->handle } };
+
 		next = list->next;
 		if (list->address)
-			accel_ioctl(fd, HBL_IOCTL_MEMORY,
-				    &(struct hbl_memory_args){ { list->address },
-							       .op = HBL_UNMAP });
+			accel_ioctl(fd, HBL_IOCTL_MEMORY, &unmap);
 		if (list->handle)
-			accel_ioctl(fd, HBL_IOCTL_MEMORY,
-				    &(struct hbl_memory_args){ { list->handle }, .op = HBL_FREE });
+			accel_ioctl(fd, HBL_IOCTL_MEMORY, &release);
 		rkp_pages_free(&list->host);
 		free(list);
 	}

@@ -235,14 +235,11 @@ out_unlock:
  * Keeps the memory of an aborted job mapped. Its QPs are destroyed in the background, and
  * until then a write may arrive. A write to an unmapped address could reset the card.
  */
-void rkp_card_defer_unmap(struct rkp_card *card, struct rkp_mapping *list)
+void rkp_card_defer_unmap(struct rkp_card *card, struct rkp_mapping *mapping)
 {
-	struct rkp_mapping **tail = &card->deferred;
-
 	pthread_mutex_lock(&cards_lock);
-	while (*tail)
-		tail = &(*tail)->next;
-	*tail = list;
+	mapping->next = card->deferred;
+	card->deferred = mapping;
 	card->needs_reset = true;
 	pthread_mutex_unlock(&cards_lock);
 }

@@ -155,8 +155,10 @@ void rkp_hbldv_release(struct rkp_ctx *ctx)
 		rkp_hbl.dv.destroy_usr_fifo(ctx->doorbells.fifo);
 	if (ctx->cq.handle)
 		rkp_hbl.destroy_cq(ctx->cq.handle);
-	if (ctx->writes_may_arrive)
-		rkp_card_defer_unmap(ctx->card, ctx->mappings);
-	else
-		rkp_accel_unmap(ctx->card->fd, ctx->mappings);
+	for (int i = 0; i < RKP_NR_AREAS; i++) {
+		if (ctx->areas[i] && ctx->writes_may_arrive)
+			rkp_card_defer_unmap(ctx->card, ctx->areas[i]);
+		else
+			rkp_accel_unmap(ctx->card->fd, ctx->areas[i]);
+	}
 }

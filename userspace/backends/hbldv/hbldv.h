@@ -55,7 +55,7 @@ struct rkp_mapping {
 	struct rkp_pages host; /* zero for device memory */
 	u64 handle; /* of device memory */
 	u64 address; /* as the card sees it; 0 until it is mapped */
-	struct rkp_mapping *next;
+	struct rkp_mapping *next; /* in the card's deferred list */
 };
 
 /* The WQs that a port reserves. They cannot change during the life of a context. */
@@ -159,7 +159,6 @@ struct rkp_ctx {
 	struct rkp_mapping *areas[RKP_NR_AREAS];
 	struct rkp_lane lane;
 
-	struct rkp_mapping *mappings; /* @areas as a list */
 	u64 *ids; /* of all hardware QPs */
 	u32 nr_hw_qps;
 	u32 max_cqe; /* constant */
@@ -198,30 +197,21 @@ static inline u32 rkp_hbldv_wq_size(const struct rkp_spec *spec)
 	return BIT(fls64(max(2 * spec->queue.tx_depth, 256) - 1));
 }
 
-/* Orders all earlier accesses before an MMIO store. C11 fences are too weak on some CPUs. */
-static __always_inline void rkp_mmio_mb(void)
-{
+/*
+ * rkp_mmio_mb() orders all earlier accesses before an MMIO store. rkp_dma_rmb() orders the load of
+ * a CQE's valid bit before the loads that depend on it. C11 fences are too weak on some CPUs.
+ */
 #if defined(__x86_64__)
-	/* Only non-temporal stores can be reordered, and libc uses them. */
-	asm volatile("sfence" ::: "memory");
+/* Only non-temporal stores can be reordered, and libc uses them. */
+#define rkp_mmio_mb() asm volatile("sfence" ::: "memory")
+#define rkp_dma_rmb() asm volatile("" ::: "memory")
 #elif defined(__aarch64__)
-	asm volatile("dmb osh" ::: "memory");
+#define rkp_mmio_mb() asm volatile("dmb osh" ::: "memory")
+#define rkp_dma_rmb() asm volatile("dmb oshld" ::: "memory")
 #else
-	__sync_synchronize();
+#define rkp_mmio_mb() __sync_synchronize()
+#define rkp_dma_rmb() __sync_synchronize()
 #endif
-}
-
-/* Orders the load of a CQE's valid bit before the loads that depend on it. */
-static __always_inline void rkp_dma_rmb(void)
-{
-#if defined(__x86_64__)
-	asm volatile("" ::: "memory");
-#elif defined(__aarch64__)
-	asm volatile("dmb oshld" ::: "memory");
-#else
-	__sync_synchronize();
-#endif
-}
 
 static __always_inline u32 rkp_read_le32(const volatile __le32 *word)
 {
@@ -238,7 +228,7 @@ struct rkp_card *rkp_card_get(const char *name, const struct rkp_wq_pool *pool,
 			      struct rkp_err *err);
 void rkp_card_put(struct rkp_card *card, bool keep_open);
 int rkp_card_configure_port(struct rkp_card *card, u32 port);
-void rkp_card_defer_unmap(struct rkp_card *card, struct rkp_mapping *list);
+void rkp_card_defer_unmap(struct rkp_card *card, struct rkp_mapping *mapping);
 void rkp_card_add_job(struct rkp_ctx *ctx);
 void rkp_card_remove_job(struct rkp_ctx *ctx);
 void rkp_card_dispatch_events(struct rkp_card *card);

@@ -51,17 +51,6 @@ static const struct {
 
 static_assert(ARRAY_SIZE(symbols) * sizeof(void *) == sizeof(rkp_hbl), "a symbol is missing");
 
-/* The vendor's build renames ibv_x() to hlibv_x(), so that it can coexist with the system's. */
-static void *find_symbol(void *library, const char *name)
-{
-	char renamed[64];
-	void *symbol;
-
-	snprintf(renamed, sizeof(renamed), "hl%s", name);
-	symbol = dlsym(library, renamed);
-	return symbol ? symbol : dlsym(library, name);
-}
-
 static void *try_library(const char *directory)
 {
 	char path[PATH_MAX];
@@ -87,8 +76,14 @@ static void load(void)
 	if (!library)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-		void *address = find_symbol(library, symbols[i].name);
+		char renamed[64];
+		void *address;
 
+		/* The vendor's build renames ibv_x() to hlibv_x(), to coexist with the system's. */
+		snprintf(renamed, sizeof(renamed), "hl%s", symbols[i].name);
+		address = dlsym(library, renamed);
+		if (!address)
+			address = dlsym(library, symbols[i].name);
 		if (!address) {
 			rkp_err_set(&load_err, RKP_UNSUPPORTED,
 				    "this " LIBRARY " has no %s(); hbldv needs the one in Intel's "

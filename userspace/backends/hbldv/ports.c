@@ -9,7 +9,6 @@
 
 #include "backends/hbldv/hbldv.h"
 #include "backends/ports.h"
-#include "host.h"
 
 /* The Ethernet interface's MTU does not limit RDMA, and enum ibv_mtu has no 8192. */
 #define MTU 8192
@@ -72,6 +71,7 @@ static unsigned long read_state(const char *card, u32 port, const char *name)
 	return strtoul(text, NULL, 10);
 }
 
+/* @card is the card's directory in sysfs. */
 static void add_port(struct rkp_ports *ports, const char *card, const char *name, u32 port)
 {
 	struct rkp_port row = { .port = port,
@@ -79,12 +79,15 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 				.pkey = 0xffff,
 				.active_mtu = MTU,
 				.max_message = MAX_MESSAGE };
+	unsigned long phys_state = read_state(card, port, "phys_state");
 	unsigned int before = ports->count;
 	u8 second[RKP_ADDRESS_SIZE];
 
+	if (!phys_state)
+		return;
 	snprintf(row.device, sizeof(row.device), "%s", name);
 	row.active = read_state(card, port, "state") == IBV_PORT_ACTIVE &&
-		     read_state(card, port, "phys_state") == HBL_LINK_UP;
+		     phys_state == HBL_LINK_UP;
 	/* The link layer is Ethernet for both kinds, but an internal port has only one GID. */
 	if (read_gid(card, port, 1, second)) {
 		for (struct rkp_port entry = row; entry.gid_index < RKP_MAX_GIDS;
@@ -99,22 +102,6 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 	}
 	if (ports->count == before)
 		rkp_ports_add(ports, &row);
-}
-
-/* @card is its directory in sysfs. */
-static void add_card(struct rkp_ports *ports, const char *card, const char *name,
-		     struct rkp_err *err)
-{
-	char part[RKP_NAME_SIZE];
-
-	if (rkp_read_line(part, sizeof(part), "%s/device/device", card) &&
-	    !rkp_gaudi_generation(strtoul(part, NULL, 16))) {
-		rkp_err_set(err, RKP_UNSUPPORTED, "%s is neither a Gaudi 2 nor a Gaudi 3", name);
-		return;
-	}
-	for (u32 port = 1; port <= HBL_MAX_PORTS; port++)
-		if (read_state(card, port, "phys_state"))
-			add_port(ports, card, name, port);
 }
 
 /* An unsupported card leaves its reason in @err, even if other cards are listed. */
@@ -134,13 +121,21 @@ int rkp_hbldv_list_ports(struct rkp_ports *ports, const char *device, struct rkp
 	devices = rkp_hbl.get_device_list(NULL);
 	for (int i = 0; devices && devices[i]; i++) {
 		const char *name = rkp_hbl.get_device_name(devices[i]);
+		const char *card = devices[i]->ibdev_path;
+		char part[RKP_NAME_SIZE];
 
 		if (!rkp_is_card_name(name))
 			continue;
-		if (!*device || !strcmp(name, device))
-			add_card(ports, devices[i]->ibdev_path, name, err);
-		else
+		if (*device && strcmp(name, device) != 0) {
 			rkp_err_append(&not_found, "; there is %s", name);
+		} else if (rkp_read_line(part, sizeof(part), "%s/device/device", card) &&
+			   !rkp_gaudi_generation(strtoul(part, NULL, 16))) {
+			rkp_err_set(err, RKP_UNSUPPORTED, "%s is neither a Gaudi 2 nor a Gaudi 3",
+				    name);
+		} else {
+			for (u32 port = 1; port <= HBL_MAX_PORTS; port++)
+				add_port(ports, card, name, port);
+		}
 	}
 	if (devices)
 		rkp_hbl.free_device_list(devices);

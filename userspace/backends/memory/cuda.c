@@ -32,11 +32,31 @@ static struct {
 	int (*export)(void *handle, u64 address, size_t bytes, int type, u64 flags); /* from 11.7 */
 } cuda;
 
+static const struct {
+	const char *name;
+	void *call;
+	bool optional;
+} symbols[] = {
+	{ "cuGetErrorName", &cuda.get_error_name, true },
+	{ "cuInit", &cuda.init, false },
+	{ "cuDeviceGet", &cuda.get_device, false },
+	{ "cuDevicePrimaryCtxRetain", &cuda.retain_context, false },
+	{ "cuCtxSetCurrent", &cuda.set_context, false },
+	{ "cuCtxSynchronize", &cuda.synchronize, false },
+	{ "cuMemAlloc_v2", &cuda.alloc, false },
+	{ "cuMemAllocManaged", &cuda.alloc_managed, false },
+	{ "cuMemFree_v2", &cuda.free, false },
+	{ "cuMemsetD8_v2", &cuda.set, false },
+	{ "cuMemcpyHtoD_v2", &cuda.copy_in, false },
+	{ "cuMemcpyDtoH_v2", &cuda.copy_out, false },
+	{ "cuMemGetHandleForAddressRange", &cuda.export, true },
+};
+
 static void *context;
 static struct rkp_err load_err; /* why an installed driver gave no context */
 static int last_error; /* of any thread's allocation or copy */
 
-struct gpu_memory {
+struct rkp_gpu_memory {
 	u64 address;
 	u64 size;
 	u64 start; /* the offset of @cache, which holds @cached bytes */
@@ -47,39 +67,6 @@ struct gpu_memory {
 	bool needs_sync; /* a copy to the GPU may still be in flight */
 	u8 cache[CACHE_BYTES];
 };
-
-/* Returns the name of a required function that @library lacks, or NULL. */
-static const char *load_symbols(void *library)
-{
-	const struct {
-		const char *name;
-		void *call;
-	} symbols[] = {
-		{ "cuGetErrorName", &cuda.get_error_name },
-		{ "cuInit", &cuda.init },
-		{ "cuDeviceGet", &cuda.get_device },
-		{ "cuDevicePrimaryCtxRetain", &cuda.retain_context },
-		{ "cuCtxSetCurrent", &cuda.set_context },
-		{ "cuCtxSynchronize", &cuda.synchronize },
-		{ "cuMemAlloc_v2", &cuda.alloc },
-		{ "cuMemAllocManaged", &cuda.alloc_managed },
-		{ "cuMemFree_v2", &cuda.free },
-		{ "cuMemsetD8_v2", &cuda.set },
-		{ "cuMemcpyHtoD_v2", &cuda.copy_in },
-		{ "cuMemcpyDtoH_v2", &cuda.copy_out },
-		{ "cuMemGetHandleForAddressRange", &cuda.export },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-		void *symbol = dlsym(library, symbols[i].name);
-
-		if (!symbol && symbols[i].call != &cuda.export &&
-		    symbols[i].call != &cuda.get_error_name)
-			return symbols[i].name;
-		memcpy(symbols[i].call, &symbol, sizeof(symbol));
-	}
-	return NULL;
-}
 
 static void add_error_name(struct rkp_err *err, int result)
 {
@@ -104,16 +91,20 @@ static bool succeeded(const char *call, int result)
 static void load(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-	const char *missing;
 	void *primary;
 	int device;
 
 	if (!library)
 		return;
-	missing = load_symbols(library);
-	if (missing) {
-		rkp_err_set(&load_err, RKP_ERROR, "libcuda.so.1 has no %s()", missing);
-		return;
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		void *symbol = dlsym(library, symbols[i].name);
+
+		if (!symbol && !symbols[i].optional) {
+			rkp_err_set(&load_err, RKP_ERROR, "libcuda.so.1 has no %s()",
+				    symbols[i].name);
+			return;
+		}
+		memcpy(symbols[i].call, &symbol, sizeof(symbol));
 	}
 	if (succeeded("cuInit", cuda.init(0)) &&
 	    succeeded("cuDeviceGet", cuda.get_device(&device, 0)) &&
@@ -157,12 +148,12 @@ static int to_errno(int result)
 
 static int cuda_alloc(struct rkp_memory *memory)
 {
-	struct gpu_memory *gpu = calloc(1, sizeof(*gpu));
+	struct rkp_gpu_memory *gpu = calloc(1, sizeof(*gpu));
 	int ret;
 
 	if (!gpu)
 		return -ENOMEM;
-	memory->priv = gpu;
+	memory->gpu = gpu;
 	gpu->size = ALIGN(memory->bytes, GPU_PAGE);
 	ret = cuda.set_context(context);
 	if (ret)
@@ -181,7 +172,7 @@ static int cuda_alloc(struct rkp_memory *memory)
 
 static int cuda_export(struct rkp_memory *memory)
 {
-	const struct gpu_memory *gpu = memory->priv;
+	const struct rkp_gpu_memory *gpu = memory->gpu;
 	int fd, ret;
 
 	if (!cuda.export)
@@ -193,7 +184,7 @@ static int cuda_export(struct rkp_memory *memory)
 }
 
 /* Empties the cache. Only the dirty range is written back, as the NIC may be writing the rest. */
-static int flush_cache(struct gpu_memory *gpu)
+static int flush_cache(struct rkp_gpu_memory *gpu)
 {
 	u32 from = gpu->dirty_from, to = gpu->dirty_to;
 
@@ -206,7 +197,8 @@ static int flush_cache(struct gpu_memory *gpu)
 		cuda.copy_in(gpu->address + gpu->start + from, gpu->cache + from, to - from));
 }
 
-static int copy_cached(struct gpu_memory *gpu, u64 offset, void *host, u32 length, bool to_device)
+static int copy_cached(struct rkp_gpu_memory *gpu, u64 offset, void *host, u32 length,
+		       bool to_device)
 {
 	u32 at;
 	int ret;
@@ -236,7 +228,7 @@ static int copy_cached(struct gpu_memory *gpu, u64 offset, void *host, u32 lengt
 
 static int cuda_copy(struct rkp_memory *memory, u64 offset, void *host, u32 length, bool to_device)
 {
-	struct gpu_memory *gpu = memory->priv;
+	struct rkp_gpu_memory *gpu = memory->gpu;
 	int ret;
 
 	if (to_device)
@@ -254,7 +246,7 @@ static int cuda_copy(struct rkp_memory *memory, u64 offset, void *host, u32 leng
 
 static int cuda_flush(struct rkp_memory *memory)
 {
-	struct gpu_memory *gpu = memory->priv;
+	struct rkp_gpu_memory *gpu = memory->gpu;
 	int ret = flush_cache(gpu);
 
 	/* A copy from pageable memory returns before the GPU has the bytes. */
@@ -267,7 +259,7 @@ static int cuda_flush(struct rkp_memory *memory)
 
 static void cuda_free(struct rkp_memory *memory)
 {
-	struct gpu_memory *gpu = memory->priv;
+	struct rkp_gpu_memory *gpu = memory->gpu;
 
 	if (gpu && gpu->address)
 		cuda.free(gpu->address);

@@ -28,7 +28,8 @@ struct rkp_memory {
 	size_t bytes;
 	void *mapping; /* private to the allocator, except for a memfd */
 	int dmabuf; /* -1 until it is exported */
-	void *priv;
+	bool cpu_access; /* a udmabuf is synchronized for the CPU */
+	struct rkp_gpu_memory *gpu;
 };
 
 /* The calls return 0 or a negative errno. free() follows alloc(), even after an error. */
@@ -40,7 +41,7 @@ struct rkp_allocator {
 	void (*free)(struct rkp_memory *memory);
 };
 
-extern const struct rkp_allocator rkp_memfd_allocator, rkp_udmabuf_allocator, rkp_cuda_allocator;
+extern const struct rkp_allocator rkp_cuda_allocator;
 
 static inline bool rkp_memory_needs_allocator(enum rdmakperf_memory kind)
 {
@@ -62,7 +63,6 @@ int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
 int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps);
 void rkp_memory_free(struct rkp_memory *memory);
 
-bool rkp_udmabuf_available(void);
 bool rkp_cuda_available(void);
 /* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
 int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err);

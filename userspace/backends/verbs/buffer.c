@@ -14,18 +14,19 @@ unsigned int rkp_access_flags(u32 access)
 }
 
 /* dma-buf support depends on the provider, the driver, the kernel and the bus, so we try it. */
-bool rkp_verbs_can_import(const char *device, const struct rkp_caps *caps)
+void rkp_verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			    struct rkp_caps *caps)
 {
-	struct ibv_context *context = rkp_verbs_open_device(device);
+	struct ibv_context *context = rkp_verbs_open_device(place->device);
 	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
 	struct rkp_memory page = {};
 	struct ibv_mr *mr = NULL;
-	bool imported;
 
+	rkp_allocators_probe(spec, caps);
 	if (pd && !rkp_memory_alloc_test_page(&page, caps))
 		mr = ibv_reg_dmabuf_mr(pd, 0, page.bytes, DMABUF_IOVA, page.dmabuf,
 				       IBV_ACCESS_LOCAL_WRITE);
-	imported = mr;
+	caps->imports = (bool)mr;
 	if (mr)
 		ibv_dereg_mr(mr);
 	rkp_memory_free(&page);
@@ -33,7 +34,6 @@ bool rkp_verbs_can_import(const char *device, const struct rkp_caps *caps)
 		ibv_dealloc_pd(pd);
 	if (context)
 		ibv_close_device(context);
-	return imported;
 }
 
 int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id)

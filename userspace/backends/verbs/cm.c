@@ -121,15 +121,6 @@ int rkp_verbs_cm_bind(struct rkp_ctx *ctx)
 	return ret;
 }
 
-/* This comes last, because it may close the device context. */
-void rkp_verbs_cm_unbind(struct rkp_ctx *ctx)
-{
-	if (ctx->cm.listener)
-		rdma_destroy_id(ctx->cm.listener);
-	if (ctx->cm.channel)
-		rdma_destroy_event_channel(ctx->cm.channel);
-}
-
 int rkp_verbs_cm_create(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
@@ -198,7 +189,8 @@ static int connect_qp(struct rkp_ctx *ctx, u32 qp)
 	struct rkp_job *job = &ctx->base.job;
 	const struct rkp_address *peer = &rkp_job_remote(job, qp)->address;
 	int ms = (int)(job->spec.timeout_ns / (2 * NSEC_PER_MSEC));
-	struct sockaddr_storage dst;
+	struct sockaddr_storage storage;
+	struct sockaddr *dst;
 	struct rdma_cm_id *id;
 	int ret;
 
@@ -207,9 +199,8 @@ static int connect_qp(struct rkp_ctx *ctx, u32 qp)
 	if (ret)
 		return ret;
 	id = ctx->cm.ids[qp];
-	rkp_ip_to_sockaddr(&dst, peer->ip, peer->cm_port, job->place.ifindex);
-	ret = rdma_resolve_addr(id, rdma_get_local_addr(id), (struct sockaddr *)&dst, ms);
-	ret = wait_for_cm(ctx, ret);
+	dst = rkp_ip_to_sockaddr(&storage, peer->ip, peer->cm_port, job->place.ifindex);
+	ret = wait_for_cm(ctx, rdma_resolve_addr(id, rdma_get_local_addr(id), dst, ms));
 	if (ret)
 		return ret;
 

@@ -118,13 +118,11 @@ static void read_async_events(struct rkp_ctx *ctx)
 /* This is the only teardown path: for a finished job, a failed set-up and device removal. */
 void rkp_verbs_release(struct rkp_ctx *ctx)
 {
-	bool rdma_cm = ctx->base.job.spec.conn.rdma_cm;
-
 	if (ctx->context)
 		read_async_events(ctx);
 	/* A QP cannot be destroyed while an MW is bound to it. */
 	rkp_verbs_ios_destroy(ctx);
-	if (rdma_cm)
+	if (ctx->base.job.spec.conn.rdma_cm)
 		rkp_verbs_cm_destroy(ctx);
 	else
 		rkp_verbs_qps_destroy(ctx);
@@ -139,8 +137,11 @@ void rkp_verbs_release(struct rkp_ctx *ctx)
 		ibv_destroy_comp_channel(ctx->comp_channel);
 	if (ctx->pd)
 		ibv_dealloc_pd(ctx->pd);
-	if (rdma_cm)
-		rkp_verbs_cm_unbind(ctx);
+	/* The listener comes last, because destroying it may close the device context. */
+	if (ctx->cm.listener)
+		rdma_destroy_id(ctx->cm.listener);
+	if (ctx->cm.channel)
+		rdma_destroy_event_channel(ctx->cm.channel);
 	else if (ctx->context)
 		ibv_close_device(ctx->context);
 }

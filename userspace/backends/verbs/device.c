@@ -125,13 +125,6 @@ static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps, str
 	return ret;
 }
 
-static void verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
-			       struct rkp_caps *caps)
-{
-	rkp_allocators_probe(spec, caps);
-	caps->imports = rkp_verbs_can_import(place->device, caps);
-}
-
 static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct rkp_place *place,
 				     struct rkp_err *err)
 {
@@ -141,7 +134,7 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 	if (query_device(place->device, &ctx->device, err))
 		goto err_free;
 	if (rkp_spec_needs_allocator(spec))
-		verbs_probe_memory(spec, place, &ctx->device.caps);
+		rkp_verbs_probe_memory(spec, place, &ctx->device.caps);
 	ctx->base.container = ctx;
 	ctx->base.job.ops = &rkp_verbs_job_ops;
 	if (rkp_thread_open(&ctx->base, spec, place, &ctx->device.caps, err))
@@ -171,7 +164,7 @@ const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
 	.uverbs = true,
 	.probe = verbs_probe,
-	.probe_memory = verbs_probe_memory,
+	.probe_memory = rkp_verbs_probe_memory,
 	.open = verbs_open,
 	RKP_THREAD_OPS,
 	.status = verbs_status,

@@ -101,8 +101,8 @@ int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
 	struct rkp_send_wr send = {};
 
 	rkp_send_wr_init(ctx, &send, request, true);
-	rkp_send_wr_set_signaled(&send, request->id ?: rkp_wr_id(RKP_WR_DATA, request->qp, 0));
-	if (!request->id)
-		rkp_send_wr_clear_signaled(&send);
+	send.wr.wr_id = rkp_wr_id(RKP_WR_DATA, request->qp, 0);
+	if (request->id)
+		rkp_send_wr_set_signaled(&send, request->id);
 	return rkp_post_send(ctx, request->qp, &send);
 }

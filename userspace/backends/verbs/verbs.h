@@ -101,7 +101,8 @@ void rkp_verbs_release(struct rkp_ctx *ctx);
 
 /* buffer.c */
 unsigned int rkp_access_flags(u32 access);
-bool rkp_verbs_can_import(const char *device, const struct rkp_caps *caps);
+void rkp_verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
+			    struct rkp_caps *caps);
 int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id);
 void rkp_buffer_destroy(struct rkp_buffer *buffer);
 
@@ -114,7 +115,6 @@ void rkp_verbs_qps_destroy(struct rkp_ctx *ctx);
 
 /* cm.c */
 int rkp_verbs_cm_bind(struct rkp_ctx *ctx);
-void rkp_verbs_cm_unbind(struct rkp_ctx *ctx);
 int rkp_verbs_cm_create(struct rkp_ctx *ctx);
 int rkp_verbs_cm_connect(struct rkp_ctx *ctx);
 void rkp_verbs_cm_destroy(struct rkp_ctx *ctx);
