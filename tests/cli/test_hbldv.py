@@ -251,7 +251,7 @@ def test_instructions_for_each_write(cards, chain, tmp_path):
     By default a chain has 32 small messages, or 16 of the default size.
     """
     count = 20_000
-    subprocess.run(["valgrind", "-q", "--tool=callgrind", "--toggle-collect=rkp_transmit",
+    subprocess.run(["valgrind", "-q", "--tool=callgrind", "--toggle-collect=send_messages",
                     f"--callgrind-out-file={tmp_path}/out", gaudi.PROGRAM, "run", "write_bw",
                     *f"{HBLDV} {TWO_CARDS} -s 64 -l {chain} -Q {chain} -n {count}".split(),
                     "--warmup", "0", "--timeout", "300"],
