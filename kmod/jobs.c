@@ -9,6 +9,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
+#include "engine/null/backend.h"
 #include "jobs.h"
 #include "thread.h"
 
@@ -337,7 +338,7 @@ void rkp_jobs_close_orphans(void)
 
 int rkp_jobs_init(void)
 {
-	free_wq = alloc_workqueue("rdmakperf_reap", WQ_UNBOUND, 0);
+	free_wq = alloc_workqueue("rdmakperf_free", WQ_UNBOUND, 0);
 	return free_wq ? 0 : -ENOMEM;
 }
 

@@ -282,6 +282,11 @@ attribute-sets:
       - {name: max-jobs, type: u32, doc: the most jobs of the module at one time}
       - {name: max-memory, type: u64, doc: the most bytes that all its jobs hold together}
       - {name: opaque-device-memory, type: u32, doc: the CPU can neither map nor copy device memory}
+      - {name: rc-only, type: u32, doc: it has no transport but RC}
+      - {name: no-rdma-cm, type: u32, doc: it cannot connect through rdma_cm}
+      - {name: no-empty-messages, type: u32, doc: a message has at least one byte}
+      - {name: no-sg-lists, type: u32, doc: a WR has no scatter list}
+      - {name: write-cqes, type: u32, doc: only a signaled write completes at its target too}
 
   - name: address
     doc: How to reach a job.

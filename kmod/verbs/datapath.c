@@ -69,7 +69,7 @@ static const struct rkp_datapath_ops verbs_datapath = {
 	.io.invalidate = rkp_io_invalidate,
 	.io.unmap = rkp_io_unmap,
 	.io.transfer = rkp_io_transfer,
-	.io.transfer_done = rkp_io_transferred,
+	.io.transfer_done = rkp_io_transfer_done,
 };
 
 static int verbs_open(struct rkp_job *job)

@@ -150,7 +150,7 @@ int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
 	return ib_post_send(qp, first, NULL);
 }
 
-void rkp_io_transferred(struct rkp_ctx *ctx, u32 slot)
+void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 slot)
 {
 	struct rkp_verbs_io *io = &ctx->ios[slot];
 
@@ -200,7 +200,7 @@ void rkp_verbs_ios_drain(struct rkp_ctx *ctx)
 		if (qp != drained && !ib_modify_qp(qp, &attr, IB_QP_STATE) && !timed_out)
 			timed_out = !drain_sq(ctx, qp);
 		drained = qp;
-		rkp_io_transferred(ctx, slot);
+		rkp_io_transfer_done(ctx, slot);
 		cond_resched();
 	}
 }

@@ -105,6 +105,6 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 		    struct rkp_remote_buf *buf);
 int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
 int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request);
-void rkp_io_transferred(struct rkp_ctx *ctx, u32 slot);
+void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 slot);
 
 #endif /* RKP_VERBS_VERBS_H */

@@ -275,7 +275,28 @@ static void defaults_shrink_to_fit_the_memory(void **state)
 	assert_in_range(rkp_setup_locked_memory(&setup), SZ_1M / 4, SZ_1M);
 }
 
+/* The caps of another rank, or of the module, come through the record. */
+static void a_restriction_of_one_endpoint_holds_for_all(void **state)
+{
+	struct rkp_constraints constraints = unlimited();
+	struct rkp_caps theirs = constraints.caps, received = {};
+	const struct rkp_field *field;
+
+	theirs.rc_only = true;
+	theirs.no_rdma_cm = true;
+	theirs.no_empty_messages = true;
+	theirs.no_sg_lists = true;
+	theirs.write_cqes = true;
+	rkp_for_each_field(field, &rkp_caps_record)
+		rkp_field_set(field, &received, rkp_field_get(field, &theirs));
+	rkp_constraints_add_caps(&constraints, &received, U32_MAX);
+	assert_true(constraints.caps.rc_only && constraints.caps.no_rdma_cm);
+	assert_true(constraints.caps.no_empty_messages && constraints.caps.no_sg_lists);
+	assert_true(constraints.caps.write_cqes);
+}
+
 static const unit_test tests[] = {
+	cmocka_unit_test(a_restriction_of_one_endpoint_holds_for_all),
 	cmocka_unit_test(defaults_shrink_to_fit_the_memory),
 	cmocka_unit_test(defaults_are_valid_and_fit_the_device),
 	cmocka_unit_test(defaults_make_room_for_any_one_option),

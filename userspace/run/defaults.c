@@ -69,6 +69,11 @@ void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct 
 	constraints->caps.signals_all |= caps->signals_all;
 	constraints->caps.writes_only |= caps->writes_only;
 	constraints->caps.opaque_device_memory |= caps->opaque_device_memory;
+	constraints->caps.rc_only |= caps->rc_only;
+	constraints->caps.no_rdma_cm |= caps->no_rdma_cm;
+	constraints->caps.no_empty_messages |= caps->no_empty_messages;
+	constraints->caps.no_sg_lists |= caps->no_sg_lists;
+	constraints->caps.write_cqes |= caps->write_cqes;
 	constraints->max_inline = min(constraints->max_inline, max_inline);
 }
 
@@ -223,7 +228,7 @@ static bool must_signal_all(const struct rkp_spec *spec, const struct rkp_caps *
 
 	if (caps->signals_all)
 		return true;
-	if (!caps->writes_only || rkp_spec_validate(spec, &why))
+	if (!caps->write_cqes || rkp_spec_validate(spec, &why))
 		return false;
 	rkp_setup_init(&setup, spec, 0, caps);
 	return setup.op == RKP_OP_WRITE_IMM;

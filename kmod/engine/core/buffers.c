@@ -195,7 +195,7 @@ void rkp_slot_poison(struct rkp_lane *lane, struct rkp_qp *qp, u32 slot, u64 pay
 		return;
 	rkp_span_fill(lane, rkp_slot_span(lane, qp, RKP_SINK, slot, 0, size),
 		      rkp_poison(rkp_lane_payload(lane, qp->sink_key, payload)));
-	/* No marker is 0. */
+	/* Zero the last byte, because a marker is never 0. */
 	if (lane->setup.basic.polls_memory)
 		rkp_span_fill(lane, rkp_slot_span(lane, qp, RKP_SINK, slot, size - 1, 1),
 			      (struct rkp_payload_seq){});

@@ -303,18 +303,12 @@ static u64 find_number(struct rkp_lane *lane, struct rkp_qp *qp, u32 recv_slot, 
 	return number;
 }
 
-/**
- * rkp_lossy_accept() - find out which message has arrived, and count those before it as lost
- * @lane: a lane on a lossy transport
- * @qp: the QP
- * @recv_slot: the slot of the receive
- * @imm: its immediate, if the test has any
- *
+/*
+ * Find out which message has arrived, and count those before it as lost.
  * After a loss, the message is a later one than expected, but one that the credits allow. UD
  * may also deliver an earlier one, which stays lost. Anything else is accepted as the expected
  * message, and fails the checks that follow.
- *
- * Return: false if the message must be dropped.
+ * It returns false if the message must be dropped.
  */
 bool rkp_lossy_accept(struct rkp_lane *lane, struct rkp_qp *qp, u32 recv_slot, __be32 imm)
 {

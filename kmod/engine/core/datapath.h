@@ -53,40 +53,24 @@ struct rkp_sge {
 	u32 lkey;
 };
 
-/**
- * struct rkp_wr - a work request, in terms that all back ends share
- * @id: from rkp_wr_id()
- * @op: the operation; %RKP_OP_NONE in a receive, and if &struct rkp_io_ops has built the WR
- * @qp: the index of the QP
- * @area: with @offset and @length, the local buffer
- * @offset: see @area
- * @length: see @area
- * @num_sge: if it is not 0, @sg_list takes the place of that buffer
- * @sg_list: must last until the WR is posted
- * @remote_addr: for a read, a write or an atomic
- * @rkey: for those too; for %RKP_OP_SEND_INV, the key to invalidate
- * @imm: the immediate data
- * @operand: what an atomic adds, or swaps in
- * @compare: what a compare-and-swap expects
- * @inlined: the provider copies the data when it is posted
- * @signaled: it asks for a completion; the loop passes this on
- */
+/* A work request, in terms that all back ends share. */
 struct rkp_wr {
 	u64 id;
+	/* the operation; RKP_OP_NONE in a receive, and if struct rkp_io_ops has built the WR */
 	enum rkp_op op;
-	u32 qp;
-	enum rkp_area_id area;
+	u32 qp; /* the index of the QP */
+	enum rkp_area_id area; /* with @offset and @length, the local buffer */
 	u32 length;
 	u64 offset;
-	struct rkp_sge *sg_list;
-	u64 remote_addr;
-	u32 rkey;
-	__be32 imm;
-	u64 operand;
-	u64 compare;
-	u32 num_sge;
-	bool inlined;
-	bool signaled;
+	struct rkp_sge *sg_list; /* must last until the WR is posted */
+	u64 remote_addr; /* for a read, a write or an atomic */
+	u32 rkey; /* for those too; for RKP_OP_SEND_INV, the key to invalidate */
+	__be32 imm; /* the immediate data */
+	u64 operand; /* what an atomic adds, or swaps in */
+	u64 compare; /* what a compare-and-swap expects */
+	u32 num_sge; /* if it is not 0, @sg_list takes the place of that buffer */
+	bool inlined; /* the provider copies the data when it is posted */
+	bool signaled; /* it asks for a completion; the loop passes this on */
 };
 
 /* To some NICs an SGE of length 0 means 2 GiB, but iWARP needs an SGE for every read. */
@@ -97,40 +81,25 @@ static inline int rkp_wr_num_sge(const struct rkp_wr *wr, const struct rkp_setup
 	return wr->length || (setup->iwarp && wr->op == RKP_OP_READ) ? 1 : 0;
 }
 
-/**
- * struct rkp_completion - a decoded work completion
- * @id: the WR's
- * @status: 0, or an error, with which only @id and @vendor_error are valid
- * @vendor_error: the device's own code
- * @length: the bytes received
- * @immediate: valid with @has_immediate; with @invalidated it is the key, in the CPU's order
- * @has_immediate: see @immediate
- * @written: a write with immediate has consumed the receive
- * @invalidated: a send with invalidate has consumed it
- */
+/* A decoded work completion. */
 struct rkp_completion {
 	u64 id;
-	u32 status;
-	u32 vendor_error;
-	u32 length;
+	u32 status; /* 0, or an error, with which only @id and @vendor_error are valid */
+	u32 vendor_error; /* the device's own code */
+	u32 length; /* the bytes received */
+	/* valid with @has_immediate; with @invalidated it is the key, in the CPU's order */
 	__be32 immediate;
 	bool has_immediate;
-	bool written;
-	bool invalidated;
+	bool written; /* a write with immediate has consumed the receive */
+	bool invalidated; /* a send with invalidate has consumed it */
 };
 
-/**
- * struct rkp_area_map - how the CPU and the device address an area
- * @cpu: its address, unless it has &rkp_area.no_cpu_map
- * @iova: with @lkey, for SGEs
- * @lkey: see @iova
- * @needs_sync: the CPU may touch it only between two calls of &rkp_datapath_ops.sync
- */
+/* How the CPU and the device address an area. */
 struct rkp_area_map {
-	void *cpu;
-	u64 iova;
+	void *cpu; /* its address, unless it has rkp_area.no_cpu_map */
+	u64 iova; /* with @lkey, for SGEs */
 	u32 lkey;
-	bool needs_sync;
+	bool needs_sync; /* the CPU may touch it only between two calls of rkp_datapath_ops.sync */
 };
 
 struct rkp_remote_buf {

@@ -64,21 +64,21 @@ void rkp_job_destroy(struct rkp_job *job)
 	rkp_free(job->local.qpns);
 }
 
-static bool is_waiting_in(struct rkp_job *job, enum rdmakperf_state state)
+static bool waits_in_state(struct rkp_job *job, enum rdmakperf_state state)
 {
 	bool waiting;
 
 	rkp_monitor_lock(&job->monitor);
-	waiting = job->status.state == state && job->may_leave < state;
+	waiting = job->status.state == state && job->released_state < state;
 	rkp_monitor_unlock(&job->monitor);
 	return waiting;
 }
 
-static void let_advance(struct rkp_job *job, enum rdmakperf_state state)
+static void release_state(struct rkp_job *job, enum rdmakperf_state state)
 {
 	job->next_peer = 0;
 	rkp_monitor_lock(&job->monitor);
-	job->may_leave = state;
+	job->released_state = state;
 	rkp_monitor_wake(&job->monitor);
 	rkp_monitor_unlock(&job->monitor);
 }
@@ -87,32 +87,32 @@ int rkp_job_connect(struct rkp_job *job, const struct rkp_address *address, cons
 {
 	size_t count = job->spec.qps;
 
-	if (!is_waiting_in(job, RDMAKPERF_STATE_OPEN))
+	if (!waits_in_state(job, RDMAKPERF_STATE_OPEN))
 		return -EBUSY;
 	job->remotes[job->next_peer].address = *address;
 	memcpy(job->remote_qpns + job->next_peer * count, qpns, count * sizeof(*qpns));
 	if (++job->next_peer == job->setup.peers)
-		let_advance(job, RDMAKPERF_STATE_OPEN);
+		release_state(job, RDMAKPERF_STATE_OPEN);
 	return 0;
 }
 
 int rkp_job_start(struct rkp_job *job, const struct rkp_region *region)
 {
-	if (!is_waiting_in(job, RDMAKPERF_STATE_READY))
+	if (!waits_in_state(job, RDMAKPERF_STATE_READY))
 		return -EBUSY;
 	job->remotes[job->next_peer].region = *region;
 	if (++job->next_peer == job->setup.peers)
-		let_advance(job, RDMAKPERF_STATE_READY);
+		release_state(job, RDMAKPERF_STATE_READY);
 	return 0;
 }
 
 int rkp_job_finish(struct rkp_job *job, u64 peer_sent, u64 peer_tally)
 {
-	if (!is_waiting_in(job, RDMAKPERF_STATE_SENT))
+	if (!waits_in_state(job, RDMAKPERF_STATE_SENT))
 		return -EBUSY;
 	job->peer_sent = peer_sent;
 	job->peer_tally = peer_tally;
-	let_advance(job, RDMAKPERF_STATE_SENT);
+	release_state(job, RDMAKPERF_STATE_SENT);
 	return 0;
 }
 
@@ -166,16 +166,16 @@ bool rkp_job_may_advance(struct rkp_job *job, enum rdmakperf_state state)
 	bool allowed;
 
 	rkp_monitor_lock(&job->monitor);
-	allowed = job->may_leave >= state;
+	allowed = job->released_state >= state;
 	rkp_monitor_unlock(&job->monitor);
 	return allowed;
 }
 
 /* This wait needs no time-out, because a job is stopped when its owner goes away. */
-static void sleep_in(struct rkp_job *job, enum rdmakperf_state state)
+static void sleep_in_state(struct rkp_job *job, enum rdmakperf_state state)
 {
 	rkp_monitor_lock(&job->monitor);
-	while (job->may_leave < state && !job->stop)
+	while (job->released_state < state && !job->stop)
 		rkp_monitor_wait(&job->monitor);
 	rkp_monitor_unlock(&job->monitor);
 }
@@ -183,7 +183,7 @@ static void sleep_in(struct rkp_job *job, enum rdmakperf_state state)
 /* Sleeps until the owner lets the job leave @state. Fails if the job is stopped instead. */
 int rkp_job_wait_owner(struct rkp_job *job, enum rdmakperf_state state)
 {
-	sleep_in(job, state);
+	sleep_in_state(job, state);
 	return rkp_job_check_stop(job);
 }
 
@@ -295,7 +295,7 @@ void rkp_job_main(struct rkp_job *job)
 
 	/* The peer may still need these QPs to acknowledge its last credits. */
 	rkp_job_set_state(job, RDMAKPERF_STATE_DONE);
-	sleep_in(job, RDMAKPERF_STATE_DONE);
+	sleep_in_state(job, RDMAKPERF_STATE_DONE);
 
 release:
 	job->ops->release(job);

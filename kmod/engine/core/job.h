@@ -90,7 +90,7 @@ struct rkp_job {
 	/* The monitor protects the rest. */
 	struct rkp_monitor monitor;
 	struct rkp_status status;
-	enum rdmakperf_state may_leave; /* the last state that the owner lets the job leave */
+	enum rdmakperf_state released_state; /* the last state that the owner lets the job leave */
 	enum rdmakperf_cause stop; /* why the job must stop; also read without the lock */
 };
 
@@ -132,10 +132,6 @@ static inline void rkp_job_set_error_peer(struct rkp_job *job, u32 qp)
 {
 	job->error.peer_rank = rkp_job_qp_peer(job, qp).rank;
 }
-
-/* The null back end needs no device, so it is part of the engine. */
-extern const struct rkp_job_ops rkp_null_job_ops;
-extern const struct rkp_caps rkp_null_caps;
 
 int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct rkp_place *place,
 		 const struct rkp_caps *caps, struct rkp_spec_error *err);

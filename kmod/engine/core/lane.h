@@ -157,65 +157,40 @@ struct rkp_lane_clock {
 	u64 published_ns;
 };
 
-/**
- * struct rkp_lane - the engine's state for one job
- * @job: the job
- * @ctx: the back end's state
- * @ops: its data path
- * @qps: &rkp_setup.qps of them
- * @wcs: room for %RKP_POLL_BATCH completions
- * @mode: a mask of &enum rkp_mode
- * @running: the loop goes on until this is false
- * @progressed: something has completed since the last timer tick
- * @proto_pending: a protocol has finished a message with no completion
- * @proto_qp: the QP whose protocol may have something to post
- * @copy_error: the first failure of &rkp_datapath_ops.copy
- * @tx: the send WRs
- * @rx: the receive WRs
- * @latency: for latency tests
- * @phase: what the current phase waits for
- * @clock: the times
- * @histogram: where samples go; NULL outside the measurement
- * @counters: what the job will publish
- * @maps: the addresses of the areas
- * @iovs: the scatter lists of the source and the sink
- * @copy_buffer: a bounce buffer, if an area has no CPU mapping
- * @message_step: the difference between the first words of two consecutive payloads
- * @spec: a copy of the job's, which saves the loop a pointer; its warm-up may be cut short
- * @setup: a copy of the job's
- * @first: all of @qps, if there is one QP
- *
- * The lane belongs to the job's thread, except during &rkp_datapath_ops.run_in_cq.
+/*
+ * The engine's state for one job.
+ * The lane belongs to the job's thread, except during rkp_datapath_ops.run_in_cq.
  */
 struct rkp_lane {
 	struct rkp_job *job;
-	struct rkp_ctx *ctx;
-	const struct rkp_datapath_ops *ops;
-	struct rkp_qp *qps;
-	struct rkp_wc *wcs;
-	unsigned int mode;
-	bool running;
-	bool progressed;
-	bool proto_pending;
-	struct rkp_qp *proto_qp;
-	int copy_error;
+	struct rkp_ctx *ctx; /* the back end's state */
+	const struct rkp_datapath_ops *ops; /* its data path */
+	struct rkp_qp *qps; /* rkp_setup.qps of them */
+	struct rkp_wc *wcs; /* room for RKP_POLL_BATCH completions */
+	unsigned int mode; /* a mask of enum rkp_mode */
+	bool running; /* the loop goes on until this is false */
+	bool progressed; /* something has completed since the last timer tick */
+	bool proto_pending; /* a protocol has finished a message with no completion */
+	struct rkp_qp *proto_qp; /* the QP whose protocol may have something to post */
+	int copy_error; /* the first failure of rkp_datapath_ops.copy */
 
-	struct rkp_lane_tx tx;
-	struct rkp_lane_rx rx;
-	struct rkp_lane_latency latency;
-	struct rkp_lane_phase phase;
+	struct rkp_lane_tx tx; /* the send WRs */
+	struct rkp_lane_rx rx; /* the receive WRs */
+	struct rkp_lane_latency latency; /* for latency tests */
+	struct rkp_lane_phase phase; /* what the current phase waits for */
 	struct rkp_lane_clock clock;
-	struct rkp_histogram *histogram;
-	struct rkp_counters counters;
+	struct rkp_histogram *histogram; /* where samples go; NULL outside the measurement */
+	struct rkp_counters counters; /* what the job will publish */
 
-	struct rkp_area_map maps[RKP_NR_AREAS];
-	struct rkp_iov iovs[RKP_SINK + 1];
-	void *copy_buffer;
-	u64 message_step;
+	struct rkp_area_map maps[RKP_NR_AREAS]; /* the addresses of the areas */
+	struct rkp_iov iovs[RKP_SINK + 1]; /* the scatter lists of the source and the sink */
+	void *copy_buffer; /* a bounce buffer, if an area has no CPU mapping */
+	u64 message_step; /* the difference between the first words of two consecutive payloads */
 
+	/* a copy of the job's, which saves the loop a pointer; its warm-up may be cut short */
 	struct rkp_spec spec;
-	struct rkp_setup setup;
-	struct rkp_qp first;
+	struct rkp_setup setup; /* a copy of the job's */
+	struct rkp_qp first; /* all of @qps, if there is one QP */
 };
 
 #define rkp_for_each_qp(qp, lane) \

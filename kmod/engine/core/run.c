@@ -16,11 +16,6 @@
 /* It starts with this much in flight, if there was no warm-up to show the link's rate. */
 #define INITIAL_WINDOW_BYTES (16 * SZ_1M)
 
-static int step(struct rkp_lane *lane, struct rkp_qp *qp)
-{
-	return lane->ops->loop->step(lane, qp);
-}
-
 static u64 total_received(struct rkp_lane *lane)
 {
 	struct rkp_qp *qp;
@@ -69,9 +64,9 @@ int rkp_pace_post_due(struct rkp_lane *lane)
 					       lane->spec.rate,
 					       (u64)lane->spec.lanes * NSEC_PER_SEC);
 	if (lane->mode & RKP_MODE_LATENCY)
-		return step(lane, lane->latency.qp);
+		return lane->ops->loop->step(lane, lane->latency.qp);
 	for (end = min(lane->tx.due, next + lane->setup.qps); next < end; next++) {
-		ret = step(lane, &lane->qps[rkp_modulo(next, lane->setup.qps)]);
+		ret = lane->ops->loop->step(lane, &lane->qps[rkp_modulo(next, lane->setup.qps)]);
 		if (ret)
 			return ret;
 	}
@@ -147,7 +142,7 @@ static int lower_limits(struct rkp_lane *lane)
 		qp->limit = qp->posted;
 		if (qp->unsignaled || qp->posted == lane->spec.warmup)
 			qp->limit++;
-		ret = step(lane, qp);
+		ret = lane->ops->loop->step(lane, qp);
 		if (ret)
 			return ret;
 	}
@@ -208,13 +203,7 @@ static int fail_stalled(struct rkp_lane *lane)
 	return rkp_qp_fail(lane, slowest, RDMAKPERF_CAUSE_STALLED, 0);
 }
 
-/**
- * rkp_lane_tick() - do the periodic work: stop requests, time-outs, deadlines and progress
- * @lane: a lane whose clock has reached &rkp_lane_clock.next_tick_ns
- *
- * Context: the job's thread.
- * Return: 0, or a negative errno if the job has failed.
- */
+/* Do the periodic work: stop requests, time-outs, deadlines and progress. */
 int rkp_lane_tick(struct rkp_lane *lane)
 {
 	struct rkp_lane_clock *clock = &lane->clock;
@@ -341,15 +330,10 @@ static int run_barrier(struct rkp_lane *lane)
 	return ret;
 }
 
-/**
- * rkp_lane_finish_qp() - end a QP's part in a bandwidth phase, once its messages are delivered
- * @lane: the lane
- * @qp: a QP whose messages have all completed
- *
+/*
+ * End a QP's part in a bandwidth phase, once its messages are delivered.
  * A send completion means delivery only on RC over InfiniBand or RoCE. Elsewhere this asks the
  * peer, and the loop calls it again with the answer.
- *
- * Return: 0, or a negative errno if the job has failed.
  */
 int rkp_lane_finish_qp(struct rkp_lane *lane, struct rkp_qp *qp)
 {
@@ -381,7 +365,7 @@ static int run_bandwidth(struct rkp_lane *lane)
 	}
 	rkp_for_each_qp(qp, lane)
 	{
-		ret = step(lane, qp);
+		ret = lane->ops->loop->step(lane, qp);
 		if (!ret)
 			ret = rkp_job_check_stop(lane->job);
 		if (ret)
@@ -398,7 +382,7 @@ static int run_latency(struct rkp_lane *lane)
 
 	lane->running = true;
 	lane->latency.qp->done = false;
-	ret = step(lane, lane->latency.qp);
+	ret = lane->ops->loop->step(lane, lane->latency.qp);
 	if (ret)
 		return ret;
 	ret = run_loop(lane);
@@ -435,7 +419,9 @@ static noinline int send_messages(struct rkp_lane *lane, u64 limit)
 			clock->deadline_ns = clock->now_ns + lane->spec.duration_ns;
 		clock->next_tick_ns = min(clock->next_tick_ns, clock->deadline_ns);
 	}
-	return lane->mode & RKP_MODE_LATENCY ? run_latency(lane) : run_bandwidth(lane);
+	if (lane->mode & RKP_MODE_LATENCY)
+		return run_latency(lane);
+	return run_bandwidth(lane);
 }
 
 static int run_warm_up(struct rkp_lane *lane)
@@ -647,17 +633,23 @@ int rkp_lane_run(struct rkp_lane *lane)
 		lane->ops->loop->init_sends(lane, lane->qps);
 
 	ret = run_handshake(lane);
-	if (!ret && lane->setup.role.initiator)
+	if (ret)
+		goto stop_clock;
+	if (lane->setup.role.initiator) {
 		ret = run_initiator(lane);
-	if (!ret)
-		ret = serve_peer(lane);
+		if (ret)
+			goto stop_clock;
+	}
+	ret = serve_peer(lane);
+stop_clock:
 	lane->counters.cpu_ns = rkp_thread_cpu_ns() - cpu_ns;
 	if (ret)
 		goto publish;
 
 	ret = proto->final_check ? proto->final_check(lane) : rkp_buffers_check_last(lane);
-	if (!ret)
-		ret = lane->copy_error;
+	if (ret)
+		goto publish;
+	ret = lane->copy_error;
 	if (!ret)
 		count_early_messages(lane);
 publish:

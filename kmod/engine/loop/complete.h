@@ -37,7 +37,9 @@ static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp
 	if (mode & RKP_MODE_PING_PONG)
 		return rkp_step(lane, qp, mode);
 	qp->last_recv_slot = slot;
-	return unlikely(rkp_credit_is_due(lane, qp)) ? rkp_control_send_due(lane, qp) : 0;
+	if (unlikely(rkp_credit_is_due(lane, qp)))
+		return rkp_control_send_due(lane, qp);
+	return 0;
 }
 
 /* A plain write causes no completion at its target, which must poll the last byte instead. */
@@ -179,8 +181,11 @@ static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct 
 			count -= run;
 		}
 		if (!--count)
-			return mode & RKP_MODE_PROTOCOL ? rkp_proto_flush(lane) : 0;
+			break;
 	}
+	if (mode & RKP_MODE_PROTOCOL)
+		return rkp_proto_flush(lane);
+	return 0;
 }
 
 #endif /* RKP_ENGINE_LOOP_COMPLETE_H */

@@ -60,7 +60,9 @@ static noinline int rkp_lane_poll(struct rkp_lane *lane)
 		ret = rkp_proto_progress(lane);
 		count = 1;
 	}
-	return ret ? ret : count;
+	if (ret)
+		return ret;
+	return count;
 }
 
 static __always_inline int rkp_loop_in_mode(struct rkp_lane *lane, unsigned int mode)

@@ -39,7 +39,9 @@ static __always_inline int rkp_step_bandwidth(struct rkp_lane *lane, struct rkp_
 		if (unlikely(ret))
 			return ret;
 	}
-	return unlikely(qp->completed == qp->limit) ? rkp_lane_finish_qp(lane, qp) : 0;
+	if (unlikely(qp->completed == qp->limit))
+		return rkp_lane_finish_qp(lane, qp);
+	return 0;
 }
 
 /* Receives are posted after the send, while the message is on its way. */
@@ -50,7 +52,9 @@ static __always_inline int rkp_send_and_repost(struct rkp_lane *lane, struct rkp
 
 	if (unlikely(ret))
 		return ret;
-	return unlikely(qp->recvs_consumed >= lane->rx.repost_at) ? rkp_post_recvs(lane, qp) : 0;
+	if (unlikely(qp->recvs_consumed >= lane->rx.repost_at))
+		return rkp_post_recvs(lane, qp);
+	return 0;
 }
 
 static __always_inline int rkp_start_sample(struct rkp_lane *lane, unsigned int mode)

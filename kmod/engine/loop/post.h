@@ -137,10 +137,8 @@ static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_qp *
 {
 	int ret = rkp_post_send(lane->ctx, mode & RKP_MODE_ONE_QP ? 0 : qp->index, first);
 
-	if (unlikely(ret)) {
-		rkp_qp_fail_post(lane, qp, ret);
-		return ret;
-	}
+	if (unlikely(ret))
+		return rkp_qp_fail_post(lane, qp, ret);
 	qp->posted += count;
 	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The null back end's data path and job operations. */
+#include "engine/null/backend.h"
 #include "engine/null/null.h"
 
 static inline void rkp_send_wr_init(struct rkp_ctx *ctx, struct rkp_send_wr *send,

@@ -40,9 +40,10 @@ static void setup_write_notification(struct rkp_setup *setup, const struct rkp_s
 	bool needed = ping_pong || spec->verify;
 
 	if (caps->writes_only) {
+		/* There is no send that could follow the write. */
 		if (needed || setup->no_cpu_access)
 			setup->op = RKP_OP_WRITE_IMM;
-		else
+		else if (caps->write_cqes)
 			setup->basic.drains_cq = setup->role.target;
 	} else if (ping_pong && !spec->verify && !spec->sgl.iov.items[0] &&
 		   !rkp_spec_sleeps(spec) && !rkp_spec_stages_source(spec) &&

@@ -107,7 +107,10 @@ static void io_setup(struct rkp_setup *setup, const struct rkp_spec *spec,
 	setup->proto.own_samples = !commands;
 	/* The response confirms delivery. */
 	setup->flush_read = false;
-	setup->io.area = setup->fetches == target ? RKP_SOURCE : RKP_SINK;
+	if (target)
+		setup->io.area = setup->fetches ? RKP_SOURCE : RKP_SINK;
+	else
+		setup->io.area = setup->fetches ? RKP_SINK : RKP_SOURCE;
 	if (target && !commands)
 		return;
 	if (target)
@@ -322,7 +325,9 @@ static int invalidate_next(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_
 	/* It took no WR, so no completion will tell the pattern. */
 	lane->proto_pending = true;
 	ret = finish_io(lane, qp);
-	return ret ? ret : RKP_WR_NONE;
+	if (ret)
+		return ret;
+	return RKP_WR_NONE;
 }
 
 static int initiator_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr)

@@ -265,7 +265,9 @@ int rkp_proto_recv(struct rkp_lane *lane, struct rkp_qp *owner, const struct rkp
 		if (!setup->srq)
 			return rkp_control_recv(lane, qp, 0, 0);
 		ret = repost_to_srq(lane, owner, slot);
-		return ret ? ret : rkp_control_recv_srq(lane);
+		if (ret)
+			return ret;
+		return rkp_control_recv_srq(lane);
 	}
 	/* The slot and the length come from a driver under test, which is not to be trusted. */
 	if (!setup->pdu.enabled || slot >= setup->areas[RKP_RX_BOUNCE].slots ||

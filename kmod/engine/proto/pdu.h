@@ -14,20 +14,13 @@ enum rkp_pdu_kind {
 	RKP_PDU_RESPONSE, /* answers a message */
 };
 
-/**
- * struct rkp_pdu_hdr - the header on the wire
- * @kind: an &enum rkp_pdu_kind
- * @credits: how many of the peer's data PDUs have been consumed so far
- * @acks: how many of the peer's messages have been acknowledged so far
- * @qp: the index of the receiver's QP, which a shared receive queue does not give
- * @fields: the protocol's own, for which it defines a struct of this size
- */
+/* The header on the wire. */
 struct rkp_pdu_hdr {
-	__le32 kind;
-	__le32 credits;
-	__le32 acks;
-	__le32 qp;
-	__le64 fields[2];
+	__le32 kind; /* an enum rkp_pdu_kind */
+	__le32 credits; /* how many of the peer's data PDUs have been consumed so far */
+	__le32 acks; /* how many of the peer's messages have been acknowledged so far */
+	__le32 qp; /* the index of the receiver's QP, which a shared receive queue does not give */
+	__le64 fields[2]; /* the protocol's own, for which it defines a struct of this size */
 };
 
 static_assert(sizeof(struct rkp_pdu_hdr) == RKP_PDU_HDR_BYTES, "the setup must know its size");
@@ -36,21 +29,16 @@ static_assert(sizeof(struct rkp_pdu_hdr) == RKP_PDU_HDR_BYTES, "the setup must k
 	static_assert(sizeof(type) == sizeof_field(struct rkp_pdu_hdr, fields), \
 		      "must fill the header")
 
-/**
- * struct rkp_pdu - one that has arrived
- * @fields: a copy of &rkp_pdu_hdr.fields; the peer is not to be trusted
- * @payload: valid only during the call that it is passed to
- * @length: the bytes of @payload
- * @wc: the completion of its receive
- *
- * A protocol adds 1 to &rkp_qp_proto.rx_consumed when the sender of a data PDU may have its
+/*
+ * One that has arrived.
+ * A protocol adds 1 to rkp_qp_proto.rx_consumed when the sender of a data PDU may have its
  * credit back.
  */
 struct rkp_pdu {
-	const void *fields;
-	const void *payload;
-	u32 length;
-	const struct rkp_completion *wc;
+	const void *fields; /* a copy of rkp_pdu_hdr.fields; the peer is not to be trusted */
+	const void *payload; /* valid only during the call that it is passed to */
+	u32 length; /* the bytes of @payload */
+	const struct rkp_completion *wc; /* the completion of its receive */
 };
 
 static inline int rkp_pdu_fail(struct rkp_lane *lane, struct rkp_qp *qp)

@@ -406,19 +406,17 @@ static int pipeline_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp
 
 	if (state->carrier == RKP_OP_READ)
 		return read_chunk(lane, qp, wr);
-	if (!lane->setup.fetches)
-		return rkp_proto_may_issue(lane, qp) ? send_chunk(lane, qp, wr, &qp->proto.issued) :
-						       RKP_WR_NONE;
-
 	if (rkp_proto_may_issue(lane, qp)) {
 		struct chunk_fields fields = { .flags = cpu_to_le64(CHUNK_READ_REQUEST) };
 
+		if (!lane->setup.fetches)
+			return send_chunk(lane, qp, wr, &qp->proto.issued);
 		if (rkp_read_prepare(lane, qp, qp->proto.issued++) == rkp_read_ring(lane))
 			fields.flags |= cpu_to_le64(CHUNK_CORRUPT);
 		rkp_pdu_build(lane, qp, wr, RKP_PDU_DATA, &fields, NULL);
 		return RKP_WR_BUILT;
 	}
-	if (state->served != qp->received && rkp_pdu_has_credit(lane, qp))
+	if (lane->setup.fetches && state->served != qp->received && rkp_pdu_has_credit(lane, qp))
 		return send_chunk(lane, qp, wr, &state->served);
 	return RKP_WR_NONE;
 }

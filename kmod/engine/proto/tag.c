@@ -238,7 +238,9 @@ static int tag_send_done(struct rkp_lane *lane, struct rkp_qp *qp)
 		return 0;
 	}
 	ret = complete_receive(lane, qp);
-	return ret ? ret : tag_post_receives(lane, qp);
+	if (ret)
+		return ret;
+	return tag_post_receives(lane, qp);
 }
 
 static int tag_recv_data(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_pdu *pdu)

@@ -57,6 +57,11 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_JOBS] = CAPS(max_jobs, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_MEMORY] = CAPS(max_memory, RKP_BYTES),
 	[RDMAKPERF_A_CAPS_OPAQUE_DEVICE_MEMORY] = CAPS(opaque_device_memory, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_RC_ONLY] = CAPS(rc_only, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_NO_RDMA_CM] = CAPS(no_rdma_cm, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_NO_EMPTY_MESSAGES] = CAPS(no_empty_messages, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_NO_SG_LISTS] = CAPS(no_sg_lists, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_WRITE_CQES] = CAPS(write_cqes, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

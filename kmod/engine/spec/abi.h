@@ -54,12 +54,11 @@ struct rkp_caps {
 	u32 relaxed_ordering;
 	u32 max_jobs;
 	u32 opaque_device_memory;
-
-	/* Only the job itself checks these, so they are not in the record. */
-	bool rc_only;
-	bool no_rdma_cm;
-	bool no_empty_messages;
-	bool no_sg_lists;
+	u32 rc_only;
+	u32 no_rdma_cm;
+	u32 no_empty_messages;
+	u32 no_sg_lists;
+	u32 write_cqes;
 };
 
 /* Returns the allocator that memory of this kind comes from. */

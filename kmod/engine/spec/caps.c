@@ -14,7 +14,7 @@ static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *s
 		return RKP_REJECT(err, TEST, "the device has only RDMA write");
 	if (caps->rc_only && spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
 		return RKP_REJECT(err, CONNECTION, "the device has only RC");
-	if (setup->no_transfer && rkp_spec_test(spec)->proto != &rkp_basic_proto)
+	if (setup->no_transfer && !rkp_spec_test(spec)->basic)
 		return RKP_REJECT(err, TEST,
 				  "this back end has no peer to run this test's protocol");
 	if (caps->no_rdma_cm && spec->conn.rdma_cm)
@@ -23,7 +23,7 @@ static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *s
 		return RKP_REJECT(err, SIZE, "the device has no empty write");
 	if (caps->no_sg_lists && rkp_spec_has_iov(spec))
 		return RKP_REJECT(err, IOV, "the device has no scatter lists");
-	if (caps->writes_only && setup->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
+	if (caps->write_cqes && setup->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
 		return RKP_REJECT(err, CQ_MOD,
 				  "on this device the target sees only signaled writes");
 	return 0;
@@ -41,7 +41,7 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 			    (rkp_op_has_imm(test->op) && rkp_spec_is_chunked(spec))))
 		return RKP_REJECT(err, TEST, "iWARP has no send with immediate");
 	if (!transport->reliable) {
-		if (test->proto != &rkp_basic_proto || test->flood)
+		if (!test->basic || test->flood)
 			return RKP_REJECT(err, CONNECTION, "this test needs RC");
 		if (rkp_spec_has_iov(spec))
 			return RKP_REJECT(err, CONNECTION, "a scatter list needs RC");
@@ -73,9 +73,10 @@ static int check_polling(const struct rkp_setup *setup, const struct rkp_spec *s
 }
 
 /* Returns why the device cannot use the memory of the source or the sink, or NULL if it can. */
-static const char *check_area(const struct rkp_area *area, const struct rkp_spec *spec,
-			      const struct rkp_caps *caps)
+static const char *check_area(const struct rkp_setup *setup, enum rkp_area_id id,
+			      const struct rkp_spec *spec, const struct rkp_caps *caps)
 {
+	const struct rkp_area *area = &setup->areas[id];
 	bool device = area->memory == RDMAKPERF_MEMORY_DEVICE;
 
 	if (!area->staged && area->memory == RDMAKPERF_MEMORY_REG_HOST)
@@ -85,7 +86,7 @@ static const char *check_area(const struct rkp_area *area, const struct rkp_spec
 			return NULL;
 		return "the device takes only reg_host and device memory, with no staging";
 	}
-	if (caps->null_path)
+	if (setup->no_transfer)
 		return "this back end takes only reg_host memory, with no staging";
 	if (!rkp_spec_test(spec)->takes_memory)
 		return "only sendrecv, pipeline and the basic tests take another kind of memory";
@@ -96,7 +97,7 @@ static const char *check_area(const struct rkp_area *area, const struct rkp_spec
 	if (device && !caps->device_memory && spec->user.no_gpu)
 		return "there is no /dev/udmabuf that this user may open";
 	if (device && !caps->device_memory)
-		return "there is no GPU; with no-gpu set, a udmabuf in host memory stands in for one";
+		return "there is no GPU; the no_gpu parameter uses a udmabuf in host memory instead";
 	if (area->no_cpu_map && !area->staged && !(device && caps->imports))
 		return "the device cannot reach that memory, so it must be staged";
 	if (area->no_cpu_map && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
@@ -107,11 +108,11 @@ static const char *check_area(const struct rkp_area *area, const struct rkp_spec
 static int check_memory(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			const struct rkp_caps *caps, struct rkp_spec_error *err)
 {
-	const char *text = check_area(&setup->areas[RKP_SOURCE], spec, caps);
+	const char *text = check_area(setup, RKP_SOURCE, spec, caps);
 
 	if (text)
 		return RKP_REJECT(err, SENDMEM, text);
-	text = check_area(&setup->areas[RKP_SINK], spec, caps);
+	text = check_area(setup, RKP_SINK, spec, caps);
 	if (text)
 		return RKP_REJECT(err, RECVMEM, text);
 	if (spec->opaque &&

@@ -7,17 +7,12 @@
 
 struct rkp_dtype_layout;
 
-/**
- * struct rkp_iov - the pieces of a message; it is contiguous if all members are 0
- * @lengths: the length of each piece; points into the spec
- * @count: the number of pieces
- * @stride: bytes from the start of one piece to that of the next, or 0 if they touch
- * @dtype: a datatype's layout, which takes the place of the list
- */
+/* The pieces of a message; it is contiguous if all members are 0. */
 struct rkp_iov {
-	const u32 *lengths;
-	u32 count;
-	u32 stride;
+	const u32 *lengths; /* the length of each piece; points into the spec */
+	u32 count; /* the number of pieces */
+	u32 stride; /* bytes from the start of one piece to that of the next, or 0 if they touch */
+	/* a datatype's layout, which takes the place of the list */
 	const struct rkp_dtype_layout *dtype;
 };
 

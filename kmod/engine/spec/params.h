@@ -87,7 +87,7 @@ struct rkp_datatype_params {
 	u32 first_layout;
 };
 
-/* Only user space reads these. The module accepts them because a release did. */
+/* Only user space reads these. They are part of the netlink ABI. */
 struct rkp_user_params {
 	u32 use_old_post_send;
 	u32 no_gpu;

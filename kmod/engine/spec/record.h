@@ -33,36 +33,21 @@ struct rkp_list {
 	u32 items[RKP_LIST_SIZE];
 };
 
-/**
- * struct rkp_field - the description of one member of a record
- * @name: the field's key in JSON
- * @names: the name of each value of an RKP_CHOICE
- * @min: the smallest valid value
- * @max: the largest valid value, or 0 for any that fits; see rkp_field_max()
- * @initial: the default value
- * @offset: the member's offset in the struct
- * @width: the member's size in bytes
- * @kind: an enum rkp_kind
- */
+/* The description of one member of a record. */
 struct rkp_field {
-	const char *name;
-	const char *const *names;
-	u64 min, max, initial;
-	u16 offset;
-	u16 width;
-	u8 kind;
+	const char *name; /* the field's key in JSON */
+	const char *const *names; /* the name of each value of an RKP_CHOICE */
+	u64 min, max, initial; /* the default value */
+	u16 offset; /* the member's offset in the struct */
+	u16 width; /* the member's size in bytes */
+	u8 kind; /* an enum rkp_kind */
 };
 
-/**
- * struct rkp_record - the description of a struct
- * @fields: indexed by netlink attribute, from RKP_A_FIRST
- * @max_attr: the last index of @fields
- * @size: the size of the struct
- */
+/* The description of a struct. */
 struct rkp_record {
-	const struct rkp_field *fields;
-	unsigned int max_attr;
-	size_t size;
+	const struct rkp_field *fields; /* indexed by netlink attribute, from RKP_A_FIRST */
+	unsigned int max_attr; /* the last index of @fields */
+	size_t size; /* the size of the struct */
 };
 
 #define RKP_NAMED_FIELD(key, type, member, of_kind, ...)                                   \

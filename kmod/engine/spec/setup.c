@@ -27,12 +27,7 @@
 #define BYTES_PER_SGE 16
 #define BYTES_PER_QP 16384
 
-/**
- * rkp_setup_enable_pdus() - have the ends exchange PDUs, whose payloads the CPU copies
- * @setup: the setup, whose PDU members the caller may then change
- * @spec: the spec
- * @segment: the most payload in one PDU
- */
+/* Have the ends exchange PDUs, whose payloads the CPU copies. */
 void rkp_setup_enable_pdus(struct rkp_setup *setup, const struct rkp_spec *spec, u32 segment)
 {
 	setup->role.receiver = setup->role.target || setup->pattern == RKP_PATTERN_PING_PONG;
@@ -94,23 +89,18 @@ void rkp_setup_read_slots(struct rkp_setup *setup, const struct rkp_spec *spec)
 		setup->areas[RKP_SINK].slots = window;
 }
 
-static bool cpu_maps(const struct rkp_caps *caps, enum rdmakperf_memory memory)
-{
-	/* Shared memory that comes from the allocator of device memory is on the device too. */
-	if (memory == RDMAKPERF_MEMORY_SHARED && caps->shared_memory != RDMAKPERF_PROVIDER_HOST)
-		return caps->shared_memory != caps->device_memory;
-	return memory != RDMAKPERF_MEMORY_DEVICE;
-}
-
 static void init_message_area(struct rkp_setup *setup, enum rkp_area_id id,
 			      enum rdmakperf_memory memory, struct rkp_iov iov, u32 size,
 			      const struct rkp_caps *caps)
 {
+	enum rdmakperf_provider allocator = rkp_caps_allocator(caps, memory);
 	struct rkp_area *area = &setup->areas[id];
 	u32 span = rkp_iov_span(&iov, size) ?: 1;
 
 	area->memory = memory;
-	area->no_cpu_map = !cpu_maps(caps, memory);
+	area->no_cpu_map =
+		memory == RDMAKPERF_MEMORY_DEVICE ||
+		(allocator != RDMAKPERF_PROVIDER_HOST && allocator != RDMAKPERF_PROVIDER_MEMFD);
 	area->stride = setup->headroom + ALIGN(span, RKP_CACHE_LINE);
 }
 

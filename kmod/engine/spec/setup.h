@@ -44,40 +44,24 @@ enum rkp_access {
 
 #define RKP_REMOTE_ACCESS (RKP_REMOTE_WRITE | RKP_REMOTE_READ | RKP_REMOTE_ATOMIC)
 
-/**
- * struct rkp_area - one allocation, and as a rule one MR
- * @bytes: its size, or 0 if the job does not have it
- * @slots: how many messages it holds for each QP
- * @stride: bytes from one slot to the next
- * @access: a mask of &enum rkp_access
- * @memory: the kind of memory
- * @per_io: a slot is mapped and registered only while an I/O uses it
- * @staged: it is not registered at all
- * @no_cpu_map: the CPU reaches it only through &rkp_datapath_ops.copy
- */
+/* One allocation, and as a rule one MR. */
 struct rkp_area {
-	u64 bytes;
-	u32 slots;
-	u32 stride;
-	u32 access;
-	enum rdmakperf_memory memory;
-	bool per_io;
-	bool staged;
-	bool no_cpu_map;
+	u64 bytes; /* its size, or 0 if the job does not have it */
+	u32 slots; /* how many messages it holds for each QP */
+	u32 stride; /* bytes from one slot to the next */
+	u32 access; /* a mask of enum rkp_access */
+	enum rdmakperf_memory memory; /* the kind of memory */
+	bool per_io; /* a slot is mapped and registered only while an I/O uses it */
+	bool staged; /* it is not registered at all */
+	bool no_cpu_map; /* the CPU reaches it only through rkp_datapath_ops.copy */
 };
 
-/**
- * struct rkp_role - what one end does
- * @initiator: it starts messages, and times them
- * @target: its peers' messages go to it
- * @sender: it starts messages, or answers them with messages
- * @receiver: it learns of each message that arrives
- */
+/* What one end does. */
 struct rkp_role {
-	bool initiator;
-	bool target;
-	bool sender;
-	bool receiver;
+	bool initiator; /* it starts messages, and times them */
+	bool target; /* its peers' messages go to it */
+	bool sender; /* it starts messages, or answers them with messages */
+	bool receiver; /* it learns of each message that arrives */
 };
 
 /* The sizes of each QP's queues, as in struct ib_qp_cap. */
@@ -88,157 +72,89 @@ struct rkp_qp_cap {
 	u32 max_recv_sge;
 };
 
-/**
- * struct rkp_basic_setup - how the target of a basic test learns of messages
- * @polls_memory: it polls the last byte of its buffer for each write
- * @notify_sends: an empty send follows each write
- * @drains_cq: it learns nothing of them, but must still poll its CQ
- * @credits: the initiator waits for control messages that say the target has room
- */
+/* How the target of a basic test learns of messages. */
 struct rkp_basic_setup {
-	bool polls_memory;
-	bool notify_sends;
-	bool drains_cq;
-	bool credits;
+	bool polls_memory; /* it polls the last byte of its buffer for each write */
+	bool notify_sends; /* an empty send follows each write */
+	bool drains_cq; /* it learns nothing of them, but must still poll its CQ */
+	bool credits; /* the initiator waits for control messages that say the target has room */
 };
 
-/**
- * struct rkp_proto_setup - how a protocol's WRs are posted
- * @ops: the protocol
- * @wrs: how many may be in a send queue, or 0 if it posts none; rounded up to a power of 2
- * @segment: the most payload in one WR, if the CPU may have to copy it
- * @held_bytes: what it allocates for each QP, to hold messages that arrive early
- * @signal_tracked: every %RKP_WR_TRACKED is signaled, whatever the CQ moderation
- * @post_singly: each WR is posted as soon as it is built
- * @post_eagerly: WRs are posted after each completion, and not after a batch of them
- * @own_samples: the protocol times its messages itself
- */
+/* How a protocol's WRs are posted. */
 struct rkp_proto_setup {
 	const struct rkp_proto_ops *ops;
+	/* how many may be in a send queue, or 0 if it posts none; rounded up to a power of 2 */
 	u32 wrs;
-	u32 segment;
-	u64 held_bytes;
-	bool signal_tracked;
-	bool post_singly;
-	bool post_eagerly;
-	bool own_samples;
+	u32 segment; /* the most payload in one WR, if the CPU may have to copy it */
+	u64 held_bytes; /* what it allocates for each QP, to hold messages that arrive early */
+	bool signal_tracked; /* every RKP_WR_TRACKED is signaled, whatever the CQ moderation */
+	bool post_singly; /* each WR is posted as soon as it is built */
+	bool post_eagerly; /* WRs are posted after each completion, and not after a batch of them */
+	bool own_samples; /* the protocol times its messages itself */
 };
 
-/**
- * struct rkp_pdu_setup - the PDUs of a protocol; rkp_setup_enable_pdus() sets the defaults
- * @enabled: the ends exchange PDUs, which carry their own credits
- * @sends_data: this end sends %RKP_PDU_DATA
- * @accepts_data: this end receives them
- * @gather: the device takes a payload from the source, and the CPU does not copy it
- * @acked: a message is finished when the peer acknowledges it
- * @no_inline: no PDU is sent inline
- * @tx_bytes: the most payload that is copied into a PDU
- * @rx_bytes: the most payload in a PDU that arrives
- * @responses: how many responses and acknowledgements may be on their way to a sender
- */
+/* The PDUs of a protocol; rkp_setup_enable_pdus() sets the defaults. */
 struct rkp_pdu_setup {
-	bool enabled;
-	bool sends_data;
-	bool accepts_data;
-	bool gather;
-	bool acked;
-	bool no_inline;
-	u32 tx_bytes;
-	u32 rx_bytes;
-	u32 responses;
+	bool enabled; /* the ends exchange PDUs, which carry their own credits */
+	bool sends_data; /* this end sends RKP_PDU_DATA */
+	bool accepts_data; /* this end receives them */
+	bool gather; /* the device takes a payload from the source, and the CPU does not copy it */
+	bool acked; /* a message is finished when the peer acknowledges it */
+	bool no_inline; /* no PDU is sent inline */
+	u32 tx_bytes; /* the most payload that is copied into a PDU */
+	u32 rx_bytes; /* the most payload in a PDU that arrives */
+	u32 responses; /* how many responses and acknowledgements may be on their way to a sender */
 };
 
-/**
- * struct rkp_io_setup - what a back end must provide for &struct rkp_io_ops
- * @area: the area that this end's I/Os use
- * @rw_wrs: send queue entries with which the target moves the data
- * @qp_access: the remote access that a QP must allow, for MRs that come and go
- */
+/* What a back end must provide for struct rkp_io_ops. */
 struct rkp_io_setup {
-	enum rkp_area_id area;
-	u32 rw_wrs;
-	u32 qp_access;
+	enum rkp_area_id area; /* the area that this end's I/Os use */
+	u32 rw_wrs; /* send queue entries with which the target moves the data */
+	u32 qp_access; /* the remote access that a QP must allow, for MRs that come and go */
 };
 
-/**
- * struct rkp_setup - everything that follows from a spec, a rank and a kind of device
- * @role: what this end does
- * @op: the operation that carries a message of a basic test; it may differ from the test's
- * @pattern: the test's pattern
- * @poll: how this end waits for completions
- * @flood: there is a barrier before the measurement
- * @fetches: the data moves from the target to the initiator
- * @lossy: the transport may drop messages
- * @iwarp: the device is an iWARP one
- * @flush_read: a send completion is not delivery, so a final RDMA read confirms it
- * @rdma_reads: messages take RDMA reads, if this end is the one that posts them
- * @no_cpu_access: the CPU can neither fill nor check payloads
- * @no_transfer: there is no device, so no payload ever arrives
- * @peers: how many jobs this one talks to
- * @qps: its QPs, for all peers together
- * @opcodes: a bit for each &enum rkp_op that they post
- * @cap: the sizes of their queues
- * @srq: they share one receive queue
- * @credit_batch: how many messages or PDUs one credit update stands for
- * @control_length: the length by which a control message is recognized
- * @control_wrs: how many control messages may be in a send queue
- * @areas: the memory
- * @exposed: the area that peers read or write, if they do
- * @recv_area: the area that receives point into
- * @recv_length: the bytes in a receive, after @grh
- * @grh: the bytes that the device puts before a received message
- * @headroom: the bytes in a slot before its message
- * @cycle: how many slots a QP's unverified messages step through; 1 or more
- * @cpu_bytes: a bound on the CPU's work for one message, if it touches the payload
- * @bounce_source: a whole message is copied, as its list is too long or it is staged
- * @bounce_sink: the same, for the sink
- * @copies_source: the CPU copies the source, whole or in chunks
- * @copies_sink: the same, for the sink
- * @basic: for the basic tests
- * @proto: for all other tests
- * @pdu: for protocols that send PDUs
- * @io: for the I/O protocol
- */
+/* Everything that follows from a spec, a rank and a kind of device. */
 struct rkp_setup {
-	struct rkp_role role;
+	struct rkp_role role; /* what this end does */
+	/* the operation that carries a message of a basic test; it may differ from the test's */
 	enum rkp_op op;
-	enum rkp_pattern pattern;
-	enum rdmakperf_poll poll;
-	bool flood;
-	bool fetches;
-	bool lossy;
-	bool iwarp;
-	bool flush_read;
-	bool rdma_reads;
-	bool no_cpu_access;
-	bool no_transfer;
+	enum rkp_pattern pattern; /* the test's pattern */
+	enum rdmakperf_poll poll; /* how this end waits for completions */
+	bool flood; /* there is a barrier before the measurement */
+	bool fetches; /* the data moves from the target to the initiator */
+	bool lossy; /* the transport may drop messages */
+	bool iwarp; /* the device is an iWARP one */
+	bool flush_read; /* a send completion is not delivery, so a final RDMA read confirms it */
+	bool rdma_reads; /* messages take RDMA reads, if this end is the one that posts them */
+	bool no_cpu_access; /* the CPU can neither fill nor check payloads */
+	bool no_transfer; /* there is no device, so no payload ever arrives */
 
-	u32 peers;
-	u32 qps;
-	u32 opcodes;
-	struct rkp_qp_cap cap;
-	bool srq;
-	u32 credit_batch;
-	u32 control_length;
-	u32 control_wrs;
+	u32 peers; /* how many jobs this one talks to */
+	u32 qps; /* its QPs, for all peers together */
+	u32 opcodes; /* a bit for each enum rkp_op that they post */
+	struct rkp_qp_cap cap; /* the sizes of their queues */
+	bool srq; /* they share one receive queue */
+	u32 credit_batch; /* how many messages or PDUs one credit update stands for */
+	u32 control_length; /* the length by which a control message is recognized */
+	u32 control_wrs; /* how many control messages may be in a send queue */
 
 	struct rkp_area areas[RKP_NR_AREAS];
-	enum rkp_area_id exposed;
-	enum rkp_area_id recv_area;
-	u32 recv_length;
-	u32 grh;
-	u32 headroom;
-	u32 cycle;
-	u64 cpu_bytes;
-	bool bounce_source;
-	bool bounce_sink;
-	bool copies_source;
-	bool copies_sink;
+	enum rkp_area_id exposed; /* the area that peers read or write, if they do */
+	enum rkp_area_id recv_area; /* the area that receives point into */
+	u32 recv_length; /* the bytes in a receive, after @grh */
+	u32 grh; /* the bytes that the device puts before a received message */
+	u32 headroom; /* the bytes in a slot before its message */
+	u32 cycle; /* how many slots a QP's unverified messages step through; 1 or more */
+	u64 cpu_bytes; /* a bound on the CPU's work for one message, if it touches the payload */
+	bool bounce_source; /* a whole message is copied, as its list is too long or it is staged */
+	bool bounce_sink; /* the same, for the sink */
+	bool copies_source; /* the CPU copies the source, whole or in chunks */
+	bool copies_sink; /* the same, for the sink */
 
-	struct rkp_basic_setup basic;
-	struct rkp_proto_setup proto;
-	struct rkp_pdu_setup pdu;
-	struct rkp_io_setup io;
+	struct rkp_basic_setup basic; /* for the basic tests */
+	struct rkp_proto_setup proto; /* for all other tests */
+	struct rkp_pdu_setup pdu; /* for protocols that send PDUs */
+	struct rkp_io_setup io; /* for the I/O protocol */
 };
 
 static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_id id, u32 qp,

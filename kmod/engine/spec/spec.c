@@ -2,8 +2,8 @@
 /* The tables of tests and transports. */
 #include "engine/spec/spec.h"
 
-#define BASIC(opcode) .op = RKP_OP_##opcode, .takes_memory = true, .takes_iov = true
-#define FLOOD(opcode) .op = RKP_OP_##opcode, .group = "flood", .flood = true
+#define BASIC(opcode) .op = RKP_OP_##opcode, .basic = true, .takes_memory = true, .takes_iov = true
+#define FLOOD(opcode) .op = RKP_OP_##opcode, .basic = true, .group = "flood", .flood = true
 #define ATOMIC(opcode, which)                                                                     \
 	.op = RKP_OP_##opcode, .variant = RKP_ATOMIC_##which, .group = "atomics", .atomic = true, \
 	.one_way = true, .default_size = sizeof(u64)

@@ -41,72 +41,43 @@ enum {
 	RKP_TAG_SYNC
 };
 
-/**
- * struct rkp_test - a row of engine/spec/tests.def
- * @proto: the protocol that carries its messages
- * @group: the group that the test is listed in
- * @summary: what it measures, or NULL if @pattern says it all
- * @pattern: when messages are posted
- * @op: the verbs operation that it measures, if it is named after one
- * @variant: tells the tests of one protocol apart, if nothing else in their rows does
- * @default_size: its usual message size, or 0 for that of @pattern
- * @first_in_group: it runs before the others of its group
- * @flood: every rank sends to every rank
- * @one_word: a message is always 8 bytes
- * @one_way: it cannot be bidirectional
- * @fetches: the data moves from the target to the initiator
- * @no_data: no data moves at all
- * @atomic: all lanes work on the words of one target job, which may emulate the operation
- * @tagged: each message has a tag, which is checked as an immediate is
- * @registers: the initiator registers memory for each message
- * @small_pdus: its PDUs have no payload, so its receive buffers do not grow with the size
- * @random_layouts: each message has its own layout in memory, and is always verified
- * @staged: it copies through bounce buffers, whatever the kind of memory
- * @takes_memory: it accepts other kinds of memory than registered host memory
- * @takes_iov: it accepts scatter lists
- * @takes_recv_size: its receives may have another size than its sends
- * @takes_datatypes: it is run once for each of a list of datatypes
- */
+/* A row of engine/spec/tests.def. */
 struct rkp_test {
-	const struct rkp_proto_ops *proto;
-	const char *group;
-	const char *summary;
-	enum rkp_pattern pattern;
-	enum rkp_op op;
-	u32 variant;
-	u32 default_size;
-	bool first_in_group;
-	bool flood;
-	bool one_word;
-	bool one_way;
-	bool fetches;
-	bool no_data;
+	const struct rkp_proto_ops *proto; /* the protocol that carries its messages */
+	const char *group; /* the group that the test is listed in */
+	const char *summary; /* what it measures, or NULL if @pattern says it all */
+	enum rkp_pattern pattern; /* when messages are posted */
+	enum rkp_op op; /* the verbs operation that it measures, if it is named after one */
+	u32 variant; /* tells the tests of one protocol apart, if nothing else in their rows does */
+	u32 default_size; /* its usual message size, or 0 for that of @pattern */
+	bool first_in_group; /* it runs before the others of its group */
+	bool basic; /* its message is one send, write or read */
+	bool flood; /* every rank sends to every rank */
+	bool one_word; /* a message is always 8 bytes */
+	bool one_way; /* it cannot be bidirectional */
+	bool fetches; /* the data moves from the target to the initiator */
+	bool no_data; /* no data moves at all */
+	/* all lanes work on the words of one target job, which may emulate the operation */
 	bool atomic;
-	bool tagged;
-	bool registers;
+	bool tagged; /* each message has a tag, which is checked as an immediate is */
+	bool registers; /* the initiator registers memory for each message */
+	/* its PDUs have no payload, so its receive buffers do not grow with the size */
 	bool small_pdus;
-	bool random_layouts;
-	bool staged;
-	bool takes_memory;
-	bool takes_iov;
-	bool takes_recv_size;
-	bool takes_datatypes;
+	bool random_layouts; /* each message has its own layout in memory, and is always verified */
+	bool staged; /* it copies through bounce buffers, whatever the kind of memory */
+	bool takes_memory; /* it accepts other kinds of memory than registered host memory */
+	bool takes_iov; /* it accepts scatter lists */
+	bool takes_recv_size; /* its receives may have another size than its sends */
+	bool takes_datatypes; /* it is run once for each of a list of datatypes */
 };
 
-/**
- * struct rkp_transport_info - what a transport (RC, UC or UD) offers
- * @opcodes: a bit for each enum rkp_op that it has
- * @bad_opcode: the reason for refusing any other
- * @reliable: it delivers every message, in order
- * @datagram: a message is one packet, follows a GRH, and may overtake another
- * @rdma_cm: rdma_cm can connect it
- */
+/* What a transport (RC, UC or UD) offers. */
 struct rkp_transport_info {
-	u32 opcodes;
-	const char *bad_opcode;
-	bool reliable;
-	bool datagram;
-	bool rdma_cm;
+	u32 opcodes; /* a bit for each enum rkp_op that it has */
+	const char *bad_opcode; /* the reason for refusing any other */
+	bool reliable; /* it delivers every message, in order */
+	bool datagram; /* a message is one packet, follows a GRH, and may overtake another */
+	bool rdma_cm; /* rdma_cm can connect it */
 };
 
 #define RKP_NR_TRANSPORTS (RDMAKPERF_TRANSPORT_UD + 1)
@@ -236,7 +207,7 @@ static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 {
 	const struct rkp_test *test = rkp_spec_test(spec);
 
-	return test->proto == &rkp_pipeline_proto || rkp_spec_is_pipelined(spec) ||
+	return test->random_layouts || rkp_spec_is_pipelined(spec) ||
 	       (test->takes_memory && rkp_spec_needs_target_cpu(spec));
 }
 
@@ -248,7 +219,7 @@ static inline const struct rkp_proto_ops *rkp_spec_proto(const struct rkp_spec *
 /* Whether a message may be anything but one WR, the same each time. */
 static inline bool rkp_spec_uses_protocol(const struct rkp_spec *spec)
 {
-	return rkp_spec_proto(spec) != &rkp_basic_proto;
+	return !rkp_spec_test(spec)->basic || rkp_spec_is_chunked(spec);
 }
 
 /* These take the name of the parameter to blame without its prefix. */

@@ -48,45 +48,27 @@ enum rkp_level_kind {
 	RKP_NR_LEVEL_KINDS,
 };
 
-/**
- * struct rkp_level - an arrangement of items: elements, or copies of the level below
- * @kind: the constructor
- * @items: how many it arranges
- * @step: the extent of one item
- * @block: the items in a block; indexed and struct split each block at a random item
- * @pitch: bytes from one block to the next
- * @start: bytes before the first block
- * @unit: a random displacement within a block is a multiple of this
- * @key: the seed of those splits and displacements
- * @extent: bytes in all
- * @backwards: the first block lies last
- */
+/* An arrangement of items: elements, or copies of the level below. */
 struct rkp_level {
 	enum rkp_level_kind kind;
-	u32 items;
-	u32 step;
-	u32 block;
-	u32 pitch;
-	u32 start;
-	u32 unit;
-	u32 key;
-	u32 extent;
-	bool backwards;
+	u32 items; /* how many it arranges */
+	u32 step; /* the extent of one item */
+	u32 block; /* the items in a block; indexed and struct split each block at a random item */
+	u32 pitch; /* bytes from one block to the next */
+	u32 start; /* bytes before the first block */
+	u32 unit; /* a random displacement within a block is a multiple of this */
+	u32 key; /* the seed of those splits and displacements */
+	u32 extent; /* bytes in all */
+	bool backwards; /* the first block lies last */
 };
 
-/**
- * struct rkp_dtype_layout - where the elements of one message lie, at one end
- * @element: the element
- * @levels: the innermost first
- * @depth: how many there are
- * @span: bytes in all, with both guards
- * @sge_friendly: the pieces are few or long enough for the device to take them one by one
- */
+/* Where the elements of one message lie, at one end. */
 struct rkp_dtype_layout {
 	struct rkp_element element;
-	struct rkp_level levels[RKP_MAX_LEVELS];
-	u32 depth;
-	u32 span;
+	struct rkp_level levels[RKP_MAX_LEVELS]; /* the innermost first */
+	u32 depth; /* how many there are */
+	u32 span; /* bytes in all, with both guards */
+	/* the pieces are few or long enough for the device to take them one by one */
 	bool sge_friendly;
 };
 

@@ -40,6 +40,7 @@ static void explain_no_memory(const struct rkp_spec *spec, const struct rkp_plac
 {
 	const struct rkp_caps caps = { .writes_only = true,
 				       .opaque_device_memory = true,
+				       .write_cqes = true,
 				       .device_memory = RDMAKPERF_PROVIDER_GAUDI,
 				       .imports = true };
 	struct rkp_setup setup;

@@ -30,6 +30,7 @@ static int query_caps(const struct rkp_card *card, u32 port, struct rkp_caps *ca
 		.no_empty_messages = true,
 		.no_sg_lists = true,
 		.opaque_device_memory = true,
+		.write_cqes = true,
 		.device_memory = RDMAKPERF_PROVIDER_GAUDI,
 		.imports = true,
 		/* The Ethernet driver has one QP. */

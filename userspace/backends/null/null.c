@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The null back end in user space. The module has its own, behind netlink. */
 #include "backends/thread.h"
+#include "engine/null/backend.h"
 
 static int null_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
