@@ -205,7 +205,7 @@ static void refusals_name_the_attribute(struct kunit *test)
 	fx->ends[0].place.cpu = nr_cpu_ids;
 	expect_refusal(fx, -ENXIO, JOB(PLACE), PLACE(CPU), "not online");
 	fx->spec.qps = MOCK_MAX_QPS + 1;
-	expect_refusal(fx, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "more QPs");
+	expect_refusal(fx, -EOPNOTSUPP, JOB(SPEC), SPEC(QPS), "QP count");
 	fx->spec.queue.cq_mod = fx->spec.queue.tx_depth + 1;
 	expect_refusal(fx, -EINVAL, JOB(SPEC), SPEC(CQ_MOD), "send depth");
 	strscpy(fx->ends[0].place.device, FIXTURE_DEVICE "2");

@@ -112,7 +112,7 @@ def test_other_operations_are_unsupported(cards):
     ("-s 0", "empty write"), ("-m 512", "MTU 512 is below a Gaudi's minimum of 1024"),
     ("-I 8", "inline"), ("-c UC", "RC"),
     ("-R -i 3", "rdma_cm"), ("--lanes 15", "limit of 14 CQs"), ("-t 20000", "--tx-depth"),
-    ("-q 5000", "more QPs"), ("-u 20", "--qp-timeout"),
+    ("-q 5000", "QP count"), ("-u 20", "--qp-timeout"),
     ("--sendmem device -s 8M", "needs 8 MiB, and the card has 4 MiB")])
 def test_what_a_card_cannot_do(cards, options, cause):
     assert cause in reason(cards, f"write_bw {TWO_CARDS} -n 5 {options}", 3, dram=1 << 22)

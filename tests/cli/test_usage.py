@@ -118,4 +118,6 @@ def test_an_invalid_spec_is_refused(cli, arguments, words):
     ("send_bw -n 5 --inject payload:7", 7, 4)])
 def test_a_refusal_about_a_limit_gives_both_numbers(cli, arguments, wanted, limit):
     ended = cli(f"run {arguments} --backend null")
-    assert ended.status == 2 and f": {wanted}, and the limit is {limit}" in ended.stderr
+    assert ended.status == 2
+    assert (f": {wanted}, and the limit is {limit}" in ended.stderr
+            or f" {wanted} exceeds the send depth of {limit}" in ended.stderr)

@@ -29,7 +29,7 @@ def test_the_target_of_io_write_tells_its_peer_no_real_address(siw):
 def test_the_registration_limit_is_the_advertised_one(siw):
     user, kernel = results(siw, "compare write_bw --rounds 1 -s 2M -n 1")
     assert (user["status"], kernel["status"]) == ("ok", "unsupported")
-    assert "the limit is 1048576" in kernel["reason"]
+    assert "limit of 1048576" in kernel["reason"]
 
 
 # iWARP drops the connection at the first send that finds no receive.

@@ -60,11 +60,19 @@ int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome
 		      struct rkp_err *err)
 {
 	const struct rkp_field *field = &rkp_spec_record.fields[why->attr];
-	int ret = rkp_err_set(err, outcome, "%s", why->text);
+	const char *verb = strstr(why->text, " exceeds ");
 	char name[RKP_NAME_SIZE];
+	int ret;
 
-	if (why->wanted || why->limit)
-		rkp_err_append(err, ": %llu, and the limit is %llu", why->wanted, why->limit);
+	/* The module cannot put numbers in its texts, so they are filled in here. */
+	if (!why->wanted && !why->limit)
+		ret = rkp_err_set(err, outcome, "%s", why->text);
+	else if (verb)
+		ret = rkp_err_set(err, outcome, "%.*s %llu%s of %llu", (int)(verb - why->text),
+				  why->text, why->wanted, verb, why->limit);
+	else
+		ret = rkp_err_set(err, outcome, "%s: %llu, and the limit is %llu", why->text,
+				  why->wanted, why->limit);
 	/* These parameters have no option of their own. */
 	if (why->attr != RDMAKPERF_A_SPEC_TEST && why->attr != RDMAKPERF_A_SPEC_INJECT_AT &&
 	    why->attr != RDMAKPERF_A_SPEC_OPAQUE && why->attr != RDMAKPERF_A_SPEC_FIELDS &&

@@ -22,7 +22,7 @@ static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *s
 	if (caps->no_empty_messages && !spec->size)
 		return RKP_REJECT(err, SIZE, "the device has no empty write");
 	if (caps->no_sg_lists && rkp_spec_has_iov(spec))
-		return RKP_REJECT(err, IOV, "the device has no scatter lists");
+		return RKP_REJECT(err, IOV, "the device has no SGE lists");
 	if (caps->write_cqes && setup->op == RKP_OP_WRITE_IMM && spec->queue.cq_mod > 1)
 		return RKP_REJECT(err, CQ_MOD,
 				  "on this device the target sees only signaled writes");
@@ -44,7 +44,7 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 		if (!test->basic || test->flood)
 			return RKP_REJECT(err, CONNECTION, "this test needs RC");
 		if (rkp_spec_has_iov(spec))
-			return RKP_REJECT(err, CONNECTION, "a scatter list needs RC");
+			return RKP_REJECT(err, CONNECTION, "an SGE list needs RC");
 		if (rkp_spec_stages(spec))
 			return RKP_REJECT(err, CONNECTION, "staged memory needs RC");
 	}
@@ -72,49 +72,58 @@ static int check_polling(const struct rkp_setup *setup, const struct rkp_spec *s
 	return 0;
 }
 
-/* Returns why the device cannot use the memory of the source or the sink, or NULL if it can. */
-static const char *check_area(const struct rkp_setup *setup, enum rkp_area_id id,
-			      const struct rkp_spec *spec, const struct rkp_caps *caps)
+static int check_area(const struct rkp_setup *setup, enum rkp_area_id id,
+		      const struct rkp_spec *spec, const struct rkp_caps *caps,
+		      struct rkp_spec_error *err)
 {
+	unsigned int attr = id == RKP_SOURCE ? RDMAKPERF_A_SPEC_SENDMEM : RDMAKPERF_A_SPEC_RECVMEM;
 	const struct rkp_area *area = &setup->areas[id];
 	bool device = area->memory == RDMAKPERF_MEMORY_DEVICE;
 
 	if (!area->staged && area->memory == RDMAKPERF_MEMORY_REG_HOST)
-		return NULL;
+		return 0;
 	if (caps->opaque_device_memory) {
 		if (device && !area->staged)
-			return NULL;
-		return "the device takes only reg_host and device memory, with no staging";
+			return 0;
+		return rkp_spec_reject(
+			err, attr,
+			"the device takes only reg_host and device memory, with no staging");
 	}
 	if (setup->no_transfer)
-		return "this back end takes only reg_host memory, with no staging";
+		return rkp_spec_reject(err, attr,
+				       "this back end takes only reg_host memory, with no staging");
 	if (!rkp_spec_test(spec)->takes_memory)
-		return "only sendrecv, pipeline and the basic tests take another kind of memory";
+		return rkp_spec_reject(
+			err, attr,
+			"only sendrecv, pipeline and the basic tests take another kind of memory");
 	if (!area->bytes)
-		return NULL;
+		return 0;
 	if (device && !caps->imports && !caps->stages)
-		return "the device cannot import a dma-buf, and this back end cannot stage one";
+		return rkp_spec_reject(
+			err, attr,
+			"the device cannot import a dma-buf, and this back end cannot stage one");
 	if (device && !caps->device_memory && spec->user.no_gpu)
-		return "there is no /dev/udmabuf that this user may open";
+		return rkp_spec_reject(err, attr,
+				       "there is no /dev/udmabuf that this user may open");
 	if (device && !caps->device_memory)
-		return "there is no GPU; the no_gpu parameter uses a udmabuf in host memory instead";
+		return RKP_REJECT(err, NO_GPU,
+				  "there is no GPU, and no udmabuf was asked for in its place");
 	if (area->no_cpu_map && !area->staged && !(device && caps->imports))
-		return "the device cannot reach that memory, so it must be staged";
+		return rkp_spec_reject(err, attr,
+				       "the device cannot reach that memory, so it must be staged");
 	if (area->no_cpu_map && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
-		return "device memory cannot be copied in softirq, because a copy may sleep";
-	return NULL;
+		return rkp_spec_reject(
+			err, attr,
+			"device memory cannot be copied in softirq, because a copy may sleep");
+	return 0;
 }
 
 static int check_memory(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			const struct rkp_caps *caps, struct rkp_spec_error *err)
 {
-	const char *text = check_area(setup, RKP_SOURCE, spec, caps);
-
-	if (text)
-		return RKP_REJECT(err, SENDMEM, text);
-	text = check_area(setup, RKP_SINK, spec, caps);
-	if (text)
-		return RKP_REJECT(err, RECVMEM, text);
+	if (check_area(setup, RKP_SOURCE, spec, caps, err) ||
+	    check_area(setup, RKP_SINK, spec, caps, err))
+		return -EINVAL;
 	if (spec->opaque &&
 	    (spec->verify || rkp_spec_stages(spec) || setup->bounce_source || setup->bounce_sink))
 		return RKP_REJECT(err, NO_GPU,
@@ -155,33 +164,34 @@ static int check_limits(const struct rkp_setup *setup, const struct rkp_spec *sp
 	bool registers = setup->role.initiator && setup->areas[setup->io.area].per_io;
 	const struct rkp_qp_cap *cap = &setup->cap;
 	const struct rkp_spec_error limits[] = {
-		{ RDMAKPERF_A_SPEC_QPS, "more QPs than the device has", setup->qps, caps->max_qps },
-		{ RDMAKPERF_A_SPEC_TX_DEPTH, "the send queue is deeper than the device allows",
+		{ RDMAKPERF_A_SPEC_QPS, "QP count exceeds the device's limit", setup->qps,
+		  caps->max_qps },
+		{ RDMAKPERF_A_SPEC_TX_DEPTH, "send queue depth exceeds the device's limit",
 		  cap->max_send_wr, caps->max_depth },
-		{ RDMAKPERF_A_SPEC_RX_DEPTH, "the receive queue is deeper than the device allows",
+		{ RDMAKPERF_A_SPEC_RX_DEPTH, "receive queue depth exceeds the device's limit",
 		  cap->max_recv_wr, caps->max_depth },
 		{ cap->max_send_wr > cap->max_recv_wr ? RDMAKPERF_A_SPEC_TX_DEPTH :
 							RDMAKPERF_A_SPEC_RX_DEPTH,
-		  "the CQ for all QPs is larger than the device allows",
-		  rkp_setup_cq_entries(setup), caps->max_cqe },
-		{ RDMAKPERF_A_SPEC_CQ_MOD, "the CQ moderation is higher than the device allows",
+		  "CQ size exceeds the device's limit", rkp_setup_cq_entries(setup),
+		  caps->max_cqe },
+		{ RDMAKPERF_A_SPEC_CQ_MOD, "CQ moderation exceeds the device's limit",
 		  caps->signals_all ? spec->queue.cq_mod : 0, 1 },
-		{ RDMAKPERF_A_SPEC_OUTS, "more outstanding reads than the device allows",
+		{ RDMAKPERF_A_SPEC_OUTS, "number of outstanding reads exceeds the device's limit",
 		  transport->opcodes & BIT(RKP_OP_READ) ? spec->conn.outs : 0, caps->max_outs },
-		{ RDMAKPERF_A_SPEC_MAX_SGE, "more SGEs in a WR than the device allows",
+		{ RDMAKPERF_A_SPEC_MAX_SGE, "SGE count exceeds the device's limit",
 		  max(cap->max_send_sge, cap->max_recv_sge),
 		  (setup->rdma_reads ? caps->max_read_sge : caps->max_sge) ?: 1 },
-		{ RDMAKPERF_A_SPEC_SIZE, "the I/O is larger than one MR can be",
+		{ RDMAKPERF_A_SPEC_SIZE, "I/O size exceeds the MR size limit",
 		  registers ? spec->size : 0, caps->max_io },
-		{ RDMAKPERF_A_SPEC_RX_DEPTH, "the SRQ is deeper than the device allows",
+		{ RDMAKPERF_A_SPEC_RX_DEPTH, "SRQ depth exceeds the device's limit",
 		  setup->srq ? (u64)setup->qps * cap->max_recv_wr : 0, caps->max_srq_depth },
-		{ RDMAKPERF_A_SPEC_SIZE, "a UD message is larger than the MTU",
+		{ RDMAKPERF_A_SPEC_SIZE, "UD message size exceeds the MTU",
 		  transport->datagram ? spec->size : 0, spec->conn.mtu },
-		{ RDMAKPERF_A_SPEC_SIZE, "the buffers are larger than one MR can be",
+		{ RDMAKPERF_A_SPEC_SIZE, "buffer size exceeds the MR size limit",
 		  largest_mr(setup, caps), caps->max_region },
-		{ RDMAKPERF_A_SPEC_STAGE_SEND, "the send memory is larger than one MR can be",
+		{ RDMAKPERF_A_SPEC_STAGE_SEND, "send memory size exceeds the MR size limit",
 		  imported_bytes(&setup->areas[RKP_SOURCE], caps), caps->max_io },
-		{ RDMAKPERF_A_SPEC_STAGE_RECV, "the receive memory is larger than one MR can be",
+		{ RDMAKPERF_A_SPEC_STAGE_RECV, "receive memory size exceeds the MR size limit",
 		  imported_bytes(&setup->areas[RKP_SINK], caps), caps->max_io },
 	};
 

@@ -37,7 +37,8 @@ struct rkp_list {
 struct rkp_field {
 	const char *name; /* the field's key in JSON */
 	const char *const *names; /* the name of each value of an RKP_CHOICE */
-	u64 min, max, initial; /* the default value */
+	u64 min, max; /* the valid values; a @max of 0 allows any that fits */
+	u64 initial; /* the default value */
 	u16 offset; /* the member's offset in the struct */
 	u16 width; /* the member's size in bytes */
 	u8 kind; /* an enum rkp_kind */

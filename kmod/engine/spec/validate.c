@@ -46,10 +46,10 @@ static int validate_queues(const struct rkp_spec *spec, struct rkp_spec_error *e
 	if (pattern == RKP_PATTERN_REQUEST && queue->cq_mod > 1)
 		return RKP_REJECT(err, CQ_MOD, "this test needs a completion for every message");
 	if (queue->post_list > queue->tx_depth)
-		return RKP_REJECT_LIMIT(err, POST_LIST, "the post list exceeds the send depth",
+		return RKP_REJECT_LIMIT(err, POST_LIST, "post list length exceeds the send depth",
 					queue->post_list, queue->tx_depth);
 	if (queue->cq_mod > queue->tx_depth)
-		return RKP_REJECT_LIMIT(err, CQ_MOD, "the CQ moderation exceeds the send depth",
+		return RKP_REJECT_LIMIT(err, CQ_MOD, "CQ moderation exceeds the send depth",
 					queue->cq_mod, queue->tx_depth);
 	if (spec->conn.rdma_cm && !rkp_spec_transport(spec)->rdma_cm)
 		return RKP_REJECT(err, RDMA_CM, "rdma_cm, and so iWARP, connects only RC");
@@ -125,7 +125,7 @@ static int validate_scatter_lists(const struct rkp_spec *spec, struct rkp_spec_e
 			err, RECV_IOV,
 			"a read's remote buffer is contiguous, so it takes only one list");
 	if (!test->takes_iov)
-		return RKP_REJECT(err, IOV, "this test takes no scatter list");
+		return RKP_REJECT(err, IOV, "this test takes no SGE list");
 	if (rkp_op_is_write(test->op) && has_recv_iov)
 		return RKP_REJECT(err, RECV_IOV, "a write's remote buffer is contiguous");
 
