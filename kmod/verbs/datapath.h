@@ -151,7 +151,7 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.length = wc->byte_len,
 		.immediate = wc->ex.imm_data,
 		.has_immediate = wc->wc_flags & IB_WC_WITH_IMM,
-		.written = wc->opcode == IB_WC_RECV_RDMA_WITH_IMM,
+		.is_write_imm = wc->opcode == IB_WC_RECV_RDMA_WITH_IMM,
 		.invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE,
 	};
 }

@@ -38,8 +38,7 @@ void rkp_span_copy_pieces(struct rkp_lane *lane, struct rkp_span span, void *hos
 {
 	struct rkp_piece piece;
 
-	for_each_span_piece(piece, &span)
-	{
+	for_each_span_piece(piece, &span) {
 		u64 offset = span.slot_offset + piece.offset;
 
 		if (is_mapped(lane, &span)) {
@@ -103,8 +102,7 @@ void rkp_span_fill(struct rkp_lane *lane, struct rkp_span span, struct rkp_paylo
 	struct rkp_piece piece;
 	u32 from = span.from;
 
-	for_each_span_piece(piece, &span)
-	{
+	for_each_span_piece(piece, &span) {
 		fill_piece(lane, &span, piece, from, seq);
 		from += piece.length;
 	}
@@ -117,7 +115,8 @@ void rkp_span_fill_by_offset(struct rkp_lane *lane, struct rkp_span span,
 {
 	struct rkp_piece piece;
 
-	for_each_span_piece(piece, &span) fill_piece(lane, &span, piece, piece.offset, seq);
+	for_each_span_piece(piece, &span)
+		fill_piece(lane, &span, piece, piece.offset, seq);
 	flush_copies(lane, &span);
 }
 
@@ -128,8 +127,7 @@ bool rkp_span_matches(struct rkp_lane *lane, struct rkp_span span, u32 from,
 	struct rkp_piece piece;
 	bool matches = true;
 
-	for_each_span_piece(piece, &span)
-	{
+	for_each_span_piece(piece, &span) {
 		matches = piece_matches(lane, &span, piece, from, seq, found);
 		if (!matches)
 			break;
@@ -145,8 +143,7 @@ u32 rkp_span_to_sges(struct rkp_lane *lane, struct rkp_span *span, struct rkp_sg
 	u32 count = 0, covered = 0;
 	struct rkp_piece piece;
 
-	for_each_span_piece(piece, span)
-	{
+	for_each_span_piece(piece, span) {
 		if (count == max)
 			break;
 		sges[count++] = rkp_area_sge(lane, span->area, span->slot_offset + piece.offset,
@@ -305,8 +302,7 @@ int rkp_buffers_prepare(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	int ret;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (!lane->spec.verify)
 			fill_source(lane, qp, rkp_payload_number(lane, 0));
 		else if (lane->setup.op == RKP_OP_READ && lane->setup.role.target)
@@ -326,8 +322,7 @@ void rkp_buffers_reset(struct rkp_lane *lane)
 
 	if (lane->mode & (RKP_MODE_VERIFY | RKP_MODE_PING_PONG))
 		return;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (lane->setup.fetches)
 			poison_sink(lane, qp);
 		else
@@ -382,8 +377,7 @@ int rkp_buffers_check_last(struct rkp_lane *lane)
 	if (lane->spec.verify || setup->no_transfer || setup->no_cpu_access ||
 	    !setup->areas[RKP_SINK].slots)
 		return 0;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (setup->lossy && !qp->control.has_payload)
 			continue;
 		number = last_message(lane, qp);

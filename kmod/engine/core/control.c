@@ -238,8 +238,7 @@ int rkp_control_recv_srq(struct rkp_lane *lane)
 
 	if (++lane->phase.srq_handshakes != lane->setup.qps)
 		return 0;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		ret = recv_control(lane, qp, 0);
 		if (ret)
 			return ret;
@@ -262,8 +261,7 @@ int rkp_control_retransmit(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	int ret;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		struct rkp_qp_control *control = &qp->control;
 
 		if (qp->posted != control->posted_at_tick || !waits_for_peer(lane, qp)) {

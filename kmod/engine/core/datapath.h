@@ -90,7 +90,7 @@ struct rkp_completion {
 	/* valid with @has_immediate; with @invalidated it is the key, in the CPU's order */
 	__be32 immediate;
 	bool has_immediate;
-	bool written; /* a write with immediate has consumed the receive */
+	bool is_write_imm; /* a write with immediate has consumed the receive */
 	bool invalidated; /* a send with invalidate has consumed it */
 };
 

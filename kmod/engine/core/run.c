@@ -21,7 +21,8 @@ static u64 total_received(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	u64 received = 0;
 
-	rkp_for_each_qp(qp, lane) received += qp->received;
+	rkp_for_each_qp(qp, lane)
+		received += qp->received;
 	return received;
 }
 
@@ -33,8 +34,7 @@ static void publish_counters(struct rkp_lane *lane)
 	u64 sent = 0, done = 0, measured = 0;
 	struct rkp_qp *qp;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		sent += qp->posted;
 		done += lane->mode & RKP_MODE_PING_PONG ? qp->received : qp->completed;
 		measured += qp->received - min_t(u64, qp->received, lane->spec.warmup);
@@ -120,7 +120,8 @@ static void grow_depth(struct rkp_lane *lane)
 
 	if (!lane->clock.started_ns || lane->tx.depth == lane->spec.queue.tx_depth)
 		return;
-	rkp_for_each_qp(qp, lane) completed += qp->completed - lane->spec.warmup;
+	rkp_for_each_qp(qp, lane)
+		completed += qp->completed - lane->spec.warmup;
 	depth = mul_u64_u64_div_u64(completed, (u32)DRAIN_NS / lane->setup.qps, elapsed_ns);
 	lane->tx.depth = max(lane->tx.depth, clamp_depth(lane, depth));
 }
@@ -133,8 +134,7 @@ static int lower_limits(struct rkp_lane *lane)
 	int ret;
 
 	lane->clock.deadline_ns = U64_MAX;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (lane->mode & RKP_MODE_LATENCY) {
 			qp->limit = max(lane->qps->posted, least);
 			continue;
@@ -191,8 +191,7 @@ static int fail_stalled(struct rkp_lane *lane)
 {
 	struct rkp_qp *qp, *slowest = lane->latency.qp;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (!qp->control.handshake_done ||
 		    (!qp->done && !(lane->mode & RKP_MODE_LATENCY)) ||
 		    (lane->phase.at_barrier && !qp->control.peer_at_barrier))
@@ -297,8 +296,7 @@ static int run_handshake(struct rkp_lane *lane)
 	lane->phase.handshakes_left = lane->setup.qps;
 	lane->running = true;
 	lane->clock.now_ns = rkp_clock_ns();
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (!qp->active_side)
 			continue;
 		ret = rkp_control_request_credits(lane, qp);
@@ -316,8 +314,7 @@ static int run_barrier(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	int ret;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		qp->control.barrier_due = true;
 		ret = rkp_control_send_due(lane, qp);
 		if (ret)
@@ -357,14 +354,12 @@ static int run_bandwidth(struct rkp_lane *lane)
 
 	lane->phase.active_qps = lane->setup.qps;
 	lane->running = true;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		qp->control.closing = false;
 		qp->control.flushed = false;
 		qp->done = false;
 	}
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		ret = lane->ops->loop->step(lane, qp);
 		if (!ret)
 			ret = rkp_job_check_stop(lane->job);
@@ -406,8 +401,7 @@ static noinline int send_messages(struct rkp_lane *lane, u64 limit)
 	struct rkp_lane_clock *clock = &lane->clock;
 	struct rkp_qp *qp;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		qp->limit = limit;
 		qp->elapsed_ns = 0;
 	}
@@ -488,7 +482,8 @@ static int run_initiator(struct rkp_lane *lane)
 	if (!ret && spec->rate) {
 		u64 messages = 0;
 
-		rkp_for_each_qp(qp, lane) messages += qp->posted - spec->warmup;
+		rkp_for_each_qp(qp, lane)
+			messages += qp->posted - spec->warmup;
 		clock->now_ns = max(clock->now_ns, rkp_pace_nth_ns(lane, messages));
 	}
 	publish_counters(lane);
@@ -504,8 +499,7 @@ static void sum_pairs(struct rkp_lane *lane)
 
 	if (lane->setup.qps == 1)
 		lane->first.elapsed_ns = lane->counters.elapsed_ns;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		struct rkp_pair *pair = &lane->job->pairs[qp->index / lane->spec.qps];
 
 		pair->sent += qp->posted;
@@ -606,8 +600,7 @@ int rkp_lane_prepare(struct rkp_lane *lane)
 	if (lane->copy_error)
 		return lane->copy_error;
 
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		ret = lane->ops->loop->post_recvs(lane, qp);
 		if (ret)
 			return ret;

@@ -8,7 +8,7 @@
 static __always_inline bool rkp_is_message(const struct rkp_lane *lane,
 					   const struct rkp_completion *wc)
 {
-	return wc->written ? lane->rx.by_write_imm : wc->length == lane->rx.length;
+	return wc->is_write_imm ? lane->rx.by_write_imm : wc->length == lane->rx.length;
 }
 
 static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp *qp,
@@ -35,7 +35,7 @@ static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp
 
 	qp->received++;
 	if (mode & RKP_MODE_PING_PONG)
-		return rkp_step(lane, qp, mode);
+		return rkp_pattern_step(lane, qp, mode);
 	qp->last_recv_slot = slot;
 	if (unlikely(rkp_credit_is_due(lane, qp)))
 		return rkp_control_send_due(lane, qp);
@@ -57,7 +57,7 @@ static __always_inline int rkp_poll_memory(struct rkp_lane *lane, unsigned int m
 	lane->progressed = true;
 	if ((mode & RKP_MODE_TARGET) && !(mode & RKP_MODE_ONE_QP))
 		lane->latency.qp = rkp_lane_next_qp(lane, qp);
-	return rkp_step(lane, qp, mode);
+	return rkp_pattern_step(lane, qp, mode);
 }
 
 static noinline int rkp_recv_control(struct rkp_lane *lane, struct rkp_qp *qp, u32 length,
@@ -129,7 +129,7 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 		rkp_pace_add_samples(lane, qp, count);
 	qp->completed += count;
 	lane->progressed = true;
-	return rkp_step(lane, qp, mode);
+	return rkp_pattern_step(lane, qp, mode);
 }
 
 /*
@@ -137,8 +137,8 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
  * before. This handles a run of those among the @more after @raw, and returns its length. It
  * stops at any other completion, and at one that makes a credit due.
  */
-static __always_inline u32 rkp_complete_run(struct rkp_lane *lane, const struct rkp_wc *raw,
-					    u32 more, unsigned int mode)
+static __always_inline u32 rkp_complete_recv_batch(struct rkp_lane *lane, const struct rkp_wc *raw,
+						   u32 more, unsigned int mode)
 {
 	u64 id = rkp_wc_decode(raw).id;
 	struct rkp_qp *qp = &lane->qps[rkp_wr_id_qp(id)];
@@ -175,7 +175,7 @@ static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct 
 		if (unlikely(ret))
 			return ret;
 		if (!(mode & ~RKP_MODE_IMM) && count > 1) {
-			u32 run = rkp_complete_run(lane, raw, count - 1, mode);
+			u32 run = rkp_complete_recv_batch(lane, raw, count - 1, mode);
 
 			raw += run;
 			count -= run;

@@ -155,7 +155,7 @@ static const struct rkp_loop_ops rkp_loop = {
 	.post_wrs = rkp_post_wrs,
 	.post_control = rkp_post_control,
 	.post_recvs = rkp_post_recvs,
-	.step = rkp_step_any,
+	.step = rkp_pattern_step_any,
 	.poll = rkp_lane_poll,
 	.run = rkp_loop_run,
 };

@@ -18,8 +18,8 @@ static __always_inline struct rkp_qp *rkp_current_qp(struct rkp_lane *lane, unsi
 	return mode & RKP_MODE_ONE_QP ? &lane->first : lane->latency.qp;
 }
 
-static __always_inline int rkp_step_bandwidth(struct rkp_lane *lane, struct rkp_qp *qp,
-					      unsigned int mode)
+static __always_inline int rkp_pattern_bandwidth(struct rkp_lane *lane, struct rkp_qp *qp,
+						 unsigned int mode)
 {
 	if (qp->done)
 		return 0;
@@ -87,7 +87,7 @@ static __always_inline int rkp_start_sample(struct rkp_lane *lane, unsigned int 
  * One reading of the clock ends a sample and starts the next, so the samples add up to the
  * whole run. A sample is recorded only after the next message has been posted.
  */
-static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int mode)
+static __always_inline int rkp_pattern_latency(struct rkp_lane *lane, unsigned int mode)
 {
 	struct rkp_qp *qp = rkp_current_qp(lane, mode);
 	bool lost = (mode & RKP_MODE_LOSSY) && !lane->latency.sent_ns;
@@ -115,12 +115,13 @@ static __always_inline int rkp_step_latency(struct rkp_lane *lane, unsigned int 
 	return 0;
 }
 
-static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_qp *qp, unsigned int mode)
+static __always_inline int rkp_pattern_step(struct rkp_lane *lane, struct rkp_qp *qp,
+					    unsigned int mode)
 {
 	if (!(mode & RKP_MODE_LATENCY))
-		return rkp_step_bandwidth(lane, qp, mode);
+		return rkp_pattern_bandwidth(lane, qp, mode);
 	if (!(mode & RKP_MODE_TARGET))
-		return rkp_step_latency(lane, mode);
+		return rkp_pattern_latency(lane, mode);
 	/* The target of a ping-pong answers each message. */
 	if (!(mode & RKP_MODE_PING_PONG) || qp->posted == qp->received || !rkp_send_room(lane, qp))
 		return 0;
@@ -128,11 +129,11 @@ static __always_inline int rkp_step(struct rkp_lane *lane, struct rkp_qp *qp, un
 }
 
 /* Protocols step after every completion, so they get a copy without the basic tests' code. */
-static noinline int rkp_step_any(struct rkp_lane *lane, struct rkp_qp *qp)
+static noinline int rkp_pattern_step_any(struct rkp_lane *lane, struct rkp_qp *qp)
 {
 	if (lane->mode & RKP_MODE_PROTOCOL)
-		return rkp_step(lane, qp, lane->mode | RKP_MODE_PROTOCOL);
-	return rkp_step(lane, qp, lane->mode & ~RKP_MODE_PROTOCOL);
+		return rkp_pattern_step(lane, qp, lane->mode | RKP_MODE_PROTOCOL);
+	return rkp_pattern_step(lane, qp, lane->mode & ~RKP_MODE_PROTOCOL);
 }
 
 #endif /* RKP_ENGINE_LOOP_PATTERNS_H */

@@ -25,7 +25,7 @@ static __always_inline struct rkp_completion peer_send_message(struct rkp_ctx *c
 		.length = lane->spec.size,
 		.immediate = cpu_to_be32(rkp_immediate(lane->qps[qp].sink_key, peer->sent++)),
 		.has_immediate = lane->mode & RKP_MODE_IMM,
-		.written = lane->rx.by_write_imm,
+		.is_write_imm = lane->rx.by_write_imm,
 	};
 }
 

@@ -17,8 +17,6 @@ static int basic_validate(const struct rkp_spec *spec, struct rkp_spec_error *er
 				  "write_lat polls the last byte, so it needs at least one");
 	if (!test->flood)
 		return 0;
-	if (test->one_word && spec->size != sizeof(u64))
-		return RKP_REJECT(err, SIZE, "flood_p and flood_g move 8 bytes");
 	if (!spec->size || spec->size % sizeof(u64))
 		return RKP_REJECT(err, SIZE, "a flood's message must be whole words of 8 bytes");
 	if (spec->rate)

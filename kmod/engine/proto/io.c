@@ -210,7 +210,7 @@ static void end_stage(struct rkp_lane *lane, const struct rkp_qp *qp, u64 number
 }
 
 /* A post is charged to each I/O whose command it carried, because each waited for all of it. */
-static void io_posted(struct rkp_lane *lane, struct rkp_qp *qp, u64 first)
+static void io_after_post(struct rkp_lane *lane, struct rkp_qp *qp, u64 first)
 {
 	for (; lane->spec.io.breakdown && first < qp->proto.issued; first++)
 		end_stage(lane, qp, first, &lane->counters.post_ns);
@@ -492,7 +492,7 @@ const struct rkp_proto_ops rkp_io_proto = {
 	.init_qp = io_init_qp,
 	.destroy_qp = io_destroy_qp,
 	.next_wr = io_next_wr,
-	.posted = io_posted,
+	.after_post = io_after_post,
 	.send_done = io_send_done,
 	.recv_data = io_recv_command,
 	.recv_response = io_recv_response,

@@ -134,8 +134,8 @@ int rkp_proto_post(struct rkp_lane *lane, struct rkp_qp *qp)
 		ret = lane->ops->loop->post_wrs(lane, qp, count);
 		if (ret)
 			return rkp_qp_fail_post(lane, qp, ret);
-		if (proto->ops->posted)
-			proto->ops->posted(lane, qp, first);
+		if (proto->ops->after_post)
+			proto->ops->after_post(lane, qp, first);
 	} while (count == lane->tx.nr_wrs);
 	return 0;
 }
@@ -178,8 +178,7 @@ int rkp_proto_progress(struct rkp_lane *lane)
 	int ret;
 
 	lane->proto_pending = false;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		if (qp->proto.finished == qp->completed)
 			continue;
 		ret = advance(lane, qp);

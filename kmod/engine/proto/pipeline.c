@@ -252,8 +252,7 @@ static int pipeline_prepare(struct rkp_lane *lane)
 
 	if (!rkp_spec_test(&lane->spec)->random_layouts)
 		return rkp_buffers_prepare(lane);
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		struct pipeline_qp *state = qp->priv;
 
 		for (u32 slot = 0; slot < lane->setup.areas[RKP_SINK].slots; slot++) {

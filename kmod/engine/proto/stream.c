@@ -134,8 +134,7 @@ static int stream_final_check(struct rkp_lane *lane)
 
 	if (lane->spec.verify || !lane->setup.areas[RKP_SINK].slots)
 		return 0;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		const struct stream_qp *state = qp->priv;
 
 		ret = check_frag(lane, qp, NULL, state->frag.length);

@@ -218,8 +218,7 @@ static int tag_prepare(struct rkp_lane *lane)
 
 	if (ret)
 		return ret;
-	rkp_for_each_qp(qp, lane)
-	{
+	rkp_for_each_qp(qp, lane) {
 		ret = tag_post_receives(lane, qp);
 		if (ret)
 			return ret;

@@ -39,7 +39,7 @@ enum rkp_next_wr {
  * @destroy_qp: free it, however far @init_qp got
  * @prepare: initialize the buffers; the default is rkp_buffers_prepare()
  * @next_wr: build the next WR that can be posted on a QP; returns an &enum rkp_next_wr
- * @posted: a post has just carried the messages from number @first on
+ * @after_post: a post has just carried the messages from number @first on
  * @send_done: the oldest tracked WR has completed; the default counts a message as finished
  * @recv_data: an %RKP_PDU_DATA has arrived
  * @recv_response: an %RKP_PDU_RESPONSE has arrived, and some message is not finished
@@ -72,7 +72,7 @@ struct rkp_proto_ops {
 	int (*prepare)(struct rkp_lane *lane);
 
 	int (*next_wr)(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr);
-	void (*posted)(struct rkp_lane *lane, struct rkp_qp *qp, u64 first);
+	void (*after_post)(struct rkp_lane *lane, struct rkp_qp *qp, u64 first);
 	int (*send_done)(struct rkp_lane *lane, struct rkp_qp *qp);
 	int (*recv_data)(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_pdu *pdu);
 	int (*recv_response)(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_pdu *pdu);

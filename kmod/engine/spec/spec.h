@@ -142,7 +142,8 @@ static inline bool rkp_spec_has_private_words(const struct rkp_spec *spec)
 /* Whether one QP's atomics can change what another's fetch. */
 static inline bool rkp_spec_contends(const struct rkp_spec *spec)
 {
-	return !rkp_spec_has_private_words(spec) && spec->lanes * spec->qps > 1;
+	return rkp_spec_test(spec)->atomic && !rkp_spec_has_private_words(spec) &&
+	       spec->lanes * spec->qps > 1;
 }
 
 static inline u32 rkp_spec_recv_size(const struct rkp_spec *spec)

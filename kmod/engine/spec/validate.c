@@ -63,6 +63,8 @@ static int validate_for_test(const struct rkp_spec *spec, struct rkp_spec_error 
 
 	if (spec->ranks > 2 && !test->flood)
 		return RKP_REJECT(err, RANKS, "only a flood has more than two ranks");
+	if (test->one_word && spec->size != sizeof(u64))
+		return RKP_REJECT(err, SIZE, "this test's messages always move 8 bytes");
 	if (spec->bidirectional && test->one_way)
 		return RKP_REJECT(err, BIDIRECTIONAL, "this test cannot be bidirectional");
 	if (spec->atomic.one_sided && spec->atomic.emulate)

@@ -226,7 +226,7 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.length = wc->tag,
 		.immediate = cpu_to_be32(wc->tag),
 		.has_immediate = wc->written,
-		.written = wc->written,
+		.is_write_imm = wc->written,
 	};
 }
 

@@ -153,7 +153,7 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 		.length = wc->byte_len,
 		.immediate = wc->imm_data,
 		.has_immediate = wc->wc_flags & IBV_WC_WITH_IMM,
-		.written = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM,
+		.is_write_imm = wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM,
 		.invalidated = wc->wc_flags & RKP_WC_INVALIDATED,
 	};
 }
