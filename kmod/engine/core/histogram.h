@@ -46,7 +46,7 @@ static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 
 		counters->squares_high++;
 }
 
-/* This is the slow path: for a new extreme, or a sample of over 4 s, whose square needs more than 64 bits. */
+/* This is the slow path, for a new extreme or for a sample whose square exceeds 64 bits. */
 static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_counters *counters,
 				   u64 ns)
 {

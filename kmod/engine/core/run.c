@@ -126,7 +126,7 @@ static void grow_depth(struct rkp_lane *lane)
 	lane->tx.depth = max(lane->tx.depth, clamp_depth(lane, depth));
 }
 
-/* At its deadline, a bandwidth test ends on a signaled message, and a latency test on the last QP. */
+/* A timed bandwidth test ends on a signaled message, and a latency test on the last QP. */
 static int lower_limits(struct rkp_lane *lane)
 {
 	u64 least = lane->job->step == RDMAKPERF_STEP_WARM_UP ? 1 : lane->spec.warmup + 1ULL;

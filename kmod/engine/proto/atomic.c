@@ -307,7 +307,7 @@ static int atomic_recv_data(struct rkp_lane *lane, struct rkp_qp *qp, const stru
 	*ring_entry(lane, state, qp->received) = old;
 	qp->proto.rx_consumed++;
 	rkp_proto_received(lane, qp);
-	/* An add fetches nothing, so its acknowledgement is all the response that it gets. */
+	/* An add fetches nothing, so its acknowledgment is all the response that it gets. */
 	if (state->variant == RKP_ATOMIC_ADD)
 		state->responded++;
 	return 0;

@@ -67,7 +67,7 @@ static __always_inline struct rkp_match_entry *rkp_match(struct rkp_match_queue 
 	return found;
 }
 
-/* Each returns the other side of the match. If there is none, it queues its own and returns NULL. */
+/* Each returns the other side of the match. Without one, it queues its own and returns NULL. */
 static inline struct rkp_match_entry *rkp_match_message(struct rkp_matcher *matcher,
 							struct rkp_match_entry *message)
 {

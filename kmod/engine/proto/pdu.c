@@ -61,7 +61,7 @@ static bool must_signal(const struct rkp_lane *lane, const struct rkp_qp *qp, bo
 
 	if (qp->proto.unsignaled >= setup->proto.wrs / 2)
 		return true;
-	/* siw lends TCP the pages of a large unsignaled send for longer than its slot is reserved. */
+	/* siw lends TCP the pages of a large unsignaled send for longer than its slot lasts. */
 	if (setup->iwarp && setup->proto.segment > SZ_1K)
 		return true;
 	if (!tracked)
@@ -154,7 +154,7 @@ static int advance(struct rkp_lane *lane, struct rkp_qp *qp)
 {
 	int ret = 0;
 
-	/* As a rule, responses wait for the end of a run of completions on a QP, to share a post. */
+	/* As a rule, responses wait for the last of a QP's completions, to share a post. */
 	if (lane->setup.proto.post_eagerly) {
 		ret = rkp_proto_post(lane, qp);
 	} else if (lane->proto_qp != qp) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * What a protocol is written with. A PDU is a send that starts with a header, and may have a
- * payload after it. Every header returns credits and acknowledgements to the peer.
+ * payload after it. Every header returns credits and acknowledgments to the peer.
  */
 #ifndef RKP_ENGINE_PROTO_PDU_H
 #define RKP_ENGINE_PROTO_PDU_H

@@ -37,7 +37,7 @@ static void stream_setup(struct rkp_setup *setup, const struct rkp_spec *spec,
 {
 	rkp_setup_enable_pdus(setup, spec, min_t(u32, spec->size, MAX_SEGMENT));
 	rkp_setup_gather_pdus(setup, spec);
-	/* A few large messages are still many PDUs. A latency test's small one is posted at once. */
+	/* A few large messages are still many PDUs. A latency test posts a small one at once. */
 	if (spec->size > MAX_SEGMENT)
 		setup->proto.wrs = max(setup->proto.wrs, spec->queue.rx_depth);
 	else

@@ -103,7 +103,7 @@ struct rkp_pdu_setup {
 	bool no_inline; /* no PDU is sent inline */
 	u32 tx_bytes; /* the most payload that is copied into a PDU */
 	u32 rx_bytes; /* the most payload in a PDU that arrives */
-	u32 responses; /* how many responses and acknowledgements may be on their way to a sender */
+	u32 responses; /* how many responses and acknowledgments may be on their way to a sender */
 };
 
 /* What a back end must provide for struct rkp_io_ops. */

@@ -105,7 +105,7 @@ static u32 random_block(u64 *state, const struct rkp_level *level)
 	return DIV_ROUND_UP(level->items, blocks);
 }
 
-/* Fills in all but the kind, the items and the step. Returns the extent, which may exceed 32 bits. */
+/* Fills in all but the kind, the items and the step. Returns the extent, which may be huge. */
 static u64 generate_level(u64 *state, struct rkp_level *level, u32 align)
 {
 	bool in_bytes = level->kind == RKP_STRUCT || level->kind == RKP_RESIZED;
