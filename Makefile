@@ -39,7 +39,7 @@ CLI_SOURCES := $(sort $(shell find kmod/engine \
 	$(addprefix userspace/,env json backends group run report cli) -name '*.c'))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE
+.PHONY: all cli cli-arm64 module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE
 
 have_headers := $(wildcard $(KDIR)/Makefile)
 
@@ -54,6 +54,13 @@ cli: $(BUILD)/rdmakperf
 
 $(BUILD)/rdmakperf: $(CLI_OBJECTS)
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs)
+
+# For the lab's arm64 guest, and linked against its libraries.
+cli-arm64:
+	@root=$$(scripts/kernel arm64-root) && libraries=$$root/usr/lib/aarch64-linux-gnu && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$libraries/pkgconfig \
+	$(MAKE) cli BUILD=build/arm64 CC=aarch64-linux-gnu-gcc CFLAGS='-O2 -Werror' \
+		LDFLAGS="-Wl,-rpath-link,$$libraries"
 
 $(FLAGS): FORCE
 	$(call record,$(CC))
