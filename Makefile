@@ -39,7 +39,7 @@ CLI_SOURCES := $(sort $(shell find kmod/engine \
 	$(addprefix userspace/,env json backends group run report cli) -name '*.c'))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/user/%.o)
 
-.PHONY: all cli cli-arm64 module clean uapi demo check test test-hbldv test-debug lint kunit bench FORCE
+.PHONY: all cli cli-arm64 module clean uapi demo check test test-hbldv test-debug test-kernels lint kunit bench FORCE
 
 have_headers := $(wildcard $(KDIR)/Makefile)
 
@@ -121,6 +121,11 @@ test-hbldv:
 test-debug:
 	@scripts/setup test
 	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug
+
+# Boots Debian's oldest and newest kernels, and arm64, once each.
+test-kernels:
+	@scripts/setup test
+	pytest-3 tests/guest/test_kernels.py
 
 $(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/verify/payload.o
 	$(CC) $(cflags) $(LDFLAGS) -o $@ $^

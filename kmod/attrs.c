@@ -25,7 +25,7 @@ int rkp_attrs_parse(const struct rkp_record *record, const struct nlattr *nest, 
 			return -ERANGE;
 		}
 		if (field->kind == RKP_NAME)
-			nla_strscpy(object + field->offset, attr, field->width);
+			strscpy(object + field->offset, nla_data(attr), field->width);
 		else
 			nla_memcpy(object + field->offset, attr, field->width);
 	}

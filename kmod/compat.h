@@ -1,52 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What differs between the kernels that the module builds on. */
+/* What differs between the kernels that the module builds on. compat/probes.c finds HAVE_*. */
 #ifndef RKP_COMPAT_H
 #define RKP_COMPAT_H
 
-#include <linux/mmzone.h>
-#include <linux/version.h>
+#include <linux/mm.h>
+#include <net/genetlink.h>
 
-#define RKP_KERNEL_BEFORE(major, minor)                                        \
-	(LINUX_VERSION_MAJOR == (major) ? LINUX_VERSION_PATCHLEVEL < (minor) : \
-					  LINUX_VERSION_MAJOR < (major))
+#include "probes.h"
 
-#if RKP_KERNEL_BEFORE(6, 12)
-#include <asm/unaligned.h>
-#else
+#ifdef HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
 #endif
 
 /* MAX_ORDER was exclusive until 6.4, and was renamed in 6.8. */
-#if defined(MAX_PAGE_ORDER)
+#ifdef MAX_PAGE_ORDER
 #define RKP_MAX_PAGE_ORDER MAX_PAGE_ORDER
 #else
 #define RKP_MAX_PAGE_ORDER ilog2(MAX_ORDER_NR_PAGES)
 #endif
 
-/* From 6.2 the plain calls expect the buffer's reservation lock to be held. */
-#if RKP_KERNEL_BEFORE(6, 2)
-#define dma_buf_vmap_unlocked dma_buf_vmap
-#define dma_buf_vunmap_unlocked dma_buf_vunmap
+/* Without the flag, a workqueue is per-CPU by default. */
+#ifndef HAVE_WQ_PERCPU
+#define WQ_PERCPU 0
 #endif
 
-/* A namespace became a string in 6.13. */
-#if RKP_KERNEL_BEFORE(6, 13)
-#define RKP_DMA_BUF_NAMESPACE DMA_BUF
-#else
-#define RKP_DMA_BUF_NAMESPACE "DMA_BUF"
+/* An extended ack without a field for a missing attribute can still name it in its text. */
+#ifndef GENL_REQ_ATTR_CHECK
+#define GENL_REQ_ATTR_CHECK(info, type)                                            \
+	({                                                                         \
+		if (!(info)->attrs[type])                                          \
+			GENL_SET_ERR_MSG(info, "an attribute is missing: " #type); \
+		!(info)->attrs[type];                                              \
+	})
 #endif
 
 /*
- * The generated policies, which include this file after <net/netlink.h>, have const ranges.
- * Older kernels declare the pointer without const, although they never write through it.
+ * The generated policies have const ranges. Older kernels declare the pointer without const,
+ * although they never write through it.
  */
-#ifdef NLA_POLICY_FULL_RANGE
 #undef NLA_POLICY_FULL_RANGE
 #define NLA_POLICY_FULL_RANGE(nla_type, limits)                                \
 	{                                                                      \
 		.type = (nla_type), .validation_type = NLA_VALIDATE_RANGE_PTR, \
 		.range = (typeof_member(struct nla_policy, range))(limits)     \
 	}
-#endif
 
 #endif /* RKP_COMPAT_H */

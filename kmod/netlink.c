@@ -106,6 +106,10 @@ static int set_open_extack(struct genl_info *info, int ret)
 		attr = attr_or_nest(info, RDMAKPERF_A_JOB_PLACE, RDMAKPERF_A_PLACE_CPU);
 		NL_SET_ERR_MSG_ATTR(extack, attr, "that CPU is not online");
 		break;
+	case -ENOPROTOOPT:
+		NL_SET_ERR_MSG(extack,
+			       "this kernel cannot give a job the caller's scheduling policy");
+		return -EOPNOTSUPP;
 	case -EMFILE:
 		NL_SET_ERR_MSG(extack,
 			       "the module runs " __stringify(RKP_MAX_JOBS) " jobs at most");

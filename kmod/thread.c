@@ -7,7 +7,13 @@
 #include <linux/sched/task.h>
 #include <uapi/linux/sched/types.h>
 
+#include "compat.h"
 #include "thread.h"
+
+/* The inline function also serves interrupts, through a variable that is not always exported. */
+#if defined(CONFIG_MEMCG) && !defined(HAVE_INT_ACTIVE_MEMCG)
+#define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)
+#endif
 
 static int thread_main(void *data)
 {
@@ -47,7 +53,14 @@ static int inherit_priority(struct task_struct *task)
 		attr = (struct sched_attr){ .sched_policy = SCHED_NORMAL };
 	else if (reset)
 		attr.sched_nice = max(attr.sched_nice, 0);
-	return sched_setattr_nocheck(task, &attr);
+	if (IS_ENABLED(HAVE_SCHED_SETATTR_NOCHECK))
+		return sched_setattr_nocheck(task, &attr);
+
+	/* Without that export, a module can set only the nice value. */
+	if (attr.sched_policy != SCHED_NORMAL)
+		return -ENOPROTOOPT;
+	set_user_nice(task, attr.sched_nice);
+	return 0;
 }
 
 /*

@@ -22,7 +22,9 @@ struct rkp_umem {
 	struct dma_buf *dmabuf;
 	struct dma_buf_attachment *attach;
 	struct sg_table *sgt; /* while it is set, the dma-buf is pinned */
+#ifdef HAVE_DMA_BUF
 	struct iosys_map map;
+#endif
 	bool cpu_access; /* between dma_buf_begin_cpu_access() and dma_buf_end_cpu_access() */
 };
 
@@ -61,10 +63,24 @@ int rkp_umem_get(struct rkp_umem *umem, const struct rkp_job *job, enum rkp_area
 		 struct rkp_spec_error *why);
 void rkp_umem_put(struct rkp_umem *umem);
 int rkp_umem_pin(const struct rkp_umem *umem, struct page **pages, u32 count);
+
+/* dmabuf.c */
+#ifdef HAVE_DMA_BUF
+const char *rkp_umem_dmabuf_get(struct rkp_umem *umem, int fd, u64 bytes);
+void rkp_umem_dmabuf_put(struct rkp_umem *umem);
 int rkp_umem_dmabuf_map(struct rkp_umem *umem, struct device *dev, struct rkp_mr_page *pages,
 			u32 count);
 int rkp_umem_dmabuf_vmap(struct rkp_umem *umem);
 int rkp_umem_dmabuf_copy(struct rkp_umem *umem, u64 offset, void *host, u32 length, bool to_dmabuf);
 int rkp_umem_dmabuf_flush(struct rkp_umem *umem);
+#else
+/* The first always fails, so the others are never reached. */
+#define rkp_umem_dmabuf_get(umem, fd, bytes) ((void)(fd), "this kernel cannot import a dma-buf")
+#define rkp_umem_dmabuf_put(umem) ((void)0)
+#define rkp_umem_dmabuf_map(umem, dev, pages, count) (-EOPNOTSUPP)
+#define rkp_umem_dmabuf_vmap(umem) (-EOPNOTSUPP)
+#define rkp_umem_dmabuf_copy(umem, offset, host, length, to_dmabuf) (-EOPNOTSUPP)
+#define rkp_umem_dmabuf_flush(umem) 0
+#endif
 
 #endif /* RKP_VERBS_BUFFER_H */

@@ -173,6 +173,7 @@ static int establish(struct rkp_ctx *ctx, u32 qp)
 	struct ib_qp_attr attr = {
 		.qp_access_flags = rkp_access_flags(rkp_setup_qp_access(&job->setup)),
 	};
+	int mask = IB_QP_ACCESS_FLAGS;
 	struct ib_qp_init_attr init;
 	int ret;
 
@@ -180,10 +181,15 @@ static int establish(struct rkp_ctx *ctx, u32 qp)
 	ret = rdma_set_ack_timeout(id, job->spec.conn.qp_timeout);
 	if (ret)
 		return ret;
-	/* The CM's default RNR timer is 655 ms. */
+		/* The CM's default RNR timer is 655 ms. An old CM leaves it to us, once connected. */
+#ifdef HAVE_RDMA_SET_MIN_RNR_TIMER
 	ret = rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
 	if (ret)
 		return ret;
+#else
+	attr.min_rnr_timer = RKP_MIN_RNR_TIMER;
+	mask |= IB_QP_MIN_RNR_TIMER;
+#endif
 	rkp_verbs_qp_init_attr(ctx, &init);
 	ret = rdma_create_qp(id, ctx->pd, &init);
 	if (ret)
@@ -208,7 +214,7 @@ static int establish(struct rkp_ctx *ctx, u32 qp)
 	 */
 	if (ret || job->setup.iwarp)
 		return ret;
-	return ib_modify_qp(ctx->qps[qp], &attr, IB_QP_ACCESS_FLAGS);
+	return ib_modify_qp(ctx->qps[qp], &attr, mask);
 }
 
 static int connect_qp(struct rkp_ctx *ctx, u32 qp)

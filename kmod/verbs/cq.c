@@ -109,7 +109,7 @@ int rkp_poller_init(struct rkp_poller *poller, struct rkp_lane *lane, enum rdmak
 	if (mode != RDMAKPERF_POLL_WORKQUEUE)
 		return 0;
 	/* Like ib_comp_wq, it runs on the CPU of the interrupt and ahead of other work. */
-	poller->wq = alloc_workqueue("rdmakperf_cq", WQ_HIGHPRI, 0);
+	poller->wq = alloc_workqueue("rdmakperf_cq", WQ_HIGHPRI | WQ_PERCPU, 0);
 	return poller->wq ? 0 : -ENOMEM;
 }
 

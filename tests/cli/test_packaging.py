@@ -2,7 +2,6 @@
 """What is installed, and builds for other machines. None of it needs a guest."""
 
 import json
-import os
 import re
 import subprocess
 
@@ -191,17 +190,23 @@ def test_module_takes_the_symbol_versions_of_another_stack(tmp_path):
     assert "0x12345678\tib_register_client" in versions
 
 
+def test_a_kernel_that_is_too_old_gets_one_line(tmp_path):
+    """An empty header stands in for one that lacks an interface."""
+    (tmp_path / "include/rdma").mkdir(parents=True)
+    for name in ("include/rdma/ib_verbs.h", "include/rdma/rdma_cm.h", "Module.symvers"):
+        (tmp_path / name).touch()
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        make("module", lab_headers(), f"BUILD={tmp_path}/build", f"RDMA_STACK={tmp_path}",
+             stderr=subprocess.PIPE)
+    [line] = (line for line in failure.value.stderr.splitlines() if not line.startswith("make"))
+    assert "is too old" in line and "Linux 5.10" in line
+
+
 def test_arm64_builds_without_a_warning_and_runs():
     """scripts/lint builds the module for it."""
-    root = output(SCRIPTS / "kernel", "arm64", "libraries")
-    libraries = f"{root}/usr/lib/aarch64-linux-gnu:{root}/lib/aarch64-linux-gnu"
-    make("cli", "BUILD=build/arm64", "CC=aarch64-linux-gnu-gcc", "CFLAGS=-O2 -Werror",
-         f"LDFLAGS=-L{root}/lib/aarch64-linux-gnu -Wl,-rpath-link,{libraries}",
-         env=os.environ | {"PKG_CONFIG_SYSROOT_DIR": root,
-                           "PKG_CONFIG_LIBDIR": f"{root}/usr/lib/aarch64-linux-gnu/pkgconfig"})
-
+    make("cli-arm64")
     document = json.loads(output(
-        "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={libraries}",
+        "qemu-aarch64", "-L", output(SCRIPTS / "kernel", "arm64-root"),
         "build/arm64/rdmakperf", "run", "send_lat,write_bw", "--backend", "null", "-n", "100",
         "--format", "json"))
     assert [result["status"] for result in document["results"]] == ["ok", "ok"]

@@ -13,7 +13,7 @@ static const struct {
 	const char *meaning;
 } latency_kinds[] = {
 	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
-	{ "round_trip", "The latency of a read, an atomic or an I/O", "the full round trip" },
+	{ "round_trip", "The latency of a request, such as a read,", "the full round trip" },
 	{ "registration", "Registration latency", "the time to register, without deregistration" },
 	{ "from_due", "Latency", "the full time from when a message was due" },
 };

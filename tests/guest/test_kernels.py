@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The module on Debian's oldest and newest kernels, on arm64, and on a kernel of the user's."""
+
+import contextlib
+
+import pytest
+
+from commands import output
+from lab import SCRIPTS, Guest
+from product import document, passing, results
+
+# These choose their own kernels; the marker keeps them out of "make test-debug".
+pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
+
+
+@contextlib.contextmanager
+def booted(kernel, *options):
+    """The guest must shut down with a clean log, which includes unloading the module."""
+    with contextlib.closing(Guest(kernel, *options)) as guest:
+        assert guest.check("uname -r").strip() == output(SCRIPTS / "kernel", "release", kernel)
+        yield guest
+        guest.shut_down()
+
+
+def check_both_worlds(guest):
+    passing(guest, "--verify -n 8 --warmup 1 -u 22", 12)
+    passing(guest, "send_lat,io_write_bw,tag_bw -R --verify -s 9k -n 8 --warmup 1 -u 22 "
+                   "--backend kernel --vary poll=event,softirq,workqueue", 9)
+
+
+@pytest.mark.parametrize("name, machine", [("newest", "x86_64"), ("arm64", "aarch64")])
+def test_debians_kernels(name, machine):
+    with booted(name) as guest:
+        assert guest.check("uname -m").strip() == machine
+        check_both_worlds(guest)
+
+
+def test_the_oldest_kernel_loses_only_what_it_lacks():
+    with booted("5.10") as guest:
+        check_both_worlds(guest)
+        [refused] = results(guest, "run send_lat --memtype device --no-gpu", 3)
+        assert "cannot import a dma-buf" in refused["reason"]
+        line = "rdmakperf run send_lat -n 5 --format json"
+        assert document(guest.run(f"nice -n 5 {line}"))["hosts"][0]["scheduling"] == "nice 5"
+        assert "scheduling policy" in document(guest.run(f"chrt -f 1 {line}"), 3)["reason"]
+
+
+def test_a_kernel_that_was_built_in_a_directory():
+    with booted(output(SCRIPTS / "kernel", "headers", "debug"), "--append", "kmemleak=off") as guest:
+        passing(guest, "send_lat --verify -n 5 --warmup 1 --timeout 60", 2)
