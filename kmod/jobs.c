@@ -255,13 +255,15 @@ err_free:
 	return ret;
 }
 
-void rkp_jobs_lock(void)
+void rkp_jobs_lock(void) __acquires(&jobs_mutex)
 {
 	mutex_lock(&jobs_mutex);
+	__acquire(&jobs_mutex);
 }
 
-void rkp_jobs_unlock(void)
+void rkp_jobs_unlock(void) __releases(&jobs_mutex)
 {
+	__release(&jobs_mutex);
 	mutex_unlock(&jobs_mutex);
 }
 

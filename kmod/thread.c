@@ -53,7 +53,7 @@ static int inherit_priority(struct task_struct *task)
 		attr = (struct sched_attr){ .sched_policy = SCHED_NORMAL };
 	else if (reset)
 		attr.sched_nice = max(attr.sched_nice, 0);
-	if (IS_ENABLED(HAVE_SCHED_SETATTR_NOCHECK))
+	if (__is_defined(HAVE_SCHED_SETATTR_NOCHECK))
 		return sched_setattr_nocheck(task, &attr);
 
 	/* Without that export, a module can set only the nice value. */

@@ -285,7 +285,7 @@ attribute-sets:
       - {name: rc-only, type: u32, doc: it has no transport but RC}
       - {name: no-rdma-cm, type: u32, doc: it cannot connect through rdma_cm}
       - {name: no-empty-messages, type: u32, doc: a message has at least one byte}
-      - {name: no-sg-lists, type: u32, doc: a WR has no scatter list}
+      - {name: no-sg-lists, type: u32, doc: a WR has no SGE list}
       - {name: write-cqes, type: u32, doc: only a signaled write completes at its target too}
 
   - name: address

@@ -181,7 +181,7 @@ static int establish(struct rkp_ctx *ctx, u32 qp)
 	ret = rdma_set_ack_timeout(id, job->spec.conn.qp_timeout);
 	if (ret)
 		return ret;
-		/* The CM's default RNR timer is 655 ms. An old CM leaves it to us, once connected. */
+		/* The CM's default RNR timer is 655 ms. On an old CM, we set it once connected. */
 #ifdef HAVE_RDMA_SET_MIN_RNR_TIMER
 	ret = rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
 	if (ret)

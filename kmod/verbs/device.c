@@ -55,7 +55,7 @@ static void query_caps(struct ib_device *ibdev, struct rkp_caps *caps)
 		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
 		.shared_memory = RDMAKPERF_PROVIDER_MEMFD,
 		/* Nothing would sync the bounce buffers of a dma-buf. */
-		.imports = IS_ENABLED(HAVE_DMA_BUF) && !ib_uses_virt_dma(ibdev) &&
+		.imports = __is_defined(HAVE_DMA_BUF) && !ib_uses_virt_dma(ibdev) &&
 			   !rkp_dma_may_bounce(ibdev),
 	};
 

@@ -153,7 +153,10 @@ struct wire {
 	u64 opcodes;
 };
 
-/* Control messages are empty, unless messages or the sends that follow writes are. A barrier is not. */
+/*
+ * Control messages are empty, unless the test's messages or the sends that follow writes are.
+ * A barrier is never empty.
+ */
 static void check_basic(struct fixture *fx, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &fx->spec;

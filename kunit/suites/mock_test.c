@@ -176,7 +176,9 @@ static int send_unmapped(struct qp_pair *pair)
 {
 	int ret = unmap_the_source(pair);
 
-	return ret ? ret : qp_pair_exchange(pair);
+	if (ret)
+		return ret;
+	return qp_pair_exchange(pair);
 }
 
 static int unmap_in_flight(struct qp_pair *pair)
@@ -254,7 +256,9 @@ static int unmap_invalidated(struct qp_pair *pair)
 {
 	int ret = invalidate(pair, IB_WR_LOCAL_INV, SENDER->mr->rkey);
 
-	return ret ? ret : unmap_the_source(pair);
+	if (ret)
+		return ret;
+	return unmap_the_source(pair);
 }
 
 static int invalidate_wrong_key(struct qp_pair *pair)
@@ -266,7 +270,9 @@ static int write_invalidated(struct qp_pair *pair)
 {
 	int ret = invalidate(pair, IB_WR_SEND_WITH_INV, RECEIVER->mr->rkey);
 
-	return ret ? ret : rdma_write(pair);
+	if (ret)
+		return ret;
+	return rdma_write(pair);
 }
 
 static int write_past_the_end(struct qp_pair *pair)
@@ -327,7 +333,9 @@ static int send_without_recv(struct qp_pair *pair)
 {
 	int ret = qp_pair_post_send(pair);
 
-	return ret ? ret : qp_pair_wait_send(pair);
+	if (ret)
+		return ret;
+	return qp_pair_wait_send(pair);
 }
 
 static int write_imm_without_recv(struct qp_pair *pair)

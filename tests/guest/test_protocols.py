@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Atomics, tagged messages, streams, scatter lists and floods, in and between the worlds."""
+"""Atomics, tagged messages, streams, SGE lists and floods, in and between the worlds."""
 
 import pytest
 

@@ -30,14 +30,17 @@ static struct json_object *describe_test(u32 test)
 {
 	const char *const *transport_names = rkp_spec_record.fields[SPEC(CONNECTION)].names;
 	const struct rkp_test *row = &rkp_tests[test];
-	const char *summary = row->summary, *groups[RKP_MAX_GROUPS];
+	const char *summary = pattern_summaries[row->pattern], *groups[RKP_MAX_GROUPS];
 	unsigned int nr_groups = rkp_list_groups(groups);
 	struct json_object *json = rkp_json_object(), *names;
 	struct rkp_caps caps = rkp_unlimited_caps;
 
-	if (!summary)
-		summary = row->flood ? "rate from every rank to every rank" :
-				       pattern_summaries[row->pattern];
+	if (row->flood)
+		summary = "rate from every rank to every rank";
+	else if (row->takes_datatypes)
+		summary = "checks random layouts of a datatype";
+	else if (row->staged)
+		summary = "checks staging at its edges";
 	rkp_json_put_text(json, "name", rkp_test_names[test]);
 	rkp_json_put_text(json, "measures", summary);
 

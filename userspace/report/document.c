@@ -229,7 +229,7 @@ struct rkp_label rkp_label(struct json_object *result)
 
 const struct rkp_fallback rkp_fallbacks[] = {
 	{ "emulated", "the target's CPU did the work of a one-sided operation", .key = "emulated" },
-	{ "packed", "a scatter list was copied, as the device takes fewer SGEs", .key = "packed" },
+	{ "packed", "an SGE list was copied, as the device takes fewer SGEs", .key = "packed" },
 	{ "udmabuf", "host memory stood in for device memory, and no GPU was used",
 	  .allocator = "udmabuf" },
 	{ "unchecked", "payloads in device memory were not checked", .key = "payloads_unchecked" },

@@ -162,7 +162,9 @@ int rkp_rank_publish(struct rkp_rank *rank)
 {
 	int ret = wait_state(rank, rank->exchange_state);
 
-	return ret ? ret : rkp_local_table_build(rank, &rank->local);
+	if (ret)
+		return ret;
+	return rkp_local_table_build(rank, &rank->local);
 }
 
 /* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */

@@ -183,7 +183,7 @@ struct rkp_lane {
 	struct rkp_counters counters; /* what the job will publish */
 
 	struct rkp_area_map maps[RKP_NR_AREAS]; /* the addresses of the areas */
-	struct rkp_iov iovs[RKP_SINK + 1]; /* the scatter lists of the source and the sink */
+	struct rkp_iov iovs[RKP_SINK + 1]; /* the SGE lists of the source and the sink */
 	void *copy_buffer; /* a bounce buffer, if an area has no CPU mapping */
 	u64 message_step; /* the difference between the first words of two consecutive payloads */
 
@@ -215,7 +215,7 @@ static inline bool rkp_should_inject(const struct rkp_lane *lane, const struct r
 	       number == lane->spec.warmup + lane->spec.inject_at;
 }
 
-/* Returns the room for the scatter list of one of rkp_lane_tx.wrs. */
+/* Returns the room for the SGE list of one of rkp_lane_tx.wrs. */
 static inline struct rkp_sge *rkp_wr_sges(struct rkp_lane *lane, const struct rkp_wr *wr)
 {
 	return lane->tx.sges + (wr - lane->tx.wrs) * lane->setup.cap.max_send_sge;

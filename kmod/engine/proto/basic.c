@@ -2,7 +2,7 @@
 /*
  * The basic tests and the floods, whose message is one send, write or read. The loop posts
  * these itself, from WRs that are built once. It comes here only if each message has its own
- * payload, a scatter list or a bounce buffer.
+ * payload, an SGE list or a bounce buffer.
  */
 #include "engine/proto/pdu.h"
 #include "engine/proto/proto.h"

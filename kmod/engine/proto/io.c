@@ -74,7 +74,7 @@ static bool io_uses_reads(const struct rkp_spec *spec)
 static void setup_target(struct rkp_setup *setup, const struct rkp_spec *spec)
 {
 	u32 pages = DIV_ROUND_UP(spec->size, RKP_IO_PAGE);
-	/* The pages move in scatter lists, and each MR takes a registration and an invalidation. */
+	/* The pages move in SGE lists, and each MR takes a registration and an invalidation. */
 	u32 wrs = DIV_ROUND_UP(pages, min_t(u32, spec->sgl.max_sge, PAGES_PER_MR)) +
 		  2 * DIV_ROUND_UP(pages, PAGES_PER_MR);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Which of a spec's scatter lists applies to each end of a message. */
+/* Which of a spec's SGE lists applies to each end of a message. */
 #include "engine/spec/iov.h"
 
 static struct rkp_iov iov_from_list(const struct rkp_list *list, u32 stride)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Where the bytes of a message lie in its buffer, as the spec's scatter lists describe it. */
+/* Where the bytes of a message lie in its buffer, as the spec's SGE lists describe it. */
 #ifndef RKP_ENGINE_SPEC_IOV_H
 #define RKP_ENGINE_SPEC_IOV_H
 

@@ -25,7 +25,10 @@ const struct rkp_test rkp_tests[RKP_NR_TESTS] = {
 };
 
 const char *const rkp_test_names[RKP_NR_TESTS] = {
-#define RKP_TEST(id, text, ...) [RDMAKPERF_TEST_##id] = text,
+/* clang-format off */
+#define RKP_TEST(id, text, ...) \
+	[RDMAKPERF_TEST_##id] = text,
+/* clang-format on */
 #include "engine/spec/tests.def"
 #undef RKP_TEST
 };

@@ -45,7 +45,6 @@ enum {
 struct rkp_test {
 	const struct rkp_proto_ops *proto; /* the protocol that carries its messages */
 	const char *group; /* the group that the test is listed in */
-	const char *summary; /* what it measures, or NULL if @pattern says it all */
 	enum rkp_pattern pattern; /* when messages are posted */
 	enum rkp_op op; /* the verbs operation that it measures, if it is named after one */
 	u32 variant; /* tells the tests of one protocol apart, if nothing else in their rows does */
@@ -66,7 +65,7 @@ struct rkp_test {
 	bool random_layouts; /* each message has its own layout in memory, and is always verified */
 	bool staged; /* it copies through bounce buffers, whatever the kind of memory */
 	bool takes_memory; /* it accepts other kinds of memory than registered host memory */
-	bool takes_iov; /* it accepts scatter lists */
+	bool takes_iov; /* it accepts SGE lists */
 	bool takes_recv_size; /* its receives may have another size than its sends */
 	bool takes_datatypes; /* it is run once for each of a list of datatypes */
 };

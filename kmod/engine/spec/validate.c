@@ -110,7 +110,7 @@ static int validate_iov(struct rkp_iov iov, u32 size, unsigned int attr, struct 
 	return 0;
 }
 
-static int validate_scatter_lists(const struct rkp_spec *spec, struct rkp_spec_error *err)
+static int validate_sge_lists(const struct rkp_spec *spec, struct rkp_spec_error *err)
 {
 	bool has_iov = spec->sgl.iov.items[0], has_recv_iov = spec->sgl.recv_iov.items[0];
 	const struct rkp_test *test = rkp_spec_test(spec);
@@ -191,7 +191,7 @@ int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *err)
 	/* The ranges come first, because the other checks index tables with them. */
 	if (validate_ranges(spec, err) || validate_queues(spec, err) ||
 	    validate_for_test(spec, err) || validate_staging(spec, err) ||
-	    validate_scatter_lists(spec, err) || validate_pacing(spec, err) ||
+	    validate_sge_lists(spec, err) || validate_pacing(spec, err) ||
 	    validate_injection(spec, err))
 		return -EINVAL;
 	return 0;
