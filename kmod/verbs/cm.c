@@ -181,12 +181,13 @@ static int establish(struct rkp_ctx *ctx, u32 qp)
 	ret = rdma_set_ack_timeout(id, job->spec.conn.qp_timeout);
 	if (ret)
 		return ret;
-		/* The CM's default RNR timer is 655 ms. On an old CM, we set it once connected. */
 #ifdef HAVE_RDMA_SET_MIN_RNR_TIMER
+	/* The CM's default RNR timer is 655 ms. */
 	ret = rdma_set_min_rnr_timer(id, RKP_MIN_RNR_TIMER);
 	if (ret)
 		return ret;
 #else
+	/* This CM cannot set the timer, so it is changed once the QP is connected. */
 	attr.min_rnr_timer = RKP_MIN_RNR_TIMER;
 	mask |= IB_QP_MIN_RNR_TIMER;
 #endif

@@ -33,7 +33,7 @@ def test_manual_has_every_option(cli, command):
 def test_a_change_of_compiler_flags_or_libraries_rebuilds(tmp_path):
     def rebuilt(*settings):
         return " -c " in output("make", "--no-silent", f"BUILD={tmp_path}", *settings,
-                                f"{tmp_path}/user/userspace/report/units.o")
+                                f"{tmp_path}/user/userspace/report/formats.o")
 
     def wrapper(name, script):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
