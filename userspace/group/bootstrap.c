@@ -255,13 +255,15 @@ int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 
 	rkp_group_init(group, 1, params->ranks - 1);
-	if (params->launcher) {
-		ret = connect_launched(params, group, err);
-		rkp_launcher_leave();
-	} else if (params->hosts) {
+	if (params->hosts && !params->launcher) {
 		for (u32 rank = 1; rank < params->ranks && !ret; rank++)
 			ret = connect_server(params, group, rank, err);
 		return ret;
+	}
+
+	if (params->launcher) {
+		ret = connect_launched(params, group, err);
+		rkp_launcher_leave();
 	} else {
 		for (u32 rank = 1; rank < params->ranks && !ret; rank++)
 			ret = start_thread(params, group, rank, err);
@@ -292,9 +294,10 @@ static int try_addresses(struct rkp_group *group, char *addresses, struct rkp_er
 	for (int pass = 0; pass < 2; pass++) {
 		for (char *at = addresses; sscanf(at, "%45s%n", text, &length) == 1;) {
 			u16 port = strtoul(at + length, &at, 10);
+			bool want_attached = pass == 0;
 
 			if (!rkp_ip_parse(text, ip) ||
-			    rkp_access_allows(&subnets, ip) != (pass == 0))
+			    rkp_access_allows(&subnets, ip) != want_attached)
 				continue;
 			fd = rkp_tcp_connect_once(group, text, port, &why);
 			if (fd >= 0)
