@@ -122,9 +122,10 @@ test-debug:
 	@scripts/setup test
 	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug
 
-# Boots Debian's oldest and newest kernels, and arm64, once each.
+# Builds for Debian's oldest and newest kernels and for arm64, and boots each once.
 test-kernels:
 	@scripts/setup test
+	@scripts/lint kernels
 	pytest-3 tests/guest/test_kernels.py
 
 $(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/kmod/engine/verify/payload.o

@@ -26,12 +26,12 @@
 #define WQ_PERCPU 0
 #endif
 
-/* An extended ack without a field for a missing attribute can still name it in its text. */
+/* Without this macro, the extended ack has no field to name a missing attribute. */
 #ifndef GENL_REQ_ATTR_CHECK
 #define GENL_REQ_ATTR_CHECK(info, type)                                            \
 	({                                                                         \
 		if (!(info)->attrs[type])                                          \
-			GENL_SET_ERR_MSG(info, "an attribute is missing: " #type); \
+			GENL_SET_ERR_MSG(info, "a required attribute is missing"); \
 		!(info)->attrs[type];                                              \
 	})
 #endif

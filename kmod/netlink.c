@@ -175,7 +175,7 @@ int rdmakperf_nl_job_open_doit(struct sk_buff *skb, struct genl_info *info)
 		if (err.text)
 			set_spec_extack(info, &err);
 		else
-			set_open_extack(info, ret);
+			ret = set_open_extack(info, ret);
 		goto free_spec;
 	}
 

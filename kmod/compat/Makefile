@@ -13,12 +13,17 @@ quiet_cmd_probe = PROBE   $*
       cmd_probe = if $(CC) $(filter-out -Werror -Wp$(comma)%,$(c_flags)) -DPROBE_$* -fsyntax-only \
 			$< 2>$(@:.h=.log); then echo '$(pound)define HAVE_$* 1'; fi >$@
 
-$(obj)/probe_%.h: $(probes-source) $(objtree)/include/generated/autoconf.h FORCE
+# Each build of a kernel or an RDMA stack writes its Module.symvers, so that shows a change.
+symvers := $(if $(KBUILD_EXTMOD),$(wildcard $(objtree)/Module.symvers))
+
+$(obj)/probe_%.h: $(probes-source) $(objtree)/include/generated/autoconf.h $(symvers) \
+		$(KBUILD_EXTRA_SYMBOLS) FORCE
 	$(call if_changed,probe)
 
 # A header declares a function whether or not the kernel exports it to modules.
-symvers := $(if $(KBUILD_EXTMOD),$(wildcard $(objtree)/Module.symvers))
-probe_export = $(if $(symvers),grep -qw $(1) $(symvers),true) && echo '$(pound)define HAVE_$(2) 1'
+probe_export = $(if $(symvers),grep -qw $(1) $(symvers), \
+	grep -qs 'EXPORT.*($(1))' $(srctree)/kernel/sched/*.c $(srctree)/mm/memcontrol.c) && \
+	echo '$(pound)define HAVE_$(2) 1'
 
 quiet_cmd_probes = GEN     $@
       cmd_probes = if [ ! -s $(obj)/probe_HEADERS.h ]; then \
