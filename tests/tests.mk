@@ -15,7 +15,7 @@ sanitized = $(patsubst %.c,$(TESTS)/sanitized/%.o, \
 	$(filter-out userspace/cli/main.c,$(CLI_SOURCES)) $(wildcard tests/$(1)/*.c))
 UNIT_OBJECTS := $(call sanitized,unit)
 FUZZ_OBJECTS := $(call sanitized,fuzz)
-FUZZ_WRAPPED := rkp_ports_of rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
+FUZZ_WRAPPED := rkp_ports_query rkp_route_to rkp_tcp_connect rkp_kernel_backend rkp_verbs_backend \
 	rkp_hbldv_backend rkp_wire_decode
 # It runs in a guest, where a sanitizer would cost seconds at each start.
 ABUSE_OBJECTS := $(patsubst %.c,$(BUILD)/user/%.o, \

@@ -24,7 +24,7 @@
 
 int fake_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
 		  const struct rkp_port_filter *filter, struct rkp_ports *ports,
-		  struct rkp_err *err) INSTEAD_OF(rkp_ports_of);
+		  struct rkp_err *err) INSTEAD_OF(rkp_ports_query);
 int fake_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		 struct rkp_err *err) INSTEAD_OF(rkp_tcp_connect);
 struct rkp_route fake_route_to(const u8 *ip) INSTEAD_OF(rkp_route_to);

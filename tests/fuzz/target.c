@@ -119,12 +119,12 @@ static void parse_frames(const u8 *bytes, size_t length)
 	assert(!used || (err.outcome == RKP_ERROR && !check_printable(err.text)));
 }
 
-static void put_frame(struct rkp_buffer *out, enum rkp_message_type type, const u8 *text,
+static void put_frame(struct rkp_wire_buf *out, enum rkp_message_type type, const u8 *text,
 		      size_t length)
 {
 	if (!rkp_wire_is_table(type)) {
 		rkp_wire_put_header(out, type, length);
-		rkp_buffer_append(out, text, length);
+		rkp_wire_buf_append(out, text, length);
 		return;
 	}
 	rkp_wire_put_header(out, type, length / 2);
@@ -139,7 +139,7 @@ static void put_frame(struct rkp_buffer *out, enum rkp_message_type type, const 
 static int connection_with(const u8 *bytes, size_t length)
 {
 	const u8 *end = bytes + length, *line_end;
-	struct rkp_buffer frames = {};
+	struct rkp_wire_buf frames = {};
 	int fds[2];
 
 	for (; bytes < end && (line_end = memchr(bytes + 1, '\n', end - bytes - 1));

@@ -223,7 +223,7 @@ def test_devices(guest):
     ("--pkey 0x8001", "P_Key 0x8001"),
     ("-t 40000", "limit of 32767 (see --tx-depth)"),
     ("-r 40000", "limit of 32767 (see --rx-depth)"),
-    ("-I 513", "the limit is 512"),
+    ("-I 513", "limit of 512 (see --inline-size)"),
     ("-o 200", "limit of 128"),
     ("-c UD -s 8k", "MTU of 4096"),
     ("--cpu 9", "--cpu can be 0-1"),

@@ -152,14 +152,14 @@ static void ranks_come_from_the_hosts_or_the_launcher(void **state)
 
 	assert_int_equal(config->spec.ranks, 3);
 	assert_string_equal(config->hosts[1], "::1");
-	assert_int_equal(rkp_run_check(args, &launcher, &err), -EINVAL);
+	assert_int_equal(rkp_args_check(args, &launcher, &err), -EINVAL);
 
 	config = config_of(&rkp_compare_command, "flood_p --vary qps=1,2");
-	assert_int_equal(rkp_run_check(args, &launcher, &err), 0);
+	assert_int_equal(rkp_args_check(args, &launcher, &err), 0);
 	assert_int_equal(config->variants[1].config->spec.ranks, 5);
 
 	config_of(&rkp_run_command, "send_lat");
-	assert_int_equal(rkp_run_check(args, &launcher, &err), -EINVAL);
+	assert_int_equal(rkp_args_check(args, &launcher, &err), -EINVAL);
 }
 
 static void perftest_flags_become_a_config_or_a_server(void **state)

@@ -35,7 +35,7 @@ static void add_bytes(const void *bytes, size_t length)
 /* The encoding of an empty message shows its number, and the names and types of its keys. */
 static void add_messages(void)
 {
-	struct rkp_buffer frame = {};
+	struct rkp_wire_buf frame = {};
 
 	for (int type = 0; type < RKP_NR_MESSAGE_TYPES; type++) {
 		struct rkp_message message;
@@ -83,7 +83,7 @@ static void add_records(void)
 /* Adds the remote table of rank 1 of a flood, made from local tables whose bytes count up. */
 static void add_remote_table(const struct rkp_spec *spec, enum rdmakperf_state state)
 {
-	struct rkp_buffer local[3] = {}, remote = {};
+	struct rkp_wire_buf local[3] = {}, remote = {};
 
 	for (size_t rank = 0; rank < ARRAY_SIZE(local); rank++)
 		for (size_t i = 0; i < 4096; i++)
@@ -101,7 +101,7 @@ static void add_tables(void)
 				       .ranks = 3,
 				       .lanes = 2,
 				       .qps = 2 };
-	struct rkp_buffer number = {};
+	struct rkp_wire_buf number = {};
 
 	rkp_wire_put_number(&number, 0x01020304, sizeof(u32));
 	add_bytes(number.bytes, number.length);

@@ -16,7 +16,7 @@ static struct rkp_spec spec;
 static struct rkp_job_args args[MAX_RANKS];
 static struct rkp_rank all[MAX_RANKS];
 static struct job jobs[MAX_RANKS][RDMAKPERF_MAX_LANES];
-static struct rkp_buffer local[MAX_RANKS];
+static struct rkp_wire_buf local[MAX_RANKS];
 
 #define to_job(of_handle) container_of(of_handle, struct job, handle)
 
@@ -110,7 +110,7 @@ static void begin(u32 test, u32 ranks, bool no_self)
 
 static void exchange(enum rdmakperf_state state)
 {
-	struct rkp_buffer remote = {};
+	struct rkp_wire_buf remote = {};
 
 	for (u32 rank = 0; rank < spec.ranks; rank++) {
 		all[rank].exchange_state = state;

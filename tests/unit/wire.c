@@ -3,7 +3,7 @@
 #include "group/wire.h"
 #include "unit.h"
 
-static struct rkp_buffer frames;
+static struct rkp_wire_buf frames;
 static struct rkp_message message;
 static struct rkp_err err;
 
@@ -30,7 +30,7 @@ static long decode(size_t length)
 static long decode_bytes(enum rkp_message_type type, const char *body, size_t length)
 {
 	put_header(type, length);
-	rkp_buffer_append(&frames, body, length);
+	rkp_wire_buf_append(&frames, body, length);
 	return decode(frames.length);
 }
 
@@ -191,7 +191,7 @@ static void a_list_of_ports_is_bounded_and_checked(void **state)
 static struct json_object *result_body(const struct rkp_message *sent)
 {
 	assert_true(round_trip(sent) > 0);
-	rkp_buffer_append(&frames, "", 1);
+	rkp_wire_buf_append(&frames, "", 1);
 	return json_tokener_parse((char *)frames.bytes + RKP_WIRE_HEADER_SIZE);
 }
 

@@ -34,11 +34,11 @@ struct rkp_backend {
 	bool no_device; /* it needs no device, and moves no data */
 	bool in_kernel; /* its jobs run in the module */
 	bool uverbs; /* its objects count against RLIMIT_MEMLOCK and the rdma cgroup */
-	bool writes_only; /* the value that its caps have, known without a device */
+	bool writes_only; /* as in its caps, but known without a device */
 	/*
 	 * Its devices, whose names start with @device_prefix, have no verbs. It lists their ports
-	 * with list_ports(), and talks only to itself. probe() opens such a device for this
-	 * process alone, and its driver resets it afterwards.
+	 * with list_ports(), and its peer must use the same back end. probe() opens such a device
+	 * for this process alone, and its driver resets it afterwards.
 	 */
 	bool own_devices;
 	const char *device_prefix;
@@ -76,7 +76,7 @@ extern const struct rkp_backend *const rkp_backends[RKP_NR_BACKENDS];
 const struct rkp_backend *rkp_backend_find(const char *name);
 /* Returns the back end with own_devices that @device belongs to, or NULL for a verbs device. */
 const struct rkp_backend *rkp_backend_of_device(const char *device);
-/* For a back end with own_devices: true if sysfs has one, even if it cannot be used. */
+/* Returns whether sysfs has a device of a back end with own_devices, even an unusable one. */
 bool rkp_backend_has_hardware(const struct rkp_backend *backend);
 
 int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome,

@@ -170,7 +170,7 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	if (ret)
 		goto out_close;
 
-	/* The query fails unless there is room for every entry. Its size in bytes has 16 bits. */
+	/* The GID query needs room for every entry, but takes a buffer of 64 KiB at most. */
 	for (u32 i = 1; i <= attr.phys_port_cnt; i++)
 		if (!ibv_query_port(listing->context, i, &port))
 			max_gids += port.gid_tbl_len;
@@ -259,8 +259,9 @@ static unsigned int keep_matching(struct rkp_ports *ports, const struct rkp_plac
 	return count;
 }
 
-int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
-		 const struct rkp_port_filter *filter, struct rkp_ports *ports, struct rkp_err *err)
+int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 pkey,
+		    const struct rkp_port_filter *filter, struct rkp_ports *ports,
+		    struct rkp_err *err)
 {
 	struct rkp_place place;
 	int ret;

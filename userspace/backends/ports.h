@@ -53,8 +53,8 @@ struct rkp_port_list {
 
 /* Limits a listing to one port. perftest's commands choose their own, even as a server. */
 struct rkp_port_filter {
-	struct rkp_place place; /* with no device, it means the first */
-	bool require_gid; /* without it, a port that lacks the GID lists all of its own */
+	struct rkp_place place; /* an empty device name means the first device */
+	bool require_gid; /* if false, a port that lacks the GID lists all of its GIDs */
 };
 
 #define rkp_for_each_port(row, ports) \
@@ -70,12 +70,12 @@ static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port 
 		ports->rows[ports->count++] = *row;
 }
 
-/* Both fail if there is no port. The first lists the devices of libibverbs, and keeps none open. */
+/* Lists the ports of libibverbs, and keeps no device open. It fails if there is no port. */
 int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err);
-/* A @device other than "" lets the back end skip the rest. @filter may be NULL. */
-int rkp_ports_of(const struct rkp_backend *backend, const char *device, u16 pkey,
-		 const struct rkp_port_filter *filter, struct rkp_ports *ports,
-		 struct rkp_err *err);
+/* Lists the ports of @backend, which may skip all but a named @device. @filter may be NULL. */
+int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 pkey,
+		    const struct rkp_port_filter *filter, struct rkp_ports *ports,
+		    struct rkp_err *err);
 
 struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank);
 

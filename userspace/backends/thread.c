@@ -39,7 +39,7 @@ int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 	job->notify = notify;
 
 	/*
-	 * Registration pins every page, so too much memory would wake the OOM killer instead of
+	 * Registration pins every page, so too much memory would trigger the OOM killer instead of
 	 * failing. Rank 0 has checked this already, but a server cannot trust its client.
 	 */
 	needed = rkp_setup_memory(&job->setup) * rkp_spec_nr_lanes(spec, place->rank);

@@ -26,7 +26,7 @@ static u64 time_work(enum work work, void *buffer, void *other, u32 size)
 			rkp_payload_fill(buffer, 0, size, rkp_payload(1));
 		else if (!rkp_payload_check(buffer, 0, size, rkp_payload(1), &found))
 			abort();
-		/* Or the compiler would copy only once. */
+		/* Without this barrier, the compiler would copy only once. */
 		__asm__ volatile("" : : "r"(other) : "memory");
 	}
 	return rkp_clock_ns() - start;

@@ -57,7 +57,7 @@ static bool option_matches(const struct rkp_option *option, const char *word)
 	return *option->name && !*name && (!*word || *word == '=');
 }
 
-/* Of two rows with one name, it prefers the one that @command offers. */
+/* If two rows have the same name, this prefers the one that @command offers. */
 static const struct rkp_option *find_option(const struct rkp_command *command, const char *word)
 {
 	const struct rkp_option *found = option_matches(&help_option, word) ? &help_option : NULL;

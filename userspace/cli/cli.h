@@ -40,7 +40,7 @@ unsigned int rkp_split_pair(char *text, char separator, char **first, char **sec
 int rkp_check_count(unsigned int count, unsigned int max, struct rkp_err *err);
 int rkp_check_list_length(const char *text, unsigned int max, struct rkp_err *err);
 
-/* A comma separates numbers. The first refuses "1,000", and the second remarks on "65,536". */
+/* Commas separate numbers, so the check refuses "1,000", and "65,536" gets a note. */
 int rkp_check_commas(const char *text, struct rkp_err *err);
 void rkp_note_commas(const char *text, struct rkp_strv *notes);
 
@@ -230,7 +230,7 @@ enum rkp_setting {
 	RKP_NR_SETTINGS,
 };
 
-/* Another tool's command line, on its way to becoming one of "run" or "serve". */
+/* Another tool's command line, while it is being translated to "run" or "serve". */
 struct rkp_translation {
 	const char *host; /* NULL at the server */
 	const char *values[RKP_NR_SETTINGS]; /* "" for a flag; NULL for the command's default */
@@ -303,7 +303,7 @@ int rkp_run_option_replace(struct rkp_args *args, const struct rkp_option *optio
 /* run.c */
 
 /* Fails if no device could run the parsed config, with the ranks of @launcher if there is one. */
-int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err);
+int rkp_args_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err);
 
 /* plan_parse.c */
 
@@ -321,7 +321,7 @@ void rkp_plan_line_release(struct rkp_plan_line *line);
 
 /* translation.c */
 
-/* The id of the option is a setting for the first, and an attribute of a place for the second. */
+/* option->id is a setting for rkp_opt_setting(), and a place attribute for rkp_opt_place(). */
 rkp_option_fn rkp_opt_setting, rkp_opt_place;
 
 /* Parses the options of the other tool, and its HOST. */

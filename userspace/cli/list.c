@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The "list" and "devices" commands. All that is said of a test is from its row and checks. */
+/* The "list" and "devices" commands. A test is described from its row and its checks. */
 #include "cli/cli.h"
 
 static const char *const pattern_summaries[] = {
@@ -183,7 +183,7 @@ static int list_devices(struct rkp_args *args)
 		ports->count = 0;
 		backend->list_ports(ports, "", &own_errs[i]);
 		add_ports(rows, backend, ports, &own_errs[i]);
-		/* Without the hardware, a missing library is no news. */
+		/* Without the hardware, a missing library is not worth a message. */
 		if (!ports->count && !rkp_backend_has_hardware(backend))
 			own_errs[i].outcome = RKP_OK;
 	}

@@ -7,7 +7,7 @@
 #define GROUP_ALL "all"
 #define ANY_BACKEND RKP_NR_BACKENDS
 
-/* It counts on beyond the end of @list, so that the message can give the full length. */
+/* This keeps counting past the end of @list, so that the error can give the full length. */
 static void append(u32 *list, bool *named, unsigned int *count, u32 value, bool is_named)
 {
 	if (*count < RKP_MAX_LIST) {

@@ -43,7 +43,7 @@ static const struct rkp_command *find_command(const char *name)
 
 static int run_command(char *const *cmdline)
 {
-	/* A link named ib_send_lat, for one, is that command. */
+	/* A link with a command's name, such as ib_send_lat, runs that command. */
 	bool linked = find_command(basename(cmdline[0]));
 	const char *name = linked ? basename(cmdline[0]) : cmdline[1];
 	char *const *argv = cmdline + (linked ? 1 : 2);

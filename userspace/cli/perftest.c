@@ -54,7 +54,7 @@ static int opt_special(struct rkp_args *args, const struct rkp_option *option, c
 			return -EINVAL;
 		return rkp_opt_setting(args, option, text, err);
 	case SPEC(WARMUP):
-		/* A latency test has its warm-up in any case. The number is known once -t is. */
+		/* A latency test always warms up. set_defaults() takes the count from -t. */
 		if (args->command->bit & BW)
 			args->translation.given[option->id] = option;
 		return 0;
@@ -367,7 +367,7 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 	set_defaults(args);
 
 	/* A server checks the flags too, so as not to wait for a client that will refuse them. */
-	if (rkp_translate_to_run(args, err) || rkp_run_check(args, NULL, err))
+	if (rkp_translate_to_run(args, err) || rkp_args_check(args, NULL, err))
 		return -EINVAL;
 	if (!translation->host && rkp_translate_to_serve(args, err))
 		return -EINVAL;
@@ -381,7 +381,7 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 	return 0;
 }
 
-/* Besides the spec, the two ends must agree on these settings. The note of the head has them. */
+/* Besides the spec, the two ends must agree on these settings. The "head" note carries them. */
 static const char *const head_keys[RKP_NR_SETTINGS] = {
 	[RKP_SETTING_BACKEND] = "backend",
 	[RKP_SETTING_ALL] = "all",
@@ -435,7 +435,7 @@ static void client_point_start(struct rkp_observer *observer, struct rkp_session
 	send_note(session, "head", head);
 }
 
-/* The server takes no notes during a run, so only the client prints these rows. */
+/* The server cannot receive notes during a run, so only the client prints these rows. */
 static void client_interval(struct rkp_observer *observer, const struct rkp_result *result,
 			    const struct rkp_interval *interval)
 {
@@ -477,7 +477,7 @@ static void client_sweep_done(struct rkp_observer *observer, struct rkp_session 
 	if (rkp_perftest_end(&perftest->table, &err) && !status->outcome)
 		cause = &err;
 
-	/* The limits are applied while the server is connected, so that it exits as we do. */
+	/* -w and -y are checked while the server is connected, so it gets our exit status. */
 	rkp_report_apply_gates(&perftest->report);
 	rkp_report_conclude(&perftest->report, cause, status);
 	send_note(session, "end", rkp_json_object());

@@ -26,7 +26,7 @@ static int opt_for_run(struct rkp_args *args, const struct rkp_option *option, c
 	return 0;
 }
 
-/* Parses @line, and checks its command as "run" would. A line of the file may print notes. */
+/* Parses @line, and checks its command as "run" would. It logs the notes for a line of the file. */
 static int check_line(struct rkp_plan_line *line, const struct rkp_args *args, struct rkp_err *err)
 {
 	struct rkp_args *run;
@@ -38,11 +38,11 @@ static int check_line(struct rkp_plan_line *line, const struct rkp_args *args, s
 
 	run = rkp_args_alloc(&rkp_run_command, line->command.items);
 	ret = rkp_run_command.parse(run, line->command.items + 2, err);
-	/* A word such as arg=-b=h asks for the help in a roundabout way. */
+	/* A word such as arg=-b=h expands to -bh, which asks for the help. */
 	if (ret == RKP_PARSE_HELP)
 		ret = rkp_usage_error(err, "a line cannot ask for --help");
 	if (!ret)
-		ret = rkp_run_check(run, NULL, err);
+		ret = rkp_args_check(run, NULL, err);
 	for (unsigned int i = 0; line->number && !ret && i < run->notes.count; i++)
 		rkp_log("%s, line %u: %s", args->output.plan_path, line->number,
 			run->notes.items[i]);

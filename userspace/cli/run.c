@@ -27,7 +27,7 @@ static int add_default_variants(struct rkp_args *args, struct rkp_err *err)
 	if (rkp_parse_variants(config, "verbs,kernel", err))
 		return -EINVAL;
 
-	/* Using a back end's own device resets it, so that takes part only if -d names it. */
+	/* A back end with own_devices resets its device, so it runs only if -d names one. */
 	for (int i = 0; i < RKP_NR_BACKENDS; i++) {
 		struct rkp_variant variant = { .backends = { rkp_backends[i], rkp_backends[i] } };
 
@@ -178,7 +178,7 @@ static int check_config(struct rkp_config *config, struct rkp_launcher *launcher
 	return rkp_config_check(config, err) ? -EINVAL : 0;
 }
 
-int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err)
+int rkp_args_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	struct rkp_err why;
 
@@ -195,7 +195,7 @@ int rkp_run_check(struct rkp_args *args, struct rkp_launcher *launcher, struct r
 	return 0;
 }
 
-/* A case must be supported if the user named it, and not a group, a range or a default. */
+/* A case that the user named must be supported. One from a group, range or default need not be. */
 static void add_named(struct rkp_report *report, const struct rkp_config *config)
 {
 	for (unsigned int i = 0; i < config->nr_tests; i++)
@@ -220,7 +220,7 @@ static int run_tests(struct rkp_args *args)
 	int status;
 
 	if (rkp_launcher_enter(&launcher, &err) ||
-	    rkp_run_check(args, launcher.ranks ? &launcher : NULL, &err))
+	    rkp_args_check(args, launcher.ranks ? &launcher : NULL, &err))
 		return rkp_command_fail(&err);
 	if (launcher.rank) {
 		rkp_signals_init();

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What the engine needs from libc. kmod/env/env.h is its twin, and states the
- * contract.
+ * What the engine needs from libc. kmod/env/env.h is the kernel's version, and documents each call.
  */
 #ifndef RKP_ENV_ENV_H
 #define RKP_ENV_ENV_H

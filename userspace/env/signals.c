@@ -32,7 +32,7 @@ void rkp_signals_init(void)
 	struct sigaction action = { .sa_handler = signal_handler, .sa_flags = SA_RESTART };
 	struct sigaction hup;
 
-	/* A shell ignores SIGINT in every background job, so that is overridden. nohup is not. */
+	/* A shell's background job ignores SIGINT, which we override. We do respect nohup. */
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGHUP, NULL, &hup);
@@ -45,7 +45,7 @@ int rkp_interrupted(void)
 	return READ_ONCE(caught);
 }
 
-/* If a signal was caught, die of it, so that a calling shell sees it and stops its own loop. */
+/* Raises any caught signal again, so that a calling shell sees it and stops its own loop. */
 void rkp_signal_reraise(void)
 {
 	if (rkp_interrupted())

@@ -24,7 +24,7 @@
 #define GRACE_NS NSEC_PER_SEC
 
 /* An empty buffer holds no memory, because rank 0 has two for every rank. */
-static void consume(struct rkp_buffer *buffer, size_t length)
+static void consume(struct rkp_wire_buf *buffer, size_t length)
 {
 	buffer->length -= length;
 	if (buffer->length) {
@@ -32,7 +32,7 @@ static void consume(struct rkp_buffer *buffer, size_t length)
 		return;
 	}
 	free(buffer->bytes);
-	*buffer = (struct rkp_buffer){};
+	*buffer = (struct rkp_wire_buf){};
 }
 
 /* Only the first reason is kept. It is worded to follow the peer's name. */
@@ -54,7 +54,7 @@ __printf(2, 3) static void set_broken(struct rkp_connection *conn, const char *f
 
 static void flush_tx(struct rkp_connection *conn)
 {
-	struct rkp_buffer *tx = &conn->tx;
+	struct rkp_wire_buf *tx = &conn->tx;
 	ssize_t sent = send(conn->fd, tx->bytes, tx->length, MSG_NOSIGNAL | MSG_DONTWAIT);
 
 	if (sent >= 0)
@@ -107,7 +107,7 @@ static u64 heartbeat_period(const struct rkp_connection *conn)
 /* Handles heartbeats and BYE, and returns true if it has decoded any other message. */
 static bool next_message(struct rkp_connection *conn, struct rkp_message *msg)
 {
-	struct rkp_buffer *rx = &conn->rx;
+	struct rkp_wire_buf *rx = &conn->rx;
 	struct rkp_err err;
 
 	while (rx->length && !conn->broken) {
@@ -216,7 +216,7 @@ static bool next_group_message(struct rkp_group *group, struct rkp_message *msg)
 	return false;
 }
 
-/* Call this only when no complete message is left, or the end of a stream would overtake it. */
+/* Call this only when no complete message is left, or an EOF would be reported before it. */
 static void poll_sockets(struct rkp_group *group, int other_fd)
 {
 	u64 wait_ns = group->tick_ns ? min(group->tick_ns, TICK_NS) : TICK_NS;
@@ -233,12 +233,12 @@ static void poll_sockets(struct rkp_group *group, int other_fd)
 		return;
 	for (u32 i = 0; i < group->count; i++) {
 		struct rkp_connection *conn = &group->connections[i];
-		struct rkp_buffer *rx = &conn->rx;
+		struct rkp_wire_buf *rx = &conn->rx;
 		ssize_t got;
 
 		if (!(group->fds[i].revents & ~POLLOUT))
 			continue;
-		rkp_buffer_reserve(rx, MIN_READ);
+		rkp_wire_buf_reserve(rx, MIN_READ);
 		got = recv(conn->fd, rx->bytes + rx->length, rx->capacity - rx->length,
 			   MSG_DONTWAIT);
 		if (got > 0)

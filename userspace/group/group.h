@@ -29,14 +29,14 @@ struct rkp_connection {
 	pthread_t thread;
 
 	bool broken;
-	bool got_bye; /* the peer closed it in order, and @err has the peer's status */
+	bool got_bye; /* the peer sent BYE, and @err has the peer's status */
 	bool version_mismatch;
 	struct rkp_err err; /* why it is broken */
 
 	u64 last_rx_ns;
 	u64 last_tx_ns;
-	struct rkp_buffer rx;
-	struct rkp_buffer tx;
+	struct rkp_wire_buf rx;
+	struct rkp_wire_buf tx;
 };
 
 struct rkp_group {
@@ -50,7 +50,7 @@ struct rkp_group {
 	u64 deadline_ns; /* when every connection breaks with @deadline_err; 0 for never */
 	struct rkp_err deadline_err;
 
-	/* This is the first connection that broke. The others stay up, to be told why. */
+	/* This is the first connection that broke. The others stay open for the BYE. */
 	struct rkp_connection *lost;
 };
 
@@ -101,7 +101,7 @@ struct rkp_launcher {
 	bool one_host;
 
 	/*
-	 * Rank 0's group stays open until its results are out, because a launcher kills every
+	 * Rank 0's group stays open until its results are printed, because a launcher kills every
 	 * rank as soon as one has failed.
 	 */
 	struct rkp_group group;
@@ -126,7 +126,7 @@ struct rkp_bootstrap {
 	void *(*thread_main)(void *group); /* it closes and frees its group */
 };
 
-/* Both initialize @group, which needs closing even if they fail. The first is for rank 0. */
+/* Rank 0 connects and the others join. Both initialize @group, which always needs closing. */
 int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *group,
 			  struct rkp_err *err);
 int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, struct rkp_group *group,
@@ -134,7 +134,7 @@ int rkp_bootstrap_join(const struct rkp_launcher *launcher, u64 timeout_ns, stru
 
 /* tcp.c: each call that opens a socket returns it, or a negative errno */
 
-/* Both send the heartbeats of @group while they wait. The first takes a numeric address. */
+/* Both send the heartbeats of @group while they wait. @ip is a numeric address. */
 int rkp_tcp_connect_once(struct rkp_group *group, const char *ip, u16 port, struct rkp_err *err);
 int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 timeout_ns,
 		    struct rkp_err *err);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Encodes and decodes every control message. Whatever is decoded here may come from a stranger. */
+/* Encodes and decodes every control message. All that is decoded here is untrusted input. */
 #include "group/wire.h"
 #include "json/json.h"
 
@@ -104,7 +104,7 @@ static const struct format {
 
 static const char magic[] = { 'R', 'K', 'P', 'F' };
 
-void rkp_buffer_reserve(struct rkp_buffer *buffer, size_t more)
+void rkp_wire_buf_reserve(struct rkp_wire_buf *buffer, size_t more)
 {
 	if (buffer->capacity - buffer->length >= more)
 		return;
@@ -112,11 +112,11 @@ void rkp_buffer_reserve(struct rkp_buffer *buffer, size_t more)
 	buffer->bytes = rkp_nofail(realloc(buffer->bytes, buffer->capacity));
 }
 
-void rkp_buffer_append(struct rkp_buffer *buffer, const void *bytes, size_t length)
+void rkp_wire_buf_append(struct rkp_wire_buf *buffer, const void *bytes, size_t length)
 {
 	if (!length)
 		return;
-	rkp_buffer_reserve(buffer, length);
+	rkp_wire_buf_reserve(buffer, length);
 	memcpy(buffer->bytes + buffer->length, bytes, length);
 	buffer->length += length;
 }
@@ -131,9 +131,9 @@ size_t rkp_wire_record_size(const struct rkp_record *record)
 	return size;
 }
 
-void rkp_wire_put_number(struct rkp_buffer *out, u64 value, size_t width)
+void rkp_wire_put_number(struct rkp_wire_buf *out, u64 value, size_t width)
 {
-	rkp_buffer_reserve(out, width);
+	rkp_wire_buf_reserve(out, width);
 	while (width--)
 		out->bytes[out->length++] = value >> 8 * width;
 }
@@ -147,14 +147,14 @@ u64 rkp_wire_get_number(const u8 **from, size_t width)
 	return value;
 }
 
-void rkp_wire_put_record(struct rkp_buffer *out, const struct rkp_record *record,
+void rkp_wire_put_record(struct rkp_wire_buf *out, const struct rkp_record *record,
 			 const void *object)
 {
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, record) {
 		if (field->kind == RKP_ADDRESS)
-			rkp_buffer_append(out, object + field->offset, field->width);
+			rkp_wire_buf_append(out, object + field->offset, field->width);
 		else
 			rkp_wire_put_number(out, rkp_field_get(field, object), field->width);
 	}
@@ -179,9 +179,9 @@ int rkp_wire_get_record(const u8 **from, const struct rkp_record *record, void *
 	return 0;
 }
 
-void rkp_wire_put_header(struct rkp_buffer *out, enum rkp_message_type type, u32 length)
+void rkp_wire_put_header(struct rkp_wire_buf *out, enum rkp_message_type type, u32 length)
 {
-	rkp_buffer_append(out, magic, sizeof(magic));
+	rkp_wire_buf_append(out, magic, sizeof(magic));
 	rkp_wire_put_number(out, RKP_WIRE_VERSION, sizeof(u16));
 	rkp_wire_put_number(out, type, sizeof(u16));
 	rkp_wire_put_number(out, length, sizeof(u32));
@@ -239,7 +239,7 @@ static void encode_key(struct json_object *body, const struct key *key, const vo
 	}
 }
 
-void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *msg)
+void rkp_wire_encode(struct rkp_wire_buf *out, const struct rkp_message *msg)
 {
 	struct json_object *json = rkp_json_object();
 	const void *body;
@@ -257,7 +257,7 @@ void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *msg)
 		body = json_object_to_json_string_length(json, JSON_C_TO_STRING_PLAIN, &length);
 	}
 	rkp_wire_put_header(out, msg->type, length);
-	rkp_buffer_append(out, body, length);
+	rkp_wire_buf_append(out, body, length);
 	json_object_put(json);
 }
 
@@ -420,7 +420,7 @@ long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *msg, st
 	memset(msg, 0, sizeof(*msg));
 	msg->type = type;
 	if (rkp_wire_is_table(type)) {
-		rkp_buffer_append(&msg->table, bytes, body_length);
+		rkp_wire_buf_append(&msg->table, bytes, body_length);
 	} else {
 		ret = decode_json((const char *)bytes, body_length, msg, err);
 		if (ret)

@@ -42,7 +42,7 @@ enum rkp_message_type {
 };
 
 /* A growing array of bytes. It starts zeroed, and its owner frees @bytes. */
-struct rkp_buffer {
+struct rkp_wire_buf {
 	u8 *bytes;
 	size_t length;
 	size_t capacity;
@@ -96,7 +96,7 @@ struct rkp_message {
 			u32 variant;
 			const struct rkp_backend *backend;
 			u32 row; /* an index into the rank's last list of ports */
-			u32 local_rank; /* how many ranks on its host may take CPUs first */
+			u32 local_rank; /* how many ranks on its host choose their CPUs before it */
 			struct rkp_cpu_list cpus; /* empty if the rank is to choose */
 			struct rkp_spec spec;
 		} query;
@@ -110,7 +110,7 @@ struct rkp_message {
 			struct rkp_spec spec;
 		} run;
 		struct rkp_rank_result result;
-		struct rkp_buffer table; /* GATHER_REPLY and SCATTER */
+		struct rkp_wire_buf table; /* GATHER_REPLY and SCATTER */
 		const char *note; /* the text of a JSON object */
 	};
 };
@@ -121,19 +121,19 @@ static inline bool rkp_wire_is_table(enum rkp_message_type type)
 	return type == RKP_MSG_GATHER_REPLY || type == RKP_MSG_SCATTER;
 }
 
-void rkp_buffer_reserve(struct rkp_buffer *buffer, size_t more);
-void rkp_buffer_append(struct rkp_buffer *buffer, const void *bytes, size_t length);
+void rkp_wire_buf_reserve(struct rkp_wire_buf *buffer, size_t more);
+void rkp_wire_buf_append(struct rkp_wire_buf *buffer, const void *bytes, size_t length);
 
 /* A table holds the fields of records in order, each big-endian. The getters advance @from. */
 size_t rkp_wire_record_size(const struct rkp_record *record);
-void rkp_wire_put_number(struct rkp_buffer *out, u64 value, size_t width);
+void rkp_wire_put_number(struct rkp_wire_buf *out, u64 value, size_t width);
 u64 rkp_wire_get_number(const u8 **from, size_t width);
-void rkp_wire_put_record(struct rkp_buffer *out, const struct rkp_record *record,
+void rkp_wire_put_record(struct rkp_wire_buf *out, const struct rkp_record *record,
 			 const void *object);
 int rkp_wire_get_record(const u8 **from, const struct rkp_record *record, void *object);
 
-void rkp_wire_put_header(struct rkp_buffer *out, enum rkp_message_type type, u32 length);
-void rkp_wire_encode(struct rkp_buffer *out, const struct rkp_message *msg);
+void rkp_wire_put_header(struct rkp_wire_buf *out, enum rkp_message_type type, u32 length);
+void rkp_wire_encode(struct rkp_wire_buf *out, const struct rkp_message *msg);
 /*
  * Returns the length of the first frame in @bytes, or 0 if it is incomplete. It fails with
  * -EPROTONOSUPPORT for another version, or else -EIO, and words @err to follow the peer's name.

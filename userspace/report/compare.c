@@ -233,7 +233,7 @@ static bool shares_word(struct json_object *result)
 	       (!setting || json_object_get_boolean(setting));
 }
 
-/* The next three return whether there is a reason for no verdict, and write it to @why. */
+/* The next three return whether a comparison gets no verdict, and write the reason to @why. */
 static bool settings_differ(struct json_object *baseline, struct json_object *result, char *why)
 {
 	const struct rkp_field *field;

@@ -201,7 +201,7 @@ struct rkp_label rkp_case_label(struct json_object *result)
 	return label;
 }
 
-struct rkp_label rkp_series_label(struct json_object *result)
+struct rkp_label rkp_plot_label(struct json_object *result)
 {
 	struct rkp_label label;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What the files of report/ share. A document may have come from a file, so any key may be
+ * The internal interface of report/. A document may have come from a file, so any key may be
  * missing or have the wrong type. Every accessor treats such a key as absent.
  *
  * A parameter or an array that holds keys of the document is named "key" or "keys". That is how
@@ -111,7 +111,7 @@ struct rkp_label rkp_label(struct json_object *result);
 struct rkp_label rkp_case_label(struct json_object *result);
 struct rkp_label rkp_variant_label(struct json_object *result);
 /* Returns a case label that all the sizes and variants of a test have in common. */
-struct rkp_label rkp_series_label(struct json_object *result);
+struct rkp_label rkp_plot_label(struct json_object *result);
 /* Returns "poll=spin" if that is the variant, and NULL if a back end or a file is. */
 const char *rkp_varied_setting(struct json_object *result);
 
@@ -153,7 +153,7 @@ double rkp_mean(const struct rkp_counters *counters);
 double rkp_stdev(const struct rkp_counters *counters);
 double rkp_rate(double amount, u64 elapsed_ns);
 
-/* This one is for the geometric mean, and the other two for the ratio of @other to @base. */
+/* These give the interval of the geometric mean, and of the ratio of @other to @base. */
 struct rkp_ci rkp_ci_of_mean(struct rkp_series rounds);
 struct rkp_ci rkp_ci_paired(struct rkp_series base, struct rkp_series other);
 struct rkp_ci rkp_ci_unpaired(struct rkp_series base, struct rkp_series other);
@@ -201,7 +201,7 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 
 /* file.c */
 
-/* It reads a file or a pipe, a buffer at a time, up to a limit. */
+/* A reader reads a file or a pipe, a buffer at a time, up to a limit. */
 struct rkp_reader {
 	const char *path;
 	size_t limit;
@@ -274,7 +274,7 @@ void rkp_print_flood_table(struct json_object *doc, struct json_object *result, 
 void rkp_print_interval_values(struct json_object *interval, FILE *out);
 /* Returns the median latency, the bandwidth or the rate: the one that a comparison uses. */
 struct rkp_text rkp_format_headline(struct json_object *result);
-/* Returns which time the result's latency is, in words, or "" if it has none. */
+/* Returns in words what the result's latency measures, or "" if it has none. */
 const char *rkp_latency_meaning(struct json_object *result);
 
 /* Prints on standard error what a table has no room for. */

@@ -99,7 +99,7 @@ static struct directory directory_of(const char *path)
 	return directory;
 }
 
-/* /dev/stdout and /dev/fd/N lead into /proc. Their owner would not see a replacement. */
+/* /dev/stdout and /dev/fd/N lead into /proc. Their reader would not see a renamed file. */
 static bool is_descriptor(const char *path)
 {
 	struct statfs fs;

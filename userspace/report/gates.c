@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Checks a document's results against the gates of --require. */
+/* Checks a document's results against gates, which are the parsed values of --require. */
 #include <json-c/json_pointer.h>
 #include <math.h>
 

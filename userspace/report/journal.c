@@ -33,7 +33,7 @@ static void journal_fail(int ret)
 	journal.file = NULL;
 }
 
-/* It overwrites neither an older result nor the journal of another run. */
+/* This overwrites neither an older result nor the journal of another run. */
 static int journal_open(void)
 {
 	const char *target = journal.file->target;

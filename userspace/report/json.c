@@ -57,19 +57,19 @@ static void put_rates(struct json_object *json, const struct rkp_spec *spec, u64
 static void put_memory(struct json_object *memory, const char *key,
 		       const struct rkp_memory_info *info)
 {
-	static const char *const access_names[] = {
-		[RKP_ACCESS_DIRECT] = "direct",
-		[RKP_ACCESS_STAGED] = "staged",
-		[RKP_ACCESS_BOUNCED] = "bounced",
+	static const char *const transfer_names[] = {
+		[RKP_TRANSFER_DIRECT] = "direct",
+		[RKP_TRANSFER_STAGED] = "staged",
+		[RKP_TRANSFER_BOUNCED] = "bounced",
 	};
 	struct json_object *json;
 
-	if (info->access == RKP_ACCESS_NONE)
+	if (info->transfer == RKP_TRANSFER_NONE)
 		return;
 	json = rkp_json_put(memory, key, rkp_json_object());
 	rkp_json_put_text(json, "kind", info->kind);
 	rkp_json_put_text(json, "provider", info->allocator);
-	rkp_json_put_text(json, "path", access_names[info->access]);
+	rkp_json_put_text(json, "path", transfer_names[info->transfer]);
 }
 
 static void put_rank_measurements(struct json_object *ep, const struct rkp_result *result, u32 rank)

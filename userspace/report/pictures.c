@@ -42,7 +42,7 @@ static struct json_object *describe_result(struct json_object *result)
 	rkp_strcatf(variant, sizeof(variant), "%s%s%s", backend, *varied ? " " : "", varied);
 	/* A damaged file may name nothing, and matplotlib drops a series without a label. */
 	rkp_json_put_text(json, "variant", *variant ? variant : "unknown");
-	rkp_json_put_text(json, "case", rkp_series_label(result).text);
+	rkp_json_put_text(json, "case", rkp_plot_label(result).text);
 	rkp_json_put_text(json, "latency_meaning", rkp_latency_meaning(result));
 	rkp_json_put_bool(json, "has_loopback", rkp_has_loopback(result));
 	rkp_json_put_bool(json, "counts_loopback", rkp_counts_loopback(result));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The life of a report: its files are checked, it is filled in, and it is saved and printed. */
+/* Opens a report's files, adds its results, and at the end saves and prints it. */
 #include <signal.h>
 #include <stdarg.h>
 

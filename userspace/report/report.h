@@ -36,7 +36,7 @@ extern const struct rkp_output_format rkp_output_formats[];
 
 void rkp_print_json(struct json_object *doc, FILE *out);
 
-/* gates.c: requirements such as "p99<20us" */
+/* gates.c: a gate is a parsed --require, such as "p99<20us" */
 
 enum rkp_quantity {
 	RKP_TIME,

@@ -4,7 +4,7 @@
 
 #include "report/document.h"
 
-/* A clock step that lasts longer than this many readings is more than the cost of one. */
+/* A step longer than this many clock readings is the clock's resolution, and not their cost. */
 #define READINGS_IN_STEP 8
 
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)

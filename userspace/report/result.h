@@ -12,7 +12,7 @@
 
 #define RKP_MAX_VARIANTS 8
 
-/* No driver comes near this. It bounds the memory that a peer can make us keep. */
+/* No driver has nearly this many. It bounds the memory that a peer can make us keep. */
 #define RKP_MAX_PORT_COUNTERS 256
 
 /* An endless run keeps this many intervals, and the worst one. */
@@ -51,15 +51,15 @@ struct rkp_port_counters {
 };
 
 /* How the data gets between the user's memory and the device. */
-enum rkp_memory_access {
-	RKP_ACCESS_NONE, /* the rank has no such buffer */
-	RKP_ACCESS_DIRECT,
-	RKP_ACCESS_STAGED,
-	RKP_ACCESS_BOUNCED,
+enum rkp_transfer {
+	RKP_TRANSFER_NONE, /* the rank has no such buffer */
+	RKP_TRANSFER_DIRECT,
+	RKP_TRANSFER_STAGED,
+	RKP_TRANSFER_BOUNCED,
 };
 
 struct rkp_memory_info {
-	enum rkp_memory_access access;
+	enum rkp_transfer transfer;
 	const char *kind; /* as in --sendmem */
 	const char *allocator;
 };
@@ -94,7 +94,7 @@ struct rkp_rank_result {
 	u64 machine_cpu_ns;
 	u32 page_size;
 	bool extended_verbs;
-	bool received; /* rank 0 has it */
+	bool received; /* rank 0 has received this result */
 };
 
 /* A flood's matrix has a row of cells for each initiator, and a column for each target. */

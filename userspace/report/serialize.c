@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The JSON format. json-c builds all of its output in memory, and silently drops the parts for
- * which it gets none, so it is given only one number or string at a time.
+ * The JSON format. json-c builds all of its output in memory, and silently drops a part if an
+ * allocation fails, so it is given only one number or string at a time.
  */
 #include "report/document.h"
 

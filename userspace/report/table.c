@@ -208,7 +208,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 	rkp_json_for_each(result, id, rkp_results(doc))
 		if (rkp_is_measured(result))
 			rkp_json_append(measured, json_object_get(result));
-	/* If nothing was measured, the reasons on standard error say it all. */
+	/* If nothing was measured, only the reasons on standard error are printed. */
 	if (!rkp_json_length(measured))
 		goto out_put;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Every rank but 0 is an agent, whether it is a thread, a server's child or a launched process. It
- * needs no options, and does what rank 0 asks. Only a server limits that, because any other agent
- * belongs to the same user as rank 0.
+ * needs no options, and does what rank 0 asks. Only a server limits those requests, because any
+ * other agent belongs to the same user as rank 0.
  */
 #include "run/rank.h"
 
@@ -77,9 +77,9 @@ static int handle_ports(struct agent *agent, const struct rkp_msg_ports *request
 	/* With a thread for each of many ranks, listing the ports for all would take seconds. */
 	if (rkp_interrupted())
 		return rkp_err_set(agent->status, RKP_INTERRUPTED, "interrupted");
-	rkp_ports_of(request->backend, request->device, request->pkey,
-		     agent->server ? agent->server->port_filter : NULL, &agent->ports,
-		     &reply.ports_reply.err);
+	rkp_ports_query(request->backend, request->device, request->pkey,
+			agent->server ? agent->server->port_filter : NULL, &agent->ports,
+			&reply.ports_reply.err);
 	reply.ports_reply.list = (struct rkp_port_list){ agent->ports.rows, agent->ports.count };
 	rkp_group_send(agent->group, 0, &reply);
 	return 0;
@@ -108,7 +108,7 @@ static int check_server_limits(const struct rkp_server_options *server,
 	return 0;
 }
 
-/* A query opens one QP, so every agent makes it as rank 1 of two. */
+/* A query opens only one QP, so every agent acts as rank 1 of two ranks. */
 static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 {
 	struct rkp_message reply = { .type = RKP_MSG_QUERY_REPLY, .query_reply = {} };
@@ -161,7 +161,7 @@ static int handle_run(struct agent *agent, const struct rkp_msg_run *run)
 	/* If either check fails, the rank opens no job, and reports that as its result. */
 	if (!check_server_limits(server, args, &result.err))
 		rkp_cpus_claim(args->cpus, args->spec.lanes, &result.err);
-	if (!rkp_run_nonroot(agent->group, args, &result) ||
+	if (!rkp_nonroot_run(agent->group, args, &result) ||
 	    (result.err.outcome && rkp_interrupted())) {
 		rkp_agent_find_cause(&result, agent->group, agent->status);
 		ret = -ECANCELED;

@@ -4,8 +4,8 @@
  *
  * A process claims a CPU by locking one byte of its user namespace's inode. Every user may open
  * that file, it is the same in all mount, PID and network namespaces, and nobody can write or
- * replace it. The kernel drops the locks however the process ends. Nothing waits for a lock, so a
- * stranger who takes them all only makes every CPU look equally busy.
+ * replace it. The kernel drops the locks however the process ends. Nothing waits for a lock, so
+ * another user who takes them all only makes every CPU look equally busy.
  */
 #include <fcntl.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Completes a spec: whatever the user left open gets a default that suits the test and devices. */
+/* Gives each parameter that the user did not set a default that suits the test and devices. */
 #include "run/session.h"
 
 #define LATENCY_SIZE 8
@@ -247,7 +247,7 @@ static void set_queue_depths(const struct rkp_config *config, const struct rkp_c
 
 	tx = clamp_u32(min(depth, window) >> halvings, 2, depth ?: 2);
 	rx = max(min(4 * depth, max_receives(spec, window)) >> halvings, spec->verify ? 2 : 4);
-	/* A random layout spans several times its size. A staged test must run out of buffers. */
+	/* A random layout spans several times its size. A staged test must exhaust its buffers. */
 	if (test->random_layouts)
 		tx = test->staged ? spec->pipeline.buffers + 1 : 1;
 

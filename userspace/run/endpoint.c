@@ -221,7 +221,7 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		request.query.backend = placement->endpoints[rank].backend;
 		request.query.row = placement->endpoints[rank].port_row;
-		/* A server has a host to itself, but may be on the client's machine after all. */
+		/* A server may be on the client's machine, so it leaves rank 0's CPUs free. */
 		request.query.local_rank = config->nr_hosts ? 1 : 0;
 		for (u32 other = 0; other < rank; other++)
 			if (session->host_of[other] == session->host_of[rank])
@@ -320,7 +320,7 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 	session->hosts = rkp_nofail(calloc(session->ranks, sizeof(*session->hosts)));
 	rkp_host_query(&session->hosts[session->nr_hosts++]);
 
-	/* Launched ranks wait to be told the outcome, but no server is used without need. */
+	/* Launched ranks always need the outcome. A server is contacted only if a test can run. */
 	if (config->launcher)
 		connect_ranks(session);
 	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++) {
@@ -332,9 +332,9 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 		if (i && local[i - 1].count && has_same_ports(placement - 1, placement))
 			local[i] = local[i - 1];
 		else if (!variant->backends[0]->no_device)
-			rkp_ports_of(variant->backends[0], variant->selectors[0].device,
-				     placement->config->pkey, config->port_filter, &local[i],
-				     &placement->err);
+			rkp_ports_query(variant->backends[0], variant->selectors[0].device,
+					placement->config->pkey, config->port_filter, &local[i],
+					&placement->err);
 		if (!placement->err.outcome)
 			can_run_here = true;
 	}

@@ -271,7 +271,7 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 	if (hint)
 		rkp_err_append(err, RKP_HINT "%s", hint);
 
-	/* A QP that retransmits sooner than a slow link can answer fills the link with copies. */
+	/* If the ACK time-out is too short for a slow link, retransmissions congest it. */
 	if (error->cause == RDMAKPERF_CAUSE_STALLED && rkp_spec_transport(spec)->reliable)
 		rkp_err_append(err,
 			       RKP_HINT "if the port counts retries, raise -u: at %u, a QP "

@@ -9,7 +9,7 @@
 struct root {
 	struct rkp_rank rank;
 	struct rkp_run *run;
-	struct rkp_buffer *tables; /* each rank's local table; empty until it has arrived */
+	struct rkp_wire_buf *tables; /* each rank's local table; empty until it has arrived */
 	u32 missing_tables;
 	bool all_sent; /* the last exchange is over, so a rank may report success */
 	bool end_sent;
@@ -25,7 +25,7 @@ static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 {
 	struct root *root = container_of(rank, struct root, rank);
 	struct rkp_rank_result *result;
-	struct rkp_buffer *table;
+	struct rkp_wire_buf *table;
 
 	if (msg->from >= root->run->nr_ranks)
 		return -EPROTO;
@@ -40,7 +40,7 @@ static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 		    !rkp_table_is_valid(&rank->args->spec, rank->exchange_state, msg->from,
 					&msg->table, false))
 			return -EPROTO;
-		rkp_buffer_append(table, msg->table.bytes, msg->table.length);
+		rkp_wire_buf_append(table, msg->table.bytes, msg->table.length);
 		root->missing_tables--;
 		return 0;
 	case RKP_MSG_RESULT:
@@ -72,7 +72,7 @@ static int root_exchange(struct rkp_rank *rank)
 	/* The others wait to be asked, so that no table arrives while rank 0 is measuring. */
 	for (u32 i = 0; i < spec->ranks; i++)
 		root->tables[i].length = 0;
-	rkp_buffer_append(&root->tables[0], rank->local.bytes, rank->local.length);
+	rkp_wire_buf_append(&root->tables[0], rank->local.bytes, rank->local.length);
 	root->missing_tables = spec->ranks - 1;
 	rkp_group_broadcast(rank->group, spec->ranks,
 			    &(struct rkp_message){ .type = RKP_MSG_GATHER });
@@ -145,7 +145,7 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_point *point,
 			  .histogram = run->histogram,
 			  .watcher = watcher },
 		.run = run,
-		.tables = rkp_nofail(calloc(run->nr_ranks, sizeof(struct rkp_buffer))),
+		.tables = rkp_nofail(calloc(run->nr_ranks, sizeof(struct rkp_wire_buf))),
 	};
 
 	args.spec = point->spec;
@@ -176,7 +176,7 @@ static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *msg)
 		if (!rkp_table_is_valid(&rank->args->spec, rank->exchange_state,
 					rank->args->place.rank, &msg->table, true))
 			return -EPROTO;
-		rkp_buffer_append(&rank->remote, msg->table.bytes, msg->table.length);
+		rkp_wire_buf_append(&rank->remote, msg->table.bytes, msg->table.length);
 	}
 	self->expected = RKP_MSG_END;
 	return 0;
@@ -223,7 +223,7 @@ static const struct rkp_exchange_ops nonroot_ops = {
 	.finish = nonroot_finish,
 };
 
-bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
+bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args,
 		     struct rkp_rank_result *result)
 {
 	struct nonroot self = {

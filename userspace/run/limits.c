@@ -43,7 +43,7 @@ static u64 get_limit(const struct rkp_endpoint *endpoint, enum limit limit)
 /*
  * Sums @amounts over the ranks that share a limit with @rank, or counts them if it is NULL.
  * Launched ranks may or may not share a cgroup. Assuming that they do may refuse a run that would
- * fit, but never leaves one to the OOM killer.
+ * fit, but never lets one trigger the OOM killer.
  */
 static u64 sum_sharers(const struct rkp_session *session, const struct rkp_placement *placement,
 		       u32 rank, enum limit limit, const u64 *amounts)

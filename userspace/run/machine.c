@@ -213,7 +213,7 @@ static void count_sigcont(int number)
 	__atomic_fetch_add(&sigcont_count, 1, __ATOMIC_RELAXED);
 }
 
-void rkp_stop_timer_tick(struct rkp_stop_timer *timer)
+void rkp_suspend_timer_tick(struct rkp_suspend_timer *timer)
 {
 	const struct sigaction action = { .sa_handler = count_sigcont, .sa_flags = SA_RESTART };
 	u64 now = rkp_clock_ns(), delay = now - timer->last_tick_ns;
@@ -229,11 +229,11 @@ void rkp_stop_timer_tick(struct rkp_stop_timer *timer)
 	timer->last_tick_ns = now;
 }
 
-u64 rkp_stop_timer_read(struct rkp_stop_timer *timer, u64 timeout_ns)
+u64 rkp_suspend_timer_read(struct rkp_suspend_timer *timer, u64 timeout_ns)
 {
 	sigset_t pending;
 
-	rkp_stop_timer_tick(timer);
+	rkp_suspend_timer_tick(timer);
 	/* Only the main thread handles signals, and this thread may have resumed before it. */
 	sigpending(&pending);
 	if (sigismember(&pending, SIGCONT) || READ_ONCE(sigcont_count) != timer->sigcont_count)

@@ -30,7 +30,7 @@ static struct probe send_probe(struct rkp_session *session, struct rkp_point poi
 
 	point.spec.size = size;
 	point.spec.iterations = ROUND_TRIPS;
-	/* Many ranks take long to connect, and they learn of a dead path from RC's retries. */
+	/* More ranks take long to connect, and see a dead path when RC's retries run out. */
 	if (point.spec.ranks == 2)
 		point.spec.timeout_ns = min(point.spec.timeout_ns, MAX_PROBE_NS);
 	rkp_run_init(&run, &point.spec);

@@ -190,12 +190,12 @@ static int check_endpoint(const struct rkp_endpoint *endpoint, const struct rkp_
 
 	if (spec->queue.inline_size > endpoint->attr.max_inline)
 		return rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_INLINE_SIZE,
-					     "more inline bytes than the device takes",
+					     "inline size exceeds the device's limit",
 					     spec->queue.inline_size, endpoint->attr.max_inline);
 	if (spec->size > endpoint->port.max_message)
 		return rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_SIZE,
-					     "more bytes than the port takes in a message",
-					     spec->size, endpoint->port.max_message);
+					     "message size exceeds the port's limit", spec->size,
+					     endpoint->port.max_message);
 	rkp_setup_init(&setup, spec, rank, &endpoint->attr.caps);
 	return rkp_setup_check(&setup, spec, &endpoint->attr.caps, why);
 }

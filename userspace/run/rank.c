@@ -80,7 +80,7 @@ static int check_progress(struct rkp_rank *rank)
 {
 	int ret;
 
-	rkp_stop_timer_tick(&rank->stop_timer);
+	rkp_suspend_timer_tick(&rank->suspend_timer);
 	ret = update_status(rank);
 	if (ret)
 		return ret;
@@ -236,7 +236,7 @@ void rkp_rank_run(struct rkp_rank *rank)
 	if ((result->err.outcome || run_jobs(rank)) && rank->ops->abort)
 		rank->ops->abort(rank);
 
-	stopped_ns = rkp_stop_timer_read(&rank->stop_timer, rank->args->spec.timeout_ns);
+	stopped_ns = rkp_suspend_timer_read(&rank->suspend_timer, rank->args->spec.timeout_ns);
 	if (rank->status.state != RDMAKPERF_STATE_DONE || rank->any_stopped)
 		stop_jobs(rank);
 	rank->group->tick_ns = 0;

@@ -31,7 +31,7 @@ u64 rkp_device_inode(const char *name);
 int rkp_device_check(const char *name, u64 inode, struct rkp_err *err);
 
 /* This measures how long the process is suspended, as by Ctrl-Z or a frozen cgroup. */
-struct rkp_stop_timer {
+struct rkp_suspend_timer {
 	u64 last_tick_ns; /* 0 before the first tick */
 	u64 long_delays_ns; /* the sum of the long delays between two ticks */
 	u64 max_delay_ns;
@@ -39,9 +39,9 @@ struct rkp_stop_timer {
 };
 
 /* A rank calls this several times a second while its jobs run. */
-void rkp_stop_timer_tick(struct rkp_stop_timer *timer);
+void rkp_suspend_timer_tick(struct rkp_suspend_timer *timer);
 /* Returns the time to within a quarter of a second, or 0 if the process was not stopped. */
-u64 rkp_stop_timer_read(struct rkp_stop_timer *timer, u64 timeout_ns);
+u64 rkp_suspend_timer_read(struct rkp_suspend_timer *timer, u64 timeout_ns);
 
 struct rkp_route {
 	u8 source[RKP_ADDRESS_SIZE];
@@ -106,8 +106,8 @@ struct rkp_rank {
 	bool any_stopped;
 	bool ended; /* by another rank */
 	enum rdmakperf_state exchange_state;
-	struct rkp_buffer local, remote; /* the tables of the current exchange */
-	struct rkp_stop_timer stop_timer;
+	struct rkp_wire_buf local, remote; /* the tables of the current exchange */
+	struct rkp_suspend_timer suspend_timer;
 };
 
 #define rkp_for_each_job(job, rank) \
@@ -127,20 +127,20 @@ int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr
 		       struct rkp_err *err);
 
 /* exchange.c: runs any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
-bool rkp_run_nonroot(struct rkp_group *group, const struct rkp_job_args *args,
+bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args,
 		     struct rkp_rank_result *result);
 
 /* tables.c: the tables of an exchange, for the rank's exchange_state */
 
-int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table);
-int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table);
+int rkp_local_table_build(struct rkp_rank *rank, struct rkp_wire_buf *table);
+int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_wire_buf *table);
 /* A local or a @remote table from a peer must pass this check before it is used. */
 bool rkp_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			const struct rkp_buffer *table, bool remote);
-/* Both take the @local tables of all ranks. The second is for those of the state SENT. */
+			const struct rkp_wire_buf *table, bool remote);
+/* Both take the @local tables of all ranks. The matrix needs those of the state SENT. */
 void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			    const struct rkp_buffer *local, struct rkp_buffer *table);
-void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
+			    const struct rkp_wire_buf *local, struct rkp_wire_buf *table);
+void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_wire_buf *local,
 		      struct rkp_cell *matrix);
 
 /* agent.c: any rank but 0 */

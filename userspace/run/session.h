@@ -92,7 +92,7 @@ int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct
 /* Returns a spec for one small message to each peer, on QPs connected as in the tests. */
 struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks);
 
-/* exchange.c: runs one round of @point into @run, which is fresh. @watcher may be NULL. */
+/* exchange.c: runs one round of @point into a newly initialized @run. @watcher may be NULL. */
 void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
 		     struct rkp_watcher *watcher, struct rkp_run *run);
 
@@ -109,13 +109,13 @@ struct rkp_port_choice {
 	bool needs_ip;
 };
 
-/* Points the two of @chosen at the best pair of ports and GIDs. */
+/* Points @chosen[0] and @chosen[1] at the best pair of ports and GIDs. */
 int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port **chosen,
 		     struct rkp_err *err);
 
 /* limits.c: the limits on memory and on jobs, which the ranks on a host share */
 
-/* This one needs no query. It keeps a query from running into the module's limit. */
+/* This runs before the query, which could itself exceed the module's limit on jobs. */
 int rkp_limits_check_local_jobs(const struct rkp_session *session,
 				const struct rkp_placement *placement, struct rkp_err *err);
 /* Sets the placement's constraints on the memory of one job. */
@@ -146,10 +146,10 @@ void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct 
 /* Returns how the QPs are connected. */
 struct rkp_conn_params rkp_default_conn(const struct rkp_config *config,
 					const struct rkp_constraints *constraints);
-/* Fills in whatever the user left open. What the user set is never changed. */
+/* Fills in whatever the user did not set, and changes nothing else. */
 void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *config,
 			   const struct rkp_constraints *constraints, bool has_size);
-/* Sets what may differ between variants, because each uses the best that its endpoints have. */
+/* Chooses atomic emulation and the registration method, which may differ between variants. */
 void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
 			  const struct rkp_caps *server);
 u64 rkp_setup_locked_memory(const struct rkp_setup *setup);

@@ -35,15 +35,15 @@ static struct rkp_memory_info memory_info(const struct rkp_setup *setup, enum rk
 {
 	const struct rkp_area *area = &setup->areas[id];
 	struct rkp_memory_info info = {
-		.access = RKP_ACCESS_DIRECT,
+		.transfer = RKP_TRANSFER_DIRECT,
 		.kind = rkp_memory_names[area->memory],
 		.allocator = rkp_allocator_names[rkp_caps_allocator(caps, area->memory)],
 	};
 
 	if (!area->bytes)
-		info.access = RKP_ACCESS_NONE;
+		info.transfer = RKP_TRANSFER_NONE;
 	else if (rkp_setup_copies(setup, id))
-		info.access = area->no_cpu_map ? RKP_ACCESS_STAGED : RKP_ACCESS_BOUNCED;
+		info.transfer = area->no_cpu_map ? RKP_TRANSFER_STAGED : RKP_TRANSFER_BOUNCED;
 	return info;
 }
 
@@ -144,7 +144,7 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 	if (spec->interval_ns)
 		end_interval(sweep, &run.ranks[0].counters);
 
-	/* No single rank can see the first two of these. */
+	/* No single rank can detect an unseen fault, or the loss of every message. */
 	if (!run.err.outcome && spec->inject)
 		rkp_err_set(&run.err, RKP_ERROR,
 			    "the injected fault was not seen: message %llu was lost, or the run "
@@ -268,7 +268,7 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	unsigned int nr_cases = rkp_config_count_cases(config);
 	struct rkp_observer *observer = config->observer;
 	struct rkp_session *session = &sweep->session;
-	bool opened;
+	int ret;
 
 	sweep->config = config;
 	sweep->report = report;
@@ -280,13 +280,14 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 		rkp_report_add_variant(report, config->variants[i].name,
 				       config->variants[i].varied);
 
-	opened = !rkp_session_open(session, config) && !rkp_session_check_paths(session);
+	ret = rkp_session_open(session, config);
+	if (!ret)
+		ret = rkp_session_check_paths(session);
 	for (u32 i = 0; i < session->nr_hosts; i++)
 		rkp_report_add_host(report, &session->hosts[i]);
 
 	/* If the session did not open, every point still gets a result that says why. */
-	for (unsigned int index = 0; index < nr_cases && !(opened && session->err.outcome);
-	     index++) {
+	for (unsigned int index = 0; index < nr_cases && (ret || !session->err.outcome); index++) {
 		rkp_points_expand(session, index, sweep->points);
 		measure_points(sweep);
 		sweep->progress.done++;

@@ -38,7 +38,7 @@ static size_t local_row_size(const struct table_format *format, const struct rkp
 	return format->common_size + rkp_spec_nr_peers(spec, rank) * format->peer_size;
 }
 
-int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table)
+int rkp_local_table_build(struct rkp_rank *rank, struct rkp_wire_buf *table)
 {
 	struct rkp_pair *pairs = rkp_nofail(calloc(rank->nr_peers, sizeof(*pairs)));
 	struct rkp_rank_job *job;
@@ -67,7 +67,7 @@ int rkp_local_table_build(struct rkp_rank *rank, struct rkp_buffer *table)
 }
 
 bool rkp_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			const struct rkp_buffer *table, bool remote)
+			const struct rkp_wire_buf *table, bool remote)
 {
 	struct table_format format = get_format(spec, state);
 	size_t row_size = local_row_size(&format, spec, rank);
@@ -94,7 +94,7 @@ bool rkp_table_is_valid(const struct rkp_spec *spec, enum rdmakperf_state state,
 }
 
 void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state state, u32 rank,
-			    const struct rkp_buffer *local, struct rkp_buffer *table)
+			    const struct rkp_wire_buf *local, struct rkp_wire_buf *table)
 {
 	struct table_format format = get_format(spec, state);
 
@@ -105,16 +105,16 @@ void rkp_remote_table_build(const struct rkp_spec *spec, enum rdmakperf_state st
 			const u8 *row = local[peer.rank].bytes +
 					peer.lane * local_row_size(&format, spec, peer.rank);
 
-			rkp_buffer_append(table, row, format.common_size);
-			rkp_buffer_append(table,
-					  row + format.common_size + peer.peer * format.peer_size,
-					  format.peer_size);
+			rkp_wire_buf_append(table, row, format.common_size);
+			rkp_wire_buf_append(table,
+					    row + format.common_size + peer.peer * format.peer_size,
+					    format.peer_size);
 		}
 	}
 }
 
 /* Hands each job the rows of its peers, which lets it go on to its next state. */
-int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table)
+int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_wire_buf *table)
 {
 	const struct rkp_backend *backend = rank->args->backend;
 	u32 qps = rank->args->spec.qps;
@@ -154,7 +154,7 @@ int rkp_remote_table_apply(struct rkp_rank *rank, const struct rkp_buffer *table
 }
 
 /* The lanes of a pair of ranks run side by side, so the pair takes as long as its slowest lane. */
-void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_buffer *local,
+void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_wire_buf *local,
 		      struct rkp_cell *matrix)
 {
 	struct rkp_pair pair;

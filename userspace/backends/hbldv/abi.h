@@ -95,7 +95,7 @@ struct hbl_qp_setup {
 };
 
 struct hbl_qp_info {
-	u32 number; /* the hardware's QPN; that in struct ibv_qp is only a handle */
+	u32 number; /* the hardware's QPN; ibv_qp.qp_num is only a handle */
 	void *send_ring;
 	void *receive_ring;
 };
@@ -199,7 +199,7 @@ struct hbl_rwqe {
 struct hbl_cqe {
 	__le32 header;
 	__le32 index; /* of our own write */
-	__le32 tag; /* of the peer's */
+	__le32 tag; /* of the peer's write */
 	__le32 unused;
 };
 

@@ -50,7 +50,7 @@ int rkp_accel_map_area(struct rkp_ctx *ctx, enum rkp_area_id id)
 	if (ret)
 		return ret;
 	mapping->address = args.words[0];
-	/* The page size of device memory is unknown, and so is 0. */
+	/* Device memory reports a page size of 0, which means unknown. */
 	rkp_job_advertise_mr(job, id, mapping->address, 0, mapping->host.page_size);
 	return 0;
 }

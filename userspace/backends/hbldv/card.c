@@ -130,7 +130,7 @@ static int try_get(const char *name, const struct rkp_wq_pool *pool, struct rkp_
 	while (card && strcmp(card->name, name) != 0)
 		card = card->next;
 	if (card && !is_reusable(card, pool)) {
-		/* All jobs of a run need the same pool, so any user is of an earlier run. */
+		/* All jobs of a run need the same pool, so these users belong to an earlier run. */
 		if (card->users)
 			return -EAGAIN;
 		close_card(card);
@@ -220,7 +220,7 @@ int rkp_card_configure_port(struct rkp_card *card, u32 port)
 	ret = -rkp_hbl.dv.query_port(card->context, port, &info);
 	if (ret)
 		goto out_unlock;
-	/* The Ethernet driver has one QP. */
+	/* The Ethernet driver takes one of the port's QPs. */
 	attr.qps = min(card->pool.qps + 1, info.max_qps);
 	attr.ring = card->pool.wq_size;
 	ret = -rkp_hbl.dv.set_port_ex(card->context, &attr);

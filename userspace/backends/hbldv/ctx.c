@@ -18,8 +18,8 @@ static int create_cq(struct rkp_ctx *ctx)
 	int ret;
 
 	/*
-	 * Credits limit the arrivals that the engine sees. Nothing limits the CQEs of plain
-	 * writes, and a full CQ stalls the port, so those get the largest CQ.
+	 * Credits bound the receive CQEs that the engine expects. Nothing bounds those of plain
+	 * writes, and a full CQ stalls the port, so such a test gets the largest CQ.
 	 */
 	if (job->setup.op == RKP_OP_WRITE)
 		cqes = ctx->max_cqe;
@@ -105,7 +105,7 @@ int rkp_hbldv_open(struct rkp_ctx *ctx)
 	struct rkp_job *job = &ctx->base.job;
 	int ret;
 
-	/* Inline data fails in the step where verbs refuse it, which is how its limit is probed. */
+	/* A Gaudi has no inline data. The probe of the inline limit expects this step to fail. */
 	job->step = RDMAKPERF_STEP_CREATE_QP;
 	if (job->spec.queue.inline_size)
 		return -EINVAL;

@@ -126,7 +126,7 @@ static __always_inline int rkp_ring_doorbell(struct rkp_ctx *ctx, const struct r
 	return 0;
 }
 
-/* A slot is kept times 8, from which one addressing mode reaches its place in any ring. */
+/* A slot index is kept multiplied by 8, so that one scaled addressing mode indexes every ring. */
 #define RKP_SLOT_SCALE 8
 #define rkp_in_slot(ring, scaled) \
 	((typeof(ring))((char *)(ring) + (scaled) * (sizeof(*(ring)) / RKP_SLOT_SCALE)))
@@ -178,7 +178,7 @@ static __always_inline int rkp_read_cqe(struct rkp_ctx *ctx, const struct hbl_cq
 		return 1;
 	}
 	*wc = (struct rkp_wc){ hw_qp->receive_id, le32toh(cqe->tag), !hw_qp->control };
-	return !hw_qp->drops_recv_cqes;
+	return hw_qp->drops_recv_cqes ? 0 : 1;
 }
 
 static __always_inline void rkp_update_cq_consumer(struct rkp_ctx *ctx, u32 consumed)
@@ -204,7 +204,7 @@ static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, 
 		u32 header = rkp_read_le32(&cqe->header);
 		int ret;
 
-		/* The count may arrive before its entry. */
+		/* The producer index may be visible before the CQE is. */
 		if (!(header & HBL_CQE_VALID))
 			break;
 		rkp_dma_rmb();

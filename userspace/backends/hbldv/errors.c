@@ -105,8 +105,9 @@ bool rkp_hbldv_explain(const struct rkp_spec *spec, const struct rkp_place *plac
 			place->device, place->port, place->device + strlen(HBL_DEVICE_PREFIX));
 	else if (has_event)
 		explain_event(place, error->event - 1, detail, err);
+	else if (error->cause == RDMAKPERF_CAUSE_SYSTEM)
+		return explain_errno(spec, place, error, err);
 	else
-		return error->cause == RDMAKPERF_CAUSE_SYSTEM &&
-		       explain_errno(spec, place, error, err);
+		return false;
 	return true;
 }

@@ -6,7 +6,7 @@
 #define MAX_WQ_SIZE 32768
 #define GAUDI2_MAX_QP_TIMEOUT 17
 
-/* A sweep of small runs then fits the first run's pool, even while its QPs are being freed. */
+/* With this many, one pool serves a sweep of small runs, even while old QPs are being freed. */
 #define MIN_POOL_QPS 64
 
 #define to_ctx(of_handle) container_of(of_handle, struct rkp_ctx, base.handle)
@@ -33,12 +33,12 @@ static int query_caps(const struct rkp_card *card, u32 port, struct rkp_caps *ca
 		.write_cqes = true,
 		.device_memory = RDMAKPERF_PROVIDER_GAUDI,
 		.imports = true,
-		/* The Ethernet driver has one QP. */
+		/* The Ethernet driver takes one of the port's QPs. */
 		.max_qps = (info.max_qps - 1) / RKP_HW_QP_KINDS,
 		.max_depth = wq_size / 2,
 		/* One CQE stays free, because a full ring might look like an empty one. */
 		.max_cqe = info.max_cq_bytes / sizeof(struct hbl_cqe) - 1,
-		/* It has no reads, and must not lower this limit for the other back ends. */
+		/* A Gaudi has no reads, and must not lower this limit for other back ends. */
 		.max_outs = UINT8_MAX,
 		.max_sge = 1,
 		.max_region = U64_MAX,

@@ -90,9 +90,9 @@ struct rkp_card {
 };
 
 /*
- * A Gaudi has no send, and its tag has no spare bit, so each QP of the engine is two hardware
- * QPs. The second carries control messages, as writes to the peer's scratch area with the
- * message's length as the tag.
+ * A Gaudi has no send, and its tag has no unused bit, so each QP of the engine is two hardware QPs.
+ * The second carries control messages, as writes to the peer's scratch area with the message's
+ * length as the tag.
  */
 enum rkp_hw_qp_kind {
 	RKP_HW_QP_DATA,

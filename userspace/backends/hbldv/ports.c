@@ -88,7 +88,7 @@ static void add_port(struct rkp_ports *ports, const char *card, const char *name
 	snprintf(row.device, sizeof(row.device), "%s", name);
 	row.active = read_state(card, port, "state") == IBV_PORT_ACTIVE &&
 		     phys_state == HBL_LINK_UP;
-	/* The link layer is Ethernet for both kinds, but an internal port has only one GID. */
+	/* Internal and external ports are both Ethernet, but an internal one has only one GID. */
 	if (read_gid(card, port, 1, second)) {
 		for (struct rkp_port entry = row; entry.gid_index < RKP_MAX_GIDS;
 		     entry.gid_index++) {

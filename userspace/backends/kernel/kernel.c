@@ -185,7 +185,7 @@ static int open_job(struct kernel_job *job, const struct rkp_spec *spec, struct 
 	rkp_netlink_put_record(nl, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, spec);
 	rkp_netlink_put_record(nl, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, &place);
 	ret = rkp_netlink_call(nl);
-	/* Only its text tells the netlink core's EINVAL from the module's own. */
+	/* Only the extended ack distinguishes the netlink core's EINVAL from the module's. */
 	if (nl->bad_param && (ret == -ERANGE || !strcmp(nl->extack, "Unknown attribute type")))
 		return missing_param_error(nl->bad_param, spec, err);
 	if (ret == -ENXIO)

@@ -60,7 +60,7 @@ void rkp_pages_free(struct rkp_pages *pages)
 		munmap(pages->mapping, pages->mapping_size);
 }
 
-/* udmabuf requires the seal. */
+/* udmabuf requires F_SEAL_SHRINK. */
 static int map_memfd(struct rkp_memory *memory, int fd)
 {
 	void *mapping;

@@ -54,7 +54,7 @@ static inline bool rkp_spec_needs_allocator(const struct rkp_spec *spec)
 	       rkp_memory_needs_allocator(spec->mem.recvmem);
 }
 
-/* Names the allocators in @caps. It may wake a GPU, so call it only if @spec needs one. */
+/* Names the allocators in @caps. It may start CUDA, so call it only if @spec needs one. */
 void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps);
 
 /* These use the allocator that @caps names. rkp_memory_free() follows, even after an error. */

@@ -8,7 +8,7 @@
 static_assert(sizeof(struct rkp_sge) == sizeof(struct ibv_sge) &&
 		      offsetof(struct rkp_sge, length) == offsetof(struct ibv_sge, length) &&
 		      offsetof(struct rkp_sge, lkey) == offsetof(struct ibv_sge, lkey),
-	      "a list goes to the provider as it is");
+	      "an SGE list is passed to the provider unconverted");
 
 struct rkp_send_wr {
 	struct ibv_send_wr wr;
@@ -24,7 +24,7 @@ struct rkp_wc {
 	struct ibv_wc wc;
 };
 
-/* Returns the list for a WR. If the WR has none of its own, that is @sge. */
+/* Returns the WR's SGE list. If it has none, this fills in @sge and returns that. */
 static inline struct ibv_sge *rkp_verbs_sg_list(struct rkp_ctx *ctx, const struct rkp_wr *wr,
 						struct ibv_sge *sge)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The libibverbs back end: the RDMA objects of one job, which only its thread touches.
- * Files and functions have the names of their twins in kmod/verbs.
+ * The libibverbs back end: the RDMA objects of one job, which only its thread touches. Files and
+ * functions are named as in kmod/verbs.
  */
 #ifndef RKP_BACKENDS_VERBS_VERBS_H
 #define RKP_BACKENDS_VERBS_VERBS_H
@@ -14,7 +14,7 @@
 #include "engine/core/conn.h"
 #include "engine/core/lane.h"
 
-/* rxe reports the kernel's IB_WC_WITH_INVALIDATE, which here is a flag that RC never has. */
+/* rxe reports the kernel's IB_WC_WITH_INVALIDATE, the bit of IP_CSUM_OK, which RC never sets. */
 #define RKP_WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
 
 struct rkp_buffer {
