@@ -221,13 +221,13 @@ def test_devices(guest):
     ("-x 9", "GID 1 (198.51.100.1, RoCE v2)"),
     ("-x 1:2", "no GIDs of the same type"),
     ("--pkey 0x8001", "P_Key 0x8001"),
-    ("-t 40000", "limit of 32767 (see --tx-depth)"),
-    ("-r 40000", "limit of 32767 (see --rx-depth)"),
-    ("-I 513", "limit of 512 (see --inline-size)"),
+    ("-t 40000", "limit of 32767; lower --tx-depth"),
+    ("-r 40000", "limit of 32767; lower --rx-depth"),
+    ("-I 513", "limit of 512; lower --inline-size"),
     ("-o 200", "limit of 128"),
     ("-c UD -s 8k", "MTU of 4096"),
     ("--cpu 9", "--cpu can be 0-1"),
-    ("-s 1G -q 4 --backend kernel", "one registration covers: 4294967296"),
+    ("-s 1G -q 4 --backend kernel", "buffer size 4294967296 exceeds the MR size limit"),
 ])
 def test_what_the_machine_lacks_gets_one_line(guest, options, words):
     ended = guest.run(f"rdmakperf compare send_bw {options}")

@@ -74,10 +74,16 @@ int rkp_err_from_spec(const struct rkp_spec_error *why, enum rkp_outcome outcome
 		ret = rkp_err_set(err, outcome, "%s: %llu, and the limit is %llu", why->text,
 				  why->wanted, why->limit);
 	/* These parameters have no option of their own. */
-	if (why->attr != RDMAKPERF_A_SPEC_TEST && why->attr != RDMAKPERF_A_SPEC_INJECT_AT &&
-	    why->attr != RDMAKPERF_A_SPEC_OPAQUE && why->attr != RDMAKPERF_A_SPEC_FIELDS &&
-	    why->attr != RDMAKPERF_A_SPEC_FORCE_TCLASS)
-		rkp_err_append(err, " (see --%s)", rkp_option_name(field, name, sizeof(name)));
+	if (why->attr == RDMAKPERF_A_SPEC_TEST || why->attr == RDMAKPERF_A_SPEC_INJECT_AT ||
+	    why->attr == RDMAKPERF_A_SPEC_OPAQUE || why->attr == RDMAKPERF_A_SPEC_FIELDS ||
+	    why->attr == RDMAKPERF_A_SPEC_FORCE_TCLASS)
+		return ret;
+
+	rkp_option_name(field, name, sizeof(name));
+	if (verb && field->kind != RKP_FLAG)
+		rkp_err_append(err, "; lower --%s", name);
+	else
+		rkp_err_append(err, " (see --%s)", name);
 	return ret;
 }
 

@@ -122,9 +122,9 @@ void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		classes[cpu] = CPU_ISSET(cpu, &allowed) ? classify_cpu(cpu, node) : NOT_ALLOWED;
 	/* Higher numbers are better, because the first CPUs take most of the interrupts. */
-	for (enum cpu_class class = LOCAL_CORE; class < NOT_ALLOWED; class ++)
+	for (enum cpu_class wanted = LOCAL_CORE; wanted < NOT_ALLOWED; wanted++)
 		for (int cpu = CPU_SETSIZE - 1; cpu >= 0; cpu--)
-			if (classes[cpu] == class)
+			if (classes[cpu] == wanted)
 				candidates[found++] = cpu;
 
 	pthread_mutex_lock(&mutex);
