@@ -255,17 +255,22 @@ err_free:
 	return ret;
 }
 
-void rkp_jobs_lock(void) __acquires(&jobs_mutex)
+/* clang-format off */
+void rkp_jobs_lock(void)
+	__acquires(&jobs_mutex)
 {
 	mutex_lock(&jobs_mutex);
 	__acquire(&jobs_mutex);
 }
 
-void rkp_jobs_unlock(void) __releases(&jobs_mutex)
+void rkp_jobs_unlock(void)
+	__releases(&jobs_mutex)
 {
 	__release(&jobs_mutex);
 	mutex_unlock(&jobs_mutex);
 }
+
+/* clang-format on */
 
 /* Returns NULL for a job that is closed, and also for one that another socket owns. */
 struct rkp_job *rkp_jobs_find(const struct sock *owner, u32 id)

@@ -46,5 +46,6 @@ def test_the_oldest_kernel_loses_only_what_it_lacks():
 
 
 def test_a_kernel_that_was_built_in_a_directory():
-    with booted(output(SCRIPTS / "kernel", "headers", "debug"), "--append", "kmemleak=off") as guest:
+    tree = output(SCRIPTS / "kernel", "headers", "debug")
+    with booted(tree, "--append", "kmemleak=off") as guest:
         passing(guest, "send_lat --verify -n 5 --warmup 1 --timeout 60", 2)

@@ -130,7 +130,7 @@ static void a_payload_can_start_anywhere(void **state)
 		for (u32 i = 0; i < length; i++)
 			model[skew + i] = byte_of(seq, from + i);
 		rkp_payload_fill(buffer + skew, from, length, seq);
-		if (memcmp(buffer, model, sizeof(buffer)))
+		if (memcmp(buffer, model, sizeof(buffer)) != 0)
 			fail_msg("%u bytes from %u", length, from);
 		expect_flip(buffer + skew, from, length, seq,
 			    random_between(&random, 0, length - 1));

@@ -271,11 +271,11 @@ int rkp_read_check(struct rkp_lane *lane, struct rkp_qp *qp, u64 number)
 static void fill_read_ring(struct rkp_lane *lane, struct rkp_qp *qp)
 {
 	u32 ring = rkp_read_ring(lane);
+	u32 corrupted = rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring);
 
 	for (u32 slot = 0; slot < ring; slot++)
 		rkp_slot_fill(lane, qp, slot, slot, false);
-	rkp_slot_fill(lane, qp, ring, rkp_modulo(lane->spec.warmup + lane->spec.inject_at, ring),
-		      true);
+	rkp_slot_fill(lane, qp, ring, corrupted, true);
 }
 
 static void fill_source(struct rkp_lane *lane, struct rkp_qp *qp, u64 payload)

@@ -56,6 +56,7 @@ static void peer_receive(struct rkp_ctx *ctx, u32 qp, u32 messages)
 
 int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 {
+	bool is_data = rkp_wr_id_kind(first->id) == RKP_WR_DATA;
 	struct rkp_null_peer *peer = &ctx->peers[qp];
 	u32 count = 0;
 
@@ -63,7 +64,7 @@ int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
 		if (send->flags & RKP_NULL_SIGNALED)
 			cq_push(ctx, (struct rkp_completion){ .id = send->id });
 
-	if (rkp_wr_id_kind(first->id) == RKP_WR_DATA) {
+	if (is_data) {
 		peer_receive(ctx, qp, count);
 	} else if (!peer->handshake_done || first->length == RKP_BARRIER_LENGTH) {
 		peer->handshake_done = true;

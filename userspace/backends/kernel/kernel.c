@@ -92,8 +92,8 @@ static int alloc_memory(struct kernel_job *job, const struct rkp_spec *spec,
 			struct rkp_place *place, struct rkp_err *err)
 {
 	struct rkp_spec_error why;
+	struct rkp_caps caps = {};
 	struct rkp_setup setup;
-	struct rkp_caps caps;
 	int ret;
 
 	ret = query_caps(&job->nl, place, &caps, err);
