@@ -354,16 +354,21 @@ static u32 last_slot(struct rkp_lane *lane, struct rkp_qp *qp, u64 number)
 			 !lane->spec.iterations && setup->qps > 1 && lane->tx.cycles_one_wr;
 	u32 slots = setup->areas[RKP_SINK].slots;
 	struct rkp_mismatch unused;
+	u32 expected;
 
 	if (setup->cycle == 1)
 		return rkp_modulo(number, slots);
 	if (rkp_op_is_send(setup->op))
 		return qp->last_recv_slot % slots;
-	for (u32 slot = 0; slot < slots && (estimated || setup->lossy); slot++)
+
+	/* Every post ends with the last WR of the chain. */
+	expected = rkp_modulo(lane->tx.cycles_one_wr ? number : lane->tx.nr_wrs - 1, slots);
+	if (!estimated && !setup->lossy)
+		return expected;
+	for (u32 slot = 0; slot < slots; slot++)
 		if (rkp_slot_matches(lane, qp, slot, MEASURED_PAYLOAD, lane->spec.size, &unused))
 			return slot;
-	/* Every post ends with the last WR of the chain. */
-	return rkp_modulo(lane->tx.cycles_one_wr ? number : lane->tx.nr_wrs - 1, slots);
+	return expected;
 }
 
 /* If messages were not verified one by one, this checks the last one on each QP. */

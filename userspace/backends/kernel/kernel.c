@@ -151,8 +151,8 @@ static int missing_param_error(unsigned int attr, const struct rkp_spec *spec, s
 static int memory_limit_error(struct rkp_netlink *nl, const struct rkp_spec *spec,
 			      const struct rkp_place *place, struct rkp_err *err)
 {
+	struct rkp_caps caps = {};
 	struct rkp_setup setup;
-	struct rkp_caps caps;
 	int ret;
 
 	ret = query_caps(nl, place, &caps, err);
