@@ -190,6 +190,7 @@ def test_module_takes_the_symbol_versions_of_another_stack(tmp_path):
     assert "0x12345678\tib_register_client" in versions
 
 
+@pytest.mark.slow
 def test_a_kernel_that_is_too_old_gets_one_line(tmp_path):
     """An empty header stands in for one that lacks an interface."""
     (tmp_path / "include/rdma").mkdir(parents=True)
