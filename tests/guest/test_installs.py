@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Each way to install, from HEAD, in a guest that has its own Debian and no checkout."""
 
-import contextlib
 import io
 import re
 import subprocess
@@ -10,7 +9,7 @@ import tarfile
 import pytest
 
 from commands import make, output
-from lab import REPO, SCRIPTS, Guest
+from lab import REPO, SCRIPTS, booted
 from product import document
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
@@ -40,13 +39,6 @@ def make_disk(directory, kernels, files, script):
                         {APT} install systemd iproute2 openssl {packages}; {script}"""],
                    input=archive.getvalue(), check=True)
     return disk
-
-
-@contextlib.contextmanager
-def booted(kernel, disk):
-    with contextlib.closing(Guest(kernel, "--disk", str(disk))) as guest:
-        yield guest
-        guest.shut_down()
 
 
 def compare(guest, arguments=""):
@@ -99,12 +91,12 @@ def test_debian_packages(tmp_path):
     disk = make_disk(tmp_path, ["6.1", "6.12"], debs, f"{APT} satisfy '{needs}'; rm -r $PWD")
 
     # DKMS builds for the running kernel and for the newest.
-    with booted("6.1", disk) as guest:
+    with booted("6.1", "--disk", str(disk)) as guest:
         guest.check("dpkg -i /var/tmp/rdmakperf{,-dkms}_*.deb", timeout=2 * BUILD_TIMEOUT)
         assert guest.check("dkms status rdmakperf").count(": installed") == 2
         assert "DKMS" in guest.check("modinfo -F signer rdmakperf")
         check_first_use(guest)
-    with booted("6.12", disk) as guest:
+    with booted("6.12", "--disk", str(disk)) as guest:
         check_first_use(guest)
         guest.check("rdmakperf plan --check /usr/share/rdmakperf/plans/smoke")
         check_service(guest)
@@ -128,7 +120,7 @@ def test_make_install_from_a_clone_and_from_the_tarball(tmp_path):
             guest.check(f"cd /home/user && tar -xf /var/tmp/{tree}.tar && "
                         f"make -C {tree} {target} && rm -r {tree}", timeout=BUILD_TIMEOUT)
 
-        with booted(kernel, disk) as guest:
+        with booted(kernel, "--disk", str(disk)) as guest:
             as_root_make("install")
             check_first_use(guest)
             check_service(guest)

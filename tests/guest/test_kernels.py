@@ -1,25 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The module on Debian's oldest and newest kernels, on arm64, and on a kernel of the user's."""
 
-import contextlib
-
 import pytest
 
 from commands import output
-from lab import SCRIPTS, Guest
+from lab import SCRIPTS, booted
 from product import document, passing, results
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
 pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
-
-
-@contextlib.contextmanager
-def booted(kernel, *options):
-    """The guest must shut down with a clean log, which includes unloading the module."""
-    with contextlib.closing(Guest(kernel, *options)) as guest:
-        assert guest.check("uname -r").strip() == output(SCRIPTS / "kernel", "release", kernel)
-        yield guest
-        guest.shut_down()
 
 
 def check_both_worlds(guest):

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import re
@@ -14,6 +15,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -323,3 +325,13 @@ class Pair:
     client_control: ClassVar = "192.0.2.2"
     server_rdma: ClassVar = "198.51.100.1"
     client_rdma: ClassVar = "198.51.100.2"
+
+
+@contextlib.contextmanager
+def booted(kernel: str, *options: str) -> Iterator[Guest]:
+    """A guest for one test. It must run that kernel, and shut down with a clean log."""
+    with contextlib.closing(Guest(kernel, *options)) as guest:
+        release = subprocess.check_output([SCRIPTS / "kernel", "release", kernel], text=True)
+        assert guest.check("uname -r") == release
+        yield guest
+        guest.shut_down()
