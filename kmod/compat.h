@@ -41,10 +41,9 @@
  * although they never write through it.
  */
 #undef NLA_POLICY_FULL_RANGE
-#define NLA_POLICY_FULL_RANGE(nla_type, limits)                                \
-	{                                                                      \
-		.type = (nla_type), .validation_type = NLA_VALIDATE_RANGE_PTR, \
-		.range = (typeof_member(struct nla_policy, range))(limits)     \
-	}
+#define NLA_POLICY_FULL_RANGE(nla_type, limits)      \
+	{ .type = (nla_type),                        \
+	  .validation_type = NLA_VALIDATE_RANGE_PTR, \
+	  .range = (typeof_member(struct nla_policy, range))(limits) }
 
 #endif /* RKP_COMPAT_H */

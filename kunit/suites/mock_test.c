@@ -446,10 +446,8 @@ struct violation {
 	int result;
 };
 
-#define VIOLATION(arrange, act, rule, result)                         \
-	{                                                             \
-#arrange ", " #act, arrange, act, MOCK_##rule, result \
-	}
+#define VIOLATION(arrange, act, rule, result) \
+	{ #arrange ", " #act, arrange, act, MOCK_##rule, result }
 
 static const struct violation violations[] = {
 	VIOLATION(do_nothing, qp_pair_exchange, OK, 0),

@@ -151,13 +151,18 @@ static void fake_close(struct rkp_handle *handle)
 	free(to_job(handle));
 }
 
-#define FAKE_BACKEND(of_name)                                                            \
-	{                                                                                \
-		.name = (of_name), .probe = fake_probe, .open = fake_open,               \
-		.connect = fake_connect_job, .start = fake_start, .finish = fake_finish, \
-		.stop = fake_stop, .status = fake_status, .histogram = fake_histogram,   \
-		.pairs = fake_pairs, .close = fake_close                                 \
-	}
+#define FAKE_BACKEND(of_name)          \
+	{ .name = (of_name),           \
+	  .probe = fake_probe,         \
+	  .open = fake_open,           \
+	  .connect = fake_connect_job, \
+	  .start = fake_start,         \
+	  .finish = fake_finish,       \
+	  .stop = fake_stop,           \
+	  .status = fake_status,       \
+	  .histogram = fake_histogram, \
+	  .pairs = fake_pairs,         \
+	  .close = fake_close }
 
 const struct rkp_backend fake_kernel = FAKE_BACKEND("kernel");
 const struct rkp_backend fake_verbs = FAKE_BACKEND("verbs");

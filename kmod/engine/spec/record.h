@@ -51,19 +51,17 @@ struct rkp_record {
 	size_t size; /* the size of the struct */
 };
 
-#define RKP_NAMED_FIELD(key, type, member, of_kind, ...)                                   \
-	{                                                                                  \
-		.name = (key), .offset = offsetof(struct type, member),                    \
-		.width = sizeof_field(struct type, member), .kind = (of_kind), __VA_ARGS__ \
-	}
+#define RKP_NAMED_FIELD(key, type, member, of_kind, ...) \
+	{ .name = (key),                                 \
+	  .offset = offsetof(struct type, member),       \
+	  .width = sizeof_field(struct type, member),    \
+	  .kind = (of_kind),                             \
+	  __VA_ARGS__ }
 
 #define RKP_FIELD(type, member, ...) RKP_NAMED_FIELD(#member, type, member, __VA_ARGS__)
 #define RKP_RANGE(least, most) .min = (least), .max = (most)
 #define RKP_NAMES(array) .names = (array), .max = ARRAY_SIZE(array) - 1
-#define RKP_RECORD(type, table)                                   \
-	{                                                         \
-		table, ARRAY_SIZE(table) - 1, sizeof(struct type) \
-	}
+#define RKP_RECORD(type, table) { table, ARRAY_SIZE(table) - 1, sizeof(struct type) }
 
 #define rkp_for_each_field(field, record)              \
 	for ((field) = (record)->fields + RKP_A_FIRST; \
