@@ -9,11 +9,11 @@ TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.clean,$(filter kmod/engine/%.c tests/%.c
 tidy: $(TIDIED)
 
 $(BUILD)/tidy/flags: FORCE
-	$(call record,clang-tidy)
+	$(call record,clang-tidy-19)
 
 $(BUILD)/tidy/%.clean: %.c .clang-tidy $(BUILD)/tidy/flags
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(cppflags) $(cflags)
+	clang-tidy-19 --quiet $< -- $(cppflags) $(cflags)
 	$(CC) $(cppflags) -MM -MP -MT $@ -MF $(@:.clean=.d) $<
 	touch $@
 
