@@ -42,4 +42,5 @@ module_exit(rkp_exit);
 
 MODULE_DESCRIPTION("RDMA latency and bandwidth tests through kernel verbs");
 MODULE_LICENSE("GPL");
+MODULE_VERSION("0.1.0");
 MODULE_ALIAS_GENL_FAMILY(RDMAKPERF_FAMILY_NAME);
