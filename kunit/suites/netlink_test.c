@@ -281,7 +281,8 @@ static void jobs_that_name_no_cpu_spread_out(struct kunit *test)
 	struct fixture *fx = test->priv;
 	unsigned int cpu;
 
-	KUNIT_ASSERT_GT(test, num_online_cpus(), 1);
+	if (num_online_cpus() < 2)
+		kunit_skip(test, "needs two CPUs");
 	for (int pass = 0; pass < 2; pass++) {
 		for_each_online_cpu(cpu) {
 			struct rkp_job *job;
