@@ -287,6 +287,7 @@ attribute-sets:
       - {name: no-empty-messages, type: u32, doc: a message has at least one byte}
       - {name: no-sg-lists, type: u32, doc: a WR has no SGE list}
       - {name: write-cqes, type: u32, doc: only a signaled write completes at its target too}
+      - {name: peermem, type: u32, doc: it imports device memory by address and not as a dma-buf}
 
   - name: address
     doc: How to reach a job.

@@ -153,6 +153,11 @@ struct wire {
 	u64 opcodes;
 };
 
+static u64 barrier_bytes(struct fixture *fx)
+{
+	return row(fx)->flood ? fx->nr_ends * qps_of(fx, fx->ends) * RKP_BARRIER_LENGTH : 0;
+}
+
 /*
  * Control messages are empty, unless the test's messages or the sends that follow writes are.
  * A barrier is never empty.
@@ -160,8 +165,7 @@ struct wire {
 static void check_basic(struct fixture *fx, const struct wire *wire, u64 sent)
 {
 	const struct rkp_spec *spec = &fx->spec;
-	u64 barriers = row(fx)->flood ? fx->nr_ends * qps_of(fx, fx->ends) : 0;
-	u64 bytes = sent * spec->size + barriers * RKP_BARRIER_LENGTH;
+	u64 bytes = sent * spec->size + barrier_bytes(fx);
 	u32 entries = rkp_list_length(&spec->sgl.iov);
 	bool fits = spec->size && spec->size <= spec->queue.inline_size &&
 		    (entries <= 1 || entries > spec->sgl.max_sge);
@@ -177,12 +181,13 @@ static void check_protocol(struct fixture *fx, const struct wire *wire, u64 sent
 {
 	const struct rkp_spec *spec = &fx->spec;
 	bool native = row(fx)->atomic && !spec->atomic.emulate;
-	bool rendezvous = row(fx)->tagged && spec->size > spec->tag.eager_limit;
+	bool reads = row(fx)->tagged && spec->size > spec->tag.eager_limit &&
+		     !rkp_spec_stages(spec);
 	u64 payloads = row(fx)->atomic ? 0 : sent * spec->size;
 	struct kunit *test = fx->test;
 
 	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & ATOMIC_OPCODES), native);
-	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & BIT_ULL(IB_WR_RDMA_READ)), rendezvous);
+	KUNIT_EXPECT_EQ(test, !!(wire->opcodes & BIT_ULL(IB_WR_RDMA_READ)), reads);
 	if (native) {
 		KUNIT_EXPECT_EQ(test, wire->bytes, sent * sizeof(u64));
 		return;
@@ -195,8 +200,10 @@ static void check_protocol(struct fixture *fx, const struct wire *wire, u64 sent
 /* Each payload crosses once, and the rest is headers. */
 static void check_chunks(struct fixture *fx, const struct wire *wire, u64 sent)
 {
-	KUNIT_ASSERT_GE(fx->test, wire->bytes, sent * fx->spec.size);
-	KUNIT_EXPECT_EQ(fx->test, (wire->bytes - sent * fx->spec.size) % RKP_PDU_HDR_BYTES, 0);
+	u64 bytes = sent * fx->spec.size + barrier_bytes(fx);
+
+	KUNIT_ASSERT_GE(fx->test, wire->bytes, bytes);
+	KUNIT_EXPECT_EQ(fx->test, (wire->bytes - bytes) % RKP_PDU_HDR_BYTES, 0);
 }
 
 /* The initiator sends only commands. The target moves each payload once, and responds. */

@@ -6,11 +6,11 @@
 #include "../mock/dmabuf.h"
 #include "spec_cases.h"
 
-#define NR_RANDOM_RUNS 64
+#define NR_RANDOM_RUNS 128
 
 #define MEMORY(name) RDMAKPERF_MEMORY_##name
 #define UMEM_BYTES (MOCK_MAX_PAGES * PAGE_SIZE)
-#define TAKE_MEMORY (TESTS(SEND_LAT, READ_BW) | ONLY(SENDRECV) | ONLY(PIPELINE))
+#define TAKE_MEMORY (TESTS(SEND_LAT, FLOOD_G) | ONLY(SENDRECV) | ONLY(PIPELINE))
 
 struct user_memory {
 	struct mock_dmabuf *dmabufs[2][RKP_SINK + 1];
@@ -57,6 +57,8 @@ static void set_depths(struct rkp_spec *spec)
 {
 	bool layouts = rkp_tests[spec->test].random_layouts;
 
+	/* This may change the size, on which the pipeline depends. */
+	spec_fit_to_test(spec);
 	if (layouts)
 		spec->verify = 1;
 	spec->queue.tx_depth = layouts ? 1 : min(spec->queue.tx_depth, 4U);
@@ -68,7 +70,7 @@ static void set_depths(struct rkp_spec *spec)
 		spec->queue.rx_depth = spec->pipeline.buffers;
 	if (spec->mem.sendmem == MEMORY(DEVICE))
 		spec->queue.inline_size = 0;
-	spec_fit_to_test(spec);
+	rkp_spec_set_implied(spec);
 }
 
 static void random_datatype(struct rkp_spec *spec, struct rnd_state *random)
@@ -101,6 +103,8 @@ static void random_spec(struct kunit *test)
 	spec->pipeline.threshold = rand_range(&random, 0, 700);
 	spec->pipeline.buffer_size = rand_range(&random, 100, 500);
 	spec->pipeline.buffers = rand_range(&random, 1, 4);
+	spec->tag.eager_limit = rand_range(&random, 0, 700);
+	spec->no_self = rkp_tests[spec->test].flood && rand_range(&random, 0, 1);
 	spec->sgl.max_sge = rand_range(&random, 1, MOCK_MAX_READ_SGE);
 	if (spec->test == TEST(SENDRECV))
 		random_datatype(spec, &random);
@@ -134,19 +138,56 @@ static void dmabuf_is_mapped_for_dma(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, umem.dmabufs[1][RKP_SOURCE]->total_maps, 0);
 }
 
+/* The module can neither map nor copy a GPU's memory, so only the device may touch it. */
+static const struct opaque_case {
+	const char *name;
+	struct rkp_spec changes;
+	bool copies;
+	u64 received;
+	u64 fetched;
+} opaque_cases[] = {
+	{ "send", { .test = TEST(SEND_BW) }, .received = LAST_MSG + 1 },
+	{ "flood", { .test = TEST(FLOOD_PUTNBI), .size = 8, .no_self = 1 } },
+	{ "rendezvous", { .test = TEST(TAG_BW), RENDEZVOUS }, .received = LAST_MSG + 1 },
+	{ "stream in place",
+	  { .test = TEST(STREAM_BW), .stream.recv_data = 1, .sgl.max_sge = 2 },
+	  .received = LAST_MSG + 1 },
+	{ "fadd", { .test = TEST(FADD_BW), .size = 8 }, .fetched = NR_MEASURED },
+	{ "cswap", { .test = TEST(CSWAP_LAT), .size = 8 }, .fetched = NR_MEASURED },
+	{ "eager", { .test = TEST(TAG_BW) }, .copies = true },
+	{ "stream", { .test = TEST(STREAM_BW) }, .copies = true },
+	{ "swap", { .test = TEST(SWAP_BW), .size = 8 }, .copies = true },
+};
+
+KUNIT_ARRAY_PARAM_DESC(opaque_case, opaque_cases, name);
+
 static void opaque_memory_needs_no_vmap(struct kunit *test)
 {
+	const struct opaque_case *row = test->param_value;
 	struct fixture *fx = test->priv;
-	struct user_memory umem = use_device_memory(fx, TEST(SEND_BW));
+	struct user_memory umem;
 
-	fx->spec.verify = 0;
+	fixture_configure(fx, &row->changes);
 	fx->spec.opaque = 1;
-	umem.dmabufs[0][RKP_SOURCE]->refused = MOCK_EXPORT_VMAP;
-	umem.dmabufs[1][RKP_SINK]->refused = MOCK_EXPORT_VMAP;
+	fx->spec.mem.sendmem = MEMORY(DEVICE);
+	fx->spec.mem.recvmem = MEMORY(DEVICE);
+	set_depths(&fx->spec);
+	umem = supply_memory(fx);
+	if (row->copies) {
+		KUNIT_ASSERT_EQ(test, fixture_open(fx, 1), -EOPNOTSUPP);
+		KUNIT_EXPECT_NOT_NULL(test, strstr(fx->why.text, "copies its data"));
+		return;
+	}
+	for (u32 rank = 0; rank < 2; rank++) {
+		umem.dmabufs[rank][RKP_SOURCE]->refused = MOCK_EXPORT_VMAP;
+		umem.dmabufs[rank][RKP_SINK]->refused = MOCK_EXPORT_VMAP;
+	}
 	fixture_run(fx);
 	fixture_expect_error(fx, 0, CAUSE(NONE));
 	fixture_expect_error(fx, 1, CAUSE(NONE));
-	KUNIT_EXPECT_EQ(test, fx->ends[1].status.counters.received, LAST_MSG + 1);
+	KUNIT_EXPECT_EQ(test, fx->ends[0].status.counters.messages, NR_MEASURED);
+	KUNIT_EXPECT_EQ(test, fx->ends[0].status.counters.payloads, row->fetched);
+	KUNIT_EXPECT_EQ(test, fx->ends[1].status.counters.received, row->received);
 	KUNIT_EXPECT_EQ(test, fx->ends[1].status.counters.payloads, 0);
 }
 
@@ -303,7 +344,7 @@ static void unsupported_in_softirq_or_with_swiotlb(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(random_spec, next_seed),
 	KUNIT_CASE(dmabuf_is_mapped_for_dma),
-	KUNIT_CASE(opaque_memory_needs_no_vmap),
+	KUNIT_CASE_PARAM(opaque_memory_needs_no_vmap, opaque_case_gen_params),
 	KUNIT_CASE_PARAM(exporter_errors_are_reported, refusal_gen_params),
 	KUNIT_CASE(bad_user_memory_is_rejected),
 	KUNIT_CASE(partly_unmapped_user_pages),

@@ -68,8 +68,8 @@ static void begin_at_random(struct random *random)
 	give(RDMAKPERF_A_SPEC_BIDIRECTIONAL, !rkp_test_is_latency(test) && !word &&
 						     !rkp_tests[test].registers &&
 						     one_in(random, 2));
-	if (rkp_tests[test].takes_memory && !rkp_tests[test].fetches &&
-	    !rkp_tests[test].random_layouts && one_in(random, 4))
+	if (rkp_tests[test].basic && !rkp_tests[test].fetches && !rkp_tests[test].flood &&
+	    one_in(random, 4))
 		give(RDMAKPERF_A_SPEC_CONNECTION, RDMAKPERF_TRANSPORT_UC);
 	if (one_in(random, 2))
 		give(RDMAKPERF_A_SPEC_ITERATIONS, 1 + random_bits(random, 40));

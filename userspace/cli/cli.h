@@ -55,6 +55,7 @@ bool rkp_group_has_test(const char *group, u32 test);
 int rkp_parse_variants(struct rkp_config *config, const char *text, struct rkp_err *err);
 int rkp_parse_tests(struct rkp_config *config, const char *text, struct rkp_err *err);
 int rkp_parse_sizes(struct rkp_config *config, const char *text, struct rkp_err *err);
+int rkp_parse_gpus(struct rkp_config *config, const char *text, struct rkp_err *err);
 int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *err);
 /* @hosts ends with NULL. Its strings may be changed, and must outlive @config. */
 int rkp_parse_hosts(struct rkp_config *config, char **hosts, struct rkp_err *err);
@@ -218,6 +219,7 @@ enum rkp_setting {
 	RKP_SETTING_BACKEND,
 	RKP_SETTING_ALL,
 	RKP_SETTING_CPU,
+	RKP_SETTING_GPU,
 	RKP_SETTING_PKEY,
 	RKP_SETTING_BANDWIDTH_GATE,
 	RKP_SETTING_RATE_GATE,

@@ -2,6 +2,7 @@
 /* The lists on a command line: tests, groups, sizes, CPUs, back ends, hosts and devices. */
 #include <netdb.h>
 
+#include "backends/memory/memory.h"
 #include "cli/cli.h"
 
 #define GROUP_ALL "all"
@@ -129,6 +130,30 @@ int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *
 			append(config->cpus, NULL, &config->nr_cpus, cpu, false);
 	}
 	return rkp_check_count(config->nr_cpus, RKP_MAX_LIST, err);
+}
+
+int rkp_parse_gpus(struct rkp_config *config, const char *text, struct rkp_err *err)
+{
+	u32 index;
+
+	config->nr_gpus = 0;
+	for (char *rest = strdupa(text), *item; (item = rkp_next_item(&rest, ','));) {
+		char *gpu;
+
+		if (config->nr_gpus == RKP_MAX_GPUS)
+			return rkp_usage_error(err, "'%s' exceeds the limit of %u GPUs", item,
+					       RKP_MAX_GPUS);
+		gpu = config->gpus[config->nr_gpus++];
+		if (rkp_pci_parse(item, gpu))
+			continue;
+		if (rkp_parse_u32(item, 0, U32_MAX, &index, err))
+			return rkp_usage_error(
+				err,
+				"'%s' is neither a GPU's index nor a bus address such as 0000:1b:00.0",
+				item);
+		snprintf(gpu, RKP_BUS_ADDRESS_SIZE, "%u", index);
+	}
+	return rkp_check_count(config->nr_gpus, RKP_MAX_GPUS, err);
 }
 
 /* Returns an index into rkp_backends. */

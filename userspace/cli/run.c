@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The "run" and "compare" commands, which differ only in their defaults and their table. */
+#include "backends/memory/memory.h"
 #include "cli/cli.h"
 
 #define COMPARE_ROUNDS 8
@@ -178,10 +179,25 @@ static int check_config(struct rkp_config *config, struct rkp_launcher *launcher
 	return rkp_config_check(config, err) ? -EINVAL : 0;
 }
 
+static bool may_use_gpu(const struct rkp_config *config)
+{
+	for (unsigned int i = 0; i < config->nr_variants; i++) {
+		const struct rkp_config *own = config->variants[i].config;
+
+		if (!own->spec.user.no_gpu &&
+		    (own->memtype != RKP_MEMTYPE_FIXED || rkp_spec_needs_allocator(&own->spec)))
+			return true;
+	}
+	return false;
+}
+
 int rkp_args_check(struct rkp_args *args, struct rkp_launcher *launcher, struct rkp_err *err)
 {
 	struct rkp_err why;
 
+	if (args->config.variants[0].config->nr_gpus && !may_use_gpu(&args->config))
+		return rkp_usage_error(err,
+				       "--gpu needs device or shared memory, without --no-gpu");
 	if (!args->run.nr_copies)
 		return check_config(&args->config, launcher, err);
 

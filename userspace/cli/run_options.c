@@ -80,6 +80,8 @@ static int opt_config(struct rkp_args *args, const struct rkp_option *option, co
 		return rkp_parse_u16(text, &config->tcp_port, err);
 	case RKP_SETTING_PKEY:
 		return rkp_parse_u16(text, &config->pkey, err);
+	case RKP_SETTING_GPU:
+		return rkp_parse_gpus(config, text, err);
 	case RKP_SETTING_CPU:
 		return rkp_parse_cpus(config, text, err);
 	case OPT_VARY:
@@ -227,6 +229,9 @@ const struct rkp_option rkp_run_options[] = {
 	     "send through a bounce buffer, even if the NIC can reach --sendmem"),
 	FLAG(0, "stage-recv", STAGE_RECV,
 	     "receive through a bounce buffer, even if the NIC can reach --recvmem"),
+	RKP_OPT(0, "gpu", "LIST", "GPUs by index or bus address, for the ranks in turn, starting "
+		"with the client (the nearest to the device)", opt_config, RKP_SETTING_GPU,
+		.flags = RKP_OPT_VARY),
 	FLAG(0, "no-gpu", NO_GPU, "use a udmabuf for device memory, and no GPU"),
 	PARAM(0, "pipeline-threshold", "SIZE", PIPELINE_THRESHOLD,
 	      "largest message that is bounced in one piece (128k)"),

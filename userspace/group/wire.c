@@ -25,7 +25,7 @@ struct key {
 	const struct rkp_record *record;
 };
 
-#define MAX_KEYS 10
+#define MAX_KEYS 14
 
 /* clang-format off */
 #define MEMBER(member) \
@@ -64,6 +64,7 @@ static const struct format {
 		KEY("row", NUMBER, query.row),
 		KEY("local_rank", NUMBER, query.local_rank),
 		KEY("cpus", CPUS, query.cpus),
+		KEY("gpu", NAME, query.gpu),
 		RECORD_KEY("spec", rkp_spec_record, query.spec),
 	} },
 	[RKP_MSG_QUERY_REPLY] = { "query-reply", {
@@ -71,6 +72,7 @@ static const struct format {
 		RECORD_KEY("caps", rkp_caps_record, query_reply.attr.caps),
 		KEY("max_inline", NUMBER, query_reply.attr.max_inline),
 		KEY("cpus", CPUS, query_reply.attr.cpus),
+		KEY("gpu", NAME, query_reply.attr.gpu),
 		KEY("memory", NUMBER, query_reply.attr.resources.ram.total),
 		KEY("available_memory", NUMBER, query_reply.attr.resources.ram.available),
 		KEY("lockable_memory", NUMBER, query_reply.attr.resources.ram.lockable),

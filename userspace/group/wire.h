@@ -66,6 +66,7 @@ struct rkp_endpoint_attr {
 	u32 max_inline; /* the query looks no higher than its spec's inline size */
 	struct rkp_cpu_list cpus; /* one for each lane */
 	struct rkp_resources resources;
+	char gpu[RKP_BUS_ADDRESS_SIZE]; /* its bus address, if the spec may need one */
 };
 
 struct rkp_msg_host {
@@ -98,6 +99,7 @@ struct rkp_message {
 			u32 row; /* an index into the rank's last list of ports */
 			u32 local_rank; /* how many ranks on its host choose their CPUs before it */
 			struct rkp_cpu_list cpus; /* empty if the rank is to choose */
+			char gpu[RKP_BUS_ADDRESS_SIZE]; /* as in struct rkp_place */
 			struct rkp_spec spec;
 		} query;
 		struct {

@@ -70,6 +70,10 @@ static void put_memory(struct json_object *memory, const char *key,
 	rkp_json_put_text(json, "kind", info->kind);
 	rkp_json_put_text(json, "provider", info->allocator);
 	rkp_json_put_text(json, "path", transfer_names[info->transfer]);
+	if (info->gpu && *info->gpu)
+		rkp_json_put_text(json, "gpu", info->gpu);
+	if (info->registration)
+		rkp_json_put_text(json, "registration", info->registration);
 }
 
 static void put_rank_measurements(struct json_object *ep, const struct rkp_result *result, u32 rank)

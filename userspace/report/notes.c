@@ -124,9 +124,14 @@ static void add_memory_cell(struct rkp_grid *grid, struct json_object *result, c
 
 		if (!memory || (rank && json_object_equal(memory, client)))
 			continue;
-		rkp_strcatf(text, sizeof(text), "%s%s, %s", *text ? "; server " : "",
-			    rkp_json_get_text(memory, "provider"),
-			    rkp_json_get_text(memory, "path"));
+		rkp_strcatf(text, sizeof(text), "%s%s", *text ? "; server " : "",
+			    rkp_json_get_text(memory, "provider"));
+		if (*rkp_json_get_text(memory, "gpu"))
+			rkp_strcatf(text, sizeof(text), " %s", rkp_json_get_text(memory, "gpu"));
+		rkp_strcatf(text, sizeof(text), ", %s", rkp_json_get_text(memory, "path"));
+		if (*rkp_json_get_text(memory, "registration"))
+			rkp_strcatf(text, sizeof(text), " by %s",
+				    rkp_json_get_text(memory, "registration"));
 		if (bounced && rkp_text_is(memory, "path", "direct"))
 			rkp_strcatf(text, sizeof(text), " (%llu bounced)", bounced);
 	}

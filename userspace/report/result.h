@@ -62,6 +62,8 @@ struct rkp_memory_info {
 	enum rkp_transfer transfer;
 	const char *kind; /* as in --sendmem */
 	const char *allocator;
+	const char *gpu; /* its bus address, or NULL */
+	const char *registration; /* how a GPU's memory is registered, or NULL */
 };
 
 /* Where one rank runs a point, and what the spec means for that rank. */

@@ -143,8 +143,7 @@ static u32 options_of(const struct rkp_test *test)
  * In a list of tests, an option is meant for those that it applies to. If it applies to none, it
  * stays in the spec, and validation rejects it.
  */
-static void clear_other_tests_options(const struct rkp_config *config, const struct rkp_caps *caps,
-				      struct rkp_spec *spec)
+static void clear_other_tests_options(const struct rkp_config *config, struct rkp_spec *spec)
 {
 	u32 others = 0;
 
@@ -166,8 +165,7 @@ static void clear_other_tests_options(const struct rkp_config *config, const str
 		spec->io.srq = false;
 		spec->io.registration = RDMAKPERF_REGISTRATION_EACH;
 	}
-	/* A device with memory of its own can flood from it too. */
-	if ((others & OPTION_MEMORY) && !caps->opaque_device_memory)
+	if (others & OPTION_MEMORY)
 		spec->mem = (struct rkp_mem_params){ .sendmem = RDMAKPERF_MEMORY_REG_HOST,
 						     .recvmem = RDMAKPERF_MEMORY_REG_HOST };
 }
@@ -185,19 +183,21 @@ static void stage_if_unreachable(struct rkp_spec *spec, enum rdmakperf_memory ki
 		spec->opaque = true;
 }
 
-static void stage_unreachable_memory(struct rkp_spec *spec, const struct rkp_caps *const *ends)
+static void stage_unreachable_memory(struct rkp_spec *spec, const struct rkp_endpoint *endpoints)
 {
 	const struct rkp_test *test = rkp_spec_test(spec);
-	bool both_ways = spec->bidirectional || test->pattern == RKP_PATTERN_PING_PONG;
+	bool both_ways = spec->bidirectional || test->flood ||
+			 test->pattern == RKP_PATTERN_PING_PONG;
 	u32 source_rank = test->fetches ? 1 : 0;
 
-	for (u32 rank = 0; rank < 2; rank++) {
-		if (both_ways || rank == source_rank)
-			stage_if_unreachable(spec, spec->mem.sendmem, ends[rank],
-					     &spec->mem.stage_send);
+	for (u32 rank = 0; rank < spec->ranks; rank++) {
+		const struct rkp_caps *caps = &endpoints[rank].attr.caps;
+
+		/* An atomic's operands are in its WR. */
+		if ((both_ways || rank == source_rank) && !test->atomic)
+			stage_if_unreachable(spec, spec->mem.sendmem, caps, &spec->mem.stage_send);
 		if (both_ways || rank != source_rank)
-			stage_if_unreachable(spec, spec->mem.recvmem, ends[rank],
-					     &spec->mem.stage_recv);
+			stage_if_unreachable(spec, spec->mem.recvmem, caps, &spec->mem.stage_recv);
 	}
 }
 
@@ -212,7 +212,7 @@ static u32 max_receives(const struct rkp_spec *spec, u64 window)
 {
 	u64 bytes;
 
-	if (rkp_spec_is_chunked(spec) || rkp_spec_stages_sink(spec))
+	if (rkp_spec_is_chunked(spec) || (rkp_spec_test(spec)->basic && rkp_spec_stages_sink(spec)))
 		bytes = spec->size ?: 1;
 	else if (rkp_spec_uses_protocol(spec))
 		bytes = rkp_spec_test(spec)->small_pdus ? 1 : clamp_u32(spec->size, 1, SZ_64K / 2);
@@ -364,10 +364,12 @@ static u32 default_inline_size(const struct rkp_config *config, const struct rkp
 	u32 limit = min(max_inline, config->inline_limit ?: RKP_DEFAULT_INLINE);
 
 	/* PDUs come in several sizes. */
-	if (config->inline_limit || rkp_spec_uses_protocol(spec))
+	if (rkp_spec_uses_protocol(spec))
 		return limit;
 	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_source(spec))
 		return 0;
+	if (config->inline_limit)
+		return limit;
 	if (rkp_spec_test(spec)->fetches || spec->sgl.iov.items[0] || spec->size > limit)
 		return 0;
 	return spec->size;
@@ -392,9 +394,12 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 	spec->conn = rkp_default_conn(config, constraints);
 	if (!has_size)
 		spec->size = default_size(spec);
-	clear_other_tests_options(config, caps, spec);
-	if (test->takes_memory && constraints->ends[0])
-		stage_unreachable_memory(spec, constraints->ends);
+	clear_other_tests_options(config, spec);
+	if (test->takes_memory && constraints->endpoints)
+		stage_unreachable_memory(spec, constraints->endpoints);
+	/* Only the device can move memory that the CPU cannot reach. */
+	if (test->tagged && spec->opaque && !rkp_given(config, EAGER_LIMIT))
+		spec->tag.eager_limit = 0;
 	if (!rkp_given(config, MAX_SGE))
 		spec->sgl.max_sge =
 			clamp_u32(rkp_spec_uses_reads(spec) ? caps->max_read_sge : caps->max_sge, 1,

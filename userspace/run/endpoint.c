@@ -215,6 +215,7 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 
 	*args = (struct rkp_job_args){ .backend = own->backend, .spec = *spec };
 	args->place = rkp_port_place(&own->port, 0);
+	memcpy(args->place.gpu, config->gpus[0], sizeof(args->place.gpu));
 	args->device_inode = rkp_device_inode(own->port.device);
 	if (!named_cpus(config, 0, args->cpus))
 		rkp_cpus_choose(own->port.device, 0, spec->lanes, args->cpus);
@@ -227,6 +228,8 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 			if (session->host_of[other] == session->host_of[rank])
 				request.query.local_rank++;
 		request.query.cpus.count = named_cpus(config, rank, request.query.cpus.cpus);
+		memcpy(request.query.gpu, config->gpus[rank % (config->nr_gpus ?: 1)],
+		       sizeof(request.query.gpu));
 		rkp_group_send(session->group, rank, &request);
 	}
 	rkp_endpoint_query(args, &own->attr, err);
@@ -281,8 +284,7 @@ static void place_variant(struct rkp_session *session, struct rkp_placement *pla
 		}
 	}
 	free(used);
-	constraints->ends[0] = &placement->endpoints[0].attr.caps;
-	constraints->ends[1] = &placement->endpoints[1].attr.caps;
+	constraints->endpoints = placement->endpoints;
 	rkp_limits_divide(session, placement);
 }
 

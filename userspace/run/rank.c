@@ -358,7 +358,7 @@ int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr
 	if (ret)
 		return ret;
 	if (backend->probe_memory && rkp_spec_needs_allocator(&args->spec)) {
-		ret = rkp_cuda_check(&args->spec, err);
+		ret = args->spec.user.no_gpu ? 0 : rkp_cuda_choose(&args->place, attr->gpu, err);
 		if (ret)
 			return ret;
 		backend->probe_memory(&args->spec, &args->place, &attr->caps);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Explains wrong data in a message with random layouts, and says how to repeat that message. */
+#include "backends/memory/memory.h"
 #include "run/session.h"
 
 static void append_layout(const struct rkp_datatype *type, const struct rkp_spec *spec, u64 message,
@@ -103,6 +104,8 @@ void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *
 		rkp_err_append(err, "%s%u", end ? ":" : " -i ", selectors[end].port);
 	for (int end = 0; end < 2 && selectors[end].gid_index != RKP_ANY; end++)
 		rkp_err_append(err, "%s%u", end ? ":" : " -x ", selectors[end].gid_index);
+	for (unsigned int i = 0; i < config->nr_gpus && rkp_spec_needs_allocator(spec); i++)
+		rkp_err_append(err, "%s%s", i ? "," : " --gpu ", config->gpus[i]);
 	if (type)
 		rkp_err_append(err, " --typelist %s --counts %u", type->name,
 			       spec->size / type->bytes);

@@ -11,6 +11,7 @@
 #include "group/group.h"
 #include "report/result.h"
 
+#define RKP_MAX_GPUS 16
 #define RKP_MAX_LIST 256
 #define RKP_MAX_ROUNDS 10000
 #define RKP_MAX_DATATYPES 64
@@ -104,6 +105,8 @@ struct rkp_config {
 	const struct rkp_port_filter *port_filter; /* for rank 0's ports, or NULL */
 	u32 cpus[RKP_MAX_LIST]; /* for the lanes of each rank in turn, repeated as needed */
 	unsigned int nr_cpus;
+	char gpus[RKP_MAX_GPUS][RKP_BUS_ADDRESS_SIZE]; /* for each rank in turn, likewise */
+	unsigned int nr_gpus;
 
 	struct rkp_observer *observer; /* or NULL */
 };

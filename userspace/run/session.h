@@ -36,7 +36,7 @@ struct rkp_constraints {
 	/* These, and caps.iwarp, are never shared between variants. */
 	u32 mtu;
 	bool realtime; /* a real-time rank shares its host with a software provider's threads */
-	const struct rkp_caps *ends[2]; /* the caps of ranks 0 and 1, or NULL if they are unknown */
+	const struct rkp_endpoint *endpoints; /* one for each rank, or NULL if they are unknown */
 };
 
 /* The endpoints of one variant. */

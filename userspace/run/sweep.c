@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "engine/verify/payload.h"
+#include "backends/memory/memory.h"
 #include "run/session.h"
 
 /* With --precision, these rounds come first, and serve only to find how much rounds vary. */
@@ -31,19 +32,25 @@ struct sweep {
 };
 
 static struct rkp_memory_info memory_info(const struct rkp_setup *setup, enum rkp_area_id id,
-					  const struct rkp_caps *caps)
+					  const struct rkp_endpoint_attr *attr)
 {
 	const struct rkp_area *area = &setup->areas[id];
+	enum rdmakperf_provider allocator = rkp_caps_allocator(&attr->caps, area->memory);
 	struct rkp_memory_info info = {
 		.transfer = RKP_TRANSFER_DIRECT,
 		.kind = rkp_memory_names[area->memory],
-		.allocator = rkp_allocator_names[rkp_caps_allocator(caps, area->memory)],
+		.allocator = rkp_allocator_names[allocator],
 	};
 
 	if (!area->bytes)
 		info.transfer = RKP_TRANSFER_NONE;
-	else if (rkp_setup_copies(setup, id))
+	else if (rkp_setup_copies(setup, id) || area->staged)
 		info.transfer = area->no_cpu_map ? RKP_TRANSFER_STAGED : RKP_TRANSFER_BOUNCED;
+	if (allocator != RDMAKPERF_PROVIDER_CUDA)
+		return info;
+	info.gpu = attr->gpu;
+	if (info.transfer == RKP_TRANSFER_DIRECT)
+		info.registration = attr->caps.peermem ? "peermem" : "dma-buf";
 	return info;
 }
 
@@ -81,9 +88,11 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	info->packs_sink = setup.bounce_sink && !setup.areas[RKP_SINK].staged;
 	info->opaque_memory = setup.no_cpu_access;
 	info->relaxed_ordering = setup.basic.polls_memory && caps->relaxed_ordering;
-	info->describes_memory = !caps->null_path && (test->takes_memory || test->flood);
-	info->send_memory = memory_info(&setup, RKP_SOURCE, caps);
-	info->recv_memory = memory_info(&setup, RKP_SINK, caps);
+	info->describes_memory = !caps->null_path && test->takes_memory &&
+				 (test->basic || test->random_layouts || rkp_spec_stages(spec) ||
+				  rkp_spec_needs_allocator(spec));
+	info->send_memory = memory_info(&setup, RKP_SOURCE, &endpoint->attr);
+	info->recv_memory = memory_info(&setup, RKP_SINK, &endpoint->attr);
 }
 
 static void release_results(struct sweep *sweep)

@@ -9,6 +9,9 @@
  * A QP that is alone knows what each message will fetch. Among others it knows only that the
  * word never decreases, so it also keeps a tally, and the target checks the sum of the
  * tallies. For fadd they are of the fetched values, and for the swaps of the changes to the word.
+ *
+ * Words that the CPU cannot reach start at 0, as their memory does. There is then one for each
+ * QP, and only the fetched values are checked.
  */
 #include "engine/proto/pdu.h"
 
@@ -51,7 +54,7 @@ static u32 nr_words(const struct rkp_setup *setup, const struct rkp_spec *spec)
 
 static void atomic_set_implied(struct rkp_spec *spec)
 {
-	if (!spec->atomic.one_sided && !verbs_have_it(spec))
+	if (!spec->atomic.one_sided && (!verbs_have_it(spec) || rkp_spec_stages_sink(spec)))
 		spec->atomic.emulate = true;
 }
 
@@ -74,16 +77,20 @@ static void atomic_setup(struct rkp_setup *setup, const struct rkp_spec *spec,
 	u32 variant = rkp_spec_test(spec)->variant;
 
 	setup->exposed = RKP_SINK;
-	if (!spec->atomic.shared_word)
+	if (!spec->atomic.shared_word && !setup->no_cpu_access)
 		rkp_setup_cycle(setup, spec, spec->lanes * spec->qps);
+	/* The CPU checks each fetched value, and a copy from a GPU would outlast the atomic. */
 	if (setup->role.target)
 		sink->bytes = (u64)nr_words(setup, spec) * RKP_CACHE_LINE;
+	else
+		*sink = (struct rkp_area){ .stride = sink->stride };
 	/* In a latency test, looking for a second WR would only delay the first. */
 	setup->proto.post_singly = setup->pattern != RKP_PATTERN_BANDWIDTH;
 
 	if (spec->atomic.emulate) {
 		rkp_setup_enable_pdus(setup, spec, 0);
 		setup->pdu.acked = variant == RKP_ATOMIC_ADD;
+		setup->copies_sink = sink->no_cpu_map;
 		return;
 	}
 	setup->proto.wrs = 2 * spec->queue.tx_depth;
@@ -102,10 +109,17 @@ static int atomic_check(const struct rkp_setup *setup, const struct rkp_spec *sp
 	if (!verbs_have_it(spec))
 		return RKP_REJECT(err, ONE_SIDED,
 				  "verbs have no such atomic, so the target's CPU must serve it");
+	if (rkp_spec_stages_sink(spec))
+		return RKP_REJECT(err, ONE_SIDED, "only the target's CPU can reach that memory");
 	if (!(setup->role.initiator ? caps->posts_atomics : caps->serves_atomics))
 		return RKP_REJECT(err, ONE_SIDED,
 				  "the device has no atomics, so the target's CPU must serve them");
 	return 0;
+}
+
+static u64 value_after(const struct rkp_lane *lane, u64 increments)
+{
+	return (lane->setup.no_cpu_access ? 0 : FIRST_VALUE) + increments * INCREMENT;
 }
 
 static int atomic_init_qp(struct rkp_lane *lane, struct rkp_qp *qp)
@@ -113,8 +127,8 @@ static int atomic_init_qp(struct rkp_lane *lane, struct rkp_qp *qp)
 	struct atomic_qp *state = qp->priv;
 
 	state->variant = rkp_spec_test(&lane->spec)->variant;
-	state->predicted = FIRST_VALUE;
-	state->last_fetched = FIRST_VALUE;
+	state->predicted = value_after(lane, 0);
+	state->last_fetched = state->predicted;
 	state->values = rkp_calloc(lane->spec.queue.tx_depth, sizeof(*state->values));
 	return state->values ? 0 : -ENOMEM;
 }
@@ -129,11 +143,6 @@ static void atomic_destroy_qp(struct rkp_qp *qp)
 static u64 truncate_value(const struct rkp_lane *lane, u64 value)
 {
 	return lane->spec.size == sizeof(u32) ? (u32)value : value;
-}
-
-static u64 value_after(u64 increments)
-{
-	return FIRST_VALUE + increments * INCREMENT;
 }
 
 static u64 addend(const struct rkp_lane *lane)
@@ -162,28 +171,35 @@ static u64 result_offset(struct rkp_lane *lane, struct rkp_qp *qp, u64 number)
 			       rkp_modulo(number, lane->spec.queue.tx_depth));
 }
 
+static struct rkp_span word_span(struct rkp_lane *lane, u64 offset)
+{
+	return (struct rkp_span){ &lane->iovs[RKP_SINK], offset, RKP_SINK, .length = sizeof(u64) };
+}
+
 /* A device keeps the value in the CPU's byte order. */
 static u64 load_word(struct rkp_lane *lane, u64 offset)
 {
-	u64 value = *(u64 *)rkp_area_begin_cpu(lane, RKP_SINK, offset, sizeof(value));
+	u64 value = 0;
 
-	rkp_area_end_cpu(lane, RKP_SINK, offset, sizeof(value));
+	rkp_span_gather(lane, word_span(lane, offset), &value);
 	return value;
 }
 
 static void store_word(struct rkp_lane *lane, u64 offset, u64 value)
 {
-	*(u64 *)rkp_area_begin_cpu(lane, RKP_SINK, offset, sizeof(value)) =
-		truncate_value(lane, value);
-	rkp_area_end_cpu(lane, RKP_SINK, offset, sizeof(value));
+	value = truncate_value(lane, value);
+	rkp_span_scatter(lane, word_span(lane, offset), &value);
 }
 
 static int atomic_prepare(struct rkp_lane *lane)
 {
 	u32 words = lane->setup.role.target ? nr_words(&lane->setup, &lane->spec) : 0;
 
+	if (lane->setup.no_cpu_access)
+		return 0;
 	for (u32 word = 0; word < words; word++)
-		store_word(lane, (u64)word * RKP_CACHE_LINE, value_after(word % lane->setup.cycle));
+		store_word(lane, (u64)word * RKP_CACHE_LINE,
+			   value_after(lane, word % lane->setup.cycle));
 	return rkp_buffers_prepare(lane);
 }
 
@@ -247,7 +263,7 @@ static int finish(struct rkp_lane *lane, struct rkp_qp *qp, u64 value)
 	bool wrong;
 
 	if (!rkp_spec_contends(&lane->spec)) {
-		expected = value_after(number);
+		expected = value_after(lane, number);
 		if (variant == RKP_ATOMIC_SWAP && number >= lane->setup.cycle)
 			expected = operand_of(lane, qp, number - lane->setup.cycle);
 		wrong = value != truncate_value(lane, expected);
@@ -336,12 +352,12 @@ static int atomic_final_check(struct rkp_lane *lane)
 	u64 expected = tally, actual = 0, increments;
 	int ret;
 
-	if (!lane->setup.role.target)
+	if (!lane->setup.role.target || lane->setup.no_cpu_access)
 		return 0;
 	if (variant == RKP_ATOMIC_ADD || variant == RKP_ATOMIC_FADD)
 		expected = count * addend(lane);
 	for (u32 word = 0; word < nr_words(&lane->setup, &lane->spec); word++) {
-		expected += value_after(word % lane->setup.cycle);
+		expected += value_after(lane, word % lane->setup.cycle);
 		actual += load_word(lane, (u64)word * RKP_CACHE_LINE);
 	}
 	ret = check_sum(lane, RDMAKPERF_CAUSE_FINAL_WORD, expected, actual);

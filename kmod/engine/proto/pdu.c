@@ -129,6 +129,8 @@ int rkp_proto_post(struct rkp_lane *lane, struct rkp_qp *qp)
 			if (ret == RKP_WR_NONE)
 				break;
 		}
+		if (unlikely(lane->copy_error))
+			return lane->copy_error;
 		if (!count)
 			return 0;
 		ret = lane->ops->loop->post_wrs(lane, qp, count);
@@ -268,6 +270,8 @@ int rkp_proto_recv(struct rkp_lane *lane, struct rkp_qp *owner, const struct rkp
 			return ret;
 		return rkp_control_recv_srq(lane);
 	}
+	if (unlikely(wc->length == RKP_BARRIER_LENGTH) && setup->flood)
+		return rkp_control_recv(lane, qp, wc->length, 0);
 	/* The slot and the length come from a driver under test, which is not to be trusted. */
 	if (!setup->pdu.enabled || slot >= setup->areas[RKP_RX_BOUNCE].slots ||
 	    wc->length < sizeof(hdr) || wc->length > setup->recv_length)

@@ -8,6 +8,9 @@
 
 #include "engine/core/buffers.h"
 
+/* The payload of a segment of a large message. With its header, it fills whole MTUs. */
+#define RKP_MAX_SEGMENT (SZ_64K / 2 - RKP_PDU_HDR_BYTES)
+
 enum rkp_pdu_kind {
 	RKP_PDU_CREDIT, /* has nothing but the counts in its header */
 	RKP_PDU_DATA, /* a message, or a segment of one; the only kind that takes a credit */

@@ -107,7 +107,7 @@ static void setup_pdus(struct rkp_setup *setup, const struct rkp_spec *spec, boo
 	takes = takes_chunks(setup, spec);
 	pdu->sends_data = setup->role.sender || sends;
 	pdu->accepts_data = setup->role.receiver || takes;
-	pdu->acked = written && spec->verify && setup->pattern == RKP_PATTERN_BANDWIDTH;
+	pdu->acked = written && spec->verify && setup->pattern != RKP_PATTERN_PING_PONG;
 	pdu->responses = pdu->acked ? spec->queue.tx_depth : 0;
 	/* The header takes an SGE too. */
 	pdu->gather = sends && !rkp_spec_stages_source(spec) && spec->sgl.max_sge > 1;
@@ -358,8 +358,6 @@ static int send_chunk(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *w
 		}
 	}
 	rkp_cond_resched();
-	if (lane->copy_error)
-		return lane->copy_error;
 	if (!last)
 		return RKP_WR_BUILT;
 

@@ -6,9 +6,6 @@
 #include "engine/proto/pdu.h"
 #include "engine/proto/stream.h"
 
-/* With its header, a full segment fills a whole number of MTUs. */
-#define MAX_SEGMENT (SZ_64K / 2 - RKP_PDU_HDR_BYTES)
-
 struct stream_qp {
 	u32 sent_bytes; /* of the message that is being issued */
 	struct rkp_stream_frag frag; /* the last that was received */
@@ -35,17 +32,19 @@ static int stream_validate(const struct rkp_spec *spec, struct rkp_spec_error *e
 static void stream_setup(struct rkp_setup *setup, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps)
 {
-	rkp_setup_enable_pdus(setup, spec, min_t(u32, spec->size, MAX_SEGMENT));
+	rkp_setup_enable_pdus(setup, spec, min_t(u32, spec->size, RKP_MAX_SEGMENT));
 	rkp_setup_gather_pdus(setup, spec);
 	/* A few large messages are still many PDUs. A latency test posts a small one at once. */
-	if (spec->size > MAX_SEGMENT)
+	if (spec->size > RKP_MAX_SEGMENT)
 		setup->proto.wrs = max(setup->proto.wrs, spec->queue.rx_depth);
 	else
 		setup->proto.post_singly = setup->pattern != RKP_PATTERN_BANDWIDTH;
 	if (setup->role.sender)
 		setup->areas[RKP_SOURCE].slots = rkp_spec_verify_slots(spec);
-	if (setup->role.receiver && !spec->stream.recv_data)
+	if (setup->role.receiver && !spec->stream.recv_data) {
 		setup->areas[RKP_SINK].slots = 1;
+		setup->copies_sink = true;
+	}
 }
 
 static int stream_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr)
@@ -82,6 +81,8 @@ static int check_frag(struct rkp_lane *lane, struct rkp_qp *qp, const void *in_p
 	struct rkp_mismatch found;
 	bool matches;
 
+	if (lane->setup.no_cpu_access)
+		return 0;
 	if (in_place)
 		matches = rkp_payload_check(in_place, frag->from, length, seq, &found);
 	else
@@ -132,7 +133,7 @@ static int stream_final_check(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	int ret;
 
-	if (lane->spec.verify || !lane->setup.areas[RKP_SINK].slots)
+	if (lane->spec.verify || lane->setup.no_cpu_access || !lane->setup.areas[RKP_SINK].slots)
 		return 0;
 	rkp_for_each_qp(qp, lane) {
 		const struct stream_qp *state = qp->priv;

@@ -62,6 +62,7 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_NO_EMPTY_MESSAGES] = CAPS(no_empty_messages, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_NO_SG_LISTS] = CAPS(no_sg_lists, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_WRITE_CQES] = CAPS(write_cqes, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_PEERMEM] = CAPS(peermem, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)

@@ -8,6 +8,8 @@
 
 #include "engine/spec/record.h"
 
+#define RKP_BUS_ADDRESS_SIZE 20
+
 /* Where a job runs: its device, port and CPU, its rank and lane, and any memory of its owner. */
 struct rkp_place {
 	u64 source_addr;
@@ -24,6 +26,8 @@ struct rkp_place {
 	u32 null_path;
 	u32 source_fd;
 	u32 sink_fd;
+	/* Only the owner uses this: a GPU's index or bus address, or "" for the nearest. */
+	char gpu[RKP_BUS_ADDRESS_SIZE];
 };
 
 /* What a back end and its device offer a job. */
@@ -59,6 +63,7 @@ struct rkp_caps {
 	u32 no_empty_messages;
 	u32 no_sg_lists;
 	u32 write_cqes;
+	u32 peermem;
 };
 
 /* Returns the allocator that memory of this kind comes from. */

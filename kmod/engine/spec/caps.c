@@ -93,9 +93,7 @@ static int check_area(const struct rkp_setup *setup, enum rkp_area_id id,
 		return rkp_spec_reject(err, attr,
 				       "this back end takes only reg_host memory, with no staging");
 	if (!rkp_spec_test(spec)->takes_memory)
-		return rkp_spec_reject(
-			err, attr,
-			"only sendrecv, pipeline and the basic tests take another kind of memory");
+		return rkp_spec_reject(err, attr, "this test takes only reg_host memory");
 	if (!area->bytes)
 		return 0;
 	if (device && !caps->imports && !caps->stages)
@@ -111,6 +109,10 @@ static int check_area(const struct rkp_setup *setup, enum rkp_area_id id,
 	if (area->no_cpu_map && !area->staged && !(device && caps->imports))
 		return rkp_spec_reject(err, attr,
 				       "the device cannot reach that memory, so it must be staged");
+	if (area->no_cpu_map && spec->opaque && !caps->stages && rkp_setup_copies(setup, id))
+		return RKP_REJECT(
+			err, NO_GPU,
+			"this test copies its data, and the module cannot reach a GPU's memory");
 	if (area->no_cpu_map && spec->poll == RDMAKPERF_POLL_SOFTIRQ)
 		return rkp_spec_reject(
 			err, attr,

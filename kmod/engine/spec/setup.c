@@ -43,15 +43,24 @@ void rkp_setup_enable_pdus(struct rkp_setup *setup, const struct rkp_spec *spec,
 	};
 }
 
-/* Lets the device gather a PDU's payload from the source, if that is possible and faster. */
+/*
+ * Lets the device gather a PDU's payload from the source, if that is possible and faster. It is
+ * always faster than a copy from memory that the CPU cannot map.
+ */
 void rkp_setup_gather_pdus(struct rkp_setup *setup, const struct rkp_spec *spec)
 {
+	const struct rkp_area *source = &setup->areas[RKP_SOURCE];
 	u32 pieces = rkp_spec_source_iov(spec).count;
 	u32 sges = 1 + (pieces ?: 1); /* the header takes one */
 
-	if (!setup->role.sender || (!pieces && setup->proto.segment <= COPY_BREAK))
+	if (!setup->role.sender || !setup->proto.segment)
+		return;
+	setup->copies_source = true;
+	if (source->staged ||
+	    (!pieces && !source->no_cpu_map && setup->proto.segment <= COPY_BREAK))
 		return;
 	if (sges <= spec->sgl.max_sge) {
+		setup->copies_source = false;
 		setup->pdu.gather = true;
 		setup->pdu.tx_bytes = 0;
 		setup->cap.max_send_sge = sges;

@@ -3,12 +3,13 @@
 #include "engine/spec/spec.h"
 
 #define BASIC(opcode) .op = RKP_OP_##opcode, .basic = true, .takes_memory = true, .takes_iov = true
-#define FLOOD(opcode) .op = RKP_OP_##opcode, .basic = true, .group = "flood", .flood = true
+#define FLOOD(opcode) \
+	.op = RKP_OP_##opcode, .basic = true, .group = "flood", .flood = true, .takes_memory = true
 #define ATOMIC(opcode, which)                                                                     \
 	.op = RKP_OP_##opcode, .variant = RKP_ATOMIC_##which, .group = "atomics", .atomic = true, \
-	.one_way = true, .default_size = sizeof(u64)
-#define TAGGED .group = "messages", .tagged = true, .takes_iov = true
-#define STREAM .group = "messages", .takes_recv_size = true, .takes_iov = true
+	.one_way = true, .takes_memory = true, .default_size = sizeof(u64)
+#define TAGGED .group = "messages", .tagged = true, .takes_memory = true, .takes_iov = true
+#define STREAM .group = "messages", .takes_memory = true, .takes_recv_size = true, .takes_iov = true
 #define IO(size)                                                                    \
 	.group = "storage", .registers = true, .one_way = true, .small_pdus = true, \
 	.default_size = (size)

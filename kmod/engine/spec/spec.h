@@ -183,14 +183,14 @@ static inline bool rkp_spec_stages(const struct rkp_spec *spec)
 	return rkp_spec_stages_source(spec) || rkp_spec_stages_sink(spec);
 }
 
-/* Whether a read or a write is of memory that only its target's CPU can reach. */
+/* Whether a read, a write or an atomic is of memory that only its target's CPU can reach. */
 static inline bool rkp_spec_needs_target_cpu(const struct rkp_spec *spec)
 {
 	enum rkp_op op = rkp_spec_test(spec)->op;
 
 	if (op == RKP_OP_READ)
 		return rkp_spec_stages_source(spec);
-	return rkp_op_is_write(op) && rkp_spec_stages_sink(spec);
+	return (rkp_op_is_write(op) || rkp_spec_test(spec)->atomic) && rkp_spec_stages_sink(spec);
 }
 
 /* Whether a message is so large that it goes through the pipeline's buffers in chunks. */
@@ -198,8 +198,8 @@ static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
 {
 	const struct rkp_test *test = rkp_spec_test(spec);
 
-	return spec->size > spec->pipeline.threshold && test->takes_memory &&
-	       (test->random_layouts || rkp_spec_stages(spec));
+	return spec->size > spec->pipeline.threshold &&
+	       (test->random_layouts || (test->basic && rkp_spec_stages(spec)));
 }
 
 /* Whether the pipeline protocol carries the messages, if only in one chunk each. */
@@ -208,7 +208,7 @@ static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 	const struct rkp_test *test = rkp_spec_test(spec);
 
 	return test->random_layouts || rkp_spec_is_pipelined(spec) ||
-	       (test->takes_memory && rkp_spec_needs_target_cpu(spec));
+	       (test->basic && rkp_spec_needs_target_cpu(spec));
 }
 
 static inline const struct rkp_proto_ops *rkp_spec_proto(const struct rkp_spec *spec)

@@ -87,7 +87,7 @@ static int validate_staging(const struct rkp_spec *spec, struct rkp_spec_error *
 		return RKP_REJECT(err, PIPELINE_BUFFERS,
 				  "the receive depth must equal the number of pipeline buffers");
 	if (spec->mem.sendmem == RDMAKPERF_MEMORY_DEVICE && spec->queue.inline_size &&
-	    !rkp_spec_stages_source(spec) && !rkp_spec_is_chunked(spec))
+	    !rkp_spec_stages_source(spec) && !rkp_spec_uses_protocol(spec))
 		return RKP_REJECT(err, INLINE_SIZE, "device memory cannot be sent inline");
 	if (spec->atomic.one_sided && rkp_spec_needs_target_cpu(spec))
 		return RKP_REJECT(err, ONE_SIDED, "only the target's CPU can reach that memory");

@@ -83,7 +83,8 @@ static void kernel_probe_memory(const struct rkp_spec *spec, const struct rkp_pl
 	rkp_allocators_probe(spec, caps);
 	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
 	if (caps->imports && caps->device_memory == RDMAKPERF_PROVIDER_CUDA)
-		caps->imports = !rkp_memory_alloc_test_page(&page, caps);
+		caps->imports = !rkp_memory_alloc(&page, place, caps, RDMAKPERF_MEMORY_DEVICE, 1) &&
+				!page.allocator->export(&page);
 	rkp_memory_free(&page);
 }
 
@@ -112,7 +113,7 @@ static int alloc_memory(struct kernel_job *job, const struct rkp_spec *spec,
 
 		if (!area->bytes || !rkp_memory_needs_allocator(area->memory))
 			continue;
-		ret = rkp_memory_alloc(memory, &caps, area->memory, area->bytes);
+		ret = rkp_memory_alloc(memory, place, &caps, area->memory, area->bytes);
 		if (!ret && area->no_cpu_map)
 			ret = memory->allocator->export(memory);
 		if (ret) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An allocator for the first visible NVIDIA GPU. It loads libcuda at run time. */
+/* An allocator for NVIDIA GPUs. It loads libcuda at run time. */
 #include <dlfcn.h>
+#include <stdio.h>
 
 #include "backends/memory/memory.h"
 
@@ -8,6 +9,8 @@
 #define CUDA_ERROR_NO_DEVICE 100
 #define CU_MEM_ATTACH_GLOBAL 1
 #define CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD 1
+
+#define MAX_GPUS 64
 
 /* Smaller allocations may share a GPU page, and so cannot be exported alone. */
 #define GPU_PAGE (2ULL * SZ_1M)
@@ -19,7 +22,9 @@
 static struct {
 	int (*get_error_name)(int result, const char **name);
 	int (*init)(unsigned int flags);
+	int (*get_count)(int *count);
 	int (*get_device)(int *device, int ordinal);
+	int (*get_bus_id)(char *text, int size, int device);
 	int (*retain_context)(void **context, int device);
 	int (*set_context)(void *context);
 	int (*synchronize)(void);
@@ -39,7 +44,9 @@ static const struct {
 } symbols[] = {
 	{ "cuGetErrorName", &cuda.get_error_name, true },
 	{ "cuInit", &cuda.init, false },
+	{ "cuDeviceGetCount", &cuda.get_count, false },
 	{ "cuDeviceGet", &cuda.get_device, false },
+	{ "cuDeviceGetPCIBusId", &cuda.get_bus_id, false },
 	{ "cuDevicePrimaryCtxRetain", &cuda.retain_context, false },
 	{ "cuCtxSetCurrent", &cuda.set_context, false },
 	{ "cuCtxSynchronize", &cuda.synchronize, false },
@@ -52,11 +59,16 @@ static const struct {
 	{ "cuMemGetHandleForAddressRange", &cuda.export, true },
 };
 
-static void *context;
-static struct rkp_err load_err; /* why an installed driver gave no context */
+/* These are in CUDA's order, and are constant once the library is loaded. */
+static char bus_addresses[MAX_GPUS][RKP_BUS_ADDRESS_SIZE];
+static int devices[MAX_GPUS];
+static unsigned int nr_gpus;
+static struct rkp_err load_err; /* why an installed driver gave no GPU */
+
 static int last_error; /* of any thread's allocation or copy */
 
 struct rkp_gpu_memory {
+	void *context;
 	u64 address;
 	u64 size;
 	u64 start; /* the offset of @cache, which holds @cached bytes */
@@ -91,8 +103,8 @@ static bool succeeded(const char *call, int result)
 static void load(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-	void *primary;
-	int device;
+	char bus_id[RKP_NAME_SIZE];
+	int count;
 
 	if (!library)
 		return;
@@ -106,10 +118,18 @@ static void load(void)
 		}
 		memcpy(symbols[i].call, &symbol, sizeof(symbol));
 	}
-	if (succeeded("cuInit", cuda.init(0)) &&
-	    succeeded("cuDeviceGet", cuda.get_device(&device, 0)) &&
-	    succeeded("cuDevicePrimaryCtxRetain", cuda.retain_context(&primary, device)))
-		context = primary;
+	if (!succeeded("cuInit", cuda.init(0)) ||
+	    !succeeded("cuDeviceGetCount", cuda.get_count(&count)))
+		return;
+	count = min(count, MAX_GPUS);
+	for (int i = 0; i < count; i++) {
+		if (!succeeded("cuDeviceGet", cuda.get_device(&devices[i], i)) ||
+		    !succeeded("cuDeviceGetPCIBusId",
+			       cuda.get_bus_id(bus_id, sizeof(bus_id), devices[i])))
+			return;
+		rkp_pci_parse(bus_id, bus_addresses[i]);
+	}
+	nr_gpus = count;
 }
 
 bool rkp_cuda_available(void)
@@ -117,15 +137,43 @@ bool rkp_cuda_available(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load);
-	return context;
+	return nr_gpus;
 }
 
-int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err)
+/* Returns the index of the GPU that @place means, or -ENODEV. */
+static int find_gpu(const struct rkp_place *place)
 {
-	if (spec->user.no_gpu || rkp_cuda_available() || !load_err.outcome)
+	char index[RKP_BUS_ADDRESS_SIZE];
+
+	if (!*place->gpu && nr_gpus)
+		return (int)rkp_pci_nearest("/sys", place->device, bus_addresses, nr_gpus);
+	for (unsigned int i = 0; i < nr_gpus; i++) {
+		snprintf(index, sizeof(index), "%u", i);
+		if (!strcmp(place->gpu, index) || !strcmp(place->gpu, bus_addresses[i]))
+			return (int)i;
+	}
+	return -ENODEV;
+}
+
+int rkp_cuda_choose(const struct rkp_place *place, char *bus_address, struct rkp_err *err)
+{
+	int index, ret;
+
+	if (!rkp_cuda_available() && load_err.outcome) {
+		*err = load_err;
+		return rkp_err_append(err, "; check the GPU's driver, or use --no-gpu");
+	}
+	index = find_gpu(place);
+	rkp_copy_printable(bus_address, RKP_BUS_ADDRESS_SIZE,
+			   index < 0 ? "" : bus_addresses[index]);
+	if (index >= 0 || !*place->gpu)
 		return 0;
-	*err = load_err;
-	return rkp_err_append(err, "; check the GPU's driver, or use --no-gpu");
+
+	ret = rkp_err_set(err, RKP_UNSUPPORTED, "there is no GPU %s; CUDA sees%s", place->gpu,
+			  nr_gpus ? "" : " none");
+	for (unsigned int i = 0; i < nr_gpus; i++)
+		rkp_err_append(err, "%s %u (%s)", i ? "," : "", i, bus_addresses[i]);
+	return ret;
 }
 
 void rkp_cuda_append_error(struct rkp_err *err)
@@ -146,16 +194,26 @@ static int to_errno(int result)
 	return result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
 }
 
+/*
+ * A context takes hundreds of megabytes and as many milliseconds, so only a GPU that is used gets
+ * one, and it is never released.
+ */
 static int cuda_alloc(struct rkp_memory *memory)
 {
-	struct rkp_gpu_memory *gpu = calloc(1, sizeof(*gpu));
-	int ret;
+	int index = find_gpu(memory->place), ret;
+	struct rkp_gpu_memory *gpu;
 
+	if (index < 0)
+		return index;
+	gpu = calloc(1, sizeof(*gpu));
 	if (!gpu)
 		return -ENOMEM;
 	memory->gpu = gpu;
 	gpu->size = ALIGN(memory->bytes, GPU_PAGE);
-	ret = cuda.set_context(context);
+	ret = cuda.retain_context(&gpu->context, devices[index]);
+	if (ret)
+		return to_errno(ret);
+	ret = cuda.set_context(gpu->context);
 	if (ret)
 		return to_errno(ret);
 	if (memory->kind == RDMAKPERF_MEMORY_SHARED)
@@ -164,6 +222,7 @@ static int cuda_alloc(struct rkp_memory *memory)
 		ret = cuda.alloc(&gpu->address, gpu->size);
 	if (ret)
 		return to_errno(ret);
+	memory->address = gpu->address;
 	ret = cuda.set(gpu->address, 0, gpu->size);
 	if (ret)
 		return to_errno(ret);
@@ -261,7 +320,7 @@ static void cuda_free(struct rkp_memory *memory)
 {
 	struct rkp_gpu_memory *gpu = memory->gpu;
 
-	if (gpu && gpu->address)
+	if (gpu && gpu->address && !cuda.set_context(gpu->context))
 		cuda.free(gpu->address);
 	free(gpu);
 }

@@ -182,12 +182,13 @@ void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps)
 	caps->shared_memory = RDMAKPERF_PROVIDER_MEMFD;
 }
 
-int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
-		     enum rdmakperf_memory kind, u64 bytes)
+int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_place *place,
+		     const struct rkp_caps *caps, enum rdmakperf_memory kind, u64 bytes)
 {
 	*memory = (struct rkp_memory){
 		.allocator = allocators[rkp_caps_allocator(caps, kind)],
 		.kind = kind,
+		.place = place,
 		.bytes = ALIGN(bytes, rkp_page_size()),
 		.dmabuf = -1,
 	};
@@ -202,14 +203,4 @@ void rkp_memory_free(struct rkp_memory *memory)
 		close(memory->dmabuf);
 	memory->allocator->free(memory);
 	memory->allocator = NULL;
-}
-
-/* Exports one page of device memory as a dma-buf, with which to try an importer. */
-int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps)
-{
-	int ret = rkp_memory_alloc(memory, caps, RDMAKPERF_MEMORY_DEVICE, 1);
-
-	if (ret)
-		return ret;
-	return memory->allocator->export(memory);
 }

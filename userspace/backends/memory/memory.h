@@ -25,7 +25,9 @@ void rkp_pages_free(struct rkp_pages *pages);
 struct rkp_memory {
 	const struct rkp_allocator *allocator;
 	enum rdmakperf_memory kind;
+	const struct rkp_place *place; /* only until alloc() returns */
 	size_t bytes;
+	u64 address; /* in a GPU's address space, or 0 */
 	void *mapping; /* private to the allocator, except for a memfd */
 	int dmabuf; /* -1 until it is exported */
 	bool cpu_access; /* a udmabuf is synchronized for the CPU */
@@ -57,15 +59,27 @@ static inline bool rkp_spec_needs_allocator(const struct rkp_spec *spec)
 /* Names the allocators in @caps. It may start CUDA, so call it only if @spec needs one. */
 void rkp_allocators_probe(const struct rkp_spec *spec, struct rkp_caps *caps);
 
-/* These use the allocator that @caps names. rkp_memory_free() follows, even after an error. */
-int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_caps *caps,
-		     enum rdmakperf_memory kind, u64 bytes);
-int rkp_memory_alloc_test_page(struct rkp_memory *memory, const struct rkp_caps *caps);
+/* This uses the allocator that @caps names. rkp_memory_free() follows, even after an error. */
+int rkp_memory_alloc(struct rkp_memory *memory, const struct rkp_place *place,
+		     const struct rkp_caps *caps, enum rdmakperf_memory kind, u64 bytes);
 void rkp_memory_free(struct rkp_memory *memory);
 
+/* pci.c */
+
+/* Accepts the forms of lspci and nvidia-smi, and writes that of sysfs to @address. */
+bool rkp_pci_parse(const char *text, char *address);
+/* Returns the index of the one of @addresses that is nearest to an RDMA device in @sysfs. */
+unsigned int rkp_pci_nearest(const char *sysfs, const char *device,
+			     char (*addresses)[RKP_BUS_ADDRESS_SIZE], unsigned int count);
+
+/* cuda.c */
+
 bool rkp_cuda_available(void);
-/* Fails if @spec may use a GPU, and CUDA is installed but does not start. */
-int rkp_cuda_check(const struct rkp_spec *spec, struct rkp_err *err);
+/*
+ * Copies to @bus_address that of the GPU which @place means, or "" if there is none. It fails if
+ * CUDA is installed but does not start, or if @place names a GPU that does not exist.
+ */
+int rkp_cuda_choose(const struct rkp_place *place, char *bus_address, struct rkp_err *err);
 /* Appends the name of CUDA's last error, if there was one. */
 void rkp_cuda_append_error(struct rkp_err *err);
 

@@ -13,7 +13,24 @@ unsigned int rkp_access_flags(u32 access)
 	       (access & RKP_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-/* dma-buf support depends on the provider, the driver, the kernel and the bus, so we try it. */
+/* With a module such as nvidia-peermem, the core takes a GPU's address as it takes a CPU's. */
+static struct ibv_mr *register_device_memory(struct ibv_pd *pd, struct rkp_memory *memory,
+					     u64 bytes, unsigned int access, bool peermem)
+{
+	int ret;
+
+	if (peermem)
+		return ibv_reg_mr(pd, (void *)(uintptr_t)memory->address, bytes,
+				  access); /* NOLINT(performance-no-int-to-ptr) */
+	ret = memory->allocator->export(memory);
+	if (ret) {
+		errno = -ret;
+		return NULL;
+	}
+	return ibv_reg_dmabuf_mr(pd, 0, bytes, DMABUF_IOVA, memory->dmabuf, (int)access);
+}
+
+/* Either way depends on the provider, the driver, the kernel and the bus, so we try both. */
 void rkp_verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place *place,
 			    struct rkp_caps *caps)
 {
@@ -23,9 +40,14 @@ void rkp_verbs_probe_memory(const struct rkp_spec *spec, const struct rkp_place 
 	struct ibv_mr *mr = NULL;
 
 	rkp_allocators_probe(spec, caps);
-	if (pd && !rkp_memory_alloc_test_page(&page, caps))
-		mr = ibv_reg_dmabuf_mr(pd, 0, page.bytes, DMABUF_IOVA, page.dmabuf,
-				       IBV_ACCESS_LOCAL_WRITE);
+	if (pd && !rkp_memory_alloc(&page, place, caps, RDMAKPERF_MEMORY_DEVICE, 1)) {
+		mr = register_device_memory(pd, &page, page.bytes, IBV_ACCESS_LOCAL_WRITE, false);
+		if (!mr && page.address) {
+			mr = register_device_memory(pd, &page, page.bytes, IBV_ACCESS_LOCAL_WRITE,
+						    true);
+			caps->peermem = (bool)mr;
+		}
+	}
 	caps->imports = (bool)mr;
 	if (mr)
 		ibv_dereg_mr(mr);
@@ -46,10 +68,8 @@ int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id)
 
 	job->step = RDMAKPERF_STEP_ALLOC_MEMORY;
 	if (rkp_memory_needs_allocator(area->memory)) {
-		ret = rkp_memory_alloc(&buffer->memory, &ctx->device.caps, area->memory,
-				       area->bytes);
-		if (!ret && area->no_cpu_map && !area->staged)
-			ret = buffer->memory.allocator->export(&buffer->memory);
+		ret = rkp_memory_alloc(&buffer->memory, &job->place, &ctx->device.caps,
+				       area->memory, area->bytes);
 		buffer->cpu = area->no_cpu_map ? NULL : buffer->memory.mapping;
 	} else {
 		ret = rkp_pages_alloc(&buffer->pages, area->bytes, job->place.device);
@@ -68,12 +88,16 @@ int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id)
 		access |= IBV_ACCESS_MW_BIND;
 
 	job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
-	buffer->iova = area->no_cpu_map ? DMABUF_IOVA : (uintptr_t)buffer->cpu;
-	if (area->no_cpu_map)
-		buffer->mr = ibv_reg_dmabuf_mr(ctx->pd, 0, area->bytes, buffer->iova,
-					       buffer->memory.dmabuf, (int)access);
-	else
+	if (area->no_cpu_map) {
+		bool peermem = ctx->device.caps.peermem;
+
+		buffer->iova = peermem ? buffer->memory.address : DMABUF_IOVA;
+		buffer->mr = register_device_memory(ctx->pd, &buffer->memory, area->bytes, access,
+						    peermem);
+	} else {
+		buffer->iova = (uintptr_t)buffer->cpu;
 		buffer->mr = ibv_reg_mr(ctx->pd, buffer->cpu, area->bytes, access);
+	}
 	if (!buffer->mr)
 		return rkp_errno();
 	buffer->lkey = buffer->mr->lkey;
