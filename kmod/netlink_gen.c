@@ -220,9 +220,10 @@ const struct nla_policy rdmakperf_device_get_nl_policy[RDMAKPERF_A_JOB_PLACE + 1
 };
 
 /* RDMAKPERF_CMD_JOB_OPEN - do */
-const struct nla_policy rdmakperf_job_open_nl_policy[RDMAKPERF_A_JOB_PLACE + 1] = {
+const struct nla_policy rdmakperf_job_open_nl_policy[RDMAKPERF_A_JOB_CASE_NAME + 1] = {
 	[RDMAKPERF_A_JOB_SPEC] = NLA_POLICY_NESTED(rdmakperf_spec_nl_policy),
 	[RDMAKPERF_A_JOB_PLACE] = NLA_POLICY_NESTED(rdmakperf_place_nl_policy),
+	[RDMAKPERF_A_JOB_CASE_NAME] = { .type = NLA_NUL_STRING, .len = 63, },
 };
 
 /* RDMAKPERF_CMD_JOB_CONNECT - do */
@@ -285,7 +286,7 @@ const struct genl_ops rdmakperf_nl_ops[10] = {
 		.cmd		= RDMAKPERF_CMD_JOB_OPEN,
 		.doit		= rdmakperf_nl_job_open_doit,
 		.policy		= rdmakperf_job_open_nl_policy,
-		.maxattr	= RDMAKPERF_A_JOB_PLACE,
+		.maxattr	= RDMAKPERF_A_JOB_CASE_NAME,
 		.flags		= GENL_ADMIN_PERM,
 	},
 	{

@@ -20,7 +20,7 @@ extern const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_SHARED_
 
 extern const struct nla_policy rdmakperf_device_get_nl_policy[RDMAKPERF_A_JOB_PLACE + 1];
 
-extern const struct nla_policy rdmakperf_job_open_nl_policy[RDMAKPERF_A_JOB_PLACE + 1];
+extern const struct nla_policy rdmakperf_job_open_nl_policy[RDMAKPERF_A_JOB_CASE_NAME + 1];
 
 extern const struct nla_policy rdmakperf_job_connect_nl_policy[RDMAKPERF_A_JOB_QPNS + 1];
 

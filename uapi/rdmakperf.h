@@ -217,6 +217,21 @@ enum rdmakperf_cause {
 	RDMAKPERF_CAUSE_COPY,
 };
 
+/**
+ * enum rdmakperf_verdict
+ * @RDMAKPERF_VERDICT_NONE: the case did not reach its end; the error says why
+ * @RDMAKPERF_VERDICT_PASSED: the driver kept the rule
+ * @RDMAKPERF_VERDICT_FAILED: the driver broke the rule or did not answer
+ * @RDMAKPERF_VERDICT_UNSUPPORTED: the device does not advertise what the case
+ *   needs
+ */
+enum rdmakperf_verdict {
+	RDMAKPERF_VERDICT_NONE,
+	RDMAKPERF_VERDICT_PASSED,
+	RDMAKPERF_VERDICT_FAILED,
+	RDMAKPERF_VERDICT_UNSUPPORTED,
+};
+
 enum {
 	RDMAKPERF_A_JOB_PAD = 1,
 	RDMAKPERF_A_JOB_ID,
@@ -235,6 +250,9 @@ enum {
 	RDMAKPERF_A_JOB_PEER_TALLY,
 	RDMAKPERF_A_JOB_PAIR,
 	RDMAKPERF_A_JOB_FIRST_PEER,
+	RDMAKPERF_A_JOB_CASE_NAME,
+	RDMAKPERF_A_JOB_VERDICT,
+	RDMAKPERF_A_JOB_REASON,
 
 	__RDMAKPERF_A_JOB_MAX,
 	RDMAKPERF_A_JOB_MAX = (__RDMAKPERF_A_JOB_MAX - 1)

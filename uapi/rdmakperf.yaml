@@ -116,6 +116,13 @@ definitions:
       - {name: protocol, doc: a PDU was malformed or sent without credit}
       - {name: gap, doc: a byte outside the message was changed}
       - {name: copy, doc: a copy to or from device memory failed; the code is the errno}
+  - name: verdict
+    type: enum
+    entries:
+      - {name: none, doc: the case did not reach its end; the error says why}
+      - {name: passed, doc: the driver kept the rule}
+      - {name: failed, doc: the driver broke the rule or did not answer}
+      - {name: unsupported, doc: the device does not advertise what the case needs}
 
 attribute-sets:
   - name: job
@@ -137,6 +144,9 @@ attribute-sets:
       - {name: peer-tally, type: u64, doc: the sum of tally over the same pairs}
       - {name: pair, type: nest, nested-attributes: pair, multi-attr: true}
       - {name: first-peer, type: u32}
+      - {name: case-name, type: string, checks: {max-len: 63}, doc: a case of the selftest}
+      - {name: verdict, type: u32, enum: verdict}
+      - {name: reason, type: string, doc: of a verdict other than passed}
 
   - name: spec
     doc: The test, which is the same on every rank. An absent attribute takes its default.
@@ -384,11 +394,13 @@ operations:
         request: {attributes: [place]}
         reply: {attributes: [caps]}
     - name: job-open
-      doc: Create a job.
+      doc: |
+        Create a job. With case-name it runs that case of the selftest, takes only
+        timeout-ns from the spec, and goes through its states without waiting.
       attribute-set: job
       flags: [admin-perm]
       do:
-        request: {attributes: [spec, place]}
+        request: {attributes: [spec, place, case-name]}
         reply: {attributes: [id]}
     - name: job-connect
       doc: |
@@ -424,7 +436,7 @@ operations:
       flags: [admin-perm]
       do:
         request: {attributes: [id]}
-        reply: {attributes: [state, address, qpns, region, counters, error]}
+        reply: {attributes: [state, address, qpns, region, counters, error, verdict, reason]}
     - name: job-close
       doc: Stop a job and forget it.
       attribute-set: job
