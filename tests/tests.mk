@@ -53,6 +53,17 @@ $(TESTS)/cuda/libcuda.so.1: tests/models/cuda/model.c $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -Werror -fPIC -shared $(LDFLAGS) -o $@ $<
 
+$(TESTS)/cuda/test: $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(BUILD)/user/tests/models/cuda/test.o
+	@mkdir -p $(@D)
+	$(CC) $(cflags) $(LDFLAGS) -o $@ $^ $(ldlibs) -lcmocka
+
+-include $(BUILD)/user/tests/models/cuda/test.d
+
+# The CUDA allocator on a real GPU. It fails without one.
+.PHONY: test-gpu
+test-gpu: $(TESTS)/cuda/test
+	$<
+
 $(TESTS)/sanitized/flags: FORCE
 	$(call record,$(FUZZ_CC))
 
@@ -76,4 +87,4 @@ fuzz: $(TESTS)/fuzz
 	@sed -n 's/^Done /fuzz: no fault in /p' $(TESTS)/fuzz.log
 
 .PHONY: test-programs
-test-programs: cli man gaudi-model $(addprefix $(TESTS)/,unit fuzz abuse cuda/libcuda.so.1)
+test-programs: cli man gaudi-model $(addprefix $(TESTS)/,unit fuzz abuse cuda/test cuda/libcuda.so.1)

@@ -97,6 +97,7 @@ def test_bad_usage_gets_one_line(cli, line, cause):
     ("sendrecv --testsizes 9,2", "'2'"), ("sendrecv --counts 9 --recvcnt 8", "smaller"),
     ("sendrecv --typelist MPI_INT -s 6", "whole elements"),
     ("sendrecv --counts 999999999", "3221229504, and the limit is 1073741824"),
+    ("send_lat --gpu 0", "needs device or shared"), ("send_lat --gpu 1b:00", "bus address"),
     ("send_lat --memtype all --sendmem host", "choose both"), ("send_lat --memtype gpu", "device"),
     ("write_bw --recvmem host --one-sided", "target's CPU"),
     ("send_lat --inject gap:0", "only sendrecv"),

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from lab import REPO
-from product import (MIXED, assert_idle, await_traffic, document, each_backend, one_kernel, passing,
-                     results)
+from product import (MIXED, assert_idle, await_traffic, check_flood, document, each_backend,
+                     one_kernel, passing, results)
 
 KINDS = ["reg_host", "host", "device", "shared"]
 CHUNKS = "--pipeline-threshold 2k --pipeline-buffer-size 3k --pipeline-buffers 2"
@@ -157,6 +157,74 @@ def test_the_cuda_provider_over_a_model(guest, with_cuda, tests):
         assert memory(result, sender, "send") == memory(result, 1 - sender, "recv") == (
             "cuda", "staged")
     assert "cuda model:" not in ended.stderr
+
+
+@one_kernel
+@pytest.mark.parametrize("peermem", [False, True])
+def test_gpu_memory_in_floods_tags_streams_and_atomics(guest, with_cuda, peermem):
+    def run(line, status=0):
+        ended = guest.run(f"{'CUDA_MODEL_PEERMEM=1' * peermem} {with_cuda} rdmakperf run {line} "
+                          f"--backend verbs --memtype device {FEW} --format json")
+        assert "cuda model:" not in ended.stderr
+        return document(ended, status)["results"]
+
+    def registration(result, rank, side):
+        return result["endpoints"][rank]["memory"][side].get("registration")
+
+    way = ("cuda", "direct" if peermem else "staged")
+    floods = run(f"flood_put,flood_putnbi,flood_get,flood_getnbi --ranks 3 -s 64,7000 {CHUNKS}")
+    for result in floods:
+        check_flood(result, 3, 5)
+        assert {memory(result, rank, side) for rank in range(3)
+                for side in ("send", "recv")} == {way}
+        assert result["emulated"] != peermem and result["checked"]["payloads"] == 45
+        assert registration(result, 2, "recv") == ("peermem" if peermem else None)
+
+    messages = run("tag_lat,tag_bw,tag_sync_bw,stream_bw -s 64,70001")
+    for result in messages:
+        copied = result["size"] == 64 or result["test"] == "stream_bw"
+        assert memory(result, 0, "send") == way and result["checked"]["payloads"] >= 5
+        assert memory(result, 1, "recv") == (("cuda", "staged") if copied else way)
+
+    atomics = run("fadd_lat,cswap_bw,swap_bw")
+    assert [result["emulated"] for result in atomics] == [not peermem, not peermem, True]
+    assert [memory(result, 1, "recv") for result in atomics] == [way, way, ("cuda", "staged")]
+    assert (len(floods), len(messages)) == (8, 8)
+
+    failed = run("flood_put,tag_bw,stream_bw -s 70000 --inject payload:3", 1)
+    assert ["offset 35000" in result["reason"] for result in failed] == [True] * 3
+
+
+@one_kernel
+def test_no_default_refuses_device_memory(guest):
+    passing(guest, "tag_bw,flood_p,fadd_bw --backend verbs --memtype device --no-gpu -n 3", 3)
+    [refused] = results(guest, "run fadd_lat --backend verbs --memtype device --no-gpu "
+                               "--one-sided", 3)
+    assert "only the target's CPU can reach" in refused["reason"]
+
+
+def test_copied_memory_in_floods_tags_streams_and_atomics_between_the_worlds(guest):
+    passing(guest, f"flood_put,flood_getnbi,tag_lat,tag_bw,stream_bw {MIXED} --memtype host "
+                   f"-s 40000 {FEW} {CHUNKS}", 10)
+    passing(guest, f"fadd_bw {MIXED} --memtype host {FEW}", 2)
+
+
+@one_kernel
+def test_choosing_a_gpu(guest, with_cuda):
+    def run(options, status=0, full=9):
+        return document(guest.run(f"CUDA_MODEL_FULL={full} {with_cuda} rdmakperf run send_bw -n 3 "
+                                  f"--backend verbs --memtype device {options} --format json"),
+                        status)["results"][0]
+
+    def gpus(result):
+        client, server = (end["memory"] for end in result["endpoints"])
+        return client["send"]["gpu"], server["recv"]["gpu"]
+
+    assert gpus(run("", full=1)) == ("0000:1b:00.0",) * 2
+    assert gpus(run("--gpu 1", full=0)) == ("0000:2b:00.0",) * 2
+    assert gpus(run("--gpu 2B:00.0,0")) == ("0000:2b:00.0", "0000:1b:00.0")
+    assert "CUDA_ERROR_OUT_OF_MEMORY" in run("--gpu 0,1", 4, full=1)["reason"]
+    assert "there is no GPU 2; CUDA sees 0 (0000:1b:00.0), 1" in run("--gpu 0,2", 3)["reason"]
 
 
 @one_kernel

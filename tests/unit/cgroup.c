@@ -1,64 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading cgroup limits from a fake /sys and /proc. */
-#include <ftw.h>
-#include <limits.h>
-#include <sys/stat.h>
-
 #include "util.h"
 #include "unit.h"
-
-static char root[64];
-
-static int make_root(void **state)
-{
-	snprintf(root, sizeof(root), "/tmp/rdmakperf-cgroup.XXXXXX");
-	return mkdtemp(root) ? 0 : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
-static int remove_root(void **state)
-{
-	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-static void put(const char *name, const char *text)
-{
-	char path[PATH_MAX];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s%s", root, name);
-	for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	file = fopen(path, "we");
-	assert_non_null(file);
-	fputs(text, file);
-	fclose(file);
-}
 
 static void the_lowest_limit_among_ancestors_applies(void **state)
 {
 	struct rkp_cgroup cgroup;
 
-	put("/proc/self/cgroup", "0::/a/b\n");
-	put("/sys/fs/cgroup/a/b/memory.max", "max\n");
-	put("/sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
-	cgroup = rkp_cgroup_read(root);
+	put_file("/proc/self/cgroup", "0::/a/b\n");
+	put_file("/sys/fs/cgroup/a/b/memory.max", "max\n");
+	put_file("/sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
+	cgroup = rkp_cgroup_read(fake_root);
 	assert_true(cgroup.memory == U64_MAX && !cgroup.cpu_quota && !cgroup.cpu_controller);
 
-	put("/sys/fs/cgroup/a/memory.max", "1000\n");
-	put("/sys/fs/cgroup/a/memory.current", "700\n");
-	put("/sys/fs/cgroup/a/memory.stat", "anon 400\ninactive_file 100\nactive_file 200\n");
-	put("/sys/fs/cgroup/a/cpu.max", "50000 100000\n");
-	put("/sys/fs/cgroup/a/cpu.weight", "100\n");
-	put("/sys/fs/cgroup/cpu.max", "50000 200000\n");
-	cgroup = rkp_cgroup_read(root);
+	put_file("/sys/fs/cgroup/a/memory.max", "1000\n");
+	put_file("/sys/fs/cgroup/a/memory.current", "700\n");
+	put_file("/sys/fs/cgroup/a/memory.stat", "anon 400\ninactive_file 100\nactive_file 200\n");
+	put_file("/sys/fs/cgroup/a/cpu.max", "50000 100000\n");
+	put_file("/sys/fs/cgroup/a/cpu.weight", "100\n");
+	put_file("/sys/fs/cgroup/cpu.max", "50000 200000\n");
+	cgroup = rkp_cgroup_read(fake_root);
 	assert_int_equal(cgroup.memory, 1000);
 	assert_int_equal(cgroup.free_memory, 600);
 	assert_near(cgroup.cpu_quota, 0.25, ROUNDING);
@@ -70,12 +31,12 @@ static void cgroup_v1_in_a_container(void **state)
 {
 	struct rkp_cgroup cgroup;
 
-	put("/proc/self/cgroup", "4:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n0::/\n");
-	put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
-	put("/sys/fs/cgroup/memory/memory.usage_in_bytes", "1200\n");
-	put("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n");
-	put("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-	cgroup = rkp_cgroup_read(root);
+	put_file("/proc/self/cgroup", "4:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n0::/\n");
+	put_file("/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
+	put_file("/sys/fs/cgroup/memory/memory.usage_in_bytes", "1200\n");
+	put_file("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n");
+	put_file("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+	cgroup = rkp_cgroup_read(fake_root);
 	assert_int_equal(cgroup.memory, 1000);
 	assert_int_equal(cgroup.free_memory, 0);
 	assert_near(cgroup.cpu_quota, 1.5, ROUNDING);

@@ -45,4 +45,10 @@ void add_topic(struct topic *topic);
 void check_has(const char *text, const char *part, bool wanted, const char *file, int line);
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 
+/* files.c: a test's set-up and teardown, and a file below that directory with its parents. */
+extern char fake_root[64];
+int make_root(void **state);
+int remove_root(void **state);
+void put_file(const char *name, const char *text);
+
 #endif /* RKP_TESTS_UNIT_H */

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A model of the few calls of libcuda that rdmakperf makes. The CPU cannot use its
- * addresses, each call needs a current context, and it exports no dma-buf.
- * CUDA_MODEL_COPIES=N makes every copy after the Nth fail, and CUDA_MODEL_INIT=N makes
- * cuInit() return N.
+ * A model of the few calls of libcuda that rdmakperf makes. It has two GPUs. The CPU cannot use
+ * its addresses, each call needs a current context, and it exports no dma-buf.
+ *
+ *   CUDA_MODEL_COPIES=N   every copy after the Nth fails
+ *   CUDA_MODEL_INIT=N     cuInit() returns N
+ *   CUDA_MODEL_FULL=N     GPU N has no free memory
+ *   CUDA_MODEL_PEERMEM=1  addresses are the CPU's, so that ibv_reg_mr() takes them
  */
 #include <linux/types.h>
 #include <pthread.h>
-#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,17 +21,21 @@
 #define SYSTEM_DRIVER_MISMATCH 803
 #define UNKNOWN 999
 
-/* An address holds the allocation's number, from 1, in the bits above the offset. */
+#define NR_GPUS 2
+
+/* As a rule, an address holds the allocation's number, from 1, in the bits above the offset. */
 #define OFFSET_BITS 56
 #define MAX_ALLOCATIONS 127
 
 static struct allocation {
 	char *bytes;
 	size_t size;
+	__u64 address;
 } allocations[MAX_ALLOCATIONS + 1];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static __thread bool has_context;
+static char contexts[NR_GPUS];
+static __thread char *current;
 static long copies;
 
 static int report(const char *text, int result)
@@ -39,18 +46,28 @@ static int report(const char *text, int result)
 
 static int check_context(void)
 {
-	return has_context ? 0 : report("no current context", INVALID_CONTEXT);
+	return current ? 0 : report("no current context", INVALID_CONTEXT);
+}
+
+static struct allocation *find(__u64 address, size_t size)
+{
+	struct allocation *found = NULL;
+
+	pthread_mutex_lock(&lock);
+	for (struct allocation *a = allocations; a <= &allocations[MAX_ALLOCATIONS] && !found; a++)
+		if (a->bytes && address >= a->address && address + size <= a->address + a->size)
+			found = a;
+	pthread_mutex_unlock(&lock);
+	return found;
 }
 
 static int lookup(__u64 address, size_t size, char **bytes)
 {
-	const struct allocation *allocation =
-		&allocations[address >> OFFSET_BITS & MAX_ALLOCATIONS];
-	__u64 offset = address & ((1ULL << OFFSET_BITS) - 1);
+	const struct allocation *allocation = find(address, size);
 
-	if (!allocation->bytes || offset + size > allocation->size)
+	if (!allocation)
 		return report("out of bounds", INVALID_VALUE);
-	*bytes = allocation->bytes + offset;
+	*bytes = allocation->bytes + (address - allocation->address);
 	return check_context();
 }
 
@@ -76,9 +93,24 @@ static int get_error_name(int result, const char **name)
 	*name = NULL;
 	if (result == SYSTEM_DRIVER_MISMATCH)
 		*name = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH";
+	else if (result == OUT_OF_MEMORY)
+		*name = "CUDA_ERROR_OUT_OF_MEMORY";
 	else if (result == UNKNOWN)
 		*name = "CUDA_ERROR_UNKNOWN";
 	return *name ? 0 : INVALID_VALUE;
+}
+
+static int get_count(int *count)
+{
+	*count = NR_GPUS;
+	return 0;
+}
+
+/* The real library writes capitals too. */
+static int get_bus_id(char *text, int size, int device)
+{
+	snprintf(text, size, "0000:%cB:00.0", '1' + device);
+	return 0;
 }
 
 static int get_device(int *device, int ordinal)
@@ -89,31 +121,43 @@ static int get_device(int *device, int ordinal)
 
 static int retain_context(void **context, int device)
 {
-	*context = allocations;
+	*context = &contexts[device];
 	return 0;
 }
 
 static int set_context(void *context)
 {
-	has_context = context == allocations;
+	current = context;
 	return check_context();
 }
 
 static int allocate(__u64 *address, size_t size)
 {
+	const char *full = getenv("CUDA_MODEL_FULL");
+	int ret = check_context();
 	__u64 number = 1;
-	int ret = OUT_OF_MEMORY;
+	char *bytes;
+
+	if (ret)
+		return ret;
+	if (full && current - contexts == strtol(full, NULL, 0))
+		return OUT_OF_MEMORY;
+	bytes = malloc(size);
+	if (!bytes)
+		return OUT_OF_MEMORY;
+	bytes[0] = 1; /* so that memory which was never set differs from zeroed memory */
 
 	pthread_mutex_lock(&lock);
 	while (number <= MAX_ALLOCATIONS && allocations[number].bytes)
 		number++;
-	if (number <= MAX_ALLOCATIONS) {
-		allocations[number] = (struct allocation){ malloc(size), size };
-		*address = number << OFFSET_BITS;
-		ret = allocations[number].bytes ? check_context() : OUT_OF_MEMORY;
-	}
+	*address = getenv("CUDA_MODEL_PEERMEM") ? (uintptr_t)bytes : number << OFFSET_BITS;
+	if (number <= MAX_ALLOCATIONS)
+		allocations[number] = (struct allocation){ bytes, size, *address };
 	pthread_mutex_unlock(&lock);
-	return ret;
+	if (number <= MAX_ALLOCATIONS)
+		return 0;
+	free(bytes);
+	return OUT_OF_MEMORY;
 }
 
 static int allocate_managed(__u64 *address, size_t size, unsigned int flags)
@@ -123,16 +167,15 @@ static int allocate_managed(__u64 *address, size_t size, unsigned int flags)
 
 static int release(__u64 address)
 {
-	char *bytes;
-	int ret = lookup(address, 0, &bytes);
+	struct allocation *allocation = find(address, 1);
 
-	if (ret)
-		return ret;
+	if (!allocation)
+		return report("not allocated", INVALID_VALUE);
 	pthread_mutex_lock(&lock);
-	allocations[address >> OFFSET_BITS].bytes = NULL;
+	free(allocation->bytes);
+	allocation->bytes = NULL;
 	pthread_mutex_unlock(&lock);
-	free(bytes);
-	return 0;
+	return check_context();
 }
 
 static int set(__u64 address, unsigned char value, size_t size)
@@ -176,6 +219,8 @@ __attribute__((destructor)) static void check_leaks(void)
 
 typeof(get_error_name) cuGetErrorName SAME_AS(get_error_name);
 typeof(init) cuInit SAME_AS(init);
+typeof(get_count) cuDeviceGetCount SAME_AS(get_count);
+typeof(get_bus_id) cuDeviceGetPCIBusId SAME_AS(get_bus_id);
 typeof(get_device) cuDeviceGet SAME_AS(get_device);
 typeof(retain_context) cuDevicePrimaryCtxRetain SAME_AS(retain_context);
 typeof(set_context) cuCtxSetCurrent SAME_AS(set_context);
