@@ -85,6 +85,18 @@ static const struct netlink_range_validation rdmakperf_a_spec_pipeline_buffer_si
 	.max	= RDMAKPERF_MAX_SIZE,
 };
 
+static const struct netlink_range_validation rdmakperf_a_spec_first_size_range = {
+	.max	= RDMAKPERF_MAX_SIZE,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_margin_ns_range = {
+	.max	= RDMAKPERF_MAX_DURATION_NS,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_burst_range = {
+	.max	= RDMAKPERF_MAX_RATE,
+};
+
 static const struct netlink_range_validation rdmakperf_a_place_pkey_index_range = {
 	.max	= U16_MAX,
 };
@@ -148,7 +160,7 @@ const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY
 	[RDMAKPERF_A_REGION_FENCE_RKEY] = { .type = NLA_U32, },
 };
 
-const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_SHARED_WORD + 1] = {
+const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_STRICT_ORDERING + 1] = {
 	[RDMAKPERF_A_SPEC_TEST] = NLA_POLICY_MAX(NLA_U32, 36),
 	[RDMAKPERF_A_SPEC_SIZE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_size_range),
 	[RDMAKPERF_A_SPEC_ITERATIONS] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_iterations_range),
@@ -212,6 +224,14 @@ const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_SHARED_WORD + 
 	[RDMAKPERF_A_SPEC_FIRST_LAYOUT] = { .type = NLA_U32, },
 	[RDMAKPERF_A_SPEC_FORCE_TCLASS] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_SPEC_SHARED_WORD] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_BARE] = NLA_POLICY_MAX(NLA_U32, RDMAKPERF_MAX_QPS),
+	[RDMAKPERF_A_SPEC_FIRST_SIZE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_first_size_range),
+	[RDMAKPERF_A_SPEC_MARGIN_NS] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_margin_ns_range),
+	[RDMAKPERF_A_SPEC_PEAK] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_BURST] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_burst_range),
+	[RDMAKPERF_A_SPEC_BYTE_RATE] = { .type = NLA_U64, },
+	[RDMAKPERF_A_SPEC_ODP] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_STRICT_ORDERING] = NLA_POLICY_MAX(NLA_U32, 1),
 };
 
 /* RDMAKPERF_CMD_DEVICE_GET - do */

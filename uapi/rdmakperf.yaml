@@ -234,6 +234,23 @@ attribute-sets:
       - {name: force-tclass, type: u32, checks: {max: 1}, doc: rdma_cm uses a tclass of 0 too}
       - {name: shared-word, type: u32, checks: {max: 1}, doc: all atomics work on one word}
 
+      - name: bare
+        type: u32
+        checks: {max: max-qps}
+        doc: if not 0, the job has this many peers, and no handshake, credits or checks
+      - name: first-size
+        type: u32
+        checks: {max: max-size}
+        doc: a bare job starts at this size, and doubles it at each later job-start
+      - name: margin-ns
+        type: u64
+        checks: {max: max-duration-ns}
+        doc: time at each end of the duration that is not measured
+      - {name: peak, type: u32, checks: {max: 1}, doc: find the fastest span of a counted run}
+      - {name: burst, type: u32, checks: {max: max-rate}, doc: paced messages that are due together}
+      - {name: byte-rate, type: u64, doc: bytes a second; it sets the rate for each size}
+      - {name: odp, type: u32, checks: {max: 1}, doc: register messages for on-demand paging}
+      - {name: strict-ordering, type: u32, checks: {max: 1}, doc: the kernel ignores it}
   - name: place
     doc: Where a job runs.
     attributes:
@@ -299,6 +316,8 @@ attribute-sets:
       - {name: write-cqes, type: u32, doc: only a signaled write completes at its target too}
       - {name: peermem, type: u32, doc: it imports device memory by address and not as a dma-buf}
 
+      - {name: odp-rc, type: u32, doc: the IB_ODP_SUPPORT bits for RC}
+      - {name: odp-ud, type: u32, doc: the same for UD}
   - name: address
     doc: How to reach a job.
     attributes:
@@ -348,6 +367,9 @@ attribute-sets:
       - {name: bounced, type: u64, doc: messages of sendrecv that this job copied}
       - {name: stopped-ns, type: u64, doc: that the owner was stopped; 0 from the module}
 
+      - {name: arrivals, type: u64, doc: messages that a bare job received in elapsed-ns}
+      - {name: peak-messages, type: u64, doc: in the fastest span of the run}
+      - {name: peak-ns, type: u64, doc: the length of that span}
   - name: error
     doc: The first thing that went wrong.
     attributes:
@@ -413,7 +435,7 @@ operations:
     - name: job-start
       doc: |
         Give a ready job the region of a peer, which must be ready too. Once for
-        each peer, in order.
+        each peer, in order. A job with a first-size also takes it when it is done.
       attribute-set: job
       flags: [admin-perm]
       do:

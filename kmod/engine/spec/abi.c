@@ -63,6 +63,8 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_NO_SG_LISTS] = CAPS(no_sg_lists, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_WRITE_CQES] = CAPS(write_cqes, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_PEERMEM] = CAPS(peermem, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_ODP_RC] = CAPS(odp_rc, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_ODP_UD] = CAPS(odp_ud, RKP_NUMBER),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -114,6 +116,9 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_INVALIDATE_NS] = COUNTER(invalidate_ns),
 	[RDMAKPERF_A_COUNTERS_BOUNCED] = COUNTER(bounced),
 	[RDMAKPERF_A_COUNTERS_STOPPED_NS] = COUNTER(stopped_ns),
+	[RDMAKPERF_A_COUNTERS_ARRIVALS] = COUNTER(arrivals),
+	[RDMAKPERF_A_COUNTERS_PEAK_MESSAGES] = COUNTER(peak_messages),
+	[RDMAKPERF_A_COUNTERS_PEAK_NS] = COUNTER(peak_ns),
 };
 
 const char *const rkp_state_names[] = {

@@ -64,6 +64,8 @@ struct rkp_caps {
 	u32 no_sg_lists;
 	u32 write_cqes;
 	u32 peermem;
+	u32 odp_rc;
+	u32 odp_ud;
 };
 
 /* Returns the allocator that memory of this kind comes from. */
@@ -119,6 +121,9 @@ struct rkp_counters {
 	u64 invalidate_ns;
 	u64 bounced;
 	u64 stopped_ns;
+	u64 arrivals;
+	u64 peak_messages;
+	u64 peak_ns;
 };
 
 /* The first thing that went wrong in a job. */

@@ -102,6 +102,14 @@ static const struct rkp_field spec_fields[] = {
 	PARAM_IN(datatype, FIRST_LAYOUT, first_layout, RKP_NUMBER),
 	PARAM_IN(conn, FORCE_TCLASS, force_tclass, RKP_FLAG),
 	PARAM_IN(atomic, SHARED_WORD, shared_word, RKP_FLAG),
+	PARAM(BARE, bare, RKP_NUMBER, RKP_RANGE(0, RDMAKPERF_MAX_QPS)),
+	PARAM(FIRST_SIZE, first_size, RKP_BYTES, RKP_RANGE(0, RDMAKPERF_MAX_SIZE)),
+	PARAM(MARGIN_NS, margin_ns, RKP_NANOSECONDS, RKP_RANGE(0, RDMAKPERF_MAX_DURATION_NS)),
+	PARAM(PEAK, peak, RKP_FLAG),
+	PARAM(BURST, burst, RKP_NUMBER, RKP_RANGE(0, RDMAKPERF_MAX_RATE)),
+	PARAM(BYTE_RATE, byte_rate, RKP_NUMBER),
+	PARAM_IN(mem, ODP, odp, RKP_FLAG),
+	PARAM_IN(mem, STRICT_ORDERING, strict_ordering, RKP_FLAG),
 };
 
 const struct rkp_record rkp_spec_record = RKP_RECORD(rkp_spec, spec_fields);

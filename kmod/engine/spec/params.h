@@ -49,6 +49,8 @@ struct rkp_mem_params {
 	u32 recvmem;
 	u32 stage_send;
 	u32 stage_recv;
+	u32 odp;
+	u32 strict_ordering;
 };
 
 /* Each of the next six belongs to one protocol. */
@@ -101,6 +103,9 @@ struct rkp_spec {
 	u32 warmup;
 	u64 iterations;
 	u64 duration_ns;
+	u64 margin_ns;
+	u32 first_size;
+	u32 peak;
 
 	/* Who sends to whom. */
 	u32 ranks;
@@ -108,9 +113,12 @@ struct rkp_spec {
 	u32 qps;
 	u32 bidirectional;
 	u32 no_self;
+	u32 bare;
 
 	/* How the loop is paced, and how it waits. */
 	u32 rate;
+	u32 burst;
+	u64 byte_rate;
 	u32 poll; /* enum rdmakperf_poll */
 	u64 timeout_ns;
 	u64 interval_ns;
