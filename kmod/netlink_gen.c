@@ -135,7 +135,7 @@ const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_TOKEN + 
 	[RDMAKPERF_A_ADDRESS_TOKEN] = { .type = NLA_U32, },
 };
 
-const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_SINK_ADDR + 1] = {
+const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_PAUSE + 1] = {
 	[RDMAKPERF_A_PLACE_DEVICE] = { .type = NLA_NUL_STRING, .len = 63, },
 	[RDMAKPERF_A_PLACE_PORT] = NLA_POLICY_RANGE(NLA_U32, 1, 255),
 	[RDMAKPERF_A_PLACE_GID_INDEX] = NLA_POLICY_MAX(NLA_U32, 255),
@@ -150,6 +150,7 @@ const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_SINK_ADDR + 
 	[RDMAKPERF_A_PLACE_SINK_FD] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_place_sink_fd_range),
 	[RDMAKPERF_A_PLACE_SOURCE_ADDR] = { .type = NLA_U64, },
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = { .type = NLA_U64, },
+	[RDMAKPERF_A_PLACE_PAUSE] = NLA_POLICY_MAX(NLA_U32, 1),
 };
 
 const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY + 1] = {

@@ -278,6 +278,10 @@ attribute-sets:
         doc: the caller's dma-buf, if recvmem is device
       - {name: source-addr, type: u64, doc: the caller's pages if sendmem is shared}
       - {name: sink-addr, type: u64, doc: the caller's pages if recvmem is shared}
+      - name: pause
+        type: u32
+        checks: {max: 1}
+        doc: sleep after the warm-up, until job-start; for a test with one initiator
 
   - name: caps
     doc: What a device offers a job.
@@ -366,10 +370,11 @@ attribute-sets:
       - {name: invalidate-ns, type: u64}
       - {name: bounced, type: u64, doc: messages of sendrecv that this job copied}
       - {name: stopped-ns, type: u64, doc: that the owner was stopped; 0 from the module}
-
       - {name: arrivals, type: u64, doc: messages that a bare job received in elapsed-ns}
       - {name: peak-messages, type: u64, doc: in the fastest span of the run}
       - {name: peak-ns, type: u64, doc: the length of that span}
+      - {name: paused, type: u64, doc: 1 while the job sleeps after its warm-up}
+
   - name: error
     doc: The first thing that went wrong.
     attributes:
@@ -436,6 +441,7 @@ operations:
       doc: |
         Give a ready job the region of a peer, which must be ready too. Once for
         each peer, in order. A job with a first-size also takes it when it is done.
+        A job that has paused goes on, and ignores the region.
       attribute-set: job
       flags: [admin-perm]
       do:

@@ -30,6 +30,7 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	sum->invalidate_ns += more->invalidate_ns;
 	sum->bounced += more->bounced;
 	sum->stopped_ns += more->stopped_ns;
+	sum->paused += more->paused;
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
 }
 

@@ -96,8 +96,24 @@ int rkp_job_connect(struct rkp_job *job, const struct rkp_address *address, cons
 	return 0;
 }
 
+/* Returns false if the job had not paused. */
+static bool resume(struct rkp_job *job)
+{
+	bool paused;
+
+	rkp_monitor_lock(&job->monitor);
+	paused = job->status.counters.paused;
+	job->status.counters.paused = 0;
+	rkp_monitor_unlock(&job->monitor);
+	if (paused)
+		release_state(job, RDMAKPERF_STATE_RUNNING);
+	return paused;
+}
+
 int rkp_job_start(struct rkp_job *job, const struct rkp_region *region)
 {
+	if (resume(job))
+		return 0;
 	if (!waits_in_state(job, RDMAKPERF_STATE_READY))
 		return -EBUSY;
 	job->remotes[job->next_peer].region = *region;
@@ -185,6 +201,21 @@ int rkp_job_wait_owner(struct rkp_job *job, enum rdmakperf_state state)
 {
 	sleep_in_state(job, state);
 	return rkp_job_check_stop(job);
+}
+
+/* Lets the owner read the host's counters between the warm-up and the measurement. */
+int rkp_job_pause(struct rkp_job *job)
+{
+	int ret;
+
+	rkp_monitor_lock(&job->monitor);
+	job->status.counters.paused = 1;
+	rkp_monitor_unlock(&job->monitor);
+	job->notify(job);
+	ret = rkp_job_wait_owner(job, RDMAKPERF_STATE_RUNNING);
+	/* An owner on this CPU should go back to sleep before the clock starts. */
+	rkp_yield();
+	return ret;
 }
 
 /* A back end calls this for each new MR. The peer learns only of those that it may use. */

@@ -156,6 +156,7 @@ void rkp_job_set_state(struct rkp_job *job, enum rdmakperf_state state);
 void rkp_job_publish_counters(struct rkp_job *job, const struct rkp_counters *counters);
 bool rkp_job_may_advance(struct rkp_job *job, enum rdmakperf_state state);
 int rkp_job_wait_owner(struct rkp_job *job, enum rdmakperf_state state);
+int rkp_job_pause(struct rkp_job *job);
 void rkp_job_advertise_mr(struct rkp_job *job, enum rkp_area_id area, u64 addr, u32 rkey,
 			  u32 page_size);
 int rkp_job_check_stop(struct rkp_job *job);

@@ -464,6 +464,11 @@ static int run_initiator(struct rkp_lane *lane)
 		if (ret)
 			return ret;
 	}
+	if (lane->job->place.pause) {
+		ret = rkp_job_pause(lane->job);
+		if (ret)
+			return ret;
+	}
 
 	lane->job->step = RDMAKPERF_STEP_MEASURE;
 	if (!lane->setup.proto.own_samples)

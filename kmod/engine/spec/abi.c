@@ -20,6 +20,7 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_SINK_FD] = PLACE(sink_fd, RKP_NUMBER, RKP_RANGE(0, U32_MAX / 2)),
 	[RDMAKPERF_A_PLACE_SOURCE_ADDR] = PLACE(source_addr, RKP_NUMBER),
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = PLACE(sink_addr, RKP_NUMBER),
+	[RDMAKPERF_A_PLACE_PAUSE] = PLACE(pause, RKP_FLAG),
 };
 
 const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
@@ -119,6 +120,7 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_ARRIVALS] = COUNTER(arrivals),
 	[RDMAKPERF_A_COUNTERS_PEAK_MESSAGES] = COUNTER(peak_messages),
 	[RDMAKPERF_A_COUNTERS_PEAK_NS] = COUNTER(peak_ns),
+	[RDMAKPERF_A_COUNTERS_PAUSED] = COUNTER(paused),
 };
 
 const char *const rkp_state_names[] = {

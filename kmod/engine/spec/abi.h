@@ -26,6 +26,7 @@ struct rkp_place {
 	u32 null_path;
 	u32 source_fd;
 	u32 sink_fd;
+	u32 pause;
 	/* Only the owner uses this: a GPU's index or bus address, or "" for the nearest. */
 	char gpu[RKP_BUS_ADDRESS_SIZE];
 };
@@ -124,6 +125,7 @@ struct rkp_counters {
 	u64 arrivals;
 	u64 peak_messages;
 	u64 peak_ns;
+	u64 paused;
 };
 
 /* The first thing that went wrong in a job. */
