@@ -163,7 +163,7 @@ def test_ratios(drawn, sample):
     small, large = sample["comparisons"][:2]
     assert ratios == pytest.approx([small["ratio"], large["ratio"]], 1e-4)
     assert whiskers == pytest.approx(small["ci95"] + large["ci95"], 1e-4)
-    assert "kernel / verbs" in plot.words and "below 1 is better" in plot.words
+    assert "kernel / user (libibverbs)" in plot.words and "below 1 is better" in plot.words
     assert "above 1 is better" in Plot(drawn / "write_bw-bandwidth-ratio.svg").words
 
 

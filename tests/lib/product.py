@@ -79,9 +79,9 @@ def document(ended, status=0):
 
 
 def error_lines(ended):
-    """Standard error, without the warnings that depend on the host's speed and load."""
+    """Standard error, without progress and the warnings that depend on the host's load."""
     return [line for line in ended.stderr.splitlines()
-            if not re.search("warning: (the clock|.*did not get its CPU)", line)]
+            if not re.search(r"^\[\d+/\d+] |warning: (the clock|.*did not get its CPU)", line)]
 
 
 def results(guest, arguments, status=0):

@@ -117,7 +117,7 @@ static void a_remark_is_returned_as_a_note(void **state)
 static void parsing_opens_no_file(void **state)
 {
 	config_of(&rkp_run_command, "send_bw --output /nonexistent/result.json");
-	assert_string_equal(args->output.json_path, "/nonexistent/result.json");
+	assert_string_equal(args->output.files[0].path, "/nonexistent/result.json");
 }
 
 static void compare_adds_a_gaudi_only_if_it_is_named(void **state)

@@ -507,8 +507,9 @@ static void an_io_is_broken_down_and_its_method_printed_once(void **state)
 	add_samples(new_result("verbs", RDMAKPERF_TEST_REG_LAT, 8), 2);
 	report_results(false);
 	assert_near(number_at("/results/0/breakdown_ns/register"), 15, 0);
-	assert_has(table(), "\nio_read_bw 2 B verbs - 15.0 ns 20.0 ns 30.0 ns 40.0 ns\n");
-	assert_has(table(), "io_read_bw on verbs: the target posts plain reads");
+	assert_has(table(),
+		   "\nio_read_bw 2 B user (libibverbs) - 15.0 ns 20.0 ns 30.0 ns 40.0 ns\n");
+	assert_has(table(), "io_read_bw on user (libibverbs): the target posts plain reads");
 	assert_lacks(strstr(table(), "memory window") + 1, "memory window");
 	assert_string_equal(cell(2, "latency_kind"), "registration");
 	assert_string_equal(cell(2, "bytes_per_s"), "");
@@ -617,7 +618,8 @@ static void a_stopped_process_is_reported_and_gets_no_verdict(void **state)
 	report_results(true);
 	rkp_document_add_warnings(document, false);
 	assert_has(text_at("/warnings"), "the process of rank 0 was stopped for 14.0 s");
-	assert_has(cell(1, "no_verdict"), "at rank 0 of verbs, the process was stopped");
+	assert_has(cell(1, "no_verdict"),
+		   "at rank 0 of user (libibverbs), the process was stopped");
 }
 
 static void a_polling_thread_that_lacked_its_cpu_is_reported(void **state)

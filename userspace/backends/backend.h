@@ -30,6 +30,7 @@ struct rkp_handle {
  */
 struct rkp_backend {
 	const char *name;
+	const char *label; /* what a reader of results sees in place of @name, or NULL */
 	const char *caveat; /* a sentence that its users should see, or NULL */
 	bool no_device; /* it needs no device, and moves no data */
 	bool in_kernel; /* its jobs run in the module */

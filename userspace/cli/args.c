@@ -10,6 +10,7 @@
 
 #define WIDTH 79
 #define TEXT_COLUMN 30
+#define MAX_LABEL 200
 
 static const struct rkp_option help_option = { .letter = 'h', .name = "help" };
 
@@ -20,7 +21,6 @@ struct rkp_args *rkp_args_alloc(const struct rkp_command *command, char *const *
 	args->command = command;
 	args->cmdline = cmdline;
 	args->output.format = &rkp_output_formats[0];
-	args->output.json_option = "--output";
 	return args;
 }
 
@@ -75,17 +75,19 @@ static int parse_option(struct rkp_args *args, const char *word, const char *tex
 	const struct rkp_command *command = args->command;
 	const struct rkp_option *option = find_option(command, word);
 	struct rkp_err why;
+	bool optional;
 	int ret;
 
 	if (!option)
 		return rkp_usage_error(err, "%s: unknown option; see 'rdmakperf %s --help'", word,
 				       command->name);
-	if (option->value && !text && **next)
+	optional = option->flags & RKP_OPT_OPTIONAL;
+	if (option->value && !optional && !text && **next)
 		text = *(*next)++;
 
 	if (!command_offers(command, option))
 		ret = rkp_usage_error(&why, "%s", command->not_offered);
-	else if (!option->value != !text)
+	else if (!optional && !option->value != !text)
 		ret = rkp_usage_error(&why, "this option takes %s value", text ? "no" : "a");
 	else if (option == &help_option)
 		ret = RKP_PARSE_HELP;
@@ -188,6 +190,43 @@ int rkp_opt_format(struct rkp_args *args, const struct rkp_option *option, const
 	return -EINVAL;
 }
 
+int rkp_args_add_file(struct rkp_args *args, const char *option, const char *path,
+		      const struct rkp_output_format *format, struct rkp_err *err)
+{
+	struct rkp_output *output = &args->output;
+
+	for (unsigned int i = 0; i < output->nr_files; i++)
+		if (output->files[i].format == format && !strcmp(output->files[i].path, path))
+			return 0;
+	if (output->nr_files == RKP_MAX_OUTPUTS)
+		return rkp_usage_error(err, "'%s' exceeds the limit of %u files", path,
+				       RKP_MAX_OUTPUTS);
+	output->files[output->nr_files++] = (struct rkp_output_file){ option, path, format };
+	return 0;
+}
+
+int rkp_opt_output(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		   struct rkp_err *err)
+{
+	return rkp_args_add_file(args, "--output", text, rkp_output_format_of(text), err);
+}
+
+int rkp_opt_junit(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		  struct rkp_err *err)
+{
+	return rkp_args_add_file(args, "--junit", text, rkp_output_format_find("junit"), err);
+}
+
+int rkp_opt_label(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		  struct rkp_err *err)
+{
+	if (strlen(text) > MAX_LABEL)
+		return rkp_usage_error(err, "%zu bytes exceed the limit of %u", strlen(text),
+				       MAX_LABEL);
+	args->output.label = *text ? text : NULL;
+	return 0;
+}
+
 int rkp_opt_require(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		    struct rkp_err *err)
 {
@@ -232,7 +271,7 @@ static void print_option(const struct rkp_option *option)
 			if (format_is_for(&format[i], option->id))
 				column += printf("%c%s", i ? '|' : ' ', format[i].name);
 	} else if (option->value) {
-		column += printf(" %s", option->value);
+		column += printf(option->flags & RKP_OPT_OPTIONAL ? "[=%s]" : " %s", option->value);
 	}
 	if (column + 2 > TEXT_COLUMN)
 		column = printf("\n") - 1;

@@ -113,6 +113,7 @@ enum {
 	RKP_OPT_CHOICES = BIT(1), /* the help lists the choices of the spec attribute @id */
 	RKP_OPT_NUMBERS = BIT(2), /* its value is numbers with commas between them */
 	RKP_OPT_VARY = BIT(3), /* --vary accepts it */
+	RKP_OPT_OPTIONAL = BIT(4), /* its value may be left out, and so must follow '=' */
 };
 
 struct rkp_option {
@@ -140,11 +141,22 @@ struct rkp_option {
 #define RKP_OPT_FORMAT(use) \
 	RKP_OPT(0, "format", "NAME", "how to print the results (table)", rkp_opt_format, use)
 
+#define RKP_OPT_JUNIT() \
+	RKP_OPT(0, "junit", "FILE", "also write the results to FILE as JUnit XML", rkp_opt_junit)
+#define RKP_OPT_LABEL() \
+	RKP_OPT(0, "label", "TEXT", "keep TEXT with the results, such as the commit under test", \
+		rkp_opt_label)
+#define RKP_OPTS_FILES() \
+	RKP_OPT(0, "output", "FILE", "also write the results to FILE: as such if it ends in " \
+		".csv, .md or .html, and else as JSON; - is standard output; repeatable", \
+		rkp_opt_output), \
+	RKP_OPT_JUNIT(), \
+	RKP_OPT_LABEL()
+
 /* "run", "compare" and "report" share these rows. */
 #define RKP_OPTS_RESULTS() \
 	RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS), \
-	RKP_OPT_STRING(0, "output", "FILE", "also write the results to FILE as JSON; - is " \
-		       "standard output", output.json_path), \
+	RKP_OPTS_FILES(), \
 	RKP_OPT_BOOL('H', "histogram", "draw each latency distribution under the table", \
 		     output.histograms), \
 	RKP_OPT(0, "require", "EXPR", "fail unless the results meet a bound, such as p99<20us " \
@@ -284,6 +296,10 @@ void rkp_args_free(struct rkp_args *args);
 /* Calls parse() of each option in @argv, and replaces the operands of @args. */
 int rkp_parse_options(struct rkp_args *args, char *const *argv, struct rkp_err *err);
 rkp_option_fn rkp_opt_member, rkp_opt_format, rkp_opt_require;
+rkp_option_fn rkp_opt_output, rkp_opt_junit, rkp_opt_label;
+/* Adds a file that the results go to. @option names it in messages. */
+int rkp_args_add_file(struct rkp_args *args, const char *option, const char *path,
+		      const struct rkp_output_format *format, struct rkp_err *err);
 
 /* Prints @err, and returns its exit status. */
 int rkp_command_fail(const struct rkp_err *err);

@@ -73,8 +73,8 @@ static int opt_special(struct rkp_args *args, const struct rkp_option *option, c
 		return rkp_opt_setting(args, option, text, err);
 	case RKP_SETTING_SAVE:
 		/* The two ends compare whether they have the option, but not the file's name. */
-		args->output.json_path = text;
-		args->output.json_option = "--save";
+		if (rkp_args_add_file(args, "--save", text, rkp_output_format_find("json"), err))
+			return -EINVAL;
 		return rkp_opt_setting(args, option, NULL, err);
 	case OPT_MARGIN:
 		if (strcmp(text, "0") != 0)

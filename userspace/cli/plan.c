@@ -277,10 +277,7 @@ out_free:
 static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Options"),
 	RKP_OPT_FORMAT(RKP_FORMAT_FOR_PLANS),
-	RKP_OPT_STRING(0, "output", "FILE", "also write the results to FILE as JSON",
-		       output.json_path),
-	RKP_OPT_STRING(0, "junit", "FILE", "also write the results to FILE as JUnit XML",
-		       output.junit_path),
+	RKP_OPTS_FILES(),
 	RKP_OPT_BOOL(0, "check", "check every line, and run none", plan.check_only),
 
 	RKP_OPT_HEADING("Defaults for every line"),

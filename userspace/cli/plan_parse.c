@@ -156,7 +156,8 @@ static const char *value_of(const char *word, const char *key)
 /* A plan may come from anyone, so a line cannot name a file to write, or a host. */
 static int parse_arg(struct rkp_plan_line *line, const char *text, struct rkp_err *err)
 {
-	static const char *const reserved[] = { "output", "format", "ranks", "help", "h" };
+	static const char *const reserved[] = { "output", "junit", "label", "format",
+						"ranks",  "help",  "h" };
 	const char *name = text + strspn(text, "-"), *equals = strchrnul(name, '=');
 	size_t length = equals - name;
 

@@ -243,6 +243,7 @@ static int run_tests(struct rkp_args *args)
 		return rkp_agent_run_launched(&launcher, args->config.spec.timeout_ns);
 	}
 
+	args->output.logs_cases = !args->run.in_plan;
 	if (rkp_report_open(&report, &args->output, args->cmdline, &err))
 		return rkp_command_fail(&err);
 	rkp_signals_init();

@@ -2,6 +2,7 @@
 """The part of "rdmakperf report" that draws, and the only one that needs Python.
 
 Its arguments are the values of --html and --svg, each empty if it was not given.
+With neither, it only checks its libraries.
 It prints what it draws, and rdmakperf writes the files. Its exit statuses are rdmakperf's.
 """
 
@@ -64,6 +65,8 @@ def check_plotted(have_values: list[bool], any_plot: bool) -> None:
 
 def main(html: str, svg: str) -> None:
     check_libraries()
+    if not html and not svg:
+        return
     import gallery
     import page
     import saved

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The caption of a plot, which must stand alone because the plot may be shared alone."""
 
+import itertools
+import re
 from collections.abc import Callable, Iterable
 
+import units
 from saved import Node, Result, distinct, grouped
 
 MAX_LISTED = 3
@@ -87,6 +90,34 @@ def conditions(results: list[Result]) -> list[str]:
     ]
 
 
+def sent_inline(result: Result) -> str:
+    inline = 0 < result.size <= result.node["spec"]["inline_size"].number
+    # Reads and atomics carry no payload in their WR.
+    return "on" if inline and re.match("send|write", str(result.node["test"])) else "off"
+
+
+SIZE_DEPENDENT: dict[str, Callable[[Result], str]] = {
+    "depth": lambda result: str(result.node["spec"]["tx_depth"]),
+    "post list": lambda result: str(result.node["spec"]["post_list"]),
+    "CQ moderation": lambda result: str(result.node["spec"]["cq_mod"]),
+    "inline": sent_inline,
+}
+
+
+def along_curve(results: list[Result]) -> str:
+    """Say which settings change with the size, as a curve bends where they do."""
+    changes = []
+    for curve in grouped(results, lambda r: (r.source, r.case, r.variant)).values():
+        curve.sort(key=lambda result: result.size)
+        for name, value in SIZE_DEPENDENT.items():
+            runs = [list(run) for _, run in itertools.groupby(curve, value)]
+            if runs[1:]:
+                between = ", then steps to" if runs[2:] else ", and"
+                changes.append(f"{name} is {value(curve[0])} up to {units.size(runs[0][-1].size)}"
+                               f"{between} {value(curve[-1])} from {units.size(runs[-1][0].size)}")
+    return f"Along the curve, {'; '.join(distinct(changes))}." if changes else ""
+
+
 def caption(results: list[Result], notes: list[str]) -> list[str]:
     words = " ".join(filter(None, [*notes, latency_meanings(results), *conditions(results)]))
-    return [line for line in (words, setup(results)) if line]
+    return [line for line in (words, along_curve(results), setup(results)) if line]

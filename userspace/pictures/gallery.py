@@ -37,6 +37,10 @@ class Section:
 
 def renamed(plot: Plot, taken: set[str]) -> Plot:
     words = re.sub(r"(?<=\d) (?=([KMG]i)?B\b)", "", plot.name)
+    # A file is named after the back end as --backend spells it, since scripts look for it.
+    for result in plot.results[:1]:
+        if result.summary["backend"]:
+            words = words.replace(str(result.summary["backend"]), str(result.node["backend"]))
     name = stem = "-".join(re.findall(r"\w+", words, re.ASCII))[-MAX_NAME_CHARS:].lstrip("-")
     count = 1
     while name in taken:

@@ -99,7 +99,7 @@ class Chart:
 
 
 def ratio_name(mark: Mark, name: str) -> str:
-    """Return a name such as "kernel / verbs", without repeating what both sides share."""
+    """Return a name such as "kernel / hbldv", without repeating what both sides share."""
     if not mark.baseline:
         return name
     if not mark.result.source.merged:

@@ -28,6 +28,7 @@ table { border-collapse: collapse; font-size: 13px }
 th, td { text-align: left; vertical-align: top; padding: 3px 16px 3px 0;
          border-bottom: 1px solid #e4e4e4 }
 summary { cursor: pointer; margin: 6px 0 }
+.conclusion { font-size: 17px; margin: 12px 0 16px }
 .caveat { background: #fdf3d8; border-left: 4px solid #e69f00; padding: 6px 12px; margin: 12px 0 }
 .ok, .bad { color: white; border-radius: 3px; padding: 1px 7px; font-size: 13px }
 .ok { background: #00704f }
@@ -90,9 +91,19 @@ def problems(source: Source) -> Iterator[Markup]:
             yield tag("li", tag("b", "ok"), f" the requirement '{met['require']}' is met")
 
 
+def conclusion(sources: list[Source]) -> Iterator[Markup]:
+    """How the files compare comes before what each of them found."""
+    for source in sorted(sources, key=lambda source: not source.merged):
+        named = [tag("b", source.name), ": "] if sources[1:] and not source.merged else []
+        yield from (tag("p", *named, line) for line in source.conclusion)
+
+
 def summary(source: Source) -> Iterator[Markup]:
     status = str(source.document["status"])
     yield tag("h3", source.name, " ", tag("span", status, class_="ok" if status == "ok" else "bad"))
+    origin = [str(source.document[key]) for key in ("label", "date") if source.document[key]]
+    if origin:
+        yield tag("p", ", ".join(origin))
     yield tag("p", tag("code", shlex.join(map(str, source.document["command"]))))
     yield tag("ul", *problems(source))
 
@@ -158,8 +169,9 @@ def write(sources: list[Source], sections: list[Section]) -> str:
     anchors = {heading: heading.replace(" ", "-") for heading in parts}
     body = tag(
         "body", tag("h1", title),
-        tag("nav", *(tag("a", heading, href=f"#{anchors[heading]}") for heading in parts)),
+        tag("div", *conclusion(sources), class_="conclusion"),
         *(tag("p", text, class_="caveat") for text in captions.caveats(results_of(files))),
+        tag("nav", *(tag("a", heading, href=f"#{anchors[heading]}") for heading in parts)),
         *(part for source in files for part in summary(source)),
         *(tag("section", tag("h2", heading), *content, id=anchors[heading])
           for heading, content in parts.items()))

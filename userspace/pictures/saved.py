@@ -132,6 +132,7 @@ class Source:
         self.name = str(sent["name"])
         self.merged = bool(sent["merged"])
         self.table = str(sent["table"])
+        self.conclusion = str(sent["conclusion"]).splitlines()
         self.document = sent["document"]
         self.results = [Result(node, summary, self, str(summary["variant"]), str(summary["case"]))
                         for node, summary in zip(self.document["results"], sent["summaries"])]

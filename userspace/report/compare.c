@@ -233,13 +233,25 @@ static bool shares_word(struct json_object *result)
 	       (!setting || json_object_get_boolean(setting));
 }
 
+/* A file that is older than a setting ran as that setting's default does. */
+static struct json_object *get_setting(struct json_object *result, struct json_object *defaults,
+				       const char *key)
+{
+	return rkp_json_get(rkp_get_spec(result), key) ?: rkp_json_get(defaults, key);
+}
+
 /* The next three return whether a comparison gets no verdict, and write the reason to @why. */
 static bool settings_differ(struct json_object *baseline, struct json_object *result, char *why)
 {
 	const struct rkp_field *field;
+	struct json_object *defaults;
+	struct rkp_spec spec;
 
+	rkp_record_init(&rkp_spec_record, &spec);
+	defaults = rkp_json_from_record(&rkp_spec_record, &spec);
 	rkp_for_each_field(field, &rkp_spec_record) {
-		bool found = differs(rkp_get_spec(baseline), rkp_get_spec(result), field->name);
+		bool found = !json_object_equal(get_setting(baseline, defaults, field->name),
+						get_setting(result, defaults, field->name));
 
 		if (field == FIELD(SHARED_WORD))
 			found = shares_word(baseline) != shares_word(result);
@@ -250,6 +262,7 @@ static bool settings_differ(struct json_object *baseline, struct json_object *re
 			rkp_strcatf(why, RKP_TEXT_SIZE, "%s%s",
 				    *why ? ", " : "the settings differ: ", field->name);
 	}
+	json_object_put(defaults);
 	return *why;
 }
 
@@ -271,11 +284,23 @@ static bool was_disturbed(struct json_object *result, char *why)
 static bool is_unfair(struct json_object *doc, struct json_object *baseline,
 		      struct json_object *result, bool paired, char *why)
 {
+	unsigned int fallbacks = rkp_result_fallbacks(baseline) ^ rkp_result_fallbacks(result);
+
 	if (was_disturbed(result, why) || was_disturbed(baseline, why))
 		return true;
 	/* In one command, a setting differs only if it was varied, or a back end needs it to. */
 	if (paired)
 		return false;
+	if (fallbacks) {
+		rkp_strcatf(why, RKP_TEXT_SIZE, "the work differs: only one of the two is %s",
+			    rkp_fallback_list("", fallbacks).text);
+		return true;
+	}
+	if (rkp_has_link(rkp_get_endpoint(baseline, 0), RKP_LINK_NONE) !=
+	    rkp_has_link(rkp_get_endpoint(result, 0), RKP_LINK_NONE)) {
+		rkp_strcatf(why, RKP_TEXT_SIZE, "the work differs: only one of the two moves data");
+		return true;
+	}
 	if (rkp_counts_loopback(baseline) != rkp_counts_loopback(result)) {
 		rkp_strcatf(why, RKP_TEXT_SIZE,
 			    "only one of the two counts a rank's traffic to itself");

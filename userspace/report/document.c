@@ -8,9 +8,14 @@
 struct json_object *rkp_document_create(char *const *command)
 {
 	struct json_object *doc = rkp_json_object(), *words;
+	time_t now = time(NULL);
+	char date[RKP_NAME_SIZE];
+	struct tm utc;
 
 	rkp_json_put_u64(doc, "schema", RKP_SCHEMA);
 	rkp_json_put_text(doc, "version", RKP_VERSION);
+	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+	rkp_json_put_text(doc, "date", date);
 	words = rkp_json_put(doc, "command", rkp_json_array());
 	for (; *command; command++)
 		rkp_json_append(words, rkp_json_text(*command));
@@ -156,14 +161,45 @@ const char *rkp_varied_setting(struct json_object *result)
 	return value && rkp_text_is(result, "variant", value + 1) ? varied : NULL;
 }
 
+struct rkp_label rkp_backend_label(const char *name)
+{
+	struct rkp_label ends, label = { "" };
+	char *rest = ends.text;
+
+	rkp_copy_printable(ends.text, sizeof(ends.text), name);
+	for (const char *end; (end = strsep(&rest, ":"));) {
+		const struct rkp_backend *backend = rkp_backend_find(end);
+
+		rkp_strcatf(label.text, sizeof(label.text), "%s%s",
+			    backend && backend->label ? backend->label : end, rest ? ":" : "");
+	}
+	return label;
+}
+
 struct rkp_label rkp_variant_label(struct json_object *result)
 {
+	struct rkp_label label = rkp_backend_label(rkp_json_get_text(result, "backend"));
+	const char *variant = rkp_json_get_text(result, "variant");
 	const char *varied = rkp_varied_setting(result);
-	struct rkp_label label;
 
-	snprintf(label.text, sizeof(label.text), "%s%s%s",
-		 rkp_json_get_text(result, varied ? "backend" : "variant"), varied ? " " : "",
-		 varied ?: "");
+	if (varied)
+		rkp_strcatf(label.text, sizeof(label.text), " %s", varied);
+	else if (!rkp_text_is(result, "backend", variant))
+		rkp_copy_printable(label.text, sizeof(label.text), variant);
+	return label;
+}
+
+struct rkp_label rkp_full_variant_label(struct json_object *result)
+{
+	const char *variant = rkp_json_get_text(result, "variant");
+	const char *varied = rkp_json_get_text(result, "varied");
+	struct rkp_label label = { "" };
+
+	if (!rkp_text_is(result, "backend", variant) && !rkp_varied_setting(result))
+		rkp_strcatf(label.text, sizeof(label.text), "%s: ", variant);
+	rkp_strcatf(label.text, sizeof(label.text), "%s%s%s",
+		    rkp_backend_label(rkp_json_get_text(result, "backend")).text,
+		    *varied ? " " : "", varied);
 	return label;
 }
 
@@ -216,15 +252,25 @@ struct rkp_label rkp_plot_label(struct json_object *result)
 	return label;
 }
 
-struct rkp_label rkp_label(struct json_object *result)
+static struct rkp_label label_on(struct json_object *result, const char *variant)
 {
 	struct rkp_label label;
 
 	snprintf(label.text, sizeof(label.text), "%.*s %s on %.*s", 3 * RKP_NAME_SIZE,
 		 rkp_case_label(result).text,
 		 rkp_format_size(rkp_json_get_u64(result, "size")).text, 2 * RKP_NAME_SIZE,
-		 rkp_variant_label(result).text);
+		 variant);
 	return label;
+}
+
+struct rkp_label rkp_label(struct json_object *result)
+{
+	return label_on(result, rkp_variant_label(result).text);
+}
+
+struct rkp_label rkp_full_label(struct json_object *result)
+{
+	return label_on(result, rkp_full_variant_label(result).text);
 }
 
 const struct rkp_fallback rkp_fallbacks[] = {

@@ -106,10 +106,15 @@ struct rkp_label {
 	char text[6 * RKP_NAME_SIZE];
 };
 
+/* Returns what people read for a back end or a pair of them, whose @name is as in --backend. */
+struct rkp_label rkp_backend_label(const char *name);
 /* The label "send_lat 8 B on kernel" has the case "send_lat" and the variant "kernel". */
 struct rkp_label rkp_label(struct json_object *result);
 struct rkp_label rkp_case_label(struct json_object *result);
 struct rkp_label rkp_variant_label(struct json_object *result);
+/* A merged result's variant is its file. This names the rest too: "a.json: kernel poll=spin". */
+struct rkp_label rkp_full_variant_label(struct json_object *result);
+struct rkp_label rkp_full_label(struct json_object *result);
 /* Returns a case label that all the sizes and variants of a test have in common. */
 struct rkp_label rkp_plot_label(struct json_object *result);
 /* Returns "poll=spin" if that is the variant, and NULL if a back end or a file is. */
@@ -184,8 +189,9 @@ struct json_object *rkp_find_comparison(struct json_object *doc, u64 result_id);
 /* Returns a hash of the settings that affect the measurements. */
 u64 rkp_hash_settings(struct json_object *result);
 
-/* gates.c, warnings.c and status.c */
+/* gates.c, regression.c, warnings.c and status.c */
 
+void rkp_document_gate_regression(struct json_object *doc, double margin);
 void rkp_document_apply_gates(struct json_object *doc, const struct rkp_gate *gates,
 			      unsigned int count);
 void rkp_document_add_warnings(struct json_object *doc, bool ignore_governor);
@@ -254,10 +260,16 @@ int rkp_report_output(struct rkp_report *report);
 struct json_object *rkp_saved_load(const char *path);
 const char *rkp_saved_name(char *const *paths, size_t index);
 
+/* pictures.c: the HTML format */
+
+int rkp_page_check(struct rkp_err *err);
+int rkp_page_save(const struct rkp_file *file, struct json_object *doc);
+
 /* The formats, and the parts of the table */
 
-rkp_print_fn rkp_print_table, rkp_print_csv, rkp_print_junit;
+rkp_print_fn rkp_print_table, rkp_print_csv, rkp_print_markdown, rkp_print_junit;
 rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_caveats;
+rkp_print_fn rkp_print_conclusion, rkp_print_unfinished, rkp_print_origin;
 
 /* Returns what @print prints. The caller frees it. */
 char *rkp_print_to_string(rkp_print_fn *print, struct json_object *value);

@@ -203,8 +203,6 @@ int rkp_journal_commit(const struct rkp_file *file, struct json_object *doc)
 	bool has_data = rkp_document_has_data(doc);
 	int ret;
 
-	if (!file->path)
-		return 0;
 	ret = rkp_file_save(file, rkp_print_json, doc, has_data || in_place);
 	if (journal.fd < 0)
 		return ret;

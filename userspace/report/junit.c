@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The JUnit XML format, for CI systems: a plan is one suite, with a test case for each line. */
+/*
+ * The JUnit XML format, for CI systems. A document is one suite. It has a test case for each line
+ * of a plan or else for each result, and for each requirement.
+ */
 #include <math.h>
 
 #include "report/document.h"
@@ -12,32 +15,31 @@ enum junit_status {
 	NR_JUNIT_STATUSES
 };
 
-static enum junit_status line_status(struct json_object *doc, struct json_object *line)
+struct suite {
+	struct json_object *doc;
+	const char *name;
+	FILE *out; /* holds the cases until they have all been counted */
+	unsigned int nr_cases;
+	unsigned int counts[NR_JUNIT_STATUSES];
+	double seconds;
+};
+
+static enum junit_status get_status(struct json_object *object)
 {
-	if (rkp_has_status(line, RKP_OK))
+	if (rkp_has_status(object, RKP_OK))
 		return PASSED;
-	if (rkp_has_status(line, RKP_FAILED))
+	if (rkp_has_status(object, RKP_FAILED))
 		return FAILURE;
-	if (rkp_has_status(line, RKP_ERROR) || rkp_has_status(line, RKP_INTERRUPTED))
-		return ERROR;
-	/* A line is also not run under --check, which is no error. */
-	if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN) && rkp_has_status(doc, RKP_INTERRUPTED))
+	if (rkp_has_status(object, RKP_ERROR) || rkp_has_status(object, RKP_INTERRUPTED))
 		return ERROR;
 	return SKIPPED;
-}
-
-static double line_seconds(struct json_object *line)
-{
-	double seconds = rkp_json_get_double(line, "seconds");
-
-	return isnan(seconds) ? 0 : seconds;
 }
 
 /* Prints @markup as it is, and @text escaped. A document's texts are printable UTF-8 already. */
 static void print_xml(const char *markup, const char *text, FILE *out)
 {
 	fputs(markup, out);
-	for (; *text; text++) {
+	for (; text && *text; text++) {
 		if (strchr("<>&\"'", *text))
 			fprintf(out, "&#%d;", *text);
 		else
@@ -45,79 +47,194 @@ static void print_xml(const char *markup, const char *text, FILE *out)
 	}
 }
 
-static void print_system_out(struct json_object *doc, struct json_object *line, FILE *out)
+static void print_fallbacks(unsigned int fallbacks, FILE *out)
 {
-	fputs("      <system-out>", out);
-	rkp_json_for_each(word, i, rkp_json_get(line, "command"))
-		print_xml(i ? " " : "", json_object_get_string(word), out);
-	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))
-		print_xml("\nignored: ", json_object_get_string(word), out);
-	if (rkp_json_get(line, "kernel_reason"))
-		print_xml("\nnot in the kernel: ", rkp_json_get_text(line, "kernel_reason"), out);
-	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids")) {
-		struct json_object *result = rkp_result_by_id(doc, id);
-		const char *status = rkp_json_get_text(result, "status");
-
-		print_xml("\n", rkp_label(result).text, out);
-		print_xml(": ", rkp_fallback_list(status, rkp_result_fallbacks(result)).text, out);
-		if (rkp_json_get(result, "reason"))
-			print_xml(": ", rkp_json_get_text(result, "reason"), out);
+	if (!fallbacks)
+		return;
+	fputs("      <properties>\n", out);
+	for (unsigned int i = 0; rkp_fallbacks[i].name; i++) {
+		if (!(fallbacks & BIT(i)))
+			continue;
+		print_xml("        <property name=\"", rkp_fallbacks[i].name, out);
+		print_xml("\" value=\"", rkp_fallbacks[i].meaning, out);
+		fputs("\"/>\n", out);
 	}
-	fputs("</system-out>\n", out);
+	fputs("      </properties>\n", out);
 }
 
-static void print_testcase(struct json_object *doc, struct json_object *line, FILE *out)
+struct test_case {
+	const char *name;
+	enum junit_status status;
+	const char *message; /* unless it passed */
+	double seconds; /* or NAN */
+	unsigned int fallbacks;
+	const char *output; /* or NULL */
+};
+
+static void add_case(struct suite *suite, const struct test_case *test)
 {
 	static const char *const elements[] = {
 		[FAILURE] = "failure",
 		[ERROR] = "error",
 		[SKIPPED] = "skipped",
 	};
-	unsigned int fallbacks = rkp_line_fallbacks(doc, line);
-	enum junit_status status = line_status(doc, line);
+	double seconds = isnan(test->seconds) ? 0 : test->seconds;
+	FILE *out = suite->out;
 
-	print_xml("    <testcase classname=\"", rkp_json_get_text(doc, "plan"), out);
-	fprintf(out, "\" name=\"line %llu", rkp_json_get_u64(line, "line"));
-	print_xml(": ", rkp_json_get_text(line, "text"), out);
-	fprintf(out, "\" time=\"%.3f\">\n", line_seconds(line));
+	suite->nr_cases++;
+	suite->counts[test->status]++;
+	suite->seconds += seconds;
 
-	if (fallbacks) {
-		fputs("      <properties>\n", out);
-		for (unsigned int i = 0; rkp_fallbacks[i].name; i++) {
-			if (!(fallbacks & BIT(i)))
-				continue;
-			print_xml("        <property name=\"", rkp_fallbacks[i].name, out);
-			print_xml("\" value=\"", rkp_fallbacks[i].meaning, out);
-			fputs("\"/>\n", out);
-		}
-		fputs("      </properties>\n", out);
-	}
-	if (status != PASSED) {
-		fprintf(out, "      <%s", elements[status]);
-		print_xml(" message=\"", rkp_json_get_text(line, "reason"), out);
+	print_xml("    <testcase classname=\"", suite->name, out);
+	print_xml("\" name=\"", test->name, out);
+	fprintf(out, "\" time=\"%.3f\">\n", seconds);
+	print_fallbacks(test->fallbacks, out);
+	if (test->status != PASSED) {
+		fprintf(out, "      <%s", elements[test->status]);
+		print_xml(" message=\"", test->message, out);
 		fputs("\"/>\n", out);
 	}
-	if (rkp_json_get(line, "command"))
-		print_system_out(doc, line, out);
+	if (test->output) {
+		print_xml("      <system-out>", test->output, out);
+		fputs("</system-out>\n", out);
+	}
 	fputs("    </testcase>\n", out);
+}
+
+/* Returns the line's command and the status of its results. The caller frees the text. */
+static char *line_output(struct json_object *doc, struct json_object *line)
+{
+	size_t len;
+	char *text;
+	FILE *out = rkp_nofail(open_memstream(&text, &len));
+
+	rkp_json_for_each(word, i, rkp_json_get(line, "command"))
+		fprintf(out, "%s%s", i ? " " : "", json_object_get_string(word) ?: "");
+	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))
+		fprintf(out, "\nignored: %s", json_object_get_string(word) ?: "");
+	if (rkp_json_get(line, "kernel_reason"))
+		fprintf(out, "\nnot in the kernel: %s", rkp_json_get_text(line, "kernel_reason"));
+	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids")) {
+		struct json_object *result = rkp_result_by_id(doc, id);
+		const char *status = rkp_json_get_text(result, "status");
+
+		fprintf(out, "\n%s: %s", rkp_label(result).text,
+			rkp_fallback_list(status, rkp_result_fallbacks(result)).text);
+		if (rkp_json_get(result, "reason"))
+			fprintf(out, ": %s", rkp_json_get_text(result, "reason"));
+	}
+	if (fclose(out))
+		rkp_nofail(NULL);
+	return text;
+}
+
+static void add_line(struct suite *suite, struct json_object *line)
+{
+	char *output = rkp_json_get(line, "command") ? line_output(suite->doc, line) : NULL;
+	struct test_case test = {
+		.status = get_status(line),
+		.message = rkp_json_get_text(line, "reason"),
+		.seconds = rkp_json_get_double(line, "seconds"),
+		.fallbacks = rkp_line_fallbacks(suite->doc, line),
+		.output = output,
+	};
+	char *name;
+
+	/* A line is also not run under --check, which is no error. */
+	if (rkp_text_is(line, "status", RKP_PLAN_NOT_RUN) &&
+	    rkp_has_status(suite->doc, RKP_INTERRUPTED))
+		test.status = ERROR;
+	if (asprintf(&name, "line %llu: %s", rkp_json_get_u64(line, "line"),
+		     rkp_json_get_text(line, "text")) < 0)
+		rkp_nofail(NULL);
+	test.name = name;
+	add_case(suite, &test);
+	free(name);
+	free(output);
+}
+
+static void add_result(struct suite *suite, struct json_object *result)
+{
+	struct json_object *comparison =
+		rkp_find_comparison(suite->doc, rkp_json_get_u64(result, "id"));
+	const struct rkp_label name = rkp_full_label(result);
+	char output[RKP_TEXT_SIZE] = "";
+	struct test_case test = {
+		.name = name.text,
+		.status = get_status(result),
+		.message = rkp_json_get_text(result, "reason"),
+		.seconds = rkp_json_get_double(result, "seconds"),
+		.fallbacks = rkp_result_fallbacks(result),
+	};
+
+	if (test.status == PASSED) {
+		rkp_strcatf(output, sizeof(output), "%s", rkp_format_headline(result).text);
+		if (comparison)
+			rkp_strcatf(output, sizeof(output), ", %s of the baseline: %s",
+				    rkp_format_ratio(rkp_json_get_double(comparison, "ratio")).text,
+				    rkp_json_get_text(comparison, "verdict"));
+		test.output = output;
+	}
+	add_case(suite, &test);
+}
+
+static void add_cases(struct suite *suite)
+{
+	struct json_object *doc = suite->doc;
+
+	rkp_json_for_each(line, i, rkp_json_get(doc, "lines"))
+		add_line(suite, line);
+	if (!rkp_is_plan(doc))
+		rkp_json_for_each(result, id, rkp_results(doc))
+			add_result(suite, result);
+	rkp_json_for_each(requirement, i, rkp_json_get(doc, "requirements"))
+		add_case(suite, &(struct test_case){
+					.name = rkp_json_get_text(requirement, "require"),
+					.status = get_status(requirement),
+					.message = rkp_json_get_text(requirement, "reason"),
+				});
+
+	/* A run that did not pass must not look as if it had, as when all of it was skipped. */
+	if (!rkp_is_plan(doc) && !rkp_has_status(doc, RKP_OK) && !suite->counts[FAILURE] &&
+	    !suite->counts[ERROR])
+		add_case(suite, &(struct test_case){ .name = "the whole run",
+						     .status = ERROR,
+						     .message = rkp_json_get_text(doc, "reason") });
+}
+
+static void print_property(struct json_object *doc, const char *key, FILE *out)
+{
+	if (!rkp_json_get(doc, key))
+		return;
+	print_xml("    <properties><property name=\"", key, out);
+	print_xml("\" value=\"", rkp_json_get_text(doc, key), out);
+	fputs("\"/></properties>\n", out);
 }
 
 void rkp_print_junit(struct json_object *doc, FILE *out)
 {
-	struct json_object *lines = rkp_json_get(doc, "lines");
-	unsigned int counts[NR_JUNIT_STATUSES] = {};
-	double seconds = 0;
+	const char *date = rkp_json_get_text(doc, "date");
+	struct suite suite = { .doc = doc, .name = "rdmakperf" };
+	char *cases;
+	size_t len;
 
-	rkp_json_for_each(line, i, lines) {
-		counts[line_status(doc, line)]++;
-		seconds += line_seconds(line);
-	}
+	if (rkp_is_plan(doc))
+		suite.name = rkp_json_get_text(doc, "plan");
+	suite.out = rkp_nofail(open_memstream(&cases, &len));
+	add_cases(&suite);
+	if (fclose(suite.out))
+		rkp_nofail(NULL);
+
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
-	print_xml("  <testsuite name=\"", rkp_json_get_text(doc, "plan"), out);
+	print_xml("  <testsuite name=\"", suite.name, out);
+	if (*date)
+		print_xml("\" timestamp=\"", date, out);
 	fprintf(out,
-		"\" tests=\"%zu\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
-		rkp_json_length(lines), counts[FAILURE], counts[ERROR], counts[SKIPPED], seconds);
-	rkp_json_for_each(line, i, lines)
-		print_testcase(doc, line, out);
+		"\" tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
+		suite.nr_cases, suite.counts[FAILURE], suite.counts[ERROR], suite.counts[SKIPPED],
+		suite.seconds);
+	print_property(doc, "label", out);
+	fputs(cases, out);
 	fputs("  </testsuite>\n</testsuites>\n", out);
+	free(cases);
 }

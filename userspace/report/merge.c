@@ -212,11 +212,24 @@ static size_t check_matches(struct json_object *merged, const struct source *sou
 	return nr_unmatched;
 }
 
+static void add_file(struct json_object *merged, struct json_object *doc, const char *name)
+{
+	static const char *const keys[] = { "date", "label" };
+	struct json_object *file =
+		rkp_json_append(rkp_json_get(merged, "files"), rkp_json_object());
+
+	rkp_json_put_text(file, "name", name);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (*rkp_json_get_text(doc, keys[i]))
+			rkp_json_put_text(file, keys[i], rkp_json_get_text(doc, keys[i]));
+}
+
 static void source_init(struct source *source, struct json_object *merged, struct json_object *doc,
 			const char *name)
 {
 	source->doc = doc;
 	source->name = name;
+	add_file(merged, doc, name);
 	source->host_ids = add_hosts(merged, doc, false);
 	source->matches = rkp_nofail(calloc(rkp_json_length(rkp_results(doc)) + 1, sizeof(void *)));
 	rkp_json_append(rkp_json_get(merged, "variants"), rkp_json_text(name));
@@ -232,6 +245,7 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 	size_t nr_unmatched;
 	struct source a, b;
 
+	rkp_json_put(merged, "files", rkp_json_array());
 	source_init(&a, merged, docs[0], names[0]);
 	source_init(&b, merged, docs[1], names[1]);
 	match_results(&a, &b, SAME_SETTINGS);

@@ -303,9 +303,31 @@ static void print_traffic(struct json_object *result, const char *label, FILE *o
 	rkp_print_interval_values(worst, out);
 }
 
+/* Immediates and tags are always checked. The counts are summed over a test's results. */
+static void print_immediates(struct json_object *measured, FILE *out)
+{
+	struct json_object *sums = rkp_json_object();
+
+	rkp_json_for_each(result, i, measured) {
+		u64 count = rkp_json_get_u64(rkp_json_get(result, "checked"), "immediates");
+		const struct rkp_test *test = rkp_get_test(result);
+		char subject[RKP_TEXT_SIZE] = "";
+
+		if (!count)
+			continue;
+		rkp_strcatf(subject, sizeof(subject), "%s: %s", rkp_json_get_text(result, "test"),
+			    test && test->tagged ? "tags" : "immediates");
+		rkp_json_put_u64(sums, subject, rkp_json_get_u64(sums, subject) + count);
+	}
+	json_object_object_foreach(sums, checked, sum)
+		fprintf(out, "%s checked and right: %s\n", checked, json_object_get_string(sum));
+	json_object_put(sums);
+}
+
 void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE *out)
 {
 	print_definitions(doc, measured, out);
+	print_immediates(measured, out);
 	print_storage_notes(measured, out);
 	print_memory_table(measured, out);
 	rkp_json_for_each(result, id, measured) {

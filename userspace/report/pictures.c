@@ -29,19 +29,15 @@ struct pictures {
 	bool has_data;
 };
 
-/* A merged result's variant is the name of its file, and a legend needs its back end too. */
 static struct json_object *describe_result(struct json_object *result)
 {
 	struct json_object *json = rkp_headline_to_json(result);
 	const char *backend = rkp_json_get_text(result, "backend");
-	const char *varied = rkp_json_get_text(result, "varied");
-	char variant[RKP_TEXT_SIZE] = "";
+	const struct rkp_label variant = rkp_full_variant_label(result);
 
-	if (!rkp_text_is(result, "variant", backend) && !rkp_varied_setting(result))
-		rkp_strcatf(variant, sizeof(variant), "%s: ", rkp_json_get_text(result, "variant"));
-	rkp_strcatf(variant, sizeof(variant), "%s%s%s", backend, *varied ? " " : "", varied);
 	/* A damaged file may name nothing, and matplotlib drops a series without a label. */
-	rkp_json_put_text(json, "variant", *variant ? variant : "unknown");
+	rkp_json_put_text(json, "variant", *variant.text ? variant.text : "unknown");
+	rkp_json_put_text(json, "backend", rkp_backend_label(backend).text);
 	rkp_json_put_text(json, "case", rkp_plot_label(result).text);
 	rkp_json_put_text(json, "latency_meaning", rkp_latency_meaning(result));
 	rkp_json_put_bool(json, "has_loopback", rkp_has_loopback(result));
@@ -55,7 +51,7 @@ static void send_document(struct pictures *pictures, struct json_object *doc, co
 {
 	struct json_object *json = rkp_json_object();
 	struct json_object *summaries = rkp_json_put(json, "summaries", rkp_json_array());
-	char *table;
+	char *conclusion = rkp_print_to_string(rkp_print_conclusion, doc), *table;
 
 	rkp_json_for_each(result, id, rkp_results(doc))
 		rkp_json_append(summaries, describe_result(result));
@@ -67,6 +63,7 @@ static void send_document(struct pictures *pictures, struct json_object *doc, co
 
 	rkp_json_put_text(json, "name", name);
 	rkp_json_put_bool(json, "merged", merged);
+	rkp_json_put(json, "conclusion", rkp_nofail(json_object_new_string(conclusion)));
 	rkp_json_put(json, "table", rkp_nofail(json_object_new_string(table)));
 	rkp_json_put(json, "document", json_object_get(doc));
 	rkp_print_compact(json, pictures->input);
@@ -75,6 +72,7 @@ static void send_document(struct pictures *pictures, struct json_object *doc, co
 		pictures->has_data = true;
 	json_object_put(json);
 	free(table);
+	free(conclusion);
 }
 
 /* Each file is drawn by itself, and also against the first wherever the two match. */
@@ -221,38 +219,83 @@ static int open_page(struct rkp_file *page, const char *path, struct rkp_err *er
 			   path);
 }
 
+static int pictures_init(struct pictures *pictures, struct rkp_err *err)
+{
+	pictures->input = fdopen(memfd_create("rdmakperf-pictures", 0), "w");
+	pictures->output = fdopen(memfd_create("rdmakperf-drawn", MFD_CLOEXEC), "r");
+	if (!pictures->input || !pictures->output)
+		return rkp_err_errno(err, rkp_errno(), "cannot make a file in memory");
+	return 0;
+}
+
+static void pictures_release(struct pictures *pictures)
+{
+	if (pictures->output)
+		fclose(pictures->output);
+	if (pictures->input)
+		fclose(pictures->input);
+}
+
+/* Returns an exit status, and has printed its reason. */
+static int draw(const struct pictures *pictures)
+{
+	struct rkp_err err;
+	int ret = run_helper(pictures, &err);
+
+	if (ret < 0) {
+		rkp_log("%s", err.text);
+		return rkp_exit_status(err.outcome);
+	}
+	if (!ret && save_pictures(pictures))
+		return rkp_exit_status(RKP_ERROR);
+	return ret;
+}
+
+/* With nothing to write, the helper only loads its libraries. A run must not end without them. */
+int rkp_page_check(struct rkp_err *err)
+{
+	struct pictures pictures = {};
+	int ret = pictures_init(&pictures, err);
+
+	if (!ret && draw(&pictures))
+		ret = rkp_err_set(err, RKP_UNSUPPORTED, "--output: no HTML page can be made here");
+	pictures_release(&pictures);
+	return ret;
+}
+
+int rkp_page_save(const struct rkp_file *file, struct json_object *doc)
+{
+	struct pictures pictures = { .page = *file };
+	char *const paths[] = { pictures.page.target, NULL };
+	const char *label = rkp_json_get_text(doc, "label");
+	struct rkp_err err;
+	int ret = pictures_init(&pictures, &err);
+
+	if (ret) {
+		rkp_log("%s", err.text);
+	} else {
+		send_document(&pictures, doc, *label ? label : rkp_saved_name(paths, 0), false);
+		ret = draw(&pictures) ? -EIO : 0;
+	}
+	pictures_release(&pictures);
+	return ret;
+}
+
 int rkp_report_draw_saved(const char *html_path, const char *svg_dir, char *const *paths,
 			  char *const *command)
 {
 	struct pictures pictures = { .svg_dir = svg_dir };
 	struct rkp_err err;
-	int ret;
+	int status;
 
-	ret = open_page(&pictures.page, html_path, &err);
-	if (ret)
-		goto out;
-	pictures.input = fdopen(memfd_create("rdmakperf-pictures", 0), "w");
-	pictures.output = fdopen(memfd_create("rdmakperf-drawn", MFD_CLOEXEC), "r");
-	if (!pictures.input || !pictures.output) {
-		ret = rkp_err_errno(&err, rkp_errno(), "cannot make a file in memory");
-		goto out;
+	if (open_page(&pictures.page, html_path, &err) || pictures_init(&pictures, &err)) {
+		rkp_log("%s", err.text);
+		status = rkp_exit_status(err.outcome);
+	} else if (send_files(&pictures, paths, command)) {
+		status = rkp_exit_status(RKP_USAGE);
+	} else {
+		status = draw(&pictures);
 	}
-
-	/* From here, a positive value is an exit status whose reason has been printed. */
-	if (send_files(&pictures, paths, command)) {
-		ret = rkp_exit_status(RKP_USAGE);
-		goto out;
-	}
-	ret = run_helper(&pictures, &err);
-	if (!ret && save_pictures(&pictures))
-		ret = rkp_exit_status(RKP_ERROR);
-out:
-	if (pictures.output)
-		fclose(pictures.output);
-	if (pictures.input)
-		fclose(pictures.input);
-	if (ret >= 0)
-		return ret;
-	rkp_log("%s", err.text);
-	return rkp_exit_status(err.outcome);
+	pictures_release(&pictures);
+	return status;
 }

@@ -22,13 +22,13 @@ static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct
 {
 	struct json_object *ids = rkp_json_get(line, "result_ids");
 	unsigned int fallbacks = rkp_line_fallbacks(doc, line);
+	const char *backend = rkp_json_get_text(line, "backend");
 	size_t nr_ok;
 
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, "%llu", rkp_json_get_u64(line, "line"));
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(line, "program"));
-	rkp_grid_cell(grid, "%s",
-		      rkp_json_get(line, "backend") ? rkp_json_get_text(line, "backend") : "-");
+	rkp_grid_cell(grid, "%s", *backend ? rkp_backend_label(backend).text : "-");
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(line, "status"));
 	if (!rkp_json_length(ids))
 		return;
@@ -42,7 +42,8 @@ static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct
 			rkp_grid_row(grid);
 			rkp_grid_cell(grid, " ");
 			rkp_grid_cell(grid, "  %s", rkp_case_label(result).text);
-			rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "backend"));
+			rkp_grid_cell(grid, "%s",
+				      rkp_backend_label(rkp_json_get_text(result, "backend")).text);
 			rkp_grid_cell(grid, "%s", rkp_json_get_text(result, "status"));
 			rkp_grid_cell(grid, " ");
 			add_result_cells(grid, result);
@@ -79,6 +80,7 @@ void rkp_print_plan_table(struct json_object *doc, FILE *out)
 	for (unsigned int i = 0; rkp_fallbacks[i].name; i++)
 		if (fallbacks & BIT(i))
 			fprintf(out, "%s: %s.\n", rkp_fallbacks[i].name, rkp_fallbacks[i].meaning);
+	rkp_print_origin(doc, out);
 	rkp_print_caveats(doc, out);
 	rkp_print_scheduling(doc, out);
 

@@ -140,7 +140,8 @@ static void print_method(const struct preamble *p)
 
 	fputs("Method: ", p->out);
 	if (rkp_nr_variants(p->doc) <= 1)
-		fprintf(p->out, "%s back end, ", rkp_json_get_text(first, "backend"));
+		fprintf(p->out, "%s back end, ",
+			rkp_backend_label(rkp_json_get_text(first, "backend")).text);
 	print_setting(p, "", "connection", "");
 	print_flag(p, "rdma_cm", " by rdma_cm", ", some by rdma_cm");
 	print_setting(p, ", MTU ", "mtu", "");
@@ -214,6 +215,20 @@ void rkp_print_caveats(struct json_object *doc, FILE *out)
 			emulated ? "an emulated CPU" : "");
 }
 
+/* Prints the document's label, and the date and label of each file that it was merged from. */
+void rkp_print_origin(struct json_object *doc, FILE *out)
+{
+	if (rkp_json_get(doc, "label"))
+		fprintf(out, "Label: %s\n", rkp_json_get_text(doc, "label"));
+	rkp_json_for_each(file, i, rkp_json_get(doc, "files")) {
+		const char *label = rkp_json_get_text(file, "label");
+
+		if (rkp_json_get(file, "date"))
+			fprintf(out, "File %s: %s%s%s\n", rkp_json_get_text(file, "name"), label,
+				*label ? ", " : "", rkp_json_get_text(file, "date"));
+	}
+}
+
 void rkp_print_preamble(struct json_object *doc, struct json_object *measured, FILE *out)
 {
 	struct json_object *first = rkp_json_at(measured, 0), *seen = rkp_json_object();
@@ -224,6 +239,7 @@ void rkp_print_preamble(struct json_object *doc, struct json_object *measured, F
 		if (rkp_set_add(seen, rkp_variant_label(result).text))
 			rkp_json_append(p.variants, json_object_get(result));
 
+	rkp_print_origin(doc, out);
 	print_endpoints(&p, first, false);
 	rkp_json_for_each(result, i, p.variants)
 		if (!all_ranks(doc, first, result, same_location))

@@ -5,43 +5,75 @@
 
 #include "report/document.h"
 
+static int open_file(struct rkp_report *report, unsigned int index, struct rkp_err *err)
+{
+	const struct rkp_output_file *wanted = &report->output->files[index];
+	struct rkp_file *file = &report->files[index];
+	bool taken;
+	int ret;
+
+	ret = rkp_file_open(file, wanted->option, wanted->path, err);
+	if (ret)
+		return ret;
+	taken = rkp_file_is_same(file, report->output->plan_path);
+	for (const struct rkp_file *other = report->files; other < file; other++)
+		if (rkp_file_is_same(file, other->path) ||
+		    (file->stream == stdout && other->stream == stdout))
+			taken = true;
+	if (taken)
+		return rkp_err_set(
+			err, RKP_USAGE,
+			"'%s' is named twice; the plan, --output and --junit each need their own file",
+			file->path);
+
+	/* Anything more on standard output would make the JSON or the XML invalid. */
+	if (file->stream == stdout)
+		report->format = NULL;
+	return wanted->format->check ? wanted->format->check(err) : 0;
+}
+
 int rkp_report_open(struct rkp_report *report, const struct rkp_output *output,
 		    char *const *command, struct rkp_err *err)
 {
-	struct rkp_file *json = &report->json_file, *junit = &report->junit_file;
 	int ret;
 
 	*report = (struct rkp_report){ .output = output, .format = output->format };
-	ret = rkp_file_open(json, output->json_option, output->json_path, err);
-	if (ret)
-		return ret;
-	ret = rkp_file_open(junit, "--junit", output->junit_path, err);
-	if (ret)
-		return ret;
-	if (rkp_file_is_same(json, output->plan_path) ||
-	    rkp_file_is_same(junit, output->plan_path) || rkp_file_is_same(json, junit->path) ||
-	    (json->stream == stdout && junit->stream == stdout))
-		return rkp_err_set(err, RKP_USAGE,
-				   "the plan, --output and --junit each need their own file");
-
-	/* Anything more on standard output would make the JSON or the XML invalid. */
-	if (json->stream == stdout || junit->stream == stdout)
-		report->format = NULL;
+	for (unsigned int i = 0; i < output->nr_files; i++) {
+		ret = open_file(report, i, err);
+		if (ret)
+			return ret;
+	}
 	report->doc = rkp_document_create(command);
+	if (output->label)
+		rkp_json_put_text(report->doc, "label", output->label);
 	return 0;
+}
+
+/* The journal is kept beside the first JSON file that is not a stream. Returns NULL for none. */
+static const struct rkp_file *journaled_file(const struct rkp_report *report)
+{
+	for (unsigned int i = 0; i < report->output->nr_files; i++)
+		if (report->output->files[i].format->print == rkp_print_json &&
+		    !report->files[i].stream)
+			return &report->files[i];
+	return NULL;
 }
 
 void rkp_report_begin(struct rkp_report *report)
 {
-	const struct rkp_file *json = &report->json_file, *junit = &report->junit_file;
-
 	if (!rkp_is_plan(report->doc) && !rkp_json_get(report->doc, "named"))
 		rkp_json_put(report->doc, "named", rkp_json_object());
 	/* If the results have a file to go to, the run outlives the reader of standard output. */
-	if ((json->path && json->stream != stdout) || (junit->path && junit->stream != stdout))
-		signal(SIGPIPE, SIG_IGN);
-	if (json->path && !json->stream)
-		rkp_journal_begin(json, report->doc);
+	for (unsigned int i = 0; i < report->output->nr_files; i++)
+		if (report->files[i].stream != stdout)
+			signal(SIGPIPE, SIG_IGN);
+	if (journaled_file(report))
+		rkp_journal_begin(journaled_file(report), report->doc);
+}
+
+void rkp_report_set_planned(struct rkp_report *report, unsigned int nr_cases)
+{
+	rkp_json_put_u64(report->doc, "planned_cases", nr_cases);
 }
 
 FILE *rkp_report_live_stream(const struct rkp_report *report)
@@ -99,6 +131,8 @@ void rkp_report_warn(struct rkp_report *report, const char *fmt, ...)
 void rkp_report_apply_gates(struct rkp_report *report)
 {
 	rkp_document_apply_gates(report->doc, report->output->gates, report->output->nr_gates);
+	if (report->output->gates_regression)
+		rkp_document_gate_regression(report->doc, report->output->regression_margin);
 }
 
 void rkp_report_conclude(struct rkp_report *report, const struct rkp_err *cause,
@@ -123,18 +157,30 @@ void rkp_report_conclude(struct rkp_report *report, const struct rkp_err *cause,
 int rkp_report_output(struct rkp_report *report)
 {
 	struct json_object *doc = report->doc;
-	int json_ret, junit_ret;
+	const struct rkp_output *output = report->output;
+	bool failed = false;
 
-	json_ret = rkp_journal_commit(&report->json_file, doc);
-	junit_ret = rkp_file_save(&report->junit_file, rkp_print_junit, doc,
-				  rkp_document_has_data(doc));
+	for (unsigned int i = 0; i < output->nr_files; i++) {
+		rkp_print_fn *print = output->files[i].format->print;
+		const struct rkp_file *file = &report->files[i];
+
+		if (file == journaled_file(report))
+			failed |= rkp_journal_commit(file, doc) != 0;
+		else if (print)
+			failed |= rkp_file_save(file, print, doc, rkp_document_has_data(doc)) != 0;
+	}
 	if (report->format) {
 		report->format->print(doc, stdout);
 		if (report->format->for_people && report->output->histograms)
 			rkp_print_histograms(doc, stdout);
 	}
 	fflush(stdout);
-	return json_ret ?: junit_ret;
+
+	/* Another program takes seconds, so its formats come last. */
+	for (unsigned int i = 0; i < output->nr_files; i++)
+		if (output->files[i].format->save)
+			failed |= output->files[i].format->save(&report->files[i], doc) != 0;
+	return failed ? -EIO : 0;
 }
 
 int rkp_report_close(struct rkp_report *report, struct rkp_err *status)

@@ -13,6 +13,7 @@
 
 #define RKP_SCHEMA 1
 #define RKP_MAX_GATES 64
+#define RKP_MAX_OUTPUTS 8
 
 /* A plan's line has these statuses, besides those of a result. */
 #define RKP_PLAN_SKIPPED "skipped"
@@ -22,9 +23,15 @@
 
 typedef void rkp_print_fn(struct json_object *doc, FILE *out);
 
+struct rkp_file;
+
 struct rkp_output_format {
 	const char *name;
 	rkp_print_fn *print;
+	const char *suffix; /* --output writes this format to a file whose name ends so; or NULL */
+	/* A format that another program makes has these in place of @print. */
+	int (*check)(struct rkp_err *err);
+	int (*save)(const struct rkp_file *file, struct json_object *doc);
 	bool for_results; /* --format of run, compare and report accepts it */
 	bool for_plans; /* --format of plan accepts it */
 	bool for_listings; /* list and devices accept it, and print a table themselves */
@@ -34,6 +41,9 @@ struct rkp_output_format {
 /* The first row is the default, and the last has no name. */
 extern const struct rkp_output_format rkp_output_formats[];
 
+const struct rkp_output_format *rkp_output_format_find(const char *name);
+/* Returns the format that the name ends in, or else JSON. */
+const struct rkp_output_format *rkp_output_format_of(const char *path);
 void rkp_print_json(struct json_object *doc, FILE *out);
 
 /* gates.c: a gate is a parsed --require, such as "p99<20us" */
@@ -79,15 +89,24 @@ char *rkp_file_read_text(const char *path, size_t limit, struct rkp_err *err);
 
 /* report.c */
 
-/* What the command line says about the output. Each path may be NULL. */
+struct rkp_output_file {
+	const char *option; /* that named it, for messages */
+	const char *path;
+	const struct rkp_output_format *format;
+};
+
+/* What the command line says about the output. */
 struct rkp_output {
 	const struct rkp_output_format *format; /* NULL if the command prints for itself */
 	bool histograms;
+	bool logs_cases; /* a line for each goes to standard error, unless that is a terminal */
 	bool ignore_governor; /* perftest's -F */
-	const char *json_path;
-	const char *json_option; /* "--output" or "--save", for messages */
-	const char *junit_path;
-	const char *plan_path; /* of the plan that is run */
+	struct rkp_output_file files[RKP_MAX_OUTPUTS];
+	unsigned int nr_files;
+	const char *label; /* or NULL */
+	const char *plan_path; /* of the plan that is run, or NULL */
+	bool gates_regression;
+	double regression_margin; /* a fraction; negative for the default */
 	struct rkp_gate gates[RKP_MAX_GATES];
 	unsigned int nr_gates;
 };
@@ -95,8 +114,7 @@ struct rkp_output {
 struct rkp_report {
 	const struct rkp_output *output;
 	const struct rkp_output_format *format; /* NULL if a file is standard output */
-	struct rkp_file json_file;
-	struct rkp_file junit_file;
+	struct rkp_file files[RKP_MAX_OUTPUTS]; /* one for each of the output's */
 	struct json_object *doc;
 };
 
@@ -176,6 +194,9 @@ __printf(2, 3) void rkp_grid_cell(struct rkp_grid *grid, const char *format, ...
 void rkp_grid_words(struct rkp_grid *grid, struct json_object *words);
 /* Frees the grid. Prints nothing, not even @before, if it has no rows. */
 void rkp_grid_print(struct rkp_grid *grid, const char *before, FILE *out);
+
+/* While this is on, a tab precedes each cell, and '<' or '>' each heading, for markdown.c. */
+void rkp_grid_use_tabs(bool on);
 
 /* text.c: numbers with three significant digits and a unit */
 

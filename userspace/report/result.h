@@ -211,7 +211,7 @@ bool rkp_result_add_interval(struct rkp_result *result, struct rkp_interval_stat
 void rkp_print_interval(const struct rkp_result *result, const struct rkp_interval *interval,
 			FILE *out);
 
-/* One line on a terminal shows what is running. Elsewhere these print nothing. */
+/* One line on a terminal shows what is running. A log gets a line for each case. */
 struct rkp_progress {
 	unsigned int done;
 	unsigned int total;
@@ -224,9 +224,14 @@ void rkp_progress_show(struct rkp_progress *progress, const struct rkp_result *r
 		       const struct rkp_counters *counters);
 void rkp_progress_clear(struct rkp_progress *progress);
 
-/* A sweep fills in a report with these calls, in this order. */
 struct rkp_report;
 
+/* The case's results are the last @nr_results of @report. */
+void rkp_progress_log_case(const struct rkp_progress *progress, const struct rkp_report *report,
+			   unsigned int nr_results);
+
+/* A sweep fills in a report with these calls, in this order. */
+void rkp_report_set_planned(struct rkp_report *report, unsigned int nr_cases);
 void rkp_report_add_variant(struct rkp_report *report, const char *backend, const char *varied);
 void rkp_report_add_host(struct rkp_report *report, const struct rkp_host *host);
 /* Adds the variants of one test and size. Each baseline is among them, ahead of its results. */

@@ -48,6 +48,8 @@ static int load_files(struct rkp_report *report, char *const *paths)
 	if (!paths[1]) {
 		json_object_put(report->doc);
 		report->doc = docs[0];
+		if (report->output->label)
+			rkp_json_put_text(report->doc, "label", report->output->label);
 		return 0;
 	}
 
@@ -61,6 +63,23 @@ static int load_files(struct rkp_report *report, char *const *paths)
 	rkp_document_merge(report->doc, docs, names);
 	json_object_put(docs[1]);
 	json_object_put(docs[0]);
+	return 0;
+}
+
+/* A saved result may be written again as JSON, but no other format could be read back. */
+static int check_overwrites(const struct rkp_report *report, char *const *paths)
+{
+	for (unsigned int i = 0; i < report->output->nr_files; i++) {
+		const struct rkp_output_file *wanted = &report->output->files[i];
+
+		for (size_t j = 0; paths[j] && wanted->format->print != rkp_print_json; j++) {
+			if (!rkp_file_is_same(&report->files[i], paths[j]))
+				continue;
+			rkp_log("%s: '%s' is a saved result; name another file", wanted->option,
+				wanted->path);
+			return -EEXIST;
+		}
+	}
 	return 0;
 }
 
@@ -79,10 +98,10 @@ int rkp_report_print_saved(const struct rkp_output *output, char *const *paths,
 		rkp_log("%s", status.text);
 		return rkp_exit_status(status.outcome);
 	}
-	if (load_files(&report, paths))
+	if (check_overwrites(&report, paths) || load_files(&report, paths))
 		goto out_put;
 
-	if (output->nr_gates) {
+	if (output->nr_gates || output->gates_regression) {
 		rkp_report_apply_gates(&report);
 		rkp_document_conclude(report.doc, &status);
 	} else if (paths[1] && !rkp_json_length(rkp_json_get(report.doc, "comparisons"))) {
@@ -99,6 +118,12 @@ int rkp_report_print_saved(const struct rkp_output *output, char *const *paths,
 		outcome = RKP_FAILED;
 	if (status.outcome && status.outcome != RKP_FAILED)
 		rkp_log("the saved run did not pass: %s", status.text);
+	if (!status.outcome && output->gates_regression) {
+		struct json_object *requirements = rkp_json_get(report.doc, "requirements");
+
+		rkp_log("the regression gate passed: %s",
+			rkp_json_get_text(rkp_json_at(requirements, output->nr_gates), "require"));
+	}
 out_put:
 	json_object_put(report.doc);
 	return rkp_exit_status(outcome);

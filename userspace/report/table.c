@@ -68,12 +68,21 @@ static void print_latencies(struct json_object *doc, FILE *out)
 	rkp_grid_print(&grid, "\n", out);
 }
 
+static void add_cpu_times(struct rkp_grid *grid, struct json_object *result)
+{
+	struct json_object *client = rkp_get_endpoint(result, 0);
+	struct json_object *server = rkp_get_endpoint(result, 1);
+
+	add_time(grid, rkp_json_get(client, "cpu_ns_per_message"), "thread");
+	add_time(grid, rkp_json_get(server, "cpu_ns_per_message"), "thread");
+	add_time(grid, rkp_json_get(client, "cpu_ns_per_message"), "machine");
+}
+
 static void print_rates(struct json_object *doc, FILE *out)
 {
 	static const char *const headings[] = { "test",	      ">size", ">messages",	  ">time",
 						">bandwidth", ">rate", ">client CPU/msg", ">server",
 						">machine",   NULL };
-	struct json_object *client, *server;
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);
@@ -89,11 +98,7 @@ static void print_rates(struct json_object *doc, FILE *out)
 		rkp_grid_cell(&grid, "%s", rkp_format_bandwidth(bytes_per_s).text);
 		rkp_grid_cell(&grid, "%s",
 			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
-		client = rkp_json_get(rkp_get_endpoint(result, 0), "cpu_ns_per_message");
-		server = rkp_json_get(rkp_get_endpoint(result, 1), "cpu_ns_per_message");
-		add_time(&grid, client, "thread");
-		add_time(&grid, server, "thread");
-		add_time(&grid, client, "machine");
+		add_cpu_times(&grid, result);
 	}
 	rkp_grid_print(&grid, "\n", out);
 }
@@ -119,14 +124,35 @@ static void add_comparison(struct rkp_grid *grid, struct json_object *comparison
 		rkp_grid_cell(grid, "%s", rkp_json_get_text(comparison, "verdict"));
 }
 
+static struct rkp_label backend_of(struct json_object *result)
+{
+	return rkp_backend_label(rkp_json_get_text(result, "backend"));
+}
+
+/* Returns the variant's name for the heading of a ratio, where "user (libibverbs)" is "user". */
+static struct rkp_label short_name(struct json_object *result)
+{
+	const char *variant = rkp_json_get_text(result, "variant");
+	struct rkp_label name = backend_of(result);
+	char *open, *close;
+
+	if (!rkp_text_is(result, "backend", variant)) {
+		rkp_copy_printable(name.text, sizeof(name.text), variant);
+		return name;
+	}
+	while ((open = strstr(name.text, " (")) && (close = strchr(open, ')')))
+		memmove(open, close + 1, strlen(close));
+	return name;
+}
+
 /* Two files may have different back ends, so the row's @first and @last results are both named. */
 static void add_backend(struct rkp_grid *grid, struct json_object *first, struct json_object *last)
 {
 	char text[RKP_TEXT_SIZE] = "";
 
-	rkp_strcatf(text, sizeof(text), "%s", rkp_json_get_text(first, "backend"));
+	rkp_strcatf(text, sizeof(text), "%s", backend_of(first).text);
 	if (!rkp_same_value(first, last, "backend"))
-		rkp_strcatf(text, sizeof(text), ", %s", rkp_json_get_text(last, "backend"));
+		rkp_strcatf(text, sizeof(text), ", %s", backend_of(last).text);
 	if (rkp_json_get(first, "varied") && !rkp_varied_setting(first))
 		rkp_strcatf(text, sizeof(text), " %s", rkp_json_get_text(first, "varied"));
 	rkp_grid_cell(grid, "%s", text);
@@ -145,12 +171,13 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 	if (names_backend)
 		rkp_grid_column(&grid, "back end");
 	for (size_t i = 0; i < nr_variants; i++) {
-		const char *name = rkp_json_get_text(rkp_json_at(results, i), "variant");
+		struct json_object *result = rkp_json_at(results, i);
 
-		rkp_grid_column(&grid, ">%s", rkp_varied_setting(rkp_json_at(results, i)) ?: name);
+		rkp_grid_column(&grid, ">%s",
+				rkp_varied_setting(result) ?: rkp_variant_label(result).text);
 		if (!i)
 			continue;
-		rkp_grid_column(&grid, ">%s/%s", name, baseline);
+		rkp_grid_column(&grid, ">%s/%s", short_name(result).text, short_name(first).text);
 		rkp_grid_column(&grid, ">95%% interval");
 		rkp_grid_column(&grid, "verdict");
 	}
@@ -168,6 +195,31 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
 		if (!starts_row)
 			add_comparison(&grid, rkp_find_comparison(doc, id));
+	}
+	rkp_grid_print(&grid, "\n", out);
+}
+
+/* A comparison has one value for each result, which says little of a small message or a tail. */
+static void print_details(struct json_object *doc, FILE *out)
+{
+	static const char *const headings[] = { "test",	   ">size",    "on",
+						">rate",   ">p99",     ">client CPU/msg",
+						">server", ">machine", NULL };
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, headings);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		if (!shows_values(result))
+			continue;
+		rkp_grid_case_row(&grid, result);
+		rkp_grid_cell(&grid, "%s", rkp_full_variant_label(result).text);
+		rkp_grid_cell(&grid, "%s",
+			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
+		if (rkp_has_too_few_samples(result, "p99"))
+			rkp_grid_cell(&grid, "too few");
+		else
+			add_time(&grid, rkp_json_get(result, "latency_ns"), "p99");
+		add_cpu_times(&grid, result);
 	}
 	rkp_grid_print(&grid, "\n", out);
 }
@@ -215,6 +267,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 	rkp_print_preamble(doc, measured, out);
 	if (nr_variants > 1) {
 		print_comparisons(doc, nr_variants, out);
+		print_details(doc, out);
 	} else {
 		print_latencies(doc, out);
 		print_rates(doc, out);
@@ -224,6 +277,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 	rkp_json_for_each(result, i, measured)
 		if (shows_values(result))
 			rkp_print_flood_table(doc, result, out);
+	rkp_print_unfinished(doc, out);
 out_put:
 	json_object_put(measured);
 }

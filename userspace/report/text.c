@@ -132,9 +132,41 @@ void rkp_grid_words(struct rkp_grid *grid, struct json_object *words)
 	rkp_grid_cell(grid, "%s", text);
 }
 
+static bool use_tabs;
+
+void rkp_grid_use_tabs(bool on)
+{
+	use_tabs = on;
+}
+
+static void print_with_tabs(struct libscols_table *table, FILE *out)
+{
+	size_t nr_columns = scols_table_get_ncols(table);
+	struct libscols_iter *iter = rkp_nofail(scols_new_iter(SCOLS_ITER_FORWARD));
+	struct libscols_line *line;
+
+	for (size_t i = 0; i < nr_columns; i++) {
+		struct libscols_column *column = scols_table_get_column(table, i);
+
+		fprintf(out, "\t%c%s", scols_column_is_right(column) ? '>' : '<',
+			scols_cell_get_data(scols_column_get_header(column)) ?: "");
+	}
+	fputc('\n', out);
+	while (!scols_table_next_line(table, iter, &line)) {
+		for (size_t i = 0; i < nr_columns; i++)
+			fprintf(out, "\t%s",
+				scols_cell_get_data(scols_line_get_cell(line, i)) ?: "");
+		fputc('\n', out);
+	}
+	scols_free_iter(iter);
+}
+
 void rkp_grid_print(struct rkp_grid *grid, const char *before, FILE *out)
 {
-	if (grid->line) {
+	if (grid->line && use_tabs) {
+		fputs(before, out);
+		print_with_tabs(grid->table, out);
+	} else if (grid->line) {
 		fputs(before, out);
 		scols_table_set_stream(grid->table, out);
 		scols_print_table(grid->table);
@@ -145,11 +177,11 @@ void rkp_grid_print(struct rkp_grid *grid, const char *before, FILE *out)
 static struct rkp_label running_label(const struct rkp_result *result)
 {
 	const struct rkp_spec *spec = &result->spec;
-	struct rkp_label label;
+	struct rkp_label label = { "" };
 
-	snprintf(label.text, sizeof(label.text), "%s %s on %s%s%s", rkp_test_names[spec->test],
-		 rkp_format_size(spec->size).text, result->backend, result->varied ? " " : "",
-		 result->varied ?: "");
+	rkp_strcatf(label.text, sizeof(label.text), "%s %s on %s%s%s", rkp_test_names[spec->test],
+		    rkp_format_size(spec->size).text, rkp_backend_label(result->backend).text,
+		    result->varied ? " " : "", result->varied ?: "");
 	return label;
 }
 
@@ -201,6 +233,33 @@ void rkp_progress_show(struct rkp_progress *progress, const struct rkp_result *r
 	/* A line that wraps cannot be erased. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	fprintf(stderr, ERASE_LINE "%.*s", (window.ws_col ?: 80) - 1, line);
+}
+
+/* A log cannot be redrawn, so it gets a line when each of several cases ends. */
+void rkp_progress_log_case(const struct rkp_progress *progress, const struct rkp_report *report,
+			   unsigned int nr_results)
+{
+	struct json_object *results = rkp_results(report->doc);
+	size_t end = rkp_json_length(results), first = end - nr_results;
+	struct json_object *result = rkp_json_at(results, first);
+	char line[RKP_TEXT_SIZE] = "";
+	bool ran = false;
+
+	if (progress->enabled || progress->total < 2 || !report->output->logs_cases)
+		return;
+	rkp_strcatf(line, sizeof(line), "[%u/%u] %s %s", progress->done, progress->total,
+		    rkp_case_label(result).text,
+		    rkp_format_size(rkp_json_get_u64(result, "size")).text);
+	for (size_t id = first; id < end; id++) {
+		result = rkp_json_at(results, id);
+		ran |= !rkp_has_status(result, RKP_UNSUPPORTED);
+		rkp_strcatf(line, sizeof(line), "%s %s %s", id == first ? ":" : ",",
+			    rkp_variant_label(result).text,
+			    rkp_has_status(result, RKP_OK) ? rkp_format_headline(result).text :
+							     rkp_json_get_text(result, "status"));
+	}
+	if (ran)
+		fprintf(stderr, "%s\n", line);
 }
 
 void rkp_progress_clear(struct rkp_progress *progress)

@@ -285,6 +285,7 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	sweep->random = (u64)config->spec.seed << 32;
 	sweep->watcher.progress = show_progress;
 	rkp_progress_init(&sweep->progress, nr_cases);
+	rkp_report_set_planned(report, nr_cases * (config->nr_variants / config->nr_compared));
 	for (unsigned int i = 0; i < config->nr_compared; i++)
 		rkp_report_add_variant(report, config->variants[i].name,
 				       config->variants[i].varied);
@@ -301,6 +302,8 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 		measure_points(sweep);
 		sweep->progress.done++;
 		rkp_report_add_results(report, sweep->results, config->nr_variants);
+		if (!ret)
+			rkp_progress_log_case(&sweep->progress, report, config->nr_variants);
 		for (unsigned int i = 0; i < config->nr_variants && observer; i++) {
 			rkp_progress_clear(&sweep->progress);
 			observer->point_done(observer, session, &sweep->results[i]);

@@ -162,6 +162,7 @@ static int verbs_status(struct rkp_handle *handle, struct rkp_status *status,
 
 const struct rkp_backend rkp_verbs_backend = {
 	.name = "verbs",
+	.label = "user (libibverbs)",
 	.uverbs = true,
 	.probe = verbs_probe,
 	.probe_memory = rkp_verbs_probe_memory,
