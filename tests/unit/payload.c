@@ -93,6 +93,49 @@ static void edges_of_blocks(void **state)
 		flip_each_bit(LONG, offsets[i]);
 }
 
+/* From 512 bytes on, a CPU that has vector instructions uses them, 128 bytes at a time. */
+static void long_payloads_are_the_same_as_their_bytes(void **state)
+{
+	static u8 bytes[2 * SZ_1K];
+
+	for (u32 i = 0; i < sizeof(bytes); i++)
+		rkp_payload_fill(bytes + i, i, 1, WORD);
+	for (u32 length = 500; length <= 800; length++) {
+		u32 from = length % 19;
+		u8 *start = buffer + 1 + length % 37;
+		struct rkp_mismatch unused;
+
+		memset(buffer, GUARD, sizeof(bytes));
+		rkp_payload_fill(start, from, length, WORD);
+		assert_memory_equal(start, bytes + from, length);
+		expect_guard(start - 1, 1);
+		expect_guard(start + length, 128);
+		assert_true(rkp_payload_check(start, from, length, WORD, &unused));
+	}
+}
+
+static void every_bit_of_a_long_payload(void **state)
+{
+	const u32 length = 5 * 128 + 64 + 8 + 3;
+
+	rkp_payload_fill(buffer, 0, length, WORD);
+	for (u32 offset = 0; offset < length; offset++)
+		flip_each_bit(length, offset);
+}
+
+/* The same bit is wrong twice, in any two words, so that the two might cancel. */
+static void the_first_of_two_errors_is_found(void **state)
+{
+	for (u32 first = 8; first < 256; first += 8) {
+		for (u32 second = first + 8; second < 512; second += 8) {
+			rkp_payload_fill(buffer, 0, 512, WORD);
+			buffer[first] ^= 1;
+			buffer[second] ^= 1;
+			expect_mismatch(buffer, 512, first);
+		}
+	}
+}
+
 /* Even a message of one byte fails, for as long as one byte can differ. */
 static void stale_data_fails(void **state)
 {
@@ -193,6 +236,9 @@ static const unit_test tests[] = {
 	cmocka_unit_test(every_length_stays_in_bounds),
 	cmocka_unit_test(every_bit_at_every_length),
 	cmocka_unit_test(edges_of_blocks),
+	cmocka_unit_test(long_payloads_are_the_same_as_their_bytes),
+	cmocka_unit_test(every_bit_of_a_long_payload),
+	cmocka_unit_test(the_first_of_two_errors_is_found),
 	cmocka_unit_test(stale_data_fails),
 	cmocka_unit_test(shifted_data_fails),
 	cmocka_unit_test(repeated_data_fails),

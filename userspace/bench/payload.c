@@ -54,8 +54,8 @@ static void measure(u32 size)
 int main(void)
 {
 	printf("| size | fill/memcpy | check/memcpy |\n|---|--:|--:|\n");
-	measure(4096);
-	measure(SZ_64K);
+	for (u32 size = SZ_4K; size <= SZ_64K; size *= 2)
+		measure(size);
 	measure(SZ_1M);
 	measure(8 * SZ_1M);
 	return 0;

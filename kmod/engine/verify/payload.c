@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Filling, checking and copying payloads, at the speed of memory. */
-#include "engine/verify/payload.h"
+#include "engine/verify/vector.h"
 
 #define WORD 8U
 
 /* One pass of a loop takes this much, so that it is bound by memory and not by its additions. */
 #define LINE (8 * WORD)
 
-/* A message can be a gigabyte, so the loops reschedule this often. */
+/* A message can be a gigabyte, so the loops give up the FPU and reschedule this often. */
 #define BLOCK (512 * LINE)
 
 /* This is the finalizer of SplitMix64, a bijection in which every bit affects every other. */
@@ -29,6 +29,11 @@ static inline u8 byte_at(struct rkp_payload_seq seq, u32 offset)
 	return word_at(seq, offset) >> (offset % WORD * 8);
 }
 
+static inline struct rkp_payload_seq seq_from(struct rkp_payload_seq seq, u32 offset)
+{
+	return (struct rkp_payload_seq){ word_at(seq, offset), seq.step };
+}
+
 static __always_inline void write_pair(u8 *to, u64 *even, u64 *odd, u64 step)
 {
 	put_unaligned_le64(*even, to);
@@ -37,9 +42,10 @@ static __always_inline void write_pair(u8 *to, u64 *even, u64 *odd, u64 step)
 	*odd += 2 * step;
 }
 
-static void write_lines(u8 *to, u32 length, u64 even, u64 step)
+/* Returns @length, which is a number of whole lines. */
+static u32 write_lines(u8 *to, u32 length, struct rkp_payload_seq seq)
 {
-	u64 odd = even + step;
+	u64 even = seq.first, step = seq.step, odd = even + step;
 
 	for (const u8 *end = to + length; to < end; to += LINE) {
 		write_pair(to, &even, &odd, step);
@@ -47,6 +53,7 @@ static void write_lines(u8 *to, u32 length, u64 even, u64 step)
 		write_pair(to + 32, &even, &odd, step);
 		write_pair(to + 48, &even, &odd, step);
 	}
+	return length;
 }
 
 void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq seq)
@@ -62,7 +69,8 @@ void rkp_payload_fill(void *buffer, u32 from, u32 length, struct rkp_payload_seq
 			part = WORD;
 			put_unaligned_le64(word_at(seq, from), buffer);
 		} else {
-			write_lines(buffer, part, word_at(seq, from), seq.step);
+			part = rkp_vector_fill(buffer, part, seq_from(seq, from)) ?:
+				       write_lines(buffer, part, seq_from(seq, from));
 		}
 		if (part == BLOCK)
 			rkp_cond_resched();
@@ -80,11 +88,14 @@ static __always_inline bool pair_differs(const u8 *at, u64 *even, u64 *odd, u64 
 }
 
 /* Returns how many bytes are right, in whole lines from the first. */
-static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
+static u32 check_lines(const u8 *bytes, u32 length, struct rkp_payload_seq seq)
 {
+	u64 even = seq.first, step = seq.step, odd = even + step;
+	u32 right = rkp_vector_check(bytes, length, seq);
 	const u8 *at = bytes, *end = bytes + length;
-	u64 odd = even + step;
 
+	if (right)
+		return right;
 	for (; at < end; at += LINE)
 		if (pair_differs(at, &even, &odd, step) ||
 		    pair_differs(at + 16, &even, &odd, step) ||
@@ -98,11 +109,9 @@ static u32 check_lines(const u8 *bytes, u32 length, u64 even, u64 step)
 static __always_inline u32 check_start(const u8 *bytes, u32 from, u32 left,
 				       struct rkp_payload_seq seq)
 {
-	u64 word = word_at(seq, from);
-
-	if (from % WORD || left < WORD || get_unaligned_le64(bytes) != word)
+	if (from % WORD || left < WORD || get_unaligned_le64(bytes) != word_at(seq, from))
 		return *bytes == byte_at(seq, from) ? 1 : 0;
-	return check_lines(bytes, min(left / LINE * LINE, BLOCK), word, seq.step) ?: WORD;
+	return check_lines(bytes, min(left / LINE * LINE, BLOCK), seq_from(seq, from)) ?: WORD;
 }
 
 bool rkp_payload_check(const void *buffer, u32 from, u32 length, struct rkp_payload_seq seq,
