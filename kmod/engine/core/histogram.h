@@ -21,9 +21,10 @@ struct rkp_histogram {
 /* The sample must fit in RKP_SAMPLE_BITS. */
 static __always_inline size_t rkp_bucket_within(u64 ns)
 {
-	size_t shift = (size_t)fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
+	u32 shift = fls64(ns | BIT(RKP_BUCKET_BITS)) - 1 - RKP_BUCKET_BITS;
+	u32 within = ns >> shift;
 
-	return (shift << RKP_BUCKET_BITS) + (ns >> shift);
+	return within + (shift << RKP_BUCKET_BITS);
 }
 
 static inline u32 rkp_bucket_of(u64 ns)
@@ -46,23 +47,12 @@ static inline void rkp_add_squares(struct rkp_counters *counters, u64 high, u64 
 		counters->squares_high++;
 }
 
-/* This is the slow path, for a new extreme or for a sample whose square exceeds 64 bits. */
-static inline void rkp_add_outlier(struct rkp_histogram *histogram, struct rkp_counters *counters,
-				   u64 ns)
-{
-	u64 low = (u32)ns, high = ns >> 32;
+void rkp_histogram_add_outlier(struct rkp_histogram *histogram, struct rkp_counters *counters,
+			       u64 ns);
 
-	if (!counters->samples || ns < counters->min_ns)
-		counters->min_ns = ns;
-	counters->max_ns = max(counters->max_ns, ns);
-	/* The square is taken by halves, since 32-bit kernels have no wider type. */
-	rkp_add_squares(counters, 0, low * low);
-	rkp_add_squares(counters, high * high + (high * low >> 31), high * low << 33);
-	histogram->counts[rkp_bucket_of(ns)]++;
-}
-
-static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
-					      struct rkp_counters *counters, u64 ns)
+/* Adds a sample to all but the number and the sum of the samples. */
+static __always_inline void rkp_histogram_count(struct rkp_histogram *histogram,
+						struct rkp_counters *counters, u64 ns)
 {
 	/* A truncated maximum can only send a sample to the slow path. */
 	if (likely(ns >= counters->min_ns) && likely(ns <= (u32)counters->max_ns)) {
@@ -71,8 +61,14 @@ static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
 			counters->squares_high++;
 		histogram->counts[rkp_bucket_within(ns)]++;
 	} else {
-		rkp_add_outlier(histogram, counters, ns);
+		rkp_histogram_add_outlier(histogram, counters, ns);
 	}
+}
+
+static __always_inline void rkp_histogram_add(struct rkp_histogram *histogram,
+					      struct rkp_counters *counters, u64 ns)
+{
+	rkp_histogram_count(histogram, counters, ns);
 	counters->samples++;
 	counters->sum_ns += ns;
 }

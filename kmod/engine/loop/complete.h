@@ -5,10 +5,36 @@
 
 #include "engine/loop/patterns.h"
 
+static __always_inline int rkp_poll_batch(struct rkp_lane *lane, struct rkp_wc *wcs,
+					  unsigned int mode)
+{
+	/* With one message in flight, looking for a second completion only delays the first. */
+	int count = rkp_poll_cq(lane->ctx, wcs, mode & RKP_MODE_ONE_QP ? 1 : RKP_POLL_BATCH);
+
+	if (unlikely(count < 0))
+		rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
+	return count;
+}
+
 static __always_inline bool rkp_is_message(const struct rkp_lane *lane,
 					   const struct rkp_completion *wc)
 {
 	return wc->is_write_imm ? lane->rx.by_write_imm : wc->length == lane->rx.length;
+}
+
+/*
+ * Returns whether a good receive is a message of the test, with the immediate @imm if it needs one.
+ * Each condition decodes it anew, so that a field is loaded only where it is compared.
+ */
+static __always_inline bool rkp_recv_is_right(const struct rkp_lane *lane, const struct rkp_wc *raw,
+					      u32 imm, unsigned int mode)
+{
+	if (rkp_wc_decode(raw).is_write_imm ? !lane->rx.by_write_imm :
+					      rkp_wc_decode(raw).length != lane->rx.length)
+		return false;
+	if (!(mode & RKP_MODE_IMM))
+		return true;
+	return rkp_wc_decode(raw).has_immediate && be32_to_cpu(rkp_wc_decode(raw).immediate) == imm;
 }
 
 static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp *qp,
@@ -46,10 +72,8 @@ static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp
 static __always_inline int rkp_poll_memory(struct rkp_lane *lane, unsigned int mode)
 {
 	struct rkp_qp *qp = rkp_current_qp(lane, mode);
-	/* The byte is not given back to the device, because that could overwrite the next one. */
-	u8 *last = rkp_area_begin_cpu(lane, RKP_SINK, rkp_last_byte(lane, qp, mode), 1);
 
-	if (READ_ONCE(*last) != rkp_marker(qp->received))
+	if (!rkp_has_marker(lane, qp, qp->received, mode))
 		return 0;
 	if (mode & RKP_MODE_LOSSY)
 		rkp_lossy_note_payload(lane, qp);
@@ -134,8 +158,8 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 
 /*
  * In a plain bandwidth test, most completions are good messages on the same QP as the one
- * before. This handles a run of those among the @more after @raw, and returns its length. It
- * stops at any other completion, and at one that makes a credit due.
+ * before. This handles a run of those among the @more after the receive @raw, and returns its
+ * length. It stops at any other completion, and at one that makes a credit due.
  */
 static __always_inline u32 rkp_complete_recv_batch(struct rkp_lane *lane, const struct rkp_wc *raw,
 						   u32 more, unsigned int mode)
@@ -145,16 +169,13 @@ static __always_inline u32 rkp_complete_recv_batch(struct rkp_lane *lane, const 
 	u32 expected = rkp_immediate(qp->sink_key, qp->received), count;
 	const struct rkp_wc *next = raw + 1, *end;
 
-	if (rkp_wr_id_kind(id) != RKP_WR_RECV || rkp_credit_is_due(lane, qp))
+	if (rkp_credit_is_due(lane, qp))
 		return 0;
 	end = next + min_t(u64, more, qp->granted + lane->setup.credit_batch - qp->received - 1);
 	for (; next < end; next++, expected += RKP_IMMEDIATE_STEP) {
-		struct rkp_completion wc = rkp_wc_decode(next);
-
 		/* The lower half of an id is the kind and the QP. */
-		if ((u32)wc.id != (u32)id || wc.status || !rkp_is_message(lane, &wc) ||
-		    ((mode & RKP_MODE_IMM) &&
-		     (!wc.has_immediate || wc.immediate != cpu_to_be32(expected))))
+		if ((u32)rkp_wc_decode(next).id != (u32)id || rkp_wc_decode(next).status ||
+		    !rkp_recv_is_right(lane, next, expected, mode))
 			break;
 	}
 	count = next - raw - 1;
@@ -174,7 +195,8 @@ static __always_inline int rkp_complete_all(struct rkp_lane *lane, const struct 
 
 		if (unlikely(ret))
 			return ret;
-		if (!(mode & ~RKP_MODE_IMM) && count > 1) {
+		if (!(mode & ~RKP_MODE_IMM) && count > 1 &&
+		    rkp_wr_id_kind(rkp_wc_decode(raw).id) == RKP_WR_RECV) {
 			u32 run = rkp_complete_recv_batch(lane, raw, count - 1, mode);
 
 			raw += run;

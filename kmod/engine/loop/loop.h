@@ -34,20 +34,9 @@
  * ``struct rkp_completion rkp_wc_decode(wc)``
  *   Translates a completion.
  */
-#include "engine/loop/complete.h"
+#include "engine/loop/ping_pong.h"
 
 #define RKP_MAX_POLLS_PER_CLOCK_READ 64
-
-static __always_inline int rkp_poll_batch(struct rkp_lane *lane, struct rkp_wc *wcs,
-					  unsigned int mode)
-{
-	/* With one message in flight, looking for a second completion only delays the first. */
-	int count = rkp_poll_cq(lane->ctx, wcs, mode & RKP_MODE_ONE_QP ? 1 : RKP_POLL_BATCH);
-
-	if (unlikely(count < 0))
-		rkp_job_fail(lane->job, RDMAKPERF_CAUSE_SYSTEM, -count);
-	return count;
-}
 
 /* Polls once in any mode, for event-driven polling. Its caller may be unable to sleep. */
 static noinline int rkp_lane_poll(struct rkp_lane *lane)
@@ -85,7 +74,10 @@ static __always_inline int rkp_loop_in_mode(struct rkp_lane *lane, unsigned int 
 				return ret;
 		}
 
-		count = rkp_poll_batch(lane, wcs, mode);
+		if (__builtin_constant_p(mode) && rkp_mode_is_plain_ping_pong(mode))
+			count = rkp_poll_ping_pong(lane, wcs, &polls, mode);
+		else
+			count = rkp_poll_batch(lane, wcs, mode);
 		if (count > 0) {
 			ret = rkp_complete_all(lane, wcs, mode & RKP_MODE_ONE_QP ? 1 : count, mode);
 			if (unlikely(ret))
@@ -116,9 +108,6 @@ static __always_inline int rkp_loop_in_mode(struct rkp_lane *lane, unsigned int 
 	}
 	return 0;
 }
-
-#define RKP_MODE_PING (RKP_MODE_PING_PONG | RKP_MODE_ONE_QP)
-#define RKP_MODE_PONG (RKP_MODE_PING | RKP_MODE_TARGET)
 
 /* Each common mode gets a loop of its own, without the branches for the others. */
 static noinline int rkp_loop_run(struct rkp_lane *lane)

@@ -8,6 +8,15 @@
 
 #include "engine/loop/post.h"
 
+#define RKP_MODE_PING (RKP_MODE_PING_PONG | RKP_MODE_ONE_QP)
+#define RKP_MODE_PONG (RKP_MODE_PING | RKP_MODE_TARGET)
+
+/* These modes have a loop of their own, with the fast path of engine/loop/ping_pong.h. */
+static __always_inline bool rkp_mode_is_plain_ping_pong(unsigned int mode)
+{
+	return (mode & ~(RKP_MODE_TARGET | RKP_MODE_IMM | RKP_MODE_POLL_MEMORY)) == RKP_MODE_PING;
+}
+
 static __always_inline u32 rkp_send_room(const struct rkp_lane *lane, const struct rkp_qp *qp)
 {
 	return lane->tx.depth - (u32)(qp->posted - qp->completed);
@@ -23,7 +32,7 @@ static __always_inline int rkp_pattern_bandwidth(struct rkp_lane *lane, struct r
 {
 	if (qp->done)
 		return 0;
-	for (;;) {
+	do {
 		u64 credits = lane->tx.window - (qp->posted - qp->credited);
 		u64 left = qp->limit - qp->posted;
 		u32 count = min_t(u64, min(credits, left), lane->spec.queue.post_list);
@@ -38,7 +47,7 @@ static __always_inline int rkp_pattern_bandwidth(struct rkp_lane *lane, struct r
 			ret = rkp_control_request_if_due(lane, qp);
 		if (unlikely(ret))
 			return ret;
-	}
+	} while (rkp_send_room(lane, qp));
 	if (unlikely(qp->completed == qp->limit))
 		return rkp_lane_finish_qp(lane, qp);
 	return 0;
@@ -49,10 +58,13 @@ static __always_inline int rkp_send_and_repost(struct rkp_lane *lane, struct rkp
 					       unsigned int mode)
 {
 	int ret = rkp_post_messages(lane, qp, 1, mode);
+	u32 early;
 
 	if (unlikely(ret))
 		return ret;
-	if (unlikely(qp->recvs_consumed >= lane->rx.repost_at))
+	/* A signaled round may post them one early, so that one round in a batch does both. */
+	early = rkp_mode_is_plain_ping_pong(mode) && !qp->unsignaled;
+	if (unlikely(qp->recvs_consumed + early >= lane->rx.repost_at))
 		return rkp_post_recvs(lane, qp);
 	return 0;
 }

@@ -132,6 +132,24 @@ static __always_inline u64 rkp_last_byte(const struct rkp_lane *lane, const stru
 	return index * lane->setup.areas[RKP_SINK].stride + lane->spec.size - 1;
 }
 
+static __always_inline void rkp_write_marker(struct rkp_lane *lane, const struct rkp_qp *qp,
+					     u64 number, unsigned int mode)
+{
+	u64 offset = rkp_last_byte(lane, qp, mode);
+
+	*(u8 *)rkp_area_begin_cpu(lane, RKP_SOURCE, offset, 1) = rkp_marker(number);
+	rkp_area_end_cpu(lane, RKP_SOURCE, offset, 1);
+}
+
+/* The byte is not given back to the device, because that could overwrite the next one. */
+static __always_inline bool rkp_has_marker(struct rkp_lane *lane, const struct rkp_qp *qp,
+					   u64 number, unsigned int mode)
+{
+	u8 *last = rkp_area_begin_cpu(lane, RKP_SINK, rkp_last_byte(lane, qp, mode), 1);
+
+	return READ_ONCE(*last) == rkp_marker(number);
+}
+
 static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_qp *qp,
 					  struct rkp_send_wr *first, u32 count, unsigned int mode)
 {
@@ -227,12 +245,8 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_q
 		for (u32 i = 0; i < count; i++, value += RKP_IMMEDIATE_STEP)
 			rkp_send_wr_set_imm(&first[i], cpu_to_be32(value));
 	}
-	if (mode & RKP_MODE_POLL_MEMORY) {
-		u64 offset = rkp_last_byte(lane, qp, mode);
-
-		*(u8 *)rkp_area_begin_cpu(lane, RKP_SOURCE, offset, 1) = rkp_marker(qp->posted);
-		rkp_area_end_cpu(lane, RKP_SOURCE, offset, 1);
-	}
+	if (mode & RKP_MODE_POLL_MEMORY)
+		rkp_write_marker(lane, qp, qp->posted, mode);
 
 	if (mode & RKP_MODE_LATENCY)
 		return rkp_post_one(lane, qp, &first[each - 1], mode);
