@@ -293,12 +293,13 @@ static void device_limits(struct kunit *test)
 	struct rkp_spec spec = spec_with(&fit->changes);
 	struct rkp_spec_error why = {};
 	struct rkp_caps caps = small;
-	struct rkp_setup setup;
+	struct rkp_setup *setup = kunit_kzalloc(test, sizeof(*setup), GFP_KERNEL);
 
+	KUNIT_ASSERT_NOT_NULL(test, setup);
 	caps.iwarp = fit->iwarp;
 	KUNIT_ASSERT_EQ(test, rkp_spec_validate(&spec, &why), 0);
-	rkp_setup_init(&setup, &spec, 0, &caps);
-	KUNIT_EXPECT_EQ(test, rkp_setup_check(&setup, &spec, &caps, &why),
+	rkp_setup_init(setup, &spec, 0, &caps);
+	KUNIT_EXPECT_EQ(test, rkp_setup_check(setup, &spec, &caps, &why),
 			fit->blamed ? -EOPNOTSUPP : 0);
 	KUNIT_EXPECT_EQ(test, why.attr, fit->blamed);
 }
