@@ -200,7 +200,7 @@ const struct rkp_option rkp_run_options[] = {
 	PARAM(0, "lanes", "N", LANES, "threads at each end, each with its own QPs and CQ (1)"),
 	PARAM('q', "qps", "N", QPS, "QPs in each lane, for each peer (1)"),
 	PARAM('t', "tx-depth", "N", TX_DEPTH,
-	      "messages in flight on a QP (latency: up to 32, bandwidth: up to 128)"),
+	      "messages in flight on a QP (up to 128, or 32 in some latency tests)"),
 	PARAM('r', "rx-depth", "N", RX_DEPTH, "receives kept posted on a QP (up to 512)"),
 	PARAM('l', "post-list", "N", POST_LIST,
 	      "messages in one post of a bandwidth test (a quarter of -t, up to 32)"),

@@ -35,6 +35,7 @@ struct rkp_host {
 	char scheduling[RKP_NAME_SIZE]; /* policy, priority and CPU quota; empty for the defaults */
 	u64 clock_step_ns;
 	u32 emulated_cpu;
+	u32 instruction_clock; /* a nanosecond is one instruction, as in the exact lab */
 };
 
 extern const struct rkp_record rkp_host_record;
@@ -72,6 +73,7 @@ struct rkp_rank_info {
 	const char *backend;
 	u32 host; /* an index into the report's hosts */
 	u64 clock_step_ns; /* of that host */
+	bool instruction_clock; /* likewise */
 	u32 cpus[RDMAKPERF_MAX_LANES];
 	u32 nr_cpus;
 	const char *unmatched; /* why the caller's scheduling does not apply to it, or NULL */

@@ -12,6 +12,10 @@
 #define WARM_UP_BYTES SZ_1M
 #define RECV_BUFFER_BYTES (4ULL * SZ_1M)
 
+/* An instruction clock takes ten seconds or more for one of its own, so its rounds are counted. */
+#define EXACT_MESSAGES 1024
+#define EXACT_BYTES (2ULL * SZ_1M)
+
 /* The default queue depths are halved up to this many times to make them fit. */
 #define MAX_HALVINGS 8
 
@@ -234,6 +238,16 @@ static bool must_signal_all(const struct rkp_spec *spec, const struct rkp_caps *
 	return setup.op == RKP_OP_WRITE_IMM;
 }
 
+/* A ping-pong has one message in flight, but with a deep queue fewer of them are signaled. */
+static bool has_deep_queues(const struct rkp_spec *spec)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+
+	if (test->pattern == RKP_PATTERN_PING_PONG)
+		return !rkp_spec_uses_protocol(spec) && !spec->verify;
+	return test->pattern == RKP_PATTERN_BANDWIDTH;
+}
+
 /* The depths follow from the size and the QPs, so a size runs the same alone and in a sweep. */
 static void set_queue_depths(const struct rkp_config *config, const struct rkp_caps *caps,
 			     struct rkp_spec *spec, u32 halvings)
@@ -242,7 +256,7 @@ static void set_queue_depths(const struct rkp_config *config, const struct rkp_c
 	bool bandwidth = test->pattern == RKP_PATTERN_BANDWIDTH;
 	struct rkp_queue_params *queue = &spec->queue;
 	u64 size = spec->size ?: 1, window = WINDOW_BYTES / (size * count_qps(spec));
-	u32 depth = min(bandwidth ? 128 : 32, 4096 / count_qps(spec));
+	u32 depth = min(has_deep_queues(spec) ? 128 : 32, 4096 / count_qps(spec));
 	u32 tx, rx, post_list;
 
 	tx = clamp_u32(min(depth, window) >> halvings, 2, depth ?: 2);
@@ -378,10 +392,21 @@ static u32 default_inline_size(const struct rkp_config *config, const struct rkp
 static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
 					const struct rkp_constraints *constraints)
 {
-	if (!constraints->software)
+	if (!constraints->software && !constraints->instruction_clock)
 		return RDMAKPERF_POLL_SPIN;
 	/* A real-time thread yields only to its equals, so it would starve the provider. */
 	return constraints->realtime && !spec->rate ? RDMAKPERF_POLL_EVENT : RDMAKPERF_POLL_YIELD;
+}
+
+static void set_default_length(struct rkp_spec *spec, const struct rkp_config *config,
+			       const struct rkp_constraints *constraints)
+{
+	u32 messages = clamp_u32(EXACT_BYTES / (spec->size ?: 1), 1, EXACT_MESSAGES);
+
+	if (constraints->instruction_clock)
+		spec->iterations = max(messages / count_qps(spec), 2U);
+	else
+		spec->duration_ns = max(NSEC_PER_SEC / config->rounds, 20 * NSEC_PER_MSEC);
 }
 
 void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *config,
@@ -410,7 +435,7 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 
 	qps = count_qps(spec);
 	if (!spec->iterations && !spec->duration_ns && !rkp_given(config, DURATION_NS))
-		spec->duration_ns = max(NSEC_PER_SEC / config->rounds, 20 * NSEC_PER_MSEC);
+		set_default_length(spec, config, constraints);
 	if (!rkp_given(config, WARMUP) && !test->random_layouts)
 		spec->warmup = clamp_u32(WARM_UP_BYTES / max((u64)spec->size * qps, 1ULL), 1,
 					 max(RKP_DEFAULT_WARMUP / qps, 2U));

@@ -257,6 +257,7 @@ static void place_variant(struct rkp_session *session, struct rkp_placement *pla
 	struct rkp_constraints *constraints = &placement->constraints;
 	cpu_set_t *used;
 
+	constraints->instruction_clock = session->hosts[0].instruction_clock;
 	if (!placement->endpoints[0].backend->no_device &&
 	    choose_ports(session, placement, local, remote))
 		return;

@@ -31,6 +31,7 @@ struct rkp_constraints {
 	u64 job_memory; /* bytes that one job may allocate */
 	u64 job_locked; /* bytes that one job may pin */
 	bool software; /* some port has a software provider */
+	bool instruction_clock; /* rank 0 is in the exact lab */
 	bool no_device_memory; /* some endpoint has none */
 
 	/* These, and caps.iwarp, are never shared between variants. */
