@@ -44,6 +44,9 @@ def caveats(results: list[Result]) -> list[str]:
         causes.append("an emulated CPU")
     if causes:
         found.append(f"These results are from {' on '.join(causes)}, and say nothing about a NIC.")
+    if any(result.exact for result in results):
+        found.append("The clock counts instructions (insn): it shows the work on one CPU, and not "
+                     "what caches, system calls or a second CPU do to time.")
     if any(result.source.document["incomplete"] for result in results):
         found.append("The run is incomplete: it has only the cases that had finished.")
     return found

@@ -35,7 +35,7 @@ class Matrix:
         self.ranks = range(len(self._rows))
         self.step = math.ceil(len(self.ranks) / MAX_SQUARES)
         # For messages of one word, the rate says more than the bandwidth.
-        self.quantity = units.BANDWIDTH if result.size > WORD else units.RATE
+        self.quantity = result.by_its_clock(units.BANDWIDTH if result.size > WORD else units.RATE)
         self._factor = self.quantity.factor * (result.size if result.size > WORD else 1)
         self.median = node["median_messages_per_s"].number * self._factor
         self.slow_below = node["slow_below_messages_per_s"].number * self._factor

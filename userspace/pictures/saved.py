@@ -84,8 +84,15 @@ class Result:
         return f"{self.sized_case} on {self.variant}"
 
     @property
+    def exact(self) -> bool:
+        return self.node["instruction_clock"].value is True
+
+    def by_its_clock(self, quantity: units.Quantity) -> units.Quantity:
+        return units.EXACT[quantity] if self.exact else quantity
+
+    @property
     def quantity(self) -> units.Quantity:
-        return units.BY_METRIC[str(self.summary["metric"])]
+        return self.by_its_clock(units.BY_METRIC[str(self.summary["metric"])])
 
     @property
     def has_value(self) -> bool:

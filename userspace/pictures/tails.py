@@ -50,15 +50,15 @@ def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
     axes.set_xticks(list(ticks), list(ticks.values()))
     axes.set_xticks([], minor=True)
     axes.set_xlim(1, samples ** 1.03)
-    scale(axes, "y", units.time, (min(times[0] for _, times in tails) / 1.2,
-                                  max(times[-1] for _, times in tails) * 1.2))
+    scale(axes, "y", results[0].by_its_clock(units.LATENCY).show,
+          (min(times[0] for _, times in tails) / 1.2, max(times[-1] for _, times in tails) * 1.2))
     add_legend(axes)
 
 
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     """Only the smallest and the largest size of a sweep are plotted."""
     timed = (result for result in results_of(sources) if result.has_value and buckets_of(result))
-    for members in grouped(timed, lambda result: result.case).values():
+    for members in grouped(timed, lambda result: (result.case, result.exact)).values():
         sizes = [result.size for result in members]
         for size in sorted({min(sizes), max(sizes)}):
             results = [result for result in members if result.size == size]

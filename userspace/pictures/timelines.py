@@ -43,11 +43,13 @@ def draw(results: list[Result], palette: Palette, figure: Figure) -> None:
     timed = is_timed(results)
     panels = figure.subplots(2 if timed else 1, sharex=True, squeeze=False)[:, 0]
     metric = "messages_per_s" if timed or not results[0].size else "bytes_per_s"
-    draw_steps(panels[0], styles, units.BY_METRIC[metric], lambda interval: interval[metric])
+    draw_steps(panels[0], styles, results[0].by_its_clock(units.BY_METRIC[metric]),
+               lambda interval: interval[metric])
     if timed:
-        draw_steps(panels[1], styles, units.LATENCY, lambda each: each["latency_ns"]["p99"])
+        draw_steps(panels[1], styles, results[0].by_its_clock(units.LATENCY),
+                   lambda each: each["latency_ns"]["p99"])
         panels[1].set_ylabel("p99 latency")
-    panels[-1].set_xlabel("seconds measured")
+    panels[-1].set_xlabel("billions of instructions" if results[0].exact else "seconds measured")
     panels[-1].set_xlim(left=0)
     figure.align_ylabels()
     add_legend(panels[0])
@@ -68,6 +70,6 @@ def notes_on(results: list[Result]) -> list[str]:
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
     """A run that had an error is plotted too, since its intervals may show that coming."""
     watched = filter(intervals_of, results_of(sources))
-    for name, results in grouped(watched, lambda result: result.sized_case).items():
+    for (name, _), results in grouped(watched, lambda each: (each.sized_case, each.exact)).items():
         yield Plot(f"{name} time", f"{name}: rate over time", results, notes_on(results),
                    partial(draw, results, palette), HEIGHT + 1 if is_timed(results) else HEIGHT)

@@ -34,6 +34,18 @@ def rate(per_s: float, digits: int = 3) -> str:
     return scaled(per_s, ("/s", "k/s", "M/s", "G/s"), digits)
 
 
+def instructions(count: float, digits: int = 3) -> str:
+    return scaled(count, ("insn", "kinsn", "Minsn", "Ginsn"), digits)
+
+
+def exact_bandwidth(bytes_per_s: float, digits: int = 3) -> str:
+    return scaled(bytes_per_s, ("B/Ginsn", "B/Minsn", "B/kinsn", "B/insn"), digits)
+
+
+def exact_rate(per_s: float, digits: int = 3) -> str:
+    return scaled(per_s, ("/Ginsn", "/Minsn", "/kinsn"), digits)
+
+
 def ratio(value: float) -> str:
     """Use two decimals, or as many as two significant digits need."""
     return f"{value:.{max(2, 1 - math.floor(math.log10(value)))}f}"
@@ -54,3 +66,11 @@ BANDWIDTH = Quantity("bandwidth", "bandwidth", bandwidth, factor=8)
 RATE = Quantity("rate", "messages a second", rate)
 
 BY_METRIC = {"p50": LATENCY, "bytes_per_s": BANDWIDTH, "messages_per_s": RATE}
+
+# These take their places where the clock counts instructions.
+EXACT = {
+    LATENCY: Quantity("latency", "median latency, in instructions", instructions,
+                      lower_is_better=True),
+    BANDWIDTH: Quantity("bandwidth", "bytes for the instructions spent", exact_bandwidth),
+    RATE: Quantity("rate", "messages for the instructions spent", exact_rate),
+}

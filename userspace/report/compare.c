@@ -262,6 +262,8 @@ static bool settings_differ(struct json_object *baseline, struct json_object *re
 			rkp_strcatf(why, RKP_TEXT_SIZE, "%s%s",
 				    *why ? ", " : "the settings differ: ", field->name);
 	}
+	if (!*why && rkp_is_exact_result(baseline) != rkp_is_exact_result(result))
+		rkp_strcatf(why, RKP_TEXT_SIZE, "only one of the two clocks counts instructions");
 	json_object_put(defaults);
 	return *why;
 }

@@ -99,6 +99,7 @@ static const struct column {
 	{ "inline_size", "/spec/inline_size", RESULT },
 	{ "checked_immediates", "/checked/immediates", RESULT },
 	{ "checked_payloads", "/checked/payloads", RESULT },
+	{ "time_unit", "/4", COMPUTED },
 };
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */
@@ -140,6 +141,7 @@ static struct json_object *compute(struct json_object *doc, struct json_object *
 	rkp_json_append(values,
 			stopped_ns ? json_object_new_uint64(stopped_ns) : rkp_json_text(""));
 	rkp_json_append(values, json_object_new_boolean(rkp_json_get_bool(doc, "incomplete")));
+	rkp_json_append(values, rkp_json_text(rkp_is_exact_result(result) ? "instructions" : "ns"));
 	return values;
 }
 

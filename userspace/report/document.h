@@ -58,6 +58,23 @@ static inline bool rkp_is_measured(struct json_object *result)
 	return rkp_json_get(result, "messages");
 }
 
+/* Returns whether the result's times are counts of instructions. */
+static inline bool rkp_is_exact_result(struct json_object *result)
+{
+	return rkp_json_get_bool(result, "instruction_clock");
+}
+
+/* Returns whether that holds for the whole document. */
+static inline bool rkp_is_exact(struct json_object *doc)
+{
+	struct json_object *hosts = rkp_json_get(doc, "hosts");
+
+	rkp_json_for_each(host, i, hosts)
+		if (!rkp_json_get_bool(host, "instruction_clock"))
+			return false;
+	return rkp_json_length(hosts);
+}
+
 static inline struct json_object *rkp_get_spec(struct json_object *result)
 {
 	return rkp_json_get(result, "spec");
@@ -283,7 +300,11 @@ void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE
 /* Starts a row with the result's case and size. */
 void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result);
 void rkp_print_flood_table(struct json_object *doc, struct json_object *result, FILE *out);
-void rkp_print_interval_values(struct json_object *interval, FILE *out);
+void rkp_print_interval_values(struct json_object *result, struct json_object *interval, FILE *out);
+/* These three use the units of the result's clock, which are seconds or instructions. */
+struct rkp_text rkp_format_time_of(struct json_object *result, double ns);
+struct rkp_text rkp_format_bandwidth_of(struct json_object *result, double bytes_per_s);
+struct rkp_text rkp_format_rate_of(struct json_object *result, double per_s);
 /* Returns the median latency, the bandwidth or the rate: the one that a comparison uses. */
 struct rkp_text rkp_format_headline(struct json_object *result);
 /* Returns in words what the result's latency measures, or "" if it has none. */

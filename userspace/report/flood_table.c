@@ -10,6 +10,7 @@
 #define MAP_TICK 8
 
 struct matrix {
+	struct json_object *result;
 	struct json_object *rates;
 	u32 nr_ranks;
 	double size; /* of a message */
@@ -31,8 +32,8 @@ static bool is_slow(const struct matrix *matrix, u32 from, u32 to)
 static struct rkp_text format_rate(const struct matrix *matrix, double rate)
 {
 	if (matrix->size > sizeof(u64))
-		return rkp_format_bandwidth(rate * matrix->size);
-	return rkp_format_rate(rate);
+		return rkp_format_bandwidth_of(matrix->result, rate * matrix->size);
+	return rkp_format_rate_of(matrix->result, rate);
 }
 
 static void print_numbers(const struct matrix *matrix, FILE *out)
@@ -122,6 +123,7 @@ void rkp_print_flood_table(struct json_object *doc, struct json_object *result, 
 	struct json_object *slow_pairs = rkp_json_get(json, "slow_pairs");
 	u64 nr_slow = rkp_json_get_u64(json, "slow_count");
 	const struct matrix matrix = {
+		.result = result,
 		.rates = rates,
 		.nr_ranks = min(rkp_json_length(rates), RDMAKPERF_MAX_RANKS),
 		.size = (double)rkp_json_get_u64(result, "size"),

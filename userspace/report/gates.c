@@ -109,17 +109,18 @@ static bool is_met(const struct rkp_gate *gate, double value)
 	return gate->below ? value < gate->bound : value > gate->bound;
 }
 
-static struct rkp_text format_value(const struct rkp_metric *metric, double value)
+static struct rkp_text format_value(struct json_object *result, const struct rkp_metric *metric,
+				    double value)
 {
 	struct rkp_text plain;
 
 	switch (metric->quantity) {
 	case RKP_TIME:
-		return rkp_format_time(value);
+		return rkp_format_time_of(result, value);
 	case RKP_BANDWIDTH:
-		return rkp_format_bandwidth(value);
+		return rkp_format_bandwidth_of(result, value);
 	case RKP_RATE:
-		return rkp_format_rate(value);
+		return rkp_format_rate_of(result, value);
 	default:
 		snprintf(plain.text, sizeof(plain.text), "%.6g", value);
 		return plain;
@@ -164,7 +165,7 @@ static struct json_object *apply_gate(struct json_object *doc, const struct rkp_
 				       why_not);
 		else
 			rkp_err_append(&err, "; %s has %s", rkp_label(result).text,
-				       format_value(metric, value).text);
+				       format_value(result, metric, value).text);
 	}
 
 	/* A gate that applies to no result fails, so that a mistake in it cannot pass. */

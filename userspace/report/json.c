@@ -25,6 +25,7 @@ static const struct rkp_field host_fields[] = {
 	RKP_FIELD(rkp_host, version, RKP_NAME),
 	RKP_FIELD(rkp_host, clock_step_ns, RKP_NUMBER),
 	RKP_FIELD(rkp_host, scheduling, RKP_NAME),
+	RKP_FIELD(rkp_host, instruction_clock, RKP_FLAG),
 };
 
 const struct rkp_record rkp_host_record = RKP_RECORD(rkp_host, host_fields);
@@ -374,6 +375,8 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 		if (rkp_element_init(&element, spec))
 			rkp_json_put_u64(json, "count", spec->size / element.bytes);
 	}
+	if (result->info && result->info[0].instruction_clock)
+		rkp_json_put_bool(json, "instruction_clock", true);
 	rkp_json_put_err(json, &result->err);
 	if (result->error.cause) {
 		struct rkp_error error = result->error;

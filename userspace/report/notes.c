@@ -264,8 +264,10 @@ static struct rkp_text format_part(struct json_object *result, struct json_objec
 		rkp_json_get_double(part, "messages") / rkp_json_get_double(result, "messages");
 
 	if (!rkp_json_get_u64(result, "size"))
-		return rkp_format_rate(fraction * rkp_json_get_double(result, "messages_per_s"));
-	return rkp_format_bandwidth(fraction * rkp_json_get_double(result, "bytes_per_s"));
+		return rkp_format_rate_of(result,
+					  fraction * rkp_json_get_double(result, "messages_per_s"));
+	return rkp_format_bandwidth_of(result,
+				       fraction * rkp_json_get_double(result, "bytes_per_s"));
 }
 
 /* Says what a total is made of, and which part of the traffic the intervals show. */
@@ -300,7 +302,7 @@ static void print_traffic(struct json_object *result, const char *label, FILE *o
 	else if (bidirectional)
 		scope = " from the client";
 	fprintf(out, "%s: the slowest interval%s was ", label, scope);
-	rkp_print_interval_values(worst, out);
+	rkp_print_interval_values(result, worst, out);
 }
 
 /* Immediates and tags are always checked. The counts are summed over a test's results. */

@@ -161,7 +161,8 @@ static void print_method(const struct preamble *p)
 		all_verified = some_verified;
 	print_flag(p, "verify", all_verified, some_verified);
 
-	fprintf(p->out, ", %s clock (%llu ns)", clock, rkp_json_get_u64(client, "clock_ns"));
+	fprintf(p->out, ", %s clock (%llu %s)", clock, rkp_json_get_u64(client, "clock_ns"),
+		rkp_is_exact_result(first) ? "insn" : "ns");
 	rkp_json_for_each(result, i, p->variants) {
 		struct json_object *host = rkp_get_host(p->doc, rkp_get_endpoint(result, 0));
 
@@ -213,6 +214,10 @@ void rkp_print_caveats(struct json_object *doc, FILE *out)
 		fprintf(out, "These results are from %s%s%s, and say nothing about a NIC.\n",
 			software ? "a software provider" : "", software && emulated ? " on " : "",
 			emulated ? "an emulated CPU" : "");
+	if (rkp_any_has(rkp_results(doc), "instruction_clock"))
+		fputs("The clock counts instructions (insn): it shows the work on one CPU, "
+		      "and not what caches, system calls or a second CPU do to time.\n",
+		      out);
 }
 
 /* Prints the document's label, and the date and label of each file that it was merged from. */

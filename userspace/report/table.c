@@ -28,9 +28,11 @@ void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result)
 	rkp_grid_cell(grid, "%s", rkp_format_size(rkp_json_get_u64(result, "size")).text);
 }
 
-static void add_time(struct rkp_grid *grid, struct json_object *object, const char *key)
+static void add_time(struct rkp_grid *grid, struct json_object *result, struct json_object *object,
+		     const char *key)
 {
-	rkp_grid_cell(grid, "%s", rkp_format_time(rkp_json_get_double(object, key)).text);
+	rkp_grid_cell(grid, "%s",
+		      rkp_format_time_of(result, rkp_json_get_double(object, key)).text);
 }
 
 /* Returns false if the row has the result's status in place of its values. */
@@ -62,7 +64,8 @@ static void print_latencies(struct json_object *doc, FILE *out)
 			if (rkp_has_too_few_samples(result, keys[i]))
 				rkp_grid_cell(&grid, "too few");
 			else
-				add_time(&grid, rkp_json_get(result, "latency_ns"), keys[i]);
+				add_time(&grid, result, rkp_json_get(result, "latency_ns"),
+					 keys[i]);
 		}
 	}
 	rkp_grid_print(&grid, "\n", out);
@@ -73,9 +76,9 @@ static void add_cpu_times(struct rkp_grid *grid, struct json_object *result)
 	struct json_object *client = rkp_get_endpoint(result, 0);
 	struct json_object *server = rkp_get_endpoint(result, 1);
 
-	add_time(grid, rkp_json_get(client, "cpu_ns_per_message"), "thread");
-	add_time(grid, rkp_json_get(server, "cpu_ns_per_message"), "thread");
-	add_time(grid, rkp_json_get(client, "cpu_ns_per_message"), "machine");
+	add_time(grid, result, rkp_json_get(client, "cpu_ns_per_message"), "thread");
+	add_time(grid, result, rkp_json_get(server, "cpu_ns_per_message"), "thread");
+	add_time(grid, result, rkp_json_get(client, "cpu_ns_per_message"), "machine");
 }
 
 static void print_rates(struct json_object *doc, FILE *out)
@@ -94,10 +97,12 @@ static void print_rates(struct json_object *doc, FILE *out)
 			continue;
 		if (!rkp_json_get_u64(result, "size"))
 			bytes_per_s = NAN;
-		rkp_grid_cell(&grid, "%s", rkp_format_time(ns).text);
-		rkp_grid_cell(&grid, "%s", rkp_format_bandwidth(bytes_per_s).text);
+		rkp_grid_cell(&grid, "%s", rkp_format_time_of(result, ns).text);
+		rkp_grid_cell(&grid, "%s", rkp_format_bandwidth_of(result, bytes_per_s).text);
 		rkp_grid_cell(&grid, "%s",
-			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
+			      rkp_format_rate_of(result,
+						 rkp_json_get_double(result, "messages_per_s"))
+				      .text);
 		add_cpu_times(&grid, result);
 	}
 	rkp_grid_print(&grid, "\n", out);
@@ -214,11 +219,13 @@ static void print_details(struct json_object *doc, FILE *out)
 		rkp_grid_case_row(&grid, result);
 		rkp_grid_cell(&grid, "%s", rkp_full_variant_label(result).text);
 		rkp_grid_cell(&grid, "%s",
-			      rkp_format_rate(rkp_json_get_double(result, "messages_per_s")).text);
+			      rkp_format_rate_of(result,
+						 rkp_json_get_double(result, "messages_per_s"))
+				      .text);
 		if (rkp_has_too_few_samples(result, "p99"))
 			rkp_grid_cell(&grid, "too few");
 		else
-			add_time(&grid, rkp_json_get(result, "latency_ns"), "p99");
+			add_time(&grid, result, rkp_json_get(result, "latency_ns"), "p99");
 		add_cpu_times(&grid, result);
 	}
 	rkp_grid_print(&grid, "\n", out);
@@ -239,7 +246,7 @@ static void print_breakdown(struct json_object *doc, FILE *out)
 		rkp_grid_case_row(&grid, result);
 		rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
 		for (int i = 0; i < RKP_NR_PHASES; i++)
-			add_time(&grid, times, rkp_phase_names[i]);
+			add_time(&grid, result, times, rkp_phase_names[i]);
 	}
 	rkp_grid_print(&grid, "\nThe mean time of an I/O at its initiator, by phase:\n", out);
 }
@@ -288,9 +295,10 @@ static double bucket_ns(struct json_object *bucket)
 }
 
 /* The rows are evenly spaced on a log scale, because a tail can be a thousand times the median. */
-static void print_histogram(struct json_object *buckets, FILE *out)
+static void print_histogram(struct json_object *result, struct json_object *buckets, FILE *out)
 {
 	double counts[HISTOGRAM_ROWS] = {}, max_count = 0, total = 0, seen = 0;
+	int width = rkp_is_exact_result(result) ? 10 : 9;
 	double min_ns = INFINITY, max_ns = 0, step;
 
 	rkp_json_for_each(bucket, i, buckets) {
@@ -308,11 +316,12 @@ static void print_histogram(struct json_object *buckets, FILE *out)
 		max_count = fmax(max_count, counts[row]);
 	}
 
-	fprintf(out, "%9s %10s %8s\n", "from", "samples", "so far");
+	fprintf(out, "%*s %10s %8s\n", width, "from", "samples", "so far");
 	for (int row = 0; row < HISTOGRAM_ROWS && seen < total; row++) {
 		seen += counts[row];
-		fprintf(out, "%9s %10.0f %7.2f%% ", rkp_format_time(min_ns * exp(row * step)).text,
-			counts[row], 100 * seen / total);
+		fprintf(out, "%*s %10.0f %7.2f%% ", width,
+			rkp_format_time_of(result, min_ns * exp(row * step)).text, counts[row],
+			100 * seen / total);
 		/* The bar is rounded up, so that a single sample shows. */
 		for (int i = 0; i < ceil(HISTOGRAM_WIDTH * counts[row] / max_count); i++)
 			fputc('#', out);
@@ -327,7 +336,7 @@ void rkp_print_histograms(struct json_object *doc, FILE *out)
 
 		if (rkp_json_length(buckets)) {
 			fprintf(out, "\n%s\n", rkp_label(result).text);
-			print_histogram(buckets, out);
+			print_histogram(result, buckets, out);
 		}
 		json_object_put(buckets);
 	}

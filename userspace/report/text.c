@@ -55,6 +55,29 @@ struct rkp_text rkp_format_rate(double per_s)
 	return format_scaled(per_s, (const char *const[]){ "/s", "k/s", "M/s", NULL });
 }
 
+struct rkp_text rkp_format_time_of(struct json_object *result, double ns)
+{
+	if (!rkp_is_exact_result(result))
+		return rkp_format_time(ns);
+	return format_scaled(ns, (const char *const[]){ "insn", "kinsn", "Minsn", "Ginsn", NULL });
+}
+
+struct rkp_text rkp_format_bandwidth_of(struct json_object *result, double bytes_per_s)
+{
+	static const char *const units[] = { "B/Ginsn", "B/Minsn", "B/kinsn", "B/insn", NULL };
+
+	if (!rkp_is_exact_result(result))
+		return rkp_format_bandwidth(bytes_per_s);
+	return format_scaled(bytes_per_s, units);
+}
+
+struct rkp_text rkp_format_rate_of(struct json_object *result, double per_s)
+{
+	if (!rkp_is_exact_result(result))
+		return rkp_format_rate(per_s);
+	return format_scaled(per_s, (const char *const[]){ "/Ginsn", "/Minsn", "/kinsn", NULL });
+}
+
 /* A ratio has two decimals, or as many as two significant digits need. */
 struct rkp_text rkp_format_ratio(double ratio)
 {
@@ -76,10 +99,10 @@ struct rkp_text rkp_format_headline(struct json_object *result)
 	struct json_object *latency = rkp_json_get(result, "latency_ns");
 
 	if (latency)
-		return rkp_format_time(rkp_json_get_double(latency, "p50"));
+		return rkp_format_time_of(result, rkp_json_get_double(latency, "p50"));
 	if (rkp_json_get_u64(result, "size"))
-		return rkp_format_bandwidth(rkp_json_get_double(result, "bytes_per_s"));
-	return rkp_format_rate(rkp_json_get_double(result, "messages_per_s"));
+		return rkp_format_bandwidth_of(result, rkp_json_get_double(result, "bytes_per_s"));
+	return rkp_format_rate_of(result, rkp_json_get_double(result, "messages_per_s"));
 }
 
 void rkp_grid_init(struct rkp_grid *grid, const char *const *headings)
@@ -185,20 +208,21 @@ static struct rkp_label running_label(const struct rkp_result *result)
 	return label;
 }
 
-void rkp_print_interval_values(struct json_object *interval, FILE *out)
+void rkp_print_interval_values(struct json_object *result, struct json_object *interval, FILE *out)
 {
 	struct json_object *latency = rkp_json_get(interval, "latency_ns");
 	double start = rkp_json_get_double(interval, "start_s");
 
-	fprintf(out, "%7.2f to %7.2f s  %9s  %9s", start,
+	fprintf(out, "%7.2f to %7.2f %s  %9s  %9s", start,
 		start + rkp_json_get_double(interval, "seconds"),
-		rkp_format_rate(rkp_json_get_double(interval, "messages_per_s")).text,
-		rkp_format_bandwidth(rkp_json_get_double(interval, "bytes_per_s")).text);
+		rkp_is_exact_result(result) ? "Ginsn" : "s",
+		rkp_format_rate_of(result, rkp_json_get_double(interval, "messages_per_s")).text,
+		rkp_format_bandwidth_of(result, rkp_json_get_double(interval, "bytes_per_s")).text);
 	if (latency)
 		fprintf(out, "  p50 %7s  p99 %7s  max %7s",
-			rkp_format_time(rkp_json_get_double(latency, "p50")).text,
-			rkp_format_time(rkp_json_get_double(latency, "p99")).text,
-			rkp_format_time(rkp_json_get_double(latency, "max")).text);
+			rkp_format_time_of(result, rkp_json_get_double(latency, "p50")).text,
+			rkp_format_time_of(result, rkp_json_get_double(latency, "p99")).text,
+			rkp_format_time_of(result, rkp_json_get_double(latency, "max")).text);
 	fputc('\n', out);
 }
 
@@ -208,7 +232,10 @@ void rkp_print_interval(const struct rkp_result *result, const struct rkp_interv
 	struct json_object *json = rkp_interval_to_json(result, interval);
 
 	fprintf(out, "%s  ", running_label(result).text);
-	rkp_print_interval_values(json, out);
+	/* The result has no JSON yet, so the interval says itself what the clock counts. */
+	rkp_json_put_bool(json, "instruction_clock",
+			  result->info && result->info[0].instruction_clock);
+	rkp_print_interval_values(json, json, out);
 	json_object_put(json);
 }
 

@@ -18,6 +18,9 @@
 /* This is twice the longest that a running rank waits between two ticks. */
 #define LONG_DELAY_NS (NSEC_PER_SEC / 2)
 
+/* The exact lab starts everything with this nice value, so there it is the default. */
+#define EXACT_LAB_NICE 19
+
 struct priority {
 	int policy;
 	int realtime; /* the priority under SCHED_FIFO or SCHED_RR, and otherwise 0 */
@@ -44,6 +47,15 @@ static struct priority read_priority(void)
 	return priority;
 }
 
+/* Nothing in a guest shows what its clock counts, so scripts/lab says it on the command line. */
+static bool has_instruction_clock(void)
+{
+	char line[SZ_4K];
+
+	return rkp_read_line(line, sizeof(line), "/proc/cmdline") &&
+	       strstr(line, " lab.instruction_clock");
+}
+
 void rkp_host_query(struct rkp_host *host)
 {
 	const struct rkp_cgroup cgroup = rkp_cgroup_read("");
@@ -65,7 +77,8 @@ void rkp_host_query(struct rkp_host *host)
 			break;
 	if (cpuinfo)
 		fclose(cpuinfo);
-	host->emulated_cpu = !!strstr(host->cpu, "QEMU TCG");
+	host->instruction_clock = has_instruction_clock();
+	host->emulated_cpu = host->instruction_clock || strstr(host->cpu, "QEMU TCG");
 	rkp_read_line(host->clock_source, sizeof(host->clock_source),
 		      "/sys/devices/system/clocksource/clocksource0/current_clocksource");
 
@@ -99,7 +112,7 @@ void rkp_host_query(struct rkp_host *host)
 		rkp_strcatf(text, size, "SCHED_IDLE");
 	else if (priority.policy == SCHED_BATCH)
 		rkp_strcatf(text, size, "SCHED_BATCH, nice %d", priority.nice);
-	else if (priority.nice)
+	else if (priority.nice != (host->instruction_clock ? EXACT_LAB_NICE : 0))
 		rkp_strcatf(text, size, "nice %d", priority.nice);
 	if (cgroup.cpu_quota && !priority.realtime)
 		rkp_strcatf(text, size, "%sCPU quota %g%%", *text ? ", " : "",

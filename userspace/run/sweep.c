@@ -68,6 +68,7 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	info->backend = endpoint->backend->name;
 	info->host = session->host_of[rank];
 	info->clock_step_ns = host->clock_step_ns;
+	info->instruction_clock = host->instruction_clock;
 	memcpy(info->cpus, endpoint->attr.cpus.cpus, sizeof(info->cpus));
 	info->nr_cpus = rkp_spec_nr_lanes(spec, rank);
 	if (endpoint->backend->in_kernel && endpoint->attr.resources.autogroup)
