@@ -97,6 +97,26 @@ static const struct netlink_range_validation rdmakperf_a_spec_burst_range = {
 	.max	= RDMAKPERF_MAX_RATE,
 };
 
+static const struct netlink_range_validation rdmakperf_a_spec_comp_vector_range = {
+	.max	= U16_MAX,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_cq_moderation_count_range = {
+	.max	= U16_MAX,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_cq_moderation_us_range = {
+	.max	= U16_MAX,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_in_capsule_range = {
+	.max	= RDMAKPERF_MAX_IN_CAPSULE,
+};
+
+static const struct netlink_range_validation rdmakperf_a_spec_split_range = {
+	.max	= RDMAKPERF_MAX_SIZE,
+};
+
 static const struct netlink_range_validation rdmakperf_a_place_pkey_index_range = {
 	.max	= U16_MAX,
 };
@@ -111,6 +131,10 @@ static const struct netlink_range_validation rdmakperf_a_place_source_fd_range =
 
 static const struct netlink_range_validation rdmakperf_a_place_sink_fd_range = {
 	.max	= S32_MAX,
+};
+
+static const struct netlink_range_validation rdmakperf_a_place_comp_vector_range = {
+	.max	= U16_MAX,
 };
 
 static const struct netlink_range_validation rdmakperf_a_address_lid_range = {
@@ -135,7 +159,7 @@ const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_TOKEN + 
 	[RDMAKPERF_A_ADDRESS_TOKEN] = { .type = NLA_U32, },
 };
 
-const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_PAUSE + 1] = {
+const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_COMP_VECTOR + 1] = {
 	[RDMAKPERF_A_PLACE_DEVICE] = { .type = NLA_NUL_STRING, .len = 63, },
 	[RDMAKPERF_A_PLACE_PORT] = NLA_POLICY_RANGE(NLA_U32, 1, 255),
 	[RDMAKPERF_A_PLACE_GID_INDEX] = NLA_POLICY_MAX(NLA_U32, 255),
@@ -151,6 +175,7 @@ const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_PAUSE + 1] =
 	[RDMAKPERF_A_PLACE_SOURCE_ADDR] = { .type = NLA_U64, },
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = { .type = NLA_U64, },
 	[RDMAKPERF_A_PLACE_PAUSE] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_PLACE_COMP_VECTOR] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_place_comp_vector_range),
 };
 
 const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY + 1] = {
@@ -161,7 +186,7 @@ const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY
 	[RDMAKPERF_A_REGION_FENCE_RKEY] = { .type = NLA_U32, },
 };
 
-const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_STRICT_ORDERING + 1] = {
+const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_RWMIXREAD + 1] = {
 	[RDMAKPERF_A_SPEC_TEST] = NLA_POLICY_MAX(NLA_U32, 36),
 	[RDMAKPERF_A_SPEC_SIZE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_size_range),
 	[RDMAKPERF_A_SPEC_ITERATIONS] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_iterations_range),
@@ -183,7 +208,7 @@ const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_STRICT_ORDERIN
 	[RDMAKPERF_A_SPEC_RDMA_CM] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_SPEC_QP_TIMEOUT] = NLA_POLICY_RANGE(NLA_U32, 1, 31),
 	[RDMAKPERF_A_SPEC_RETRY_COUNT] = NLA_POLICY_MAX(NLA_U32, 7),
-	[RDMAKPERF_A_SPEC_POLL] = NLA_POLICY_MAX(NLA_U32, 4),
+	[RDMAKPERF_A_SPEC_POLL] = NLA_POLICY_MAX(NLA_U32, 5),
 	[RDMAKPERF_A_SPEC_VERIFY] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_SPEC_INJECT] = NLA_POLICY_MAX(NLA_U32, 3),
 	[RDMAKPERF_A_SPEC_INJECT_AT] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_inject_at_range),
@@ -209,7 +234,7 @@ const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_STRICT_ORDERIN
 	[RDMAKPERF_A_SPEC_MAX_SGE] = NLA_POLICY_RANGE(NLA_U32, 1, RDMAKPERF_MAX_SGE),
 	[RDMAKPERF_A_SPEC_SENDMEM] = NLA_POLICY_MAX(NLA_U32, 3),
 	[RDMAKPERF_A_SPEC_RECVMEM] = NLA_POLICY_MAX(NLA_U32, 3),
-	[RDMAKPERF_A_SPEC_REGISTRATION] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_REGISTRATION] = NLA_POLICY_MAX(NLA_U32, 2),
 	[RDMAKPERF_A_SPEC_INVALIDATE] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_SPEC_REGISTRAR] = NLA_POLICY_MAX(NLA_U32, 3),
 	[RDMAKPERF_A_SPEC_SRQ] = NLA_POLICY_MAX(NLA_U32, 1),
@@ -233,6 +258,16 @@ const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_STRICT_ORDERIN
 	[RDMAKPERF_A_SPEC_BYTE_RATE] = { .type = NLA_U64, },
 	[RDMAKPERF_A_SPEC_ODP] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_SPEC_STRICT_ORDERING] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_LKEY] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_CQ_POOL] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_COMP_VECTOR] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_comp_vector_range),
+	[RDMAKPERF_A_SPEC_FORCE_COMP_VECTOR] = NLA_POLICY_MAX(NLA_U32, 1),
+	[RDMAKPERF_A_SPEC_CQ_MODERATION] = NLA_POLICY_MAX(NLA_U32, 2),
+	[RDMAKPERF_A_SPEC_CQ_MODERATION_COUNT] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_cq_moderation_count_range),
+	[RDMAKPERF_A_SPEC_CQ_MODERATION_US] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_cq_moderation_us_range),
+	[RDMAKPERF_A_SPEC_IN_CAPSULE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_in_capsule_range),
+	[RDMAKPERF_A_SPEC_SPLIT] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_split_range),
+	[RDMAKPERF_A_SPEC_RWMIXREAD] = NLA_POLICY_MAX(NLA_U32, 100),
 };
 
 /* RDMAKPERF_CMD_DEVICE_GET - do */

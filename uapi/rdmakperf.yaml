@@ -41,6 +41,7 @@ definitions:
   - {name: max-sge, type: const, value: 65, doc: the longest list and a protocol's header}
   - {name: max-eager-limit, type: const, value: 1048576}
   - {name: max-pipeline-buffers, type: const, value: 1024}
+  - {name: max-in-capsule, type: const, value: 65536}
 
   - name: test
     type: enum
@@ -56,7 +57,7 @@ definitions:
     entries: [rc, uc, ud]
   - name: poll
     type: enum
-    entries: [spin, "yield", event, softirq, workqueue]
+    entries: [spin, "yield", event, softirq, workqueue, direct]
   - name: inject
     type: enum
     entries: [none, payload, imm, gap]
@@ -68,7 +69,13 @@ definitions:
     entries: [host, memfd, dma-buf, udmabuf, cuda, gaudi]
   - name: registration
     type: enum
-    entries: [each, once]
+    entries: [each, once, copy]
+  - name: lkey
+    type: enum
+    entries: [mr, dma]
+  - name: moderation
+    type: enum
+    entries: [auto, fixed, adaptive]
   - name: invalidate
     type: enum
     entries: [remote, local]
@@ -233,7 +240,6 @@ attribute-sets:
       - {name: first-layout, type: u32}
       - {name: force-tclass, type: u32, checks: {max: 1}, doc: rdma_cm uses a tclass of 0 too}
       - {name: shared-word, type: u32, checks: {max: 1}, doc: all atomics work on one word}
-
       - name: bare
         type: u32
         checks: {max: max-qps}
@@ -251,6 +257,20 @@ attribute-sets:
       - {name: byte-rate, type: u64, doc: bytes a second; it sets the rate for each size}
       - {name: odp, type: u32, checks: {max: 1}, doc: register messages for on-demand paging}
       - {name: strict-ordering, type: u32, checks: {max: 1}, doc: the kernel ignores it}
+      - {name: lkey, type: u32, enum: lkey, doc: of memory that no peer may access}
+      - {name: cq-pool, type: u32, checks: {max: 1}, doc: take the CQ from the core's pool}
+      - {name: comp-vector, type: u32, checks: {max: u16-max}, doc: of the first lane}
+      - {name: force-comp-vector, type: u32, checks: {max: 1}, doc: or else the place chooses}
+      - {name: cq-moderation, type: u32, enum: moderation, doc: of completion events}
+      - {name: cq-moderation-count, type: u32, checks: {max: u16-max}}
+      - {name: cq-moderation-us, type: u32, checks: {max: u16-max}}
+      - name: in-capsule
+        type: u32
+        checks: {max: max-in-capsule}
+        doc: the largest write whose data is in its command
+      - {name: split, type: u32, checks: {max: max-size}, doc: bytes in a command; 0 for no limit}
+      - {name: rwmixread, type: u32, checks: {max: 100}, doc: the percentage of reads in mixed I/O}
+
   - name: place
     doc: Where a job runs.
     attributes:
@@ -282,6 +302,10 @@ attribute-sets:
         type: u32
         checks: {max: 1}
         doc: sleep after the warm-up, until job-start; for a test with one initiator
+      - name: comp-vector
+        type: u32
+        checks: {max: u16-max}
+        doc: the vector to use plus 1; 0 for the number of the CPU; both wrap around
 
   - name: caps
     doc: What a device offers a job.
@@ -319,9 +343,14 @@ attribute-sets:
       - {name: no-sg-lists, type: u32, doc: a WR has no SGE list}
       - {name: write-cqes, type: u32, doc: only a signaled write completes at its target too}
       - {name: peermem, type: u32, doc: it imports device memory by address and not as a dma-buf}
-
       - {name: odp-rc, type: u32, doc: the IB_ODP_SUPPORT bits for RC}
       - {name: odp-ud, type: u32, doc: the same for UD}
+      - {name: max-dma, type: u64, doc: bytes in a buffer that has the local DMA lkey; 0 for none}
+      - {name: comp-vectors, type: u32}
+      - {name: max-moderation-count, type: u32, doc: 0 if a CQ cannot be moderated}
+      - {name: max-moderation-us, type: u32}
+      - {name: adaptive-moderation, type: u32, doc: the core's CQs have it}
+
   - name: address
     doc: How to reach a job.
     attributes:
@@ -374,6 +403,15 @@ attribute-sets:
       - {name: peak-messages, type: u64, doc: in the fastest span of the run}
       - {name: peak-ns, type: u64, doc: the length of that span}
       - {name: paused, type: u64, doc: 1 while the job sleeps after its warm-up}
+      - {name: reads, type: u64, doc: of the messages of mixed I/O}
+      - {name: open-ns, type: u64, doc: this and the next three are the times of the set-up}
+      - {name: connect-ns, type: u64}
+      - {name: memory-ns, type: u64, doc: to allocate and register the buffers}
+      - {name: close-ns, type: u64, doc: known in the state stopped}
+      - {name: comp-vector, type: u64, doc: of the CQ plus 1; 0 if the job takes no events}
+      - {name: handler-cpu, type: u64, doc: that handled the most events plus 1; 0 if unknown}
+      - {name: events, type: u64, doc: calls of the completion handler}
+      - {name: local-events, type: u64, doc: those on the CPU of the job}
 
   - name: error
     doc: The first thing that went wrong.

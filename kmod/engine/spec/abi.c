@@ -21,6 +21,7 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_SOURCE_ADDR] = PLACE(source_addr, RKP_NUMBER),
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = PLACE(sink_addr, RKP_NUMBER),
 	[RDMAKPERF_A_PLACE_PAUSE] = PLACE(pause, RKP_FLAG),
+	[RDMAKPERF_A_PLACE_COMP_VECTOR] = PLACE(comp_vector, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 };
 
 const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
@@ -66,6 +67,11 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_PEERMEM] = CAPS(peermem, RKP_FLAG),
 	[RDMAKPERF_A_CAPS_ODP_RC] = CAPS(odp_rc, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_ODP_UD] = CAPS(odp_ud, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_DMA] = CAPS(max_dma, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_COMP_VECTORS] = CAPS(comp_vectors, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_MODERATION_COUNT] = CAPS(max_moderation_count, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_MODERATION_US] = CAPS(max_moderation_us, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_ADAPTIVE_MODERATION] = CAPS(adaptive_moderation, RKP_FLAG),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -121,6 +127,15 @@ static const struct rkp_field counters_fields[] = {
 	[RDMAKPERF_A_COUNTERS_PEAK_MESSAGES] = COUNTER(peak_messages),
 	[RDMAKPERF_A_COUNTERS_PEAK_NS] = COUNTER(peak_ns),
 	[RDMAKPERF_A_COUNTERS_PAUSED] = COUNTER(paused),
+	[RDMAKPERF_A_COUNTERS_READS] = COUNTER(reads),
+	[RDMAKPERF_A_COUNTERS_OPEN_NS] = COUNTER(open_ns),
+	[RDMAKPERF_A_COUNTERS_CONNECT_NS] = COUNTER(connect_ns),
+	[RDMAKPERF_A_COUNTERS_MEMORY_NS] = COUNTER(memory_ns),
+	[RDMAKPERF_A_COUNTERS_CLOSE_NS] = COUNTER(close_ns),
+	[RDMAKPERF_A_COUNTERS_COMP_VECTOR] = COUNTER(comp_vector),
+	[RDMAKPERF_A_COUNTERS_HANDLER_CPU] = COUNTER(handler_cpu),
+	[RDMAKPERF_A_COUNTERS_EVENTS] = COUNTER(events),
+	[RDMAKPERF_A_COUNTERS_LOCAL_EVENTS] = COUNTER(local_events),
 };
 
 const char *const rkp_state_names[] = {

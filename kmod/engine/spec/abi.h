@@ -26,6 +26,7 @@ struct rkp_place {
 	u32 null_path;
 	u32 source_fd;
 	u32 sink_fd;
+	u32 comp_vector;
 	u32 pause;
 	/* Only the owner uses this: a GPU's index or bus address, or "" for the nearest. */
 	char gpu[RKP_BUS_ADDRESS_SIZE];
@@ -36,6 +37,7 @@ struct rkp_caps {
 	u64 max_region;
 	u64 max_io;
 	u64 max_memory;
+	u64 max_dma;
 	u32 iwarp;
 	u32 max_qps;
 	u32 max_depth;
@@ -67,6 +69,10 @@ struct rkp_caps {
 	u32 peermem;
 	u32 odp_rc;
 	u32 odp_ud;
+	u32 comp_vectors;
+	u32 max_moderation_count;
+	u32 max_moderation_us;
+	u32 adaptive_moderation;
 };
 
 /* Returns the allocator that memory of this kind comes from. */
@@ -126,6 +132,15 @@ struct rkp_counters {
 	u64 peak_messages;
 	u64 peak_ns;
 	u64 paused;
+	u64 reads;
+	u64 open_ns;
+	u64 connect_ns;
+	u64 memory_ns;
+	u64 close_ns;
+	u64 comp_vector;
+	u64 handler_cpu;
+	u64 events;
+	u64 local_events;
 };
 
 /* The first thing that went wrong in a job. */

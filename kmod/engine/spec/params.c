@@ -11,9 +11,13 @@ const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1] = { "auto"
 const char *const rkp_memory_names[RKP_NR_MEMORIES] = { "reg_host", "host", "device", "shared" };
 
 static const char *const transport_names[] = { "RC", "UC", "UD" };
-static const char *const poll_names[] = { "spin", "yield", "event", "softirq", "workqueue" };
+static const char *const poll_names[] = {
+	"spin", "yield", "event", "softirq", "workqueue", "direct"
+};
 static const char *const inject_names[] = { "none", "payload", "imm", "gap" };
-static const char *const registration_names[] = { "each", "once" };
+static const char *const registration_names[] = { "each", "once", "copy" };
+static const char *const lkey_names[] = { "mr", "dma" };
+static const char *const moderation_names[] = { "auto", "fixed", "adaptive" };
 static const char *const invalidate_names[] = { "remote", "local" };
 
 #define PARAM(attr, member, kind, ...) \
@@ -110,6 +114,16 @@ static const struct rkp_field spec_fields[] = {
 	PARAM(BYTE_RATE, byte_rate, RKP_NUMBER),
 	PARAM_IN(mem, ODP, odp, RKP_FLAG),
 	PARAM_IN(mem, STRICT_ORDERING, strict_ordering, RKP_FLAG),
+	PARAM(LKEY, lkey, RKP_CHOICE, RKP_NAMES(lkey_names)),
+	PARAM_IN(cq, CQ_POOL, cq_pool, RKP_FLAG),
+	PARAM_IN(cq, COMP_VECTOR, comp_vector, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	PARAM_IN(cq, FORCE_COMP_VECTOR, force_comp_vector, RKP_FLAG),
+	PARAM_IN(cq, CQ_MODERATION, cq_moderation, RKP_CHOICE, RKP_NAMES(moderation_names)),
+	PARAM_IN(cq, CQ_MODERATION_COUNT, cq_moderation_count, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	PARAM_IN(cq, CQ_MODERATION_US, cq_moderation_us, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	PARAM_IN(io, IN_CAPSULE, in_capsule, RKP_BYTES, RKP_RANGE(0, RDMAKPERF_MAX_IN_CAPSULE)),
+	PARAM_IN(io, SPLIT, split, RKP_BYTES, RKP_RANGE(0, RDMAKPERF_MAX_SIZE)),
+	PARAM_IN(io, RWMIXREAD, rwmixread, RKP_NUMBER, RKP_RANGE(0, 100), .initial = 50),
 };
 
 const struct rkp_record rkp_spec_record = RKP_RECORD(rkp_spec, spec_fields);

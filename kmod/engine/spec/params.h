@@ -20,6 +20,16 @@ struct rkp_queue_params {
 	u32 inline_size;
 };
 
+/* Where a CQ comes from, and how it raises events. */
+struct rkp_cq_params {
+	u32 cq_pool;
+	u32 comp_vector;
+	u32 force_comp_vector;
+	u32 cq_moderation; /* enum rdmakperf_moderation */
+	u32 cq_moderation_count;
+	u32 cq_moderation_us;
+};
+
 /* How a back end connects its QPs. */
 struct rkp_conn_params {
 	u32 connection; /* enum rdmakperf_transport */
@@ -76,6 +86,9 @@ struct rkp_io_params {
 	u32 registrar; /* enum rdmakperf_registrar */
 	u32 srq;
 	u32 breakdown;
+	u32 in_capsule;
+	u32 split;
+	u32 rwmixread;
 };
 
 struct rkp_pipeline_params {
@@ -130,7 +143,9 @@ struct rkp_spec {
 	u32 inject; /* enum rdmakperf_inject */
 	u64 inject_at;
 
+	u32 lkey; /* enum rdmakperf_lkey */
 	struct rkp_queue_params queue;
+	struct rkp_cq_params cq;
 	struct rkp_conn_params conn;
 	struct rkp_sgl_params sgl;
 	struct rkp_mem_params mem;
