@@ -159,7 +159,7 @@ const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_TOKEN + 
 	[RDMAKPERF_A_ADDRESS_TOKEN] = { .type = NLA_U32, },
 };
 
-const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_COMP_VECTOR + 1] = {
+const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_NO_QUIRKS + 1] = {
 	[RDMAKPERF_A_PLACE_DEVICE] = { .type = NLA_NUL_STRING, .len = 63, },
 	[RDMAKPERF_A_PLACE_PORT] = NLA_POLICY_RANGE(NLA_U32, 1, 255),
 	[RDMAKPERF_A_PLACE_GID_INDEX] = NLA_POLICY_MAX(NLA_U32, 255),
@@ -176,6 +176,8 @@ const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_COMP_VECTOR 
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = { .type = NLA_U64, },
 	[RDMAKPERF_A_PLACE_PAUSE] = NLA_POLICY_MAX(NLA_U32, 1),
 	[RDMAKPERF_A_PLACE_COMP_VECTOR] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_place_comp_vector_range),
+	[RDMAKPERF_A_PLACE_QUIRKS] = { .type = NLA_U32, },
+	[RDMAKPERF_A_PLACE_NO_QUIRKS] = NLA_POLICY_MAX(NLA_U32, 1),
 };
 
 const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY + 1] = {

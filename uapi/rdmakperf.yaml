@@ -82,6 +82,14 @@ definitions:
   - name: registrar
     type: enum
     entries: [auto, fast-reg, window, reg-mr]
+  - name: quirk
+    doc: A fault or a limit of a driver that its device attributes do not show.
+    type: flags
+    entries: [no-inline, no-ud-inline, short-inline, no-inline-send-inv, no-atomics, no-fetch-add,
+              iwarp-extensions, base-mr-pages, no-local-inv, map-mr-sleeps, send-inv-writes,
+              one-sge, signal-all, signal-large-sends, sq-blocks, shared-ird, relaxed-ordering,
+              bounce-buffers, ud-only, no-wr-api, no-wr-sge-list, no-next-poll, no-windows,
+              small-mrs, scatter-to-cqe]
   - name: state
     type: enum
     entries:
@@ -123,6 +131,8 @@ definitions:
       - {name: protocol, doc: a PDU was malformed or sent without credit}
       - {name: gap, doc: a byte outside the message was changed}
       - {name: copy, doc: a copy to or from device memory failed; the code is the errno}
+      - name: inline
+        doc: of the expected bytes that the peer sent inline, only the actual number were right
   - name: verdict
     type: enum
     entries:
@@ -306,6 +316,8 @@ attribute-sets:
         type: u32
         checks: {max: u16-max}
         doc: the vector to use plus 1; 0 for the number of the CPU; both wrap around
+      - {name: quirks, type: u32, doc: quirk flags to add to those of the driver}
+      - {name: no-quirks, type: u32, checks: {max: 1}, doc: leave out those of the driver}
 
   - name: caps
     doc: What a device offers a job.
@@ -350,6 +362,12 @@ attribute-sets:
       - {name: max-moderation-count, type: u32, doc: 0 if a CQ cannot be moderated}
       - {name: max-moderation-us, type: u32}
       - {name: adaptive-moderation, type: u32, doc: the core's CQs have it}
+      - {name: driver, type: string, doc: its name in the table of quirks; empty if it has none}
+      - {name: quirks, type: u32, doc: the quirk flags in force}
+      - {name: max-total-outs, type: u32, doc: outstanding reads of all QPs; 0 for no limit}
+      - {name: software, type: u32, doc: it is a software provider}
+      - {name: active-mtu, type: u32, doc: of the port that place names}
+      - {name: max-message, type: u32, doc: likewise}
 
   - name: address
     doc: How to reach a job.

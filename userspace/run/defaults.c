@@ -63,12 +63,17 @@ void rkp_constraints_init(struct rkp_constraints *constraints)
 void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct rkp_caps *caps,
 			      u32 max_inline)
 {
+	u32 total_outs =
+		min(constraints->caps.max_total_outs ?: U32_MAX, caps->max_total_outs ?: U32_MAX);
+	u32 quirks = constraints->caps.quirks | caps->quirks;
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, &rkp_caps_record)
-		if (field->kind != RKP_FLAG && field->kind != RKP_CHOICE &&
+		if ((field->kind == RKP_NUMBER || field->kind == RKP_BYTES) &&
 		    rkp_field_get(field, caps) < rkp_field_get(field, &constraints->caps))
 			rkp_field_set(field, &constraints->caps, rkp_field_get(field, caps));
+	constraints->caps.max_total_outs = total_outs == U32_MAX ? 0 : total_outs;
+	constraints->caps.quirks = quirks;
 	/* These flags are restrictions, so one endpoint imposes them on all. */
 	constraints->caps.signals_all |= caps->signals_all;
 	constraints->caps.writes_only |= caps->writes_only;

@@ -40,6 +40,7 @@ enum rkp_mode {
 struct rkp_qp_control {
 	u32 in_flight; /* control messages in the send queue */
 	bool handshake_done;
+	bool proof_sent;
 	bool closing; /* it has asked whether this phase's messages were delivered */
 	bool flushed; /* the flush read has completed */
 	bool barrier_due;

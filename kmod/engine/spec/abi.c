@@ -22,6 +22,8 @@ static const struct rkp_field place_fields[] = {
 	[RDMAKPERF_A_PLACE_SINK_ADDR] = PLACE(sink_addr, RKP_NUMBER),
 	[RDMAKPERF_A_PLACE_PAUSE] = PLACE(pause, RKP_FLAG),
 	[RDMAKPERF_A_PLACE_COMP_VECTOR] = PLACE(comp_vector, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
+	[RDMAKPERF_A_PLACE_QUIRKS] = PLACE(quirks, RKP_NUMBER),
+	[RDMAKPERF_A_PLACE_NO_QUIRKS] = PLACE(no_quirks, RKP_FLAG),
 };
 
 const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1] = {
@@ -72,6 +74,12 @@ static const struct rkp_field caps_fields[] = {
 	[RDMAKPERF_A_CAPS_MAX_MODERATION_COUNT] = CAPS(max_moderation_count, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_MAX_MODERATION_US] = CAPS(max_moderation_us, RKP_NUMBER),
 	[RDMAKPERF_A_CAPS_ADAPTIVE_MODERATION] = CAPS(adaptive_moderation, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_DRIVER] = CAPS(driver, RKP_NAME),
+	[RDMAKPERF_A_CAPS_QUIRKS] = CAPS(quirks, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_MAX_TOTAL_OUTS] = CAPS(max_total_outs, RKP_NUMBER),
+	[RDMAKPERF_A_CAPS_SOFTWARE] = CAPS(software, RKP_FLAG),
+	[RDMAKPERF_A_CAPS_ACTIVE_MTU] = CAPS(active_mtu, RKP_BYTES),
+	[RDMAKPERF_A_CAPS_MAX_MESSAGE] = CAPS(max_message, RKP_BYTES),
 };
 
 #define ADDRESS(...) RKP_FIELD(rkp_address, __VA_ARGS__)
@@ -145,7 +153,7 @@ const char *const rkp_state_names[] = {
 const char *const rkp_cause_names[] = {
 	"none",	   "stopped",	  "removed",	"system",	"refused", "completion", "cm",
 	"stalled", "payload",	  "immediate",	"no_immediate", "length",  "count",	 "tag",
-	"fetched", "fetched_sum", "final_word", "protocol",	"gap",	   "copy",
+	"fetched", "fetched_sum", "final_word", "protocol",	"gap",	   "copy",	 "inline",
 };
 
 const char *const rkp_step_names[] = {

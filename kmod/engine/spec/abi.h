@@ -28,6 +28,8 @@ struct rkp_place {
 	u32 sink_fd;
 	u32 comp_vector;
 	u32 pause;
+	u32 quirks;
+	u32 no_quirks;
 	/* Only the owner uses this: a GPU's index or bus address, or "" for the nearest. */
 	char gpu[RKP_BUS_ADDRESS_SIZE];
 };
@@ -73,6 +75,12 @@ struct rkp_caps {
 	u32 max_moderation_count;
 	u32 max_moderation_us;
 	u32 adaptive_moderation;
+	u32 quirks;
+	u32 max_total_outs;
+	u32 software;
+	u32 active_mtu;
+	u32 max_message;
+	char driver[RKP_NAME_SIZE];
 };
 
 /* Returns the allocator that memory of this kind comes from. */
@@ -180,7 +188,7 @@ struct rkp_bucket {
 extern const char *const rkp_allocator_names[RDMAKPERF_PROVIDER_GAUDI + 1];
 extern const char *const rkp_state_names[RDMAKPERF_STATE_STOPPED + 1];
 extern const char *const rkp_step_names[RDMAKPERF_STEP_FINISH + 1];
-extern const char *const rkp_cause_names[RDMAKPERF_CAUSE_COPY + 1];
+extern const char *const rkp_cause_names[RDMAKPERF_CAUSE_INLINE + 1];
 extern const struct rkp_record rkp_place_record, rkp_caps_record, rkp_address_record,
 	rkp_region_record, rkp_counters_record, rkp_error_record, rkp_bucket_record,
 	rkp_pair_record;

@@ -54,6 +54,7 @@ struct rkp_area {
 	bool per_io; /* a slot is mapped and registered only while an I/O uses it */
 	bool staged; /* it is not registered at all */
 	bool no_cpu_map; /* the CPU reaches it only through rkp_datapath_ops.copy */
+	bool base_pages; /* its MR cannot have larger pages */
 };
 
 /* What one end does. */
@@ -137,6 +138,8 @@ struct rkp_setup {
 	u32 credit_batch; /* how many messages or PDUs one credit update stands for */
 	u32 control_length; /* the length by which a control message is recognized */
 	u32 control_wrs; /* how many control messages may be in a send queue */
+	u32 proof_length; /* the bytes with which the handshake proves inline data, or 0 */
+	u32 quirks; /* those of the device */
 
 	struct rkp_area areas[RKP_NR_AREAS];
 	enum rkp_area_id exposed; /* the area that peers read or write, if they do */
