@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "cli/cli.h"
 
@@ -94,6 +95,7 @@ static int run_command(char *const *cmdline)
 
 int main(int argc, char **argv)
 {
+	struct rlimit memlock;
 	int status;
 
 	/* If a standard descriptor stayed closed, the next file or socket would get our output. */
@@ -102,6 +104,9 @@ int main(int argc, char **argv)
 			return rkp_exit_status(RKP_ERROR);
 	/* A write beyond "ulimit -f" then fails, as it does on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
+	/* A batch system may pass on the low soft limit of a login shell. */
+	if (!getrlimit(RLIMIT_MEMLOCK, &memlock))
+		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ memlock.rlim_max, memlock.rlim_max });
 	/* JSON is UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	json_c_set_serialization_double_format("%.12g", JSON_C_OPTION_GLOBAL);

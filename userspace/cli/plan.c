@@ -242,6 +242,7 @@ static int run_plan(struct rkp_args *args)
 		return rkp_command_fail(&err);
 	if (launcher.ranks) {
 		rkp_usage_error(&err, "a plan does not run under a launcher; name its HOSTs");
+		rkp_launcher_leave();
 		return rkp_command_fail(&err);
 	}
 	unsetenv("PMIX_RANK");

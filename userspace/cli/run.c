@@ -235,9 +235,10 @@ static int run_tests(struct rkp_args *args)
 	struct rkp_err err;
 	int status;
 
-	if (rkp_launcher_enter(&launcher, &err) ||
-	    rkp_args_check(args, launcher.ranks ? &launcher : NULL, &err))
+	if (rkp_launcher_enter(&launcher, &err))
 		return rkp_command_fail(&err);
+	if (rkp_args_check(args, launcher.ranks ? &launcher : NULL, &err))
+		goto err_leave;
 	if (launcher.rank) {
 		rkp_signals_init();
 		return rkp_agent_run_launched(&launcher, args->config.spec.timeout_ns);
@@ -245,7 +246,7 @@ static int run_tests(struct rkp_args *args)
 
 	args->output.logs_cases = !args->run.in_plan;
 	if (rkp_report_open(&report, &args->output, args->cmdline, &err))
-		return rkp_command_fail(&err);
+		goto err_leave;
 	rkp_signals_init();
 	if (!args->run.in_plan)
 		add_named(&report, &args->config);
@@ -255,6 +256,13 @@ static int run_tests(struct rkp_args *args)
 
 	/* A launcher kills all ranks when one fails, so the others wait until we have printed. */
 	rkp_group_close(&launcher.group, &err);
+	return status;
+
+err_leave:
+	/* Slurm kills a step in which a process exits without this, and its exit status is lost. */
+	status = rkp_command_fail(&err);
+	if (launcher.ranks)
+		rkp_launcher_leave();
 	return status;
 }
 

@@ -8,17 +8,43 @@
 #include <linux/mempolicy.h>
 #include <linux/udmabuf.h>
 #include <sys/ioctl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "backends/memory/memory.h"
 
 #define UDMABUF "/dev/udmabuf"
+#define HUGE_KEY "AnonHugePages:"
 
 /* Linux 6.1 has it, but older libc headers do not. */
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
 #endif
+
+/* Returns whether the mapping that has @address is all in transparent huge pages. */
+static bool is_all_huge(const void *address)
+{
+	FILE *smaps = fopen("/proc/self/smaps", "re");
+	u64 bytes = 0, huge_kib = 0;
+	char line[256], *rest;
+
+	if (!smaps)
+		return false;
+	while (fgets(line, sizeof(line), smaps)) {
+		u64 start = strtoull(line, &rest, 16);
+		u64 end = *rest == '-' ? strtoull(rest + 1, NULL, 16) : 0;
+
+		if (start <= (uintptr_t)address && (uintptr_t)address < end)
+			bytes = end - start;
+		if (bytes && !strncmp(line, HUGE_KEY, strlen(HUGE_KEY))) {
+			huge_kib = strtoull(line + strlen(HUGE_KEY), NULL, 10);
+			break;
+		}
+	}
+	fclose(smaps);
+	return bytes && huge_kib * SZ_1K == bytes;
+}
 
 int rkp_pages_alloc(struct rkp_pages *pages, u64 bytes, const char *device)
 {
@@ -46,10 +72,15 @@ int rkp_pages_alloc(struct rkp_pages *pages, u64 bytes, const char *device)
 		return 0;
 	}
 
-	/* MADV_COLLAPSE works under any THP setting, and reports whether it succeeded. */
+	/*
+	 * MADV_COLLAPSE works under any THP setting, and reports whether it succeeded. A kernel that
+	 * lacks it gives huge pages only at a fault, and does not say whether it has.
+	 */
+	madvise(pages->cpu, length, MADV_HUGEPAGE);
 	for (size_t offset = 0; offset < length; offset += page)
 		*(char *)(pages->cpu + offset) = 0;
-	if (!madvise(pages->cpu, length, MADV_COLLAPSE))
+	if (!madvise(pages->cpu, length, MADV_COLLAPSE) ||
+	    (errno == EINVAL && is_all_huge(pages->cpu)))
 		pages->page_size = page;
 	return 0;
 }
