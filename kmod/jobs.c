@@ -184,7 +184,7 @@ int rkp_jobs_query_caps(const struct rkp_place *place, const struct net *net, st
 	if (place->null_path)
 		*caps = rkp_null_caps;
 	else
-		ret = rkp_device_caps(place->device, net, caps);
+		ret = rkp_device_caps(place, net, caps);
 	caps->max_jobs = RKP_MAX_JOBS;
 	caps->max_memory = memory_limit();
 	return ret;

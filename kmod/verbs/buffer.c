@@ -198,7 +198,7 @@ int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ibdev,
 		ret = alloc_page_list(buffer, count, PAGE_SHIFT, RKP_GFP);
 	} else {
 		/* Huge pages are not worth reclaiming for. The region reports the size used. */
-		if (area->bytes >= RKP_HUGE_PAGE)
+		if (area->bytes >= RKP_HUGE_PAGE && !area->base_pages)
 			ret = alloc_mr_pages(buffer, area->bytes, RKP_HUGE_PAGE,
 					     GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_NORETRY);
 		if (ret)

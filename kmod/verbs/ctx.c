@@ -156,6 +156,9 @@ int rkp_verbs_connect(struct rkp_ctx *ctx)
 			continue;
 		job->step = RDMAKPERF_STEP_REGISTER_MEMORY;
 		ret = rkp_buffer_register(buffer, area, ctx->reg_qp ?: ctx->qps[0]);
+		/* Some firmware of mlx5 forbids that access, and no attribute says so. */
+		if (ret == -EINVAL && (area->access & RKP_REMOTE_ATOMIC))
+			return rkp_job_fail(job, RDMAKPERF_CAUSE_REFUSED, EINVAL);
 		if (ret)
 			return ret;
 		ret = wait_for_reg_mr(ctx);

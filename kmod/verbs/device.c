@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA devices, their capabilities, and the jobs that use each. */
+#include "engine/spec/quirks.h"
 #include "verbs/verbs.h"
 
 struct rkp_device {
@@ -31,11 +32,13 @@ static struct rkp_device *find_device(const char *name, const struct net *net)
 	return NULL;
 }
 
-static void query_caps(struct ib_device *ibdev, struct rkp_caps *caps)
+static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
+		       struct rkp_caps *caps)
 {
 	const struct ib_device_attr *attrs = &ibdev->attrs;
 	bool iwarp = rdma_protocol_iwarp(ibdev, rdma_start_port(ibdev));
-	bool atomics = attrs->atomic_cap != IB_ATOMIC_NONE && !iwarp;
+	bool atomics = attrs->atomic_cap != IB_ATOMIC_NONE;
+	struct ib_port_attr port;
 
 	*caps = (struct rkp_caps){
 		.iwarp = iwarp,
@@ -43,6 +46,7 @@ static void query_caps(struct ib_device *ibdev, struct rkp_caps *caps)
 		.max_depth = attrs->max_qp_wr,
 		.max_cqe = attrs->max_cqe,
 		.max_outs = min(attrs->max_qp_rd_atom, attrs->max_qp_init_rd_atom),
+		.max_total_outs = attrs->max_res_rd_atom,
 		.max_region = rkp_buffer_max_size(ibdev),
 		.max_sge = min(attrs->max_send_sge, attrs->max_recv_sge),
 		.max_read_sge = iwarp ? 1 : min(attrs->max_sge_rd, attrs->max_send_sge),
@@ -63,39 +67,33 @@ static void query_caps(struct ib_device *ibdev, struct rkp_caps *caps)
 	if (attrs->page_size_cap & PAGE_SIZE)
 		caps->max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE;
 
-	/*
-	 * siw searches for an SGE's page only onwards from the page of the previous SGE, even
-	 * in another MR, and so sends data from the wrong page.
-	 */
-	if (ibdev->ops.driver_id == RDMA_DRIVER_SIW)
-		caps->max_sge = 1;
+	if (rkp_dma_may_bounce(ibdev))
+		caps->quirks = RKP_QUIRK(BOUNCE_BUFFERS);
+	rkp_caps_apply_quirks(caps, rkp_driver_by_id(ibdev->ops.driver_id), true, place);
 
-	/*
-	 * mlx5 advertises atomics, but its kernel post_send() refuses them. It enables relaxed
-	 * ordering in ib_alloc_mr(), and a registration cannot disable it.
-	 */
-	if (ibdev->ops.driver_id == RDMA_DRIVER_MLX5) {
-		caps->posts_atomics = false;
-		caps->relaxed_ordering = true;
+	/* sysfs has all else about a port, so with these its user needs no libibverbs. */
+	if (!ib_query_port(ibdev, place->port, &port)) {
+		caps->active_mtu = max(ib_mtu_enum_to_int(port.active_mtu), 0);
+		caps->max_message = port.max_msg_sz;
 	}
 }
 
 /**
  * rkp_device_caps() - query the capabilities of a device
- * @name: the device's name
+ * @place: it names the device and the port
  * @net: the namespace that must have access to it
  * @caps: the result
  *
  * Return: 0, or -ENODEV.
  */
-int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *caps)
+int rkp_device_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
 {
 	struct rkp_device *device;
 
 	mutex_lock(&devices_lock);
-	device = find_device(name, net);
+	device = find_device(place->device, net);
 	if (device)
-		query_caps(device->ibdev, caps);
+		query_caps(device->ibdev, place, caps);
 	mutex_unlock(&devices_lock);
 	return device ? 0 : -ENODEV;
 }

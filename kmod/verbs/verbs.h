@@ -67,7 +67,7 @@ extern const struct rkp_job_ops rkp_verbs_job_ops;
 /* device.c */
 int rkp_devices_init(void);
 void rkp_devices_exit(void);
-int rkp_device_caps(const char *name, const struct net *net, struct rkp_caps *caps);
+int rkp_device_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps);
 int rkp_device_get(struct rkp_ctx *ctx);
 void rkp_device_put(struct rkp_ctx *ctx);
 

@@ -54,7 +54,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	assert_true(fake.in_batch && fake.has_current);
-	assert_false(ctx.device.broken_next_poll);
+	assert_false(ctx.device.caps.quirks & RKP_QUIRK(NO_NEXT_POLL));
 	return advance();
 }
 
@@ -111,7 +111,7 @@ static void begin(bool one_by_one)
 					 .read_wc_flags = read_wc_flags,
 				 } };
 	ctx.extended_cq = &fake.cq;
-	ctx.device.broken_next_poll = one_by_one;
+	ctx.device.caps.quirks = one_by_one ? RKP_QUIRK(NO_NEXT_POLL) : 0;
 }
 
 static void check_completion(const struct ibv_wc *wc, u32 number)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Lists the RDMA ports of this machine, with their GIDs and IP addresses. */
+/*
+ * Lists the RDMA ports of this machine, with their GIDs and IP addresses. libibverbs has them in a
+ * few calls. Where it lacks a device, a back end in the kernel gets the same from sysfs.
+ */
+#include <glob.h>
 #include <ifaddrs.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
@@ -8,6 +12,9 @@
 
 #include "backends/verbs/verbs.h"
 #include "backends/ports.h"
+
+#define DEVICES "/sys/class/infiniband"
+#define UVERBS "/sys/class/infiniband_verbs"
 
 #define IPOIB_ADDRESS_LENGTH 20
 #define GUID_LENGTH 8
@@ -48,7 +55,7 @@ const struct rkp_record rkp_port_record = RKP_RECORD(rkp_port, port_fields);
 struct listing {
 	struct rkp_ports *ports;
 	struct ifaddrs *interfaces;
-	struct ibv_context *context;
+	struct ibv_context *context; /* NULL for a device in sysfs */
 	struct ibv_gid_entry *gids;
 	ssize_t nr_gids;
 	u16 pkey;
@@ -109,16 +116,33 @@ static void add_gid(struct listing *listing, struct rkp_port row, const struct i
 	rkp_ports_add(listing->ports, &row);
 }
 
+/* Returns the number that a file of a port starts with, such as 4 for "4: ACTIVE", or else 0. */
+static u32 read_port_number(const struct rkp_port *row, const char *name, int index)
+{
+	char text[RKP_NAME_SIZE] = "", suffix[16] = "";
+
+	if (index >= 0)
+		snprintf(suffix, sizeof(suffix), "/%d", index);
+	rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/%s%s", row->device, row->port, name,
+		      suffix);
+	return strtoul(text, NULL, 0);
+}
+
+static u16 read_pkey(const struct listing *listing, const struct rkp_port *row, int index)
+{
+	__be16 entry;
+
+	if (!listing->context)
+		return read_port_number(row, "pkeys", index);
+	return ibv_query_pkey(listing->context, row->port, index, &entry) ? 0 : be16toh(entry);
+}
+
 /* Without --pkey, this takes the first entry. Full membership is better than limited. */
 static void find_pkey(const struct listing *listing, struct rkp_port *row, int table_length)
 {
 	for (int i = 0; i < (listing->pkey ? table_length : min(table_length, 1)); i++) {
-		__be16 entry;
-		u16 pkey;
+		u16 pkey = read_pkey(listing, row, i);
 
-		if (ibv_query_pkey(listing->context, row->port, i, &entry))
-			continue;
-		pkey = be16toh(entry);
 		if ((!listing->pkey || !((pkey ^ listing->pkey) & RKP_PKEY_PARTITION)) &&
 		    pkey > row->pkey) {
 			row->pkey = pkey;
@@ -127,9 +151,20 @@ static void find_pkey(const struct listing *listing, struct rkp_port *row, int t
 	}
 }
 
-static void add_port(struct listing *listing, struct rkp_port row)
+static void add_gids(struct listing *listing, const struct rkp_port *row)
 {
 	unsigned int before = listing->ports->count;
+
+	for (ssize_t i = 0; i < listing->nr_gids; i++)
+		if (listing->gids[i].port_num == row->port &&
+		    listing->gids[i].gid_index < RKP_MAX_GIDS)
+			add_gid(listing, *row, &listing->gids[i]);
+	if (listing->ports->count == before)
+		rkp_ports_add(listing->ports, row);
+}
+
+static void add_port(struct listing *listing, struct rkp_port row)
+{
 	struct ibv_port_attr attr;
 
 	if (ibv_query_port(listing->context, row.port, &attr))
@@ -143,13 +178,7 @@ static void add_port(struct listing *listing, struct rkp_port row)
 	row.active_mtu = 128 << min(max(attr.active_mtu, IBV_MTU_256), IBV_MTU_4096);
 	row.max_message = attr.max_msg_sz ?: U32_MAX;
 	find_pkey(listing, &row, attr.pkey_tbl_len);
-
-	for (ssize_t i = 0; i < listing->nr_gids; i++)
-		if (listing->gids[i].port_num == row.port &&
-		    listing->gids[i].gid_index < RKP_MAX_GIDS)
-			add_gid(listing, row, &listing->gids[i]);
-	if (listing->ports->count == before)
-		rkp_ports_add(listing->ports, &row);
+	add_gids(listing, &row);
 }
 
 static int add_device(struct listing *listing, struct ibv_device *device)
@@ -179,7 +208,7 @@ static int add_device(struct listing *listing, struct ibv_device *device)
 	listing->nr_gids = ibv_query_gid_table(listing->context, listing->gids, max_gids, 0);
 
 	snprintf(row.device, sizeof(row.device), "%s", ibv_get_device_name(device));
-	row.software_provider = rkp_verbs_is_software(&attr);
+	row.software_provider = rkp_driver_by_vendor(attr.vendor_id)->software;
 	for (row.port = 1; row.port <= attr.phys_port_cnt; row.port++)
 		add_port(listing, row);
 	free(listing->gids);
@@ -188,13 +217,15 @@ out_close:
 	return ret;
 }
 
-int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
+/* Lists all devices, or @only if that is not NULL. */
+static int list_devices(struct rkp_ports *ports, const char *only, u16 pkey, struct rkp_err *err)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct listing listing = { .ports = ports, .pkey = pkey };
 	const struct rkp_backend *owner = NULL;
 
 	ports->count = 0;
+	ports->truncated = false;
 	rkp_err_set(
 		err, RKP_UNSUPPORTED,
 		"there is no RDMA device; load its driver and ib_uverbs, and install its "
@@ -203,7 +234,8 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 		return -ENODEV;
 	getifaddrs(&listing.interfaces);
 	for (int i = 0; devices[i]; i++) {
-		int ret = add_device(&listing, devices[i]);
+		bool wanted = !only || !strcmp(ibv_get_device_name(devices[i]), only);
+		int ret = wanted ? add_device(&listing, devices[i]) : 0;
 		/* These errors are permanent, unlike a shortage or a fault. */
 		bool permanent = ret == -EACCES || ret == -EPERM || ret == -ENOENT ||
 				 ret == -EOPNOTSUPP;
@@ -225,6 +257,179 @@ int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err)
 		return -ENODEV;
 	*err = (struct rkp_err){};
 	return 0;
+}
+
+static bool has_device(const struct rkp_ports *ports, const char *device)
+{
+	const struct rkp_port *row;
+
+	rkp_for_each_port(row, ports)
+		if (!strcmp(row->device, device))
+			return true;
+	return false;
+}
+
+/* Returns whether the kernel has a device with verbs by that name. The name may be a peer's. */
+static bool is_in_sysfs(const char *device)
+{
+	char type[RKP_NAME_SIZE];
+
+	return *device && !strchr(device, '/') && !rkp_backend_of_device(device) &&
+	       rkp_read_line(type, sizeof(type), DEVICES "/%s/node_type", device);
+}
+
+bool rkp_ports_explain_no_verbs(const char *device, struct rkp_err *err)
+{
+	char name[RKP_NAME_SIZE], node[2 * RKP_NAME_SIZE] = "";
+	glob_t found = {};
+
+	if (!is_in_sysfs(device))
+		return false;
+	glob(UVERBS "/uverbs*", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (rkp_read_line(name, sizeof(name), "%s/ibdev", found.gl_pathv[i]) &&
+		    !strcmp(name, device))
+			snprintf(node, sizeof(node), "/dev/infiniband/%s",
+				 basename(found.gl_pathv[i]));
+	globfree(&found);
+
+	rkp_err_set(err, RKP_UNSUPPORTED, "%s exists, but ", device);
+	if (!*node)
+		rkp_err_append(err, "has no uverbs device; load ib_uverbs");
+	else if (access(node, F_OK))
+		rkp_err_append(err, "%s is missing; in a container, pass it in", node);
+	else
+		rkp_err_append(err, "libibverbs has no provider for it; install one");
+	return true;
+}
+
+static bool is_known_to_verbs(const char *device)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	bool known = false;
+
+	if (!devices)
+		return false;
+	for (int i = 0; devices[i] && !known; i++)
+		known = !strcmp(ibv_get_device_name(devices[i]), device);
+	ibv_free_device_list(devices);
+	return known;
+}
+
+int rkp_ports_list(struct rkp_ports *ports, const char *device, u16 pkey, struct rkp_err *err)
+{
+	int ret = list_devices(ports, NULL, pkey, err);
+	glob_t found = {};
+
+	if (ports->truncated && is_known_to_verbs(device))
+		return list_devices(ports, device, pkey, err);
+	if (*device && !has_device(ports, device) && !is_known_to_verbs(device) &&
+	    rkp_ports_explain_no_verbs(device, err)) {
+		ports->count = 0;
+		return -ENODEV;
+	}
+	if (ports->truncated)
+		rkp_log("warning: only the first %u addresses of the RDMA ports are considered; "
+			"name a device with -d",
+			RKP_MAX_PORTS);
+	if (!ret)
+		return 0;
+
+	glob(DEVICES "/*", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *name = basename(found.gl_pathv[i]);
+
+		if (!is_known_to_verbs(name) && rkp_ports_explain_no_verbs(name, err))
+			break;
+	}
+	globfree(&found);
+	return ret;
+}
+
+/* An empty entry reads as zeros, or cannot be read. */
+static bool read_gid(const struct rkp_port *row, u32 index, struct ibv_gid_entry *gid)
+{
+	char text[RKP_NAME_SIZE];
+
+	*gid = (struct ibv_gid_entry){ .gid_index = index, .port_num = row->port };
+	if (!rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/gids/%u", row->device,
+			   row->port, index) ||
+	    !rkp_ip_parse(text, gid->gid.raw) || rkp_ip_is_unset(gid->gid.raw))
+		return false;
+	/* An unused entry of an InfiniBand port has only the subnet's prefix. */
+	if (row->link == RKP_LINK_INFINIBAND)
+		return gid->gid.global.interface_id;
+	if (rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/gid_attrs/types/%u",
+			  row->device, row->port, index) &&
+	    !strcmp(text, "RoCE v2"))
+		gid->gid_type = IBV_GID_TYPE_ROCE_V2;
+	if (rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/gid_attrs/ndevs/%u",
+			  row->device, row->port, index))
+		gid->ndev_ifindex = if_nametoindex(text);
+	return true;
+}
+
+static int add_sysfs_port(struct listing *listing, const struct rkp_backend *backend,
+			  struct rkp_port row, struct rkp_err *err)
+{
+	const struct rkp_place place = rkp_port_place(&row, 0);
+	char text[RKP_NAME_SIZE] = "";
+	struct rkp_caps caps = {};
+	int ret, nr_pkeys = 0;
+
+	ret = backend->probe(&place, &caps, err);
+	if (ret)
+		return ret;
+	rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/link_layer", row.device, row.port);
+	if (caps.iwarp)
+		row.link = RKP_LINK_IWARP;
+	else if (!strcmp(text, "Ethernet"))
+		row.link = RKP_LINK_ROCE_V2;
+	row.lid = read_port_number(&row, "lid", -1);
+	row.active = read_port_number(&row, "state", -1) == IBV_PORT_ACTIVE;
+	row.active_mtu = min(max(caps.active_mtu, 256U), 4096U);
+	row.max_message = caps.max_message ?: U32_MAX;
+	row.software_provider = caps.software;
+	while (rkp_read_line(text, sizeof(text), DEVICES "/%s/ports/%u/pkeys/%d", row.device,
+			     row.port, nr_pkeys))
+		nr_pkeys++;
+	find_pkey(listing, &row, nr_pkeys);
+
+	listing->nr_gids = 0;
+	for (u32 i = 0; i < RKP_MAX_GIDS; i++)
+		if (read_gid(&row, i, &listing->gids[listing->nr_gids]))
+			listing->nr_gids++;
+	add_gids(listing, &row);
+	return 0;
+}
+
+/* Returns 0 if it has added a port. It sets @err only if the back end cannot probe a device. */
+int rkp_ports_add_from_sysfs(struct rkp_ports *ports, const struct rkp_backend *backend,
+			     const char *device, u16 pkey, struct rkp_err *err)
+{
+	struct ibv_gid_entry gids[RKP_MAX_GIDS];
+	struct listing listing = { .ports = ports, .gids = gids, .pkey = pkey };
+	unsigned int before = ports->count;
+	glob_t found = {};
+
+	if (!backend->in_kernel || backend->no_device)
+		return -ENODEV;
+	getifaddrs(&listing.interfaces);
+	glob(DEVICES "/*", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct rkp_port row = { .port = 1 };
+
+		snprintf(row.device, sizeof(row.device), "%s", basename(found.gl_pathv[i]));
+		if (!is_in_sysfs(row.device) || has_device(ports, row.device) ||
+		    (is_in_sysfs(device) && strcmp(row.device, device) != 0))
+			continue;
+		while (row.port <= UINT8_MAX && read_port_number(&row, "state", -1) &&
+		       !add_sysfs_port(&listing, backend, row, err))
+			row.port++;
+	}
+	globfree(&found);
+	freeifaddrs(listing.interfaces);
+	return ports->count > before ? 0 : -ENODEV;
 }
 
 struct rkp_place rkp_port_place(const struct rkp_port *row, u32 rank)
@@ -272,7 +477,10 @@ int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 p
 	if (backend->own_devices)
 		ret = backend->list_ports(ports, device, err);
 	else
-		ret = rkp_ports_list(ports, pkey, err);
+		ret = rkp_ports_list(ports, device, pkey, err);
+	/* This comes second, so that the back ends of a comparison choose among the same ports. */
+	if (ret)
+		ret = rkp_ports_add_from_sysfs(ports, backend, device, pkey, err);
 	if (ret)
 		return ret;
 	*err = (struct rkp_err){};

@@ -43,6 +43,7 @@ struct rkp_port {
 struct rkp_ports {
 	struct rkp_port rows[RKP_MAX_PORTS];
 	unsigned int count;
+	bool truncated; /* there were more */
 };
 
 /* Rows that are stored elsewhere. */
@@ -68,10 +69,20 @@ static inline void rkp_ports_add(struct rkp_ports *ports, const struct rkp_port 
 {
 	if (ports->count < RKP_MAX_PORTS)
 		ports->rows[ports->count++] = *row;
+	else
+		ports->truncated = true;
 }
 
-/* Lists the ports of libibverbs, and keeps no device open. It fails if there is no port. */
-int rkp_ports_list(struct rkp_ports *ports, u16 pkey, struct rkp_err *err);
+/*
+ * Lists the ports of libibverbs, and keeps no device open. It fails if there is no port, or if
+ * only the kernel has @device, which may be "". If not all ports fit, it lists only that device.
+ */
+int rkp_ports_list(struct rkp_ports *ports, const char *device, u16 pkey, struct rkp_err *err);
+/* Adds the devices that are in sysfs and not in @ports, if @backend needs no libibverbs. */
+int rkp_ports_add_from_sysfs(struct rkp_ports *ports, const struct rkp_backend *backend,
+			     const char *device, u16 pkey, struct rkp_err *err);
+/* For a device that libibverbs does not list. Returns false if the kernel lacks it too. */
+bool rkp_ports_explain_no_verbs(const char *device, struct rkp_err *err);
 /* Lists the ports of @backend, which may skip all but a named @device. @filter may be NULL. */
 int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 pkey,
 		    const struct rkp_port_filter *filter, struct rkp_ports *ports,

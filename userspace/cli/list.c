@@ -172,7 +172,9 @@ static int list_devices(struct rkp_args *args)
 
 	rkp_json_put_u64(document, "schema", RKP_SCHEMA);
 	rows = rkp_json_put(document, "devices", rkp_json_array());
-	rkp_ports_list(ports, 0, &verbs_err);
+	rkp_ports_list(ports, "", 0, &verbs_err);
+	for (int i = 0; i < RKP_NR_BACKENDS; i++)
+		rkp_ports_add_from_sysfs(ports, rkp_backends[i], "", 0, &(struct rkp_err){});
 	add_ports(rows, NULL, ports, &verbs_err);
 	nr_verbs_rows = ports->count;
 	for (int i = 0; i < RKP_NR_BACKENDS; i++) {

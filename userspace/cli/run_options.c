@@ -12,6 +12,7 @@ enum {
 	OPT_RECV_COUNT,
 	OPT_LAYOUTS,
 	OPT_REPEAT,
+	OPT_QUIRKS,
 };
 
 static int opt_spec(struct rkp_args *args, const struct rkp_option *option, const char *text,
@@ -47,6 +48,29 @@ static int opt_memtype(struct rkp_args *args, const struct rkp_option *option, c
 	config->spec.mem.recvmem = choice;
 	rkp_given(config, SENDMEM) = true;
 	rkp_given(config, RECVMEM) = true;
+	return 0;
+}
+
+static int opt_quirks(struct rkp_args *args, const struct rkp_option *option, const char *text,
+		      struct rkp_err *err)
+{
+	const char *names[RKP_NR_QUIRKS + 2] = { [RKP_NR_QUIRKS] = "none", "auto" };
+	struct rkp_config *config = &args->config;
+
+	for (int i = 0; i < RKP_NR_QUIRKS; i++)
+		names[i] = rkp_quirks[i].name;
+	config->quirks = 0;
+	config->no_quirks = false;
+	for (char *rest = strdupa(text), *name; (name = strsep(&rest, ","));) {
+		int choice = rkp_parse_choice(name, names, ARRAY_SIZE(names), err);
+
+		if (choice < 0)
+			return choice;
+		if (choice < RKP_NR_QUIRKS)
+			config->quirks |= BIT(choice);
+		else
+			config->no_quirks = choice == RKP_NR_QUIRKS;
+	}
 	return 0;
 }
 
@@ -219,6 +243,8 @@ const struct rkp_option rkp_run_options[] = {
 		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
 	FLAG(0, "use-old-post-send", USE_OLD_POST_SEND,
 	     "use ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
+	RKP_OPT(0, "quirks", "LIST", "faults to avoid besides those known of the driver, which none "
+		"leaves out (auto)", opt_quirks, OPT_QUIRKS, .flags = RKP_OPT_VARY),
 
 	RKP_OPT_HEADING("Memory"),
 	CHOICE(0, "sendmem", SENDMEM, "memory that messages are sent from (reg_host)"),

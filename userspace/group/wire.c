@@ -65,6 +65,8 @@ static const struct format {
 		KEY("local_rank", NUMBER, query.local_rank),
 		KEY("cpus", CPUS, query.cpus),
 		KEY("gpu", NAME, query.gpu),
+		KEY("quirks", NUMBER, query.quirks),
+		KEY("no_quirks", NUMBER, query.no_quirks),
 		RECORD_KEY("spec", rkp_spec_record, query.spec),
 	} },
 	[RKP_MSG_QUERY_REPLY] = { "query-reply", {

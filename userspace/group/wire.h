@@ -100,6 +100,8 @@ struct rkp_message {
 			u32 local_rank; /* how many ranks on its host choose their CPUs before it */
 			struct rkp_cpu_list cpus; /* empty if the rank is to choose */
 			char gpu[RKP_BUS_ADDRESS_SIZE]; /* as in struct rkp_place */
+			u32 quirks; /* likewise */
+			u32 no_quirks;
 			struct rkp_spec spec;
 		} query;
 		struct {

@@ -296,6 +296,8 @@ void rkp_print_compact(struct json_object *value, FILE *out);
 /* In these two, @measured is the array of the results that have measurements. */
 void rkp_print_preamble(struct json_object *doc, struct json_object *measured, FILE *out);
 void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE *out);
+void rkp_put_quirks(struct json_object *ep, const struct rkp_rank_info *info);
+void rkp_print_quirks(struct json_object *doc, FILE *out);
 
 /* Starts a row with the result's case and size. */
 void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result);

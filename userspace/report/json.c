@@ -143,6 +143,7 @@ struct json_object *rkp_endpoint_to_json(const struct rkp_result *result, u32 ra
 	}
 	if (info->relaxed_ordering)
 		rkp_json_put_bool(ep, "relaxed_ordering", true);
+	rkp_put_quirks(ep, info);
 	if (info->describes_memory) {
 		json = rkp_json_put(ep, "memory", rkp_json_object());
 		put_memory(json, "send", &info->send_memory);

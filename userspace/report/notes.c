@@ -331,6 +331,7 @@ void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE
 	print_definitions(doc, measured, out);
 	print_immediates(measured, out);
 	print_storage_notes(measured, out);
+	rkp_print_quirks(doc, out);
 	print_memory_table(measured, out);
 	rkp_json_for_each(result, id, measured) {
 		struct json_object *comparison =

@@ -67,6 +67,16 @@ struct rkp_memory_info {
 	const char *registration; /* how a GPU's memory is registered, or NULL */
 };
 
+#define RKP_NR_QUIRKS 25
+
+struct rkp_quirk {
+	const char *name; /* as in --quirks */
+	const char *effect;
+};
+
+/* Entry N is for bit N of enum rdmakperf_quirk. */
+extern const struct rkp_quirk rkp_quirks[RKP_NR_QUIRKS];
+
 /* Where one rank runs a point, and what the spec means for that rank. */
 struct rkp_rank_info {
 	struct rkp_port port;
@@ -84,6 +94,8 @@ struct rkp_rank_info {
 	bool packs_sink;
 	bool opaque_memory;
 	bool relaxed_ordering;
+	u32 quirks; /* those that bear on this point */
+	const char *quirks_driver; /* the row of the table that it has, or "" */
 	bool describes_memory; /* @send_memory and @recv_memory are set */
 	struct rkp_memory_info send_memory;
 	struct rkp_memory_info recv_memory;

@@ -129,6 +129,8 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 	*args = (struct rkp_job_args){ .backend = query->backend, .spec = *spec };
 	args->place = rkp_port_place(port, 1);
 	memcpy(args->place.gpu, query->gpu, sizeof(query->gpu));
+	args->place.quirks = query->quirks;
+	args->place.no_quirks = query->no_quirks;
 	args->device_inode = rkp_device_inode(port->device);
 	if (query->cpus.count >= spec->lanes)
 		memcpy(args->cpus, query->cpus.cpus, sizeof(args->cpus));

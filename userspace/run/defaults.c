@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Gives each parameter that the user did not set a default that suits the test and devices. */
+#include "engine/spec/quirks.h"
 #include "run/session.h"
 
 #define LATENCY_SIZE 8
@@ -394,6 +395,17 @@ static u32 default_inline_size(const struct rkp_config *config, const struct rkp
 	return spec->size;
 }
 
+/* If all QPs of a device draw on one pool, they get what they need, and leave half for a peer. */
+static u32 default_outs(const struct rkp_spec *spec, const struct rkp_caps *caps)
+{
+	if (!caps->max_total_outs)
+		return spec->conn.outs;
+	if (!rkp_spec_uses_reads(spec) && !rkp_spec_test(spec)->atomic)
+		return 1;
+	return clamp_u32(caps->max_total_outs / (2ULL * spec->lanes * count_qps(spec)), 1,
+			 spec->conn.outs);
+}
+
 static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
 					const struct rkp_constraints *constraints)
 {
@@ -447,6 +459,8 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 	if (!rkp_given(config, INLINE_SIZE))
 		spec->queue.inline_size =
 			default_inline_size(config, spec, constraints->max_inline);
+	if (!rkp_given(config, OUTS))
+		spec->conn.outs = default_outs(spec, caps);
 	if (!rkp_given(config, POLL))
 		spec->poll = default_poll(spec, constraints);
 	fit_queues(config, constraints, spec);
@@ -457,9 +471,10 @@ void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
 {
 	const struct rkp_test *test = rkp_spec_test(spec);
 	struct rkp_io_params *io = &spec->io;
+	bool posts = client->posts_atomics && (test->variant == RKP_ATOMIC_CSWAP ||
+					       !(client->quirks & RKP_QUIRK(NO_FETCH_ADD)));
 
-	if (test->atomic && !spec->atomic.one_sided &&
-	    (!client->posts_atomics || !server->serves_atomics))
+	if (test->atomic && !spec->atomic.one_sided && (!posts || !server->serves_atomics))
 		spec->atomic.emulate = true;
 	if (!test->registers || io->registration != RDMAKPERF_REGISTRATION_EACH)
 		return;

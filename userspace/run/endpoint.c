@@ -99,8 +99,11 @@ static int choose_ports(struct rkp_session *session, struct rkp_placement *place
 		const struct rkp_msg_ports_reply *reply = &remote->replies[rank].ports_reply;
 		u8 control_ip[RKP_ADDRESS_SIZE] = {};
 
-		if (reply->err.outcome)
+		if (reply->err.outcome) {
+			/* Another back end may find a port where this one has found none. */
+			remote->listed_for = NULL;
 			return rkp_session_err_at(session, rank, &reply->err, &placement->err);
+		}
 		if (!reply->list.count) {
 			rkp_group_protocol_error(session->group, rank);
 			return rkp_group_error(session->group, &session->err);
@@ -216,6 +219,10 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	*args = (struct rkp_job_args){ .backend = own->backend, .spec = *spec };
 	args->place = rkp_port_place(&own->port, 0);
 	memcpy(args->place.gpu, config->gpus[0], sizeof(args->place.gpu));
+	args->place.quirks = config->quirks;
+	args->place.no_quirks = config->no_quirks;
+	request.query.quirks = config->quirks;
+	request.query.no_quirks = config->no_quirks;
 	args->device_inode = rkp_device_inode(own->port.device);
 	if (!named_cpus(config, 0, args->cpus))
 		rkp_cpus_choose(own->port.device, 0, spec->lanes, args->cpus);

@@ -132,6 +132,10 @@ static const char *describe_failed_call(const struct rkp_job_args *args,
 	    error->step <= RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		return "the limit on RDMA objects is reached: raise hca_object or hca_handle in "
 		       "the cgroup's rdma.max";
+	if (error->step == RDMAKPERF_STEP_CREATE_QP &&
+	    (error->code == EINVAL || error->code == ENOMEM) && setup.cap.max_send_wr > SZ_1K)
+		return "a driver may take fewer WRs than it advertises if they are large: lower "
+		       "--tx-depth, --inline-size or --max-sge";
 	if (error->step == RDMAKPERF_STEP_RESOLVE_ADDRESS)
 		return "the peer's address does not answer on the interface of this GID: check the "
 		       "link, the VLAN, the route and -x";
@@ -215,6 +219,17 @@ static const char *describe_aborted_job(const struct rkp_job_args *args,
 	}
 }
 
+/* Bad inline data may also fail at its sender, or never leave it. */
+static bool suspects_inline(const struct rkp_spec *spec, const struct rkp_error *error)
+{
+	bool local = error->code == IBV_WC_LOC_LEN_ERR || error->code == IBV_WC_LOC_QP_OP_ERR ||
+		     error->code == IBV_WC_LOC_PROT_ERR;
+
+	return error->step == RDMAKPERF_STEP_GREET && spec->queue.inline_size &&
+	       (error->cause == RDMAKPERF_CAUSE_STALLED ||
+		(error->cause == RDMAKPERF_CAUSE_COMPLETION && local));
+}
+
 void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error *error,
 			struct rkp_err *err)
 {
@@ -233,6 +248,12 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 	case RDMAKPERF_CAUSE_NO_IMMEDIATE:
 	case RDMAKPERF_CAUSE_LENGTH:
 		describe_wrong_message(spec, error, err);
+		return;
+	case RDMAKPERF_CAUSE_INLINE:
+		rkp_err_set(err, RKP_FAILED,
+			    "wrong inline data in the handshake: of the %llu bytes that the peer "
+			    "sent inline, the first %llu arrived",
+			    error->expected, error->actual);
 		return;
 	case RDMAKPERF_CAUSE_COUNT:
 		rkp_err_set(err, RKP_FAILED,
@@ -253,6 +274,12 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 			       error->expected, error->actual);
 		return;
 	case RDMAKPERF_CAUSE_REFUSED:
+		if (error->step == RDMAKPERF_STEP_REGISTER_MEMORY) {
+			rkp_err_set(err, RKP_UNSUPPORTED,
+				    "the device does not let a fast registration allow atomics, so "
+				    "the target's CPU must serve them (see --emulate)");
+			return;
+		}
 		rkp_err_set(err, RKP_UNSUPPORTED,
 			    "the device does not support this operation%s: %s",
 			    spec->queue.inline_size ? ", or not inline" : "",
@@ -268,6 +295,11 @@ void rkp_error_describe(const struct rkp_job_args *args, const struct rkp_error 
 	if (error->event)
 		rkp_err_append(err, RKP_DETAIL "the device also reported '%s'",
 			       ibv_event_type_str(error->event - 1));
+	if (suspects_inline(spec, error))
+		rkp_err_append(err,
+			       RKP_HINT "the handshake proves inline data: if -I 0 helps, a driver "
+					"mishandles it, such as that of %s",
+			       args->place.device);
 	if (hint)
 		rkp_err_append(err, RKP_HINT "%s", hint);
 

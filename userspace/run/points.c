@@ -3,6 +3,7 @@
  * Expands a config into points. Among the cases of a test, the pair of memory kinds changes
  * fastest, then the size, and then the datatype.
  */
+#include "engine/spec/quirks.h"
 #include "engine/verify/payload.h"
 #include "run/session.h"
 
@@ -188,7 +189,9 @@ static int check_endpoint(const struct rkp_endpoint *endpoint, const struct rkp_
 {
 	struct rkp_setup setup;
 
-	if (spec->queue.inline_size > endpoint->attr.max_inline)
+	/* If a quirk sets the limit, rkp_setup_check() has the better reason. */
+	if (spec->queue.inline_size > endpoint->attr.max_inline &&
+	    endpoint->attr.max_inline < rkp_quirks_max_inline(spec, &endpoint->attr.caps))
 		return rkp_spec_reject_limit(why, RDMAKPERF_A_SPEC_INLINE_SIZE,
 					     "inline size exceeds the device's limit",
 					     spec->queue.inline_size, endpoint->attr.max_inline);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backends/memory/memory.h"
+#include "engine/spec/quirks.h"
 #include "run/rank.h"
 
 #define RECHECK_MS 20
@@ -313,9 +314,11 @@ out_close:
 }
 
 /* No device attribute gives the inline limit, so this bisects it by creating QPs. */
-static int find_max_inline(struct rkp_job_args args, u32 *max_inline, struct rkp_err *err)
+static int find_max_inline(struct rkp_job_args args, const struct rkp_caps *caps, u32 *max_inline,
+			   struct rkp_err *err)
 {
-	long size = args.spec.queue.inline_size, accepted = -1, refused = size + 1;
+	long size = min(args.spec.queue.inline_size, rkp_quirks_max_inline(&args.spec, caps));
+	long accepted = -1, refused = size + 1;
 
 	args.place.cpu = args.cpus[0];
 	args.spec.mem.recvmem = RDMAKPERF_MEMORY_REG_HOST;
@@ -363,5 +366,5 @@ int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr
 			return ret;
 		backend->probe_memory(&args->spec, &args->place, &attr->caps);
 	}
-	return find_max_inline(*args, &attr->max_inline, err);
+	return find_max_inline(*args, &attr->caps, &attr->max_inline, err);
 }

@@ -105,6 +105,8 @@ struct rkp_config {
 	const struct rkp_port_filter *port_filter; /* for rank 0's ports, or NULL */
 	u32 cpus[RKP_MAX_LIST]; /* for the lanes of each rank in turn, repeated as needed */
 	unsigned int nr_cpus;
+	u32 quirks; /* with @no_quirks, as in struct rkp_place */
+	u32 no_quirks;
 	char gpus[RKP_MAX_GPUS][RKP_BUS_ADDRESS_SIZE]; /* for each rank in turn, likewise */
 	unsigned int nr_gpus;
 

@@ -155,6 +155,14 @@ void rkp_spec_set_methods(struct rkp_spec *spec, const struct rkp_caps *client,
 			  const struct rkp_caps *server);
 u64 rkp_setup_locked_memory(const struct rkp_setup *setup);
 
+/* quirks.c */
+
+/* Returns the quirks of @caps that bear on @setup, which is that of @rank. */
+u32 rkp_quirks_used(const struct rkp_setup *setup, const struct rkp_spec *spec, u32 rank,
+		    const struct rkp_caps *caps);
+/* Adds the device whose inline data was wrong to run->err. */
+void rkp_point_append_inline_sender(const struct rkp_point *point, struct rkp_run *run);
+
 /* reproduce.c: adds to run->err the layouts of the failed message, and how to repeat it. */
 void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run);
 

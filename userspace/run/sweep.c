@@ -87,6 +87,8 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 		      (rkp_setup_polls(&setup) && !endpoint->backend->no_device);
 	info->packs_source = setup.bounce_source && !setup.areas[RKP_SOURCE].staged;
 	info->packs_sink = setup.bounce_sink && !setup.areas[RKP_SINK].staged;
+	info->quirks = rkp_quirks_used(&setup, spec, rank, caps);
+	info->quirks_driver = caps->driver;
 	info->opaque_memory = setup.no_cpu_access;
 	info->relaxed_ordering = setup.basic.polls_memory && caps->relaxed_ordering;
 	info->describes_memory = !caps->null_path && test->takes_memory &&
@@ -163,6 +165,8 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 	else if (!run.err.outcome && !rkp_run_delivered(&run))
 		rkp_err_set(&run.err, RKP_ERROR,
 			    "every message was lost" RKP_HINT "check the link and the path's MTU");
+	else if (run.failed_rank && run.failed_rank->error.cause == RDMAKPERF_CAUSE_INLINE)
+		rkp_point_append_inline_sender(point, &run);
 	else if (run.err.outcome == RKP_FAILED && rkp_spec_test(spec)->random_layouts)
 		rkp_point_append_reproducer(point, &run);
 	rkp_result_add_run(result, &run);

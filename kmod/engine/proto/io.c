@@ -86,8 +86,6 @@ static void setup_target(struct rkp_setup *setup, const struct rkp_spec *spec)
 	setup->srq = spec->io.srq;
 	/* A transfer is posted at once, so no response may be left waiting behind it. */
 	setup->proto.post_singly = true;
-	/* siw cannot send with invalidate inline. */
-	setup->pdu.no_inline = setup->iwarp;
 	/* rdma_rw may sleep. */
 	if (setup->poll == RDMAKPERF_POLL_SOFTIRQ)
 		setup->poll = RDMAKPERF_POLL_WORKQUEUE;

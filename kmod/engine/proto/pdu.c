@@ -59,10 +59,7 @@ static bool must_signal(const struct rkp_lane *lane, const struct rkp_qp *qp, bo
 {
 	const struct rkp_setup *setup = &lane->setup;
 
-	if (qp->proto.unsignaled >= setup->proto.wrs / 2)
-		return true;
-	/* siw lends TCP the pages of a large unsignaled send for longer than its slot lasts. */
-	if (setup->iwarp && setup->proto.segment > SZ_1K)
+	if (qp->proto.unsignaled >= setup->proto.wrs / 2 || setup->proto.signal_all)
 		return true;
 	if (!tracked)
 		return false;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Whether a device can run a job, and if not, which parameter to change. */
-#include "engine/spec/setup.h"
+#include "engine/spec/quirks.h"
 
 /* A softirq cannot reschedule, so there is a limit to the bytes that it may have to touch. */
 #define SOFTIRQ_BYTES (16U * SZ_1M)
@@ -37,8 +37,9 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 
 	if (caps->iwarp && !spec->conn.rdma_cm)
 		return RKP_REJECT(err, RDMA_CM, "iWARP connects only through rdma_cm");
-	if (caps->iwarp && (test->op == RKP_OP_SEND_IMM ||
-			    (rkp_op_has_imm(test->op) && rkp_spec_is_chunked(spec))))
+	if (caps->iwarp && !(caps->quirks & RKP_QUIRK(IWARP_EXTENSIONS)) &&
+	    (test->op == RKP_OP_SEND_IMM ||
+	     (rkp_op_has_imm(test->op) && rkp_spec_is_chunked(spec))))
 		return RKP_REJECT(err, TEST, "iWARP has no send with immediate");
 	if (!transport->reliable) {
 		if (!test->basic || test->flood)
@@ -224,6 +225,14 @@ int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
 	    check_polling(setup, spec, caps, err) || check_memory(setup, spec, caps, err))
 		return -EOPNOTSUPP;
 	if (proto->check && proto->check(setup, spec, caps, err))
+		return -EOPNOTSUPP;
+	if (caps->registrar == RDMAKPERF_REGISTRAR_FAST_REG && !caps->max_region &&
+	    largest_mr(setup, caps)) {
+		RKP_REJECT(err, TEST,
+			   "the device has no fast registration, which an MR in the kernel needs");
+		return -EOPNOTSUPP;
+	}
+	if (rkp_quirks_check(setup, spec, caps, err))
 		return -EOPNOTSUPP;
 	return check_limits(setup, spec, caps, err) ? -EOPNOTSUPP : 0;
 }

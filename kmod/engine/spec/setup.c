@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The part of a job's setup that all protocols share. */
-#include "engine/spec/setup.h"
+#include "engine/spec/quirks.h"
 
 /* A UD receive starts with room for the global routing header. */
 #define GRH_BYTES 40
@@ -136,6 +136,38 @@ static void size_pdu_buffers(struct rkp_setup *setup, const struct rkp_spec *spe
 	tx->stride = ALIGN(RKP_PDU_HDR_BYTES + setup->pdu.tx_bytes, RKP_CACHE_LINE);
 }
 
+/* Returns how long a proof of inline data is, which both ends must agree on, or 0 for none. */
+static u32 proof_length(const struct rkp_setup *setup, const struct rkp_spec *spec)
+{
+	u32 limit = spec->queue.inline_size;
+
+	if (setup->no_transfer || spec->bare)
+		return 0;
+	/* Drivers copy in units of 8 or 16 bytes, and an odd length ends in the middle of one. */
+	if (setup->pdu.enabled)
+		return limit < RKP_PDU_HDR_BYTES ? 0 : (limit - 1) | 1;
+	if (rkp_spec_uses_protocol(spec) || setup->fetches || !spec->size || spec->size > limit)
+		return 0;
+	/* A proof that is overtaken lands in an ordinary receive, and must not pass for a message. */
+	return setup->lossy ? spec->size - 1 : spec->size;
+}
+
+static void apply_quirks(struct rkp_setup *setup)
+{
+	bool sends_inv = setup->opcodes & BIT(RKP_OP_SEND_INV);
+
+	if (sends_inv && (setup->quirks & RKP_QUIRK(NO_INLINE_SEND_INV)))
+		setup->pdu.no_inline = true;
+	if (sends_inv && (setup->quirks & RKP_QUIRK(SEND_INV_WRITES)))
+		setup->areas[RKP_TX_BOUNCE].access |= RKP_LOCAL_WRITE;
+	if (setup->proto.segment > SZ_1K && (setup->quirks & RKP_QUIRK(SIGNAL_LARGE_SENDS)))
+		setup->proto.signal_all = true;
+	if (setup->quirks & RKP_QUIRK(SIGNAL_ALL))
+		setup->proto.signal_all = true;
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		setup->areas[i].base_pages = setup->quirks & RKP_QUIRK(BASE_MR_PAGES);
+}
+
 /**
  * rkp_setup_init() - work out what a spec asks of one job
  * @setup: the result
@@ -176,6 +208,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 		.cap.max_recv_sge = 1,
 		.credit_batch = max_t(u32, spec->queue.rx_depth / CREDIT_BATCHES, 1),
 		.control_wrs = control_wrs,
+		.quirks = caps->quirks,
 		.recv_area = RKP_SCRATCH,
 		.recv_length = RKP_BARRIER_LENGTH,
 		.grh = transport->datagram ? GRH_BYTES : 0,
@@ -190,7 +223,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 			  rkp_spec_recv_size(spec), caps);
 	areas[RKP_SOURCE].staged = rkp_spec_stages_source(spec);
 	areas[RKP_SINK].staged = rkp_spec_stages_sink(spec);
-	areas[RKP_SCRATCH].bytes = 2ULL * RKP_CACHE_LINE;
+	areas[RKP_SCRATCH].bytes = RKP_SCRATCH_BYTES;
 	areas[RKP_TX_BOUNCE].stride = ALIGN(spec->size ?: 1, RKP_CACHE_LINE);
 	areas[RKP_RX_BOUNCE].stride = areas[RKP_TX_BOUNCE].stride;
 
@@ -202,6 +235,9 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 	setup->cap.max_send_wr += setup->control_wrs + setup->proto.wrs + setup->io.rw_wrs;
 	if (setup->pdu.enabled)
 		size_pdu_buffers(setup, spec);
+	setup->proof_length = proof_length(setup, spec);
+	if (setup->proof_length)
+		areas[RKP_SCRATCH].bytes += (setup->qps + 1ULL) * rkp_setup_proof_stride(setup);
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		areas[i].bytes += (u64)areas[i].slots * setup->qps * areas[i].stride;
 	if (setup->bounce_source)
@@ -222,6 +258,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 	/* Without sends, control messages are writes too. */
 	if (caps->writes_only)
 		areas[RKP_SCRATCH].access |= RKP_REMOTE_WRITE;
+	apply_quirks(setup);
 }
 
 /* Returns an estimate of all the memory that the job and its provider will allocate. */

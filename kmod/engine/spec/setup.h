@@ -24,6 +24,9 @@
 /* A flood's barrier is the longest control message. */
 #define RKP_BARRIER_LENGTH 2
 
+/* The part of the scratch area that control messages use. */
+#define RKP_SCRATCH_BYTES (2ULL * RKP_CACHE_LINE)
+
 #define RKP_PDU_HDR_BYTES 32
 
 enum rkp_area_id {
@@ -89,6 +92,7 @@ struct rkp_proto_setup {
 	u32 segment; /* the most payload in one WR, if the CPU may have to copy it */
 	u64 held_bytes; /* what it allocates for each QP, to hold messages that arrive early */
 	bool signal_tracked; /* every RKP_WR_TRACKED is signaled, whatever the CQ moderation */
+	bool signal_all; /* so is every other WR */
 	bool post_singly; /* each WR is posted as soon as it is built */
 	bool post_eagerly; /* WRs are posted after each completion, and not after a batch of them */
 	bool own_samples; /* the protocol times its messages itself */
@@ -178,6 +182,12 @@ static inline u64 rkp_setup_cq_entries(const struct rkp_setup *setup)
 static inline u32 rkp_setup_repost_at(const struct rkp_setup *setup)
 {
 	return min_t(u32, setup->credit_batch, RKP_RECV_BATCH);
+}
+
+/* On a lossy transport, the receive for the proof also has room for any message instead. */
+static inline u32 rkp_setup_proof_stride(const struct rkp_setup *setup)
+{
+	return ALIGN(setup->grh + setup->proof_length + 1, RKP_CACHE_LINE);
 }
 
 /* What the target of an I/O may do with the initiator's pages. */

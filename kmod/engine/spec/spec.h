@@ -193,6 +193,12 @@ static inline bool rkp_spec_needs_target_cpu(const struct rkp_spec *spec)
 	return (rkp_op_is_write(op) || rkp_spec_test(spec)->atomic) && rkp_spec_stages_sink(spec);
 }
 
+/* Whether the device writes what arrives straight to device memory. */
+static inline bool rkp_spec_receives_in_device(const struct rkp_spec *spec)
+{
+	return spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_sink(spec);
+}
+
 /* Whether a message is so large that it goes through the pipeline's buffers in chunks. */
 static inline bool rkp_spec_is_pipelined(const struct rkp_spec *spec)
 {

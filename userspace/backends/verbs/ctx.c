@@ -72,7 +72,9 @@ int rkp_verbs_open(struct rkp_ctx *ctx)
 		return -ENOMEM;
 	/* io.c builds the WRs for MWs only for ibv_post_send(). */
 	ctx->extended_qps = !job->spec.user.use_old_post_send && !rkp_verbs_uses_mws(ctx) &&
-			    !(ctx->device.broken_set_sge_list && job->setup.cap.max_send_sge > 1);
+			    !(job->setup.quirks & RKP_QUIRK(NO_WR_API)) &&
+			    !((job->setup.quirks & RKP_QUIRK(NO_WR_SGE_LIST)) &&
+			      job->setup.cap.max_send_sge > 1);
 	if (job->spec.conn.rdma_cm)
 		ret = rkp_verbs_cm_create(ctx);
 	else

@@ -2,11 +2,8 @@
 /* The devices of libibverbs, their capabilities, and the back end's table. */
 #include <stdio.h>
 
+#include "backends/ports.h"
 #include "backends/verbs/verbs.h"
-
-#define RXE_VENDOR 0xffffff
-#define EFA_VENDOR 0x1d0f
-#define SIW_VENDOR 0x626d74
 
 /* Returns NULL and sets errno on failure. */
 struct ibv_context *rkp_verbs_open_device(const char *name)
@@ -27,16 +24,28 @@ struct ibv_context *rkp_verbs_open_device(const char *name)
 	return context;
 }
 
-bool rkp_verbs_is_software(const struct ibv_device_attr *attr)
+/* The kernel driver advertises memory windows, whether or not its provider has them. */
+static bool lacks_windows(struct ibv_context *context)
 {
-	return attr->vendor_id == RXE_VENDOR || attr->vendor_id == SIW_VENDOR;
+	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct ibv_mw *mw;
+	bool lacks;
+
+	if (!pd)
+		return false;
+	mw = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
+	lacks = !mw && errno == EOPNOTSUPP;
+	if (mw)
+		ibv_dealloc_mw(mw);
+	ibv_dealloc_pd(pd);
+	return lacks;
 }
 
 static void fill_info(const struct ibv_device *device, const struct ibv_device_attr *attr,
 		      struct rkp_device_info *info)
 {
 	bool iwarp = device->transport_type == IBV_TRANSPORT_IWARP;
-	bool atomics = attr->atomic_cap != IBV_ATOMIC_NONE && !iwarp;
+	bool atomics = attr->atomic_cap != IBV_ATOMIC_NONE;
 	bool mws = attr->device_cap_flags &
 		   (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B);
 
@@ -47,8 +56,7 @@ static void fill_info(const struct ibv_device *device, const struct ibv_device_a
 		.max_depth = attr->max_qp_wr,
 		.max_cqe = attr->max_cqe,
 		.max_outs = min(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom),
-		/* EFA needs every WR signaled, and no attribute says so. */
-		.signals_all = attr->vendor_id == EFA_VENDOR,
+		.max_total_outs = attr->max_res_rd_atom,
 		.max_region = attr->max_mr_size,
 		.max_sge = attr->max_sge,
 		.max_read_sge = iwarp ? 1 : min(attr->max_sge_rd, attr->max_sge),
@@ -60,19 +68,13 @@ static void fill_info(const struct ibv_device *device, const struct ibv_device_a
 		.max_srq_depth = attr->max_srq_wr,
 		.stages = true,
 	};
-	if (attr->vendor_id == RXE_VENDOR) {
-		/* rxe advertises no limit, but a larger MR makes the kernel warn. */
-		info->caps.max_region = SZ_1G;
-		/* In rdma-core 44, its ibv_next_poll() corrupts a CQ that becomes empty. */
-		info->broken_next_poll = true;
-		/* Its ibv_wr_set_sge_list() takes every SGE to be as long as the first. */
-		info->broken_set_sge_list = true;
-	}
 }
 
 /* The job cannot reuse this context, because rdma_cm opens its own. */
-static int query_device(const char *name, struct rkp_device_info *info, struct rkp_err *err)
+static int query_device(const struct rkp_place *place, bool try_window,
+			struct rkp_device_info *info, struct rkp_err *err)
 {
+	const char *name = place->device;
 	struct ibv_context *context = rkp_verbs_open_device(name);
 	struct ibv_device_attr attr;
 	int ret;
@@ -88,10 +90,16 @@ static int query_device(const char *name, struct rkp_device_info *info, struct r
 		return ret;
 	}
 	ret = -ibv_query_device(context, &attr);
-	if (ret)
+	if (ret) {
 		rkp_err_errno(err, ret, "cannot query %s", name);
-	else
-		fill_info(context->device, &attr, info);
+		goto out_close;
+	}
+	fill_info(context->device, &attr, info);
+	if (try_window && info->caps.registrar == RDMAKPERF_REGISTRAR_WINDOW &&
+	    lacks_windows(context))
+		info->caps.quirks = RKP_QUIRK(NO_WINDOWS);
+	rkp_caps_apply_quirks(&info->caps, rkp_driver_by_vendor(attr.vendor_id), false, place);
+out_close:
 	ibv_close_device(context);
 	return ret;
 }
@@ -99,14 +107,15 @@ static int query_device(const char *name, struct rkp_device_info *info, struct r
 /*
  * mlx5 delivers a small message in its CQE, and libmlx5 copies it to the SGE's address,
  * which for a dma-buf is not a CPU address. It reads this variable for each new QP. Every
- * job of a run calls this before it opens its device.
+ * job of a run calls this before it opens its device. No other provider reads the variable,
+ * so it is set whatever the vendor ID, which the maker of a card may have changed.
  */
 void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec)
 {
 	static const char name[] = "MLX5_SCATTER_TO_CQE";
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static bool set_by_us;
-	bool dmabuf = spec->mem.recvmem == RDMAKPERF_MEMORY_DEVICE && !rkp_spec_stages_sink(spec);
+	bool dmabuf = rkp_spec_receives_in_device(spec);
 
 	pthread_mutex_lock(&lock);
 	if (dmabuf && strcmp(getenv(name) ?: "", "0") != 0)
@@ -119,8 +128,10 @@ void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec)
 static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_device_info info = {};
-	int ret = query_device(place->device, &info, err);
+	int ret = query_device(place, true, &info, err);
 
+	if (ret == -ENODEV)
+		rkp_ports_explain_no_verbs(place->device, err);
 	*caps = info.caps;
 	return ret;
 }
@@ -131,7 +142,7 @@ static struct rkp_handle *verbs_open(const struct rkp_spec *spec, const struct r
 	struct rkp_ctx *ctx = rkp_nofail(calloc(1, sizeof(*ctx)));
 
 	rkp_verbs_set_scatter_to_cqe(spec);
-	if (query_device(place->device, &ctx->device, err))
+	if (query_device(place, rkp_spec_test(spec)->registers, &ctx->device, err))
 		goto err_free;
 	if (rkp_spec_needs_allocator(spec))
 		rkp_verbs_probe_memory(spec, place, &ctx->device.caps);

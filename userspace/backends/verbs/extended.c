@@ -59,14 +59,14 @@ int rkp_extended_send(struct ibv_qp *ibqp, const struct ibv_send_wr *wr)
 	return ibv_wr_complete(qp);
 }
 
-/* Reading a field is an indirect call, so we read only those that the engine uses. */
+/* Reading a field is an indirect call, so we read none for a message that was sent. */
 static void read_wc(struct ibv_cq_ex *cq, struct ibv_wc *wc)
 {
 	wc->wr_id = cq->wr_id;
 	wc->status = cq->status;
 	if (unlikely(wc->status)) {
 		wc->vendor_err = ibv_wc_read_vendor_err(cq);
-	} else if (rkp_wr_id_kind(wc->wr_id) == RKP_WR_RECV) {
+	} else if (rkp_wr_id_kind(wc->wr_id) != RKP_WR_DATA) {
 		wc->opcode = ibv_wc_read_opcode(cq);
 		wc->byte_len = ibv_wc_read_byte_len(cq);
 		wc->wc_flags = ibv_wc_read_wc_flags(cq);
@@ -100,7 +100,7 @@ static noinline int poll_one_by_one(struct ibv_cq_ex *cq, struct ibv_wc *wcs, in
 
 int rkp_extended_poll(const struct rkp_ctx *ctx, struct ibv_wc *wcs, int max_wcs)
 {
-	if (max_wcs > 1 && ctx->device.broken_next_poll)
+	if (max_wcs > 1 && (ctx->device.caps.quirks & RKP_QUIRK(NO_NEXT_POLL)))
 		return poll_one_by_one(ctx->extended_cq, wcs, max_wcs);
 	return poll_batch(ctx->extended_cq, wcs, max_wcs);
 }

@@ -131,8 +131,9 @@ static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
 		ah = ibv_create_ah(ctx->pd, attr);
 	} while (!ah && errno == ETIMEDOUT && !READ_ONCE(job->stop) &&
 		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
+	/* Only UD needs an AH, so a provider that has no UD may have none. */
 	if (!ah)
-		return rkp_errno();
+		return errno == EOPNOTSUPP && ctx->qps[0]->qp_type != IBV_QPT_UD ? 0 : rkp_errno();
 	if (ctx->qps[0]->qp_type == IBV_QPT_UD)
 		ctx->ah = ah;
 	else

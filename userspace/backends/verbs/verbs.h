@@ -13,6 +13,7 @@
 #include "backends/thread.h"
 #include "engine/core/conn.h"
 #include "engine/core/lane.h"
+#include "engine/spec/quirks.h"
 
 /* rxe reports the kernel's IB_WC_WITH_INVALIDATE, the bit of IP_CSUM_OK, which RC never sets. */
 #define RKP_WC_INVALIDATED (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
@@ -45,8 +46,6 @@ struct rkp_verbs_io {
 
 struct rkp_device_info {
 	struct rkp_caps caps;
-	bool broken_next_poll;
-	bool broken_set_sge_list;
 	char sysfs[IBV_SYSFS_PATH_MAX]; /* it disappears when the device's removal begins */
 };
 
@@ -86,7 +85,6 @@ static inline bool rkp_verbs_uses_mws(const struct rkp_ctx *ctx)
 
 /* device.c */
 struct ibv_context *rkp_verbs_open_device(const char *name);
-bool rkp_verbs_is_software(const struct ibv_device_attr *attr);
 void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec);
 
 /*
