@@ -323,6 +323,22 @@ static void measured_chunks_never_read(struct kunit *test)
 	fixture_expect_error(fx, 0, CAUSE(PAYLOAD));
 }
 
+/* A blocking put ends before its target has looked, and the next one goes to the same slot. */
+static void written_flood_waits_for_the_check(struct kunit *test)
+{
+	struct fixture *fx = test->priv;
+
+	fixture_configure(fx, &(struct rkp_spec){ .test = TEST(FLOOD_PUT),
+						  .size = 2 * CHUNK,
+						  .no_self = 1,
+						  .mem.stage_send = 1,
+						  CHUNKED });
+	set_depths(&fx->spec);
+	fixture_share_cpu(fx);
+	fixture_run(fx);
+	fixture_expect_success(fx);
+}
+
 static void unsupported_in_softirq_or_with_swiotlb(struct kunit *test)
 {
 	struct fixture *fx = test->priv;
@@ -350,6 +366,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(partly_unmapped_user_pages),
 	KUNIT_CASE_PARAM(chunk_fault_is_detected, fault_case_gen_params),
 	KUNIT_CASE(measured_chunks_never_read),
+	KUNIT_CASE(written_flood_waits_for_the_check),
 	KUNIT_CASE(unsupported_in_softirq_or_with_swiotlb),
 	{},
 };
