@@ -24,6 +24,7 @@ struct rkp_kjob {
 	struct rkp_owner owner;
 	struct rkp_thread thread;
 	struct work_struct free_work;
+	void *selftest; /* a case's state, which holds its result after the job has ended */
 	u64 memory;
 	bool charged; /* it counts in nr_jobs and total_memory */
 	bool closed;
@@ -98,6 +99,7 @@ static void kjob_free(struct rkp_kjob *kjob)
 	for (int i = RKP_SOURCE; i <= RKP_SINK; i++)
 		rkp_umem_put(&kjob->ctx.buffers[i].umem);
 	rkp_job_destroy(&kjob->ctx.job);
+	rkp_free(kjob->selftest);
 	sock_put(kjob->owner.sock);
 	rkp_free(kjob);
 }
@@ -176,6 +178,53 @@ static int kjob_start(struct rkp_kjob *kjob)
 	return 0;
 }
 
+static struct rkp_kjob *kjob_alloc(const struct rkp_owner *owner)
+{
+	struct rkp_kjob *kjob = rkp_calloc(1, sizeof(*kjob));
+
+	if (!kjob)
+		return NULL;
+	sock_hold(owner->sock);
+	kjob->owner = *owner;
+	kjob->ctx.net = sock_net(owner->sock);
+	kjob->ctx.job.notify = notify_owner;
+	INIT_WORK(&kjob->free_work, kjob_free_work);
+	return kjob;
+}
+
+/* Charges @kjob and starts it, or else frees it. */
+static int kjob_admit(struct rkp_kjob *kjob, u32 *id, struct rkp_spec_error *err)
+{
+	struct rkp_job *job = &kjob->ctx.job;
+	int ret;
+
+	/* The limits are checked before anything large is pinned or allocated. */
+	mutex_lock(&jobs_mutex);
+	ret = kjob_charge(kjob);
+	mutex_unlock(&jobs_mutex);
+	if (ret)
+		goto err_free;
+
+	for (int i = RKP_SOURCE; i <= RKP_SINK; i++) {
+		ret = rkp_umem_get(&kjob->ctx.buffers[i].umem, job, i, err);
+		if (ret)
+			goto err_uncharge;
+	}
+	*id = job->id;
+	ret = kjob_start(kjob);
+	if (ret)
+		goto err_uncharge;
+	return 0;
+
+err_uncharge:
+	mutex_lock(&jobs_mutex);
+	kjob_uncharge(kjob);
+	mutex_unlock(&jobs_mutex);
+err_free:
+	kjob_free(kjob);
+	return ret;
+}
+
 /* Fills in what the device of @place offers, and the module's limits. Returns 0 or -ENODEV. */
 int rkp_jobs_query_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
 {
@@ -212,47 +261,48 @@ int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 	ret = rkp_jobs_query_caps(place, sock_net(owner->sock), &caps);
 	if (ret)
 		return ret;
-	kjob = rkp_calloc(1, sizeof(*kjob));
+	kjob = kjob_alloc(owner);
 	if (!kjob)
 		return -ENOMEM;
-	sock_hold(owner->sock);
-	kjob->owner = *owner;
-	kjob->ctx.net = sock_net(owner->sock);
-	INIT_WORK(&kjob->free_work, kjob_free_work);
 
 	job = &kjob->ctx.job;
 	job->ops = place->null_path ? &rkp_null_job_ops : &rkp_verbs_job_ops;
-	job->notify = notify_owner;
 	ret = rkp_job_init(job, spec, place, &caps, err);
 	if (ret)
 		goto err_free;
-
-	/* The limits are checked before anything large is pinned or allocated. */
 	kjob->memory = rkp_setup_memory(&job->setup);
-	mutex_lock(&jobs_mutex);
-	ret = kjob_charge(kjob);
-	mutex_unlock(&jobs_mutex);
-	if (ret)
-		goto err_free;
+	return kjob_admit(kjob, id, err);
 
-	for (int i = RKP_SOURCE; i <= RKP_SINK; i++) {
-		ret = rkp_umem_get(&kjob->ctx.buffers[i].umem, job, i, err);
-		if (ret)
-			goto err_uncharge;
-	}
-	*id = job->id;
-	ret = kjob_start(kjob);
-	if (ret)
-		goto err_uncharge;
-	return 0;
-
-err_uncharge:
-	mutex_lock(&jobs_mutex);
-	kjob_uncharge(kjob);
-	mutex_unlock(&jobs_mutex);
 err_free:
 	kjob_free(kjob);
 	return ret;
+}
+
+/* As rkp_jobs_open(), for a case of the selftest. */
+int rkp_jobs_open_case(const struct rkp_owner *owner, const struct rkp_st_case *c,
+		       const struct rkp_place *place, u64 timeout_ns, u32 *id)
+{
+	struct rkp_spec_error err;
+	struct rkp_kjob *kjob;
+	struct rkp_caps caps;
+	int ret;
+
+	if (!RKP_HAS_SELFTEST)
+		return -EOPNOTSUPP;
+	ret = rkp_device_caps(place, sock_net(owner->sock), &caps);
+	if (ret)
+		return ret;
+	kjob = kjob_alloc(owner);
+	if (!kjob)
+		return -ENOMEM;
+	ret = rkp_st_job_init(&kjob->ctx.job, c, &rkp_st_kernel_verbs, place, timeout_ns);
+	if (ret) {
+		kjob_free(kjob);
+		return ret;
+	}
+	kjob->selftest = kjob->ctx.job.priv;
+	kjob->memory = rkp_st_case_memory(c, &caps);
+	return kjob_admit(kjob, id, &err);
 }
 
 /* clang-format off */

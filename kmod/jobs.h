@@ -5,6 +5,7 @@
 
 #include <net/sock.h>
 
+#include "verbs/selftest.h"
 #include "verbs/verbs.h"
 
 #define RKP_MAX_JOBS 128
@@ -31,6 +32,8 @@ int rkp_jobs_query_caps(const struct rkp_place *place, const struct net *net,
 			struct rkp_caps *caps);
 int rkp_jobs_open(const struct rkp_owner *owner, const struct rkp_spec *spec,
 		  const struct rkp_place *place, u32 *id, struct rkp_spec_error *err);
+int rkp_jobs_open_case(const struct rkp_owner *owner, const struct rkp_st_case *c,
+		       const struct rkp_place *place, u64 timeout_ns, u32 *id);
 int rkp_jobs_close(const struct sock *owner, u32 id);
 void rkp_jobs_close_orphans(void);
 

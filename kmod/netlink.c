@@ -143,6 +143,25 @@ int rdmakperf_nl_device_get_doit(struct sk_buff *skb, struct genl_info *info)
 	return reply_send(info, reply, ret);
 }
 
+static int open_case(struct genl_info *info, const struct rkp_owner *owner,
+		     const struct rkp_place *place, u64 timeout_ns, u32 *id)
+{
+	const struct nlattr *name = info->attrs[RDMAKPERF_A_JOB_CASE_NAME];
+	const struct rkp_st_case *c;
+
+	if (!RKP_HAS_SELFTEST) {
+		NL_SET_ERR_MSG_ATTR(info->extack, name,
+				    "it was built without CONFIG_INFINIBAND_RDMAKPERF_SELFTEST");
+		return -EOPNOTSUPP;
+	}
+	c = rkp_st_case_find(nla_data(name));
+	if (!c) {
+		NL_SET_ERR_MSG_ATTR(info->extack, name, "its selftest has no case of that name");
+		return -EOPNOTSUPP;
+	}
+	return rkp_jobs_open_case(owner, c, place, timeout_ns, id);
+}
+
 int rdmakperf_nl_job_open_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rkp_owner owner = { NETLINK_CB(skb).sk, info->snd_portid, notify };
@@ -170,7 +189,10 @@ int rdmakperf_nl_job_open_doit(struct sk_buff *skb, struct genl_info *info)
 			spec->poll = RDMAKPERF_POLL_YIELD;
 	}
 
-	ret = rkp_jobs_open(&owner, spec, &place, &id, &err);
+	if (info->attrs[RDMAKPERF_A_JOB_CASE_NAME])
+		ret = open_case(info, &owner, &place, spec->timeout_ns, &id);
+	else
+		ret = rkp_jobs_open(&owner, spec, &place, &id, &err);
 	if (ret) {
 		if (err.text)
 			set_spec_extack(info, &err);
@@ -280,12 +302,24 @@ int rdmakperf_nl_job_stop_doit(struct sk_buff *skb, struct genl_info *info)
 	return with_job(skb, info, job_stop);
 }
 
+static int put_verdict(struct sk_buff *reply, const struct rkp_job *job)
+{
+	const struct rkp_st_result *result = RKP_HAS_SELFTEST ? rkp_st_job_result(job) : NULL;
+
+	if (result && (nla_put_u32(reply, RDMAKPERF_A_JOB_VERDICT, result->verdict) ||
+		       nla_put_string(reply, RDMAKPERF_A_JOB_REASON, result->reason)))
+		return -EMSGSIZE;
+	return 0;
+}
+
 static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct rkp_status *status)
 {
 	const struct rkp_conn_info *local = &job->local;
 
 	if (nla_put_u32(reply, RDMAKPERF_A_JOB_STATE, status->state) ||
 	    rkp_attrs_put(reply, RDMAKPERF_A_JOB_COUNTERS, &rkp_counters_record, &status->counters))
+		return -EMSGSIZE;
+	if (status->state >= RDMAKPERF_STATE_DONE && put_verdict(reply, job))
 		return -EMSGSIZE;
 
 	switch (status->state) {
@@ -307,7 +341,7 @@ static int put_status(struct sk_buff *reply, struct rkp_job *job, const struct r
 
 static int job_get(struct rkp_job *job, struct genl_info *info)
 {
-	size_t size = RECORDS_SIZE;
+	size_t size = RECORDS_SIZE + RKP_ST_REASON_SIZE;
 	struct rkp_status status;
 	struct sk_buff *reply;
 

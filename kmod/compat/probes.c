@@ -24,6 +24,11 @@ u64 range = NLA_VALIDATE_RANGE_PTR;
 
 void *probe = rdma_set_min_rnr_timer;
 
+#elif defined(PROBE_IB_DEVICE_SG_GAPS_REG)
+#include <rdma/ib_verbs.h>
+
+u64 probe = IB_DEVICE_SG_GAPS_REG;
+
 #elif defined(PROBE_WQ_PERCPU)
 #include <linux/workqueue.h>
 

@@ -6,4 +6,7 @@
 engine-dir := $(dir $(lastword $(MAKEFILE_LIST)))
 engine-sources := $(foreach file,$(sort $(wildcard $(engine-dir)*/*.c)),$(if $(realpath $(file)),$(file)))
 
-rdmakperf-y += $(patsubst $(engine-dir)%.c,engine/%.o,$(engine-sources))
+engine-objects := $(patsubst $(engine-dir)%.c,engine/%.o,$(engine-sources))
+selftest-objects := $(filter engine/selftest/%,$(engine-objects))
+
+rdmakperf-y += $(filter-out $(selftest-objects),$(engine-objects))

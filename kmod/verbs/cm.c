@@ -103,14 +103,16 @@ static struct sockaddr *to_sockaddr(struct sockaddr_storage *ss, const u8 *ip, u
 	return (struct sockaddr *)ss;
 }
 
-static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **idp)
+/* Creates an id whose context is @ctx, and binds it to the job's address. */
+int rkp_verbs_cm_create_id(struct rkp_ctx *ctx, rdma_cm_event_handler handler,
+			   struct rdma_cm_id **idp)
 {
 	const struct rkp_job *job = &ctx->job;
 	struct sockaddr_storage src;
 	struct rdma_cm_id *id;
 	int ret;
 
-	id = rdma_create_id(ctx->net, cm_handler, ctx, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(ctx->net, handler, ctx, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	if (rkp_spec_sets_tclass(&job->spec))
@@ -147,7 +149,7 @@ int rkp_verbs_cm_create(struct rkp_ctx *ctx)
 		return ret;
 
 	job->step = RDMAKPERF_STEP_LISTEN;
-	ret = create_id(ctx, &cm->listener);
+	ret = rkp_verbs_cm_create_id(ctx, cm_handler, &cm->listener);
 	if (ret)
 		return ret;
 	src = &cm->listener->route.addr.src_addr;
@@ -227,7 +229,7 @@ static int connect_qp(struct rkp_ctx *ctx, u32 qp)
 	int ret;
 
 	job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
-	ret = create_id(ctx, &ctx->cm.ids[qp]);
+	ret = rkp_verbs_cm_create_id(ctx, cm_handler, &ctx->cm.ids[qp]);
 	if (ret)
 		return ret;
 	to_sockaddr(&dst, peer->ip, peer->cm_port, job->place.ifindex);

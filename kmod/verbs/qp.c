@@ -3,6 +3,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
+#include "engine/core/qp_attr.h"
 #include "verbs/verbs.h"
 
 /* Neighbour discovery gives up after this long by default. */
@@ -77,27 +78,39 @@ int rkp_verbs_qp_probe(struct rkp_ctx *ctx)
 	return ret;
 }
 
-int rkp_verbs_qps_create(struct rkp_ctx *ctx)
+/* This also fills in the job's own address, and takes the reference in ctx->sgid. */
+int rkp_verbs_query_port(struct rkp_ctx *ctx, struct ib_port_attr *port)
 {
 	struct rkp_job *job = &ctx->job;
 	const struct ib_gid_attr *sgid;
+	int ret;
+
+	ret = ib_query_port(ctx->ibdev, job->place.port, port);
+	if (ret)
+		return ret;
+	sgid = rdma_get_gid_attr(ctx->ibdev, job->place.port, job->place.gid_index);
+	if (IS_ERR(sgid))
+		return PTR_ERR(sgid);
+	ctx->sgid = sgid;
+	job->local.address.lid = port->lid;
+	memcpy(job->local.address.gid, sgid->gid.raw, sizeof(sgid->gid.raw));
+	return 0;
+}
+
+int rkp_verbs_qps_create(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->job;
 	struct ib_qp_init_attr init;
 	struct ib_port_attr port;
 	int ret;
 
 	job->step = RDMAKPERF_STEP_OPEN_DEVICE;
-	ret = ib_query_port(ctx->ibdev, job->place.port, &port);
+	ret = rkp_verbs_query_port(ctx, &port);
 	if (ret)
 		return ret;
 	if (job->spec.conn.mtu > ib_mtu_enum_to_int(port.active_mtu) ||
 	    job->spec.size > port.max_msg_sz)
 		return -EMSGSIZE;
-	sgid = rdma_get_gid_attr(ctx->ibdev, job->place.port, job->place.gid_index);
-	if (IS_ERR(sgid))
-		return PTR_ERR(sgid);
-	ctx->sgid = sgid;
-	job->local.address.lid = port.lid;
-	memcpy(job->local.address.gid, sgid->gid.raw, sizeof(sgid->gid.raw));
 
 	job->step = RDMAKPERF_STEP_CREATE_QP;
 	for (u32 i = 0; i < job->setup.qps; i++) {
@@ -170,8 +183,8 @@ static int resolve_dmac(struct rkp_ctx *ctx, struct rdma_ah_attr *ah)
 	return req.status;
 }
 
-static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
-			struct rdma_ah_attr *ah)
+int rkp_verbs_init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
+			   struct rdma_ah_attr *ah)
 {
 	const struct rkp_job *job = &ctx->job;
 	u32 port = job->place.port;
@@ -199,10 +212,8 @@ static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn, u32 r
 {
 	const struct rkp_job *job = &ctx->job;
 	u32 access = qp == ctx->reg_qp ? 0 : rkp_setup_qp_access(&job->setup);
-	int init = IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT;
-	int rtr = IB_QP_STATE, rts = IB_QP_STATE | IB_QP_SQ_PSN;
+	u32 transport = qp == ctx->reg_qp ? RDMAKPERF_TRANSPORT_RC : job->spec.conn.connection;
 	struct ib_qp_attr attr = {
-		.qp_state = IB_QPS_INIT,
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
@@ -219,28 +230,13 @@ static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn, u32 r
 		.timeout = job->spec.conn.qp_timeout,
 		.retry_cnt = job->spec.conn.retry_count,
 	};
-	int ret;
+	int ret = 0;
 
-	if (qp->qp_type == IB_QPT_UD) {
-		init |= IB_QP_QKEY;
-	} else {
-		init |= IB_QP_ACCESS_FLAGS;
-		rtr |= IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
+	for (u32 state = RKP_QPS_INIT; state <= RKP_QPS_RTS && !ret; state++) {
+		attr.qp_state = state;
+		ret = ib_modify_qp(qp, &attr, rkp_qp_attr_mask(transport, state));
 	}
-	if (qp->qp_type == IB_QPT_RC) {
-		rtr |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
-		rts |= IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
-	}
-
-	ret = ib_modify_qp(qp, &attr, init);
-	if (ret)
-		return ret;
-	attr.qp_state = IB_QPS_RTR;
-	ret = ib_modify_qp(qp, &attr, rtr);
-	if (ret)
-		return ret;
-	attr.qp_state = IB_QPS_RTS;
-	return ib_modify_qp(qp, &attr, rts);
+	return ret;
 }
 
 int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
@@ -259,7 +255,7 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 		if (i % job->spec.qps == 0) {
 			rkp_job_set_error_peer(job, i);
 			job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
-			ret = init_ah_attr(ctx, peer, &ah_attr);
+			ret = rkp_verbs_init_ah_attr(ctx, peer, &ah_attr);
 			if (ret)
 				return ret;
 		}

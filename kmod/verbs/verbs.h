@@ -84,11 +84,16 @@ void rkp_verbs_release(struct rkp_ctx *ctx);
 /* qp.c */
 void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ib_qp_init_attr *init);
 int rkp_verbs_qp_probe(struct rkp_ctx *ctx);
+int rkp_verbs_query_port(struct rkp_ctx *ctx, struct ib_port_attr *port);
+int rkp_verbs_init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
+			   struct rdma_ah_attr *ah);
 int rkp_verbs_qps_create(struct rkp_ctx *ctx);
 int rkp_verbs_qps_connect(struct rkp_ctx *ctx);
 void rkp_verbs_qps_destroy(struct rkp_ctx *ctx);
 
 /* cm.c */
+int rkp_verbs_cm_create_id(struct rkp_ctx *ctx, rdma_cm_event_handler handler,
+			   struct rdma_cm_id **idp);
 int rkp_verbs_cm_create(struct rkp_ctx *ctx);
 int rkp_verbs_cm_connect(struct rkp_ctx *ctx);
 void rkp_verbs_cm_destroy(struct rkp_ctx *ctx);

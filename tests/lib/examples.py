@@ -29,8 +29,8 @@ def check_example(program, words, directory):
             assert server.poll() is None, example
         return
 
-    needs_device = ((stands_in or command in ("run", "compare", "plan"))
-                    and not {"null", "--check"} & set(words))
+    needs_device = ((stands_in or command in ("run", "compare", "plan", "selftest"))
+                    and not {"null", "--check", "--list"} & set(words))
     ended = subprocess.run([program, *words, *["-d", "absent"] * needs_device], cwd=directory,
                            capture_output=True, text=True, timeout=60)
     if needs_device or (command == "devices" and ended.returncode):

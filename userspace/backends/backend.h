@@ -16,11 +16,26 @@ enum rkp_backend_id {
 };
 
 struct rkp_ports;
+struct rkp_st_case;
+struct rkp_st_result;
 
 /* An open job. The back end embeds it in its own state. */
 struct rkp_handle {
 	int fd; /* becomes readable when the job's state may have changed */
 	struct rkp_err err; /* why a call failed */
+};
+
+/*
+ * How a back end runs a case of the selftest. The job takes no calls but these and stop. Unlike a
+ * back end's own close, this one does not wait for a job that has not stopped.
+ */
+struct rkp_case_ops {
+	struct rkp_handle *(*open)(const struct rkp_st_case *c, const struct rkp_place *place,
+				   u64 timeout_ns, struct rkp_err *err);
+	/* This fills in @result from the state DONE. */
+	int (*status)(struct rkp_handle *handle, struct rkp_status *status,
+		      struct rkp_st_result *result);
+	void (*close)(struct rkp_handle *handle);
 };
 
 /*
@@ -60,6 +75,7 @@ struct rkp_backend {
 	int (*pairs)(struct rkp_handle *handle, struct rkp_pair *pairs);
 	void (*close)(struct rkp_handle *handle);
 
+	const struct rkp_case_ops *cases; /* NULL if it has no selftest */
 	/* Optional. It adds the allocators to @caps, for a spec that needs one. */
 	void (*probe_memory)(const struct rkp_spec *spec, const struct rkp_place *place,
 			     struct rkp_caps *caps);

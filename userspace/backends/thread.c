@@ -18,6 +18,27 @@ static void *job_thread(void *job)
 	return NULL;
 }
 
+/* Starts the thread of a job that has been initialized. */
+int rkp_thread_launch(struct rkp_thread_job *self, struct rkp_err *err)
+{
+	u32 cpu = self->job.place.cpu;
+	int ret;
+
+	self->job.notify = notify;
+	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (self->handle.fd < 0)
+		return rkp_err_errno(err, -errno, "cannot create an eventfd");
+	ret = rkp_pthread_create(&self->thread, (int)cpu, job_thread, &self->job);
+	if (!ret)
+		return 0;
+	if (ret == -EINVAL)
+		rkp_err_cpu_offline(cpu, err);
+	else
+		rkp_err_errno(err, ret, "cannot start a thread on CPU %u", cpu);
+	close(self->handle.fd);
+	return ret;
+}
+
 /* @self must be zeroed, except for its job's ops and its container. */
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps, struct rkp_err *err)
@@ -36,7 +57,6 @@ int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 			rkp_err_errno(err, ret, "cannot create a job");
 		goto err_destroy_job;
 	}
-	job->notify = notify;
 
 	/*
 	 * Registration pins every page, so too much memory would trigger the OOM killer instead of
@@ -51,19 +71,9 @@ int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		goto err_destroy_job;
 	}
 
-	self->handle.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (self->handle.fd < 0) {
-		ret = rkp_err_errno(err, -errno, "cannot create an eventfd");
-		goto err_destroy_job;
-	}
-	ret = rkp_pthread_create(&self->thread, (int)place->cpu, job_thread, job);
+	ret = rkp_thread_launch(self, err);
 	if (!ret)
 		return 0;
-	if (ret == -EINVAL)
-		rkp_err_cpu_offline(place->cpu, err);
-	else
-		rkp_err_errno(err, ret, "cannot start a thread on CPU %u", place->cpu);
-	close(self->handle.fd);
 err_destroy_job:
 	rkp_job_destroy(job);
 	return ret;
@@ -93,16 +103,22 @@ int rkp_thread_stop(struct rkp_handle *handle)
 	return 0;
 }
 
+void rkp_thread_get_status(struct rkp_handle *handle, struct rkp_status *status)
+{
+	eventfd_t notifications;
+
+	eventfd_read(handle->fd, &notifications);
+	rkp_job_get_status(&to_thread_job(handle)->job, status);
+}
+
 int rkp_thread_status(struct rkp_handle *handle, struct rkp_status *status,
 		      struct rkp_conn_info *local)
 {
 	struct rkp_thread_job *self = to_thread_job(handle);
 	struct rkp_job *job = &self->job;
-	eventfd_t notifications;
 	cpu_set_t cpus;
 
-	eventfd_read(handle->fd, &notifications);
-	rkp_job_get_status(job, status);
+	rkp_thread_get_status(handle, status);
 	if (status->state == RDMAKPERF_STATE_OPEN) {
 		local->address = job->local.address;
 		memcpy(local->qpns, job->local.qpns, job->setup.qps * sizeof(u32));

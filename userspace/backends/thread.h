@@ -19,6 +19,8 @@ struct rkp_thread_job {
 int rkp_thread_open(struct rkp_thread_job *self, const struct rkp_spec *spec,
 		    const struct rkp_place *place, const struct rkp_caps *caps,
 		    struct rkp_err *err);
+int rkp_thread_launch(struct rkp_thread_job *self, struct rkp_err *err);
+void rkp_thread_get_status(struct rkp_handle *handle, struct rkp_status *status);
 int rkp_thread_connect(struct rkp_handle *handle, const struct rkp_conn_info *remote);
 int rkp_thread_start(struct rkp_handle *handle, const struct rkp_region *remote);
 int rkp_thread_finish(struct rkp_handle *handle, const struct rkp_pair *from_peers);

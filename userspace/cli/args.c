@@ -171,6 +171,8 @@ static bool format_is_for(const struct rkp_output_format *format, enum rkp_forma
 {
 	if (use == RKP_FORMAT_FOR_RESULTS)
 		return format->for_results;
+	if (use == RKP_FORMAT_FOR_CASES)
+		return format->for_cases;
 	return use == RKP_FORMAT_FOR_PLANS ? format->for_plans : format->for_listings;
 }
 

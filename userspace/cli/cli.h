@@ -182,6 +182,7 @@ enum rkp_format_use {
 	RKP_FORMAT_FOR_RESULTS,
 	RKP_FORMAT_FOR_PLANS,
 	RKP_FORMAT_FOR_LISTINGS,
+	RKP_FORMAT_FOR_CASES,
 };
 
 struct rkp_command {
@@ -207,7 +208,7 @@ struct rkp_command {
 
 extern const struct rkp_command rkp_compare_command, rkp_run_command, rkp_serve_command,
 	rkp_devices_command, rkp_list_command, rkp_plan_command, rkp_report_command,
-	rkp_habana_command, rkp_perftest_commands[RKP_NR_PERFTEST_COMMANDS];
+	rkp_selftest_command, rkp_habana_command, rkp_perftest_commands[RKP_NR_PERFTEST_COMMANDS];
 
 /* What "run" and "compare" need besides the config. */
 struct rkp_run_args {
@@ -284,6 +285,11 @@ struct rkp_args {
 		bool verbose;
 		bool check_only;
 	} plan;
+	struct {
+		const char *only, *skip; /* patterns, or NULL */
+		bool risky;
+		bool list;
+	} selftest;
 	struct rkp_translation translation;
 	struct rkp_perftest_args perftest;
 	const char *html_path, *svg_dir; /* for "report" */

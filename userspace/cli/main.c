@@ -10,10 +10,10 @@
 static const struct rkp_command *const commands[] = {
 	&rkp_compare_command,	   &rkp_run_command,	      &rkp_serve_command,
 	&rkp_devices_command,	   &rkp_list_command,	      &rkp_plan_command,
-	&rkp_report_command,	   &rkp_habana_command,	      &rkp_perftest_commands[0],
-	&rkp_perftest_commands[1], &rkp_perftest_commands[2], &rkp_perftest_commands[3],
-	&rkp_perftest_commands[4], &rkp_perftest_commands[5], &rkp_perftest_commands[6],
-	&rkp_perftest_commands[7],
+	&rkp_report_command,	   &rkp_selftest_command,     &rkp_habana_command,
+	&rkp_perftest_commands[0], &rkp_perftest_commands[1], &rkp_perftest_commands[2],
+	&rkp_perftest_commands[3], &rkp_perftest_commands[4], &rkp_perftest_commands[5],
+	&rkp_perftest_commands[6], &rkp_perftest_commands[7],
 };
 
 static void print_usage(FILE *out)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "backends/backend.h"
+#include "report/cases.h"
 #include "report/document.h"
 
 struct json_object *rkp_document_create(char *const *command)
@@ -41,6 +42,8 @@ void rkp_document_warn(struct json_object *doc, const char *fmt, ...)
 
 bool rkp_document_has_data(struct json_object *doc)
 {
+	if (rkp_json_find(item, rkp_cases(doc), rkp_json_get(item, "seconds")))
+		return true;
 	return rkp_json_find(result, rkp_results(doc),
 			     rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED));
 }

@@ -15,7 +15,7 @@
 
 struct json_object *rkp_document_create(char *const *command);
 __printf(2, 3) void rkp_document_warn(struct json_object *doc, const char *fmt, ...);
-/* Returns whether any result has measurements, or found wrong data. */
+/* Returns whether any result has measurements, or found wrong data, or any case has run. */
 bool rkp_document_has_data(struct json_object *doc);
 
 /* Returns a new object that shares the members of @object. */
@@ -254,6 +254,7 @@ void rkp_sync_directory(const char *path);
 
 void rkp_journal_begin(const struct rkp_file *file, struct json_object *doc);
 void rkp_journal_add_result(struct json_object *doc, struct json_object *result);
+void rkp_journal_add_case(struct json_object *doc, struct json_object *item);
 void rkp_journal_add_line(struct json_object *doc, struct json_object *line);
 int rkp_journal_commit(const struct rkp_file *file, struct json_object *doc);
 int rkp_journal_recover(struct json_object *doc);

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The output formats. A new one is a file that defines its print function, and a row here. */
+#include "report/cases.h"
 #include "report/document.h"
 
 const struct rkp_output_format rkp_output_formats[] = {
 	{ "table", rkp_print_table, .for_results = true, .for_plans = true, .for_listings = true,
-	  .for_people = true },
-	{ "json", rkp_print_json, .for_results = true, .for_plans = true, .for_listings = true },
+	  .for_cases = true, .for_people = true },
+	{ "json", rkp_print_json, .for_results = true, .for_plans = true, .for_listings = true,
+	  .for_cases = true },
 	{ "csv", rkp_print_csv, ".csv", .for_results = true },
-	{ "markdown", rkp_print_markdown, ".md", .for_results = true, .for_plans = true },
+	{ "markdown", rkp_print_markdown, ".md", .for_results = true, .for_plans = true,
+	  .for_cases = true },
+	{ "tap", rkp_print_tap, .for_cases = true },
 	/* These two go only to files. */
 	{ "html", .suffix = ".html", .check = rkp_page_check, .save = rkp_page_save },
 	{ "junit", .print = rkp_print_junit },

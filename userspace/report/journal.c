@@ -2,16 +2,18 @@
 /*
  * The journal keeps a command's finished results on disk while it runs, so that a crash cannot
  * lose them. It is a document marked "incomplete", whose last key is an array: "results" for a
- * run, and "progress" for a plan. Each new element overwrites the closing brackets and ends with
- * new ones. The file is thus valid JSON between writes, and nothing is ever rewritten.
+ * run, "cases" for a selftest, and "progress" for a plan. Each new element overwrites the closing
+ * brackets and ends with new ones. The file is thus valid JSON between writes, and nothing is ever
+ * rewritten.
  *
- * An element of "progress" has "hosts" and "results". The child that runs a line adds one for each
- * result. When the line has ended, the plan adds one with the "line" and all of its results.
+ * An element of "progress" has "hosts", and "results" or "cases". The child that runs a line adds
+ * one for each of those. When the line has ended, the plan adds one with the "line" and all of them.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/cases.h"
 #include "report/document.h"
 
 #define CLOSING "\n]}\n"
@@ -83,8 +85,10 @@ static int journal_write(const char *text, off_t offset)
 
 static void print_head(struct json_object *doc, FILE *out)
 {
-	const char *last = journal.of_plan ? "progress" : "results";
+	const char *last = rkp_cases(doc) ? "cases" : "results";
 
+	if (journal.of_plan)
+		last = "progress";
 	fputs("{\"incomplete\":true,\"status\":\"interrupted\","
 	      "\"reason\":\"incomplete: the run was killed, crashed, or has not ended yet\"",
 	      out);
@@ -143,16 +147,10 @@ static void journal_append(struct json_object *element)
 	free(text);
 }
 
-/* Takes @results. @line is NULL for a line that has not ended. */
-static void journal_append_progress(struct json_object *doc, struct json_object *results,
-				    struct json_object *line)
+/* Takes @progress. */
+static void journal_append_progress(struct json_object *doc, struct json_object *progress)
 {
-	struct json_object *progress = rkp_json_object();
-
 	rkp_json_put(progress, "hosts", json_object_get(rkp_json_get(doc, "hosts")));
-	rkp_json_put(progress, "results", results);
-	if (line)
-		rkp_json_put(progress, "line", json_object_get(line));
 	journal_append(progress);
 	json_object_put(progress);
 }
@@ -167,33 +165,49 @@ void rkp_journal_begin(const struct rkp_file *file, struct json_object *doc)
 		journal_create(doc);
 }
 
-void rkp_journal_add_result(struct json_object *doc, struct json_object *result)
+static void journal_add(struct json_object *doc, const char *key, struct json_object *element)
 {
-	struct json_object *results;
+	struct json_object *progress;
 
 	if (journal.file && journal.fd < 0)
 		journal_create(doc);
 	if (!journal.file)
 		return;
 	if (!journal.of_plan) {
-		journal_append(result);
+		journal_append(element);
 		return;
 	}
-	results = rkp_json_array();
-	rkp_json_append(results, json_object_get(result));
-	journal_append_progress(doc, results, NULL);
+	progress = rkp_json_object();
+	rkp_json_append(rkp_json_put(progress, key, rkp_json_array()), json_object_get(element));
+	journal_append_progress(doc, progress);
+}
+
+void rkp_journal_add_result(struct json_object *doc, struct json_object *result)
+{
+	journal_add(doc, "results", result);
+}
+
+void rkp_journal_add_case(struct json_object *doc, struct json_object *item)
+{
+	journal_add(doc, "cases", item);
 }
 
 void rkp_journal_add_line(struct json_object *doc, struct json_object *line)
 {
-	struct json_object *results;
+	struct json_object *progress, *results, *cases;
 
 	if (!journal.file)
 		return;
-	results = rkp_json_array();
+	progress = rkp_json_object();
+	results = rkp_json_put(progress, "results", rkp_json_array());
 	rkp_json_for_each(id, i, rkp_json_get(line, "result_ids"))
 		rkp_json_append(results, json_object_get(rkp_result_by_id(doc, id)));
-	journal_append_progress(doc, results, line);
+	cases = rkp_json_put(progress, "cases", rkp_json_array());
+	rkp_json_for_each(item, i, rkp_cases(doc))
+		if (rkp_same_value(item, line, "line"))
+			rkp_json_append(cases, json_object_get(item));
+	rkp_json_put(progress, "line", json_object_get(line));
+	journal_append_progress(doc, progress);
 }
 
 /* Saves @doc in @file, and removes the journal unless that has the only copy of some results. */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The JUnit XML format, for CI systems. A document is one suite. It has a test case for each line
- * of a plan or else for each result, and for each requirement.
+ * of a plan or else for each result, for each case of the selftest, and for each requirement.
  */
 #include <math.h>
 
+#include "report/cases.h"
 #include "report/document.h"
 
 enum junit_status {
@@ -178,6 +179,24 @@ static void add_result(struct suite *suite, struct json_object *result)
 	add_case(suite, &test);
 }
 
+static void add_selftest_case(struct suite *suite, struct json_object *item)
+{
+	char name[RKP_TEXT_SIZE] = "", *details = rkp_case_details(item);
+	struct test_case test = {
+		.name = name,
+		.status = get_status(item),
+		.message = rkp_json_get_text(item, "reason"),
+		.seconds = rkp_json_get_double(item, "seconds"),
+	};
+
+	rkp_strcatf(name, sizeof(name), "%s on %s", rkp_json_get_text(item, "name"),
+		    rkp_json_get_text(item, "backend"));
+	if (test.status == FAILURE || test.status == ERROR)
+		test.output = details;
+	add_case(suite, &test);
+	free(details);
+}
+
 static void add_cases(struct suite *suite)
 {
 	struct json_object *doc = suite->doc;
@@ -187,6 +206,8 @@ static void add_cases(struct suite *suite)
 	if (!rkp_is_plan(doc))
 		rkp_json_for_each(result, id, rkp_results(doc))
 			add_result(suite, result);
+	rkp_json_for_each(item, i, rkp_cases(doc))
+		add_selftest_case(suite, item);
 	rkp_json_for_each(requirement, i, rkp_json_get(doc, "requirements"))
 		add_case(suite, &(struct test_case){
 					.name = rkp_json_get_text(requirement, "require"),

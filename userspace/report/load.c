@@ -119,9 +119,9 @@ static int parse_value(struct loader *loader, struct json_object **value)
 
 static bool is_long_array(const char *key)
 {
-	static const char *const keys[] = { "results",	"comparisons",	"hosts",
-					    "warnings", "lines",	"progress",
-					    "missing",	"requirements", "command" };
+	static const char *const keys[] = { "results", "comparisons", "hosts",	 "warnings",
+					    "lines",   "progress",    "missing", "requirements",
+					    "command", "cases" };
 
 	return rkp_find_name(keys, ARRAY_SIZE(keys), key) < ARRAY_SIZE(keys);
 }

@@ -34,6 +34,7 @@ struct rkp_output_format {
 	int (*save)(const struct rkp_file *file, struct json_object *doc);
 	bool for_results; /* --format of run, compare and report accepts it */
 	bool for_plans; /* --format of plan accepts it */
+	bool for_cases; /* --format of selftest accepts it */
 	bool for_listings; /* list and devices accept it, and print a table themselves */
 	bool for_people; /* intervals and histograms may share standard output with it */
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Decides the status of a command, and so its exit status, from its document. */
+#include "report/cases.h"
 #include "report/document.h"
 
 /* A command line can name values for these keys of a result. */
@@ -163,6 +164,8 @@ void rkp_document_conclude(struct json_object *doc, struct rkp_err *status)
 	*status = (struct rkp_err){};
 	if (rkp_is_plan(doc))
 		conclude_plan(doc, status);
+	else if (rkp_cases(doc))
+		rkp_conclude_cases(doc, status);
 	else
 		conclude_run(doc, status);
 

@@ -2,6 +2,7 @@
 /* The table format: a row for each result or comparison, and the histograms under it. */
 #include <math.h>
 
+#include "report/cases.h"
 #include "report/document.h"
 
 #define HISTOGRAM_ROWS 24
@@ -260,6 +261,10 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 		fputs("This result is incomplete: it has only the cases that had finished.\n", out);
 	if (rkp_is_plan(doc)) {
 		rkp_print_plan_table(doc, out);
+		return;
+	}
+	if (rkp_cases(doc)) {
+		rkp_print_case_table(doc, out);
 		return;
 	}
 

@@ -6,6 +6,7 @@
 #include "backends/backend.h"
 #include "backends/kernel/netlink.h"
 #include "backends/memory/memory.h"
+#include "engine/selftest/selftest.h"
 
 #define OLDER_MODULE "the loaded module is older than this rdmakperf"
 #define RELOAD_HINT "unload it with 'rmmod rdmakperf', and load the module of " RKP_VERSION
@@ -167,7 +168,7 @@ static int memory_limit_error(struct rkp_netlink *nl, const struct rkp_spec *spe
 }
 
 static int open_job(struct kernel_job *job, const struct rkp_spec *spec, struct rkp_place place,
-		    struct rkp_err *err)
+		    const char *case_name, struct rkp_err *err)
 {
 	struct rkp_netlink *nl = &job->nl;
 	struct nlattr *id;
@@ -185,7 +186,12 @@ static int open_job(struct kernel_job *job, const struct rkp_spec *spec, struct 
 	rkp_netlink_begin(nl, RDMAKPERF_CMD_JOB_OPEN);
 	rkp_netlink_put_record(nl, RDMAKPERF_A_JOB_SPEC, &rkp_spec_record, spec);
 	rkp_netlink_put_record(nl, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, &place);
+	if (case_name)
+		nla_put_string(nl->request, RDMAKPERF_A_JOB_CASE_NAME, case_name);
 	ret = rkp_netlink_call(nl);
+	if (case_name && ret == -EINVAL)
+		return rkp_err_set(err, RKP_UNSUPPORTED,
+				   OLDER_MODULE ", and lacks the selftest; " RELOAD_HINT);
 	/* Only the extended ack distinguishes the netlink core's EINVAL from the module's. */
 	if (nl->bad_param && (ret == -ERANGE || !strcmp(nl->extack, "Unknown attribute type")))
 		return missing_param_error(nl->bad_param, spec, err);
@@ -196,7 +202,7 @@ static int open_job(struct kernel_job *job, const struct rkp_spec *spec, struct 
 	if (ret == -EMFILE)
 		return rkp_err_set(err, RKP_ERROR, "the module is busy with other jobs: %s",
 				   nl->extack);
-	if (ret == -EDQUOT)
+	if (ret == -EDQUOT && !case_name)
 		return memory_limit_error(nl, spec, &place, err);
 	if (ret)
 		return request_error(nl, ret, err);
@@ -219,12 +225,13 @@ static void kernel_close(struct rkp_handle *handle)
 	free(job);
 }
 
-static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct rkp_place *place,
-				      struct rkp_err *err)
+/* @case_name is NULL for a test. */
+static struct rkp_handle *open_handle(const struct rkp_spec *spec, const struct rkp_place *place,
+				      const char *case_name, struct rkp_err *err)
 {
 	struct kernel_job *job = rkp_nofail(calloc(1, sizeof(*job)));
 
-	if (open_job(job, spec, *place, err)) {
+	if (open_job(job, spec, *place, case_name, err)) {
 		kernel_close(&job->handle);
 		return NULL;
 	}
@@ -233,6 +240,12 @@ static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct 
 	job->peers = rkp_spec_nr_peers(spec, place->rank);
 	job->handle.fd = nl_socket_get_fd(job->nl.socket);
 	return &job->handle;
+}
+
+static struct rkp_handle *kernel_open(const struct rkp_spec *spec, const struct rkp_place *place,
+				      struct rkp_err *err)
+{
+	return open_handle(spec, place, NULL, err);
 }
 
 static struct rkp_netlink *job_begin(struct rkp_handle *handle, int command)
@@ -311,6 +324,8 @@ static int kernel_status(struct rkp_handle *handle, struct rkp_status *status,
 			       &status->counters);
 	rkp_netlink_get_record(rkp_netlink_find(nl, RDMAKPERF_A_JOB_ERROR), &rkp_error_record,
 			       &status->error);
+	if (!local)
+		return 0;
 	if (status->state == RDMAKPERF_STATE_OPEN) {
 		rkp_netlink_get_record(rkp_netlink_find(nl, RDMAKPERF_A_JOB_ADDRESS),
 				       &rkp_address_record, &local->address);
@@ -373,6 +388,41 @@ static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 	return 0;
 }
 
+static struct rkp_handle *case_open(const struct rkp_st_case *c, const struct rkp_place *place,
+				    u64 timeout_ns, struct rkp_err *err)
+{
+	struct rkp_spec spec;
+
+	rkp_record_init(&rkp_spec_record, &spec);
+	spec.timeout_ns = timeout_ns;
+	return open_handle(&spec, place, c->name, err);
+}
+
+static int case_status(struct rkp_handle *handle, struct rkp_status *status,
+		       struct rkp_st_result *result)
+{
+	struct rkp_netlink *nl = &to_job(handle)->nl;
+	struct nlattr *verdict, *reason;
+	int ret;
+
+	ret = kernel_status(handle, status, NULL);
+	if (ret)
+		return ret;
+	verdict = rkp_netlink_find(nl, RDMAKPERF_A_JOB_VERDICT);
+	reason = rkp_netlink_find(nl, RDMAKPERF_A_JOB_REASON);
+	if (verdict && reason) {
+		result->verdict = nla_get_u32(verdict);
+		nla_strlcpy(result->reason, reason, sizeof(result->reason));
+	}
+	return 0;
+}
+
+static const struct rkp_case_ops case_ops = {
+	.open = case_open,
+	.status = case_status,
+	.close = kernel_close,
+};
+
 /* The two back ends differ only in the place that they are given. */
 #define KERNEL_OPS                                                                     \
 	.probe = kernel_probe, .open = kernel_open, .connect = kernel_connect,         \
@@ -382,6 +432,7 @@ static int kernel_pairs(struct rkp_handle *handle, struct rkp_pair *pairs)
 
 const struct rkp_backend rkp_kernel_backend = {
 	.name = "kernel",
+	.cases = &case_ops,
 	.probe_memory = kernel_probe_memory,
 	KERNEL_OPS,
 };

@@ -88,7 +88,7 @@ static int set_option(struct rdma_cm_id *id, int option, u8 value)
 }
 
 /* If *@id is set, the caller destroys it even after an error. */
-static int create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id)
+int rkp_verbs_cm_create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id)
 {
 	const struct rkp_job *job = &ctx->base.job;
 	struct sockaddr_storage src;
@@ -115,7 +115,7 @@ int rkp_verbs_cm_bind(struct rkp_ctx *ctx)
 	ctx->cm.channel = rdma_create_event_channel();
 	if (!ctx->cm.channel)
 		return rkp_errno();
-	ret = create_id(ctx, &ctx->cm.listener);
+	ret = rkp_verbs_cm_create_id(ctx, &ctx->cm.listener);
 	if (!ret)
 		ctx->context = ctx->cm.listener->verbs;
 	return ret;
@@ -195,7 +195,7 @@ static int connect_qp(struct rkp_ctx *ctx, u32 qp)
 	int ret;
 
 	job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
-	ret = create_id(ctx, &ctx->cm.ids[qp]);
+	ret = rkp_verbs_cm_create_id(ctx, &ctx->cm.ids[qp]);
 	if (ret)
 		return ret;
 	id = ctx->cm.ids[qp];

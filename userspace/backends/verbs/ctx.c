@@ -117,6 +117,22 @@ static void read_async_events(struct rkp_ctx *ctx)
 	}
 }
 
+/* Destroys the channels and the PD, which nothing may use any more, and closes the device. */
+void rkp_verbs_close_device(struct rkp_ctx *ctx)
+{
+	if (ctx->comp_channel)
+		ibv_destroy_comp_channel(ctx->comp_channel);
+	if (ctx->pd)
+		ibv_dealloc_pd(ctx->pd);
+	/* The listener comes last, because destroying it may close the device context. */
+	if (ctx->cm.listener)
+		rdma_destroy_id(ctx->cm.listener);
+	if (ctx->cm.channel)
+		rdma_destroy_event_channel(ctx->cm.channel);
+	else if (ctx->context)
+		ibv_close_device(ctx->context);
+}
+
 /* This is the only teardown path: for a finished job, a failed set-up and device removal. */
 void rkp_verbs_release(struct rkp_ctx *ctx)
 {
@@ -135,15 +151,5 @@ void rkp_verbs_release(struct rkp_ctx *ctx)
 		rkp_buffer_destroy(&ctx->buffers[i]);
 	if (ctx->cq)
 		ibv_destroy_cq(ctx->cq);
-	if (ctx->comp_channel)
-		ibv_destroy_comp_channel(ctx->comp_channel);
-	if (ctx->pd)
-		ibv_dealloc_pd(ctx->pd);
-	/* The listener comes last, because destroying it may close the device context. */
-	if (ctx->cm.listener)
-		rdma_destroy_id(ctx->cm.listener);
-	if (ctx->cm.channel)
-		rdma_destroy_event_channel(ctx->cm.channel);
-	else if (ctx->context)
-		ibv_close_device(ctx->context);
+	rkp_verbs_close_device(ctx);
 }

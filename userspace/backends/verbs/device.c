@@ -181,4 +181,5 @@ const struct rkp_backend rkp_verbs_backend = {
 	RKP_THREAD_OPS,
 	.status = verbs_status,
 	.close = rkp_thread_close,
+	.cases = &rkp_verbs_case_ops,
 };

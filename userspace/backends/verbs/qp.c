@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Creating QPs, and connecting them without rdma_cm on InfiniBand and RoCE. */
 #include "backends/verbs/verbs.h"
+#include "engine/core/qp_attr.h"
 
 /* Neighbour discovery gives up after this long by default. */
 #define RESOLVE_NS (3 * NSEC_PER_SEC)
@@ -77,18 +78,29 @@ int rkp_verbs_qp_probe(struct rkp_ctx *ctx)
 	return ret;
 }
 
-int rkp_verbs_qps_create(struct rkp_ctx *ctx)
+/* Fills in ctx->port and the job's own address. */
+int rkp_verbs_query_port(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
 	union ibv_gid gid;
-	int ret;
 
-	job->step = RDMAKPERF_STEP_OPEN_DEVICE;
 	if (ibv_query_port(ctx->context, job->place.port, &ctx->port) ||
 	    ibv_query_gid(ctx->context, job->place.port, (int)job->place.gid_index, &gid))
 		return rkp_errno();
 	job->local.address.lid = ctx->port.lid;
 	memcpy(job->local.address.gid, gid.raw, sizeof(gid.raw));
+	return 0;
+}
+
+int rkp_verbs_qps_create(struct rkp_ctx *ctx)
+{
+	struct rkp_job *job = &ctx->base.job;
+	int ret;
+
+	job->step = RDMAKPERF_STEP_OPEN_DEVICE;
+	ret = rkp_verbs_query_port(ctx);
+	if (ret)
+		return ret;
 
 	for (u32 i = 0; i < job->setup.qps; i++) {
 		if (READ_ONCE(job->stop))
@@ -101,7 +113,8 @@ int rkp_verbs_qps_create(struct rkp_ctx *ctx)
 	return 0;
 }
 
-static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
+/* Fills in @attr. With @keep, as for UD, the AH itself is left in ctx->ah. */
+int rkp_verbs_create_ah(struct rkp_ctx *ctx, const struct rkp_address *peer, bool keep,
 			struct ibv_ah_attr *attr)
 {
 	const struct rkp_job *job = &ctx->base.job;
@@ -133,8 +146,8 @@ static int init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
 		 rkp_clock_ns() + NSEC_PER_SEC / 2 < deadline);
 	/* Only UD needs an AH, so a provider that has no UD may have none. */
 	if (!ah)
-		return errno == EOPNOTSUPP && ctx->qps[0]->qp_type != IBV_QPT_UD ? 0 : rkp_errno();
-	if (ctx->qps[0]->qp_type == IBV_QPT_UD)
+		return errno == EOPNOTSUPP && !keep ? 0 : rkp_errno();
+	if (keep)
 		ctx->ah = ah;
 	else
 		ibv_destroy_ah(ah);
@@ -145,10 +158,7 @@ static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn, u32 
 		      const struct ibv_ah_attr *ah)
 {
 	const struct rkp_job *job = &ctx->base.job;
-	int init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
-	int rtr = IBV_QP_STATE, rts = IBV_QP_STATE | IBV_QP_SQ_PSN;
 	struct ibv_qp_attr attr = {
-		.qp_state = IBV_QPS_INIT,
 		.port_num = job->place.port,
 		.pkey_index = job->place.pkey_index,
 		.qkey = RKP_QKEY,
@@ -165,30 +175,14 @@ static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn, u32 
 		.timeout = job->spec.conn.qp_timeout,
 		.retry_cnt = job->spec.conn.retry_count,
 	};
-	int ret;
+	int ret = 0;
 
-	if (qp->qp_type == IBV_QPT_UD) {
-		init |= IBV_QP_QKEY;
-	} else {
-		init |= IBV_QP_ACCESS_FLAGS;
-		rtr |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	for (u32 state = RKP_QPS_INIT; state <= RKP_QPS_RTS && !ret; state++) {
+		attr.qp_state = state;
+		ret = ibv_modify_qp(qp, &attr, rkp_qp_attr_mask(job->spec.conn.connection, state));
 	}
-	if (qp->qp_type == IBV_QPT_RC) {
-		rtr |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		rts |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-		       IBV_QP_MAX_QP_RD_ATOMIC;
-	}
-
 	/* Providers disagree on the sign of an error. */
-	ret = ibv_modify_qp(qp, &attr, init);
-	if (ret)
-		return -abs(ret);
-	attr.qp_state = IBV_QPS_RTR;
-	ret = ibv_modify_qp(qp, &attr, rtr);
-	if (ret)
-		return -abs(ret);
-	attr.qp_state = IBV_QPS_RTS;
-	return -abs(ibv_modify_qp(qp, &attr, rts));
+	return -abs(ret);
 }
 
 int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
@@ -206,7 +200,8 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 		if (i % job->spec.qps == 0) {
 			rkp_job_set_error_peer(job, i);
 			job->step = RDMAKPERF_STEP_RESOLVE_ADDRESS;
-			ret = init_ah_attr(ctx, peer, &ah_attr);
+			ret = rkp_verbs_create_ah(ctx, peer, ctx->qps[0]->qp_type == IBV_QPT_UD,
+						  &ah_attr);
 			if (ret)
 				return ret;
 		}

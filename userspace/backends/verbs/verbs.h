@@ -74,6 +74,7 @@ struct rkp_ctx {
 };
 
 extern const struct rkp_job_ops rkp_verbs_job_ops;
+extern const struct rkp_case_ops rkp_verbs_case_ops;
 
 static inline bool rkp_verbs_uses_mws(const struct rkp_ctx *ctx)
 {
@@ -95,6 +96,7 @@ void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec);
 /* ctx.c */
 int rkp_verbs_open(struct rkp_ctx *ctx);
 int rkp_verbs_connect(struct rkp_ctx *ctx);
+void rkp_verbs_close_device(struct rkp_ctx *ctx);
 void rkp_verbs_release(struct rkp_ctx *ctx);
 
 /* buffer.c */
@@ -107,11 +109,15 @@ void rkp_buffer_destroy(struct rkp_buffer *buffer);
 /* qp.c */
 void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ibv_qp_init_attr_ex *init);
 int rkp_verbs_qp_probe(struct rkp_ctx *ctx);
+int rkp_verbs_query_port(struct rkp_ctx *ctx);
+int rkp_verbs_create_ah(struct rkp_ctx *ctx, const struct rkp_address *peer, bool keep,
+			struct ibv_ah_attr *attr);
 int rkp_verbs_qps_create(struct rkp_ctx *ctx);
 int rkp_verbs_qps_connect(struct rkp_ctx *ctx);
 void rkp_verbs_qps_destroy(struct rkp_ctx *ctx);
 
 /* cm.c */
+int rkp_verbs_cm_create_id(struct rkp_ctx *ctx, struct rdma_cm_id **id);
 int rkp_verbs_cm_bind(struct rkp_ctx *ctx);
 int rkp_verbs_cm_create(struct rkp_ctx *ctx);
 int rkp_verbs_cm_connect(struct rkp_ctx *ctx);
