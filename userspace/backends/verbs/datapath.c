@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The engine's loop, compiled for libibverbs, and the rest of that data path. */
-#include <poll.h>
-
+#include "alarm.h"
 #include "backends/verbs/datapath.h"
 
 #include "engine/loop/loop.h"
@@ -36,18 +35,21 @@ static int verbs_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
 /* An event comes only for what completes after the CQ is armed, so the caller polls in between. */
 static int verbs_wait_cq_event(struct rkp_ctx *ctx, u64 timeout_ns)
 {
-	struct pollfd event = { .fd = ctx->comp_channel->fd, .events = POLLIN };
 	struct ibv_cq *cq;
 	void *unused;
+	int ret;
 
 	if (!ctx->armed) {
 		ctx->armed = true;
 		return -abs(ibv_req_notify_cq(ctx->cq, 0));
 	}
-	if (poll(&event, 1, (int)(timeout_ns / NSEC_PER_MSEC) + 1) <= 0)
-		return 0;
-	if (ibv_get_cq_event(ctx->comp_channel, &cq, &unused))
-		return rkp_errno();
+	ret = rkp_alarm_begin(timeout_ns);
+	if (ret)
+		return ret;
+	ret = ibv_get_cq_event(ctx->comp_channel, &cq, &unused);
+	rkp_alarm_end();
+	if (ret)
+		return errno == EINTR ? 0 : rkp_errno();
 	ibv_ack_cq_events(cq, 1);
 	ctx->armed = false;
 	return 0;
@@ -86,7 +88,10 @@ static int verbs_connect(struct rkp_job *job)
 
 static int verbs_run(struct rkp_job *job)
 {
-	return rkp_lane_run(&to_ctx(job)->lane);
+	int ret = rkp_lane_run(&to_ctx(job)->lane);
+
+	rkp_alarm_release();
+	return ret;
 }
 
 static void verbs_release(struct rkp_job *job)
