@@ -230,9 +230,6 @@ def bridged(_guests: dict[str, Guest]) -> Guest:
 @pytest.fixture
 def exact(_guests: dict[str, Guest]) -> Guest:
     """Like bridged, with one processor whose clock counts instructions."""
-    # Its clock jumps while it waits for the host's files, so it reads them beforehand.
-    _guests["exact"].check("cat $(ldd build/rdmakperf | grep -o '/[^ ]*') build/rdmakperf "
-                           "/usr/lib/*/libibverbs/* >/dev/null")
     return _guests["exact"]
 
 

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Tight bounds on times, in the guest whose clock counts instructions and not the host's load."""
 
+import contextlib
+
 import pytest
 
+from lab import Guest
 from product import (assert_idle, await_traffic, document, each_backend, impair, one_kernel,
                      passing, results, restore_link_after)
 
@@ -74,3 +77,39 @@ def test_instructions_for_each_message_in_the_module(exact, test):
     user, kernel = (results(exact, f"run {test} --backend {backend} -s 64 -n 20000")[0]
                     for backend in ("null", "kernel-null"))
     assert 1 < user["messages_per_s"] <= 1.1 * kernel["messages_per_s"]
+
+
+@one_kernel
+def test_results_are_labelled_and_the_defaults_count_messages(exact):
+    ended = exact.run("rdmakperf run write_bw,send_lat -d rxe0 -s 1M --output /tmp/exact.json")
+    assert "The clock counts instructions" in ended.stdout and "Minsn" in ended.stdout
+    saved = document(exact.run("rdmakperf report /tmp/exact.json --format json"))
+    assert [(host["instruction_clock"], host["scheduling"]) for host in saved["hosts"]] == [
+        (True, "")]
+    for result in saved["results"]:
+        assert result["instruction_clock"] and result["messages"] == 2
+        assert (result["spec"]["poll"], result["spec"]["duration_ns"]) == ("yield", 0)
+
+
+def instructions(guest):
+    """The figure that a comparison uses, for small messages, whose scheduling matters most."""
+    found = {}
+    for tests, poll in (("send_lat,read_lat,write_bw", "yield"), ("read_lat,send_bw", "event")):
+        for result in passing(guest, f"{tests} -d rxe0 -s 64 --poll {poll}",
+                              2 * len(tests.split(","))):
+            found[result["test"], result["backend"], poll] = (
+                result["latency_ns"]["p50"] if "latency_ns" in result
+                else 1e9 / result["messages_per_s"])
+    return found
+
+
+@pytest.mark.kernels("6.12")
+def test_two_boots_agree_whatever_ran_before(exact):
+    """One guest is fresh. The other has run other tests, and shares the host with a boot."""
+    exact.check("rdmakperf run write_bw -d rxe0 -q 70 -s 64 -n 4 --backend kernel && "
+                "rdmakperf run io_read_bw,flood_put,tag_lat -d rxe0 -n 8 --backend verbs && "
+                "rdmakperf run send_lat -d rxe0 -n 3 --warmup 0 --poll spin")
+    with contextlib.closing(Guest(exact.kernel, "--exact", "--net", "bridge")) as fresh:
+        used = instructions(exact)
+        assert used == pytest.approx(instructions(fresh), rel=0.005)
+        fresh.shut_down()

@@ -12,6 +12,9 @@
 /* A job publishes its counters this often when there are intervals. */
 #define SNAPSHOT_NS (5 * NSEC_PER_MSEC)
 
+/* This is several of RCU's grace periods, and a whole number of ticks at any usual HZ. */
+#define SETTLE_NS (40 * NSEC_PER_MSEC)
+
 struct sweep {
 	const struct rkp_config *config;
 	struct rkp_report *report;
@@ -142,12 +145,28 @@ static u64 show_progress(struct rkp_watcher *watcher, struct rkp_rank *rank)
 	return rkp_interval_remaining(&sweep->interval_state, &result->spec, now) + SNAPSHOT_NS;
 }
 
+/*
+ * The kernel frees the last run's resources later, in the background, and an instruction clock
+ * would count that in the next run. That clock skips idle time, so the wait costs nothing. It ends
+ * at a round time, so that the timer's interrupts fall alike in every run.
+ */
+static void wait_for_deferred_work(void)
+{
+	u64 end_ns = ALIGN(rkp_clock_ns() + SETTLE_NS, SETTLE_NS);
+	const struct timespec end = { (time_t)(end_ns / NSEC_PER_SEC),
+				      (long)(end_ns % NSEC_PER_SEC) };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+}
+
 static void run_point(struct sweep *sweep, const struct rkp_point *point, struct rkp_result *result)
 {
 	struct rkp_session *session = &sweep->session;
 	const struct rkp_spec *spec = &point->spec;
 	struct rkp_run run;
 
+	if (session->hosts[0].instruction_clock)
+		wait_for_deferred_work();
 	rkp_run_init(&run, spec);
 	run.histogram = result->histogram ? &sweep->histogram : NULL;
 	sweep->result = result;
