@@ -14,8 +14,8 @@ NULL = "--backend null --format json"
 
 
 @pytest.mark.parametrize("test, client_most, server_most", [
-    ("write_bw", 12, 1), ("send_imm_bw", 16, 34), ("send_lat", 120, 90),
-    ("send_imm_lat", 120, 90), ("write_lat", 120, 90)])
+    ("write_bw", 4.6, 1), ("send_imm_bw", 12.3, 28), ("send_lat", 65, 35),
+    ("send_imm_lat", 70, 45), ("write_lat", 62, 45)])
 def test_instructions_for_each_message(program, test, client_most, server_most):
     client, server = per_message(program, test)
     assert 1 < client <= client_most and server <= server_most
