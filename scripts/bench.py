@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,9 @@ Metrics = dict[str, float]
 # A figure, our runner and the peer's.
 Row = tuple[str, str, str]
 
-# What each guest runs unless --part says otherwise.
-PARTS = {"6.12": ["latency", "rate", "ucx-latency", "ucx-rate", "overhead", "own"],
+# What each guest runs unless --part says otherwise. "exact" is 6.12 in the exact lab.
+PARTS = {"exact": ["worlds", "sleeping", "verify"],
+         "6.12": ["latency", "rate", "ucx-latency", "ucx-rate", "overhead", "own"],
          "6.1": ["latency", "rate", "ucx-latency", "own"]}
 
 # perftest prints zeros when its clock calibration fails, which emulation provokes.
@@ -43,10 +44,15 @@ UCX = ("env UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_UD_VERBS_ETH_DG
 RUNNERS = {
     "perftest": "",
     "perftest, tuned": "-N -l 32 -Q 32",
+    "perftest, sleeping": "-e",
+    "ucx": "",
+    "ucx, sleeping": "-E sleep",
     "verbs": "--backend verbs",
+    "verbs, sleeping": "--backend verbs --poll event",
     "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
     "verbs, as UCX": "--backend verbs --poll spin --use-old-post-send",
     "kernel": "--backend kernel",
+    "kernel, sleeping": "--backend kernel --poll event",
 }
 
 
@@ -71,6 +77,20 @@ RATE_SCENES = [
     Scenario("send_bw", 64, 9600, RATE),
     Scenario("write_bw", 64, 9600, RATE),
     Scenario("write_bw", 65536, 400, BANDWIDTH),
+]
+
+# The exact lab has one CPU, on which a tool that spins would hold up the provider and its peer.
+SLEEPING_SCENES = [
+    Scenario("send_bw", 64, 8192, [("rate", "verbs, sleeping", "perftest, sleeping")]),
+    Scenario("read_lat", 8, 1024, [("p50", "verbs, sleeping", "perftest, sleeping"),
+                                   ("p50", "verbs, sleeping", "ucx, sleeping")], "ucp_get"),
+]
+WORLDS_LATENCY = [("p50", "kernel", "verbs"), ("p50", "kernel, sleeping", "verbs, sleeping")]
+WORLDS_SCENES = [
+    Scenario("send_lat", 8, 1024, WORLDS_LATENCY),
+    Scenario("read_lat", 8, 1024, WORLDS_LATENCY),
+    Scenario("write_bw", 64, 8192, [("rate", "kernel", "verbs")]),
+    Scenario("write_bw", 65536, 64, [("rate", "kernel", "verbs")]),
 ]
 
 UCX_LATENCY = [("p50", "verbs, as UCX", "ucx"), ("p50", "verbs", "ucx"), ("mean", "verbs", "ucx")]
@@ -116,6 +136,24 @@ def rounded(value: float) -> str:
     return f"{value:.0f}" if value >= 10 else f"{value:.2f}"
 
 
+@cache
+def client_cpu(guest: Guest) -> int:
+    """The server has CPU 0, which in the exact lab is the only one."""
+    return int(guest.check("nproc")) - 1
+
+
+@cache
+def is_exact(guest: Guest) -> bool:
+    return "lab.instruction_clock" in guest.check("cat /proc/cmdline")
+
+
+def shown(guest: Guest, figure: str, value: float) -> str:
+    """A rate is in messages a second, and any other figure in microseconds."""
+    if is_exact(guest):
+        return f"{1e9 / value if figure == 'rate' else 1e3 * value:.0f} insn"
+    return rounded(value) + ("/s" if figure == "rate" else " us")
+
+
 def ours(guest: Guest, arguments: str) -> Any:
     return json.loads(guest.check(f"rdmakperf {arguments} --format json", timeout=900))
 
@@ -125,7 +163,7 @@ def run_perftest(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
     for _ in range(ATTEMPTS):
         server = guest.start(f"taskset -c 0 {command}")
         guest.wait_until("ss -ltn | grep -q :18515")
-        client = guest.run(f"taskset -c 1 {command} 127.0.0.1", timeout=600)
+        client = guest.run(f"taskset -c {client_cpu(guest)} {command} 127.0.0.1", timeout=600)
         server.wait()
         for words in map(str.split, client.stdout.splitlines()):
             if words[:2] != [str(scenario.size), str(scenario.count)]:
@@ -136,12 +174,13 @@ def run_perftest(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
     raise RuntimeError(f"{command} gave no figure:\n{client.stdout}{client.stderr}")
 
 
-def run_ucx(guest: Guest, scenario: Scenario) -> Metrics:
+def run_ucx(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
     server = guest.start(f"{UCX} -c 0")
     guest.wait_until("ss -ltn | grep -q :13337")
     printed = guest.check(
-        f"{UCX} -c 1 127.0.0.1 -t {scenario.peer_test or scenario.test} -s {scenario.size} "
-        f"-n {scenario.count} -w {min(128, scenario.count // 10)} -f", timeout=600)
+        f"{UCX} -c {client_cpu(guest)} 127.0.0.1 -t {scenario.peer_test or scenario.test} "
+        f"-s {scenario.size} -n {scenario.count} -w {min(128, scenario.count // 10)} -f {flags}",
+        timeout=600)
     server.wait()
     words = next(words for words in map(str.split, printed.splitlines())
                  if words[:1] == [str(scenario.count)])
@@ -149,14 +188,14 @@ def run_ucx(guest: Guest, scenario: Scenario) -> Metrics:
 
 
 def run_ours(guest: Guest, arguments: str) -> Metrics:
-    [result] = ours(guest, f"run {arguments} --cpu 1,0")["results"]
+    [result] = ours(guest, f"run {arguments} --cpu {client_cpu(guest)},0")["results"]
     latencies = {name: ns / 1000 for name, ns in result.get("latency_ns", {}).items()}
     return {"rate": result["messages_per_s"], **latencies}
 
 
 def run(guest: Guest, scenario: Scenario, runner: str) -> Metrics:
-    if runner == "ucx":
-        return run_ucx(guest, scenario)
+    if runner.startswith("ucx"):
+        return run_ucx(guest, scenario, RUNNERS[runner])
     if runner.startswith("perftest"):
         return run_perftest(guest, scenario, RUNNERS[runner])
     return run_ours(guest, f"{scenario.test} -s {scenario.size} -n {scenario.count} "
@@ -173,7 +212,8 @@ def median_interval(values: list[float]) -> tuple[float, float]:
     return sorted(values)[cut], sorted(values)[-1 - cut]
 
 
-def show_rows(title: str, rows: list[Row], measure: Callable[[str], Metrics], rounds: int) -> None:
+def show_rows(guest: Guest, title: str, rows: list[Row], measure: Callable[[str], Metrics],
+              rounds: int) -> None:
     runs: dict[str, list[Metrics]] = {name: [] for _, *names in rows for name in names}
     shuffler = random.Random(title)
     for _ in range(rounds):
@@ -184,17 +224,18 @@ def show_rows(title: str, rows: list[Row], measure: Callable[[str], Metrics], ro
         mine, theirs = ([each[figure] for each in runs[runner]] for runner in runners)
         ratios = [a / b for a, b in zip(mine, theirs)]
         low, high = median_interval(ratios)
-        unit = "/s" if figure == "rate" else " us"
+        digits = 3 if is_exact(guest) else 2
         row(title, figure,
-            *(f"{runner}: {rounded(statistics.median(values))}{unit}"
+            *(f"{runner}: {shown(guest, figure, statistics.median(values))}"
               for runner, values in zip(runners, (mine, theirs))),
-            f"{statistics.median(ratios):.2f} ({low:.2f} to {high:.2f})")
+            f"{statistics.median(ratios):.{digits}f}"
+            + (f" ({low:.{digits}f} to {high:.{digits}f})" if rounds > 1 else ""))
 
 
 def show_scenarios(scenarios: list[Scenario], guest: Guest, rounds: int) -> None:
     table("test", "figure", "ours", "peer", RATIO)
     for scenario in scenarios:
-        show_rows(f"{scenario.test}, {scenario.size} B", scenario.rows,
+        show_rows(guest, f"{scenario.test}, {scenario.size} B", scenario.rows,
                   partial(run, guest, scenario), rounds)
 
 
@@ -202,17 +243,29 @@ def show_overheads(guest: Guest, rounds: int) -> None:
     table("back end and flags", "figure", "test", "beside", RATIO)
     for test, plain, flags in OVERHEADS:
         for backend in ("verbs", "kernel"):
-            show_rows(f"{backend}, {flags}", [("rate", test, plain)],
+            show_rows(guest, f"{backend}, {flags}", [("rate", test, plain)],
                       lambda words: run_ours(guest, f"{words} {flags} --backend {backend}"), rounds)
 
 
-def show_null(guest: Guest) -> None:
-    saved = ours(guest, "compare write_bw,send_imm_bw,send_lat --backend null,kernel-null -s 64 "
-                        "-D 50ms")
-    for comparison in saved["comparisons"]:
-        user, kernel = (saved["results"][comparison[key]] for key in ("baseline_id", "result_id"))
-        row(f"time for each {comparison['test']} message, kernel-null over null",
-            f"{user['messages_per_s'] / kernel['messages_per_s']:.2f}")
+def show_verify(guest: Guest, _rounds: int) -> None:
+    """The queues are alike with and without it, so the rest of the work is too."""
+    table("instructions that --verify adds to a send", "verbs", "kernel")
+    for size, count in ((4096, 1024), (65536, 64)):
+        flags = f"send_bw -s {size} -n {count} -t 16 -r 64"
+        added = (1e9 / run_ours(guest, f"{flags} --backend {backend} --verify")["rate"]
+                 - 1e9 / run_ours(guest, f"{flags} --backend {backend}")["rate"]
+                 for backend in ("verbs", "kernel"))
+        row(f"{size} B", *map(rounded, added))
+
+
+def show_worlds(guest: Guest, rounds: int) -> None:
+    show_scenarios(WORLDS_SCENES, guest, rounds)
+    table("instructions for each message, with the null device and the clock", "null",
+          "kernel-null")
+    for test in ("write_bw", "send_imm_bw", "send_lat"):
+        rates = (run_ours(guest, f"{test} -s 64 -n 100000 --poll spin --backend {backend}")["rate"]
+                 for backend in ("null", "kernel-null"))
+        row(test, *(f"{1e9 / rate:.1f}" for rate in rates))
 
 
 def peak_kib(guest: Guest, command: str) -> int:
@@ -259,11 +312,14 @@ def show_false_winners(guest: Guest) -> None:
 
 def show_own(guest: Guest, _rounds: int) -> None:
     table("measure", "value")
-    for show in (show_null, show_memory, show_setup, show_false_winners):
+    for show in (show_memory, show_setup, show_false_winners):
         show(guest)
 
 
 SHOWS: dict[str, Callable[[Guest, int], None]] = {
+    "worlds": show_worlds,
+    "sleeping": partial(show_scenarios, SLEEPING_SCENES),
+    "verify": show_verify,
     "latency": partial(show_scenarios, LATENCY_SCENES),
     "rate": partial(show_scenarios, RATE_SCENES),
     "ucx-latency": partial(show_scenarios, UCX_LATENCY_SCENES),
@@ -273,13 +329,15 @@ SHOWS: dict[str, Callable[[Guest, int], None]] = {
 }
 
 
-def bench_guest(kernel: str, rounds: int, parts: list[str]) -> None:
-    guest = Guest(kernel)
+def bench_guest(place: str, rounds: int, parts: list[str]) -> None:
+    exact = place == "exact"
+    guest = Guest("6.12", "--exact") if exact else Guest(place)
     try:
-        print(f"\n## Soft-RoCE in a QEMU guest, Linux {guest.check('uname -r').strip()}")
+        print(f"\n## Soft-RoCE in {'the exact lab' if exact else 'a QEMU guest'}, "
+              f"Linux {guest.check('uname -r').strip()}")
         for part in parts:
             start = time.monotonic()
-            SHOWS[part](guest, rounds)
+            SHOWS[part](guest, 1 if exact else rounds)
             print(f"bench: {part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
         guest.shut_down()
     finally:
@@ -298,15 +356,20 @@ def bench_host() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["host", *PARTS], action="append", help="only here")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=5,
+                        help="by the clock; the exact lab needs only one")
     parser.add_argument("--part", choices=SHOWS, action="append",
                         help="only this, in guests; without it, 6.1 leaves some out")
     options = parser.parse_args()
     for place in options.only or ["host"] * (not options.part) + list(PARTS):
         if place == "host":
             bench_host()
-        else:
-            bench_guest(place, options.rounds, options.part or PARTS[place])
+            continue
+        # A part runs only by the clock that it was made for.
+        parts = [part for part in options.part or PARTS[place]
+                 if (part in PARTS["exact"]) == (place == "exact")]
+        if parts:
+            bench_guest(place, options.rounds, parts)
 
 
 if __name__ == "__main__":
