@@ -122,6 +122,30 @@ static int set_open_extack(struct genl_info *info, int ret)
 	return ret;
 }
 
+/* The job's thread would find these too, but could not say which attribute is at fault. */
+static int check_place(struct genl_info *info, const struct rkp_spec *spec,
+		       const struct rkp_place *place)
+{
+	struct netlink_ext_ack *extack = info->extack;
+	const struct nlattr *attr;
+	unsigned int type;
+
+	if (place->null_path)
+		return 0;
+	type = rkp_device_find_bad_attr(place, genl_info_net(info), spec->conn.rdma_cm);
+	if (!type)
+		return 0;
+
+	attr = attr_or_nest(info, RDMAKPERF_A_JOB_PLACE, type);
+	if (type == RDMAKPERF_A_PLACE_PORT)
+		NL_SET_ERR_MSG_ATTR(extack, attr, "the device has no such port");
+	else if (type == RDMAKPERF_A_PLACE_GID_INDEX)
+		NL_SET_ERR_MSG_ATTR(extack, attr, "the port has no GID at that gid-index");
+	else
+		NL_SET_ERR_MSG_ATTR(extack, attr, "the port has no P_Key at that pkey-index");
+	return -EINVAL;
+}
+
 int rdmakperf_nl_device_get_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rkp_place place;
@@ -179,6 +203,9 @@ int rdmakperf_nl_job_open_doit(struct sk_buff *skb, struct genl_info *info)
 	if (ret)
 		goto free_spec;
 	ret = parse_nest(info, RDMAKPERF_A_JOB_PLACE, &rkp_place_record, &place);
+	if (ret)
+		goto free_spec;
+	ret = check_place(info, spec, &place);
 	if (ret)
 		goto free_spec;
 

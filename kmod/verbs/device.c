@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA devices, their capabilities, and the jobs that use each. */
+#include <rdma/ib_cache.h>
+
 #include "engine/spec/quirks.h"
 #include "verbs/verbs.h"
 
@@ -96,6 +98,50 @@ int rkp_device_caps(const struct rkp_place *place, const struct net *net, struct
 		query_caps(device->ibdev, place, caps);
 	mutex_unlock(&devices_lock);
 	return device ? 0 : -ENODEV;
+}
+
+static unsigned int find_bad_attr(struct ib_device *ibdev, const struct rkp_place *place,
+				  bool rdma_cm)
+{
+	const struct ib_gid_attr *gid;
+	u16 pkey;
+
+	if (!rdma_is_port_valid(ibdev, place->port))
+		return RDMAKPERF_A_PLACE_PORT;
+	/* rdma_cm, which iWARP needs, finds the GID and the P_Key by the address. */
+	if (rdma_cm || rdma_protocol_iwarp(ibdev, place->port))
+		return 0;
+	gid = rdma_get_gid_attr(ibdev, place->port, place->gid_index);
+	if (IS_ERR(gid))
+		return RDMAKPERF_A_PLACE_GID_INDEX;
+	rdma_put_gid_attr(gid);
+	if (ib_get_cached_pkey(ibdev, place->port, place->pkey_index, &pkey))
+		return RDMAKPERF_A_PLACE_PKEY_INDEX;
+	return 0;
+}
+
+/**
+ * rkp_device_find_bad_attr() - check a place against the tables of its device
+ * @place: the place, whose device need not exist
+ * @net: the namespace that must have access to the device
+ * @rdma_cm: the job connects through rdma_cm
+ *
+ * This reads only the core's cache, and so never waits for a driver.
+ *
+ * Return: the attribute of @place that names something the device lacks, or 0.
+ */
+unsigned int rkp_device_find_bad_attr(const struct rkp_place *place, const struct net *net,
+				      bool rdma_cm)
+{
+	struct rkp_device *device;
+	unsigned int attr = 0;
+
+	mutex_lock(&devices_lock);
+	device = find_device(place->device, net);
+	if (device)
+		attr = find_bad_attr(device->ibdev, place, rdma_cm);
+	mutex_unlock(&devices_lock);
+	return attr;
 }
 
 /* From now on, removing the job's device stops the job and waits for rkp_device_put(). */

@@ -68,6 +68,8 @@ extern const struct rkp_job_ops rkp_verbs_job_ops;
 int rkp_devices_init(void);
 void rkp_devices_exit(void);
 int rkp_device_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps);
+unsigned int rkp_device_find_bad_attr(const struct rkp_place *place, const struct net *net,
+				      bool rdma_cm);
 int rkp_device_get(struct rkp_ctx *ctx);
 void rkp_device_put(struct rkp_ctx *ctx);
 

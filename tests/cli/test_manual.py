@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The manual against the product: its commands, its links and its quoted messages."""
 
+import math
 import re
 
 import pytest
@@ -50,3 +51,18 @@ def test_quoted_messages_are_in_the_source():
                       re.M)
     quoted = [words for row in rows for words in re.findall("`(.*?)`", row)]
     assert len(quoted) > 30 and [words for words in quoted if words not in source] == []
+
+
+def test_the_netlink_page_lists_the_modules_defaults():
+    constants = {"NSEC_PER_SEC": 10**9, "SZ_1K": 1 << 10, "SZ_64K": 1 << 16, "SZ_1M": 1 << 20}
+    source = "".join((REPO / f"kmod/engine/spec/{name}.c").read_text()
+                     for name in ("params", "abi"))
+    rows = re.findall(r"(?:(PIPELINE_)?PARAM(?:_IN\(\w+, |\()|A_PLACE_)([A-Z_]+)\b"
+                      r"(?:(?!PARAM|A_PLACE_)[^;])*?\.initial = ([^)]+)\)", source)
+    defaults = {(group + name).lower().replace("_", "-"):
+                math.prod(constants.get(factor) or int(factor.removesuffix("ULL"))
+                          for factor in value.split(" * ")) for group, name, value in rows}
+    listed = {name: int(value) for names, value in re.findall(
+        r"^\| (`.*`) \| (\d+) \|$", (REPO / "Documentation/netlink.md").read_text(), re.M)
+        for name in re.findall("`(.*?)`", names)}
+    assert len(defaults) == source.count(".initial") and listed == defaults

@@ -62,3 +62,14 @@ def test_an_older_module_is_refused_by_name(guest, preload, arguments, direction
     [result] = document(ended, 3)["results"]
     assert result["status"] == "unsupported"
     assert f"the loaded module is older than this rdmakperf{ending}" in result["reason"]
+
+
+@pytest.mark.parametrize("attribute, words", [
+    ("gid-index", "no GID at that gid-index"), ("pkey-index", "no P_Key at that pkey-index"),
+    ("port", "no such port")])
+def test_a_bad_place_is_refused_by_its_attribute(guest, preload, attribute, words):
+    """The CLI checks these itself, so the request is changed on its way."""
+    edit = f"{TYPES['place.gid-index']} 2 {TYPES[f'place.{attribute}']} 200"
+    ended = guest.run(f"LD_PRELOAD={preload} EDIT_SENT='{edit}' "
+                      "rdmakperf run send_lat -x 2 -n 1 --format json")
+    assert words in document(ended, 4)["reason"]
