@@ -34,7 +34,7 @@ int rkp_thread_launch(struct rkp_thread_job *self, struct rkp_err *err)
 	if (ret == -EINVAL)
 		rkp_err_cpu_offline(cpu, err);
 	else
-		rkp_err_errno(err, ret, "cannot start a thread on CPU %u", cpu);
+		rkp_err_no_task(err, ret, "cannot start a thread on CPU %u", cpu);
 	close(self->handle.fd);
 	return ret;
 }

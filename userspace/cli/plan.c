@@ -196,7 +196,7 @@ static void run_child(struct rkp_plan_line *line, u64 deadline_ns, struct rkp_er
 	if (!child.pid)
 		_exit(child_main(&child, line->command.items));
 	if (child.pid < 0)
-		rkp_err_errno(status, -errno, "cannot create a process");
+		rkp_err_no_task(status, -errno, "cannot create a process");
 	close(child.exit_pipe[1]);
 
 	if (child.pid > 0) {
@@ -284,9 +284,9 @@ static const struct rkp_option options[] = {
 	RKP_OPT_HEADING("Defaults for every line"),
 	RKP_OPT_STRING(0, "backend", "NAME",
 		       "back end (kernel if it supports the line, else verbs)", plan.backend),
-	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's "
-		"(chosen by the route)", opt_for_run),
-	RKP_OPT('i', "ib-port", "N[:N]", "device port (chosen by the route)", opt_for_run),
+	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's, or "
+		"A,B,C for the ranks in turn (the fastest that reaches the peer)", opt_for_run),
+	RKP_OPT('i', "ib-port", "N[:N]", "device port (the fastest that reaches the peer)", opt_for_run),
 	RKP_OPT('x', "gid-index", "N[:N]", "GID index (chosen by the route)", opt_for_run),
 	RKP_OPT(0, "pkey", "KEY", "InfiniBand partition, such as 0x8001 (the port's first)",
 		opt_for_run),

@@ -93,7 +93,7 @@ static void limit_cpu(struct rkp_cgroup *cgroup, u64 quota, u64 period)
 /* This tries the files of both cgroup versions and of every controller. Most are missing. */
 static void read_group(struct rkp_cgroup *cgroup, const char *dir)
 {
-	u64 quota, period, weight;
+	u64 quota, period, weight, pids;
 	char line[64], *rest;
 
 	limit_memory(cgroup, dir, "memory.max", "memory.current", "active_file", "inactive_file");
@@ -106,13 +106,15 @@ static void read_group(struct rkp_cgroup *cgroup, const char *dir)
 	if (rkp_read_number(dir, "cpu.cfs_quota_us", &quota) &&
 	    rkp_read_number(dir, "cpu.cfs_period_us", &period))
 		limit_cpu(cgroup, quota, period);
+	if (rkp_read_number(dir, "pids.max", &pids))
+		cgroup->pids = min(cgroup->pids, pids);
 	if (rkp_read_number(dir, "cpu.weight", &weight))
 		cgroup->cpu_controller = true;
 }
 
 struct rkp_cgroup rkp_cgroup_read(const char *root)
 {
-	struct rkp_cgroup cgroup = { .memory = U64_MAX, .free_memory = U64_MAX };
+	struct rkp_cgroup cgroup = { .memory = U64_MAX, .free_memory = U64_MAX, .pids = U64_MAX };
 	char line[PATH_MAX];
 	FILE *file;
 
@@ -169,4 +171,33 @@ struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup)
 		.available = min(available_kib * SZ_1K, cgroup->free_memory),
 		.lockable = memlock_limit(),
 	};
+}
+
+/* EAGAIN does not say which limit was reached, so this names each one that is set. */
+int rkp_err_no_task(struct rkp_err *err, int ret, const char *fmt, ...)
+{
+	char what[RKP_TEXT_SIZE];
+	struct rlimit limit;
+	va_list args;
+	u64 pids;
+
+	va_start(args, fmt);
+	vsnprintf(what, sizeof(what), fmt, args);
+	va_end(args);
+	if (ret != -EAGAIN)
+		return rkp_err_errno(err, ret, "%s", what);
+
+	rkp_err_set(err, RKP_ERROR, "%s: a limit on threads and processes is reached", what);
+	pids = rkp_cgroup_read("").pids;
+	if (pids != U64_MAX)
+		rkp_err_append(err, RKP_DETAIL "the cgroup's pids.max is %llu", pids);
+	if (getuid() && !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		rkp_err_append(err, RKP_DETAIL "'ulimit -u' is %llu", (u64)limit.rlim_cur);
+	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		rkp_err_append(err, RKP_DETAIL "'ulimit -v', which stacks count against, is %llu",
+			       (u64)limit.rlim_cur / SZ_1K);
+	if (pids == U64_MAX)
+		rkp_err_append(err, RKP_HINT
+			       "see also kernel.threads-max, and the pids.max of a container");
+	return ret;
 }

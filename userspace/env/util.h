@@ -101,6 +101,7 @@ struct sockaddr *rkp_ip_to_sockaddr(struct sockaddr_storage *storage, const u8 *
 struct rkp_cgroup {
 	u64 memory; /* U64_MAX without a limit */
 	u64 free_memory; /* what is left of the limit, counting the page cache as free */
+	u64 pids; /* U64_MAX without a limit */
 	double cpu_quota; /* in CPUs; 0 without a limit */
 	bool cpu_controller; /* the process is below the root of the CPU controller */
 };
@@ -118,5 +119,8 @@ bool rkp_read_number(const char *dir, const char *name, u64 *value);
 u64 rkp_device_numa_node(const char *device); /* U64_MAX if unknown */
 struct rkp_cgroup rkp_cgroup_read(const char *root); /* @root is "", except in tests */
 struct rkp_ram rkp_ram_read(const struct rkp_cgroup *cgroup);
+
+/* As rkp_err_errno(), for a failure to start a thread or a process. It names the limits. */
+__printf(3, 4) int rkp_err_no_task(struct rkp_err *err, int ret, const char *fmt, ...);
 
 #endif /* RKP_ENV_UTIL_H */

@@ -64,7 +64,7 @@ static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *gr
 		rkp_group_close(thread_group, NULL);
 		free(thread_group);
 		close(fds[0]);
-		return rkp_err_errno(err, ret, "cannot start a thread for rank %u", rank);
+		return rkp_err_no_task(err, ret, "cannot start a thread for rank %u", rank);
 	}
 	snprintf(name, sizeof(name), "rank %u", rank);
 	conn = rkp_group_add(group, fds[0], name);

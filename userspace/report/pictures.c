@@ -145,7 +145,7 @@ static int run_helper(const struct pictures *pictures, struct rkp_err *err)
 		_exit(rkp_exit_status(RKP_UNSUPPORTED));
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		return rkp_err_errno(err, -errno, "cannot run the helper for pictures");
+		return rkp_err_no_task(err, -errno, "cannot run the helper for pictures");
 	if (WIFSIGNALED(status))
 		return rkp_err_set(err, RKP_ERROR, "the helper for pictures ended with: %s",
 				   strsignal(WTERMSIG(status)));

@@ -107,7 +107,10 @@ static void start_child(struct server *server)
 		exit(is_client ? rkp_exit_status(status.outcome) : EXIT_NOT_A_CLIENT);
 	}
 	if (pid < 0) {
-		rkp_log("cannot start a session: %m");
+		rkp_err_no_task(&status, -errno, "cannot start a session");
+		rkp_log("%s", status.text);
+		rkp_connection_send(client,
+				    &(struct rkp_message){ .type = RKP_MSG_BYE, .bye = status });
 		close(fds[0]);
 	} else {
 		server->child = pid;
