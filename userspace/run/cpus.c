@@ -146,6 +146,22 @@ void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus)
 	pthread_mutex_unlock(&mutex);
 }
 
+/*
+ * An inherited affinity leaves out CPUs that a thread may still be bound to, such as those of
+ * isolcpus. Asking for every CPU shows which are online and in the cpuset.
+ */
+static void add_bindable_cpus(cpu_set_t *allowed)
+{
+	const cpu_set_t inherited = *allowed;
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	if (sched_setaffinity(0, sizeof(all), &all))
+		return;
+	sched_getaffinity(0, sizeof(*allowed), allowed);
+	sched_setaffinity(0, sizeof(inherited), &inherited);
+}
+
 int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err)
 {
 	cpu_set_t allowed = {};
@@ -153,6 +169,11 @@ int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err)
 	u32 i;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (i = 0; i < count && CPU_ISSET(cpus[i], &allowed);)
+		i++;
+	if (i < count)
+		add_bindable_cpus(&allowed);
+
 	pthread_mutex_lock(&mutex);
 	for (i = 0; i < count && CPU_ISSET(cpus[i], &allowed); i++) {
 		/* The user may have named this CPU, so another process's claim does not matter. */
