@@ -203,6 +203,21 @@ def test_a_slow_pair_is_framed(draw, sample, ranks, step):
     assert ("3.28 Gb/s" in plot.words) == (step == 1)
 
 
+def test_dead_pairs_are_drawn_with_their_port(draw, sample):
+    content = only(sample, "flood_putnbi", [4096])
+    for result in content["results"]:
+        result.update(status="error", reason="dead")
+    result.update(dead_pairs=[{"from": 1, "to": 0}, {"from": 0, "to": 99}],
+                  suspect_ports=[{"host": 0, "device": "rxe7", "port": 1}])
+    page, plots = draw(a=content)
+    plot = plots["flood_putnbi-4KiB-on-kernel-dead-pairs"]
+    assert "rxe7 port 1." in plot.words and "dead pairs by initiator and target" in page.text
+    [mark] = (text for text in plot.axes.iterfind(".//{*}text") if text.text == "dead")
+    place = [plot.reader(which, False, lambda label: int(label.split()[-1]))(float(mark.get(which)))
+             for which in "xy"]
+    assert place == pytest.approx([0, 1], abs=0.2)
+
+
 def test_files_share_plots_and_are_compared_with_the_first(draw, sample):
     before = only(sample, "write_bw", [4096])
     after = json.loads(json.dumps(before))

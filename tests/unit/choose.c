@@ -287,6 +287,94 @@ static void a_selector_that_matches_nothing_lists_the_alternatives(void **state)
 	assert_has(chosen(), "the server has rxe0 port 1, but it is not active");
 }
 
+static void set_rate(const char *device, u32 gbps)
+{
+	struct rkp_port *row;
+
+	for (int end = 0; end < 2; end++)
+		rkp_for_each_port(row, &net.ports[end])
+			if (!strcmp(row->device, device))
+				row->link_mbps = 1000 * gbps;
+}
+
+static const char *passed_over(bool all)
+{
+	static char text[RKP_TEXT_SIZE];
+	const struct rkp_port *ends[2];
+	struct rkp_passed_over list;
+	struct rkp_err err;
+
+	assert_int_equal(choose(ends, &err), 0);
+	rkp_ports_list_passed_over(&net.choice, ends, CLIENT, all, &list);
+	*text = '\0';
+	for (u32 i = 0; i < list.count; i++)
+		rkp_strcatf(text, sizeof(text), "%s: %s; ", list.ports[i].device,
+			    list.ports[i].reason);
+	return text;
+}
+
+/* HOST names a management port of 25 Gb/s, which is beside InfiniBand. */
+static void begin_with_two_networks(void)
+{
+	begin_with_roce();
+	rkp_ip_parse("192.0.2.2", net.control_ip);
+	add_infiniband(CLIENT, "ib0", 1, 0xffff);
+	add_infiniband(SERVER, "ib0", 2, 0xffff);
+	set_rate("mlx5_0", 25);
+	set_rate("ib0", 200);
+}
+
+static void the_fastest_port_with_a_route_wins(void **state)
+{
+	begin_with_two_networks();
+	assert_string_equal(chosen(), "ib0/0 ib0/0");
+	assert_string_equal(passed_over(true), "mlx5_0: a slower path; ");
+	assert_string_equal(passed_over(false), "");
+
+	add_address(CLIENT, "mlx5_1", "198.51.100.1", 3);
+	add_address(SERVER, "mlx5_1", "198.51.100.2", 3);
+	set_rate("mlx5_1", 400);
+	assert_string_equal(chosen(), "ib0/0 ib0/0");
+	assert_string_equal(passed_over(false), "mlx5_1: no route between it and the other end; ");
+	add_route("198.51.100.2", "198.51.100.1", 3)->direct = false;
+	assert_string_equal(chosen(), "mlx5_1/1 mlx5_1/1");
+
+	/* A path is as fast as its slower end. */
+	net.ports[SERVER].rows[5].link_mbps = 100000;
+	net.ports[SERVER].rows[6].link_mbps = 100000;
+	assert_string_equal(chosen(), "ib0/0 ib0/0");
+
+	snprintf(net.selectors[CLIENT].device, RKP_NAME_SIZE, "ib0");
+	assert_string_equal(passed_over(true), "mlx5_1: -d or -i names another; ");
+}
+
+static void a_nic_beats_a_faster_software_provider(void **state)
+{
+	begin(NULL);
+	add_gid(CLIENT, "rxe0", RKP_LINK_ROCE_V2, "192.0.2.1", 2)->software_provider = true;
+	add_address(CLIENT, "mlx5_0", "198.51.100.1", 3);
+	set_rate("rxe0", 100);
+	set_rate("mlx5_0", 25);
+	assert_string_equal(passed_over(true), "rxe0: a software provider; ");
+}
+
+static void a_pair_that_failed_its_probe_is_not_chosen_again(void **state)
+{
+	struct rkp_port_pair failed[2];
+
+	begin_with_two_networks();
+	failed[0] =
+		(struct rkp_port_pair){ { net.ports[CLIENT].rows[4], net.ports[SERVER].rows[4] } };
+	failed[1] =
+		(struct rkp_port_pair){ { net.ports[CLIENT].rows[3], net.ports[SERVER].rows[3] } };
+	net.choice.failed = failed;
+	net.choice.nr_failed = 1;
+	assert_string_equal(chosen(), "mlx5_0/3 mlx5_0/3");
+	assert_string_equal(passed_over(true), "ib0: the probe found no RDMA path; ");
+	net.choice.nr_failed = 2;
+	assert_has(chosen(), "no GIDs");
+}
+
 static const unit_test tests[] = {
 	cmocka_unit_test(roce_v2_is_preferred_and_v1_is_matched),
 	cmocka_unit_test(ends_with_nothing_in_common_list_what_they_have),
@@ -299,6 +387,9 @@ static const unit_test tests[] = {
 	cmocka_unit_test(infiniband_needs_an_active_port_but_no_ip),
 	cmocka_unit_test(infiniband_ends_share_a_partition),
 	cmocka_unit_test(a_selector_that_matches_nothing_lists_the_alternatives),
+	cmocka_unit_test(the_fastest_port_with_a_route_wins),
+	cmocka_unit_test(a_nic_beats_a_faster_software_provider),
+	cmocka_unit_test(a_pair_that_failed_its_probe_is_not_chosen_again),
 };
 
 TOPIC("choose", tests)

@@ -640,6 +640,70 @@ static void a_polling_thread_that_lacked_its_cpu_is_reported(void **state)
 	assert_lacks(text_at("/warnings"), "CPU 0");
 }
 
+static void set_links(struct rkp_result *result, u32 mbps)
+{
+	for (u32 rank = 0; rank < result->spec.ranks; rank++)
+		result->info[rank].port.link_mbps = mbps;
+}
+
+/* Each result moves 8 Gb/s from the client. */
+static void bandwidth_is_a_share_of_the_slower_link(void **state)
+{
+	for (int i = 0; i < 4; i++) {
+		set_links(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 1000), 100000);
+		add_messages(&results[i], 1000000, NSEC_PER_SEC);
+	}
+	results[0].info[1].port.link_mbps = 10000;
+	results[0].info[0].driver = (struct rkp_driver_info){ .name = "nic_ib", .firmware = "1.2" };
+	results[1].info[1].port.software_provider = true;
+	results[2].info[1].port = results[2].info[0].port;
+	results[3].info[1].port.link_mbps = 0;
+	report_results(false);
+
+	assert_near(number_at("/results/0/link_share"), 0.8, ROUNDING);
+	assert_has(table(), "Gb/s (80% of link) ");
+	assert_has(table(), "Link on a: rxe0 port 0, 100 Gb/s, driver nic_ib, firmware 1.2\n");
+	assert_string_equal(cell(0, "client_driver"), "nic_ib");
+	assert_null(at("/results/0/endpoints/0/driver/version"));
+	assert_null(at("/results/1/link_share"));
+	assert_null(at("/results/2/link_share"));
+	assert_null(at("/results/3/link_share"));
+	assert_null(at("/results/3/endpoints/1/link_gbps"));
+}
+
+static void a_share_counts_one_direction_of_one_port(void **state)
+{
+	struct rkp_result *both = new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 1000);
+	struct rkp_run run = new_run(both, 1000, NSEC_PER_SEC);
+
+	both->spec.bidirectional = true;
+	run.ranks[1].counters = run.ranks[0].counters;
+	add_run(both, &run);
+	set_links(both, 80);
+
+	/* Each pair moves 8 Mb/s, and ranks 0 and 3 send to two others through one port. */
+	add_flood(4, U32_MAX);
+	set_links(&results[1], 80);
+	results[1].info[3].port = results[1].info[0].port;
+	report_results(false);
+	assert_near(number_at("/results/0/link_share"), 0.1, ROUNDING);
+	assert_near(number_at("/results/1/link_share"), 0.4, ROUNDING);
+}
+
+static void dead_pairs_of_many_ranks_are_a_map(void **state)
+{
+	struct rkp_result *result = new_result_of(9, "kernel", RDMAKPERF_TEST_FLOOD_PUT, 8);
+	bool dead[9 * 9] = { [1 * 9 + 7] = true, [7 * 9 + 1] = true };
+	struct rkp_dead_pairs pairs = { 9, dead, 2, 0, (u32[9]){ [7] = 2 } };
+
+	result->dead_pairs = &pairs;
+	add_failure(result, RKP_ERROR, "dead");
+	report_results(false);
+	assert_has(printed(rkp_print_table), "\n   1  . .....X.\n");
+	assert_has(table(), "\nsuspect: a rxe7 port 0, rank 7 (2 of 2 dead pairs)\n");
+	assert_true(rkp_document_has_data(document));
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static const unit_test tests[] = {
@@ -656,6 +720,9 @@ static const unit_test tests[] = {
 	CASE(a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs),
 	CASE(loopback_does_not_make_other_pairs_slow),
 	CASE(many_ranks_fit_a_screen),
+	CASE(dead_pairs_of_many_ranks_are_a_map),
+	CASE(bandwidth_is_a_share_of_the_slower_link),
+	CASE(a_share_counts_one_direction_of_one_port),
 	CASE(what_differs_between_variants_is_reported),
 	CASE(packing_and_unchecked_payloads_are_reported),
 	CASE(an_io_is_broken_down_and_its_method_printed_once),

@@ -42,9 +42,35 @@ static void a_back_end_has_its_own_value_or_the_common_one(void **state)
 	assert_int_equal(variant.selectors[0].port, RKP_ANY);
 }
 
+static void further_devices_make_a_list(void **state)
+{
+	const struct rkp_backend *kernel = &rkp_kernel_backend, *verbs = &rkp_verbs_backend;
+
+	assert_string_equal(parse(RKP_SELECT_DEVICE, "a,kernel=x,b,kernel=y,c"), "");
+	assert_string_equal(devices(verbs, kernel, true), "a:y");
+	assert_int_equal(variant.devices[0].count, 3);
+	assert_string_equal(variant.devices[0].names[2], "c");
+	assert_int_equal(variant.devices[1].count, 2);
+	/* A server is the first rank of its host. */
+	assert_string_equal(devices(verbs, verbs, false), "a:a");
+
+	assert_string_equal(parse(RKP_SELECT_DEVICE, "d"), "");
+	assert_string_equal(devices(verbs, verbs, true), "d:d");
+	assert_int_equal(variant.devices[1].count, 0);
+}
+
 static void a_bad_selector_is_explained(void **state)
 {
-	assert_has(parse(RKP_SELECT_DEVICE, "a,b"), "'b' is a second value");
+	char many[RKP_TEXT_SIZE] = "a";
+
+	for (int i = 1; i < RKP_MAX_DEVICES; i++)
+		rkp_strcatf(many, sizeof(many), ",b");
+	assert_string_equal(parse(RKP_SELECT_DEVICE, many), "");
+	rkp_strcatf(many, sizeof(many), ",z");
+	assert_has(parse(RKP_SELECT_DEVICE, many), "'z' exceeds the limit of 32 devices");
+	assert_has(parse(RKP_SELECT_PORT, "1,2"), "'2' is a second value");
+	assert_has(parse(RKP_SELECT_DEVICE, "a,b:c"), "either a list");
+	assert_has(parse(RKP_SELECT_DEVICE, "a:b,c"), "either a list");
 	assert_has(parse(RKP_SELECT_DEVICE, "verb=a"), "'verb' is not one of");
 	assert_has(parse(RKP_SELECT_DEVICE, "verbs="), "empty");
 	assert_has(parse(RKP_SELECT_DEVICE, "a:b:c"), "two ends");
@@ -53,6 +79,7 @@ static void a_bad_selector_is_explained(void **state)
 
 static const unit_test tests[] = {
 	cmocka_unit_test(a_back_end_has_its_own_value_or_the_common_one),
+	cmocka_unit_test(further_devices_make_a_list),
 	cmocka_unit_test(a_bad_selector_is_explained),
 };
 

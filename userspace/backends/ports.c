@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 #include "backends/verbs/verbs.h"
-#include "backends/ports.h"
+#include "backends/nic.h"
 
 #define DEVICES "/sys/class/infiniband"
 #define UVERBS "/sys/class/infiniband_verbs"
@@ -48,6 +48,7 @@ static const struct rkp_field port_fields[] = {
 	PORT(active_mtu, RKP_BYTES, RKP_RANGE(256, 8192)),
 	PORT(max_message, RKP_BYTES),
 	PORT(software_provider, RKP_FLAG),
+	PORT(link_mbps, RKP_NUMBER, RKP_RANGE(0, RKP_MAX_LINK_MBPS)),
 };
 
 const struct rkp_record rkp_port_record = RKP_RECORD(rkp_port, port_fields);
@@ -240,7 +241,13 @@ static int list_devices(struct rkp_ports *ports, const char *only, u16 pkey, str
 		bool permanent = ret == -EACCES || ret == -EPERM || ret == -ENOENT ||
 				 ret == -EOPNOTSUPP;
 
-		if (ret)
+		/* The kernel charges a context to the rdma cgroup, and refuses with EAGAIN. */
+		if (ret == -EAGAIN)
+			rkp_err_set(err, RKP_ERROR,
+				    "cannot open %s: the limit on RDMA objects is reached: raise "
+				    "hca_handle in the cgroup's rdma.max",
+				    ibv_get_device_name(devices[i]));
+		else if (ret)
 			rkp_err_set(err, permanent ? RKP_UNSUPPORTED : RKP_ERROR,
 				    "cannot open %s: %s; check the access to /dev/infiniband/%s",
 				    ibv_get_device_name(devices[i]), strerror(-ret),
@@ -319,9 +326,12 @@ static bool is_known_to_verbs(const char *device)
 int rkp_ports_list(struct rkp_ports *ports, const char *device, u16 pkey, struct rkp_err *err)
 {
 	int ret = list_devices(ports, NULL, pkey, err);
+	bool is_missing = *device && !has_device(ports, device) && !rkp_backend_of_device(device);
+	struct rkp_err no_sysfs;
 	glob_t found = {};
 
-	if (ports->truncated && is_known_to_verbs(device))
+	/* Alone, a device that cannot be opened gives its own error. */
+	if ((ports->truncated || is_missing) && is_known_to_verbs(device))
 		return list_devices(ports, device, pkey, err);
 	if (*device && !has_device(ports, device) && !is_known_to_verbs(device) &&
 	    rkp_ports_explain_no_verbs(device, err)) {
@@ -334,6 +344,8 @@ int rkp_ports_list(struct rkp_ports *ports, const char *device, u16 pkey, struct
 			RKP_MAX_PORTS);
 	if (!ret)
 		return 0;
+	if (rkp_sysfs_check(&no_sysfs))
+		rkp_err_append(err, RKP_DETAIL "%s", no_sysfs.text);
 
 	glob(DEVICES "/*", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -484,6 +496,7 @@ int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 p
 	if (ret)
 		return ret;
 	*err = (struct rkp_err){};
+	rkp_ports_read_rates("", ports);
 	if (!filter)
 		return 0;
 

@@ -13,6 +13,8 @@
 /* An address handle has eight bits for the GID index. */
 #define RKP_MAX_GIDS 256
 
+#define RKP_MAX_LINK_MBPS 0xffffff
+
 enum rkp_link {
 	RKP_LINK_INFINIBAND,
 	RKP_LINK_ROCE_V1,
@@ -38,6 +40,7 @@ struct rkp_port {
 	u32 active_mtu;
 	u32 max_message;
 	u32 software_provider;
+	u32 link_mbps; /* 0 if it is unknown */
 };
 
 struct rkp_ports {

@@ -60,7 +60,7 @@ int rkp_parse_cpus(struct rkp_config *config, const char *text, struct rkp_err *
 /* @hosts ends with NULL. Its strings may be changed, and must outlive @config. */
 int rkp_parse_hosts(struct rkp_config *config, char **hosts, struct rkp_err *err);
 
-/* -d, -i and -x take "[BACKEND=]CLIENT[:SERVER],...". */
+/* -d, -i and -x take "[BACKEND=]CLIENT[:SERVER],...". In -d, repeated items make a list. */
 enum rkp_selector_field {
 	RKP_SELECT_DEVICE,
 	RKP_SELECT_PORT,
@@ -72,6 +72,7 @@ enum rkp_selector_field {
 struct rkp_selectors {
 	struct rkp_port_selector ends[RKP_NR_BACKENDS + 1][2];
 	unsigned int nr_ends[RKP_NR_BACKENDS + 1][RKP_NR_SELECTOR_FIELDS]; /* 0 if not given */
+	struct rkp_device_list devices[RKP_NR_BACKENDS + 1];
 };
 
 int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field field,

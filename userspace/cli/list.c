@@ -110,12 +110,13 @@ static int list_tests(struct rkp_args *args)
 
 /* @owner is the back end whose own devices @ports are, or NULL for verbs devices. */
 static void add_ports(struct json_object *rows, const struct rkp_backend *owner,
-		      const struct rkp_ports *ports, struct rkp_err *err)
+		      struct rkp_ports *ports, struct rkp_err *err)
 {
 	const struct rkp_port *port;
 
+	rkp_ports_read_rates("", ports);
 	rkp_for_each_port(port, ports) {
-		struct json_object *row = rkp_json_from_record(&rkp_port_record, port);
+		struct json_object *row = rkp_port_to_json(port);
 		struct json_object *names = rkp_json_put(row, "backends", rkp_json_array());
 		struct rkp_place place = rkp_port_place(port, 0);
 		struct rkp_caps caps;
@@ -138,9 +139,9 @@ static void add_ports(struct json_object *rows, const struct rkp_backend *owner,
 
 static void print_ports(struct json_object *rows)
 {
-	static const char *const headings[] = { "device",    ">port", "state",	 ">MTU",
-						">GID",	     "type",  "address", "interface",
-						"back ends", NULL };
+	static const char *const headings[] = { "device", ">port",     "state",	  ">MTU",
+						">GID",	  "type",      "address", "interface",
+						">Gb/s",  "back ends", NULL };
 	struct rkp_grid grid;
 
 	rkp_grid_init(&grid, headings);
@@ -158,6 +159,10 @@ static void print_ports(struct json_object *rows)
 		rkp_grid_cell(&grid, "%s", link);
 		rkp_grid_cell(&grid, "%s", rkp_json_get_text(port, iwarp ? "ip" : "gid"));
 		rkp_grid_cell(&grid, "%s", rkp_json_get_text(port, "netdev"));
+		if (rkp_json_get(port, "link_gbps"))
+			rkp_grid_cell(&grid, "%g", rkp_json_get_double(port, "link_gbps"));
+		else
+			rkp_grid_cell(&grid, "-");
 		rkp_grid_words(&grid, rkp_json_get(port, "backends"));
 	}
 	rkp_grid_print(&grid, "", stdout);

@@ -246,6 +246,28 @@ static int parse_end(struct rkp_port_selector *end, enum rkp_selector_field fiel
 	return 0;
 }
 
+/* Adds a further device to those that -d has named for @backend. */
+static int add_device(struct rkp_selectors *selectors, int backend, const char *name,
+		      struct rkp_err *err)
+{
+	struct rkp_device_list *list = &selectors->devices[backend];
+	struct rkp_port_selector next = {};
+
+	if (selectors->nr_ends[backend][RKP_SELECT_DEVICE] > 1 || strchr(name, ':'))
+		return rkp_usage_error(err,
+				       "give either a list, as in A,B,C, or two ends, as in A:B");
+	if (list->count == RKP_MAX_DEVICES)
+		return rkp_usage_error(err, "'%s' exceeds the limit of %u devices", name,
+				       RKP_MAX_DEVICES);
+	if (parse_end(&next, RKP_SELECT_DEVICE, name, err))
+		return -EINVAL;
+	if (!list->count)
+		memcpy(list->names[list->count++], selectors->ends[backend][0].device,
+		       RKP_NAME_SIZE);
+	memcpy(list->names[list->count++], next.device, RKP_NAME_SIZE);
+	return 0;
+}
+
 int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field field,
 		       const char *text, struct rkp_err *err)
 {
@@ -261,6 +283,11 @@ int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field 
 			return backend;
 		if (!*item)
 			return rkp_usage_error(err, "the value is empty");
+		if (seen[backend] && field == RKP_SELECT_DEVICE) {
+			if (add_device(selectors, backend, item, err))
+				return -EINVAL;
+			continue;
+		}
 		if (seen[backend])
 			return rkp_usage_error(
 				err,
@@ -268,6 +295,8 @@ int rkp_parse_selector(struct rkp_selectors *selectors, enum rkp_selector_field 
 				"as in verbs=A,kernel=B, or for each end, as in A:B",
 				item);
 		seen[backend] = true;
+		if (field == RKP_SELECT_DEVICE)
+			selectors->devices[backend].count = 0;
 
 		selectors->nr_ends[backend][field] = rkp_split_pair(item, ':', &client, &server);
 		if (selectors->nr_ends[backend][field] > 2)
@@ -284,6 +313,7 @@ void rkp_selectors_apply(const struct rkp_selectors *selectors, bool loopback,
 {
 	for (unsigned int end = 0; end < 2; end++) {
 		struct rkp_port_selector *selector = &variant->selectors[end];
+		struct rkp_device_list *list = &variant->devices[end];
 
 		*selector = (struct rkp_port_selector){ .port = RKP_ANY, .gid_index = RKP_ANY };
 		for (int field = 0; field < RKP_NR_SELECTOR_FIELDS; field++) {
@@ -293,6 +323,14 @@ void rkp_selectors_apply(const struct rkp_selectors *selectors, bool loopback,
 				if (rkp_backends[i] == variant->backends[end] &&
 				    selectors->nr_ends[i][field])
 					from = i;
+			if (field == RKP_SELECT_DEVICE) {
+				*list = selectors->devices[from];
+				if (list->count) {
+					memcpy(selector->device, list->names[loopback ? end : 0],
+					       RKP_NAME_SIZE);
+					continue;
+				}
+			}
 			if (selectors->nr_ends[from][field] <= (loopback ? 0 : end))
 				continue;
 			if (field == RKP_SELECT_DEVICE)

@@ -201,11 +201,13 @@ const struct rkp_option rkp_run_options[] = {
 
 	RKP_OPT_HEADING("Devices and path"),
 	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's, or "
-		"one for each back end, as in verbs=A,hbldv=B (chosen by the route)",
+		"A,B,C for the ranks of each host in turn, or one for each back end, as in "
+		"verbs=A,hbldv=B (the fastest that reaches the peer)",
 		opt_selector, RKP_SELECT_DEVICE, .flags = RKP_OPT_VARY),
-	RKP_OPT('i', "ib-port", "N[:N]", "device port, in the forms of -d (chosen by the route)",
+	RKP_OPT('i', "ib-port", "N[:N]", "device port, for each end or back end as in -d "
+		"(the fastest that reaches the peer)",
 		opt_selector, RKP_SELECT_PORT, .flags = RKP_OPT_VARY),
-	RKP_OPT('x', "gid-index", "N[:N]", "GID index, in the forms of -d (chosen by the route)",
+	RKP_OPT('x', "gid-index", "N[:N]", "GID index, in the forms of -i (chosen by the route)",
 		opt_selector, RKP_SELECT_GID, .flags = RKP_OPT_VARY),
 	RKP_OPT('p', "port", "N", "the server's TCP port (18520)", opt_config, RKP_SETTING_PORT),
 	CHOICE('c', "connection", CONNECTION, "transport (RC)"),

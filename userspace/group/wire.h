@@ -38,6 +38,7 @@ enum rkp_message_type {
 	RKP_MSG_HOST,
 	RKP_MSG_PORTS_REPLY,
 	RKP_MSG_QUERY_REPLY,
+	RKP_MSG_PROBE,
 	RKP_NR_MESSAGE_TYPES,
 };
 
@@ -67,6 +68,7 @@ struct rkp_endpoint_attr {
 	struct rkp_cpu_list cpus; /* one for each lane */
 	struct rkp_resources resources;
 	char gpu[RKP_BUS_ADDRESS_SIZE]; /* its bus address, if the spec may need one */
+	struct rkp_driver_info driver;
 };
 
 struct rkp_msg_host {
@@ -113,6 +115,13 @@ struct rkp_message {
 			bool path_check; /* the run only probes the path */
 			struct rkp_spec spec;
 		} run;
+		struct rkp_msg_probe {
+			u32 variant;
+			u32 ranks;
+			u32 first_round; /* a round has one pair for each rank */
+			u32 rounds;
+			struct rkp_spec spec; /* for one pair */
+		} probe;
 		struct rkp_rank_result result;
 		struct rkp_wire_buf table; /* GATHER_REPLY and SCATTER */
 		const char *note; /* the text of a JSON object */

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """A flood's matrix as a map, on which a bad host or cable is a row or a column."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterator
@@ -8,11 +10,13 @@ from functools import partial
 
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+import captions
 import units
 from canvas import ALERT, SMALL, Palette, Plot, escape, series_names
-from saved import Result, Source, results_of
+from saved import Result, Source, grouped, results_of
 
 MAX_RANKS = 1024
 MAX_RANKS_AS_NUMBERS = 8
@@ -56,6 +60,24 @@ class Matrix:
         return [[self.slowest(top, left) for left in starts] for top in starts]
 
 
+class DeadPairs:
+    """The pairs of a flood between which a probe moved nothing."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.ranks = range(min(len(list(result.node["endpoints"])), MAX_RANKS))
+        self.step = math.ceil(len(self.ranks) / MAX_SQUARES)
+        pairs = ((pair["from"].index, pair["to"].index) for pair in result.node["dead_pairs"])
+        self.pairs = {pair for pair in pairs if all(rank in self.ranks for rank in pair)}
+
+    def squares(self) -> list[list[float]]:
+        """A square is 1 if it has a dead pair. A rank's own cell is not probed."""
+        dead = {(source // self.step, target // self.step) for source, target in self.pairs}
+        places = range(len(self.ranks[::self.step]))
+        return [[math.nan if row == column and self.step == 1 else float((row, column) in dead)
+                 for column in places] for row in places]
+
+
 def write_values(axes: Axes, matrix: Matrix, most: float) -> None:
     for source, target in itertools.product(matrix.ranks, repeat=2):
         value = matrix.at(source, target)
@@ -75,7 +97,7 @@ def frame_slow(axes: Axes, matrix: Matrix, squares: list[list[float]]) -> None:
               scaley=False, linewidth=1.5 if len(squares) <= MAX_NAMED else 0.7)
 
 
-def name_ranks(axes: Axes, matrix: Matrix) -> None:
+def name_ranks(axes: Axes, matrix: Matrix | DeadPairs) -> None:
     axes.set(xlabel="target", ylabel="initiator")
     if len(matrix.ranks) > MAX_NAMED:
         for axis in (axes.xaxis, axes.yaxis):
@@ -118,7 +140,46 @@ def notes_on(matrix: Matrix) -> list[str]:
     return notes
 
 
+def draw_dead(dead: DeadPairs, figure: Figure) -> None:
+    axes = figure.subplots(subplot_kw={"facecolor": "#dddddd"})
+    axes.grid(False)
+    squares = dead.squares()
+    far = len(squares) * dead.step - 0.5
+    axes.imshow(squares, cmap=ListedColormap(["#c6dbef", ALERT]), vmin=0, vmax=1,
+                interpolation="none", aspect="auto", extent=(-0.5, far, far, -0.5))
+    if len(dead.ranks) <= MAX_RANKS_AS_NUMBERS:
+        for source, target in sorted(dead.pairs):
+            axes.text(target, source, "dead", size=SMALL, ha="center", va="center", color="white")
+    name_ranks(axes, dead)
+
+
+def notes_on_dead(dead: DeadPairs) -> list[str]:
+    result = dead.result
+    suspects = [f"{result.host(port)['name']} {port['device']} port {port['port']}"
+                for port in result.node["suspect_ports"]]
+    notes = [f"Red marks the {len(dead.pairs)} pairs that moved nothing.",
+             captions.listed("Suspect", suspects) or "They share no port."]
+    if dead.step > 1:
+        notes.append(f"Each square is {dead.step} by {dead.step} pairs.")
+    if result.node["untested_pairs"]:
+        notes.append(f"{result.node['untested_pairs']} pairs could not be probed.")
+    return notes
+
+
+def dead_pair_plots(sources: list[Source]) -> Iterator[Plot]:
+    """All the results of a variant have the same dead pairs, so only the first is drawn."""
+    results = [result for result in results_of(sources) if result.node["dead_pairs"]]
+    names = series_names(results)
+    for first, *_ in grouped(results, lambda result: names[result]).values():
+        dead = DeadPairs(first)
+        name = f"{first.sized_case} on {names[first]}"
+        if dead.pairs:
+            yield Plot(f"{name} dead pairs", f"{name}: dead pairs", [first], notes_on_dead(dead),
+                       partial(draw_dead, dead), height=4.4)
+
+
 def plots(sources: list[Source], palette: Palette) -> Iterator[Plot]:
+    yield from dead_pair_plots(sources)
     matrices = [Matrix(result) for result in results_of(sources) if result.has_value]
     matrices = [matrix for matrix in matrices if len(matrix.ranks) > 1 and matrix.median > 0]
     names = series_names([matrix.result for matrix in matrices])

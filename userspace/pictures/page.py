@@ -44,7 +44,9 @@ li > b:first-child { margin-right: 4px }
 HOST_COLUMNS = {"name": "host", "kernel": "Linux", "cpu": "CPU", "clock_source": "clock",
                 "governor": "governor", "scheduling": "scheduling", "version": "rdmakperf"}
 PORT_COLUMNS = {"device": "device", "port": "port", "link": "link", "gid_index": "GID index",
-                "gid": "GID", "netdev": "interface", "active_mtu": "MTU"}
+                "gid": "GID", "netdev": "interface", "active_mtu": "MTU", "link_gbps": "Gb/s"}
+DRIVER_COLUMNS = {"name": "driver", "version": "version", "srcversion": "srcversion",
+                  "firmware": "firmware"}
 
 
 class Markup(str):
@@ -131,12 +133,13 @@ def machines(files: list[Source]) -> Iterator[Markup]:
     yield table([*HOST_COLUMNS.values(), "in"],
                 rows((source, [host[key] for key in HOST_COLUMNS])
                      for source in files for host in source.document["hosts"]))
-    ports = list(rows((source, [host["name"], *(end[key] for key in PORT_COLUMNS)])
+    ports = list(rows((source, [host["name"], *(end[key] for key in PORT_COLUMNS),
+                                *(end["driver"][key] for key in DRIVER_COLUMNS)])
                       for source in files for end, host in captions.endpoints_of(source.results)
                       if not captions.is_null(end)))
     if ports:
         yield tag("h3", "Ports")
-        yield table(["host", *PORT_COLUMNS.values(), "in"], ports)
+        yield table(["host", *PORT_COLUMNS.values(), *DRIVER_COLUMNS.values(), "in"], ports)
 
 
 def settings(results: list[Result]) -> Iterator[Markup]:

@@ -100,6 +100,13 @@ static const struct column {
 	{ "checked_immediates", "/checked/immediates", RESULT },
 	{ "checked_payloads", "/checked/payloads", RESULT },
 	{ "time_unit", "/4", COMPUTED },
+	{ "link_share", "/link_share", RESULT },
+	{ "client_link_gbps", "/endpoints/0/link_gbps", RESULT },
+	{ "server_link_gbps", "/endpoints/1/link_gbps", RESULT },
+	{ "client_driver", "/endpoints/0/driver/name", RESULT },
+	{ "server_driver", "/endpoints/1/driver/name", RESULT },
+	{ "client_firmware", "/endpoints/0/driver/firmware", RESULT },
+	{ "server_firmware", "/endpoints/1/driver/firmware", RESULT },
 };
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */

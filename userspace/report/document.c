@@ -45,7 +45,8 @@ bool rkp_document_has_data(struct json_object *doc)
 	if (rkp_json_find(item, rkp_cases(doc), rkp_json_get(item, "seconds")))
 		return true;
 	return rkp_json_find(result, rkp_results(doc),
-			     rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED));
+			     rkp_is_measured(result) || rkp_has_status(result, RKP_FAILED) ||
+				     rkp_has_dead_pairs(result));
 }
 
 struct json_object *rkp_json_copy(struct json_object *object)

@@ -15,7 +15,7 @@
 
 struct json_object *rkp_document_create(char *const *command);
 __printf(2, 3) void rkp_document_warn(struct json_object *doc, const char *fmt, ...);
-/* Returns whether any result has measurements, or found wrong data, or any case has run. */
+/* Returns whether any result has measurements, wrong data or dead pairs, or any case has run. */
 bool rkp_document_has_data(struct json_object *doc);
 
 /* Returns a new object that shares the members of @object. */
@@ -73,6 +73,11 @@ static inline bool rkp_is_exact(struct json_object *doc)
 		if (!rkp_json_get_bool(host, "instruction_clock"))
 			return false;
 	return rkp_json_length(hosts);
+}
+
+static inline bool rkp_has_dead_pairs(struct json_object *result)
+{
+	return rkp_json_length(rkp_json_get(result, "dead_pairs"));
 }
 
 static inline struct json_object *rkp_get_spec(struct json_object *result)
@@ -197,6 +202,17 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id);
 struct json_object *rkp_interval_to_json(const struct rkp_result *result,
 					 const struct rkp_interval *interval);
 
+/* links.c and dead_pairs.c */
+
+void rkp_put_link(struct json_object *ep, const struct rkp_rank_info *info);
+/* @json must have the result's rates already. */
+void rkp_put_link_share(struct json_object *json, const struct rkp_result *result);
+void rkp_put_dead_pairs(struct json_object *json, const struct rkp_result *result);
+/* Adds a cell with @bandwidth, and with the result's share of the link if it has one. */
+void rkp_grid_bandwidth(struct rkp_grid *grid, struct json_object *result, const char *bandwidth);
+void rkp_print_links(struct json_object *doc, struct json_object *results, FILE *out);
+void rkp_print_dead_pairs(struct json_object *doc, FILE *out);
+
 /* compare.c */
 
 /* Returns the metric and value that a comparison uses, with the interval of the result's rounds. */
@@ -303,6 +319,10 @@ void rkp_print_quirks(struct json_object *doc, FILE *out);
 /* Starts a row with the result's case and size. */
 void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result);
 void rkp_print_flood_table(struct json_object *doc, struct json_object *result, FILE *out);
+/* Returns the character for the square of @step by @step ranks that starts at @top and @left. */
+typedef int rkp_map_char_fn(const void *data, u32 top, u32 left, u32 step);
+/* Prints a character for each pair of ranks, or for each square if need be. Returns the step. */
+u32 rkp_print_rank_map(u32 nr_ranks, rkp_map_char_fn *char_of, const void *data, FILE *out);
 void rkp_print_interval_values(struct json_object *result, struct json_object *interval, FILE *out);
 /* These three use the units of the result's clock, which are seconds or instructions. */
 struct rkp_text rkp_format_time_of(struct json_object *result, double ns);

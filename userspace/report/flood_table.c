@@ -55,8 +55,9 @@ static void print_numbers(const struct matrix *matrix, FILE *out)
 }
 
 /* Returns the character for the slowest pair in a square of @step by @step ranks. */
-static int map_char(const struct matrix *matrix, u32 top, u32 left, u32 step)
+static int map_char(const void *data, u32 top, u32 left, u32 step)
 {
+	const struct matrix *matrix = data;
 	double slowest = NAN;
 
 	for (u32 from = top; from < min(top + step, matrix->nr_ranks); from++)
@@ -70,9 +71,9 @@ static int map_char(const struct matrix *matrix, u32 top, u32 left, u32 step)
 	return '.';
 }
 
-static void print_map(const struct matrix *matrix, FILE *out)
+u32 rkp_print_rank_map(u32 nr_ranks, rkp_map_char_fn *char_of, const void *data, FILE *out)
 {
-	u32 nr_ranks = matrix->nr_ranks, step = (nr_ranks + MAP_WIDTH - 1) / MAP_WIDTH;
+	u32 step = (nr_ranks + MAP_WIDTH - 1) / MAP_WIDTH;
 
 	fputs("rank  ", out);
 	for (u32 to = 0; to < nr_ranks; to += MAP_TICK * step)
@@ -80,9 +81,17 @@ static void print_map(const struct matrix *matrix, FILE *out)
 	for (u32 from = 0; from < nr_ranks; from += step) {
 		fprintf(out, "\n%4u  ", from);
 		for (u32 to = 0; to < nr_ranks; to += step)
-			fputc(map_char(matrix, from, to, step), out);
+			fputc(char_of(data, from, to, step), out);
 	}
-	fputs("\nA digit is a slow pair, in tenths of the median", out);
+	fputc('\n', out);
+	return step;
+}
+
+static void print_map(const struct matrix *matrix, FILE *out)
+{
+	u32 step = rkp_print_rank_map(matrix->nr_ranks, map_char, matrix, out);
+
+	fputs("A digit is a slow pair, in tenths of the median", out);
 	if (step > 1)
 		fprintf(out, "; each mark is the slowest of %u by %u", step, step);
 	fputs(".\n", out);

@@ -122,10 +122,11 @@ struct json_object *rkp_endpoint_to_json(const struct rkp_result *result, u32 ra
 	static const char *const unpublished[] = { "ifindex", "active", "max_message" };
 	const struct rkp_rank_totals *totals = &result->ranks[rank];
 	const struct rkp_rank_info *info = &result->info[rank];
-	struct json_object *ep = rkp_json_from_record(&rkp_port_record, &info->port), *json;
+	struct json_object *ep = rkp_port_to_json(&info->port), *json;
 
 	for (size_t i = 0; i < ARRAY_SIZE(unpublished); i++)
 		json_object_object_del(ep, unpublished[i]);
+	rkp_put_link(ep, info);
 	rkp_json_put_u64(ep, "rank", rank);
 	rkp_json_put_u64(ep, "host", info->host);
 	rkp_json_put_text(ep, "backend", info->backend);
@@ -293,6 +294,7 @@ static void put_measurements(struct json_object *json, const struct rkp_result *
 		rkp_json_put(json, "messages_per_s", NULL);
 		rkp_json_put(json, "bytes_per_s", NULL);
 	}
+	rkp_put_link_share(json, result);
 	if (result->matrix && !spec->no_self) {
 		u64 loopback = 0;
 
@@ -414,6 +416,7 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 	}
 	if (has_measurements(result))
 		put_measurements(json, result);
+	rkp_put_dead_pairs(json, result);
 	/* Intervals are kept after an error too, because they may show it coming. */
 	if (result->nr_intervals && !wrong_data) {
 		const struct rkp_interval *worst = &result->worst_interval;

@@ -249,6 +249,7 @@ void rkp_print_preamble(struct json_object *doc, struct json_object *measured, F
 	rkp_json_for_each(result, i, p.variants)
 		if (!all_ranks(doc, first, result, same_location))
 			print_endpoints(&p, result, true);
+	rkp_print_links(doc, p.variants, out);
 	print_method(&p);
 	rkp_print_scheduling(doc, out);
 

@@ -7,7 +7,7 @@
 
 #include "engine/core/histogram.h"
 #include "engine/spec/spec.h"
-#include "backends/ports.h"
+#include "backends/nic.h"
 #include "util.h"
 
 #define RKP_MAX_VARIANTS 8
@@ -77,9 +77,24 @@ struct rkp_quirk {
 /* Entry N is for bit N of enum rdmakperf_quirk. */
 extern const struct rkp_quirk rkp_quirks[RKP_NR_QUIRKS];
 
+#define RKP_MAX_PASSED_OVER 8
+
+/* The active ports that a rank did not use, starting with those that are faster than its own. */
+struct rkp_passed_over {
+	struct rkp_unused_port {
+		char device[RKP_NAME_SIZE];
+		u32 port;
+		u32 link_mbps;
+		const char *reason;
+	} ports[RKP_MAX_PASSED_OVER];
+	u32 count;
+};
+
 /* Where one rank runs a point, and what the spec means for that rank. */
 struct rkp_rank_info {
 	struct rkp_port port;
+	struct rkp_driver_info driver;
+	struct rkp_passed_over passed_over;
 	const char *backend;
 	u32 host; /* an index into the report's hosts */
 	u64 clock_step_ns; /* of that host */
@@ -117,6 +132,15 @@ struct rkp_rank_result {
 struct rkp_cell {
 	u64 messages;
 	u64 elapsed_ns;
+};
+
+/* What a probe of every pair has found. A pair counts once in each direction, as in a matrix. */
+struct rkp_dead_pairs {
+	u32 nr_ranks;
+	bool *dead; /* laid out as a matrix; NULL if there was no probe */
+	u32 count;
+	u32 untested;
+	u32 *suspects; /* for the lowest rank on a suspect port, its dead pairs; for others, 0 */
 };
 
 /* One run is one round of one point, on all of its ranks. */
@@ -169,6 +193,7 @@ struct rkp_result {
 	const char *datatype; /* the name of sendrecv's datatype, or NULL */
 	const struct rkp_result *baseline; /* what it is compared with, or NULL */
 	struct rkp_rank_info *info; /* by rank, from malloc(); NULL if ranks got no ports */
+	const struct rkp_dead_pairs *dead_pairs; /* or NULL */
 	u32 planned_rounds;
 
 	struct rkp_err err;
@@ -191,6 +216,9 @@ struct rkp_result {
 	u64 nr_intervals;
 	struct rkp_interval worst_interval; /* its elapsed_ns is 0 if there is none */
 };
+
+/* Returns a port as the command "devices" shows it. */
+struct json_object *rkp_port_to_json(const struct rkp_port *port);
 
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more);
 void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more);

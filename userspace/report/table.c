@@ -99,7 +99,8 @@ static void print_rates(struct json_object *doc, FILE *out)
 		if (!rkp_json_get_u64(result, "size"))
 			bytes_per_s = NAN;
 		rkp_grid_cell(&grid, "%s", rkp_format_time_of(result, ns).text);
-		rkp_grid_cell(&grid, "%s", rkp_format_bandwidth_of(result, bytes_per_s).text);
+		rkp_grid_bandwidth(&grid, result,
+				   rkp_format_bandwidth_of(result, bytes_per_s).text);
 		rkp_grid_cell(&grid, "%s",
 			      rkp_format_rate_of(result,
 						 rkp_json_get_double(result, "messages_per_s"))
@@ -164,6 +165,16 @@ static void add_backend(struct rkp_grid *grid, struct json_object *first, struct
 	rkp_grid_cell(grid, "%s", text);
 }
 
+static void add_headline(struct rkp_grid *grid, struct json_object *result)
+{
+	const struct rkp_text headline = rkp_format_headline(result);
+
+	if (has_latency(result))
+		rkp_grid_cell(grid, "%s", headline.text);
+	else
+		rkp_grid_bandwidth(grid, result, headline.text);
+}
+
 /* A row is one case, whose results are consecutive in the document, one for each variant. */
 static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE *out)
 {
@@ -196,7 +207,7 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 		if (starts_row && names_backend)
 			add_backend(&grid, result, rkp_json_at(results, id + nr_variants - 1));
 		if (shows_values(result))
-			rkp_grid_cell(&grid, "%s", rkp_format_headline(result).text);
+			add_headline(&grid, result);
 		else
 			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
 		if (!starts_row)
@@ -272,7 +283,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 	rkp_json_for_each(result, id, rkp_results(doc))
 		if (rkp_is_measured(result))
 			rkp_json_append(measured, json_object_get(result));
-	/* If nothing was measured, only the reasons on standard error are printed. */
+	/* If nothing was measured, only dead pairs and the reasons are printed. */
 	if (!rkp_json_length(measured))
 		goto out_put;
 
@@ -291,6 +302,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 			rkp_print_flood_table(doc, result, out);
 	rkp_print_unfinished(doc, out);
 out_put:
+	rkp_print_dead_pairs(doc, out);
 	json_object_put(measured);
 }
 

@@ -132,13 +132,18 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 	args->place.quirks = query->quirks;
 	args->place.no_quirks = query->no_quirks;
 	args->device_inode = rkp_device_inode(port->device);
+	args->netdev_mtu = rkp_netdev_mtu(port->ifindex);
 	if (query->cpus.count >= spec->lanes)
 		memcpy(args->cpus, query->cpus.cpus, sizeof(args->cpus));
 	else
 		rkp_cpus_choose(port->device, query->local_rank % RDMAKPERF_MAX_RANKS * spec->lanes,
 				spec->lanes, args->cpus);
-	if (!check_server_limits(agent->server, args, &reply.query_reply.err))
+	/* A flood keeps a port that is down, so that it can name its pairs. No job runs there. */
+	if (rkp_port_is_down(port))
+		args->backend = NULL;
+	else if (!check_server_limits(agent->server, args, &reply.query_reply.err))
 		rkp_endpoint_query(args, &reply.query_reply.attr, &reply.query_reply.err);
+	rkp_driver_read("", port, &reply.query_reply.attr.driver);
 	rkp_group_send(agent->group, 0, &reply);
 	return 0;
 }
@@ -173,6 +178,29 @@ static int handle_run(struct agent *agent, const struct rkp_msg_run *run)
 	return ret;
 }
 
+static int handle_probe(struct agent *agent, const struct rkp_msg_probe *probe)
+{
+	struct rkp_job_args args = agent->variants[probe->variant];
+	const struct rkp_spec *spec = &probe->spec;
+	struct rkp_spec_error why;
+	int ret;
+
+	if (rkp_spec_validate(spec, &why) || spec->qps != 1 || !rkp_spec_test(spec)->basic ||
+	    rkp_spec_test(spec)->pattern != RKP_PATTERN_PING_PONG || !probe->rounds ||
+	    probe->rounds > RKP_MAX_PROBE_ROUNDS || agent->rank >= probe->ranks ||
+	    probe->ranks > RDMAKPERF_MAX_RANKS)
+		return rkp_group_protocol_error(agent->group, 0);
+
+	/* The jobs of a batch need as much memory as that many lanes. */
+	args.spec = *spec;
+	args.spec.lanes = probe->rounds;
+	ret = check_server_limits(agent->server, &args, agent->status);
+	if (ret)
+		return ret;
+	args.spec = *spec;
+	return rkp_nonroot_probe(agent->group, &args, agent->rank, probe);
+}
+
 bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *server, u64 server_id,
 		   struct rkp_err *status)
 {
@@ -201,6 +229,8 @@ bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *ser
 			ret = handle_query(agent, &request.query);
 		else if (request.type == RKP_MSG_RUN)
 			ret = handle_run(agent, &request.run);
+		else if (request.type == RKP_MSG_PROBE)
+			ret = handle_probe(agent, &request.probe);
 		else if (request.type != RKP_MSG_NOTE)
 			ret = rkp_group_protocol_error(group, 0);
 		else if (server && server->take_note)

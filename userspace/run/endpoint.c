@@ -51,53 +51,137 @@ static void connect_ranks(struct rkp_session *session)
 	}
 }
 
+u32 rkp_session_local_rank(const struct rkp_session *session, u32 rank)
+{
+	u32 count = 0;
+
+	for (u32 other = 0; other < rank; other++)
+		if (session->host_of[other] == session->host_of[rank])
+			count++;
+	return count;
+}
+
+bool rkp_config_has_flood(const struct rkp_config *config)
+{
+	for (unsigned int i = 0; i < config->nr_tests; i++)
+		if (rkp_tests[config->tests[i]].flood)
+			return true;
+	return false;
+}
+
+/* Returns the only device that the ranks of @end need to list, or "". */
+static const char *device_to_list(const struct rkp_variant *variant, u32 end)
+{
+	return variant->devices[end].count ? "" : variant->selectors[end].device;
+}
+
+static struct rkp_port_selector selector_of(const struct rkp_session *session,
+					    const struct rkp_variant *variant, u32 rank)
+{
+	const struct rkp_device_list *list = &variant->devices[rank ? 1 : 0];
+	struct rkp_port_selector selector = variant->selectors[rank ? 1 : 0];
+
+	if (list->count)
+		memcpy(selector.device,
+		       list->names[rkp_session_local_rank(session, rank) % list->count],
+		       sizeof(selector.device));
+	return selector;
+}
+
 static bool has_same_ports(const struct rkp_placement *a, const struct rkp_placement *b)
 {
 	const struct rkp_variant *x = a->variant, *y = b->variant;
 
 	for (u32 end = 0; end < 2; end++)
 		if (x->backends[end]->list_ports != y->backends[end]->list_ports ||
-		    strcmp(x->selectors[end].device, y->selectors[end].device) != 0)
+		    strcmp(device_to_list(x, end), device_to_list(y, end)) != 0)
 			return false;
 	return a->config->pkey == b->config->pkey && a->ranks == b->ranks;
 }
 
-/* Rank 0's port is chosen together with rank 1's, and those of the other ranks to match it. */
-static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
-			const struct rkp_ports *local, struct remote_ports *remote)
+static int list_remote_ports(struct rkp_session *session, const struct rkp_placement *placement,
+			     struct remote_ports *remote)
 {
 	const struct rkp_variant *variant = placement->variant;
 	struct rkp_message request = {
 		.type = RKP_MSG_PORTS,
 		.ports = { .backend = variant->backends[1], .pkey = placement->config->pkey },
 	};
+
+	if (remote->listed_for && has_same_ports(remote->listed_for, placement))
+		return 0;
+	snprintf(request.ports.device, RKP_NAME_SIZE, "%s", device_to_list(variant, 1));
+	rkp_group_broadcast(session->group, placement->ranks, &request);
+	rkp_messages_free(remote->replies, remote->ranks);
+	remote->listed_for = placement;
+	remote->ranks = placement->ranks;
+	remote->replies = rkp_group_gather(session->group, remote->ranks, RKP_MSG_PORTS_REPLY);
+	return remote->replies ? 0 : rkp_group_error(session->group, &session->err);
+}
+
+/* Chooses a port of @end without regard to the other end, whose port is down. */
+static int choose_alone(const struct rkp_port_choice *choice, int end,
+			const struct rkp_port **chosen, struct rkp_err *err)
+{
+	const struct rkp_port_selector selectors[2] = { choice->selectors[end],
+							choice->selectors[end] };
+	struct rkp_port_choice alone = *choice;
+
+	alone.ports[0] = choice->ports[end];
+	alone.ports[1] = choice->ports[end];
+	alone.names[0] = choice->names[end];
+	alone.selectors = selectors;
+	alone.control_ip = NULL;
+	return rkp_ports_choose(&alone, chosen, err);
+}
+
+/* A flood takes a port that is down if the rank has no other, in order to name all dead pairs. */
+static bool take_port_down(struct rkp_placement *placement, const struct rkp_port_choice *choice,
+			   u32 rank)
+{
+	const struct rkp_port *down = rkp_ports_find_down(choice, rank ? 1 : 0);
+
+	if (!down || !rkp_config_has_flood(placement->config))
+		return false;
+	placement->endpoints[rank].port = *down;
+	placement->endpoints[rank].port_row = down - choice->ports[rank ? 1 : 0].rows;
+	placement->has_port_down = true;
+	return true;
+}
+
+/*
+ * The first two ranks whose ports are up, as a rule ranks 0 and 1, choose together. The ports of
+ * the others are chosen to match.
+ */
+static int choose_ports(struct rkp_session *session, struct rkp_placement *placement,
+			const struct rkp_ports *local, struct remote_ports *remote)
+{
+	struct rkp_port_selector selectors[2] = { selector_of(session, placement->variant, 0) };
+	struct rkp_endpoint *endpoints = placement->endpoints;
 	struct rkp_port_choice choice = {
 		.ports[0] = { local->rows, local->count },
-		.selectors = variant->selectors,
+		.selectors = selectors,
 		.names[0] = "this machine",
 		.route_to = rkp_route_to,
+		.failed = placement->failed_paths,
+		.nr_failed = placement->nr_failed_paths,
 		.pkey = placement->config->pkey,
 		.needs_ip = placement->config->spec.conn.rdma_cm,
 	};
-	const struct rkp_port *chosen[2];
+	const struct rkp_port *chosen[2] = {};
+	bool own_is_down;
 	int ret;
 
-	if (!remote->listed_for || !has_same_ports(remote->listed_for, placement)) {
-		memcpy(request.ports.device, variant->selectors[1].device, RKP_NAME_SIZE);
-		rkp_group_broadcast(session->group, placement->ranks, &request);
-		rkp_messages_free(remote->replies, remote->ranks);
-		remote->listed_for = placement;
-		remote->ranks = placement->ranks;
-		remote->replies =
-			rkp_group_gather(session->group, remote->ranks, RKP_MSG_PORTS_REPLY);
-		if (!remote->replies)
-			return rkp_group_error(session->group, &session->err);
-	}
+	ret = list_remote_ports(session, placement, remote);
+	if (ret)
+		return ret;
+	own_is_down = take_port_down(placement, &choice, 0);
 
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		const struct rkp_connection *conn = rkp_group_connection(session->group, rank);
 		const struct rkp_msg_ports_reply *reply = &remote->replies[rank].ports_reply;
 		u8 control_ip[RKP_ADDRESS_SIZE] = {};
+		bool is_first = !chosen[0];
 
 		if (reply->err.outcome) {
 			/* Another back end may find a port where this one has found none. */
@@ -110,18 +194,41 @@ static int choose_ports(struct rkp_session *session, struct rkp_placement *place
 		}
 
 		rkp_tcp_peer_address(conn->fd, control_ip);
+		selectors[1] = selector_of(session, placement->variant, rank);
 		choice.ports[1] = reply->list;
-		choice.names[1] = session->host_of[rank] ? conn->peer : choice.names[0];
+		choice.names[1] = session->host_of[rank] ? conn->peer : "this machine";
 		choice.control_ip = session->host_of[rank] ? control_ip : NULL;
-		ret = rkp_ports_choose(&choice, chosen, &placement->err);
+		if (take_port_down(placement, &choice, rank))
+			continue;
+		if (is_first && own_is_down) {
+			ret = choose_alone(&choice, 1, chosen, &placement->err);
+			selectors[0] = selectors[1];
+			choice.names[0] = choice.names[1];
+		} else {
+			ret = rkp_ports_choose(&choice, chosen, &placement->err);
+		}
 		if (ret)
 			return ret;
-		placement->endpoints[0].port = *chosen[0];
-		placement->endpoints[rank].port = *chosen[1];
-		placement->endpoints[rank].port_row = chosen[1] - reply->list.rows;
+
+		endpoints[rank].port = *chosen[1];
+		endpoints[rank].port_row = chosen[1] - reply->list.rows;
+		if (!own_is_down)
+			rkp_ports_list_passed_over(&choice, chosen, 1, is_first,
+						   &endpoints[rank].passed_over);
+		if (is_first && !own_is_down) {
+			endpoints[0].port = *chosen[0];
+			rkp_ports_list_passed_over(&choice, chosen, 0, true,
+						   &endpoints[0].passed_over);
+		}
 		choice.ports[0] = (struct rkp_port_list){ chosen[0], 1 };
 	}
-	return 0;
+	if (chosen[0] || own_is_down)
+		return 0;
+
+	ret = choose_alone(&choice, 0, chosen, &placement->err);
+	if (!ret)
+		endpoints[0].port = *chosen[0];
+	return ret;
 }
 
 /* Sets the constraints that follow from the ports, and checks the user's options against them. */
@@ -134,7 +241,8 @@ static int check_link(struct rkp_placement *placement)
 	for (u32 rank = 0; rank < placement->ranks; rank++) {
 		const struct rkp_port *port = &placement->endpoints[rank].port;
 
-		if (port->active_mtu < lowest->active_mtu)
+		if (rkp_port_is_down(lowest) ||
+		    (port->active_mtu < lowest->active_mtu && !rkp_port_is_down(port)))
 			lowest = port;
 		if (port->software_provider)
 			constraints->software = true;
@@ -224,22 +332,25 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	request.query.quirks = config->quirks;
 	request.query.no_quirks = config->no_quirks;
 	args->device_inode = rkp_device_inode(own->port.device);
+	args->netdev_mtu = rkp_netdev_mtu(own->port.ifindex);
 	if (!named_cpus(config, 0, args->cpus))
 		rkp_cpus_choose(own->port.device, 0, spec->lanes, args->cpus);
 	for (u32 rank = 1; rank < placement->ranks; rank++) {
 		request.query.backend = placement->endpoints[rank].backend;
 		request.query.row = placement->endpoints[rank].port_row;
 		/* A server may be on the client's machine, so it leaves rank 0's CPUs free. */
-		request.query.local_rank = config->nr_hosts ? 1 : 0;
-		for (u32 other = 0; other < rank; other++)
-			if (session->host_of[other] == session->host_of[rank])
-				request.query.local_rank++;
+		request.query.local_rank =
+			rkp_session_local_rank(session, rank) + (config->nr_hosts ? 1 : 0);
 		request.query.cpus.count = named_cpus(config, rank, request.query.cpus.cpus);
 		memcpy(request.query.gpu, config->gpus[rank % (config->nr_gpus ?: 1)],
 		       sizeof(request.query.gpu));
 		rkp_group_send(session->group, rank, &request);
 	}
-	rkp_endpoint_query(args, &own->attr, err);
+	if (rkp_port_is_down(&own->port))
+		args->backend = NULL;
+	else
+		rkp_endpoint_query(args, &own->attr, err);
+	rkp_driver_read("", &own->port, &own->attr.driver);
 
 	replies = rkp_group_gather(session->group, placement->ranks, RKP_MSG_QUERY_REPLY);
 	if (!replies)
@@ -272,7 +383,8 @@ static void place_variant(struct rkp_session *session, struct rkp_placement *pla
 		if (placement->endpoints[rank].backend->no_device)
 			placement->endpoints[rank].port = rkp_null_port;
 	placement->has_ports = true;
-	if (check_link(placement) || query_endpoints(session, placement))
+	if (check_link(placement) || query_endpoints(session, placement) ||
+	    placement->has_port_down)
 		return;
 
 	used = rkp_nofail(calloc(session->nr_hosts, sizeof(*used)));
@@ -294,6 +406,40 @@ static void place_variant(struct rkp_session *session, struct rkp_placement *pla
 	free(used);
 	constraints->endpoints = placement->endpoints;
 	rkp_limits_divide(session, placement);
+}
+
+int rkp_session_choose_again(struct rkp_session *session, struct rkp_placement *placement)
+{
+	const struct rkp_variant *variant = placement->variant;
+	struct rkp_endpoint *endpoints = placement->endpoints;
+	const struct rkp_endpoint old[2] = { endpoints[0], endpoints[1] };
+	const struct rkp_constraints old_constraints = placement->constraints;
+	struct remote_ports remote = {};
+	struct rkp_ports *local;
+
+	if (placement->ranks > 2 || placement->nr_failed_paths == RKP_MAX_FAILED_PATHS)
+		return -ENETUNREACH;
+	placement->failed_paths[placement->nr_failed_paths++] =
+		(struct rkp_port_pair){ { old[0].port, old[1].port } };
+	placement->shares_cpus = false;
+	rkp_constraints_init(&placement->constraints);
+
+	local = rkp_nofail(calloc(1, sizeof(*local)));
+	if (!rkp_ports_query(variant->backends[0], device_to_list(variant, 0),
+			     placement->config->pkey, session->config->port_filter, local,
+			     &placement->err))
+		place_variant(session, placement, local, &remote);
+	rkp_messages_free(remote.replies, remote.ranks);
+	free(local);
+	if (!placement->err.outcome && !session->err.outcome && !placement->has_port_down)
+		return 0;
+
+	/* The result describes the last ports that were probed. */
+	memcpy(endpoints, old, sizeof(old));
+	placement->constraints = old_constraints;
+	placement->err = (struct rkp_err){};
+	placement->nr_failed_paths--;
+	return -ENETUNREACH;
 }
 
 static bool can_continue(struct rkp_session *session)
@@ -342,7 +488,7 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 		if (i && local[i - 1].count && has_same_ports(placement - 1, placement))
 			local[i] = local[i - 1];
 		else if (!variant->backends[0]->no_device)
-			rkp_ports_query(variant->backends[0], variant->selectors[0].device,
+			rkp_ports_query(variant->backends[0], device_to_list(variant, 0),
 					placement->config->pkey, config->port_filter, &local[i],
 					&placement->err);
 		if (!placement->err.outcome)
@@ -362,8 +508,11 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 void rkp_session_close(struct rkp_session *session, const struct rkp_err *status)
 {
 	rkp_group_close(&session->own_group, status);
-	for (unsigned int i = 0; i < session->config->nr_variants; i++)
+	for (unsigned int i = 0; i < session->config->nr_variants; i++) {
+		free(session->placements[i].dead_pairs.suspects);
+		free(session->placements[i].dead_pairs.dead);
 		free(session->placements[i].endpoints);
+	}
 	free(session->hosts);
 	free(session->host_of);
 }

@@ -95,6 +95,18 @@ static void describe_wrong_message(const struct rkp_spec *spec, const struct rkp
 	}
 }
 
+/* A device is visible in every network namespace, but its addresses work in only one. */
+static bool lacks_own_address(const struct rkp_job_args *args, const struct rkp_error *error)
+{
+	const u8 *ip = args->place.ip;
+
+	/* A RoCE port may have a link-local GID that is not an address of its interface. */
+	if (rkp_ip_is_unset(ip) || (rkp_ip_is_link_local(ip) && error->code != EADDRNOTAVAIL))
+		return false;
+	return error->step >= RDMAKPERF_STEP_LISTEN && error->step <= RDMAKPERF_STEP_CONNECT &&
+	       !rkp_ip_is_local(ip);
+}
+
 /* This and describe_aborted_job() return a hint, or NULL. */
 static const char *describe_failed_call(const struct rkp_job_args *args,
 					const struct rkp_error *error, struct rkp_err *err)
@@ -104,6 +116,13 @@ static const char *describe_failed_call(const struct rkp_job_args *args,
 
 	if (rkp_device_check(args->place.device, args->device_inode, err))
 		return NULL;
+	if (lacks_own_address(args, error)) {
+		rkp_err_set(
+			err, RKP_ERROR,
+			"the address %s of %s is in another network namespace, or has been removed",
+			rkp_ip_format(args->place.ip).text, args->place.device);
+		return "run in the namespace of the device's interface, as with 'ip netns exec'";
+	}
 	rkp_setup_init(&setup, &args->spec, args->place.rank, &(struct rkp_caps){});
 	/* Both ends may be in this process, so each has half of the limit. */
 	if (args->backend->uverbs && (error->code == ENOMEM || error->code == EPERM) &&

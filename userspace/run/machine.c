@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Asks the kernel about this machine, its RDMA devices, its routes and this process. */
 #include <dirent.h>
+#include <ifaddrs.h>
 #include <limits.h>
 #include <netlink/route/route.h>
 #include <signal.h>
@@ -219,6 +220,46 @@ int rkp_device_check(const char *name, u64 inode, struct rkp_err *err)
 				    entry->d_name);
 	closedir(dir);
 	return -ENODEV;
+}
+
+int rkp_mtu_check(const struct rkp_job_args *args, bool has_failed, struct rkp_err *err)
+{
+	const struct rkp_place *place = &args->place;
+	const struct rkp_port *row;
+	struct rkp_ports *ports;
+	struct rkp_err unused;
+	int ret = 0;
+
+	/* A listing is slow, so a good run needs one only if the interface's MTU has changed. */
+	if (args->backend->no_device ||
+	    (!has_failed && rkp_netdev_mtu(place->ifindex) == args->netdev_mtu))
+		return 0;
+	ports = rkp_nofail(calloc(1, sizeof(*ports)));
+	rkp_ports_query(args->backend, place->device, 0, NULL, ports, &unused);
+	rkp_for_each_port(row, ports)
+		if (!strcmp(row->device, place->device) && row->port == place->port &&
+		    row->active && row->active_mtu < args->spec.conn.mtu)
+			ret = rkp_err_set(
+				err, RKP_ERROR,
+				"the MTU of %s port %u was lowered to %u, and the run uses %u" RKP_HINT
+				"restore the MTU, or run again with the new one",
+				row->device, row->port, row->active_mtu, args->spec.conn.mtu);
+	free(ports);
+	return ret;
+}
+
+bool rkp_ip_is_local(const u8 *ip)
+{
+	struct ifaddrs *interfaces;
+	u8 own[RKP_ADDRESS_SIZE];
+	bool found = false;
+
+	if (getifaddrs(&interfaces))
+		return true;
+	for (const struct ifaddrs *at = interfaces; at && !found; at = at->ifa_next)
+		found = rkp_ip_from_sockaddr(at->ifa_addr, own) && !memcmp(own, ip, sizeof(own));
+	freeifaddrs(interfaces);
+	return found;
 }
 
 static void count_sigcont(int number)

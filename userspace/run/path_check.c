@@ -75,7 +75,8 @@ static void append_ends(const struct rkp_placement *placement, const u32 *ranks,
 	}
 }
 
-static int check_path(struct rkp_session *session, const struct rkp_point *point)
+static enum probe_result check_path(struct rkp_session *session, const struct rkp_point *point,
+				    struct rkp_err *err)
 {
 	static const char *const hints[] = {
 		[RKP_LINK_INFINIBAND] = "that both ports are in one subnet and partition (--pkey)",
@@ -89,13 +90,14 @@ static int check_path(struct rkp_session *session, const struct rkp_point *point
 	const struct rkp_placement *placement = point->placement;
 	const u32 mtu = point->spec.conn.mtu;
 	const struct probe probe = send_probe(session, *point, mtu);
-	struct rkp_err *err = &session->err;
 
 	switch (probe.result) {
 	case PROBE_OK:
-		return 0;
+		*err = (struct rkp_err){};
+		return PROBE_OK;
 	case PROBE_OTHER_ERROR:
-		return rkp_err_set(err, probe.err.outcome, "%s", probe.err.text);
+		*err = probe.err;
+		return PROBE_OTHER_ERROR;
 	case PROBE_NO_PATH:
 		rkp_err_set(err, RKP_ERROR, "%sthere is no RDMA path at all",
 			    session->nr_hosts > 1 ? "the control connection works, but " : "");
@@ -122,7 +124,7 @@ static int check_path(struct rkp_session *session, const struct rkp_point *point
 	}
 	if (probe.err.outcome)
 		rkp_err_append(err, RKP_DETAIL "the probe: %s", probe.err.text);
-	return -EHOSTUNREACH;
+	return probe.result;
 }
 
 static bool needs_check(const struct rkp_session *session, const struct rkp_point *point,
@@ -137,8 +139,7 @@ static bool needs_check(const struct rkp_session *session, const struct rkp_poin
 		const struct rkp_port *port = &endpoints[rank].port;
 
 		/* Between QPs on one port, no packet leaves the device. */
-		if (session->host_of[rank] || port->port != endpoints[0].port.port ||
-		    strcmp(port->device, endpoints[0].port.device) != 0)
+		if (session->host_of[rank] || !rkp_is_same_port(port, &endpoints[0].port))
 			loopback = false;
 		if (same_path)
 			same_path = !memcmp(port, &checked->placement->endpoints[rank].port,
@@ -147,22 +148,84 @@ static bool needs_check(const struct rkp_session *session, const struct rkp_poin
 	return !endpoints[0].backend->no_device && !loopback && !same_path;
 }
 
+static void describe_port_down(const struct rkp_session *session,
+			       const struct rkp_placement *placement, struct rkp_err *err)
+{
+	u32 rank = 0;
+
+	while (!rkp_port_is_down(&placement->endpoints[rank].port))
+		rank++;
+	rkp_err_set(err, RKP_ERROR,
+		    "%s has %s port %u, but it is not active" RKP_HINT
+		    "check the link, and on InfiniBand the subnet manager",
+		    session->hosts[session->host_of[rank]].name,
+		    placement->endpoints[rank].port.device, placement->endpoints[rank].port.port);
+}
+
+void rkp_append_failed_paths(const struct rkp_placement *placement, struct rkp_err *err)
+{
+	for (u32 i = 0; i < placement->nr_failed_paths; i++) {
+		const struct rkp_port *ends = placement->failed_paths[i].ends;
+
+		rkp_err_append(err, "%s from %s port %u to %s port %u", i ? "," : "",
+			       ends[0].device, ends[0].port, ends[1].device, ends[1].port);
+	}
+}
+
+/* @checked is the last point that has passed. */
+static enum probe_result check_placement(struct rkp_session *session,
+					 struct rkp_placement *placement, struct rkp_point *checked,
+					 struct rkp_err *err)
+{
+	enum probe_result result;
+	struct rkp_point point;
+
+	if (placement->has_port_down && !placement->err.outcome) {
+		describe_port_down(session, placement, err);
+		return PROBE_NO_PATH;
+	}
+	do {
+		point = (struct rkp_point){ .spec = rkp_probe_spec(placement, placement->ranks),
+					    .placement = placement };
+		if (rkp_point_check(session, &point) || !needs_check(session, &point, checked))
+			return PROBE_OK;
+		result = check_path(session, &point, err);
+	} while (result == PROBE_NO_PATH && !rkp_session_choose_again(session, placement));
+
+	if (result == PROBE_OK) {
+		*checked = point;
+	} else if (placement->nr_failed_paths) {
+		rkp_err_append(err, RKP_DETAIL "there was no path either");
+		rkp_append_failed_paths(placement, err);
+	}
+	return result;
+}
+
 int rkp_session_check_paths(struct rkp_session *session)
 {
 	struct rkp_point checked = {};
-	int ret;
+	struct rkp_err first = {};
 
 	for (unsigned int i = 0; i < session->config->nr_variants; i++) {
-		const struct rkp_placement *placement = &session->placements[i];
-		struct rkp_point point = { .spec = rkp_probe_spec(placement, placement->ranks),
-					   .placement = placement };
+		struct rkp_placement *placement = &session->placements[i];
+		enum probe_result result;
+		struct rkp_err err = {};
 
-		if (rkp_point_check(session, &point) || !needs_check(session, &point, &checked))
+		result = check_placement(session, placement, &checked, &err);
+		if (result == PROBE_OK)
 			continue;
-		ret = check_path(session, &point);
-		if (ret)
-			return ret;
-		checked = point;
+		/* Each variant of a flood finds its own dead pairs. Anything else ends the checks. */
+		if (result == PROBE_OTHER_ERROR || !rkp_config_has_flood(placement->config)) {
+			first = err;
+			break;
+		}
+		rkp_session_find_dead_pairs(session, placement, &err);
+		placement->err = err;
+		if (!first.outcome)
+			first = err;
 	}
-	return 0;
+	if (!first.outcome)
+		return 0;
+	session->err = first;
+	return -EHOSTUNREACH;
 }

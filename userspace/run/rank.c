@@ -107,12 +107,8 @@ static int wait_state(struct rkp_rank *rank, enum rdmakperf_state state)
 	return ret;
 }
 
-/*
- * With a @group this sends heartbeats; without one, a signal ends the wait. It reads no message,
- * because the next one may belong to the next run.
- */
-static int wait_job(const struct rkp_job_args *args, struct rkp_rank_job *job,
-		    enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns)
+int rkp_job_wait(const struct rkp_job_args *args, struct rkp_rank_job *job,
+		 enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns)
 {
 	struct rkp_err *err = &job->handle->err;
 	int ret;
@@ -123,7 +119,7 @@ static int wait_job(const struct rkp_job_args *args, struct rkp_rank_job *job,
 			return ret;
 		if (group)
 			rkp_group_heartbeat(group);
-		else if (rkp_interrupted())
+		if (rkp_interrupted() && (!group || state != RDMAKPERF_STATE_STOPPED))
 			return rkp_err_set(err, RKP_INTERRUPTED, "interrupted");
 		if (rkp_clock_ns() >= deadline_ns)
 			break;
@@ -151,7 +147,8 @@ static void stop_jobs(struct rkp_rank *rank)
 		}
 	}
 	rkp_for_each_job(job, rank) {
-		if (wait_job(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group, deadline_ns)) {
+		if (rkp_job_wait(rank->args, job, RDMAKPERF_STATE_STOPPED, rank->group,
+				 deadline_ns)) {
 			rank->err = job->handle->err;
 			break;
 		}
@@ -224,6 +221,16 @@ static int run_jobs(struct rkp_rank *rank)
 	return ret;
 }
 
+/* A lower MTU explains any error. It also falsifies a good run, as rdma_cm silently follows it. */
+static void check_mtu(const struct rkp_job_args *args, struct rkp_rank_result *result)
+{
+	enum rkp_outcome outcome = result->err.outcome;
+	bool has_failed = outcome == RKP_ERROR && result->error.cause != RDMAKPERF_CAUSE_STOPPED;
+
+	if ((!outcome || outcome == RKP_ERROR) && rkp_mtu_check(args, has_failed, &result->err))
+		result->error = (struct rkp_error){};
+}
+
 void rkp_rank_run(struct rkp_rank *rank)
 {
 	const struct rkp_place *place = &rank->args->place;
@@ -256,6 +263,7 @@ void rkp_rank_run(struct rkp_rank *rank)
 		rkp_err_set(&result->err, RKP_INTERRUPTED, "interrupted");
 	else if (result->error.cause)
 		rkp_error_describe(rank->args, &result->error, &result->err);
+	check_mtu(rank->args, result);
 	rkp_port_counters_since(place, &before, &result->port_counters);
 	rkp_port_counters_release(&before);
 
@@ -285,7 +293,7 @@ static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *
 	job.handle = args->backend->open(&args->spec, &args->place, err);
 	if (!job.handle)
 		return -EIO;
-	ret = wait_job(args, &job, RDMAKPERF_STATE_OPEN, NULL, rkp_clock_ns() + timeout_ns);
+	ret = rkp_job_wait(args, &job, RDMAKPERF_STATE_OPEN, NULL, rkp_clock_ns() + timeout_ns);
 	if (ret)
 		goto err_handle;
 	if (job.status.state == RDMAKPERF_STATE_STOPPED) {
@@ -303,7 +311,7 @@ static int try_open(struct rkp_job_args *args, u32 inline_size, struct rkp_err *
 	ret = args->backend->stop(job.handle);
 	if (ret)
 		goto err_handle;
-	ret = wait_job(args, &job, RDMAKPERF_STATE_STOPPED, NULL, rkp_clock_ns() + timeout_ns);
+	ret = rkp_job_wait(args, &job, RDMAKPERF_STATE_STOPPED, NULL, rkp_clock_ns() + timeout_ns);
 	if (!ret)
 		goto out_close;
 err_handle:

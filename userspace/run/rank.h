@@ -30,6 +30,11 @@ u64 rkp_device_inode(const char *name);
 /* Fails if the device that had @inode has since been renamed or removed. */
 int rkp_device_check(const char *name, u64 inode, struct rkp_err *err);
 
+/* Fails if the port's MTU has fallen below that of the spec. @has_failed is about the run. */
+int rkp_mtu_check(const struct rkp_job_args *args, bool has_failed, struct rkp_err *err);
+/* Returns whether an interface of this network namespace has @ip, or true if that is unknown. */
+bool rkp_ip_is_local(const u8 *ip);
+
 /* This measures how long the process is suspended, as by Ctrl-Z or a frozen cgroup. */
 struct rkp_suspend_timer {
 	u64 last_tick_ns; /* 0 before the first tick */
@@ -56,7 +61,7 @@ struct rkp_route rkp_route_to(const u8 *ip);
 
 /* Chooses @count CPUs near @device, after leaving the best @skip to other ranks. */
 void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus);
-/* Fails unless this process may run on @cpus. Other rdmakperf processes then avoid them. */
+/* Fails unless a thread can be bound to @cpus. Other rdmakperf processes then avoid them. */
 int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err);
 
 /* rank.c */
@@ -121,6 +126,12 @@ void rkp_rank_receive(struct rkp_rank *rank, int other_fd);
 int rkp_rank_wait(struct rkp_rank *rank);
 /* Waits until the jobs are in rank->exchange_state, and builds rank->local. */
 int rkp_rank_publish(struct rkp_rank *rank);
+/*
+ * Waits until @job is in @state or has stopped. With a @group this sends heartbeats, and a signal
+ * does not end a wait for STOPPED. It reads no message, as the next may belong to the next run.
+ */
+int rkp_job_wait(const struct rkp_job_args *args, struct rkp_rank_job *job,
+		 enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
 /* Finds out what a back end can do on a port. @args is for a small test on one QP. */
 int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
@@ -129,6 +140,24 @@ int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr
 /* exchange.c: runs any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
 bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args,
 		     struct rkp_rank_result *result);
+
+/* pair_probe.c */
+
+#define RKP_MAX_PROBE_ROUNDS 32
+
+/* A pair has the higher of the states of its two ends. */
+enum rkp_pair_state {
+	RKP_PAIR_ALIVE,
+	RKP_PAIR_DEAD,
+	RKP_PAIR_UNTESTED, /* a job failed for a reason other than the path */
+	RKP_PAIR_PORT_DOWN,
+};
+
+/* Returns whether a path that drops packets would cause @error. */
+bool rkp_error_is_on_path(const struct rkp_error *error);
+/* Runs the part of any rank but 0. @args has no back end if its port was down at the query. */
+int rkp_nonroot_probe(struct rkp_group *group, const struct rkp_job_args *args, u32 rank,
+		      const struct rkp_msg_probe *request);
 
 /* tables.c: the tables of an exchange, for the rank's exchange_state */
 

@@ -12,6 +12,7 @@
 #include "report/result.h"
 
 #define RKP_MAX_GPUS 16
+#define RKP_MAX_DEVICES 32
 #define RKP_MAX_LIST 256
 #define RKP_MAX_ROUNDS 10000
 #define RKP_MAX_DATATYPES 64
@@ -27,10 +28,17 @@ struct rkp_port_selector {
 	u32 gid_index; /* or RKP_ANY */
 };
 
+/* The devices of "-d a,b,c", which the ranks of each host take in turn. */
+struct rkp_device_list {
+	char names[RKP_MAX_DEVICES][RKP_NAME_SIZE];
+	unsigned int count; /* 0 if -d has no list */
+};
+
 /* One column of a comparison. In each pair, the first is for rank 0 and the second for the rest. */
 struct rkp_variant {
 	const struct rkp_backend *backends[2];
 	struct rkp_port_selector selectors[2];
+	struct rkp_device_list devices[2]; /* a list overrides the selector's device */
 	char name[RKP_NAME_SIZE]; /* of the back ends */
 	const char *varied; /* "poll=spin", or NULL */
 	const struct rkp_config *config; /* with that option applied */
@@ -122,6 +130,7 @@ struct rkp_job_args {
 	struct rkp_place place;
 	u32 cpus[RDMAKPERF_MAX_LANES]; /* one for each lane */
 	u64 device_inode; /* as of the query */
+	u32 netdev_mtu; /* likewise */
 };
 
 /* The parsed command line of "serve". */

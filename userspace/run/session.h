@@ -16,12 +16,21 @@
 
 #define RKP_DEFAULT_INLINE 64
 
+/* Two ranks give up when this many pairs of ports have had no path, and one more. */
+#define RKP_MAX_FAILED_PATHS 16
+
 /* Where one rank runs one variant, and what it can do there. */
 struct rkp_endpoint {
 	const struct rkp_backend *backend;
 	struct rkp_port port;
 	u32 port_row; /* the port's index in that rank's list */
 	struct rkp_endpoint_attr attr;
+	struct rkp_passed_over passed_over;
+};
+
+/* A port of rank 0, and one of its peer. */
+struct rkp_port_pair {
+	struct rkp_port ends[2];
 };
 
 /* What the defaults of a spec must fit: the lowest limits of a set of endpoints. */
@@ -51,8 +60,13 @@ struct rkp_placement {
 	struct rkp_endpoint *endpoints; /* by rank */
 	struct rkp_job_args own_args; /* rank 0's, from its query; a run sets the spec */
 	bool has_ports;
+	bool has_port_down; /* only a flood takes such a port; the constraints are then unset */
 	bool shares_cpus; /* two of its lanes poll on the same CPU */
 	struct rkp_constraints constraints;
+
+	struct rkp_port_pair failed_paths[RKP_MAX_FAILED_PATHS]; /* earlier choices of two ranks */
+	u32 nr_failed_paths;
+	struct rkp_dead_pairs dead_pairs;
 };
 
 struct rkp_session {
@@ -87,6 +101,11 @@ struct rkp_point {
  */
 int rkp_session_open(struct rkp_session *session, const struct rkp_config *config);
 void rkp_session_close(struct rkp_session *session, const struct rkp_err *status);
+/* Moves two ranks, whose ports have no path, to the next best pair. Fails if there is none. */
+int rkp_session_choose_again(struct rkp_session *session, struct rkp_placement *placement);
+/* Returns how many lower ranks are on the host of @rank. */
+u32 rkp_session_local_rank(const struct rkp_session *session, u32 rank);
+bool rkp_config_has_flood(const struct rkp_config *config);
 /* Copies @theirs to @err, and says where it happened unless @rank is on this host. */
 int rkp_session_err_at(const struct rkp_session *session, u32 rank, const struct rkp_err *theirs,
 		       struct rkp_err *err);
@@ -106,6 +125,8 @@ struct rkp_port_choice {
 	const char *names[2]; /* for messages: "this machine" */
 	const u8 *control_ip; /* the peer's address on the control network; NULL if it is here */
 	struct rkp_route (*route_to)(const u8 *ip);
+	const struct rkp_port_pair *failed; /* the probe found no path between these */
+	u32 nr_failed;
 	u16 pkey;
 	bool needs_ip;
 };
@@ -113,6 +134,13 @@ struct rkp_port_choice {
 /* Points @chosen[0] and @chosen[1] at the best pair of ports and GIDs. */
 int rkp_ports_choose(const struct rkp_port_choice *choice, const struct rkp_port **chosen,
 		     struct rkp_err *err);
+
+/* Returns a port of @end that is down, if the selector leaves it no active one; or else NULL. */
+const struct rkp_port *rkp_ports_find_down(const struct rkp_port_choice *choice, int end);
+/* Lists the ports of @end that are not @chosen. Unless @all, it lists only the faster ones. */
+void rkp_ports_list_passed_over(const struct rkp_port_choice *choice,
+				const struct rkp_port *const *chosen, int end, bool all,
+				struct rkp_passed_over *list);
 
 /* limits.c: the limits on memory and on jobs, which the ranks on a host share */
 
@@ -126,6 +154,21 @@ int rkp_limits_check(const struct rkp_session *session, const struct rkp_point *
 
 /* path_check.c: sets session->err unless full-size packets pass between the endpoints. */
 int rkp_session_check_paths(struct rkp_session *session);
+/* Appends " from A port 1 to B port 1" for each pair of ports that was given up. */
+void rkp_append_failed_paths(const struct rkp_placement *placement, struct rkp_err *err);
+
+/* pair_probe.c: runs @spec on each pair, and fills in @matrix with enum rkp_pair_state. */
+void rkp_session_probe_pairs(struct rkp_session *session, const struct rkp_placement *placement,
+			     const struct rkp_spec *spec, u8 *matrix);
+
+/* dead_pairs.c */
+
+/* Fills in placement->dead_pairs. If there are any, it names them ahead of the text in @err. */
+void rkp_session_find_dead_pairs(struct rkp_session *session, struct rkp_placement *placement,
+				 struct rkp_err *err);
+/* Both arrays are by rank. @port_of has the lowest rank that is on the same port. */
+void rkp_dead_pairs_find_suspects(struct rkp_dead_pairs *pairs, const u32 *port_of,
+				  const bool *is_down);
 
 /* points.c */
 

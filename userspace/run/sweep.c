@@ -15,6 +15,9 @@
 /* This is several of RCU's grace periods, and a whole number of ticks at any usual HZ. */
 #define SETTLE_NS (40 * NSEC_PER_MSEC)
 
+/* Only the first case lists more dead pairs than this, since each takes 1 KiB of memory. */
+#define MAX_REPEATED_DEAD_PAIRS 10000
+
 struct sweep {
 	const struct rkp_config *config;
 	struct rkp_report *report;
@@ -68,6 +71,8 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	struct rkp_setup setup;
 
 	info->port = endpoint->port;
+	info->driver = endpoint->attr.driver;
+	info->passed_over = endpoint->passed_over;
 	info->backend = endpoint->backend->name;
 	info->host = session->host_of[rank];
 	info->clock_step_ns = host->clock_step_ns;
@@ -159,6 +164,18 @@ static void wait_for_deferred_work(void)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
 }
 
+/* A port that went down between two rounds makes the next one fail as it opens the device. */
+static bool may_have_dead_pairs(const struct rkp_run *run)
+{
+	const struct rkp_error *error;
+
+	if (!run->matrix || run->err.outcome != RKP_ERROR || !run->failed_rank)
+		return false;
+	error = &run->failed_rank->error;
+	return !error->cause || error->step == RDMAKPERF_STEP_OPEN_DEVICE ||
+	       rkp_error_is_on_path(error);
+}
+
 static void run_point(struct sweep *sweep, const struct rkp_point *point, struct rkp_result *result)
 {
 	struct rkp_session *session = &sweep->session;
@@ -174,6 +191,10 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 	rkp_session_run(session, point, false, &sweep->watcher, &run);
 	if (spec->interval_ns)
 		end_interval(sweep, &run.ranks[0].counters);
+
+	if (may_have_dead_pairs(&run))
+		rkp_session_find_dead_pairs(session, &session->placements[point->placement->index],
+					    &run.err);
 
 	/* No single rank can detect an unseen fault, or the loss of every message. */
 	if (!run.err.outcome && spec->inject)
@@ -217,6 +238,8 @@ static void run_rounds(struct sweep *sweep, u32 rounds)
 		};
 		if (point->baseline)
 			result->baseline = &sweep->results[point->baseline->placement->index];
+		if (!sweep->progress.done || placement->dead_pairs.count <= MAX_REPEATED_DEAD_PAIRS)
+			result->dead_pairs = &placement->dead_pairs;
 		if (placement->has_ports) {
 			result->info = rkp_nofail(calloc(placement->ranks, sizeof(*result->info)));
 			for (u32 rank = 0; rank < placement->ranks; rank++)
@@ -294,6 +317,21 @@ static void measure_points(struct sweep *sweep)
 	}
 }
 
+/* A run that passes on other ports must not hide a broken link. */
+static void warn_of_failed_paths(struct sweep *sweep)
+{
+	for (unsigned int i = 0; i < sweep->config->nr_variants; i++) {
+		const struct rkp_placement *placement = &sweep->session.placements[i];
+		struct rkp_err paths = {};
+
+		if (!placement->nr_failed_paths)
+			continue;
+		rkp_append_failed_paths(placement, &paths);
+		rkp_report_warn(sweep->report,
+				"there is no RDMA path%s, so other ports were chosen", paths.text);
+	}
+}
+
 void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,
 	       struct rkp_err *status)
 {
@@ -317,6 +355,8 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	ret = rkp_session_open(session, config);
 	if (!ret)
 		ret = rkp_session_check_paths(session);
+	if (!ret)
+		warn_of_failed_paths(sweep);
 	for (u32 i = 0; i < session->nr_hosts; i++)
 		rkp_report_add_host(report, &session->hosts[i]);
 

@@ -2,7 +2,7 @@
 /* The devices of libibverbs, their capabilities, and the back end's table. */
 #include <stdio.h>
 
-#include "backends/ports.h"
+#include "backends/nic.h"
 #include "backends/verbs/verbs.h"
 
 /* Returns NULL and sets errno on failure. */
@@ -128,8 +128,13 @@ void rkp_verbs_set_scatter_to_cqe(const struct rkp_spec *spec)
 static int verbs_probe(const struct rkp_place *place, struct rkp_caps *caps, struct rkp_err *err)
 {
 	struct rkp_device_info info = {};
-	int ret = query_device(place, true, &info, err);
+	int ret;
 
+	/* Only sysfs shows that a device has been removed. */
+	ret = rkp_sysfs_check(err);
+	if (ret)
+		return ret;
+	ret = query_device(place, true, &info, err);
 	if (ret == -ENODEV)
 		rkp_ports_explain_no_verbs(place->device, err);
 	*caps = info.caps;
