@@ -63,9 +63,9 @@ static void add_messages(void)
 static void add_records(void)
 {
 	static const struct rkp_record *const records[] = {
-		&rkp_spec_record, &rkp_caps_record,   &rkp_counters_record, &rkp_error_record,
-		&rkp_port_record, &rkp_host_record,   &rkp_address_record,  &rkp_region_record,
-		&rkp_pair_record, &rkp_driver_record,
+		&rkp_spec_record, &rkp_caps_record,  &rkp_counters_record, &rkp_error_record,
+		&rkp_port_record, &rkp_host_record,  &rkp_address_record,  &rkp_region_record,
+		&rkp_pair_record, &rkp_costs_record, &rkp_driver_record,
 	};
 	const struct rkp_field *field;
 

@@ -160,6 +160,8 @@ struct rkp_option {
 	RKP_OPTS_FILES(), \
 	RKP_OPT_BOOL('H', "histogram", "draw each latency distribution under the table", \
 		     output.histograms), \
+	RKP_OPT_BOOL(0, "explain", "show what a message costs each host, and which costs differ", \
+		     output.explain), \
 	RKP_OPT(0, "require", "EXPR", "fail unless the results meet a bound, such as p99<20us " \
 		"or bw>90Gb/s; repeatable", rkp_opt_require)
 

@@ -47,7 +47,7 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 				       args->operands.count, MAX_PRINTED, MAX_DRAWN);
 	if (draws &&
 	    (output->format != &rkp_output_formats[0] || output->nr_files || output->histograms ||
-	     output->nr_gates || output->gates_regression || output->label))
+	     output->explain || output->nr_gates || output->gates_regression || output->label))
 		return rkp_usage_error(err, "--html and --svg only draw; with any other option, "
 					    "write the page with --output FILE.html");
 	if (output->gates_regression && args->operands.count != 2)

@@ -196,6 +196,8 @@ const struct rkp_option rkp_run_options[] = {
 	RKP_OPT(0, "inject", "payload:N|imm:N|gap:N", "corrupt message N to test verification",
 		opt_config, SPEC(INJECT), .flags = RKP_OPT_VARY),
 	RKP_OPTS_RESULTS(),
+	RKP_OPT_BOOL(0, "profile", "run one more round under perf, and show the time of a message "
+		     "by symbol", config.profile),
 	PARAM(0, "interval", "SECONDS", INTERVAL_NS,
 	      "also report this often during a test (never)"),
 

@@ -85,6 +85,7 @@ static const struct format {
 	[RKP_MSG_RUN] = { "run", {
 		KEY("variant", VARIANT, run.variant),
 		KEY("path_check", FLAG, run.path_check),
+		KEY("collects", FLAG, run.collects),
 		RECORD_KEY("spec", rkp_spec_record, run.spec),
 	} },
 	[RKP_MSG_PROBE] = { "probe", {
@@ -101,12 +102,14 @@ static const struct format {
 		KEY("status", STATUS, result.err),
 		RECORD_KEY("error", rkp_error_record, result.error),
 		RECORD_KEY("counters", rkp_counters_record, result.counters),
+		RECORD_KEY("costs", rkp_costs_record, result.costs),
 		KEY("machine_cpu_ns", NUMBER, result.machine_cpu_ns),
 		KEY("page_size", NUMBER, result.page_size),
 		KEY("extended_verbs", FLAG, result.extended_verbs),
 		KEY("port_counters", PORT_COUNTERS, result.port_counters),
 	} },
 	[RKP_MSG_END] = { "end", {} },
+	[RKP_MSG_WARM] = { "warm", {} },
 	[RKP_MSG_NOTE] = { "note", {
 		KEY("head", OPAQUE, note), KEY("row", OPAQUE, note), KEY("end", OPAQUE, note),
 	} },

@@ -39,6 +39,7 @@ enum rkp_message_type {
 	RKP_MSG_PORTS_REPLY,
 	RKP_MSG_QUERY_REPLY,
 	RKP_MSG_PROBE,
+	RKP_MSG_WARM,
 	RKP_NR_MESSAGE_TYPES,
 };
 
@@ -114,6 +115,7 @@ struct rkp_message {
 			u32 variant;
 			bool path_check; /* the run only probes the path */
 			struct rkp_spec spec;
+			bool collects; /* the rank collects the costs of its host */
 		} run;
 		struct rkp_msg_probe {
 			u32 variant;

@@ -388,3 +388,25 @@ struct json_object *rkp_find_comparison(struct json_object *doc, u64 result_id)
 	json_object_put(wanted);
 	return found;
 }
+
+void rkp_print_each_with(struct json_object *doc, const char *key, rkp_print_pair_fn *print,
+			 FILE *out)
+{
+	size_t count = rkp_json_length(rkp_results(doc));
+	bool *is_baseline = rkp_nofail(calloc(count + 1, sizeof(*is_baseline)));
+
+	rkp_json_for_each(comparison, i, rkp_json_get(doc, "comparisons"))
+		if (rkp_json_get(rkp_result_by_id(doc, rkp_json_get(comparison, "result_id")), key))
+			is_baseline[min(rkp_json_get_u64(comparison, "baseline_id"), count)] = true;
+
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		struct json_object *comparison = rkp_find_comparison(doc, id), *baseline = NULL;
+
+		if (!rkp_json_get(result, key) || (is_baseline[id] && !comparison))
+			continue;
+		if (comparison)
+			baseline = rkp_result_by_id(doc, rkp_json_get(comparison, "baseline_id"));
+		print(doc, rkp_json_get(baseline, key) ? baseline : NULL, result, out);
+	}
+	free(is_baseline);
+}

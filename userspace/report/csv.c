@@ -107,6 +107,13 @@ static const struct column {
 	{ "server_driver", "/endpoints/1/driver/name", RESULT },
 	{ "client_firmware", "/endpoints/0/driver/firmware", RESULT },
 	{ "server_firmware", "/endpoints/1/driver/firmware", RESULT },
+	{ "client_host_user_ns", "/cost_per_message/0/user_ns", RESULT },
+	{ "client_host_system_ns", "/cost_per_message/0/system_ns", RESULT },
+	{ "client_host_softirq_ns", "/cost_per_message/0/softirq_ns", RESULT },
+	{ "client_host_context_switches", "/cost_per_message/0/context_switches", RESULT },
+	{ "client_host_softirqs", "/cost_per_message/0/softirqs", RESULT },
+	{ "client_host_interrupts", "/cost_per_message/0/interrupts", RESULT },
+	{ "client_host_other_work", "/cost_per_message/0/other_work", RESULT },
 };
 
 /* The apostrophe keeps a spreadsheet from running text as a formula. */

@@ -184,6 +184,8 @@ double rkp_rate(double amount, u64 elapsed_ns);
 struct rkp_ci rkp_ci_of_mean(struct rkp_series rounds);
 struct rkp_ci rkp_ci_paired(struct rkp_series base, struct rkp_series other);
 struct rkp_ci rkp_ci_unpaired(struct rkp_series base, struct rkp_series other);
+/* This gives the interval of the mean of @other minus that of @base. */
+struct rkp_ci rkp_ci_difference(struct rkp_series base, struct rkp_series other);
 
 const char *rkp_ci_verdict(struct rkp_ci ratio, bool lower_is_better);
 unsigned int rkp_rounds_for(struct rkp_series base, struct rkp_series other, double precision);
@@ -221,6 +223,22 @@ void rkp_compare(struct json_object *doc, u64 baseline_id, u64 result_id, bool p
 struct json_object *rkp_find_comparison(struct json_object *doc, u64 result_id);
 /* Returns a hash of the settings that affect the measurements. */
 u64 rkp_hash_settings(struct json_object *result);
+
+/* Prints a result beside its baseline, or by itself if @baseline is NULL. */
+typedef void rkp_print_pair_fn(struct json_object *doc, struct json_object *baseline,
+			       struct json_object *result, FILE *out);
+
+/* Prints each result that has @key. A baseline is printed only beside its results. */
+void rkp_print_each_with(struct json_object *doc, const char *key, rkp_print_pair_fn *print,
+			 FILE *out);
+
+/* costs.c and profile.c */
+
+void rkp_put_costs(struct json_object *json, const struct rkp_result *result);
+void rkp_put_profile(struct json_object *json, const struct rkp_profile *profile);
+rkp_print_fn rkp_print_costs, rkp_print_profiles;
+/* @text has RKP_TEXT_SIZE. */
+void rkp_append_largest_rise(struct json_object *baseline, struct json_object *result, char *text);
 
 /* gates.c, regression.c, warnings.c and status.c */
 
@@ -290,6 +308,7 @@ struct json_object *rkp_lazy_array_get(struct json_object *value);
 
 /* report.c and saved.c */
 
+void rkp_report_apply_options(struct rkp_report *report);
 int rkp_report_output(struct rkp_report *report);
 struct json_object *rkp_saved_load(const char *path);
 const char *rkp_saved_name(char *const *paths, size_t index);

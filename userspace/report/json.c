@@ -335,6 +335,8 @@ static void put_measurements(struct json_object *json, const struct rkp_result *
 		put_matrix(json, result->matrix, spec->ranks);
 	if (result->histogram && client->samples)
 		put_latency(json, result);
+	rkp_put_costs(json, result);
+	rkp_put_profile(json, &result->profile);
 }
 
 struct json_object *rkp_interval_to_json(const struct rkp_result *result,

@@ -17,7 +17,7 @@ static bool is_markup(const char *start, const char *c)
 		return true;
 	/* These would start a list, a rule or a heading. */
 	if (c == start && strchr("-+=", *c))
-		return c[1];
+		return c[1] == ' ' || c[1] == *c;
 	if (strchr(".)", *c) && c[1] == ' ')
 		return c > start && c == start + strspn(start, "0123456789");
 	return strchr("\\`*[]<>|&~#$@", *c);

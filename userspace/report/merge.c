@@ -55,24 +55,35 @@ static struct json_object *add_hosts(struct json_object *doc, struct json_object
 	return ids;
 }
 
+/* Replaces the array @key of @result with one whose elements have the new indexes of hosts. */
+static void renumber_hosts(struct json_object *result, const char *key,
+			   struct json_object *host_ids)
+{
+	struct json_object *copy = rkp_json_array();
+
+	rkp_json_for_each(each, i, rkp_json_get(result, key)) {
+		struct json_object *host_id = rkp_json_at(host_ids, rkp_json_get_u64(each, "host"));
+
+		if (each && json_object_equal(host_id, rkp_json_get(each, "host")))
+			rkp_json_append(copy, json_object_get(each));
+		else
+			rkp_json_put(rkp_json_append(copy, rkp_json_copy(each)), "host",
+				     json_object_get(host_id));
+	}
+	rkp_json_put(result, key, copy);
+}
+
 /* Adds a copy of @result to @doc, and returns it. The original may be shared, so it is kept. */
 static struct json_object *add_result(struct json_object *doc, struct json_object *result,
 				      struct json_object *host_ids)
 {
-	struct json_object *copy = rkp_json_copy(result), *endpoints;
+	struct json_object *copy = rkp_json_copy(result);
 
 	rkp_json_put_u64(copy, "id", rkp_json_length(rkp_results(doc)));
 	rkp_json_append(rkp_results(doc), copy);
-	endpoints = rkp_json_put(copy, "endpoints", rkp_json_array());
-	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
-		struct json_object *host_id = rkp_json_at(host_ids, rkp_json_get_u64(ep, "host"));
-
-		if (ep && json_object_equal(host_id, rkp_json_get(ep, "host")))
-			rkp_json_append(endpoints, json_object_get(ep));
-		else
-			rkp_json_put(rkp_json_append(endpoints, rkp_json_copy(ep)), "host",
-				     json_object_get(host_id));
-	}
+	renumber_hosts(copy, "endpoints", host_ids);
+	if (rkp_json_get(copy, "cost_per_message"))
+		renumber_hosts(copy, "cost_per_message", host_ids);
 	return copy;
 }
 

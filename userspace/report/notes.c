@@ -397,6 +397,10 @@ void rkp_log_reasons(struct json_object *doc)
 	/* The reasons of a plan's results are logged with its lines. */
 	if (!rkp_is_plan(doc))
 		log_result_reasons(rkp_results(doc));
+	/* An error between two cases is in no result. */
+	if (!rkp_is_plan(doc) && rkp_has_status(doc, RKP_ERROR) &&
+	    !rkp_json_find(result, rkp_results(doc), rkp_same_value(result, doc, "reason")))
+		rkp_log("%s", rkp_json_get_text(doc, "reason"));
 	rkp_json_for_each(warning, i, rkp_json_get(doc, "warnings"))
 		rkp_log("warning: %s", json_object_get_string(warning) ?: "");
 	rkp_json_for_each(requirement, i, rkp_json_get(doc, "requirements"))

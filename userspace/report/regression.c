@@ -41,7 +41,7 @@ static enum finding judge_ratio(const struct gate *gate, struct json_object *com
 	double a = loss(comparison, rkp_json_to_double(rkp_json_at(ci, 0)));
 	double b = loss(comparison, rkp_json_to_double(rkp_json_at(ci, 1)));
 
-	if (!ci && !rkp_any_has(rkp_json_get(gate->doc, "hosts"), "instruction_clock")) {
+	if (!ci && !rkp_is_exact(gate->doc)) {
 		rkp_strcatf(why, RKP_TEXT_SIZE, "has no interval; save both runs with --rounds");
 		return TOO_NOISY;
 	}
@@ -94,12 +94,14 @@ static bool check_result(struct gate *gate, struct json_object *baseline,
 	enum finding finding = judge(gate, baseline, result, why);
 
 	gate->counts[finding]++;
+	if (finding == REGRESSED)
+		rkp_append_largest_rise(baseline, result, why);
 	rkp_strcatf(gate->details[finding], RKP_TEXT_SIZE, RKP_DETAIL "%s %s",
 		    rkp_full_label(result).text, why);
 	return finding == PASSED;
 }
 
-static void conclude(const struct gate *gate, struct rkp_err *err)
+static void conclude(const struct gate *gate, const char *name, struct rkp_err *err)
 {
 	static const char *const names[NR_FINDINGS] = {
 		[REGRESSED] = "worse beyond doubt",
@@ -111,8 +113,8 @@ static void conclude(const struct gate *gate, struct rkp_err *err)
 	*err = (struct rkp_err){};
 	if (counts[PASSED] && !counts[REGRESSED] && !counts[TOO_NOISY] && !counts[NOT_COMPARED])
 		return;
-	rkp_err_set(err, RKP_FAILED, "the regression gate of %g%% failed: %u passed",
-		    100 * gate->margin, counts[PASSED]);
+	rkp_err_set(err, RKP_FAILED, "the requirement '%s' is not met: %u passed", name,
+		    counts[PASSED]);
 	for (int i = REGRESSED; i < NR_FINDINGS; i++)
 		if (counts[i])
 			rkp_err_append(err, ", %u %s", counts[i], names[i]);
@@ -129,9 +131,7 @@ void rkp_document_gate_regression(struct json_object *doc, double margin)
 	struct rkp_err err;
 
 	if (margin < 0)
-		gate.margin = rkp_any_has(rkp_json_get(doc, "hosts"), "instruction_clock") ?
-				      EXACT_MARGIN :
-				      CLOCK_MARGIN;
+		gate.margin = rkp_is_exact(doc) ? EXACT_MARGIN : CLOCK_MARGIN;
 
 	/* Each result follows its baseline. "missing" has those that only one file supports. */
 	for (size_t id = 1; id < rkp_json_length(rkp_results(doc)); id += 2) {
@@ -150,8 +150,8 @@ void rkp_document_gate_regression(struct json_object *doc, double margin)
 			    rkp_json_get_text(missing, "reason"));
 	}
 
-	conclude(&gate, &err);
 	snprintf(name, sizeof(name), "no loss above %g%%", 100 * gate.margin);
+	conclude(&gate, name, &err);
 	rkp_json_put_text(json, "require", name);
 	rkp_json_put_err(json, &err);
 	rkp_json_put(json, "missed_ids", missed_ids);

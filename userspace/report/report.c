@@ -32,6 +32,15 @@ static int open_file(struct rkp_report *report, unsigned int index, struct rkp_e
 	return wanted->format->check ? wanted->format->check(err) : 0;
 }
 
+/* These options are kept in the document, so that every format follows them. */
+void rkp_report_apply_options(struct rkp_report *report)
+{
+	if (report->output->label)
+		rkp_json_put_text(report->doc, "label", report->output->label);
+	if (report->output->explain)
+		rkp_json_put_bool(report->doc, "explain", true);
+}
+
 int rkp_report_open(struct rkp_report *report, const struct rkp_output *output,
 		    char *const *command, struct rkp_err *err)
 {
@@ -44,8 +53,7 @@ int rkp_report_open(struct rkp_report *report, const struct rkp_output *output,
 			return ret;
 	}
 	report->doc = rkp_document_create(command);
-	if (output->label)
-		rkp_json_put_text(report->doc, "label", output->label);
+	rkp_report_apply_options(report);
 	return 0;
 }
 

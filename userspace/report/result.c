@@ -131,14 +131,34 @@ void rkp_result_release(struct rkp_result *result)
 {
 	const struct rkp_spec *spec = &result->spec;
 
-	for (u32 rank = 0; rank < spec->ranks; rank++)
+	for (u32 rank = 0; rank < spec->ranks; rank++) {
 		rkp_port_counters_release(&result->ranks[rank].port_counters);
+		free(result->ranks[rank].costs);
+	}
+	free(result->profile.symbols);
 	free(result->intervals);
 	free(result->histogram);
 	free(result->matrix);
 	free(result->ranks);
 	free(result->rounds);
 	free(result->info);
+}
+
+static void add_costs(struct rkp_result *result, const struct rkp_run *run, struct rkp_round *round)
+{
+	bool paused = rkp_spec_has_one_initiator(&result->spec);
+
+	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
+		const struct rkp_rank_result *one = &run->ranks[rank];
+		struct rkp_costs **costs = &result->ranks[rank].costs;
+
+		round->observed_messages += paused ? one->counters.messages : one->counters.sent;
+		if (!one->costs.measured)
+			continue;
+		if (!*costs)
+			*costs = rkp_nofail(calloc(result->planned_rounds, sizeof(**costs)));
+		(*costs)[round - result->rounds] = one->costs;
+	}
 }
 
 static void add_round(struct rkp_result *result, const struct rkp_run *run)
@@ -155,6 +175,7 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 		rkp_counters_add(&result->total, &one->counters);
 		result->page_size = max(result->page_size, one->page_size);
 	}
+	add_costs(result, run, round);
 	round->messages = rkp_run_delivered(run);
 	if (run->matrix && !result->partial) {
 		if (!result->matrix)

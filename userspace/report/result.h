@@ -116,12 +116,56 @@ struct rkp_rank_info {
 	struct rkp_memory_info recv_memory;
 };
 
+enum rkp_cost {
+	RKP_COST_USER_NS,
+	RKP_COST_SYSTEM_NS,
+	RKP_COST_SOFTIRQ_NS,
+	RKP_COST_CONTEXT_SWITCHES,
+	RKP_COST_SOFTIRQS,
+	RKP_COST_INTERRUPTS,
+	RKP_COST_CYCLES,
+	RKP_COST_INSTRUCTIONS,
+	RKP_COST_OTHER_NS, /* the CPU time of other programs, which the rest include */
+	RKP_NR_COSTS
+};
+
+/* What the timed part of one run cost a whole host. The first rank on each host collects it. */
+struct rkp_costs {
+	u64 counts[RKP_NR_COSTS];
+	u32 measured; /* a bit for each count that is valid */
+	char other_program[RKP_NAME_SIZE]; /* the busiest */
+};
+
+extern const struct rkp_record rkp_costs_record;
+
+struct rkp_symbol {
+	char name[2 * RKP_NAME_SIZE];
+	char object[RKP_NAME_SIZE]; /* the program or library, or "[kernel]" */
+	u64 samples;
+};
+
+/* The samples of --profile, on rank 0's host. It starts zeroed. */
+struct rkp_profile {
+	struct rkp_symbol *symbols;
+	size_t count;
+	double sample_ns; /* what one sample adds to the time of a message; 0 until it is complete */
+};
+
+void rkp_profile_add_sample(struct rkp_profile *profile, const char *name, const char *object);
+
+/* Only such a test can pause after its warm-up, since a job that pauses serves no peer. */
+static inline bool rkp_spec_has_one_initiator(const struct rkp_spec *spec)
+{
+	return !rkp_spec_test(spec)->flood && !spec->bidirectional;
+}
+
 /* What one rank measured in one run. */
 struct rkp_rank_result {
 	struct rkp_err err;
 	struct rkp_error error;
 	struct rkp_counters counters;
 	struct rkp_port_counters port_counters; /* those that rose, and by how much */
+	struct rkp_costs costs;
 	u64 machine_cpu_ns;
 	u32 page_size;
 	bool extended_verbs;
@@ -157,12 +201,14 @@ struct rkp_round {
 	u64 messages;
 	u64 elapsed_ns;
 	double median_ns; /* of a full round trip */
+	u64 observed_messages; /* those that its costs are for */
 };
 
 /* One rank's sums over the rounds. */
 struct rkp_rank_totals {
 	struct rkp_counters counters; /* rank 0's include the samples */
 	struct rkp_port_counters port_counters;
+	struct rkp_costs *costs; /* by round; NULL unless the rank collects them */
 	u64 machine_cpu_ns;
 	u64 loopback; /* how many of its messages it sent to itself */
 	bool extended_verbs;
@@ -211,6 +257,7 @@ struct rkp_result {
 	struct rkp_counters total; /* over all ranks */
 	struct rkp_cell *matrix; /* of a flood's complete rounds, or NULL */
 	struct rkp_histogram *histogram; /* NULL if no message is timed */
+	struct rkp_profile profile;
 
 	struct rkp_interval *intervals; /* the first RKP_MAX_INTERVALS */
 	u64 nr_intervals;

@@ -48,8 +48,7 @@ static int load_files(struct rkp_report *report, char *const *paths)
 	if (!paths[1]) {
 		json_object_put(report->doc);
 		report->doc = docs[0];
-		if (report->output->label)
-			rkp_json_put_text(report->doc, "label", report->output->label);
+		rkp_report_apply_options(report);
 		return 0;
 	}
 
@@ -121,7 +120,7 @@ int rkp_report_print_saved(const struct rkp_output *output, char *const *paths,
 	if (!status.outcome && output->gates_regression) {
 		struct json_object *requirements = rkp_json_get(report.doc, "requirements");
 
-		rkp_log("the regression gate passed: %s",
+		rkp_log("the requirement '%s' is met",
 			rkp_json_get_text(rkp_json_at(requirements, output->nr_gates), "require"));
 	}
 out_put:

@@ -110,17 +110,44 @@ struct rkp_ci rkp_ci_paired(struct rkp_series base, struct rkp_series other)
 	return t_interval(ratio.mean, ratio.variance, pairs - 1);
 }
 
-/* This is Welch's interval, with its degrees of freedom rounded down. */
+/* These are the degrees of freedom of Welch's interval, rounded down. */
+static unsigned int welch_degrees(struct moments a, unsigned int a_count, struct moments b,
+				  unsigned int b_count)
+{
+	double degrees = pow(a.variance + b.variance, 2) /
+			 (pow(a.variance, 2) / (a_count - 1) + pow(b.variance, 2) / (b_count - 1));
+
+	return degrees >= 1 ? (unsigned int)(degrees + 0.000001) : 1;
+}
+
 struct rkp_ci rkp_ci_unpaired(struct rkp_series base, struct rkp_series other)
 {
 	struct moments a = log_moments(base.values, NULL, base.count);
 	struct moments b = log_moments(other.values, NULL, other.count);
-	double variance = a.variance + b.variance;
-	double degrees = pow(variance, 2) / (pow(a.variance, 2) / (base.count - 1) +
-					     pow(b.variance, 2) / (other.count - 1));
 
-	return t_interval(b.mean - a.mean, variance,
-			  degrees >= 1 ? (unsigned int)(degrees + 0.000001) : 1);
+	return t_interval(b.mean - a.mean, a.variance + b.variance,
+			  welch_degrees(a, base.count, b, other.count));
+}
+
+static struct moments plain_moments(struct rkp_series series)
+{
+	double mean = 0, squares = 0, count = series.count;
+
+	for (unsigned int i = 0; i < series.count; i++)
+		mean += series.values[i] / count;
+	for (unsigned int i = 0; i < series.count; i++)
+		squares += pow(series.values[i] - mean, 2);
+	return (struct moments){ mean, count > 1 ? squares / (count - 1) / count : NAN };
+}
+
+/* A cost may be 0, so it has no logarithm. */
+struct rkp_ci rkp_ci_difference(struct rkp_series base, struct rkp_series other)
+{
+	struct moments a = plain_moments(base), b = plain_moments(other);
+	double half_width = t_quantile(welch_degrees(a, base.count, b, other.count)) *
+			    sqrt(a.variance + b.variance);
+
+	return (struct rkp_ci){ b.mean - a.mean - half_width, b.mean - a.mean + half_width };
 }
 
 /* This is Stein's two-stage rule: the pilot's own t allows for its uncertain variance. */

@@ -272,6 +272,9 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 		fputs("This result is incomplete: it has only the cases that had finished.\n", out);
 	if (rkp_is_plan(doc)) {
 		rkp_print_plan_table(doc, out);
+		if (rkp_json_get_bool(doc, "explain"))
+			rkp_print_costs(doc, out);
+		rkp_print_profiles(doc, out);
 		return;
 	}
 	if (rkp_cases(doc)) {
@@ -300,6 +303,8 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 	rkp_json_for_each(result, i, measured)
 		if (shows_values(result))
 			rkp_print_flood_table(doc, result, out);
+	rkp_print_costs(doc, out);
+	rkp_print_profiles(doc, out);
 	rkp_print_unfinished(doc, out);
 out_put:
 	rkp_print_dead_pairs(doc, out);

@@ -169,7 +169,7 @@ static int handle_run(struct agent *agent, const struct rkp_msg_run *run)
 	/* If either check fails, the rank opens no job, and reports that as its result. */
 	if (!check_server_limits(server, args, &result.err))
 		rkp_cpus_claim(args->cpus, args->spec.lanes, &result.err);
-	if (!rkp_nonroot_run(agent->group, args, &result) ||
+	if (!rkp_nonroot_run(agent->group, args, run->collects, &result) ||
 	    (result.err.outcome && rkp_interrupted())) {
 		rkp_agent_find_cause(&result, agent->group, agent->status);
 		ret = -ECANCELED;

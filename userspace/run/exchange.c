@@ -13,6 +13,8 @@ struct root {
 	u32 missing_tables;
 	bool all_sent; /* the last exchange is over, so a rank may report success */
 	bool end_sent;
+	bool peer_collects; /* rank 1 is on another host */
+	bool awaits_warm;
 };
 
 struct nonroot {
@@ -42,6 +44,11 @@ static int root_receive(struct rkp_rank *rank, struct rkp_message *msg)
 			return -EPROTO;
 		rkp_wire_buf_append(table, msg->table.bytes, msg->table.length);
 		root->missing_tables--;
+		return 0;
+	case RKP_MSG_WARM:
+		if (!root->awaits_warm)
+			return -EPROTO;
+		root->awaits_warm = false;
 		return 0;
 	case RKP_MSG_RESULT:
 		if (msg->result.err.outcome)
@@ -95,6 +102,20 @@ static int root_exchange(struct rkp_rank *rank)
 	return 0;
 }
 
+static int root_warm(struct rkp_rank *rank)
+{
+	struct root *root = container_of(rank, struct root, rank);
+	int ret = 0;
+
+	if (!root->peer_collects)
+		return 0;
+	root->awaits_warm = true;
+	rkp_group_send(rank->group, 1, &(struct rkp_message){ .type = RKP_MSG_WARM });
+	while (!ret && root->awaits_warm)
+		ret = rkp_rank_wait(rank);
+	return ret;
+}
+
 /* END is sent once: early if anything has gone wrong, or else when all ranks are done. */
 static void root_send_end(struct rkp_rank *rank)
 {
@@ -125,6 +146,7 @@ static void root_finish(struct rkp_rank *rank)
 static const struct rkp_exchange_ops root_ops = {
 	.exchange = root_exchange,
 	.receive = root_receive,
+	.warm = root_warm,
 	.abort = root_send_end,
 	.finish = root_finish,
 };
@@ -132,11 +154,12 @@ static const struct rkp_exchange_ops root_ops = {
 void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
 		     struct rkp_watcher *watcher, struct rkp_run *run)
 {
-	const struct rkp_message request = {
+	struct rkp_message request = {
 		.type = RKP_MSG_RUN,
 		.run = { point->placement->index, path_check, point->spec },
 	};
 	struct rkp_job_args args = point->placement->own_args;
+	struct rkp_cost_collector costs;
 	struct root root = {
 		.rank = { .ops = &root_ops,
 			  .args = &args,
@@ -149,7 +172,18 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_point *point,
 	};
 
 	args.spec = point->spec;
-	rkp_group_broadcast(session->group, point->spec.ranks, &request);
+	rkp_cost_collector_init(&costs, &run->ranks[0].costs,
+				!session->config->nr_hosts && !session->config->launcher);
+	if (watcher)
+		root.rank.collector = watcher->collector ?: &costs.collector;
+
+	/* Hosts are numbered in the order of their first ranks, which are the ones that collect. */
+	for (u32 rank = 1, last_host = 0; rank < point->spec.ranks; rank++) {
+		request.run.collects = watcher && session->host_of[rank] > last_host;
+		last_host = max(last_host, session->host_of[rank]);
+		root.peer_collects |= request.run.collects;
+		rkp_group_send(session->group, rank, &request);
+	}
 	rkp_rank_run(&root.rank);
 	rkp_run_find_cause(run, session->group);
 	for (u32 i = 0; i < run->nr_ranks; i++)
@@ -163,6 +197,15 @@ static int nonroot_receive(struct rkp_rank *rank, struct rkp_message *msg)
 
 	if (msg->type == RKP_MSG_END) {
 		rank->ended = true;
+		return 0;
+	}
+	if (msg->type == RKP_MSG_WARM) {
+		if (self->result_sent)
+			return 0;
+		if (rank->exchange_state != RDMAKPERF_STATE_SENT || rank->collecting)
+			return -EPROTO;
+		rkp_rank_begin_collecting(rank);
+		rkp_group_send(rank->group, 0, msg);
 		return 0;
 	}
 	if (msg->type != RKP_MSG_GATHER && msg->type != RKP_MSG_SCATTER)
@@ -223,13 +266,17 @@ static const struct rkp_exchange_ops nonroot_ops = {
 	.finish = nonroot_finish,
 };
 
-bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args,
+bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args, bool collects,
 		     struct rkp_rank_result *result)
 {
+	struct rkp_cost_collector costs;
 	struct nonroot self = {
 		.rank = { .ops = &nonroot_ops, .args = args, .group = group, .result = result },
 	};
 
+	rkp_cost_collector_init(&costs, &result->costs, false);
+	if (collects)
+		self.rank.collector = &costs.collector;
 	rkp_rank_run(&self.rank);
 	return self.rank.ended;
 }

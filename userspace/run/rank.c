@@ -85,7 +85,7 @@ static int check_progress(struct rkp_rank *rank)
 	ret = update_status(rank);
 	if (ret)
 		return ret;
-	if (rank->watcher)
+	if (rank->watcher && rank->watcher->progress)
 		rank->group->tick_ns = rank->watcher->progress(rank->watcher, rank);
 	if (rank->group->lost || rank->ended || rank->any_stopped || rkp_interrupted())
 		return -ECANCELED;
@@ -165,6 +165,64 @@ int rkp_rank_publish(struct rkp_rank *rank)
 	return rkp_local_table_build(rank, &rank->local);
 }
 
+void rkp_rank_begin_collecting(struct rkp_rank *rank)
+{
+	if (!rank->opened_collector || rank->collecting)
+		return;
+	rank->collector->begin(rank->collector);
+	rank->collecting = true;
+}
+
+static void end_collecting(struct rkp_rank *rank)
+{
+	if (rank->collecting)
+		rank->collector->end(rank->collector);
+	rank->collecting = false;
+}
+
+/* This runs just before the jobs start. Where they cannot pause, their warm-up is collected too. */
+static void open_collector(struct rkp_rank *rank)
+{
+	if (!rank->collector)
+		return;
+	if (rank->collector->open)
+		rank->collector->open(rank->collector);
+	rank->opened_collector = true;
+	if (!rkp_spec_has_one_initiator(&rank->args->spec))
+		rkp_rank_begin_collecting(rank);
+}
+
+/* The collectors of both hosts begin while the initiator sleeps after its warm-up. */
+static int collect_timed_part(struct rkp_rank *rank)
+{
+	struct rkp_rank_job *job;
+	int ret;
+
+	while (rank->status.counters.paused < rank->nr_jobs) {
+		ret = rkp_rank_wait(rank);
+		if (ret || rank->status.state >= RDMAKPERF_STATE_SENT)
+			return ret;
+	}
+	ret = rank->ops->warm(rank);
+	if (ret)
+		return ret;
+	rkp_rank_begin_collecting(rank);
+
+	rkp_for_each_job(job, rank) {
+		ret = rank->args->backend->start(job->handle, &(struct rkp_region){});
+		if (ret) {
+			rank->err = job->handle->err;
+			return ret;
+		}
+	}
+	/* This goes straight to sleep, as the clock may be running already. */
+	do {
+		ret = rkp_rank_wait(rank);
+	} while (!ret && rank->status.state < RDMAKPERF_STATE_SENT);
+	end_collecting(rank);
+	return ret;
+}
+
 /* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
 static int run_jobs(struct rkp_rank *rank)
 {
@@ -176,6 +234,7 @@ static int run_jobs(struct rkp_rank *rank)
 	u64 cpu_ns = 0;
 	int ret;
 
+	place.pause = rank->collector && !place.rank && rkp_spec_has_one_initiator(&spec);
 	rank->nr_peers = rkp_spec_nr_peers(&spec, place.rank);
 	rank->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (rank->epoll_fd < 0)
@@ -204,14 +263,20 @@ static int run_jobs(struct rkp_rank *rank)
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
-		if (states[i] == RDMAKPERF_STATE_SENT)
-			cpu_ns = rkp_machine_cpu_ns();
 		rank->exchange_state = states[i];
 		rank->remote.length = 0;
 		ret = rank->ops->exchange(rank);
 		if (ret)
 			return ret;
+		if (states[i] == RDMAKPERF_STATE_READY) {
+			open_collector(rank);
+			cpu_ns = rkp_machine_cpu_ns();
+		} else if (states[i] == RDMAKPERF_STATE_SENT) {
+			end_collecting(rank);
+		}
 		ret = rkp_remote_table_apply(rank, &rank->remote);
+		if (!ret && states[i] == RDMAKPERF_STATE_READY && place.pause)
+			ret = collect_timed_part(rank);
 		if (ret)
 			return ret;
 	}
@@ -243,11 +308,14 @@ void rkp_rank_run(struct rkp_rank *rank)
 	rkp_port_counters_read(place, &before);
 	if ((result->err.outcome || run_jobs(rank)) && rank->ops->abort)
 		rank->ops->abort(rank);
+	end_collecting(rank);
 
 	stopped_ns = rkp_suspend_timer_read(&rank->suspend_timer, rank->args->spec.timeout_ns);
 	if (rank->status.state != RDMAKPERF_STATE_DONE || rank->any_stopped)
 		stop_jobs(rank);
 	rank->group->tick_ns = 0;
+	if (rank->opened_collector && rank->collector->close)
+		rank->collector->close(rank->collector);
 	if (!rank->err.outcome && rank->histogram)
 		rkp_rank_read_histogram(rank, rank->histogram);
 

@@ -11,7 +11,7 @@
 #ifndef RKP_RUN_RANK_H
 #define RKP_RUN_RANK_H
 
-#include "run/run.h"
+#include "run/collector.h"
 
 /* machine.c */
 
@@ -81,15 +81,18 @@ struct rkp_exchange_ops {
 	int (*exchange)(struct rkp_rank *rank);
 	/* Handles a message, and may take over its memory. Fails if it is bad or unexpected. */
 	int (*receive)(struct rkp_rank *rank, struct rkp_message *msg);
+	/* Has the peer begin to collect, and waits for that. Only rank 0 with a collector needs it. */
+	int (*warm)(struct rkp_rank *rank);
 	/* Tells the others at once that the run has failed. It may be NULL. */
 	void (*abort)(struct rkp_rank *rank);
 	/* Delivers rank->result, and waits until no rank needs this one's QPs. */
 	void (*finish)(struct rkp_rank *rank);
 };
 
-/* Follows a run on rank 0. progress() returns how soon it wants the next call, or 0. */
+/* Follows a run on rank 0. progress() may be NULL. It returns when it wants the next call, or 0. */
 struct rkp_watcher {
 	u64 (*progress)(struct rkp_watcher *watcher, struct rkp_rank *rank);
+	struct rkp_collector *collector; /* or NULL, for the host's costs */
 };
 
 struct rkp_rank {
@@ -100,6 +103,7 @@ struct rkp_rank {
 	struct rkp_rank_result *result; /* if it has an error already, no job is opened */
 	struct rkp_histogram *histogram; /* or NULL */
 	struct rkp_watcher *watcher; /* or NULL */
+	struct rkp_collector *collector; /* or NULL */
 
 	struct rkp_rank_job jobs[RDMAKPERF_MAX_LANES];
 	u32 nr_jobs;
@@ -109,6 +113,8 @@ struct rkp_rank {
 
 	struct rkp_status status; /* the jobs' earliest state, total counters and likeliest cause */
 	bool any_stopped;
+	bool opened_collector;
+	bool collecting;
 	bool ended; /* by another rank */
 	enum rdmakperf_state exchange_state;
 	struct rkp_wire_buf local, remote; /* the tables of the current exchange */
@@ -132,13 +138,15 @@ int rkp_rank_publish(struct rkp_rank *rank);
  */
 int rkp_job_wait(const struct rkp_job_args *args, struct rkp_rank_job *job,
 		 enum rdmakperf_state state, struct rkp_group *group, u64 deadline_ns);
+/* Does nothing if the rank has no collector, or has begun. */
+void rkp_rank_begin_collecting(struct rkp_rank *rank);
 int rkp_rank_read_histogram(struct rkp_rank *rank, struct rkp_histogram *sum);
 /* Finds out what a back end can do on a port. @args is for a small test on one QP. */
 int rkp_endpoint_query(const struct rkp_job_args *args, struct rkp_endpoint_attr *attr,
 		       struct rkp_err *err);
 
 /* exchange.c: runs any rank but 0. Returns whether rank 0 ended the run, and was not lost. */
-bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args,
+bool rkp_nonroot_run(struct rkp_group *group, const struct rkp_job_args *args, bool collects,
 		     struct rkp_rank_result *result);
 
 /* pair_probe.c */

@@ -99,6 +99,7 @@ struct rkp_config {
 	bool variants_named;
 	u32 rounds;
 	double precision; /* if it is not 0, it decides the rounds */
+	bool profile;
 
 	struct rkp_spec spec;
 	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
@@ -157,6 +158,9 @@ extern const struct rkp_caps rkp_unlimited_caps;
 unsigned int rkp_config_count_cases(const struct rkp_config *config);
 /* Fails with RKP_USAGE if no device could run any part of @config. It has no side effect. */
 int rkp_config_check(const struct rkp_config *config, struct rkp_err *err);
+
+/* Fails, and says what to do, unless perf is there and may sample the whole host. */
+int rkp_profile_check(struct rkp_err *err);
 
 /* Fills in @report, whatever goes wrong, and gives the overall @status. Intervals go to @live. */
 void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,

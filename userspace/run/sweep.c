@@ -332,6 +332,27 @@ static void warn_of_failed_paths(struct sweep *sweep)
 	}
 }
 
+/* If perf fails, the results that were measured stay, and the sweep ends. */
+static void profile_points(struct sweep *sweep)
+{
+	struct rkp_session *session = &sweep->session;
+	struct rkp_err err;
+
+	for (unsigned int i = 0; i < sweep->config->nr_variants && !session->err.outcome; i++) {
+		struct rkp_result *result = &sweep->results[i];
+
+		if (result->err.outcome ||
+		    !rkp_profile_point(session, &sweep->points[i], result, &err))
+			continue;
+		if (err.outcome == RKP_FAILED)
+			result->err = err;
+		else
+			rkp_err_set(&session->err,
+				    err.outcome == RKP_INTERRUPTED ? err.outcome : RKP_ERROR, "%s",
+				    err.text);
+	}
+}
+
 void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE *live,
 	       struct rkp_err *status)
 {
@@ -364,6 +385,8 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	for (unsigned int index = 0; index < nr_cases && (ret || !session->err.outcome); index++) {
 		rkp_points_expand(session, index, sweep->points);
 		measure_points(sweep);
+		if (config->profile)
+			profile_points(sweep);
 		sweep->progress.done++;
 		rkp_report_add_results(report, sweep->results, config->nr_variants);
 		if (!ret)
