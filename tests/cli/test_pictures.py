@@ -208,7 +208,8 @@ def test_dead_pairs_are_drawn_with_their_port(draw, sample):
     for result in content["results"]:
         result.update(status="error", reason="dead")
     result.update(dead_pairs=[{"from": 1, "to": 0}, {"from": 0, "to": 99}],
-                  suspect_ports=[{"host": 0, "device": "rxe7", "port": 1}])
+                  suspect_ports=[{"rank": 1}])
+    result["endpoints"][1]["device"] = "rxe7"
     page, plots = draw(a=content)
     plot = plots["flood_putnbi-4KiB-on-kernel-dead-pairs"]
     assert "rxe7 port 1." in plot.words and "dead pairs by initiator and target" in page.text

@@ -152,7 +152,7 @@ def test_no_path_between_two_servers_names_them(trio, backend):
         [result] = results(trio[0], f"run flood_put {SERVERS} --backend {backend}", 4)
     assert re.search(r"no RDMA path at all from rank [12]'s .* to rank [12]'s", result["reason"])
     assert result["dead_pairs"] == [{"from": 1, "to": 2}, {"from": 2, "to": 1}]
-    assert [port["host"] for port in result["suspect_ports"]] == [1, 2]
+    assert [port["rank"] for port in result["suspect_ports"]] == [1, 2]
 
 
 @pytest.mark.slow

@@ -690,6 +690,19 @@ static void a_share_counts_one_direction_of_one_port(void **state)
 	assert_near(number_at("/results/1/link_share"), 0.4, ROUNDING);
 }
 
+static void a_changed_link_or_firmware_is_a_difference(void **state)
+{
+	for (int i = 0; i < 2; i++) {
+		set_links(new_result("kernel", RDMAKPERF_TEST_WRITE_BW, 1000), i ? 25000 : 100000);
+		snprintf(results[i].info[0].driver.firmware, RKP_NAME_SIZE, "1.%d", i);
+		add_messages(&results[i], 1000, NSEC_PER_SEC);
+	}
+	report_results(true);
+	assert_has(text_at("/comparisons/0/differences/0"), "link_gbps is 25");
+	assert_has(table(), "the driver's firmware is 1.1, and 1.0 for the baseline");
+	assert_has(table(), "8.00 Mb/s (0.032% of link)");
+}
+
 static void dead_pairs_of_many_ranks_are_a_map(void **state)
 {
 	struct rkp_result *result = new_result_of(9, "kernel", RDMAKPERF_TEST_FLOOD_PUT, 8);
@@ -720,6 +733,7 @@ static const unit_test tests[] = {
 	CASE(a_flood_takes_its_slowest_ranks_time_and_marks_slow_pairs),
 	CASE(loopback_does_not_make_other_pairs_slow),
 	CASE(many_ranks_fit_a_screen),
+	CASE(a_changed_link_or_firmware_is_a_difference),
 	CASE(dead_pairs_of_many_ranks_are_a_map),
 	CASE(bandwidth_is_a_share_of_the_slower_link),
 	CASE(a_share_counts_one_direction_of_one_port),

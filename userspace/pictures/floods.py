@@ -155,8 +155,8 @@ def draw_dead(dead: DeadPairs, figure: Figure) -> None:
 
 def notes_on_dead(dead: DeadPairs) -> list[str]:
     result = dead.result
-    suspects = [f"{result.host(port)['name']} {port['device']} port {port['port']}"
-                for port in result.node["suspect_ports"]]
+    ends = [result.node["endpoints"][port["rank"].index] for port in result.node["suspect_ports"]]
+    suspects = [f"{result.host(end)['name']} {end['device']} port {end['port']}" for end in ends]
     notes = [f"Red marks the {len(dead.pairs)} pairs that moved nothing.",
              captions.listed("Suspect", suspects) or "They share no port."]
     if dead.step > 1:

@@ -109,6 +109,22 @@ static bool add_difference(struct json_object *list, const char *prefix, const c
 	return true;
 }
 
+/* Between two saved runs, a port may have changed its rate, its driver or its firmware. */
+static bool add_link_differences(struct json_object *list, const char *prefix,
+				 struct json_object *base, struct json_object *ep)
+{
+	static const char *const keys[] = { "version", "srcversion", "firmware" };
+	bool any = add_difference(list, prefix, "link_gbps", base, ep);
+	char of_driver[2 * RKP_NAME_SIZE];
+
+	snprintf(of_driver, sizeof(of_driver), "%sthe driver's ", prefix);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (add_difference(list, of_driver, keys[i], rkp_json_get(base, "driver"),
+				   rkp_json_get(ep, "driver")))
+			any = true;
+	return any;
+}
+
 /* Only the first rank at which the devices differ is listed. */
 static void add_device_difference(struct json_object *list, struct json_object *baseline,
 				  struct json_object *result)
@@ -121,7 +137,8 @@ static void add_device_difference(struct json_object *list, struct json_object *
 		if (rank)
 			snprintf(prefix, sizeof(prefix), "at rank %zu, ", rank);
 		if (add_difference(list, prefix, "device", base, ep) ||
-		    add_difference(list, prefix, "port", base, ep))
+		    add_difference(list, prefix, "port", base, ep) ||
+		    add_link_differences(list, prefix, base, ep))
 			return;
 	}
 }

@@ -42,21 +42,20 @@ void rkp_put_dead_pairs(struct json_object *json, const struct rkp_result *resul
 			continue;
 		entry = rkp_json_append(list, rkp_json_object());
 		rkp_json_put_u64(entry, "rank", rank);
-		rkp_json_put_u64(entry, "host", result->info[rank].host);
 		rkp_json_put_text(entry, "device", result->info[rank].port.device);
 		rkp_json_put_u64(entry, "port", result->info[rank].port.port);
 		rkp_json_put_u64(entry, "dead_count", pairs->suspects[rank]);
 	}
 }
 
-/* @port is an endpoint, or one of "suspect_ports". */
-static struct rkp_label port_label(struct json_object *doc, struct json_object *port)
+static struct rkp_label port_label(struct json_object *doc, struct json_object *result, u64 rank)
 {
+	struct json_object *ep = rkp_get_endpoint(result, rank);
 	struct rkp_label label = { "" };
 
 	rkp_strcatf(label.text, sizeof(label.text), "%s %s port %llu",
-		    rkp_json_get_text(rkp_get_host(doc, port), "name"),
-		    rkp_json_get_text(port, "device"), rkp_json_get_u64(port, "port"));
+		    rkp_json_get_text(rkp_get_host(doc, ep), "name"),
+		    rkp_json_get_text(ep, "device"), rkp_json_get_u64(ep, "port"));
 	return label;
 }
 
@@ -72,7 +71,7 @@ static void print_words(struct json_object *doc, struct json_object *result,
 	for (u32 from = 0; from < matrix->nr_ranks; from++) {
 		rkp_grid_row(&grid);
 		rkp_grid_cell(&grid, "%u", from);
-		rkp_grid_cell(&grid, "%s", port_label(doc, rkp_get_endpoint(result, from)).text);
+		rkp_grid_cell(&grid, "%s", port_label(doc, result, from).text);
 		for (u32 to = 0; to < matrix->nr_ranks; to++) {
 			bool dead = matrix->dead[from * matrix->nr_ranks + to];
 
@@ -131,12 +130,14 @@ static void print_suspects(struct json_object *doc, struct json_object *result, 
 	if (!rkp_json_length(ports))
 		fprintf(out, "The %zu dead pairs share no port.\n", nr_dead);
 	rkp_json_for_each(port, i, ports) {
+		u64 rank = rkp_json_get_u64(port, "rank");
+
 		if (i == MAX_PORTS_NAMED) {
 			fputs("The JSON has the other suspects.\n", out);
 			return;
 		}
 		fprintf(out, "suspect: %s, rank %llu (%llu of %zu dead pairs)\n",
-			port_label(doc, port).text, rkp_json_get_u64(port, "rank"),
+			port_label(doc, result, rank).text, rank,
 			rkp_json_get_u64(port, "dead_count"), nr_dead);
 	}
 }
