@@ -189,7 +189,7 @@ const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY
 };
 
 const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_RWMIXREAD + 1] = {
-	[RDMAKPERF_A_SPEC_TEST] = NLA_POLICY_MAX(NLA_U32, 36),
+	[RDMAKPERF_A_SPEC_TEST] = NLA_POLICY_MAX(NLA_U32, 38),
 	[RDMAKPERF_A_SPEC_SIZE] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_spec_size_range),
 	[RDMAKPERF_A_SPEC_ITERATIONS] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_iterations_range),
 	[RDMAKPERF_A_SPEC_DURATION_NS] = NLA_POLICY_FULL_RANGE(NLA_U64, &rdmakperf_a_spec_duration_ns_range),

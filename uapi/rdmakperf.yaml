@@ -51,7 +51,8 @@ definitions:
               add-lat, add-bw, fadd-lat, fadd-bw, swap-lat, swap-bw, cswap-lat, cswap-bw,
               tag-lat, tag-bw, tag-sync-lat, tag-sync-bw, stream-lat, stream-bw,
               flood-put, flood-putnbi, flood-p, flood-get, flood-getnbi, flood-g,
-              io-read-lat, io-read-bw, io-write-lat, io-write-bw, reg-lat, sendrecv, pipeline]
+              io-read-lat, io-read-bw, io-write-lat, io-write-bw, reg-lat, sendrecv, pipeline,
+              io-rw-lat, io-rw-bw]
   - name: transport
     type: enum
     entries: [rc, uc, ud]

@@ -57,10 +57,10 @@ static inline u32 rkp_random(void)
 	return get_random_u32();
 }
 
-/* The engine calls this where user space could be preempted. A softirq cannot be. */
+/* The engine calls this where user space could be preempted, but perhaps with softirqs off. */
 static inline void rkp_cond_resched(void)
 {
-	if (in_task())
+	if (!in_softirq())
 		cond_resched();
 }
 

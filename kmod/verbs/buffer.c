@@ -2,6 +2,7 @@
 /* Allocating, mapping and registering the buffers of a job. */
 #include <linux/vmalloc.h>
 
+#include "engine/spec/quirks.h"
 #include "verbs/buffer.h"
 
 int rkp_access_flags(u32 access)
@@ -40,6 +41,26 @@ u64 rkp_buffer_max_size(struct ib_device *ibdev)
 		return 0;
 	return min((u64)ibdev->attrs.max_fast_reg_page_list_len << ilog2(sizes),
 		   ibdev->attrs.max_mr_size);
+}
+
+/* The most bytes that can be allocated and mapped in one piece, for the local DMA lkey. */
+u64 rkp_buffer_max_dma(struct ib_device *ibdev)
+{
+	size_t largest = PAGE_SIZE << RKP_MAX_PAGE_ORDER;
+
+	if (ib_uses_virt_dma(ibdev))
+		return largest;
+	return min(largest, dma_max_mapping_size(ibdev->dma_device));
+}
+
+/* Returns the MR page size for memory that comes in base pages, or 0 if there is none. */
+u32 rkp_io_page_size(struct ib_device *ibdev)
+{
+	u64 sizes = ibdev->attrs.page_size_cap;
+
+	if (rkp_driver_by_id(ibdev->ops.driver_id)->kernel_quirks & RKP_QUIRK(BASE_MR_PAGES))
+		sizes &= PAGE_SIZE;
+	return rkp_choose_io_page(sizes, PAGE_SIZE);
 }
 
 /* Maps @page for DMA and appends it. On failure it is still the caller's. */
@@ -119,6 +140,22 @@ static int alloc_mr_pages(struct rkp_buffer *buffer, u64 bytes, u64 min_size, gf
 	return -E2BIG;
 }
 
+/* Without an MR, a slot must be physically contiguous to fit one SGE. */
+static int alloc_dma_blocks(struct rkp_buffer *buffer, const struct rkp_area *area)
+{
+	u32 shift = PAGE_SHIFT + get_order(rkp_area_dma_bytes(area));
+	bool receives = area->slots && !area->per_wr;
+	int ret;
+
+	if (receives)
+		buffer->dir = DMA_FROM_DEVICE;
+	ret = alloc_page_list(buffer, (area->bytes + BIT_ULL(shift) - 1) >> shift, shift, RKP_GFP);
+	/* The request of each receive syncs its slot, so the engine need not. */
+	if (receives)
+		buffer->needs_sync = false;
+	return ret;
+}
+
 static int pin_user_buffer(struct rkp_buffer *buffer, u32 count)
 {
 	struct page **pinned = rkp_calloc(count, sizeof(*pinned));
@@ -185,7 +222,7 @@ int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ibdev,
 	buffer->ibdev = ibdev;
 	/* With DMA_FROM_DEVICE, the poison that we write would not reach a bounce buffer. */
 	buffer->dir = area->access & RKP_LOCAL_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
-	buffer->no_dma = area->per_io || area->staged;
+	buffer->no_dma = area->per_io || area->per_wr || area->staged;
 	buffer->page_shift = PAGE_SHIFT;
 
 	if (buffer->umem.dmabuf)
@@ -193,6 +230,8 @@ int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ibdev,
 
 	if (buffer->umem.mm) {
 		ret = pin_user_buffer(buffer, count);
+	} else if (area->dma_lkey) {
+		ret = alloc_dma_blocks(buffer, area);
 	} else if (buffer->no_dma) {
 		/* These are scattered base pages, like those of the page cache. */
 		ret = alloc_page_list(buffer, count, PAGE_SHIFT, RKP_GFP);
@@ -224,7 +263,7 @@ void rkp_buffer_free(struct rkp_buffer *buffer)
  * The pages were mapped one by one, so that any part of one can be synced. The scatterlist
  * for ib_map_mr_sg() is therefore filled in here, and not by ib_dma_map_sg().
  */
-static int map_mr(struct rkp_buffer *buffer, u64 bytes)
+static int map_mr(struct rkp_buffer *buffer, u64 bytes, u32 mr_page_size)
 {
 	struct scatterlist *sgl = rkp_calloc(buffer->nr_pages, sizeof(*sgl));
 	u32 page_size = BIT(buffer->page_shift);
@@ -240,7 +279,7 @@ static int map_mr(struct rkp_buffer *buffer, u64 bytes)
 		sg_dma_address(&sgl[i]) = buffer->pages[i].dma;
 		sg_dma_len(&sgl[i]) = length;
 	}
-	mapped = ib_map_mr_sg(buffer->mr, sgl, buffer->nr_pages, NULL, page_size);
+	mapped = ib_map_mr_sg(buffer->mr, sgl, buffer->nr_pages, NULL, mr_page_size);
 	rkp_free(sgl);
 	if (mapped < 0)
 		return mapped;
@@ -252,12 +291,25 @@ static int map_mr(struct rkp_buffer *buffer, u64 bytes)
 	return 0;
 }
 
-/* Posts IB_WR_REG_MR on a connected RC QP. The caller waits for its completion. */
-int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp)
+/* Imported memory comes in base pages, which may be larger than any that the device has. */
+static u32 mr_page_size(const struct rkp_buffer *buffer)
 {
-	struct ib_mr *mr = ib_alloc_mr(qp->pd, IB_MR_TYPE_MEM_REG, buffer->nr_pages);
+	u32 size = BIT(buffer->page_shift);
+
+	if (buffer->ibdev->attrs.page_size_cap & size)
+		return size;
+	return rkp_io_page_size(buffer->ibdev) ?: size;
+}
+
+/* Posts IB_WR_REG_MR on a connected RC QP. The caller waits for its completion. */
+int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp,
+			struct ib_cqe *cqe)
+{
+	u32 page_size = mr_page_size(buffer);
+	struct ib_mr *mr =
+		ib_alloc_mr(qp->pd, IB_MR_TYPE_MEM_REG, DIV_ROUND_UP_ULL(area->bytes, page_size));
 	struct ib_reg_wr reg = {
-		.wr = { .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
+		.wr = { .wr_cqe = cqe, .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
 		.mr = mr,
 		.access = rkp_access_flags(area->access),
 	};
@@ -266,7 +318,7 @@ int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, 
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	buffer->mr = mr;
-	ret = map_mr(buffer, area->bytes);
+	ret = map_mr(buffer, area->bytes, page_size);
 	if (ret)
 		return ret;
 

@@ -38,7 +38,7 @@ struct rkp_buffer {
 	u64 iova;
 	u32 lkey;
 	bool needs_sync;
-	bool no_dma; /* it has no mapping or MR: it is staged, or each I/O makes its own */
+	bool no_dma; /* it has no mapping or MR: it is staged, or each I/O or WR makes its own */
 	enum dma_data_direction dir;
 	struct ib_device *ibdev;
 	struct ib_mr *mr;
@@ -48,14 +48,24 @@ struct rkp_buffer {
 	struct rkp_umem umem; /* set before the job's thread starts */
 };
 
+/* An I/O's MR has pages of 4 KiB, as nvme-rdma's has, or else the smallest up to @base_page. */
+static inline u32 rkp_choose_io_page(u64 page_sizes, u32 base_page)
+{
+	page_sizes &= GENMASK_ULL(ilog2(base_page), ilog2(SZ_4K));
+	return page_sizes & -page_sizes;
+}
+
 /* buffer.c */
 int rkp_access_flags(u32 access);
 bool rkp_dma_may_bounce(struct ib_device *ibdev);
 u64 rkp_buffer_max_size(struct ib_device *ibdev);
+u64 rkp_buffer_max_dma(struct ib_device *ibdev);
+u32 rkp_io_page_size(struct ib_device *ibdev);
 int rkp_buffer_alloc(struct rkp_buffer *buffer, struct ib_device *ibdev,
 		     const struct rkp_area *area, bool no_cpu_access);
 void rkp_buffer_free(struct rkp_buffer *buffer);
-int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp);
+int rkp_buffer_register(struct rkp_buffer *buffer, const struct rkp_area *area, struct ib_qp *qp,
+			struct ib_cqe *cqe);
 void rkp_buffer_sync(struct rkp_buffer *buffer, u64 offset, u32 length, bool for_cpu);
 
 /* umem.c */

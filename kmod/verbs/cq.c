@@ -1,163 +1,318 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Event-driven polling of a CQ: in the job's thread, in softirq, or in a workqueue. */
+/* Creating a job's CQ, and getting its completions to the lane in each way of polling. */
+#include <linux/delay.h>
+
+#include "engine/core/conn.h"
 #include "verbs/cq.h"
 
-/* The completions in one run, as IB_POLL_BUDGET_IRQ in the core. */
-#define BUDGET 256
+#define STOP_CHECK_MS 20
 
-/* Returns more than 0 if a completion arrived before the CQ was armed. */
-static int arm(struct rkp_poller *poller)
+/* The thread's own timer should end a run. A callback ends it only if it starves the thread. */
+#define GRACE_JIFFIES 2
+
+static void count_event(struct rkp_cq *cq)
 {
-	return ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS);
+	cq->events[raw_smp_processor_id()]++;
 }
 
-/* The CQ's completion handler calls this in any context, perhaps under the CQ's lock. */
-void rkp_poller_notify(struct rkp_poller *poller)
+/* The driver calls this in any context, perhaps under the CQ's lock. */
+static void bare_comp_handler(struct ib_cq *ib, void *context)
 {
-	if (poller->mode == RDMAKPERF_POLL_SOFTIRQ) {
-		irq_poll_sched(&poller->iop);
-	} else if (poller->mode == RDMAKPERF_POLL_WORKQUEUE) {
-		queue_work(poller->wq, &poller->work);
-	} else {
-		WRITE_ONCE(poller->armed, false);
-		wake_up(&poller->wait);
+	struct rkp_cq *cq = context;
+
+	count_event(cq);
+	WRITE_ONCE(cq->armed, false);
+	wake_up(&cq->wait);
+}
+
+static void bare_event_handler(struct ib_event *event, void *context)
+{
+	struct rkp_cq *cq = context;
+
+	rkp_job_record_event(cq->lane->job, event->event);
+}
+
+static void own_wr_done(struct ib_cq *ib, struct ib_wc *wc)
+{
+	struct rkp_cq *cq = container_of(wc->wr_cqe, struct rkp_cq, own_cqe);
+
+	cq->own_wc = *wc;
+	complete(&cq->own_done);
+}
+
+static struct ib_cq *get_cq(struct rkp_cq *cq, struct ib_device *ibdev, bool pooled)
+{
+	static const enum ib_poll_context contexts[] = {
+		[RDMAKPERF_POLL_SOFTIRQ] = IB_POLL_SOFTIRQ,
+		[RDMAKPERF_POLL_WORKQUEUE] = IB_POLL_WORKQUEUE,
+		[RDMAKPERF_POLL_DIRECT] = IB_POLL_DIRECT,
+	};
+	struct ib_cq_init_attr attr = { .cqe = cq->size, .comp_vector = cq->vector };
+
+	if (!rkp_poll_uses_core(cq->mode))
+		return ib_create_cq(ibdev, bare_comp_handler, bare_event_handler, cq, &attr);
+	if (pooled)
+		return ib_cq_pool_get(ibdev, cq->size, cq->vector, contexts[cq->mode]);
+	return ib_alloc_cq(ibdev, cq, cq->size, cq->vector, contexts[cq->mode]);
+}
+
+/* @cq must be zeroed, and needs rkp_cq_destroy() whatever the result. */
+int rkp_cq_create(struct rkp_cq *cq, struct ib_device *ibdev, struct rkp_lane *lane)
+{
+	const struct rkp_job *job = lane->job;
+	const struct rkp_cq_params *params = &job->spec.cq;
+	struct ib_cq *ib;
+
+	cq->lane = lane;
+	cq->mode = job->setup.poll;
+	cq->size = rkp_setup_cq_entries(&job->setup);
+	cq->vector = rkp_job_comp_vector(job, ibdev->num_comp_vectors);
+	cq->own_cqe.done = own_wr_done;
+	init_completion(&cq->own_done);
+	init_waitqueue_head(&cq->wait);
+	spin_lock_init(&cq->softirq_lock);
+	mutex_init(&cq->work_lock);
+
+	cq->events = rkp_calloc(nr_cpu_ids, sizeof(*cq->events));
+	if (!cq->events)
+		return -ENOMEM;
+	if (rkp_poll_uses_core(cq->mode)) {
+		cq->mask = roundup_pow_of_two(cq->size) - 1;
+		cq->backlog = rkp_calloc(cq->mask + 1, sizeof(*cq->backlog));
+		if (!cq->backlog)
+			return -ENOMEM;
 	}
-}
 
-static void return_to_thread(struct rkp_poller *poller, int result)
-{
-	poller->result = min(result, 0);
-	WRITE_ONCE(poller->active, false);
-	wake_up(&poller->wait);
-}
+	ib = get_cq(cq, ibdev, params->cq_pool);
+	if (IS_ERR(ib))
+		return PTR_ERR(ib);
+	cq->ib = ib;
+	/* A pool has no more vectors than there are CPUs. */
+	if (ib->shared)
+		cq->vector = ib->comp_vector;
 
-/*
- * Returns the number of completions, which is less than @budget if the CQ should be armed.
- * One completion may mean megabytes to verify, so a change of jiffies also ends the budget.
- */
-static int process_cq(struct rkp_poller *poller, int budget)
-{
-	unsigned long start = jiffies;
-	int done = 0;
-
-	/* Pairs with the release in rkp_poller_run(), which hands over the lane's state. */
-	while (done < budget && smp_load_acquire(&poller->active)) {
-		int count = poller->poll(poller->lane);
-
-		if (count < 0 || !poller->lane->running)
-			return_to_thread(poller, count);
-		if (count <= 0)
-			break;
-		done += time_after(jiffies, start) ? budget : count;
-	}
-	return min(done, budget);
-}
-
-static void rearm(struct rkp_poller *poller)
-{
-	int ret = READ_ONCE(poller->active) ? arm(poller) : 0;
-
-	if (ret < 0)
-		return_to_thread(poller, ret);
-	else if (ret)
-		rkp_poller_notify(poller);
-}
-
-static int poll_softirq(struct irq_poll *iop, int budget)
-{
-	struct rkp_poller *poller = container_of(iop, struct rkp_poller, iop);
-	int done;
-
-	spin_lock(&poller->iop_lock);
-	done = process_cq(poller, budget);
-	if (done < budget) {
-		irq_poll_complete(iop);
-		rearm(poller);
-	}
-	spin_unlock(&poller->iop_lock);
-	return done;
-}
-
-static void poll_work(struct work_struct *work)
-{
-	struct rkp_poller *poller = container_of(work, struct rkp_poller, work);
-
-	if (process_cq(poller, BUDGET) < BUDGET)
-		rearm(poller);
-	else
-		rkp_poller_notify(poller);
-}
-
-/* Waits for a run of poll_softirq() that has begun. */
-static void sync_softirq(struct rkp_poller *poller)
-{
-	spin_lock_bh(&poller->iop_lock);
-	spin_unlock_bh(&poller->iop_lock);
-}
-
-/* @poller must be zeroed. */
-int rkp_poller_init(struct rkp_poller *poller, struct rkp_lane *lane, enum rdmakperf_poll mode,
-		    int (*poll)(struct rkp_lane *lane))
-{
-	poller->lane = lane;
-	poller->poll = poll;
-	poller->mode = mode;
-	init_waitqueue_head(&poller->wait);
-	spin_lock_init(&poller->iop_lock);
-	irq_poll_init(&poller->iop, BUDGET, poll_softirq);
-	INIT_WORK(&poller->work, poll_work);
-	if (mode != RDMAKPERF_POLL_WORKQUEUE)
+	if (params->cq_moderation != RDMAKPERF_MODERATION_FIXED)
 		return 0;
-	/* Like ib_comp_wq, it runs on the CPU of the interrupt and ahead of other work. */
-	poller->wq = alloc_workqueue("rdmakperf_cq", WQ_HIGHPRI | WQ_PERCPU, 0);
-	return poller->wq ? 0 : -ENOMEM;
+	/* The core has no call to keep one CQ from adapting. It has not begun, as there is no QP. */
+	swap(cq->dim, ib->dim);
+	return rdma_set_cq_moderation(ib, params->cq_moderation_count, params->cq_moderation_us);
 }
 
-/* The CQ must be destroyed first, so that it raises no more events. */
-void rkp_poller_destroy(struct rkp_poller *poller)
+/* Has the core poll a shared CQ as if it had raised an event, and waits for the callbacks. */
+static void flush_shared_cq(struct ib_cq *ib)
 {
-	if (poller->wq)
-		destroy_workqueue(poller->wq);
-	if (poller->mode == RDMAKPERF_POLL_SOFTIRQ) {
-		irq_poll_disable(&poller->iop);
-		/* The last run still uses @poller after irq_poll_complete(). */
-		sync_softirq(poller);
+	unsigned long deadline = jiffies + HZ;
+
+	local_bh_disable();
+	ib->comp_handler(ib, ib->cq_context);
+	local_bh_enable();
+	if (ib->poll_ctx == IB_POLL_WORKQUEUE) {
+		flush_work(&ib->work);
+		return;
+	}
+	/* If other users keep it busy for this long, our completions are long gone. */
+	while (test_bit(IRQ_POLL_F_SCHED, &ib->iop.state) && time_before(jiffies, deadline))
+		usleep_range(100, 200);
+	synchronize_rcu();
+}
+
+/*
+ * The QPs must be destroyed first. No callback runs once this returns. A shared CQ outlives
+ * the job, so unless the QPs were @drained it may still hold completions that point into it.
+ */
+void rkp_cq_destroy(struct rkp_cq *cq, bool drained)
+{
+	struct ib_cq *ib = cq->ib;
+
+	if (ib && ib->shared) {
+		if (!drained)
+			flush_shared_cq(ib);
+		ib_cq_pool_put(ib, cq->size);
+	} else if (ib && rkp_poll_uses_core(cq->mode)) {
+		if (cq->dim)
+			WRITE_ONCE(ib->dim, cq->dim);
+		ib_free_cq(ib);
+	} else if (ib) {
+		ib_destroy_cq(ib);
+	}
+	rkp_free(cq->backlog);
+	rkp_free(cq->events);
+}
+
+/* Says which vector the CQ has, and on which CPUs its handler has run. */
+void rkp_cq_count_events(const struct rkp_cq *cq, struct rkp_counters *counters)
+{
+	const struct rkp_job *job = cq->lane->job;
+	u64 most = 0;
+
+	if (!rkp_spec_sleeps(&job->spec))
+		return;
+	counters->comp_vector = cq->vector + 1;
+	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		u64 count = data_race(cq->events[cpu]);
+
+		counters->events += count;
+		if (cpu == job->place.cpu)
+			counters->local_events = count;
+		if (count > most) {
+			most = count;
+			counters->handler_cpu = cpu + 1;
+		}
 	}
 }
 
 /*
- * Arms the CQ or, if it is armed, sleeps until its event or the time-out. Only a completion
+ * Arms a bare CQ or, if it is armed, sleeps until its event or the time-out. Only a completion
  * after the arming raises an event, so the caller polls between calls.
  */
-int rkp_poller_wait_event(struct rkp_poller *poller, u64 timeout_ns)
+int rkp_cq_wait_event(struct rkp_cq *cq, u64 timeout_ns)
 {
-	if (!READ_ONCE(poller->armed)) {
-		WRITE_ONCE(poller->armed, true);
-		return min(arm(poller), 0);
+	int ret;
+
+	if (READ_ONCE(cq->armed)) {
+		wait_event_idle_timeout(cq->wait, !READ_ONCE(cq->armed),
+					nsecs_to_jiffies(timeout_ns) + 1);
+		return 0;
 	}
-	wait_event_idle_timeout(poller->wait, !READ_ONCE(poller->armed),
-				nsecs_to_jiffies(timeout_ns) + 1);
-	return 0;
+	WRITE_ONCE(cq->armed, true);
+	ret = ib_req_notify_cq(cq->ib, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS);
+	/* A driver that reports a missed completion need not have armed the CQ. */
+	if (ret)
+		WRITE_ONCE(cq->armed, false);
+	return min(ret, 0);
+}
+
+/* Lets the lane handle the backlog, for as long as the CQ has the lane. */
+static void run_lane(struct rkp_cq *cq)
+{
+	struct rkp_lane *lane = cq->lane;
+
+	while (cq->active && (cq->head != cq->tail || lane->proto_pending)) {
+		int ret = lane->ops->loop->poll(lane);
+
+		if (ret < 0 || !lane->running || time_after(jiffies, cq->deadline)) {
+			cq->result = min(ret, 0);
+			WRITE_ONCE(cq->active, false);
+			wake_up(&cq->wait);
+		}
+	}
+}
+
+static void add_to_backlog(struct rkp_cq *cq, const struct ib_wc *wc)
+{
+	/* There is room for every WR, so only a driver that completes one twice can fill it. */
+	if (unlikely(cq->head - cq->tail > cq->mask))
+		rkp_job_record_event(cq->lane->job, IB_EVENT_CQ_ERR);
+	else
+		cq->backlog[cq->head++ & cq->mask] = *wc;
+}
+
+/* The callback of every WR that the lane has posted on one of the core's CQs. */
+void rkp_cq_complete(struct rkp_cq *cq, const struct ib_wc *wc)
+{
+	if (cq->mode == RDMAKPERF_POLL_DIRECT) {
+		add_to_backlog(cq, wc);
+		return;
+	}
+	count_event(cq);
+	if (cq->mode == RDMAKPERF_POLL_SOFTIRQ) {
+		spin_lock(&cq->softirq_lock);
+		add_to_backlog(cq, wc);
+		run_lane(cq);
+		spin_unlock(&cq->softirq_lock);
+	} else {
+		mutex_lock(&cq->work_lock);
+		add_to_backlog(cq, wc);
+		run_lane(cq);
+		mutex_unlock(&cq->work_lock);
+	}
+}
+
+/*
+ * The thread handles the backlog under the lock, which holds up the callbacks. If they could
+ * add to it meanwhile, a busy lane would stay in the thread for good.
+ */
+static void set_active(struct rkp_cq *cq, bool active)
+{
+	if (cq->mode == RDMAKPERF_POLL_SOFTIRQ) {
+		spin_lock_bh(&cq->softirq_lock);
+		cq->active = active;
+		run_lane(cq);
+		spin_unlock_bh(&cq->softirq_lock);
+	} else {
+		mutex_lock(&cq->work_lock);
+		cq->active = active;
+		run_lane(cq);
+		mutex_unlock(&cq->work_lock);
+	}
 }
 
 /* Lets the softirq or workqueue drive the lane, until it finishes, fails or @timeout_ns ends. */
-int rkp_poller_run(struct rkp_poller *poller, u64 timeout_ns)
+int rkp_cq_run(struct rkp_cq *cq, u64 timeout_ns)
 {
-	/* Pairs with the acquire in process_cq(). */
-	smp_store_release(&poller->active, true);
-	local_bh_disable();
-	rkp_poller_notify(poller);
-	local_bh_enable();
-	wait_event_idle_timeout(poller->wait, !READ_ONCE(poller->active),
-				nsecs_to_jiffies(timeout_ns) + 1);
+	unsigned long timeout = nsecs_to_jiffies(timeout_ns) + 1;
 
-	/*
-	 * A run that starts from here on does nothing. Wait for one that has begun. The barrier
-	 * pairs with queue_work()'s: either the flush sees the work, or the work sees the store.
-	 */
-	smp_store_mb(poller->active, false);
-	if (poller->wq)
-		flush_work(&poller->work);
-	sync_softirq(poller);
-	return poller->result;
+	cq->deadline = jiffies + timeout + GRACE_JIFFIES;
+	set_active(cq, true);
+	wait_event_idle_timeout(cq->wait, !READ_ONCE(cq->active), timeout);
+	set_active(cq, false);
+	return cq->result;
+}
+
+/* Polls any kind of CQ, for whoever has the lane. Returns the number of WCs, or -errno. */
+int rkp_cq_poll(struct rkp_cq *cq, struct ib_wc *wcs, int max)
+{
+	int count = 0;
+
+	if (!cq->backlog)
+		return ib_poll_cq(cq->ib, max, wcs);
+	if (cq->mode == RDMAKPERF_POLL_DIRECT)
+		ib_process_cq_direct(cq->ib, max);
+	while (count < max && cq->tail != cq->head)
+		wcs[count++] = cq->backlog[cq->tail++ & cq->mask];
+	return count;
+}
+
+/* Returns 1 if one of the thread's own WRs has completed, 0 after a short wait, or -errno. */
+static int poll_own(struct rkp_cq *cq)
+{
+	struct ib_wc wc;
+	int count;
+
+	if (cq->mode == RDMAKPERF_POLL_SOFTIRQ || cq->mode == RDMAKPERF_POLL_WORKQUEUE)
+		return wait_for_completion_timeout(&cq->own_done, msecs_to_jiffies(STOP_CHECK_MS)) >
+		       0;
+
+	if (cq->mode == RDMAKPERF_POLL_DIRECT) {
+		count = ib_process_cq_direct(cq->ib, RKP_POLL_BATCH);
+	} else {
+		count = ib_poll_cq(cq->ib, 1, &wc);
+		if (count > 0 && wc.wr_cqe == &cq->own_cqe)
+			own_wr_done(cq->ib, &wc);
+	}
+	if (try_wait_for_completion(&cq->own_done))
+		return 1;
+	if (!count)
+		usleep_range(20, 100);
+	cond_resched();
+	return min(count, 0);
+}
+
+/* Waits for the thread's own WRs. The completions of any others are lost. */
+int rkp_cq_wait_own(struct rkp_cq *cq, u64 timeout_ns, bool stoppable)
+{
+	u64 deadline = rkp_clock_ns() + timeout_ns;
+
+	while (cq->nr_own) {
+		int ret = poll_own(cq);
+
+		if (ret < 0)
+			return ret;
+		cq->nr_own -= ret;
+		if (stoppable && READ_ONCE(cq->lane->job->stop))
+			return -ECANCELED;
+		if (!ret && rkp_clock_ns() > deadline)
+			return -ETIMEDOUT;
+	}
+	return 0;
 }

@@ -4,6 +4,21 @@
 
 #include "verbs/datapath.h"
 
+static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
+{
+	return ib_post_send(ctx->qps[qp], &first->wr, NULL);
+}
+
+static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
+{
+	return rkp_verbs_post_recv(ctx, qp, &first->wr);
+}
+
+static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int max)
+{
+	return ib_poll_cq(ctx->cq.ib, max, &wcs->wc);
+}
+
 #include "engine/loop/loop.h"
 
 #define to_ctx(of_job) container_of(of_job, struct rkp_ctx, job)
@@ -16,6 +31,7 @@ static struct rkp_area_map verbs_get_map(struct rkp_ctx *ctx, enum rkp_area_id a
 		.cpu = buffer->cpu,
 		.iova = buffer->iova,
 		.lkey = buffer->lkey,
+		.rkey = buffer->mr ? buffer->mr->rkey : 0,
 		/* The CPU uses an alias of the pages, which matters to some caches. */
 		.needs_sync = buffer->needs_sync ||
 			      __is_defined(ARCH_IMPLEMENTS_FLUSH_KERNEL_VMAP_RANGE),
@@ -48,12 +64,12 @@ static int verbs_flush_copies(struct rkp_ctx *ctx, enum rkp_area_id area)
 
 static int verbs_wait_cq_event(struct rkp_ctx *ctx, u64 timeout_ns)
 {
-	return rkp_poller_wait_event(&ctx->poller, timeout_ns);
+	return rkp_cq_wait_event(&ctx->cq, timeout_ns);
 }
 
 static int verbs_run_in_cq(struct rkp_ctx *ctx, u64 timeout_ns)
 {
-	return rkp_poller_run(&ctx->poller, timeout_ns);
+	return rkp_cq_run(&ctx->cq, timeout_ns);
 }
 
 static const struct rkp_datapath_ops verbs_datapath = {
@@ -75,11 +91,15 @@ static const struct rkp_datapath_ops verbs_datapath = {
 static int verbs_open(struct rkp_job *job)
 {
 	struct rkp_ctx *ctx = to_ctx(job);
-	int ret = rkp_lane_create(&ctx->lane, job, ctx, &verbs_datapath);
+	int ret;
 
+	ctx->ops = verbs_datapath;
+	if (rkp_spec_has_requests(&job->spec))
+		ctx->ops.loop = rkp_request_loop();
+	ret = rkp_lane_create(&ctx->lane, job, ctx, &ctx->ops);
 	if (ret)
 		return rkp_job_end_step(job, RDMAKPERF_STEP_ALLOC_MEMORY, ret);
-	ret = rkp_verbs_open(ctx, rkp_lane_poll);
+	ret = rkp_verbs_open(ctx);
 	return rkp_job_end_step(job, job->step, ret);
 }
 
@@ -94,7 +114,12 @@ static int verbs_connect(struct rkp_job *job)
 
 static int verbs_run(struct rkp_job *job)
 {
-	return rkp_lane_run(&to_ctx(job)->lane);
+	struct rkp_ctx *ctx = to_ctx(job);
+	int ret = rkp_lane_run(&ctx->lane);
+
+	rkp_cq_count_events(&ctx->cq, &ctx->lane.counters);
+	rkp_job_publish_counters(job, &ctx->lane.counters);
+	return ret;
 }
 
 static void verbs_release(struct rkp_job *job)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The inline data path that engine/loop/loop.h describes, on kernel verbs. */
+/*
+ * The inline data path that engine/loop/loop.h describes, on kernel verbs. Each file that
+ * compiles the loop adds its own way to post and to poll.
+ */
 #ifndef RKP_VERBS_DATAPATH_H
 #define RKP_VERBS_DATAPATH_H
 
@@ -121,23 +124,6 @@ static __always_inline void rkp_recv_wr_init(struct rkp_ctx *ctx, struct rkp_rec
 		.sg_list = rkp_verbs_sg_list(ctx, wr, &recv->sge),
 		.num_sge = wr->num_sge ?: 1,
 	};
-}
-
-static __always_inline int rkp_post_send(struct rkp_ctx *ctx, u32 qp, struct rkp_send_wr *first)
-{
-	return ib_post_send(ctx->qps[qp], &first->wr, NULL);
-}
-
-static __always_inline int rkp_post_recv(struct rkp_ctx *ctx, u32 qp, struct rkp_recv_wr *first)
-{
-	if (ctx->srq)
-		return ib_post_srq_recv(ctx->srq, &first->wr, NULL);
-	return ib_post_recv(ctx->qps[qp], &first->wr, NULL);
-}
-
-static __always_inline int rkp_poll_cq(struct rkp_ctx *ctx, struct rkp_wc *wcs, int max)
-{
-	return ib_poll_cq(ctx->cq, max, &wcs->wc);
 }
 
 static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *raw)

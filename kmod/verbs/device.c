@@ -56,6 +56,10 @@ static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
 		.serves_atomics = atomics,
 		.events = true,
 		.callbacks = true,
+		.max_dma = rkp_buffer_max_dma(ibdev),
+		.max_io = (u64)attrs->max_fast_reg_page_list_len * rkp_io_page_size(ibdev),
+		.comp_vectors = ibdev->num_comp_vectors,
+		.adaptive_moderation = ibdev->ops.modify_cq && ibdev->use_cq_dim,
 		.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
 		.max_srq_depth = attrs->max_srq_wr,
 		.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
@@ -65,9 +69,11 @@ static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
 			   !rkp_dma_may_bounce(ibdev),
 	};
 
-	/* The pages of an I/O, and user pages, are registered one base page at a time. */
-	if (attrs->page_size_cap & PAGE_SIZE)
-		caps->max_io = (u64)attrs->max_fast_reg_page_list_len * PAGE_SIZE;
+	/* Some drivers moderate a CQ and state no limits. */
+	if (ibdev->ops.modify_cq) {
+		caps->max_moderation_count = attrs->cq_caps.max_cq_moderation_count ?: U16_MAX;
+		caps->max_moderation_us = attrs->cq_caps.max_cq_moderation_period ?: U16_MAX;
+	}
 
 	if (rkp_dma_may_bounce(ibdev))
 		caps->quirks = RKP_QUIRK(BOUNCE_BUFFERS);

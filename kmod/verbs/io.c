@@ -1,23 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory handling for the I/O tests: fast registration at the initiator, rdma_rw at the target. */
-#include <linux/delay.h>
+#include <rdma/mr_pool.h>
 
 #include "verbs/datapath.h"
 
-#define DRAIN_NS NSEC_PER_SEC
-#define DRAIN_WR_ID U64_MAX
+/* The most pages of @page_size that one command's data touches. */
+static u32 command_pages(const struct rkp_io_setup *io, u32 page_size)
+{
+	bool straddles = io->parts > 1 && !IS_ALIGNED(io->split, page_size);
+
+	return DIV_ROUND_UP(io->split, page_size) + (straddles ? 1 : 0);
+}
+
+static void init_sgl(struct rkp_ctx *ctx, struct rkp_verbs_io *io)
+{
+	const struct rkp_mr_page *page = ctx->buffers[io->extent.area].pages;
+	u32 offset = offset_in_page(io->extent.offset), left = io->extent.length;
+
+	page += PFN_DOWN(io->extent.offset);
+	io->nents = PFN_UP(offset + left);
+	sg_init_table(io->sgl, io->nents);
+	for (u32 i = 0; i < io->nents; i++, offset = 0) {
+		u32 length = min_t(u32, PAGE_SIZE - offset, left);
+
+		sg_set_page(&io->sgl[i], page[i].page, length, offset);
+		left -= length;
+	}
+}
 
 int rkp_verbs_ios_create(struct rkp_ctx *ctx)
 {
 	const struct rkp_job *job = &ctx->job;
-	const struct rkp_area *area = &job->setup.areas[job->setup.io.area];
-	const struct rkp_mr_page *page = ctx->buffers[job->setup.io.area].pages;
-	u32 count = area->slots * job->setup.qps;
+	u32 count = rkp_setup_nr_ios(&job->setup);
 
-	if (!area->per_io)
+	if (!count)
 		return 0;
-	ctx->io_dir = job->setup.io.area == RKP_SINK ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
-	ctx->io_pages = area->stride / PAGE_SIZE;
+	ctx->io_pages = command_pages(&job->setup.io, PAGE_SIZE);
 	ctx->ios = rkp_calloc(count, sizeof(*ctx->ios));
 	ctx->io_sgls = rkp_calloc((size_t)count * ctx->io_pages, sizeof(*ctx->io_sgls));
 	if (!ctx->ios || !ctx->io_sgls)
@@ -28,63 +46,115 @@ int rkp_verbs_ios_create(struct rkp_ctx *ctx)
 
 		if (READ_ONCE(job->stop))
 			return -ECANCELED;
+		io->extent = rkp_setup_io_extent(&job->setup, ctx->nr_ios);
+		io->dir = io->extent.area == RKP_SINK ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 		io->sgl = ctx->io_sgls + (size_t)ctx->nr_ios * ctx->io_pages;
-		sg_init_table(io->sgl, ctx->io_pages);
-		for (u32 i = 0; i < ctx->io_pages; i++, page++)
-			sg_set_page(&io->sgl[i], page->page,
-				    min_t(u32, PAGE_SIZE, job->spec.size - i * PAGE_SIZE), 0);
-		if (job->setup.role.initiator) {
-			io->mr = ib_alloc_mr(ctx->pd, IB_MR_TYPE_MEM_REG, ctx->io_pages);
-			if (IS_ERR(io->mr))
-				return PTR_ERR(io->mr);
-		}
+		init_sgl(ctx, io);
 		cond_resched();
 	}
 	return 0;
 }
 
-/* The QPs must be destroyed first. */
+/* Gives each QP of an initiator a pool with an MR for every command. It goes with the QP. */
+int rkp_verbs_ios_alloc_mrs(struct rkp_ctx *ctx)
+{
+	const struct rkp_setup *setup = &ctx->job.setup;
+	u32 pages;
+	int ret;
+
+	if (!ctx->nr_ios || !setup->role.initiator)
+		return 0;
+	ctx->io_page_size = rkp_io_page_size(ctx->ibdev);
+	if (!ctx->io_page_size)
+		return -EOPNOTSUPP;
+	pages = command_pages(&setup->io, ctx->io_page_size);
+	for (u32 i = 0; i < setup->qps; i++) {
+		struct ib_qp *qp = ctx->qps[i];
+
+		if (READ_ONCE(ctx->job.stop))
+			return -ECANCELED;
+		ret = ib_mr_pool_init(qp, &qp->rdma_mrs, rkp_setup_nr_commands(setup),
+				      IB_MR_TYPE_MEM_REG, pages, 0);
+		if (ret)
+			return ret;
+		cond_resched();
+	}
+	return 0;
+}
+
+bool rkp_verbs_ios_in_flight(const struct rkp_ctx *ctx, u32 qp)
+{
+	const struct rkp_setup *setup = &ctx->job.setup;
+	u32 each = ctx->nr_ios / setup->qps;
+
+	for (u32 i = 0; i < each; i++)
+		if (ctx->ios[qp * each + i].qp)
+			return true;
+	return false;
+}
+
+static void put_mr(struct rkp_verbs_io *io)
+{
+	ib_mr_pool_put(io->qp, &io->qp->rdma_mrs, io->mr);
+	io->mr = NULL;
+	io->qp = NULL;
+}
+
+/* Returns what the I/Os in flight have taken from their QPs, between a drain and their end. */
+void rkp_verbs_ios_abort(struct rkp_ctx *ctx)
+{
+	for (u32 index = 0; index < ctx->nr_ios; index++) {
+		if (ctx->ios[index].mr)
+			put_mr(&ctx->ios[index]);
+		else if (ctx->ios[index].qp)
+			rkp_io_transfer_done(ctx, index);
+		cond_resched();
+	}
+}
+
+/* The QPs must be destroyed first, and with them the MRs that may still expose the pages. */
 void rkp_verbs_ios_destroy(struct rkp_ctx *ctx)
 {
-	for (u32 slot = 0; slot < ctx->nr_ios; slot++) {
-		if (ctx->ios[slot].mr)
-			ib_dereg_mr(ctx->ios[slot].mr);
-		if (ctx->ios[slot].nr_mapped)
-			rkp_io_unmap(ctx, slot);
+	for (u32 index = 0; index < ctx->nr_ios; index++) {
+		if (ctx->ios[index].nr_mapped)
+			rkp_io_unmap(ctx, index);
 		cond_resched();
 	}
 	rkp_free(ctx->io_sgls);
 	rkp_free(ctx->ios);
 }
 
-int rkp_io_map(struct rkp_ctx *ctx, u32 slot)
+int rkp_io_map(struct rkp_ctx *ctx, u32 index)
 {
-	struct rkp_verbs_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[index];
 
-	io->nr_mapped = ib_dma_map_sg(ctx->ibdev, io->sgl, ctx->io_pages, ctx->io_dir);
+	io->nr_mapped = ib_dma_map_sg(ctx->ibdev, io->sgl, io->nents, io->dir);
 	return io->nr_mapped ? 0 : -ENOMEM;
 }
 
-void rkp_io_unmap(struct rkp_ctx *ctx, u32 slot)
+void rkp_io_unmap(struct rkp_ctx *ctx, u32 index)
 {
-	ib_dma_unmap_sg(ctx->ibdev, ctx->ios[slot].sgl, ctx->io_pages, ctx->io_dir);
-	ctx->ios[slot].nr_mapped = 0;
+	struct rkp_verbs_io *io = &ctx->ios[index];
+
+	if (io->mr)
+		put_mr(io);
+	ib_dma_unmap_sg(ctx->ibdev, io->sgl, io->nents, io->dir);
+	io->nr_mapped = 0;
 }
 
-static u64 slot_wr_id(const struct rkp_ctx *ctx, u32 slot)
-{
-	const struct rkp_setup *setup = &ctx->job.setup;
-
-	return rkp_wr_id(RKP_WR_DATA, slot / setup->areas[setup->io.area].slots, 0);
-}
-
-int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+int rkp_io_register(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send,
 		    struct rkp_remote_buf *buf)
 {
-	struct rkp_verbs_io *io = &ctx->ios[slot];
-	struct ib_mr *mr = io->mr;
-	int mapped = ib_map_mr_sg(mr, io->sgl, io->nr_mapped, NULL, PAGE_SIZE);
+	struct rkp_verbs_io *io = &ctx->ios[index];
+	struct ib_qp *qp = ctx->qps[io->extent.qp];
+	struct ib_mr *mr = ib_mr_pool_get(qp, &qp->rdma_mrs);
+	int mapped;
 
+	if (!mr)
+		return -EAGAIN;
+	io->qp = qp;
+	io->mr = mr;
+	mapped = ib_map_mr_sg(mr, io->sgl, io->nr_mapped, NULL, ctx->io_page_size);
 	if (mapped < 0)
 		return mapped;
 	/* A bounce buffer that is not aligned to a page cuts the list short. */
@@ -94,45 +164,56 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	send->reg = (struct ib_reg_wr){
 		.wr = { .next = &send[1].wr,
-			.wr_id = slot_wr_id(ctx, slot),
+			.wr_id = rkp_wr_id(RKP_WR_DATA, io->extent.qp, 0),
 			.opcode = IB_WR_REG_MR },
 		.mr = mr,
 		.key = mr->rkey,
-		.access = rkp_access_flags(rkp_setup_io_access(&ctx->job.setup)),
+		.access = rkp_access_flags(rkp_io_access(io->extent.area)),
 	};
 	*buf = (struct rkp_remote_buf){ mr->iova, mr->rkey };
 	return 1;
 }
 
-int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send)
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send)
 {
+	const struct rkp_verbs_io *io = &ctx->ios[index];
+
 	send->wr = (struct ib_send_wr){
 		.next = &send[1].wr,
-		.wr_id = slot_wr_id(ctx, slot),
+		.wr_id = rkp_wr_id(RKP_WR_DATA, io->extent.qp, 0),
 		.opcode = IB_WR_LOCAL_INV,
-		.ex.invalidate_rkey = ctx->ios[slot].mr->rkey,
+		.ex.invalidate_rkey = io->mr->rkey,
 	};
 	return 1;
 }
 
-int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
+static int set_id(struct rkp_ctx *ctx, u32 qp, struct ib_send_wr *wr, u64 id)
 {
-	struct rkp_verbs_io *io = &ctx->ios[slot];
-	struct ib_qp *qp = ctx->qps[request->qp];
-	u32 port = ctx->job.place.port;
-	struct ib_send_wr *first, *wr;
+	if (!ctx->requests.all) {
+		wr->wr_id = id;
+		return 0;
+	}
+	wr->wr_cqe = rkp_request_track(ctx, qp, id);
+	return wr->wr_cqe ? 0 : -ENOMEM;
+}
+
+/*
+ * Posts a transfer whose WRs need more than rdma_rw gives them. Each gets an id, because that
+ * of an unsignaled WR is what names the QP and the cause of an error.
+ */
+static int post_rw_wrs(struct rkp_ctx *ctx, struct rkp_verbs_io *io, const struct rkp_wr *request,
+		       bool more)
+{
+	struct ib_send_wr *first =
+		rdma_rw_ctx_wrs(&io->rw, io->qp, ctx->job.place.port, NULL, NULL);
+	u64 unsignaled = rkp_wr_id(RKP_WR_DATA, request->qp, 0);
+	struct ib_send_wr *wr;
 	int ret;
 
-	ret = rdma_rw_ctx_init(&io->rw, qp, port, io->sgl, ctx->io_pages, 0, request->remote_addr,
-			       request->rkey, ctx->io_dir);
-	if (ret < 0)
-		return ret;
-	io->rw_qp = qp;
-	first = rdma_rw_ctx_wrs(&io->rw, qp, port, NULL, NULL);
-
-	/* rdma_rw expects a CQ with ib_cqe callbacks. Ours needs a wr_id in each WR. */
 	for (wr = first; wr->next; wr = wr->next) {
-		wr->wr_id = rkp_wr_id(RKP_WR_DATA, request->qp, 0);
+		ret = set_id(ctx, request->qp, wr, unsignaled);
+		if (ret)
+			return ret;
 		/*
 		 * On iWARP, rdma_rw registers a read's sink at its DMA address, which the read
 		 * request would leak to the peer. The read follows its registration directly.
@@ -144,63 +225,44 @@ int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
 			wr->next->sg_list->addr = mr->iova;
 		}
 	}
-	wr->wr_id = request->id ?: rkp_wr_id(RKP_WR_DATA, request->qp, 0);
+	ret = set_id(ctx, request->qp, wr, request->id ?: unsignaled);
+	if (ret)
+		return ret;
 	if (!request->id)
 		wr->send_flags &= ~IB_SEND_SIGNALED;
-	return ib_post_send(qp, first, NULL);
+	if (!more || !ctx->requests.all)
+		return ib_post_send(io->qp, first, NULL);
+
+	/* As in nvmet-rdma, the data and the response share a post. */
+	ctx->requests.held_first = first;
+	ctx->requests.held_last = wr;
+	return 0;
 }
 
-void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 slot)
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *request, bool more)
 {
-	struct rkp_verbs_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[index];
+	struct ib_qp *qp = ctx->qps[request->qp];
+	u32 port = ctx->job.place.port;
+	struct ib_cqe *cqe;
+	int ret;
 
-	rdma_rw_ctx_destroy(&io->rw, io->rw_qp, ctx->job.place.port, io->sgl, ctx->io_pages,
-			    ctx->io_dir);
-	io->rw_qp = NULL;
+	ret = rdma_rw_ctx_init(&io->rw, qp, port, io->sgl, io->nents, 0, request->remote_addr,
+			       request->rkey, io->dir);
+	if (ret < 0)
+		return ret;
+	io->qp = qp;
+	if (!request->id || ctx->job.setup.iwarp || !rkp_poll_uses_core(ctx->cq.mode))
+		return post_rw_wrs(ctx, io, request, more);
+
+	cqe = rkp_request_track(ctx, request->qp, request->id);
+	return cqe ? rdma_rw_ctx_post(&io->rw, qp, port, cqe, NULL) : -ENOMEM;
 }
 
-/* ib_drain_sq() would wait for ever on a bare CQ. Returns false after a time-out. */
-static bool drain_sq(struct rkp_ctx *ctx, struct ib_qp *qp)
+void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 index)
 {
-	struct ib_rdma_wr marker = {
-		.wr.wr_id = DRAIN_WR_ID,
-		.wr.opcode = IB_WR_RDMA_WRITE,
-		.wr.send_flags = IB_SEND_SIGNALED,
-	};
-	u64 deadline = rkp_clock_ns() + DRAIN_NS;
-	struct ib_wc wc;
+	struct rkp_verbs_io *io = &ctx->ios[index];
 
-	if (ib_post_send(qp, &marker.wr, NULL))
-		return true;
-	do {
-		if (ib_poll_cq(ctx->cq, 1, &wc) <= 0)
-			usleep_range(100, 200);
-		else if (wc.wr_id == DRAIN_WR_ID)
-			return true;
-		cond_resched();
-	} while (rkp_clock_ns() < deadline);
-	return false;
-}
-
-/*
- * rdma_rw_ctx_destroy() needs the QP, so transfers in flight are drained before the QPs are
- * destroyed. After one time-out we wait no more: device removal may depend on thousands of QPs.
- */
-void rkp_verbs_ios_drain(struct rkp_ctx *ctx)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	struct ib_qp *drained = NULL;
-	bool timed_out = false;
-
-	for (u32 slot = 0; slot < ctx->nr_ios; slot++) {
-		struct ib_qp *qp = ctx->ios[slot].rw_qp;
-
-		if (!qp)
-			continue;
-		if (qp != drained && !ib_modify_qp(qp, &attr, IB_QP_STATE) && !timed_out)
-			timed_out = !drain_sq(ctx, qp);
-		drained = qp;
-		rkp_io_transfer_done(ctx, slot);
-		cond_resched();
-	}
+	rdma_rw_ctx_destroy(&io->rw, io->qp, ctx->job.place.port, io->sgl, io->nents, io->dir);
+	io->qp = NULL;
 }

@@ -29,11 +29,11 @@ void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ib_qp_init_attr *init)
 	*init = (struct ib_qp_init_attr){
 		.event_handler = qp_event,
 		.qp_context = job,
-		.send_cq = ctx->cq,
-		.recv_cq = ctx->cq,
+		.send_cq = ctx->cq.ib,
+		.recv_cq = ctx->cq.ib,
 		.srq = ctx->srq,
-		.cap.max_send_wr = job->setup.cap.max_send_wr,
-		.cap.max_recv_wr = ctx->srq ? 0 : job->setup.cap.max_recv_wr,
+		.cap.max_send_wr = job->setup.cap.max_send_wr + job->setup.drain_wrs,
+		.cap.max_recv_wr = ctx->srq ? 0 : job->setup.cap.max_recv_wr + job->setup.drain_wrs,
 		.cap.max_send_sge = job->setup.cap.max_send_sge,
 		.cap.max_recv_sge = ctx->srq ? 0 : job->setup.cap.max_recv_sge,
 		.cap.max_inline_data = job->spec.queue.inline_size,
@@ -44,7 +44,7 @@ void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ib_qp_init_attr *init)
 	/* The core then allocates MRs for rdma_rw, on a device that needs them. */
 	if (job->setup.io.rw_wrs)
 		init->cap.max_rdma_ctxs =
-			job->setup.areas[job->setup.io.area].slots *
+			rkp_setup_nr_commands(&job->setup) *
 			rdma_rw_mr_factor(ctx->ibdev, job->place.port, ctx->io_pages);
 }
 
@@ -280,10 +280,7 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 	return 0;
 }
 
-/*
- * The QPs need no drain: a wr_id is a number and not a pointer, and only this thread
- * polls. Once a QP is destroyed, the device no longer accesses its memory.
- */
+/* Once a QP is destroyed, the device no longer accesses its memory. */
 void rkp_verbs_qps_destroy(struct rkp_ctx *ctx)
 {
 	for (u32 i = 0; ctx->qps && i < ctx->job.setup.qps && ctx->qps[i]; i++) {

@@ -10,6 +10,7 @@
 #include "engine/core/conn.h"
 #include "verbs/buffer.h"
 #include "verbs/cq.h"
+#include "verbs/request.h"
 
 /* rdma_cm's event handler shares this with the job's thread, under the job's monitor. */
 struct rkp_cm {
@@ -24,23 +25,28 @@ struct rkp_cm {
 	int status;
 };
 
-/* One slot of the I/O tests. */
+/* The memory of one command of the I/O tests. */
 struct rkp_verbs_io {
+	struct rkp_io_extent extent;
+	enum dma_data_direction dir;
 	struct scatterlist *sgl;
+	u32 nents;
 	int nr_mapped; /* entries of @sgl */
-	struct ib_mr *mr; /* at the initiator */
-	struct ib_qp *rw_qp; /* at the target, while @rw is in use */
-	struct rdma_rw_ctx rw;
+	struct ib_qp *qp; /* while @mr or @rw is in use */
+	struct ib_mr *mr; /* at the initiator, from the QP's pool */
+	struct rdma_rw_ctx rw; /* at the target */
 };
 
 struct rkp_ctx {
 	/* The data path uses these. */
-	struct ib_cq *cq;
 	struct ib_qp **qps;
 	struct ib_srq *srq;
 	struct ib_ah *ah; /* for UD */
 	struct rkp_buffer buffers[RKP_NR_AREAS];
 	struct rkp_lane lane;
+	struct rkp_cq cq;
+	struct rkp_requests requests;
+	struct rkp_datapath_ops ops;
 
 	struct net *net;
 	struct rkp_device *device;
@@ -50,19 +56,27 @@ struct rkp_ctx {
 	const struct ib_gid_attr *sgid;
 	struct ib_qp *reg_qp; /* an RC QP for IB_WR_REG_MR, which UC and UD QPs cannot post */
 	struct rkp_cm cm;
-	struct rkp_poller poller;
+	bool connected; /* WRs may have been posted */
 
 	struct rkp_verbs_io *ios;
 	struct scatterlist *io_sgls;
 	u32 nr_ios;
-	u32 io_pages; /* in each */
-	enum dma_data_direction io_dir;
+	u32 io_pages; /* the most in each */
+	u32 io_page_size; /* of their MRs */
 
 	struct rkp_job job;
 };
 
 /* For the job of a zeroed struct rkp_ctx whose @net is set and outlives it. */
 extern const struct rkp_job_ops rkp_verbs_job_ops;
+
+static __always_inline int rkp_verbs_post_recv(struct rkp_ctx *ctx, u32 qp,
+					       struct ib_recv_wr *first)
+{
+	if (ctx->srq)
+		return ib_post_srq_recv(ctx->srq, first, NULL);
+	return ib_post_recv(ctx->qps[qp], first, NULL);
+}
 
 /* device.c */
 int rkp_devices_init(void);
@@ -79,9 +93,12 @@ void rkp_device_put(struct rkp_ctx *ctx);
  */
 
 /* ctx.c */
-int rkp_verbs_open(struct rkp_ctx *ctx, int (*poll)(struct rkp_lane *lane));
+int rkp_verbs_open(struct rkp_ctx *ctx);
 int rkp_verbs_connect(struct rkp_ctx *ctx);
 void rkp_verbs_release(struct rkp_ctx *ctx);
+
+/* drain.c */
+bool rkp_verbs_drain(struct rkp_ctx *ctx);
 
 /* qp.c */
 void rkp_verbs_qp_init_attr(struct rkp_ctx *ctx, struct ib_qp_init_attr *init);
@@ -104,14 +121,16 @@ void rkp_verbs_cm_destroy(struct rkp_ctx *ctx);
 struct rkp_send_wr;
 
 int rkp_verbs_ios_create(struct rkp_ctx *ctx);
-void rkp_verbs_ios_drain(struct rkp_ctx *ctx);
+int rkp_verbs_ios_alloc_mrs(struct rkp_ctx *ctx);
+bool rkp_verbs_ios_in_flight(const struct rkp_ctx *ctx, u32 qp);
+void rkp_verbs_ios_abort(struct rkp_ctx *ctx);
 void rkp_verbs_ios_destroy(struct rkp_ctx *ctx);
-int rkp_io_map(struct rkp_ctx *ctx, u32 slot);
-void rkp_io_unmap(struct rkp_ctx *ctx, u32 slot);
-int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+int rkp_io_map(struct rkp_ctx *ctx, u32 index);
+void rkp_io_unmap(struct rkp_ctx *ctx, u32 index);
+int rkp_io_register(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send,
 		    struct rkp_remote_buf *buf);
-int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
-int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request);
-void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 slot);
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send);
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *request, bool more);
+void rkp_io_transfer_done(struct rkp_ctx *ctx, u32 index);
 
 #endif /* RKP_VERBS_VERBS_H */

@@ -10,7 +10,7 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 
 	if (mock->script.creating_cq)
 		mock->script.creating_cq(ib->cq_context);
-	if (!attr->cqe || attr->cqe > MOCK_MAX_CQE)
+	if (!attr->cqe || attr->cqe > MOCK_MAX_CQE || attr->comp_vector >= MOCK_NR_VECTORS)
 		return -EINVAL;
 	if (mock_call_fails(mock))
 		return -ENOMEM;
@@ -18,7 +18,9 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 	if (!cq->entries)
 		return -ENOMEM;
 	ib->cqe = attr->cqe;
-	mock_add_object(mock);
+	/* A CQ of the core's pool has no context, and stays until the device goes. */
+	if (ib->cq_context)
+		mock_add_object(mock);
 	return 0;
 }
 
@@ -30,7 +32,8 @@ static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 	kfree(to_mock_cq(cq)->entries);
 	if (to_mock_cq(cq)->armed)
 		mock->armed--;
-	mock->objects--;
+	if (cq->cq_context)
+		mock->objects--;
 	return 0;
 }
 
@@ -107,10 +110,21 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 	return flags & IB_CQ_REPORT_MISSED_EVENTS && cq->head != cq->tail;
 }
 
+static int modify_cq(struct ib_cq *ib, u16 count, u16 period)
+{
+	struct mock *mock = to_mock(ib->device);
+
+	guard(spinlock_bh)(&mock->lock);
+	mock->log.moderation_count = count;
+	mock->log.moderation_us = period;
+	return 0;
+}
+
 const struct ib_device_ops mock_cq_ops = {
 	.create_cq = create_cq,
 	.destroy_cq = destroy_cq,
 	.poll_cq = poll_cq,
+	.modify_cq = modify_cq,
 	.req_notify_cq = req_notify_cq,
 	INIT_RDMA_OBJ_SIZE(ib_cq, mock_cq, ib),
 };

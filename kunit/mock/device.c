@@ -121,7 +121,7 @@ static void init_device(struct mock *mock, enum mock_port last)
 
 	mock->ib.node_type = RDMA_NODE_IB_CA;
 	mock->ib.phys_port_cnt = last;
-	mock->ib.num_comp_vectors = 1;
+	mock->ib.num_comp_vectors = MOCK_NR_VECTORS;
 	mock->ib.local_dma_lkey = MOCK_DMA_LKEY;
 	ib_set_device_ops(&mock->ib, &device_ops);
 	ib_set_device_ops(&mock->ib, &mock_port_ops);

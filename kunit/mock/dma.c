@@ -50,8 +50,8 @@ static bool map_at(struct mock *mock, dma_addr_t dma, u8 *cpu, size_t size,
 
 	if (mock_call_fails(mock))
 		return false;
-	mapping =
-		kmalloc(struct_size(mapping, bounce, copied), in_task() ? GFP_KERNEL : GFP_ATOMIC);
+	mapping = kmalloc(struct_size(mapping, bounce, copied),
+			  in_softirq() ? GFP_ATOMIC : GFP_KERNEL);
 	if (!mapping)
 		return false;
 	mapping->dma = dma;
@@ -73,6 +73,7 @@ dma_addr_t mock_dma_map(struct device *dev, struct page *page, size_t offset, si
 	struct mock *mock = dev_get_drvdata(dev);
 	dma_addr_t dma = reserve(mock, size);
 
+	scoped_guard(spinlock_bh, &mock->lock) mock->log.pages++;
 	return map_at(mock, dma, page_address(page) + offset, size, direction) ? dma :
 										 DMA_MAPPING_ERROR;
 }

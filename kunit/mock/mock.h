@@ -25,6 +25,7 @@
 #define MOCK_MTU 2048
 #define MOCK_VENDOR_ERROR 0x87
 #define MOCK_NR_FAULTS 4
+#define MOCK_NR_VECTORS 4
 
 /* 192.0.2.1, from the range that is reserved for documentation. */
 #define MOCK_IP 0xc0000201
@@ -164,6 +165,9 @@ struct mock_log {
 	u32 syncs;
 	u32 lists; /* scatterlists that were mapped */
 	u32 events; /* completion events */
+	u32 pages; /* single pages or buffers that were mapped */
+	u16 moderation_count; /* of the last CQ that was moderated */
+	u16 moderation_us;
 	struct mock_traffic from[MOCK_ROCE + 1];
 };
 

@@ -90,6 +90,12 @@ static u64 checked_payloads(struct fixture *fx, const struct fixture_end *end)
 
 	if (row(fx)->no_data)
 		return 0;
+	/* Each end of a mix checks one direction, of which a short run may have none. */
+	if (row(fx)->mixes) {
+		arrived = fx->ends[0].status.counters.reads;
+		if (end->place.rank)
+			arrived = incoming(fx, end) - arrived;
+	}
 	/* The target checks its word, and an emulated add fetches nothing. */
 	if (row(fx)->atomic && end->place.rank)
 		return 1;
@@ -128,7 +134,7 @@ static void check_samples(struct fixture *fx, const struct fixture_end *end)
 {
 	const struct rkp_counters *counters = &end->status.counters;
 	const struct rkp_histogram *histogram = end->job->histogram;
-	bool timed = !end->place.rank && rkp_test_is_latency(fx->spec.test);
+	bool timed = !end->place.rank && (rkp_test_is_latency(fx->spec.test) || row(fx)->registers);
 	struct kunit *test = fx->test;
 	u64 recorded = 0;
 
@@ -139,6 +145,9 @@ static void check_samples(struct fixture *fx, const struct fixture_end *end)
 	/* A registration's sample leaves out the invalidation. */
 	if (row(fx)->no_data)
 		KUNIT_EXPECT_LT(test, counters->sum_ns, counters->elapsed_ns);
+	else if (row(fx)->pattern == RKP_PATTERN_BANDWIDTH)
+		KUNIT_EXPECT_LE(test, counters->sum_ns,
+				counters->elapsed_ns * fx->spec.queue.tx_depth * fx->spec.qps);
 	else
 		KUNIT_EXPECT_EQ(test, counters->sum_ns, counters->elapsed_ns);
 	for (u32 i = rkp_bucket_of(counters->min_ns); i <= rkp_bucket_of(counters->max_ns); i++)
@@ -206,21 +215,31 @@ static void check_chunks(struct fixture *fx, const struct wire *wire, u64 sent)
 	KUNIT_EXPECT_EQ(fx->test, (wire->bytes - bytes) % RKP_PDU_HDR_BYTES, 0);
 }
 
-/* The initiator sends only commands. The target moves each payload once, and responds. */
+/* Each payload crosses once: in its command, or else moved by the target, which responds. */
 static void check_ios(struct fixture *fx, u64 sent)
 {
 	const struct mock_traffic *initiator = &fx->mock->log.from[fx->ends[0].place.port];
 	const struct mock_traffic *target = &fx->mock->log.from[fx->ends[1].place.port];
-	u64 commands = row(fx)->no_data ? 0 : sent;
-	u64 keys = fx->spec.io.registration == RDMAKPERF_REGISTRATION_EACH ? sent : 0;
-	bool remote = commands && fx->spec.io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
+	const struct rkp_spec *spec = &fx->spec;
+	u64 parts = spec->io.split ? DIV_ROUND_UP(spec->size, spec->io.split) : 1;
+	u64 commands = row(fx)->no_data ? 0 : sent * parts, capsules = 0, keys = 0;
+	bool remote = commands && spec->io.invalidate == RDMAKPERF_INVALIDATE_REMOTE;
 	struct kunit *test = fx->test;
 
-	KUNIT_EXPECT_EQ(test, initiator->bytes, commands * RKP_PDU_HDR_BYTES);
-	KUNIT_EXPECT_EQ(test, target->bytes, commands * (RKP_PDU_HDR_BYTES + fx->spec.size));
+	/* Only the measured reads are counted, so such a case of a mix must have no warm-up. */
+	if (spec->size <= spec->io.in_capsule && !row(fx)->fetches)
+		capsules = sent - fx->ends[0].status.counters.reads;
+	if (spec->io.registration == RDMAKPERF_REGISTRATION_EACH)
+		keys = sent * parts - capsules;
+
+	KUNIT_EXPECT_EQ(test, initiator->bytes,
+			commands * RKP_PDU_HDR_BYTES + capsules * spec->size);
+	KUNIT_EXPECT_EQ(test, target->bytes,
+			commands * RKP_PDU_HDR_BYTES +
+				(commands ? sent - capsules : 0) * spec->size);
 	KUNIT_EXPECT_EQ(test, initiator->invalidations, remote ? 0 : keys);
 	KUNIT_EXPECT_EQ(test, target->remote_invalidations, remote ? keys : 0);
-	KUNIT_EXPECT_EQ(test, fx->mock->log.lists, keys + commands);
+	KUNIT_EXPECT_EQ(test, fx->mock->log.lists, keys + commands - capsules);
 }
 
 static void check_wire(struct fixture *fx)

@@ -11,6 +11,13 @@
 /* Five pages, the last one short. */
 #define PAGES .size = (4 * PAGE_SIZE + 77), .iterations = 5, .warmup = 1, .queue.tx_depth = 3
 
+/* More than one MR covers, in three parts, the last one short. */
+#define SPLIT                                                                                  \
+	.size = MAX_IO_BYTES + PAGE_SIZE + 77, .io.split = MAX_IO_BYTES / 2, .iterations = 12, \
+	.queue.tx_depth = 3, .sgl.max_sge = MOCK_MAX_READ_SGE
+
+#define INJECTED .verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 5
+
 /* clang-format off */
 static const struct spec_case specs[] = {
 	{ "plain", IOS | ONLY(REG_LAT) },
@@ -25,10 +32,26 @@ static const struct spec_case specs[] = {
 	{ "a WR for each page", IOS & BANDWIDTH, { PAGES, .verify = 1 } },
 	{ "several pages in a WR", IOS & BANDWIDTH, { PAGES, .sgl.max_sge = MOCK_MAX_READ_SGE } },
 	{ "keys that wrap", ONLY(REG_LAT), { .iterations = 300 } },
+	{ "mixed", MIXED_IOS },
+	{ "mixed, verified", MIXED_IOS, { .verify = 1, .qps = 2, LOCALLY } },
+	{ "mixed, once", ONLY(IO_RW_BW), { ONCE, .verify = 1, .io.srq = 1 } },
+	{ "copied", IOS | MIXED_IOS, { COPIED, .verify = 1, .qps = 2 } },
+	{ "copied, unverified", MIXED_IOS, { COPIED } },
+	{ "in the capsule", IOS, { .io.in_capsule = MSG_SIZE } },
+	{ "too large for the capsule", ONLY(IO_WRITE_BW), { .io.in_capsule = MSG_SIZE - 1 } },
+	{ "gathered into the capsule", ONLY(IO_WRITE_BW),
+	  { .size = SZ_4K, .io.in_capsule = SZ_4K, .sgl.max_sge = 2, .verify = 1 } },
+	{ "split", IOS | MIXED_IOS, { SPLIT, .verify = 1 } },
+	{ "split, short of credits", ONLY(IO_RW_BW), { SPLIT, LOCALLY, .queue.rx_depth = 1 } },
+	{ "split and copied", ONLY(IO_RW_BW), { SPLIT, COPIED, .verify = 1 } },
 };
 
 static const struct spec_case injections[] = {
-	{ "plain", IOS, { .verify = 1, .inject = RDMAKPERF_INJECT_PAYLOAD, .inject_at = 5 } },
+	{ "plain", IOS, { INJECTED } },
+	{ "copied", IOS & BANDWIDTH, { INJECTED, COPIED } },
+	{ "split", IOS & BANDWIDTH, { INJECTED, SPLIT } },
+	{ "in the capsule", ONLY(IO_WRITE_BW), { INJECTED, .io.in_capsule = MSG_SIZE } },
+	{ "as a ULP", IOS & BANDWIDTH, { INJECTED, DMA_LKEY, .poll = POLL(SOFTIRQ) } },
 };
 
 static const struct spec_case breakdowns[] = {
@@ -62,7 +85,9 @@ static void random_spec(struct kunit *test)
 	spec->queue.post_list = min(spec->queue.post_list, spec->queue.tx_depth);
 	spec->queue.cq_mod = min(spec->queue.cq_mod, spec->queue.tx_depth);
 	spec->sgl.max_sge = rand_range(&random, 1, MOCK_MAX_READ_SGE);
-	spec->io.registration = !rand_range(&random, 0, 3);
+	spec->io.registration = rand_range(&random, 0, 1) * rand_range(&random, 1, 2);
+	spec->io.split = rand_range(&random, 0, 2) * PAGE_SIZE;
+	spec->lkey = rand_range(&random, 0, 1);
 	spec->io.invalidate = rand_range(&random, 0, 1);
 	spec->io.srq = rand_range(&random, 0, 1);
 	spec->poll = rand_range(&random, POLL(YIELD), POLL(WORKQUEUE));
@@ -116,6 +141,32 @@ static void io_larger_than_one_mr(struct kunit *test)
 	fixture_expect_success(fx);
 }
 
+/* A write in its command is answered before the read ahead of it has been invalidated. */
+static void a_mix_has_its_share_of_reads(struct kunit *test)
+{
+	struct fixture *fx = test->priv;
+
+	fixture_configure(fx, &(struct rkp_spec){ .test = TEST(IO_RW_BW),
+						  .iterations = 400,
+						  .verify = 1,
+						  .io.rwmixread = 70,
+						  .io.in_capsule = MSG_SIZE,
+						  LOCALLY });
+	fx->spec.warmup = 0;
+	fixture_run(fx);
+	fixture_expect_success(fx);
+	/* The standard deviation is 9, and the seed is fixed. */
+	KUNIT_EXPECT_LT(test, abs((int)fx->ends[0].status.counters.reads - 280), 40);
+}
+
+static void mr_pages_are_4k_under_larger_base_pages(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, rkp_choose_io_page(SZ_4K | SZ_2M | SZ_1G, SZ_64K), SZ_4K);
+	KUNIT_EXPECT_EQ(test, rkp_choose_io_page(-512ULL, SZ_64K), SZ_4K);
+	KUNIT_EXPECT_EQ(test, rkp_choose_io_page(SZ_64K, SZ_64K), SZ_64K);
+	KUNIT_EXPECT_EQ(test, rkp_choose_io_page(SZ_64K, SZ_4K), 0);
+}
+
 static void breakdown_sums_to_at_most_elapsed(struct kunit *test)
 {
 	struct fixture *fx = spec_case_run(test, breakdowns);
@@ -141,7 +192,7 @@ static void injected_payload(struct kunit *test)
 		fixture_expect_error(fx, rkp_tests[fx->spec.test].fetches ? 0 : 1, CAUSE(PAYLOAD));
 
 	KUNIT_EXPECT_EQ(test, error->message, NR_WARMUP + 5);
-	KUNIT_EXPECT_EQ(test, error->offset, MSG_SIZE / 2);
+	KUNIT_EXPECT_EQ(test, error->offset, fx->spec.size / 2);
 }
 
 struct fault_case {
@@ -171,6 +222,12 @@ static const struct fault_case fault_cases[] = {
 	  { MOCK_DROP, DATA, BIT(AT) }, 1, CAUSE(PAYLOAD) },
 	{ "measured reads lost", { READS }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
 	{ "measured writes lost", { WRITES }, { MOCK_DROP, DATA, MEASURED }, 1, CAUSE(PAYLOAD) },
+	{ "measured copies lost", { READS, COPIED }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
+	{ "a capsule's data changed", { WRITES, .io.in_capsule = MSG_SIZE },
+	  { MOCK_ADD, MOCK_IB_A, RKP_PDU_HDR_BYTES + MSG_SIZE, MEASURED, RKP_PDU_HDR_BYTES, 1 },
+	  1, CAUSE(PAYLOAD) },
+	{ "a read in a test of writes", { WRITES },
+	  { MOCK_ADD, COMMAND, BIT(AT), FIELD(fields[1]), BIT_ULL(34) }, 1, CAUSE(PROTOCOL) },
 	{ "transfer fails", { .test = TEST(IO_READ_BW), .qps = 2 },
 	  { MOCK_FAIL, DATA, BIT(AT) }, 1, CAUSE(COMPLETION) },
 	{ "address past the pages", { READS },
@@ -286,6 +343,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(iommu_merges_pages_into_one_wr),
 	KUNIT_CASE(a_target_that_registers_its_sink),
 	KUNIT_CASE(io_larger_than_one_mr),
+	KUNIT_CASE(a_mix_has_its_share_of_reads),
+	KUNIT_CASE(mr_pages_are_4k_under_larger_base_pages),
 	KUNIT_CASE_PARAM(breakdown_sums_to_at_most_elapsed, breakdowns_gen_params),
 	KUNIT_CASE_PARAM(injected_payload, injections_gen_params),
 	KUNIT_CASE_PARAM(fault_is_detected, fault_case_gen_params),

@@ -20,9 +20,9 @@ KUNIT_ARRAY_PARAM(state, states, name_state);
 static void block_until_stopped(void *context)
 {
 	unsigned long deadline = jiffies + 2 * FIXTURE_TIMEOUT;
-	struct rkp_ctx *ctx = context;
+	const struct rkp_cq *cq = context;
 
-	while (!READ_ONCE(ctx->job.stop) && time_before(jiffies, deadline))
+	while (!READ_ONCE(cq->lane->job->stop) && time_before(jiffies, deadline))
 		usleep_range(500, 1000);
 }
 

@@ -12,6 +12,8 @@
 #define UD RDMAKPERF_TRANSPORT_UD
 
 #define ONCE .io.registration = RDMAKPERF_REGISTRATION_ONCE
+#define COPIED .io.registration = RDMAKPERF_REGISTRATION_COPY
+#define DMA_LKEY .lkey = RDMAKPERF_LKEY_DMA
 #define LOCALLY .io.invalidate = RDMAKPERF_INVALIDATE_LOCAL
 
 /* The basic tests come first. Their message is one WR to one peer. */

@@ -33,7 +33,7 @@ void spec_fit_to_test(struct rkp_spec *spec)
 	else if (!spec->size && test_is_in(spec, ONLY(WRITE_LAT) | STREAMS))
 		spec->size = 1;
 
-	if (rkp_test_is_latency(spec->test) || test_is_in(spec, ATOMICS | IOS))
+	if (rkp_test_is_latency(spec->test) || test_is_in(spec, ATOMICS | IOS | MIXED_IOS))
 		spec->bidirectional = 0;
 	if (test->pattern != RKP_PATTERN_BANDWIDTH)
 		spec->queue.post_list = 1;

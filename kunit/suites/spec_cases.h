@@ -14,6 +14,7 @@
 #define STREAMS TESTS(STREAM_LAT, STREAM_BW)
 #define FLOODS TESTS(FLOOD_PUT, FLOOD_G)
 #define IOS TESTS(IO_READ_LAT, IO_WRITE_BW)
+#define MIXED_IOS TESTS(IO_RW_LAT, IO_RW_BW)
 
 /* The _bw tests. */
 #define BANDWIDTH                                                                                  \

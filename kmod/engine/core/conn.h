@@ -15,6 +15,16 @@
 /* A listener's backlog is this plus one for each peer, whose QPs connect one at a time. */
 #define RKP_CM_BACKLOG 8
 
+/* Returns which of a device's @count completion vectors a job's CQ takes. */
+static inline u32 rkp_job_comp_vector(const struct rkp_job *job, int count)
+{
+	u32 vector = job->place.comp_vector ? job->place.comp_vector - 1 : job->place.cpu;
+
+	if (job->spec.cq.force_comp_vector)
+		vector = job->spec.cq.comp_vector + job->place.lane;
+	return vector % max(count, 1);
+}
+
 /* The private data of an rdma_cm connection request. Some transports pad it. */
 struct rkp_cm_private_data {
 	__be32 token;

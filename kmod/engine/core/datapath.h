@@ -99,6 +99,7 @@ struct rkp_area_map {
 	void *cpu; /* its address, unless it has rkp_area.no_cpu_map */
 	u64 iova; /* with @lkey, for SGEs */
 	u32 lkey;
+	u32 rkey; /* with @iova, for a peer, if the area allows remote access */
 	bool needs_sync; /* the CPU may touch it only between two calls of rkp_datapath_ops.sync */
 };
 
@@ -109,25 +110,26 @@ struct rkp_remote_buf {
 
 /**
  * struct rkp_io_ops - registration and data transfer for each I/O
- * @map: DMA-map a slot at the initiator; optional
- * @reg: register the slot, and fill in @buf
+ * @map: DMA-map an extent at the initiator; optional
+ * @reg: register the extent, and fill in @buf
  * @invalidate: end that registration
  * @unmap: undo @map; optional
- * @transfer: at the target, post a read or a write of a slot; it is signaled if @wr has an id
+ * @transfer: at the target, post a read or a write of an extent; it is signaled if @wr has an
+ *	id. With @more the next post on that QP follows at once, and may carry it.
  * @transfer_done: release what @transfer took; optional
  *
- * A slot is one of &rkp_io_setup.area, counted over all QPs. The result is 0 or a negative
- * errno. @reg and @invalidate return 1 if they have made @send an unsignaled WR that does the
- * work once it is posted.
+ * rkp_setup_io_extent() gives the memory that an @index stands for. The result is 0 or a
+ * negative errno. @reg and @invalidate return 1 if they have made @send an unsignaled WR that
+ * does the work once it is posted.
  */
 struct rkp_io_ops {
-	int (*map)(struct rkp_ctx *ctx, u32 slot);
-	int (*reg)(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+	int (*map)(struct rkp_ctx *ctx, u32 index);
+	int (*reg)(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send,
 		   struct rkp_remote_buf *buf);
-	int (*invalidate)(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
-	void (*unmap)(struct rkp_ctx *ctx, u32 slot);
-	int (*transfer)(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *wr);
-	void (*transfer_done)(struct rkp_ctx *ctx, u32 slot);
+	int (*invalidate)(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send);
+	void (*unmap)(struct rkp_ctx *ctx, u32 index);
+	int (*transfer)(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *wr, bool more);
+	void (*transfer_done)(struct rkp_ctx *ctx, u32 index);
 };
 
 /**

@@ -156,12 +156,38 @@ void rkp_job_record_event(struct rkp_job *job, u32 event)
 		WRITE_ONCE(job->event, event + 1);
 }
 
+/* Adds the time from now on to @total_ns, or to nothing. Returns what it went to until now. */
+u64 *rkp_job_time(struct rkp_job *job, u64 *total_ns)
+{
+	struct rkp_job_times *times = &job->times;
+	u64 now = rkp_clock_ns(), *before = times->running;
+
+	if (before)
+		*before += now - times->since_ns;
+	times->running = total_ns;
+	times->since_ns = now;
+	return before;
+}
+
+static void publish_times(struct rkp_job *job)
+{
+	struct rkp_counters *counters = &job->status.counters;
+
+	counters->open_ns = job->times.open_ns;
+	counters->connect_ns = job->times.connect_ns;
+	counters->memory_ns = job->times.memory_ns;
+	counters->close_ns = job->times.close_ns;
+}
+
+/* A new state ends whatever part of the set-up was being timed. */
 void rkp_job_set_state(struct rkp_job *job, enum rdmakperf_state state)
 {
+	rkp_job_time(job, NULL);
 	trace_rdmakperf_job_state(job->id, rkp_state_names[state]);
 	rkp_monitor_lock(&job->monitor);
 	job->status.state = state;
 	job->status.error = job->error;
+	publish_times(job);
 	rkp_monitor_unlock(&job->monitor);
 
 	/* Waking the owner just as the clock starts would only disturb the test. */
@@ -173,6 +199,7 @@ void rkp_job_publish_counters(struct rkp_job *job, const struct rkp_counters *co
 {
 	rkp_monitor_lock(&job->monitor);
 	job->status.counters = *counters;
+	publish_times(job);
 	rkp_monitor_unlock(&job->monitor);
 }
 
@@ -307,6 +334,7 @@ int rkp_job_end_step(struct rkp_job *job, enum rdmakperf_step step, int ret)
 /* This is the whole life of a job's thread, and the only way in which any job ends. */
 void rkp_job_main(struct rkp_job *job)
 {
+	rkp_job_time(job, &job->times.open_ns);
 	if (job->ops->open(job))
 		goto release;
 	rkp_job_set_state(job, RDMAKPERF_STATE_OPEN);
@@ -314,6 +342,7 @@ void rkp_job_main(struct rkp_job *job)
 		goto release;
 
 	rkp_job_set_state(job, RDMAKPERF_STATE_CONNECTING);
+	rkp_job_time(job, &job->times.connect_ns);
 	if (job->ops->connect(job))
 		goto release;
 	rkp_job_set_state(job, RDMAKPERF_STATE_READY);
@@ -329,6 +358,7 @@ void rkp_job_main(struct rkp_job *job)
 	sleep_in_state(job, RDMAKPERF_STATE_DONE);
 
 release:
+	rkp_job_time(job, &job->times.close_ns);
 	job->ops->release(job);
 	if (job->error.cause)
 		job->error.event = READ_ONCE(job->event);

@@ -60,6 +60,16 @@ struct rkp_status {
 	struct rkp_error error;
 };
 
+/* Where the time of a job's set-up goes. Only its thread uses this. */
+struct rkp_job_times {
+	u64 open_ns;
+	u64 connect_ns;
+	u64 memory_ns;
+	u64 close_ns;
+	u64 *running; /* one of those, or NULL */
+	u64 since_ns;
+};
+
 struct rkp_job {
 	/* These are constant once the thread runs. */
 	u32 id; /* the module's number for the job, or 0 */
@@ -75,6 +85,7 @@ struct rkp_job {
 	struct rkp_histogram *histogram; /* DONE; NULL if the job times no message */
 	struct rkp_error error;
 	enum rdmakperf_step step;
+	struct rkp_job_times times;
 	void *priv; /* for a back end whose state does not contain the job */
 
 	/* The owner writes these. The thread may read each once it has left the state named. */
@@ -159,6 +170,7 @@ int rkp_job_wait_owner(struct rkp_job *job, enum rdmakperf_state state);
 int rkp_job_pause(struct rkp_job *job);
 void rkp_job_advertise_mr(struct rkp_job *job, enum rkp_area_id area, u64 addr, u32 rkey,
 			  u32 page_size);
+u64 *rkp_job_time(struct rkp_job *job, u64 *total_ns);
 int rkp_job_check_stop(struct rkp_job *job);
 int rkp_job_fail(struct rkp_job *job, enum rdmakperf_cause cause, u32 code);
 int rkp_job_end_step(struct rkp_job *job, enum rdmakperf_step step, int ret);

@@ -458,7 +458,10 @@ static int run_initiator(struct rkp_lane *lane)
 	ret = run_warm_up(lane);
 	if (ret)
 		return ret;
-	rkp_buffers_reset(lane);
+	if (lane->setup.proto.ops->reset)
+		lane->setup.proto.ops->reset(lane);
+	else
+		rkp_buffers_reset(lane);
 	if (lane->setup.flood) {
 		ret = run_barrier(lane);
 		if (ret)
@@ -593,6 +596,7 @@ int rkp_lane_prepare(struct rkp_lane *lane)
 	struct rkp_qp *qp;
 	int ret;
 
+	rkp_job_time(lane->job, NULL);
 	lane->job->step = RDMAKPERF_STEP_POST_RECEIVES;
 	lane->counters.clock_ns = measure_clock_ns();
 	for (int i = 0; i < RKP_NR_AREAS; i++)

@@ -91,7 +91,7 @@ static int build_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr
 	proto->unsignaled++;
 	if (ret == RKP_WR_TRACKED)
 		qp->unsignaled++;
-	if (must_signal(lane, qp, ret == RKP_WR_TRACKED)) {
+	if (ret == RKP_WR_SIGNALED || must_signal(lane, qp, ret == RKP_WR_TRACKED)) {
 		wr->id = rkp_wr_id(RKP_WR_DATA, qp->index,
 				   qp->unsignaled << RKP_TRACKED_SHIFT | proto->unsignaled);
 		wr->signaled = true;

@@ -10,6 +10,8 @@ static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *s
 {
 	if (setup->no_transfer && spec->verify)
 		return RKP_REJECT(err, VERIFY, "this back end moves nothing to verify");
+	if (spec->lkey == RDMAKPERF_LKEY_DMA && !caps->max_dma)
+		return RKP_REJECT(err, LKEY, "only kernel verbs have a local DMA lkey");
 	if (caps->writes_only && !rkp_op_is_write(setup->op))
 		return RKP_REJECT(err, TEST, "the device has only RDMA write");
 	if (caps->rc_only && spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
@@ -59,13 +61,22 @@ static int check_polling(const struct rkp_setup *setup, const struct rkp_spec *s
 {
 	bool softirq = setup->poll == RDMAKPERF_POLL_SOFTIRQ;
 	bool touches_data = spec->verify || setup->proto.segment || setup->bounce_source ||
-			    setup->bounce_sink || setup->areas[setup->io.area].per_io;
+			    setup->bounce_sink || setup->io.nr_areas ||
+			    setup->areas[RKP_IO_BOUNCE].bytes;
 	u64 in_flight = setup->cpu_bytes * spec->queue.tx_depth;
 
 	if (setup->poll == RDMAKPERF_POLL_EVENT && !caps->events)
 		return RKP_REJECT(err, POLL, "this back end has no completion events");
-	if ((softirq || setup->poll == RDMAKPERF_POLL_WORKQUEUE) && !caps->callbacks)
+	if (rkp_poll_calls_back(setup->poll) && !caps->callbacks)
 		return RKP_REJECT(err, POLL, "this back end cannot poll in softirq or a workqueue");
+	if (setup->poll == RDMAKPERF_POLL_DIRECT && !caps->callbacks)
+		return RKP_REJECT(err, POLL, "only kernel verbs have the RDMA core's CQs");
+	if (spec->cq.cq_moderation == RDMAKPERF_MODERATION_FIXED && !caps->max_moderation_count)
+		return RKP_REJECT(err, CQ_MODERATION, "the device cannot moderate a CQ's events");
+	if (spec->cq.cq_moderation == RDMAKPERF_MODERATION_ADAPTIVE && !caps->adaptive_moderation)
+		return RKP_REJECT(
+			err, CQ_MODERATION,
+			"the device has no adaptive moderation, or 'rdma dev set' has turned it off");
 	if (softirq && touches_data && in_flight > SOFTIRQ_BYTES / setup->qps)
 		return RKP_REJECT_LIMIT(err, TX_DEPTH,
 					"too many bytes in flight on a QP to process in softirq",
@@ -81,7 +92,8 @@ static int check_area(const struct rkp_setup *setup, enum rkp_area_id id,
 	const struct rkp_area *area = &setup->areas[id];
 	bool device = area->memory == RDMAKPERF_MEMORY_DEVICE;
 
-	if (!area->staged && area->memory == RDMAKPERF_MEMORY_REG_HOST)
+	/* An I/O test stages its own data when it copies in place of registering. */
+	if (area->memory == RDMAKPERF_MEMORY_REG_HOST && (!area->staged || !rkp_spec_stages(spec)))
 		return 0;
 	if (caps->opaque_device_memory) {
 		if (device && !area->staged)
@@ -144,11 +156,21 @@ static u64 largest_mr(const struct rkp_setup *setup, const struct rkp_caps *caps
 		const struct rkp_area *area = &setup->areas[i];
 
 		/* Fast registration covers one slot at a time, but a window needs an MR of all. */
-		if (area->staged ||
+		if (area->staged || area->dma_lkey ||
 		    (area->per_io && caps->registrar == RDMAKPERF_REGISTRAR_FAST_REG))
 			continue;
 		largest = max(largest, area->bytes);
 	}
+	return largest;
+}
+
+static u64 largest_dma_slot(const struct rkp_setup *setup)
+{
+	u64 largest = 0;
+
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		if (setup->areas[i].dma_lkey)
+			largest = max(largest, rkp_area_dma_bytes(&setup->areas[i]));
 	return largest;
 }
 
@@ -170,9 +192,9 @@ static int check_limits(const struct rkp_setup *setup, const struct rkp_spec *sp
 		{ RDMAKPERF_A_SPEC_QPS, "QP count exceeds the device's limit", setup->qps,
 		  caps->max_qps },
 		{ RDMAKPERF_A_SPEC_TX_DEPTH, "send queue depth exceeds the device's limit",
-		  cap->max_send_wr, caps->max_depth },
+		  cap->max_send_wr + setup->drain_wrs, caps->max_depth },
 		{ RDMAKPERF_A_SPEC_RX_DEPTH, "receive queue depth exceeds the device's limit",
-		  cap->max_recv_wr, caps->max_depth },
+		  cap->max_recv_wr + setup->drain_wrs, caps->max_depth },
 		{ cap->max_send_wr > cap->max_recv_wr ? RDMAKPERF_A_SPEC_TX_DEPTH :
 							RDMAKPERF_A_SPEC_RX_DEPTH,
 		  "CQ size exceeds the device's limit", rkp_setup_cq_entries(setup),
@@ -185,7 +207,16 @@ static int check_limits(const struct rkp_setup *setup, const struct rkp_spec *sp
 		  max(cap->max_send_sge, cap->max_recv_sge),
 		  (setup->rdma_reads ? caps->max_read_sge : caps->max_sge) ?: 1 },
 		{ RDMAKPERF_A_SPEC_SIZE, "I/O size exceeds the MR size limit",
-		  registers ? spec->size : 0, caps->max_io },
+		  registers ? setup->io.split : 0, caps->max_io },
+		{ RDMAKPERF_A_SPEC_SIZE, "buffer size exceeds what one DMA mapping can cover",
+		  largest_dma_slot(setup), caps->max_dma },
+		{ RDMAKPERF_A_SPEC_COMP_VECTOR, "completion vector exceeds the device's last",
+		  spec->cq.force_comp_vector ? spec->cq.comp_vector : 0,
+		  (caps->comp_vectors ?: 1) - 1 },
+		{ RDMAKPERF_A_SPEC_CQ_MODERATION, "moderation count exceeds the device's limit",
+		  spec->cq.cq_moderation_count, caps->max_moderation_count },
+		{ RDMAKPERF_A_SPEC_CQ_MODERATION, "moderation period exceeds the device's limit",
+		  spec->cq.cq_moderation_us, caps->max_moderation_us },
 		{ RDMAKPERF_A_SPEC_RX_DEPTH, "SRQ depth exceeds the device's limit",
 		  setup->srq ? (u64)setup->qps * cap->max_recv_wr : 0, caps->max_srq_depth },
 		{ RDMAKPERF_A_SPEC_SIZE, "UD message size exceeds the MTU",
@@ -228,8 +259,9 @@ int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
 		return -EOPNOTSUPP;
 	if (caps->registrar == RDMAKPERF_REGISTRAR_FAST_REG && !caps->max_region &&
 	    largest_mr(setup, caps)) {
-		RKP_REJECT(err, TEST,
-			   "the device has no fast registration, which an MR in the kernel needs");
+		RKP_REJECT(
+			err, TEST,
+			"the device has no fast registration, so in the kernel only sends with the local DMA lkey run");
 		return -EOPNOTSUPP;
 	}
 	if (rkp_quirks_check(setup, spec, caps, err))

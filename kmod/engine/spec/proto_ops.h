@@ -19,11 +19,13 @@ struct rkp_wr;
  * enum rkp_next_wr - what &rkp_proto_ops.next_wr has done, unless it has failed
  * @RKP_WR_NONE: there is nothing to post now
  * @RKP_WR_BUILT: it has built a WR whose completion means nothing to it
+ * @RKP_WR_SIGNALED: the same, but the WR must be signaled
  * @RKP_WR_TRACKED: it has built a WR, and wants &rkp_proto_ops.send_done called for it
  */
 enum rkp_next_wr {
 	RKP_WR_NONE,
 	RKP_WR_BUILT,
+	RKP_WR_SIGNALED,
 	RKP_WR_TRACKED,
 };
 
@@ -38,6 +40,7 @@ enum rkp_next_wr {
  * @init_qp: allocate what that state points to
  * @destroy_qp: free it, however far @init_qp got
  * @prepare: initialize the buffers; the default is rkp_buffers_prepare()
+ * @reset: ready them for the measurement; the default is rkp_buffers_reset()
  * @next_wr: build the next WR that can be posted on a QP; returns an &enum rkp_next_wr
  * @after_post: a post has just carried the messages from number @first on
  * @send_done: the oldest tracked WR has completed; the default counts a message as finished
@@ -70,6 +73,7 @@ struct rkp_proto_ops {
 	int (*init_qp)(struct rkp_lane *lane, struct rkp_qp *qp);
 	void (*destroy_qp)(struct rkp_qp *qp);
 	int (*prepare)(struct rkp_lane *lane);
+	void (*reset)(struct rkp_lane *lane);
 
 	int (*next_wr)(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr);
 	void (*after_post)(struct rkp_lane *lane, struct rkp_qp *qp, u64 first);

@@ -186,22 +186,22 @@ static u64 max_send_wrs(const struct rkp_setup *setup, const struct rkp_spec *sp
 			 INLINE_HEADER_BYTES + spec->queue.inline_size);
 	u32 wrs = max(SQ_BLOCKS, caps->max_depth) /
 		  DIV_ROUND_UP(RC_WQE_HEADER_BYTES + data, SQ_BLOCK_BYTES);
-	u32 pages = DIV_ROUND_UP(spec->size, RKP_IO_PAGE);
+	u32 pages = DIV_ROUND_UP(setup->io.split, RKP_IO_PAGE);
 	u64 rw_wrs = 0;
 
 	/* Where rdma_rw needs no MRs, it adds one WR for each SGE list instead. */
 	if (setup->io.rw_wrs)
-		rw_wrs = (u64)setup->areas[setup->io.area].slots *
+		rw_wrs = (u64)rkp_setup_nr_commands(setup) *
 			 max_t(u32, 3 * DIV_ROUND_UP(pages, RW_MR_PAGES),
 			       DIV_ROUND_UP(pages, caps->max_read_sge ?: 1));
-	return wrs - min_t(u64, wrs, rw_wrs);
+	return wrs - min_t(u64, wrs, rw_wrs + setup->drain_wrs);
 }
 
 /* Returns 0, or the quirk that keeps a job from running, and then fills in @err. */
 u32 rkp_quirks_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
 		     const struct rkp_caps *caps, struct rkp_spec_error *err)
 {
-	bool registers = setup->role.initiator && setup->areas[setup->io.area].per_io;
+	bool registers = setup->role.initiator && setup->io.nr_areas;
 	bool invalidates = !setup->pdu.enabled || spec->io.invalidate == RDMAKPERF_INVALIDATE_LOCAL;
 	bool rc = rkp_spec_transport(spec)->reliable;
 	u32 max_inline = rkp_quirks_max_inline(spec, caps);

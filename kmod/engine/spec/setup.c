@@ -168,6 +168,25 @@ static void apply_quirks(struct rkp_setup *setup)
 		setup->areas[i].base_pages = setup->quirks & RKP_QUIRK(BASE_MR_PAGES);
 }
 
+/*
+ * Memory that no peer accesses needs no MR. Its blocks are powers of 2, so with such a stride
+ * no slot straddles two of them. All strides are rounded, as the ends must agree on some.
+ */
+static void use_dma_lkey(struct rkp_setup *setup)
+{
+	for (enum rkp_area_id i = 0; i < RKP_NR_AREAS; i++) {
+		struct rkp_area *area = &setup->areas[i];
+
+		if (area->staged || area->per_io)
+			continue;
+		if (area->stride && area->stride <= SZ_1G)
+			area->stride = BIT(fls64(area->stride - 1));
+		area->dma_lkey = area->memory == RDMAKPERF_MEMORY_REG_HOST &&
+				 !(area->access & RKP_REMOTE_ACCESS);
+		area->per_wr = area->dma_lkey && i != setup->recv_area && i != RKP_SCRATCH;
+	}
+}
+
 /**
  * rkp_setup_init() - work out what a spec asks of one job
  * @setup: the result
@@ -208,6 +227,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 		.cap.max_recv_sge = 1,
 		.credit_batch = max_t(u32, spec->queue.rx_depth / CREDIT_BATCHES, 1),
 		.control_wrs = control_wrs,
+		.drain_wrs = rkp_poll_uses_core(spec->poll) ? 1 : 0,
 		.quirks = caps->quirks,
 		.recv_area = RKP_SCRATCH,
 		.recv_length = RKP_BARRIER_LENGTH,
@@ -238,8 +258,6 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 	setup->proof_length = proof_length(setup, spec);
 	if (setup->proof_length)
 		areas[RKP_SCRATCH].bytes += (setup->qps + 1ULL) * rkp_setup_proof_stride(setup);
-	for (int i = 0; i < RKP_NR_AREAS; i++)
-		areas[i].bytes += (u64)areas[i].slots * setup->qps * areas[i].stride;
 	if (setup->bounce_source)
 		setup->copies_source = true;
 	if (setup->bounce_sink)
@@ -259,6 +277,11 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 	if (caps->writes_only)
 		areas[RKP_SCRATCH].access |= RKP_REMOTE_WRITE;
 	apply_quirks(setup);
+
+	if (spec->lkey == RDMAKPERF_LKEY_DMA)
+		use_dma_lkey(setup);
+	for (int i = 0; i < RKP_NR_AREAS; i++)
+		areas[i].bytes += (u64)areas[i].slots * setup->qps * areas[i].stride;
 }
 
 /* Returns an estimate of all the memory that the job and its provider will allocate. */
@@ -281,4 +304,21 @@ u32 rkp_setup_qp_access(const struct rkp_setup *setup)
 		if (setup->areas[i].bytes)
 			access |= setup->areas[i].access;
 	return access & RKP_REMOTE_ACCESS;
+}
+
+/* The inverse of rkp_setup_io_index(). */
+struct rkp_io_extent rkp_setup_io_extent(const struct rkp_setup *setup, u32 index)
+{
+	u32 command = index % rkp_setup_nr_commands(setup);
+	u32 row = index / rkp_setup_nr_commands(setup);
+	const struct rkp_io_setup *io = &setup->io;
+	u32 from = command % io->parts * io->split;
+	struct rkp_io_extent extent = {
+		.area = io->area + row % io->nr_areas,
+		.qp = row / io->nr_areas,
+		.length = min(io->split, io->size - from),
+	};
+
+	extent.offset = rkp_slot_offset(setup, extent.area, extent.qp, command / io->parts) + from;
+	return extent;
 }

@@ -35,6 +35,7 @@ enum rkp_area_id {
 	RKP_SCRATCH, /* for control messages, whose bytes mean nothing */
 	RKP_TX_BOUNCE, /* for PDUs, and for copies of the source */
 	RKP_RX_BOUNCE, /* for PDUs, and for data that is then copied to the sink */
+	RKP_IO_BOUNCE, /* for copies of the data of I/Os, which the target reaches */
 	RKP_NR_AREAS,
 };
 
@@ -58,6 +59,8 @@ struct rkp_area {
 	bool staged; /* it is not registered at all */
 	bool no_cpu_map; /* the CPU reaches it only through rkp_datapath_ops.copy */
 	bool base_pages; /* its MR cannot have larger pages */
+	bool dma_lkey; /* it has no MR, and each of its slots is physically contiguous */
+	bool per_wr; /* it has the local DMA lkey, and is mapped only while a WR uses it */
 };
 
 /* What one end does. */
@@ -113,9 +116,23 @@ struct rkp_pdu_setup {
 
 /* What a back end must provide for struct rkp_io_ops. */
 struct rkp_io_setup {
-	enum rkp_area_id area; /* the area that this end's I/Os use */
+	enum rkp_area_id area; /* the first area that is mapped for each I/O */
+	u32 nr_areas; /* how many are; in mixed I/O the sink follows the source */
+	u32 slots; /* how many I/Os may be in flight on a QP */
+	u32 size; /* the bytes in an I/O */
+	u32 parts; /* how many commands it takes */
+	u32 split; /* the bytes in each but the last */
+	bool in_capsule; /* the data of a write is in its command */
 	u32 rw_wrs; /* send queue entries with which the target moves the data */
 	u32 qp_access; /* the remote access that a QP must allow, for MRs that come and go */
+};
+
+/* The memory of one command. */
+struct rkp_io_extent {
+	enum rkp_area_id area;
+	u32 qp;
+	u64 offset;
+	u32 length;
 };
 
 /* Everything that follows from a spec, a rank and a kind of device. */
@@ -142,6 +159,7 @@ struct rkp_setup {
 	u32 credit_batch; /* how many messages or PDUs one credit update stands for */
 	u32 control_length; /* the length by which a control message is recognized */
 	u32 control_wrs; /* how many control messages may be in a send queue */
+	u32 drain_wrs; /* the extra entries in each queue for the marker of a drain */
 	u32 proof_length; /* the bytes with which the handshake proves inline data, or 0 */
 	u32 quirks; /* those of the device */
 
@@ -175,7 +193,8 @@ static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_i
 /* An error flushes unsignaled WRs too, so the CQ has room for all. */
 static inline u64 rkp_setup_cq_entries(const struct rkp_setup *setup)
 {
-	return (u64)setup->qps * (setup->cap.max_send_wr + setup->cap.max_recv_wr);
+	return (u64)setup->qps *
+	       (setup->cap.max_send_wr + setup->cap.max_recv_wr + 2 * setup->drain_wrs);
 }
 
 /* How many used receives accumulate before they are posted again, unless a credit is due. */
@@ -190,10 +209,35 @@ static inline u32 rkp_setup_proof_stride(const struct rkp_setup *setup)
 	return ALIGN(setup->grh + setup->proof_length + 1, RKP_CACHE_LINE);
 }
 
-/* What the target of an I/O may do with the initiator's pages. */
-static inline u32 rkp_setup_io_access(const struct rkp_setup *setup)
+/* How much of an area must be physically contiguous if it has the local DMA lkey. */
+static inline u64 rkp_area_dma_bytes(const struct rkp_area *area)
 {
-	return setup->io.area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
+	return area->slots ? area->stride : area->bytes;
+}
+
+/* What the target of an I/O may do with the pages of one of the initiator's areas. */
+static inline u32 rkp_io_access(enum rkp_area_id area)
+{
+	return area == RKP_SINK ? RKP_LOCAL_WRITE | RKP_REMOTE_WRITE : RKP_REMOTE_READ;
+}
+
+/* How many commands may be in flight on a QP. */
+static inline u32 rkp_setup_nr_commands(const struct rkp_setup *setup)
+{
+	return setup->io.slots * setup->io.parts;
+}
+
+/* How many extents struct rkp_io_ops works on. They are numbered QP by QP. */
+static inline u32 rkp_setup_nr_ios(const struct rkp_setup *setup)
+{
+	return setup->qps * setup->io.nr_areas * rkp_setup_nr_commands(setup);
+}
+
+static inline u32 rkp_setup_io_index(const struct rkp_setup *setup, enum rkp_area_id area, u32 qp,
+				     u32 command)
+{
+	return (qp * setup->io.nr_areas + area - setup->io.area) * rkp_setup_nr_commands(setup) +
+	       command;
 }
 
 static inline bool rkp_setup_copies(const struct rkp_setup *setup, enum rkp_area_id area)
@@ -230,6 +274,7 @@ int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
 		    const struct rkp_caps *caps, struct rkp_spec_error *err);
 u64 rkp_setup_memory(const struct rkp_setup *setup);
 u32 rkp_setup_qp_access(const struct rkp_setup *setup);
+struct rkp_io_extent rkp_setup_io_extent(const struct rkp_setup *setup, u32 index);
 
 /* These are for &rkp_proto_ops.setup. */
 void rkp_setup_enable_pdus(struct rkp_setup *setup, const struct rkp_spec *spec, u32 segment);

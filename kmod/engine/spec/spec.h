@@ -56,6 +56,7 @@ struct rkp_test {
 	bool one_way; /* it cannot be bidirectional */
 	bool fetches; /* the data moves from the target to the initiator */
 	bool no_data; /* no data moves at all */
+	bool mixes; /* some of its messages fetch data, and the others send it */
 	/* all lanes work on the words of one target job, which may emulate the operation */
 	bool atomic;
 	bool tagged; /* each message has a tag, which is checked as an immediate is */
@@ -117,13 +118,32 @@ static inline bool rkp_test_is_latency(u32 test)
 /* Whether rank 0 times each message. */
 static inline bool rkp_spec_has_samples(const struct rkp_spec *spec)
 {
-	return rkp_test_is_latency(spec->test) || spec->rate;
+	return rkp_test_is_latency(spec->test) || rkp_spec_test(spec)->registers || spec->rate;
 }
 
 /* Whether a job sleeps until a completion event wakes it. */
 static inline bool rkp_spec_sleeps(const struct rkp_spec *spec)
 {
-	return spec->poll != RDMAKPERF_POLL_SPIN && spec->poll != RDMAKPERF_POLL_YIELD;
+	return spec->poll != RDMAKPERF_POLL_SPIN && spec->poll != RDMAKPERF_POLL_YIELD &&
+	       spec->poll != RDMAKPERF_POLL_DIRECT;
+}
+
+/* Whether the RDMA core polls the CQ when it raises an event, and calls back. */
+static inline bool rkp_poll_calls_back(enum rdmakperf_poll poll)
+{
+	return poll == RDMAKPERF_POLL_SOFTIRQ || poll == RDMAKPERF_POLL_WORKQUEUE;
+}
+
+/* Whether the CQ is one of the RDMA core's, and not a bare one. */
+static inline bool rkp_poll_uses_core(enum rdmakperf_poll poll)
+{
+	return rkp_poll_calls_back(poll) || poll == RDMAKPERF_POLL_DIRECT;
+}
+
+/* Whether each WR has state of its own while it is in flight: a callback, or a mapping. */
+static inline bool rkp_spec_has_requests(const struct rkp_spec *spec)
+{
+	return rkp_poll_uses_core(spec->poll) || spec->lkey == RDMAKPERF_LKEY_DMA;
 }
 
 /* If no class is set, rdma_cm takes the one that the administrator has set for the port. */

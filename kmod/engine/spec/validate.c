@@ -56,6 +56,25 @@ static int validate_queues(const struct rkp_spec *spec, struct rkp_spec_error *e
 	return 0;
 }
 
+static int validate_cq(const struct rkp_spec *spec, struct rkp_spec_error *err)
+{
+	const struct rkp_cq_params *cq = &spec->cq;
+	bool fixed = cq->cq_moderation == RDMAKPERF_MODERATION_FIXED;
+
+	if (cq->cq_pool && !rkp_poll_calls_back(spec->poll))
+		return RKP_REJECT(err, CQ_POOL, "a shared CQ is polled in softirq or a workqueue");
+	if (cq->cq_pool && fixed)
+		return RKP_REJECT(err, CQ_MODERATION, "a shared CQ cannot have a fixed moderation");
+	if (cq->cq_moderation == RDMAKPERF_MODERATION_ADAPTIVE && !rkp_poll_calls_back(spec->poll))
+		return RKP_REJECT(err, CQ_MODERATION,
+				  "moderation adapts only in softirq or a workqueue");
+	if (fixed && !rkp_spec_sleeps(spec))
+		return RKP_REJECT(err, CQ_MODERATION, "a CQ that is only polled raises no events");
+	if (cq->force_comp_vector && !rkp_spec_sleeps(spec))
+		return RKP_REJECT(err, COMP_VECTOR, "a CQ that is only polled raises no events");
+	return 0;
+}
+
 /* Some parameters mean nothing to most tests. A test's row says which it accepts. */
 static int validate_for_test(const struct rkp_spec *spec, struct rkp_spec_error *err)
 {
@@ -76,6 +95,14 @@ static int validate_for_test(const struct rkp_spec *spec, struct rkp_spec_error 
 		return RKP_REJECT(err, BREAKDOWN, "only the io tests and reg_lat have a breakdown");
 	if (spec->io.srq && (!test->registers || test->no_data))
 		return RKP_REJECT(err, SRQ, "only the io tests have a shared receive queue");
+	if (spec->io.in_capsule && (!test->registers || test->no_data))
+		return RKP_REJECT(err, IN_CAPSULE, "only the io tests have data in a command");
+	if (spec->io.split && (!test->registers || test->no_data))
+		return RKP_REJECT(err, SPLIT, "only the io tests split their messages");
+	if (!test->mixes &&
+	    !rkp_field_is_default(&rkp_spec_record.fields[RDMAKPERF_A_SPEC_RWMIXREAD], spec))
+		return RKP_REJECT(err, RWMIXREAD,
+				  "only io_rw_lat and io_rw_bw mix reads and writes");
 	if (rkp_spec_has_fields(spec) && !test->random_layouts)
 		return RKP_REJECT(err, FIELDS, "only sendrecv has a datatype");
 	return test->proto->validate ? test->proto->validate(spec, err) : 0;
@@ -189,7 +216,7 @@ static int validate_injection(const struct rkp_spec *spec, struct rkp_spec_error
 int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *err)
 {
 	/* The ranges come first, because the other checks index tables with them. */
-	if (validate_ranges(spec, err) || validate_queues(spec, err) ||
+	if (validate_ranges(spec, err) || validate_queues(spec, err) || validate_cq(spec, err) ||
 	    validate_for_test(spec, err) || validate_staging(spec, err) ||
 	    validate_sge_lists(spec, err) || validate_pacing(spec, err) ||
 	    validate_injection(spec, err))

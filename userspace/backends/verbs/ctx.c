@@ -4,12 +4,23 @@
 
 #include "backends/verbs/verbs.h"
 
+static int moderate_cq(struct rkp_ctx *ctx)
+{
+	const struct rkp_cq_params *params = &ctx->base.job.spec.cq;
+	struct ibv_modify_cq_attr attr = {
+		.attr_mask = IBV_CQ_ATTR_MODERATE,
+		.moderate = { params->cq_moderation_count, params->cq_moderation_us },
+	};
+
+	return -abs(ibv_modify_cq(ctx->cq, &attr));
+}
+
 static int create_cq(struct rkp_ctx *ctx)
 {
 	struct rkp_job *job = &ctx->base.job;
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = rkp_setup_cq_entries(&job->setup),
-		.comp_vector = job->place.cpu % max(ctx->context->num_comp_vectors, 1),
+		.comp_vector = rkp_job_comp_vector(job, ctx->context->num_comp_vectors),
 		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM,
 	};
 
@@ -19,6 +30,7 @@ static int create_cq(struct rkp_ctx *ctx)
 		if (!ctx->comp_channel)
 			return rkp_errno();
 		attr.channel = ctx->comp_channel;
+		ctx->lane.counters.comp_vector = attr.comp_vector + 1;
 	}
 	if (!job->spec.user.use_old_post_send)
 		ctx->extended_cq = ibv_create_cq_ex(ctx->context, &attr);
@@ -27,7 +39,9 @@ static int create_cq(struct rkp_ctx *ctx)
 	else
 		ctx->cq = ibv_create_cq(ctx->context, (int)attr.cqe, NULL, attr.channel,
 					(int)attr.comp_vector);
-	return ctx->cq ? 0 : rkp_errno();
+	if (!ctx->cq)
+		return rkp_errno();
+	return job->spec.cq.cq_moderation == RDMAKPERF_MODERATION_FIXED ? moderate_cq(ctx) : 0;
 }
 
 /* Creates everything that needs no peer. Unlike in the kernel, that includes the MRs. */
@@ -82,6 +96,7 @@ int rkp_verbs_open(struct rkp_ctx *ctx)
 	if (ret)
 		return ret;
 
+	rkp_job_time(job, &job->times.memory_ns);
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
 		if (READ_ONCE(job->stop))
 			return -ECANCELED;

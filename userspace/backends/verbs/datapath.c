@@ -14,7 +14,8 @@ static struct rkp_area_map verbs_get_map(struct rkp_ctx *ctx, enum rkp_area_id a
 
 	return (struct rkp_area_map){ .cpu = buffer->cpu,
 				      .iova = buffer->iova,
-				      .lkey = buffer->lkey };
+				      .lkey = buffer->lkey,
+				      .rkey = buffer->mr ? buffer->mr->rkey : 0 };
 }
 
 static int verbs_copy(struct rkp_ctx *ctx, enum rkp_area_id area, u64 offset, void *host,

@@ -158,9 +158,9 @@ static __always_inline struct rkp_completion rkp_wc_decode(const struct rkp_wc *
 	};
 }
 
-int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+int rkp_io_register(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send,
 		    struct rkp_remote_buf *buf);
-int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send);
-int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *wr);
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send);
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *wr, bool more);
 
 #endif /* RKP_BACKENDS_VERBS_DATAPATH_H */

@@ -70,6 +70,17 @@ static void fill_info(const struct ibv_device *device, const struct ibv_device_a
 	};
 }
 
+static void query_cq_caps(struct ibv_context *context, struct rkp_caps *caps)
+{
+	struct ibv_device_attr_ex attr = {};
+
+	caps->comp_vectors = context->num_comp_vectors;
+	if (ibv_query_device_ex(context, NULL, &attr))
+		return;
+	caps->max_moderation_count = attr.cq_mod_caps.max_cq_count;
+	caps->max_moderation_us = attr.cq_mod_caps.max_cq_period;
+}
+
 /* The job cannot reuse this context, because rdma_cm opens its own. */
 static int query_device(const struct rkp_place *place, bool try_window,
 			struct rkp_device_info *info, struct rkp_err *err)
@@ -100,6 +111,7 @@ static int query_device(const struct rkp_place *place, bool try_window,
 		info->caps.quirks = RKP_QUIRK(NO_WINDOWS);
 	rkp_caps_apply_quirks(&info->caps, rkp_driver_by_vendor(attr.vendor_id), false, place);
 out_close:
+	query_cq_caps(context, &info->caps);
 	ibv_close_device(context);
 	return ret;
 }

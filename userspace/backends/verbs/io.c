@@ -9,58 +9,56 @@
 int rkp_verbs_ios_create(struct rkp_ctx *ctx)
 {
 	const struct rkp_setup *setup = &ctx->base.job.setup;
-	const struct rkp_area *area = &setup->areas[setup->io.area];
-	u32 count = area->slots * setup->qps;
+	u32 count = rkp_setup_nr_ios(setup);
 
-	if (!area->per_io || !setup->role.initiator)
+	if (!count || !setup->role.initiator)
 		return 0;
 	ctx->ios = rkp_calloc(count, sizeof(*ctx->ios));
 	if (!ctx->ios)
 		return -ENOMEM;
 	ctx->nr_ios = count;
-	for (u32 slot = 0; slot < count && rkp_verbs_uses_mws(ctx); slot++) {
-		ctx->ios[slot].mw = ibv_alloc_mw(ctx->pd, IBV_MW_TYPE_2);
-		if (!ctx->ios[slot].mw)
+	for (u32 index = 0; index < count; index++)
+		ctx->ios[index].extent = rkp_setup_io_extent(setup, index);
+	for (u32 index = 0; index < count && rkp_verbs_uses_mws(ctx); index++) {
+		ctx->ios[index].mw = ibv_alloc_mw(ctx->pd, IBV_MW_TYPE_2);
+		if (!ctx->ios[index].mw)
 			return rkp_errno();
-		ctx->ios[slot].rkey = ctx->ios[slot].mw->rkey;
+		ctx->ios[index].rkey = ctx->ios[index].mw->rkey;
 	}
 	return 0;
 }
 
 void rkp_verbs_ios_destroy(struct rkp_ctx *ctx)
 {
-	for (u32 slot = 0; slot < ctx->nr_ios; slot++) {
-		if (ctx->ios[slot].mw)
-			ibv_dealloc_mw(ctx->ios[slot].mw);
-		if (ctx->ios[slot].mr)
-			ibv_dereg_mr(ctx->ios[slot].mr);
+	for (u32 index = 0; index < ctx->nr_ios; index++) {
+		if (ctx->ios[index].mw)
+			ibv_dealloc_mw(ctx->ios[index].mw);
+		if (ctx->ios[index].mr)
+			ibv_dereg_mr(ctx->ios[index].mr);
 	}
 	rkp_free(ctx->ios);
 }
 
-static struct ibv_send_wr local_wr(const struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+static struct ibv_send_wr local_wr(const struct rkp_verbs_io *io, struct rkp_send_wr *send,
 				   enum ibv_wr_opcode opcode)
 {
-	const struct rkp_setup *setup = &ctx->base.job.setup;
-
 	return (struct ibv_send_wr){
 		.next = &send[1].wr,
-		.wr_id = rkp_wr_id(RKP_WR_DATA, slot / setup->areas[setup->io.area].slots, 0),
+		.wr_id = rkp_wr_id(RKP_WR_DATA, io->extent.qp, 0),
 		.opcode = opcode,
 	};
 }
 
-int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
+int rkp_io_register(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send,
 		    struct rkp_remote_buf *buf)
 {
-	const struct rkp_job *job = &ctx->base.job;
-	const struct rkp_buffer *buffer = &ctx->buffers[job->setup.io.area];
-	void *cpu = buffer->cpu + (size_t)slot * job->setup.areas[job->setup.io.area].stride;
-	u32 access = rkp_setup_io_access(&job->setup);
-	struct rkp_verbs_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[index];
+	const struct rkp_buffer *buffer = &ctx->buffers[io->extent.area];
+	void *cpu = buffer->cpu + io->extent.offset;
+	u32 access = rkp_io_access(io->extent.area);
 
 	if (!io->mw) {
-		io->mr = ibv_reg_mr(ctx->pd, cpu, job->spec.size,
+		io->mr = ibv_reg_mr(ctx->pd, cpu, io->extent.length,
 				    IBV_ACCESS_RELAXED_ORDERING | rkp_access_flags(access));
 		if (!io->mr)
 			return rkp_errno();
@@ -71,22 +69,22 @@ int rkp_io_register(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send,
 	io->mw->rkey = io->rkey;
 	io->rkey = ibv_inc_rkey(io->rkey);
 	*buf = (struct rkp_remote_buf){ (uintptr_t)cpu, io->rkey };
-	send->wr = local_wr(ctx, slot, send, IBV_WR_BIND_MW);
+	send->wr = local_wr(io, send, IBV_WR_BIND_MW);
 	send->wr.bind_mw.mw = io->mw;
 	send->wr.bind_mw.rkey = buf->rkey;
 	send->wr.bind_mw.bind_info =
-		(struct ibv_mw_bind_info){ buffer->mr, buf->addr, job->spec.size,
+		(struct ibv_mw_bind_info){ buffer->mr, buf->addr, io->extent.length,
 					   rkp_access_flags(access & RKP_REMOTE_ACCESS) };
 	return 1;
 }
 
-int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send)
+int rkp_io_invalidate(struct rkp_ctx *ctx, u32 index, struct rkp_send_wr *send)
 {
-	struct rkp_verbs_io *io = &ctx->ios[slot];
+	struct rkp_verbs_io *io = &ctx->ios[index];
 	int ret;
 
 	if (io->mw) {
-		send->wr = local_wr(ctx, slot, send, IBV_WR_LOCAL_INV);
+		send->wr = local_wr(io, send, IBV_WR_LOCAL_INV);
 		send->wr.invalidate_rkey = io->rkey;
 		return 1;
 	}
@@ -96,7 +94,7 @@ int rkp_io_invalidate(struct rkp_ctx *ctx, u32 slot, struct rkp_send_wr *send)
 }
 
 /* The target's memory stays registered, as it does in user-space targets. */
-int rkp_io_transfer(struct rkp_ctx *ctx, u32 slot, const struct rkp_wr *request)
+int rkp_io_transfer(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *request, bool more)
 {
 	struct rkp_send_wr send = {};
 

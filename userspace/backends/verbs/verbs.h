@@ -37,11 +37,12 @@ struct rkp_cm {
 	u32 nr_done;
 };
 
-/* One slot of the I/O tests, at the initiator. */
+/* The memory of one command of the I/O tests, at the initiator. */
 struct rkp_verbs_io {
+	struct rkp_io_extent extent;
 	struct ibv_mw *mw;
 	u32 rkey; /* of the latest bind */
-	struct ibv_mr *mr; /* without an MW, while the slot is in use */
+	struct ibv_mr *mr; /* without an MW, while the command is in flight */
 };
 
 struct rkp_device_info {
