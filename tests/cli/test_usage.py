@@ -69,8 +69,14 @@ import pytest
     ("compare --vary rounds=1,2", "not an option of a single run"),
     ("compare --vary verify=1,0", "off, on"),
     ("compare --vary size=2:8,4", "one size"),
-    ("compare --vary qps=1,2 --vary sl=1,2", "one option"),
-    ("compare --vary qps=1,2,3 --backend null,null,null", "limit of 8 values"),
+    ("compare --vary qps=1,2 --vary q=3,4", "varied twice"),
+    ("compare --vary q=1,2 --vary t=1,2 --vary r=1,2 --vary l=1,2 --vary Q=1,2", "limit of 4"),
+    ("compare --vary q=1,2,3,4,5 --vary t=1,2,3,4,5 --backend null,null,null", "limit of 64"),
+    ("run send_lat --cq-moderation 16", "such as 16:8"),
+    ("run send_lat --cq-pool --poll spin", "softirq or a workqueue"),
+    ("run send_lat --comp-vector 1 --poll spin", "raises no events"),
+    ("run io_read_lat --rwmixread 30", "mix reads and writes"),
+    ("run io_read_lat --split 5000", "multiple of 4096"),
 ])
 def test_bad_usage_gets_one_line(cli, line, cause):
     ended = cli(line)

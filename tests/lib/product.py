@@ -39,7 +39,8 @@ def check_measurements(result):
                                      else pytest.approx(rate * result["size"]))
     assert sum(r["messages"] for r in result["rounds"]) == result["messages"]
     spec = result["spec"]
-    assert ("latency_ns" in result) == (result["test"].endswith("_lat") or spec["rate"] > 0)
+    assert ("latency_ns" in result) == (result["test"].endswith("_lat") or spec["rate"] > 0
+                                        or result["test"].startswith("io_"))
     if "latency_ns" in result:
         latency = result["latency_ns"]
         ladder = [latency[key] for key in ("min", "p50", "p90", "p99", "p999", "max")]
@@ -47,7 +48,7 @@ def check_measurements(result):
         assert sum(count for _, count in result["histogram"]) == result["messages"]
         trips = 2 if result["latency_kind"] == "half_round_trip" else 1
         if not result.get("lost") and not spec["rate"] and spec["lanes"] == 1 \
-                and result["test"] != "reg_lat":
+                and result["latency_kind"] not in ("registration", "at_depth"):
             total = latency["mean"] * trips * result["messages"] / 1e9
             assert total == pytest.approx(result["seconds"])
 

@@ -162,6 +162,8 @@ struct rkp_option {
 		     output.histograms), \
 	RKP_OPT_BOOL(0, "explain", "show what a message costs each host, and which costs differ", \
 		     output.explain), \
+	RKP_OPT_BOOL(0, "setup-times", "show the time to open, connect, register and close", \
+		     output.setup_times), \
 	RKP_OPT(0, "require", "EXPR", "fail unless the results meet a bound, such as p99<20us " \
 		"or bw>90Gb/s; repeatable", rkp_opt_require)
 
@@ -221,10 +223,11 @@ struct rkp_run_args {
 	bool write_with_imm;
 	bool in_plan; /* the run passes if some cases are supported, and those pass */
 
-	const char *vary; /* "poll=spin,yield", or NULL */
-	struct rkp_args *copies; /* of all the arguments, one for each value of --vary */
+	const char *vary[RKP_MAX_VARIED]; /* each like "poll=spin,yield" */
+	unsigned int nr_vary;
+	struct rkp_args *copies; /* of all the arguments, one for each combination of values */
 	unsigned int nr_copies;
-	char varied[RKP_NAME_SIZE]; /* in a copy: "poll=spin" */
+	char varied[2 * RKP_NAME_SIZE]; /* in a copy: "poll=spin", or "poll=spin qps=2" */
 };
 
 /* A setting is what an option of "run" or "serve" sets: a spec attribute, or one of these. */

@@ -45,9 +45,9 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 				       "%u files are too many: report compares %u, or draws up to "
 				       "%u with --html or --svg",
 				       args->operands.count, MAX_PRINTED, MAX_DRAWN);
-	if (draws &&
-	    (output->format != &rkp_output_formats[0] || output->nr_files || output->histograms ||
-	     output->explain || output->nr_gates || output->gates_regression || output->label))
+	if (draws && (output->format != &rkp_output_formats[0] || output->nr_files ||
+		      output->histograms || output->explain || output->setup_times ||
+		      output->nr_gates || output->gates_regression || output->label))
 		return rkp_usage_error(err, "--html and --svg only draw; with any other option, "
 					    "write the page with --output FILE.html");
 	if (output->gates_regression && args->operands.count != 2)

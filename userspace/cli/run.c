@@ -23,7 +23,7 @@ static int add_default_variants(struct rkp_args *args, struct rkp_err *err)
 {
 	struct rkp_config *config = &args->config;
 
-	if (!config->compares || args->run.vary)
+	if (!config->compares || args->run.nr_vary)
 		return rkp_parse_variants(config, "kernel", err);
 	if (rkp_parse_variants(config, "verbs,kernel", err))
 		return -EINVAL;
@@ -81,37 +81,93 @@ static int finish_config(struct rkp_args *args, struct rkp_err *err)
 	return 0;
 }
 
-/* Each back end gets a variant for each value of --vary, and the first of those is its baseline. */
-static int vary(struct rkp_args *args, struct rkp_err *err)
+/* One --vary. */
+struct axis {
+	const struct rkp_option *option;
+	struct rkp_strv values;
+};
+
+/* @room is how many values there may be, and is divided by how many there are. */
+static int parse_axis(const char *text, struct axis *axis, unsigned int *room, struct rkp_err *err)
 {
-	struct rkp_config *config = &args->config;
-	struct rkp_run_args *run = &args->run;
-	char *values = strdupa(run->vary), *name = strsep(&values, "=");
-	const struct rkp_option *option = rkp_run_option_find(name);
+	char *values = strdupa(text), *name = strsep(&values, "=");
 	/* Values that are lists themselves need another separator. */
 	char separator = strchr(values, '/') ? '/' : ',';
-	struct rkp_err why;
 
-	if (!option || !(option->flags & RKP_OPT_VARY))
+	axis->option = rkp_run_option_find(name);
+	if (!axis->option || !(axis->option->flags & RKP_OPT_VARY))
 		return rkp_usage_error(err, "'%s' is not an option of a single run", name);
 	if (separator == ',' && rkp_check_commas(values, err))
 		return -EINVAL;
-
-	run->copies = rkp_nofail(calloc(RKP_MAX_VARIANTS, sizeof(*run->copies)));
-	for (char *value; (value = rkp_next_item(&values, separator)); run->nr_copies++) {
-		struct rkp_args *copy = &run->copies[run->nr_copies];
-
-		if ((run->nr_copies + 1) * config->nr_variants > RKP_MAX_VARIANTS)
+	for (char *value; (value = rkp_next_item(&values, separator));) {
+		if (axis->values.count == *room)
 			return rkp_usage_error(
-				err, "'%s' exceeds the limit of %u values over all back ends",
+				err, "'%s' exceeds the limit of %u combinations over all back ends",
 				value, RKP_MAX_VARIANTS);
-		*copy = *args;
-		snprintf(copy->run.varied, sizeof(copy->run.varied), "%s=%s", option->name, value);
-		if (rkp_run_option_replace(copy, option, value, &why) || finish_config(copy, &why))
-			return rkp_usage_error(err, "%s: %s", copy->run.varied, why.text);
+		rkp_strv_add(&axis->values, "%s", value);
 	}
-	if (run->nr_copies < 2)
+	if (axis->values.count < 2)
 		return rkp_usage_error(err, "give two values or more");
+	*room /= axis->values.count;
+	return 0;
+}
+
+/* Makes combination number @index of @count, in which the last option changes fastest. */
+static int combine(const struct rkp_args *args, const struct axis *axes, unsigned int index,
+		   unsigned int count, struct rkp_args *copy, struct rkp_err *err)
+{
+	char *varied = copy->run.varied;
+	struct rkp_err why;
+
+	*copy = *args;
+	for (const struct axis *axis = axes; axis < axes + args->run.nr_vary; axis++) {
+		const char *value;
+
+		count /= axis->values.count;
+		value = axis->values.items[index / count % axis->values.count];
+		rkp_strcatf(varied, sizeof(copy->run.varied), "%s%s=%s", *varied ? " " : "",
+			    axis->option->name, value);
+		if (rkp_run_option_replace(copy, axis->option, value, &why))
+			return rkp_usage_error(err, "%s: %s", varied, why.text);
+	}
+	if (finish_config(copy, &why))
+		return rkp_usage_error(err, "%s: %s", varied, why.text);
+	return 0;
+}
+
+static int make_copies(struct rkp_args *args, struct axis *axes, struct rkp_err *err)
+{
+	unsigned int room = RKP_MAX_VARIANTS / args->config.nr_variants, count = 1;
+	struct rkp_run_args *run = &args->run;
+
+	for (unsigned int i = 0; i < run->nr_vary; i++) {
+		if (parse_axis(run->vary[i], &axes[i], &room, err))
+			return -EINVAL;
+		for (unsigned int earlier = 0; earlier < i; earlier++)
+			if (axes[earlier].option == axes[i].option)
+				return rkp_usage_error(err, "'%s' is varied twice",
+						       axes[i].option->name);
+		count *= axes[i].values.count;
+	}
+	run->copies = rkp_nofail(calloc(count, sizeof(*run->copies)));
+	for (; run->nr_copies < count; run->nr_copies++)
+		if (combine(args, axes, run->nr_copies, count, &run->copies[run->nr_copies], err))
+			return -EINVAL;
+	return 0;
+}
+
+/* Each back end gets a variant for each combination, and the first of those is its baseline. */
+static int vary(struct rkp_args *args, struct rkp_err *err)
+{
+	struct axis axes[RKP_MAX_VARIED] = {};
+	struct rkp_config *config = &args->config;
+	struct rkp_run_args *run = &args->run;
+	int ret = make_copies(args, axes, err);
+
+	for (unsigned int i = 0; i < run->nr_vary; i++)
+		rkp_strv_clear(&axes[i].values);
+	if (ret)
+		return ret;
 
 	config->nr_compared = run->nr_copies;
 	config->nr_variants *= run->nr_copies;
@@ -153,9 +209,9 @@ static int parse(struct rkp_args *args, char *const *argv, struct rkp_err *err)
 		return -EINVAL;
 	if (!config->nr_variants && add_default_variants(args, err))
 		return -EINVAL;
-	if (!args->run.vary && finish_config(args, err))
+	if (!args->run.nr_vary && finish_config(args, err))
 		return -EINVAL;
-	if (args->run.vary && vary(args, &why))
+	if (args->run.nr_vary && vary(args, &why))
 		return rkp_usage_error(err, "--vary: %s", why.text);
 
 	if (config->precision && (args->run.rounds_given || config->nr_compared < 2))

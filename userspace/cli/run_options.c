@@ -74,6 +74,30 @@ static int opt_quirks(struct rkp_args *args, const struct rkp_option *option, co
 	return 0;
 }
 
+static int opt_moderation(struct rkp_args *args, const struct rkp_option *option, const char *text,
+			  struct rkp_err *err)
+{
+	struct rkp_cq_params *cq = &args->config.spec.cq;
+	char *count, *us;
+
+	cq->cq_moderation_count = 0;
+	cq->cq_moderation_us = 0;
+	cq->cq_moderation = RDMAKPERF_MODERATION_FIXED;
+	if (rkp_same_name(text, "auto"))
+		cq->cq_moderation = RDMAKPERF_MODERATION_AUTO;
+	else if (rkp_same_name(text, "adaptive"))
+		cq->cq_moderation = RDMAKPERF_MODERATION_ADAPTIVE;
+	else if (!rkp_same_name(text, "off") &&
+		 (rkp_split_pair(strdupa(text), ':', &count, &us) != 2 ||
+		  rkp_parse_u32(count, 0, UINT16_MAX, &cq->cq_moderation_count, err) ||
+		  rkp_parse_u32(us, 0, UINT16_MAX, &cq->cq_moderation_us, err)))
+		return rkp_usage_error(
+			err,
+			"'%s' is not auto, adaptive, off, or a count and microseconds up to 65535, such as 16:8",
+			text);
+	return 0;
+}
+
 /* This is for the options that need more than opt_spec(). */
 static int opt_config(struct rkp_args *args, const struct rkp_option *option, const char *text,
 		      struct rkp_err *err)
@@ -109,8 +133,6 @@ static int opt_config(struct rkp_args *args, const struct rkp_option *option, co
 	case RKP_SETTING_CPU:
 		return rkp_parse_cpus(config, text, err);
 	case OPT_VARY:
-		if (args->run.vary)
-			return rkp_usage_error(err, "a comparison can vary only one option");
 		if (!strchr(text, '='))
 			return rkp_usage_error(err, "'%s' is not like poll=spin,yield", text);
 		if (!strncmp(text, "backend=", strlen("backend="))) {
@@ -118,7 +140,10 @@ static int opt_config(struct rkp_args *args, const struct rkp_option *option, co
 			return rkp_parse_variants(config, strchr(text, '=') + 1, err);
 		}
 		/* The values are applied later, to copies of the finished arguments. */
-		args->run.vary = text;
+		if (args->run.nr_vary == RKP_MAX_VARIED)
+			return rkp_usage_error(err, "'%s' exceeds the limit of %u varied options",
+					       text, RKP_MAX_VARIED);
+		args->run.vary[args->run.nr_vary++] = text;
 		return 0;
 	case OPT_ROUNDS:
 		args->run.rounds_given = true;
@@ -163,7 +188,8 @@ const struct rkp_option rkp_run_options[] = {
 	RKP_OPT(0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
 		"kernel:verbs, client first (run: kernel; compare: verbs,kernel)", opt_config,
 		RKP_SETTING_BACKEND),
-	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096",
+	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096; "
+		"repeat it for every combination, up to 64",
 		opt_config, OPT_VARY, .flags = RKP_OPT_NUMBERS, .only = RKP_COMPARE_BIT),
 	RKP_OPT('s', "size", "SIZE", "bytes in a message: 4k, 8,64,1M, or 2:8M by doubling "
 		"(latency: 8, bandwidth: 64k)", opt_config, SPEC(SIZE),
@@ -242,6 +268,12 @@ const struct rkp_option rkp_run_options[] = {
 	       "how to wait for a completion (spin; yield on a software provider)"),
 	RKP_OPT('e', "events", NULL, "sleep until a completion arrives, as --poll event does",
 		opt_config, SPEC(POLL)),
+	FLAG(0, "cq-pool", CQ_POOL, "share a CQ from the RDMA core's pool, as NVMe-oF does"),
+	PARAM(0, "comp-vector", "N", COMP_VECTOR,
+	      "completion vector of the first lane (one on each lane's CPU)"),
+	RKP_OPT(0, "cq-moderation", "N:US|adaptive|off", "raise an event only after N completions "
+		"or US microseconds (auto: as the device is set up)", opt_moderation,
+		SPEC(CQ_MODERATION), .flags = RKP_OPT_VARY),
 	RKP_OPT(0, "cpu", "LIST", "CPUs to poll on, such as 2,3 or 4-11, starting with the "
 		"client's lanes (separate cores near the device)", opt_config, RKP_SETTING_CPU,
 		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
@@ -251,6 +283,7 @@ const struct rkp_option rkp_run_options[] = {
 		"leaves out (auto)", opt_quirks, OPT_QUIRKS, .flags = RKP_OPT_VARY),
 
 	RKP_OPT_HEADING("Memory"),
+	CHOICE(0, "lkey", LKEY, "send from an MR, or map each message for the local DMA lkey (mr)"),
 	CHOICE(0, "sendmem", SENDMEM, "memory that messages are sent from (reg_host)"),
 	CHOICE(0, "recvmem", RECVMEM, "memory that messages are received into (reg_host)"),
 	RKP_OPT(0, "memtype", "KIND|random|all", "set both --sendmem and --recvmem, or use a "
@@ -312,7 +345,12 @@ const struct rkp_option rkp_run_options[] = {
 	FLAG(0, "no-self", NO_SELF, "no rank of a flood sends to itself"),
 
 	RKP_OPT_HEADING("Storage"),
-	CHOICE(0, "registration", REGISTRATION, "register memory for each I/O, or once (each)"),
+	CHOICE(0, "registration", REGISTRATION,
+	       "register memory for each I/O, or once, or copy through registered memory (each)"),
+	PARAM(0, "in-capsule", "SIZE", IN_CAPSULE, "largest write that is sent in its command (0)"),
+	PARAM(0, "split", "SIZE", SPLIT,
+	      "split an I/O into commands of this size (what one registration covers)"),
+	PARAM(0, "rwmixread", "PERCENT", RWMIXREAD, "reads in io_rw_lat and io_rw_bw (50)"),
 	CHOICE(0, "invalidate", INVALIDATE, "which end invalidates the MR of an I/O (remote)"),
 	CHOICE(0, "registrar", REGISTRAR, "how the memory of an I/O is registered (auto)"),
 	FLAG(0, "srq", SRQ, "the QPs of an I/O target share a receive queue"),

@@ -104,6 +104,8 @@ static const struct format {
 		RECORD_KEY("counters", rkp_counters_record, result.counters),
 		RECORD_KEY("costs", rkp_costs_record, result.costs),
 		KEY("machine_cpu_ns", NUMBER, result.machine_cpu_ns),
+		KEY("vectors", CPUS, result.vectors),
+		KEY("handler_cpus", CPUS, result.handler_cpus),
 		KEY("page_size", NUMBER, result.page_size),
 		KEY("extended_verbs", FLAG, result.extended_verbs),
 		KEY("port_counters", PORT_COUNTERS, result.port_counters),

@@ -50,11 +50,6 @@ struct rkp_wire_buf {
 	size_t capacity;
 };
 
-struct rkp_cpu_list {
-	u32 cpus[RDMAKPERF_MAX_LANES];
-	u32 count;
-};
-
 /* The memory and the scheduling of a rank's process. */
 struct rkp_resources {
 	struct rkp_ram ram;

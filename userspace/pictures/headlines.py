@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Plots each result's value and each comparison's ratio: against size, or in rows for one size."""
+"""Plots each result's value and each comparison's ratio: against size, or in rows for one size.
+
+A grid of several varied options is plotted against one of them, with a line for the others.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +18,11 @@ from matplotlib.figure import Figure
 import captions
 import units
 from canvas import MUTED, SMALL, Palette, Plot, add_legend, escape, scale, series_names
-from saved import Node, Result, Source, grouped, results_of
+from saved import Node, Result, Source, distinct, grouped, results_of
 
 MAX_MARKS_IN_ROWS = 24
 MAX_SIZE_TICKS = 8
+MAX_LEVEL_LABELS = 8
 MARK_HEIGHT = 0.19
 ROW_GAP = 0.6
 WHISKER = {"linewidth": 0.9, "markersize": 5}
@@ -141,6 +145,32 @@ def draw_curves(chart: Chart, figure: Figure) -> None:
     chart.set_up(axes, "y")
 
 
+def draw_grid(chart: Chart, figure: Figure) -> None:
+    """The option that has the most values is on the axis, which leaves the fewest lines."""
+    axes = figure.subplots()
+    results = [each for mark in chart.marks for each in (mark.baseline, mark.result) if each]
+    levels = {name: distinct(result.options.get(name, "") for result in results)
+              for name in results[0].options}
+    across = max(levels, key=lambda name: len(levels[name]))
+    several = len({str(result.node["backend"]) for result in results}) > 1
+    names = {result: " ".join([str(result.node["backend"])] * several
+                              + [f"{name}={value}" for name, value in result.options.items()
+                                 if name != across])
+             for result in results}
+    styles = Palette([]).styles(names)
+    for marks in grouped(chart.marks, lambda mark: names[mark.result]).values():
+        style = styles[marks[0].result]
+        places = [levels[across].index(mark.result.options.get(across, "")) for mark in marks]
+        axes.plot(places, [mark.value for mark in marks], **style)
+        axes.plot([place for place in places for _ in range(3)],
+                  [end for mark in marks for end in (mark.low, mark.high, math.nan)],
+                  marker="_", color=style["color"], **WHISKER)
+    axes.set_xticks(range(len(levels[across])), [escape(level) for level in levels[across]],
+                    rotation=0 if len(levels[across]) <= MAX_LEVEL_LABELS else 90)
+    axes.set_xlabel(escape(across))
+    chart.set_up(axes, "y")
+
+
 def draw_mark(chart: Chart, axes: Axes, mark: Mark, place: float, style: dict[str, Any]) -> None:
     axes.plot([mark.value], [place], linestyle="none", **style)
     axes.plot([mark.low, mark.high], [place] * 2, marker="|", color=style["color"], **WHISKER)
@@ -204,7 +234,17 @@ def pages_of(marks: list[Mark]) -> Iterator[list[Mark]]:
 
 
 def arrange(marks: list[Mark], palette: Palette) -> Iterator[Plot]:
-    cases = grouped(marks, lambda mark: (mark.result.quantity, mark.result.case))
+    grids = grouped((mark for mark in marks if len(mark.result.options) > 1),
+                    lambda mark: (mark.result.source, mark.result.quantity, mark.row))
+    for (_, _, row), members in grids.items():
+        chart = Chart(members, palette)
+        baseline = members[0].baseline
+        against = f" to {baseline.node['varied']}" if baseline else ""
+        yield to_plot(chart, f"{row} {chart.subject} grid", f"{row}: {chart.subject}{against}",
+                      draw_grid)
+
+    cases = grouped((mark for mark in marks if len(mark.result.options) <= 1),
+                    lambda mark: (mark.result.quantity, mark.result.case))
     single = []
     for (_, case), members in cases.items():
         if len({mark.result.size for mark in members}) == 1:

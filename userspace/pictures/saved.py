@@ -91,6 +91,11 @@ class Result:
         return units.EXACT[quantity] if self.exact else quantity
 
     @property
+    def options(self) -> dict[str, str]:
+        """The value of each varied option."""
+        return {name: str(self.summary["options"][name]) for name in self.summary["options"].keys()}
+
+    @property
     def quantity(self) -> units.Quantity:
         return self.by_its_clock(units.BY_METRIC[str(self.summary["metric"])])
 

@@ -2,6 +2,7 @@
 /* Compares two results of a document: their ratio, its verdict, and what else differs. */
 #include <math.h>
 
+#include "backends/backend.h"
 #include "engine/verify/payload.h"
 #include "report/document.h"
 
@@ -9,14 +10,14 @@
 
 static const char *headline_key(struct json_object *result)
 {
-	if (rkp_json_get(result, "latency_ns"))
+	if (rkp_headline_latency(result))
 		return "p50";
 	return rkp_json_get_u64(result, "size") ? "bytes_per_s" : "messages_per_s";
 }
 
 static double headline_value(struct json_object *result)
 {
-	struct json_object *latency = rkp_json_get(result, "latency_ns");
+	struct json_object *latency = rkp_headline_latency(result);
 	double value = rkp_json_get_double(latency ?: result, headline_key(result));
 
 	/* Version 0.1.0 saved 0 for a time that its clock could not measure. */
@@ -36,7 +37,7 @@ static struct rkp_series round_values(struct json_object *result)
 	rkp_json_for_each(round, i, rounds) {
 		if (!usable || rkp_json_get(round, "partial"))
 			continue;
-		if (rkp_json_get(result, "latency_ns"))
+		if (rkp_headline_latency(result))
 			values[count++] = rkp_json_get_double(round, "p50_ns");
 		else
 			values[count++] = size * rkp_json_get_double(round, "messages_per_s");
@@ -163,18 +164,22 @@ static void add_allocator_difference(struct json_object *list, struct json_objec
 
 static bool is_varied(struct json_object *result, const struct rkp_field *field)
 {
-	const char *option = rkp_varied_setting(result), *name = field->name;
+	const char *varied = rkp_varied_setting(result);
+	char name[RKP_NAME_SIZE];
 
-	if (!option)
+	if (!varied)
 		return false;
-	if (!strncmp(option, "memtype=", strlen("memtype=")))
-		return field == FIELD(SENDMEM) || field == FIELD(RECVMEM);
-	/* An option's name is the field's, with dashes for underscores and without the unit. */
-	while (*name && *name == (*option == '-' ? '_' : *option)) {
-		name++;
-		option++;
-	}
-	return *option == '=' && !strcmp(name, field->kind == RKP_NANOSECONDS ? "_ns" : "");
+	if (rkp_varies(varied, "memtype") && (field == FIELD(SENDMEM) || field == FIELD(RECVMEM)))
+		return true;
+	if (field == FIELD(CQ_MODERATION_COUNT) || field == FIELD(CQ_MODERATION_US))
+		field = FIELD(CQ_MODERATION);
+	return rkp_varies(varied, rkp_option_name(field, name, sizeof(name)));
+}
+
+static bool registers_each(struct json_object *result)
+{
+	return !rkp_text_is(rkp_get_spec(result), "registration", "once") &&
+	       !rkp_text_is(rkp_get_spec(result), "registration", "copy");
 }
 
 /* Returns whether the two results are expected to agree in @field. */
@@ -183,8 +188,7 @@ static bool should_match(const struct rkp_field *field, struct json_object *base
 {
 	/* These two say how each I/O is registered, and mean nothing if none is. */
 	if ((field == FIELD(REGISTRAR) || field == FIELD(INVALIDATE)) &&
-	    (rkp_text_is(rkp_get_spec(baseline), "registration", "once") ||
-	     rkp_text_is(rkp_get_spec(result), "registration", "once")))
+	    !(registers_each(baseline) && registers_each(result)))
 		return false;
 	return field != FIELD(SEED) && !is_varied(result, field);
 }
@@ -224,15 +228,21 @@ static bool affects_measurements(const struct rkp_field *field)
 
 u64 rkp_hash_settings(struct json_object *result)
 {
+	static struct json_object *defaults;
 	const struct rkp_field *field;
+	struct rkp_spec spec;
 	u64 hash = 0;
 
+	if (!defaults) {
+		rkp_record_init(&rkp_spec_record, &spec);
+		defaults = rkp_json_from_record(&rkp_spec_record, &spec);
+	}
 	rkp_for_each_field(field, &rkp_spec_record) {
 		struct json_object *value = rkp_json_get(rkp_get_spec(result), field->name);
 
-		/* An older file lacks the newer flags, so one that is off must hash as absent. */
+		/* An older file lacks the newer settings, so a default must hash as absent. */
 		if (!value || !affects_measurements(field) ||
-		    (field->kind == RKP_FLAG && !json_object_get_boolean(value)))
+		    rkp_same_value(rkp_get_spec(result), defaults, field->name))
 			continue;
 		for (const char *c = json_object_get_string(value); *c; c++)
 			hash = rkp_mix(hash + (u8)*c + ((field - rkp_spec_record.fields) << 8));
@@ -376,7 +386,7 @@ void rkp_compare(struct json_object *doc, u64 baseline_id, u64 result_id, bool p
 		rkp_json_put_text(json, "no_verdict", why);
 	} else {
 		rkp_json_put_text(json, "verdict",
-				  rkp_ci_verdict(ci, rkp_json_get(result, "latency_ns")));
+				  rkp_ci_verdict(ci, rkp_headline_latency(result)));
 	}
 	rkp_json_put(json, "differences", list_differences(baseline, result));
 	rkp_json_append(rkp_json_get(doc, "comparisons"), json);

@@ -117,6 +117,13 @@ bool rkp_is_latency_test(struct json_object *result)
 	return rkp_test_is_latency(test - rkp_tests);
 }
 
+struct json_object *rkp_headline_latency(struct json_object *result)
+{
+	if (rkp_text_is(result, "latency_kind", "at_depth"))
+		return NULL;
+	return rkp_json_get(result, "latency_ns");
+}
+
 bool rkp_is_flood(struct json_object *result)
 {
 	const struct rkp_test *test = rkp_get_test(result);
@@ -162,7 +169,41 @@ const char *rkp_varied_setting(struct json_object *result)
 	const char *varied = rkp_json_get_text(result, "varied");
 	const char *value = strchr(varied, '=');
 
-	return value && rkp_text_is(result, "variant", value + 1) ? varied : NULL;
+	if (value &&
+	    (rkp_text_is(result, "variant", value + 1) || rkp_text_is(result, "variant", varied)))
+		return varied;
+	return NULL;
+}
+
+/* A value may have spaces, but an option starts only at a word that has a '='. */
+struct rkp_varied rkp_split_varied(const char *varied)
+{
+	struct rkp_varied parts = {};
+
+	while (*varied) {
+		int word = (int)strcspn(varied, " "), name = (int)strcspn(varied, "=");
+
+		if (name < word && parts.count < RKP_MAX_VARIED) {
+			snprintf(parts.names[parts.count], RKP_NAME_SIZE, "%.*s", name, varied);
+			snprintf(parts.values[parts.count++], RKP_NAME_SIZE, "%.*s",
+				 word - name - 1, varied + name + 1);
+		} else if (parts.count) {
+			rkp_strcatf(parts.values[parts.count - 1], RKP_NAME_SIZE, " %.*s", word,
+				    varied);
+		}
+		varied += word + strspn(varied + word, " ");
+	}
+	return parts;
+}
+
+bool rkp_varies(const char *varied, const char *option)
+{
+	const struct rkp_varied parts = rkp_split_varied(varied);
+
+	for (unsigned int i = 0; i < parts.count; i++)
+		if (!strcmp(parts.names[i], option))
+			return true;
+	return false;
 }
 
 struct rkp_label rkp_backend_label(const char *name)
@@ -215,10 +256,10 @@ static void add_memory_kinds(struct rkp_label *label, struct json_object *result
 	const char *kinds[ARRAY_SIZE(keys)] = { "*", "*" };
 	bool is_default = true;
 
-	if (!strncmp(varied, "memtype", strlen("memtype")))
+	if (rkp_varies(varied, "memtype"))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (!strncmp(varied, keys[i], strlen(keys[i])))
+		if (rkp_varies(varied, keys[i]))
 			continue;
 		kinds[i] = rkp_json_get_text(rkp_get_spec(result), keys[i]);
 		if (*kinds[i] && strcmp(kinds[i], rkp_memory_names[RDMAKPERF_MEMORY_REG_HOST]) != 0)

@@ -116,6 +116,8 @@ const struct rkp_test *rkp_get_test(struct json_object *result);
 const struct rkp_backend *rkp_get_backend(struct json_object *ep);
 
 bool rkp_is_latency_test(struct json_object *result);
+/* Returns the "latency_ns" by which a result is judged, or NULL if that is its rate. */
+struct json_object *rkp_headline_latency(struct json_object *result);
 bool rkp_is_flood(struct json_object *result);
 /* These say whether a flood's ranks send to themselves, and whether its totals include that. */
 bool rkp_has_loopback(struct json_object *result);
@@ -141,6 +143,16 @@ struct rkp_label rkp_full_label(struct json_object *result);
 struct rkp_label rkp_plot_label(struct json_object *result);
 /* Returns "poll=spin" if that is the variant, and NULL if a back end or a file is. */
 const char *rkp_varied_setting(struct json_object *result);
+
+/* The parts of a text such as "poll=spin qps=2". */
+struct rkp_varied {
+	char names[RKP_MAX_VARIED][RKP_NAME_SIZE];
+	char values[RKP_MAX_VARIED][RKP_NAME_SIZE];
+	unsigned int count;
+};
+
+struct rkp_varied rkp_split_varied(const char *varied);
+bool rkp_varies(const char *varied, const char *option);
 
 /* A fallback is a way in which a result did other work than its test's name says. */
 struct rkp_fallback {
@@ -193,8 +205,10 @@ unsigned int rkp_rounds_for(struct rkp_series base, struct rkp_series other, dou
 /* result.c and json.c */
 
 #define RKP_NR_PHASES 5
+#define RKP_NR_SETUP_STEPS 4
 
 extern const char *const rkp_phase_names[RKP_NR_PHASES];
+extern const char *const rkp_setup_keys[RKP_NR_SETUP_STEPS];
 
 double rkp_latency_scale(const struct rkp_spec *spec);
 double rkp_shortest_time(const struct rkp_result *result, const struct rkp_counters *counters);
@@ -321,7 +335,7 @@ int rkp_page_save(const struct rkp_file *file, struct json_object *doc);
 /* The formats, and the parts of the table */
 
 rkp_print_fn rkp_print_table, rkp_print_csv, rkp_print_markdown, rkp_print_junit;
-rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_caveats;
+rkp_print_fn rkp_print_plan_table, rkp_print_histograms, rkp_print_setup, rkp_print_caveats;
 rkp_print_fn rkp_print_conclusion, rkp_print_unfinished, rkp_print_origin;
 
 /* Returns what @print prints. The caller frees it. */

@@ -19,6 +19,7 @@ const struct rkp_metric rkp_metrics[] = {
 	{ "stdev", "/latency_ns/stdev", RKP_TIME },
 	{ "bw", "/bytes_per_s", RKP_BANDWIDTH },
 	{ "rate", "/messages_per_s", RKP_RATE },
+	{ "iops", "/iops", RKP_RATE },
 	{ "worst_bw", "/worst_interval/bytes_per_s", RKP_BANDWIDTH },
 	{ "worst_rate", "/worst_interval/messages_per_s", RKP_RATE },
 	{ "cpu", "/endpoints/0/cpu_ns_per_message/thread", RKP_TIME },

@@ -34,6 +34,8 @@ const char *const rkp_phase_names[RKP_NR_PHASES] = {
 	"map", "register", "post", "wait", "invalidate",
 };
 
+const char *const rkp_setup_keys[RKP_NR_SETUP_STEPS] = { "open", "connect", "register", "close" };
+
 static const char *const percentile_keys[RKP_NR_PERCENTILES] = {
 	"p50", "p90", "p99", "p999", "max",
 };
@@ -77,13 +79,32 @@ static void put_memory(struct json_object *memory, const char *key,
 		rkp_json_put_text(json, "registration", info->registration);
 }
 
+static void put_numbers(struct json_object *json, const char *key, const struct rkp_cpu_list *list)
+{
+	json = rkp_json_put(json, key, rkp_json_array());
+	for (u32 i = 0; i < list->count; i++)
+		rkp_json_append(json, json_object_new_uint64(list->cpus[i]));
+}
+
+static void put_handler(struct json_object *ep, const struct rkp_rank_totals *totals)
+{
+	if (totals->vectors.count)
+		put_numbers(ep, "comp_vectors", &totals->vectors);
+	if (!totals->counters.events)
+		return;
+	put_numbers(ep, "handler_cpus", &totals->handler_cpus);
+	rkp_json_put_double(
+		ep, "handler_on_lane_cpu",
+		fmin((double)totals->counters.local_events / (double)totals->counters.events, 1));
+}
+
 static void put_rank_measurements(struct json_object *ep, const struct rkp_result *result, u32 rank)
 {
 	struct json_object *cost = rkp_json_put(ep, "cpu_ns_per_message", rkp_json_object());
 	const struct rkp_counters *counters = &result->ranks[rank].counters;
 	const struct rkp_spec *spec = &result->spec;
 	/* When a softirq or a workqueue polls, the job's thread only waits. */
-	double thread_ns = spec->poll > RDMAKPERF_POLL_EVENT ? 0 : (double)counters->cpu_ns;
+	double thread_ns = rkp_poll_calls_back(spec->poll) ? 0 : (double)counters->cpu_ns;
 	double machine_ns = result->partial ? 0 : (double)result->ranks[rank].machine_cpu_ns;
 	double elapsed_ns = (double)(counters->elapsed_ns ?: result->elapsed_ns);
 	double sent = (double)result->ranks[0].counters.sent;
@@ -101,6 +122,7 @@ static void put_rank_measurements(struct json_object *ep, const struct rkp_resul
 		rkp_json_put_double(ep, "cpu_share",
 				    fmin(thread_ns / elapsed_ns / result->info[rank].nr_cpus, 1));
 
+	put_handler(ep, &result->ranks[rank]);
 	rkp_json_put_u64(ep, "clock_ns", counters->clock_ns);
 	if (result->datatype)
 		rkp_json_put_u64(ep, "bounced_messages", counters->bounced);
@@ -243,6 +265,8 @@ static const char *latency_kind(const struct rkp_spec *spec)
 		return "from_due";
 	if (rkp_spec_test(spec)->no_data)
 		return "registration";
+	if (rkp_spec_test(spec)->pattern == RKP_PATTERN_BANDWIDTH)
+		return "at_depth";
 	return rkp_latency_scale(spec) < 1 ? "half_round_trip" : "round_trip";
 }
 
@@ -282,6 +306,35 @@ static void put_latency(struct json_object *json, const struct rkp_result *resul
 	}
 }
 
+/* These are the means over the client's jobs. A back end may lack a step, and a module all. */
+static void put_setup(struct json_object *json, const struct rkp_result *result)
+{
+	const struct rkp_counters *client = &result->ranks[0].counters;
+	const u64 sums[RKP_NR_SETUP_STEPS] = { client->open_ns, client->connect_ns,
+					       client->memory_ns, client->close_ns };
+	double jobs = (double)result->nr_rounds * result->spec.lanes;
+
+	if (!client->open_ns)
+		return;
+	json = rkp_json_put(json, "setup_ns", rkp_json_object());
+	for (int i = 0; i < RKP_NR_SETUP_STEPS; i++)
+		rkp_json_put_double(json, rkp_setup_keys[i],
+				    sums[i] ? (double)sums[i] / jobs : NAN);
+}
+
+static void put_ios(struct json_object *json, const struct rkp_result *result)
+{
+	const struct rkp_test *test = rkp_spec_test(&result->spec);
+	u64 reads = min(result->ranks[0].counters.reads, result->messages);
+
+	if (test->registers && !test->no_data)
+		rkp_json_put_double(json, "iops", rkp_json_get_double(json, "messages_per_s"));
+	if (!test->mixes)
+		return;
+	rkp_json_put_u64(json, "reads", reads);
+	rkp_json_put_u64(json, "writes", result->messages - reads);
+}
+
 static void put_measurements(struct json_object *json, const struct rkp_result *result)
 {
 	const struct rkp_counters *client = &result->ranks[0].counters;
@@ -308,6 +361,8 @@ static void put_measurements(struct json_object *json, const struct rkp_result *
 	if (result->page_size)
 		rkp_json_put_u64(json, "mr_page_size", result->page_size);
 
+	put_ios(json, result);
+	put_setup(json, result);
 	rounds = rkp_json_put(json, "rounds", rkp_json_array());
 	for (u32 i = 0; i < result->nr_rounds; i++) {
 		const struct rkp_round *round = &result->rounds[i];
@@ -355,10 +410,12 @@ struct json_object *rkp_interval_to_json(const struct rkp_result *result,
 	return json;
 }
 
-/* A variant is named by the value of the option that is varied, or else by its back end. */
+/* A variant is named by the value of one varied option, by all of several, or by its back end. */
 static const char *variant_name(const char *backend, const char *varied)
 {
-	return varied ? strchr(varied, '=') + 1 : backend;
+	if (!varied)
+		return backend;
+	return rkp_split_varied(varied).count > 1 ? varied : strchr(varied, '=') + 1;
 }
 
 struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)

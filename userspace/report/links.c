@@ -62,7 +62,10 @@ static bool is_on_port_of(const struct rkp_rank_info *a, const struct rkp_rank_i
 static u64 messages_between(const struct rkp_result *result, u32 from, u32 to)
 {
 	u64 sent = result->ranks[from].counters.messages;
+	u64 reads = min(result->ranks[0].counters.reads, result->messages);
 
+	if (rkp_spec_test(&result->spec)->mixes)
+		return from ? reads : result->messages - reads;
 	if (result->matrix)
 		return result->matrix[from * result->spec.ranks + to].messages;
 	if (!result->spec.bidirectional)

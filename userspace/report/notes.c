@@ -7,6 +7,9 @@
 
 #define MAX_PORTS_SHOWN 4
 
+/* A note says so if the lanes' CPUs have handled less than this share of their events. */
+#define MIN_LOCAL_EVENTS 0.9
+
 static const struct {
 	const char *kind; /* the value of "latency_kind" */
 	const char *subject;
@@ -15,6 +18,8 @@ static const struct {
 	{ "half_round_trip", "Ping-pong latency", "half the round trip" },
 	{ "round_trip", "The latency of a request, such as a read,", "the full round trip" },
 	{ "registration", "Registration latency", "the time to register, without deregistration" },
+	{ "at_depth", "The latency of an I/O in a bandwidth test",
+	  "its full time with the queue kept full" },
 	{ "from_due", "Latency", "the full time from when a message was due" },
 };
 
@@ -33,11 +38,14 @@ static void print_definitions(struct json_object *doc, struct json_object *measu
 
 	for (size_t i = 0; i < ARRAY_SIZE(latency_kinds); i++) {
 		const char *kind = latency_kinds[i].kind;
+		struct json_object *found =
+			rkp_json_find(result, measured, rkp_text_is(result, "latency_kind", kind));
 
-		if (!rkp_json_find(result, measured, rkp_text_is(result, "latency_kind", kind)))
+		if (!found)
 			continue;
 		fprintf(out, "%s%s is %s%s.\n", blank, latency_kinds[i].subject,
-			compares ? "the median of " : "", latency_kinds[i].meaning);
+			compares && rkp_headline_latency(found) ? "the median of " : "",
+			latency_kinds[i].meaning);
 		blank = "";
 	}
 	if (!compares && rkp_json_find(result, measured, rkp_has_too_few_samples(result, "p999")))
@@ -85,6 +93,14 @@ static void print_storage_notes(struct json_object *measured, FILE *out)
 				print_once(seen, result, registrars[r], out);
 		if (test->no_data)
 			continue;
+		if (rkp_text_is(spec, "registration", "copy"))
+			print_once(seen, result,
+				   "the initiator copies each I/O through registered memory", out);
+		if (rkp_json_get_u64(spec, "split") &&
+		    rkp_json_get_u64(spec, "split") < rkp_json_get_u64(result, "size"))
+			fprintf(out, "%s: each I/O is split into commands of %s\n",
+				rkp_label(result).text,
+				rkp_format_size(rkp_json_get_u64(spec, "split")).text);
 		if (target && !target->in_kernel)
 			print_once(
 				seen, result,
@@ -257,6 +273,25 @@ static void print_fallbacks(struct json_object *result, const char *label, FILE 
 			label);
 }
 
+/* In softirq and in a workqueue the whole data path runs where the handler does. */
+static void print_handlers(struct json_object *result, const char *label, FILE *out)
+{
+	rkp_json_for_each(ep, rank, rkp_get_endpoints(result)) {
+		double local = rkp_json_get_double(ep, "handler_on_lane_cpu");
+
+		if (rank == MAX_PORTS_SHOWN)
+			break;
+		if (!(local < MIN_LOCAL_EVENTS))
+			continue;
+		fprintf(out,
+			"%s: at rank %zu, the completion handler ran on the lane's CPU %.0f%% of the time, and most often on CPU",
+			label, rank, 100 * local);
+		rkp_json_for_each(cpu, i, rkp_json_get(ep, "handler_cpus"))
+			fprintf(out, "%s%d", i ? "," : " ", json_object_get_int(cpu));
+		fputc('\n', out);
+	}
+}
+
 /* Returns the bandwidth of the messages of @part, over the total time of @result. */
 static struct rkp_text format_part(struct json_object *result, struct json_object *part)
 {
@@ -342,6 +377,7 @@ void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE
 		if (rkp_has_status(result, RKP_INTERRUPTED))
 			fprintf(out, "%s: interrupted\n", label.text);
 		print_fallbacks(result, label.text, out);
+		print_handlers(result, label.text, out);
 		print_traffic(result, label.text, out);
 		if (lost)
 			fprintf(out, "%s: %llu of %llu messages were lost, and are not counted\n",

@@ -29,6 +29,17 @@ struct pictures {
 	bool has_data;
 };
 
+/* Returns the value of each varied option, by its name. */
+static struct json_object *describe_options(struct json_object *result)
+{
+	const struct rkp_varied varied = rkp_split_varied(rkp_varied_setting(result) ?: "");
+	struct json_object *json = rkp_json_object();
+
+	for (unsigned int i = 0; i < varied.count; i++)
+		json_object_object_add(json, varied.names[i], rkp_json_text(varied.values[i]));
+	return json;
+}
+
 static struct json_object *describe_result(struct json_object *result)
 {
 	struct json_object *json = rkp_headline_to_json(result);
@@ -39,6 +50,7 @@ static struct json_object *describe_result(struct json_object *result)
 	rkp_json_put_text(json, "variant", *variant.text ? variant.text : "unknown");
 	rkp_json_put_text(json, "backend", rkp_backend_label(backend).text);
 	rkp_json_put_text(json, "case", rkp_plot_label(result).text);
+	rkp_json_put(json, "options", describe_options(result));
 	rkp_json_put_text(json, "latency_meaning", rkp_latency_meaning(result));
 	rkp_json_put_bool(json, "has_loopback", rkp_has_loopback(result));
 	rkp_json_put_bool(json, "counts_loopback", rkp_counts_loopback(result));

@@ -85,7 +85,7 @@ static bool is_set_by_variant(const struct preamble *p, const char *key)
 {
 	rkp_json_for_each(result, i, p->measured) {
 		/* The column headings already have the values of a varied setting. */
-		if (!strncmp(rkp_json_get_text(result, "varied"), key, strlen(key)))
+		if (rkp_varies(rkp_json_get_text(result, "varied"), key))
 			return false;
 		rkp_json_for_each(first, j, p->variants)
 			if (strcmp(get_setting(result, key), get_setting(first, key)) != 0 &&

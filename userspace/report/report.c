@@ -179,6 +179,8 @@ int rkp_report_output(struct rkp_report *report)
 	}
 	if (report->format) {
 		report->format->print(doc, stdout);
+		if (report->format->for_people && report->output->setup_times)
+			rkp_print_setup(doc, stdout);
 		if (report->format->for_people && report->output->histograms)
 			rkp_print_histograms(doc, stdout);
 	}

@@ -101,6 +101,7 @@ struct rkp_output {
 	const struct rkp_output_format *format; /* NULL if the command prints for itself */
 	bool histograms;
 	bool explain;
+	bool setup_times;
 	bool logs_cases; /* a line for each goes to standard error, unless that is a terminal */
 	bool ignore_governor; /* perftest's -F */
 	struct rkp_output_file files[RKP_MAX_OUTPUTS];

@@ -31,7 +31,23 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	sum->bounced += more->bounced;
 	sum->stopped_ns += more->stopped_ns;
 	sum->paused += more->paused;
+	sum->reads += more->reads;
+	sum->open_ns += more->open_ns;
+	sum->connect_ns += more->connect_ns;
+	sum->memory_ns += more->memory_ns;
+	sum->close_ns += more->close_ns;
+	sum->events += more->events;
+	sum->local_events += more->local_events;
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
+}
+
+void rkp_cpu_list_add(struct rkp_cpu_list *list, u32 cpu)
+{
+	for (u32 i = 0; i < list->count; i++)
+		if (list->cpus[i] == cpu)
+			return;
+	if (list->count < ARRAY_SIZE(list->cpus))
+		list->cpus[list->count++] = cpu;
 }
 
 void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more)
@@ -173,6 +189,10 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 		result->ranks[rank].machine_cpu_ns += one->machine_cpu_ns;
 		rkp_counters_add(&result->ranks[rank].counters, &one->counters);
 		rkp_counters_add(&result->total, &one->counters);
+		result->ranks[rank].vectors = one->vectors;
+		for (u32 i = 0; i < one->handler_cpus.count; i++)
+			rkp_cpu_list_add(&result->ranks[rank].handler_cpus,
+					 one->handler_cpus.cpus[i]);
 		result->page_size = max(result->page_size, one->page_size);
 	}
 	add_costs(result, run, round);

@@ -10,7 +10,10 @@
 #include "backends/nic.h"
 #include "util.h"
 
-#define RKP_MAX_VARIANTS 8
+#define RKP_MAX_VARIANTS 64
+
+/* How many options one command may vary. */
+#define RKP_MAX_VARIED 4
 
 /* No driver has nearly this many. It bounds the memory that a peer can make us keep. */
 #define RKP_MAX_PORT_COUNTERS 256
@@ -39,6 +42,11 @@ struct rkp_host {
 };
 
 extern const struct rkp_record rkp_host_record;
+
+struct rkp_cpu_list {
+	u32 cpus[RDMAKPERF_MAX_LANES];
+	u32 count;
+};
 
 struct rkp_port_counter {
 	char name[RKP_NAME_SIZE];
@@ -166,6 +174,8 @@ struct rkp_rank_result {
 	struct rkp_counters counters;
 	struct rkp_port_counters port_counters; /* those that rose, and by how much */
 	struct rkp_costs costs;
+	struct rkp_cpu_list vectors; /* the completion vector of each lane, if they take events */
+	struct rkp_cpu_list handler_cpus; /* on which the lanes' handlers ran most, where known */
 	u64 machine_cpu_ns;
 	u32 page_size;
 	bool extended_verbs;
@@ -211,6 +221,8 @@ struct rkp_rank_totals {
 	struct rkp_costs *costs; /* by round; NULL unless the rank collects them */
 	u64 machine_cpu_ns;
 	u64 loopback; /* how many of its messages it sent to itself */
+	struct rkp_cpu_list vectors; /* in the last round */
+	struct rkp_cpu_list handler_cpus;
 	bool extended_verbs;
 };
 
@@ -268,6 +280,8 @@ struct rkp_result {
 struct json_object *rkp_port_to_json(const struct rkp_port *port);
 
 void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more);
+/* Adds @cpu, unless the list has it or is full. */
+void rkp_cpu_list_add(struct rkp_cpu_list *list, u32 cpu);
 void rkp_histogram_merge(struct rkp_histogram *sum, const struct rkp_histogram *more);
 
 /* Adds @value to the counter @name. The name may be a peer's, and is made printable. */

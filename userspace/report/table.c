@@ -8,7 +8,10 @@
 #define HISTOGRAM_ROWS 24
 #define HISTOGRAM_WIDTH 50
 
-/* A bandwidth test that is paced with --rate has a latency too. */
+/* More variants than this do not fit side by side. */
+#define MAX_SIDE_BY_SIDE 8
+
+/* A bandwidth test has a latency too if it is paced with --rate, or is one of I/O. */
 static bool has_latency(struct json_object *result)
 {
 	return rkp_is_latency_test(result) || rkp_json_get(result, "latency_ns");
@@ -216,6 +219,50 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 	rkp_grid_print(&grid, "\n", out);
 }
 
+/* A row is one result, with a column for each varied option. A case starts with its baseline. */
+static void print_combinations(struct json_object *doc, size_t nr_variants, FILE *out)
+{
+	struct json_object *results = rkp_results(doc);
+	const struct rkp_varied options =
+		rkp_split_varied(rkp_varied_setting(rkp_json_at(results, 0)) ?: "");
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", NULL });
+	for (unsigned int i = 0; i < options.count; i++)
+		rkp_grid_column(&grid, "%s", options.names[i]);
+	rkp_grid_column(&grid, ">result");
+	rkp_grid_column(&grid, ">ratio");
+	rkp_grid_column(&grid, ">95%% interval");
+	rkp_grid_column(&grid, "verdict");
+
+	rkp_json_for_each(result, id, results) {
+		const struct rkp_varied own = rkp_split_varied(rkp_json_get_text(result, "varied"));
+
+		rkp_grid_case_row(&grid, result);
+		rkp_grid_cell(&grid, "%s",
+			      options.count ? backend_of(result).text :
+					      rkp_variant_label(result).text);
+		for (unsigned int i = 0; i < options.count; i++)
+			rkp_grid_cell(&grid, "%s", own.values[i]);
+		if (shows_values(result))
+			rkp_grid_cell(&grid, "%s", rkp_format_headline(result).text);
+		else
+			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
+		if (id % nr_variants)
+			add_comparison(&grid, rkp_find_comparison(doc, id));
+		else
+			rkp_grid_cell(&grid, "baseline");
+	}
+	rkp_grid_print(&grid, "\n", out);
+}
+
+static bool fits_side_by_side(struct json_object *doc, size_t nr_variants)
+{
+	const char *varied = rkp_varied_setting(rkp_json_at(rkp_results(doc), 0));
+
+	return nr_variants <= MAX_SIDE_BY_SIDE && rkp_split_varied(varied ?: "").count < 2;
+}
+
 /* A comparison has one value for each result, which says little of a small message or a tail. */
 static void print_details(struct json_object *doc, FILE *out)
 {
@@ -263,6 +310,26 @@ static void print_breakdown(struct json_object *doc, FILE *out)
 	rkp_grid_print(&grid, "\nThe mean time of an I/O at its initiator, by phase:\n", out);
 }
 
+void rkp_print_setup(struct json_object *doc, FILE *out)
+{
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, (const char *const[]){ "test", ">size", "on", NULL });
+	for (int i = 0; i < RKP_NR_SETUP_STEPS; i++)
+		rkp_grid_column(&grid, ">%s", rkp_setup_keys[i]);
+	rkp_json_for_each(result, id, rkp_results(doc)) {
+		struct json_object *times = rkp_json_get(result, "setup_ns");
+
+		if (!times || rkp_has_status(result, RKP_ERROR))
+			continue;
+		rkp_grid_case_row(&grid, result);
+		rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
+		for (int i = 0; i < RKP_NR_SETUP_STEPS; i++)
+			add_time(&grid, result, times, rkp_setup_keys[i]);
+	}
+	rkp_grid_print(&grid, "\nThe mean time to set up one of the client's lanes:\n", out);
+}
+
 void rkp_print_table(struct json_object *doc, FILE *out)
 {
 	size_t nr_variants = rkp_nr_variants(doc);
@@ -292,7 +359,10 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 
 	rkp_print_preamble(doc, measured, out);
 	if (nr_variants > 1) {
-		print_comparisons(doc, nr_variants, out);
+		if (fits_side_by_side(doc, nr_variants))
+			print_comparisons(doc, nr_variants, out);
+		else
+			print_combinations(doc, nr_variants, out);
 		print_details(doc, out);
 	} else {
 		print_latencies(doc, out);

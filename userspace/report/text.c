@@ -96,7 +96,7 @@ struct rkp_text rkp_format_ratio(double ratio)
 
 struct rkp_text rkp_format_headline(struct json_object *result)
 {
-	struct json_object *latency = rkp_json_get(result, "latency_ns");
+	struct json_object *latency = rkp_headline_latency(result);
 
 	if (latency)
 		return rkp_format_time_of(result, rkp_json_get_double(latency, "p50"));

@@ -29,6 +29,7 @@ enum option {
 	OPTION_BREAKDOWN = BIT(4),
 	OPTION_IO_TARGET = BIT(5),
 	OPTION_MEMORY = BIT(6),
+	OPTION_MIX = BIT(7),
 };
 
 const struct rkp_caps rkp_unlimited_caps = {
@@ -48,6 +49,11 @@ const struct rkp_caps rkp_unlimited_caps = {
 	.imports = true,
 	.events = true,
 	.callbacks = true,
+	.max_dma = U64_MAX,
+	.comp_vectors = U32_MAX,
+	.max_moderation_count = U32_MAX,
+	.max_moderation_us = U32_MAX,
+	.adaptive_moderation = true,
 };
 
 void rkp_constraints_init(struct rkp_constraints *constraints)
@@ -144,6 +150,8 @@ static u32 options_of(const struct rkp_test *test)
 		options |= OPTION_BREAKDOWN;
 	if (test->registers && !test->no_data)
 		options |= OPTION_IO_TARGET;
+	if (test->mixes)
+		options |= OPTION_MIX;
 	if (test->takes_memory)
 		options |= OPTION_MEMORY;
 	return options;
@@ -174,7 +182,11 @@ static void clear_other_tests_options(const struct rkp_config *config, struct rk
 	if (others & OPTION_IO_TARGET) {
 		spec->io.srq = false;
 		spec->io.registration = RDMAKPERF_REGISTRATION_EACH;
+		spec->io.in_capsule = 0;
+		spec->io.split = 0;
 	}
+	if (others & OPTION_MIX)
+		spec->io.rwmixread = rkp_spec_record.fields[RDMAKPERF_A_SPEC_RWMIXREAD].initial;
 	if (others & OPTION_MEMORY)
 		spec->mem = (struct rkp_mem_params){ .sendmem = RDMAKPERF_MEMORY_REG_HOST,
 						     .recvmem = RDMAKPERF_MEMORY_REG_HOST };
@@ -383,6 +395,9 @@ static u32 default_inline_size(const struct rkp_config *config, const struct rkp
 {
 	u32 limit = min(max_inline, config->inline_limit ?: RKP_DEFAULT_INLINE);
 
+	/* Inline data is never mapped, and the mapping is what that lkey is there to show. */
+	if (spec->lkey == RDMAKPERF_LKEY_DMA)
+		return 0;
 	/* PDUs come in several sizes. */
 	if (rkp_spec_uses_protocol(spec))
 		return limit;
@@ -409,6 +424,10 @@ static u32 default_outs(const struct rkp_spec *spec, const struct rkp_caps *caps
 static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
 					const struct rkp_constraints *constraints)
 {
+	if (spec->cq.cq_pool || spec->cq.cq_moderation == RDMAKPERF_MODERATION_ADAPTIVE)
+		return RDMAKPERF_POLL_SOFTIRQ;
+	if (spec->cq.force_comp_vector || spec->cq.cq_moderation == RDMAKPERF_MODERATION_FIXED)
+		return RDMAKPERF_POLL_EVENT;
 	if (!constraints->software && !constraints->instruction_clock)
 		return RDMAKPERF_POLL_SPIN;
 	/* A real-time thread yields only to its equals, so it would starve the provider. */
@@ -448,6 +467,10 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 				  RKP_LIST_SIZE + 1);
 	if (test->flood && (spec->conn.rdma_cm || caps->writes_only))
 		spec->no_self = true;
+	if (test->registers && !test->no_data && !rkp_given(config, SPLIT) &&
+	    spec->io.registration == RDMAKPERF_REGISTRATION_EACH && spec->size > caps->max_io)
+		spec->io.split = caps->max_io / RKP_IO_PAGE * RKP_IO_PAGE;
+	spec->cq.force_comp_vector = rkp_given(config, COMP_VECTOR);
 	rkp_spec_set_implied(spec);
 
 	qps = count_qps(spec);

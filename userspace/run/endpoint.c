@@ -290,6 +290,8 @@ struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks)
 	spec.timeout_ns = config->spec.timeout_ns;
 	spec.user.use_old_post_send = config->spec.user.use_old_post_send;
 	spec.seed = config->spec.seed;
+	/* A device that has no fast registration can still send with the local DMA lkey. */
+	spec.lkey = config->spec.lkey;
 	return spec;
 }
 

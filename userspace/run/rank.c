@@ -223,6 +223,33 @@ static int collect_timed_part(struct rkp_rank *rank)
 	return ret;
 }
 
+/* Returns the value for rkp_place.comp_vector. An older module knows only its default. */
+static u32 choose_vector(const struct rkp_rank *rank, u32 cpu)
+{
+	u32 vector = rank->irqs.device ? rkp_irqs_choose_vector(&rank->irqs, cpu) : cpu;
+
+	return vector == cpu ? 0 : vector + 1;
+}
+
+/* Notes each lane's vector, and where its handler ran. Only the module can see that itself. */
+static void collect_events(struct rkp_rank *rank, struct rkp_rank_result *result)
+{
+	for (u32 lane = 0; lane < rank->nr_jobs; lane++) {
+		struct rkp_counters counters = rank->jobs[lane].status.counters;
+
+		if (!counters.comp_vector)
+			continue;
+		if (!rank->args->backend->in_kernel) {
+			rkp_irqs_count_events(&rank->irqs, rank->args->cpus[lane], &counters);
+			result->counters.events += counters.events;
+			result->counters.local_events += counters.local_events;
+		}
+		result->vectors.cpus[result->vectors.count++] = counters.comp_vector - 1;
+		if (counters.handler_cpu)
+			rkp_cpu_list_add(&result->handler_cpus, counters.handler_cpu - 1);
+	}
+}
+
 /* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
 static int run_jobs(struct rkp_rank *rank)
 {
@@ -248,6 +275,7 @@ static int run_jobs(struct rkp_rank *rank)
 		if (ret)
 			return ret;
 		place.cpu = args->cpus[place.lane];
+		place.comp_vector = choose_vector(rank, place.cpu);
 		job->handle = args->backend->open(&spec, &place, &rank->err);
 		if (!job->handle) {
 			rkp_device_check(place.device, args->device_inode, &rank->err);
@@ -306,6 +334,8 @@ void rkp_rank_run(struct rkp_rank *rank)
 
 	rank->epoll_fd = -1;
 	rkp_port_counters_read(place, &before);
+	if (rkp_spec_sleeps(&rank->args->spec))
+		rkp_irqs_read(&rank->irqs, "", place->device);
 	if ((result->err.outcome || run_jobs(rank)) && rank->ops->abort)
 		rank->ops->abort(rank);
 	end_collecting(rank);
@@ -321,6 +351,8 @@ void rkp_rank_run(struct rkp_rank *rank)
 
 	result->counters = rank->status.counters;
 	result->counters.stopped_ns = stopped_ns;
+	collect_events(rank, result);
+	rkp_irqs_release(&rank->irqs);
 	result->error = rank->status.error;
 	result->extended_verbs = rank->jobs[0].local.extended;
 	rkp_for_each_job(job, rank)
@@ -337,6 +369,8 @@ void rkp_rank_run(struct rkp_rank *rank)
 
 	rank->ops->finish(rank);
 	stop_jobs(rank);
+	/* The other ranks have sent their results by now, so only rank 0's has this. */
+	result->counters.close_ns = rank->status.counters.close_ns;
 	rkp_for_each_job(job, rank) {
 		rank->args->backend->close(job->handle);
 		free(job->local.qpns);

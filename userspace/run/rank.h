@@ -64,6 +64,28 @@ void rkp_cpus_choose(const char *device, u32 skip, u32 count, u32 *cpus);
 /* Fails unless a thread can be bound to @cpus. Other rdmakperf processes then avoid them. */
 int rkp_cpus_claim(const u32 *cpus, u32 count, struct rkp_err *err);
 
+/* vectors.c */
+
+struct rkp_irq {
+	u32 number;
+	u32 vector; /* RKP_ANY if the driver ignores the vector that a CQ asks for */
+	u64 *counts; /* by CPU */
+};
+
+/* A snapshot of a device's completion interrupts. */
+struct rkp_irqs {
+	const char *root; /* "", except in tests */
+	const char *device;
+	struct rkp_irq *items;
+	u32 count;
+};
+
+void rkp_irqs_read(struct rkp_irqs *irqs, const char *root, const char *device);
+void rkp_irqs_release(struct rkp_irqs *irqs);
+u32 rkp_irqs_choose_vector(const struct rkp_irqs *irqs, u32 cpu);
+/* Fills in where the handler has run, for the job on @cpu whose @counters name its vector. */
+void rkp_irqs_count_events(const struct rkp_irqs *before, u32 cpu, struct rkp_counters *counters);
+
 /* rank.c */
 
 struct rkp_rank;
@@ -119,6 +141,7 @@ struct rkp_rank {
 	enum rdmakperf_state exchange_state;
 	struct rkp_wire_buf local, remote; /* the tables of the current exchange */
 	struct rkp_suspend_timer suspend_timer;
+	struct rkp_irqs irqs; /* as of the start, if the jobs wait for events */
 };
 
 #define rkp_for_each_job(job, rank) \
