@@ -18,6 +18,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/lib"))
 
+import nvme  # noqa: E402
 from lab import REPO, Guest  # noqa: E402
 from instructions import per_message  # noqa: E402
 
@@ -26,7 +27,7 @@ Metrics = dict[str, float]
 Row = tuple[str, str, str]
 
 # What each guest runs unless --part says otherwise. "exact" is 6.12 in the exact lab.
-PARTS = {"exact": ["worlds", "sleeping", "verify"],
+PARTS = {"exact": ["worlds", "sleeping", "verify", "nvme"],
          "6.12": ["latency", "rate", "ucx-latency", "ucx-rate", "overhead", "own"],
          "6.1": ["latency", "rate", "ucx-latency", "own"]}
 
@@ -258,6 +259,19 @@ def show_verify(guest: Guest, _rounds: int) -> None:
         row(f"{size} B", *map(rounded, added))
 
 
+def show_nvme(guest: Guest, _rounds: int) -> None:
+    """fio's latency leaves out its work between two I/Os, and ours leaves out nothing."""
+    table("instructions for each I/O, at both ends", "rdmakperf", "fio over nvme-rdma", "ratio")
+    with nvme.connected(guest, "dummy0"):
+        for direction in ("read", "write"):
+            for size, count in (("4k", 200), ("128k", 40)):
+                [job] = json.loads(guest.check(nvme.fio(direction, size, count)))["jobs"]
+                theirs = job[direction]["lat_ns"]["mean"]
+                mine = 1e9 / run_ours(guest, f"io_{direction}_lat {nvme.OPTIONS} -s {size} "
+                                             f"-n {count} --warmup 4")["rate"]
+                row(f"{direction}, {size}", rounded(mine), rounded(theirs), f"{mine / theirs:.2f}")
+
+
 def show_worlds(guest: Guest, rounds: int) -> None:
     show_scenarios(WORLDS_SCENES, guest, rounds)
     table("instructions for each message, with the null device and the clock", "null",
@@ -320,6 +334,7 @@ SHOWS: dict[str, Callable[[Guest, int], None]] = {
     "worlds": show_worlds,
     "sleeping": partial(show_scenarios, SLEEPING_SCENES),
     "verify": show_verify,
+    "nvme": show_nvme,
     "latency": partial(show_scenarios, LATENCY_SCENES),
     "rate": partial(show_scenarios, RATE_SCENES),
     "ucx-latency": partial(show_scenarios, UCX_LATENCY_SCENES),

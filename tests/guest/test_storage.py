@@ -3,8 +3,9 @@
 
 import pytest
 
-from product import (MIXED, assert_idle, await_traffic, document, each_backend, one_kernel, passing,
-                     results)
+import nvme
+from product import (MIXED, assert_idle, await_traffic, document, each_backend, one_kernel, packets,
+                     passing, results)
 from schema import validated
 
 IO = "io_read_lat,io_write_lat,io_read_bw,io_write_bw"
@@ -23,10 +24,87 @@ def test_io_between_the_worlds(guest):
 
 
 @pytest.mark.parametrize("options", [
-    "--invalidate local", "--registration once", "--srq -q 3 --verify", "--srq -q 2 -R -r 1"])
+    "--invalidate local", "--registration once", "--srq -q 3 --verify", "--srq -q 2 -R -r 1",
+    "--registration copy --split 4k --verify", "--in-capsule 9k --verify"])
 def test_ways_of_doing_io(guest, options):
     for result in passing(guest, f"io_read_bw,io_write_bw -s 9k {FEW} {options}", 4):
         assert result["checked"]["payloads"] > 0
+
+
+def test_a_mix_between_the_worlds(guest):
+    for result in passing(guest, f"io_rw_bw {MIXED} -s 4k {FEW} -n 40 --rwmixread 75 --verify "
+                                 "--in-capsule 4k", 2):
+        assert result["checked"]["payloads"] == result["reads"] + result["writes"] == 40
+        assert result["reads"] > result["writes"] > 0
+        assert result["iops"] == result["messages_per_s"] and result["latency_kind"] == "at_depth"
+
+
+@one_kernel
+def test_an_io_beyond_one_registration_is_split(guest):
+    [result] = passing(guest, f"io_write_lat --backend kernel -s 8M -n 1 --warmup 0 --verify "
+                              f"{NO_RETRANSMIT}", 1)
+    assert 0 < result["spec"]["split"] < result["size"]
+
+
+@one_kernel
+@pytest.mark.parametrize("options", ["", "-R"])
+def test_the_set_up_is_timed(guest, options):
+    for result in passing(guest, f"write_bw {FEW} -s 8 {options}", 2):
+        assert min(result["setup_ns"].values()) > 0
+
+
+@one_kernel
+def test_vectors_and_handlers_are_reported(guest):
+    user, kernel = passing(guest, f"send_lat {FEW} --poll event --cpu 1,0", 2)
+    for result in user, kernel:
+        assert [end["comp_vectors"] for end in result["endpoints"]] == [[1], [0]]
+    assert all(end["handler_cpus"] for end in kernel["endpoints"])
+
+
+TRACING = "/sys/kernel/tracing"
+# These are called as often for each I/O. The others only must be called, by both or by neither.
+COUNTED = ["ib_mr_pool_get", "ib_mr_pool_put", "ib_map_mr_sg", "rdma_rw_ctx_init",
+           "rdma_rw_ctx_wrs", "rdma_rw_ctx_post", "rdma_rw_ctx_destroy", "rxe_post_send"]
+CALLED = ["ib_poll_handler", "ib_cq_poll_work"]
+
+
+@pytest.fixture
+def probed(guest):
+    guest.check(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
+    guest.check(f"for name in {' '.join(COUNTED + CALLED)}; do echo p:$name $name; done "
+                f">{TRACING}/kprobe_events && echo 1 >{TRACING}/events/kprobes/enable")
+    yield guest
+    guest.check(f"echo 0 >{TRACING}/events/kprobes/enable; : >{TRACING}/kprobe_events")
+
+
+def count_calls(guest, command):
+    def counts():
+        lines = guest.check(f"cat {TRACING}/kprobe_profile").splitlines()
+        return {"packets": packets(guest),
+                **{name: int(hits) for name, hits, _ in map(str.split, lines)}}
+
+    before = counts()
+    guest.check(command)
+    return {name: count - before[name] for name, count in counts().items()}
+
+
+def each_io(guest, command, count=40):
+    """The difference of two runs leaves out what a run does only once."""
+    short, long = (count_calls(guest, command(ios)) for ios in (count, 2 * count))
+    each = {name: (long[name] - short[name]) / count for name in long}
+    return {name: calls > 0.5 if name in CALLED else round(calls) for name, calls in each.items()}
+
+
+@pytest.mark.kernels("6.12")
+def test_our_io_is_that_of_nvme_rdma(probed):
+    cases = [(direction, size) for direction in ("read", "write") for size in ("4k", "128k")]
+    with nvme.connected(probed, "dummy0"):
+        theirs = [each_io(probed, lambda count: nvme.fio(*case, count)) for case in cases]
+    for (direction, size), expected in zip(cases, theirs):
+        assert expected["packets"] >= 4 and expected["ib_poll_handler"]
+        assert expected == each_io(probed, lambda count: (
+            f"rdmakperf run io_{direction}_lat {nvme.OPTIONS} -s {size} -n {count} --warmup 0 "
+            f"{NO_RETRANSMIT}")), (direction, size)
 
 
 @one_kernel
@@ -64,7 +142,8 @@ def test_the_breakdown_accounts_for_an_io(guest):
 
 
 @pytest.mark.parametrize("backend, poll", [
-    ("kernel:verbs", "event"), ("kernel", "softirq"), ("kernel", "workqueue")])
+    ("kernel:verbs", "event"), ("kernel", "softirq"), ("kernel", "workqueue"),
+    ("kernel", "direct --lkey dma")])
 def test_every_pattern_without_polling(guest, backend, poll):
     passing(guest, "send_imm_lat,write_lat,read_lat,send_bw,tag_sync_bw,flood_put,io_write_bw,"
                    f"io_read_lat,reg_lat --backend {backend} --poll {poll} -s 9000 -n 12 -t 4 "
@@ -90,7 +169,8 @@ def test_a_thread_that_waits_for_events_sleeps(guest, backend):
     assert validated(running.wait().stdout)["results"][0]["messages"] > 0 and sleeps > 20
 
 
-@pytest.mark.parametrize("options", ["io_write_bw --poll softirq --srq", "io_read_bw"])
+@pytest.mark.parametrize("options", ["io_write_bw --poll softirq --srq", "io_read_bw",
+                                     "io_rw_bw --cq-pool --lkey dma"])
 @pytest.mark.smoke
 def test_io_in_flight_is_cleaned_up(guest, options):
     running = guest.start(f"rdmakperf run {options} -s 16k -t 8 -D 0 {NO_RETRANSMIT}")
@@ -105,3 +185,8 @@ def test_io_on_iwarp(siw):
     ended = siw.run(f"rdmakperf compare {IO},reg_lat {MIXED} --rounds 1 -s 70k {FEW} --verify "
                     "--format json", timeout=300)
     assert [result.get("reason") for result in document(ended)["results"]] == [None] * 10
+
+
+@one_kernel
+def test_the_path_of_a_ulp_on_iwarp(siw):
+    passing(siw, f"send_lat,io_rw_bw {nvme.OPTIONS} -s 4k,70k {FEW} --verify", 4)
