@@ -150,13 +150,14 @@ static const struct netlink_range_validation rdmakperf_a_address_cm_port_range =
 };
 
 /* Common nested types */
-const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_TOKEN + 1] = {
+const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_OUTS + 1] = {
 	[RDMAKPERF_A_ADDRESS_LID] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_address_lid_range),
 	[RDMAKPERF_A_ADDRESS_GID] = NLA_POLICY_EXACT_LEN(16),
 	[RDMAKPERF_A_ADDRESS_PSN] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_address_psn_range),
 	[RDMAKPERF_A_ADDRESS_IP] = NLA_POLICY_EXACT_LEN(16),
 	[RDMAKPERF_A_ADDRESS_CM_PORT] = NLA_POLICY_FULL_RANGE(NLA_U32, &rdmakperf_a_address_cm_port_range),
 	[RDMAKPERF_A_ADDRESS_TOKEN] = { .type = NLA_U32, },
+	[RDMAKPERF_A_ADDRESS_OUTS] = { .type = NLA_U32, },
 };
 
 const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_NO_QUIRKS + 1] = {

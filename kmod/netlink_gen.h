@@ -13,7 +13,7 @@
 #include <compat.h>
 
 /* Common nested types */
-extern const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_TOKEN + 1];
+extern const struct nla_policy rdmakperf_address_nl_policy[RDMAKPERF_A_ADDRESS_OUTS + 1];
 extern const struct nla_policy rdmakperf_place_nl_policy[RDMAKPERF_A_PLACE_NO_QUIRKS + 1];
 extern const struct nla_policy rdmakperf_region_nl_policy[RDMAKPERF_A_REGION_FENCE_RKEY + 1];
 extern const struct nla_policy rdmakperf_spec_nl_policy[RDMAKPERF_A_SPEC_RWMIXREAD + 1];

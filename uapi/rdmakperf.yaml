@@ -381,6 +381,7 @@ attribute-sets:
       - {name: cm-port, type: u32, checks: {max: u16-max}}
       - {name: token, type: u32, doc: what a connection request must carry}
 
+      - {name: outs, type: u32, doc: the most reads and atomics that it serves; 0 for as the spec}
   - name: region
     doc: The memory that a peer may read or write.
     attributes:

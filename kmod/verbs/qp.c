@@ -207,8 +207,8 @@ int rkp_verbs_init_ah_attr(struct rkp_ctx *ctx, const struct rkp_address *peer,
 	return resolve_dmac(ctx, ah);
 }
 
-static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn, u32 rq_psn,
-		      const struct rdma_ah_attr *ah)
+static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn,
+		      const struct rkp_address *peer, const struct rdma_ah_attr *ah)
 {
 	const struct rkp_job *job = &ctx->job;
 	u32 access = qp == ctx->reg_qp ? 0 : rkp_setup_qp_access(&job->setup);
@@ -221,12 +221,12 @@ static int connect_qp(struct rkp_ctx *ctx, struct ib_qp *qp, u32 dest_qpn, u32 r
 		.ah_attr = *ah,
 		.path_mtu = ib_mtu_int_to_enum(job->spec.conn.mtu),
 		.dest_qp_num = dest_qpn,
-		.rq_psn = rq_psn,
+		.rq_psn = peer->psn,
 		.sq_psn = job->local.address.psn,
 		.max_dest_rd_atomic = job->spec.conn.outs,
-		.max_rd_atomic = job->spec.conn.outs,
+		.max_rd_atomic = rkp_max_rd_atomic(job, peer),
 		.min_rnr_timer = RKP_MIN_RNR_TIMER,
-		.rnr_retry = RKP_RNR_RETRY,
+		.rnr_retry = rkp_rnr_retry(job),
 		.timeout = job->spec.conn.qp_timeout,
 		.retry_cnt = job->spec.conn.retry_count,
 	};
@@ -260,7 +260,7 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 				return ret;
 		}
 		job->step = RDMAKPERF_STEP_CONNECT;
-		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i] & IB_QPN_MASK, peer->psn,
+		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i] & IB_QPN_MASK, peer,
 				 &ah_attr);
 		if (ret)
 			return ret;

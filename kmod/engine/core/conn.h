@@ -12,6 +12,18 @@
 #define RKP_MIN_RNR_TIMER 12
 #define RKP_RNR_RETRY 6
 
+/* A bare job has no credits, so it retries without end, and only its time-out stops it. */
+static inline u8 rkp_rnr_retry(const struct rkp_job *job)
+{
+	return job->spec.bare ? 7 : RKP_RNR_RETRY;
+}
+
+/* Returns how many reads and atomics a QP may have outstanding at the peer with @address. */
+static inline u8 rkp_max_rd_atomic(const struct rkp_job *job, const struct rkp_address *address)
+{
+	return min(job->spec.conn.outs, address->outs ?: U32_MAX);
+}
+
 /* A listener's backlog is this plus one for each peer, whose QPs connect one at a time. */
 #define RKP_CM_BACKLOG 8
 

@@ -12,6 +12,7 @@
  */
 #include "engine/core/buffers.h"
 #include "engine/core/control.h"
+#include "engine/proto/bare.h"
 
 #define CREDIT_REQUEST BIT(31)
 #define COUNT_MASK (CREDIT_REQUEST - 1)
@@ -102,6 +103,10 @@ int rkp_control_send_due(struct rkp_lane *lane, struct rkp_qp *qp)
 	ret = lane->ops->loop->post_recvs(lane, qp);
 	if (ret)
 		return ret;
+	if (lane->spec.bare) {
+		rkp_bare_arrived(lane, qp);
+		return 0;
+	}
 	if (control->barrier_due && has_room(lane, qp)) {
 		control->barrier_due = false;
 		ret = send_control(lane, qp, RKP_BARRIER_LENGTH, 0);

@@ -8,7 +8,7 @@
 /* Whether this is a lossy bandwidth test whose messages all look alike. */
 static inline bool rkp_mode_is_unnumbered(unsigned int mode)
 {
-	return (mode & ~RKP_MODE_PACED) == RKP_MODE_LOSSY;
+	return (mode & ~(RKP_MODE_PACED | RKP_MODE_PEAK)) == RKP_MODE_LOSSY;
 }
 
 static inline bool rkp_credit_is_due(const struct rkp_lane *lane, const struct rkp_qp *qp)

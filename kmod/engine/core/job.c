@@ -36,6 +36,7 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	if (spec->io.registrar == RDMAKPERF_REGISTRAR_AUTO)
 		job->spec.io.registrar = caps->registrar;
 	job->place = *place;
+	job->size = spec->first_size ?: spec->size;
 	/* The PSN is not from the seed: a repeated run must not accept an earlier one's packets. */
 	job->local.address.psn = rkp_random() & PSN_MASK;
 	job->local.address.token = rkp_random();
@@ -47,7 +48,7 @@ int rkp_job_init(struct rkp_job *job, const struct rkp_spec *spec, const struct 
 	job->pairs = rkp_calloc(job->setup.peers, sizeof(*job->pairs));
 	if (!job->local.qpns || !job->remote_qpns || !job->remotes || !job->pairs)
 		return -ENOMEM;
-	if (job->setup.role.initiator && rkp_spec_has_samples(spec)) {
+	if ((job->setup.role.initiator || spec->bare) && rkp_spec_has_samples(spec)) {
 		job->histogram = rkp_calloc(1, sizeof(*job->histogram));
 		if (!job->histogram)
 			return -ENOMEM;
@@ -110,10 +111,27 @@ static bool resume(struct rkp_job *job)
 	return paused;
 }
 
+/* The owner must not take the last size's state for the next one's, so that changes here. */
+static void start_next_size(struct rkp_job *job)
+{
+	job->size *= 2;
+	rkp_monitor_lock(&job->monitor);
+	if (job->status.state == RDMAKPERF_STATE_DONE)
+		job->status = (struct rkp_status){ .state = RDMAKPERF_STATE_RUNNING };
+	rkp_monitor_unlock(&job->monitor);
+	release_state(job, RDMAKPERF_STATE_DONE);
+}
+
 int rkp_job_start(struct rkp_job *job, const struct rkp_region *region)
 {
 	if (resume(job))
 		return 0;
+	if (job->size <= job->spec.size / 2 && job->size &&
+	    waits_in_state(job, RDMAKPERF_STATE_DONE)) {
+		if (++job->next_peer == job->setup.peers)
+			start_next_size(job);
+		return 0;
+	}
 	if (!waits_in_state(job, RDMAKPERF_STATE_READY))
 		return -EBUSY;
 	job->remotes[job->next_peer].region = *region;
@@ -331,6 +349,18 @@ int rkp_job_end_step(struct rkp_job *job, enum rdmakperf_step step, int ret)
 	return ret ? rkp_job_fail(job, RDMAKPERF_CAUSE_SYSTEM, -ret) : 0;
 }
 
+/* Sleeps in the state DONE, and returns whether the owner has started another size. */
+static bool wait_for_next_size(struct rkp_job *job)
+{
+	sleep_in_state(job, RDMAKPERF_STATE_DONE);
+	if (READ_ONCE(job->stop))
+		return false;
+	rkp_monitor_lock(&job->monitor);
+	job->released_state = RDMAKPERF_STATE_READY;
+	rkp_monitor_unlock(&job->monitor);
+	return true;
+}
+
 /* This is the whole life of a job's thread, and the only way in which any job ends. */
 void rkp_job_main(struct rkp_job *job)
 {
@@ -349,14 +379,14 @@ void rkp_job_main(struct rkp_job *job)
 	if (rkp_job_wait_owner(job, RDMAKPERF_STATE_READY))
 		goto release;
 
-	rkp_job_set_state(job, RDMAKPERF_STATE_RUNNING);
-	if (job->ops->run(job))
-		goto release;
+	do {
+		rkp_job_set_state(job, RDMAKPERF_STATE_RUNNING);
+		if (job->ops->run(job))
+			goto release;
 
-	/* The peer may still need these QPs to acknowledge its last credits. */
-	rkp_job_set_state(job, RDMAKPERF_STATE_DONE);
-	sleep_in_state(job, RDMAKPERF_STATE_DONE);
-
+		/* The peer may still need these QPs to acknowledge its last credits. */
+		rkp_job_set_state(job, RDMAKPERF_STATE_DONE);
+	} while (wait_for_next_size(job));
 release:
 	rkp_job_time(job, &job->times.close_ns);
 	job->ops->release(job);

@@ -93,6 +93,7 @@ struct rkp_job {
 	u32 *remote_qpns; /* OPEN */
 	u64 peer_sent; /* SENT */
 	u64 peer_tally; /* SENT */
+	u32 size; /* READY; that of the current run, if the spec has a first size */
 	u32 next_peer; /* the peer that the owner's next call is about */
 
 	/* The first asynchronous event, plus 1. It is set without a lock, from any context. */

@@ -14,7 +14,10 @@ static unsigned int choose_mode(const struct rkp_spec *spec, const struct rkp_se
 		mode |= RKP_MODE_TARGET;
 	if ((mode & RKP_MODE_LATENCY) && setup->qps == 1)
 		mode |= RKP_MODE_ONE_QP;
-	if (rkp_op_has_imm(setup->op))
+	if (spec->bare && (mode & RKP_MODE_PING_PONG))
+		mode |= RKP_MODE_BARE;
+	/* A bare job sends immediates of 0, and does not look at those that arrive. */
+	if (rkp_op_has_imm(setup->op) && !spec->bare)
 		mode |= RKP_MODE_IMM;
 	if (setup->basic.polls_memory)
 		mode |= RKP_MODE_POLL_MEMORY;
@@ -148,6 +151,13 @@ int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *
 			return -ENOMEM;
 	}
 
+	if (setup->peak_marks) {
+		lane->peak.capacity = setup->peak_marks;
+		lane->peak.marks = rkp_calloc(setup->peak_marks, sizeof(*lane->peak.marks));
+		if (!lane->peak.marks)
+			return -ENOMEM;
+	}
+
 	lane->qps = setup->qps == 1 ? &lane->first : rkp_calloc(setup->qps, sizeof(*lane->qps));
 	if (!lane->qps)
 		return -ENOMEM;
@@ -171,6 +181,7 @@ void rkp_lane_destroy(struct rkp_lane *lane)
 	}
 	if (lane->qps != &lane->first)
 		rkp_free(lane->qps);
+	rkp_free(lane->peak.marks);
 	rkp_free(lane->copy_buffer);
 	rkp_free(lane->wcs);
 	rkp_free(lane->rx.sges);

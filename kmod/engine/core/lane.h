@@ -5,6 +5,7 @@
 
 #include "engine/core/datapath.h"
 #include "engine/core/job.h"
+#include "engine/core/peak.h"
 #include "engine/verify/payload.h"
 
 #define RKP_POLL_BATCH 32
@@ -29,6 +30,8 @@ enum rkp_mode {
 	RKP_MODE_ONE_QP = BIT(8),
 	RKP_MODE_SG = BIT(9),
 	RKP_MODE_PROTOCOL = BIT(10),
+	RKP_MODE_BARE = BIT(11), /* set only in a ping-pong */
+	RKP_MODE_PEAK = BIT(12), /* set only during the measurement */
 };
 
 #define RKP_MODE_LATENCY (RKP_MODE_PING_PONG | RKP_MODE_REQUEST)
@@ -97,6 +100,7 @@ struct rkp_qp {
 	bool done; /* it has finished this phase */
 	bool active_side;
 	bool inject_target;
+	u64 peak_completed; /* the part of @completed that the peak has counted */
 	u64 elapsed_ns; /* the time that this phase's messages took */
 	const struct rkp_region *region; /* the peer's */
 	const struct rkp_iov *iovs; /* by area; the lane's, unless a protocol has its own */
@@ -142,9 +146,16 @@ struct rkp_lane_phase {
 	u32 srq_handshakes; /* have arrived on a shared receive queue */
 	u32 peers_at_barrier;
 	u32 active_qps; /* in a bandwidth test, have not finished this phase */
+	u32 receiving_qps; /* in a bare job, still expect messages */
 	bool at_barrier;
 	bool serving; /* the lane has sent all it will, and stays for the peer's messages */
 	u64 uncounted; /* measured messages that a target took for the warm-up's */
+};
+
+/* The counters at the end of the first margin, and at the start of the second. */
+struct rkp_lane_margins {
+	u32 passed;
+	struct rkp_counters at[2];
 };
 
 struct rkp_lane_clock {
@@ -191,6 +202,8 @@ struct rkp_lane {
 	/* a copy of the job's, which saves the loop a pointer; its warm-up may be cut short */
 	struct rkp_spec spec;
 	struct rkp_setup setup; /* a copy of the job's */
+	struct rkp_peak peak;
+	struct rkp_lane_margins margins;
 	struct rkp_qp first; /* all of @qps, if there is one QP */
 };
 
@@ -253,7 +266,10 @@ static inline u64 rkp_pace_nth_ns(const struct rkp_lane *lane, u64 n)
 
 static inline u64 rkp_pace_due_ns(const struct rkp_lane *lane, const struct rkp_qp *qp, u64 number)
 {
-	return rkp_pace_nth_ns(lane, (number - lane->spec.warmup) * lane->setup.qps + qp->index);
+	u64 n = (number - lane->spec.warmup) * lane->setup.qps + qp->index;
+
+	/* The messages of a burst are all due with its first. */
+	return rkp_pace_nth_ns(lane, lane->spec.burst ? n - rkp_modulo(n, lane->spec.burst) : n);
 }
 
 /* Returns how many of a QP's messages are due and not yet posted. */
@@ -274,6 +290,8 @@ void rkp_lane_destroy(struct rkp_lane *lane);
 
 /* The loop calls these. */
 int rkp_lane_tick(struct rkp_lane *lane);
+void rkp_lane_start_clock(struct rkp_lane *lane);
+void rkp_lane_mark_peak(struct rkp_lane *lane, struct rkp_qp *qp);
 int rkp_lane_finish_qp(struct rkp_lane *lane, struct rkp_qp *qp);
 int rkp_pace_post_due(struct rkp_lane *lane);
 void rkp_pace_add_samples(struct rkp_lane *lane, const struct rkp_qp *qp, u32 count);

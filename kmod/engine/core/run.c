@@ -6,6 +6,7 @@
  */
 #include "engine/core/buffers.h"
 #include "engine/core/control.h"
+#include "engine/proto/bare.h"
 
 #define TICK_NS (5ULL * NSEC_PER_MSEC)
 #define PUBLISH_NS (100ULL * NSEC_PER_MSEC)
@@ -24,6 +25,40 @@ static u64 total_received(struct rkp_lane *lane)
 	rkp_for_each_qp(qp, lane)
 		received += qp->received;
 	return received;
+}
+
+/*
+ * Publishes only what has happened between the margins of a timed run. A target that has no clock
+ * of its own still has losses, and takes the margins from the handshake.
+ */
+static void publish_between_margins(struct rkp_lane *lane)
+{
+	struct rkp_lane_margins *margins = &lane->margins;
+	const struct rkp_counters *from = &margins->at[0], *to = &lane->counters;
+	struct rkp_counters counters = lane->counters;
+	u64 ns = counters.elapsed_ns;
+
+	if (!lane->setup.role.initiator && lane->clock.handshake_ns)
+		ns = lane->clock.now_ns - min(lane->clock.now_ns, lane->clock.handshake_ns);
+	if (!margins->passed && ns >= lane->spec.margin_ns) {
+		margins->at[margins->passed++] = counters;
+		lane->histogram = lane->job->histogram;
+	} else if (margins->passed == 1 && ns >= lane->spec.duration_ns - lane->spec.margin_ns) {
+		margins->at[margins->passed++] = counters;
+		/* The loop takes samples for as long as it has some. */
+		lane->histogram = NULL;
+		lane->counters.samples = 0;
+	}
+	if (margins->passed != 1)
+		to = &margins->at[1];
+
+	counters.samples = to->samples;
+	counters.messages = to->messages - from->messages;
+	counters.arrivals = to->arrivals - from->arrivals;
+	counters.lost = to->lost - min(to->lost, from->lost);
+	counters.elapsed_ns = to->elapsed_ns - from->elapsed_ns;
+	counters.started_ns += from->elapsed_ns;
+	rkp_job_publish_counters(lane->job, &counters);
 }
 
 /* Adds up the QPs' counters, for the job's owner to read. */
@@ -48,9 +83,14 @@ static void publish_counters(struct rkp_lane *lane)
 		counters->messages = done - (u64)lane->spec.warmup * lane->setup.qps;
 		counters->started_ns = clock->started_ns;
 		counters->elapsed_ns = clock->now_ns - clock->started_ns;
+		if (lane->spec.bare && !(lane->mode & RKP_MODE_LATENCY))
+			counters->arrivals = counters->received;
 	}
 	clock->published_ns = clock->now_ns;
-	rkp_job_publish_counters(lane->job, counters);
+	if (lane->spec.margin_ns)
+		publish_between_margins(lane);
+	else
+		rkp_job_publish_counters(lane->job, counters);
 }
 
 /* Time alone can make a message due, so the loop calls this before each poll. */
@@ -63,6 +103,9 @@ int rkp_pace_post_due(struct rkp_lane *lane)
 	lane->tx.due = 1 + mul_u64_u64_div_u64(lane->clock.now_ns - lane->clock.started_ns,
 					       lane->spec.rate,
 					       (u64)lane->spec.lanes * NSEC_PER_SEC);
+	if (lane->spec.burst)
+		lane->tx.due +=
+			lane->spec.burst - 1 - rkp_modulo(lane->tx.due - 1, lane->spec.burst);
 	if (lane->mode & RKP_MODE_LATENCY)
 		return lane->ops->loop->step(lane, lane->latency.qp);
 	for (end = min(lane->tx.due, next + lane->setup.qps); next < end; next++) {
@@ -76,10 +119,19 @@ int rkp_pace_post_due(struct rkp_lane *lane)
 /* In a paced bandwidth test, a message's sample ends with its completion. */
 void rkp_pace_add_samples(struct rkp_lane *lane, const struct rkp_qp *qp, u32 count)
 {
+	if (!lane->histogram)
+		return;
 	lane->clock.now_ns = rkp_clock_ns();
 	for (u64 number = qp->completed; number < qp->completed + count; number++)
 		rkp_histogram_add(lane->histogram, &lane->counters,
 				  lane->clock.now_ns - rkp_pace_due_ns(lane, qp, number));
+}
+
+void rkp_lane_mark_peak(struct rkp_lane *lane, struct rkp_qp *qp)
+{
+	lane->peak.completed += qp->completed - qp->peak_completed;
+	qp->peak_completed = qp->completed;
+	rkp_peak_mark(&lane->peak, rkp_clock_ns());
 }
 
 /* With two WRs in flight, the link does not idle while a completion is handled. */
@@ -228,7 +280,10 @@ int rkp_lane_tick(struct rkp_lane *lane)
 
 	grow_depth(lane);
 	if (now >= clock->deadline_ns) {
-		ret = lower_limits(lane);
+		if (rkp_bare_is_two_sided(lane) && clock->started_ns)
+			ret = rkp_bare_stop(lane);
+		else
+			ret = lower_limits(lane);
 		if (ret)
 			return ret;
 	}
@@ -237,7 +292,8 @@ int rkp_lane_tick(struct rkp_lane *lane)
 		if (ret)
 			return ret;
 	}
-	if (lane->spec.interval_ns || now - clock->published_ns >= PUBLISH_NS)
+	if (lane->spec.interval_ns || lane->spec.margin_ns ||
+	    now - clock->published_ns >= PUBLISH_NS)
 		publish_counters(lane);
 
 	/* A late tick means that the thread is short of CPU time, and may lose it at every poll. */
@@ -392,6 +448,19 @@ static int run_latency(struct rkp_lane *lane)
 	return ret;
 }
 
+void rkp_lane_start_clock(struct rkp_lane *lane)
+{
+	struct rkp_lane_clock *clock = &lane->clock;
+
+	if (!lane->setup.proto.own_samples && !lane->spec.margin_ns)
+		lane->histogram = lane->job->histogram;
+	clock->now_ns = rkp_clock_ns();
+	clock->started_ns = clock->now_ns;
+	if (lane->spec.duration_ns)
+		clock->deadline_ns = clock->now_ns + lane->spec.duration_ns;
+	clock->next_tick_ns = min(clock->next_tick_ns, clock->deadline_ns);
+}
+
 /*
  * Sends on every QP up to message @limit, and waits until all is delivered. It is not inlined,
  * so that a profile can tell an initiator's thread from a target's.
@@ -405,14 +474,11 @@ static noinline int send_messages(struct rkp_lane *lane, u64 limit)
 		qp->limit = limit;
 		qp->elapsed_ns = 0;
 	}
-	clock->now_ns = rkp_clock_ns();
+	if (lane->job->step == RDMAKPERF_STEP_MEASURE)
+		rkp_lane_start_clock(lane);
+	else
+		clock->now_ns = rkp_clock_ns();
 	lane->latency.sent_ns = clock->now_ns;
-	if (lane->job->step == RDMAKPERF_STEP_MEASURE) {
-		clock->started_ns = clock->now_ns;
-		if (lane->spec.duration_ns)
-			clock->deadline_ns = clock->now_ns + lane->spec.duration_ns;
-		clock->next_tick_ns = min(clock->next_tick_ns, clock->deadline_ns);
-	}
 	if (lane->mode & RKP_MODE_LATENCY)
 		return run_latency(lane);
 	return run_bandwidth(lane);
@@ -474,12 +540,16 @@ static int run_initiator(struct rkp_lane *lane)
 	}
 
 	lane->job->step = RDMAKPERF_STEP_MEASURE;
-	if (!lane->setup.proto.own_samples)
-		lane->histogram = lane->job->histogram;
+	if (spec->peak) {
+		rkp_peak_begin(&lane->peak, spec->iterations * lane->setup.qps);
+		rkp_for_each_qp(qp, lane)
+			qp->peak_completed = qp->completed;
+		lane->mode |= RKP_MODE_PEAK;
+	}
 	if (spec->rate)
 		lane->mode |= RKP_MODE_PACED;
 	ret = send_messages(lane, spec->iterations ? spec->warmup + spec->iterations : U64_MAX);
-	lane->mode &= ~RKP_MODE_PACED;
+	lane->mode &= ~(RKP_MODE_PACED | RKP_MODE_PEAK);
 
 	/* A latency test ends with its last sample. */
 	if (!(lane->mode & RKP_MODE_LATENCY))
@@ -494,8 +564,34 @@ static int run_initiator(struct rkp_lane *lane)
 			messages += qp->posted - spec->warmup;
 		clock->now_ns = max(clock->now_ns, rkp_pace_nth_ns(lane, messages));
 	}
+	if (!ret && spec->peak) {
+		lane->counters.peak_messages = lane->peak.posted;
+		lane->counters.peak_ns = clock->now_ns - clock->started_ns;
+		rkp_peak_find(&lane->peak, &lane->counters.peak_messages, &lane->counters.peak_ns);
+	}
 	publish_counters(lane);
 	clock->started_ns = 0;
+	return ret;
+}
+
+/* A bare job receives all its messages before it is SENT, and is then ready for another size. */
+static int receive_bare(struct rkp_lane *lane)
+{
+	struct rkp_qp *qp;
+	int ret = 0;
+
+	if (rkp_bare_expects_more(lane)) {
+		lane->job->step = RDMAKPERF_STEP_MEASURE;
+		lane->running = true;
+		ret = run_loop(lane);
+		if (lane->mode & RKP_MODE_LATENCY)
+			lane->clock.now_ns = lane->latency.sent_ns;
+		publish_counters(lane);
+		lane->clock.started_ns = 0;
+	}
+	rkp_for_each_qp(qp, lane)
+		if (!ret)
+			ret = lane->ops->loop->post_recvs(lane, qp);
 	return ret;
 }
 
@@ -530,7 +626,8 @@ static void sum_pairs(struct rkp_lane *lane)
 static int serve_peer(struct rkp_lane *lane)
 {
 	const struct rkp_setup *setup = &lane->setup;
-	bool had_all = setup->pattern == RKP_PATTERN_PING_PONG && setup->role.initiator;
+	bool had_all = lane->spec.bare ||
+		       (setup->pattern == RKP_PATTERN_PING_PONG && setup->role.initiator);
 	struct rkp_job *job = lane->job;
 	int ret;
 
@@ -630,15 +727,22 @@ int rkp_lane_run(struct rkp_lane *lane)
 	u64 cpu_ns = rkp_thread_cpu_ns();
 	int ret;
 
+	if (lane->spec.bare)
+		rkp_bare_begin(lane);
 	/* With one QP, the loop relies on these WRs being built. */
 	if (lane->setup.role.sender && !(lane->mode & (RKP_MODE_REBUILD | RKP_MODE_PROTOCOL)))
 		lane->ops->loop->init_sends(lane, lane->qps);
 
-	ret = run_handshake(lane);
+	ret = lane->spec.bare ? 0 : run_handshake(lane);
 	if (ret)
 		goto stop_clock;
 	if (lane->setup.role.initiator) {
 		ret = run_initiator(lane);
+		if (ret)
+			goto stop_clock;
+	}
+	if (lane->spec.bare) {
+		ret = receive_bare(lane);
 		if (ret)
 			goto stop_clock;
 	}

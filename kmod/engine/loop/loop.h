@@ -115,6 +115,8 @@ static noinline int rkp_loop_run(struct rkp_lane *lane)
 	switch (lane->mode) {
 	case 0:
 		return rkp_loop_in_mode(lane, 0);
+	case RKP_MODE_PEAK:
+		return rkp_loop_in_mode(lane, RKP_MODE_PEAK);
 	case RKP_MODE_IMM:
 		return rkp_loop_in_mode(lane, RKP_MODE_IMM);
 	case RKP_MODE_ONE_QP | RKP_MODE_REQUEST:

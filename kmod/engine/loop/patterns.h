@@ -32,6 +32,8 @@ static __always_inline int rkp_pattern_bandwidth(struct rkp_lane *lane, struct r
 {
 	if (qp->done)
 		return 0;
+	if (mode & RKP_MODE_PEAK)
+		rkp_lane_mark_peak(lane, qp);
 	do {
 		u64 credits = lane->tx.window - (qp->posted - qp->credited);
 		u64 left = qp->limit - qp->posted;
@@ -42,6 +44,8 @@ static __always_inline int rkp_pattern_bandwidth(struct rkp_lane *lane, struct r
 			count = min_t(u64, count, rkp_pace_overdue(lane, qp));
 		if (!count || count > rkp_send_room(lane, qp))
 			break;
+		if (mode & RKP_MODE_PEAK)
+			lane->peak.posted += count;
 		ret = rkp_post_messages(lane, qp, count, mode);
 		if (!ret && rkp_mode_is_unnumbered(mode))
 			ret = rkp_control_request_if_due(lane, qp);
@@ -137,6 +141,12 @@ static __always_inline int rkp_pattern_step(struct rkp_lane *lane, struct rkp_qp
 	/* The target of a ping-pong answers each message. */
 	if (!(mode & RKP_MODE_PING_PONG) || qp->posted == qp->received || !rkp_send_room(lane, qp))
 		return 0;
+	if (mode & RKP_MODE_BARE) {
+		int ret = rkp_send_and_repost(lane, qp, mode);
+
+		rkp_bare_answered(lane, qp);
+		return ret;
+	}
 	return rkp_send_and_repost(lane, qp, mode);
 }
 

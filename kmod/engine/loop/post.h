@@ -4,6 +4,7 @@
 #define RKP_ENGINE_LOOP_POST_H
 
 #include "engine/core/control.h"
+#include "engine/proto/bare.h"
 #include "engine/proto/proto.h"
 
 static void rkp_init_recv(struct rkp_lane *lane, struct rkp_qp *qp, u32 index)
@@ -132,12 +133,18 @@ static __always_inline u64 rkp_last_byte(const struct rkp_lane *lane, const stru
 	return index * lane->setup.areas[RKP_SINK].stride + lane->spec.size - 1;
 }
 
+/* perftest's marker is the count of messages. */
+static __always_inline u8 rkp_mode_marker(u64 number, unsigned int mode)
+{
+	return mode & RKP_MODE_BARE ? number + 1 : rkp_marker(number);
+}
+
 static __always_inline void rkp_write_marker(struct rkp_lane *lane, const struct rkp_qp *qp,
 					     u64 number, unsigned int mode)
 {
 	u64 offset = rkp_last_byte(lane, qp, mode);
 
-	*(u8 *)rkp_area_begin_cpu(lane, RKP_SOURCE, offset, 1) = rkp_marker(number);
+	*(u8 *)rkp_area_begin_cpu(lane, RKP_SOURCE, offset, 1) = rkp_mode_marker(number, mode);
 	rkp_area_end_cpu(lane, RKP_SOURCE, offset, 1);
 }
 
@@ -147,7 +154,7 @@ static __always_inline bool rkp_has_marker(struct rkp_lane *lane, const struct r
 {
 	u8 *last = rkp_area_begin_cpu(lane, RKP_SINK, rkp_last_byte(lane, qp, mode), 1);
 
-	return READ_ONCE(*last) == rkp_marker(number);
+	return READ_ONCE(*last) == rkp_mode_marker(number, mode);
 }
 
 static __always_inline int rkp_post_chain(struct rkp_lane *lane, struct rkp_qp *qp,

@@ -91,6 +91,7 @@ static const struct rkp_field address_fields[] = {
 	[RDMAKPERF_A_ADDRESS_IP] = ADDRESS(ip, RKP_ADDRESS),
 	[RDMAKPERF_A_ADDRESS_CM_PORT] = ADDRESS(cm_port, RKP_NUMBER, RKP_RANGE(0, 0xffff)),
 	[RDMAKPERF_A_ADDRESS_TOKEN] = ADDRESS(token, RKP_NUMBER),
+	[RDMAKPERF_A_ADDRESS_OUTS] = ADDRESS(outs, RKP_NUMBER),
 };
 
 #define REGION(...) RKP_FIELD(rkp_region, __VA_ARGS__)

@@ -100,6 +100,7 @@ struct rkp_address {
 	u32 psn;
 	u32 cm_port;
 	u32 token;
+	u32 outs;
 };
 
 /* The memory that a peer may access. The YAML calls the flush fields fence-addr and fence-rkey. */

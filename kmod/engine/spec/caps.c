@@ -16,7 +16,7 @@ static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *s
 		return RKP_REJECT(err, TEST, "the device has only RDMA write");
 	if (caps->rc_only && spec->conn.connection != RDMAKPERF_TRANSPORT_RC)
 		return RKP_REJECT(err, CONNECTION, "the device has only RC");
-	if (setup->no_transfer && !rkp_spec_test(spec)->basic)
+	if (setup->no_transfer && !rkp_spec_test(spec)->basic && !spec->bare)
 		return RKP_REJECT(err, TEST,
 				  "this back end has no peer to run this test's protocol");
 	if (caps->no_rdma_cm && spec->conn.rdma_cm)
@@ -53,6 +53,36 @@ static int check_transport(const struct rkp_spec *spec, const struct rkp_caps *c
 	}
 	if (!(transport->opcodes & BIT(test->op)))
 		return RKP_REJECT(err, CONNECTION, transport->bad_opcode);
+	return 0;
+}
+
+/* The bits are those of enum ib_odp_transport_cap_bits. */
+static int check_odp(const struct rkp_spec *spec, const struct rkp_caps *caps,
+		     struct rkp_spec_error *err)
+{
+	static const u32 needs[] = {
+		[RKP_OP_SEND] = BIT(0) | BIT(1), [RKP_OP_SEND_IMM] = BIT(0) | BIT(1),
+		[RKP_OP_WRITE] = BIT(2),	 [RKP_OP_WRITE_IMM] = BIT(2),
+		[RKP_OP_READ] = BIT(3),		 [RKP_OP_FADD] = BIT(4),
+		[RKP_OP_CSWAP] = BIT(4),
+	};
+	const struct rkp_transport_info *transport = rkp_spec_transport(spec);
+	u32 needed = needs[rkp_spec_test(spec)->op], offered = 0;
+
+	if (!spec->mem.odp)
+		return 0;
+	if (!needed || spec->mem.sendmem || spec->mem.recvmem || rkp_spec_stages(spec))
+		return RKP_REJECT(err, ODP,
+				  "on-demand paging is for sends, writes, reads and atomics on "
+				  "reg_host memory");
+	if (transport->reliable)
+		offered = caps->odp_rc;
+	else if (transport->datagram)
+		offered = caps->odp_ud;
+	if (needed & ~offered)
+		return RKP_REJECT(
+			err, ODP,
+			"this back end or device has no on-demand paging for the operation");
 	return 0;
 }
 
@@ -253,7 +283,8 @@ int rkp_setup_check(const struct rkp_setup *setup, const struct rkp_spec *spec,
 	const struct rkp_proto_ops *proto = setup->proto.ops;
 
 	if (check_backend(setup, spec, caps, err) || check_transport(spec, caps, err) ||
-	    check_polling(setup, spec, caps, err) || check_memory(setup, spec, caps, err))
+	    check_odp(spec, caps, err) || check_polling(setup, spec, caps, err) ||
+	    check_memory(setup, spec, caps, err))
 		return -EOPNOTSUPP;
 	if (proto->check && proto->check(setup, spec, caps, err))
 		return -EOPNOTSUPP;

@@ -2,13 +2,15 @@
 /*
  * Which job talks to which. A rank has a job for each lane, and a job has spec.qps QPs for
  * each of its peers. As a rule its only peer is the same lane of the other rank. There are
- * two exceptions:
+ * three exceptions:
  *
  * In a flood its peers are that lane of every rank. The next rank comes first, so that the
  * ranks do not all begin with the same one, and its own rank comes last.
  *
  * The target of atomics has one job, whose peers are all the lanes of rank 0, so that they
  * can share a word.
+ *
+ * A bare job has as many peers as its spec says, which are all at the other rank.
  */
 #ifndef RKP_ENGINE_SPEC_PEERS_H
 #define RKP_ENGINE_SPEC_PEERS_H
@@ -34,6 +36,8 @@ static inline u32 rkp_spec_nr_lanes(const struct rkp_spec *spec, u32 rank)
 
 static inline u32 rkp_spec_nr_peers(const struct rkp_spec *spec, u32 rank)
 {
+	if (spec->bare)
+		return spec->bare;
 	if (rkp_spec_test(spec)->flood)
 		return spec->no_self ? spec->ranks - 1 : spec->ranks;
 	return rank && rkp_spec_has_one_target(spec) ? spec->lanes : 1;
@@ -44,6 +48,8 @@ static inline struct rkp_peer_id rkp_spec_peer(const struct rkp_spec *spec, u32 
 {
 	u32 ranks = spec->ranks;
 
+	if (spec->bare)
+		return (struct rkp_peer_id){ .rank = rank ? 0 : 1 };
 	if (rkp_spec_has_one_target(spec))
 		return (struct rkp_peer_id){ .rank = rank ? 0 : 1, .lane = peer, .peer = lane };
 	return (struct rkp_peer_id){

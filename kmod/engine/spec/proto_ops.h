@@ -90,4 +90,6 @@ struct rkp_proto_ops {
 #include "engine/spec/tests.def"
 #undef RKP_TEST
 
+extern const struct rkp_proto_ops rkp_bare_proto;
+
 #endif /* RKP_ENGINE_SPEC_PROTO_OPS_H */

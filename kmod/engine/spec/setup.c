@@ -22,6 +22,10 @@
 /* Many QPs spread their messages anyway, and any device can register this much. */
 #define ALL_CYCLES_BYTES (32 * CYCLE_BYTES)
 
+/* A longer run spaces its marks more widely. */
+#define MAX_PEAK_MARKS (2 * SZ_64K)
+#define BYTES_PER_MARK 32
+
 /* These estimate what a provider allocates, for the limits on memory. */
 #define BYTES_PER_WR 512
 #define BYTES_PER_SGE 16
@@ -243,6 +247,11 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 			  rkp_spec_recv_size(spec), caps);
 	areas[RKP_SOURCE].staged = rkp_spec_stages_source(spec);
 	areas[RKP_SINK].staged = rkp_spec_stages_sink(spec);
+	areas[RKP_SOURCE].on_demand = spec->mem.odp;
+	areas[RKP_SINK].on_demand = spec->mem.odp;
+	if (spec->peak && setup->role.initiator)
+		setup->peak_marks =
+			min_t(u64, 2 * spec->iterations * setup->qps + 2, MAX_PEAK_MARKS);
 	areas[RKP_SCRATCH].bytes = RKP_SCRATCH_BYTES;
 	areas[RKP_TX_BOUNCE].stride = ALIGN(spec->size ?: 1, RKP_CACHE_LINE);
 	areas[RKP_RX_BOUNCE].stride = areas[RKP_TX_BOUNCE].stride;
@@ -290,6 +299,7 @@ u64 rkp_setup_memory(const struct rkp_setup *setup)
 	u32 extra_sges = max(setup->cap.max_send_sge, setup->cap.max_recv_sge) - 1;
 	u64 bytes = setup->qps * (BYTES_PER_QP + setup->proto.held_bytes);
 
+	bytes += (u64)setup->peak_marks * BYTES_PER_MARK;
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		bytes += setup->areas[i].bytes;
 	return bytes + rkp_setup_cq_entries(setup) * (BYTES_PER_WR + extra_sges * BYTES_PER_SGE);

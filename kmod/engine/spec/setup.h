@@ -29,6 +29,9 @@
 
 #define RKP_PDU_HDR_BYTES 32
 
+/* The peer of a bare job may step through a page of up to this size from each address. */
+#define RKP_BARE_MAX_PAGE SZ_64K
+
 enum rkp_area_id {
 	RKP_SOURCE, /* messages are taken from here */
 	RKP_SINK, /* messages are put here */
@@ -57,6 +60,7 @@ struct rkp_area {
 	enum rdmakperf_memory memory; /* the kind of memory */
 	bool per_io; /* a slot is mapped and registered only while an I/O uses it */
 	bool staged; /* it is not registered at all */
+	bool on_demand; /* its pages are not pinned */
 	bool no_cpu_map; /* the CPU reaches it only through rkp_datapath_ops.copy */
 	bool base_pages; /* its MR cannot have larger pages */
 	bool dma_lkey; /* it has no MR, and each of its slots is physically contiguous */
@@ -170,6 +174,7 @@ struct rkp_setup {
 	u32 grh; /* the bytes that the device puts before a received message */
 	u32 headroom; /* the bytes in a slot before its message */
 	u32 cycle; /* how many slots a QP's unverified messages step through; 1 or more */
+	u32 peak_marks; /* how often it records its progress, to find the peak */
 	u64 cpu_bytes; /* a bound on the CPU's work for one message, if it touches the payload */
 	bool bounce_source; /* a whole message is copied, as its list is too long or it is staged */
 	bool bounce_sink; /* the same, for the sink */
@@ -188,6 +193,12 @@ static inline u64 rkp_slot_offset(const struct rkp_setup *setup, enum rkp_area_i
 	const struct rkp_area *area = &setup->areas[id];
 
 	return ((u64)qp * area->slots + slot) * area->stride + setup->headroom;
+}
+
+/* Returns the distance between the addresses that a bare job gives its peers. */
+static inline u32 rkp_bare_qp_bytes(const struct rkp_spec *spec)
+{
+	return max_t(u32, ALIGN(spec->size, RKP_CACHE_LINE), SZ_4K);
 }
 
 /* An error flushes unsignaled WRs too, so the CQ has room for all. */

@@ -64,11 +64,21 @@ bool rkp_spec_uses_reads(const struct rkp_spec *spec)
 	return test->op == RKP_OP_READ;
 }
 
+/* A rate in bytes is a number of messages that depends on their size. */
+void rkp_spec_set_rate(struct rkp_spec *spec)
+{
+	u64 rate = mul_u64_u64_div_u64(spec->byte_rate, 1, spec->size ?: 1);
+
+	if (spec->byte_rate)
+		spec->rate = min_t(u64, rate ?: 1, RDMAKPERF_MAX_RATE);
+}
+
 /* Fills in the parameters that follow from others, before the spec is validated. */
 void rkp_spec_set_implied(struct rkp_spec *spec)
 {
 	const struct rkp_test *test = rkp_spec_test(spec);
 
+	rkp_spec_set_rate(spec);
 	if (!test->atomic)
 		spec->atomic.emulate = false;
 	if (test->proto->set_implied)

@@ -239,13 +239,15 @@ static inline bool rkp_spec_is_chunked(const struct rkp_spec *spec)
 
 static inline const struct rkp_proto_ops *rkp_spec_proto(const struct rkp_spec *spec)
 {
+	if (spec->bare)
+		return &rkp_bare_proto;
 	return rkp_spec_is_chunked(spec) ? &rkp_pipeline_proto : rkp_spec_test(spec)->proto;
 }
 
 /* Whether a message may be anything but one WR, the same each time. */
 static inline bool rkp_spec_uses_protocol(const struct rkp_spec *spec)
 {
-	return !rkp_spec_test(spec)->basic || rkp_spec_is_chunked(spec);
+	return !spec->bare && (!rkp_spec_test(spec)->basic || rkp_spec_is_chunked(spec));
 }
 
 /* These take the name of the parameter to blame without its prefix. */
@@ -254,6 +256,7 @@ static inline bool rkp_spec_uses_protocol(const struct rkp_spec *spec)
 	rkp_spec_reject_limit(err, RDMAKPERF_A_SPEC_##attr, text, wanted, limit)
 
 bool rkp_spec_uses_reads(const struct rkp_spec *spec);
+void rkp_spec_set_rate(struct rkp_spec *spec);
 void rkp_spec_set_implied(struct rkp_spec *spec);
 int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *err);
 

@@ -84,7 +84,7 @@ static int validate_for_test(const struct rkp_spec *spec, struct rkp_spec_error 
 		return RKP_REJECT(err, RANKS, "only a flood has more than two ranks");
 	if (test->one_word && spec->size != sizeof(u64))
 		return RKP_REJECT(err, SIZE, "this test's messages always move 8 bytes");
-	if (spec->bidirectional && test->one_way)
+	if (spec->bidirectional && test->one_way && !spec->bare)
 		return RKP_REJECT(err, BIDIRECTIONAL, "this test cannot be bidirectional");
 	if (spec->atomic.one_sided && spec->atomic.emulate)
 		return RKP_REJECT(err, ONE_SIDED, "an emulated atomic needs the target's CPU");
@@ -105,6 +105,10 @@ static int validate_for_test(const struct rkp_spec *spec, struct rkp_spec_error 
 				  "only io_rw_lat and io_rw_bw mix reads and writes");
 	if (rkp_spec_has_fields(spec) && !test->random_layouts)
 		return RKP_REJECT(err, FIELDS, "only sendrecv has a datatype");
+	if (spec->bare)
+		return rkp_bare_proto.validate(spec, err);
+	if (spec->first_size)
+		return RKP_REJECT(err, FIRST_SIZE, "only a bare job has several sizes");
 	return test->proto->validate ? test->proto->validate(spec, err) : 0;
 }
 
@@ -170,10 +174,11 @@ static int validate_pacing(const struct rkp_spec *spec, struct rkp_spec_error *e
 	u64 min_rate;
 
 	if (!spec->rate)
-		return 0;
+		return spec->byte_rate ? RKP_REJECT(err, RATE, "a byte rate needs its rate") : 0;
 	if (rkp_spec_sleeps(spec))
 		return RKP_REJECT(err, RATE, "a paced test must spin or yield");
-	if (spec->bidirectional)
+	/* Only rank 0 reports its samples. A rate with bursts is just a limit, and needs none. */
+	if (spec->bidirectional && !spec->burst)
 		return RKP_REJECT(err, RATE, "a paced test cannot be bidirectional");
 	/* Each lane must have two messages due within the time-out. */
 	min_rate =
@@ -182,6 +187,21 @@ static int validate_pacing(const struct rkp_spec *spec, struct rkp_spec_error *e
 		return RKP_REJECT_LIMIT(
 			err, RATE, "at that rate, the wait between two messages would time out",
 			spec->rate, min_rate);
+	return 0;
+}
+
+static int validate_spans(const struct rkp_spec *spec, struct rkp_spec_error *err)
+{
+	const struct rkp_test *test = rkp_spec_test(spec);
+	bool plain = test->op != RKP_OP_NONE && !test->flood && spec->lanes == 1;
+
+	if (spec->peak && (!plain || test->pattern != RKP_PATTERN_BANDWIDTH || !spec->iterations))
+		return RKP_REJECT(err, PEAK,
+				  "only a counted bandwidth test in one lane has a peak");
+	if (spec->margin_ns && (!plain || spec->interval_ns))
+		return RKP_REJECT(err, MARGIN_NS, "this test takes no margins");
+	if (spec->margin_ns && 2 * spec->margin_ns >= spec->duration_ns)
+		return RKP_REJECT(err, MARGIN_NS, "the two margins leave nothing of the duration");
 	return 0;
 }
 
@@ -219,7 +239,7 @@ int rkp_spec_validate(const struct rkp_spec *spec, struct rkp_spec_error *err)
 	if (validate_ranges(spec, err) || validate_queues(spec, err) || validate_cq(spec, err) ||
 	    validate_for_test(spec, err) || validate_staging(spec, err) ||
 	    validate_sge_lists(spec, err) || validate_pacing(spec, err) ||
-	    validate_injection(spec, err))
+	    validate_spans(spec, err) || validate_injection(spec, err))
 		return -EINVAL;
 	return 0;
 }

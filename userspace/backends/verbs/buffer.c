@@ -82,8 +82,10 @@ int rkp_buffer_create(struct rkp_ctx *ctx, enum rkp_area_id id)
 	 * Relaxed ordering is a hint, and mlx5 gives it to every kernel MR. But it would let a
 	 * polled last byte arrive before the rest of its message.
 	 */
-	if (!job->setup.basic.polls_memory || id != RKP_SINK)
+	if ((!job->setup.basic.polls_memory || id != RKP_SINK) && !job->spec.mem.strict_ordering)
 		access |= IBV_ACCESS_RELAXED_ORDERING;
+	if (area->on_demand)
+		access |= IBV_ACCESS_ON_DEMAND;
 	if (area->per_io && rkp_verbs_uses_mws(ctx))
 		access |= IBV_ACCESS_MW_BIND;
 

@@ -70,7 +70,7 @@ static void fill_info(const struct ibv_device *device, const struct ibv_device_a
 	};
 }
 
-static void query_cq_caps(struct ibv_context *context, struct rkp_caps *caps)
+static void query_extended_caps(struct ibv_context *context, struct rkp_caps *caps)
 {
 	struct ibv_device_attr_ex attr = {};
 
@@ -79,6 +79,10 @@ static void query_cq_caps(struct ibv_context *context, struct rkp_caps *caps)
 		return;
 	caps->max_moderation_count = attr.cq_mod_caps.max_cq_count;
 	caps->max_moderation_us = attr.cq_mod_caps.max_cq_period;
+	if (attr.odp_caps.general_caps & IBV_ODP_SUPPORT) {
+		caps->odp_rc = attr.odp_caps.per_transport_caps.rc_odp_caps;
+		caps->odp_ud = attr.odp_caps.per_transport_caps.ud_odp_caps;
+	}
 }
 
 /* The job cannot reuse this context, because rdma_cm opens its own. */
@@ -111,7 +115,7 @@ static int query_device(const struct rkp_place *place, bool try_window,
 		info->caps.quirks = RKP_QUIRK(NO_WINDOWS);
 	rkp_caps_apply_quirks(&info->caps, rkp_driver_by_vendor(attr.vendor_id), false, place);
 out_close:
-	query_cq_caps(context, &info->caps);
+	query_extended_caps(context, &info->caps);
 	ibv_close_device(context);
 	return ret;
 }

@@ -154,8 +154,8 @@ int rkp_verbs_create_ah(struct rkp_ctx *ctx, const struct rkp_address *peer, boo
 	return 0;
 }
 
-static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn, u32 rq_psn,
-		      const struct ibv_ah_attr *ah)
+static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn,
+		      const struct rkp_address *peer, const struct ibv_ah_attr *ah)
 {
 	const struct rkp_job *job = &ctx->base.job;
 	struct ibv_qp_attr attr = {
@@ -166,12 +166,12 @@ static int connect_qp(struct rkp_ctx *ctx, struct ibv_qp *qp, u32 dest_qpn, u32 
 		.ah_attr = *ah,
 		.path_mtu = IBV_MTU_256 + fls64(job->spec.conn.mtu / 512),
 		.dest_qp_num = dest_qpn,
-		.rq_psn = rq_psn,
+		.rq_psn = peer->psn,
 		.sq_psn = job->local.address.psn,
 		.max_dest_rd_atomic = job->spec.conn.outs,
-		.max_rd_atomic = job->spec.conn.outs,
+		.max_rd_atomic = rkp_max_rd_atomic(job, peer),
 		.min_rnr_timer = RKP_MIN_RNR_TIMER,
-		.rnr_retry = RKP_RNR_RETRY,
+		.rnr_retry = rkp_rnr_retry(job),
 		.timeout = job->spec.conn.qp_timeout,
 		.retry_cnt = job->spec.conn.retry_count,
 	};
@@ -206,7 +206,7 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 				return ret;
 		}
 		job->step = RDMAKPERF_STEP_CONNECT;
-		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i], peer->psn, &ah_attr);
+		ret = connect_qp(ctx, ctx->qps[i], job->remote_qpns[i], peer, &ah_attr);
 		if (ret)
 			return ret;
 	}
