@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 from lab import REPO
-from perftest import PROGRAMS, parse
-from servers import free_port
+from perftest import PROGRAMS, parse, stock
+from servers import await_listener, free_port
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def serve(program, tmp_path):
                               cwd=tmp_path, text=True, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as server:
             try:
-                assert any("listening" in line for line in server.stderr)
+                await_listener(server, port)
                 yield server, [link, *common, "127.0.0.1"]
             finally:
                 server.kill()
@@ -50,6 +50,7 @@ def run_both_ends(serve, tmp_path):
                                     env={**os.environ, **environment})
             served, server_stderr = server.communicate(timeout=60)
         assert (client.returncode, server.returncode) == statuses, client.stderr + server_stderr
+        assert any(statuses) or client.stderr + server_stderr == ""
         return SimpleNamespace(client=client.stdout, server=served, client_stderr=client.stderr,
                                server_stderr=server_stderr,
                                results=json.loads(saved.read_text())["results"])
@@ -76,6 +77,16 @@ def run_both_ends(serve, tmp_path):
      dict(test="write_imm_bw", qps=3, rx_depth=40, cq_mod=4, sl=2, mtu=2048, qp_timeout=9,
           hop_limit=5, tclass=96, retry_count=3, use_old_post_send=True)),
     ("ib_read_bw -o 3 -R -T 32", dict(outs=3, rdma_cm=True, tclass=32)),
+    ("ib_write_bw -R -m 1024 -S 1", dict(rdma_cm=True, sl=0)),
+    ("ib_send_lat -Q 5 -m 8192 -u 0", dict(cq_mod=1, mtu=4096, qp_timeout=31)),
+    ("ib_send_bw -n 50 -t 64 -r 99 -Q 60", dict(tx_depth=50, rx_depth=50, cq_mod=50)),
+    ("ib_write_bw --bidir --iter=9 --conn RC --inl 32 -s 64KB --disable_pcie",
+     dict(bidirectional=True, iterations=9, inline_size=32, size=65536,
+          strict_ordering=True)),
+    ("ib_write_bw -s 4x -n 20001", dict(size=4, peak=False)),
+    ("ib_write_bw -n 20000", dict(peak=True)), ("ib_write_bw -N", dict(peak=False)),
+    ("ib_read_bw -n 5 --rate_limit=100g", dict(rate=190734, burst=5)),
+    ("ib_read_bw -n 5 --rate_limit=64 --rate_units=M --burst_size=2", dict(rate=1024, burst=2)),
 ])
 def test_flags_and_defaults(run_both_ends, line, wanted):
     name, _, flags = line.partition(" ")
@@ -101,7 +112,7 @@ def test_timed_latency(run_both_ends):
     assert parse(ended.server).rows == [pytest.approx({
         "#bytes": 2, "#iterations": result["messages"], "tps average": result["messages_per_s"],
         "t_avg[usec]": result["latency_ns"]["mean"] / 1000}, abs=0.0051)]
-    assert "--duration overrules --iters" in ended.client_stderr
+    assert "--duration overrules --iters" in ended.client
 
 
 @pytest.mark.parametrize("flags, unit, bytes_in_it", [
@@ -110,10 +121,81 @@ def test_timed_latency(run_both_ends):
 def test_bandwidth_columns_at_both_ends(run_both_ends, flags, unit, bytes_in_it):
     ended = run_both_ends("ib_write_bw", f"-q 2 -n 300 {flags}")
     [result] = ended.results
+    ends = [end for end in result["endpoints"] if "messages_per_s" in end]
+    assert len(ends) == 1 + ("-b" in flags)
+    rate, peak = (sum(end[f"{kind}messages_per_s"] for end in ends) for kind in ("", "peak_"))
+    assert peak >= rate
     assert parse(ended.client).rows == parse(ended.server).rows == [pytest.approx({
-        "#bytes": 65536, "#iterations": 600, f"BW peak[{unit}]": 0,
-        f"BW average[{unit}]": result["bytes_per_s"] / bytes_in_it,
-        "MsgRate[Mpps]": result["messages_per_s"] / 1e6}, abs=0.0051)]
+        "#bytes": 65536, "#iterations": 600, f"BW peak[{unit}]": peak * 65536 / bytes_in_it,
+        f"BW average[{unit}]": rate * 65536 / bytes_in_it, "MsgRate[Mpps]": rate / 1e6},
+        abs=0.0051)]
+
+
+def test_a_lowered_value_is_noted_before_the_table(run_both_ends):
+    ended = run_both_ends("ib_send_bw", "-n 50 -t 64 -m 8192 --use-srq")
+    assert re.findall(r"^ Note: (.*)", ended.client.partition("-" * 87)[0], re.M) == [
+        "--use-srq has no effect, as each QP has its own receive queue",
+        "--tx-depth is lowered to 50", "--mtu is lowered to 4096"]
+
+
+@pytest.mark.parametrize("name", ["ib_write_bw", "ib_send_lat"])
+def test_the_margins_are_not_measured(run_both_ends, name):
+    ended = run_both_ends(name, "-D 0.8 -f 0.3 --cpu_util --rate_limit=10000 --rate_units=p "
+                                "--burst_size=1")
+    [result], [row] = ended.results, parse(ended.client).rows
+    assert result["spec"]["margin_ns"] == 3e8
+    # The pacing fixes the number of messages in the whole run.
+    assert 0 < result["messages"] < 0.8 * 8000 or name == "ib_send_lat"
+    assert sum(count for _, count in result["histogram"]) == result["messages"]
+    assert row["#iterations"] == result["messages"] and 0 <= row["CPU_Util[%]"] <= 100
+
+
+def test_a_rate_limit_holds_and_comes_in_bursts(run_both_ends):
+    ended = run_both_ends("ib_write_bw", "-n 300 --rate_limit=3000 --rate_units=p --burst_size=100")
+    [result] = ended.results
+    assert result["messages_per_s"] <= 3000
+    # With no bursts, no span could be faster than the limit for long.
+    assert result["endpoints"][0]["peak_messages_per_s"] > 3000
+
+
+def test_samples_and_both_ends_tables(run_both_ends):
+    ended = run_both_ends("ib_send_lat", "-n 40 -H")
+    for text in ended.client, ended.server:
+        samples = [float(value) for value in re.findall(r"^\d+, (.*)", text, re.M)]
+        assert len(samples) == 40 and samples == sorted(samples)
+        assert samples[-1] == pytest.approx(parse(text).rows[0]["t_max[usec]"], rel=0.01, abs=0.01)
+    ended = run_both_ends("ib_write_bw", "-b --report-both")
+    client, server = (re.findall(r"^ 65536 .*", text, re.M)
+                      for text in (ended.client, ended.server))
+    assert len(client) == 3 and server == [client[0], client[2], client[1]]
+
+
+def test_no_server_is_reported_in_perftests_words(cli):
+    port = free_port()
+    ended = cli(f"ib_send_bw --backend null --timeout 0.1 -R -p {port} 127.0.0.1")
+    assert ended.status == 4 and "drop -R and -z" in ended.stderr
+    assert ended.stderr.startswith(f"Couldn't connect to 127.0.0.1:{port}\n")
+
+
+def test_a_renamed_copy_goes_by_the_start_of_its_name(run_both_ends):
+    assert run_both_ends("ib_send_bw_old", "-s 8").results[0]["test"] == "send_bw"
+
+
+def test_each_end_has_its_own_source_address(serve):
+    with serve("ib_write_bw", "") as (server, command):
+        ended = subprocess.run([*command, "--bind_source_ip=192.0.2.77", "--timeout=0.1"],
+                               capture_output=True, text=True)
+        assert "Cannot assign requested address" in ended.stderr
+        subprocess.run([*command, "--bind_source_ip=127.0.0.2"], check=True, capture_output=True)
+        assert server.wait(60) == 0
+
+
+def test_a_reversed_test_runs_at_the_server(run_both_ends):
+    ended = run_both_ends("ib_write_bw", "--reversed -n 30")
+    [result] = ended.results
+    assert result["peer"] == "rdmakperf in perftest's protocol" and result["messages"] == 30
+    assert "messages" not in result["endpoints"][0]
+    assert parse(ended.client).rows == [pytest.approx(parse(ended.server).rows[0], rel=1e-3)]
 
 
 @pytest.mark.parametrize("name, output, figure", [
@@ -132,7 +214,8 @@ def test_json_of_both_ends_in_one_file(run_both_ends, tmp_path):
     written = json.loads((tmp_path / "perftest_out.json").read_text())
     assert written["test_info"]["test"] == "Send_BW_Test"
     assert written["results"] == {
-        "MsgSize": 65536, "n_iterations": 1000, "BW_peak": None,
+        "MsgSize": 65536, "n_iterations": 1000,
+        "BW_peak": pytest.approx(result["endpoints"][0]["peak_messages_per_s"] / 16),
         "BW_average": pytest.approx(result["bytes_per_s"] / 2 ** 20),
         "MsgRate": pytest.approx(result["messages_per_s"] / 1e6)}
 
@@ -140,7 +223,10 @@ def test_json_of_both_ends_in_one_file(run_both_ends, tmp_path):
 @pytest.mark.parametrize("flags, status", [("-w 0.001 -y 0.000001", 0), ("-w 1e12", 1),
                                            ("-y 1e6", 1)])
 def test_limits_decide_both_statuses(run_both_ends, flags, status):
-    assert parse(run_both_ends("ib_write_bw", flags, statuses=(status, status)).client).rows
+    ended = run_both_ends("ib_write_bw", flags, statuses=(status, status))
+    assert parse(ended.client).rows
+    words = "BW result is below" if "-w" in flags else "Msg rate  is below"
+    assert (words in ended.client_stderr) == bool(status)
 
 
 def test_rows_until_interrupted(serve):
@@ -192,15 +278,18 @@ def test_rdmakperf_serve_takes_ib_clients(program, cli):
 
 
 @pytest.mark.parametrize("line, cause", [
-    ("ib_send_bw --use_hugepages", "'--use_hugepages'"), ("ib_send_bw -O", "-O: "),
-    ("ib_send_lat -H", "-H: rdmakperf lacks"), ("ib_send_bw -c DC", "'DC' is not one of"),
-    ("ib_send_bw -f 2", "-f: "), ("ib_send_bw -D 0", "-D: "), ("ib_send_bw -s 4x", "-s: "),
+    ("ib_send_bw --use_huge_pages", "'--use_huge_pages'"), ("ib_send_bw -O", "no dual-port"),
+    ("ib_send_bw -g", "no multicast"), ("ib_send_bw -c DC", "no DC"),
+    ("ib_send_bw -c XRC", "no XRC"),
+    ("ib_send_bw --promisc", "no raw Ethernet"), ("ib_send_bw --use_rocm=0", "but CUDA's"),
+    ("ib_send_bw --rate", "'--rate'"), ("ib_send_bw --back null", "'--back'"),
+    ("ib_send_bw -D 4 -f 2", "margins"), ("ib_send_bw -D 0", "-D: "), ("ib_send_bw -s x", "-s: "),
     ("ib_send_lat -b", "-b: not an option of this test"), ("ib_atomic_bw -a", "-a: "),
     ("ib_read_bw --send_with_imm", "--send-with-imm: "), ("ib_read_lat -I 8", "never inline"),
     ("ib_atomic_lat -A XOR", "FETCH_AND_ADD"), ("ib_atomic_lat -s 64", "8 bytes"),
     ("ib_send_lat --output=bandwidth", "not one of latency"), ("ib_send_bw -w fast", "-w: "),
-    ("ib_send_bw -t 4 -Q 8", "send depth"), ("ib_send_bw --run_infinitely -b", "neither"),
-    ("ib_send_bw --out_json_file=x", "needs --out-json"), ("ib_send_bw a b", "unexpected 'b'"),
+    ("ib_send_bw -t 4 -l 8", "send depth"), ("ib_send_bw --reversed -c UD", "need RC"),
+    ("ib_send_bw --use_cuda=first", "GPU's index"), ("ib_send_bw a b", "unexpected 'b'"),
     ("ib_send_bw --out_json --out_json_file=/nowhere/x", "No such file"),
     ("ib_send_bw --backend krnl", "kernel, verbs")])
 def test_bad_usage(cli, line, cause):
@@ -214,24 +303,31 @@ def flags_in(text):
     return re.findall(r"^\s+(?:-(\w), )?--([\w-]+)", text, re.M)
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_each_flag_of_perftest_is_ours_or_is_refused_by_name(cli, name):
-    theirs = flags_in(subprocess.run([name, "-h"], capture_output=True, text=True).stdout)
-    ours = {long: letter for letter, long in flags_in(cli(f"{name} -h").stdout)}
-    assert len(theirs) > 30
-    for letter, long in theirs:
-        dashed = long.replace("_", "-")
-        if dashed in ours:
-            assert ours[dashed] == letter
-        elif long != "help":
+@pytest.mark.parametrize("debian", [12, 13])
+def test_each_option_of_perftest_is_taken_or_is_refused_by_name(program, debian):
+    theirs = {}
+    for name in PROGRAMS:
+        text = subprocess.run([f"{stock(debian)}/{name}", "-h"], capture_output=True, text=True)
+        for letter, long in flags_in(text.stdout):
             for flag in [f"--{long}"] + [f"-{letter}"] * bool(letter):
-                # A flag that was taken would end in the help, with status 0.
-                ended = cli(f"{name} {flag} 1 -h")
-                assert ended.status == 2, flag
-                assert flag.replace("_", "-") in ended.stderr.replace("_", "-")
+                theirs.setdefault(flag, name)
+    assert len(theirs) > 100
+    for flag, name in theirs.items():
+        # It ends with the help if it is a flag that is taken, and else says what is wrong.
+        ended = subprocess.run([program, name, flag, "1", "-h"], capture_output=True, text=True)
+        if ended.returncode and not re.search(r"rdmakperf has no \w|'1' is not", ended.stderr):
+            # perftest's help misspells some of its own options.
+            own = subprocess.run([f"{stock(debian)}/{name}", flag, "1", "-h"], capture_output=True)
+            assert b"unrecognized option" in own.stderr, (name, flag, ended.stderr)
+
+
+def test_scripts_find_the_gpu_flags_in_the_help(cli):
+    names = {long for _, long in flags_in(cli("ib_write_bw -h").stdout)}
+    assert {"use_cuda", "use_cuda_dmabuf"} <= names
 
 
 def test_the_manual_has_every_option(cli):
     manual = (REPO / "Documentation/perftest.md").read_text().replace("_", "-")
     options = {long for name in PROGRAMS for _, long in flags_in(cli(f"{name} -h").stdout)}
-    assert options and [option for option in options if f"`--{option}" not in manual] == []
+    assert options and [option for option in options
+                        if f"`--{option.replace('_', '-')}" not in manual] == []

@@ -4,18 +4,21 @@
  * decoder, the rest is raw bytes. For a client or a server, each line is a message: a letter for
  * its type and then its body, so that no mutation has to get a length right. A table has a letter
  * for each half of a byte. The client and the server are the real ones, on a socket pair and a
- * fake device.
+ * fake device. In perftest's protocol, each record follows a byte with its length.
  */
 #ifndef RKP_TESTS_FUZZ_H
 #define RKP_TESTS_FUZZ_H
 
 #include <stdio.h>
 
+#include "json/json.h"
 #include "run/rank.h"
 
 #define FOR_PARSER 'p'
 #define FOR_CLIENT 'c'
 #define FOR_SERVER 's'
+#define FOR_PERFTEST_CLIENT 'C'
+#define FOR_PERFTEST_SERVER 'S'
 #define FIRST_TYPE 'A'
 #define FIRST_NIBBLE 'a'
 
@@ -38,6 +41,12 @@ extern struct rkp_error fake_error; /* rank 1 stops with this, if it has a cause
 /* Each closes @fd, and returns the outcome. */
 enum rkp_outcome run_client(int fd);
 enum rkp_outcome run_server(int fd);
+
+/* A length from this on stands for a longer record: 250 for 312 bytes, and 251 for 320. */
+#define FIRST_LONG_RECORD 250
+enum rkp_outcome run_perftest(bool server, const u8 *records, size_t length);
+void write_perftest_seeds(const char *directory);
+void check_document(struct json_object *document);
 
 void write_seeds(const char *directory);
 

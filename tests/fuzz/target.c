@@ -58,7 +58,7 @@ static void print_tables(struct json_object *document, FILE *out)
 }
 
 /* Whatever the server sent, the results are complete and safe to print. */
-static void check_document(struct json_object *document)
+void check_document(struct json_object *document)
 {
 	char *json = printed(rkp_print_json, document), *csv = printed(rkp_print_csv, document);
 	struct json_object *parsed = json_tokener_parse(json);
@@ -161,6 +161,8 @@ int fuzz_one(const u8 *bytes, size_t length)
 		run_client(connection_with(bytes + 1, length - 1));
 	else if (length && *bytes == FOR_SERVER)
 		run_server(connection_with(bytes + 1, length - 1));
+	else if (length && (*bytes == FOR_PERFTEST_CLIENT || *bytes == FOR_PERFTEST_SERVER))
+		run_perftest(*bytes == FOR_PERFTEST_SERVER, bytes + 1, length - 1);
 	return 0;
 }
 
@@ -179,7 +181,9 @@ int fuzz_start(int *argc, char ***argv)
 		config.variants[i].config = &config;
 		rkp_selectors_apply(&(struct rkp_selectors){}, false, &config.variants[i]);
 	}
-	if (seeds)
+	if (seeds) {
 		write_seeds(seeds);
+		write_perftest_seeds(seeds);
+	}
 	return 0;
 }

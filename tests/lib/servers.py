@@ -5,6 +5,8 @@ import contextlib
 import shlex
 import socket
 import subprocess
+import time
+from pathlib import Path
 
 LOCAL = "127.0.0.1"
 
@@ -31,11 +33,21 @@ def await_line(process, words):
     assert any(words in line for line in process.stderr), f"it ended, and never said '{words}'"
 
 
+def await_listener(process, port):
+    """An ib_* server says nothing on standard error, and with --output nothing at all."""
+    while f":{port:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():
+        assert process.poll() is None, "it ended, and never listened"
+        time.sleep(0.005)
+
+
 @contextlib.contextmanager
 def serving(program, line="serve", prefix=(), port=None):
     """Yields the process, which listens on its attribute `port`."""
     port = port or free_port()
     with started(*prefix, program, *shlex.split(line), "--bind", LOCAL, "-p", str(port)) as server:
-        await_line(server, "listening")
+        if line.startswith("ib_"):
+            await_listener(server, port)
+        else:
+            await_line(server, "listening")
         server.port = port
         yield server

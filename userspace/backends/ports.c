@@ -500,6 +500,8 @@ int rkp_ports_query(const struct rkp_backend *backend, const char *device, u16 p
 	if (!filter)
 		return 0;
 
+	for (unsigned int i = 0; i < ports->count && filter->max_mtu; i++)
+		ports->rows[i].active_mtu = min(ports->rows[i].active_mtu, filter->max_mtu);
 	place = filter->place;
 	if (!*place.device)
 		memcpy(place.device, ports->rows->device, sizeof(place.device));

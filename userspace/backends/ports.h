@@ -58,6 +58,7 @@ struct rkp_port_list {
 /* Limits a listing to one port. perftest's commands choose their own, even as a server. */
 struct rkp_port_filter {
 	struct rkp_place place; /* an empty device name means the first device */
+	u32 max_mtu; /* the port offers no more than this; 0 for no limit */
 	bool require_gid; /* if false, a port that lacks the GID lists all of its GIDs */
 };
 

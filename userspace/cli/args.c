@@ -2,7 +2,7 @@
 /*
  * Tables of options: the parser, the help, and the options that commands share. The syntax is that
  * of getopt_long(), which is not used because it has global state, and accepts abbreviations that a
- * later option could make ambiguous.
+ * later option could make ambiguous. Only perftest's commands take those, as scripts use them.
  */
 #include <ctype.h>
 
@@ -30,6 +30,7 @@ void rkp_args_free(struct rkp_args *args)
 	rkp_strv_clear(&args->notes);
 	rkp_strv_clear(&args->strings);
 	rkp_strv_clear(&args->plan.options);
+	rkp_strv_clear(&args->perftest.notes);
 	free(args->run.copies);
 	free(args);
 }
@@ -45,16 +46,51 @@ static bool command_offers(const struct rkp_command *command, const struct rkp_o
 	return !option->only || option->only & command->bit;
 }
 
-/* @word is "-x", or "--name" with an optional "=value". In a name, '_' equals '-'. */
-static bool option_matches(const struct rkp_option *option, const char *word)
+/*
+ * Returns the rest of the option's name after the "--name" or "--name=value" in @word, or NULL if
+ * it starts otherwise. In a name, '_' equals '-'.
+ */
+static const char *rest_of_name(const struct rkp_option *option, const char *word)
 {
 	const char *name = option->name;
 
+	for (word += 2; *word && *word != '='; word++, name++)
+		if (!*name || (*name != *word && !(strchr("-_", *name) && strchr("-_", *word))))
+			return NULL;
+	return name == option->name ? NULL : name;
+}
+
+/* @word may also be "-x". */
+static bool option_matches(const struct rkp_option *option, const char *word)
+{
 	if (word[1] != '-')
 		return option->letter == word[1];
-	for (word += 2; *name && (*name == *word || (*name == '-' && *word == '_')); word++)
-		name++;
-	return *option->name && !*name && (!*word || *word == '=');
+	return !*(rest_of_name(option, word) ?: "?");
+}
+
+/*
+ * Returns the only option that starts as @word does. Each release of perftest adds options, so one
+ * that the help lists wins over those that it does not.
+ */
+static const struct rkp_option *find_abbreviated(const struct rkp_command *command,
+						 const char *word)
+{
+	const struct rkp_option *found[2] = { rest_of_name(&help_option, word) ? &help_option :
+										 NULL };
+	unsigned int counts[2] = { found[0] ? 1 : 0 };
+
+	for (const struct rkp_option *option = command->options;
+	     !(option->flags & RKP_OPT_ENDS_PREFIXES); option++) {
+		int hidden = option->flags & RKP_OPT_HIDDEN || !command_offers(command, option);
+
+		if (rest_of_name(option, word)) {
+			found[hidden] = option;
+			counts[hidden]++;
+		}
+	}
+	if (counts[0])
+		return counts[0] == 1 ? found[0] : NULL;
+	return counts[1] == 1 ? found[1] : NULL;
 }
 
 /* If two rows have the same name, this prefers the one that @command offers. */
@@ -65,6 +101,8 @@ static const struct rkp_option *find_option(const struct rkp_command *command, c
 	for (const struct rkp_option *option = command->options; option->name; option++)
 		if (option_matches(option, word) && (!found || command_offers(command, option)))
 			found = option;
+	if (!found && command->abbreviates && word[1] == '-')
+		return find_abbreviated(command, word);
 	return found;
 }
 

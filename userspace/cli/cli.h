@@ -115,6 +115,7 @@ enum {
 	RKP_OPT_NUMBERS = BIT(2), /* its value is numbers with commas between them */
 	RKP_OPT_VARY = BIT(3), /* --vary accepts it */
 	RKP_OPT_OPTIONAL = BIT(4), /* its value may be left out, and so must follow '=' */
+	RKP_OPT_ENDS_PREFIXES = BIT(5), /* no row after it can be abbreviated */
 };
 
 struct rkp_option {
@@ -201,6 +202,7 @@ struct rkp_command {
 
 	const struct rkp_option *options;
 	unsigned int bit; /* see rkp_option.only */
+	bool abbreviates; /* it takes the start of a long name, and a longer name for its link */
 	const char *not_offered; /* the message for an option that is only for other commands */
 
 	/* @argv is what follows the command's name. */
@@ -262,14 +264,35 @@ struct rkp_translation {
 	struct rkp_port_filter port_filter;
 };
 
+/* The options of perftest that are no settings, or that depend on others. */
 struct rkp_perftest_args {
 	bool with_imm;
 	bool cswap;
 	const struct rkp_option *run_infinitely; /* or NULL */
-	bool gigabits;
-	enum rkp_perftest_output output;
+	bool has_margin;
+	u64 margin_ns;
+	bool no_peak;
+	u32 inline_size;
+
+	double rate_limit;
+	unsigned int rate_unit;
+	bool software_limit;
+	u32 burst;
+
+	/* These are for this end alone. */
+	bool ipv6;
+	u32 pkey_index;
+	cpu_set_t cpus;
+	bool has_node;
+	u32 node;
+	const char *gpu; /* or NULL */
+	bool strict_ordering;
+
+	struct rkp_perftest_table table;
+	bool cycles;
 	bool out_json;
 	const char *out_json_path;
+	struct rkp_strv notes; /* for standard output */
 };
 
 /* A parsed command line. It points into the argv that it was parsed from. */

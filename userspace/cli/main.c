@@ -42,11 +42,22 @@ static const struct rkp_command *find_command(const char *name)
 	return NULL;
 }
 
+/* A link with a command's name runs it. Scripts also call copies such as ib_send_bw_old. */
+static const char *linked_name(const char *program)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const char *name = commands[i]->name;
+
+		if (!strncmp(program, name, strlen(name) + (commands[i]->abbreviates ? 0 : 1)))
+			return name;
+	}
+	return NULL;
+}
+
 static int run_command(char *const *cmdline)
 {
-	/* A link with a command's name, such as ib_send_lat, runs that command. */
-	bool linked = find_command(basename(cmdline[0]));
-	const char *name = linked ? basename(cmdline[0]) : cmdline[1];
+	const char *linked = linked_name(basename(cmdline[0]));
+	const char *name = linked ?: cmdline[1];
 	char *const *argv = cmdline + (linked ? 1 : 2);
 	static char *const help[] = { "--help", NULL };
 	const struct rkp_command *command;

@@ -295,6 +295,7 @@ const struct rkp_option rkp_run_options[] = {
 	RKP_OPT(0, "gpu", "LIST", "GPUs by index or bus address, for the ranks in turn, starting "
 		"with the client (the nearest to the device)", opt_config, RKP_SETTING_GPU,
 		.flags = RKP_OPT_VARY),
+	FLAG(0, "odp", ODP, "register reg_host memory for on-demand paging, on verbs"),
 	FLAG(0, "no-gpu", NO_GPU, "use a udmabuf for device memory, and no GPU"),
 	PARAM(0, "pipeline-threshold", "SIZE", PIPELINE_THRESHOLD,
 	      "largest message that is bounced in one piece (128k)"),

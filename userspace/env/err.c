@@ -72,6 +72,8 @@ void rkp_strcatf(char *buf, size_t size, const char *fmt, ...)
 	va_end(args);
 }
 
+bool rkp_quiet;
+
 void rkp_log(const char *fmt, ...)
 {
 	char line[2 * RKP_TEXT_SIZE], *detail = line;

@@ -58,6 +58,10 @@ void rkp_copy_printable(char *dst, size_t size, const char *src);
 __printf(3, 4) void rkp_strcatf(char *buf, size_t size, const char *fmt, ...);
 __printf(1, 2) void rkp_log(const char *fmt, ...); /* one line on stderr */
 
+/* A remark is a line that reports no failure. A quiet command leaves those out. */
+extern bool rkp_quiet;
+#define rkp_remark(...) (rkp_quiet ? (void)0 : rkp_log(__VA_ARGS__))
+
 /* Exits if @ptr is NULL. It is for small allocations, without which nothing can be reported. */
 void *rkp_nofail(void *ptr);
 

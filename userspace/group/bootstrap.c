@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "group/group.h"
+#include "group/perftest.h"
 
 #define LOOPBACK "127.0.0.1"
 #define RECHECK_MS 100
@@ -73,7 +73,10 @@ static int start_thread(const struct rkp_bootstrap *params, struct rkp_group *gr
 	return 0;
 }
 
-/* A server speaks first. It sends BUSY until it is free, and then HOST. */
+/*
+ * A server sends BUSY until it is free, and then HOST. That of an ib_* command first waits to hear
+ * who calls, as perftest's does.
+ */
 static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *group, u32 rank,
 			  struct rkp_err *err)
 {
@@ -85,7 +88,8 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 	bool replied = false;
 	int fd;
 
-	fd = rkp_tcp_connect(group, host, params->tcp_port, params->timeout_ns, err);
+	fd = rkp_tcp_connect(group, host, params->tcp_port,
+			     params->connect_ns ?: params->timeout_ns, err);
 	if (fd < 0)
 		return fd;
 	if (params->ranks == 2)
@@ -94,6 +98,12 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 		snprintf(name, sizeof(name), "rank %u at %s", rank, host);
 	server = rkp_group_add(group, fd, name);
 	server->timeout_ns = max(params->timeout_ns, BUSY_TIMEOUT_NS);
+	if (params->opening)
+		rkp_identify_server(server, *params->opening);
+	else if (!poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, RECHECK_MS))
+		rkp_connection_send(server, &(struct rkp_message){ .type = RKP_MSG_HEARTBEAT });
+	if (server->raw)
+		return 0;
 
 	while (!rkp_group_receive(group, &msg)) {
 		if (msg.from == rank && msg.type == RKP_MSG_HOST) {
@@ -118,12 +128,13 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 				"%s is still busy with another client after the --timeout of %g s",
 				server->peer, (double)params->timeout_ns / NSEC_PER_SEC);
 		if (!replied)
-			rkp_log("%s is busy with another client; waiting", server->peer);
+			rkp_remark("%s is busy with another client; waiting", server->peer);
 		replied = true;
 	}
 	if (!replied && !server->got_bye && !server->version_mismatch &&
 	    server->err.outcome == RKP_ERROR)
-		rkp_err_append(&server->err, ". Is 'rdmakperf serve' what listens there?");
+		rkp_err_append(&server->err, ". Is %s what listens there?",
+			       params->opening ? "the same ib_* program" : "'rdmakperf serve'");
 	return rkp_group_error(group, err);
 }
 
@@ -255,6 +266,7 @@ int rkp_bootstrap_connect(const struct rkp_bootstrap *params, struct rkp_group *
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 
 	rkp_group_init(group, 1, params->ranks - 1);
+	group->source = params->source;
 	if (params->hosts && !params->launcher) {
 		for (u32 rank = 1; rank < params->ranks && !ret; rank++)
 			ret = connect_server(params, group, rank, err);

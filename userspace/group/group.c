@@ -16,6 +16,7 @@
 
 /* A peer that follows the protocol never leaves more than one message unread. */
 #define MAX_BACKLOG (2UL * RKP_WIRE_MAX_TABLE)
+#define MAX_RAW_BACKLOG SZ_64K
 
 /* One poll waits this long at most, so a waiting rank checks its jobs this often. */
 #define TICK_NS (250 * NSEC_PER_MSEC)
@@ -75,7 +76,7 @@ void rkp_connection_init(struct rkp_connection *conn, int fd, const char *peer)
 void rkp_connection_close(struct rkp_connection *conn, const struct rkp_err *status)
 {
 	/* The peer of a broken connection may still be reading. */
-	if (status && !conn->got_bye) {
+	if (status && !conn->got_bye && !conn->raw) {
 		rkp_wire_encode(&conn->tx,
 				&(struct rkp_message){ .type = RKP_MSG_BYE, .bye = *status });
 		flush_tx(conn);
@@ -90,11 +91,23 @@ void rkp_connection_send(struct rkp_connection *conn, const struct rkp_message *
 {
 	if (conn->tx.length > MAX_BACKLOG)
 		set_broken(conn, "does not read its control connection");
-	if (conn->broken)
+	if (conn->broken || conn->raw)
 		return;
 	rkp_wire_encode(&conn->tx, msg);
 	conn->last_tx_ns = rkp_clock_ns();
 	flush_tx(conn);
+}
+
+void rkp_connection_send_raw(struct rkp_connection *conn, const void *bytes, size_t length)
+{
+	rkp_wire_buf_append(&conn->tx, bytes, length);
+	flush_tx(conn);
+}
+
+void rkp_connection_take(struct rkp_connection *conn, void *bytes, size_t length)
+{
+	memcpy(bytes, conn->rx.bytes, length);
+	consume(&conn->rx, length);
 }
 
 static u64 heartbeat_period(const struct rkp_connection *conn)
@@ -110,7 +123,9 @@ static bool next_message(struct rkp_connection *conn, struct rkp_message *msg)
 	struct rkp_wire_buf *rx = &conn->rx;
 	struct rkp_err err;
 
-	while (rx->length && !conn->broken) {
+	if (conn->raw && rx->length > MAX_RAW_BACKLOG)
+		set_broken(conn, RKP_WIRE_PROTOCOL_ERROR);
+	while (rx->length && !conn->broken && !conn->raw) {
 		long length = rkp_wire_decode(rx->bytes, rx->length, msg, &err);
 
 		if (length < 0) {
@@ -224,7 +239,7 @@ static void poll_sockets(struct rkp_group *group, int other_fd)
 	for (u32 i = 0; i < group->count; i++) {
 		const struct rkp_connection *conn = &group->connections[i];
 
-		group->fds[i].fd = conn->broken ? -1 : conn->fd;
+		group->fds[i].fd = conn->broken || conn->closed ? -1 : conn->fd;
 		group->fds[i].events = conn->tx.length ? POLLIN | POLLOUT : POLLIN;
 		wait_ns = min(wait_ns, heartbeat_period(conn));
 	}
@@ -243,6 +258,8 @@ static void poll_sockets(struct rkp_group *group, int other_fd)
 			   MSG_DONTWAIT);
 		if (got > 0)
 			rx->length += got;
+		else if (conn->raw && (!got || errno == ECONNRESET))
+			conn->closed = true;
 		else if (!got || errno == ECONNRESET)
 			set_broken(conn, "closed the control connection unexpectedly; "
 					 "it was killed, or it crashed");

@@ -28,6 +28,10 @@ struct rkp_connection {
 	bool has_thread; /* the peer is @thread, which closing the group joins */
 	pthread_t thread;
 
+	/* The owner of a raw connection sends and takes bytes itself, and no message passes. */
+	bool raw;
+	bool closed; /* the peer of a raw connection has sent all that it will */
+
 	bool broken;
 	bool got_bye; /* the peer sent BYE, and @err has the peer's status */
 	bool version_mismatch;
@@ -46,6 +50,7 @@ struct rkp_group {
 	struct pollfd *fds;
 	u32 next; /* the connection to take the next message from */
 
+	const char *source; /* the address to connect from, or NULL */
 	u64 tick_ns; /* if it is not 0, a poll waits no longer than this */
 	u64 deadline_ns; /* when every connection breaks with @deadline_err; 0 for never */
 	struct rkp_err deadline_err;
@@ -64,6 +69,10 @@ void rkp_connection_init(struct rkp_connection *conn, int fd, const char *peer);
 void rkp_connection_close(struct rkp_connection *conn, const struct rkp_err *status);
 /* This may break the connection, and does nothing once it is broken. */
 void rkp_connection_send(struct rkp_connection *conn, const struct rkp_message *msg);
+
+/* These are for a raw connection. rkp_group_poll() collects its bytes in @rx. */
+void rkp_connection_send_raw(struct rkp_connection *conn, const void *bytes, size_t length);
+void rkp_connection_take(struct rkp_connection *conn, void *bytes, size_t length);
 
 void rkp_group_init(struct rkp_group *group, u32 first_rank, u32 capacity);
 /* Connections are added in the order of their ranks. */
@@ -122,6 +131,9 @@ struct rkp_bootstrap {
 	const struct rkp_launcher *launcher;
 	char *const *hosts;
 	u16 tcp_port;
+	const char *source; /* the address to connect from, or NULL */
+	const u8 *opening; /* its flags, if the server may be perftest's; or NULL */
+	u64 connect_ns; /* how long to wait for a server to start; 0 for the time-out */
 	bool busy_timeout; /* the time-out also limits the wait for a busy server */
 	void *(*thread_main)(void *group); /* it closes and frees its group */
 };

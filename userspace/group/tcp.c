@@ -31,6 +31,18 @@ static int resolve(const char *host, u16 port, int flags, struct addrinfo **list
 	return 0;
 }
 
+static int bind_source(int fd, int family, const char *source)
+{
+	struct addrinfo hints = { .ai_family = family, .ai_socktype = SOCK_STREAM }, *address;
+	int ret;
+
+	if (getaddrinfo(source, NULL, &hints, &address))
+		return -EADDRNOTAVAIL;
+	ret = bind(fd, address->ai_addr, address->ai_addrlen) ? -errno : 0;
+	freeaddrinfo(address);
+	return ret;
+}
+
 static int try_address(struct rkp_group *group, const struct addrinfo *address, u64 timeout_ns)
 {
 	u64 deadline = rkp_clock_ns() + timeout_ns;
@@ -39,6 +51,10 @@ static int try_address(struct rkp_group *group, const struct addrinfo *address, 
 
 	if (fd < 0)
 		return -errno;
+	if (group->source && bind_source(fd, address->ai_family, group->source)) {
+		error = EADDRNOTAVAIL;
+		goto err_close;
+	}
 	if (connect(fd, address->ai_addr, address->ai_addrlen) && errno != EINPROGRESS) {
 		error = errno;
 		goto err_close;
@@ -92,7 +108,7 @@ int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 tim
 		if (fd >= 0 || rkp_interrupted() || rkp_clock_ns() >= deadline)
 			break;
 		if (!logged)
-			rkp_log("waiting for a server at %s port %u", host, port);
+			rkp_remark("waiting for a server at %s port %u", host, port);
 		logged = true;
 		rkp_group_heartbeat(group);
 		poll(NULL, 0, RETRY_MS);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Encodes and decodes every control message. All that is decoded here is untrusted input. */
+#include "group/perftest.h"
 #include "group/wire.h"
 #include "json/json.h"
 
@@ -409,6 +410,11 @@ long rkp_wire_decode(const u8 *bytes, size_t length, struct rkp_message *msg, st
 	u32 version, type, body_length, limit;
 	int ret;
 
+	/* An ib_* client opens as perftest does, before it knows its server. */
+	if (length && rkp_opening_is_ours(bytes, length)) {
+		*msg = (struct rkp_message){ .type = RKP_MSG_HEARTBEAT };
+		return length < RKP_OPENING_SIZE ? 0 : RKP_OPENING_SIZE;
+	}
 	if (memcmp(bytes, magic, min(length, sizeof(magic))) != 0)
 		return rkp_err_set(err, RKP_ERROR, "does not speak rdmakperf's protocol");
 	if (length < RKP_WIRE_HEADER_SIZE)

@@ -123,6 +123,9 @@ static void put_rank_measurements(struct json_object *ep, const struct rkp_resul
 				    fmin(thread_ns / elapsed_ns / result->info[rank].nr_cpus, 1));
 
 	put_handler(ep, &result->ranks[rank]);
+	if (counters->peak_ns)
+		rkp_json_put_double(ep, "peak_messages_per_s",
+				    rkp_rate((double)counters->peak_messages, counters->peak_ns));
 	rkp_json_put_u64(ep, "clock_ns", counters->clock_ns);
 	if (result->datatype)
 		rkp_json_put_u64(ep, "bounced_messages", counters->bounced);
@@ -439,6 +442,8 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 	}
 	if (result->info && result->info[0].instruction_clock)
 		rkp_json_put_bool(json, "instruction_clock", true);
+	if (result->peer)
+		rkp_json_put_text(json, "peer", result->peer);
 	rkp_json_put_err(json, &result->err);
 	if (result->error.cause) {
 		struct rkp_error error = result->error;
@@ -455,7 +460,7 @@ struct json_object *rkp_result_to_json(const struct rkp_result *result, u64 id)
 	}
 
 	endpoints = rkp_json_put(json, "endpoints", rkp_json_array());
-	for (u32 rank = 0; result->info && rank < spec->ranks; rank++)
+	for (u32 rank = 0; result->info && rank < (result->peer ? 1 : spec->ranks); rank++)
 		rkp_json_append(endpoints, rkp_endpoint_to_json(result, rank));
 	rkp_json_put(json, "spec", rkp_json_from_record(&rkp_spec_record, spec));
 

@@ -265,6 +265,9 @@ static void print_fallbacks(struct json_object *result, const char *label, FILE 
 		fprintf(out, "%s: packed; the %s is copied, as it has too many SGEs for one WR\n",
 			label, packed);
 
+	if (rkp_json_get(result, "peer"))
+		fprintf(out, "%s: the peer was %s, so nothing was verified\n", label,
+			rkp_json_get_text(result, "peer"));
 	if (rkp_json_get_bool(result, "payloads_unchecked"))
 		fprintf(out, "%s: payloads in device memory were not checked\n", label);
 	if (rkp_any_has(endpoints, "relaxed_ordering"))
@@ -438,7 +441,7 @@ void rkp_log_reasons(struct json_object *doc)
 	    !rkp_json_find(result, rkp_results(doc), rkp_same_value(result, doc, "reason")))
 		rkp_log("%s", rkp_json_get_text(doc, "reason"));
 	rkp_json_for_each(warning, i, rkp_json_get(doc, "warnings"))
-		rkp_log("warning: %s", json_object_get_string(warning) ?: "");
+		rkp_remark("warning: %s", json_object_get_string(warning) ?: "");
 	rkp_json_for_each(requirement, i, rkp_json_get(doc, "requirements"))
 		if (rkp_json_get(requirement, "reason"))
 			rkp_log("%s", rkp_json_get_text(requirement, "reason"));

@@ -11,10 +11,16 @@
 #define RULE \
 	"---------------------------------------------------------------------------------------"
 
+#define PEAK "/peak_bytes_per_s"
+#define PORT_DIR "/sys/class/infiniband/%s/ports/%u"
+
+/* A histogram with more buckets than this would not fit into a note. */
+#define MAX_BUCKETS 8192
+
 struct rkp_perftest_column {
 	const char *heading; /* with the spaces after it; NULL in the last row */
 	const char *name; /* in perftest's JSON */
-	const char *pointer; /* into a row; NULL for what is not measured */
+	const char *pointer; /* into a row */
 	double unit;
 	int decimals;
 	enum rkp_perftest_output alone; /* the --output that prints only this column, or 0 */
@@ -24,7 +30,7 @@ struct rkp_perftest_column {
 static const struct rkp_perftest_column mebibyte_columns[] = {
 	{ "#bytes     ", "MsgSize", "/size", 1, 0, 0 },
 	{ "#iterations    ", "n_iterations", "/messages", 1, 0, 0 },
-	{ "BW peak[MiB/sec]    ", "BW_peak", NULL, SZ_1M, 2, 0 },
+	{ "BW peak[MiB/sec]    ", "BW_peak", PEAK, SZ_1M, 2, 0 },
 	{ "BW average[MiB/sec]   ", "BW_average", "/bytes_per_s", SZ_1M, 2,
 	  RKP_PERFTEST_BANDWIDTH },
 	{ "MsgRate[Mpps]", "MsgRate", "/messages_per_s", 1e6, 6, RKP_PERFTEST_MESSAGE_RATE },
@@ -34,7 +40,7 @@ static const struct rkp_perftest_column mebibyte_columns[] = {
 static const struct rkp_perftest_column gigabit_columns[] = {
 	{ "#bytes     ", "MsgSize", "/size", 1, 0, 0 },
 	{ "#iterations    ", "n_iterations", "/messages", 1, 0, 0 },
-	{ "BW peak[Gb/sec]    ", "BW_peak", NULL, 125e6, 2, 0 },
+	{ "BW peak[Gb/sec]    ", "BW_peak", PEAK, 125e6, 2, 0 },
 	{ "BW average[Gb/sec]   ", "BW_average", "/bytes_per_s", 125e6, 2, RKP_PERFTEST_BANDWIDTH },
 	{ "MsgRate[Mpps]", "MsgRate", "/messages_per_s", 1e6, 6, RKP_PERFTEST_MESSAGE_RATE },
 	{},
@@ -116,9 +122,17 @@ static void put_title(struct rkp_perftest_table *table, const struct rkp_spec *s
 	rkp_json_put_text(rkp_json_get(table->json, "test_info"), "test", title);
 }
 
+static void print_heading(const struct rkp_perftest_table *table)
+{
+	printf(RULE "\n ");
+	for (const struct rkp_perftest_column *column = table->columns; column->heading; column++)
+		fputs(column->heading, stdout);
+	puts(table->cpu_util ? "    CPU_Util[%]" : "");
+}
+
 /* @spec is valid, and of a test that perftest has. @ep is this end's own endpoint. */
 void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec *spec,
-			struct json_object *ep)
+			struct json_object *ep, const char *peer)
 {
 	const struct rkp_field *connection = &rkp_spec_record.fields[RDMAKPERF_A_SPEC_CONNECTION];
 	enum rkp_op op = rkp_spec_test(spec)->op;
@@ -132,16 +146,28 @@ void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec 
 	put_title(table, spec);
 
 	put_text(table, "Backend", rkp_json_get_text(ep, "backend"));
+	if (peer) {
+		put_text(table, "Peer", peer);
+		put_text(table, "Verified", "nothing");
+	}
+	put_text(table, "Dual-port", "OFF");
 	put_text(table, "Connection type", connection->names[spec->conn.connection]);
+	put_text(table, "Using SRQ", "OFF");
+	if (spec->mem.odp || rkp_spec_uses(spec, RDMAKPERF_MEMORY_DEVICE))
+		put_text(table, "Memory", spec->mem.odp ? "on demand" : "GPU");
+	if (rkp_spec_stages(spec))
+		put_text(table, "Staged", "through host memory, with no GPUDirect");
 	if (!rkp_has_link(ep, RKP_LINK_NONE)) {
 		put_text(table, "Device", rkp_json_get_text(ep, "device"));
 		if (rkp_json_get_bool(ep, "software_provider"))
 			put_text(table, "Provider", "software, which says nothing about a NIC");
+		put_text(table, "Transport type", rkp_has_link(ep, RKP_LINK_IWARP) ? "IW" : "IB");
 		put_text(table, "Link type",
 			 rkp_has_link(ep, RKP_LINK_INFINIBAND) ? "IB" : "Ethernet");
 		put_number(table, "GID index", rkp_json_get_u64(ep, "gid_index"), "");
 		put_number(table, "Mtu", spec->conn.mtu, "[B]");
 		put_text(table, "rdma_cm QPs", spec->conn.rdma_cm ? "ON" : "OFF");
+		put_text(table, "Data ex. method", "Ethernet");
 	}
 
 	put_number(table, "Number of qps", spec->qps, "");
@@ -158,76 +184,234 @@ void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec 
 		put_text(table, "Emulated", "by the target's CPU");
 	if (!rkp_test_is_latency(spec->test)) {
 		put_number(table, "CQ Moderation", spec->queue.cq_mod, "");
-		put_text(table, "Peak", "not measured, so 0.00 as with -N");
+		if (!spec->peak)
+			put_text(table, "Peak", "not measured with -N, -D or a large -n");
 	}
-
-	if (table->output)
-		return;
-	printf(RULE "\n ");
-	for (const struct rkp_perftest_column *column = table->columns; column->heading; column++)
-		fputs(column->heading, stdout);
-	putchar('\n');
+	table->max_samples = spec->iterations;
+	if (!table->output)
+		print_heading(table);
 	fflush(stdout);
 }
 
-struct json_object *rkp_perftest_row(const struct rkp_result *result,
+bool rkp_perftest_use_cycles(struct rkp_perftest_table *table)
+{
+	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	char line[RKP_TEXT_SIZE];
+
+	while (cpuinfo && !table->mhz && fgets(line, sizeof(line), cpuinfo))
+		if (!strncmp(line, "cpu MHz", strlen("cpu MHz")) && strchr(line, ':'))
+			table->mhz = strtod(strchr(line, ':') + 1, NULL);
+	if (cpuinfo)
+		fclose(cpuinfo);
+	return table->mhz;
+}
+
+/* Reads the counters of -W anew, and with @print shows how far each has risen. */
+static int read_counters(struct rkp_perftest_table *table, bool print, struct rkp_err *err)
+{
+	char *rest = table->counters ? strdupa(table->counters) : NULL, *name;
+	u64 value;
+
+	for (size_t i = 0; (name = strsep(&rest, ",")); i++) {
+		if (i == ARRAY_SIZE(table->counts))
+			return rkp_err_set(err, RKP_USAGE, "-W takes %zu counters at most", i);
+		if (!rkp_read_number(table->port_dir, name, &value))
+			return rkp_err_set(err, RKP_UNSUPPORTED, "there is no counter %s/%s",
+					   table->port_dir, name);
+		if (print)
+			printf("\t%s=%llu\n", name, value - table->counts[i]);
+		table->counts[i] = value;
+	}
+	return 0;
+}
+
+/* Returns perftest's measure since the last call: user time, as a part of user and idle time. */
+static double read_cpu_util(struct rkp_perftest_table *table)
+{
+	double user = table->user_ticks, idle = table->idle_ticks, ticks[4];
+	char line[RKP_TEXT_SIZE], *at = line + strlen("cpu");
+
+	if (!rkp_read_line(line, sizeof(line), "/proc/stat"))
+		return NAN;
+	for (size_t i = 0; i < ARRAY_SIZE(ticks); i++)
+		ticks[i] = strtod(at, &at);
+	table->user_ticks = ticks[0];
+	table->idle_ticks = ticks[3];
+	user = table->user_ticks - user;
+	return user ? 100 * user / (user + table->idle_ticks - idle) : 0;
+}
+
+int rkp_perftest_check_counters(struct rkp_perftest_table *table, const char *device, u32 port,
+				struct rkp_err *err)
+{
+	snprintf(table->port_dir, sizeof(table->port_dir), PORT_DIR, device, port);
+	return read_counters(table, false, err);
+}
+
+void rkp_perftest_start_row(struct rkp_perftest_table *table, const char *device, u32 port)
+{
+	rkp_perftest_check_counters(table, device, port, &(struct rkp_err){});
+	if (table->cpu_util)
+		read_cpu_util(table);
+}
+
+static struct json_object *new_row(u32 size, u64 messages, double rate, double peak)
+{
+	struct json_object *row = rkp_json_object();
+
+	rkp_json_put_u64(row, "size", size);
+	rkp_json_put_u64(row, "messages", messages);
+	rkp_json_put_double(row, "messages_per_s", rate);
+	rkp_json_put_double(row, "bytes_per_s", rate * size);
+	if (peak)
+		rkp_json_put_double(row, PEAK + 1, peak * size);
+	return row;
+}
+
+static double peak_rate(const struct rkp_counters *counters)
+{
+	return counters->peak_ns ? rkp_rate((double)counters->peak_messages, counters->peak_ns) : 0;
+}
+
+/* perftest adds the rates of the two ends, each over its own time. */
+static struct json_object *bidirectional_row(const struct rkp_result *result)
+{
+	enum rkp_op op = rkp_spec_test(&result->spec)->op;
+	struct json_object *ends = rkp_json_array(), *row;
+	double rate = 0, peak = 0;
+	u64 messages[2];
+
+	for (u32 rank = 0; rank < 2; rank++) {
+		const struct rkp_counters *counters = &result->ranks[rank].counters;
+		u64 lost = min(result->ranks[1 - rank].counters.lost, counters->messages);
+		double own_rate;
+
+		messages[rank] = counters->messages - lost;
+		own_rate = rkp_rate((double)messages[rank], counters->elapsed_ns);
+		rkp_json_append(ends, new_row(result->spec.size, messages[rank], own_rate,
+					      peak_rate(counters)));
+		rate += own_rate;
+		peak += peak_rate(counters);
+	}
+	/* It counts the iterations of one direction, unless a timed end sees both. */
+	if (result->spec.duration_ns && (rkp_op_is_send(op) || rkp_op_has_imm(op)))
+		messages[0] += messages[1];
+	row = new_row(result->spec.size, messages[0], rate, peak);
+	rkp_json_put(row, "ends", ends);
+	return row;
+}
+
+struct json_object *rkp_perftest_row(const struct rkp_perftest_table *table,
+				     const struct rkp_result *result,
 				     const struct rkp_interval *interval)
 {
-	static const char *const keys[] = { "messages_per_s", "bytes_per_s", "latency_ns" };
 	const struct rkp_spec *spec = &result->spec;
-	struct json_object *json, *counted, *row;
+	struct json_object *json, *buckets, *row = NULL;
+	u64 messages;
 
-	if (interval) {
-		json = rkp_interval_to_json(result, interval);
-		counted = json;
-	} else {
-		json = rkp_result_to_json(result, 0);
-		if (!rkp_json_get_u64(json, "messages")) {
-			json_object_put(json);
-			return NULL;
-		}
-		/* With -b, perftest sums the rates but counts the iterations of one direction. */
-		counted = rkp_get_endpoint(json, 0);
+	/* An interval has only this end's messages, which perftest then counts twice. */
+	if (interval)
+		return new_row(spec->size, interval->messages,
+			       rkp_rate((double)interval->messages, interval->elapsed_ns) *
+				       (spec->bidirectional ? 2 : 1),
+			       0);
+
+	json = rkp_result_to_json(result, 0);
+	messages = rkp_json_get_u64(json, "messages");
+	if (messages && spec->bidirectional) {
+		row = bidirectional_row(result);
+	} else if (messages) {
+		/* With perftest, the warm-up of a ping-pong is one of its iterations. */
+		if (spec->bare && spec->iterations &&
+		    rkp_spec_test(spec)->pattern == RKP_PATTERN_PING_PONG)
+			messages += spec->warmup;
+		row = new_row(spec->size, messages,
+			      rkp_json_to_double(rkp_json_get(json, "messages_per_s")),
+			      peak_rate(&result->total));
+		rkp_json_put(row, "latency_ns", json_object_get(rkp_json_get(json, "latency_ns")));
+		buckets = rkp_json_get(json, "histogram");
+		if (table->samples && rkp_json_length(buckets) <= MAX_BUCKETS)
+			rkp_json_put(row, "histogram", json_object_get(buckets));
 	}
-
-	row = rkp_json_object();
-	rkp_json_put_u64(row, "size", spec->size);
-	rkp_json_put_u64(row, "messages", rkp_json_get_u64(counted, "messages"));
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (rkp_json_get(json, keys[i]))
-			rkp_json_put(row, keys[i], json_object_get(rkp_json_get(json, keys[i])));
 	json_object_put(json);
 	return row;
 }
 
-void rkp_perftest_add_row(struct rkp_perftest_table *table, struct json_object *row)
+/* Each sample is the middle of its bucket. */
+static void print_samples(const struct rkp_perftest_table *table, struct json_object *buckets)
 {
-	struct json_object *results = rkp_json_put(table->json, "results", rkp_json_object());
+	u64 number = 0;
 
+	printf("#, %s\n", table->mhz ? "cycles" : "usec");
+	rkp_json_for_each(bucket, i, buckets) {
+		double us = rkp_json_to_double(rkp_json_at(bucket, 0)) / 1e3;
+		u64 count = 0;
+
+		rkp_json_to_u64(rkp_json_at(bucket, 1), &count);
+		for (; count && number < table->max_samples && !rkp_interrupted(); count--)
+			printf("%llu, %g\n", ++number, us * (table->mhz ?: 1));
+	}
+	if (!table->output)
+		print_heading(table);
+}
+
+/* Also puts each value in @results. */
+static void print_row(const struct rkp_perftest_table *table, struct json_object *row,
+		      double cpu_util, struct json_object *results)
+{
 	for (const struct rkp_perftest_column *column = table->columns; column->heading; column++) {
 		int width = column[1].heading ? (int)strlen(column->heading) - 1 : 0;
+		bool is_peak = !strcmp(column->pointer, PEAK);
 		int decimals = column->decimals;
 		struct json_object *json;
 		double value = NAN;
 
-		if (column->pointer && !json_pointer_get(row, column->pointer, &json))
+		if (!json_pointer_get(row, column->pointer, &json))
 			value = rkp_json_to_double(json) / column->unit;
-		if (column->decimals)
+		if (table->mhz && table->columns == latency_columns && decimals)
+			value *= table->mhz;
+		if (decimals)
 			rkp_json_put_double(results, column->name, value);
 		else
 			rkp_json_put_u64(results, column->name,
 					 rkp_json_get_u64(row, column->pointer + 1));
 
 		/* Two decimals would round a small bandwidth to nothing. */
-		if (column->alone == RKP_PERFTEST_BANDWIDTH && value < 0.1)
+		if ((is_peak || column->alone == RKP_PERFTEST_BANDWIDTH) && value < 0.1)
 			decimals = 6;
 		/* perftest too prints 0.00 for a peak that it has not measured. */
 		if (!table->output)
-			printf(" %-*.*f", width, decimals, column->pointer ? value : 0);
+			printf(" %-*.*f", width, decimals, is_peak && isnan(value) ? 0 : value);
 		else if (table->output == column->alone)
 			printf("%f", value);
 	}
+	if (table->cpu_util) {
+		rkp_json_put_double(results, "CPU_util", cpu_util);
+		if (!table->output)
+			printf("\t    %.2f", cpu_util);
+	}
 	putchar('\n');
+}
+
+void rkp_perftest_add_row(struct rkp_perftest_table *table, struct json_object *row)
+{
+	double cpu_util = table->cpu_util ? read_cpu_util(table) : 0;
+	struct json_object *ends = rkp_json_get(row, "ends");
+
+	if (table->samples && table->columns == latency_columns && rkp_json_get(row, "histogram"))
+		print_samples(table, rkp_json_get(row, "histogram"));
+	print_row(table, row, cpu_util, rkp_json_put(table->json, "results", rkp_json_object()));
+	read_counters(table, true, &(struct rkp_err){});
+
+	for (int i = 0; i < 2 && table->both_ends && rkp_json_length(ends) == 2; i++) {
+		struct json_object *unused = rkp_json_object();
+
+		printf(RULE "\n\n %s results: \n", i ? "Remote" : "Local");
+		print_heading(table);
+		print_row(table, rkp_json_at(ends, table->swaps_ends ? 1 - i : i), cpu_util,
+			  unused);
+		json_object_put(unused);
+	}
 	fflush(stdout);
 }
 

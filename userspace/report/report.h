@@ -161,21 +161,40 @@ enum rkp_perftest_output {
 };
 
 struct rkp_perftest_table {
+	/* These come from the command line. */
 	enum rkp_perftest_output output;
 	bool gigabits;
+	bool samples; /* -H */
+	bool both_ends; /* --report-both */
+	bool cpu_util;
+	const char *counters; /* -W, or NULL */
+	double mhz; /* for -C; 0 for times in microseconds */
 	struct rkp_file json_file; /* --out_json */
 
+	bool swaps_ends; /* the rows come from the other end */
 	const struct rkp_perftest_column *columns; /* NULL until the table has begun */
 	struct json_object *json; /* perftest's JSON, with the last row */
+	u64 max_samples;
+
+	/* These are as of the start of the current row. */
+	char port_dir[2 * RKP_NAME_SIZE];
+	u64 counts[32];
+	double user_ticks, idle_ticks;
 };
 
 struct json_object *rkp_endpoint_to_json(const struct rkp_result *result, u32 rank);
 /* Returns the row for @interval, or else for the complete result; or NULL if that has none. */
-struct json_object *rkp_perftest_row(const struct rkp_result *result,
+struct json_object *rkp_perftest_row(const struct rkp_perftest_table *table,
+				     const struct rkp_result *result,
 				     const struct rkp_interval *interval);
-
+/* Returns false if the CPU's rate is unknown. */
+bool rkp_perftest_use_cycles(struct rkp_perftest_table *table);
+int rkp_perftest_check_counters(struct rkp_perftest_table *table, const char *device, u32 port,
+				struct rkp_err *err);
+/* @peer is NULL unless it speaks perftest's protocol. */
 void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec *spec,
-			struct json_object *endpoint);
+			struct json_object *endpoint, const char *peer);
+void rkp_perftest_start_row(struct rkp_perftest_table *table, const char *device, u32 port);
 void rkp_perftest_add_row(struct rkp_perftest_table *table, struct json_object *row);
 /* Prints the closing rule, and writes --out_json. */
 int rkp_perftest_end(struct rkp_perftest_table *table, struct rkp_err *err);

@@ -38,6 +38,9 @@ void rkp_counters_add(struct rkp_counters *sum, const struct rkp_counters *more)
 	sum->close_ns += more->close_ns;
 	sum->events += more->events;
 	sum->local_events += more->local_events;
+	sum->arrivals += more->arrivals;
+	sum->peak_messages += more->peak_messages;
+	sum->peak_ns += more->peak_ns;
 	rkp_add_squares(sum, more->squares_high, more->squares_low);
 }
 
@@ -225,6 +228,8 @@ static void add_round(struct rkp_result *result, const struct rkp_run *run)
 void rkp_result_add_run(struct rkp_result *result, const struct rkp_run *run)
 {
 	result->nr_runs++;
+	if (run->size)
+		result->spec.size = run->size;
 	for (u32 rank = 0; rank < run->nr_ranks; rank++) {
 		const struct rkp_port_counters *counters = &run->ranks[rank].port_counters;
 

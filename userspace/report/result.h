@@ -205,6 +205,7 @@ struct rkp_run {
 	struct rkp_histogram *histogram; /* rank 0's, in the caller's memory; or NULL */
 	struct rkp_err err;
 	const struct rkp_rank_result *failed_rank; /* the one that has the first cause, or NULL */
+	u32 size; /* that a peer has reported, in place of the spec's; or 0 */
 };
 
 struct rkp_round {
@@ -252,6 +253,7 @@ struct rkp_result {
 	const struct rkp_result *baseline; /* what it is compared with, or NULL */
 	struct rkp_rank_info *info; /* by rank, from malloc(); NULL if ranks got no ports */
 	const struct rkp_dead_pairs *dead_pairs; /* or NULL */
+	const char *peer; /* "perftest 6.06", and rank 1 then has no info; or NULL */
 	u32 planned_rounds;
 
 	struct rkp_err err;

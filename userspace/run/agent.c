@@ -85,8 +85,8 @@ static int handle_ports(struct agent *agent, const struct rkp_msg_ports *request
 	return 0;
 }
 
-static int check_server_limits(const struct rkp_server_options *server,
-			       const struct rkp_job_args *args, struct rkp_err *err)
+int rkp_server_check_limits(const struct rkp_server_options *server,
+			    const struct rkp_job_args *args, struct rkp_err *err)
 {
 	struct rkp_setup setup;
 	u64 memory;
@@ -129,6 +129,8 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 	*args = (struct rkp_job_args){ .backend = query->backend, .spec = *spec };
 	args->place = rkp_port_place(port, 1);
 	memcpy(args->place.gpu, query->gpu, sizeof(query->gpu));
+	if (agent->server && agent->server->gpu)
+		snprintf(args->place.gpu, sizeof(args->place.gpu), "%s", agent->server->gpu);
 	args->place.quirks = query->quirks;
 	args->place.no_quirks = query->no_quirks;
 	args->device_inode = rkp_device_inode(port->device);
@@ -141,7 +143,7 @@ static int handle_query(struct agent *agent, const struct rkp_msg_query *query)
 	/* A flood keeps a port that is down, so that it can name its pairs. No job runs there. */
 	if (rkp_port_is_down(port))
 		args->backend = NULL;
-	else if (!check_server_limits(agent->server, args, &reply.query_reply.err))
+	else if (!rkp_server_check_limits(agent->server, args, &reply.query_reply.err))
 		rkp_endpoint_query(args, &reply.query_reply.attr, &reply.query_reply.err);
 	rkp_driver_read("", port, &reply.query_reply.attr.driver);
 	rkp_group_send(agent->group, 0, &reply);
@@ -167,7 +169,7 @@ static int handle_run(struct agent *agent, const struct rkp_msg_run *run)
 	}
 
 	/* If either check fails, the rank opens no job, and reports that as its result. */
-	if (!check_server_limits(server, args, &result.err))
+	if (!rkp_server_check_limits(server, args, &result.err))
 		rkp_cpus_claim(args->cpus, args->spec.lanes, &result.err);
 	if (!rkp_nonroot_run(agent->group, args, run->collects, &result) ||
 	    (result.err.outcome && rkp_interrupted())) {
@@ -194,7 +196,7 @@ static int handle_probe(struct agent *agent, const struct rkp_msg_probe *probe)
 	/* The jobs of a batch need as much memory as that many lanes. */
 	args.spec = *spec;
 	args.spec.lanes = probe->rounds;
-	ret = check_server_limits(agent->server, &args, agent->status);
+	ret = rkp_server_check_limits(agent->server, &args, agent->status);
 	if (ret)
 		return ret;
 	args.spec = *spec;

@@ -42,6 +42,8 @@ const struct rkp_caps rkp_unlimited_caps = {
 	.max_outs = U32_MAX,
 	.max_sge = U32_MAX,
 	.max_read_sge = U32_MAX,
+	.odp_rc = U32_MAX,
+	.odp_ud = U32_MAX,
 	.posts_atomics = true,
 	.serves_atomics = true,
 	.device_memory = RDMAKPERF_PROVIDER_DMA_BUF,
@@ -108,9 +110,10 @@ struct rkp_conn_params rkp_default_conn(const struct rkp_config *config,
 		conn.rdma_cm = true;
 	conn.force_tclass = conn.rdma_cm && rkp_given(config, TCLASS) && !conn.tclass;
 	if (!rkp_given(config, MTU))
-		conn.mtu = constraints->mtu;
+		conn.mtu = min(constraints->mtu, config->mtu_limit ?: U32_MAX);
 	if (!rkp_given(config, OUTS))
-		conn.outs = clamp_u32(constraints->caps.max_outs, 1, 128);
+		conn.outs = clamp_u32(constraints->caps.max_outs, 1,
+				      min(config->outs_limit ?: 128, 255));
 	return conn;
 }
 
@@ -315,7 +318,8 @@ u64 rkp_setup_locked_memory(const struct rkp_setup *setup)
 	for (int i = 0; i < RKP_NR_AREAS; i++) {
 		const struct rkp_area *area = &setup->areas[i];
 
-		if (!area->staged && !area->per_io && area->memory != RDMAKPERF_MEMORY_DEVICE)
+		if (!area->staged && !area->per_io && !area->on_demand &&
+		    area->memory != RDMAKPERF_MEMORY_DEVICE)
 			bytes += area->bytes;
 	}
 	return bytes;
@@ -455,6 +459,9 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 	spec->conn = rkp_default_conn(config, constraints);
 	if (!has_size)
 		spec->size = default_size(spec);
+	/* perftest lowers a size to the MTU of UD, but ends a sweep there. */
+	if (config->perftest.enabled && config->nr_sizes == 1 && rkp_spec_transport(spec)->datagram)
+		spec->size = min(spec->size, spec->conn.mtu);
 	clear_other_tests_options(config, spec);
 	if (test->takes_memory && constraints->endpoints)
 		stage_unreachable_memory(spec, constraints->endpoints);
@@ -479,6 +486,8 @@ void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *confi
 	if (!rkp_given(config, WARMUP) && !test->random_layouts)
 		spec->warmup = clamp_u32(WARM_UP_BYTES / max((u64)spec->size * qps, 1ULL), 1,
 					 max(RKP_DEFAULT_WARMUP / qps, 2U));
+	if (constraints->bare || spec->bare)
+		rkp_perftest_fit_spec(spec);
 	if (!rkp_given(config, INLINE_SIZE))
 		spec->queue.inline_size =
 			default_inline_size(config, spec, constraints->max_inline);

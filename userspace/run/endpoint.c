@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Connects the ranks, chooses the port and CPUs of each endpoint, and queries its device. */
 #include "backends/memory/memory.h"
+#include "group/perftest.h"
 #include "run/session.h"
+
+/* With -R or -z a stock server never listens on TCP, so the wait for one is short. */
+#define CM_CONNECT_NS (3 * NSEC_PER_SEC)
 
 /* The other ranks' ports as last listed, which the next variant can often use too. */
 struct remote_ports {
@@ -30,13 +34,27 @@ static void connect_ranks(struct rkp_session *session)
 		.launcher = config->launcher,
 		.hosts = config->nr_hosts ? config->hosts : NULL,
 		.tcp_port = config->tcp_port,
+		.source = config->perftest.source,
+		.opening = config->perftest.enabled ? &config->perftest.opening : NULL,
+		.connect_ns = config->perftest.asks_for_cm && !rkp_given(config, TIMEOUT_NS) ?
+				      CM_CONNECT_NS :
+				      0,
 		.busy_timeout = rkp_given(config, TIMEOUT_NS),
 		.thread_main = rkp_agent_thread,
 	};
 	struct rkp_group *group = config->launcher ? &config->launcher->group : &session->own_group;
 
-	session->group = group;
-	rkp_bootstrap_connect(&params, group, &session->err);
+	session->group = config->perftest.accepted ?: group;
+	if (config->perftest.accepted)
+		return;
+	if (rkp_bootstrap_connect(&params, group, &session->err)) {
+		if (config->perftest.asks_for_cm && !group->count)
+			rkp_err_append(&session->err, RKP_PERFTEST_NO_CM_HINT);
+	} else if (config->perftest.opening & RKP_OPENING_NEEDS_PERFTEST &&
+		   !group->connections->raw) {
+		rkp_err_set(&session->err, RKP_UNSUPPORTED,
+			    "this test needs the same ib_* command as its server");
+	}
 	for (u32 i = 0; i < group->count && group->connections[i].has_host; i++) {
 		const struct rkp_host *host = &group->connections[i].host.host;
 		/* A launcher may put many ranks on one host. A server is taken to have its own. */
@@ -49,6 +67,14 @@ static void connect_ranks(struct rkp_session *session)
 			session->hosts[session->nr_hosts++] = *host;
 		session->host_of[i + 1] = index;
 	}
+}
+
+bool rkp_session_was_refused(const struct rkp_session *session)
+{
+	const struct rkp_group *group = session->group;
+
+	return group &&
+	       (!group->count || (!group->connections->has_host && !group->connections->raw));
 }
 
 u32 rkp_session_local_rank(const struct rkp_session *session, u32 rank)
@@ -370,6 +396,41 @@ static int query_endpoints(struct rkp_session *session, struct rkp_placement *pl
 	return err->outcome ? -EIO : 0;
 }
 
+/* Nothing is known of perftest's device, so the defaults take it to be like ours. */
+static int place_with_perftest(struct rkp_session *session, struct rkp_placement *placement,
+			       const struct rkp_ports *local)
+{
+	struct rkp_constraints *constraints = &placement->constraints;
+	u32 mtu;
+
+	placement->ranks = 1;
+	if (rkp_perftest_open(session, placement, local, &mtu))
+		return -EPROTO;
+	placement->has_ports = true;
+	if (check_link(placement) || query_endpoints(session, placement))
+		return -EIO;
+	placement->endpoints[1] = placement->endpoints[0];
+	constraints->mtu = min(constraints->mtu, mtu);
+	constraints->bare = true;
+	return 0;
+}
+
+static int place_with_ranks(struct rkp_session *session, struct rkp_placement *placement,
+			    const struct rkp_ports *local, struct remote_ports *remote)
+{
+	if (!placement->endpoints[0].backend->no_device &&
+	    choose_ports(session, placement, local, remote))
+		return -EIO;
+	for (u32 rank = 0; rank < placement->ranks; rank++)
+		if (placement->endpoints[rank].backend->no_device)
+			placement->endpoints[rank].port = rkp_null_port;
+	placement->has_ports = true;
+	if (check_link(placement) || query_endpoints(session, placement) ||
+	    placement->has_port_down)
+		return -EIO;
+	return 0;
+}
+
 /* If this fails, either the placement or the session has the error. */
 static void place_variant(struct rkp_session *session, struct rkp_placement *placement,
 			  const struct rkp_ports *local, struct remote_ports *remote)
@@ -378,15 +439,8 @@ static void place_variant(struct rkp_session *session, struct rkp_placement *pla
 	cpu_set_t *used;
 
 	constraints->instruction_clock = session->hosts[0].instruction_clock;
-	if (!placement->endpoints[0].backend->no_device &&
-	    choose_ports(session, placement, local, remote))
-		return;
-	for (u32 rank = 0; rank < placement->ranks; rank++)
-		if (placement->endpoints[rank].backend->no_device)
-			placement->endpoints[rank].port = rkp_null_port;
-	placement->has_ports = true;
-	if (check_link(placement) || query_endpoints(session, placement) ||
-	    placement->has_port_down)
+	if (session->group->connections->raw ? place_with_perftest(session, placement, local) :
+					       place_with_ranks(session, placement, local, remote))
 		return;
 
 	used = rkp_nofail(calloc(session->nr_hosts, sizeof(*used)));
@@ -509,6 +563,7 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 
 void rkp_session_close(struct rkp_session *session, const struct rkp_err *status)
 {
+	rkp_perftest_close(session);
 	rkp_group_close(&session->own_group, status);
 	for (unsigned int i = 0; i < session->config->nr_variants; i++) {
 		free(session->placements[i].dead_pairs.suspects);
@@ -521,6 +576,8 @@ void rkp_session_close(struct rkp_session *session, const struct rkp_err *status
 
 void rkp_session_send_note(struct rkp_session *session, const char *note)
 {
+	if (session->perftest)
+		return;
 	rkp_group_send(session->group, 1,
 		       &(struct rkp_message){ .type = RKP_MSG_NOTE, .note = note });
 }

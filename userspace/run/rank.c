@@ -250,18 +250,20 @@ static void collect_events(struct rkp_rank *rank, struct rkp_rank_result *result
 	}
 }
 
-/* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
-static int run_jobs(struct rkp_rank *rank)
+static bool pauses(const struct rkp_rank *rank)
 {
-	static const enum rdmakperf_state states[] = { RDMAKPERF_STATE_OPEN, RDMAKPERF_STATE_READY,
-						       RDMAKPERF_STATE_SENT };
+	return rank->collector && !rank->args->place.rank &&
+	       rkp_spec_has_one_initiator(&rank->args->spec);
+}
+
+static int open_jobs(struct rkp_rank *rank)
+{
 	const struct rkp_job_args *args = rank->args;
 	struct rkp_place place = args->place;
 	struct rkp_spec spec = args->spec;
-	u64 cpu_ns = 0;
 	int ret;
 
-	place.pause = rank->collector && !place.rank && rkp_spec_has_one_initiator(&spec);
+	place.pause = pauses(rank);
 	rank->nr_peers = rkp_spec_nr_peers(&spec, place.rank);
 	rank->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (rank->epoll_fd < 0)
@@ -289,8 +291,24 @@ static int run_jobs(struct rkp_rank *rank)
 		/* Only the first lane injects a fault. */
 		spec.inject = RDMAKPERF_INJECT_NONE;
 	}
+	return 0;
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+/* This ends in DONE, where the jobs keep their QPs for any peer that has not finished. */
+static int run_jobs(struct rkp_rank *rank)
+{
+	static const enum rdmakperf_state states[] = { RDMAKPERF_STATE_OPEN, RDMAKPERF_STATE_READY,
+						       RDMAKPERF_STATE_SENT };
+	bool kept = rank->keeps_jobs;
+	u64 cpu_ns = 0;
+	int ret;
+
+	rank->keeps_jobs = false;
+	ret = kept ? 0 : open_jobs(rank);
+	if (ret)
+		return ret;
+
+	for (size_t i = kept ? 1 : 0; i < ARRAY_SIZE(states); i++) {
 		rank->exchange_state = states[i];
 		rank->remote.length = 0;
 		ret = rank->ops->exchange(rank);
@@ -303,7 +321,7 @@ static int run_jobs(struct rkp_rank *rank)
 			end_collecting(rank);
 		}
 		ret = rkp_remote_table_apply(rank, &rank->remote);
-		if (!ret && states[i] == RDMAKPERF_STATE_READY && place.pause)
+		if (!ret && states[i] == RDMAKPERF_STATE_READY && pauses(rank))
 			ret = collect_timed_part(rank);
 		if (ret)
 			return ret;
@@ -332,7 +350,8 @@ void rkp_rank_run(struct rkp_rank *rank)
 	struct rkp_rank_job *job;
 	u64 stopped_ns;
 
-	rank->epoll_fd = -1;
+	if (!rank->keeps_jobs)
+		rank->epoll_fd = -1;
 	rkp_port_counters_read(place, &before);
 	if (rkp_spec_sleeps(&rank->args->spec))
 		rkp_irqs_read(&rank->irqs, "", place->device);
@@ -368,9 +387,18 @@ void rkp_rank_run(struct rkp_rank *rank)
 	rkp_port_counters_release(&before);
 
 	rank->ops->finish(rank);
-	stop_jobs(rank);
+	if (rank->keeps_jobs)
+		return;
+	rkp_rank_close(rank);
 	/* The other ranks have sent their results by now, so only rank 0's has this. */
 	result->counters.close_ns = rank->status.counters.close_ns;
+}
+
+void rkp_rank_close(struct rkp_rank *rank)
+{
+	struct rkp_rank_job *job;
+
+	stop_jobs(rank);
 	rkp_for_each_job(job, rank) {
 		rank->args->backend->close(job->handle);
 		free(job->local.qpns);

@@ -137,6 +137,7 @@ struct rkp_rank {
 	bool any_stopped;
 	bool opened_collector;
 	bool collecting;
+	bool keeps_jobs; /* an exchange sets this to start them again in the next run */
 	bool ended; /* by another rank */
 	enum rdmakperf_state exchange_state;
 	struct rkp_wire_buf local, remote; /* the tables of the current exchange */
@@ -149,6 +150,8 @@ struct rkp_rank {
 
 /* Fills in rank->result, however far the run gets. */
 void rkp_rank_run(struct rkp_rank *rank);
+/* rkp_rank_run() ends with this, unless the rank keeps its jobs. */
+void rkp_rank_close(struct rkp_rank *rank);
 /* Waits for one tick at most, for a message or for @other_fd. */
 void rkp_rank_receive(struct rkp_rank *rank, int other_fd);
 /* Waits for any event, and follows the jobs. */
@@ -211,6 +214,9 @@ void rkp_matrix_build(const struct rkp_spec *spec, const struct rkp_wire_buf *lo
  */
 bool rkp_agent_run(struct rkp_group *group, const struct rkp_server_options *server, u64 server_id,
 		   struct rkp_err *status);
+/* Fails if the jobs need more memory or time than @server allows, which may be NULL. */
+int rkp_server_check_limits(const struct rkp_server_options *server,
+			    const struct rkp_job_args *args, struct rkp_err *err);
 void *rkp_agent_thread(void *group);
 
 /* errors.c */

@@ -82,6 +82,21 @@ struct rkp_observer {
 			   struct rkp_err *status);
 };
 
+/* What an ib_* command adds to a config, since its peer may speak perftest's protocol. */
+struct rkp_perftest_config {
+	bool enabled;
+	u8 opening; /* the flags in this end's opening */
+	bool reversed; /* the end that connects has the role of the server */
+	bool asks_for_cm; /* with the same options, a stock peer uses no TCP */
+	bool all_sizes;
+	bool gigabits; /* the unit of the report to the peer */
+	const char *source; /* the address to connect from, or NULL */
+
+	/* A server sets these when it has a client that speaks that protocol. */
+	struct rkp_group *accepted;
+	const struct rkp_server_options *server;
+};
+
 /* The parsed command line of "run" or "compare". */
 struct rkp_config {
 	bool compares;
@@ -104,6 +119,9 @@ struct rkp_config {
 	struct rkp_spec spec;
 	bool given[RDMAKPERF_A_SPEC_MAX + 1]; /* the attributes of @spec that the user set */
 	u32 inline_limit; /* without -I, use up to this much; 0 for the default */
+	u32 mtu_limit; /* likewise without -m */
+	u32 outs_limit; /* and without -o */
+	struct rkp_perftest_config perftest;
 
 	/* The other ranks are servers, or launched processes, or else threads. */
 	char **hosts;
@@ -134,6 +152,9 @@ struct rkp_job_args {
 	u32 netdev_mtu; /* likewise */
 };
 
+/* The server of an ib_* command takes --allow from here too, so that no script need change. */
+#define RKP_ALLOW_VARIABLE "RDMAKPERF_ALLOW"
+
 /* The parsed command line of "serve". */
 struct rkp_server_options {
 	const char *bind; /* NULL for every address */
@@ -144,11 +165,17 @@ struct rkp_server_options {
 	u64 max_time_ns; /* for one client */
 	const struct rkp_port_filter *port_filter; /* or NULL */
 
+	const char *gpu; /* in place of the one that the client names; or NULL */
+
 	/* Each hook may be NULL. If one fails, the client's session ends for that reason. */
 	void *context;
-	void (*listening)(void *context);
+	void (*listening)(void *context, bool listens);
 	int (*check_run)(void *context, const struct rkp_job_args *args, struct rkp_err *err);
 	int (*take_note)(void *context, const char *note, struct rkp_err *err);
+
+	/* perftest's clients name no test, so an ib_* server runs its own. It returns the status. */
+	const struct rkp_config *own_test;
+	int (*run_own_test)(void *context, struct rkp_group *client);
 };
 
 /* The caps of a device that can do everything. */
@@ -167,6 +194,12 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 	       struct rkp_err *status);
 /* For an observer: sends @note, the text of a JSON object, to rank 1's take_note() hook. */
 void rkp_session_send_note(struct rkp_session *session, const char *note);
+
+/* For an observer: returns whether the session found no server that would have it. */
+bool rkp_session_was_refused(const struct rkp_session *session);
+
+/* Returns whether this end, in perftest's protocol, is the target of one-sided operations. */
+bool rkp_perftest_is_passive(const struct rkp_config *config);
 
 /* These run the other ranks: a server, and a launched process. Both return the exit status. */
 int rkp_server_run(const struct rkp_server_options *options);

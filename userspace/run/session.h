@@ -39,6 +39,7 @@ struct rkp_constraints {
 	u32 max_inline;
 	u64 job_memory; /* bytes that one job may allocate */
 	u64 job_locked; /* bytes that one job may pin */
+	bool bare; /* the peer speaks perftest's protocol */
 	bool software; /* some port has a software provider */
 	bool instruction_clock; /* rank 0 is in the exact lab */
 	bool no_device_memory; /* some endpoint has none */
@@ -75,6 +76,7 @@ struct rkp_session {
 	struct rkp_group *group; /* NULL until it is connected */
 	struct rkp_group own_group; /* which @group points to, unless the launcher has it */
 
+	struct rkp_perftest_peer *perftest; /* NULL unless the peer speaks perftest's protocol */
 	u32 ranks; /* of the largest variant */
 	u32 *host_of; /* by rank: an index into @hosts, where 0 is this host */
 	struct rkp_host *hosts;
@@ -115,6 +117,20 @@ struct rkp_spec rkp_probe_spec(const struct rkp_placement *placement, u32 ranks)
 /* exchange.c: runs one round of @point into a newly initialized @run. @watcher may be NULL. */
 void rkp_session_run(struct rkp_session *session, const struct rkp_point *point, bool path_check,
 		     struct rkp_watcher *watcher, struct rkp_run *run);
+
+/* perftest.c: the session of an ib_* command with a peer that speaks perftest's protocol */
+
+/* Chooses the placement's port among the @local ones, and returns the peer's @mtu. */
+int rkp_perftest_open(struct rkp_session *session, struct rkp_placement *placement,
+		      const struct rkp_ports *local, u32 *mtu);
+void rkp_perftest_close(struct rkp_session *session);
+const char *rkp_perftest_name(const struct rkp_session *session); /* NULL without such a peer */
+void rkp_perftest_fit_spec(struct rkp_spec *spec);
+/* Returns the rank of this end's job, which is 0 if it sends first. */
+u32 rkp_perftest_rank(const struct rkp_config *config, const struct rkp_spec *spec);
+/* This takes the place of rkp_session_run(), and is called for each size in turn. */
+void rkp_perftest_run(struct rkp_session *session, const struct rkp_point *point,
+		      struct rkp_watcher *watcher, struct rkp_run *run);
 
 /* choose.c */
 

@@ -90,7 +90,8 @@ static void fill_rank_info(const struct rkp_session *session, const struct rkp_p
 	if (!point->valid)
 		return;
 
-	rkp_setup_init(&setup, spec, rank, caps);
+	rkp_setup_init(&setup, spec,
+		       session->perftest ? rkp_perftest_rank(session->config, spec) : rank, caps);
 	info->polls = setup.role.initiator ||
 		      (rkp_setup_polls(&setup) && !endpoint->backend->no_device);
 	info->packs_source = setup.bounce_source && !setup.areas[RKP_SOURCE].staged;
@@ -180,6 +181,7 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 {
 	struct rkp_session *session = &sweep->session;
 	const struct rkp_spec *spec = &point->spec;
+	bool is_passive = session->perftest && rkp_perftest_is_passive(session->config);
 	struct rkp_run run;
 
 	if (session->hosts[0].instruction_clock)
@@ -188,7 +190,10 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 	run.histogram = result->histogram ? &sweep->histogram : NULL;
 	sweep->result = result;
 	memset(&sweep->interval_state, 0, sizeof(sweep->interval_state));
-	rkp_session_run(session, point, false, &sweep->watcher, &run);
+	if (session->perftest)
+		rkp_perftest_run(session, point, &sweep->watcher, &run);
+	else
+		rkp_session_run(session, point, false, &sweep->watcher, &run);
 	if (spec->interval_ns)
 		end_interval(sweep, &run.ranks[0].counters);
 
@@ -202,9 +207,12 @@ static void run_point(struct sweep *sweep, const struct rkp_point *point, struct
 			    "the injected fault was not seen: message %llu was lost, or the run "
 			    "ended before it; set the count with -n",
 			    spec->inject_at);
-	else if (!run.err.outcome && !rkp_run_delivered(&run))
+	else if (!run.err.outcome && !rkp_run_delivered(&run) && !is_passive)
 		rkp_err_set(&run.err, RKP_ERROR,
-			    "every message was lost" RKP_HINT "check the link and the path's MTU");
+			    spec->margin_ns ? "no message completed between the margins" RKP_HINT
+					      "raise -D" :
+					      "every message was lost" RKP_HINT
+					      "check the link and the path's MTU");
 	else if (run.failed_rank && run.failed_rank->error.cause == RDMAKPERF_CAUSE_INLINE)
 		rkp_point_append_inline_sender(point, &run);
 	else if (run.err.outcome == RKP_FAILED && rkp_spec_test(spec)->random_layouts)
@@ -234,6 +242,7 @@ static void run_rounds(struct sweep *sweep, u32 rounds)
 			.backend = placement->variant->name,
 			.varied = placement->variant->varied,
 			.datatype = point->datatype ? point->datatype->name : NULL,
+			.peer = rkp_perftest_name(&sweep->session),
 			.planned_rounds = rounds,
 		};
 		if (point->baseline)
@@ -241,7 +250,7 @@ static void run_rounds(struct sweep *sweep, u32 rounds)
 		if (!sweep->progress.done || placement->dead_pairs.count <= MAX_REPEATED_DEAD_PAIRS)
 			result->dead_pairs = &placement->dead_pairs;
 		if (placement->has_ports) {
-			result->info = rkp_nofail(calloc(placement->ranks, sizeof(*result->info)));
+			result->info = rkp_nofail(calloc(point->spec.ranks, sizeof(*result->info)));
 			for (u32 rank = 0; rank < placement->ranks; rank++)
 				fill_rank_info(&sweep->session, point, rank, &result->info[rank]);
 		}
@@ -374,7 +383,7 @@ void rkp_sweep(const struct rkp_config *config, struct rkp_report *report, FILE 
 				       config->variants[i].varied);
 
 	ret = rkp_session_open(session, config);
-	if (!ret)
+	if (!ret && !session->perftest)
 		ret = rkp_session_check_paths(session);
 	if (!ret)
 		warn_of_failed_paths(sweep);
