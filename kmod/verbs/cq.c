@@ -93,7 +93,7 @@ int rkp_cq_create(struct rkp_cq *cq, struct ib_device *ibdev, struct rkp_lane *l
 
 	if (params->cq_moderation != RDMAKPERF_MODERATION_FIXED)
 		return 0;
-	/* The core has no call to keep one CQ from adapting. It has not begun, as there is no QP. */
+	/* The core has no call to keep one CQ from adapting. With no QP, it has not begun. */
 	swap(cq->dim, ib->dim);
 	return rdma_set_cq_moderation(ib, params->cq_moderation_count, params->cq_moderation_us);
 }
@@ -149,6 +149,7 @@ void rkp_cq_count_events(const struct rkp_cq *cq, struct rkp_counters *counters)
 		return;
 	counters->comp_vector = cq->vector + 1;
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		/* A handler may still be counting. */
 		u64 count = data_race(cq->events[cpu]);
 
 		counters->events += count;

@@ -222,7 +222,7 @@ static const struct fault_case fault_cases[] = {
 	  { MOCK_DROP, DATA, BIT(AT) }, 1, CAUSE(PAYLOAD) },
 	{ "measured reads lost", { READS }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
 	{ "measured writes lost", { WRITES }, { MOCK_DROP, DATA, MEASURED }, 1, CAUSE(PAYLOAD) },
-	{ "measured copies lost", { READS, COPIED }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
+	{ "copies lost", { READS, COPIED }, { MOCK_DROP, DATA, MEASURED }, 0, CAUSE(PAYLOAD) },
 	{ "a capsule's data changed", { WRITES, .io.in_capsule = MSG_SIZE },
 	  { MOCK_ADD, MOCK_IB_A, RKP_PDU_HDR_BYTES + MSG_SIZE, MEASURED, RKP_PDU_HDR_BYTES, 1 },
 	  1, CAUSE(PAYLOAD) },

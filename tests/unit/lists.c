@@ -47,15 +47,15 @@ static void a_bad_list_of_sizes_says_why(void **state)
 	assert_has(parsed(rkp_parse_sizes, "1:2G"), "to 1 GiB");
 }
 
+#define TIMES_8(text) text text text text text text text text
+
 static void a_list_cannot_outgrow_its_array(void **state)
 {
 	assert_lacks(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G"), "at most");
 	assert_int_equal(config.nr_sizes, RKP_MAX_LIST);
 	assert_has(parsed(rkp_parse_sizes, "0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,0:1G,1"),
 		   "257 entries exceeds the limit of 256");
-	assert_has(parsed(rkp_parse_variants,
-			  "verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs,verbs"),
-		   "8 back ends");
+	assert_has(parsed(rkp_parse_variants, TIMES_8(TIMES_8("verbs,")) "verbs"), "64 back ends");
 }
 
 static void a_thousands_separator_is_refused(void **state)
@@ -84,7 +84,8 @@ static void groups_expand_in_place(void **state)
 			    "send_lat send_imm_lat write_lat send_bw send_imm_bw write_bw "
 			    "write_imm_lat read_lat write_imm_bw read_bw");
 	assert_string_equal(parsed(rkp_parse_tests, "storage"),
-			    "reg_lat io_read_lat io_write_lat io_read_bw io_write_bw");
+			    "reg_lat io_read_lat io_write_lat io_read_bw io_write_bw "
+			    "io_rw_lat io_rw_bw");
 	assert_has(parsed(rkp_parse_tests, "all"), "send_lat send_bw send_imm_lat");
 	assert_int_equal(config.nr_tests, RKP_NR_TESTS);
 }

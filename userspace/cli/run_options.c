@@ -188,8 +188,8 @@ const struct rkp_option rkp_run_options[] = {
 	RKP_OPT(0, "backend", "LIST", "kernel, verbs, hbldv, null, kernel-null, or a pair such as "
 		"kernel:verbs, client first (run: kernel; compare: verbs,kernel)", opt_config,
 		RKP_SETTING_BACKEND),
-	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as mtu=1024,4096; "
-		"repeat it for every combination, up to 64",
+	RKP_OPT(0, "vary", "OPTION=A,B", "compare these values of an option, such as "
+		"mtu=1024,4096; repeat it for every combination, up to 64",
 		opt_config, OPT_VARY, .flags = RKP_OPT_NUMBERS, .only = RKP_COMPARE_BIT),
 	RKP_OPT('s', "size", "SIZE", "bytes in a message: 4k, 8,64,1M, or 2:8M by doubling "
 		"(latency: 8, bandwidth: 64k)", opt_config, SPEC(SIZE),

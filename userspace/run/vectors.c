@@ -79,7 +79,7 @@ static u64 *read_counts(const struct rkp_irqs *irqs, const struct rkp_irq *irq)
 	return counts;
 }
 
-/* Lists the device's completion interrupts, and notes their counts. A software provider has none. */
+/* Lists the device's completion interrupts, with their counts. A software provider has none. */
 void rkp_irqs_read(struct rkp_irqs *irqs, const char *root, const char *device)
 {
 	const struct dirent *entry;

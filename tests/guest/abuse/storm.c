@@ -56,7 +56,9 @@ static struct rkp_spec random_spec(struct random *random)
 	struct rkp_spec spec = small_spec(one_in(random, 4));
 
 	spec.test = random_below(random, RKP_NR_TESTS);
-	spec.poll = RDMAKPERF_POLL_YIELD + random_below(random, RDMAKPERF_POLL_WORKQUEUE);
+	spec.poll = RDMAKPERF_POLL_YIELD + random_below(random, RDMAKPERF_POLL_DIRECT);
+	spec.cq.cq_pool = rkp_poll_calls_back(spec.poll) && one_in(random, 2);
+	spec.lkey = one_in(random, 3) ? RDMAKPERF_LKEY_DMA : RDMAKPERF_LKEY_MR;
 	spec.iterations = 1 + random_below(random, 8);
 	spec.qps = 1 + random_below(random, 3);
 	spec.verify = one_in(random, 2);
