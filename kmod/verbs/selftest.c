@@ -748,7 +748,8 @@ static void st_close(struct rkp_st *st)
 	/* The listener goes first, so that no more ids can appear. */
 	if (k->ids[ST_SPARE])
 		rdma_destroy_id(k->ids[ST_SPARE]);
-	for (int i = 0; i < ST_NR_QPS; i++)
+	/* On iWARP, an active id cannot disconnect until the passive one has answered or gone. */
+	for (int i = ST_NR_QPS - 1; i >= 0; i--)
 		destroy_qp(k, i);
 	if (k->srq)
 		ib_destroy_srq(k->srq);

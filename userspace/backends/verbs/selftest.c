@@ -436,6 +436,10 @@ static int st_post_send(struct rkp_st *st, u32 qp, const struct rkp_st_wr *wr, i
 	for (; wr; wr = wr->next)
 		build_send(u, qp, wr, &u->sends[count++]);
 	ret = ibv_post_send(u->qps[qp], u->sends, &bad_wr);
+	/* The caller keeps the key of a type 2 MW, and providers name the MW by it. */
+	for (int i = 0; i < count && !ret; i++)
+		if (u->sends[i].opcode == IBV_WR_BIND_MW)
+			u->mw->rkey = u->sends[i].bind_mw.rkey;
 	for (*bad = count - 1; *bad >= 0 && bad_wr != &u->sends[*bad];)
 		--*bad;
 	return to_errno(ret);
@@ -576,7 +580,8 @@ static void st_close(struct rkp_st *st)
 	/* A QP cannot be destroyed while an MW is bound to it. */
 	if (u->mw)
 		ibv_dealloc_mw(u->mw);
-	for (int i = 0; i < ST_NR_QPS; i++)
+	/* On iWARP, an active id cannot disconnect until the passive one has answered or gone. */
+	for (int i = ST_NR_QPS - 1; i >= 0; i--)
 		destroy_qp(u, i);
 	if (u->srq)
 		ibv_destroy_srq(u->srq);
