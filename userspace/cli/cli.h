@@ -370,6 +370,8 @@ int rkp_plan_split(struct rkp_plan *plan, const char *path, char *text, struct r
 /* Fills in the rest of @line. Its command has yet to be checked. */
 int rkp_plan_parse_line(struct rkp_plan_line *line, const struct rkp_args *args,
 			struct rkp_err *err);
+/* Returns the command that line->command starts with. */
+const struct rkp_command *rkp_plan_line_command(const struct rkp_plan_line *line);
 void rkp_plan_line_release(struct rkp_plan_line *line);
 
 /* translation.c */

@@ -29,6 +29,7 @@ static int opt_for_run(struct rkp_args *args, const struct rkp_option *option, c
 /* Parses @line, and checks its command as "run" would. It logs the notes for a line of the file. */
 static int check_line(struct rkp_plan_line *line, const struct rkp_args *args, struct rkp_err *err)
 {
+	const struct rkp_command *command;
 	struct rkp_args *run;
 	int ret;
 
@@ -36,12 +37,13 @@ static int check_line(struct rkp_plan_line *line, const struct rkp_args *args, s
 	if (ret || line->skip_reason)
 		return ret;
 
-	run = rkp_args_alloc(&rkp_run_command, line->command.items);
-	ret = rkp_run_command.parse(run, line->command.items + 2, err);
+	command = rkp_plan_line_command(line);
+	run = rkp_args_alloc(command, line->command.items);
+	ret = command->parse(run, line->command.items + 2, err);
 	/* A word such as arg=-b=h expands to -bh, which asks for the help. */
 	if (ret == RKP_PARSE_HELP)
 		ret = rkp_usage_error(err, "a line cannot ask for --help");
-	if (!ret)
+	if (!ret && run->config.nr_tests)
 		ret = rkp_args_check(run, NULL, err);
 	for (unsigned int i = 0; line->number && !ret && i < run->notes.count; i++)
 		rkp_log("%s, line %u: %s", args->output.plan_path, line->number,
@@ -105,10 +107,11 @@ struct child {
 };
 
 /* Returns the exit status. */
-static int child_main(const struct child *child, char *const *command)
+static int child_main(const struct child *child, const struct rkp_plan_line *line)
 {
 	static const struct rkp_option format = RKP_OPT_FORMAT(RKP_FORMAT_FOR_RESULTS);
-	struct rkp_args *args = rkp_args_alloc(&rkp_run_command, command);
+	const struct rkp_command *command = rkp_plan_line_command(line);
+	struct rkp_args *args = rkp_args_alloc(command, line->command.items);
 	struct rkp_err err;
 	int status;
 
@@ -117,11 +120,11 @@ static int child_main(const struct child *child, char *const *command)
 	dup2(child->stderr_fd, STDERR_FILENO);
 
 	args->run.in_plan = true;
-	if (rkp_run_command.parse(args, command + 2, &err) ||
+	if (command->parse(args, line->command.items + 2, &err) ||
 	    rkp_opt_format(args, &format, "json", &err))
 		status = rkp_command_fail(&err);
 	else
-		status = rkp_run_command.run(args);
+		status = command->run(args);
 	rkp_args_free(args);
 	fflush(stdout);
 	return status;
@@ -194,7 +197,7 @@ static void run_child(struct rkp_plan_line *line, u64 deadline_ns, struct rkp_er
 	if (child.stdout_fd >= 0 && child.stderr_fd >= 0 && !pipe2(child.exit_pipe, O_CLOEXEC))
 		child.pid = fork();
 	if (!child.pid)
-		_exit(child_main(&child, line->command.items));
+		_exit(child_main(&child, line));
 	if (child.pid < 0)
 		rkp_err_no_task(status, -errno, "cannot create a process");
 	close(child.exit_pipe[1]);
@@ -213,10 +216,11 @@ static void run_line(struct rkp_report *report, struct rkp_plan_line *line)
 {
 	u64 start_ns = rkp_clock_ns();
 	u64 deadline_ns = line->time_limit_ns ? start_ns + line->time_limit_ns : 0;
-	bool may_fall_back = !line->backend;
+	bool may_fall_back = !line->backend && rkp_plan_line_command(line) == &rkp_run_command;
 	struct rkp_err status;
 
-	line->backend = line->backend ?: "kernel";
+	if (may_fall_back)
+		line->backend = "kernel";
 	run_child(line, deadline_ns, &status);
 
 	/* Only an unsupported line falls back, as a pass on verbs must not hide a failure. */
@@ -304,12 +308,14 @@ const struct rkp_command rkp_plan_command = {
 	.operands = "FILE [HOST...]",
 	.summary = "run a list of tests from a file, in MPICH's testlist format",
 	.description = "A line of FILE is a test, a number of ranks, and options of 'run', as in "
-		"'send_lat 2 arg=-size=64 timeLimit=60'. Every line is checked before any runs, "
-		"and each takes as many of the HOSTs as it needs. With no HOST, all ranks run on "
-		"this machine.\n"
+		"'send_lat 2 arg=-size=64 timeLimit=60'. A line may also name 'selftest' or "
+		"'devices', and one with several back ends is a comparison. Every line is "
+		"checked before any runs, and each takes as many of the HOSTs as it needs. With no "
+		"HOST, all ranks run on this machine.\n"
 		"The plans of the examples are in the source, and are installed in "
 		"PREFIX/share/rdmakperf.",
 	.examples = {
+		{ "On a new NIC, with one file to send back", "plans/first-run --output nic.json" },
 		{ "Does RDMA work here at all?", "plans/smoke" },
 		{ "Look for mistakes in a plan", "plans/storage --check" },
 		{ "Against a server, with a report for CI", "plans/smoke node1 --junit smoke.xml" },

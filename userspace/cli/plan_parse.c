@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* From a plan, which is in MPICH's testlist format, to a command line of "run" for each line. */
+/* From a plan, which is in MPICH's testlist format, to a command line for each of its lines. */
 #include <ctype.h>
 
 #include "cli/cli.h"
@@ -39,6 +39,27 @@ static const char *const mpich_names[] = {
 	"cfree",     "coll",	  "comm",      "isendirecv", "isendrecv",  "sendrecv2", "sendrecv3",
 	"sendrecv4", "sendrecvf", "sendrecvl", "sendrecvt2", "sendrecvt4", "sendrecvx",
 };
+
+/* A line may name one of these in place of tests. They run on this machine alone. */
+static const struct rkp_command *const local_commands[] = { &rkp_devices_command,
+							    &rkp_selftest_command };
+
+static const struct rkp_command *find_local_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(local_commands); i++)
+		if (!strcmp(name, local_commands[i]->name))
+			return local_commands[i];
+	return NULL;
+}
+
+const struct rkp_command *rkp_plan_line_command(const struct rkp_plan_line *line)
+{
+	const char *name = line->command.items[1];
+
+	if (!strcmp(name, rkp_compare_command.name))
+		return &rkp_compare_command;
+	return find_local_command(name) ?: &rkp_run_command;
+}
 
 static void add_line(struct rkp_plan *plan, unsigned int number, char *text)
 {
@@ -156,8 +177,8 @@ static const char *value_of(const char *word, const char *key)
 /* A plan may come from anyone, so a line cannot name a file to write, or a host. */
 static int parse_arg(struct rkp_plan_line *line, const char *text, struct rkp_err *err)
 {
-	static const char *const reserved[] = { "output", "junit", "label", "format",
-						"ranks",  "help",  "h" };
+	static const char *const reserved[] = { "output", "junit", "label", "format", "ranks",
+						"help",	  "h",	   "vary",  "list" };
 	const char *name = text + strspn(text, "-"), *equals = strchrnul(name, '=');
 	size_t length = equals - name;
 
@@ -283,6 +304,54 @@ static int make_command(struct rkp_plan_line *line, const char *tests, char *wor
 		rkp_strv_add(command, "--pipeline-threshold=1G");
 	if (line->backend)
 		rkp_strv_add(command, "--backend=%s", line->backend);
+	/* Several back ends make a comparison. */
+	if (line->backend && strchr(line->backend, ',')) {
+		free(command->items[1]);
+		command->items[1] = rkp_nofail(strdup(rkp_compare_command.name));
+	}
+	return 0;
+}
+
+/* @word is "--NAME" or "--NAME=VALUE". */
+static bool takes_option(const struct rkp_command *command, const char *word)
+{
+	size_t length = strcspn(word + 2, "=");
+
+	for (const struct rkp_option *option = command->options; option->name; option++)
+		if (strlen(option->name) == length && !strncmp(option->name, word + 2, length))
+			return true;
+	return false;
+}
+
+/* Of the plan's own options, such a line gets those that its command has. */
+static int make_local_command(struct rkp_plan_line *line, const struct rkp_command *command,
+			      char *words, const struct rkp_args *args, struct rkp_err *err)
+{
+	const char *wanted = takes_option(command, "--backend") ? args->plan.backend : NULL;
+	struct environment env = {};
+	struct rkp_err why;
+
+	rkp_strv_add(&line->command, "rdmakperf");
+	rkp_strv_add(&line->command, "%s", command->name);
+	for (unsigned int i = 0; i < args->plan.options.count; i++)
+		if (takes_option(command, args->plan.options.items[i]))
+			rkp_strv_add(&line->command, "%s", args->plan.options.items[i]);
+	for (char *word; (word = strsep(&words, " "));)
+		if (parse_word(line, &env, word, &why))
+			return rkp_usage_error(err, "'%s': %s", word, why.text);
+
+	if (!line->backend && wanted) {
+		const struct rkp_backend *backend = rkp_backend_find(wanted);
+
+		if (strchr(wanted, ':') || (backend && !backend->cases))
+			line->unsupported_reason = rkp_strv_add(&line->strings,
+								"the selftest cannot run on %s",
+								wanted);
+		else
+			line->backend = wanted;
+	}
+	if (line->backend)
+		rkp_strv_add(&line->command, "--backend=%s", line->backend);
 	return 0;
 }
 
@@ -309,6 +378,8 @@ static int check_foreign_program(const char *name, struct rkp_err *err)
 		for (unsigned int i = 0; i < nr_groups; i++)
 			typo_try(&typo, groups[i]);
 		typo_try(&typo, "sendrecv1");
+		for (size_t i = 0; i < ARRAY_SIZE(local_commands); i++)
+			typo_try(&typo, local_commands[i]->name);
 		if (typo.nearest && typo.edits)
 			return typo_error(&typo, "test", err);
 		if (typo.nearest)
@@ -329,6 +400,7 @@ int rkp_plan_parse_line(struct rkp_plan_line *line, const struct rkp_args *args,
 	const char *program = strsep(&words, " "), *count = strsep(&words, " ");
 	/* MPICH's lists may put a directory before the program. */
 	const char *tests = basename(program);
+	const struct rkp_command *local = find_local_command(tests);
 	struct rkp_config config = {};
 	struct rkp_err why;
 
@@ -340,7 +412,7 @@ int rkp_plan_parse_line(struct rkp_plan_line *line, const struct rkp_args *args,
 
 	if (!strcmp(tests, "sendrecv1"))
 		tests = "sendrecv";
-	if (rkp_parse_tests(&config, tests, &why)) {
+	if (!local && rkp_parse_tests(&config, tests, &why)) {
 		if (check_foreign_program(tests, err))
 			return -EINVAL;
 		line->skip_reason = "not a test that 'rdmakperf list' has";
@@ -348,11 +420,14 @@ int rkp_plan_parse_line(struct rkp_plan_line *line, const struct rkp_args *args,
 		line->skip_reason = "xfail marks it as known to fail";
 	}
 
-	line->ranks = DEFAULT_RANKS;
+	line->ranks = local ? 1 : DEFAULT_RANKS;
 	if (count && rkp_parse_u32(count, 1, U32_MAX, &line->ranks, &why))
 		return rkp_usage_error(err,
 				       "'%s' is not a number of ranks; a line is like 'send_lat 2 "
 				       "arg=-size=64'",
 				       count);
-	return line->skip_reason ? 0 : make_command(line, tests, words, args, err);
+	if (line->skip_reason)
+		return 0;
+	return local ? make_local_command(line, local, words, args, err) :
+		       make_command(line, tests, words, args, err);
 }

@@ -351,6 +351,7 @@ void rkp_print_quirks(struct json_object *doc, FILE *out);
 
 /* Starts a row with the result's case and size. */
 void rkp_grid_case_row(struct rkp_grid *grid, struct json_object *result);
+void rkp_grid_comparison(struct rkp_grid *grid, struct json_object *comparison);
 void rkp_print_flood_table(struct json_object *doc, struct json_object *result, FILE *out);
 /* Returns the character for the square of @step by @step ranks that starts at @top and @left. */
 typedef int rkp_map_char_fn(const void *data, u32 top, u32 left, u32 step);

@@ -87,6 +87,31 @@ static struct json_object *add_result(struct json_object *doc, struct json_objec
 	return copy;
 }
 
+/* A line with several back ends has a result for each in turn, and the first is the baseline. */
+static void compare_last_result(struct json_object *doc, struct json_object *line)
+{
+	size_t id = rkp_json_length(rkp_results(doc)) - 1, nr_backends = 1, position;
+
+	for (const char *c = rkp_json_get_text(line, "backend"); *c; c++)
+		if (*c == ',')
+			nr_backends++;
+	position = (rkp_json_length(rkp_json_get(line, "result_ids")) - 1) % nr_backends;
+	if (position && position <= id)
+		rkp_compare(doc, id - position, id, true);
+}
+
+static void add_cases(struct json_object *doc, struct json_object *line, struct json_object *run)
+{
+	rkp_json_for_each(item, i, rkp_json_get(run, "cases")) {
+		struct json_object *cases = rkp_json_get(doc, "cases");
+
+		if (!json_object_is_type(cases, json_type_array))
+			cases = rkp_json_put(doc, "cases", rkp_json_array());
+		rkp_json_put_u64(rkp_json_append(cases, rkp_json_copy(item)), "line",
+				 rkp_json_get_u64(line, "line"));
+	}
+}
+
 /* Adds the document of a @run, which may be NULL, to the plan @doc and to its @line. */
 void rkp_document_add_run(struct json_object *doc, struct json_object *line,
 			  struct json_object *run)
@@ -110,7 +135,9 @@ void rkp_document_add_run(struct json_object *doc, struct json_object *line,
 		rkp_json_put_u64(result, "line", rkp_json_get_u64(line, "line"));
 		rkp_json_append(rkp_json_get(line, "result_ids"),
 				json_object_get(rkp_json_get(result, "id")));
+		compare_last_result(doc, line);
 	}
+	add_cases(doc, line, run);
 	rkp_json_for_each(element, i, rkp_json_get(run, "warnings"))
 		rkp_document_warn(doc, "%s", json_object_get_string(element) ?: "");
 	json_object_put(host_ids);

@@ -25,7 +25,7 @@ void rkp_report_add_plan(struct rkp_report *report, struct rkp_plan_line *lines,
 {
 	struct json_object *array;
 
-	/* A plan compares nothing, so all of its results are of one variant. */
+	/* Only results of one line are compared, so a plan as a whole has one variant. */
 	rkp_report_add_variant(report, "plan", NULL);
 	rkp_json_put_text(report->doc, "plan", report->output->plan_path);
 	array = rkp_json_put(report->doc, "lines", rkp_json_array());
@@ -69,6 +69,15 @@ bool rkp_plan_line_read_run(struct rkp_plan_line *line, int fd, struct rkp_err *
 	rkp_json_for_each(result, i, rkp_json_get(line->run, "results"))
 		if (rkp_json_to_err(result, status) && status->outcome == RKP_FAILED)
 			return true;
+	/* The listing of "devices" has no status. */
+	if (rkp_json_length(rkp_json_get(line->run, "devices"))) {
+		*status = (struct rkp_err){};
+		return true;
+	}
+	if (rkp_json_get(line->run, "devices")) {
+		rkp_err_set(status, RKP_UNSUPPORTED, "there is no RDMA device");
+		return true;
+	}
 	return rkp_json_to_err(line->run, status);
 }
 
@@ -79,6 +88,9 @@ void rkp_report_end_line(struct rkp_report *report, struct rkp_plan_line *line,
 	json_object_object_del(line->json, "reason");
 	rkp_json_put_err(line->json, status);
 	rkp_json_put_double(line->json, "seconds", (double)elapsed_ns / NSEC_PER_SEC);
+	if (rkp_json_get(line->run, "devices"))
+		rkp_json_put(line->json, "devices",
+			     json_object_get(rkp_json_get(line->run, "devices")));
 	rkp_document_add_run(report->doc, line->json, line->run);
 	rkp_journal_add_line(report->doc, line->json);
 	json_object_put(line->run);

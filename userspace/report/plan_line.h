@@ -14,7 +14,7 @@ struct rkp_plan_line {
 	const char *skip_reason; /* if this is set, the line has no command */
 	const char *unsupported_reason; /* if this is set, its command cannot run */
 
-	struct rkp_strv command; /* "rdmakperf run ..." */
+	struct rkp_strv command; /* "rdmakperf run ...", or another command */
 	struct rkp_strv ignored; /* the words that mean nothing to rdmakperf */
 	const char *backend; /* or NULL */
 	const char *kernel_reason; /* why it ran on verbs instead, or NULL */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The table format for a plan: a row for each line, and each line's reasons on standard error. */
+#include "report/cases.h"
 #include "report/document.h"
 
 static void add_result_cells(struct rkp_grid *grid, struct json_object *result)
@@ -18,6 +19,18 @@ static void add_result_cells(struct rkp_grid *grid, struct json_object *result)
 		rkp_grid_cell(grid, "%s", notes.text);
 }
 
+static void add_case_count(struct rkp_grid *grid, struct json_object *doc, struct json_object *line)
+{
+	struct json_object *cases = rkp_cases(doc);
+	size_t total = rkp_json_count(item, cases, rkp_same_value(item, line, "line"));
+	size_t nr_ok =
+		rkp_json_count(item, cases,
+			       rkp_same_value(item, line, "line") && rkp_has_status(item, RKP_OK));
+
+	if (total)
+		rkp_grid_cell(grid, "%zu of %zu", nr_ok, total);
+}
+
 static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct json_object *line)
 {
 	struct json_object *ids = rkp_json_get(line, "result_ids");
@@ -30,8 +43,10 @@ static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(line, "program"));
 	rkp_grid_cell(grid, "%s", *backend ? rkp_backend_label(backend).text : "-");
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(line, "status"));
-	if (!rkp_json_length(ids))
+	if (!rkp_json_length(ids)) {
+		add_case_count(grid, doc, line);
 		return;
+	}
 	nr_ok = rkp_json_count(each, ids, rkp_has_status(rkp_result_by_id(doc, each), RKP_OK));
 	rkp_grid_cell(grid, "%zu of %zu", nr_ok, rkp_json_length(ids));
 
@@ -58,6 +73,38 @@ static void add_line_rows(struct rkp_grid *grid, struct json_object *doc, struct
 	}
 }
 
+static void print_comparisons(struct json_object *doc, FILE *out)
+{
+	static const char *const headings[] = {
+		">line",    "test",	    ">size",  "baseline",      ">p50 or rate",
+		"compared", ">p50 or rate", ">ratio", ">95% interval", "verdict",
+		NULL
+	};
+	static const char *const keys[] = { "baseline_id", "result_id" };
+	struct rkp_grid grid;
+
+	rkp_grid_init(&grid, headings);
+	rkp_json_for_each(comparison, i, rkp_json_get(doc, "comparisons")) {
+		for (size_t k = 0; k < ARRAY_SIZE(keys); k++) {
+			struct json_object *result =
+				rkp_result_by_id(doc, rkp_json_get(comparison, keys[k]));
+
+			if (!k) {
+				rkp_grid_row(&grid);
+				rkp_grid_cell(&grid, "%llu", rkp_json_get_u64(result, "line"));
+				rkp_grid_cell(&grid, "%s", rkp_case_label(result).text);
+				rkp_grid_cell(
+					&grid, "%s",
+					rkp_format_size(rkp_json_get_u64(result, "size")).text);
+			}
+			rkp_grid_cell(&grid, "%s", rkp_variant_label(result).text);
+			rkp_grid_cell(&grid, "%s", rkp_format_headline(result).text);
+		}
+		rkp_grid_comparison(&grid, comparison);
+	}
+	rkp_grid_print(&grid, "\n", out);
+}
+
 void rkp_print_plan_table(struct json_object *doc, FILE *out)
 {
 	static const char *const headings[] = { ">line",	"test",	     "back end",
@@ -73,7 +120,11 @@ void rkp_print_plan_table(struct json_object *doc, FILE *out)
 	rkp_json_for_each(line, i, lines)
 		add_line_rows(&grid, doc, line);
 	rkp_grid_print(&grid, "", out);
+	rkp_json_for_each(line, i, lines)
+		rkp_print_ports(rkp_json_get(line, "devices"), "\n", out);
+	print_comparisons(doc, out);
 	fputc('\n', out);
+	rkp_print_case_failures(doc, out);
 
 	rkp_json_for_each(result, id, rkp_results(doc))
 		fallbacks |= rkp_result_fallbacks(result);

@@ -142,6 +142,9 @@ void rkp_report_add_named_size(struct rkp_report *report, u32 size);
 /* Prints a line's status and reasons on standard error. */
 void rkp_log_plan_line(struct json_object *doc, struct json_object *line);
 
+/* ports.c: prints nothing, not even @before, if there are no @rows. */
+void rkp_print_ports(struct json_object *rows, const char *before, FILE *out);
+
 /* saved.c and pictures.c: the "report" command */
 
 /* @paths ends with NULL. Each prints its own errors, and returns the exit status. */

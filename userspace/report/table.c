@@ -114,7 +114,7 @@ static void print_rates(struct json_object *doc, FILE *out)
 }
 
 /* @comparison is NULL if the result or its baseline has no complete round. */
-static void add_comparison(struct rkp_grid *grid, struct json_object *comparison)
+void rkp_grid_comparison(struct rkp_grid *grid, struct json_object *comparison)
 {
 	struct json_object *ci = rkp_json_get(comparison, "ci95");
 
@@ -214,7 +214,7 @@ static void print_comparisons(struct json_object *doc, size_t nr_variants, FILE 
 		else
 			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
 		if (!starts_row)
-			add_comparison(&grid, rkp_find_comparison(doc, id));
+			rkp_grid_comparison(&grid, rkp_find_comparison(doc, id));
 	}
 	rkp_grid_print(&grid, "\n", out);
 }
@@ -249,7 +249,7 @@ static void print_combinations(struct json_object *doc, size_t nr_variants, FILE
 		else
 			rkp_grid_cell(&grid, "%s", rkp_json_get_text(result, "status"));
 		if (id % nr_variants)
-			add_comparison(&grid, rkp_find_comparison(doc, id));
+			rkp_grid_comparison(&grid, rkp_find_comparison(doc, id));
 		else
 			rkp_grid_cell(&grid, "baseline");
 	}
