@@ -118,11 +118,14 @@ void mock_dma_unmap_list(struct device *dev, struct scatterlist *list, int count
 	}
 }
 
-/* The length of the list as one entry, or 0 if it has a gap within a page. */
+/* The length of the list as one entry, or 0 if it cannot be merged. */
 static size_t merged_length(struct scatterlist *entry, int count)
 {
 	size_t length = entry->length;
 
+	/* Without this, an entry has one length for both the CPU and the device. */
+	if (!IS_ENABLED(CONFIG_NEED_SG_DMA_LENGTH))
+		return 0;
 	while (--count) {
 		if (!PAGE_ALIGNED(entry->offset + entry->length) || sg_next(entry)->offset)
 			return 0;

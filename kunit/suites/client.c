@@ -126,14 +126,40 @@ static int receive(struct client *client)
 	}
 }
 
+/*
+ * The kernel's helpers pad 64-bit attributes where unaligned access is slow, as on UML. User
+ * space does not, and the policies refuse it.
+ */
+static void remove_padding(struct sk_buff *request)
+{
+	struct nlattr *attr = nlmsg_attrdata(nlmsg_hdr(request), GENL_HDRLEN), *nest = NULL;
+
+	while ((u8 *)attr < skb_tail_pointer(request)) {
+		if (attr->nla_type & NLA_F_NESTED) {
+			nest = attr;
+			attr = nla_data(nest);
+		} else if (attr->nla_type == RKP_A_PAD) {
+			if (nest && (void *)attr < nla_data(nest) + nla_len(nest))
+				nest->nla_len -= NLA_HDRLEN;
+			skb_trim(request, request->len - NLA_HDRLEN);
+			memmove(attr, nla_data(attr), skb_tail_pointer(request) - (u8 *)attr);
+		} else {
+			attr = (void *)attr + NLA_ALIGN(attr->nla_len);
+		}
+	}
+}
+
 /* Returns the error in the ack. */
 int client_call(struct client *client)
 {
 	/* Without an address, the permission check would need the socket's file. */
 	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK };
 	struct msghdr msg = { .msg_name = &kernel, .msg_namelen = sizeof(kernel) };
-	struct kvec data = { client->request->data, client->request->len };
+	struct kvec data = { client->request->data };
 
+	if (!IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS))
+		remove_padding(client->request);
+	data.iov_len = client->request->len;
 	memset(client->reply, 0, sizeof(client->reply));
 	client->message = "";
 	client->bad_attr = NULL;

@@ -110,6 +110,8 @@ static void iommu_merges_pages_into_one_wr(struct kunit *test)
 {
 	struct fixture *fx = large_writes(test);
 
+	if (!IS_ENABLED(CONFIG_NEED_SG_DMA_LENGTH))
+		kunit_skip(test, "this architecture cannot merge a scatterlist");
 	fx->mock->script.merges = true;
 	fixture_run(fx);
 	fixture_expect_success(fx);
