@@ -11,6 +11,7 @@ import pytest
 from commands import make, output
 from lab import REPO, SCRIPTS, booted
 from product import document
+from trees import clean_tree, documented_commands
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
 pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
@@ -90,7 +91,7 @@ def test_debian_packages(tmp_path):
                       if "dbgsym" not in deb.name)
     disk = make_disk(tmp_path, ["6.1", "6.12"], debs, f"{APT} satisfy '{needs}'; rm -r $PWD")
 
-    # DKMS builds for the running kernel and for the newest.
+    # DKMS builds for every kernel that has headers.
     with booted("6.1", "--disk", str(disk)) as guest:
         guest.check("dpkg -i /var/tmp/rdmakperf{,-dkms}_*.deb", timeout=2 * BUILD_TIMEOUT)
         assert guest.check("dkms status rdmakperf").count(": installed") == 2
@@ -126,3 +127,12 @@ def test_make_install_from_a_clone_and_from_the_tarball(tmp_path):
             check_service(guest)
             as_root_make("uninstall")
             check_nothing_is_left(guest)
+
+
+def test_the_stock_kunit_py_runs_the_suites_in_a_clean_tree(tmp_path):
+    report = output("sh", "-ec", documented_commands(clean_tree(tmp_path)),
+                    stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    assert int(re.search(r"Testing complete\..* passed: (\d+)", report)[1]) > 100
+    # UML warns by itself while it boots, before the first test.
+    log = (tmp_path / ".kunit/test.log").read_text().partition("KTAP version")[2]
+    assert subprocess.run([SCRIPTS / "guest/warnings"], input=log, text=True).returncode == 1
