@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # These targets install and remove rdmakperf, and build the man pages, the tarball and the
-# Debian packages.
+# Debian and RPM packages.
 
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
@@ -24,10 +24,14 @@ prefix_dir = "$(DESTDIR)$(PREFIX)"
 unit_file = "$(DESTDIR)$(UNITDIR)"/rdmakperf.service
 module_file = "$(DESTDIR)"/lib/modules/$(release)/extra/rdmakperf.ko
 dkms_dir = "$(DESTDIR)"/usr/src/$(DIST)
+kernel_hooks = $(addprefix "$(DESTDIR)"/,etc/kernel/postinst.d/rdmakperf \
+	etc/kernel/header_postinst.d/rdmakperf usr/lib/kernel/install.d/45-rdmakperf.install)
+# Packages are built from the working tree, which need not be a git checkout.
+sources = $(filter-out build $(BUILD),$(wildcard *))
 depmod = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(release))
 
 .PHONY: man install install-cli install-man install-module install-dkms uninstall \
-	uninstall-cli uninstall-module dist deb test-install
+	uninstall-cli uninstall-module uninstall-dkms dist deb rpm test-install
 
 have_lowdown = $(shell command -v lowdown 2>/dev/null)
 make_page = mkdir -p $(@D) && VERSION=$(VERSION) MAN7_PAGES='$(MAN7_PAGES)' \
@@ -69,7 +73,10 @@ install-module: module
 # DKMS looks for the module's source in /usr/src.
 install-dkms:
 	install -d $(dkms_dir)
-	cp -r dkms.conf kmod uapi $(dkms_dir)
+	cp -r dkms.conf kmod uapi packaging/kernel-hook $(dkms_dir)
+	for hook in $(kernel_hooks); do \
+		install -d "$${hook%/*}" && ln -sfr $(dkms_dir)/kernel-hook "$$hook" || exit; \
+	done
 
 uninstall: uninstall-cli $(if $(have_headers),uninstall-module)
 
@@ -86,6 +93,9 @@ uninstall-module:
 	rm -f $(module_file)
 	$(depmod)
 
+uninstall-dkms:
+	rm -rf $(kernel_hooks) $(dkms_dir)
+
 dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=$(DIST)/ -o $(BUILD)/$(DIST).tar.gz HEAD
@@ -95,9 +105,24 @@ deb:
 	@scripts/setup deb
 	rm -rf $(BUILD)/deb
 	mkdir -p $(BUILD)/deb/$(DIST)
-	cp -a $(filter-out build $(BUILD),$(wildcard *)) $(BUILD)/deb/$(DIST)
-	cd $(BUILD)/deb/$(DIST) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
+	cp -a $(sources) $(BUILD)/deb/$(DIST)
+	cd $(BUILD)/deb/$(DIST) && env -u MAKEFLAGS -u MAKELEVEL -u BUILD \
+		dpkg-buildpackage -b --no-sign
 	lintian --display-info --pedantic --fail-on error,warning $(BUILD)/deb/*.changes
+
+# On Debian, scripts/setup installs what the build needs, and RPM's database knows nothing of it.
+on_debian = $(wildcard /etc/debian_version)
+rpm_dir = $(abspath $(BUILD))/rpm
+
+rpm:
+	$(if $(on_debian),@scripts/setup rpm)
+	rm -rf $(rpm_dir)
+	mkdir -p $(rpm_dir)/SOURCES
+	tar -czf $(rpm_dir)/SOURCES/$(DIST).tar.gz --transform 's|^|$(DIST)/|S' $(sources)
+	sed 's/@VERSION@/$(VERSION)/' packaging/rdmakperf.spec.in >$(rpm_dir)/rdmakperf.spec
+	env -u MAKEFLAGS -u MAKELEVEL -u BUILD rpmbuild -ba $(if $(on_debian),--nodeps) \
+		--define '_topdir $(rpm_dir)' $(rpm_dir)/rdmakperf.spec
+	mv $(rpm_dir)/RPMS/*/*.rpm $(rpm_dir)
 
 test-install:
 	@scripts/setup test

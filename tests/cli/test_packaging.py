@@ -63,9 +63,10 @@ def test_installed_plans_are_whole(installed):
 
 
 @installs
-def test_installed_module_has_the_alias_that_netlink_asks_for(installed):
+def test_installed_module_has_the_version_and_the_alias_that_netlink_asks_for(installed, program):
     [module] = installed.glob("lib/modules/6.1.*/extra/rdmakperf.ko")
     assert modinfo("alias", module) == "net-pf-16-proto-16-family-rdmakperf"
+    assert modinfo("version", module) == output(program, "--version").split()[1]
 
 
 @installs
@@ -81,6 +82,17 @@ def test_uninstall_leaves_only_what_is_the_users(tmp_path):
     (tmp_path / own).touch()
     make("uninstall", f"DESTDIR={tmp_path}", lab_headers())
     assert files_in(tmp_path) == [own]
+
+
+def test_the_dkms_source_is_whole_and_is_removed_with_its_hooks(tmp_path):
+    make("install-dkms", f"DESTDIR={tmp_path}")
+    [source] = tmp_path.glob("usr/src/*")
+    for folder in ("kmod", "uapi"):
+        assert files_in(source / folder) == files_in(REPO / folder)
+    hooks = [path.resolve() for path in tmp_path.rglob("*") if path.is_symlink()]
+    assert hooks == [source / "kernel-hook"] * 3
+    make("uninstall-dkms", f"DESTDIR={tmp_path}")
+    assert files_in(tmp_path) == []
 
 
 @installs
