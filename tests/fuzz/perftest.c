@@ -36,7 +36,7 @@ static int connection_with(const u8 *bytes, size_t length)
 /* The client runs both ways, and the server is passive, so that both use the peer's report. */
 enum rkp_outcome run_perftest(bool server, const u8 *records, size_t length)
 {
-	char *argv[] = { "-q2", "-n5", server ? NULL : "-b", "fake", NULL };
+	char *argv[5] = { "-q2", "-n5", server ? NULL : "-b", "fake" };
 	struct rkp_args *args = rkp_args_alloc(&rkp_perftest_commands[3], argv);
 	struct rkp_report report = { .output = &args->output, .doc = rkp_document_create(argv) };
 	struct rkp_err status = { .outcome = RKP_ERROR };
@@ -84,13 +84,14 @@ static void put_addresses(struct rkp_wire_buf *seed, const char *qps)
 
 static void build_seed(struct rkp_wire_buf *seed, bool has_block)
 {
+	static const char versions[][RKP_OPENING_SIZE] = { "6.06", "6.28" };
 	const double rates[] = { 20, 10, 0.5 };
 	__be64 report[5] = { htobe64(SZ_64K), htobe64(5ULL * QPS) };
 	const u8 block[320] = {
 		[11] = 2, [15] = 1, [27] = 1, [37] = 1, [47] = 5, [55] = QPS, [59] = 5
 	};
 
-	put_record(seed, has_block ? (char[16]){ "6.28" } : (char[16]){ "6.06" }, RKP_OPENING_SIZE);
+	put_record(seed, versions[has_block], RKP_OPENING_SIZE);
 	put_record(seed, &(__be32){ htobe32(SZ_4K) }, sizeof(__be32));
 	put_record(seed, &(__be32){ htobe32(64) }, sizeof(__be32));
 	put_record(seed, "5", 2);

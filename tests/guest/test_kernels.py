@@ -5,7 +5,7 @@ import pytest
 
 from commands import output
 from lab import SCRIPTS, booted
-from product import document, passing, results
+from product import AS_NOBODY, document, passing, results
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
 pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
@@ -17,11 +17,21 @@ def check_both_worlds(guest):
                    "--backend kernel --vary poll=event,softirq,workqueue", 9)
 
 
+def check_on_demand_paging(guest):
+    """Soft-RoCE has it from Linux 6.15. Its buffers are not pinned, so they exceed memlock."""
+    passing(guest, "send_bw,write_lat,read_bw,fadd_lat --odp --verify -n 8 --warmup 1 -u 22 "
+                   "--backend verbs", 4)
+    line = f"ulimit -l 1024; {AS_NOBODY} run write_bw -s 2M -n 2 -t 2 -u 22 --backend verbs"
+    assert "memlock" in guest.run(line).stderr and guest.run(f"{line} --odp").status == 0
+
+
 @pytest.mark.parametrize("name, machine", [("newest", "x86_64"), ("arm64", "aarch64")])
 def test_debians_kernels(name, machine):
     with booted(name) as guest:
         assert guest.check("uname -m").strip() == machine
         check_both_worlds(guest)
+        if name == "newest":
+            check_on_demand_paging(guest)
 
 
 def test_the_oldest_kernel_loses_only_what_it_lacks():

@@ -6,8 +6,10 @@ import random
 import re
 
 import pytest
+from commands import make
+from lab import REPO
 from perftest import PROGRAMS, RULE, check_each, parse, run_pairs, stock
-from product import BACKENDS, SLACK, assert_idle, one_kernel
+from product import BACKENDS, SLACK, assert_idle, one_kernel, results
 
 # Both tools spin, and the provider's thread may wait long for a CPU.
 COMMON = "-d rxe0 -x 1 -F -u 22"
@@ -216,6 +218,39 @@ def test_a_server_without_its_device_does_not_wait(guest):
     ended = guest.run("rdmakperf ib_send_bw -d mlx5_9")
     assert (ended.status, ended.stdout) == (3, "")
     assert ended.stderr.startswith("IB device mlx5_9 not found\n")
+
+
+@one_kernel
+def test_on_demand_paging_is_refused_where_the_provider_lacks_it(guest):
+    found = results(guest, "compare write_bw --odp -n 5", 3)
+    assert len(found) == 2 and all("no on-demand paging" in each["reason"] for each in found)
+
+
+@one_kernel
+def test_a_variable_allows_a_client_behind_a_router(guest):
+    """The address can be bound, but is on no interface."""
+    guest.check("ip route replace local 203.0.113.5 dev lo")
+    client = ours("ib_write_bw -n 5 --bind_source_ip=203.0.113.5")
+    (_, refused), (_, allowed) = run_pairs(guest, [
+        (f"env {variable} {ours('ib_write_bw')}", client)
+        for variable in ("", "RDMAKPERF_ALLOW=203.0.113.0/24")])
+    assert refused.stderr.startswith("Couldn't connect to") and allowed.status == 0
+    assert "RDMAKPERF_ALLOW=203.0.113.5" in refused.stderr
+
+
+@one_kernel
+def test_each_end_has_its_own_gpu_memory(guest):
+    """The model of libcuda has memory that rxe can register, as it could through peermem."""
+    make("build/tests/cuda/libcuda.so.1")
+    model = f"env CUDA_MODEL_PEERMEM=1 LD_LIBRARY_PATH={REPO}/build/tests/cuda"
+    line = "ib_write_bw -n 5"
+    gpu = [f"{model} {ours(f'{line} --use_cuda={index}')}" for index in range(3)]
+    both, one, missing = run_pairs(guest, [(gpu[1], gpu[0]), (gpu[1], ours(line)),
+                                           (gpu[2], gpu[0])])
+    for ends, memories in (both, ["GPU", "GPU"]), (one, ["GPU", None]):
+        assert [(end.status, end.stderr) for end in ends] == [(0, "")] * 2
+        assert [parse(end.stdout).settings.get("Memory") for end in ends] == memories
+    assert missing[1].status == 3 and "there is no GPU 2" in missing[1].stderr
 
 
 @one_kernel

@@ -39,7 +39,7 @@ static void the_peak_is_the_best_span(void **state)
 				best = fmin(best, (double)(end->first_ns - start->last_ns) /
 							  (double)(end->completed - start->posted));
 		rkp_peak_find(&peak, &messages, &ns);
-		assert_near((double)ns / (double)messages, best, 1e-3);
+		assert_near((double)ns / (double)messages, best, 0.001);
 	}
 }
 

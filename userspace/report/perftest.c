@@ -406,7 +406,7 @@ void rkp_perftest_add_row(struct rkp_perftest_table *table, struct json_object *
 	for (int i = 0; i < 2 && table->both_ends && rkp_json_length(ends) == 2; i++) {
 		struct json_object *unused = rkp_json_object();
 
-		printf(RULE "\n\n %s results: \n", i ? "Remote" : "Local");
+		printf(RULE "\n\n %s\n", i ? "Remote results: " : "Local results: ");
 		print_heading(table);
 		print_row(table, rkp_json_at(ends, table->swaps_ends ? 1 - i : i), cpu_util,
 			  unused);

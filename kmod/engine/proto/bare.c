@@ -21,7 +21,9 @@ static int bare_validate(const struct rkp_spec *spec, struct rkp_spec_error *err
 	if (test->op == RKP_OP_NONE || test->flood || spec->lanes > 1 || spec->verify ||
 	    spec->atomic.emulate || rkp_spec_has_iov(spec) || !spec->size || spec->conn.rdma_cm ||
 	    !rkp_spec_transport(spec)->reliable || (test->atomic && spec->queue.inline_size))
-		return RKP_REJECT(err, BARE, "perftest's protocol has only its own tests, on RC");
+		return RKP_REJECT(err, TEST, "perftest's protocol has only its own tests, on RC");
+	if (spec->lkey == RDMAKPERF_LKEY_DMA)
+		return RKP_REJECT(err, LKEY, "a bare job registers its memory");
 	if (test->atomic && (spec->size != sizeof(u64) || spec->first_size))
 		return RKP_REJECT(err, SIZE, "in perftest's protocol an atomic has 8 bytes");
 	if (rkp_spec_stages(spec))
@@ -67,7 +69,7 @@ static int bare_check(const struct rkp_setup *setup, const struct rkp_spec *spec
 		      const struct rkp_caps *caps, struct rkp_spec_error *err)
 {
 	if (caps->writes_only || (setup->no_transfer && setup->role.receiver))
-		return RKP_REJECT(err, BARE, "this back end cannot run the test with perftest");
+		return RKP_REJECT(err, TEST, "this back end cannot run the test with perftest");
 	if (rkp_spec_test(spec)->atomic && ((setup->role.initiator && !caps->posts_atomics) ||
 					    (setup->role.target && !caps->serves_atomics)))
 		return RKP_REJECT(err, TEST, "the device has no atomics");
