@@ -22,7 +22,7 @@ cppflags := -D_GNU_SOURCE -DRKP_VERSION='"$(VERSION)"' -Iuserspace -Iuserspace/e
 	$(if $(pmix),-DRKP_HAVE_PMIX) $(CPPFLAGS)
 cflags := -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter \
 	-Wshadow -Wmissing-prototypes -Wformat=2 $(CFLAGS)
-ldlibs := $(call pkg_config,$(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl $(LDLIBS)
+ldlibs := $(call pkg_config,$(PKG_LIBS) $(LIBRARIES) $(pmix)) -lm -ldl -lrt $(LDLIBS)
 
 # record COMPILER: write into $@ all that decides how it builds, apart from the sources.
 # The file changes only when that does, and whatever is compiled depends on it.
@@ -69,7 +69,7 @@ $(BUILD)/user/%.o: %.c Makefile $(FLAGS)
 	@mkdir -p $(@D)
 	$(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
 
-# The kernel has no vector registers, and --verify must cost the same in both worlds.
+# --verify must cost the same in both worlds, and the kernel's compiler vectorizes nothing.
 $(BUILD)/user/kmod/engine/verify/payload.o: private cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
 
 -include $(CLI_OBJECTS:.o=.d)
@@ -93,7 +93,7 @@ uapi:
 
 demo:
 	@scripts/setup lab
-	@scripts/lab rdmakperf compare
+	@scripts/lab --exact rdmakperf compare
 
 kunit:
 	@scripts/setup test

@@ -81,13 +81,14 @@ def test_instructions_for_each_message_in_the_module(exact, test):
 
 @one_kernel
 def test_results_are_labelled_and_the_defaults_count_messages(exact):
-    ended = exact.run("rdmakperf run write_bw,send_lat -d rxe0 -s 1M --output /tmp/exact.json")
-    assert "The clock counts instructions" in ended.stdout and "Minsn" in ended.stdout
+    ended = exact.run("rdmakperf run write_bw,send_lat -d rxe0 -s 64k --output /tmp/exact.json")
+    assert "The clock counts instructions" in ended.stdout and "kinsn" in ended.stdout
     saved = document(exact.run("rdmakperf report /tmp/exact.json --format json"))
     assert [(host["instruction_clock"], host["scheduling"]) for host in saved["hosts"]] == [
         (True, "")]
+    assert [result["messages"] for result in saved["results"]] == [256, 32]
     for result in saved["results"]:
-        assert result["instruction_clock"] and result["messages"] == 2
+        assert result["instruction_clock"]
         assert (result["spec"]["poll"], result["spec"]["duration_ns"]) == ("yield", 0)
 
 

@@ -233,6 +233,27 @@ static void defaults_suit_the_test_and_the_device(void **state)
 	assert_true(rkp_case_spec(&config, &constraints, RDMAKPERF_TEST_SEND_BW, 0).conn.rdma_cm);
 }
 
+static void an_instruction_clock_counts_messages_and_never_spins(void **state)
+{
+	struct rkp_constraints constraints = unlimited();
+	struct rkp_spec spec;
+
+	constraints.instruction_clock = true;
+	begin(RDMAKPERF_TEST_SEND_LAT);
+	spec = rkp_case_spec(&config, &constraints, RDMAKPERF_TEST_SEND_LAT, 0);
+	assert_int_equal(spec.iterations, 1024);
+	assert_int_equal(spec.duration_ns, 0);
+	assert_int_equal(spec.poll, RDMAKPERF_POLL_YIELD);
+
+	config.rounds = 4;
+	spec = rkp_case_spec(&config, &constraints, RDMAKPERF_TEST_WRITE_BW, 0);
+	assert_int_equal(spec.iterations, 64);
+
+	give(RDMAKPERF_A_SPEC_DURATION_NS, NSEC_PER_MSEC);
+	spec = rkp_case_spec(&config, &constraints, RDMAKPERF_TEST_WRITE_BW, 0);
+	assert_int_equal(spec.iterations, 0);
+}
+
 static void an_option_goes_only_to_the_tests_that_take_it(void **state)
 {
 	struct rkp_constraints constraints = unlimited();
@@ -303,6 +324,7 @@ static const unit_test tests[] = {
 	cmocka_unit_test(what_the_user_set_never_changes),
 	cmocka_unit_test(a_size_gets_the_same_spec_alone_and_in_a_sweep),
 	cmocka_unit_test(defaults_suit_the_test_and_the_device),
+	cmocka_unit_test(an_instruction_clock_counts_messages_and_never_spins),
 	cmocka_unit_test(an_option_goes_only_to_the_tests_that_take_it),
 };
 

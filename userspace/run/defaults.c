@@ -17,6 +17,9 @@
 #define EXACT_MESSAGES 1024
 #define EXACT_BYTES (2ULL * SZ_1M)
 
+/* A rate is a mean, and needs this many such rounds in all to dilute the kernel's other work. */
+#define EXACT_RATE_ROUNDS 8
+
 /* The default queue depths are halved up to this many times to make them fit. */
 #define MAX_HALVINGS 8
 
@@ -443,10 +446,13 @@ static void set_default_length(struct rkp_spec *spec, const struct rkp_config *c
 {
 	u32 messages = clamp_u32(EXACT_BYTES / (spec->size ?: 1), 1, EXACT_MESSAGES);
 
-	if (constraints->instruction_clock)
-		spec->iterations = max(messages / count_qps(spec), 2U);
-	else
+	if (!constraints->instruction_clock) {
 		spec->duration_ns = max(NSEC_PER_SEC / config->rounds, 20 * NSEC_PER_MSEC);
+		return;
+	}
+	if (!rkp_test_is_latency(spec->test))
+		messages *= DIV_ROUND_UP(EXACT_RATE_ROUNDS, config->rounds);
+	spec->iterations = max(messages / count_qps(spec), 2U);
 }
 
 void rkp_spec_set_defaults(struct rkp_spec *spec, const struct rkp_config *config,
