@@ -4,8 +4,8 @@
 import pytest
 
 import nvme
-from product import (MIXED, assert_idle, await_traffic, document, each_backend, one_kernel, packets,
-                     passing, results)
+from product import (MIXED, SLACK, assert_idle, await_traffic, document, each_backend, one_kernel,
+                     packets, passing, results)
 from schema import validated
 
 IO = "io_read_lat,io_write_lat,io_read_bw,io_write_bw"
@@ -179,6 +179,18 @@ def test_io_in_flight_is_cleaned_up(guest, options):
     running.wait()
     assert_idle(guest)
     assert not guest.check("rdma resource show mr; rdma resource show srq")
+
+
+@one_kernel
+def test_removing_the_device_under_a_shared_cq(guest):
+    running = guest.start(f"rdmakperf run io_rw_bw {nvme.OPTIONS} -s 16k -t 8 -D 0 {NO_RETRANSMIT} "
+                          "--format json")
+    await_traffic(guest)
+    guest.check("rdma link delete rxe0", timeout=SLACK)
+    try:
+        assert "rxe0 was removed" in document(running.wait(SLACK), 4)["reason"]
+    finally:
+        guest.check("rdma link add rxe0 type rxe netdev dummy0")
 
 
 def test_io_on_iwarp(siw):
