@@ -22,7 +22,7 @@ FOREIGN = {
     "perftest.c": {"test_info"},
     "compare.c": {"value"},
     "pictures.c": {"summaries", "case", "latency_meaning", "has_loopback", "counts_loopback",
-                   "merged", "table", "conclusion", "document"},
+                   "merged", "table", "conclusion", "document", "options"},
 }
 
 
