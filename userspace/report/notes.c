@@ -56,14 +56,19 @@ static void print_definitions(struct json_object *doc, struct json_object *measu
 			blank);
 }
 
-/* Prints @text once for a test and a variant, however many sizes they have. */
+/* Prints @text once for a test and a variant, or a whole grid, however many sizes they have. */
 static void print_once(struct json_object *seen, struct json_object *result, const char *text,
 		       FILE *out)
 {
+	struct rkp_label label = rkp_variant_label(result);
 	char line[RKP_TEXT_SIZE] = "";
 
+	if (rkp_split_varied(rkp_varied_setting(result) ?: "").count > 1) {
+		label = rkp_backend_label(rkp_json_get_text(result, "backend"));
+		rkp_strcatf(label.text, sizeof(label.text), ", where it applies");
+	}
 	rkp_strcatf(line, sizeof(line), "%s on %s: %s", rkp_json_get_text(result, "test"),
-		    rkp_variant_label(result).text, text);
+		    label.text, text);
 	if (rkp_set_add(seen, line))
 		fprintf(out, "%s\n", line);
 }
@@ -88,6 +93,12 @@ static void print_storage_notes(struct json_object *measured, FILE *out)
 
 		if (!test || !test->registers)
 			continue;
+		if (!test->fetches &&
+		    rkp_json_get_u64(result, "size") <= rkp_json_get_u64(spec, "in_capsule")) {
+			print_once(seen, result, "a small write is sent in its command", out);
+			if (!test->mixes)
+				continue;
+		}
 		for (size_t r = 0; r < ARRAY_SIZE(registrars); r++)
 			if (registrars[r] && rkp_text_is(spec, "registrar", rkp_registrar_names[r]))
 				print_once(seen, result, registrars[r], out);
