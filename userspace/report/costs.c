@@ -254,8 +254,8 @@ static void explain_host(struct json_object *doc, struct json_object *baseline,
 			add_difference(&grid, result, m, base, cost, findings);
 	}
 
-	fprintf(out, "\n%s: what a message costs all of %s%s:\n", rkp_full_label(result).text,
-		host_name(doc, cost),
+	fprintf(out, "\n%s: what a message costs all of %s%s%s:\n", rkp_full_label(result).text,
+		host_name(doc, cost), index && !rkp_is_flood(result) ? ", the server" : "",
 		rkp_json_get_bool(cost, "includes_warm_up") ? ", warm-up included" : "");
 	rkp_grid_print(&grid, "", out);
 	if (!rkp_json_get(cost, "cpu_ns") || (base && !rkp_json_get(base, "cpu_ns")))

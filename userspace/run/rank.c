@@ -198,11 +198,12 @@ static int collect_timed_part(struct rkp_rank *rank)
 	struct rkp_rank_job *job;
 	int ret;
 
-	while (rank->status.counters.paused < rank->nr_jobs) {
+	ret = check_progress(rank);
+	while (!ret && rank->status.state < RDMAKPERF_STATE_SENT &&
+	       rank->status.counters.paused < rank->nr_jobs)
 		ret = rkp_rank_wait(rank);
-		if (ret || rank->status.state >= RDMAKPERF_STATE_SENT)
-			return ret;
-	}
+	if (ret || rank->status.state >= RDMAKPERF_STATE_SENT)
+		return ret;
 	ret = rank->ops->warm(rank);
 	if (ret)
 		return ret;
