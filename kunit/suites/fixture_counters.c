@@ -242,6 +242,21 @@ static void check_ios(struct fixture *fx, u64 sent)
 	KUNIT_EXPECT_EQ(test, fx->mock->log.lists, keys + commands - capsules);
 }
 
+/* Takes the proofs of inline data out of the mock's log, which leaves ordinary handshakes. */
+static void discount_proofs(struct fixture *fx)
+{
+	for (struct fixture_end *end = fx->ends; end < fx->ends + fx->nr_ends; end++) {
+		struct mock_traffic *traffic = &fx->mock->log.from[end->place.port];
+		const struct rkp_setup *setup = &end->job->setup;
+
+		if (!setup->proof_length)
+			continue;
+		traffic->bytes -= qps_of(fx, end) * (setup->proof_length - setup->control_length);
+		if (outgoing(fx, end) || setup->pdu.enabled)
+			traffic->inlined -= qps_of(fx, end);
+	}
+}
+
 static void check_wire(struct fixture *fx)
 {
 	struct wire wire = {};
@@ -288,6 +303,7 @@ void fixture_expect_success(struct fixture *fx)
 		check_receiving(fx, end);
 		check_samples(fx, end);
 	}
+	discount_proofs(fx);
 	check_wire(fx);
 	check_qp_rights(fx);
 }

@@ -5,6 +5,8 @@
  * On RC they carry nothing, because iWARP has no immediates. The first in each direction is
  * the handshake. Each later one is a batch of credits, unless it has the length of a barrier.
  *
+ * If the test sends inline data, the handshake is the proof that engine/core/proof.c describes.
+ *
  * On UC and UD any of them may be lost, so each carries a running count as its immediate. A
  * credit request says how many messages were posted. The target counts those that have not
  * arrived as lost, and sends a credit update with the same count. The handshake is a request
@@ -32,6 +34,8 @@ static int post_wr(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_wr
 {
 	int ret = lane->ops->loop->post_control(lane, wr);
 
+	if (ret && wr->inlined)
+		return rkp_qp_fail_post(lane, qp, ret);
 	if (ret)
 		return rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_SYSTEM, -ret);
 	qp->control.in_flight++;
@@ -40,7 +44,7 @@ static int post_wr(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_wr
 
 static int send_control(struct rkp_lane *lane, struct rkp_qp *qp, u32 length, u32 value)
 {
-	const struct rkp_wr wr = {
+	struct rkp_wr wr = {
 		.id = rkp_wr_id(RKP_WR_CONTROL, qp->index, 0),
 		.op = lane->setup.lossy ? RKP_OP_SEND_IMM : RKP_OP_SEND,
 		.qp = qp->index,
@@ -49,6 +53,10 @@ static int send_control(struct rkp_lane *lane, struct rkp_qp *qp, u32 length, u3
 		.imm = lane->setup.lossy ? cpu_to_be32(value) : 0,
 	};
 
+	if (lane->setup.proof_length && !qp->control.proof_sent) {
+		qp->control.proof_sent = true;
+		rkp_proof_build(lane, &wr);
+	}
 	return post_wr(lane, qp, &wr);
 }
 
@@ -213,12 +221,44 @@ static int recv_control(struct rkp_lane *lane, struct rkp_qp *qp, u32 value)
 	return ret;
 }
 
+/* Handles the completion of the receive that @qp has posted for the proof. */
+int rkp_control_recv_proof(struct rkp_lane *lane, struct rkp_qp *qp,
+			   const struct rkp_completion *wc)
+{
+	const struct rkp_setup *setup = &lane->setup;
+	int ret;
+
+	/* The id comes from a driver under test, which is not to be trusted. */
+	if (!setup->proof_length || qp->control.handshake_done)
+		return rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_SYSTEM, EPROTO);
+	qp->recvs_consumed++;
+	lane->progressed = true;
+
+	/* The proof was lost. What came instead is dropped, and the handshake is repeated. */
+	if (setup->lossy && (!wc->has_immediate || be32_to_cpu(wc->immediate) != RKP_PROOF_IMM))
+		return lane->ops->loop->post_recvs(lane, qp);
+
+	ret = rkp_proof_check(lane, qp);
+	if (ret)
+		return ret;
+	if (setup->srq)
+		return rkp_control_recv_srq(lane);
+	ret = recv_control(lane, qp, qp->active_side ? 0 : CREDIT_REQUEST);
+	if (ret)
+		return ret;
+	return lane->ops->loop->step(lane, qp);
+}
+
 /* Handles a receive that is no message of the test: a control message, or a fault. */
 int rkp_control_recv(struct rkp_lane *lane, struct rkp_qp *qp, u32 length, __be32 imm)
 {
 	int ret;
 
 	length -= lane->setup.grh;
+	/* A repeated handshake has overtaken the proof. */
+	if (lane->setup.lossy && length && length == lane->setup.proof_length &&
+	    be32_to_cpu(imm) == RKP_PROOF_IMM)
+		return lane->ops->loop->post_recvs(lane, qp);
 	if (lane->setup.flood && length == RKP_BARRIER_LENGTH) {
 		if (!qp->control.peer_at_barrier &&
 		    ++lane->phase.peers_at_barrier == lane->setup.qps && lane->phase.at_barrier)

@@ -139,7 +139,7 @@ struct rkp_io_ops {
  * @wc_size: the size of its struct rkp_wc
  * @init_sends: build the send WRs of a basic test for a QP
  * @post_wrs: post the first @count of &rkp_lane_tx.wrs
- * @post_control: post one signaled WR, and leave those of the lane alone
+ * @post_control: post one signaled WR, or one receive, and leave those of the lane alone
  * @post_recvs: post all of a QP's consumed receives again; on an error it fails the job
  * @step: post what the pattern now allows on a QP; on an error it fails the job
  * @poll: poll once, and handle the completions; returns how many, or fails the job

@@ -706,6 +706,12 @@ int rkp_lane_prepare(struct rkp_lane *lane)
 	if (lane->copy_error)
 		return lane->copy_error;
 
+	if (lane->setup.proof_length) {
+		ret = rkp_proof_prepare(lane);
+		/* A proof could land in any receive of an SRQ, so the others follow the handshake. */
+		if (ret || lane->setup.srq)
+			return ret;
+	}
 	rkp_for_each_qp(qp, lane) {
 		ret = lane->ops->loop->post_recvs(lane, qp);
 		if (ret)

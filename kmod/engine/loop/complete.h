@@ -104,6 +104,16 @@ static noinline int rkp_recv_pdu(struct rkp_lane *lane, struct rkp_qp *qp, const
 	return rkp_proto_recv(lane, qp, &wc);
 }
 
+static noinline int rkp_complete_control(struct rkp_lane *lane, struct rkp_qp *qp,
+					 const struct rkp_wc *raw)
+{
+	struct rkp_completion wc = rkp_wc_decode(raw);
+
+	if (rkp_wr_id_number(wc.id) == RKP_PROOF_RECV)
+		return rkp_control_recv_proof(lane, qp, &wc);
+	return rkp_control_send_done(lane, qp, wc.id);
+}
+
 static noinline int rkp_complete_in_error(struct rkp_lane *lane, struct rkp_qp *qp,
 					  const struct rkp_wc *raw)
 {
@@ -138,7 +148,7 @@ static __always_inline int rkp_complete(struct rkp_lane *lane, const struct rkp_
 		return rkp_recv_control(lane, qp, wc.length, wc.immediate);
 	}
 	if (unlikely(rkp_wr_id_kind(wc.id) != RKP_WR_DATA))
-		return rkp_control_send_done(lane, qp, wc.id);
+		return rkp_complete_control(lane, qp, raw);
 
 	count = rkp_wr_id_number(wc.id);
 	if (mode & RKP_MODE_PROTOCOL)

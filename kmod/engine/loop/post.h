@@ -60,7 +60,12 @@ static noinline int rkp_post_recvs(struct rkp_lane *lane, struct rkp_qp *qp)
 static int rkp_post_control(struct rkp_lane *lane, const struct rkp_wr *wr)
 {
 	struct rkp_send_wr send = {};
+	struct rkp_recv_wr recv = {};
 
+	if (wr->op == RKP_OP_NONE) {
+		rkp_recv_wr_init(lane->ctx, &recv, wr, true);
+		return rkp_post_recv(lane->ctx, wr->qp, &recv);
+	}
 	rkp_send_wr_init(lane->ctx, &send, wr, true);
 	rkp_send_wr_set_signaled(&send, wr->id);
 	return rkp_post_send(lane->ctx, wr->qp, &send);
