@@ -10,7 +10,8 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 
 	if (mock->script.creating_cq)
 		mock->script.creating_cq(ib->cq_context);
-	if (!attr->cqe || attr->cqe > MOCK_MAX_CQE || attr->comp_vector >= MOCK_NR_VECTORS)
+	if (!attr->cqe || attr->cqe > mock->personality->max_cqe ||
+	    attr->comp_vector >= MOCK_NR_VECTORS)
 		return -EINVAL;
 	if (mock_call_fails(mock))
 		return -ENOMEM;
@@ -103,6 +104,11 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 
 	guard(spinlock_bh)(&mock->lock);
 	mock_advance(mock);
+	if (mock_has_fault(mock, MOCK_ARMS_ONLY_IF_EMPTY) && (flags & IB_CQ_REPORT_MISSED_EVENTS) &&
+	    cq->head != cq->tail) {
+		mock->log.refused_arms++;
+		return 1;
+	}
 	if (!cq->armed)
 		mock->armed++;
 	cq->armed = true;

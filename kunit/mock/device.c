@@ -40,12 +40,12 @@ u64 mock_audit(struct mock *mock)
 
 void mock_reset(struct mock *mock, u32 seed)
 {
+	mock_impersonate(mock, &mock_plain, true);
+
 	guard(spinlock_bh)(&mock->lock);
 	memset(&mock->script, 0, sizeof(mock->script));
 	memset(&mock->log, 0, sizeof(mock->log));
 	prandom_seed_state(&mock->random, seed);
-	mock->ib.attrs.atomic_cap = IB_ATOMIC_HCA;
-	mock->ib.attrs.max_sgl_rd = 0;
 	/* A leak must not fail the next test too. */
 	mock->objects = 0;
 }
@@ -64,21 +64,10 @@ void mock_limit_read_lists(struct mock *mock, u32 entries)
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
-	attr->device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS;
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
-	attr->page_size_cap = MOCK_PAGE_SIZES;
-	attr->max_fast_reg_page_list_len = MOCK_MAX_PAGES;
 	attr->max_mr_size = U64_MAX;
 	attr->max_qp = MOCK_MAX_QPS;
-	attr->max_qp_wr = MOCK_MAX_DEPTH;
-	attr->max_srq_wr = MOCK_MAX_DEPTH;
-	attr->max_cqe = MOCK_MAX_CQE;
-	attr->max_qp_rd_atom = MOCK_MAX_OUTS;
-	attr->max_qp_init_rd_atom = 2 * MOCK_MAX_OUTS;
-	attr->max_send_sge = MOCK_MAX_SGE;
-	attr->max_recv_sge = MOCK_MAX_SGE;
-	attr->max_sge_rd = MOCK_MAX_READ_SGE;
-	attr->atomic_cap = IB_ATOMIC_HCA;
+	mock_fill_attrs(to_mock(ib), attr);
 	return 0;
 }
 
@@ -109,17 +98,19 @@ static const struct ib_device_ops device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_pd, mock_pd, ib),
 };
 
-static void init_device(struct mock *mock, enum mock_port last)
+static void init_device(struct mock *mock, u8 node_type, enum mock_port last)
 {
 	spin_lock_init(&mock->lock);
 	INIT_LIST_HEAD(&mock->mappings);
 	INIT_LIST_HEAD(&mock->mrs);
 	INIT_LIST_HEAD(&mock->qps);
+	xa_init(&mock->listeners);
+	xa_init(&mock->qps_by_number);
 	INIT_WORK(&mock->hardware, mock_run_hardware);
 	mock->next_dma = FIRST_DMA;
 	mock_reset(mock, 0);
 
-	mock->ib.node_type = RDMA_NODE_IB_CA;
+	mock->ib.node_type = node_type;
 	mock->ib.phys_port_cnt = last;
 	mock->ib.num_comp_vectors = MOCK_NR_VECTORS;
 	mock->ib.local_dma_lkey = MOCK_DMA_LKEY;
@@ -130,6 +121,7 @@ static void init_device(struct mock *mock, enum mock_port last)
 	ib_set_device_ops(&mock->ib, &mock_qp_ops);
 	ib_set_device_ops(&mock->ib, &mock_srq_ops);
 	ib_set_device_ops(&mock->ib, &mock_post_ops);
+	ib_set_device_ops(&mock->ib, &mock_iwarp_ops);
 }
 
 /* Without a parent device for DMA, the core would hand out CPU addresses. */
@@ -148,19 +140,21 @@ static int add_parent(struct mock *mock, const char *name)
 
 static int add_netdev(struct mock *mock)
 {
-	if (mock->ib.phys_port_cnt < MOCK_ROCE)
+	u32 port = mock_is_iwarp(mock) ? 1 : MOCK_ROCE;
+
+	if (mock->ib.phys_port_cnt < port)
 		return 0;
-	mock->netdev = mock_netdev_create();
-	return mock->netdev ? ib_device_set_netdev(&mock->ib, mock->netdev, MOCK_ROCE) : -ENOMEM;
+	mock->netdev = mock_netdev_create(mock_is_iwarp(mock) ? MOCK_IWARP_IP : MOCK_IP);
+	return mock->netdev ? ib_device_set_netdev(&mock->ib, mock->netdev, port) : -ENOMEM;
 }
 
-struct mock *mock_create(const char *name, enum mock_port last)
+static struct mock *create(const char *name, u8 node_type, enum mock_port last)
 {
 	struct mock *mock = ib_alloc_device(mock, ib);
 
 	if (!mock)
 		return NULL;
-	init_device(mock, last);
+	init_device(mock, node_type, last);
 	mock->wire = kvmalloc(MOCK_MAX_MESSAGE, GFP_KERNEL);
 	if (!mock->wire || add_parent(mock, name) || add_netdev(mock) ||
 	    ib_register_device(&mock->ib, name, mock->parent)) {
@@ -169,6 +163,16 @@ struct mock *mock_create(const char *name, enum mock_port last)
 	}
 	mock->registered = true;
 	return mock;
+}
+
+struct mock *mock_create(const char *name, enum mock_port last)
+{
+	return create(name, RDMA_NODE_IB_CA, last);
+}
+
+struct mock *mock_create_iwarp(const char *name)
+{
+	return create(name, RDMA_NODE_RNIC, 1);
 }
 
 void mock_unregister(struct mock *mock)

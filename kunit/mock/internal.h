@@ -42,7 +42,7 @@ struct mock_cq {
 };
 
 struct mock_sgl {
-	struct ib_sge entries[MOCK_MAX_SGE];
+	struct ib_sge entries[MOCK_SGE_ROOM];
 	u32 count;
 	u32 length;
 };
@@ -54,7 +54,7 @@ struct mock_send_wqe {
 	__be32 immediate;
 	u32 invalidated;
 	struct mock_sgl list;
-	u8 inlined[MOCK_MAX_INLINE];
+	u8 inlined[MOCK_INLINE_ROOM];
 	u64 remote_addr;
 	u64 compare_add;
 	u64 swap;
@@ -100,19 +100,21 @@ struct mock_qp {
 #define to_mock_srq(srq) container_of(srq, struct mock_srq, ib)
 
 extern const struct ib_device_ops mock_port_ops, mock_mr_ops, mock_cq_ops, mock_qp_ops,
-	mock_srq_ops, mock_post_ops;
+	mock_srq_ops, mock_post_ops, mock_iwarp_ops;
 
-/* These count_call the lock. */
+/* These take the lock. */
 bool mock_call_fails(struct mock *mock);
 u32 mock_add_object(struct mock *mock);
 void mock_remove_object(struct mock *mock);
 int mock_reject(struct mock *mock, enum mock_rule rule);
 int mock_rq_post(struct mock *mock, struct mock_rq *rq, const struct ib_recv_wr *wr,
 		 const struct ib_recv_wr **bad);
+int mock_iwarp_modify_qp(struct mock_qp *qp, const struct ib_qp_attr *attr, int mask);
 void mock_run_hardware(struct work_struct *work);
 
-int mock_rq_init(struct mock_rq *rq, u32 size, u32 max_sge);
-struct net_device *mock_netdev_create(void);
+void mock_fill_attrs(struct mock *mock, struct ib_device_attr *attr);
+int mock_rq_init(struct mock *mock, struct mock_rq *rq, u32 size, u32 max_sge);
+struct net_device *mock_netdev_create(u32 ip);
 void mock_netdev_destroy(struct net_device *netdev);
 bool mock_lacks_mac(const struct rdma_ah_attr *ah);
 
@@ -122,6 +124,16 @@ static inline bool mock_violation(struct mock *mock, enum mock_rule rule)
 	if (rule)
 		mock->log.violations |= BIT_ULL(rule);
 	return rule;
+}
+
+static inline bool mock_has_fault(const struct mock *mock, enum mock_driver_fault fault)
+{
+	return mock->personality->faults & fault;
+}
+
+static inline bool mock_is_iwarp(const struct mock *mock)
+{
+	return mock->ib.node_type == RDMA_NODE_RNIC;
 }
 
 static inline bool mock_is_cpu_address(u64 address)
@@ -139,7 +151,8 @@ static inline bool mock_is_atomic(enum ib_wr_opcode opcode)
 /* The data of these WRs comes back from the peer. */
 static inline bool mock_fetches(enum ib_wr_opcode opcode)
 {
-	return opcode == IB_WR_RDMA_READ || mock_is_atomic(opcode);
+	return opcode == IB_WR_RDMA_READ || opcode == IB_WR_RDMA_READ_WITH_INV ||
+	       mock_is_atomic(opcode);
 }
 
 /* These WRs never reach the wire. */
@@ -166,6 +179,7 @@ enum mock_rule mock_mr_access(struct ib_pd *pd, const struct ib_sge *sge, int ac
 			      bool write);
 enum mock_rule mock_mr_register(const struct mock_send_wqe *send);
 enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key);
+bool mock_mr_is_writable(struct ib_pd *pd, u32 lkey);
 bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size);
 bool mock_qp_uses_dma(struct mock *mock, u64 dma, size_t size);
 enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,

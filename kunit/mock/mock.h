@@ -11,6 +11,7 @@
 #include <linux/prandom.h>
 #include <rdma/ib_verbs.h>
 
+/* These are the limits of mock_plain, the personality that a reset restores. */
 #define MOCK_MAX_PAGES 8
 #define MOCK_PAGE_SIZES (PAGE_SIZE | PAGE_SIZE << 2 | PAGE_SIZE << 4)
 #define MOCK_MAX_REGION (MOCK_MAX_PAGES * (PAGE_SIZE << 4))
@@ -29,6 +30,11 @@
 
 /* 192.0.2.1, from the range that is reserved for documentation. */
 #define MOCK_IP 0xc0000201
+#define MOCK_IWARP_IP (MOCK_IP + 1)
+
+/* What a WQE has room for, in any personality. */
+#define MOCK_SGE_ROOM 32
+#define MOCK_INLINE_ROOM 288
 
 /* Every InfiniBand port has two GIDs and two P_Keys. */
 enum mock_port {
@@ -72,6 +78,7 @@ enum mock_rule {
 	MOCK_PSN,
 	MOCK_GRH,
 	MOCK_NEEDLESS_GRH,
+	MOCK_SLEEPS,
 	MOCK_LEAK,
 	MOCK_NR_RULES,
 };
@@ -132,6 +139,52 @@ struct mock_script {
 	void (*creating_cq)(void *context);
 };
 
+/* The faults of real drivers, which a personality has all the time. */
+enum mock_driver_fault {
+	MOCK_INLINE_IS_EMPTY = BIT(0),
+	MOCK_INLINE_ROUNDS_DOWN = BIT(1), /* above 32 bytes, to a multiple of 16 */
+	MOCK_UD_IGNORES_INLINE = BIT(2),
+	MOCK_ADDS_ZERO = BIT(3),
+	MOCK_ARMS_ONLY_IF_EMPTY = BIT(4),
+	MOCK_IGNORES_PAGE_SIZE = BIT(5), /* it takes each page of an MR for a base page */
+	MOCK_MAP_MR_SLEEPS = BIT(6),
+	MOCK_SEND_INV_NEEDS_WRITE = BIT(7),
+	MOCK_SQ_IN_BLOCKS = BIT(8),
+	MOCK_REG_MR_REFUSES_ATOMICS = BIT(9),
+};
+
+enum mock_link {
+	MOCK_LINK_IB,
+	MOCK_LINK_ROCE,
+	MOCK_LINK_IWARP,
+};
+
+/* The limits and the faults of a driver. */
+struct mock_personality {
+	const char *name;
+	enum rdma_driver_id driver_id;
+	enum mock_link link; /* the kind of port that its tests should use */
+	u32 qp_types; /* a bit for each */
+	u64 page_sizes;
+	u32 max_pages; /* 0 if it has no fast registration */
+	u32 max_depth;
+	u32 max_srq_depth;
+	u32 max_cqe;
+	u32 max_send_sge;
+	u32 max_recv_sge;
+	u32 max_read_sge;
+	u32 max_sgl_rd;
+	u32 max_inline;
+	u32 max_outs;
+	u32 max_total_outs; /* only for iWARP; 0 for no limit */
+	bool atomics; /* it advertises them, and serves them */
+	unsigned long missing_opcodes; /* a bit for each that posting refuses */
+	u32 faults; /* a mask of enum mock_driver_fault */
+};
+
+extern const struct mock_personality mock_plain, mock_mlx5, mock_bnxt_re, mock_irdma, mock_cxgb4,
+	mock_hns, mock_erdma, mock_hfi1;
+
 enum mock_context {
 	MOCK_IN_THREAD,
 	MOCK_IN_SOFTIRQ,
@@ -168,6 +221,7 @@ struct mock_log {
 	u32 pages; /* single pages or buffers that were mapped */
 	u16 moderation_count; /* of the last CQ that was moderated */
 	u16 moderation_us;
+	u32 refused_arms; /* with MOCK_ARMS_ONLY_IF_EMPTY */
 	struct mock_traffic from[MOCK_ROCE + 1];
 };
 
@@ -178,6 +232,9 @@ struct mock {
 	struct net_device *netdev;
 	struct work_struct hardware;
 	bool registered;
+	const struct mock_personality *personality;
+	struct xarray listeners; /* on iWARP, by TCP port */
+	struct xarray qps_by_number;
 
 	spinlock_t lock; /* guards the rest, and every queue */
 	struct list_head mappings;
@@ -196,11 +253,14 @@ struct mock {
 
 /* Creates a device with the ports up to @last, or returns NULL. */
 struct mock *mock_create(const char *name, enum mock_port last);
+/* Creates an iWARP device, whose one port has MOCK_IWARP_IP. */
+struct mock *mock_create_iwarp(const char *name);
 void mock_unregister(struct mock *mock);
 void mock_destroy(struct mock *mock);
 void mock_reset(struct mock *mock, u32 seed);
 
-/* These two last until the next reset. */
+/* These three last until the next reset. Unless it is @known, the device has no driver id. */
+void mock_impersonate(struct mock *mock, const struct mock_personality *as, bool known);
 void mock_remove_atomics(struct mock *mock);
 
 /* As on mlx5, rdma_rw then registers the sink of a read that has more SGEs. */

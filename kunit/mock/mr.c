@@ -5,11 +5,11 @@
 struct mock_mr {
 	struct ib_mr ib;
 	struct list_head node;
-	u64 pages[MOCK_MAX_PAGES];
 	u32 nr_pages;
 	u32 max_pages;
 	u32 key; /* 0 until it is registered */
 	int access;
+	u64 pages[];
 };
 
 #define to_mock_mr(mr) container_of(mr, struct mock_mr, ib)
@@ -19,9 +19,9 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 	struct mock *mock = to_mock(pd->device);
 	struct mock_mr *mr;
 
-	if (max_pages > MOCK_MAX_PAGES)
+	if (max_pages > mock->personality->max_pages)
 		return ERR_PTR(mock_reject(mock, MOCK_PAGE_LIST));
-	mr = mock_call_fails(mock) ? NULL : kzalloc(sizeof(*mr), GFP_KERNEL);
+	mr = mock_call_fails(mock) ? NULL : kzalloc(struct_size(mr, pages, max_pages), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->max_pages = max_pages;
@@ -57,8 +57,13 @@ static int add_page(struct ib_mr *ib, u64 dma)
 
 static int map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count, unsigned int *offset)
 {
-	if (!is_power_of_2(mr->page_size) || !(mr->page_size & MOCK_PAGE_SIZES))
-		return mock_reject(to_mock(mr->device), MOCK_PAGE_SIZE);
+	struct mock *mock = to_mock(mr->device);
+
+	if (!is_power_of_2(mr->page_size) || !(mr->page_size & mock->personality->page_sizes))
+		return mock_reject(mock, MOCK_PAGE_SIZE);
+	/* The real driver goes on too, unless its allocation has to wait. */
+	if (mock_has_fault(mock, MOCK_MAP_MR_SLEEPS) && in_softirq())
+		mock_reject(mock, MOCK_SLEEPS);
 	to_mock_mr(mr)->nr_pages = 0;
 	return ib_sg_to_pages(mr, list, count, offset, add_page);
 }
@@ -100,6 +105,13 @@ enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key)
 	return MOCK_OK;
 }
 
+bool mock_mr_is_writable(struct ib_pd *pd, u32 lkey)
+{
+	struct mock_mr *mr = find_mr(pd, lkey);
+
+	return lkey == MOCK_DMA_LKEY || (mr && mr->access & IB_ACCESS_LOCAL_WRITE);
+}
+
 /* Returns true if a peer has an rkey for any page that starts in the range. */
 bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size)
 {
@@ -115,15 +127,19 @@ bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size)
 
 static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 length, bool write)
 {
-	u32 page_size = mr->ib.page_size;
+	bool ignored = mock_has_fault(to_mock(mr->ib.device), MOCK_IGNORES_PAGE_SIZE);
+	u32 page_size = ignored ? PAGE_SIZE : mr->ib.page_size;
 	enum mock_rule rule = MOCK_OK;
 
 	offset += mr->ib.iova & (page_size - 1);
 	while (length && !rule) {
 		u32 within = offset & (page_size - 1), part = min(length, page_size - within);
-		u64 dma = mr->pages[offset >> ilog2(page_size)] + within;
+		u64 index = offset >> ilog2(page_size);
 
-		rule = mock_dma_copy(to_mock(mr->ib.device), dma, data, part, write);
+		if (index >= mr->nr_pages)
+			return MOCK_PAGE_LIST;
+		rule = mock_dma_copy(to_mock(mr->ib.device), mr->pages[index] + within, data, part,
+				     write);
 		offset += part;
 		data += part;
 		length -= part;

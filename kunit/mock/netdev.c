@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The interface from which the RoCE port gets its GIDs and its MAC. It carries nothing. */
+/* The interface from which a RoCE or iWARP port gets its addresses. It carries nothing. */
 #include <linux/etherdevice.h>
 #include <linux/inetdevice.h>
 #include <linux/rtnetlink.h>
@@ -14,9 +14,9 @@ static netdev_tx_t discard(struct sk_buff *skb, struct net_device *netdev)
 
 static const struct net_device_ops netdev_ops = { .ndo_start_xmit = discard };
 
-static int bring_up(struct net_device *netdev)
+static int bring_up(struct net_device *netdev, u32 ip)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(MOCK_IP) };
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(ip) };
 	struct ifreq request = {};
 	int ret;
 
@@ -30,7 +30,7 @@ static int bring_up(struct net_device *netdev)
 	return devinet_ioctl(&init_net, SIOCSIFADDR, &request);
 }
 
-struct net_device *mock_netdev_create(void)
+struct net_device *mock_netdev_create(u32 ip)
 {
 	struct net_device *netdev = alloc_netdev(0, "mock%d", NET_NAME_ENUM, ether_setup);
 
@@ -43,7 +43,7 @@ struct net_device *mock_netdev_create(void)
 		free_netdev(netdev);
 		return NULL;
 	}
-	if (bring_up(netdev)) {
+	if (bring_up(netdev, ip)) {
 		mock_netdev_destroy(netdev);
 		return NULL;
 	}

@@ -80,6 +80,8 @@ enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 	u32 source = from->attr.port_num, target = to->attr.port_num;
 	struct mock *mock = to_mock(from->ib.device);
 
+	if (mock_is_iwarp(mock))
+		return MOCK_OK;
 	if (source == MOCK_ROCE) {
 		if (target != MOCK_ROCE || memcmp(ah->roce.dmac, mock->netdev->dev_addr, ETH_ALEN))
 			return MOCK_MAC;
@@ -113,6 +115,8 @@ static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 	immutable->gid_tbl_len = attr.gid_tbl_len;
 	immutable->pkey_tbl_len = attr.pkey_tbl_len;
 	immutable->core_cap_flags = RDMA_CORE_CAP_PROT_IB;
+	if (mock_is_iwarp(to_mock(ib)))
+		immutable->core_cap_flags = RDMA_CORE_PORT_IWARP;
 	if (port == MOCK_IB_VIRTUAL)
 		immutable->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	if (port == MOCK_ROCE)
@@ -123,7 +127,9 @@ static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 
 static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 port)
 {
-	return port == MOCK_ROCE ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
+	if (port == MOCK_ROCE || mock_is_iwarp(to_mock(ib)))
+		return IB_LINK_LAYER_ETHERNET;
+	return IB_LINK_LAYER_INFINIBAND;
 }
 
 static int query_gid(struct ib_device *ib, u32 port, int index, union ib_gid *gid)

@@ -49,7 +49,7 @@ static bool is_one_word(const struct mock_sgl *list)
 static u32 max_sges(struct mock_qp *qp, enum ib_wr_opcode opcode)
 {
 	return min_t(u32, qp->attr.cap.max_send_sge,
-		     opcode == IB_WR_RDMA_READ ? MOCK_MAX_READ_SGE : MOCK_MAX_SGE);
+		     opcode == IB_WR_RDMA_READ ? qp->ib.device->attrs.max_sge_rd : MOCK_SGE_ROOM);
 }
 
 /* The verbs allow receives from INIT on, but a job has no use for that. */
@@ -104,11 +104,45 @@ static void copy_destination(struct mock_send_wqe *send, struct mock_qp *qp,
 	}
 }
 
+/* Returns the error with which the driver refuses a WR that violates no rule, or 0. */
+static int driver_error(struct mock *mock, struct mock_qp *qp, const struct ib_send_wr *wr)
+{
+	if (wr->opcode < BITS_PER_LONG && mock->personality->missing_opcodes & BIT(wr->opcode))
+		return -EINVAL;
+	if (wr->opcode == IB_WR_SEND_WITH_INV && mock_has_fault(mock, MOCK_SEND_INV_NEEDS_WRITE) &&
+	    wr->num_sge && !mock_mr_is_writable(qp->ib.pd, wr->sg_list->lkey))
+		return -EINVAL;
+	if (wr->opcode == IB_WR_REG_MR && mock_has_fault(mock, MOCK_REG_MR_REFUSES_ATOMICS) &&
+	    reg_wr(wr)->access & IB_ACCESS_REMOTE_ATOMIC)
+		return -EINVAL;
+	return 0;
+}
+
+/* Makes of a good WQE what the driver would have built. */
+static void apply_driver_faults(struct mock *mock, struct mock_qp *qp, struct mock_send_wqe *send)
+{
+	u32 length = send->list.length;
+
+	if (send->opcode == IB_WR_ATOMIC_FETCH_AND_ADD && mock_has_fault(mock, MOCK_ADDS_ZERO))
+		send->compare_add = 0;
+	if (!(send->flags & IB_SEND_INLINE))
+		return;
+	if (mock_has_fault(mock, MOCK_INLINE_IS_EMPTY)) {
+		send->list.count = 0;
+		send->list.length = 0;
+	}
+	if (mock_has_fault(mock, MOCK_INLINE_ROUNDS_DOWN) && length > 32)
+		memset(send->inlined + round_down(length, 16), 0, length % 16);
+	if (mock_has_fault(mock, MOCK_UD_IGNORES_INLINE) && qp->ib.qp_type == IB_QPT_UD)
+		send->flags &= ~IB_SEND_INLINE;
+}
+
 static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_send_wr *wr)
 {
 	struct mock_send_wqe *send;
 	struct mock_sgl list;
 	enum mock_rule rule;
+	int ret;
 
 	rule = mock_sgl_init(&list, wr->sg_list, wr->num_sge, max_sges(qp, wr->opcode));
 	if (!rule)
@@ -117,6 +151,9 @@ static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_sen
 		return rule == MOCK_SEND_OVERFLOW ? -ENOMEM : -EINVAL;
 	if (wr->opcode < BITS_PER_LONG && mock->script.refused & BIT(wr->opcode))
 		return -EOPNOTSUPP;
+	ret = driver_error(mock, qp, wr);
+	if (ret)
+		return ret;
 
 	send = &qp->sends[qp->sq.posted++ % qp->sq.size];
 	send->id = wr->wr_id;
@@ -124,9 +161,16 @@ static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_sen
 	send->flags = wr->send_flags;
 	send->immediate = wr->ex.imm_data;
 	send->list = list;
+	send->invalidated = 0;
 	if (send->flags & IB_SEND_INLINE)
 		copy_inline(send);
 	copy_destination(send, qp, wr);
+	/* On iWARP, rdma_rw has a read invalidate its sink. Only its SGE has the current key. */
+	if (wr->opcode == IB_WR_RDMA_READ_WITH_INV) {
+		send->opcode = IB_WR_RDMA_READ;
+		send->invalidated = wr->sg_list->lkey;
+	}
+	apply_driver_faults(mock, qp, send);
 	return 0;
 }
 

@@ -4,24 +4,37 @@
 
 static void free_queues(struct mock_qp *qp)
 {
-	kfree(qp->sends);
-	kfree(qp->own.recvs);
+	kvfree(qp->sends);
+	kvfree(qp->own.recvs);
+}
+
+/* mlx5 has 2 MiB for a send queue, and makes each WQE as large as the largest. */
+static bool fits_in_blocks(const struct ib_qp_cap *cap)
+{
+	u32 data = max(16 * cap->max_send_sge, cap->max_inline_data ? cap->max_inline_data + 4 : 0);
+
+	return cap->max_send_wr * ALIGN(132 + data, 64) <= SZ_2M;
 }
 
 static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct mock *mock = to_mock(ib->device);
+	const struct mock_personality *as = mock->personality;
 	const struct ib_qp_cap *cap = &init->cap;
 	struct mock_qp *qp = to_mock_qp(ib);
 	int ret;
 
-	if (cap->max_send_wr > MOCK_MAX_DEPTH || cap->max_send_sge > MOCK_MAX_SGE ||
-	    cap->max_inline_data > MOCK_MAX_INLINE)
+	if (!(as->qp_types & BIT(init->qp_type)))
+		return -EOPNOTSUPP;
+	if (cap->max_send_wr > as->max_depth || cap->max_send_sge > as->max_send_sge ||
+	    cap->max_inline_data > as->max_inline)
 		return -EINVAL;
-	ret = mock_rq_init(&qp->own, init->srq ? 0 : cap->max_recv_wr, cap->max_recv_sge);
+	if (mock_has_fault(mock, MOCK_SQ_IN_BLOCKS) && !fits_in_blocks(cap))
+		return -ENOMEM;
+	ret = mock_rq_init(mock, &qp->own, init->srq ? 0 : cap->max_recv_wr, cap->max_recv_sge);
 	if (ret)
 		return ret;
-	qp->sends = kcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);
+	qp->sends = kvcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);
 	if (!qp->sends || mock_call_fails(mock)) {
 		free_queues(qp);
 		return -ENOMEM;
@@ -31,6 +44,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_u
 	qp->rq = init->srq ? &to_mock_srq(init->srq)->rq : &qp->own;
 	/* 0 and 1 are the management QPs. */
 	ib->qp_num = mock_add_object(mock) + 1;
+	xa_store(&mock->qps_by_number, ib->qp_num, ib, GFP_KERNEL);
 
 	guard(spinlock_bh)(&mock->lock);
 	list_add_tail(&qp->node, &mock->qps);
@@ -42,12 +56,14 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct mock *mock = to_mock(ib->device);
 	struct mock_qp *qp = to_mock_qp(ib);
 
-	guard(spinlock_bh)(&mock->lock);
+	xa_erase(&mock->qps_by_number, ib->qp_num);
+	spin_lock_bh(&mock->lock);
 	list_del(&qp->node);
 	mock_cq_forget(ib->send_cq, ib);
 	mock_cq_forget(ib->recv_cq, ib);
-	free_queues(qp);
 	mock->objects--;
+	spin_unlock_bh(&mock->lock);
+	free_queues(qp);
 	return 0;
 }
 
@@ -100,7 +116,7 @@ static bool within_limits(struct ib_device *ib, const struct ib_qp_attr *attr)
 	return rdma_is_port_valid(ib, attr->port_num) &&
 	       attr->pkey_index < ib_port_immutable_read(ib, attr->port_num)->pkey_tbl_len &&
 	       attr->path_mtu <= ib_mtu_int_to_enum(MOCK_MTU) &&
-	       attr->max_dest_rd_atomic <= MOCK_MAX_OUTS;
+	       attr->max_dest_rd_atomic <= ib->attrs.max_qp_rd_atom;
 }
 
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
@@ -109,6 +125,8 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 	struct mock_qp *qp = to_mock_qp(ib);
 	struct ib_qp_attr next = qp->attr;
 
+	if (mock_is_iwarp(mock))
+		return mock_iwarp_modify_qp(qp, attr, mask);
 	apply_attr(&next, attr, mask);
 	if (!ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, ib->qp_type, mask))
 		return mock_reject(mock, MOCK_TRANSITION);

@@ -2,13 +2,13 @@
 /* The mock's receive queues, a QP's own or shared. */
 #include "internal.h"
 
-int mock_rq_init(struct mock_rq *rq, u32 size, u32 max_sge)
+int mock_rq_init(struct mock *mock, struct mock_rq *rq, u32 size, u32 max_sge)
 {
-	if (size > MOCK_MAX_DEPTH || max_sge > MOCK_MAX_SGE)
+	if (size > mock->personality->max_depth || max_sge > mock->personality->max_recv_sge)
 		return -EINVAL;
 	rq->ring.size = size;
 	rq->max_sge = max_sge;
-	rq->recvs = kcalloc(size, sizeof(*rq->recvs), GFP_KERNEL);
+	rq->recvs = kvcalloc(size, sizeof(*rq->recvs), GFP_KERNEL);
 	return rq->recvs ? 0 : -ENOMEM;
 }
 
@@ -47,9 +47,11 @@ static int create_srq(struct ib_srq *ib, struct ib_srq_init_attr *init, struct i
 	struct mock *mock = to_mock(ib->device);
 	int ret;
 
+	if (init->attr.max_wr > mock->personality->max_srq_depth)
+		return -EINVAL;
 	if (mock_call_fails(mock))
 		return -ENOMEM;
-	ret = mock_rq_init(&to_mock_srq(ib)->rq, init->attr.max_wr, init->attr.max_sge);
+	ret = mock_rq_init(mock, &to_mock_srq(ib)->rq, init->attr.max_wr, init->attr.max_sge);
 	if (!ret)
 		mock_add_object(mock);
 	return ret;
@@ -57,7 +59,7 @@ static int create_srq(struct ib_srq *ib, struct ib_srq_init_attr *init, struct i
 
 static int destroy_srq(struct ib_srq *ib, struct ib_udata *udata)
 {
-	kfree(to_mock_srq(ib)->rq.recvs);
+	kvfree(to_mock_srq(ib)->rq.recvs);
 	mock_remove_object(to_mock(ib->device));
 	return 0;
 }

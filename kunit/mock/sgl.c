@@ -2,7 +2,7 @@
 /* The mock's SGE lists. */
 #include "internal.h"
 
-/* Some NICs count_call an SGE of length 0 to mean 2 GiB. */
+/* Some NICs take an SGE of length 0 to mean 2 GiB. */
 enum mock_rule mock_sgl_init(struct mock_sgl *list, const struct ib_sge *entries, u32 count,
 			     u32 limit)
 {

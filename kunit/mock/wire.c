@@ -198,8 +198,16 @@ static enum ib_wc_status respond(struct packet *packet)
 
 static enum ib_wc_status deliver_read(struct packet *packet)
 {
-	return access_remote(packet, IB_ACCESS_REMOTE_READ) ? respond(packet) :
-							      IB_WC_REM_ACCESS_ERR;
+	u32 key = packet->send->invalidated;
+	enum ib_wc_status status;
+
+	if (!access_remote(packet, IB_ACCESS_REMOTE_READ))
+		return IB_WC_REM_ACCESS_ERR;
+	status = respond(packet);
+	if (!status && key &&
+	    mock_violation(packet->mock, mock_mr_invalidate(packet->from->ib.pd, key)))
+		return IB_WC_LOC_PROT_ERR;
+	return status;
 }
 
 static enum ib_wc_status deliver_atomic(struct packet *packet)
