@@ -64,6 +64,10 @@ $(TESTS)/cuda/test: $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(BUILD)/user/test
 test-gpu: $(TESTS)/cuda/test
 	$<
 
+$(TESTS)/verbs/model.so: $(wildcard tests/models/verbs/*) $(FLAGS)
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(cflags) -Werror -fPIC -shared $(LDFLAGS) -o $@ $(filter %.c,$^)
+
 $(TESTS)/sanitized/flags: FORCE
 	$(call record,$(FUZZ_CC))
 
@@ -88,3 +92,4 @@ fuzz: $(TESTS)/fuzz
 
 .PHONY: test-programs
 test-programs: cli man gaudi-model $(addprefix $(TESTS)/,unit fuzz abuse cuda/test cuda/libcuda.so.1)
+test-programs: $(TESTS)/verbs/model.so
