@@ -142,7 +142,8 @@ def test_junit_fails_whenever_the_run_does(cli, line, status, counts):
     ended = cli(f"{line} --junit -")
     suite = ElementTree.fromstring(ended.stdout)[0]
     assert ended.status == status and len(suite.findall("testcase")) == counts[0]
-    assert tuple(int(suite.get(key)) for key in ("tests", "failures", "errors", "skipped")) == counts
+    keys = ("tests", "failures", "errors", "skipped")
+    assert tuple(int(suite.get(key)) for key in keys) == counts
 
 
 @pytest.mark.parametrize("line, cause", [

@@ -95,8 +95,8 @@ def test_the_table_names_each_quirk_once_with_its_tests(on):
     ended = on("hfi1", f"run send_lat,read_lat,write_lat {QUICK} --quirks no_wr_api")
     assert ended.status == 0, ended.stderr
     first, second = [line for line in ended.stdout.splitlines() if line.startswith("Quirk")]
-    assert re.fullmatch(r"Quirk no_inline of hfi1 on verbs: .* \(send_lat, write_lat\)\.", first)
-    assert re.fullmatch(r"Quirk no_wr_api of hfi1 on verbs: .* is used\.", second)
+    assert re.fullmatch(r"Quirk no_inline of hfi1 on user .*: .* \(send_lat, write_lat\)\.", first)
+    assert re.fullmatch(r"Quirk no_wr_api of hfi1 on user \(libibverbs\): .* is used\.", second)
 
 
 def test_defaults_follow_the_quirks_of_kernel_drivers(on):

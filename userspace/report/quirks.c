@@ -87,7 +87,8 @@ static void add_uses(struct json_object *lines, struct json_object *result, stru
 		rkp_strcatf(line, sizeof(line), "Quirk %s of %s on %s: %s",
 			    rkp_json_get_text(quirk, "name"),
 			    *driver ? driver : rkp_json_get_text(ep, "device"),
-			    rkp_json_get_text(ep, "backend"), rkp_json_get_text(quirk, "effect"));
+			    rkp_backend_label(rkp_json_get_text(ep, "backend")).text,
+			    rkp_json_get_text(quirk, "effect"));
 		if (!rkp_json_get(lines, line))
 			rkp_json_put(lines, line, rkp_json_object());
 		rkp_set_add(rkp_json_get(lines, line), rkp_json_get_text(result, "test"));
