@@ -130,6 +130,17 @@ static void print_heading(const struct rkp_perftest_table *table)
 	puts(table->cpu_util ? "    CPU_Util[%]" : "");
 }
 
+static void put_quirks(struct rkp_perftest_table *table, struct json_object *ep)
+{
+	char names[RKP_TEXT_SIZE] = "";
+
+	rkp_json_for_each(quirk, i, rkp_json_get(ep, "quirks"))
+		rkp_strcatf(names, sizeof(names), "%s%s", i ? ", " : "",
+			    rkp_json_get_text(quirk, "name"));
+	if (*names)
+		put_text(table, "Quirks", names);
+}
+
 /* @spec is valid, and of a test that perftest has. @ep is this end's own endpoint. */
 void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec *spec,
 			struct json_object *ep, const char *peer)
@@ -161,6 +172,7 @@ void rkp_perftest_begin(struct rkp_perftest_table *table, const struct rkp_spec 
 		put_text(table, "Device", rkp_json_get_text(ep, "device"));
 		if (rkp_json_get_bool(ep, "software_provider"))
 			put_text(table, "Provider", "software, which says nothing about a NIC");
+		put_quirks(table, ep);
 		put_text(table, "Transport type", rkp_has_link(ep, RKP_LINK_IWARP) ? "IW" : "IB");
 		put_text(table, "Link type",
 			 rkp_has_link(ep, RKP_LINK_INFINIBAND) ? "IB" : "Ethernet");

@@ -6,11 +6,13 @@
 /* clang-format off */
 const struct rkp_quirk rkp_quirks[RKP_NR_QUIRKS] = {
 	{ "no_inline",
-	  "inline data does not work, so none is sent, also by the variants that are compared" },
+	  "inline data does not work, so none is sent, nor by the variants that are compared" },
 	{ "no_ud_inline",
-	  "inline data does not work on UD, so none is sent, also by the variants that are compared" },
+	  "inline data does not work on UD, so none is sent, nor by the variants that are "
+	  "compared" },
 	{ "short_inline",
-	  "inline data above 32 bytes may lose its end, so no more is sent, also by the variants that are compared" },
+	  "inline data above 32 bytes may lose its end, so no more is sent, nor by the "
+	  "variants that are compared" },
 	{ "no_inline_send_inv",
 	  "a send with invalidate cannot be inline, so no response is" },
 	{ "no_atomics",
@@ -40,7 +42,8 @@ const struct rkp_quirk rkp_quirks[RKP_NR_QUIRKS] = {
 	{ "relaxed_ordering",
 	  "a registration cannot turn relaxed ordering off" },
 	{ "bounce_buffers",
-	  "DMA may go through swiotlb, so an MR has 16 MiB at most; one that stays mapped is not copied for each message, as a ULP's buffers are" },
+	  "DMA may go through swiotlb, so an MR has 16 MiB at most; one that stays mapped is "
+	  "not copied for each message, as a ULP's buffers are" },
 	{ "ud_only",
 	  "the device has no RC or UC" },
 	{ "no_wr_api",

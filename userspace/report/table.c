@@ -339,6 +339,7 @@ void rkp_print_table(struct json_object *doc, FILE *out)
 		fputs("This result is incomplete: it has only the cases that had finished.\n", out);
 	if (rkp_is_plan(doc)) {
 		rkp_print_plan_table(doc, out);
+		rkp_print_quirks(doc, out);
 		if (rkp_json_get_bool(doc, "explain"))
 			rkp_print_costs(doc, out);
 		rkp_print_profiles(doc, out);

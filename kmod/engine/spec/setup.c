@@ -152,7 +152,7 @@ static u32 proof_length(const struct rkp_setup *setup, const struct rkp_spec *sp
 		return limit < RKP_PDU_HDR_BYTES ? 0 : (limit - 1) | 1;
 	if (rkp_spec_uses_protocol(spec) || setup->fetches || !spec->size || spec->size > limit)
 		return 0;
-	/* A proof that is overtaken lands in an ordinary receive, and must not pass for a message. */
+	/* If it is overtaken, it lands in an ordinary receive, and must not pass for a message. */
 	return setup->lossy ? spec->size - 1 : spec->size;
 }
 

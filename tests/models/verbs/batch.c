@@ -28,8 +28,8 @@ static struct ibv_send_wr *add(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode)
 	return &last(ex)->wr;
 }
 
-static struct ibv_send_wr *add_rdma(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32_t rkey,
-				    uint64_t addr)
+static struct ibv_send_wr *add_rdma(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, u32 rkey,
+				    u64 addr)
 {
 	struct ibv_send_wr *wr = add(qp, opcode);
 
@@ -48,28 +48,27 @@ static void wr_send_imm(struct ibv_qp_ex *qp, __be32 imm)
 	add(qp, IBV_WR_SEND_WITH_IMM)->imm_data = imm;
 }
 
-static void wr_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+static void wr_send_inv(struct ibv_qp_ex *qp, u32 rkey)
 {
 	add(qp, IBV_WR_SEND_WITH_INV)->invalidate_rkey = rkey;
 }
 
-static void wr_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr)
+static void wr_read(struct ibv_qp_ex *qp, u32 rkey, u64 addr)
 {
 	add_rdma(qp, IBV_WR_RDMA_READ, rkey, addr);
 }
 
-static void wr_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr)
+static void wr_write(struct ibv_qp_ex *qp, u32 rkey, u64 addr)
 {
 	add_rdma(qp, IBV_WR_RDMA_WRITE, rkey, addr);
 }
 
-static void wr_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, __be32 imm)
+static void wr_write_imm(struct ibv_qp_ex *qp, u32 rkey, u64 addr, __be32 imm)
 {
 	add_rdma(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, addr)->imm_data = imm;
 }
 
-static void wr_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, uint64_t compare,
-		       uint64_t swap)
+static void wr_cmp_swp(struct ibv_qp_ex *qp, u32 rkey, u64 addr, u64 compare, u64 swap)
 {
 	struct ibv_send_wr *wr = add(qp, IBV_WR_ATOMIC_CMP_AND_SWP);
 
@@ -79,13 +78,13 @@ static void wr_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, uint6
 	wr->wr.atomic.swap = swap;
 }
 
-static void wr_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, uint64_t addend)
+static void wr_fetch_add(struct ibv_qp_ex *qp, u32 rkey, u64 addr, u64 addend)
 {
 	wr_cmp_swp(qp, rkey, addr, addend, 0);
 	last(qp)->wr.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
 }
 
-static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, u32 qpn, u32 qkey)
 {
 	last(qp)->wr.wr.ud.remote_qpn = qpn;
 }
@@ -98,7 +97,7 @@ static void set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sg
 	last(qp)->wr.num_sge = (int)count;
 }
 
-static void set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t addr, uint32_t length)
+static void set_sge(struct ibv_qp_ex *qp, u32 lkey, u64 addr, u32 length)
 {
 	set_sge_list(qp, 1, &(struct ibv_sge){ addr, length, lkey });
 }
@@ -119,7 +118,7 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	struct qp *qp = to_qp(&ex->qp_base);
 	struct ibv_send_wr *bad;
 
-	for (uint32_t i = 0; i < qp->batch_length; i++) {
+	for (u32 i = 0; i < qp->batch_length; i++) {
 		struct batch_wr *entry = &qp->batch[i];
 
 		entry->wr.sg_list = entry->sges;

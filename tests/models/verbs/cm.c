@@ -25,7 +25,7 @@ struct id {
 };
 
 static struct id *listeners[UINT16_MAX + 1];
-static uint16_t last_port;
+static u16 last_port;
 
 static struct id *to_id(struct rdma_cm_id *id)
 {
@@ -119,7 +119,7 @@ static void answer(struct id *id, enum rdma_cm_event_type type)
 	id->peer = NULL;
 }
 
-int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t length)
+int rdma_reject(struct rdma_cm_id *id, const void *data, u8 length)
 {
 	LOCKED();
 
@@ -204,7 +204,7 @@ int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	LOCKED();
 	struct id *listener = listeners[id->route.addr.dst_sin.sin_port];
-	int error = model_take_ird(to_qp(id->qp), param->responder_resources);
+	int error = -model_take_ird(to_qp(id->qp), param->responder_resources);
 	struct rdma_cm_id *passive;
 
 	if (error || !listener)
@@ -226,7 +226,7 @@ static void join(struct ibv_qp *qp, const struct ibv_qp *peer)
 int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	LOCKED();
-	int error = model_take_ird(to_qp(id->qp), param->responder_resources);
+	int error = -model_take_ird(to_qp(id->qp), param->responder_resources);
 	struct id *active = to_id(id)->peer;
 
 	if (error || !active)

@@ -34,7 +34,8 @@ static const struct provider providers[] = {
 	  65407, 6, 6, 96, 126, 0 },
 	{ "irdma", 0x8086, RC | UD, EXTENDED_CQ | WINDOWS, 4063, 13, 13, 101, 127, 0 },
 	{ "cxgb4", 0x1425, RC, IWARP | SRQ | NO_AH | NO_SEND_IMM, 8190, 4, 1, 280, 32, 512 },
-	{ "hns", 0x19e5, RC | UD, WR_API | EXTENDED_CQ | ATOMICS | SRQ, 32768, 64, 64, 1024, 128, 0 },
+	{ "hns", 0x19e5, RC | UD, WR_API | EXTENDED_CQ | ATOMICS | SRQ,
+	  32768, 64, 64, 1024, 128, 0 },
 	{ "erdma", 0x1ded, RC, IWARP | ATOMICS | NO_AH, 8192, 1, 1, 96, 128, 0 },
 	{ "hfi1", 0x1175, RC | UC | UD, INFINIBAND | ATOMICS | SRQ, 16383, 96, 96, 0, 16, 0 },
 	{ "qedr", 0x1077, RC, ATOMICS | SRQ | NO_AH, 32767, 4, 4, 256, 32, 0 },
@@ -125,8 +126,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 	return 0;
 }
 
-static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
-		      size_t size)
+static int query_port(struct ibv_context *context, u8 port, struct ibv_port_attr *attr, size_t size)
 {
 	*attr = (struct ibv_port_attr){
 		.state = IBV_PORT_ACTIVE,
@@ -142,14 +142,14 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 }
 
 /* Every port has the address of the loopback interface, but sends nothing there. */
-int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
+int ibv_query_gid(struct ibv_context *context, u8 port, int index, union ibv_gid *gid)
 {
 	*gid = (union ibv_gid){ .raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } };
 	return 0;
 }
 
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
-			     size_t max_entries, uint32_t flags, size_t entry_size)
+			     size_t max_entries, u32 flags, size_t entry_size)
 {
 	*entries = (struct ibv_gid_entry){ .port_num = 1, .ndev_ifindex = if_nametoindex("lo") };
 	if (!has(IWARP | INFINIBAND))
@@ -158,7 +158,7 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 	return 1;
 }
 
-int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
+int ibv_query_pkey(struct ibv_context *context, u8 port, int index, __be16 *pkey)
 {
 	*pkey = 0xffff;
 	return 0;
@@ -196,11 +196,11 @@ int ibv_destroy_ah(struct ibv_ah *ah)
 }
 
 /* Returns the first key of @region, or 0 if the table is full. */
-static uint32_t add_region(struct region *region)
+static u32 add_region(struct region *region)
 {
 	LOCKED();
 
-	for (uint32_t i = 0; i < MAX_REGIONS; i++) {
+	for (u32 i = 0; i < MAX_REGIONS; i++) {
 		if (!regions[i]) {
 			regions[i] = region;
 			return (i + 1) << 8;
@@ -210,7 +210,7 @@ static uint32_t add_region(struct region *region)
 	return 0;
 }
 
-static int remove_region(uint32_t key)
+static int remove_region(u32 key)
 {
 	LOCKED();
 
@@ -220,16 +220,16 @@ static int remove_region(uint32_t key)
 }
 
 /* The caller compares the rest of the key. */
-struct region *model_find_region(uint32_t key)
+struct region *model_find_region(u32 key)
 {
 	return (key >> 8) - 1 < MAX_REGIONS ? regions[(key >> 8) - 1] : NULL;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, u64 iova,
 				unsigned int access)
 {
 	struct region *region = model_alloc(1, sizeof(*region));
-	uint32_t key = add_region(region);
+	u32 key = add_region(region);
 
 	if (!key)
 		return fail(ENOMEM);
@@ -249,8 +249,8 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int acce
 	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, access);
 }
 
-struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
-				 int fd, int access)
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, u64 offset, size_t length, u64 iova, int fd,
+				 int access)
 {
 	return fail(EOPNOTSUPP);
 }
@@ -263,7 +263,7 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct region *region = model_alloc(1, sizeof(*region));
-	uint32_t key = add_region(region);
+	u32 key = add_region(region);
 
 	if (!key)
 		return fail(ENOMEM);

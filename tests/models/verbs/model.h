@@ -17,6 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef __UINT8_TYPE__ u8;
+typedef __UINT16_TYPE__ u16;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+
 #define BIT(n) (1U << (n))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
@@ -43,15 +48,15 @@ enum feature {
 
 struct provider {
 	const char *name;
-	uint32_t vendor;
-	uint32_t qp_types; /* a bit for each */
-	uint32_t features;
-	uint32_t max_depth;
-	uint32_t max_sge;
-	uint32_t max_read_sge;
-	uint32_t max_inline;
-	uint32_t max_outs;
-	uint32_t max_total_outs; /* 0 for no limit */
+	u32 vendor;
+	u32 qp_types; /* a bit for each */
+	u32 features;
+	u32 max_depth;
+	u32 max_sge;
+	u32 max_read_sge;
+	u32 max_inline;
+	u32 max_outs;
+	u32 max_total_outs; /* 0 for no limit */
 };
 
 /* An MR or an MW. The upper 24 bits of its key are its index in the table, plus 1. */
@@ -61,30 +66,30 @@ struct region {
 		struct ibv_mw mw;
 	};
 	struct ibv_pd *pd;
-	uint32_t key; /* 0 while an MW is not bound */
+	u32 key; /* 0 while an MW is not bound */
 	bool window;
-	uint64_t addr;
-	uint64_t length;
+	u64 addr;
+	u64 length;
 	unsigned int access;
 };
 
 /* As on hardware, an entry is free only once its completion, or a later one, is polled. */
 struct ring {
-	uint32_t size;
-	uint32_t posted;
-	uint32_t done;
-	uint32_t freed;
+	u32 size;
+	u32 posted;
+	u32 done;
+	u32 freed;
 };
 
 struct recv {
-	uint64_t id;
+	u64 id;
 	int num_sge;
 	struct ibv_sge *sges;
 };
 
 struct rq {
 	struct ring ring;
-	uint32_t max_sge;
+	u32 max_sge;
 	struct recv *recvs;
 	struct ibv_sge *sges;
 };
@@ -106,12 +111,12 @@ struct qp {
 	struct ring sq;
 	struct rq own;
 	struct rq *rq;
-	uint32_t peer;
+	u32 peer;
 	unsigned int access;
-	uint32_t ird;
+	u32 ird;
 	struct batch_wr *batch; /* between ibv_wr_start() and ibv_wr_complete() */
-	uint32_t batch_length;
-	uint32_t batch_room;
+	u32 batch_length;
+	u32 batch_room;
 };
 
 /* It guards all objects, and a thread may take it again. */
@@ -144,13 +149,13 @@ static inline struct qp *to_qp(struct ibv_qp *qp)
 
 /* device.c */
 void *model_alloc(size_t count, size_t size);
-struct region *model_find_region(uint32_t key);
+struct region *model_find_region(u32 key);
 
-/* queues.c */
+/* queues.c; model_take_ird() returns 0 or a negative errno */
 void model_set_queue_ops(struct verbs_context *context);
 void model_complete(struct ibv_cq *cq, struct ring *ring, const struct ibv_wc *wc);
-struct qp *model_find_qp(uint32_t number);
-int model_take_ird(struct qp *qp, uint32_t ird);
+struct qp *model_find_qp(u32 number);
+int model_take_ird(struct qp *qp, u32 ird);
 
 /* post.c */
 int model_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad);

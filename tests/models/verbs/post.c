@@ -4,15 +4,15 @@
 
 #define GRH_BYTES 40
 
-static void *pointer(uint64_t addr)
+static void *pointer(u64 addr)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an SGE holds an integer */
 	return (void *)(uintptr_t)addr;
 }
 
-static uint32_t total_length(const struct ibv_sge *sges, int count)
+static u32 total_length(const struct ibv_sge *sges, int count)
 {
-	uint32_t length = 0;
+	u32 length = 0;
 
 	for (int i = 0; i < count; i++)
 		length += sges[i].length;
@@ -39,11 +39,11 @@ static bool may_access_all(const struct qp *qp, const struct ibv_sge *sges, int 
 }
 
 /* Copies @length bytes into a list, from its byte @skip on. A write's last byte comes last. */
-static void scatter(const struct ibv_sge *sge, uint32_t skip, const char *from, uint32_t length)
+static void scatter(const struct ibv_sge *sge, u32 skip, const char *from, u32 length)
 {
 	for (; length; sge++) {
-		uint32_t skipped = skip < sge->length ? skip : sge->length;
-		uint32_t part = sge->length - skipped < length ? sge->length - skipped : length;
+		u32 skipped = skip < sge->length ? skip : sge->length;
+		u32 part = sge->length - skipped < length ? sge->length - skipped : length;
 		char *to = pointer(sge->addr + skipped);
 
 		skip -= skipped;
@@ -56,13 +56,13 @@ static void scatter(const struct ibv_sge *sge, uint32_t skip, const char *from, 
 	}
 }
 
-static void copy_message(const struct ibv_send_wr *wr, const struct ibv_sge *to, uint32_t skip)
+static void copy_message(const struct ibv_send_wr *wr, const struct ibv_sge *to, u32 skip)
 {
 	for (int i = 0; i < wr->num_sge; skip += wr->sg_list[i++].length)
 		scatter(to, skip, pointer(wr->sg_list[i].addr), wr->sg_list[i].length);
 }
 
-static bool invalidate(uint32_t key)
+static bool invalidate(u32 key)
 {
 	struct region *region = model_find_region(key);
 
@@ -88,9 +88,9 @@ static bool bind_window(const struct ibv_send_wr *wr)
 }
 
 /* A write with immediate takes a receive too, but its data is already in place. */
-static enum ibv_wc_status receive(struct qp *qp, const struct ibv_send_wr *wr, uint32_t length)
+static enum ibv_wc_status receive(struct qp *qp, const struct ibv_send_wr *wr, u32 length)
 {
-	uint32_t grh = qp->ex.qp_base.qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
+	u32 grh = qp->ex.qp_base.qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
 	struct ibv_wc wc = { .opcode = IBV_WC_RECV,
 			     .byte_len = grh + length,
 			     .qp_num = qp->ex.qp_base.qp_num };
@@ -128,7 +128,7 @@ static bool grants(const struct qp *qp, const struct ibv_sge *remote, unsigned i
 static enum ibv_wc_status serve_atomic(struct qp *peer, const struct ibv_send_wr *wr)
 {
 	const struct ibv_sge remote = { wr->wr.atomic.remote_addr, 8, wr->wr.atomic.rkey };
-	uint64_t *word = pointer(remote.addr), old;
+	u64 *word = pointer(remote.addr), old;
 
 	if (!grants(peer, &remote, IBV_ACCESS_REMOTE_ATOMIC))
 		return IBV_WC_REM_ACCESS_ERR;
@@ -148,7 +148,7 @@ static bool is_atomic(const struct ibv_send_wr *wr)
 
 static enum ibv_wc_status deliver(struct qp *peer, const struct ibv_send_wr *wr)
 {
-	uint32_t length = total_length(wr->sg_list, wr->num_sge);
+	u32 length = total_length(wr->sg_list, wr->num_sge);
 	const struct ibv_sge remote = { wr->wr.rdma.remote_addr, length, wr->wr.rdma.rkey };
 
 	if (!peer)
@@ -200,19 +200,18 @@ static enum ibv_wc_status execute(struct qp *qp, struct ibv_send_wr wr)
 
 static int check(const struct qp *qp, const struct ibv_send_wr *wr)
 {
-	uint32_t length = total_length(wr->sg_list, wr->num_sge);
+	u32 length = total_length(wr->sg_list, wr->num_sge);
 
-	if (qp->ex.qp_base.state < IBV_QPS_RTS || (uint32_t)wr->num_sge > qp->cap.max_send_sge ||
-	    (wr->opcode == IBV_WR_RDMA_READ &&
-	     (uint32_t)wr->num_sge > model_provider->max_read_sge) ||
+	if (qp->ex.qp_base.state < IBV_QPS_RTS || (u32)wr->num_sge > qp->cap.max_send_sge ||
+	    (wr->opcode == IBV_WR_RDMA_READ && (u32)wr->num_sge > model_provider->max_read_sge) ||
 	    ((wr->send_flags & IBV_SEND_INLINE) && length > qp->cap.max_inline_data) ||
 	    (qp->ex.qp_base.qp_type == IBV_QPT_UD && length > MTU))
-		return EINVAL;
+		return -EINVAL;
 	if ((is_atomic(wr) && !has(ATOMICS)) ||
 	    (wr->opcode == IBV_WR_SEND_WITH_IMM && has(NO_SEND_IMM)) ||
 	    (!(wr->send_flags & IBV_SEND_SIGNALED) && has(SIGNAL_ALL)))
-		return EINVAL;
-	return qp->sq.posted - qp->sq.freed == qp->sq.size ? ENOMEM : 0;
+		return -EINVAL;
+	return qp->sq.posted - qp->sq.freed == qp->sq.size ? -ENOMEM : 0;
 }
 
 int model_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
@@ -226,7 +225,7 @@ int model_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_
 
 		if (error) {
 			*bad = wr;
-			return error;
+			return -error;
 		}
 		qp->sq.done = ++qp->sq.posted;
 		wc.status = execute(qp, *wr);

@@ -9,14 +9,14 @@
 struct cqe {
 	struct ibv_wc wc;
 	struct ring *ring; /* NULL once the QP is gone */
-	uint32_t frees;
+	u32 frees;
 };
 
 struct cq {
 	struct ibv_cq_ex ex;
 	struct cqe *entries;
-	uint32_t head;
-	uint32_t tail;
+	u32 head;
+	u32 tail;
 	bool armed;
 	struct ibv_wc current; /* for the extended API */
 };
@@ -27,7 +27,7 @@ struct channel {
 };
 
 static struct qp *qps;
-static uint32_t last_qpn = 1;
+static u32 last_qpn = 1;
 
 static struct cq *to_cq(void *cq)
 {
@@ -66,7 +66,7 @@ void model_complete(struct ibv_cq *ibv, struct ring *ring, const struct ibv_wc *
 {
 	struct cq *cq = to_cq(ibv);
 
-	if (cq->head - cq->tail == (uint32_t)ibv->cqe) {
+	if (cq->head - cq->tail == (u32)ibv->cqe) {
 		fputs("verbs model: a CQ has overrun\n", stderr);
 		abort();
 	}
@@ -125,12 +125,11 @@ int ibv_destroy_cq(struct ibv_cq *cq)
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	struct ibv_wc *wc = &to_cq(cq)->current;
+	int count = poll_cq(ibv_cq_ex_to_cq(cq), 1, wc);
 
-	if (!poll_cq(ibv_cq_ex_to_cq(cq), 1, wc))
-		return ENOENT;
 	cq->wr_id = wc->wr_id;
 	cq->status = wc->status;
-	return 0;
+	return count ? 0 : ENOENT;
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
@@ -149,8 +148,8 @@ static void end_poll(struct ibv_cq_ex *cq)
 	}
 
 READER(enum ibv_wc_opcode, opcode)
-READER(uint32_t, vendor_err)
-READER(uint32_t, byte_len)
+READER(u32, vendor_err)
+READER(u32, byte_len)
 READER(__be32, imm_data)
 READER(unsigned int, wc_flags)
 
@@ -169,7 +168,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	return &cq->ex;
 }
 
-static void rq_init(struct rq *rq, uint32_t size, uint32_t max_sge)
+static void rq_init(struct rq *rq, u32 size, u32 max_sge)
 {
 	rq->ring.size = size;
 	rq->max_sge = max_sge;
@@ -186,10 +185,10 @@ static int rq_post(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **b
 		size_t index;
 
 		*bad = wr;
-		if ((uint32_t)wr->num_sge > rq->max_sge)
-			return EINVAL;
+		if ((u32)wr->num_sge > rq->max_sge)
+			return -EINVAL;
 		if (rq->ring.posted - rq->ring.freed == rq->ring.size)
-			return ENOMEM;
+			return -ENOMEM;
 		index = rq->ring.posted++ % rq->ring.size;
 		sges = memcpy(&rq->sges[index * rq->max_sge], wr->sg_list,
 			      wr->num_sge * sizeof(*sges));
@@ -200,12 +199,12 @@ static int rq_post(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **b
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-	return rq_post(&to_qp(qp)->own, wr, bad);
+	return -rq_post(&to_qp(qp)->own, wr, bad);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-	return rq_post(&container_of(srq, struct srq, ibv)->rq, wr, bad);
+	return -rq_post(&container_of(srq, struct srq, ibv)->rq, wr, bad);
 }
 
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
@@ -233,8 +232,8 @@ int ibv_destroy_srq(struct ibv_srq *ibv)
 /* mlx5 has 2 MiB for a send queue, and makes each WQE as large as the largest. */
 static bool fits_in_blocks(const struct ibv_qp_cap *cap)
 {
-	uint32_t sges = 16 * cap->max_send_sge, inlined = 4 + cap->max_inline_data;
-	uint32_t blocks = (32 + (sges > inlined ? sges : inlined) + 63) / 64;
+	u32 sges = 16 * cap->max_send_sge, inlined = 4 + cap->max_inline_data;
+	u32 blocks = (32 + (sges > inlined ? sges : inlined) + 63) / 64;
 
 	return cap->max_send_wr * blocks <= 32768;
 }
@@ -285,7 +284,7 @@ static void forget_qp(struct ibv_cq *ibv, struct qp *qp)
 {
 	struct cq *cq = to_cq(ibv);
 
-	for (uint32_t i = cq->tail; i != cq->head; i++)
+	for (u32 i = cq->tail; i != cq->head; i++)
 		if (cq->entries[i % ibv->cqe].wc.qp_num == qp->ex.qp_base.qp_num)
 			cq->entries[i % ibv->cqe].ring = NULL;
 }
@@ -307,7 +306,7 @@ int ibv_destroy_qp(struct ibv_qp *ibv)
 	return 0;
 }
 
-struct qp *model_find_qp(uint32_t number)
+struct qp *model_find_qp(u32 number)
 {
 	struct qp *qp = qps;
 
@@ -317,16 +316,16 @@ struct qp *model_find_qp(uint32_t number)
 }
 
 /* As on cxgb4, the device may have one pool of outstanding reads for all its QPs. */
-int model_take_ird(struct qp *qp, uint32_t ird)
+int model_take_ird(struct qp *qp, u32 ird)
 {
-	uint32_t total = ird;
+	u32 total = ird;
 
 	if (ird > model_provider->max_outs)
-		return EINVAL;
+		return -EINVAL;
 	for (struct qp *other = qps; other; other = other->next)
 		total += other->ird;
 	if (model_provider->max_total_outs && total > model_provider->max_total_outs)
-		return ENOMEM;
+		return -ENOMEM;
 	qp->ird = ird;
 	return 0;
 }
@@ -342,7 +341,7 @@ int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 		qp->peer = attr->dest_qp_num;
 	if (mask & IBV_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
-	return mask & IBV_QP_MAX_DEST_RD_ATOMIC ? model_take_ird(qp, attr->max_dest_rd_atomic) : 0;
+	return mask & IBV_QP_MAX_DEST_RD_ATOMIC ? -model_take_ird(qp, attr->max_dest_rd_atomic) : 0;
 }
 
 void model_set_queue_ops(struct verbs_context *context)
