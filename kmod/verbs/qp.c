@@ -270,7 +270,7 @@ int rkp_verbs_qps_connect(struct rkp_ctx *ctx)
 		return 0;
 
 	/* UC and UD have only one peer. reg_qp must be in RTS, but never sends a packet. */
-	ret = connect_qp(ctx, ctx->reg_qp, ctx->reg_qp->qp_num, 0, &ah_attr);
+	ret = connect_qp(ctx, ctx->reg_qp, ctx->reg_qp->qp_num, &job->local.address, &ah_attr);
 	if (ret || ctx->qps[0]->qp_type != IB_QPT_UD)
 		return ret;
 	ah = rdma_create_ah(ctx->pd, &ah_attr, RDMA_CREATE_AH_SLEEPABLE);
