@@ -57,7 +57,7 @@ def check_mixed(server, client):
     if re.search("ib_(read|atomic)_lat", own.line):
         assert len(counts(client)) == (23 if " -a" in own.line else 1)
         assert own is client or not table.rows
-    elif " -a" in own.line and re.search("ib_(read|write)_bw(?!.*(-b|imm))", own.line):
+    elif " -a" in own.line and re.search("ib_(read|write)_bw(?!.*( -b|imm))", own.line):
         assert len(counts(client)) == 23 and counts(server) == counts(client)[-1:]
     else:
         assert counts(own) == counts(other) != []
