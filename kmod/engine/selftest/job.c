@@ -206,7 +206,11 @@ static int case_run(struct rkp_job *job)
 	}
 	if (rkp_st_running(st))
 		st->result.verdict = RDMAKPERF_VERDICT_PASSED;
-	return st->result.verdict ? 0 : -ECANCELED;
+	/* The verdict can be read from now on, even if the teardown hangs. */
+	if (st->result.verdict)
+		rkp_job_set_state(job, RDMAKPERF_STATE_DONE);
+	/* A job whose run returns 0 would wait for its owner to start another. */
+	return -ECANCELED;
 }
 
 static void case_release(struct rkp_job *job)
@@ -242,7 +246,7 @@ int rkp_st_job_init(struct rkp_job *job, const struct rkp_st_case *c,
 	job->place = *place;
 	job->ops = &case_ops;
 	job->priv = st;
-	job->released_state = RDMAKPERF_STATE_DONE;
+	job->released_state = RDMAKPERF_STATE_READY;
 	return 0;
 }
 
