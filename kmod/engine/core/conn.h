@@ -21,7 +21,9 @@ static inline u8 rkp_rnr_retry(const struct rkp_job *job)
 /* Returns how many reads and atomics a QP may have outstanding at the peer with @address. */
 static inline u8 rkp_max_rd_atomic(const struct rkp_job *job, const struct rkp_address *address)
 {
-	return min(job->spec.conn.outs, address->outs ?: U32_MAX);
+	u32 outs = job->spec.conn.outs;
+
+	return address->outs ? min_t(u32, outs, address->outs) : outs;
 }
 
 /* A listener's backlog is this plus one for each peer, whose QPs connect one at a time. */
