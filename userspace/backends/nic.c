@@ -153,6 +153,6 @@ int rkp_sysfs_check(struct rkp_err *err)
 	if (!access("/sys/class", F_OK))
 		return 0;
 	return rkp_err_set(err, RKP_ERROR,
-			   "/sys is not mounted" RKP_HINT "run 'mount -t sysfs sysfs /sys', or "
+			   "/sys is not mounted" RKP_HINT "run 'mount -t sysfs none /sys', or "
 			   "give the container the host's");
 }

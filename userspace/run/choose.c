@@ -284,6 +284,7 @@ void rkp_ports_list_passed_over(const struct rkp_port_choice *choice,
 	list->count = 0;
 	for (int pass = 0; pass < (all ? 2 : 1); pass++) {
 		const struct rkp_port *first, *next;
+		bool wants_faster = pass == 0;
 
 		for (first = choice->ports[end].rows; first < last; first = next) {
 			bool faster = first->link_mbps > chosen[end]->link_mbps;
@@ -291,7 +292,7 @@ void rkp_ports_list_passed_over(const struct rkp_port_choice *choice,
 
 			for (next = first + 1; next < last && rkp_is_same_port(first, next);)
 				next++;
-			if (list->count == RKP_MAX_PASSED_OVER || faster != (pass == 0) ||
+			if (list->count == RKP_MAX_PASSED_OVER || faster != wants_faster ||
 			    !first->active || rkp_is_same_port(first, chosen[end]) ||
 			    (!faster && match_port(choice, end, first) < DOWN))
 				continue;

@@ -239,11 +239,12 @@ int rkp_mtu_check(const struct rkp_job_args *args, bool has_failed, struct rkp_e
 	rkp_for_each_port(row, ports)
 		if (!strcmp(row->device, place->device) && row->port == place->port &&
 		    row->active && row->active_mtu < args->spec.conn.mtu)
-			ret = rkp_err_set(
-				err, RKP_ERROR,
-				"the MTU of %s port %u was lowered to %u, and the run uses %u" RKP_HINT
-				"restore the MTU, or run again with the new one",
-				row->device, row->port, row->active_mtu, args->spec.conn.mtu);
+			ret = rkp_err_set(err, RKP_ERROR,
+					  "the MTU of %s port %u was lowered to %u, "
+					  "and the run uses %u" RKP_HINT
+					  "restore the MTU, or run again with the new one",
+					  row->device, row->port, row->active_mtu,
+					  args->spec.conn.mtu);
 	free(ports);
 	return ret;
 }

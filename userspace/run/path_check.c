@@ -214,7 +214,7 @@ int rkp_session_check_paths(struct rkp_session *session)
 		result = check_placement(session, placement, &checked, &err);
 		if (result == PROBE_OK)
 			continue;
-		/* Each variant of a flood finds its own dead pairs. Anything else ends the checks. */
+		/* Only a flood goes on, so that each variant finds its own dead pairs. */
 		if (result == PROBE_OTHER_ERROR || !rkp_config_has_flood(placement->config)) {
 			first = err;
 			break;
