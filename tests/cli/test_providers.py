@@ -102,7 +102,7 @@ def test_the_table_names_each_quirk_once_with_its_tests(on):
 def test_a_plan_names_its_quirks_too(on, tmp_path):
     (tmp_path / "plan").write_text("send_lat 2 arg=-n=4 arg=-poll=yield\n")
     ended = on("bnxt_re", f"plan {tmp_path}/plan --backend verbs")
-    assert "Quirk no_wr_api of bnxt_re on verbs" in ended.stdout, ended.stderr
+    assert "Quirk no_wr_api of bnxt_re on user (libibverbs)" in ended.stdout, ended.stderr
 
 
 def test_defaults_follow_the_quirks_of_kernel_drivers(on):
