@@ -26,6 +26,6 @@ enum mock_rule mock_atomic(struct mock_qp *to, const struct mock_send_wqe *send,
 		return rule;
 	if (!races)
 		mock->fetched = value;
-	value = result_of(send, mock->fetched);
+	value = mock_adjust_atomic(mock, send, mock->fetched, result_of(send, mock->fetched));
 	return mock_mr_access(to->ib.pd, &word, IB_ACCESS_REMOTE_ATOMIC, &value, true);
 }

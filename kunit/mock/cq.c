@@ -50,16 +50,20 @@ static void raise_event(struct mock_cq *cq)
 }
 
 /* Polling this CQE frees every slot of @ring that has been executed so far. */
-void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, const struct ib_wc *wc)
+void mock_cq_push(struct ib_cq *ib, struct mock_ring *ring, struct ib_wc *wc)
 {
 	struct ib_event event = { .device = ib->device,
 				  .element.cq = ib,
 				  .event = IB_EVENT_CQ_ERR };
-	struct mock_cq *cq = to_mock_cq(ib);
+	struct mock_cq *cq;
 
+	ib = mock_route_wc(ib, wc);
+	if (!ib)
+		return;
+	cq = to_mock_cq(ib);
 	if (cq->head - cq->tail < ib->cqe) {
 		cq->entries[cq->head++ % ib->cqe] = (struct mock_cqe){ *wc, ring, ring->done };
-		if (cq->armed)
+		if (cq->armed && mock_wc_wakes(cq, wc))
 			raise_event(cq);
 		return;
 	}

@@ -39,6 +39,8 @@ struct mock_cq {
 	u32 head;
 	u32 tail;
 	bool armed;
+	bool solicited_only; /* how it is armed */
+	bool solicited; /* the last receive was */
 };
 
 struct mock_sgl {
@@ -50,6 +52,8 @@ struct mock_sgl {
 struct mock_send_wqe {
 	u64 id;
 	enum ib_wr_opcode opcode;
+	enum ib_wc_opcode wc_opcode;
+	bool delayed; /* for ever */
 	int flags;
 	__be32 immediate;
 	u32 invalidated;
@@ -80,6 +84,7 @@ struct mock_rq {
 struct mock_srq {
 	struct ib_srq ib;
 	struct mock_rq rq;
+	u32 limit;
 };
 
 struct mock_qp {
@@ -91,6 +96,8 @@ struct mock_qp {
 	struct mock_rq own;
 	struct mock_rq *rq; /* @own, or an SRQ */
 	bool stalled;
+	bool signals_all;
+	struct iw_cm_id *cm_id; /* while a complete mock has it connected */
 };
 
 #define to_mock(device) container_of(device, struct mock, ib)
@@ -129,6 +136,11 @@ static inline bool mock_violation(struct mock *mock, enum mock_rule rule)
 static inline bool mock_has_fault(const struct mock *mock, enum mock_driver_fault fault)
 {
 	return mock->personality->faults & fault;
+}
+
+static inline bool mock_has_bug(const struct mock *mock, enum mock_bug bug)
+{
+	return mock->script.bug == bug;
 }
 
 static inline bool mock_is_iwarp(const struct mock *mock)
@@ -184,8 +196,22 @@ bool mock_mr_exposes(struct mock *mock, u64 dma, size_t size);
 bool mock_qp_uses_dma(struct mock *mock, u64 dma, size_t size);
 enum mock_rule mock_check_path(struct mock_qp *from, struct mock_qp *to,
 			       const struct rdma_ah_attr *ah);
-void mock_cq_push(struct ib_cq *cq, struct mock_ring *ring, const struct ib_wc *wc);
+void mock_cq_push(struct ib_cq *cq, struct mock_ring *ring, struct ib_wc *wc);
 void mock_cq_forget(struct ib_cq *cq, struct ib_qp *qp);
 bool mock_advance(struct mock *mock);
+void mock_iwarp_close(struct mock_qp *qp);
+
+/* complete_wire.c: these change nothing that a mock which is not complete does. */
+void mock_raise_qp_event(struct mock_qp *qp, enum ib_event_type type);
+void mock_adjust_send(struct mock_qp *qp, struct mock_send_wqe *send);
+void mock_adjust_recv(struct mock *mock, struct mock_sgl *list);
+u64 mock_adjust_atomic(struct mock *mock, const struct mock_send_wqe *send, u64 old, u64 result);
+bool mock_send_waits(const struct mock_qp *qp);
+void mock_finish_send(struct mock_qp *from, struct mock_qp *to, const struct mock_send_wqe *send,
+		      struct ib_wc *wc);
+void mock_finish_recv(struct mock_qp *from, struct mock_qp *to, const struct mock_send_wqe *send,
+		      struct ib_wc *wc);
+struct ib_cq *mock_route_wc(struct ib_cq *ib, struct ib_wc *wc);
+bool mock_wc_wakes(struct mock_cq *cq, const struct ib_wc *wc);
 
 #endif /* RKP_KUNIT_MOCK_INTERNAL_H */

@@ -48,13 +48,24 @@ static int alloc_ird(struct mock_qp *qp, u32 ird)
 	return 0;
 }
 
-static int report(struct iw_cm_id *id, enum iw_cm_event_type type, int status)
+static u8 private_data_length(struct iw_cm_id *id, u8 length)
+{
+	return mock_has_bug(to_mock(id->device), BUG_CUTS_PRIVATE_DATA) ? min(length, 16) : length;
+}
+
+static int report(struct iw_cm_id *id, enum iw_cm_event_type type, int status, const void *data,
+		  u8 length)
 {
 	struct iw_cm_event event = { .event = type,
 				     .status = status,
 				     .local_addr = id->local_addr,
-				     .remote_addr = id->remote_addr };
+				     .remote_addr = id->remote_addr,
+				     .private_data = (void *)data,
+				     .private_data_len = private_data_length(id, length) };
 
+	if (type == IW_CM_EVENT_CONNECT_REPLY &&
+	    mock_has_bug(to_mock(id->device), BUG_REPLY_TIMES_OUT))
+		event.status = -ETIMEDOUT;
 	return id->event_handler(id, &event);
 }
 
@@ -67,7 +78,7 @@ static int iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 		.local_addr = id->remote_addr,
 		.remote_addr = id->local_addr,
 		.private_data = (void *)param->private_data,
-		.private_data_len = param->private_data_len,
+		.private_data_len = private_data_length(id, param->private_data_len),
 		.provider_data = id,
 	};
 	struct xarray *listeners = &to_mock(id->device)->listeners;
@@ -78,6 +89,13 @@ static int iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	if (ret)
 		return ret;
 	id->provider_data = qp;
+	if (to_mock(id->device)->complete &&
+	    !mock_has_bug(to_mock(id->device), BUG_NO_READ_DEPTHS)) {
+		request.ird = param->ord;
+		request.ord = param->ird;
+	}
+	if (mock_has_bug(to_mock(id->device), BUG_CONNECTS_TO_NOBODY))
+		return report(id, IW_CM_EVENT_CONNECT_REPLY, 0, NULL, 0);
 	xa_lock(listeners);
 	listener = xa_load(listeners, tcp_port(&id->remote_addr));
 	ret = listener ? listener->event_handler(listener, &request) : -ECONNREFUSED;
@@ -85,17 +103,43 @@ static int iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	return ret;
 }
 
-static void join(struct mock_qp *qp, const struct mock_qp *peer)
+static void join(struct mock_qp *qp, struct iw_cm_id *id, const struct mock_qp *peer)
 {
 	guard(spinlock_bh)(&to_mock(qp->ib.device)->lock);
 	qp->attr.qp_state = IB_QPS_RTS;
 	qp->attr.dest_qp_num = peer->ib.qp_num;
 	qp->attr.qp_access_flags |= IB_ACCESS_REMOTE_ATOMIC;
+	if (to_mock(id->device)->complete) {
+		id->add_ref(id);
+		qp->cm_id = id;
+	}
+}
+
+static void close_end(struct mock_qp *qp, bool silently)
+{
+	if (!qp->cm_id)
+		return;
+	qp->attr.qp_state = IB_QPS_ERR;
+	if (!silently)
+		report(qp->cm_id, IW_CM_EVENT_CLOSE, 0, NULL, 0);
+	qp->cm_id->rem_ref(qp->cm_id);
+	qp->cm_id = NULL;
+}
+
+/* Ends the connection of @qp at both ends, if a complete mock has one. This needs the lock. */
+void mock_iwarp_close(struct mock_qp *qp)
+{
+	struct ib_qp *peer = qp->cm_id ? get_qp(qp->ib.device, qp->attr.dest_qp_num) : NULL;
+
+	close_end(qp, false);
+	if (peer)
+		close_end(to_mock_qp(peer),
+			  mock_has_bug(to_mock(peer->device), BUG_CLOSES_SILENTLY));
 }
 
 static int iw_reject(struct iw_cm_id *id, const void *data, u8 length)
 {
-	return report(id->provider_data, IW_CM_EVENT_CONNECT_REPLY, -ECONNREFUSED);
+	return report(id->provider_data, IW_CM_EVENT_CONNECT_REPLY, -ECONNREFUSED, data, length);
 }
 
 static int iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
@@ -109,10 +153,12 @@ static int iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 		iw_reject(id, NULL, 0);
 		return ret;
 	}
-	join(qp, active->provider_data);
-	join(active->provider_data, qp);
-	report(active, IW_CM_EVENT_CONNECT_REPLY, 0);
-	return report(id, IW_CM_EVENT_ESTABLISHED, 0);
+	join(qp, id, active->provider_data);
+	/* The core calls BUG() if an id whose connection has failed is told of a close. */
+	if (!mock_has_bug(to_mock(id->device), BUG_REPLY_TIMES_OUT))
+		join(active->provider_data, active, qp);
+	report(active, IW_CM_EVENT_CONNECT_REPLY, 0, param->private_data, param->private_data_len);
+	return report(id, IW_CM_EVENT_ESTABLISHED, 0, NULL, 0);
 }
 
 /* Only a connection takes a QP to RTS. A disconnection asks for SQD, and that is its end. */

@@ -11,6 +11,8 @@
 #include <linux/prandom.h>
 #include <rdma/ib_verbs.h>
 
+#include "bugs.h"
+
 /* These are the limits of mock_plain, the personality that a reset restores. */
 #define MOCK_MAX_PAGES 8
 #define MOCK_PAGE_SIZES (PAGE_SIZE | PAGE_SIZE << 2 | PAGE_SIZE << 4)
@@ -124,6 +126,7 @@ struct mock_fault {
  * @misaligned: DMA addresses are aligned to a CPU page and no more
  * @merges: a scatterlist of full pages is mapped as one entry, as by an IOMMU
  * @max_mapping: the most bytes in a mapping, as under swiotlb; 0 for no limit
+ * @bug: the rule that a complete mock breaks
  * @frozen: no WR is executed
  * @creating_cq: called with a new CQ's context, and may sleep
  */
@@ -135,6 +138,7 @@ struct mock_script {
 	bool misaligned;
 	bool merges;
 	size_t max_mapping;
+	enum mock_bug bug;
 	bool frozen;
 	void (*creating_cq)(void *context);
 };
@@ -232,6 +236,8 @@ struct mock {
 	struct net_device *netdev;
 	struct work_struct hardware;
 	bool registered;
+	bool complete; /* see bugs.h */
+	struct ib_mr *kept_mr; /* by BUG_KEEPS_DEREGISTERED */
 	const struct mock_personality *personality;
 	struct xarray listeners; /* on iWARP, by TCP port */
 	struct xarray qps_by_number;

@@ -9,6 +9,7 @@ struct mock_mr {
 	u32 max_pages;
 	u32 key; /* 0 until it is registered */
 	int access;
+	u32 *lengths; /* of each entry of @pages, in an MR of type SG_GAPS; or NULL */
 	u64 pages[];
 };
 
@@ -24,6 +25,8 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 	mr = mock_call_fails(mock) ? NULL : kzalloc(struct_size(mr, pages, max_pages), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
+	if (type == IB_MR_TYPE_SG_GAPS && !mock_has_bug(mock, BUG_IGNORES_SG_GAPS))
+		mr->lengths = kcalloc(max_pages, sizeof(*mr->lengths), GFP_KERNEL | __GFP_NOFAIL);
 	mr->max_pages = max_pages;
 	mr->ib.lkey = mock_add_object(mock) << 8;
 	mr->ib.rkey = mr->ib.lkey;
@@ -41,6 +44,7 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	guard(spinlock_bh)(&mock->lock);
 	list_del(&mr->node);
 	mock->objects--;
+	kfree(mr->lengths);
 	kfree(mr);
 	return 0;
 }
@@ -51,8 +55,22 @@ static int add_page(struct ib_mr *ib, u64 dma)
 
 	if (mr->nr_pages == mr->max_pages)
 		return -ENOMEM;
+	if (mr->nr_pages && mock_has_bug(to_mock(ib->device), BUG_ASSUMES_CONTIGUOUS))
+		dma = mr->pages[mr->nr_pages - 1] + ib->page_size;
 	mr->pages[mr->nr_pages++] = dma;
 	return 0;
+}
+
+static int map_with_gaps(struct mock_mr *mr, struct scatterlist *list, int count)
+{
+	mr->ib.iova = sg_dma_address(list);
+	mr->ib.length = 0;
+	for (; mr->nr_pages < min_t(u32, count, mr->max_pages); list = sg_next(list)) {
+		mr->lengths[mr->nr_pages] = sg_dma_len(list);
+		mr->pages[mr->nr_pages++] = sg_dma_address(list);
+		mr->ib.length += sg_dma_len(list);
+	}
+	return mr->nr_pages;
 }
 
 static int map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count, unsigned int *offset)
@@ -65,6 +83,8 @@ static int map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count, unsi
 	if (mock_has_fault(mock, MOCK_MAP_MR_SLEEPS) && in_softirq())
 		mock_reject(mock, MOCK_SLEEPS);
 	to_mock_mr(mr)->nr_pages = 0;
+	if (to_mock_mr(mr)->lengths)
+		return map_with_gaps(to_mock_mr(mr), list, count);
 	return ib_sg_to_pages(mr, list, count, offset, add_page);
 }
 
@@ -87,10 +107,13 @@ enum mock_rule mock_mr_register(const struct mock_send_wqe *send)
 
 static struct mock_mr *find_mr(struct ib_pd *pd, u32 key)
 {
+	struct mock *mock = to_mock(pd->device);
+	u32 ignored = mock_has_bug(mock, BUG_IGNORES_KEY_TAG) ? 0xff : 0;
 	struct mock_mr *mr;
 
-	list_for_each_entry(mr, &to_mock(pd->device)->mrs, node)
-		if (key && mr->key == key && mr->ib.pd == pd)
+	list_for_each_entry(mr, &mock->mrs, node)
+		if (key && (mr->key | ignored) == (key | ignored) &&
+		    (mr->ib.pd == pd || mock_has_bug(mock, BUG_IGNORES_PD)))
 			return mr;
 	return NULL;
 }
@@ -101,7 +124,8 @@ enum mock_rule mock_mr_invalidate(struct ib_pd *pd, u32 key)
 
 	if (!mr)
 		return MOCK_KEY;
-	mr->key = 0;
+	if (!mock_has_bug(to_mock(pd->device), BUG_IGNORES_INVALIDATE))
+		mr->key = 0;
 	return MOCK_OK;
 }
 
@@ -147,6 +171,40 @@ static enum mock_rule copy_pages(struct mock_mr *mr, u64 offset, u8 *data, u32 l
 	return rule;
 }
 
+static enum mock_rule copy_with_gaps(struct mock_mr *mr, u64 offset, u8 *data, u32 length,
+				     bool write)
+{
+	enum mock_rule rule = MOCK_OK;
+
+	for (u32 i = 0; length && !rule; i++) {
+		u32 skipped = min_t(u64, offset, mr->lengths[i]);
+		u32 part = min(length, mr->lengths[i] - skipped);
+
+		rule = mock_dma_copy(to_mock(mr->ib.device), mr->pages[i] + skipped, data, part,
+				     write);
+		offset -= skipped;
+		data += part;
+		length -= part;
+	}
+	return rule;
+}
+
+static bool is_inside(const struct mock_mr *mr, u64 offset, u32 length)
+{
+	const struct mock *mock = to_mock(mr->ib.device);
+	u64 size = mr->ib.length;
+
+	if (mock_has_bug(mock, BUG_STARTS_EARLY)) {
+		offset += sizeof(u64);
+		size += sizeof(u64);
+	}
+	if (mock_has_bug(mock, BUG_ENDS_LATE))
+		size += sizeof(u64);
+	if (mock_has_bug(mock, BUG_ENDS_EARLY))
+		size--;
+	return offset <= size && length <= size - offset;
+}
+
 /* @access is the one access flag that is needed, or 0 for a local read. */
 enum mock_rule mock_mr_access(struct ib_pd *pd, const struct ib_sge *sge, int access, void *data,
 			      bool write)
@@ -164,11 +222,17 @@ enum mock_rule mock_mr_access(struct ib_pd *pd, const struct ib_sge *sge, int ac
 	mr = find_mr(pd, sge->lkey);
 	if (!mr)
 		return MOCK_KEY;
-	if (access & ~mr->access)
+	if (access & ~mr->access && !mock_has_bug(to_mock(pd->device), BUG_IGNORES_MR_RIGHTS))
 		return MOCK_ACCESS;
 	offset = sge->addr - mr->ib.iova;
-	if (offset > mr->ib.length || sge->length > mr->ib.length - offset)
+	/* A check of the range's end passes, and the write lands somewhere. */
+	if (mock_has_bug(to_mock(pd->device), BUG_BOUNDS_WRAP) &&
+	    sge->addr + sge->length < sge->addr)
+		offset = 0;
+	if (!is_inside(mr, offset, sge->length))
 		return MOCK_BOUNDS;
+	if (mr->lengths)
+		return copy_with_gaps(mr, offset, data, sge->length, write);
 	return copy_pages(mr, offset, data, sge->length, write);
 }
 

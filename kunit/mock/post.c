@@ -55,7 +55,7 @@ static u32 max_sges(struct mock_qp *qp, enum ib_wr_opcode opcode)
 /* The verbs allow receives from INIT on, but a job has no use for that. */
 static bool may_post(struct mock_qp *qp)
 {
-	return qp->attr.qp_state == IB_QPS_RTS || qp->attr.qp_state == IB_QPS_ERR;
+	return qp->attr.qp_state >= IB_QPS_RTS;
 }
 
 static enum mock_rule check_send(struct mock_qp *qp, const struct ib_send_wr *wr,
@@ -171,6 +171,7 @@ static int queue_send(struct mock *mock, struct mock_qp *qp, const struct ib_sen
 		send->invalidated = wr->sg_list->lkey;
 	}
 	apply_driver_faults(mock, qp, send);
+	mock_adjust_send(qp, send);
 	return 0;
 }
 

@@ -23,6 +23,7 @@ static int queue_recv(struct mock *mock, struct mock_rq *rq, const struct ib_rec
 		mock_violation(mock, MOCK_RECV_OVERFLOW);
 		return -ENOMEM;
 	}
+	mock_adjust_recv(mock, &recv.list);
 	rq->recvs[ring->posted++ % ring->size] = recv;
 	return 0;
 }

@@ -89,6 +89,7 @@ static void complete_receive(struct packet *packet, enum ib_wc_opcode opcode, u3
 		wc.wc_flags = IB_WC_WITH_IMM;
 		wc.ex.imm_data = packet->send->immediate;
 	}
+	mock_finish_recv(packet->from, qp, packet->send, &wc);
 	corrupt_wc(&wc, packet->fault_type);
 	if (packet->fault_type != MOCK_DROP_COMPLETION)
 		mock_cq_push(qp->ib.recv_cq, &qp->rq->ring, &wc);
@@ -162,7 +163,10 @@ static bool access_local(struct packet *packet, int access)
 	if (!(send->flags & IB_SEND_INLINE))
 		return !mock_violation(mock, mock_sgl_copy(packet->from->ib.pd, &send->list, 0,
 							   send->list.length, access, mock->wire));
-	memcpy(mock->wire, send->inlined, send->list.length);
+	if (mock_has_bug(mock, BUG_COPIES_INLINE_LATE))
+		memcpy(mock->wire, (void *)(uintptr_t)send->list.entries->addr, send->list.length);
+	else
+		memcpy(mock->wire, send->inlined, send->list.length);
 	return true;
 }
 
@@ -381,6 +385,7 @@ static enum mock_fault_type send_next(struct mock *mock, struct mock_qp *qp)
 	qp->sq.done++;
 	if (wc.status)
 		qp->attr.qp_state = IB_QPS_ERR;
+	mock_finish_send(qp, packet.to, send, &wc);
 	if (wc.status || send->flags & IB_SEND_SIGNALED)
 		mock_cq_push(qp->ib.send_cq, &qp->sq, &wc);
 	return packet.fault_type;
@@ -388,7 +393,7 @@ static enum mock_fault_type send_next(struct mock *mock, struct mock_qp *qp)
 
 static bool has_work(const struct mock_qp *qp)
 {
-	return qp->sq.done != qp->sq.posted && !qp->stalled;
+	return qp->sq.done != qp->sq.posted && !qp->stalled && !mock_send_waits(qp);
 }
 
 static void advance_qp(struct mock *mock, struct mock_qp *qp)
