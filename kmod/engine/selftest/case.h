@@ -12,6 +12,7 @@
 /* This is more than a NIC delivers inside a CQE, which bypasses the checks of a receive's SGE. */
 #define ST_LENGTH 200
 #define ST_GRH_BYTES 40
+/* A case that lets a send retry like this is risky: Soft-RoCE in Linux 5.10 then locks up. */
 #define ST_RNR_FOREVER 7
 
 /* clang-format off */

@@ -21,12 +21,13 @@ static void expect_depth(struct rkp_st *st, u32 depth)
 /* With RNR NAKs, a send that has no receive yet keeps all the WRs in the queue. */
 static void send_depth(struct rkp_st *st)
 {
-	bool blocks = st->dev.rnr_naks && !st->dev.iwarp;
+	bool blocks = st->c->needs & ST_RISKY && st->dev.rnr_naks && !st->dev.iwarp;
 	struct rkp_st_wr *first, *filler, *last, *recv;
 	struct rkp_st_qp *qp = &st->qps[ST_A];
 
 	qp->max_send_wr = wanted_depth(st);
-	qp->attr.rnr_retry = ST_RNR_FOREVER;
+	if (blocks)
+		qp->attr.rnr_retry = ST_RNR_FOREVER;
 	rkp_st_setup(st);
 	expect_depth(st, qp->max_send_wr);
 
@@ -41,10 +42,8 @@ static void send_depth(struct rkp_st *st)
 	rkp_st_post_many(st, ST_A, filler, qp->max_send_wr - 2);
 	rkp_st_post_many(st, ST_A, last, 1);
 	/* To execute the deepest queue could take a software provider minutes. */
-	if (st->c->needs & ST_LARGE && blocks)
-		return;
 	if (blocks)
-		rkp_st_post(st, ST_B, recv);
+		return;
 	rkp_st_complete(st, first);
 	rkp_st_receive(st, recv, first);
 	rkp_st_model(st, filler);
