@@ -6,6 +6,7 @@ import pytest
 from commands import output
 from lab import SCRIPTS, booted
 from product import AS_NOBODY, document, passing, results
+from selftest import check_known_bugs
 
 # These choose their own kernels; the marker keeps them out of "make test-debug".
 pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
@@ -32,6 +33,7 @@ def test_debians_kernels(name, machine):
         check_both_worlds(guest)
         if name == "newest":
             check_on_demand_paging(guest)
+            check_known_bugs(guest, "rxe")
 
 
 def test_the_oldest_kernel_loses_only_what_it_lacks():
