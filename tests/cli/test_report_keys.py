@@ -17,9 +17,10 @@ SOURCES = sorted((REPO / "userspace/report").glob("*.[ch]"))
 STRING = r'"(?:[^"\\]|\\.)*"'
 TOKEN = re.compile(rf"/\*.*?\*/|{STRING}|'(?:[^'\\]|\\.)'|\w+|\S", re.S)
 
-# These belong to other JSON than a document: perftest's, and the input of pictures/.
+# These belong to other JSON than a document: perftest's, a row of its table, and the input of
+# pictures/.
 FOREIGN = {
-    "perftest.c": {"test_info"},
+    "perftest.c": {"test_info", "CPU_util", "ends", "peak_bytes_per_s"},
     "compare.c": {"value"},
     "pictures.c": {"summaries", "case", "latency_meaning", "has_loopback", "counts_loopback",
                    "merged", "table", "conclusion", "document", "options"},
@@ -55,7 +56,7 @@ def keys_in(text, parameters):
                for token in tokens if token.startswith('"')]
     for initializer in re.findall(r"keys\[\w*] = \{(.*?)}|\.key = (\"\w+\")", text, re.S):
         strings += re.findall(STRING, "".join(initializer))
-    pointers = re.findall(r'"(/[\w/]+)"', text) if "json_pointer.h" in text else []
+    pointers = re.findall(r'"(/(?!proc/)[\w/]+)"', text) if "json_pointer.h" in text else []
     return {json.loads(string) for string in strings} | {
         part for pointer in pointers for part in pointer.split("/") if part and not part.isdigit()}
 

@@ -276,7 +276,7 @@ static struct json_object *new_row(u32 size, u64 messages, double rate, double p
 	rkp_json_put_double(row, "messages_per_s", rate);
 	rkp_json_put_double(row, "bytes_per_s", rate * size);
 	if (peak)
-		rkp_json_put_double(row, PEAK + 1, peak * size);
+		rkp_json_put_double(row, &PEAK[1], peak * size);
 	return row;
 }
 
