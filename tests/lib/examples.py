@@ -24,7 +24,9 @@ def check_example(program, words, directory):
         for name in (word for word in words if word.endswith(".json")):
             (directory / name).write_text(json.dumps(saved))
     stands_in = command == "perf_test" or command.startswith("ib_")
-    if command == "serve" or (stands_in and LOCAL not in words):
+    # An ib_* server looks for the device that it is given before it listens.
+    looks_first = command.startswith("ib_") and "-d" in words
+    if command == "serve" or (stands_in and LOCAL not in words and not looks_first):
         with serving(program, example) as server:
             assert server.poll() is None, example
         return
