@@ -72,6 +72,9 @@ $(BUILD)/user/%.o: %.c Makefile $(FLAGS)
 # --verify must cost the same in both worlds, and the kernel's compiler vectorizes nothing.
 $(BUILD)/user/kmod/engine/verify/payload.o: private cflags += -fno-tree-vectorize -fno-tree-slp-vectorize
 
+# Every sample calls libc for the time, and need not go through the PLT.
+$(filter %/datapath.o %/null.o,$(CLI_OBJECTS)): private cflags += -fno-plt
+
 -include $(CLI_OBJECTS:.o=.d)
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.
