@@ -47,7 +47,7 @@ RUNNERS = {
     "perftest, tuned": "-N -l 32 -Q 32",
     "perftest, sleeping": "-e",
     "ucx": "",
-    "ucx, sleeping": "-E sleep",
+    "ucx, sleeping": "-E sleep -l",
     "verbs": "--backend verbs",
     "verbs, sleeping": "--backend verbs --poll event",
     "verbs, matched": "--backend verbs --poll spin -l 1 -Q 1 -I 0 --use-old-post-send",
@@ -176,13 +176,17 @@ def run_perftest(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
 
 
 def run_ucx(guest: Guest, scenario: Scenario, flags: str) -> Metrics:
-    server = guest.start(f"{UCX} -c 0")
-    guest.wait_until("ss -ltn | grep -q :13337")
+    """Two sleeping processes never finish connecting in the exact lab, so -l connects one."""
+    server = None if "-l" in flags.split() else guest.start(f"{UCX} -c 0")
+    if server:
+        guest.wait_until("ss -ltn | grep -q :13337")
     printed = guest.check(
-        f"{UCX} -c {client_cpu(guest)} 127.0.0.1 -t {scenario.peer_test or scenario.test} "
+        f"{UCX} -c {client_cpu(guest)} {'127.0.0.1' if server else ''} "
+        f"-t {scenario.peer_test or scenario.test} "
         f"-s {scenario.size} -n {scenario.count} -w {min(128, scenario.count // 10)} -f {flags}",
         timeout=600)
-    server.wait()
+    if server:
+        server.wait()
     words = next(words for words in map(str.split, printed.splitlines())
                  if words[:1] == [str(scenario.count)])
     return {"p50": float(words[1]), "mean": float(words[3]), "rate": float(words[-1])}
