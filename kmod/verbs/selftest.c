@@ -13,8 +13,8 @@
 #define RESOLVE_MS 2000
 
 ST_CHECK_ABI(IB);
-ST_SAME(ST_READ_INV, IB_WR_RDMA_READ_WITH_INV);
-ST_SAME(ST_ARM_REPORT_MISSED, IB_CQ_REPORT_MISSED_EVENTS);
+static_assert(ST_SAME(ST_READ_INV, IB_WR_RDMA_READ_WITH_INV), "the constants differ");
+static_assert(ST_SAME(ST_ARM_REPORT_MISSED, IB_CQ_REPORT_MISSED_EVENTS), "the constants differ");
 static_assert(sizeof(struct rkp_st_sge) == sizeof(struct ib_sge));
 
 struct kernel_st;

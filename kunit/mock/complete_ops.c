@@ -297,7 +297,6 @@ static void drain_nothing(struct ib_qp *qp)
 
 void mock_complete(struct mock *mock)
 {
-	struct ib_device_ops *ops = &mock->ib.ops;
 	struct ib_device_attr *attrs = &mock->ib.attrs;
 
 	mock->complete = true;
@@ -305,20 +304,20 @@ void mock_complete(struct mock *mock)
 	attrs->kernel_cap_flags |= IBK_SG_GAPS_REG;
 	attrs->max_srq_sge = attrs->max_recv_sge;
 
-	ops->create_cq = create_cq;
-	ops->poll_cq = poll_cq;
-	ops->req_notify_cq = req_notify_cq;
-	ops->create_qp = create_qp;
-	ops->destroy_qp = destroy_qp;
-	ops->modify_qp = modify_qp;
-	ops->query_qp = query_qp;
-	ops->post_send = post_send;
-	ops->post_recv = post_recv;
-	ops->create_srq = create_srq;
-	ops->modify_srq = modify_srq;
-	ops->query_srq = query_srq;
-	ops->map_mr_sg = map_mr_sg;
-	ops->dereg_mr = dereg_mr;
+	mock->ib.ops.create_cq = create_cq;
+	mock->ib.ops.poll_cq = poll_cq;
+	mock->ib.ops.req_notify_cq = req_notify_cq;
+	mock->ib.ops.create_qp = create_qp;
+	mock->ib.ops.destroy_qp = destroy_qp;
+	mock->ib.ops.modify_qp = modify_qp;
+	mock->ib.ops.query_qp = query_qp;
+	mock->ib.ops.post_send = post_send;
+	mock->ib.ops.post_recv = post_recv;
+	mock->ib.ops.create_srq = create_srq;
+	mock->ib.ops.modify_srq = modify_srq;
+	mock->ib.ops.query_srq = query_srq;
+	mock->ib.ops.map_mr_sg = map_mr_sg;
+	mock->ib.ops.dereg_mr = dereg_mr;
 }
 
 void mock_add_bug(struct mock *mock, enum mock_bug bug)

@@ -199,8 +199,8 @@ static struct rkp_st_result await_result(struct kunit *test, u32 id)
 	struct rkp_st_result result;
 
 	/* Each reply costs much under KASAN, so this looks less often than EVENTUALLY() would. */
-	for (int i = 0; i < 4000 && !has_stopped(client, id); i++)
-		msleep(10);
+	for (int i = 0; i < 2000 && !has_stopped(client, id); i++)
+		msleep(20);
 	KUNIT_ASSERT_TRUE(test, has_stopped(client, id));
 	result.verdict = nla_get_u32(client->reply[JOB(VERDICT)]);
 	nla_strscpy(result.reason, client->reply[JOB(REASON)], sizeof(result.reason));

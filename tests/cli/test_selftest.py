@@ -82,7 +82,7 @@ def test_each_source_exists(listed):
 def test_a_plan_passes_on_only_the_options_that_a_command_has(cli, tmp_path):
     (tmp_path / "plan").write_text("devices\nselftest 1 arg=-only=cq\n"
                                    "send_lat 2 arg=-backend=null,kernel-null\n")
-    lines = document(cli(f"plan {tmp_path}/plan --check -n 5 -d absent --format json"))["lines"]
+    lines = document(cli(f"plan {tmp_path}/plan --check -R -d absent --format json"))["lines"]
     assert [line["command"][1] for line in lines] == ["devices", "selftest", "compare"]
     assert lines[1]["command"][2:] == ["--ib-dev=absent", "--only=cq"]
 

@@ -34,7 +34,7 @@ def test_each_format_tells_of_a_failure_and_its_command_repeats_it(guest):
     ended = guest.run(f"rdmakperf selftest {MIXED} --junit /tmp/out.xml --output /tmp/out.json")
     assert ended.status == 1
     assert [row.split()[:3] for row in ended.stdout.splitlines()[:4]] == [
-        ["case", "verbs", "kernel"], ["status.recv_length", "FAILED", "FAILED"],
+        ["case", "user", "(libibverbs)"], ["status.recv_length", "FAILED", "FAILED"],
         ["reg.pages", "unsupported", "ok"], ["cq.poll", "ok", "ok"]]
     assert re.search(r"rule: +a receive that is too short.*\n +source: +enum ib_wc_status.*\n"
                      r" +reason: +expected .* LOC_LEN_ERR, got \w+\n", ended.stdout)

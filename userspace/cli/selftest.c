@@ -182,9 +182,9 @@ const struct rkp_command rkp_selftest_command = {
 	.name = "selftest",
 	.operands = "",
 	.summary = "check a driver against the rules of the verbs",
-	.description = "Each case checks one rule, through user verbs and through kernel verbs, with "
-		"both ends on one port. A failure gives the rule, what was expected and what came, "
-		"and the command that repeats it. The kernel back end needs root.\n"
+	.description = "Each case checks one rule, through user verbs and through kernel verbs, "
+		"with both ends on one port. A failure gives the rule, what was expected and what "
+		"came, and the command that repeats it. The kernel back end needs root.\n"
 		"The exit status is 0 for a pass, 1 if a case failed, 2 for bad usage, 3 if no case "
 		"can run here, and 4 for an error during the run.",
 	.examples = {

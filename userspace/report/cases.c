@@ -121,14 +121,14 @@ void rkp_print_case_failures(struct json_object *doc, FILE *out)
 		end = end_of_case(cases, first);
 		for (size_t i = first; i < end; i++) {
 			struct json_object *item = rkp_json_at(cases, i);
+			bool alone = passed_elsewhere(cases, first, end);
 			bool failed = rkp_has_status(item, RKP_FAILED);
 
 			if (!failed &&
 			    !(rkp_has_status(item, RKP_ERROR) && rkp_json_get(item, "seconds")))
 				continue;
 			fprintf(out, "%s %s %son %s:\n", rkp_json_get_text(item, "name"),
-				failed ? "failed" : "had an error",
-				passed_elsewhere(cases, first, end) ? "only " : "",
+				failed ? "failed" : "had an error", alone ? "only " : "",
 				rkp_backend_label(rkp_json_get_text(item, "backend")).text);
 			print_details(item, out);
 			fputc('\n', out);
@@ -169,7 +169,7 @@ static void add_row(struct rkp_grid *grid, struct json_object *doc, size_t first
 	rkp_grid_row(grid);
 	rkp_grid_cell(grid, "%s", rkp_json_get_text(rkp_json_at(cases, first), "name"));
 	for (size_t i = first; i < first + rkp_nr_variants(doc); i++) {
-		struct json_object *item = i < end ? rkp_json_at(cases, i) : NULL;
+		struct json_object *item = i >= end ? NULL : rkp_json_at(cases, i);
 
 		if (rkp_has_status(item, RKP_FAILED))
 			rkp_grid_cell(grid, "FAILED");

@@ -95,6 +95,8 @@ out_free:
 static int wait_for_end(const struct target *target, struct rkp_handle *handle, u64 limit_ns,
 			bool interruptible, struct rkp_status *status, struct rkp_st_result *result)
 {
+	struct pollfd news = { .fd = handle->fd, .events = POLLIN };
+
 	for (u64 waited_ns = 0;;) {
 		int ret = target->backend->cases->status(handle, status, result);
 
@@ -102,7 +104,7 @@ static int wait_for_end(const struct target *target, struct rkp_handle *handle, 
 			return ret;
 		if (waited_ns >= limit_ns || (interruptible && rkp_interrupted()))
 			return 0;
-		if (!poll(&(struct pollfd){ .fd = handle->fd, .events = POLLIN }, 1, POLL_MS))
+		if (!poll(&news, 1, POLL_MS))
 			waited_ns += POLL_MS * NSEC_PER_MSEC;
 	}
 }

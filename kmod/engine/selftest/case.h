@@ -17,7 +17,8 @@
 
 /* clang-format off */
 #define ST_CASE(of_name, function, of_source, of_rule, ...) \
-	{ .name = (of_name), .run = (function), .source = (of_source), .rule = (of_rule), __VA_ARGS__ }
+	{ .name = (of_name), .run = (function), .source = (of_source), .rule = (of_rule), \
+	  __VA_ARGS__ }
 /* clang-format on */
 
 #define ST_UC .transport = RDMAKPERF_TRANSPORT_UC

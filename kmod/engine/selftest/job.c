@@ -255,5 +255,7 @@ const struct rkp_st_result *rkp_st_job_result(const struct rkp_job *job)
 {
 	const struct rkp_st *st = job->priv;
 
-	return job->ops == &case_ops ? &st->result : NULL;
+	if (job->ops != &case_ops)
+		return NULL;
+	return &st->result;
 }

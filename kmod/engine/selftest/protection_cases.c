@@ -229,8 +229,8 @@ const struct rkp_st_case rkp_st_protection_cases[] = {
 	REMOTES("read", ST_READ, "REMOTE_READ"),
 	REMOTES("atomic", ST_FADD, "REMOTE_ATOMIC"),
 	ST_CASE("protect.atomic.misaligned", wrong_remote, ST_VERBS_H("IB_WR_ATOMIC_FETCH_AND_ADD"),
-		"the word of an atomic must be aligned to 8 bytes", .op = ST_FADD, .arg = MISALIGNED,
-		.statuses = BIT(ST_REM_INV_REQ_ERR) | BIT(ST_REM_ACCESS_ERR)),
+		"the word of an atomic must be aligned to 8 bytes", .op = ST_FADD,
+		.arg = MISALIGNED, .statuses = BIT(ST_REM_INV_REQ_ERR) | BIT(ST_REM_ACCESS_ERR)),
 
 	LOCAL("send.lkey", ST_SEND, KEY, REG_MR, KEY_RULE("lkey")),
 	LOCAL("send.pd", ST_SEND, PD, ALLOC_PD, PD_RULE),

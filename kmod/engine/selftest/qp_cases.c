@@ -220,7 +220,7 @@ static void flush_after_error(struct rkp_st *st)
  * ib_drain_qp() would wait for ever for a driver that does not flush its two WRs, so the same two
  * are tried on A first.
  */
-static void drain(struct rkp_st *st)
+static void drains_all(struct rkp_st *st)
 {
 	struct rkp_st_wr *marker, *recvs;
 
@@ -376,16 +376,16 @@ const struct rkp_st_case rkp_st_qp_cases[] = {
 	ST_CASE("qp.flush.recvs", flush_posted, DISCONNECT,
 		"the move to ERR flushes the posted receives, in order", .op = ST_RECV),
 	ST_CASE("qp.flush.sends", flush_posted, DISCONNECT,
-		"the move to ERR flushes the posted sends, signaled or not, in order", .op = ST_SEND,
-		.needs = ST_IB | ST_RISKY),
+		"the move to ERR flushes the posted sends, signaled or not, in order",
+		.op = ST_SEND, .needs = ST_IB | ST_RISKY),
 	ST_CASE("qp.flush.late_recvs", flush_late, DRAIN_QP,
 		"a receive that is posted in ERR is flushed", .op = ST_RECV),
 	ST_CASE("qp.flush.late_sends", flush_late, DRAIN_QP,
 		"a send that is posted in ERR is flushed, signaled or not", .op = ST_SEND),
 	ST_CASE("qp.flush.after_error", flush_after_error, DISCONNECT,
 		"after an error, the remaining WRs of both ends are flushed and not executed"),
-	ST_CASE("qp.drain", drain, DRAIN_QP, "when ib_drain_qp() returns, every WC has been handled",
-		.needs = ST_KERNEL),
+	ST_CASE("qp.drain", drains_all, DRAIN_QP,
+		"when ib_drain_qp() returns, every WC has been handled", .needs = ST_KERNEL),
 
 	ST_CASE("qp.reset.reuse", reuse_after_error, STATE_TABLE,
 		"a QP that has failed works again after a reset", .needs = ST_IB),

@@ -72,7 +72,7 @@ static void depth(struct rkp_st *st)
 	fill(st, st->srq.max_wr);
 }
 
-static void resize(struct rkp_st *st)
+static void grows_in_place(struct rkp_st *st)
 {
 	struct rkp_st_wr *recvs[NR_RECVS];
 	u32 larger;
@@ -94,7 +94,7 @@ static void expect_no_limit_event(struct rkp_st *st)
 		      "no event, got SRQ_LIMIT_REACHED");
 }
 
-static void limit(struct rkp_st *st)
+static void limit_event(struct rkp_st *st)
 {
 	struct rkp_st_wr *recvs[NR_RECVS];
 	bool once = st->c->arg;
@@ -157,16 +157,17 @@ const struct rkp_st_case rkp_st_srq_cases[] = {
 		.needs = ST_SRQ),
 	ST_CASE("srq.max_depth", depth, "ibv_query_device(3)", "an SRQ can hold max_srq_wr WRs",
 		.needs = ST_SRQ | ST_LARGE | ST_RISKY),
-	ST_CASE("srq.resize", resize, MODIFY_SRQ,
+	ST_CASE("srq.resize", grows_in_place, MODIFY_SRQ,
 		"with SRQ_RESIZE, an SRQ can grow, and keeps its WRs", .needs = ST_SRQ),
-	ST_CASE("srq.limit", limit, MODIFY_SRQ,
+	ST_CASE("srq.limit", limit_event, MODIFY_SRQ,
 		"SRQ_LIMIT_REACHED comes when the WRs drop below the limit, and not before",
 		.needs = ST_SRQ),
-	ST_CASE("srq.limit_once", limit, "ibv_query_srq(3)",
+	ST_CASE("srq.limit_once", limit_event, "ibv_query_srq(3)",
 		"after its event the limit is 0, and no other event comes", .arg = true,
 		.needs = ST_SRQ),
 	ST_CASE("srq.last_wqe", last_wqe, DRAIN_SRQ,
-		"a QP of an SRQ that moves to ERR raises LAST_WQE_REACHED", .needs = ST_SRQ | ST_IB),
+		"a QP of an SRQ that moves to ERR raises LAST_WQE_REACHED",
+		.needs = ST_SRQ | ST_IB),
 	ST_CASE("srq.outlives_qp", outlives_qp, DRAIN_SRQ,
 		"a QP that moves to ERR leaves the SRQ's WRs to the others", .needs = ST_SRQ),
 	{},

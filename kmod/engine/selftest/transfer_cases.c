@@ -358,16 +358,16 @@ static void rdma_rw(struct rkp_st *st)
 #define RW ST_CORE("rdma_rw_ctx_init()", "rw.c")
 
 #define OPCODE(name, what, ...) \
-	ST_CASE(name ".lengths", lengths, POST_SEND, what " moves exactly its bytes at any length, " \
-		"and completes with the right fields", __VA_ARGS__), \
+	ST_CASE(name ".lengths", lengths, POST_SEND, what " moves exactly its bytes at any " \
+		"length, and completes with the right fields", __VA_ARGS__), \
 	ST_CASE(name ".empty", empty, POST_SEND, what " of no bytes completes, and changes no " \
 		"memory", __VA_ARGS__)
 #define INLINE(name, ...) \
 	ST_CASE(name ".inline", inline_data, POST_SEND, "inline data is copied during the post, " \
 		"and its lkey is not checked", __VA_ARGS__)
 #define GATHER(name, limit, ...) \
-	ST_CASE(name ".sges", gather, QUERY_DEVICE, "a WR can have " limit " SGEs, at any addresses", \
-		__VA_ARGS__)
+	ST_CASE(name ".sges", gather, QUERY_DEVICE, \
+		"a WR can have " limit " SGEs, at any addresses", __VA_ARGS__)
 
 const struct rkp_st_case rkp_st_transfer_cases[] = {
 	OPCODE("rc.send", "a send", .op = ST_SEND),
@@ -405,7 +405,8 @@ const struct rkp_st_case rkp_st_transfer_cases[] = {
 	ST_CASE("atomic.fadd.carry", add_carries, WR_POST,
 		"an addition carries through all 64 bits, and no further", .op = ST_FADD),
 	ST_CASE("atomic.fadd.operand", add_operand, WR_POST,
-		"all 64 bits of the operand are added, and the old value is fetched", .op = ST_FADD),
+		"all 64 bits of the operand are added, and the old value is fetched",
+		.op = ST_FADD),
 	ST_CASE("atomic.fadd.sequence", in_order, WR_POST,
 		"each atomic sees the result of the one before it", .op = ST_FADD),
 	ST_CASE("atomic.cswap.equal", swap_equal, WR_POST,

@@ -126,22 +126,23 @@ enum rkp_st_cm_event {
 };
 
 /* clang-format off */
-#define ST_SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs), #theirs " has moved")
+#define ST_SAME(ours, theirs) ((int)(ours) == (int)(theirs))
 
 /* A world's prefix is IB or IBV. The last value of each run stands for those before it. */
-#define ST_CHECK_ABI(p)							\
-	ST_SAME(ST_LOCAL_INV, p##_WR_LOCAL_INV);			\
-	ST_SAME(ST_SEND_INV, p##_WR_SEND_WITH_INV);			\
-	ST_SAME(ST_WC_LOCAL_INV, p##_WC_LOCAL_INV);			\
-	ST_SAME(ST_WC_RECV_WRITE_IMM, p##_WC_RECV_RDMA_WITH_IMM);	\
-	ST_SAME(ST_RNR_RETRY_EXC_ERR, p##_WC_RNR_RETRY_EXC_ERR);	\
-	ST_SAME(ST_INLINE, p##_SEND_INLINE);				\
-	ST_SAME(ST_MW_BIND, p##_ACCESS_MW_BIND);			\
-	ST_SAME(ST_LAST_WQE_REACHED, p##_EVENT_QP_LAST_WQE_REACHED);	\
-	ST_SAME(ST_CM_DISCONNECTED, RDMA_CM_EVENT_DISCONNECTED);	\
-	ST_SAME(RKP_QPS_ERR, p##_QPS_ERR);				\
-	ST_SAME(RKP_QP_DEST_QPN, p##_QP_DEST_QPN);			\
-	ST_SAME(p##_QPT_RC + RDMAKPERF_TRANSPORT_UD, p##_QPT_UD)
+#define ST_CHECK_ABI(p) \
+	static_assert(ST_SAME(ST_LOCAL_INV, p##_WR_LOCAL_INV) && \
+		      ST_SAME(ST_SEND_INV, p##_WR_SEND_WITH_INV) && \
+		      ST_SAME(ST_WC_LOCAL_INV, p##_WC_LOCAL_INV) && \
+		      ST_SAME(ST_WC_RECV_WRITE_IMM, p##_WC_RECV_RDMA_WITH_IMM) && \
+		      ST_SAME(ST_RNR_RETRY_EXC_ERR, p##_WC_RNR_RETRY_EXC_ERR) && \
+		      ST_SAME(ST_INLINE, p##_SEND_INLINE) && \
+		      ST_SAME(ST_MW_BIND, p##_ACCESS_MW_BIND) && \
+		      ST_SAME(ST_LAST_WQE_REACHED, p##_EVENT_QP_LAST_WQE_REACHED) && \
+		      ST_SAME(ST_CM_DISCONNECTED, RDMA_CM_EVENT_DISCONNECTED) && \
+		      ST_SAME(RKP_QPS_ERR, p##_QPS_ERR) && \
+		      ST_SAME(RKP_QP_DEST_QPN, p##_QP_DEST_QPN) && \
+		      ST_SAME(p##_QPT_RC + RDMAKPERF_TRANSPORT_UD, p##_QPT_UD), \
+		      "a constant of the verbs has moved")
 /* clang-format on */
 
 /* Who polls a CQ. All but the first are the kernel's ib_alloc_cq() or ib_cq_pool_get(). */

@@ -9,7 +9,7 @@
 #define RESOLVE_MS 2000
 
 ST_CHECK_ABI(IBV);
-ST_SAME(ST_REG, IBV_WR_BIND_MW);
+static_assert(ST_SAME(ST_REG, IBV_WR_BIND_MW), "the constants differ");
 static_assert(sizeof(struct rkp_st_sge) == sizeof(struct ibv_sge), "the SGEs differ");
 
 struct user_st {
