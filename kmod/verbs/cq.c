@@ -99,7 +99,7 @@ int rkp_cq_create(struct rkp_cq *cq, struct ib_device *ibdev, struct rkp_lane *l
 }
 
 /* Has the core poll a shared CQ as if it had raised an event, and waits for the callbacks. */
-static void flush_shared_cq(struct ib_cq *ib)
+void rkp_flush_shared_cq(struct ib_cq *ib)
 {
 	unsigned long deadline = jiffies + HZ;
 
@@ -126,7 +126,7 @@ void rkp_cq_destroy(struct rkp_cq *cq, bool drained)
 
 	if (ib && ib->shared) {
 		if (!drained)
-			flush_shared_cq(ib);
+			rkp_flush_shared_cq(ib);
 		ib_cq_pool_put(ib, cq->size);
 	} else if (ib && rkp_poll_uses_core(cq->mode)) {
 		if (cq->dim)

@@ -9,6 +9,7 @@
 #include "verbs/verbs.h"
 
 #define MAX_CORE_WCS 16
+#define FLUSH_MS 100
 #define MAX_RW_ENTRIES 8
 #define RESOLVE_MS 2000
 
@@ -702,20 +703,28 @@ static int st_post_rw(struct rkp_st *st, const struct rkp_st_wr *wr)
 	return rdma_rw_ctx_post(&k->rw, k->qps[ST_A], port, get_cqe(k, ST_A, wr->id), NULL);
 }
 
+/*
+ * rdma_rw's memory must be unmapped before its QP goes, so its WRs are stopped first.
+ * ib_drain_qp() would wait for ever for a driver that loses a flushed WR.
+ */
+static void abandon_rw(struct kernel_st *k)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	ib_modify_qp(k->qps[ST_A], &attr, IB_QP_STATE);
+	msleep(FLUSH_MS);
+	st_finish_rw(&k->st);
+}
+
 static void destroy_qp(struct kernel_st *k, u32 index)
 {
 	struct rdma_cm_id *id = index == ST_SPARE ? NULL : k->ids[index];
-	const struct rkp_st_qp *info = &k->st.qps[index];
-	bool has_rw = index == ST_A && k->rw_entries;
 
 	if (k->qps[index]) {
 		if (id)
 			rdma_disconnect(id);
-		/* A pool's CQ outlives us, and rdma_rw's memory is unmapped before its QP goes. */
-		if (has_rw || (k->st.cqs[info->recv_cq].poll == ST_POLL_POOL && info->attr.state))
-			ib_drain_qp(k->qps[index]);
-		if (has_rw)
-			st_finish_rw(&k->st);
+		if (index == ST_A && k->rw_entries)
+			abandon_rw(k);
 		if (id)
 			rdma_destroy_qp(id);
 		else
@@ -729,12 +738,15 @@ static void destroy_cq(struct kernel_cq *cq)
 {
 	if (!cq->cq)
 		return;
-	if (cq->info->poll == ST_POLL_BARE)
+	if (cq->info->poll == ST_POLL_BARE) {
 		ib_destroy_cq(cq->cq);
-	else if (cq->info->poll == ST_POLL_POOL)
+	} else if (cq->info->poll == ST_POLL_POOL) {
+		/* The CQ outlives the case, and may still hold WCs that point into it. */
+		rkp_flush_shared_cq(cq->cq);
 		ib_cq_pool_put(cq->cq, cq->info->entries);
-	else
+	} else {
 		ib_free_cq(cq->cq);
+	}
 }
 
 static void st_close(struct rkp_st *st)
