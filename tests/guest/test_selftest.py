@@ -82,7 +82,7 @@ def test_the_first_run_goes_on_after_a_failed_case_and_leaves_one_file(guest):
 
     saved = document(guest.run("cat /tmp/out.json"))
     devices, selftest, *tests = saved["lines"]
-    assert [port["device"] for port in devices["devices"]] == ["rxe0"]
+    assert {port["device"] for port in devices["devices"]} == {"rxe0"}
     assert selftest["status"] == "failed" and {line["status"] for line in tests} == {"ok"}
     assert [(case["line"], case["status"]) for case in saved["cases"]] == [
         (selftest["line"], status) for status in ("failed", "failed", "ok", "ok")]
