@@ -152,6 +152,8 @@ void rkp_cq_count_events(const struct rkp_cq *cq, struct rkp_counters *counters)
 		/* A handler may still be counting. */
 		u64 count = data_race(cq->events[cpu]);
 
+		/* Each size of a bare sweep has its own events. */
+		WRITE_ONCE(cq->events[cpu], 0);
 		counters->events += count;
 		if (cpu == job->place.cpu)
 			counters->local_events = count;

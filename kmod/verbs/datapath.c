@@ -118,7 +118,7 @@ static int verbs_run(struct rkp_job *job)
 	int ret = rkp_lane_run(&ctx->lane);
 
 	rkp_cq_count_events(&ctx->cq, &ctx->lane.counters);
-	rkp_job_publish_counters(job, &ctx->lane.counters);
+	rkp_lane_publish(&ctx->lane);
 	return ret;
 }
 

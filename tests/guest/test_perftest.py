@@ -196,7 +196,7 @@ def test_between_two_of_ours(guest):
         ("ib_send_lat -e -n 20", "kernel", "Send Latency"),
         ("ib_write_bw -R -m 1024 -b -n 20", "kernel", "RDMA_Write Bidirectional BW"),
         ("ib_write_bw --data_validation -n 40 -z", "verbs", "RDMA_Write BW"),
-        ("ib_send_bw -c UC -s 8 -Q 1 -D 0.9 -f 0.2", "kernel", "Send BW"),
+        ("ib_send_bw -c UC -s 8 -Q 1 -D 1.6 -f 0.5", "kernel", "Send BW"),
         ("ib_atomic_bw -A CMP_AND_SWAP -q 2 -n 20", "kernel", "Atomic CMP_AND_SWAP BW")]
 
     def check(server, client, title):
@@ -206,7 +206,9 @@ def test_between_two_of_ours(guest):
         [row] = table.rows
         assert [row] == parse(server.stdout).rows
         assert_consistent(row)
-        if "BW" in title and "-D" not in client.line:
+        if "-D" in client.line:
+            assert row["#iterations"] / row["MsgRate[Mpps]"] / 1e6 < 1.5, "the margins count"
+        elif "BW" in title:
             assert row["BW peak[MiB/sec]"] >= row["BW average[MiB/sec]"]
 
     ended = run_pairs(guest, [(ours(line, backend),) * 2 for line, backend, _ in cases])

@@ -153,6 +153,7 @@ int rkp_tcp_connect(struct rkp_group *group, const char *host, u16 port, u64 tim
 /* Listens on every address of @host, or of this machine if it is NULL. Returns how many @fds. */
 int rkp_tcp_listen(const char *host, u16 port, struct pollfd *fds, struct rkp_err *err);
 int rkp_tcp_accept(int listener, u8 *peer_ip);
+void rkp_tcp_keep_alive(int fd, u64 timeout_ns);
 void rkp_tcp_peer_address(int fd, u8 *ip);
 /* Returns the port. */
 u16 rkp_tcp_local_address(int fd, u8 *ip);

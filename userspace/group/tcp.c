@@ -176,6 +176,18 @@ int rkp_tcp_accept(int listener, u8 *peer_ip)
 	return fd;
 }
 
+/* Without heartbeats, only TCP can tell that the peer's host is gone. */
+void rkp_tcp_keep_alive(int fd, u64 timeout_ns)
+{
+	const int probes = 3;
+	const int seconds = (int)min(1 + timeout_ns / NSEC_PER_SEC / (probes + 1), 3600ULL);
+
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof(seconds));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof(seconds));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &probes, sizeof(probes));
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+}
+
 void rkp_tcp_peer_address(int fd, u8 *ip)
 {
 	struct sockaddr_storage peer = {};

@@ -121,13 +121,17 @@ static u64 patience_ns(const struct rkp_perftest_peer *peer)
 	return ns;
 }
 
-/* The target of one-sided operations sees them only in the counters of its port. */
+/*
+ * The target of one-sided operations sees them only in the counters of its port. Other traffic
+ * raises those too, so they are no help to an end that knows when the peer must be done.
+ */
 static bool has_traffic(struct rkp_perftest_peer *peer, struct rkp_port_counters *last)
 {
 	struct rkp_port_counters risen = {};
 	bool traffic;
 
-	if (!peer->running || !is_one_sided(peer->spec))
+	if (!peer->running || !is_one_sided(peer->spec) || peer->spec->duration_ns ||
+	    !(rkp_perftest_is_passive(peer->config) || peer->spec->bidirectional))
 		return false;
 	rkp_port_counters_since(&peer->args.place, last, &risen);
 	traffic = risen.count;
@@ -285,6 +289,7 @@ int rkp_perftest_open(struct rkp_session *session, struct rkp_placement *placeme
 	peer->config = session->config;
 	peer->conn = session->group->connections;
 	peer->conn->timeout_ns = 0;
+	rkp_tcp_keep_alive(peer->conn->fd, peer->config->spec.timeout_ns);
 	peer->addresses = rkp_nofail(calloc(peer->config->spec.qps, sizeof(*peer->addresses)));
 
 	rkp_tcp_local_address(peer->conn->fd, control_ip);

@@ -286,6 +286,7 @@ int rkp_lane_create(struct rkp_lane *lane, struct rkp_job *job, struct rkp_ctx *
 		    const struct rkp_datapath_ops *ops);
 int rkp_lane_prepare(struct rkp_lane *lane);
 int rkp_lane_run(struct rkp_lane *lane);
+void rkp_lane_publish(struct rkp_lane *lane);
 void rkp_lane_destroy(struct rkp_lane *lane);
 
 /* The loop calls these. */

@@ -62,7 +62,7 @@ static void publish_between_margins(struct rkp_lane *lane)
 }
 
 /* Adds up the QPs' counters, for the job's owner to read. */
-static void publish_counters(struct rkp_lane *lane)
+void rkp_lane_publish(struct rkp_lane *lane)
 {
 	struct rkp_counters *counters = &lane->counters;
 	struct rkp_lane_clock *clock = &lane->clock;
@@ -294,7 +294,7 @@ int rkp_lane_tick(struct rkp_lane *lane)
 	}
 	if (lane->spec.interval_ns || lane->spec.margin_ns ||
 	    now - clock->published_ns >= PUBLISH_NS)
-		publish_counters(lane);
+		rkp_lane_publish(lane);
 
 	/* A late tick means that the thread is short of CPU time, and may lose it at every poll. */
 	if (now - clock->next_tick_ns >= TICK_NS)
@@ -569,7 +569,7 @@ static int run_initiator(struct rkp_lane *lane)
 		lane->counters.peak_ns = clock->now_ns - clock->started_ns;
 		rkp_peak_find(&lane->peak, &lane->counters.peak_messages, &lane->counters.peak_ns);
 	}
-	publish_counters(lane);
+	rkp_lane_publish(lane);
 	clock->started_ns = 0;
 	return ret;
 }
@@ -586,7 +586,7 @@ static int receive_bare(struct rkp_lane *lane)
 		ret = run_loop(lane);
 		if (lane->mode & RKP_MODE_LATENCY)
 			lane->clock.now_ns = lane->latency.sent_ns;
-		publish_counters(lane);
+		rkp_lane_publish(lane);
 		lane->clock.started_ns = 0;
 	}
 	rkp_for_each_qp(qp, lane)
@@ -632,7 +632,7 @@ static int serve_peer(struct rkp_lane *lane)
 	int ret;
 
 	job->step = RDMAKPERF_STEP_MEASURE;
-	publish_counters(lane);
+	rkp_lane_publish(lane);
 	if (setup->role.initiator)
 		sum_pairs(lane);
 	rkp_job_set_state(job, RDMAKPERF_STATE_SENT);
@@ -765,6 +765,6 @@ stop_clock:
 	if (!ret)
 		count_early_messages(lane);
 publish:
-	publish_counters(lane);
+	rkp_lane_publish(lane);
 	return ret;
 }
