@@ -126,7 +126,7 @@ def load_rxe(guest, command):
 def test_the_gate_catches_a_slower_driver_and_never_the_same_one(slow_rxe, exact, cli, tmp_path):
     def measure(name, options=""):
         (tmp_path / name).write_text(exact.check(
-            f"rdmakperf run write_bw -d rxe0 -s 64 -n 256 --rounds 3 --format json {options}", 300))
+            f"rdmakperf run write_bw -d rxe0 -s 64 --rounds 6 --format json {options}", 300))
         return cli(f"report {tmp_path}/before {tmp_path}/{name} --fail-on-regression")
 
     try:

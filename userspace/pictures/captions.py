@@ -115,9 +115,10 @@ def along_curve(results: list[Result]) -> str:
         for name, value in SIZE_DEPENDENT.items():
             runs = [list(run) for _, run in itertools.groupby(curve, value)]
             if runs[1:]:
-                between = ", then steps to" if runs[2:] else ", and"
+                step = "goes by steps to " if runs[2:] else ""
                 changes.append(f"{name} is {value(curve[0])} up to {units.size(runs[0][-1].size)}"
-                               f"{between} {value(curve[-1])} from {units.size(runs[-1][0].size)}")
+                               f", and {step}{value(curve[-1])} from "
+                               f"{units.size(runs[-1][0].size)}")
     return f"Along the curve, {'; '.join(distinct(changes))}." if changes else ""
 
 
