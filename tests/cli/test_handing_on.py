@@ -5,6 +5,7 @@ import csv
 import html
 import json
 import re
+import shlex
 import signal
 import subprocess
 from datetime import datetime, timezone
@@ -19,7 +20,7 @@ from servers import LOCAL, await_line, serving, started
 
 SAMPLE = REPO / "tests/samples/schema-1.json"
 QUICK = "run send_lat --backend null -n 9"
-ODD = "a|b *c* _d_ <e> [f](http://g) `h` &amp; $i$ @j"
+ODD = "a|b *c* _d_ <e> [f](http://g) `h` &amp; $i$ @j 'k'"
 
 
 def rows_of(text):
@@ -67,6 +68,7 @@ def test_markdown_keeps_text_as_text_and_tables_whole(written):
     title = written["r.MD"].splitlines()[0].removeprefix("## rdmakperf: ")
     assert re.sub(r"\\(.)", r"\1", title) == ODD
     assert not re.search(r"[][|*_<>`&$@:]", re.sub(r"\\.", "", title))
+    assert shlex.split(written["r.MD"].splitlines()[-1]) == validated(written["r"])["command"]
     tables = re.findall(r"(?<=\n\n)(?:\|.*\n)+", written["r.MD"])
     assert len(tables) == 2
     for table in tables:

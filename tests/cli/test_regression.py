@@ -62,6 +62,8 @@ def test_exact_results_have_a_margin_of_one_percent(report, rounds):
     assert report(before, saved(latency=1.004, rounds=rounds, exact=True)).status == 0
     ended = report(before, saved(latency=1.02, rounds=rounds, exact=True))
     assert ended.status == 1 and "2.0% worse" in ended.stderr
+    ended = report(before, saved(latency=1.009, rounds=rounds, exact=True))
+    assert ended.status == 1 and "1 too noisy" in ended.stderr
     assert report(saved(), saved(exact=True)).status == 1
 
 
@@ -87,6 +89,18 @@ def test_what_failed_is_missing_or_did_other_work_never_passes(report, edit, wor
     for a, b in ((saved(), other), (other, saved())):
         ended = report(a, b)
         assert ended.status == 1 and words in ended.stderr
+
+
+def test_a_selftest_case_that_no_longer_passes_fails_the_gate(report):
+    def plan(*statuses):
+        return {**saved(), "lines": [{"line": 1, "status": "ok"}], "variants": ["plan"],
+                "cases": [{"name": "a_case", "backend": "kernel", "status": each, "reason": "why"}
+                          for each in statuses]}
+
+    assert report(plan("ok"), plan("ok")).status == 0
+    for after in (plan(), plan("unsupported")):
+        ended = report(plan("ok"), after)
+        assert ended.status == 1 and "a_case on kernel passed in a, and not in b" in ended.stderr
 
 
 def test_less_work_is_never_better(report):

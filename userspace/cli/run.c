@@ -302,7 +302,7 @@ static int run_tests(struct rkp_args *args)
 
 	args->output.logs_cases = !args->run.in_plan;
 	if (args->config.profile && rkp_profile_check(&err))
-		return rkp_command_fail(&err);
+		goto err_leave;
 	if (rkp_report_open(&report, &args->output, args->cmdline, &err))
 		goto err_leave;
 	rkp_signals_init();

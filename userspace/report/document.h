@@ -340,6 +340,8 @@ rkp_print_fn rkp_print_conclusion, rkp_print_unfinished, rkp_print_origin;
 
 /* Returns what @print prints. The caller frees it. */
 char *rkp_print_to_string(rkp_print_fn *print, struct json_object *value);
+/* Prints the array @words so that it can be pasted into a shell. It does not end the line. */
+void rkp_print_command(struct json_object *words, FILE *out);
 /* Prints JSON on one line, which it does not end. */
 void rkp_print_compact(struct json_object *value, FILE *out);
 

@@ -109,8 +109,7 @@ static char *line_output(struct json_object *doc, struct json_object *line)
 	char *text;
 	FILE *out = rkp_nofail(open_memstream(&text, &len));
 
-	rkp_json_for_each(word, i, rkp_json_get(line, "command"))
-		fprintf(out, "%s%s", i ? " " : "", json_object_get_string(word) ?: "");
+	rkp_print_command(rkp_json_get(line, "command"), out);
 	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))
 		fprintf(out, "\nignored: %s", json_object_get_string(word) ?: "");
 	if (rkp_json_get(line, "kernel_reason"))

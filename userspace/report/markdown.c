@@ -115,8 +115,7 @@ void rkp_print_markdown(struct json_object *doc, FILE *out)
 		fputs(", at ", out);
 		print_escaped(rkp_json_get_text(doc, "date"), out);
 	}
-	fputs(":\n\n   ", out);
-	rkp_json_for_each(word, i, rkp_json_get(doc, "command"))
-		fprintf(out, " %s", json_object_get_string(word) ?: "");
+	fputs(":\n\n    ", out);
+	rkp_print_command(rkp_json_get(doc, "command"), out);
 	fputc('\n', out);
 }

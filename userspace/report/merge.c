@@ -250,6 +250,34 @@ static size_t check_matches(struct json_object *merged, const struct source *sou
 	return nr_unmatched;
 }
 
+static void describe_case(struct json_object *item, char *text)
+{
+	*text = '\0';
+	rkp_strcatf(text, RKP_TEXT_SIZE, "%s on %s", rkp_json_get_text(item, "name"),
+		    rkp_backend_label(rkp_json_get_text(item, "backend")).text);
+}
+
+/* Lists the selftest's cases that passed in the baseline @a, and not in @b. */
+static void check_cases(struct json_object *merged, const struct source *a, const struct source *b)
+{
+	struct json_object *passed = rkp_json_object();
+	char text[RKP_TEXT_SIZE];
+
+	rkp_json_for_each(item, i, rkp_json_get(b->doc, "cases")) {
+		describe_case(item, text);
+		if (rkp_has_status(item, RKP_OK))
+			rkp_set_add(passed, text);
+	}
+	rkp_json_for_each(item, i, rkp_json_get(a->doc, "cases")) {
+		describe_case(item, text);
+		if (!rkp_has_status(item, RKP_OK) || rkp_json_get(passed, text))
+			continue;
+		rkp_strcatf(text, sizeof(text), " passed in %s, and not in %s", a->name, b->name);
+		add_missing(merged, "selftest", text);
+	}
+	json_object_put(passed);
+}
+
 static void add_file(struct json_object *merged, struct json_object *doc, const char *name)
 {
 	static const char *const keys[] = { "date", "label" };
@@ -304,6 +332,7 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 	rkp_json_put(merged, "missing", rkp_json_array());
 	check_status(merged, &a);
 	check_status(merged, &b);
+	check_cases(merged, &a, &b);
 	nr_unmatched = check_matches(merged, &a, &b);
 	nr_unmatched += check_matches(merged, &b, &a);
 	if (nr_unmatched)

@@ -10,7 +10,7 @@
 #define EXACT_MARGIN 0.01
 #define CLOCK_MARGIN 0.05
 
-/* Two boots of the exact lab agree this closely. That is the interval of a single exact round. */
+/* Two boots of the exact lab agree this closely. The rounds of one boot cannot show that. */
 #define EXACT_AGREEMENT 0.005
 
 enum finding {
@@ -38,17 +38,21 @@ static enum finding judge_ratio(const struct gate *gate, struct json_object *com
 {
 	struct json_object *ci = rkp_json_get(comparison, "ci95");
 	double ratio = rkp_json_get_double(comparison, "ratio");
-	double a = loss(comparison, rkp_json_to_double(rkp_json_at(ci, 0)));
-	double b = loss(comparison, rkp_json_to_double(rkp_json_at(ci, 1)));
+	double low = rkp_json_to_double(rkp_json_at(ci, 0));
+	double high = rkp_json_to_double(rkp_json_at(ci, 1));
+	double a, b;
 
 	if (!ci && !rkp_is_exact(gate->doc)) {
 		rkp_strcatf(why, RKP_TEXT_SIZE, "has no interval; save both runs with --rounds");
 		return TOO_NOISY;
 	}
-	if (!ci) {
-		a = loss(comparison, ratio * (1 - EXACT_AGREEMENT));
-		b = loss(comparison, ratio * (1 + EXACT_AGREEMENT));
+	/* Without an interval its bounds are NAN, which fmin() and fmax() ignore. */
+	if (rkp_is_exact(gate->doc)) {
+		low = fmin(low, ratio * (1 - EXACT_AGREEMENT));
+		high = fmax(high, ratio * (1 + EXACT_AGREEMENT));
 	}
+	a = loss(comparison, low);
+	b = loss(comparison, high);
 	if (fmax(a, b) <= gate->margin)
 		return PASSED;
 	if (fmin(a, b) > gate->margin) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Text for a terminal: numbers with units, aligned columns, and the lines shown during a run. */
+#include <ctype.h>
 #include <libsmartcols.h>
 #include <math.h>
 #include <stdarg.h>
@@ -103,6 +104,31 @@ struct rkp_text rkp_format_headline(struct json_object *result)
 	if (rkp_json_get_u64(result, "size"))
 		return rkp_format_bandwidth_of(result, rkp_json_get_double(result, "bytes_per_s"));
 	return rkp_format_rate_of(result, rkp_json_get_double(result, "messages_per_s"));
+}
+
+static bool needs_quotes(const char *word)
+{
+	for (const char *c = word; *c; c++)
+		if (!isalnum((u8)*c) && !strchr("_@%+=:,./-", *c))
+			return true;
+	return !*word;
+}
+
+void rkp_print_command(struct json_object *words, FILE *out)
+{
+	rkp_json_for_each(word, i, words) {
+		const char *text = json_object_get_string(word) ?: "";
+		const char *quote = needs_quotes(text) ? "'" : "";
+
+		fprintf(out, "%s%s", i ? " " : "", quote);
+		for (; *text; text++) {
+			if (*text == '\'')
+				fputs("'\\''", out);
+			else
+				fputc(*text, out);
+		}
+		fputs(quote, out);
+	}
 }
 
 void rkp_grid_init(struct rkp_grid *grid, const char *const *headings)
