@@ -40,7 +40,6 @@ static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
 	const struct ib_device_attr *attrs = &ibdev->attrs;
 	bool iwarp = rdma_protocol_iwarp(ibdev, rdma_start_port(ibdev));
 	bool atomics = attrs->atomic_cap != IB_ATOMIC_NONE;
-	struct ib_port_attr port;
 
 	*caps = (struct rkp_caps){
 		.iwarp = iwarp,
@@ -78,12 +77,17 @@ static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
 	if (rkp_dma_may_bounce(ibdev))
 		caps->quirks = RKP_QUIRK(BOUNCE_BUFFERS);
 	rkp_caps_apply_quirks(caps, rkp_driver_by_id(ibdev->ops.driver_id), true, place);
+}
 
-	/* sysfs has all else about a port, so with these its user needs no libibverbs. */
-	if (!ib_query_port(ibdev, place->port, &port)) {
-		caps->active_mtu = max(ib_mtu_enum_to_int(port.active_mtu), 0);
-		caps->max_message = port.max_msg_sz;
-	}
+/* sysfs has all else about a port, so with these its user needs no libibverbs. */
+static void query_port_caps(struct ib_device *ibdev, u32 port, struct rkp_caps *caps)
+{
+	struct ib_port_attr attr;
+
+	if (ib_query_port(ibdev, port, &attr))
+		return;
+	caps->active_mtu = max(ib_mtu_enum_to_int(attr.active_mtu), 0);
+	caps->max_message = attr.max_msg_sz;
 }
 
 /**
@@ -96,14 +100,22 @@ static void query_caps(struct ib_device *ibdev, const struct rkp_place *place,
  */
 int rkp_device_caps(const struct rkp_place *place, const struct net *net, struct rkp_caps *caps)
 {
+	struct ib_device *ibdev = NULL;
 	struct rkp_device *device;
 
 	mutex_lock(&devices_lock);
 	device = find_device(place->device, net);
-	if (device)
-		query_caps(device->ibdev, place, caps);
+	if (device && ib_device_try_get(device->ibdev))
+		ibdev = device->ibdev;
 	mutex_unlock(&devices_lock);
-	return device ? 0 : -ENODEV;
+	if (!ibdev)
+		return -ENODEV;
+
+	/* A port's query may take the RTNL, under which some drivers call remove_one(). */
+	query_caps(ibdev, place, caps);
+	query_port_caps(ibdev, place->port, caps);
+	ib_device_put(ibdev);
+	return 0;
 }
 
 static unsigned int find_bad_attr(struct ib_device *ibdev, const struct rkp_place *place,
