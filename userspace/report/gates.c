@@ -71,6 +71,10 @@ static double get_value(struct json_object *doc, struct json_object *result,
 		*why_not = "it had an error";
 	if (!gate->test && metric->quantity == RKP_BANDWIDTH && rkp_is_latency_test(result))
 		return NAN;
+	/* The time in a full queue is no measure for a bound that is meant for the _lat tests. */
+	if (!gate->test && metric->pointer && starts_with(metric, "/latency_ns/") &&
+	    rkp_text_is(result, "latency_kind", "at_depth"))
+		return NAN;
 
 	if (!metric->pointer) {
 		json = rkp_find_comparison(doc, rkp_json_get_u64(result, "id"));
