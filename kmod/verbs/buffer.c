@@ -144,14 +144,13 @@ static int alloc_mr_pages(struct rkp_buffer *buffer, u64 bytes, u64 min_size, gf
 static int alloc_dma_blocks(struct rkp_buffer *buffer, const struct rkp_area *area)
 {
 	u32 shift = PAGE_SHIFT + get_order(rkp_area_dma_bytes(area));
-	bool receives = area->slots && !area->per_wr;
 	int ret;
 
-	if (receives)
+	if (area->per_recv)
 		buffer->dir = DMA_FROM_DEVICE;
 	ret = alloc_page_list(buffer, (area->bytes + BIT_ULL(shift) - 1) >> shift, shift, RKP_GFP);
 	/* The request of each receive syncs its slot, so the engine need not. */
-	if (receives)
+	if (area->per_recv)
 		buffer->needs_sync = false;
 	return ret;
 }

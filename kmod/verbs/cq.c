@@ -139,8 +139,8 @@ void rkp_cq_destroy(struct rkp_cq *cq, bool drained)
 	rkp_free(cq->events);
 }
 
-/* Says which vector the CQ has, and on which CPUs its handler has run. */
-void rkp_cq_count_events(const struct rkp_cq *cq, struct rkp_counters *counters)
+/* Says which vector the CQ has, and on which CPUs its handler has run since the last call. */
+void rkp_cq_count_events(struct rkp_cq *cq, struct rkp_counters *counters)
 {
 	const struct rkp_job *job = cq->lane->job;
 	u64 most = 0;

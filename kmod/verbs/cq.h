@@ -43,7 +43,7 @@ struct rkp_cq {
 int rkp_cq_create(struct rkp_cq *cq, struct ib_device *ibdev, struct rkp_lane *lane);
 void rkp_flush_shared_cq(struct ib_cq *ib);
 void rkp_cq_destroy(struct rkp_cq *cq, bool drained);
-void rkp_cq_count_events(const struct rkp_cq *cq, struct rkp_counters *counters);
+void rkp_cq_count_events(struct rkp_cq *cq, struct rkp_counters *counters);
 
 int rkp_cq_wait_event(struct rkp_cq *cq, u64 timeout_ns);
 int rkp_cq_run(struct rkp_cq *cq, u64 timeout_ns);

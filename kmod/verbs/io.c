@@ -252,7 +252,8 @@ int rkp_io_transfer(struct rkp_ctx *ctx, u32 index, const struct rkp_wr *request
 	if (ret < 0)
 		return ret;
 	io->qp = qp;
-	if (!request->id || ctx->job.setup.iwarp || !rkp_poll_uses_core(ctx->cq.mode))
+	/* rdma_rw_ctx_post() gives a callback only to the last of its @ret WRs. */
+	if (ret > 1 || !request->id || ctx->job.setup.iwarp || !rkp_poll_uses_core(ctx->cq.mode))
 		return post_rw_wrs(ctx, io, request, more);
 
 	cqe = rkp_request_track(ctx, request->qp, request->id);

@@ -13,6 +13,7 @@ static const struct spec_case specs[] = {
 	{ "DMA lkey",
 	  SENDS | ONLY(WRITE_BW) | ONLY(READ_BW) | ONLY(FADD_BW) | ONLY(TAG_BW) | ONLY(STREAM_BW),
 	  { DMA_LKEY, .verify = 1 } },
+	{ "DMA lkey, with shared slots", SENDS | ONLY(READ_BW), { DMA_LKEY, .size = SZ_4K } },
 	{ "DMA lkey on UD", SENDS, { DMA_LKEY, .poll = POLL(SOFTIRQ), .conn.connection = UD } },
 	{ "as NVMe-oF", IOS | MIXED_IOS, { DMA_LKEY, POOLED(SOFTIRQ), .verify = 1 } },
 };

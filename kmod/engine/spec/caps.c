@@ -5,6 +5,9 @@
 /* A softirq cannot reschedule, so there is a limit to the bytes that it may have to touch. */
 #define SOFTIRQ_BYTES (16U * SZ_1M)
 
+/* The core makes a shared CQ for every vector at once, and keeps them until the device goes. */
+#define POOLED_CQ_ENTRIES SZ_64K
+
 static int check_backend(const struct rkp_setup *setup, const struct rkp_spec *spec,
 			 const struct rkp_caps *caps, struct rkp_spec_error *err)
 {
@@ -229,6 +232,8 @@ static int check_limits(const struct rkp_setup *setup, const struct rkp_spec *sp
 							RDMAKPERF_A_SPEC_RX_DEPTH,
 		  "CQ size exceeds the device's limit", rkp_setup_cq_entries(setup),
 		  caps->max_cqe },
+		{ RDMAKPERF_A_SPEC_CQ_POOL, "CQ size exceeds the limit for a shared CQ",
+		  spec->cq.cq_pool ? rkp_setup_cq_entries(setup) : 0, POOLED_CQ_ENTRIES },
 		{ RDMAKPERF_A_SPEC_CQ_MOD, "CQ moderation exceeds the device's limit",
 		  caps->signals_all ? spec->queue.cq_mod : 0, 1 },
 		{ RDMAKPERF_A_SPEC_OUTS, "number of outstanding reads exceeds the device's limit",

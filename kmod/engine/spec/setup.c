@@ -176,7 +176,7 @@ static void apply_quirks(struct rkp_setup *setup)
  * Memory that no peer accesses needs no MR. Its blocks are powers of 2, so with such a stride
  * no slot straddles two of them. All strides are rounded, as the ends must agree on some.
  */
-static void use_dma_lkey(struct rkp_setup *setup)
+static void use_dma_lkey(struct rkp_setup *setup, const struct rkp_spec *spec)
 {
 	for (enum rkp_area_id i = 0; i < RKP_NR_AREAS; i++) {
 		struct rkp_area *area = &setup->areas[i];
@@ -187,7 +187,12 @@ static void use_dma_lkey(struct rkp_setup *setup)
 			area->stride = BIT(fls64(area->stride - 1));
 		area->dma_lkey = area->memory == RDMAKPERF_MEMORY_REG_HOST &&
 				 !(area->access & RKP_REMOTE_ACCESS);
+		area->per_recv = area->dma_lkey && i == setup->recv_area && i != RKP_SCRATCH;
 		area->per_wr = area->dma_lkey && i != setup->recv_area && i != RKP_SCRATCH;
+		/* Mappings from the device must not overlap, and reads may share a slot. */
+		if (i == RKP_SINK && !rkp_test_is_latency(spec->test) &&
+		    area->slots < spec->queue.tx_depth)
+			area->per_wr = false;
 	}
 }
 
@@ -288,7 +293,7 @@ void rkp_setup_init(struct rkp_setup *setup, const struct rkp_spec *spec, u32 ra
 	apply_quirks(setup);
 
 	if (spec->lkey == RDMAKPERF_LKEY_DMA)
-		use_dma_lkey(setup);
+		use_dma_lkey(setup, spec);
 	for (int i = 0; i < RKP_NR_AREAS; i++)
 		areas[i].bytes += (u64)areas[i].slots * setup->qps * areas[i].stride;
 }

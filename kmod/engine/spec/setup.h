@@ -65,6 +65,7 @@ struct rkp_area {
 	bool base_pages; /* its MR cannot have larger pages */
 	bool dma_lkey; /* it has no MR, and each of its slots is physically contiguous */
 	bool per_wr; /* it has the local DMA lkey, and is mapped only while a WR uses it */
+	bool per_recv; /* it has that lkey, stays mapped, and is synced for each receive */
 };
 
 /* What one end does. */
