@@ -156,7 +156,9 @@ void rkp_session_run(struct rkp_session *session, const struct rkp_point *point,
 {
 	struct rkp_message request = {
 		.type = RKP_MSG_RUN,
-		.run = { point->placement->index, path_check, point->spec },
+		.run = { .variant = point->placement->index,
+			 .path_check = path_check,
+			 .spec = point->spec },
 	};
 	struct rkp_job_args args = point->placement->own_args;
 	struct rkp_cost_collector costs;
