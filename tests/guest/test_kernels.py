@@ -39,6 +39,7 @@ def test_debians_kernels(name, machine):
 def test_the_oldest_kernel_loses_only_what_it_lacks():
     with booted("5.10") as guest:
         check_both_worlds(guest)
+        check_known_bugs(guest, "rxe")
         [refused] = results(guest, "run send_lat --memtype device --no-gpu", 3)
         assert "cannot import a dma-buf" in refused["reason"]
         line = "rdmakperf run send_lat -n 5 --format json"
