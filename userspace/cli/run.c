@@ -267,6 +267,12 @@ int rkp_args_check(struct rkp_args *args, struct rkp_launcher *launcher, struct 
 	return 0;
 }
 
+static void add_named_backends(struct rkp_report *report, const struct rkp_config *config)
+{
+	for (unsigned int i = 0; i < config->nr_variants && config->variants_named; i++)
+		rkp_report_add_named(report, "backend", config->variants[i].name);
+}
+
 /* A case that the user named must be supported. One from a group, range or default need not be. */
 static void add_named(struct rkp_report *report, const struct rkp_config *config)
 {
@@ -276,12 +282,10 @@ static void add_named(struct rkp_report *report, const struct rkp_config *config
 	for (unsigned int i = 0; i < config->nr_sizes; i++)
 		if (config->size_named[i])
 			rkp_report_add_named_size(report, config->sizes[i]);
-	for (unsigned int i = 0; i < config->nr_variants; i++) {
-		if (config->variants_named)
-			rkp_report_add_named(report, "backend", config->variants[i].name);
+	add_named_backends(report, config);
+	for (unsigned int i = 0; i < config->nr_variants; i++)
 		if (config->variants[i].varied)
 			rkp_report_add_named(report, "varied", config->variants[i].varied);
-	}
 }
 
 static int run_tests(struct rkp_args *args)
@@ -308,6 +312,8 @@ static int run_tests(struct rkp_args *args)
 	rkp_signals_init();
 	if (!args->run.in_plan)
 		add_named(&report, &args->config);
+	else if (args->config.compares)
+		add_named_backends(&report, &args->config);
 	rkp_report_begin(&report);
 	rkp_sweep(&args->config, &report, rkp_report_live_stream(&report), &err);
 	status = rkp_report_close(&report, &err);

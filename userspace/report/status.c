@@ -105,6 +105,17 @@ static bool may_be_unsupported(struct json_object *doc, struct json_object *line
 				     rkp_same_value(other, line, "backend"));
 }
 
+/* A list of ports tests nothing, so it counts only in a plan that has nothing else. */
+static bool ran_a_line(struct json_object *lines)
+{
+	size_t nr_lists =
+		rkp_json_count(line, lines,
+			       rkp_has_status(line, RKP_OK) && rkp_json_get(line, "devices"));
+	size_t nr_ok = count_status(lines, rkp_status_names[RKP_OK]);
+
+	return nr_ok > nr_lists || (nr_ok && nr_ok == rkp_json_length(lines));
+}
+
 static void conclude_plan(struct json_object *doc, struct rkp_err *status)
 {
 	struct json_object *lines = rkp_json_get(doc, "lines");
@@ -123,7 +134,7 @@ static void conclude_plan(struct json_object *doc, struct rkp_err *status)
 	}
 	if (find_status(lines, RKP_INTERRUPTED, status))
 		return;
-	if (!only_checked && !count_status(lines, rkp_status_names[RKP_OK])) {
+	if (!only_checked && !ran_a_line(lines)) {
 		rkp_err_set(status, RKP_UNSUPPORTED, "none of its lines can run here");
 		return;
 	}
@@ -168,6 +179,8 @@ void rkp_document_conclude(struct json_object *doc, struct rkp_err *status)
 		rkp_conclude_cases(doc, status);
 	else
 		conclude_run(doc, status);
+	if (!status->outcome && rkp_cases(doc))
+		find_status(rkp_json_get(doc, "requirements"), RKP_FAILED, status);
 
 	rkp_json_to_err(doc, &old);
 	if (old.outcome == RKP_INTERRUPTED || (!status->outcome && old.outcome != RKP_FAILED))

@@ -57,7 +57,7 @@ static bool needs_option(const struct rkp_config *config, unsigned int attr, boo
 }
 
 /* A name may hold anything, and this text is meant for a shell. */
-static void append_quoted(const char *word, struct rkp_err *err)
+void rkp_append_quoted(const char *word, struct rkp_err *err)
 {
 	bool plain = !word[strspn(
 		word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:%")];
@@ -89,7 +89,7 @@ void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *
 		       rkp_test_names[spec->test]);
 	for (unsigned int i = 0; i < config->nr_hosts; i++) {
 		rkp_err_append(err, " ");
-		append_quoted(config->hosts[i], err);
+		rkp_append_quoted(config->hosts[i], err);
 	}
 	if (config->nr_hosts && config->tcp_port != RKP_DEFAULT_PORT)
 		rkp_err_append(err, " -p %u", config->tcp_port);
@@ -98,7 +98,7 @@ void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *
 	rkp_err_append(err, " --backend %s", variant->name);
 	for (int end = 0; end < 2 && *selectors[end].device; end++) {
 		rkp_err_append(err, end ? ":" : " -d ");
-		append_quoted(selectors[end].device, err);
+		rkp_append_quoted(selectors[end].device, err);
 	}
 	for (int end = 0; end < 2 && selectors[end].port != RKP_ANY; end++)
 		rkp_err_append(err, "%s%u", end ? ":" : " -i ", selectors[end].port);

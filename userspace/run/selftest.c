@@ -165,12 +165,14 @@ static void format_command(const struct rkp_config *config, const struct target 
 			   const struct rkp_st_case *c, char *text, size_t size)
 {
 	const struct rkp_port *port = &target->port;
+	struct rkp_err device = {};
 
+	rkp_append_quoted(port->device, &device);
 	*text = '\0';
 	rkp_strcatf(text, size, "rdmakperf selftest --only %s --backend %s", c->name,
 		    target->backend->name);
 	if (*port->device)
-		rkp_strcatf(text, size, " -d %s -i %u -x %u", port->device, port->port,
+		rkp_strcatf(text, size, " -d %s -i %u -x %u", device.text, port->port,
 			    port->gid_index);
 	if (config->pkey)
 		rkp_strcatf(text, size, " --pkey %#x", config->pkey);

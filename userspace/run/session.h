@@ -223,6 +223,7 @@ u32 rkp_quirks_used(const struct rkp_setup *setup, const struct rkp_spec *spec, 
 void rkp_point_append_inline_sender(const struct rkp_point *point, struct rkp_run *run);
 
 /* reproduce.c: adds to run->err the layouts of the failed message, and how to repeat it. */
+void rkp_append_quoted(const char *word, struct rkp_err *err);
 void rkp_point_append_reproducer(const struct rkp_point *point, struct rkp_run *run);
 
 #endif /* RKP_RUN_SESSION_H */
