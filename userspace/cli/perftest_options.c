@@ -399,6 +399,7 @@ const struct rkp_option rkp_perftest_options[] = {
 	/* These tune perftest. The same messages pass without them. */
 	IGNORED(0, "use-srq", NULL, "each QP has its own receive queue"),
 	IGNORED(0, "recv_post_list", "N", "receives are always posted in batches"),
+	IGNORED(0, "inline_recv", "SIZE", "the provider decides what is received inline"),
 	IGNORED(0, "mr_per_qp", NULL, "all QPs share an MR"),
 	IGNORED(0, "no_lock", NULL, "no thread domain is used"),
 	IGNORED(0, "cqe_poll", "N", "the size of a poll is fixed"),
