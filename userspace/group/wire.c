@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Encodes and decodes every control message. All that is decoded here is untrusted input. */
+#include <ctype.h>
+
 #include "group/perftest.h"
 #include "group/wire.h"
 #include "json/json.h"
@@ -383,13 +385,22 @@ static int decode_object(struct json_object *body, struct rkp_message *msg, stru
 	return 0;
 }
 
+/* Every json-c can parse ASCII strictly. */
+static int tokener_flags(const char *text, u32 length)
+{
+	for (u32 i = 0; i < length; i++)
+		if (!isascii(text[i]))
+			return 0;
+	return JSON_TOKENER_STRICT;
+}
+
 static int decode_json(const char *text, u32 length, struct rkp_message *msg, struct rkp_err *err)
 {
-	struct json_tokener *tokener = rkp_nofail(json_tokener_new_ex(RKP_WIRE_MAX_DEPTH));
+	struct json_tokener *tokener =
+		rkp_json_tokener(RKP_WIRE_MAX_DEPTH, tokener_flags(text, length));
 	struct json_object *body;
 	int ret;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	body = json_tokener_parse_ex(tokener, text, (int)length);
 	if (json_object_is_type(body, json_type_object) &&
 	    json_tokener_get_parse_end(tokener) == length)

@@ -4,6 +4,22 @@
 
 #include "json/json.h"
 
+/* Returns a strict tokener, unless it would refuse all but ASCII, as that of json-c 0.18 does. */
+struct json_tokener *rkp_json_tokener(int max_depth, int flags)
+{
+	static const char utf8[] = "\"\xc3\xa9\"";
+	struct json_tokener *tokener = rkp_nofail(json_tokener_new_ex(max_depth));
+	struct json_object *parsed;
+
+	json_tokener_set_flags(tokener, flags | JSON_TOKENER_STRICT);
+	parsed = json_tokener_parse_ex(tokener, utf8, sizeof(utf8));
+	if (!parsed)
+		json_tokener_set_flags(tokener, flags);
+	json_object_put(parsed);
+	json_tokener_reset(tokener);
+	return tokener;
+}
+
 struct json_object *rkp_json_object(void)
 {
 	return rkp_nofail(json_object_new_object());

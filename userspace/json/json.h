@@ -38,6 +38,7 @@
 		element##_count;                                   \
 	})
 
+struct json_tokener *rkp_json_tokener(int max_depth, int flags);
 struct json_object *rkp_json_object(void);
 struct json_object *rkp_json_array(void);
 struct json_object *rkp_json_text(const char *text);

@@ -249,13 +249,11 @@ static int load_document(struct loader *loader)
 struct json_object *rkp_document_load(const char *path, struct rkp_err *err)
 {
 	struct loader loader = {
-		.tokener = rkp_nofail(json_tokener_new_ex(MAX_DEPTH)),
+		.tokener = rkp_json_tokener(MAX_DEPTH, JSON_TOKENER_ALLOW_TRAILING_CHARS),
 		.doc = rkp_json_object(),
 	};
 
 	*err = (struct rkp_err){};
-	json_tokener_set_flags(loader.tokener,
-			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
 	if (rkp_reader_open(&loader.reader, path, MAX_FILE_SIZE, err) || load_document(&loader)) {
 		json_object_put(loader.doc);
 		loader.doc = NULL;
