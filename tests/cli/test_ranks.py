@@ -186,6 +186,8 @@ def test_launched_ranks_name_the_one_that_is_lost(program, lost, name, words):
 
 def test_a_launched_rank_that_never_starts_ends_the_others(program):
     line = f"{PRINT_STATUS} {program} run flood_put --backend null --timeout {TIMEOUT}"
-    with running(f"{MPIRUN} -n 2 {line} : -n 1 sleep {2 * TIMEOUT}") as launcher:
+    # Not two programs on mpirun's line, which crashes that of Debian 13.
+    two_of_three = f"""sh -c '[ $PMIX_RANK = 2 ] && exec sleep {2 * TIMEOUT}; exec "$@"' sh"""
+    with running(f"{MPIRUN} -n 3 {two_of_three} {line}") as launcher:
         ended = ending(launcher)
     assert statuses(ended) == {0: 4, 1: 4} and "not every rank has started" in ended.stderr

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -347,7 +347,7 @@ static void test_registers(void **state)
 			  gaudi3 ? 1 : 1ULL << 32 | sender.cq.id, sender.consumer_bytes);
 	assert_message("valid bit set");
 	/* The kernel's own store fails where the program's would fault. */
-	status = getrandom(sender.fifo->registers + sender.fifo->offset, 4, 0);
+	status = syscall(SYS_getrandom, sender.fifo->registers + sender.fifo->offset, 4, 0);
 	assert_refused(status < 0, EFAULT, NULL);
 	finish();
 }
