@@ -8,6 +8,7 @@ import re
 import shlex
 import signal
 import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -154,8 +155,10 @@ def test_a_rate_limit_holds_and_comes_in_bursts(run_both_ends):
     ended = run_both_ends("ib_write_bw", "-n 300 --rate_limit=3000 --rate_units=p --burst_size=100")
     [result] = ended.results
     assert result["messages_per_s"] <= 3000
-    # With no bursts, no span could be faster than the limit for long.
-    assert result["endpoints"][0]["peak_messages_per_s"] > 3000
+    # This is one burst. Evenly spaced, its messages would take 20 s.
+    start = time.monotonic()
+    run_both_ends("ib_write_bw", "-n 100 --rate_limit=5 --rate_units=p --burst_size=100")
+    assert time.monotonic() - start < 19
 
 
 def test_samples_and_both_ends_tables(run_both_ends):

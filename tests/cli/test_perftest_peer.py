@@ -94,6 +94,7 @@ def test_a_client_reports_to_its_server_and_says_so_in_its_result(program, tmp_p
     (script("6.28", block=parameters(320, qps=2)), "", 4, "has another -q"),
     (script(qpns=(7, 8, 7, 8)), "", 4, "number of QPs"), (script(), "-q 2", 4, "number of QPs"),
     (script()[:4] + [b"x" * 108], "", 4, "something else than the address"),
+    (script()[:4] + [b"x" + address(7)[1:]], "", 4, "something else than the address"),
     (script()[:4] + [address(7) * 2], "", 4, "a longer record"),
     (script(rate=float("nan")), "", 4, "cannot be true"), (script(size=0), "", 4, "cannot be true"),
     (script()[:7], "", 4, "closed the control connection"),
