@@ -158,6 +158,7 @@ def pytest_configure(config: pytest.Config) -> None:
     chosen_kernels(config)
     for marker in ("kernels(*names): run only on these of the chosen kernels",
                    'slow: left out of "make test" without SLOW=1',
+                   "repeated: on 6.1, and on 6.12 too; left out even with SLOW=1",
                    "smoke: not slow on 6.1, as every other test is"):
         config.addinivalue_line("markers", marker)
 
@@ -170,6 +171,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def pytest_itemcollected(item: pytest.Item) -> None:
     if kernel_of(item) == "6.1" and not item.get_closest_marker("smoke"):
         item.add_marker("slow")
+        if all("6.12" in marker.args for marker in item.iter_markers("kernels")):
+            item.add_marker("repeated")
     # Side by side, each guest is booted by one worker only.
     if guests := guests_of(item):
         item.add_marker(pytest.mark.xdist_group("-".join(guests[0])))

@@ -206,8 +206,9 @@ static void a_line_of_a_plan_becomes_a_command(void **state)
 /* Messages and translated command lines derive an option's name from the attribute's. */
 static void every_attribute_has_the_option_that_messages_name(void **state)
 {
-	static const char derived[] = "test inject_at opaque fields force_tclass bare first_size "
-				      "margin_ns peak burst byte_rate strict_ordering";
+	static const char derived[] =
+		"test inject_at opaque fields force_tclass bare first_size "
+		"margin_ns peak burst byte_rate strict_ordering force_comp_vector";
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, &rkp_spec_record) {
