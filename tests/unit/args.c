@@ -208,7 +208,8 @@ static void every_attribute_has_the_option_that_messages_name(void **state)
 {
 	static const char derived[] =
 		"test inject_at opaque fields force_tclass bare first_size "
-		"margin_ns peak burst byte_rate strict_ordering force_comp_vector";
+		"margin_ns peak burst byte_rate strict_ordering force_comp_vector "
+		"cq_moderation_count cq_moderation_us";
 	const struct rkp_field *field;
 
 	rkp_for_each_field(field, &rkp_spec_record) {

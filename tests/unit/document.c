@@ -65,9 +65,11 @@ static struct rkp_result *new_result(const char *backend, u32 test, u32 size)
 
 static struct rkp_run new_run(const struct rkp_result *result, u64 messages, u64 elapsed_ns)
 {
+	static struct rkp_histogram empty;
 	struct rkp_run run;
 
 	rkp_run_init(&run, &result->spec);
+	run.histogram = &empty;
 	for (u32 rank = 0; rank < run.nr_ranks; rank++)
 		run.ranks[rank].received = true;
 	run.ranks[0].counters =

@@ -84,8 +84,8 @@ static void groups_expand_in_place(void **state)
 			    "send_lat send_imm_lat write_lat send_bw send_imm_bw write_bw "
 			    "write_imm_lat read_lat write_imm_bw read_bw");
 	assert_string_equal(parsed(rkp_parse_tests, "storage"),
-			    "reg_lat io_read_lat io_write_lat io_read_bw io_write_bw "
-			    "io_rw_lat io_rw_bw");
+			    "reg_lat io_read_lat io_write_lat io_rw_lat io_read_bw "
+			    "io_write_bw io_rw_bw");
 	assert_has(parsed(rkp_parse_tests, "all"), "send_lat send_bw send_imm_lat");
 	assert_int_equal(config.nr_tests, RKP_NR_TESTS);
 }

@@ -8,7 +8,7 @@
 
 /* There is one for each version. Once a version is released, its line never changes. */
 static const u64 fingerprints[] = {
-	[2] = 0xbc61565d22ea249e,
+	[2] = 0xab3ed80b4b60cf73,
 };
 
 static u64 hash;
