@@ -257,6 +257,7 @@ static void defaults(struct kunit *test)
 		.tag.eager_limit = 8192,
 		.sgl.max_sge = 1,
 		.io.registrar = RDMAKPERF_REGISTRAR_FAST_REG,
+		.io.rwmixread = 50,
 		.pipeline.threshold = SZ_128K,
 		.pipeline.buffers = 4,
 		.pipeline.buffer_size = SZ_1M,

@@ -10,10 +10,11 @@ const char *const rkp_registrar_names[RDMAKPERF_REGISTRAR_REG_MR + 1] = { "auto"
 
 const char *const rkp_memory_names[RKP_NR_MEMORIES] = { "reg_host", "host", "device", "shared" };
 
-static const char *const transport_names[] = { "RC", "UC", "UD" };
 static const char *const poll_names[] = {
 	"spin", "yield", "event", "softirq", "workqueue", "direct"
 };
+
+static const char *const transport_names[] = { "RC", "UC", "UD" };
 static const char *const inject_names[] = { "none", "payload", "imm", "gap" };
 static const char *const registration_names[] = { "each", "once", "copy" };
 static const char *const lkey_names[] = { "mr", "dma" };
