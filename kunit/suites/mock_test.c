@@ -300,6 +300,20 @@ static int unsupported_page_size(struct qp_pair *pair)
 	return ib_map_mr_sg(SENDER->mr, &entry, 1, NULL, 2 * PAGE_SIZE);
 }
 
+static int map_in_softirq_on_hns(struct qp_pair *pair)
+{
+	struct scatterlist entry;
+	int ret;
+
+	pair->mock->personality = &mock_hns;
+	sg_init_one(&entry, SENDER->cpu, PAGE_SIZE);
+	sg_dma_len(&entry) = PAGE_SIZE;
+	local_bh_disable();
+	ret = ib_map_mr_sg(SENDER->mr, &entry, 1, NULL, PAGE_SIZE);
+	local_bh_enable();
+	return ret;
+}
+
 static int register_memory(struct qp_pair *pair)
 {
 	return qp_pair_register(pair, SENDER);
@@ -478,6 +492,7 @@ static const struct violation violations[] = {
 	VIOLATION(do_nothing, send_before_the_start, BOUNDS, IB_WC_LOC_PROT_ERR),
 	VIOLATION(do_nothing, too_many_mr_pages, PAGE_LIST, -EINVAL),
 	VIOLATION(do_nothing, unsupported_page_size, PAGE_SIZE, -EINVAL),
+	VIOLATION(do_nothing, map_in_softirq_on_hns, SLEEPS, 1),
 	VIOLATION(do_nothing, register_memory, REGISTERED_TWICE, IB_WC_MW_BIND_ERR),
 	VIOLATION(do_nothing, never_signal, SEND_OVERFLOW, -ENOMEM),
 	VIOLATION(do_nothing, overfill_receives, RECV_OVERFLOW, -ENOMEM),

@@ -151,7 +151,7 @@ def test_completion_offers_every_command_and_option(program):
     ("run send_imm_", ["send_imm_bw", "send_imm_lat"]),
     ("compare -n 5 --verify read_lat,cor", ["read_lat,core"]),
     ("run send_lat send_imm_", []),
-    ("run --format ", ["csv", "json", "table"]),
+    ("run --format ", ["csv", "json", "markdown", "table"]),
     ("run --format=j", ["json"]),
     ("run -c U", ["UC", "UD"]),
     ("run --backend kernel:ver", ["verbs"]),

@@ -708,7 +708,7 @@ int rkp_lane_prepare(struct rkp_lane *lane)
 
 	if (lane->setup.proof_length) {
 		ret = rkp_proof_prepare(lane);
-		/* A proof could land in any receive of an SRQ, so the others follow the handshake. */
+		/* A proof could land in any receive of an SRQ, so the rest are posted later. */
 		if (ret || lane->setup.srq)
 			return ret;
 	}
