@@ -709,7 +709,8 @@ static void dead_pairs_of_many_ranks_are_a_map(void **state)
 {
 	struct rkp_result *result = new_result_of(9, "kernel", RDMAKPERF_TEST_FLOOD_PUT, 8);
 	bool dead[9 * 9] = { [1 * 9 + 7] = true, [7 * 9 + 1] = true };
-	struct rkp_dead_pairs pairs = { 9, dead, 2, 0, (u32[9]){ [7] = 2 } };
+	u32 counts[9] = { [7] = 2 };
+	struct rkp_dead_pairs pairs = { 9, dead, 2, 0, counts };
 
 	result->dead_pairs = &pairs;
 	add_failure(result, RKP_ERROR, "dead");

@@ -47,7 +47,7 @@ static void a_bad_list_of_sizes_says_why(void **state)
 	assert_has(parsed(rkp_parse_sizes, "1:2G"), "to 1 GiB");
 }
 
-#define TIMES_8(text) text text text text text text text text
+#define TIMES_8(s) s s s s s s s s
 
 static void a_list_cannot_outgrow_its_array(void **state)
 {

@@ -7,7 +7,8 @@
  * rewritten.
  *
  * An element of "progress" has "hosts", and "results" or "cases". The child that runs a line adds
- * one for each of those. When the line has ended, the plan adds one with the "line" and all of them.
+ * one for each of those. When the line has ended, the plan adds one with the "line" and all of
+ * them.
  */
 #include <fcntl.h>
 #include <sys/stat.h>

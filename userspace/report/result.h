@@ -156,7 +156,7 @@ struct rkp_symbol {
 struct rkp_profile {
 	struct rkp_symbol *symbols;
 	size_t count;
-	double sample_ns; /* what one sample adds to the time of a message; 0 until it is complete */
+	double sample_ns; /* what one sample adds to a message's time; 0 until it is complete */
 };
 
 void rkp_profile_add_sample(struct rkp_profile *profile, const char *name, const char *object);
