@@ -128,6 +128,17 @@ def test_a_comparison_shows_rate_tail_and_cpu_time(cli, tmp_path):
                      cli(f"report {tmp_path}/saved").stdout)
 
 
+@pytest.mark.parametrize("key", ["comparisons", "hosts", "warnings", "command", "requirements"])
+def test_a_null_in_a_list_stops_no_format(cli, tmp_path, key):
+    saved = json.loads(SAMPLE.read_text())
+    saved.setdefault(key, []).append(None)
+    (tmp_path / "a").write_text(json.dumps(saved))
+    for files in (f"{tmp_path}/a", f"{tmp_path}/a {tmp_path}/a"):
+        ended = cli(f"report {files} --explain --format markdown --output {tmp_path}/r.csv "
+                    f"--junit {tmp_path}/r.xml")
+        assert ended.status == 0 and " against " in ended.stdout
+
+
 def test_the_conclusion_names_the_largest_gain(cli):
     comparisons = json.loads(SAMPLE.read_text())["comparisons"]
     gains = [c for c in comparisons if c["verdict"] == "better"]

@@ -88,6 +88,8 @@ static void print_comparisons(struct json_object *doc, FILE *out)
 	rkp_json_for_each(comparison, i, rkp_json_get(doc, "comparisons")) {
 		char name[RKP_TEXT_SIZE] = "";
 
+		if (!json_object_is_type(comparison, json_type_object))
+			continue;
 		rkp_strcatf(name, sizeof(name), "%s against %s",
 			    rkp_variant_label(result_of(doc, comparison)).text,
 			    rkp_variant_label(baseline_of(doc, comparison)).text);

@@ -215,7 +215,8 @@ static bool print_error_counters(struct json_object *ep, const char *label, cons
 			continue;
 		if (!any)
 			fprintf(out, "%s: retransmits or errors at %s:", label, port);
-		fprintf(out, "%s %s +%s", any ? "," : "", name, json_object_get_string(value));
+		fprintf(out, "%s %s +%s", any ? "," : "", name,
+			json_object_get_string(value) ?: "");
 		any = true;
 	}
 	if (any)
@@ -411,7 +412,8 @@ void rkp_print_notes(struct json_object *doc, struct json_object *measured, FILE
 			}
 		}
 		rkp_json_for_each(difference, i, rkp_json_get(comparison, "differences"))
-			fprintf(out, "%s: %s\n", label.text, json_object_get_string(difference));
+			fprintf(out, "%s: %s\n", label.text,
+				json_object_get_string(difference) ?: "");
 	}
 }
 

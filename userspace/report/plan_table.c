@@ -153,7 +153,7 @@ void rkp_log_plan_line(struct json_object *doc, struct json_object *line)
 	u64 number = rkp_json_get_u64(line, "line");
 
 	rkp_json_for_each(word, i, rkp_json_get(line, "ignored"))
-		rkp_log("line %llu: ignored '%s'", number, json_object_get_string(word));
+		rkp_log("line %llu: ignored '%s'", number, json_object_get_string(word) ?: "");
 	if (rkp_json_get(line, "kernel_reason") && !rkp_text_is(line, "kernel_reason", reason))
 		rkp_log("line %llu: not in the kernel: %s", number,
 			rkp_json_get_text(line, "kernel_reason"));

@@ -177,7 +177,8 @@ void rkp_grid_words(struct rkp_grid *grid, struct json_object *words)
 	char text[RKP_TEXT_SIZE] = "";
 
 	rkp_json_for_each(word, i, words)
-		rkp_strcatf(text, sizeof(text), "%s%s", i ? " " : "", json_object_get_string(word));
+		rkp_strcatf(text, sizeof(text), "%s%s", i ? " " : "",
+			    json_object_get_string(word) ?: "");
 	rkp_grid_cell(grid, "%s", text);
 }
 
