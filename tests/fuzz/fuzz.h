@@ -44,7 +44,7 @@ enum rkp_outcome run_server(int fd);
 
 /* A length from this on stands for a longer record: 250 for 312 bytes, and 251 for 320. */
 #define FIRST_LONG_RECORD 250
-enum rkp_outcome run_perftest(bool server, const u8 *records, size_t length);
+struct rkp_err run_perftest(bool server, const u8 *records, size_t length);
 void write_perftest_seeds(const char *directory);
 void check_document(struct json_object *document);
 

@@ -34,7 +34,7 @@ static int connection_with(const u8 *bytes, size_t length)
 }
 
 /* The client runs both ways, and the server is passive, so that both use the peer's report. */
-enum rkp_outcome run_perftest(bool server, const u8 *records, size_t length)
+struct rkp_err run_perftest(bool server, const u8 *records, size_t length)
 {
 	char *argv[5] = { "-q2", "-n5", server ? NULL : "-b", "fake" };
 	struct rkp_args *args = rkp_args_alloc(&rkp_perftest_commands[3], argv);
@@ -58,7 +58,7 @@ enum rkp_outcome run_perftest(bool server, const u8 *records, size_t length)
 	rkp_group_close(&group, NULL);
 	json_object_put(report.doc);
 	rkp_args_free(args);
-	return status.outcome;
+	return status;
 }
 
 static void put_record(struct rkp_wire_buf *seed, const void *record, size_t size)
@@ -74,7 +74,8 @@ static void put_addresses(struct rkp_wire_buf *seed, const char *qps)
 	struct rkp_perftest_address address = { .outs = 1, .rkey = 0x1234, .addr = SZ_1M };
 	char text[RKP_PERFTEST_LONG_ADDRESS];
 
-	rkp_ip_parse("192.0.2.2", address.gid);
+	/* A fake job reports a GID of zeros, which is not IPv4. */
+	rkp_ip_parse("2001:db8::2", address.gid);
 	for (; *qps; qps++) {
 		address.qpn = (u8)*qps;
 		rkp_perftest_format_address(text, sizeof(text), &address);
@@ -110,13 +111,15 @@ void write_perftest_seeds(const char *directory)
 	for (int i = 0; i < 4; i++) {
 		struct rkp_wire_buf seed = {};
 		bool server = i % 2;
+		struct rkp_err status;
 		char path[PATH_MAX];
 		FILE *file;
 
 		rkp_wire_put_number(&seed, server ? FOR_PERFTEST_SERVER : FOR_PERFTEST_CLIENT, 1);
 		build_seed(&seed, i / 2);
-		if (run_perftest(server, seed.bytes + 1, seed.length - 1) != RKP_OK)
-			errx(1, "a session for perftest's seeds did not end as it should");
+		status = run_perftest(server, seed.bytes + 1, seed.length - 1);
+		if (status.outcome)
+			errx(1, "perftest's seed %d: %s", i, status.text);
 		snprintf(path, sizeof(path), "%s/seed-perftest%d", directory, i);
 		file = fopen(path, "we");
 		if (!file)
