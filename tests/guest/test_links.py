@@ -38,7 +38,8 @@ def test_some_loss_is_survived_and_shown(link):
     assert ended.status == 0, ended.stderr
     for result in document(link.run("cat /tmp/saved.json"))["results"]:
         assert result["checked"]["payloads"] == 600
-        assert f"{result['test']} 2 KiB on {result['backend']}: retransmits" in ended.stdout
+        label = result["backend"].replace("verbs", "user (libibverbs)")
+        assert f"{result['test']} 2 KiB on {label}: retransmits" in ended.stdout
 
 
 @one_kernel
