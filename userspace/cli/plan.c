@@ -290,7 +290,8 @@ static const struct rkp_option options[] = {
 		       "back end (kernel if it supports the line, else verbs)", plan.backend),
 	RKP_OPT('d', "ib-dev", "NAME[:NAME]", "RDMA device, or the client's and the server's, or "
 		"A,B,C for the ranks in turn (the fastest that reaches the peer)", opt_for_run),
-	RKP_OPT('i', "ib-port", "N[:N]", "device port (the fastest that reaches the peer)", opt_for_run),
+	RKP_OPT('i', "ib-port", "N[:N]", "device port (the fastest that reaches the peer)",
+		opt_for_run),
 	RKP_OPT('x', "gid-index", "N[:N]", "GID index (chosen by the route)", opt_for_run),
 	RKP_OPT(0, "pkey", "KEY", "InfiniBand partition, such as 0x8001 (the port's first)",
 		opt_for_run),

@@ -89,7 +89,8 @@ const struct rkp_command rkp_report_command = {
 	.examples = {
 		{ "For a spreadsheet", "before.json --format csv" },
 		{ "Did a change make it faster?", "before.json after.json" },
-		{ "Fail unless nothing became worse", "before.json after.json --fail-on-regression" },
+		{ "Fail unless nothing became worse",
+		  "before.json after.json --fail-on-regression" },
 		{ "Fail if latency rose by a tenth",
 		  "before.json after.json --require 'send_lat:ratio<1.1'" },
 		{ "A page to send, with plots; it needs matplotlib",

@@ -279,8 +279,8 @@ const struct rkp_option rkp_run_options[] = {
 		.flags = RKP_OPT_VARY | RKP_OPT_NUMBERS),
 	FLAG(0, "use-old-post-send", USE_OLD_POST_SEND,
 	     "use ibv_post_send() and ibv_poll_cq(), even where there are newer calls"),
-	RKP_OPT(0, "quirks", "LIST", "faults to avoid besides those known of the driver, which none "
-		"leaves out (auto)", opt_quirks, OPT_QUIRKS, .flags = RKP_OPT_VARY),
+	RKP_OPT(0, "quirks", "LIST", "faults to avoid besides those known of the driver, which "
+		"none leaves out (auto)", opt_quirks, OPT_QUIRKS, .flags = RKP_OPT_VARY),
 
 	RKP_OPT_HEADING("Memory"),
 	CHOICE(0, "lkey", LKEY, "send from an MR, or map each message for the local DMA lkey (mr)"),

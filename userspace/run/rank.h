@@ -103,7 +103,7 @@ struct rkp_exchange_ops {
 	int (*exchange)(struct rkp_rank *rank);
 	/* Handles a message, and may take over its memory. Fails if it is bad or unexpected. */
 	int (*receive)(struct rkp_rank *rank, struct rkp_message *msg);
-	/* Has the peer begin to collect, and waits for that. Only rank 0 with a collector needs it. */
+	/* Has the peer begin to collect, and waits. Only rank 0 with a collector needs it. */
 	int (*warm)(struct rkp_rank *rank);
 	/* Tells the others at once that the run has failed. It may be NULL. */
 	void (*abort)(struct rkp_rank *rank);

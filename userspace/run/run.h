@@ -173,7 +173,7 @@ struct rkp_server_options {
 	int (*check_run)(void *context, const struct rkp_job_args *args, struct rkp_err *err);
 	int (*take_note)(void *context, const char *note, struct rkp_err *err);
 
-	/* perftest's clients name no test, so an ib_* server runs its own. It returns the status. */
+	/* perftest's clients name no test, so an ib_* server runs its own. Returns the status. */
 	const struct rkp_config *own_test;
 	int (*run_own_test)(void *context, struct rkp_group *client);
 };

@@ -160,7 +160,8 @@ static void check_needs(struct rkp_st *st)
 		       "only InfiniBand and RoCE have this");
 	rkp_st_require(st, dev->atomics || !rkp_st_is_atomic(c->op), "the device has no atomics");
 	rkp_st_require(st, dev->max_srq_wr || !(c->needs & ST_SRQ), "the device has no SRQs");
-	rkp_st_require(st, !rkp_st_uses_cm(st) || memcmp(st->job->place.ip, no_ip, sizeof(no_ip)),
+	rkp_st_require(st,
+		       !rkp_st_uses_cm(st) || memcmp(st->job->place.ip, no_ip, sizeof(no_ip)) != 0,
 		       "rdma_cm needs an IP address on the port");
 }
 

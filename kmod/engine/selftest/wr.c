@@ -133,8 +133,10 @@ void rkp_st_split(struct rkp_st *st, struct rkp_st_wr *wr, u32 count)
 	const struct rkp_st_mr *mr = &st->mrs[wr->op == ST_RECV ? ST_REMOTE : ST_LOCAL];
 	u32 left = wr->length, stride;
 
-	if (!rkp_st_require(st, count && count <= left, "the device advertises no usable SGE list"))
+	if (!count || count > left) {
+		rkp_st_require(st, false, "the device advertises no usable SGE list");
 		return;
+	}
 	stride = mr->range.length / count;
 	for (u32 i = 0; i < count; i++) {
 		u32 offset = (count - 1 - i) * stride, length = left / (count - i);

@@ -73,8 +73,8 @@ int rkp_pages_alloc(struct rkp_pages *pages, u64 bytes, const char *device)
 	}
 
 	/*
-	 * MADV_COLLAPSE works under any THP setting, and reports whether it succeeded. A kernel that
-	 * lacks it gives huge pages only at a fault, and does not say whether it has.
+	 * MADV_COLLAPSE works under any THP setting, and reports whether it succeeded. A kernel
+	 * that lacks it gives huge pages only at a fault, and does not say whether it has.
 	 */
 	madvise(pages->cpu, length, MADV_HUGEPAGE);
 	for (size_t offset = 0; offset < length; offset += page)

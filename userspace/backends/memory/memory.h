@@ -70,7 +70,7 @@ void rkp_memory_free(struct rkp_memory *memory);
 bool rkp_pci_parse(const char *text, char *address);
 /* Returns the index of the one of @addresses that is nearest to an RDMA device in @sysfs. */
 unsigned int rkp_pci_nearest(const char *sysfs, const char *device,
-			     char (*addresses)[RKP_BUS_ADDRESS_SIZE], unsigned int count);
+			     char addresses[][RKP_BUS_ADDRESS_SIZE], unsigned int count);
 
 /* cuda.c */
 

@@ -46,7 +46,7 @@ static unsigned int common_directories(const char *a, const char *b)
 
 /* More bridges in common make a device nearer, and among equals the same NUMA node does. */
 unsigned int rkp_pci_nearest(const char *sysfs, const char *device,
-			     char (*addresses)[RKP_BUS_ADDRESS_SIZE], unsigned int count)
+			     char addresses[][RKP_BUS_ADDRESS_SIZE], unsigned int count)
 {
 	char link[PATH_MAX], nic[PATH_MAX], other[PATH_MAX];
 	unsigned int nearest = 0, best = 0;
