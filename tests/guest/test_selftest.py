@@ -18,6 +18,7 @@ MIXED = f"--only cq.poll,reg.pages,status.recv_length --timeout {SLACK}"
 
 
 @pytest.mark.smoke
+@pytest.mark.kernels("6.1", "6.12")
 def test_soft_roce_has_exactly_the_bugs_in_the_manual(guest):
     passed = check_known_bugs(guest, "rxe")
     assert passed["verbs"] > 120 and passed["kernel"] > 150
@@ -25,6 +26,7 @@ def test_soft_roce_has_exactly_the_bugs_in_the_manual(guest):
 
 
 @pytest.mark.smoke
+@pytest.mark.kernels("6.1", "6.12")
 def test_siw_has_exactly_the_bugs_in_the_manual(siw):
     passed = check_known_bugs(siw, "siw")
     assert passed["verbs"] > 70 and passed["kernel"] > 100
