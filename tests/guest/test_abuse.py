@@ -121,6 +121,12 @@ class Lab:
         return owner
 
 
+def free_shared_cqs(guest: Guest) -> None:
+    """The core keeps its pool's CQs until the device goes, and warns of all else that is left."""
+    guest.wait_until(f"! {THREADS}")
+    guest.check("rdma link delete rxe0 && rdma link add rxe0 type rxe netdev dummy0")
+
+
 @pytest.fixture(scope="module")
 def _idle() -> dict[Guest, str]:
     """Builds the helper, and keeps each guest's footprint without jobs."""
@@ -131,7 +137,7 @@ def _idle() -> dict[Guest, str]:
 @pytest.fixture
 def lab(_idle: dict[Guest, str], guest: Guest) -> Iterator[Lab]:
     if guest not in _idle:
-        guest.wait_until(f"! {THREADS}")
+        free_shared_cqs(guest)
         _idle[guest] = guest.check(FOOTPRINT).rstrip("\n")
     lab = Lab(guest, _idle[guest])
     yield lab
@@ -192,7 +198,7 @@ def test_an_ack_names_the_bad_attribute(lab: Lab) -> None:
         in_spec(u32("spec.srq", 1), errno.EINVAL, "only the io tests"),
         in_spec(u32("spec.registrar", 2), errno.EOPNOTSUPP, "fast_reg",
                 beside=of_test("io-read-lat")),
-        in_spec(u32("spec.poll", 5), errno.ERANGE),
+        in_spec(u32("spec.poll", 1000), errno.ERANGE),
         (job_open(spec=u32("spec.ranks", 2), place=u32("place.rank", 2)),
          u32("spec.ranks", 2), errno.EINVAL, "no such rank"),
         (job_open(spec=u32("spec.lanes", 1), place=u32("place.lane", 1)),
@@ -331,6 +337,7 @@ def test_random_requests_get_errors(lab: Lab, seed: int,
                                     messages: int) -> None:
     lab.guest.check(f"echo 32 >{MAX_MEMORY}")
     threads = lab.guest.check(f"{ABUSE} storm {seed} {messages}", timeout=300)
+    free_shared_cqs(lab.guest)
     assert len(threads.splitlines()) == 3
     for thread in threads.splitlines():
         counts = {name: int(count) for name, count
