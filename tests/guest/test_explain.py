@@ -121,8 +121,8 @@ def load_rxe(guest, command):
     guest.check(f"set -e; rdma link delete rxe0; rdma link delete rxe1; rmmod rdma_rxe; {command}; "
                 "for n in 0 1; do rdma link add rxe$n type rxe netdev veth$n; done")
     # A new device numbers its QPs and MRs from the start; see scripts/guest/run.
-    guest.check("for n in 0 1; do rdmakperf run reg_lat --backend verbs -d rxe$n -q 32 -n 128; "
-                "done", timeout=300)
+    guest.check("for n in 0 1; do rdmakperf run reg_lat --backend verbs -d rxe$n -q 32 -n 128 "
+                "--timeout 3600; done", timeout=300)
 
 
 @pytest.mark.slow
