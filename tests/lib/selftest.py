@@ -16,6 +16,8 @@ PAGE = REPO / "Documentation/selftest.md"
 HEADINGS = {"rxe": "Soft-RoCE", "siw": "siw"}
 LINUX = {"newest": "7.3", "debug": "6.12"}
 SILENCE = "nothing"
+# The case must fail, but a race decides at which step.
+ANY_FAILURE = "varies"
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def check_backend(guest: Guest, backend: str, bugs: list[Bug]) -> int:
     cases += run_cases(guest, f"--backend {backend} --timeout 0.3 --only '{silent}'")
     surprises = []
     for case in cases:
-        got = [f"got {bug.got}" for bug in bugs if bug.fails(case["name"])]
+        got = ["got " if bug.got == ANY_FAILURE else f"got {bug.got}"
+               for bug in bugs if bug.fails(case["name"])]
         if got:
             as_listed = case["status"] == "failed" and any(text in case["reason"] for text in got)
         else:
