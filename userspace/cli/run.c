@@ -149,7 +149,7 @@ static int make_copies(struct rkp_args *args, struct axis *axes, struct rkp_err 
 						       axes[i].option->name);
 		count *= axes[i].values.count;
 	}
-	run->copies = rkp_nofail(calloc(count, sizeof(*run->copies)));
+	run->copies = rkp_nofail(calloc(count ?: 1, sizeof(*run->copies)));
 	for (; run->nr_copies < count; run->nr_copies++)
 		if (combine(args, axes, run->nr_copies, count, &run->copies[run->nr_copies], err))
 			return -EINVAL;

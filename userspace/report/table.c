@@ -151,7 +151,7 @@ static struct rkp_label short_name(struct json_object *result)
 		return name;
 	}
 	while ((open = strstr(name.text, " (")) && (close = strchr(open, ')')))
-		memmove(open, close + 1, strlen(close));
+		memmove(open, close + 1, strlen(close + 1) + 1);
 	return name;
 }
 

@@ -554,7 +554,7 @@ int rkp_session_open(struct rkp_session *session, const struct rkp_config *confi
 		connect_ranks(session);
 
 	for (unsigned int i = 0; i < config->nr_variants && can_continue(session); i++)
-		if (!session->placements[i].err.outcome)
+		if (session->group && !session->placements[i].err.outcome)
 			place_variant(session, &session->placements[i], &local[i], &remote);
 	rkp_messages_free(remote.replies, remote.ranks);
 	free(local);

@@ -144,7 +144,8 @@ void rkp_irqs_count_events(const struct rkp_irqs *before, u32 cpu, struct rkp_co
 	struct rkp_irqs now;
 
 	rkp_irqs_read(&now, before->root, before->device);
-	for (const struct rkp_irq *irq = now.items; irq && irq < now.items + now.count; irq++) {
+	for (u32 index = 0; index < now.count; index++) {
+		const struct rkp_irq *irq = &now.items[index];
 		const u64 *old = NULL;
 
 		if (irq->vector != RKP_ANY && irq->vector + 1 != counters->comp_vector)

@@ -17,11 +17,12 @@ unsigned int rkp_access_flags(u32 access)
 static struct ibv_mr *register_device_memory(struct ibv_pd *pd, struct rkp_memory *memory,
 					     u64 bytes, unsigned int access, bool peermem)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA gives an address as an integer */
+	void *address = (void *)(uintptr_t)memory->address;
 	int ret;
 
 	if (peermem)
-		return ibv_reg_mr(pd, (void *)(uintptr_t)memory->address, bytes,
-				  access); /* NOLINT(performance-no-int-to-ptr) */
+		return ibv_reg_mr(pd, address, bytes, access);
 	ret = memory->allocator->export(memory);
 	if (ret) {
 		errno = -ret;
