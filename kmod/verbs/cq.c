@@ -40,6 +40,22 @@ static void own_wr_done(struct ib_cq *ib, struct ib_wc *wc)
 	complete(&cq->own_done);
 }
 
+/*
+ * Callers that find the pool empty at the same time would each add a CQ for every vector, and
+ * those stay until the device goes.
+ */
+static struct ib_cq *get_pooled_cq(struct rkp_cq *cq, struct ib_device *ibdev,
+				   enum ib_poll_context context)
+{
+	static DEFINE_MUTEX(pool_lock);
+	struct ib_cq *ib;
+
+	mutex_lock(&pool_lock);
+	ib = ib_cq_pool_get(ibdev, cq->size, cq->vector, context);
+	mutex_unlock(&pool_lock);
+	return ib;
+}
+
 static struct ib_cq *get_cq(struct rkp_cq *cq, struct ib_device *ibdev, bool pooled)
 {
 	static const enum ib_poll_context contexts[] = {
@@ -52,7 +68,7 @@ static struct ib_cq *get_cq(struct rkp_cq *cq, struct ib_device *ibdev, bool poo
 	if (!rkp_poll_uses_core(cq->mode))
 		return ib_create_cq(ibdev, bare_comp_handler, bare_event_handler, cq, &attr);
 	if (pooled)
-		return ib_cq_pool_get(ibdev, cq->size, cq->vector, contexts[cq->mode]);
+		return get_pooled_cq(cq, ibdev, contexts[cq->mode]);
 	return ib_alloc_cq(ibdev, cq, cq->size, cq->vector, contexts[cq->mode]);
 }
 
@@ -301,7 +317,7 @@ static int poll_own(struct rkp_cq *cq)
 	return min(count, 0);
 }
 
-/* Waits for the thread's own WRs. The completions of any others are lost. */
+/* Waits up to @timeout_ns for each of the thread's own WRs. The WCs of any others are lost. */
 int rkp_cq_wait_own(struct rkp_cq *cq, u64 timeout_ns, bool stoppable)
 {
 	u64 deadline = rkp_clock_ns() + timeout_ns;
@@ -314,7 +330,9 @@ int rkp_cq_wait_own(struct rkp_cq *cq, u64 timeout_ns, bool stoppable)
 		cq->nr_own -= ret;
 		if (stoppable && READ_ONCE(cq->lane->job->stop))
 			return -ECANCELED;
-		if (!ret && rkp_clock_ns() > deadline)
+		if (ret)
+			deadline = rkp_clock_ns() + timeout_ns;
+		else if (rkp_clock_ns() > deadline)
 			return -ETIMEDOUT;
 	}
 	return 0;

@@ -36,8 +36,8 @@ static bool post_markers(struct rkp_ctx *ctx, struct ib_qp *qp)
 
 /*
  * The callbacks of the core's CQs point into the job, and an I/O in flight holds what belongs
- * to its QP. Other QPs need no drain. After one time-out we wait no more, because the removal
- * of a device may depend on thousands of QPs.
+ * to its QP. Other QPs need no drain. We wait once for all of them, because there may be
+ * thousands, and irdma takes 20 ms to flush a marker.
  *
  * Returns whether the CQ is known to hold no completion of the job.
  */
@@ -45,19 +45,17 @@ bool rkp_verbs_drain(struct rkp_ctx *ctx)
 {
 	u64 timeout_ns = min_t(u64, MAX_DRAIN_NS, ctx->job.spec.timeout_ns / 2);
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	bool drained = !ctx->srq, timed_out = false;
+	bool drained = !ctx->srq;
 
 	if (!ctx->connected)
 		return true;
 	for (u32 i = 0; i < ctx->job.setup.qps; i++) {
 		if (!ctx->job.setup.drain_wrs && !rkp_verbs_ios_in_flight(ctx, i))
 			continue;
-		if (ib_modify_qp(ctx->qps[i], &attr, IB_QP_STATE) || timed_out ||
+		if (ib_modify_qp(ctx->qps[i], &attr, IB_QP_STATE) ||
 		    !post_markers(ctx, ctx->qps[i]))
 			drained = false;
-		else if (rkp_cq_wait_own(&ctx->cq, timeout_ns, false))
-			timed_out = true;
 		cond_resched();
 	}
-	return drained && !timed_out;
+	return !rkp_cq_wait_own(&ctx->cq, timeout_ns, false) && drained;
 }

@@ -55,6 +55,22 @@ static void sends_need_no_fast_registration(struct kunit *test)
 	KUNIT_EXPECT_GE(test, fx->mock->log.pages, NR_WARMUP + NR_MEASURED);
 }
 
+static void reads_that_share_a_slot_are_not_mapped_each(struct kunit *test)
+{
+	struct rkp_spec spec = { .test = TEST(READ_BW), DMA_LKEY, .size = 8, .queue.tx_depth = 8 };
+
+	for (spec.queue.post_list = 1; spec.queue.post_list <= 2; spec.queue.post_list++) {
+		struct fixture *fx = test->priv;
+		struct rkp_setup setup;
+
+		fixture_configure(fx, &spec);
+		fx->spec.verify = 0;
+		rkp_setup_init(&setup, &fx->spec, 0, &(struct rkp_caps){});
+		KUNIT_EXPECT_GE(test, setup.areas[RKP_SINK].slots, spec.queue.tx_depth);
+		KUNIT_EXPECT_EQ(test, setup.areas[RKP_SINK].per_wr, spec.queue.post_list == 1);
+	}
+}
+
 static void the_vector_follows_the_cpu(struct kunit *test)
 {
 	struct fixture *fx = run(test, &(struct rkp_spec){ .poll = POLL(EVENT) });
@@ -150,6 +166,7 @@ static void each_step_of_the_set_up_is_timed(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(runs, specs_gen_params),
 	KUNIT_CASE(sends_need_no_fast_registration),
+	KUNIT_CASE(reads_that_share_a_slot_are_not_mapped_each),
 	KUNIT_CASE(the_vector_follows_the_cpu),
 	KUNIT_CASE(a_forced_vector_and_its_handler_are_reported),
 	KUNIT_CASE(a_fixed_moderation_replaces_the_adaptive_one),

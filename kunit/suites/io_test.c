@@ -323,8 +323,8 @@ static void transfers_are_drained(struct kunit *test)
 	fixture_expect_error(fx, 1, CAUSE(STOPPED));
 }
 
-/* Each drain posts one marker WR, and would take as long as the first. */
-static void hung_device_is_drained_only_once(struct kunit *test)
+/* Every QP gets its marker although none completes, so no QP has waited for another. */
+static void all_qps_are_drained_at_once(struct kunit *test)
 {
 	struct fixture *fx = stall_transfers(test);
 	const u32 *posts = &fx->mock->log.from[MOCK_IB_B].posts[MOCK_IN_THREAD];
@@ -336,7 +336,7 @@ static void hung_device_is_drained_only_once(struct kunit *test)
 	fx->expected_rules = BIT_ULL(MOCK_IN_USE);
 	rkp_job_stop(fx->ends[1].job, CAUSE(STOPPED));
 	fixture_wait(fx, 1, STATE(STOPPED));
-	KUNIT_EXPECT_EQ(test, *posts - before, 1);
+	KUNIT_EXPECT_EQ(test, *posts - before, STUCK_QPS);
 }
 
 static struct kunit_case cases[] = {
@@ -353,7 +353,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_initiator_cannot_map),
 	KUNIT_CASE(the_target_cannot_map),
 	KUNIT_CASE(transfers_are_drained),
-	KUNIT_CASE(hung_device_is_drained_only_once),
+	KUNIT_CASE(all_qps_are_drained_at_once),
 	{},
 };
 

@@ -276,6 +276,16 @@ static void a_case_fails_only_if_its_rule_is_broken(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mock_audit(mock) & BIT_ULL(MOCK_LEAK), 0);
 }
 
+/* Nothing can end the wait in ib_drain_qp(), so the case must fail before it gets there. */
+static void a_drain_ends_on_a_device_without_events(struct kunit *test)
+{
+	struct rkp_st_result result =
+		run_case(test, ib_mock, "qp.drain", BUG_NEVER_WAKES, RDMAKPERF_MIN_TIMEOUT_NS);
+
+	KUNIT_EXPECT_EQ(test, result.verdict, RDMAKPERF_VERDICT_FAILED);
+	KUNIT_EXPECT_NOT_NULL(test, strstr(result.reason, SILENCE));
+}
+
 static void what_is_not_advertised_is_unsupported(struct kunit *test)
 {
 	struct rkp_st_result result;
@@ -363,6 +373,7 @@ static int suite_init(struct kunit_suite *suite)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_case_fails_only_if_its_rule_is_broken, each_case),
+	KUNIT_CASE(a_drain_ends_on_a_device_without_events),
 	KUNIT_CASE(what_is_not_advertised_is_unsupported),
 	KUNIT_CASE(an_unknown_case_is_refused),
 	KUNIT_CASE(a_failed_call_leaves_nothing),

@@ -124,6 +124,7 @@ void rkp_bare_begin(struct rkp_lane *lane)
 	set_size(lane, lane->job->size);
 	lane->counters = (struct rkp_counters){ .clock_ns = lane->counters.clock_ns };
 	lane->margins = (struct rkp_lane_margins){};
+	memset(lane->job->pairs, 0, lane->setup.peers * sizeof(*lane->job->pairs));
 	lane->histogram = NULL;
 	if (lane->job->histogram)
 		memset(lane->job->histogram, 0, sizeof(*lane->job->histogram));

@@ -217,13 +217,14 @@ static void flush_after_error(struct rkp_st *st)
 }
 
 /*
- * ib_drain_qp() would wait for ever for a driver that does not flush its two WRs, so the same two
- * are tried on A first.
+ * ib_drain_qp() would wait for ever for a driver that does not flush its two WRs, or raises no
+ * event for them, so the same two are tried on A first, with the same kind of CQ.
  */
 static void drains_all(struct rkp_st *st)
 {
 	struct rkp_st_wr *marker, *recvs;
 
+	st->cqs[ST_A].poll = ST_POLL_WORKQUEUE;
 	st->cqs[ST_B].poll = ST_POLL_WORKQUEUE;
 	rkp_st_setup(st);
 	recvs = rkp_st_post(st, ST_B, wr_list(st, ST_RECV));

@@ -189,9 +189,12 @@ static void use_dma_lkey(struct rkp_setup *setup, const struct rkp_spec *spec)
 				 !(area->access & RKP_REMOTE_ACCESS);
 		area->per_recv = area->dma_lkey && i == setup->recv_area && i != RKP_SCRATCH;
 		area->per_wr = area->dma_lkey && i != setup->recv_area && i != RKP_SCRATCH;
-		/* Mappings from the device must not overlap, and reads may share a slot. */
+		/*
+		 * Mappings from the device must not overlap. Reads share a slot if there are too
+		 * few, or if they have the same place in a post list.
+		 */
 		if (i == RKP_SINK && !rkp_test_is_latency(spec->test) &&
-		    area->slots < spec->queue.tx_depth)
+		    (area->slots < spec->queue.tx_depth || spec->queue.post_list > 1))
 			area->per_wr = false;
 	}
 }
