@@ -59,10 +59,14 @@ $(TESTS)/cuda/test: $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(BUILD)/user/test
 
 -include $(BUILD)/user/tests/models/cuda/test.d
 
-# The CUDA allocator on a real GPU. It fails without one.
+# The CUDA allocator on a real GPU, and then the tests over the model of a NIC.
+# It fails without a GPU.
 .PHONY: test-gpu
-test-gpu: $(TESTS)/cuda/test
+test-gpu: $(TESTS)/cuda/test $(TESTS)/verbs/model.so cli
 	$<
+	LD_PRELOAD=$(abspath $(TESTS))/verbs/model.so VERBS_MODEL=mlx5 $(BUILD)/rdmakperf run \
+		basic,atomics,messages,flood --backend verbs --memtype device --verify -n 4 \
+		--poll yield --timeout 60
 
 $(TESTS)/verbs/model.so: $(wildcard tests/models/verbs/*) $(FLAGS)
 	@mkdir -p $(@D)

@@ -48,7 +48,9 @@ static struct rkp_memory_info memory_info(const struct rkp_setup *setup, enum rk
 		.allocator = rkp_allocator_names[allocator],
 	};
 
-	if (!area->bytes)
+	/* Memory that has no allocator was refused, and so took no path. */
+	if (!area->bytes ||
+	    (allocator == RDMAKPERF_PROVIDER_HOST && rkp_memory_needs_allocator(area->memory)))
 		info.transfer = RKP_TRANSFER_NONE;
 	else if (rkp_setup_copies(setup, id) || area->staged)
 		info.transfer = area->no_cpu_map ? RKP_TRANSFER_STAGED : RKP_TRANSFER_BOUNCED;

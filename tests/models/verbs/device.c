@@ -2,6 +2,8 @@
 /* The providers, their devices, and the objects that have no queue. */
 #include <net/if.h>
 #include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -225,12 +227,25 @@ struct region *model_find_region(u32 key)
 	return (key >> 8) - 1 < MAX_REGIONS ? regions[(key >> 8) - 1] : NULL;
 }
 
+/* This call pins the page as the RDMA core would, and so fails on a GPU's address. */
+static bool can_pin(void *addr)
+{
+	char byte;
+
+	return process_vm_readv(getpid(), &(struct iovec){ &byte, 1 }, 1,
+				&(struct iovec){ addr, 1 }, 1, 0) == 1;
+}
+
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, u64 iova,
 				unsigned int access)
 {
-	struct region *region = model_alloc(1, sizeof(*region));
-	u32 key = add_region(region);
+	struct region *region;
+	u32 key;
 
+	if (!can_pin(addr))
+		return fail(EFAULT);
+	region = model_alloc(1, sizeof(*region));
+	key = add_region(region);
 	if (!key)
 		return fail(ENOMEM);
 	*region = (struct region){
