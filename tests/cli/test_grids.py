@@ -25,6 +25,14 @@ def test_a_grid_has_a_row_for_each_combination_and_a_plot(cli, tmp_path):
     assert plots and all("qps=2" in plot and "tx-depth" in plot for plot in plots)
 
 
+def test_an_impossible_combination_leaves_the_others(cli):
+    line = "compare send_bw --backend null -n 64 --rounds 2 --vary tx-depth=2,8 --vary post-list="
+    saved = document(cli(f"{line}1,4 --format json"), 3)
+    assert [r["status"] for r in saved["results"]] == ["ok", "unsupported", "ok", "ok"]
+    assert len(saved["comparisons"]) == 2
+    assert cli(f"{line}4,1").status == 2
+
+
 def test_the_set_up_is_timed(cli):
     line = "run send_bw --backend null -n 9"
     [result] = document(cli(f"{line} --format json"))["results"]

@@ -202,3 +202,13 @@ def test_io_on_iwarp(siw):
 @one_kernel
 def test_the_path_of_a_ulp_on_iwarp(siw):
     passing(siw, f"send_lat,io_rw_bw {nvme.OPTIONS} -s 4k,70k {FEW} --verify", 4)
+
+
+@one_kernel
+@pytest.mark.parametrize("test, varied, key", [
+    ("send_lat", "cq-pool=off,on", "cq_pool"), ("send_lat", "lkey=mr,dma", "lkey"),
+    ("io_rw_lat -s 4k", "rwmixread=20,80", "rwmixread")])
+def test_a_varied_option_changes_no_other(guest, test, varied, key):
+    first, second = (result["spec"] for result in passing(
+        guest, f"{test} -n 9 --warmup 1 {NO_RETRANSMIT} --vary {varied}", 2))
+    assert {name for name in first | second if first.get(name) != second.get(name)} == {key}

@@ -2,6 +2,7 @@
 /* The "run" and "compare" commands, which differ only in their defaults and their table. */
 #include "backends/memory/memory.h"
 #include "cli/cli.h"
+#include "report/document.h"
 
 #define COMPARE_ROUNDS 8
 
@@ -260,8 +261,10 @@ int rkp_args_check(struct rkp_args *args, struct rkp_launcher *launcher, struct 
 	args->config.launcher = launcher;
 	for (unsigned int i = 0; i < args->run.nr_copies; i++) {
 		struct rkp_args *copy = &args->run.copies[i];
+		bool in_grid = rkp_split_varied(copy->run.varied).count > 1;
 
-		if (check_config(&copy->config, launcher, &why))
+		/* Values that do not go together are unsupported, if the baseline can run. */
+		if (check_config(&copy->config, launcher, &why) && !(in_grid && i))
 			return rkp_usage_error(err, "--vary: %s: %s", copy->run.varied, why.text);
 	}
 	return 0;

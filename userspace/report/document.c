@@ -208,15 +208,18 @@ bool rkp_varies(const char *varied, const char *option)
 
 struct rkp_label rkp_backend_label(const char *name)
 {
-	struct rkp_label ends, label = { "" };
+	struct rkp_label all, ends, label = { "" };
 	char *rest = ends.text;
 
-	rkp_copy_printable(ends.text, sizeof(ends.text), name);
-	for (const char *end; (end = strsep(&rest, ":"));) {
+	rkp_copy_printable(all.text, sizeof(all.text), name);
+	ends = all;
+	/* A colon separates the two ends, and a comma the back ends of a plan's line. */
+	for (const char *end; (end = strsep(&rest, ":,"));) {
 		const struct rkp_backend *backend = rkp_backend_find(end);
 
-		rkp_strcatf(label.text, sizeof(label.text), "%s%s",
-			    backend && backend->label ? backend->label : end, rest ? ":" : "");
+		rkp_strcatf(label.text, sizeof(label.text), "%s%.1s",
+			    backend && backend->label ? backend->label : end,
+			    rest ? all.text + (rest - ends.text) - 1 : "");
 	}
 	return label;
 }

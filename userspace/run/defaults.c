@@ -428,12 +428,37 @@ static u32 default_outs(const struct rkp_spec *spec, const struct rkp_caps *caps
 			 spec->conn.outs);
 }
 
+static bool needs_softirq(const struct rkp_spec *spec)
+{
+	return spec->cq.cq_pool || spec->cq.cq_moderation == RDMAKPERF_MODERATION_ADAPTIVE;
+}
+
+static bool needs_events(const struct rkp_spec *spec)
+{
+	return spec->cq.force_comp_vector || spec->cq.cq_moderation == RDMAKPERF_MODERATION_FIXED;
+}
+
+/*
+ * Takes over the defaults that the options of @spec imply, so that a comparison varies only what
+ * it was asked to. Returns whether there are any.
+ */
+bool rkp_constraints_add_variant(struct rkp_constraints *constraints, const struct rkp_spec *spec)
+{
+	bool dma = spec->lkey == RDMAKPERF_LKEY_DMA;
+
+	if (dma)
+		constraints->max_inline = 0;
+	constraints->needs_softirq |= needs_softirq(spec);
+	constraints->needs_events |= needs_events(spec);
+	return dma || needs_softirq(spec) || needs_events(spec);
+}
+
 static enum rdmakperf_poll default_poll(const struct rkp_spec *spec,
 					const struct rkp_constraints *constraints)
 {
-	if (spec->cq.cq_pool || spec->cq.cq_moderation == RDMAKPERF_MODERATION_ADAPTIVE)
+	if (needs_softirq(spec) || constraints->needs_softirq)
 		return RDMAKPERF_POLL_SOFTIRQ;
-	if (spec->cq.force_comp_vector || spec->cq.cq_moderation == RDMAKPERF_MODERATION_FIXED)
+	if (needs_events(spec) || constraints->needs_events)
 		return RDMAKPERF_POLL_EVENT;
 	if (!constraints->software && !constraints->instruction_clock)
 		return RDMAKPERF_POLL_SPIN;

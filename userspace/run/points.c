@@ -298,10 +298,15 @@ void rkp_points_expand(const struct rkp_session *session, unsigned int index,
 		struct rkp_spec spec = points[i].spec;
 		bool lowered = false;
 
-		for (unsigned int other = 0; other < config->nr_variants && can_run[i]; other++)
-			if (can_run[other] &&
-			    merge_constraints(&common, &points[other].placement->constraints))
-				lowered = true;
+		for (unsigned int other = 0; other < config->nr_variants && can_run[i]; other++) {
+			const struct rkp_point *point = &points[other];
+
+			if (!can_run[other])
+				continue;
+			lowered |= merge_constraints(&common, &point->placement->constraints);
+			if (other / config->nr_compared == i / config->nr_compared)
+				lowered |= rkp_constraints_add_variant(&common, &point->spec);
+		}
 		if (lowered)
 			spec = placement_spec(placement, &common, spec.test, index);
 		if (shares_cpus && spec.poll == RDMAKPERF_POLL_SPIN &&

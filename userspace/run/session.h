@@ -44,6 +44,10 @@ struct rkp_constraints {
 	bool instruction_clock; /* rank 0 is in the exact lab */
 	bool no_device_memory; /* some endpoint has none */
 
+	/* What another value of --vary implies; see rkp_constraints_add_variant(). */
+	bool needs_softirq;
+	bool needs_events;
+
 	/* These, and caps.iwarp, are never shared between variants. */
 	u32 mtu;
 	bool realtime; /* a real-time rank shares its host with a software provider's threads */
@@ -203,6 +207,7 @@ int rkp_point_check(const struct rkp_session *session, struct rkp_point *point);
 void rkp_constraints_init(struct rkp_constraints *constraints);
 void rkp_constraints_add_caps(struct rkp_constraints *constraints, const struct rkp_caps *caps,
 			      u32 max_inline);
+bool rkp_constraints_add_variant(struct rkp_constraints *constraints, const struct rkp_spec *spec);
 /* Returns how the QPs are connected. */
 struct rkp_conn_params rkp_default_conn(const struct rkp_config *config,
 					const struct rkp_constraints *constraints);
