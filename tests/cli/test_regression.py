@@ -91,16 +91,51 @@ def test_what_failed_is_missing_or_did_other_work_never_passes(report, edit, wor
         assert ended.status == 1 and words in ended.stderr
 
 
-def test_a_selftest_case_that_no_longer_passes_fails_the_gate(report):
-    def plan(*statuses):
-        return {**saved(), "lines": [{"line": 1, "status": "ok"}], "variants": ["plan"],
-                "cases": [{"name": "a_case", "backend": "kernel", "status": each, "reason": "why"}
-                          for each in statuses]}
+def plan(*statuses, other_line="ok"):
+    status = "failed" if "failed" in statuses else "ok"
+    return {**saved(), "status": status, "variants": ["plan"],
+            "lines": [{"line": 1, "status": status}, {"line": 2, "status": other_line}],
+            "cases": [{"name": "a_case", "backend": "kernel", "status": each, "reason": "why",
+                       "line": 1} for each in statuses]}
 
-    assert report(plan("ok"), plan("ok")).status == 0
-    for after in (plan(), plan("unsupported")):
+
+def test_only_a_selftest_case_that_got_worse_fails_the_gate(report):
+    for before, after in (("ok", "ok"), ("failed", "failed"), ("failed", "ok")):
+        assert report(plan(before), plan(after)).status == 0
+    for after in (plan(), plan("unsupported"), plan("failed")):
         ended = report(plan("ok"), after)
         assert ended.status == 1 and "a_case on kernel passed in a, and not in b" in ended.stderr
+    ended = report(plan("unsupported"), plan("failed"))
+    assert ended.status == 1 and "a_case on kernel failed in b, and not in a" in ended.stderr
+    for status in ("failed", "error"):
+        assert report(plan("failed"), plan("failed", other_line=status)).status == 1
+
+
+def with_other_work(**changes):
+    content = saved(exact=True, **changes)
+    for result in content["results"]:
+        result["cost_per_message"] = [{"host": 0, "other_work": True}]
+    return content
+
+
+def spinning(cpu_share=0.4, **changes):
+    content = saved(**changes)
+    for result in content["results"]:
+        result["spec"]["poll"], result["seconds"] = "spin", 1
+        result["endpoints"][0]["cpu_share"] = cpu_share
+        result["endpoints"][1]["cpu_share"] = 1
+    return content
+
+
+@pytest.mark.parametrize("slowed, clean", [(with_other_work, saved(exact=True)),
+                                           (spinning, spinning(cpu_share=1))])
+def test_other_work_decides_nothing(report, slowed, clean):
+    slow = slowed(latency=1.5, rate=0.6)
+    for a, b, name in ((slow, clean, "a"), (clean, slow, "b")):
+        ended = report(a, b)
+        assert ended.status == 1 and "0 passed, 2 too noisy" in ended.stderr
+        assert f"other work slowed {name}" in ended.stderr
+    assert report(clean, slowed(latency=1)).status == 0
 
 
 def test_less_work_is_never_better(report):

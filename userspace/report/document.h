@@ -260,6 +260,8 @@ void rkp_document_gate_regression(struct json_object *doc, double margin);
 void rkp_document_apply_gates(struct json_object *doc, const struct rkp_gate *gates,
 			      unsigned int count);
 void rkp_document_add_warnings(struct json_object *doc, bool ignore_governor);
+/* Returns whether a thread that should have polled all the time was often kept off its CPU. */
+bool rkp_result_lost_cpu(struct json_object *result);
 void rkp_document_count_lines(struct json_object *doc);
 void rkp_document_conclude(struct json_object *doc, struct rkp_err *status);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Copies results between documents: from a line's run to its plan, and from two files to one. */
+#include "report/cases.h"
 #include "report/document.h"
 
 #define MAX_MISSING_WARNINGS 3
@@ -208,14 +209,24 @@ static void add_missing(struct json_object *merged, const char *test, const char
 		rkp_document_warn(merged, "%s", reason);
 }
 
+/* check_cases() judges the lines of a selftest, which a driver's known bugs always fail. */
+static bool is_broken_line(struct json_object *doc, struct json_object *line)
+{
+	if (!rkp_has_status(line, RKP_FAILED))
+		return rkp_has_status(line, RKP_ERROR);
+	return !rkp_json_find(item, rkp_cases(doc), rkp_same_value(item, line, "line"));
+}
+
 /* A run that ended early lacks results that the other file may lack too. */
 static void check_status(struct json_object *merged, const struct source *source)
 {
+	struct json_object *lines = rkp_json_get(source->doc, "lines");
 	char reason[RKP_TEXT_SIZE] = "";
 
 	/* "failed" means wrong data, which a result shows, or requirements that no longer apply. */
 	if (rkp_has_status(source->doc, RKP_OK) ||
-	    (rkp_has_status(source->doc, RKP_FAILED) && !rkp_is_plan(source->doc)))
+	    (rkp_has_status(source->doc, RKP_FAILED) &&
+	     !rkp_json_find(line, lines, is_broken_line(source->doc, line))))
 		return;
 	rkp_strcatf(reason, sizeof(reason), "the status of %s is %s: %s", source->name,
 		    rkp_json_get_text(source->doc, "status"),
@@ -257,25 +268,27 @@ static void describe_case(struct json_object *item, char *text)
 		    rkp_backend_label(rkp_json_get_text(item, "backend")).text);
 }
 
-/* Lists the selftest's cases that passed in the baseline @a, and not in @b. */
-static void check_cases(struct json_object *merged, const struct source *a, const struct source *b)
+/* Lists the selftest's cases that have @outcome in @source, and not in @other. */
+static void check_cases(struct json_object *merged, const struct source *source,
+			const struct source *other, enum rkp_outcome outcome)
 {
-	struct json_object *passed = rkp_json_object();
+	struct json_object *same = rkp_json_object();
 	char text[RKP_TEXT_SIZE];
 
-	rkp_json_for_each(item, i, rkp_json_get(b->doc, "cases")) {
+	rkp_json_for_each(item, i, rkp_cases(other->doc)) {
 		describe_case(item, text);
-		if (rkp_has_status(item, RKP_OK))
-			rkp_set_add(passed, text);
+		if (rkp_has_status(item, outcome))
+			rkp_set_add(same, text);
 	}
-	rkp_json_for_each(item, i, rkp_json_get(a->doc, "cases")) {
+	rkp_json_for_each(item, i, rkp_cases(source->doc)) {
 		describe_case(item, text);
-		if (!rkp_has_status(item, RKP_OK) || rkp_json_get(passed, text))
+		if (!rkp_has_status(item, outcome) || rkp_json_get(same, text))
 			continue;
-		rkp_strcatf(text, sizeof(text), " passed in %s, and not in %s", a->name, b->name);
+		rkp_strcatf(text, sizeof(text), " %s in %s, and not in %s",
+			    outcome == RKP_OK ? "passed" : "failed", source->name, other->name);
 		add_missing(merged, "selftest", text);
 	}
-	json_object_put(passed);
+	json_object_put(same);
 }
 
 static void add_file(struct json_object *merged, struct json_object *doc, const char *name)
@@ -332,7 +345,8 @@ void rkp_document_merge(struct json_object *merged, struct json_object *const *d
 	rkp_json_put(merged, "missing", rkp_json_array());
 	check_status(merged, &a);
 	check_status(merged, &b);
-	check_cases(merged, &a, &b);
+	check_cases(merged, &a, &b, RKP_OK);
+	check_cases(merged, &b, &a, RKP_FAILED);
 	nr_unmatched = check_matches(merged, &a, &b);
 	nr_unmatched += check_matches(merged, &b, &a);
 	if (nr_unmatched)

@@ -66,6 +66,34 @@ static enum finding judge_ratio(const struct gate *gate, struct json_object *com
 	return TOO_NOISY;
 }
 
+/*
+ * A steady load slows every round alike, so no interval shows it. In the exact lab, all other work
+ * is in the count.
+ */
+static bool was_slowed(struct json_object *result)
+{
+	return rkp_result_lost_cpu(result) ||
+	       (rkp_is_exact_result(result) &&
+		rkp_json_find(cost, rkp_json_get(result, "cost_per_message"),
+			      rkp_json_get_bool(cost, "other_work")));
+}
+
+/* A slowed baseline could hide a loss, and a slowed result could show one that is not there. */
+static enum finding judge_measured(const struct gate *gate, struct json_object *baseline,
+				   struct json_object *result, struct json_object *comparison,
+				   char *why)
+{
+	enum finding finding = judge_ratio(gate, comparison, why);
+	struct json_object *suspect = finding == PASSED ? baseline : result;
+
+	if (!was_slowed(suspect))
+		return finding;
+	*why = '\0';
+	rkp_strcatf(why, RKP_TEXT_SIZE, "is too noisy to tell: other work slowed %s",
+		    rkp_json_get_text(suspect, "variant"));
+	return TOO_NOISY;
+}
+
 static enum finding judge(const struct gate *gate, struct json_object *baseline,
 			  struct json_object *result, char *why)
 {
@@ -86,7 +114,7 @@ static enum finding judge(const struct gate *gate, struct json_object *baseline,
 	else if (!comparison)
 		rkp_strcatf(why, RKP_TEXT_SIZE, "has no complete round to compare");
 	else
-		return judge_ratio(gate, comparison, why);
+		return judge_measured(gate, baseline, result, comparison, why);
 	return NOT_COMPARED;
 }
 
@@ -124,6 +152,8 @@ static void conclude(const struct gate *gate, const char *name, struct rkp_err *
 			rkp_err_append(err, ", %u %s", counts[i], names[i]);
 	for (int i = REGRESSED; i < NR_FINDINGS; i++)
 		rkp_err_append(err, "%s", gate->details[i]);
+	if (!rkp_json_length(rkp_results(gate->doc)))
+		rkp_err_append(err, RKP_HINT "the files have no measurement in common");
 }
 
 /* Adds the gate to the "requirements" of @doc. A negative @margin stands for the default. */

@@ -93,35 +93,52 @@ static bool check_shared_cpu(struct json_object *doc, struct json_object *result
 	return false;
 }
 
-static void check_polling(struct json_object *doc, struct json_object *result)
+static size_t count_polling(struct json_object *result)
+{
+	struct json_object *endpoints = rkp_get_endpoints(result);
+
+	return rkp_json_get_bool(rkp_json_at(endpoints, 1), "polls") ? rkp_json_length(endpoints) :
+								       1;
+}
+
+static bool lost_cpu(struct json_object *result, size_t rank)
 {
 	struct json_object *spec = rkp_get_spec(result), *endpoints = rkp_get_endpoints(result);
 	bool many = rkp_is_flood(result) || rkp_json_get_u64(spec, "lanes") > 1;
-	size_t nr_polling = 1;
 
-	if (rkp_json_get_bool(rkp_json_at(endpoints, 1), "polls"))
-		nr_polling = rkp_json_length(endpoints);
-
-	if (rkp_text_is(spec, "poll", "spin")) {
-		if (check_shared_cpu(doc, result, nr_polling))
-			return;
-	} else if (!rkp_text_is(spec, "poll", "yield") ||
-		   rkp_any_has(endpoints, "software_provider")) {
-		/* The thread sleeps, or a software provider works in the time that it yields. */
-		return;
-	}
+	/* The thread sleeps, or a software provider works in the time that it yields. */
+	if (!rkp_text_is(spec, "poll", "spin") &&
+	    (!rkp_text_is(spec, "poll", "yield") || rkp_any_has(endpoints, "software_provider")))
+		return false;
 	if (rkp_json_get_double(result, "seconds") < MIN_SECONDS ||
 	    rkp_json_get_u64(spec, "rate") || rkp_any_has(endpoints, "stopped_ns"))
-		return;
+		return false;
 	/* With no device between them, the ranks run one after the other. */
-	if (rkp_has_link(rkp_json_at(endpoints, 0), RKP_LINK_NONE))
-		nr_polling = 1;
+	if (rank && rkp_has_link(rkp_json_at(endpoints, 0), RKP_LINK_NONE))
+		return false;
+	return rkp_json_get_double(rkp_json_at(endpoints, rank), "cpu_share") <
+	       (many ? MIN_CPU_SHARE_OF_MANY : MIN_CPU_SHARE);
+}
 
+bool rkp_result_lost_cpu(struct json_object *result)
+{
+	for (size_t rank = 0; rank < count_polling(result); rank++)
+		if (lost_cpu(result, rank))
+			return true;
+	return false;
+}
+
+static void check_polling(struct json_object *doc, struct json_object *result)
+{
+	size_t nr_polling = count_polling(result);
+
+	if (rkp_text_is(rkp_get_spec(result), "poll", "spin") &&
+	    check_shared_cpu(doc, result, nr_polling))
+		return;
 	for (size_t rank = 0; rank < nr_polling; rank++) {
-		struct json_object *ep = rkp_json_at(endpoints, rank);
+		struct json_object *ep = rkp_get_endpoint(result, rank);
 
-		if (rkp_json_get_double(ep, "cpu_share") <
-		    (many ? MIN_CPU_SHARE_OF_MANY : MIN_CPU_SHARE))
+		if (lost_cpu(result, rank))
 			rkp_document_warn(
 				doc,
 				"the polling thread on CPU %d of %s did not get its CPU: other work or a CPU quota took over a quarter of the time, so the results are too slow",
