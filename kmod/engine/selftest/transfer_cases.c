@@ -61,7 +61,7 @@ static void inline_data(struct rkp_st *st)
 	wr->nr_sges = 2;
 	wr->flags |= ST_INLINE;
 
-	if (wr->op == ST_SEND)
+	if (wr->op != ST_WRITE)
 		recv = rkp_st_post(st, ST_B, rkp_st_recv_for(st, wr));
 	rkp_st_post(st, ST_A, wr);
 	memset(st->inline_data, 0, length);
@@ -374,10 +374,14 @@ const struct rkp_st_case rkp_st_transfer_cases[] = {
 	INLINE("rc.send", .op = ST_SEND),
 	GATHER("rc.send", "max_sge", .op = ST_SEND),
 	OPCODE("rc.send_imm", "a send with immediate", .op = ST_SEND_IMM),
+	INLINE("rc.send_imm", .op = ST_SEND_IMM),
+	GATHER("rc.send_imm", "max_sge", .op = ST_SEND_IMM),
 	OPCODE("rc.write", "a write", .op = ST_WRITE),
 	INLINE("rc.write", .op = ST_WRITE),
 	GATHER("rc.write", "max_sge", .op = ST_WRITE),
 	OPCODE("rc.write_imm", "a write with immediate", .op = ST_WRITE_IMM),
+	INLINE("rc.write_imm", .op = ST_WRITE_IMM),
+	GATHER("rc.write_imm", "max_sge", .op = ST_WRITE_IMM),
 	OPCODE("rc.read", "a read", .op = ST_READ),
 	GATHER("rc.read", "max_sge_rd", .op = ST_READ),
 	ST_CASE("rc.recv.sges", scatter, QUERY_DEVICE,
@@ -389,14 +393,22 @@ const struct rkp_st_case rkp_st_transfer_cases[] = {
 	INLINE("uc.send", ST_UC, .op = ST_SEND),
 	GATHER("uc.send", "max_sge", ST_UC, .op = ST_SEND),
 	OPCODE("uc.send_imm", "a send with immediate", ST_UC, .op = ST_SEND_IMM),
+	INLINE("uc.send_imm", ST_UC, .op = ST_SEND_IMM),
+	GATHER("uc.send_imm", "max_sge", ST_UC, .op = ST_SEND_IMM),
 	OPCODE("uc.write", "a write", ST_UC, .op = ST_WRITE),
+	INLINE("uc.write", ST_UC, .op = ST_WRITE),
+	GATHER("uc.write", "max_sge", ST_UC, .op = ST_WRITE),
 	OPCODE("uc.write_imm", "a write with immediate", ST_UC, .op = ST_WRITE_IMM),
+	INLINE("uc.write_imm", ST_UC, .op = ST_WRITE_IMM),
+	GATHER("uc.write_imm", "max_sge", ST_UC, .op = ST_WRITE_IMM),
 	ST_CASE("uc.read.refused", wrong_opcode, POST_SEND, "UC has no read", ST_UC, .op = ST_READ),
 
 	OPCODE("ud.send", "a send", ST_UD, .op = ST_SEND),
 	INLINE("ud.send", ST_UD, .op = ST_SEND),
 	GATHER("ud.send", "max_sge", ST_UD, .op = ST_SEND),
 	OPCODE("ud.send_imm", "a send with immediate", ST_UD, .op = ST_SEND_IMM),
+	INLINE("ud.send_imm", ST_UD, .op = ST_SEND_IMM),
+	GATHER("ud.send_imm", "max_sge", ST_UD, .op = ST_SEND_IMM),
 	ST_CASE("ud.recv.exact", exact_fit, "ibv_post_recv(3)",
 		"a datagram needs its length and 40 bytes for the GRH, and no more", ST_UD),
 	ST_CASE("ud.write.refused", wrong_opcode, POST_SEND, "UD has no write", ST_UD,
