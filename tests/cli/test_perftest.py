@@ -216,6 +216,7 @@ def test_json_of_both_ends_in_one_file(run_both_ends, tmp_path):
     [result] = run_both_ends("ib_send_bw", "--out_json").results
     written = json.loads((tmp_path / "perftest_out.json").read_text())
     assert written["test_info"]["test"] == "Send_BW_Test"
+    assert written["test_info"]["Dual_port"] == "OFF"
     assert written["results"] == {
         "MsgSize": 65536, "n_iterations": 1000,
         "BW_peak": pytest.approx(result["endpoints"][0]["peak_messages_per_s"] / 16),
@@ -256,6 +257,31 @@ def test_a_server_never_ignores_its_flags(run_both_ends, server, client, name, c
     ended = run_both_ends("ib_write_bw", client, server, name, statuses=(4, 3))
     assert re.search(cause, ended.client_stderr) and re.search(cause, ended.server_stderr)
     assert "#bytes" not in ended.server and parse(ended.client).rows == []
+
+
+@pytest.mark.parametrize("server, client, apart", [
+    ("-u 20", "", True), ("-S 1", "-S 2", True), ("-S 1", "-S 1 -t 16", False),
+    ("", "-S 2", False), ("-S 1", "-S 1 -u 20 -s 64", False)])
+def test_a_server_keeps_what_an_end_may_set_for_itself(run_both_ends, server, client, apart):
+    ended = run_both_ends("ib_write_bw", client, server)
+    assert ("Peer" in parse(ended.client).settings) == apart
+    assert len(parse(ended.server).rows) == len(parse(ended.client).rows) == 1
+
+
+def test_a_server_allows_what_its_own_options_need(run_both_ends):
+    flags = "-s 8M -q 128 -n 5"
+    run_both_ends("ib_write_bw", flags)
+    ended = run_both_ends("ib_write_bw", flags, "", statuses=(4, 4))
+    assert "--max-memory" in ended.client_stderr
+
+
+def test_a_vector_alone_does_not_make_a_test_sleep(run_both_ends):
+    ended = run_both_ends("ib_send_bw", "-X 1")
+    assert "--vector has no effect" in ended.client and ended.results[0]["spec"]["poll"] == "spin"
+
+
+def test_the_version_starts_with_a_number(cli):
+    assert float(cli("ib_send_bw -V").stdout.split()[1]) > 6
 
 
 def test_a_server_without_flags_follows_its_client(run_both_ends):

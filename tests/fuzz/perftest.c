@@ -47,7 +47,8 @@ struct rkp_err run_perftest(bool server, const u8 *records, size_t length)
 	fake_connection = connection_with(records, length);
 	if (server) {
 		rkp_group_init(&group, 0, 1);
-		rkp_identify_client(rkp_group_add(&group, fake_connection, "the client"), 0);
+		rkp_identify_client(rkp_group_add(&group, fake_connection, "the client"),
+				    &(struct rkp_opening){ .has_own = true });
 		args->config.perftest.accepted = &group;
 		args->config.perftest.server = &args->server;
 	}

@@ -132,29 +132,41 @@ LENGTHS = ["-n 10", "--iters=20", "--iter 10", "-n 10", "-n 10", "-D 1", "--dur=
 OPTIONS = {
     "": ["-m 8192", "-m 512", "-m 1000", "-Q 5", "-t 300", "--cpu_util", "-S 1", "--tclass=32",
          "--retry_count=3", "--use_old_post_send", "--disable_pcie_relaxed", "--pkey_index=0",
-         "--out_json_file=unused", "-W hw_counters/sent_pkts", "--mr_per_qp", "-R", "-z",
-         "-c XRC", "-n 0", "--no_such_option"],
+         "--out_json_file=unused", "-W hw_counters/sent_pkts", "--mr_per_qp", "-R", "-z"],
     "_bw": ["--bidir", "-b --report-both", "-q 2", "-l 5", "-N", "--report_gbit", "--reversed",
-            "--output=bandwidth", "-w 0.0001Gb", "-w 99999999", "--perform_warm_up"],
-    "_lat": ["-H", "-U", "-C", "--output=latency", "-b"],
+            "--output=bandwidth", "-w 0.0001Gb", "--perform_warm_up"],
+    "_lat": ["-H", "-U", "-C", "--output=latency"],
     "send|write|read": ["-s 1K", "-s 9000"],
     "send|write": ["-I 64", "-c UC"],
     "send": ["-r 3", "-c UD"],
     "(write|read)_bw": ["--rate_limit=2000 --rate_units=p --rate_limit_type=SW --burst_size=5"],
     "read|atomic": ["-o 200", "-o 2"],
 }
+# Each of these ends a run by itself, and so gets a line of its own.
+REFUSED = ["ib_send_bw -c XRC", "ib_write_lat -n 0", "ib_read_bw --no_such_option",
+           "ib_write_bw -n 10 -w 99999999 -y 99999", "ib_send_lat -b"]
 
 
-def generated(seed, count):
+def flag_of(option):
+    return option.replace("--bidir", "-b").split()[0]
+
+
+def generated(seed):
+    """Lines that use every option once, three at a time."""
     chance = random.Random(seed)
-    for name in itertools.islice(itertools.cycle(PROGRAMS), count):
-        pool = [option for kind, options in OPTIONS.items() if re.search(kind, name)
-                for option in options]
-        # perftest refuses an option that is given twice.
+    left = [(kind, option) for kind, options in OPTIONS.items() for option in options]
+    chance.shuffle(left)
+    for name in itertools.cycle(PROGRAMS):
         words = {}
-        for option in [chance.choice(LENGTHS), *chance.sample(pool, 3)]:
-            words[option.replace("--bidir", "-b").split()[0]] = option
-        yield " ".join([name, *words.values()])
+        for kind, option in list(left):
+            # perftest refuses an option that is given twice.
+            if re.search(kind, name) and flag_of(option) not in words and len(words) < 3:
+                words[flag_of(option)] = option
+                left.remove((kind, option))
+        if words:
+            yield " ".join([name, chance.choice(LENGTHS), *words.values()])
+        if not left:
+            return
 
 
 def shape(end):
@@ -170,22 +182,24 @@ def shape(end):
             re.findall(r"^\t(\S+)=\d+$", text, re.M), table.settings["Number of qps"])
 
 
-def check_generated(_, stock_client, server, client):
+def check_generated(stock_server, stock_client, server, client):
     if stock_client.status == 0:
         assert (server.status, client.status) == (0, 0)
         assert server.stderr + client.stderr == ""
         assert shape(client) == shape(stock_client)
-    elif re.search("XRC|-n 0|no_such|-w 9|_lat.* -b", client.line):
+        if "_bw" in client.line:
+            assert shape(server)[:2] == shape(stock_server)[:2]
+    elif any(line.partition(" ")[2] in client.line for line in REFUSED):
         assert client.status != 0
 
 
 @one_kernel
 @pytest.mark.slow
 def test_generated_command_lines_through_both_programs(guest):
-    lines = list(generated(1, 16))
+    lines = [*generated(1), *REFUSED]
     ended = run_pairs(guest, [(command,) * 2 for line in lines
                               for command in (theirs(line, 13), ours(line))])
-    assert sum(client.status == 0 for _, client in ended[::2]) >= len(lines) / 3
+    assert sum(client.status == 0 for _, client in ended[::2]) >= len(lines) / 2
     check_each(check_generated, [(*a, *b) for a, b in zip(ended[::2], ended[1::2])])
 
 

@@ -97,7 +97,7 @@ static int run_command(char *const *cmdline)
 	else if (ret == RKP_PARSE_HELP)
 		rkp_print_help(command);
 	else if (ret == RKP_PARSE_VERSION)
-		puts("Version: rdmakperf " RKP_VERSION); /* in perftest's form */
+		puts("Version: " RKP_PERFTEST_VERSION " (rdmakperf " RKP_VERSION ")");
 	else
 		status = command->run(args);
 	rkp_args_free(args);

@@ -308,7 +308,7 @@ static int apply_port(struct rkp_args *args, const struct rkp_ports *ports, stru
 	char pkey[RKP_NAME_SIZE];
 
 	if (port->link == RKP_LINK_IWARP) {
-		config->perftest.opening |= RKP_OPENING_NEEDS_OURS;
+		config->perftest.opening.flags |= RKP_OPENING_NEEDS_OURS;
 		rkp_given(config, SL) = false;
 	}
 	rkp_for_each_port(row, ports)

@@ -470,7 +470,7 @@ const struct rkp_option rkp_perftest_options[] = {
 		"InfiniBand partition, such as 0x8001 (the port's first)"),
 	RKP_OPTS_SERVER(),
 	SETTING(0, "max-memory", "SIZE", RKP_SETTING_MAX_MEMORY,
-		"the server's memory limit for one test (1G)"),
+		"the server's memory limit for one test (1G, and what its own -s and -q need)"),
 	{},
 };
 

@@ -3,10 +3,14 @@
 #include <math.h>
 
 #include "cli/perftest.h"
+#include "engine/verify/payload.h"
 #include "group/perftest.h"
 
 /* perftest measures the peak only up to this count. */
 #define MAX_PEAK_ITERATIONS 20000
+
+/* There is a source and a sink, and with -b a test may have two sets of QPs. */
+#define BUFFERS_PER_QP 4
 
 /* These are the values of --rate_units. */
 enum {
@@ -139,6 +143,9 @@ static void combine_run_options(struct rkp_args *args)
 	}
 	if (args->perftest.rate_limit && rkp_spec_sleeps(&translation->spec))
 		rkp_perftest_note(args, "--rate_limit overrules --%s", unset(args, SPEC(POLL)));
+	if (translation->given[SPEC(COMP_VECTOR)] && !rkp_spec_sleeps(&translation->spec))
+		rkp_perftest_note(args, "--%s has no effect without --events",
+				  unset(args, SPEC(COMP_VECTOR)));
 	if (!endless)
 		return;
 
@@ -186,9 +193,7 @@ static void set_defaults(struct rkp_args *args, unsigned int program)
 	/* Both tools use 8 bytes for an atomic, and the MTU for bandwidth on UD. */
 	if (!values[RKP_SETTING_ALL] && !(program & ATOMIC) && !(program & BW && datagram))
 		rkp_translation_default(args, SPEC(SIZE), program & LAT ? 2 : SZ_64K);
-	if (values[SPEC(DURATION_NS)])
-		rkp_translation_default(args, RKP_SETTING_MAX_TIME, RKP_YEAR_NS / NSEC_PER_SEC);
-	else
+	if (!values[SPEC(DURATION_NS)])
 		rkp_translation_default(args, SPEC(ITERATIONS), program == WRITE_BW ? 5000 : 1000);
 	/* perftest never emulates an atomic. */
 	if (program & ATOMIC)
@@ -243,13 +248,62 @@ static void set_rate(struct rkp_args *args)
 		spec->timeout_ns = min(spec->timeout_ns + 2 * pause_ns, RDMAKPERF_MAX_TIMEOUT_NS);
 }
 
+/* As in perftest, these mean nothing to a server that sends nothing. */
+static const unsigned int for_senders[] = { SPEC(TX_DEPTH), SPEC(POST_LIST), SPEC(CQ_MOD),
+					    SPEC(INLINE_SIZE), 0 };
+
+static bool server_sends(const struct rkp_spec *spec)
+{
+	return spec->bidirectional || rkp_spec_test(spec)->pattern == RKP_PATTERN_PING_PONG;
+}
+
+/* Adds the values of @settings, which end with 0, to @digest. Returns whether one was given. */
+static bool add_to_digest(u16 *digest, const struct rkp_translation *translation,
+			  const unsigned int *settings)
+{
+	bool given = false;
+
+	for (; *settings; settings++) {
+		u64 value = rkp_field_get(&rkp_spec_record.fields[*settings], &translation->spec);
+
+		*digest = rkp_mix(rkp_mix(*digest) + value);
+		given |= !!translation->given[*settings];
+	}
+	return given;
+}
+
+/* If digests are equal by chance, the ends still compare their options, and refuse the test. */
+static void set_digests(struct rkp_opening *opening, const struct rkp_translation *translation)
+{
+	static const unsigned int shared[] = { SPEC(TEST),	    SPEC(SIZE),
+					       SPEC(ITERATIONS),    SPEC(DURATION_NS),
+					       SPEC(INTERVAL_NS),   SPEC(QPS),
+					       SPEC(BIDIRECTIONAL), 0 };
+	static const unsigned int own[] = { SPEC(RX_DEPTH),
+					    SPEC(POLL),
+					    SPEC(COMP_VECTOR),
+					    SPEC(WARMUP),
+					    SPEC(QP_TIMEOUT),
+					    SPEC(RETRY_COUNT),
+					    SPEC(SL),
+					    SPEC(TCLASS),
+					    SPEC(HOP_LIMIT),
+					    SPEC(USE_OLD_POST_SEND),
+					    0 };
+
+	add_to_digest(&opening->shared, translation, shared);
+	opening->has_own = add_to_digest(&opening->own, translation, own);
+	if (server_sends(&translation->spec))
+		opening->has_own |= add_to_digest(&opening->own, translation, for_senders);
+}
+
 /* Sets what "run" has no option for. */
 static int finish_config(struct rkp_args *args, unsigned int program, struct rkp_err *err)
 {
 	const struct rkp_perftest_args *perftest = &args->perftest;
 	struct rkp_config *config = &args->config;
 	struct rkp_spec *spec = &config->spec;
-	u8 *opening = &config->perftest.opening;
+	u8 *opening = &config->perftest.opening.flags;
 
 	config->perftest.enabled = true;
 	config->perftest.gigabits = perftest->table.gigabits;
@@ -264,6 +318,7 @@ static int finish_config(struct rkp_args *args, unsigned int program, struct rkp
 	if (perftest->rate_limit)
 		set_rate(args);
 
+	set_digests(&config->perftest.opening, &args->translation);
 	if (spec->mem.odp)
 		*opening |= RKP_OPENING_ODP;
 	if (spec->conn.rdma_cm || !rkp_spec_transport(spec)->reliable || spec->verify)
@@ -290,16 +345,19 @@ static int finish_config(struct rkp_args *args, unsigned int program, struct rkp
 
 static int parse_server(struct rkp_args *args, struct rkp_err *err)
 {
-	static const unsigned int for_senders[] = { SPEC(TX_DEPTH), SPEC(POST_LIST), SPEC(CQ_MOD),
-						    SPEC(INLINE_SIZE) };
 	struct rkp_translation *translation = &args->translation;
 	const char **values = translation->values, *allowed = getenv(RKP_ALLOW_VARIABLE);
+	const struct rkp_config *config = &args->config;
+	u64 size = config->nr_sizes ? config->sizes[config->nr_sizes - 1] : 0;
 
-	/* As in perftest, these mean nothing to a server that sends nothing. */
-	if (!translation->spec.bidirectional &&
-	    rkp_spec_test(&translation->spec)->pattern != RKP_PATTERN_PING_PONG)
-		for (size_t i = 0; i < ARRAY_SIZE(for_senders); i++)
-			translation->given[for_senders[i]] = NULL;
+	if (!server_sends(&translation->spec))
+		for (const unsigned int *setting = for_senders; *setting; setting++)
+			translation->given[*setting] = NULL;
+
+	/* perftest has no limits, so these allow whatever the server's own options ask for. */
+	rkp_translation_default(args, RKP_SETTING_MAX_TIME, RKP_YEAR_NS / NSEC_PER_SEC);
+	rkp_translation_default(args, RKP_SETTING_MAX_MEMORY,
+				min(SZ_1G + BUFFERS_PER_QP * size * config->spec.qps, BIT_ULL(40)));
 
 	if (!values[RKP_SETTING_ALLOW] && allowed && *allowed)
 		values[RKP_SETTING_ALLOW] = allowed;

@@ -99,7 +99,7 @@ static int connect_server(const struct rkp_bootstrap *params, struct rkp_group *
 	server = rkp_group_add(group, fd, name);
 	server->timeout_ns = max(params->timeout_ns, BUSY_TIMEOUT_NS);
 	if (params->opening)
-		rkp_identify_server(server, *params->opening);
+		rkp_identify_server(server, params->opening);
 	else if (!poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, RECHECK_MS))
 		rkp_connection_send(server, &(struct rkp_message){ .type = RKP_MSG_HEARTBEAT });
 	if (server->raw)

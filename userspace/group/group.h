@@ -132,7 +132,7 @@ struct rkp_bootstrap {
 	char *const *hosts;
 	u16 tcp_port;
 	const char *source; /* the address to connect from, or NULL */
-	const u8 *opening; /* its flags, if the server may be perftest's; or NULL */
+	const struct rkp_opening *opening; /* if the server may be perftest's, or else NULL */
 	u64 connect_ns; /* how long to wait for a server to start; 0 for the time-out */
 	bool busy_timeout; /* the time-out also limits the wait for a busy server */
 	void *(*thread_main)(void *group); /* it closes and frees its group */

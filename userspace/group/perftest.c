@@ -1,25 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Tells a stock perftest from rdmakperf by its first bytes, and converts perftest's records. */
+#include <assert.h>
 #include <ctype.h>
+#include <endian.h>
 #include <stdio.h>
 
 #include "group/perftest.h"
 
-/* This is the last version that has no parameter block, which a later peer then omits too. */
-static const char signature[RKP_OPENING_SIZE - 1] = "6.27\0rdmakperf";
+#define SIGNATURE RKP_PERFTEST_VERSION "\0rkperf"
 
-void rkp_opening_send(struct rkp_connection *conn, u8 flags)
+struct wire_opening {
+	char signature[sizeof(SIGNATURE) - 1];
+	u8 flags;
+	__be16 shared;
+	__be16 own;
+};
+
+static_assert(sizeof(struct wire_opening) == RKP_OPENING_SIZE, "an opening has no padding");
+
+void rkp_opening_send(struct rkp_connection *conn, const struct rkp_opening *opening)
 {
-	u8 opening[RKP_OPENING_SIZE];
+	struct wire_opening wire = {
+		.flags = opening->flags,
+		.shared = htobe16(opening->shared),
+		.own = htobe16(opening->own),
+	};
 
-	memcpy(opening, signature, sizeof(signature));
-	opening[sizeof(signature)] = flags;
-	rkp_connection_send_raw(conn, opening, sizeof(opening));
+	memcpy(wire.signature, SIGNATURE, sizeof(wire.signature));
+	rkp_connection_send_raw(conn, &wire, sizeof(wire));
 }
 
 bool rkp_opening_is_ours(const u8 *bytes, size_t length)
 {
-	return !memcmp(bytes, signature, min(length, sizeof(signature)));
+	return !memcmp(bytes, SIGNATURE, min(length, sizeof(SIGNATURE) - 1));
 }
 
 int rkp_opening_version(const u8 *bytes)
@@ -51,26 +64,33 @@ static bool wait_for_opening(struct rkp_connection *conn)
 	return conn->raw;
 }
 
-void rkp_identify_server(struct rkp_connection *server, u8 flags)
+void rkp_identify_server(struct rkp_connection *server, const struct rkp_opening *opening)
 {
-	rkp_opening_send(server, flags);
+	rkp_opening_send(server, opening);
 	wait_for_opening(server);
 }
 
 /*
  * Our protocol gives both ends the client's options. In perftest's each end has its own, so that
- * is also used between two of ours if only one has device memory or on-demand paging.
+ * is also used between two of ours if only one has device memory or on-demand paging, or if the
+ * server differs from its client only in options that it may set for itself.
  */
-void rkp_identify_client(struct rkp_connection *client, u8 flags)
+void rkp_identify_client(struct rkp_connection *client, const struct rkp_opening *opening)
 {
-	u8 theirs;
+	struct wire_opening theirs;
+	bool differs;
+	u8 flags;
 
 	if (!wait_for_opening(client) || !rkp_opening_is_ours(client->rx.bytes, RKP_OPENING_SIZE))
 		return;
-	theirs = client->rx.bytes[sizeof(signature)];
-	if ((flags | theirs) & RKP_OPENING_NEEDS_PERFTEST)
+	memcpy(&theirs, client->rx.bytes, sizeof(theirs));
+	flags = opening->flags | theirs.flags;
+	if (flags & RKP_OPENING_NEEDS_PERFTEST)
 		return;
-	client->raw = flags != theirs && !((flags | theirs) & RKP_OPENING_NEEDS_OURS);
+	differs = opening->flags != theirs.flags ||
+		  (opening->has_own && opening->own != be16toh(theirs.own) &&
+		   opening->shared == be16toh(theirs.shared));
+	client->raw = differs && !(flags & RKP_OPENING_NEEDS_OURS);
 	if (!client->raw)
 		client->closed = false;
 }

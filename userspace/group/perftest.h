@@ -8,6 +8,9 @@
 
 #include "group/group.h"
 
+/* This is the last version that has no parameter block, which a later peer then omits too. */
+#define RKP_PERFTEST_VERSION "6.27"
+
 /* An opening is perftest's first record, which has its version. */
 #define RKP_OPENING_SIZE 16
 
@@ -15,12 +18,19 @@
 #define RKP_PERFTEST_SHORT_ADDRESS 59
 #define RKP_PERFTEST_LONG_ADDRESS 108
 
-/* Our opening has a signature where perftest has padding, and then these flags. */
+/* Our opening has a signature where perftest has padding, and then flags and digests. */
 enum {
 	RKP_OPENING_GPU = BIT(0), /* this end has device memory */
 	RKP_OPENING_ODP = BIT(1), /* this end has on-demand paging */
 	RKP_OPENING_NEEDS_OURS = BIT(2), /* perftest's protocol cannot run its test */
 	RKP_OPENING_NEEDS_PERFTEST = BIT(3), /* ours cannot */
+};
+
+struct rkp_opening {
+	u8 flags;
+	u16 shared; /* a digest of the options that perftest needs alike at both ends */
+	u16 own; /* a digest of those that each end may set for itself */
+	bool has_own; /* one of those was given; this is not sent */
 };
 
 /* One QP, and the memory that its peer may use. */
@@ -34,7 +44,7 @@ struct rkp_perftest_address {
 	u8 gid[RKP_ADDRESS_SIZE];
 };
 
-void rkp_opening_send(struct rkp_connection *conn, u8 flags);
+void rkp_opening_send(struct rkp_connection *conn, const struct rkp_opening *opening);
 /* Returns whether @bytes are one of our openings, or the start of one. */
 bool rkp_opening_is_ours(const u8 *bytes, size_t length);
 /* Returns 606 for "6.06", or -EPROTO. */
@@ -42,10 +52,10 @@ int rkp_opening_version(const u8 *bytes);
 
 /*
  * Each of these waits for the peer's first bytes, and leaves the connection raw if perftest's
- * protocol is to follow. @flags are this end's. An error breaks the connection.
+ * protocol is to follow. @opening is this end's. An error breaks the connection.
  */
-void rkp_identify_server(struct rkp_connection *server, u8 flags);
-void rkp_identify_client(struct rkp_connection *client, u8 flags);
+void rkp_identify_server(struct rkp_connection *server, const struct rkp_opening *opening);
+void rkp_identify_client(struct rkp_connection *client, const struct rkp_opening *opening);
 
 /* @size is that of the short or the long record. */
 void rkp_perftest_format_address(char *text, size_t size, const struct rkp_perftest_address *from);

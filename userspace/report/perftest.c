@@ -69,17 +69,17 @@ static const struct rkp_perftest_column timed_latency_columns[] = {
 
 /* clang-format on */
 
-/* Takes @value. In the JSON, each space of the label is an underscore. */
+/* Takes @value. In the JSON, an underscore joins the words of the label. */
 static void put_setting(struct rkp_perftest_table *table, const char *label,
 			struct json_object *value, const char *unit)
 {
-	char key[RKP_NAME_SIZE];
+	char key[RKP_NAME_SIZE] = "";
 
 	if (!table->output)
 		printf(" %-16s: %s%s\n", label, json_object_get_string(value), unit);
-	snprintf(key, sizeof(key), "%s", label);
-	for (char *at = key; (at = strchr(at, ' '));)
-		*at = '_';
+	for (const char *at = label; *at; at++)
+		if (*at != '.')
+			rkp_strcatf(key, sizeof(key), "%c", strchr(" -", *at) ? '_' : *at);
 	rkp_json_put(rkp_json_get(table->json, "test_info"), key, value);
 }
 

@@ -50,7 +50,7 @@ static void connect_ranks(struct rkp_session *session)
 	if (rkp_bootstrap_connect(&params, group, &session->err)) {
 		if (config->perftest.asks_for_cm && !group->count)
 			rkp_err_append(&session->err, RKP_PERFTEST_NO_CM_HINT);
-	} else if (config->perftest.opening & RKP_OPENING_NEEDS_PERFTEST &&
+	} else if (config->perftest.opening.flags & RKP_OPENING_NEEDS_PERFTEST &&
 		   !group->connections->raw) {
 		rkp_err_set(&session->err, RKP_UNSUPPORTED,
 			    "this test needs the same ib_* command as its server");

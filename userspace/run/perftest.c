@@ -240,7 +240,7 @@ static int swap_opening(struct rkp_perftest_peer *peer, const struct rkp_port *p
 		snprintf(peer->name, sizeof(peer->name), "perftest %d.%02d", peer->version / 100,
 			 peer->version % 100);
 	if (peer->config->perftest.accepted)
-		rkp_opening_send(peer->conn, 0);
+		rkp_opening_send(peer->conn, &(struct rkp_opening){});
 
 	if (check_options(peer, port) || swap_records(peer, &own_page, &page, sizeof(page)) ||
 	    swap_records(peer, &own_line, &line, sizeof(line)) ||

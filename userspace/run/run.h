@@ -8,7 +8,7 @@
 
 #include "backends/ports.h"
 #include "engine/verify/datatype.h"
-#include "group/group.h"
+#include "group/perftest.h"
 #include "report/result.h"
 
 #define RKP_MAX_GPUS 16
@@ -85,7 +85,7 @@ struct rkp_observer {
 /* What an ib_* command adds to a config, since its peer may speak perftest's protocol. */
 struct rkp_perftest_config {
 	bool enabled;
-	u8 opening; /* the flags in this end's opening */
+	struct rkp_opening opening; /* this end's */
 	bool reversed; /* the end that connects has the role of the server */
 	bool asks_for_cm; /* with the same options, a stock peer uses no TCP */
 	bool all_sizes;

@@ -129,7 +129,7 @@ static int serve_client(const struct server *server, const struct rkp_connection
 	conn = rkp_group_add(&group, client->fd, client->peer);
 	if (own_test) {
 		conn->timeout_ns = max(own_test->spec.timeout_ns, OPENING_TIMEOUT_NS);
-		rkp_identify_client(conn, own_test->perftest.opening);
+		rkp_identify_client(conn, &own_test->perftest.opening);
 		conn->timeout_ns = 0;
 		if (conn->raw)
 			return serve_perftest(options, &group);
