@@ -49,6 +49,7 @@ static const struct row {
 	{ "order.sends", BUG_SWAPS_SENDS, "a WC for the send with wr_id" },
 	{ "order.send_after_write", BUG_OVERTAKES, "byte 0 of the responder*as before" },
 	{ "order.read_after_write", BUG_OVERTAKES, "byte 4096 of the requester" },
+	{ "order.send_after_read", BUG_SWAPS_SENDS, "a WC for the read with wr_id" },
 	{ "order.fence", BUG_OVERTAKES, "byte 8192 of the responder" },
 	{ "signal.none", BUG_SIGNALS_ALL, "a WC for the send with wr_id" },
 	{ "signal.all", BUG_IGNORES_SIG_ALL, "a WC for the write, " SILENCE },

@@ -201,6 +201,24 @@ static void read_after_write(struct rkp_st *st)
 	rkp_st_complete(st, write->next);
 }
 
+/* The order of the WCs may be right by chance, so this tries several times. */
+static void send_after_read(struct rkp_st *st)
+{
+	u32 length = 4 * st->dev.mtu;
+
+	rkp_st_setup(st);
+	for (u32 i = 0; i < 2 * NR_ORDERED; i++) {
+		struct rkp_st_wr *read = rkp_st_wr(st, ST_READ, 0, 0, length);
+		struct rkp_st_wr *send = rkp_st_wr(st, ST_SEND, length, length, 64);
+		struct rkp_st_wr *recv = rkp_st_post(st, ST_B, rkp_st_recv_for(st, send));
+
+		read->next = send;
+		rkp_st_complete(st, rkp_st_post(st, ST_A, read));
+		rkp_st_complete(st, send);
+		rkp_st_receive(st, recv, send);
+	}
+}
+
 /* The send carries the last bytes that the read brings. */
 static void fence(struct rkp_st *st)
 {
@@ -439,6 +457,8 @@ const struct rkp_st_case rkp_st_transfer_cases[] = {
 		"when a send has arrived, the data of a write before it is in place"),
 	ST_CASE("order.read_after_write", read_after_write, ST_CORE("rdma_rw_ctx_post()", "rw.c"),
 		"a read returns what a write before it has written"),
+	ST_CASE("order.send_after_read", send_after_read, ST_CORE("ib_drain_qp()", "verbs.c"),
+		"a send completes after a read that was posted before it"),
 	ST_CASE("order.fence", fence, WR_POST,
 		"a fenced WR does not start before an earlier read has completed"),
 
