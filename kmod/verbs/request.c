@@ -16,6 +16,7 @@ struct rkp_request {
 	u64 id; /* the engine's */
 	struct ib_sge *sg_list; /* the engine's, during the post */
 	bool in_flight;
+	bool signaled;
 	enum dma_data_direction dir;
 	u32 nr_sges; /* that are to be unmapped or synced, if they have the local DMA lkey */
 	struct ib_sge sges[];
@@ -171,7 +172,11 @@ struct ib_cqe *rkp_request_track(struct rkp_ctx *ctx, u32 qp, u64 id)
 {
 	struct rkp_request *request = get_request(ctx, &ctx->requests.sent[qp], id);
 
-	return request ? &request->cqe : NULL;
+	if (unlikely(!request))
+		return NULL;
+	/* Only a signaled WR has a number in its id. */
+	request->signaled = rkp_wr_id_number(id);
+	return &request->cqe;
 }
 
 static int lend_to_send(struct rkp_ctx *ctx, u32 qp, struct ib_send_wr *wr)
@@ -184,6 +189,7 @@ static int lend_to_send(struct rkp_ctx *ctx, u32 qp, struct ib_send_wr *wr)
 		return -ENOMEM;
 	wr->wr_cqe = &request->cqe;
 	request->sg_list = wr->sg_list;
+	request->signaled = wr->send_flags & IB_SEND_SIGNALED;
 	if (!ctx->requests.maps || (wr->send_flags & IB_SEND_INLINE))
 		return 0;
 	wr->sg_list = request->sges;
@@ -247,6 +253,23 @@ int rkp_request_post_recv(struct rkp_ctx *ctx, u32 qp, struct ib_recv_wr *first)
 	return ret;
 }
 
+/*
+ * A WC stands for the unsignaled WRs before its own too. A signaled one is left to its own WC,
+ * because siw completes a send before a read that was posted ahead of it.
+ */
+static void complete_send(struct rkp_ctx *ctx, struct rkp_request *request)
+{
+	struct rkp_request *older;
+
+	while (!list_is_first(&request->node, request->sent)) {
+		older = list_prev_entry(request, node);
+		if (older->signaled)
+			break;
+		put_send(ctx, older);
+	}
+	put_send(ctx, request);
+}
+
 /* Polls, ends the requests of what has completed, and puts the engine's ids into the WCs. */
 int rkp_request_poll(struct rkp_ctx *ctx, struct ib_wc *wcs, int max)
 {
@@ -258,13 +281,10 @@ int rkp_request_poll(struct rkp_ctx *ctx, struct ib_wc *wcs, int max)
 		if (unlikely(!wcs[i].wr_cqe || !request->in_flight))
 			return -EPROTO;
 		wcs[i].wr_id = request->id;
-		if (!request->sent) {
+		if (request->sent)
+			complete_send(ctx, request);
+		else
 			put_recv(ctx, request, wcs[i].status ? 0 : wcs[i].byte_len);
-			continue;
-		}
-		/* It completes the unsignaled WRs before it too. */
-		while (request->in_flight)
-			put_send(ctx, list_first_entry(request->sent, struct rkp_request, node));
 	}
 	return count;
 }

@@ -205,6 +205,14 @@ def test_the_path_of_a_ulp_on_iwarp(siw):
 
 
 @one_kernel
+@pytest.mark.parametrize("line, count", [
+    (f"io_rw_bw {MIXED}", 2), ("io_rw_bw,io_write_bw --backend kernel --lkey dma", 2),
+    ("tag_bw,read_bw -b --backend kernel --poll direct", 2)])
+def test_sends_that_complete_before_a_read_on_siw(siw, line, count):
+    passing(siw, f"{line} -s 70k -n 40 --warmup 1 -t 8 --verify", count)
+
+
+@one_kernel
 @pytest.mark.parametrize("test, varied, key", [
     ("send_lat", "cq-pool=off,on", "cq_pool"), ("send_lat", "lkey=mr,dma", "lkey"),
     ("io_rw_lat -s 4k", "rwmixread=20,80", "rwmixread")])

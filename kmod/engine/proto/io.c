@@ -49,9 +49,8 @@ struct io_cmd {
 	bool waiting; /* for a local invalidation, or at the target for its data */
 };
 
-/* A transfer whose pages the target holds. That of a read command outlasts the command. */
+/* The transfer of a read command, whose pages the target holds for longer than the command. */
 struct io_transfer {
-	struct io_cmd *cmd; /* NULL for a read command */
 	u32 slot;
 	u32 index;
 };
@@ -77,6 +76,7 @@ struct io_qp {
 	/* These count those at the target. */
 	u64 commanded;
 	u64 transferring;
+	u64 fetched;
 	u64 responded;
 
 	struct io_transfer *transfers; /* a ring of @nr_cmds, in the order of their completions */
@@ -726,17 +726,6 @@ static int io_recv_command(struct rkp_lane *lane, struct rkp_qp *qp, const struc
 	return 0;
 }
 
-/* The next tracked WR releases the pages of @cmd. */
-static void track_transfer(struct io_qp *state, struct io_cmd *cmd)
-{
-	state->transfers[rkp_modulo(state->transfers_head++, state->nr_cmds)] =
-		(struct io_transfer){
-			.cmd = cmd->flags & IO_READ ? NULL : cmd,
-			.slot = cmd->slot,
-			.index = cmd->index,
-		};
-}
-
 static int start_transfer(struct rkp_lane *lane, struct rkp_qp *qp, struct io_cmd *cmd)
 {
 	struct io_qp *state = qp->priv;
@@ -749,14 +738,11 @@ static int start_transfer(struct rkp_lane *lane, struct rkp_qp *qp, struct io_cm
 	prepare_data(lane, qp, cmd);
 	rkp_wr_init(&wr, qp, read ? RKP_OP_WRITE : RKP_OP_READ, cmd->area,
 		    cmd_offset(lane, qp, cmd, cmd->area), cmd->length);
-	wr.id = read ? 0 : rkp_tracked_wr_id(qp);
+	wr.id = read ? 0 : rkp_transfer_wr_id(qp);
 	wr.remote_addr = cmd->buf.addr;
 	wr.rkey = cmd->buf.rkey;
 	state->holds[cmd->slot]++;
-	if (!read) {
-		cmd->waiting = true;
-		track_transfer(state, cmd);
-	}
+	cmd->waiting = !read;
 	ret = lane->ops->io.transfer(lane->ctx, cmd->index, &wr, read && oldest);
 	return ret ? rkp_qp_fail(lane, qp, RDMAKPERF_CAUSE_SYSTEM, -ret) : 0;
 }
@@ -795,8 +781,16 @@ static int target_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_w
 	}
 	if (!(cmd->flags & IO_READ))
 		return untracked_send(lane);
-	track_transfer(state, cmd);
+	state->transfers[rkp_modulo(state->transfers_head++, state->nr_cmds)] =
+		(struct io_transfer){ cmd->slot, cmd->index };
 	return RKP_WR_TRACKED;
+}
+
+static void end_transfer(struct rkp_lane *lane, struct io_qp *state, u32 slot, u32 index)
+{
+	state->holds[slot]--;
+	if (lane->ops->io.transfer_done)
+		lane->ops->io.transfer_done(lane->ctx, index);
 }
 
 static int target_send_done(struct rkp_lane *lane, struct rkp_qp *qp)
@@ -807,13 +801,28 @@ static int target_send_done(struct rkp_lane *lane, struct rkp_qp *qp)
 	if (state->transfers_tail == state->transfers_head)
 		return rkp_pdu_fail(lane, qp);
 	transfer = &state->transfers[rkp_modulo(state->transfers_tail++, state->nr_cmds)];
-	state->holds[transfer->slot]--;
-	if (lane->ops->io.transfer_done)
-		lane->ops->io.transfer_done(lane->ctx, transfer->index);
-	if (!transfer->cmd)
-		return 0;
-	transfer->cmd->waiting = false;
-	return is_last_part(lane, transfer->cmd) ? check_data(lane, qp, transfer->cmd) : 0;
+	end_transfer(lane, state, transfer->slot, transfer->index);
+	return 0;
+}
+
+/*
+ * The data of the oldest waiting write command has arrived. These RDMA reads are counted apart
+ * from the responses, because siw completes a send before a read that was posted ahead of it.
+ */
+static int io_transfer_done(struct rkp_lane *lane, struct rkp_qp *qp)
+{
+	struct io_qp *state = qp->priv;
+	struct io_cmd *cmd;
+
+	state->fetched = max(state->fetched, state->responded);
+	do {
+		if (state->fetched == state->transferring)
+			return rkp_pdu_fail(lane, qp);
+		cmd = cmd_of(qp, state->fetched++);
+	} while (!cmd->waiting);
+	cmd->waiting = false;
+	end_transfer(lane, state, cmd->slot, cmd->index);
+	return is_last_part(lane, cmd) ? check_data(lane, qp, cmd) : 0;
 }
 
 static int io_next_wr(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr)
@@ -898,6 +907,7 @@ const struct rkp_proto_ops rkp_io_proto = {
 	.next_wr = io_next_wr,
 	.after_post = io_after_post,
 	.send_done = io_send_done,
+	.transfer_done = io_transfer_done,
 	.recv_data = io_recv_command,
 	.recv_response = io_recv_response,
 	.tally = io_tally,

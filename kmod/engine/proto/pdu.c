@@ -194,6 +194,10 @@ int rkp_proto_send_done(struct rkp_lane *lane, struct rkp_qp *qp, u32 number)
 	u32 tracked = number >> RKP_TRACKED_SHIFT;
 	int ret;
 
+	if (number == BIT(RKP_TRACKED_SHIFT) && ops->transfer_done) {
+		ret = ops->transfer_done(lane, qp);
+		return ret ?: advance(lane, qp);
+	}
 	qp->proto.sq_tail += number & (BIT(RKP_TRACKED_SHIFT) - 1);
 	if (!ops->send_done)
 		qp->proto.finished += tracked;

@@ -84,8 +84,8 @@ static inline void rkp_wr_init(struct rkp_wr *wr, const struct rkp_qp *qp, enum 
 /* The id of a signaled WR says how many WRs it completes, and above that how many were tracked. */
 #define RKP_TRACKED_SHIFT 16
 
-/* Returns the id for a tracked WR that is not posted through rkp_proto_ops.next_wr. */
-static inline u64 rkp_tracked_wr_id(const struct rkp_qp *qp)
+/* Returns the id for a WR that is not posted through rkp_proto_ops.next_wr, and so counts none. */
+static inline u64 rkp_transfer_wr_id(const struct rkp_qp *qp)
 {
 	return rkp_wr_id(RKP_WR_DATA, qp->index, BIT(RKP_TRACKED_SHIFT));
 }

@@ -44,6 +44,7 @@ enum rkp_next_wr {
  * @next_wr: build the next WR that can be posted on a QP; returns an &enum rkp_next_wr
  * @after_post: a post has just carried the messages from number @first on
  * @send_done: the oldest tracked WR has completed; the default counts a message as finished
+ * @transfer_done: the oldest WR with the id of rkp_transfer_wr_id() has completed
  * @recv_data: an %RKP_PDU_DATA has arrived
  * @recv_response: an %RKP_PDU_RESPONSE has arrived, and some message is not finished
  * @after_recv: do what need not delay the answer to the PDU that has just arrived
@@ -78,6 +79,7 @@ struct rkp_proto_ops {
 	int (*next_wr)(struct rkp_lane *lane, struct rkp_qp *qp, struct rkp_wr *wr);
 	void (*after_post)(struct rkp_lane *lane, struct rkp_qp *qp, u64 first);
 	int (*send_done)(struct rkp_lane *lane, struct rkp_qp *qp);
+	int (*transfer_done)(struct rkp_lane *lane, struct rkp_qp *qp);
 	int (*recv_data)(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_pdu *pdu);
 	int (*recv_response)(struct rkp_lane *lane, struct rkp_qp *qp, const struct rkp_pdu *pdu);
 	int (*after_recv)(struct rkp_lane *lane, struct rkp_qp *qp);
