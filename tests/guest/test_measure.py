@@ -17,7 +17,8 @@ def test_bare_compare_is_the_core_group_side_by_side(guest):
     saved = document(guest.run("cat /tmp/saved.json"))
     assert [r["backend"] for r in saved["results"]] == BACKENDS * 6
     assert "software provider" in ended.stdout and "GID 1 (198.51.100.1" in ended.stdout
-    rows = {line.split()[0]: line.split() for line in ended.stdout.splitlines()
+    # A test's first row is its comparison. Later tables have further figures.
+    rows = {line.split()[0]: line.split() for line in reversed(ended.stdout.splitlines())
             if line and ":" not in line}
     assert len(saved["comparisons"]) == 6
     for comparison in saved["comparisons"]:

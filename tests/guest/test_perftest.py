@@ -134,12 +134,14 @@ OPTIONS = {
          "--retry_count=3", "--use_old_post_send", "--disable_pcie_relaxed", "--pkey_index=0",
          "--out_json_file=unused", "-W hw_counters/sent_pkts", "--mr_per_qp", "-R", "-z"],
     "_bw": ["--bidir", "-b --report-both", "-q 2", "-l 5", "-N", "--report_gbit", "--reversed",
-            "--output=bandwidth", "-w 0.0001Gb", "--perform_warm_up"],
+            "--output=bandwidth", "-w 0.0001Gb"],
     "_lat": ["-H", "-U", "-C", "--output=latency"],
     "send|write|read": ["-s 1K", "-s 9000"],
     "send|write": ["-I 64", "-c UC"],
     "send": ["-r 3", "-c UD"],
-    "(write|read)_bw": ["--rate_limit=2000 --rate_units=p --rate_limit_type=SW --burst_size=5"],
+    # perftest hangs in the warm-up of atomics.
+    "(write|read)_bw": ["--rate_limit=2000 --rate_units=p --rate_limit_type=SW --burst_size=5",
+                        "--perform_warm_up"],
     "read|atomic": ["-o 200", "-o 2"],
 }
 # Each of these ends a run by itself, and so gets a line of its own.
@@ -189,7 +191,7 @@ def check_generated(stock_server, stock_client, server, client):
         assert shape(client) == shape(stock_client)
         if "_bw" in client.line:
             assert shape(server)[:2] == shape(stock_server)[:2]
-    elif any(line.partition(" ")[2] in client.line for line in REFUSED):
+    elif any(f"{line} " in client.line for line in REFUSED):
         assert client.status != 0
 
 

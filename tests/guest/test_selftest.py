@@ -41,7 +41,7 @@ def test_each_format_tells_of_a_failure_and_its_command_repeats_it(guest):
         ["case", "user", "(libibverbs)"], ["status.recv_length", "FAILED", "FAILED"],
         ["reg.pages", "unsupported", "ok"], ["cq.poll", "ok", "ok"]]
     assert re.search(r"rule: +a receive that is too short.*\n +source: +enum ib_wc_status.*\n"
-                     r" +reason: +expected .* LOC_LEN_ERR, got \w+\n", ended.stdout)
+                     r" +reason: +expected .* REM_INV_REQ_ERR, got \w+\n", ended.stdout)
     assert guest.run("rdmakperf report /tmp/out.json").stdout == ended.stdout
 
     [suite] = ElementTree.fromstring(guest.check("cat /tmp/out.xml"))

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from product import (AS_NOBODY, MAX_MEMORY, SLACK, assert_idle, await_traffic, document,
-                     each_backend, one_kernel, results)
+                     each_backend, one_kernel, remove_cgroup, results)
 
 CGROUPS = "/sys/fs/cgroup"
 GROUP = f"{CGROUPS}/test"
@@ -24,8 +24,7 @@ def cgroup_guest(guest):
         echo +cpu +cpuset +memory +rdma >{CGROUPS}/cgroup.subtree_control
         mkdir {GROUP}""")
     yield guest
-    guest.kill_processes()
-    guest.wait_until(f"rmdir {GROUP}")
+    remove_cgroup(guest, GROUP)
 
 
 def job_threads(guest, count=2):

@@ -4,7 +4,8 @@
 import pytest
 
 from lab import booted
-from product import AS_NOBODY, SLACK, await_traffic, document, each_backend, one_kernel, passing
+from product import (AS_NOBODY, SLACK, await_traffic, document, each_backend, one_kernel, passing,
+                     remove_cgroup)
 
 pytestmark = one_kernel
 
@@ -20,8 +21,7 @@ def confined(guest):
         echo +cpuset +pids +rdma >/sys/fs/cgroup/cgroup.subtree_control
         mkdir {GROUP}""")
     yield guest
-    guest.kill_processes()
-    guest.wait_until(f"rmdir {GROUP}")
+    remove_cgroup(guest, GROUP)
 
 
 def cpus(found):

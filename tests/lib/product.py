@@ -97,6 +97,14 @@ def passing(guest, arguments, count):
     return found
 
 
+def remove_cgroup(guest, group):
+    """Linux 6.12 frees a cgroup that has an RDMA limit too early, and crashes with its device."""
+    guest.kill_processes()
+    guest.check(f"for device in $(cut -d ' ' -f 1 {group}/rdma.max); do "
+                f"echo $device hca_handle=max hca_object=max >{group}/rdma.max; done")
+    guest.wait_until(f"rmdir {group}")
+
+
 def impair(guest, how):
     """Impair the bridge's ports: rxe takes a drop in its own interface's queue for an error."""
     guest.check(f"for n in 0 1; do tc qdisc replace dev port$n root netem limit 10000 {how}; done")
