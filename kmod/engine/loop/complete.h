@@ -34,7 +34,8 @@ static __always_inline bool rkp_recv_is_right(const struct rkp_lane *lane, const
 		return false;
 	if (!(mode & RKP_MODE_IMM))
 		return true;
-	return rkp_wc_decode(raw).has_immediate && be32_to_cpu(rkp_wc_decode(raw).immediate) == imm;
+	return likely(rkp_wc_decode(raw).has_immediate) &&
+	       likely(be32_to_cpu(rkp_wc_decode(raw).immediate) == imm);
 }
 
 static __always_inline int rkp_recv_message(struct rkp_lane *lane, struct rkp_qp *qp,

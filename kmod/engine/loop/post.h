@@ -253,9 +253,10 @@ static __always_inline int rkp_post_messages(struct rkp_lane *lane, struct rkp_q
 			rkp_send_wr_set_imm(&first[i], rkp_send_imm(lane, qp, qp->posted + i));
 	} else if (mode & RKP_MODE_IMM) {
 		u32 value = rkp_immediate(qp->source_key, qp->posted);
+		struct rkp_send_wr *send = first, *end = first + count;
 
-		for (u32 i = 0; i < count; i++, value += RKP_IMMEDIATE_STEP)
-			rkp_send_wr_set_imm(&first[i], cpu_to_be32(value));
+		for (; send < end; send++, value += RKP_IMMEDIATE_STEP)
+			rkp_send_wr_set_imm(send, cpu_to_be32(value));
 	}
 	if (mode & RKP_MODE_POLL_MEMORY)
 		rkp_write_marker(lane, qp, qp->posted, mode);
