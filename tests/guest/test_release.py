@@ -24,9 +24,13 @@ def leaves(node, path="$"):
 
 
 def keys(document):
-    """Which of a port's counters rise, and what draws a warning, varies from run to run."""
+    """Which of a port's counters rise, and what draws a warning, varies from run to run.
+
+    So does whether the worst interval had any message, and therefore a latency.
+    """
+    varying = r"\.(port_counters|warnings|differences|slow_pairs|worst_interval\.latency_ns)\b"
     return {re.sub(r"\[\d+]", "[]", path) for path, _ in leaves(document)
-            if not re.search(r"\.(port_counters|warnings|differences|slow_pairs)\b", path)}
+            if not re.search(varying, path)}
 
 
 @one_kernel
