@@ -120,10 +120,11 @@ test-hbldv:
 	@scripts/setup test
 	@pytest-3 -q tests/cli/test_hbldv.py tests/cli/test_perf_test.py
 
-# The end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
+# KUnit and the end-to-end tests on a kernel with KASAN, lockdep, kmemleak and fault injection.
 test-debug:
 	@scripts/setup test
-	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug
+	@scripts/test debug
+	RDMAKPERF_SLACK=60 pytest-3 tests/guest --kernels debug -m 'not smoke'
 
 # Builds for Debian's oldest and newest kernels and for arm64, and boots each once.
 test-kernels:

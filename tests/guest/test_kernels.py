@@ -8,8 +8,9 @@ from lab import SCRIPTS, booted
 from product import AS_NOBODY, document, passing, results
 from selftest import check_known_bugs
 
+pytestmark = pytest.mark.slow
 # These choose their own kernels; the marker keeps them out of "make test-debug".
-pytestmark = [pytest.mark.slow, pytest.mark.kernels("6.12")]
+debians = pytest.mark.kernels("6.12")
 
 
 def check_both_worlds(guest):
@@ -26,6 +27,7 @@ def check_on_demand_paging(guest):
     assert "memlock" in guest.run(line).stderr and guest.run(f"{line} --odp").status == 0
 
 
+@debians
 @pytest.mark.parametrize("name, machine", [("newest", "x86_64"), ("arm64", "aarch64")])
 def test_debians_kernels(name, machine):
     with booted(name) as guest:
@@ -36,6 +38,7 @@ def test_debians_kernels(name, machine):
             check_known_bugs(guest, "rxe")
 
 
+@debians
 def test_the_oldest_kernel_loses_only_what_it_lacks():
     with booted("5.10") as guest:
         check_both_worlds(guest)
@@ -47,6 +50,8 @@ def test_the_oldest_kernel_loses_only_what_it_lacks():
         assert "scheduling policy" in document(guest.run(f"chrt -f 1 {line}"), 3)["reason"]
 
 
+@pytest.mark.smoke
+@pytest.mark.kernels("debug")
 def test_a_kernel_that_was_built_in_a_directory():
     tree = output(SCRIPTS / "kernel", "headers", "debug")
     with booted(tree, "--append", "kmemleak=off") as guest:

@@ -194,18 +194,18 @@ class Guest:
     def pause(self) -> None:
         """Freeze the machine, clock included."""
         self._await_boot()
-        self._monitor("stop")
+        self.monitor("stop")
         self.paused = True
 
     def resume(self) -> None:
-        self._monitor("cont")
+        self.monitor("cont")
         self.paused = False
 
     def power_off(self) -> None:
         """Cut the power, so that the guest closes no connection."""
         if self.alive():
             self._await_boot()
-            self._monitor("quit")
+            self.monitor("quit")
             self._lab.wait(ANSWER_TIMEOUT)
 
     def shut_down(self) -> None:
@@ -251,7 +251,7 @@ class Guest:
                 raise self._failure("has a silent console")
             time.sleep(0.01)
 
-    def _monitor(self, command: str) -> None:
+    def monitor(self, command: str) -> str:
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.settimeout(ANSWER_TIMEOUT)
             monitor.connect(str(self._state / "monitor"))
@@ -260,6 +260,7 @@ class Guest:
             text = b""
             while text.count(b"(qemu) ") < 2 and (data := monitor.recv(4096)):
                 text += data
+            return text.decode()
 
     def _await_boot(self) -> None:
         if not self._booted:
