@@ -138,7 +138,7 @@ $(BUILD)/payload-bench: $(BUILD)/user/userspace/bench/payload.o $(BUILD)/user/km
 bench:
 	@scripts/setup test
 	@$(MAKE) -s cli $(BUILD)/payload-bench
-	@scripts/bench.py
+	@scripts/bench.py $(BENCH)
 
 include packaging/install.mk
 -include tests/tests.mk
