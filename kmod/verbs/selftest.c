@@ -449,6 +449,7 @@ static int st_query_qp(struct rkp_st *st, u32 qp, struct rkp_st_qp_attr *ours)
 		.min_rnr_timer = attr.min_rnr_timer,
 		.retry_cnt = attr.retry_cnt,
 		.rnr_retry = attr.rnr_retry,
+		.sq_draining = attr.sq_draining,
 	};
 	return ret;
 }

@@ -68,6 +68,7 @@ enum mock_bug {
 	BUG_QUERIES_NO_RNR_RETRY,
 	BUG_ACCEPTS_ANY_MOVE,
 	BUG_REFUSES_EARLY_RECV,
+	BUG_DROPS_RECV_IN_ERR,
 	BUG_SENDS_IN_RTR,
 	BUG_SURVIVES_ERROR,
 	BUG_DRAINS_NOTHING,
@@ -80,6 +81,7 @@ enum mock_bug {
 	BUG_RNR_NEVER,
 	BUG_REFUSES_SMALL_MTU,
 	BUG_NO_EVENTS,
+	BUG_MOVES_LATE, /* the responder's move to ERR, and a drain, outlast the QP's next verb */
 
 	/* CQs */
 	BUG_STARTS_ARMED,

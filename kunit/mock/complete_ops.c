@@ -90,10 +90,19 @@ static void empty_ring(struct mock_ring *ring)
 	ring->freed = ring->posted;
 }
 
+static void finish_late_moves(struct mock_qp *qp)
+{
+	if (qp->error_pending)
+		qp->attr.qp_state = IB_QPS_ERR;
+	qp->error_pending = false;
+	qp->attr.sq_draining = false;
+}
+
 static void enter_state(struct mock *mock, struct mock_qp *qp, const struct ib_qp_attr *attr,
 			int mask)
 {
 	guard(spinlock_bh)(&mock->lock);
+	finish_late_moves(qp);
 	switch (qp->attr.qp_state) {
 	case IB_QPS_RESET:
 		if (mock_has_bug(mock, BUG_RESET_KEEPS_WRS))
@@ -103,6 +112,7 @@ static void enter_state(struct mock *mock, struct mock_qp *qp, const struct ib_q
 		break;
 	case IB_QPS_SQD:
 		qp->stalled = !mock_has_bug(mock, BUG_SENDS_IN_SQD);
+		qp->attr.sq_draining = mock_has_bug(mock, BUG_MOVES_LATE);
 		if (mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
 			mock_raise_qp_event(qp, IB_EVENT_SQ_DRAINED);
 		break;
@@ -140,6 +150,8 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 					  IB_ACCESS_REMOTE_ATOMIC;
 	if (mock_has_bug(mock, BUG_RESET_KEEPS_PSN) && qp->attr.rq_psn)
 		wanted.rq_psn = qp->attr.rq_psn;
+	if (qp->attr.sq_draining && attr->qp_state == IB_QPS_RTS)
+		return -EINVAL;
 	if (!has_invalid_attr(mock, attr, mask))
 		ret = mock_qp_ops.modify_qp(ib, &wanted, mask, udata);
 	if (ret)
@@ -157,6 +169,7 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 
 	guard(spinlock_bh)(&mock->lock);
 	*attr = to_mock_qp(ib)->attr;
+	finish_late_moves(to_mock_qp(ib));
 	if (mock_has_bug(mock, BUG_QUERIES_NO_STATE))
 		attr->qp_state = IB_QPS_RESET;
 	if (mock_has_bug(mock, BUG_QUERIES_NO_RNR_RETRY))
@@ -199,6 +212,8 @@ static int post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct
 
 	if (qp->attr.qp_state == IB_QPS_RESET || mock_has_bug(mock, BUG_REFUSES_EARLY_RECV))
 		return mock_post_ops.post_recv(ib, wr, bad);
+	if (qp->attr.qp_state == IB_QPS_ERR && mock_has_bug(mock, BUG_DROPS_RECV_IN_ERR))
+		return 0;
 	ret = mock_rq_post(mock, &qp->own, wr, bad);
 	if (ret && mock_has_bug(mock, BUG_BLAMES_FIRST_WR))
 		*bad = wr;

@@ -161,7 +161,10 @@ void mock_finish_send(struct mock_qp *from, struct mock_qp *to, const struct moc
 	if (to && to->attr.qp_state == IB_QPS_RTR)
 		mock_raise_qp_event(to, IB_EVENT_COMM_EST);
 	if (to && wc->status == IB_WC_REM_ACCESS_ERR) {
-		to->attr.qp_state = IB_QPS_ERR;
+		if (mock_has_bug(mock, BUG_MOVES_LATE))
+			to->error_pending = true;
+		else
+			to->attr.qp_state = IB_QPS_ERR;
 		mock_raise_qp_event(to, IB_EVENT_QP_ACCESS_ERR);
 	}
 	if (wc->status)

@@ -97,6 +97,7 @@ struct mock_qp {
 	struct mock_rq *rq; /* @own, or an SRQ */
 	bool stalled;
 	bool signals_all;
+	bool error_pending;
 	struct iw_cm_id *cm_id; /* while a complete mock has it connected */
 };
 

@@ -106,7 +106,8 @@ static const struct row {
 	{ "qp.early_recv", BUG_REFUSES_EARLY_RECV, "the post of the receive" },
 	{ "qp.early_send", BUG_SENDS_IN_RTR, "expected no WC" },
 	{ "qp.flush.after_error", BUG_SURVIVES_ERROR, "WR_FLUSH_ERR, got SUCCESS" },
-	{ "qp.flush.*recvs", BUG_LOSES_FLUSHES, "a WC for the receive, " SILENCE },
+	{ "qp.flush.late_recvs", BUG_DROPS_RECV_IN_ERR, "in ERR: *the receive, " SILENCE },
+	{ "qp.flush.recvs", BUG_LOSES_FLUSHES, "a WC for the receive, " SILENCE },
 	{ "qp.flush.*sends", BUG_LOSES_FLUSHES, "a WC for the send, " SILENCE },
 	{ "qp.drain", BUG_DRAINS_NOTHING, "when the drain returns" },
 	{ "qp.reset.reuse", BUG_RESET_KEEPS_PSN, "after the reset: *got RETRY_EXC_ERR" },
@@ -287,6 +288,19 @@ static void a_drain_ends_on_a_device_without_events(struct kunit *test)
 	KUNIT_EXPECT_NOT_NULL(test, strstr(result.reason, SILENCE));
 }
 
+static void a_case_waits_for_the_devices_own_moves(struct kunit *test)
+{
+	static const char *const names[] = { "qp.reset.reuse", "qp.sqd" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct rkp_st_result result = run_case(test, ib_mock, names[i], BUG_MOVES_LATE,
+						       jiffies64_to_nsecs(FIXTURE_TIMEOUT));
+
+		KUNIT_EXPECT_EQ_MSG(test, result.verdict, RDMAKPERF_VERDICT_PASSED, "%s: %s",
+				    names[i], result.reason);
+	}
+}
+
 static void what_is_not_advertised_is_unsupported(struct kunit *test)
 {
 	struct rkp_st_result result;
@@ -375,6 +389,7 @@ static int suite_init(struct kunit_suite *suite)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_case_fails_only_if_its_rule_is_broken, each_case),
 	KUNIT_CASE(a_drain_ends_on_a_device_without_events),
+	KUNIT_CASE(a_case_waits_for_the_devices_own_moves),
 	KUNIT_CASE(what_is_not_advertised_is_unsupported),
 	KUNIT_CASE(an_unknown_case_is_refused),
 	KUNIT_CASE(a_failed_call_leaves_nothing),

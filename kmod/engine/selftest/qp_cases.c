@@ -190,12 +190,21 @@ static void flush_posted(struct rkp_st *st)
 	await_flush(st, list);
 }
 
+/*
+ * The flush that the move starts must be over before the WRs are posted, or it would hide the bug.
+ * An earlier receive shows when it has run. A send cannot be kept in its queue for that.
+ */
 static void flush_late(struct rkp_st *st)
 {
+	struct rkp_st_wr *early = NULL;
+
 	rkp_st_setup(st);
+	if (st->c->op == ST_RECV)
+		early = rkp_st_post(st, ST_A, rkp_st_recv_wr(st, 0, ST_LENGTH));
 	rkp_st_move(st, ST_A, RKP_QPS_ERR);
-	/* What the move itself has started must not flush these. */
+	await_flush(st, early);
 	rkp_st_settle(st);
+	rkp_st_step(st, "in ERR");
 	await_flush(st, rkp_st_post(st, ST_A, wr_list(st, st->c->op)));
 }
 
@@ -261,7 +270,9 @@ static void reuse_after_error(struct rkp_st *st)
 	rkp_st_send_one(st);
 	wrong = rkp_st_wr(st, ST_WRITE, 0, 0, ST_LENGTH);
 	wrong->rkey ^= 1;
-	rkp_st_refuse(st, wrong, 0);
+	/* A responder may send its NAK first, and its own move to ERR would undo an early reset. */
+	if (rkp_st_refuse(st, wrong, 0))
+		rkp_st_await_state(st, ST_B, RKP_QPS_ERR);
 	reconnect(st);
 	rkp_st_transfer(st, rkp_st_wr(st, ST_WRITE, 0, 0, st->dev.mtu + 1));
 	rkp_st_transfer(st, rkp_st_wr(st, ST_READ, 1, 0, st->dev.mtu + 1));
@@ -283,11 +294,21 @@ static void enter_sqd(struct rkp_st *st, int mask)
 		       "the device refuses the state SQD");
 }
 
+static bool is_draining(struct rkp_st *st)
+{
+	struct rkp_st_qp_attr attr = {};
+
+	rkp_st_call(st, query_qp, ST_A, &attr);
+	return attr.sq_draining;
+}
+
 static void sqd_holds(struct rkp_st *st)
 {
 	struct rkp_st_wr *send, *recv;
 
 	enter_sqd(st, 0);
+	/* Even an empty queue takes time to drain, and until then the QP cannot return to RTS. */
+	rkp_st_await(st, !is_draining(st), "the end of sq_draining");
 	send = rkp_st_wr(st, ST_SEND, 0, 0, ST_LENGTH);
 	recv = rkp_st_post(st, ST_B, rkp_st_recv_for(st, send));
 	rkp_st_post(st, ST_A, send);

@@ -267,6 +267,7 @@ struct rkp_st_qp_attr {
 	u32 timeout;
 	u32 retry_cnt;
 	u32 rnr_retry;
+	bool sq_draining; /* only a query sets it */
 };
 
 /* A case may change an object's members until it is created, which updates the sizes. */
