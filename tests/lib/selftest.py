@@ -48,11 +48,21 @@ def run_cases(guest: Guest, arguments: str, environment: str = "") -> list[dict[
     return cases
 
 
+def run_silent_cases(guest: Guest, backend: str, names: str, tries: int) -> list[dict[str, Any]]:
+    """A work item that runs late hides a missing wake-up, so a case that passes is run again."""
+    cases = run_cases(guest, f"--backend {backend} --timeout 0.3 --only '{names}'")
+    passed = [case["name"] for case in cases if case["status"] == "ok"]
+    if not passed or tries == 1:
+        return cases
+    return ([case for case in cases if case["name"] not in passed]
+            + run_silent_cases(guest, backend, ",".join(passed), tries - 1))
+
+
 def check_backend(guest: Guest, backend: str, bugs: list[Bug]) -> int:
     """Return how many cases passed. Only those that are known to wait in vain have little time."""
     silent = ",".join(name for bug in bugs if bug.got == SILENCE for name in bug.cases)
     cases = run_cases(guest, f"--backend {backend} --timeout {SLACK} --skip '{silent}'")
-    cases += run_cases(guest, f"--backend {backend} --timeout 0.3 --only '{silent}'")
+    cases += run_silent_cases(guest, backend, silent, tries=3)
     surprises = []
     for case in cases:
         got = ["got " if bug.got == ANY_FAILURE else f"got {bug.got}"
