@@ -58,6 +58,7 @@ static void sends_need_no_fast_registration(struct kunit *test)
 static void reads_that_share_a_slot_are_not_mapped_each(struct kunit *test)
 {
 	struct rkp_spec spec = { .test = TEST(READ_BW), DMA_LKEY, .size = 8, .queue.tx_depth = 8 };
+	static const struct rkp_caps no_caps;
 
 	for (spec.queue.post_list = 1; spec.queue.post_list <= 2; spec.queue.post_list++) {
 		struct fixture *fx = test->priv;
@@ -65,7 +66,7 @@ static void reads_that_share_a_slot_are_not_mapped_each(struct kunit *test)
 
 		fixture_configure(fx, &spec);
 		fx->spec.verify = 0;
-		rkp_setup_init(&setup, &fx->spec, 0, &(struct rkp_caps){});
+		rkp_setup_init(&setup, &fx->spec, 0, &no_caps);
 		KUNIT_EXPECT_GE(test, setup.areas[RKP_SINK].slots, spec.queue.tx_depth);
 		KUNIT_EXPECT_EQ(test, setup.areas[RKP_SINK].per_wr, spec.queue.post_list == 1);
 	}
